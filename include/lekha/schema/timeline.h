@@ -1,0 +1,35 @@
+/* I/O over time: the heatmap and the trace. <lekha/tables.h> explains the lists. */
+#ifndef LEKHA_SCHEMA_TIMELINE_H
+#define LEKHA_SCHEMA_TIMELINE_H
+
+#include <lekha/schema/common.h>
+
+/* Values of trace.layer. */
+enum lekha_layer { LEKHA_LAYER_POSIX, LEKHA_LAYER_STDIO, LEKHA_LAYER_MPIIO };
+
+/* Values of trace.operation. */
+enum lekha_operation { LEKHA_READ, LEKHA_WRITE, LEKHA_OPEN, LEKHA_CLOSE, LEKHA_SYNC };
+
+/* clang-format off */
+
+/* The rows of one process and id are adjacent, by rising bin. */
+#define LEKHA_HEATMAP_COLUMNS(X) \
+    LEKHA_OWNER_COLUMNS(X) \
+    X(4, id,            U64, NAME,    KEY,  "The interface: heatmap:POSIX, heatmap:STDIO, heatmap:MPIIO and so on") \
+    X(5, bin_width,     F64, SECONDS, SAME, "Width of each bin; bin 0 begins with the job") \
+    X(6, bins,          I64, COUNT,   SAME, "Bins in this map") \
+    X(7, bin,           I64, NUMBER,  KEY,  "This bin's number") \
+    X(8, bytes_read,    I64, BYTES,   SUM,  "Bytes read; a call's bytes are spread evenly over its duration") \
+    X(9, bytes_written, I64, BYTES,   SUM,  "Bytes written")
+
+#define LEKHA_TRACE_COLUMNS(X) \
+    LEKHA_EVENT_COLUMNS(X) \
+    X(7,  id,        U64, NAME,   NONE, "The file") \
+    X(8,  layer,     I64, NUMBER, NONE, "0: POSIX, 1: STDIO, 2: MPI-IO") \
+    X(9,  operation, I64, NUMBER, NONE, "0: read, 1: write, 2: open, 3: close, 4: sync or flush") \
+    X(10, offset,    I64, BYTES,  NONE, "Offset of the first byte; absent if unknown, and in an open, close or sync") \
+    X(11, length,    I64, BYTES,  NONE, "Bytes moved")
+
+/* clang-format on */
+
+#endif

@@ -1,0 +1,37 @@
+/*
+ * Every table of the model. Structs, codecs, merging, exports and docs/tables.md all derive from these lists.
+ *
+ * A table:  T(id, name, COLUMNS, version, kind, module, meaning)
+ * A column: X(id, name, type, unit, combine rule, meaning)
+ *
+ * Logs store the ids: append, never renumber, and never change what an id means. Raise a table's version when a
+ * release adds columns to it. `module` is Darshan's name for the same data, or "".
+ */
+#ifndef LEKHA_TABLES_H
+#define LEKHA_TABLES_H
+
+#include <lekha/schema/catalog.h>
+#include <lekha/schema/posix.h>
+#include <lekha/schema/stdio.h>
+#include <lekha/schema/storage.h>
+#include <lekha/schema/timeline.h>
+
+/* clang-format off */
+#define LEKHA_TABLES(T) \
+    T(1,  chunks,    LEKHA_CHUNK_COLUMNS,    1, STORAGE, "", "The index of a native log") \
+    T(2,  columns,   LEKHA_COLUMN_COLUMNS,   1, STORAGE, "", "The schemas of the tables that a native log holds") \
+    T(3,  jobs,      LEKHA_JOB_COLUMNS,      1, CATALOG, "", "One row for each job") \
+    T(4,  processes, LEKHA_PROCESS_COLUMNS,  1, CATALOG, "", "One row for each process, through all its execs") \
+    T(5,  names,     LEKHA_NAME_COLUMNS,     1, CATALOG, "", "The text behind each id") \
+    T(6,  mounts,    LEKHA_MOUNT_COLUMNS,    1, CATALOG, "", "The file systems that a job could see") \
+    T(7,  metadata,  LEKHA_METADATA_COLUMNS, 1, CATALOG, "", "Keys and values that describe a job or a process") \
+    T(8,  notices,   LEKHA_NOTICE_COLUMNS,   1, CATALOG, "", "What could not be seen or had to be dropped") \
+    T(9,  modules,   LEKHA_MODULE_COLUMNS,   1, CATALOG, "", "The state of each of a job's modules") \
+    \
+    T(16, posix,     LEKHA_POSIX_COLUMNS,    1, RECORDS, "POSIX",   "System calls, for each process and file") \
+    T(17, stdio,     LEKHA_STDIO_COLUMNS,    1, RECORDS, "STDIO",   "Stream calls, for each process and file") \
+    T(18, heatmap,   LEKHA_HEATMAP_COLUMNS,  1, RECORDS, "HEATMAP", "Bytes moved over time; a bin left out holds 0") \
+    T(19, trace,     LEKHA_TRACE_COLUMNS,    1, EVENTS,  "",        "Each I/O operation of a traced run")
+/* clang-format on */
+
+#endif

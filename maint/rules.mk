@@ -1,0 +1,35 @@
+# Lint, formatting and generated pages.
+
+C_FILES := $(sort $(shell find include runtime util test maint -name '*.[ch]'))
+SHELL_FILES := .ci/run $(shell grep -lE '^#!/bin/(ba)?sh' -r maint test)
+TYPED_PYTHON := $(shell find maint test/bench -name '*.py')
+
+# A part whose files need more flags to compile sets TIDY_FLAGS for its own stamps.
+TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+.PHONY: lint format docs
+lint: $(TIDY_STAMPS) $(BUILD)/maint/tables-page
+	clang-format --dry-run -Werror $(C_FILES)
+	shellcheck $(SHELL_FILES)
+	$(PYTHON) -m flake8 maint test
+	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy $(TYPED_PYTHON)
+	$(BUILD)/maint/tables-page | cmp - docs/tables.md || { echo 'docs/tables.md is stale: run make docs'; exit 1; }
+
+$(BUILD)/tidy/%.ok: % .clang-tidy
+	@mkdir -p $(@D)
+	@echo clang-tidy $<
+	@clang-tidy --quiet $< -- -std=gnu11 $(LK_CPPFLAGS) $(UTIL_CPPFLAGS) -Itest $(TIDY_FLAGS) >$@.log 2>&1 || \
+		{ cat $@.log; exit 1; }
+	@touch $@
+
+format:
+	clang-format -i $(C_FILES)
+
+$(BUILD)/obj/maint/%.o: LK_CPPFLAGS += $(UTIL_CPPFLAGS)
+
+$(BUILD)/maint/%: $(BUILD)/obj/maint/%.o $(UTIL_ARCHIVE)
+	@mkdir -p $(@D)
+	$(UTIL_LINK) $^ -o $@
+
+docs: $(BUILD)/maint/tables-page
+	$< >docs/tables.md

@@ -1,0 +1,67 @@
+"""What benchmarks share: where things are, how a command is measured, and the rows of the report."""
+import os
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+Words = Sequence[str | Path | int]
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@dataclass(frozen=True)
+class Setup:
+    build: Path
+    scratch: Path  # Empty at the start of each benchmark, and the working directory.
+    darshan: Path | None
+    corpus: Path | None
+
+    def command(self, name: str) -> Path:
+        return self.build / "bin" / name
+
+    def program(self, source: str, *flags: str, compiler: str | None = None) -> Path:
+        """Builds a source file of this folder."""
+        target = self.scratch / Path(source).stem
+        subprocess.run([compiler or os.environ.get("CC", "cc"), "-O2", "-g", "-D_GNU_SOURCE", f"-I{ROOT}/include",
+                        Path(__file__).parent / source, *flags, "-pthread", "-o", target], check=True)
+        return target
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One row of the report. Lower is better. The target bounds ours / peer, or ours alone if `limit` is used."""
+    what: str
+    unit: str
+    ours: float
+    peer: float | None = None
+    ratio: float | None = None
+    limit: float | None = None
+
+
+@dataclass(frozen=True)
+class Usage:
+    seconds: float
+    peak_mib: float
+    output: str
+
+
+def measure(command: Words, env: Mapping[str, str | Path] | None = None, keep_output: bool = False) -> Usage:
+    """Elapsed time, and the largest resident size of the command or any child that it waited for."""
+    environment = {**os.environ, **{name: str(value) for name, value in (env or {}).items()}}
+    start = time.perf_counter()
+    with subprocess.Popen([str(word) for word in command], env=environment, text=True,
+                          stdout=subprocess.PIPE if keep_output else subprocess.DEVNULL) as process:
+        output = process.stdout.read() if process.stdout else ""
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return Usage(time.perf_counter() - start, usage.ru_maxrss / 1024, output)
+
+
+def medians(contenders: Sequence[Callable[[], float]], rounds: int = 5) -> list[float]:
+    """Runs the contenders in turn, so that drift in the machine's speed reaches all alike."""
+    results = [[contender() for contender in contenders] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*results)]

@@ -1,0 +1,33 @@
+"""Fixtures for every test, and the closing line."""
+import os
+
+import pytest
+
+from support import tools
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, tmp_path_factory, monkeypatch):
+    """Each test runs in an empty folder, with a spool folder of its own and none of the user's settings."""
+    monkeypatch.chdir(tmp_path)
+    for name in list(os.environ):
+        if name.startswith(("LEKHA_", "DARSHAN_", "DXT_", "SLURM_", "PBS_", "PMI")) or name in ("RANK", "WORLD_SIZE"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("TZ", "UTC")
+    monkeypatch.setenv("LEKHA_SPOOL", str(tmp_path_factory.mktemp("spool")))
+    # A sanitizer's report must not look like an ordinary failure.
+    monkeypatch.setenv("ASAN_OPTIONS", "exitcode=99")
+    monkeypatch.setenv("UBSAN_OPTIONS", "exitcode=99")
+
+
+def pytest_collection_modifyitems(items):
+    if not tools.CORPUS:
+        items[:] = [item for item in items if not item.get_closest_marker("corpus")]
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and not hasattr(config, "workerinput"):
+        passed, failed, errors, skipped = (len(reporter.stats.get(kind, []))
+                                           for kind in ("passed", "failed", "error", "skipped"))
+        print(f"{passed} passed, {failed + errors} failed" + (f", {skipped} skipped" if skipped else ""))

@@ -1,0 +1,28 @@
+# Tests. pytest runs them all, the C ones of test/unit too. The programs that tests profile are built by the tests.
+
+UNIT_TESTS := $(patsubst test/unit/%.c,$(BUILD)/test/%,$(wildcard test/unit/*.c))
+TEST_PRODUCTS += $(UNIT_TESTS)
+
+$(BUILD)/obj/test/unit/%.o: LK_CPPFLAGS += $(UTIL_CPPFLAGS) -Itest
+$(BUILD)/obj/test/unit/%.o: LK_CFLAGS += $(SANITIZE_FLAGS)
+
+$(BUILD)/test/%: $(BUILD)/obj/test/unit/%.o $(UTIL_ARCHIVE)
+	@mkdir -p $(@D)
+	$(UTIL_LINK) $^ $(COMMAND_LIBS) $(UTIL_LIBS) -lcmocka -o $@
+
+PYTEST = CC='$(CC)' LEKHA_TEST_CORPUS='$(abspath $(CORPUS))' $(PYTHON) -B -m pytest -c test/pytest.ini -n $(JOBS)
+
+.PHONY: test-products check check-sanitized bench
+test-products: all $(TEST_PRODUCTS)
+
+# TESTS narrows a run: make check TESTS='test/cli -k parser'
+check: test-products
+	LEKHA_TEST_BUILD='$(abspath $(BUILD))' $(PYTEST) $(or $(TESTS),test)
+
+check-sanitized:
+	$(MAKE) BUILD=$(BUILD)/sanitized SANITIZE=address,undefined CFLAGS='-O1 -g' TESTS='$(or $(TESTS),test/unit test/cli)' check
+
+# DARSHAN is the prefix of an installed Darshan to compare with; BENCH names the benchmarks to run.
+bench: all
+	CC='$(CC)' $(PYTHON) -B test/bench/run.py --build $(BUILD) $(if $(DARSHAN),--darshan $(DARSHAN)) \
+		$(if $(CORPUS),--corpus $(CORPUS)) $(BENCH)

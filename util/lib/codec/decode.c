@@ -1,0 +1,161 @@
+/* Reads the columns of a payload, trusting nothing in it. */
+#include "codec/columns.h"
+#include "format/varint.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+/* One column on its way in. */
+struct target {
+    struct lk_column_coder *coder;
+    struct lk_cursor *in;
+    union lk_cell *cells;
+    size_t rows;
+    bool is_real;
+};
+
+static bool take_integers(const struct target *column)
+{
+    struct lk_column_coder *coder = column->coder;
+    uint64_t factor = lk_varint_take(column->in), predictor = lk_varint_take(column->in);
+    if (!factor || predictor >= LK_PREDICTOR_COUNT || (predictor == LK_FROM_SAME_KEY && !coder->key_count) ||
+        (predictor == LK_FROM_COLUMN_BEFORE && !coder->has_integers_before))
+        return false;
+
+    uint64_t *integers = LK_ITEMS(coder->integers, uint64_t), above = 0;
+    uint64_t *latest = memset(coder->latest_of_key.bytes, 0, coder->key_count * sizeof(uint64_t));
+    const uint64_t *before = LK_ITEMS(coder->integers_before, uint64_t), *keys = LK_ITEMS(coder->keys, uint64_t);
+    struct lk_cursor in = *column->in;
+    for (size_t row = 0; row < column->rows; row++) {
+        uint64_t value = lk_unzigzag(lk_varint_take(&in));
+        if (predictor == LK_FROM_ROW_ABOVE)
+            value += above;
+        else if (predictor == LK_FROM_COLUMN_BEFORE)
+            value += before[row];
+        else if (predictor == LK_FROM_SAME_KEY)
+            value = latest[keys[row]] += value;
+        integers[row] = above = value;
+        if (column->is_real)
+            column->cells[row].f = (double)(int64_t)value / (double)factor;
+        else
+            column->cells[row].u = value * factor;
+    }
+    *column->in = in;
+    lk_column_coder_advance(coder);
+    return true;
+}
+
+static bool take_dictionary(const struct target *column)
+{
+    size_t count = 0;
+    for (size_t row = 0; row < column->rows; row++) {
+        uint64_t code = lk_varint_take(column->in);
+        if (code > count)
+            return false;
+        column->cells[row].u = code ? code - 1 : count++;
+    }
+    const uint8_t *values = lk_bytes_take(column->in, count * sizeof(uint64_t));
+    if (!values)
+        return false;
+    if (!column->coder->key_count) {
+        memcpy(column->coder->keys.bytes, column->cells, column->rows * sizeof(uint64_t));
+        column->coder->key_count = count;
+    }
+    for (size_t row = 0; row < column->rows; row++) {
+        uint64_t value;
+        memcpy(&value, values + column->cells[row].u * sizeof value, sizeof value);
+        column->cells[row].u = le64toh(value);
+    }
+    return true;
+}
+
+static bool take_planes(const struct target *column)
+{
+    const uint8_t *planes = lk_bytes_take(column->in, column->rows * sizeof(uint64_t));
+    for (size_t row = 0; planes && row < column->rows; row++) {
+        uint64_t value = 0;
+        for (size_t plane = 0; plane < sizeof value; plane++)
+            value |= (uint64_t)planes[plane * column->rows + row] << 8 * plane;
+        column->cells[row].u = value;
+    }
+    return planes;
+}
+
+static enum lekha_status take_strings(const struct target *column, struct lk_arena *texts)
+{
+    for (size_t row = 0; row < column->rows; row++) {
+        const char *text = (const char *)column->in->at;
+        size_t length = strnlen(text, (size_t)(column->in->end - column->in->at));
+        if (!lk_bytes_take(column->in, length + 1))
+            return LEKHA_DAMAGED;
+        if (!(column->cells[row].text = length ? lk_arena_text(texts, text, length) : ""))
+            return LEKHA_NO_MEMORY;
+    }
+    return LEKHA_OK;
+}
+
+static enum lekha_status take_values(const struct target *column, uint64_t encoding, struct lk_arena *texts)
+{
+    switch (encoding) {
+    case LK_CONSTANT:
+        for (uint64_t value = lk_varint_take(column->in), row = 0; row < column->rows; row++)
+            column->cells[row].u = value;
+        return LEKHA_OK;
+    case LK_INTEGERS: return take_integers(column) ? LEKHA_OK : LEKHA_DAMAGED;
+    case LK_DICTIONARY: return take_dictionary(column) ? LEKHA_OK : LEKHA_DAMAGED;
+    case LK_PLANES: return take_planes(column) ? LEKHA_OK : LEKHA_DAMAGED;
+    case LK_STRINGS: return take_strings(column, texts);
+    default: return LEKHA_DAMAGED;
+    }
+}
+
+/* A column that this release does not know is decoded into `spare`, since later ones may lean on it. */
+static enum lekha_status take_column(struct lk_column_coder *coder, struct lk_cursor *in, struct lekha_batch *batch,
+                                     struct lk_buffer *spare, bool *stored)
+{
+    size_t rows = batch->rows;
+    int c = lk_column_by_id(batch->table, lk_varint_take(in));
+    const uint8_t *absences = lk_varint_take(in) ? lk_bytes_take(in, howmany(rows, 8)) : NULL;
+    uint64_t encoding = lk_varint_take(in);
+    enum lekha_type type = c < 0 ? LEKHA_I64 : batch->table->columns[c].type;
+    if (in->overrun || (c >= 0 && (stored[c] || (type == LEKHA_TEXT) != (encoding == LK_STRINGS))))
+        return LEKHA_DAMAGED;
+
+    union lk_cell *cells = c < 0 ? lk_buffer_room(spare, rows * sizeof *cells) : batch->columns[c].cells;
+    if (!cells)
+        return LEKHA_NO_MEMORY;
+    struct target column = {coder, in, cells, rows, type == LEKHA_F64};
+    enum lekha_status status = take_values(&column, encoding, &batch->texts);
+    if (status != LEKHA_OK || in->overrun)
+        return status != LEKHA_OK ? status : LEKHA_DAMAGED;
+    if (c >= 0) {
+        stored[c] = true;
+        memset(batch->columns[c].absent, false, rows);
+        for (size_t row = 0; absences && row < rows; row++)
+            if (absences[row / 8] >> row % 8 & 1)
+                lk_batch_fill_absent(batch, c, row, 1);
+    }
+    return LEKHA_OK;
+}
+
+enum lekha_status lk_columns_decode(struct lk_column_coder *coder, const uint8_t *payload, size_t size, size_t rows,
+                                    struct lekha_batch *batch)
+{
+    if (!lk_column_coder_reset(coder, rows) || !lk_batch_reserve(batch, rows))
+        return LEKHA_NO_MEMORY;
+    bool stored[batch->table->column_count];
+    memset(stored, false, sizeof stored);
+    struct lk_cursor in = {payload, payload + size, false};
+    struct lk_buffer spare = {0};
+    enum lekha_status status = LEKHA_OK;
+    batch->rows = rows;
+    while (status == LEKHA_OK && in.at < in.end)
+        status = take_column(coder, &in, batch, &spare, stored);
+    for (int c = 0; c < batch->table->column_count; c++)
+        if (!stored[c])
+            lk_batch_fill_absent(batch, c, 0, rows);
+    lk_buffer_free(&spare);
+    if (status != LEKHA_OK)
+        lk_batch_clear(batch);
+    return status;
+}

@@ -1,0 +1,20 @@
+/* Many small allocations that never move and are freed together. A zeroed arena is empty. */
+#ifndef LK_CONTAINERS_ARENA_H
+#define LK_CONTAINERS_ARENA_H
+
+#include <stddef.h>
+
+struct lk_arena {
+    struct lk_arena_block *newest;
+    size_t total; /* Bytes handed out. */
+};
+
+/* Uninitialised and aligned for any cell; NULL if memory ran out. */
+void *lk_arena_alloc(struct lk_arena *arena, size_t size);
+
+/* A copy of `length` bytes with a NUL after them; NULL if memory ran out. */
+char *lk_arena_text(struct lk_arena *arena, const char *text, size_t length);
+
+void lk_arena_free(struct lk_arena *arena);
+
+#endif

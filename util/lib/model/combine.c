@@ -1,0 +1,150 @@
+#include "model/combine.h"
+
+#include "containers/index.h"
+#include "format/hash.h"
+
+#include <string.h>
+
+static bool in_list(const struct lk_column_schema *column, unsigned list)
+{
+    return (column->rule == LK_TOP_VALUE || column->rule == LK_TOP_COUNT) && column->argument == list;
+}
+
+static bool outranks(const struct lk_top_entry *a, const struct lk_top_entry *b)
+{
+    if (a->count != b->count)
+        return a->count > b->count;
+    for (int w = 0; w < LK_TOP_WORDS; w++)
+        if (a->words[w] != b->words[w])
+            return a->words[w] > b->words[w];
+    return false;
+}
+
+void lk_top_offer(struct lk_top_entry best[LK_TOP_PLACES], const struct lk_top_entry *entry)
+{
+    if (entry->words[0] <= 0 || entry->count <= 0)
+        return;
+    for (int place = 0; place < LK_TOP_PLACES; place++) {
+        if (outranks(entry, &best[place])) {
+            memmove(&best[place + 1], &best[place], (size_t)(LK_TOP_PLACES - 1 - place) * sizeof *best);
+            best[place] = *entry;
+            return;
+        }
+    }
+}
+
+void lk_top_store(const struct lekha_table *table, unsigned list, const struct lk_top_entry best[LK_TOP_PLACES],
+                  void *row)
+{
+    union lk_cell *fields = row;
+    int words[LK_TOP_PLACES] = {0};
+    for (int c = 0; c < table->column_count; c++) {
+        const struct lk_column_schema *column = &table->columns[c];
+        if (!in_list(column, list))
+            continue;
+        const struct lk_top_entry *entry = &best[column->place];
+        fields[c].i = column->rule == LK_TOP_COUNT ? entry->count : entry->words[words[column->place]++];
+    }
+}
+
+/* Returns false if the row does not record the list. */
+static bool load_top(const struct lekha_table *table, unsigned list, const union lk_cell *fields,
+                     struct lk_top_entry entries[LK_TOP_PLACES])
+{
+    int words[LK_TOP_PLACES] = {0};
+    bool recorded = false;
+    for (int c = 0; c < table->column_count; c++) {
+        const struct lk_column_schema *column = &table->columns[c];
+        if (!in_list(column, list))
+            continue;
+        struct lk_top_entry *entry = &entries[column->place];
+        *(column->rule == LK_TOP_COUNT ? &entry->count : &entry->words[words[column->place]++]) = fields[c].i;
+        recorded |= fields[c].i != -1;
+    }
+    return recorded;
+}
+
+static void combine_top(const struct lekha_table *table, unsigned list, union lk_cell *total, const union lk_cell *row)
+{
+    struct lk_top_entry ours[LK_TOP_PLACES] = {0}, theirs[LK_TOP_PLACES] = {0}, best[LK_TOP_PLACES] = {0};
+    if (!load_top(table, list, row, theirs))
+        return;
+    load_top(table, list, total, ours);
+    for (int t = 0; t < LK_TOP_PLACES; t++) {
+        for (int o = 0; o < LK_TOP_PLACES; o++) {
+            if (ours[o].count > 0 && memcmp(ours[o].words, theirs[t].words, sizeof ours[o].words) == 0) {
+                theirs[t].count = (int64_t)((uint64_t)theirs[t].count + (uint64_t)ours[o].count);
+                ours[o].count = 0;
+            }
+        }
+        lk_top_offer(best, &theirs[t]);
+    }
+    for (int o = 0; o < LK_TOP_PLACES; o++)
+        lk_top_offer(best, &ours[o]);
+    lk_top_store(table, list, best, total);
+}
+
+static bool exceeds(const struct lk_column_schema *column, union lk_cell a, union lk_cell b)
+{
+    return column->type == LEKHA_F64 ? a.f > b.f : column->type == LEKHA_U64 ? a.u > b.u : a.i > b.i;
+}
+
+/* Both cells are recorded. */
+static union lk_cell combine_cells(const struct lk_column_schema *column, union lk_cell total, union lk_cell cell)
+{
+    static const union lk_cell zero;
+    switch (column->rule) {
+    case LK_SUM:
+        return column->type == LEKHA_F64 ? (union lk_cell){.f = total.f + cell.f}
+                                         : (union lk_cell){.u = total.u + cell.u};
+    case LK_MAX: return exceeds(column, cell, total) ? cell : total;
+    case LK_MIN: return exceeds(column, total, cell) ? cell : total;
+    case LK_MIN_NONZERO:
+        return exceeds(column, cell, zero) && (!exceeds(column, total, zero) || exceeds(column, total, cell)) ? cell
+                                                                                                              : total;
+    case LK_SAME: return total.u ? total : cell;
+    case LK_OR: return (union lk_cell){.i = total.i || cell.i};
+    default: return total;
+    }
+}
+
+void lk_combine(const struct lekha_table *table, void *total_row, const void *row)
+{
+    union lk_cell *total = total_row;
+    const union lk_cell *fields = row;
+    unsigned lists = 0;
+
+    /* First what follows a maximum, while the maximum is still the old one. */
+    for (int c = 0; c < table->column_count; c++) {
+        if (table->columns[c].rule != LK_WITH)
+            continue;
+        int leader = lk_column_by_id(table, table->columns[c].argument);
+        if (exceeds(&table->columns[leader], fields[leader], total[leader]))
+            total[c] = fields[c];
+    }
+    for (int c = 0; c < table->column_count; c++) {
+        const struct lk_column_schema *column = &table->columns[c];
+        if (column->rule == LK_TOP_VALUE || column->rule == LK_TOP_COUNT)
+            lists |= 1u << column->argument;
+        else if (column->rule == LK_OWNER)
+            total[c].i = total[c].i == fields[c].i ? total[c].i : -1;
+        else if (column->rule != LK_OVER_RANKS && !lk_row_lacks(column, fields[c]))
+            total[c] = lk_row_lacks(column, total[c]) ? fields[c] : combine_cells(column, total[c], fields[c]);
+    }
+    for (unsigned list = 0; list < LK_TOP_LISTS; list++)
+        if (lists >> list & 1)
+            combine_top(table, list, total, fields);
+}
+
+uint64_t lk_row_key(const struct lekha_table *table, const void *row)
+{
+    const union lk_cell *fields = row;
+    uint64_t key = 0;
+    for (int c = 0; c < table->column_count; c++) {
+        if (table->columns[c].rule != LK_KEY)
+            continue;
+        bool is_text = table->columns[c].type == LEKHA_TEXT && fields[c].text;
+        key = lk_key_pair(key, is_text ? lk_name_id(fields[c].text) : fields[c].u);
+    }
+    return key;
+}

@@ -1,0 +1,151 @@
+#include "model/log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MOST_LINES = 100 };
+
+struct lekha_log *lk_log_new(const char *path, int fd)
+{
+    struct lekha_log *log = calloc(1, sizeof *log);
+    char *copy = strdup(path);
+    /* Room for one line of damage now, so that a lack of memory later cannot hide that there was some. */
+    if (!log || !copy || !lk_buffer_room(&log->damage, sizeof(char *))) {
+        free(log);
+        free(copy);
+        if (fd >= 0)
+            close(fd);
+        return NULL;
+    }
+    log->error.subject = log->path = copy;
+    log->fd = fd;
+    log->storage.codec = "none";
+    return log;
+}
+
+enum lekha_status lk_log_inspect(struct lekha_log *log)
+{
+    struct stat status;
+    if (log->fd < 0)
+        log->fd = open(log->path, O_RDONLY | O_CLOEXEC);
+    if (log->fd < 0 || fstat(log->fd, &status))
+        return lk_fail(&log->error, LEKHA_IO_ERROR, "%m");
+    log->is_folder = S_ISDIR(status.st_mode);
+    log->size = S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
+    memset(log->head, 0, sizeof log->head);
+    return lk_read_at(log, 0, log->head, MIN(log->size, sizeof log->head));
+}
+
+enum lekha_status lk_log_open_as(const struct lk_reader *reader, const char *path, struct lekha_log **out)
+{
+    struct lekha_log *log = *out = lk_log_new(path, -1);
+    enum lekha_status status = log ? lk_log_inspect(log) : LEKHA_NO_MEMORY;
+    if (status != LEKHA_OK)
+        return status;
+    if (!reader->claims(log))
+        return lk_fail(&log->error, LEKHA_NOT_A_LOG, "not a log of the expected kind");
+    log->reader = reader;
+    return reader->open(log);
+}
+
+enum lekha_status lk_read_at(struct lekha_log *log, uint64_t at, void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t got = at > INT64_MAX - size ? 0 : pread(log->fd, (char *)bytes + done, size - done, (off_t)(at + done));
+        if (got == 0)
+            return lk_fail(&log->error, LEKHA_DAMAGED, "the file ends before byte %" PRIu64, at + size);
+        if (got < 0 && errno != EINTR)
+            return lk_fail(&log->error, LEKHA_IO_ERROR, "cannot read byte %" PRIu64 ": %m", at + done);
+        done += (size_t)MAX(got, 0);
+    }
+    return LEKHA_OK;
+}
+
+static void add_line(const struct lekha_log *log, struct lk_buffer *lines, const char *format, va_list arguments)
+{
+    char text[sizeof log->error.message], *line;
+    size_t count = LK_ITEM_COUNT(*lines, char *);
+    if (count > MOST_LINES)
+        return;
+    vsnprintf(text, sizeof text, format, arguments);
+    if (asprintf(&line, "%s: %s", log->path, count == MOST_LINES ? "and more that is not listed" : text) < 0)
+        line = NULL;
+    for (size_t i = 0; line && i < count; i++) {
+        const char *earlier = LK_ITEMS(*lines, char *)[i];
+        if (earlier && strcmp(earlier, line) == 0) {
+            free(line);
+            return;
+        }
+    }
+    if (!lk_buffer_add(lines, &line, sizeof line))
+        free(line);
+}
+
+void lk_log_damage(struct lekha_log *log, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_line(log, &log->damage, format, arguments);
+    va_end(arguments);
+}
+
+void lk_log_remark(struct lekha_log *log, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_line(log, &log->remarks, format, arguments);
+    va_end(arguments);
+}
+
+static void free_lines(struct lk_buffer *lines)
+{
+    for (size_t i = 0; i < LK_ITEM_COUNT(*lines, char *); i++)
+        free(LK_ITEMS(*lines, char *)[i]);
+    lk_buffer_free(lines);
+}
+
+void lekha_close(struct lekha_log *log)
+{
+    if (!log)
+        return;
+    if (log->state)
+        log->reader->close(log);
+    if (log->fd >= 0)
+        close(log->fd);
+    lk_catalog_free(&log->catalog);
+    free_lines(&log->damage);
+    free_lines(&log->remarks);
+    free(log->path);
+    free(log);
+}
+
+const char *lekha_message(const struct lekha_log *log)
+{
+    return log ? log->error.message : "out of memory";
+}
+
+const char *lekha_damage(const struct lekha_log *log, size_t index)
+{
+    if (index >= LK_ITEM_COUNT(log->damage, char *))
+        return NULL;
+    return LK_ITEMS(log->damage, char *)[index] ?: "damaged, and no memory is left to say where";
+}
+
+const char *lekha_name(const struct lekha_log *log, uint64_t id)
+{
+    return lk_catalog_name(&log->catalog, id);
+}
+
+bool lekha_has_rows(const struct lekha_log *log, const struct lekha_table *table)
+{
+    return table->kind == LK_CATALOG ? lk_catalog_count(&log->catalog, table) > 0
+                                     : log->has_rows[lk_table_index(table)];
+}

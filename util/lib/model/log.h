@@ -1,0 +1,76 @@
+/* An open log, and what a reader implements to supply one. Code that takes a log never asks which reader it was. */
+#ifndef LK_MODEL_LOG_H
+#define LK_MODEL_LOG_H
+
+#include "model/catalog.h"
+#include "model/error.h"
+
+struct lekha_scan {
+    struct lekha_log *log;
+    struct lekha_batch batch;
+    enum lekha_status status;
+    size_t position; /* The reader's own; 0 at first. */
+    void *state;     /* Likewise; NULL at first. */
+};
+
+/* A format, or a view of another log. */
+struct lk_reader {
+    /* Whether the input is of this format, judged by log->head, or for a folder by what it holds. NULL in a view. */
+    bool (*claims)(const struct lekha_log *log);
+
+    /* Fills the catalog, `has_rows` and `storage`. Notes damage and goes on; fails only if nothing can be saved. */
+    enum lekha_status (*open)(struct lekha_log *log);
+
+    /* Puts the next rows of a table of records or events in scan->batch, which arrives empty; none at the end. */
+    enum lekha_status (*next)(struct lekha_scan *scan);
+
+    /* Free scan->state and log->state. Called only if those are set. */
+    void (*end_scan)(struct lekha_scan *scan);
+    void (*close)(struct lekha_log *log);
+};
+
+/* How the input is stored, for those who print that. */
+struct lk_storage {
+    char format[16];   /* "lekha", "darshan", "spool" ... */
+    char version[16];  /* Of that format. */
+    const char *codec; /* "zstd", "zlib", "bzip2" or "none". */
+};
+
+struct lekha_log {
+    char *path; /* As messages name it. */
+    int fd;     /* A seekable file or a folder; -1 in a view. */
+    bool is_folder;
+    uint64_t size;
+    uint8_t head[64]; /* The first bytes, then zeros. */
+
+    const struct lk_reader *reader;
+    void *state;
+
+    struct lk_catalog catalog;
+    bool has_rows[LK_TABLE_COUNT]; /* Of records and events: false promises that a scan finds none. */
+    struct lk_storage storage;
+    uint64_t ticks_per_second; /* The resolution of event times; 0 if they lie on no grid. */
+
+    struct lk_buffer damage, remarks; /* char * each. */
+    struct lk_error error;
+};
+
+/* Returns a log with no reader yet, or NULL if memory ran out. It owns `fd`, which may be -1, either way. */
+struct lekha_log *lk_log_new(const char *path, int fd);
+
+/* Opens log->path unless the log has a descriptor, and fills `is_folder`, `size` and `head`. */
+enum lekha_status lk_log_inspect(struct lekha_log *log);
+
+/* Opens a log that one known reader must claim. Unlike lekha_open, it links no other reader. */
+enum lekha_status lk_log_open_as(const struct lk_reader *reader, const char *path, struct lekha_log **log);
+
+/* Reads exactly `size` bytes; LEKHA_DAMAGED if the file ends first. */
+enum lekha_status lk_read_at(struct lekha_log *log, uint64_t at, void *bytes, size_t size);
+
+/* Notes a damaged region, once however often it is met. Commands print it and exit with status 3. */
+void lk_log_damage(struct lekha_log *log, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Notes something that was passed over but is no damage, such as an unknown module. Commands print it. */
+void lk_log_remark(struct lekha_log *log, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+#endif

@@ -1,0 +1,48 @@
+/* A pass over one table: the catalog's from memory, any other through the log's reader. */
+#include "model/log.h"
+
+#include <stdlib.h>
+
+struct lekha_scan *lekha_scan_open(struct lekha_log *log, const struct lekha_table *table)
+{
+    struct lekha_scan *scan = calloc(1, sizeof *scan);
+    if (!scan) {
+        lk_no_memory(&log->error);
+        return NULL;
+    }
+    scan->log = log;
+    scan->batch.table = table;
+    return scan;
+}
+
+static enum lekha_status next_from_catalog(struct lekha_scan *scan)
+{
+    const struct lk_catalog *catalog = &scan->log->catalog;
+    const struct lekha_table *table = scan->batch.table;
+    size_t count = lk_catalog_count(catalog, table), target = lk_batch_target(table);
+    while (scan->position < count && scan->batch.rows < target)
+        if (!lk_batch_add_row(&scan->batch, lk_catalog_row(catalog, table, scan->position++)))
+            return lk_no_memory(&scan->log->error);
+    return LEKHA_OK;
+}
+
+const struct lekha_batch *lekha_scan_next(struct lekha_scan *scan)
+{
+    if (!scan || scan->status != LEKHA_OK || !lekha_has_rows(scan->log, scan->batch.table))
+        return NULL;
+    lk_batch_clear(&scan->batch);
+    scan->status = scan->batch.table->kind == LK_CATALOG ? next_from_catalog(scan) : scan->log->reader->next(scan);
+    return scan->status == LEKHA_OK && scan->batch.rows ? &scan->batch : NULL;
+}
+
+enum lekha_status lekha_scan_close(struct lekha_scan *scan)
+{
+    if (!scan)
+        return LEKHA_NO_MEMORY;
+    enum lekha_status status = scan->status;
+    if (scan->state)
+        scan->log->reader->end_scan(scan);
+    lk_batch_free(&scan->batch);
+    free(scan);
+    return status;
+}

@@ -1,0 +1,30 @@
+/* Writes a native log as a stream: memory is a few MiB for each table, whatever the number of rows. */
+#ifndef LK_WRITE_NATIVE_H
+#define LK_WRITE_NATIVE_H
+
+#include "codec/compress.h"
+#include "model/log.h"
+#include "write/output.h"
+
+struct lk_native_writer;
+
+/* NULL on failure. Failures go to output->error. `ticks_per_second` is the log's time resolution, or 0. */
+struct lk_native_writer *lk_native_begin(struct lk_output *output, enum lk_codec codec, uint64_t ticks_per_second);
+
+/*
+ * Adds rows. Tables may come in any order, and small batches are pooled into full chunks. After a failure, these
+ * do nothing and return it again.
+ */
+enum lekha_status lk_native_put(struct lk_native_writer *writer, const struct lekha_batch *batch);
+
+/* Adds all rows of one table of a log. */
+enum lekha_status lk_native_put_table(struct lk_native_writer *writer, struct lekha_log *log,
+                                      const struct lekha_table *table);
+
+/* Writes what is pooled, the schemas and the index, and frees the writer. Returns the first failure. */
+enum lekha_status lk_native_end(struct lk_native_writer *writer);
+
+/* All of the above for one log. Damage met in it is recorded as notices. */
+enum lekha_status lk_write_native(struct lekha_log *log, struct lk_output *output, enum lk_codec codec);
+
+#endif

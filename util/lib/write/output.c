@@ -1,0 +1,92 @@
+#include "write/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static enum lekha_status fail(struct lk_output *output, const char *path)
+{
+    struct lk_error cause = {.subject = strcmp(path, "-") == 0 ? "standard output" : path};
+    lk_fail(&cause, errno == ENOMEM ? LEKHA_NO_MEMORY : LEKHA_IO_ERROR, "cannot write: %m");
+    return lk_pass_on(output->error, &cause);
+}
+
+/* Beside the target, so that the rename stays within one file system. */
+static int open_temporary(struct lk_output *output)
+{
+    const char *slash = strrchr(output->target, '/');
+    int folder_length = slash ? (int)(slash + 1 - output->target) : 0;
+    unsigned long long unique;
+    char *temporary;
+    if (getrandom(&unique, sizeof unique, 0) < 0 ||
+        asprintf(&temporary, "%.*s.lekha-%016llx.partial", folder_length, output->target, unique) < 0)
+        return -1;
+    int fd = open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0)
+        free(temporary);
+    else
+        output->temporary = temporary;
+    return fd;
+}
+
+enum lekha_status lk_output_open(struct lk_output *output, const char *path, struct lk_error *error)
+{
+    *output = (struct lk_output){.fd = -1, .path = strdup(path), .error = error};
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (!output->path || (!exists && (errno != ENOENT || !*path)))
+        return fail(output, path);
+    if (strcmp(path, "-") == 0)
+        output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    else if (exists && !S_ISREG(status.st_mode))
+        output->fd = open(path, O_WRONLY | O_CLOEXEC);
+    else if ((output->target = exists ? realpath(path, NULL) : strdup(path)))
+        output->fd = open_temporary(output);
+    return output->fd < 0 ? fail(output, path) : LEKHA_OK;
+}
+
+enum lekha_status lk_output_write(struct lk_output *output, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t taken = write(output->fd, (const char *)bytes + done, size - done);
+        if (taken < 0 && errno != EINTR)
+            return fail(output, output->path);
+        done += taken > 0 ? (size_t)taken : 0;
+    }
+    output->size += size;
+    return LEKHA_OK;
+}
+
+enum lekha_status lk_output_close(struct lk_output *output, enum lekha_status status)
+{
+    if (output->fd >= 0 && close(output->fd) && status == LEKHA_OK)
+        status = fail(output, output->path);
+    if (output->temporary && status == LEKHA_OK && rename(output->temporary, output->target))
+        status = fail(output, output->path);
+    if (output->temporary && status != LEKHA_OK)
+        unlink(output->temporary);
+    free(output->path);
+    free(output->target);
+    free(output->temporary);
+    *output = (struct lk_output){.fd = -1};
+    return status;
+}
+
+int lk_scratch_file(struct lk_error *error)
+{
+    const char *folder = getenv("TMPDIR");
+    char path[PATH_MAX];
+    folder = folder && *folder ? folder : P_tmpdir;
+    snprintf(path, sizeof path, "%s/lekha-scratch-XXXXXX", folder);
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd < 0)
+        lk_fail(error, LEKHA_IO_ERROR, "cannot make a scratch file in %s (set TMPDIR): %m", folder);
+    else
+        unlink(path);
+    return fd;
+}
