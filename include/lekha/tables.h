@@ -11,9 +11,12 @@
 #define LEKHA_TABLES_H
 
 #include <lekha/schema/catalog.h>
+#include <lekha/schema/mpi.h>
 #include <lekha/schema/posix.h>
+#include <lekha/schema/regions.h>
 #include <lekha/schema/stdio.h>
 #include <lekha/schema/storage.h>
+#include <lekha/schema/tau.h>
 #include <lekha/schema/timeline.h>
 
 /* clang-format off */
@@ -31,7 +34,17 @@
     T(16, posix,     LEKHA_POSIX_COLUMNS,    1, RECORDS, "POSIX",   "System calls, for each process and file") \
     T(17, stdio,     LEKHA_STDIO_COLUMNS,    1, RECORDS, "STDIO",   "Stream calls, for each process and file") \
     T(18, heatmap,   LEKHA_HEATMAP_COLUMNS,  1, RECORDS, "HEATMAP", "Bytes moved over time; a bin left out holds 0") \
-    T(19, trace,     LEKHA_TRACE_COLUMNS,    1, EVENTS,  "",        "Each I/O operation of a traced run")
+    T(19, trace,     LEKHA_TRACE_COLUMNS,    1, EVENTS,  "",        "Each I/O operation of a traced run") \
+    \
+    T(48, mpi_ranks,    LEKHA_MPI_RANK_COLUMNS,    1, RECORDS, "", "The time of each MPI process") \
+    T(49, mpi_calls,    LEKHA_MPI_CALL_COLUMNS,    1, RECORDS, "", "MPI calls, by process, function and call site") \
+    T(50, mpi_messages, LEKHA_MPI_MESSAGE_COLUMNS, 1, RECORDS, "", "Messages, by process, call site and destination") \
+    \
+    T(64, regions,  LEKHA_REGION_COLUMNS,  1, RECORDS, "", "A program's own regions, for each thread") \
+    T(65, counters, LEKHA_COUNTER_COLUMNS, 1, RECORDS, "", "A program's own counters, for each thread") \
+    \
+    T(80, tau_timers, LEKHA_TAU_TIMER_COLUMNS, 1, RECORDS, "", "Each timer line of a TAU profile") \
+    T(81, tau_events, LEKHA_TAU_EVENT_COLUMNS, 1, RECORDS, "", "Each user event of a TAU profile")
 /* clang-format on */
 
 #endif
