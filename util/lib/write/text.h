@@ -1,0 +1,88 @@
+/*
+ * Buffered text, with numbers exactly as printf gives them in a fraction of its time.
+ *
+ * Hot loops take room for a whole line, fill it with the lk_put functions, which each return the new end, and commit:
+ *     char *at = lk_text_room(text, 2 * LK_NUMBER_ROOM);
+ *     lk_text_commit(text, lk_put_fixed(lk_put_i64(at, count), seconds, 6));
+ */
+#ifndef LK_WRITE_TEXT_H
+#define LK_WRITE_TEXT_H
+
+#include "containers/buffer.h"
+#include "write/output.h"
+
+#include <string.h>
+
+enum {
+    LK_TEXT_ROOM = 1 << 16, /* The most that lk_text_room gives. */
+    LK_NUMBER_ROOM = 328,   /* The most that any number takes, and that the functions below may scribble on. */
+};
+
+/* Starts as {.output = output}. After a failure, text is dropped; long loops should watch `status`. */
+struct lk_text {
+    struct lk_output *output;
+    enum lekha_status status;
+    size_t used;
+    char bytes[2 * LK_TEXT_ROOM];
+};
+
+/* Writes what is buffered, and returns the first failure. Call it last. */
+enum lekha_status lk_text_flush(struct lk_text *text);
+
+static inline char *lk_text_room(struct lk_text *text, size_t size)
+{
+    if (size > sizeof text->bytes - text->used)
+        lk_text_flush(text);
+    return text->bytes + text->used;
+}
+
+static inline void lk_text_commit(struct lk_text *text, const char *end)
+{
+    text->used = (size_t)(end - text->bytes);
+}
+
+char *lk_put_u64(char *at, uint64_t value);
+char *lk_put_i64(char *at, int64_t value);
+
+/* As %.*f, with 1 to 9 decimals. */
+char *lk_put_fixed(char *at, double value, int decimals);
+
+/* As %*d and %*.*f, with a width of at most 32. */
+char *lk_put_i64_padded(char *at, int64_t value, int width);
+char *lk_put_fixed_padded(char *at, double value, int width, int decimals);
+
+/* These take text of any length. */
+void lk_text_bytes(struct lk_text *text, const void *bytes, size_t size);
+void lk_text_format(struct lk_text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Gives each control character as \xNN, so that users' text cannot end a line or a tab-separated field. */
+void lk_text_escaped(struct lk_text *text, const char *string);
+void lk_buffer_add_escaped(struct lk_buffer *buffer, const char *string);
+
+static inline void lk_text_string(struct lk_text *text, const char *string)
+{
+    lk_text_bytes(text, string, strlen(string));
+}
+
+static inline void lk_text_char(struct lk_text *text, char letter)
+{
+    *lk_text_room(text, 1) = letter;
+    text->used++;
+}
+
+static inline void lk_text_i64(struct lk_text *text, int64_t value)
+{
+    lk_text_commit(text, lk_put_i64(lk_text_room(text, LK_NUMBER_ROOM), value));
+}
+
+static inline void lk_text_u64(struct lk_text *text, uint64_t value)
+{
+    lk_text_commit(text, lk_put_u64(lk_text_room(text, LK_NUMBER_ROOM), value));
+}
+
+static inline void lk_text_fixed(struct lk_text *text, double value, int decimals)
+{
+    lk_text_commit(text, lk_put_fixed(lk_text_room(text, LK_NUMBER_ROOM), value, decimals));
+}
+
+#endif
