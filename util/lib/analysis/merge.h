@@ -1,0 +1,30 @@
+/*
+ * Merges logs into one; docs/merge.md has the rules. Logs are added one after another, and their rows wait in a
+ * scratch file, so memory follows jobs, processes and names. Links no reader but the native one.
+ *
+ *     struct lekha_log *merged = lk_merge_begin("name for messages");
+ *     status = lk_merge_add(merged, log, NULL);     for each log, which may then be closed
+ *     status = lk_merge_end(merged);
+ *     status = lk_save(merged, path, LK_CODEC_DEFAULT);
+ *     lekha_close(merged);
+ *
+ * Failures are in merged->error.
+ */
+#ifndef LK_ANALYSIS_MERGE_H
+#define LK_ANALYSIS_MERGE_H
+
+#include "model/log.h"
+
+/* Returns a log that cannot be read before lk_merge_end, or NULL if memory ran out. */
+struct lekha_log *lk_merge_begin(const char *name);
+
+/*
+ * Reads all of `log`, and carries over its damage and remarks. `component` renames its jobs, unless NULL.
+ * If `log` cannot be read to its end, none of it is merged, and others may still be added.
+ */
+enum lekha_status lk_merge_add(struct lekha_log *merged, struct lekha_log *log, const char *component);
+
+/* Joins the pieces of each job, and leaves out with a remark what was added twice. */
+enum lekha_status lk_merge_end(struct lekha_log *merged);
+
+#endif
