@@ -10,8 +10,19 @@
 #ifndef LEKHA_TABLES_H
 #define LEKHA_TABLES_H
 
+#include <lekha/schema/apmpi.h>
+#include <lekha/schema/apxc.h>
+#include <lekha/schema/bgq.h>
 #include <lekha/schema/catalog.h>
+#include <lekha/schema/daos.h>
+#include <lekha/schema/dxt.h>
+#include <lekha/schema/hdf5.h>
+#include <lekha/schema/legacy.h>
+#include <lekha/schema/lustre.h>
+#include <lekha/schema/mdhim.h>
 #include <lekha/schema/mpi.h>
+#include <lekha/schema/mpiio.h>
+#include <lekha/schema/pnetcdf.h>
 #include <lekha/schema/posix.h>
 #include <lekha/schema/regions.h>
 #include <lekha/schema/stdio.h>
@@ -35,6 +46,25 @@
     T(17, stdio,     LEKHA_STDIO_COLUMNS,    1, RECORDS, "STDIO",   "Stream calls, for each process and file") \
     T(18, heatmap,   LEKHA_HEATMAP_COLUMNS,  1, RECORDS, "HEATMAP", "Bytes moved over time; a bin left out holds 0") \
     T(19, trace,     LEKHA_TRACE_COLUMNS,    1, EVENTS,  "",        "Each I/O operation of a traced run") \
+    \
+    T(20, mpiio,         LEKHA_MPIIO_COLUMNS,        1, RECORDS, "MPI-IO", "MPI-IO calls, for each process and file") \
+    T(21, h5f,           LEKHA_H5F_COLUMNS,          1, RECORDS, "H5F", "HDF5 calls, for each process and file") \
+    T(22, h5d,           LEKHA_H5D_COLUMNS,          1, RECORDS, "H5D", "HDF5 calls, for each process and dataset") \
+    T(23, pnetcdf_file,  LEKHA_PNETCDF_FILE_COLUMNS, 1, RECORDS, "PNETCDF_FILE", "PnetCDF calls on files") \
+    T(24, pnetcdf_var,   LEKHA_PNETCDF_VAR_COLUMNS,  1, RECORDS, "PNETCDF_VAR", "PnetCDF calls on variables") \
+    T(25, bgq,           LEKHA_BGQ_COLUMNS,          1, RECORDS, "BG/Q", "The Blue Gene/Q partition") \
+    T(26, lustre,        LEKHA_LUSTRE_COLUMNS,       1, RECORDS, "LUSTRE", "Each stripe of each file on Lustre") \
+    T(27, dxt_records,   LEKHA_DXT_RECORD_COLUMNS,   1, RECORDS, "", "The heads of Darshan's trace records") \
+    T(28, mdhim,         LEKHA_MDHIM_COLUMNS,        1, RECORDS, "MDHIM", "MDHIM calls, for each process") \
+    T(29, mdhim_servers, LEKHA_MDHIM_SERVER_COLUMNS, 1, RECORDS, "MDHIM", "MDHIM calls, for each server") \
+    T(30, apxc_job,      LEKHA_APXC_JOB_COLUMNS,     1, RECORDS, "APXC", "The part of a Cray XC that a job used") \
+    T(31, apxc,          LEKHA_APXC_COLUMNS,         1, RECORDS, "APXC", "Traffic through each Cray XC router") \
+    T(32, apmpi_job,     LEKHA_APMPI_JOB_COLUMNS,    1, RECORDS, "APMPI", "AutoPerf's MPI summary of a job") \
+    T(33, apmpi,         LEKHA_APMPI_COLUMNS,        1, RECORDS, "APMPI", "AutoPerf's MPI counters of each rank") \
+    T(34, dfs,           LEKHA_DFS_COLUMNS,          1, RECORDS, "DFS", "DAOS file system calls, for each file") \
+    T(35, daos,          LEKHA_DAOS_COLUMNS,         1, RECORDS, "DAOS", "DAOS calls, for each object") \
+    T(36, cp,            LEKHA_CP_COLUMNS,           1, RECORDS, "CP", "Counters that only Darshan 1 and 2 had") \
+    T(37, posix_streams, LEKHA_POSIX_STREAM_COLUMNS, 1, RECORDS, "", "Darshan 3.0's records of streams") \
     \
     T(48, mpi_ranks,    LEKHA_MPI_RANK_COLUMNS,    1, RECORDS, "", "The time of each MPI process") \
     T(49, mpi_calls,    LEKHA_MPI_CALL_COLUMNS,    1, RECORDS, "", "MPI calls, by process, function and call site") \
