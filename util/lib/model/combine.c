@@ -47,10 +47,10 @@ void lk_top_store(const struct lekha_table *table, unsigned list, const struct l
     }
 }
 
-/* Returns false if the row does not record the list. */
-static bool load_top(const struct lekha_table *table, unsigned list, const union lk_cell *fields,
-                     struct lk_top_entry entries[LK_TOP_PLACES])
+bool lk_top_load(const struct lekha_table *table, unsigned list, const void *row,
+                 struct lk_top_entry entries[LK_TOP_PLACES])
 {
+    const union lk_cell *fields = row;
     int words[LK_TOP_PLACES] = {0};
     bool recorded = false;
     for (int c = 0; c < table->column_count; c++) {
@@ -67,9 +67,9 @@ static bool load_top(const struct lekha_table *table, unsigned list, const union
 static void combine_top(const struct lekha_table *table, unsigned list, union lk_cell *total, const union lk_cell *row)
 {
     struct lk_top_entry ours[LK_TOP_PLACES] = {0}, theirs[LK_TOP_PLACES] = {0}, best[LK_TOP_PLACES] = {0};
-    if (!load_top(table, list, row, theirs))
+    if (!lk_top_load(table, list, row, theirs))
         return;
-    load_top(table, list, total, ours);
+    lk_top_load(table, list, total, ours);
     for (int t = 0; t < LK_TOP_PLACES; t++) {
         for (int o = 0; o < LK_TOP_PLACES; o++) {
             if (ours[o].count > 0 && memcmp(ours[o].words, theirs[t].words, sizeof ours[o].words) == 0) {

@@ -24,6 +24,10 @@ uint64_t lk_row_key(const struct lekha_table *table, const void *row);
 /* Puts an entry in its place among the best four, by count and then by value. Value 0 is never listed. */
 void lk_top_offer(struct lk_top_entry best[LK_TOP_PLACES], const struct lk_top_entry *entry);
 
+/* Fills four zeroed entries from list number `list`; false if the row does not record it. */
+bool lk_top_load(const struct lekha_table *table, unsigned list, const void *row,
+                 struct lk_top_entry entries[LK_TOP_PLACES]);
+
 /* Writes the four entries to the columns of list number `list`. */
 void lk_top_store(const struct lekha_table *table, unsigned list, const struct lk_top_entry best[LK_TOP_PLACES],
                   void *row);

@@ -1,0 +1,325 @@
+/*
+ * A scan reads its table up to three times: to count the ranks and rows of each record, to add up those that combine,
+ * and to deliver. Rows that combine with no other are never held.
+ */
+#include "analysis/reduce.h"
+
+#include "analysis/bins.h"
+#include "analysis/modules.h"
+#include "analysis/sort.h"
+#include "analysis/totals.h"
+#include "analysis/view.h"
+
+#include <string.h>
+
+struct reduced_view {
+    struct lk_view view;
+    enum lk_reduction reduction;
+    struct lk_index crowded_jobs; /* Those in which some processes share a rank. */
+};
+
+/* The rows with equal keys, and the part of them that has one rank. */
+struct record {
+    int64_t ranks;
+    bool is_shared;
+};
+
+struct part {
+    struct lk_effort effort;
+    uint32_t record;
+    bool has_several_rows, is_delivered;
+};
+
+struct reduced_scan {
+    struct lk_view_scan view;
+    bool is_prepared, passes_through, combines;
+    struct lk_effort_columns effort_columns;
+    struct lk_index record_keys, part_keys;
+    struct lk_buffer records, parts;
+    struct lk_totals shared, of_rank;
+    size_t shared_delivered;
+
+    struct lk_sorter *sorter; /* These two serve the heatmap. */
+    struct lk_bin_folder folder;
+};
+
+typedef bool row_step(struct lekha_scan *scan, union lk_cell *row);
+
+static bool reduces_job(enum lk_reduction reduction, const struct lk_jobs_row *job)
+{
+    return job && (reduction == LK_REDUCE_ALL ||
+                   (reduction == LK_REDUCE_MPI && job->ranking == LEKHA_RANKED_BY_MPI && lk_job_is_from(job, "lekha")));
+}
+
+static bool reduces_table(const struct lekha_table *table)
+{
+    static const char *const per_rank[] = {"", "HEATMAP", "APMPI", "APXC", "DXT_POSIX", "DXT_MPIIO", "DXT"};
+    for (size_t i = 0; i < LK_COUNT_OF(per_rank); i++)
+        if (strcmp(table->module, per_rank[i]) == 0)
+            return false;
+    return true;
+}
+
+/* The row's job if the row may combine with others, else NULL. */
+static const struct lk_jobs_row *job_of(const struct lekha_scan *scan, const union lk_cell *row)
+{
+    const struct reduced_view *view = scan->log->state;
+    const struct lk_jobs_row *job = lk_catalog_job(&scan->log->catalog, row[LK_COL_JOB].i);
+    bool combines = (reduces_job(view->reduction, job) && reduces_table(scan->batch.table)) ||
+                    lk_index_find(&view->crowded_jobs, row[LK_COL_JOB].u) >= 0;
+    return combines && row[LK_COL_RANK].i >= 0 ? job : NULL;
+}
+
+static void *find_or_add(struct lk_index *keys, struct lk_buffer *items, size_t size, uint64_t key, bool *is_new)
+{
+    size_t known = keys->count;
+    ssize_t place = lk_index_add(keys, key);
+    *is_new = keys->count > known;
+    return place < 0 ? NULL : *is_new ? lk_buffer_add(items, NULL, size) : items->bytes + (size_t)place * size;
+}
+
+static bool count_row(struct lekha_scan *scan, union lk_cell *row)
+{
+    const struct reduced_view *view = scan->log->state;
+    struct reduced_scan *state = scan->state;
+    const struct lk_jobs_row *job = job_of(scan, row);
+    if (!job)
+        return true;
+    bool is_new;
+    uint64_t key = lk_row_key(scan->batch.table, row);
+    struct record *record = find_or_add(&state->record_keys, &state->records, sizeof *record, key, &is_new);
+    struct part *part =
+        find_or_add(&state->part_keys, &state->parts, sizeof *part, lk_key_pair(key, row[LK_COL_RANK].u), &is_new);
+    if (!record || !part)
+        return false;
+    struct lk_effort effort = lk_effort_of(&state->effort_columns, row);
+    __builtin_add_overflow(effort.bytes, part->effort.bytes, &effort.bytes);
+    effort.time += part->effort.time;
+    *part = (struct part){effort, (uint32_t)(record - LK_ITEMS(state->records, struct record)), !is_new, false};
+    record->ranks += is_new && effort.rank < job->nprocs;
+    record->is_shared =
+        record->ranks == job->nprocs && reduces_job(view->reduction, job) && reduces_table(scan->batch.table);
+    state->combines |= record->is_shared || part->has_several_rows;
+    return true;
+}
+
+/* The part that holds the row, and the totals and the key under which it combines; NULL if it stays as it is. */
+static struct part *find_part(struct lekha_scan *scan, const union lk_cell *row, struct lk_totals **totals,
+                              uint64_t *set)
+{
+    struct reduced_scan *state = scan->state;
+    uint64_t key = lk_row_key(scan->batch.table, row), part_key = lk_key_pair(key, row[LK_COL_RANK].u);
+    ssize_t place = lk_index_find(&state->part_keys, part_key);
+    if (place < 0)
+        return NULL;
+    struct part *part = &LK_ITEMS(state->parts, struct part)[place];
+    bool is_shared = LK_ITEMS(state->records, struct record)[part->record].is_shared;
+    *totals = is_shared ? &state->shared : &state->of_rank;
+    *set = is_shared ? key : part_key;
+    return is_shared || part->has_several_rows ? part : NULL;
+}
+
+static bool total_row(struct lekha_scan *scan, union lk_cell *row)
+{
+    struct lk_totals *totals;
+    uint64_t set;
+    return !find_part(scan, row, &totals, &set) || lk_totals_add(totals, set, row);
+}
+
+static enum lekha_status visit_rows(struct lekha_scan *scan, row_step *step)
+{
+    union lk_cell row[scan->batch.table->column_count];
+    enum lekha_status status;
+    while ((status = lk_view_pull(scan)) == LEKHA_OK && scan->batch.rows) {
+        for (size_t i = 0; i < scan->batch.rows; i++) {
+            lk_batch_get_row(&scan->batch, i, row);
+            if (!step(scan, row))
+                return lk_no_memory(&scan->log->error);
+        }
+    }
+    lk_view_rewind(scan);
+    return status;
+}
+
+static bool spread_over_ranks(struct reduced_scan *state)
+{
+    struct lk_buffer buffer = {0};
+    struct lk_spread *spreads = lk_buffer_add(&buffer, NULL, state->shared.sets.count * sizeof *spreads);
+    if (!spreads)
+        return false;
+    for (size_t i = 0; i < LK_ITEM_COUNT(state->parts, struct part); i++) {
+        const struct part *part = &LK_ITEMS(state->parts, struct part)[i];
+        ssize_t set = lk_index_find(&state->shared.sets, state->record_keys.keys[part->record]);
+        if (set >= 0)
+            lk_spread_add(&spreads[set], part->effort);
+    }
+    for (size_t set = 0; set < state->shared.sets.count; set++) {
+        union lk_cell *row = lk_totals_row(&state->shared, state->shared.sets.keys[set]);
+        row[LK_COL_PROCESS].i = row[LK_COL_RANK].i = -1;
+        lk_spread_store(&spreads[set], state->shared.table, row);
+    }
+    lk_buffer_free(&buffer);
+    return true;
+}
+
+static enum lekha_status prepare_records(struct lekha_scan *scan)
+{
+    struct reduced_scan *state = scan->state;
+    state->shared.table = state->of_rank.table = scan->batch.table;
+    state->effort_columns = lk_effort_columns(scan->batch.table);
+    enum lekha_status status = visit_rows(scan, count_row);
+    state->passes_through = !state->combines;
+    if (status != LEKHA_OK || state->passes_through)
+        return status;
+    status = visit_rows(scan, total_row);
+    if (status == LEKHA_OK &&
+        !(lk_totals_finish(&state->shared) && lk_totals_finish(&state->of_rank) && spread_over_ranks(state)))
+        return lk_no_memory(&scan->log->error);
+    return status;
+}
+
+/* In place: a rank's total stands where its first row stood. */
+static bool replace_rows(struct lekha_scan *scan)
+{
+    struct reduced_scan *state = scan->state;
+    union lk_cell row[scan->batch.table->column_count];
+    size_t count = scan->batch.rows;
+    scan->batch.rows = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct lk_totals *totals;
+        uint64_t set;
+        lk_batch_get_row(&scan->batch, i, row);
+        struct part *part = find_part(scan, row, &totals, &set);
+        if (part && (part->is_delivered || totals == &state->shared))
+            continue;
+        if (part)
+            part->is_delivered = true;
+        if (!lk_batch_add_row(&scan->batch, (part ? lk_totals_row(totals, set) : NULL) ?: row))
+            return false;
+    }
+    return true;
+}
+
+static enum lekha_status next_records(struct lekha_scan *scan)
+{
+    struct reduced_scan *state = scan->state;
+    const struct lk_index *shared = &state->shared.sets;
+    while (state->shared_delivered < shared->count && scan->batch.rows < lk_batch_target(scan->batch.table))
+        if (!lk_batch_add_row(&scan->batch, lk_totals_row(&state->shared, shared->keys[state->shared_delivered++])))
+            return lk_no_memory(&scan->log->error);
+    enum lekha_status status = LEKHA_OK;
+    while (!scan->batch.rows && (status = lk_view_pull(scan)) == LEKHA_OK && scan->batch.rows)
+        if (!replace_rows(scan))
+            return lk_no_memory(&scan->log->error);
+    return status;
+}
+
+/* The rows of one map must be adjacent, by rising bin, so those of a rank's processes are sorted together. */
+static enum lekha_status sort_bins(struct lekha_scan *scan)
+{
+    static const struct lk_sort sort = {
+        .table = LK_TABLE(heatmap),
+        .keys = {{.column = LK_COL_JOB},
+                 {.column = LK_COL_RANK},
+                 {.column = LK_COL(heatmap, id)},
+                 {.column = LK_COL(heatmap, bin_width)},
+                 {.column = LK_COL(heatmap, bin)}},
+        .key_count = 5,
+    };
+    struct reduced_scan *state = scan->state;
+    state->sorter = lk_sorter_open(&sort, &scan->log->error);
+    enum lekha_status status = lk_sorter_status(state->sorter);
+    while (status == LEKHA_OK && (status = lk_view_pull(scan)) == LEKHA_OK && scan->batch.rows) {
+        lk_batch_fill_absent(&scan->batch, LK_COL_PROCESS, 0, scan->batch.rows);
+        status = lk_sorter_add(state->sorter, &scan->batch);
+    }
+    return status;
+}
+
+static enum lekha_status fill_with_bins(struct lekha_scan *scan)
+{
+    struct lk_sorter *sorter = ((struct reduced_scan *)scan->state)->sorter;
+    const struct lekha_batch *sorted = lk_sorter_next(sorter);
+    if (sorted && !lk_batch_add_rows(&scan->batch, sorted, 0, sorted->rows))
+        return lk_no_memory(&scan->log->error);
+    return lk_sorter_status(sorter);
+}
+
+static enum lekha_status next_batch(struct lekha_scan *scan)
+{
+    const struct reduced_view *view = scan->log->state;
+    const struct lekha_table *table = scan->batch.table;
+    struct reduced_scan *state = lk_view_scan_state(scan, sizeof *state);
+    if (!state)
+        return LEKHA_NO_MEMORY;
+    if (!state->is_prepared) {
+        state->is_prepared = true;
+        state->passes_through = table->kind != LK_RECORDS || !(view->crowded_jobs.count || reduces_table(table));
+        enum lekha_status status = state->passes_through        ? LEKHA_OK
+                                   : table == LK_TABLE(heatmap) ? sort_bins(scan)
+                                                                : prepare_records(scan);
+        if (status != LEKHA_OK)
+            return status;
+    }
+    if (state->passes_through)
+        return lk_view_pull(scan);
+    return state->sorter ? lk_bins_next(&state->folder, scan, fill_with_bins) : next_records(scan);
+}
+
+static void end_scan(struct lekha_scan *scan)
+{
+    struct reduced_scan *state = scan->state;
+    lk_index_free(&state->record_keys);
+    lk_index_free(&state->part_keys);
+    lk_buffer_free(&state->records);
+    lk_buffer_free(&state->parts);
+    lk_totals_free(&state->shared);
+    lk_totals_free(&state->of_rank);
+    lk_sorter_close(state->sorter);
+    lk_view_end_scan(scan);
+}
+
+static void close_view(struct lekha_log *log)
+{
+    lk_index_free(&((struct reduced_view *)log->state)->crowded_jobs);
+    lk_view_close(log);
+}
+
+static bool find_crowded_jobs(const struct lk_catalog *catalog, struct lk_index *crowded)
+{
+    struct lk_index ranks = {0};
+    bool fits = true;
+    for (size_t i = 0; fits && i < LK_CATALOG_COUNT(catalog, processes); i++) {
+        const struct lk_processes_row *process = &LK_CATALOG_ROWS(catalog, processes)[i];
+        if (!lk_job_is_from(lk_catalog_job(catalog, process->job), "lekha"))
+            continue;
+        size_t known = ranks.count;
+        fits = lk_index_add(&ranks, lk_key_pair((uint64_t)process->job, (uint64_t)process->rank)) >= 0 &&
+               (ranks.count > known || lk_index_add(crowded, (uint64_t)process->job) >= 0);
+    }
+    lk_index_free(&ranks);
+    return fits;
+}
+
+enum lekha_status lk_reduce(struct lekha_log **log, enum lk_reduction reduction)
+{
+    static const struct lk_reader reader = {.next = next_batch, .end_scan = end_scan, .close = close_view};
+    const struct lk_catalog *catalog = &(*log)->catalog;
+    struct lk_index crowded = {0};
+    bool fits = find_crowded_jobs(catalog, &crowded), changes = crowded.count;
+    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, jobs); i++)
+        changes |= reduces_job(reduction, &LK_CATALOG_ROWS(catalog, jobs)[i]);
+    if (fits && !changes)
+        return LEKHA_OK;
+    struct reduced_view *view = fits ? lk_view_open(log, &reader, sizeof *view) : NULL;
+    if (!view) {
+        lk_index_free(&crowded);
+        return lk_no_memory(&(*log)->error);
+    }
+    view->reduction = reduction;
+    view->crowded_jobs = crowded;
+    for (size_t i = 0; i < LK_TABLE_COUNT; i++)
+        if (lk_tables[i].kind == LK_CATALOG && !lk_view_copy(*log, &lk_tables[i]))
+            return lk_no_memory(&(*log)->error);
+    return LEKHA_OK;
+}

@@ -1,0 +1,184 @@
+#include "analysis/totals.h"
+
+#include "format/hash.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct tally {
+    size_t set;
+    unsigned list;
+    struct lk_top_entry entry;
+};
+
+struct ranking {
+    struct lk_top_entry best[LK_TOP_PLACES];
+    size_t values;
+};
+
+static union lk_cell *row_at(const struct lk_totals *totals, size_t set)
+{
+    return LK_ITEMS(totals->rows, union lk_cell) + set * (size_t)totals->table->column_count;
+}
+
+static bool tally_list(struct lk_totals *totals, size_t set, unsigned list, const void *row)
+{
+    struct lk_top_entry entries[LK_TOP_PLACES] = {0};
+    lk_top_load(totals->table, list, row, entries);
+    totals->has_full_list.bytes[set] |= (entries[LK_TOP_PLACES - 1].count > 0) << list;
+    for (int place = 0; place < LK_TOP_PLACES; place++) {
+        const struct lk_top_entry *entry = &entries[place];
+        if (entry->words[0] <= 0 || entry->count <= 0)
+            continue;
+        size_t known = totals->top_values.count;
+        ssize_t at =
+            lk_index_add(&totals->top_values, lk_hash(entry->words, sizeof entry->words, set * LK_TOP_LISTS + list));
+        if (at < 0)
+            return false;
+        if ((size_t)at < known) {
+            int64_t *count = &LK_ITEMS(totals->top_entries, struct tally)[at].entry.count;
+            __builtin_add_overflow(*count, entry->count, count);
+        } else if (!lk_buffer_add(&totals->top_entries, &(struct tally){set, list, *entry}, sizeof(struct tally))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool lk_totals_add(struct lk_totals *totals, uint64_t key, const void *row)
+{
+    const struct lekha_table *table = totals->table;
+    const union lk_cell *fields = row;
+    size_t known = totals->sets.count;
+    ssize_t set = lk_index_add(&totals->sets, key);
+    if (set < 0)
+        return false;
+    if ((size_t)set < known)
+        lk_combine(table, row_at(totals, (size_t)set), row);
+    else if (!lk_buffer_add(&totals->rows, row, (size_t)table->column_count * sizeof *fields) ||
+             !lk_buffer_add(&totals->has_full_list, NULL, 1))
+        return false;
+    union lk_cell *total = row_at(totals, (size_t)set);
+    for (int c = 0; c < table->column_count; c++) {
+        const struct lk_column_schema *column = &table->columns[c];
+        if (column->type == LEKHA_TEXT && fields[c].text && total[c].text == fields[c].text &&
+            !(total[c].text = lk_arena_text(&totals->texts, fields[c].text, strlen(fields[c].text))))
+            return false;
+        if (column->rule == LK_TOP_COUNT && !column->place && !tally_list(totals, (size_t)set, column->argument, row))
+            return false;
+    }
+    return true;
+}
+
+bool lk_totals_finish(struct lk_totals *totals)
+{
+    if (!totals->top_entries.size)
+        return true;
+    struct ranking(*rankings)[LK_TOP_LISTS] = calloc(totals->sets.count, sizeof *rankings);
+    if (!rankings)
+        return false;
+    for (size_t i = 0; i < LK_ITEM_COUNT(totals->top_entries, struct tally); i++) {
+        const struct tally *tally = &LK_ITEMS(totals->top_entries, struct tally)[i];
+        lk_top_offer(rankings[tally->set][tally->list].best, &tally->entry);
+        rankings[tally->set][tally->list].values++;
+    }
+    int inexact = lekha_column_find(totals->table, "top_four_inexact");
+    for (size_t set = 0; set < totals->sets.count; set++) {
+        for (unsigned list = 0; list < LK_TOP_LISTS; list++) {
+            const struct ranking *ranking = &rankings[set][list];
+            if (ranking->values)
+                lk_top_store(totals->table, list, ranking->best, row_at(totals, set));
+            /* A full list may have left out a value that another row lists. */
+            if (inexact >= 0 && ranking->values > LK_TOP_PLACES && totals->has_full_list.bytes[set] >> list & 1)
+                row_at(totals, set)[inexact].i = 1;
+        }
+    }
+    free(rankings);
+    return true;
+}
+
+union lk_cell *lk_totals_row(const struct lk_totals *totals, uint64_t key)
+{
+    ssize_t set = lk_index_find(&totals->sets, key);
+    return set < 0 ? NULL : row_at(totals, (size_t)set);
+}
+
+void lk_totals_free(struct lk_totals *totals)
+{
+    lk_index_free(&totals->sets);
+    lk_index_free(&totals->top_values);
+    lk_buffer_free(&totals->rows);
+    lk_buffer_free(&totals->top_entries);
+    lk_buffer_free(&totals->has_full_list);
+    lk_arena_free(&totals->texts);
+}
+
+struct lk_effort_columns lk_effort_columns(const struct lekha_table *table)
+{
+    return (struct lk_effort_columns){
+        lekha_column_find(table, "f_read_time"),   lekha_column_find(table, "f_write_time"),
+        lekha_column_find(table, "f_meta_time"),   lekha_column_find(table, "bytes_read"),
+        lekha_column_find(table, "bytes_written"),
+    };
+}
+
+static double time_in(const union lk_cell *row, int column)
+{
+    return column < 0 || row[column].f == -1 ? 0 : row[column].f;
+}
+
+static uint64_t bytes_in(const union lk_cell *row, int column)
+{
+    return column < 0 || row[column].i == -1 ? 0 : row[column].u;
+}
+
+struct lk_effort lk_effort_of(const struct lk_effort_columns *columns, const union lk_cell *row)
+{
+    return (struct lk_effort){
+        .rank = row[LK_COL_RANK].i,
+        .bytes = (int64_t)(bytes_in(row, columns->bytes_read) + bytes_in(row, columns->bytes_written)),
+        .time = time_in(row, columns->meta_time) + time_in(row, columns->read_time) + time_in(row, columns->write_time),
+    };
+}
+
+/* Welford's method, which does not lose the variance in the difference of two large sums. */
+static void add_sample(double sample, int64_t count, double *mean, double *squares)
+{
+    double distance = sample - *mean;
+    *mean += distance / (double)count;
+    *squares += distance * (sample - *mean);
+}
+
+void lk_spread_add(struct lk_spread *spread, struct lk_effort effort)
+{
+    const struct lk_effort *fastest = &spread->fastest, *slowest = &spread->slowest;
+    if (!spread->ranks || effort.time < fastest->time || (effort.time == fastest->time && effort.rank < fastest->rank))
+        spread->fastest = effort;
+    if (!spread->ranks || effort.time > slowest->time || (effort.time == slowest->time && effort.rank < slowest->rank))
+        spread->slowest = effort;
+    spread->ranks++;
+    add_sample(effort.time, spread->ranks, &spread->mean_time, &spread->time_squares);
+    add_sample((double)effort.bytes, spread->ranks, &spread->mean_bytes, &spread->bytes_squares);
+}
+
+void lk_spread_store(const struct lk_spread *spread, const struct lekha_table *table, union lk_cell *row)
+{
+    double ranks = (double)(spread->ranks ?: 1);
+    const struct {
+        const char *name;
+        union lk_cell value;
+    } fields[] = {
+        {"fastest_rank", {.i = spread->fastest.rank}},
+        {"fastest_rank_bytes", {.i = spread->fastest.bytes}},
+        {"f_fastest_rank_time", {.f = spread->fastest.time}},
+        {"slowest_rank", {.i = spread->slowest.rank}},
+        {"slowest_rank_bytes", {.i = spread->slowest.bytes}},
+        {"f_slowest_rank_time", {.f = spread->slowest.time}},
+        {"f_variance_rank_time", {.f = spread->time_squares / ranks}},
+        {"f_variance_rank_bytes", {.f = spread->bytes_squares / ranks}},
+    };
+    for (int c = 0; c < table->column_count; c++)
+        for (size_t i = 0; table->columns[c].rule == LK_OVER_RANKS && i < LK_COUNT_OF(fields); i++)
+            if (strcmp(table->columns[c].name, fields[i].name) == 0)
+                row[c] = fields[i].value;
+}
