@@ -53,7 +53,7 @@ static bool reduces_job(enum lk_reduction reduction, const struct lk_jobs_row *j
 
 static bool reduces_table(const struct lekha_table *table)
 {
-    static const char *const per_rank[] = {"", "HEATMAP", "APMPI", "APXC", "DXT_POSIX", "DXT_MPIIO", "DXT"};
+    static const char *const per_rank[] = {"", "HEATMAP", "APMPI", "APXC"};
     for (size_t i = 0; i < LK_COUNT_OF(per_rank); i++)
         if (strcmp(table->module, per_rank[i]) == 0)
             return false;

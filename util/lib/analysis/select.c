@@ -22,7 +22,8 @@ static bool is_same_module(const char *a, const char *b)
 
 bool lk_selection_add_module(struct lk_selection *selection, const char *name)
 {
-    bool is_known = false, is_whole_trace = is_same_module(name, "DXT") || is_same_module(name, "trace");
+    bool is_known = false, is_whole_trace = is_same_module(name, "DXT") || is_same_module(name, "trace") ||
+                                            is_same_module(name, "dxt_records");
     for (size_t i = 0; i < LK_TABLE_COUNT; i++)
         if (lk_tables[i].kind >= LK_RECORDS && is_same_module(name, lk_tables[i].name) && *lk_tables[i].module)
             name = lk_tables[i].module;
@@ -35,7 +36,7 @@ bool lk_selection_add_module(struct lk_selection *selection, const char *name)
         if (is_whole_trace || is_same_module(name, lk_layers[layer].module) ||
             is_same_module(name, lk_layers[layer].trace_module)) {
             selection->layers |= 1u << layer;
-            is_known = selection->tables[LK_TABLE_INDEX_trace] = true;
+            is_known = selection->tables[LK_TABLE_INDEX_trace] = selection->tables[LK_TABLE_INDEX_dxt_records] = true;
         }
     }
     selection->has_modules |= is_known;

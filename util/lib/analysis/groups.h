@@ -1,0 +1,45 @@
+/*
+ * The trace as Darshan keeps it: a group of events for each layer, rank and file, with its writes before its reads.
+ *
+ * Layers come as POSIX, MPI-IO, STDIO. Darshan's own logs keep their stored order, of groups and of events. In others,
+ * groups go by rank and then by first use, and events in order of completion. Memory follows the number of groups.
+ */
+#ifndef LK_ANALYSIS_GROUPS_H
+#define LK_ANALYSIS_GROUPS_H
+
+#include "model/log.h"
+
+struct lk_trace_group {
+    int64_t job, rank;
+    uint64_t id;
+    enum lekha_layer layer;
+    int64_t writes, reads, others; /* Its events come in this order. */
+    const char *host;              /* NULL if unknown. */
+    int64_t shared_record;         /* As in `dxt_records`, or 0. */
+};
+
+/* A stretch of a group's events: `count` cells of each of these columns of `trace`. */
+struct lk_trace_span {
+    size_t count;
+    const union lk_cell *operation, *thread, *start, *end, *offset, *length;
+};
+
+struct lk_trace_groups;
+
+/*
+ * Reads the trace once to count, which is all if it fits in the sorter's memory. A longer one is read again, and needs
+ * a scratch file unless it is in order. Opens, closes and syncs are left out unless `with_others` is set.
+ * Failures go to log->error and end the iteration; the result may be NULL, which the functions below accept.
+ */
+struct lk_trace_groups *lk_trace_groups_open(struct lekha_log *log, bool with_others);
+
+/* NULL at the end. Events of the group before that were not taken are skipped. */
+const struct lk_trace_group *lk_trace_groups_next(struct lk_trace_groups *groups);
+
+/* The next events of the current group, valid until the next call; false at its end. */
+bool lk_trace_groups_take(struct lk_trace_groups *groups, struct lk_trace_span *span);
+
+/* Returns the first failure. */
+enum lekha_status lk_trace_groups_close(struct lk_trace_groups *groups);
+
+#endif
