@@ -4,6 +4,9 @@
 
 #include <lekha/schema/common.h>
 
+/* The key in a job's metadata that tells which folder or file its profiles were read from. */
+#define LEKHA_TAU_INPUT_KEY "tau_input"
+
 /* Values of tau_timers.kind. Only the first two hold time that no other row holds too. */
 enum lekha_timer_kind {
     LEKHA_TIMER_FLAT,
@@ -29,7 +32,9 @@ enum lekha_event_kind { LEKHA_EVENT_PLAIN, LEKHA_EVENT_CONTEXT, LEKHA_EVENT_MARK
     X(10, calls,       F64, COUNT,  SUM,  "Entries; a fraction in an averaged profile") \
     X(11, subroutines, F64, COUNT,  SUM,  "Calls that it made to other timers") \
     X(12, exclusive,   F64, SIGNED, SUM,  "The metric without those calls; microseconds if it is a time") \
-    X(13, inclusive,   F64, SIGNED, SUM,  "The metric with them")
+    X(13, inclusive,   F64, SIGNED, SUM,  "The metric with them") \
+    X(14, main_metric, I64, NUMBER, SAME, "1 for one metric of each thread, the best clock if there is one; else 0") \
+    X(15, is_time,     I64, NUMBER, SAME, "1 if the metric is a time, else 0")
 
 #define LEKHA_TAU_EVENT_COLUMNS(X) \
     LEKHA_OWNER_COLUMNS(X) \

@@ -3,6 +3,7 @@
 
 static const struct lk_reader *const readers[] = {
     &lk_native_reader,
+    &lk_tau_reader,
 };
 
 enum lekha_status lekha_open(const char *path, struct lekha_log **out)

@@ -5,5 +5,6 @@
 #include "model/log.h"
 
 extern const struct lk_reader lk_native_reader;
+extern const struct lk_reader lk_tau_reader;
 
 #endif

@@ -1,0 +1,189 @@
+#include "write/json/writer.h"
+
+#include "write/real.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* Returns the length of the UTF-8 sequence at `at`, or 0 if it is none. */
+static int decode(const unsigned char *at, unsigned *code)
+{
+    static const unsigned least[] = {0, 0, 0x80, 0x800, 0x10000};
+    int length = *at >= 0xf8 ? 0 : *at >= 0xf0 ? 4 : *at >= 0xe0 ? 3 : *at >= 0xc0 ? 2 : 0;
+    *code = *at & (0x7f >> length);
+    for (int i = 1; i < length; i++) {
+        if ((at[i] & 0xc0) != 0x80)
+            return 0;
+        *code = *code << 6 | (at[i] & 0x3f);
+    }
+    return *code < least[length] || *code > 0x10ffff || (*code >= 0xd800 && *code < 0xe000) ? 0 : length;
+}
+
+/* Writes the character at `at`, which is not plain. Returns its length, or 0 for a stray byte. */
+static int put_special(struct lk_json *json, const unsigned char *at)
+{
+    static const char named[] = "\"\\\b\f\n\r\t", names[] = "\"\\bfnrt";
+    unsigned code = *at;
+    int length = code < 0x80 ? 1 : decode(at, &code);
+    const char *name = length == 1 ? strchr(named, (int)code) : NULL;
+    char *out = lk_text_room(&json->text, 16);
+    if (name)
+        out = mempcpy(out, (char[]){'\\', names[name - named]}, 2);
+    else if (!length)
+        out += sprintf(out, "\\\\x%02x", *at);
+    else if (length > 1 && !json->ascii)
+        out = mempcpy(out, at, (size_t)length);
+    else if (code < 0x10000)
+        out += sprintf(out, "\\u%04x", code);
+    else
+        out += sprintf(out, "\\u%04x\\u%04x", 0xd7c0 + (code >> 10), 0xdc00 + (code & 0x3ff));
+    lk_text_commit(&json->text, out);
+    return length;
+}
+
+static bool is_plain(unsigned char byte)
+{
+    return byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\';
+}
+
+/* Tests eight bytes at once: a borrow or a carry sets the top bit of each that is not plain. */
+static bool are_plain(const unsigned char *at)
+{
+    const uint64_t ones = 0x0101010101010101;
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return !(
+        (word | (word + ones) | (word - ones * ' ') | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones)) &
+        ones * 0x80);
+}
+
+bool lk_json_quote(struct lk_json *json, const char *value)
+{
+    const unsigned char *at = (const unsigned char *)value, *end = at + strlen(value);
+    bool is_utf8 = true;
+    lk_text_char(&json->text, '"');
+    for (;;) {
+        const unsigned char *plain = at;
+        while (end - at >= 8 && are_plain(at))
+            at += 8;
+        while (is_plain(*at))
+            at++;
+        lk_text_bytes(&json->text, plain, (size_t)(at - plain));
+        if (at == end)
+            break;
+        int length = put_special(json, at);
+        is_utf8 &= length > 0;
+        at += length ?: 1;
+    }
+    lk_text_char(&json->text, '"');
+    return is_utf8;
+}
+
+static void new_line(struct lk_json *json)
+{
+    size_t indent = 2 * (size_t)(json->depth < 64 ? json->depth : 64);
+    char *at = lk_text_room(&json->text, 1 + indent);
+    *at = '\n';
+    lk_text_commit(&json->text, (char *)memset(at + 1, ' ', indent) + indent);
+}
+
+void lk_json_member(struct lk_json *json, const char *key)
+{
+    bool is_open = json->depth && json->depth <= json->open_depth;
+    if (json->has_members)
+        lk_text_char(&json->text, ',');
+    json->has_members = true;
+    if (is_open)
+        new_line(json);
+    if (!key)
+        return;
+    lk_json_quote(json, key);
+    lk_text_char(&json->text, ':');
+    if (is_open)
+        lk_text_char(&json->text, ' ');
+}
+
+static void begin(struct lk_json *json, const char *key, char bracket)
+{
+    lk_json_member(json, key);
+    lk_text_char(&json->text, bracket);
+    json->depth++;
+    json->has_members = false;
+}
+
+static void end(struct lk_json *json, char bracket)
+{
+    if (json->depth-- <= json->open_depth && json->has_members)
+        new_line(json);
+    lk_text_char(&json->text, bracket);
+    json->has_members = true;
+}
+
+void lk_json_object(struct lk_json *json, const char *key)
+{
+    begin(json, key, '{');
+}
+
+void lk_json_end_object(struct lk_json *json)
+{
+    end(json, '}');
+}
+
+void lk_json_array(struct lk_json *json, const char *key)
+{
+    begin(json, key, '[');
+}
+
+void lk_json_end_array(struct lk_json *json)
+{
+    end(json, ']');
+}
+
+void lk_json_end_line(struct lk_json *json)
+{
+    lk_text_char(&json->text, '\n');
+    json->has_members = false;
+}
+
+void lk_json_string(struct lk_json *json, const char *key, const char *value)
+{
+    lk_json_member(json, key);
+    if (value)
+        lk_json_quote(json, value);
+    else
+        lk_text_string(&json->text, "null");
+}
+
+void lk_json_i64(struct lk_json *json, const char *key, int64_t value)
+{
+    lk_json_member(json, key);
+    lk_text_i64(&json->text, value);
+}
+
+void lk_json_bool(struct lk_json *json, const char *key, bool value)
+{
+    lk_json_member(json, key);
+    lk_text_string(&json->text, value ? "true" : "false");
+}
+
+char *lk_json_put_real(char *at, double value)
+{
+    if (isfinite(value))
+        return lk_put_real(at, value);
+    *at = '"';
+    return mempcpy(lk_put_real(at + 1, value), "\"", 1);
+}
+
+void lk_json_real(struct lk_json *json, const char *key, double value)
+{
+    lk_json_member(json, key);
+    lk_text_commit(&json->text, lk_json_put_real(lk_text_room(&json->text, LK_NUMBER_ROOM + 2), value));
+}
+
+void lk_json_id(struct lk_json *json, const char *key, uint64_t value)
+{
+    lk_json_member(json, key);
+    lk_text_char(&json->text, '"');
+    lk_text_u64(&json->text, value);
+    lk_text_char(&json->text, '"');
+}
