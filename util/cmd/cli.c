@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { MOST_OPTIONS = 64, FIRST_LONG_CODE = 256, HELP_COLUMN = 26 };
 
@@ -122,13 +121,6 @@ int64_t lk_cli_integer(const char *option, const char *text, int64_t least, int6
         lk_cli_wrong_usage("%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'", option, least, most,
                            text);
     return value;
-}
-
-void lk_cli_protect_input(const char *output, const char *input)
-{
-    struct stat out, in;
-    if (stat(output, &out) == 0 && stat(input, &in) == 0 && out.st_dev == in.st_dev && out.st_ino == in.st_ino)
-        lk_cli_wrong_usage("the output %s would overwrite the input %s", output, input);
 }
 
 enum lk_exit lk_cli_finish(struct lekha_log *log, enum lekha_status status)

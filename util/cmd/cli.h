@@ -39,7 +39,7 @@ void lk_cli_wrong_usage(const char *format, ...) __attribute__((format(printf, 1
 /* The value of an option that takes a number. Exits on wrong usage. */
 int64_t lk_cli_integer(const char *option, const char *text, int64_t least, int64_t most);
 
-/* Exits on wrong usage if `output` is the same file as `input`. */
+/* Exits on wrong usage if `output` is the same file as `input`, or is read as a part of that folder. */
 void lk_cli_protect_input(const char *output, const char *input);
 
 /*

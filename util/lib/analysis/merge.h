@@ -24,7 +24,16 @@ struct lekha_log *lk_merge_begin(const char *name);
  */
 enum lekha_status lk_merge_add(struct lekha_log *merged, struct lekha_log *log, const char *component);
 
+/* Records in a notice why a log could not be opened or added; false if memory ran out. */
+bool lk_merge_note_omission(struct lekha_log *merged, const struct lekha_log *log);
+
+/* False once the merge itself has failed, as when the scratch file has no room. */
+bool lk_merge_can_go_on(const struct lekha_log *merged);
+
 /* Joins the pieces of each job, and leaves out with a remark what was added twice. */
 enum lekha_status lk_merge_end(struct lekha_log *merged);
+
+/* After lk_merge_end: gives this end, in seconds since 1970, to the jobs that have none, or else to the last to end. */
+enum lekha_status lk_merge_set_end(struct lekha_log *merged, int64_t end_sec);
 
 #endif

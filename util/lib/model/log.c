@@ -69,24 +69,45 @@ enum lekha_status lk_read_at(struct lekha_log *log, uint64_t at, void *bytes, si
     return LEKHA_OK;
 }
 
-static void add_line(const struct lekha_log *log, struct lk_buffer *lines, const char *format, va_list arguments)
+void lk_log_add_line(const struct lekha_log *log, struct lk_buffer *lines, const char *text)
 {
-    char text[sizeof log->error.message], *line;
     size_t count = LK_ITEM_COUNT(*lines, char *);
     if (count > MOST_LINES)
         return;
-    vsnprintf(text, sizeof text, format, arguments);
-    if (asprintf(&line, "%s: %s", log->path, count == MOST_LINES ? "and more that is not listed" : text) < 0)
-        line = NULL;
-    for (size_t i = 0; line && i < count; i++) {
+    for (size_t i = 0; text && i < count; i++) {
         const char *earlier = LK_ITEMS(*lines, char *)[i];
-        if (earlier && strcmp(earlier, line) == 0) {
-            free(line);
+        if (earlier && strcmp(earlier, text) == 0)
             return;
-        }
     }
+    char *line = NULL;
+    if (count < MOST_LINES && text)
+        line = strdup(text);
+    else if (text && asprintf(&line, "%s: and more that is not listed", log->path) < 0)
+        line = NULL;
     if (!lk_buffer_add(lines, &line, sizeof line))
         free(line);
+}
+
+static void add_line(const struct lekha_log *log, struct lk_buffer *lines, const char *format, va_list arguments)
+{
+    char text[PATH_MAX + sizeof log->error.message];
+    int used = snprintf(text, sizeof text, "%.*s: ", PATH_MAX, log->path);
+    vsnprintf(text + used, sizeof text - (size_t)used, format, arguments);
+    lk_log_add_line(log, lines, text);
+}
+
+void lk_log_carry_over(struct lekha_log *log, const struct lekha_log *from)
+{
+    for (size_t i = 0; i < LK_ITEM_COUNT(from->damage, char *); i++)
+        lk_log_add_line(log, &log->damage, LK_ITEMS(from->damage, char *)[i]);
+    for (size_t i = 0; i < LK_ITEM_COUNT(from->remarks, char *); i++)
+        lk_log_add_line(log, &log->remarks, LK_ITEMS(from->remarks, char *)[i]);
+}
+
+const char *lk_log_without_path(const struct lekha_log *log, const char *line)
+{
+    size_t length = strlen(log->path);
+    return strncmp(line, log->path, length) == 0 && strncmp(line + length, ": ", 2) == 0 ? line + length + 2 : line;
 }
 
 void lk_log_damage(struct lekha_log *log, const char *format, ...)

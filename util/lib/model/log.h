@@ -73,4 +73,13 @@ void lk_log_damage(struct lekha_log *log, const char *format, ...) __attribute__
 /* Notes something that was passed over but is no damage, such as an unknown module. Commands print it. */
 void lk_log_remark(struct lekha_log *log, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* Adds a line that names its file already to log->damage or log->remarks. */
+void lk_log_add_line(const struct lekha_log *log, struct lk_buffer *lines, const char *text);
+
+/* Adds all damage and remarks of another log. */
+void lk_log_carry_over(struct lekha_log *log, const struct lekha_log *from);
+
+/* What a line of damage says after the log's own path; all of it if it names another file. */
+const char *lk_log_without_path(const struct lekha_log *log, const char *line);
+
 #endif

@@ -32,6 +32,9 @@ struct lk_visitor {
  */
 enum lekha_status lk_visit_logs(const char *path, const struct lk_visitor *visitor);
 
+/* Whether a walk through its folder would read this regular file, and not pass it over. */
+bool lk_may_hold_logs(const char *path);
+
 /* As lekha_open, for the merge of all logs of `count` inputs. Each input must hold a log that can be read. */
 enum lekha_status lk_open_all(char *const *paths, size_t count, struct lekha_log **log);
 

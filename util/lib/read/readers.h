@@ -4,6 +4,9 @@
 
 #include "model/log.h"
 
+/* The reader that claims an inspected file or folder, or NULL. */
+const struct lk_reader *lk_reader_for(const struct lekha_log *log);
+
 extern const struct lk_reader lk_native_reader;
 extern const struct lk_reader lk_tau_reader;
 

@@ -198,6 +198,18 @@ enum lekha_status lk_native_end(struct lk_native_writer *writer)
     return status;
 }
 
+/* A merge has already given the damage of each input to that input's jobs. */
+static bool is_noticed(const struct lk_catalog *catalog, const char *line)
+{
+    size_t length = strlen(line);
+    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, notices); i++) {
+        const char *text = LK_CATALOG_ROWS(catalog, notices)[i].text;
+        if (text && *text && strlen(text) <= length && strcmp(line + length - strlen(text), text) == 0)
+            return true;
+    }
+    return false;
+}
+
 enum lekha_status lk_write_native(struct lekha_log *log, struct lk_output *output, enum lk_codec codec)
 {
     struct lk_native_writer *writer = lk_native_begin(output, codec, log->ticks_per_second);
@@ -215,11 +227,10 @@ enum lekha_status lk_write_native(struct lekha_log *log, struct lk_output *outpu
     }
     /* Damage may come to light only as the rows are read. The path is left out: the copy may be anonymised. */
     int64_t job = LK_CATALOG_COUNT(&log->catalog, jobs) ? LK_CATALOG_ROWS(&log->catalog, jobs)[0].job : 0;
-    size_t path_length = strlen(log->path);
     for (size_t i = 0; lekha_damage(log, i); i++) {
-        const char *text = lekha_damage(log, i);
-        text += strncmp(text, log->path, path_length) == 0 && text[path_length] == ':' ? path_length + 2 : 0;
-        put_row(writer, LK_TABLE(notices), &(struct lk_notices_row){job, -1, "damaged", text});
+        const char *text = lk_log_without_path(log, lekha_damage(log, i));
+        if (text != lekha_damage(log, i) || !is_noticed(&log->catalog, text))
+            put_row(writer, LK_TABLE(notices), &(struct lk_notices_row){job, -1, "damaged", text});
     }
     return lk_native_end(writer);
 }

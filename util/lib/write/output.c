@@ -77,12 +77,30 @@ enum lekha_status lk_output_close(struct lk_output *output, enum lekha_status st
     return status;
 }
 
-int lk_scratch_file(struct lk_error *error)
+/* Fills in the template of a scratch name, and returns its folder. */
+static const char *name_scratch(char path[PATH_MAX])
 {
     const char *folder = getenv("TMPDIR");
-    char path[PATH_MAX];
     folder = folder && *folder ? folder : P_tmpdir;
-    snprintf(path, sizeof path, "%s/lekha-scratch-XXXXXX", folder);
+    snprintf(path, PATH_MAX, "%s/lekha-scratch-XXXXXX", folder);
+    return folder;
+}
+
+char *lk_scratch_folder(struct lk_error *error)
+{
+    char *path = malloc(PATH_MAX);
+    const char *folder = path ? name_scratch(path) : "memory";
+    if (path && mkdtemp(path))
+        return path;
+    lk_fail(error, LEKHA_IO_ERROR, "cannot make a scratch folder in %s (set TMPDIR): %m", folder);
+    free(path);
+    return NULL;
+}
+
+int lk_scratch_file(struct lk_error *error)
+{
+    char path[PATH_MAX];
+    const char *folder = name_scratch(path);
     int fd = mkostemp(path, O_CLOEXEC);
     if (fd < 0)
         lk_fail(error, LEKHA_IO_ERROR, "cannot make a scratch file in %s (set TMPDIR): %m", folder);

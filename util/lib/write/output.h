@@ -25,4 +25,7 @@ enum lekha_status lk_output_close(struct lk_output *output, enum lekha_status st
 /* A nameless file in $TMPDIR or /tmp for data that does not fit in memory; -1 on failure. */
 int lk_scratch_file(struct lk_error *error);
 
+/* The path of a new private folder there, which the caller removes and frees; NULL on failure. */
+char *lk_scratch_folder(struct lk_error *error);
+
 #endif

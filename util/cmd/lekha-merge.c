@@ -1,0 +1,142 @@
+#include "analysis/merge.h"
+#include "analysis/reduce.h"
+#include "cmd/input_list.h"
+#include "cmd/selection.h"
+#include "read/inputs.h"
+#include "write/save.h"
+
+#include <sys/stat.h>
+
+static const char *output, *end_time;
+static bool shared_redux, keep_going;
+static struct lk_buffer lists;
+
+static const struct lk_option options[] = {
+    {"output", 'o', "OUT", "The log to write; in Darshan's format if it ends in .darshan", .value = &output},
+    {"files-from", 0, "LIST", "Also the inputs that this file lists, one a line; may be repeated", .values = &lists},
+    {"shared-redux", 0, NULL, "Make one record of rank -1 of a file that every rank of a job has",
+     .flag = &shared_redux},
+    {"job-end-time", 0, "SECONDS", "The end, since 1970, of jobs that recorded none; or else of the last job",
+     .value = &end_time},
+    {"keep-going", 'k', NULL, "Go on without inputs that cannot be read, and without damaged parts",
+     .flag = &keep_going},
+    {.more = lk_selection_options},
+};
+
+static const struct lk_command command = {
+    "lekha-merge",
+    "--output OUT [OPTION...] [NAME=]IN...",
+    "Merges logs, spools, TAU profiles, and folders or archives of them into one log. Each job keeps its component,\n"
+    "command, hosts and ranks, and the pieces of one job become one. NAME names the component of the jobs of IN.",
+    "lekha-merge --output flow.lekha simulate=sim.lekha analyse=logs/",
+    options,
+    false,
+};
+
+struct merging {
+    struct lekha_log *merged;
+    const struct lk_named_input *input;
+    struct stat output;
+    size_t bad;
+};
+
+static void note(void *context, const char *line)
+{
+    struct merging *merging = context;
+    lk_log_add_line(merging->merged, &merging->merged->remarks, line);
+}
+
+static void report_bad(struct merging *merging, const char *message)
+{
+    const struct lk_named_input *input = merging->input;
+    if (input->list)
+        lk_cli_say("%s (listed in %s, line %zu)", message, input->list, input->line);
+    else
+        lk_cli_say("%s", message);
+    merging->bad++;
+}
+
+/* Catches what a link in a folder leads to, which no comparison of paths shows. */
+static bool is_output(const struct merging *merging, const struct lekha_log *log)
+{
+    struct stat status;
+    return merging->output.st_ino && fstat(log->fd, &status) == 0 && status.st_ino == merging->output.st_ino &&
+           status.st_dev == merging->output.st_dev;
+}
+
+static enum lekha_status visit(void *context, struct lk_found *found)
+{
+    struct merging *merging = context;
+    struct lekha_log *merged = merging->merged, *log = found->log;
+    if (is_output(merging, log))
+        return lk_fail(&merged->error, LEKHA_INVALID, "the output would overwrite the input %s", log->path);
+    enum lekha_status status = found->status ?: lk_merge_add(merged, log, merging->input->name);
+    if (!lk_merge_can_go_on(merged))
+        return status;
+    if (status != LEKHA_OK) {
+        report_bad(merging, lekha_message(log));
+        if (!lk_merge_note_omission(merged, log))
+            return lk_no_memory(&merged->error);
+    } else if (lekha_damage(log, 0)) {
+        merging->bad++;
+    }
+    return LEKHA_OK;
+}
+
+static enum lekha_status merge_inputs(struct merging *merging, const struct lk_input_list *inputs)
+{
+    struct lk_error *error = &merging->merged->error;
+    enum lekha_status status = LEKHA_OK;
+    for (size_t i = 0; i < LK_ITEM_COUNT(inputs->entries, struct lk_named_input) && status == LEKHA_OK; i++) {
+        merging->input = &LK_ITEMS(inputs->entries, struct lk_named_input)[i];
+        status = lk_visit_logs(merging->input->path, &(struct lk_visitor){visit, note, merging});
+    }
+    if (status != LEKHA_OK)
+        return status == LEKHA_NO_MEMORY ? lk_no_memory(error) : status;
+    if (merging->bad && !keep_going)
+        return lk_fail(error, LEKHA_DAMAGED, "not written, as %zu %s bad; --keep-going merges all that is intact",
+                       merging->bad, merging->bad == 1 ? "input is" : "inputs are");
+    return lk_merge_end(merging->merged);
+}
+
+static enum lekha_status list_inputs(struct lk_input_list *inputs, char **operands, struct lk_error *error)
+{
+    enum lekha_status status = LEKHA_OK;
+    for (; *operands && status == LEKHA_OK; operands++)
+        status = lk_input_list_add(inputs, *operands, error);
+    for (size_t i = 0; i < LK_ITEM_COUNT(lists, const char *) && status == LEKHA_OK; i++) {
+        lk_cli_protect_input(output, LK_ITEMS(lists, const char *)[i]);
+        status = lk_input_list_read(inputs, LK_ITEMS(lists, const char *)[i], error);
+    }
+    for (size_t i = 0; i < LK_ITEM_COUNT(inputs->entries, struct lk_named_input); i++)
+        lk_cli_protect_input(output, LK_ITEMS(inputs->entries, struct lk_named_input)[i].path);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    static struct lk_input_list inputs;
+    static struct merging merging;
+    int first = lk_cli_parse(&command, argc, argv);
+    if (!output)
+        lk_cli_wrong_usage("name the log to write with --output");
+    if (first == argc && !lists.size)
+        lk_cli_wrong_usage("name the logs to merge");
+    int64_t end = end_time ? lk_cli_integer("--job-end-time", end_time, 0, INT64_MAX) : 0;
+    const struct lk_selection *selection = lk_cli_selection();
+    if (stat(output, &merging.output))
+        merging.output.st_ino = 0;
+
+    merging.merged = lk_merge_begin(output);
+    enum lekha_status status =
+        merging.merged ? list_inputs(&inputs, argv + first, &merging.merged->error) : LEKHA_NO_MEMORY;
+    status = status ?: merge_inputs(&merging, &inputs);
+    status = status ?: end ? lk_merge_set_end(merging.merged, end) : LEKHA_OK;
+    status = status ?: lk_select(&merging.merged, selection);
+    status = status ?: shared_redux ? lk_reduce(&merging.merged, LK_REDUCE_ALL) : LEKHA_OK;
+    status = status ?: lk_save(merging.merged, output, LK_CODEC_DEFAULT);
+    lk_input_list_free(&inputs);
+    lk_buffer_free(&lists);
+    enum lk_exit code = lk_cli_finish(merging.merged, status);
+    return code == LK_EXIT_DONE && merging.bad ? LK_EXIT_DAMAGED : (int)code;
+}

@@ -1,0 +1,64 @@
+/* Readers seek, so what can be read only once goes to a scratch file first. */
+#include "read/inputs/walk.h"
+#include "read/readers.h"
+#include "write/output.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum { BLOCK = 64 << 10, TELLING_START = 2 * BLOCK };
+
+/* Stops once log->size reaches `until`. Zeros become holes: the logs of killed runs are mostly that. */
+static enum lekha_status copy_until(struct lekha_log *log, const struct lk_stream *stream, uint64_t until)
+{
+    struct lk_output scratch = {.fd = log->fd, .path = "a scratch file (set TMPDIR)", .error = &log->error};
+    uint8_t block[BLOCK];
+    bool ends_in_hole = false;
+    ssize_t got = 1;
+    while (log->size < until && (got = stream->read(stream->source, block, sizeof block, &log->error)) > 0) {
+        ends_in_hole = !block[0] && memcmp(block, block + 1, (size_t)got - 1) == 0;
+        if (ends_in_hole)
+            lseek(log->fd, got, SEEK_CUR);
+        else if (lk_output_write(&scratch, block, (size_t)got) != LEKHA_OK)
+            return log->error.status;
+        log->size += (uint64_t)got;
+    }
+    if (ends_in_hole && ftruncate(log->fd, (off_t)log->size))
+        return lk_fail(&log->error, LEKHA_IO_ERROR, "cannot extend %s: %m", scratch.path);
+    return got < 0 ? log->error.status : LEKHA_OK;
+}
+
+enum lekha_status lk_stream_copy(struct lekha_log *log, const struct lk_stream *stream)
+{
+    return copy_until(log, stream, UINT64_MAX);
+}
+
+bool lk_is_promising(struct lekha_log *log)
+{
+    return lk_log_inspect(log) != LEKHA_OK || lk_reader_for(log) || lk_is_packed(log);
+}
+
+void lk_walk_stream(struct lk_walk *walk, struct lekha_log *log, const struct lk_stream *stream)
+{
+    log->fd = lk_scratch_file(&log->error);
+    enum lekha_status status = log->fd < 0 ? log->error.status : copy_until(log, stream, TELLING_START);
+    if (status == LEKHA_OK && log->size >= TELLING_START) {
+        if (!lk_is_promising(log)) {
+            lk_walk_stranger(walk, log);
+            return;
+        }
+        status = lk_stream_copy(log, stream);
+    }
+    if (status == LEKHA_DAMAGED && log->size) {
+        /* What came before the fault may hold intact chunks. */
+        struct lk_error cause = log->error;
+        if (lk_log_inspect(log) == LEKHA_OK && lk_reader_for(log)) {
+            lk_log_add_line(log, &log->damage, cause.message);
+            status = LEKHA_OK;
+        }
+    }
+    if (status == LEKHA_OK)
+        lk_walk_file(walk, log, false);
+    else
+        lk_walk_fail(walk, log);
+}
