@@ -1,0 +1,367 @@
+/* Turns the records of surveyed modules into rows. */
+#include "read/darshan/darshan.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* Batches that stay in the processor's cache. */
+enum { BATCH_CELLS = 1 << 15, COMPONENT_SIZE = 72, WORD = sizeof(uint64_t) };
+
+/* scan->position is the slot. */
+struct state {
+    size_t extent;
+    bool is_open;
+    struct lk_cursor cursor;
+    const struct lk_part *part;
+    char text[LK_DARSHAN_TEXT_ROOM];
+
+    struct lk_dxt_records_row head; /* Its counts are of the segments still to come. */
+    size_t segment_size;
+    struct lk_heatmap_row first_map;
+    bool has_first_map, has_sync_times;
+
+    union lk_cell *row;
+};
+
+bool lk_part_feeds(const struct lk_part *part, const struct lekha_table *table)
+{
+    const struct lk_darshan_module *module = part->module;
+    if (!module || table->kind < LK_RECORDS)
+        return false;
+    for (const struct lk_span *span = module->record; span->kind != LK_SPAN_END; span++)
+        if (span->table == (int)lk_table_index(table) &&
+            lk_version_has(part->dialect.version, span->since, span->until))
+            return true;
+    return table == module->lead_table || (table == LK_TABLE(trace) && lk_part_is_trace(part)) ||
+           (table == LK_TABLE(mdhim_servers) && module->table == LK_TABLE(mdhim));
+}
+
+static int64_t word_at(const struct state *state, const uint8_t *bytes, int64_t index)
+{
+    return (int64_t)lk_darshan_word(bytes, (size_t)index, state->part->dialect.swapped);
+}
+
+/* Returns whether the record counts anything in that table. */
+static bool decode(struct state *state, const struct lk_record *record, const struct lekha_table *table, void *row)
+{
+    const struct lk_darshan_module *module = state->part->module;
+    union lk_cell *cells = row;
+    lk_row_clear(table, row);
+    cells[LK_COL_JOB].i = 0;
+    cells[LK_COL_PROCESS].i = record->rank;
+    return lk_spans_decode(record->is_lead ? module->lead : module->record, state->part->dialect, record->bytes, table,
+                           row, state->text);
+}
+
+static bool add_stripes(struct lekha_batch *batch, const struct state *state, struct lk_lustre_row *row,
+                        const uint8_t *osts)
+{
+    row->stripe = row->ost_id = -1;
+    if (row->stripe_count <= 0)
+        return lk_batch_add_row(batch, row);
+    for (row->stripe = 0; row->stripe < row->stripe_count; row->stripe++) {
+        row->ost_id = word_at(state, osts, row->stripe);
+        if (!lk_batch_add_row(batch, row))
+            return false;
+    }
+    return true;
+}
+
+/* Components from the first without a stripe size were never filled in. False if the stored OSTs are too few. */
+static bool count_components(const struct state *state, const uint8_t *components, struct lk_lustre_row *row)
+{
+    int64_t stored_components = row->num_components, stored_stripes = row->num_stripes;
+    for (row->num_components = row->num_stripes = 0; row->num_components < stored_components; row->num_components++) {
+        const uint8_t *component = components + row->num_components * COMPONENT_SIZE;
+        if (word_at(state, component, 0) == -1)
+            break;
+        int64_t stripes = MAX(word_at(state, component, 1), 0);
+        if (stripes > stored_stripes - row->num_stripes)
+            return false;
+        row->num_stripes += stripes;
+    }
+    return true;
+}
+
+static bool add_layout(struct lekha_scan *scan, struct state *state, const struct lk_record *record)
+{
+    struct lk_lustre_row row;
+    const uint8_t *tail = record->bytes + record->size;
+    decode(state, record, LK_TABLE(lustre), &row);
+    if (state->part->dialect.version == 1) {
+        row.num_components = row.component = 1;
+        row.num_stripes = row.stripe_count;
+        row.ext_start = 0;
+        return add_stripes(&scan->batch, state, &row, tail);
+    }
+    const uint8_t *osts = tail + row.num_components * COMPONENT_SIZE;
+    if (!count_components(state, tail, &row)) {
+        lk_log_damage(scan->log, "the LUSTRE module is damaged: records with more stripes than OSTs are left out");
+        return true;
+    }
+    for (int64_t i = 0; i < row.num_components; i++) {
+        row.component = i + 1;
+        lk_spans_decode(lk_darshan_component, state->part->dialect, tail + i * COMPONENT_SIZE, LK_TABLE(lustre), &row,
+                        state->text);
+        if (!add_stripes(&scan->batch, state, &row, osts))
+            return false;
+        osts += MAX(row.stripe_count, 0) * WORD;
+    }
+    return row.num_components || lk_batch_add_row(&scan->batch, &row);
+}
+
+/* Bin 0 always has a row, so that an empty map keeps its place. */
+static bool add_map(struct lekha_batch *batch, struct state *state, const struct lk_record *record)
+{
+    struct lk_heatmap_row row;
+    decode(state, record, LK_TABLE(heatmap), &row);
+    if (!state->has_first_map)
+        state->first_map = row;
+    state->has_first_map = true;
+
+    /* Releases 3.4.0 to 3.4.3 could leave ranks one bin apart. */
+    int64_t stored = row.bins;
+    if (row.bin_width == state->first_map.bin_width && llabs(stored - state->first_map.bins) == 1)
+        row.bins = state->first_map.bins;
+    const uint8_t *bins = record->bytes + record->size;
+    for (row.bin = 0; row.bin < MAX(MIN(stored, row.bins), 1); row.bin++) {
+        row.bytes_written = stored ? word_at(state, bins, row.bin) : 0;
+        row.bytes_read = stored ? word_at(state, bins, stored + row.bin) : 0;
+        if ((!row.bin || row.bytes_written || row.bytes_read) && !lk_batch_add_row(batch, &row))
+            return false;
+    }
+    return true;
+}
+
+static bool add_servers(struct lekha_batch *batch, struct state *state, const struct lk_record *record)
+{
+    struct lk_mdhim_row owner;
+    struct lk_mdhim_servers_row row;
+    decode(state, record, LK_TABLE(mdhim), &owner);
+    decode(state, record, LK_TABLE(mdhim_servers), &row);
+    for (row.server = 0; row.server < owner.servers; row.server++) {
+        row.operations = word_at(state, record->bytes + record->size, row.server);
+        if (!lk_batch_add_row(batch, &row))
+            return false;
+    }
+    return true;
+}
+
+/* Returns false if the record belongs in the other of `posix` and `posix_streams`. */
+static bool decode_posix(struct state *state, const struct lk_record *record, const struct lekha_table *table)
+{
+    struct lk_posix_streams_row row;
+    decode(state, record, LK_TABLE(posix_streams), &row);
+    lk_spans_decode(state->part->module->record, state->part->dialect, record->bytes, LK_TABLE(posix), &row,
+                    state->text);
+    row.mmaps = MAX(row.mmaps, -1); /* Some releases added up the ranks' "not measured". */
+    memcpy(state->row, &row, (size_t)table->column_count * sizeof *state->row);
+    return (row.fopens > 0) == (table == LK_TABLE(posix_streams));
+}
+
+static void find_mount(const struct lekha_log *log, struct lk_cp_row *row)
+{
+    const struct lk_darshan *darshan = log->state;
+    for (size_t i = 0; i < LK_ITEM_COUNT(darshan->devices, struct lk_device); i++) {
+        const struct lk_device *device = &LK_ITEMS(darshan->devices, struct lk_device)[i];
+        if (device->number == row->device) {
+            row->mount_point = LK_CATALOG_ROWS(&log->catalog, mounts)[device->mount].path;
+            row->fs_type = LK_CATALOG_ROWS(&log->catalog, mounts)[device->mount].type;
+        }
+    }
+}
+
+static void drop_sync_times(const struct lekha_table *table, union lk_cell *row)
+{
+    bool is_job = table == LK_TABLE(apmpi_job);
+    int first =
+        is_job ? LK_COL(apmpi_job, mpi_total_comm_sync_time_variance) : LK_COL(apmpi, mpi_barrier_total_sync_time);
+    for (int c = first; c < table->column_count; c++)
+        if (strstr(table->columns[c].name, "_sync_time"))
+            row[c].f = -1;
+}
+
+static enum lekha_layer layer_of(const struct lk_part *part)
+{
+    return part->module == &lk_darshan_modules[LK_SLOT_DXT_MPIIO] ? LEKHA_LAYER_MPIIO : LEKHA_LAYER_POSIX;
+}
+
+/* Fills state->row. Returns false if the record has no row in the table. */
+static bool decode_row(struct lekha_scan *scan, struct state *state, const struct lk_record *record)
+{
+    const struct lekha_table *table = scan->batch.table;
+    const struct lk_darshan_module *module = state->part->module;
+    if (table == LK_TABLE(posix) || table == LK_TABLE(posix_streams))
+        return decode_posix(state, record, table);
+    if (record->is_lead && module->lead_table == LK_TABLE(apmpi_job)) {
+        struct lk_apmpi_job_row lead;
+        decode(state, record, LK_TABLE(apmpi_job), &lead);
+        state->has_sync_times = lead.sync_flag;
+    }
+    if (record->is_lead != (table == module->lead_table))
+        return false;
+    bool counts = decode(state, record, table, state->row);
+    if (table == LK_TABLE(cp))
+        find_mount(scan->log, (struct lk_cp_row *)state->row);
+    else if (table == LK_TABLE(dxt_records))
+        state->row[LK_COL(dxt_records, layer)].i = layer_of(state->part);
+    else if (module->table == LK_TABLE(apmpi) && !state->has_sync_times)
+        drop_sync_times(table, state->row);
+    return counts || module != &lk_darshan_cp || table == LK_TABLE(cp);
+}
+
+static bool add_rows(struct lekha_scan *scan, struct state *state, const struct lk_record *record)
+{
+    const struct lekha_table *table = scan->batch.table;
+    if (table == LK_TABLE(lustre))
+        return add_layout(scan, state, record);
+    if (table == LK_TABLE(heatmap))
+        return add_map(&scan->batch, state, record);
+    if (table == LK_TABLE(mdhim_servers))
+        return add_servers(&scan->batch, state, record);
+    return !decode_row(scan, state, record) || lk_batch_add_row(&scan->batch, state->row);
+}
+
+/* Copies word `word` of each segment to a column. */
+static void copy_field(struct lekha_batch *batch, int column, const struct state *state, const uint8_t *segments,
+                       size_t count, size_t word)
+{
+    union lk_cell *cells = batch->columns[column].cells + batch->rows;
+    bool *absent = batch->columns[column].absent + batch->rows, swapped = state->part->dialect.swapped;
+    uint64_t lacking = batch->table->columns[column].type == LEKHA_F64 ? (union lk_cell){.f = -1}.u : UINT64_MAX;
+    size_t size = state->segment_size;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t value = lk_darshan_word(segments + i * size, word, swapped);
+        cells[i].u = value;
+        absent[i] = value == lacking;
+    }
+}
+
+/* Adds some of the current record's writes, or else of its reads. The batch has room for `most` more. */
+static bool add_segments(struct lekha_batch *batch, struct state *state, size_t most)
+{
+    struct lk_dxt_records_row *head = &state->head;
+    int64_t *left = head->write_count ? &head->write_count : &head->read_count;
+    size_t count = (size_t)MIN(*left, (int64_t)most), first = batch->rows;
+    const uint8_t *segments = lk_cursor_take(&state->cursor, count * state->segment_size);
+    if (!segments)
+        return false;
+    int64_t same[][2] = {
+        {LK_COL_JOB, 0},
+        {LK_COL_PROCESS, head->rank},
+        {LK_COL_RANK, head->rank},
+        {LK_COL(trace, id), (int64_t)head->id},
+        {LK_COL(trace, layer), layer_of(state->part)},
+        {LK_COL(trace, operation), head->write_count ? LEKHA_WRITE : LEKHA_READ},
+    };
+    for (int c = 0; c < batch->table->column_count; c++)
+        lk_batch_fill_absent(batch, c, first, count);
+    for (size_t i = 0; i < LK_COUNT_OF(same); i++)
+        if (same[i][0] != LK_COL_PROCESS || head->rank >= 0)
+            lk_batch_fill(batch, (int)same[i][0], first, count, (union lk_cell){.i = same[i][1]});
+
+    /* DXT_MPIIO has offsets from version 2 on. */
+    static const int fields[] = {LK_COL(trace, offset), LK_COL(trace, length), LK_COL_START, LK_COL_END, LK_COL_THREAD};
+    bool has_offsets = layer_of(state->part) == LEKHA_LAYER_POSIX || state->part->dialect.version > 1;
+    for (size_t word = has_offsets ? 0 : 1; word < MIN(state->segment_size / WORD, LK_COUNT_OF(fields)); word++)
+        copy_field(batch, fields[word], state, segments, count, word);
+    batch->rows += count;
+    *left -= (int64_t)count;
+    return true;
+}
+
+/* Returns false at the end of the extent, or if memory ran out. */
+static bool advance(struct lekha_scan *scan, struct state *state, size_t target)
+{
+    struct lk_cursor *cursor = &state->cursor;
+    if (state->head.write_count || state->head.read_count)
+        return add_segments(&scan->batch, state, target - scan->batch.rows);
+
+    struct lk_record record;
+    if (!lk_record_peek(cursor, state->part, &record))
+        return false;
+    bool is_valid = lk_darshan_has_rank(scan->log->state, record.rank);
+    if (scan->batch.table == LK_TABLE(trace)) {
+        if (is_valid && record.tail_size) {
+            decode(state, &record, LK_TABLE(dxt_records), &state->head);
+            state->segment_size =
+                (size_t)(record.tail_size / (uint64_t)(state->head.write_count + state->head.read_count));
+        }
+        return lk_cursor_skip(cursor, record.size + (is_valid ? 0 : record.tail_size));
+    }
+    record.bytes = lk_cursor_take(cursor, record.size + (lk_part_is_trace(state->part) ? 0 : (size_t)record.tail_size));
+    if (record.bytes && is_valid && !add_rows(scan, state, &record))
+        cursor->status = lk_no_memory(&scan->log->error);
+    return record.bytes && cursor->status == LEKHA_OK;
+}
+
+/* Leaves state->is_open clear if no extent is left. */
+static enum lekha_status open_extent(struct lekha_scan *scan, struct state *state)
+{
+    struct lk_darshan *darshan = scan->log->state;
+    for (; scan->position < LK_SLOT_COUNT; scan->position++, state->extent = 0) {
+        struct lk_part *part = &darshan->parts[scan->position];
+        if (!lk_part_feeds(part, scan->batch.table))
+            continue;
+        enum lekha_status status = lk_part_survey(scan->log, part);
+        bool wants_heads = scan->batch.table == LK_TABLE(dxt_records);
+        if (status != LEKHA_OK)
+            return status;
+        if (state->extent == lk_extent_count(wants_heads ? &part->heads : &part->region))
+            continue;
+        if (wants_heads)
+            lk_cursor_open(&state->cursor, scan->log, &part->heads, state->extent++);
+        else
+            lk_part_open(&state->cursor, scan->log, part, state->extent++);
+        state->part = part;
+        state->is_open = true;
+        break;
+    }
+    return LEKHA_OK;
+}
+
+static enum lekha_status close_extent(struct lekha_scan *scan, struct state *state)
+{
+    if (state->cursor.status == LEKHA_OK && (state->cursor.left || state->cursor.available))
+        lk_log_damage(scan->log, "the %s changed while it was read", state->part->region.name);
+    state->is_open = false;
+    state->head.write_count = state->head.read_count = 0;
+    return lk_cursor_close(&state->cursor);
+}
+
+enum lekha_status lk_darshan_next(struct lekha_scan *scan)
+{
+    size_t columns = (size_t)scan->batch.table->column_count, target = BATCH_CELLS / columns;
+    struct state *state = scan->state = scan->state ?: calloc(1, sizeof *state);
+    if (!state || !(state->row = state->row ?: calloc(columns, sizeof *state->row)) ||
+        !lk_batch_reserve(&scan->batch, target))
+        return lk_no_memory(&scan->log->error);
+    enum lekha_status status = LEKHA_OK;
+    while (status == LEKHA_OK && scan->batch.rows < target && scan->position < LK_SLOT_COUNT) {
+        if (!state->is_open)
+            status = open_extent(scan, state);
+        else if (!advance(scan, state, target))
+            status = close_extent(scan, state);
+    }
+    return status;
+}
+
+void lk_darshan_end_scan(struct lekha_scan *scan)
+{
+    struct state *state = scan->state;
+    lk_cursor_close(&state->cursor);
+    free(state->row);
+    free(state);
+}
+
+void lk_darshan_close(struct lekha_log *log)
+{
+    struct lk_darshan *darshan = log->state;
+    for (size_t slot = 0; slot < LK_SLOT_COUNT; slot++) {
+        lk_region_free(&darshan->parts[slot].region);
+        lk_region_free(&darshan->parts[slot].heads);
+    }
+    lk_buffer_free(&darshan->devices);
+    free(darshan);
+}

@@ -1,0 +1,37 @@
+/* Decompresses the streams in a range of a file, one after another. */
+#ifndef LK_READ_DARSHAN_UNPACK_H
+#define LK_READ_DARSHAN_UNPACK_H
+
+#include "read/darshan/region.h"
+
+#include <bzlib.h>
+#include <zlib.h>
+
+struct lk_unpacker {
+    struct lekha_log *log;
+    enum lk_packing packing;
+    enum lekha_status status; /* LEKHA_DAMAGED once a stream has failed. */
+    uint64_t at, end;         /* Of what is not yet in `input`. */
+    uint64_t raw_size;        /* Bytes put out. */
+    struct lk_extent intact;  /* The streams that have ended well. */
+
+    bool is_in_stream, has_zlib;
+    z_stream zlib;
+    bz_stream bzip2;
+    size_t input_used, input_size;
+    uint8_t input[1 << 16];
+};
+
+/* NULL if memory ran out. */
+struct lk_unpacker *lk_unpacker_open(struct lekha_log *log, enum lk_packing packing, uint64_t at, uint64_t size);
+
+/* Returns how many bytes it put out: fewer than `size` only at the end or on failure. */
+size_t lk_unpack(struct lk_unpacker *unpacker, uint8_t *raw, size_t size);
+
+/* Whether a stream could begin with these LK_STREAM_MARK_SIZE bytes. */
+enum { LK_STREAM_MARK_SIZE = 3 };
+bool lk_stream_may_begin(enum lk_packing packing, const uint8_t *bytes);
+
+void lk_unpacker_close(struct lk_unpacker *unpacker);
+
+#endif
