@@ -28,7 +28,7 @@ static const struct lekha_table event_table = {.columns = event_columns, .column
 
 struct entry {
     struct lk_trace_group group;
-    uint64_t place;
+    uint64_t place, last_thread;
     bool was_emptied; /* Its stored head counts events, so it is shown only if some are left. */
 };
 
@@ -37,7 +37,7 @@ struct lk_trace_groups {
     enum lekha_status status;
     bool with_others, keeps_stored_order;
 
-    struct lk_index keys;
+    struct lk_index keys, threads;
     struct lk_buffer entries, sequence; /* By number, and pointers to them in order. */
     struct lk_arena hosts;
     bool is_counting, is_in_order;
@@ -65,8 +65,9 @@ static struct entry *find_entry(struct lk_trace_groups *groups, struct lk_trace_
         return &LK_ITEMS(groups->entries, struct entry)[number];
     const struct lk_processes_row *owner = lk_catalog_process(&groups->log->catalog, group.job, process);
     uint64_t rank = groups->keeps_stored_order ? 0 : (uint64_t)MIN(MAX(group.rank, 0), MOST_RANK);
-    struct entry entry = {
-        group, (uint64_t)lk_layers[group.layer].place << LAYER_SHIFT | rank << RANK_SHIFT | known << KIND_BITS, false};
+    struct entry entry = {.group = group,
+                          .place = (uint64_t)lk_layers[group.layer].place << LAYER_SHIFT | rank << RANK_SHIFT |
+                                   known << KIND_BITS};
     entry.group.host = group.host ?: owner ? owner->host : NULL;
     struct entry *added =
         number >= 0 && groups->is_counting ? lk_buffer_add(&groups->entries, &entry, sizeof entry) : NULL;
@@ -123,6 +124,20 @@ static bool drop_unwanted(struct lk_trace_groups *groups, struct lekha_batch *ba
     return keep;
 }
 
+static bool count_thread(struct lk_trace_groups *groups, struct entry *entry, uint64_t thread)
+{
+    if (entry->group.threads && entry->last_thread == thread)
+        return true;
+    size_t known = groups->threads.count;
+    if (lk_index_add(&groups->threads, lk_key_pair(entry->place, thread)) < 0) {
+        groups->status = lk_no_memory(&groups->log->error);
+        return false;
+    }
+    entry->group.threads += groups->threads.count > known;
+    entry->last_thread = thread;
+    return true;
+}
+
 static bool place_events(struct lk_trace_groups *groups, const struct lekha_batch *batch, union lk_cell *places)
 {
     const union lk_cell *jobs = LK_CELLS(batch, trace, job), *ranks = LK_CELLS(batch, trace, rank),
@@ -139,6 +154,8 @@ static bool place_events(struct lk_trace_groups *groups, const struct lekha_batc
                 return false;
             group = &entry->group;
         }
+        if (!count_thread(groups, entry, LK_CELLS(batch, trace, thread)[row].u))
+            return false;
         unsigned kind = operations[row].i == LEKHA_WRITE ? 0 : operations[row].i == LEKHA_READ ? 1 : 2;
         uint64_t place = places[row].u = entry->place | kind;
         *(kind == 0 ? &group->writes : kind == 1 ? &group->reads : &group->others) += groups->is_counting;
@@ -305,6 +322,7 @@ enum lekha_status lk_trace_groups_close(struct lk_trace_groups *groups)
     lekha_scan_close(groups->scan);
     lk_sorter_close(groups->sorter);
     lk_index_free(&groups->keys);
+    lk_index_free(&groups->threads);
     lk_buffer_free(&groups->entries);
     lk_buffer_free(&groups->sequence);
     lk_buffer_free(&groups->keep);

@@ -14,6 +14,7 @@ struct lk_trace_group {
     uint64_t id;
     enum lekha_layer layer;
     int64_t writes, reads, others; /* Its events come in this order. */
+    int64_t threads;               /* Distinct thread ids; an absent one counts as one. */
     const char *host;              /* NULL if unknown. */
     int64_t shared_record;         /* As in `dxt_records`, or 0. */
 };

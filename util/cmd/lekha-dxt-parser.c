@@ -1,0 +1,33 @@
+#include "cmd/selection.h"
+#include "write/listing.h"
+
+static struct lk_trace_options wanted;
+static bool shows_incomplete;
+
+static const struct lk_option options[] = {
+    {"threads", 0, NULL, "End each line with the id of the thread", .flag = &wanted.threads},
+    {"all-events", 0, NULL, "Also opens, closes, syncs and the events of STDIO streams", .flag = &wanted.all_events},
+    {"show-incomplete", 0, NULL, "Accepted for Darshan's sake: an incomplete trace is always printed",
+     .flag = &shows_incomplete},
+    {.more = lk_selection_options},
+};
+
+static const struct lk_command command = {
+    .name = "lekha-dxt-parser",
+    .usage = "[OPTION]... LOG",
+    .summary = "Prints each read and write of a traced run, in the lines of darshan-dxt-parser.",
+    .example = "lekha-dxt-parser --threads --rank 0 --time 10:20 run.lekha",
+    .options = options,
+};
+
+int main(int argc, char **argv)
+{
+    int first = lk_cli_parse(&command, argc, argv);
+    if (argc - first != 1)
+        lk_cli_wrong_usage("give one log");
+    const struct lk_selection *selection = lk_cli_selection();
+
+    struct lekha_log *log;
+    enum lekha_status status = lekha_open(argv[first], &log) ?: lk_list_trace(&log, selection, &wanted);
+    return lk_cli_finish(log, status);
+}
