@@ -67,7 +67,9 @@ static bool is_bare(const struct reading *in)
 
 bool lk_is_packed(const struct lekha_log *log)
 {
-    if (!log->size)
+    /* libarchive would take any zeros for an empty tar. */
+    static const uint8_t zeros[sizeof log->head];
+    if (memcmp(log->head, zeros, sizeof zeros) == 0)
         return false;
     struct reading in = {.api = lk_libarchive()};
     if (!in.api)
