@@ -31,6 +31,7 @@ def figures(setup: Setup) -> Iterator[Figure]:
     record(task, "more", range(FEW, MANY), "LEKHA_LOGFILE", preload)
 
     def ours(*inputs: str) -> Usage:
+        Path("merged.lekha").unlink(missing_ok=True)
         return measure([setup.command("lekha-merge"), "--output", "merged.lekha", *inputs])
 
     contenders = [lambda: ours(*few).seconds, lambda: ours("few", "more").seconds]

@@ -1,6 +1,7 @@
 #include "codec/compress.h"
 
 #include <bzlib.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <strings.h>
 #include <zlib.h>
@@ -10,6 +11,9 @@
 enum { ZSTD_LEVEL = 1, ZLIB_LEVEL = 4, BZIP2_BLOCK = 9, SMALLEST_OWN_BLOCK = 2048 };
 
 static const char *const names[LK_CODEC_COUNT] = {"none", "zlib", "bzip2", "zstd"};
+
+/* Making a context takes longer than reading a small log, so the last one freed waits here for the next log. */
+static ZSTD_DCtx *_Atomic spare_context;
 
 const char *lk_codec_name(enum lk_codec codec)
 {
@@ -80,7 +84,7 @@ bool lk_decompress(struct lk_compressor *compressor, enum lk_codec codec, const 
         return BZ2_bzBuffToBuffDecompress(raw, &bzip2_size, (char *)stored, (unsigned)stored_size, 0, 0) == BZ_OK &&
                bzip2_size == raw_size;
     case LK_CODEC_ZSTD:
-        compressor->unpacking = compressor->unpacking ?: ZSTD_createDCtx();
+        compressor->unpacking = compressor->unpacking ?: atomic_exchange(&spare_context, NULL) ?: ZSTD_createDCtx();
         return compressor->unpacking &&
                ZSTD_decompressDCtx(compressor->unpacking, raw, raw_size, stored, stored_size) == raw_size;
     default: return false;
@@ -90,6 +94,7 @@ bool lk_decompress(struct lk_compressor *compressor, enum lk_codec codec, const 
 void lk_compressor_free(struct lk_compressor *compressor)
 {
     ZSTD_freeCCtx(compressor->packing);
-    ZSTD_freeDCtx(compressor->unpacking);
+    if (compressor->unpacking)
+        ZSTD_freeDCtx(atomic_exchange(&spare_context, compressor->unpacking));
     *compressor = (struct lk_compressor){0};
 }

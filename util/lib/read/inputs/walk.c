@@ -121,11 +121,9 @@ static void walk_folder(struct lk_walk *walk, struct lekha_log *folder, bool is_
     lekha_close(folder);
 }
 
-void lk_walk_file(struct lk_walk *walk, struct lekha_log *log, bool is_transient)
+static void walk_inspected(struct lk_walk *walk, struct lekha_log *log, bool is_transient)
 {
-    if (lk_log_inspect(log) != LEKHA_OK)
-        lk_walk_fail(walk, log);
-    else if ((log->reader = lk_reader_for(log)))
+    if ((log->reader = lk_reader_for(log)))
         visit(walk, (struct lk_found){log, log->reader->open(log), is_transient});
     else if (log->is_folder)
         walk_folder(walk, log, is_transient);
@@ -133,6 +131,14 @@ void lk_walk_file(struct lk_walk *walk, struct lekha_log *log, bool is_transient
         lk_walk_archive(walk, log);
     else
         lk_walk_stranger(walk, log);
+}
+
+void lk_walk_file(struct lk_walk *walk, struct lekha_log *log, bool is_transient)
+{
+    if (lk_log_inspect(log) == LEKHA_OK)
+        walk_inspected(walk, log, is_transient);
+    else
+        lk_walk_fail(walk, log);
 }
 
 static ssize_t read_pipe(void *source, void *bytes, size_t size, struct lk_error *error)
@@ -143,16 +149,18 @@ static ssize_t read_pipe(void *source, void *bytes, size_t size, struct lk_error
     return got;
 }
 
-static void walk_input(struct lk_walk *walk, struct lekha_log *log, int fd)
+/* Standard input may be a file of which someone has read a part. */
+static void walk_input(struct lk_walk *walk, struct lekha_log *log, bool is_standard)
 {
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status)) {
-        log->fd = fd;
+    if (is_standard && (log->fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)) < 0) {
         fail_with_errno(walk, log);
-    } else if (S_ISDIR(status.st_mode) || (S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0)) {
-        log->fd = fd;
-        lk_walk_file(walk, log, false);
+    } else if (lk_log_inspect(log) != LEKHA_OK) {
+        lk_walk_fail(walk, log);
+    } else if (log->is_folder || (log->size && (!is_standard || lseek(log->fd, 0, SEEK_CUR) == 0))) {
+        walk_inspected(walk, log, false);
     } else {
+        int fd = log->fd;
+        log->size = 0;
         lk_walk_stream(walk, log, &(struct lk_stream){read_pipe, &fd});
         close(fd);
     }
@@ -163,10 +171,11 @@ enum lekha_status lk_visit_logs(const char *path, const struct lk_visitor *visit
     struct lk_walk walk = {.visitor = visitor};
     bool is_standard = strcmp(path, "-") == 0;
     const char *name = is_standard ? "standard input" : path;
-    struct lekha_log *log = lk_walk_child(&walk, name, "", -1);
-    if (log)
-        walk_input(&walk, log,
-                   is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC));
+    struct lekha_log *log = lk_log_new(name, -1);
+    if (!log)
+        return LEKHA_NO_MEMORY;
+
+    walk_input(&walk, log, is_standard);
     if (!walk.visits && walk.status == LEKHA_OK && (log = lk_walk_child(&walk, name, "", -1))) {
         lk_fail(&log->error, LEKHA_NOT_A_LOG, "not a log, and it holds none");
         lk_walk_fail(&walk, log);

@@ -1,13 +1,23 @@
 #include "read/native/chunks.h"
 
 #include "codec/frame.h"
+#include "format/hash.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
-enum { SEARCH_WINDOW = 64 << 10 };
+enum { SEARCH_WINDOW = 64 << 10, SMALL_LOG = 64 << 10 };
+
+static enum lekha_status read_part(struct lekha_log *log, uint64_t at, void *bytes, size_t size)
+{
+    const struct lk_buffer *whole = &((struct lk_native *)log->state)->whole;
+    if (at >= whole->size || size > whole->size - at)
+        return lk_read_at(log, at, bytes, size);
+    memcpy(bytes, whole->bytes + at, size);
+    return LEKHA_OK;
+}
 
 /* Returns LEKHA_DAMAGED, with the reason in `fault`, for the caller to note. */
 static enum lekha_status decode_chunk(struct lekha_log *log, const struct lk_chunks_row *chunk,
@@ -18,7 +28,7 @@ static enum lekha_status decode_chunk(struct lekha_log *log, const struct lk_chu
     if (!stored)
         return lk_no_memory(&log->error);
     *fault = "is cut off";
-    enum lekha_status status = lk_read_at(log, (uint64_t)chunk->at, stored, (size_t)chunk->size);
+    enum lekha_status status = read_part(log, (uint64_t)chunk->at, stored, (size_t)chunk->size);
     if (status != LEKHA_OK)
         return status;
 
@@ -69,7 +79,7 @@ static enum lekha_status read_header(struct lekha_log *log, uint64_t at, struct 
 {
     uint8_t bytes[LK_CHUNK_HEADER_SIZE];
     struct lk_chunk_header header;
-    enum lekha_status status = lk_read_at(log, at, bytes, sizeof bytes);
+    enum lekha_status status = read_part(log, at, bytes, sizeof bytes);
     if (status != LEKHA_OK)
         return status;
     if (!lk_chunk_header_get(bytes, &header))
@@ -103,7 +113,7 @@ static enum lekha_status read_index(struct lekha_log *log)
     if (log->size < LK_FILE_HEADER_SIZE + sizeof bytes)
         return LEKHA_DAMAGED;
     uint64_t end = log->size - sizeof bytes, listed = LK_FILE_HEADER_SIZE;
-    enum lekha_status status = lk_read_at(log, end, bytes, sizeof bytes);
+    enum lekha_status status = read_part(log, end, bytes, sizeof bytes);
     if (status != LEKHA_OK || !lk_trailer_get(bytes, &trailer) || trailer.index_at > end)
         return status != LEKHA_OK ? status : LEKHA_DAMAGED;
 
@@ -174,8 +184,23 @@ static enum lekha_status search_chunks(struct lekha_log *log)
     return LEKHA_OK;
 }
 
+uint64_t lk_chunk_hash(const struct lekha_log *log, const struct lk_chunks_row *chunk)
+{
+    const struct lk_buffer *whole = &((const struct lk_native *)log->state)->whole;
+    struct lk_chunk_header header;
+    if (!fits(chunk, whole->size) || !lk_chunk_header_get(whole->bytes + chunk->at, &header))
+        return 0;
+    uint64_t seed =
+        lk_key_pair(lk_key_pair(header.checksum, header.rows), (uint64_t)header.raw_size << 8 | header.codec);
+    return lk_hash(whole->bytes + chunk->at + LK_CHUNK_HEADER_SIZE, (size_t)chunk->size - LK_CHUNK_HEADER_SIZE, seed);
+}
+
 enum lekha_status lk_chunks_find(struct lekha_log *log)
 {
+    struct lk_buffer *whole = &((struct lk_native *)log->state)->whole;
+    if (log->size <= SMALL_LOG && lk_buffer_room(whole, log->size) &&
+        lk_read_at(log, 0, whole->bytes, log->size) == LEKHA_OK)
+        whole->size = log->size;
     enum lekha_status status = read_index(log);
     return status == LEKHA_DAMAGED ? search_chunks(log) : status;
 }

@@ -9,6 +9,7 @@
 /* The log's state. A zeroed one is ready. */
 struct lk_native {
     struct lk_buffer index; /* struct lk_chunks_row */
+    struct lk_buffer whole; /* All of a small log, read at once; else empty. */
     struct lk_buffer stored, raw;
     struct lk_column_coder coder;
     struct lk_compressor compressor;
@@ -19,6 +20,9 @@ enum lekha_status lk_chunks_find(struct lekha_log *log);
 
 /* Fills an empty batch. If the chunk is damaged, notes that, leaves the batch empty and returns LEKHA_OK. */
 enum lekha_status lk_chunk_load(struct lekha_log *log, const struct lk_chunks_row *chunk, struct lekha_batch *batch);
+
+/* A hash of what a chunk of a small log holds, wherever it stands; 0 in a larger log. */
+uint64_t lk_chunk_hash(const struct lekha_log *log, const struct lk_chunks_row *chunk);
 
 /* Whether a chunk is found within the first 64 KiB, as in a log that has lost its header. */
 bool lk_chunks_begin_early(const struct lekha_log *log);

@@ -8,6 +8,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+enum { REMEMBERED_SCHEMAS = 64 };
+
 static bool claims(const struct lekha_log *log)
 {
     static const uint8_t zeros[LK_MAGIC_SIZE];
@@ -65,6 +67,19 @@ static enum lekha_status load_at_once(struct lekha_log *log, const struct lk_chu
     return status;
 }
 
+/* Small logs are mostly schemas, and the same ones in log after log. Those that were found in order are remembered. */
+static enum lekha_status check_schemas(struct lekha_log *log, const struct lk_chunks_row *chunk)
+{
+    static _Atomic uint64_t in_order[REMEMBERED_SCHEMAS];
+    uint64_t hash = lk_chunk_hash(log, chunk);
+    if (hash && in_order[hash % REMEMBERED_SCHEMAS] == hash)
+        return LEKHA_OK;
+    enum lekha_status status = load_at_once(log, chunk, LK_TABLE(columns));
+    if (status == LEKHA_OK && !log->damage.size && !log->remarks.size)
+        in_order[hash % REMEMBERED_SCHEMAS] = hash;
+    return status;
+}
+
 static enum lekha_status open_log(struct lekha_log *log)
 {
     struct lk_native *native = log->state = calloc(1, sizeof *native);
@@ -77,7 +92,9 @@ static enum lekha_status open_log(struct lekha_log *log)
     for (size_t i = 0; status == LEKHA_OK && i < count; i++) {
         const struct lk_chunks_row *chunk = &LK_ITEMS(native->index, struct lk_chunks_row)[i];
         const struct lekha_table *table = lk_table_by_id((uint64_t)chunk->table);
-        if (table && (table->kind == LK_CATALOG || table == LK_TABLE(columns)))
+        if (table == LK_TABLE(columns))
+            status = check_schemas(log, chunk);
+        else if (table && table->kind == LK_CATALOG)
             status = load_at_once(log, chunk, table);
         else if (table && table->kind != LK_STORAGE)
             log->has_rows[lk_table_index(table)] = true;
@@ -102,6 +119,7 @@ static void close_log(struct lekha_log *log)
 {
     struct lk_native *native = log->state;
     lk_buffer_free(&native->index);
+    lk_buffer_free(&native->whole);
     lk_buffer_free(&native->stored);
     lk_buffer_free(&native->raw);
     lk_column_coder_free(&native->coder);
