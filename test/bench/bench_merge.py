@@ -35,13 +35,14 @@ def figures(setup: Setup) -> Iterator[Figure]:
         return measure([setup.command("lekha-merge"), "--output", "merged.lekha", *inputs])
 
     contenders = [lambda: ours(*few).seconds, lambda: ours("few", "more").seconds]
-    if darshan := setup.darshan:
+    if setup.darshan:
+        peer_merge = setup.darshan / "bin/darshan-merge"
         theirs = record(task, "darshan", range(FEW), "DARSHAN_LOGFILE",
-                        {"LD_PRELOAD": str(darshan / "lib/libdarshan.so"), "DARSHAN_ENABLE_NONMPI": "1"})
+                        {"LD_PRELOAD": str(setup.darshan / "lib/libdarshan.so"), "DARSHAN_ENABLE_NONMPI": "1"})
 
         def peer() -> float:
             Path("merged.darshan").unlink(missing_ok=True)
-            return measure([darshan / "bin/darshan-merge", "--output", "merged.darshan", *theirs]).seconds
+            return measure([peer_merge, "--output", "merged.darshan", *theirs]).seconds
 
         contenders += [peer, lambda: ours(*theirs).seconds]
 
@@ -54,5 +55,6 @@ def figures(setup: Setup) -> Iterator[Figure]:
     yield Figure(f"Merging {FEW:,} native logs", "s", short, beside[0] if beside else None, ratio=0.2)
     if beside:
         yield Figure(f"Merging {FEW:,} Darshan logs", "s", beside[1], beside[0])
-    yield Figure(f"Time for each of {MANY:,} logs, against each of {FEW:,}", "times", long / MANY / (short / FEW), limit=1.3)
+    yield Figure(f"Time for each of {MANY:,} logs, against each of {FEW:,}", "times",
+                 long / MANY / (short / FEW), limit=1.3)
     yield Figure(f"Memory to merge {MANY:,} logs", "MiB", peak, limit=1024)

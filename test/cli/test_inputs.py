@@ -73,6 +73,15 @@ def test_a_folder_is_read_in_natural_order_past_its_strays():
         f"logs/{name}" for name in [*strays, "pipe", "dangling", "a/loop"]}
 
 
+def test_many_strays_do_not_hide_a_warning():
+    for number in range(150):
+        save(f"logs/{number}.txt", b"words")
+    save("logs/a", log(1))
+    save("logs/b", log(1))
+    said = run("lekha-parser", "logs").stderr
+    assert "logs: passed over 130 more files" in said and "logs/b repeats" in said
+
+
 @pytest.mark.parametrize("packer", PACKERS)
 def test_logs_and_tars_are_read_under_any_compression_from_files_and_pipes(packer):
     for content, expected in ((log(1, 9000), [1]), (tar({"./a": log(1, 9000), "x.txt": b"hi", "d/b": log(2)}), [1, 2])):
@@ -84,7 +93,8 @@ def test_logs_and_tars_are_read_under_any_compression_from_files_and_pipes(packe
 
 def test_a_zip_is_read_with_names_beyond_ascii_and_archives_inside():
     inner = gzip.compress(tar({"b.gz": gzip.compress(log(2, 9000))}))
-    out = merge(save("all.zip", zipped({"résumé.txt": b"words", "é/a": log(1), "inner.tgz": inner})), env={"LC_ALL": "C"})
+    save("all.zip", zipped({"résumé.txt": b"words", "é/a": log(1), "inner.tgz": inner}))
+    out = merge("all.zip", env={"LC_ALL": "C"})
     assert sizes(out) == [1, 2] and "all.zip/résumé.txt: passed over" in out["said"]
 
 
@@ -129,9 +139,9 @@ def test_a_cut_archive_yields_what_came_before_the_cut(packer):
 
 def test_folders_of_profiles_in_an_archive_are_components_and_leave_nothing_behind():
     os.mkdir("scratch")
+    runs = ("run/b/", "second", 2), ("run/a/MULTI__TIME/", "first", 1), ("", "top", 3)
     members = {f"{folder}profile.{rank}.0.0": PROFILE.format(program, calls).encode()
-               for rank in (1, 0) for folder, program, calls in (("run/b/", "second", 2), ("run/a/MULTI__TIME/", "first", 1),
-                                                                 ("", "top", 3))}
+               for rank in (1, 0) for folder, program, calls in runs}
     out = merge(save("t", tar(members | {"run/log": log(5)})), env={"TMPDIR": "scratch"})
     assert column(out["jobs"], "component", "nprocs") == [("top", 2), ("first", 2), ("second", 2), ("app", 1)]
     assert column(out["tau_timers"], "job", "calls") == [(0, 3)] * 2 + [(1, 1)] * 2 + [(2, 2)] * 2
@@ -154,7 +164,8 @@ def test_archives_nest_four_deep():
     for _ in range(4):
         content = zipped({"inner": content})
     assert written(merge(save("four", content))) == 1
-    assert "nested over 4 deep" in run("lekha-merge", "-o", "out", save("five", zipped({"x": content})), status=1).stderr
+    save("five", zipped({"inner": content}))
+    assert "nested over 4 deep" in run("lekha-merge", "-o", "out", "five", status=1).stderr
 
 
 def test_a_member_that_expands_past_the_limit_is_refused():

@@ -110,13 +110,14 @@ def test_heatmaps_of_jobs_get_one_width_and_at_most_200_bins():
 def identity(tables):
     """Each process with its job, its bytes in each table and its start on the common clock."""
     jobs = {row["job"]: row for row in tables["jobs"]}
+    origins = {job: row["start_sec"] - EPOCH + row["start_nsec"] / 1e9 for job, row in jobs.items()}
     sums = {table: Counter() for table in ("posix", "heatmap")}
     for table, totals in sums.items():
         for row in tables[table]:
             totals[row["job"], row["process"]] += row["bytes_written"]
     return [(row["job"], jobs[row["job"]]["nprocs"], row["rank"], row["host"],
              *(totals[row["job"], row["process"]] for totals in sums.values()),
-             round(jobs[row["job"]]["start_sec"] - EPOCH + jobs[row["job"]]["start_nsec"] / 1e9 + (row["start"] or 0), 6))
+             round(origins[row["job"]] + (row["start"] or 0), 6))
             for row in tables["processes"]]
 
 
@@ -200,7 +201,8 @@ def test_the_ranks_of_a_killed_darshan_run_are_one_job_whatever_their_pids():
 
 def test_killed_runs_of_a_job_array_stay_apart():
     order = [(1, 0), (2, 1), (2, 2), (1, 1), (2, 0), (1, 2)]
-    out = merge(*(write(f"log{at}", killed(rank, job_id=job, nsec=999 + 1000 * at, size=job)) for at, (job, rank) in enumerate(order)))
+    out = merge(*(write(f"log{at}", killed(rank, job_id=job, nsec=999 + 1000 * at, size=job))
+                  for at, (job, rank) in enumerate(order)))
     assert sorted(column(out["posix"], "job", "bytes_written")) == [(0, 1)] * 3 + [(1, 2)] * 3
 
 

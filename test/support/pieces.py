@@ -15,7 +15,8 @@ def piece(ranks=(0,), start=0, nsec=0, size=100, host="node", pid=1000, **job):
     owners = [dict(job=0, process=process, rank=rank) for process, rank in enumerate(ranks)]
     return dict(
         jobs=[row],
-        processes=[dict(owner, host=host, pid=pid + owner["process"], start=0.25, end=3.0, ending=1) for owner in owners],
+        processes=[dict(owner, host=host, pid=pid + owner["process"], start=0.25, end=3.0, ending=1)
+                   for owner in owners],
         names=[dict(id=DATA, name="/data/f"), dict(id=HEAT, name="heatmap:POSIX")],
         mounts=[dict(job=0, path="/data", type="xfs")],
         modules=[dict(job=0, module="POSIX", incomplete=0)],

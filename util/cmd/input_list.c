@@ -71,7 +71,7 @@ static ssize_t read_line(FILE *file, char line[LONGEST_LINE + 1])
 
 static enum lekha_status read_lines(struct lk_input_list *inputs, FILE *file, struct lk_error *error)
 {
-    char line[LONGEST_LINE + 1];
+    char line[LONGEST_LINE + 1] = "";
     ssize_t length;
     for (size_t number = 1; (length = read_line(file, line)) >= 0; number++) {
         if (length == LONGEST_LINE)

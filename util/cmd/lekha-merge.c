@@ -5,6 +5,7 @@
 #include "read/inputs.h"
 #include "write/save.h"
 
+#include <stdlib.h>
 #include <sys/stat.h>
 
 static const char *output, *end_time;
@@ -42,8 +43,18 @@ struct merging {
 
 static void note(void *context, const char *line)
 {
-    struct merging *merging = context;
-    lk_log_add_line(merging->merged, &merging->merged->remarks, line);
+    (void)context;
+    lk_cli_say("%s", line);
+}
+
+/* A log lists only so many lines, and no bad input may go unnamed. */
+static void say_and_clear(struct lk_buffer *lines)
+{
+    for (size_t i = 0; i < LK_ITEM_COUNT(*lines, char *); i++) {
+        lk_cli_say("%s", LK_ITEMS(*lines, char *)[i] ?: "out of memory");
+        free(LK_ITEMS(*lines, char *)[i]);
+    }
+    lines->size = 0;
 }
 
 static void report_bad(struct merging *merging, const char *message)
@@ -80,6 +91,8 @@ static enum lekha_status visit(void *context, struct lk_found *found)
     } else if (lekha_damage(log, 0)) {
         merging->bad++;
     }
+    say_and_clear(&merged->remarks);
+    say_and_clear(&merged->damage);
     return LEKHA_OK;
 }
 

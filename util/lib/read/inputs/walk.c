@@ -12,6 +12,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Of one input, so that they do not drown what matters more. */
+enum { MOST_NOTES = 20 };
+
 static void visit(struct lk_walk *walk, struct lk_found found)
 {
     walk->visits++;
@@ -28,7 +31,7 @@ void lk_walk_fail(struct lk_walk *walk, struct lekha_log *log)
 void lk_walk_pass_over(struct lk_walk *walk, struct lekha_log *log, const char *reason)
 {
     lk_fail(&log->error, LEKHA_NOT_A_LOG, "passed over: %s", reason);
-    if (walk->visitor->note && walk->status == LEKHA_OK)
+    if (walk->notes++ < MOST_NOTES && walk->visitor->note && walk->status == LEKHA_OK)
         walk->visitor->note(walk->visitor->context, log->error.message);
     lekha_close(log);
 }
@@ -176,6 +179,11 @@ enum lekha_status lk_visit_logs(const char *path, const struct lk_visitor *visit
         return LEKHA_NO_MEMORY;
 
     walk_input(&walk, log, is_standard);
+    if (walk.notes > MOST_NOTES && visitor->note) {
+        struct lk_error rest = {.subject = name};
+        lk_fail(&rest, LEKHA_NOT_A_LOG, "passed over %zu more files", walk.notes - MOST_NOTES);
+        visitor->note(visitor->context, rest.message);
+    }
     if (!walk.visits && walk.status == LEKHA_OK && (log = lk_walk_child(&walk, name, "", -1))) {
         lk_fail(&log->error, LEKHA_NOT_A_LOG, "not a log, and it holds none");
         lk_walk_fail(&walk, log);

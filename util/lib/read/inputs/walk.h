@@ -7,7 +7,7 @@
 struct lk_walk {
     const struct lk_visitor *visitor;
     enum lekha_status status; /* The walk goes on while this is LEKHA_OK. */
-    size_t visits;
+    size_t visits, notes;
     struct lk_index folders; /* Those entered, by device and inode. */
 
     /* Of the archive being read. */

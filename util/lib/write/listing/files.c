@@ -90,7 +90,7 @@ static void count_ranks_of_shared_records(struct lk_file_summary *summary)
             ssize_t place = lk_index_find(&summary->ids, batch->columns[LK_OWNER_COLUMNS].cells[row].u);
             if (batch->columns[LK_COL_RANK].cells[row].i < 0 && place >= 0)
                 LK_ITEMS(summary->files, struct file)
-                [place].ranks += job && job->nprocs > 0 ? (uint64_t)job->nprocs : 1;
+            [place].ranks += job && job->nprocs > 0 ? (uint64_t)job->nprocs : 1;
         }
     }
     if (lekha_scan_close(scan) != LEKHA_OK)
