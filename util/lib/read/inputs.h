@@ -38,4 +38,7 @@ bool lk_may_hold_logs(const char *path);
 /* As lekha_open, for the merge of all logs of `count` inputs. Each input must hold a log that can be read. */
 enum lekha_status lk_open_all(char *const *paths, size_t count, struct lekha_log **log);
 
+/* The same, but an input that holds none is noted as damage, provided that another holds one. */
+enum lekha_status lk_open_readable(char *const *paths, size_t count, struct lekha_log **log);
+
 #endif

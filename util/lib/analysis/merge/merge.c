@@ -1,5 +1,6 @@
 /* The life of a merged log. */
 #include "analysis/merge/pieces.h"
+#include "analysis/naming.h"
 #include "read/readers.h"
 
 #include <inttypes.h>
@@ -133,7 +134,8 @@ enum lekha_status lk_merge_end(struct lekha_log *merged)
     enum lekha_status status = lk_merge_drop_repeats(merged);
     if (status != LEKHA_OK)
         return status;
-    if (!lk_merge_group(merge) || !lk_merge_join(merged) || !add_omissions(merged))
+    if (!lk_merge_group(merge) || !lk_merge_join(merged) || !add_omissions(merged) ||
+        !lk_separate_tau_runs(&merged->catalog))
         return lk_no_memory(&merged->error);
     lk_heat_plan(merge);
     return read_scratch(merged);

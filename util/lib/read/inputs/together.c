@@ -6,7 +6,7 @@ struct opening {
     struct lekha_log *merged; /* Also collects the notes and the failures. */
     struct lekha_log *first;  /* Not merged until there is a second. */
     size_t logs, failures;    /* Of the input at hand. */
-    bool is_merging;
+    bool is_merging, goes_on;
     struct lk_error failure; /* The latest, which is damage unless nothing else is found. */
 };
 
@@ -64,15 +64,16 @@ static enum lekha_status take_input(struct opening *opening, const char *path)
     enum lekha_status status = lk_visit_logs(path, &(struct lk_visitor){visit, note, opening});
     if (status != LEKHA_OK)
         return status == LEKHA_NO_MEMORY ? lk_no_memory(&opening->merged->error) : status;
-    if (!opening->logs)
+    if (!opening->logs && !opening->goes_on)
         return lk_pass_on(&opening->merged->error, &opening->failure);
     list_failure(opening);
     return LEKHA_OK;
 }
 
-enum lekha_status lk_open_all(char *const *paths, size_t count, struct lekha_log **log)
+static enum lekha_status open_together(char *const *paths, size_t count, bool goes_on, struct lekha_log **log)
 {
-    struct opening opening = {.merged = *log = lk_merge_begin(count == 1 ? paths[0] : "the inputs")};
+    *log = lk_merge_begin(count == 1 ? paths[0] : "the inputs");
+    struct opening opening = {.merged = *log, .goes_on = goes_on};
     enum lekha_status status = opening.merged ? LEKHA_OK : LEKHA_NO_MEMORY;
     for (size_t i = 0; i < count && status == LEKHA_OK; i++)
         status = take_input(&opening, paths[i]);
@@ -84,6 +85,16 @@ enum lekha_status lk_open_all(char *const *paths, size_t count, struct lekha_log
     lekha_close(opening.merged);
     *log = opening.first;
     return LEKHA_OK;
+}
+
+enum lekha_status lk_open_all(char *const *paths, size_t count, struct lekha_log **log)
+{
+    return open_together(paths, count, false, log);
+}
+
+enum lekha_status lk_open_readable(char *const *paths, size_t count, struct lekha_log **log)
+{
+    return open_together(paths, count, count > 1, log);
 }
 
 enum lekha_status lekha_open(const char *path, struct lekha_log **log)

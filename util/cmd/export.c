@@ -1,0 +1,46 @@
+#include "cmd/export.h"
+
+#include "read/inputs.h"
+
+#include <string.h>
+
+/* Checksums vouch for what is intact in a lone binary log. Nothing does in text, or tells of a log that is lacking. */
+static bool can_salvage(const struct lk_export *export)
+{
+    const char *format = export->log->storage.format;
+    return !export->gives_totals && export->input_count == 1 && strcmp(export->log->path, export->inputs[0]) == 0 &&
+           strcmp(format, "tau") != 0 && strcmp(format, "merge") != 0;
+}
+
+static enum lekha_status check_damage(struct lk_export *export)
+{
+    if (export->keeps_going || !lekha_damage(export->log, 0))
+        return LEKHA_OK;
+    struct lk_error cause = {.subject = export->path};
+    lk_fail(&cause, LEKHA_DAMAGED, "not written, as an input is bad; --keep-going uses all that is intact");
+    return lk_pass_on(&export->log->error, &cause);
+}
+
+enum lekha_status lk_export_open(struct lk_export *export, char **operands)
+{
+    if (!*operands)
+        lk_cli_wrong_usage("name the logs to read");
+    for (export->inputs = operands; *operands; operands++, export->input_count++)
+        if (export->path)
+            lk_cli_protect_input(export->path, *operands);
+    enum lekha_status status =
+        (export->keeps_going ? lk_open_readable : lk_open_all)(export->inputs, export->input_count, &export->log);
+    if (status != LEKHA_OK)
+        return status;
+    export->keeps_going |= can_salvage(export);
+    return check_damage(export);
+}
+
+enum lekha_status lk_export_write(struct lk_export *export,
+                                  enum lekha_status (*write)(struct lekha_log *log, struct lk_output *output))
+{
+    struct lk_output output;
+    enum lekha_status status = lk_output_open(&output, export->path ?: "-", &export->log->error);
+    status = status ?: write(export->log, &output);
+    return lk_output_close(&output, status ?: check_damage(export));
+}

@@ -1,0 +1,24 @@
+/* What lekha-to-json and lekha-to-csv share: their inputs, their output, and what a bad input does to it. */
+#ifndef LK_CMD_EXPORT_H
+#define LK_CMD_EXPORT_H
+
+#include "cmd/cli.h"
+#include "write/output.h"
+
+struct lk_export {
+    const char *path;  /* Of the output; NULL for standard output. */
+    bool keeps_going;  /* Past bad inputs. */
+    bool gives_totals; /* Which any damage would make wrong without a sign. */
+    char **inputs;
+    size_t input_count;
+    struct lekha_log *log;
+};
+
+/* Opens the operands as one log. Exits on wrong usage. */
+enum lekha_status lk_export_open(struct lk_export *export, char **operands);
+
+/* Opens the output, has `write` fill it, and closes it. Unless the inputs allow it, nothing is left. */
+enum lekha_status lk_export_write(struct lk_export *export,
+                                  enum lekha_status (*write)(struct lekha_log *log, struct lk_output *output));
+
+#endif

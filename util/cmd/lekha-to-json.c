@@ -1,0 +1,98 @@
+#include "analysis/naming.h"
+#include "cmd/export.h"
+#include "cmd/selection.h"
+#include "write/json/tables.h"
+#include "write/workflow/workflow.h"
+
+#include <string.h>
+
+static struct lk_export export;
+static struct lk_workflow_options workflow;
+static const char *layout_name, *description_path;
+static bool as_lines, per_job;
+
+static const struct lk_option options[] = {
+    {"layout", 0, "NAME", "tables, the default: every table; workflow: a summary of each component",
+     .value = &layout_name},
+    {"output", 'o', "OUT", "The file to write, in place of standard output", .value = &export.path},
+    {"outfile", 0, "OUT", "The same, by Chimbuko's name", .value = &export.path},
+    {"lines", 0, NULL, "Write the tables as JSON Lines, one row a line", .flag = &as_lines},
+    {"workflow", 'w', "META.json", "Start the workflow's metadata from this description", .value = &description_path},
+    {"per-job", 0, NULL, "Make each job a component of its own", .flag = &per_job},
+    {"keep-going", 'k', NULL, "Go on without inputs that cannot be read, and without damaged parts",
+     .flag = &export.keeps_going},
+    {.more = lk_selection_options},
+};
+
+static const struct lk_command command = {
+    "lekha-to-json",
+    "[--layout tables|workflow] [-o OUT] [OPTION...] IN...",
+    "Writes logs, TAU profiles, or folders and archives of them as JSON: all their tables, or a summary of the\n"
+    "workflow that they make up, in Chimbuko's layout.",
+    "lekha-to-json --layout workflow -o merged.json simulate.lekha analyse_profiles/",
+    options,
+    false,
+};
+
+static enum lekha_status write_tables(struct lekha_log *log, struct lk_output *output)
+{
+    return lk_write_json_tables(log, output, as_lines);
+}
+
+static enum lekha_status write_workflow(struct lekha_log *log, struct lk_output *output)
+{
+    return lk_write_workflow(log, &workflow, output);
+}
+
+static const struct layout {
+    const char *name;
+    enum lekha_status (*write)(struct lekha_log *log, struct lk_output *output);
+} layouts[] = {{"tables", write_tables}, {"workflow", write_workflow}};
+
+static const struct layout *choose_layout(void)
+{
+    const char *name = layout_name ?: description_path ? "workflow" : "tables";
+    const struct layout *layout = layouts;
+    while (strcasecmp(layout->name, name) != 0)
+        if (++layout == layouts + LK_COUNT_OF(layouts))
+            lk_cli_wrong_usage("--layout takes tables or workflow, not '%s'", name);
+    if (as_lines && layout->write != write_tables)
+        lk_cli_wrong_usage("--lines goes with --layout tables");
+    if (description_path && layout->write != write_workflow)
+        lk_cli_wrong_usage("--workflow goes with --layout workflow");
+    return layout;
+}
+
+static enum lekha_status name_components(struct lk_buffer *leading)
+{
+    struct lk_catalog *catalog = &export.log->catalog;
+    if ((export.gives_totals && !lk_name_tau_runs(catalog, export.inputs, export.input_count, leading)) ||
+        (per_job && !lk_split_components(catalog)))
+        return lk_no_memory(&export.log->error);
+    workflow.leading = LK_ITEMS(*leading, const char *);
+    workflow.leading_count = LK_ITEM_COUNT(*leading, const char *);
+    return LEKHA_OK;
+}
+
+int main(int argc, char **argv)
+{
+    int first = lk_cli_parse(&command, argc, argv);
+    const struct layout *layout = choose_layout();
+    const struct lk_selection *selection = lk_cli_selection();
+    if (description_path && export.path)
+        lk_cli_protect_input(export.path, description_path);
+    export.gives_totals = layout->write == write_workflow;
+
+    struct lk_description *description = NULL;
+    struct lk_buffer leading = {0};
+    enum lekha_status status = lk_export_open(&export, argv + first);
+    if (status == LEKHA_OK && description_path)
+        status = lk_description_read(description_path, &description, &export.log->error);
+    workflow.description = description;
+    status = status ?: name_components(&leading);
+    status = status ?: lk_select(&export.log, selection);
+    status = status ?: lk_export_write(&export, layout->write);
+    lk_description_free(description);
+    lk_buffer_free(&leading);
+    return lk_cli_finish(export.log, status);
+}
