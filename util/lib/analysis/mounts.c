@@ -34,7 +34,7 @@ bool lk_mounts_load(struct lk_mounts *mounts, const struct lk_catalog *catalog, 
     *mounts = (struct lk_mounts){.by_plain_prefix = lk_job_is_from(lk_catalog_job(catalog, job), "darshan")};
     for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, mounts); i++) {
         const struct lk_mounts_row *row = &LK_CATALOG_ROWS(catalog, mounts)[i];
-        if (row->job == job && row->path && *row->path)
+        if ((row->job == job || job == LK_MOUNTS_OF_ALL_JOBS) && row->path && *row->path)
             lk_buffer_add(&mounts->entries, &(struct entry){row, strlen(row->path), NULL}, sizeof(struct entry));
     }
     struct entry *entries = LK_ITEMS(mounts->entries, struct entry);

@@ -10,6 +10,8 @@ struct lk_mounts {
     bool by_plain_prefix; /* Darshan's rule, under which /a holds /ab. Otherwise whole path components must match. */
 };
 
+#define LK_MOUNTS_OF_ALL_JOBS INT64_MIN
+
 /* Gathers the mounts of one job; false if memory ran out. They stay the catalog's, which must get no more. */
 bool lk_mounts_load(struct lk_mounts *mounts, const struct lk_catalog *catalog, int64_t job);
 

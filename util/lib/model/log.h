@@ -52,6 +52,7 @@ struct lekha_log {
     uint64_t ticks_per_second; /* The resolution of event times; 0 if they lie on no grid. */
 
     struct lk_buffer damage, remarks; /* char * each. */
+    bool is_anonymous;                /* Those lines may name what the tables hide, so no writer stores them. */
     struct lk_error error;
 };
 

@@ -227,7 +227,10 @@ enum lekha_status lk_write_native(struct lekha_log *log, struct lk_output *outpu
     }
     /* Damage may come to light only as the rows are read. The path is left out: the copy may be anonymised. */
     int64_t job = LK_CATALOG_COUNT(&log->catalog, jobs) ? LK_CATALOG_ROWS(&log->catalog, jobs)[0].job : 0;
-    for (size_t i = 0; lekha_damage(log, i); i++) {
+    if (log->is_anonymous && lekha_damage(log, 0))
+        put_row(writer, LK_TABLE(notices),
+                &(struct lk_notices_row){job, -1, "damaged", "Parts of the input were damaged."});
+    for (size_t i = 0; !log->is_anonymous && lekha_damage(log, i); i++) {
         const char *text = lk_log_without_path(log, lekha_damage(log, i));
         if (text != lekha_damage(log, i) || !is_noticed(&log->catalog, text))
             put_row(writer, LK_TABLE(notices), &(struct lk_notices_row){job, -1, "damaged", text});

@@ -1,0 +1,121 @@
+#include "analysis/anonymise.h"
+#include "cmd/selection.h"
+#include "write/save.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool zlib, bzip2, zstd, resets_metadata, hides_all, hides_uid, hides_job_id, hides_commands, hides_names;
+static const char *key_text;
+static struct lk_buffer files, annotations;
+
+static const struct lk_option options[] = {
+    {"zstd", 0, NULL, "Compress with zstd, the default for a native log", .flag = &zstd},
+    {"zlib", 0, NULL, "Compress with zlib, the default for a Darshan log", .flag = &zlib},
+    {"bzip2", 0, NULL, "Compress with bzip2", .flag = &bzip2},
+    {"file", 0, "ID", "Only the file with this record id; may be repeated", .values = &files},
+    {"reset-md", 0, NULL, "Drop all metadata", .flag = &resets_metadata},
+    {"annotate", 0, "KEY=VALUE", "Add metadata; may be repeated, or hold several entries between tabs",
+     .values = &annotations},
+    {"obfuscate", 0, NULL, "Hide the four things below, and hosts, mounts and metadata", .flag = &hides_all},
+    {"obfuscate_uid", 0, NULL, "Hide the user's id", .flag = &hides_uid},
+    {"obfuscate_jobid", 0, NULL, "Hide the ids of jobs, processes and threads", .flag = &hides_job_id},
+    {"obfuscate_exe", 0, NULL, "Hide command lines and components", .flag = &hides_commands},
+    {"obfuscate_names", 0, NULL, "Hide file names, labels and their ids", .flag = &hides_names},
+    {"key", 0, "N", "The secret number to hide them with; 0 by default", .value = &key_text},
+    {.more = lk_selection_options},
+};
+
+static const struct lk_command command = {
+    "lekha-convert",
+    "[OPTION...] IN OUT",
+    "Converts any log to a native log, or to a Darshan log if OUT ends in .darshan. On the way it can recompress,\n"
+    "select, annotate and anonymise.",
+    "lekha-convert --obfuscate --key 8675309 run.lekha public.darshan",
+    options,
+    false,
+};
+
+static enum lk_codec chosen_codec(const char *output)
+{
+    if (zlib + bzip2 + zstd > 1)
+        lk_cli_wrong_usage("give only one of --zstd, --zlib and --bzip2");
+    if (zstd && lk_saves_as_darshan(output))
+        lk_cli_wrong_usage("a Darshan log cannot hold zstd; use --zlib or --bzip2");
+    return zlib ? LK_CODEC_ZLIB : bzip2 ? LK_CODEC_BZIP2 : zstd ? LK_CODEC_ZSTD : LK_CODEC_DEFAULT;
+}
+
+static unsigned chosen_secrets(void)
+{
+    return hides_all ? LK_SECRET_ALL
+                     : hides_uid * LK_SECRET_UID | hides_job_id * LK_SECRET_JOB_ID |
+                           hides_commands * LK_SECRET_COMMANDS | hides_names * LK_SECRET_NAMES;
+}
+
+static void select_files(struct lk_selection *selection)
+{
+    for (size_t i = 0; i < LK_ITEM_COUNT(files, const char *); i++) {
+        const char *text = LK_ITEMS(files, const char *)[i];
+        char *end;
+        errno = 0;
+        uint64_t id = strtoull(text, &end, 10);
+        if (!isdigit((unsigned char)*text) || *end || errno)
+            lk_cli_wrong_usage("--file takes a record id as lekha-parser prints it, not '%s'; --path takes names",
+                               text);
+        lk_buffer_add(&selection->ids, &id, sizeof id);
+    }
+}
+
+/* Gives each job each entry between the tabs of `text`. */
+static bool annotate(struct lk_catalog *catalog, const char *text)
+{
+    char *copy = strdup(text), *rest = copy;
+    bool fits = copy;
+    for (char *value; fits && (value = strsep(&rest, "\t"));) {
+        const char *key = strsep(&value, "=");
+        for (size_t i = 0; fits && (*key || value) && i < LK_CATALOG_COUNT(catalog, jobs); i++) {
+            struct lk_metadata_row row = {LK_CATALOG_ROWS(catalog, jobs)[i].job, -1, -1, key, value ?: ""};
+            fits = lk_catalog_add(catalog, LK_TABLE(metadata), &row);
+        }
+    }
+    free(copy);
+    return fits;
+}
+
+static enum lekha_status edit_metadata(struct lekha_log *log)
+{
+    if (resets_metadata)
+        log->catalog.rows[LK_TABLE_INDEX_metadata].size = 0;
+    for (size_t i = 0; i < LK_ITEM_COUNT(annotations, const char *); i++)
+        if (!annotate(&log->catalog, LK_ITEMS(annotations, const char *)[i]))
+            return lk_no_memory(&log->error);
+    return LEKHA_OK;
+}
+
+int main(int argc, char **argv)
+{
+    int first = lk_cli_parse(&command, argc, argv);
+    if (argc - first != 2)
+        lk_cli_wrong_usage("name one input and the log to write%s",
+                           argc - first > 2 ? "; lekha-merge takes several inputs" : "");
+    const char *input = argv[first], *output = argv[first + 1];
+    enum lk_codec codec = chosen_codec(output);
+    uint64_t key = key_text ? (uint64_t)lk_cli_integer("--key", key_text, INT64_MIN, INT64_MAX) : 0;
+    struct lk_selection *selection = lk_cli_selection();
+    select_files(selection);
+    lk_cli_protect_input(output, input);
+    if (key_text && !chosen_secrets())
+        lk_cli_say("--key hides nothing without --obfuscate or one of its parts");
+
+    struct lekha_log *log = NULL;
+    enum lekha_status status = selection->ids.failed ? LEKHA_NO_MEMORY : lekha_open(input, &log);
+    status = status ?: lk_select(&log, selection);
+    status = status ?: lk_anonymise(&log, chosen_secrets(), key);
+    status = status ?: edit_metadata(log);
+    status = status ?: lk_save(log, output, codec);
+    lk_buffer_free(&files);
+    lk_buffer_free(&annotations);
+    return lk_cli_finish(log, status);
+}

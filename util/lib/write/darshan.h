@@ -1,0 +1,12 @@
+/* Writes any log as a Darshan 3.41 log that releases from 3.4.7 on read. Links no reader. */
+#ifndef LK_WRITE_DARSHAN_H
+#define LK_WRITE_DARSHAN_H
+
+#include "codec/compress.h"
+#include "model/log.h"
+#include "write/output.h"
+
+/* `codec` is zlib or bzip2. What the format cannot hold becomes remarks of `log`. Failures go to log->error. */
+enum lekha_status lk_write_darshan(struct lekha_log *log, struct lk_output *output, enum lk_codec codec);
+
+#endif
