@@ -277,6 +277,16 @@ def test_bad_inputs_are_all_named_and_nothing_is_written_unless_asked():
     assert not Path("none").exists()
 
 
+@pytest.mark.parametrize("ranks", [(0,), (0, 1)])
+def test_a_damaged_copy_gives_way_and_a_log_with_other_records_does_not(ranks):
+    write("intact", darshan_piece(ranks, nsec=5))
+    damage(shutil.copy("intact", "hurt"), "trace")
+    out = merge("-k", "hurt", "intact", status=3)
+    assert (written(out), len(out["trace"]), out["notices"]) == (100 * len(ranks), len(ranks), [])
+    out = merge("intact", write("other", darshan_piece(ranks, nsec=5, size=1)))
+    assert written(out) == 101 * len(ranks) and "differ in their records; both count" in out["said"]
+
+
 @pytest.mark.parametrize("table", ["jobs", "processes"])
 def test_rows_outlive_the_loss_of_their_job_or_process(table):
     out = merge("-k", write("a", piece()), damage(write("b", piece((0, 1), run=8, size=5)), table), status=3)

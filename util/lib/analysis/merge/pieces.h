@@ -40,7 +40,8 @@ struct lk_piece {
     ssize_t first_member; /* Or -1. */
     size_t members, repeated_members;
     const char *repeats; /* The input that holds those too. */
-    bool is_dropped, needs_fingerprint;
+    const char *rival;   /* An input that has other records for the same run. */
+    bool is_dropped, is_damaged, needs_fingerprint;
 
     bool is_leader;
     ssize_t next, last; /* A job is a chain of pieces from its earliest, the leader, which knows the last. */

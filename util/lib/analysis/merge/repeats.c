@@ -6,6 +6,12 @@
 /* Two readings of a spool may place a start a little apart. No pid comes round again this soon. */
 enum { PID_TOLERANCE_NS = 100000000 };
 
+/*
+ * A process of ours is known by its pid. Others are known by their job and records; and then, if their start is
+ * exact enough to tell runs apart, by their job alone, which finds the damaged copy of an intact log.
+ */
+enum round { WITH_RECORDS, WITHOUT_RECORDS };
+
 enum merit { HAS_SHARED_ROWS, HAS_ENDED, ROWS, LAST_SEEN, COMPANIONS, MERITS };
 
 /* A member, or a piece as a whole. Copies have one key, and starts within the tolerance. */
@@ -24,9 +30,9 @@ static uint64_t job_key(const struct lk_piece *piece, uint64_t fingerprint)
     return lk_key_pair(key, (uint64_t)(piece->kind == LK_PIECE_KILLED ? piece->job.nprocs : piece->job.job_id));
 }
 
-static struct copy whole_copy(const struct lk_piece *piece, ssize_t number)
+static struct copy whole_copy(const struct lk_piece *piece, ssize_t number, enum round round)
 {
-    uint64_t key = lk_key_text(job_key(piece, piece->all.fingerprint), piece->job.command);
+    uint64_t key = lk_key_text(job_key(piece, round == WITH_RECORDS ? piece->all.fingerprint : 0), piece->job.command);
     return (struct copy){
         .key = lk_key_pair(key, (uint64_t)piece->job.nprocs),
         .start_ns = piece->start_ns,
@@ -36,12 +42,13 @@ static struct copy whole_copy(const struct lk_piece *piece, ssize_t number)
     };
 }
 
-static struct copy member_copy(const struct lk_piece *piece, const struct lk_member *member, ssize_t number)
+static struct copy member_copy(const struct lk_piece *piece, const struct lk_member *member, ssize_t number,
+                               enum round round)
 {
     const struct lk_processes_row *row = &member->row;
     bool has_pid = piece->kind == LK_PIECE_OF_RUN && row->pid >= 0;
     bool has_ended = row->ending == LEKHA_ENDING_EXIT || row->ending == LEKHA_ENDING_SIGNAL;
-    uint64_t key = job_key(piece, has_pid ? 0 : member->content.fingerprint);
+    uint64_t key = job_key(piece, has_pid || round == WITHOUT_RECORDS ? 0 : member->content.fingerprint);
     if (has_pid) {
         key = lk_key_pair(lk_key_text(key, row->host), (uint64_t)row->pid);
     } else {
@@ -67,19 +74,20 @@ static struct copy member_copy(const struct lk_piece *piece, const struct lk_mem
     };
 }
 
-static void list_copies(const struct lk_merge *merge, struct lk_buffer *copies)
+static void list_copies(const struct lk_merge *merge, enum round round, struct lk_buffer *copies)
 {
     for (ssize_t p = 0; p < LK_PIECE_COUNT(merge); p++) {
         const struct lk_piece *piece = &LK_PIECES(merge)[p];
-        if (piece->is_dropped)
+        if (piece->is_dropped ||
+            (round == WITHOUT_RECORDS && (piece->kind == LK_PIECE_OF_RUN || piece->job.start_nsec <= 0)))
             continue;
         if (piece->kind == LK_PIECE_WHOLE || !piece->members) {
-            struct copy copy = whole_copy(piece, p);
+            struct copy copy = whole_copy(piece, p, round);
             lk_buffer_add(copies, &copy, sizeof copy);
             continue;
         }
         for (ssize_t m = piece->first_member; m >= 0; m = LK_MEMBERS(merge)[m].next) {
-            struct copy copy = member_copy(piece, &LK_MEMBERS(merge)[m], m);
+            struct copy copy = member_copy(piece, &LK_MEMBERS(merge)[m], m, round);
             if (!LK_MEMBERS(merge)[m].is_dropped)
                 lk_buffer_add(copies, &copy, sizeof copy);
         }
@@ -101,7 +109,7 @@ static bool is_better(const struct copy *a, const struct copy *b)
 }
 
 /* What one input lists apart is distinct, however alike. */
-static void keep_best(struct lk_merge *merge, const struct copy *first, const struct copy *end)
+static void keep_best(struct lk_merge *merge, const struct copy *first, const struct copy *end, enum round round)
 {
     const struct copy *best = first;
     for (const struct copy *copy = first; copy < end; copy++)
@@ -111,16 +119,25 @@ static void keep_best(struct lk_merge *merge, const struct copy *first, const st
         struct lk_piece *piece = &LK_PIECES(merge)[copy->piece];
         if (piece->path == input)
             continue;
+        if (round == WITHOUT_RECORDS && !piece->is_damaged) {
+            piece->rival = input;
+            continue;
+        }
         piece->repeats = input;
         if (copy->member >= 0)
             LK_MEMBERS(merge)[copy->member].is_dropped = true;
         piece->repeated_members += copy->member >= 0 ? 1 : piece->members;
+        piece->is_dropped = piece->repeated_members == piece->members;
     }
 }
 
-static enum lekha_status report_repeats(struct lekha_log *merged, struct lk_piece *piece)
+static enum lekha_status report_repeats(struct lekha_log *merged, const struct lk_piece *piece)
 {
-    piece->is_dropped = piece->repeated_members == piece->members;
+    if (piece->rival)
+        lk_log_remark(merged, "warning: %s and %s are of the same run but differ in their records; both count",
+                      piece->path, piece->rival);
+    if (!piece->repeats)
+        return LEKHA_OK;
     if (piece->is_dropped)
         lk_log_remark(merged, "warning: %s repeats what %s holds, which counts once", piece->path, piece->repeats);
     else if (!piece->shared.rows)
@@ -134,27 +151,31 @@ static enum lekha_status report_repeats(struct lekha_log *merged, struct lk_piec
     return LEKHA_OK;
 }
 
+static bool run_round(struct lk_merge *merge, enum round round)
+{
+    struct lk_buffer list = {0};
+    list_copies(merge, round, &list);
+    bool done = !list.failed;
+    if (done && list.size) {
+        struct copy *copies = LK_ITEMS(list, struct copy), *end = copies + LK_ITEM_COUNT(list, struct copy);
+        qsort(copies, (size_t)(end - copies), sizeof *copies, compare_copies);
+        for (const struct copy *first = copies, *next = first; first < end; first = next) {
+            while (next < end && next->key == first->key && next->start_ns - first->start_ns <= first->tolerance_ns)
+                next++;
+            keep_best(merge, first, next, round);
+        }
+    }
+    lk_buffer_free(&list);
+    return done;
+}
+
 enum lekha_status lk_merge_drop_repeats(struct lekha_log *merged)
 {
     struct lk_merge *merge = merged->state;
-    struct lk_buffer list = {0};
-    list_copies(merge, &list);
-    if (!lk_buffer_room(&list, 0) || list.failed) {
-        lk_buffer_free(&list);
+    if (!run_round(merge, WITH_RECORDS) || !run_round(merge, WITHOUT_RECORDS))
         return lk_no_memory(&merged->error);
-    }
-    struct copy *copies = LK_ITEMS(list, struct copy), *end = copies + LK_ITEM_COUNT(list, struct copy);
-    qsort(copies, (size_t)(end - copies), sizeof *copies, compare_copies);
-    for (const struct copy *first = copies, *next = first; first < end; first = next) {
-        while (next < end && next->key == first->key && next->start_ns - first->start_ns <= first->tolerance_ns)
-            next++;
-        keep_best(merge, first, next);
-    }
-    lk_buffer_free(&list);
-
     enum lekha_status status = LEKHA_OK;
     for (ssize_t p = 0; p < LK_PIECE_COUNT(merge) && status == LEKHA_OK; p++)
-        if (LK_PIECES(merge)[p].repeats)
-            status = report_repeats(merged, &LK_PIECES(merge)[p]);
+        status = report_repeats(merged, &LK_PIECES(merge)[p]);
     return status;
 }

@@ -79,7 +79,7 @@ static void describe_piece(struct intake *in, struct lk_piece *piece, const stru
     if (job->start_sec > 0 && job->start_sec < LATEST_START)
         piece->start_ns = job->start_sec * LK_NS_PER_SECOND + (has_fraction ? job->start_nsec : 0);
     piece->kind = kind_of(job);
-    piece->needs_fingerprint = piece->kind != LK_PIECE_OF_RUN && !(has_fraction && lk_job_is_from(job, "darshan"));
+    piece->needs_fingerprint = piece->kind != LK_PIECE_OF_RUN;
 }
 
 /* This and the next also serve rows whose catalog entry was lost to damage. They return -1 if memory ran out. */
@@ -200,6 +200,8 @@ static void take_descriptions(struct intake *in, const struct lekha_table *table
         if (process >= 0 && row[process].i >= 0)
             row[process].i = member_of(in, row[LK_COL_JOB].i, row[process].i, -1);
         row[LK_COL_JOB].i = piece_of(in, row[LK_COL_JOB].i);
+        if (!in->failed && table == LK_TABLE(notices) && strcmp(row[LK_COL(notices, kind)].text ?: "", "damaged") == 0)
+            LK_PIECES(in->merge)[row[LK_COL_JOB].i].is_damaged = true;
         share_texts(in, table, row);
         in->failed |= !lk_buffer_add(&in->merged->catalog.rows[lk_table_index(table)], row, sizeof row);
     }
@@ -235,6 +237,7 @@ static void finish_piece(struct intake *in, ssize_t number)
     }
     for (size_t i = 0; lekha_damage(in->log, i); i++) {
         const char *text = lk_log_without_path(in->log, lekha_damage(in->log, i));
+        piece->is_damaged = true;
         in->failed |= !lk_catalog_notice(&in->merged->catalog, number, -1, "damaged", "%s", text);
     }
 }
