@@ -152,6 +152,19 @@ def test_a_log_given_twice_counts_once_with_a_warning(tables):
     assert "copy repeats what a holds" in out["said"] and "a repeats what a holds" in out["said"]
 
 
+def test_every_column_of_every_table_is_carried_and_is_known_again():
+    tables = darshan_piece((0, 1))
+    for name, table in native.TABLES.items():
+        kinds = dict(table.columns.values())
+        if list(kinds)[:3] == ["job", "process", "rank"] and name not in ("processes", "heatmap"):
+            row = {field: dict(i64=3, u64=DATA, f64=0.5, text=field)[kind] for field, kind in kinds.items()}
+            tables[name] = [row | dict(job=0, process=1, rank=1)]
+    merge(write("a", tables), output="copy")
+    out = merge("copy", "a", "a")
+    for name in tables.keys() - {"jobs", "processes", "modules"}:
+        assert out[name] == tables[name]
+
+
 def test_logs_alike_in_all_but_their_records_both_count():
     assert written(merge(write("a", darshan_piece(size=1)), write("b", darshan_piece(size=2)),
                          write("c", darshan_piece((0, 1), size=4)), write("d", darshan_piece((0, 1), size=16)))) == 43
@@ -211,6 +224,7 @@ def test_shared_redux_makes_one_record_of_a_file_that_all_ranks_have():
     assert column(merge("--shared-redux", *logs, output="reduced")["posix"], "rank", "id", "bytes_written") == [
         (-1, DATA, 111)]
     assert written(merge(logs[0], "reduced")) == 111
+    assert written(merge("reduced", *logs)) == 111
 
 
 def test_processes_that_cannot_be_taken_out_of_shared_records_are_refused():
@@ -328,6 +342,7 @@ def test_public_workflows_keep_their_totals(folder, nprocs):
     out = merge(tools.CORPUS / "darshan" / folder)
     assert column(out["jobs"], "nprocs") == nprocs and len(out["processes"]) == sum(nprocs)
     assert all(job["ranking"] == BY_START for job in out["jobs"] if job["nprocs"] == 24)
+    assert written(merge(shutil.move("out.lekha", "first"), tools.CORPUS / "darshan" / folder)) == written(out)
     expected = Counter()
     for line in run("xz", "-dc", *(tools.CORPUS / "darshan" / folder).glob("*.parser.xz")).stdout.splitlines():
         if len(fields := line.split("\t")) > 4 and fields[4].isdigit():

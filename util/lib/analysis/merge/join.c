@@ -155,7 +155,7 @@ static uint64_t twin_key(const struct lekha_table *table, const union lk_cell *r
     for (int c = 0; c < table->column_count; c++) {
         if (table->columns[c].rule > LK_KEY)
             return lk_row_key(table, row);
-        key = table->columns[c].type == LEKHA_TEXT ? lk_key_text(key, row[c].text) : lk_key_pair(key, row[c].u);
+        key = lk_key_cell(key, &table->columns[c], row[c]);
     }
     return key;
 }

@@ -85,6 +85,11 @@ static inline uint64_t lk_key_text(uint64_t key, const char *text)
     return lk_key_pair(key, text ? lk_name_id(text) : 0);
 }
 
+static inline uint64_t lk_key_cell(uint64_t key, const struct lk_column_schema *column, union lk_cell cell)
+{
+    return column->type == LEKHA_TEXT ? lk_key_text(key, cell.text) : lk_key_pair(key, cell.u);
+}
+
 /* Whether a table is one of the catalog's that hang on `jobs` and `processes`. Its first column is the job. */
 static inline bool lk_describes_job(const struct lekha_table *table)
 {

@@ -8,7 +8,7 @@ enum { PID_TOLERANCE_NS = 100000000 };
 
 /*
  * A process of ours is known by its pid. Others are known by their job and records; and then, if their start is
- * exact enough to tell runs apart, by their job alone, which finds the damaged copy of an intact log.
+ * exact enough to tell runs apart, by their job alone, which finds copies that were damaged or reduced over ranks.
  */
 enum round { WITH_RECORDS, WITHOUT_RECORDS };
 
@@ -119,7 +119,7 @@ static void keep_best(struct lk_merge *merge, const struct copy *first, const st
         struct lk_piece *piece = &LK_PIECES(merge)[copy->piece];
         if (piece->path == input)
             continue;
-        if (round == WITHOUT_RECORDS && !piece->is_damaged) {
+        if (round == WITHOUT_RECORDS && !piece->is_damaged && !best->merits[HAS_SHARED_ROWS]) {
             piece->rival = input;
             continue;
         }

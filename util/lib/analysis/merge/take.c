@@ -136,7 +136,7 @@ static uint64_t fingerprint(const struct lekha_batch *batch, size_t row)
         const struct lk_column_schema *column = &batch->table->columns[c];
         if (!batch->columns[c].absent[row] && column->unit != LK_UNIT_TIME && column->unit != LK_UNIT_TIMESTAMP &&
             column->rule != LK_OVER_RANKS)
-            key = lk_key_pair(key + column->id, batch->columns[c].cells[row].u);
+            key = lk_key_cell(key + column->id, column, batch->columns[c].cells[row]);
     }
     return lk_key_pair(key, 0);
 }
