@@ -40,7 +40,7 @@ struct lk_trace_groups {
     struct lk_index keys, threads;
     struct lk_buffer entries, sequence; /* By number, and pointers to them in order. */
     struct lk_arena hosts;
-    bool is_counting, is_in_order;
+    bool is_counting, is_in_order, is_streaming;
     uint64_t last_place;
     double last_end;
 
@@ -112,16 +112,22 @@ static bool drop_unwanted(struct lk_trace_groups *groups, struct lekha_batch *ba
 {
     const union lk_cell *layers = LK_CELLS(batch, trace, layer), *operations = LK_CELLS(batch, trace, operation);
     uint64_t last_operation = groups->with_others ? UINT64_MAX : LEKHA_WRITE;
-    bool *keep = lk_buffer_room(&groups->keep, batch->rows), keeps_all = true, knows_all = true;
-    for (size_t row = 0; keep && row < batch->rows; row++) {
-        knows_all &= layers[row].u < LK_LAYER_COUNT;
-        keeps_all &= keep[row] = layers[row].u < LK_LAYER_COUNT && operations[row].u <= last_operation;
+    uint64_t top_layer = 0, top_operation = 0;
+    for (size_t row = 0; row < batch->rows; row++) {
+        top_layer = MAX(top_layer, layers[row].u);
+        top_operation = MAX(top_operation, operations[row].u);
     }
-    if (!knows_all)
+    if (top_layer < LK_LAYER_COUNT && top_operation <= last_operation)
+        return true;
+    bool *keep = lk_buffer_room(&groups->keep, batch->rows);
+    if (!keep)
+        return false;
+    for (size_t row = 0; row < batch->rows; row++)
+        keep[row] = layers[row].u < LK_LAYER_COUNT && operations[row].u <= last_operation;
+    if (top_layer >= LK_LAYER_COUNT)
         lk_log_remark(groups->log, "trace events of a layer that is newer than this release are passed over");
-    if (!keeps_all)
-        lk_batch_keep(batch, keep);
-    return keep;
+    lk_batch_keep(batch, keep);
+    return true;
 }
 
 static bool count_thread(struct lk_trace_groups *groups, struct entry *entry, uint64_t thread)
@@ -138,32 +144,49 @@ static bool count_thread(struct lk_trace_groups *groups, struct entry *entry, ui
     return true;
 }
 
-static bool place_events(struct lk_trace_groups *groups, const struct lekha_batch *batch, union lk_cell *places)
+/* The end of the rows from `first` that agree with it in all that decides their group, kind and thread. */
+static size_t end_of_run(const struct lekha_batch *batch, size_t first)
 {
     const union lk_cell *jobs = LK_CELLS(batch, trace, job), *ranks = LK_CELLS(batch, trace, rank),
                         *ids = LK_CELLS(batch, trace, id), *layers = LK_CELLS(batch, trace, layer),
-                        *operations = LK_CELLS(batch, trace, operation), *ends = LK_CELLS(batch, trace, end);
-    struct entry *entry = NULL;
-    for (size_t row = 0; row < batch->rows; row++) {
-        struct lk_trace_group *group = entry ? &entry->group : NULL;
-        if (!group || group->id != ids[row].u || group->rank != ranks[row].i || group->layer != layers[row].u ||
-            group->job != jobs[row].i) {
-            struct lk_trace_group wanted = {
-                .job = jobs[row].i, .rank = ranks[row].i, .id = ids[row].u, .layer = layers[row].i};
-            if (!(entry = find_entry(groups, wanted, LK_CELLS(batch, trace, process)[row].i)))
-                return false;
-            group = &entry->group;
-        }
-        if (!count_thread(groups, entry, LK_CELLS(batch, trace, thread)[row].u))
+                        *operations = LK_CELLS(batch, trace, operation), *threads = LK_CELLS(batch, trace, thread);
+    size_t end = first + 1;
+    while (end < batch->rows && !((jobs[end].u ^ jobs[first].u) | (ranks[end].u ^ ranks[first].u) |
+                                  (ids[end].u ^ ids[first].u) | (layers[end].u ^ layers[first].u) |
+                                  (operations[end].u ^ operations[first].u) | (threads[end].u ^ threads[first].u)))
+        end++;
+    return end;
+}
+
+static void check_order(struct lk_trace_groups *groups, uint64_t place, const union lk_cell *ends, size_t count)
+{
+    double last = place == groups->last_place ? groups->last_end : -INFINITY;
+    groups->is_in_order &= place >= groups->last_place;
+    for (size_t i = 0; groups->is_in_order && !groups->keeps_stored_order && i < count; last = ends[i++].f)
+        groups->is_in_order = ends[i].f >= last;
+    groups->last_place = place;
+    groups->last_end = last;
+}
+
+static bool place_events(struct lk_trace_groups *groups, const struct lekha_batch *batch)
+{
+    for (size_t row = 0, count; row < batch->rows; row += count) {
+        count = end_of_run(batch, row) - row;
+        struct lk_trace_group wanted = {.job = LK_CELLS(batch, trace, job)[row].i,
+                                        .rank = LK_CELLS(batch, trace, rank)[row].i,
+                                        .id = LK_CELLS(batch, trace, id)[row].u,
+                                        .layer = LK_CELLS(batch, trace, layer)[row].i};
+        struct entry *entry = find_entry(groups, wanted, LK_CELLS(batch, trace, process)[row].i);
+        if (!entry || !count_thread(groups, entry, LK_CELLS(batch, trace, thread)[row].u))
             return false;
-        unsigned kind = operations[row].i == LEKHA_WRITE ? 0 : operations[row].i == LEKHA_READ ? 1 : 2;
-        uint64_t place = places[row].u = entry->place | kind;
-        *(kind == 0 ? &group->writes : kind == 1 ? &group->reads : &group->others) += groups->is_counting;
-        groups->is_in_order &=
-            place > groups->last_place ||
-            (place == groups->last_place && (groups->keeps_stored_order || ends[row].f >= groups->last_end));
-        groups->last_place = place;
-        groups->last_end = ends[row].f;
+        int64_t operation = LK_CELLS(batch, trace, operation)[row].i;
+        unsigned kind = operation == LEKHA_WRITE ? 0 : operation == LEKHA_READ ? 1 : 2;
+        if (groups->is_counting)
+            *(kind == 0   ? &entry->group.writes
+              : kind == 1 ? &entry->group.reads
+                          : &entry->group.others) += (int64_t)count;
+        check_order(groups, entry->place | kind, LK_CELLS(batch, trace, end) + row, count);
+        lk_batch_fill(&groups->places, PLACE, row, count, (union lk_cell){.u = entry->place | kind});
     }
     return true;
 }
@@ -183,8 +206,7 @@ static const struct lekha_batch *read_events(struct lk_trace_groups *groups)
         struct lekha_batch *batch = &groups->scan->batch;
         if (!drop_unwanted(groups, batch) || !lk_batch_reserve(&groups->places, batch->rows))
             groups->status = lk_no_memory(&groups->log->error);
-        else if (batch->rows && place_events(groups, batch, groups->places.columns[0].cells)) {
-            memset(groups->places.columns[0].absent, false, batch->rows);
+        else if (batch->rows && (groups->is_streaming || place_events(groups, batch))) {
             for (int c = 0; c < EVENT_COLUMNS; c++)
                 groups->borrowed[c] = c == PLACE ? groups->places.columns[0] : batch->columns[origins[c]];
             groups->placed =
@@ -207,10 +229,12 @@ static void open_sorter(struct lk_trace_groups *groups)
     note(groups, lk_sorter_status(groups->sorter));
 }
 
-/* While counting, gives the sorter up if it would spill rows that seem to need no sorting. */
+/* The counting pass fills the sorter too, unless the rows seem to need no sorting and would not fit or are Darshan's.
+ */
 static void read_through(struct lk_trace_groups *groups)
 {
-    open_sorter(groups);
+    if (!groups->is_counting || !groups->keeps_stored_order)
+        open_sorter(groups);
     groups->scan = lekha_scan_open(groups->log, LK_TABLE(trace));
     size_t total = 0;
     for (const struct lekha_batch *events; (events = read_events(groups));) {
@@ -269,6 +293,7 @@ struct lk_trace_groups *lk_trace_groups_open(struct lekha_log *log, bool with_ot
         read_through(groups);
     else if (!groups->sorter && !(groups->scan = lekha_scan_open(log, LK_TABLE(trace))))
         groups->status = LEKHA_NO_MEMORY;
+    groups->is_streaming = !groups->sorter;
     put_groups_in_order(groups);
     return groups;
 }

@@ -28,8 +28,8 @@ struct lk_trace_span {
 struct lk_trace_groups;
 
 /*
- * Reads the trace once to count, which is all if it fits in the sorter's memory. A longer one is read again, and needs
- * a scratch file unless it is in order. Opens, closes and syncs are left out unless `with_others` is set.
+ * Reads the trace to count, and once more if need be. A long trace needs a scratch file unless it is in order already.
+ * Opens, closes and syncs are left out unless `with_others` is set.
  * Failures go to log->error and end the iteration; the result may be NULL, which the functions below accept.
  */
 struct lk_trace_groups *lk_trace_groups_open(struct lekha_log *log, bool with_others);

@@ -24,7 +24,9 @@ static union lk_cell *row_at(const struct lk_totals *totals, size_t set)
 static bool tally_list(struct lk_totals *totals, size_t set, unsigned list, const void *row)
 {
     struct lk_top_entry entries[LK_TOP_PLACES] = {0};
-    lk_top_load(totals->table, list, row, entries);
+    struct lk_top_columns span = totals->lists[list];
+    struct lekha_table part = {.columns = totals->table->columns + span.first, .column_count = span.end - span.first};
+    lk_top_load(&part, list, (const union lk_cell *)row + span.first, entries);
     totals->has_full_list.bytes[set] |= (entries[LK_TOP_PLACES - 1].count > 0) << list;
     for (int place = 0; place < LK_TOP_PLACES; place++) {
         const struct lk_top_entry *entry = &entries[place];
@@ -45,29 +47,44 @@ static bool tally_list(struct lk_totals *totals, size_t set, unsigned list, cons
     return true;
 }
 
+static void study_table(struct lk_totals *totals)
+{
+    for (int c = 0; c < totals->table->column_count; c++) {
+        const struct lk_column_schema *column = &totals->table->columns[c];
+        totals->has_text |= column->type == LEKHA_TEXT;
+        if (column->rule == LK_TOP_VALUE || column->rule == LK_TOP_COUNT) {
+            struct lk_top_columns *span = &totals->lists[column->argument];
+            *span = (struct lk_top_columns){span->end ? span->first : c, c + 1};
+        }
+    }
+}
+
+static bool own_texts(struct lk_totals *totals, union lk_cell *total, const union lk_cell *row)
+{
+    for (int c = 0; c < totals->table->column_count; c++)
+        if (totals->table->columns[c].type == LEKHA_TEXT && row[c].text && total[c].text == row[c].text &&
+            !(total[c].text = lk_arena_text(&totals->texts, row[c].text, strlen(row[c].text))))
+            return false;
+    return true;
+}
+
 bool lk_totals_add(struct lk_totals *totals, uint64_t key, const void *row)
 {
-    const struct lekha_table *table = totals->table;
-    const union lk_cell *fields = row;
     size_t known = totals->sets.count;
     ssize_t set = lk_index_add(&totals->sets, key);
     if (set < 0)
         return false;
+    if (!known)
+        study_table(totals);
     if ((size_t)set < known)
-        lk_combine(table, row_at(totals, (size_t)set), row);
-    else if (!lk_buffer_add(&totals->rows, row, (size_t)table->column_count * sizeof *fields) ||
+        lk_combine_but_top(totals->table, row_at(totals, (size_t)set), row);
+    else if (!lk_buffer_add(&totals->rows, row, (size_t)totals->table->column_count * sizeof(union lk_cell)) ||
              !lk_buffer_add(&totals->has_full_list, NULL, 1))
         return false;
-    union lk_cell *total = row_at(totals, (size_t)set);
-    for (int c = 0; c < table->column_count; c++) {
-        const struct lk_column_schema *column = &table->columns[c];
-        if (column->type == LEKHA_TEXT && fields[c].text && total[c].text == fields[c].text &&
-            !(total[c].text = lk_arena_text(&totals->texts, fields[c].text, strlen(fields[c].text))))
+    for (unsigned list = 0; list < LK_TOP_LISTS; list++)
+        if (totals->lists[list].end && !tally_list(totals, (size_t)set, list, row))
             return false;
-        if (column->rule == LK_TOP_COUNT && !column->place && !tally_list(totals, (size_t)set, column->argument, row))
-            return false;
-    }
-    return true;
+    return !totals->has_text || own_texts(totals, row_at(totals, (size_t)set), row);
 }
 
 bool lk_totals_finish(struct lk_totals *totals)

@@ -9,6 +9,10 @@
 /* Starts as {.table = table}. */
 struct lk_totals {
     const struct lekha_table *table;
+    struct lk_top_columns {
+        int first, end;
+    } lists[LK_TOP_LISTS];
+    bool has_text;
     struct lk_index sets, top_values;
     struct lk_buffer rows, top_entries, has_full_list;
     struct lk_arena texts;

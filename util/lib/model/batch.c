@@ -62,8 +62,12 @@ void lk_batch_free(struct lekha_batch *batch)
 void lk_batch_fill(struct lekha_batch *batch, int column, size_t first, size_t count, union lk_cell value)
 {
     union lk_cell *cells = batch->columns[column].cells + first;
-    for (size_t i = 0; i < count; i++)
-        cells[i] = value;
+    /* memcpy moves many cells at a time, so the filled part is doubled. */
+    size_t done = 0;
+    for (; done < MIN(count, 32); done++)
+        cells[done] = value;
+    for (; done < count; done *= 2)
+        memcpy(cells + done, cells, MIN(done, count - done) * sizeof *cells);
     memset(batch->columns[column].absent + first, false, count);
 }
 
@@ -93,14 +97,17 @@ bool lk_batch_add_row(struct lekha_batch *batch, const void *row)
 {
     if (!lk_batch_reserve(batch, batch->rows + 1))
         return false;
+    /* In locals, because a store to a cell could change anything as far as the compiler knows. */
     const union lk_cell *fields = row;
-    for (int c = 0; c < batch->table->column_count; c++) {
-        const struct lk_column_schema *schema = &batch->table->columns[c];
-        union lk_cell *cell = &batch->columns[c].cells[batch->rows];
-        bool absent = lk_row_lacks(schema, fields[c]);
-        batch->columns[c].absent[batch->rows] = absent;
-        *cell = absent ? absent_cell(schema->type) : fields[c];
-        if (schema->type == LEKHA_TEXT && !own_text(batch, cell))
+    const struct lk_column_schema *schemas = batch->table->columns;
+    const struct lk_column *columns = batch->columns;
+    size_t at = batch->rows;
+    for (int c = 0, count = batch->table->column_count; c < count; c++) {
+        enum lekha_type type = schemas[c].type;
+        bool absent = lk_row_lacks(&schemas[c], fields[c]);
+        columns[c].absent[at] = absent;
+        columns[c].cells[at] = absent && type == LEKHA_TEXT ? absent_cell(type) : fields[c];
+        if (type == LEKHA_TEXT && !own_text(batch, &columns[c].cells[at]))
             return false;
     }
     batch->rows++;
@@ -128,11 +135,10 @@ bool lk_batch_add_rows(struct lekha_batch *batch, const struct lekha_batch *from
 void lk_batch_get_row(const struct lekha_batch *batch, size_t index, void *row)
 {
     union lk_cell *fields = row;
-    for (int c = 0; c < batch->table->column_count; c++) {
-        fields[c] = batch->columns[c].cells[index];
-        if (batch->table->columns[c].type == LEKHA_TEXT && batch->columns[c].absent[index])
-            fields[c].text = NULL;
-    }
+    const struct lk_column_schema *schemas = batch->table->columns;
+    const struct lk_column *columns = batch->columns;
+    for (int c = 0, count = batch->table->column_count; c < count; c++)
+        fields[c].u = schemas[c].type == LEKHA_TEXT && columns[c].absent[index] ? 0 : columns[c].cells[index].u;
 }
 
 void lk_batch_keep(struct lekha_batch *batch, const bool *keep)
@@ -153,10 +159,11 @@ void lk_batch_keep(struct lekha_batch *batch, const bool *keep)
 void lk_row_clear(const struct lekha_table *table, void *row)
 {
     union lk_cell *fields = row;
-    for (int c = 0; c < table->column_count; c++) {
-        enum lekha_type type = table->columns[c].type;
-        fields[c] = type == LEKHA_TEXT ? (union lk_cell){.text = NULL} : absent_cell(type);
-    }
+    static const union lk_cell lacking[] = {
+        [LEKHA_I64] = {.i = -1}, [LEKHA_U64] = {.i = -1}, [LEKHA_F64] = {.f = -1}, [LEKHA_TEXT] = {.text = NULL}};
+    const struct lk_column_schema *schemas = table->columns;
+    for (int c = 0, count = table->column_count; c < count; c++)
+        fields[c] = lacking[schemas[c].type];
 }
 
 size_t lekha_batch_rows(const struct lekha_batch *batch)

@@ -108,7 +108,7 @@ static union lk_cell combine_cells(const struct lk_column_schema *column, union 
     }
 }
 
-void lk_combine(const struct lekha_table *table, void *total_row, const void *row)
+unsigned lk_combine_but_top(const struct lekha_table *table, void *total_row, const void *row)
 {
     union lk_cell *total = total_row;
     const union lk_cell *fields = row;
@@ -131,9 +131,15 @@ void lk_combine(const struct lekha_table *table, void *total_row, const void *ro
         else if (column->rule != LK_OVER_RANKS && !lk_row_lacks(column, fields[c]))
             total[c] = lk_row_lacks(column, total[c]) ? fields[c] : combine_cells(column, total[c], fields[c]);
     }
+    return lists;
+}
+
+void lk_combine(const struct lekha_table *table, void *total, const void *row)
+{
+    unsigned lists = lk_combine_but_top(table, total, row);
     for (unsigned list = 0; list < LK_TOP_LISTS; list++)
         if (lists >> list & 1)
-            combine_top(table, list, total, fields);
+            combine_top(table, list, total, row);
 }
 
 uint64_t lk_row_key(const struct lekha_table *table, const void *row)

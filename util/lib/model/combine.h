@@ -18,6 +18,9 @@ struct lk_top_entry {
  */
 void lk_combine(const struct lekha_table *table, void *total, const void *row);
 
+/* The same, but leaves the top-four lists alone. Returns a bit for each list that the table has. */
+unsigned lk_combine_but_top(const struct lekha_table *table, void *total, const void *row);
+
 /* A hash of a row struct's KEY columns. */
 uint64_t lk_row_key(const struct lekha_table *table, const void *row);
 

@@ -1,7 +1,7 @@
 /*
- * Buffered text, with numbers exactly as printf gives them in a fraction of its time.
+ * Buffered text.
  *
- * Hot loops take room for a whole line, fill it with the lk_put functions, which each return the new end, and commit:
+ * Hot loops take room for a whole line, fill it with the functions of write/numbers.h, and commit:
  *     char *at = lk_text_room(text, 2 * LK_NUMBER_ROOM);
  *     lk_text_commit(text, lk_put_fixed(lk_put_i64(at, count), seconds, 6));
  */
@@ -9,14 +9,12 @@
 #define LK_WRITE_TEXT_H
 
 #include "containers/buffer.h"
+#include "write/numbers.h"
 #include "write/output.h"
 
 #include <string.h>
 
-enum {
-    LK_TEXT_ROOM = 1 << 16, /* The most that lk_text_room gives. */
-    LK_NUMBER_ROOM = 328,   /* The most that any number takes, and that the functions below may scribble on. */
-};
+enum { LK_TEXT_ROOM = 1 << 16 }; /* The most that lk_text_room gives. */
 
 /* Starts as {.output = output}. After a failure, text is dropped; long loops should watch `status`. */
 struct lk_text {
@@ -40,16 +38,6 @@ static inline void lk_text_commit(struct lk_text *text, const char *end)
 {
     text->used = (size_t)(end - text->bytes);
 }
-
-char *lk_put_u64(char *at, uint64_t value);
-char *lk_put_i64(char *at, int64_t value);
-
-/* As %.*f, with 1 to 9 decimals. */
-char *lk_put_fixed(char *at, double value, int decimals);
-
-/* As %*d and %*.*f, with a width of at most 32. */
-char *lk_put_i64_padded(char *at, int64_t value, int width);
-char *lk_put_fixed_padded(char *at, double value, int width, int decimals);
 
 /* These take text of any length. */
 void lk_text_bytes(struct lk_text *text, const void *bytes, size_t size);

@@ -96,6 +96,11 @@ void lk_region_begin(struct lk_cursor *cursor, struct lekha_log *log, const stru
 {
     start(cursor, log, region->packing, (struct lk_extent){region->at, region->size, UINT64_MAX});
     cursor->keeps_all = true;
+    if (cursor->unpacker && lk_unpack_whole(cursor->unpacker, &cursor->window, MOST_CACHED)) {
+        cursor->next = cursor->window.bytes;
+        cursor->available = cursor->window.size;
+        cursor->left = 0;
+    }
 }
 
 /* Moves *at to where the next stream could begin, or to `end`. */

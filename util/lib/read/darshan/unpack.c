@@ -1,10 +1,17 @@
 #include "read/darshan/unpack.h"
 
+#include "containers/pages.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-enum { GZIP_FRAMING = 16 };
+#ifdef LK_HAS_LIBDEFLATE
+#include <libdeflate.h>
+#endif
+
+/* A small region is not worth a huge page. */
+enum { GZIP_FRAMING = 16, LEAST_FOR_HUGE_PAGES = 32 << 10 };
 
 struct lk_unpacker *lk_unpacker_open(struct lekha_log *log, enum lk_packing packing, uint64_t at, uint64_t size)
 {
@@ -125,6 +132,48 @@ size_t lk_unpack(struct lk_unpacker *unpacker, uint8_t *raw, size_t size)
         }
     }
     return done;
+}
+
+#ifdef LK_HAS_LIBDEFLATE
+static bool inflate_streams(enum lk_packing packing, const uint8_t *stored, size_t size, struct lk_buffer *raw)
+{
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    size_t done = 0, taken, given;
+    while (inflater && done < size &&
+           (packing == LK_PACKED_GZIP ? libdeflate_gzip_decompress_ex : libdeflate_zlib_decompress_ex)(
+               inflater, stored + done, size - done, raw->bytes + raw->size, raw->capacity - raw->size, &taken,
+               &given) == LIBDEFLATE_SUCCESS) {
+        done += taken;
+        raw->size += given;
+    }
+    libdeflate_free_decompressor(inflater);
+    return done == size;
+}
+#else
+#define inflate_streams(packing, stored, size, raw) false
+#endif
+
+bool lk_unpack_whole(struct lk_unpacker *unpacker, struct lk_buffer *raw, size_t most)
+{
+    uint64_t size = unpacker->end - unpacker->at;
+    if ((unpacker->packing != LK_PACKED_ZLIB && unpacker->packing != LK_PACKED_GZIP) || !size || size > most / 2)
+        return false;
+    uint8_t *stored = malloc(size);
+    *raw = (struct lk_buffer){size < LEAST_FOR_HUGE_PAGES ? malloc(most) : lk_alloc_huge(most), .capacity = most};
+    bool is_whole = stored && raw->bytes && lk_read_at(unpacker->log, unpacker->at, stored, size) == LEKHA_OK &&
+                    inflate_streams(unpacker->packing, stored, size, raw);
+    free(stored);
+    if (!is_whole) {
+        lk_buffer_free(raw);
+        return false;
+    }
+    unpacker->at = unpacker->end;
+    unpacker->raw_size = raw->size;
+    mark_intact(unpacker);
+    raw->capacity = raw->size + 1;
+    uint8_t *trimmed = realloc(raw->bytes, raw->capacity);
+    raw->bytes = trimmed ?: raw->bytes;
+    return true;
 }
 
 bool lk_stream_may_begin(enum lk_packing packing, const uint8_t *bytes)

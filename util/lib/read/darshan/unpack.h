@@ -28,6 +28,12 @@ struct lk_unpacker *lk_unpacker_open(struct lekha_log *log, enum lk_packing pack
 /* Returns how many bytes it put out: fewer than `size` only at the end or on failure. */
 size_t lk_unpack(struct lk_unpacker *unpacker, uint8_t *raw, size_t size);
 
+/*
+ * The quick way for a region that is intact and no larger than `most` when unpacked: fills an empty buffer, and leaves
+ * the fresh unpacker at its end. For any other region it returns false and changes nothing.
+ */
+bool lk_unpack_whole(struct lk_unpacker *unpacker, struct lk_buffer *raw, size_t most);
+
 /* Whether a stream could begin with these LK_STREAM_MARK_SIZE bytes. */
 enum { LK_STREAM_MARK_SIZE = 3 };
 bool lk_stream_may_begin(enum lk_packing packing, const uint8_t *bytes);

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-enum { MOST_BINS = 1 << 20 };
+enum { MOST_BINS = 1 << 20, FLAGS_SIZE = 128 };
 
 struct bin {
     int64_t number, bytes[2]; /* Read and written. */
@@ -73,7 +73,7 @@ static const char *pattern_name(int64_t pattern)
     }
 }
 
-static const char *flag_names(int64_t flags, char names[static LK_LABEL_SIZE])
+static const char *flag_names(int64_t flags, char names[static FLAGS_SIZE])
 {
     static const char *const words[] = {"stale",     "prefrd", "prefwr",   "offline", "init",    "nosync",
                                         "extension", "parity", "compress", "partial", "nocompr", "neg"};
@@ -94,7 +94,7 @@ static const struct lk_label *ending_in(struct lk_label *label, size_t stem, con
 /* Leaves in `label` the start of the names of the component's targets. */
 static void print_component(struct lk_lines *lines, const struct lk_lustre_row *row, struct lk_label *label)
 {
-    char flags[LK_LABEL_SIZE], number[LK_NUMBER_ROOM];
+    char flags[FLAGS_SIZE], number[LK_NUMBER_ROOM];
     *lk_put_i64(number, row->component) = '\0';
     size_t stem = (size_t)(stpcpy(stpcpy(stpcpy(label->text, "LUSTRE_COMP"), number), "_") - label->text);
     lk_lines_integer(lines, ending_in(label, stem, "STRIPE_SIZE"), row->stripe_size);

@@ -4,6 +4,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+/* With the rank, the id and three tabs, it fills a label. */
+enum { MOST_MODULE_LENGTH = LK_LABEL_SIZE - 2 * 20 - 3 };
+
 struct lk_label lk_label_format(const char *format, ...)
 {
     struct lk_label label = {0};
@@ -45,7 +48,8 @@ void lk_lines_note(struct lk_lines *lines, enum lekha_status status)
 void lk_lines_begin_as(struct lk_lines *lines, const char *module, int64_t rank, uint64_t id, const char *name,
                        const char *mount, const char *type)
 {
-    char head[LK_LABEL_SIZE + LK_NUMBER_ROOM], *at = stpcpy(stpcpy(head, module), "\t");
+    char head[LK_LABEL_SIZE + LK_NUMBER_ROOM],
+        *at = stpcpy(mempcpy(head, module, strnlen(module, MOST_MODULE_LENGTH)), "\t");
     at = stpcpy(lk_put_i64(at, rank), "\t");
     at = stpcpy(lk_put_u64(at, id), "\t");
     lines->head.length = (size_t)(at - head);
@@ -58,8 +62,10 @@ void lk_lines_begin_as(struct lk_lines *lines, const char *module, int64_t rank,
         lk_buffer_add_escaped(&lines->tail, fields[i]);
     }
     lk_buffer_add(&lines->tail, "\n", 1);
-    if (lines->tail.failed)
-        lk_lines_note(lines, lk_no_memory(&lines->page->log->error));
+    if (!lk_buffer_room(&lines->tail, LK_TAIL_STEP) || lines->tail.failed) {
+        lines->page->text.status = lk_no_memory(&lines->page->log->error);
+        lines->tail.size = 0;
+    }
 }
 
 void lk_lines_begin(struct lk_lines *lines, const char *module, int64_t rank, uint64_t id)

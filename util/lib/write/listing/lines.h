@@ -5,7 +5,7 @@
 #include "write/listing.h"
 #include "write/listing/page.h"
 
-enum { LK_LABEL_SIZE = 96 };
+enum { LK_LABEL_SIZE = 64, LK_TAIL_STEP = 64, LK_SHORT_TAIL = 4096 };
 
 /* A short text that is copied whole, which is quicker than copying just its length. */
 struct lk_label {
@@ -18,7 +18,7 @@ struct lk_lines {
     const struct lk_counter_options *options;
     enum lekha_status status;
     struct lk_label head;  /* What precedes the counter in the current record's lines. */
-    struct lk_buffer tail; /* What follows the value. */
+    struct lk_buffer tail; /* What follows the value. LK_TAIL_STEP bytes past its end may be read. */
 
     /* Darshan 2 kept only the end of a name, and the mount by its device. */
     struct lk_index old_files;
@@ -60,22 +60,31 @@ static inline bool lk_lines_go_on(const struct lk_lines *lines)
     return lines->status == LEKHA_OK && lk_page_is_open(lines->page);
 }
 
-/* Puts a line up to its counter's name, and leaves room for two numbers and two labels. */
-static inline char *lk_line_open(struct lk_lines *lines, const struct lk_label *counter)
+/* Puts a line up to its counter's name, and leaves room for the rest unless the tail is long. */
+LK_HOT char *lk_line_open(struct lk_lines *lines, const struct lk_label *counter)
 {
-    char *at = lk_text_room(&lines->page->text, 2 * (LK_LABEL_SIZE + LK_NUMBER_ROOM));
+    char *at = lk_text_room(&lines->page->text, 2 * (LK_LABEL_SIZE + LK_NUMBER_ROOM) + LK_SHORT_TAIL + LK_TAIL_STEP);
     memcpy(at, lines->head.text, LK_LABEL_SIZE);
     memcpy(at += lines->head.length, counter->text, LK_LABEL_SIZE);
     return at + counter->length;
 }
 
-static inline void lk_line_close(struct lk_lines *lines, const char *end)
+LK_HOT void lk_line_close(struct lk_lines *lines, char *end)
 {
-    lk_text_commit(&lines->page->text, end);
-    lk_text_bytes(&lines->page->text, lines->tail.bytes, lines->tail.size);
+    struct lk_text *text = &lines->page->text;
+    const uint8_t *tail = lines->tail.bytes;
+    size_t size = lines->tail.size;
+    if (size > LK_SHORT_TAIL) {
+        lk_text_commit(text, end);
+        lk_text_bytes(text, tail, size);
+        return;
+    }
+    for (size_t done = 0; done < size; done += LK_TAIL_STEP)
+        memcpy(end + done, tail + done, LK_TAIL_STEP);
+    lk_text_commit(text, end + size);
 }
 
-static inline char *lk_put_number(char *at, enum lekha_type type, union lk_cell cell)
+LK_HOT char *lk_put_number(char *at, enum lekha_type type, union lk_cell cell)
 {
     if (!cell.u && type == LEKHA_F64)
         return mempcpy(at, "0.000000", 8);
@@ -86,8 +95,8 @@ static inline char *lk_put_number(char *at, enum lekha_type type, union lk_cell 
                                : lk_put_i64(at, cell.i);
 }
 
-static inline void lk_lines_number(struct lk_lines *lines, const struct lk_label *counter, enum lekha_type type,
-                                   union lk_cell value)
+LK_HOT void lk_lines_number(struct lk_lines *lines, const struct lk_label *counter, enum lekha_type type,
+                            union lk_cell value)
 {
     char *at = lk_line_open(lines, counter);
     *at = '\t';
@@ -100,8 +109,7 @@ static inline void lk_lines_integer(struct lk_lines *lines, const struct lk_labe
 }
 
 /* For a counter whose name ends in a number. */
-static inline void lk_lines_element(struct lk_lines *lines, const struct lk_label *counter, int64_t index,
-                                    int64_t value)
+LK_HOT void lk_lines_element(struct lk_lines *lines, const struct lk_label *counter, int64_t index, int64_t value)
 {
     char *at = lk_put_i64(lk_line_open(lines, counter), index);
     *at = '\t';

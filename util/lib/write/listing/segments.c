@@ -117,7 +117,12 @@ static void print_event(const struct listing *listing, struct head *head, const 
     at = lk_put_fixed_padded(at, span->start[i].f, 12, 4);
     at = lk_put_fixed_padded(at, span->end[i].f, 12, 4);
     memcpy(at, "   ", 4);
-    lk_text_commit(text, at + (listing->options->threads ? 2 : listing->group->layer == LEKHA_LAYER_POSIX ? 3 : 0));
+    at += listing->options->threads ? 2 : listing->group->layer == LEKHA_LAYER_POSIX ? 3 : 0;
+    if (!listing->layout && !listing->options->threads) {
+        lk_text_commit(text, mempcpy(at, "\n", 1));
+        return;
+    }
+    lk_text_commit(text, at);
     if (listing->layout && listing->layout->component_count) {
         print_targets(listing, span->offset[i].i, span->length[i].i);
         lk_text_string(text, listing->options->threads ? "  " : "");

@@ -1,0 +1,97 @@
+/* Numbers exactly as printf gives them, in a fraction of its time. Each lk_put function returns the new end. */
+#ifndef LK_WRITE_NUMBERS_H
+#define LK_WRITE_NUMBERS_H
+
+#include <endian.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    LK_NUMBER_ROOM = 328, /* The most that any number takes, and that these functions may scribble on. */
+    LK_MOST_WIDTH = 32,
+    LK_EIGHT_DIGITS = 100000000,
+};
+
+#define LK_HOT static inline __attribute__((always_inline))
+
+/* The eight digits of a value below 10^8, one a byte from the lowest: it is halved three times in all lanes at once. */
+LK_HOT uint64_t lk_digits_of(uint32_t value)
+{
+    uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
+    uint64_t hundreds = (fours * 10486 >> 20) & 0x7f0000007f;
+    uint64_t pairs = (fours - 100 * hundreds) << 16 | hundreds;
+    uint64_t tens = (pairs * 103 >> 10) & 0x000f000f000f000f;
+    return (pairs - 10 * tens) << 8 | tens;
+}
+
+/* Puts the last `count` of them, which is 1 to 8. */
+LK_HOT char *lk_put_digits(char *at, uint64_t digits, int count)
+{
+    uint64_t letters = htole64((digits | 0x3030303030303030) >> 8 * (8 - count));
+    memcpy(at, &letters, sizeof letters);
+    return at + count;
+}
+
+LK_HOT char *lk_put_whole(char *at, bool is_negative, uint64_t magnitude, int width)
+{
+    uint32_t rest[2];
+    int parts = 0;
+    for (; magnitude >= LK_EIGHT_DIGITS; magnitude /= LK_EIGHT_DIGITS)
+        rest[parts++] = (uint32_t)(magnitude % LK_EIGHT_DIGITS);
+    uint64_t digits = magnitude < 10 ? magnitude << 56 : lk_digits_of((uint32_t)magnitude);
+    int count = 8 - __builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
+    if (width > 0) {
+        int padding = width - is_negative - count - 8 * parts;
+        memset(at, ' ', width > LK_MOST_WIDTH / 2 ? LK_MOST_WIDTH : LK_MOST_WIDTH / 2);
+        at += padding > 0 ? padding : 0;
+    }
+    *at = '-';
+    at = lk_put_digits(at + is_negative, digits, count);
+    while (parts)
+        at = lk_put_digits(at, lk_digits_of(rest[--parts]), 8);
+    return at;
+}
+
+/* As %*d, with a width of at most LK_MOST_WIDTH. */
+LK_HOT char *lk_put_i64_padded(char *at, int64_t value, int width)
+{
+    return lk_put_whole(at, value < 0, value < 0 ? -(uint64_t)value : (uint64_t)value, width);
+}
+
+/* As %*.*f, with 1 to 9 decimals. printf decides where the error of scaling could change the rounding. */
+LK_HOT char *lk_put_fixed_padded(char *at, double value, int width, int decimals)
+{
+    static const uint32_t scales[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000, 1000000000};
+    uint32_t scale = scales[decimals];
+    double scaled = fabs(value) * scale;
+    int64_t rounded = scaled < 0x1p52 ? (int64_t)(scaled + 0.5) : 0;
+    if (__builtin_expect(!(fabs(scaled - (double)rounded) < 0.5 - scaled * 0x1p-52), 0))
+        return at + snprintf(at, LK_NUMBER_ROOM, "%*.*f", width, decimals, value);
+    uint32_t fraction = (uint32_t)((uint64_t)rounded % scale);
+    at = lk_put_whole(at, signbit(value), (uint64_t)rounded / scale, width - decimals - 1);
+    *at++ = '.';
+    if (decimals > 8)
+        *at++ = (char)('0' + fraction / LK_EIGHT_DIGITS);
+    return lk_put_digits(at, lk_digits_of(decimals > 8 ? fraction % LK_EIGHT_DIGITS : fraction),
+                         decimals > 8 ? 8 : decimals);
+}
+
+static inline char *lk_put_u64(char *at, uint64_t value)
+{
+    return lk_put_whole(at, false, value, 0);
+}
+
+static inline char *lk_put_i64(char *at, int64_t value)
+{
+    return lk_put_i64_padded(at, value, 0);
+}
+
+static inline char *lk_put_fixed(char *at, double value, int decimals)
+{
+    return lk_put_fixed_padded(at, value, 0, decimals);
+}
+
+#endif
