@@ -137,6 +137,15 @@ def test_a_cut_archive_yields_what_came_before_the_cut(packer):
     assert sizes(out) == [1, 2] and 0 < len(out["trace"]) < 20000 and "t/b: cannot be unpacked" in out["said"]
 
 
+@pytest.mark.parametrize("name", [None, "p/profile.0.0.0"])
+def test_an_alteration_that_only_gzip_can_tell_is_reported(name):
+    profile = PROFILE.format("app", 1234).encode()
+    packed = gzip.compress(tar({name: profile}) if name else profile, compresslevel=0)
+    assert merge(save("intact", packed))["said"] == ""
+    out = merge("-k", save("altered", packed.replace(b"1234", b"1235")), status=3)
+    assert "fails its gzip checksum" in out["said"]
+
+
 def test_folders_of_profiles_in_an_archive_are_components_and_leave_nothing_behind():
     os.mkdir("scratch")
     runs = ("run/b/", "second", 2), ("run/a/MULTI__TIME/", "first", 1), ("", "top", 3)

@@ -246,6 +246,14 @@ def test_a_component_can_be_selected():
     assert (column(out["jobs"], "component"), written(out)) == (["b"], 3)
 
 
+def test_the_output_may_have_the_format_of_darshan():
+    run("lekha-merge", "-o", "out.darshan", write("a", piece()), write("b", piece((0, 1), run=8, start=10, size=5)))
+    assert Path("out.darshan").read_bytes().startswith(b"3.41")
+    out = merge("out.darshan")
+    assert (column(out["jobs"], "nprocs", "run_time"), written(out), written(out, "heatmap")) == ([(3, 13)], 110, 110)
+    assert sorted(column(out["trace"], "rank", "start")) == [(0, 1.5), (1, 11.5), (2, 11.5)]
+
+
 def test_two_names_for_one_id_get_a_remark():
     other = piece(run=8)
     other["names"][0]["name"] = "/data/g"

@@ -2,11 +2,13 @@
 #include "read/inputs/libarchive.h"
 #include "read/inputs/walk.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <locale.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
+#include <zlib.h>
 
 /* docs/inputs.md states these. Each size is a fixed part plus a multiple of the size of the outermost archive. */
 enum { MOST_DEPTH = 4, MEMBER_MULTIPLE = 200, TOTAL_MULTIPLE = 10000, LEAST_MEMBER_COST = 64 << 10 };
@@ -20,6 +22,7 @@ struct reading {
     struct archive *archive;
     struct archive_entry *entry;
     locale_t utf8;
+    int fd;
     struct lk_walk *walk;
     uint64_t member_size; /* So far. */
 };
@@ -35,7 +38,7 @@ static bool start(struct reading *in, const struct lekha_log *log)
     api->read_support_format_zip(in->archive);
     api->read_support_format_raw(in->archive);
     api->read_set_options(in->archive, "tar:read_concatenated_archives");
-    lseek(log->fd, 0, SEEK_SET);
+    lseek(in->fd = log->fd, 0, SEEK_SET);
     return api->read_open_fd(in->archive, log->fd, READ_BLOCK) == ARCHIVE_OK;
 }
 
@@ -63,6 +66,24 @@ static const char *fault(const struct reading *in)
 static bool is_bare(const struct reading *in)
 {
     return in->api->format(in->archive) == ARCHIVE_FORMAT_RAW;
+}
+
+/* libarchive verifies the checksums of other methods, but not gzip's. Call this only once it has read to the end. */
+static bool fails_gzip_check(const struct reading *in)
+{
+    int fd = fcntl(in->fd, F_DUPFD_CLOEXEC, 0), fault = Z_OK;
+    gzFile file = fd >= 0 && lseek(fd, 0, SEEK_SET) == 0 ? gzdopen(fd, "r") : NULL;
+    if (!file) {
+        if (fd >= 0)
+            close(fd);
+        return false;
+    }
+    char block[READ_BLOCK];
+    while (!gzdirect(file) && gzread(file, block, sizeof block) > 0)
+        continue;
+    gzerror(file, &fault);
+    gzclose(file);
+    return fault == Z_DATA_ERROR;
 }
 
 bool lk_is_packed(const struct lekha_log *log)
@@ -105,6 +126,10 @@ static ssize_t read_member(void *source, void *bytes, size_t size, struct lk_err
 {
     struct reading *in = source;
     ssize_t got = in->api->read_data(in->archive, bytes, size);
+    if (got == 0 && is_bare(in) && fails_gzip_check(in)) {
+        lk_fail(error, LEKHA_DAMAGED, "fails its gzip checksum, so any part may be altered");
+        return -1;
+    }
     if (got < 0) {
         lk_fail(error, LEKHA_DAMAGED, "cannot be unpacked to its end: %s", fault(in));
         return -1;
@@ -149,12 +174,12 @@ static void walk_member(struct reading *in, const char *archive, struct lk_gathe
     }
 }
 
-static void report(struct reading *in, const char *archive, const char *what)
+static void report(struct reading *in, const char *archive, const char *what, const char *cause)
 {
     struct lekha_log *log = lk_walk_child(in->walk, archive, "", -1);
     if (!log)
         return;
-    lk_fail(&log->error, LEKHA_DAMAGED, "%s: %s", what, fault(in));
+    lk_fail(&log->error, LEKHA_DAMAGED, "%s: %s", what, cause);
     lk_walk_fail(in->walk, log);
 }
 
@@ -163,12 +188,16 @@ static void walk_members(struct reading *in, const char *archive)
     struct lk_gathering gathering = {0};
     bool was_astray = false;
     for (int status; in->walk->status == LEKHA_OK && !exceeds_total(in->walk);) {
-        if ((status = next_member(in)) == ARCHIVE_EOF)
+        if ((status = next_member(in)) == ARCHIVE_EOF) {
+            if (fails_gzip_check(in))
+                report(in, archive, "any member may be altered", "the archive fails its gzip checksum");
             break;
+        }
         if (status == ARCHIVE_OK || status == ARCHIVE_WARN)
             walk_member(in, archive, &gathering);
         else if (status == ARCHIVE_FATAL || !was_astray)
-            report(in, archive, status == ARCHIVE_FATAL ? "the rest of the archive is lost" : "a member is lost");
+            report(in, archive, status == ARCHIVE_FATAL ? "the rest of the archive is lost" : "a member is lost",
+                   fault(in));
         /* After a damaged header, libarchive tries one block of a tar after another. */
         was_astray = status == ARCHIVE_RETRY;
         if (status == ARCHIVE_FATAL || is_bare(in))
@@ -195,7 +224,7 @@ void lk_walk_archive(struct lk_walk *walk, struct lekha_log *log)
     if (start(&in, log))
         walk_members(&in, log->path);
     else
-        report(&in, log->path, "cannot be unpacked");
+        report(&in, log->path, "cannot be unpacked", fault(&in));
     walk->depth--;
     finish(&in);
     lekha_close(log);
