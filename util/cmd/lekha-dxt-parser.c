@@ -1,4 +1,5 @@
 #include "cmd/selection.h"
+#include "read/readers.h"
 #include "write/listing.h"
 
 static struct lk_trace_options wanted;
@@ -27,6 +28,7 @@ int main(int argc, char **argv)
         lk_cli_wrong_usage("give one log");
     const struct lk_selection *selection = lk_cli_selection();
 
+    lk_darshan_skip_hosts(); /* The heads of its traces name them too. */
     struct lekha_log *log;
     enum lekha_status status = lekha_open(argv[first], &log) ?: lk_list_trace(&log, selection, &wanted);
     return lk_cli_finish(log, status);

@@ -1,4 +1,5 @@
 #include "cmd/selection.h"
+#include "read/readers.h"
 #include "write/listing.h"
 
 static struct lk_counter_options wanted;
@@ -38,6 +39,8 @@ int main(int argc, char **argv)
         wanted.base = wanted.total = wanted.file = wanted.perf = true;
     wanted.base |= !(wanted.total || wanted.file || wanted.perf || wanted.file_list || wanted.file_list_detailed);
 
+    if (!wanted.extra)
+        lk_darshan_skip_hosts();
     struct lekha_log *log;
     enum lekha_status status = lekha_open(argv[first], &log) ?: lk_list_counters(&log, selection, &wanted);
     return lk_cli_finish(log, status);

@@ -35,21 +35,31 @@ LK_HOT char *lk_put_digits(char *at, uint64_t digits, int count)
     return at + count;
 }
 
+/* Puts the padding, the sign, and the digits without their leading zeros. */
+LK_HOT char *lk_put_leading(char *at, bool is_negative, uint64_t digits, int width)
+{
+    int count = 8 - __builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
+    if (width > 0) {
+        int padding = width - is_negative - count;
+        memset(at, ' ', width > LK_MOST_WIDTH / 2 ? LK_MOST_WIDTH : LK_MOST_WIDTH / 2);
+        at += padding > 0 ? padding : 0;
+    }
+    if (is_negative)
+        *at++ = '-';
+    return lk_put_digits(at, digits, count);
+}
+
 LK_HOT char *lk_put_whole(char *at, bool is_negative, uint64_t magnitude, int width)
 {
+    if (magnitude < 10)
+        return lk_put_leading(at, is_negative, magnitude << 56, width);
+    if (magnitude < LK_EIGHT_DIGITS)
+        return lk_put_leading(at, is_negative, lk_digits_of((uint32_t)magnitude), width);
     uint32_t rest[2];
     int parts = 0;
     for (; magnitude >= LK_EIGHT_DIGITS; magnitude /= LK_EIGHT_DIGITS)
         rest[parts++] = (uint32_t)(magnitude % LK_EIGHT_DIGITS);
-    uint64_t digits = magnitude < 10 ? magnitude << 56 : lk_digits_of((uint32_t)magnitude);
-    int count = 8 - __builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
-    if (width > 0) {
-        int padding = width - is_negative - count - 8 * parts;
-        memset(at, ' ', width > LK_MOST_WIDTH / 2 ? LK_MOST_WIDTH : LK_MOST_WIDTH / 2);
-        at += padding > 0 ? padding : 0;
-    }
-    *at = '-';
-    at = lk_put_digits(at + is_negative, digits, count);
+    at = lk_put_leading(at, is_negative, lk_digits_of((uint32_t)magnitude), width - 8 * parts);
     while (parts)
         at = lk_put_digits(at, lk_digits_of(rest[--parts]), 8);
     return at;
@@ -70,6 +80,12 @@ LK_HOT char *lk_put_fixed_padded(char *at, double value, int width, int decimals
     int64_t rounded = scaled < 0x1p52 ? (int64_t)(scaled + 0.5) : 0;
     if (__builtin_expect(!(fabs(scaled - (double)rounded) < 0.5 - scaled * 0x1p-52), 0))
         return at + snprintf(at, LK_NUMBER_ROOM, "%*.*f", width, decimals, value);
+    if (rounded < LK_EIGHT_DIGITS && decimals < 8) {
+        uint64_t digits = lk_digits_of((uint32_t)rounded);
+        at = lk_put_leading(at, signbit(value), digits << 8 * decimals, width - decimals - 1);
+        *at = '.';
+        return lk_put_digits(at + 1, digits, decimals);
+    }
     uint32_t fraction = (uint32_t)((uint64_t)rounded % scale);
     at = lk_put_whole(at, signbit(value), (uint64_t)rounded / scale, width - decimals - 1);
     *at++ = '.';

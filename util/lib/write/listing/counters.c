@@ -71,10 +71,8 @@ static void print_section(struct lk_lines *lines, const struct lk_section *secti
         lk_text_format(&page->text, "\n# %s.\n", section->table->meaning);
         lk_text_string(&page->text,
                        "\n#<module>\t<rank>\t<record id>\t<counter>\t<value>\t<file name>\t<mount pt>\t<fs type>\n");
-        (section->print ?: lk_print_records)(lines, section);
     }
-    if (section->has_summaries && lk_lines_go_on(lines))
-        lk_print_summaries(lines, section);
+    (section->has_summaries ? lk_print_summaries : section->print ?: lk_print_records)(lines, section);
 }
 
 /* Darshan's parser mentions a trace only if all of it was lost. */

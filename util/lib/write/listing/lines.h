@@ -118,7 +118,7 @@ LK_HOT void lk_lines_element(struct lk_lines *lines, const struct lk_label *coun
 
 #define LK_LABEL(literal) (&(const struct lk_label){literal, sizeof literal - 1})
 
-/* records.c: a line for each counter of each row. `after`, if given, adds to each record. */
+/* records.c: with --base, a line for each counter of each row. `after`, if given, is called for each row. */
 void lk_print_records(struct lk_lines *lines, const struct lk_section *section);
 void lk_print_records_with(struct lk_lines *lines, const struct lk_section *section,
                            void (*after)(struct lk_lines *, const struct lekha_batch *, size_t row, void *),
@@ -131,7 +131,8 @@ void lk_print_mdhim(struct lk_lines *lines, const struct lk_section *section);
 void lk_print_apmpi(struct lk_lines *lines, const struct lk_section *section);
 void lk_print_apxc(struct lk_lines *lines, const struct lk_section *section);
 
-/* summaries.c: those of --total, --file, --perf and --file-list that the options ask for. */
+/* summaries.c: the records if --base is set, and those of --total, --file, --perf and --file-list that the options ask
+ * for. */
 void lk_print_summaries(struct lk_lines *lines, const struct lk_section *section);
 
 #endif

@@ -99,7 +99,8 @@ static void print_processes(struct lk_page *page)
         int64_t job = LK_CATALOG_ROWS(&page->jobs->catalog, processes)[i].job;
         if (lk_job_is_from(lk_catalog_job(&page->jobs->catalog, job), "lekha"))
             print_ending(page, process);
-        lk_combine(LK_TABLE(processes), &total, process);
+        if (process->excluded_calls >= 0)
+            lk_combine(LK_TABLE(processes), &total, process);
     }
     if (total.excluded_calls >= 0)
         lk_page_comment(page, "excluded paths: %" PRId64 " calls, %" PRId64 " bytes read, %" PRId64 " bytes written",

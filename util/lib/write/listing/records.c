@@ -113,13 +113,14 @@ void lk_print_records_with(struct lk_lines *lines, const struct lk_section *sect
         lk_lines_note(lines, lk_no_memory(&lines->page->log->error));
         return;
     }
-    size_t count = list_counters(lines, section, counters);
+    size_t count = !lines->options->base ? 0 : list_counters(lines, section, counters);
     struct lk_label module = lk_section_name(section);
     int id = id_column(section->table);
     struct lekha_scan *scan = lekha_scan_open(lines->page->log, section->table);
     for (const struct lekha_batch *batch; lk_lines_go_on(lines) && (batch = lekha_scan_next(scan));) {
         for (size_t row = 0; row < batch->rows; row++) {
-            begin_record(lines, module.text, batch, row, id < 0 ? 0 : batch->columns[id].cells[row].u);
+            if (count)
+                begin_record(lines, module.text, batch, row, id < 0 ? 0 : batch->columns[id].cells[row].u);
             for (size_t i = 0; i < count; i++)
                 print_counter(lines, &counters[i], &batch->columns[counters[i].column], row);
             if (after)

@@ -1,8 +1,6 @@
 /* --total and --perf, and the scan that feeds every summary. */
 #include "write/listing/summaries.h"
 
-#include "model/rows.h"
-
 #include <inttypes.h>
 
 struct total {
@@ -27,6 +25,8 @@ struct summaries {
     struct lk_lines *lines;
     const struct lk_section *section;
     struct lk_effort_columns effort;
+    int slowest_time;
+    bool has_rows;
     struct total total;
     struct performance performance;
     struct lk_file_summary files;
@@ -156,44 +156,43 @@ static void print_performance(const struct performance *performance, struct lk_t
                    time == 0 ? 0 : (double)(int64_t)performance->bytes / 1048576 / time);
 }
 
-/* Returns whether there was a row. */
-static bool gather(struct summaries *summaries)
+static void add_row(struct lk_lines *lines, const struct lekha_batch *batch, size_t index, void *context)
 {
-    const struct lk_counter_options *options = summaries->lines->options;
-    const struct lekha_table *table = summaries->section->table;
-    struct lekha_log *log = summaries->lines->page->log;
-    struct lk_rows rows = {.scan = lekha_scan_open(log, table)};
-    union lk_cell row[table->column_count];
-    int slowest = lekha_column_find(table, "f_slowest_rank_time");
-    bool wants_files = options->file || options->file_list || options->file_list_detailed, fits = true, has_row = false;
-    for (; fits && lk_rows_next(&rows, row); has_row = true) {
-        struct lk_effort effort = lk_effort_of(&summaries->effort, row);
-        double slowest_time = effort.rank < 0 ? seconds_in(row, slowest) : effort.time;
-        fits = (!options->total || add_to_total(&summaries->total, row, effort)) &&
-               (!options->perf || add_to_performance(summaries, row, effort, slowest_time)) &&
-               (!wants_files || lk_file_summary_add(&summaries->files, row, effort, slowest_time));
-    }
-    lk_lines_note(summaries->lines, lekha_scan_close(rows.scan));
-    if (!fits || !lk_totals_finish(&summaries->total.sums))
-        lk_lines_note(summaries->lines, lk_no_memory(&log->error));
-    return has_row;
+    const struct lk_counter_options *options = lines->options;
+    struct summaries *summaries = context;
+    union lk_cell row[batch->table->column_count];
+    lk_batch_get_row(batch, index, row);
+    struct lk_effort effort = lk_effort_of(&summaries->effort, row);
+    double slowest_time = effort.rank < 0 ? seconds_in(row, summaries->slowest_time) : effort.time;
+    bool wants_files = options->file || options->file_list || options->file_list_detailed;
+    summaries->has_rows = true;
+    if ((options->total && !add_to_total(&summaries->total, row, effort)) ||
+        (options->perf && !add_to_performance(summaries, row, effort, slowest_time)) ||
+        (wants_files && !lk_file_summary_add(&summaries->files, row, effort, slowest_time)))
+        lk_lines_note(lines, lk_no_memory(&lines->page->log->error));
 }
 
 void lk_print_summaries(struct lk_lines *lines, const struct lk_section *section)
 {
     const struct lk_counter_options *options = lines->options;
-    if (!options->total && !options->file && !options->perf && !options->file_list && !options->file_list_detailed)
+    if (!options->total && !options->file && !options->perf && !options->file_list && !options->file_list_detailed) {
+        lk_print_records(lines, section);
         return;
+    }
     union lk_cell last_row[section->table->column_count];
     struct summaries summaries = {
         .lines = lines,
         .section = section,
         .effort = lk_effort_columns(section->table),
+        .slowest_time = lekha_column_find(section->table, "f_slowest_rank_time"),
         .total = {.sums.table = section->table, .last_row = last_row},
         .files = {.lines = lines, .section = section},
     };
     lk_file_summary_begin(&summaries.files);
-    if (gather(&summaries) && lk_lines_go_on(lines)) {
+    lk_print_records_with(lines, section, add_row, &summaries);
+    if (!lk_totals_finish(&summaries.total.sums))
+        lk_lines_note(lines, lk_no_memory(&lines->page->log->error));
+    if (summaries.has_rows && lk_lines_go_on(lines)) {
         if (options->total)
             print_total(&summaries);
         if (options->file)
