@@ -2,6 +2,7 @@
 import os
 import statistics
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -59,6 +60,14 @@ def measure(command: Words, env: Mapping[str, str | Path] | None = None, keep_ou
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
     return Usage(time.perf_counter() - start, usage.ru_maxrss / 1024, output)
+
+
+def peak_mib(command: Words, env: Mapping[str, str | Path] | None = None) -> float:
+    """The same resident size for a small command: the one that `measure` gives is never below this process's own."""
+    settings = [f"{name}={value}" for name, value in (env or {}).items()]
+    with tempfile.NamedTemporaryFile("r") as report:
+        measure(["/usr/bin/time", "--format=%M", f"--output={report.name}", "env", *settings, *command])
+        return int(report.read()) / 1024
 
 
 def medians(contenders: Sequence[Callable[[], float]], rounds: int = 5) -> list[float]:
