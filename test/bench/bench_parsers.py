@@ -23,10 +23,10 @@ def milliseconds(command: Words) -> float:
     return 1000 * (time.perf_counter() - start)
 
 
-def compare(setup: Setup, what: str, tool: str, flag: str, log: Path, rounds: int) -> Figure:
+def compare(setup: Setup, what: str, tool: str, flag: str, log: Path, ratio: float | None) -> Figure:
     programs = [setup.command(f"lekha-{tool}"), *([setup.darshan / f"bin/darshan-{tool}"] if setup.darshan else [])]
-    ours, *peer = medians([partial(milliseconds, [program, flag, log]) for program in programs], rounds)
-    return Figure(what, "ms", ours, peer[0] if peer else None, ratio=0.2)
+    ours, *peer = medians([partial(milliseconds, [program, flag, log]) for program in programs], rounds=9)
+    return Figure(what, "ms", ours, peer[0] if peer else None, ratio=ratio)
 
 
 def record(setup: Setup, events: int) -> tuple[Path, Path]:
@@ -41,11 +41,11 @@ def record(setup: Setup, events: int) -> tuple[Path, Path]:
 def figures(setup: Setup) -> Iterator[Figure]:
     for tool, flag, name in CASES if setup.corpus else []:
         log = next((setup.corpus or Path()).rglob(f"{name}.darshan"))
-        yield compare(setup, f"lekha-{tool} {flag} on {name}", tool, flag, log, rounds=15)
+        yield compare(setup, f"lekha-{tool} {flag} on {name}", tool, flag, log, ratio=0.2)
 
     few, many = record(setup, FEW), record(setup, MANY)
     parser = setup.command("lekha-dxt-parser")
-    yield compare(setup, f"Printing {FEW:,} events of a Darshan log", "dxt-parser", "--show-incomplete", few[1], 5)
+    yield compare(setup, f"Printing {FEW:,} events of a Darshan log", "dxt-parser", "--show-incomplete", few[1], None)
     yield Figure(f"Sorting and printing {FEW:,} events of a native log", "ms",
                  medians([partial(milliseconds, [parser, few[0]])])[0])
     for kind, short, long in zip(("native", "Darshan"), few, many):

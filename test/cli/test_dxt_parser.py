@@ -45,6 +45,17 @@ def test_a_trace_longer_than_memory_holds_is_complete(reads_at, tmp_path):
     assert ("TMPDIR" in done.stderr) == bool(reads_at)
 
 
+def test_a_darshan_trace_too_long_to_cache_is_complete_whatever_the_size_of_its_streams():
+    counts = [40_000, 40_000, 400_000, 1000]
+    make_log(jobs=[job(nprocs=4)], options=dict(chunk_rows=10_000, codec=0), trace=[
+        dict(job=0, rank=rank, id=1, layer=0, operation=READ, offset=i, length=1, start=1.0, end=2.0)
+        for rank, count in enumerate(counts) for i in range(count)])
+    run("lekha-convert", "run.lekha", "run.darshan")
+    for flags in ([], ["--rank", "0-"]):
+        lines = [line for line in trace(*flags, "run.darshan").split("\n") if line.startswith(" X_")]
+        assert [int(line[32:48]) for line in lines] == [i for count in counts for i in range(count)]
+
+
 def test_darshans_logs_keep_their_order_their_hosts_and_their_empty_records():
     heads = [record("dxt_records", rank=1, hostname="b", write_count=2), record("dxt_records", id=2, hostname="a")]
     text = trace(make_log(jobs=[job(source="darshan", nprocs=2)], processes=[], dxt_records=heads,

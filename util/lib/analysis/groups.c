@@ -29,7 +29,7 @@ static const struct lekha_table event_table = {.columns = event_columns, .column
 struct entry {
     struct lk_trace_group group;
     uint64_t place, last_thread;
-    bool was_emptied; /* Its stored head counts events, so it is shown only if some are left. */
+    bool had_events; /* Its stored head counts events, so it is shown only if some are left. */
 };
 
 struct lk_trace_groups {
@@ -84,8 +84,11 @@ static void note(struct lk_trace_groups *groups, enum lekha_status status)
         groups->status = status;
 }
 
-static void add_stored_heads(struct lk_trace_groups *groups)
+/* Returns whether each is a group of its own, and they are in order. */
+static bool add_stored_heads(struct lk_trace_groups *groups)
 {
+    uint64_t least_place = 0;
+    bool are_in_order = true;
     struct lekha_scan *scan = lekha_scan_open(groups->log, LK_TABLE(dxt_records));
     for (const struct lekha_batch *batch; groups->status == LEKHA_OK && (batch = lekha_scan_next(scan));) {
         for (size_t i = 0; groups->status == LEKHA_OK && i < batch->rows; i++) {
@@ -101,11 +104,23 @@ static void add_stored_heads(struct lk_trace_groups *groups)
             if (head.hostname && !(group.host = lk_arena_text(&groups->hosts, head.hostname, strlen(head.hostname))))
                 groups->status = lk_no_memory(&groups->log->error);
             struct entry *entry = find_entry(groups, group, head.process);
-            if (entry)
-                entry->was_emptied = head.write_count > 0 || head.read_count > 0;
+            if (!entry)
+                break;
+            entry->had_events |= head.write_count > 0 || head.read_count > 0;
+            entry->group.writes = head.write_count;
+            entry->group.reads = head.read_count;
+            are_in_order &= entry->place >= least_place;
+            least_place = entry->place + 1;
         }
     }
     note(groups, lekha_scan_close(scan));
+    return are_in_order;
+}
+
+/* True of a Darshan log as it is read, but not of a view or a copy, from which events may have been dropped. */
+static bool has_exact_heads(const struct lekha_log *log)
+{
+    return log->reader->claims && strcmp(log->storage.format, "darshan") == 0;
 }
 
 static bool drop_unwanted(struct lk_trace_groups *groups, struct lekha_batch *batch)
@@ -248,7 +263,14 @@ static void read_through(struct lk_trace_groups *groups)
     }
     note(groups, lekha_scan_close(groups->scan));
     groups->scan = NULL;
-    groups->is_counting = false;
+}
+
+static void count_events(struct lk_trace_groups *groups)
+{
+    struct entry *entries = LK_ITEMS(groups->entries, struct entry);
+    for (size_t i = 0; i < LK_ITEM_COUNT(groups->entries, struct entry); i++)
+        entries[i].group.writes = entries[i].group.reads = 0;
+    read_through(groups);
 }
 
 static int compare_places(const void *left, const void *right)
@@ -261,7 +283,7 @@ static void put_groups_in_order(struct lk_trace_groups *groups)
 {
     for (size_t i = 0; i < LK_ITEM_COUNT(groups->entries, struct entry); i++) {
         const struct entry *entry = &LK_ITEMS(groups->entries, struct entry)[i];
-        if (entry->group.writes || entry->group.reads || entry->group.others || !entry->was_emptied)
+        if (entry->group.writes || entry->group.reads || entry->group.others || !entry->had_events)
             lk_buffer_add(&groups->sequence, &entry, sizeof(void *));
     }
     if (groups->sequence.failed)
@@ -270,7 +292,7 @@ static void put_groups_in_order(struct lk_trace_groups *groups)
         qsort(groups->sequence.bytes, LK_ITEM_COUNT(groups->sequence, void *), sizeof(void *), compare_places);
 }
 
-struct lk_trace_groups *lk_trace_groups_open(struct lekha_log *log, bool with_others)
+struct lk_trace_groups *lk_trace_groups_open(struct lekha_log *log, unsigned flags)
 {
     static const struct lekha_table place_table = {.columns = event_columns, .column_count = 1};
     struct lk_trace_groups *groups = malloc(sizeof *groups);
@@ -279,7 +301,7 @@ struct lk_trace_groups *lk_trace_groups_open(struct lekha_log *log, bool with_ot
         return NULL;
     }
     *groups = (struct lk_trace_groups){.log = log,
-                                       .with_others = with_others,
+                                       .with_others = flags & LK_GROUP_OTHERS,
                                        .is_counting = true,
                                        .is_in_order = true,
                                        .last_end = -INFINITY,
@@ -287,8 +309,9 @@ struct lk_trace_groups *lk_trace_groups_open(struct lekha_log *log, bool with_ot
     groups->keeps_stored_order = LK_CATALOG_COUNT(&log->catalog, jobs);
     for (size_t i = 0; i < LK_CATALOG_COUNT(&log->catalog, jobs); i++)
         groups->keeps_stored_order &= lk_job_is_from(&LK_CATALOG_ROWS(&log->catalog, jobs)[i], "darshan");
-    add_stored_heads(groups);
-    read_through(groups);
+    if (!add_stored_heads(groups) || !has_exact_heads(log) || flags & LK_GROUP_THREADS)
+        count_events(groups);
+    groups->is_counting = false;
     if (!groups->sorter && !groups->is_in_order)
         read_through(groups);
     else if (!groups->sorter && !(groups->scan = lekha_scan_open(log, LK_TABLE(trace))))

@@ -14,7 +14,7 @@ struct lk_trace_group {
     uint64_t id;
     enum lekha_layer layer;
     int64_t writes, reads, others; /* Its events come in this order. */
-    int64_t threads;               /* Distinct thread ids; an absent one counts as one. */
+    int64_t threads;               /* Distinct thread ids; an absent one counts as one. Only with LK_GROUP_THREADS. */
     const char *host;              /* NULL if unknown. */
     int64_t shared_record;         /* As in `dxt_records`, or 0. */
 };
@@ -27,12 +27,16 @@ struct lk_trace_span {
 
 struct lk_trace_groups;
 
+enum lk_group_flags {
+    LK_GROUP_OTHERS = 1,  /* Keep opens, closes and syncs. */
+    LK_GROUP_THREADS = 2, /* Count each group's threads. */
+};
+
 /*
  * Reads the trace to count, and once more if need be. A long trace needs a scratch file unless it is in order already.
- * Opens, closes and syncs are left out unless `with_others` is set.
  * Failures go to log->error and end the iteration; the result may be NULL, which the functions below accept.
  */
-struct lk_trace_groups *lk_trace_groups_open(struct lekha_log *log, bool with_others);
+struct lk_trace_groups *lk_trace_groups_open(struct lekha_log *log, unsigned flags);
 
 /* NULL at the end. Events of the group before that were not taken are skipped. */
 const struct lk_trace_group *lk_trace_groups_next(struct lk_trace_groups *groups);

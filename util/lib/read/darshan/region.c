@@ -1,5 +1,6 @@
 #include "read/darshan/region.h"
 
+#include "containers/pages.h"
 #include "read/darshan/unpack.h"
 
 #include <inttypes.h>
@@ -9,6 +10,9 @@
 enum {
     STEP = 1 << 17,
     MOST_CACHED = 12 << 20,
+    MOST_WHOLE_STREAM = 12 << 20,
+    LEAST_FOR_QUICK = 2 << 10,
+    LEAST_FOR_HUGE_PAGES = 32 << 10,
     /* False starts may cost this many times the region, and this much more. Then the rest counts as damaged. */
     SEARCH_FACTOR = 16,
     SEARCH_ALLOWANCE = 64 << 20,
@@ -22,13 +26,42 @@ static void start(struct lk_cursor *cursor, struct lekha_log *log, enum lk_packi
         cursor->status = lk_no_memory(&log->error);
 }
 
+/* For streams that are likely to be intact. Of the room for a whole one, only what it fills costs anything. */
+static void start_quickly(struct lk_cursor *cursor, struct lekha_log *log, enum lk_packing packing,
+                          struct lk_extent extent)
+{
+    start(cursor, log, packing, extent);
+    if (!cursor->unpacker || extent.size < LEAST_FOR_QUICK || (packing != LK_PACKED_ZLIB && packing != LK_PACKED_GZIP))
+        return;
+    size_t room = MOST_CACHED + MOST_WHOLE_STREAM;
+    cursor->window.bytes = extent.size < LEAST_FOR_HUGE_PAGES ? malloc(room) : lk_alloc_huge(room);
+    cursor->window.capacity = cursor->window.bytes ? room : 0;
+    cursor->unpacker->is_quick = cursor->window.bytes;
+}
+
+static size_t unpack(struct lk_cursor *cursor, uint8_t *room)
+{
+    struct lk_buffer *window = &cursor->window;
+    size_t most = MIN(MOST_WHOLE_STREAM, window->capacity - window->size);
+    size_t added = cursor->unpacker->is_quick ? lk_unpack_whole(cursor->unpacker, room, STEP, most) : 0;
+    return added ? (size_t)MIN(added, cursor->left)
+                 : lk_unpack(cursor->unpacker, room, (size_t)MIN(STEP, cursor->left));
+}
+
+/* Gives back the room that is unused, so that many small regions do not take up address space. */
+static struct lk_buffer trimmed(struct lk_buffer buffer)
+{
+    uint8_t *bytes = realloc(buffer.bytes, buffer.size + 1);
+    return bytes ? (struct lk_buffer){bytes, buffer.size, buffer.size, false} : buffer;
+}
+
 void lk_cursor_open(struct lk_cursor *cursor, struct lekha_log *log, const struct lk_region *region, size_t extent)
 {
     const struct lk_extent *wanted = lk_extent_at(region, extent);
     if (region->cache.size)
         *cursor = (struct lk_cursor){.log = log, .next = region->cache.bytes, .available = (size_t)wanted->raw_size};
     else
-        start(cursor, log, region->packing, *wanted);
+        start_quickly(cursor, log, region->packing, *wanted);
 }
 
 /* False if it added nothing. */
@@ -44,7 +77,7 @@ static bool refill(struct lk_cursor *cursor)
         window->size = cursor->available;
     }
     uint8_t *room = lk_buffer_room(window, STEP);
-    size_t added = room ? lk_unpack(cursor->unpacker, room, (size_t)MIN(STEP, cursor->left)) : 0;
+    size_t added = room ? unpack(cursor, room) : 0;
     cursor->next = room ? room - cursor->available : NULL;
     cursor->available = room ? cursor->available + added : 0;
     cursor->left -= added;
@@ -94,13 +127,8 @@ enum lekha_status lk_cursor_close(struct lk_cursor *cursor)
 
 void lk_region_begin(struct lk_cursor *cursor, struct lekha_log *log, const struct lk_region *region)
 {
-    start(cursor, log, region->packing, (struct lk_extent){region->at, region->size, UINT64_MAX});
+    start_quickly(cursor, log, region->packing, (struct lk_extent){region->at, region->size, UINT64_MAX});
     cursor->keeps_all = true;
-    if (cursor->unpacker && lk_unpack_whole(cursor->unpacker, &cursor->window, MOST_CACHED)) {
-        cursor->next = cursor->window.bytes;
-        cursor->available = cursor->window.size;
-        cursor->left = 0;
-    }
 }
 
 /* Moves *at to where the next stream could begin, or to `end`. */
@@ -171,7 +199,7 @@ enum lekha_status lk_region_finish(struct lk_cursor *cursor, struct lk_region *r
         lk_buffer_add(&region->extents, &intact, sizeof intact);
     if (cursor->keeps_all && !region->is_damaged) {
         lk_buffer_free(&region->cache);
-        region->cache = cursor->window;
+        region->cache = trimmed(cursor->window);
         cursor->window = (struct lk_buffer){0};
     }
     lk_cursor_close(cursor);

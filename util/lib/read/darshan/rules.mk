@@ -1,4 +1,4 @@
-# libdeflate unpacks an intact region of a Darshan log several times as fast as zlib, which stays for the rest.
+# libdeflate unpacks the intact streams of a Darshan log several times as fast as zlib, which stays for the rest.
 
 ifeq ($(shell pkg-config --exists libdeflate && echo yes),yes)
 UTIL_CPPFLAGS += -DLK_HAS_LIBDEFLATE $(shell pkg-config --cflags libdeflate)

@@ -1,7 +1,5 @@
 #include "read/darshan/unpack.h"
 
-#include "containers/pages.h"
-
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -10,8 +8,7 @@
 #include <libdeflate.h>
 #endif
 
-/* A small region is not worth a huge page. */
-enum { GZIP_FRAMING = 16, LEAST_FOR_HUGE_PAGES = 32 << 10 };
+enum { GZIP_FRAMING = 16, MOST_AHEAD = 4 << 20 };
 
 struct lk_unpacker *lk_unpacker_open(struct lekha_log *log, enum lk_packing packing, uint64_t at, uint64_t size)
 {
@@ -135,45 +132,49 @@ size_t lk_unpack(struct lk_unpacker *unpacker, uint8_t *raw, size_t size)
 }
 
 #ifdef LK_HAS_LIBDEFLATE
-static bool inflate_streams(enum lk_packing packing, const uint8_t *stored, size_t size, struct lk_buffer *raw)
+/* Holds at least half of MOST_AHEAD from the next stream on, or all that is left. */
+static bool read_ahead(struct lk_unpacker *unpacker)
 {
-    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-    size_t done = 0, taken, given;
-    while (inflater && done < size &&
-           (packing == LK_PACKED_GZIP ? libdeflate_gzip_decompress_ex : libdeflate_zlib_decompress_ex)(
-               inflater, stored + done, size - done, raw->bytes + raw->size, raw->capacity - raw->size, &taken,
-               &given) == LIBDEFLATE_SUCCESS) {
-        done += taken;
-        raw->size += given;
-    }
-    libdeflate_free_decompressor(inflater);
-    return done == size;
+    struct lk_buffer *ahead = &unpacker->ahead;
+    uint64_t held_end = unpacker->ahead_at + ahead->size;
+    if (ahead->size && (held_end == unpacker->end || held_end - unpacker->at >= MOST_AHEAD / 2))
+        return true;
+    size_t size = (size_t)MIN(MOST_AHEAD, unpacker->end - unpacker->at);
+    unpacker->ahead_at = unpacker->at;
+    ahead->size = 0;
+    if (!lk_buffer_room(ahead, size) || lk_read_at(unpacker->log, unpacker->at, ahead->bytes, size) != LEKHA_OK)
+        return false;
+    ahead->size = size;
+    return true;
+}
+
+static bool inflate_stream(struct lk_unpacker *unpacker, uint8_t *raw, size_t room, size_t *given)
+{
+    if (!(unpacker->inflater = unpacker->inflater ?: libdeflate_alloc_decompressor()) || !read_ahead(unpacker))
+        return false;
+    size_t used = (size_t)(unpacker->at - unpacker->ahead_at), taken;
+    if ((unpacker->packing == LK_PACKED_GZIP ? libdeflate_gzip_decompress_ex : libdeflate_zlib_decompress_ex)(
+            unpacker->inflater, unpacker->ahead.bytes + used, unpacker->ahead.size - used, raw, room, &taken, given) !=
+        LIBDEFLATE_SUCCESS)
+        return false;
+    unpacker->at += taken;
+    return true;
 }
 #else
-#define inflate_streams(packing, stored, size, raw) false
+#define inflate_stream(unpacker, raw, room, given) ((void)(raw), (void)(room), false)
+#define libdeflate_free_decompressor(inflater) (void)(inflater)
 #endif
 
-bool lk_unpack_whole(struct lk_unpacker *unpacker, struct lk_buffer *raw, size_t most)
+size_t lk_unpack_whole(struct lk_unpacker *unpacker, uint8_t *raw, size_t least, size_t most)
 {
-    uint64_t size = unpacker->end - unpacker->at;
-    if ((unpacker->packing != LK_PACKED_ZLIB && unpacker->packing != LK_PACKED_GZIP) || !size || size > most / 2)
-        return false;
-    uint8_t *stored = malloc(size);
-    *raw = (struct lk_buffer){size < LEAST_FOR_HUGE_PAGES ? malloc(most) : lk_alloc_huge(most), .capacity = most};
-    bool is_whole = stored && raw->bytes && lk_read_at(unpacker->log, unpacker->at, stored, size) == LEKHA_OK &&
-                    inflate_streams(unpacker->packing, stored, size, raw);
-    free(stored);
-    if (!is_whole) {
-        lk_buffer_free(raw);
-        return false;
+    size_t done = 0, given = 0;
+    while (done < least && unpacker->at < unpacker->end &&
+           (unpacker->is_quick = inflate_stream(unpacker, raw + done, most - done, &given))) {
+        done += given;
+        unpacker->raw_size += given;
+        mark_intact(unpacker);
     }
-    unpacker->at = unpacker->end;
-    unpacker->raw_size = raw->size;
-    mark_intact(unpacker);
-    raw->capacity = raw->size + 1;
-    uint8_t *trimmed = realloc(raw->bytes, raw->capacity);
-    raw->bytes = trimmed ?: raw->bytes;
-    return true;
+    return done;
 }
 
 bool lk_stream_may_begin(enum lk_packing packing, const uint8_t *bytes)
@@ -190,5 +191,7 @@ void lk_unpacker_close(struct lk_unpacker *unpacker)
     end_stream(unpacker);
     if (unpacker->has_zlib)
         inflateEnd(&unpacker->zlib);
+    libdeflate_free_decompressor(unpacker->inflater);
+    lk_buffer_free(&unpacker->ahead);
     free(unpacker);
 }

@@ -15,6 +15,11 @@ struct lk_unpacker {
     uint64_t raw_size;        /* Bytes put out. */
     struct lk_extent intact;  /* The streams that have ended well. */
 
+    bool is_quick;
+    struct libdeflate_decompressor *inflater;
+    struct lk_buffer ahead; /* The stored bytes from `ahead_at`. */
+    uint64_t ahead_at;
+
     bool is_in_stream, has_zlib;
     z_stream zlib;
     bz_stream bzip2;
@@ -29,10 +34,10 @@ struct lk_unpacker *lk_unpacker_open(struct lekha_log *log, enum lk_packing pack
 size_t lk_unpack(struct lk_unpacker *unpacker, uint8_t *raw, size_t size);
 
 /*
- * The quick way for a region that is intact and no larger than `most` when unpacked: fills an empty buffer, and leaves
- * the fresh unpacker at its end. For any other region it returns false and changes nothing.
+ * The quick way, while `is_quick` is set: puts out whole streams, until they make `least` bytes. A stream that is
+ * damaged or does not fit clears `is_quick`, and is left to lk_unpack with all that follow it.
  */
-bool lk_unpack_whole(struct lk_unpacker *unpacker, struct lk_buffer *raw, size_t most);
+size_t lk_unpack_whole(struct lk_unpacker *unpacker, uint8_t *raw, size_t least, size_t most);
 
 /* Whether a stream could begin with these LK_STREAM_MARK_SIZE bytes. */
 enum { LK_STREAM_MARK_SIZE = 3 };

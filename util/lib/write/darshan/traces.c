@@ -62,7 +62,7 @@ static void end_module(struct lk_darshan_writer *writer, enum lk_slot slot, uint
 void lk_put_traces(struct lk_darshan_writer *writer)
 {
     writer->is_written[LK_TABLE_INDEX_trace] = writer->is_written[LK_TABLE_INDEX_dxt_records] = true;
-    struct lk_trace_groups *groups = lk_trace_groups_open(writer->log, true);
+    struct lk_trace_groups *groups = lk_trace_groups_open(writer->log, LK_GROUP_OTHERS);
     enum lk_slot slot = LK_SLOT_DXT_POSIX;
     uint64_t start = writer->modules.size;
     for (const struct lk_trace_group *group; writer->status == LEKHA_OK && (group = lk_trace_groups_next(groups));) {

@@ -171,7 +171,9 @@ static void open_layers(struct listing *listing, unsigned place)
 static enum lekha_status print_trace(struct listing *listing, bool with_stdio)
 {
     struct lk_page *page = listing->page;
-    struct lk_trace_groups *groups = lk_trace_groups_open(page->log, listing->options->all_events);
+    struct lk_trace_groups *groups =
+        lk_trace_groups_open(page->log, (listing->options->all_events ? LK_GROUP_OTHERS : 0) |
+                                            (listing->options->threads ? LK_GROUP_THREADS : 0));
     bool hides_stdio = false;
     if (lekha_has_rows(page->log, LK_TABLE(trace)))
         lk_page_warn_if_incomplete(page, "LUSTRE");
