@@ -46,7 +46,10 @@ static const struct lekha_table *table_named(const char *name)
 {
     const struct lekha_table *table;
     for (size_t i = 0; (table = lekha_table_at(i)); i++)
-        if (strcasecmp(table->name, name) == 0 || (*name && strcasecmp(table->module, name) == 0))
+        if (strcasecmp(table->name, name) == 0)
+            return table;
+    for (size_t i = 0; *name && (table = lekha_table_at(i)); i++)
+        if (strcasecmp(table->module, name) == 0)
             return table;
     lk_cli_wrong_usage("there is no table '%s'; the tables are %s", name, list_tables(NULL));
 }

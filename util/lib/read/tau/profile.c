@@ -177,6 +177,10 @@ void lk_tau_parse_profile(struct lk_tau_run *run, const char *name, struct lk_ta
                                           : "expected a TAU profile in plain text, starting \"N templated_functions\"");
         return;
     }
+    if (lk_words_find(parser.line, "\r")) {
+        complain(&parser, "lines end in a carriage return alone, where TAU writes a line feed");
+        return;
+    }
     ssize_t thread = lk_tau_thread(run, place);
     if (thread < 0)
         return;

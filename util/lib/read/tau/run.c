@@ -151,6 +151,15 @@ static void spill(struct lk_tau_run *run)
     run->lines.size = 0;
 }
 
+static uint64_t digest(const struct lk_tau_line *line)
+{
+    uint64_t words[LK_COUNT_OF(line->numbers)], sum = line->id ^ line->metric;
+    memcpy(words, line->numbers, sizeof words);
+    for (size_t i = 0; i < LK_COUNT_OF(words); i++)
+        sum = (sum << 23 | sum >> 41) * 31 + words[i];
+    return sum;
+}
+
 static void store(struct lk_tau_run *run, const struct lekha_table *table, size_t thread,
                   const struct lk_tau_line *line)
 {
@@ -164,7 +173,7 @@ static void store(struct lk_tau_run *run, const struct lekha_table *table, size_
         return;
     span->count++;
     run->log->has_rows[lk_table_index(table)] = true;
-    run->fingerprint = lk_hash(line, sizeof *line, run->fingerprint);
+    run->fingerprint = lk_key_pair(run->fingerprint, digest(line));
     if (run->lines.size >= MOST_BYTES_IN_MEMORY)
         spill(run);
 }
