@@ -30,7 +30,7 @@
     X(17, ost_id,         I64,  NUMBER, SAME, "The storage target that holds the stripe") \
     X(18, osts,           I64,  COUNT,  SAME, "Storage targets of the file system; module version 1 only") \
     X(19, mdts,           I64,  COUNT,  SAME, "Its metadata targets; likewise") \
-    X(20, stripe_offset,  I64,  SIGNED, SAME, "The target asked for as the first; likewise")
+    X(20, stripe_offset,  I64,  NUMBER, SAME, "The target asked for as the first, if any; likewise")
 
 /* clang-format on */
 
