@@ -1,6 +1,7 @@
 """The lines of lekha-dxt-parser."""
 import random
 import re
+from operator import itemgetter
 
 import pytest
 
@@ -8,10 +9,12 @@ from support.listing import CLOSE, MPIIO, OPEN, READ, STDIO, WRITE, event, job, 
 from support.tools import run
 
 LINE = "%8s%8d%7s%9d%16d%16d%12.4f%12.4f"
+group_of = itemgetter("layer", "rank", "id")
 
 
 def test_a_record_is_in_darshans_lines():
-    text = trace(make_log(trace=[event(1.0, operation=READ, offset=4096), event(2.00005), event(3.0, layer=MPIIO, offset=None)]))
+    text = trace(make_log(trace=[event(1.0, operation=READ, offset=4096), event(2.00005),
+                                 event(3.0, layer=MPIIO, offset=None)]))
     assert (f"# {'*' * 51}\n# DXT_POSIX module data\n# {'*' * 51}\n\n"
             "# DXT, file_id: 1, file_name: /scratch/run/a.h5\n# DXT, rank: 0, hostname: node0\n"
             "# DXT, write_count: 1, read_count: 1\n# DXT, mnt_pt: /scratch, fs_type: lustre\n"
@@ -25,11 +28,9 @@ def test_events_go_by_layer_rank_and_file_with_writes_first_in_order_of_completi
     chance = random.Random(1)
     events = [event(0.0, chance.randrange(40), chance.randrange(3), offset=i, id=chance.choice([1, 2]),
                     layer=chance.choice([0, MPIIO]), operation=chance.choice([READ, WRITE])) for i in range(3000)]
-    first_use = {}
-    for each in events:
-        first_use.setdefault((each["layer"], each["rank"], each["id"]), len(first_use))
-    wanted = sorted(events, key=lambda each: (each["layer"], each["rank"], first_use[each["layer"], each["rank"], each["id"]],
-                                              each["operation"] == READ, each["end"]))
+    groups = list(dict.fromkeys(map(group_of, events)))
+    groups.sort(key=lambda group: group[:2])
+    wanted = sorted(events, key=lambda each: (groups.index(group_of(each)), each["operation"] == READ, each["end"]))
     text = trace(make_log(jobs=[job(nprocs=3)], trace=events, options=dict(chunk_rows=700)))
     assert [int(line[4]) for line in segments(text)] == [each["offset"] for each in wanted]
 
@@ -65,7 +66,8 @@ def test_darshans_logs_keep_their_order_their_hosts_and_their_empty_records():
 
 
 def test_thread_ids_are_added_on_request():
-    log = make_log(trace=[event(1.0, thread=7), event(2.0, thread=-2), event(3.0, thread=7), event(4.0, id=2, thread=None)])
+    log = make_log(trace=[event(1.0, thread=7), event(2.0, thread=-2), event(3.0, thread=7),
+                          event(4.0, id=2, thread=None)])
     text = trace("--threads", log)
     assert [line[8] for line in segments(text)] == ["7", str(2**64 - 2), "7", "N/A"]
     assert re.findall(r"number of threads: (\d)", text) == ["2", "1"]
@@ -83,9 +85,11 @@ def test_other_operations_and_streams_are_added_on_request():
 
 def test_each_event_lists_the_lustre_targets_that_it_touches_whatever_is_selected():
     small = record("lustre", rank=-1, component=1, stripe_size=100, stripe_count=1, ext_end=200, ost_id=4)
-    wide = [dict(small, component=2, stripe_count=3, ext_start=200, ext_end=-1, stripe=i, ost_id=7 + i) for i in range(3)]
+    wide = [dict(small, component=2, stripe_count=3, ext_start=200, ext_end=-1, stripe=i, ost_id=7 + i)
+            for i in range(3)]
     spans = [(0, 150), (150, 200), (350, 10), (400, 10**15), (50, 0), (2**63 - 2, 2**63 - 1)]
-    log = make_log(lustre=[small, *wide], trace=[event(i, offset=at, length=size) for i, (at, size) in enumerate(spans)])
+    log = make_log(lustre=[small, *wide],
+                   trace=[event(i, offset=at, length=size) for i, (at, size) in enumerate(spans)])
     text = trace("--module", "DXT_POSIX", "--rank", "0", log)
     assert ("#\t[Component 1] stripe_ext: 0 - 200, stripe_size: 100, stripe_count: 1, OSTs: 4\n"
             "#\t[Component 2] stripe_ext: 200 - EOF, stripe_size: 100, stripe_count: 3, OSTs: 7 8 9\n") in text

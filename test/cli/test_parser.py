@@ -25,7 +25,8 @@ def test_the_preamble_and_a_record_are_in_darshans_lines():
 
 
 def test_modules_come_in_darshans_order_each_with_its_number_of_counters():
-    counts = dict(posix=86, mpiio=68, h5f=8, h5d=112, pnetcdf_file=17, pnetcdf_var=138, bgq=12, stdio=29, dfs=67, daos=79)
+    counts = dict(posix=86, mpiio=68, h5f=8, h5d=112, pnetcdf_file=17, pnetcdf_var=138, bgq=12, stdio=29, dfs=67,
+                  daos=79)
     lines = data(parse(make_log(**{table: [record(table)] for table in reversed(counts)})))
     modules = "POSIX MPI-IO H5F H5D PNETCDF_FILE PNETCDF_VAR BG/Q STDIO DFS DAOS".split()
     assert [line[0] for line in lines] == [name for name, count in zip(modules, counts.values()) for _ in range(count)]
@@ -143,6 +144,12 @@ def test_totals_leave_out_what_was_not_recorded():
     assert "slowest_rank_io_time: 0.250000\n" in text and not data(text)
 
 
+def test_summaries_do_not_show_what_no_record_measured_as_zero():
+    text = parse("--file", "--perf", "--file-list", make_log(stdio=[dict(job=0, rank=0, id=1, opens=1)]))
+    assert "# total: 1 -1 " in text and "# total_bytes: -1\n" in text and "agg_time_by_slowest: -1.000000" in text
+    assert "agg_perf_by_slowest: -1.000000" in text and data(text)[0][3:] == ["-1.000000", "-1.000000"]
+
+
 @pytest.fixture
 def three_files():
     mib = 1 << 20
@@ -158,7 +165,8 @@ def test_files_are_classed_and_the_rate_follows_the_slowest_rank(three_files):
     assert ("# total: 3 12582912 70\n# read_only: 1 8388608 70\n# write_only: 1 2097152 60\n"
             "# read_write: 1 2097152 5\n# unique: 1 2097152 5\n# shared: 2 10485760 70\n") in text
     assert ("# total_bytes: 12582912\n# unique files: slowest_rank_io_time: 1.500000\n"
-            "# unique files: slowest_rank_meta_only_time: 0.750000\n# unique files: slowest_rank_rw_only_time: 0.750000\n"
+            "# unique files: slowest_rank_meta_only_time: 0.750000\n"
+            "# unique files: slowest_rank_rw_only_time: 0.750000\n"
             "# unique files: slowest_rank: 2\n# shared files: time_by_slowest: 1.500000\n"
             "# agg_time_by_slowest: 3.000000 # seconds\n# agg_perf_by_slowest: 4.000000 # MiB/s\n") in text
 

@@ -24,11 +24,12 @@ def log_of_three_chunks(parser):
     rows = [event(i) if "dxt" in parser else record(id=100 + i, reads=1) for i in range(30)]
     path = make_log(options=dict(chunk_rows=10), **{table_of(parser): rows})
     content = path.read_bytes()
-    return path, content, [chunk for chunk in native.chunks(content) if chunk.table == native.TABLES[table_of(parser)].id]
+    table = native.TABLES[table_of(parser)]
+    return path, content, [chunk for chunk in native.chunks(content) if chunk.table == table.id]
 
 
 @pytest.mark.parametrize("content, cause", [(b"", "empty"), (b"hello\n" * 99, "not a log"), (bytes(5000), "not a log"),
-                                            (None, "No such file")])
+                                            (None, "No such file")], ids=["empty", "text", "zeros", "missing"])
 def test_what_is_no_log_gets_one_line_with_its_name_and_the_cause(parser, content, cause):
     if content is not None:
         Path("x.lekha").write_bytes(content)

@@ -17,7 +17,8 @@ def first_values(text, rank):
 def mpi_log():
     """Each of three ranks has file 1 and four sizes of its own, but for 1000; two ranks have file 2."""
     rows = [record(rank=rank, bytes_written=100 * (rank + 1), f_write_time=time, f_meta_time=0.5, mmaps=None,
-                   f_open_start_timestamp=3.0 - rank, f_close_end_timestamp=5.0 + rank, access4_access=1000, access4_count=4,
+                   f_open_start_timestamp=3.0 - rank, f_close_end_timestamp=5.0 + rank,
+                   access4_access=1000, access4_count=4,
                    **{f"access{n}_{part}": value for n in (1, 2, 3)
                       for part, value in (("access", 10 * rank + n), ("count", 10 - n))})
             for rank, time in enumerate([2.0, 1.0, 4.0])]
@@ -30,10 +31,12 @@ def test_a_file_of_every_rank_becomes_one_record(mpi_log):
     text = parse(mpi_log)
     assert values(text, "POSIX_BYTES_WRITTEN") == [(-1, 1, "600"), (0, 2, "1"), (2, 2, "2")]
     assert [rank for rank, _, _ in values(text, "HEATMAP_READ_BIN_0")] == [0, 1, 2]
-    assert dict(MMAPS="-1", FASTEST_RANK="1", FASTEST_RANK_BYTES="200", F_FASTEST_RANK_TIME="1.500000", SLOWEST_RANK="2",
-                SLOWEST_RANK_BYTES="300", F_SLOWEST_RANK_TIME="4.500000", F_OPEN_START_TIMESTAMP="1.000000",
-                F_CLOSE_END_TIMESTAMP="7.000000", F_VARIANCE_RANK_BYTES="%f" % statistics.pvariance([100, 200, 300]),
-                F_VARIANCE_RANK_TIME="%f" % statistics.pvariance([2, 1, 4])).items() <= first_values(text, -1).items()
+    wanted = dict(MMAPS="-1", FASTEST_RANK="1", FASTEST_RANK_BYTES="200", F_FASTEST_RANK_TIME="1.500000",
+                  SLOWEST_RANK="2", SLOWEST_RANK_BYTES="300", F_SLOWEST_RANK_TIME="4.500000",
+                  F_OPEN_START_TIMESTAMP="1.000000", F_CLOSE_END_TIMESTAMP="7.000000",
+                  F_VARIANCE_RANK_BYTES="%f" % statistics.pvariance([100, 200, 300]),
+                  F_VARIANCE_RANK_TIME="%f" % statistics.pvariance([2, 1, 4]))
+    assert wanted.items() <= first_values(text, -1).items()
 
 
 def test_a_size_that_is_fourth_on_every_rank_can_be_first_over_all(mpi_log):
@@ -50,7 +53,8 @@ def test_each_ranks_own_record_is_there_on_request(mpi_log, flags, wanted):
     assert [found[:2] for found in values(parse(*flags, mpi_log), "POSIX_OPENS")] == wanted
 
 
-@pytest.mark.parametrize("fields, rank", [(dict(ranking=MPI), -1), (dict(ranking=1), 0), (dict(ranking=MPI, source="darshan"), 0)])
+@pytest.mark.parametrize("fields, rank", [(dict(ranking=MPI), -1), (dict(ranking=1), 0),
+                                          (dict(ranking=MPI, source="darshan"), 0)])
 def test_only_our_own_mpi_jobs_are_reduced(fields, rank):
     assert values(parse(make_log(jobs=[job(**fields)], posix=[record()])), "POSIX_OPENS") == [(rank, 1, "0")]
 
@@ -86,11 +90,13 @@ def test_several_jobs_are_shown_as_one(workflow):
     text = parse(workflow)
     assert f"# start_time: {START}\n" in text and f"# end_time: {START + 40}\n" in text
     assert "# nprocs: 5\n# run time: 40.5000\n" in text and text.count("# mount entry:") == 2
-    assert "# job 1: component simulate, jobid 42, 3 ranks from 2, start 0.0000, run time 10.0000, command sim\n" in text
-    assert values(text, "POSIX_F_READ_START_TIMESTAMP") == [(-1, 1, "0.000000"), (1, 2, "31.500000"), (1, 3, "36.500000")]
+    assert "job 1: component simulate, jobid 42, 3 ranks from 2, start 0.0000, run time 10.0000, command sim" in text
+    assert values(text, "POSIX_F_READ_START_TIMESTAMP") == [
+        (-1, 1, "0.000000"), (1, 2, "31.500000"), (1, 3, "36.500000")]
     assert values(text, "POSIX_SLOWEST_RANK") == [(-1, 1, "4"), (1, 2, "0"), (1, 3, "0")]
     assert data(parse("--file-list", workflow))[0][2] == "3"
-    assert [(line[1], line[6]) for line in segments(trace(workflow))] == [("1", "31.5000"), ("3", "4.0000"), ("2", "8.0000")]
+    assert [(line[1], line[6]) for line in segments(trace(workflow))] == [
+        ("1", "31.5000"), ("3", "4.0000"), ("2", "8.0000")]
     assert "# DXT, rank: 3, hostname: node1\n" in trace(workflow)
 
 
@@ -122,6 +128,7 @@ def test_events_are_selected(workflow, flags, starts):
 
 def test_a_selection_says_when_it_matches_nothing_or_drops_shared_records():
     log = make_log(jobs=[job(source="darshan", nprocs=2)], posix=[record(rank=-1)])
-    for flags, words in ((["--rank", "1"], "add rank -1"), (["--path", "z"], "no file"), (["--component", "z"], "no component")):
+    for flags, words in ((["--rank", "1"], "add rank -1"), (["--path", "z"], "no file"),
+                         (["--component", "z"], "no component")):
         done = run("lekha-parser", *flags, log)
         assert words in done.stderr and not data(done.stdout)

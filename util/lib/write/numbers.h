@@ -100,7 +100,7 @@ static inline char *lk_put_u64(char *at, uint64_t value)
     return lk_put_whole(at, false, value, 0);
 }
 
-static inline char *lk_put_i64(char *at, int64_t value)
+LK_HOT char *lk_put_i64(char *at, int64_t value)
 {
     return lk_put_i64_padded(at, value, 0);
 }

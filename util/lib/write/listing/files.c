@@ -75,7 +75,7 @@ void lk_file_summary_print_classes(const struct lk_file_summary *summary)
             }
         }
         lk_text_format(text, "# %s: %" PRIu64 " %" PRId64 " %" PRId64 "\n", names[class], sum.records,
-                       (int64_t)sum.bytes, sum.max_offset);
+                       summary->has_bytes || !sum.records ? (int64_t)sum.bytes : -1, sum.max_offset);
     }
 }
 
@@ -125,9 +125,9 @@ static void print_file(const struct lk_file_summary *summary, size_t place, cons
     lk_text_char(text, '\t');
     lk_text_u64(text, file->ranks);
     lk_text_char(text, '\t');
-    lk_text_fixed(text, file->slowest_time, 6);
+    lk_text_fixed(text, summary->has_times ? file->slowest_time : -1, 6);
     lk_text_char(text, '\t');
-    lk_text_fixed(text, file->time / (double)file->ranks, 6);
+    lk_text_fixed(text, summary->has_times ? file->time / (double)file->ranks : -1, 6);
     const union lk_cell *total = lk_totals_row(&summary->details, id);
     for (int i = 0; i < detail_count; i++) {
         enum lekha_type type = summary->section->table->columns[details[i]].type;

@@ -128,8 +128,9 @@ static bool add_to_performance(struct summaries *summaries, const union lk_cell 
     return true;
 }
 
-static void print_performance(const struct performance *performance, struct lk_text *text)
+static void print_performance(const struct summaries *summaries, struct lk_text *text)
 {
+    const struct performance *performance = &summaries->performance;
     struct rank_times slowest = {0};
     uint64_t rank = 0;
     for (size_t i = 0; i < performance->ranks.count; i++) {
@@ -139,7 +140,11 @@ static void print_performance(const struct performance *performance, struct lk_t
             rank = performance->ranks.keys[i];
         }
     }
-    double time = slowest.io + performance->shared_time;
+    int64_t bytes = summaries->files.has_bytes ? (int64_t)performance->bytes : -1;
+    double shared_time = performance->shared_time, time = slowest.io + shared_time;
+    double rate = bytes == -1 ? -1 : time == 0 ? 0 : (double)bytes / 1048576 / time;
+    if (!summaries->files.has_times)
+        slowest.io = slowest.meta = slowest.read_write = shared_time = time = rate = -1;
     lk_text_format(text,
                    "\n# The rate as limited by the slowest rank: its time in records of single ranks (\"unique\"),\n"
                    "# plus the slowest rank's time in each record of all ranks (\"shared\").\n"
@@ -151,9 +156,7 @@ static void print_performance(const struct performance *performance, struct lk_t
                    "# shared files: time_by_slowest: %f\n"
                    "# agg_time_by_slowest: %f # seconds\n"
                    "# agg_perf_by_slowest: %f # MiB/s\n",
-                   (int64_t)performance->bytes, slowest.io, slowest.meta, slowest.read_write, rank,
-                   performance->shared_time, time,
-                   time == 0 ? 0 : (double)(int64_t)performance->bytes / 1048576 / time);
+                   bytes, slowest.io, slowest.meta, slowest.read_write, rank, shared_time, time, rate);
 }
 
 static void add_row(struct lk_lines *lines, const struct lekha_batch *batch, size_t index, void *context)
@@ -165,7 +168,11 @@ static void add_row(struct lk_lines *lines, const struct lekha_batch *batch, siz
     struct lk_effort effort = lk_effort_of(&summaries->effort, row);
     double slowest_time = effort.rank < 0 ? seconds_in(row, summaries->slowest_time) : effort.time;
     bool wants_files = options->file || options->file_list || options->file_list_detailed;
+    const struct lk_effort_columns *columns = &summaries->effort;
     summaries->has_rows = true;
+    summaries->files.has_bytes |= row[columns->bytes_read].i != -1 || row[columns->bytes_written].i != -1;
+    summaries->files.has_times |=
+        row[columns->read_time].f != -1 || row[columns->write_time].f != -1 || row[columns->meta_time].f != -1;
     if ((options->total && !add_to_total(&summaries->total, row, effort)) ||
         (options->perf && !add_to_performance(summaries, row, effort, slowest_time)) ||
         (wants_files && !lk_file_summary_add(&summaries->files, row, effort, slowest_time)))
@@ -198,7 +205,7 @@ void lk_print_summaries(struct lk_lines *lines, const struct lk_section *section
         if (options->file)
             lk_file_summary_print_classes(&summaries.files);
         if (options->perf)
-            print_performance(&summaries.performance, &lines->page->text);
+            print_performance(&summaries, &lines->page->text);
         if (options->file_list || options->file_list_detailed)
             lk_file_summary_print_list(&summaries.files);
     }
