@@ -1,6 +1,5 @@
 #include "write/text.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -21,19 +20,24 @@ void lk_text_bytes(struct lk_text *text, const void *bytes, size_t size)
     }
 }
 
-void lk_text_format(struct lk_text *text, const char *format, ...)
+void lk_text_vformat(struct lk_text *text, void (*put)(struct lk_text *, const char *), const char *format,
+                     va_list arguments)
 {
     char *string;
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vasprintf(&string, format, arguments);
-    va_end(arguments);
-    if (length < 0) {
+    if (vasprintf(&string, format, arguments) < 0) {
         text->status = lk_no_memory(text->output->error);
         return;
     }
-    lk_text_bytes(text, string, (size_t)length);
+    put(text, string);
     free(string);
+}
+
+void lk_text_format(struct lk_text *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    lk_text_vformat(text, lk_text_string, format, arguments);
+    va_end(arguments);
 }
 
 static char *put_escaped(char *at, unsigned char letter)

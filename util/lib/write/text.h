@@ -12,6 +12,7 @@
 #include "write/numbers.h"
 #include "write/output.h"
 
+#include <stdarg.h>
 #include <string.h>
 
 enum { LK_TEXT_ROOM = 1 << 16 }; /* The most that lk_text_room gives. */
@@ -42,6 +43,10 @@ static inline void lk_text_commit(struct lk_text *text, const char *end)
 /* These take text of any length. */
 void lk_text_bytes(struct lk_text *text, const void *bytes, size_t size);
 void lk_text_format(struct lk_text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Hands the formatted string to `put`, such as lk_text_escaped. */
+void lk_text_vformat(struct lk_text *text, void (*put)(struct lk_text *, const char *), const char *format,
+                     va_list arguments) __attribute__((format(printf, 3, 0)));
 
 /* Gives each control character as \xNN, so that users' text cannot end a line or a tab-separated field. */
 void lk_text_escaped(struct lk_text *text, const char *string);

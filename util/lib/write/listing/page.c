@@ -3,8 +3,6 @@
 #include "analysis/flatten.h"
 #include "analysis/modules.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 /* The text has no place for rows that belong to no job, so the job may be missing, or have any number. */
@@ -48,19 +46,12 @@ enum lekha_status lk_page_close(struct lk_page *page, enum lekha_status status)
 
 void lk_page_comment(struct lk_page *page, const char *format, ...)
 {
-    char *comment;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&comment, format, arguments);
-    va_end(arguments);
-    if (length < 0) {
-        page->text.status = lk_no_memory(&page->log->error);
-        return;
-    }
     lk_text_string(&page->text, "# ");
-    lk_text_escaped(&page->text, comment);
+    lk_text_vformat(&page->text, lk_text_escaped, format, arguments);
     lk_text_char(&page->text, '\n');
-    free(comment);
+    va_end(arguments);
 }
 
 bool lk_page_expects(const struct lk_page *page, const char *module)

@@ -3,9 +3,8 @@
 #define LK_WRITE_LISTING_PAGE_H
 
 #include "analysis/mounts.h"
-#include "write/text.h"
-
 #include "model/log.h"
+#include "write/text.h"
 
 struct lk_page {
     struct lekha_log *log;  /* Of one job. */
