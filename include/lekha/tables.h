@@ -72,6 +72,15 @@
     \
     T(64, regions,  LEKHA_REGION_COLUMNS,  1, RECORDS, "", "A program's own regions, for each thread") \
     T(65, counters, LEKHA_COUNTER_COLUMNS, 1, RECORDS, "", "A program's own counters, for each thread") \
+    T(66, region_definitions,  LEKHA_REGION_DEFINITION_COLUMNS,  1, RECORDS, "", "Groups and sources of regions") \
+    T(67, counter_definitions, LEKHA_COUNTER_DEFINITION_COLUMNS, 1, RECORDS, "", "Groups and units of counters") \
+    T(68, region_faults,  LEKHA_REGION_FAULT_COLUMNS,  1, RECORDS, "", "Mistakes in a program's annotations") \
+    T(69, region_events,  LEKHA_REGION_EVENT_COLUMNS,  1, EVENTS,  "", "Each visit to a region in a traced run") \
+    T(70, counter_events, LEKHA_COUNTER_EVENT_COLUMNS, 1, EVENTS,  "", "Each value of a counter in a traced run") \
+    T(71, comments,       LEKHA_COMMENT_COLUMNS,       1, EVENTS,  "", "Moments that a program marked with a text") \
+    T(72, frames,         LEKHA_FRAME_COLUMNS,         1, EVENTS,  "", "The steps of each process, and its memory") \
+    T(73, frame_regions,  LEKHA_FRAME_REGION_COLUMNS,  1, EVENTS,  "", "The totals of regions as each frame ended") \
+    T(74, frame_counters, LEKHA_FRAME_COUNTER_COLUMNS, 1, EVENTS,  "", "The totals of counters as each frame ended") \
     \
     T(80, tau_timers, LEKHA_TAU_TIMER_COLUMNS, 1, RECORDS, "", "Each timer line of a TAU profile") \
     T(81, tau_events, LEKHA_TAU_EVENT_COLUMNS, 1, RECORDS, "", "Each user event of a TAU profile")
