@@ -2,7 +2,7 @@
 
 UTIL_CPPFLAGS := -Iutil/lib -Iutil
 UTIL_LIBS := -lzstd -lbz2 -lz -lm
-UTIL_SOURCES := $(call sources,util/lib runtime/format)
+UTIL_SOURCES := $(call sources,util/lib runtime/format runtime/job)
 COMMANDS := $(patsubst util/cmd/%.c,%,$(wildcard util/cmd/lekha-*.c))
 COMMAND_SOURCES := $(filter-out util/cmd/lekha-%,$(wildcard util/cmd/*.c))
 
@@ -32,4 +32,9 @@ $(BUILD)/lib/liblekha-log.so.0: $(UTIL_ARCHIVE)
 $(BUILD)/lib/liblekha-log.so: $(BUILD)/lib/liblekha-log.so.0
 	ln -sf $(<F) $@
 
-PRODUCTS += $(COMMANDS:%=$(BUILD)/bin/%) $(BUILD)/lib/liblekha-log.so
+# The runtime starts this at the end of a run. It looks for it beside itself.
+$(BUILD)/lib/lekha/lekha-pack: $(BUILD)/obj/util/cmd/internal/lekha-pack.o $(UTIL_ARCHIVE)
+	@mkdir -p $(@D)
+	$(UTIL_LINK) $^ $(UTIL_LIBS) -o $@
+
+PRODUCTS += $(BUILD)/lib/lekha/lekha-pack $(COMMANDS:%=$(BUILD)/bin/%) $(BUILD)/lib/liblekha-log.so

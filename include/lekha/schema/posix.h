@@ -8,13 +8,13 @@
 #define LEKHA_POSIX_COLUMNS(X) \
     LEKHA_OWNER_COLUMNS(X) \
     X(4,   id,                  U64, NAME,    KEY,      "The file") \
-    X(5,   opens,               I64, COUNT,   SUM,      "Opens, with `filenos` and `dups`") \
-    X(6,   filenos,             I64, COUNT,   SUM,      "Streams whose descriptor the program took by fileno") \
+    X(5,   opens,               I64, COUNT,   SUM,      "Opens, with `dups`; in a Darshan log with `filenos` too") \
+    X(6,   filenos,             I64, COUNT,   SUM,      "Calls of fileno") \
     X(7,   dups,                I64, COUNT,   SUM,      "Duplications of a descriptor") \
     X(8,   reads,               I64, COUNT,   SUM,      "Reads that succeeded, those at the end of the file too") \
     X(9,   writes,              I64, COUNT,   SUM,      "Writes that succeeded") \
     X(10,  seeks,               I64, COUNT,   SUM,      "Seeks, queries of the position included") \
-    X(11,  stats,               I64, COUNT,   SUM,      "Calls of the stat family") \
+    X(11,  stats,               I64, COUNT,   SUM,      "Calls of the stat family on a regular file") \
     X(12,  mmaps,               I64, COUNT,   SUM,      "Mappings") \
     X(13,  fsyncs,              I64, COUNT,   SUM,      "Calls of fsync") \
     X(14,  fdsyncs,             I64, COUNT,   SUM,      "Calls of fdatasync and sync_file_range") \
@@ -51,7 +51,7 @@
     LEKHA_EXTREME_TIME_COLUMNS(X, 87) \
     LEKHA_VARIANCE_COLUMNS(X, 89) \
     X(91,  closes,              I64, COUNT,   SUM,      "Closes") \
-    X(92,  creates,             I64, COUNT,   SUM,      "Opens, by fopen too, that made the file") \
+    X(92,  creates,             I64, COUNT,   SUM,      "Opens that made the file") \
     X(93,  unlinks,             I64, COUNT,   SUM,      "Removals of the file or directory") \
     X(94,  truncates,           I64, COUNT,   SUM,      "Calls of truncate and ftruncate") \
     X(95,  fallocates,          I64, COUNT,   SUM,      "Calls of fallocate and posix_fallocate") \
@@ -68,7 +68,8 @@
     X(106, f_truncate_time,     F64, SECONDS, SUM,      "Summed duration of the truncations") \
     X(107, f_fallocate_time,    F64, SECONDS, SUM,      "Summed duration of the allocations") \
     X(108, f_directory_time,    F64, SECONDS, SUM,      "Summed duration of making and reading the directory") \
-    X(109, f_mmap_time,         F64, SECONDS, SUM,      "Summed duration of the calls of mmap")
+    X(109, f_mmap_time,         F64, SECONDS, SUM,      "Summed duration of the calls of mmap") \
+    X(110, other_stats,         I64, COUNT,   SUM,      "Calls of the stat family on a directory, link or the like")
 /* clang-format on */
 
 #endif

@@ -1,4 +1,4 @@
-/* Library calls on streams. In upper case after STDIO_, the names are Darshan's, in its order. */
+/* Library calls on streams. In upper case after STDIO_, the names up to id 33 are Darshan's, in its order. */
 #ifndef LEKHA_SCHEMA_STDIO_H
 #define LEKHA_SCHEMA_STDIO_H
 
@@ -31,7 +31,9 @@
     X(28, f_write_end_timestamp,   F64, TIMESTAMP, MAX,         "End of the last write or flush") \
     X(29, f_read_end_timestamp,    F64, TIMESTAMP, MAX,         "End of the last read") \
     LEKHA_EXTREME_TIME_COLUMNS(X, 30) \
-    LEKHA_VARIANCE_COLUMNS(X, 32)
+    LEKHA_VARIANCE_COLUMNS(X, 32) \
+    X(34, creates,                 I64, COUNT,     SUM,         "Opens that made the file") \
+    X(35, temporary,               I64, NUMBER,    OR,          "1 if tmpfile made it")
 /* clang-format on */
 
 #endif

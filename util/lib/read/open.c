@@ -3,6 +3,7 @@
 
 static const struct lk_reader *const readers[] = {
     &lk_native_reader,
+    &lk_spool_reader,
     &lk_darshan3_reader,
     &lk_darshan2_reader,
     &lk_tau_reader,

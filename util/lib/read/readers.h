@@ -8,6 +8,7 @@
 const struct lk_reader *lk_reader_for(const struct lekha_log *log);
 
 extern const struct lk_reader lk_native_reader;
+extern const struct lk_reader lk_spool_reader;
 extern const struct lk_reader lk_tau_reader;
 extern const struct lk_reader lk_darshan3_reader;
 extern const struct lk_reader lk_darshan2_reader; /* Versions 1.x too. */

@@ -1,0 +1,28 @@
+/*
+ * Handing the run down to programs that this one starts. Where their environment lacks our variables, they are added,
+ * with a list (LEKHA_HIDE) by which the runtime in that program takes them out of its sight again.
+ */
+#ifndef LK_CORE_ENVIRONMENT_H
+#define LK_CORE_ENVIRONMENT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+bool lk_environment_preloads_us(void);
+
+/* Keeps a copy of our variables, which the program may change or overwrite. */
+void lk_environment_save(void);
+
+/* Takes out of `environ` what our parent added. */
+void lk_environment_hide(void);
+
+/* How many pointers' worth of room lk_environment_extend needs; 0 if the environment needs nothing. */
+size_t lk_environment_room(char *const environment[]);
+
+/* Returns `environment` with our variables, built in `room`. */
+char **lk_environment_extend(char *const environment[], char **room);
+
+/* The folder that really holds this library. */
+const char *lk_environment_library_folder(void);
+
+#endif

@@ -1,0 +1,191 @@
+/*
+ * The layout of a spool: the one file in which all processes of a run on a node record. docs/spool.md explains it.
+ * Numbers are in the host's byte order. Structs only ever grow at their end, or into their `reserved` words.
+ */
+#ifndef LK_FORMAT_SPOOL_H
+#define LK_FORMAT_SPOOL_H
+
+#include <stdint.h>
+
+#define LK_SPOOL_MAGIC "\x8aLKSPOOL"
+#define LK_EXTENT_MAGIC 0x544e455458454b4cULL
+
+enum {
+    LK_SPOOL_VERSION = 1,
+    LK_SPOOL_GRANULE = 4096, /* Extents begin at multiples of this. */
+    LK_SPOOL_PATH_MAX = 4096,
+    LK_SPOOL_SEGMENTS = 512,
+    LK_HEAT_BINS = 200,
+    LK_HEAT_FIRST_WIDTH_NS = 100000000,
+    LK_HEAT_LAYERS = 4,
+    LK_UNDO_ENTRIES = 40,
+    LK_EVENT_FIELDS = 15,
+};
+
+/* One moment by two clocks. */
+struct lk_anchor {
+    uint64_t ticks, monotonic_ns;
+};
+
+enum lk_spool_flag {
+    LK_SPOOL_TSC = 1,          /* Ticks are the CPU's; else they are CLOCK_MONOTONIC's nanoseconds. */
+    LK_SPOOL_KEEP_OLD_LOG = 2, /* Another run's log at the same path must stay. */
+    LK_SPOOL_NO_REDUCTION = 4, /* Each rank's records are to be shown as they are. */
+    LK_SPOOL_WARNED_OF_LOG = 8,
+};
+
+/* At offset 0. The text of /proc/self/mounts follows, and then the extents. */
+struct lk_spool_header {
+    char magic[8]; /* Written last. */
+    uint32_t version, flags;
+    uint64_t run;
+    uint64_t end; /* Offset of the next extent, claimed atomically. */
+    uint64_t mounts_at, mounts_size;
+    struct lk_anchor origin;
+    int64_t origin_realtime_ns, uid, job_id;
+    uint64_t resolution_ns;
+    double small_io_trigger, unaligned_io_trigger; /* Below 0 if unset. */
+    uint64_t unrecorded_processes;                 /* Those that found no room at all. */
+    int64_t creator_pid; /* The kernel counts the copying of the mounts as that process's I/O. */
+    uint64_t reserved[16];
+    char codec[8], boot_id[40], host[72];
+    uint64_t warnings[32]; /* Hashes of those given so far. */
+    uint32_t segment_count, padding;
+    int32_t segments[LK_SPOOL_SEGMENTS]; /* System V ids, plus 1, of extents for which the file had no room. */
+    char log_path[LK_SPOOL_PATH_MAX];
+};
+
+/* A stretch of the spool that one process image has mapped. Objects follow, up to the first of size 0. */
+struct lk_spool_extent {
+    uint64_t magic; /* Written last. */
+    uint64_t run, image;
+    uint64_t sequence; /* Among the image's extents. An address belongs to the latest extent that covers it. */
+    uint64_t address, size;
+    uint64_t used; /* Where the search for room starts. */
+    uint64_t reserved;
+};
+
+enum lk_object_kind {
+    LK_OBJECT_UNFINISHED,
+    LK_OBJECT_IMAGE,
+    LK_OBJECT_RECORDER,
+    LK_OBJECT_NAME,
+    LK_OBJECT_ROW,
+    LK_OBJECT_EVENTS,
+    LK_OBJECT_START,
+    LK_OBJECT_CHILD,
+    LK_OBJECT_NOTICE,
+    LK_OBJECT_PART, /* Reached only through an address: a tally or a heatmap. */
+};
+
+/* Begins every object. `size` is a multiple of 8 and includes this; `kind` is set once the rest is filled in. */
+struct lk_spool_object {
+    uint32_t size, kind;
+};
+
+enum lk_image_flag {
+    LK_IMAGE_LAUNCHER = 1, /* Holds only what lekha-run knows of its child. */
+    LK_IMAGE_EXITED = 2,
+    LK_IMAGE_KERNEL_COUNTED = 4,
+    LK_IMAGE_LEFT_OUT = 8, /* The process is no part of the program, or a setting excludes it. */
+};
+
+/* A process from a fork or exec to its next exec or its end. */
+struct lk_spool_image {
+    struct lk_spool_object object;
+    uint32_t flags, ranking; /* enum lekha_ranking */
+    int64_t pid, parent_pid;
+    uint64_t birth; /* The kernel's start time of the process: with the pid, its identity. */
+    int64_t rank, ranks;
+    uint64_t world; /* Ranked processes with different worlds form different jobs. */
+    struct lk_anchor start, end;
+    int64_t exit_status;                                /* -1 if unknown. */
+    uint64_t kernel_bytes_read, kernel_bytes_written;   /* At exit, with what the last flush will add. */
+    uint64_t async_started, async_finished, lost_calls; /* Changed atomically. */
+    uint64_t reserved[16];
+    char texts[]; /* Executable, command line and component, each ended by NUL. */
+};
+
+struct lk_undo {
+    uint64_t address, old_value;
+};
+
+/* The totals of one recorder. A recorder belongs to one thread at a time. */
+struct lk_spool_recorder {
+    struct lk_spool_object object;
+    uint64_t excluded_calls, excluded_bytes[2], other_bytes[2]; /* By enum lekha_operation. */
+    uint64_t dropped_events, folded_opens;
+    struct lk_anchor latest;
+    uint64_t heatmaps[LK_HEAT_LAYERS]; /* Addresses, by enum lekha_layer. */
+    uint64_t reserved[8];
+    uint64_t undo_count; /* Above 0 only within an operation, which a reader then takes back, last entry first. */
+    struct lk_undo undo[LK_UNDO_ENTRIES];
+};
+
+struct lk_spool_name {
+    struct lk_spool_object object;
+    uint64_t id;
+    uint64_t serial; /* From 1 in each image. Events hold this in place of the id, as it is shorter. */
+    char text[];
+};
+
+/*
+ * Part of a row of a table of records; the parts of one process that have equal keys are combined on reading.
+ * Cells are in the schema's order, -1 if absent. Durations and times are ticks, and the owner columns are unused.
+ */
+struct lk_spool_row {
+    struct lk_spool_object object;
+    uint32_t table, columns;
+    uint64_t tallies[2];                  /* Addresses, by the number of the top-four list. */
+    uint64_t name_serial, recorder, next; /* The runtime's own. */
+    uint64_t cells[];
+};
+
+/* How often each value occurred. */
+struct lk_spool_tally {
+    struct lk_spool_object object;
+    uint32_t slots, words; /* A slot is a count, then `words` words of the value. */
+    uint64_t evictions;    /* Above 0 once the counts are only lower bounds. */
+    uint64_t cells[];
+};
+
+struct lk_spool_heatmap {
+    struct lk_spool_object object;
+    uint64_t doublings; /* Of LK_HEAT_FIRST_WIDTH_NS. Bin 0 begins at the origin. */
+    uint64_t bytes[LK_HEAT_BINS][2];
+};
+
+/*
+ * Rows of a table of events. The fields are the thread and then the columns after `end`. Each event is varints: a mask
+ * of the fields that changed, start minus the previous end (zigzag), the duration, and each change (zigzag).
+ * All begin at 0 in each object.
+ */
+struct lk_spool_events {
+    struct lk_spool_object object;
+    uint32_t table, fields;
+    uint64_t used;
+    uint8_t bytes[];
+};
+
+/* An exec or a spawn. If no image of that pid follows, the program ran unseen. */
+struct lk_spool_start {
+    struct lk_spool_object object;
+    int64_t pid; /* 0 if the call failed. */
+    uint64_t ticks;
+    char program[];
+};
+
+/* How a child ended, as its parent learnt it. */
+struct lk_spool_child {
+    struct lk_spool_object object;
+    int64_t pid, wait_status;
+    uint64_t ticks;
+    int64_t kernel_bytes_read, kernel_bytes_written; /* -1 if unknown. */
+};
+
+struct lk_spool_notice {
+    struct lk_spool_object object;
+    char texts[]; /* Kind and text, each ended by NUL. */
+};
+
+#endif

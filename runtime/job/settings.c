@@ -1,0 +1,346 @@
+#include "job/settings.h"
+
+#include "format/rows.h"
+#include "job/pattern.h"
+#include "job/system.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define BLANKS " \t\r\f\v"
+
+enum kind {
+    SWITCH,
+    PRESENCE,
+    TEXT,
+    CHOICE,
+    NUMBER,
+    FRACTION,
+    MODULES,
+    PATTERNS,
+    RANKS,
+    NAME_EXCLUDE,
+    NAME_INCLUDE,
+    UNUSED
+};
+
+struct setting {
+    const char *variable, *key; /* In the environment and in the config file; either may be NULL. */
+    enum kind kind;
+    size_t field;
+    int64_t most;       /* Of a NUMBER. */
+    const char *allows; /* Of a CHOICE, each followed by a space. */
+};
+
+#define AT(name) .field = offsetof(struct lk_settings, name)
+
+/* Where two set one field, the later wins. */
+static const struct setting table[] = {
+    {"DARSHAN_DISABLE", NULL, PRESENCE, AT(is_disabled)},
+    {"DARSHAN_LOGFILE", NULL, TEXT, AT(darshan_log_file)},
+    {"DARSHAN_LOGPATH", "LOGPATH", TEXT, AT(dated_log_root)},
+    {"DARSHAN_LOGDIR", NULL, TEXT, AT(log_folder)},
+    {"DARSHAN_MMAP_LOGPATH", "MMAP_LOGPATH", TEXT, AT(spool_root)},
+    {"DARSHAN_JOBID", "JOBID", TEXT, AT(job_id_variable)},
+    {"DARSHAN_MEMALIGN", "MEM_ALIGNMENT", NUMBER, AT(memory_alignment), .most = 1 << 30},
+    {"DARSHAN_MOD_ENABLE", "MOD_ENABLE", MODULES, AT(enabled_modules)},
+    {"DARSHAN_MOD_DISABLE", "MOD_DISABLE", MODULES, AT(disabled_modules)},
+    {NULL, "NAME_EXCLUDE", .kind = NAME_EXCLUDE},
+    {NULL, "NAME_INCLUDE", .kind = NAME_INCLUDE},
+    {"DARSHAN_APP_EXCLUDE", "APP_EXCLUDE", PATTERNS, AT(app_excludes)},
+    {"DARSHAN_APP_INCLUDE", "APP_INCLUDE", PATTERNS, AT(app_includes)},
+    {"DARSHAN_RANK_EXCLUDE", "RANK_EXCLUDE", RANKS, AT(rank_excludes)},
+    {"DARSHAN_RANK_INCLUDE", "RANK_INCLUDE", RANKS, AT(rank_includes)},
+    {"DARSHAN_DISABLE_SHARED_REDUCTION", "DISABLE_SHARED_REDUCTION", PRESENCE, AT(has_no_reduction)},
+    {"DXT_ENABLE_IO_TRACE", NULL, PRESENCE, AT(traces)},
+    {"DARSHAN_DXT_SMALL_IO_TRIGGER", "DXT_SMALL_IO_TRIGGER", FRACTION, AT(small_io_trigger)},
+    {"DARSHAN_DXT_UNALIGNED_IO_TRIGGER", "DXT_UNALIGNED_IO_TRIGGER", FRACTION, AT(unaligned_io_trigger)},
+    {"DARSHAN_EXCLUDE_DIRS", NULL, TEXT, AT(excluded_prefixes)},
+    {"DARSHAN_DUMP_CONFIG", "DUMP_CONFIG", PRESENCE, AT(dumps_config)},
+    {"DARSHAN_MODMEM", "MODMEM", NUMBER, .most = INT32_MAX},
+    {"DARSHAN_NAMEMEM", "NAMEMEM", NUMBER, .most = INT32_MAX},
+    {NULL, "MAX_RECORDS", .kind = UNUSED},
+    {"DARSHAN_LOGHINTS", "LOGHINTS", .kind = UNUSED},
+    {"DARSHAN_INTERNAL_TIMING", "INTERNAL_TIMING", .kind = UNUSED},
+
+    {"LEKHA_DISABLE", NULL, SWITCH, AT(is_disabled)},
+    {"LEKHA_LOGFILE", NULL, TEXT, AT(log_file)},
+    {"LEKHA_LOGDIR", NULL, TEXT, AT(log_folder)},
+    {"LEKHA_TRACE", "TRACE", SWITCH, AT(traces)},
+    {"LEKHA_COMPONENT", "COMPONENT", TEXT, AT(component)},
+    {"LEKHA_SPOOL", "SPOOL", TEXT, AT(spool_root)},
+    {"LEKHA_SPOOL_LIMIT", "SPOOL_LIMIT", NUMBER, AT(spool_limit_mib), .most = INT32_MAX},
+    {"LEKHA_EXCLUDE_DIRS", "EXCLUDE_DIRS", TEXT, AT(excluded_prefixes)},
+    {"LEKHA_CODEC", "CODEC", CHOICE, AT(codec), .allows = "zstd zlib bzip2 none "},
+    {"LEKHA_CLOCK", "CLOCK", CHOICE, AT(clock), .allows = "auto monotonic "},
+    {"LEKHA_TIME_RESOLUTION", "TIME_RESOLUTION", CHOICE, AT(resolution),
+     .allows = "1ns 10ns 100ns 1us 10us 100us 1ms "},
+    {"LEKHA_CONFIG", NULL, .kind = UNUSED},
+    {"LEKHA_JOBID", NULL, .kind = UNUSED},
+    {"LEKHA_RUN", NULL, .kind = UNUSED},
+    {"LEKHA_HIDE", NULL, .kind = UNUSED},
+};
+
+#define MODULE_NAME(name, text) text,
+static const char *const module_names[] = {LK_MODULES(MODULE_NAME)};
+
+const char *lk_variable(const char *name)
+{
+    size_t length = strlen(name);
+    for (char **entry = environ; entry && *entry; entry++)
+        if (**entry == *name && strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
+            return (*entry)[length + 1] ? *entry + length + 1 : NULL;
+    return NULL;
+}
+
+static void complain(struct lk_settings *settings, const char *where, const char *value, const char *fault)
+{
+    if (settings->complaint_count == LK_MOST_COMPLAINTS)
+        return;
+    char *text = settings->complaints[settings->complaint_count++];
+    snprintf(text, LK_COMPLAINT_SIZE, "ignoring %.140s '%.60s%s': %s", where, value, strlen(value) > 60 ? "..." : "",
+             fault);
+    for (; *text; text++)
+        *text = (char)((unsigned char)*text < ' ' ? '?' : *text);
+}
+
+/* Whether `word`, in any letter case, is among words that are each followed by a space. */
+static bool is_among(const char *word, const char *words)
+{
+    size_t length = strlen(word);
+    for (; *words; words = strchr(words, ' ') + 1)
+        if (strcspn(words, " ") == length && strncasecmp(words, word, length) == 0)
+            return true;
+    return false;
+}
+
+static bool parse_modules(const char *list, uint32_t *modules)
+{
+    uint32_t found = 0;
+    for (size_t length; *(list += strspn(list, "," BLANKS)); list += length) {
+        length = strcspn(list, "," BLANKS);
+        uint32_t these = length == 1 && *list == '*' ? LK_ALL_MODULES : 0;
+        for (int i = 0; i < LK_MODULE_COUNT; i++)
+            if (strlen(module_names[i]) == length && strncasecmp(list, module_names[i], length) == 0)
+                these = 1u << i;
+        if (!these)
+            return false;
+        found |= these;
+    }
+    *modules |= found;
+    return true;
+}
+
+static const char *add_name_filter(struct lk_settings *settings, char *value, bool includes)
+{
+    struct lk_name_filter filter = {value, 0, includes};
+    char *gap = value + strcspn(value, BLANKS), separator = *gap;
+    if (!parse_modules(gap, &filter.modules) || !filter.modules)
+        return "patterns must be followed by * or a list of modules";
+    *gap = '\0';
+    if (!lk_patterns_are_valid(value) || settings->name_filter_count == LK_MOST_NAME_FILTERS) {
+        *gap = separator;
+        return settings->name_filter_count == LK_MOST_NAME_FILTERS ? "too many filters"
+                                                                   : "not a list of regular expressions";
+    }
+    settings->name_filters[settings->name_filter_count++] = filter;
+    return NULL;
+}
+
+static const char *set_number(const struct setting *setting, const char *value, void *field)
+{
+    char *end;
+    if (setting->kind == FRACTION) {
+        double fraction = strtod_l(value, &end, newlocale(LC_ALL_MASK, "C", (locale_t)0));
+        if (*end || !(fraction >= 0 && fraction <= 1))
+            return "not a fraction from 0 to 1";
+        *(double *)field = fraction;
+        return NULL;
+    }
+    int64_t number = strtoll(value, &end, 10);
+    if (*end || number < 1 || number > setting->most)
+        return *end || number < 1 ? "not a whole number above 0" : "too large";
+    if (setting->field)
+        *(int64_t *)field = number;
+    return NULL;
+}
+
+/* `value` lies in settings->text. Returns what is wrong with it, or NULL. */
+static const char *apply(struct lk_settings *settings, const struct setting *setting, char *value)
+{
+    void *field = (char *)settings + setting->field;
+    if (!*value && setting->kind != PRESENCE && setting->kind != UNUSED)
+        return "it has no value";
+    switch (setting->kind) {
+    case SWITCH:
+        if (!is_among(value, "1 on yes true 0 off no false "))
+            return "neither 1 nor 0";
+        *(bool *)field = is_among(value, "1 on yes true ");
+        return NULL;
+    case PRESENCE: *(bool *)field = true; return NULL;
+    case NUMBER:
+    case FRACTION: return set_number(setting, value, field);
+    case MODULES: return parse_modules(value, field) ? NULL : "not * or a list of Darshan's module names";
+    case NAME_EXCLUDE:
+    case NAME_INCLUDE: return add_name_filter(settings, value, setting->kind == NAME_INCLUDE);
+    case UNUSED: return NULL;
+    default: break;
+    }
+    if (setting->kind == CHOICE && !is_among(value, setting->allows))
+        return "not one of its choices";
+    if (setting->kind == PATTERNS && !lk_patterns_are_valid(value))
+        return "not a list of regular expressions";
+    if (setting->kind == RANKS && lk_rank_list_holds(value, 0) < 0)
+        return "not a list of ranks, ranges a:b and *";
+    *(const char **)field = value;
+    return NULL;
+}
+
+static char *trim(char *text)
+{
+    text += strspn(text, BLANKS);
+    for (char *end = text + strlen(text); end > text && strchr(BLANKS, end[-1]);)
+        *--end = '\0';
+    return text;
+}
+
+/* Lines that repeat a list add to it: the earlier value is copied to the free text, with the new one after it. */
+static char *join_lists(struct lk_settings *settings, const struct setting *setting, char *value)
+{
+    bool is_list = setting->kind == PATTERNS || setting->kind == RANKS;
+    const char *earlier = is_list ? *(const char **)((char *)settings + setting->field) : NULL;
+    if (!earlier || strlen(earlier) + strlen(value) + 2 > LK_SETTINGS_TEXT - settings->text_size)
+        return value;
+    char *joined = settings->text + settings->text_size;
+    settings->text_size += (size_t)sprintf(joined, "%s,%s", earlier, value) + 1;
+    return joined;
+}
+
+static void apply_line(struct lk_settings *settings, const char *path, int number, char *line)
+{
+    for (char *hash = strchr(line, '#'); hash; hash = strchr(hash + 1, '#'))
+        if (hash == line || strchr(BLANKS, hash[-1]))
+            *hash = '\0';
+    char *key = trim(line), *gap = key + strcspn(key, "=" BLANKS), *value = gap + strspn(gap, "=" BLANKS);
+    if (!*key)
+        return;
+    *gap = '\0';
+    const char *fault = "no such setting";
+    for (const struct setting *setting = table; setting < table + LK_COUNT_OF(table); setting++)
+        if (setting->key && strcasecmp(setting->key, key) == 0)
+            fault = apply(settings, setting, join_lists(settings, setting, value));
+    if (fault) {
+        char where[144];
+        snprintf(where, sizeof where, "%.90s:%d: %.32s", path, number, key);
+        complain(settings, where, value, fault);
+    }
+}
+
+static void load_file(struct lk_settings *settings, const char *variable)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    const char *path = lk_variable(variable);
+    char *text = settings->text;
+    long length = lk_read_text(path, text, LK_SETTINGS_TEXT / 2 + 2);
+    if (length < 0 || length > LK_SETTINGS_TEXT / 2 || strlen(text) != (size_t)length) {
+        complain(settings, variable, path,
+                 length < 0                      ? lk_error_text((int)-length)
+                 : length > LK_SETTINGS_TEXT / 2 ? "the file is over 32 KiB"
+                                                 : "the file is not ASCII or UTF-8 text");
+        return;
+    }
+    settings->text_size = (size_t)length + 1;
+    text += strncmp(text, byte_order_mark, 3) == 0 ? 3 : 0;
+    const char *line_end = strchr(text, '\n') ? "\n" : "\r";
+    for (int number = 1; text; number++)
+        apply_line(settings, path, number, strsep(&text, line_end));
+}
+
+static void load_variable(struct lk_settings *settings, const struct setting *setting, const char *value)
+{
+    size_t size = strlen(value) + 1;
+    const char *fault = "too long";
+    if (size <= PATH_MAX && size <= LK_SETTINGS_TEXT - settings->text_size) {
+        char *copy = memcpy(settings->text + settings->text_size, value, size);
+        settings->text_size += size;
+        fault = apply(settings, setting, setting->kind == TEXT ? copy : trim(copy));
+    }
+    if (fault)
+        complain(settings, setting->variable, value, fault);
+}
+
+static void load_environment(struct lk_settings *settings)
+{
+    const char *values[LK_COUNT_OF(table)] = {0};
+    for (char **entry = environ; entry && *entry; entry++) {
+        bool is_ours = strncmp(*entry, "LEKHA_", 6) == 0, is_known = false;
+        size_t length = is_ours || **entry == 'D' ? strcspn(*entry, "=") : 0;
+        for (size_t i = 0; length && (*entry)[length] && i < LK_COUNT_OF(table); i++) {
+            if (table[i].variable && strncmp(table[i].variable, *entry, length) == 0 && !table[i].variable[length]) {
+                values[i] = *entry + length + 1;
+                is_known = true;
+            }
+        }
+        if (is_ours && !is_known)
+            complain(settings, "the variable", *entry, "no such setting");
+    }
+    for (size_t i = 0; i < LK_COUNT_OF(table); i++)
+        if (values[i] && table[i].kind != UNUSED)
+            load_variable(settings, &table[i], values[i]);
+}
+
+void lk_settings_load(struct lk_settings *settings)
+{
+    int saved_errno = errno;
+    settings->memory_alignment = 8;
+    settings->small_io_trigger = settings->unaligned_io_trigger = -1;
+    if (lk_variable("LEKHA_CONFIG") || lk_variable("DARSHAN_CONFIG_PATH"))
+        load_file(settings, lk_variable("LEKHA_CONFIG") ? "LEKHA_CONFIG" : "DARSHAN_CONFIG_PATH");
+    if (lk_variable("DARSHAN_MOD_ENABLE") || lk_variable("DARSHAN_MOD_DISABLE"))
+        settings->enabled_modules = settings->disabled_modules = 0;
+    load_environment(settings);
+    uint32_t by_default = settings->traces ? LK_ALL_MODULES : LK_ALL_MODULES & ~LK_TRACE_MODULES;
+    settings->modules = (by_default & ~settings->disabled_modules) | settings->enabled_modules;
+    errno = saved_errno;
+}
+
+static void list_modules(char *out, uint32_t modules)
+{
+    for (int i = 0; i < LK_MODULE_COUNT; i++)
+        if (modules >> i & 1)
+            out = stpcpy(stpcpy(out, " "), module_names[i]);
+}
+
+void lk_settings_dump(const struct lk_settings *settings)
+{
+    char line[512];
+    list_modules(stpcpy(line, "modules ="), settings->modules & (LK_MODULE_PNETCDF_FILE - 1));
+    lk_say(line);
+    for (const struct setting *setting = table; setting < table + LK_COUNT_OF(table); setting++) {
+        const void *field = (const char *)settings + setting->field;
+        bool is_text =
+            setting->kind == TEXT || setting->kind == CHOICE || setting->kind == PATTERNS || setting->kind == RANKS;
+        if (is_text && *(const char *const *)field)
+            snprintf(line, sizeof line, "%s = %s", setting->variable, *(const char *const *)field);
+        else if (setting->kind == NUMBER && setting->field && *(const int64_t *)field)
+            snprintf(line, sizeof line, "%s = %" PRId64, setting->variable, *(const int64_t *)field);
+        else if (setting->kind == FRACTION && *(const double *)field >= 0)
+            snprintf(line, sizeof line, "%s = %g", setting->variable, *(const double *)field);
+        else
+            continue;
+        lk_say(line);
+    }
+    for (size_t i = 0; i < settings->name_filter_count; i++) {
+        const struct lk_name_filter *filter = &settings->name_filters[i];
+        list_modules(line + sprintf(line, "NAME_%sCLUDE = %.300s", filter->includes ? "IN" : "EX", filter->patterns),
+                     filter->modules);
+        lk_say(line);
+    }
+}

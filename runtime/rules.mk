@@ -1,0 +1,21 @@
+# liblekha.so, the library that is preloaded. It links libc alone.
+
+RUNTIME_SOURCES := $(call sources,runtime/format runtime/job runtime/core runtime/posix runtime/stdio)
+
+# Fortified headers would rename what we define, and add checks that abort. Unwind tables let cancellation through.
+RUNTIME_CFLAGS := -U_FORTIFY_SOURCE -fasynchronous-unwind-tables -fno-plt
+ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
+RUNTIME_CFLAGS += -mcx16
+endif
+$(BUILD)/obj/runtime/%.o: PART_CFLAGS += $(RUNTIME_CFLAGS)
+
+# Bound at load, since a lazy binding in a signal handler needs much stack; and never unloaded.
+$(BUILD)/lib/liblekha.so.0: $(call objects,$(RUNTIME_SOURCES)) runtime/versions.map
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F) -Wl,-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions \
+		-Wl,--version-script=runtime/versions.map $(filter %.o,$^) -pthread -o $@
+
+$(BUILD)/lib/liblekha.so: $(BUILD)/lib/liblekha.so.0
+	ln -sf $(<F) $@
+
+PRODUCTS += $(BUILD)/lib/liblekha.so

@@ -1,0 +1,122 @@
+/* Counting stream calls in the `stdio` table. */
+#include "core/timeline.h"
+#include "stdio/stream.h"
+
+#include <sys/param.h>
+
+/* The column of a pair that fits the operation. */
+#define EITHER(if_read, if_write) (operation == LEKHA_READ ? &cells->if_read : &cells->if_write)
+
+LK_INLINE void count_transfer(struct lk_file *file, enum lekha_operation operation, const struct lk_span *span,
+                              uint64_t calls, int64_t offset, uint64_t bytes)
+{
+    struct lk_recorder *recorder = lk_enter();
+    if (!recorder)
+        return;
+    struct lk_spool_row *row = file->modules & LK_MODULE_STDIO ? LK_ROW_OF(recorder, file, stdio) : NULL;
+    if (LK_LIKELY(row)) {
+        struct lk_stdio_cells *cells = LK_CELLS_OF(row, stdio);
+        struct lk_change change = lk_change_begin(recorder);
+        lk_add(&change, EITHER(reads, writes), calls);
+        lk_add(&change, EITHER(bytes_read, bytes_written), bytes);
+        lk_set(&change, EITHER(f_read_end_timestamp, f_write_end_timestamp), span->end);
+        if (bytes)
+            lk_raise(&change, EITHER(max_byte_read, max_byte_written), (uint64_t)MAX(offset, 0) + bytes - 1);
+        lk_lower(&change, EITHER(f_read_start_timestamp, f_write_start_timestamp), span->start);
+        if (span->end != span->start)
+            lk_add(&change, EITHER(f_read_time, f_write_time),
+                   lk_busy_add(file, &file->busy[LEKHA_LAYER_STDIO][operation], span));
+        lk_timeline_commit(recorder, &change, file, row, span,
+                           (struct lk_access){LEKHA_LAYER_STDIO, operation, offset, bytes});
+    } else if (!(file->modules & LK_MODULE_STDIO)) {
+        lk_count_unrecorded(recorder, file, operation, bytes);
+    }
+    lk_leave(recorder);
+}
+
+void lk_stdio_count(struct lk_file *file, enum lekha_operation operation, const struct lk_span *span, uint64_t calls,
+                    int64_t offset, uint64_t bytes)
+{
+    count_transfer(file, operation, span, calls, offset, bytes);
+}
+
+LK_INLINE void end_transfer(struct lk_stream_call *call, enum lekha_operation operation, uint64_t calls, uint64_t bytes)
+{
+    struct lk_stream *stream = call->stream;
+    if (calls || bytes) {
+        uint64_t again = operation == LEKHA_READ ? MIN(stream->pushed_back, bytes) : 0;
+        int64_t offset = stream->position + (int64_t)again;
+        stream->pushed_back -= again;
+        stream->position += (int64_t)bytes;
+        if (LK_LIKELY(!call->span.start)) {
+            uint64_t now = lk_now();
+            count_transfer(call->file, operation, &(struct lk_span){now, now, 0}, calls, offset, bytes - again);
+        } else {
+            lk_span_end(&call->span);
+            lk_stdio_count(call->file, operation, &call->span, calls, offset, bytes - again);
+        }
+    }
+    lk_stream_end(call);
+}
+
+void lk_stream_end_read(struct lk_stream_call *call, uint64_t calls, uint64_t bytes)
+{
+    end_transfer(call, LEKHA_READ, calls, bytes);
+}
+
+void lk_stream_end_write(struct lk_stream_call *call, uint64_t calls, uint64_t bytes)
+{
+    end_transfer(call, LEKHA_WRITE, calls, bytes);
+}
+
+void lk_stream_end_unread(struct lk_stream_call *call, uint64_t bytes)
+{
+    call->stream->pushed_back += bytes;
+    call->stream->position -= (int64_t)bytes;
+    lk_stream_end(call);
+}
+
+static void count_event(struct lk_recorder *recorder, struct lk_file *file, struct lk_spool_row *row,
+                        enum lk_stdio_event event, const struct lk_span *span)
+{
+    struct lk_stdio_cells *cells = LK_CELLS_OF(row, stdio);
+    struct lk_change change = lk_change_begin(recorder);
+    bool is_flush = event == LK_STDIO_FLUSH, is_close = event == LK_STDIO_CLOSE;
+    lk_add(&change, is_flush ? &cells->f_write_time : &cells->f_meta_time,
+           lk_busy_add(file, &file->busy[LEKHA_LAYER_STDIO][is_flush ? LK_WRITING : LK_META], span));
+    if (event == LK_STDIO_SEEK) {
+        lk_add(&change, &cells->seeks, 1);
+        lk_change_commit(&change);
+        return;
+    }
+    if (!is_close)
+        lk_add(&change, is_flush ? &cells->flushes : &cells->opens, 1);
+    if (event == LK_STDIO_FDOPEN)
+        lk_add(&change, &cells->fdopens, 1);
+    lk_lower(&change,
+             is_flush   ? &cells->f_write_start_timestamp
+             : is_close ? &cells->f_close_start_timestamp
+                        : &cells->f_open_start_timestamp,
+             span->start);
+    lk_raise(&change,
+             is_flush   ? &cells->f_write_end_timestamp
+             : is_close ? &cells->f_close_end_timestamp
+                        : &cells->f_open_end_timestamp,
+             span->end);
+    enum lekha_operation operation = is_flush ? LEKHA_SYNC : is_close ? LEKHA_CLOSE : LEKHA_OPEN;
+    lk_timeline_commit(recorder, &change, file, row, span, (struct lk_access){LEKHA_LAYER_STDIO, operation, -1, 0});
+}
+
+struct lk_stdio_cells *lk_stdio_count_event(struct lk_file *file, enum lk_stdio_event event, const struct lk_span *span)
+{
+    struct lk_recorder *recorder = lk_enter();
+    if (!recorder)
+        return NULL;
+    struct lk_spool_row *row = file->modules & LK_MODULE_STDIO ? LK_ROW_OF(recorder, file, stdio) : NULL;
+    if (row)
+        count_event(recorder, file, row, event, span);
+    else
+        lk_count_unrecorded(recorder, file, LEKHA_READ, 0);
+    lk_leave(recorder);
+    return row ? LK_CELLS_OF(row, stdio) : NULL;
+}

@@ -1,0 +1,213 @@
+/* Which streams there are, whose turn it is, and where they stand. */
+#include "stdio/stream.h"
+
+#include "job/system.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+/* From glibc's FILE, whose layout is part of its ABI. */
+enum { IS_PUTTING = 0x800, IS_ON_DESCRIPTOR = 0x2000 };
+
+extern FILE *_IO_iter_begin(void);
+extern void _IO_list_lock(void), _IO_list_unlock(void);
+
+/* Unlike the macros of the same name, these need no setjmp. They run on cancellation and on longjmp. */
+extern void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*routine)(void *), void *argument);
+extern void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int executes);
+
+int64_t lk_stream_tell(const struct lk_stream *stream)
+{
+    if (!stream->file->is_regular)
+        return -1;
+    int saved_errno = errno;
+    int64_t position = ftello(stream->fp);
+    errno = saved_errno;
+    return position;
+}
+
+uint64_t lk_stream_distance(const struct lk_stream_call *call)
+{
+    int64_t position = lk_stream_tell(call->stream);
+    return position > call->stream->position ? (uint64_t)(position - call->stream->position) : 0;
+}
+
+static void learn_position(struct lk_stream *stream, bool is_for_writing)
+{
+    const FILE *fp = stream->fp;
+    bool is_at_end = is_for_writing && stream->description->appends && stream->file->is_regular;
+    int64_t position = is_at_end ? lk_descriptor_size(fp->_fileno) : lk_stream_tell(stream);
+    if (position >= 0)
+        stream->position = position + (is_at_end ? fp->_IO_write_ptr - fp->_IO_write_base : 0);
+}
+
+struct lk_file *lk_stream_file(int fd, const struct lk_description *description)
+{
+    static const char *const labels[] = {"<STDIN>", "<STDOUT>", "<STDERR>"};
+    if (description->file->modules || (unsigned)fd >= LK_COUNT_OF(labels))
+        return description->file;
+    uint32_t modules = lk_settings_modules_for(&lk_settings, labels[fd]);
+    return (modules ? lk_file_labelled(labels[fd], modules) : NULL) ?: description->file;
+}
+
+struct lk_stream *lk_stream_follow(FILE *fp, struct lk_description *description)
+{
+    struct lk_slot *slot = lk_slot_of(fp->_fileno);
+    struct lk_stream *stream = slot && slot->description == description ? slot->streams : NULL;
+    while (stream && stream->fp)
+        stream = stream->next;
+    if (!stream) {
+        if (!slot || slot->description != description || !(stream = lk_heap_alloc(sizeof *stream)))
+            return NULL;
+        stream->next = slot->streams;
+        __atomic_store_n(&slot->streams, stream, __ATOMIC_RELEASE);
+    }
+    *stream = (struct lk_stream){
+        .file = lk_stream_file(fp->_fileno, description), .description = description, .next = stream->next};
+    lk_stream_mark(stream, fp);
+    __atomic_store_n(&stream->fp, fp, __ATOMIC_RELEASE);
+    return stream;
+}
+
+static struct lk_stream *find(const FILE *fp)
+{
+    struct lk_slot *slot = lk_slot_of(fp->_fileno);
+    struct lk_stream *stream = slot ? slot->streams : NULL;
+    while (stream && stream->fp != fp)
+        stream = stream->next;
+    return stream;
+}
+
+struct lk_stream *lk_stream_adopt(FILE *fp)
+{
+    if (!fp || !(fp->_flags & IS_ON_DESCRIPTOR) || fp->_fileno < 0 || !lk_is_recording() || !lk_is_attached())
+        return NULL;
+    struct lk_stream *stream = find(fp);
+    struct lk_description *description = stream ? NULL : lk_description_of(fp->_fileno);
+    if (!description)
+        return stream;
+    lk_lock();
+    if (!(stream = find(fp)) && (stream = lk_stream_follow(fp, description)))
+        stream->has_stale_marks = true;
+    lk_unlock();
+    return stream;
+}
+
+/* Each byte stands for one call of the inlined function. */
+static void count_inlined(struct lk_stream *stream, const FILE *fp)
+{
+    enum lekha_operation operation = fp->_flags & IS_PUTTING ? LEKHA_WRITE : LEKHA_READ;
+    ptrdiff_t bytes = fp->_IO_read_end == stream->read_end ? fp->_IO_read_ptr - stream->read_mark : 0;
+    if (operation == LEKHA_WRITE) {
+        /* libc may have flushed the buffer since. */
+        bool is_mark_in_buffer = stream->write_mark >= fp->_IO_write_base && stream->write_mark <= fp->_IO_write_ptr;
+        bytes = fp->_IO_write_ptr - (is_mark_in_buffer ? stream->write_mark : fp->_IO_write_base);
+    }
+    /* If a second thread has just begun, the movement may be its doing. */
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    if (bytes <= 0 || fp->_mode > 0 ||
+        (stream->is_in_call && __atomic_load_n(&stream->user, __ATOMIC_RELAXED) != &lk_thread))
+        return;
+    uint64_t again = operation == LEKHA_READ && stream->pushed_back ? MIN(stream->pushed_back, (uint64_t)bytes) : 0,
+             now = lk_now();
+    stream->pushed_back -= again;
+    lk_stdio_count(stream->file, operation, &(struct lk_span){now, now, 0}, (uint64_t)bytes,
+                   stream->position + (int64_t)again, (uint64_t)bytes - again);
+    stream->position += bytes;
+}
+
+static void catch_up(struct lk_stream *stream, const FILE *fp)
+{
+    if (stream->has_stale_marks)
+        learn_position(stream, fp->_flags & IS_PUTTING);
+    else if (lk_stream_has_moved(stream, fp))
+        count_inlined(stream, fp);
+    stream->has_stale_marks = false;
+    lk_stream_mark(stream, fp);
+}
+
+static void unlock_stream(void *fp)
+{
+    funlockfile(fp);
+}
+
+void lk_stream_take_slowly(struct lk_stream_call *call, enum lk_locking locking)
+{
+    struct lk_stream *stream = call->stream;
+    if (stream->user == &lk_thread ||
+        (!stream->user && __sync_bool_compare_and_swap(&stream->user, NULL, &lk_thread))) {
+        /* Within a call already, this is a signal handler, and the movement is that call's. */
+        bool is_nested = stream->is_in_call;
+        stream->is_in_call = true;
+        if (!is_nested)
+            catch_up(stream, call->fp);
+        return;
+    }
+    if (stream->user != LK_MANY_THREADS)
+        __atomic_store_n(&stream->user, LK_MANY_THREADS, __ATOMIC_SEQ_CST);
+    call->is_first_user = false;
+    call->is_locked = locking == LK_LOCKING && !(call->fp->_flags & _IO_USER_LOCK);
+    if (call->is_locked) {
+        flockfile(call->fp);
+        _pthread_cleanup_push(&call->unlocking, unlock_stream, call->fp);
+    }
+    if (stream->is_in_call)
+        stream->has_stale_marks = true;
+    else
+        catch_up(stream, call->fp);
+}
+
+void lk_stream_unlock(struct lk_stream_call *call)
+{
+    _pthread_cleanup_pop(&call->unlocking, true);
+}
+
+void lk_stream_time(struct lk_stream_call *call, enum lk_activity activity)
+{
+    struct lk_stream *stream = call->stream;
+    struct lk_description *description = stream->description;
+    const FILE *fp = call->fp;
+    if (LK_UNLIKELY(!description->is_streamed) && activity != LK_META) {
+        description->is_streamed = true;
+        description->is_moved_unseen |= description->is_used_raw;
+    }
+    if (!(call->file->modules & LK_MODULE_STDIO))
+        return;
+    bool is_empty = fp->_IO_write_ptr == fp->_IO_write_base && fp->_IO_read_ptr == fp->_IO_read_end && fp->_mode <= 0;
+    if (is_empty && activity != LK_META && (!lk_offset_is_known(description) || description->appends))
+        learn_position(stream, activity == LK_WRITING);
+    call->span = lk_span_begin(&call->file->busy[LEKHA_LAYER_STDIO][activity]);
+}
+
+void lk_streams_forget(int fd, struct lk_stream *streams)
+{
+    FILE *standard = fd == 0 ? stdin : fd == 1 ? stdout : fd == 2 ? stderr : NULL;
+    for (struct lk_stream *stream = streams; stream; stream = stream->next) {
+        /* Any other FILE may have been freed by libc itself. */
+        if (stream->fp && stream->fp == standard && stream->user == &lk_thread && !stream->is_in_call &&
+            !stream->has_stale_marks)
+            count_inlined(stream, stream->fp);
+        stream->fp = NULL;
+    }
+}
+
+uint64_t lk_streams_settle(void)
+{
+    uint64_t unflushed = 0;
+    if (!lk_is_recording() || !lk_is_attached())
+        return 0;
+    _IO_list_lock();
+    for (FILE *fp = _IO_iter_begin(); fp; fp = fp->_chain) {
+        struct lk_stream *stream = fp->_flags & IS_ON_DESCRIPTOR ? find(fp) : NULL;
+        if (!stream || ftrylockfile(fp))
+            continue;
+        unflushed += (uint64_t)MAX(fp->_IO_write_ptr - fp->_IO_write_base, 0);
+        if (stream->user != &lk_thread && stream->user && lk_stream_has_moved(stream, fp))
+            __atomic_store_n(&stream->user, LK_MANY_THREADS, __ATOMIC_SEQ_CST);
+        if (!stream->is_in_call && lk_stream_has_moved(stream, fp))
+            catch_up(stream, fp);
+        funlockfile(fp);
+    }
+    _IO_list_unlock();
+    return unflushed;
+}

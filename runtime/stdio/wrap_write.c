@@ -1,0 +1,81 @@
+/* Wrappers of the calls that write to a stream. */
+#include "stdio/wrappers.h"
+
+#include <string.h>
+
+#define LK_PUT(type, name, params, args, fp, locking, size, bytes)        \
+    LK_ON_STREAM(type, name, params, args, fp, locking, LK_WRITING, size, \
+                 lk_stream_end_writing(&call, (int64_t)(bytes)))
+
+#define LK_FWRITE(name, locking)                                                                                  \
+    LK_PUT(size_t, name, (const void *items, size_t size, size_t n, FILE *fp), (items, size, n, fp), fp, locking, \
+           size *n, size *result)
+#define LK_PUTC(name, locking) LK_PUT(int, name, (int c, FILE *fp), (c, fp), fp, locking, 1, result != EOF)
+#define LK_PUTCHAR(name, locking) LK_PUT(int, name, (int c), (c), stdout, locking, 1, result != EOF)
+#define LK_FPUTS(name, locking)                                                            \
+    LK_PUT(int, name, (const char *text, FILE *fp), (text, fp), fp, locking, strlen(text), \
+           result < 0 ? 0 : strlen(text))
+#define LK_VPRINTF(name, params, args) LK_PUT(int, name, params, args, fp, LK_LOCKING, LK_ANY_SIZE, result)
+
+LK_FWRITE(fwrite, LK_LOCKING)
+LK_FWRITE(fwrite_unlocked, LK_UNLOCKED)
+LK_PUTC(fputc, LK_LOCKING)
+LK_PUTC(putc, LK_LOCKING)
+LK_PUTC(_IO_putc, LK_LOCKING)
+LK_PUTC(fputc_unlocked, LK_UNLOCKED)
+LK_PUTC(putc_unlocked, LK_UNLOCKED)
+LK_PUTCHAR(putchar, LK_LOCKING)
+LK_PUTCHAR(putchar_unlocked, LK_UNLOCKED)
+LK_FPUTS(fputs, LK_LOCKING)
+LK_FPUTS(fputs_unlocked, LK_UNLOCKED)
+
+/* clang-format off */
+LK_PUT(int, puts, (const char *text), (text),     stdout, LK_LOCKING, strlen(text) + 1, result < 0 ? 0 : strlen(text) + 1)
+LK_PUT(int, putw, (int word, FILE *fp), (word, fp), fp,   LK_LOCKING, sizeof word,      result ? 0 : sizeof word)
+
+/* What an inlined putc calls when the buffer is full. With EOF it only flushes. */
+LK_PUT(int, __overflow, (FILE *fp, int c), (fp, c), fp, LK_UNLOCKED, LK_ANY_SIZE, c != EOF && result != EOF)
+
+LK_VPRINTF(vfprintf,       (FILE *fp, const char *format, va_list rest),           (fp, format, rest))
+LK_VPRINTF(__vfprintf_chk, (FILE *fp, int flag, const char *format, va_list rest), (fp, flag, format, rest))
+
+LK_VARIADIC(fprintf,       (FILE *fp, const char *format, ...),           vfprintf,       (fp, format, rest))
+LK_VARIADIC(printf,        (const char *format, ...),                     vfprintf,       (stdout, format, rest))
+LK_VARIADIC(__fprintf_chk, (FILE *fp, int flag, const char *format, ...), __vfprintf_chk, (fp, flag, format, rest))
+LK_VARIADIC(__printf_chk,  (int flag, const char *format, ...),           __vfprintf_chk, (stdout, flag, format, rest))
+/* clang-format on */
+
+LK_WRAPPER(int, vprintf, (const char *format, va_list rest))
+{
+    return lk_wrap_vfprintf(stdout, format, rest);
+}
+
+LK_WRAPPER(int, __vprintf_chk, (int flag, const char *format, va_list rest))
+{
+    return lk_wrap___vfprintf_chk(stdout, flag, format, rest);
+}
+
+static void count_dprintf(int fd, struct lk_description *description, uint64_t start, int bytes)
+{
+    struct lk_span span = {.start = start};
+    lk_span_end(&span);
+    struct lk_file *file = lk_stream_file(fd, description);
+    int64_t offset = file->modules ? lk_offset_advance(lk_use_raw(description), fd, bytes) : 0;
+    lk_stdio_count(file, LEKHA_WRITE, &span, 1, offset, (uint64_t)bytes);
+}
+
+#define LK_VDPRINTF(name, params, args)                             \
+    LK_WRAPPER(int, name, params)                                   \
+    {                                                               \
+        struct lk_description *description = lk_description_of(fd); \
+        uint64_t start = lk_now();                                  \
+        int result = LK_REAL(name) args;                            \
+        if (description && result > 0)                              \
+            count_dprintf(fd, description, start, result);          \
+        return result;                                              \
+    }
+
+LK_VDPRINTF(vdprintf, (int fd, const char *format, va_list rest), (fd, format, rest))
+LK_VDPRINTF(__vdprintf_chk, (int fd, int flag, const char *format, va_list rest), (fd, flag, format, rest))
+LK_VARIADIC(dprintf, (int fd, const char *format, ...), vdprintf, (fd, format, rest))
+LK_VARIADIC(__dprintf_chk, (int fd, int flag, const char *format, ...), __vdprintf_chk, (fd, flag, format, rest))

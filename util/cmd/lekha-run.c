@@ -1,0 +1,98 @@
+#include "cmd/cli.h"
+#include "codec/compress.h"
+#include "launch/launcher.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MOST_NOTICES = 3, EXIT_NOT_RUNNABLE = 126, EXIT_NOT_FOUND = 127 };
+
+/* A gap to the kernel's count is for whoever reads the log; lost detail and unrecorded programs should be heard at
+ * once. */
+static void tell(const char *kind, const char *text)
+{
+    static int notices;
+    if (!kind || (strcmp(kind, "unseen") != 0 && notices++ < MOST_NOTICES))
+        lk_cli_say("%s", text);
+}
+
+static int cannot_start(const struct lk_launcher *launcher, int error)
+{
+    lk_cli_say("%s", launcher->error.message);
+    return !error ? LK_EXIT_FAILED : error == ENOENT || error == ENOTDIR ? EXIT_NOT_FOUND : EXIT_NOT_RUNNABLE;
+}
+
+static int end_as(int status)
+{
+    if (!WIFSIGNALED(status))
+        return WEXITSTATUS(status);
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, WTERMSIG(status));
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0}); /* A core of ours would replace the command's. */
+    signal(WTERMSIG(status), SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+    raise(WTERMSIG(status));
+    return 128 + WTERMSIG(status);
+}
+
+int main(int argc, char **argv)
+{
+    static struct lk_launcher launcher;
+    const char *output = NULL, *component = NULL, *codec = NULL;
+    bool traces = false;
+    const struct lk_option options[] = {
+        {"output", 'o', "LOG",
+         "The log; in Darshan's format if it ends in .darshan. By default a new name in LEKHA_LOGDIR or here",
+         .value = &output},
+        {"trace", 0, NULL, "Record each operation too", .flag = &traces},
+        {"component", 0, "NAME", "The command's name within a workflow", .value = &component},
+        {"codec", 0, "CODEC", "zstd (the default), zlib, bzip2 or none", .value = &codec},
+        {0},
+    };
+    const struct lk_command command = {
+        "lekha-run",
+        "[OPTION...] [--] COMMAND [ARGUMENT...]",
+        "Runs a command and records the I/O of all its processes in one log. Exits as the command did.",
+        "lekha-run --trace -o run.lekha -- dd if=in of=out bs=30000",
+        options,
+        .stops_at_operand = true,
+    };
+    char **words = argv + lk_cli_parse(&command, argc, argv);
+    if (!*words)
+        lk_cli_wrong_usage("no command is given");
+    if (output && (!*output || strcmp(output, "-") == 0))
+        lk_cli_wrong_usage("the log must be a file, not '%s'", output);
+    if (codec && lk_codec_find(codec) == LK_CODEC_COUNT)
+        lk_cli_wrong_usage("there is no codec '%s'", codec);
+    const char *const variables[][2] = {{"LEKHA_LOGFILE", output},
+                                        {"LEKHA_TRACE", traces ? "1" : NULL},
+                                        {"LEKHA_COMPONENT", component},
+                                        {"LEKHA_CODEC", codec}};
+    for (size_t i = 0; i < LK_COUNT_OF(variables); i++)
+        if (variables[i][1] && setenv(variables[i][0], variables[i][1], true) && lk_no_memory(&launcher.error))
+            return cannot_start(&launcher, 0);
+
+    if (lk_launcher_prepare(&launcher, words) != LEKHA_OK)
+        return cannot_start(&launcher, 0);
+    if (launcher.settings.is_disabled) {
+        lk_cli_say("nothing is recorded, as LEKHA_DISABLE or DARSHAN_DISABLE is set");
+        execvp(words[0], words);
+        int error = errno;
+        lk_fail(&launcher.error, LEKHA_IO_ERROR, "%s: %m", words[0]);
+        return cannot_start(&launcher, error);
+    }
+    enum lekha_status status = lk_launcher_run(&launcher, words);
+    lk_launcher_finish(&launcher, tell);
+    if (status != LEKHA_OK)
+        return cannot_start(&launcher, launcher.exec_error);
+    if (!output && !launcher.settings.log_file && !launcher.settings.darshan_log_file &&
+        launcher.run.identity.rank <= 0)
+        lk_cli_say("the log is %s", launcher.run.log_path);
+    return end_as(launcher.wait_status);
+}

@@ -1,0 +1,14 @@
+/* The commands' side of job/system.h. */
+#include "job/system.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+long lk_system_call(long number, long a, long b, long c, long d, long e, long f)
+{
+    int saved_errno = errno;
+    long result = syscall(number, a, b, c, d, e, f);
+    result = result == -1 ? -errno : result;
+    errno = saved_errno;
+    return result;
+}

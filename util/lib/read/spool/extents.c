@@ -1,0 +1,173 @@
+/* The extents of a spool, in its file and in shared memory, and the objects in them. */
+#include "read/spool/spool.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/shm.h>
+#include <unistd.h>
+
+enum { MOST_RESIDENT = 2 << 20 };
+
+static bool is_extent(const struct lk_spool *spool, const struct lk_spool_extent *head, uint64_t room)
+{
+    return head->magic == LK_EXTENT_MAGIC && head->run == spool->header.run && head->size >= LK_SPOOL_GRANULE &&
+           head->size % LK_SPOOL_GRANULE == 0 && room >= sizeof *head;
+}
+
+static bool add_extent(struct lk_spool *spool, const struct lk_spool_extent *head, uint8_t *bytes, uint64_t room,
+                       bool is_copy)
+{
+    struct lk_extent extent = {bytes, MIN(head->size, room), head->address, head->image, head->sequence, is_copy,
+                               false};
+    return lk_buffer_add(&spool->extents, &extent, sizeof extent);
+}
+
+/* A process killed while making an extent leaves zeros, which are stepped over. */
+static bool find_in_file(struct lekha_log *log)
+{
+    struct lk_spool *spool = log->state;
+    uint64_t at = roundup(spool->header.mounts_at + spool->header.mounts_size, LK_SPOOL_GRANULE);
+    for (struct lk_spool_extent head;
+         at < spool->mapping_size && lk_read_at(log, at, &head, sizeof head) == LEKHA_OK;) {
+        uint64_t room = spool->mapping_size - at;
+        if (!is_extent(spool, &head, room)) {
+            if (head.magic)
+                lk_log_damage(log, "the spool has stretches that belong to no process");
+            at += LK_SPOOL_GRANULE;
+            continue;
+        }
+        if (head.size > room)
+            lk_log_damage(log, "the spool is cut short at byte %zu", spool->mapping_size);
+        if (!add_extent(spool, &head, spool->mapping + at, room, false))
+            return false;
+        at += MIN(head.size, room);
+    }
+    return true;
+}
+
+static bool find_in_memory(struct lekha_log *log, int id)
+{
+    struct lk_spool *spool = log->state;
+    struct shmid_ds status;
+    const struct lk_spool_extent *head = shmctl(id, IPC_STAT, &status) == 0 ? shmat(id, NULL, SHM_RDONLY) : MAP_FAILED;
+    bool has_memory = true,
+         is_there = head != MAP_FAILED && status.shm_segsz >= sizeof *head && head->run == spool->header.run;
+    if (is_there && is_extent(spool, head, status.shm_segsz)) {
+        uint8_t *copy = malloc(status.shm_segsz);
+        has_memory = copy && add_extent(spool, head, memcpy(copy, head, status.shm_segsz), status.shm_segsz, true);
+        if (!has_memory)
+            free(copy);
+    }
+    if (head != MAP_FAILED)
+        shmdt(head);
+    if (!is_there)
+        lk_log_damage(log, "part of the spool was kept in the shared memory of %s, and cannot be had",
+                      spool->header.host);
+    return has_memory;
+}
+
+static int by_image_and_sequence(const void *left, const void *right)
+{
+    const struct lk_extent *a = left, *b = right;
+    return a->image != b->image ? (a->image > b->image) - (a->image < b->image)
+                                : (a->sequence > b->sequence) - (a->sequence < b->sequence);
+}
+
+bool lk_spool_find_extents(struct lekha_log *log)
+{
+    struct lk_spool *spool = log->state;
+    bool has_memory = find_in_file(log);
+    for (uint32_t i = 0; has_memory && i < MIN(spool->header.segment_count, LK_SPOOL_SEGMENTS); i++)
+        if (spool->header.segments[i] > 0)
+            has_memory = find_in_memory(log, spool->header.segments[i] - 1);
+    if (spool->extents.size)
+        qsort(spool->extents.bytes, LK_ITEM_COUNT(spool->extents, struct lk_extent), sizeof(struct lk_extent),
+              by_image_and_sequence);
+    return has_memory;
+}
+
+void lk_spool_touch(struct lk_spool *spool, size_t bytes)
+{
+    if ((spool->touched += bytes) < MOST_RESIDENT + spool->extents.size)
+        return;
+    spool->touched = 0;
+    bool has_changes = false;
+    LK_EACH(struct lk_extent, extent, spool->extents)
+        has_changes |= extent->is_changed;
+    if (!has_changes)
+        madvise(spool->mapping, spool->mapping_size, MADV_DONTNEED);
+    LK_EACH(struct lk_extent, extent, spool->extents)
+        if (has_changes && !extent->is_changed && !extent->is_copy)
+            madvise(extent->bytes, extent->size, MADV_DONTNEED);
+}
+
+/* Its `object` is NULL if no object of at least `least` bytes stands at `at`. */
+static struct lk_found object_in(const struct lk_extent *extent, uint32_t image, uint64_t at, size_t least)
+{
+    struct lk_found found = {NULL, 0, image};
+    if (at % sizeof(uint64_t) || at >= extent->size || extent->size - at < least)
+        return found;
+    found.size = __atomic_load_n(&((struct lk_spool_object *)(extent->bytes + at))->size, __ATOMIC_RELAXED);
+    if (found.size >= least && found.size <= extent->size - at)
+        found.object = extent->bytes + at;
+    return found;
+}
+
+bool lk_spool_walk(struct lekha_log *log, uint32_t index, bool (*visit)(struct lekha_log *, const struct lk_found *))
+{
+    struct lk_spool *spool = log->state;
+    const struct lk_image *image = lk_image_at(spool, index);
+    for (uint32_t i = 0; i < image->extent_count; i++) {
+        const struct lk_extent *extent = &LK_ITEMS(spool->extents, struct lk_extent)[image->first_extent + i];
+        struct lk_found found;
+        uint64_t at = sizeof(struct lk_spool_extent);
+        for (; (found = object_in(extent, index, at, sizeof(struct lk_spool_object))).object; at += found.size) {
+            if (!visit(log, &found))
+                return false;
+            /* The kernel maps 16 pages at a fault. */
+            lk_spool_touch(spool, MIN(found.size, 16 * LK_SPOOL_GRANULE));
+        }
+        if (found.size)
+            lk_log_damage(log, "part of what process %" PRId64 " recorded is damaged", image->head.pid);
+    }
+    return true;
+}
+
+static struct lk_extent *extent_at(const struct lk_spool *spool, uint32_t index, uint64_t address)
+{
+    const struct lk_image *image = lk_image_at(spool, index);
+    for (uint32_t i = image->extent_count; i-- > 0;) {
+        struct lk_extent *extent = &LK_ITEMS(spool->extents, struct lk_extent)[image->first_extent + i];
+        if (address - extent->address < extent->size)
+            return extent;
+    }
+    return NULL;
+}
+
+struct lk_found lk_spool_object_at(const struct lk_spool *spool, uint32_t image, uint64_t address, size_t size)
+{
+    const struct lk_extent *extent = address ? extent_at(spool, image, address) : NULL;
+    return extent ? object_in(extent, image, address - extent->address, size) : (struct lk_found){0};
+}
+
+void lk_spool_undo(struct lk_spool *spool, const struct lk_found *found)
+{
+    const struct lk_spool_recorder *recorder = found->object;
+    for (uint64_t i = MIN(recorder->undo_count, LK_UNDO_ENTRIES); i-- > 0;) {
+        struct lk_undo entry = recorder->undo[i];
+        struct lk_extent *extent = extent_at(spool, found->image, entry.address);
+        if (extent && extent->size - (entry.address - extent->address) >= sizeof entry.old_value) {
+            memcpy(extent->bytes + (entry.address - extent->address), &entry.old_value, sizeof entry.old_value);
+            extent->is_changed = true;
+        }
+    }
+}
+
+const char *lk_spool_text(const struct lk_found *found, const char *text)
+{
+    const char *end = (const char *)found->object + found->size;
+    return text && text < end && memchr(text, '\0', (size_t)(end - text)) ? text : NULL;
+}
