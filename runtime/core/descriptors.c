@@ -70,12 +70,12 @@ static struct lk_description describe(struct lk_file *file, int flags, uint64_t 
     };
 }
 
-static struct lk_description *keep(int fd, struct lk_description content)
+static struct lk_description *keep(int fd, const struct lk_description *content)
 {
     struct lk_slot *slot = lk_is_attached() ? make_slot(fd) : NULL;
     struct lk_description *description = slot ? take_description(slot) : NULL;
     if (description)
-        *description = content;
+        *description = *content;
     if (slot)
         install(fd, slot, description);
     return description;
@@ -83,7 +83,8 @@ static struct lk_description *keep(int fd, struct lk_description content)
 
 struct lk_description *lk_descriptor_open(int fd, struct lk_file *file, int flags, uint64_t now)
 {
-    return keep(fd, describe(file, flags, now));
+    struct lk_description content = describe(file, flags, now);
+    return keep(fd, &content);
 }
 
 struct lk_description *lk_description_adopt(int fd)
@@ -101,7 +102,7 @@ struct lk_description *lk_description_adopt(int fd)
         content.is_moved_unseen = true;
         /* Two threads may meet the descriptor at once, and the second must not undo what the first has begun. */
         lk_lock();
-        description = (lk_is_attached() ? lk_description_known(fd) : NULL) ?: keep(fd, content);
+        description = (lk_is_attached() ? lk_description_known(fd) : NULL) ?: keep(fd, &content);
         if (!description && (description = recorder->passing = recorder->passing ?: lk_heap_alloc(sizeof content)))
             *description = content;
         lk_unlock();
