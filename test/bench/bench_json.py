@@ -17,8 +17,10 @@ def write_run(folder: Path, ranks: int, seed: int) -> int:
     chance = random.Random(seed)
     metadata = {"Metric Name": "TIME", "Executable": f"/bin/{folder}", "Starting Timestamp": str(1_700_000_000 * 10**6),
                 **{f"TAU_SETTING_{n}": "off" for n in range(20)}}
-    heading = "".join(f"<attribute><name>{key}</name><value>{value}</value></attribute>" for key, value in metadata.items())
-    names = [f"MPI_Call{n}()  " if n % 4 == 0 else f"void step{n}(int, double *) C [{{solver.c}} {{{n},1}}-{{{n + 9},1}}]  "
+    heading = "".join(f"<attribute><name>{key}</name><value>{value}</value></attribute>"
+                      for key, value in metadata.items())
+    names = [f"MPI_Call{n}()  " if n % 4 == 0
+             else f"void step{n}(int, double *) C [{{solver.c}} {{{n},1}}-{{{n + 9},1}}]  "
              for n in range(TIMERS)]
     folder.mkdir()
     size = 0
@@ -44,7 +46,8 @@ def plain_reader(folders: list[str]) -> None:
         metadata[str(path)] = dict(re.findall("<name>(.*?)</name><value>(.*?)</value>", heading))
         for line in lines[:count]:
             name, calls, subroutines, exclusive, inclusive, _, groups = line.rsplit(None, 6)
-            timers.append({"rank": rank, "name": name[1:-1].strip(), "calls": int(calls), "subroutines": int(subroutines),
+            timers.append({"rank": rank, "name": name[1:-1].strip(), "calls": int(calls),
+                           "subroutines": int(subroutines),
                            "exclusive": float(exclusive), "inclusive": float(inclusive), "groups": groups[7:-1]})
         for line in lines[count + 3:]:
             name, samples, maximum, minimum, mean, squares = line.rsplit(None, 5)
@@ -63,9 +66,10 @@ def figures(setup: Setup) -> Iterator[Figure]:
         megabytes = sum(sizes[folder] for folder in folders) / 1e6
         commands: list[Words] = [[setup.command("lekha-to-json"), "--layout", layout, *folders]
                                  for layout in ("tables", "workflow")]
-        *ours, peer = medians([partial(seconds, words) for words in [*commands, [sys.executable, __file__, *folders]]], 3)
+        *ours, peer = medians([partial(seconds, words)
+                               for words in [*commands, [sys.executable, __file__, *folders]]], 3)
         for layout, taken, words in zip(("tables", "workflow"), ours, commands):
-            what = f"{megabytes:.0f} MB of TAU profiles in {len(folders)} folder{'s' * (len(folders) > 1)} to JSON {layout}"
+            what = f"{megabytes:.0f} MB of TAU profiles{', merged,' * (len(folders) > 1)} to JSON {layout}"
             yield Figure(f"{what}, beside Python (20 ms/MB is 50 MB/s)", "ms/MB", 1000 * taken / megabytes,
                          1000 * peer / megabytes, limit=20)
             yield Figure(f"{what}, peak memory", "MiB", measure(words).peak_mib)

@@ -13,8 +13,10 @@ from support import native, tools
 from support.exports import strict_json, tables, to_json, write_profile
 from support.tools import run
 
-AWKWARD = ['/a "b",\\c', "/tab\tline\nend\r", "/\x01\x1f\x7f", "/\u00e9\u2028\U0001f600", "/\udcff\udcfe", "/\\xff\\xfe",
-           "/\udced\udca0\udc80\udcc0\udc80\udcf4\udc90\udc80\udc80\udce2\udc82", "=1+1", "-2", "+x", "@x", "'x", " =x", "\t=x",
+AWKWARD = ['/a "b",\\c', "/tab\tline\nend\r", "/\x01\x1f\x7f", "/\u00e9\u2028\U0001f600", "/\udcff\udcfe",
+           "/\\xff\\xfe",
+           "/\udced\udca0\udc80\udcc0\udc80\udcf4\udc90\udc80\udc80\udce2\udc82", "=1+1", "-2", "+x", "@x", "'x",
+           " =x", "\t=x",
            "a;b", "/" + "long" * 50_000]
 BIG = 2**64 - 10_000
 
@@ -24,7 +26,8 @@ def sample(path="in.lekha", names=("/data/a",), **more):
         "jobs": [dict(job=0, run=BIG, component="app", nprocs=2)],
         "processes": [dict(job=0, process=n, rank=n) for n in (0, 1)],
         "names": [dict(id=BIG + n, name=name) for n, name in enumerate(names)],
-        "posix": [dict(job=0, process=n % 2, rank=n % 2, id=BIG + n, reads=n, f_read_time=0.5) for n in range(len(names))],
+        "posix": [dict(job=0, process=n % 2, rank=n % 2, id=BIG + n, reads=n, f_read_time=0.5)
+                  for n in range(len(names))],
         **more})
 
 
@@ -70,7 +73,8 @@ def test_ids_are_strings_and_absent_fields_are_minus_one():
 
 def test_any_name_gives_valid_json_from_which_it_can_be_had_again():
     chance = random.Random(3)
-    names = AWKWARD + [os.fsdecode(bytes(chance.choice(b'ab"\\\x1f \x7f\x80\xa9\xc3\xe2\xf0\x9f') for _ in range(n % 40 + 1)))
+    names = AWKWARD + [os.fsdecode(bytes(chance.choice(b'ab"\\\x1f \x7f\x80\xa9\xc3\xe2\xf0\x9f')
+                                         for _ in range(n % 40 + 1)))
                        for n in range(400)]
     found = tables(sample(names=names))
     assert [original(row, "name") for row in found["names"]] == names
@@ -173,7 +177,8 @@ class TestEachExport:
         run(*command, status=2)
 
 
-@pytest.mark.parametrize("words", [["--layout", "x"], ["--layout", "workflow", "--lines"], ["--layout", "tables", "-w", "m"]])
+@pytest.mark.parametrize("words",
+                         [["--layout", "x"], ["--layout", "workflow", "--lines"], ["--layout", "tables", "-w", "m"]])
 def test_options_that_do_not_fit_are_refused(words):
     run("lekha-to-json", *words, sample(), status=2)
 

@@ -77,13 +77,15 @@ def test_a_folder_is_a_job_whose_processes_are_its_nodes():
     assert fields(found["jobs"], "component", "command", "source", "nprocs", "start_sec", "run_time") == \
         [("app", "app -x", "tau", 11, START // 10**6, 0.0015)]
     assert fields(found["processes"], "process", "rank", "host", "executable", "start", "end") == \
-        [(0, 0, "a", "/bin/app", 0, 0.001), (1, 2, "a", "/bin/app", 0, 0.00007), (2, 10, "b", "/bin/app", 0.0005, 0.0015)]
+        [(0, 0, "a", "/bin/app", 0, 0.001), (1, 2, "a", "/bin/app", 0, 0.00007),
+         (2, 10, "b", "/bin/app", 0.0005, 0.0015)]
     assert fields(found["tau_timers"], "process", "rank", "thread") == [(0, 0, 0), (0, 0, 1), (1, 2, 0), (2, 10, 0)]
     assert fields(found["notices"], "kind", "text") == [("missing", "no profile for 8 of the ranks 0 to 10")]
 
 
-@pytest.mark.parametrize("name, rank, thread", [("profile.3.0.2", 3, 2), ("dump__x.y__.5.0.1", 5, 1), ("saved.txt", 0, 0),
-                                                ("profile.-1.0.0", 0, 0)])
+@pytest.mark.parametrize("name, rank, thread",
+                         [("profile.3.0.2", 3, 2), ("dump__x.y__.5.0.1", 5, 1), ("saved.txt", 0, 0),
+                          ("profile.-1.0.0", 0, 0)])
 def test_a_lone_file_is_of_the_thread_in_its_name(name, rank, thread):
     write_profile(name)
     assert fields(tables(name)["tau_timers"], "rank", "thread") == [(rank, thread)]
@@ -162,7 +164,8 @@ def merged_xml(ranks, lines="0 1 2 30 70 5 6\n"):
     for rank in ranks:
         text += (f'\0<profile_xml>\n<thread id="t{rank}" node="{rank}" context="0" thread="0">\n<metadata>\n'
                  f'{attributes(started())}\n</metadata>\n</thread>\n<profile thread="t{rank}">\n'
-                 f'<interval_data metrics="0 1 ">\n{lines}</interval_data>\n<atomic_data>\n0 2 9 1 5 82\n</atomic_data>\n'
+                 f'<interval_data metrics="0 1 ">\n{lines}</interval_data>\n'
+                 '<atomic_data>\n0 2 9 1 5 82\n</atomic_data>\n'
                  '</profile>\n</profile_xml>\n')
     return text + ('<profile_xml>\n<derivedprofile derivedentity="total">\n<derivedinterval_data metrics="0 ">\n'
                    '0 9 9 9 9\n</derivedinterval_data>\n</derivedprofile>\n</profile_xml>\n')
@@ -174,7 +177,8 @@ def test_the_merged_format_gives_the_same_tables():
     assert fields(found["tau_timers"], "process", "rank", "metric_name", "id_name", "calls", "exclusive", "inclusive",
                   "main_metric") == [(rank, rank, *row) for rank in (0, 1) for row in
                                      [("PAPI_TOT_CYC", "f<int>", 1, 30, 70, 0), ("TIME", "f<int>", 1, 5, 6, 1)]]
-    assert fields(found["tau_events"], "rank", "id_name", "maximum", "sum") == [(n, "Bytes Read", 9, 10) for n in (0, 1)]
+    assert fields(found["tau_events"], "rank", "id_name", "maximum", "sum") == \
+        [(n, "Bytes Read", 9, 10) for n in (0, 1)]
     assert tables(".")["tau_timers"] == found["tau_timers"]
 
 
@@ -224,4 +228,5 @@ def test_public_profiles_add_up_to_their_threads_lifetimes(name, processes, expe
     assert {key: found[key] for key in expected} == pytest.approx(expected, abs=0.01)
     lifetimes = [timer["Inclusive Time"] for timer in document[str(folder)]["Timers"]
                  if timer["Function"] == ".TAU application"]
-    assert sum(value for key, value in found.items() if key.endswith("_time")) == pytest.approx(sum(lifetimes) / processes)
+    assert sum(value for key, value in found.items() if key.endswith("_time")) == \
+        pytest.approx(sum(lifetimes) / processes)

@@ -44,7 +44,8 @@ def test_timers_and_events_fall_in_their_classes():
 
 
 def test_the_text_is_chimbukos_and_folders_keep_their_order():
-    write_profile("late/profile.0.0.0", [("f\u00e9\U0001f600\x7f", 1, 0, 5, 5, "")], [("e", 1, 2, 2, 2, 4)], started(after=50))
+    write_profile("late/profile.0.0.0", [("f\u00e9\U0001f600\x7f", 1, 0, 5, 5, "")], [("e", 1, 2, 2, 2, 4)],
+                  started(after=50))
     write_profile("early/profile.1.0.0", metadata=started())
     run("lekha-to-json", "--layout", "workflow", "--outfile", "out.json", "late", "./early/")
     text = Path("out.json").read_text()
@@ -86,15 +87,17 @@ def described_runs():
     return "sim/", "stage", "runs/plot", "extra"
 
 
-@pytest.mark.parametrize("text", [json.dumps(DESCRIPTION), "\ufeff" + json.dumps(DESCRIPTION, indent=1).replace("\n", "\r\n"),
-                                  json.dumps({"Workflow metadata": DESCRIPTION})], ids=["plain", "windows", "summary"])
+@pytest.mark.parametrize("text",
+                         [json.dumps(DESCRIPTION), "\ufeff" + json.dumps(DESCRIPTION, indent=1).replace("\n", "\r\n"),
+                          json.dumps({"Workflow metadata": DESCRIPTION})], ids=["plain", "windows", "summary"])
 def test_a_description_names_the_workflow_and_its_pairs(text):
     Path("meta.json").write_bytes(text.encode())
     folders = described_runs()
     assert '"archive" of meta.json matches no input' in run("lekha-to-json", "-w", "meta.json", *folders).stderr
     document = summary("-w", "meta.json", *folders)
     head = document["Workflow metadata"]
-    assert head["Workflow Instance"] == [{"id": 7, "name": "heat", "version": "2.1", "location-id": 1, "execution_time": 1003}]
+    assert head["Workflow Instance"] == \
+        [{"id": 7, "name": "heat", "version": "2.1", "location-id": 1, "execution_time": 1003}]
     assert head["Location"] == DESCRIPTION["Location"]
     assert [(entry["id"], entry["name"], entry.get("Processes")) for entry in components(document)] == \
         [(4, "sim", 2), (5, "stage/", 1), (6, "archive", None), ("8", "plot", 1), (9, "/bin/extra", 1)]
@@ -152,16 +155,20 @@ def renamed(source, target):
 
 def test_our_own_logs_count_time_and_bytes_once():
     log = job_log("sim", 0, 2,
-                  posix=[dict(id="/a", bytes_read=1, bytes_written=2, f_read_time=0.25, f_meta_time=0.25, f_write_time=-7.0),
+                  posix=[dict(id="/a", bytes_read=1, bytes_written=2, f_read_time=0.25, f_meta_time=0.25,
+                              f_write_time=-7.0),
                          dict(id="/m", bytes_written=40, f_write_time=1.0),
                          dict(id="/o.bp/data.0", bytes_written=300, f_write_time=1.0), dict(id="/o.bpx", bytes_read=4)],
                   mpiio=[dict(id="/m", bytes_written=40, f_write_time=1.5), dict(id="/unseen", bytes_read=5000)],
                   stdio=[dict(id="/a", bytes_written=60_000, f_write_time=1.0)],
-                  mpi_calls=[dict(function="MPI_Sendrecv", site="main.c:3", calls=3, time=2.0, bytes_sent=7, bytes_received=8),
+                  mpi_calls=[dict(function="MPI_Sendrecv", site="main.c:3", calls=3, time=2.0, bytes_sent=7,
+                                  bytes_received=8),
                              dict(function="MPI_Bcast", calls=1, time=2.0, bytes_collective=9, process=1, rank=1),
                              dict(function="MPI_File_write", calls=1, time=1.5)],
-                  regions=[dict(id="adios_close", thread=1, calls=1, inclusive_time=3.0, exclusive_time=3.0, io_time=1.0,
-                                mpi_time=1.0), dict(id="solve", thread=1, calls=1, inclusive_time=5.0, exclusive_time=5.0)])
+                  regions=[dict(id="adios_close", thread=1, calls=1, inclusive_time=3.0, exclusive_time=3.0,
+                                io_time=1.0,
+                                mpi_time=1.0),
+                           dict(id="solve", thread=1, calls=1, inclusive_time=5.0, exclusive_time=5.0)])
     document = summary(log)
     component, = components(document)
     assert metrics(component) == {
@@ -170,7 +177,8 @@ def test_our_own_logs_count_time_and_bytes_once():
         "communication_recv_bytes": 8, "adios_bytes": 300, "io_read_bytes": 5005, "io_write_bytes": 60_342}
     assert (component["name"], component["Processes"], component["total_time"], component["Local-Time"]) == \
         ("sim", 2, 10 * SECOND, "2023-11-14T22:13:20+00:00")
-    assert {(timer["Function"], timer.get("Call Site")): timer["Exclusive Time"] for timer in document["sim"]["Timers"]} == {
+    assert {(timer["Function"], timer.get("Call Site")): timer["Exclusive Time"]
+            for timer in document["sim"]["Timers"]} == {
         ("MPI_Sendrecv", "main.c:3"): 2e6, ("MPI_File_write", None): 1.5e6, ("adios_close", None): 3e6,
         ("solve", None): 5e6, ("MPI_Bcast", None): 2e6}
     assert document["sim"]["metadata"]["Rank 1, Thread 0"]["pid"] == "2"
@@ -194,9 +202,12 @@ def test_autoperf_gives_the_communication():
 
 
 def test_data_flows_from_a_writer_to_those_who_read_later():
-    logs = [job_log("c", 40, stdio=[read("/g", 7), read("<STDOUT>")], posix=[read("/dev/null"), dict(id="/f", mmaps=1)]),
-            job_log("a", 0, posix=[wrote("/f"), wrote("/unread"), read("/g"), wrote("/dev/null")], stdio=[wrote("<STDOUT>")]),
-            job_log("b", 20, posix=[read("/f", 60), read("/f", 40), wrote("/g"), read("/g"), dict(id="/unread", stats=1)])]
+    logs = [job_log("c", 40, stdio=[read("/g", 7), read("<STDOUT>")],
+                    posix=[read("/dev/null"), dict(id="/f", mmaps=1)]),
+            job_log("a", 0, posix=[wrote("/f"), wrote("/unread"), read("/g"), wrote("/dev/null")],
+                    stdio=[wrote("<STDOUT>")]),
+            job_log("b", 20,
+                    posix=[read("/f", 60), read("/f", 40), wrote("/g"), read("/g"), dict(id="/unread", stats=1)])]
     document = summary(*logs)
     assert list(document)[1:] == ["a", "b", "c"]
     assert document["Workflow metadata"]["Workflow Instance"]["execution_time"] == 50 * SECOND
@@ -209,7 +220,8 @@ def test_renames_are_followed_whoever_makes_them():
     logs = [job_log("a", 0, posix=[wrote("/tmp0"), *renamed("/tmp0", "/1"), wrote("/part/x"), wrote("/loop")]),
             job_log("other", 1, posix=[wrote("/tmp0"), *renamed("/tmp0", "/elsewhere")]),
             job_log("mv", 20, posix=[*renamed("/1", "/2"), *renamed("/2", "/3"), *renamed("/part", "/done"),
-                                     *renamed("/loop", "/pool"), *renamed("/pool", "/loop"), *renamed("/done/x", "/done")]),
+                                     *renamed("/loop", "/pool"), *renamed("/pool", "/loop"),
+                                     *renamed("/done/x", "/done")]),
             job_log("too-late", 40, posix=[wrote("/1")]),
             job_log("b", 60, posix=[read("/3", 1), read("/done/x", 20), read("/pool", 300)])]
     assert pairs(summary(*logs)) == {("a", "b"): (["/3", "/done/x", "/pool"], 6, 321)}
@@ -259,7 +271,8 @@ def test_the_heat_transfer_example_has_the_right_values():
         members.extractall()
     Path("component1_profile/profile.3.0.0").unlink()
     assert metrics(components(summary("component1_profile"))[0]) == pytest.approx(
-        {"communication_calls": 446, "communication_time": 21831383, "adios_time": 86449563.6667, "execution_time": 20254,
+        {"communication_calls": 446, "communication_time": 21831383, "adios_time": 86449563.6667,
+         "execution_time": 20254,
          "communication_collective_bytes": 43420, "adios_bytes": 2304264}, abs=1e-4)
 
 
@@ -274,7 +287,8 @@ def test_darshans_graph_example_shows_which_job_fed_which():
 def stock_totals(folder, pattern="*"):
     totals = Counter()
     for text in folder.rglob(pattern + ".parser.xz"):
-        for name, value in re.findall(r"(?m)^\w+\t-?\d+\t\d+\t(\w+)\t(\d+)(?:\t|$)", lzma.decompress(text.read_bytes()).decode()):
+        for name, value in re.findall(r"(?m)^\w+\t-?\d+\t\d+\t(\w+)\t(\d+)(?:\t|$)",
+                                      lzma.decompress(text.read_bytes()).decode()):
             totals[name] += int(value)
     return totals
 

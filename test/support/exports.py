@@ -9,11 +9,12 @@ TOP = (".TAU application", 1, 0, 1000, 1000, "TAU_USER")
 
 
 def attributes(metadata):
-    return "".join(f"<attribute><name>{key}</name><value>{value}</value></attribute>" for key, value in metadata.items())
+    return "".join(f"<attribute><name>{key}</name><value>{value}</value></attribute>"
+                   for key, value in metadata.items())
 
 
 def profile_text(timers=(TOP,), events=(), metadata=None, metric="TIME"):
-    """Timers are (name, calls, subroutines, exclusive, inclusive, groups); events (name, samples, max, min, mean, squares)."""
+    """Each timer and event is a tuple of the fields of its line."""
     lines = [f"{len(timers)} templated_functions_MULTI_{metric}",
              "# Name Calls Subrs Excl Incl ProfileCalls # <metadata>"
              + attributes({"Metric Name": metric, **(metadata or {})}) + "</metadata>"]

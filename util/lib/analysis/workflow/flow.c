@@ -57,7 +57,7 @@ static bool list_add(struct lists *lists, uint64_t key, size_t item)
 
 static const struct link *list_first(const struct lists *lists, uint64_t key)
 {
-    ssize_t number = lk_index_find(&lists->keys, key);
+    ssize_t number = lists->heads.bytes ? lk_index_find(&lists->keys, key) : -1;
     return number < 0 ? NULL : &LK_ITEMS(lists->links, struct link)[LK_ITEMS(lists->heads, ssize_t)[number]];
 }
 

@@ -115,7 +115,7 @@ static bool parse_thread(struct parser *parser, struct lk_words tag)
 static bool begin_profile(struct parser *parser, struct lk_words tag)
 {
     parser->scope = scope_of(attribute(tag, " thread=\""));
-    ssize_t number = lk_index_find(&parser->thread_ids, parser->scope);
+    ssize_t number = parser->threads.bytes ? lk_index_find(&parser->thread_ids, parser->scope) : -1;
     if (number < 0)
         return refuse(parser, "the profile is of a thread that was not defined");
     parser->thread = LK_ITEMS(parser->threads, size_t)[number];
