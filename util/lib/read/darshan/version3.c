@@ -153,7 +153,7 @@ static void check_map(struct lekha_log *log, struct header *header)
         if (region->size)
             sorted[count++] = region;
     }
-    qsort((void *)sorted, count, sizeof *sorted, compare_starts);
+    qsort((void *)sorted, count, sizeof(void *), compare_starts);
     sorted[count++] = &end_of_file;
     for (size_t i = 0; i < count; last = sorted[i++]) {
         uint64_t end = last ? last->at + last->size : header->size;
