@@ -41,6 +41,7 @@ struct lk_piece {
     size_t members, repeated_members;
     const char *repeats; /* The input that holds those too. */
     const char *rival;   /* An input that has other records for the same run. */
+    bool is_spooled;     /* A spool may have learnt more since a log was made of it. */
     bool is_dropped, is_damaged, needs_fingerprint;
 
     bool is_leader;

@@ -12,7 +12,7 @@ enum { PID_TOLERANCE_NS = 100000000 };
  */
 enum round { WITH_RECORDS, WITHOUT_RECORDS };
 
-enum merit { HAS_SHARED_ROWS, HAS_ENDED, ROWS, LAST_SEEN, COMPANIONS, MERITS };
+enum merit { HAS_SHARED_ROWS, HAS_ENDED, ROWS, LAST_SEEN, IS_SPOOLED, COMPANIONS, MERITS };
 
 /* A member, or a piece as a whole. Copies have one key, and starts within the tolerance. */
 struct copy {
@@ -69,6 +69,7 @@ static struct copy member_copy(const struct lk_piece *piece, const struct lk_mem
                 [HAS_ENDED] = has_ended,
                 [ROWS] = (int64_t)member->content.rows,
                 [LAST_SEEN] = has_pid && !has_ended ? piece->start_ns + lk_nanoseconds(row->end) : 0,
+                [IS_SPOOLED] = piece->is_spooled,
                 [COMPANIONS] = (int64_t)piece->members,
             },
     };

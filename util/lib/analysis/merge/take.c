@@ -79,6 +79,7 @@ static void describe_piece(struct intake *in, struct lk_piece *piece, const stru
     if (job->start_sec > 0 && job->start_sec < LATEST_START)
         piece->start_ns = job->start_sec * LK_NS_PER_SECOND + (has_fraction ? job->start_nsec : 0);
     piece->kind = kind_of(job);
+    piece->is_spooled = strcmp(in->log->storage.format, "spool") == 0;
     piece->needs_fingerprint = piece->kind != LK_PIECE_OF_RUN;
 }
 
