@@ -84,7 +84,7 @@ def test_a_run_of_ours_is_reduced_grouped_and_told_what_it_loses():
     assert parts.modules["DXT_POSIX"][1] == trace([(0, 10, 1.0, 1.25)], [(0, 10, 3.0, 3.25)], HOST, 0, "node0", 1)
     assert parts.modules["DXT_MPIIO"][1] == trace([(0, 10, 2.0, 2.25)], [], HOST, 1, "node1", 1)
     assert parts.names == {1: "/scratch/run/a.h5", 2: "/scratchy/b.dat"}
-    assert parts.metadata.startswith("lib_ver=3.4.7\nlekha_ver=")
+    assert parts.metadata.startswith("lib_ver=3.4.7\nwritten_by=lekha ")
     for loss in ("the columns of posix from closes on", "the table regions", "traced stream calls", "traced opens"):
         assert loss in messages
 

@@ -19,7 +19,7 @@ enum {
 };
 
 /* PyDarshan and Drishti choose how to read a log by its lib_ver. */
-static const char own_metadata[] = "lib_ver=3.4.7\nlekha_ver=" LEKHA_VERSION "\n";
+static const char own_metadata[] = "lib_ver=3.4.7\nwritten_by=lekha " LEKHA_VERSION "\n";
 static const char cut_mark[] = "<TRUNCATED>";
 
 /* Darshan prints no command unless a mount follows. This one holds no file. */
