@@ -1,30 +1,17 @@
 #include "write/json/writer.h"
 
 #include "write/real.h"
+#include "write/utf8.h"
 
 #include <math.h>
 #include <stdio.h>
-
-/* Returns the length of the UTF-8 sequence at `at`, or 0 if it is none. */
-static int decode(const unsigned char *at, unsigned *code)
-{
-    static const unsigned least[] = {0, 0, 0x80, 0x800, 0x10000};
-    int length = *at >= 0xf8 ? 0 : *at >= 0xf0 ? 4 : *at >= 0xe0 ? 3 : *at >= 0xc0 ? 2 : 0;
-    *code = *at & (0x7f >> length);
-    for (int i = 1; i < length; i++) {
-        if ((at[i] & 0xc0) != 0x80)
-            return 0;
-        *code = *code << 6 | (at[i] & 0x3f);
-    }
-    return *code < least[length] || *code > 0x10ffff || (*code >= 0xd800 && *code < 0xe000) ? 0 : length;
-}
 
 /* Writes the character at `at`, which is not plain. Returns its length, or 0 for a stray byte. */
 static int put_special(struct lk_json *json, const unsigned char *at)
 {
     static const char named[] = "\"\\\b\f\n\r\t", names[] = "\"\\bfnrt";
     unsigned code = *at;
-    int length = code < 0x80 ? 1 : decode(at, &code);
+    int length = code < 0x80 ? 1 : lk_utf8_decode(at, &code);
     const char *name = length == 1 ? strchr(named, (int)code) : NULL;
     char *out = lk_text_room(&json->text, 16);
     if (name)

@@ -1,0 +1,132 @@
+#include "write/hdf5/facts.h"
+
+#include "model/rows.h"
+#include "write/hdf5.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+/* AutoPerf's columns for one function; -1 for one that it lacks. */
+struct autoperf_function {
+    char name[48];
+    int calls, bytes, seconds;
+};
+
+union row {
+    struct lk_mpi_ranks_row times;
+    struct lk_mpi_calls_row calls;
+    struct lk_mpi_messages_row messages;
+    struct lk_apmpi_row autoperf;
+    union lk_cell cells[LK_COLUMNS(apmpi)];
+};
+
+bool lk_has_loupe_data(const struct lekha_log *log)
+{
+    return lekha_has_rows(log, LK_TABLE(mpi_ranks)) || lekha_has_rows(log, LK_TABLE(mpi_calls)) ||
+           lekha_has_rows(log, LK_TABLE(mpi_messages)) || lekha_has_rows(log, LK_TABLE(apmpi));
+}
+
+static int64_t amount(int64_t value)
+{
+    return value > 0 ? value : 0;
+}
+
+static double duration(double seconds)
+{
+    return seconds > 0 ? seconds : 0;
+}
+
+static struct lk_mpi_fact own_fact(enum lk_mpi_fact_kind kind, const union row *row)
+{
+    struct lk_mpi_fact fact = {.kind = kind, .job = row->cells[LK_COL_JOB].i, .rank = row->cells[LK_COL_RANK].i};
+    if (kind == LK_MPI_TIMES) {
+        fact.seconds = duration(row->times.mpi_time);
+        fact.app_seconds = duration(row->times.app_time);
+    } else if (kind == LK_MPI_CALLS) {
+        fact.function = row->calls.function;
+        fact.site = row->calls.site;
+        fact.count = amount(row->calls.calls);
+        fact.seconds = duration(row->calls.time);
+        fact.sends = row->calls.bytes_sent > 0;
+        fact.bytes = lk_capped_sum(lk_capped_sum(amount(row->calls.bytes_sent), amount(row->calls.bytes_received)),
+                                   amount(row->calls.bytes_collective));
+    } else {
+        fact.site = row->messages.site;
+        fact.destination = row->messages.destination;
+        fact.count = amount(row->messages.messages);
+        fact.bytes = amount(row->messages.bytes);
+    }
+    return fact;
+}
+
+/* The column that begins like `sibling` for `length` characters. */
+static int column_beside(const char *sibling, int length, const char *ending)
+{
+    char name[96];
+    snprintf(name, sizeof name, "%.*s%s", length, sibling, ending);
+    return lekha_column_find(LK_TABLE(apmpi), name);
+}
+
+/* Each has a column such as mpi_send_call_count. Returns their number. */
+static size_t find_autoperf_functions(struct autoperf_function *functions)
+{
+    const int prefix = sizeof "mpi_" - 1;
+    size_t count = 0;
+    for (int c = 0; c < LK_COLUMNS(apmpi); c++) {
+        const char *name = LK_TABLE(apmpi)->columns[c].name, *ending = strstr(name, "_call_count");
+        if (!ending)
+            continue;
+        int length = (int)(ending - name);
+        struct autoperf_function *function = &functions[count++];
+        snprintf(function->name, sizeof function->name, "MPI_%c%.*s", toupper(name[prefix]), length - prefix - 1,
+                 name + prefix + 1);
+        function->calls = c;
+        function->bytes = column_beside(name, length, "_total_bytes");
+        function->seconds = column_beside(name, length, "_total_time");
+    }
+    return count;
+}
+
+/* Darshan measures from MPI_Init to MPI_Finalize, so the job's run time is every rank's. */
+static enum lekha_status autoperf_facts(struct lekha_log *log, enum lk_mpi_fact_kind kind, lk_mpi_visitor *visit,
+                                        void *context)
+{
+    struct autoperf_function functions[LK_COLUMNS(apmpi)];
+    size_t count = kind == LK_MPI_CALLS ? find_autoperf_functions(functions) : 0;
+    struct lk_rows rows = {.scan = lekha_scan_open(log, LK_TABLE(apmpi))};
+    for (union row row; lk_rows_next(&rows, &row);) {
+        const struct lk_jobs_row *job = lk_catalog_job(&log->catalog, row.autoperf.job);
+        struct lk_mpi_fact fact = {kind,
+                                   row.autoperf.job,
+                                   row.autoperf.rank,
+                                   .is_autoperf = true,
+                                   .seconds = duration(row.autoperf.mpi_total_comm_time),
+                                   .app_seconds = job ? duration(job->run_time) : 0};
+        if (kind == LK_MPI_TIMES)
+            visit(context, &fact);
+        for (const struct autoperf_function *function = functions; function < functions + count; function++) {
+            fact.function = (uint64_t)function->calls;
+            fact.function_name = function->name;
+            fact.count = amount(row.cells[function->calls].i);
+            fact.bytes = function->bytes < 0 ? 0 : amount(row.cells[function->bytes].i);
+            fact.seconds = function->seconds < 0 ? 0 : duration(row.cells[function->seconds].f);
+            if (fact.count)
+                visit(context, &fact);
+        }
+    }
+    return lekha_scan_close(rows.scan);
+}
+
+enum lekha_status lk_mpi_facts(struct lekha_log *log, enum lk_mpi_fact_kind kind, lk_mpi_visitor *visit, void *context)
+{
+    const struct lekha_table *tables[] = {LK_TABLE(mpi_ranks), LK_TABLE(mpi_calls), LK_TABLE(mpi_messages)};
+    struct lk_rows rows = {.scan = lekha_scan_open(log, tables[kind])};
+    for (union row row; lk_rows_next(&rows, &row);) {
+        struct lk_mpi_fact fact = own_fact(kind, &row);
+        if (kind == LK_MPI_TIMES || fact.count)
+            visit(context, &fact);
+    }
+    enum lekha_status status = lekha_scan_close(rows.scan);
+    return status != LEKHA_OK || kind == LK_MPI_MESSAGES ? status : autoperf_facts(log, kind, visit, context);
+}

@@ -1,0 +1,118 @@
+#include "write/hdf5/symbols.h"
+
+#include "write/text.h"
+
+#include <stdlib.h>
+
+/* Above every function's key: they are fewer than the numbers of an index. */
+#define FIRST_ADDRESS (INT64_C(1) << 32)
+
+const struct lk_symbol *lk_symbol_find(const struct lk_symbols *symbols, uint64_t id)
+{
+    ssize_t number = lk_index_find(&symbols->index, id);
+    return number < 0 ? NULL : &LK_ITEMS(symbols->items, struct lk_symbol)[number];
+}
+
+/* Text that fits on a line of UTF-8, between `before` and `after`. */
+static const char *keep_label(struct lk_h5 *h5, struct lk_symbols *symbols, const char *before, const char *text,
+                              const char *after)
+{
+    struct lk_buffer label = {0};
+    lk_buffer_add_escaped(&label, before);
+    lk_buffer_add_escaped(&label, lk_h5_utf8(h5, &symbols->texts, text));
+    lk_buffer_add_escaped(&label, after);
+    const char *kept = label.failed ? NULL : lk_arena_text(&symbols->texts, (char *)label.bytes, label.size);
+    lk_buffer_free(&label);
+    return kept;
+}
+
+void lk_symbol_add(struct lk_h5 *h5, struct lk_symbols *symbols, uint64_t id, const char *function, const char *site)
+{
+    struct lk_symbol symbol = {
+        .function = keep_label(h5, symbols, "", function[strspn(function, " ")] ? function : "UNKNOWN", ""),
+        .label = site ? keep_label(h5, symbols, "(", *site ? site : "UNKNOWN+0x0", ")") : NULL,
+    };
+    lk_h5_needs(h5, symbol.function && (symbol.label || !site) &&
+                        lk_buffer_add(&symbols->items, &symbol, sizeof symbol) &&
+                        lk_index_add(&symbols->index, id) >= 0);
+}
+
+/* Loupe's readers drop the spaces of a label, so labels that differ in nothing else are one. */
+static int compare_labels(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, " ");
+        b += strspn(b, " ");
+        if (*a != *b || !*a)
+            return (unsigned char)*a - (unsigned char)*b;
+    }
+}
+
+static int by_function(const void *a, const void *b)
+{
+    return compare_labels((*(struct lk_symbol *const *)a)->function, (*(struct lk_symbol *const *)b)->function);
+}
+
+static int by_site(const void *a, const void *b)
+{
+    return compare_labels((*(struct lk_symbol *const *)a)->label ?: "", (*(struct lk_symbol *const *)b)->label ?: "")
+               ?: by_function(a, b);
+}
+
+static void put_line(struct lk_text *text, int64_t key, const char *label)
+{
+    if (!text->output)
+        return;
+    lk_text_i64(text, key);
+    lk_text_char(text, '\t');
+    lk_text_string(text, label);
+    lk_text_char(text, '\n');
+}
+
+static void number_sites(struct lk_symbol **order, size_t count, struct lk_text *text)
+{
+    qsort(order, count, sizeof(void *), by_site);
+    int64_t key = FIRST_ADDRESS - 1;
+    for (size_t i = 0; i < count; i++) {
+        if (order[i]->label && (!i || by_site(&order[i - 1], &order[i])))
+            put_line(text, ++key, order[i]->label);
+        order[i]->address = key;
+    }
+}
+
+static void number_functions(struct lk_symbol **order, size_t count, struct lk_text *text)
+{
+    qsort(order, count, sizeof(void *), by_function);
+    int64_t key = 0;
+    put_line(text, key, "PADDING");
+    for (size_t i = 0; i < count; i++) {
+        if (!i || by_function(&order[i - 1], &order[i]))
+            put_line(text, ++key, order[i]->function);
+        order[i]->function_key = key;
+    }
+}
+
+void lk_symbols_number(struct lk_h5 *h5, struct lk_symbols *symbols, struct lk_output *output)
+{
+    size_t count = symbols->index.count;
+    struct lk_symbol **order = calloc(count + 1, sizeof(void *));
+    if (!order) {
+        lk_h5_needs(h5, false);
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        order[i] = &LK_ITEMS(symbols->items, struct lk_symbol)[i];
+    struct lk_text text = {.output = output};
+    number_sites(order, count, &text);
+    number_functions(order, count, &text);
+    if (output)
+        lk_h5_note(h5, lk_text_flush(&text));
+    free(order);
+}
+
+void lk_symbols_free(struct lk_symbols *symbols)
+{
+    lk_index_free(&symbols->index);
+    lk_buffer_free(&symbols->items);
+    lk_arena_free(&symbols->texts);
+}

@@ -1,0 +1,32 @@
+/* The keys by which Loupe's datasets name MPI functions and call sites, and the .sym file that explains them. */
+#ifndef LK_WRITE_HDF5_SYMBOLS_H
+#define LK_WRITE_HDF5_SYMBOLS_H
+
+#include "write/hdf5/objects.h"
+#include "write/output.h"
+
+/* One function as called from one place. In Loupe's terms that is an address. */
+struct lk_symbol {
+    const char *function, *label; /* The latter is NULL if the log has no call sites. */
+    int64_t function_key, address;
+};
+
+/* A zeroed one is empty. */
+struct lk_symbols {
+    struct lk_index index;
+    struct lk_buffer items; /* struct lk_symbol, by the numbers of `index`. */
+    struct lk_arena texts;
+};
+
+/* NULL if none was added under that id. Valid until the next is. */
+const struct lk_symbol *lk_symbol_find(const struct lk_symbols *symbols, uint64_t id);
+
+/* `id` must be new. `site` is NULL if the log has no call sites, and empty if it does not know this one. */
+void lk_symbol_add(struct lk_h5 *h5, struct lk_symbols *symbols, uint64_t id, const char *function, const char *site);
+
+/* Gives every symbol its keys, which rise with the labels, and writes them to `output` unless that is NULL. */
+void lk_symbols_number(struct lk_h5 *h5, struct lk_symbols *symbols, struct lk_output *output);
+
+void lk_symbols_free(struct lk_symbols *symbols);
+
+#endif
