@@ -19,3 +19,5 @@ $(BUILD)/lib/liblekha.so: $(BUILD)/lib/liblekha.so.0
 	ln -sf $(<F) $@
 
 PRODUCTS += $(BUILD)/lib/liblekha.so
+
+include $(wildcard runtime/adapters/*/rules.mk)

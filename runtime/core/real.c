@@ -83,6 +83,13 @@ static uint32_t look_up(const struct symbols *symbols, const char *name)
     return 0;
 }
 
+void *lk_symbol_in(const struct link_map *object, const char *name)
+{
+    struct symbols symbols = symbols_of(object);
+    uint32_t index = symbols.table && symbols.names ? look_up(&symbols, name) : 0;
+    return index ? (void *)(object->l_addr + symbols.table[index].st_value) : NULL;
+}
+
 /* With a `companion`, only in an object that defines that too. */
 static void *find(const char *name, const char *companion)
 {

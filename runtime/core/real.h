@@ -44,7 +44,11 @@
 void *lk_find_symbol(const char *symbol);
 void *lk_find_libc_symbol(const char *symbol);
 
-/* The same, stored in `cache`. In place of a missing symbol it gives a function that fails with ENOSYS. */
+/* Where one loaded object defines a symbol, or NULL. Only its `l_addr` and `l_ld` are used. */
+struct link_map;
+void *lk_symbol_in(const struct link_map *object, const char *name);
+
+/* lk_find_symbol, stored in `cache`. In place of a missing symbol it gives a function that fails with ENOSYS. */
 void *lk_resolve(void **cache, const char *symbol);
 
 /* The path by which this library was loaded. */

@@ -12,7 +12,13 @@
 enum { LK_ROW_CACHE = 128, LK_PATH_CACHE = 128 };
 
 /* One for each table of events. */
-enum lk_event_kind { LK_EVENTS_TRACE, LK_EVENT_KINDS };
+enum lk_event_kind {
+    LK_EVENTS_TRACE,
+    LK_EVENTS_MPI_CALLS,
+    LK_EVENTS_MPI_TRANSFERS,
+    LK_EVENTS_MPI_COLLECTIVES,
+    LK_EVENT_KINDS,
+};
 
 struct lk_event_stream {
     struct lk_spool_events *block;
@@ -34,6 +40,7 @@ struct lk_recorder {
     uint64_t bin, bin_start, horizon; /* The heatmap's current bin, and the ticks that are sure to lie in it. */
     uint64_t doublings;
     struct lk_recorder *next_of_thread, *next; /* A ring, and the list of all. */
+    struct lk_mpi_thread *mpi;
     struct lk_event_stream events[LK_EVENT_KINDS];
     struct {
         uintptr_t key;

@@ -51,7 +51,7 @@ enum lekha_mpi_operation { LEKHA_MPI_SEND, LEKHA_MPI_RECEIVE, LEKHA_MPI_PUT, LEK
     X(8, side,         I64, NUMBER, NONE, "0 or 1: tells the two groups of an intercommunicator apart") \
     X(9, is_window,    I64, NUMBER, NONE, "1 if it is a window of one-sided calls")
 
-/* Calls of one thread never overlap. */
+/* Calls of one thread never overlap, except that MPI_Finalize encloses those of the callbacks that it runs. */
 #define LEKHA_MPI_TRACE_COLUMNS(X) \
     LEKHA_EVENT_COLUMNS(X) \
     X(7, function, U64, NAME, NONE, "The function, by its name in C") \

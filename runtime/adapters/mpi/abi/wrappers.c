@@ -1,0 +1,36 @@
+/* The wrappers of the listed functions. */
+#include "adapters/mpi/abi/collectives.h"
+#include "adapters/mpi/abi/messages.h"
+
+/* `call` comes last, so that the arguments stay in the registers in which they came. */
+#define WRAPPER(name, params, args, before, after)                     \
+    static int wrap_##name(LK_UNWRAP params, struct lk_mpi_call *call) \
+    {                                                                  \
+        before;                                                        \
+        call->span.start = lk_now();                                   \
+        int result = ((int(*) params)call->next)args;                  \
+        lk_mpi_count_call(call);                                       \
+        after;                                                         \
+        return result;                                                 \
+    }
+
+LK_MPI_VERSION_3(WRAPPER)
+LK_MPI_VERSION_4(WRAPPER)
+
+#define CHECK(name, params, ...) \
+    _Static_assert(__builtin_types_compatible_p(typeof(MPI_##name), int params), "MPI_" #name " differs from mpi.h");
+
+LK_MPI_LIFECYCLE(CHECK)
+LK_MPI_VERSION_3(CHECK)
+
+#define SET(name, ...) lk_mpi.wrappers[LK_MPI_##name] = wrap_##name;
+
+void lk_mpi_set_wrappers(bool is_on)
+{
+    if (is_on) {
+        LK_MPI_VERSION_3(SET)
+        LK_MPI_VERSION_4(SET)
+    }
+    for (int function = LK_MPI_Finalize + 1; !is_on && function < LK_MPI_FUNCTION_COUNT; function++)
+        lk_mpi.wrappers[function] = NULL;
+}

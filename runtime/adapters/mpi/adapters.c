@@ -1,0 +1,26 @@
+/* Which ABI the MPI library has. An adapter that was not built is a null weak symbol. */
+#include "adapters/mpi/call.h"
+#include "core/spool.h"
+
+__attribute__((weak, visibility("hidden"))) void lk_mpi_install_openmpi(void), lk_mpi_install_mpich(void);
+
+void lk_mpi_choose(void)
+{
+    static bool has_chosen;
+    if (has_chosen || !lk_find_symbol("MPI_Init"))
+        return;
+    has_chosen = true;
+    /* Each ABI's mpi.h names one of these, so every library of that ABI exports it. */
+    void (*install)(void) = !lk_find_symbol("PMPI_Init")            ? NULL
+                            : lk_find_symbol("ompi_mpi_comm_world") ? lk_mpi_install_openmpi
+                            : lk_find_symbol("MPIR_Dup_fn")         ? lk_mpi_install_mpich
+                                                                    : NULL;
+    if (install) {
+        install();
+    } else if (lk_is_recording()) {
+        static const char text[] =
+            "MPI calls are not recorded: this build has no adapter for the program's MPI library";
+        lk_run_warn(&lk_run, text);
+        lk_spool_notice("unseen", text);
+    }
+}

@@ -1,0 +1,116 @@
+/*
+ * The part of MPI profiling that knows no ABI. Both MPI_Name and PMPI_Name are exported for each listed function; they
+ * pass their arguments on as words, to the wrapper of the adapter that MPI_Init chose or else to the next definition.
+ * The files of abi/ are compiled once for each ABI. MPI is never called from a signal handler, so malloc is allowed.
+ */
+#ifndef LK_ADAPTERS_MPI_CALL_H
+#define LK_ADAPTERS_MPI_CALL_H
+
+#include "adapters/mpi/functions.h"
+#include "adapters/mpi/map.h"
+#include "core/files.h"
+
+struct lk_mpi {
+    void *wrappers[LK_MPI_FUNCTION_COUNT]; /* NULL lets a call pass. */
+    bool is_threaded;                      /* MPI_THREAD_MULTIPLE. */
+    bool counts, traces;                   /* Whether communication is recorded, and its events too. */
+    int rank, ranks;
+    uint64_t began;     /* The end of MPI_Init. */
+    uint64_t *app_time; /* A cell of the spool; NULL outside MPI_Init and MPI_Finalize. */
+};
+
+/* A place that calls one function, as one thread knows it. */
+struct lk_mpi_site {
+    struct lk_mpi_thread *thread;
+    uint64_t key;
+    struct lk_mpi_calls_cells *cells; /* NULL if calls are not counted, or there was no room. */
+    struct lk_map destinations;       /* From world ranks to struct lk_mpi_messages_cells. */
+    const struct lk_spool_name *function, *name;
+
+    /* If the place is in a language binding or another tool: where its frame keeps the next return address. */
+    uint32_t frame_words, return_slot;
+    bool is_passage, has_varying_frame;
+    bool is_ignored; /* The library's or another tool's own traffic, or a direct call of PMPI_Name. */
+};
+
+/* Belongs to a recorder, and so passes to a later thread with it. */
+struct lk_mpi_thread {
+    struct lk_map sites;
+    struct lk_mpi_ranks_cells *cells;
+};
+
+struct lk_mpi_call {
+    void *next; /* The function that the wrapper is to call. */
+    struct lk_mpi_site *site;
+    struct lk_span span;
+    uintptr_t seal;
+};
+
+#pragma GCC visibility push(hidden)
+extern struct lk_mpi lk_mpi;
+/* The wrapped call that this thread is in. MPI calls made meanwhile are the library's own, and pass uncounted. */
+extern __thread struct lk_mpi_call *lk_mpi_current __attribute__((tls_model("initial-exec")));
+#pragma GCC visibility pop
+
+/* entries.c. An entry is twice a function's number, plus 1 for its PMPI name. */
+const char *lk_mpi_entry_name(unsigned entry);
+
+/* Whether another tool gets the calls of MPI_Name before us, so that they arrive here as PMPI_Name. */
+bool lk_mpi_is_behind_tool(enum lk_mpi_function function);
+
+/* adapters.c: picks the adapter for the MPI library that is loaded, which sets the wrappers of LK_MPI_LIFECYCLE. */
+void lk_mpi_choose(void);
+
+/* sites.c. `frame` is the stack pointer of the caller, to which `address` belongs. NULL if memory ran out. */
+struct lk_mpi_site *lk_mpi_site_learn(unsigned entry, uintptr_t address, const uintptr_t *frame);
+
+/* This thread's own counterpart of another's site, or NULL. */
+struct lk_mpi_site *lk_mpi_site_adopt(const struct lk_mpi_site *site);
+
+LK_INLINE uint64_t lk_mpi_site_key(unsigned entry, uintptr_t address)
+{
+    return (uint64_t)entry << 52 ^ address;
+}
+
+/* The site of the program that a call came from. Frames in between are stepped over by their known sizes. */
+LK_INLINE struct lk_mpi_site *lk_mpi_site_find(unsigned entry, uintptr_t address, const uintptr_t *frame)
+{
+    const struct lk_mpi_thread *thread = lk_thread.recorder->mpi;
+    struct lk_mpi_site *site = thread ? lk_map_get(&thread->sites, lk_mpi_site_key(entry, address)) : NULL;
+    for (const uintptr_t *at = frame; LK_UNLIKELY(site && site->is_passage && !site->is_ignored);) {
+        uintptr_t outer = site->has_varying_frame ? 0 : at[site->return_slot];
+        at += site->frame_words;
+        site = lk_map_get(&thread->sites, lk_mpi_site_key(entry, outer));
+    }
+    return LK_LIKELY(site) ? site : lk_mpi_site_learn(entry, address, frame);
+}
+
+/* count.c: what wrappers record. */
+
+/* A row of a table, with its first own cells given and the rest 0; NULL, and a lost call, if there is no room. */
+void *lk_mpi_row_add(enum lk_table_id table, int columns, const uint64_t *values, int count);
+
+#define LK_MPI_ROW_ADD(table, ...)                                                       \
+    ((struct lk_##table##_cells *)lk_mpi_row_add(LK_TABLE_ID_##table, LK_COLUMNS(table), \
+                                                 (const uint64_t[]){__VA_ARGS__},        \
+                                                 sizeof((const uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t)))
+
+/* Ends call->span and counts the call. MPI_Init and MPI_Finalize are only traced. */
+void lk_mpi_count_call(struct lk_mpi_call *call);
+
+/* One message, one-sided access or collective, in the terms of the tables. -1 is absent. */
+struct lk_mpi_transfer {
+    int64_t communicator, peer, tag;
+    uint64_t sent, received;
+    uint64_t sequence; /* Of a receive that was posted earlier; else 0. */
+};
+
+uint64_t lk_mpi_next_sequence(void);
+
+/* These credit the bytes to `site`, and put the event at the times of `call`. */
+void lk_mpi_count_transfer(const struct lk_mpi_call *call, struct lk_mpi_site *site, enum lekha_mpi_operation operation,
+                           const struct lk_mpi_transfer *transfer);
+void lk_mpi_count_collective(const struct lk_mpi_call *call, struct lk_mpi_site *site,
+                             const struct lk_mpi_transfer *transfer);
+
+#endif
