@@ -2,7 +2,7 @@
 
 C_FILES := $(sort $(shell find include runtime util test maint -name '*.[ch]'))
 SHELL_FILES := .ci/run $(shell grep -lE '^#!/bin/(ba)?sh' -r docs maint test)
-TYPED_PYTHON := $(shell find docs maint test/bench -name '*.py')
+TYPED_PYTHON := $(shell find docs maint runtime test/bench -name '*.py')
 
 # A part whose files need more flags to compile sets TIDY_FLAGS for its own stamps.
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
@@ -11,7 +11,7 @@ TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 lint: $(TIDY_STAMPS) $(BUILD)/maint/tables-page
 	clang-format --dry-run -Werror $(C_FILES)
 	shellcheck $(SHELL_FILES)
-	$(PYTHON) -m flake8 docs maint test
+	$(PYTHON) -m flake8 docs maint runtime test
 	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy $(TYPED_PYTHON)
 	$(BUILD)/maint/tables-page | cmp - docs/tables.md || { echo 'docs/tables.md is stale: run make docs'; exit 1; }
 

@@ -1,6 +1,6 @@
 # liblekha.so, the library that is preloaded. It links libc alone.
 
-RUNTIME_SOURCES := $(call sources,runtime/format runtime/job runtime/core runtime/posix runtime/stdio)
+RUNTIME_SOURCES := $(call sources,runtime/format runtime/job runtime/core runtime/posix runtime/stdio runtime/user)
 
 # Fortified headers would rename what we define, and add checks that abort. Unwind tables let cancellation through.
 RUNTIME_CFLAGS := -U_FORTIFY_SOURCE -fasynchronous-unwind-tables -fno-plt
@@ -21,3 +21,8 @@ $(BUILD)/lib/liblekha.so: $(BUILD)/lib/liblekha.so.0
 PRODUCTS += $(BUILD)/lib/liblekha.so
 
 include $(wildcard runtime/adapters/*/rules.mk)
+
+$(BUILD)/lib/lekha/lekha.py: runtime/user/lekha.py
+	install -D -m 644 $< $@
+
+PRODUCTS += $(BUILD)/lib/lekha/lekha.py

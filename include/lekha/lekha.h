@@ -15,6 +15,7 @@ extern "C" {
 
 enum {
     LEKHA_LONGEST_NAME = 1023,
+    LEKHA_MOST_NAMES = 100000,   /* Further texts and functions of a thread are counted as faults, under "<OTHERS>". */
     LEKHA_DEEPEST_NESTING = 1024 /* Deeper regions are counted as faults, and their time goes to the one around them. */
 };
 
@@ -31,7 +32,7 @@ void lekha_region_define(const char *name, const char *group, const char *file, 
 /* Defines and begins a region. */
 void lekha_region_begin_at(const char *name, const char *group, const char *file, int line);
 
-/* Records a counter's value now. A value that is not finite is counted as a fault. */
+/* Records a counter's value now. NaN, or a value beyond 1e140 either way, is only counted as a fault. */
 void lekha_counter(const char *name, double value);
 
 enum lekha_counter_kind {

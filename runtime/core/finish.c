@@ -4,6 +4,7 @@
 #include "job/system.h"
 #include "posix/async.h"
 #include "stdio/stream.h"
+#include "user/hooks.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -26,6 +27,7 @@ static void note_exit(int exit_status, bool flushes_streams)
     struct lk_spool_image *image = lk_process.image;
     uint64_t unflushed = flushes_streams ? lk_streams_settle() : 0;
     lk_uring_settle();
+    lk_frames_finish();
     int64_t bytes_read, bytes_written;
     int fd = lk_sys_open("/proc/self/io", O_RDONLY);
     lk_read_kernel_bytes(fd, &bytes_read, &bytes_written);

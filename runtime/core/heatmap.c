@@ -56,6 +56,10 @@ void lk_timeline_advance(struct lk_recorder *recorder)
     recorder->bin = MIN((uint64_t)((double)age / bin_ticks), LK_HEAT_BINS - 1);
     recorder->bin_start = origin.ticks + (uint64_t)((double)recorder->bin * bin_ticks);
     recorder->horizon = MIN(origin.ticks + (uint64_t)((double)(recorder->bin + 1) * bin_ticks), now.ticks + age);
+    if (lk_settings.frame_interval_ms) {
+        uint64_t next_frame = now.ticks + (uint64_t)((double)lk_frames_keep(recorder, now) / rate);
+        recorder->horizon = MIN(recorder->horizon, next_frame);
+    }
 }
 
 void lk_heat_spread(struct lk_recorder *recorder, enum lekha_layer layer, enum lekha_operation operation,

@@ -142,6 +142,7 @@ bool lk_attach(void)
         lk_process.is_off = !(lineage.has_joined || join_run()) || !begin_image();
     if (!lk_process.is_off && !lk_is_attached()) {
         lk_thread.id = (int)LK_SYS(gettid, 0);
+        lk_thread.region = NULL;
         lk_thread.recorder = lk_recorder_for_thread();
         lk_thread.epoch = lk_thread.recorder ? lk_process.unforked->epoch : LK_EPOCH_NEW;
     }

@@ -25,6 +25,9 @@ struct lk_thread {
     struct lk_recorder *recorder;
     uint64_t mask_before_lock;
     int id, lock_depth;
+    struct lk_spool_row *region; /* That of the innermost open one, or NULL. */
+    struct lk_annotator *annotator;
+    volatile bool is_annotating;
 };
 
 /* Values of lk_thread.epoch that no process has. The second holds from a vfork until the parent goes on. */

@@ -1,6 +1,7 @@
 #include "core/recorder.h"
 
 #include "core/spool.h"
+#include "user/hooks.h"
 
 #include <pthread.h>
 
@@ -47,6 +48,7 @@ static void release_recorders(void *unused __attribute__((unused)))
 {
     if (lk_is_guest() || !lk_is_attached())
         return;
+    lk_annotations_end_thread();
     lk_lock();
     struct lk_recorder *recorder = lk_thread.recorder;
     do

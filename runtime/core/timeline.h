@@ -4,6 +4,7 @@
 
 #include "core/files.h"
 #include "format/varint.h"
+#include "user/hooks.h"
 
 /* Stores a fresh anchor, and finds the current bin of the heatmaps. */
 void lk_timeline_advance(struct lk_recorder *recorder);
@@ -77,9 +78,13 @@ LK_INLINE void lk_timeline_commit(struct lk_recorder *recorder, struct lk_change
     uint64_t *heat = heats ? lk_heat_cell(recorder, access.layer, access.operation, span) : NULL;
     if (heat)
         lk_add(change, heat, access.length);
+    if (LK_UNLIKELY(lk_thread.region) && access.layer <= LEKHA_LAYER_STDIO) {
+        lk_region_count_time(change, span);
+        lk_region_count_bytes(change, access.operation, access.length);
+    }
     if (file->modules & (uint32_t)LK_MODULE_DXT_POSIX << access.layer) {
-        const uint64_t fields[] = {(uint64_t)lk_thread.id, row->name_serial,        access.layer,
-                                   access.operation,       (uint64_t)access.offset, access.length};
+        const uint64_t fields[] = {(uint64_t)lk_thread.id,  row->name_serial, access.layer,      access.operation,
+                                   (uint64_t)access.offset, access.length,    lk_region_serial()};
         lk_event_add(recorder, change, LK_EVENTS_TRACE, LK_TABLE_ID_trace, span, fields, LK_COUNT_OF(fields));
     }
     lk_change_commit(change);

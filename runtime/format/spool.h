@@ -75,6 +75,7 @@ enum lk_object_kind {
     LK_OBJECT_START,
     LK_OBJECT_CHILD,
     LK_OBJECT_NOTICE,
+    LK_OBJECT_STACK,
     LK_OBJECT_PART, /* Reached only through an address: a tally or a heatmap. */
 };
 
@@ -102,7 +103,8 @@ struct lk_spool_image {
     int64_t exit_status;                                /* -1 if unknown. */
     uint64_t kernel_bytes_read, kernel_bytes_written;   /* At exit, with what the last flush will add. */
     uint64_t async_started, async_finished, lost_calls; /* Changed atomically. */
-    uint64_t reserved[16];
+    uint64_t own_bytes_read;                            /* By the runtime itself, which the kernel counts too. */
+    uint64_t reserved[15];
     char texts[]; /* Executable, command line and component, each ended by NUL. */
 };
 

@@ -77,6 +77,7 @@ static const struct setting table[] = {
     {"LEKHA_COMPONENT", "COMPONENT", TEXT, AT(component)},
     {"LEKHA_SPOOL", "SPOOL", TEXT, AT(spool_root)},
     {"LEKHA_SPOOL_LIMIT", "SPOOL_LIMIT", NUMBER, AT(spool_limit_mib), .most = INT32_MAX},
+    {"LEKHA_FRAME_MS", "FRAME_MS", NUMBER, AT(frame_interval_ms), .most = INT32_MAX},
     {"LEKHA_EXCLUDE_DIRS", "EXCLUDE_DIRS", TEXT, AT(excluded_prefixes)},
     {"LEKHA_CODEC", "CODEC", CHOICE, AT(codec), .allows = "zstd zlib bzip2 none "},
     {"LEKHA_CLOCK", "CLOCK", CHOICE, AT(clock), .allows = "auto monotonic "},

@@ -7,11 +7,12 @@
 #include <stdint.h>
 
 /* Darshan's names. Those from PNETCDF_FILE on are accepted in lists, though nothing records them. */
-#define LK_MODULES(X)                                                                                                \
-    X(POSIX, "POSIX")                                                                                                \
-    X(STDIO, "STDIO") X(MPIIO, "MPI-IO") X(H5F, "H5F") X(H5D, "H5D") X(HEATMAP, "HEATMAP") X(DXT_POSIX, "DXT_POSIX") \
-        X(DXT_STDIO, "DXT_STDIO") X(DXT_MPIIO, "DXT_MPIIO") X(APMPI, "APMPI") X(PNETCDF_FILE, "PNETCDF_FILE")        \
-            X(PNETCDF_VAR, "PNETCDF_VAR") X(LUSTRE, "LUSTRE") X(DFS, "DFS") X(DAOS, "DAOS") X(APXC, "APXC")          \
+#define LK_MODULES(X)                                                                                         \
+    X(POSIX, "POSIX")                                                                                         \
+    X(STDIO, "STDIO")                                                                                         \
+    X(MPIIO, "MPI-IO") X(H5F, "H5F") X(H5D, "H5D") X(HEATMAP, "HEATMAP") X(DXT_POSIX, "DXT_POSIX")            \
+        X(DXT_STDIO, "DXT_STDIO") X(DXT_MPIIO, "DXT_MPIIO") X(APMPI, "APMPI") X(PNETCDF_FILE, "PNETCDF_FILE") \
+            X(PNETCDF_VAR, "PNETCDF_VAR") X(LUSTRE, "LUSTRE") X(DFS, "DFS") X(DAOS, "DAOS") X(APXC, "APXC")   \
                 X(MDHIM, "MDHIM") X(BGQ, "BG/Q")
 #define LK_MODULE_NUMBER(name, text) LK_MODULE_NUMBER_##name,
 #define LK_MODULE_BIT(name, text) LK_MODULE_##name = 1 << LK_MODULE_NUMBER_##name,
@@ -38,7 +39,7 @@ struct lk_settings {
     const char *log_file, *darshan_log_file, *log_folder, *dated_log_root, *spool_root, *component, *codec, *clock,
         *resolution;
     const char *job_id_variable, *excluded_prefixes, *app_excludes, *app_includes, *rank_excludes, *rank_includes;
-    int64_t memory_alignment, spool_limit_mib;
+    int64_t memory_alignment, spool_limit_mib, frame_interval_ms;
     double small_io_trigger, unaligned_io_trigger;
 
     size_t name_filter_count, complaint_count, text_size;

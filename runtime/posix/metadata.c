@@ -50,6 +50,7 @@ struct lk_posix_cells *lk_posix_meta_on(struct lk_recorder *recorder, struct lk_
         lk_add(&change, &LK_CELLS_OF(row, posix)->opens, 1);
         stamp_open(&change, LK_CELLS_OF(row, posix), span);
     }
+    lk_region_count_time(&change, span);
     lk_change_commit(&change);
     lk_timeline_keep(recorder, span->end);
     return LK_CELLS_OF(row, posix);

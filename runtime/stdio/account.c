@@ -86,6 +86,7 @@ static void count_event(struct lk_recorder *recorder, struct lk_file *file, stru
            lk_busy_add(file, &file->busy[LEKHA_LAYER_STDIO][is_flush ? LK_WRITING : LK_META], span));
     if (event == LK_STDIO_SEEK) {
         lk_add(&change, &cells->seeks, 1);
+        lk_region_count_time(&change, span);
         lk_change_commit(&change);
         return;
     }

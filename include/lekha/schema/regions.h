@@ -23,7 +23,8 @@ enum lekha_fault {
     LEKHA_FAULT_TOO_DEEP,    /* An entry past the limit on nesting, inside `innermost`. It and its exit have no rows. */
     LEKHA_FAULT_NO_NAME,     /* A text was NULL or empty; `id` stands for it. */
     LEKHA_FAULT_LONG_NAME,   /* A text was cut short, to `id`. */
-    LEKHA_FAULT_BAD_VALUE,   /* A value of the counter `id` was not finite. It has no row. */
+    LEKHA_FAULT_BAD_VALUE,   /* A value of the counter `id` was NaN or too large. It has no row. */
+    LEKHA_FAULT_MANY_NAMES,  /* A new name came past the limit on their number; `id` stands for it. */
 };
 
 /* Values of frames.cause. */
@@ -86,7 +87,8 @@ enum lekha_frame_cause { LEKHA_FRAME_CALLED, LEKHA_FRAME_INTERVAL, LEKHA_FRAME_E
  * An exit that does not name the innermost region is a fault, and has no row of its own:
  * - If it names a region further out, that one ends, and all inside it end at the same time as mismatches. Their own
  *   exits, should they still come, are passed over.
- * - If it names no open region, the innermost one ends as a mismatch. With none open, nothing happens.
+ * - If it names no open region, the innermost one ends as a mismatch, unless one of the two is an instrumented
+ *   function. With none open, nothing happens.
  * A region that is never ended has a row too, which ends with its thread or process, even a killed one.
  *
  * I/O and MPI events come from the same clock. A call lies within the region that made it; an asynchronous one, or one
@@ -113,8 +115,8 @@ enum lekha_frame_cause { LEKHA_FRAME_CALLED, LEKHA_FRAME_INTERVAL, LEKHA_FRAME_E
  * A frame belongs to a process; `thread` is the one that ended it. The first begins with the process, and each other
  * where the one before ended. What follows the last has no row. Events belong to a frame by their time.
  *
- * Numbers rise from 0, and do so again after an exec. With an interval, frame k ends k + 1 intervals after the run
- * began, and numbers are skipped while a process is not yet there or makes no call that is recorded.
+ * Numbers rise from 0, and do so again after an exec. With an interval, frame k ends at the first recorded call that
+ * comes k + 1 intervals after the run began, or later: numbers are skipped while a process is absent or silent.
  */
 #define LEKHA_FRAME_COLUMNS(X) \
     LEKHA_EVENT_COLUMNS(X) \
@@ -153,7 +155,7 @@ enum lekha_frame_cause { LEKHA_FRAME_CALLED, LEKHA_FRAME_INTERVAL, LEKHA_FRAME_E
     LEKHA_OWNER_COLUMNS(X) \
     X(4, thread,     I64, NUMBER,    KEY,         "The thread's id") \
     X(5, fault,      I64, NUMBER,    KEY,         "0: exit on an empty stack, 1: mismatch, 2: left open, 3: too deep, " \
-                                                  "4: no name, 5: name too long, 6: value not finite") \
+                                                  "4: no name, 5: name too long, 6: bad value, 7: too many names") \
     X(6, id,         U64, NAME,      KEY,         "The name that the program gave; absent if it was too deep") \
     X(7, innermost,  U64, NAME,      KEY,         "The innermost open region, in a mismatch or too deep an entry") \
     X(8, count,      I64, COUNT,     SUM,         "How often it happened") \

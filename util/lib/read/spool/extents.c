@@ -153,6 +153,14 @@ struct lk_found lk_spool_object_at(const struct lk_spool *spool, uint32_t image,
     return extent ? object_in(extent, image, address - extent->address, size) : (struct lk_found){0};
 }
 
+void *lk_spool_alter(struct lk_spool *spool, uint32_t image, uint64_t address, size_t size)
+{
+    void *object = lk_spool_object_at(spool, image, address, size).object;
+    if (object)
+        extent_at(spool, image, address)->is_changed = true;
+    return object;
+}
+
 void lk_spool_undo(struct lk_spool *spool, const struct lk_found *found)
 {
     const struct lk_spool_recorder *recorder = found->object;

@@ -29,7 +29,7 @@ void lk_spool_compare_with_kernel(struct lk_spool *spool, struct lk_spooled_proc
         for (int side = LEKHA_READ; side <= LEKHA_WRITE; side++) {
             uint64_t seen =
                 process->seen_bytes[side] + (uint64_t)MAX(excluded[side], 0) + (uint64_t)MAX(other[side], 0);
-            uint64_t not_own = process->bytes_of_children[side] +
+            uint64_t not_own = process->bytes_of_children[side] + process->own_bytes[side] +
                                (row->pid == spool->header.creator_pid ? spool->header.mounts_size : 0);
             bool is_counted = process->kernel_bytes[side] >= 0;
             if (is_counted) {

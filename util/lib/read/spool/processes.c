@@ -1,4 +1,5 @@
 /* From the images in a spool to processes, and how each of them ended. */
+#include "format/regions.h"
 #include "job/clock.h"
 #include "job/system.h"
 #include "read/spool/spool.h"
@@ -109,6 +110,7 @@ static void take_image(struct lk_spooled_process *process, const struct lk_image
     process->end_ticks = has_exited ? head->end.ticks : head->start.ticks;
     process->unfinished_async += head->async_started - MIN(head->async_finished, head->async_started);
     process->row.lost_calls = (int64_t)((uint64_t)MAX(process->row.lost_calls, 0) + head->lost_calls);
+    process->own_bytes[LEKHA_READ] += head->own_bytes_read;
     process->row.executable = image->executable;
     process->row.command = image->command;
     process->row.ending = has_exited            ? LEKHA_ENDING_EXIT
@@ -150,6 +152,7 @@ static bool sort_object(struct lekha_log *log, const struct lk_found *found)
         [LK_OBJECT_RECORDER] = sizeof(struct lk_spool_recorder), [LK_OBJECT_ROW] = sizeof(struct lk_spool_row),
         [LK_OBJECT_EVENTS] = sizeof(struct lk_spool_events),     [LK_OBJECT_START] = sizeof(struct lk_spool_start),
         [LK_OBJECT_CHILD] = sizeof(struct lk_spool_child),       [LK_OBJECT_NOTICE] = sizeof(struct lk_spool_notice),
+        [LK_OBJECT_STACK] = sizeof(struct lk_spool_stack),
     };
     struct lk_spool *spool = log->state;
     uint32_t kind = __atomic_load_n(&((struct lk_spool_object *)found->object)->kind, __ATOMIC_ACQUIRE);
@@ -299,6 +302,7 @@ bool lk_spool_find_processes(struct lekha_log *log)
             return false;
     LK_EACH(struct lk_found, found, spool->found[LK_OBJECT_RECORDER])
         take_recorder(spool, found);
+    lk_spool_note_stacks(spool);
     spool->ns_per_tick = lk_clock_rate(spool->header.origin, spool->latest);
     return relate_processes(log);
 }

@@ -45,7 +45,8 @@ static enum lekha_status open_log(struct lekha_log *log)
     snprintf(log->storage.version, sizeof log->storage.version, "%d", LK_SPOOL_VERSION);
     log->ticks_per_second = 1000000000 / spool->header.resolution_ns;
     bool has_memory = lk_spool_find_extents(log) && lk_spool_find_processes(log) && lk_spool_index_records(log) &&
-                      lk_spool_index_timeline(log) && lk_spool_fill_catalog(log) && lk_spool_add_notices(log);
+                      lk_spool_index_timeline(log) && lk_spool_fill_catalog(log) && lk_spool_add_notices(log) &&
+                      lk_spool_finish_regions(log);
     return has_memory ? LEKHA_OK : lk_no_memory(&log->error);
 }
 
@@ -53,11 +54,15 @@ static enum lekha_status next_batch(struct lekha_scan *scan)
 {
     if (scan->batch.table == LK_TABLE(heatmap))
         return lk_spool_next_heatmaps(scan);
+    if (scan->batch.table == LK_TABLE(region_events))
+        return lk_spool_next_visits(scan);
     return scan->batch.table->kind == LK_EVENTS ? lk_spool_next_events(scan) : lk_spool_next_records(scan);
 }
 
 static void end_scan(struct lekha_scan *scan)
 {
+    if (scan->batch.table == LK_TABLE(region_events))
+        lk_spool_end_visits(scan);
     free(scan->state);
 }
 
@@ -75,8 +80,10 @@ static void close_log(struct lekha_log *log)
         lk_buffer_free(lists[i]);
     for (size_t i = 0; i < LK_COUNT_OF(spool->found); i++)
         lk_buffer_free(&spool->found[i]);
-    for (size_t i = 0; i < LK_TABLE_COUNT; i++)
+    for (size_t i = 0; i < LK_TABLE_COUNT; i++) {
         lk_buffer_free(&spool->records[i]);
+        lk_buffer_free(&spool->extra_rows[i]);
+    }
     lk_index_free(&spool->untraced);
     if (spool->mapping)
         munmap(spool->mapping, spool->mapping_size);

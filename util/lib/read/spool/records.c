@@ -328,5 +328,11 @@ enum lekha_status lk_spool_next_records(struct lekha_scan *scan)
         has_memory = record->first_part == LK_NO_INDEX || add_record(spool, record, &entries, &scan->batch);
     }
     lk_buffer_free(&entries);
+    const struct lk_buffer *extra = &spool->extra_rows[lk_table_index(scan->batch.table)];
+    size_t size = (size_t)scan->batch.table->column_count * sizeof(union lk_cell);
+    for (size_t at; has_memory && scan->batch.rows < target &&
+                    (at = (scan->position - LK_ITEM_COUNT(*records, struct lk_record)) * size) < extra->size;
+         scan->position++)
+        has_memory = lk_batch_add_row(&scan->batch, extra->bytes + at);
     return has_memory ? LEKHA_OK : lk_no_memory(&scan->log->error);
 }

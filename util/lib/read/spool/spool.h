@@ -37,7 +37,7 @@ struct lk_spooled_process {
     uint32_t parent; /* Or LK_NO_INDEX. */
     bool is_left_out, is_running, has_records;
     uint64_t start_ticks, end_ticks;
-    uint64_t seen_bytes[2], bytes_of_children[2];
+    uint64_t seen_bytes[2], bytes_of_children[2], own_bytes[2] /* The runtime's. */;
     int64_t kernel_bytes[2]; /* With those of the children it waited for; -1 if unknown. */
     uint64_t unfinished_async;
     const char *unrecorded_program;
@@ -73,6 +73,7 @@ struct lk_spool {
     struct lk_buffer extents, images, processes, jobs; /* Of the structs above. */
     struct lk_buffer found[LK_OBJECT_PART];            /* struct lk_found, by kind and in order of the images. */
     struct lk_buffer parts, blocks, records[LK_TABLE_COUNT];
+    struct lk_buffer extra_rows[LK_TABLE_COUNT]; /* Row structs that the reader adds to a table of records. */
     struct lk_index untraced; /* Of lk_key_pair(process, id): files that the trace triggers leave out. */
 };
 
@@ -102,6 +103,9 @@ bool lk_spool_walk(struct lekha_log *log, uint32_t image, bool (*visit)(struct l
 /* The object at an address of an image's, if it is there and has at least `size` bytes; else its `object` is NULL. */
 struct lk_found lk_spool_object_at(const struct lk_spool *spool, uint32_t image, uint64_t address, size_t size);
 
+/* The same, for changing it in our private mapping; NULL if it is not there. */
+void *lk_spool_alter(struct lk_spool *spool, uint32_t image, uint64_t address, size_t size);
+
 /* Takes back the operation that a recorder was in the middle of. */
 void lk_spool_undo(struct lk_spool *spool, const struct lk_found *recorder);
 
@@ -129,6 +133,22 @@ bool lk_spool_add_notices(struct lekha_log *log);
 bool lk_spool_index_timeline(struct lekha_log *log);
 enum lekha_status lk_spool_next_heatmaps(struct lekha_scan *scan);
 enum lekha_status lk_spool_next_events(struct lekha_scan *scan);
+
+/* Completes an image's events from row `first` on, given their times and that many fields as the spool has them. */
+void lk_spool_finish_events(const struct lk_spool *spool, const struct lk_image *image, struct lekha_batch *batch,
+                            size_t first, int fields);
+
+/* visits.c: the table `region_events`. */
+enum lekha_status lk_spool_next_visits(struct lekha_scan *scan);
+void lk_spool_end_visits(struct lekha_scan *scan);
+
+/* regions.c. The first goes before the catalog is filled, and the second after. */
+void lk_spool_note_stacks(struct lk_spool *spool);
+bool lk_spool_finish_regions(struct lekha_log *log);
+
+/* When an image ended, or was last known to run, in ticks. */
+uint64_t lk_image_end(const struct lk_spool *spool, uint32_t image);
+bool lk_image_is_running(const struct lk_spool *spool, uint32_t image);
 
 static inline double lk_spool_ns(const struct lk_spool *spool, uint64_t ticks)
 {

@@ -166,8 +166,9 @@ static size_t decode_events(const struct lk_spool *spool, const struct lk_block 
     return row;
 }
 
-/* Turns serials into ids and -1 into absence, from row `first` on. */
-static void finish_column(const struct lk_image *image, struct lekha_batch *batch, int c, size_t first)
+/* Turns serials into ids, ticks into seconds and -1 into absence, from row `first` on. */
+static void finish_column(const struct lk_spool *spool, const struct lk_image *image, struct lekha_batch *batch, int c,
+                          size_t first)
 {
     const struct lk_column_schema *schema = &batch->table->columns[c];
     struct lk_column column = batch->columns[c];
@@ -175,11 +176,31 @@ static void finish_column(const struct lk_image *image, struct lekha_batch *batc
     for (size_t row = first; schema->unit == LK_UNIT_NAME && row < rows; row++)
         column.cells[row].u =
             column.cells[row].u - 1 < names ? LK_ITEMS(image->name_ids, uint64_t)[column.cells[row].u - 1] : UINT64_MAX;
+    for (size_t row = first; schema->unit == LK_UNIT_SECONDS && row < rows; row++)
+        column.cells[row].f = lk_seconds_on_grid((double)column.cells[row].u * spool->ns_per_tick, 1);
     bool can_lack = schema->unit != LK_UNIT_SIGNED && schema->type != LEKHA_F64;
     for (size_t row = first; row < rows; row++)
         column.absent[row] = can_lack & (column.cells[row].i == -1);
     if (schema->type == LEKHA_TEXT)
         lk_batch_fill_absent(batch, c, first, rows - first);
+}
+
+void lk_spool_finish_events(const struct lk_spool *spool, const struct lk_image *image, struct lekha_batch *batch,
+                            size_t first, int fields)
+{
+    const struct lk_processes_row *owner = &lk_process_at(spool, image->process)->row;
+    size_t count = batch->rows - first;
+    lk_batch_fill(batch, LK_COL_JOB, first, count, (union lk_cell){.i = owner->job});
+    lk_batch_fill(batch, LK_COL_PROCESS, first, count, (union lk_cell){.i = owner->process});
+    lk_batch_fill(batch, LK_COL_RANK, first, count, (union lk_cell){.i = owner->rank});
+    memset(batch->columns[LK_COL_START].absent + first, false, count);
+    memset(batch->columns[LK_COL_END].absent + first, false, count);
+    for (int field = 0; column_of_field(field) < batch->table->column_count; field++) {
+        if (field < fields)
+            finish_column(spool, image, batch, column_of_field(field), first);
+        else
+            lk_batch_fill_absent(batch, column_of_field(field), first, count);
+    }
 }
 
 static bool drop_untraced(const struct lk_spool *spool, uint32_t process, struct lekha_batch *batch, size_t first)
@@ -198,7 +219,6 @@ static bool add_events(struct lk_spool *spool, const struct lk_block *block, str
                        struct lekha_batch *batch, size_t target)
 {
     const struct lk_image *image = lk_image_at(spool, block->found.image);
-    const struct lk_processes_row *owner = &lk_process_at(spool, image->process)->row;
     const struct lk_spool_events *events = block->found.object;
     int fields =
         (int)MIN(MIN(events->fields, LK_EVENT_FIELDS), (uint32_t)(batch->table->column_count - LK_EVENT_COLUMNS + 1));
@@ -208,18 +228,7 @@ static bool add_events(struct lk_spool *spool, const struct lk_block *block, str
     batch->rows = decode_events(spool, block, fields, cursor, batch, target);
     lk_spool_touch(spool, bytes - (size_t)(cursor->in.end - cursor->in.at));
 
-    size_t count = batch->rows - first;
-    lk_batch_fill(batch, LK_COL_JOB, first, count, (union lk_cell){.i = owner->job});
-    lk_batch_fill(batch, LK_COL_PROCESS, first, count, (union lk_cell){.i = owner->process});
-    lk_batch_fill(batch, LK_COL_RANK, first, count, (union lk_cell){.i = owner->rank});
-    memset(batch->columns[LK_COL_START].absent + first, false, count);
-    memset(batch->columns[LK_COL_END].absent + first, false, count);
-    for (int field = 0; column_of_field(field) < batch->table->column_count; field++) {
-        if (field < fields)
-            finish_column(image, batch, column_of_field(field), first);
-        else
-            lk_batch_fill_absent(batch, column_of_field(field), first, count);
-    }
+    lk_spool_finish_events(spool, image, batch, first, fields);
     return !spool->untraced.count || batch->table != LK_TABLE(trace) ||
            drop_untraced(spool, image->process, batch, first);
 }
