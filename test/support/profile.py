@@ -3,7 +3,7 @@ import os
 from pathlib import Path
 
 from support import native
-from support.tools import RUNTIME, run
+from support.tools import BUILD, RUNTIME, program, run
 
 
 class Profile:
@@ -41,9 +41,10 @@ class Profile:
         return [row["text"] for row in self.tables["notices"] if row["kind"] == kind]
 
 
-def profile(*command, trace=False, log="run.lekha", only=None, **options):
-    """Runs a command under lekha-run. The options are those of tools.run."""
-    return Profile(log, run("lekha-run", "-o", log, *["--trace"] * trace, "--", *command, **options), only)
+def profile(*command, trace=False, log="run.lekha", only=None, wrapper=(), **options):
+    """Runs a command under lekha-run, and that under `wrapper`. The options are those of tools.run."""
+    launcher = [*wrapper, BUILD / "bin/lekha-run", "-o", log, *["--trace"] * trace, "--"]
+    return Profile(log, run(*launcher, *command, **options), only)
 
 
 def preload(log="run.lekha", **settings):
@@ -54,3 +55,12 @@ def preload(log="run.lekha", **settings):
 def spools():
     """What is in this test's spool folder."""
     return sorted(Path(os.environ["LEKHA_SPOOL"]).iterdir())
+
+
+def cases(name, *flags):
+    """Builds test/runtime/programs/NAME.c, which is run with the name of one of its cases."""
+    return program(f"test/runtime/programs/{name}.c", *flags)
+
+
+def pick(row, *columns):
+    return tuple(row[column] for column in columns)
