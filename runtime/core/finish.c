@@ -12,6 +12,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 enum { STACK_SIZE = 32 << 10, NOT_STARTED = 127 };
@@ -51,8 +52,15 @@ static int run_apart(int (*function)(void *), char *stack)
     return WIFEXITED(status) ? WEXITSTATUS(status) : NOT_STARTED;
 }
 
+/* What the program has limited for itself must not keep the log from being written. */
 static int execute_packer(void *unused __attribute__((unused)))
 {
+    static const int resources[] = {RLIMIT_NOFILE, RLIMIT_FSIZE, RLIMIT_AS, RLIMIT_DATA};
+    for (size_t i = 0; i < LK_COUNT_OF(resources); i++) {
+        struct rlimit limit;
+        if (LK_SYS(prlimit64, 0, resources[i], NULL, &limit) == 0)
+            LK_SYS(prlimit64, 0, resources[i], (&(struct rlimit){limit.rlim_max, limit.rlim_max}), NULL);
+    }
     LK_SYS(execve, packer.path, packer.arguments, packer.environment);
     return NOT_STARTED;
 }

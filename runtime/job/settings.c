@@ -108,8 +108,6 @@ static void complain(struct lk_settings *settings, const char *where, const char
     char *text = settings->complaints[settings->complaint_count++];
     snprintf(text, LK_COMPLAINT_SIZE, "ignoring %.140s '%.60s%s': %s", where, value, strlen(value) > 60 ? "..." : "",
              fault);
-    for (; *text; text++)
-        *text = (char)((unsigned char)*text < ' ' ? '?' : *text);
 }
 
 /* Whether `word`, in any letter case, is among words that are each followed by a space. */

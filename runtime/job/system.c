@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/uio.h>
 #include <time.h>
 
 void *lk_sys_map(void *address, size_t size, int flags, int fd, uint64_t offset)
@@ -58,8 +57,17 @@ void lk_say(const char *text)
     /* A closed pipe or a file at its size limit answers with a signal, which must not reach the program. */
     uint64_t fatal = 1ULL << (SIGPIPE - 1) | 1ULL << (SIGXFSZ - 1), before;
     LK_SYS(rt_sigprocmask, SIG_BLOCK, &fatal, &before, sizeof fatal);
-    struct iovec parts[] = {{"lekha: ", strlen("lekha: ")}, {(char *)text, strlen(text)}, {"\n", 1}};
-    long result = LK_SYS(writev, 2, parts, 3);
+    char line[1024];
+    long result = 0;
+    for (size_t length = (size_t)(stpcpy(line, "lekha: ") - line); text && result >= 0; length = 0) {
+        for (; *text && length < sizeof line - 1; text++)
+            line[length++] = (char)((unsigned char)*text < ' ' ? '?' : *text);
+        if (!*text) {
+            line[length++] = '\n';
+            text = NULL;
+        }
+        result = LK_SYS(write, 2, line, length);
+    }
     if (result == -EPIPE || result == -EFBIG)
         LK_SYS(rt_sigtimedwait, &fatal, NULL, &(struct timespec){0}, sizeof fatal);
     LK_SYS(rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof before);

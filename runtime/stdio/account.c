@@ -47,7 +47,10 @@ LK_INLINE void end_transfer(struct lk_stream_call *call, enum lekha_operation op
         uint64_t again = operation == LEKHA_READ ? MIN(stream->pushed_back, bytes) : 0;
         int64_t offset = stream->position + (int64_t)again;
         stream->pushed_back -= again;
-        stream->position += (int64_t)bytes;
+        if (LK_LIKELY(stream->user == &lk_thread))
+            stream->position += (int64_t)bytes;
+        else
+            __atomic_fetch_add(&stream->position, (int64_t)bytes, __ATOMIC_RELAXED);
         if (LK_LIKELY(!call->span.start)) {
             uint64_t now = lk_now();
             count_transfer(call->file, operation, &(struct lk_span){now, now, 0}, calls, offset, bytes - again);

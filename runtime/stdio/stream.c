@@ -88,41 +88,47 @@ struct lk_stream *lk_stream_adopt(FILE *fp)
         return stream;
     lk_lock();
     if (!(stream = find(fp)) && (stream = lk_stream_follow(fp, description)))
-        stream->has_stale_marks = true;
+        stream->marks = LK_MARKS_NEW;
     lk_unlock();
     return stream;
 }
 
 /* Each byte stands for one call of the inlined function. */
-static void count_inlined(struct lk_stream *stream, const FILE *fp)
+static void count_inlined(struct lk_stream *stream, int64_t bytes)
 {
-    enum lekha_operation operation = fp->_flags & IS_PUTTING ? LEKHA_WRITE : LEKHA_READ;
-    ptrdiff_t bytes = fp->_IO_read_end == stream->read_end ? fp->_IO_read_ptr - stream->read_mark : 0;
-    if (operation == LEKHA_WRITE) {
-        /* libc may have flushed the buffer since. */
-        bool is_mark_in_buffer = stream->write_mark >= fp->_IO_write_base && stream->write_mark <= fp->_IO_write_ptr;
-        bytes = fp->_IO_write_ptr - (is_mark_in_buffer ? stream->write_mark : fp->_IO_write_base);
-    }
-    /* If a second thread has just begun, the movement may be its doing. */
-    __atomic_thread_fence(__ATOMIC_ACQUIRE);
-    if (bytes <= 0 || fp->_mode > 0 ||
-        (stream->is_in_call && __atomic_load_n(&stream->user, __ATOMIC_RELAXED) != &lk_thread))
+    enum lekha_operation operation = stream->fp->_flags & IS_PUTTING ? LEKHA_WRITE : LEKHA_READ;
+    if (bytes <= 0 || stream->fp->_mode > 0)
         return;
-    uint64_t again = operation == LEKHA_READ && stream->pushed_back ? MIN(stream->pushed_back, (uint64_t)bytes) : 0,
-             now = lk_now();
+    uint64_t again = operation == LEKHA_READ ? MIN(stream->pushed_back, (uint64_t)bytes) : 0, now = lk_now();
     stream->pushed_back -= again;
     lk_stdio_count(stream->file, operation, &(struct lk_span){now, now, 0}, (uint64_t)bytes,
                    stream->position + (int64_t)again, (uint64_t)bytes - again);
     stream->position += bytes;
 }
 
+static int64_t bytes_past_marks(const struct lk_stream *stream, const FILE *fp)
+{
+    ptrdiff_t bytes = fp->_IO_read_end == stream->read_end ? fp->_IO_read_ptr - stream->read_mark : 0;
+    if (fp->_flags & IS_PUTTING) {
+        /* libc may have flushed the buffer since. */
+        bool is_mark_in_buffer = stream->write_mark >= fp->_IO_write_base && stream->write_mark <= fp->_IO_write_ptr;
+        bytes = fp->_IO_write_ptr - (is_mark_in_buffer ? stream->write_mark : fp->_IO_write_base);
+    }
+    /* If a second thread has just begun, the movement may be its doing. */
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    return stream->is_in_call && __atomic_load_n(&stream->user, __ATOMIC_RELAXED) != &lk_thread ? 0 : bytes;
+}
+
 static void catch_up(struct lk_stream *stream, const FILE *fp)
 {
-    if (stream->has_stale_marks)
+    const struct lk_description *description = stream->description;
+    if (stream->marks == LK_MARKS_VALID && lk_stream_has_moved(stream, fp))
+        count_inlined(stream, bytes_past_marks(stream, fp));
+    else if (stream->marks == LK_MARKS_OVERRUN && lk_offset_is_known(description) && !description->appends)
+        count_inlined(stream, lk_stream_tell(stream) - stream->position);
+    else if (stream->marks != LK_MARKS_VALID)
         learn_position(stream, fp->_flags & IS_PUTTING);
-    else if (lk_stream_has_moved(stream, fp))
-        count_inlined(stream, fp);
-    stream->has_stale_marks = false;
+    stream->marks = LK_MARKS_VALID;
     lk_stream_mark(stream, fp);
 }
 
@@ -152,7 +158,7 @@ void lk_stream_take_slowly(struct lk_stream_call *call, enum lk_locking locking)
         _pthread_cleanup_push(&call->unlocking, unlock_stream, call->fp);
     }
     if (stream->is_in_call)
-        stream->has_stale_marks = true;
+        stream->marks = LK_MARKS_OVERRUN;
     else
         catch_up(stream, call->fp);
 }
@@ -185,8 +191,8 @@ void lk_streams_forget(int fd, struct lk_stream *streams)
     for (struct lk_stream *stream = streams; stream; stream = stream->next) {
         /* Any other FILE may have been freed by libc itself. */
         if (stream->fp && stream->fp == standard && stream->user == &lk_thread && !stream->is_in_call &&
-            !stream->has_stale_marks)
-            count_inlined(stream, stream->fp);
+            stream->marks == LK_MARKS_VALID)
+            count_inlined(stream, bytes_past_marks(stream, stream->fp));
         stream->fp = NULL;
     }
 }
@@ -204,7 +210,7 @@ uint64_t lk_streams_settle(void)
         unflushed += (uint64_t)MAX(fp->_IO_write_ptr - fp->_IO_write_base, 0);
         if (stream->user != &lk_thread && stream->user && lk_stream_has_moved(stream, fp))
             __atomic_store_n(&stream->user, LK_MANY_THREADS, __ATOMIC_SEQ_CST);
-        if (!stream->is_in_call && lk_stream_has_moved(stream, fp))
+        if (!stream->is_in_call && (lk_stream_has_moved(stream, fp) || stream->marks == LK_MARKS_OVERRUN))
             catch_up(stream, fp);
         funlockfile(fp);
     }

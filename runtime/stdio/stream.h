@@ -10,6 +10,9 @@
 #include <pthread.h>
 #include <stdio.h>
 
+/* The marks mean nothing in a stream that is new to us, or once a call has overlapped one of its first user's. */
+enum lk_marks { LK_MARKS_VALID, LK_MARKS_NEW, LK_MARKS_OVERRUN };
+
 /* Reused but never freed, like a description. */
 struct __attribute__((aligned(64))) lk_stream {
     FILE *fp; /* NULL while unused. */
@@ -19,7 +22,7 @@ struct __attribute__((aligned(64))) lk_stream {
     int64_t position;
     uint64_t pushed_back;     /* Bytes that were counted once and will be read again. */
     volatile bool is_in_call; /* Of its first user, who takes no lock. */
-    bool has_stale_marks;     /* It is new to us, or a call overlapped one of that user's. */
+    uint8_t marks;             /* enum lk_marks */
     struct lk_description *description;
     struct lk_stream *next;
 };

@@ -5,29 +5,32 @@ from pathlib import Path
 
 import pytest
 
+from support import native
 from support.profile import Profile, cases, pick, preload, profile, spools
 from support.tools import BUILD, RUNTIME, program, run
 
 pytestmark = pytest.mark.usefixtures("lines")
 
 
-def hazard(case, **settings):
+def hazard(case, only=None):
     """Without the launcher, since the runtime then has more to do."""
-    done = run(cases("hazards", "-Wl,-z,now"), case, env=preload(LEKHA_TRACE=1, **settings))
+    done = run(cases("hazards", "-Wl,-z,now"), case, env=preload(LEKHA_TRACE=1))
     assert not done.stdout and not done.stderr and not spools()
-    return Profile("run.lekha")
+    return Profile("run.lekha", only=only)
 
 
 def test_io_in_signal_handlers_is_counted_exactly():
-    log = hazard("signal_handlers")
-    for name in ("out", "handler", "stream"):
-        assert log.moved(name) == (0, os.path.getsize(name)) and len(log.transfers(name)) == os.path.getsize(name)
+    log = hazard("signal_handlers", only=("jobs", "names", "posix", "stdio"))
+    sizes = {name: os.path.getsize(name) for name in ("out", "handler", "stream")}
+    assert {name: log.moved(name)[1] for name in sizes} == sizes
+    assert native.row_count(log.path, "trace") == sum(sizes.values()) + 2 * sizes["handler"] + len(["open", "fopen"])
 
 
 def test_handlers_may_leave_by_longjmp():
-    log = hazard("long_jumps")
+    log = hazard("long_jumps", only=("jobs", "names", "posix"))
     row = log.row("posix", "in")
-    assert log.moved("out") == (0, 100) and row["bytes_read"] == 10 * row["reads"] == 10 * len(log.transfers("in"))
+    assert log.moved("out") == (0, 100) and row["bytes_read"] == 10 * row["reads"]
+    assert native.row_count(log.path, "trace") == row["reads"] + len(["open", "open", "write"])
 
 
 def test_handlers_may_have_small_stacks():

@@ -225,4 +225,4 @@ def test_a_stage_with_its_own_component_or_log_is_kept_apart():
     log = profile("sh", "-c", "LEKHA_COMPONENT=solver cp /bin/true a; LEKHA_LOGFILE=other.lekha cp a b; true")
     assert [job["component"] for job in log.tables["jobs"]] == ["sh", "solver"] and log.row("posix", "a")["job"] == 1
     assert not log.rows("posix", "b") and Profile("other.lekha").moved("b") == (0, os.path.getsize("b"))
-    assert not log.tables["notices"]
+    assert [notice["kind"] for notice in log.tables["notices"]] == ["unprofiled"]

@@ -19,7 +19,7 @@ COMMANDS = [
     "dd if=in of=out bs=30000", "dd if=in of=out bs=512 conv=ucase,fsync", "gzip -k in", "gzip <in | gunzip >out",
     f"sqlite3 db '{SQL}' >out", "cat in in >out", "cp in out", "cp -r tree copy", "sort in -o out",
     "sort -S 64k -T . in >out", "uniq -c in out", "cut -c2-5 in >out", "tr a-z A-Z <in >out", "wc in >out",
-    "tac in >out", "tee a b <in >out", "split -b 50000 in", "sha256sum in >out", "base64 in >out", "od -c in >out",
+    "tac in >out", "tee a b <in >out", "split -b 50000 in", "sha256sum in >out", "base64 in >out", "od -c tree/4 >out",
     "paste in in >out", "nl in >out", "head -c 999 in >out", "seq 50000 >out", "ls -l tree missing >out 2>err || true",
     "sed s/a/bb/ in >out", "sed -i s/a/bb/ in", "awk '{print $2}' in >out", "grep -c a in >out", "diff in in.2 >out; true",
     "tar cf t.tar tree && mkdir x && tar xf t.tar -C x", "tar czf t.tgz tree", "bzip2 -k in", "xz -k -T2 in",

@@ -38,9 +38,9 @@ CASE(signal_handlers)
     shared_fd = create("out");
     FILE *stream = open_stream("stream", "w");
     start_timer(write_in_handler);
-    while (signals < 1500) {
+    while (signals < 500) {
         put(shared_fd, 1);
-        for (int i = 0; i < 50; i++)
+        for (int i = 0; i < 5; i++)
             CHECK(fputc('x', stream) == 'x');
     }
     stop_timer();

@@ -4,7 +4,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 /* The notices are in the log; the program's standard error gets only what is not. */
@@ -14,15 +13,9 @@ static void tell(const char *kind, const char *text)
         lk_say(text);
 }
 
-/* What the program closed or limited for itself must not keep the log from being written. */
-static void make_room(void)
+/* Else the spool or the log could take the place of a standard error that the program has closed. */
+static void fill_standard_descriptors(void)
 {
-    static const int resources[] = {RLIMIT_NOFILE, RLIMIT_FSIZE, RLIMIT_AS, RLIMIT_DATA};
-    for (size_t i = 0; i < LK_COUNT_OF(resources); i++) {
-        struct rlimit limit;
-        if (getrlimit(resources[i], &limit) == 0)
-            setrlimit(resources[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
-    }
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0)
             open("/dev/null", O_RDWR);
@@ -34,6 +27,6 @@ int main(int argc, char **argv)
         fputs("lekha-pack is started by liblekha.so. To turn a spool into a log, use lekha-merge.\n", stderr);
         return 2;
     }
-    make_room();
+    fill_standard_descriptors();
     return lk_pack(argv[1], tell) != LEKHA_OK;
 }
