@@ -32,6 +32,7 @@ enum lk_spool_flag {
     LK_SPOOL_KEEP_OLD_LOG = 2, /* Another run's log at the same path must stay. */
     LK_SPOOL_NO_REDUCTION = 4, /* Each rank's records are to be shown as they are. */
     LK_SPOOL_WARNED_OF_LOG = 8,
+    LK_SPOOL_WARNED_OF_OLD_LOG = 1 << 16,
 };
 
 /* At offset 0. The text of /proc/self/mounts follows, and then the extents. */

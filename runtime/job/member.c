@@ -186,6 +186,12 @@ static void give_warnings(struct lk_run *run, const struct lk_settings *settings
     }
     /* Now rather than at the end, when many programs have closed their standard error. */
     int log_error = is_first ? lk_run_check_log(run) : 0;
+    if (is_first && run->identity.rank < 0 && (run->header->flags & LK_SPOOL_KEEP_OLD_LOG) &&
+        LK_SYS(faccessat, AT_FDCWD, run->log_path, F_OK) == 0) {
+        run->header->flags |= LK_SPOOL_WARNED_OF_OLD_LOG;
+        sprintf(text, "DARSHAN_LOGFILE exists already, so the new log gets .%016" PRIx64 " before its suffix", run->id);
+        lk_say(text);
+    }
     if (log_error) {
         run->header->flags |= LK_SPOOL_WARNED_OF_LOG;
         snprintf(text, sizeof run->scratch, "cannot write the log %s: %s; " LK_KEPT_SPOOL_FORMAT, run->log_path,

@@ -176,10 +176,13 @@ LK_WRAPPER(int, fflush_unlocked, (FILE * fp))
 LK_ON_STREAM(int, setvbuf, (FILE * fp, char *buffer, int mode, size_t size), (fp, buffer, mode, size), fp, LK_LOCKING,
              LK_META, LK_ANY_SIZE, lk_stream_end(&call))
 
-/* The descriptor is known already, so this is no open. C++ streams call it before every transfer: it is not timed. */
+/*
+ * The descriptor is known already, so this is no open. C++ streams call it before every transfer: it is not timed.
+ * Most programs ask it of the standard streams as they end, which is no reason for a record.
+ */
 static int count_fileno(int fd)
 {
-    struct lk_description *description = lk_is_attached() ? lk_description_known(fd) : NULL;
+    struct lk_description *description = fd > 2 && lk_is_attached() ? lk_description_known(fd) : NULL;
     if (description && (description->file->modules & LK_MODULE_POSIX))
         lk_posix_meta(&(struct lk_call){.file = description->file}, LK_COUNTED(filenos));
     return fd;

@@ -3,6 +3,7 @@
 #include "format/hash.h"
 #include "job/clock.h"
 #include "job/system.h"
+#include "write/output.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -10,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -63,6 +65,18 @@ static void add_image(struct lk_launcher *launcher, char *const *command)
     lk_extent_publish(run, launcher->extent, lk_hash(&image->start, sizeof image->start, (uint64_t)image->pid), 0);
 }
 
+/* Permissions do not tell all. A pipe or a device is left alone, as its reader would take this for the log. */
+static enum lekha_status try_writing(struct lk_launcher *launcher)
+{
+    struct stat file;
+    struct lk_output output;
+    if (launcher->run.identity.rank > 0 || (stat(launcher->run.log_path, &file) == 0 && !S_ISREG(file.st_mode)))
+        return LEKHA_OK;
+    enum lekha_status status = lk_output_open(&output, launcher->run.log_path, &launcher->error);
+    lk_output_close(&output, LEKHA_INVALID);
+    return status;
+}
+
 enum lekha_status lk_launcher_prepare(struct lk_launcher *launcher, char *const *command)
 {
     struct lk_run *run = &launcher->run;
@@ -77,7 +91,9 @@ enum lekha_status lk_launcher_prepare(struct lk_launcher *launcher, char *const 
     }
     if ((errno = lk_run_check_log(run)))
         return lk_fail(&launcher->error, LEKHA_IO_ERROR, "cannot write the log %s: %m", run->log_path);
-    enum lekha_status status = preload_runtime(launcher);
+    enum lekha_status status = try_writing(launcher);
+    if (status == LEKHA_OK)
+        status = preload_runtime(launcher);
     if (status != LEKHA_OK)
         return status;
     if (!lk_run_join(run, &launcher->settings))

@@ -118,7 +118,8 @@ static enum lekha_status save(struct lekha_log *spool, const struct lk_spool_hea
         tag_path(&to, text);
         snprintf(text, sizeof text, "DARSHAN_LOGFILE exists already, so the log is %s", to.path);
         lekha_close(earlier);
-        if (!(is_same_run = (earlier = open_earlier(to.path))))
+        is_same_run = (earlier = open_earlier(to.path));
+        if (!is_same_run && !(header->flags & LK_SPOOL_WARNED_OF_OLD_LOG))
             listener(NULL, text);
     }
     char codec_name[sizeof header->codec + 1];

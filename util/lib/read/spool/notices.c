@@ -26,6 +26,8 @@ void lk_spool_compare_with_kernel(struct lk_spool *spool, struct lk_spooled_proc
         const int64_t other[] = {row->other_bytes_read, row->other_bytes_written};
         int64_t *own[] = {&row->kernel_bytes_read, &row->kernel_bytes_written};
         int64_t *unseen[] = {&row->unseen_bytes_read, &row->unseen_bytes_written};
+        if (process->unrecorded_program && process->parent != LK_NO_INDEX)
+            lk_process_at(spool, process->parent)->has_unrecorded_child = true;
         for (int side = LEKHA_READ; side <= LEKHA_WRITE; side++) {
             uint64_t seen =
                 process->seen_bytes[side] + (uint64_t)MAX(excluded[side], 0) + (uint64_t)MAX(other[side], 0);
@@ -64,10 +66,11 @@ static bool add_process_notices(struct lk_catalog *catalog, const struct lk_spoo
     if (process->unrecorded_program)
         added &= lk_catalog_notice(
             catalog, job, number, "unprofiled",
-            "the I/O of %s is not recorded: it is statically linked or setuid, or was started without the preload%s",
+            "the I/O of %s is not recorded: it is statically linked or setuid, or was started without the preload "
+ "or with a log of its own%s",
             process->unrecorded_program, row->ending == LEKHA_ENDING_EXIT ? "" : ", or never finished starting");
-    if (is_notable(LEKHA_READ, row->unseen_bytes_read, row->kernel_bytes_read) ||
-        is_notable(LEKHA_WRITE, row->unseen_bytes_written, row->kernel_bytes_written))
+    if (!process->has_unrecorded_child && (is_notable(LEKHA_READ, row->unseen_bytes_read, row->kernel_bytes_read) ||
+        is_notable(LEKHA_WRITE, row->unseen_bytes_written, row->kernel_bytes_written)))
         added &= lk_catalog_notice(catalog, job, number, "unseen",
                                    "the kernel counted %" PRId64 " more bytes read and %" PRId64
                                    " more written than were seen, on files, pipes or devices",

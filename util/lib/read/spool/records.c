@@ -100,14 +100,15 @@ static void take_totals(struct lk_spooled_process *process, const struct lekha_t
 
 /*
  * C++ streams call fopen and then use the descriptor alone. Their open goes to the POSIX record, so that the file has
- * one open and no empty STDIO record. A standard stream that was never used is left out, as in Darshan.
+ * one open and no empty STDIO record. An inherited stream that was never used is left out, as in Darshan.
  */
 static void settle_stream(struct lk_spool *spool, const struct grouping *grouping, struct lk_record *stream)
 {
-    uint64_t transfers = 0, controls = 0, filenos = 0, raw_transfers = 0, id = 0;
+    uint64_t transfers = 0, controls = 0, filenos = 0, raw_transfers = 0, opens = 0, id = 0;
     EACH_PART(part, spool, stream->first_part) {
         id = CELLS(part, stdio)->id;
         transfers |= CELLS(part, stdio)->reads | CELLS(part, stdio)->writes | CELLS(part, stdio)->bytes_read;
+        opens |= CELLS(part, stdio)->opens;
         controls |= CELLS(part, stdio)->seeks | CELLS(part, stdio)->fdopens;
         lk_spool_touch(spool, part->found.size);
     }
@@ -120,7 +121,7 @@ static void settle_stream(struct lk_spool *spool, const struct grouping *groupin
     }
     if (filenos && raw_transfers)
         file->borrowed = stream->first_part;
-    if ((filenos && raw_transfers) || (!transfers && is_standard_stream(id)))
+    if ((filenos && raw_transfers) || !(transfers || controls || opens))
         stream->first_part = LK_NO_INDEX;
 }
 

@@ -36,6 +36,7 @@ struct lk_spooled_process {
     uint32_t first_image, image_count;
     uint32_t parent; /* Or LK_NO_INDEX. */
     bool is_left_out, is_running, has_records;
+    bool has_unrecorded_child; /* Whose own notice explains this process's gap to the kernel. */
     uint64_t start_ticks, end_ticks;
     uint64_t seen_bytes[2], bytes_of_children[2], own_bytes[2] /* The runtime's. */;
     int64_t kernel_bytes[2]; /* With those of the children it waited for; -1 if unknown. */
