@@ -120,7 +120,8 @@ struct lk_spool_recorder {
     uint64_t dropped_events, folded_opens;
     struct lk_anchor latest;
     uint64_t heatmaps[LK_HEAT_LAYERS]; /* Addresses, by enum lekha_layer. */
-    uint64_t reserved[8];
+    uint64_t folder_stats, folder_stat_ticks;
+    uint64_t reserved[6];
     uint64_t undo_count; /* Above 0 only within an operation, which a reader then takes back, last entry first. */
     struct lk_undo undo[LK_UNDO_ENTRIES];
 };

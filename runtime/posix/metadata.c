@@ -174,11 +174,26 @@ void lk_posix_synced(struct lk_call *call, int column, int result)
     lk_leave(recorder);
 }
 
+/* One total, as a record for each would list every folder on every path that a shell or realpath walks. */
+static void count_folder_stat(const struct stat *status, const struct lk_span *span)
+{
+    struct lk_recorder *recorder = S_ISDIR(status->st_mode) || S_ISLNK(status->st_mode) ? lk_enter() : NULL;
+    if (recorder) {
+        recorder->saved->folder_stats++;
+        recorder->saved->folder_stat_ticks += span->end - span->start;
+        lk_leave(recorder);
+    }
+}
+
 void lk_posix_stated(uint64_t start, int folder, const char *text, int flags, const struct stat *status, int result)
 {
     if (result || !start)
         return;
     struct lk_span span = lk_span_since(start);
+    if (!S_ISREG(status->st_mode)) {
+        count_folder_stat(status, &span);
+        return;
+    }
     bool is_by_descriptor = (!text || !*text) && folder != AT_FDCWD;
     struct lk_description *description = is_by_descriptor ? lk_description_of(folder) : NULL;
     struct lk_path path = lk_path(is_by_descriptor ? AT_FDCWD : folder, text && *text ? text : ".");
@@ -188,8 +203,7 @@ void lk_posix_stated(uint64_t start, int folder, const char *text, int flags, co
     struct lk_file *file = description
                                ? description->file
                                : lk_file_of_path(recorder, &path, !(flags & AT_SYMLINK_NOFOLLOW), status, span.end);
-    lk_posix_meta_on(recorder, file, &span,
-                     S_ISREG(status->st_mode) ? LK_TIMED(stats, f_stat_time) : LK_TIMED(other_stats, f_stat_time));
+    lk_posix_meta_on(recorder, file, &span, LK_TIMED(stats, f_stat_time));
     lk_leave(recorder);
 }
 

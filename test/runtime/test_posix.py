@@ -85,7 +85,9 @@ def test_every_build_of_a_program_counts_alike(flags):
 
 
 def test_the_stat_family_is_counted_and_timed():
-    row = posix("stats").row("posix", "in")
+    log = posix("stats")
+    row = log.row("posix", "in")
+    assert log.processes[0]["folder_stats"] == 1 and log.processes[0]["folder_stat_time"] > 0
     assert row["stats"] == 5 and 0 < row["f_stat_time"] < row["f_meta_time"]
 
 

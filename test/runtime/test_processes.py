@@ -29,7 +29,7 @@ if __name__ == "__main__":
 def start(*command, env=None, **options):
     """Starts a case that prints a byte when it is under way, and waits for that."""
     process = subprocess.Popen([str(word) for word in command], env={**os.environ, **(env or {})},
-                               stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options)
+                               stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
     assert process.stdout.read(1)
     return process
 

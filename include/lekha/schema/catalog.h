@@ -54,7 +54,9 @@ enum lekha_ending { LEKHA_ENDING_UNKNOWN, LEKHA_ENDING_EXIT, LEKHA_ENDING_SIGNAL
     X(22, unseen_bytes_written,   I64,  BYTES,   SUM,  "By how much its count of bytes written exceeds ours") \
     X(23, dropped_events,         I64,  COUNT,   SUM,  "Trace events for which there was no room") \
     X(24, folded_opens,           I64,  COUNT,   SUM,  "Look-ups of files that were counted with their directory") \
-    X(25, lost_calls,             I64,  COUNT,   SUM,  "Calls that could not be counted at all")
+    X(25, lost_calls,             I64,  COUNT,   SUM,  "Calls that could not be counted at all") \
+    X(26, folder_stats,           I64,  COUNT,   SUM,  "Calls of the stat family on directories and links") \
+    X(27, folder_stat_time,       F64,  SECONDS, SUM,  "Their summed duration")
 
 #define LEKHA_NAME_COLUMNS(X) \
     X(1, id,   U64,  NAME,   KEY,  "The id: as a rule the hash of the name that Darshan uses too") \

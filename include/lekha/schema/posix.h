@@ -68,8 +68,7 @@
     X(106, f_truncate_time,     F64, SECONDS, SUM,      "Summed duration of the truncations") \
     X(107, f_fallocate_time,    F64, SECONDS, SUM,      "Summed duration of the allocations") \
     X(108, f_directory_time,    F64, SECONDS, SUM,      "Summed duration of making and reading the directory") \
-    X(109, f_mmap_time,         F64, SECONDS, SUM,      "Summed duration of the calls of mmap") \
-    X(110, other_stats,         I64, COUNT,   SUM,      "Calls of the stat family on a directory, link or the like")
+    X(109, f_mmap_time,         F64, SECONDS, SUM,      "Summed duration of the calls of mmap")
 /* clang-format on */
 
 #endif

@@ -189,6 +189,8 @@ static void take_recorder(struct lk_spool *spool, const struct lk_found *found)
     add_to(&process->row.other_bytes_read, recorder->other_bytes[LEKHA_READ]);
     add_to(&process->row.other_bytes_written, recorder->other_bytes[LEKHA_WRITE]);
     add_to(&process->row.dropped_events, recorder->dropped_events);
+    add_to(&process->row.folder_stats, recorder->folder_stats);
+    process->folder_stat_ticks += recorder->folder_stat_ticks;
     add_to(&process->row.folded_opens, recorder->folded_opens);
     lk_spool_touch(spool, LK_SPOOL_GRANULE);
 }

@@ -160,7 +160,7 @@ static bool end_process(struct lk_spool *spool, struct grouping *grouping, uint3
 /* The columns that the code above reads, which every version of these two tables has. */
 static bool is_usable(const struct lekha_table *table, const struct lk_found *found)
 {
-    int least = table == LK_TABLE(posix)   ? LK_COL(posix, other_stats) + 1
+    int least = table == LK_TABLE(posix)   ? LK_COL(posix, f_mmap_time) + 1
                 : table == LK_TABLE(stdio) ? LK_COL(stdio, temporary) + 1
                                            : LK_OWNER_COLUMNS;
     return table->kind == LK_RECORDS && table != LK_TABLE(heatmap) && columns_of(found, table) >= least;
