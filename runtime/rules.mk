@@ -20,6 +20,7 @@ $(BUILD)/lib/liblekha.so: $(BUILD)/lib/liblekha.so.0
 
 PRODUCTS += $(BUILD)/lib/liblekha.so
 
+$(BUILD)/lib/liblekha.so.0: $(call objects,$(wildcard runtime/adapters/*.c))
 include $(wildcard runtime/adapters/*/rules.mk)
 
 $(BUILD)/lib/lekha/lekha.py: runtime/user/lekha.py

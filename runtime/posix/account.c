@@ -6,17 +6,6 @@
 
 #include <sys/param.h>
 
-/* Sizes that begin with the same power of two lie in one bin, or in it and the next. */
-LK_INLINE unsigned size_bin(uint64_t size)
-{
-    static const uint64_t edges[] = {100,     1 << 10,  10 << 10,  100 << 10, 1 << 20,
-                                     4 << 20, 10 << 20, 100 << 20, 1 << 30,   UINT64_MAX};
-    static const uint8_t bin_of_power[32] = {0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 3, 3,
-                                             3, 4, 4, 4, 4, 5, 5, 6, 7, 7, 7, 8, 8, 8, 8, 9};
-    unsigned bin = bin_of_power[MIN(63 - __builtin_clzll(size | 1), 31)];
-    return bin + (size > edges[bin]);
-}
-
 LK_INLINE bool is_misaligned(uint64_t value, uint64_t alignment)
 {
     return LK_LIKELY(powerof2(alignment)) ? value & (alignment - 1) : value % alignment;
@@ -54,7 +43,7 @@ LK_INLINE void count_transfer(struct lk_recorder *recorder, struct lk_call *call
     lk_add(&change, EITHER(f_read_time, f_write_time), busy);
     lk_add(&change,
            &row->cells[(operation == LEKHA_READ ? LK_COL(posix, size_read_0_100) : LK_COL(posix, size_write_0_100)) +
-                       size_bin(size)],
+                       lk_size_bin(size)],
            1);
     lk_set(&change, EITHER(f_read_end_timestamp, f_write_end_timestamp),
            MAX(span->end, *EITHER(f_read_end_timestamp, f_write_end_timestamp)));

@@ -6,8 +6,8 @@
 #ifndef LK_ADAPTERS_MPI_CALL_H
 #define LK_ADAPTERS_MPI_CALL_H
 
+#include "adapters/map.h"
 #include "adapters/mpi/functions.h"
-#include "adapters/mpi/map.h"
 #include "core/files.h"
 
 struct lk_mpi {

@@ -1,7 +1,7 @@
 /* The exported MPI_ and PMPI_ names. Every argument of theirs is an integer or a pointer in any ABI, and fits a word.
  */
 #include "adapters/mpi/call.h"
-#include "adapters/mpi/objects.h"
+#include "adapters/objects.h"
 
 enum { LONGEST_NAME = sizeof "PMPI_Reduce_scatter_block_init_c" + 4, SOME_ERROR_CLASS = 15 };
 

@@ -3,7 +3,7 @@
  * then unwound once, and the size of each frame on the way is kept, so that later calls need no unwinder.
  */
 #include "adapters/mpi/call.h"
-#include "adapters/mpi/objects.h"
+#include "adapters/objects.h"
 
 #include <dlfcn.h>
 #include <errno.h>

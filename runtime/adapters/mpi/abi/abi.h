@@ -6,7 +6,7 @@
 #define LK_ADAPTERS_MPI_ABI_ABI_H
 
 #include "adapters/mpi/call.h"
-#include "adapters/mpi/objects.h"
+#include "adapters/objects.h"
 
 #include <mpi.h>
 #include <pthread.h>

@@ -1,4 +1,4 @@
-#include "adapters/mpi/map.h"
+#include "adapters/map.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* A hash table from 64-bit keys to pointers other than NULL. A zeroed one is empty. */
-#ifndef LK_ADAPTERS_MPI_MAP_H
-#define LK_ADAPTERS_MPI_MAP_H
+#ifndef LK_ADAPTERS_MAP_H
+#define LK_ADAPTERS_MAP_H
 
 #include "core/real.h"
 

@@ -1,6 +1,6 @@
 /* The program and the libraries that are loaded. */
-#ifndef LK_ADAPTERS_MPI_OBJECTS_H
-#define LK_ADAPTERS_MPI_OBJECTS_H
+#ifndef LK_ADAPTERS_OBJECTS_H
+#define LK_ADAPTERS_OBJECTS_H
 
 #include <link.h>
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-#include "adapters/mpi/objects.h"
+#include "adapters/objects.h"
 
 #include "core/real.h"
 
