@@ -7,6 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#define LIBC_MARK "gnu_get_libc_version"
+
 enum { HIDDEN_VERSION = 0x8000 };
 
 struct symbols {
@@ -90,10 +92,10 @@ void *lk_symbol_in(const struct link_map *object, const char *name)
     return index ? (void *)(object->l_addr + symbols.table[index].st_value) : NULL;
 }
 
-/* With a `companion`, only in an object that defines that too. */
-static void *find(const char *name, const char *companion)
+/* From `object` on. With a `companion`, only in an object that defines that too. */
+static void *find_from(const struct link_map *object, const char *name, const char *companion)
 {
-    for (const struct link_map *object = own_object(); object && (object = object->l_next);) {
+    for (; object; object = object->l_next) {
         struct symbols symbols = symbols_of(object);
         uint32_t index = symbols.table && symbols.names ? look_up(&symbols, name) : 0;
         if (!index || (companion && !look_up(&symbols, companion)))
@@ -104,6 +106,13 @@ static void *find(const char *name, const char *companion)
     return NULL;
 }
 
+/* libc comes before us if we were loaded by dlopen, or as a library's dependency. Only annotations reach us then. */
+static void *find(const char *name, const char *companion)
+{
+    const struct link_map *own = own_object();
+    return find_from(own ? own->l_next : NULL, name, companion) ?: find_from(_r_debug.r_map, name, LIBC_MARK);
+}
+
 void *lk_find_symbol(const char *symbol)
 {
     return find(symbol, NULL);
@@ -111,7 +120,7 @@ void *lk_find_symbol(const char *symbol)
 
 void *lk_find_libc_symbol(const char *symbol)
 {
-    return find(symbol, "gnu_get_libc_version");
+    return find(symbol, LIBC_MARK);
 }
 
 static long not_implemented(void)

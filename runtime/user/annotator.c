@@ -3,6 +3,8 @@
 
 #include "core/spool.h"
 
+__thread struct lk_mpi_call *lk_mpi_current;
+
 static struct {
     uint64_t epoch;
     struct lk_annotator *first;

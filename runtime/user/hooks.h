@@ -4,6 +4,9 @@
 
 #include "core/files.h"
 
+/* The MPI adapters set it for the length of a call. It is defined here, since they may be left out. */
+extern __thread struct lk_mpi_call *lk_mpi_current __attribute__((tls_model("initial-exec"), visibility("hidden")));
+
 /* Adds in one instruction, since a signal handler's calls go to the same region through another recorder. */
 LK_INLINE void lk_region_add(struct lk_change *change, uint64_t *cell, uint64_t amount)
 {
@@ -20,11 +23,17 @@ LK_INLINE void lk_region_add(struct lk_change *change, uint64_t *cell, uint64_t 
 /* Counts the time of a POSIX or stream call for the thread's innermost region, if it has one. */
 LK_INLINE void lk_region_count_time(struct lk_change *change, const struct lk_span *span)
 {
-    if (LK_UNLIKELY(lk_thread.region))
+    if (LK_UNLIKELY(lk_thread.region) && !lk_mpi_current)
         lk_region_add(change, &LK_CELLS_OF(lk_thread.region, regions)->io_time, span->end - span->start);
 }
 
-/* The same for its bytes. */
+LK_INLINE void lk_region_count_mpi_time(struct lk_change *change, uint64_t duration)
+{
+    if (LK_UNLIKELY(lk_thread.region))
+        lk_region_add(change, &LK_CELLS_OF(lk_thread.region, regions)->mpi_time, duration);
+}
+
+/* Counts the bytes of a POSIX or stream call, within MPI too. */
 LK_INLINE void lk_region_count_bytes(struct lk_change *change, enum lekha_operation operation, uint64_t bytes)
 {
     if (LK_LIKELY(!lk_thread.region) || operation > LEKHA_WRITE)

@@ -12,6 +12,7 @@ import pytest
 
 from support import tools
 from support.annotated import LINK, annotated, by_name, command
+from support.mpi import each_mpi
 from support.profile import Profile, preload, profile, spools
 
 ENDED, MISMATCH, LEFT_OPEN, RUNNING = range(4)
@@ -124,7 +125,7 @@ def test_mistakes_are_counted_and_the_trace_stays_well_nested(script, expected_v
 
 def test_any_order_of_entries_and_exits_is_well_nested():
     choices = random.Random(8)
-    words = [choices.choice("+-") + choices.choice("abcd") for _ in range(3000)]
+    words = [choices.choice("+-") + choices.choice("abcdef") for _ in range(3000)]
     log = annotated(" ".join(words), trace=True)
     assert ["+" + name for name, _, _ in visits(log)] == [word for word in words if word[0] == "+"]
     outermost = sum(length(row) for row in log.tables["region_events"] if row["depth"] == 0)
@@ -228,3 +229,21 @@ def test_python(is_preloaded):
     log = Profile("run.lekha")
     assert by_name(log, "regions")["é"]["bytes_written"] == 4 * is_preloaded
     assert by_name(log, "counters")["n"]["sum"] == 3 and log.tables["frames"][0]["resident"] > 0
+
+
+def test_the_parser_sums_regions_and_counters_over_threads():
+    log = annotated("+a thread( +a write:5 ops=1 -a ) join write:7 ops=4 define -a")
+    for options in [], ["--regions"]:
+        lines = {line.split("  ")[-1]: line.split() for line in tools.run("lekha-parser", *options, log.path).stdout.splitlines()}
+        assert lines["a"][1:3] + lines["a"][8:10] == ["2", "2", "0", "12"]
+        assert lines["ops [flop]"][1:8] == ["2", "2", "1", "2.5", "4", "4", "5"]
+
+
+@each_mpi
+def test_time_in_mpi_goes_to_the_region_that_waits(mpi):
+    log = mpi.profile(2, mpi.program("test/runtime/programs/mpi/regions.c", *LINK))
+    for row in log.tables["regions"]:
+        calls = [call for call in log.tables["mpi_calls"] if call["rank"] == row["rank"]]
+        assert row["mpi_time"] == pytest.approx(sum(call["time"] for call in calls if call["calls"] == 3), abs=1e-8)
+        assert row["mpi_time"] <= row["exclusive_time"] and row["io_time"] == 0
+    assert max(row["mpi_time"] for row in log.tables["regions"]) > 0.01

@@ -50,6 +50,7 @@ void lk_mpi_count_call(struct lk_mpi_call *call)
         lk_add(&change, &site->cells->time, duration);
         lk_add(&change, &site->thread->cells->mpi_time, duration);
     }
+    lk_region_count_mpi_time(&change, duration);
     if (lk_mpi.traces) {
         struct lk_change traced = change;
         trace_call(recorder, &traced, call);

@@ -6,7 +6,6 @@
 enum { LONGEST_NAME = sizeof "PMPI_Reduce_scatter_block_init_c" + 4, SOME_ERROR_CLASS = 15 };
 
 struct lk_mpi lk_mpi;
-__thread struct lk_mpi_call *lk_mpi_current;
 
 static void *next_functions[2 * LK_MPI_FUNCTION_COUNT];
 

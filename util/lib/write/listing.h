@@ -5,7 +5,7 @@
 #include "analysis/select.h"
 
 struct lk_counter_options {
-    bool base, total, file, perf, file_list, file_list_detailed;
+    bool base, total, file, perf, file_list, file_list_detailed, regions;
     bool extra;    /* Our further counters and tables too. */
     bool per_rank; /* Each rank's own records, and none of rank -1 made from them. */
 };

@@ -153,9 +153,13 @@ enum lekha_status lk_list_counters(struct lekha_log **log, const struct lk_selec
                                     "# Times are seconds; timestamps count from the job's start, and 0 means never.\n");
         load_old_mounts(&lines);
     }
-    print_modules(&lines);
+    if (options->base || options->total || options->file || options->perf || options->file_list ||
+        options->file_list_detailed)
+        print_modules(&lines);
     if (options->base)
         print_own_tables(&lines, selection);
+    if (options->base || options->regions)
+        lk_print_annotations(&lines);
     if (!has_any_rows(*log))
         lk_text_string(&page->text, "\n# no module data available.\n");
     lk_buffer_free(&lines.tail);
