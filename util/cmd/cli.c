@@ -123,6 +123,22 @@ int64_t lk_cli_integer(const char *option, const char *text, int64_t least, int6
     return value;
 }
 
+double lk_cli_percent(const char *option, const char *text)
+{
+    char *end;
+    double value = strtod(text, &end);
+    if (end == text || end[*end == '%'] || !(value >= 0 && value <= INT32_MAX))
+        lk_cli_wrong_usage("%s takes a percentage, such as 10 or 2.5%%, not '%s'", option, text);
+    return value / 100;
+}
+
+size_t lk_cli_top(const char *text, size_t usual)
+{
+    if (!text)
+        return usual;
+    return strcasecmp(text, "all") == 0 ? SIZE_MAX : (size_t)lk_cli_integer("--top", text, 0, INT32_MAX);
+}
+
 enum lk_exit lk_cli_finish(struct lekha_log *log, enum lekha_status status)
 {
     size_t damage = 0;

@@ -39,6 +39,12 @@ void lk_cli_wrong_usage(const char *format, ...) __attribute__((format(printf, 1
 /* The value of an option that takes a number. Exits on wrong usage. */
 int64_t lk_cli_integer(const char *option, const char *text, int64_t least, int64_t most);
 
+/* A percentage of 0 or more, with or without its sign, as a fraction. Exits on wrong usage. */
+double lk_cli_percent(const char *option, const char *text);
+
+/* The value of --top, which is a number or "all"; `usual` if `text` is NULL. Exits on wrong usage. */
+size_t lk_cli_top(const char *text, size_t usual);
+
 /* Exits on wrong usage if `output` is the same file as `input`, or is read as a part of that folder. */
 void lk_cli_protect_input(const char *output, const char *input);
 

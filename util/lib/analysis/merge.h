@@ -33,6 +33,11 @@ bool lk_merge_can_go_on(const struct lekha_log *merged);
 /* Joins the pieces of each job, and leaves out with a remark what was added twice. */
 enum lekha_status lk_merge_end(struct lekha_log *merged);
 
+#define LK_ORIGIN_KEY "origin"
+
+/* Adds to each job's metadata the input that it came from, if the log is a merge; false if memory ran out. */
+bool lk_merge_note_origins(struct lekha_log *log);
+
 /* After lk_merge_end: gives this end, in seconds since 1970, to the jobs that have none, or else to the last to end. */
 enum lekha_status lk_merge_set_end(struct lekha_log *merged, int64_t end_sec);
 

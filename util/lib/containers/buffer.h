@@ -24,4 +24,8 @@ void lk_buffer_free(struct lk_buffer *buffer);
 #define LK_ITEMS(buffer, type) ((type *)(void *)(buffer).bytes)
 #define LK_ITEM_COUNT(buffer, type) ((buffer).size / sizeof(type))
 
+#define LK_EACH(type, item, buffer)                                                                           \
+    for (type *item = LK_ITEMS(buffer, type), *item##_end = item ? item + LK_ITEM_COUNT(buffer, type) : NULL; \
+         item < item##_end; item++)
+
 #endif

@@ -100,6 +100,19 @@ static bool add_omissions(struct lekha_log *merged)
     return done;
 }
 
+bool lk_merge_note_origins(struct lekha_log *log)
+{
+    if (log->reader != &merge_reader)
+        return true;
+    const struct lk_merge *merge = log->state;
+    bool done = true;
+    LK_EACH(const struct lk_piece, piece, merge->pieces)
+        if (piece->is_leader && !piece->is_dropped)
+            done &= lk_catalog_add(&log->catalog, LK_TABLE(metadata),
+                                   &(struct lk_metadata_row){piece->number, -1, -1, LK_ORIGIN_KEY, piece->path});
+    return done;
+}
+
 bool lk_merge_can_go_on(const struct lekha_log *merged)
 {
     return !((const struct lk_merge *)merged->state)->is_broken;

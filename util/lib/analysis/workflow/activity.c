@@ -50,21 +50,28 @@ static double amount(double value)
     return value > 0 && isfinite(value) ? value : 0;
 }
 
+enum lk_timer_class lk_timer_class_of(const char *name, const char *groups)
+{
+    if (starts_with(name, "MPI_") || has_group(groups, "MPI"))
+        return LK_MPI_TIMER;
+    return is_adios(name) ? LK_ADIOS_TIMER : has_group(groups, "TAU_IO") ? LK_IO_TIMER : LK_OTHER_TIMER;
+}
+
 static void add_timer(const struct entry *entry, const void *fields)
 {
     const struct lk_tau_timers_row *row = fields;
     entry->job->has_timers = true;
     if (row->main_metric != 1 || row->kind > LEKHA_TIMER_THROTTLED)
         return;
-    const char *groups = lekha_name(entry->log, row->groups) ?: "";
+    enum lk_timer_class class = lk_timer_class_of(entry->name, lekha_name(entry->log, row->groups) ?: "");
     double time = row->is_time == 1 && isfinite(row->exclusive) ? row->exclusive : 0;
-    if (starts_with(entry->name, "MPI_") || has_group(groups, "MPI")) {
+    if (class == LK_MPI_TIMER) {
         entry->job->has_mpi = true;
         entry->activity->mpi_calls += amount(row->calls);
         entry->activity->mpi_time += time;
-    } else if (is_adios(entry->name)) {
+    } else if (class == LK_ADIOS_TIMER) {
         entry->activity->adios_time += time;
-    } else if (has_group(groups, "TAU_IO")) {
+    } else if (class == LK_IO_TIMER) {
         entry->job->has_io = true;
         entry->activity->io_time += time;
     } else {

@@ -9,4 +9,8 @@
  */
 enum lekha_status lk_measure_activity(struct lk_workflow *workflow);
 
+enum lk_timer_class { LK_MPI_TIMER, LK_ADIOS_TIMER, LK_IO_TIMER, LK_OTHER_TIMER };
+
+enum lk_timer_class lk_timer_class_of(const char *name, const char *groups);
+
 #endif

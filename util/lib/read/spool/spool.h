@@ -78,10 +78,6 @@ struct lk_spool {
     struct lk_index untraced; /* Of lk_key_pair(process, id): files that the trace triggers leave out. */
 };
 
-#define LK_EACH(type, item, buffer)                                                                           \
-    for (type *item = LK_ITEMS(buffer, type), *item##_end = item ? item + LK_ITEM_COUNT(buffer, type) : NULL; \
-         item < item##_end; item++)
-
 static inline struct lk_image *lk_image_at(const struct lk_spool *spool, uint32_t index)
 {
     return &LK_ITEMS(spool->images, struct lk_image)[index];
