@@ -1,13 +1,14 @@
 #include "analysis/merge.h"
 #include "cmd/selection.h"
 #include "read/inputs.h"
+#include "write/html.h"
 #include "write/report.h"
 
 #include <string.h>
 
 enum { USUAL_TOP = 5 };
 
-static const char *path, *top, *order, *least_stake;
+static const char *path, *page, *top, *order, *least_stake;
 static bool as_json, is_brief, lists_jobs;
 
 static const struct lk_option options[] = {
@@ -18,6 +19,7 @@ static const struct lk_option options[] = {
     {"jobs", 0, NULL, "Give every job a line, also in a single log", .flag = &lists_jobs},
     {"brief", 0, NULL, "Give only three lines", .flag = &is_brief},
     {"json", 0, NULL, "Write the report as JSON", .flag = &as_json},
+    {"html", 0, "OUT", "Write the report as one page with charts, which needs no other file", .value = &page},
     {"output", 'o', "OUT", "The file to write, in place of standard output", .value = &path},
     {.more = lk_selection_options},
 };
@@ -46,7 +48,8 @@ static enum lekha_status write_report(struct lk_report *report, struct lekha_log
     struct lk_output output;
     enum lekha_status status = lk_output_open(&output, path ?: "-", &log->error);
     if (status == LEKHA_OK)
-        status = as_json    ? lk_write_report_json(report, &output)
+        status = page       ? lk_write_html(&report->summary, &report->findings, &output)
+                 : as_json  ? lk_write_report_json(report, &output)
                  : is_brief ? lk_write_report_brief(report, "", &output)
                             : lk_write_report_text(report, &output);
     return lk_output_close(&output, status);
@@ -62,6 +65,9 @@ int main(int argc, char **argv)
         lk_cli_wrong_usage("name the logs to read");
     if (as_json && is_brief)
         lk_cli_wrong_usage("--brief does not go with --json");
+    if (page && (as_json || is_brief || path))
+        lk_cli_wrong_usage("--html does not go with --json, --brief or --output");
+    path = page ?: path;
     for (int i = first; path && i < argc; i++)
         lk_cli_protect_input(path, argv[i]);
 

@@ -79,9 +79,8 @@ static void number_processes(struct flat_view *state)
     }
 }
 
-static struct lk_jobs_row place_jobs(struct flat_view *state)
+struct lk_jobs_row lk_place_jobs(const struct lk_catalog *from, struct lk_placement *placements)
 {
-    const struct lk_catalog *from = &state->view.source->catalog;
     const struct lk_jobs_row *jobs = LK_CATALOG_ROWS(from, jobs);
     struct lk_jobs_row whole = jobs[0];
     for (size_t i = 1; i < LK_CATALOG_COUNT(from, jobs); i++)
@@ -90,12 +89,18 @@ static struct lk_jobs_row place_jobs(struct flat_view *state)
     whole.run_time = 0;
     whole.ranking = LEKHA_RANKED_BY_START;
     for (size_t i = 0; i < LK_CATALOG_COUNT(from, jobs); i++) {
-        struct lk_placement *placement = &state->placements[i];
+        struct lk_placement *placement = &placements[i];
         placement->first_rank = whole.nprocs;
         placement->delay = jobs[i].start_sec > 0 ? seconds_of(jobs[i].start_sec, jobs[i].start_nsec, &whole) : 0;
         whole.nprocs = add(whole.nprocs, MAX(jobs[i].nprocs, 1));
         whole.run_time = fmax(whole.run_time, placement->delay + jobs[i].run_time);
     }
+    return whole;
+}
+
+static struct lk_jobs_row place_jobs(struct flat_view *state)
+{
+    struct lk_jobs_row whole = lk_place_jobs(&state->view.source->catalog, state->placements);
     number_processes(state);
     for (state->bin_width = 0.1; state->bin_width * MOST_BINS < whole.run_time;)
         state->bin_width *= 2;

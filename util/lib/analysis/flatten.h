@@ -22,4 +22,7 @@ struct lk_placement {
 /* For a job of the log that `flat` was made from. Zeros if lk_flatten left that log as it was. */
 struct lk_placement lk_flatten_placement(const struct lekha_log *flat, int64_t job);
 
+/* Without a view: sets `first_rank` and `delay` for each job of a catalog that has some, and returns the one job. */
+struct lk_jobs_row lk_place_jobs(const struct lk_catalog *from, struct lk_placement *placements);
+
 #endif

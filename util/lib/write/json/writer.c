@@ -47,13 +47,16 @@ static bool are_plain(const unsigned char *at)
 bool lk_json_quote(struct lk_json *json, const char *value)
 {
     const unsigned char *at = (const unsigned char *)value, *end = at + strlen(value);
+    const unsigned char *stop = json->in_page ? (const unsigned char *)strchrnul(value, '<') : end;
     bool is_utf8 = true;
     lk_text_char(&json->text, '"');
     for (;;) {
         const unsigned char *plain = at;
-        while (end - at >= 8 && are_plain(at))
+        if (at > stop)
+            stop = (const unsigned char *)strchrnul((const char *)at, '<');
+        while (stop - at >= 8 && are_plain(at))
             at += 8;
-        while (is_plain(*at))
+        while (at < stop && is_plain(*at))
             at++;
         lk_text_bytes(&json->text, plain, (size_t)(at - plain));
         if (at == end)

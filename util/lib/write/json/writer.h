@@ -18,6 +18,7 @@ struct lk_json {
     struct lk_text text;
     int open_depth; /* This many levels give each member an indented line; deeper ones have no blanks at all. */
     bool ascii;     /* Whether to escape all other characters. */
+    bool in_page;   /* Whether to escape "<", so that no text can end the script element around it. */
 
     int depth;
     bool has_members; /* Of the innermost open object or array. */

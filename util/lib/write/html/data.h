@@ -1,0 +1,34 @@
+/* The JSON that the page's script draws. page/data.d.ts gives its shape, which is private to the page. */
+#ifndef LK_WRITE_HTML_DATA_H
+#define LK_WRITE_HTML_DATA_H
+
+#include "analysis/charts.h"
+#include "analysis/findings.h"
+#include "write/json/writer.h"
+
+/*
+ * What keeps the page under 5 MB: each of eight lists ends at LK_PAGE_LIST_BYTES, the maps and series have a bounded
+ * number of cells, and plots of offsets, which come last, end at LK_PAGE_BYTES.
+ */
+enum { LK_PAGE_LIST_BYTES = 150000, LK_PAGE_BYTES = 4700000 };
+
+static inline uint64_t lk_page_size(const struct lk_json *json)
+{
+    return json->text.output->size + json->text.used;
+}
+
+/* Six digits; null for what is not finite. */
+void lk_page_real(struct lk_json *json, const char *key, double value);
+
+/* The same, and null for LK_UNKNOWN. Whole numbers stay exact. */
+void lk_page_amount(struct lk_json *json, const char *key, double value);
+
+/* Very long text loses its middle. */
+void lk_page_text(struct lk_json *json, const char *key, const char *text);
+
+/* These add members to the open object. */
+bool lk_page_summary(struct lk_json *json, struct lk_summary *summary, const struct lk_buffer *findings);
+void lk_page_jobs(struct lk_json *json, const struct lk_summary *summary, const struct lk_charts *charts);
+void lk_page_charts(struct lk_json *json, const struct lk_charts *charts);
+
+#endif

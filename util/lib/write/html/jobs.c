@@ -1,0 +1,161 @@
+/* Jobs, components, who fed whom, and the time of the ranks. */
+#include "write/html/data.h"
+
+#include <sys/param.h>
+
+enum { RANK_BARS = 256, FILES_OF_A_FLOW = 3 };
+
+static void put_sides(struct lk_json *json, const double bytes[LK_SIDES], bool is_known)
+{
+    lk_json_array(json, "bytes");
+    for (size_t side = 0; side < LK_SIDES; side++)
+        lk_page_amount(json, NULL, is_known ? bytes[side] : LK_UNKNOWN);
+    lk_json_end_array(json);
+}
+
+static void put_load(struct lk_json *json, const char *key, const struct lk_job_summary *job, struct lk_rank_load rank)
+{
+    const struct lk_load *load = &rank.load;
+    lk_json_object(json, key);
+    lk_page_amount(json, "rank", (double)rank.rank);
+    lk_json_array(json, "parts");
+    lk_page_amount(json, NULL, job->has_io_time ? load->transfer[LEKHA_READ] : LK_UNKNOWN);
+    lk_page_amount(json, NULL, job->has_io_time ? load->transfer[LEKHA_WRITE] : LK_UNKNOWN);
+    lk_page_amount(json, NULL, job->has_io_time ? load->metadata : LK_UNKNOWN);
+    lk_page_amount(json, NULL, job->has_mpi ? load->mpi : LK_UNKNOWN);
+    lk_page_amount(json, NULL, lk_rest_time(job, load));
+    lk_json_end_array(json);
+    lk_json_end_object(json);
+}
+
+static void put_job(struct lk_json *json, const struct lk_job_summary *job, const struct lk_placement *placement)
+{
+    const struct lk_jobs_row *row = job->row;
+    lk_json_object(json, NULL);
+    lk_json_i64(json, "component", (int64_t)job->component);
+    lk_page_text(json, "command", row->command);
+    lk_page_text(json, "source", row->source);
+    lk_page_amount(json, "id", (double)row->job_id);
+    lk_page_amount(json, "start", row->start_sec > 0 ? (double)row->start_sec : LK_UNKNOWN);
+    lk_json_real(json, "delay", placement->delay);
+    lk_page_amount(json, "runTime", job->run_time);
+    lk_json_i64(json, "firstRank", placement->first_rank);
+    lk_page_amount(json, "ranks", (double)job->ranks);
+    lk_page_amount(json, "activeRanks", job->has_io_time || job->has_bytes ? (double)job->active_ranks : LK_UNKNOWN);
+    lk_json_bool(json, "isEstimate", job->is_estimate);
+    put_sides(json, job->total.bytes, job->has_bytes);
+    put_load(json, "slowestIo", job, job->slowest_io);
+    put_load(json, "slowestMpi", job, job->slowest_mpi);
+    put_load(json, "mean", job, (struct lk_rank_load){LK_UNKNOWN, lk_mean_load(job)});
+    lk_json_end_object(json);
+}
+
+static void put_component(struct lk_json *json, const char *key, const struct lk_component_summary *component)
+{
+    lk_json_object(json, key);
+    lk_page_text(json, "name", component->name);
+    lk_json_i64(json, "jobs", (int64_t)component->jobs);
+    lk_page_amount(json, "ranks", (double)component->ranks);
+    lk_page_amount(json, "runTime", component->run_time);
+    lk_page_amount(json, "ioTime", component->io_time);
+    lk_page_amount(json, "mpiTime", component->mpi_time);
+    put_sides(json, component->bytes, true);
+    lk_json_end_object(json);
+}
+
+static void put_flow(struct lk_json *json, const struct lk_flow *flow)
+{
+    size_t files = LK_ITEM_COUNT(flow->files, const char *);
+    lk_json_object(json, NULL);
+    lk_json_i64(json, "producer", (int64_t)flow->producer);
+    lk_json_i64(json, "consumer", (int64_t)flow->consumer);
+    lk_page_amount(json, "bytes", flow->read.bytes);
+    lk_json_i64(json, "fileCount", (int64_t)files);
+    lk_json_array(json, "files");
+    for (size_t i = 0; i < MIN(files, FILES_OF_A_FLOW); i++)
+        lk_page_text(json, NULL, LK_ITEMS(flow->files, const char *)[i]);
+    lk_json_end_array(json);
+    lk_json_end_object(json);
+}
+
+/* A bar stands for `step` ranks, and shows the one with the most I/O time, so that no straggler is averaged away. */
+struct rank_bars {
+    int64_t step;
+    struct bar {
+        const struct lk_job_summary *job;
+        struct lk_rank_load shown;
+    } bars[RANK_BARS];
+};
+
+static void offer_rank(struct bar *bar, const struct lk_job_summary *job, struct lk_rank_load rank)
+{
+    double lead = lk_io_time(&rank.load) - lk_io_time(&bar->shown.load);
+    if (!bar->job || lead > 0 || (lead == 0 && rank.load.mpi > bar->shown.load.mpi))
+        *bar = (struct bar){job, rank};
+}
+
+static void offer_job(struct rank_bars *all, const struct lk_job_summary *job, int64_t first_rank)
+{
+    size_t next = 0;
+    for (int64_t rank = 0; rank < job->ranks;) {
+        int64_t number = (first_rank + rank) / all->step;
+        if (number >= RANK_BARS)
+            return;
+        int64_t end = MIN(job->ranks, (number + 1) * all->step - first_rank), unlisted = end - rank;
+        for (; next < job->listed_count && job->listed[next].rank < end; next++, unlisted--)
+            offer_rank(&all->bars[number], job, job->listed[next]);
+        if (unlisted > 0)
+            offer_rank(&all->bars[number], job, (struct lk_rank_load){LK_UNKNOWN, job->other});
+        rank = end;
+    }
+}
+
+static void put_rank_bars(struct lk_json *json, const struct lk_summary *summary, const struct lk_charts *charts)
+{
+    struct rank_bars all = {.step = 1};
+    while (all.step * RANK_BARS < MIN(charts->ranks, INT32_MAX))
+        all.step *= 2;
+    for (size_t i = 0; i < summary->job_count; i++)
+        if ((summary->jobs[i].has_io_time || summary->jobs[i].has_mpi) && charts->placements[i].first_rank >= 0)
+            offer_job(&all, &summary->jobs[i], charts->placements[i].first_rank);
+    lk_json_i64(json, "ranksPerBar", all.step);
+    lk_json_array(json, "rankBars");
+    for (int64_t i = 0; i < RANK_BARS && i * all.step < charts->ranks; i++) {
+        if (all.bars[i].job)
+            put_load(json, NULL, all.bars[i].job, all.bars[i].shown);
+        else
+            lk_json_string(json, NULL, NULL);
+    }
+    lk_json_end_array(json);
+}
+
+void lk_page_jobs(struct lk_json *json, const struct lk_summary *summary, const struct lk_charts *charts)
+{
+    put_component(json, "total", &summary->total);
+    lk_json_i64(json, "componentCount", (int64_t)summary->component_count);
+    lk_json_i64(json, "flowCount", (int64_t)LK_ITEM_COUNT(summary->flows, struct lk_flow));
+
+    uint64_t limit = lk_page_size(json) + LK_PAGE_LIST_BYTES;
+    size_t components = 0;
+    lk_json_array(json, "components");
+    while (components < summary->component_count && lk_page_size(json) < limit)
+        put_component(json, NULL, &summary->components[components++]);
+    lk_json_end_array(json);
+
+    limit = lk_page_size(json) + LK_PAGE_LIST_BYTES;
+    lk_json_array(json, "jobs");
+    for (size_t i = 0; i < summary->job_count && lk_page_size(json) < limit; i++)
+        if (summary->jobs[i].component < components)
+            put_job(json, &summary->jobs[i], &charts->placements[i]);
+    lk_json_end_array(json);
+
+    limit = lk_page_size(json) + LK_PAGE_LIST_BYTES;
+    lk_json_array(json, "flows");
+    for (size_t i = 0; i < LK_ITEM_COUNT(summary->flows, struct lk_flow) && lk_page_size(json) < limit; i++) {
+        const struct lk_flow *flow = &LK_ITEMS(summary->flows, struct lk_flow)[i];
+        if (flow->producer < components && flow->consumer < components)
+            put_flow(json, flow);
+    }
+    lk_json_end_array(json);
+    put_rank_bars(json, summary, charts);
+}

@@ -1,0 +1,143 @@
+/* Bar charts: where the time went, time by rank, and access sizes. */
+
+/** @type {[colour: string, name: string][]} */
+const PARTS = [[COLOURS.read, "Reading"], [COLOURS.write, "Writing"], [COLOURS.metadata, "Metadata"],
+               [COLOURS.mpi, "MPI"], [COLOURS.rest, "The rest"]];
+const SIZE_EDGES = ["0", "100 B", "1 KiB", "10 KiB", "100 KiB", "1 MiB", "4 MiB", "10 MiB", "100 MiB", "1 GiB"];
+const MOST_TIME_BARS = 12;
+
+/** @type {(load: Load) => number} */
+const wholeTime = load => knownSum(load.parts) ?? 0;
+
+/** @type {(load: Load) => string[]} */
+const loadLines = load => load.parts.map((seconds, part) => `${PARTS[part][1]}: ${secondsText(seconds)}` +
+    (seconds ? ` (${percentText(seconds / wholeTime(load))})` : ""));
+
+/** @type {(loads: Load[]) => HTMLElement} */
+const partsLegend = loads => legend(PARTS.map(([colour, name], part) =>
+    [colour, loads.some(load => load.parts[part] !== null) ? name : `${name}: ${NOT_RECORDED}`]));
+
+/** @type {(load: Load, boxOf: (from: number, to: number) => Attributes) => SVGElement[]} */
+function stack(load, boxOf) {
+    let done = 0;
+    return load.parts.flatMap((seconds, part) =>
+        seconds ? [svg("rect", {...boxOf(done, done += seconds), fill: PARTS[part][0]})] : []);
+}
+
+/** @type {(report: Report) => Child} */
+const estimateNote = ({jobs}) => jobs.some(job => job.isEstimate) &&
+    note("For files that all ranks shared, the log keeps no time for each rank, so their sum was shared out.");
+
+/** @type {(job: Job) => Load} */
+const slowestLoad = job => ioTime(job.slowestIo) === null ? job.slowestMpi : job.slowestIo;
+
+/** @type {(report: Report) => [string, Load][]} */
+function timeBars({jobs, components, total}) {
+    const judged = jobs.filter(job => ioTime(job.mean) !== null || job.mean.parts[3] !== null);
+    if (total.jobs > 1)
+        return judged.sort((a, b) => (b.runTime ?? 0) - (a.runTime ?? 0)).slice(0, MOST_TIME_BARS)
+            .sort((a, b) => a.delay - b.delay)
+            .map(job => [shortened(components[job.component].name, 21), slowestLoad(job)]);
+    const [job] = judged;
+    if (!job || job.ranks === 1)
+        return job ? [["The one rank", job.mean]] : [];
+    /** @type {[string, Load][]} */
+    const bars = [["Slowest rank in I/O", job.slowestIo], ["Slowest rank in MPI", job.slowestMpi],
+                  ["Mean of the ranks", job.mean]];
+    return bars.filter((_, bar) => [ioTime(job.mean), job.mean.parts[3], 0][bar] !== null);
+}
+
+/** @type {(report: Report) => Child[] | null} */
+function timeView(report) {
+    const bars = timeBars(report).reverse(), loads = bars.map(([, load]) => load);
+    const longest = greatest(loads.map(wholeTime));
+    if (!longest)
+        return null;
+    const chart = plot({title: "Time", from: 0, to: longest, units: TIME_UNITS},
+                       {title: "", from: 0, to: bars.length, labels: bars.map(([name]) => name)},
+                       {height: 50 + 28 * bars.length, left: 150});
+    loads.forEach((load, row) =>
+        chart.root.append(...stack(load, (from, to) => chart.box(from, to, row + 0.14, row + 0.86))));
+    chart.onHover((_, y) => {
+        const [name, load] = bars[Math.floor(y)];
+        return tipText(load.rank === null ? name : `${name}: rank ${load.rank}`, ...loadLines(load));
+    });
+    return [partsLegend(loads), chart.element, estimateNote(report), report.total.jobs > 1 &&
+        note(`The slowest rank of each ${report.total.jobs > MOST_TIME_BARS ? "of the longest jobs" : "job"}.`)];
+}
+
+/**
+ * Names some ranks of the axis that all jobs share.
+ * @type {(report: Report, first: number, count: number) => string}
+ */
+function ranksText({jobs, components, total, rankCount}, first, count) {
+    const last = Math.min(first + count, rankCount) - 1, text = rangeText("Rank", first, last);
+    const job = total.jobs > 1 && jobs.find(job => job.firstRank <= first && last < job.firstRank + (job.ranks ?? 1));
+    if (!job)
+        return text;
+    const within = rangeText("rank", first - job.firstRank, last - job.firstRank);
+    return `${text} (${components[job.component].name}, ${within})`;
+}
+
+/** @type {(report: Report) => string} */
+const rankTitle = report => report.total.jobs > 1 ? "Rank, job after job" : "Rank";
+
+/** @type {(report: Report, showsRest: boolean) => HTMLElement} */
+function rankChart(report, showsRest) {
+    const {rankBars, ranksPerBar, rankCount} = report, gap = rankBars.length > 100 ? 0 : 0.08 * ranksPerBar;
+    const shown = rankBars.map(load => load && {...load, parts: load.parts.slice(0, showsRest ? 5 : 4)});
+    const highest = greatest(shown.map(load => load ? wholeTime(load) : 0)) || 1;
+    const chart = plot(rankAxis(rankTitle(report), 0, rankCount),
+                       {title: "Time", from: 0, to: highest, units: TIME_UNITS}, {height: 240});
+    shown.forEach((load, bar) => load && chart.root.append(svg("g", {"shape-rendering": "crispEdges"},
+        ...stack(load, (from, to) =>
+            chart.box(bar * ranksPerBar + gap, Math.min((bar + 1) * ranksPerBar, rankCount) - gap, from, to)))));
+    chart.onHover(x => {
+        const bar = Math.floor(x / ranksPerBar), load = rankBars[bar];
+        return tipText(ranksText(report, bar * ranksPerBar, ranksPerBar),
+                       ranksPerBar > 1 && !!load && load.rank !== null && `Shown: rank ${countText(load.rank)}`,
+                       ...load ? loadLines(load) : [NOT_RECORDED]);
+    });
+    return chart.element;
+}
+
+/** @type {(report: Report) => Child[] | null} */
+function ranksView(report) {
+    const loads = report.rankBars.flatMap(load => load ? [load] : []);
+    return !loads.length ? null : [
+        switchable([["Whole run", "I/O and MPI only"]], ([choice]) => [partsLegend(loads), rankChart(report, !choice)]),
+        report.ranksPerBar > 1 &&
+            note(`A bar stands for ${counted(report.ranksPerBar, "rank")}, and shows the one with the most I/O time.`),
+        estimateNote(report)];
+}
+
+/** @type {(sizes: Amount[][]) => HTMLElement} */
+function sizesChart(sizes) {
+    const labels = SIZE_EDGES.map((edge, bin) => SIZE_EDGES[bin + 1] ? `≤ ${SIZE_EDGES[bin + 1]}` : `> ${edge}`);
+    const highest = greatest(sizes.flat().map(calls => calls ?? 0));
+    const chart = plot({title: "Bytes in a call", from: 0, to: labels.length, labels},
+                       {title: "Calls", from: 0, to: 1.12 * highest, units: COUNT_UNITS, isWhole: true}, {height: 210});
+    sizes.forEach((bins, side) => bins.forEach((calls, bin) => {
+        const from = bin + 0.08 + 0.43 * side, height = Math.max(calls ?? 0, highest / 150);
+        if (calls)
+            chart.root.append(svg("rect", {...chart.box(from, from + 0.41, 0, height), fill: PARTS[side][0]}),
+                label(chart.x(from + 0.2), chart.y(height) - 4, "middle",
+                      calls.toLocaleString("en-US", {notation: "compact"})));
+    }));
+    chart.onHover(x => {
+        const bin = Math.floor(x), upper = SIZE_EDGES[bin + 1];
+        return tipText([bin && `Above ${SIZE_EDGES[bin]}`, upper && `up to ${upper}`].filter(Boolean).join(", "),
+                       ...["Reads", "Writes"].map((name, side) => `${name}: ${countText(sizes[side][bin])}`));
+    });
+    return chart.element;
+}
+
+/** @type {(report: Report) => Child[] | null} */
+function sizesView({interfaces}) {
+    const sized = interfaces.filter(use => use.sizes.flat().some(Boolean));
+    const others = interfaces.filter(use => !sized.includes(use) && knownSum(use.calls)).map(use => use.name);
+    return !sized.length ? null : [
+        switchable([sized.map(use => use.name)], ([choice]) =>
+            [legend([[COLOURS.read, "Reads"], [COLOURS.write, "Writes"]]), sizesChart(sized[choice].sizes)]),
+        others.length > 0 && note(`Sizes are ${NOT_RECORDED} for ${others.join(", ")}.`)];
+}

@@ -1,0 +1,43 @@
+/* Memory, duration and counters by frame. */
+
+/** @type {(series: Series) => {name: string, title: string, units?: Units, write: (value: number) => string}} */
+function describeSeries({kind, name, unit}) {
+    if (kind === "memory")
+        return {name: "Resident memory", title: "Memory", units: BYTE_UNITS, write: bytesText};
+    if (kind === "duration")
+        return {name: "Duration of a frame", title: "Time", units: TIME_UNITS, write: secondsText};
+    return {name: name ?? "A counter without a name", title: unit ? `Value (${shortened(unit, 15)})` : "Value",
+            write: value => unit ? `${value} ${unit}` : String(value)};
+}
+
+/** @type {(series: Series, namesComponent: boolean) => HTMLElement} */
+function seriesChart(series, namesComponent) {
+    const {name, title, units, write} = describeSeries(series), {points, step, lastFrame} = series;
+    const from = Math.min(0, ...points.map(point => point[1])), most = Math.max(0, ...points.map(point => point[3]));
+    const chart = plot({title: "Frame", from: 0, to: lastFrame + 1, isCells: true},
+                       {title, units, from, to: most + 0.05 * (most - from) || Number(!from)},
+                       {width: HALF_WIDTH, height: 190});
+    /** @type {(point: number[]) => number} */
+    const middle = ([number]) => (number * step + Math.min((number + 1) * step, lastFrame + 1)) / 2;
+    /** @type {(place: number) => string[]} */
+    const line = place => points.map(point => `${chart.x(middle(point))},${chart.y(point[place])}`);
+    chart.root.append(
+        svg("polygon", {points: [...line(1), ...line(3).reverse()].join(" "), fill: COLOURS.read, opacity: 0.2}),
+        svg("polyline", {points: line(2).join(" "), fill: "none", stroke: COLOURS.read, "stroke-width": 1.8}),
+        ...points.length > 50 ? [] : points.map(point =>
+            svg("circle", {cx: chart.x(middle(point)), cy: chart.y(point[2]), r: 2.6, fill: COLOURS.read})));
+    chart.onHover(x => {
+        const [number, least, mean, highest] =
+            points.reduce((best, point) => Math.abs(middle(point) - x) < Math.abs(middle(best) - x) ? point : best);
+        return tipText(rangeText("Frame", number * step, Math.min((number + 1) * step - 1, lastFrame)),
+            ...least === highest ? [write(mean)]
+                : [`Greatest: ${write(highest)}`, `Mean: ${write(mean)}`, `Least: ${write(least)}`]);
+    });
+    return html("div", {}, html("h3", {}, namesComponent ? `${name} (${series.component})` : name), chart.element);
+}
+
+/** @type {(report: Report) => Child[] | null} */
+const framesView = ({series, hasMoreSeries, componentCount}) => !series.length ? null : [
+    note("The line is the mean over processes, and the band spans from the least to the greatest."),
+    html("div", {class: "pair"}, ...series.map(one => seriesChart(one, componentCount > 1))),
+    hasMoreSeries && note(`Only the first ${series.length} charts are shown; lekha-to-csv gives all frame_counters.`)];

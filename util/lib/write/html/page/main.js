@@ -1,0 +1,45 @@
+/* The order of the page. */
+
+/**
+ * The link's name, the heading, what draws the section, and what to say if the log has nothing for it.
+ * @type {[string, string, (report: Report) => Child[] | null, string?][]}
+ */
+const SECTIONS = [
+    ["Time", "Where the time went", timeView, "The log has no times of I/O or MPI calls."],
+    ["Findings", "Findings", findingsView],
+    ["Caveats", "What the log could not see", caveatsView],
+    ["Workflow", "Workflow", workflowView],
+    ["Heatmap", "I/O by rank and time", heatmapView, "The log has neither a heatmap nor a trace of reads and writes."],
+    ["Ranks", "Time by rank", ranksView, "The log has no times of I/O or MPI calls."],
+    ["Interfaces", "Interfaces", interfacesView, "The log has no counters of I/O."],
+    ["Sizes", "Access sizes", sizesView, "The log has no reads or writes counted by size."],
+    ["Files", "Files", report => itemsView(report, 0, "file", ["Read", "Written"]),
+     "The log has no counters of files."],
+    ["Offsets", "Offset against time", offsetsView, "It takes a trace with offsets, as from lekha-run --trace."],
+    ["Messages", "Communication matrix", messagesView, "The log has no messages from one rank to another."],
+    ["Calls", "MPI calls", report => itemsView(report, 1, "function", ["Received", "Sent"]), "The log has none."],
+    ["Regions", "Regions", report => itemsView(report, 2, "region", ["Read", "Written"]),
+     "A program marks them with lekha_region_begin and lekha_region_end."],
+    ["Frames", "Counters and memory by frame", framesView, "A program ends each frame with lekha_frame."],
+    ["Jobs", "Jobs", jobsView],
+];
+
+/** @type {(report: Report) => void} */
+function showReport(report) {
+    const views = SECTIONS.map(([link, heading, draw, excuse]) => ({link, heading, excuse, content: draw(report)}));
+    const absent = views.flatMap(({heading, content, excuse}) => !content && excuse ? [[heading, excuse]] : []);
+    if (absent.length)
+        views.push({link: "Absent", heading: "Not recorded", excuse: undefined, content: [definitions(absent)]});
+    const shown = views.filter(view => view.content);
+    document.title = visible(`${titleOf(report)} – lekha report`);
+    document.body.append(
+        html("nav", {}, html("div", {}, html("b", {}, "lekha"),
+                             ...shown.map(({link}) => html("a", {href: `#${link.toLowerCase()}`}, link)))),
+        pageHead(report),
+        html("main", {}, ...shown.map(({link, heading, content}) =>
+            html("section", {id: link.toLowerCase()}, html("h2", {}, heading), ...content ?? []))),
+        html("footer", {}, `Made by lekha-report ${report.version}.`));
+    showTipsOnHover();
+}
+
+showReport(JSON.parse(document.getElementById("data")?.textContent ?? ""));
