@@ -3,7 +3,8 @@
 RUNTIME_SOURCES := $(call sources,runtime/format runtime/job runtime/core runtime/posix runtime/stdio runtime/user)
 
 # Fortified headers would rename what we define, and add checks that abort. Unwind tables let cancellation through.
-RUNTIME_CFLAGS := -U_FORTIFY_SOURCE -fasynchronous-unwind-tables -fno-plt
+# Packing counters into vectors only lengthens the hot paths.
+RUNTIME_CFLAGS := -U_FORTIFY_SOURCE -fasynchronous-unwind-tables -fno-plt -fno-tree-vectorize
 ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
 RUNTIME_CFLAGS += -mcx16
 endif
@@ -12,7 +13,7 @@ $(BUILD)/obj/runtime/%.o: PART_CFLAGS += $(RUNTIME_CFLAGS)
 # Bound at load, since a lazy binding in a signal handler needs much stack; and never unloaded.
 $(BUILD)/lib/liblekha.so.0: $(call objects,$(RUNTIME_SOURCES)) runtime/versions.map
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F) -Wl,-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions \
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F) -Wl,-z,now,-z,nodelete,-z,defs,-z,noseparate-code,-Bsymbolic-functions \
 		-Wl,--version-script=runtime/versions.map $(filter %.o,$^) -pthread -o $@
 
 $(BUILD)/lib/liblekha.so: $(BUILD)/lib/liblekha.so.0

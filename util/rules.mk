@@ -32,9 +32,13 @@ $(BUILD)/lib/liblekha-log.so.0: $(UTIL_ARCHIVE)
 $(BUILD)/lib/liblekha-log.so: $(BUILD)/lib/liblekha-log.so.0
 	ln -sf $(<F) $@
 
-# The runtime starts this at the end of a run. It looks for it beside itself.
+# The runtime starts this at the end of a run. It looks for it beside itself. For a short run most of its time is
+# its own start, so it needs no relocation, and takes in those libraries that are at hand as archives.
+as_archive = $(if $(filter /%,$(shell $(CC) -print-file-name=lib$(1:-l%=%).a)),-l:lib$(1:-l%=%).a,$(1))
+PACK_LIBS = $(foreach flag,$(UTIL_LIBS),$(if $(filter -lzstd -lbz2 -lz -ldeflate,$(flag)),$(call as_archive,$(flag)),$(flag)))
+
 $(BUILD)/lib/lekha/lekha-pack: $(BUILD)/obj/util/cmd/internal/lekha-pack.o $(UTIL_ARCHIVE)
 	@mkdir -p $(@D)
-	$(UTIL_LINK) $^ $(UTIL_LIBS) -o $@
+	$(UTIL_LINK) -no-pie $^ $(PACK_LIBS) -o $@
 
 PRODUCTS += $(BUILD)/lib/lekha/lekha-pack $(COMMANDS:%=$(BUILD)/bin/%) $(BUILD)/lib/liblekha-log.so

@@ -38,6 +38,8 @@ static void widen(uint64_t *address, uint64_t doublings)
 
 void lk_timeline_advance(struct lk_recorder *recorder)
 {
+    for (int i = 0; i < LK_STREAKS; i++)
+        lk_streak_end(recorder, &recorder->streaks[i]);
     struct lk_anchor now = lk_clock_anchor(lk_process.uses_tsc), origin = lk_process.origin;
     struct lk_change change = lk_change_begin(recorder);
     lk_set(&change, &recorder->saved->latest.ticks, now.ticks);

@@ -25,7 +25,8 @@ struct lk_thread {
     struct lk_recorder *recorder;
     uint64_t mask_before_lock;
     int id, lock_depth;
-    struct lk_spool_row *region; /* That of the innermost open one, or NULL. */
+    unsigned streak_fds[LK_STREAKS]; /* Plus 1. */
+    struct lk_spool_row *region;     /* That of the innermost open one, or NULL. */
     struct lk_annotator *annotator;
     volatile bool is_annotating;
 };

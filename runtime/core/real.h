@@ -27,10 +27,11 @@
 #define LK_REAL_IN_LIBC(name) ((typeof(&lk_wrap_##name))lk_find_libc_symbol(#name))
 
 /* The next definition of `symbol`, as a pointer of the type of `like`. */
-#define LK_NEXT_AS(like, symbol)                                                                  \
-    ({                                                                                            \
-        static void *cache;                                                                       \
-        (typeof(&like))(__atomic_load_n(&cache, __ATOMIC_RELAXED) ?: lk_resolve(&cache, symbol)); \
+#define LK_NEXT_AS(like, symbol)                                                \
+    ({                                                                          \
+        static void *cache;                                                     \
+        void *found = __atomic_load_n(&cache, __ATOMIC_RELAXED);                \
+        (typeof(&like))(LK_LIKELY(found) ? found : lk_resolve(&cache, symbol)); \
     })
 
 /* The function that a wrapper of this file hides; and the same for one that libc's headers declare. */

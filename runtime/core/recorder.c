@@ -21,6 +21,21 @@ void lk_lose_call(void)
     __atomic_fetch_add(&lk_process.image->lost_calls, 1, __ATOMIC_RELAXED);
 }
 
+void lk_streak_end(struct lk_recorder *recorder, struct lk_streak *streak)
+{
+    struct lk_spool_streak *saved = streak->saved;
+    uint64_t count = streak->file ? saved->count : 0;
+    streak->file = NULL;
+    if (!count)
+        return;
+    struct lk_change change = lk_change_begin(recorder);
+    lk_set(&change, &saved->count, 0);
+    lk_raise(&change, (uint64_t *)saved->highest_address, saved->highest + count * saved->advance);
+    for (int i = 0; i < LK_STREAK_SUMS && saved->sums[i].address; i++)
+        lk_add(&change, (uint64_t *)saved->sums[i].address, count * saved->sums[i].step);
+    lk_change_commit(&change);
+}
+
 /* Under the lock. Reuse keeps memory in step with the threads alive, not with those that ever were. */
 static struct lk_recorder *acquire(void)
 {

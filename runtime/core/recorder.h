@@ -38,12 +38,25 @@ struct lk_cached_path {
     struct lk_file *file;
 };
 
+/* What a transfer must be like to extend a streak; see posix/streak.h. */
+struct lk_streak {
+    struct lk_file *file; /* NULL if there is no streak. */
+    struct lk_description *description;
+    const struct lk_slot *slot;
+    int fd;
+    int64_t size, next_offset, advance;
+    uint64_t longest, memory_mask, file_mask;
+    struct lk_spool_row *row;
+    struct lk_spool_streak *saved;
+};
+
 struct lk_recorder {
     volatile bool is_busy;
     bool is_free;
     struct lk_spool_recorder *saved;
     uint64_t bin, bin_start, horizon; /* The heatmap's current bin, and the ticks that are sure to lie in it. */
     uint64_t doublings;
+    struct lk_streak streaks[LK_STREAKS];
     struct lk_recorder *next_of_thread, *next; /* A ring, and the list of all. */
     struct lk_mpi_thread *mpi;
     struct lk_event_stream events[LK_EVENT_KINDS];
@@ -124,6 +137,9 @@ LK_INLINE void lk_change_commit(struct lk_change *change)
 {
     change->saved->undo_count = change->count = 0;
 }
+
+/* Brings the cells of a streak up to date, and ends it. Needed before anything moves or replaces one of them. */
+void lk_streak_end(struct lk_recorder *recorder, struct lk_streak *streak);
 
 /* Counts a call for which there was no memory or no room. */
 void lk_lose_call(void);

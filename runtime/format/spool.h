@@ -20,6 +20,8 @@ enum {
     LK_HEAT_LAYERS = 4,
     LK_UNDO_ENTRIES = 40,
     LK_EVENT_FIELDS = 15,
+    LK_STREAKS = 4,
+    LK_STREAK_SUMS = 8,
 };
 
 /* One moment by two clocks. */
@@ -113,6 +115,15 @@ struct lk_undo {
     uint64_t address, old_value;
 };
 
+/* `count` like transfers that their cells do not hold yet. A reader adds them, after taking back what is unfinished. */
+struct lk_spool_streak {
+    uint64_t count;
+    uint64_t highest_address, highest, advance; /* That cell is at least highest + count * advance. */
+    struct {
+        uint64_t address, step; /* That cell lacks count * step. Address 0 ends the list. */
+    } sums[LK_STREAK_SUMS];
+};
+
 /* The totals of one recorder. A recorder belongs to one thread at a time. */
 struct lk_spool_recorder {
     struct lk_spool_object object;
@@ -124,6 +135,7 @@ struct lk_spool_recorder {
     uint64_t reserved[6];
     uint64_t undo_count; /* Above 0 only within an operation, which a reader then takes back, last entry first. */
     struct lk_undo undo[LK_UNDO_ENTRIES];
+    struct lk_spool_streak streaks[LK_STREAKS];
 };
 
 struct lk_spool_name {

@@ -3,8 +3,15 @@
 
 #include "core/tally.h"
 #include "core/timeline.h"
+#include "posix/streak.h"
 
 #include <sys/param.h>
+
+LK_INLINE uint64_t *size_bin_of(struct lk_spool_row *row, enum lekha_operation operation, uint64_t size)
+{
+    int first = operation == LEKHA_READ ? LK_COL(posix, size_read_0_100) : LK_COL(posix, size_write_0_100);
+    return &row->cells[first + lk_size_bin(size)];
+}
 
 LK_INLINE bool is_misaligned(uint64_t value, uint64_t alignment)
 {
@@ -23,12 +30,63 @@ static int64_t unusual_offset(const struct lk_call *call, int64_t offset, int64_
 /* The column of a pair that fits the operation. */
 #define EITHER(if_read, if_write) (operation == LEKHA_READ ? &cells->if_read : &cells->if_write)
 
+/* After a transfer that followed on from the one before, and whose size and stride are in the tallies. */
+LK_INLINE void begin_streak(struct lk_recorder *recorder, const struct lk_call *call, struct lk_spool_row *row,
+                            enum lekha_operation operation, int64_t offset, uint64_t size, uint64_t stride,
+                            uint64_t *size_count, uint64_t *stride_count)
+{
+    struct lk_posix_cells *cells = LK_CELLS_OF(row, posix);
+    struct lk_file *file = call->file;
+    uint64_t *heat = lk_heat_cell(recorder, LEKHA_LAYER_POSIX, operation, &call->span);
+    if ((file->modules & LK_MODULE_DXT_POSIX) || file->is_shared || !lk_is_attached() ||
+        lk_description_known(call->fd) != call->description || (!heat && (file->modules & LK_MODULE_HEATMAP)) ||
+        file->alignment <= 0 || !powerof2(file->alignment) || !powerof2(cells->mem_alignment))
+        return;
+    unsigned slot = (unsigned)call->fd % LK_STREAKS;
+    struct lk_spool_streak *saved = &recorder->saved->streaks[slot];
+    lk_streak_end(recorder, &recorder->streaks[slot]);
+    saved->highest_address = (uintptr_t)EITHER(max_byte_read, max_byte_written);
+    saved->highest = (uint64_t)offset + size - 1;
+    saved->advance = size + stride;
+    uint64_t *const sums[LK_STREAK_SUMS] = {
+        EITHER(bytes_read, bytes_written),
+        EITHER(reads, writes),
+        EITHER(seq_reads, seq_writes),
+        size_count,
+        stride ? stride_count : EITHER(consec_reads, consec_writes),
+        size_bin_of(row, operation, size),
+        file->modules & LK_MODULE_HEATMAP ? heat : NULL,
+    };
+    for (int i = 0; i < LK_STREAK_SUMS; i++) {
+        saved->sums[i].address = (uintptr_t)sums[i];
+        saved->sums[i].step = i == 0 || sums[i] == heat ? size : 1;
+    }
+    recorder->streaks[slot] = (struct lk_streak){
+        .file = file,
+        .description = call->description,
+        .slot = lk_slot_of(call->fd),
+        .fd = call->fd,
+        .size = (int64_t)size,
+        .next_offset = offset + (int64_t)saved->advance,
+        .advance = (int64_t)saved->advance,
+        .longest = *EITHER(f_max_read_time, f_max_write_time),
+        .memory_mask = cells->mem_alignment - 1,
+        .file_mask = (uint64_t)file->alignment - 1,
+        .row = row,
+        .saved = saved,
+    };
+    lk_thread.streak_fds[slot] = (unsigned)call->fd + 1;
+}
+
 LK_INLINE void count_transfer(struct lk_recorder *recorder, struct lk_call *call, struct lk_spool_row *row,
                               enum lekha_operation operation, int64_t offset, uint64_t size, uintptr_t addresses)
 {
     struct lk_posix_cells *cells = LK_CELLS_OF(row, posix);
     struct lk_file *file = call->file;
     const struct lk_span *span = &call->span;
+    for (int i = 0; i < LK_STREAKS; i++)
+        if (LK_UNLIKELY(recorder->streaks[i].file == file))
+            lk_streak_end(recorder, &recorder->streaks[i]);
     int64_t *last_byte = &call->description->last_byte[operation], last = __atomic_load_n(last_byte, __ATOMIC_RELAXED);
     __atomic_store_n(last_byte, offset + (int64_t)size - 1, __ATOMIC_RELAXED);
     uint64_t stride = offset > last && last ? (uint64_t)offset - (uint64_t)last - 1 : 0;
@@ -41,10 +99,7 @@ LK_INLINE void count_transfer(struct lk_recorder *recorder, struct lk_call *call
     lk_add(&change, EITHER(reads, writes), 1);
     lk_add(&change, EITHER(bytes_read, bytes_written), size);
     lk_add(&change, EITHER(f_read_time, f_write_time), busy);
-    lk_add(&change,
-           &row->cells[(operation == LEKHA_READ ? LK_COL(posix, size_read_0_100) : LK_COL(posix, size_write_0_100)) +
-                       lk_size_bin(size)],
-           1);
+    lk_add(&change, size_bin_of(row, operation, size), 1);
     lk_set(&change, EITHER(f_read_end_timestamp, f_write_end_timestamp),
            MAX(span->end, *EITHER(f_read_end_timestamp, f_write_end_timestamp)));
     lk_lower(&change, EITHER(f_read_start_timestamp, f_write_start_timestamp), span->start);
@@ -74,6 +129,10 @@ LK_INLINE void count_transfer(struct lk_recorder *recorder, struct lk_call *call
     }
     lk_timeline_commit(recorder, &change, file, row, span,
                        (struct lk_access){LEKHA_LAYER_POSIX, operation, offset, size});
+    /* Worth it if this size is a common one, and this distance too. */
+    uint64_t common = (cells->reads + cells->writes) / 8 + 2;
+    if (size_count && *size_count > common && (offset - 1 == last || (stride_count && *stride_count > common)))
+        begin_streak(recorder, call, row, operation, offset, size, stride, size_count, stride_count);
 }
 
 LK_INLINE void transfer(struct lk_call *call, enum lekha_operation operation, int64_t offset, ssize_t result,
@@ -107,6 +166,19 @@ void lk_posix_read(struct lk_call *call, int64_t offset, ssize_t result, uintptr
 void lk_posix_write(struct lk_call *call, int64_t offset, ssize_t result, uintptr_t addresses)
 {
     transfer(call, LEKHA_WRITE, offset, result, addresses);
+}
+
+void lk_streak_missed(int fd, enum lekha_operation operation, int64_t offset, ssize_t result, uintptr_t addresses,
+                      uint64_t start, uint64_t end)
+{
+    lk_thread.streak_fds[(unsigned)fd % LK_STREAKS] = 0;
+    struct lk_call call = {lk_description_of(fd), .fd = fd};
+    if (!call.description)
+        return;
+    call.file = call.description->file;
+    if (call.file->modules & LK_MODULE_POSIX)
+        call.span = (struct lk_span){start, MAX(start, end), 0};
+    lk_posix_transfer(&call, operation, offset, result, addresses);
 }
 
 uintptr_t lk_vector_addresses(const struct iovec *vector, long count)

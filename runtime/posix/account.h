@@ -21,7 +21,7 @@ struct lk_call {
 LK_INLINE void lk_call_time(struct lk_call *call, int fd, struct lk_description *description, enum lk_activity activity)
 {
     *call = (struct lk_call){description, description->file, .fd = fd};
-    if (call->file->modules & LK_MODULE_POSIX)
+    if (LK_LIKELY(call->file->modules & LK_MODULE_POSIX))
         call->span = lk_span_begin(&call->file->busy[LEKHA_LAYER_POSIX][activity]);
 }
 
@@ -29,7 +29,7 @@ LK_INLINE void lk_call_time(struct lk_call *call, int fd, struct lk_description 
 LK_INLINE bool lk_call_begin(struct lk_call *call, int fd, enum lk_activity activity)
 {
     struct lk_description *description = lk_description_of(fd);
-    if (description)
+    if (LK_LIKELY(description))
         lk_call_time(call, fd, description, activity);
     return description;
 }

@@ -1,6 +1,7 @@
 /* Wrappers of the calls that move data or work on an open descriptor. */
 #include "posix/account.h"
 #include "posix/async.h"
+#include "posix/streak.h"
 
 #include <sys/mman.h>
 
@@ -16,10 +17,32 @@
         return result;                                              \
     }
 
-#define LK_READ(name, params, args, offset, addresses) \
-    LK_ON_DESCRIPTOR(ssize_t, name, params, args, LK_READING, lk_posix_read(&call, offset, result, addresses))
-#define LK_WRITE(name, params, args, offset, addresses) \
-    LK_ON_DESCRIPTOR(ssize_t, name, params, args, LK_WRITING, lk_posix_write(&call, offset, result, addresses))
+/* The usual way is a function of its own, so that a streak pays for none of its registers. */
+#define LK_TRANSFER(name, params, args, operation, offset, addresses)                \
+    LK_WRAPPER(ssize_t, name, params);                                               \
+    __attribute__((noinline)) static ssize_t usual_##name params                     \
+    {                                                                                \
+        struct lk_call call;                                                         \
+        if (!lk_call_begin(&call, fd, (enum lk_activity)operation))                  \
+            return LK_REAL(name) args;                                               \
+        ssize_t result = LK_REAL(name) args;                                         \
+        lk_posix_transfer(&call, operation, offset, result, addresses);              \
+        return result;                                                               \
+    }                                                                                \
+    ssize_t lk_wrap_##name params                                                    \
+    {                                                                                \
+        if (!lk_streak_is_likely(fd))                                                \
+            return usual_##name args;                                                \
+        uint64_t start = lk_now();                                                   \
+        ssize_t result = LK_REAL(name) args;                                         \
+        uint64_t end = lk_now();                                                     \
+        if (!lk_streak_extend(fd, operation, offset, result, addresses, start, end)) \
+            lk_streak_missed(fd, operation, offset, result, addresses, start, end);  \
+        return result;                                                               \
+    }
+
+#define LK_READ(name, params, args, offset, addresses) LK_TRANSFER(name, params, args, LEKHA_READ, offset, addresses)
+#define LK_WRITE(name, params, args, offset, addresses) LK_TRANSFER(name, params, args, LEKHA_WRITE, offset, addresses)
 #define LK_SYNC(name, params, args, column) \
     LK_ON_DESCRIPTOR(int, name, params, args, LK_WRITING, lk_posix_synced(&call, LK_COL(posix, column), result))
 #define LK_RESIZE(name, params, args, meta) \

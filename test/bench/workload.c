@@ -68,7 +68,9 @@ int main(int argc, char **argv)
 {
     char status[4096] = "";
     require(argc == 3);
-    (strcmp(argv[1], "preads") == 0 ? preads : strcmp(argv[1], "files") == 0 ? files : bytes)(strtol(argv[2], NULL, 10));
+    (strcmp(argv[1], "preads") == 0  ? preads
+     : strcmp(argv[1], "files") == 0 ? files
+                                     : bytes)(strtol(argv[2], NULL, 10));
     require(read(open("/proc/self/status", O_RDONLY), status, sizeof status - 1) > 0);
     printf("%ld %ld\n", kib_of(status, "RssAnon:"), kib_of(status, "VmHWM:"));
     return 0;

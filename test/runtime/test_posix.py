@@ -1,5 +1,7 @@
 """The counters of system calls, against values worked out by hand from their definitions."""
 import os
+import random
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -59,6 +61,34 @@ def test_the_heatmap_and_the_clock_follow_real_time(clock):
     assert second["start"] - 0.001 <= (bins[-1]["bin"] + 1) * 0.1 and bins[-1]["bin"] * 0.1 <= second["end"] + 0.001
     assert abs(log.job["start_sec"] + log.job["start_nsec"] / 1e9 + second["end"] - os.stat("out").st_mtime) < 0.05 + (
         second["end"] - second["start"])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_long_runs_of_like_transfers_count_as_the_definitions_say(seed):
+    pick_one = random.Random(seed).choice
+    runs = [(pick_one([0, 1]), size, pick_one([-1, 0, 4096, 77]), size + pick_one([0, 0, 100, 4096]), pick_one([1, 9, 1500]))
+            for size in (pick_one([64, 100, 1024, 4096]) for _ in range(8))]
+    expected, sizes, strides = Counter(), Counter(), Counter()
+    cursor, last, highest, before = 0, [0, 0], [0, 0], None
+    for side, size, first, distance, count in runs:
+        for number in range(count):
+            offset = cursor if first < 0 else first + number * distance
+            cursor += size * (first < 0)
+            kind = ("reads", "writes")[side]
+            expected.update({kind: 1, ("bytes_read", "bytes_written")[side]: size, f"seq_{kind}": offset > last[side],
+                             f"consec_{kind}": offset == last[side] + 1, "rw_switches": before not in (None, side),
+                             "file_not_aligned": offset % os.statvfs(".").f_bsize > 0, "mem_not_aligned": number % 300 == 299})
+            sizes[size] += 1
+            strides[offset - last[side] - 1] += offset > last[side] + 1 and last[side] > 0
+            last[side], highest[side], before = offset + size - 1, max(highest[side], offset + size - 1), side
+    log = profile(cases("posix"), "runs", *(word for run in runs for word in run), status=-9)
+    row = log.row("posix", "out")
+    assert {column: row[column] for column in expected} == expected
+    assert list(pick(row, "max_byte_read", "max_byte_written")) == highest
+    for name, tally in (("access", sizes), ("stride", +strides)):
+        best = sorted(tally.items(), key=lambda item: item[::-1], reverse=True)[:4]
+        assert [pick(row, f"{name}{n + 1}_{name}", f"{name}{n + 1}_count") for n in range(len(best))] == best
+    assert sum(row["bytes_written"] for row in log.tables["heatmap"]) == expected["bytes_written"] + os.path.getsize("other")
 
 
 def test_size_bins_have_inclusive_upper_edges():

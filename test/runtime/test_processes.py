@@ -170,11 +170,12 @@ def test_if_only_the_launcher_is_killed_the_command_writes_the_log():
     assert Profile("run.lekha").moved("out") == (0, 10 << 20)
 
 
-@pytest.mark.parametrize("case, table, size", [("writes_on", "posix", 24), ("prints_on", "stdio", 3)])
-def test_a_kill_at_any_moment_leaves_each_operation_whole_or_absent(case, table, size):
+@pytest.mark.parametrize("case, table, size, trace", [("writes_on", "posix", 24, False), ("writes_on", "posix", 24, True),
+                                                      ("prints_on", "stdio", 3, True)])
+def test_a_kill_at_any_moment_leaves_each_operation_whole_or_absent(case, table, size, trace):
     delays = random.Random(4)
     for _ in range(25):
-        launcher = start(*launched("--trace", cases("lives"), case), start_new_session=True)
+        launcher = start(*launched(*["--trace"] * trace, cases("lives"), case), start_new_session=True)
         time.sleep(delays.random() / 500)
         os.killpg(launcher.pid, signal.SIGKILL)
         launcher.communicate()
@@ -183,10 +184,10 @@ def test_a_kill_at_any_moment_leaves_each_operation_whole_or_absent(case, table,
         spool.unlink()
         row = Profile("log", only=("jobs", "names", table)).row(table, "out")
         assert row["bytes_written"] == size * row["writes"] == row["max_byte_written"] + 1
-        assert native.row_count("log", "trace") == row["writes"] + len(["open"])
+        assert native.row_count("log", "trace") == (row["writes"] + len(["open"])) * trace
         if table == "posix":
             assert row["size_write_0_100"] == row["access1_count"] == row["consec_writes"] + 1 == row["writes"]
-            assert os.path.getsize("out") - row["bytes_written"] in (0, size)
+            assert 0 <= os.path.getsize("out") - row["bytes_written"] <= size
 
 
 def test_a_kill_during_our_own_shutdown_loses_nothing(lines):

@@ -17,7 +17,8 @@ CASE(posix_aio)
         usleep(1000);
     CHECK(aio_return(&slow) == 4096);
 
-    struct aiocb reading = {.aio_fildes = fd, .aio_lio_opcode = LIO_READ, .aio_buf = block, .aio_nbytes = 100, .aio_offset = 5000};
+    struct aiocb reading = {
+        .aio_fildes = fd, .aio_lio_opcode = LIO_READ, .aio_buf = block, .aio_nbytes = 100, .aio_offset = 5000};
     struct aiocb *list[] = {NULL, &reading};
     CHECK(lio_listio(LIO_WAIT, list, 2, NULL) == 0);
 }

@@ -21,12 +21,12 @@ static int case_count;
 static char **arguments;
 static char block[8192] __attribute__((aligned(4096), unused));
 
-#define CASE(name)                                              \
-    static void case_##name(void);                              \
-    __attribute__((constructor)) static void add_##name(void)   \
-    {                                                           \
+#define CASE(name)                                                    \
+    static void case_##name(void);                                    \
+    __attribute__((constructor)) static void add_##name(void)         \
+    {                                                                 \
         cases[case_count++] = (struct test_case){#name, case_##name}; \
-    }                                                           \
+    }                                                                 \
     static void case_##name(void)
 
 static inline __attribute__((noreturn)) void fail(const char *condition, int line)

@@ -76,8 +76,10 @@ CASE(small_stack)
 {
     size_t size = (size_t)sysconf(_SC_MINSIGSTKSZ) + 3072, page = (size_t)getpagesize();
     char *memory = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    CHECK(mprotect(memory, page, PROT_NONE) == 0 && sigaltstack(&(stack_t){.ss_sp = memory + page, .ss_size = size}, NULL) == 0);
-    CHECK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = open_on_small_stack, .sa_flags = SA_ONSTACK}, NULL) == 0);
+    CHECK(mprotect(memory, page, PROT_NONE) == 0 &&
+          sigaltstack(&(stack_t){.ss_sp = memory + page, .ss_size = size}, NULL) == 0);
+    CHECK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = open_on_small_stack, .sa_flags = SA_ONSTACK}, NULL) ==
+          0);
     raise(SIGUSR1);
 }
 

@@ -18,7 +18,8 @@ void *malloc(size_t size)
         char setting[8];
         state = 1;
         int fd = open("/proc/sys/vm/overcommit_memory", O_RDONLY);
-        if (read(fd, setting, sizeof setting) < 0 || close(fd) || mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
+        if (read(fd, setting, sizeof setting) < 0 || close(fd) ||
+            mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
             abort();
         state = 2;
     }

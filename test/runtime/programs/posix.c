@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/syscall.h>
@@ -17,6 +18,28 @@ CASE(patterns)
     CHECK(pread(fd, block, 100, 0) == 100 && pread(fd, block, 100, 100) == 100);
     CHECK(lseek(fd, 0, SEEK_CUR) == 300 && fsync(fd) == 0 && fdatasync(fd) == 0);
     CHECK(read(-1, block, 1) < 0 && pread(fd, block, 1, -5) < 0 && open("missing", O_RDONLY) < 0 && close(fd) == 0);
+}
+
+/* Runs of like transfers, as the arguments say: read (0) or write (1), size, first offset or -1, distance, count. */
+CASE(runs)
+{
+    int fds[] = {create("out"), create("other")};
+    CHECK(ftruncate(fds[0], 1 << 24) == 0);
+    for (int run = 0; arguments[run]; run += 5) {
+        size_t size = (size_t)number_argument(run + 1);
+        for (long i = 0, at = number_argument(run + 2); i < number_argument(run + 4);
+             i++, at += number_argument(run + 3)) {
+            char *buffer = block + (i % 300 == 299);
+            if (number_argument(run + 2) < 0)
+                CHECK((number_argument(run) ? write(fds[0], buffer, size) : read(fds[0], buffer, size)) ==
+                      (ssize_t)size);
+            else
+                CHECK((number_argument(run) ? pwrite(fds[0], buffer, size, at) : pread(fds[0], buffer, size, at)) ==
+                      (ssize_t)size);
+            put(fds[1], 3);
+        }
+    }
+    raise(SIGKILL);
 }
 
 CASE(sizes)
@@ -60,7 +83,8 @@ CASE(stats)
 CASE(kernel_copies)
 {
     int in = open("in", O_RDONLY), out = create("out"), ends[2];
-    CHECK(pipe(ends) == 0 && copy_file_range(in, NULL, out, NULL, 100, 0) == 100 && sendfile(out, in, NULL, 100) == 100);
+    CHECK(pipe(ends) == 0 && copy_file_range(in, NULL, out, NULL, 100, 0) == 100 &&
+          sendfile(out, in, NULL, 100) == 100);
     CHECK(splice(in, NULL, ends[1], NULL, 100, 0) == 100 && splice(ends[0], NULL, out, NULL, 100, 0) == 100);
     put(out, 10);
     off_t from = 700, to = 2000;

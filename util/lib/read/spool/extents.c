@@ -20,8 +20,7 @@ static bool is_extent(const struct lk_spool *spool, const struct lk_spool_extent
 static bool add_extent(struct lk_spool *spool, const struct lk_spool_extent *head, uint8_t *bytes, uint64_t room,
                        bool is_copy)
 {
-    struct lk_extent extent = {bytes, MIN(head->size, room), head->address, head->image, head->sequence, is_copy,
-                               false};
+    struct lk_extent extent = {bytes, MIN(head->size, room), head->address, head->image, head->sequence, is_copy};
     return lk_buffer_add(&spool->extents, &extent, sizeof extent);
 }
 
@@ -89,19 +88,32 @@ bool lk_spool_find_extents(struct lekha_log *log)
     return has_memory;
 }
 
+static int by_value(const void *left, const void *right)
+{
+    const uint64_t *a = left, *b = right;
+    return (*a > *b) - (*a < *b);
+}
+
 void lk_spool_touch(struct lk_spool *spool, size_t bytes)
 {
-    if ((spool->touched += bytes) < MOST_RESIDENT + spool->extents.size)
+    /* The more changed pages there are to step around, the less often. */
+    size_t changed_count = spool->changed_pages.count;
+    if ((spool->touched += bytes) < MOST_RESIDENT + changed_count * 16 * LK_SPOOL_GRANULE)
         return;
     spool->touched = 0;
-    bool has_changes = false;
-    LK_EACH(struct lk_extent, extent, spool->extents)
-        has_changes |= extent->is_changed;
-    if (!has_changes)
-        madvise(spool->mapping, spool->mapping_size, MADV_DONTNEED);
-    LK_EACH(struct lk_extent, extent, spool->extents)
-        if (has_changes && !extent->is_changed && !extent->is_copy)
-            madvise(extent->bytes, extent->size, MADV_DONTNEED);
+    uint64_t *changed = calloc(changed_count + 1, sizeof *changed), from = 0, page = (uint64_t)getpagesize();
+    if (!changed || spool->has_unlisted_changes) {
+        free(changed);
+        return;
+    }
+    for (size_t i = 0; i < changed_count; i++)
+        changed[i] = spool->changed_pages.keys[i];
+    qsort(changed, changed_count, sizeof *changed, by_value);
+    changed[changed_count] = howmany(spool->mapping_size, page);
+    for (size_t i = 0; i <= changed_count; from = changed[i++] + 1)
+        if (changed[i] > from)
+            madvise(spool->mapping + from * page, (changed[i] - from) * page, MADV_DONTNEED);
+    free(changed);
 }
 
 /* Its `object` is NULL if no object of at least `least` bytes stands at `at`. */
@@ -153,24 +165,54 @@ struct lk_found lk_spool_object_at(const struct lk_spool *spool, uint32_t image,
     return extent ? object_in(extent, image, address - extent->address, size) : (struct lk_found){0};
 }
 
+static void note_change(struct lk_spool *spool, const struct lk_extent *extent, uint64_t at, size_t size)
+{
+    uint64_t page_size = (uint64_t)getpagesize(),
+             first = extent->is_copy ? 0 : (uint64_t)(extent->bytes + at - spool->mapping);
+    for (uint64_t page = first / page_size; !extent->is_copy && page * page_size < first + size; page++)
+        spool->has_unlisted_changes |= lk_index_add(&spool->changed_pages, page) < 0;
+}
+
 void *lk_spool_alter(struct lk_spool *spool, uint32_t image, uint64_t address, size_t size)
 {
     void *object = lk_spool_object_at(spool, image, address, size).object;
-    if (object)
-        extent_at(spool, image, address)->is_changed = true;
+    const struct lk_extent *extent = object ? extent_at(spool, image, address) : NULL;
+    if (extent)
+        note_change(spool, extent, address - extent->address, size);
     return object;
+}
+
+/* A cell to change in our private mapping; NULL if the address is none of the image's. */
+static uint64_t *cell_at(struct lk_spool *spool, uint32_t image, uint64_t address)
+{
+    struct lk_extent *extent = extent_at(spool, image, address);
+    uint64_t at = extent ? address - extent->address : 0;
+    if (!extent || at % sizeof(uint64_t) || extent->size - at < sizeof(uint64_t))
+        return NULL;
+    note_change(spool, extent, at, sizeof(uint64_t));
+    return (uint64_t *)(extent->bytes + at);
 }
 
 void lk_spool_undo(struct lk_spool *spool, const struct lk_found *found)
 {
     const struct lk_spool_recorder *recorder = found->object;
     for (uint64_t i = MIN(recorder->undo_count, LK_UNDO_ENTRIES); i-- > 0;) {
-        struct lk_undo entry = recorder->undo[i];
-        struct lk_extent *extent = extent_at(spool, found->image, entry.address);
-        if (extent && extent->size - (entry.address - extent->address) >= sizeof entry.old_value) {
-            memcpy(extent->bytes + (entry.address - extent->address), &entry.old_value, sizeof entry.old_value);
-            extent->is_changed = true;
-        }
+        uint64_t *cell = cell_at(spool, found->image, recorder->undo[i].address);
+        if (cell)
+            *cell = recorder->undo[i].old_value;
+    }
+}
+
+void lk_spool_add_streaks(struct lk_spool *spool, const struct lk_found *found)
+{
+    for (int s = 0; s < LK_STREAKS; s++) {
+        struct lk_spool_streak streak = ((const struct lk_spool_recorder *)found->object)->streaks[s];
+        uint64_t *cell = streak.count ? cell_at(spool, found->image, streak.highest_address) : NULL;
+        if (cell)
+            *cell = MAX(*cell, streak.highest + streak.count * streak.advance);
+        for (int i = 0; streak.count && i < LK_STREAK_SUMS; i++)
+            if ((cell = cell_at(spool, found->image, streak.sums[i].address)))
+                *cell += streak.count * streak.sums[i].step;
     }
 }
 

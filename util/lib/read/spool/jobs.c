@@ -121,7 +121,8 @@ static void assign_times(struct lk_spool *spool, member *members, size_t count, 
         process->start = lk_seconds_on_grid((double)(start - job->offset_ns), (double)step);
         process->end = lk_seconds_on_grid((double)(end - job->offset_ns), (double)step);
         if (process->folder_stats >= 0)
-            process->folder_stat_time = lk_seconds_on_grid((double)members[i]->folder_stat_ticks * spool->ns_per_tick, 1);
+            process->folder_stat_time =
+                lk_seconds_on_grid((double)members[i]->folder_stat_ticks * spool->ns_per_tick, 1);
         job->end_ns = MAX(job->end_ns, roundup(end, step));
         row->finalized &= process->ending == LEKHA_ENDING_EXIT;
     }

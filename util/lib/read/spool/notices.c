@@ -67,10 +67,11 @@ static bool add_process_notices(struct lk_catalog *catalog, const struct lk_spoo
         added &= lk_catalog_notice(
             catalog, job, number, "unprofiled",
             "the I/O of %s is not recorded: it is statically linked or setuid, or was started without the preload "
- "or with a log of its own%s",
+            "or with a log of its own%s",
             process->unrecorded_program, row->ending == LEKHA_ENDING_EXIT ? "" : ", or never finished starting");
-    if (!process->has_unrecorded_child && (is_notable(LEKHA_READ, row->unseen_bytes_read, row->kernel_bytes_read) ||
-        is_notable(LEKHA_WRITE, row->unseen_bytes_written, row->kernel_bytes_written)))
+    if (!process->has_unrecorded_child &&
+        (is_notable(LEKHA_READ, row->unseen_bytes_read, row->kernel_bytes_read) ||
+         is_notable(LEKHA_WRITE, row->unseen_bytes_written, row->kernel_bytes_written)))
         added &= lk_catalog_notice(catalog, job, number, "unseen",
                                    "the kernel counted %" PRId64 " more bytes read and %" PRId64
                                    " more written than were seen, on files, pipes or devices",

@@ -178,6 +178,7 @@ static void take_recorder(struct lk_spool *spool, const struct lk_found *found)
         return;
     if (!process->is_running)
         lk_spool_undo(spool, found);
+    lk_spool_add_streaks(spool, found);
     /* A running process may be between the two halves of its anchor. */
     struct lk_anchor anchor = recorder->latest;
     if (!process->is_running || !recorder->undo_count)

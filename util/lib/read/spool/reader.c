@@ -85,6 +85,7 @@ static void close_log(struct lekha_log *log)
         lk_buffer_free(&spool->extra_rows[i]);
     }
     lk_index_free(&spool->untraced);
+    lk_index_free(&spool->changed_pages);
     if (spool->mapping)
         munmap(spool->mapping, spool->mapping_size);
     free(spool);

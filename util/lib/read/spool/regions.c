@@ -65,7 +65,7 @@ static void count_left_open(struct lk_spool *spool, size_t first, uint64_t id)
     struct lk_buffer *rows = &spool->extra_rows[LK_TABLE_INDEX_region_faults];
     for (size_t i = first; i < LK_ITEM_COUNT(*rows, struct lk_region_faults_row); i++)
         LK_ITEMS(*rows, struct lk_region_faults_row)
-        [i].count += LK_ITEMS(*rows, struct lk_region_faults_row)[i].id == id;
+    [i].count += LK_ITEMS(*rows, struct lk_region_faults_row)[i].id == id;
 }
 
 /* Gives the rows of open regions their time, in our private mapping. `stack` is a copy, as its thread may go on. */

@@ -13,8 +13,7 @@
 struct lk_extent {
     uint8_t *bytes;
     uint64_t size, address, image, sequence;
-    bool is_copy;    /* Of shared memory, and ours to free. */
-    bool is_changed; /* In our private mapping, so its pages must stay. */
+    bool is_copy; /* Of shared memory, and ours to free. */
 };
 
 struct lk_image {
@@ -67,7 +66,9 @@ struct lk_block {
 struct lk_spool {
     struct lk_spool_header header;
     uint8_t *mapping;
-    size_t mapping_size, touched; /* Bytes that have been brought in since the mapping was last dropped. */
+    size_t mapping_size, touched;  /* Bytes that have been brought in since the mapping was last dropped. */
+    struct lk_index changed_pages; /* Those of the private mapping that must not be dropped. */
+    bool has_unlisted_changes;
     double ns_per_tick;
     struct lk_anchor latest;
 
@@ -105,6 +106,9 @@ void *lk_spool_alter(struct lk_spool *spool, uint32_t image, uint64_t address, s
 
 /* Takes back the operation that a recorder was in the middle of. */
 void lk_spool_undo(struct lk_spool *spool, const struct lk_found *recorder);
+
+/* Adds a recorder's streaks to the cells that lack them. */
+void lk_spool_add_streaks(struct lk_spool *spool, const struct lk_found *recorder);
 
 /* Notes that so many bytes of the mapping have been read, and drops its pages now and then. */
 void lk_spool_touch(struct lk_spool *spool, size_t bytes);
