@@ -1,5 +1,7 @@
 #include "cmd/cli.h"
 
+#include "cmd/progress.h"
+
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
@@ -19,6 +21,7 @@ static void say(const char *format, va_list arguments, const char *ending)
     vsnprintf(text, sizeof text, format, arguments);
     for (const unsigned char *at = (const unsigned char *)text; *at; at++)
         out += sprintf(out, *at < ' ' || *at == 0x7f ? "\\x%02x" : "%c", *at);
+    lk_progress_erase();
     fprintf(stderr, "%s: %.*s%s\n", command_name, (int)(out - line), line, ending);
 }
 
@@ -109,6 +112,7 @@ int lk_cli_parse(const struct lk_command *command, int argc, char **argv)
         printf("%s %s\n", command->name, LEKHA_VERSION);
     if (wants_help || wants_version)
         exit(fflush(stdout) ? LK_EXIT_FAILED : LK_EXIT_DONE);
+    lk_progress_start(command->name);
     return optind;
 }
 

@@ -50,7 +50,7 @@ static enum lekha_status write_report(struct lk_report *report, struct lekha_log
     if (status == LEKHA_OK)
         status = page       ? lk_write_html(&report->summary, &report->findings, &output)
                  : as_json  ? lk_write_report_json(report, &output)
-                 : is_brief ? lk_write_report_brief(report, "", &output)
+                 : is_brief ? lk_write_report_brief(report, &output)
                             : lk_write_report_text(report, &output);
     return lk_output_close(&output, status);
 }

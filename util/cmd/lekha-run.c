@@ -1,5 +1,7 @@
 #include "cmd/cli.h"
+#include "cmd/progress.h"
 #include "codec/compress.h"
+#include "launch/brief.h"
 #include "launch/launcher.h"
 
 #include <errno.h>
@@ -7,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -25,6 +28,23 @@ static int cannot_start(const struct lk_launcher *launcher, int error)
 {
     lk_cli_say("%s", launcher->error.message);
     return !error ? LK_EXIT_FAILED : error == ENOENT || error == ENOTDIR ? EXIT_NOT_FOUND : EXIT_NOT_RUNNABLE;
+}
+
+/* 0 unless it is a regular file. A log appears by rename, so a new one has a new inode. */
+static ino_t inode_of(const char *path)
+{
+    struct stat file;
+    return stat(path, &file) == 0 && S_ISREG(file.st_mode) ? file.st_ino : 0;
+}
+
+/* One of several ranks cannot know that the log is complete. */
+static bool summarize(const struct lk_run *run, ino_t earlier_log)
+{
+    lk_progress_erase();
+    if (!isatty(STDERR_FILENO) || (run->identity.rank >= 0 && run->identity.ranks != 1))
+        return false;
+    ino_t log = inode_of(run->log_path);
+    return log && log != earlier_log && lk_show_brief(run->log_path);
 }
 
 static int end_as(int status)
@@ -87,12 +107,13 @@ int main(int argc, char **argv)
         lk_fail(&launcher.error, LEKHA_IO_ERROR, "%s: %m", words[0]);
         return cannot_start(&launcher, error);
     }
+    ino_t earlier_log = inode_of(launcher.run.log_path);
     enum lekha_status status = lk_launcher_run(&launcher, words);
     lk_launcher_finish(&launcher, tell);
     if (status != LEKHA_OK)
         return cannot_start(&launcher, launcher.exec_error);
-    if (!output && !launcher.settings.log_file && !launcher.settings.darshan_log_file &&
-        launcher.run.identity.rank <= 0)
+    if (!summarize(&launcher.run, earlier_log) && !output && !launcher.settings.log_file &&
+        !launcher.settings.darshan_log_file && launcher.run.identity.rank <= 0)
         lk_cli_say("the log is %s", launcher.run.log_path);
     return end_as(launcher.wait_status);
 }

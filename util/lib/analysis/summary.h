@@ -90,6 +90,7 @@ struct lk_item {
     double bytes[LK_SIDES];  /* For a call site: received, and sent or given to a collective. */
     double ranks;            /* That used it. */
     double movers[LK_SIDES]; /* Of a file: the ranks that read, and those that wrote. */
+    double metadata_calls;   /* Of a file: opens, stats, seeks and the like, which `calls` leaves out. */
 };
 
 /* How the system calls and MPI-IO went about it, in calls of both sides. */

@@ -1,5 +1,7 @@
 #include "model/log.h"
 
+#include "model/progress.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -66,6 +68,7 @@ enum lekha_status lk_read_at(struct lekha_log *log, uint64_t at, void *bytes, si
             return lk_fail(&log->error, LEKHA_IO_ERROR, "cannot read byte %" PRIu64 ": %m", at + done);
         done += (size_t)MAX(got, 0);
     }
+    lk_progress(LK_WORK_BYTES_READ, size);
     return LEKHA_OK;
 }
 

@@ -1,6 +1,8 @@
 /* A pass over one table: the catalog's from memory, any other through the log's reader. */
 #include "model/log.h"
 
+#include "model/progress.h"
+
 #include <stdlib.h>
 
 struct lekha_scan *lekha_scan_open(struct lekha_log *log, const struct lekha_table *table)
@@ -32,6 +34,7 @@ const struct lekha_batch *lekha_scan_next(struct lekha_scan *scan)
         return NULL;
     lk_batch_clear(&scan->batch);
     scan->status = scan->batch.table->kind == LK_CATALOG ? next_from_catalog(scan) : scan->log->reader->next(scan);
+    lk_progress(LK_WORK_ROWS, scan->log->fd >= 0 ? scan->batch.rows : 0); /* A view repeats its source's rows. */
     return scan->status == LEKHA_OK && scan->batch.rows ? &scan->batch : NULL;
 }
 

@@ -1,5 +1,7 @@
 #include "write/output.h"
 
+#include "model/progress.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -52,6 +54,8 @@ enum lekha_status lk_output_open(struct lk_output *output, const char *path, str
 
 enum lekha_status lk_output_write(struct lk_output *output, const void *bytes, size_t size)
 {
+    if (lk_progress_listener && !output->temporary && isatty(output->fd))
+        lk_progress(LK_WORK_ON_TERMINAL, size);
     for (size_t done = 0; done < size;) {
         ssize_t taken = write(output->fd, (const char *)bytes + done, size - done);
         if (taken < 0 && errno != EINTR)
@@ -59,6 +63,7 @@ enum lekha_status lk_output_write(struct lk_output *output, const void *bytes, s
         done += taken > 0 ? (size_t)taken : 0;
     }
     output->size += size;
+    lk_progress(LK_WORK_BYTES_WRITTEN, size);
     return LEKHA_OK;
 }
 

@@ -16,8 +16,8 @@ struct lk_report {
 enum lekha_status lk_write_report_text(const struct lk_report *report, struct lk_output *output);
 enum lekha_status lk_write_report_json(const struct lk_report *report, struct lk_output *output);
 
-/* Three lines, each of which starts with `prefix`. */
-enum lekha_status lk_write_report_brief(const struct lk_report *report, const char *prefix, struct lk_output *output);
+/* Three lines, marked so as to stand out after a program's own output. */
+enum lekha_status lk_write_report_brief(const struct lk_report *report, struct lk_output *output);
 
 /* What darshan-analyzer tells of a set of jobs. */
 enum { LK_FIFTHS = 5 };

@@ -10,6 +10,9 @@
 enum { MANY_CALLS = 1000, SOME_CALLS = 100, MANY_RANKS = 16 };
 
 static const char *const verbs[LK_SIDES] = {"reads", "writes"}, *const participles[LK_SIDES] = {"read", "written"};
+static const char tune_mpiio[] =
+    "Collective MPI-IO made these calls, as it does to fill holes: access the file without "
+    "holes, or try the hints cb_buffer_size and romio_ds_write.";
 static const struct lk_charge blameless;
 
 static const struct lk_use *through(const struct lk_case *job, const struct lk_file *file, enum lk_interface interface)
@@ -20,6 +23,13 @@ static const struct lk_use *through(const struct lk_case *job, const struct lk_f
 static const struct lk_use *system_calls(const struct lk_case *job, const struct lk_file *file)
 {
     return through(job, file, LK_POSIX) ?: through(job, file, LK_DFS);
+}
+
+static bool lies_under_mpiio(const struct lk_case *job, const struct lk_use *use)
+{
+    const struct lk_use *above =
+        through(job, &LK_ITEMS(job->summary->evidence->files, struct lk_file)[use->file], LK_MPIIO);
+    return above && above->sums[LK_COLLECTIVE] > above->sums[LK_INDEPENDENT];
 }
 
 static double sum(const struct lk_use *use, int which)
@@ -72,7 +82,8 @@ static void describe_small(const struct lk_case *job, const struct lk_charge *to
 {
     describe_calls(job, total, side, "were of 100 KiB or less", finding);
     bool is_shared = total->use->workers > 1 && job->job->row->ranking == LEKHA_RANKED_BY_MPI;
-    finding->remedy = is_shared ? "Gather the ranks' pieces into calls of 1 MiB or more, as collective MPI-IO does."
+    finding->remedy = lies_under_mpiio(job, total->use) ? tune_mpiio
+                      : is_shared ? "Gather the ranks' pieces into calls of 1 MiB or more, as collective MPI-IO does."
                       : side == LEKHA_READ ? "Read 1 MiB or more at a time, and serve the small reads from memory."
                                            : "Buffer the data, and write 1 MiB or more at a time.";
 }
@@ -201,7 +212,7 @@ static struct lk_charge judge_repeats(const struct lk_case *job, const struct lk
     if (sum(stream, LK_BYTES + side) > sum(use, LK_BYTES + side))
         use = stream;
     double bytes = sum(use, LK_BYTES + side), extent = sum(use, LK_EXTENT + side) + 1;
-    bool may_append = side == LEKHA_WRITE && lk_job_is_from(job->job->row, "darshan");
+    bool may_append = side == LEKHA_WRITE && lk_job_is_from(job->job->row, "darshan") && !through(job, file, LK_MPIIO);
     if (extent <= 1 || bytes < 2 * extent * (may_append ? fmax(sum(use, LK_OPENS), 1) : 1))
         return blameless;
     return (struct lk_charge){use, part_of(use, sum(use, LK_TIME + side) * (1 - extent / bytes)), bytes - extent,
@@ -214,7 +225,8 @@ static void describe_repeats(const struct lk_case *job, const struct lk_charge *
     finding->text = lk_summary_text(job->summary, "%s were %s where at most %s lie: each byte %.1f times.",
                                     lk_as_bytes(total->bytes).text, participles[side], lk_as_bytes(total->whole).text,
                                     total->bytes / total->whole);
-    finding->remedy = side == LEKHA_WRITE       ? "Keep the changing data in memory, and write its final state."
+    finding->remedy = side == LEKHA_WRITE && lies_under_mpiio(job, total->use) ? tune_mpiio
+                      : side == LEKHA_WRITE     ? "Keep the changing data in memory, and write its final state."
                       : total->use->workers > 1 ? "Read the data on one rank and broadcast it, or copy it to each node."
                                                 : "Read the data once, and keep it in memory.";
     lk_add_number(finding, "bytes", total->bytes);
@@ -274,12 +286,10 @@ static void describe_stripes(const struct lk_case *job, const struct lk_charge *
                              struct lk_finding *finding)
 {
     (void)side;
-    finding->text = lk_summary_text(job->summary, "%s ranks moved %s through files of %s, each on one storage target.",
+    finding->text = lk_summary_text(job->summary, "%s ranks moved %s through %s of %s with a stripe count of 1.",
                                     lk_as_count(total->use->ranks).text, lk_as_bytes(total->bytes).text,
-                                    lk_as_bytes(total->whole).text);
-    finding->remedy =
-        "Stripe the folder before the files are made (lfs setstripe -c 16 FOLDER), or set the MPI-IO hint "
-        "striping_factor.";
+                                    total->count > 1 ? "files" : "a file", lk_as_bytes(total->whole).text);
+    finding->remedy = "Stripe its folder first (lfs setstripe -c 16 FOLDER), or set the MPI-IO hint striping_factor.";
     lk_add_number(finding, "ranks", total->use->ranks);
     lk_add_number(finding, "bytes", total->bytes);
     lk_add_number(finding, "size", total->whole);

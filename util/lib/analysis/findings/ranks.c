@@ -5,7 +5,9 @@
 
 #define UNEVEN 1.5
 #define LEAST_MPI_SHARE 0.25
-#define LEAST_IMBALANCE 0.1 /* Seconds. Scheduling alone gives less. */
+/* Seconds. Less comes of scheduling alone, most of all where nothing but the time differs. */
+#define LEAST_IMBALANCE 0.1
+#define LEAST_STRAGGLING 1.0
 
 /* Returns the use that took the rank longest. */
 static const struct lk_use *blame_files_of(const struct lk_case *job, int64_t rank, struct lk_finding *finding)
@@ -48,11 +50,12 @@ void lk_judge_balance(const struct lk_case *job, struct lk_finding *finding)
     double among = (double)(are_few ? run->ranks : run->active_ranks);
     double time = lk_io_time(&slowest->load), mean_time = lk_io_time(&run->total) / among;
     double bytes = lk_both_sides(slowest->load.bytes), mean_bytes = lk_both_sides(run->total.bytes) / among;
-    if (time < UNEVEN * mean_time || time - mean_time < LEAST_IMBALANCE)
+    bool has_more = are_few || !run->has_bytes || bytes > UNEVEN * mean_bytes;
+    if (time < UNEVEN * mean_time || time - mean_time < (has_more ? LEAST_IMBALANCE : LEAST_STRAGGLING))
         return;
     finding->seconds = time - mean_time;
     const struct lk_use *worst = blame_files_of(job, slowest->rank, finding);
-    bool has_more = are_few || !run->has_bytes || bytes > UNEVEN * mean_bytes;
+
     finding->kind = has_more ? "imbalance" : "straggler";
     finding->title = are_few    ? "Imbalance: few ranks do the I/O"
                      : has_more ? "Imbalance among the ranks"
@@ -94,7 +97,9 @@ void lk_judge_mpi(const struct lk_case *job, struct lk_finding *finding)
             lk_blame(finding, (struct lk_culprit){site->name, site->place, site->total_seconds / (double)run->ranks});
         }
     }
-    if (run->ranks < 2 || !run->listed_count || run->run_time <= 0 || mean < LEAST_MPI_SHARE * run->run_time)
+    /* Some profilers also count the calls that MPI-IO makes, whose time is that of I/O. */
+    mean = fmin(mean, run->run_time - lk_io_time(&run->total) / (double)run->ranks);
+    if (run->ranks < 2 || !run->listed_count || mean < fmax(LEAST_MPI_SHARE * run->run_time, LEAST_IMBALANCE))
         return;
     const struct lk_rank_load *least = run->listed, *most = &run->slowest_mpi;
     for (size_t i = 1; i < run->listed_count; i++)

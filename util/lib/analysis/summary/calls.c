@@ -27,7 +27,8 @@ static void tally(const struct lk_record *record, enum lk_item_kind kind, uint64
                               LK_UNKNOWN,
                               LK_UNKNOWN,
                               {LK_UNKNOWN, LK_UNKNOWN},
-                              .movers = {LK_UNKNOWN, LK_UNKNOWN}},
+                              .movers = {LK_UNKNOWN, LK_UNKNOWN},
+                              .metadata_calls = LK_UNKNOWN},
                              kind,
                              record->job,
                              key,
@@ -86,13 +87,14 @@ static void take_autoperf(const struct lk_record *record, const void *functions)
 {
     charge_mpi(record, AMOUNT(record, apmpi, mpi_total_comm_time));
     for (const struct function *function = functions; function->name; function++) {
-        struct lk_item item = {function->name, .calls = lk_amount(record, function->calls),
-                               .bytes = {LK_UNKNOWN, LK_UNKNOWN}};
+        struct lk_item item = {function->name, .calls = lk_amount(record, function->calls)};
         if (item.calls <= 0)
             continue;
-        bool receives = strstr(function->name, "ecv") && !strstr(function->name, "Send");
+        bool receives = strstr(function->name, "ecv"), sends = !receives || strstr(function->name, "Send");
         item.seconds = lk_amount(record, function->time);
-        item.bytes[receives ? LEKHA_READ : LEKHA_WRITE] = lk_amount(record, function->bytes);
+        item.bytes[LEKHA_READ] = receives ? LK_UNKNOWN : 0;
+        if (function->bytes >= 0)
+            item.bytes[sends ? LEKHA_WRITE : LEKHA_READ] = lk_amount(record, function->bytes);
         tally(record, LK_SITES, lk_name_id(function->name), item);
     }
 }

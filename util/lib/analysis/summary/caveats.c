@@ -52,11 +52,13 @@ static void list_incomplete_modules(struct lk_summary *summary)
 
 static void list_doubts(struct lk_summary *summary, const struct lk_job_summary *job)
 {
-    double busiest = fmax(lk_io_time(&job->slowest_io.load), job->slowest_mpi.load.mpi);
+    double busiest = fmax(lk_io_time(&job->slowest_io.load) + job->slowest_io.load.mpi,
+                          lk_io_time(&job->slowest_mpi.load) + job->slowest_mpi.load.mpi);
     if (job->row->finalized == 0)
         ADD_CAVEAT(summary, "unfinished", 1, "a process was killed or still runs; its work so far is counted");
     if (job->run_time > 0 && busiest > 1.01 * job->run_time)
-        ADD_CAVEAT(summary, "overlap", 1, "calls took %s in a run of %s, as when threads overlap; shares stop at 100%%",
+        ADD_CAVEAT(summary, "overlap", 1,
+                   "calls took %s in a run of %s, as when threads overlap or MPI-IO itself calls MPI",
                    lk_as_seconds(busiest).text, lk_as_seconds(job->run_time).text);
     if (job->is_estimate)
         ADD_CAVEAT(summary, "estimated", 1,

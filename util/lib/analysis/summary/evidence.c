@@ -97,6 +97,7 @@ void lk_add_item(struct lk_summary *summary, enum lk_item_kind kind, size_t job,
     lk_add_known(&total->seconds, item.seconds);
     lk_add_known(&total->total_seconds, item.total_seconds);
     lk_add_known(&total->calls, item.calls);
+    lk_add_known(&total->metadata_calls, item.metadata_calls);
     lk_add_known(&total->ranks, item.ranks);
     for (int side = 0; side < LK_SIDES; side++) {
         lk_add_known(&total->bytes[side], item.bytes[side]);

@@ -61,7 +61,8 @@ struct lk_rank {
 struct lk_job_evidence {
     struct lk_rank even; /* To be added to every rank. */
     int64_t hosts;
-    bool shares_ranks; /* Some rank has several processes. */
+    bool lacks_system_calls; /* Of some ranks or files, so a higher layer may have more of the bytes. */
+    bool shares_ranks;       /* Some rank has several processes. */
 };
 
 /* A call site or region of one job. */

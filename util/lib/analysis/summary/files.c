@@ -87,7 +87,8 @@ static void choose_layers(const struct lk_evidence *evidence, struct lk_file *fi
     double longest = -1, bytes = 0;
     for (size_t i = 0; i < LK_COUNT_OF(stack); i++) {
         const struct lk_use *use = lk_use_of(evidence, file, stack[i]);
-        if (use && (longest < 0 || (!bytes && lk_both_sides(&use->sums[LK_BYTES])))) {
+        bool may_be_short = !bytes || evidence->jobs[file->job].lacks_system_calls;
+        if (use && (longest < 0 || (may_be_short && lk_both_sides(&use->sums[LK_BYTES]) > bytes))) {
             bytes = lk_both_sides(&use->sums[LK_BYTES]);
             file->counted = stack[i];
         }
@@ -160,21 +161,26 @@ static void add_time(struct lk_item *item, const struct lk_use *use)
 
 static void add_bytes(struct lk_item *item, const struct lk_use *use)
 {
-    for (int side = 0; use && side < LK_SIDES; side++) {
+    if (!use)
+        return;
+    lk_add_known(&item->metadata_calls, use->sums[LK_OPENS]);
+    lk_add_known(&item->metadata_calls, use->sums[LK_METADATA_CALLS]);
+    for (int side = 0; side < LK_SIDES; side++) {
         lk_add_known(&item->calls, use->sums[LK_CALLS + side]);
         lk_add_known(&item->bytes[side], use->sums[LK_BYTES + side]);
         bool is_known = use->movers[side] >= 0 && item->movers[side] >= 0;
         item->movers[side] = is_known ? fmax(item->movers[side], use->movers[side]) : LK_UNKNOWN;
     }
-    item->ranks = fmax(item->ranks, use ? use->ranks : 0);
+    item->ranks = fmax(item->ranks, use->ranks);
 }
 
 static void list_file(struct lk_summary *summary, const struct lk_file *file)
 {
     const struct lk_evidence *evidence = summary->evidence;
     const struct lk_use *stream = lk_use_of(evidence, file, LK_STDIO), *timed = lk_use_of(evidence, file, file->timed);
-    struct lk_item item = {lk_summary_name(summary, file->id), .seconds = LK_UNKNOWN, .total_seconds = LK_UNKNOWN,
-                           .calls = LK_UNKNOWN, .bytes = {LK_UNKNOWN, LK_UNKNOWN}};
+    struct lk_item item = {lk_summary_name(summary, file->id), .seconds = LK_UNKNOWN,
+                           .total_seconds = LK_UNKNOWN,        .calls = LK_UNKNOWN,
+                           .bytes = {LK_UNKNOWN, LK_UNKNOWN},  .metadata_calls = LK_UNKNOWN};
     add_time(&item, timed);
     add_time(&item, stream);
     if (timed && stream && item.seconds > 0 && timed->slowest.rank != stream->slowest.rank)

@@ -56,6 +56,9 @@ static void describe_jobs(struct lk_summary *summary)
     LK_EACH(const struct lk_metadata_row, row, catalog->rows[LK_TABLE_INDEX_metadata])
         if (row->key && row->value && strcmp(row->key, LK_ORIGIN_KEY) == 0 && job_number(catalog, row->job) >= 0)
             summary->jobs[job_number(catalog, row->job)].origin = row->value;
+    LK_EACH(const struct lk_modules_row, row, catalog->rows[LK_TABLE_INDEX_modules])
+        if (row->incomplete > 0 && strcmp(row->module ?: "", "POSIX") == 0 && job_number(catalog, row->job) >= 0)
+            summary->evidence->jobs[job_number(catalog, row->job)].lacks_system_calls = true;
     survey_processes(summary);
 }
 

@@ -1,6 +1,7 @@
 /* Finds the logs in files, folders and pipes. */
 #include "read/inputs/walk.h"
 
+#include "model/progress.h"
 #include "read/readers.h"
 
 #include <dirent.h>
@@ -17,6 +18,7 @@ enum { MOST_NOTES = 20 };
 
 static void visit(struct lk_walk *walk, struct lk_found found)
 {
+    lk_progress(LK_WORK_LOGS, 1);
     walk->visits++;
     if (walk->status == LEKHA_OK)
         walk->status = walk->visitor->visit(walk->visitor->context, &found);

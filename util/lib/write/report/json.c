@@ -152,8 +152,11 @@ static void put_items(struct lk_json *json, const struct lk_report *report, enum
         } else {
             put_bytes(json, true, item->bytes);
         }
-        for (int side = 0; side < LK_SIDES && kind == LK_FILES; side++)
-            lk_json_amount(json, side == LEKHA_READ ? "readers" : "writers", item->movers[side]);
+        if (kind == LK_FILES) {
+            lk_json_amount(json, "metadata_calls", item->metadata_calls);
+            lk_json_amount(json, "readers", item->movers[LEKHA_READ]);
+            lk_json_amount(json, "writers", item->movers[LEKHA_WRITE]);
+        }
         lk_json_end_object(json);
     }
     lk_json_end_array(json);

@@ -277,7 +277,7 @@ enum lekha_status lk_write_report_text(const struct lk_report *report, struct lk
     return lk_screen_close(screen);
 }
 
-enum lekha_status lk_write_report_brief(const struct lk_report *report, const char *prefix, struct lk_output *output)
+enum lekha_status lk_write_report_brief(const struct lk_report *report, struct lk_output *output)
 {
     const struct lk_summary *summary = &report->summary;
     struct lk_screen *screen = lk_screen_open(output);
@@ -289,9 +289,9 @@ enum lekha_status lk_write_report_brief(const struct lk_report *report, const ch
         verdict = say("%s%s", stake(LK_ITEMS(report->findings, struct lk_finding)).text,
                       count > 1 ? say(", and %zu more finding%s", count - 1, LK_PLURAL(count - 1)).text : "");
     screen->width = 0;
-    lk_screen_line(screen, LK_PLAIN, 0, "%s%s", prefix, headline(summary).text);
-    lk_screen_line(screen, LK_PLAIN, 0, "%s%s", prefix, volume(summary).text);
-    lk_screen_line(screen, count ? LK_ALERT : LK_PLAIN, 0, "%s%s. See lekha-report %s", prefix, verdict.text,
+    lk_screen_line(screen, LK_PLAIN, 0, "lekha: %s", headline(summary).text);
+    lk_screen_line(screen, LK_PLAIN, 0, "lekha: %s", volume(summary).text);
+    lk_screen_line(screen, count ? LK_ALERT : LK_PLAIN, 0, "lekha: %s. See lekha-report %s", verdict.text,
                    summary->log->path);
     return lk_screen_close(screen);
 }
