@@ -1,6 +1,6 @@
 /*
  * HDF5 files and datasets, a row for each record. In upper case after H5F_ or H5D_, the names are Darshan's, in the
- * order in which it prints them.
+ * order in which it prints them; the columns after `f_meta_time` of a file and after `file_rec_id` are our own.
  */
 #ifndef LEKHA_SCHEMA_HDF5_H
 #define LEKHA_SCHEMA_HDF5_H
@@ -17,11 +17,19 @@
     X(first + 3, name##_d4, I64, COUNT, rule, what " in the fourth dimension from the end") \
     X(first + 4, name##_d5, I64, COUNT, rule, what " in the fifth dimension from the end")
 
+/* The same for an access, whose dimensions Darshan numbers differently. In PnetCDF, D1 is the slowest. */
+#define LEKHA_ACCESS_DIMENSION_COLUMNS(X, first, name, rule, what) \
+    X(first + 0, name##_d1, I64, COUNT, rule, what " in D1, which in HDF5 is the fifth dimension") \
+    X(first + 1, name##_d2, I64, COUNT, rule, what " in D2, which in HDF5 is the fourth dimension") \
+    X(first + 2, name##_d3, I64, COUNT, rule, what " in D3, which in HDF5 is the third dimension") \
+    X(first + 3, name##_d4, I64, COUNT, rule, what " in D4, which in HDF5 is the second dimension") \
+    X(first + 4, name##_d5, I64, COUNT, rule, what " in D5, which in HDF5 is the first dimension")
+
 /* Eleven ids from `first`: the size and shape of the access in place `n` of the top four, from 1. */
 #define LEKHA_SHAPE_COLUMNS(X, first, n) \
     X(first + 0, access##n##_access, I64, BYTES, TOP_VALUE(0, n - 1), "Size of common access " #n "; 0 if none") \
-    LEKHA_DIMENSION_COLUMNS(X, first + 1, access##n##_length, TOP_VALUE(0, n - 1), "Its length") \
-    LEKHA_DIMENSION_COLUMNS(X, first + 6, access##n##_stride, TOP_VALUE(0, n - 1), "Its stride")
+    LEKHA_ACCESS_DIMENSION_COLUMNS(X, first + 1, access##n##_length, TOP_VALUE(0, n - 1), "Its length") \
+    LEKHA_ACCESS_DIMENSION_COLUMNS(X, first + 6, access##n##_stride, TOP_VALUE(0, n - 1), "Its stride")
 
 /* 48 ids from `first`. */
 #define LEKHA_TOP_SHAPE_COLUMNS(X, first) \
@@ -44,7 +52,12 @@
     X(9,  f_close_start_timestamp, F64, TIMESTAMP, MIN_NONZERO, "Start of the first close") \
     X(10, f_open_end_timestamp,    F64, TIMESTAMP, MAX,         "End of the last open") \
     X(11, f_close_end_timestamp,   F64, TIMESTAMP, MAX,         "End of the last close") \
-    X(12, f_meta_time,             F64, SECONDS,   SUM,         "Time in opens, flushes and closes")
+    X(12, f_meta_time,             F64, SECONDS,   SUM,         "Time in opens, flushes and closes") \
+    X(13, attribute_reads,         I64, COUNT,     SUM,         "Reads of attributes") \
+    X(14, attribute_writes,        I64, COUNT,     SUM,         "Writes of attributes") \
+    X(15, attribute_bytes_read,    I64, BYTES,     SUM,         "Stored size of the attributes that were read") \
+    X(16, attribute_bytes_written, I64, BYTES,     SUM,         "Stored size of those that were written") \
+    X(17, f_attribute_time,        F64, SECONDS,   SUM,         "Time in those reads and writes")
 
 #define LEKHA_H5D_COLUMNS(X) \
     LEKHA_OWNER_COLUMNS(X) \
@@ -79,7 +92,8 @@
     X(111, f_max_write_time,            F64, SECONDS, MAX,       "Duration of the slowest write") \
     LEKHA_EXTREME_TIME_COLUMNS(X, 112) \
     LEKHA_VARIANCE_COLUMNS(X, 114) \
-    X(116, file_rec_id,                 U64, NAME,    SAME,      "The file that holds it; 0 if unknown")
+    X(116, file_rec_id,                 U64, NAME,    SAME,      "The file that holds it; 0 if unknown") \
+    X(117, top_four_inexact,            I64, NUMBER,  OR,        "1 if the counts of common accesses are lower bounds")
 
 /* clang-format on */
 
