@@ -82,10 +82,11 @@ def test_padding_is_not_stored():
 
 def test_labels_stay_on_their_line_and_distinct_to_loupes_readers():
     names = {SEND: "MPI_Send", 7: "f(a, b)", 8: "f(a,b)", 9: "two\nlines\udcff"}
-    export([("app", 1)], names=names,
+    export([("app", 1)], names=names, mpi_sites=[dict(rank=0, site=9, offset=31)],
            mpi_calls=[dict(rank=0, function=SEND, site=site, calls=site) for site in (7, 8, 9)])
     found = loupe.read("out")
-    assert found.callsites == [{("(f(a,b))", "MPI_Send"): (15, 0, 0), (r"(two\x0alines\xff)", "MPI_Send"): (9, 0, 0)}]
+    assert found.callsites == [{("(f(a,b)+0x0)", "MPI_Send"): (15, 0, 0),
+                                (r"(two\x0alines\xff+0x1f)", "MPI_Send"): (9, 0, 0)}]
     assert found.pattern == [{}]
 
 
@@ -108,6 +109,11 @@ def test_each_component_gets_a_group_and_a_selected_one_the_root():
     assert loupe.read("out").pattern == [{}, {}, {0: (20, 1)}]
     export(jobs, "--per-job", "--component", "sim.103", mpi_messages=rows)
     assert loupe.read("out").pattern == [{}, {0: (30, 1)}]
+
+
+def test_processes_outside_mpi_are_no_ranks():
+    export([("app", 5)], mpi_ranks=[dict(rank=0, app_time=1.0, world_size=2)])
+    assert loupe.read("out").app_time == [1000, 1]
 
 
 def test_a_selection_without_mpi_rows_writes_no_symbols():

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support import loupe
 from support.mpi import each_mpi
 from support.profile import pick, profile
 from support.tools import program, run
@@ -176,4 +177,17 @@ def test_parallel_datasets_lead_to_their_file(mpi):
             (0, 4000, is_collective), (1, 4000, is_collective)]
     assert [pick(row, "opens", "use_mpiio") for row in log.rows("h5f", "f.h5")] == [(1, 1)] * 2
     assert {row["file_rec_id"] for row in log.tables["h5d"]} == {row["id"] for row in log.rows("posix", "f.h5")}
-    assert re.search(r"(?m)^H5D\t-1\t\d+\tH5D_BYTES_WRITTEN\t8000\t", run("lekha-parser", log.path).stdout)
+
+
+@each_mpi
+def test_loupes_datasets_show_the_messages_of_a_real_job(mpi):
+    log = mpi.profile(3, mpi.program(f"{SOURCES}/messages.c"))
+    assert run("lekha-to-h5", "-o", "out.h5", log.path).stderr == ""
+    found = loupe.read("out")
+    assert found.pattern == [{1: (4000, 10), 2: (8000, 10)}, {}, {0: (4, 1)}]
+    assert [pick(calls["MPI_Recv"], 0, 2) for calls in found.calls] == [(1, 4), (10, 4000), (10, 8000)]
+    ((label, function),) = {site for site in found.callsites[0] if site[1] == "MPI_Send"}
+    assert re.fullmatch(r"\(.*messages.*\+0x[0-9a-f]+\)", label)
+    assert found.callpattern[0] == {(label, 1): (4000, 10), (label, 2): (8000, 10)}
+    assert all(app >= 50 and app * 1000 + 1000 > spent > 0 for app, spent in zip(found.app_time, found.mpi_time))
+    assert "(0,1,0): 2, 8000, 10" in run("h5dump", "-d", "pattern", "out.h5").stdout

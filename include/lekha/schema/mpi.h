@@ -11,7 +11,8 @@ enum lekha_mpi_operation { LEKHA_MPI_SEND, LEKHA_MPI_RECEIVE, LEKHA_MPI_PUT, LEK
 #define LEKHA_MPI_RANK_COLUMNS(X) \
     LEKHA_OWNER_COLUMNS(X) \
     X(4, app_time, F64, SECONDS, SUM, "From the end of MPI_Init to the start of MPI_Finalize") \
-    X(5, mpi_time, F64, SECONDS, SUM, "The part of `app_time` spent in MPI calls, summed over threads")
+    X(5, mpi_time, F64, SECONDS, SUM, "The part of `app_time` spent in MPI calls, summed over threads") \
+    X(6, world_size, I64, COUNT, MAX, "The size of MPI_COMM_WORLD; the job's other processes have higher ranks")
 
 #define LEKHA_MPI_CALL_COLUMNS(X) \
     LEKHA_OWNER_COLUMNS(X) \

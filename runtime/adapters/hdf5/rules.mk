@@ -3,3 +3,4 @@
 $(BUILD)/lib/liblekha.so.0: $(call objects,$(call sources,runtime/adapters/hdf5))
 
 $(BUILD)/tidy/test/runtime/programs/hdf5/%: TIDY_FLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags hdf5-mpich))
+$(BUILD)/tidy/test/bench/h5%: TIDY_FLAGS += $(HDF5_CFLAGS)

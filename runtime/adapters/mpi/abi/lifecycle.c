@@ -40,6 +40,8 @@ static int end_init(struct lk_mpi_call *call, int result)
             lk_mpi_count_call(call);
         lk_mpi.began = lk_now();
         lk_mpi.app_time = cells ? &cells->app_time : NULL;
+        if (cells)
+            cells->world_size = (uint64_t)lk_mpi.ranks;
     }
     errno = saved_errno;
     return result;

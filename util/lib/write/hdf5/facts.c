@@ -42,6 +42,7 @@ static struct lk_mpi_fact own_fact(enum lk_mpi_fact_kind kind, const union row *
     struct lk_mpi_fact fact = {.kind = kind, .job = row->cells[LK_COL_JOB].i, .rank = row->cells[LK_COL_RANK].i};
     if (kind == LK_MPI_TIMES) {
         fact.seconds = duration(row->times.mpi_time);
+        fact.world_size = amount(row->times.world_size);
         fact.app_seconds = duration(row->times.app_time);
     } else if (kind == LK_MPI_CALLS) {
         fact.function = row->calls.function;

@@ -13,7 +13,7 @@ struct lk_mpi_fact {
     bool is_autoperf;
     uint64_t function, site; /* Ids of names; in AutoPerf's data, a number for `function_name`, and no site. */
     const char *function_name;
-    int64_t destination, count, bytes;
+    int64_t world_size, destination, count, bytes;
     bool sends;
     double seconds, app_seconds; /* In MPI, and in all. */
 };

@@ -109,7 +109,7 @@ static void survey(void *context, const struct lk_mpi_fact *fact)
 {
     struct loupe *loupe = context;
     const struct lekha_log *log = loupe->h5->log;
-    lk_worlds_meet(loupe->h5, &loupe->worlds, fact->job, fact->rank);
+    lk_worlds_meet(loupe->h5, &loupe->worlds, fact->job, fact->rank, fact->world_size);
     loupe->rankless_rows += fact->rank < 0;
     loupe->has_autoperf |= fact->is_autoperf;
     if (fact->kind == LK_MPI_TIMES || loupe->h5->status != LEKHA_OK)
@@ -119,8 +119,7 @@ static void survey(void *context, const struct lk_mpi_fact *fact)
         note_sender(loupe, fact, function);
     uint64_t id = symbol_id(loupe, fact);
     if (!lk_symbol_find(&loupe->symbols, id))
-        lk_symbol_add(loupe->h5, &loupe->symbols, id, function,
-                      fact->is_autoperf ? NULL : lekha_name(log, fact->site) ?: "");
+        lk_symbol_add(loupe->h5, &loupe->symbols, id, function, fact->is_autoperf ? NULL : &fact->site);
 }
 
 /* Among the ranks of all worlds; -1 if it is none of them. */
@@ -334,6 +333,7 @@ static void write_worlds(struct loupe *loupe, struct target *targets)
 bool lk_h5_write_loupe(struct lk_h5 *h5, struct lk_output *symbols)
 {
     struct loupe loupe = {.h5 = h5, .entries.table = &entry_table};
+    lk_symbols_open(h5, &loupe.symbols);
     for (int kind = LK_MPI_TIMES; kind <= LK_MPI_MESSAGES && h5->status == LEKHA_OK; kind++)
         lk_h5_note(h5, lk_mpi_facts(h5->log, kind, survey, &loupe));
     lk_worlds_settle(h5, &loupe.worlds);

@@ -1,11 +1,24 @@
 #include "write/hdf5/symbols.h"
 
+#include "model/rows.h"
 #include "write/text.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Above every function's key: they are fewer than the numbers of an index. */
 #define FIRST_ADDRESS (INT64_C(1) << 32)
+
+void lk_symbols_open(struct lk_h5 *h5, struct lk_symbols *symbols)
+{
+    struct lk_rows rows = {.scan = lekha_scan_open(h5->log, LK_TABLE(mpi_sites))};
+    for (struct lk_mpi_sites_row row; h5->status == LEKHA_OK && lk_rows_next(&rows, &row);)
+        if (row.offset >= 0 && lk_index_find(&symbols->sites, row.site) < 0)
+            lk_h5_needs(h5, lk_buffer_add(&symbols->offsets, &row.offset, sizeof row.offset) &&
+                                lk_index_add(&symbols->sites, row.site) >= 0);
+    lk_h5_note(h5, lekha_scan_close(rows.scan));
+}
 
 const struct lk_symbol *lk_symbol_find(const struct lk_symbols *symbols, uint64_t id)
 {
@@ -26,11 +39,25 @@ static const char *keep_label(struct lk_h5 *h5, struct lk_symbols *symbols, cons
     return kept;
 }
 
-void lk_symbol_add(struct lk_h5 *h5, struct lk_symbols *symbols, uint64_t id, const char *function, const char *site)
+/* Loupe's labels end in an offset, which also tells apart the calls of one line. */
+static const char *site_label(struct lk_h5 *h5, struct lk_symbols *symbols, uint64_t site)
+{
+    const char *name = lekha_name(h5->log, site), *offset = name ? strrchr(name, '+') : NULL;
+    bool has_offset = offset && strncmp(offset, "+0x", 3) == 0 && !offset[3 + strspn(offset + 3, "0123456789abcdef")];
+    ssize_t number = lk_index_find(&symbols->sites, site);
+    char ending[32] = ")";
+    if (!has_offset)
+        snprintf(ending, sizeof ending, "+0x%" PRIx64 ")",
+                 number < 0 ? 0 : LK_ITEMS(symbols->offsets, uint64_t)[number]);
+    return keep_label(h5, symbols, "(", name && *name ? name : "UNKNOWN", ending);
+}
+
+void lk_symbol_add(struct lk_h5 *h5, struct lk_symbols *symbols, uint64_t id, const char *function,
+                   const uint64_t *site)
 {
     struct lk_symbol symbol = {
         .function = keep_label(h5, symbols, "", function[strspn(function, " ")] ? function : "UNKNOWN", ""),
-        .label = site ? keep_label(h5, symbols, "(", *site ? site : "UNKNOWN+0x0", ")") : NULL,
+        .label = site ? site_label(h5, symbols, *site) : NULL,
     };
     lk_h5_needs(h5, symbol.function && (symbol.label || !site) &&
                         lk_buffer_add(&symbols->items, &symbol, sizeof symbol) &&
@@ -113,6 +140,8 @@ void lk_symbols_number(struct lk_h5 *h5, struct lk_symbols *symbols, struct lk_o
 void lk_symbols_free(struct lk_symbols *symbols)
 {
     lk_index_free(&symbols->index);
+    lk_index_free(&symbols->sites);
     lk_buffer_free(&symbols->items);
+    lk_buffer_free(&symbols->offsets);
     lk_arena_free(&symbols->texts);
 }

@@ -11,18 +11,22 @@ struct lk_symbol {
     int64_t function_key, address;
 };
 
-/* A zeroed one is empty. */
 struct lk_symbols {
-    struct lk_index index;
-    struct lk_buffer items; /* struct lk_symbol, by the numbers of `index`. */
+    struct lk_index index, sites;
+    struct lk_buffer items;   /* struct lk_symbol, by the numbers of `index`. */
+    struct lk_buffer offsets; /* int64_t: return addresses within their objects, by the numbers of `sites`. */
     struct lk_arena texts;
 };
+
+/* Readies zeroed symbols. */
+void lk_symbols_open(struct lk_h5 *h5, struct lk_symbols *symbols);
 
 /* NULL if none was added under that id. Valid until the next is. */
 const struct lk_symbol *lk_symbol_find(const struct lk_symbols *symbols, uint64_t id);
 
-/* `id` must be new. `site` is NULL if the log has no call sites, and empty if it does not know this one. */
-void lk_symbol_add(struct lk_h5 *h5, struct lk_symbols *symbols, uint64_t id, const char *function, const char *site);
+/* `id` must be new. `site` is NULL if the log has no call sites. */
+void lk_symbol_add(struct lk_h5 *h5, struct lk_symbols *symbols, uint64_t id, const char *function,
+                   const uint64_t *site);
 
 /* Gives every symbol its keys, which rise with the labels, and writes them to `output` unless that is NULL. */
 void lk_symbols_number(struct lk_h5 *h5, struct lk_symbols *symbols, struct lk_output *output);

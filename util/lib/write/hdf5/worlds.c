@@ -13,18 +13,18 @@ static struct lk_world_job *job_of(const struct lk_worlds *worlds, int64_t job)
     return number < 0 ? NULL : &LK_ITEMS(worlds->jobs, struct lk_world_job)[number];
 }
 
-void lk_worlds_meet(struct lk_h5 *h5, struct lk_worlds *worlds, int64_t job, int64_t rank)
+void lk_worlds_meet(struct lk_h5 *h5, struct lk_worlds *worlds, int64_t job, int64_t rank, int64_t size)
 {
     if (rank < 0)
         return;
     struct lk_world_job *known = job_of(worlds, job);
     if (!known) {
-        const struct lk_jobs_row *row = lk_catalog_job(&h5->log->catalog, job);
-        known = lk_buffer_add(&worlds->jobs, &(struct lk_world_job){.ranks = row ? row->nprocs : 0}, sizeof *known);
+        known = lk_buffer_add(&worlds->jobs, NULL, sizeof *known);
         if (!lk_h5_needs(h5, known && lk_index_add(&worlds->job_index, (uint64_t)job) >= 0))
             return;
     }
-    known->ranks = MAX(known->ranks, MIN(rank, MOST_RANKS) + 1);
+    known->ranks = MAX(known->ranks, MAX(MIN(rank, MOST_RANKS) + 1, size));
+    known->is_sized |= size > 0;
 }
 
 static void place(struct lk_h5 *h5, struct lk_worlds *worlds, struct lk_world_job *job, const char *component)
@@ -56,6 +56,8 @@ void lk_worlds_settle(struct lk_h5 *h5, struct lk_worlds *worlds)
     for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, jobs); i++) {
         const struct lk_jobs_row *row = &LK_CATALOG_ROWS(catalog, jobs)[i];
         struct lk_world_job *job = job_of(worlds, row->job);
+        if (job && !job->is_sized)
+            job->ranks = MAX(job->ranks, row->nprocs);
         if (job)
             place(h5, worlds, job, lk_component_of(row));
     }

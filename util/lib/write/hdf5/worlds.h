@@ -11,6 +11,7 @@ struct lk_world {
 
 struct lk_world_job {
     int64_t ranks;
+    bool is_sized;
     size_t world;
     int64_t first_rank; /* Within the world. */
 };
@@ -22,8 +23,8 @@ struct lk_worlds {
     int64_t ranks;
 };
 
-/* Notes that a job used MPI and has this rank. */
-void lk_worlds_meet(struct lk_h5 *h5, struct lk_worlds *worlds, int64_t job, int64_t rank);
+/* Notes that a job used MPI and has this rank. `size` is that of its MPI_COMM_WORLD, or 0 if unknown. */
+void lk_worlds_meet(struct lk_h5 *h5, struct lk_worlds *worlds, int64_t job, int64_t rank, int64_t size);
 
 /* Places the jobs that were met, in the order of the log. */
 void lk_worlds_settle(struct lk_h5 *h5, struct lk_worlds *worlds);
