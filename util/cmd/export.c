@@ -12,7 +12,7 @@ static bool can_salvage(const struct lk_export *export)
            strcmp(format, "tau") != 0 && strcmp(format, "merge") != 0;
 }
 
-static enum lekha_status check_damage(struct lk_export *export)
+enum lekha_status lk_export_check_damage(struct lk_export *export)
 {
     if (export->keeps_going || !lekha_damage(export->log, 0))
         return LEKHA_OK;
@@ -33,7 +33,7 @@ enum lekha_status lk_export_open(struct lk_export *export, char **operands)
     if (status != LEKHA_OK)
         return status;
     export->keeps_going |= can_salvage(export);
-    return check_damage(export);
+    return lk_export_check_damage(export);
 }
 
 enum lekha_status lk_export_write(struct lk_export *export,
@@ -42,5 +42,5 @@ enum lekha_status lk_export_write(struct lk_export *export,
     struct lk_output output;
     enum lekha_status status = lk_output_open(&output, export->path ?: "-", &export->log->error);
     status = status ?: write(export->log, &output);
-    return lk_output_close(&output, status ?: check_damage(export));
+    return lk_output_close(&output, status ?: lk_export_check_damage(export));
 }

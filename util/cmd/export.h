@@ -1,4 +1,4 @@
-/* What lekha-to-json and lekha-to-csv share: their inputs, their output, and what a bad input does to it. */
+/* What the exporting commands share: their inputs, their output, and what a bad input does to it. */
 #ifndef LK_CMD_EXPORT_H
 #define LK_CMD_EXPORT_H
 
@@ -16,6 +16,9 @@ struct lk_export {
 
 /* Opens the operands as one log. Exits on wrong usage. */
 enum lekha_status lk_export_open(struct lk_export *export, char **operands);
+
+/* Fails if damage has been met that the inputs do not allow. */
+enum lekha_status lk_export_check_damage(struct lk_export *export);
 
 /* Opens the output, has `write` fill it, and closes it. Unless the inputs allow it, nothing is left. */
 enum lekha_status lk_export_write(struct lk_export *export,

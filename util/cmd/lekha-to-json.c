@@ -1,6 +1,8 @@
 #include "analysis/naming.h"
 #include "cmd/export.h"
 #include "cmd/selection.h"
+#include "cmd/trace_export.h"
+#include "write/json/perfetto.h"
 #include "write/json/tables.h"
 #include "write/workflow/workflow.h"
 
@@ -8,11 +10,12 @@
 
 static struct lk_export export;
 static struct lk_workflow_options workflow;
+static struct lk_timeline_options window;
 static const char *layout_name, *description_path;
 static bool as_lines, per_job;
 
 static const struct lk_option options[] = {
-    {"layout", 0, "NAME", "tables, the default: every table; workflow: a summary of each component",
+    {"layout", 0, "NAME", "tables, the default: every table; workflow: a summary; perfetto: a timeline",
      .value = &layout_name},
     {"output", 'o', "OUT", "The file to write, in place of standard output", .value = &export.path},
     {"outfile", 0, "OUT", "The same, by Chimbuko's name", .value = &export.path},
@@ -26,9 +29,9 @@ static const struct lk_option options[] = {
 
 static const struct lk_command command = {
     "lekha-to-json",
-    "[--layout tables|workflow] [-o OUT] [OPTION...] IN...",
-    "Writes logs, TAU profiles, or folders and archives of them as JSON: all their tables, or a summary of the\n"
-    "workflow that they make up, in Chimbuko's layout.",
+    "[--layout tables|workflow|perfetto] [-o OUT] [OPTION...] IN...",
+    "Writes logs, TAU profiles, or folders and archives of them as JSON: all their tables, a summary of the\n"
+    "workflow that they make up, in Chimbuko's layout, or their trace as a timeline for Perfetto.",
     "lekha-to-json --layout workflow -o merged.json simulate.lekha analyse_profiles/",
     options,
     false,
@@ -44,10 +47,18 @@ static enum lekha_status write_workflow(struct lekha_log *log, struct lk_output 
     return lk_write_workflow(log, &workflow, output);
 }
 
+static enum lekha_status write_perfetto(struct lekha_log *log, struct lk_output *output)
+{
+    struct lk_timeline timeline;
+    enum lekha_status status = lk_timeline_open(&timeline, log, &window) ?: lk_write_perfetto(&timeline, output);
+    lk_timeline_close(&timeline);
+    return status;
+}
+
 static const struct layout {
     const char *name;
     enum lekha_status (*write)(struct lekha_log *log, struct lk_output *output);
-} layouts[] = {{"tables", write_tables}, {"workflow", write_workflow}};
+} layouts[] = {{"tables", write_tables}, {"workflow", write_workflow}, {"perfetto", write_perfetto}};
 
 static const struct layout *choose_layout(void)
 {
@@ -55,7 +66,7 @@ static const struct layout *choose_layout(void)
     const struct layout *layout = layouts;
     while (strcasecmp(layout->name, name) != 0)
         if (++layout == layouts + LK_COUNT_OF(layouts))
-            lk_cli_wrong_usage("--layout takes tables or workflow, not '%s'", name);
+            lk_cli_wrong_usage("--layout takes tables, workflow or perfetto, not '%s'", name);
     if (as_lines && layout->write != write_tables)
         lk_cli_wrong_usage("--lines goes with --layout tables");
     if (description_path && layout->write != write_workflow)
@@ -78,7 +89,9 @@ int main(int argc, char **argv)
 {
     int first = lk_cli_parse(&command, argc, argv);
     const struct layout *layout = choose_layout();
-    const struct lk_selection *selection = lk_cli_selection();
+    struct lk_selection *selection = lk_cli_selection();
+    if (layout->write == write_perfetto)
+        window = lk_take_window(selection);
     if (description_path && export.path)
         lk_cli_protect_input(export.path, description_path);
     export.gives_totals = layout->write == write_workflow;

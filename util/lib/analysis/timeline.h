@@ -13,7 +13,7 @@
 #define LK_NO_INDEX UINT32_MAX
 #define LK_NEVER UINT64_MAX
 
-enum { LK_TIMELINE_TICKS = 1000000000 };
+enum { LK_TIMELINE_TICKS = 1000000000, LK_THREAD_NAME_ROOM = 32 };
 
 struct lk_timeline_process {
     const char *name; /* Such as "solver rank 3". */
@@ -188,6 +188,9 @@ enum lekha_status lk_timeline_walk(struct lk_timeline *timeline, uint32_t thread
 
 /* The rank of a member in its group of a communicator. */
 uint32_t lk_timeline_rank_in(const struct lk_timeline *timeline, uint32_t communicator, uint32_t process);
+
+/* "main thread" or "thread ID", perhaps in `room`. */
+const char *lk_thread_name(const struct lk_timeline *timeline, uint32_t thread, char room[LK_THREAD_NAME_ROOM]);
 
 /* "POSIX", "STDIO" or "MPI-IO". */
 const char *lk_layer_name(enum lekha_layer layer);

@@ -4,6 +4,7 @@
 #include "format/hash.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -39,6 +40,13 @@ uint32_t lk_define_thread(struct lk_timeline *timeline, uint32_t process, int64_
     if (LK_THREAD_AT(timeline, main)->id == -1)
         LK_THREAD_AT(timeline, main)->id = id;
     return id == -1 || id == LK_THREAD_AT(timeline, main)->id ? main : add_thread(timeline, process, id, false);
+}
+
+const char *lk_thread_name(const struct lk_timeline *timeline, uint32_t index, char room[LK_THREAD_NAME_ROOM])
+{
+    const struct lk_timeline_thread *thread = LK_THREAD_AT(timeline, index);
+    snprintf(room, LK_THREAD_NAME_ROOM, "thread %" PRIu64, (uint64_t)thread->id);
+    return index == LK_PROCESS_AT(timeline, thread->process)->first_thread ? "main thread" : room;
 }
 
 static const char *program_of(const struct lk_processes_row *row, const char *component)

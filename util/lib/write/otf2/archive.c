@@ -1,0 +1,153 @@
+/* Locations are written one after another, so that few files are open however many threads there are. */
+#include "write/otf2/parts.h"
+
+#include <errno.h>
+#include <lekha/version.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum { MOST_DESCRIPTION = 64 << 10, BYTES_PER_MEMBER = 10 };
+
+const struct lk_bundle_format lk_otf2_format = {".otf2", "^(\\.def|\\.marker|\\.[0-9]+\\.thumb)?$",
+                                                "^[0-9]+\\.(evt|def|snap)$"};
+
+static OTF2_ErrorCode note_failure(void *context, const char *file, uint64_t line, const char *function,
+                                   OTF2_ErrorCode code, const char *format, va_list arguments)
+{
+    (void)file, (void)line, (void)function, (void)format, (void)arguments;
+    struct lk_otf2 *writer = context;
+    if (code > OTF2_SUCCESS && writer->status == LEKHA_OK)
+        writer->status = lk_bundle_fail(writer->bundle, OTF2_Error_GetDescription(code));
+    return code;
+}
+
+static OTF2_FlushType always_flush(void *context, OTF2_FileType type, OTF2_LocationRef location, void *caller,
+                                   bool is_final)
+{
+    (void)context, (void)type, (void)location, (void)caller, (void)is_final;
+    return OTF2_FLUSH;
+}
+
+/* Each buffer gets one chunk, where the library would take 128 MiB. Being refused a second makes it flush. */
+struct chunk {
+    bool is_taken;
+    _Alignas(16) char bytes[];
+};
+
+static void *take_chunk(void *context, OTF2_FileType type, OTF2_LocationRef location, void **state, uint64_t size)
+{
+    (void)context, (void)type, (void)location;
+    struct chunk *chunk = *state;
+    if (chunk ? chunk->is_taken : !(chunk = *state = malloc(sizeof *chunk + size)))
+        return NULL;
+    chunk->is_taken = true;
+    return chunk->bytes;
+}
+
+static void return_chunk(void *context, OTF2_FileType type, OTF2_LocationRef location, void **state, bool is_final)
+{
+    (void)context, (void)type, (void)location;
+    struct chunk *chunk = *state;
+    if (chunk)
+        chunk->is_taken = false;
+    if (is_final) {
+        free(chunk);
+        *state = NULL;
+    }
+}
+
+static void describe(const struct lk_otf2 *writer)
+{
+    struct lk_buffer text = {0};
+    for (uint32_t i = 0; i < LK_TEXT_COUNT(writer->timeline->notes) && text.size < MOST_DESCRIPTION; i++) {
+        const char *note = LK_TEXT_AT(writer->timeline->notes, i);
+        lk_buffer_add(&text, "; ", i ? 2 : 0);
+        lk_buffer_add(&text, note, strlen(note));
+    }
+    if (lk_buffer_add(&text, "", 1))
+        OTF2_Archive_SetDescription(writer->archive, (char *)text.bytes);
+    OTF2_Archive_SetCreator(writer->archive, "lekha " LEKHA_VERSION);
+    lk_buffer_free(&text);
+}
+
+static void write_location(struct lk_otf2 *writer, uint32_t thread)
+{
+    writer->thread = thread;
+    writer->events = OTF2_Archive_GetEvtWriter(writer->archive, thread);
+    if (writer->timeline->options.snapshots)
+        writer->snapshots = OTF2_Archive_GetSnapWriter(writer->archive, thread);
+    writer->status = writer->status ?: lk_timeline_walk(writer->timeline, thread, lk_otf2_visit, writer);
+    if (writer->status != LEKHA_OK)
+        return;
+    OTF2_EvtWriter_GetNumberOfEvents(writer->events, &writer->event_counts[thread]);
+    OTF2_Archive_CloseEvtWriter(writer->archive, writer->events);
+    if (writer->snapshots)
+        OTF2_Archive_CloseSnapWriter(writer->archive, writer->snapshots);
+    OTF2_Archive_CloseDefWriter(writer->archive, OTF2_Archive_GetDefWriter(writer->archive, thread));
+}
+
+static void write_archive(struct lk_otf2 *writer)
+{
+    static const OTF2_FlushCallbacks flushing = {always_flush, NULL};
+    static const OTF2_MemoryCallbacks memory = {take_chunk, return_chunk};
+    OTF2_Archive *archive = writer->archive;
+    unsigned snapshots = writer->timeline->options.snapshots;
+    OTF2_Archive_SetFlushCallbacks(archive, &flushing, NULL);
+    OTF2_Archive_SetMemoryCallbacks(archive, &memory, NULL);
+    OTF2_Archive_SetSerialCollectiveCallbacks(archive);
+    if (writer->status != LEKHA_OK)
+        return;
+    describe(writer);
+    OTF2_Archive_OpenEvtFiles(archive);
+    OTF2_Archive_OpenDefFiles(archive);
+    OTF2_Archive_OpenSnapFiles(archive);
+    OTF2_Archive_SetNumberOfSnapshots(archive, snapshots);
+    writer->definitions = OTF2_Archive_GetGlobalDefWriter(archive);
+    lk_otf2_number(writer);
+    for (uint32_t i = 0; writer->status == LEKHA_OK && i < LK_TIMELINE_COUNT(writer->timeline, thread, threads); i++)
+        write_location(writer, i);
+    if (writer->status != LEKHA_OK)
+        return;
+    OTF2_Archive_CloseEvtFiles(archive);
+    OTF2_Archive_CloseDefFiles(archive);
+    OTF2_Archive_CloseSnapFiles(archive);
+    lk_otf2_define(writer);
+}
+
+enum lekha_status lk_write_otf2(struct lk_timeline *timeline, const struct lk_bundle *bundle)
+{
+    size_t threads = LK_TIMELINE_COUNT(timeline, thread, threads);
+    struct lk_otf2 writer = {
+        .timeline = timeline,
+        .bundle = bundle,
+        .event_counts = calloc(threads + 1, sizeof *writer.event_counts),
+        .collectives = calloc(LK_TIMELINE_COUNT(timeline, function, functions) + 1, sizeof *writer.collectives),
+        .windows = calloc(LK_TIMELINE_COUNT(timeline, communicator, communicators) + 1, sizeof *writer.windows),
+        .teams = calloc(LK_TIMELINE_COUNT(timeline, process, processes) + 1, sizeof *writer.teams),
+        .attributes = OTF2_AttributeList_New(),
+    };
+    if (!writer.event_counts || !writer.collectives || !writer.windows || !writer.teams || !writer.attributes)
+        writer.status = lk_no_memory(bundle->error);
+    OTF2_Error_RegisterCallback(note_failure, &writer);
+    /* A chunk of definitions must hold the largest group. */
+    uint64_t largest = BYTES_PER_MEMBER * MAX(threads, LK_TIMELINE_COUNT(timeline, function, functions));
+    if (writer.status == LEKHA_OK)
+        writer.archive = OTF2_Archive_Open(bundle->workshop, LK_BUNDLE_STEM, OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_MIN,
+                                           MIN(roundup(largest + 1024, OTF2_CHUNK_SIZE_MIN), OTF2_CHUNK_SIZE_MAX),
+                                           OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
+    if (writer.archive) {
+        write_archive(&writer);
+        OTF2_Archive_Close(writer.archive);
+    } else if (writer.status == LEKHA_OK) {
+        writer.status = lk_bundle_fail(bundle, "OTF2 cannot make an archive");
+    }
+    OTF2_AttributeList_Delete(writer.attributes);
+    OTF2_Error_RegisterCallback(NULL, NULL);
+    lk_index_free(&writer.strings);
+    free(writer.event_counts);
+    free(writer.collectives);
+    free(writer.windows);
+    free(writer.teams);
+    return writer.status;
+}
