@@ -36,8 +36,7 @@ static struct symbols symbols_of(const struct link_map *object)
 {
     struct symbols symbols = {0};
     for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-        /* The loader relocates these in place, unless the section is read-only. */
-        const void *at = (const void *)(entry->d_un.d_ptr + (entry->d_un.d_ptr < object->l_addr ? object->l_addr : 0));
+        const void *at = lk_dynamic_address(object->l_addr, entry->d_un.d_ptr);
         switch (entry->d_tag) {
         case DT_SYMTAB: symbols.table = at; break;
         case DT_STRTAB: symbols.names = at; break;

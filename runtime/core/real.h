@@ -45,6 +45,12 @@
 void *lk_find_symbol(const char *symbol);
 void *lk_find_libc_symbol(const char *symbol);
 
+/* An address of an object's dynamic section. The loader relocates these in place, unless the section is read-only. */
+static inline const void *lk_dynamic_address(unsigned long base, unsigned long stored)
+{
+    return (const void *)(stored + (stored < base ? base : 0));
+}
+
 /* Where one loaded object defines a symbol, or NULL. Only its `l_addr` and `l_ld` are used. */
 struct link_map;
 void *lk_symbol_in(const struct link_map *object, const char *name);

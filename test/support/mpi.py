@@ -1,4 +1,5 @@
 """Builds and runs programs under each MPI. Parametrize a test with `@each_mpi`, which passes it `mpi`."""
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,3 +40,39 @@ MPICH = Mpi("mpich", ("env", "HWLOC_COMPONENTS=-opencl,-gl,-pci,-linuxio", "UCX_
                       "-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo"))
 
 each_mpi = pytest.mark.parametrize("mpi", [OPEN_MPI, MPICH], ids=lambda mpi: mpi.name)
+
+
+def calls(log, rank=None):
+    """For each function: (calls, bytes sent, bytes received, bytes in collectives), of one rank or of all."""
+    totals = {}
+    for row in log.tables["mpi_calls"]:
+        if rank in (None, row["rank"]):
+            name = log.names[row["function"]]
+            figures = row["calls"], row["bytes_sent"], row["bytes_received"], row["bytes_collective"]
+            totals[name] = tuple(map(sum, zip(totals.get(name, (0, 0, 0, 0)), figures)))
+    return totals
+
+
+def pairs(log):
+    """For each (sender, destination): (messages, bytes)."""
+    totals = {}
+    for row in log.tables["mpi_messages"]:
+        messages, size = totals.get((row["rank"], row["destination"]), (0, 0))
+        totals[row["rank"], row["destination"]] = messages + row["messages"], size + row["bytes"]
+    return totals
+
+
+def sites(log, function):
+    """The calls of a function, by the name of their site."""
+    totals = Counter()
+    for row in log.tables["mpi_calls"]:
+        if log.names[row["function"]] == function:
+            totals[log.names[row["site"]]] += row["calls"]
+    return totals
+
+
+def place(source, comment):
+    """file:line of the line that has a comment."""
+    lines = (tools.ROOT / source).read_text().splitlines()
+    (number,) = [number for number, line in enumerate(lines, 1) if comment in line]
+    return f"{Path(source).name}:{number}"

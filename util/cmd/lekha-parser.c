@@ -15,6 +15,7 @@ static const struct lk_option options[] = {
     {"file-list-detailed", 0, NULL, "The same with timestamps, opens, access sizes and bytes",
      .flag = &wanted.file_list_detailed},
     {"regions", 0, NULL, "The program's own regions and counters, over all ranks and threads", .flag = &wanted.regions},
+    {"mpi", 0, NULL, "MPI communication by rank, function, call site and pair of ranks", .flag = &wanted.mpi},
     {"extra", 0, NULL, "Also the counters and tables that Darshan lacks, and each process", .flag = &wanted.extra},
     {"per-rank", 0, NULL, "Each rank's own record of a file that all ranks share", .flag = &wanted.per_rank},
     {"show-incomplete", 0, NULL, "Accepted for Darshan's sake: incomplete modules are always printed",
@@ -39,7 +40,7 @@ int main(int argc, char **argv)
     if (wants_all)
         wanted.base = wanted.total = wanted.file = wanted.perf = true;
     wanted.base |= !(wanted.total || wanted.file || wanted.perf || wanted.file_list || wanted.file_list_detailed ||
-                     wanted.regions);
+                     wanted.regions || wanted.mpi);
 
     if (!wanted.extra)
         lk_darshan_skip_hosts();

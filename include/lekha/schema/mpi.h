@@ -31,7 +31,7 @@ enum lekha_mpi_operation { LEKHA_MPI_SEND, LEKHA_MPI_RECEIVE, LEKHA_MPI_PUT, LEK
     X(6, messages,    I64, COUNT,  SUM, "Messages sent") \
     X(7, bytes,       I64, BYTES,  SUM, "Their bytes")
 
-/* The name of a site reads "function (file:line)", or as much of that as is known, or else "object+0xOFFSET". */
+/* The name of a site reads "function (file:line)", "function (object+0xOFFSET)" or "object+0xOFFSET". */
 #define LEKHA_MPI_SITE_COLUMNS(X) \
     LEKHA_OWNER_COLUMNS(X) \
     X(4,  site,     U64, NAME,   KEY,  "The call site") \

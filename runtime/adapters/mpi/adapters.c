@@ -10,6 +10,7 @@ void lk_mpi_choose(void)
     if (has_chosen || !lk_find_symbol("MPI_Init"))
         return;
     has_chosen = true;
+    lk_mpi_answer_probes();
     /* Each ABI's mpi.h names one of these, so every library of that ABI exports it. */
     void (*install)(void) = !lk_find_symbol("PMPI_Init")            ? NULL
                             : lk_find_symbol("ompi_mpi_comm_world") ? lk_mpi_install_openmpi

@@ -61,6 +61,9 @@ bool lk_mpi_is_behind_tool(enum lk_mpi_function function);
 /* adapters.c: picks the adapter for the MPI library that is loaded, which sets the wrappers of LK_MPI_LIFECYCLE. */
 void lk_mpi_choose(void);
 
+/* probes.c: runs at the start of the process, and should again once MPI has arrived by dlopen. */
+void lk_mpi_answer_probes(void);
+
 /* sites.c. `frame` is the stack pointer of the caller, to which `address` belongs. NULL if memory ran out. */
 struct lk_mpi_site *lk_mpi_site_learn(unsigned entry, uintptr_t address, const uintptr_t *frame);
 

@@ -82,6 +82,8 @@ static const struct {
     int column;
 } public_columns[] = {
     {LK_TABLE(mpi_calls), LK_COL(mpi_calls, function)},
+    {LK_TABLE(mpi_trace), LK_COL(mpi_trace, function)},
+    {LK_TABLE(mpi_collectives), LK_COL(mpi_collectives, function)},
     {LK_TABLE(tau_timers), LK_COL(tau_timers, metric)},
 };
 

@@ -6,6 +6,7 @@
 
 struct lk_counter_options {
     bool base, total, file, perf, file_list, file_list_detailed, regions;
+    bool mpi;      /* Communication by rank, function, call site and pair of ranks. */
     bool extra;    /* Our further counters and tables too. */
     bool per_rank; /* Each rank's own records, and none of rank -1 made from them. */
 };

@@ -46,7 +46,8 @@ static enum lekha_status open_log(struct lekha_log *log)
     log->ticks_per_second = 1000000000 / spool->header.resolution_ns;
     bool has_memory = lk_spool_find_extents(log) && lk_spool_find_processes(log) && lk_spool_index_records(log) &&
                       lk_spool_index_timeline(log) && lk_spool_fill_catalog(log) && lk_spool_add_notices(log) &&
-                      lk_spool_finish_regions(log);
+                      lk_spool_finish_regions(log) &&
+                      lk_spool_resolve_sites(log);
     return has_memory ? LEKHA_OK : lk_no_memory(&log->error);
 }
 
@@ -86,6 +87,8 @@ static void close_log(struct lekha_log *log)
     }
     lk_index_free(&spool->untraced);
     lk_index_free(&spool->changed_pages);
+    lk_index_free(&spool->site_ids);
+    lk_buffer_free(&spool->sites);
     if (spool->mapping)
         munmap(spool->mapping, spool->mapping_size);
     free(spool);

@@ -307,6 +307,8 @@ static bool add_record(struct lk_spool *spool, const struct lk_record *record, s
         take_over_stream(spool, record, offset_ns, row);
     if (table == LK_TABLE(stdio) && is_standard_stream(row[LK_COL(stdio, id)].u))
         row[LK_COL(stdio, opens)].i = MAX(row[LK_COL(stdio, opens)].i, 1);
+    if (table == LK_TABLE(mpi_sites))
+        lk_spool_fill_site(spool, row);
     /* Sums of doubles leave the grid of nanoseconds, on which they compress. */
     for (int c = LK_OWNER_COLUMNS; c < table->column_count; c++)
         if (table->columns[c].unit == LK_UNIT_SECONDS && row[c].f > 0)

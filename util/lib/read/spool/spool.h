@@ -76,6 +76,8 @@ struct lk_spool {
     struct lk_buffer found[LK_OBJECT_PART];            /* struct lk_found, by kind and in order of the images. */
     struct lk_buffer parts, blocks, records[LK_TABLE_COUNT];
     struct lk_buffer extra_rows[LK_TABLE_COUNT]; /* Row structs that the reader adds to a table of records. */
+    struct lk_index site_ids;
+    struct lk_buffer sites; /* struct lk_mpi_sites_row, resolved, by the numbers of `site_ids`. */
     struct lk_index untraced; /* Of lk_key_pair(process, id): files that the trace triggers leave out. */
 };
 
@@ -129,6 +131,10 @@ bool lk_spool_fill_catalog(struct lekha_log *log);
 /* notices.c: the comparison with the kernel, and what the log must own up to. */
 void lk_spool_compare_with_kernel(struct lk_spool *spool, struct lk_spooled_process *const *by_start, size_t count);
 bool lk_spool_add_notices(struct lekha_log *log);
+
+/* sites.c: last of all. Gives call sites their functions, files and lines, and names them after those. */
+bool lk_spool_resolve_sites(struct lekha_log *log);
+void lk_spool_fill_site(const struct lk_spool *spool, union lk_cell *row);
 
 /* timeline.c */
 bool lk_spool_index_timeline(struct lekha_log *log);

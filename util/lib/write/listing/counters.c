@@ -156,6 +156,8 @@ enum lekha_status lk_list_counters(struct lekha_log **log, const struct lk_selec
     if (options->base || options->total || options->file || options->perf || options->file_list ||
         options->file_list_detailed)
         print_modules(&lines);
+    if (options->base || options->mpi)
+        lk_print_communication(&lines);
     if (options->base)
         print_own_tables(&lines, selection);
     if (options->base || options->regions)

@@ -134,6 +134,9 @@ void lk_print_mdhim(struct lk_lines *lines, const struct lk_section *section);
 void lk_print_apmpi(struct lk_lines *lines, const struct lk_section *section);
 void lk_print_apxc(struct lk_lines *lines, const struct lk_section *section);
 
+/* communication.c: the data lines of --mpi, or without that option most of them as comments. */
+void lk_print_communication(struct lk_lines *lines);
+
 /* summaries.c: the records if --base is set, and those of --total, --file, --perf and --file-list that the options ask
  * for. */
 void lk_print_summaries(struct lk_lines *lines, const struct lk_section *section);
