@@ -22,7 +22,7 @@ check: test-products
 check-sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized SANITIZE=address,undefined CFLAGS='-O1 -g' TESTS='$(or $(TESTS),test/unit test/cli)' check
 
-# DARSHAN is the prefix of an installed Darshan to compare with; BENCH names the benchmarks to run.
+# DARSHAN and MPIP are the prefixes of installed peers to compare with; BENCH names the benchmarks to run.
 bench: all
 	CC='$(CC)' $(PYTHON) -B test/bench/run.py --build $(BUILD) $(if $(DARSHAN),--darshan $(DARSHAN)) \
-		$(if $(CORPUS),--corpus $(CORPUS)) $(BENCH)
+		$(if $(CORPUS),--corpus $(CORPUS)) $(if $(MPIP),--mpip $(MPIP)) $(BENCH)

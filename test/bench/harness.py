@@ -18,6 +18,7 @@ class Setup:
     scratch: Path  # Empty at the start of each benchmark, and the working directory.
     darshan: Path | None
     corpus: Path | None
+    mpip: Path | None = None
 
     def command(self, name: str) -> Path:
         return self.build / "bin" / name

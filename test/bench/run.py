@@ -27,7 +27,7 @@ def row(figure: Figure) -> str:
 def main() -> None:
     known = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
     parser = argparse.ArgumentParser(description=__doc__)
-    for option in ("--build", "--darshan", "--corpus"):
+    for option in ("--build", "--darshan", "--corpus", "--mpip"):
         parser.add_argument(option, type=lambda text: Path(text).resolve(strict=True))
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(known)}; all by default")
     args = parser.parse_args()
@@ -37,7 +37,7 @@ def main() -> None:
     print("| Measure | lekha | Peer | Ratio | Target | |\n| --- | --- | --- | --- | --- | --- |", flush=True)
     for name in args.names or known:
         with tempfile.TemporaryDirectory(prefix="lekha-bench-") as scratch, contextlib.chdir(scratch):
-            setup = Setup(args.build, Path(scratch), args.darshan, args.corpus)
+            setup = Setup(args.build, Path(scratch), args.darshan, args.corpus, args.mpip)
             for figure in importlib.import_module(f"bench_{name}").figures(setup):
                 print(row(figure), flush=True)
 

@@ -28,8 +28,9 @@ def check_trace(log):
         row["bytes"] for row in log.tables["mpi_transfers"] if row["operation"] == PUT
     ) == sum(size for _, size in pairs(log).values())
     traced = Counter(log.names[row["function"]] for row in log.tables["mpi_trace"])
-    assert traced.pop("MPI_Init", 0) + traced.pop("MPI_Init_thread", 0) == traced.pop("MPI_Finalize") == log.job["nprocs"]
-    assert traced == {name: figures[0] for name, figures in calls(log).items()}
+    ranks = len(log.tables["mpi_ranks"])
+    assert traced.pop("MPI_Init", 0) + traced.pop("MPI_Init_thread", 0) == traced.pop("MPI_Finalize") == ranks
+    assert traced == Counter({name: figures[0] for name, figures in calls(log).items()})
     spans = {(row["rank"], row["thread"], row["start"], row["end"]) for row in log.tables["mpi_trace"]}
     for row in log.tables["mpi_transfers"] + log.tables["mpi_collectives"]:
         assert (row["rank"], row["thread"], row["start"], row["end"]) in spans
@@ -51,7 +52,7 @@ def moved(log, rank):
 def test_a_ring_on_a_split_communicator_is_told_in_world_ranks_with_its_call_sites(mpi):
     source = PROGRAMS + "ring.c"
     log = mpi.profile(4, mpi.program(source))
-    assert (log.job["nprocs"], log.job["ranking"]) == (4, 2)
+    assert log.job["ranking"] == 2
     assert pairs(log) == {(rank, (rank - 1) % 4): (10, 10240) for rank in range(4)}
     for rank in range(4):
         assert calls(log, rank) == {"MPI_Send": (10, 10240, 0, 0), "MPI_Irecv": (10, 0, 10240, 0),
@@ -111,7 +112,8 @@ def test_null_cancelled_failed_and_pmpi_calls_move_nothing(mpi):
 
 @each_mpi
 def test_calls_count_after_a_longjmp_and_in_the_callbacks_of_finalize(mpi):
-    assert calls(case(mpi, "callbacks"), 1) == {"MPI_Barrier": (1, 0, 0, 0), "MPI_Bcast": (1, 0, 0, 77)}
+    assert calls(case(mpi, "callbacks"), 1) == {"MPI_Send": (0, 0, 0, 0), "MPI_Barrier": (1, 0, 0, 0),
+                                                "MPI_Bcast": (1, 0, 0, 77)}
 
 
 @each_mpi
@@ -153,10 +155,16 @@ def test_killed_ranks_keep_their_counts_and_times(mpi):
 
 
 def test_the_functions_of_mpi_4_count():
-    assert moved(case(MPICH, "version_4"), 1) == {
+    log = case(MPICH, "version_4")
+    assert moved(log, 1) == {
         "MPI_Send_c": (10, 0, 0), "MPI_Irecv_c": (0, 10, 0), "MPI_Allgatherv_c": (0, 0, 20),
         "MPI_Isendrecv": (20, 20, 0), "MPI_Bcast_init": (0, 0, 90), "MPI_Psend_init": (40, 0, 0),
         "MPI_Precv_init": (0, 40, 0)}
+
+
+def test_a_program_with_only_a_session_runs_and_its_log_says_what_is_missing():
+    log = MPICH.profile(1, MPICH.program(PROGRAMS + "session.c"))
+    assert any("MPI session" in text for text in log.notices("unseen"))
 
 
 # Bytes (supplied, delivered) on each local rank.

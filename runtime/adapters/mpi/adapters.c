@@ -25,3 +25,11 @@ void lk_mpi_choose(void)
         lk_spool_notice("unseen", text);
     }
 }
+
+/* Without MPI_Init there is no world in which to number the ranks. */
+LK_WRAPPER(int, MPI_Session_init, (uintptr_t info, uintptr_t handler, void *session))
+{
+    if (lk_is_recording() && !lk_mpi.ranks)
+        lk_spool_notice("unseen", "the program opened an MPI session: only calls that follow MPI_Init are recorded");
+    return LK_REAL(MPI_Session_init)(info, handler, session);
+}

@@ -3,7 +3,7 @@
  * export. Where nothing stands behind that, the reference is set to null, as it would be without us.
  */
 #include "adapters/mpi/call.h"
-#include "adapters/mpi/objects.h"
+#include "adapters/objects.h"
 #include "job/system.h"
 
 #include <sys/mman.h>

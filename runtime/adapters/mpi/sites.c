@@ -69,11 +69,11 @@ static void measure_frame(struct lk_mpi_site *site, const struct frame *frame, c
 
 enum caller { PROGRAM, BINDING, TOOL, LIBRARY };
 
-/* Whether `address` lies in an exported function that is named for another MPI function than `name`, or for none. */
-static bool is_other_function(uintptr_t address, const char *name, bool if_unknown)
+/* The exported function that a return address lies in, or "". */
+static const char *function_at(uintptr_t address)
 {
     Dl_info info;
-    return dladdr((void *)(address - 1), &info) && info.dli_sname ? !strcasestr(info.dli_sname, name) : if_unknown;
+    return dladdr((void *)(address - 1), &info) && info.dli_sname ? info.dli_sname : "";
 }
 
 static enum caller classify(const struct lk_loaded *object, enum lk_mpi_function function, uintptr_t address)
@@ -85,8 +85,8 @@ static enum caller classify(const struct lk_loaded *object, enum lk_mpi_function
         (lk_loaded_defines(object, "pmpi_init_") || lk_loaded_defines(object, "pmpi_init_f08_") ||
          lk_loaded_defines(object, "_ZN3MPI4InitEv")))
         return BINDING;
-    return lk_loaded_defines(object, name) && !(object->is_program && is_other_function(address, name, true)) ? TOOL
-                                                                                                              : PROGRAM;
+    bool is_tool = lk_loaded_defines(object, name) && (!object->is_program || strcmp(function_at(address), name) == 0);
+    return is_tool ? TOOL : PROGRAM;
 }
 
 static struct lk_mpi_thread *own_thread(void)
@@ -147,7 +147,21 @@ static bool is_tools_own(const struct stack *stack, enum lk_mpi_function functio
     int last = 0;
     while (last + 1 < stack->count && lk_loaded_at(stack->frames[last + 1].address - 1).base == base)
         last++;
-    return is_other_function(stack->frames[last].address, lk_mpi_entry_name(2 * function) + strlen("MPI"), false);
+    const char *entered_by = function_at(stack->frames[last].address);
+    return *entered_by && !strcasestr(entered_by, lk_mpi_entry_name(2 * function) + strlen("MPI"));
+}
+
+/* Whether the call is one that profilers are not meant to see, judged by its innermost frame. */
+static bool is_bypass(const struct stack *stack, unsigned entry, enum caller caller, const struct lk_loaded *object)
+{
+    if (caller == TOOL && !object->is_program)
+        return is_tools_own(stack, entry / 2, object->base);
+    if (entry % 2 == 0 || caller == TOOL || caller == BINDING)
+        return false;
+    /* A tool that ends by jumping to PMPI_Name leaves no frame. One in the program has its own traffic in its wrappers.
+     */
+    return caller == LIBRARY || !lk_mpi_is_behind_tool(entry / 2) ||
+           strncmp(function_at(stack->frames[0].address), "MPI_", strlen("MPI_")) == 0;
 }
 
 static struct lk_mpi_site *meet(struct lk_mpi_thread *thread, unsigned entry, struct stack *stack, int depth)
@@ -162,11 +176,7 @@ static struct lk_mpi_site *meet(struct lk_mpi_thread *thread, unsigned entry, st
     if ((caller == BINDING || caller == TOOL) && stack->count == 1)
         unwind(stack);
     site->is_passage = (caller == BINDING || caller == TOOL) && depth + 1 < stack->count;
-    if (caller == TOOL && !object.is_program && !depth)
-        site->is_ignored = is_tools_own(stack, function, object.base);
-    else /* A tool that ends by jumping to PMPI_Name leaves no frame. */
-        site->is_ignored =
-            caller == LIBRARY || (caller == PROGRAM && entry % 2 && !depth && !lk_mpi_is_behind_tool(function));
+    site->is_ignored = !depth && is_bypass(stack, entry, caller, &object);
     if (!site->is_passage && !site->is_ignored && lk_mpi.counts)
         name_site(site, &object, function, address);
     return site;

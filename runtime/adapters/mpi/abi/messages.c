@@ -1,5 +1,7 @@
 #include "adapters/mpi/abi/messages.h"
 
+#include "core/spool.h"
+
 /* False if there is no message. */
 LK_INLINE bool describe_send(struct lk_mpi_transfer *transfer, MPI_Count count, MPI_Datatype type, int to, int tag,
                              MPI_Comm handle)
@@ -88,6 +90,41 @@ void lk_mpi_receive_later(const struct lk_mpi_call *call, int from, MPI_Comm han
     if (request && is_persistent) {
         request->start = start_receive;
         request->is_active = false;
+    }
+}
+
+/* MPICH 4.0 never fills in the status of an exchange, so one that cannot be true gives way to what was posted. */
+static void complete_exchange(const struct lk_mpi_call *call, struct lk_mpi_request *request, const MPI_Status *status)
+{
+    static bool has_said_so;
+    struct lk_mpi_transfer posted = request->transfer;
+    if (!status)
+        return;
+    bool is_credible = (posted.peer < 0 || posted.peer == status->MPI_SOURCE) &&
+                       (posted.tag < 0 || posted.tag == status->MPI_TAG) &&
+                       lk_mpi_status_bytes(status) - 1 < posted.received;
+    if (is_credible) {
+        complete_receive(call, request, status);
+        return;
+    }
+    if (!__atomic_exchange_n(&has_said_so, true, __ATOMIC_RELAXED))
+        lk_spool_notice("estimated", "MPI did not say what MPI_Isendrecv received; the size of its buffer is counted");
+    posted.communicator = request->comm ? request->comm->id : -1;
+    posted.peer = request->comm && posted.peer >= 0 ? lk_mpi_world_rank(request->comm, (int)posted.peer) : -1;
+    lk_mpi_count_transfer(call, request->site, LEKHA_MPI_RECEIVE, &posted);
+}
+
+void lk_mpi_exchange_later(const struct lk_mpi_call *call, uint64_t room, int from, int tag, MPI_Comm handle,
+                           MPI_Request made)
+{
+    if (from == MPI_PROC_NULL) {
+        lk_mpi_request_forget(made);
+        return;
+    }
+    struct lk_mpi_request *request = follow_receive(call, LK_KEY(made), lk_mpi.traces ? lk_mpi_comm(handle) : NULL);
+    if (request) {
+        request->complete = complete_exchange;
+        request->transfer = (struct lk_mpi_transfer){-1, from, tag < 0 ? -1 : tag, 0, room, request->transfer.sequence};
     }
 }
 

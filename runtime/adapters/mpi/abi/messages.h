@@ -13,6 +13,10 @@ void lk_mpi_send_later(const struct lk_mpi_call *call, MPI_Count count, MPI_Data
 void lk_mpi_receive_later(const struct lk_mpi_call *call, int from, MPI_Comm handle, MPI_Request made,
                           bool is_persistent);
 
+/* The receive of MPI_Isendrecv, which has room for `room` bytes. */
+void lk_mpi_exchange_later(const struct lk_mpi_call *call, uint64_t room, int from, int tag, MPI_Comm handle,
+                           MPI_Request made);
+
 /*
  * A matched probe fixes a message's place in the order of receives. Its entry is taken before MPI_Mrecv or MPI_Imrecv,
  * and handed back after with the status or the request; with neither if the call failed.

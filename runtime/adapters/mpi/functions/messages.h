@@ -49,12 +49,12 @@
                      COUNT in_count, MPI_Datatype in_type, int from, int in_tag, MPI_Comm comm, MPI_Request *request), \
       (out, out_count, out_type, to, out_tag, in, in_count, in_type, from, in_tag, comm, request), , \
       LK_IF_OK((lk_mpi_send(call, out_count, out_type, to, out_tag, comm), \
-                lk_mpi_receive_later(call, from, comm, *request, false)))) \
+                lk_mpi_exchange_later(call, lk_mpi_bytes(in_count, in_type), from, in_tag, comm, *request)))) \
     X(Isendrecv_replace##c, (void *buf, COUNT count, MPI_Datatype type, int to, int out_tag, int from, int in_tag, \
                              MPI_Comm comm, MPI_Request *request), \
       (buf, count, type, to, out_tag, from, in_tag, comm, request), , \
       LK_IF_OK((lk_mpi_send(call, count, type, to, out_tag, comm), \
-                lk_mpi_receive_later(call, from, comm, *request, false))))
+                lk_mpi_exchange_later(call, lk_mpi_bytes(count, type), from, in_tag, comm, *request))))
 
 #define LK_MPI_PARTITIONED(X) \
     X(Psend_init, (const void *buf, int parts, MPI_Count count, MPI_Datatype type, int to, int tag, MPI_Comm comm, \

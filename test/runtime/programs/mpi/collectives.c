@@ -1,13 +1,12 @@
 /*
- * Every collective, blocking and not, for three ranks. Its communicator has the world's ranks in reverse, and local rank
- * 0 is the root. Arguments that do not matter on a rank are null there.
+ * Every collective, blocking and not, for three ranks. Its communicator has the world's ranks in reverse, and local
+ * rank 0 is the root. Arguments that do not matter on a rank are null there.
  */
 #include <mpi.h>
 #include <stddef.h>
 
-#define BOTH(blocking, nonblocking, ...)                                   \
-    (MPI_##blocking(__VA_ARGS__), MPI_##nonblocking(__VA_ARGS__, &request), \
-     MPI_Wait(&request, MPI_STATUS_IGNORE))
+#define BOTH(blocking, nonblocking, ...) \
+    (MPI_##blocking(__VA_ARGS__), MPI_##nonblocking(__VA_ARGS__, &request), MPI_Wait(&request, MPI_STATUS_IGNORE))
 #define AT_ROOT(value, otherwise) (rank ? otherwise : value)
 
 static int out[100], in[100], rank;

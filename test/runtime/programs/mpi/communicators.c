@@ -1,6 +1,6 @@
 /*
- * Communicators of every origin, for four ranks. On each, every rank sends a message to the next one, or across. Its tag
- * is the sender's world rank, and its size is 100 times the communicator's turn plus the receiver's world rank.
+ * Communicators of every origin, for four ranks. On each, every rank sends a message to the next one, or across. Its
+ * tag is the sender's world rank, and its size is 100 times the communicator's turn plus the receiver's world rank.
  */
 #include <mpi.h>
 

@@ -285,9 +285,16 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } cases[] = {
-        {"modes", modes},         {"completions", completions}, {"persistent", persistent}, {"matched", matched},
-        {"nothing", nothing},     {"callbacks", callbacks},     {"windows", windows},       {"threads", threads},
-        {"late", late},           {"killed", killed},
+        {"modes", modes},
+        {"completions", completions},
+        {"persistent", persistent},
+        {"matched", matched},
+        {"nothing", nothing},
+        {"callbacks", callbacks},
+        {"windows", windows},
+        {"threads", threads},
+        {"late", late},
+        {"killed", killed},
 #if MPI_VERSION >= 4
         {"version_4", version_4},
 #endif

@@ -46,8 +46,7 @@ static enum lekha_status open_log(struct lekha_log *log)
     log->ticks_per_second = 1000000000 / spool->header.resolution_ns;
     bool has_memory = lk_spool_find_extents(log) && lk_spool_find_processes(log) && lk_spool_index_records(log) &&
                       lk_spool_index_timeline(log) && lk_spool_fill_catalog(log) && lk_spool_add_notices(log) &&
-                      lk_spool_finish_regions(log) &&
-                      lk_spool_resolve_sites(log);
+                      lk_spool_finish_regions(log) && lk_spool_resolve_sites(log);
     return has_memory ? LEKHA_OK : lk_no_memory(&log->error);
 }
 

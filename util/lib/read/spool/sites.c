@@ -1,4 +1,5 @@
-/* Call sites. The runtime stores object and offset; the rest comes from the binaries, as they are when the spool is read. */
+/* Call sites. The runtime stores object and offset; the rest comes from the binaries, as they are when the spool is
+ * read. */
 #include "format/hash.h"
 #include "model/rows.h"
 #include "read/spool/spool.h"

@@ -77,7 +77,7 @@ struct lk_spool {
     struct lk_buffer parts, blocks, records[LK_TABLE_COUNT];
     struct lk_buffer extra_rows[LK_TABLE_COUNT]; /* Row structs that the reader adds to a table of records. */
     struct lk_index site_ids;
-    struct lk_buffer sites; /* struct lk_mpi_sites_row, resolved, by the numbers of `site_ids`. */
+    struct lk_buffer sites;   /* struct lk_mpi_sites_row, resolved, by the numbers of `site_ids`. */
     struct lk_index untraced; /* Of lk_key_pair(process, id): files that the trace triggers leave out. */
 };
 

@@ -91,7 +91,8 @@ static void print_calls(struct listing *listing, bool by_site)
         lk_text_format(listing->text, "%s%s", listing->margin, by_site ? "MPI_SITE" : "MPI_FUNCTION");
         print_name(listing, row->function);
         lk_text_format(listing->text, "\t%" PRId64 "\t%.6f\t%.1f\t%" PRId64 "\t%" PRId64 "\t%" PRId64, row->calls,
-                       row->time, percent(row->time, time), row->bytes_sent, row->bytes_received, row->bytes_collective);
+                       row->time, percent(row->time, time), row->bytes_sent, row->bytes_received,
+                       row->bytes_collective);
         if (by_site)
             print_name(listing, row->site);
         lk_text_char(listing->text, '\n');
