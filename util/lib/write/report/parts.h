@@ -8,6 +8,8 @@
 
 #define LK_PLURAL(count) ((count) == 1 ? "" : "s")
 
+extern const char *const lk_item_titles[LK_ITEM_KINDS];
+
 /* Of the run, which it never exceeds. */
 static inline struct lk_quantity lk_as_share_of_run(double seconds, double run_time)
 {

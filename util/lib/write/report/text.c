@@ -5,6 +5,8 @@
 
 enum { SENTENCE_SIZE = 256, MOST_COMMAND = 200 };
 
+const char *const lk_item_titles[LK_ITEM_KINDS] = {"files", "MPI call sites", "regions"};
+
 struct sentence {
     char text[SENTENCE_SIZE];
 };
@@ -164,15 +166,14 @@ static void show_interfaces(struct lk_screen *screen, const struct lk_summary *s
 
 static void show_items(struct lk_screen *screen, const struct lk_report *report, enum lk_item_kind kind)
 {
-    static const char *const titles[] = {"files", "MPI call sites", "regions"}, *const orders[] = {"time", "bytes",
-                                                                                                   "calls"};
+    static const char *const orders[] = {"time", "bytes", "calls"};
     static const char *const heads[][3] = {
         {"read", "written", "file"}, {"received", "sent", "call"}, {"read", "written", "region"}};
     const struct lk_summary *summary = &report->summary;
     size_t all = LK_ITEM_COUNT(summary->items[kind], struct lk_item), count = MIN(all, report->top);
     if (!count)
         return;
-    lk_screen_heading(screen, "Top %s by %s (%zu of %s)", titles[kind], orders[report->order], count,
+    lk_screen_heading(screen, "Top %s by %s (%zu of %s)", lk_item_titles[kind], orders[report->order], count,
                       lk_as_count((double)all).text);
     LK_ROW(screen, "time", heads[kind][0], heads[kind][1], "calls", "ranks", "component", heads[kind][2], "");
     char columns[] = "r--rr-ll";
