@@ -17,6 +17,7 @@ struct limit {
 static const char *path, *top;
 static struct lk_buffer thresholds;
 static struct limit limits[LK_MEASURES];
+static const struct lk_selection *selection;
 static bool as_json;
 
 static const struct lk_option options[] = {
@@ -88,7 +89,7 @@ static enum lekha_status read_side(struct lk_comparison *comparison, enum lk_ver
                                    struct lekha_log **log)
 {
     struct lk_summary *summary = &comparison->summaries[version];
-    enum lekha_status status = lekha_open(input, log) ?: lk_select(log, lk_cli_selection());
+    enum lekha_status status = lekha_open(input, log) ?: lk_select(log, selection);
     status = status ?: lk_summary_read(*log, summary);
     return status ?: lk_findings_find(summary, LK_USUAL_LEAST_STAKE, &comparison->findings[version]);
 }
@@ -107,7 +108,7 @@ int main(int argc, char **argv)
 {
     int first = lk_cli_parse(&command, argc, argv);
     size_t most = lk_cli_top(top, USUAL_TOP);
-    lk_cli_selection();
+    selection = lk_cli_selection();
     LK_EACH(typeof(const char *), text, thresholds)
         read_threshold(*text);
     lk_buffer_free(&thresholds);

@@ -74,7 +74,8 @@ int main(int argc, char **argv)
     struct lekha_log *log;
     enum lekha_status status = lk_open_readable(argv + first, (size_t)(argc - first), &log);
     if (status == LEKHA_OK) {
-        report.lists_jobs = lists_jobs || strcmp(log->storage.format, "merge") == 0;
+        report.lists_jobs =
+            lists_jobs || (strcmp(log->storage.format, "merge") == 0 && LK_CATALOG_COUNT(&log->catalog, jobs) > 1);
         status = lk_merge_note_origins(log) ? lk_select(&log, selection) : lk_no_memory(&log->error);
     }
     status = status ?: lk_summary_read(log, &report.summary);

@@ -13,6 +13,17 @@ static const char *const passed_on[] = {"TERM=", "NO_COLOR=", "TMPDIR=", "LD_LIB
 
 enum { PASSED_ON = sizeof passed_on / sizeof *passed_on };
 
+/* As short as the user would type it. */
+static const char *from_here(const char *path)
+{
+    char folder[PATH_MAX];
+    size_t length = getcwd(folder, sizeof folder) ? strlen(folder) : 0;
+    if (!length || strncmp(path, folder, length) != 0 || path[length] != '/')
+        return path;
+    path += length + 1;
+    return strncmp(path, "./", 2) == 0 && path[2] != '/' && path[2] != '-' ? path + 2 : path;
+}
+
 __attribute__((noreturn)) static void become_report(const char *log_path)
 {
     char own[PATH_MAX] = "", program[PATH_MAX + 16], *environment[PASSED_ON + 1] = {0};
@@ -27,7 +38,7 @@ __attribute__((noreturn)) static void become_report(const char *log_path)
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     if (dup2(STDERR_FILENO, STDOUT_FILENO) >= 0)
-        execle(program, program, "--brief", "--", log_path, (char *)NULL, environment);
+        execle(program, program, "--brief", "--", from_here(log_path), (char *)NULL, environment);
     _exit(EXIT_FAILURE);
 }
 

@@ -174,7 +174,11 @@ static void take_event(const struct lk_record *record, const void *context)
     (void)context;
     const char *name = lekha_name(record->summary->log, ID(record, tau_events, id)) ?: "";
     int side = strcmp(name, "Bytes Read") == 0 ? LEKHA_READ : strcmp(name, "Bytes Written") == 0 ? LEKHA_WRITE : -1;
-    if (side < 0 || ID(record, tau_events, kind) != LEKHA_EVENT_PLAIN)
+    if (ID(record, tau_events, kind) != LEKHA_EVENT_PLAIN)
+        return;
+    if (strcmp(name, "ADIOS data size") == 0)
+        lk_add_known(&record->summary->evidence->adios_bytes, AMOUNT(record, tau_events, sum));
+    if (side < 0)
         return;
     record->summary->jobs[record->job].has_bytes = true;
     lk_add_known(&record->summary->interfaces[LK_TAU_IO].calls[side], AMOUNT(record, tau_events, samples));

@@ -76,6 +76,9 @@ bool lk_summary_list_caveats(struct lk_summary *summary)
             ADD_CAVEAT(summary, kind, 1, "%s", row->text ?: "");
     }
     list_incomplete_modules(summary);
+    if (summary->evidence->adios_bytes > 0)
+        ADD_CAVEAT(summary, "adios", 1, "%s went to ADIOS; the totals have only the bytes that TAU saw reach files",
+                   lk_as_bytes(summary->evidence->adios_bytes).text);
     for (size_t i = 0; i < summary->job_count; i++)
         list_doubts(summary, &summary->jobs[i]);
     return !summary->caveats.failed && !summary->evidence->failed;

@@ -86,9 +86,10 @@ struct lk_evidence {
         const struct lekha_table *table;
         const char *column;
         double value;
-    } impossible;   /* How many such values there were, and the first. */
-    size_t orphans; /* Rows of jobs that the catalog lacks. */
-    bool failed;    /* Memory ran out. */
+    } impossible;       /* How many such values there were, and the first. */
+    double adios_bytes; /* That programs said they gave to ADIOS, in TAU profiles. */
+    size_t orphans;     /* Rows of jobs that the catalog lacks. */
+    bool failed;        /* Memory ran out. */
 };
 
 static inline void lk_add_known(double *sum, double value)

@@ -31,12 +31,12 @@ static const char *member_word(const struct lk_job_summary *job, int64_t count)
     return has_ranks(job) ? count == 1 ? "rank" : "ranks" : count == 1 ? "process" : "processes";
 }
 
-static struct sentence time_taken(const char *what, double seconds, double run_time)
+static struct sentence time_in_io(const struct lk_component_summary *total)
 {
-    if (run_time < 0)
-        return say("%s took %s", what, lk_as_seconds(seconds).text);
-    return say("%s took %s of the run (%s of %s)", what, lk_as_share_of_run(seconds, run_time).text,
-               lk_as_seconds(seconds).text, lk_as_seconds(run_time).text);
+    if (total->run_time < 0)
+        return say("I/O took %s", lk_as_seconds(total->io_time).text);
+    return say("I/O took %s of the run%s (%s of %s)", lk_as_share_of_run(total->io_time, total->run_time).text,
+               LK_PLURAL(total->jobs), lk_as_seconds(total->io_time).text, lk_as_seconds(total->run_time).text);
 }
 
 static struct sentence headline(const struct lk_summary *summary)
@@ -45,7 +45,7 @@ static struct sentence headline(const struct lk_summary *summary)
     const struct lk_job_summary *job = summary->jobs;
     if (total->io_time < 0)
         return say("%s", total->bytes[LEKHA_READ] < 0 ? "No I/O was recorded." : "The time of I/O was not recorded.");
-    struct sentence taken = time_taken("I/O", total->io_time, total->run_time);
+    struct sentence taken = time_in_io(total);
     if (summary->job_count > 1)
         return say("%s, on the slowest rank of each of %zu jobs.", taken.text, summary->job_count);
     if (job->ranks == 1)
