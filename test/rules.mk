@@ -10,6 +10,15 @@ $(BUILD)/test/%: $(BUILD)/obj/test/unit/%.o $(UTIL_ARCHIVE)
 	@mkdir -p $(@D)
 	$(UTIL_LINK) $^ $(COMMAND_LIBS) $(UTIL_LIBS) -lcmocka -o $@
 
+# Programs of benchmarks that use the library's insides.
+BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,read_all dense_log)
+
+$(BUILD)/obj/test/bench/%.o: LK_CPPFLAGS += $(UTIL_CPPFLAGS)
+
+$(BUILD)/bench/%: $(BUILD)/obj/test/bench/%.o $(UTIL_ARCHIVE)
+	@mkdir -p $(@D)
+	$(UTIL_LINK) $^ $(UTIL_LIBS) -o $@
+
 PYTEST = CC='$(CC)' LEKHA_TEST_CORPUS='$(abspath $(CORPUS))' $(PYTHON) -B -m pytest -c test/pytest.ini -n $(JOBS)
 
 .PHONY: test-products check check-sanitized bench
@@ -23,6 +32,6 @@ check-sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized SANITIZE=address,undefined CFLAGS='-O1 -g' TESTS='$(or $(TESTS),test/unit test/cli)' check
 
 # DARSHAN and MPIP are the prefixes of installed peers to compare with; BENCH names the benchmarks to run.
-bench: all
+bench: all $(BENCH_PROGRAMS)
 	CC='$(CC)' $(PYTHON) -B test/bench/run.py --build $(BUILD) $(if $(DARSHAN),--darshan $(DARSHAN)) \
 		$(if $(CORPUS),--corpus $(CORPUS)) $(if $(MPIP),--mpip $(MPIP)) $(BENCH)

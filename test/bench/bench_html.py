@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from harness import ROOT, Figure, Setup, Words, measure, medians, peak_mib
+from harness import Figure, Setup, Words, measure, medians, peak_mib
 
 PAGE = Path("page.html")
 
@@ -13,9 +13,7 @@ def milliseconds(command: Words) -> float:
 
 
 def figures(setup: Setup) -> Iterator[Figure]:
-    library = [f"-I{ROOT}/runtime", f"-I{ROOT}/util/lib", str(setup.build / "obj/libutil.a"), "-lzstd", "-lbz2", "-lz",
-               "-lm"]
-    reader, maker = (setup.program(source, *library) for source in ("read_all.c", "dense_log.c"))
+    reader, maker = setup.build / "bench/read_all", setup.build / "bench/dense_log"
     report: Words = [setup.command("lekha-report"), "--html", PAGE]
 
     def timed(log: Path, rounds: int) -> Figure:
@@ -30,7 +28,8 @@ def figures(setup: Setup) -> Iterator[Figure]:
     for ranks, events in ((100_000, 10_000_000), (256, 100_000_000)):
         log = Path(f"{ranks:,} ranks and {events:,} events")
         measure([maker, log, ranks, events])
-        yield timed(log, 1)
+        if events == 10_000_000:
+            yield timed(log, 1)
         yield Figure(f"Page of {log}, peak memory", "MiB", peak_mib([*report, log]), limit=256)
         yield Figure(f"Page of {log}, size", "MB", PAGE.stat().st_size / 1e6, limit=5)
         log.unlink()

@@ -98,7 +98,7 @@ int main(int argc, char **argv)
     struct lk_output output;
     if (argc != 4 || (ranks = atoll(argv[2])) < 1 || lk_output_open(&output, argv[1], &error) != LEKHA_OK)
         return 1;
-    struct lk_native_writer *writer = lk_native_begin(&output, LK_CODEC_DEFAULT, 0);
+    struct lk_native_writer *writer = lk_native_begin(&output, LK_CODEC_ZSTD, 0);
     bool is_well = writer && put_rows(writer, LK_TABLE(jobs), 1, fill_job) &&
                    put_rows(writer, LK_TABLE(names), FILES + MAPS, fill_name) &&
                    put_rows(writer, LK_TABLE(posix), ranks + FILES, fill_posix) &&

@@ -74,7 +74,7 @@ def test_what_a_log_lacks_is_said_and_never_drawn_as_zero(show):
     page = show()
     assert [name for name, value in page.tiles().items() if value != "not recorded"] == ["Run time", "Ranks"]
     assert page.texts("svg") == []
-    assert {"I/O by rank and time", "Access sizes", "Communication matrix"} <= set(page.texts("#absent dt"))
+    assert {"I/O by rank and time", "Access sizes", "Communication matrix"} <= set(page.texts("#missing dt"))
 
 
 def test_the_heatmap_gives_each_cell_and_the_sums_on_hover(show):
@@ -105,6 +105,19 @@ def test_a_trace_gives_a_heatmap_and_each_files_offsets(show):
     assert first[0] == "Offset 0 to 8 KiB" and first[1].startswith("1.9988 to") and first[3] == "Written: 1 KiB"
     assert last[1].startswith("3.9977 to") and last[3] == "Written: 1 KiB"
     assert page.hover("#offsets .cover")[2:] == ["Read: 0 B", "Written: 0 B"]
+
+
+def test_traced_streams_get_the_sizes_that_their_counters_lack(show):
+    page = show(stdio=[use(0, writes=3, bytes_written=302)],
+                trace=[call(0, 1.0, 1.0, 0, size) | dict(layer=1) for size in (100, 101, 101)])
+    assert [page.hover("#sizes .cover", across)[-1] for across in (0.05, 0.15)] == ["Writes: 1", "Writes: 2"]
+
+
+def test_counters_alone_tell_when_files_were_in_use(show):
+    page = show(posix=[use(rank, writes=1, bytes_written=KIB, f_write_start_timestamp=start, f_write_end_timestamp=end)
+                       for rank, (start, end) in enumerate([(2.0, 3.0), (4.0, 7.5), (-900.0, 9.0)])])
+    assert page.hover("#spans .cover") == ["/data/out", "Writing: from 2 s to 7.5 s"]
+    assert "leave out 1 row " in page.text("#caveats")
 
 
 def test_the_matrix_has_senders_up_and_receivers_across(show):

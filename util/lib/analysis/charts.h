@@ -8,8 +8,15 @@
 #include "analysis/flatten.h"
 #include "analysis/grid.h"
 #include "analysis/modules.h"
+#include "analysis/summary.h"
 
-enum { LK_MOST_HEATMAPS = 5, LK_MOST_PLOTTED_FILES = 16, LK_MOST_SERIES = 48, LK_SERIES_POINTS = 256 };
+enum {
+    LK_MOST_HEATMAPS = 5,
+    LK_MOST_PLOTTED_FILES = 16,
+    LK_MOST_SPANS = 10,
+    LK_MOST_SERIES = 48,
+    LK_SERIES_POINTS = 256
+};
 
 /* Time across; bytes read and bytes written in each cell, at LEKHA_READ and LEKHA_WRITE. */
 struct lk_io_chart {
@@ -18,6 +25,12 @@ struct lk_io_chart {
     double seconds; /* One unit of the grid's x. */
     int64_t calls;  /* 0 unless it comes from the trace. */
     struct lk_grid grid;
+};
+
+/* From the first to the last read, and write, of any rank; zeros if there was none. */
+struct lk_file_span {
+    uint64_t id;
+    struct lk_stretch sides[LK_SIDES];
 };
 
 struct lk_series_point {
@@ -48,6 +61,9 @@ struct lk_charts {
     struct lk_io_chart offsets[LK_MOST_PLOTTED_FILES][LK_LAYER_COUNT]; /* Offsets up. */
     struct lk_grid messages; /* Receivers across, senders up; bytes and messages in each cell. */
     struct lk_buffer series; /* struct lk_series. */
+
+    struct lk_file_span spans[LK_MOST_SPANS];    /* Only of a log that has neither heatmap nor trace. */
+    double stream_sizes[LK_SIDES][LK_SIZE_BINS]; /* Traced stream calls, binned as other interfaces count theirs. */
 
     bool has_more_files, has_more_series; /* Than there was room for. */
     int64_t impossible_rows;              /* Left out for a time, rank or size that cannot be. */

@@ -47,6 +47,8 @@ enum lekha_status lk_charts_read(struct lekha_log *log, const uint64_t *files, s
     charts->ranks = whole.nprocs;
     charts->seconds = whole.run_time < MOST_SECONDS ? whole.run_time : 0;
     enum lekha_status status = lk_chart_heatmaps(charts) ?: lk_chart_trace(charts, files, file_count);
+    if (!lekha_has_rows(log, LK_TABLE(heatmap)) && !lekha_has_rows(log, LK_TABLE(trace)))
+        status = status ?: lk_chart_spans(charts, files, file_count);
     return status ?: lk_chart_messages(charts) ?: lk_chart_frames(charts);
 }
 

@@ -99,6 +99,16 @@ static bool plot_offset(struct lk_charts *charts, struct plotting *plotting, con
     return lk_grid_add(&plot->grid, call->time, bytes, (int)call->operation, (double)call->length);
 }
 
+static size_t size_bin(int64_t size)
+{
+    static const int64_t edges[LK_SIZE_BINS] = {100,     1 << 10,  10 << 10,  100 << 10, 1 << 20,
+                                                4 << 20, 10 << 20, 100 << 20, 1 << 30,   INT64_MAX};
+    size_t bin = 0;
+    while (size > edges[bin])
+        bin++;
+    return bin;
+}
+
 static bool add_calls(struct lk_charts *charts, const struct lekha_batch *batch, void *context)
 {
     struct plotting *plotting = context;
@@ -125,6 +135,8 @@ static bool add_calls(struct lk_charts *charts, const struct lekha_batch *batch,
         if (!map->grid.cells && !open_heatmap(charts, map, lk_layers[call.layer].module, 0, TRACE_UNIT))
             return false;
         map->calls++;
+        if (call.layer == LEKHA_LAYER_STDIO)
+            charts->stream_sizes[call.operation][size_bin(call.length)]++;
         if (!lk_grid_add(&map->grid, call.time, lk_rank_at(seat, rank), (int)call.operation, (double)call.length) ||
             (call.offset >= 0 && !plot_offset(charts, plotting, &call)))
             return false;

@@ -34,6 +34,7 @@ enum lekha_status lk_charts_scan(struct lk_charts *charts, const struct lekha_ta
 
 enum lekha_status lk_chart_heatmaps(struct lk_charts *charts);
 enum lekha_status lk_chart_trace(struct lk_charts *charts, const uint64_t *files, size_t file_count);
+enum lekha_status lk_chart_spans(struct lk_charts *charts, const uint64_t *files, size_t file_count);
 enum lekha_status lk_chart_messages(struct lk_charts *charts);
 enum lekha_status lk_chart_frames(struct lk_charts *charts);
 

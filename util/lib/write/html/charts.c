@@ -152,12 +152,34 @@ static void put_offsets(struct lk_json *json, const struct lk_charts *charts)
     lk_json_bool(json, "hasMoreOffsets", has_more);
 }
 
+static void put_spans(struct lk_json *json, const struct lk_charts *charts)
+{
+    lk_json_array(json, "spans");
+    for (const struct lk_file_span *span = charts->spans; span < charts->spans + LK_MOST_SPANS; span++) {
+        if (!span->sides[LEKHA_READ].to && !span->sides[LEKHA_WRITE].to)
+            continue;
+        lk_json_object(json, NULL);
+        lk_page_text(json, "file", lekha_name(charts->log, span->id));
+        lk_json_array(json, "sides");
+        for (size_t side = 0; side < LK_SIDES; side++)
+            lk_page_amounts(json, NULL, (double[]){span->sides[side].from, span->sides[side].to}, 2);
+        lk_json_end_array(json);
+        lk_json_end_object(json);
+    }
+    lk_json_end_array(json);
+}
+
 void lk_page_charts(struct lk_json *json, const struct lk_charts *charts)
 {
     lk_page_amount(json, "span", charts->seconds);
     lk_json_i64(json, "rankCount", charts->ranks);
     lk_json_i64(json, "impossibleRows", charts->impossible_rows);
     put_heatmaps(json, charts);
+    put_spans(json, charts);
+    lk_json_array(json, "streamSizes");
+    for (size_t side = 0; side < LK_SIDES; side++)
+        lk_page_amounts(json, NULL, charts->stream_sizes[side], LK_SIZE_BINS);
+    lk_json_end_array(json);
     if (charts->messages.cells) {
         lk_json_object(json, "messages");
         put_grid(json, &charts->messages, 1);

@@ -22,13 +22,14 @@ void lk_page_real(struct lk_json *json, const char *key, double value);
 
 /* The same, and null for LK_UNKNOWN. Whole numbers stay exact. */
 void lk_page_amount(struct lk_json *json, const char *key, double value);
+void lk_page_amounts(struct lk_json *json, const char *key, const double *values, size_t count);
 
 /* Very long text loses its middle. */
 void lk_page_text(struct lk_json *json, const char *key, const char *text);
 
-/* These add members to the open object. */
+/* These add members to the open object. Those that return bool give false if memory ran out. */
 bool lk_page_summary(struct lk_json *json, struct lk_summary *summary, const struct lk_buffer *findings);
-void lk_page_jobs(struct lk_json *json, const struct lk_summary *summary, const struct lk_charts *charts);
+bool lk_page_jobs(struct lk_json *json, const struct lk_summary *summary, const struct lk_charts *charts);
 void lk_page_charts(struct lk_json *json, const struct lk_charts *charts);
 
 #endif

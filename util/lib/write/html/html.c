@@ -15,13 +15,13 @@ EMBED(lk_page_head, "head.html");
 EMBED(lk_page_style, "style.css");
 EMBED(lk_page_script, "page.js");
 
-/* The ids of the summary's files, in its order. An id need not be the hash of its name. */
-static uint64_t *list_files(const struct lk_summary *summary, size_t *count)
+/* The ids of the summary's files, by falling bytes. An id need not be the hash of its name. */
+static uint64_t *list_files(struct lk_summary *summary, size_t *count)
 {
+    lk_summary_sort(summary, LK_BY_BYTES);
     const struct lk_catalog *catalog = &summary->log->catalog;
     const struct lk_item *files = LK_ITEMS(summary->items[LK_FILES], struct lk_item);
-    size_t listed =
-        lekha_has_rows(summary->log, LK_TABLE(trace)) ? LK_ITEM_COUNT(summary->items[LK_FILES], struct lk_item) : 0;
+    size_t listed = LK_ITEM_COUNT(summary->items[LK_FILES], struct lk_item);
     struct lk_index names = {0};
     bool fits = true;
     for (size_t i = 0; fits && i < listed; i++)
@@ -53,7 +53,7 @@ static enum lekha_status write_page(struct lk_summary *summary, const struct lk_
     lk_json_string(&json, "version", LEKHA_VERSION);
     lk_page_text(&json, "input", summary->log->path);
     bool fits = lk_page_summary(&json, summary, findings);
-    lk_page_jobs(&json, summary, charts);
+    fits &= lk_page_jobs(&json, summary, charts);
     lk_page_charts(&json, charts);
     lk_json_end_object(&json);
     lk_text_string(&json.text, "</script>\n<script>\n\"use strict\";\n");

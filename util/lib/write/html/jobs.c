@@ -1,17 +1,10 @@
 /* Jobs, components, who fed whom, and the time of the ranks. */
 #include "write/html/data.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 enum { RANK_BARS = 256, FILES_OF_A_FLOW = 3 };
-
-static void put_sides(struct lk_json *json, const double bytes[LK_SIDES], bool is_known)
-{
-    lk_json_array(json, "bytes");
-    for (size_t side = 0; side < LK_SIDES; side++)
-        lk_page_amount(json, NULL, is_known ? bytes[side] : LK_UNKNOWN);
-    lk_json_end_array(json);
-}
 
 static void put_load(struct lk_json *json, const char *key, const struct lk_job_summary *job, struct lk_rank_load rank)
 {
@@ -43,7 +36,7 @@ static void put_job(struct lk_json *json, const struct lk_job_summary *job, cons
     lk_page_amount(json, "ranks", (double)job->ranks);
     lk_page_amount(json, "activeRanks", job->has_io_time || job->has_bytes ? (double)job->active_ranks : LK_UNKNOWN);
     lk_json_bool(json, "isEstimate", job->is_estimate);
-    put_sides(json, job->total.bytes, job->has_bytes);
+    lk_page_amounts(json, "bytes", job->has_bytes ? job->total.bytes : (double[]){LK_UNKNOWN, LK_UNKNOWN}, LK_SIDES);
     put_load(json, "slowestIo", job, job->slowest_io);
     put_load(json, "slowestMpi", job, job->slowest_mpi);
     put_load(json, "mean", job, (struct lk_rank_load){LK_UNKNOWN, lk_mean_load(job)});
@@ -59,7 +52,7 @@ static void put_component(struct lk_json *json, const char *key, const struct lk
     lk_page_amount(json, "runTime", component->run_time);
     lk_page_amount(json, "ioTime", component->io_time);
     lk_page_amount(json, "mpiTime", component->mpi_time);
-    put_sides(json, component->bytes, true);
+    lk_page_amounts(json, "bytes", component->bytes, LK_SIDES);
     lk_json_end_object(json);
 }
 
@@ -129,7 +122,34 @@ static void put_rank_bars(struct lk_json *json, const struct lk_summary *summary
     lk_json_end_array(json);
 }
 
-void lk_page_jobs(struct lk_json *json, const struct lk_summary *summary, const struct lk_charts *charts)
+static int by_falling_run_time(const void *left, const void *right, void *jobs)
+{
+    size_t i = *(const size_t *)left, j = *(const size_t *)right;
+    double a = ((struct lk_job_summary *)jobs)[i].run_time, b = ((struct lk_job_summary *)jobs)[j].run_time;
+    return (a < b) - (a > b) ?: (i > j) - (i < j);
+}
+
+/* The longest jobs of the first `components`. */
+static bool put_jobs(struct lk_json *json, const struct lk_summary *summary, const struct lk_charts *charts,
+                     size_t components)
+{
+    size_t *order = calloc(summary->job_count + 1, sizeof *order);
+    if (!order)
+        return false;
+    for (size_t i = 0; i < summary->job_count; i++)
+        order[i] = i;
+    qsort_r(order, summary->job_count, sizeof *order, by_falling_run_time, summary->jobs);
+    uint64_t limit = lk_page_size(json) + LK_PAGE_LIST_BYTES;
+    lk_json_array(json, "jobs");
+    for (size_t i = 0; i < summary->job_count && lk_page_size(json) < limit; i++)
+        if (summary->jobs[order[i]].component < components)
+            put_job(json, &summary->jobs[order[i]], &charts->placements[order[i]]);
+    lk_json_end_array(json);
+    free(order);
+    return true;
+}
+
+bool lk_page_jobs(struct lk_json *json, const struct lk_summary *summary, const struct lk_charts *charts)
 {
     put_component(json, "total", &summary->total);
     lk_json_i64(json, "componentCount", (int64_t)summary->component_count);
@@ -143,13 +163,6 @@ void lk_page_jobs(struct lk_json *json, const struct lk_summary *summary, const 
     lk_json_end_array(json);
 
     limit = lk_page_size(json) + LK_PAGE_LIST_BYTES;
-    lk_json_array(json, "jobs");
-    for (size_t i = 0; i < summary->job_count && lk_page_size(json) < limit; i++)
-        if (summary->jobs[i].component < components)
-            put_job(json, &summary->jobs[i], &charts->placements[i]);
-    lk_json_end_array(json);
-
-    limit = lk_page_size(json) + LK_PAGE_LIST_BYTES;
     lk_json_array(json, "flows");
     for (size_t i = 0; i < LK_ITEM_COUNT(summary->flows, struct lk_flow) && lk_page_size(json) < limit; i++) {
         const struct lk_flow *flow = &LK_ITEMS(summary->flows, struct lk_flow)[i];
@@ -158,4 +171,5 @@ void lk_page_jobs(struct lk_json *json, const struct lk_summary *summary, const 
     }
     lk_json_end_array(json);
     put_rank_bars(json, summary, charts);
+    return put_jobs(json, summary, charts, components);
 }

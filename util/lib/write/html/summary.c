@@ -5,14 +5,6 @@
 
 enum { ROWS_BY_EACH_ORDER = 150 };
 
-static void put_amounts(struct lk_json *json, const char *key, const double *values, size_t count)
-{
-    lk_json_array(json, key);
-    for (size_t i = 0; i < count; i++)
-        lk_page_amount(json, NULL, values[i]);
-    lk_json_end_array(json);
-}
-
 static void put_caveats(struct lk_json *json, const struct lk_summary *summary)
 {
     uint64_t limit = lk_page_size(json) + LK_PAGE_LIST_BYTES;
@@ -74,11 +66,11 @@ static void put_interfaces(struct lk_json *json, const struct lk_summary *summar
         lk_page_amount(json, "files", use->files);
         lk_page_amount(json, "metadataCalls", use->metadata_calls);
         lk_page_amount(json, "seconds", use->seconds);
-        put_amounts(json, "calls", use->calls, LK_SIDES);
-        put_amounts(json, "bytes", use->bytes, LK_SIDES);
+        lk_page_amounts(json, "calls", use->calls, LK_SIDES);
+        lk_page_amounts(json, "bytes", use->bytes, LK_SIDES);
         lk_json_array(json, "sizes");
         for (size_t side = 0; side < LK_SIDES; side++)
-            put_amounts(json, NULL, use->sizes[side], LK_SIZE_BINS);
+            lk_page_amounts(json, NULL, use->sizes[side], LK_SIZE_BINS);
         lk_json_end_array(json);
         lk_json_end_object(json);
     }
@@ -95,7 +87,7 @@ static void put_item(struct lk_json *json, const struct lk_summary *summary, con
     lk_page_amount(json, "totalSeconds", item->total_seconds);
     lk_page_amount(json, "calls", item->calls);
     lk_page_amount(json, "ranks", item->ranks);
-    put_amounts(json, "bytes", item->bytes, LK_SIDES);
+    lk_page_amounts(json, "bytes", item->bytes, LK_SIDES);
     lk_json_end_object(json);
 }
 

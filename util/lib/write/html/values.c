@@ -21,6 +21,14 @@ void lk_page_amount(struct lk_json *json, const char *key, double value)
     lk_page_real(json, key, value < 0 ? NAN : value);
 }
 
+void lk_page_amounts(struct lk_json *json, const char *key, const double *values, size_t count)
+{
+    lk_json_array(json, key);
+    for (size_t i = 0; i < count; i++)
+        lk_page_amount(json, NULL, values[i]);
+    lk_json_end_array(json);
+}
+
 /* Moves back to the first byte of a character of UTF-8. */
 static size_t character_at(const char *text, size_t at)
 {

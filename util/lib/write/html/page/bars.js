@@ -1,4 +1,4 @@
-/* Bar charts: where the time went, time by rank, and access sizes. */
+/* Bar charts: where the time went, time by rank, when files were in use, and access sizes. */
 
 /** @type {[colour: string, name: string][]} */
 const PARTS = [[COLOURS.read, "Reading"], [COLOURS.write, "Writing"], [COLOURS.metadata, "Metadata"],
@@ -28,6 +28,11 @@ function stack(load, boxOf) {
 const estimateNote = ({jobs}) => jobs.some(job => job.isEstimate) &&
     note("For files that all ranks shared, the log keeps no time for each rank, so their sum was shared out.");
 
+/** @type {(report: Report) => Child} */
+const overlapNote = ({jobs}) => jobs.some(({runTime, slowestIo, slowestMpi}) =>
+    runTime && Math.max(wholeTime(slowestIo), wholeTime(slowestMpi)) > 1.02 * runTime) &&
+    note("The parts add up to more than the run time: calls overlapped, in threads or with MPI inside MPI-IO.");
+
 /** @type {(job: Job) => Load} */
 const slowestLoad = job => ioTime(job.slowestIo) === null ? job.slowestMpi : job.slowestIo;
 
@@ -35,8 +40,7 @@ const slowestLoad = job => ioTime(job.slowestIo) === null ? job.slowestMpi : job
 function timeBars({jobs, components, total}) {
     const judged = jobs.filter(job => ioTime(job.mean) !== null || job.mean.parts[3] !== null);
     if (total.jobs > 1)
-        return judged.sort((a, b) => (b.runTime ?? 0) - (a.runTime ?? 0)).slice(0, MOST_TIME_BARS)
-            .sort((a, b) => a.delay - b.delay)
+        return judged.slice(0, MOST_TIME_BARS).sort((a, b) => a.delay - b.delay)
             .map(job => [shortened(components[job.component].name, 21), slowestLoad(job)]);
     const [job] = judged;
     if (!job || job.ranks === 1)
@@ -62,7 +66,7 @@ function timeView(report) {
         const [name, load] = bars[Math.floor(y)];
         return tipText(load.rank === null ? name : `${name}: rank ${load.rank}`, ...loadLines(load));
     });
-    return [partsLegend(loads), chart.element, estimateNote(report), report.total.jobs > 1 &&
+    return [partsLegend(loads), chart.element, estimateNote(report), overlapNote(report), report.total.jobs > 1 &&
         note(`The slowest rank of each ${report.total.jobs > MOST_TIME_BARS ? "of the longest jobs" : "job"}.`)];
 }
 
@@ -108,7 +112,26 @@ function ranksView(report) {
         switchable([["Whole run", "I/O and MPI only"]], ([choice]) => [partsLegend(loads), rankChart(report, !choice)]),
         report.ranksPerBar > 1 &&
             note(`A bar stands for ${counted(report.ranksPerBar, "rank")}, and shows the one with the most I/O time.`),
-        estimateNote(report)];
+        estimateNote(report), overlapNote(report)];
+}
+
+/** @type {(report: Report) => Child[] | null} */
+function spansView({spans, span}) {
+    if (!spans.length)
+        return null;
+    const lanes = [...spans].reverse(), end = greatest([span ?? 0, ...spans.flatMap(({sides}) => sides.flat())]);
+    const labels = lanes.map(({file}) => shortened(file ?? "", 39));
+    const chart = plot(timeAxis(0, end), {title: "", from: 0, to: lanes.length, labels},
+                       {height: 50 + 24 * lanes.length, left: 290});
+    lanes.forEach(({sides}, lane) => sides.forEach(([from, to], side) => {
+        const low = lane + 0.5 - 0.36 * side, box = chart.box(from, Math.max(to, from + end / 400), low, low + 0.36);
+        if (to)
+            chart.root.append(svg("rect", {...box, fill: PARTS[side][0]}));
+    }));
+    chart.onHover((_, y) => tipText(lanes[Math.floor(y)].file ?? "", ...lanes[Math.floor(y)].sides.map(
+        ([from, to], side) => to > 0 && `${PARTS[side][1]}: from ${secondsText(from)} to ${secondsText(to)}`)));
+    return [legend(PARTS.slice(0, 2)), chart.element,
+            note("The files with the most bytes, from the first call of any rank to the last. Pauses do not show.")];
 }
 
 /** @type {(sizes: Amount[][]) => HTMLElement} */
@@ -133,8 +156,11 @@ function sizesChart(sizes) {
 }
 
 /** @type {(report: Report) => Child[] | null} */
-function sizesView({interfaces}) {
-    const sized = interfaces.filter(use => use.sizes.flat().some(Boolean));
+function sizesView({interfaces: uses, streamSizes}) {
+    const interfaces = uses.map(use => use.name === "STDIO" && streamSizes.flat().some(Boolean)
+        ? {...use, name: "STDIO, as traced", sizes: streamSizes} : use);
+    const sized = interfaces.filter(use => use.sizes.flat().some(Boolean))
+        .sort((a, b) => (knownSum(b.bytes) ?? 0) - (knownSum(a.bytes) ?? 0));
     const others = interfaces.filter(use => !sized.includes(use) && knownSum(use.calls)).map(use => use.name);
     return !sized.length ? null : [
         switchable([sized.map(use => use.name)], ([choice]) =>

@@ -55,10 +55,14 @@ interface Report {
     interfaces: InterfaceUse[];
     /** By order and then by kind: files, call sites and regions. No item comes twice. */
     items: Item[][][]; itemCounts: number[];
+    /** The longest jobs come first. */
     total: Component; components: Component[]; componentCount: number; jobs: Job[]; flows: Flow[]; flowCount: number;
     ranksPerBar: number; rankBars: (Load | null)[];
     span: Amount; rankCount: number; impossibleRows: number;
     heatmaps: IoChart[]; messages?: Grid;
+    /** Each side has its first and last moment, or zeros. */
+    spans: { file: string | null; sides: number[][] }[];
+    streamSizes: number[][];
     series: Series[]; hasMoreSeries: boolean;
     offsets: IoChart[]; hasMoreOffsets: boolean;
 }

@@ -34,7 +34,7 @@ const note = (...children) => html("p", {class: "note"}, ...children);
 
 /** @type {(shown: number, all: number, noun: string) => Child} */
 const shortfallNote = (shown, all, noun) => shown < all &&
-    note(`This shows ${countText(shown)} of ${counted(all, noun)}; lekha-report --json has the others.`);
+    note(`This shows ${countText(shown)} of ${counted(all, noun)}; lekha-report --json --top all has them all.`);
 
 /**
  * The value of a data-tip attribute, which is shown on hover.

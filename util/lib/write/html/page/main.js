@@ -10,6 +10,7 @@ const SECTIONS = [
     ["Caveats", "What the log could not see", caveatsView],
     ["Workflow", "Workflow", workflowView],
     ["Heatmap", "I/O by rank and time", heatmapView, "The log has neither a heatmap nor a trace of reads and writes."],
+    ["Spans", "When files were in use", spansView],
     ["Ranks", "Time by rank", ranksView, "The log has no times of I/O or MPI calls."],
     ["Interfaces", "Interfaces", interfacesView, "The log has no counters of I/O."],
     ["Sizes", "Access sizes", sizesView, "The log has no reads or writes counted by size."],
@@ -29,7 +30,7 @@ function showReport(report) {
     const views = SECTIONS.map(([link, heading, draw, excuse]) => ({link, heading, excuse, content: draw(report)}));
     const absent = views.flatMap(({heading, content, excuse}) => !content && excuse ? [[heading, excuse]] : []);
     if (absent.length)
-        views.push({link: "Absent", heading: "Not recorded", excuse: undefined, content: [definitions(absent)]});
+        views.push({link: "Missing", heading: "Not recorded", excuse: undefined, content: [definitions(absent)]});
     const shown = views.filter(view => view.content);
     document.title = visible(`${titleOf(report)} – lekha report`);
     document.body.append(

@@ -115,7 +115,7 @@ function addRankTotals(report, chart, {x, y}, planes, sides) {
                      (from, to) => ({...band, x: left + from * scale, width: (to - from) * scale}))));
     });
     chart.root.append(svg("path", {class: "frame", d: `M${left} ${bottom + 0.5}H${FULL_WIDTH - 4}v4`}),
-                      label(left, bottom + 17, "start", "0"), label(FULL_WIDTH, bottom + 17, "end", bytesText(most)),
+                      label(FULL_WIDTH, bottom + 17, "end", bytesText(most)),
                       label((left + FULL_WIDTH) / 2, bottom + 36, "middle", "Whole run"));
 }
 

@@ -73,7 +73,8 @@ function plot(across, up, {width = FULL_WIDTH, height, left = 76, right = 20}) {
     const x = value => left + (value - across.from) / (across.to - across.from) * (end - left);
     /** @type {Plot["y"]} */
     const y = value => bottom - (value - up.from) / (up.to - up.from) * (bottom - top);
-    const below = ticksOf(across, Math.round((end - left) / 90)), beside = ticksOf(up, Math.ceil((bottom - top) / 42));
+    const below = ticksOf(across, Math.round((end - left) / (across.isCells && across.to <= 100 ? 26 : 90)));
+    const beside = ticksOf(up, Math.ceil((bottom - top) / (up.isCells ? 26 : 36)));
     const {root, element} = drawing(width, height, `${beside.title} against ${below.title || "time"}`);
     for (const [value, text] of beside.ticks)
         root.append(svg("line", {class: "rule", x1: left - 4, x2: end, y1: y(value), y2: y(value)}),

@@ -21,7 +21,7 @@ function compareCells(a, b, sign) {
 
 /** @type {(value: Amount | string, write?: (value: Amount) => string) => HTMLElement} */
 function tableCell(value, write) {
-    const classes = `${write ? "" : "name"} ${value === null ? "absent" : ""}`;
+    const classes = `${write ? "" : "name"} ${value === null ? "absent" : String(value).length > 24 ? "long" : ""}`;
     if (typeof value !== "number" || !write)
         return html("td", {class: classes}, String(value ?? NOT_RECORDED));
     return html("td", write === bytesText ? {"data-tip": counted(value, "byte")} : {}, write(value));

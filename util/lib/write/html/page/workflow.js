@@ -4,7 +4,7 @@ const MOST_LANES = 40;
 const NODE = {width: 170, height: 48, column: 310, row: 78};
 
 /** @type {(report: Report) => Child[]} */
-function timeline({jobs, components, componentCount, span}) {
+function timeline({jobs, components, componentCount, span, total}) {
     const lanes = components.slice(0, MOST_LANES);
     const timed = jobs.filter(job => job.start !== null && job.component < lanes.length);
     if (!timed.length || !span)
@@ -21,7 +21,8 @@ function timeline({jobs, components, componentCount, span}) {
         chart.root.append(svg("rect", {...chart.box(job.delay, end, low + 0.14, low + 0.86), rx: 2, fill: "#51708f",
                                        stroke: "#fff", "stroke-width": 0.5, "data-tip": tip}));
     }
-    return [chart.element, shortfallNote(lanes.length, componentCount, "component")];
+    return [chart.element, shortfallNote(lanes.length, componentCount, "component") ||
+        shortfallNote(timed.length, total.jobs, "job")];
 }
 
 /**
@@ -119,4 +120,4 @@ const jobsView = ({jobs, components, total}) => total.jobs < 2 ? null : [table(j
     ["I/O, slowest rank", job => ioTime(job.slowestIo), secondsText],
     ["Read", job => job.bytes[0], bytesText],
     ["Written", job => job.bytes[1], bytesText],
-]), shortfallNote(jobs.length, total.jobs, "job")];
+], "Run time"), shortfallNote(jobs.length, total.jobs, "job")];
