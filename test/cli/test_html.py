@@ -146,6 +146,15 @@ def test_a_workflow_has_a_timeline_a_graph_and_shared_axes(show):
     assert page.hover("#heatmap .cover", 12.5 / 20, 0.75)[:3] == ["Rank 1 (use, rank 0)", "12 to 13 s", "Read: 1 MiB"]
 
 
+def test_the_graph_runs_from_producers_to_consumers_whichever_started_first(show):
+    page = show(jobs=[job(n, component=name, nprocs=1, start_sec=1_700_000_000 + n) for n, name in enumerate("cba")],
+                posix=[use(0, file, job=n, **fields) for file, producer in ((FILE, 2), (OTHER, 1)) for n, fields in (
+                    (producer, dict(writes=1, bytes_written=1, f_write_start_timestamp=1.0)),
+                    (producer - 1, dict(reads=1, bytes_read=1, f_read_end_timestamp=9.0)))])
+    nodes = page.driver.find_elements("css selector", "#workflow text.strong")
+    assert [node.text for node in sorted(nodes, key=lambda node: node.rect["x"])] == ["a", "b", "c"]
+
+
 def test_tables_sort_by_value_and_hold_the_leaders_of_each_order(show):
     page = show(names={n: f"/f{n}" for n in range(1, 1001)},
                 posix=[use(0, n, writes=1, bytes_written=n * n, f_write_time=0.01 / n) for n in range(1, 1001)])

@@ -10,13 +10,21 @@ function describeSeries({kind, name, unit}) {
             write: value => unit ? `${value} ${unit}` : String(value)};
 }
 
+/**
+ * Memory and time start at 0. A counter may vary little about a large value, so its axis fits its values.
+ * @type {(series: Series) => {from: number, to: number}}
+ */
+function valueRange({kind, points}) {
+    const least = kind === "counter" ? Math.min(...points.map(point => point[1])) : 0;
+    const most = Math.max(...points.map(point => point[3])), margin = 0.05 * (most - least || Math.abs(most) || 1);
+    return {from: least >= 0 && least < margin ? 0 : least - margin, to: most + margin};
+}
+
 /** @type {(series: Series, namesComponent: boolean) => HTMLElement} */
 function seriesChart(series, namesComponent) {
     const {name, title, units, write} = describeSeries(series), {points, step, lastFrame} = series;
-    const from = Math.min(0, ...points.map(point => point[1])), most = Math.max(0, ...points.map(point => point[3]));
     const chart = plot({title: "Frame", from: 0, to: lastFrame + 1, isCells: true},
-                       {title, units, from, to: most + 0.05 * (most - from) || Number(!from)},
-                       {width: HALF_WIDTH, height: 190});
+                       {title, units, ...valueRange(series)}, {width: HALF_WIDTH, height: 190});
     /** @type {(point: number[]) => number} */
     const middle = ([number]) => (number * step + Math.min((number + 1) * step, lastFrame + 1)) / 2;
     /** @type {(place: number) => string[]} */

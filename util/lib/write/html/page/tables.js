@@ -68,7 +68,8 @@ function itemsView(report, kind, noun, sides) {
         [sides[1], item => item.bytes[1], bytesText],
         ["Calls", item => item.calls, countText],
         ["Ranks", item => item.ranks, countText],
-    ], slowest), items.length < report.itemCounts[kind] &&
+    ], slowest), noun === "region" && note("A region's time leaves out the regions inside it."),
+    items.length < report.itemCounts[kind] &&
         note(`Of ${counted(report.itemCounts[kind], noun)}, the table holds the leaders by time, bytes and calls.`)];
 }
 

@@ -19,28 +19,29 @@ function timeline({jobs, components, componentCount, span, total}) {
                             `Run time: ${secondsText(job.runTime)}`, `Ranks: ${countText(job.ranks)}`,
                             `I/O on the slowest rank: ${secondsText(ioTime(job.slowestIo))}`);
         chart.root.append(svg("rect", {...chart.box(job.delay, end, low + 0.14, low + 0.86), rx: 2, fill: "#51708f",
-                                       stroke: "#fff", "stroke-width": 0.5, "data-tip": tip}));
+                                       "fill-opacity": 0.7, stroke: "#51708f", "data-tip": tip}));
     }
     return [chart.element, shortfallNote(lanes.length, componentCount, "component") ||
         shortfallNote(timed.length, total.jobs, "job")];
 }
 
 /**
- * Each component stands to the right of the earlier ones that fed it. Components are numbered in order of start.
+ * Each component stands to the right of those that fed it. In a cycle, the one that started first leads.
  * @type {(flows: Flow[]) => Map<number, {x: number, y: number}>}
  */
 function placeNodes(flows) {
-    const members = [...new Set(flows.flatMap(flow => [flow.producer, flow.consumer]))].sort((a, b) => a - b);
-    /** @type {number[]} */
-    const columns = [];
-    /** @type {number[]} */
-    const heights = [];
-    return new Map(members.map(member => {
-        const feeds = flows.filter(flow => flow.consumer === member && flow.producer < member);
-        const column = columns[member] = greatest(feeds.map(flow => columns[flow.producer] + 1));
-        heights[column] = (heights[column] ?? 0) + 1;
-        return [member, {x: 2 + column * NODE.column, y: 4 + (heights[column] - 1) * NODE.row}];
-    }));
+    const waiting = [...new Set(flows.flatMap(flow => [flow.producer, flow.consumer]))].sort((a, b) => a - b);
+    /** @type {Map<number, {x: number, y: number}>} */
+    const places = new Map();
+    /** @type {(member: number) => number[]} */
+    const feeders = member => flows.filter(flow => flow.consumer === member).map(flow => flow.producer);
+    while (waiting.length) {
+        const ready = waiting.findIndex(member => feeders(member).every(feeder => places.has(feeder)));
+        const [member] = waiting.splice(Math.max(ready, 0), 1);
+        const x = greatest([2, ...feeders(member).map(feeder => (places.get(feeder)?.x ?? -Infinity) + NODE.column)]);
+        places.set(member, {x, y: 4 + NODE.row * [...places.values()].filter(place => place.x === x).length});
+    }
+    return places;
 }
 
 /**
@@ -51,7 +52,7 @@ function edgeCourse(from, to) {
     if (to.x - from.x === NODE.column) {
         const left = from.x + NODE.width, right = to.x - 10, x = (left + right) / 2;
         const [start, end] = [from.y, to.y].map(y => y + NODE.height / 2);
-        return {d: `M${left} ${start}C${x} ${start} ${x} ${end} ${right} ${end}`, x, y: (start + end) / 2 - 8};
+        return {d: `M${left} ${start}C${x} ${start} ${x} ${end} ${right} ${end}`, x, y: (start + end) / 2 + (start === end ? -8 : 4)};
     }
     const left = from.x + 0.65 * NODE.width, right = to.x + 0.35 * NODE.width;
     const start = from.y + NODE.height, end = to.y + NODE.height + 10, dip = Math.max(start, end) + 46;
@@ -83,7 +84,7 @@ function flowGraph({flows: all, flowCount, components}) {
         root.append(svg("g", {"data-tip": flowTip(flow, components)},
             svg("path", {d, fill: "none", stroke: COLOURS.read, "marker-end": "url(#arrow)",
                          "stroke-width": 1.5 + 4.5 * Math.sqrt(ratio(flow.bytes, flows[0].bytes) ?? 0)}),
-            label(x, y, "middle", `${bytesText(flow.bytes)}, ${counted(flow.fileCount, "file")}`)));
+            label(x, y, "middle", `${bytesText(flow.bytes)}, ${counted(flow.fileCount, "file")}`, {class: "over"})));
     for (const [member, {x, y}] of places) {
         const {name, runTime, ranks, bytes} = components[member], middle = x + NODE.width / 2;
         root.append(svg("g", {"data-tip": tipText(name, ...sidesLines(bytes))},
