@@ -1,11 +1,14 @@
 # Lint, formatting and generated pages.
 
-C_FILES := $(sort $(shell find include runtime util test maint -name '*.[ch]'))
+C_FILES := $(sort $(shell find docs include runtime util test maint -name '*.[ch]'))
 SHELL_FILES := .ci/run $(shell grep -lE '^#!/bin/(ba)?sh' -r docs maint test)
 TYPED_PYTHON := $(shell find docs maint runtime test/bench -name '*.py')
 
 # A part whose files need more flags to compile sets TIDY_FLAGS for its own stamps.
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+# The analyser's usual budget for each function would take CI past its time. `make lint TIDY_BUDGET=` lifts this.
+TIDY_BUDGET ?= -Xclang -analyzer-config -Xclang max-nodes=6000
 
 .PHONY: lint format docs
 lint: $(TIDY_STAMPS) $(BUILD)/maint/tables-page
@@ -19,7 +22,7 @@ lint: $(TIDY_STAMPS) $(BUILD)/maint/tables-page
 $(BUILD)/tidy/%.ok: % .clang-tidy
 	@mkdir -p $(@D)
 	@echo clang-tidy $<
-	@clang-tidy --quiet $< -- -std=gnu11 $(LK_CPPFLAGS) $(UTIL_CPPFLAGS) -Itest $(TIDY_FLAGS) >$@.log 2>&1 || \
+	@clang-tidy --quiet $< -- -std=gnu11 $(LK_CPPFLAGS) $(UTIL_CPPFLAGS) -Itest $(TIDY_FLAGS) $(TIDY_BUDGET) >$@.log 2>&1 || \
 		{ cat $@.log; exit 1; }
 	@touch $@
 

@@ -56,7 +56,8 @@ def calls(setup: Setup) -> Iterator[Figure]:
                                        ("a 16-byte fwrite", "fwrite", 1, 1 / 4),
                                        ("an open and close", "openclose", 1, 1 / 2)]:
         count = CALLS // 4 if mode == "openclose" else CALLS
-        yield Figure(f"Added to {what}", "ns", *contest.compare([callcost, mode, "data", count, threads], added_ns), ratio)
+        yield Figure(f"Added to {what}", "ns", *contest.compare([callcost, mode, "data", count, threads], added_ns),
+                     ratio)
     yield Figure("Added to a one-byte fprintf, fscanf or fread", "ns",
                  *contest.compare([setup.program("workload.c"), "bytes", 5 * CALLS],
                                   lambda usage: usage.seconds * 1e9 / (15 * CALLS), 3, less_bare=True), 1)
@@ -71,7 +72,8 @@ def traces(setup: Setup) -> Iterator[Figure]:
         return usage.seconds * 1e9 / TRACED - 2 * direct_ns
 
     command: Words = [callcost, "pread", "data", TRACED]
-    yield Figure("Added to a traced pread, writing the log included", "ns", *contest.compare(command, with_log_ns), 1 / 4)
+    yield Figure("Added to a traced pread, writing the log included", "ns", *contest.compare(command, with_log_ns),
+                 1 / 4)
     yield Figure("Size of a trace of preads", "bytes an event",
                  *contest.compare([workload, "preads", TRACED], lambda usage: log_bytes(usage) / TRACED, 3), 1 / 3)
     command = [workload, "preads", 5_000_000]
@@ -89,7 +91,8 @@ def processes(setup: Setup) -> Iterator[Figure]:
     yield Figure("Added to each process within a run", "ms",
                  *contest.compare(script, lambda usage: usage.seconds * 1e3 / PROCESSES, 3, less_bare=True), 1 / 4)
     script = ["sh", "-c", f"for i in $(seq {PROCESSES}); do echo $i >in; cat in >out; done"]
-    yield Figure("A script of 1,000 short processes", "s", *contest.compare(script, lambda usage: usage.seconds, 3), 1 / 3)
+    yield Figure("A script of 1,000 short processes", "s", *contest.compare(script, lambda usage: usage.seconds, 3),
+                 1 / 3)
 
 
 def figures(setup: Setup) -> Iterator[Figure]:

@@ -9,8 +9,11 @@ FILES = 1_000_000
 
 def figures(setup: Setup) -> Iterator[Figure]:
     workload = setup.program("workload.c")
-    for mode, count, table, limit in [("files", FILES, "posix", 32 + 200 * FILES / 2**20), ("preads", 50_000_000, "trace", 32)]:
+    for mode, count, table, limit in [("files", FILES, "posix", 32 + 200 * FILES / 2**20),
+                                      ("preads", 50_000_000, "trace", 32)]:
         usage = Contest.run([workload, mode, count], Contest(setup, mode == "preads").ours)
-        rows = measure(["sh", "-c", f'"$0" --table {table} logs/* | wc -l', setup.command("lekha-to-csv")], keep_output=True)
-        yield Figure(f"Anonymous memory after {count:,} {mode}", "MiB", int(usage.output.split()[0]) / 1024, limit=limit)
+        rows = measure(["sh", "-c", f'"$0" --table {table} logs/* | wc -l', setup.command("lekha-to-csv")],
+                       keep_output=True)
+        yield Figure(f"Anonymous memory after {count:,} {mode}", "MiB", int(usage.output.split()[0]) / 1024,
+                     limit=limit)
         yield Figure(f"Of those {mode}, missing from the log", "", max(0, count + 1 - int(rows.output)), limit=0)

@@ -26,7 +26,7 @@ class Setup:
     def program(self, source: str, *flags: str, compiler: str | None = None) -> Path:
         """Builds a source file of this folder."""
         target = self.scratch / Path(source).stem
-        subprocess.run([compiler or os.environ.get("CC", "cc"), "-O2", "-g", "-D_GNU_SOURCE", f"-I{ROOT}/include",
+        subprocess.run([compiler or os.environ.get("CC") or "cc", "-O2", "-g", "-D_GNU_SOURCE", f"-I{ROOT}/include",
                         Path(__file__).parent / source, *flags, "-pthread", "-o", target], check=True)
         return target
 

@@ -18,7 +18,8 @@ def row(figure: Figure) -> str:
     if figure.limit is not None:
         target, verdict = number(figure.limit, figure.unit), "met" if figure.ours <= figure.limit else "MISSED"
     elif figure.ratio is not None:
-        target, verdict = f"{figure.ratio:.3g}", "no peer" if ratio is None else "met" if ratio <= figure.ratio else "MISSED"
+        target, verdict = f"{figure.ratio:.3g}", "no peer" if ratio is None else "met" if ratio <= figure.ratio else \
+            "MISSED"
     cells = [figure.what, number(figure.ours, figure.unit), number(figure.peer, figure.unit),
              "" if ratio is None else f"{ratio:.3f}", target, verdict]
     return "| " + " | ".join(cells) + " |"

@@ -38,7 +38,8 @@ def test_handlers_may_have_small_stacks():
 
 
 def test_children_forked_beside_busy_threads_run():
-    assert [row["bytes_written"] for row in hazard("forks_beside_threads").rows("posix", "out") if row["writes"]] == [10] * 40
+    assert [row["bytes_written"] for row in hazard("forks_beside_threads").rows("posix", "out")
+            if row["writes"]] == [10] * 40
 
 
 def test_cancelled_threads_leave_no_lock_behind():
@@ -67,7 +68,8 @@ def test_the_program_never_hears_of_the_packer():
 def test_another_library_may_do_io_before_and_after_us_and_in_its_allocator(order):
     library = program("test/runtime/programs/neighbour.c", "-shared", "-fPIC", "-fno-builtin")
     command = cases("posix", *["-Wl,--no-as-needed", library] * (order == "linked"))
-    preloads = {"linked": RUNTIME, "preloaded before": f"{library}:{RUNTIME}", "preloaded after": f"{RUNTIME}:{library}"}
+    preloads = {"linked": RUNTIME, "preloaded before": f"{library}:{RUNTIME}",
+                "preloaded after": f"{RUNTIME}:{library}"}
     run(command, "mapping", env=preload(LD_PRELOAD=preloads[order]))
     log = Profile("run.lekha")
     assert log.moved("before") == log.moved("after") == (0, 10)
@@ -87,7 +89,8 @@ def test_a_program_built_with_a_sanitizer_runs():
 
 @pytest.mark.parametrize("binding", [{}, {"LD_BIND_NOW": "1"}])
 @pytest.mark.parametrize("command", [
-    ["sh", "-c", "echo a; echo b >&2; exit 3"], ["ls", "-l", "in", "missing"], ["bash", "-c", "cat <(cat in) | wc; ls /proc/$$/fd"],
+    ["sh", "-c", "echo a; echo b >&2; exit 3"], ["ls", "-l", "in", "missing"],
+    ["bash", "-c", "cat <(cat in) | wc; ls /proc/$$/fd"],
     ["/usr/bin/python3", "-c", "import h5py, subprocess; print(subprocess.run(['cat', 'in']))"],
     ["mpiexec.mpich", "-n", "2", "echo", "same"]], ids=lambda command: command[0])
 def test_programs_run_unchanged(command, binding):
@@ -107,7 +110,8 @@ def test_the_runtime_links_libc_alone_and_exports_only_what_it_wraps():
     needed = [line.split()[1] for line in run("objdump", "-p", RUNTIME).stdout.splitlines() if "NEEDED" in line]
     assert all(name.startswith(("libc.", "ld-linux")) for name in needed)
     exported = {line.split()[-1] for line in run("nm", "-D", "--defined-only", RUNTIME).stdout.splitlines()}
-    assert {"open", "open64", "__open64_2", "vfscanf", "__isoc99_vfscanf", "__isoc23_fscanf", "__xstat", "vfork"} <= exported
+    assert {"open", "open64", "__open64_2", "vfscanf", "__isoc99_vfscanf", "__isoc23_fscanf", "__xstat",
+            "vfork"} <= exported
     assert not [name for name in exported if name.startswith("lk_")]
 
 

@@ -66,7 +66,8 @@ def test_the_heatmap_and_the_clock_follow_real_time(clock):
 @pytest.mark.parametrize("seed", range(6))
 def test_long_runs_of_like_transfers_count_as_the_definitions_say(seed):
     pick_one = random.Random(seed).choice
-    runs = [(pick_one([0, 1]), size, pick_one([-1, 0, 4096, 77]), size + pick_one([0, 0, 100, 4096]), pick_one([1, 9, 1500]))
+    runs = [(pick_one([0, 1]), size, pick_one([-1, 0, 4096, 77]), size + pick_one([0, 0, 100, 4096]),
+             pick_one([1, 9, 1500]))
             for size in (pick_one([64, 100, 1024, 4096]) for _ in range(8))]
     expected, sizes, strides = Counter(), Counter(), Counter()
     cursor, last, highest, before = 0, [0, 0], [0, 0], None
@@ -77,7 +78,8 @@ def test_long_runs_of_like_transfers_count_as_the_definitions_say(seed):
             kind = ("reads", "writes")[side]
             expected.update({kind: 1, ("bytes_read", "bytes_written")[side]: size, f"seq_{kind}": offset > last[side],
                              f"consec_{kind}": offset == last[side] + 1, "rw_switches": before not in (None, side),
-                             "file_not_aligned": offset % os.statvfs(".").f_bsize > 0, "mem_not_aligned": number % 300 == 299})
+                             "file_not_aligned": offset % os.statvfs(".").f_bsize > 0,
+                             "mem_not_aligned": number % 300 == 299})
             sizes[size] += 1
             strides[offset - last[side] - 1] += offset > last[side] + 1 and last[side] > 0
             last[side], highest[side], before = offset + size - 1, max(highest[side], offset + size - 1), side
@@ -88,7 +90,8 @@ def test_long_runs_of_like_transfers_count_as_the_definitions_say(seed):
     for name, tally in (("access", sizes), ("stride", +strides)):
         best = sorted(tally.items(), key=lambda item: item[::-1], reverse=True)[:4]
         assert [pick(row, f"{name}{n + 1}_{name}", f"{name}{n + 1}_count") for n in range(len(best))] == best
-    assert sum(row["bytes_written"] for row in log.tables["heatmap"]) == expected["bytes_written"] + os.path.getsize("other")
+    assert sum(row["bytes_written"]
+               for row in log.tables["heatmap"]) == expected["bytes_written"] + os.path.getsize("other")
 
 
 def test_size_bins_have_inclusive_upper_edges():
@@ -142,7 +145,8 @@ def test_renames_link_the_names():
 def test_inherited_descriptors_count_under_their_files_from_where_they_stand():
     Path("log").write_text("x" * 50)
     log = profile("sh", "-c", 'exec "$0" inherited <in >out 9>>log', cases("posix"), trace=True)
-    assert [log.transfers(name) for name in ("in", "out", "log")] == [[("r", 0, 100)], [("w", 0, 100)], [("w", 50, 100)]]
+    assert [log.transfers(name) for name in ("in", "out", "log")] == [[("r", 0, 100)], [("w", 0, 100)],
+                                                                      [("w", 50, 100)]]
 
 
 def test_appending_lands_at_the_end():
@@ -167,7 +171,8 @@ def test_duplicates_share_a_cursor():
 def test_a_reused_number_is_not_charged_to_the_old_file():
     log = posix("reused_numbers")
     assert log.moved("out") == log.moved("other") == (0, 0)
-    assert pick(log.processes[0], "other_bytes_read", "other_bytes_written", "excluded_bytes_written") == (400, 400, 100)
+    assert pick(log.processes[0], "other_bytes_read", "other_bytes_written", "excluded_bytes_written") == (400, 400,
+                                                                                                           100)
 
 
 def test_a_file_has_one_name_however_it_is_reached():

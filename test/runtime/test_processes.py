@@ -64,7 +64,8 @@ def test_the_log_is_whole_and_says_how_the_process_ended(how, status, ending):
 @pytest.mark.parametrize("how, status", [("exec", 0), ("_exit", 5), ("_Exit", 5), ("quick_exit", 5)])
 def test_without_the_launcher_the_last_process_writes_the_log(how, status):
     run(cases("lives"), "ends", how, status=status, env=preload())
-    assert Profile("run.lekha").moved("out") == (0, 100) and not spools() and sorted(os.listdir()) == ["out", "run.lekha"]
+    assert Profile("run.lekha").moved("out") == (0, 100) and not spools() and sorted(os.listdir()) == ["out",
+                                                                                                       "run.lekha"]
 
 
 @pytest.mark.parametrize("how", ["fork", "_Fork", "clone"])
@@ -72,7 +73,8 @@ def test_a_child_has_its_own_identity_and_shares_the_cursor(how):
     log = profile(cases("lives"), "forks", how, trace=True)
     parent, child = log.processes
     assert child["parent_pid"] == parent["pid"] and log.job["nprocs"] == 2
-    assert [pick(row, "rank", "bytes_written") for row in sorted(log.rows("posix", "out"), key=lambda r: r["rank"])] == [
+    assert [pick(row, "rank", "bytes_written")
+            for row in sorted(log.rows("posix", "out"), key=lambda r: r["rank"])] == [
         (0, 200), (1, 10)]
     assert log.transfers("out") == [("w", 0, 100), ("w", 100, 10), ("w", 110, 100)]
 
@@ -128,7 +130,8 @@ def test_a_process_that_outlives_the_command_completes_the_log():
 def test_processes_with_ranks_and_one_job_id_form_one_job(variables, together, lines):
     command, processes = ["sh", "-c", "cat in >/dev/null; echo; read word"], []
     for rank in (2, 0, 3, 1):
-        processes.append(start(*command, env=preload(SLURM_JOB_ID="77", **{variables[0]: str(rank), variables[1]: "4"})))
+        processes.append(start(*command,
+                               env=preload(SLURM_JOB_ID="77", **{variables[0]: str(rank), variables[1]: "4"})))
         for process in processes if len(processes) == 4 or not together else []:
             process.returncode is None and process.communicate(b"\n")
     log = Profile("run.lekha")
@@ -170,7 +173,8 @@ def test_if_only_the_launcher_is_killed_the_command_writes_the_log():
     assert Profile("run.lekha").moved("out") == (0, 10 << 20)
 
 
-@pytest.mark.parametrize("case, table, size, trace", [("writes_on", "posix", 24, False), ("writes_on", "posix", 24, True),
+@pytest.mark.parametrize("case, table, size, trace",
+                         [("writes_on", "posix", 24, False), ("writes_on", "posix", 24, True),
                                                       ("prints_on", "stdio", 3, True)])
 def test_a_kill_at_any_moment_leaves_each_operation_whole_or_absent(case, table, size, trace):
     delays = random.Random(4)

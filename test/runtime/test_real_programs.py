@@ -21,7 +21,8 @@ COMMANDS = [
     "sort -S 64k -T . in >out", "uniq -c in out", "cut -c2-5 in >out", "tr a-z A-Z <in >out", "wc in >out",
     "tac in >out", "tee a b <in >out", "split -b 50000 in", "sha256sum in >out", "base64 in >out", "od -c tree/4 >out",
     "paste in in >out", "nl in >out", "head -c 999 in >out", "seq 50000 >out", "ls -l tree missing >out 2>err || true",
-    "sed s/a/bb/ in >out", "sed -i s/a/bb/ in", "awk '{print $2}' in >out", "grep -c a in >out", "diff in in.2 >out; true",
+    "sed s/a/bb/ in >out", "sed -i s/a/bb/ in", "awk '{print $2}' in >out", "grep -c a in >out",
+    "diff in in.2 >out; true",
     "tar cf t.tar tree && mkdir x && tar xf t.tar -C x", "tar czf t.tgz tree", "bzip2 -k in", "xz -k -T2 in",
     "zstd -q in", "perl -pe 's/a/bb/' in >out", "bash -c 'while read -r l; do echo \"$l\"; done <tree/0 >out'",
     "(echo a; cat in; echo b) >out; echo c >>out",
@@ -48,7 +49,8 @@ def moved_by_kernel(traces, folder):
     moved = Counter()
     for trace in traces:
         for call, arguments, result in CALL.findall(trace.read_text()):
-            for side, path in zip(SIDES.get(call, "r" if "read" in call else "w"), re.findall(r"\d+<([^>]*)>", arguments)):
+            for side, path in zip(SIDES.get(call, "r" if "read" in call else "w"),
+                                  re.findall(r"\d+<([^>]*)>", arguments)):
                 moved[path.removesuffix(" (deleted)"), side] += int(result) * path.startswith(f"{folder}/")
     return +moved
 
@@ -72,7 +74,8 @@ def test_each_file_has_the_bytes_that_the_kernel_moved(command, tmp_path):
     assert sum(row["bytes_written"] for row in log.tables["heatmap"]) == sum(ours[key] for key in ours if key[1] == "w")
 
 
-@pytest.mark.parametrize("command", [["dd", "if=in", "of=out", "bs=30000"], ["gzip", "-k", "in"], ["sqlite3", "db", SQL]],
+@pytest.mark.parametrize("command",
+                         [["dd", "if=in", "of=out", "bs=30000"], ["gzip", "-k", "in"], ["sqlite3", "db", SQL]],
                          ids=lambda command: command[0])
 def test_call_counts_are_those_of_strace(command):
     fill(Path())
@@ -93,7 +96,8 @@ def test_fio_through_libaio_has_its_own_totals():
 
 
 def test_an_array_saved_and_loaded_has_the_files_size():
-    log = profile("/usr/bin/python3", "-c", "import numpy; numpy.save('a', numpy.ones((1000, 1000))); numpy.load('a.npy')")
+    log = profile("/usr/bin/python3", "-c",
+                  "import numpy; numpy.save('a', numpy.ones((1000, 1000))); numpy.load('a.npy')")
     read, written = log.moved("a.npy")
     assert written == os.path.getsize("a.npy") == 8000128 <= read
 
@@ -102,5 +106,6 @@ def test_the_first_example_of_the_manual_prints_what_dd_did():
     Path("in").write_bytes(bytes(100000))
     run("lekha-run", "--trace", "-o", "run.lekha", "--", shutil.which("dd"), "if=in", "of=out", "bs=30000")
     assert f"\tPOSIX_BYTES_WRITTEN\t100000\t{Path('out').resolve()}\t" in run("lekha-parser", "run.lekha").stdout
-    writes = [line.split()[4:6] for line in run("lekha-dxt-parser", "run.lekha").stdout.splitlines() if " write " in line]
+    writes = [line.split()[4:6] for line in run("lekha-dxt-parser", "run.lekha").stdout.splitlines()
+              if " write " in line]
     assert writes == [["0", "30000"], ["30000", "30000"], ["60000", "30000"], ["90000", "10000"]]

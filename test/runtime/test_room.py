@@ -19,7 +19,8 @@ def totals(log="run.lekha"):
 def on_small_disk(size, script, *arguments, **options):
     """Runs a script with a file system of that size on `small`, in namespaces of its own."""
     os.mkdir("small")
-    return run("unshare", "-rmi", "sh", "-ec", f"mount -t tmpfs -o size={size} none small; {script}", *arguments, **options)
+    return run("unshare", "-rmi", "sh", "-ec", f"mount -t tmpfs -o size={size} none small; {script}", *arguments,
+               **options)
 
 
 def test_every_one_of_many_files_keeps_its_record():
@@ -43,8 +44,8 @@ def test_without_room_for_the_trace_the_counters_hold_what_it_lacks():
 
 
 def test_on_a_full_disk_files_fold_into_their_folder_and_totals_stay_exact():
-    done = on_small_disk("256k", 'LEKHA_SPOOL=small "$0" --trace -o run.lekha "$1" many_files 20000; ls small; ipcs -m | grep ^0x || :',
-                         BUILD / "bin/lekha-run", cases("posix"))
+    script = 'LEKHA_SPOOL=small "$0" --trace -o run.lekha "$1" many_files 20000; ls small; ipcs -m | grep ^0x || :'
+    done = on_small_disk("256k", script, BUILD / "bin/lekha-run", cases("posix"))
     log = Profile("run.lekha", only=("jobs", "notices", "names"))
     assert totals()["POSIX_OPENS"] == totals()["POSIX_BYTES_WRITTEN"] == "20000" and not done.stdout
     assert f"{os.getcwd()}/folder19/<FOLDED>" in log.names.values() and "LEKHA_SPOOL" in log.notices("folded")[0]
@@ -79,7 +80,8 @@ def test_with_a_read_only_or_full_folder_it_is_the_same(trouble):
 
 
 def test_a_folder_that_fills_during_the_run_keeps_no_partial_log():
-    done = on_small_disk("64k", '"$0" -o small/run.lekha dd if=/dev/zero of=small/x bs=64k count=1 status=none; ls -A small',
+    done = on_small_disk("64k",
+                         '"$0" -o small/run.lekha dd if=/dev/zero of=small/x bs=64k count=1 status=none; ls -A small',
                          BUILD / "bin/lekha-run")
     (spool,) = spools()
     assert done.stdout == "x\n" and done.stderr.count("\n") == 1 and str(spool) in done.stderr
@@ -88,5 +90,6 @@ def test_a_folder_that_fills_during_the_run_keeps_no_partial_log():
 
 def test_without_the_spools_folder_another_is_used():
     done = run("cp", "in", "out", env=preload(LEKHA_SPOOL="missing", TMPDIR=os.getcwd()))
-    assert "LEKHA_SPOOL" in done.stderr and done.stderr.count("\n") == 1 and Profile("run.lekha").moved("out") == (0, 1000)
+    assert "LEKHA_SPOOL" in done.stderr and done.stderr.count("\n") == 1 and Profile("run.lekha").moved("out") == (0,
+                                                                                                                   1000)
     assert sorted(path.name for path in Path().iterdir()) == ["in", "out", "run.lekha"]

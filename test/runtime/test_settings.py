@@ -21,7 +21,8 @@ def copied(config=None, **settings):
 
 
 @pytest.mark.parametrize("spelling", [
-    CONFIG, CONFIG.replace("\n", "\r\n"), "\ufeff" + CONFIG.rstrip(), CONFIG.replace("MOD_ENABLE DXT_POSIX", "mod_enable dxt_posix"),
+    CONFIG, CONFIG.replace("\n", "\r\n"), "\ufeff" + CONFIG.rstrip(),
+    CONFIG.replace("MOD_ENABLE DXT_POSIX", "mod_enable dxt_posix"),
     "\n\n" + CONFIG.replace("\n", "  # why\n\n").replace("E ", "E\t \t"), CONFIG.replace("T 64", "T = 64")])
 def test_a_config_file_works_however_it_was_saved(spelling):
     log = copied(spelling + "\nMAX_RECORDS 5000 POSIX\nMODMEM 8" * spelling.endswith("\n"))
@@ -41,7 +42,8 @@ def test_the_environment_overrides_the_file():
     assert not log.tables["trace"] and not log.tables["stdio"] and not log.tables["heatmap"]
 
 
-@pytest.mark.parametrize("setting", [{"LEKHA_TRACE": "1"}, {"DXT_ENABLE_IO_TRACE": "0"}, {"DARSHAN_MOD_ENABLE": "DXT_POSIX"}])
+@pytest.mark.parametrize("setting",
+                         [{"LEKHA_TRACE": "1"}, {"DXT_ENABLE_IO_TRACE": "0"}, {"DARSHAN_MOD_ENABLE": "DXT_POSIX"}])
 def test_each_way_of_asking_for_a_trace_works(setting):
     assert copied(**setting).transfers("in")[0] == ("r", 0, 300)
 
@@ -57,14 +59,16 @@ def test_programs_and_ranks_can_be_left_out():
     log = copied(DARSHAN_APP_EXCLUDE="^d,^sed$", DARSHAN_APP_INCLUDE="dd")
     assert [process["command"].split()[0] for process in log.processes] == ["sh", "dd"] and not log.done.stderr
     for rank in range(4):
-        run("cp", "in", "out", env=preload("ranks.lekha", RANK=rank, WORLD_SIZE=4, SLURM_JOB_ID=1, DARSHAN_RANK_EXCLUDE="1:",
+        run("cp", "in", "out",
+            env=preload("ranks.lekha", RANK=rank, WORLD_SIZE=4, SLURM_JOB_ID=1, DARSHAN_RANK_EXCLUDE="1:",
                                            DARSHAN_RANK_INCLUDE="3"))
     assert sorted(row["rank"] for row in Profile("ranks.lekha").rows("posix", "out")) == [0, 3]
 
 
 @pytest.mark.parametrize("setting", [{"LEKHA_DISABLE": "1"}, {"DARSHAN_DISABLE": ""}, {"DARSHAN_APP_EXCLUDE": "cp"}])
 def test_recording_can_be_switched_off(setting):
-    assert not run("cp", "in", "out", env=preload(**setting)).stderr and sorted(os.listdir()) == ["in", "out"] and not spools()
+    assert not run("cp", "in", "out",
+                   env=preload(**setting)).stderr and sorted(os.listdir()) == ["in", "out"] and not spools()
 
 
 def test_darshans_places_for_the_log_work():
@@ -92,7 +96,8 @@ def test_each_codec_can_be_chosen(codec):
 @pytest.mark.parametrize("setting, ticks", [({}, 10**7), ({"LEKHA_TIME_RESOLUTION": "1us"}, 10**6)])
 def test_event_times_lie_on_the_logs_grid(setting, ticks):
     log = profile(cases("posix"), "many_reads", 100, trace=True, env=setting)
-    assert int.from_bytes(Path("run.lekha").read_bytes()[16:24], "little") == ticks and native.row_count("run.lekha", "trace")
+    assert int.from_bytes(Path("run.lekha").read_bytes()[16:24], "little") == ticks and native.row_count("run.lekha",
+                                                                                                         "trace")
     assert all(round(event["start"] * ticks) / ticks == event["start"] for event in log.tables["trace"])
     assert any(round(event["start"] * ticks) % 10 for event in log.tables["trace"])
 
@@ -112,7 +117,8 @@ def test_each_bad_setting_gets_one_warning_and_the_program_runs(value):
 
 def test_each_bad_line_of_the_file_is_named_and_the_others_work():
     log = copied("MEM_ALIGNMENT -4\nNO_SUCH 1\nNAME_EXCLUDE [ POSIX\nNAME_EXCLUDE x\nMOD_ENABLE DXT_POSIX\n")
-    assert [line.split("config:")[1][0] for line in log.done.stderr.splitlines()] == list("1234") and log.tables["trace"]
+    assert [line.split("config:")[1][0]
+            for line in log.done.stderr.splitlines()] == list("1234") and log.tables["trace"]
     assert "UTF-8" in copied(CONFIG.encode("utf-16")).done.stderr
 
 

@@ -33,7 +33,8 @@ def program(source, *flags, compiler=None):
     command = [compiler or os.environ.get("CC", "cc"), "-O2", "-g", "-D_GNU_SOURCE", f"-I{ROOT}/include",
                f"-I{ROOT}/test", str(source), *map(str, flags), "-pthread"]
     headers = b"".join(path.read_bytes() for path in sorted(source.parent.glob("*.h")))
-    folder = BUILD / "programs" / hashlib.sha256(repr(command).encode() + source.read_bytes() + headers).hexdigest()[:16]
+    folder = BUILD / "programs" / hashlib.sha256(repr(command).encode() + source.read_bytes() +
+                                                 headers).hexdigest()[:16]
     folder.mkdir(parents=True, exist_ok=True)
     with open(folder / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

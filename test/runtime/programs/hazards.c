@@ -180,6 +180,6 @@ static void note_signal(int number __attribute__((unused)))
 
 CASE(watches_children)
 {
-    signal(SIGCHLD, note_signal);
+    CHECK(sigaction(SIGCHLD, &(struct sigaction){.sa_handler = note_signal}, NULL) == 0);
     CHECK(wait(NULL) == -1 && errno == ECHILD);
 }

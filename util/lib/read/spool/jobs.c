@@ -57,14 +57,14 @@ static bool assign_jobs(struct lk_spool *spool, member *members, size_t count)
         ssize_t number = is_ranked(image) ? lk_index_add(&components, lk_name_id(image->component)) : 0;
         if (is_ranked(image) && (size_t)number == LK_ITEM_COUNT(launches, uint64_t))
             lk_buffer_add(&launches, &key, sizeof key);
-        has_memory = number >= 0 && !launches.failed;
-        if (has_memory && is_ranked(image) && LK_ITEMS(launches, uint64_t)[number] != key)
+        has_memory = !is_ranked(image) || (size_t)number < LK_ITEM_COUNT(launches, uint64_t);
+        if (has_memory && launches.bytes && is_ranked(image) && LK_ITEMS(launches, uint64_t)[number] != key)
             LK_ITEMS(launches, uint64_t)[number] = 0;
     }
     for (size_t i = 0; has_memory && i < count; i++) {
         const struct lk_image *image = image_of(spool, members[i]);
         ssize_t number = lk_index_find(&components, lk_name_id(image->component));
-        struct lk_spooled_job job = {.key = (number < 0 ? 0 : LK_ITEMS(launches, uint64_t)[number]) ?: key_of(image)};
+        struct lk_spooled_job job = {.key = (number < 0 || !launches.bytes ? 0 : LK_ITEMS(launches, uint64_t)[number]) ?: key_of(image)};
         members[i]->row.job = lk_index_add(&jobs, job.key);
         if ((size_t)members[i]->row.job == LK_ITEM_COUNT(spool->jobs, struct lk_spooled_job))
             lk_buffer_add(&spool->jobs, &job, sizeof job);

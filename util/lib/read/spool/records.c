@@ -57,7 +57,7 @@ static struct lk_record *find_record(const struct lk_spool *spool, const struct 
 {
     ssize_t number = lk_index_find(&grouping->keys, key);
     const struct lk_buffer *records = &spool->records[lk_table_index(table)];
-    uint32_t place = number < 0 ? LK_NO_INDEX : LK_ITEMS(grouping->places, uint32_t)[number];
+    uint32_t place = number < 0 || !grouping->places.bytes ? LK_NO_INDEX : LK_ITEMS(grouping->places, uint32_t)[number];
     return place < LK_ITEM_COUNT(*records, struct lk_record) ? &LK_ITEMS(*records, struct lk_record)[place] : NULL;
 }
 
