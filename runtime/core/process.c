@@ -54,6 +54,8 @@ static bool join_run(void)
     if (lk_settings.is_disabled)
         return false;
     if (!lk_run_plan(&lk_run, &lk_settings, command, true)) {
+        for (size_t i = 0; i < lk_settings.complaint_count; i++)
+            lk_say(lk_settings.complaints[i]);
         struct winsize *unused = (void *)lk_run.scratch;
         if (lk_environment_preloads_us() && LK_SYS(ioctl, STDERR_FILENO, TIOCGWINSZ, unused) == 0)
             lk_say("nothing is recorded: set LEKHA_LOGFILE or LEKHA_LOGDIR, or use lekha-run");

@@ -83,10 +83,6 @@ static const struct setting table[] = {
     {"LEKHA_CLOCK", "CLOCK", CHOICE, AT(clock), .allows = "auto monotonic "},
     {"LEKHA_TIME_RESOLUTION", "TIME_RESOLUTION", CHOICE, AT(resolution),
      .allows = "1ns 10ns 100ns 1us 10us 100us 1ms "},
-    {"LEKHA_CONFIG", NULL, .kind = UNUSED},
-    {"LEKHA_JOBID", NULL, .kind = UNUSED},
-    {"LEKHA_RUN", NULL, .kind = UNUSED},
-    {"LEKHA_HIDE", NULL, .kind = UNUSED},
 };
 
 #define MODULE_NAME(name, text) text,
@@ -279,16 +275,10 @@ static void load_environment(struct lk_settings *settings)
 {
     const char *values[LK_COUNT_OF(table)] = {0};
     for (char **entry = environ; entry && *entry; entry++) {
-        bool is_ours = strncmp(*entry, "LEKHA_", 6) == 0, is_known = false;
-        size_t length = is_ours || **entry == 'D' ? strcspn(*entry, "=") : 0;
-        for (size_t i = 0; length && (*entry)[length] && i < LK_COUNT_OF(table); i++) {
-            if (table[i].variable && strncmp(table[i].variable, *entry, length) == 0 && !table[i].variable[length]) {
+        size_t length = **entry == 'L' || **entry == 'D' ? strcspn(*entry, "=") : 0;
+        for (size_t i = 0; length && (*entry)[length] && i < LK_COUNT_OF(table); i++)
+            if (table[i].variable && strncmp(table[i].variable, *entry, length) == 0 && !table[i].variable[length])
                 values[i] = *entry + length + 1;
-                is_known = true;
-            }
-        }
-        if (is_ours && !is_known)
-            complain(settings, "the variable", *entry, "no such setting");
     }
     for (size_t i = 0; i < LK_COUNT_OF(table); i++)
         if (values[i] && table[i].kind != UNUSED)

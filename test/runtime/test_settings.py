@@ -61,7 +61,7 @@ def test_programs_and_ranks_can_be_left_out():
     for rank in range(4):
         run("cp", "in", "out",
             env=preload("ranks.lekha", RANK=rank, WORLD_SIZE=4, SLURM_JOB_ID=1, DARSHAN_RANK_EXCLUDE="1:",
-                                           DARSHAN_RANK_INCLUDE="3"))
+                        DARSHAN_RANK_INCLUDE="3"))
     assert sorted(row["rank"] for row in Profile("ranks.lekha").rows("posix", "out")) == [0, 3]
 
 
@@ -104,7 +104,7 @@ def test_event_times_lie_on_the_logs_grid(setting, ticks):
 
 CHECKED = ["LEKHA_TRACE", "LEKHA_DISABLE", "LEKHA_CODEC", "LEKHA_CLOCK", "LEKHA_TIME_RESOLUTION", "LEKHA_SPOOL_LIMIT",
            "DARSHAN_MEMALIGN", "DARSHAN_MODMEM", "DARSHAN_MOD_ENABLE", "DARSHAN_MOD_DISABLE", "DARSHAN_APP_EXCLUDE",
-           "DARSHAN_RANK_EXCLUDE", "DARSHAN_DXT_SMALL_IO_TRIGGER", "LEKHA_TRAEC"]
+           "DARSHAN_RANK_EXCLUDE", "DARSHAN_DXT_SMALL_IO_TRIGGER"]
 
 
 @pytest.mark.parametrize("value", ["", "(what%s\n", "9" * 100000], ids=["empty", "malformed", "huge"])
