@@ -210,7 +210,7 @@ bool lk_run_join(struct lk_run *run, const struct lk_settings *settings)
     long result =
         inherited_name && strcmp(inherited_name, name) == 0 ? join_at_path(run, settings, 0, &is_first) : -ENOENT;
 
-    const char *const folders[] = {settings->spool_root, lk_variable("TMPDIR"), "/tmp", "/dev/shm", "/var/tmp"};
+    const char *const folders[] = LK_SPOOL_FOLDERS(settings);
     long spool_error = 0;
     for (size_t i = 0; result && i < LK_COUNT_OF(folders); i++) {
         result = folders[i] ? join_in_folder(run, settings, folders[i], name, &is_first) : result;

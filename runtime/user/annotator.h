@@ -63,9 +63,11 @@ struct lk_annotator *lk_annotators(void);
 /* False if nothing is to be recorded; else lk_annotation_end must follow. */
 LK_INLINE bool lk_annotation_begin(struct lk_annotation *call)
 {
+    if (lk_process.is_off)
+        return false;
     call->self = lk_thread.annotator;
     bool is_ready = call->self && call->self->epoch == lk_thread.epoch && lk_is_attached() && !lk_thread.is_annotating;
-    if (LK_UNLIKELY(!is_ready) && (lk_process.is_off || !(call->self = lk_annotator_slowly())))
+    if (LK_UNLIKELY(!is_ready) && !(call->self = lk_annotator_slowly()))
         return false;
     lk_thread.is_annotating = true;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);

@@ -145,7 +145,7 @@ void lk_frames_retire(struct lk_annotator *annotator)
 }
 
 /* Under the lock. The frame's own row comes last: a reader that sees it may count on the others. */
-static uint64_t end_frame(struct lk_recorder *recorder, enum lekha_frame_cause cause)
+static void end_frame(struct lk_recorder *recorder, enum lekha_frame_cause cause)
 {
     uint64_t end = read_status();
     add_changes(recorder, end);
@@ -153,7 +153,7 @@ static uint64_t end_frame(struct lk_recorder *recorder, enum lekha_frame_cause c
                                status_bytes("\nVmHWM:")};
     add_event(recorder, LK_EVENTS_FRAMES, LK_TABLE_ID_frames, (struct lk_span){frame.start, end, 0}, fields,
               LK_COUNT_OF(fields));
-    return frame.start = end;
+    frame.start = end;
 }
 
 uint64_t lk_frames_keep(struct lk_recorder *recorder, struct lk_anchor now)
@@ -186,10 +186,11 @@ static void end_frame_now(enum lekha_frame_cause cause)
         uint64_t age = since(lk_process.origin.monotonic_ns, lk_clock_ns(CLOCK_MONOTONIC));
         frame.number = MAX(frame.number, age / 1000000 / lk_settings.frame_interval_ms);
     }
-    uint64_t end = end_frame(recorder, cause);
+    end_frame(recorder, cause);
     lk_unlock();
+    /* Its anchor shows a reader that the open regions have lasted through the frame. */
     if (cause != LEKHA_FRAME_EXIT)
-        lk_timeline_keep(recorder, end);
+        lk_timeline_advance(recorder);
     lk_leave(recorder);
 }
 

@@ -181,7 +181,7 @@ static void leave_checked(struct lk_annotation call, struct lk_label *label)
     }
 }
 
-LK_EXPORT void lekha_region_begin(const char *name)
+static __attribute__((noinline)) void begin_region(const char *name)
 {
     struct lk_annotation call;
     if (!lk_annotation_begin(&call))
@@ -202,7 +202,7 @@ LK_EXPORT void lekha_region_begin_at(const char *name, const char *group, const 
     lk_annotation_end(&call);
 }
 
-LK_EXPORT void lekha_region_end(const char *name)
+static __attribute__((noinline)) void end_region(const char *name)
 {
     struct lk_annotation call;
     if (!lk_annotation_begin(&call))
@@ -213,6 +213,19 @@ LK_EXPORT void lekha_region_end(const char *name)
     else if (!is_unrecorded(call.self))
         leave_checked(call, lk_label_of(call, LK_LABEL_REGION, name));
     lk_annotation_end(&call);
+}
+
+/* Apart from the work, so that a program which is not profiled does not even save registers. */
+LK_EXPORT void lekha_region_begin(const char *name)
+{
+    if (!lk_process.is_off)
+        begin_region(name);
+}
+
+LK_EXPORT void lekha_region_end(const char *name)
+{
+    if (!lk_process.is_off)
+        end_region(name);
 }
 
 LK_INLINE bool is_function(const struct lk_label *label, const void *address)

@@ -118,10 +118,10 @@ LK_HOT void lk_lines_element(struct lk_lines *lines, const struct lk_label *coun
 
 #define LK_LABEL(literal) (&(const struct lk_label){literal, sizeof literal - 1})
 
-/* records.c: with --base, a line for each counter of each row. `after`, if given, is called for each row. */
 /* annotations.c */
 void lk_print_annotations(struct lk_lines *lines);
 
+/* records.c: with --base, a line for each counter of each row. `after`, if given, is called for each row. */
 void lk_print_records(struct lk_lines *lines, const struct lk_section *section);
 void lk_print_records_with(struct lk_lines *lines, const struct lk_section *section,
                            void (*after)(struct lk_lines *, const struct lekha_batch *, size_t row, void *),
