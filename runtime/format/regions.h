@@ -1,4 +1,4 @@
-/* How regions lie in a spool, beside their rows. */
+/* How regions and frames lie in a spool, beside their rows. */
 #ifndef LK_FORMAT_REGIONS_H
 #define LK_FORMAT_REGIONS_H
 
@@ -19,6 +19,13 @@ struct lk_spool_stack {
     uint64_t since;       /* The latest entry or exit, up to which the innermost region has its exclusive time. */
     uint64_t interrupted; /* Annotations that were passed over, as their signal handler had cut into another. */
     struct lk_open_region open[LEKHA_DEEPEST_NESTING];
+};
+
+/* The memory of a process when a frame was due, as the launcher saw it. */
+struct lk_spool_sample {
+    struct lk_spool_object object;
+    int64_t pid, frame, resident, peak_resident;
+    struct lk_anchor when;
 };
 
 /*

@@ -79,6 +79,7 @@ enum lk_object_kind {
     LK_OBJECT_CHILD,
     LK_OBJECT_NOTICE,
     LK_OBJECT_STACK,
+    LK_OBJECT_SAMPLE,
     LK_OBJECT_PART, /* Reached only through an address: a tally or a heatmap. */
 };
 

@@ -18,7 +18,10 @@ enum { LK_MEMBERS_BYTE = 0, LK_CREATION_BYTE = 1 };
 #define LK_KEPT_SPOOL_FORMAT "the data stays in the spool %s, which lekha-merge turns into a log"
 
 /* Where a spool may be, the best first. An entry may be NULL. */
-#define LK_SPOOL_FOLDERS(settings) {(settings)->spool_root, lk_variable("TMPDIR"), "/tmp", "/dev/shm", "/var/tmp"}
+#define LK_SPOOL_FOLDERS(settings)                                                    \
+    {                                                                                 \
+        (settings)->spool_root, lk_variable("TMPDIR"), "/tmp", "/dev/shm", "/var/tmp" \
+    }
 
 struct lk_run {
     struct lk_spool_header *header;

@@ -142,5 +142,6 @@ void lk_frames_retire(struct lk_annotator *annotator);
 
 /* functions.c: the text by which the spool's reader finds a function's name. `text` has PATH_MAX bytes. */
 void lk_function_place(const void *address, char *text);
+void lk_define_function(struct lk_annotation call, struct lk_label *function, const void *address);
 
 #endif

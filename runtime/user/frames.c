@@ -1,11 +1,12 @@
 /*
  * Ending frames. With an interval, a frame ends in the first recorded call after it is due: a timer's signal would cut
  * the program's system calls short, and a thread of ours would break unshare, setns and the exit of its last thread.
+ * For a process that makes no such call, lekha-run looks on from outside.
  */
+#include "job/memory.h"
 #include "job/system.h"
 #include "user/annotator.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 
 enum { MOST_TRIES = 1000, MOST_FIELDS = LK_COLUMNS(frame_counters) - LK_EVENT_COLUMNS + 1 };
@@ -15,7 +16,7 @@ static struct {
     uint64_t epoch, number, start;
     uint64_t intervals;           /* Those since the run began that have been dealt with. */
     struct lk_spool_row *retired; /* Rows that threads which have ended changed during this frame. */
-    char status[8192];
+    char status[LK_STATUS_SIZE];
 } frame;
 
 static void begin_process(void)
@@ -28,17 +29,6 @@ static void begin_process(void)
     frame.start = start.ticks;
     frame.number = frame.intervals = lk_settings.frame_interval_ms ? age / 1000000 / lk_settings.frame_interval_ms : 0;
     frame.retired = NULL;
-}
-
-static uint64_t status_bytes(const char *title)
-{
-    const char *at = strstr(frame.status, title);
-    uint64_t kib = 0;
-    if (!at)
-        return UINT64_MAX;
-    for (at += strlen(title), at += strspn(at, " \t"); *at >= '0' && *at <= '9'; at++)
-        kib = 10 * kib + (uint64_t)(*at - '0');
-    return kib << 10;
 }
 
 /*
@@ -149,8 +139,9 @@ static void end_frame(struct lk_recorder *recorder, enum lekha_frame_cause cause
 {
     uint64_t end = read_status();
     add_changes(recorder, end);
-    const uint64_t fields[] = {(uint64_t)lk_thread.id, frame.number++, cause, status_bytes("\nVmRSS:"),
-                               status_bytes("\nVmHWM:")};
+    const uint64_t fields[] = {(uint64_t)lk_thread.id, frame.number++, cause,
+                               (uint64_t)lk_status_bytes(frame.status, LK_RESIDENT),
+                               (uint64_t)lk_status_bytes(frame.status, LK_PEAK_RESIDENT)};
     add_event(recorder, LK_EVENTS_FRAMES, LK_TABLE_ID_frames, (struct lk_span){frame.start, end, 0}, fields,
               LK_COUNT_OF(fields));
     frame.start = end;

@@ -1,4 +1,5 @@
 /* Saying where a function is. Its name is looked up when the spool is read, which costs the program nothing. */
+#include "adapters/objects.h"
 #include "job/system.h"
 #include "user/annotator.h"
 
@@ -33,4 +34,12 @@ void lk_function_place(const void *address, char *text)
     char *out = text + (length > 0 ? length : 0);
     out = mempcpy(out, path, strnlen(path, (size_t)(text + PATH_MAX - out) - LONGEST_OFFSET));
     *put_hex(stpcpy(out, "+0x"), (uintptr_t)address - (object ? object->l_addr : 0)) = '\0';
+}
+
+/* The build id needs a lock of the loader's, which the child of a fork may have inherited as held. */
+void lk_define_function(struct lk_annotation call, struct lk_label *function, const void *address)
+{
+    struct lk_loaded object =
+        lk_process.unforked->epoch == 1 ? lk_loaded_at((uintptr_t)address) : (struct lk_loaded){0};
+    lk_define_region(call, function, NULL, object.build_id, 0);
 }

@@ -115,7 +115,7 @@ struct lk_label *lk_label_of_function(struct lk_annotation call, const void *add
         return label ?: stand_in(call, LK_LABEL_FUNCTION, OTHERS, LEKHA_FAULT_MANY_NAMES);
     lk_function_place(address, call.recorder->name);
     if ((label = add(call.self, LK_LABEL_FUNCTION, (uintptr_t)address, call.recorder->name)))
-        lk_define_region(call, label, NULL, NULL, 0);
+        lk_define_function(call, label, address);
     return label;
 }
 

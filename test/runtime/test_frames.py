@@ -50,6 +50,14 @@ def test_an_interval_gives_frames_to_a_program_that_was_not_changed():
     assert all(row["peak_resident"] >= row["resident"] > MIB for row in frames)
 
 
+def test_a_silent_process_gets_its_frames_from_the_launcher():
+    log = annotated("fork( +a sleep:250 keep:30 sleep:250 -a )", env={"LEKHA_FRAME_MS": 50})
+    frames = [row for row in log.tables["frames"] if row["process"] == 1]
+    assert len(frames) >= 7 and frames[-1]["cause"] == EXIT
+    assert all(row["frame"] < after["frame"] and row["end"] == after["start"] for row, after in zip(frames, frames[1:]))
+    assert frames[-3]["resident"] - frames[1]["resident"] == pytest.approx(30 * MIB, abs=2 * MIB)
+
+
 def test_an_interval_adds_no_thread_and_catches_no_signal():
     def state(**env):
         text = profile("cat", "/proc/self/status", env=env).done.stdout

@@ -208,6 +208,26 @@ def test_a_scope_ends_its_region_when_an_exception_leaves_it():
     tools.run(program, status=7)
 
 
+@pytest.mark.parametrize("linking", ["-pie", "-no-pie"])
+def test_instrumented_functions_are_regions_with_names_and_lines(linking):
+    program = tools.program("test/runtime/programs/scopes.cpp", *LINK, "-finstrument-functions", linking, compiler="g++")
+    log = profile(program, trace=True)
+    attempt = [("attempt()", 1, ENDED), ("attempt", 2, ENDED)] + [("solver::descend(int)", depth, ENDED)
+                                                                  for depth in range(3, 7)]
+    assert visits(log) == [("main", 0, LEFT_OPEN)] + attempt * 2 and not log.tables["notices"]
+    descend = by_name(log, "region_definitions")["solver::descend(int)"]
+    lines = Path(log.names[descend["file"]]).read_text().splitlines()
+    assert "int descend" in "".join(lines[descend["line"] - 2:descend["line"]]) and log.names[descend["group"]] == "scopes"
+
+
+def test_functions_of_a_rebuilt_program_are_not_misnamed():
+    source = "test/runtime/programs/scopes.cpp"
+    first, second = (tools.program(source, *LINK, "-finstrument-functions", level, compiler="g++") for level in ("-pie", "-O0"))
+    log = profile("sh", "-c", 'cp "$0" app && ./app && cp "$1" app', first, second)
+    assert len([name for name in by_name(log, "regions") if re.fullmatch(r"app\+0x\w+", name)]) == 3
+    assert "has changed" in log.notices("symbols")[0]
+
+
 def test_fortran():
     program = tools.program("include/lekha/lekha.f90", tools.ROOT / "test/runtime/programs/phases.f90", *LINK,
                             "-std=f2008", "-Wall", "-Werror", compiler="gfortran")

@@ -70,7 +70,8 @@ static enum lekha_status look(int spool, const char *path, const struct lk_selec
 }
 
 /* Each look reads the whole spool, so the pauses grow with it: the job keeps nine tenths of our CPU. */
-static enum lekha_status follow(struct lk_adios *adios, int spool, const char *path, const struct lk_selection *selection)
+static enum lekha_status follow(struct lk_adios *adios, int spool, const char *path,
+                                const struct lk_selection *selection)
 {
     enum lekha_status status = LEKHA_OK;
     for (int64_t written = 0, limit = 0; status == LEKHA_OK && lk_watch_is_running(spool); written = limit) {

@@ -115,8 +115,9 @@ enum lekha_frame_cause { LEKHA_FRAME_CALLED, LEKHA_FRAME_INTERVAL, LEKHA_FRAME_E
  * A frame belongs to a process; `thread` is the one that ended it. The first begins with the process, and each other
  * where the one before ended. What follows the last has no row. Events belong to a frame by their time.
  *
- * Numbers rise from 0, and do so again after an exec. With an interval, frame k ends at the first recorded call that
- * comes k + 1 intervals after the run began, or later: numbers are skipped while a process is absent or silent.
+ * Numbers rise from 0, and do so again after an exec. With an interval, frame k is due k + 1 intervals after the run
+ * began, and ends at the first recorded call after that. If none comes before the next is due, it ends on time under
+ * lekha-run, in the main thread's name and without rows of totals; without lekha-run, its number is skipped.
  */
 #define LEKHA_FRAME_COLUMNS(X) \
     LEKHA_EVENT_COLUMNS(X) \

@@ -3,6 +3,7 @@
 #include "format/hash.h"
 #include "job/clock.h"
 #include "job/system.h"
+#include "launch/sampler.h"
 #include "write/output.h"
 
 #include <errno.h>
@@ -115,11 +116,12 @@ static sigset_t signals_to_await(void)
 }
 
 /* Leaves the child a zombie, whose counts the kernel still has. */
-static void await_end(pid_t child, const sigset_t *awaited)
+static void await_end(struct lk_launcher *launcher, pid_t child, const sigset_t *awaited)
 {
+    struct lk_sampler sampler = {.launcher = launcher, .command = child};
     for (siginfo_t info = {0}; waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && !info.si_pid;
          info.si_pid = 0) {
-        int number = sigwaitinfo(awaited, &info);
+        int number = lk_sampler_wait(&sampler, awaited, &info);
         /* The terminal's go to the whole group, so the command has had those. */
         if (number > 0 && number != SIGCHLD && info.si_pid != child &&
             (info.si_code <= 0 || (number == SIGHUP && getsid(0) == getpid())))
@@ -146,7 +148,7 @@ static void follow(struct lk_launcher *launcher, pid_t child, uint64_t started, 
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/io", child);
     int counts = open(path, O_RDONLY | O_CLOEXEC);
-    await_end(child, awaited);
+    await_end(launcher, child, awaited);
 
     struct lk_spool_child ending = {.pid = child, .ticks = lk_clock_ticks(uses_tsc)};
     lk_read_kernel_bytes(counts, &ending.kernel_bytes_read, &ending.kernel_bytes_written);

@@ -34,7 +34,8 @@ static bool is_wanted(const struct search *search, int fd)
 {
     struct lk_spool_header header;
     char log_path[2 * PATH_MAX];
-    if (pread(fd, &header, sizeof header, 0) != sizeof header || memcmp(header.magic, LK_SPOOL_MAGIC, sizeof header.magic) != 0)
+    if (pread(fd, &header, sizeof header, 0) != sizeof header ||
+        memcmp(header.magic, LK_SPOOL_MAGIC, sizeof header.magic) != 0)
         return false;
     header.log_path[sizeof header.log_path - 1] = '\0';
     return !search->log_path ||
@@ -44,7 +45,9 @@ static bool is_wanted(const struct search *search, int fd)
 static void try_file(struct search *search, int folder, const char *name)
 {
     struct stat status;
-    int fd = fstatat(folder, name, &status, 0) == 0 && S_ISREG(status.st_mode) ? openat(folder, name, O_RDONLY | O_CLOEXEC) : -1;
+    int fd = fstatat(folder, name, &status, 0) == 0 && S_ISREG(status.st_mode)
+                 ? openat(folder, name, O_RDONLY | O_CLOEXEC)
+                 : -1;
     if (fd < 0)
         return;
     bool fits = is_wanted(search, fd);

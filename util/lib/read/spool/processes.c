@@ -152,7 +152,7 @@ static bool sort_object(struct lekha_log *log, const struct lk_found *found)
         [LK_OBJECT_RECORDER] = sizeof(struct lk_spool_recorder), [LK_OBJECT_ROW] = sizeof(struct lk_spool_row),
         [LK_OBJECT_EVENTS] = sizeof(struct lk_spool_events),     [LK_OBJECT_START] = sizeof(struct lk_spool_start),
         [LK_OBJECT_CHILD] = sizeof(struct lk_spool_child),       [LK_OBJECT_NOTICE] = sizeof(struct lk_spool_notice),
-        [LK_OBJECT_STACK] = sizeof(struct lk_spool_stack),
+        [LK_OBJECT_SAMPLE] = sizeof(struct lk_spool_sample),     [LK_OBJECT_STACK] = sizeof(struct lk_spool_stack),
     };
     struct lk_spool *spool = log->state;
     uint32_t kind = __atomic_load_n(&((struct lk_spool_object *)found->object)->kind, __ATOMIC_ACQUIRE);
@@ -274,6 +274,20 @@ static void take_child(struct lk_spool *spool, const struct pids *pids, const st
     }
 }
 
+/* Hands a sample from the launcher to the process that it is of, if that was recorded. It is a sign of life too. */
+static void take_sample(struct lk_spool *spool, const struct pids *pids, struct lk_found *found)
+{
+    const struct lk_spool_sample *sample = found->object;
+    uint32_t index = find_pid(pids, spool, sample->pid, sample->when.ticks, false);
+    struct lk_spooled_process *process = index == LK_NO_INDEX ? NULL : lk_process_at(spool, index);
+    note_anchor(spool, sample->when);
+    if (!process || !process->image_count)
+        return;
+    found->image = process->first_image;
+    if (process->row.ending != LEKHA_ENDING_EXIT)
+        process->end_ticks = MAX(process->end_ticks, sample->when.ticks);
+}
+
 static bool relate_processes(struct lekha_log *log)
 {
     struct lk_spool *spool = log->state;
@@ -286,6 +300,9 @@ static bool relate_processes(struct lekha_log *log)
     LK_EACH(struct lk_found, found, spool->found[LK_OBJECT_CHILD])
         if (has_memory)
             take_child(spool, &pids, found->object);
+    LK_EACH(struct lk_found, found, spool->found[LK_OBJECT_SAMPLE])
+        if (has_memory)
+            take_sample(spool, &pids, found);
     LK_EACH(struct lk_spooled_process, process, spool->processes)
         if (has_memory)
             process->parent = find_pid(&pids, spool, process->row.parent_pid, process->start_ticks - 1, false);
@@ -306,6 +323,7 @@ bool lk_spool_find_processes(struct lekha_log *log)
     LK_EACH(struct lk_found, found, spool->found[LK_OBJECT_RECORDER])
         take_recorder(spool, found);
     lk_spool_note_stacks(spool);
+    bool has_memory = relate_processes(log);
     spool->ns_per_tick = lk_clock_rate(spool->header.origin, spool->latest);
-    return relate_processes(log);
+    return has_memory;
 }

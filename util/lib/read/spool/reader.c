@@ -46,7 +46,8 @@ static enum lekha_status open_log(struct lekha_log *log)
     log->ticks_per_second = 1000000000 / spool->header.resolution_ns;
     bool has_memory = lk_spool_find_extents(log) && lk_spool_find_processes(log) && lk_spool_index_records(log) &&
                       lk_spool_index_timeline(log) && lk_spool_fill_catalog(log) && lk_spool_add_notices(log) &&
-                      lk_spool_finish_regions(log) && lk_spool_resolve_sites(log);
+                      lk_spool_resolve_functions(log) && lk_spool_finish_regions(log) && lk_spool_fill_frames(log) &&
+                      lk_spool_resolve_sites(log);
     return has_memory ? LEKHA_OK : lk_no_memory(&log->error);
 }
 
@@ -56,7 +57,10 @@ static enum lekha_status next_batch(struct lekha_scan *scan)
         return lk_spool_next_heatmaps(scan);
     if (scan->batch.table == LK_TABLE(region_events))
         return lk_spool_next_visits(scan);
-    return scan->batch.table->kind == LK_EVENTS ? lk_spool_next_events(scan) : lk_spool_next_records(scan);
+    const struct lk_spool *spool = scan->log->state;
+    bool is_replaced = spool->extra_rows[lk_table_index(scan->batch.table)].size;
+    return scan->batch.table->kind == LK_EVENTS && !is_replaced ? lk_spool_next_events(scan)
+                                                                : lk_spool_next_records(scan);
 }
 
 static void end_scan(struct lekha_scan *scan)

@@ -75,7 +75,7 @@ struct lk_spool {
     struct lk_buffer extents, images, processes, jobs; /* Of the structs above. */
     struct lk_buffer found[LK_OBJECT_PART];            /* struct lk_found, by kind and in order of the images. */
     struct lk_buffer parts, blocks, records[LK_TABLE_COUNT];
-    struct lk_buffer extra_rows[LK_TABLE_COUNT]; /* Row structs that the reader adds to a table of records. */
+    struct lk_buffer extra_rows[LK_TABLE_COUNT]; /* Row structs that follow the records, or replace the events. */
     struct lk_index site_ids;
     struct lk_buffer sites;   /* struct lk_mpi_sites_row, resolved, by the numbers of `site_ids`. */
     struct lk_index untraced; /* Of lk_key_pair(process, id): files that the trace triggers leave out. */
@@ -152,6 +152,12 @@ void lk_spool_end_visits(struct lekha_scan *scan);
 /* regions.c. The first goes before the catalog is filled, and the second after. */
 void lk_spool_note_stacks(struct lk_spool *spool);
 bool lk_spool_finish_regions(struct lekha_log *log);
+
+/* functions.c: names the functions that the compiler instrumented. */
+bool lk_spool_resolve_functions(struct lekha_log *log);
+
+/* frames.c */
+bool lk_spool_fill_frames(struct lekha_log *log);
 
 /* When an image ended, or was last known to run, in ticks. */
 uint64_t lk_image_end(const struct lk_spool *spool, uint32_t image);

@@ -20,7 +20,8 @@ enum {
     LONGEST_TEXT = 30000, /* The format holds lengths in 16 bits. */
 };
 
-static const enum ADIOS_DATATYPES types[] = {[LK_BP_U32] = adios_unsigned_integer, [LK_BP_U64] = adios_unsigned_long, [LK_BP_F64] = adios_double};
+static const enum ADIOS_DATATYPES types[] = {
+    [LK_BP_U32] = adios_unsigned_integer, [LK_BP_U64] = adios_unsigned_long, [LK_BP_F64] = adios_double};
 
 static void fail(struct lk_bp *bp, const char *why)
 {
@@ -63,7 +64,8 @@ void lk_bp_open(struct lk_bp *bp, uint64_t steps, uint64_t most_bytes_of_a_step)
     check(bp, adios_declare_group(&bp->group, GROUP, "", adios_stat_default));
     if (is_open(bp))
         check(bp, adios_select_method(bp->group, "POSIX", "quiet", ""));
-    if (is_open(bp) && !bp->grows_in_place && steps >= LEAST_GATHERED_STEPS && most_bytes_of_a_step < GATHERED_BYTES / 4)
+    if (is_open(bp) && !bp->grows_in_place && steps >= LEAST_GATHERED_STEPS &&
+        most_bytes_of_a_step < GATHERED_BYTES / 4)
         check(bp, adios_set_time_aggregation(bp->group, GATHERED_BYTES, 0));
 }
 

@@ -20,7 +20,7 @@ struct lk_frame_end {
 
 /* One for each process of any state of the job. */
 struct lk_framed_process {
-    int64_t shift;   /* Added to its steps, if it began after those were written. */
+    int64_t shift; /* Added to its steps, if it began after those were written. */
     bool has_shift;
     size_t frames_rated; /* The metrics below are as of that many frames. */
     double operations, seconds, latest_rate;
@@ -37,7 +37,7 @@ struct lk_framed_thread {
     uint32_t process;
     int64_t id;
     bool is_numbered;
-    uint64_t numbers[3]; /* Program, rank and thread, as rows begin. */
+    uint64_t numbers[3];         /* Program, rank and thread, as rows begin. */
     uint64_t met[3], written[3]; /* Its rows of each array of the trace: in the current log, and in the file. */
 };
 
@@ -97,7 +97,8 @@ ssize_t lk_adios_thread(struct lk_adios *adios, int64_t job, int64_t process, in
 int64_t lk_adios_step_of(const struct lk_adios *adios, const struct lk_framed_process *process, double time);
 
 /* The same, and the latest moment that the step takes. */
-int64_t lk_adios_step_until(const struct lk_adios *adios, const struct lk_framed_process *process, double time, double *until);
+int64_t lk_adios_step_until(const struct lk_adios *adios, const struct lk_framed_process *process, double time,
+                            double *until);
 
 /* The first step of a frame that is not written yet, if it is below the limit; else INT64_MAX. */
 int64_t lk_adios_next_framed_step(const struct lk_adios *adios);

@@ -28,7 +28,8 @@ static const struct lk_frame_end *latest_frame(const struct line *line)
 
 static int by_program_and_rank(const void *left, const void *right)
 {
-    const struct lk_framed_process *a = ((const struct line *)left)->process, *b = ((const struct line *)right)->process;
+    const struct lk_framed_process *a = ((const struct line *)left)->process,
+                                   *b = ((const struct line *)right)->process;
     return a->job != b->job     ? (a->job > b->job) - (a->job < b->job)
            : a->rank != b->rank ? (a->rank > b->rank) - (a->rank < b->rank)
                                 : (a > b) - (a < b);
@@ -39,9 +40,8 @@ static void update_rates(struct line *line)
     struct lk_framed_process *process = line->process;
     double seconds = latest_frame(line)->time - (process->row && process->row->start > 0 ? process->row->start : 0);
     double earlier = process->seconds > 0 ? process->operations / process->seconds : 0;
-    process->latest_rate = seconds > process->seconds
-                               ? (line->operations - process->operations) / (seconds - process->seconds)
-                               : earlier;
+    process->latest_rate =
+        seconds > process->seconds ? (line->operations - process->operations) / (seconds - process->seconds) : earlier;
     process->operations = line->operations;
     process->seconds = seconds;
 }
@@ -77,7 +77,7 @@ static double real_of(const struct line *line, int which)
     int64_t bytes = which == HWM ? latest_frame(line)->peak_resident : latest_frame(line)->resident;
     if (which <= RSS)
         return bytes < 0 ? -1 : (double)bytes / 1024;
-    return !line->has_operations  ? -1
+    return !line->has_operations   ? -1
            : which == LATEST_FLOPS ? process->latest_rate
            : process->seconds > 0  ? process->operations / process->seconds
                                    : 0;
@@ -178,7 +178,8 @@ static void check_request(struct lk_adios *adios)
         lk_bp_note(&adios->bp, lk_fail(adios->bp.error, LEKHA_IO_ERROR, "%s: cannot make the folder: %m", folder));
 }
 
-static void write_steps(struct lk_adios *adios, struct line *lines, size_t count, struct line **places, struct lk_totals_stream *stream)
+static void write_steps(struct lk_adios *adios, struct line *lines, size_t count, struct line **places,
+                        struct lk_totals_stream *stream)
 {
     lk_bp_open(&adios->bp, LK_ITEM_COUNT(adios->steps, struct lk_frame_end), count * (REALS + 2) * sizeof(double));
     for (int64_t step; adios->bp.status == LEKHA_OK && (step = lk_adios_next_framed_step(adios)) != INT64_MAX;) {
@@ -207,7 +208,8 @@ void lk_adios_write_metrics(struct lk_adios *adios)
         qsort(lines, count, sizeof *lines, by_program_and_rank);
         for (size_t i = 0; i < count; i++) {
             bool is_same_job = i && lines[i].process->job == lines[i - 1].process->job;
-            lines[i].program_name = is_same_job ? lines[i - 1].program_name : lk_adios_program_name(adios, lines[i].process->job);
+            lines[i].program_name =
+                is_same_job ? lines[i - 1].program_name : lk_adios_program_name(adios, lines[i].process->job);
             places[lines[i].process - lk_framed_process_at(adios, 0)] = &lines[i];
         }
         write_steps(adios, lines, count, places, &stream);

@@ -9,7 +9,11 @@ static const struct {
     const char *name;
     double scale;
 } metrics[LK_TOTAL_VALUES] = {
-    {"calls", 1}, {"inclusive_TIME", 1e6}, {"exclusive_TIME", 1e6}, {"exclusive_BYTES_READ", 1}, {"exclusive_BYTES_WRITTEN", 1},
+    {"calls", 1},
+    {"inclusive_TIME", 1e6},
+    {"exclusive_TIME", 1e6},
+    {"exclusive_BYTES_READ", 1},
+    {"exclusive_BYTES_WRITTEN", 1},
 };
 
 static const char *const statistics[LK_TOTAL_VALUES] = {"NumEvents", "Min", "Max", "Mean", "SumSqr"};
@@ -55,7 +59,8 @@ static void write_step(struct lk_adios *adios)
         lk_bp_attribute(bp, metrics[i].name, "metric %d", i);
     for (const struct lk_total *total = totals; count--; total++)
         (total->is_counter ? add_counter : add_region)(
-            adios, &arrays[total->is_counter], lk_adios_number_thread(adios, lk_framed_thread_at(adios, (size_t)total->thread)), total);
+            adios, &arrays[total->is_counter],
+            lk_adios_number_thread(adios, lk_framed_thread_at(adios, (size_t)total->thread)), total);
     lk_adios_put_counts(adios);
     lk_bp_scalar(bp, "metric_count", LK_TOTAL_VALUES);
     lk_bp_scalar(bp, "timer_value_count", arrays[0].rows);

@@ -48,7 +48,8 @@ ssize_t lk_adios_thread(struct lk_adios *adios, int64_t job, int64_t process, in
 {
     ssize_t owner = lk_adios_process(adios, job, process, rank);
     struct lk_framed_thread *thread =
-        owner < 0 ? NULL : lk_keyed_item(adios, &adios->threads, lk_key_pair((uint64_t)owner, (uint64_t)id), sizeof *thread);
+        owner < 0 ? NULL
+                  : lk_keyed_item(adios, &adios->threads, lk_key_pair((uint64_t)owner, (uint64_t)id), sizeof *thread);
     if (!thread)
         return -1;
     thread->process = (uint32_t)owner;
@@ -59,6 +60,8 @@ ssize_t lk_adios_thread(struct lk_adios *adios, int64_t job, int64_t process, in
 static void take_frame(struct lk_adios *adios, const void *fields, void *unused __attribute__((unused)))
 {
     const struct lk_frames_row *row = fields;
+    if (row->rank < 0) /* A launcher, which did nothing that is recorded. */
+        return;
     ssize_t at = lk_adios_process(adios, row->job, row->process, row->rank);
     struct lk_frame_end frame = {MIN(MAX(row->frame, 0), highest_frame), fmax(row->end, 0), row->resident,
                                  row->peak_resident};
@@ -146,7 +149,8 @@ static size_t search(const struct lk_buffer *list, struct lk_frame_end key, int 
     return low;
 }
 
-int64_t lk_adios_step_until(const struct lk_adios *adios, const struct lk_framed_process *process, double time, double *until)
+int64_t lk_adios_step_until(const struct lk_adios *adios, const struct lk_framed_process *process, double time,
+                            double *until)
 {
     const struct lk_buffer *list = process->frames.size ? &process->frames : &adios->steps;
     const struct lk_frame_end *ends = LK_ITEMS(*list, struct lk_frame_end);

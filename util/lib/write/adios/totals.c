@@ -4,12 +4,15 @@
 #include <math.h>
 #include <string.h>
 
-#define COLUMN(name, type) {name, "", 0, LEKHA_##type, LK_UNIT_SIGNED, LK_NONE, 0, 0}
+#define COLUMN(name, type)                                       \
+    {                                                            \
+        name, "", 0, LEKHA_##type, LK_UNIT_SIGNED, LK_NONE, 0, 0 \
+    }
 
 /* Those of struct lk_total. */
 static const struct lk_column_schema columns[] = {
-    COLUMN("step", I64), COLUMN("thread", I64), COLUMN("id", U64), COLUMN("is_counter", I64),
-    COLUMN("time", F64), COLUMN("a", F64),      COLUMN("b", F64),  COLUMN("c", F64),
+    COLUMN("step", I64), COLUMN("thread", I64), COLUMN("id", U64),   COLUMN("is_counter", I64),
+    COLUMN("time", F64), COLUMN("a", F64),      COLUMN("b", F64),    COLUMN("c", F64),
     COLUMN("d", F64),    COLUMN("e", F64),      COLUMN("last", F64),
 };
 static const struct lekha_table table = {"totals", "", "", columns, LK_COUNT_OF(columns), 0, 1, LK_STORAGE};
@@ -44,17 +47,27 @@ static void add(struct lk_adios *adios, const struct gathering *gathering, const
     }
 }
 
-#define REGION_TOTAL(row, when)                                                                                      \
-    (struct lk_total)                                                                                                \
-    {                                                                                                                \
-        .id = (row)->id, .time = (when), .values = {(double)(row)->calls, (row)->inclusive_time, (row)->exclusive_time, \
-                                                    (double)(row)->bytes_read, (double)(row)->bytes_written}         \
+#define REGION_TOTAL(row, when)                      \
+    (struct lk_total)                                \
+    {                                                \
+        .id = (row)->id, .time = (when), .values = { \
+            (double)(row)->calls,                    \
+            (row)->inclusive_time,                   \
+            (row)->exclusive_time,                   \
+            (double)(row)->bytes_read,               \
+            (double)(row)->bytes_written             \
+        }                                            \
     }
-#define COUNTER_TOTAL(row, when)                                                                                     \
-    (struct lk_total)                                                                                                \
-    {                                                                                                                \
-        .id = (row)->id, .is_counter = true, .time = (when), .last = (row)->last,                                    \
-        .values = {(double)(row)->samples, (row)->minimum, (row)->maximum, (row)->sum, (row)->sum_of_squares}        \
+#define COUNTER_TOTAL(row, when)                                                              \
+    (struct lk_total)                                                                         \
+    {                                                                                         \
+        .id = (row)->id, .is_counter = true, .time = (when), .last = (row)->last, .values = { \
+            (double)(row)->samples,                                                           \
+            (row)->minimum,                                                                   \
+            (row)->maximum,                                                                   \
+            (row)->sum,                                                                       \
+            (row)->sum_of_squares                                                             \
+        }                                                                                     \
     }
 
 static void take_frame_region(struct lk_adios *adios, const void *fields, void *gathering)

@@ -26,8 +26,8 @@ struct trace {
     struct lk_lanes lanes;
     uint32_t lane;
     uint64_t serial;
-    struct lk_keyed rows;   /* By step: a count for each array. */
-    struct lk_buffer names; /* struct name: of each function, each function's bytes, and each counter. */
+    struct lk_keyed rows;     /* By step: a count for each array. */
+    struct lk_buffer names;   /* struct name: of each function, each function's bytes, and each counter. */
     uint64_t types[RECV + 1]; /* Their numbers, plus 1. */
 
     /* The thread that is being walked, and what holds for it until a time. */
@@ -90,7 +90,8 @@ static enum lekha_status take_moment(void *context, const struct lk_moment *mome
             LK_FUNCTION_AT(&trace->timeline, item.subject)->kind <= LK_FUNCTION_COMPILED)
             return LEKHA_OK;
     } else if (moment->kind == LK_AT_COUNTER) {
-        item = (struct item){.what = VALUE, .subject = event->counter.index, .amount = lk_adios_whole(event->counter.value)};
+        item = (struct item){
+            .what = VALUE, .subject = event->counter.index, .amount = lk_adios_whole(event->counter.value)};
     } else if (moment->kind == LK_AT_IO_END &&
                LK_FUNCTION_AT(&trace->timeline, event->io.function)->operation <= LEKHA_WRITE) {
         item = (struct item){.what = IO_BYTES, .subject = event->io.function, .amount = event->io.bytes};
@@ -104,13 +105,15 @@ static enum lekha_status take_moment(void *context, const struct lk_moment *mome
 static void walk_threads(struct trace *trace)
 {
     struct lk_adios *adios = trace->adios;
-    for (uint32_t i = 0; adios->bp.status == LEKHA_OK && i < LK_TIMELINE_COUNT(&trace->timeline, thread, threads); i++) {
+    for (uint32_t i = 0; adios->bp.status == LEKHA_OK && i < LK_TIMELINE_COUNT(&trace->timeline, thread, threads);
+         i++) {
         const struct lk_timeline_thread *thread = LK_THREAD_AT(&trace->timeline, i);
         const struct lk_timeline_process *process = LK_PROCESS_AT(&trace->timeline, thread->process);
         int64_t number = process->row ? process->row->process : -2 - (int64_t)thread->process;
         ssize_t index = lk_adios_thread(adios, process->job, number, process->rank, thread->id);
         if (index >= 0)
-            lk_adios_note_log(adios, lk_timeline_walk(&trace->timeline, i, take_moment, &(struct walk){trace, (size_t)index}));
+            lk_adios_note_log(adios,
+                              lk_timeline_walk(&trace->timeline, i, take_moment, &(struct walk){trace, (size_t)index}));
         lk_lanes_settle(&trace->lanes);
     }
 }
@@ -126,8 +129,12 @@ static void take_message(struct lk_adios *adios, const void *fields, void *trace
     ssize_t index = lk_adios_thread(adios, row->job, row->process, row->rank, row->thread);
     if (index >= 0)
         add(trace, (size_t)index,
-            lk_framed_process_at(adios, lk_framed_thread_at(adios, (size_t)index)->process)->job_start_ns + (int64_t)(time * 1e9 + 0.5),
-            (struct item){.what = is_send ? SEND : RECV, .subject = (uint64_t)row->tag, .amount = (uint64_t)MAX(row->bytes, 0), .partner = (uint64_t)row->peer});
+            lk_framed_process_at(adios, lk_framed_thread_at(adios, (size_t)index)->process)->job_start_ns +
+                (int64_t)(time * 1e9 + 0.5),
+            (struct item){.what = is_send ? SEND : RECV,
+                          .subject = (uint64_t)row->tag,
+                          .amount = (uint64_t)MAX(row->bytes, 0),
+                          .partner = (uint64_t)row->peer});
 }
 
 /* TAU's name for one of the frames' own counters, which it gives in KB; NULL for any other. */
@@ -169,7 +176,8 @@ static void learn_name(struct trace *trace, const struct item *item, struct name
 static inline const struct name *name_of(struct trace *trace, const struct item *item)
 {
     size_t functions = LK_TIMELINE_COUNT(&trace->timeline, function, functions);
-    struct name *entry = &LK_ITEMS(trace->names, struct name)[item->subject + functions * (item->what == VALUE ? 2 : item->what == IO_BYTES)];
+    struct name *entry = &LK_ITEMS(
+        trace->names, struct name)[item->subject + functions * (item->what == VALUE ? 2 : item->what == IO_BYTES)];
     if (!entry->is_known)
         learn_name(trace, item, entry);
     return entry;
@@ -179,7 +187,8 @@ static inline uint64_t type_of(struct trace *trace, enum what what)
 {
     static const char *const names[] = {"ENTRY", "EXIT", "SEND", "RECV"};
     if (!trace->types[what])
-        trace->types[what] = 1 + lk_adios_number(trace->adios, &trace->adios->event_types, "event_type", what, names[what]);
+        trace->types[what] =
+            1 + lk_adios_number(trace->adios, &trace->adios->event_types, "event_type", what, names[what]);
     return trace->types[what] - 1;
 }
 

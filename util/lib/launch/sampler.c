@@ -1,0 +1,91 @@
+#include "launch/sampler.h"
+
+#include "containers/index.h"
+#include "format/regions.h"
+#include "job/clock.h"
+#include "job/memory.h"
+#include "job/system.h"
+
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum { EXTENT_SIZE = 64 << 10, NS_PER_SECOND = 1000000000 };
+
+/* In extents of their own, so that the launcher's first keeps its room for how the command ended. */
+static struct lk_spool_sample *new_sample(struct lk_sampler *sampler)
+{
+    struct lk_launcher *launcher = sampler->launcher;
+    void *sample = sampler->extent ? lk_extent_alloc(sampler->extent, sizeof(struct lk_spool_sample)) : NULL;
+    if (sample)
+        return sample;
+    if (sampler->extent)
+        munmap(sampler->extent, sampler->extent->size);
+    if (!(sampler->extent = lk_extent_in_file(&launcher->run, &launcher->settings, EXTENT_SIZE, LK_NEED_TRACE)))
+        return NULL;
+    lk_extent_publish(&launcher->run, sampler->extent, launcher->extent->image, ++sampler->extents);
+    return lk_extent_alloc(sampler->extent, sizeof(struct lk_spool_sample));
+}
+
+static void sample(struct lk_sampler *sampler, int pid)
+{
+    char path[32], status[LK_STATUS_SIZE];
+    snprintf(path, sizeof path, "/proc/%d/status", pid);
+    lk_read_text(path, status, sizeof status);
+    int64_t resident = lk_status_bytes(status, LK_RESIDENT);
+    struct lk_spool_sample *sample = resident < 0 ? NULL : new_sample(sampler);
+    if (!sample)
+        return;
+    *sample = (struct lk_spool_sample){sample->object,
+                                       pid,
+                                       (int64_t)sampler->intervals - 1,
+                                       resident,
+                                       lk_status_bytes(status, LK_PEAK_RESIDENT),
+                                       lk_clock_anchor(sampler->launcher->run.header->flags & LK_SPOOL_TSC)};
+    lk_object_publish(&sample->object, LK_OBJECT_SAMPLE);
+}
+
+static void add_children(struct lk_index *pids, int pid)
+{
+    char pattern[48], *word = NULL;
+    size_t size = 0;
+    glob_t lists = {0};
+    snprintf(pattern, sizeof pattern, "/proc/%d/task/*/children", pid);
+    glob(pattern, GLOB_NOSORT, NULL, &lists);
+    for (size_t i = 0; i < lists.gl_pathc; i++) {
+        FILE *list = fopen(lists.gl_pathv[i], "re");
+        while (list && getdelim(&word, &size, ' ', list) > 0)
+            lk_index_add(pids, strtoull(word, NULL, 10));
+        if (list)
+            fclose(list);
+    }
+    globfree(&lists);
+    free(word);
+}
+
+static void sample_all(struct lk_sampler *sampler)
+{
+    struct lk_index pids = {0};
+    lk_index_add(&pids, (uint64_t)sampler->command);
+    for (size_t i = 0; i < pids.count; i++) {
+        sample(sampler, (int)pids.keys[i]);
+        add_children(&pids, (int)pids.keys[i]);
+    }
+    lk_index_free(&pids);
+}
+
+int lk_sampler_wait(struct lk_sampler *sampler, const sigset_t *awaited, siginfo_t *info)
+{
+    uint64_t interval = (uint64_t)sampler->launcher->settings.frame_interval_ms * 1000000;
+    if (!interval || !sampler->launcher->extent)
+        return sigwaitinfo(awaited, info);
+    uint64_t origin = sampler->launcher->run.header->origin.monotonic_ns, age = lk_clock_ns(CLOCK_MONOTONIC) - origin;
+    if (age / interval > sampler->intervals) {
+        sampler->intervals = age / interval;
+        sample_all(sampler);
+    }
+    uint64_t left = interval - (lk_clock_ns(CLOCK_MONOTONIC) - origin) % interval;
+    return sigtimedwait(awaited, info,
+                        &(struct timespec){(time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND)});
+}
