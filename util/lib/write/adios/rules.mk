@@ -6,7 +6,7 @@ ADIOS_LIBS ?= -ladios_nompi -lz -lbz2 -lsz -llz4 -lblosc -lm -pthread
 ifeq ($(shell echo 'int main(void) { return adios_finalize(0); }' | \
 	$(CC) $(ADIOS_CFLAGS) -include adios.h -x c - $(LDFLAGS) $(ADIOS_LIBS) -o /dev/null 2>/dev/null && echo yes),yes)
 $(BUILD)/obj/util/lib/write/adios/bp.o: PART_CFLAGS += $(ADIOS_CFLAGS)
-$(BUILD)/tidy/util/lib/write/adios/bp.%: TIDY_FLAGS += $(ADIOS_CFLAGS)
+$(BUILD)/tidy/util/lib/write/adios/bp.% $(BUILD)/tidy/test/bench/adios_%: TIDY_FLAGS += $(ADIOS_CFLAGS)
 $(BUILD)/bin/lekha-to-adios: COMMAND_LIBS += $(ADIOS_LIBS)
 else
 $(info ADIOS is missing, so lekha-to-adios is not built: install libadios-dev libaec-dev liblz4-dev libblosc-dev)
