@@ -333,7 +333,7 @@ static void write_worlds(struct loupe *loupe, struct target *targets)
 bool lk_h5_write_loupe(struct lk_h5 *h5, struct lk_output *symbols)
 {
     struct loupe loupe = {.h5 = h5, .entries.table = &entry_table};
-    lk_symbols_open(h5, &loupe.symbols);
+    lk_symbols_begin(h5, &loupe.symbols);
     for (int kind = LK_MPI_TIMES; kind <= LK_MPI_MESSAGES && h5->status == LEKHA_OK; kind++)
         lk_h5_note(h5, lk_mpi_facts(h5->log, kind, survey, &loupe));
     lk_worlds_settle(h5, &loupe.worlds);

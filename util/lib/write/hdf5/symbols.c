@@ -10,7 +10,7 @@
 /* Above every function's key: they are fewer than the numbers of an index. */
 #define FIRST_ADDRESS (INT64_C(1) << 32)
 
-void lk_symbols_open(struct lk_h5 *h5, struct lk_symbols *symbols)
+void lk_symbols_begin(struct lk_h5 *h5, struct lk_symbols *symbols)
 {
     struct lk_rows rows = {.scan = lekha_scan_open(h5->log, LK_TABLE(mpi_sites))};
     for (struct lk_mpi_sites_row row; h5->status == LEKHA_OK && lk_rows_next(&rows, &row);)

@@ -19,7 +19,7 @@ struct lk_symbols {
 };
 
 /* Readies zeroed symbols. */
-void lk_symbols_open(struct lk_h5 *h5, struct lk_symbols *symbols);
+void lk_symbols_begin(struct lk_h5 *h5, struct lk_symbols *symbols);
 
 /* NULL if none was added under that id. Valid until the next is. */
 const struct lk_symbol *lk_symbol_find(const struct lk_symbols *symbols, uint64_t id);
