@@ -1,7 +1,7 @@
 /* Charts of grids: the heatmap, offset against time, and the communication matrix. */
 
-/* From light to dark, so that the order shows without any sense of hue. */
-const RAMP = [[253, 231, 138], [134, 203, 140], [42, 157, 165], [42, 94, 160], [36, 18, 84]];
+/* From light to dark, so that the order shows without any sense of hue, and unlike the colours of reads and writes. */
+const RAMP = [[226, 238, 150], [150, 206, 130], [62, 160, 105], [14, 102, 76], [4, 42, 40]];
 const RAMP_DECADES = 6, MANTISSAS = 4096, ZEROS = 63;
 
 /** @type {(grid: Grid) => Float64Array[]} */
