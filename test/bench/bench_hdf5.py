@@ -39,9 +39,9 @@ def wide_job(setup: Setup) -> Iterator[Figure]:
 
 def small_writes(setup: Setup) -> Iterator[Figure]:
     program = hdf5_program(setup, "h5cost.c")
-    for what, arguments in (("a hyperslab", []), ("a whole dataset", ["all"])):
-        command: Words = [program, *arguments]
-        profiled: Words = [setup.command("lekha-run"), "-o", "cost.lekha", "--", *command]
+    for what, arguments in (("a hyperslab", ""), ("a whole dataset", "all")):
+        command = [str(program), *arguments.split()]
+        profiled = [str(setup.command("lekha-run")), "-o", "cost.lekha", "--", *command]
         ours, bare = medians([partial(printed, profiled), partial(printed, command)])
         yield Figure(f"Added to a 32-byte H5Dwrite of {what}", "ns", ours - bare, limit=1000)
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <time.h>
 
-enum { ROUNDS = 30, CALLS = 5000 };
+enum { ROUNDS = 2000, CALLS = 100 };
 
 static double now(void)
 {

@@ -1,4 +1,5 @@
 """Capture of HDF5 programs. LEKHA_TEST_HDF5=PREFIX runs the serial cases with another HDF5."""
+import json
 import os
 import re
 import sys
@@ -66,6 +67,20 @@ def test_files_and_datasets_get_darshans_counters():
     assert row["f_meta_time"] > 0 and file["f_meta_time"] > 0
     assert row["file_rec_id"] == file["id"] == log.row("posix", "f.h5")["id"]
     assert re.search(r"(?m)^H5D\t0\t\d+\tH5D_BYTES_READ\t2400\t.*f\.h5:/d\t", run("lekha-parser", log.path).stdout)
+
+
+def test_summaries_count_the_bytes_of_a_dataset_once():
+    log = profile(sys.executable, "-B", "-c", "import h5py; h5py.File('f.h5', 'w')['d'] = [0] * 2 ** 17")
+    assert log.row("h5d", "f.h5:/d")["bytes_written"] == 2 ** 20
+    (file,) = [file for file in json.loads(run("lekha-report", "--json", "--top", "all", log.path).stdout)["files"]
+               if "f.h5" in file["name"]]
+    assert 2 ** 20 < file["bytes_written"] == log.total("f.h5", "bytes_written") < 1.1 * 2 ** 20
+
+
+def test_many_datasets_opened_by_reference_get_their_names():
+    run(serial(), "make_references")
+    assert datasets(profile(serial(), "follow_references"), "bytes_read") == {
+        f"f.h5:/{i}": (4 * (1 + i % 7),) for i in range(3000)}
 
 
 def test_a_dataset_has_one_record_however_it_is_reached():

@@ -78,9 +78,13 @@ enum { LK_H5D_CHUNKED = 2, LK_H5D_VIRTUAL };
     X(int,      H5Tclose,                     (lk_hid type)) \
     X(size_t,   H5Tget_size,                  (lk_hid type))
 
+#define LK_H5_VISIT_PARAMETERS \
+    (lk_hid place, const char *group, int index, int order, void *visitor, void *context, lk_hid access)
 #define LK_H5_OPTIONAL(X) \
     X(int, H5Eget_auto1,     (void **handler, void **context)) \
     X(int, H5Eset_auto1,     (void *handler, void *context)) \
+    X(int, H5Lvisit_by_name,  LK_H5_VISIT_PARAMETERS) \
+    X(int, H5Lvisit_by_name2, LK_H5_VISIT_PARAMETERS) \
     X(int, H5Oget_info2,     (lk_hid object, void *info, unsigned fields)) \
     X(int, H5Oget_info3,     (lk_hid object, void *info, unsigned fields)) \
     X(int, H5Pget_dxpl_mpio, (lk_hid transfer, int *mode)) \

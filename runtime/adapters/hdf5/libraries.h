@@ -16,7 +16,8 @@ struct lk_h5_known {
     struct lk_map datasets, files; /* By id: struct lk_h5_dataset and struct lk_file. */
     struct lk_map places;          /* struct lk_h5_dataset, by file and address. */
     struct lk_h5_opening *openings;
-    uint64_t search_ticks; /* Spent in looking for the names of datasets. */
+    struct lk_map paths; /* By address, in one opening of a file. */
+    uint64_t surveyed_opening, search_ticks;
     bool has_parallel_file, has_warned;
 };
 

@@ -1,5 +1,6 @@
 #include "adapters/hdf5/objects.h"
 
+#include "adapters/hdf5/paths.h"
 #include "core/paths.h"
 #include "job/system.h"
 
@@ -10,7 +11,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-enum { OPENINGS = 1024, MOST_SOFT_LINKS = 16, FREE_SEARCH_TICKS = 1 << 29, SEARCH_SHARE = 32 };
+enum { OPENINGS = 1024 };
 
 /* HDF5 numbers its open files, and never uses a number again. */
 struct lk_h5_opening {
@@ -26,7 +27,7 @@ struct place {
 
 static struct place locate(const struct lk_h5_api *api, lk_hid id)
 {
-    /* How H5O_info1_t and H5O_info2_t begin. In HDF5's own format, a token is the address. */
+    /* How H5O_info1_t and H5O_info2_t begin. */
     union {
         struct {
             uint64_t opening, address;
@@ -42,7 +43,7 @@ static struct place locate(const struct lk_h5_api *api, lk_hid id)
         return (struct place){0};
     if (!api->H5Oget_info3)
         return (struct place){info.old.opening, info.old.address, info.old.links};
-    return (struct place){info.new.opening, info.new.token[0] + 0x9e3779b97f4a7c15 * info.new.token[1], info.new.links};
+    return (struct place){info.new.opening, lk_h5_token_address(info.new.token), info.new.links};
 }
 
 /* MPI-IO takes a prefix such as lustre: for the kind of file system. */
@@ -111,68 +112,6 @@ struct lk_file *lk_h5_file_holding(struct lk_h5_library *library, lk_hid object)
     return file;
 }
 
-/* Rewrites the first soft link in an absolute path of PATH_MAX bytes; false if it has none. */
-static bool follow_soft_link(const struct lk_h5_api *api, lk_hid id, char *path)
-{
-    char target[PATH_MAX];
-    for (char *start = path, *end; *start; start = end) {
-        end = strchrnul(start + 1, '/');
-        char separator = *end;
-        *end = *target = target[PATH_MAX - 1] = '\0';
-        /* The value of an external link begins with a zero byte. */
-        bool is_soft = api->H5Lget_val(id, path, target, PATH_MAX - 1, LK_H5_DEFAULT) >= 0 && *target;
-        *end = separator;
-        char *kept = *target == '/' ? path : start + 1;
-        size_t length = strlen(target);
-        if (is_soft && kept + length + strlen(end) < path + PATH_MAX) {
-            memmove(kept + length, end, strlen(end) + 1);
-            memcpy(kept, target, length);
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Drops the empty and "." parts of an absolute path. HDF5 gives ".." no meaning. */
-static void tidy(char *path)
-{
-    char *out = path;
-    for (const char *at = path, *end; *at; at = end) {
-        end = strchrnul(at + 1, '/');
-        size_t length = (size_t)(end - at);
-        if (length > 2 || (length == 2 && at[1] != '.'))
-            out = (char *)memmove(out, at, length) + length;
-    }
-    *out = '\0';
-}
-
-/* The dataset's own path, which all processes agree on whatever soft links they came by. */
-static bool find_path(const struct lk_h5_api *api, lk_hid id, char *path)
-{
-    long length = api->H5Iget_name(id, path, PATH_MAX);
-    if (length <= 0 || length >= PATH_MAX || *path != '/')
-        return false;
-    tidy(path);
-    for (int i = 0; i < MOST_SOFT_LINKS && follow_soft_link(api, id, path); i++)
-        tidy(path);
-    return true;
-}
-
-/*
- * HDF5 finds the name behind an address by searching the whole file, so that gets only a small share of the run's time.
- * In a parallel file it gets none: the reads can be collective, and the other ranks may decide otherwise.
- */
-static bool search_path(struct lk_h5_library *library, lk_hid id, char *path)
-{
-    struct lk_h5_known *known = &library->known;
-    uint64_t start = lk_now(), allowed = FREE_SEARCH_TICKS + (start - lk_process.image->start.ticks) / SEARCH_SHARE;
-    if (known->has_parallel_file || __atomic_load_n(&known->search_ticks, __ATOMIC_RELAXED) > allowed)
-        return false;
-    bool is_found = find_path(&library->api, id, path);
-    __atomic_fetch_add(&known->search_ticks, lk_now() - start, __ATOMIC_RELAXED);
-    return is_found;
-}
-
 static struct lk_file *record_for(const struct lk_file *file, const char *path)
 {
     struct lk_recorder *recorder = file->modules ? lk_enter() : NULL;
@@ -218,7 +157,7 @@ void lk_h5_dataset_linked(struct lk_h5_library *library, struct lk_h5_dataset *d
 {
     char path[PATH_MAX];
     struct lk_h5_hush hush = lk_h5_hush(&library->api);
-    if (find_path(&library->api, id, path))
+    if (lk_h5_find_path(&library->api, id, path))
         adopt_name(library, dataset, path);
     lk_h5_unhush(&library->api, &hush);
 }
@@ -262,12 +201,12 @@ static void describe(const struct lk_h5_api *api, struct lk_h5_dataset *dataset,
 
 /*
  * The dataset that was last at this place, if it is still the one. Once the file has been closed it may have been
- * replaced, so the name decides; except that only the place can tell that two hard links lead to one dataset.
+ * replaced, so a known name decides; except that only the place can tell that two hard links lead to one dataset.
  */
 static struct lk_h5_dataset *recall(struct lk_h5_library *library, uint64_t key, const struct place *place)
 {
     struct lk_h5_dataset *dataset = lk_map_get(&lk_h5_lock(library)->places, key);
-    if (dataset && dataset->opening != place->opening && place->links <= 1)
+    if (dataset && dataset->opening != place->opening && place->links <= 1 && !dataset->is_unnamed)
         dataset = NULL;
     lk_h5_unlock(library);
     return dataset;
@@ -300,12 +239,14 @@ static struct lk_h5_dataset *identify(struct lk_h5_library *library, lk_hid id, 
     struct lk_h5_dataset *dataset = place.opening && !(origin & LK_H5_NEW) ? recall(library, key, &place) : NULL;
     if (dataset) {
         dataset->opening = place.opening;
-        if (dataset->is_unnamed && origin == LK_H5_NAMED && find_path(api, id, path))
+        if (dataset->is_unnamed && origin == LK_H5_NAMED && lk_h5_find_path(api, id, path))
             adopt_name(library, dataset, path);
         return dataset;
     }
-    bool is_named = file->modules && (origin & LK_H5_UNNAMED ? !(origin & LK_H5_NEW) && search_path(library, id, path)
-                                                             : find_path(api, id, path));
+    bool is_named = file->modules &&
+                    (origin & LK_H5_UNNAMED
+                         ? !(origin & LK_H5_NEW) && lk_h5_search_path(library, id, place.opening, place.address, path)
+                         : lk_h5_find_path(api, id, path));
     struct lk_h5_dataset fresh = {is_named ? record_for(file, path) : unnamed_record(file, place.address), file,
                                   .points = LK_H5_UNKNOWN, .opening = place.opening,
                                   .is_unnamed = !is_named && file->modules};

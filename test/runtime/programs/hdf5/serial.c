@@ -72,6 +72,27 @@ CASE(routes)
     H5Fclose(file);
 }
 
+static hobj_ref_t references[3000];
+
+CASE(make_references)
+{
+    hid_t file = new_file("f.h5");
+    for (size_t i = 0; i < sizeof references / sizeof *references; i++) {
+        snprintf(block, sizeof block, "%zu", i);
+        H5Dclose(new_dataset(file, block, 1, DIMS(1 + i % 7), NULL));
+        H5Rcreate(&references[i], file, block, H5R_OBJECT, -1);
+    }
+    CHECK(write(create("references"), references, sizeof references) == sizeof references);
+}
+
+CASE(follow_references)
+{
+    hid_t file = valid(H5Fopen("f.h5", H5F_ACC_RDONLY, H5P_DEFAULT));
+    CHECK(read(open("references", O_RDONLY), references, sizeof references) == sizeof references);
+    for (size_t i = 0; i < sizeof references / sizeof *references; i++)
+        visit(H5Rdereference2(file, H5P_DEFAULT, H5R_OBJECT, &references[i]));
+}
+
 /* All four lie at the same address. */
 CASE(successors)
 {

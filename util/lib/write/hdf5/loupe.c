@@ -26,7 +26,7 @@ static const struct lekha_table entry_table = {.name = "loupe", .columns = entry
 static const struct layout {
     const char *name;
     enum lk_mpi_fact_kind source;
-    hsize_t width;
+    unsigned width;
     enum part parts[MOST_VALUES];
 } layouts[] = {
     {"calls", LK_MPI_CALLS, 4, {FUNCTION, COUNT, TIME, BYTES}},
@@ -222,6 +222,14 @@ static void deliver(struct loupe *loupe, struct target *targets, size_t *world, 
         lk_padded_count(&targets[*world].padded, rank);
 }
 
+static bool have_equal_keys(const union lk_cell *a, const union lk_cell *b)
+{
+    for (int part = RANK; part < COUNT; part++)
+        if (a[part].i != b[part].i)
+            return false;
+    return true;
+}
+
 static void run_through_rows(struct loupe *loupe, struct target *targets, bool fills)
 {
     struct lk_h5 *h5 = loupe->h5;
@@ -240,7 +248,7 @@ static void run_through_rows(struct loupe *loupe, struct target *targets, bool f
     for (const struct lekha_batch *batch; h5->status == LEKHA_OK && (batch = lk_sorter_next(loupe->sorter));) {
         for (size_t row = 0; row < batch->rows; row++) {
             lk_batch_get_row(batch, row, entry);
-            if (total[COUNT].i && memcmp(total, entry, COUNT * sizeof *entry) == 0) {
+            if (total[COUNT].i && have_equal_keys(total, entry)) {
                 entry[COUNT].i = lk_capped_sum(entry[COUNT].i, total[COUNT].i);
                 entry[BYTES].i = lk_capped_sum(entry[BYTES].i, total[BYTES].i);
                 entry[TIME].f += total[TIME].f;
@@ -341,7 +349,7 @@ bool lk_h5_write_loupe(struct lk_h5 *h5, struct lk_output *symbols)
         struct target *targets = calloc(world_count(&loupe), sizeof *targets);
         loupe.times = calloc((size_t)loupe.worlds.ranks, sizeof *loupe.times);
         lk_symbols_number(h5, &loupe.symbols, symbols);
-        if (lk_h5_needs(h5, targets && loupe.times) && targets)
+        if (lk_h5_needs(h5, targets && loupe.times))
             write_worlds(&loupe, targets);
         free(targets);
         free(loupe.times);

@@ -43,13 +43,6 @@ static herr_t on_failure(hid_t stack, void *context)
     return 0;
 }
 
-bool lk_h5_needs(struct lk_h5 *h5, bool has_memory)
-{
-    if (!has_memory && h5->status == LEKHA_OK)
-        h5->status = lk_no_memory(&h5->log->error);
-    return has_memory && h5->status == LEKHA_OK;
-}
-
 /* Without times, so that the same log gives the same bytes. */
 static hid_t creation_list(hid_t class)
 {

@@ -20,7 +20,12 @@ void lk_h5_create(struct lk_h5 *h5, const char *path);
 enum lekha_status lk_h5_finish(struct lk_h5 *h5);
 
 /* Whether all is well so far, given that memory was, or was not, to be had. */
-bool lk_h5_needs(struct lk_h5 *h5, bool has_memory);
+static inline bool lk_h5_needs(struct lk_h5 *h5, bool has_memory)
+{
+    if (!has_memory && h5->status == LEKHA_OK)
+        h5->status = lk_no_memory(&h5->log->error);
+    return has_memory && h5->status == LEKHA_OK;
+}
 
 /* Keeps the first failure. Its message is already in the log. */
 static inline void lk_h5_note(struct lk_h5 *h5, enum lekha_status status)

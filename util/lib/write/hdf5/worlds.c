@@ -62,7 +62,7 @@ void lk_worlds_settle(struct lk_h5 *h5, struct lk_worlds *worlds)
             place(h5, worlds, job, lk_component_of(row));
     }
     /* Damage can take a job's row and leave its records. */
-    for (size_t i = 0; i < worlds->job_index.count; i++)
+    for (size_t i = 0; worlds->jobs.bytes && i < worlds->job_index.count; i++)
         if (!lk_catalog_job(catalog, (int64_t)worlds->job_index.keys[i]))
             place(h5, worlds, &LK_ITEMS(worlds->jobs, struct lk_world_job)[i],
                   lk_component_of(&(struct lk_jobs_row){0}));
