@@ -9,11 +9,14 @@
 enum { MOST_SNAPSHOTS = 10000 };
 
 static struct lk_export export;
+static bool encloses;
 static const char *path, *snapshots = "10";
 
 static const struct lk_option options[] = {
     {"output", 'o', "OUT", "The trace to write; its other files go beside it", .value = &path},
     {"snapshots", 0, "N", "How many snapshots to spread over the trace; 10 by default", .value = &snapshots},
+    {"enclose", 0, NULL, "Put each thread in a region named after its program, so that ViTE shows time between calls",
+     .flag = &encloses},
     {"keep-going", 'k', NULL, "Go on without inputs that cannot be read, and without damaged parts",
      .flag = &export.keeps_going},
     {.more = lk_selection_options},
@@ -21,7 +24,8 @@ static const struct lk_option options[] = {
 
 struct lk_timeline_options lk_take_window(struct lk_selection *selection)
 {
-    struct lk_timeline_options window = {0, selection->has_times, selection->from, selection->until};
+    struct lk_timeline_options window = {
+        .has_window = selection->has_times, .from = selection->from, .until = selection->until};
     selection->has_times = false;
     return window;
 }
@@ -56,6 +60,7 @@ enum lk_exit lk_trace_main(const struct lk_trace_command *command, int argc, cha
     struct lk_selection *selection = lk_cli_selection();
     struct lk_timeline_options wanted = lk_take_window(selection);
     wanted.snapshots = (unsigned)lk_cli_integer("--snapshots", snapshots, 0, MOST_SNAPSHOTS);
+    wanted.encloses = encloses;
     char *anchor = lk_bundle_anchor(command->format, path);
     export.path = anchor ?: path;
     enum lekha_status status = lk_export_open(&export, argv + first);

@@ -20,6 +20,7 @@ struct lk_timeline_process {
     const char *component, *host, *program;
     const struct lk_processes_row *row; /* NULL if the catalog has none, as after damage. */
     int64_t job, rank;
+    uint32_t function;                   /* The one around its threads, if the options ask for that. */
     uint32_t first_thread, thread_count; /* Its threads are adjacent, and the main one comes first. */
 };
 
@@ -81,7 +82,8 @@ struct __attribute__((may_alias)) lk_event {
     union {
         struct { /* ENTER and LEAVE; `function` is there in I/O too. */
             uint32_t function, source;
-            uint64_t depth, ending;
+            int64_t depth;
+            uint64_t ending;
         } call;
         struct { /* IO_BEGIN and IO_END, and the ENTER and LEAVE around them. */
             uint32_t function, handle;
@@ -117,7 +119,7 @@ enum lk_moment_kind {
     LK_AT_IO_END,
     LK_AT_COUNTER,
     LK_AT_COMMENT,
-    LK_AT_FRAME, /* A frame's end. Its memory follows as two counters. */
+    LK_AT_FRAME, /* A frame's end. Its memory is two counters of the same time. */
     LK_AT_COLLECTIVE_BEGIN,
     LK_AT_COLLECTIVE_END,
     LK_AT_SEND,
@@ -139,6 +141,7 @@ struct lk_snapshot {
 struct lk_moment {
     enum lk_moment_kind kind;
     bool is_detached; /* In I/O: it overlaps other calls, so this moment lies outside an ENTER and LEAVE of its own. */
+    bool was_entered; /* In a detached IO_END: it had an ENTER, whose LEAVE came early to keep the nesting. */
     uint64_t time;
     const struct lk_event *event;
     const struct lk_snapshot *snapshot;
@@ -146,6 +149,7 @@ struct lk_moment {
 
 struct lk_timeline_options {
     unsigned snapshots; /* How many, evenly spread. */
+    bool encloses;      /* Whether each thread lives inside a function named after its program. */
     bool has_window;    /* Unlike a view, it picks messages after pairing them. */
     double from, until; /* Seconds since the start of an event's job. */
 };

@@ -110,7 +110,7 @@ static struct lk_timeline_function *add_function(struct lk_timeline *timeline, e
     *index = lk_define(timeline, LK_KEY_FUNCTION, lk_key_pair(kind, id), &timeline->functions, sizeof *fresh, &fresh);
     if (fresh)
         *fresh = (struct lk_timeline_function){
-            .name = kind == LK_FUNCTION_IO ? NULL : name_of(timeline, id),
+            .name = kind == LK_FUNCTION_REGION || kind == LK_FUNCTION_MPI ? name_of(timeline, id) : NULL,
             .group = define_text(timeline, LK_KEY_FUNCTION_GROUP, &timeline->function_groups, group),
             .source = LK_NO_INDEX,
             .kind = kind};
@@ -134,6 +134,16 @@ uint32_t lk_define_operation(struct lk_timeline *timeline, enum lekha_layer laye
         fresh->name = lk_timeline_text(timeline, "%s %s", lk_layer_name(layer), names[operation]);
         fresh->operation = operation;
     }
+    return index;
+}
+
+uint32_t lk_define_program(struct lk_timeline *timeline, const char *name)
+{
+    uint32_t index;
+    struct lk_timeline_function *fresh =
+        add_function(timeline, LK_FUNCTION_COMPILED, lk_name_id(name), default_group, &index);
+    if (fresh)
+        fresh->name = name;
     return index;
 }
 

@@ -242,8 +242,9 @@ static inline void sift_down(struct lk_lane_reader *reader, size_t at)
 
 static void begin_merge(struct lk_lane_reader *reader, struct lk_lanes *lanes, const struct run *runs, size_t count)
 {
-    *reader = (struct lk_lane_reader){lanes, malloc(count * sizeof *reader->cursors + 1),
-                                      calloc(count + 1, sizeof(struct lk_lane_cursor *)), 0, false};
+    *reader = (struct lk_lane_reader){
+        lanes, malloc(count * sizeof *reader->cursors + 1), calloc(count + 1, sizeof(struct lk_lane_cursor *)), 0, NULL,
+        NULL};
     if (!reader->cursors || !reader->heap) {
         require(lanes, false);
         return;
@@ -258,16 +259,29 @@ static void begin_merge(struct lk_lane_reader *reader, struct lk_lanes *lanes, c
         sift_down(reader, at);
 }
 
-struct lk_event *lk_lane_next(struct lk_lane_reader *reader)
+struct lk_event *lk_lane_turn(struct lk_lane_reader *reader)
 {
-    if (reader->has_begun && reader->count) {
-        struct lk_lane_cursor *cursor = reader->heap[0];
-        if (cursor->next++ == cursor->last && !read_block(reader->lanes, cursor))
-            reader->heap[0] = reader->heap[--reader->count];
+    struct lk_lane_cursor **heap = reader->heap;
+    if (reader->stop) {
+        heap[0]->next = reader->stop;
+        if (reader->stop > heap[0]->last && !read_block(reader->lanes, heap[0]))
+            heap[0] = heap[--reader->count];
         sift_down(reader, 0);
     }
-    reader->has_begun = true;
-    return reader->count ? reader->heap[0]->next : NULL;
+    reader->next = reader->stop = NULL;
+    if (!reader->count)
+        return NULL;
+    uint64_t rival = reader->count > 1 ? heap[1]->next->start : LK_NEVER;
+    if (reader->count > 2)
+        rival = MIN(rival, heap[2]->next->start);
+    struct lk_event *first = heap[0]->next, *last = heap[0]->last, *stop = first + 1;
+    if (last->start < rival)
+        stop = last + 1;
+    while (stop <= last && stop->start < rival)
+        stop++;
+    reader->next = first + 1;
+    reader->stop = stop;
+    return first;
 }
 
 void lk_lane_close(struct lk_lane_reader *reader)

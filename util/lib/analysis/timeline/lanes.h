@@ -29,7 +29,7 @@ struct lk_lane_reader {
     struct lk_lanes *lanes;
     struct lk_lane_cursor *cursors, **heap;
     size_t count;
-    bool has_begun;
+    struct lk_event *next, *stop; /* Events of the foremost run that no other run's precede. */
 };
 
 static inline bool lk_event_precedes(const struct lk_event *a, const struct lk_event *b)
@@ -56,8 +56,13 @@ void lk_lanes_settle(struct lk_lanes *lanes);
 
 /* Takes the events out of a lane, in order. Others may be appended to meanwhile. An event lasts until the next call. */
 void lk_lane_open(struct lk_lane_reader *reader, struct lk_lanes *lanes, uint32_t number);
-struct lk_event *lk_lane_next(struct lk_lane_reader *reader);
+struct lk_event *lk_lane_turn(struct lk_lane_reader *reader);
 void lk_lane_close(struct lk_lane_reader *reader);
+
+static inline struct lk_event *lk_lane_next(struct lk_lane_reader *reader)
+{
+    return reader->next < reader->stop ? reader->next++ : lk_lane_turn(reader);
+}
 
 void lk_lanes_free(struct lk_lanes *lanes);
 

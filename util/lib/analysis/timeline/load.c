@@ -75,7 +75,7 @@ INLINE bool take_region(struct row *row)
     event->serial = FIELD(row, region_events, sequence).u;
     event->call.function = function;
     event->call.source = LK_FUNCTION_AT(row->timeline, function)->source;
-    event->call.depth = FIELD(row, region_events, depth).u;
+    event->call.depth = FIELD(row, region_events, depth).i;
     event->call.ending = AMOUNT(row, region_events, ending);
     return true;
 }

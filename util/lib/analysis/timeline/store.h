@@ -116,6 +116,7 @@ uint32_t lk_define(struct lk_timeline *timeline, enum lk_timeline_key kind, uint
                    size_t size, void *fresh);
 uint32_t lk_define_function(struct lk_timeline *timeline, enum lk_function_kind kind, uint64_t id);
 uint32_t lk_define_operation(struct lk_timeline *timeline, enum lekha_layer layer, enum lekha_operation operation);
+uint32_t lk_define_program(struct lk_timeline *timeline, const char *name);
 uint32_t lk_define_counter(struct lk_timeline *timeline, uint64_t id);
 uint32_t lk_define_memory(struct lk_timeline *timeline, const char *name);
 uint32_t lk_define_comment(struct lk_timeline *timeline, uint64_t id);

@@ -135,6 +135,18 @@ static void settle_life(struct lk_timeline *timeline, const struct lk_timeline_p
     }
 }
 
+/* Whether a lone job has only the name of its first program, such as mpirun, which says little of the others. */
+static bool is_named_for_launcher(const struct lk_catalog *catalog, const struct lk_timeline_process *process)
+{
+    const struct lk_jobs_row *job = lk_catalog_job(catalog, process->job);
+    if (LK_CATALOG_COUNT(catalog, jobs) != 1 || !job || !job->command)
+        return false;
+    size_t word = strcspn(job->command, " ");
+    const char *slash = memrchr(job->command, '/', word), *name = slash ? slash + 1 : job->command;
+    size_t length = (size_t)(job->command + word - name);
+    return strlen(process->component) == length && strncmp(process->component, name, length) == 0;
+}
+
 /* A job is named if its component has others, and a process if its rank is another's or it has none. */
 static void name_processes(struct lk_timeline *timeline)
 {
@@ -146,7 +158,7 @@ static void name_processes(struct lk_timeline *timeline)
     }
     for (uint32_t i = 0; i < LK_TIMELINE_COUNT(timeline, process, processes); i++) {
         struct lk_timeline_process *process = LK_PROCESS_AT(timeline, i);
-        const char *name = process->component;
+        const char *name = is_named_for_launcher(catalog, process) ? process->program : process->component;
         if (lk_index_find(&jobs[1], lk_name_id(name)) >= 0)
             name = lk_timeline_text(timeline, "%s job %" PRId64, name, process->job);
         if (process->rank >= 0)
@@ -156,6 +168,7 @@ static void name_processes(struct lk_timeline *timeline)
         if (process->row && (process->rank < 0 || ranked != i))
             name = lk_timeline_text(timeline, "%s (%s %" PRId64 ")", name, process->program, process->row->pid);
         process->name = name;
+        process->function = timeline->options.encloses ? lk_define_program(timeline, process->program) : LK_NO_INDEX;
     }
     lk_index_free(&jobs[0]);
     lk_index_free(&jobs[1]);

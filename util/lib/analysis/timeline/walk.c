@@ -5,6 +5,9 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
+/* A spare bit of `order`. */
+enum { LEFT_EARLY = 1 << 30 };
+
 /* A growing array of events. */
 struct list {
     struct lk_buffer buffer;
@@ -77,8 +80,10 @@ INLINE void tell(struct walk *walk, enum lk_moment_kind kind, uint64_t time, con
 {
     if (__builtin_expect(time >= walk->snapshot_time, 0))
         take_snapshots(walk, time);
-    walk->status =
-        walk->status ?: walk->visit(walk->context, &(struct lk_moment){kind, is_detached, time, event, NULL});
+    walk->status = walk->status
+                       ?: walk->visit(walk->context,
+                                      &(struct lk_moment){kind, is_detached, is_detached && event->order & LEFT_EARLY,
+                                                          time, event, NULL});
 }
 
 static bool ends_before(const struct lk_event *a, const struct lk_event *b)
@@ -128,16 +133,18 @@ INLINE struct lk_event *innermost(const struct walk *walk)
 }
 
 /* Leaves the innermost call, perhaps early. An I/O operation keeps its true end. */
-INLINE void leave(struct walk *walk, const struct lk_event *top, uint64_t time)
+INLINE void leave(struct walk *walk, struct lk_event *top, uint64_t time)
 {
     bool is_io = lk_kind_of(top) == LK_AT_IO_BEGIN, is_early = time < lk_end_of(top);
     end_pending_by(walk, time);
-    if (is_io && is_early)
+    if (is_io && is_early) {
+        top->order |= LEFT_EARLY;
         defer(walk, top);
-    else if (is_io)
+    } else if (is_io) {
         tell(walk, LK_AT_IO_END, time, top, false);
-    else if (is_early)
+    } else if (is_early) {
         walk->timeline->store->cut++;
+    }
     tell(walk, LK_AT_LEAVE, time, top, false);
     walk->stack.count--;
 }
@@ -229,6 +236,10 @@ enum lekha_status lk_timeline_walk(struct lk_timeline *timeline, uint32_t index,
     plan_snapshot(&walk);
     tell(&walk, LK_AT_BEGIN, thread->begin, NULL, false);
     walk.is_alive = true;
+    if (timeline->options.encloses)
+        enter(&walk, &(struct lk_event){
+                         thread->begin, lk_order_of(LK_LEVEL_REGION, 0, LK_AT_ENTER), 0, thread->end - thread->begin,
+                         .call = {LK_PROCESS_AT(timeline, thread->process)->function, LK_NO_INDEX, INT64_MIN, 0}});
     for (struct lk_event *event; walk.status == LEKHA_OK && (event = lk_lane_next(&reader));) {
         event->start -= store->shift;
         advance(&walk, event);

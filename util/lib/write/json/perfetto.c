@@ -90,14 +90,15 @@ static void say_arguments(struct writer *writer, const struct lk_event *event)
     }
 }
 
-/* I/O that overlaps other calls goes to a track of its process. */
+/* I/O that overlaps other calls goes to a track of its process. Its bytes appear once, even if it had a slice. */
 static void write_detached(struct writer *writer, const struct lk_moment *moment)
 {
     begin(writer, 'b', moment->event->start);
     say_function(writer, moment->event->io.function);
     say_number(writer, ",\"id2\":{\"local\":\"", moment->event->serial);
     SAY(writer, "\"}");
-    say_arguments(writer, moment->event);
+    if (!moment->was_entered)
+        say_arguments(writer, moment->event);
     SAY(writer, "}");
     begin(writer, 'e', moment->time);
     say_function(writer, moment->event->io.function);

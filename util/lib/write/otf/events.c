@@ -30,6 +30,12 @@ static inline enum lekha_status check(const struct writer *writer, bool ok)
     return lk_bundle_fail(writer->bundle, errno ? strerror(errno) : otf_strerr);
 }
 
+/* It does not look at the result of fclose, so a disk that fills with the last bytes shows only in errno. */
+static enum lekha_status check_closed(const struct writer *writer, bool ok)
+{
+    return check(writer, ok && errno != ENOSPC && errno != EDQUOT && errno != EFBIG && errno != EIO && errno != ESTALE);
+}
+
 /* Writing a record empties the list. */
 static OTF_KeyValueList *value_if(const struct writer *writer, bool is_wanted, uint32_t key, uint64_t value)
 {
@@ -199,7 +205,7 @@ static enum lekha_status write_stream(struct writer *writer, uint32_t id)
         status = check(writer, lk_otf_define(writer->timeline, writer->stream));
     }
     bool is_closed = OTF_WStream_close(writer->stream);
-    return status ?: check(writer, is_closed);
+    return status ?: check_closed(writer, is_closed);
 }
 
 static enum lekha_status write_anchor(const struct writer *writer, uint32_t threads)
@@ -211,7 +217,7 @@ static enum lekha_status write_anchor(const struct writer *writer, uint32_t thre
     ok = ok && OTF_MasterControl_write(control, writer->stub);
     if (control)
         OTF_MasterControl_close(control);
-    return check(writer, ok);
+    return check_closed(writer, ok);
 }
 
 enum lekha_status lk_write_otf(struct lk_timeline *timeline, const struct lk_bundle *bundle)
