@@ -21,10 +21,11 @@ class Log:
 
     def __init__(self, ranks=2, component="app", start=0):
         self.tables, self.ids = defaultdict(list), {}
-        self.tables["jobs"] = [dict(job=0, run=start + 1, component=component, command="prog -v", start_sec=EPOCH + start,
-                                    start_nsec=0, run_time=0.11, nprocs=ranks, ranking=2, source="lekha")]
-        self.tables["processes"] = [dict(job=0, process=rank, rank=rank, pid=1000 + rank, host="node", start=0.0, end=0.11,
-                                         executable="/bin/prog") for rank in range(ranks)]
+        self.tables["jobs"] = [dict(job=0, run=start + 1, component=component, command="prog -v",
+                                    start_sec=EPOCH + start, start_nsec=0, run_time=0.11, nprocs=ranks, ranking=2,
+                                    source="lekha")]
+        self.tables["processes"] = [dict(job=0, process=rank, rank=rank, pid=1000 + rank, host="node", start=0.0,
+                                         end=0.11, executable="/bin/prog") for rank in range(ranks)]
         self.tables["mounts"] = [dict(job=0, path="/data", type="xfs")]
 
     def id(self, name):
@@ -126,7 +127,8 @@ def test_otf2_has_ranks_within_communicators_and_snapshots():
     assert [(record.time // MS, end.time // MS) for record, end in zip(trace.snapshots, trace.snapshots[1:])
             if record.kind == "MPI_SEND"] == [(6, 10), (6, 20)]
     assert sum(record.kind == "ENTER" for record in trace.snapshots) == 13
-    assert [len(trace.of(kind)) for kind in ("IO_CREATE_HANDLE", "IO_DESTROY_HANDLE", "PROGRAM_END", "THREAD_END")] == [1, 1, 2, 1]
+    kinds = "IO_CREATE_HANDLE", "IO_DESTROY_HANDLE", "PROGRAM_END", "THREAD_END"
+    assert [len(trace.of(kind)) for kind in kinds] == [1, 1, 2, 1]
     assert not export("otf2", "--snapshots", 0, "in.lekha").snapshots
 
 
@@ -149,7 +151,8 @@ def test_a_darshan_trace_is_exported(form):
     darshan.build({"DXT_POSIX": (1, darshan.trace([(0, 10, 1.0, 1.5)], [(5, 20, 0.5, 0.75)], rank=2)),
                    "DXT_MPIIO": (2, darshan.trace([(0, 10, 0.875, 2.0)], [], rank=2))})
     trace = export(form, "in.darshan")
-    assert ms(trace.on("app rank 2")) == [("POSIX read", 500, 750, 0), ("MPI-IO write", 875, 2000, 0), ("POSIX write", 1000, 1500, 1)]
+    assert ms(trace.on("app rank 2")) == [("POSIX read", 500, 750, 0), ("MPI-IO write", 875, 2000, 0),
+                                          ("POSIX write", 1000, 1500, 1)]
     assert [(transfer.offset, transfer.size) for transfer in trace.transfers] == [(5, 20), (0, 10), (0, 10)]
 
 
@@ -265,7 +268,8 @@ def test_otf_counters_keep_signs_and_fractions():
     log.event("counter_events", 0, 2, 2, id="real", value=0.1)
     trace = export("otf", log.write())
     assert [float(value[3]) for value in trace.values] == [-3, 0.1]
-    assert [("/SIGNED8" in f["text"], "DOUBLE" in f["text"]) for f in trace.of("DefCounter")] == [(True, False), (False, True)]
+    assert [("/SIGNED8" in f["text"], "DOUBLE" in f["text"]) for f in trace.of("DefCounter")] == [
+        (True, False), (False, True)]
 
 
 @each_format
@@ -367,7 +371,7 @@ def test_ranks_far_outnumber_the_open_files(form):
     log = Log(150)
     for rank in range(150):
         log.io("read", 1, 2, rank=rank, length=rank)
-    trace = export(form, log.write(), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (16, 16)))
+    trace = export(form, log.write(), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (24, 24)))
     assert sorted(transfer.size for transfer in trace.transfers) == list(range(150))
 
 

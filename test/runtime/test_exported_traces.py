@@ -9,13 +9,15 @@ from support.traces import FORMATS, export
 
 
 def test_an_annotated_program_is_exported_record_for_record():
-    annotated("+main thread( repeat:50( +work -work ) ) repeat:100( +step write:10 load=3 -step ) join #done -main", trace=True)
+    annotated("+main thread( repeat:50( +work -work ) ) repeat:100( +step write:10 load=3 -step ) join #done -main",
+              trace=True)
     for form in FORMATS:
         trace = export(form, "run.lekha")
-        assert Counter((call.name, call.depth, "thread" in call.track) for call in trace.calls ) == {
+        assert Counter((call.name, call.depth, "thread" in call.track) for call in trace.calls) == {
             ("main", 0, False): 1, ("work", 0, True): 50, ("step", 1, False): 100,
             ("POSIX open", 2, False): 100, ("POSIX write", 2, False): 100, ("POSIX close", 2, False): 100}
-        assert [transfer[1:5] for transfer in trace.transfers] == [("write", str(Path("data").resolve()), 10 * n, 10) for n in range(100)]
+        assert [transfer[1:5] for transfer in trace.transfers] == [
+            ("write", str(Path("data").resolve()), 10 * n, 10) for n in range(100)]
         assert [value[3] for value in trace.values if value[1] == "load"] == [3] * 100
         assert trace.comments[0][2] == "done" and not trace.said
 

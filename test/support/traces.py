@@ -94,7 +94,8 @@ class Otf(Trace):
 
     def take(self, kind, time, fields):
         processes = self.names["DefProcess"]
-        track = processes[fields[{"SendMessage": "sender", "ReceiveMessage": "receiver", "RMAPut": "origin"}.get(kind, "process")]]
+        owner = dict(SendMessage="sender", ReceiveMessage="receiver", RMAPut="origin").get(kind, "process")
+        track = processes[fields[owner]]
         self.at(track, time)
         if kind in ("Enter", "Leave"):
             (self.enter if kind == "Enter" else self.leave)(track, time, self.names["DefFunction"][fields["function"]])
@@ -211,7 +212,8 @@ class Otf2(Trace):
         elif kind == "IO_OPERATION_COMPLETE":
             mode, offset, start = self.begun.pop((track, fields["Matching Id"]))
             if mode != "flush":
-                self.transfers.append(Transfer(track, mode, fields["Handle"], offset, fields["Bytes Result"], start, time))
+                self.transfers.append(Transfer(track, mode, fields["Handle"], offset, fields["Bytes Result"],
+                                               start, time))
 
 
 class Perfetto(Trace):
@@ -219,7 +221,8 @@ class Perfetto(Trace):
         super().__init__()
         with open(path, "rb") as file:
             self.events = strict_json(file.read())["traceEvents"]
-        processes = {event["pid"]: event["args"]["name"] for event in self.events if event.get("name") == "process_name"}
+        processes = {event["pid"]: event["args"]["name"] for event in self.events
+                     if event.get("name") == "process_name"}
         tracks = {event["tid"]: f"{processes[event['pid']]} {event['args']['name']}".removesuffix(" main thread")
                   for event in self.events if event.get("name") == "thread_name"}
         self.tracks, self.arrows, self.details = list(tracks.values()), defaultdict(dict), defaultdict(list)
@@ -240,7 +243,8 @@ class Perfetto(Trace):
         if phase in "Ee":
             operation, given, start = self.details[track].pop()
             if "bytes" in given:
-                self.transfers.append(Transfer(track, operation, given["file"], given.get("offset"), given["bytes"], start, time))
+                self.transfers.append(Transfer(track, operation, given["file"], given.get("offset"), given["bytes"],
+                                               start, time))
         if phase == "B":
             self.enter(track, time, event["name"])
         elif phase == "E":

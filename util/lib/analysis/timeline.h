@@ -187,8 +187,9 @@ void lk_timeline_close(struct lk_timeline *timeline);
 /* Gets a moment, which lasts for the call. Any status but LEKHA_OK ends the walk, which returns it. */
 typedef enum lekha_status lk_visitor(void *context, const struct lk_moment *moment);
 
-/* Goes through the moments of one thread. Each thread can be walked once. */
-enum lekha_status lk_timeline_walk(struct lk_timeline *timeline, uint32_t thread, lk_visitor *visit, void *context);
+/* Goes through the moments of one thread, once. Walks may run side by side, each with an `error` of its own. */
+enum lekha_status lk_timeline_walk(struct lk_timeline *timeline, uint32_t thread, lk_visitor *visit, void *context,
+                                   struct lk_error *error);
 
 /* The rank of a member in its group of a communicator. */
 uint32_t lk_timeline_rank_in(const struct lk_timeline *timeline, uint32_t communicator, uint32_t process);

@@ -139,7 +139,8 @@ static void write_held(struct lk_lanes *lanes, struct lk_lane *lane)
 {
     size_t count = lane->count;
     lane->count = 0;
-    lanes->spare = lanes->spare ?: malloc(RUN_EVENTS * sizeof *lanes->spare);
+    if (count && !lanes->spare)
+        lanes->spare = malloc(RUN_EVENTS * sizeof *lanes->spare);
     if (!count || !require(lanes, lanes->spare))
         return;
     if (!sort_nested(lane->held, count, lanes->spare))
@@ -290,10 +291,10 @@ void lk_lane_close(struct lk_lane_reader *reader)
     free(reader->heap);
 }
 
-static void join_runs(struct lk_lanes *lanes, struct lk_lane *lane, size_t first, size_t count)
+static void join_runs(struct lk_lanes *lanes, struct lk_lane *lane, size_t count)
 {
     struct lk_lane_reader reader;
-    begin_merge(&reader, lanes, LK_ITEMS(lane->runs, struct run) + first, count);
+    begin_merge(&reader, lanes, LK_ITEMS(lane->runs, struct run), count);
     uint64_t start = stored_size(lanes);
     size_t held = 0;
     for (const struct lk_event *event; (event = lk_lane_next(&reader));) {
@@ -308,18 +309,31 @@ static void join_runs(struct lk_lanes *lanes, struct lk_lane *lane, size_t first
     lk_lane_close(&reader);
 }
 
+/* Leaves no more runs than can be merged at once. */
+static void seal(struct lk_lanes *lanes, struct lk_lane *lane)
+{
+    settle(lanes, lane);
+    size_t count;
+    while ((count = LK_ITEM_COUNT(lane->runs, struct run)) > FAN_IN && lanes->status == LEKHA_OK) {
+        size_t joined = MIN(FAN_IN, count - FAN_IN + 1);
+        join_runs(lanes, lane, joined);
+        lane->runs.size -= joined * sizeof(struct run);
+        memmove(lane->runs.bytes, LK_ITEMS(lane->runs, struct run) + joined, lane->runs.size);
+    }
+}
+
+void lk_lanes_seal(struct lk_lanes *lanes)
+{
+    for (size_t i = 0; i < LK_ITEM_COUNT(lanes->lanes, struct lk_lane); i++)
+        seal(lanes, &LK_ITEMS(lanes->lanes, struct lk_lane)[i]);
+}
+
 void lk_lane_open(struct lk_lane_reader *reader, struct lk_lanes *lanes, uint32_t number)
 {
     struct lk_lane *lane = &LK_ITEMS(lanes->lanes, struct lk_lane)[number];
-    settle(lanes, lane);
-    size_t first = 0, count;
-    while ((count = LK_ITEM_COUNT(lane->runs, struct run) - first) > FAN_IN && lanes->status == LEKHA_OK) {
-        size_t joined = MIN(FAN_IN, count - FAN_IN + 1);
-        join_runs(lanes, lane, first, joined);
-        first += joined;
-    }
-    count = lanes->status == LEKHA_OK ? count : 0;
-    begin_merge(reader, lanes, count ? LK_ITEMS(lane->runs, struct run) + first : NULL, count);
+    seal(lanes, lane);
+    begin_merge(reader, lanes, LK_ITEMS(lane->runs, struct run),
+                lanes->status == LEKHA_OK ? LK_ITEM_COUNT(lane->runs, struct run) : 0);
     lk_buffer_free(&lane->runs);
 }
 

@@ -54,6 +54,9 @@ static inline struct lk_event *lk_lane_append(struct lk_lanes *lanes, uint32_t n
 /* Sorts and packs all that is held. Between tables it keeps their events apart, which makes sorting cheap. */
 void lk_lanes_settle(struct lk_lanes *lanes);
 
+/* After this, and with no more appends, copies of the struct can read different lanes side by side. */
+void lk_lanes_seal(struct lk_lanes *lanes);
+
 /* Takes the events out of a lane, in order. Others may be appended to meanwhile. An event lasts until the next call. */
 void lk_lane_open(struct lk_lane_reader *reader, struct lk_lanes *lanes, uint32_t number);
 struct lk_event *lk_lane_turn(struct lk_lane_reader *reader);

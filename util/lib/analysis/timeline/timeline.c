@@ -76,6 +76,7 @@ static enum lekha_status arrange(struct lk_timeline *timeline)
         lk_pair_messages(timeline, threads);
         lk_pair_openings(timeline, threads);
         lk_arrange_communicators(timeline);
+        lk_lanes_seal(&store->lanes);
         set_clock(timeline);
         note_jobs(timeline);
         note_loss(timeline, store->unusable, "events left out for a time or a kind that makes no sense");

@@ -19,7 +19,9 @@ struct walk {
     struct lk_timeline *timeline;
     lk_visitor *visit;
     void *context;
+    struct lk_error *error;
     enum lekha_status status;
+    uint64_t cut;
     struct list stack;
     struct list pending;      /* A heap, by end, of what ends outside the stack. */
     struct list sent, opened; /* What the next snapshot will find. */
@@ -32,7 +34,7 @@ static bool grow(struct walk *walk, struct list *list)
 {
     list->buffer.size = list->count * sizeof *list->events;
     if (!lk_buffer_room(&list->buffer, sizeof *list->events)) {
-        walk->status = lk_no_memory(&walk->timeline->log->error);
+        walk->status = lk_no_memory(walk->error);
         return false;
     }
     list->events = LK_ITEMS(list->buffer, struct lk_event);
@@ -143,7 +145,7 @@ INLINE void leave(struct walk *walk, struct lk_event *top, uint64_t time)
     } else if (is_io) {
         tell(walk, LK_AT_IO_END, time, top, false);
     } else if (is_early) {
-        walk->timeline->store->cut++;
+        walk->cut++;
     }
     tell(walk, LK_AT_LEAVE, time, top, false);
     walk->stack.count--;
@@ -187,7 +189,7 @@ INLINE void enter(struct walk *walk, struct lk_event *call)
 {
     if (!make_room(walk, call)) {
         call->duration = lk_end_of(innermost(walk)) - call->start;
-        walk->timeline->store->cut++;
+        walk->cut++;
     }
     tell(walk, LK_AT_ENTER, call->start, call, false);
     push(walk, &walk->stack, call);
@@ -226,13 +228,16 @@ static void take_other(struct walk *walk, struct lk_event *event)
         push(walk, &walk->sent, event);
 }
 
-enum lekha_status lk_timeline_walk(struct lk_timeline *timeline, uint32_t index, lk_visitor *visit, void *context)
+enum lekha_status lk_timeline_walk(struct lk_timeline *timeline, uint32_t index, lk_visitor *visit, void *context,
+                                   struct lk_error *error)
 {
     const struct lk_timeline_thread *thread = LK_THREAD_AT(timeline, index);
     struct lk_timeline_store *store = timeline->store;
-    struct walk walk = {.timeline = timeline, .visit = visit, .context = context};
+    struct walk walk = {.timeline = timeline, .visit = visit, .context = context, .error = error};
+    struct lk_lanes lanes = store->lanes; /* They are sealed. */
+    lanes.error = error;
     struct lk_lane_reader reader;
-    lk_lane_open(&reader, &store->lanes, thread->lane);
+    lk_lane_open(&reader, &lanes, thread->lane);
     plan_snapshot(&walk);
     tell(&walk, LK_AT_BEGIN, thread->begin, NULL, false);
     walk.is_alive = true;
@@ -260,5 +265,6 @@ enum lekha_status lk_timeline_walk(struct lk_timeline *timeline, uint32_t index,
     lk_buffer_free(&walk.pending.buffer);
     lk_buffer_free(&walk.sent.buffer);
     lk_buffer_free(&walk.opened.buffer);
-    return walk.status ?: store->lanes.status;
+    __atomic_add_fetch(&store->cut, walk.cut, __ATOMIC_RELAXED);
+    return walk.status ?: lanes.status;
 }

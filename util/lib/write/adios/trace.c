@@ -113,7 +113,8 @@ static void walk_threads(struct trace *trace)
         ssize_t index = lk_adios_thread(adios, process->job, number, process->rank, thread->id);
         if (index >= 0)
             lk_adios_note_log(adios,
-                              lk_timeline_walk(&trace->timeline, i, take_moment, &(struct walk){trace, (size_t)index}));
+                              lk_timeline_walk(&trace->timeline, i, take_moment, &(struct walk){trace, (size_t)index},
+                                               &trace->timeline.log->error));
         lk_lanes_settle(&trace->lanes);
     }
 }

@@ -222,7 +222,7 @@ static enum lekha_status write_thread(struct writer *writer, uint32_t index)
     if (index == process->first_thread)
         name_track(writer, "process", process->name, index);
     name_track(writer, "thread", lk_thread_name(writer->timeline, index, name), index);
-    return lk_timeline_walk(writer->timeline, index, visit, writer);
+    return lk_timeline_walk(writer->timeline, index, visit, writer, writer->json.text.output->error);
 }
 
 static void write_notes(struct writer *writer)

@@ -198,7 +198,7 @@ static enum lekha_status write_stream(struct writer *writer, uint32_t id)
     enum lekha_status status;
     if (id) {
         OTF_WStream_setBufferSizes(writer->stream, EVENT_BUFFER);
-        status = lk_timeline_walk(writer->timeline, id - 1, visit, writer);
+        status = lk_timeline_walk(writer->timeline, id - 1, visit, writer, writer->bundle->error);
         status =
             status ?: check(writer, lk_otf_summary_write(&writer->summary, writer->timeline, id - 1, writer->stream));
     } else {

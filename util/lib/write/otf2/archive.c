@@ -1,13 +1,25 @@
-/* Locations are written one after another, so that few files are open however many threads there are. */
+/* A few workers take one location after another, so that few files are open however many threads there are. */
 #include "write/otf2/parts.h"
 
-#include <errno.h>
 #include <lekha/version.h>
+#include <otf2/OTF2_Pthread_Locks.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-enum { MOST_DESCRIPTION = 64 << 10, BYTES_PER_MEMBER = 10 };
+enum { MOST_DESCRIPTION = 64 << 10, BYTES_PER_MEMBER = 10, MOST_WORKERS = 4 };
+
+struct worker {
+    struct lk_otf2 writer;
+    struct lk_bundle bundle;
+    struct lk_error error;
+    uint64_t *next; /* The first thread that no worker has taken. */
+    pthread_t id;
+};
+
+/* The writer on whose behalf this thread calls the library. */
+static __thread struct lk_otf2 *caller;
 
 const struct lk_bundle_format lk_otf2_format = {".otf2", "^(\\.def|\\.marker|\\.[0-9]+\\.thumb)?$",
                                                 "^[0-9]+\\.(evt|def|snap)$"};
@@ -15,17 +27,17 @@ const struct lk_bundle_format lk_otf2_format = {".otf2", "^(\\.def|\\.marker|\\.
 static OTF2_ErrorCode note_failure(void *context, const char *file, uint64_t line, const char *function,
                                    OTF2_ErrorCode code, const char *format, va_list arguments)
 {
-    (void)file, (void)line, (void)function, (void)format, (void)arguments;
-    struct lk_otf2 *writer = context;
+    (void)context, (void)file, (void)line, (void)function, (void)format, (void)arguments;
+    struct lk_otf2 *writer = caller;
     if (code > OTF2_SUCCESS && writer->status == LEKHA_OK)
         writer->status = lk_bundle_fail(writer->bundle, OTF2_Error_GetDescription(code));
     return code;
 }
 
-static OTF2_FlushType always_flush(void *context, OTF2_FileType type, OTF2_LocationRef location, void *caller,
+static OTF2_FlushType always_flush(void *context, OTF2_FileType type, OTF2_LocationRef location, void *data,
                                    bool is_final)
 {
-    (void)context, (void)type, (void)location, (void)caller, (void)is_final;
+    (void)context, (void)type, (void)location, (void)data, (void)is_final;
     return OTF2_FLUSH;
 }
 
@@ -77,7 +89,8 @@ static void write_location(struct lk_otf2 *writer, uint32_t thread)
     writer->events = OTF2_Archive_GetEvtWriter(writer->archive, thread);
     if (writer->timeline->options.snapshots)
         writer->snapshots = OTF2_Archive_GetSnapWriter(writer->archive, thread);
-    writer->status = writer->status ?: lk_timeline_walk(writer->timeline, thread, lk_otf2_visit, writer);
+    writer->status =
+        writer->status ?: lk_timeline_walk(writer->timeline, thread, lk_otf2_visit, writer, writer->bundle->error);
     if (writer->status != LEKHA_OK)
         return;
     OTF2_EvtWriter_GetNumberOfEvents(writer->events, &writer->event_counts[thread]);
@@ -85,6 +98,45 @@ static void write_location(struct lk_otf2 *writer, uint32_t thread)
     if (writer->snapshots)
         OTF2_Archive_CloseSnapWriter(writer->archive, writer->snapshots);
     OTF2_Archive_CloseDefWriter(writer->archive, OTF2_Archive_GetDefWriter(writer->archive, thread));
+}
+
+static void *work(void *context)
+{
+    struct worker *worker = context;
+    struct lk_otf2 *writer = caller = &worker->writer;
+    uint64_t threads = LK_TIMELINE_COUNT(writer->timeline, thread, threads), next;
+    if (!(writer->attributes = OTF2_AttributeList_New()))
+        writer->status = lk_no_memory(&worker->error);
+    while (writer->status == LEKHA_OK && (next = __atomic_fetch_add(worker->next, 1, __ATOMIC_RELAXED)) < threads)
+        write_location(writer, (uint32_t)next);
+    __atomic_store_n(worker->next, threads, __ATOMIC_RELAXED);
+    OTF2_AttributeList_Delete(writer->attributes);
+    return NULL;
+}
+
+static void write_locations(struct lk_otf2 *writer)
+{
+    struct worker workers[MOST_WORKERS];
+    cpu_set_t processors;
+    uint64_t next = 0;
+    int wanted = sched_getaffinity(0, sizeof processors, &processors) ? 1 : MIN(CPU_COUNT(&processors), MOST_WORKERS);
+    int count = 0;
+    do {
+        struct worker *worker = &workers[count];
+        *worker = (struct worker){*writer, *writer->bundle, {.subject = writer->bundle->anchor}, &next, 0};
+        worker->writer.bundle = &worker->bundle;
+        worker->bundle.error = &worker->error;
+        if (count && pthread_create(&worker->id, NULL, work, worker))
+            break;
+    } while (++count < wanted);
+    work(workers);
+    caller = writer;
+    for (int i = 0; i < count; i++) {
+        if (i)
+            pthread_join(workers[i].id, NULL);
+        if (writer->status == LEKHA_OK && workers[i].writer.status != LEKHA_OK)
+            writer->status = lk_pass_on(writer->bundle->error, &workers[i].error);
+    }
 }
 
 static void write_archive(struct lk_otf2 *writer)
@@ -96,6 +148,7 @@ static void write_archive(struct lk_otf2 *writer)
     OTF2_Archive_SetFlushCallbacks(archive, &flushing, NULL);
     OTF2_Archive_SetMemoryCallbacks(archive, &memory, NULL);
     OTF2_Archive_SetSerialCollectiveCallbacks(archive);
+    OTF2_Pthread_Archive_SetLockingCallbacks(archive, NULL);
     if (writer->status != LEKHA_OK)
         return;
     describe(writer);
@@ -105,8 +158,8 @@ static void write_archive(struct lk_otf2 *writer)
     OTF2_Archive_SetNumberOfSnapshots(archive, snapshots);
     writer->definitions = OTF2_Archive_GetGlobalDefWriter(archive);
     lk_otf2_number(writer);
-    for (uint32_t i = 0; writer->status == LEKHA_OK && i < LK_TIMELINE_COUNT(writer->timeline, thread, threads); i++)
-        write_location(writer, i);
+    if (writer->status == LEKHA_OK)
+        write_locations(writer);
     if (writer->status != LEKHA_OK)
         return;
     OTF2_Archive_CloseEvtFiles(archive);
@@ -125,11 +178,12 @@ enum lekha_status lk_write_otf2(struct lk_timeline *timeline, const struct lk_bu
         .collectives = calloc(LK_TIMELINE_COUNT(timeline, function, functions) + 1, sizeof *writer.collectives),
         .windows = calloc(LK_TIMELINE_COUNT(timeline, communicator, communicators) + 1, sizeof *writer.windows),
         .teams = calloc(LK_TIMELINE_COUNT(timeline, process, processes) + 1, sizeof *writer.teams),
-        .attributes = OTF2_AttributeList_New(),
+
     };
-    if (!writer.event_counts || !writer.collectives || !writer.windows || !writer.teams || !writer.attributes)
+    if (!writer.event_counts || !writer.collectives || !writer.windows || !writer.teams)
         writer.status = lk_no_memory(bundle->error);
-    OTF2_Error_RegisterCallback(note_failure, &writer);
+    caller = &writer;
+    OTF2_Error_RegisterCallback(note_failure, NULL);
     /* A chunk of definitions must hold the largest group. */
     uint64_t largest = BYTES_PER_MEMBER * MAX(threads, LK_TIMELINE_COUNT(timeline, function, functions));
     if (writer.status == LEKHA_OK)
@@ -142,8 +196,9 @@ enum lekha_status lk_write_otf2(struct lk_timeline *timeline, const struct lk_bu
     } else if (writer.status == LEKHA_OK) {
         writer.status = lk_bundle_fail(bundle, "OTF2 cannot make an archive");
     }
-    OTF2_AttributeList_Delete(writer.attributes);
+
     OTF2_Error_RegisterCallback(NULL, NULL);
+    caller = NULL;
     lk_index_free(&writer.strings);
     free(writer.event_counts);
     free(writer.collectives);

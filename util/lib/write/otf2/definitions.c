@@ -22,9 +22,9 @@ static bool require(struct lk_otf2 *writer, bool has_memory)
 
 OTF2_StringRef lk_otf2_string(struct lk_otf2 *writer, const char *text)
 {
-    size_t known = writer->strings.count;
-    ssize_t number = lk_index_add(&writer->strings, lk_name_id(text));
-    if (require(writer, number >= 0) && (size_t)number == known)
+    uint64_t key = lk_name_id(text);
+    ssize_t number = lk_index_find(&writer->strings, key);
+    if (number < 0 && require(writer, (number = lk_index_add(&writer->strings, key)) >= 0))
         OTF2_GlobalDefWriter_WriteString(writer->definitions, (OTF2_StringRef)number, text);
     return (OTF2_StringRef)number;
 }
@@ -44,6 +44,10 @@ void lk_otf2_number(struct lk_otf2 *writer)
         writer->windows[i] = LK_COMMUNICATOR_AT(timeline, i)->is_window ? windows++ : OTF2_UNDEFINED_RMA_WIN;
     for (uint32_t i = 0; i < LK_TIMELINE_COUNT(timeline, process, processes); i++)
         writer->teams[i] = LK_PROCESS_AT(timeline, i)->thread_count > 1 ? communicators++ : OTF2_UNDEFINED_COMM;
+    for (uint32_t i = 0; i < LK_TIMELINE_COUNT(timeline, process, processes); i++)
+        TEXT(LK_PROCESS_AT(timeline, i)->program);
+    for (uint32_t i = 0; i < LK_TEXT_COUNT(timeline->comments); i++)
+        TEXT(LK_TEXT_AT(timeline->comments, i));
 }
 
 static void define_vocabulary(struct lk_otf2 *writer)

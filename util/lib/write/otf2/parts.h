@@ -24,6 +24,7 @@ struct lk_otf2 {
     OTF2_RmaWinRef *windows; /* For each communicator. */
     OTF2_CommRef *teams;     /* For each process with several threads. */
 
+    /* Workers write locations side by side. Each has a copy of all the above, and these of its own. */
     uint32_t thread;
     OTF2_EvtWriter *events;
     OTF2_SnapWriter *snapshots;
@@ -38,10 +39,10 @@ static inline OTF2_IoAccessMode lk_otf2_access(const struct lk_timeline_handle *
                                            : OTF2_IO_ACCESS_MODE_WRITE_ONLY;
 }
 
-/* Defines the text unless it is known. */
+/* Defines the text unless it is known, as all are that events need. */
 OTF2_StringRef lk_otf2_string(struct lk_otf2 *writer, const char *text);
 
-/* Fills `collectives`, `windows` and `teams`. */
+/* Fills `collectives`, `windows` and `teams`, and defines the texts of events. */
 void lk_otf2_number(struct lk_otf2 *writer);
 void lk_otf2_define(struct lk_otf2 *writer);
 lk_visitor lk_otf2_visit;
