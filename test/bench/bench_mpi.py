@@ -10,7 +10,8 @@ from harness import Figure, Setup, Words, measure, medians
 
 LAUNCHERS = {
     "openmpi": ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "plm", "isolated", "--mca", "pml",
-                "ob1", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"],
+                "ob1", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo",
+                "--mca", "mpi_yield_when_idle", "1"],
     "mpich": ["env", "UCX_TLS=self,sm", "mpirun.mpich", "-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo"],
 }
 LOG = "run.lekha"
@@ -40,7 +41,8 @@ def call_costs(setup: Setup) -> Iterator[Figure]:
                       for more in ([], ["LEKHA_TRACE=1"])]
         has_peer = setup.mpip is not None and abi == "openmpi"
         ours, traced, *peer = medians(contenders + [partial(number, abi, 1, mpip(setup), [program, 60_000])] * has_peer)
-        yield Figure(f"Added to an MPI call, {title}", "ns", ours, *peer, **{"ratio": 0.01} if abi == "openmpi" else {})
+        yield Figure(f"Added to an MPI call, {title}", "ns", ours, peer[0] if peer else None,
+                     ratio=0.01 if abi == "openmpi" else None)
         yield Figure(f"Added to a traced MPI call, {title}", "ns", traced)
         program = setup.program("mpicost.f90", compiler=f"mpifort.{abi}")
         ours, bare = medians([partial(number, abi, 1, settings, [program]) for settings in (lekha(setup), [])])
@@ -61,23 +63,25 @@ def mpip_counts() -> Counter[str]:
     return counts
 
 
-def lammps(setup: Setup) -> Iterator[Figure]:
-    def melt(cells: int, steps: int) -> Words:
-        return ["lmp", "-log", "none", "-var", "cells", cells, "-var", "steps", steps, "-in",
-                Path(__file__).with_name("melt.lammps")]
+def melt(cells: int, steps: int) -> Words:
+    return ["lmp", "-log", "none", "-var", "cells", cells, "-var", "steps", steps, "-in",
+            Path(__file__).with_name("melt.lammps")]
 
-    loop = partial(number, "openmpi", 2, command=melt(10, 500), pattern=r"Loop time of ([\d.]+)")
+
+def lammps_time(setup: Setup) -> Figure:
+    loop = partial(number, "openmpi", 2, command=melt(10, 300), pattern=r"Loop time of ([\d.]+)")
     # Other work only ever adds time, and far more than the difference that is sought.
-    times = [(loop(settings=lekha(setup)), loop(settings=[])) for _ in range(15)]
-    ours, bare = map(min, zip(*times))
-    yield Figure("LAMMPS slowed by (4,000 atoms, 2 ranks, best of 15)", "%", 100 * (ours / bare - 1), limit=1)
-    if setup.mpip:
-        for settings in lekha(setup), mpip(setup):
-            output("openmpi", 4, settings, melt(8, 100))
-        counts, theirs = our_counts(setup), mpip_counts()
-        shared = {name: calls for name, calls in theirs.items() if not name.startswith(LOCAL_CALLS)}
-        yield Figure(f"Of {len(shared)} functions that LAMMPS calls {sum(shared.values()):,} times, counts unlike mpiP's",
-                     "", sum(counts[name] != calls for name, calls in shared.items()), limit=0)
+    ours, bare = map(min, zip(*[(loop(settings=lekha(setup)), loop(settings=[])) for _ in range(15)]))
+    return Figure("LAMMPS slowed by (4,000 atoms, 2 ranks, best of 15)", "%", 100 * (ours / bare - 1), limit=1)
+
+
+def lammps_counts(setup: Setup) -> Figure:
+    for settings in lekha(setup), mpip(setup):
+        output("openmpi", 4, settings, melt(8, 100))
+    ours = our_counts(setup)
+    theirs = {name: calls for name, calls in mpip_counts().items() if not name.startswith(LOCAL_CALLS)}
+    return Figure(f"Counts unlike mpiP's, of {len(theirs)} functions that LAMMPS calls {sum(theirs.values()):,} times",
+                  "", sum(ours[name] != theirs.get(name, 0) for name in {*ours, *theirs}), limit=0)
 
 
 def memory(setup: Setup) -> Iterator[Figure]:
@@ -91,4 +95,6 @@ def figures(setup: Setup) -> Iterator[Figure]:
     yield from call_costs(setup)
     yield from memory(setup)
     if shutil.which("lmp"):
-        yield from lammps(setup)
+        yield lammps_time(setup)
+        if setup.mpip:
+            yield lammps_counts(setup)
