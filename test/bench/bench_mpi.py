@@ -37,8 +37,8 @@ def mpip(setup: Setup) -> Words:
 def call_costs(setup: Setup) -> Iterator[Figure]:
     for abi, title in ("openmpi", "Open MPI"), ("mpich", "MPICH"):
         program = setup.program("mpicost.c", compiler=f"mpicc.{abi}")
-        contenders = [partial(number, abi, 1, lekha(setup, *more), [program, 1_500_000])
-                      for more in ([], ["LEKHA_TRACE=1"])]
+        contenders = [partial(number, abi, 1, settings, [program, 1_500_000])
+                      for settings in (lekha(setup), lekha(setup, "LEKHA_TRACE=1"))]
         has_peer = setup.mpip is not None and abi == "openmpi"
         ours, traced, *peer = medians(contenders + [partial(number, abi, 1, mpip(setup), [program, 60_000])] * has_peer)
         yield Figure(f"Added to an MPI call, {title}", "ns", ours, peer[0] if peer else None,
@@ -71,7 +71,8 @@ def melt(cells: int, steps: int) -> Words:
 def lammps_time(setup: Setup) -> Figure:
     loop = partial(number, "openmpi", 2, command=melt(10, 300), pattern=r"Loop time of ([\d.]+)")
     # Other work only ever adds time, and far more than the difference that is sought.
-    ours, bare = map(min, zip(*[(loop(settings=lekha(setup)), loop(settings=[])) for _ in range(15)]))
+    times = [(loop(settings=lekha(setup)), loop(settings=[])) for _ in range(15)]
+    ours, bare = min(pair[0] for pair in times), min(pair[1] for pair in times)
     return Figure("LAMMPS slowed by (4,000 atoms, 2 ranks, best of 15)", "%", 100 * (ours / bare - 1), limit=1)
 
 

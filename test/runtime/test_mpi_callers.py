@@ -69,7 +69,8 @@ def test_another_pmpi_tool_and_lekha_each_see_every_call_once(mpi, order):
     if order == "tool linked in":
         libraries, program = [RUNTIME], mpi.program(RING, tools.ROOT / tool)
     else:
-        libraries, program = [RUNTIME, mpi.program(tool, *SHARED)][::1 if order == "lekha first" else -1], mpi.program(RING)
+        libraries, program = [mpi.program(tool, *SHARED)], mpi.program(RING)
+        libraries.insert(order == "tool first", RUNTIME)
     log = mpi.profile(2, "env", "LD_PRELOAD=" + ":".join(map(str, libraries)), program)
     assert log.done.stdout == "20 sends, 20 waits\n"
     check_ring(log)
@@ -123,7 +124,7 @@ def test_a_stripped_program_gives_what_is_left(option, label):
     assert name == label.format(site["offset"]) and site["line"] is None
 
 
-@pytest.mark.parametrize("afterwards, reason", [("rm ring", "No such file"), ("cp other ring", "changed since the run")])
+@pytest.mark.parametrize("afterwards, reason", [("rm ring", "No such file"), ("cp other ring", "has changed")])
 def test_a_program_that_is_gone_or_rebuilt_gives_offsets_and_says_why(afterwards, reason):
     shutil.copy(MPICH.program(RING), "ring")
     shutil.copy(MPICH.program(RING, "-O0"), "other")

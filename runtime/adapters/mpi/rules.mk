@@ -26,3 +26,4 @@ $(BUILD)/lib/liblekha.so.0: $(call objects,$(wildcard $(MPI_FOLDER)/*.c)) $(MPI_
 endif
 
 $(BUILD)/tidy/$(MPI_FOLDER)/abi/%: TIDY_FLAGS = $(call mpi_flags,$(lastword $(MPI_ABIS)))
+$(BUILD)/tidy/test/runtime/programs/mpi%.ok $(BUILD)/tidy/test/bench/mpi%.ok: TIDY_FLAGS += $(call mpi_flags,mpich)

@@ -25,8 +25,9 @@ static size_t sum(struct lk_lines *lines, struct lk_totals *totals, int first_ke
             lk_lines_note(lines, lk_no_memory(&lines->page->log->error));
     lk_lines_note(lines, lekha_scan_close(rows.scan));
     size_t count = totals->rows.size / sizeof row;
-    if (count)
-        qsort(totals->rows.bytes, count, sizeof row, order);
+    if (!totals->rows.bytes)
+        return 0;
+    qsort(totals->rows.bytes, count, sizeof row, order);
     return count;
 }
 
