@@ -1,6 +1,8 @@
 """lekha-report says where the time and the bytes went, and what it cannot know."""
 import io
 import lzma
+import random
+import re
 import select
 import tarfile
 import time
@@ -60,6 +62,15 @@ def test_where_system_calls_are_missing_the_layer_above_gives_the_bytes():
                            modules=[dict(module="POSIX", incomplete=1)]))
     assert found["total"]["bytes_written"] == 4 * GIB
     assert found["caveats"][0]["kind"] == "incomplete"
+
+
+@pytest.mark.parametrize("copied, slowest", [(41, 0), (GIB, 2)])
+def test_a_helper_such_as_mpirun_is_no_rank(copied, slowest):
+    found = report(job_log(ranks=3, metadata=[dict(key="lekha_ranks", value="2")], posix=[
+        *each(2, **WRITER), dict(id="/tmp/session", rank=2, bytes_written=copied, f_write_time=4.0)]))
+    (job,) = found["jobs"]
+    assert (job["ranks"], job["active_ranks"], job["mean"]["io_seconds"]) == (2, 2, 2.5)
+    assert (job["most_io"]["rank"], job["bytes_written"], found["findings"]) == (slowest, 200 * MIB + copied, [])
 
 
 def test_the_processes_of_one_rank_count_as_one():
@@ -265,3 +276,20 @@ def test_the_imbalanced_log_gets_its_finding_and_a_well_behaved_one_none():
     assert findings["few_aggregators"]["numbers"].items() >= {"rank": 0, "rank_bytes": approx(105876790000)}.items()
     assert "cb_nodes" in findings["few_aggregators"]["remedy"] and "setstripe" in findings["one_stripe"]["remedy"]
     assert report(next(tools.CORPUS.rglob("mpi-io-test-x86_64-3.5.0.darshan")))["findings"] == []
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_values_give_a_report_and_a_diff(seed):
+    chance = random.Random(seed)
+    values = dict(i64=[None, 0, 1, 3, 5000, -7, 1 << 31, (1 << 63) - 1, -1 << 63], u64=[0, 1, 2], text=[None, "", "x"],
+                  f64=[None, 0.0, 1e-300, 0.5, 40.0, -3.0, 1e300, float("nan")])
+
+    def rows(table):
+        return [{name: chance.choice(values[kind]) for name, kind in native.TABLES[table].columns.values()} |
+                dict(job=number % 3) for number in range(40)]
+
+    tables = "jobs processes posix stdio mpiio h5d dfs daos lustre mpi_calls regions tau_timers".split()
+    logs = [native.write(name, {table: rows(table) for table in tables}) for name in "ab"]
+    assert len(report("--min-stake", 0, logs[0])["jobs"]) == 3
+    for page in text("--min-stake", 0, logs[0]), run("lekha-diff", "--top", "all", *logs).stdout:
+        assert not re.search(r"\b(nan|inf)\b", "".join(line for line in page.splitlines() if "impossible" not in line))

@@ -2,6 +2,8 @@
 import os
 from pathlib import Path
 
+import pytest
+
 from support.profile import profile, spools
 from support.reports import on_terminal, report
 from support.tools import run
@@ -25,6 +27,17 @@ def test_small_writes_are_found_and_their_cure_shows_in_the_diff():
     assert (finding["kind"], finding["numbers"]["calls"]) == ("small_writes", 200000)
     page = run("lekha-diff", "-t", "bytes_written=0", "before.lekha", "after.lekha").stdout
     assert "-199,998" in page and "gone" in page
+
+
+def test_one_rank_of_eight_that_waits_in_io_makes_the_headline():
+    os.mkfifo("pipe")
+    rank = 'if [ $RANK = 0 ]; then read line <pipe; else sleep 0.5; fi; sleep 0.5'
+    launch = f"for n in 0 1 2 3 4 5 6 7; do RANK=$n WORLD_SIZE=8 sh -c '{rank}' & done; sleep 0.5; echo >pipe; wait"
+    profile("sh", "-c", launch)
+    (job,) = report("run.lekha")["jobs"]
+    assert (job["ranks"], job["active_ranks"], job["most_io"]["rank"]) == (8, 1, 0)
+    assert job["mean"]["io_seconds"] == pytest.approx(job["most_io"]["io_seconds"] / 8, rel=0.1)
+    assert "on the slowest rank; 1 of 8 ranks active." in run("lekha-report", "run.lekha").stdout
 
 
 def test_on_a_terminal_a_run_ends_with_three_lines_and_its_own_status():

@@ -4,6 +4,9 @@
 
 #include <lekha/schema/common.h>
 
+/* The key in a job's metadata that tells how many ranks were launched. Those after them are helpers, such as mpirun. */
+#define LEKHA_RANKS_KEY "lekha_ranks"
+
 /* Values of jobs.ranking. */
 enum lekha_ranking { LEKHA_RANKED_BY_START, LEKHA_RANKED_BY_ENVIRONMENT, LEKHA_RANKED_BY_MPI };
 

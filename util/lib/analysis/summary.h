@@ -61,11 +61,15 @@ struct lk_job_summary {
     bool is_estimate;                     /* Some records hold only a sum over the ranks, which was shared out. */
     bool has_shared_files, has_own_files; /* Files of all its ranks or of several, and files of one. */
     bool uses[LK_INTERFACES];
-    struct lk_load total;                        /* Summed over the ranks. */
+    struct lk_load total;                        /* Summed over the ranks and the helpers. */
     struct lk_rank_load slowest_io, slowest_mpi; /* The ranks with the most time in each. */
     struct lk_rank_load *listed;                 /* By rising rank: those of which the log says something. */
     size_t listed_count;
     struct lk_load other; /* The load of each rank that is not listed. */
+
+    /* Processes such as mpirun, numbered from `ranks`. One is `slowest_io` only if it also has the most bytes. */
+    size_t helper_count;
+    struct lk_load helpers; /* Their sum. */
 };
 
 /* Its jobs added up, as if they ran one after another. */

@@ -222,9 +222,9 @@ static struct lk_charge judge_repeats(const struct lk_case *job, const struct lk
 static void describe_repeats(const struct lk_case *job, const struct lk_charge *total, int side,
                              struct lk_finding *finding)
 {
-    finding->text = lk_summary_text(job->summary, "%s were %s where at most %s lie: each byte %.1f times.",
+    finding->text = lk_summary_text(job->summary, "%s were %s in a span of only %s: each byte about %s times.",
                                     lk_as_bytes(total->bytes).text, participles[side], lk_as_bytes(total->whole).text,
-                                    total->bytes / total->whole);
+                                    lk_as_count(total->bytes / total->whole).text);
     finding->remedy = side == LEKHA_WRITE && lies_under_mpiio(job, total->use) ? tune_mpiio
                       : side == LEKHA_WRITE     ? "Keep the changing data in memory, and write its final state."
                       : total->use->workers > 1 ? "Read the data on one rank and broadcast it, or copy it to each node."

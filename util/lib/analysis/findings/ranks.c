@@ -44,12 +44,14 @@ void lk_judge_balance(const struct lk_case *job, struct lk_finding *finding)
 {
     const struct lk_job_summary *run = job->job;
     const struct lk_rank_load *slowest = &run->slowest_io;
-    if (run->ranks < 2 || !run->active_ranks || slowest->rank < 0 || run->row->ranking == LEKHA_RANKED_BY_START)
+    if (run->ranks < 2 || !run->active_ranks || slowest->rank < 0 || slowest->rank >= run->ranks ||
+        run->row->ranking == LEKHA_RANKED_BY_START)
         return;
     bool are_few = 4 * run->active_ranks <= run->ranks || run->active_ranks == 1;
-    double among = (double)(are_few ? run->ranks : run->active_ranks);
-    double time = lk_io_time(&slowest->load), mean_time = lk_io_time(&run->total) / among;
-    double bytes = lk_both_sides(slowest->load.bytes), mean_bytes = lk_both_sides(run->total.bytes) / among;
+    double scale = are_few ? 1 : (double)run->ranks / (double)run->active_ranks;
+    struct lk_load mean = lk_mean_load(run);
+    double time = lk_io_time(&slowest->load), mean_time = lk_io_time(&mean) * scale;
+    double bytes = lk_both_sides(slowest->load.bytes), mean_bytes = lk_both_sides(mean.bytes) * scale;
     bool has_more = are_few || !run->has_bytes || bytes > UNEVEN * mean_bytes;
     if (time < UNEVEN * mean_time || time - mean_time < (has_more ? LEAST_IMBALANCE : LEAST_STRAGGLING))
         return;
@@ -98,7 +100,8 @@ void lk_judge_mpi(const struct lk_case *job, struct lk_finding *finding)
         }
     }
     /* Some profilers also count the calls that MPI-IO makes, whose time is that of I/O. */
-    mean = fmin(mean, run->run_time - lk_io_time(&run->total) / (double)run->ranks);
+    struct lk_load load = lk_mean_load(run);
+    mean = fmin(mean, run->run_time - lk_io_time(&load));
     if (run->ranks < 2 || !run->listed_count || mean < fmax(LEAST_MPI_SHARE * run->run_time, LEAST_IMBALANCE))
         return;
     const struct lk_rank_load *least = run->listed, *most = &run->slowest_mpi;
@@ -108,9 +111,9 @@ void lk_judge_mpi(const struct lk_case *job, struct lk_finding *finding)
     finding->title = "Waiting in MPI";
     finding->seconds = mean;
     finding->text = lk_summary_text(
-        job->summary, "Ranks spent a mean of %s in communication; in all of MPI, rank %jd spent %s and rank %jd %s.",
-        lk_as_seconds(mean).text, (intmax_t)most->rank, lk_as_seconds(most->load.mpi).text, (intmax_t)least->rank,
-        lk_as_seconds(least->load.mpi).text);
+        job->summary, "Ranks waited a mean of %s; their time in MPI runs from %s (rank %jd) to %s (rank %jd).",
+        lk_as_seconds(mean).text, lk_as_seconds(least->load.mpi).text, (intmax_t)least->rank,
+        lk_as_seconds(most->load.mpi).text, (intmax_t)most->rank);
     finding->remedy =
         most->load.mpi - least->load.mpi > 0.5 * mean
             ? lk_summary_text(job->summary,

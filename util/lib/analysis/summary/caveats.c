@@ -60,6 +60,11 @@ static void list_doubts(struct lk_summary *summary, const struct lk_job_summary 
         ADD_CAVEAT(summary, "overlap", 1,
                    "calls took %s in a run of %s, as when threads overlap or MPI-IO itself calls MPI",
                    lk_as_seconds(busiest).text, lk_as_seconds(job->run_time).text);
+    if (job->helper_count)
+        ADD_CAVEAT(summary, "helpers", 1,
+                   "%s of I/O by %zu process%s of no rank, such as mpirun, counts for files and interfaces",
+                   lk_as_seconds(lk_io_time(&job->helpers)).text, job->helper_count,
+                   job->helper_count == 1 ? "" : "es");
     if (job->is_estimate)
         ADD_CAVEAT(summary, "estimated", 1,
                    "for files of all ranks the log has only the sum and the slowest; the others get equal parts");

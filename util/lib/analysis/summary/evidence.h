@@ -61,6 +61,7 @@ struct lk_rank {
 struct lk_job_evidence {
     struct lk_rank even; /* To be added to every rank. */
     int64_t hosts;
+    int64_t first_helper;    /* 0 if unknown. */
     bool lacks_system_calls; /* Of some ranks or files, so a higher layer may have more of the bytes. */
     bool shares_ranks;       /* Some rank has several processes. */
 };

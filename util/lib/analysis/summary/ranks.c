@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #define ACTIVE_PART 0.01
+#define HOUSEKEEPING_BYTES 0x1p20
 
 struct lk_rank *lk_rank_of(struct lk_summary *summary, size_t job, int64_t rank)
 {
@@ -33,7 +34,9 @@ double lk_rest_time(const struct lk_job_summary *job, const struct lk_load *load
 struct lk_load lk_mean_load(const struct lk_job_summary *job)
 {
     struct lk_load mean = {0};
-    lk_load_add(&mean, &job->total, 1 / (double)job->ranks);
+    lk_load_add(&mean, &job->other, (double)(job->ranks - (int64_t)job->listed_count) / (double)job->ranks);
+    for (size_t i = 0; i < job->listed_count; i++)
+        lk_load_add(&mean, &job->listed[i].load, 1 / (double)job->ranks);
     return mean;
 }
 
@@ -48,6 +51,22 @@ static bool is_active(const struct lk_job_summary *job, const struct lk_load *lo
     double time = lk_io_time(load), bytes = lk_both_sides(load->bytes);
     return (time > 0 && time >= ACTIVE_PART * lk_io_time(&job->slowest_io.load)) ||
            (bytes > 0 && bytes >= ACTIVE_PART * most_bytes);
+}
+
+/* A launcher's housekeeping must not pass for the program's I/O, but a script's copying is worth the headline. */
+static void add_helpers(struct lk_job_summary *job, double most_bytes)
+{
+    for (size_t i = 0; i < job->helper_count; i++) {
+        const struct lk_rank_load *helper = &job->listed[job->listed_count + i];
+        double bytes = lk_both_sides(helper->load.bytes);
+        if (bytes > fmax(most_bytes, HOUSEKEEPING_BYTES) &&
+            lk_io_time(&helper->load) > lk_io_time(&job->slowest_io.load))
+            job->slowest_io = *helper;
+        lk_load_add(&job->helpers, &helper->load, 1);
+    }
+    lk_load_add(&job->total, &job->helpers, 1);
+    for (int side = 0; side < LK_SIDES; side++)
+        job->total.bytes[side] = round(job->total.bytes[side]);
 }
 
 static void compare_ranks(struct lk_job_summary *job)
@@ -68,11 +87,11 @@ static void compare_ranks(struct lk_job_summary *job)
         most_bytes = fmax(most_bytes, lk_both_sides(rank->load.bytes));
         lk_load_add(&job->total, &rank->load, 1);
     }
-    for (int side = 0; side < LK_SIDES; side++)
-        job->total.bytes[side] = round(job->total.bytes[side]);
+
     job->active_ranks = is_active(job, &job->other, most_bytes) ? others : 0;
     for (size_t i = 0; i < job->listed_count; i++)
         job->active_ranks += is_active(job, &job->listed[i].load, most_bytes);
+    add_helpers(job, most_bytes);
 }
 
 /* Takes the job's ranks from `next` on, and returns where those of the next job begin. */
@@ -85,8 +104,10 @@ static size_t settle_job(struct lk_summary *summary, size_t number, size_t next)
     job->other = even->load;
     job->listed = LK_ITEMS(evidence->loads, struct lk_rank_load) + next;
     for (; next < LK_ITEM_COUNT(evidence->ranks, struct lk_rank) && ranks[next].job == number; next++) {
-        struct lk_rank_load *listed = &job->listed[job->listed_count++];
-        *listed = (struct lk_rank_load){ranks[next].rank, even->load};
+        bool is_helper = evidence->jobs[number].first_helper && ranks[next].rank >= job->ranks;
+        struct lk_rank_load *listed = &job->listed[job->listed_count + job->helper_count];
+        *(is_helper ? &job->helper_count : &job->listed_count) += 1;
+        *listed = (struct lk_rank_load){ranks[next].rank, .load = is_helper ? (struct lk_load){.mpi = 0} : even->load};
         lk_load_add(&listed->load, &ranks[next].load, 1);
         for (int i = 0; i < LK_INTERFACES; i++)
             surplus[i] = fmax(surplus[i], ranks[next].seconds[i]);

@@ -43,6 +43,18 @@ static void survey_processes(struct lk_summary *summary)
     lk_index_free(&hosts);
 }
 
+/* Each piece of a job tells how many ranks it knew of. */
+static void take_metadata(struct lk_summary *summary, size_t number, const struct lk_metadata_row *row)
+{
+    struct lk_job_summary *job = &summary->jobs[number];
+    int64_t *first_helper = &summary->evidence->jobs[number].first_helper;
+    int64_t ranks = strcmp(row->key, LEKHA_RANKS_KEY) == 0 ? strtoll(row->value, NULL, 10) : 0;
+    if (ranks > *first_helper && ranks <= MIN(job->row->nprocs, INT32_MAX))
+        job->ranks = *first_helper = ranks;
+    if (strcmp(row->key, LK_ORIGIN_KEY) == 0)
+        job->origin = row->value;
+}
+
 static void describe_jobs(struct lk_summary *summary)
 {
     const struct lk_catalog *catalog = &summary->log->catalog;
@@ -54,8 +66,8 @@ static void describe_jobs(struct lk_summary *summary)
             .run_time = row->run_time > 0 && row->run_time < MOST_RUN_TIME ? row->run_time : LK_UNKNOWN};
     }
     LK_EACH(const struct lk_metadata_row, row, catalog->rows[LK_TABLE_INDEX_metadata])
-        if (row->key && row->value && strcmp(row->key, LK_ORIGIN_KEY) == 0 && job_number(catalog, row->job) >= 0)
-            summary->jobs[job_number(catalog, row->job)].origin = row->value;
+        if (row->key && row->value && job_number(catalog, row->job) >= 0)
+            take_metadata(summary, (size_t)job_number(catalog, row->job), row);
     LK_EACH(const struct lk_modules_row, row, catalog->rows[LK_TABLE_INDEX_modules])
         if (row->incomplete > 0 && strcmp(row->module ?: "", "POSIX") == 0 && job_number(catalog, row->job) >= 0)
             summary->evidence->jobs[job_number(catalog, row->job)].lacks_system_calls = true;

@@ -76,8 +76,8 @@ static bool assign_jobs(struct lk_spool *spool, member *members, size_t count)
     return has_memory;
 }
 
-/* Beside ranked processes, the others are numbered after them, and only if they have records. */
-static void assign_ranks(const struct lk_spool *spool, member *members, size_t count, struct lk_jobs_row *job)
+/* Beside ranked processes, the others are numbered after them, and only if they have records. Returns the ranks. */
+static int64_t assign_ranks(const struct lk_spool *spool, member *members, size_t count, struct lk_jobs_row *job)
 {
     job->nprocs = 0;
     job->ranking = LEKHA_RANKED_BY_START;
@@ -90,9 +90,11 @@ static void assign_ranks(const struct lk_spool *spool, member *members, size_t c
             job->ranking = MAX(job->ranking, MIN(image->head.ranking, LEKHA_RANKED_BY_MPI));
         }
     }
+    int64_t ranks = job->nprocs;
     for (size_t i = 0; i < count; i++)
         if (members[i]->row.rank < 0 && (job->ranking == LEKHA_RANKED_BY_START || members[i]->has_records))
             members[i]->row.rank = job->nprocs++;
+    return ranks;
 }
 
 static int64_t clamped_ns(double ns)
@@ -193,10 +195,11 @@ static bool add_mounts(struct lekha_log *log, int64_t job)
     return has_memory;
 }
 
-static bool add_metadata(struct lekha_log *log, int64_t job)
+static bool add_metadata(struct lekha_log *log, int64_t job, int64_t ranks)
 {
     const struct lk_spool_header *header = &((const struct lk_spool *)log->state)->header;
-    char run[20], spool[20];
+    char run[20], spool[20], size[24];
+    snprintf(size, sizeof size, "%" PRId64, ranks);
     snprintf(run, sizeof run, "%016" PRIx64, header->run);
     snprintf(spool, sizeof spool, "%016" PRIx64,
              lk_key_pair(lk_name_id(header->host), (uint64_t)header->origin_realtime_ns));
@@ -204,6 +207,7 @@ static bool add_metadata(struct lekha_log *log, int64_t job)
         {"lekha_version", LEKHA_VERSION},
         {"lekha_run", run},
         {"lekha_spool", spool},
+        {LEKHA_RANKS_KEY, ranks ? size : NULL},
         {"shared_reduction", header->flags & LK_SPOOL_NO_REDUCTION ? "off" : NULL},
     };
     for (size_t i = 0; i < LK_COUNT_OF(entries); i++)
@@ -229,10 +233,10 @@ static bool add_job(struct lekha_log *log, member *members, size_t count)
     snprintf(program, sizeof program, "%.*s", (int)strcspn(job.command, " "), job.command);
     job.component =
         *image_of(spool, members[0])->component ? image_of(spool, members[0])->component : basename(program);
-    assign_ranks(spool, members, count, &job);
+    int64_t ranks = assign_ranks(spool, members, count, &job);
     assign_times(spool, members, count, &job);
-    bool has_memory =
-        lk_catalog_add(&log->catalog, LK_TABLE(jobs), &job) && add_mounts(log, job.job) && add_metadata(log, job.job);
+    bool has_memory = lk_catalog_add(&log->catalog, LK_TABLE(jobs), &job) && add_mounts(log, job.job) &&
+                      add_metadata(log, job.job, ranks);
     for (size_t i = 0; has_memory && i < count; i++)
         has_memory = add_process(log, members[i]);
     return has_memory;

@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-enum { SENTENCE_SIZE = 256, MOST_COMMAND = 200 };
+enum { SENTENCE_SIZE = 256, MOST_COMMAND = 200, TELLING_CALLS = 100 };
 
 const char *const lk_item_titles[LK_ITEM_KINDS] = {"files", "MPI call sites", "regions"};
 
@@ -48,6 +48,8 @@ static struct sentence headline(const struct lk_summary *summary)
     struct sentence taken = time_in_io(total);
     if (summary->job_count > 1)
         return say("%s, on the slowest rank of each of %zu jobs.", taken.text, summary->job_count);
+    if (job->slowest_io.rank >= job->ranks && job->helper_count)
+        return say("%s in a process beside the ranks.", taken.text);
     if (job->ranks == 1)
         return say("%s.", taken.text);
     return say("%s on the slowest %s; %s of %s %s active.", taken.text, member_word(job, 1),
@@ -100,7 +102,10 @@ static void add_load(struct lk_screen *screen, const struct lk_job_summary *job,
                      const struct lk_load *load)
 {
     LK_ROW(screen,
-           rank < 0 || job->ranks == 1 ? label : say("%s (%s %jd)", label, member_word(job, 1), (intmax_t)rank).text,
+           rank < 0 ? label
+                    : say("%s (%s %jd)", label,
+                          rank >= job->ranks && job->helper_count ? "helper" : member_word(job, 1), (intmax_t)rank)
+                          .text,
            time_cell(job, job->has_io_time, load->transfer[LEKHA_READ]).text,
            time_cell(job, job->has_io_time, load->transfer[LEKHA_WRITE]).text,
            time_cell(job, job->has_io_time, load->metadata).text, time_cell(job, job->has_mpi, load->mpi).text,
@@ -114,17 +119,18 @@ static void show_time(struct lk_screen *screen, const struct lk_job_summary *job
     lk_screen_heading(screen, "Where the time went");
     LK_ROW(screen, "", "reading", "writing", "metadata", "MPI", "the rest");
     struct lk_load mean = lk_mean_load(job);
-    if (job->ranks > 1 && job->has_io_time)
+    bool are_several = job->ranks > 1 || job->slowest_io.rank > 0;
+    if (are_several && job->has_io_time)
         add_load(screen, job, "most I/O", job->slowest_io.rank, &job->slowest_io.load);
     if (job->ranks > 1 && job->has_mpi)
         add_load(screen, job, "most MPI", job->slowest_mpi.rank, &job->slowest_mpi.load);
-    add_load(screen, job, job->ranks > 1 ? "mean" : "", -1, &mean);
-    lk_screen_table(screen, job->ranks > 1 ? "lrrrrr" : "-rrrrr");
+    add_load(screen, job, "mean", -1, &mean);
+    lk_screen_table(screen, are_several ? "lrrrrr" : "-rrrrr");
 }
 
 static void show_habits(struct lk_screen *screen, const struct lk_habits *habits)
 {
-    if (habits->calls > 0)
+    if (habits->calls >= TELLING_CALLS)
         lk_screen_line(screen, LK_DIM, 2,
                        "POSIX calls: sequential %s, unaligned in the file %s, unaligned in memory %s",
                        lk_as_share(habits->sequential, habits->calls).text,
