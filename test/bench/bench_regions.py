@@ -1,10 +1,17 @@
 """What annotations cost a program, beside two bare reads of the CPU's clock; and exporting them to ADIOS."""
 from collections.abc import Iterator
+from pathlib import Path
 
-from harness import Figure, Setup, measure, medians
+from harness import Figure, Setup, Words, measure, medians
 
 ROUNDS, FRAMES = 5_000_000, 20_000
 ADIOS = ("-D_NOMPI", "-ladios_nompi", "-lz", "-lbz2", "-lsz", "-llz4", "-lblosc", "-lm")
+
+
+def seconds(command: Words, output: str) -> float:
+    elapsed = measure(command).seconds
+    Path(output).unlink()
+    return elapsed
 
 
 def figures(setup: Setup) -> Iterator[Figure]:
@@ -30,7 +37,7 @@ def figures(setup: Setup) -> Iterator[Figure]:
 
     if setup.command("lekha-to-adios").exists():
         floor = setup.program("adios_floor.c", *ADIOS)
-        export = [setup.command("lekha-to-adios"), "-o", "out.bp", "pair.lekha"]
-        ours, theirs = medians([lambda: measure(export).seconds, lambda: measure([floor, 2 * ROUNDS]).seconds], 3)
+        export: Words = [setup.command("lekha-to-adios"), "-o", "out.bp", "pair.lekha"]
+        ours, theirs = medians([lambda: seconds(export, "out.bp"), lambda: seconds([floor, 2 * ROUNDS], "floor.bp")], 3)
         yield Figure(f"Exporting {2 * ROUNDS:,} events, beside ADIOS alone", "s", ours, theirs, ratio=2)
         yield Figure("Memory for that", "MiB", measure(export).peak_mib, limit=256)

@@ -30,10 +30,9 @@ struct trace {
     struct lk_buffer names;   /* struct name: of each function, each function's bytes, and each counter. */
     uint64_t types[RECV + 1]; /* Their numbers, plus 1. */
 
-    /* The thread that is being walked, and what holds for it until a time. */
+    /* The thread that is being walked, and its step for a stretch of time. */
     size_t thread;
-    int64_t step;
-    double until;
+    int64_t step, since_ns, until_ns;
     uint64_t *counts;
 };
 
@@ -42,35 +41,41 @@ static enum array array_of(enum what what)
     return what <= EXIT ? TIMERS : what <= RECV ? MESSAGES : COUNTERS;
 }
 
+/* Finds the step of a moment of a thread, and until when that holds. Half a nanosecond makes up for rounding. */
+static void find_step(struct trace *trace, size_t index, int64_t time_ns)
+{
+    struct lk_adios *adios = trace->adios;
+    const struct lk_framed_process *process = lk_framed_process_at(adios, lk_framed_thread_at(adios, index)->process);
+    double until;
+    trace->step = lk_adios_step_until(adios, process, ((double)(time_ns - process->job_start_ns) - 0.5) / 1e9, &until);
+    trace->thread = index;
+    trace->since_ns = time_ns;
+    trace->until_ns = until < 1e9 ? process->job_start_ns + (int64_t)(MAX(until, 0) * 1e9) : INT64_MAX;
+    trace->counts = trace->step < adios->limit
+                        ? lk_keyed_item(adios, &trace->rows, (uint64_t)trace->step, ARRAYS * sizeof(uint64_t))
+                        : NULL;
+}
+
 /*
  * What a thread has done only grows at its end while its job runs. So a count tells what is written already, even
  * though times shift by a hair from one state of the job to the next.
  */
-static inline void add(struct trace *trace, size_t index, int64_t time_ns, struct item item)
+static inline __attribute__((always_inline)) void add(struct trace *trace, size_t index, int64_t time_ns,
+                                                      struct item item)
 {
-    struct lk_adios *adios = trace->adios;
-    struct lk_framed_thread *thread = lk_framed_thread_at(adios, index);
-    const struct lk_framed_process *process = lk_framed_process_at(adios, thread->process);
+    struct lk_framed_thread *thread = lk_framed_thread_at(trace->adios, index);
     enum array array = array_of(item.what);
-    double seconds = ((double)(time_ns - process->job_start_ns) - 0.5) / 1e9;
     if (thread->met[array]++ != thread->written[array])
         return;
-    if (index != trace->thread || seconds > trace->until || array == MESSAGES) {
-        trace->step = lk_adios_step_until(adios, process, seconds, &trace->until);
-        trace->thread = array == MESSAGES ? SIZE_MAX : index;
-        trace->counts = trace->step < adios->limit
-                            ? lk_keyed_item(adios, &trace->rows, (uint64_t)trace->step, ARRAYS * sizeof(uint64_t))
-                            : NULL;
-    }
+    if (index != trace->thread || time_ns < trace->since_ns || time_ns > trace->until_ns)
+        find_step(trace, index, time_ns);
     if (!trace->counts)
         return;
     thread->written[array]++;
     trace->counts[array]++;
-    item.step = (uint64_t)trace->step;
-    item.time_ns = (uint64_t)MAX(time_ns, 0);
-    item.serial = trace->serial++;
-    item.thread = index;
-    *(struct item *)lk_lane_append(&trace->lanes, trace->lane) = item;
+    *(struct item *)lk_lane_append(&trace->lanes, trace->lane) = (struct item){
+        (uint64_t)trace->step, (uint64_t)MAX(time_ns, 0), trace->serial++, index, item.what, item.subject, item.amount,
+        item.partner};
 }
 
 struct walk {
