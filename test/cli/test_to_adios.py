@@ -22,7 +22,7 @@ class Bp:
     def __init__(self, path="out.bp"):
         self.path, listing = path, run("bpls", "-la", path).stdout
         self.attributes = dict(re.findall(r'^  string +(.*?) +attr += "(.*)"$', listing, re.M))
-        self.variables = dict(re.findall(r"^  (?:unsigned integer|unsigned long long|double) +(\w+) +(.*)", listing, re.M))
+        self.variables = dict(re.findall(r"^  (?:\w+ integer|\w+ long long|double) +(\w+) +(.*)", listing, re.M))
 
     def scalars(self, name):
         text = run("bpls", "-d", "-y", self.path, name).stdout
@@ -33,7 +33,8 @@ class Bp:
         """The rows of an array, for each step."""
         reals = ["-f", "%.17g "] if name[-4:] in ("_RSS", "_HWM", "LOPS") or columns == 5 else []
         text = run("bpls", "-D", "-d", self.path, name, "-n", columns, *reals).stdout
-        return [[tuple(map(float if reals else int, line.split())) for line in re.findall(r"^ +\([\d, ]+\) +(.*)", step, re.M)]
+        return [[tuple(map(float if reals else int, line.split()))
+                 for line in re.findall(r"^ +\([\d, ]+\) +(.*)", step, re.M)]
                 for step in re.split(r"step +\d+:", text)[1:]]
 
     def name(self, kind, number):
@@ -110,7 +111,7 @@ def test_a_darshan_trace_is_one_step():
     run("lekha-convert", "run.lekha", "run.darshan")
     bp = export("run.darshan")
     assert bp.events() == [["+POSIX write", "-POSIX write"] * 2 + ["+POSIX read", "-POSIX read"]]
-    assert bp.values("POSIX write bytes") == [[5, 6]]
+    assert bp.values("POSIX write bytes") == [[5, 6]] and bp.name("program_name", 0) == str(command("")[0])
 
 
 def test_many_frames_and_joined_frames():
@@ -124,7 +125,7 @@ def test_a_step_too_large_for_memory_is_one_array_in_blocks():
     bp = export("run.lekha")
     assert bp.scalars("timer_event_count") == [1000004] and "{1000004, 6}" in bp.variables["event_timestamps"]
     text = run("bpls", "-d", "-y", "out.bp", "event_timestamps", "-s", "999999,3", "-c", "5,2").stdout
-    assert [word for line in text.splitlines() if not line.startswith(";") for word in line.split()] == list("1000100111")
+    assert re.sub(r";.*", "", text).split() == list("1000100111")
 
 
 def test_metrics_have_memory_and_with_a_counter_flops():
@@ -191,7 +192,8 @@ def test_follow_writes_frames_while_the_job_runs_and_ends_with_the_same_file(lay
     run("lekha-to-adios", "-o", "after.bp", *extra, *spools() or ["run.lekha"])
     followed, after = Bp(), Bp("after.bp")
     if layout == "trace":
-        assert followed.events() == after.events() and followed.values("ops") == after.values("ops") and not followed.open
+        assert followed.events() == after.events() and followed.values("ops") == after.values("ops")
+        assert not followed.open
     elif layout == "profile":
         assert followed.steps("counter_values", 5) == after.steps("counter_values", 5)
     else:

@@ -29,7 +29,8 @@ def test_a_frame_has_the_totals_of_what_changed_in_it():
         [("a", 1), ("all", 1)], [("a", 2), ("all", 1), ("t", 1)], [("all", 1)], [("all", 1)], []]
     assert totals(log, "frame_counters", "sum") == [[("x", 1)], [("x", 5)], [], [], []]
     times = [dict(rows).get("all") for rows in totals(log, "frame_regions", "inclusive_time")]
-    assert times[2] - times[1] == pytest.approx(log.tables["frames"][2]["end"] - log.tables["frames"][1]["end"], abs=1e-6)
+    third = log.tables["frames"][2]
+    assert times[2] - times[1] == pytest.approx(third["end"] - third["start"], abs=1e-6)
     assert times[3] == by_name(log, "regions")["all"]["inclusive_time"]
 
 
@@ -46,7 +47,8 @@ def test_an_interval_gives_frames_to_a_program_that_was_not_changed():
     frames = log.tables["frames"]
     assert len(frames) >= 4 and [row["cause"] for row in frames] == [INTERVAL] * (len(frames) - 1) + [EXIT]
     for row, after in zip(frames, frames[1:]):
-        assert row["frame"] < after["frame"] and row["end"] == after["start"] and row["end"] >= (row["frame"] + 1) * 0.05
+        assert row["frame"] < after["frame"] and row["end"] == after["start"]
+        assert row["end"] >= (row["frame"] + 1) * 0.05
     assert all(row["peak_resident"] >= row["resident"] > MIB for row in frames)
 
 

@@ -50,7 +50,8 @@ def test_totals_need_no_trace():
     assert outer["inclusive_time"] == pytest.approx(outer["exclusive_time"] + inner["inclusive_time"], abs=1e-8)
     assert outer["inclusive_time"] <= log.job["run_time"]
     x = by_name(log, "counters")["x"]
-    assert [x[key] for key in ("samples", "minimum", "maximum", "sum", "sum_of_squares", "last")] == [4, -1, 5, 9, 39, 3]
+    expected = dict(samples=4, minimum=-1, maximum=5, sum=9, sum_of_squares=39, last=3)
+    assert {key: x[key] for key in expected} == expected
     assert list(by_name(log, "comments")) == ["done"]
     assert not log.tables["region_events"] and not log.tables["counter_events"] and not log.tables["notices"]
 
@@ -139,6 +140,13 @@ def test_a_report_names_component_rank_thread_and_regions():
     assert words in log.done.stderr and words in tools.run("lekha-parser", log.path).stdout
 
 
+def test_an_anonymised_log_keeps_no_text_of_the_program():
+    log = annotated("+hush-a -hush-b #hush-c hush-d=1 frame @hush-e", trace=True)
+    tools.run("lekha-convert", "--obfuscate", log.path, "bare.lekha")
+    bare = Profile("bare.lekha")
+    assert len(bare.tables["region_events"]) == 2 and "hush" not in repr(bare.tables)
+
+
 def test_names_past_the_limit_are_pooled():
     log = annotated("names:100010", only=["jobs", "processes", "names", "region_faults"])
     assert faults(log) == {("many", "<OTHERS>", None): 20}
@@ -210,19 +218,22 @@ def test_a_scope_ends_its_region_when_an_exception_leaves_it():
 
 @pytest.mark.parametrize("linking", ["-pie", "-no-pie"])
 def test_instrumented_functions_are_regions_with_names_and_lines(linking):
-    program = tools.program("test/runtime/programs/scopes.cpp", *LINK, "-finstrument-functions", linking, compiler="g++")
+    program = tools.program("test/runtime/programs/scopes.cpp", *LINK, "-finstrument-functions", linking,
+                            compiler="g++")
     log = profile(program, trace=True)
     attempt = [("attempt()", 1, ENDED), ("attempt", 2, ENDED)] + [("solver::descend(int)", depth, ENDED)
                                                                   for depth in range(3, 7)]
     assert visits(log) == [("main", 0, LEFT_OPEN)] + attempt * 2 and not log.tables["notices"]
     descend = by_name(log, "region_definitions")["solver::descend(int)"]
     lines = Path(log.names[descend["file"]]).read_text().splitlines()
-    assert "int descend" in "".join(lines[descend["line"] - 2:descend["line"]]) and log.names[descend["group"]] == "scopes"
+    assert "int descend" in "".join(lines[descend["line"] - 2:descend["line"]])
+    assert log.names[descend["group"]] == "scopes"
 
 
 def test_functions_of_a_rebuilt_program_are_not_misnamed():
     source = "test/runtime/programs/scopes.cpp"
-    first, second = (tools.program(source, *LINK, "-finstrument-functions", level, compiler="g++") for level in ("-pie", "-O0"))
+    first, second = (tools.program(source, *LINK, "-finstrument-functions", level, compiler="g++")
+                     for level in ("-pie", "-O0"))
     log = profile("sh", "-c", 'cp "$0" app && ./app && cp "$1" app', first, second)
     assert len([name for name in by_name(log, "regions") if re.fullmatch(r"app\+0x\w+", name)]) == 3
     assert "has changed" in log.notices("symbols")[0]
@@ -254,7 +265,8 @@ def test_python(is_preloaded):
 def test_the_parser_sums_regions_and_counters_over_threads():
     log = annotated("+a thread( +a write:5 ops=1 -a ) join write:7 ops=4 define -a")
     for options in [], ["--regions"]:
-        lines = {line.split("  ")[-1]: line.split() for line in tools.run("lekha-parser", *options, log.path).stdout.splitlines()}
+        text = tools.run("lekha-parser", *options, log.path).stdout
+        lines = {line.split("  ")[-1]: line.split() for line in text.splitlines()}
         assert lines["a"][1:3] + lines["a"][8:10] == ["2", "2", "0", "12"]
         assert lines["ops [flop]"][1:8] == ["2", "2", "1", "2.5", "4", "4", "5"]
 

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PAUSE_US = 50000, PAUSES_FOR_A_JOB = 600 };
+enum { PAUSE_US = 50000, PAUSES_BESIDE_OLD_LOG = 20, PAUSES_FOR_A_JOB = 600 };
 
 static struct lk_export export;
 static struct lk_adios_options wanted;
@@ -53,7 +53,8 @@ static enum lekha_status await_job(const char *path, int *spool)
 {
     struct stat status;
     for (int pauses = 0; lk_watch_find(path, spool, &error) == LEKHA_OK; usleep(PAUSE_US)) {
-        if (*spool >= 0 || (stat(path, &status) == 0 && !S_ISDIR(status.st_mode)) || ++pauses == PAUSES_FOR_A_JOB)
+        bool exists = stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
+        if (*spool >= 0 || ++pauses >= (exists ? PAUSES_BESIDE_OLD_LOG : PAUSES_FOR_A_JOB))
             return LEKHA_OK;
         if (pauses == PAUSES_FOR_A_JOB / 15)
             lk_cli_say("%s: waiting for a job to start", path);

@@ -123,7 +123,7 @@ static void act(char **word, const char *argument, long number)
     } else if (IS("define")) {
         lekha_counter_define("ops", "work", "flop", LEKHA_RUNNING_TOTAL);
     } else if (IS("alarms")) {
-        signal(SIGALRM, on_alarm);
+        sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm, .sa_flags = SA_RESTART}, NULL);
         setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
     } else if (IS("kill")) {
         raise(SIGKILL);

@@ -37,7 +37,7 @@ static bool resolve(struct lekha_log *log, struct lk_objects *objects, struct lk
 static bool complete(struct lekha_log *log, struct functions *functions, struct lk_region_definitions_row *row)
 {
     ssize_t number = lk_index_find(&functions->ids, row->id);
-    if (number < 0)
+    if (number < 0 || !functions->rows.bytes)
         return resolve(log, &functions->objects, row) && lk_buffer_add(&functions->rows, row, sizeof *row) &&
                lk_index_add(&functions->ids, row->id) >= 0;
     const struct lk_region_definitions_row *known =

@@ -19,21 +19,23 @@ uint64_t lk_adios_number(struct lk_adios *adios, struct lk_index *index, const c
     return (uint64_t)MAX(number, 0);
 }
 
-/* A job may hold launchers and scripts too. Its program is the one with frames, or else the one of its command. */
+/* A job may hold launchers and scripts too. Its program is the one that calls lekha_frame, or else rank 0's. */
 const char *lk_adios_program_name(const struct lk_adios *adios, int64_t job)
 {
     const struct lk_jobs_row *owner = lk_catalog_job(&adios->log->catalog, job);
-    const char *command = owner ? owner->command : NULL, *name = NULL;
+    const char *name = NULL;
     for (size_t i = 0; i < LK_ITEM_COUNT(adios->processes.items, struct lk_framed_process); i++) {
         const struct lk_framed_process *process = lk_framed_process_at(adios, i);
         if (process->job != job || !process->row || !process->row->executable)
             continue;
         if (process->frames.size && !process->has_interval)
             return process->row->executable;
-        if (!name && command && process->row->command && strcmp(command, process->row->command) == 0)
+        if (!name && process->row->rank == 0)
             name = process->row->executable;
     }
-    return name ?: command ?: "(null)";
+    if (name || !owner || !owner->command)
+        return name ?: "(null)";
+    return lk_arena_text(&adios->log->catalog.texts, owner->command, strcspn(owner->command, " ")) ?: owner->command;
 }
 
 uint64_t lk_adios_number_program(struct lk_adios *adios, const struct lk_framed_process *process)
