@@ -49,7 +49,8 @@ class Log:
                    sequence=len(self.tables["mpi_transfers"]) if sequence is None else sequence)
 
     def write(self, path="in.lekha"):
-        return native.write(path, self.tables | {"names": [dict(id=id, name=name) for name, id in self.ids.items()]})
+        names = [dict(id=id, name=name) for name, id in self.ids.items()]
+        return native.write(path, self.tables | {"names": names}, chunk_rows=9000)
 
 
 def known(**job):

@@ -19,7 +19,7 @@ const char *lk_layer_name(enum lekha_layer layer)
 bool lk_timeline_require(struct lk_timeline *timeline, bool has_memory)
 {
     if (!has_memory)
-        timeline->store->lanes.status = lk_no_memory(&timeline->log->error);
+        timeline->store->lanes.status = lk_no_memory(&timeline->store->error);
     return has_memory;
 }
 

@@ -1,4 +1,5 @@
 /* One pass over each table of events, which hands every row to the lane of its thread. */
+#include "analysis/timeline/ahead.h"
 #include "analysis/timeline/store.h"
 
 #include <math.h>
@@ -290,8 +291,8 @@ INLINE void take_stretch(struct row *row, size_t end, const struct lekha_table *
 INLINE enum lekha_status load(struct lk_timeline *timeline, const struct lekha_table *table, bool (*take)(struct row *))
 {
     struct row row = {.timeline = timeline, .lanes = &timeline->store->lanes, .process = LK_NO_INDEX};
-    struct lekha_scan *scan = lekha_scan_open(timeline->log, table);
-    for (const struct lekha_batch *batch; row.lanes->status == LEKHA_OK && (batch = lekha_scan_next(scan));) {
+    struct lk_scan_ahead scan = {.scan = lekha_scan_open(timeline->log, table)};
+    for (const struct lekha_batch *batch; row.lanes->status == LEKHA_OK && (batch = lk_scan_ahead_next(&scan));) {
         row.columns = batch->columns;
         for (row.at = 0; row.at < batch->rows && row.lanes->status == LEKHA_OK;) {
             size_t end = begin_stretch(&row, batch->rows, table != LK_TABLE(frames) && table != LK_TABLE(comments));
@@ -300,7 +301,7 @@ INLINE enum lekha_status load(struct lk_timeline *timeline, const struct lekha_t
         }
     }
     lk_lanes_settle(row.lanes);
-    return lekha_scan_close(scan) ?: row.lanes->status;
+    return lk_scan_ahead_close(&scan) ?: row.lanes->status;
 }
 
 enum lekha_status lk_load_events(struct lk_timeline *timeline)

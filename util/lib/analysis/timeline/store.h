@@ -90,6 +90,7 @@ enum lk_timeline_key {
 
 struct lk_timeline_store {
     struct lk_lanes lanes;
+    struct lk_error error;              /* Of the lanes, since a scan may be using the log's. */
     uint32_t sends, receives, openings; /* Lanes of what is yet to be paired. */
     struct lk_index keys[LK_KEY_KINDS]; /* Each numbers one array of the timeline. */
     struct lk_map ranks;                /* Job and world rank, to the process. */

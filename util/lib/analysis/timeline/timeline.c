@@ -93,7 +93,8 @@ enum lekha_status lk_timeline_open(struct lk_timeline *timeline, struct lekha_lo
     *timeline = (struct lk_timeline){.log = log, .options = *options, .store = store};
     if (!store)
         return lk_no_memory(&log->error);
-    store->lanes.error = &log->error;
+    store->error.subject = log->error.subject;
+    store->lanes.error = &store->error;
     store->sends = lk_lanes_add(&store->lanes);
     store->receives = lk_lanes_add(&store->lanes);
     store->openings = lk_lanes_add(&store->lanes);
@@ -101,7 +102,8 @@ enum lekha_status lk_timeline_open(struct lk_timeline *timeline, struct lekha_lo
     enum lekha_status status = store->lanes.status ?: lk_load_definitions(timeline);
     status = status ?: lk_load_communicators(timeline);
     status = status ?: lk_load_events(timeline);
-    return status ?: arrange(timeline);
+    status = status ?: arrange(timeline);
+    return store->lanes.status == LEKHA_OK ? status : lk_pass_on(&log->error, &store->error);
 }
 
 static void free_store(struct lk_timeline_store *store)
