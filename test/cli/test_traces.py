@@ -318,7 +318,9 @@ def test_a_full_disk_is_reported_and_leaves_the_output_alone(form, room):
     export(form, log.write())
     for number in range(room // 10):
         log.event("region_events", 1, number, number + 0.5, id="more")
-    assert f"out.{form}: cannot write" in fails(form, log.write(), preexec_fn=limit)
+    Path("leaks").write_text("leak:libopen-trace-format2")  # It keeps a writer whose file it could not close.
+    said = fails(form, log.write(), preexec_fn=limit, env={"LSAN_OPTIONS": "suppressions=leaks"})
+    assert f"out.{form}: cannot write" in said
 
 
 @each_bundle
