@@ -16,7 +16,8 @@ def own_folder(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("TZ", "UTC")
     monkeypatch.setenv("LEKHA_SPOOL", str(tmp_path_factory.mktemp("spool")))
     # A sanitizer's report must not look like an ordinary failure.
-    monkeypatch.setenv("ASAN_OPTIONS", "exitcode=99")
+    # The leak checker crashes when it misjudges the thread-local storage of a library loaded by dlopen, such as libdw.
+    monkeypatch.setenv("ASAN_OPTIONS", "exitcode=99:intercept_tls_get_addr=0")
     monkeypatch.setenv("UBSAN_OPTIONS", "exitcode=99")
 
 
