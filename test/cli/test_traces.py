@@ -298,6 +298,16 @@ def fails(form, *words, output=None, status=1, **options):
     return said
 
 
+def fails_for_room(form, path, room):
+    def limit():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    Path("leaks").write_text("leak:libopen-trace-format2")  # It cannot safely close an archive after a failure.
+    said = fails(form, path, preexec_fn=limit, env={"LSAN_OPTIONS": "suppressions=leaks"})
+    assert f"out.{form}: cannot write" in said
+
+
 @each_format
 def test_a_log_without_a_trace_names_the_option_and_leaves_the_output_alone(form):
     export(form, known().write())
@@ -310,17 +320,18 @@ def test_a_log_without_a_trace_names_the_option_and_leaves_the_output_alone(form
 @each_format
 @pytest.mark.parametrize("room", [0, 100, 20_000])
 def test_a_full_disk_is_reported_and_leaves_the_output_alone(form, room):
-    def limit():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
-
     log = known()
     export(form, log.write())
     for number in range(room // 10):
         log.event("region_events", 1, number, number + 0.5, id="more")
-    Path("leaks").write_text("leak:libopen-trace-format2")  # It keeps a writer whose file it could not close.
-    said = fails(form, log.write(), preexec_fn=limit, env={"LSAN_OPTIONS": "suppressions=leaks"})
-    assert f"out.{form}: cannot write" in said
+    fails_for_room(form, log.write(), room)
+
+
+def test_a_disk_that_fills_in_the_middle_of_a_long_otf2_location_is_reported():
+    log = Log(1)
+    log.io("write", 1, 2, offset=1 << 62, length=1 << 62)
+    log.tables["trace"] *= 110_000  # More than the 4 MiB that the library holds back.
+    fails_for_room("otf2", log.write(), 2 << 20)
 
 
 @each_bundle

@@ -34,11 +34,12 @@ static OTF2_ErrorCode note_failure(void *context, const char *file, uint64_t lin
     return code;
 }
 
-static OTF2_FlushType always_flush(void *context, OTF2_FileType type, OTF2_LocationRef location, void *data,
-                                   bool is_final)
+/* After a failed write the library has freed the file's buffer, and would use it again to flush or to close. */
+static OTF2_FlushType flush_if_sound(void *context, OTF2_FileType type, OTF2_LocationRef location, void *data,
+                                     bool is_final)
 {
     (void)context, (void)type, (void)location, (void)data, (void)is_final;
-    return OTF2_FLUSH;
+    return caller->status == LEKHA_OK ? OTF2_FLUSH : OTF2_NO_FLUSH;
 }
 
 /* Each buffer gets one chunk, where the library would take 128 MiB. Being refused a second makes it flush. */
@@ -141,7 +142,7 @@ static void write_locations(struct lk_otf2 *writer)
 
 static void write_archive(struct lk_otf2 *writer)
 {
-    static const OTF2_FlushCallbacks flushing = {always_flush, NULL};
+    static const OTF2_FlushCallbacks flushing = {flush_if_sound, NULL};
     static const OTF2_MemoryCallbacks memory = {take_chunk, return_chunk};
     OTF2_Archive *archive = writer->archive;
     unsigned snapshots = writer->timeline->options.snapshots;
@@ -168,6 +169,18 @@ static void write_archive(struct lk_otf2 *writer)
     lk_otf2_define(writer);
 }
 
+/* It must hold the largest group. */
+static uint64_t definition_chunk_size(const struct lk_timeline *timeline)
+{
+    uint64_t members =
+        MAX(LK_TIMELINE_COUNT(timeline, function, functions), LK_TIMELINE_COUNT(timeline, counter, counters));
+    uint64_t needed = BYTES_PER_MEMBER * MAX(members, LK_TIMELINE_COUNT(timeline, thread, threads)) + 1024,
+             size = OTF2_CHUNK_SIZE_MIN;
+    while (size < needed && size < OTF2_CHUNK_SIZE_MAX)
+        size *= 2;
+    return size;
+}
+
 enum lekha_status lk_write_otf2(struct lk_timeline *timeline, const struct lk_bundle *bundle)
 {
     size_t threads = LK_TIMELINE_COUNT(timeline, thread, threads);
@@ -184,15 +197,15 @@ enum lekha_status lk_write_otf2(struct lk_timeline *timeline, const struct lk_bu
         writer.status = lk_no_memory(bundle->error);
     caller = &writer;
     OTF2_Error_RegisterCallback(note_failure, NULL);
-    /* A chunk of definitions must hold the largest group. */
-    uint64_t largest = BYTES_PER_MEMBER * MAX(threads, LK_TIMELINE_COUNT(timeline, function, functions));
+
     if (writer.status == LEKHA_OK)
-        writer.archive = OTF2_Archive_Open(bundle->workshop, LK_BUNDLE_STEM, OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_MIN,
-                                           MIN(roundup(largest + 1024, OTF2_CHUNK_SIZE_MIN), OTF2_CHUNK_SIZE_MAX),
-                                           OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
+        writer.archive =
+            OTF2_Archive_Open(bundle->workshop, LK_BUNDLE_STEM, OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_MIN,
+                              definition_chunk_size(timeline), OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
     if (writer.archive) {
         write_archive(&writer);
-        OTF2_Archive_Close(writer.archive);
+        if (writer.status == LEKHA_OK)
+            OTF2_Archive_Close(writer.archive);
     } else if (writer.status == LEKHA_OK) {
         writer.status = lk_bundle_fail(bundle, "OTF2 cannot make an archive");
     }
