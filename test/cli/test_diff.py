@@ -23,7 +23,8 @@ def pairs(found):
 
 def test_the_largest_change_comes_first_and_what_stayed_is_left_out():
     a = job_log("a", posix=[writer("/same"), writer("/slower"), writer("/larger"), writer("/gone", 1, 0.5)])
-    b = job_log("b", posix=[writer("/same"), writer("/slower", seconds=52.0), writer("/larger", 150), writer("/new", 9)])
+    b = job_log("b", posix=[writer("/same"), writer("/slower", seconds=52.0), writer("/larger", 150),
+                            writer("/new", 9)])
     assert pairs(diff(a, b)) == [("/slower", "/slower"), ("/larger", "/larger"), (None, "/new"), ("/gone", None)]
     page = run("lekha-diff", "--top", 3, a, b).stdout
     assert table_rows(page, "Changes") == [

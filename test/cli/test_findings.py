@@ -12,7 +12,8 @@ def calls(verb, count, size, seconds=40.0, **more):
     """One open, and sequential calls of one size."""
     done, size_bin = dict(read="read", write="written")[verb], "1k_10k" if size <= 10 * KIB else "1m_4m"
     return {"opens": 1, f"{verb}s": count, f"seq_{verb}s": count - 1, f"bytes_{done}": count * size,
-            f"max_byte_{done}": 4 * count * size - 1, f"size_{verb}_{size_bin}": count, f"f_{verb}_time": seconds} | more
+            f"max_byte_{done}": 4 * count * size - 1, f"size_{verb}_{size_bin}": count, f"f_{verb}_time": seconds,
+            **more}
 
 
 def striped(count):
@@ -64,7 +65,7 @@ HARMLESS = {
     "many stripes": dict(posix=each(**BIG_WRITES), lustre=striped(8)),
     "an aggregator on each node": dict(hosts=2, posix=each(2, **BIG_WRITES), mpiio=each(**COLLECTIVE)),
     "unlike processes of a script": dict(job=dict(ranking=0), posix=[BIG_WRITES]),
-    "a slow start of MPI": dict(mpi_calls=[*each(function="MPI_Init", time=60.0), *each(function="MPI_Send", time=1.0)]),
+    "a slow MPI_Init": dict(mpi_calls=[*each(function="MPI_Init", time=60.0), *each(function="MPI_Send", time=1.0)]),
     "MPI calls inside MPI-IO": dict(mpiio=each(**COLLECTIVE | dict(f_write_time=90.0)),
                                     mpi_calls=each(function="MPI_Barrier", time=80.0)),
 }

@@ -99,9 +99,14 @@ def test_what_exists_is_shown_and_what_is_absent_is_said(tables, shown, absent):
 
 def test_absent_counters_are_not_shown_as_zero():
     log = job_log(posix=[dict(bytes_written=7)], job=dict(run_time=None))
-    assert table_rows(text(log), "Top files") == [["not recorded", "not recorded", "7 B", "not recorded", "1", "/data/f"]]
+    absent = "not recorded"
+    assert table_rows(text(log), "Top files") == [[absent, absent, "7 B", absent, "1", "/data/f"]]
     assert "The time of I/O was not recorded." in text(log)
     assert report(log)["jobs"][0]["most_io"]["io_seconds"] == report(log)["jobs"][0]["run_seconds"] == -1
+
+
+def test_ranks_that_never_communicate_have_no_time_in_mpi():
+    assert report(job_log(mpi_ranks=each(app_time=100.0, mpi_time=0.0)))["total"]["mpi_seconds"] == 0
 
 
 def test_a_heatmap_alone_gives_the_bytes():

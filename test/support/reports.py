@@ -20,7 +20,7 @@ def job_log(path="in.lekha", ranks=4, hosts=1, job=None, **tables):
     def complete(table, row):
         if table in ("modules", "notices", "metadata"):
             return dict(row, job=0)
-        row = {"job": 0, "rank": 0, **({} if table == "mpi_calls" else {"id": "/data/f"}), **row}
+        row = {"job": 0, "rank": 0, **({} if table.startswith("mpi_") else {"id": "/data/f"}), **row}
         for key in row.keys() & NAMED:
             number = zlib.crc32(row[key].encode(errors="surrogateescape"))
             names[number], row[key] = row[key], number

@@ -83,6 +83,14 @@ static void take_mpi_call(const struct lk_record *record, const void *context)
     charge_mpi(record, is_mpiio(item.name) ? 0 : item.seconds);
 }
 
+/* A rank that never communicated has no calls, and yet its time in MPI is known. */
+static void take_mpi_rank(const struct lk_record *record, const void *context)
+{
+    (void)context;
+    if (AMOUNT(record, mpi_ranks, mpi_time) == 0)
+        charge_mpi(record, 0);
+}
+
 static void take_autoperf(const struct lk_record *record, const void *functions)
 {
     charge_mpi(record, AMOUNT(record, apmpi, mpi_total_comm_time));
@@ -203,6 +211,7 @@ static void take_bin(const struct lk_record *record, const void *context)
 enum lekha_status lk_read_calls(struct lk_summary *summary)
 {
     enum lekha_status status = lk_each_record(summary, LK_TABLE(mpi_calls), take_mpi_call, NULL);
+    status = status ?: lk_each_record(summary, LK_TABLE(mpi_ranks), take_mpi_rank, NULL);
     status = status ?: lk_each_record(summary, LK_TABLE(regions), take_region, NULL);
     status = status ?: lk_each_record(summary, LK_TABLE(tau_timers), take_timer, NULL);
     status = status ?: lk_each_record(summary, LK_TABLE(tau_events), take_event, NULL);

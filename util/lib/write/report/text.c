@@ -246,7 +246,7 @@ static void show_caveats(struct lk_screen *screen, const struct lk_summary *summ
     } parts[] = {
         {"POSIX", summary->interfaces[LK_POSIX].is_used},  {"STDIO", summary->interfaces[LK_STDIO].is_used},
         {"MPI-IO", summary->interfaces[LK_MPIIO].is_used}, {"HDF5", summary->interfaces[LK_HDF5].is_used},
-        {"MPI calls", summary->items[LK_SITES].size != 0}, {"regions", summary->items[LK_REGIONS].size != 0},
+        {"MPI calls", summary->total.mpi_time >= 0},       {"regions", summary->items[LK_REGIONS].size != 0},
     };
     char absent[SENTENCE_SIZE] = "", *end = absent;
     for (size_t i = 0; i < LK_COUNT_OF(parts); i++)
