@@ -171,7 +171,7 @@ enum lekha_status lk_bp_close(struct lk_bp *bp)
     errno = 0;
     if (bp->group)
         check(bp, adios_finalize(0));
-    if (bp->output.temporary)
+    if (bp->output.path)
         lk_bp_note(bp, lk_output_close(&bp->output, bp->status));
     free(bp->place);
     return bp->status;
