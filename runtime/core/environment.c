@@ -7,6 +7,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -153,16 +154,38 @@ char **lk_environment_extend(char *const environment[], char **room)
     return room;
 }
 
-const char *lk_environment_library_folder(void)
+/*
+ * Hydra and srun hand on their whole environment. Open MPI needs a list of names, and refuses its public one
+ * (mca_base_env_list) beside the user's -x; this is the one that it fills from its own files of parameters.
+ */
+void lk_environment_forward(void)
+{
+    static const char list_name[] = "OMPI_MCA_mca_base_env_list_internal";
+    const char *others = lk_variable(list_name) ?: "";
+    char *list = malloc(strlen(others) + sizeof PRELOAD + saved.names_size + 1);
+    if (!list)
+        return;
+    if (saved.is_preloaded && !lk_environment_preloads_us())
+        setenv("LD_PRELOAD", saved.library, true);
+    char *end = stpcpy(stpcpy(stpcpy(list, others), *others ? ";" : ""), saved.is_preloaded ? "LD_PRELOAD;" : "");
+    for (size_t i = 0; i < saved.count; i++) {
+        putenv(saved.entries[i]);
+        end = stpcpy(mempcpy(end, saved.entries[i], strcspn(saved.entries[i], "=")), ";");
+    }
+    end[-1] = '\0';
+    if (!strstr(others, "LEKHA_RUN"))
+        setenv(list_name, list, true);
+    free(list);
+}
+
+char *lk_environment_library_folder(char *folder)
 {
     int fd = lk_sys_open(saved.library, O_PATH);
-    if (fd >= 0) {
-        if (lk_descriptor_path(fd, lk_run.scratch))
-            stpcpy(saved.library, lk_run.scratch);
+    if (fd < 0 || !lk_descriptor_path(fd, folder))
+        stpcpy(folder, saved.library);
+    if (fd >= 0)
         LK_SYS(close, fd);
-    }
-    char *slash = strrchr(saved.library, '/');
-    if (slash)
-        *slash = '\0';
-    return saved.library;
+    char *end = strrchr(folder, '/') ?: folder;
+    *end = '\0';
+    return end;
 }

@@ -22,7 +22,10 @@ size_t lk_environment_room(char *const environment[]);
 /* Returns `environment` with our variables, built in `room`. */
 char **lk_environment_extend(char *const environment[], char **room);
 
-/* The folder that really holds this library. */
-const char *lk_environment_library_folder(void);
+/* In mpirun: has it hand our variables to the ranks on other nodes. Allocates. */
+void lk_environment_forward(void);
+
+/* Writes the folder that really holds this library to PATH_MAX bytes, and returns the end of the text. */
+char *lk_environment_library_folder(char *folder);
 
 #endif

@@ -24,6 +24,7 @@ struct lk_file {
     int32_t alignment; /* -1 until it is known. */
     uint32_t epoch;
     uint8_t last_operation; /* 1 + LEKHA_READ or LEKHA_WRITE; 0 before any. */
+    uint8_t last_mpiio_operation;
     bool is_shared;         /* Among recorders. */
     bool is_regular, exists, was_created, is_folded;
     uint64_t id;

@@ -19,9 +19,38 @@ enum { STACK_SIZE = 32 << 10, NOT_STARTED = 127 };
 
 static struct {
     char path[PATH_MAX + 32];
-    char *arguments[4], *environment[4];
+    char *arguments[6], *environment[4];
     char stacks[2][STACK_SIZE] __attribute__((aligned(16)));
 } packer;
+
+static int64_t own_bytes[2];
+
+/* Both are -1 if the kernel does not tell. */
+static void count_kernel_bytes(int64_t *bytes_read, int64_t *bytes_written)
+{
+    int fd = lk_sys_open("/proc/self/io", O_RDONLY);
+    lk_read_kernel_bytes(fd, bytes_read, bytes_written);
+    if (fd >= 0)
+        LK_SYS(close, fd);
+}
+
+static void add_own_bytes(int sign)
+{
+    int64_t bytes_read, bytes_written;
+    count_kernel_bytes(&bytes_read, &bytes_written);
+    own_bytes[LEKHA_READ] += sign * bytes_read;
+    own_bytes[LEKHA_WRITE] += sign * bytes_written;
+}
+
+void lk_own_io_begin(void)
+{
+    add_own_bytes(-1);
+}
+
+void lk_own_io_end(void)
+{
+    add_own_bytes(1);
+}
 
 static void note_exit(int exit_status, bool flushes_streams)
 {
@@ -30,13 +59,10 @@ static void note_exit(int exit_status, bool flushes_streams)
     lk_uring_settle();
     lk_frames_finish();
     int64_t bytes_read, bytes_written;
-    int fd = lk_sys_open("/proc/self/io", O_RDONLY);
-    lk_read_kernel_bytes(fd, &bytes_read, &bytes_written);
-    if (fd >= 0)
-        LK_SYS(close, fd);
+    count_kernel_bytes(&bytes_read, &bytes_written);
     bool is_counted = bytes_read >= 0;
-    image->kernel_bytes_read = (uint64_t)bytes_read;
-    image->kernel_bytes_written = (uint64_t)bytes_written + unflushed;
+    image->kernel_bytes_read = (uint64_t)(bytes_read - own_bytes[LEKHA_READ]);
+    image->kernel_bytes_written = (uint64_t)(bytes_written - own_bytes[LEKHA_WRITE]) + unflushed;
     image->exit_status = exit_status < 0 && !flushes_streams ? -1 : exit_status & 0xff;
     image->end = lk_clock_anchor(lk_process.uses_tsc);
     __atomic_fetch_or(&image->flags, LK_IMAGE_EXITED | (is_counted ? LK_IMAGE_KERNEL_COUNTED : 0), __ATOMIC_RELEASE);
@@ -74,10 +100,13 @@ static int stand_between(void *unused __attribute__((unused)))
 }
 
 /* In a program of its own, so that no compressor enters the profiled one, and a signal handler can get here. */
-static void pack(void)
+int lk_run_packer(const char *const *arguments)
 {
-    char *end = stpcpy(packer.path, lk_environment_library_folder());
-    stpcpy(end, "/lekha/lekha-pack");
+    uint64_t all = UINT64_MAX, mask;
+    LK_SYS(rt_sigprocmask, SIG_BLOCK, &all, &mask, sizeof all);
+    stpcpy(lk_environment_library_folder(packer.path), "/lekha/lekha-pack");
+    for (char **word = packer.arguments + 2; (*word = (char *)*arguments); word++)
+        arguments++;
     packer.arguments[0] = packer.path;
     packer.arguments[1] = lk_run.spool_path;
     char **entry = packer.environment;
@@ -85,7 +114,14 @@ static void pack(void)
     for (const char *const *name = (const char *const[]){"TMPDIR", "LD_LIBRARY_PATH", NULL}; *name; name++)
         if (lk_variable(*name))
             *entry++ = (char *)lk_variable(*name) - strlen(*name) - 1;
-    if (run_apart(stand_between, packer.stacks[0]) == NOT_STARTED) {
+    int status = run_apart(stand_between, packer.stacks[0]);
+    LK_SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+    return status;
+}
+
+static void pack(void)
+{
+    if (lk_run_packer((const char *[]){NULL}) == NOT_STARTED) {
         snprintf(lk_run.scratch, sizeof lk_run.scratch, "%s did not run to its end; " LK_KEPT_SPOOL_FORMAT, packer.path,
                  lk_run.spool_path);
         lk_say(lk_run.scratch);

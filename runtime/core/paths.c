@@ -2,6 +2,7 @@
 
 #include "core/descriptors.h"
 #include "format/hash.h"
+#include "job/launchers.h"
 #include "job/system.h"
 
 #include <string.h>
@@ -79,6 +80,15 @@ static void spell_out(const struct lk_path *path, char *name)
     stpcpy(length ? stpcpy(name + length - 1, length > 2 ? "/" : "") : name, path->text);
 }
 
+/* What an MPI library opens for itself is no file of the program's. */
+static struct lk_file *file_named(struct lk_recorder *recorder, const struct stat *status)
+{
+    const char *leaf = basename(recorder->name);
+    bool is_scratch = lk_thread.mpi_leaf == LK_IN_MPI_INIT ||
+                      (lk_thread.mpi_leaf && lk_is_sidecar_name(leaf) && lk_name_id(leaf) != lk_thread.mpi_leaf);
+    return is_scratch ? &lk_excluded_file : lk_file_at(recorder, recorder->name, status);
+}
+
 /* Leaves the name in recorder->name. */
 static struct lk_file *identify(struct lk_recorder *recorder, int fd, const struct lk_path *path, struct stat *status)
 {
@@ -95,7 +105,7 @@ static struct lk_file *identify(struct lk_recorder *recorder, int fd, const stru
         return &lk_nameless_file;
     else if (!status->st_nlink && ends_with(name, DELETED, strlen(DELETED)))
         name[length - (long)strlen(DELETED)] = '\0';
-    return lk_file_at(recorder, name, status);
+    return path ? file_named(recorder, status) : lk_file_at(recorder, name, status);
 }
 
 struct lk_file *lk_file_of_descriptor(struct lk_recorder *recorder, int fd)
@@ -117,7 +127,7 @@ static bool holds(const struct lk_cached_path *entry, uint64_t key, uint64_t now
 static void remember(struct lk_recorder *recorder, const struct lk_path *path, uint64_t key, struct lk_file *file,
                      uint64_t now)
 {
-    if (file != &lk_nameless_file && is_direct(recorder->name, path->text, strlen(path->text)))
+    if (file != &lk_nameless_file && lk_thread.mpi_leaf != LK_IN_MPI_INIT && is_direct(recorder->name, path->text, strlen(path->text)))
         recorder->paths[key % LK_PATH_CACHE] = (struct lk_cached_path){key, now + MEMORY_TICKS, file};
 }
 
@@ -208,7 +218,7 @@ struct lk_file *lk_file_of_path(struct lk_recorder *recorder, const struct lk_pa
             return &lk_nameless_file;
         spell_out(path, recorder->name);
     }
-    struct lk_file *file = lk_file_at(recorder, recorder->name, status);
+    struct lk_file *file = file_named(recorder, status);
     if (follows && !is_link)
         remember(recorder, path, key, file, now);
     return file;

@@ -7,6 +7,8 @@
 #include "core/recorder.h"
 #include "core/spool.h"
 #include "format/rows.h"
+#include "format/hash.h"
+#include "job/launchers.h"
 #include "job/system.h"
 
 #include <pthread.h>
@@ -28,7 +30,8 @@ struct lk_run lk_run;
 
 /* What a fork hands down. */
 static struct {
-    bool has_joined, is_left_out;
+    bool has_joined, has_mpi_rank;
+    uint32_t flags; /* Of the image. */
     uint64_t epochs;
     size_t texts_size;
     char texts[PATH_MAX + COMMAND_SIZE + COMPONENT_SIZE]; /* As in struct lk_spool_image. */
@@ -65,8 +68,13 @@ static bool join_run(void)
         return false;
     lk_process.uses_tsc = lk_run.header->flags & LK_SPOOL_TSC;
     lk_process.origin = lk_run.header->origin;
-    lineage.is_left_out = lk_settings_exclude_process(&lk_settings, command, lk_run.identity.rank);
-    if (lineage.is_left_out)
+    if (lk_starts_ranks(lineage.texts)) {
+        lineage.flags = LK_IMAGE_LEFT_OUT | LK_IMAGE_STARTS_RANKS;
+        __atomic_fetch_or(&lk_run.header->flags, LK_SPOOL_WATCHED, __ATOMIC_RELAXED);
+    }
+    if (lk_settings_exclude_process(&lk_settings, command, lk_run.identity.rank))
+        lineage.flags |= LK_IMAGE_LEFT_OUT;
+    if (lineage.flags)
         lk_settings.modules = 0;
     for (size_t i = 0; i < length; i++)
         command[i] = command[i] ?: ' ';
@@ -75,6 +83,32 @@ static bool join_run(void)
     lineage.texts_size = (size_t)(component - lineage.texts) + strlen(component) + 1;
     lk_environment_save();
     return lineage.has_joined = true;
+}
+
+static void describe_rank(struct lk_spool_image *image)
+{
+    image->rank = lk_run.identity.rank;
+    image->ranks = lk_run.identity.ranks;
+    image->world = lk_run.identity.world;
+    image->ranking = lineage.has_mpi_rank ? LEKHA_RANKED_BY_MPI
+                     : image->rank < 0    ? LEKHA_RANKED_BY_START
+                                          : LEKHA_RANKED_BY_ENVIRONMENT;
+}
+
+void lk_take_mpi_rank(int rank, int ranks)
+{
+    /* Started without mpirun, each is a world of its own. */
+    if (lk_run.identity.rank < 0 && ranks == 1)
+        lk_run.identity.world = lk_hash(&lk_process.image->birth, sizeof(uint64_t), (uint64_t)lk_process.pid);
+    lk_run.identity.rank = rank;
+    lk_run.identity.ranks = ranks;
+    lineage.has_mpi_rank = true;
+    if (lk_settings_exclude_rank(&lk_settings, rank)) {
+        lineage.flags |= LK_IMAGE_RANK_EXCLUDED;
+        lk_settings.modules = 0;
+    }
+    describe_rank(lk_process.image);
+    __atomic_fetch_or(&lk_process.image->flags, lineage.flags | LK_IMAGE_CALLED_MPI_INIT, __ATOMIC_RELEASE);
 }
 
 /* The child of a fork forgets all that its parent knew, and meets its descriptors anew like an executed program. */
@@ -91,14 +125,11 @@ static bool begin_image(void)
         lk_run_warn(&lk_run, "a process is not recorded: there is no room for its spool; set LEKHA_SPOOL");
         return false;
     }
-    image->flags = lineage.is_left_out ? LK_IMAGE_LEFT_OUT : 0;
+    image->flags = lineage.flags;
     image->pid = lk_process.pid = (int)LK_SYS(getpid, 0);
     image->parent_pid = LK_SYS(getppid, 0);
     image->birth = lk_process_birth(0);
-    image->ranking = lk_run.identity.rank < 0 ? LEKHA_RANKED_BY_START : LEKHA_RANKED_BY_ENVIRONMENT;
-    image->rank = lk_run.identity.rank;
-    image->ranks = lk_run.identity.ranks;
-    image->world = lk_run.identity.world;
+    describe_rank(image);
     image->start = lk_clock_anchor(lk_process.uses_tsc);
     image->exit_status = -1;
     memcpy(image->texts, lineage.texts, lineage.texts_size);
@@ -187,6 +218,8 @@ __attribute__((constructor)) static void start(void)
     if (!lineage.has_joined)
         return;
     lk_environment_hide();
+    if (lineage.flags & LK_IMAGE_STARTS_RANKS)
+        lk_environment_forward();
     pthread_atfork(lk_descriptors_lend, NULL, after_fork_in_child);
     on_exit(at_exit, NULL);
     at_quick_exit(at_quick);

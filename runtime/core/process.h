@@ -24,12 +24,15 @@ struct lk_thread {
     uint64_t epoch; /* Equals the process's when `recorder` may be used. */
     struct lk_recorder *recorder;
     uint64_t mask_before_lock;
+    uint64_t mpi_leaf; /* In an MPI-IO call, a hash of its file's name without the folder; or LK_IN_MPI_INIT; or 0. */
     int id, lock_depth;
     unsigned streak_fds[LK_STREAKS]; /* Plus 1. */
     struct lk_spool_row *region;     /* That of the innermost open one, or NULL. */
     struct lk_annotator *annotator;
     volatile bool is_annotating;
 };
+
+enum { LK_IN_MPI_INIT = 1 };
 
 /* Values of lk_thread.epoch that no process has. The second holds from a vfork until the parent goes on. */
 #define LK_EPOCH_NEW UINT64_MAX
@@ -78,6 +81,16 @@ void lk_before_vfork(void);
 
 /* Notes how the process ends and, if it is the run's last on this node, has the log written. */
 void lk_finish(int exit_status, bool flushes_streams);
+
+/* Runs lekha-pack on the spool with up to three more arguments, which NULL ends, and returns its exit status. */
+int lk_run_packer(const char *const *arguments);
+
+/* What the kernel counts between these two is ours, and no gap in the record. */
+void lk_own_io_begin(void);
+void lk_own_io_end(void);
+
+/* Gives this process, and the children that it will fork, their place in MPI_COMM_WORLD. */
+void lk_take_mpi_rank(int rank, int ranks);
 
 /* The lock of the slow paths. It nests, and blocks all signals, so that nothing can cut in or jump out. */
 void lk_lock(void);

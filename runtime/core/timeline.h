@@ -68,6 +68,7 @@ struct lk_access {
     enum lekha_operation operation;
     int64_t offset; /* -1 if there is none. */
     uint64_t length;
+    int64_t noncontiguous; /* 0, 1, or -1 if unknown. */
 };
 
 /* Adds the operation to the heatmap and the trace as the file's modules ask, and commits the change. */
@@ -84,7 +85,7 @@ LK_INLINE void lk_timeline_commit(struct lk_recorder *recorder, struct lk_change
     }
     if (file->modules & (uint32_t)LK_MODULE_DXT_POSIX << access.layer) {
         const uint64_t fields[] = {(uint64_t)lk_thread.id,  row->name_serial, access.layer,      access.operation,
-                                   (uint64_t)access.offset, access.length,    lk_region_serial()};
+                                   (uint64_t)access.offset, access.length,    lk_region_serial(), (uint64_t)access.noncontiguous};
         lk_event_add(recorder, change, LK_EVENTS_TRACE, LK_TABLE_ID_trace, span, fields, LK_COUNT_OF(fields));
     }
     lk_change_commit(change);

@@ -22,6 +22,7 @@ enum {
     LK_EVENT_FIELDS = 15,
     LK_STREAKS = 4,
     LK_STREAK_SUMS = 8,
+    LK_SPOOL_LAUNCHES = 32,
 };
 
 /* One moment by two clocks. */
@@ -29,11 +30,27 @@ struct lk_anchor {
     uint64_t ticks, monotonic_ns;
 };
 
+/* One moment by this node's clock and by that of an MPI launch's first node. */
+struct lk_clock_sample {
+    uint64_t monotonic_ns; /* 0 if none was taken. */
+    int64_t realtime_ns;
+};
+
+/* Where the ranks of one launch meet during MPI_Init. Readers ignore it. */
+struct lk_spool_launch {
+    uint64_t key; /* 0 if it is free. */
+    uint32_t arrivals, departures, modules, has_first_rank, has_leader, verdict;
+};
+
 enum lk_spool_flag {
     LK_SPOOL_TSC = 1,          /* Ticks are the CPU's; else they are CLOCK_MONOTONIC's nanoseconds. */
     LK_SPOOL_KEEP_OLD_LOG = 2, /* Another run's log at the same path must stay. */
     LK_SPOOL_NO_REDUCTION = 4, /* Each rank's records are to be shown as they are. */
     LK_SPOOL_WARNED_OF_LOG = 8,
+    LK_SPOOL_HOME = 16,       /* The run began here, in a process that is no rank. */
+    LK_SPOOL_AWAY = 32,       /* It began in another spool. */
+    LK_SPOOL_WATCHED = 64,    /* Some process will outlive ranks that are killed. */
+    LK_SPOOL_DELIVERED = 128, /* The log holds what `part_digest` stands for. */
     LK_SPOOL_WARNED_OF_OLD_LOG = 1 << 16,
 };
 
@@ -56,6 +73,9 @@ struct lk_spool_header {
     uint32_t segment_count, padding;
     int32_t segments[LK_SPOOL_SEGMENTS]; /* System V ids, plus 1, of extents for which the file had no room. */
     char log_path[LK_SPOOL_PATH_MAX];
+    struct lk_clock_sample clock_samples[2]; /* At the first MPI_Init and the latest MPI_Finalize. */
+    uint64_t part_digest;
+    struct lk_spool_launch launches[LK_SPOOL_LAUNCHES];
 };
 
 /* A stretch of the spool that one process image has mapped. Objects follow, up to the first of size 0. */
@@ -93,6 +113,9 @@ enum lk_image_flag {
     LK_IMAGE_EXITED = 2,
     LK_IMAGE_KERNEL_COUNTED = 4,
     LK_IMAGE_LEFT_OUT = 8, /* The process is no part of the program, or a setting excludes it. */
+    LK_IMAGE_STARTS_RANKS = 16, /* mpirun or one of its daemons. */
+    LK_IMAGE_CALLED_MPI_INIT = 32,
+    LK_IMAGE_RANK_EXCLUDED = 64, /* By its rank in MPI, whatever it recorded before it knew that. */
 };
 
 /* A process from a fork or exec to its next exec or its end. */

@@ -1,4 +1,5 @@
 /* Which names and processes the settings leave out. */
+#include "job/launchers.h"
 #include "job/pattern.h"
 #include "job/settings.h"
 
@@ -27,7 +28,7 @@ uint32_t lk_settings_modules_for(const struct lk_settings *settings, const char 
     bool has_prefix = settings->excluded_prefixes
                           ? has_any_prefix(name, settings->excluded_prefixes)
                           : has_any_prefix(name, system_prefixes) && !has_any_prefix(name, burst_buffer);
-    uint32_t excluded = has_prefix ? LK_ALL_MODULES : 0, included = 0;
+    uint32_t excluded = has_prefix || lk_is_session_file(name) ? LK_ALL_MODULES : 0, included = 0;
     for (size_t i = 0; i < settings->name_filter_count; i++) {
         const struct lk_name_filter *filter = &settings->name_filters[i];
         if (lk_patterns_match(filter->patterns, name))
@@ -68,6 +69,11 @@ bool lk_settings_exclude_process(const struct lk_settings *settings, const char 
     if (settings->app_excludes && lk_patterns_match(settings->app_excludes, program) &&
         !(settings->app_includes && lk_patterns_match(settings->app_includes, program)))
         return true;
+    return lk_settings_exclude_rank(settings, rank);
+}
+
+bool lk_settings_exclude_rank(const struct lk_settings *settings, int64_t rank)
+{
     return settings->rank_excludes && lk_rank_list_holds(settings->rank_excludes, rank) > 0 &&
            !(settings->rank_includes && lk_rank_list_holds(settings->rank_includes, rank) > 0);
 }

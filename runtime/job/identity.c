@@ -2,6 +2,7 @@
 
 #include "format/hash.h"
 #include "format/rows.h"
+#include "job/launchers.h"
 #include "job/system.h"
 
 #include <errno.h>
@@ -58,7 +59,7 @@ static uint64_t mix_in(uint64_t world, const char *text)
 
 struct lk_identity lk_identity_read(const struct lk_settings *settings)
 {
-    struct lk_identity identity = {-1, -1, -1, 0};
+    struct lk_identity identity = {-1, -1, -1, 0, false};
     const char *job = settings->job_id_variable ? lk_variable(settings->job_id_variable) : NULL;
     for (size_t i = 0; !job && i < LK_COUNT_OF(job_variables); i++)
         job = lk_variable(job_variables[i]);
@@ -66,6 +67,13 @@ struct lk_identity lk_identity_read(const struct lk_settings *settings)
     read_rank(&identity);
     if (identity.rank < 0)
         return identity;
+    identity.is_by_mpi = lk_variable("PMI_RANK") || lk_variable("PMIX_RANK") || lk_variable("PALS_RANKID") ||
+                         lk_variable("OMPI_COMM_WORLD_RANK");
+    /* The scheduler's variables may differ between mpirun's own node and the others. */
+    if ((identity.world = lk_launch_name())) {
+        identity.world = mix_in(identity.world, lk_variable("TORCHELASTIC_RUN_ID"));
+        return identity;
+    }
     identity.world = mix_in(0, job);
     for (size_t i = 0; i < LK_COUNT_OF(launch_variables); i++)
         identity.world = mix_in(identity.world, lk_variable(launch_variables[i]));

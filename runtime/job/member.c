@@ -81,6 +81,8 @@ static void fill_header(struct lk_run *run, const struct lk_settings *settings, 
     header->version = LK_SPOOL_VERSION;
     header->flags = (uses_tsc ? LK_SPOOL_TSC : 0) | (settings->has_no_reduction ? LK_SPOOL_NO_REDUCTION : 0) |
                     (settings->darshan_log_file && !settings->log_file ? LK_SPOOL_KEEP_OLD_LOG : 0);
+    if (run->is_inherited || run->identity.rank < 0)
+        header->flags |= run->is_inherited ? LK_SPOOL_AWAY : LK_SPOOL_HOME | LK_SPOOL_WATCHED;
     header->run = run->id;
     header->mounts_at = sizeof *header;
     header->mounts_size = copy_mounts(run, fd, header->mounts_at);
@@ -193,7 +195,7 @@ static void give_warnings(struct lk_run *run, const struct lk_settings *settings
         lk_say(text);
     }
     if (log_error) {
-        run->header->flags |= LK_SPOOL_WARNED_OF_LOG;
+        __atomic_fetch_or(&run->header->flags, LK_SPOOL_WARNED_OF_LOG, __ATOMIC_RELAXED);
         snprintf(text, sizeof run->scratch, "cannot write the log %s: %s; " LK_KEPT_SPOOL_FORMAT, run->log_path,
                  lk_error_text(log_error), run->spool_path);
         lk_say(text);

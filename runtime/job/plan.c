@@ -83,15 +83,16 @@ static void append_date(struct lk_run *run)
     }
 }
 
-/* USER_PROGRAM_idJOB_RUN.lekha, with the host before RUN if the run may span several. */
+/* USER_PROGRAM_idJOB_RUN.lekha, with the host before RUN if each of several will write its own. */
 static void append_file_name(struct lk_run *run, const char *program)
 {
     const char *slash = strrchr(program, '/');
     char *name = run->scratch;
     bool is_ranked = run->identity.rank >= 0;
+    bool has_host = is_ranked && !(run->identity.is_by_mpi && run->identity.world);
     int64_t job_id = run->identity.job_id >= 0 ? run->identity.job_id : is_ranked ? 0 : LK_SYS(getpid, 0);
     sprintf(name, "%.32s_%.64s_id%" PRId64 "_%s%s%016" PRIx64 ".lekha", lk_variable("LOGNAME") ?: lk_variable("USER") ?: "user",
-            slash ? slash + 1 : program, job_id, is_ranked ? run->host : "", is_ranked ? "_" : "", run->id);
+            slash ? slash + 1 : program, job_id, has_host ? run->host : "", has_host ? "_" : "", run->id);
     for (char *at = name; *at; at++)
         *at = (char)(*at == '/' || (unsigned char)*at <= ' ' ? '_' : *at);
     append(run, "/");
@@ -115,14 +116,14 @@ bool lk_run_plan(struct lk_run *run, const struct lk_settings *settings, const c
 {
     int saved_errno = errno;
     run->destination = destination_of(settings);
-    bool is_inherited = inherits && inherit(run);
+    run->is_inherited = inherits && inherit(run);
     errno = saved_errno;
     if (!run->destination)
         return false;
     struct utsname system;
     snprintf(run->host, sizeof run->host, "%s", LK_SYS(uname, &system) ? "" : system.nodename);
     run->identity = lk_identity_read(settings);
-    if (!is_inherited) {
+    if (!run->is_inherited) {
         run->id = choose_id(run);
         name_log(run, settings, program);
     }

@@ -28,6 +28,7 @@ struct lk_run {
     uint64_t id;
     uint64_t destination; /* A hash of the settings that say where the log goes. */
     uint64_t spool_inode;
+    bool is_inherited;
     struct lk_identity identity;
     char host[72];
     char spool_path[LK_SPOOL_PATH_MAX], log_path[LK_SPOOL_PATH_MAX];

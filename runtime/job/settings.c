@@ -83,6 +83,8 @@ static const struct setting table[] = {
     {"LEKHA_CLOCK", "CLOCK", CHOICE, AT(clock), .allows = "auto monotonic "},
     {"LEKHA_TIME_RESOLUTION", "TIME_RESOLUTION", CHOICE, AT(resolution),
      .allows = "1ns 10ns 100ns 1us 10us 100us 1ms "},
+    {"LEKHA_MPI_COLLECTIVES", "MPI_COLLECTIVES", SWITCH, AT(uses_collectives)},
+    {"LEKHA_MPI_WRITERS", "MPI_WRITERS", NUMBER, AT(mpi_writers), .most = INT32_MAX},
 };
 
 #define MODULE_NAME(name, text) text,
@@ -289,6 +291,7 @@ void lk_settings_load(struct lk_settings *settings)
 {
     int saved_errno = errno;
     settings->memory_alignment = 8;
+    settings->uses_collectives = true;
     settings->small_io_trigger = settings->unaligned_io_trigger = -1;
     if (lk_variable("LEKHA_CONFIG") || lk_variable("DARSHAN_CONFIG_PATH"))
         load_file(settings, lk_variable("LEKHA_CONFIG") ? "LEKHA_CONFIG" : "DARSHAN_CONFIG_PATH");
@@ -300,7 +303,7 @@ void lk_settings_load(struct lk_settings *settings)
     errno = saved_errno;
 }
 
-static void list_modules(char *out, uint32_t modules)
+void lk_list_modules(char *out, uint32_t modules)
 {
     for (int i = 0; i < LK_MODULE_COUNT; i++)
         if (modules >> i & 1)
@@ -310,7 +313,7 @@ static void list_modules(char *out, uint32_t modules)
 void lk_settings_dump(const struct lk_settings *settings)
 {
     char line[512];
-    list_modules(stpcpy(line, "modules ="), settings->modules & (LK_MODULE_PNETCDF_FILE - 1));
+    lk_list_modules(stpcpy(line, "modules ="), settings->modules & (LK_MODULE_PNETCDF_FILE - 1));
     lk_say(line);
     for (const struct setting *setting = table; setting < table + LK_COUNT_OF(table); setting++) {
         const void *field = (const char *)settings + setting->field;
@@ -328,7 +331,7 @@ void lk_settings_dump(const struct lk_settings *settings)
     }
     for (size_t i = 0; i < settings->name_filter_count; i++) {
         const struct lk_name_filter *filter = &settings->name_filters[i];
-        list_modules(line + sprintf(line, "NAME_%sCLUDE = %.300s", filter->includes ? "IN" : "EX", filter->patterns),
+        lk_list_modules(line + sprintf(line, "NAME_%sCLUDE = %.300s", filter->includes ? "IN" : "EX", filter->patterns),
                      filter->modules);
         lk_say(line);
     }

@@ -33,13 +33,13 @@ struct lk_name_filter {
 
 /* Text is NULL if unset, and otherwise lies in `text`. */
 struct lk_settings {
-    bool is_disabled, traces, dumps_config, has_no_reduction;
+    bool is_disabled, traces, dumps_config, has_no_reduction, uses_collectives;
     uint32_t modules; /* Those that record. */
     uint32_t enabled_modules, disabled_modules;
     const char *log_file, *darshan_log_file, *log_folder, *dated_log_root, *spool_root, *component, *codec, *clock,
         *resolution;
     const char *job_id_variable, *excluded_prefixes, *app_excludes, *app_includes, *rank_excludes, *rank_includes;
-    int64_t memory_alignment, spool_limit_mib, frame_interval_ms;
+    int64_t memory_alignment, spool_limit_mib, frame_interval_ms, mpi_writers;
     double small_io_trigger, unaligned_io_trigger;
 
     size_t name_filter_count, complaint_count, text_size;
@@ -54,11 +54,16 @@ void lk_settings_load(struct lk_settings *settings);
 /* Says each setting that has a value. */
 void lk_settings_dump(const struct lk_settings *settings);
 
+/* Writes the name of each module, after a space. */
+enum { LK_MODULE_LIST_SIZE = 192 };
+void lk_list_modules(char *out, uint32_t modules);
+
 /* The modules that record a name; 0 if it is excluded. */
 uint32_t lk_settings_modules_for(const struct lk_settings *settings, const char *name);
 
 /* Whether a process is left out, by the first word of its command or by its rank (-1 if it has none). */
 bool lk_settings_exclude_process(const struct lk_settings *settings, const char *program, int64_t rank);
+bool lk_settings_exclude_rank(const struct lk_settings *settings, int64_t rank);
 
 /* Whether `rank` is in a list of *, n and a:b, or -1 if the list is malformed. */
 int lk_rank_list_holds(const char *list, int64_t rank);

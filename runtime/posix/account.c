@@ -128,7 +128,7 @@ LK_INLINE void count_transfer(struct lk_recorder *recorder, struct lk_call *call
         file->last_operation = (uint8_t)(1 + operation);
     }
     lk_timeline_commit(recorder, &change, file, row, span,
-                       (struct lk_access){LEKHA_LAYER_POSIX, operation, offset, size});
+                       (struct lk_access){LEKHA_LAYER_POSIX, operation, offset, size, 0});
     /* Worth it if this size is a common one, and this distance too. */
     uint64_t common = (cells->reads + cells->writes) / 8 + 2;
     if (size_count && *size_count > common && (offset - 1 == last || (stride_count && *stride_count > common)))

@@ -30,7 +30,7 @@ LK_INLINE struct lk_spool_row *begin_count(struct lk_recorder *recorder, struct 
 LK_INLINE void commit_traced(struct lk_recorder *recorder, struct lk_change *change, const struct lk_file *file,
                              const struct lk_spool_row *row, const struct lk_span *span, enum lekha_operation operation)
 {
-    lk_timeline_commit(recorder, change, file, row, span, (struct lk_access){LEKHA_LAYER_POSIX, operation, -1, 0});
+    lk_timeline_commit(recorder, change, file, row, span, (struct lk_access){LEKHA_LAYER_POSIX, operation, -1, 0, 0});
 }
 
 LK_INLINE void stamp_open(struct lk_change *change, struct lk_posix_cells *cells, const struct lk_span *span)

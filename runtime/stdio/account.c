@@ -27,7 +27,7 @@ LK_INLINE void count_transfer(struct lk_file *file, enum lekha_operation operati
             lk_add(&change, EITHER(f_read_time, f_write_time),
                    lk_busy_add(file, &file->busy[LEKHA_LAYER_STDIO][operation], span));
         lk_timeline_commit(recorder, &change, file, row, span,
-                           (struct lk_access){LEKHA_LAYER_STDIO, operation, offset, bytes});
+                           (struct lk_access){LEKHA_LAYER_STDIO, operation, offset, bytes, 0});
     } else if (!(file->modules & LK_MODULE_STDIO)) {
         lk_count_unrecorded(recorder, file, operation, bytes);
     }
@@ -108,7 +108,7 @@ static void count_event(struct lk_recorder *recorder, struct lk_file *file, stru
                         : &cells->f_open_end_timestamp,
              span->end);
     enum lekha_operation operation = is_flush ? LEKHA_SYNC : is_close ? LEKHA_CLOSE : LEKHA_OPEN;
-    lk_timeline_commit(recorder, &change, file, row, span, (struct lk_access){LEKHA_LAYER_STDIO, operation, -1, 0});
+    lk_timeline_commit(recorder, &change, file, row, span, (struct lk_access){LEKHA_LAYER_STDIO, operation, -1, 0, 0});
 }
 
 struct lk_stdio_cells *lk_stdio_count_event(struct lk_file *file, enum lk_stdio_event event, const struct lk_span *span)

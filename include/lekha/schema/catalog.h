@@ -11,7 +11,7 @@
 enum lekha_ranking { LEKHA_RANKED_BY_START, LEKHA_RANKED_BY_ENVIRONMENT, LEKHA_RANKED_BY_MPI };
 
 /* Values of processes.ending. */
-enum lekha_ending { LEKHA_ENDING_UNKNOWN, LEKHA_ENDING_EXIT, LEKHA_ENDING_SIGNAL, LEKHA_ENDING_RUNNING };
+enum lekha_ending { LEKHA_ENDING_UNKNOWN, LEKHA_ENDING_EXIT, LEKHA_ENDING_SIGNAL, LEKHA_ENDING_RUNNING, LEKHA_ENDING_FINALIZE };
 
 /* clang-format off */
 #define LEKHA_JOB_COLUMNS(X) \
@@ -28,7 +28,7 @@ enum lekha_ending { LEKHA_ENDING_UNKNOWN, LEKHA_ENDING_EXIT, LEKHA_ENDING_SIGNAL
     X(11, run_time,       F64,  SECONDS, NONE, "Elapsed time") \
     X(12, nprocs,         I64,  COUNT,   NONE, "Ranks; every rank is below this") \
     X(13, ranking,        I64,  NUMBER,  NONE, "Ranks come from 0: order of start, 1: the environment, 2: MPI") \
-    X(14, finalized,      I64,  NUMBER,  NONE, "1 if every process is known to have exited by itself, else 0") \
+    X(14, finalized,      I64,  NUMBER,  NONE, "1 if every process exited by itself or finalized MPI, else 0") \
     X(15, source,         TEXT, NUMBER,  NONE, "The profiler that recorded it: lekha, darshan or tau") \
     X(16, source_version, TEXT, NUMBER,  NONE, "The version of the format in which it was first stored")
 
@@ -44,7 +44,7 @@ enum lekha_ending { LEKHA_ENDING_UNKNOWN, LEKHA_ENDING_EXIT, LEKHA_ENDING_SIGNAL
     X(9,  earlier_commands,       TEXT, NUMBER,  NONE, "The command lines it had before its last exec, one a line") \
     X(10, start,                  F64,  TIME,    NONE, "When recording began") \
     X(11, end,                    F64,  TIME,    NONE, "When it ended, or was last known to run") \
-    X(12, ending,                 I64,  NUMBER,  NONE, "0: unknown, 1: exited, 2: killed by a signal, 3: running") \
+    X(12, ending,                 I64,  NUMBER,  NONE, "0: unknown, 1: exited, 2: killed, 3: running, 4: finalized MPI") \
     X(13, ending_code,            I64,  NUMBER,  NONE, "The exit status or the signal's number") \
     X(14, excluded_calls,         I64,  COUNT,   SUM,  "Calls on excluded paths") \
     X(15, excluded_bytes_read,    I64,  BYTES,   SUM,  "Bytes read from excluded paths") \

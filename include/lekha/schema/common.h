@@ -56,6 +56,12 @@
     X(first + 0, f_variance_rank_time,  F64, NUMBER, OVER_RANKS, "Population variance of the ranks' times") \
     X(first + 1, f_variance_rank_bytes, F64, NUMBER, OVER_RANKS, "Population variance of the ranks' bytes")
 
+/* Three ids from `first`. 0 or 1, except in a row of all ranks. */
+#define LEKHA_RANK_COUNT_COLUMNS(X, first) \
+    X(first + 0, ranks_opening, I64, COUNT, MAX, "Ranks that opened the file") \
+    X(first + 1, ranks_reading, I64, COUNT, MAX, "Ranks that read at least one byte") \
+    X(first + 2, ranks_writing, I64, COUNT, MAX, "Ranks that wrote at least one byte")
+
 /* Eight ids from `first`. */
 #define LEKHA_TIMESTAMP_COLUMNS(X, first) \
     X(first + 0, f_open_start_timestamp,  F64, TIMESTAMP, MIN_NONZERO, "Start of the first open") \

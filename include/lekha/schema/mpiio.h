@@ -39,7 +39,9 @@
     X(67, f_max_read_time,     F64, SECONDS, MAX,      "Duration of the slowest read") \
     X(68, f_max_write_time,    F64, SECONDS, MAX,      "Duration of the slowest write") \
     LEKHA_EXTREME_TIME_COLUMNS(X, 69) \
-    LEKHA_VARIANCE_COLUMNS(X, 71)
+    LEKHA_VARIANCE_COLUMNS(X, 71) \
+    X(73, top_four_inexact,    I64, NUMBER,  OR,       "1 if the counts of top sizes are lower bounds") \
+    LEKHA_RANK_COUNT_COLUMNS(X, 74)
 
 /* clang-format on */
 

@@ -68,7 +68,8 @@
     X(106, f_truncate_time,     F64, SECONDS, SUM,      "Summed duration of the truncations") \
     X(107, f_fallocate_time,    F64, SECONDS, SUM,      "Summed duration of the allocations") \
     X(108, f_directory_time,    F64, SECONDS, SUM,      "Summed duration of making and reading the directory") \
-    X(109, f_mmap_time,         F64, SECONDS, SUM,      "Summed duration of the calls of mmap")
+    X(109, f_mmap_time,         F64, SECONDS, SUM,      "Summed duration of the calls of mmap") \
+    LEKHA_RANK_COUNT_COLUMNS(X, 110)
 /* clang-format on */
 
 #endif

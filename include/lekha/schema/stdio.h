@@ -33,7 +33,8 @@
     LEKHA_EXTREME_TIME_COLUMNS(X, 30) \
     LEKHA_VARIANCE_COLUMNS(X, 32) \
     X(34, creates,                 I64, COUNT,     SUM,         "Opens that made the file") \
-    X(35, temporary,               I64, NUMBER,    OR,          "1 if tmpfile made it")
+    X(35, temporary,               I64, NUMBER,    OR,          "1 if tmpfile made it") \
+    LEKHA_RANK_COUNT_COLUMNS(X, 36)
 /* clang-format on */
 
 #endif

@@ -29,7 +29,8 @@ enum lekha_operation { LEKHA_READ, LEKHA_WRITE, LEKHA_OPEN, LEKHA_CLOSE, LEKHA_S
     X(9,  operation, I64, NUMBER, NONE, "0: read, 1: write, 2: open, 3: close, 4: sync or flush") \
     X(10, offset,    I64, BYTES,  NONE, "Offset of the first byte; absent if unknown, and in an open, close or sync") \
     X(11, length,    I64, BYTES,  NONE, "Bytes moved") \
-    X(12, region,    U64, NAME,   NONE, "The thread's innermost region when the call ended; absent if none was open")
+    X(12, region,    U64, NAME,   NONE, "The thread's innermost region when the call ended; absent if none was open") \
+    X(13, noncontiguous, I64, NUMBER, NONE, "1 if an MPI-IO view left gaps between those bytes in the file")
 
 /* clang-format on */
 

@@ -1,8 +1,9 @@
-/* The runtime starts this with the path of a spool when the last process of a run ends. */
+/* The runtime starts this with the path of a spool when the last process of a run ends, and for MPI launches. */
 #include "job/system.h"
-#include "launch/pack.h"
+#include "launch/parts.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -21,12 +22,26 @@ static void fill_standard_descriptors(void)
             open("/dev/null", O_RDWR);
 }
 
+/* `numbers` is WORLD:START:END:IS_FIRST. */
+static enum lekha_status write_part(const char *spool, const char *path, char *numbers)
+{
+    uint64_t values[4];
+    for (size_t i = 0; i < LK_COUNT_OF(values); i++)
+        values[i] = strtoull(strsep(&numbers, ":") ?: "", NULL, 10);
+    return lk_part_write(spool, &(struct lk_part_plan){values[0], (int64_t)values[1], (int64_t)values[2]}, values[3], path);
+}
+
 int main(int argc, char **argv)
 {
-    if (argc != 2 || strncmp(argv[1], "--", 2) == 0) {
-        fputs("lekha-pack is started by liblekha.so. To turn a spool into a log, use lekha-merge.\n", stderr);
-        return 2;
-    }
     fill_standard_descriptors();
-    return lk_pack(argv[1], tell) != LEKHA_OK;
+    if (argc == 2 && strncmp(argv[1], "--", 2) != 0)
+        return lk_pack(argv[1], tell) != LEKHA_OK;
+    if (argc == 4 && strcmp(argv[2], "watch") == 0)
+        return lk_watch(argv[1], (int)strtol(argv[3], NULL, 10), tell) != LEKHA_OK;
+    if (argc == 5 && strcmp(argv[2], "part") == 0)
+        return write_part(argv[1], argv[3], argv[4]) != LEKHA_OK;
+    if (argc == 4 && strcmp(argv[2], "seal") == 0)
+        return lk_parts_seal(argv[1], argv[3], tell) != LEKHA_OK;
+    fputs("lekha-pack is started by liblekha.so. To turn a spool into a log, use lekha-merge.\n", stderr);
+    return 2;
 }

@@ -10,23 +10,28 @@
 #include "analysis/totals.h"
 #include "analysis/view.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+enum { ROLES = 3 }; /* The columns from `ranks_opening` on. */
 
 struct reduced_view {
     struct lk_view view;
-    enum lk_reduction reduction;
     struct lk_index crowded_jobs; /* Those in which some processes share a rank. */
+    struct lk_buffer worlds;      /* int64_t for each row of `jobs`: the ranks that can share a record, or 0. */
 };
 
 /* The rows with equal keys, and the part of them that has one rank. */
 struct record {
     int64_t ranks;
     bool is_shared;
+    uint8_t counted_roles;
 };
 
 struct part {
     struct lk_effort effort;
     uint32_t record;
+    uint8_t roles; /* A bit for each. */
     bool has_several_rows, is_delivered;
 };
 
@@ -34,6 +39,7 @@ struct reduced_scan {
     struct lk_view_scan view;
     bool is_prepared, passes_through, combines;
     struct lk_effort_columns effort_columns;
+    int first_role; /* The column, or -1. */
     struct lk_index record_keys, part_keys;
     struct lk_buffer records, parts;
     struct lk_totals shared, of_rank;
@@ -45,10 +51,25 @@ struct reduced_scan {
 
 typedef bool row_step(struct lekha_scan *scan, union lk_cell *row);
 
-static bool reduces_job(enum lk_reduction reduction, const struct lk_jobs_row *job)
+/* Ranks beyond the world of an MPI job are those of the script around it. */
+static bool find_worlds(const struct lk_catalog *catalog, enum lk_reduction reduction, struct lk_buffer *worlds)
 {
-    return job && (reduction == LK_REDUCE_ALL ||
-                   (reduction == LK_REDUCE_MPI && job->ranking == LEKHA_RANKED_BY_MPI && lk_job_is_from(job, "lekha")));
+    const struct lk_jobs_row *jobs = LK_CATALOG_ROWS(catalog, jobs);
+    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, jobs); i++) {
+        bool is_mpi = jobs[i].ranking == LEKHA_RANKED_BY_MPI && lk_job_is_from(&jobs[i], "lekha");
+        int64_t world = reduction == LK_REDUCE_ALL || (reduction == LK_REDUCE_MPI && is_mpi) ? jobs[i].nprocs : 0;
+        lk_buffer_add(worlds, &world, sizeof world);
+    }
+    for (size_t i = 0; !worlds->failed && i < LK_CATALOG_COUNT(catalog, metadata); i++) {
+        const struct lk_metadata_row *row = &LK_CATALOG_ROWS(catalog, metadata)[i];
+        const struct lk_jobs_row *job = row->key && row->value ? lk_catalog_job(catalog, row->job) : NULL;
+        int64_t *world = job ? &LK_ITEMS(*worlds, int64_t)[job - jobs] : NULL;
+        if (world && *world && strcmp(row->key, LEKHA_RANKS_KEY) == 0)
+            *world = strtoll(row->value, NULL, 10);
+        if (world && reduction == LK_REDUCE_MPI && strcmp(row->key, "shared_reduction") == 0 && strcmp(row->value, "off") == 0)
+            *world = 0;
+    }
+    return !worlds->failed;
 }
 
 static bool reduces_table(const struct lekha_table *table)
@@ -60,14 +81,18 @@ static bool reduces_table(const struct lekha_table *table)
     return true;
 }
 
-/* The row's job if the row may combine with others, else NULL. */
-static const struct lk_jobs_row *job_of(const struct lekha_scan *scan, const union lk_cell *row)
+/* How many ranks must have the row's record for it to be shared; 0 if this row can be no part of that. */
+static int64_t world_of(const struct lekha_scan *scan, const union lk_cell *row)
 {
     const struct reduced_view *view = scan->log->state;
-    const struct lk_jobs_row *job = lk_catalog_job(&scan->log->catalog, row[LK_COL_JOB].i);
-    bool combines = (reduces_job(view->reduction, job) && reduces_table(scan->batch.table)) ||
-                    lk_index_find(&view->crowded_jobs, row[LK_COL_JOB].u) >= 0;
-    return combines && row[LK_COL_RANK].i >= 0 ? job : NULL;
+    ssize_t place = lk_index_find(&scan->log->catalog.jobs, row[LK_COL_JOB].u);
+    int64_t world = place >= 0 && reduces_table(scan->batch.table) ? LK_ITEMS(view->worlds, int64_t)[place] : 0;
+    return row[LK_COL_RANK].i < world ? world : 0;
+}
+
+static uint64_t record_key(const struct lekha_scan *scan, const union lk_cell *row)
+{
+    return lk_key_pair(lk_row_key(scan->batch.table, row), world_of(scan, row) > 0);
 }
 
 static void *find_or_add(struct lk_index *keys, struct lk_buffer *items, size_t size, uint64_t key, bool *is_new)
@@ -82,11 +107,11 @@ static bool count_row(struct lekha_scan *scan, union lk_cell *row)
 {
     const struct reduced_view *view = scan->log->state;
     struct reduced_scan *state = scan->state;
-    const struct lk_jobs_row *job = job_of(scan, row);
-    if (!job)
+    int64_t world = world_of(scan, row);
+    if (row[LK_COL_RANK].i < 0 || (!world && lk_index_find(&view->crowded_jobs, row[LK_COL_JOB].u) < 0))
         return true;
     bool is_new;
-    uint64_t key = lk_row_key(scan->batch.table, row);
+    uint64_t key = record_key(scan, row);
     struct record *record = find_or_add(&state->record_keys, &state->records, sizeof *record, key, &is_new);
     struct part *part =
         find_or_add(&state->part_keys, &state->parts, sizeof *part, lk_key_pair(key, row[LK_COL_RANK].u), &is_new);
@@ -95,10 +120,11 @@ static bool count_row(struct lekha_scan *scan, union lk_cell *row)
     struct lk_effort effort = lk_effort_of(&state->effort_columns, row);
     __builtin_add_overflow(effort.bytes, part->effort.bytes, &effort.bytes);
     effort.time += part->effort.time;
-    *part = (struct part){effort, (uint32_t)(record - LK_ITEMS(state->records, struct record)), !is_new, false};
-    record->ranks += is_new && effort.rank < job->nprocs;
-    record->is_shared =
-        record->ranks == job->nprocs && reduces_job(view->reduction, job) && reduces_table(scan->batch.table);
+    *part = (struct part){effort, (uint32_t)(record - LK_ITEMS(state->records, struct record)), part->roles, !is_new, false};
+    for (int role = 0; state->first_role >= 0 && role < ROLES; role++)
+        part->roles |= (uint8_t)((row[state->first_role + role].i > 0) << role);
+    record->ranks += is_new;
+    record->is_shared = record->ranks == world;
     state->combines |= record->is_shared || part->has_several_rows;
     return true;
 }
@@ -108,7 +134,7 @@ static struct part *find_part(struct lekha_scan *scan, const union lk_cell *row,
                               uint64_t *set)
 {
     struct reduced_scan *state = scan->state;
-    uint64_t key = lk_row_key(scan->batch.table, row), part_key = lk_key_pair(key, row[LK_COL_RANK].u);
+    uint64_t key = record_key(scan, row), part_key = lk_key_pair(key, row[LK_COL_RANK].u);
     ssize_t place = lk_index_find(&state->part_keys, part_key);
     if (place < 0)
         return NULL;
@@ -141,6 +167,16 @@ static enum lekha_status visit_rows(struct lekha_scan *scan, row_step *step)
     return status;
 }
 
+/* The total holds the largest of the ranks' marks, so the first rank in a role is counted already. */
+static void count_roles(const struct reduced_scan *state, const struct part *part, uint8_t *met)
+{
+    union lk_cell *row = lk_totals_row(&state->shared, state->record_keys.keys[part->record]);
+    for (int role = 0; role < ROLES; role++)
+        if ((part->roles & *met) >> role & 1)
+            row[state->first_role + role].u++;
+    *met |= part->roles;
+}
+
 static bool spread_over_ranks(struct reduced_scan *state)
 {
     struct lk_buffer buffer = {0};
@@ -150,8 +186,10 @@ static bool spread_over_ranks(struct reduced_scan *state)
     for (size_t i = 0; i < LK_ITEM_COUNT(state->parts, struct part); i++) {
         const struct part *part = &LK_ITEMS(state->parts, struct part)[i];
         ssize_t set = lk_index_find(&state->shared.sets, state->record_keys.keys[part->record]);
-        if (set >= 0)
-            lk_spread_add(&spreads[set], part->effort);
+        if (set < 0)
+            continue;
+        lk_spread_add(&spreads[set], part->effort);
+        count_roles(state, part, &LK_ITEMS(state->records, struct record)[part->record].counted_roles);
     }
     for (size_t set = 0; set < state->shared.sets.count; set++) {
         union lk_cell *row = lk_totals_row(&state->shared, state->shared.sets.keys[set]);
@@ -167,6 +205,7 @@ static enum lekha_status prepare_records(struct lekha_scan *scan)
     struct reduced_scan *state = scan->state;
     state->shared.table = state->of_rank.table = scan->batch.table;
     state->effort_columns = lk_effort_columns(scan->batch.table);
+    state->first_role = lekha_column_find(scan->batch.table, "ranks_opening");
     enum lekha_status status = visit_rows(scan, count_row);
     state->passes_through = !state->combines;
     if (status != LEKHA_OK || state->passes_through)
@@ -282,6 +321,7 @@ static void end_scan(struct lekha_scan *scan)
 static void close_view(struct lekha_log *log)
 {
     lk_index_free(&((struct reduced_view *)log->state)->crowded_jobs);
+    lk_buffer_free(&((struct reduced_view *)log->state)->worlds);
     lk_view_close(log);
 }
 
@@ -306,17 +346,17 @@ enum lekha_status lk_reduce(struct lekha_log **log, enum lk_reduction reduction)
     static const struct lk_reader reader = {.next = next_batch, .end_scan = end_scan, .close = close_view};
     const struct lk_catalog *catalog = &(*log)->catalog;
     struct lk_index crowded = {0};
-    bool fits = find_crowded_jobs(catalog, &crowded), changes = crowded.count;
-    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, jobs); i++)
-        changes |= reduces_job(reduction, &LK_CATALOG_ROWS(catalog, jobs)[i]);
-    if (fits && !changes)
-        return LEKHA_OK;
-    struct reduced_view *view = fits ? lk_view_open(log, &reader, sizeof *view) : NULL;
+    struct lk_buffer worlds = {0};
+    bool fits = find_crowded_jobs(catalog, &crowded) && find_worlds(catalog, reduction, &worlds), changes = crowded.count;
+    for (size_t i = 0; i < LK_ITEM_COUNT(worlds, int64_t); i++)
+        changes |= LK_ITEMS(worlds, int64_t)[i] > 0;
+    struct reduced_view *view = fits && changes ? lk_view_open(log, &reader, sizeof *view) : NULL;
     if (!view) {
         lk_index_free(&crowded);
-        return lk_no_memory(&(*log)->error);
+        lk_buffer_free(&worlds);
+        return fits && !changes ? LEKHA_OK : lk_no_memory(&(*log)->error);
     }
-    view->reduction = reduction;
+    view->worlds = worlds;
     view->crowded_jobs = crowded;
     for (size_t i = 0; i < LK_TABLE_COUNT; i++)
         if (lk_tables[i].kind == LK_CATALOG && !lk_view_copy(*log, &lk_tables[i]))

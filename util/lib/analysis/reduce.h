@@ -7,7 +7,8 @@
 /* In each case, the processes that share a rank in a job of ours combine into that rank's record. */
 enum lk_reduction {
     LK_REDUCE_PER_RANK, /* No more than that. */
-    LK_REDUCE_MPI,      /* In our own MPI jobs, a record that every rank has becomes one of rank -1. */
+    LK_REDUCE_MPI,      /* In our own MPI jobs, a record that every rank has becomes one of rank -1,
+                           unless the job's metadata has shared_reduction=off. */
     LK_REDUCE_ALL,      /* So it does in every job, as darshan-merge --shared-redux has it. */
 };
 

@@ -2,6 +2,8 @@
 #ifndef LK_LAUNCH_PACK_H
 #define LK_LAUNCH_PACK_H
 
+#include "codec/compress.h"
+#include "format/spool.h"
 #include "model/log.h"
 
 /* Takes what the user should hear: a failure, or a notice of the log. `kind` is the notice's, or NULL. */
@@ -16,5 +18,17 @@ enum lekha_status lk_pack(const char *spool_path, lk_pack_listener *listener);
 /* Writes the log as the run stands, and leaves the spool. The caller must be a member, so that no packer overtakes it.
  */
 enum lekha_status lk_pack_snapshot(const char *spool_path, lk_pack_listener *listener);
+
+/*
+ * deliver.c: makes a piece of a run its log, or joins it with that. With `is_file`, the piece is a native log in the
+ * same folder, which may be renamed. A failure is in piece->error.
+ */
+enum lekha_status lk_deliver(struct lekha_log *piece, const struct lk_spool_header *header, bool is_file,
+                             lk_pack_listener *listener);
+
+/* For a spool without a job: only tidies up. */
+void lk_deliver_nothing(const struct lk_spool_header *header);
+
+enum lk_codec lk_pack_codec(const struct lk_spool_header *header);
 
 #endif

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 /* A pool is written once its text passes this size, which keeps chunks far below the format's limit. */
 enum { POOLED_TEXT = 4 << 20 };
@@ -178,12 +179,14 @@ static void write_index(struct lk_native_writer *writer)
     emit(writer, bytes, sizeof bytes);
 }
 
-enum lekha_status lk_native_end(struct lk_native_writer *writer)
+static enum lekha_status end_writing(struct lk_native_writer *writer, bool is_whole)
 {
     for (size_t i = 0; i < LK_TABLE_COUNT; i++)
         write_pool(writer, &lk_tables[i]);
-    write_schemas(writer);
-    write_index(writer);
+    if (is_whole) {
+        write_schemas(writer);
+        write_index(writer);
+    }
 
     enum lekha_status status = writer->status;
     for (size_t i = 0; i < LK_TABLE_COUNT; i++)
@@ -196,6 +199,53 @@ enum lekha_status lk_native_end(struct lk_native_writer *writer)
     lk_compressor_free(&writer->compressor);
     free(writer);
     return status;
+}
+
+enum lekha_status lk_native_end(struct lk_native_writer *writer)
+{
+    return end_writing(writer, true);
+}
+
+enum lekha_status lk_native_end_part(struct lk_native_writer *writer)
+{
+    return end_writing(writer, false);
+}
+
+/* Takes over the chunk at the output's size; false if there is none. */
+static bool adopt_chunk(struct lk_native_writer *writer)
+{
+    struct lk_output *output = writer->output;
+    struct lk_chunk_header header;
+    uint8_t bytes[LK_CHUNK_HEADER_SIZE];
+    if (pread(output->fd, bytes, sizeof bytes, (off_t)output->size) != sizeof bytes ||
+        !lk_chunk_header_get(bytes, &header) || !lk_table_by_id(header.table))
+        return false;
+    writer->is_used[lk_table_index(lk_table_by_id(header.table))] = true;
+    header.sequence = writer->sequence++;
+    lk_chunk_header_put(&header, bytes);
+    struct lk_chunks_row entry = {(int64_t)output->size, (int64_t)sizeof bytes + header.stored_size, header.table,
+                                  header.rows};
+    if (!lk_buffer_add(&writer->index, &entry, sizeof entry) ||
+        pwrite(output->fd, bytes, sizeof bytes, entry.at) != sizeof bytes)
+        return false;
+    output->size += (uint64_t)entry.size;
+    return true;
+}
+
+enum lekha_status lk_native_join_parts(struct lk_output *output)
+{
+    struct lk_file_header header;
+    uint8_t bytes[LK_FILE_HEADER_SIZE];
+    if (pread(output->fd, bytes, sizeof bytes, 0) != sizeof bytes || !lk_file_header_get(bytes, &header))
+        return lk_fail(output->error, LEKHA_DAMAGED, "the first part has no header");
+    struct lk_native_writer *writer = lk_native_begin(output, header.codec, header.ticks_per_second);
+    if (!writer)
+        return LEKHA_NO_MEMORY;
+    while (adopt_chunk(writer))
+        continue;
+    if (lseek(output->fd, 0, SEEK_END) != (off_t)output->size)
+        writer->status = lk_fail(output->error, LEKHA_DAMAGED, "the parts do not fit together");
+    return lk_native_end(writer);
 }
 
 /* A merge has already given the damage of each input to that input's jobs. */

@@ -1,18 +1,19 @@
 /* MPI_Init and MPI_Finalize. These run whether or not the process records, so that every rank can join a collective. */
 #include "adapters/mpi/abi/comms.h"
+#include "adapters/mpi/abi/launch.h"
 
 #include <errno.h>
 
-/* The children of a fork take their rank from lk_run. */
-static void take_rank(void)
+static struct lk_mpi_call *finalizing;
+
+/* Either MPI_Finalize has returned, or the log is about to be written from within it. */
+static void stop_recording(void)
 {
-    lk_run.identity.rank = lk_mpi.rank;
-    lk_run.identity.ranks = lk_mpi.ranks;
-    struct lk_spool_image *image = lk_process.image;
-    image->rank = lk_mpi.rank;
-    image->ranks = lk_mpi.ranks;
-    image->world = lk_run.identity.world;
-    image->ranking = LEKHA_RANKED_BY_MPI;
+    lk_mpi_set_wrappers(false);
+    lk_mpi.app_time = NULL;
+    if (finalizing && finalizing->site)
+        lk_mpi_count_call(finalizing);
+    finalizing = NULL;
 }
 
 /* MPI is up, and the application's time has not begun. */
@@ -23,11 +24,22 @@ static void after_init(void)
     LK_PMPI(Comm_rank)(MPI_COMM_WORLD, &lk_mpi.rank);
     LK_PMPI(Comm_size)(MPI_COMM_WORLD, &lk_mpi.ranks);
     lk_mpi.is_threaded = level == MPI_THREAD_MULTIPLE;
+    if (lk_is_recording())
+        lk_take_mpi_rank(lk_mpi.rank, lk_mpi.ranks);
+    lk_mpi_launch_start(stop_recording);
     if (!lk_is_recording())
         return;
-    take_rank();
     lk_mpi_comms_start();
     lk_mpi_set_wrappers(true);
+}
+
+static void begin_init(struct lk_mpi_call *call)
+{
+    int saved_errno = errno;
+    call->span.start = lk_now();
+    lk_mpi_launch_arrive();
+    lk_thread.mpi_leaf = LK_IN_MPI_INIT;
+    errno = saved_errno;
 }
 
 static int end_init(struct lk_mpi_call *call, int result)
@@ -43,19 +55,20 @@ static int end_init(struct lk_mpi_call *call, int result)
         if (cells)
             cells->world_size = (uint64_t)lk_mpi.ranks;
     }
+    lk_thread.mpi_leaf = 0;
     errno = saved_errno;
     return result;
 }
 
 static int wrap_Init(int *argc, char ***argv, struct lk_mpi_call *call)
 {
-    call->span.start = lk_now();
+    begin_init(call);
     return end_init(call, ((typeof(&MPI_Init))call->next)(argc, argv));
 }
 
 static int wrap_Init_thread(int *argc, char ***argv, int required, int *provided, struct lk_mpi_call *call)
 {
-    call->span.start = lk_now();
+    begin_init(call);
     return end_init(call, ((typeof(&MPI_Init_thread))call->next)(argc, argv, required, provided));
 }
 
@@ -75,11 +88,9 @@ static int wrap_Finalize(struct lk_mpi_call *call)
     /* Libraries close their files from callbacks of MPI_Finalize. Those calls count, and extend the application's time.
      */
     lk_mpi_current = NULL;
+    finalizing = call;
     int result = ((typeof(&MPI_Finalize))call->next)();
-    lk_mpi_set_wrappers(false);
-    lk_mpi.app_time = NULL;
-    if (call->site)
-        lk_mpi_count_call(call);
+    stop_recording();
     return result;
 }
 

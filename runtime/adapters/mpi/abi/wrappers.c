@@ -1,5 +1,6 @@
 /* The wrappers of the listed functions. */
 #include "adapters/mpi/abi/collectives.h"
+#include "adapters/mpi/abi/files.h"
 #include "adapters/mpi/abi/messages.h"
 
 /* `call` comes last, so that the arguments stay in the registers in which they came. */

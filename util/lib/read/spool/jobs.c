@@ -3,6 +3,7 @@
  * ranked processes. Unranked processes join the launch of their component if there is just one.
  */
 #include "format/hash.h"
+#include "job/clock.h"
 #include "read/spool/spool.h"
 
 #include <inttypes.h>
@@ -16,12 +17,6 @@
 #define NS_PER_SECOND 1000000000
 
 typedef struct lk_spooled_process *member;
-
-/* The image that says what the process is: its last, or for one that left none, its starter's. */
-static const struct lk_image *image_of(const struct lk_spool *spool, const struct lk_spooled_process *process)
-{
-    return lk_image_at(spool, process->first_image + MAX(process->image_count, 1) - 1);
-}
 
 static bool is_ranked(const struct lk_image *image)
 {
@@ -52,7 +47,7 @@ static bool assign_jobs(struct lk_spool *spool, member *members, size_t count)
     struct lk_buffer launches = {0}; /* uint64_t by component: the key of its only launch, or 0 if it has several. */
     bool has_memory = true;
     for (size_t i = 0; has_memory && i < count; i++) {
-        const struct lk_image *image = image_of(spool, members[i]);
+        const struct lk_image *image = members[i]->standing;
         uint64_t key = key_of(image);
         ssize_t number = is_ranked(image) ? lk_index_add(&components, lk_name_id(image->component)) : 0;
         if (is_ranked(image) && (size_t)number == LK_ITEM_COUNT(launches, uint64_t))
@@ -62,9 +57,10 @@ static bool assign_jobs(struct lk_spool *spool, member *members, size_t count)
             LK_ITEMS(launches, uint64_t)[number] = 0;
     }
     for (size_t i = 0; has_memory && i < count; i++) {
-        const struct lk_image *image = image_of(spool, members[i]);
+        const struct lk_image *image = members[i]->standing;
         ssize_t number = lk_index_find(&components, lk_name_id(image->component));
-        struct lk_spooled_job job = {.key = (number < 0 || !launches.bytes ? 0 : LK_ITEMS(launches, uint64_t)[number]) ?: key_of(image)};
+        struct lk_spooled_job job = {.key = (number < 0 || !launches.bytes ? 0 : LK_ITEMS(launches, uint64_t)[number])
+                                                ?: key_of(image)};
         members[i]->row.job = lk_index_add(&jobs, job.key);
         if ((size_t)members[i]->row.job == LK_ITEM_COUNT(spool->jobs, struct lk_spooled_job))
             lk_buffer_add(&spool->jobs, &job, sizeof job);
@@ -82,8 +78,8 @@ static int64_t assign_ranks(const struct lk_spool *spool, member *members, size_
     job->nprocs = 0;
     job->ranking = LEKHA_RANKED_BY_START;
     for (size_t i = 0; i < count; i++) {
-        const struct lk_image *image = image_of(spool, members[i]);
-        members[i]->row.process = (int64_t)i;
+        const struct lk_image *image = members[i]->standing;
+        members[i]->row.process = spool->part ? image->head.rank : (int64_t)i;
         if (is_ranked(image)) {
             members[i]->row.rank = image->head.rank;
             job->nprocs = MAX(job->nprocs, MAX(image->head.rank + 1, MIN(image->head.ranks, INT32_MAX)));
@@ -106,7 +102,8 @@ static int64_t clamped_ns(double ns)
 static int64_t start_ns(const struct lk_spool *spool, const struct lk_spooled_process *process)
 {
     uint64_t monotonic_ns = lk_image_at(spool, process->first_image)->head.start.monotonic_ns;
-    return clamped_ns(process->image_count ? (double)(int64_t)(monotonic_ns - spool->header.origin.monotonic_ns)
+    return clamped_ns(process->image_count ? (double)(int64_t)(monotonic_ns - spool->header.origin.monotonic_ns) *
+                                                 lk_clock_drift(&spool->header)
                                            : lk_spool_ns(spool, process->start_ticks));
 }
 
@@ -115,6 +112,9 @@ static void assign_times(struct lk_spool *spool, member *members, size_t count, 
     struct lk_spooled_job *job = &LK_ITEMS(spool->jobs, struct lk_spooled_job)[row->job];
     int64_t step = (int64_t)spool->header.resolution_ns;
     job->end_ns = job->offset_ns = row->job ? start_ns(spool, members[0]) / step * step : 0;
+    int64_t origin = MIN(MAX(spool->header.origin_realtime_ns, 0), INT64_MAX / 2) / step * step;
+    if (spool->part)
+        job->offset_ns = spool->part->start_ns / step * step - origin;
     row->finalized = 1;
     for (size_t i = 0; i < count; i++) {
         struct lk_processes_row *process = &members[i]->row;
@@ -126,9 +126,10 @@ static void assign_times(struct lk_spool *spool, member *members, size_t count, 
             process->folder_stat_time =
                 lk_seconds_on_grid((double)members[i]->folder_stat_ticks * spool->ns_per_tick, 1);
         job->end_ns = MAX(job->end_ns, roundup(end, step));
-        row->finalized &= process->ending == LEKHA_ENDING_EXIT;
+        row->finalized &= process->ending == LEKHA_ENDING_EXIT || process->ending == LEKHA_ENDING_FINALIZE;
     }
-    int64_t origin = MIN(MAX(spool->header.origin_realtime_ns, 0), INT64_MAX / 2) / step * step;
+    if (spool->part)
+        job->end_ns = roundup(spool->part->end_ns, step) - origin;
     row->start_sec = (origin + job->offset_ns) / NS_PER_SECOND;
     row->start_nsec = (origin + job->offset_ns) % NS_PER_SECOND;
     row->end_sec = (origin + job->end_ns) / NS_PER_SECOND;
@@ -142,6 +143,8 @@ static const char *first_command(const struct lk_spool *spool, const struct lk_s
     LK_EACH(struct lk_image, image, spool->images)
         if ((image->head.flags & LK_IMAGE_LAUNCHER) && image->head.pid == process->row.parent_pid)
             return image->command;
+    if (process->standing->head.flags & LK_IMAGE_CALLED_MPI_INIT)
+        return process->standing->command;
     /* A fork begins with its parent's command. */
     bool is_fork = process->parent != LK_NO_INDEX || !process->image_count;
     return is_fork ? process->row.command : lk_image_at(spool, process->first_image)->command;
@@ -197,7 +200,8 @@ static bool add_mounts(struct lekha_log *log, int64_t job)
 
 static bool add_metadata(struct lekha_log *log, int64_t job, int64_t ranks)
 {
-    const struct lk_spool_header *header = &((const struct lk_spool *)log->state)->header;
+    const struct lk_spool *state = log->state;
+    const struct lk_spool_header *header = &state->header;
     char run[20], spool[20], size[24];
     snprintf(size, sizeof size, "%" PRId64, ranks);
     snprintf(run, sizeof run, "%016" PRIx64, header->run);
@@ -206,7 +210,7 @@ static bool add_metadata(struct lekha_log *log, int64_t job, int64_t ranks)
     const char *const entries[][2] = {
         {"lekha_version", LEKHA_VERSION},
         {"lekha_run", run},
-        {"lekha_spool", spool},
+        {"lekha_spool", state->part ? "all" : spool},
         {LEKHA_RANKS_KEY, ranks ? size : NULL},
         {"shared_reduction", header->flags & LK_SPOOL_NO_REDUCTION ? "off" : NULL},
     };
@@ -231,8 +235,7 @@ static bool add_job(struct lekha_log *log, member *members, size_t count)
     };
     char program[PATH_MAX];
     snprintf(program, sizeof program, "%.*s", (int)strcspn(job.command, " "), job.command);
-    job.component =
-        *image_of(spool, members[0])->component ? image_of(spool, members[0])->component : basename(program);
+    job.component = *members[0]->standing->component ? members[0]->standing->component : basename(program);
     int64_t ranks = assign_ranks(spool, members, count, &job);
     assign_times(spool, members, count, &job);
     bool has_memory = lk_catalog_add(&log->catalog, LK_TABLE(jobs), &job) && add_mounts(log, job.job) &&
@@ -240,6 +243,20 @@ static bool add_job(struct lekha_log *log, member *members, size_t count)
     for (size_t i = 0; has_memory && i < count; i++)
         has_memory = add_process(log, members[i]);
     return has_memory;
+}
+
+/* Shells and the like that only led to mpirun are no part of its job, unless one of them has done I/O of its own. */
+static size_t keep_members(struct lk_spool *spool, member *members, size_t count)
+{
+    bool keeps_unranked = !spool->has_mpi_launcher;
+    for (size_t i = 0; i < count; i++)
+        keeps_unranked |= !members[i]->is_left_out && !is_ranked(members[i]->standing) &&
+                          (members[i]->has_records || members[i]->unrecorded_program || members[i]->row.lost_calls > 0);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!(members[i]->is_left_out |= !keeps_unranked && !is_ranked(members[i]->standing)))
+            members[kept++] = members[i];
+    return kept;
 }
 
 bool lk_spool_fill_catalog(struct lekha_log *log)
@@ -250,10 +267,10 @@ bool lk_spool_fill_catalog(struct lekha_log *log)
     if (!members)
         return false;
     LK_EACH(struct lk_spooled_process, process, spool->processes)
-        if (!process->is_left_out)
-            members[count++] = process;
+        members[count++] = process;
     qsort(members, count, sizeof(member), by_start);
     lk_spool_compare_with_kernel(spool, members, count);
+    count = keep_members(spool, members, count);
     bool has_memory = assign_jobs(spool, members, count);
     qsort(members, count, sizeof(member), by_job_and_start);
     for (size_t first = 0, end = 0; has_memory && first < count; first = end) {

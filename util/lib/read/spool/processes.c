@@ -324,6 +324,8 @@ bool lk_spool_find_processes(struct lekha_log *log)
         take_recorder(spool, found);
     lk_spool_note_stacks(spool);
     bool has_memory = relate_processes(log);
-    spool->ns_per_tick = lk_clock_rate(spool->header.origin, spool->latest);
+    spool->ns_per_tick = lk_clock_rate(spool->header.origin, spool->latest) * lk_clock_drift(&spool->header);
+    if (has_memory)
+        lk_spool_place_processes(spool);
     return has_memory;
 }

@@ -1,4 +1,5 @@
 /* The reader of spools: of a run that has ended, was killed, or goes on. */
+#include "job/clock.h"
 #include "read/readers.h"
 #include "read/spool/spool.h"
 
@@ -26,10 +27,11 @@ static enum lekha_status read_header(struct lekha_log *log, struct lk_spool_head
         header->resolution_ns - 1 >= 1000000000)
         return lk_fail(&log->error, LEKHA_DAMAGED, "the spool's header is damaged");
     header->host[sizeof header->host - 1] = header->boot_id[sizeof header->boot_id - 1] = '\0';
+    header->origin_realtime_ns = lk_clock_aligned_ns(header, header->origin.monotonic_ns);
     return LEKHA_OK;
 }
 
-static enum lekha_status open_log(struct lekha_log *log)
+static enum lekha_status open_spool(struct lekha_log *log, const struct lk_part_plan *part)
 {
     struct lk_spool *spool = log->state = calloc(1, sizeof *spool);
     enum lekha_status status = spool ? read_header(log, &spool->header) : lk_no_memory(&log->error);
@@ -39,6 +41,7 @@ static enum lekha_status open_log(struct lekha_log *log)
     void *mapping = mmap(NULL, log->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, log->fd, 0);
     if (mapping == MAP_FAILED)
         return lk_fail(&log->error, LEKHA_IO_ERROR, "cannot map the spool: %m");
+    spool->part = part;
     spool->mapping = mapping;
     spool->mapping_size = log->size;
     snprintf(log->storage.format, sizeof log->storage.format, "spool");
@@ -49,6 +52,20 @@ static enum lekha_status open_log(struct lekha_log *log)
                       lk_spool_resolve_functions(log) && lk_spool_finish_regions(log) && lk_spool_fill_frames(log) &&
                       lk_spool_resolve_sites(log);
     return has_memory ? LEKHA_OK : lk_no_memory(&log->error);
+}
+
+static enum lekha_status open_log(struct lekha_log *log)
+{
+    return open_spool(log, NULL);
+}
+
+enum lekha_status lk_spool_open_part(const char *path, const struct lk_part_plan *plan, struct lekha_log **log)
+{
+    enum lekha_status status = (*log = lk_log_new(path, -1)) ? lk_log_inspect(*log) : LEKHA_NO_MEMORY;
+    if (status != LEKHA_OK)
+        return status;
+    (*log)->reader = &lk_spool_reader;
+    return open_spool(*log, plan);
 }
 
 static enum lekha_status next_batch(struct lekha_scan *scan)

@@ -292,6 +292,23 @@ static void take_over_stream(struct lk_spool *spool, const struct lk_record *rec
     lk_combine(LK_TABLE(posix), file, &row);
 }
 
+#define MARK_ROLES(row, opens)                                                                                     \
+    ((row)->ranks_opening = (opens) > 0, (row)->ranks_reading = (row)->bytes_read > 0, \
+     (row)->ranks_writing = (row)->bytes_written > 0)
+
+static void mark_roles(const struct lekha_table *table, void *row)
+{
+    struct lk_posix_row *file = row;
+    struct lk_stdio_row *stream = row;
+    struct lk_mpiio_row *mpi_file = row;
+    if (table == LK_TABLE(posix))
+        MARK_ROLES(file, file->opens);
+    else if (table == LK_TABLE(stdio))
+        MARK_ROLES(stream, stream->opens);
+    else if (table == LK_TABLE(mpiio))
+        MARK_ROLES(mpi_file, mpi_file->indep_opens | mpi_file->coll_opens);
+}
+
 static bool add_record(struct lk_spool *spool, const struct lk_record *record, struct lk_buffer *entries,
                        struct lekha_batch *batch)
 {
@@ -309,6 +326,7 @@ static bool add_record(struct lk_spool *spool, const struct lk_record *record, s
         row[LK_COL(stdio, opens)].i = MAX(row[LK_COL(stdio, opens)].i, 1);
     if (table == LK_TABLE(mpi_sites))
         lk_spool_fill_site(spool, row);
+    mark_roles(table, row);
     /* Sums of doubles leave the grid of nanoseconds, on which they compress. */
     for (int c = LK_OWNER_COLUMNS; c < table->column_count; c++)
         if (table->columns[c].unit == LK_UNIT_SECONDS && row[c].f > 0)

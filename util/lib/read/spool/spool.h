@@ -34,6 +34,7 @@ struct lk_spooled_process {
     struct lk_processes_row row;
     uint32_t first_image, image_count;
     uint32_t parent; /* Or LK_NO_INDEX. */
+    const struct lk_image *standing; /* The one that says what its rank and its job are. */
     bool is_left_out, is_running, has_records;
     bool has_unrecorded_child; /* Whose own notice explains this process's gap to the kernel. */
     uint64_t start_ticks, end_ticks;
@@ -63,7 +64,16 @@ struct lk_block {
     uint64_t used; /* As it stood at opening, so that all scans agree. */
 };
 
+/* One node's share of the log of an MPI launch. All nodes give the same world and times, which count from 1970. */
+struct lk_part_plan {
+    uint64_t world;
+    int64_t start_ns, end_ns;
+};
+
 struct lk_spool {
+    const struct lk_part_plan *part; /* NULL if all is read. */
+    bool is_part_short;              /* Of something that the spool holds. */
+    bool has_mpi_launcher;
     struct lk_spool_header header;
     uint8_t *mapping;
     size_t mapping_size, touched;  /* Bytes that have been brought in since the mapping was last dropped. */
@@ -120,6 +130,18 @@ const char *lk_spool_text(const struct lk_found *found, const char *text);
 
 /* processes.c: from images to processes, and how each ended. */
 bool lk_spool_find_processes(struct lekha_log *log);
+
+/* reader.c: opens only the ranks of one launch, numbered and timed as in the log of all its nodes. */
+enum lekha_status lk_spool_open_part(const char *path, const struct lk_part_plan *plan, struct lekha_log **log);
+
+/* launches.c. Sets each process's `standing`, and leaves out those of MPI's launcher. */
+void lk_spool_place_processes(struct lk_spool *spool);
+
+/* Changes with anything that is recorded. 0 for a part that is short. */
+uint64_t lk_spool_digest(struct lk_spool *spool);
+
+/* Whether the log that MPI_Finalize wrote has all there is to say of this node. */
+bool lk_spool_is_delivered(struct lk_spool *spool);
 
 /* records.c */
 bool lk_spool_index_records(struct lekha_log *log);

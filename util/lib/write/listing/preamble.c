@@ -75,7 +75,7 @@ static void print_members(struct lk_page *page)
 static void print_ending(struct lk_page *page, const struct lk_processes_row *process)
 {
     char ending[64];
-    if (process->ending == LEKHA_ENDING_EXIT && process->ending_code <= 0)
+    if (process->ending == LEKHA_ENDING_FINALIZE || (process->ending == LEKHA_ENDING_EXIT && process->ending_code <= 0))
         return;
     if (process->ending == LEKHA_ENDING_EXIT)
         snprintf(ending, sizeof ending, "exited with status %" PRId64, process->ending_code);
