@@ -75,8 +75,8 @@ void lk_environment_save(void)
             (starts_with(*entry, "LEKHA_") && !starts_with(*entry, "LEKHA_RUN=") && !starts_with(*entry, HIDE)) ||
             starts_with(*entry, "DARSHAN_") || starts_with(*entry, "DXT_ENABLE_IO_TRACE=");
         if (is_setting && strlen(*entry) < (size_t)(saved.text + SAVED_TEXT - end)) {
-            keep(end);
-            end = stpcpy(end, *entry) + 1;
+            keep(memcpy(end, *entry, strlen(*entry) + 1));
+            end += strlen(end) + 1;
         }
     }
 }

@@ -25,7 +25,7 @@ struct lk_file {
     uint32_t epoch;
     uint8_t last_operation; /* 1 + LEKHA_READ or LEKHA_WRITE; 0 before any. */
     uint8_t last_mpiio_operation;
-    bool is_shared;         /* Among recorders. */
+    bool is_shared; /* Among recorders. */
     bool is_regular, exists, was_created, is_folded;
     uint64_t id;
     struct lk_spool_name *name;

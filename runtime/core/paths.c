@@ -85,7 +85,7 @@ static struct lk_file *file_named(struct lk_recorder *recorder, const struct sta
 {
     const char *leaf = basename(recorder->name);
     bool is_scratch = lk_thread.mpi_leaf == LK_IN_MPI_INIT ||
-                      (lk_thread.mpi_leaf && lk_is_sidecar_name(leaf) && lk_name_id(leaf) != lk_thread.mpi_leaf);
+                      (lk_thread.mpi_leaf && lk_is_sidecar_name(leaf) && lk_leaf_id(leaf) != lk_thread.mpi_leaf);
     return is_scratch ? &lk_excluded_file : lk_file_at(recorder, recorder->name, status);
 }
 
@@ -127,7 +127,8 @@ static bool holds(const struct lk_cached_path *entry, uint64_t key, uint64_t now
 static void remember(struct lk_recorder *recorder, const struct lk_path *path, uint64_t key, struct lk_file *file,
                      uint64_t now)
 {
-    if (file != &lk_nameless_file && lk_thread.mpi_leaf != LK_IN_MPI_INIT && is_direct(recorder->name, path->text, strlen(path->text)))
+    if (file != &lk_nameless_file && lk_thread.mpi_leaf != LK_IN_MPI_INIT &&
+        is_direct(recorder->name, path->text, strlen(path->text)))
         recorder->paths[key % LK_PATH_CACHE] = (struct lk_cached_path){key, now + MEMORY_TICKS, file};
 }
 

@@ -6,8 +6,8 @@
 #include "core/paths.h"
 #include "core/recorder.h"
 #include "core/spool.h"
-#include "format/rows.h"
 #include "format/hash.h"
+#include "format/rows.h"
 #include "job/launchers.h"
 #include "job/system.h"
 

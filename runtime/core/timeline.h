@@ -84,8 +84,9 @@ LK_INLINE void lk_timeline_commit(struct lk_recorder *recorder, struct lk_change
         lk_region_count_bytes(change, access.operation, access.length);
     }
     if (file->modules & (uint32_t)LK_MODULE_DXT_POSIX << access.layer) {
-        const uint64_t fields[] = {(uint64_t)lk_thread.id,  row->name_serial, access.layer,      access.operation,
-                                   (uint64_t)access.offset, access.length,    lk_region_serial(), (uint64_t)access.noncontiguous};
+        const uint64_t fields[] = {
+            (uint64_t)lk_thread.id,  row->name_serial, access.layer,       access.operation,
+            (uint64_t)access.offset, access.length,    lk_region_serial(), (uint64_t)access.noncontiguous};
         lk_event_add(recorder, change, LK_EVENTS_TRACE, LK_TABLE_ID_trace, span, fields, LK_COUNT_OF(fields));
     }
     lk_change_commit(change);

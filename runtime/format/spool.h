@@ -112,7 +112,7 @@ enum lk_image_flag {
     LK_IMAGE_LAUNCHER = 1, /* Holds only what lekha-run knows of its child. */
     LK_IMAGE_EXITED = 2,
     LK_IMAGE_KERNEL_COUNTED = 4,
-    LK_IMAGE_LEFT_OUT = 8, /* The process is no part of the program, or a setting excludes it. */
+    LK_IMAGE_LEFT_OUT = 8,      /* The process is no part of the program, or a setting excludes it. */
     LK_IMAGE_STARTS_RANKS = 16, /* mpirun or one of its daemons. */
     LK_IMAGE_CALLED_MPI_INIT = 32,
     LK_IMAGE_RANK_EXCLUDED = 64, /* By its rank in MPI, whatever it recorded before it knew that. */

@@ -13,7 +13,7 @@ enum { MOST_ANCESTORS = 32 };
 
 bool lk_starts_ranks(const char *executable)
 {
-    static const char names[][20] = {"mpirun", "mpiexec", "orterun",        "orted",          "prterun",
+    static const char names[][20] = {"mpirun", "mpiexec", "orterun",       "orted",           "prterun",
                                      "prte",   "prted",   "mpiexec.hydra", "hydra_pmi_proxy", "hydra_bstrap_proxy",
                                      "srun",   "jsrun"};
     const char *name = basename(executable);
@@ -67,12 +67,19 @@ bool lk_is_session_file(const char *path)
         return false;
     char ending[24];
     size_t length = 1 + strcspn(folder + 1, "/"), ending_length = (size_t)sprintf(ending, ".%ld", LK_SYS(geteuid, 0));
-    return length > strlen("/ompi.") + ending_length && memcmp(folder + length - ending_length, ending, ending_length) == 0;
+    return length > strlen("/ompi.") + ending_length &&
+           memcmp(folder + length - ending_length, ending, ending_length) == 0;
 }
 
 bool lk_is_sidecar_name(const char *leaf)
 {
     const char *suffix = strrchr(leaf, '.') ?: "";
-    return strstr(leaf, ".locktest.") || strstr(leaf, ".shfp.") || strstr(leaf, ".data.") || strstr(leaf, ".metadata.") ||
-           strcmp(suffix, ".lock") == 0 || strcmp(suffix, ".sm") == 0;
+    return strstr(leaf, ".locktest.") || strstr(leaf, ".shfp.") || strstr(leaf, ".data.") ||
+           strstr(leaf, ".metadata.") || strcmp(suffix, ".lock") == 0 || strcmp(suffix, ".sm") == 0;
+}
+
+uint64_t lk_leaf_id(const char *name)
+{
+    const char *leaf = basename(name), *colon = strrchr(leaf, ':');
+    return lk_name_id(colon ? colon + 1 : leaf);
 }

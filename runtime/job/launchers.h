@@ -14,7 +14,11 @@ uint64_t lk_launch_name(void);
 /* Whether a path lies in a session folder of Open MPI's. */
 bool lk_is_session_file(const char *path);
 
-/* Whether a file's name, without its folder, is like those of the files that MPI-IO libraries put beside a program's. */
+/* Whether a file's name, without its folder, is like those of the files that MPI-IO libraries put beside a program's.
+ */
 bool lk_is_sidecar_name(const char *leaf);
+
+/* A hash of a file's name without its folder or a prefix such as "ufs:". */
+uint64_t lk_leaf_id(const char *name);
 
 #endif

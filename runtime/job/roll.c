@@ -31,7 +31,8 @@ char *lk_roll_path(const struct lk_roll *roll, const struct lk_run *run, const c
 
 void lk_roll_arrive(struct lk_roll *roll, struct lk_run *run, uint32_t modules)
 {
-    *roll = (struct lk_roll){.key = lk_hash(&run->id, sizeof run->id, run->identity.world) | 1, .node_modules = modules};
+    *roll =
+        (struct lk_roll){.key = lk_hash(&run->id, sizeof run->id, run->identity.world) | 1, .node_modules = modules};
     if (!run->header || run->identity.rank < 0)
         return;
     struct lk_spool_launch *launch = &run->header->launches[roll->key / 2 % LK_SPOOL_LAUNCHES];

@@ -332,7 +332,7 @@ void lk_settings_dump(const struct lk_settings *settings)
     for (size_t i = 0; i < settings->name_filter_count; i++) {
         const struct lk_name_filter *filter = &settings->name_filters[i];
         lk_list_modules(line + sprintf(line, "NAME_%sCLUDE = %.300s", filter->includes ? "IN" : "EX", filter->patterns),
-                     filter->modules);
+                        filter->modules);
         lk_say(line);
     }
 }

@@ -28,7 +28,8 @@ static enum lekha_status write_part(const char *spool, const char *path, char *n
     uint64_t values[4];
     for (size_t i = 0; i < LK_COUNT_OF(values); i++)
         values[i] = strtoull(strsep(&numbers, ":") ?: "", NULL, 10);
-    return lk_part_write(spool, &(struct lk_part_plan){values[0], (int64_t)values[1], (int64_t)values[2]}, values[3], path);
+    return lk_part_write(spool, &(struct lk_part_plan){values[0], (int64_t)values[1], (int64_t)values[2]}, values[3],
+                         path);
 }
 
 int main(int argc, char **argv)

@@ -66,7 +66,8 @@ static bool find_worlds(const struct lk_catalog *catalog, enum lk_reduction redu
         int64_t *world = job ? &LK_ITEMS(*worlds, int64_t)[job - jobs] : NULL;
         if (world && *world && strcmp(row->key, LEKHA_RANKS_KEY) == 0)
             *world = strtoll(row->value, NULL, 10);
-        if (world && reduction == LK_REDUCE_MPI && strcmp(row->key, "shared_reduction") == 0 && strcmp(row->value, "off") == 0)
+        if (world && reduction == LK_REDUCE_MPI && strcmp(row->key, "shared_reduction") == 0 &&
+            strcmp(row->value, "off") == 0)
             *world = 0;
     }
     return !worlds->failed;
@@ -120,7 +121,8 @@ static bool count_row(struct lekha_scan *scan, union lk_cell *row)
     struct lk_effort effort = lk_effort_of(&state->effort_columns, row);
     __builtin_add_overflow(effort.bytes, part->effort.bytes, &effort.bytes);
     effort.time += part->effort.time;
-    *part = (struct part){effort, (uint32_t)(record - LK_ITEMS(state->records, struct record)), part->roles, !is_new, false};
+    *part = (struct part){effort, (uint32_t)(record - LK_ITEMS(state->records, struct record)), part->roles, !is_new,
+                          false};
     for (int role = 0; state->first_role >= 0 && role < ROLES; role++)
         part->roles |= (uint8_t)((row[state->first_role + role].i > 0) << role);
     record->ranks += is_new;
@@ -347,7 +349,8 @@ enum lekha_status lk_reduce(struct lekha_log **log, enum lk_reduction reduction)
     const struct lk_catalog *catalog = &(*log)->catalog;
     struct lk_index crowded = {0};
     struct lk_buffer worlds = {0};
-    bool fits = find_crowded_jobs(catalog, &crowded) && find_worlds(catalog, reduction, &worlds), changes = crowded.count;
+    bool fits = find_crowded_jobs(catalog, &crowded) && find_worlds(catalog, reduction, &worlds),
+         changes = crowded.count;
     for (size_t i = 0; i < LK_ITEM_COUNT(worlds, int64_t); i++)
         changes |= LK_ITEMS(worlds, int64_t)[i] > 0;
     struct reduced_view *view = fits && changes ? lk_view_open(log, &reader, sizeof *view) : NULL;

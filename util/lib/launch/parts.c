@@ -40,7 +40,8 @@ static enum lekha_status note_digest(struct lekha_log *log, uint64_t digest)
     return is_noted ? LEKHA_OK : LEKHA_IO_ERROR;
 }
 
-enum lekha_status lk_part_write(const char *spool_path, const struct lk_part_plan *plan, bool is_first, const char *path)
+enum lekha_status lk_part_write(const char *spool_path, const struct lk_part_plan *plan, bool is_first,
+                                const char *path)
 {
     struct lekha_log *log;
     signal(SIGXFSZ, SIG_IGN);
@@ -63,7 +64,8 @@ enum lekha_status lk_part_write(const char *spool_path, const struct lk_part_pla
 static enum lekha_status complete(const char *path)
 {
     struct lk_error error = {0};
-    struct lk_output output = {.fd = open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC), .path = strdup(path), .error = &error};
+    struct lk_output output = {
+        .fd = open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC), .path = strdup(path), .error = &error};
     return lk_output_close(&output, output.fd < 0 || !output.path ? LEKHA_IO_ERROR : lk_native_join_parts(&output));
 }
 

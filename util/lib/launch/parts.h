@@ -9,7 +9,8 @@
  * Writes a file header and the chunks of the launch's ranks on this node to `path`, and notes in the spool's header
  * what they hold. The first part also describes the job. Fails if no rank here is recorded.
  */
-enum lekha_status lk_part_write(const char *spool_path, const struct lk_part_plan *plan, bool is_first, const char *path);
+enum lekha_status lk_part_write(const char *spool_path, const struct lk_part_plan *plan, bool is_first,
+                                const char *path);
 
 /* Completes the file that holds all nodes' parts, and makes it the log or joins it with that. The file goes. */
 enum lekha_status lk_parts_seal(const char *spool_path, const char *path, lk_pack_listener *listener);

@@ -1,7 +1,7 @@
 #include "adapters/mpi/abi/files.h"
 
 #include "adapters/mpi/abi/launch.h"
-#include "format/hash.h"
+#include "job/launchers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,7 +26,7 @@ struct lk_mpi_file *lk_mpi_io_enter(MPI_File handle)
 
 void lk_mpi_io_before_open(const char *name)
 {
-    lk_thread.mpi_leaf = name ? lk_name_id(basename(name)) : 0;
+    lk_thread.mpi_leaf = name ? lk_leaf_id(name) : 0;
 }
 
 /* One way of Open MPI's to keep the shared pointer complains on standard error when asked for it. */
@@ -53,7 +53,7 @@ void lk_mpi_io_opened(const struct lk_mpi_call *call, MPI_Comm comm, const char 
             .record = {.file = lk_mpi_io_file(name), .mode = mode},
             .handle = handle,
             .view = {.element_size = 1},
-            .leaf = lk_name_id(basename(name)),
+            .leaf = lk_leaf_id(name),
             .peers = MPI_COMM_NULL,
             .hides_shared_pointer = hides_shared_pointer(info),
         };
@@ -71,7 +71,8 @@ void lk_mpi_io_opened(const struct lk_mpi_call *call, MPI_Comm comm, const char 
     int ranks = 1;
     LK_PMPI(Comm_size)(comm, &ranks);
     lk_mpi_io_count_control(&open->record, call,
-                            (ranks > 1 ? LK_IO_OPEN_TOGETHER : LK_IO_OPEN_ALONE) | (info == MPI_INFO_NULL ? 0 : LK_IO_HINT));
+                            (ranks > 1 ? LK_IO_OPEN_TOGETHER : LK_IO_OPEN_ALONE) |
+                                (info == MPI_INFO_NULL ? 0 : LK_IO_HINT));
     /* Later, threads could be making those of two files from MPI_COMM_WORLD at once. */
     if (lk_mpi.is_threaded && lk_mpi_all_can_help_with(LK_MODULE_DXT_MPIIO))
         lk_mpi_find_peers(open, comm);
@@ -102,8 +103,9 @@ void lk_mpi_io_closed(const struct lk_mpi_call *call, struct lk_mpi_file *open, 
 /* Both libraries report what was asked for as read, even past the end of the file, in all but the simplest case. */
 static bool may_overstate(const struct lk_mpi_io *io)
 {
-    return io->kind.operation == LEKHA_READ && (io->kind.form != LK_IO_INDEPENDENT || io->open->view.kind != LK_VIEW_PLAIN ||
-                                                !lk_mpi_type_is_dense(io->type));
+    return io->kind.operation == LEKHA_READ &&
+           (io->kind.form != LK_IO_INDEPENDENT || io->open->view.kind != LK_VIEW_PLAIN ||
+            !lk_mpi_type_is_dense(io->type));
 }
 
 /* The type is not checked yet, and asking the size of a bad one would be fatal where the call itself only fails. */

@@ -62,7 +62,8 @@ static void make_part(struct writing *writing, int64_t start_ns, int64_t end_ns)
     if (fd < 0)
         return;
     if (LK_SYS(fstat, fd, &status) == 0 && status.st_size > FILE_HEADER_SIZE &&
-        (writing->sends = calloc((size_t)(status.st_size / MESSAGE_SIZE + 2 + writing->leaders->count), sizeof(MPI_Request))) &&
+        (writing->sends =
+             calloc((size_t)(status.st_size / MESSAGE_SIZE + 2 + writing->leaders->count), sizeof(MPI_Request))) &&
         (writing->part = lk_sys_map(NULL, (size_t)status.st_size, MAP_PRIVATE | MAP_NORESERVE, fd, 0))) {
         writing->skipped = writing->leaders->rank ? FILE_HEADER_SIZE : 0;
         writing->part_size = status.st_size - writing->skipped;
@@ -78,8 +79,9 @@ static int writer_of(const struct writing *writing, int64_t at)
 static void send_piece(struct writing *writing, int node, int64_t at, int64_t within, int size)
 {
     if (node == writing->leaders->rank)
-        LK_PMPI(Issend)(writing->part + writing->skipped + within, size, MPI_BYTE, writer_of(writing, at), 0,
-                        writing->leaders->comm, &writing->sends[writing->send_count++]);
+        LK_PMPI(Issend)
+        (writing->part + writing->skipped + within, size, MPI_BYTE, writer_of(writing, at), 0, writing->leaders->comm,
+         &writing->sends[writing->send_count++]);
 }
 
 static void write_piece(struct writing *writing, int node, int64_t at, int64_t within __attribute__((unused)), int size)

@@ -125,7 +125,8 @@ void lk_mpi_find_peers(struct lk_mpi_file *open, MPI_Comm parent)
     LK_PMPI(Group_free)(&group);
 }
 
-/* The last rank leaves the scan only when all have entered it, and none goes on before that one has read the pointer. */
+/* The last rank leaves the scan only when all have entered it, and none goes on before that one has read the pointer.
+ */
 int64_t lk_mpi_ordered_position(struct lk_mpi_file *open, uint64_t bytes)
 {
     if (open->peers == MPI_COMM_NULL && !lk_mpi.is_threaded)

@@ -42,7 +42,8 @@ static void place(const struct lk_spool *spool, struct lk_spooled_process *proce
         const struct lk_spooled_process *parent = lk_process_at(spool, up->parent);
         const struct lk_image *standing = own_standing(spool, parent);
         process->is_left_out |= starts_ranks(spool, parent) || (standing->head.flags & LK_IMAGE_RANK_EXCLUDED);
-        if (standing->head.ranking == LEKHA_RANKED_BY_MPI && strcmp(standing->component, process->standing->component) == 0)
+        if (standing->head.ranking == LEKHA_RANKED_BY_MPI &&
+            strcmp(standing->component, process->standing->component) == 0)
             process->standing = standing;
         if (starts_ranks(spool, parent) || standing->head.ranking != LEKHA_RANKED_BY_START ||
             parent->start_ticks >= up->start_ticks)
@@ -81,17 +82,28 @@ void lk_spool_place_processes(struct lk_spool *spool)
     }
 }
 
+static uint64_t digest_parts(struct lk_spool *spool, uint32_t index)
+{
+    uint64_t digest = 0;
+    while (index != LK_NO_INDEX) {
+        const struct lk_part *part = &LK_ITEMS(spool->parts, struct lk_part)[index];
+        const struct lk_spool_row *row = part->found.object;
+        digest += lk_hash(row->cells, part->found.size - sizeof *row, row->table);
+        lk_spool_touch(spool, part->found.size);
+        index = part->next;
+    }
+    return digest;
+}
+
 uint64_t lk_spool_digest(struct lk_spool *spool)
 {
     uint64_t digest = spool->header.unrecorded_processes + spool->found[LK_OBJECT_NOTICE].size;
     LK_EACH(struct lk_spooled_process, process, spool->processes)
         if (!process->is_left_out)
             digest += lk_key_pair((uint64_t)process->row.pid + (uint64_t)process->row.lost_calls, process->image_count);
-    LK_EACH(struct lk_part, part, spool->parts) {
-        const struct lk_spool_row *row = part->found.object;
-        digest += lk_hash(row->cells, part->found.size - sizeof *row, row->table);
-        lk_spool_touch(spool, part->found.size);
-    }
+    for (size_t table = 0; table < LK_TABLE_COUNT; table++)
+        LK_EACH(struct lk_record, record, spool->records[table])
+            digest += digest_parts(spool, record->first_part) + digest_parts(spool, record->borrowed);
     LK_EACH(struct lk_block, block, spool->blocks)
         digest += block->used;
     return spool->is_part_short ? 0 : digest | 1;

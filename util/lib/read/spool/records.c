@@ -292,7 +292,7 @@ static void take_over_stream(struct lk_spool *spool, const struct lk_record *rec
     lk_combine(LK_TABLE(posix), file, &row);
 }
 
-#define MARK_ROLES(row, opens)                                                                                     \
+#define MARK_ROLES(row, opens)                                                         \
     ((row)->ranks_opening = (opens) > 0, (row)->ranks_reading = (row)->bytes_read > 0, \
      (row)->ranks_writing = (row)->bytes_written > 0)
 

@@ -33,7 +33,7 @@ struct lk_found {
 struct lk_spooled_process {
     struct lk_processes_row row;
     uint32_t first_image, image_count;
-    uint32_t parent; /* Or LK_NO_INDEX. */
+    uint32_t parent;                 /* Or LK_NO_INDEX. */
     const struct lk_image *standing; /* The one that says what its rank and its job are. */
     bool is_left_out, is_running, has_records;
     bool has_unrecorded_child; /* Whose own notice explains this process's gap to the kernel. */
