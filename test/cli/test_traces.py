@@ -133,10 +133,10 @@ def test_otf2_has_ranks_within_communicators_and_snapshots():
     assert not export("otf2", "--snapshots", 0, "in.lekha").snapshots
 
 
-@each_bundle
-def test_enclose_puts_each_thread_in_its_program(form):
-    trace = export(form, "--enclose", known().write())
-    assert ms(trace.on("app rank 1")) == [("prog", 0, 110, 0), ("MPI_Recv", 7, 22, 1), ("MPI_Bcast", 61, 65, 1)]
+def test_for_vite_an_enter_marks_each_return_to_a_caller():
+    trace = export("otf", "--vite", known().write())
+    assert ms(trace.on("app rank 1")) == [("prog", 0, 110, 0), ("MPI_Recv", 7, 22, 1), ("prog", 22, 22, 1),
+                                          ("MPI_Bcast", 61, 65, 1), ("prog", 65, 65, 1)]
 
 
 @each_format

@@ -8,6 +8,7 @@ static const struct lk_trace_command command = {
     "lekha-to-otf -o run.otf run.lekha",
     &lk_otf_format,
     lk_write_otf,
+    true,
 };
 
 int main(int argc, char **argv)

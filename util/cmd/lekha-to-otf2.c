@@ -8,6 +8,7 @@ static const struct lk_trace_command command = {
     "lekha-to-otf2 -o run.otf2 run.lekha",
     &lk_otf2_format,
     lk_write_otf2,
+    false,
 };
 
 int main(int argc, char **argv)

@@ -15,11 +15,14 @@ static const char *path, *snapshots = "10";
 static const struct lk_option options[] = {
     {"output", 'o', "OUT", "The trace to write; its other files go beside it", .value = &path},
     {"snapshots", 0, "N", "How many snapshots to spread over the trace; 10 by default", .value = &snapshots},
-    {"enclose", 0, NULL, "Put each thread in a region named after its program, so that ViTE shows time between calls",
-     .flag = &encloses},
     {"keep-going", 'k', NULL, "Go on without inputs that cannot be read, and without damaged parts",
      .flag = &export.keeps_going},
     {.more = lk_selection_options},
+};
+
+static const struct lk_option vite_options[] = {
+    {"vite", 0, NULL, "Add empty calls of each caller, for a ViTE that ignores Leave records", .flag = &encloses},
+    {.more = options},
 };
 
 struct lk_timeline_options lk_take_window(struct lk_selection *selection)
@@ -53,8 +56,12 @@ static void check_path(const struct lk_bundle_format *format)
 
 enum lk_exit lk_trace_main(const struct lk_trace_command *command, int argc, char **argv)
 {
-    const struct lk_command parsed = {
-        command->name, "-o OUT [OPTION...] IN...", command->summary, command->example, options, false};
+    const struct lk_command parsed = {command->name,
+                                      "-o OUT [OPTION...] IN...",
+                                      command->summary,
+                                      command->example,
+                                      command->offers_vite ? vite_options : options,
+                                      false};
     int first = lk_cli_parse(&parsed, argc, argv);
     check_path(command->format);
     struct lk_selection *selection = lk_cli_selection();

@@ -14,6 +14,7 @@ struct lk_trace_command {
     const char *name, *summary, *example;
     const struct lk_bundle_format *format;
     enum lekha_status (*write)(struct lk_timeline *timeline, const struct lk_bundle *bundle);
+    bool offers_vite;
 };
 
 /* The whole of lekha-to-otf or lekha-to-otf2. */

@@ -149,7 +149,7 @@ struct lk_moment {
 
 struct lk_timeline_options {
     unsigned snapshots; /* How many, evenly spread. */
-    bool encloses;      /* Whether each thread lives inside a function named after its program. */
+    bool encloses;      /* Each thread lives inside its program, and a caller is entered for no time after each call. */
     bool has_window;    /* Unlike a view, it picks messages after pairing them. */
     double from, until; /* Seconds since the start of an event's job. */
 };

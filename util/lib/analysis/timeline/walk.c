@@ -148,7 +148,10 @@ INLINE void leave(struct walk *walk, struct lk_event *top, uint64_t time)
         walk->cut++;
     }
     tell(walk, LK_AT_LEAVE, time, top, false);
-    walk->stack.count--;
+    if (--walk->stack.count && walk->timeline->options.encloses) {
+        tell(walk, LK_AT_ENTER, time, top - 1, false);
+        tell(walk, LK_AT_LEAVE, time, top - 1, false);
+    }
 }
 
 /* Whether `top`, which ends just as `next` begins, can still hold it. */
