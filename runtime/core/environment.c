@@ -94,7 +94,7 @@ void lk_environment_hide(void)
 {
     const char *names = lk_variable("LEKHA_HIDE");
     size_t count = count_of(environ);
-    char **copy = names ? lk_heap_alloc((count + 1) * sizeof *copy) : NULL;
+    char **copy = names && environ ? lk_heap_alloc((count + 1) * sizeof *copy) : NULL;
     if (!copy)
         return;
     memcpy(copy, environ, count * sizeof *copy);

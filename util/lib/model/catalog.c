@@ -26,7 +26,7 @@ static ssize_t place_row(struct lk_catalog *catalog, const struct lekha_table *t
     if (table == LK_TABLE(jobs))
         return lk_index_add(&catalog->jobs, fields[LK_COL(jobs, job)].u);
     if (table == LK_TABLE(names))
-        return lk_index_add(&catalog->names, fields[LK_COL(names, id)].u);
+        return lk_index_add(&catalog->names, ((const struct lk_names_row *)fields)->id);
     if (table == LK_TABLE(processes))
         return lk_index_add(&catalog->processes, lk_key_pair(fields[LK_COL_JOB].u, fields[LK_COL_PROCESS].u));
     return (ssize_t)lk_catalog_count(catalog, table);
