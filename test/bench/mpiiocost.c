@@ -18,7 +18,7 @@ int main(int argc, char **argv)
     char buffer[64] = {0};
     int rank;
     double least = 1e18;
-    MPI_File file;
+    MPI_File file = MPI_FILE_NULL;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     if (argc != 2 || MPI_File_open(MPI_COMM_WORLD, "data", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file))

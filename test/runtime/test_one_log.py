@@ -61,8 +61,8 @@ def hosts(tmp_path_factory):
             options = {"plm_rsh_agent": shell, "plm_rsh_no_tree_spawn": 1, "pml": "ob1", "btl": "self,tcp",
                        "btl_tcp_if_include": "lo", "oob_tcp_if_include": "lo", "mpi_yield_when_idle": 1,
                        "odls_base_sigkill_timeout": 0, "if_base_do_not_resolve": 1, "rtc": "^hwloc"}
-            return [*first, "mpirun.openmpi", "--allow-run-as-root", "--bind-to", "none", "--map-by", "node", "-x", "PATH",
-                    *[word for option in options.items() for word in ("--mca", *option)],
+            return [*first, "mpirun.openmpi", "--allow-run-as-root", "--bind-to", "none", "--map-by", "node",
+                    "-x", "PATH", *[word for option in options.items() for word in ("--mca", *option)],
                     "-H", ",".join(f"{name}:2" for name in names), "-n", 6]
         return [*first, "UCX_TLS=self,sm", "mpirun.mpich", "-launcher", "rsh", "-launcher-exec", shell, "-iface", "lo",
                 "-hosts", "127.0.0.2,127.0.0.3,127.0.0.4", "-n", 6]
@@ -139,11 +139,11 @@ def test_several_hosts_make_one_log_in_darshans_format(hosts):
 @pytest.mark.parametrize("how", ["", "late"])
 def test_clocks_that_are_hours_apart_are_aligned(hosts, how):
     library = tools.program(f"{FOLDER}/wrong_clock.c", "-shared", "-fPIC")
-    script = f'LD_PRELOAD={tools.RUNTIME}:{library} LEKHA_LOGFILE={os.path.abspath("run.lekha")} LEKHA_TRACE=1 exec "$@"'
-    tools.run(*hosts(OPEN_MPI), "sh", "-c", script, "sh", OPEN_MPI.program(LIFE), how)
+    settings = [f"LD_PRELOAD={tools.RUNTIME}:{library}", f"LEKHA_LOGFILE={Path.cwd()}/run.lekha", "LEKHA_TRACE=1"]
+    tools.run(*hosts(OPEN_MPI), "env", *settings, OPEN_MPI.program(LIFE), how)
     log = Profile("run.lekha")
-    writes = [sorted(row["start"] for row in log.rows("trace", "shared") if (row["rank"], row["operation"]) == (rank, 1))
-              for rank in range(6)]
+    rows = [row for row in log.rows("trace", "shared") if row["operation"] == 1]
+    writes = [sorted(row["start"] for row in rows if row["rank"] == rank) for rank in range(6)]
     assert max(times[0] for times in writes) < min(times[1] for times in writes) and log.job["run_time"] < 120
 
 
