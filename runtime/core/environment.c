@@ -94,7 +94,7 @@ void lk_environment_hide(void)
 {
     const char *names = lk_variable("LEKHA_HIDE");
     size_t count = count_of(environ);
-    char **copy = names && environ ? lk_heap_alloc((count + 1) * sizeof *copy) : NULL;
+    char **copy = names ? lk_heap_alloc((count + 1) * sizeof *copy) : NULL;
     if (!copy)
         return;
     memcpy(copy, environ, count * sizeof *copy);
@@ -109,14 +109,15 @@ void lk_environment_hide(void)
 
 size_t lk_environment_room(char *const environment[])
 {
-    char *const *run = find(environment, "LEKHA_RUN", strlen("LEKHA_RUN"));
+    char *const *entry = find(environment, "LEKHA_RUN", strlen("LEKHA_RUN"));
+    const char *run = entry ? *entry : NULL;
     size_t count = count_of(environment), preloads = strlen(preloads_of(environment));
     /* One that names our run but not the library has lost the library on purpose. */
-    if (!saved.count || (run && strcmp(*run, lk_run.variable) == 0) || count > MOST_ENTRIES ||
+    if (!saved.count || (run && strcmp(run, lk_run.variable) == 0) || count > MOST_ENTRIES ||
         preloads > MOST_PRELOAD_TEXT)
         return 0;
     /* A run that differs from the one we inherited is a launcher's, started below us. */
-    if (run && lk_name_id(*run) != saved.inherited_run)
+    if (run && lk_name_id(run) != saved.inherited_run)
         return 0;
     size_t text =
         sizeof PRELOAD + strlen(saved.library) + 1 + preloads + 2 * sizeof HIDE + sizeof PRELOAD + saved.names_size;

@@ -192,6 +192,7 @@ def test_parallel_datasets_lead_to_their_file(mpi):
             (0, 4000, is_collective), (1, 4000, is_collective)]
     assert [pick(row, "opens", "use_mpiio") for row in log.rows("h5f", "f.h5")] == [(1, 1)] * 2
     assert {row["file_rec_id"] for row in log.tables["h5d"]} == {row["id"] for row in log.rows("posix", "f.h5")}
+    assert log.total("f.h5", "bytes_written", ["mpiio"]) >= 16000
 
 
 @each_mpi
