@@ -83,13 +83,13 @@ static void past_the_end(void)
     MPI_File_read(file, buffer, 5000, MPI_BYTE, &status);
     MPI_File_read_at_all(file, 100, buffer, 5000, MPI_BYTE, &status);
 #ifdef OPEN_MPI
-    /* Its nonblocking reads never complete if they pass the end. */
+    /* Its nonblocking and split reads never complete if they pass the end. */
     MPI_File_read_at(file, 300, buffer, 500, MPI_DOUBLE, &status);
 #else
     AWAIT(MPI_File_iread_at(file, 300, buffer, 500, MPI_DOUBLE, &request));
-#endif
     MPI_File_read_at_all_begin(file, 2000, buffer, 50, MPI_BYTE);
     MPI_File_read_at_all_end(file, buffer, &status);
+#endif
     MPI_File_set_errhandler(file, MPI_ERRORS_RETURN);
     if (MPI_File_write_at(file, 0, buffer, 10, MPI_BYTE, &status) == MPI_SUCCESS)
         abort();
