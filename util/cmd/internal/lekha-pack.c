@@ -38,7 +38,7 @@ int main(int argc, char **argv)
     if (argc == 2 && strncmp(argv[1], "--", 2) != 0)
         return lk_pack(argv[1], tell) != LEKHA_OK;
     if (argc == 4 && strcmp(argv[2], "watch") == 0)
-        return lk_watch(argv[1], (int)strtol(argv[3], NULL, 10), tell) != LEKHA_OK;
+        return lk_pack_after_ranks(argv[1], (int)strtol(argv[3], NULL, 10), tell) != LEKHA_OK;
     if (argc == 5 && strcmp(argv[2], "part") == 0)
         return write_part(argv[1], argv[3], argv[4]) != LEKHA_OK;
     if (argc == 4 && strcmp(argv[2], "seal") == 0)

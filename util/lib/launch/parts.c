@@ -105,7 +105,7 @@ static void detach(void)
     LK_SYS(chdir, "/");
 }
 
-enum lekha_status lk_watch(const char *spool_path, int rank_pid, lk_pack_listener *listener)
+enum lekha_status lk_pack_after_ranks(const char *spool_path, int rank_pid, lk_pack_listener *listener)
 {
     /* A session first, so that the child is safe from the moment it exists. */
     setsid();

@@ -19,6 +19,6 @@ enum lekha_status lk_parts_seal(const char *spool_path, const char *path, lk_pac
  * Leaves a process behind that packs the spool if its members are all killed. It keeps standard error open until
  * shortly after `rank_pid` ends, so that a launcher which waits for that also waits for the log.
  */
-enum lekha_status lk_watch(const char *spool_path, int rank_pid, lk_pack_listener *listener);
+enum lekha_status lk_pack_after_ranks(const char *spool_path, int rank_pid, lk_pack_listener *listener);
 
 #endif
