@@ -12,7 +12,8 @@ from support.tools import ROOT, run
 
 SECRET_ID, SECRET_NUMBER = 0x1122334455667788, 987654
 PUBLIC = {("jobs", "source"), ("jobs", "source_version"), ("mounts", "type"), ("cp", "fs_type"), ("modules", "module"),
-          ("notices", "kind"), ("mpi_calls", "function"), ("tau_timers", "metric")}
+          ("notices", "kind"), ("mpi_calls", "function"), ("mpi_trace", "function"), ("mpi_collectives", "function"),
+          ("tau_timers", "metric")}
 NUMBERS = {"uid", "job_id", "pid", "parent_pid", "csjobid", "application_id", "run", "oid_hi", "oid_lo"}
 
 

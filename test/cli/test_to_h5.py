@@ -32,6 +32,7 @@ def test_every_table_comes_back_with_its_schema_and_absent_fields_as_minus_one()
                   f64=lambda: chance.uniform(0, 1e9), text=lambda: "é" * chance.randrange(9))
     tables = {name: [{column: values[kind]() for column, kind in table.columns.values()} | OWNER, OWNER]
               for name, table in native.TABLES.items() if table.id >= 16}
+    tables["mpi_ranks"][0]["world_size"] = 1
     names = {1: "/one", 2: "/twö"}
     native.write("in.lekha", dict(jobs=[JOB], names=[dict(id=i, name=name) for i, name in names.items()], **tables))
     run("lekha-to-h5", "-o", "out.h5", "in.lekha")

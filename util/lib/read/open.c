@@ -2,11 +2,7 @@
 #include "read/readers.h"
 
 static const struct lk_reader *const readers[] = {
-    &lk_native_reader,
-    &lk_spool_reader,
-    &lk_darshan3_reader,
-    &lk_darshan2_reader,
-    &lk_tau_reader,
+    &lk_native_reader, &lk_spool_reader, &lk_darshan3_reader, &lk_darshan2_reader, &lk_tau_reader,
 };
 
 const struct lk_reader *lk_reader_for(const struct lekha_log *log)

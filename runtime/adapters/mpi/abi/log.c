@@ -80,8 +80,8 @@ static void send_piece(struct writing *writing, int node, int64_t at, int64_t wi
 {
     if (node == writing->leaders->rank)
         LK_PMPI(Issend)
-        (writing->part + writing->skipped + within, size, MPI_BYTE, writer_of(writing, at), 0, writing->leaders->comm,
-         &writing->sends[writing->send_count++]);
+    (writing->part + writing->skipped + within, size, MPI_BYTE, writer_of(writing, at), 0, writing->leaders->comm,
+     &writing->sends[writing->send_count++]);
 }
 
 static void write_piece(struct writing *writing, int node, int64_t at, int64_t within __attribute__((unused)), int size)

@@ -221,8 +221,8 @@ static uint32_t find_pid(const struct pids *pids, const struct lk_spool *spool, 
 {
     ssize_t number = lk_index_find(&pids->index, (uint64_t)pid);
     uint32_t best = LK_NO_INDEX;
-    for (uint32_t i = number < 0 || !pids->latest.bytes ? best : LK_ITEMS(pids->latest, uint32_t)[number]; i != LK_NO_INDEX;
-         i = LK_ITEMS(pids->earlier, uint32_t)[i]) {
+    for (uint32_t i = number < 0 || !pids->latest.bytes ? best : LK_ITEMS(pids->latest, uint32_t)[number];
+         i != LK_NO_INDEX; i = LK_ITEMS(pids->earlier, uint32_t)[i]) {
         uint64_t start = lk_process_at(spool, i)->start_ticks;
         if ((start > ticks) == is_after &&
             (best == LK_NO_INDEX || (start < lk_process_at(spool, best)->start_ticks) == is_after))
