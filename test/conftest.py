@@ -21,6 +21,11 @@ def own_folder(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("UBSAN_OPTIONS", "exitcode=99")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Bytes make long ids, and compressed ones hold the time, on which two workers may disagree."""
+    return argname if isinstance(val, bytes) else None
+
+
 def pytest_collection_modifyitems(items):
     if not tools.CORPUS:
         items[:] = [item for item in items if not item.get_closest_marker("corpus")]

@@ -7,15 +7,13 @@
 #include <stdint.h>
 
 /* Darshan's names. Those from PNETCDF_FILE on are accepted in lists, though nothing records them. */
-#define LK_MODULES(X)                                                                                       \
-    X(POSIX, "POSIX")                                                                                       \
-    X(STDIO, "STDIO")                                                                                       \
-    X(MPIIO, "MPI-IO")                                                                                      \
-    X(H5F, "H5F")                                                                                           \
-    X(H5D, "H5D")                                                                                           \
-    X(HEATMAP, "HEATMAP") X(DXT_POSIX, "DXT_POSIX") X(DXT_STDIO, "DXT_STDIO") X(DXT_MPIIO, "DXT_MPIIO")     \
-        X(APMPI, "APMPI") X(PNETCDF_FILE, "PNETCDF_FILE") X(PNETCDF_VAR, "PNETCDF_VAR") X(LUSTRE, "LUSTRE") \
-            X(DFS, "DFS") X(DAOS, "DAOS") X(APXC, "APXC") X(MDHIM, "MDHIM") X(BGQ, "BG/Q")
+/* clang-format off */
+#define LK_MODULES(X) \
+    X(POSIX, "POSIX") X(STDIO, "STDIO") X(MPIIO, "MPI-IO") X(H5F, "H5F") X(H5D, "H5D") X(HEATMAP, "HEATMAP") \
+    X(DXT_POSIX, "DXT_POSIX") X(DXT_STDIO, "DXT_STDIO") X(DXT_MPIIO, "DXT_MPIIO") X(APMPI, "APMPI") \
+    X(PNETCDF_FILE, "PNETCDF_FILE") X(PNETCDF_VAR, "PNETCDF_VAR") X(LUSTRE, "LUSTRE") X(DFS, "DFS") X(DAOS, "DAOS") \
+    X(APXC, "APXC") X(MDHIM, "MDHIM") X(BGQ, "BG/Q")
+/* clang-format on */
 #define LK_MODULE_NUMBER(name, text) LK_MODULE_NUMBER_##name,
 #define LK_MODULE_BIT(name, text) LK_MODULE_##name = 1 << LK_MODULE_NUMBER_##name,
 

@@ -36,9 +36,10 @@ def figures(setup: Setup) -> Iterator[Figure]:
     contenders = [[f"LD_PRELOAD={setup.build / 'lib/liblekha.so'}", "LEKHA_LOGFILE=logs/log.lekha"]]
     if setup.darshan:
         contenders.append([f"LD_PRELOAD={setup.darshan / 'lib/libdarshan.so'}", "DARSHAN_LOGFILE=logs/log.darshan"])
-    for what, extra in (("", []), (", traced", ["DXT_ENABLE_IO_TRACE=1"])):
-        runs = [partial(call_ns, program, [*settings, *extra]) for settings in contenders]
-        bare, ours, *peer = medians([partial(call_ns, program, []), *runs], rounds=3)
+    variants: dict[str, list[str]] = {"": [], ", traced": ["DXT_ENABLE_IO_TRACE=1"]}
+    for what, extra in variants.items():
+        sides: list[list[str]] = [[]] + [settings + extra for settings in contenders]
+        bare, ours, *peer = medians([partial(call_ns, program, settings) for settings in sides], rounds=3)
         yield Figure(f"Added to MPI_File_write_at{what}", "ns", ours - bare, peer[0] - bare if peer else None,
                      ratio=None if extra else 1 / 3)
     ours, *peer = medians([partial(ending_ms, program, settings) for settings in contenders], rounds=3)
