@@ -97,7 +97,9 @@ void lk_posix_synced(struct lk_call *call, int column, int result);
 void lk_posix_stated(uint64_t start, int folder, const char *path, int flags, const struct stat *status, int result);
 void lk_posix_renamed(uint64_t start, int old_folder, const char *old_path, int new_folder, const char *new_path,
                       int result);
-void lk_posix_removed(uint64_t start, int folder, const char *path, int result);
+
+/* Any other call by name. `follows` says whether it follows a link at the path's end. */
+void lk_posix_named(uint64_t start, int folder, const char *path, bool follows, struct lk_meta meta, bool succeeded);
 
 struct statx;
 void lk_posix_stated_x(uint64_t start, int folder, const char *path, int flags, const struct statx *status, int result);

@@ -216,20 +216,23 @@ void lk_posix_stated_x(uint64_t start, int folder, const char *path, int flags, 
                         0);
 }
 
-void lk_posix_removed(uint64_t start, int folder, const char *text, int result)
+void lk_posix_named(uint64_t start, int folder, const char *text, bool follows, struct lk_meta meta, bool succeeded)
 {
-    if (result || !start)
+    if (!succeeded || !start)
         return;
     struct lk_span span = lk_span_since(start);
     struct lk_path path = lk_path(folder, text);
     struct lk_recorder *recorder = lk_enter();
     if (!recorder)
         return;
-    struct lk_file *file = lk_file_of_path(recorder, &path, false, NULL, span.end);
-    struct lk_posix_cells *cells = lk_posix_meta_on(recorder, file, &span, LK_TIMED(unlinks, f_unlink_time));
-    if (cells)
+    struct lk_file *file = lk_file_of_path(recorder, &path, follows, NULL, span.end);
+    struct lk_posix_cells *cells = lk_posix_meta_on(recorder, file, &span, meta);
+    bool removes = meta.count == LK_COL(posix, unlinks);
+    if (cells && meta.count == LK_COL(posix, mkdirs))
+        file->was_created = true;
+    if (cells && removes)
         cells->temporary |= file->was_created && !file->is_folded;
-    if (file->modules)
+    if (file->modules && removes)
         file->exists = false;
     lk_leave(recorder);
 }

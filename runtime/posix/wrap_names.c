@@ -14,37 +14,22 @@
         return result;                              \
     }
 
-static void count_by_name(uint64_t start, int folder, const char *text, bool follows, struct lk_meta meta,
-                          bool succeeded)
-{
-    if (!succeeded || !start)
-        return;
-    struct lk_span span = lk_span_since(start);
-    struct lk_path path = lk_path(folder, text);
-    struct lk_recorder *recorder = lk_enter();
-    if (!recorder)
-        return;
-    struct lk_file *file = lk_file_of_path(recorder, &path, follows, NULL, span.end);
-    if (lk_posix_meta_on(recorder, file, &span, meta) && meta.count == LK_COL(posix, mkdirs))
-        file->was_created = true;
-    lk_leave(recorder);
-}
-
 #define LK_STAT(name, params, args, folder, path, flags) \
     LK_BY_NAME(int, name, params, args, lk_posix_stated(start, folder, path, flags, status, result))
 #define LK_REMOVE(name, params, args, folder) \
-    LK_BY_NAME(int, name, params, args, lk_posix_removed(start, folder, path, result))
+    LK_BY_NAME(int, name, params, args,       \
+               lk_posix_named(start, folder, path, false, LK_TIMED(unlinks, f_unlink_time), !result))
 #define LK_RENAME(name, params, args, from, to) \
     LK_BY_NAME(int, name, params, args, lk_posix_renamed(start, from, path, to, new_path, result))
 #define LK_MKDIR(type, name, params, args, folder, succeeded) \
     LK_BY_NAME(type, name, params, args,                      \
-               count_by_name(start, folder, path, false, LK_TIMED(mkdirs, f_directory_time), succeeded))
+               lk_posix_named(start, folder, path, false, LK_TIMED(mkdirs, f_directory_time), succeeded))
 #define LK_TRUNCATE(name)                                         \
     LK_BY_NAME(int, name, (const char *path, off_t n), (path, n), \
-               count_by_name(start, AT_FDCWD, path, true, LK_TIMED(truncates, f_truncate_time), !result))
+               lk_posix_named(start, AT_FDCWD, path, true, LK_TIMED(truncates, f_truncate_time), !result))
 #define LK_SCANDIR(name)                                                                                          \
     LK_BY_NAME(int, name, (const char *path, void *list, void *filter, void *order), (path, list, filter, order), \
-               count_by_name(start, AT_FDCWD, path, true, LK_TIMED(directory_reads, f_directory_time), result >= 0))
+               lk_posix_named(start, AT_FDCWD, path, true, LK_TIMED(directory_reads, f_directory_time), result >= 0))
 
 #define LK_READ_FOLDER(type, name, params, args, fd)                       \
     LK_WRAPPER(type, name, params)                                         \

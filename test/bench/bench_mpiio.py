@@ -38,7 +38,8 @@ def figures(setup: Setup) -> Iterator[Figure]:
         contenders.append([f"LD_PRELOAD={setup.darshan / 'lib/libdarshan.so'}", "DARSHAN_LOGFILE=logs/log.darshan"])
     variants: dict[str, list[str]] = {"": [], ", traced": ["DXT_ENABLE_IO_TRACE=1"]}
     for what, extra in variants.items():
-        sides: list[list[str]] = [[]] + [settings + extra for settings in contenders]
+        sides: list[list[str]] = [[]]
+        sides += [settings + extra for settings in contenders]
         bare, ours, *peer = medians([partial(call_ns, program, settings) for settings in sides], rounds=3)
         yield Figure(f"Added to MPI_File_write_at{what}", "ns", ours - bare, peer[0] - bare if peer else None,
                      ratio=None if extra else 1 / 3)
