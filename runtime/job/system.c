@@ -30,16 +30,17 @@ long lk_read_text(const char *path, char *text, size_t size)
 
 uint64_t lk_process_birth(int64_t pid)
 {
-    enum { STATE_FIELD = 3, START_TIME_FIELD = 22 };
+    enum { STATE_FIELD = 3, FLAGS_FIELD = 9, START_TIME_FIELD = 22, IS_EXITING = 4 };
     char text[512], path[40] = "/proc/self/stat";
     if (pid)
         snprintf(path, sizeof path, "/proc/%" PRId64 "/stat", pid);
     lk_read_text(path, text, sizeof text);
     const char *at = strrchr(text, ')');
-    if (!at || !at[1] || (pid && at[2] == 'Z'))
-        return 0;
-    for (int field = STATE_FIELD; at && field <= START_TIME_FIELD; field++)
+    for (int field = STATE_FIELD; at && field <= START_TIME_FIELD; field++) {
         at = strchr(at + 1, ' ');
+        if (at && pid && field == FLAGS_FIELD && (strtoul(at, NULL, 10) & IS_EXITING))
+            return 0;
+    }
     return at ? strtoull(at, NULL, 10) : 0;
 }
 

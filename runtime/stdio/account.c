@@ -1,5 +1,6 @@
 /* Counting stream calls in the `stdio` table. */
 #include "core/timeline.h"
+#include "posix/streak.h"
 #include "stdio/stream.h"
 
 #include <sys/param.h>
@@ -40,6 +41,80 @@ void lk_stdio_count(struct lk_file *file, enum lekha_operation operation, const 
     count_transfer(file, operation, span, calls, offset, bytes);
 }
 
+/* Buffered calls of one size form streaks too (posix/streak.h). In place of a descriptor, theirs hold this. */
+#define STREAK_MARK(operation) (-1 - (int)(operation))
+
+static void begin_streak(const struct lk_stream_call *call, enum lekha_operation operation, int64_t offset,
+                         uint64_t bytes, const struct lk_span *span)
+{
+    struct lk_file *file = call->file;
+    struct lk_recorder *recorder =
+        (file->modules & (LK_MODULE_STDIO | LK_MODULE_DXT_STDIO)) == LK_MODULE_STDIO && offset >= 0 && !lk_thread.region
+            ? lk_enter()
+            : NULL;
+    if (!recorder)
+        return;
+    struct lk_spool_row *row = LK_ROW_OF(recorder, file, stdio);
+    uint64_t *heat =
+        file->modules & LK_MODULE_HEATMAP ? lk_heat_cell(recorder, LEKHA_LAYER_STDIO, operation, span) : NULL;
+    if (row && (heat || !(file->modules & LK_MODULE_HEATMAP))) {
+        struct lk_stdio_cells *cells = LK_CELLS_OF(row, stdio);
+        unsigned slot = (unsigned)call->fp->_fileno % LK_STREAKS;
+        struct lk_spool_streak *saved = &recorder->saved->streaks[slot];
+        lk_streak_end(recorder, &recorder->streaks[slot]);
+        *saved = (struct lk_spool_streak){
+            .highest_address = (uintptr_t)EITHER(max_byte_read, max_byte_written),
+            .highest = (uint64_t)offset + bytes - 1,
+            .advance = bytes,
+            .sums = {{(uintptr_t)EITHER(reads, writes), 1},
+                     {(uintptr_t)EITHER(bytes_read, bytes_written), bytes},
+                     {(uintptr_t)heat, bytes}},
+        };
+        recorder->streaks[slot] = (struct lk_streak){.file = file,
+                                                     .fd = STREAK_MARK(operation),
+                                                     .size = (int64_t)bytes,
+                                                     .next_offset = offset + (int64_t)bytes,
+                                                     .row = row,
+                                                     .saved = saved};
+    }
+    lk_leave(recorder);
+}
+
+LK_INLINE bool extend_streak(const struct lk_stream_call *call, enum lekha_operation operation, int64_t offset,
+                             uint64_t bytes, uint64_t now)
+{
+    struct lk_recorder *recorder = lk_thread.recorder;
+    if (LK_UNLIKELY(!lk_is_attached() || recorder->is_busy || lk_thread.region))
+        return false;
+    recorder->is_busy = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    struct lk_streak *streak = &recorder->streaks[(unsigned)call->fp->_fileno % LK_STREAKS];
+    bool repeats = LK_LIKELY(streak->file == call->file && streak->fd == STREAK_MARK(operation) &&
+                             streak->size == (int64_t)bytes && streak->next_offset == offset &&
+                             now < recorder->horizon && streak->saved->count < LK_LONGEST_STREAK);
+    if (repeats) {
+        struct lk_stdio_cells *cells = LK_CELLS_OF(streak->row, stdio);
+        *(volatile uint64_t *)&streak->saved->count += 1;
+        *EITHER(f_read_end_timestamp, f_write_end_timestamp) = now;
+        streak->next_offset = offset + (int64_t)bytes;
+    }
+    lk_leave(recorder);
+    return repeats;
+}
+
+/* A call that the buffer served, and that extends no streak. One begins with the third call of a size. */
+__attribute__((noinline)) static void count_buffered(const struct lk_stream_call *call, enum lekha_operation operation,
+                                                     uint64_t calls, int64_t offset, uint64_t bytes, uint64_t now)
+{
+    struct lk_span span = {now, now, 0};
+    uint32_t *sizes = call->stream->recent_sizes;
+    count_transfer(call->file, operation, &span, calls, offset, bytes);
+    if (calls == 1 && bytes && sizes[0] == bytes && sizes[1] == bytes)
+        begin_streak(call, operation, offset, bytes, &span);
+    sizes[1] = sizes[0];
+    sizes[0] = (uint32_t)bytes;
+}
+
 LK_INLINE void end_transfer(struct lk_stream_call *call, enum lekha_operation operation, uint64_t calls, uint64_t bytes)
 {
     struct lk_stream *stream = call->stream;
@@ -53,7 +128,8 @@ LK_INLINE void end_transfer(struct lk_stream_call *call, enum lekha_operation op
             __atomic_fetch_add(&stream->position, (int64_t)bytes, __ATOMIC_RELAXED);
         if (LK_LIKELY(!call->span.start)) {
             uint64_t now = lk_now();
-            count_transfer(call->file, operation, &(struct lk_span){now, now, 0}, calls, offset, bytes - again);
+            if (calls != 1 || !extend_streak(call, operation, offset, bytes - again, now))
+                count_buffered(call, operation, calls, offset, bytes - again, now);
         } else {
             lk_span_end(&call->span);
             lk_stdio_count(call->file, operation, &call->span, calls, offset, bytes - again);

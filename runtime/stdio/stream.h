@@ -23,6 +23,7 @@ struct __attribute__((aligned(64))) lk_stream {
     uint64_t pushed_back;     /* Bytes that were counted once and will be read again. */
     volatile bool is_in_call; /* Of its first user, who takes no lock. */
     uint8_t marks;            /* enum lk_marks */
+    uint32_t recent_sizes[2]; /* Of calls that the buffer served. */
     struct lk_description *description;
     struct lk_stream *next;
 };

@@ -175,7 +175,7 @@ def test_if_only_the_launcher_is_killed_the_command_writes_the_log():
 
 @pytest.mark.parametrize("case, table, size, trace",
                          [("writes_on", "posix", 24, False), ("writes_on", "posix", 24, True),
-                          ("prints_on", "stdio", 3, True)])
+                          ("prints_on", "stdio", 3, False), ("prints_on", "stdio", 3, True)])
 def test_a_kill_at_any_moment_leaves_each_operation_whole_or_absent(case, table, size, trace):
     delays = random.Random(4)
     for _ in range(25):

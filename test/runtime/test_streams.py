@@ -32,6 +32,8 @@ def test_a_line_with_nul_bytes_counts_whole():
 def test_calls_that_the_compiler_rewrites_count():
     log = streams("characters")
     assert (log.moved("in"), log.moved("out"), log.moved("direct")) == ((1000, 0), (0, 1000), (0, 5))
+    assert pick(log.row("stdio", "out"), "writes", "max_byte_written") == (1000, 999)
+    assert sum(row["bytes_read"] for row in log.tables["heatmap"]) == log.row("stdio", "in")["reads"] == 1000
     assert pick(log.row("stdio", "<STDOUT>"), "writes", "bytes_written") == (2, 11) and not log.rows("stdio", "<STDIN>")
 
 
@@ -103,7 +105,9 @@ def test_threads_on_one_stream_count_exactly():
 
 
 def test_single_bytes_count_exactly():
-    row = streams("single_bytes", 500000).row("stdio", "out")
+    log = streams("single_bytes", 500000)
+    row = log.row("stdio", "out")
+    assert sum(row["bytes_read"] + row["bytes_written"] for row in log.tables["heatmap"]) == 2000000
     assert pick(row, "writes", "bytes_written", "reads", "bytes_read") == (1000000,) * 4
 
 
