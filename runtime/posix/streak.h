@@ -23,15 +23,24 @@ LK_INLINE bool lk_streak_takes_cursor(struct lk_description *description, int64_
            __sync_bool_compare_and_swap(&description->offset, offset, offset + size);
 }
 
+/* Like lk_enter, but NULL wherever that would be slow, and within a region, whose totals a streak does not keep. */
+LK_INLINE struct lk_recorder *lk_streak_enter(void)
+{
+    struct lk_recorder *recorder = lk_thread.recorder;
+    if (LK_UNLIKELY(!lk_is_attached() || recorder->is_busy || lk_thread.region))
+        return NULL;
+    recorder->is_busy = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return recorder;
+}
+
 /* Returns whether the transfer is counted. */
 LK_INLINE bool lk_streak_extend(int fd, enum lekha_operation operation, int64_t asked_offset, ssize_t size,
                                 uintptr_t addresses, uint64_t start, uint64_t end)
 {
-    struct lk_recorder *recorder = lk_thread.recorder;
-    if (LK_UNLIKELY(!lk_is_attached() || recorder->is_busy || lk_thread.region))
+    struct lk_recorder *recorder = lk_streak_enter();
+    if (LK_UNLIKELY(!recorder))
         return false;
-    recorder->is_busy = true;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
     struct lk_streak *streak = &recorder->streaks[(unsigned)fd % LK_STREAKS];
     struct lk_description *description = streak->description;
     struct lk_file *file = streak->file;

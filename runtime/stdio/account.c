@@ -83,11 +83,9 @@ static void begin_streak(const struct lk_stream_call *call, enum lekha_operation
 LK_INLINE bool extend_streak(const struct lk_stream_call *call, enum lekha_operation operation, int64_t offset,
                              uint64_t bytes, uint64_t now)
 {
-    struct lk_recorder *recorder = lk_thread.recorder;
-    if (LK_UNLIKELY(!lk_is_attached() || recorder->is_busy || lk_thread.region))
+    struct lk_recorder *recorder = lk_streak_enter();
+    if (LK_UNLIKELY(!recorder))
         return false;
-    recorder->is_busy = true;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
     struct lk_streak *streak = &recorder->streaks[(unsigned)call->fp->_fileno % LK_STREAKS];
     bool repeats = LK_LIKELY(streak->file == call->file && streak->fd == STREAK_MARK(operation) &&
                              streak->size == (int64_t)bytes && streak->next_offset == offset &&
