@@ -1,6 +1,7 @@
 #include "containers/arena.h"
 
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -40,6 +41,26 @@ char *lk_arena_text(struct lk_arena *arena, const char *text, size_t length)
         copy[length] = '\0';
     }
     return copy;
+}
+
+char *lk_arena_vformat(struct lk_arena *arena, const char *format, va_list arguments)
+{
+    char *text;
+    int length = vasprintf(&text, format, arguments);
+    if (length < 0)
+        return NULL;
+    char *copy = lk_arena_text(arena, text, (size_t)length);
+    free(text);
+    return copy;
+}
+
+char *lk_arena_format(struct lk_arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = lk_arena_vformat(arena, format, arguments);
+    va_end(arguments);
+    return text;
 }
 
 void lk_arena_free(struct lk_arena *arena)

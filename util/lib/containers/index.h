@@ -1,7 +1,4 @@
-/*
- * Numbers distinct 64-bit keys 0, 1, 2 ... in order of first appearance. With an array beside it, it is a map that
- * keeps that order. A zeroed index is empty.
- */
+/* Numbers distinct 64-bit keys 0, 1, 2 ... in order of first appearance; map.h adds items. A zeroed index is empty. */
 #ifndef LK_CONTAINERS_INDEX_H
 #define LK_CONTAINERS_INDEX_H
 

@@ -1,0 +1,21 @@
+/* For qsort and its comparison functions. */
+#ifndef LK_CONTAINERS_ORDER_H
+#define LK_CONTAINERS_ORDER_H
+
+#include "containers/buffer.h"
+
+#include <stdlib.h>
+
+/* -1, 0 or 1; 0 too if either is NaN. Evaluates both twice. Chain keys with ?: and swap the two for a falling order. */
+#define LK_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* qsort must not be given the null pointer of an empty buffer. */
+static inline void lk_buffer_sort(struct lk_buffer *buffer, size_t size, int (*compare)(const void *, const void *))
+{
+    if (buffer->size)
+        qsort(buffer->bytes, buffer->size / size, size, compare);
+}
+
+#define LK_SORT(buffer, type, compare) lk_buffer_sort(&(buffer), sizeof(type), compare)
+
+#endif
