@@ -1,9 +1,14 @@
-# `make` builds into build/. Other targets: check, lint, format, docs, bench, clean. See docs/development.md.
+# `make` builds into build/, in the layout of an installed tree. docs/installing.md explains the settings and the
+# targets install, uninstall and dist; docs/development.md explains check, lint, format, docs and bench.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
+
+VERSION := $(shell sed -n 's/.*define LEKHA_VERSION "\(.*\)".*/\1/p' include/lekha/version.h)
+# Of the sonames. It rises only when a program that was linked before would no longer work.
+ABI := 0
 
 LK_CPPFLAGS := -D_GNU_SOURCE -Iinclude -Iruntime
 LK_CFLAGS := -std=gnu11 -Wall -Wextra -fPIC -fvisibility=hidden -MMD -MP $(if $(WERROR),-Werror)
@@ -12,26 +17,42 @@ LK_CFLAGS := -std=gnu11 -Wall -Wextra -fPIC -fvisibility=hidden -MMD -MP $(if $(
 sources = $(sort $(shell find $(1) -name '*.c'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
+# $(call library_names,NAME) lists a shared library's file, its soname and the name to link with.
+library_names = $(addprefix $(BUILD)/lib/$(1).so,.$(VERSION) .$(ABI)) $(BUILD)/lib/$(1).so
+SHARED = -shared -Wl,-soname,$(@F:.$(VERSION)=.$(ABI))
+
+# LIBRARY_CFLAGS and PART_CFLAGS are set for single objects or folders: a library's headers, and any other flags.
+COMPILE = $(CC) $(LIBRARY_CFLAGS) $(LK_CPPFLAGS) $(CPPFLAGS) $(LK_CFLAGS) $(CFLAGS) $(PART_CFLAGS) -c $< -o $@
+
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SECONDARY:
 MAKEFLAGS += --no-builtin-rules
 
-# Each part adds what it builds to PRODUCTS, and what only tests need to TEST_PRODUCTS.
+# Each part adds what is installed to PRODUCTS, and what only tests need to TEST_PRODUCTS.
+include maint/configure.mk
+include runtime/rules.mk
 include util/rules.mk
--include runtime/rules.mk
 include test/rules.mk
 include maint/rules.mk
+include maint/packaging/rules.mk
+$(finish_configuring)
 
 .PHONY: all clean
 all: $(PRODUCTS)
+	@rm -f $(filter-out $(PRODUCTS),$(wildcard $(POSSIBLE_PRODUCTS)))
 
 clean:
 	rm -rf $(BUILD)
 
-# PART_CFLAGS is set for single objects or folders, such as those that need a library's headers.
-$(BUILD)/obj/%.o: %.c
+$(BUILD)/obj/%.o: %.c $(CONFIG)/compiler
 	@mkdir -p $(@D)
-	$(CC) $(LK_CPPFLAGS) $(CPPFLAGS) $(LK_CFLAGS) $(CFLAGS) $(PART_CFLAGS) -c $< -o $@
+	$(COMPILE)
+
+$(BUILD)/lib/%.so.$(ABI): $(BUILD)/lib/%.so.$(VERSION)
+	ln -sf $(<F) $@
+
+$(BUILD)/lib/%.so: $(BUILD)/lib/%.so.$(ABI)
+	ln -sf $(<F) $@
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,7 +1,7 @@
 # Lint, formatting and generated pages.
 
 C_FILES := $(sort $(shell find docs include runtime util test maint -name '*.[ch]'))
-SHELL_FILES := .ci/run $(shell grep -lE '^#!/bin/(ba)?sh' -r docs maint test)
+SHELL_FILES := .ci/run maint/packaging/completion.bash $(shell grep -lE '^#!/bin/(ba)?sh' -r docs maint test)
 TYPED_PYTHON := $(shell find docs maint runtime test/bench -name '*.py')
 
 # A part whose files need more flags to compile sets TIDY_FLAGS for its own stamps.

@@ -1,27 +1,25 @@
 # liblekha.so, the library that is preloaded. It links libc alone.
 
+RUNTIME := $(BUILD)/lib/liblekha.so.$(VERSION)
 RUNTIME_SOURCES := $(call sources,runtime/format runtime/job runtime/core runtime/posix runtime/stdio runtime/user)
 
 # Fortified headers would rename what we define, and add checks that abort. Unwind tables let cancellation through.
 # Packing counters into vectors only lengthens the hot paths.
 RUNTIME_CFLAGS := -U_FORTIFY_SOURCE -fasynchronous-unwind-tables -fno-plt -fno-tree-vectorize
-ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
+ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
 RUNTIME_CFLAGS += -mcx16
 endif
 $(BUILD)/obj/runtime/%.o: PART_CFLAGS += $(RUNTIME_CFLAGS)
 
 # Bound at load, since a lazy binding in a signal handler needs much stack; and never unloaded.
-$(BUILD)/lib/liblekha.so.0: $(call objects,$(RUNTIME_SOURCES)) runtime/versions.map
+$(RUNTIME): $(call objects,$(RUNTIME_SOURCES)) runtime/versions.map
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F) -Wl,-z,now,-z,nodelete,-z,defs,-z,noseparate-code,-Bsymbolic-functions \
+	$(CC) $(CFLAGS) $(LDFLAGS) $(SHARED) -Wl,-z,now,-z,nodelete,-z,defs,-z,noseparate-code,-Bsymbolic-functions \
 		-Wl,--version-script=runtime/versions.map $(filter %.o,$^) -pthread -o $@
 
-$(BUILD)/lib/liblekha.so: $(BUILD)/lib/liblekha.so.0
-	ln -sf $(<F) $@
+PRODUCTS += $(call library_names,liblekha)
 
-PRODUCTS += $(BUILD)/lib/liblekha.so
-
-$(BUILD)/lib/liblekha.so.0: $(call objects,$(wildcard runtime/adapters/*.c))
+$(RUNTIME): $(call objects,$(wildcard runtime/adapters/*.c))
 include $(wildcard runtime/adapters/*/rules.mk)
 
 $(BUILD)/lib/lekha/lekha.py: runtime/user/lekha.py

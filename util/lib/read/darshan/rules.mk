@@ -1,8 +1,9 @@
 # libdeflate unpacks the intact streams of a Darshan log several times as fast as zlib, which stays for the rest.
 
-ifeq ($(shell pkg-config --exists libdeflate && echo yes),yes)
-UTIL_CPPFLAGS += -DLK_HAS_LIBDEFLATE $(shell pkg-config --cflags libdeflate)
-UTIL_LIBS += $(shell pkg-config --libs libdeflate)
+$(eval $(call library,libdeflate,LIBDEFLATE,libdeflate,-ldeflate,libdeflate.h,libdeflate_zlib_decompress_ex))
+ifneq ($(call found,libdeflate),)
+UTIL_CPPFLAGS += -DLK_HAS_LIBDEFLATE $(libdeflate_cflags)
+UTIL_LIBS += $(libdeflate_libs)
 else
-$(info libdeflate was not found, so Darshan logs are read more slowly)
+$(call left_out,libdeflate,Darshan logs are read more slowly,libdeflate-dev)
 endif

@@ -1,6 +1,11 @@
-# libdw is loaded when first needed, so only its headers are used here.
+# libdw is loaded when first needed, so only its headers and its folder are used here.
 
-ifneq ($(shell pkg-config --exists libdw && echo found),found)
-$(info No headers of libdw were found: call sites will be shown as object and offset.)
-$(BUILD)/obj/util/lib/read/symbols/%.o: PART_CFLAGS += -DLK_WITHOUT_LIBDW
+$(eval $(call library,elfutils,ELFUTILS,libdw,-ldw,elfutils/libdwfl.h,dwfl_module_addrinfo))
+$(call objects,$(call sources,util/lib/read/symbols)): $(CONFIG)/elfutils
+ifneq ($(call found,elfutils),)
+$(BUILD)/obj/util/lib/read/symbols/%.o: LIBRARY_CFLAGS += $(elfutils_cflags)
+UTIL_LIBS += $(call run_paths,$(elfutils_libs))
+else
+$(BUILD)/obj/util/lib/read/symbols/%.o: LIBRARY_CFLAGS += -DLK_WITHOUT_LIBDW
+$(call left_out,elfutils,call sites and functions are shown as object and offset,libdw-dev)
 endif

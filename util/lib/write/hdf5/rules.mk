@@ -1,13 +1,18 @@
-# Only lekha-to-h5 links HDF5. On Debian, plain `hdf5` may be an MPI build; HDF5_PACKAGE names another for pkg-config.
-HDF5_PACKAGE ?= $(shell pkg-config --exists hdf5-serial && echo hdf5-serial || echo hdf5)
+# Only lekha-to-h5 links HDF5. One that a module has brought comes before the system's, where on Debian plain `hdf5` may
+# be an MPI build. The headers of such a build include mpi.h.
 
-ifeq ($(shell pkg-config --exists $(HDF5_PACKAGE) && echo yes),yes)
-HDF5_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(HDF5_PACKAGE)))
-$(BUILD)/obj/util/lib/write/hdf5/%.o: PART_CFLAGS += $(HDF5_CFLAGS)
-$(BUILD)/tidy/util/lib/write/hdf5/%: TIDY_FLAGS += $(HDF5_CFLAGS)
-$(BUILD)/bin/lekha-to-h5: COMMAND_LIBS += $(shell pkg-config --libs $(HDF5_PACKAGE))
+ifdef HDF5_PACKAGE
+HDF5_ROOT :=
 else
-$(info HDF5 is missing, so lekha-to-h5 is not built: install libhdf5-dev)
-UTIL_SOURCES := $(filter-out util/lib/write/hdf5/%,$(UTIL_SOURCES))
-COMMANDS := $(filter-out lekha-to-h5,$(COMMANDS))
+HDF5_USUAL_LIBS := -lhdf5
+ifneq ($(wildcard $(addsuffix /hdf5.pc,$(subst :, ,$(PKG_CONFIG_PATH)))),)
+HDF5_PACKAGE := hdf5
+else
+HDF5_ROOT := $(or $(HDF5_ROOT),$(call root_of,h5cc),$(call root_of,h5pcc))
+HDF5_PACKAGE := $(if $(call ask,--modversion hdf5-serial),hdf5-serial,hdf5)
 endif
+endif
+
+hdf5_cflags := $(patsubst -I%,-idirafter %,$(filter -I%,$(or $(MPI_CFLAGS_openmpi),$(MPI_CFLAGS_mpich))))
+$(eval $(call library,hdf5,HDF5,$(HDF5_PACKAGE),$(HDF5_USUAL_LIBS),hdf5.h,H5Dwrite_chunk))
+$(eval $(call exporter,hdf5,lekha-to-h5,libhdf5-dev))

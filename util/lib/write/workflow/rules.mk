@@ -1,8 +1,9 @@
-# The workflow layout reads its -w file with Jansson.
-ifeq ($(shell pkg-config --exists jansson && echo yes),yes)
-$(BUILD)/bin/lekha-to-json: COMMAND_LIBS += -ljansson
+# The workflow layout reads its -w file with Jansson, of version 2.14 or later.
+
+$(eval $(call library,jansson,JANSSON,jansson,-ljansson,jansson.h,json_object_getn))
+$(eval $(call part,jansson,util/lib/write/workflow/%,util/lib/write/workflow/absent.c))
+ifneq ($(call found,jansson),)
+$(BUILD)/bin/lekha-to-json: COMMAND_LIBS += $(jansson_libs)
 else
-$(info Jansson is missing, so lekha-to-json is not built: install libjansson-dev)
-UTIL_SOURCES := $(filter-out util/lib/write/workflow/%,$(UTIL_SOURCES))
-COMMANDS := $(filter-out lekha-to-json,$(COMMANDS))
+$(call left_out,jansson,lekha-to-json has no --layout workflow,libjansson-dev)
 endif

@@ -1,0 +1,27 @@
+/* Takes the place of this folder in a build without Jansson. */
+#include "write/workflow/workflow.h"
+
+static enum lekha_status refuse(struct lk_error *error)
+{
+    struct lk_error cause = {0};
+    lk_fail(&cause, LEKHA_INVALID, "the workflow layout needs Jansson, and lekha was built without it");
+    return lk_pass_on(error, &cause);
+}
+
+enum lekha_status lk_description_read(const char *path __attribute__((unused)), struct lk_description **description,
+                                      struct lk_error *error)
+{
+    *description = NULL;
+    return refuse(error);
+}
+
+void lk_description_free(struct lk_description *description __attribute__((unused)))
+{
+}
+
+enum lekha_status lk_write_workflow(struct lekha_log *log,
+                                    const struct lk_workflow_options *options __attribute__((unused)),
+                                    struct lk_output *output __attribute__((unused)))
+{
+    return refuse(&log->error);
+}
