@@ -1,8 +1,6 @@
 #include "analysis/timeline/lanes.h"
 #include "support/unit.h"
 
-#include <stdlib.h>
-
 /* Appends events whose fields all follow from their serial, and checks that each lane gives its own back in order. */
 static void check_round_trip(uint32_t lane_count, uint64_t count, uint64_t settle_every)
 {

@@ -9,6 +9,7 @@
 #include "analysis/grid.h"
 #include "analysis/modules.h"
 #include "analysis/summary.h"
+#include "containers/map.h"
 
 enum {
     LK_MOST_HEATMAPS = 5,
@@ -60,7 +61,7 @@ struct lk_charts {
     struct lk_io_chart traced[LK_LAYER_COUNT];                         /* Ranks up; from the trace. */
     struct lk_io_chart offsets[LK_MOST_PLOTTED_FILES][LK_LAYER_COUNT]; /* Offsets up. */
     struct lk_grid messages; /* Receivers across, senders up; bytes and messages in each cell. */
-    struct lk_buffer series; /* struct lk_series. */
+    struct lk_map series;    /* struct lk_series. */
 
     struct lk_file_span spans[LK_MOST_SPANS];    /* Only of a log that has neither heatmap nor trace. */
     double stream_sizes[LK_SIDES][LK_SIZE_BINS]; /* Traced stream calls, binned as other interfaces count theirs. */

@@ -1,6 +1,8 @@
 #include "analysis/comparison.h"
 
 #include "analysis/summary/evidence.h"
+#include "containers/map.h"
+#include "containers/order.h"
 #include "format/hash.h"
 
 #include <stdlib.h>
@@ -11,20 +13,17 @@
 const char *const lk_measure_names[LK_MEASURES] = {"seconds",       "io_seconds", "mpi_seconds",   "bytes_read",
                                                    "bytes_written", "calls",      "metadata_calls"};
 
-/* Entries under keys, with one check for memory at the end. */
-struct pairs {
-    struct lk_index numbers;
-    struct lk_buffer entries;
-};
-
 /* The files of one last name that found no partner by their path. */
 struct namesakes {
     size_t counts[LK_VERSIONS], places[LK_VERSIONS];
 };
 
-static void *entry_of(struct lk_comparison *comparison, struct pairs *pairs, uint64_t key, size_t size)
+/* Zeroed at first. NULL if memory ran out, which is noted for one check at the end. */
+static void *entry_of(struct lk_comparison *comparison, struct lk_map *pairs, uint64_t key, size_t size)
 {
-    return lk_entry(comparison->summaries->evidence, &pairs->numbers, &pairs->entries, key, NULL, size);
+    void *entry = lk_map_entry(pairs, key, NULL, size);
+    comparison->items.failed |= !entry;
+    return entry;
 }
 
 /* Two lone components are a pair whatever their names. */
@@ -58,7 +57,7 @@ static void add_calls(struct lk_change *change, enum lk_version version, const s
 
 static void pair_components(struct lk_comparison *comparison)
 {
-    struct pairs pairs = {0};
+    struct lk_map pairs = {0};
     for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
         const struct lk_summary *summary = &comparison->summaries[version];
         set_component(&comparison->total, version, &summary->total);
@@ -78,8 +77,8 @@ static void pair_components(struct lk_comparison *comparison)
             add_calls(&comparison->total, version, file);
         }
     }
-    lk_index_free(&pairs.numbers);
-    comparison->components = pairs.entries;
+    lk_index_free(&pairs.keys);
+    comparison->components = pairs.items;
 }
 
 static bool has_places(const struct lk_summary *summary)
@@ -116,7 +115,7 @@ static void add_item(struct lk_change *change, enum lk_version version, const st
 /* Runs in two folders have the same files under different paths. Leaves the emptied entry without names. */
 static void pair_namesakes(struct lk_comparison *comparison, struct lk_buffer *files)
 {
-    struct pairs pairs = {0};
+    struct lk_map pairs = {0};
     struct lk_change *changes = LK_ITEMS(*files, struct lk_change);
     for (size_t i = 0; i < LK_ITEM_COUNT(*files, struct lk_change); i++) {
         enum lk_version version = changes[i].names[LK_BEFORE] ? LK_BEFORE : LK_AFTER;
@@ -129,7 +128,7 @@ static void pair_namesakes(struct lk_comparison *comparison, struct lk_buffer *f
             namesakes->places[version] = i;
         }
     }
-    LK_EACH(const struct namesakes, found, pairs.entries) {
+    LK_EACH(const struct namesakes, found, pairs.items) {
         if (found->counts[LK_BEFORE] != 1 || found->counts[LK_AFTER] != 1)
             continue;
         struct lk_change *before = &changes[found->places[LK_BEFORE]], *after = &changes[found->places[LK_AFTER]];
@@ -137,8 +136,7 @@ static void pair_namesakes(struct lk_comparison *comparison, struct lk_buffer *f
         memcpy(before->values[LK_AFTER], after->values[LK_AFTER], sizeof after->values[LK_AFTER]);
         *after = (struct lk_change){0};
     }
-    lk_index_free(&pairs.numbers);
-    lk_buffer_free(&pairs.entries);
+    lk_map_free(&pairs);
 }
 
 /* Time is weighed against the run, so that noise in a short one does not outrank a change of bytes. */
@@ -171,7 +169,7 @@ static void pair_items(struct lk_comparison *comparison, enum lk_item_kind kind)
     if (comparison->is_one_sided[kind])
         return;
     bool uses_places = has_places(&summaries[LK_BEFORE]) && has_places(&summaries[LK_AFTER]);
-    struct pairs pairs = {0};
+    struct lk_map pairs = {0};
     for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
         LK_EACH(const struct lk_item, item, summaries[version].items[kind]) {
             const char *component = component_name(comparison, version, item->component);
@@ -186,16 +184,15 @@ static void pair_items(struct lk_comparison *comparison, enum lk_item_kind kind)
             add_item(change, version, item);
         }
     }
-    if (kind == LK_FILES && !summaries->evidence->failed)
-        pair_namesakes(comparison, &pairs.entries);
-    keep_changed(comparison, &pairs.entries);
-    lk_index_free(&pairs.numbers);
-    lk_buffer_free(&pairs.entries);
+    if (kind == LK_FILES && !comparison->items.failed)
+        pair_namesakes(comparison, &pairs.items);
+    keep_changed(comparison, &pairs.items);
+    lk_map_free(&pairs);
 }
 
 static void pair_findings(struct lk_comparison *comparison)
 {
-    struct pairs pairs = {0};
+    struct lk_map pairs = {0};
     for (int version = LK_AFTER; version >= LK_BEFORE; version--) {
         LK_EACH(const struct lk_finding, finding, comparison->findings[version]) {
             const char *component =
@@ -208,14 +205,14 @@ static void pair_findings(struct lk_comparison *comparison)
             }
         }
     }
-    lk_index_free(&pairs.numbers);
-    comparison->finding_changes = pairs.entries;
+    lk_index_free(&pairs.keys);
+    comparison->finding_changes = pairs.items;
 }
 
 static int heavier_first(const void *left, const void *right)
 {
     const struct lk_change *a = left, *b = right;
-    return (a->weight < b->weight) - (a->weight > b->weight)
+    return LK_COMPARE(b->weight, a->weight)
                ?: strcmp(a->names[LK_AFTER] ?: a->names[LK_BEFORE], b->names[LK_AFTER] ?: b->names[LK_BEFORE]);
 }
 
@@ -225,10 +222,8 @@ bool lk_compare(struct lk_comparison *comparison)
     for (enum lk_item_kind kind = 0; kind < LK_ITEM_KINDS; kind++)
         pair_items(comparison, kind);
     pair_findings(comparison);
-    struct lk_buffer *items = &comparison->items;
-    if (items->size)
-        qsort(items->bytes, LK_ITEM_COUNT(*items, struct lk_change), sizeof(struct lk_change), heavier_first);
-    return !items->failed && !comparison->summaries->evidence->failed;
+    LK_SORT(comparison->items, struct lk_change, heavier_first);
+    return !comparison->items.failed;
 }
 
 void lk_comparison_free(struct lk_comparison *comparison)

@@ -1,5 +1,7 @@
 #include "analysis/file_use.h"
 
+#include "containers/map.h"
+
 #include <math.h>
 
 /* MPI-IO moves its bytes through system calls. The C library's streams do too, but out of any profiler's sight. */
@@ -40,28 +42,26 @@ struct layered {
 
 struct survey {
     struct lk_file_uses *files;
-    struct lk_index numbers, renames;
-    struct lk_buffer layers; /* struct layered, beside files->uses. */
+    struct lk_map layers;  /* struct layered, beside files->uses. */
+    struct lk_map renames; /* struct lk_rename. */
 };
 
 static ssize_t number_of(struct survey *survey, int64_t job, uint64_t id)
 {
-    size_t known = survey->numbers.count;
-    ssize_t number = lk_index_add(&survey->numbers, lk_key_pair((uint64_t)job, id));
-    if (number == (ssize_t)known && (!lk_buffer_add(&survey->files->uses, &(struct lk_file_use){.job = job, .id = id},
-                                                    sizeof(struct lk_file_use)) ||
-                                     !lk_buffer_add(&survey->layers, NULL, sizeof(struct layered))))
+    size_t known = survey->layers.keys.count;
+    const struct layered *layered =
+        lk_map_entry(&survey->layers, lk_key_pair((uint64_t)job, id), NULL, sizeof *layered);
+    if (!layered ||
+        (survey->layers.keys.count > known &&
+         !lk_buffer_add(&survey->files->uses, &(struct lk_file_use){.job = job, .id = id}, sizeof(struct lk_file_use))))
         return -1;
-    return number;
+    return layered - LK_MAP_ITEMS(survey->layers, struct layered);
 }
 
 static bool add_rename(struct survey *survey, struct lk_rename rename)
 {
-    size_t known = survey->renames.count;
-    ssize_t number =
-        lk_index_add(&survey->renames, lk_key_pair(lk_key_pair((uint64_t)rename.job, rename.from), rename.to));
-    return number == (ssize_t)known ? lk_buffer_add(&survey->files->renames, &rename, sizeof rename) != NULL
-                                    : number >= 0;
+    uint64_t key = lk_key_pair(lk_key_pair((uint64_t)rename.job, rename.from), rename.to);
+    return lk_map_entry(&survey->renames, key, &rename, sizeof rename);
 }
 
 static void add_value(struct lk_file_use *use, double *layer, enum field field, double value)
@@ -94,7 +94,7 @@ static bool add_batch(struct survey *survey, const struct lekha_batch *batch, en
             if (columns[s] < 0)
                 continue;
             union lk_cell cell = batch->columns[columns[s]].cells[row];
-            add_value(use, LK_ITEMS(survey->layers, struct layered)[number].fields[layer], sources[s].field,
+            add_value(use, LK_MAP_ITEMS(survey->layers, struct layered)[number].fields[layer], sources[s].field,
                       table->columns[columns[s]].type == LEKHA_F64 ? cell.f : (double)cell.i);
         }
         uint64_t source = lekha_batch_recorded(batch, from, row) ? batch->columns[from].cells[row].u : 0;
@@ -136,17 +136,17 @@ enum lekha_status lk_file_uses_read(struct lekha_log *log, struct lk_file_uses *
     enum lekha_status status = LEKHA_OK;
     for (size_t i = 0; i < LK_COUNT_OF(tables) && status == LEKHA_OK; i++)
         status = add_table(&survey, log, tables[i].table, tables[i].layer);
-    for (size_t i = 0; i < LK_ITEM_COUNT(survey.layers, struct layered); i++) {
-        const struct layered *layered = &LK_ITEMS(survey.layers, struct layered)[i];
+    for (size_t i = 0; i < LK_ITEM_COUNT(files->uses, struct lk_file_use); i++) {
+        const struct layered *layered = &LK_MAP_ITEMS(survey.layers, struct layered)[i];
         struct lk_file_use *use = &LK_ITEMS(files->uses, struct lk_file_use)[i];
         use->read = count_once(layered, READS, BYTES_READ);
         use->written = count_once(layered, WRITES, BYTES_WRITTEN);
         use->seconds =
             fmax(layered->fields[SYSTEM][SECONDS], layered->fields[MPIIO][SECONDS]) + layered->fields[STREAM][SECONDS];
     }
-    lk_index_free(&survey.numbers);
-    lk_index_free(&survey.renames);
-    lk_buffer_free(&survey.layers);
+    files->renames = survey.renames.items;
+    lk_index_free(&survey.renames.keys);
+    lk_map_free(&survey.layers);
     return status;
 }
 

@@ -32,7 +32,7 @@ struct lk_finding {
 };
 
 /*
- * Appends a struct lk_finding for each that has `least_stake` of its job's run time at stake, the greatest first. The
+ * Makes a struct lk_finding of each that has `least_stake` of its job's run time at stake, the greatest first. The
  * caller frees the buffer; the texts are the summary's.
  */
 enum lekha_status lk_findings_find(struct lk_summary *summary, double least_stake, struct lk_buffer *findings);

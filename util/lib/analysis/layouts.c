@@ -17,8 +17,8 @@ static bool add_stripe(struct lk_layouts *layouts, struct lk_layout *layout, con
     }
     if (row->stripe < 0 || !layout->component_count)
         return true;
-    LK_ITEMS(layouts->components, struct lk_stripe_component)
-    [layout->first_component + layout->component_count - 1].target_count++;
+    struct lk_stripe_component *components = LK_ITEMS(layouts->components, struct lk_stripe_component);
+    components[layout->first_component + layout->component_count - 1].target_count++;
     return lk_buffer_add(&layouts->targets, &row->ost_id, sizeof row->ost_id);
 }
 
@@ -30,9 +30,9 @@ enum lekha_status lk_layouts_load(struct lk_layouts *layouts, struct lekha_log *
     for (struct lk_lustre_row row; fits && lk_rows_next(&rows, &row);) {
         if (lk_lustre_begins_record(&row)) {
             struct lk_layout fresh = {LK_ITEM_COUNT(layouts->components, struct lk_stripe_component), 0};
-            bool is_new = lk_index_find(&layouts->files, row.id) < 0;
-            layout = is_new ? lk_buffer_add(&layouts->layouts, &fresh, sizeof fresh) : NULL;
-            fits = !is_new || (layout && lk_index_add(&layouts->files, row.id) >= 0);
+            bool is_new = !lk_layout_of(layouts, row.id);
+            layout = is_new ? lk_map_entry(&layouts->files, row.id, &fresh, sizeof fresh) : NULL;
+            fits = !is_new || layout;
         }
         fits = fits && (!layout || add_stripe(layouts, layout, &row));
     }
@@ -42,14 +42,12 @@ enum lekha_status lk_layouts_load(struct lk_layouts *layouts, struct lekha_log *
 
 const struct lk_layout *lk_layout_of(const struct lk_layouts *layouts, uint64_t id)
 {
-    ssize_t place = lk_index_find(&layouts->files, id);
-    return place < 0 ? NULL : &LK_ITEMS(layouts->layouts, struct lk_layout)[place];
+    return LK_MAP_FIND(layouts->files, struct lk_layout, id);
 }
 
 void lk_layouts_free(struct lk_layouts *layouts)
 {
-    lk_index_free(&layouts->files);
-    lk_buffer_free(&layouts->layouts);
+    lk_map_free(&layouts->files);
     lk_buffer_free(&layouts->components);
     lk_buffer_free(&layouts->targets);
 }

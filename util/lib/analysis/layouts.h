@@ -2,6 +2,7 @@
 #ifndef LK_ANALYSIS_LAYOUTS_H
 #define LK_ANALYSIS_LAYOUTS_H
 
+#include "containers/map.h"
 #include "model/log.h"
 
 struct lk_stripe_component {
@@ -16,8 +17,8 @@ struct lk_layout {
 
 /* A zeroed one is empty. */
 struct lk_layouts {
-    struct lk_index files;
-    struct lk_buffer layouts, components, targets; /* Of the structs above, and int64_t. */
+    struct lk_map files;                  /* struct lk_layout, by id. */
+    struct lk_buffer components, targets; /* struct lk_stripe_component and int64_t. */
 };
 
 /* Keeps the first record of each file. */

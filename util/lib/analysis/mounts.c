@@ -5,8 +5,8 @@
 #include "analysis/mounts.h"
 
 #include "analysis/modules.h"
+#include "containers/order.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 struct entry {
@@ -37,11 +37,9 @@ bool lk_mounts_load(struct lk_mounts *mounts, const struct lk_catalog *catalog, 
         if ((row->job == job || job == LK_MOUNTS_OF_ALL_JOBS) && row->path && *row->path)
             lk_buffer_add(&mounts->entries, &(struct entry){row, strlen(row->path), NULL}, sizeof(struct entry));
     }
+    LK_SORT(mounts->entries, struct entry, compare_entries);
     struct entry *entries = LK_ITEMS(mounts->entries, struct entry);
-    size_t count = LK_ITEM_COUNT(mounts->entries, struct entry);
-    if (count)
-        qsort(entries, count, sizeof *entries, compare_entries);
-    for (size_t i = 1; i < count; i++)
+    for (size_t i = 1; i < LK_ITEM_COUNT(mounts->entries, struct entry); i++)
         entries[i].parent = longest_prefix(&entries[i - 1], entries[i].row->path);
     return !mounts->entries.failed;
 }

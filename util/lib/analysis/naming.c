@@ -1,9 +1,9 @@
 #include "analysis/naming.h"
 
+#include "containers/order.h"
 #include "format/hash.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -44,15 +44,15 @@ static void census_free(struct census *census)
 /* Jobs that share a scheduler's id too are told apart by their number in the log. */
 static bool rename_job(struct lk_catalog *catalog, struct lk_jobs_row *job, struct lk_index *taken)
 {
-    char *name;
-    int length = asprintf(&name, "%s.%" PRId64 ".%" PRId64, lk_component_of(job), job->job_id, job->job);
-    if (length < 0)
+    char *name =
+        lk_arena_format(&catalog->texts, "%s.%" PRId64 ".%" PRId64, lk_component_of(job), job->job_id, job->job);
+    if (!name)
         return false;
-    size_t brief = (size_t)((char *)memrchr(name, '.', (size_t)length) - name);
-    bool is_taken = job->job_id < 0 || lk_index_find(taken, lk_hash(name, brief, 0)) >= 0;
-    job->component = lk_arena_text(&catalog->texts, name, is_taken ? (size_t)length : brief);
-    free(name);
-    return job->component && lk_index_add(taken, lk_name_id(job->component)) >= 0;
+    char *number = strrchr(name, '.');
+    if (job->job_id >= 0 && lk_index_find(taken, lk_hash(name, (size_t)(number - name), 0)) < 0)
+        *number = '\0';
+    job->component = name;
+    return lk_index_add(taken, lk_name_id(name)) >= 0;
 }
 
 bool lk_split_components(struct lk_catalog *catalog)
@@ -128,7 +128,7 @@ static bool place_run(struct tau_run *run, const struct lk_index *operands, cons
 static int by_operand(const void *left, const void *right)
 {
     const struct tau_run *a = left, *b = right;
-    return (a->operand > b->operand) - (a->operand < b->operand) ?: strverscmp(a->input, b->input);
+    return LK_COMPARE(a->operand, b->operand) ?: strverscmp(a->input, b->input);
 }
 
 static bool list_runs(struct lk_catalog *catalog, char *const *paths, size_t count, struct lk_buffer *runs)
@@ -144,8 +144,7 @@ static bool list_runs(struct lk_catalog *catalog, char *const *paths, size_t cou
     struct tau_run run;
     for (size_t at = 0; done && next_tau_run(catalog, &at, &run);)
         done = !place_run(&run, &operands, firsts, paths) || lk_buffer_add(runs, &run, sizeof run);
-    if (runs->size)
-        qsort(runs->bytes, LK_ITEM_COUNT(*runs, struct tau_run), sizeof run, by_operand);
+    LK_SORT(*runs, struct tau_run, by_operand);
     lk_index_free(&operands);
     free(firsts);
     return done;

@@ -52,14 +52,6 @@ bool lk_selection_has_rank(const struct lk_selection *selection, int64_t rank)
     return !selection->ranks.size;
 }
 
-void lk_selection_free(struct lk_selection *selection)
-{
-    lk_buffer_free(&selection->paths);
-    lk_buffer_free(&selection->ids);
-    lk_buffer_free(&selection->components);
-    lk_buffer_free(&selection->ranks);
-}
-
 static bool selects_files(const struct lk_selection *selection)
 {
     return selection->paths.size || selection->ids.size;

@@ -27,8 +27,6 @@ bool lk_selection_add_module(struct lk_selection *selection, const char *name);
 /* Whether rows of this rank are kept. */
 bool lk_selection_has_rank(const struct lk_selection *selection, int64_t rank);
 
-void lk_selection_free(struct lk_selection *selection);
-
 /* Makes the view, as analysis/view.h describes. The selection and its patterns must outlast the scans. */
 enum lekha_status lk_select(struct lekha_log **log, const struct lk_selection *selection);
 

@@ -14,7 +14,7 @@ static void hand_on(struct lk_buffer *to, const struct lk_buffer *from, size_t *
     }
 }
 
-static void hand_on_findings(struct lekha_log *log)
+static void hand_on_lines(struct lekha_log *log)
 {
     struct lk_view *view = log->state;
     hand_on(&log->damage, &view->source->damage, &view->damage_seen);
@@ -34,9 +34,10 @@ void *lk_view_open(struct lekha_log **log, const struct lk_reader *reader, size_
     opened->reader = reader;
     opened->state = view;
     opened->storage = source->storage;
+    opened->is_anonymous = source->is_anonymous;
     opened->ticks_per_second = source->ticks_per_second;
     memcpy(opened->has_rows, source->has_rows, sizeof opened->has_rows);
-    hand_on_findings(opened);
+    hand_on_lines(opened);
     *log = opened;
     return view;
 }
@@ -71,7 +72,7 @@ enum lekha_status lk_view_pull(struct lekha_scan *scan)
         scan->batch = state->source->batch;
         state->source->batch = empty;
     }
-    hand_on_findings(scan->log);
+    hand_on_lines(scan->log);
     return state->source->status == LEKHA_OK ? LEKHA_OK : lk_pass_on(&scan->log->error, &source->error);
 }
 

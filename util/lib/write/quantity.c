@@ -1,6 +1,5 @@
 #include "write/quantity.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 

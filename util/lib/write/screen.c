@@ -27,8 +27,6 @@ struct lk_screen *lk_screen_open(struct lk_output *output)
 
 enum lekha_status lk_screen_close(struct lk_screen *screen)
 {
-    if (!screen)
-        return LEKHA_NO_MEMORY;
     enum lekha_status status =
         screen->cells.failed ? lk_no_memory(screen->text.output->error) : lk_text_flush(&screen->text);
     lk_buffer_free(&screen->cells);

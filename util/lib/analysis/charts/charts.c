@@ -62,7 +62,7 @@ void lk_charts_free(struct lk_charts *charts)
             lk_grid_free(&charts->offsets[file][layer].grid);
     }
     lk_grid_free(&charts->messages);
-    lk_buffer_free(&charts->series);
+    lk_map_free(&charts->series);
     free(charts->placements);
     charts->placements = NULL;
 }

@@ -7,7 +7,6 @@
 #include <sys/param.h>
 
 struct framing {
-    struct lk_index keys; /* Numbered as charts->series. */
     const struct lk_jobs_row *job;
     uint64_t component;
 };
@@ -61,20 +60,19 @@ static bool add_sample(struct lk_charts *charts, struct framing *framing, struct
         return true;
     }
     uint64_t key = key_of(framing, sample.kind, sample.id);
-    ssize_t number = lk_index_find(&framing->keys, key);
-    if (number < 0 && framing->keys.count == LK_MOST_SERIES) {
+    struct lk_series *series = LK_MAP_FIND(charts->series, struct lk_series, key);
+    if (!series && charts->series.keys.count == LK_MOST_SERIES) {
         charts->has_more_series = true;
         return true;
     }
-    if (number < 0) {
-        struct lk_series *series = lk_buffer_add(&charts->series, NULL, sizeof *series);
-        if (!series || (number = lk_index_add(&framing->keys, key)) < 0)
+    if (!series) {
+        if (!(series = lk_map_entry(&charts->series, key, NULL, sizeof *series)))
             return false;
         series->kind = sample.kind;
         series->component = lk_component_of(framing->job);
         series->name = sample.kind == LK_SERIES_COUNTER ? lekha_name(charts->log, sample.id) : NULL;
     }
-    add_value(&LK_ITEMS(charts->series, struct lk_series)[number], sample.frame, sample.value);
+    add_value(series, sample.frame, sample.value);
     return true;
 }
 
@@ -110,11 +108,12 @@ static bool add_units(struct lk_charts *charts, const struct lekha_batch *batch,
     for (size_t i = 0; i < batch->rows; i++) {
         struct lk_counter_definitions_row row;
         lk_batch_get_row(batch, i, &row);
-        ssize_t number = enter_job(charts, framing, row.job)
-                             ? lk_index_find(&framing->keys, key_of(framing, LK_SERIES_COUNTER, row.id))
-                             : -1;
-        if (number >= 0 && !LK_ABSENT(batch, counter_definitions, unit)[i])
-            LK_ITEMS(charts->series, struct lk_series)[number].unit = lekha_name(charts->log, row.unit);
+        if (!enter_job(charts, framing, row.job) || LK_ABSENT(batch, counter_definitions, unit)[i])
+            continue;
+        struct lk_series *series =
+            LK_MAP_FIND(charts->series, struct lk_series, key_of(framing, LK_SERIES_COUNTER, row.id));
+        if (series)
+            series->unit = lekha_name(charts->log, row.unit);
     }
     return true;
 }
@@ -124,7 +123,5 @@ enum lekha_status lk_chart_frames(struct lk_charts *charts)
     struct framing framing = {0};
     enum lekha_status status = lk_charts_scan(charts, LK_TABLE(frames), add_frames, &framing);
     status = status ?: lk_charts_scan(charts, LK_TABLE(frame_counters), add_counters, &framing);
-    status = status ?: lk_charts_scan(charts, LK_TABLE(counter_definitions), add_units, &framing);
-    lk_index_free(&framing.keys);
-    return status;
+    return status ?: lk_charts_scan(charts, LK_TABLE(counter_definitions), add_units, &framing);
 }

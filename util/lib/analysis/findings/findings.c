@@ -1,5 +1,7 @@
 /* Applies the rules to each job, and ranks what they find. */
 #include "analysis/findings/rules.h"
+#include "containers/map.h"
+#include "containers/order.h"
 #include "format/hash.h"
 
 #include <stdlib.h>
@@ -9,8 +11,7 @@
 #define LEAST_SECONDS 0.01
 
 struct inquiry {
-    struct lk_buffer *findings;
-    struct lk_index numbers; /* By component and kind. */
+    struct lk_map findings; /* struct lk_finding, by component and kind. */
     double least_stake;
 };
 
@@ -44,9 +45,7 @@ static bool is_stored(const char *name)
 /* Ranks work side by side, so each file's stake goes to its slowest rank, and the rank with the most counts. */
 static void apply_rule(const struct lk_case *job, const struct lk_file_rule *rule, struct lk_finding *finding)
 {
-    struct lk_evidence *evidence = job->summary->evidence;
-    struct lk_index ranks = {0};
-    struct lk_buffer stakes = {0};
+    struct lk_map stakes = {0}; /* double, by rank. */
     struct lk_charge sum = {0};
     double of_all = 0, of_worst = 0;
     for (size_t i = 0; i < job->file_count; i++) {
@@ -55,7 +54,7 @@ static void apply_rule(const struct lk_case *job, const struct lk_file_rule *rul
         if (!name || !is_stored(name))
             continue;
         double part = fmin(charge.part, 1), seconds = part * charge.use->slowest.time;
-        double *of_rank = lk_entry(evidence, &ranks, &stakes, (uint64_t)charge.use->slowest.rank, NULL, sizeof(double));
+        double *of_rank = lk_map_entry(&stakes, (uint64_t)charge.use->slowest.rank, NULL, sizeof(double));
         if (of_rank)
             of_worst = fmax(of_worst, *of_rank += seconds);
         of_all += part * lk_use_time(charge.use);
@@ -65,8 +64,8 @@ static void apply_rule(const struct lk_case *job, const struct lk_file_rule *rul
         sum.bytes += charge.bytes;
         lk_blame(finding, (struct lk_culprit){name, NULL, seconds});
     }
-    lk_index_free(&ranks);
-    lk_buffer_free(&stakes);
+    job->summary->evidence->failed |= stakes.items.failed;
+    lk_map_free(&stakes);
     if (!sum.use || sum.count < rule->least_count)
         return;
     finding->kind = rule->kind;
@@ -87,8 +86,8 @@ static void consider(struct inquiry *inquiry, const struct lk_case *job, struct 
         return;
     finding->job = job->number;
     finding->share = run_time > 0 ? fmin(finding->seconds / run_time, 1) : LK_UNKNOWN;
-    struct lk_finding *kept = lk_entry(job->summary->evidence, &inquiry->numbers, inquiry->findings,
-                                       lk_key_pair(summary->component, lk_name_id(finding->kind)), NULL, sizeof *kept);
+    struct lk_finding *kept = lk_map_entry(
+        &inquiry->findings, lk_key_pair(summary->component, lk_name_id(finding->kind)), NULL, sizeof *kept);
     if (!kept)
         return;
     finding->jobs = ++kept->jobs;
@@ -113,13 +112,13 @@ static void examine(struct inquiry *inquiry, const struct lk_case *job)
 static int files_by_job(const void *left, const void *right)
 {
     const struct lk_file *a = *(const struct lk_file *const *)left, *b = *(const struct lk_file *const *)right;
-    return (a->job > b->job) - (a->job < b->job) ?: (a > b) - (a < b);
+    return LK_COMPARE(a->job, b->job) ?: LK_COMPARE(a, b);
 }
 
 static int sites_by_job(const void *left, const void *right)
 {
     const struct lk_tally *a = *(const struct lk_tally *const *)left, *b = *(const struct lk_tally *const *)right;
-    return (a->job > b->job) - (a->job < b->job) ?: (a > b) - (a < b);
+    return LK_COMPARE(a->job, b->job) ?: LK_COMPARE(a, b);
 }
 
 static void examine_jobs(struct inquiry *inquiry, struct lk_summary *summary, const struct lk_file **files,
@@ -146,13 +145,13 @@ static void examine_jobs(struct inquiry *inquiry, struct lk_summary *summary, co
 static int by_stake(const void *left, const void *right)
 {
     const struct lk_finding *a = left, *b = right;
-    return (a->seconds < b->seconds) - (a->seconds > b->seconds) ?: strcmp(a->kind, b->kind);
+    return LK_COMPARE(b->seconds, a->seconds) ?: strcmp(a->kind, b->kind);
 }
 
 enum lekha_status lk_findings_find(struct lk_summary *summary, double least_stake, struct lk_buffer *findings)
 {
     struct lk_evidence *evidence = summary->evidence;
-    struct inquiry inquiry = {.findings = findings, .least_stake = least_stake};
+    struct inquiry inquiry = {.least_stake = least_stake};
     const struct lk_file **files = calloc(LK_ITEM_COUNT(evidence->files, struct lk_file) + 1, sizeof(void *));
     const struct lk_tally **sites = calloc(LK_ITEM_COUNT(evidence->tallies, struct lk_tally) + 1, sizeof(void *));
     evidence->failed |= !files || !sites;
@@ -160,8 +159,8 @@ enum lekha_status lk_findings_find(struct lk_summary *summary, double least_stak
         examine_jobs(&inquiry, summary, files, sites);
     free(files);
     free(sites);
-    lk_index_free(&inquiry.numbers);
-    if (findings->size)
-        qsort(findings->bytes, LK_ITEM_COUNT(*findings, struct lk_finding), sizeof(struct lk_finding), by_stake);
-    return evidence->failed ? lk_no_memory(&summary->log->error) : LEKHA_OK;
+    lk_index_free(&inquiry.findings.keys);
+    *findings = inquiry.findings.items;
+    LK_SORT(*findings, struct lk_finding, by_stake);
+    return evidence->failed || findings->failed ? lk_no_memory(&summary->log->error) : LEKHA_OK;
 }

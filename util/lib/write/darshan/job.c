@@ -74,12 +74,17 @@ static void put_metadata(struct lk_darshan_writer *writer, const struct lk_jobs_
     lk_pack_add(writer, &writer->front, text, sizeof text);
 }
 
+static const char *type_of(const struct lk_mounts_row *mount)
+{
+    return mount->type && *mount->type ? mount->type : "UNKNOWN";
+}
+
 /* 0 for a mount that Darshan would misread. */
 static size_t mount_size(const struct lk_mounts_row *mount)
 {
     static const char blanks[] = " \t\n\v\f\r";
     bool is_clean = mount->path && *mount->path && !strpbrk(mount->path, blanks);
-    const char *type = mount->type && *mount->type ? mount->type : "UNKNOWN";
+    const char *type = type_of(mount);
     return is_clean && !strpbrk(type, blanks) ? strlen(mount->path) + strlen(type) + 2 : 0;
 }
 
@@ -119,8 +124,7 @@ static size_t print_mounts(struct lk_darshan_writer *writer, enum need *needs, c
     }
     for (size_t i = 0; i < count; i++) {
         if (needs[i] == CHOSEN)
-            size += (size_t)snprintf(text + size, room + 1 - size, "\n%s\t%s",
-                                     mounts[i].type && *mounts[i].type ? mounts[i].type : "UNKNOWN", mounts[i].path);
+            size += (size_t)snprintf(text + size, room + 1 - size, "\n%s\t%s", type_of(&mounts[i]), mounts[i].path);
         else if (needs[i] == USED)
             lk_writer_loses(writer,
                             mount_size(&mounts[i]) ? "some mounts in use" : "mounts with blanks in their names");

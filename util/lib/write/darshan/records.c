@@ -1,4 +1,5 @@
 /* The rows of each module as Darshan's records. */
+#include "analysis/layouts.h"
 #include "format/hash.h"
 #include "write/darshan/writer.h"
 
@@ -145,13 +146,13 @@ static void put_layouts(struct lk_darshan_writer *writer, const struct lk_darsha
     struct layout layout = {0};
     struct lk_lustre_row row;
     for (struct rows rows = open_rows(writer, module->table, LK_COL(lustre, osts)); next_row(&rows, &row);) {
-        if (!layout.is_open || (row.component < 2 && row.stripe < 1)) {
+        if (!layout.is_open || lk_lustre_begins_record(&row)) {
             end_layout(writer, module, &layout);
             layout.head = row;
             layout.head.num_components = 0;
             layout.is_open = true;
         }
-        if (row.component >= 1 && row.stripe < 1) {
+        if (lk_lustre_begins_component(&row)) {
             uint8_t *bytes =
                 lk_buffer_add(&layout.components, NULL, lk_spans_size(lk_darshan_component, module->written));
             if (bytes)

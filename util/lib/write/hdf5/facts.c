@@ -1,17 +1,8 @@
 #include "write/hdf5/facts.h"
 
+#include "analysis/autoperf.h"
 #include "model/rows.h"
 #include "write/hdf5.h"
-
-#include <ctype.h>
-#include <stdio.h>
-#include <string.h>
-
-/* AutoPerf's columns for one function; -1 for one that it lacks. */
-struct autoperf_function {
-    char name[48];
-    int calls, bytes, seconds;
-};
 
 union row {
     struct lk_mpi_ranks_row times;
@@ -61,40 +52,12 @@ static struct lk_mpi_fact own_fact(enum lk_mpi_fact_kind kind, const union row *
     return fact;
 }
 
-/* The column that begins like `sibling` for `length` characters. */
-static int column_beside(const char *sibling, int length, const char *ending)
-{
-    char name[96];
-    snprintf(name, sizeof name, "%.*s%s", length, sibling, ending);
-    return lekha_column_find(LK_TABLE(apmpi), name);
-}
-
-/* Each has a column such as mpi_send_call_count. Returns their number. */
-static size_t find_autoperf_functions(struct autoperf_function *functions)
-{
-    const int prefix = sizeof "mpi_" - 1;
-    size_t count = 0;
-    for (int c = 0; c < LK_COLUMNS(apmpi); c++) {
-        const char *name = LK_TABLE(apmpi)->columns[c].name, *ending = strstr(name, "_call_count");
-        if (!ending)
-            continue;
-        int length = (int)(ending - name);
-        struct autoperf_function *function = &functions[count++];
-        snprintf(function->name, sizeof function->name, "MPI_%c%.*s", toupper(name[prefix]), length - prefix - 1,
-                 name + prefix + 1);
-        function->calls = c;
-        function->bytes = column_beside(name, length, "_total_bytes");
-        function->seconds = column_beside(name, length, "_total_time");
-    }
-    return count;
-}
-
 /* Darshan measures from MPI_Init to MPI_Finalize, so the job's run time is every rank's. */
 static enum lekha_status autoperf_facts(struct lekha_log *log, enum lk_mpi_fact_kind kind, lk_mpi_visitor *visit,
                                         void *context)
 {
-    struct autoperf_function functions[LK_COLUMNS(apmpi)];
-    size_t count = kind == LK_MPI_CALLS ? find_autoperf_functions(functions) : 0;
+    struct lk_autoperf_function functions[LK_MOST_AUTOPERF_FUNCTIONS];
+    size_t count = kind == LK_MPI_CALLS ? lk_autoperf_functions(functions) : 0;
     struct lk_rows rows = {.scan = lekha_scan_open(log, LK_TABLE(apmpi))};
     for (union row row; lk_rows_next(&rows, &row);) {
         const struct lk_jobs_row *job = lk_catalog_job(&log->catalog, row.autoperf.job);
@@ -106,7 +69,7 @@ static enum lekha_status autoperf_facts(struct lekha_log *log, enum lk_mpi_fact_
                                    .app_seconds = job ? duration(job->run_time) : 0};
         if (kind == LK_MPI_TIMES)
             visit(context, &fact);
-        for (const struct autoperf_function *function = functions; function < functions + count; function++) {
+        for (const struct lk_autoperf_function *function = functions; function < functions + count; function++) {
             fact.function = (uint64_t)function->calls;
             fact.function_name = function->name;
             fact.count = amount(row.cells[function->calls].i);

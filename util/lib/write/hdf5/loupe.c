@@ -8,10 +8,10 @@
 #include "write/hdf5/parts.h"
 #include "write/hdf5/symbols.h"
 #include "write/hdf5/worlds.h"
-#include "write/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 enum { ENTRY_BATCH = 4096, MOST_VALUES = 5 };
@@ -48,10 +48,9 @@ struct sender {
 struct loupe {
     struct lk_h5 *h5;
     struct lk_worlds worlds;
-    struct lk_symbols symbols;
-    struct lk_index sites;
-    struct lk_buffer senders; /* struct sender, by the numbers of `sites`. */
-    struct rank_time *times;  /* Of the ranks of all worlds. */
+    struct lk_loupe_symbols symbols;
+    struct lk_map senders;   /* struct sender, by site. */
+    struct rank_time *times; /* Of the ranks of all worlds. */
     uint64_t rankless_rows, strayed_messages;
     bool has_autoperf;
 
@@ -68,12 +67,12 @@ struct target {
 
 static struct lk_world *world_at(const struct loupe *loupe, size_t number)
 {
-    return &LK_ITEMS(loupe->worlds.worlds, struct lk_world)[number];
+    return &LK_MAP_ITEMS(loupe->worlds.worlds, struct lk_world)[number];
 }
 
 static size_t world_count(const struct loupe *loupe)
 {
-    return LK_ITEM_COUNT(loupe->worlds.worlds, struct lk_world);
+    return loupe->worlds.worlds.keys.count;
 }
 
 static int64_t whole(double value)
@@ -88,8 +87,9 @@ static int64_t microseconds(double seconds)
 
 static uint64_t symbol_id(const struct loupe *loupe, const struct lk_mpi_fact *fact)
 {
-    ssize_t site = fact->kind == LK_MPI_MESSAGES ? lk_index_find(&loupe->sites, fact->site) : -1;
-    uint64_t function = site < 0 ? fact->function : LK_ITEMS(loupe->senders, struct sender)[site].function;
+    const struct sender *sender =
+        fact->kind == LK_MPI_MESSAGES ? LK_MAP_FIND(loupe->senders, struct sender, fact->site) : NULL;
+    uint64_t function = sender ? sender->function : fact->function;
     return lk_key_pair(lk_key_pair(fact->is_autoperf, function), fact->site);
 }
 
@@ -97,12 +97,10 @@ static uint64_t symbol_id(const struct loupe *loupe, const struct lk_mpi_fact *f
 static void note_sender(struct loupe *loupe, const struct lk_mpi_fact *fact, const char *function)
 {
     struct sender sender = {fact->function, 2 * fact->sends + (strcasestr(function, "send") != NULL)};
-    ssize_t site = lk_index_find(&loupe->sites, fact->site);
-    if (site < 0)
-        lk_h5_needs(loupe->h5, lk_buffer_add(&loupe->senders, &sender, sizeof sender) &&
-                                   lk_index_add(&loupe->sites, fact->site) >= 0);
-    else if (sender.likelihood > LK_ITEMS(loupe->senders, struct sender)[site].likelihood)
-        LK_ITEMS(loupe->senders, struct sender)[site] = sender;
+    struct sender *known = lk_map_entry(&loupe->senders, fact->site, &sender, sizeof sender);
+    lk_h5_needs(loupe->h5, known);
+    if (known && sender.likelihood > known->likelihood)
+        *known = sender;
 }
 
 static void survey(void *context, const struct lk_mpi_fact *fact)
@@ -118,8 +116,8 @@ static void survey(void *context, const struct lk_mpi_fact *fact)
     if (fact->kind == LK_MPI_CALLS && !fact->is_autoperf)
         note_sender(loupe, fact, function);
     uint64_t id = symbol_id(loupe, fact);
-    if (!lk_symbol_find(&loupe->symbols, id))
-        lk_symbol_add(loupe->h5, &loupe->symbols, id, function, fact->is_autoperf ? NULL : &fact->site);
+    if (!lk_loupe_symbol_find(&loupe->symbols, id))
+        lk_loupe_symbol_add(loupe->h5, &loupe->symbols, id, function, fact->is_autoperf ? NULL : &fact->site);
 }
 
 /* Among the ranks of all worlds; -1 if it is none of them. */
@@ -184,7 +182,7 @@ static void hand_to_sorter(struct loupe *loupe)
 static void add_entry(void *context, const struct lk_mpi_fact *fact)
 {
     struct loupe *loupe = context;
-    const struct lk_symbol *symbol = lk_symbol_find(&loupe->symbols, symbol_id(loupe, fact));
+    const struct lk_loupe_symbol *symbol = lk_loupe_symbol_find(&loupe->symbols, symbol_id(loupe, fact));
     bool shows_address = shows(loupe->layout, ADDRESS);
     union lk_cell entry[PARTS] = {
         [RANK].i = rank_of(loupe, fact), [COUNT].i = fact->count, [BYTES].i = fact->bytes, [TIME].f = fact->seconds};
@@ -301,7 +299,7 @@ static void explain(const struct loupe *loupe, int64_t untimed_ranks)
                       "has %zu MPI components, so Loupe's datasets are under /components; "
                       "--component puts those of one at the root",
                       world_count(loupe));
-    if (loupe->worlds.job_index.count > world_count(loupe))
+    if (loupe->worlds.jobs.keys.count > world_count(loupe))
         lk_log_remark(log, "in Loupe's datasets, the ranks of a component's MPI jobs follow one another; "
                            "--per-job keeps the jobs apart");
     if (loupe->has_autoperf)
@@ -341,14 +339,14 @@ static void write_worlds(struct loupe *loupe, struct target *targets)
 bool lk_h5_write_loupe(struct lk_h5 *h5, struct lk_output *symbols)
 {
     struct loupe loupe = {.h5 = h5, .entries.table = &entry_table};
-    lk_symbols_begin(h5, &loupe.symbols);
+    lk_loupe_symbols_begin(h5, &loupe.symbols);
     for (int kind = LK_MPI_TIMES; kind <= LK_MPI_MESSAGES && h5->status == LEKHA_OK; kind++)
         lk_h5_note(h5, lk_mpi_facts(h5->log, kind, survey, &loupe));
     lk_worlds_settle(h5, &loupe.worlds);
     if (h5->status == LEKHA_OK && world_count(&loupe)) {
         struct target *targets = calloc(world_count(&loupe), sizeof *targets);
         loupe.times = calloc((size_t)loupe.worlds.ranks, sizeof *loupe.times);
-        lk_symbols_number(h5, &loupe.symbols, symbols);
+        lk_loupe_symbols_number(h5, &loupe.symbols, symbols);
         if (lk_h5_needs(h5, targets && loupe.times))
             write_worlds(&loupe, targets);
         free(targets);
@@ -356,9 +354,8 @@ bool lk_h5_write_loupe(struct lk_h5 *h5, struct lk_output *symbols)
     }
     bool has_written = world_count(&loupe) > 0;
     lk_worlds_free(&loupe.worlds);
-    lk_symbols_free(&loupe.symbols);
-    lk_index_free(&loupe.sites);
-    lk_buffer_free(&loupe.senders);
+    lk_loupe_symbols_free(&loupe.symbols);
+    lk_map_free(&loupe.senders);
     lk_batch_free(&loupe.entries);
     return has_written;
 }

@@ -2,35 +2,35 @@
 #ifndef LK_WRITE_HDF5_SYMBOLS_H
 #define LK_WRITE_HDF5_SYMBOLS_H
 
+#include "containers/map.h"
 #include "write/hdf5/objects.h"
 #include "write/output.h"
 
 /* One function as called from one place. In Loupe's terms that is an address. */
-struct lk_symbol {
+struct lk_loupe_symbol {
     const char *function, *label; /* The latter is NULL if the log has no call sites. */
     int64_t function_key, address;
 };
 
-struct lk_symbols {
-    struct lk_index index, sites;
-    struct lk_buffer items;   /* struct lk_symbol, by the numbers of `index`. */
-    struct lk_buffer offsets; /* int64_t: return addresses within their objects, by the numbers of `sites`. */
+struct lk_loupe_symbols {
+    struct lk_map by_id;   /* struct lk_loupe_symbol. */
+    struct lk_map offsets; /* int64_t, by site: return addresses within their objects. */
     struct lk_arena texts;
 };
 
 /* Readies zeroed symbols. */
-void lk_symbols_begin(struct lk_h5 *h5, struct lk_symbols *symbols);
+void lk_loupe_symbols_begin(struct lk_h5 *h5, struct lk_loupe_symbols *symbols);
 
 /* NULL if none was added under that id. Valid until the next is. */
-const struct lk_symbol *lk_symbol_find(const struct lk_symbols *symbols, uint64_t id);
+const struct lk_loupe_symbol *lk_loupe_symbol_find(const struct lk_loupe_symbols *symbols, uint64_t id);
 
 /* `id` must be new. `site` is NULL if the log has no call sites. */
-void lk_symbol_add(struct lk_h5 *h5, struct lk_symbols *symbols, uint64_t id, const char *function,
-                   const uint64_t *site);
+void lk_loupe_symbol_add(struct lk_h5 *h5, struct lk_loupe_symbols *symbols, uint64_t id, const char *function,
+                         const uint64_t *site);
 
 /* Gives every symbol its keys, which rise with the labels, and writes them to `output` unless that is NULL. */
-void lk_symbols_number(struct lk_h5 *h5, struct lk_symbols *symbols, struct lk_output *output);
+void lk_loupe_symbols_number(struct lk_h5 *h5, struct lk_loupe_symbols *symbols, struct lk_output *output);
 
-void lk_symbols_free(struct lk_symbols *symbols);
+void lk_loupe_symbols_free(struct lk_loupe_symbols *symbols);
 
 #endif

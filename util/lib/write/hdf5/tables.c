@@ -1,4 +1,5 @@
 /* Each table is read twice: once for its length and the width of its text, and once to fill its datasets. */
+#include "containers/map.h"
 #include "write/fields.h"
 #include "write/hdf5/parts.h"
 
@@ -34,8 +35,7 @@ struct field {
 
 struct writer {
     struct lk_h5 *h5;
-    struct lk_index ids;
-    struct lk_buffer names; /* struct text, by the numbers of `ids`. */
+    struct lk_map names; /* struct text, by id. */
     struct lk_arena texts;
     const struct lekha_table *table;
     struct field *fields;
@@ -45,15 +45,14 @@ struct writer {
 
 static struct text name_of(struct writer *writer, uint64_t id)
 {
-    ssize_t number = lk_index_find(&writer->ids, id);
-    if (number >= 0)
-        return LK_ITEMS(writer->names, struct text)[number];
+    const struct text *known = LK_MAP_FIND(writer->names, struct text, id);
+    if (known)
+        return *known;
     const char *stored = lekha_name(writer->h5->log, id);
     const char *name = stored ? lk_h5_utf8(writer->h5, &writer->texts, stored) : "";
     struct text text = {name, strlen(name)};
     if (stored)
-        lk_h5_needs(writer->h5,
-                    lk_buffer_add(&writer->names, &text, sizeof text) && lk_index_add(&writer->ids, id) >= 0);
+        lk_h5_needs(writer->h5, lk_map_entry(&writer->names, id, &text, sizeof text));
     return text;
 }
 
@@ -271,7 +270,6 @@ void lk_h5_write_tables(struct lk_h5 *h5)
     for (size_t i = 0; h5->status == LEKHA_OK && (table = lekha_table_at(i)); i++)
         if (lekha_has_rows(h5->log, table))
             write_table(&writer, table);
-    lk_index_free(&writer.ids);
-    lk_buffer_free(&writer.names);
+    lk_map_free(&writer.names);
     lk_arena_free(&writer.texts);
 }

@@ -9,20 +9,16 @@ enum { MOST_RANKS = 1 << 26 };
 
 static struct lk_world_job *job_of(const struct lk_worlds *worlds, int64_t job)
 {
-    ssize_t number = lk_index_find(&worlds->job_index, (uint64_t)job);
-    return number < 0 ? NULL : &LK_ITEMS(worlds->jobs, struct lk_world_job)[number];
+    return LK_MAP_FIND(worlds->jobs, struct lk_world_job, (uint64_t)job);
 }
 
 void lk_worlds_meet(struct lk_h5 *h5, struct lk_worlds *worlds, int64_t job, int64_t rank, int64_t size)
 {
     if (rank < 0)
         return;
-    struct lk_world_job *known = job_of(worlds, job);
-    if (!known) {
-        known = lk_buffer_add(&worlds->jobs, NULL, sizeof *known);
-        if (!lk_h5_needs(h5, known && lk_index_add(&worlds->job_index, (uint64_t)job) >= 0))
-            return;
-    }
+    struct lk_world_job *known = lk_map_entry(&worlds->jobs, (uint64_t)job, NULL, sizeof *known);
+    if (!lk_h5_needs(h5, known))
+        return;
     known->ranks = MAX(known->ranks, MAX(MIN(rank, MOST_RANKS) + 1, size));
     known->is_sized |= size > 0;
 }
@@ -37,14 +33,11 @@ static void place(struct lk_h5 *h5, struct lk_worlds *worlds, struct lk_world_jo
                              MOST_RANKS);
         return;
     }
-    size_t count = worlds->component_index.count;
-    ssize_t number = lk_index_add(&worlds->component_index, lk_name_id(component));
     struct lk_world fresh = {.component = component};
-    if (!lk_h5_needs(h5,
-                     number >= 0 && ((size_t)number < count || lk_buffer_add(&worlds->worlds, &fresh, sizeof fresh))))
+    struct lk_world *world = lk_map_entry(&worlds->worlds, lk_name_id(component), &fresh, sizeof fresh);
+    if (!lk_h5_needs(h5, world))
         return;
-    struct lk_world *world = &LK_ITEMS(worlds->worlds, struct lk_world)[number];
-    job->world = (size_t)number;
+    job->world = (size_t)(world - LK_MAP_ITEMS(worlds->worlds, struct lk_world));
     job->first_rank = world->ranks;
     world->ranks += job->ranks;
     worlds->ranks += job->ranks;
@@ -62,12 +55,12 @@ void lk_worlds_settle(struct lk_h5 *h5, struct lk_worlds *worlds)
             place(h5, worlds, job, lk_component_of(row));
     }
     /* Damage can take a job's row and leave its records. */
-    for (size_t i = 0; worlds->jobs.bytes && i < worlds->job_index.count; i++)
-        if (!lk_catalog_job(catalog, (int64_t)worlds->job_index.keys[i]))
-            place(h5, worlds, &LK_ITEMS(worlds->jobs, struct lk_world_job)[i],
+    for (size_t i = 0; i < LK_ITEM_COUNT(worlds->jobs.items, struct lk_world_job); i++)
+        if (!lk_catalog_job(catalog, (int64_t)worlds->jobs.keys.keys[i]))
+            place(h5, worlds, &LK_MAP_ITEMS(worlds->jobs, struct lk_world_job)[i],
                   lk_component_of(&(struct lk_jobs_row){0}));
-    struct lk_world *all = LK_ITEMS(worlds->worlds, struct lk_world);
-    for (size_t i = 1; i < LK_ITEM_COUNT(worlds->worlds, struct lk_world); i++)
+    struct lk_world *all = LK_MAP_ITEMS(worlds->worlds, struct lk_world);
+    for (size_t i = 1; i < worlds->worlds.keys.count; i++)
         all[i].first_rank = all[i - 1].first_rank + all[i - 1].ranks;
 }
 
@@ -79,8 +72,6 @@ const struct lk_world_job *lk_worlds_find(const struct lk_worlds *worlds, int64_
 
 void lk_worlds_free(struct lk_worlds *worlds)
 {
-    lk_index_free(&worlds->job_index);
-    lk_index_free(&worlds->component_index);
-    lk_buffer_free(&worlds->jobs);
-    lk_buffer_free(&worlds->worlds);
+    lk_map_free(&worlds->jobs);
+    lk_map_free(&worlds->worlds);
 }

@@ -2,6 +2,7 @@
 #ifndef LK_WRITE_HDF5_WORLDS_H
 #define LK_WRITE_HDF5_WORLDS_H
 
+#include "containers/map.h"
 #include "write/hdf5/objects.h"
 
 struct lk_world {
@@ -18,8 +19,8 @@ struct lk_world_job {
 
 /* A zeroed one is empty. */
 struct lk_worlds {
-    struct lk_index job_index, component_index;
-    struct lk_buffer jobs, worlds; /* struct lk_world_job and struct lk_world, by the numbers of those. */
+    struct lk_map jobs;   /* struct lk_world_job, by job. */
+    struct lk_map worlds; /* struct lk_world, by component. */
     int64_t ranks;
 };
 

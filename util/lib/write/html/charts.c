@@ -186,8 +186,8 @@ void lk_page_charts(struct lk_json *json, const struct lk_charts *charts)
         lk_json_end_object(json);
     }
     lk_json_array(json, "series");
-    for (size_t i = 0; i < LK_ITEM_COUNT(charts->series, struct lk_series); i++)
-        put_series(json, &LK_ITEMS(charts->series, struct lk_series)[i]);
+    LK_EACH(const struct lk_series, series, charts->series.items)
+        put_series(json, series);
     lk_json_end_array(json);
     lk_json_bool(json, "hasMoreSeries", charts->has_more_series);
     put_offsets(json, charts);

@@ -1,4 +1,6 @@
 /* Jobs, components, who fed whom, and the time of the ranks. */
+#include "analysis/recorded.h"
+#include "containers/order.h"
 #include "write/html/data.h"
 
 #include <stdlib.h>
@@ -8,15 +10,11 @@ enum { RANK_BARS = 256, FILES_OF_A_FLOW = 3 };
 
 static void put_load(struct lk_json *json, const char *key, const struct lk_job_summary *job, struct lk_rank_load rank)
 {
-    const struct lk_load *load = &rank.load;
     lk_json_object(json, key);
     lk_page_amount(json, "rank", (double)rank.rank);
     lk_json_array(json, "parts");
-    lk_page_amount(json, NULL, job->has_io_time ? load->transfer[LEKHA_READ] : LK_UNKNOWN);
-    lk_page_amount(json, NULL, job->has_io_time ? load->transfer[LEKHA_WRITE] : LK_UNKNOWN);
-    lk_page_amount(json, NULL, job->has_io_time ? load->metadata : LK_UNKNOWN);
-    lk_page_amount(json, NULL, job->has_mpi ? load->mpi : LK_UNKNOWN);
-    lk_page_amount(json, NULL, lk_rest_time(job, load));
+    for (enum lk_time_part part = 0; part < LK_TIME_PARTS; part++)
+        lk_page_amount(json, NULL, lk_recorded_time(job, &rank.load, part));
     lk_json_end_array(json);
     lk_json_end_object(json);
 }
@@ -34,9 +32,9 @@ static void put_job(struct lk_json *json, const struct lk_job_summary *job, cons
     lk_page_amount(json, "runTime", job->run_time);
     lk_json_i64(json, "firstRank", placement->first_rank);
     lk_page_amount(json, "ranks", (double)job->ranks);
-    lk_page_amount(json, "activeRanks", job->has_io_time || job->has_bytes ? (double)job->active_ranks : LK_UNKNOWN);
+    lk_page_amount(json, "activeRanks", (double)lk_recorded_active_ranks(job));
     lk_json_bool(json, "isEstimate", job->is_estimate);
-    lk_page_amounts(json, "bytes", job->has_bytes ? job->total.bytes : (double[]){LK_UNKNOWN, LK_UNKNOWN}, LK_SIDES);
+    lk_page_amounts(json, "bytes", lk_recorded_bytes(job, &job->total), LK_SIDES);
     put_load(json, "slowestIo", job, job->slowest_io);
     put_load(json, "slowestMpi", job, job->slowest_mpi);
     put_load(json, "mean", job, (struct lk_rank_load){LK_UNKNOWN, lk_mean_load(job)});
@@ -126,7 +124,7 @@ static int by_falling_run_time(const void *left, const void *right, void *jobs)
 {
     size_t i = *(const size_t *)left, j = *(const size_t *)right;
     double a = ((struct lk_job_summary *)jobs)[i].run_time, b = ((struct lk_job_summary *)jobs)[j].run_time;
-    return (a < b) - (a > b) ?: (i > j) - (i < j);
+    return LK_COMPARE(b, a) ?: LK_COMPARE(i, j);
 }
 
 /* The longest jobs of the first `components`. */

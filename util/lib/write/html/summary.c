@@ -1,22 +1,19 @@
 /* Caveats, findings, interfaces and the tables of files, call sites and regions. */
 #include "write/html/data.h"
+#include "write/report/json.h"
 
 #include <sys/param.h>
 
 enum { ROWS_BY_EACH_ORDER = 150 };
 
+static const struct lk_json_style shortened = {lk_page_text, lk_page_amount};
+
 static void put_caveats(struct lk_json *json, const struct lk_summary *summary)
 {
     uint64_t limit = lk_page_size(json) + LK_PAGE_LIST_BYTES;
     lk_json_array(json, "caveats");
-    for (size_t i = 0; i < LK_ITEM_COUNT(summary->caveats, struct lk_caveat) && lk_page_size(json) < limit; i++) {
-        const struct lk_caveat *caveat = &LK_ITEMS(summary->caveats, struct lk_caveat)[i];
-        lk_json_object(json, NULL);
-        lk_page_text(json, "kind", caveat->kind);
-        lk_page_text(json, "text", caveat->text);
-        lk_json_i64(json, "count", (int64_t)caveat->count);
-        lk_json_end_object(json);
-    }
+    for (size_t i = 0; i < LK_ITEM_COUNT(summary->caveats, struct lk_caveat) && lk_page_size(json) < limit; i++)
+        lk_json_caveat(json, &shortened, &LK_ITEMS(summary->caveats, struct lk_caveat)[i]);
     lk_json_end_array(json);
 }
 
@@ -31,15 +28,7 @@ static void put_finding(struct lk_json *json, const struct lk_summary *summary, 
     lk_page_amount(json, "seconds", finding->seconds);
     lk_page_amount(json, "share", finding->share);
     lk_json_i64(json, "culpritCount", (int64_t)finding->culprit_count);
-    lk_json_array(json, "culprits");
-    for (size_t i = 0; i < MIN(finding->culprit_count, LK_MOST_CULPRITS); i++) {
-        lk_json_object(json, NULL);
-        lk_page_text(json, "name", finding->culprits[i].name);
-        lk_page_text(json, "place", finding->culprits[i].place);
-        lk_page_amount(json, "seconds", finding->culprits[i].seconds);
-        lk_json_end_object(json);
-    }
-    lk_json_end_array(json);
+    lk_json_culprits(json, &shortened, finding);
     lk_json_end_object(json);
 }
 

@@ -1,9 +1,9 @@
 /* The report as JSON. What was not recorded is -1, as in every export. */
 #include "write/report/json.h"
+#include "analysis/recorded.h"
 #include "write/json/writer.h"
 #include "write/report.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 
 enum { FORMAT_VERSION = 1 };
@@ -16,25 +16,26 @@ void lk_json_amount(struct lk_json *json, const char *key, double value)
         lk_json_real(json, key, value);
 }
 
-static void put_bytes(struct lk_json *json, bool are_recorded, const double bytes[LK_SIDES])
+static const struct lk_json_style in_full = {lk_json_string, lk_json_amount};
+
+static void put_bytes(struct lk_json *json, const double bytes[LK_SIDES])
 {
-    lk_json_amount(json, "bytes_read", are_recorded ? round(bytes[LEKHA_READ]) : LK_UNKNOWN);
-    lk_json_amount(json, "bytes_written", are_recorded ? round(bytes[LEKHA_WRITE]) : LK_UNKNOWN);
+    lk_json_amount(json, "bytes_read", round(bytes[LEKHA_READ]));
+    lk_json_amount(json, "bytes_written", round(bytes[LEKHA_WRITE]));
 }
 
 static void put_load(struct lk_json *json, const char *key, const struct lk_job_summary *job,
                      const struct lk_rank_load *rank)
 {
+    static const char *const keys[LK_TIME_PARTS] = {"read_seconds", "write_seconds", "metadata_seconds", "mpi_seconds",
+                                                    "rest_seconds"};
     const struct lk_load *load = &rank->load;
     lk_json_object(json, key);
     lk_json_i64(json, "rank", rank->rank);
     lk_json_amount(json, "io_seconds", job->has_io_time ? lk_io_time(load) : LK_UNKNOWN);
-    lk_json_amount(json, "read_seconds", job->has_io_time ? load->transfer[LEKHA_READ] : LK_UNKNOWN);
-    lk_json_amount(json, "write_seconds", job->has_io_time ? load->transfer[LEKHA_WRITE] : LK_UNKNOWN);
-    lk_json_amount(json, "metadata_seconds", job->has_io_time ? load->metadata : LK_UNKNOWN);
-    lk_json_amount(json, "mpi_seconds", job->has_mpi ? load->mpi : LK_UNKNOWN);
-    lk_json_amount(json, "rest_seconds", lk_rest_time(job, load));
-    put_bytes(json, job->has_bytes, load->bytes);
+    for (enum lk_time_part part = 0; part < LK_TIME_PARTS; part++)
+        lk_json_amount(json, keys[part], lk_recorded_time(job, load, part));
+    put_bytes(json, lk_recorded_bytes(job, load));
     lk_json_end_object(json);
 }
 
@@ -49,8 +50,8 @@ static void put_job(struct lk_json *json, const struct lk_summary *summary, cons
     lk_json_i64(json, "start", job->row->start_sec);
     lk_json_amount(json, "run_seconds", job->run_time);
     lk_json_i64(json, "ranks", job->ranks);
-    lk_json_i64(json, "active_ranks", job->has_io_time || job->has_bytes ? job->active_ranks : LK_UNKNOWN);
-    put_bytes(json, job->has_bytes, job->total.bytes);
+    lk_json_i64(json, "active_ranks", lk_recorded_active_ranks(job));
+    put_bytes(json, lk_recorded_bytes(job, &job->total));
     put_load(json, "most_io", job, &job->slowest_io);
     put_load(json, "most_mpi", job, &job->slowest_mpi);
     put_load(json, "mean", job, &(struct lk_rank_load){LK_UNKNOWN, lk_mean_load(job)});
@@ -67,7 +68,7 @@ static void put_component(struct lk_json *json, const char *key, const struct lk
     lk_json_amount(json, "run_seconds", component->run_time);
     lk_json_amount(json, "io_seconds", component->io_time);
     lk_json_amount(json, "mpi_seconds", component->mpi_time);
-    put_bytes(json, true, component->bytes);
+    put_bytes(json, component->bytes);
     lk_json_end_object(json);
 }
 
@@ -116,7 +117,7 @@ static void put_interfaces(struct lk_json *json, const struct lk_summary *summar
         lk_json_amount(json, "reads", use->calls[LEKHA_READ]);
         lk_json_amount(json, "writes", use->calls[LEKHA_WRITE]);
         lk_json_amount(json, "metadata_calls", use->metadata_calls);
-        put_bytes(json, true, use->bytes);
+        put_bytes(json, use->bytes);
         lk_json_amount(json, "seconds", use->seconds);
         if (i == LK_POSIX) {
             lk_json_amount(json, "sequential", summary->habits.sequential);
@@ -150,13 +151,26 @@ static void put_items(struct lk_json *json, const struct lk_report *report, enum
             lk_json_amount(json, "bytes_received", item->bytes[LEKHA_READ]);
             lk_json_amount(json, "bytes_sent", item->bytes[LEKHA_WRITE]);
         } else {
-            put_bytes(json, true, item->bytes);
+            put_bytes(json, item->bytes);
         }
         if (kind == LK_FILES) {
             lk_json_amount(json, "metadata_calls", item->metadata_calls);
             lk_json_amount(json, "readers", item->movers[LEKHA_READ]);
             lk_json_amount(json, "writers", item->movers[LEKHA_WRITE]);
         }
+        lk_json_end_object(json);
+    }
+    lk_json_end_array(json);
+}
+
+void lk_json_culprits(struct lk_json *json, const struct lk_json_style *style, const struct lk_finding *finding)
+{
+    lk_json_array(json, "culprits");
+    for (size_t i = 0; i < MIN(finding->culprit_count, LK_MOST_CULPRITS); i++) {
+        lk_json_object(json, NULL);
+        style->text(json, "name", finding->culprits[i].name);
+        style->text(json, "place", finding->culprits[i].place);
+        style->amount(json, "seconds", finding->culprits[i].seconds);
         lk_json_end_object(json);
     }
     lk_json_end_array(json);
@@ -179,28 +193,24 @@ static void put_finding(struct lk_json *json, const struct lk_summary *summary, 
         lk_json_amount(json, number->name, number->value);
     lk_json_end_object(json);
     lk_json_i64(json, "culprit_count", (int64_t)finding->culprit_count);
-    lk_json_array(json, "culprits");
-    for (size_t i = 0; i < MIN(finding->culprit_count, LK_MOST_CULPRITS); i++) {
-        lk_json_object(json, NULL);
-        lk_json_string(json, "name", finding->culprits[i].name);
-        lk_json_string(json, "place", finding->culprits[i].place);
-        lk_json_amount(json, "seconds", finding->culprits[i].seconds);
-        lk_json_end_object(json);
-    }
-    lk_json_end_array(json);
+    lk_json_culprits(json, &in_full, finding);
+    lk_json_end_object(json);
+}
+
+void lk_json_caveat(struct lk_json *json, const struct lk_json_style *style, const struct lk_caveat *caveat)
+{
+    lk_json_object(json, NULL);
+    style->text(json, "kind", caveat->kind);
+    style->text(json, "text", caveat->text);
+    lk_json_i64(json, "count", (int64_t)caveat->count);
     lk_json_end_object(json);
 }
 
 void lk_json_caveats(struct lk_json *json, const struct lk_summary *summary)
 {
     lk_json_array(json, "caveats");
-    LK_EACH(const struct lk_caveat, caveat, summary->caveats) {
-        lk_json_object(json, NULL);
-        lk_json_string(json, "kind", caveat->kind);
-        lk_json_string(json, "text", caveat->text);
-        lk_json_i64(json, "count", (int64_t)caveat->count);
-        lk_json_end_object(json);
-    }
+    LK_EACH(const struct lk_caveat, caveat, summary->caveats)
+        lk_json_caveat(json, &in_full, caveat);
     lk_json_end_array(json);
 }
 

@@ -1,4 +1,5 @@
 /* The report for the terminal, and its three-line form. */
+#include "analysis/recorded.h"
 #include "write/report/parts.h"
 
 #include <sys/param.h>
@@ -91,25 +92,22 @@ static void show_title(struct lk_screen *screen, const struct lk_summary *summar
                    job->row->start_sec > 0 ? " UTC" : "", job->row->source ?: "an unknown profiler");
 }
 
-static struct sentence time_cell(const struct lk_job_summary *job, bool is_recorded, double seconds)
+static struct sentence time_cell(const struct lk_job_summary *job, double seconds)
 {
-    if (!is_recorded || seconds < 0 || job->run_time < 0)
-        return say("%s", lk_as_seconds(is_recorded ? seconds : LK_UNKNOWN).text);
+    if (seconds < 0 || job->run_time < 0)
+        return say("%s", lk_as_seconds(seconds).text);
     return say("%s %4s", lk_as_seconds(seconds).text, lk_as_share_of_run(seconds, job->run_time).text);
 }
 
 static void add_load(struct lk_screen *screen, const struct lk_job_summary *job, const char *label, int64_t rank,
                      const struct lk_load *load)
 {
-    LK_ROW(screen,
-           rank < 0 ? label
-                    : say("%s (%s %jd)", label,
-                          rank >= job->ranks && job->helper_count ? "helper" : member_word(job, 1), (intmax_t)rank)
-                          .text,
-           time_cell(job, job->has_io_time, load->transfer[LEKHA_READ]).text,
-           time_cell(job, job->has_io_time, load->transfer[LEKHA_WRITE]).text,
-           time_cell(job, job->has_io_time, load->metadata).text, time_cell(job, job->has_mpi, load->mpi).text,
-           time_cell(job, true, lk_rest_time(job, load)).text);
+    struct sentence cells[LK_TIME_PARTS];
+    for (enum lk_time_part part = 0; part < LK_TIME_PARTS; part++)
+        cells[part] = time_cell(job, lk_recorded_time(job, load, part));
+    const char *member = rank >= job->ranks && job->helper_count ? "helper" : member_word(job, 1);
+    LK_ROW(screen, rank < 0 ? label : say("%s (%s %jd)", label, member, (intmax_t)rank).text, cells[0].text,
+           cells[1].text, cells[2].text, cells[3].text, cells[4].text);
 }
 
 static void show_time(struct lk_screen *screen, const struct lk_job_summary *job)
