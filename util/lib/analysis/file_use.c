@@ -3,6 +3,7 @@
 #include "containers/map.h"
 
 #include <math.h>
+#include <string.h>
 
 /* MPI-IO moves its bytes through system calls. The C library's streams do too, but out of any profiler's sight. */
 enum layer { SYSTEM, MPIIO, STREAM, LAYERS };
@@ -19,12 +20,14 @@ static const struct {
     {"split_reads", READS},
     {"nb_reads", READS},
     {"readxs", READS},
+    {"freads", READS},
     {"writes", WRITES},
     {"indep_writes", WRITES},
     {"coll_writes", WRITES},
     {"split_writes", WRITES},
     {"nb_writes", WRITES},
     {"writexs", WRITES},
+    {"fwrites", WRITES},
     {"bytes_read", BYTES_READ},
     {"bytes_written", BYTES_WRITTEN},
     {"f_read_time", SECONDS},
@@ -78,13 +81,19 @@ static void add_value(struct lk_file_use *use, double *layer, enum field field, 
         *(field == MAPS ? &use->is_mapped : &use->is_renamed_away) = true;
 }
 
+/* DFS counts its nonblocking calls among its other calls too. */
+static int column_of(const struct lekha_table *table, const char *name)
+{
+    return table == LK_TABLE(dfs) && strncmp(name, "nb_", strlen("nb_")) == 0 ? -1 : lekha_column_find(table, name);
+}
+
 static bool add_batch(struct survey *survey, const struct lekha_batch *batch, enum layer layer)
 {
     const struct lekha_table *table = batch->table;
     int id = lekha_column_find(table, "id"), from = lekha_column_find(table, "renamed_from");
     int columns[LK_COUNT_OF(sources)];
     for (size_t s = 0; s < LK_COUNT_OF(sources); s++)
-        columns[s] = lekha_column_find(table, sources[s].column);
+        columns[s] = column_of(table, sources[s].column);
     for (size_t row = 0; row < batch->rows; row++) {
         ssize_t number = number_of(survey, batch->columns[LK_COL_JOB].cells[row].i, batch->columns[id].cells[row].u);
         if (number < 0)
