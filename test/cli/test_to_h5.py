@@ -3,6 +3,7 @@ import os
 import random
 import re
 import resource
+import time
 from pathlib import Path
 
 import h5py
@@ -104,6 +105,7 @@ def test_selection_applies_and_a_pipe_gets_the_same_bytes():
     assert "trace" not in h5py.File("none.h5")
     run("lekha-to-h5", "-o", "out.h5", "in.lekha")
     os.mkdir("scratch")
+    time.sleep(1)  # HDF5 would store the second of writing.
     piped = run("lekha-to-h5", "-o", "-", "in.lekha", text=False, env={"TMPDIR": "scratch"}).stdout
     assert piped == Path("out.h5").read_bytes() and not os.listdir("scratch")
 

@@ -57,6 +57,9 @@ void lk_h5_create(struct lk_h5 *h5, const char *path)
 {
     /* HDF5's exit handler crashes on a file that could not be closed. */
     H5dont_atexit();
+    /* The superblock's extension takes its times from this list alone. Where HDF5 refuses, they merely stay. */
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    H5Pset_obj_track_times(H5P_GROUP_CREATE_DEFAULT, false);
     H5Eset_auto2(H5E_DEFAULT, on_failure, h5);
     h5->text_type = H5Tcopy(H5T_C_S1);
     H5Tset_size(h5->text_type, H5T_VARIABLE);
