@@ -4,7 +4,7 @@
 
 enum { FIRST_SLOTS = 8 };
 
-static bool grow(struct lk_map *map)
+bool lk_map_grow(struct lk_map *map)
 {
     size_t slots = map->slots ? 2 * ((size_t)map->mask + 1) : FIRST_SLOTS;
     struct lk_map larger = {calloc(slots, sizeof *map->slots), (uint32_t)(slots - 1), map->count};
@@ -20,22 +20,15 @@ static bool grow(struct lk_map *map)
 
 bool lk_map_put(struct lk_map *map, uint64_t key, void *value)
 {
-    if ((!map->slots || map->count > map->mask / 2) && !grow(map))
-        return false;
-    struct lk_map_slot *slot = lk_map_slot(map, key);
-    map->count += !slot->value;
-    *slot = (struct lk_map_slot){key, value};
-    return true;
+    struct lk_map_slot *slot = lk_map_claim(map, key);
+    if (slot)
+        slot->value = value;
+    return slot;
 }
 
-void *lk_map_take(struct lk_map *map, uint64_t key)
+/* Later entries move into the hole, unless that would put them before their home. */
+void lk_map_close_gap(struct lk_map *map, uint32_t hole)
 {
-    struct lk_map_slot *slot = map->count ? lk_map_slot(map, key) : NULL;
-    void *value = slot ? slot->value : NULL;
-    if (!value)
-        return NULL;
-    /* Later entries move into the hole, unless that would put them before their home. */
-    uint32_t hole = (uint32_t)(slot - map->slots);
     for (uint32_t at = (hole + 1) & map->mask; map->slots[at].value; at = (at + 1) & map->mask) {
         if (((at - lk_map_home(map, map->slots[at].key)) & map->mask) >= ((at - hole) & map->mask)) {
             map->slots[hole] = map->slots[at];
@@ -43,6 +36,4 @@ void *lk_map_take(struct lk_map *map, uint64_t key)
         }
     }
     map->slots[hole].value = NULL;
-    map->count--;
-    return value;
 }

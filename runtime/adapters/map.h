@@ -35,10 +35,42 @@ LK_INLINE void *lk_map_get(const struct lk_map *map, uint64_t key)
     return map->count ? lk_map_slot(map, key)->value : NULL;
 }
 
+bool lk_map_grow(struct lk_map *map);
+
+/* The key's slot, to be given a value at once if it has none; NULL if memory ran out. */
+LK_INLINE struct lk_map_slot *lk_map_claim(struct lk_map *map, uint64_t key)
+{
+    if (LK_UNLIKELY(map->count >= (map->mask + 1) / 2) && !lk_map_grow(map))
+        return NULL;
+    struct lk_map_slot *slot = lk_map_slot(map, key);
+    map->count += !slot->value;
+    slot->key = key;
+    return slot;
+}
+
 /* Adds or replaces an entry; false if memory ran out. */
 bool lk_map_put(struct lk_map *map, uint64_t key, void *value);
 
+void lk_map_close_gap(struct lk_map *map, uint32_t hole);
+
+/* Removes the entry of a slot that has one. */
+LK_INLINE void lk_map_remove(struct lk_map *map, struct lk_map_slot *slot)
+{
+    uint32_t hole = (uint32_t)(slot - map->slots);
+    slot->value = NULL;
+    map->count--;
+    if (map->slots[(hole + 1) & map->mask].value)
+        lk_map_close_gap(map, hole);
+}
+
 /* Removes an entry and returns its value; NULL if there is none. */
-void *lk_map_take(struct lk_map *map, uint64_t key);
+LK_INLINE void *lk_map_take(struct lk_map *map, uint64_t key)
+{
+    struct lk_map_slot *slot = map->count ? lk_map_slot(map, key) : NULL;
+    void *value = slot ? slot->value : NULL;
+    if (value)
+        lk_map_remove(map, slot);
+    return value;
+}
 
 #endif

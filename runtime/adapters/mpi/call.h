@@ -33,24 +33,60 @@ struct lk_mpi_site {
     bool is_ignored; /* The library's or another tool's own traffic, or a direct call of PMPI_Name. */
 };
 
+/* What a wrapper needs to know of its call. */
+struct lk_mpi_target {
+    void *next; /* The function that it is to call. */
+    struct lk_mpi_site *site;
+};
+
+enum { LK_RECENT_SITES = 64 };
+
 /* Belongs to a recorder, and so passes to a later thread with it. */
 struct lk_mpi_thread {
+    struct lk_mpi_recent_site { /* Of those in the program itself. */
+        uint64_t key;
+        struct lk_mpi_target target;
+    } recent[LK_RECENT_SITES];
     struct lk_map sites;
     struct lk_mpi_ranks_cells *cells;
 };
 
 struct lk_mpi_call {
-    void *next; /* The function that the wrapper is to call. */
+    void *next;
     struct lk_mpi_site *site;
     struct lk_span span;
     uintptr_t seal;
 };
 
+/* Carries a call from its exported name to its wrapper. */
+struct lk_mpi_route {
+    struct lk_mpi_target target;
+    uintptr_t address;      /* To which the call returns. */
+    const uintptr_t *frame; /* The caller's stack pointer. */
+};
+
 #pragma GCC visibility push(hidden)
 extern struct lk_mpi lk_mpi;
+extern __thread struct lk_mpi_route lk_mpi_route __attribute__((tls_model("initial-exec")));
 /* The wrapped call that this thread is in. MPI calls made meanwhile are the library's own, and pass uncounted. */
 extern __thread struct lk_mpi_call *lk_mpi_current __attribute__((tls_model("initial-exec")));
 #pragma GCC visibility pop
+
+/* The first thing that a wrapper does. Returns `call`. */
+LK_INLINE struct lk_mpi_call *lk_mpi_call_begin(struct lk_mpi_call *call)
+{
+    call->next = lk_mpi_route.target.next;
+    call->site = lk_mpi_route.target.site;
+    call->seal = ~(uintptr_t)call;
+    return lk_mpi_current = call;
+}
+
+/* And the last. Returns `result`. */
+LK_INLINE int lk_mpi_call_end(int result)
+{
+    lk_mpi_current = NULL;
+    return result;
+}
 
 /* entries.c. An entry is twice a function's number, plus 1 for its PMPI name. */
 const char *lk_mpi_entry_name(unsigned entry);
@@ -98,8 +134,8 @@ void *lk_mpi_row_add(enum lk_table_id table, int columns, const uint64_t *values
                                                  (const uint64_t[]){__VA_ARGS__},        \
                                                  sizeof((const uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t)))
 
-/* Ends call->span and counts the call. MPI_Init and MPI_Finalize are only traced. */
-void lk_mpi_count_call(struct lk_mpi_call *call);
+/* Counts a call whose span has ended. MPI_Init and MPI_Finalize are only traced. */
+void lk_mpi_count_call(const struct lk_mpi_call *call);
 
 /* One message, one-sided access or collective, in the terms of the tables. -1 is absent. */
 struct lk_mpi_transfer {
@@ -109,6 +145,16 @@ struct lk_mpi_transfer {
 };
 
 uint64_t lk_mpi_next_sequence(void);
+
+/* Whether all there is to do for `site` during this call is to raise counters of this thread's own. */
+LK_INLINE bool lk_mpi_only_counts(const struct lk_mpi_call *call, const struct lk_mpi_site *site)
+{
+    return LK_LIKELY(site && site->cells && call->site && site->thread == call->site->thread && !lk_mpi.traces &&
+                     lk_is_attached());
+}
+
+/* If so, this does for lk_mpi_count_transfer. */
+void lk_mpi_count_send(struct lk_mpi_site *site, int64_t peer, uint64_t bytes);
 
 /* These credit the bytes to `site`, and put the event at the times of `call`. */
 void lk_mpi_count_transfer(const struct lk_mpi_call *call, struct lk_mpi_site *site, enum lekha_mpi_operation operation,

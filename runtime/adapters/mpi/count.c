@@ -30,9 +30,16 @@ static __attribute__((noinline)) void trace_call(struct lk_recorder *recorder, s
                  LK_COUNT_OF(fields));
 }
 
-void lk_mpi_count_call(struct lk_mpi_call *call)
+/* Kept current, for a process that never reaches MPI_Finalize. */
+LK_INLINE void keep_app_time(uint64_t now)
 {
-    lk_span_end(&call->span);
+    uint64_t *app_time = lk_mpi.app_time;
+    if (LK_LIKELY(app_time))
+        __atomic_store_n(app_time, now - lk_mpi.began, __ATOMIC_RELAXED);
+}
+
+static __attribute__((noinline)) void count_call_in_full(const struct lk_mpi_call *call)
+{
     const struct lk_mpi_site *site = call->site;
     struct lk_recorder *recorder = site && site->name ? lk_enter() : NULL;
     if (!recorder) {
@@ -40,12 +47,10 @@ void lk_mpi_count_call(struct lk_mpi_call *call)
             lk_lose_call();
         return;
     }
-    uint64_t duration = call->span.end - call->span.start, *app_time = lk_mpi.app_time;
+    uint64_t duration = call->span.end - call->span.start;
     struct lk_change change = lk_change_begin(recorder);
     if (LK_LIKELY(site->cells)) {
-        /* Kept current, for a process that never reaches MPI_Finalize. */
-        if (LK_LIKELY(app_time))
-            __atomic_store_n(app_time, call->span.end - lk_mpi.began, __ATOMIC_RELAXED);
+        keep_app_time(call->span.end);
         lk_add(&change, &site->cells->calls, 1);
         lk_add(&change, &site->cells->time, duration);
         lk_add(&change, &site->thread->cells->mpi_time, duration);
@@ -60,6 +65,24 @@ void lk_mpi_count_call(struct lk_mpi_call *call)
     lk_leave(recorder);
 }
 
+/* The usual call needs no undo log: after a kill, its times may lack it, as those of a streak may. */
+void lk_mpi_count_call(const struct lk_mpi_call *call)
+{
+    const struct lk_mpi_site *site = call->site;
+    uint64_t end = call->span.end, duration = end - call->span.start;
+    if (LK_UNLIKELY(!lk_mpi_only_counts(call, site) || lk_thread.region || end >= lk_thread.recorder->horizon)) {
+        count_call_in_full(call);
+        return;
+    }
+    struct lk_mpi_calls_cells *cells = site->cells;
+    struct lk_mpi_ranks_cells *totals = site->thread->cells;
+    keep_app_time(end);
+    cells->calls++;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    cells->time += duration;
+    totals->mpi_time += duration;
+}
+
 /* A request may be completed by another thread than the one that made it, which must not write that one's rows. */
 LK_INLINE struct lk_mpi_site *own_site(const struct lk_mpi_call *call, struct lk_mpi_site *site)
 {
@@ -68,12 +91,34 @@ LK_INLINE struct lk_mpi_site *own_site(const struct lk_mpi_call *call, struct lk
     return site && site->cells ? site : NULL;
 }
 
-static struct lk_mpi_messages_cells *add_destination(struct lk_mpi_site *site, int64_t peer)
+static __attribute__((noinline)) struct lk_mpi_messages_cells *add_destination(struct lk_mpi_site *site, int64_t peer)
 {
     struct lk_mpi_messages_cells *cells = LK_MPI_ROW_ADD(mpi_messages, site->name->id, (uint64_t)peer);
     if (cells)
         lk_map_put(&site->destinations, (uint64_t)peer, cells);
     return cells;
+}
+
+LK_INLINE void add_send(struct lk_change *change, struct lk_mpi_site *site, int64_t peer, uint64_t bytes)
+{
+    struct lk_mpi_messages_cells *destination =
+        lk_map_get(&site->destinations, (uint64_t)peer) ?: add_destination(site, peer);
+    lk_add(change, &site->cells->bytes_sent, bytes);
+    if (LK_LIKELY(destination)) {
+        lk_add(change, &destination->messages, 1);
+        lk_add(change, &destination->bytes, bytes);
+    }
+}
+
+void lk_mpi_count_send(struct lk_mpi_site *site, int64_t peer, uint64_t bytes)
+{
+    struct lk_recorder *recorder = lk_enter();
+    if (!recorder)
+        return;
+    struct lk_change change = lk_change_begin(recorder);
+    add_send(&change, site, peer, bytes);
+    lk_change_commit(&change);
+    lk_leave(recorder);
 }
 
 static __attribute__((noinline)) void trace_transfer(struct lk_recorder *recorder, struct lk_change *change,
@@ -98,17 +143,10 @@ void lk_mpi_count_transfer(const struct lk_mpi_call *call, struct lk_mpi_site *s
     if (!recorder)
         return;
     struct lk_change change = lk_change_begin(recorder);
-    if (operation == LEKHA_MPI_SEND || operation == LEKHA_MPI_PUT) {
-        struct lk_mpi_messages_cells *destination =
-            lk_map_get(&site->destinations, (uint64_t)transfer->peer) ?: add_destination(site, transfer->peer);
-        lk_add(&change, &site->cells->bytes_sent, transfer->sent);
-        if (LK_LIKELY(destination)) {
-            lk_add(&change, &destination->messages, 1);
-            lk_add(&change, &destination->bytes, transfer->sent);
-        }
-    } else {
+    if (operation == LEKHA_MPI_SEND || operation == LEKHA_MPI_PUT)
+        add_send(&change, site, transfer->peer, transfer->sent);
+    else
         lk_add(&change, &site->cells->bytes_received, transfer->received);
-    }
     if (lk_mpi.traces) {
         struct lk_change traced = change;
         trace_transfer(recorder, &traced, &call->span, operation, transfer);

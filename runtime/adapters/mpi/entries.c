@@ -6,6 +6,7 @@
 enum { LONGEST_NAME = sizeof "PMPI_Reduce_scatter_block_init_c" + 4, SOME_ERROR_CLASS = 15 };
 
 struct lk_mpi lk_mpi;
+__thread struct lk_mpi_route lk_mpi_route __attribute__((tls_model("initial-exec")));
 
 static void *next_functions[2 * LK_MPI_FUNCTION_COUNT];
 
@@ -37,33 +38,51 @@ static __attribute__((noinline)) void *find_next(unsigned entry)
 
 /* An error handler may leave a call by longjmp or an exception. Its frame then lies below this one, or is overwritten.
  */
-static bool is_nested(const struct lk_mpi_call *call)
+LK_INLINE bool is_nested(const uintptr_t *frame)
 {
     const struct lk_mpi_call *outer = lk_mpi_current;
-    return (uintptr_t)outer > (uintptr_t)call && outer->seal == ~(uintptr_t)outer;
+    return (uintptr_t)outer >= (uintptr_t)frame && outer->seal == ~(uintptr_t)outer;
 }
 
-/* Fills in `call`, and returns its wrapper, or NULL to let it pass. */
-static __attribute__((noinline)) void *route(struct lk_mpi_call *call, unsigned entry, void *address, void *frame)
+LK_INLINE struct lk_mpi_recent_site *recent_site(struct lk_mpi_thread *thread, uintptr_t address)
+{
+    return &thread->recent[address / 4 % LK_RECENT_SITES];
+}
+
+/* Returns the function that is to get the arguments: a wrapper, which takes lk_mpi_route, or the next definition. */
+static __attribute__((noinline)) void *route(unsigned entry)
 {
     enum lk_mpi_function function = entry / 2;
-    call->next = __atomic_load_n(&next_functions[entry], __ATOMIC_RELAXED) ?: find_next(entry);
-    if (is_nested(call))
-        return NULL;
+    uintptr_t address = lk_mpi_route.address;
+    const uintptr_t *frame = lk_mpi_route.frame;
+    void *next = __atomic_load_n(&next_functions[entry], __ATOMIC_RELAXED) ?: find_next(entry);
+    if (is_nested(frame))
+        return next;
     if (LK_UNLIKELY(function < LK_MPI_Finalize))
         lk_mpi_choose();
     void *wrapper = lk_mpi.wrappers[function];
     if (!wrapper)
-        return NULL;
-    call->site = lk_is_recording() ? lk_mpi_site_find(entry, (uintptr_t)address, frame) : NULL;
-    if (LK_UNLIKELY(call->site && call->site->is_ignored)) {
+        return next;
+    struct lk_mpi_site *site = lk_is_recording() ? lk_mpi_site_find(entry, address, frame) : NULL;
+    if (LK_UNLIKELY(site && site->is_ignored)) {
         if (function > LK_MPI_Finalize)
-            return NULL;
-        call->site = NULL;
+            return next;
+        site = NULL;
     }
-    call->seal = ~(uintptr_t)call;
-    lk_mpi_current = call;
+    if (site && site->key == lk_mpi_site_key(entry, address))
+        *recent_site(site->thread, address) = (struct lk_mpi_recent_site){site->key, {next, site}};
+    lk_mpi_route.target = (struct lk_mpi_target){next, site};
     return wrapper;
+}
+
+/* The same for a place in the program that made a call lately; else NULL. It needs no frame and few registers. */
+LK_INLINE void *route_again(unsigned entry, uintptr_t address)
+{
+    struct lk_mpi_thread *thread = lk_is_attached() && !lk_mpi_current ? lk_thread.recorder->mpi : NULL;
+    if (LK_UNLIKELY(!thread || recent_site(thread, address)->key != lk_mpi_site_key(entry, address)))
+        return NULL;
+    lk_mpi_route.target = recent_site(thread, address)->target;
+    return lk_mpi.wrappers[entry / 2];
 }
 
 /* clang-format off */
@@ -87,19 +106,23 @@ static __attribute__((noinline)) void *route(struct lk_mpi_call *call, unsigned 
                WORDS_5, WORDS_4, WORDS_3, WORDS_2, WORDS_1, WORDS_0, )(__VA_ARGS__)
 /* clang-format on */
 
-#define ENTRY(symbol, entry, ...)                                                                   \
-    LK_EXPORT int symbol(WORDS(__VA_ARGS__))                                                        \
-    {                                                                                               \
-        struct lk_mpi_call call;                                                                    \
-        int (*wrapper)() = route(&call, entry, __builtin_return_address(0), __builtin_dwarf_cfa()); \
-        if (!wrapper)                                                                               \
-            return ((typeof(&symbol))call.next)(__VA_ARGS__);                                       \
-        int result = wrapper(__VA_ARGS__ __VA_OPT__(, ) & call);                                    \
-        lk_mpi_current = NULL;                                                                      \
-        return result;                                                                              \
+/* Each of these ends in a jump, so that the arguments stay where they are. */
+#define ENTRY(symbol, entry, shortcut, ...) \
+    static __attribute__((noinline)) int route_##symbol(WORDS(__VA_ARGS__)) \
+    { \
+        return ((typeof(&route_##symbol))route(entry))(__VA_ARGS__); \
+    } \
+    LK_EXPORT int symbol(WORDS(__VA_ARGS__)) \
+    { \
+        typeof(&symbol) wrapper = shortcut ? route_again(entry, (uintptr_t)__builtin_return_address(0)) : NULL; \
+        if (LK_LIKELY(wrapper)) \
+            return wrapper(__VA_ARGS__); \
+        lk_mpi_route.address = (uintptr_t)__builtin_return_address(0); \
+        lk_mpi_route.frame = __builtin_dwarf_cfa(); \
+        return route_##symbol(__VA_ARGS__); \
     }
 #define BOTH_ENTRIES(name, ...) \
-    ENTRY(MPI_##name, 2 * LK_MPI_##name, __VA_ARGS__) ENTRY(PMPI_##name, 2 * LK_MPI_##name + 1, __VA_ARGS__)
+    ENTRY(MPI_##name, 2 * LK_MPI_##name, true, __VA_ARGS__) ENTRY(PMPI_##name, 2 * LK_MPI_##name + 1, false, __VA_ARGS__)
 #define ENTRIES(name, params, args, ...) BOTH_ENTRIES(name, LK_UNWRAP args)
 
 LK_MPI_FUNCTIONS(ENTRIES)

@@ -6,13 +6,20 @@
 
 static struct lk_mpi_call *finalizing;
 
+static void count_now(struct lk_mpi_call *call)
+{
+    lk_span_end(&call->span);
+    if (call->site)
+        lk_mpi_count_call(call);
+}
+
 /* Either MPI_Finalize has returned, or the log is about to be written from within it. */
 static void stop_recording(void)
 {
     lk_mpi_set_wrappers(false);
     lk_mpi.app_time = NULL;
-    if (finalizing && finalizing->site)
-        lk_mpi_count_call(finalizing);
+    if (finalizing)
+        count_now(finalizing);
     finalizing = NULL;
 }
 
@@ -36,7 +43,7 @@ static void after_init(void)
 static void begin_init(struct lk_mpi_call *call)
 {
     int saved_errno = errno;
-    call->span.start = lk_now();
+    lk_mpi_call_begin(call)->span.start = lk_now();
     lk_mpi_launch_arrive();
     lk_thread.mpi_leaf = LK_IN_MPI_INIT;
     errno = saved_errno;
@@ -48,8 +55,7 @@ static int end_init(struct lk_mpi_call *call, int result)
     if (result == MPI_SUCCESS && !lk_mpi.ranks) {
         after_init();
         struct lk_mpi_ranks_cells *cells = lk_mpi.counts ? LK_MPI_ROW_ADD(mpi_ranks, 0) : NULL;
-        if (call->site)
-            lk_mpi_count_call(call);
+        count_now(call);
         lk_mpi.began = lk_now();
         lk_mpi.app_time = cells ? &cells->app_time : NULL;
         if (cells)
@@ -57,19 +63,21 @@ static int end_init(struct lk_mpi_call *call, int result)
     }
     lk_thread.mpi_leaf = 0;
     errno = saved_errno;
-    return result;
+    return lk_mpi_call_end(result);
 }
 
-static int wrap_Init(int *argc, char ***argv, struct lk_mpi_call *call)
+static int wrap_Init(int *argc, char ***argv)
 {
-    begin_init(call);
-    return end_init(call, ((typeof(&MPI_Init))call->next)(argc, argv));
+    struct lk_mpi_call call;
+    begin_init(&call);
+    return end_init(&call, ((typeof(&MPI_Init))call.next)(argc, argv));
 }
 
-static int wrap_Init_thread(int *argc, char ***argv, int required, int *provided, struct lk_mpi_call *call)
+static int wrap_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
-    begin_init(call);
-    return end_init(call, ((typeof(&MPI_Init_thread))call->next)(argc, argv, required, provided));
+    struct lk_mpi_call call;
+    begin_init(&call);
+    return end_init(&call, ((typeof(&MPI_Init_thread))call.next)(argc, argv, required, provided));
 }
 
 /* The application's time is over, and MPI is still up. */
@@ -79,8 +87,9 @@ static void before_finalize(const struct lk_mpi_call *call)
         *lk_mpi.app_time = call->span.start - lk_mpi.began;
 }
 
-static int wrap_Finalize(struct lk_mpi_call *call)
+static int wrap_Finalize(void)
 {
+    struct lk_mpi_call own_call, *call = lk_mpi_call_begin(&own_call);
     call->span.start = lk_now();
     lk_mpi.wrappers[LK_MPI_Finalize] = NULL;
     if (lk_mpi.ranks)
@@ -91,7 +100,7 @@ static int wrap_Finalize(struct lk_mpi_call *call)
     finalizing = call;
     int result = ((typeof(&MPI_Finalize))call->next)();
     stop_recording();
-    return result;
+    return lk_mpi_call_end(result);
 }
 
 void LK_MPI_INSTALL(void)

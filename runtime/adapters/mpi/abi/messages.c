@@ -16,7 +16,11 @@ LK_INLINE bool describe_send(struct lk_mpi_transfer *transfer, MPI_Count count, 
 void lk_mpi_send(const struct lk_mpi_call *call, MPI_Count count, MPI_Datatype type, int to, int tag, MPI_Comm handle)
 {
     struct lk_mpi_transfer transfer;
-    if (describe_send(&transfer, count, type, to, tag, handle))
+    if (!describe_send(&transfer, count, type, to, tag, handle))
+        return;
+    if (lk_mpi_only_counts(call, call->site))
+        lk_mpi_count_send(call->site, transfer.peer, transfer.sent);
+    else
         lk_mpi_count_transfer(call, call->site, LEKHA_MPI_SEND, &transfer);
 }
 
@@ -35,12 +39,10 @@ void lk_mpi_send_later(const struct lk_mpi_call *call, MPI_Count count, MPI_Data
     }
 }
 
-/* Only a trace names the sender, so `comm` is NULL without one. An empty status has a negative source. */
-LK_INLINE void count_arrival(const struct lk_mpi_call *call, struct lk_mpi_site *site, struct lk_mpi_comm *comm,
+/* Only a trace names the sender, so `comm` is NULL without one. */
+static __attribute__((noinline)) void count_arrival_in_full(const struct lk_mpi_call *call, struct lk_mpi_site *site, struct lk_mpi_comm *comm,
                              uint64_t sequence, const MPI_Status *status)
 {
-    if (status->MPI_SOURCE < 0 || lk_mpi_status_is_cancelled(status))
-        return;
     struct lk_mpi_transfer transfer = {comm ? comm->id : -1,
                                        comm ? lk_mpi_world_rank(comm, status->MPI_SOURCE) : -1,
                                        status->MPI_TAG,
@@ -48,6 +50,18 @@ LK_INLINE void count_arrival(const struct lk_mpi_call *call, struct lk_mpi_site 
                                        lk_mpi_status_bytes(status),
                                        sequence};
     lk_mpi_count_transfer(call, site, LEKHA_MPI_RECEIVE, &transfer);
+}
+
+/* An empty status has a negative source. */
+LK_INLINE void count_arrival(const struct lk_mpi_call *call, struct lk_mpi_site *site, struct lk_mpi_comm *comm,
+                             uint64_t sequence, const MPI_Status *status)
+{
+    if (status->MPI_SOURCE < 0 || lk_mpi_status_is_cancelled(status))
+        return;
+    if (lk_mpi_only_counts(call, site))
+        site->cells->bytes_received += lk_mpi_status_bytes(status);
+    else
+        count_arrival_in_full(call, site, comm, sequence, status);
 }
 
 void lk_mpi_receive(const struct lk_mpi_call *call, MPI_Comm handle, const MPI_Status *status)

@@ -24,8 +24,11 @@ LK_INLINE void drop(struct lk_mpi_request *request)
 struct lk_mpi_request *lk_mpi_request_follow(uint64_t key)
 {
     lk_mpi_lock(&lock);
-    struct lk_mpi_request *stale = lk_map_get(&followed, key), *request = unused ?: calloc(1, sizeof *request);
-    if (request && lk_map_put(&followed, key, request)) {
+    struct lk_mpi_request *request = unused ?: calloc(1, sizeof *request);
+    struct lk_map_slot *slot = request ? lk_map_claim(&followed, key) : NULL;
+    if (slot) {
+        struct lk_mpi_request *stale = slot->value;
+        slot->value = request;
         unused = request->next_free;
         request->start = NULL;
         request->complete = NULL;
@@ -117,8 +120,9 @@ LK_INLINE void unclaim(struct lk_mpi_wait *wait)
         struct lk_mpi_request *request = wait->entries[i];
         if (!request)
             continue;
-        if (LK_KEY(wait->handles[i]) != request->key && lk_map_get(&followed, request->key) == request) {
-            lk_map_take(&followed, request->key);
+        struct lk_map_slot *slot = lk_map_slot(&followed, request->key);
+        if (LK_KEY(wait->handles[i]) != request->key && slot->value == request) {
+            lk_map_remove(&followed, slot);
             /* Open MPI may replace a persistent request as it starts it. */
             request->key = LK_KEY(wait->handles[i]);
             if (wait->handles[i] == MPI_REQUEST_NULL || !lk_map_put(&followed, request->key, request))
