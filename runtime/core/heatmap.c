@@ -70,8 +70,10 @@ void lk_heat_spread(struct lk_recorder *recorder, enum lekha_layer layer, enum l
     lk_timeline_keep(recorder, span->end);
     struct lk_spool_heatmap *map = (struct lk_spool_heatmap *)recorder->saved->heatmaps[layer];
     if (!map) {
-        if (!(map = lk_spool_alloc(sizeof *map)))
+        if (!(map = lk_spool_alloc(sizeof *map))) {
+            recorder->saved->unbinned_bytes += bytes;
             return;
+        }
         map->doublings = recorder->doublings;
         lk_object_publish(&map->object, LK_OBJECT_PART);
         __atomic_store_n(&recorder->saved->heatmaps[layer], (uintptr_t)map, __ATOMIC_RELEASE);

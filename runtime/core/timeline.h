@@ -31,16 +31,16 @@ void lk_heat_spread(struct lk_recorder *recorder, enum lekha_layer layer, enum l
 bool lk_events_renew(struct lk_event_stream *stream, enum lk_table_id table, int fields);
 
 /*
- * Adds a row to a table of events, or counts it as dropped. `fields` are the thread and the columns after `end`:
- * -1 for an absent one, and the serial of a name in place of its id.
+ * Adds a row to a table of events, or counts it as dropped and returns false. `fields` are the thread and the columns
+ * after `end`: -1 for an absent one, and the serial of a name in place of its id.
  */
-LK_INLINE void lk_event_add(struct lk_recorder *recorder, struct lk_change *change, enum lk_event_kind kind,
+LK_INLINE bool lk_event_add(struct lk_recorder *recorder, struct lk_change *change, enum lk_event_kind kind,
                             enum lk_table_id table, const struct lk_span *span, const uint64_t *fields, int count)
 {
     struct lk_event_stream *stream = &recorder->events[kind];
     if (LK_UNLIKELY(!stream->block || stream->block->used >= stream->limit) && !lk_events_renew(stream, table, count)) {
         lk_add(change, &recorder->saved->dropped_events, 1);
-        return;
+        return false;
     }
     struct lk_spool_events *block = stream->block;
     uint64_t mask = 0, used = block->used;
@@ -60,6 +60,7 @@ LK_INLINE void lk_event_add(struct lk_recorder *recorder, struct lk_change *chan
     }
     __atomic_thread_fence(__ATOMIC_RELEASE);
     lk_replace(change, &block->used, used, (uint64_t)(out - block->bytes));
+    return true;
 }
 
 /* One operation on a file, in the terms of the `trace` table. */
@@ -68,7 +69,7 @@ struct lk_access {
     enum lekha_operation operation;
     int64_t offset; /* -1 if there is none. */
     uint64_t length;
-    int64_t noncontiguous; /* 0, 1, or -1 if unknown. */
+    int64_t noncontiguous; /* An enum lekha_contiguity, or -1 if unknown. */
 };
 
 /* Adds the operation to the heatmap and the trace as the file's modules ask, and commits the change. */
@@ -87,7 +88,8 @@ LK_INLINE void lk_timeline_commit(struct lk_recorder *recorder, struct lk_change
         const uint64_t fields[] = {
             (uint64_t)lk_thread.id,  row->name_serial, access.layer,       access.operation,
             (uint64_t)access.offset, access.length,    lk_region_serial(), (uint64_t)access.noncontiguous};
-        lk_event_add(recorder, change, LK_EVENTS_TRACE, LK_TABLE_ID_trace, span, fields, LK_COUNT_OF(fields));
+        if (!lk_event_add(recorder, change, LK_EVENTS_TRACE, LK_TABLE_ID_trace, span, fields, LK_COUNT_OF(fields)))
+            recorder->saved->cut_traces |= 1U << access.layer;
     }
     lk_change_commit(change);
     if (LK_UNLIKELY(heats && !heat))

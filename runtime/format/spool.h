@@ -47,10 +47,11 @@ enum lk_spool_flag {
     LK_SPOOL_KEEP_OLD_LOG = 2, /* Another run's log at the same path must stay. */
     LK_SPOOL_NO_REDUCTION = 4, /* Each rank's records are to be shown as they are. */
     LK_SPOOL_WARNED_OF_LOG = 8,
-    LK_SPOOL_HOME = 16,       /* The run began here, in a process that is no rank. */
-    LK_SPOOL_AWAY = 32,       /* It began in another spool. */
-    LK_SPOOL_WATCHED = 64,    /* Some process will outlive ranks that are killed. */
-    LK_SPOOL_DELIVERED = 128, /* The log holds what `part_digest` stands for. */
+    LK_SPOOL_HOME = 16,         /* The run began here, in a process that is no rank. */
+    LK_SPOOL_AWAY = 32,         /* It began in another spool. */
+    LK_SPOOL_WATCHED = 64,      /* Some process will outlive ranks that are killed. */
+    LK_SPOOL_DELIVERED = 128,   /* The log holds what `part_digest` stands for. */
+    LK_SPOOL_PRIVATE_LOG = 256, /* The log is for its owner alone to read. */
     LK_SPOOL_WARNED_OF_OLD_LOG = 1 << 16,
 };
 
@@ -156,7 +157,9 @@ struct lk_spool_recorder {
     struct lk_anchor latest;
     uint64_t heatmaps[LK_HEAT_LAYERS]; /* Addresses, by enum lekha_layer. */
     uint64_t folder_stats, folder_stat_ticks;
-    uint64_t reserved[6];
+    uint64_t unbinned_bytes; /* Those that no heatmap had room for. */
+    uint64_t cut_traces;     /* A bit for each enum lekha_layer of which an event was dropped. */
+    uint64_t reserved[4];
     uint64_t undo_count; /* Above 0 only within an operation, which a reader then takes back, last entry first. */
     struct lk_undo undo[LK_UNDO_ENTRIES];
     struct lk_spool_streak streaks[LK_STREAKS];

@@ -81,6 +81,9 @@ static void fill_header(struct lk_run *run, const struct lk_settings *settings, 
     header->version = LK_SPOOL_VERSION;
     header->flags = (uses_tsc ? LK_SPOOL_TSC : 0) | (settings->has_no_reduction ? LK_SPOOL_NO_REDUCTION : 0) |
                     (settings->darshan_log_file && !settings->log_file ? LK_SPOOL_KEEP_OLD_LOG : 0);
+    /* Such a tree is a site's, with the logs of all its users. */
+    if (!settings->log_file && !settings->darshan_log_file && !settings->log_folder && settings->dated_log_root)
+        header->flags |= LK_SPOOL_PRIVATE_LOG;
     if (run->is_inherited || run->identity.rank < 0)
         header->flags |= run->is_inherited ? LK_SPOOL_AWAY : LK_SPOOL_HOME | LK_SPOOL_WATCHED;
     header->run = run->id;

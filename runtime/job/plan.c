@@ -75,11 +75,15 @@ static void append_date(struct lk_run *run)
     int64_t of_year = of_era - (365 * years + years / 4 - years / 100), months = (5 * of_year + 2) / 153;
     const int64_t parts[] = {days / 146097 * 400 + years + (months >= 10), (months + 2) % 12 + 1,
                              of_year - (153 * months + 2) / 5 + 1};
+    /* Whatever the umask, those who may write in the root must be able to below it. */
+    struct stat root;
+    bool has_root = LK_SYS(newfstatat, AT_FDCWD, run->log_path, &root, 0) == 0;
     for (size_t i = 0; i < LK_COUNT_OF(parts); i++) {
         char part[24];
         snprintf(part, sizeof part, "/%" PRId64, parts[i]);
         append(run, part);
-        LK_SYS(mkdirat, AT_FDCWD, run->log_path, 0777);
+        if (has_root && LK_SYS(mkdirat, AT_FDCWD, run->log_path, 0700) == 0)
+            LK_SYS(fchmodat, AT_FDCWD, run->log_path, root.st_mode & ALLPERMS);
     }
 }
 

@@ -1,5 +1,6 @@
 """MPI-IO: counters, true sizes and true offsets. The files' own bytes say where each write went."""
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -57,8 +58,21 @@ def test_reads_past_the_end_count_what_was_there_and_failures_nothing(mpi, trace
 def test_views_give_true_offsets_beside_a_rank_that_sees_nothing(mpi):
     log = mpi.profile(2, mpi.program(FILES), "views", trace=True)
     assert os.path.getsize("views") == 1310
-    assert accesses(log, "views", 0) == [("w", 1000, 40, 1), ("w", 1102, 6, 0), ("r", 1200, 10, 0), ("r", 1300, 10, 0)]
+    assert accesses(log, "views", 0) == [*[("w", offset, 10, 2) for offset in (1000, 1100, 1200, 1300)],
+                                         ("w", 1102, 6, 0), ("r", 1200, 10, 0), ("r", 1300, 10, 0)]
     assert accesses(log, "views", 1) == [("w", None, 0, 0)]
+    assert log.total("views", "coll_writes", ["mpiio"]) == 2
+    assert log.total("heatmap:MPIIO", "bytes_written", ["heatmap"]) == 46
+
+
+@each_mpi
+def test_the_blocks_of_a_strided_write_are_where_the_file_has_its_bytes(mpi):
+    log = mpi.profile(1, mpi.program(FILES), "ragged", trace=True)
+    data = Path("ragged").read_bytes()
+    blocks = [("w", run.start(), len(run.group()), 2) for run in re.finditer(b"\1+", data)]
+    assert accesses(log, "ragged") == [*blocks, ("w", data.index(2), 10000, 1)]
+    tools.run("lekha-to-otf2", "-o", "trace", log.path)
+    tools.run("otf2-print", "-Werror", "--silent", *Path().glob("trace*/*.otf2"), *Path().glob("*.otf2"))
 
 
 @each_mpi

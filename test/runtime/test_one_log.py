@@ -9,10 +9,10 @@ import pytest
 
 from support import tools
 from support.mpi import OPEN_MPI, each_mpi
-from support.profile import Profile, preload, spools
+from support.profile import Profile, pick, preload, spools
 
 FOLDER = "test/runtime/programs/mpi"
-LIFE = f"{FOLDER}/life.c"
+LIFE, UNEVEN = f"{FOLDER}/life.c", f"{FOLDER}/uneven.c"
 LEKHA_RUN = tools.BUILD / "bin" / "lekha-run"
 WAYS = ["around", "inside", "preload", "preload_inside"]
 FINALIZED = 4
@@ -88,6 +88,11 @@ def test_a_folder_gets_one_log_for_each_launch(mpi):
     for _ in range(2):
         mpi.run(2, "env", f"LD_PRELOAD={tools.RUNTIME}", "LEKHA_LOGDIR=logs", mpi.program(LIFE), "mixed")
     assert [written(Profile(path)) for path in Path("logs").iterdir()] == [[(0, 200), (1, 200)]] * 2
+
+
+def test_the_log_of_a_job_in_a_sites_tree_is_private():
+    OPEN_MPI.run(2, "env", f"LD_PRELOAD={tools.RUNTIME}", "DARSHAN_LOGPATH=.", OPEN_MPI.program(LIFE))
+    assert [path.stat().st_mode & 0o777 for path in Path().glob("*/*/*/*")] == [0o600]
 
 
 @each_mpi
@@ -174,6 +179,34 @@ def test_a_log_that_cannot_be_written_costs_one_warning(mpi):
 def test_a_rank_without_the_timeline_is_marked():
     start(OPEN_MPI, "preload_inside", OPEN_MPI.command(3, *on_last_rank("DARSHAN_MOD_DISABLE=HEATMAP")))
     assert check(3).notices("disabled") == ["rank 2 was set not to record what other ranks did: HEATMAP"]
+
+
+@each_mpi
+def test_a_rank_starved_of_memory_is_marked_and_keeps_its_counts(mpi):
+    log = mpi.profile(8, mpi.program(UNEVEN), "starved", trace=True)
+    assert written(log) == [(rank, 100000) for rank in range(8)] and os.path.getsize("shared") == 800000
+    (starved,) = [row["process"] for row in log.processes if row["rank"] == 5]
+    assert {row["process"] for row in log.tables["notices"]} == {starved}
+    assert any(text.startswith("the heatmap lacks 100000 bytes") for text in log.notices("dropped"))
+    assert log.total("heatmap:POSIX", "bytes_written", ["heatmap"]) == 700000
+    assert {"HEATMAP", "DXT_POSIX"} <= {row["module"] for row in log.tables["modules"] if row["incomplete"]}
+
+
+@each_mpi
+def test_ranks_may_each_use_another_interface_or_none(mpi):
+    log = mpi.profile(4, mpi.program(UNEVEN), "interfaces")
+    assert [pick(log.row(table, name), "rank", "bytes_written") for table, name in
+            (("posix", "posix"), ("stdio", "stream"), ("mpiio", "mpiio"))] == [(0, 100), (1, 100), (2, 100)]
+    assert pick(log.job, "nprocs", "finalized") == (4, 1) and len(log.processes) == 4 and not log.tables["notices"]
+
+
+@each_mpi
+def test_where_mpi_cannot_open_files_the_program_hears_so_and_the_log_is_whole(mpi):
+    mock = mpi.program(f"{FOLDER}/no_file_open.c", "-shared", "-fPIC")
+    done = mpi.run(4, "env", f"LD_PRELOAD={tools.RUNTIME}:{mock}", "LEKHA_LOGFILE=run.lekha", mpi.program(UNEVEN), "any")
+    log = Profile("run.lekha")
+    assert (done.stdout, done.stderr) == ("refused\n", "") and not log.tables["mpiio"]
+    assert log.moved("posix") == log.moved("stream") == (0, 100) and pick(log.job, "nprocs", "finalized") == (4, 1)
 
 
 @each_mpi

@@ -10,6 +10,9 @@ enum lekha_layer { LEKHA_LAYER_POSIX, LEKHA_LAYER_STDIO, LEKHA_LAYER_MPIIO };
 /* Values of trace.operation. */
 enum lekha_operation { LEKHA_READ, LEKHA_WRITE, LEKHA_OPEN, LEKHA_CLOSE, LEKHA_SYNC };
 
+/* Values of trace.noncontiguous. */
+enum lekha_contiguity { LEKHA_CONTIGUOUS, LEKHA_WITH_GAPS, LEKHA_ONE_OF_BLOCKS };
+
 /* clang-format off */
 
 /* The rows of one process and id are adjacent, by rising bin. */
@@ -30,7 +33,7 @@ enum lekha_operation { LEKHA_READ, LEKHA_WRITE, LEKHA_OPEN, LEKHA_CLOSE, LEKHA_S
     X(10, offset,    I64, BYTES,  NONE, "Offset of the first byte; absent if unknown, and in an open, close or sync") \
     X(11, length,    I64, BYTES,  NONE, "Bytes moved") \
     X(12, region,    U64, NAME,   NONE, "The thread's innermost region when the call ended; absent if none was open") \
-    X(13, noncontiguous, I64, NUMBER, NONE, "1 if an MPI-IO view left gaps between those bytes in the file")
+    X(13, noncontiguous, I64, NUMBER, NONE, "Where an MPI-IO view left gaps: 1 if they lie among these bytes, 2 if the call has a row for each block; else 0")
 
 /* clang-format on */
 

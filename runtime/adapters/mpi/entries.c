@@ -107,22 +107,23 @@ LK_INLINE void *route_again(unsigned entry, uintptr_t address)
 /* clang-format on */
 
 /* Each of these ends in a jump, so that the arguments stay where they are. */
-#define ENTRY(symbol, entry, shortcut, ...) \
-    static __attribute__((noinline)) int route_##symbol(WORDS(__VA_ARGS__)) \
-    { \
-        return ((typeof(&route_##symbol))route(entry))(__VA_ARGS__); \
-    } \
-    LK_EXPORT int symbol(WORDS(__VA_ARGS__)) \
-    { \
+#define ENTRY(symbol, entry, shortcut, ...)                                                                     \
+    static __attribute__((noinline)) int route_##symbol(WORDS(__VA_ARGS__))                                     \
+    {                                                                                                           \
+        return ((typeof(&route_##symbol))route(entry))(__VA_ARGS__);                                            \
+    }                                                                                                           \
+    LK_EXPORT int symbol(WORDS(__VA_ARGS__))                                                                    \
+    {                                                                                                           \
         typeof(&symbol) wrapper = shortcut ? route_again(entry, (uintptr_t)__builtin_return_address(0)) : NULL; \
-        if (LK_LIKELY(wrapper)) \
-            return wrapper(__VA_ARGS__); \
-        lk_mpi_route.address = (uintptr_t)__builtin_return_address(0); \
-        lk_mpi_route.frame = __builtin_dwarf_cfa(); \
-        return route_##symbol(__VA_ARGS__); \
+        if (LK_LIKELY(wrapper))                                                                                 \
+            return wrapper(__VA_ARGS__);                                                                        \
+        lk_mpi_route.address = (uintptr_t)__builtin_return_address(0);                                          \
+        lk_mpi_route.frame = __builtin_dwarf_cfa();                                                             \
+        return route_##symbol(__VA_ARGS__);                                                                     \
     }
-#define BOTH_ENTRIES(name, ...) \
-    ENTRY(MPI_##name, 2 * LK_MPI_##name, true, __VA_ARGS__) ENTRY(PMPI_##name, 2 * LK_MPI_##name + 1, false, __VA_ARGS__)
+#define BOTH_ENTRIES(name, ...)                             \
+    ENTRY(MPI_##name, 2 * LK_MPI_##name, true, __VA_ARGS__) \
+    ENTRY(PMPI_##name, 2 * LK_MPI_##name + 1, false, __VA_ARGS__)
 #define ENTRIES(name, params, args, ...) BOTH_ENTRIES(name, LK_UNWRAP args)
 
 LK_MPI_FUNCTIONS(ENTRIES)

@@ -82,7 +82,7 @@ void lk_mpi_io_count_control(struct lk_mpi_io_record *record, const struct lk_mp
 }
 
 void lk_mpi_io_count_transfer(struct lk_mpi_io_record *record, const struct lk_span *span, enum lk_mpi_io_form form,
-                              const struct lk_access *access)
+                              uint64_t size, const struct lk_access *access, size_t count)
 {
     struct lk_file *file = record->file;
     struct lk_recorder *recorder;
@@ -90,7 +90,7 @@ void lk_mpi_io_count_transfer(struct lk_mpi_io_record *record, const struct lk_s
     if (!row)
         return;
     /* A column for writes follows that for reads. */
-    uint64_t *cells = row->cells + access->operation, size = access->length, duration = span->end - span->start;
+    uint64_t *cells = row->cells + access->operation, duration = span->end - span->start;
     uint64_t *size_count = size ? lk_tally_count(row, LK_TALLY_SIZES, size) : NULL;
     uint64_t busy = lk_busy_add(file, &record->busy[access->operation], span);
     int first_bin =
@@ -115,6 +115,7 @@ void lk_mpi_io_count_transfer(struct lk_mpi_io_record *record, const struct lk_s
             lk_add(&change, &LK_CELLS_OF(row, mpiio)->rw_switches, 1);
         file->last_mpiio_operation = (uint8_t)(1 + access->operation);
     }
-    lk_timeline_commit(recorder, &change, file, row, span, *access);
+    for (size_t i = 0; i < count; i++)
+        lk_timeline_commit(recorder, &change, file, row, span, access[i]);
     lk_leave(recorder);
 }

@@ -31,7 +31,9 @@ struct lk_mpi_io_record {
 struct lk_file *lk_mpi_io_file(const char *name);
 
 void lk_mpi_io_count_control(struct lk_mpi_io_record *record, const struct lk_mpi_call *call, unsigned control);
+
+/* A read or write of `size` bytes, which the timeline gets as `count` accesses. */
 void lk_mpi_io_count_transfer(struct lk_mpi_io_record *record, const struct lk_span *span, enum lk_mpi_io_form form,
-                              const struct lk_access *access);
+                              uint64_t size, const struct lk_access *access, size_t count);
 
 #endif

@@ -1,4 +1,4 @@
-/* The runtime starts this with the path of a spool when the last process of a run ends, and for MPI launches. */
+/* Writes the log of a spool. The runtime starts it when the last process of a run ends, and a site's epilogue may. */
 #include "job/system.h"
 #include "launch/parts.h"
 
@@ -35,14 +35,17 @@ static enum lekha_status write_part(const char *spool, const char *path, char *n
 int main(int argc, char **argv)
 {
     fill_standard_descriptors();
-    if (argc == 2 && strncmp(argv[1], "--", 2) != 0)
+    if (argc == 2 && *argv[1] != '-')
         return lk_pack(argv[1], tell) != LEKHA_OK;
+    /* The other forms are the steps of an MPI launch. */
     if (argc == 4 && strcmp(argv[2], "watch") == 0)
         return lk_pack_after_ranks(argv[1], (int)strtol(argv[3], NULL, 10), tell) != LEKHA_OK;
     if (argc == 5 && strcmp(argv[2], "part") == 0)
         return write_part(argv[1], argv[3], argv[4]) != LEKHA_OK;
     if (argc == 4 && strcmp(argv[2], "seal") == 0)
         return lk_parts_seal(argv[1], argv[3], tell) != LEKHA_OK;
-    fputs("lekha-pack is started by liblekha.so. To turn a spool into a log, use lekha-merge.\n", stderr);
+    fputs("Usage: lekha-pack SPOOL\n"
+          "Writes the log that the run asked for and removes its spool, unless the run is still going.\n",
+          stderr);
     return 2;
 }

@@ -189,16 +189,29 @@ static enum lekha_status save_joined(struct delivery *to, struct lekha_log *earl
     return status;
 }
 
+/* As when a spool is recovered after the job has been run again. */
+static bool began_later(const struct lekha_log *log, const struct lekha_log *piece)
+{
+    if (!log || !LK_CATALOG_COUNT(&log->catalog, jobs))
+        return false;
+    const struct lk_jobs_row *theirs = LK_CATALOG_ROWS(&log->catalog, jobs),
+                             *ours = LK_CATALOG_ROWS(&piece->catalog, jobs);
+    return theirs->start_sec != ours->start_sec ? theirs->start_sec > ours->start_sec
+                                                : theirs->start_nsec > ours->start_nsec;
+}
+
 /* Settles the log's path, and returns what other spools of the run have written there, or NULL. */
 static struct lekha_log *find_earlier(struct delivery *to, lk_pack_listener *listener)
 {
     char text[PATH_SIZE + 80];
     struct lekha_log *earlier = open_earlier(to->path);
     bool is_same_run = earlier && has_entry(earlier, to->piece, "lekha_run", true);
-    if (!is_same_run && (to->header->flags & LK_SPOOL_KEEP_OLD_LOG) && access(to->path, F_OK) == 0) {
+    bool keeps_any = to->header->flags & LK_SPOOL_KEEP_OLD_LOG;
+    if (!is_same_run && (keeps_any ? access(to->path, F_OK) == 0 : began_later(earlier, to->piece))) {
         snprintf(text, sizeof text, "%016" PRIx64, to->header->run);
         tag_path(to, text);
-        snprintf(text, sizeof text, "DARSHAN_LOGFILE exists already, so the log is %s", to->path);
+        snprintf(text, sizeof text, "%s, so the log is %s",
+                 keeps_any ? "DARSHAN_LOGFILE exists already" : "a later run has the name", to->path);
         lekha_close(earlier);
         is_same_run = (earlier = open_earlier(to->path));
         if (!is_same_run && !(to->header->flags & LK_SPOOL_WARNED_OF_OLD_LOG))
@@ -246,6 +259,9 @@ enum lekha_status lk_deliver(struct lekha_log *piece, const struct lk_spool_head
     snprintf(to.path, sizeof to.path, "%.*s", PATH_MAX - 1, header->log_path);
     name_beside(header, "lock", to.lock_path);
     name_beside(header, "waiting", to.waiting_path);
+    mode_t mask = umask(0077);
+    if (!(header->flags & LK_SPOOL_PRIVATE_LOG))
+        umask(mask);
     int error = take_turn(&to, LOCK_NB);
     bool has_lock = !error || error == EWOULDBLOCK;
     if (!has_lock && !is_file && LK_CATALOG_ROWS(&piece->catalog, jobs)[0].ranking != LEKHA_RANKED_BY_START &&
@@ -263,5 +279,6 @@ enum lekha_status lk_deliver(struct lekha_log *piece, const struct lk_spool_head
         unlink(to.lock_path);
         close(to.lock);
     }
+    umask(mask);
     return status;
 }

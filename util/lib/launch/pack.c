@@ -8,18 +8,26 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Remarks begin with the name of the spool, which is about to go. */
+static const char *without_name(const struct lekha_log *spool, const char *remark)
+{
+    size_t length = strlen(spool->path);
+    return !remark ? "out of memory" : strncmp(remark, spool->path, length) ? remark : remark + length + strlen(": ");
+}
+
 static void tell_of(const struct lekha_log *spool, lk_pack_listener *listener)
 {
     for (size_t i = 0; i < LK_CATALOG_COUNT(&spool->catalog, notices); i++)
         listener(LK_CATALOG_ROWS(&spool->catalog, notices)[i].kind, LK_CATALOG_ROWS(&spool->catalog, notices)[i].text);
     for (size_t i = 0; i < LK_ITEM_COUNT(spool->remarks, char *); i++)
-        listener("remark", LK_ITEMS(spool->remarks, char *)[i] ?: "out of memory");
+        listener("remark", without_name(spool, LK_ITEMS(spool->remarks, char *)[i]));
     for (size_t i = 0; lekha_damage(spool, i); i++)
         listener(NULL, lekha_damage(spool, i));
 }
@@ -87,6 +95,12 @@ enum lekha_status lk_pack(const char *spool_path, lk_pack_listener *listener)
     struct lk_spool_header header;
     enum lekha_status result = LEKHA_OK;
     int fd = open(spool_path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    /* A spool names the file to write, so root must not be led by a user's. */
+    if (fd >= 0 && fstat(fd, &status) == 0 && status.st_uid != geteuid()) {
+        listener(NULL, "the spool is another user's; pack it as that user");
+        close(fd);
+        return LEKHA_INVALID;
+    }
     if (fd >= 0 && lock_out_members(fd) && fstat(fd, &status) == 0 && status.st_nlink &&
         (result = write_log(spool_path, &header, listener)) == LEKHA_OK) {
         unlink(spool_path);

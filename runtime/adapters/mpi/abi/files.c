@@ -156,7 +156,12 @@ void lk_mpi_io_end(struct lk_mpi_io *io, const struct lk_mpi_call *call, int res
             access.length = lk_mpi_view_readable(open, io->position, access.length);
         if (open->record.file->modules & LK_MODULE_DXT_MPIIO)
             lk_mpi_view_locate(open, io->position, &access);
-        lk_mpi_io_count_transfer(&open->record, &call->span, io->kind.form, &access);
+        size_t count = 1;
+        struct lk_access *blocks =
+            access.noncontiguous == LEKHA_WITH_GAPS ? lk_mpi_view_blocks(open, io->position, &access, &count) : NULL;
+        lk_mpi_io_count_transfer(&open->record, &call->span, io->kind.form, access.length, blocks ?: &access, count);
+        if (LK_UNLIKELY(blocks))
+            free(blocks);
     }
     lk_mpi_io_leave();
 }

@@ -7,7 +7,7 @@
 
 /* Positions count elements of the view. */
 struct lk_mpi_view {
-    int64_t start, element_size;
+    int64_t start, element_size, tile_elements;
     enum {
         LK_VIEW_PLAIN,     /* Elements follow each other from `start`. */
         LK_VIEW_TILED,     /* The library has to be asked where each lies. */
@@ -75,6 +75,10 @@ bool lk_mpi_type_is_dense(MPI_Datatype type);
 
 /* Sets access->offset and access->noncontiguous. */
 void lk_mpi_view_locate(const struct lk_mpi_file *open, int64_t position, struct lk_access *access);
+
+/* For a located access with gaps: its blocks, to be freed. NULL if they are too many or too dear to find. */
+struct lk_access *lk_mpi_view_blocks(const struct lk_mpi_file *open, int64_t position, const struct lk_access *access,
+                                     size_t *count);
 
 /* How many of `bytes` from that position lie before the end of the file. */
 uint64_t lk_mpi_view_readable(struct lk_mpi_file *open, int64_t position, uint64_t bytes);

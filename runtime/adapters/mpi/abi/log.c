@@ -128,7 +128,8 @@ static bool write_parts(struct writing *writing)
 {
     bool is_first = writing->leaders->rank == 0;
     if (is_first && writing->part_size)
-        writing->fd = (int)LK_SYS(openat, AT_FDCWD, writing->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        writing->fd = (int)LK_SYS(openat, AT_FDCWD, writing->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                                  lk_run.header->flags & LK_SPOOL_PRIVATE_LOG ? 0600 : 0666);
     if (is_first && writing->fd < 0)
         writing->part_size = 0;
     LK_PMPI(Allgather)(&writing->part_size, 1, MPI_INT64_T, writing->sizes, 1, MPI_INT64_T, writing->leaders->comm);

@@ -40,8 +40,9 @@ void lk_mpi_send_later(const struct lk_mpi_call *call, MPI_Count count, MPI_Data
 }
 
 /* Only a trace names the sender, so `comm` is NULL without one. */
-static __attribute__((noinline)) void count_arrival_in_full(const struct lk_mpi_call *call, struct lk_mpi_site *site, struct lk_mpi_comm *comm,
-                             uint64_t sequence, const MPI_Status *status)
+static __attribute__((noinline)) void count_arrival_in_full(const struct lk_mpi_call *call, struct lk_mpi_site *site,
+                                                            struct lk_mpi_comm *comm, uint64_t sequence,
+                                                            const MPI_Status *status)
 {
     struct lk_mpi_transfer transfer = {comm ? comm->id : -1,
                                        comm ? lk_mpi_world_rank(comm, status->MPI_SOURCE) : -1,

@@ -8,6 +8,9 @@
 
 enum { PEERS_TAG = 0x4c4b };
 
+/* To place an element, a library walks the blocks of the tile. The second bounds those steps for one call. */
+enum { MOST_BLOCKS = 1024, MOST_STEPS = 4 << 20 };
+
 bool lk_mpi_type_is_dense(MPI_Datatype type)
 {
     MPI_Count size = 0, first = 0, extent = 0, true_first = 0, true_extent = 0;
@@ -23,11 +26,13 @@ void lk_mpi_view_set(struct lk_mpi_file *open, MPI_Offset start, MPI_Datatype el
                      const char *representation)
 {
     MPI_Count first = 0, reach = 0, extent = 0;
-    struct lk_mpi_view view = {start, (int64_t)lk_mpi_bytes(1, element), LK_VIEW_TILED, false};
+    struct lk_mpi_view view = {
+        .start = start, .element_size = (int64_t)lk_mpi_bytes(1, element), .kind = LK_VIEW_TILED};
     LK_PMPI(Type_get_true_extent_x)(element, &first, &reach);
     LK_PMPI(Type_get_extent_x)(tile, &first, &extent);
     view.has_gaps_in_element = reach > view.element_size;
-    if (!view.element_size || !lk_mpi_bytes(1, tile) || !extent)
+    view.tile_elements = view.element_size ? (int64_t)lk_mpi_bytes(1, tile) / view.element_size : 0;
+    if (!view.tile_elements || !extent)
         view.kind = LK_VIEW_EMPTY;
     else if (strcasecmp(representation, "native") != 0)
         view.kind = LK_VIEW_CONVERTED;
@@ -46,18 +51,69 @@ static int64_t offset_of(const struct lk_mpi_file *open, int64_t position)
     return LK_PMPI(File_get_byte_offset)(open->handle, position, &offset) == MPI_SUCCESS ? offset : -1;
 }
 
+/* Whether `count` elements from that position, which lies at `offset`, follow each other in the file. */
+static bool are_adjacent(const struct lk_mpi_file *open, int64_t position, int64_t offset, int64_t count)
+{
+    return count == 1 || offset_of(open, position + count - 1) - offset == (count - 1) * open->view.element_size;
+}
+
 void lk_mpi_view_locate(const struct lk_mpi_file *open, int64_t position, struct lk_access *access)
 {
     const struct lk_mpi_view *view = &open->view;
     access->offset = offset_of(open, position);
     if (view->kind == LK_VIEW_PLAIN || !access->length)
         return;
-    int64_t further = ((int64_t)access->length - 1) / view->element_size;
+    int64_t elements = howmany((int64_t)access->length, view->element_size);
     if (access->offset < 0 || view->kind == LK_VIEW_CONVERTED)
         access->noncontiguous = -1;
-    else
-        access->noncontiguous = view->has_gaps_in_element ||
-                                offset_of(open, position + further) - access->offset != further * view->element_size;
+    else if (view->has_gaps_in_element || !are_adjacent(open, position, access->offset, elements))
+        access->noncontiguous = LEKHA_WITH_GAPS;
+}
+
+/* How many of the next `left` elements are adjacent. Most blocks are as long as the one before, which is the `guess`.
+ */
+static int64_t block_elements(const struct lk_mpi_file *open, int64_t position, int64_t offset, int64_t left,
+                              int64_t guess)
+{
+    int64_t enough = 1, too_many = MIN(guess, left);
+    for (int64_t step = 1; too_many <= left && are_adjacent(open, position, offset, too_many); step *= 2) {
+        enough = too_many;
+        too_many = MIN(too_many + step, left + 1);
+    }
+    while (too_many - enough > 1) {
+        int64_t middle = enough + (too_many - enough) / 2;
+        *(are_adjacent(open, position, offset, middle) ? &enough : &too_many) = middle;
+    }
+    return enough;
+}
+
+/* Judged by the `found` blocks that hold the first `done` elements. The very first may be a mere rest of one. */
+static bool are_too_many(const struct lk_mpi_view *view, int64_t elements, int64_t done, int64_t found)
+{
+    int64_t mean = found >= 2 ? done / found : 0;
+    return found == MOST_BLOCKS ||
+           (mean && (double)(elements / mean) * (double)(view->tile_elements / mean) > MOST_STEPS);
+}
+
+struct lk_access *lk_mpi_view_blocks(const struct lk_mpi_file *open, int64_t position, const struct lk_access *access,
+                                     size_t *count)
+{
+    int64_t size = open->view.element_size, elements = howmany((int64_t)access->length, size), found = 0;
+    struct lk_access *blocks =
+        open->view.has_gaps_in_element ? NULL : malloc((size_t)MIN(elements, MOST_BLOCKS) * sizeof *blocks);
+    for (int64_t done = 0, taken = 1; blocks && done < elements; done += taken) {
+        int64_t offset = offset_of(open, position + done);
+        if (offset < 0 || are_too_many(&open->view, elements, done, found)) {
+            free(blocks);
+            return NULL;
+        }
+        taken = block_elements(open, position + done, offset, elements - done, taken);
+        blocks[found++] = (struct lk_access){access->layer, access->operation, offset,
+                                             MIN((uint64_t)(taken * size), access->length - (uint64_t)(done * size)),
+                                             LEKHA_ONE_OF_BLOCKS};
+    }
+    *count = blocks ? (size_t)found : 1;
+    return blocks;
 }
 
 /* The kernel is asked only about bytes beyond those known to exist, as a stat is dear on a parallel file system. */

@@ -3,17 +3,17 @@
 #include "adapters/mpi/abi/files.h"
 #include "adapters/mpi/abi/messages.h"
 
-#define WRAPPER(name, params, args, before, after) \
-    static int wrap_##name params \
-    { \
+#define WRAPPER(name, params, args, before, after)                         \
+    static int wrap_##name params                                          \
+    {                                                                      \
         struct lk_mpi_call own_call, *call = lk_mpi_call_begin(&own_call); \
-        before; \
-        call->span.start = lk_now(); \
-        int result = ((int(*) params)call->next)args; \
-        lk_span_end(&call->span); \
-        lk_mpi_count_call(call); \
-        after; \
-        return lk_mpi_call_end(result); \
+        before;                                                            \
+        call->span.start = lk_now();                                       \
+        int result = ((int(*) params)call->next)args;                      \
+        lk_span_end(&call->span);                                          \
+        lk_mpi_count_call(call);                                           \
+        after;                                                             \
+        return lk_mpi_call_end(result);                                    \
     }
 
 LK_MPI_VERSION_3(WRAPPER)

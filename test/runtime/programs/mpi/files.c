@@ -115,6 +115,24 @@ static void views(void)
     MPI_File_close(&file);
 }
 
+/* Blocks of 1 to 9 bytes at the multiples of 10. Writes begin within a block: a short one, and one of 2,000 blocks. */
+static void ragged(void)
+{
+    static char ones[10000];
+    MPI_Datatype blocks, tile;
+    MPI_File file = open_file("ragged", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_COMM_SELF);
+    MPI_Type_indexed(9, (int[]){3, 9, 1, 1, 8, 2, 7, 7, 5}, (int[]){0, 10, 20, 30, 40, 50, 60, 70, 80}, MPI_BYTE,
+                     &blocks);
+    MPI_Type_create_resized(blocks, 0, 90, &tile);
+    MPI_Type_commit(&tile);
+    MPI_File_set_view(file, 0, MPI_BYTE, tile, "native", MPI_INFO_NULL);
+    memset(ones, 1, sizeof ones);
+    MPI_File_write_at(file, 4, ones, 500, MPI_BYTE, MPI_STATUS_IGNORE);
+    memset(ones, 2, sizeof ones);
+    MPI_File_write_at(file, 1000, ones, sizeof ones, MPI_BYTE, MPI_STATUS_IGNORE);
+    MPI_File_close(&file);
+}
+
 static void huge(void)
 {
     MPI_Datatype type;
@@ -150,7 +168,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"forms", forms}, {"past_the_end", past_the_end}, {"views", views}, {"huge", huge}, {"race", race}};
+    } cases[] = {{"forms", forms}, {"past_the_end", past_the_end}, {"views", views}, {"ragged", ragged}, {"huge", huge},
+                 {"race", race}};
     int level;
     MPI_Init_thread(&argc, &argv, getenv("THREADS") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);

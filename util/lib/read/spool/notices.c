@@ -86,6 +86,13 @@ static bool add_process_notices(struct lk_catalog *catalog, const struct lk_spoo
                                    "%" PRId64 " trace events were dropped, though the counters hold them; " MORE_ROOM,
                                    row->dropped_events) &&
                  mark_incomplete(catalog, job, "DXT_POSIX");
+    if (process->cut_traces >> LEKHA_LAYER_MPIIO & 1)
+        added &= mark_incomplete(catalog, job, "DXT_MPIIO");
+    if (process->unbinned_bytes)
+        added &= lk_catalog_notice(catalog, job, number, "dropped",
+                                   "the heatmap lacks %" PRIu64 " bytes, though the counters hold them; " MORE_ROOM,
+                                   process->unbinned_bytes) &&
+                 mark_incomplete(catalog, job, "HEATMAP");
     if (row->folded_opens > 0)
         added &= lk_catalog_notice(
             catalog, job, number, "folded",

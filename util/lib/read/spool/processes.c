@@ -191,6 +191,8 @@ static void take_recorder(struct lk_spool *spool, const struct lk_found *found)
     add_to(&process->row.other_bytes_written, recorder->other_bytes[LEKHA_WRITE]);
     add_to(&process->row.dropped_events, recorder->dropped_events);
     add_to(&process->row.folder_stats, recorder->folder_stats);
+    process->unbinned_bytes += recorder->unbinned_bytes;
+    process->cut_traces |= recorder->cut_traces;
     process->folder_stat_ticks += recorder->folder_stat_ticks;
     add_to(&process->row.folded_opens, recorder->folded_opens);
     lk_spool_touch(spool, LK_SPOOL_GRANULE);
