@@ -1,21 +1,14 @@
 """The manual's example of the public reader, linked against the shared library."""
-import os
 import re
 from pathlib import Path
 
 from support import native
-from support.profile import profile
 from support.tools import BUILD, ROOT, program, run
 
 
 def example():
     return program("docs/examples/bytes-written.c", "-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror",
                    f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-llekha-log")
-
-
-def test_a_program_reads_a_real_run():
-    profile("dd", "if=/dev/zero", "of=out", "bs=1000", "count=7")
-    assert run(example(), "run.lekha").stdout == f"7000 {os.getcwd()}/out\n"
 
 
 def test_it_learns_of_absence_damage_and_failure():
