@@ -16,9 +16,8 @@ enum lekha_status lk_export_check_damage(struct lk_export *export)
 {
     if (export->keeps_going || !lekha_damage(export->log, 0))
         return LEKHA_OK;
-    struct lk_error cause = {.subject = export->path};
-    lk_fail(&cause, LEKHA_DAMAGED, "not written, as an input is bad; --keep-going uses all that is intact");
-    return lk_pass_on(&export->log->error, &cause);
+    return lk_fail_about(&export->log->error, export->path, LEKHA_DAMAGED,
+                         "not written, as an input is bad; --keep-going uses all that is intact");
 }
 
 enum lekha_status lk_export_open(struct lk_export *export, char **operands)

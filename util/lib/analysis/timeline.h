@@ -10,7 +10,6 @@
 
 #include "model/log.h"
 
-#define LK_NO_INDEX UINT32_MAX
 #define LK_NEVER UINT64_MAX
 
 enum { LK_TIMELINE_TICKS = 1000000000, LK_THREAD_NAME_ROOM = 32 };
@@ -196,8 +195,5 @@ uint32_t lk_timeline_rank_in(const struct lk_timeline *timeline, uint32_t commun
 
 /* "main thread" or "thread ID", perhaps in `room`. */
 const char *lk_thread_name(const struct lk_timeline *timeline, uint32_t thread, char room[LK_THREAD_NAME_ROOM]);
-
-/* "POSIX", "STDIO" or "MPI-IO". */
-const char *lk_layer_name(enum lekha_layer layer);
 
 #endif

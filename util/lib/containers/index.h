@@ -6,6 +6,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* Stands for none where numbers are kept in 32 bits. No key gets it. */
+#define LK_NO_INDEX UINT32_MAX
+
 struct lk_index {
     uint64_t *keys; /* By number. */
     size_t count;

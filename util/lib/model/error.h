@@ -15,6 +15,10 @@ struct lk_error {
 enum lekha_status lk_fail(struct lk_error *error, enum lekha_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* The same for a failure that concerns another file than the handle's, or with NULL none. */
+enum lekha_status lk_fail_about(struct lk_error *error, const char *subject, enum lekha_status status,
+                                const char *format, ...) __attribute__((format(printf, 4, 5)));
+
 static inline enum lekha_status lk_no_memory(struct lk_error *error)
 {
     lk_fail(error, LEKHA_NO_MEMORY, "out of memory");

@@ -129,10 +129,15 @@ void lk_log_remark(struct lekha_log *log, const char *format, ...)
     va_end(arguments);
 }
 
+void lk_log_drop_lines(struct lk_buffer *lines, size_t kept)
+{
+    for (; LK_ITEM_COUNT(*lines, char *) > kept; lines->size -= sizeof(char *))
+        free(LK_ITEMS(*lines, char *)[LK_ITEM_COUNT(*lines, char *) - 1]);
+}
+
 static void free_lines(struct lk_buffer *lines)
 {
-    for (size_t i = 0; i < LK_ITEM_COUNT(*lines, char *); i++)
-        free(LK_ITEMS(*lines, char *)[i]);
+    lk_log_drop_lines(lines, 0);
     lk_buffer_free(lines);
 }
 

@@ -77,6 +77,9 @@ void lk_log_remark(struct lekha_log *log, const char *format, ...) __attribute__
 /* Adds a line that names its file already to log->damage or log->remarks. */
 void lk_log_add_line(const struct lekha_log *log, struct lk_buffer *lines, const char *text);
 
+/* Frees the lines of log->damage or log->remarks that follow the first `kept`. */
+void lk_log_drop_lines(struct lk_buffer *lines, size_t kept);
+
 /* Adds all damage and remarks of another log. */
 void lk_log_carry_over(struct lekha_log *log, const struct lekha_log *from);
 

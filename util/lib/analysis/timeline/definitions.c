@@ -1,20 +1,14 @@
 /* Functions, counters, files and their groups, each numbered when first met. */
+#include "analysis/modules.h"
 #include "analysis/timeline/store.h"
 #include "format/hash.h"
 #include "model/rows.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const char default_group[] = "Application";
-
-const char *lk_layer_name(enum lekha_layer layer)
-{
-    return layer == LEKHA_LAYER_POSIX ? "POSIX" : layer == LEKHA_LAYER_STDIO ? "STDIO" : "MPI-IO";
-}
 
 bool lk_timeline_require(struct lk_timeline *timeline, bool has_memory)
 {
@@ -27,29 +21,22 @@ const char *lk_timeline_text(struct lk_timeline *timeline, const char *format, .
 {
     va_list arguments;
     va_start(arguments, format);
-    char *text;
-    int length = vasprintf(&text, format, arguments);
+    const char *kept = lk_arena_vformat(&timeline->store->texts, format, arguments);
     va_end(arguments);
-    if (!lk_timeline_require(timeline, length >= 0))
-        return "";
-    const char *kept = lk_arena_text(&timeline->store->texts, text, (size_t)length);
-    free(text);
     return lk_timeline_require(timeline, kept) ? kept : "";
 }
 
-uint32_t lk_map_get(const struct lk_map *map, uint64_t key)
+uint32_t lk_number_of(const struct lk_map *map, uint64_t key)
 {
-    ssize_t at = lk_index_find(&map->keys, key);
-    return at < 0 ? LK_NO_INDEX : LK_ITEMS(map->values, uint32_t)[at];
+    const uint32_t *number = LK_MAP_FIND(*map, uint32_t, key);
+    return number ? *number : LK_NO_INDEX;
 }
 
-void lk_map_set(struct lk_timeline *timeline, struct lk_map *map, uint64_t key, uint32_t value)
+void lk_set_number(struct lk_timeline *timeline, struct lk_map *map, uint64_t key, uint32_t value)
 {
-    ssize_t at = lk_buffer_room(&map->values, sizeof value) ? lk_index_add(&map->keys, key) : -1;
-    if (!lk_timeline_require(timeline, at >= 0))
-        return;
-    LK_ITEMS(map->values, uint32_t)[at] = value;
-    map->values.size = map->keys.count * sizeof value;
+    uint32_t *number = lk_map_entry(map, key, NULL, sizeof *number);
+    if (lk_timeline_require(timeline, number))
+        *number = value;
 }
 
 uint32_t lk_define(struct lk_timeline *timeline, enum lk_timeline_key kind, uint64_t key, struct lk_buffer *array,
@@ -129,9 +116,9 @@ uint32_t lk_define_operation(struct lk_timeline *timeline, enum lekha_layer laye
     static const char *const names[] = {"read", "write", "open", "close", "sync"};
     uint32_t index;
     struct lk_timeline_function *fresh =
-        add_function(timeline, LK_FUNCTION_IO, layer << 8 | operation, lk_layer_name(layer), &index);
+        add_function(timeline, LK_FUNCTION_IO, layer << 8 | operation, lk_layers[layer].module, &index);
     if (fresh) {
-        fresh->name = lk_timeline_text(timeline, "%s %s", lk_layer_name(layer), names[operation]);
+        fresh->name = lk_timeline_text(timeline, "%s %s", lk_layers[layer].module, names[operation]);
         fresh->operation = operation;
     }
     return index;
@@ -230,7 +217,7 @@ static enum lekha_status load_sites(struct lk_timeline *timeline)
     struct lk_rows rows = {.scan = lekha_scan_open(timeline->log, LK_TABLE(mpi_sites))};
     for (struct lk_mpi_sites_row row; lk_rows_next(&rows, &row);)
         if (row.file != UINT64_MAX)
-            lk_map_set(timeline, &timeline->store->sites, row.site, define_source(timeline, row.file, row.line));
+            lk_set_number(timeline, &timeline->store->sites, row.site, define_source(timeline, row.file, row.line));
     return lekha_scan_close(rows.scan);
 }
 

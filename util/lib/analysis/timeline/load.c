@@ -85,7 +85,7 @@ INLINE bool take_call(struct row *row)
 {
     struct cached *site;
     if (misses(row, 1, FIELD(row, mpi_trace, site).u, &site))
-        site->index = lk_map_get(&row->timeline->store->sites, site->key);
+        site->index = lk_number_of(&row->timeline->store->sites, site->key);
     uint32_t function = function_of(row, LK_FUNCTION_MPI, FIELD(row, mpi_trace, function).u);
     struct lk_event *event = add(row, LK_LEVEL_MPI, LK_AT_ENTER);
     event->call.function = function;
@@ -254,7 +254,7 @@ static size_t begin_stretch(struct row *row, size_t count, bool is_trace)
     row->process = process;
     row->thread = process == LK_NO_INDEX ? LK_NO_INDEX : lk_define_thread(timeline, process, threads[first].i);
     if (is_trace)
-        lk_map_set(timeline, &timeline->store->traced, (uint64_t)row->job, 1);
+        lk_set_number(timeline, &timeline->store->traced, (uint64_t)row->job, 1);
     return end;
 }
 

@@ -7,14 +7,14 @@
 
 uint32_t lk_timeline_rank_in(const struct lk_timeline *timeline, uint32_t communicator, uint32_t process)
 {
-    return lk_map_get(&timeline->store->places, (uint64_t)communicator << 32 | process);
+    return lk_number_of(&timeline->store->places, (uint64_t)communicator << 32 | process);
 }
 
 static void add_member(struct lk_timeline *timeline, struct lk_member member)
 {
     if (lk_timeline_rank_in(timeline, member.communicator, member.process) != LK_NO_INDEX)
         return;
-    lk_map_set(timeline, &timeline->store->places, (uint64_t)member.communicator << 32 | member.process, 0);
+    lk_set_number(timeline, &timeline->store->places, (uint64_t)member.communicator << 32 | member.process, 0);
     lk_timeline_require(timeline, lk_buffer_add(&timeline->store->members, &member, sizeof member));
 }
 
@@ -32,8 +32,8 @@ static uint32_t define(struct lk_timeline *timeline, int64_t number, struct lk_m
                 lk_timeline_text(timeline, "%s of %s (job %" PRId64 ")", fresh->name, process->component, process->job);
     }
     if (lk_timeline_rank_in(timeline, member.communicator, member.process) == LK_NO_INDEX)
-        lk_map_set(timeline, &timeline->store->ranks, lk_key_pair((uint64_t)process->job, (uint64_t)process->rank),
-                   member.process);
+        lk_set_number(timeline, &timeline->store->ranks, lk_key_pair((uint64_t)process->job, (uint64_t)process->rank),
+                      member.process);
     add_member(timeline, member);
     return member.communicator;
 }
@@ -48,7 +48,7 @@ uint32_t lk_define_communicator(struct lk_timeline *timeline, int64_t number, ui
 uint32_t lk_find_peer(struct lk_timeline *timeline, uint32_t communicator, int64_t job, int64_t rank)
 {
     uint32_t process =
-        rank < 0 ? LK_NO_INDEX : lk_map_get(&timeline->store->ranks, lk_key_pair((uint64_t)job, (uint64_t)rank));
+        rank < 0 ? LK_NO_INDEX : lk_number_of(&timeline->store->ranks, lk_key_pair((uint64_t)job, (uint64_t)rank));
     if (process != LK_NO_INDEX)
         add_member(timeline, (struct lk_member){communicator, process, 0, rank});
     return process;
@@ -90,8 +90,8 @@ void lk_arrange_communicators(struct lk_timeline *timeline)
         bool is_first_side = members[i].side == members[first].side;
         communicator->first_side += is_first_side;
         processes[i] = members[i].process;
-        lk_map_set(timeline, &store->places, (uint64_t)members[i].communicator << 32 | processes[i],
-                   (uint32_t)(i - first) - (is_first_side ? 0 : communicator->first_side));
+        lk_set_number(timeline, &store->places, (uint64_t)members[i].communicator << 32 | processes[i],
+                      (uint32_t)(i - first) - (is_first_side ? 0 : communicator->first_side));
     }
 }
 

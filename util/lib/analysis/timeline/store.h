@@ -4,6 +4,8 @@
 
 #include "analysis/mounts.h"
 #include "analysis/timeline/lanes.h"
+#include "containers/map.h"
+#include "containers/order.h"
 
 /* While they are stored, times count from this long before the first job's start, so that none is negative. */
 #define LK_TIME_BIAS (UINT64_C(1) << 61)
@@ -31,12 +33,6 @@ static inline uint64_t lk_end_of(const struct lk_event *event)
 {
     return event->start + event->duration;
 }
-
-/* Values by key. A zeroed one is empty. */
-struct lk_map {
-    struct lk_index keys;
-    struct lk_buffer values;
-};
 
 /* How a process's first handle of a file is used. */
 struct lk_handle_use {
@@ -68,8 +64,6 @@ struct __attribute__((may_alias)) lk_opening {
 _Static_assert(sizeof(struct lk_transfer) == sizeof(struct lk_event) &&
                    sizeof(struct lk_opening) == sizeof(struct lk_event),
                "lanes hold all three");
-
-#define LK_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 enum lk_timeline_key {
     LK_KEY_PROCESS,
@@ -110,8 +104,10 @@ struct lk_timeline_store {
 bool lk_timeline_require(struct lk_timeline *timeline, bool has_memory);
 const char *lk_timeline_text(struct lk_timeline *timeline, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
-uint32_t lk_map_get(const struct lk_map *map, uint64_t key);
-void lk_map_set(struct lk_timeline *timeline, struct lk_map *map, uint64_t key, uint32_t value);
+
+/* For the maps above, which hold uint32_t. A key that has none gives LK_NO_INDEX. */
+uint32_t lk_number_of(const struct lk_map *map, uint64_t key);
+void lk_set_number(struct lk_timeline *timeline, struct lk_map *map, uint64_t key, uint32_t value);
 /* Finds or adds an item of `array`. `fresh` is set to a new one, which is zeroed, and else to NULL. */
 uint32_t lk_define(struct lk_timeline *timeline, enum lk_timeline_key kind, uint64_t key, struct lk_buffer *array,
                    size_t size, void *fresh);

@@ -1,4 +1,5 @@
 /* Processes and their threads: clock, order and names. */
+#include "analysis/modules.h"
 #include "analysis/naming.h"
 #include "analysis/timeline/store.h"
 #include "format/hash.h"
@@ -51,10 +52,7 @@ const char *lk_thread_name(const struct lk_timeline *timeline, uint32_t index, c
 
 static const char *program_of(const struct lk_processes_row *row, const char *component)
 {
-    if (!row || !row->executable || !*row->executable)
-        return component;
-    const char *slash = strrchr(row->executable, '/');
-    return slash ? slash + 1 : row->executable;
+    return row && row->executable && *row->executable ? basename(row->executable) : component;
 }
 
 uint32_t lk_define_process(struct lk_timeline *timeline, int64_t job, int64_t process, int64_t rank)
@@ -67,7 +65,7 @@ uint32_t lk_define_process(struct lk_timeline *timeline, int64_t job, int64_t pr
     const struct lk_jobs_row *job_row = lk_catalog_job(&timeline->log->catalog, job);
     const struct lk_processes_row *row = lk_catalog_process(&timeline->log->catalog, job, process);
     const char *component = job_row ? lk_component_of(job_row) : "unknown";
-    bool has_tids = !job_row || !job_row->source || strcmp(job_row->source, "darshan") != 0;
+    bool has_tids = !lk_job_is_from(job_row, "darshan");
     *fresh = (struct lk_timeline_process){
         .component = component,
         .host = row && row->host && *row->host ? row->host : "unknown",
@@ -78,8 +76,8 @@ uint32_t lk_define_process(struct lk_timeline *timeline, int64_t job, int64_t pr
         .first_thread = add_thread(timeline, index, row && has_tids ? row->pid : -1, true),
     };
     uint64_t rank_key = lk_key_pair((uint64_t)job, (uint64_t)rank);
-    if (lk_map_get(&timeline->store->ranks, rank_key) == LK_NO_INDEX)
-        lk_map_set(timeline, &timeline->store->ranks, rank_key, index);
+    if (lk_number_of(&timeline->store->ranks, rank_key) == LK_NO_INDEX)
+        lk_set_number(timeline, &timeline->store->ranks, rank_key, index);
     return fresh->first_thread == LK_NO_INDEX ? LK_NO_INDEX : index;
 }
 
@@ -164,7 +162,7 @@ static void name_processes(struct lk_timeline *timeline)
         if (process->rank >= 0)
             name = lk_timeline_text(timeline, "%s rank %" PRId64, name, process->rank);
         uint32_t ranked =
-            lk_map_get(&timeline->store->ranks, lk_key_pair((uint64_t)process->job, (uint64_t)process->rank));
+            lk_number_of(&timeline->store->ranks, lk_key_pair((uint64_t)process->job, (uint64_t)process->rank));
         if (process->row && (process->rank < 0 || ranked != i))
             name = lk_timeline_text(timeline, "%s (%s %" PRId64 ")", name, process->program, process->row->pid);
         process->name = name;

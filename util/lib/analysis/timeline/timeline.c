@@ -29,7 +29,7 @@ static void note_jobs(struct lk_timeline *timeline)
         const struct lk_jobs_row *job = &LK_CATALOG_ROWS(catalog, jobs)[i];
         note(timeline, lk_timeline_text(timeline, "job %" PRId64 ", %s: %.4000s", job->job, lk_component_of(job),
                                         job->command ?: ""));
-        untraced += lk_map_get(&timeline->store->traced, (uint64_t)job->job) == LK_NO_INDEX;
+        untraced += lk_number_of(&timeline->store->traced, (uint64_t)job->job) == LK_NO_INDEX;
     }
     for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, notices); i++) {
         const struct lk_notices_row *notice = &LK_CATALOG_ROWS(catalog, notices)[i];
@@ -108,11 +108,10 @@ enum lekha_status lk_timeline_open(struct lk_timeline *timeline, struct lekha_lo
 
 static void free_store(struct lk_timeline_store *store)
 {
-    struct lk_map *maps[] = {&store->ranks, &store->sites, &store->places, &store->traced, NULL};
-    for (struct lk_map **map = maps; *map; map++) {
-        lk_index_free(&(*map)->keys);
-        lk_buffer_free(&(*map)->values);
-    }
+    lk_map_free(&store->ranks);
+    lk_map_free(&store->sites);
+    lk_map_free(&store->places);
+    lk_map_free(&store->traced);
     for (int i = 0; i < LK_KEY_KINDS; i++)
         lk_index_free(&store->keys[i]);
     lk_lanes_free(&store->lanes);

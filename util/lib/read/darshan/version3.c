@@ -1,4 +1,5 @@
 /* Logs of Darshan 3: a plain header that maps the regions of the job, the names and each module. */
+#include "containers/order.h"
 #include "read/darshan/darshan.h"
 #include "read/readers.h"
 
@@ -139,7 +140,7 @@ static void bound(struct lekha_log *log, const struct header *header, size_t slo
 static int compare_starts(const void *a, const void *b)
 {
     const struct lk_region *first = *(struct lk_region *const *)a, *second = *(struct lk_region *const *)b;
-    return (first->at > second->at) - (first->at < second->at);
+    return LK_COMPARE(first->at, second->at);
 }
 
 /* The header has no checksum, but regions never overlap, and compressed ones leave no gaps. */

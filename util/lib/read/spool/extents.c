@@ -1,4 +1,5 @@
 /* The extents of a spool, in its file and in shared memory, and the objects in them. */
+#include "containers/order.h"
 #include "read/spool/spool.h"
 
 #include <inttypes.h>
@@ -71,8 +72,7 @@ static bool find_in_memory(struct lekha_log *log, int id)
 static int by_image_and_sequence(const void *left, const void *right)
 {
     const struct lk_extent *a = left, *b = right;
-    return a->image != b->image ? (a->image > b->image) - (a->image < b->image)
-                                : (a->sequence > b->sequence) - (a->sequence < b->sequence);
+    return LK_COMPARE(a->image, b->image) ?: LK_COMPARE(a->sequence, b->sequence);
 }
 
 bool lk_spool_find_extents(struct lekha_log *log)
@@ -82,16 +82,8 @@ bool lk_spool_find_extents(struct lekha_log *log)
     for (uint32_t i = 0; has_memory && i < MIN(spool->header.segment_count, LK_SPOOL_SEGMENTS); i++)
         if (spool->header.segments[i] > 0)
             has_memory = find_in_memory(log, spool->header.segments[i] - 1);
-    if (spool->extents.size)
-        qsort(spool->extents.bytes, LK_ITEM_COUNT(spool->extents, struct lk_extent), sizeof(struct lk_extent),
-              by_image_and_sequence);
+    LK_SORT(spool->extents, struct lk_extent, by_image_and_sequence);
     return has_memory;
-}
-
-static int by_value(const void *left, const void *right)
-{
-    const uint64_t *a = left, *b = right;
-    return (*a > *b) - (*a < *b);
 }
 
 void lk_spool_touch(struct lk_spool *spool, size_t bytes)
@@ -108,7 +100,7 @@ void lk_spool_touch(struct lk_spool *spool, size_t bytes)
     }
     for (size_t i = 0; i < changed_count; i++)
         changed[i] = spool->changed_pages.keys[i];
-    qsort(changed, changed_count, sizeof *changed, by_value);
+    qsort(changed, changed_count, sizeof *changed, lk_by_u64);
     changed[changed_count] = howmany(spool->mapping_size, page);
     for (size_t i = 0; i <= changed_count; from = changed[i++] + 1)
         if (changed[i] > from)

@@ -1,9 +1,8 @@
 /* Fills the frames that a silent process skipped with the launcher's samples of its memory. */
+#include "containers/order.h"
 #include "format/regions.h"
 #include "model/rows.h"
 #include "read/spool/spool.h"
-
-#include <stdlib.h>
 
 static bool add_samples(struct lk_spool *spool, struct lk_buffer *frames)
 {
@@ -34,10 +33,7 @@ static bool add_samples(struct lk_spool *spool, struct lk_buffer *frames)
 static int by_process_and_end(const void *left, const void *right)
 {
     const struct lk_frames_row *a = left, *b = right;
-    return a->job != b->job           ? (a->job > b->job) - (a->job < b->job)
-           : a->process != b->process ? (a->process > b->process) - (a->process < b->process)
-           : a->end != b->end         ? (a->end > b->end) - (a->end < b->end)
-                                      : (a->frame > b->frame) - (a->frame < b->frame);
+    return LK_COMPARE(a->job, b->job) ?: LK_COMPARE(a->process, b->process) ?: LK_COMPARE(a->end, b->end) ?: LK_COMPARE(a->frame, b->frame);
 }
 
 /* Keeps the samples whose numbers the process has not used itself, and lets each frame begin where the last ended. */
@@ -73,7 +69,7 @@ bool lk_spool_fill_frames(struct lekha_log *log)
         lk_buffer_add(&frames, &row, sizeof row);
     has_memory = lekha_scan_close(rows.scan) == LEKHA_OK && !frames.failed;
     size_t count = LK_ITEM_COUNT(frames, struct lk_frames_row);
-    qsort(frames.bytes, count, sizeof(struct lk_frames_row), by_process_and_end);
+    LK_SORT(frames, struct lk_frames_row, by_process_and_end);
     frames.size = settle(&log->catalog, LK_ITEMS(frames, struct lk_frames_row), count) * sizeof(struct lk_frames_row);
     spool->extra_rows[LK_TABLE_INDEX_frames] = frames;
     log->has_rows[LK_TABLE_INDEX_frames] = true;

@@ -10,8 +10,7 @@
 
 struct functions {
     struct lk_objects objects;
-    struct lk_index ids;
-    struct lk_buffer rows; /* struct lk_region_definitions_row, resolved, by the numbers of `ids`. */
+    struct lk_map resolved; /* struct lk_region_definitions_row, by id. */
 };
 
 /* A function's group is its program or library. */
@@ -36,12 +35,10 @@ static bool resolve(struct lekha_log *log, struct lk_objects *objects, struct lk
 
 static bool complete(struct lekha_log *log, struct functions *functions, struct lk_region_definitions_row *row)
 {
-    ssize_t number = lk_index_find(&functions->ids, row->id);
-    if (number < 0 || !functions->rows.bytes)
-        return resolve(log, &functions->objects, row) && lk_buffer_add(&functions->rows, row, sizeof *row) &&
-               lk_index_add(&functions->ids, row->id) >= 0;
     const struct lk_region_definitions_row *known =
-        &LK_ITEMS(functions->rows, struct lk_region_definitions_row)[number];
+        LK_MAP_FIND(functions->resolved, struct lk_region_definitions_row, row->id);
+    if (!known)
+        return resolve(log, &functions->objects, row) && lk_map_entry(&functions->resolved, row->id, row, sizeof *row);
     row->group = known->group;
     row->file = known->file;
     row->line = known->line;
@@ -61,7 +58,6 @@ bool lk_spool_resolve_functions(struct lekha_log *log)
     spool->records[LK_TABLE_INDEX_region_definitions].size = 0;
     spool->extra_rows[LK_TABLE_INDEX_region_definitions] = all;
     lk_objects_close(&functions.objects);
-    lk_index_free(&functions.ids);
-    lk_buffer_free(&functions.rows);
+    lk_map_free(&functions.resolved);
     return has_memory;
 }

@@ -2,6 +2,7 @@
  * Sorts a spool's processes into jobs and gives them ranks. There is one job for each component and each launch of
  * ranked processes. Unranked processes join the launch of their component if there is just one.
  */
+#include "containers/order.h"
 #include "format/hash.h"
 #include "job/clock.h"
 #include "read/spool/spool.h"
@@ -31,44 +32,40 @@ static uint64_t key_of(const struct lk_image *image)
 static int by_start(const void *left, const void *right)
 {
     const struct lk_spooled_process *a = *(const member *)left, *b = *(const member *)right;
-    return a->start_ticks != b->start_ticks ? (a->start_ticks < b->start_ticks ? -1 : 1) : (a > b) - (a < b);
+    return LK_COMPARE(a->start_ticks, b->start_ticks) ?: LK_COMPARE(a, b);
 }
 
 static int by_job_and_start(const void *left, const void *right)
 {
     const struct lk_spooled_process *a = *(const member *)left, *b = *(const member *)right;
-    return a->row.job != b->row.job ? (a->row.job < b->row.job ? -1 : 1) : by_start(left, right);
+    return LK_COMPARE(a->row.job, b->row.job) ?: by_start(left, right);
 }
 
 /* Sets row.job of each member, numbering the jobs in order of their start. */
 static bool assign_jobs(struct lk_spool *spool, member *members, size_t count)
 {
-    struct lk_index components = {0}, jobs = {0};
-    struct lk_buffer launches = {0}; /* uint64_t by component: the key of its only launch, or 0 if it has several. */
-    bool has_memory = true;
-    for (size_t i = 0; has_memory && i < count; i++) {
+    struct lk_map launches = {0}; /* uint64_t by component: the key of its only launch, or 0 if it has several. */
+    for (size_t i = 0; i < count; i++) {
         const struct lk_image *image = members[i]->standing;
         uint64_t key = key_of(image);
-        ssize_t number = is_ranked(image) ? lk_index_add(&components, lk_name_id(image->component)) : 0;
-        if (is_ranked(image) && (size_t)number == LK_ITEM_COUNT(launches, uint64_t))
-            lk_buffer_add(&launches, &key, sizeof key);
-        has_memory = !is_ranked(image) || (size_t)number < LK_ITEM_COUNT(launches, uint64_t);
-        if (has_memory && launches.bytes && is_ranked(image) && LK_ITEMS(launches, uint64_t)[number] != key)
-            LK_ITEMS(launches, uint64_t)[number] = 0;
+        uint64_t *launch =
+            is_ranked(image) ? lk_map_entry(&launches, lk_name_id(image->component), &key, sizeof key) : NULL;
+        if (launch && *launch != key)
+            *launch = 0;
     }
+    struct lk_map jobs = {0};
+    bool has_memory = !launches.items.failed;
     for (size_t i = 0; has_memory && i < count; i++) {
         const struct lk_image *image = members[i]->standing;
-        ssize_t number = lk_index_find(&components, lk_name_id(image->component));
-        struct lk_spooled_job job = {.key = (number < 0 || !launches.bytes ? 0 : LK_ITEMS(launches, uint64_t)[number])
-                                                ?: key_of(image)};
-        members[i]->row.job = lk_index_add(&jobs, job.key);
-        if ((size_t)members[i]->row.job == LK_ITEM_COUNT(spool->jobs, struct lk_spooled_job))
-            lk_buffer_add(&spool->jobs, &job, sizeof job);
-        has_memory = members[i]->row.job >= 0 && !spool->jobs.failed;
+        const uint64_t *launch = LK_MAP_FIND(launches, uint64_t, lk_name_id(image->component));
+        struct lk_spooled_job fresh = {.key = launch && *launch ? *launch : key_of(image)};
+        const struct lk_spooled_job *job = lk_map_entry(&jobs, fresh.key, &fresh, sizeof fresh);
+        if ((has_memory = job))
+            members[i]->row.job = job - LK_MAP_ITEMS(jobs, struct lk_spooled_job);
     }
-    lk_index_free(&components);
-    lk_index_free(&jobs);
-    lk_buffer_free(&launches);
+    spool->jobs = jobs.items;
+    lk_index_free(&jobs.keys);
+    lk_map_free(&launches);
     return has_memory;
 }
 

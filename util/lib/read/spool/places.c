@@ -7,24 +7,22 @@
 bool lk_objects_find(struct lekha_log *log, struct lk_objects *objects, int64_t job, const char *path,
                      uint64_t build_id, struct lk_symbols **symbols)
 {
-    ssize_t number = lk_index_add(&objects->keys, lk_key_pair(lk_name_id(path), build_id));
-    if (number < 0 || (size_t)number < LK_ITEM_COUNT(objects->symbols, void *)) {
-        *symbols = number < 0 ? NULL : LK_ITEMS(objects->symbols, void *)[number];
-        return number >= 0;
-    }
+    size_t known = objects->symbols.keys.count;
+    void **slot = lk_map_entry(&objects->symbols, lk_key_pair(lk_name_id(path), build_id), NULL, sizeof *slot);
+    *symbols = slot ? *slot : NULL;
+    if (!slot || objects->symbols.keys.count == known)
+        return slot;
     const char *why;
-    void **slot = lk_buffer_add(&objects->symbols, NULL, sizeof *slot);
-    *symbols = slot ? *slot = lk_symbols_open(path, lekha_name(log, build_id), &why) : NULL;
-    return slot && (*symbols || lk_catalog_notice(&log->catalog, job, -1, "symbols",
-                                                  "%s in %s are shown as offsets: %s", objects->what, path, why));
+    *symbols = *slot = lk_symbols_open(path, lekha_name(log, build_id), &why);
+    return *symbols || lk_catalog_notice(&log->catalog, job, -1, "symbols", "%s in %s are shown as offsets: %s",
+                                         objects->what, path, why);
 }
 
 void lk_objects_close(struct lk_objects *objects)
 {
-    for (size_t i = 0; i < LK_ITEM_COUNT(objects->symbols, void *); i++)
-        lk_symbols_close(LK_ITEMS(objects->symbols, void *)[i]);
-    lk_buffer_free(&objects->symbols);
-    lk_index_free(&objects->keys);
+    LK_EACH(typeof(void *), symbols, objects->symbols.items)
+        lk_symbols_close(*symbols);
+    lk_map_free(&objects->symbols);
 }
 
 bool lk_spool_add_name(struct lk_catalog *catalog, const char *text, uint64_t *id)

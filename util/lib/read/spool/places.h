@@ -2,14 +2,14 @@
 #ifndef LK_READ_SPOOL_PLACES_H
 #define LK_READ_SPOOL_PLACES_H
 
+#include "containers/map.h"
 #include "read/spool/spool.h"
 #include "read/symbols/symbols.h"
 
 /* The programs and libraries that have been opened. Starts as {.what = "call sites"}, for the notices. */
 struct lk_objects {
     const char *what;
-    struct lk_index keys;
-    struct lk_buffer symbols; /* struct lk_symbols *, by the numbers of `keys`; NULL for one that cannot be read. */
+    struct lk_map symbols; /* struct lk_symbols *, by path and build id; NULL for one that cannot be read. */
 };
 
 /* These give false if memory ran out. An object that cannot be read gets a notice, and *symbols is NULL. */

@@ -1,4 +1,5 @@
 /* From the images in a spool to processes, and how each of them ended. */
+#include "containers/order.h"
 #include "format/regions.h"
 #include "job/clock.h"
 #include "job/system.h"
@@ -62,12 +63,7 @@ static bool add_image(struct lekha_log *log, uint32_t first_extent, uint32_t ext
 static int by_process_and_start(const void *left, const void *right)
 {
     const struct lk_spool_image *a = left, *b = right;
-    const uint64_t ours[] = {(uint64_t)a->pid, a->birth, a->start.ticks},
-                   theirs[] = {(uint64_t)b->pid, b->birth, b->start.ticks};
-    for (size_t i = 0; i < LK_COUNT_OF(ours); i++)
-        if (ours[i] != theirs[i])
-            return ours[i] < theirs[i] ? -1 : 1;
-    return 0;
+    return LK_COMPARE((uint64_t)a->pid, (uint64_t)b->pid) ?: LK_COMPARE(a->birth, b->birth) ?: LK_COMPARE(a->start.ticks, b->start.ticks);
 }
 
 static bool find_images(struct lekha_log *log)
@@ -81,9 +77,7 @@ static bool find_images(struct lekha_log *log)
         if (!add_image(log, first, end - first))
             return false;
     }
-    if (spool->images.size)
-        qsort(spool->images.bytes, LK_ITEM_COUNT(spool->images, struct lk_image), sizeof(struct lk_image),
-              by_process_and_start);
+    LK_SORT(spool->images, struct lk_image, by_process_and_start);
     return true;
 }
 
@@ -200,31 +194,27 @@ static void take_recorder(struct lk_spool *spool, const struct lk_found *found)
 
 /* Pids are used again, so a look-up takes a time too. Processes of one pid are chained from the latest back. */
 struct pids {
-    struct lk_index index;
-    struct lk_buffer latest, earlier; /* uint32_t, by the index's number and by process. */
+    struct lk_map latest;     /* uint32_t, by pid. */
+    struct lk_buffer earlier; /* uint32_t, by process. */
 };
 
 static bool note_pid(struct pids *pids, const struct lk_spool *spool, uint32_t process)
 {
-    uint32_t none = LK_NO_INDEX;
-    ssize_t number = lk_index_add(&pids->index, (uint64_t)lk_process_at(spool, process)->row.pid);
-    if (number < 0 ||
-        ((size_t)number == LK_ITEM_COUNT(pids->latest, uint32_t) && !lk_buffer_add(&pids->latest, &none, sizeof none)))
+    uint64_t pid = (uint64_t)lk_process_at(spool, process)->row.pid;
+    uint32_t *latest = lk_map_entry(&pids->latest, pid, &(uint32_t){LK_NO_INDEX}, sizeof *latest);
+    if (!latest || !lk_buffer_add(&pids->earlier, latest, sizeof *latest))
         return false;
-    uint32_t *latest = &LK_ITEMS(pids->latest, uint32_t)[number];
-    bool has_memory = lk_buffer_add(&pids->earlier, latest, sizeof *latest);
     *latest = process;
-    return has_memory;
+    return true;
 }
 
 /* The process of that pid which began last before `ticks`, or with `is_after` first after it. */
 static uint32_t find_pid(const struct pids *pids, const struct lk_spool *spool, int64_t pid, uint64_t ticks,
                          bool is_after)
 {
-    ssize_t number = lk_index_find(&pids->index, (uint64_t)pid);
+    const uint32_t *latest = LK_MAP_FIND(pids->latest, uint32_t, (uint64_t)pid);
     uint32_t best = LK_NO_INDEX;
-    for (uint32_t i = number < 0 || !pids->latest.bytes ? best : LK_ITEMS(pids->latest, uint32_t)[number];
-         i != LK_NO_INDEX; i = LK_ITEMS(pids->earlier, uint32_t)[i]) {
+    for (uint32_t i = latest ? *latest : LK_NO_INDEX; i != LK_NO_INDEX; i = LK_ITEMS(pids->earlier, uint32_t)[i]) {
         uint64_t start = lk_process_at(spool, i)->start_ticks;
         if ((start > ticks) == is_after &&
             (best == LK_NO_INDEX || (start < lk_process_at(spool, best)->start_ticks) == is_after))
@@ -308,8 +298,7 @@ static bool relate_processes(struct lekha_log *log)
     LK_EACH(struct lk_spooled_process, process, spool->processes)
         if (has_memory)
             process->parent = find_pid(&pids, spool, process->row.parent_pid, process->start_ticks - 1, false);
-    lk_index_free(&pids.index);
-    lk_buffer_free(&pids.latest);
+    lk_map_free(&pids.latest);
     lk_buffer_free(&pids.earlier);
     return has_memory;
 }

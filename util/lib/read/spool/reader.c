@@ -107,8 +107,7 @@ static void close_log(struct lekha_log *log)
     }
     lk_index_free(&spool->untraced);
     lk_index_free(&spool->changed_pages);
-    lk_index_free(&spool->site_ids);
-    lk_buffer_free(&spool->sites);
+    lk_map_free(&spool->sites);
     if (spool->mapping)
         munmap(spool->mapping, spool->mapping_size);
     free(spool);

@@ -37,8 +37,7 @@ static bool is_standard_stream(uint64_t id)
 
 struct grouping {
     uint32_t process;
-    struct lk_index keys;
-    struct lk_buffer places; /* uint32_t by the number of the key: its record's position in its table's list. */
+    struct lk_map places; /* uint32_t by key: its record's position in its table's list. */
     size_t first_stream, first_file;
 };
 
@@ -55,10 +54,10 @@ static uint64_t key_of(const struct lk_found *found, const struct lekha_table *t
 static struct lk_record *find_record(const struct lk_spool *spool, const struct grouping *grouping,
                                      const struct lekha_table *table, uint64_t key)
 {
-    ssize_t number = lk_index_find(&grouping->keys, key);
+    const uint32_t *place = LK_MAP_FIND(grouping->places, uint32_t, key);
     const struct lk_buffer *records = &spool->records[lk_table_index(table)];
-    uint32_t place = number < 0 || !grouping->places.bytes ? LK_NO_INDEX : LK_ITEMS(grouping->places, uint32_t)[number];
-    return place < LK_ITEM_COUNT(*records, struct lk_record) ? &LK_ITEMS(*records, struct lk_record)[place] : NULL;
+    return place && *place < LK_ITEM_COUNT(*records, struct lk_record) ? &LK_ITEMS(*records, struct lk_record)[*place]
+                                                                       : NULL;
 }
 
 static bool add_part(struct lk_spool *spool, struct grouping *grouping, const struct lekha_table *table,
@@ -71,8 +70,7 @@ static bool add_part(struct lk_spool *spool, struct grouping *grouping, const st
         uint32_t place = (uint32_t)LK_ITEM_COUNT(*records, struct lk_record);
         record =
             lk_buffer_add(records, &(struct lk_record){grouping->process, LK_NO_INDEX, LK_NO_INDEX}, sizeof *record);
-        if (!record || !lk_buffer_add(&grouping->places, &place, sizeof place) ||
-            lk_index_add(&grouping->keys, key) < 0)
+        if (!record || !lk_map_entry(&grouping->places, key, &place, sizeof place))
             return false;
     }
     /* Latest first, so that its `mode` wins. */
@@ -151,8 +149,7 @@ static bool end_process(struct lk_spool *spool, struct grouping *grouping, uint3
         settle_stream(spool, grouping, &LK_ITEMS(*streams, struct lk_record)[grouping->first_stream]);
     for (; grouping->first_file < LK_ITEM_COUNT(*files, struct lk_record); grouping->first_file++)
         has_memory &= !has_triggers || apply_triggers(spool, &LK_ITEMS(*files, struct lk_record)[grouping->first_file]);
-    lk_index_free(&grouping->keys);
-    lk_buffer_free(&grouping->places);
+    lk_map_free(&grouping->places);
     grouping->process = next;
     return has_memory;
 }

@@ -6,7 +6,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -63,9 +62,9 @@ static bool add_left_open(struct lk_spool *spool, const struct lk_found *stack, 
 static void count_left_open(struct lk_spool *spool, size_t first, uint64_t id)
 {
     struct lk_buffer *rows = &spool->extra_rows[LK_TABLE_INDEX_region_faults];
+    struct lk_region_faults_row *faults = LK_ITEMS(*rows, struct lk_region_faults_row);
     for (size_t i = first; i < LK_ITEM_COUNT(*rows, struct lk_region_faults_row); i++)
-        LK_ITEMS(*rows, struct lk_region_faults_row)
-    [i].count += LK_ITEMS(*rows, struct lk_region_faults_row)[i].id == id;
+        faults[i].count += faults[i].id == id;
 }
 
 /* Gives the rows of open regions their time, in our private mapping. `stack` is a copy, as its thread may go on. */
@@ -154,17 +153,14 @@ static bool tell_of_fault(struct lk_catalog *catalog, const struct lk_region_fau
 static bool tell_of_faults(struct lekha_log *log)
 {
     struct lk_rows rows = {.scan = lekha_scan_open(log, LK_TABLE(region_faults))};
-    struct lk_index processes = {0};
-    struct lk_buffer counts = {0};
+    struct lk_map counts = {0};
     bool has_memory = true;
     for (struct lk_region_faults_row row; has_memory && lk_rows_next(&rows, &row);) {
-        ssize_t at = lk_index_add(&processes, lk_key_pair((uint64_t)row.job, (uint64_t)row.process));
-        has_memory = at >= 0 &&
-                     ((size_t)at < LK_ITEM_COUNT(counts, int64_t) || lk_buffer_add(&counts, NULL, sizeof(int64_t))) &&
-                     tell_of_fault(&log->catalog, &row, LK_ITEMS(counts, int64_t)[at]++);
+        int64_t *count =
+            lk_map_entry(&counts, lk_key_pair((uint64_t)row.job, (uint64_t)row.process), NULL, sizeof *count);
+        has_memory = count && tell_of_fault(&log->catalog, &row, (*count)++);
     }
-    lk_index_free(&processes);
-    lk_buffer_free(&counts);
+    lk_map_free(&counts);
     return lekha_scan_close(rows.scan) == LEKHA_OK && has_memory;
 }
 

@@ -1,25 +1,19 @@
-/* Call sites. The runtime stores object and offset; the rest comes from the binaries, as they are when the spool is
- * read. */
+/* Call sites. The runtime stores object and offset; the rest comes from the binaries as they are at reading. */
 #include "model/rows.h"
 #include "read/spool/places.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static bool rename_site(struct lk_catalog *catalog, const struct lk_mpi_sites_row *site, const char *object,
                         struct lk_place place)
 {
-    char *where, *label = NULL;
-    if ((place.file ? asprintf(&where, "%s:%d", basename(place.file), place.line)
-                    : asprintf(&where, "%s+0x%" PRIx64, basename(object), (uint64_t)site->offset)) < 0)
-        return false;
-    if (asprintf(&label, place.function ? "%s (%s)" : "%s%s", place.function ?: "", where) < 0)
-        label = NULL;
+    struct lk_arena texts = {0};
+    const char *where = place.file ? lk_arena_format(&texts, "%s:%d", basename(place.file), place.line)
+                                   : lk_arena_format(&texts, "%s+0x%" PRIx64, basename(object), (uint64_t)site->offset);
+    const char *label = where && place.function ? lk_arena_format(&texts, "%s (%s)", place.function, where) : where;
     bool has_memory = label && lk_spool_rename(catalog, site->site, label);
-    free(label);
-    free(where);
+    lk_arena_free(&texts);
     return has_memory;
 }
 
@@ -28,7 +22,7 @@ static bool resolve(struct lekha_log *log, struct lk_objects *objects, struct lk
     struct lk_spool *spool = log->state;
     const char *object = lekha_name(log, site->object);
     struct lk_symbols *symbols;
-    if (!object || lk_index_find(&spool->site_ids, site->site) >= 0)
+    if (!object || lk_index_find(&spool->sites.keys, site->site) >= 0)
         return true;
     if (!lk_objects_find(log, objects, site->job, object, site->build_id, &symbols))
         return false;
@@ -37,8 +31,8 @@ static bool resolve(struct lekha_log *log, struct lk_objects *objects, struct lk
     site->line = place.file ? place.line : -1;
     return lk_spool_add_name(&log->catalog, place.function, &site->caller) &&
            lk_spool_add_name(&log->catalog, place.file, &site->file) &&
-           rename_site(&log->catalog, site, object, place) && lk_buffer_add(&spool->sites, site, sizeof *site) &&
-           lk_index_add(&spool->site_ids, site->site) >= 0;
+           rename_site(&log->catalog, site, object, place) &&
+           lk_map_entry(&spool->sites, site->site, site, sizeof *site);
 }
 
 bool lk_spool_resolve_sites(struct lekha_log *log)
@@ -54,7 +48,8 @@ bool lk_spool_resolve_sites(struct lekha_log *log)
 
 void lk_spool_fill_site(const struct lk_spool *spool, union lk_cell *row)
 {
-    ssize_t number = lk_index_find(&spool->site_ids, row[LK_COL(mpi_sites, site)].u);
-    if (number >= 0)
-        memcpy(row, &LK_ITEMS(spool->sites, struct lk_mpi_sites_row)[number], sizeof(struct lk_mpi_sites_row));
+    const struct lk_mpi_sites_row *site =
+        LK_MAP_FIND(spool->sites, struct lk_mpi_sites_row, row[LK_COL(mpi_sites, site)].u);
+    if (site)
+        memcpy(row, site, sizeof *site);
 }

@@ -5,10 +5,9 @@
 #ifndef LK_READ_SPOOL_SPOOL_H
 #define LK_READ_SPOOL_SPOOL_H
 
+#include "containers/map.h"
 #include "format/spool.h"
 #include "model/log.h"
-
-#define LK_NO_INDEX UINT32_MAX
 
 struct lk_extent {
     uint8_t *bytes;
@@ -86,8 +85,7 @@ struct lk_spool {
     struct lk_buffer found[LK_OBJECT_PART];            /* struct lk_found, by kind and in order of the images. */
     struct lk_buffer parts, blocks, records[LK_TABLE_COUNT];
     struct lk_buffer extra_rows[LK_TABLE_COUNT]; /* Row structs that follow the records, or replace the events. */
-    struct lk_index site_ids;
-    struct lk_buffer sites;   /* struct lk_mpi_sites_row, resolved, by the numbers of `site_ids`. */
+    struct lk_map sites;                         /* struct lk_mpi_sites_row, resolved, by site. */
     struct lk_index untraced; /* Of lk_key_pair(process, id): files that the trace triggers leave out. */
 };
 

@@ -21,8 +21,7 @@ struct pairing {
     struct lk_cursor in;
     uint32_t image;
     size_t current, unfinished; /* The thread whose steps these are, plus 1; and those still to be ended. */
-    struct lk_index ids;
-    struct lk_buffer threads;
+    struct lk_map threads;      /* struct thread, by id. */
 };
 
 /* Where rows go: the batch has room for them, and the columns that an image's rows share are filled in last. */
@@ -61,13 +60,12 @@ static void end_all(const struct sink *sink, struct thread *thread, enum lekha_r
 
 static struct thread *switch_thread(struct pairing *pairing, uint64_t id)
 {
-    ssize_t number = lk_index_add(&pairing->ids, id);
-    if (number < 0 || ((size_t)number == LK_ITEM_COUNT(pairing->threads, struct thread) &&
-                       !lk_buffer_add(&pairing->threads, &(struct thread){.id = id}, sizeof(struct thread))))
+    struct thread *thread = lk_map_entry(&pairing->threads, id, &(struct thread){.id = id}, sizeof *thread);
+    if (!thread)
         return NULL;
-    pairing->current = (size_t)number + 1;
-    pairing->unfinished = pairing->ids.count;
-    return &LK_ITEMS(pairing->threads, struct thread)[number];
+    pairing->current = (size_t)(thread - LK_MAP_ITEMS(pairing->threads, struct thread)) + 1;
+    pairing->unfinished = pairing->threads.keys.count;
+    return thread;
 }
 
 static bool enter(struct thread *thread, uint64_t serial)
@@ -84,7 +82,8 @@ static bool enter(struct thread *thread, uint64_t serial)
 static bool take_steps(const struct sink *sink, struct pairing *pairing, size_t target)
 {
     struct lk_cursor in = pairing->in;
-    struct thread *thread = pairing->current ? &LK_ITEMS(pairing->threads, struct thread)[pairing->current - 1] : NULL;
+    struct thread *thread =
+        pairing->current ? &LK_MAP_ITEMS(pairing->threads, struct thread)[pairing->current - 1] : NULL;
     bool has_memory = true;
     while (has_memory && sink->batch->rows < target && in.at < in.end && !in.overrun) {
         uint64_t word = lk_varint_take(&in), argument = word >> LK_STEP_BITS;
@@ -122,7 +121,7 @@ static bool take_steps(const struct sink *sink, struct pairing *pairing, size_t 
 static void end_threads(const struct sink *sink, struct pairing *pairing, size_t target)
 {
     for (; pairing->unfinished && sink->batch->rows < target; pairing->unfinished--) {
-        struct thread *thread = &LK_ITEMS(pairing->threads, struct thread)[pairing->unfinished - 1];
+        struct thread *thread = &LK_MAP_ITEMS(pairing->threads, struct thread)[pairing->unfinished - 1];
         thread->now = MAX(thread->now, lk_image_end(sink->spool, pairing->image));
         end_all(sink, thread,
                 lk_image_is_running(sink->spool, pairing->image) ? LEKHA_REGION_RUNNING : LEKHA_REGION_LEFT_OPEN);
@@ -131,10 +130,9 @@ static void end_threads(const struct sink *sink, struct pairing *pairing, size_t
 
 static void forget_threads(struct pairing *pairing)
 {
-    LK_EACH(struct thread, thread, pairing->threads)
+    LK_EACH(struct thread, thread, pairing->threads.items)
         lk_buffer_free(&thread->open);
-    lk_buffer_free(&pairing->threads);
-    lk_index_free(&pairing->ids);
+    lk_map_free(&pairing->threads);
     pairing->current = 0;
 }
 

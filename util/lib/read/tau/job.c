@@ -1,4 +1,5 @@
 /* The job and the processes of a run, from what the metadata of its threads says. */
+#include "containers/order.h"
 #include "read/tau/run.h"
 
 #include <inttypes.h>
@@ -36,7 +37,7 @@ static int compare_threads(const void *a, const void *b, void *run)
 static int compare_spans(const void *left, const void *right, void *run)
 {
     const struct lk_tau_span *a = left, *b = right;
-    return compare_threads(&a->thread, &b->thread, run) ?: (a->first > b->first) - (a->first < b->first);
+    return compare_threads(&a->thread, &b->thread, run) ?: LK_COMPARE(a->first, b->first);
 }
 
 static void sort_spans(struct lk_tau_run *run)
@@ -171,7 +172,7 @@ static void describe(struct lk_tau_run *run, const size_t *order, size_t count)
 
 void lk_tau_finish(struct lk_tau_run *run)
 {
-    size_t count = LK_ITEM_COUNT(run->threads, struct lk_tau_thread), *order = calloc(count, sizeof *order);
+    size_t count = run->threads.keys.count, *order = calloc(count, sizeof *order);
     if (lk_tau_check(run, order)) {
         for (size_t i = 0; i < count; i++)
             order[i] = i;

@@ -19,10 +19,10 @@ struct parser {
     struct lk_tau_run *run;
     struct lk_words rest;
     const char *problem;
-    struct lk_index thread_ids, definition_keys;
-    struct lk_buffer threads, definitions; /* size_t and union definition, by number in the indexes. */
-    uint64_t scope;                        /* The hash of the thread id that the last enclosing tag gave. */
-    size_t thread;                         /* The thread of the open <thread> or <profile>, or SIZE_MAX. */
+    struct lk_map threads;     /* size_t, by the hash of an id. */
+    struct lk_map definitions; /* union definition. */
+    uint64_t scope;            /* The hash of the thread id that the last enclosing tag gave. */
+    size_t thread;             /* The thread of the open <thread> or <profile>, or SIZE_MAX. */
 };
 
 bool lk_tau_is_merged(struct lk_words start)
@@ -61,24 +61,20 @@ static uint64_t definition_key(uint64_t scope, enum definition_kind kind, int64_
     return lk_key_pair(lk_key_pair(scope, kind), (uint64_t)id);
 }
 
-/* Puts an item in the array that lies beside an index. */
-static bool put(struct parser *parser, struct lk_index *index, struct lk_buffer *items, uint64_t key, const void *item,
-                size_t size)
+/* A later item replaces an earlier one. */
+static bool put(struct parser *parser, struct lk_map *map, uint64_t key, const void *item, size_t size)
 {
-    ssize_t number = lk_index_add(index, key);
-    bool has_room = number >= 0 && ((size_t)number < items->size / size || lk_buffer_add(items, NULL, size));
-    if (has_room)
-        memcpy(items->bytes + (size_t)number * size, item, size);
-    return lk_tau_check(parser->run, has_room);
+    void *entry = lk_map_entry(map, key, NULL, size);
+    if (entry)
+        memcpy(entry, item, size);
+    return lk_tau_check(parser->run, entry);
 }
 
 /* A thread's own definitions come before those of all threads. */
 static const union definition *look_up(const struct parser *parser, enum definition_kind kind, int64_t id)
 {
-    ssize_t number = lk_index_find(&parser->definition_keys, definition_key(parser->scope, kind, id));
-    if (number < 0)
-        number = lk_index_find(&parser->definition_keys, definition_key(lk_name_id("*"), kind, id));
-    return number < 0 ? NULL : &LK_ITEMS(parser->definitions, union definition)[number];
+    return LK_MAP_FIND(parser->definitions, union definition, definition_key(parser->scope, kind, id))
+               ?: LK_MAP_FIND(parser->definitions, union definition, definition_key(lk_name_id("*"), kind, id));
 }
 
 static bool parse_definition(struct parser *parser, struct lk_words tag, enum definition_kind kind)
@@ -96,8 +92,7 @@ static bool parse_definition(struct parser *parser, struct lk_words tag, enum de
         definition.metric = lk_tau_metric(run, lk_words_trim(name));
     else
         definition.label = kind == TIMER ? lk_tau_timer_label(run, name, groups) : lk_tau_event_label(run, name);
-    return put(parser, &parser->definition_keys, &parser->definitions, definition_key(parser->scope, kind, id),
-               &definition, sizeof definition);
+    return put(parser, &parser->definitions, definition_key(parser->scope, kind, id), &definition, sizeof definition);
 }
 
 static bool parse_thread(struct parser *parser, struct lk_words tag)
@@ -107,18 +102,17 @@ static bool parse_thread(struct parser *parser, struct lk_words tag)
         !number_attribute(tag, " context=\"", &place.context) || !number_attribute(tag, " thread=\"", &place.thread))
         return refuse(parser, "expected a thread with node, context and thread numbers");
     parser->thread = (size_t)lk_tau_thread(parser->run, place);
-    return put(parser, &parser->thread_ids, &parser->threads, scope_of(attribute(tag, " id=\"")), &parser->thread,
-               sizeof parser->thread);
+    return put(parser, &parser->threads, scope_of(attribute(tag, " id=\"")), &parser->thread, sizeof parser->thread);
 }
 
 /* Snapshots of a thread are running totals, so the last replaces the others. */
 static bool begin_profile(struct parser *parser, struct lk_words tag)
 {
     parser->scope = scope_of(attribute(tag, " thread=\""));
-    ssize_t number = parser->threads.bytes ? lk_index_find(&parser->thread_ids, parser->scope) : -1;
-    if (number < 0)
+    const size_t *thread = LK_MAP_FIND(parser->threads, size_t, parser->scope);
+    if (!thread)
         return refuse(parser, "the profile is of a thread that was not defined");
-    parser->thread = LK_ITEMS(parser->threads, size_t)[number];
+    parser->thread = *thread;
     lk_tau_thread_at(parser->run, parser->thread)->first_span = LK_ITEM_COUNT(parser->run->spans, struct lk_tau_span);
     return true;
 }
@@ -263,8 +257,6 @@ void lk_tau_parse_merged(struct lk_tau_run *run, const char *name, int fd)
     }
     lk_tau_check(run, !run->key.failed && !run->value.failed);
     lk_buffer_free(&text);
-    lk_buffer_free(&parser.threads);
-    lk_buffer_free(&parser.definitions);
-    lk_index_free(&parser.thread_ids);
-    lk_index_free(&parser.definition_keys);
+    lk_map_free(&parser.threads);
+    lk_map_free(&parser.definitions);
 }

@@ -24,12 +24,9 @@ static enum lekha_status give_up(struct lekha_log *log)
 {
     if (!lekha_damage(log, 0))
         return lk_fail(&log->error, LEKHA_INVALID, "holds no TAU profile of any thread");
-    struct lk_error cause = {0};
-    lk_fail(&cause, LEKHA_DAMAGED, "%s", lekha_damage(log, 0));
-    for (size_t i = 0; i < LK_ITEM_COUNT(log->damage, char *); i++)
-        free(LK_ITEMS(log->damage, char *)[i]);
-    log->damage.size = 0;
-    return lk_pass_on(&log->error, &cause);
+    lk_fail_about(&log->error, NULL, LEKHA_DAMAGED, "%s", lekha_damage(log, 0));
+    lk_log_drop_lines(&log->damage, 0);
+    return LEKHA_DAMAGED;
 }
 
 static enum lekha_status open_run(struct lekha_log *log)
@@ -41,7 +38,7 @@ static enum lekha_status open_run(struct lekha_log *log)
     run->spill = -1;
     log->storage = (struct lk_storage){.format = "tau", .codec = "none"};
     lk_tau_parse_input(run);
-    if (run->status == LEKHA_OK && !run->threads.size)
+    if (run->status == LEKHA_OK && !run->threads.keys.count)
         return give_up(log);
     if (run->status == LEKHA_OK)
         lk_tau_finish(run);

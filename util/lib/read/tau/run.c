@@ -1,5 +1,6 @@
 #include "read/tau/run.h"
 
+#include "containers/order.h"
 #include "format/hash.h"
 #include "write/output.h"
 
@@ -23,24 +24,20 @@ void lk_tau_damage(struct lk_tau_run *run, const char *name, size_t line, const 
 
 int lk_tau_compare_places(const struct lk_tau_place *a, const struct lk_tau_place *b)
 {
-    if (a->node != b->node)
-        return (uint64_t)a->node < (uint64_t)b->node ? -1 : 1;
-    if (a->context != b->context)
-        return a->context < b->context ? -1 : 1;
-    return (a->thread > b->thread) - (a->thread < b->thread);
+    return LK_COMPARE((uint64_t)a->node, (uint64_t)b->node) ?: LK_COMPARE(a->context, b->context) ?: LK_COMPARE(a->thread, b->thread);
 }
 
 ssize_t lk_tau_thread(struct lk_tau_run *run, struct lk_tau_place place)
 {
     uint64_t key = lk_key_pair(lk_key_pair((uint64_t)place.node, (uint64_t)place.context), (uint64_t)place.thread);
-    ssize_t number = lk_index_add(&run->thread_numbers, key);
-    if (!lk_tau_check(run, number >= 0))
+    size_t known = run->threads.keys.count;
+    struct lk_tau_thread fresh = {.place = place, .start = -1, .end = -1, .pid = -1};
+    const struct lk_tau_thread *thread = lk_map_entry(&run->threads, key, &fresh, sizeof fresh);
+    if (!lk_tau_check(run, thread))
         return -1;
-    if ((size_t)number < LK_ITEM_COUNT(run->threads, struct lk_tau_thread))
-        return number;
-    struct lk_tau_thread thread = {.place = place, .start = -1, .end = -1, .pid = -1};
-    run->fingerprint = lk_key_pair(run->fingerprint, key);
-    return lk_tau_check(run, lk_buffer_add(&run->threads, &thread, sizeof thread)) ? number : -1;
+    if (run->threads.keys.count > known)
+        run->fingerprint = lk_key_pair(run->fingerprint, key);
+    return thread - lk_tau_thread_at(run, 0);
 }
 
 static uint64_t hash_of(struct lk_words words)
@@ -118,15 +115,17 @@ static enum lekha_event_kind event_kind(struct lk_words name)
 static struct lk_tau_line label(struct lk_tau_run *run, struct lk_words name, const struct lk_words *groups)
 {
     struct lk_tau_line line = {.id = hash_of(name), .groups = groups ? hash_of(*groups) : 0};
-    ssize_t number = lk_index_add(&run->labels, lk_key_pair(line.id, line.groups));
-    if (lk_tau_check(run, number >= 0) && (size_t)number == run->label_kinds.size) {
-        uint8_t kind = groups ? timer_kind(name, *groups) : event_kind(name);
-        lk_tau_check(run, lk_buffer_add(&run->label_kinds, &kind, 1));
+    size_t known = run->label_kinds.keys.count;
+    uint8_t *kind = lk_map_entry(&run->label_kinds, lk_key_pair(line.id, line.groups), NULL, sizeof *kind);
+    if (!lk_tau_check(run, kind))
+        return line;
+    if (run->label_kinds.keys.count > known) {
+        *kind = groups ? timer_kind(name, *groups) : event_kind(name);
         add_name(run, line.id, name);
         if (groups)
             add_name(run, line.groups, *groups);
     }
-    line.kind = run->status == LEKHA_OK ? run->label_kinds.bytes[number] : 0;
+    line.kind = *kind;
     return line;
 }
 
@@ -214,12 +213,12 @@ enum lekha_status lk_tau_load(struct lk_tau_run *run, size_t first, size_t count
 
 void lk_tau_free(struct lk_tau_run *run)
 {
-    struct lk_buffer *buffers[] = {&run->threads, &run->spans, &run->label_kinds, &run->key, &run->value, &run->lines};
+    struct lk_buffer *buffers[] = {&run->spans, &run->key, &run->value, &run->lines};
     for (size_t i = 0; i < LK_COUNT_OF(buffers); i++)
         lk_buffer_free(buffers[i]);
-    lk_index_free(&run->thread_numbers);
+    lk_map_free(&run->threads);
     lk_index_free(&run->metadata_keys);
-    lk_index_free(&run->labels);
+    lk_map_free(&run->label_kinds);
     if (run->spill >= 0)
         close(run->spill);
     free(run);

@@ -5,6 +5,7 @@
 #ifndef LK_READ_TAU_RUN_H
 #define LK_READ_TAU_RUN_H
 
+#include "containers/map.h"
 #include "model/log.h"
 #include "read/tau/words.h"
 
@@ -47,10 +48,11 @@ struct lk_tau_run {
     enum lekha_status status; /* The first failure. After it, the functions below do nothing. */
     uint64_t fingerprint;     /* Of all that was added. */
 
-    struct lk_index thread_numbers, metadata_keys, labels;
-    struct lk_buffer threads, spans;
-    struct lk_buffer label_kinds; /* A byte for each of `labels`. */
-    struct lk_buffer key, value;  /* Room for decoded text. */
+    struct lk_map threads;     /* struct lk_tau_thread, by place. */
+    struct lk_map label_kinds; /* A byte each, by name and groups. */
+    struct lk_index metadata_keys;
+    struct lk_buffer spans;
+    struct lk_buffer key, value; /* Room for decoded text. */
 
     int spill; /* Holds the first `spilled` lines; -1 until needed. */
     size_t spilled;
@@ -59,7 +61,7 @@ struct lk_tau_run {
 
 static inline struct lk_tau_thread *lk_tau_thread_at(const struct lk_tau_run *run, size_t thread)
 {
-    return &LK_ITEMS(run->threads, struct lk_tau_thread)[thread];
+    return &LK_MAP_ITEMS(run->threads, struct lk_tau_thread)[thread];
 }
 
 /* Notes that memory ran out unless `succeeded`. Returns whether the run is still sound. */

@@ -6,19 +6,12 @@
 
 enum { MANY_STEPS = 5000 };
 
-void *lk_keyed_item(struct lk_adios *adios, struct lk_keyed *keyed, uint64_t key, size_t size)
+void *lk_adios_entry(struct lk_adios *adios, struct lk_map *map, uint64_t key, size_t size)
 {
-    ssize_t at = lk_index_add(&keyed->keys, key);
-    if (at >= 0 && ((size_t)at < keyed->items.size / size || lk_buffer_add(&keyed->items, NULL, size)))
-        return keyed->items.bytes + (size_t)at * size;
-    lk_bp_note(&adios->bp, lk_no_memory(adios->bp.error));
-    return NULL;
-}
-
-void lk_keyed_free(struct lk_keyed *keyed)
-{
-    lk_index_free(&keyed->keys);
-    lk_buffer_free(&keyed->items);
+    void *item = lk_map_entry(map, key, NULL, size);
+    if (!item)
+        lk_bp_note(&adios->bp, lk_no_memory(adios->bp.error));
+    return item;
 }
 
 void lk_adios_note_log(struct lk_adios *adios, enum lekha_status status)
@@ -34,7 +27,7 @@ void lk_adios_scan(struct lk_adios *adios, const struct lekha_table *table,
     union lk_cell row[table->column_count];
     while (adios->bp.status == LEKHA_OK && lk_rows_next(&rows, row))
         take(adios, row, context);
-    lk_adios_note_log(adios, rows.scan ? lekha_scan_close(rows.scan) : lk_no_memory(&adios->log->error));
+    lk_adios_note_log(adios, lekha_scan_close(rows.scan));
 }
 
 struct lk_adios *lk_adios_open(const struct lk_adios_options *options, struct lk_error *error)
@@ -72,12 +65,12 @@ enum lekha_status lk_adios_close(struct lk_adios *adios, enum lekha_status statu
     status = lk_bp_close(&adios->bp);
     for (size_t i = 0; i < LK_ITEM_COUNT(adios->processes.items, struct lk_framed_process); i++)
         lk_buffer_free(&lk_framed_process_at(adios, i)->frames);
-    struct lk_keyed *keyed[] = {&adios->processes, &adios->threads, &adios->threads_of_ranks, &adios->totals,
-                                &adios->known};
+    struct lk_map *maps[] = {&adios->processes, &adios->threads, &adios->threads_of_ranks,
+                             &adios->totals,    &adios->known,   &adios->programs_of_jobs};
     struct lk_index *indices[] = {&adios->programs, &adios->ranks, &adios->timers, &adios->counters,
                                   &adios->event_types};
-    for (size_t i = 0; i < LK_COUNT_OF(keyed); i++)
-        lk_keyed_free(keyed[i]);
+    for (size_t i = 0; i < LK_COUNT_OF(maps); i++)
+        lk_map_free(maps[i]);
     for (size_t i = 0; i < LK_COUNT_OF(indices); i++)
         lk_index_free(indices[i]);
     lk_buffer_free(&adios->steps);

@@ -3,14 +3,9 @@
 #define LK_WRITE_ADIOS_FRAMES_H
 
 #include "analysis/sort.h"
+#include "containers/map.h"
 #include "write/adios.h"
 #include "write/adios/bp.h"
-
-/* An array whose items are found by a key, in order of first appearance. A zeroed one is empty. */
-struct lk_keyed {
-    struct lk_index keys;
-    struct lk_buffer items;
-};
 
 struct lk_frame_end {
     int64_t step;
@@ -41,27 +36,33 @@ struct lk_framed_thread {
     uint64_t met[3], written[3]; /* Its rows of each array of the trace: in the current log, and in the file. */
 };
 
+/* A job may hold launchers and scripts too. Its program is the one that calls lekha_frame, or else rank 0's. */
+struct lk_job_program {
+    const char *executable;
+    bool calls_frames;
+};
+
 struct lk_adios {
     struct lk_adios_options options;
     struct lk_bp bp;
     int64_t next_step; /* All below it are written. */
 
-    struct lk_keyed processes, threads;
+    struct lk_map processes, threads;
     struct lk_index programs, ranks, timers, counters, event_types;
-    struct lk_keyed threads_of_ranks; /* uint64_t: the highest number given so far. */
+    struct lk_map threads_of_ranks; /* uint64_t: the highest number given so far. */
     uint64_t thread_count;
-    struct lk_keyed totals; /* Of the layout. */
+    struct lk_map totals; /* Of the layout. */
 
     /* Of the current log. */
     struct lekha_log *log;
     int64_t limit;
-    struct lk_keyed known;  /* uint32_t by job and process: its place in `processes`. */
+    struct lk_map known;            /* uint32_t by job and process: its place in `processes`. */
+    struct lk_map programs_of_jobs; /* struct lk_job_program. */
     struct lk_buffer steps; /* struct lk_frame_end: each step that a frame has, and its latest end since 1970. */
 };
 
 /* The item of a key, which is zeroed if it is new; NULL, and a noted failure, if memory ran out. */
-void *lk_keyed_item(struct lk_adios *adios, struct lk_keyed *keyed, uint64_t key, size_t size);
-void lk_keyed_free(struct lk_keyed *keyed);
+void *lk_adios_entry(struct lk_adios *adios, struct lk_map *map, uint64_t key, size_t size);
 
 /* Hands each row struct of a table to `take`, until there is a failure. */
 void lk_adios_scan(struct lk_adios *adios, const struct lekha_table *table,

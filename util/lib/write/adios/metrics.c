@@ -1,4 +1,5 @@
 /* Metrics frames: the memory and the rate of operations of each process, in the file and as text. */
+#include "containers/order.h"
 #include "format/hash.h"
 #include "write/adios/frames.h"
 #include "write/text.h"
@@ -30,9 +31,7 @@ static int by_program_and_rank(const void *left, const void *right)
 {
     const struct lk_framed_process *a = ((const struct line *)left)->process,
                                    *b = ((const struct line *)right)->process;
-    return a->job != b->job     ? (a->job > b->job) - (a->job < b->job)
-           : a->rank != b->rank ? (a->rank > b->rank) - (a->rank < b->rank)
-                                : (a > b) - (a < b);
+    return LK_COMPARE(a->job, b->job) ?: LK_COMPARE(a->rank, b->rank) ?: LK_COMPARE(a, b);
 }
 
 static void update_rates(struct line *line)

@@ -19,22 +19,12 @@ uint64_t lk_adios_number(struct lk_adios *adios, struct lk_index *index, const c
     return (uint64_t)MAX(number, 0);
 }
 
-/* A job may hold launchers and scripts too. Its program is the one that calls lekha_frame, or else rank 0's. */
 const char *lk_adios_program_name(const struct lk_adios *adios, int64_t job)
 {
     const struct lk_jobs_row *owner = lk_catalog_job(&adios->log->catalog, job);
-    const char *name = NULL;
-    for (size_t i = 0; i < LK_ITEM_COUNT(adios->processes.items, struct lk_framed_process); i++) {
-        const struct lk_framed_process *process = lk_framed_process_at(adios, i);
-        if (process->job != job || !process->row || !process->row->executable)
-            continue;
-        if (process->frames.size && !process->has_interval)
-            return process->row->executable;
-        if (!name && process->row->rank == 0)
-            name = process->row->executable;
-    }
-    if (name || !owner || !owner->command)
-        return name ?: "(null)";
+    const struct lk_job_program *program = LK_MAP_FIND(adios->programs_of_jobs, struct lk_job_program, (uint64_t)job);
+    if (program || !owner || !owner->command)
+        return program ? program->executable : "(null)";
     return lk_arena_text(&adios->log->catalog.texts, owner->command, strcspn(owner->command, " ")) ?: owner->command;
 }
 
@@ -97,7 +87,7 @@ const uint64_t *lk_adios_number_thread(struct lk_adios *adios, struct lk_framed_
     const struct lk_framed_process *process = lk_framed_process_at(adios, thread->process);
     uint64_t program = lk_adios_number_program(adios, process), rank = (uint64_t)process->rank;
     struct rank_threads *threads =
-        lk_keyed_item(adios, &adios->threads_of_ranks, lk_key_pair(program, rank), sizeof *threads);
+        lk_adios_entry(adios, &adios->threads_of_ranks, lk_key_pair(program, rank), sizeof *threads);
     if (!threads)
         return thread->numbers;
     bool is_main = !threads->has_main && (!process->row || process->row->pid < 0 || process->row->pid == thread->id);

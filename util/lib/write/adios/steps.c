@@ -1,10 +1,9 @@
 /* Which step a moment belongs to. Frame k of every process is in step k; a process without frames goes by the clock. */
+#include "containers/order.h"
 #include "format/hash.h"
 #include "write/adios/frames.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #define PROCESS_COUNT(adios) LK_ITEM_COUNT((adios)->processes.items, struct lk_framed_process)
@@ -21,7 +20,8 @@ static uint64_t key_of(const struct lk_adios *adios, const struct lk_processes_r
 
 ssize_t lk_adios_process(struct lk_adios *adios, int64_t job, int64_t process, int64_t rank)
 {
-    uint32_t *place = lk_keyed_item(adios, &adios->known, lk_key_pair((uint64_t)job, (uint64_t)process), sizeof *place);
+    uint32_t *place =
+        lk_adios_entry(adios, &adios->known, lk_key_pair((uint64_t)job, (uint64_t)process), sizeof *place);
     if (!place || *place)
         return place ? (ssize_t)*place - 1 : -1;
     const struct lk_processes_row *row = lk_catalog_process(&adios->log->catalog, job, process);
@@ -29,7 +29,7 @@ ssize_t lk_adios_process(struct lk_adios *adios, int64_t job, int64_t process, i
     uint64_t key = key_of(adios, row, job, process);
     struct lk_framed_process *entry;
     /* A pid that is used again is another process. */
-    while ((entry = lk_keyed_item(adios, &adios->processes, key, sizeof *entry)) && entry->row)
+    while ((entry = lk_adios_entry(adios, &adios->processes, key, sizeof *entry)) && entry->row)
         key = lk_key_pair(key, 1);
     if (!entry)
         return -1;
@@ -49,7 +49,7 @@ ssize_t lk_adios_thread(struct lk_adios *adios, int64_t job, int64_t process, in
     ssize_t owner = lk_adios_process(adios, job, process, rank);
     struct lk_framed_thread *thread =
         owner < 0 ? NULL
-                  : lk_keyed_item(adios, &adios->threads, lk_key_pair((uint64_t)owner, (uint64_t)id), sizeof *thread);
+                  : lk_adios_entry(adios, &adios->threads, lk_key_pair((uint64_t)owner, (uint64_t)id), sizeof *thread);
     if (!thread)
         return -1;
     thread->process = (uint32_t)owner;
@@ -74,13 +74,13 @@ static void take_frame(struct lk_adios *adios, const void *fields, void *unused 
 static int by_time(const void *left, const void *right)
 {
     const struct lk_frame_end *a = left, *b = right;
-    return a->time != b->time ? (a->time > b->time) - (a->time < b->time) : (a->step > b->step) - (a->step < b->step);
+    return LK_COMPARE(a->time, b->time) ?: LK_COMPARE(a->step, b->step);
 }
 
 static int by_step(const void *left, const void *right)
 {
     const struct lk_frame_end *a = left, *b = right;
-    return (a->step > b->step) - (a->step < b->step);
+    return LK_COMPARE(a->step, b->step);
 }
 
 static double since_1970(const struct lk_framed_process *process, double time)
@@ -89,12 +89,11 @@ static double since_1970(const struct lk_framed_process *process, double time)
 }
 
 /* Turns frame numbers, which begin again after an exec, into steps. Notes in `ends` when each step ended. */
-static void number_frames(struct lk_adios *adios, struct lk_framed_process *process, struct lk_keyed *ends)
+static void number_frames(struct lk_adios *adios, struct lk_framed_process *process, struct lk_map *ends)
 {
     struct lk_frame_end *frames = LK_ITEMS(process->frames, struct lk_frame_end);
     size_t count = LK_ITEM_COUNT(process->frames, struct lk_frame_end);
-    if (count)
-        qsort(frames, count, sizeof *frames, by_time);
+    LK_SORT(process->frames, struct lk_frame_end, by_time);
     for (int64_t i = 0, number = -1; i < (int64_t)count; i++) {
         number = MAX(frames[i].step, number + 1);
         int64_t step = number / adios->options.frames_per_step;
@@ -102,16 +101,28 @@ static void number_frames(struct lk_adios *adios, struct lk_framed_process *proc
             process->shift = MAX(adios->next_step - step, 0);
         process->has_shift = true;
         frames[i].step = step + process->shift;
-        struct lk_frame_end *end = lk_keyed_item(adios, ends, (uint64_t)frames[i].step, sizeof *end);
+        struct lk_frame_end *end = lk_adios_entry(adios, ends, (uint64_t)frames[i].step, sizeof *end);
         if (end)
             *end = (struct lk_frame_end){frames[i].step, fmax(end->time, since_1970(process, frames[i].time)), -1, -1};
     }
 }
 
+static void offer_program(struct lk_adios *adios, const struct lk_framed_process *process)
+{
+    bool calls_frames = process->frames.size && !process->has_interval;
+    if (!process->row || !process->row->executable || (!calls_frames && process->row->rank != 0))
+        return;
+    struct lk_job_program *known =
+        lk_adios_entry(adios, &adios->programs_of_jobs, (uint64_t)process->job, sizeof *known);
+    if (known && (!known->executable || (calls_frames && !known->calls_frames)))
+        *known = (struct lk_job_program){process->row->executable, calls_frames};
+}
+
 void lk_adios_load_frames(struct lk_adios *adios, struct lekha_log *log)
 {
     adios->log = log;
-    lk_keyed_free(&adios->known);
+    lk_map_free(&adios->known);
+    lk_map_free(&adios->programs_of_jobs);
     for (size_t i = 0; i < PROCESS_COUNT(adios); i++) {
         lk_framed_process_at(adios, i)->row = NULL;
         lk_framed_process_at(adios, i)->frames.size = 0;
@@ -121,16 +132,17 @@ void lk_adios_load_frames(struct lk_adios *adios, struct lekha_log *log)
         lk_adios_process(adios, row->job, row->process, row->rank);
     }
     lk_adios_scan(adios, LK_TABLE(frames), take_frame, NULL);
-    struct lk_keyed ends = {0};
-    for (size_t i = 0; i < PROCESS_COUNT(adios); i++)
-        number_frames(adios, lk_framed_process_at(adios, i), &ends);
+    struct lk_map ends = {0};
+    LK_EACH(struct lk_framed_process, process, adios->processes.items) {
+        number_frames(adios, process, &ends);
+        offer_program(adios, process);
+    }
     lk_buffer_free(&adios->steps);
     adios->steps = ends.items;
     lk_index_free(&ends.keys);
     struct lk_frame_end *steps = LK_ITEMS(adios->steps, struct lk_frame_end);
     size_t count = LK_ITEM_COUNT(adios->steps, struct lk_frame_end);
-    if (count)
-        qsort(steps, count, sizeof *steps, by_step);
+    LK_SORT(adios->steps, struct lk_frame_end, by_step);
     for (size_t i = 1; i < count; i++)
         steps[i].time = fmax(steps[i].time, steps[i - 1].time);
 }

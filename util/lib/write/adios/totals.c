@@ -136,7 +136,7 @@ bool lk_totals_stream_apply(struct lk_adios *adios, struct lk_totals_stream *str
     for (struct lk_total change; lk_totals_stream_step(stream) <= step && stream->batch;) {
         lk_batch_get_row(stream->batch, stream->next++, &change);
         uint64_t key = lk_key_pair(2 * (uint64_t)change.thread + (uint64_t)change.is_counter, change.id);
-        struct lk_total *total = lk_keyed_item(adios, &adios->totals, key, sizeof *total);
+        struct lk_total *total = lk_adios_entry(adios, &adios->totals, key, sizeof *total);
         if (!total)
             return false;
         has_changed |= isinf(change.time) && differ(total, &change);

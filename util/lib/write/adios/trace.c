@@ -26,7 +26,7 @@ struct trace {
     struct lk_lanes lanes;
     uint32_t lane;
     uint64_t serial;
-    struct lk_keyed rows;     /* By step: a count for each array. */
+    struct lk_map rows;       /* By step: a count for each array. */
     struct lk_buffer names;   /* struct name: of each function, each function's bytes, and each counter. */
     uint64_t types[RECV + 1]; /* Their numbers, plus 1. */
 
@@ -52,7 +52,7 @@ static void find_step(struct trace *trace, size_t index, int64_t time_ns)
     trace->since_ns = time_ns;
     trace->until_ns = until < 1e9 ? process->job_start_ns + (int64_t)(MAX(until, 0) * 1e9) : INT64_MAX;
     trace->counts = trace->step < adios->limit
-                        ? lk_keyed_item(adios, &trace->rows, (uint64_t)trace->step, ARRAYS * sizeof(uint64_t))
+                        ? lk_adios_entry(adios, &trace->rows, (uint64_t)trace->step, ARRAYS * sizeof(uint64_t))
                         : NULL;
 }
 
@@ -292,6 +292,6 @@ void lk_adios_write_trace(struct lk_adios *adios)
     }
     lk_timeline_close(&trace.timeline);
     lk_lanes_free(&trace.lanes);
-    lk_keyed_free(&trace.rows);
+    lk_map_free(&trace.rows);
     lk_buffer_free(&trace.names);
 }

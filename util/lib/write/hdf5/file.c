@@ -77,9 +77,7 @@ enum lekha_status lk_write_hdf5(struct lekha_log *log, struct lk_output *output,
     enum lekha_status status = output->temporary ? write_at(log, output->temporary, output->path, symbols)
                                                  : write_through_scratch(log, output, symbols);
     /* Remarks on a file that will not appear would only hide the reason. */
-    while (status != LEKHA_OK && LK_ITEM_COUNT(log->remarks, char *) > earlier_remarks) {
-        log->remarks.size -= sizeof(char *);
-        free(LK_ITEMS(log->remarks, char *)[LK_ITEM_COUNT(log->remarks, char *)]);
-    }
+    if (status != LEKHA_OK)
+        lk_log_drop_lines(&log->remarks, earlier_remarks);
     return status;
 }

@@ -27,9 +27,7 @@ static herr_t explain(unsigned depth, const H5E_error2_t *entry, void *context)
         at += sizeof mark - 1;
         reason = strerror((int)strtol(at, NULL, 10));
     }
-    struct lk_error cause = {.subject = h5->subject};
-    lk_fail(&cause, LEKHA_IO_ERROR, "cannot write: %s", reason);
-    lk_pass_on(&h5->log->error, &cause);
+    lk_fail_about(&h5->log->error, h5->subject, LEKHA_IO_ERROR, "cannot write: %s", reason);
     return 0;
 }
 

@@ -2,6 +2,7 @@
 #ifndef LK_WRITE_OTF_PARTS_H
 #define LK_WRITE_OTF_PARTS_H
 
+#include "containers/map.h"
 #include "write/otf/trace.h"
 
 #include <otf.h>
@@ -25,10 +26,7 @@ bool lk_otf_define(const struct lk_timeline *timeline, OTF_WStream *stream);
 
 /* The totals of one thread. A zeroed one is empty, and writing it makes it so again. */
 struct lk_otf_summary {
-    struct lk_otf_tally {
-        struct lk_index keys;
-        struct lk_buffer totals;
-    } functions, function_groups, messages, files, file_groups;
+    struct lk_map functions, function_groups, messages, files, file_groups;
     struct lk_buffer stack;
     struct lk_buffer places; /* For each function, where its totals are. */
     uint64_t since;          /* The latest enter or leave. */

@@ -16,24 +16,14 @@ struct file_totals {
     uint64_t count[LEKHA_SYNC + 1], bytes[LEKHA_SYNC + 1];
 };
 
-/* Zeroed if new; NULL if memory ran out. */
-static void *totals_of(struct lk_otf_tally *tally, uint64_t key, size_t size)
-{
-    ssize_t at = lk_index_add(&tally->keys, key);
-    if (at < 0)
-        return NULL;
-    return (size_t)at * size < tally->totals.size ? tally->totals.bytes + (size_t)at * size
-                                                  : lk_buffer_add(&tally->totals, NULL, size);
-}
-
 static bool place_function(struct lk_otf_summary *summary, const struct lk_timeline *timeline, uint32_t index)
 {
-    struct time_totals *function = totals_of(&summary->functions, index, sizeof *function);
+    struct time_totals *function = lk_map_entry(&summary->functions, index, NULL, sizeof *function);
     struct time_totals *group =
-        totals_of(&summary->function_groups, LK_FUNCTION_AT(timeline, index)->group, sizeof *group);
+        lk_map_entry(&summary->function_groups, LK_FUNCTION_AT(timeline, index)->group, NULL, sizeof *group);
     if (!function || !group)
         return false;
-    function->group = (size_t)(group - LK_ITEMS(summary->function_groups.totals, struct time_totals));
+    function->group = (size_t)(group - LK_MAP_ITEMS(summary->function_groups, struct time_totals));
     LK_ITEMS(summary->places, uint32_t)[index] = (uint32_t)summary->functions.keys.count;
     return true;
 }
@@ -60,8 +50,8 @@ static inline bool add_call(struct lk_otf_summary *summary, const struct lk_time
         return false;
     if (!LK_ITEMS(summary->places, uint32_t)[index] && !place_function(summary, timeline, index))
         return false;
-    struct time_totals *functions = LK_ITEMS(summary->functions.totals, struct time_totals),
-                       *groups = LK_ITEMS(summary->function_groups.totals, struct time_totals);
+    struct time_totals *functions = LK_MAP_ITEMS(summary->functions, struct time_totals),
+                       *groups = LK_MAP_ITEMS(summary->function_groups, struct time_totals);
     uint32_t place = LK_ITEMS(summary->places, uint32_t)[index] - 1;
     size_t depth = LK_ITEM_COUNT(summary->stack, uint32_t);
     if (depth)
@@ -85,7 +75,7 @@ static inline bool add_call(struct lk_otf_summary *summary, const struct lk_time
 static bool add_message(struct lk_otf_summary *summary, const struct lk_event *event, bool is_received)
 {
     uint64_t key = lk_key_pair((uint64_t)event->message.peer << 32 | event->message.communicator, event->message.tag);
-    struct message_totals *totals = totals_of(&summary->messages, key, sizeof *totals);
+    struct message_totals *totals = lk_map_entry(&summary->messages, key, NULL, sizeof *totals);
     if (!totals)
         return false;
     totals->peer = event->message.peer;
@@ -100,7 +90,7 @@ static bool add_io(struct lk_otf_summary *summary, const struct lk_timeline *tim
 {
     enum lekha_operation operation = LK_FUNCTION_AT(timeline, event->io.function)->operation;
     struct file_totals *totals =
-        totals_of(&summary->files, LK_HANDLE_AT(timeline, event->io.handle)->file, sizeof *totals);
+        lk_map_entry(&summary->files, LK_HANDLE_AT(timeline, event->io.handle)->file, NULL, sizeof *totals);
     if (!totals)
         return false;
     totals->count[operation]++;
@@ -121,14 +111,14 @@ bool lk_otf_summary_add(struct lk_otf_summary *summary, const struct lk_timeline
 static bool sum_groups(struct lk_otf_summary *summary, const struct lk_timeline *timeline)
 {
     for (size_t i = 0; i < summary->functions.keys.count; i++) {
-        const struct time_totals *function = &LK_ITEMS(summary->functions.totals, struct time_totals)[i];
-        LK_ITEMS(summary->function_groups.totals, struct time_totals)[function->group].exclusive += function->exclusive;
+        const struct time_totals *function = &LK_MAP_ITEMS(summary->functions, struct time_totals)[i];
+        LK_MAP_ITEMS(summary->function_groups, struct time_totals)[function->group].exclusive += function->exclusive;
         LK_ITEMS(summary->places, uint32_t)[summary->functions.keys.keys[i]] = 0;
     }
     for (size_t i = 0; i < summary->files.keys.count; i++) {
-        const struct file_totals *file = &LK_ITEMS(summary->files.totals, struct file_totals)[i];
-        struct file_totals *group =
-            totals_of(&summary->file_groups, LK_FILE_AT(timeline, summary->files.keys.keys[i])->group, sizeof *group);
+        const struct file_totals *file = &LK_MAP_ITEMS(summary->files, struct file_totals)[i];
+        struct file_totals *group = lk_map_entry(
+            &summary->file_groups, LK_FILE_AT(timeline, summary->files.keys.keys[i])->group, NULL, sizeof *group);
         if (!group)
             return false;
         for (int operation = 0; operation <= LEKHA_SYNC; operation++) {
@@ -139,24 +129,24 @@ static bool sum_groups(struct lk_otf_summary *summary, const struct lk_timeline 
     return true;
 }
 
-static bool write_times(const struct lk_otf_tally *tally, OTF_WStream *stream, uint64_t time, uint32_t process,
+static bool write_times(const struct lk_map *tally, OTF_WStream *stream, uint64_t time, uint32_t process,
                         __typeof__(OTF_WStream_writeFunctionSummary) *write)
 {
     bool ok = true;
     for (size_t i = 0; i < tally->keys.count; i++) {
-        const struct time_totals *totals = &LK_ITEMS(tally->totals, struct time_totals)[i];
+        const struct time_totals *totals = &LK_MAP_ITEMS(*tally, struct time_totals)[i];
         ok &= write(stream, time, lk_otf_id((uint32_t)tally->keys.keys[i]), process, totals->calls, totals->exclusive,
                     totals->inclusive);
     }
     return ok;
 }
 
-static bool write_files(const struct lk_otf_tally *tally, OTF_WStream *stream, uint64_t time, uint32_t process,
+static bool write_files(const struct lk_map *tally, OTF_WStream *stream, uint64_t time, uint32_t process,
                         __typeof__(OTF_WStream_writeFileOperationSummary) *write)
 {
     bool ok = true;
     for (size_t i = 0; i < tally->keys.count; i++) {
-        const struct file_totals *totals = &LK_ITEMS(tally->totals, struct file_totals)[i];
+        const struct file_totals *totals = &LK_MAP_ITEMS(*tally, struct file_totals)[i];
         ok &= write(stream, time, lk_otf_id((uint32_t)tally->keys.keys[i]), process, totals->count[LEKHA_OPEN],
                     totals->count[LEKHA_CLOSE], totals->count[LEKHA_READ], totals->count[LEKHA_WRITE], 0,
                     totals->bytes[LEKHA_READ], totals->bytes[LEKHA_WRITE]);
@@ -166,12 +156,11 @@ static bool write_files(const struct lk_otf_tally *tally, OTF_WStream *stream, u
 
 static void clear(struct lk_otf_summary *summary)
 {
-    struct lk_otf_tally *tallies[] = {&summary->functions, &summary->function_groups, &summary->messages,
-                                      &summary->files,     &summary->file_groups,     NULL};
-    for (struct lk_otf_tally **tally = tallies; *tally; tally++) {
-        lk_index_free(&(*tally)->keys);
-        lk_buffer_free(&(*tally)->totals);
-    }
+    lk_map_free(&summary->functions);
+    lk_map_free(&summary->function_groups);
+    lk_map_free(&summary->messages);
+    lk_map_free(&summary->files);
+    lk_map_free(&summary->file_groups);
 }
 
 bool lk_otf_summary_write(struct lk_otf_summary *summary, const struct lk_timeline *timeline, uint32_t thread,
@@ -186,7 +175,7 @@ bool lk_otf_summary_write(struct lk_otf_summary *summary, const struct lk_timeli
               write_files(&summary->files, stream, time, process, OTF_WStream_writeFileOperationSummary) &&
               write_files(&summary->file_groups, stream, time, process, OTF_WStream_writeFileGroupOperationSummary);
     for (size_t i = 0; i < summary->messages.keys.count; i++) {
-        const struct message_totals *totals = &LK_ITEMS(summary->messages.totals, struct message_totals)[i];
+        const struct message_totals *totals = &LK_MAP_ITEMS(summary->messages, struct message_totals)[i];
         ok &= OTF_WStream_writeMessageSummary(stream, time, process, lk_otf_id(totals->peer),
                                               lk_otf_group(timeline, totals->communicator), totals->tag,
                                               totals->count[0], totals->count[1], totals->bytes[0], totals->bytes[1]);

@@ -1,4 +1,6 @@
 #include "analysis/collectives.h"
+#include "analysis/modules.h"
+#include "containers/order.h"
 #include "format/hash.h"
 #include "write/otf2/parts.h"
 
@@ -62,7 +64,8 @@ static void define_vocabulary(struct lk_otf2 *writer)
                                        OTF2_PARADIGM_CLASS_THREAD_CREATE_WAIT);
     for (enum lekha_layer layer = LEKHA_LAYER_POSIX; layer <= LEKHA_LAYER_MPIIO; layer++)
         OTF2_GlobalDefWriter_WriteIoParadigm(
-            out, layer, TEXT(layer == LEKHA_LAYER_STDIO ? "ISOC" : lk_layer_name(layer)), TEXT(lk_layer_name(layer)),
+            out, layer, TEXT(layer == LEKHA_LAYER_STDIO ? "ISOC" : lk_layers[layer].module),
+            TEXT(lk_layers[layer].module),
             layer == LEKHA_LAYER_MPIIO ? OTF2_IO_PARADIGM_CLASS_PARALLEL : OTF2_IO_PARADIGM_CLASS_SERIAL,
             layer == LEKHA_LAYER_POSIX ? OTF2_IO_PARADIGM_FLAG_OS : OTF2_IO_PARADIGM_FLAG_NONE, 0, NULL, NULL, NULL);
     OTF2_GlobalDefWriter_WriteAttribute(out, LK_OTF2_OFFSET, TEXT("Offset"), TEXT("Of the first byte"),
@@ -221,17 +224,11 @@ static void define_teams(struct lk_otf2 *writer, struct groups *groups)
     }
 }
 
-static int by_value(const void *left, const void *right)
-{
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
-
 /* groups->members holds a group's index in each upper half, and a member's in the lower. */
 static void define_sets(struct groups *groups, uint32_t count, struct lk_buffer names, OTF2_GroupType type)
 {
     uint64_t *all = groups->members;
-    qsort(all, count, sizeof *all, by_value);
+    qsort(all, count, sizeof *all, lk_by_u64);
     for (uint32_t first = 0, end = 0; first < count; first = end) {
         uint64_t group = all[first] >> 32;
         for (; end < count && all[end] >> 32 == group; end++)
