@@ -5,6 +5,8 @@
 
 #include <errno.h>
 #include <math.h>
+#include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -22,13 +24,22 @@ static struct {
     double done[LK_WORK_KINDS];
     double start, next_drawing; /* 0 before the first work. */
     int width;                  /* Of what is on the screen. */
+    bool has_ended;
 } line;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-void lk_progress_erase(void)
+static void erase(void)
 {
     if (line.width)
         fprintf(stderr, "\r%*s\r", line.width, "");
     line.width = 0;
+}
+
+void lk_progress_erase(void)
+{
+    pthread_mutex_lock(&lock);
+    erase();
+    pthread_mutex_unlock(&lock);
 }
 
 static void draw(double seconds)
@@ -54,17 +65,16 @@ static void draw(double seconds)
     fprintf(stderr, "\r%-*.*s", line.width, line.width, text);
 }
 
-static void listen_to_work(enum lk_work work, uint64_t amount)
+static void note_work(enum lk_work work, uint64_t amount)
 {
-    int error = errno;
     struct timespec clock;
     clock_gettime(CLOCK_MONOTONIC_COARSE, &clock);
     double now = (double)clock.tv_sec + (double)clock.tv_nsec / 1e9;
     line.done[work] += (double)amount;
     if (work == LK_WORK_ON_TERMINAL) {
         /* From here on the output itself shows the progress. */
-        lk_progress_erase();
-        lk_progress_listener = NULL;
+        erase();
+        line.has_ended = true;
     } else if (!line.start) {
         line.start = now;
         line.next_drawing = now + QUIET_SECONDS;
@@ -72,6 +82,15 @@ static void listen_to_work(enum lk_work work, uint64_t amount)
         draw(now - line.start);
         line.next_drawing = now + REDRAW_SECONDS;
     }
+}
+
+static void listen_to_work(enum lk_work work, uint64_t amount)
+{
+    int error = errno;
+    pthread_mutex_lock(&lock);
+    if (!line.has_ended)
+        note_work(work, amount);
+    pthread_mutex_unlock(&lock);
     errno = error;
 }
 

@@ -13,7 +13,7 @@ enum lk_work {
     LK_WORK_KINDS,
 };
 
-/* A command sets it before its work begins. It must leave errno alone. */
+/* A command sets it before its work begins. It may be called from several threads, and must leave errno alone. */
 extern void (*lk_progress_listener)(enum lk_work work, uint64_t amount);
 
 static inline void lk_progress(enum lk_work work, uint64_t amount)
