@@ -2,6 +2,7 @@
 import lzma
 import random
 import re
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -20,7 +21,8 @@ RENAMED = dict(posix_freads="stdio_reads", posix_fwrites="stdio_writes", posix_f
 
 
 def logs(folder, pattern):
-    return sorted((tools.CORPUS / folder).rglob(pattern)) if tools.CORPUS else []
+    found = sorted((tools.CORPUS / folder).rglob(pattern)) if tools.CORPUS else []
+    return [pytest.param(log, id=log.stem) for log in found]
 
 
 def expected(log, kind):
@@ -31,7 +33,7 @@ def data_lines(text):
     return DATA.findall(re.sub(r"\tPOSIX_MMAPS\t-\d+\t", "\tPOSIX_MMAPS\t-1\t", text))
 
 
-@pytest.mark.parametrize("log", logs("darshan", "*.darshan"), ids=lambda log: log.stem)
+@pytest.mark.parametrize("log", logs("darshan", "*.darshan"))
 def test_a_real_log_keeps_its_lines_through_both_formats(log):
     run("lekha-convert", log, "between.lekha")
     run("lekha-convert", "between.lekha", "back.darshan")
@@ -51,7 +53,7 @@ def modern_name(counter):
     return next(home for home in (name, f"cp_{name}", f"posix_{name}", f"mpiio_{name}") if home in homes)
 
 
-@pytest.mark.parametrize("log", logs("darshan2", "*.darshan.gz"), ids=lambda log: log.stem)
+@pytest.mark.parametrize("log", logs("darshan2", "*.darshan.gz"))
 def test_a_real_old_log_gives_every_value(log):
     theirs, ours = without_zeros(expected(log, "parser")), without_zeros(run("lekha-parser", log).stdout)
     names = {counter: modern_name(counter).upper() for counter in set(re.findall(r"\t(CP_\w+)\t", theirs))}
@@ -80,3 +82,9 @@ def test_one_damaged_byte_in_a_real_log_is_reported_or_harmless(name):
         Path("log").write_bytes(data[:at] + bytes([data[at] ^ chance.randrange(1, 256)]) + data[at + 1:])
         status, lines = counters(None)
         assert lines == clean if status == 0 else status in (1, 3) and set(lines) <= set(clean), at
+
+
+def test_the_suite_needs_no_corpus():
+    listed = run(sys.executable, "-B", "-m", "pytest", "-c", "test/pytest.ini", "--collect-only", "-q", "test",
+                 cwd=tools.ROOT, env={"LEKHA_TEST_CORPUS": "", "LEKHA_TEST_BUILD": tools.BUILD}).stdout
+    assert "test_parser.py" in listed and "test_darshan_corpus.py" not in listed
