@@ -11,7 +11,7 @@ $(BUILD)/test/%: $(BUILD)/obj/test/unit/%.o $(UTIL_ARCHIVE)
 	$(UTIL_LINK) $^ $(COMMAND_LIBS) $(UTIL_LIBS) -lcmocka -o $@
 
 # Programs of benchmarks that use the library's insides.
-BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,read_all dense_log)
+BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,read_all dense_log steady_logs repeat_log widen_log)
 
 $(BUILD)/obj/test/bench/%.o: LK_CPPFLAGS += $(UTIL_CPPFLAGS)
 

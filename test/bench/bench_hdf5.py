@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from harness import Figure, Setup, Words, measure, medians, peak_mib
+from harness import Figure, Setup, Words, measure, measure_alone, medians
 
 EVENTS, RANKS = 10_000_000, 100_000
 
@@ -24,16 +24,16 @@ def long_trace(setup: Setup) -> Iterator[Figure]:
              "dd", "if=in", "of=out", "bs=1", "status=none"])
     export: Words = [setup.command("lekha-to-h5"), "-o", "dd.h5", "dd.lekha"]
     copy = hdf5_program(setup, "h5copy.c")
-    ours, plain = medians([lambda: measure(export).seconds, partial(printed, [copy, "dd.h5", "trace"])], rounds=3)
-    yield Figure(f"Exporting {EVENTS:,} events, beside HDF5 writing their numbers", "s", ours, plain, ratio=2)
-    yield Figure("Memory for that", "MiB", peak_mib(export), limit=256)
+    ours, plain = measure_alone(export), printed([copy, "dd.h5", "trace"])
+    yield Figure(f"Exporting {EVENTS:,} events, beside HDF5 writing their numbers", "s", ours.seconds, plain, ratio=2)
+    yield Figure("Memory for that", "MiB", ours.peak_mib, limit=256)
 
 
 def wide_job(setup: Setup) -> Iterator[Figure]:
     measure([sys.executable, "-B", Path(__file__).with_name("star.py"), "star.lekha", RANKS])
-    export: Words = [setup.command("lekha-to-h5"), "-o", "star.h5", "star.lekha"]
-    yield Figure(f"Exporting {RANKS:,} ranks, of which one talks to all", "s", measure(export).seconds)
-    yield Figure("Memory for that", "MiB", peak_mib(export), limit=256)
+    ours = measure_alone([setup.command("lekha-to-h5"), "-o", "star.h5", "star.lekha"])
+    yield Figure(f"Exporting {RANKS:,} ranks, of which one talks to all", "s", ours.seconds)
+    yield Figure("Memory for that", "MiB", ours.peak_mib, limit=256)
     yield Figure("Its file; padded, it has 560 GB", "MiB", Path("star.h5").stat().st_size / 2 ** 20, limit=64)
 
 

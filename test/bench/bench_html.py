@@ -25,9 +25,9 @@ def figures(setup: Setup) -> Iterator[Figure]:
                 *(path for path in (setup.corpus / "tau").iterdir() if path.is_dir())]
         yield from sorted((timed(log, 3) for log in logs), key=lambda row: (row.limit or 0) - row.ours)[:3]
 
-    for ranks, events in ((100_000, 10_000_000), (256, 100_000_000)):
+    for ranks, events, copies in ((100_000, 10_000_000, 1), (256, 100_000_000, 50)):
         log = Path(f"{ranks:,} ranks and {events:,} events")
-        measure([maker, log, ranks, events])
+        measure([maker, log, ranks, events // copies, copies])
         if events == 10_000_000:
             yield timed(log, 1)
         yield Figure(f"Page of {log}, peak memory", "MiB", peak_mib([*report, log]), limit=256)

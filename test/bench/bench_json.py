@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from harness import Figure, Setup, Words, measure, medians
+from harness import Figure, Setup, Words, measure, medians, peak_mib
 
 RANKS, TIMERS, EVENTS = 1000, 800, 200
 
@@ -66,13 +66,13 @@ def figures(setup: Setup) -> Iterator[Figure]:
         megabytes = sum(sizes[folder] for folder in folders) / 1e6
         commands: list[Words] = [[setup.command("lekha-to-json"), "--layout", layout, *folders]
                                  for layout in ("tables", "workflow")]
-        *ours, peer = medians([partial(seconds, words)
-                               for words in [*commands, [sys.executable, __file__, *folders]]], 3)
+        ours = medians([partial(seconds, words) for words in commands], 3)
+        peer = seconds([sys.executable, __file__, *folders])
         for layout, taken, words in zip(("tables", "workflow"), ours, commands):
             what = f"{megabytes:.0f} MB of TAU profiles{', merged,' * (len(folders) > 1)} to JSON {layout}"
             yield Figure(f"{what}, beside Python (20 ms/MB is 50 MB/s)", "ms/MB", 1000 * taken / megabytes,
                          1000 * peer / megabytes, limit=20)
-            yield Figure(f"{what}, peak memory", "MiB", measure(words).peak_mib)
+            yield Figure(f"{what}, peak memory", "MiB", peak_mib(words))
 
 
 if __name__ == "__main__":

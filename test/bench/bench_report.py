@@ -1,10 +1,10 @@
 """The text report beside only reading its log, the listing of many jobs beside darshan-analyzer, and lekha-diff."""
-import subprocess
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from bench_html import milliseconds
+from bench_merge import record
 from harness import Figure, Setup, Words, medians, peak_mib
 
 LARGEST = ("partial_data_dxt", "e3sm_io_heatmap_only", "sample-badost", "imbalanced-io")
@@ -13,15 +13,11 @@ JOBS = 2000
 
 def many_jobs(setup: Setup) -> Figure:
     """Small runs of their own, as Darshan logs so that both can read them."""
-    task = setup.program("task.c")
-    Path("common.dat").write_bytes(bytes(4096))
-    Path("jobs").mkdir()
-    for number in range(JOBS):
-        subprocess.run([task, str(number)], check=True, env={"LD_PRELOAD": str(setup.build / "lib/liblekha.so"),
-                                                             "LEKHA_LOGFILE": f"jobs/{number}.darshan"})
+    record(setup.program("task.c"), "jobs", JOBS, "LEKHA_LOGFILE", {"LD_PRELOAD": str(setup.build / "lib/liblekha.so")},
+           suffix=".darshan")
     programs = [setup.command("lekha-report"), *([setup.darshan / "bin/darshan-analyzer"] if setup.darshan else [])]
-    ours, *peer = medians([partial(milliseconds, [program, "jobs"]) for program in programs], rounds=3)
-    return Figure(f"Report of a folder of {JOBS:,} jobs", "ms", ours, peer[0] if peer else None)
+    ours, *peer = medians([partial(milliseconds, [program, "jobs"]) for program in programs], rounds=9)
+    return Figure(f"Report of a folder of {JOBS:,} jobs", "ms", ours, peer[0] if peer else None, ratio=1)
 
 
 def figures(setup: Setup) -> Iterator[Figure]:

@@ -1,8 +1,15 @@
-/* dense_log OUT RANKS EVENTS writes a log that fills every chart with noise, which makes the largest page. */
+/*
+ * dense_log OUT RANKS EVENTS [COPIES] writes a log that fills every chart with noise, which makes the largest page.
+ * It holds its events COPIES times, which is much quicker to write than as many different ones.
+ */
+#include "codec/frame.h"
 #include "write/native.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
 
 enum { SECONDS = 256, FILES = 5000, TRACED_FILES = 16, MAPS = 5, COUNTERS = 60, CHART_ROWS = 400000 };
 enum { FIRST_MAP = FILES + 1, TICKS = 1000000 };
@@ -92,19 +99,38 @@ static void fill_name(void *row, int64_t number)
     *(struct lk_names_row *)row = (struct lk_names_row){1 + (uint64_t)number, name};
 }
 
+static bool put_records(struct lk_output *output)
+{
+    struct lk_native_writer *writer = lk_native_begin(output, LK_CODEC_ZSTD, 0);
+    return writer && put_rows(writer, LK_TABLE(jobs), 1, fill_job) &&
+           put_rows(writer, LK_TABLE(names), FILES + MAPS, fill_name) &&
+           put_rows(writer, LK_TABLE(posix), ranks + FILES, fill_posix) &&
+           put_rows(writer, LK_TABLE(heatmap), MAPS * CHART_ROWS, fill_heatmap) &&
+           put_rows(writer, LK_TABLE(mpi_messages), CHART_ROWS, fill_messages) &&
+           put_rows(writer, LK_TABLE(frame_counters), CHART_ROWS, fill_counters) &&
+           lk_native_end_part(writer) == LEKHA_OK;
+}
+
+static bool put_events(const struct lk_output *output, int64_t events, int copies)
+{
+    struct lk_output part = {.fd = lk_scratch_file(output->error), .path = output->path, .error = output->error};
+    struct lk_native_writer *writer = lk_native_begin(&part, LK_CODEC_ZSTD, 0);
+    bool is_well =
+        writer && put_rows(writer, LK_TABLE(trace), events, fill_trace) && lk_native_end_part(writer) == LEKHA_OK;
+    for (int copy = 0; is_well && copy < copies; copy++)
+        for (off_t at = LK_FILE_HEADER_SIZE; is_well && (uint64_t)at < part.size;)
+            is_well = sendfile(output->fd, part.fd, &at, part.size) > 0;
+    return is_well;
+}
+
 int main(int argc, char **argv)
 {
     static struct lk_error error;
-    struct lk_output output;
-    if (argc != 4 || (ranks = atoll(argv[2])) < 1 || lk_output_open(&output, argv[1], &error) != LEKHA_OK)
+    if (argc < 4 || (ranks = atoll(argv[2])) < 1)
+        return 2;
+    struct lk_output output = {.fd = open(argv[1], O_RDWR | O_CREAT | O_TRUNC, 0666), .path = argv[1], .error = &error};
+    if (!put_records(&output) || !put_events(&output, atoll(argv[3]), argc > 4 ? atoi(argv[4]) : 1))
         return 1;
-    struct lk_native_writer *writer = lk_native_begin(&output, LK_CODEC_ZSTD, 0);
-    bool is_well = writer && put_rows(writer, LK_TABLE(jobs), 1, fill_job) &&
-                   put_rows(writer, LK_TABLE(names), FILES + MAPS, fill_name) &&
-                   put_rows(writer, LK_TABLE(posix), ranks + FILES, fill_posix) &&
-                   put_rows(writer, LK_TABLE(heatmap), MAPS * CHART_ROWS, fill_heatmap) &&
-                   put_rows(writer, LK_TABLE(mpi_messages), CHART_ROWS, fill_messages) &&
-                   put_rows(writer, LK_TABLE(frame_counters), CHART_ROWS, fill_counters) &&
-                   put_rows(writer, LK_TABLE(trace), atoll(argv[3]), fill_trace);
-    return lk_output_close(&output, is_well ? lk_native_end(writer) : LEKHA_IO_ERROR) != LEKHA_OK;
+    output.size = 0;
+    return lseek(output.fd, 0, SEEK_SET) != 0 || lk_native_join_parts(&output) != LEKHA_OK;
 }

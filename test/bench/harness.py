@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 Words = Sequence[str | Path | int]
@@ -47,28 +47,35 @@ class Usage:
     seconds: float
     peak_mib: float
     output: str
+    cpu_seconds: float
 
 
-def measure(command: Words, env: Mapping[str, str | Path] | None = None, keep_output: bool = False) -> Usage:
-    """Elapsed time, and the largest resident size of the command or any child that it waited for."""
+def measure(command: Words, env: Mapping[str, str | Path] | None = None, keep_output: bool = False,
+            quiet: bool = False) -> Usage:
+    """Times, and the largest resident size of the command or any child that it waited for. `quiet` drops warnings."""
     environment = {**os.environ, **{name: str(value) for name, value in (env or {}).items()}}
     start = time.perf_counter()
     with subprocess.Popen([str(word) for word in command], env=environment, text=True,
+                          stderr=subprocess.DEVNULL if quiet else None,
                           stdout=subprocess.PIPE if keep_output else subprocess.DEVNULL) as process:
         output = process.stdout.read() if process.stdout else ""
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
-    return Usage(time.perf_counter() - start, usage.ru_maxrss / 1024, output)
+    return Usage(time.perf_counter() - start, usage.ru_maxrss / 1024, output, usage.ru_utime + usage.ru_stime)
+
+
+def measure_alone(command: Words, env: Mapping[str, str | Path] | None = None, quiet: bool = False) -> Usage:
+    """The same for a small command: the resident size that `measure` gives is never below this process's own."""
+    settings = ["env", *(f"{name}={value}" for name, value in env.items())] if env else []
+    with tempfile.NamedTemporaryFile("r") as report:
+        usage = measure(["/usr/bin/time", "--format=%M", f"--output={report.name}", *settings, *command], quiet=quiet)
+        return replace(usage, peak_mib=int(report.read()) / 1024)
 
 
 def peak_mib(command: Words, env: Mapping[str, str | Path] | None = None) -> float:
-    """The same resident size for a small command: the one that `measure` gives is never below this process's own."""
-    settings = [f"{name}={value}" for name, value in (env or {}).items()]
-    with tempfile.NamedTemporaryFile("r") as report:
-        measure(["/usr/bin/time", "--format=%M", f"--output={report.name}", "env", *settings, *command])
-        return int(report.read()) / 1024
+    return measure_alone(command, env).peak_mib
 
 
 def medians(contenders: Sequence[Callable[[], float]], rounds: int = 5) -> list[float]:
