@@ -24,6 +24,18 @@ def test_a_record_is_in_darshans_lines():
     assert text.endswith(LINE % ("X_MPIIO", 0, "write", 0, -1, 10, 3, 3.25) + "\n")
 
 
+def test_close_times_and_repeated_lengths_are_rounded_and_aligned_as_printf_does():
+    chance = random.Random(2)
+    times = sorted(base + chance.randrange(400) * 5e-6 for base in (-0.001, 0, 9.999, 9999.999, 999999.999, 1e8)
+                   for _ in range(600))
+    lengths = [chance.choice([0, 0, 7, 7, 10**8, 10**15, 10**17]) for _ in times]
+    log = make_log(options=dict(ticks_per_second=0),
+                   trace=[event(time, time, length=length) for time, length in zip(times, lengths)])
+    assert [line for line in trace(log).split("\n") if line.startswith(" X_")] == [
+        LINE % ("X_POSIX", 0, "write", number, 0, length, time, time) + "   "
+        for number, (time, length) in enumerate(zip(times, lengths))]
+
+
 def test_events_go_by_layer_rank_and_file_with_writes_first_in_order_of_completion():
     chance = random.Random(1)
     events = [event(0.0, chance.randrange(40), chance.randrange(3), offset=i, id=chance.choice([1, 2]),

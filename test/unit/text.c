@@ -61,11 +61,29 @@ TEST(integers_are_those_of_printf)
         check_integer(random_word(&seed) >> i % 64, i % 33);
 }
 
+TEST(every_control_character_is_escaped_wherever_it_stands)
+{
+    for (int letter = 1; letter < 256; letter++) {
+        for (int place = 0; place < 20; place++) {
+            char text[] = "abcdefghijklmnopqrst", wanted[32];
+            text[place] = (char)letter;
+            snprintf(wanted, sizeof wanted, letter < ' ' || letter == 127 ? "%.*s\\x%02x%s" : "%.*s%c%s", place, text,
+                     letter, text + place + 1);
+            struct lk_buffer got = {0};
+            lk_buffer_add_escaped(&got, text);
+            assert_int_equal(got.size, strlen(wanted));
+            assert_memory_equal(got.bytes, wanted, got.size);
+            lk_buffer_free(&got);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reals_are_those_of_printf_ties_included),
         cmocka_unit_test(integers_are_those_of_printf),
+        cmocka_unit_test(every_control_character_is_escaped_wherever_it_stands),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
 #include "cmd/selection.h"
+#include "read/darshan/ahead.h"
 #include "read/readers.h"
 #include "write/listing.h"
 
@@ -29,6 +30,8 @@ int main(int argc, char **argv)
     const struct lk_selection *selection = lk_cli_selection();
 
     lk_darshan_skip_hosts(); /* The heads of its traces name them too. */
+    if (!selection->has_modules)
+        lk_darshan_read_ahead(LK_EVENTS);
     struct lekha_log *log;
     enum lekha_status status = lekha_open(argv[first], &log) ?: lk_list_trace(&log, selection, &wanted);
     return lk_cli_finish(log, status);

@@ -1,4 +1,5 @@
 #include "cmd/selection.h"
+#include "read/darshan/ahead.h"
 #include "read/readers.h"
 #include "write/listing.h"
 
@@ -44,6 +45,8 @@ int main(int argc, char **argv)
 
     if (!wanted.extra)
         lk_darshan_skip_hosts();
+    if (wanted.base && !selection->has_modules)
+        lk_darshan_read_ahead(LK_RECORDS);
     struct lekha_log *log;
     enum lekha_status status = lekha_open(argv[first], &log) ?: lk_list_counters(&log, selection, &wanted);
     return lk_cli_finish(log, status);

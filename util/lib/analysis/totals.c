@@ -1,7 +1,5 @@
 #include "analysis/totals.h"
 
-#include "format/hash.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,8 +31,10 @@ static bool tally_list(struct lk_totals *totals, size_t set, unsigned list, cons
         if (entry->words[0] <= 0 || entry->count <= 0)
             continue;
         size_t known = totals->top_values.count;
-        ssize_t at =
-            lk_index_add(&totals->top_values, lk_hash(entry->words, sizeof entry->words, set * LK_TOP_LISTS + list));
+        uint64_t key = set * LK_TOP_LISTS + list;
+        for (int word = 0; word < span.words; word++)
+            key = lk_key_pair(key, (uint64_t)entry->words[word]);
+        ssize_t at = lk_index_add(&totals->top_values, key);
         if (at < 0)
             return false;
         if ((size_t)at < known) {
@@ -54,7 +54,8 @@ static void study_table(struct lk_totals *totals)
         totals->has_text |= column->type == LEKHA_TEXT;
         if (column->rule == LK_TOP_VALUE || column->rule == LK_TOP_COUNT) {
             struct lk_top_columns *span = &totals->lists[column->argument];
-            *span = (struct lk_top_columns){span->end ? span->first : c, c + 1};
+            *span = (struct lk_top_columns){span->end ? span->first : c, c + 1,
+                                            span->words + (column->rule == LK_TOP_VALUE && column->place == 0)};
         }
     }
 }

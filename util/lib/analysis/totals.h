@@ -10,7 +10,7 @@
 struct lk_totals {
     const struct lekha_table *table;
     struct lk_top_columns {
-        int first, end;
+        int first, end, words;
     } lists[LK_TOP_LISTS];
     bool has_text;
     struct lk_index sets, top_values;

@@ -103,12 +103,18 @@ bool lk_batch_add_row(struct lekha_batch *batch, const void *row)
     const struct lk_column *columns = batch->columns;
     size_t at = batch->rows;
     for (int c = 0, count = batch->table->column_count; c < count; c++) {
-        enum lekha_type type = schemas[c].type;
-        bool absent = lk_row_lacks(&schemas[c], fields[c]);
-        columns[c].absent[at] = absent;
-        columns[c].cells[at] = absent && type == LEKHA_TEXT ? absent_cell(type) : fields[c];
-        if (type == LEKHA_TEXT && !own_text(batch, &columns[c].cells[at]))
-            return false;
+        union lk_cell field = fields[c];
+        /* Most fields are numbers that are not negative, and so present whatever their type and unit. */
+        bool absent = field.i < 0 && lk_row_lacks(&schemas[c], field);
+        if (__builtin_expect(schemas[c].type == LEKHA_TEXT, 0)) {
+            absent = !field.text;
+            field.text = field.text ?: "";
+            if (!own_text(batch, &field))
+                return false;
+        }
+        struct lk_column column = columns[c];
+        column.absent[at] = absent;
+        column.cells[at] = field;
     }
     batch->rows++;
     return true;
@@ -137,8 +143,11 @@ void lk_batch_get_row(const struct lekha_batch *batch, size_t index, void *row)
     union lk_cell *fields = row;
     const struct lk_column_schema *schemas = batch->table->columns;
     const struct lk_column *columns = batch->columns;
-    for (int c = 0, count = batch->table->column_count; c < count; c++)
-        fields[c].u = schemas[c].type == LEKHA_TEXT && columns[c].absent[index] ? 0 : columns[c].cells[index].u;
+    for (int c = 0, count = batch->table->column_count; c < count; c++) {
+        fields[c] = columns[c].cells[index];
+        if (__builtin_expect(schemas[c].type == LEKHA_TEXT, 0) && columns[c].absent[index])
+            fields[c].text = NULL;
+    }
 }
 
 void lk_batch_keep(struct lekha_batch *batch, const bool *keep)

@@ -113,23 +113,30 @@ unsigned lk_combine_but_top(const struct lekha_table *table, void *total_row, co
     union lk_cell *total = total_row;
     const union lk_cell *fields = row;
     unsigned lists = 0;
+    const struct lk_column_schema *columns = table->columns;
+    int count = table->column_count;
 
     /* First what follows a maximum, while the maximum is still the old one. */
-    for (int c = 0; c < table->column_count; c++) {
-        if (table->columns[c].rule != LK_WITH)
+    for (int c = 0; c < count; c++) {
+        if (columns[c].rule != LK_WITH)
             continue;
-        int leader = lk_column_by_id(table, table->columns[c].argument);
-        if (exceeds(&table->columns[leader], fields[leader], total[leader]))
+        int leader = lk_column_by_id(table, columns[c].argument);
+        if (exceeds(&columns[leader], fields[leader], total[leader]))
             total[c] = fields[c];
     }
-    for (int c = 0; c < table->column_count; c++) {
-        const struct lk_column_schema *column = &table->columns[c];
-        if (column->rule == LK_TOP_VALUE || column->rule == LK_TOP_COUNT)
+    for (int c = 0; c < count; c++) {
+        const struct lk_column_schema *column = &columns[c];
+        union lk_cell ours = total[c], theirs = fields[c];
+        if (column->rule == LK_SUM && column->type != LEKHA_F64 && (ours.i | theirs.i) >= 0)
+            total[c].u = ours.u + theirs.u;
+        else if (column->rule == LK_TOP_VALUE || column->rule == LK_TOP_COUNT)
             lists |= 1u << column->argument;
+        else if (ours.u == theirs.u && column->rule != LK_SUM && column->rule != LK_OR)
+            continue;
         else if (column->rule == LK_OWNER)
-            total[c].i = total[c].i == fields[c].i ? total[c].i : -1;
-        else if (column->rule != LK_OVER_RANKS && !lk_row_lacks(column, fields[c]))
-            total[c] = lk_row_lacks(column, total[c]) ? fields[c] : combine_cells(column, total[c], fields[c]);
+            total[c].i = -1;
+        else if (column->rule != LK_OVER_RANKS && !lk_row_lacks(column, theirs))
+            total[c] = lk_row_lacks(column, ours) ? theirs : combine_cells(column, ours, theirs);
     }
     return lists;
 }

@@ -27,11 +27,42 @@ LK_HOT uint64_t lk_digits_of(uint32_t value)
     return (pairs - 10 * tens) << 8 | tens;
 }
 
+/* The digits of `next`, given those of the number before it. */
+LK_HOT uint64_t lk_digits_after(uint64_t digits, uint32_t next)
+{
+    return digits >> 56 < 9 ? digits + (UINT64_C(1) << 56) : lk_digits_of(next);
+}
+
+/* As eight letters, with spaces for leading zeros but those among the last `kept`. */
+LK_HOT uint64_t lk_aligned_letters(uint64_t digits, int kept)
+{
+    int blank_bits = __builtin_ctzll(digits | UINT64_C(1) << 8 * (8 - kept)) & 56;
+    return digits | 0x2020202020202020 | UINT64_C(0x1010101010101010) << blank_bits;
+}
+
+LK_HOT void lk_store_letters(char *at, uint64_t letters)
+{
+    letters = htole64(letters);
+    memcpy(at, &letters, sizeof letters);
+}
+
+LK_HOT void lk_store_spaces(char *at, int width)
+{
+    memset(at, ' ', width > LK_MOST_WIDTH / 2 ? LK_MOST_WIDTH : LK_MOST_WIDTH / 2);
+}
+
+/* For a width of at least 8. Where the next field goes does not depend on the digits, so fields overlap in time. */
+LK_HOT char *lk_put_aligned(char *at, uint64_t digits, int width)
+{
+    lk_store_spaces(at, width);
+    lk_store_letters(at + width - 8, lk_aligned_letters(digits, 1));
+    return at + width;
+}
+
 /* Puts the last `count` of them, which is 1 to 8. */
 LK_HOT char *lk_put_digits(char *at, uint64_t digits, int count)
 {
-    uint64_t letters = htole64((digits | 0x3030303030303030) >> 8 * (8 - count));
-    memcpy(at, &letters, sizeof letters);
+    lk_store_letters(at, (digits | 0x3030303030303030) >> 8 * (8 - count));
     return at + count;
 }
 
@@ -41,7 +72,7 @@ LK_HOT char *lk_put_leading(char *at, bool is_negative, uint64_t digits, int wid
     int count = 8 - __builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
     if (width > 0) {
         int padding = width - is_negative - count;
-        memset(at, ' ', width > LK_MOST_WIDTH / 2 ? LK_MOST_WIDTH : LK_MOST_WIDTH / 2);
+        lk_store_spaces(at, width);
         at += padding > 0 ? padding : 0;
     }
     if (is_negative)
@@ -68,6 +99,8 @@ LK_HOT char *lk_put_whole(char *at, bool is_negative, uint64_t magnitude, int wi
 /* As %*d, with a width of at most LK_MOST_WIDTH. */
 LK_HOT char *lk_put_i64_padded(char *at, int64_t value, int width)
 {
+    if (width >= 8 && (uint64_t)value < LK_EIGHT_DIGITS)
+        return lk_put_aligned(at, lk_digits_of((uint32_t)value), width);
     return lk_put_whole(at, value < 0, value < 0 ? -(uint64_t)value : (uint64_t)value, width);
 }
 
@@ -82,7 +115,13 @@ LK_HOT char *lk_put_fixed_padded(char *at, double value, int width, int decimals
         return at + snprintf(at, LK_NUMBER_ROOM, "%*.*f", width, decimals, value);
     if (rounded < LK_EIGHT_DIGITS && decimals < 8) {
         uint64_t digits = lk_digits_of((uint32_t)rounded);
-        at = lk_put_leading(at, signbit(value), digits << 8 * decimals, width - decimals - 1);
+        if (width > 8 && !signbit(value)) {
+            lk_store_spaces(at, width);
+            lk_store_letters(at + width - 9, lk_aligned_letters(digits, decimals + 1));
+            at += width - decimals - 1;
+        } else {
+            at = lk_put_leading(at, signbit(value), digits << 8 * decimals, width - decimals - 1);
+        }
         *at = '.';
         return lk_put_digits(at + 1, digits, decimals);
     }

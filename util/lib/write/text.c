@@ -40,26 +40,47 @@ void lk_text_format(struct lk_text *text, const char *format, ...)
     va_end(arguments);
 }
 
-static char *put_escaped(char *at, unsigned char letter)
+static bool is_control(unsigned char letter)
 {
-    if (letter < ' ' || letter == 0x7f)
-        return at + sprintf(at, "\\x%02x", letter);
-    *at = (char)letter;
-    return at + 1;
+    return letter < ' ' || letter == 0x7f;
+}
+
+/* Tests eight bytes at once: a byte borrows in a subtraction only if it is below what is taken from it. */
+static bool has_control(uint64_t word)
+{
+    const uint64_t ones = 0x0101010101010101, deletes = word ^ 0x7f * ones;
+    return (((word - ' ' * ones) & ~word) | ((deletes - ones) & ~deletes)) & 0x80 * ones;
+}
+
+/* `at` has room for four times the length, and one more. */
+static char *put_escaped(char *at, const char *string, size_t length)
+{
+    size_t done = 0;
+    for (uint64_t word; done + sizeof word <= length; done += sizeof word) {
+        memcpy(&word, string + done, sizeof word);
+        if (has_control(word))
+            break;
+        at = mempcpy(at, &word, sizeof word);
+    }
+    for (; done < length; done++) {
+        if (is_control((unsigned char)string[done]))
+            at += sprintf(at, "\\x%02x", string[done]);
+        else
+            *at++ = string[done];
+    }
+    return at;
 }
 
 void lk_text_escaped(struct lk_text *text, const char *string)
 {
-    for (; *string; string++)
-        lk_text_commit(text, put_escaped(lk_text_room(text, sizeof "\\xNN"), (unsigned char)*string));
+    for (size_t part; (part = strnlen(string, LK_TEXT_ROOM / 8)); string += part)
+        lk_text_commit(text, put_escaped(lk_text_room(text, 4 * part + 1), string, part));
 }
 
 void lk_buffer_add_escaped(struct lk_buffer *buffer, const char *string)
 {
-    char *start = lk_buffer_room(buffer, strlen(string) * 4 + 1), *at = start;
-    if (!start)
-        return;
-    for (; *string; string++)
-        at = put_escaped(at, (unsigned char)*string);
-    buffer->size += (size_t)(at - start);
+    size_t length = strlen(string);
+    char *start = lk_buffer_room(buffer, 4 * length + 1);
+    if (start)
+        buffer->size += (size_t)(put_escaped(start, string, length) - start);
 }

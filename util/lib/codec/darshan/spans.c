@@ -37,11 +37,18 @@ static char *decode_text(const uint8_t *bytes, size_t size, char *room)
     return room + size + 1;
 }
 
-/* Returns the words or-ed together. */
-static uint64_t decode_words(const struct lk_span *span, bool swapped, const uint8_t *bytes, union lk_cell *cells)
+/* Returns whether any word is other than 0. */
+static bool decode_words(const struct lk_span *span, bool swapped, const uint8_t *bytes, union lk_cell *cells)
 {
+    size_t count = (size_t)span->size / sizeof *cells;
     uint64_t any = 0, sum = 0;
-    for (size_t i = 0; i < (size_t)span->size / sizeof *cells; i++) {
+    if (span->kind == LK_SPAN_WORDS && !swapped) {
+        memcpy(cells, bytes, (size_t)span->size);
+        for (size_t i = 0; i < count && !any; i++)
+            any = cells[i].u;
+        return any;
+    }
+    for (size_t i = 0; i < count; i++) {
         uint64_t word = lk_darshan_word(bytes, i, swapped);
         any |= word;
         if (span->kind == LK_SPAN_SUM)

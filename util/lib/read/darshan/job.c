@@ -1,5 +1,6 @@
 /* The job and the processes of a Darshan log of any version. */
 #include "format/hash.h"
+#include "read/darshan/ahead.h"
 #include "read/darshan/darshan.h"
 #include "read/readers.h"
 
@@ -180,8 +181,12 @@ enum lekha_status lk_darshan_finish(struct lekha_log *log)
 {
     struct lk_darshan *darshan = log->state;
     struct lk_jobs_row *job = LK_CATALOG_ROWS(&log->catalog, jobs);
+    lk_ahead_start(log);
     /* A killed run leaves a log for each rank. */
     bool lists_all = job->finalized == 1 && darshan->nprocs <= MOST_LISTED_RANKS;
+    if (lists_all)
+        lk_buffer_room(&log->catalog.rows[LK_TABLE_INDEX_processes],
+                       (size_t)darshan->nprocs * sizeof(struct lk_processes_row));
     for (int64_t rank = 0; lists_all && rank < darshan->nprocs; rank++)
         if (!add_process(&log->catalog, rank))
             return lk_no_memory(&log->error);

@@ -1,6 +1,7 @@
 #include "read/darshan/region.h"
 
 #include "containers/pages.h"
+#include "read/darshan/ahead.h"
 #include "read/darshan/unpack.h"
 
 #include <inttypes.h>
@@ -8,8 +9,8 @@
 #include <sys/param.h>
 
 enum {
+    LEAST_STEP = 1 << 12,
     STEP = 1 << 17,
-    MOST_CACHED = 12 << 20,
     MOST_WHOLE_STREAM = 12 << 20,
     LEAST_FOR_QUICK = 2 << 10,
     LEAST_FOR_HUGE_PAGES = 32 << 10,
@@ -33,19 +34,19 @@ static void start_quickly(struct lk_cursor *cursor, struct lekha_log *log, enum 
     start(cursor, log, packing, extent);
     if (!cursor->unpacker || extent.size < LEAST_FOR_QUICK || (packing != LK_PACKED_ZLIB && packing != LK_PACKED_GZIP))
         return;
-    size_t room = MOST_CACHED + MOST_WHOLE_STREAM;
+    size_t room = LK_REGION_MOST_CACHED + MOST_WHOLE_STREAM;
     cursor->window.bytes = extent.size < LEAST_FOR_HUGE_PAGES ? malloc(room) : lk_alloc_huge(room);
     cursor->window.capacity = cursor->window.bytes ? room : 0;
     cursor->unpacker->is_quick = cursor->window.bytes;
 }
 
-static size_t unpack(struct lk_cursor *cursor, uint8_t *room)
+static size_t unpack(struct lk_cursor *cursor, uint8_t *room, size_t step)
 {
     struct lk_buffer *window = &cursor->window;
     size_t most = MIN(MOST_WHOLE_STREAM, window->capacity - window->size);
     size_t added = cursor->unpacker->is_quick ? lk_unpack_whole(cursor->unpacker, room, STEP, most) : 0;
     return added ? (size_t)MIN(added, cursor->left)
-                 : lk_unpack(cursor->unpacker, room, (size_t)MIN(STEP, cursor->left));
+                 : lk_unpack(cursor->unpacker, room, (size_t)MIN(step, cursor->left));
 }
 
 /* Gives back the room that is unused, so that many small regions do not take up address space. */
@@ -68,16 +69,18 @@ void lk_cursor_open(struct lk_cursor *cursor, struct lekha_log *log, const struc
 static bool refill(struct lk_cursor *cursor)
 {
     struct lk_buffer *window = &cursor->window;
-    if (!cursor->unpacker || !cursor->left || cursor->status != LEKHA_OK)
+    if (!cursor->unpacker || !cursor->left || cursor->status != LEKHA_OK || lk_unpacker_is_done(cursor->unpacker))
         return false;
-    cursor->keeps_all &= window->size < MOST_CACHED;
+    cursor->keeps_all &= window->size < LK_REGION_MOST_CACHED;
     if (!cursor->keeps_all) {
         if (cursor->available)
             memmove(window->bytes, cursor->next, cursor->available);
         window->size = cursor->available;
     }
-    uint8_t *room = lk_buffer_room(window, STEP);
-    size_t added = room ? unpack(cursor, room) : 0;
+    /* Most regions are small, so steps start small. */
+    size_t step = (size_t)MIN(STEP, LEAST_STEP + cursor->unpacker->raw_size);
+    uint8_t *room = lk_buffer_room(window, step);
+    size_t added = room ? unpack(cursor, room, step) : 0;
     cursor->next = room ? room - cursor->available : NULL;
     cursor->available = room ? cursor->available + added : 0;
     cursor->left -= added;
@@ -219,6 +222,7 @@ enum lekha_status lk_region_check(struct lekha_log *log, struct lk_region *regio
 
 void lk_region_free(struct lk_region *region)
 {
+    lk_ahead_finish(region);
     lk_buffer_free(&region->extents);
     lk_buffer_free(&region->cache);
 }

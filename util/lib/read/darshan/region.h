@@ -7,6 +7,8 @@
 /* The first three are Darshan's codes. */
 enum lk_packing { LK_PACKED_ZLIB, LK_PACKED_BZIP2, LK_PACKED_NOT, LK_PACKED_GZIP };
 
+enum { LK_REGION_MOST_CACHED = 12 << 20 };
+
 /* Adjacent streams that passed their checks. */
 struct lk_extent {
     uint64_t at, size;
@@ -23,6 +25,7 @@ struct lk_region {
     bool is_checked, is_damaged;
     struct lk_buffer extents;
     struct lk_buffer cache; /* All its bytes, if it is intact and small. */
+    struct lk_ahead *ahead;
 };
 
 struct lk_cursor {

@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 /* Batches that stay in the processor's cache. */
-enum { BATCH_CELLS = 1 << 15, COMPONENT_SIZE = 72, WORD = sizeof(uint64_t) };
+enum { BATCH_CELLS = 1 << 14, COMPONENT_SIZE = 72, WORD = sizeof(uint64_t) };
 
 /* scan->position is the slot. */
 struct state {
@@ -20,8 +20,11 @@ struct state {
     size_t segment_size;
     struct lk_heatmap_row first_map;
     bool has_first_map, has_sync_times;
+    struct lk_buffer sync_columns; /* int */
 
-    union lk_cell *row;
+    const struct lekha_table *table;
+    union lk_cell *blank; /* A row of that table with every field absent. */
+    union lk_cell row[];
 };
 
 bool lk_part_feeds(const struct lk_part *part, const struct lekha_table *table)
@@ -47,7 +50,10 @@ static bool decode(struct state *state, const struct lk_record *record, const st
 {
     const struct lk_darshan_module *module = state->part->module;
     union lk_cell *cells = row;
-    lk_row_clear(table, row);
+    if (table == state->table)
+        memcpy(row, state->blank, (size_t)table->column_count * sizeof *cells);
+    else
+        lk_row_clear(table, row);
     cells[LK_COL_JOB].i = 0;
     cells[LK_COL_PROCESS].i = record->rank;
     return lk_spans_decode(record->is_lead ? module->lead : module->record, state->part->dialect, record->bytes, table,
@@ -111,7 +117,42 @@ static bool add_layout(struct lekha_scan *scan, struct state *state, const struc
     return row.num_components || lk_batch_add_row(&scan->batch, &row);
 }
 
+/* Gives `count` rows of a column, from row `first`, the field of a row struct. It is no text. */
+static void fill_column(struct lekha_batch *batch, int column, size_t first, size_t count, const void *row)
+{
+    union lk_cell value = ((const union lk_cell *)row)[column];
+    lk_batch_fill(batch, column, first, count, value);
+    if (lk_row_lacks(&batch->table->columns[column], value))
+        memset(batch->columns[column].absent + first, true, count);
+}
+
 /* Bin 0 always has a row, so that an empty map keeps its place. */
+static bool add_bins(struct lekha_batch *batch, const struct state *state, const struct lk_heatmap_row *map,
+                     const uint8_t *bins, int64_t stored)
+{
+    size_t count = (size_t)MAX(MIN(stored, map->bins), 1), first = batch->rows, end = first;
+    if (!lk_batch_reserve(batch, first + count))
+        return false;
+    union lk_cell *numbers = LK_CELLS(batch, heatmap, bin);
+    struct lk_column written = batch->columns[LK_COL(heatmap, bytes_written)],
+                     read = batch->columns[LK_COL(heatmap, bytes_read)];
+    bool swapped = state->part->dialect.swapped;
+    for (size_t bin = 0; bin < count; bin++) {
+        uint64_t out = stored ? lk_darshan_word(bins, bin, swapped) : 0;
+        uint64_t in = stored ? lk_darshan_word(bins, (size_t)stored + bin, swapped) : 0;
+        numbers[end].u = bin;
+        written.cells[end].u = out, written.absent[end] = out == UINT64_MAX;
+        read.cells[end].u = in, read.absent[end] = in == UINT64_MAX;
+        end += (out | in) || !bin;
+    }
+    memset(LK_ABSENT(batch, heatmap, bin) + first, false, end - first);
+    for (int c = 0; c < batch->table->column_count; c++)
+        if (c < LK_COL(heatmap, bin) || c > LK_COL(heatmap, bytes_written))
+            fill_column(batch, c, first, end - first, map);
+    batch->rows = end;
+    return true;
+}
+
 static bool add_map(struct lekha_batch *batch, struct state *state, const struct lk_record *record)
 {
     struct lk_heatmap_row row;
@@ -124,14 +165,7 @@ static bool add_map(struct lekha_batch *batch, struct state *state, const struct
     int64_t stored = row.bins;
     if (row.bin_width == state->first_map.bin_width && llabs(stored - state->first_map.bins) == 1)
         row.bins = state->first_map.bins;
-    const uint8_t *bins = record->bytes + record->size;
-    for (row.bin = 0; row.bin < MAX(MIN(stored, row.bins), 1); row.bin++) {
-        row.bytes_written = stored ? word_at(state, bins, row.bin) : 0;
-        row.bytes_read = stored ? word_at(state, bins, stored + row.bin) : 0;
-        if ((!row.bin || row.bytes_written || row.bytes_read) && !lk_batch_add_row(batch, &row))
-            return false;
-    }
-    return true;
+    return add_bins(batch, state, &row, record->bytes + record->size, stored);
 }
 
 static bool add_servers(struct lekha_batch *batch, struct state *state, const struct lk_record *record)
@@ -172,14 +206,17 @@ static void find_mount(const struct lekha_log *log, struct lk_cp_row *row)
     }
 }
 
-static void drop_sync_times(const struct lekha_table *table, union lk_cell *row)
+static void drop_sync_times(struct state *state, const struct lekha_table *table)
 {
+    struct lk_buffer *columns = &state->sync_columns;
     bool is_job = table == LK_TABLE(apmpi_job);
     int first =
         is_job ? LK_COL(apmpi_job, mpi_total_comm_sync_time_variance) : LK_COL(apmpi, mpi_barrier_total_sync_time);
-    for (int c = first; c < table->column_count; c++)
+    for (int c = columns->size ? table->column_count : first; c < table->column_count; c++)
         if (strstr(table->columns[c].name, "_sync_time"))
-            row[c].f = -1;
+            lk_buffer_add(columns, &c, sizeof c);
+    LK_EACH(const int, column, *columns)
+        state->row[*column].f = -1;
 }
 
 static enum lekha_layer layer_of(const struct lk_part *part)
@@ -207,7 +244,7 @@ static bool decode_row(struct lekha_scan *scan, struct state *state, const struc
     else if (table == LK_TABLE(dxt_records))
         state->row[LK_COL(dxt_records, layer)].i = layer_of(state->part);
     else if (module->table == LK_TABLE(apmpi) && !state->has_sync_times)
-        drop_sync_times(table, state->row);
+        drop_sync_times(state, table);
     return counts || module != &lk_darshan_cp || table == LK_TABLE(cp);
 }
 
@@ -220,7 +257,8 @@ static bool add_rows(struct lekha_scan *scan, struct state *state, const struct 
         return add_map(&scan->batch, state, record);
     if (table == LK_TABLE(mdhim_servers))
         return add_servers(&scan->batch, state, record);
-    return !decode_row(scan, state, record) || lk_batch_add_row(&scan->batch, state->row);
+    return !decode_row(scan, state, record) ||
+           (!state->sync_columns.failed && lk_batch_add_row(&scan->batch, state->row));
 }
 
 /* Copies word `word` of each segment to a column. */
@@ -238,34 +276,35 @@ static void copy_field(struct lekha_batch *batch, int column, const struct state
     }
 }
 
-/* Adds some of the current record's writes, or else of its reads. The batch has room for `most` more. */
+/* Adds some of the current record's writes, or else of its reads. It adds `most` at the most. */
 static bool add_segments(struct lekha_batch *batch, struct state *state, size_t most)
 {
     struct lk_dxt_records_row *head = &state->head;
     int64_t *left = head->write_count ? &head->write_count : &head->read_count;
     size_t count = (size_t)MIN(*left, (int64_t)most), first = batch->rows;
     const uint8_t *segments = lk_cursor_take(&state->cursor, count * state->segment_size);
-    if (!segments)
+    if (segments && !lk_batch_reserve(batch, first + count))
+        state->cursor.status = lk_no_memory(&state->cursor.log->error);
+    if (!segments || state->cursor.status != LEKHA_OK)
         return false;
-    int64_t same[][2] = {
-        {LK_COL_JOB, 0},
-        {LK_COL_PROCESS, head->rank},
-        {LK_COL_RANK, head->rank},
-        {LK_COL(trace, id), (int64_t)head->id},
-        {LK_COL(trace, layer), layer_of(state->part)},
-        {LK_COL(trace, operation), head->write_count ? LEKHA_WRITE : LEKHA_READ},
-    };
-    for (int c = 0; c < batch->table->column_count; c++)
-        lk_batch_fill_absent(batch, c, first, count);
-    for (size_t i = 0; i < LK_COUNT_OF(same); i++)
-        if (same[i][0] != LK_COL_PROCESS || head->rank >= 0)
-            lk_batch_fill(batch, (int)same[i][0], first, count, (union lk_cell){.i = same[i][1]});
-
     /* DXT_MPIIO has offsets from version 2 on. */
     static const int fields[] = {LK_COL(trace, offset), LK_COL(trace, length), LK_COL_START, LK_COL_END, LK_COL_THREAD};
     bool has_offsets = layer_of(state->part) == LEKHA_LAYER_POSIX || state->part->dialect.version > 1;
-    for (size_t word = has_offsets ? 0 : 1; word < MIN(state->segment_size / WORD, LK_COUNT_OF(fields)); word++)
+    uint64_t copied = 0;
+    for (size_t word = has_offsets ? 0 : 1; word < MIN(state->segment_size / WORD, LK_COUNT_OF(fields)); word++) {
         copy_field(batch, fields[word], state, segments, count, word);
+        copied |= UINT64_C(1) << fields[word];
+    }
+    struct lk_trace_row same;
+    lk_row_clear(LK_TABLE(trace), &same);
+    same.job = 0;
+    same.process = same.rank = head->rank;
+    same.id = head->id;
+    same.layer = layer_of(state->part);
+    same.operation = head->write_count ? LEKHA_WRITE : LEKHA_READ;
+    for (int c = 0; c < batch->table->column_count; c++)
+        if (!(copied >> c & 1))
+            fill_column(batch, c, first, count, &same);
     batch->rows += count;
     *left -= (int64_t)count;
     return true;
@@ -296,8 +335,19 @@ static bool advance(struct lekha_scan *scan, struct state *state, size_t target)
     return record.bytes && cursor->status == LEKHA_OK;
 }
 
+/* A batch's columns lie apart, so room that a small module leaves empty would cost a page fault for each. */
+static size_t likely_rows(const struct state *state, const struct lekha_table *table, size_t target)
+{
+    const struct lk_part *part = state->part;
+    size_t least_size = table == LK_TABLE(trace) ? 4 * WORD
+                        : table == LK_TABLE(heatmap) || table == LK_TABLE(lustre)
+                            ? 2 * WORD
+                            : lk_spans_size(part->module->record, part->dialect.version);
+    return (size_t)MIN(target, (state->cursor.available + state->cursor.left) / least_size + 1);
+}
+
 /* Leaves state->is_open clear if no extent is left. */
-static enum lekha_status open_extent(struct lekha_scan *scan, struct state *state)
+static enum lekha_status open_extent(struct lekha_scan *scan, struct state *state, size_t target)
 {
     struct lk_darshan *darshan = scan->log->state;
     for (; scan->position < LK_SLOT_COUNT; scan->position++, state->extent = 0) {
@@ -316,7 +366,8 @@ static enum lekha_status open_extent(struct lekha_scan *scan, struct state *stat
             lk_part_open(&state->cursor, scan->log, part, state->extent++);
         state->part = part;
         state->is_open = true;
-        break;
+        size_t rows = likely_rows(state, scan->batch.table, target);
+        return lk_batch_reserve(&scan->batch, rows) ? LEKHA_OK : lk_no_memory(&scan->log->error);
     }
     return LEKHA_OK;
 }
@@ -330,17 +381,29 @@ static enum lekha_status close_extent(struct lekha_scan *scan, struct state *sta
     return lk_cursor_close(&state->cursor);
 }
 
+/* decode_posix reads the records of `posix` as those of `posix_streams`, which has more columns. */
+static struct state *new_state(const struct lekha_table *scanned)
+{
+    const struct lekha_table *table = scanned == LK_TABLE(posix) ? LK_TABLE(posix_streams) : scanned;
+    struct state *state = calloc(1, sizeof *state + 2 * (size_t)table->column_count * sizeof *state->row);
+    if (state) {
+        state->table = table;
+        state->blank = state->row + table->column_count;
+        lk_row_clear(table, state->blank);
+    }
+    return state;
+}
+
 enum lekha_status lk_darshan_next(struct lekha_scan *scan)
 {
-    size_t columns = (size_t)scan->batch.table->column_count, target = BATCH_CELLS / columns;
-    struct state *state = scan->state = scan->state ?: calloc(1, sizeof *state);
-    if (!state || !(state->row = state->row ?: calloc(columns, sizeof *state->row)) ||
-        !lk_batch_reserve(&scan->batch, target))
+    size_t target = BATCH_CELLS / (size_t)scan->batch.table->column_count;
+    struct state *state = scan->state = scan->state ?: new_state(scan->batch.table);
+    if (!state)
         return lk_no_memory(&scan->log->error);
     enum lekha_status status = LEKHA_OK;
     while (status == LEKHA_OK && scan->batch.rows < target && scan->position < LK_SLOT_COUNT) {
         if (!state->is_open)
-            status = open_extent(scan, state);
+            status = open_extent(scan, state, target);
         else if (!advance(scan, state, target))
             status = close_extent(scan, state);
     }
@@ -351,7 +414,7 @@ void lk_darshan_end_scan(struct lekha_scan *scan)
 {
     struct state *state = scan->state;
     lk_cursor_close(&state->cursor);
-    free(state->row);
+    lk_buffer_free(&state->sync_columns);
     free(state);
 }
 

@@ -1,4 +1,5 @@
 /* The first reading of a module, which decides what of it can be trusted. */
+#include "read/darshan/ahead.h"
 #include "read/darshan/darshan.h"
 
 #include <inttypes.h>
@@ -150,8 +151,11 @@ enum lekha_status lk_part_survey(struct lekha_log *log, struct lk_part *part)
         return LEKHA_OK;
     enum lekha_status status = LEKHA_OK;
     struct walk result = {0};
-    if (!part->region.is_checked) {
-        struct lk_cursor cursor;
+    struct lk_cursor cursor;
+    if (lk_ahead_finish(&part->region)) {
+        lk_cursor_open(&cursor, log, &part->region, 0);
+        result = walk(&cursor, part, &part->heads.cache);
+    } else if (!part->region.is_checked) {
         part->heads.cache.size = 0;
         lk_region_begin(&cursor, log, &part->region);
         result = walk(&cursor, part, &part->heads.cache);

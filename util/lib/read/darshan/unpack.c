@@ -160,7 +160,32 @@ static bool inflate_stream(struct lk_unpacker *unpacker, uint8_t *raw, size_t ro
     unpacker->at += taken;
     return true;
 }
+
+size_t lk_unpack_all(const uint8_t *stored, size_t size, uint8_t *raw, size_t room)
+{
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    size_t used = 0, done = 0;
+    for (size_t taken, given; inflater && used < size; used += taken, done += given)
+        if (libdeflate_zlib_decompress_ex(inflater, stored + used, size - used, raw + done, room - done, &taken,
+                                          &given) != LIBDEFLATE_SUCCESS)
+            break;
+    libdeflate_free_decompressor(inflater);
+    return used == size ? done : 0;
+}
 #else
+size_t lk_unpack_all(const uint8_t *stored, size_t size, uint8_t *raw, size_t room)
+{
+    size_t used = 0, done = 0;
+    while (used < size) {
+        uLong taken = size - used, given = room - done;
+        if (uncompress2(raw + done, &given, stored + used, &taken) != Z_OK || done == room)
+            return 0;
+        used += taken;
+        done += given;
+    }
+    return done;
+}
+
 #define inflate_stream(unpacker, raw, room, given) ((void)(raw), (void)(room), false)
 #define libdeflate_free_decompressor(inflater) (void)(inflater)
 #endif

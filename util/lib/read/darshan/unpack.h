@@ -39,6 +39,14 @@ size_t lk_unpack(struct lk_unpacker *unpacker, uint8_t *raw, size_t size);
  */
 size_t lk_unpack_whole(struct lk_unpacker *unpacker, uint8_t *raw, size_t least, size_t most);
 
+static inline bool lk_unpacker_is_done(const struct lk_unpacker *unpacker)
+{
+    return unpacker->at == unpacker->end && unpacker->input_used == unpacker->input_size && !unpacker->is_in_stream;
+}
+
+/* Unpacks zlib streams that lie in memory. Returns their size, or 0 unless all are intact and fit. */
+size_t lk_unpack_all(const uint8_t *stored, size_t size, uint8_t *raw, size_t room);
+
 /* Whether a stream could begin with these LK_STREAM_MARK_SIZE bytes. */
 enum { LK_STREAM_MARK_SIZE = 3 };
 bool lk_stream_may_begin(enum lk_packing packing, const uint8_t *bytes);

@@ -147,6 +147,8 @@ enum lekha_status lk_list_counters(struct lekha_log **log, const struct lk_selec
     if (!page)
         return (*log)->error.status;
     struct lk_lines lines = {.page = page, .options = options};
+    if (!lk_buffer_room(&lines.joint, LK_LINE_ROOM))
+        return lk_page_close(page, lk_no_memory(&page->log->error));
     if (options->base) {
         lk_text_string(&page->text, "\n# Each line below is one counter of one record, in tab-separated fields.\n"
                                     "# Rank -1 stands for all ranks together, and a value of -1 was not recorded.\n"
@@ -164,7 +166,7 @@ enum lekha_status lk_list_counters(struct lekha_log **log, const struct lk_selec
         lk_print_annotations(&lines);
     if (!has_any_rows(*log))
         lk_text_string(&page->text, "\n# no module data available.\n");
-    lk_buffer_free(&lines.tail);
+    lk_buffer_free(&lines.joint);
     lk_index_free(&lines.old_files);
     lk_buffer_free(&lines.old_mounts);
     lk_arena_free(&lines.texts);

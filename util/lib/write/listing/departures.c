@@ -13,9 +13,26 @@ struct bin {
     int64_t number, bytes[2]; /* Read and written. */
 };
 
-static void print_heatmap(struct lk_lines *lines, const struct lk_heatmap_row *last, const struct lk_buffer *stored)
+/* The stored bins rise. */
+static void print_bins(struct lk_lines *lines, const struct lk_buffer *stored, uint32_t count)
 {
     static const struct lk_label labels[] = {{"HEATMAP_READ_BIN_", 17}, {"HEATMAP_WRITE_BIN_", 18}};
+    struct lk_pen pen = lk_pen_down(lines);
+    for (size_t way = 0; way < LK_COUNT_OF(labels); way++) {
+        const struct bin *next = LK_ITEMS(*stored, struct bin), *end = next + LK_ITEM_COUNT(*stored, struct bin);
+        uint64_t digits = 0;
+        for (uint32_t bin = 0; bin < count; digits = lk_digits_after(digits, ++bin)) {
+            memcpy(pen.at, labels[way].text, LK_LABEL_SIZE / 2);
+            char *at = lk_put_leading(pen.at + labels[way].length, false, digits, 0);
+            int64_t bytes = next < end && next->number == bin ? next++->bytes[way] : 0;
+            lk_pen_value(lines, &pen, at, LEKHA_I64, (union lk_cell){.i = bytes});
+        }
+    }
+    lk_pen_up(lines, &pen);
+}
+
+static void print_heatmap(struct lk_lines *lines, const struct lk_heatmap_row *last, const struct lk_buffer *stored)
+{
     if (last->bins > MOST_BINS || last->bin >= MOST_BINS) {
         lk_log_damage(lines->page->log, "a heatmap of rank %" PRId64 " has more than %d bins, and is left out",
                       last->rank, MOST_BINS);
@@ -23,43 +40,57 @@ static void print_heatmap(struct lk_lines *lines, const struct lk_heatmap_row *l
     }
     lk_lines_begin(lines, "HEATMAP", last->rank, last->id);
     lk_lines_number(lines, LK_LABEL("HEATMAP_F_BIN_WIDTH_SECONDS"), LEKHA_F64, (union lk_cell){.f = last->bin_width});
-    const struct bin *bins = LK_ITEMS(*stored, struct bin);
-    size_t count = LK_ITEM_COUNT(*stored, struct bin);
-    for (size_t way = 0; way < LK_COUNT_OF(labels); way++) {
-        size_t next = 0;
-        for (int64_t bin = 0; bin < MAX(last->bins, last->bin + 1); bin++)
-            lk_lines_element(lines, &labels[way], bin,
-                             next < count && bins[next].number == bin ? bins[next++].bytes[way] : 0);
-    }
+    print_bins(lines, stored, (uint32_t)MAX(MAX(last->bins, last->bin + 1), 0));
 }
 
-static bool continues_heatmap(const struct lk_heatmap_row *last, const struct lk_heatmap_row *row)
+static bool continues_heatmap(const struct lk_heatmap_row *last, const struct lekha_batch *batch, size_t row)
 {
-    return row->bin > last->bin && row->id == last->id && row->rank == last->rank && row->process == last->process &&
-           row->bin_width == last->bin_width;
+    return LK_CELLS(batch, heatmap, bin)[row].i > last->bin && LK_CELLS(batch, heatmap, id)[row].u == last->id &&
+           LK_CELLS(batch, heatmap, rank)[row].i == last->rank &&
+           LK_CELLS(batch, heatmap, process)[row].i == last->process &&
+           LK_CELLS(batch, heatmap, bin_width)[row].f == last->bin_width;
+}
+
+/* Adds the bins from row `first` that belong to one map, and returns the row after them. `last` gets their last. */
+static size_t gather_bins(const struct lekha_batch *batch, size_t first, struct lk_heatmap_row *last,
+                          struct lk_buffer *stored)
+{
+    struct bin *bins = lk_buffer_room(stored, (batch->rows - first) * sizeof *bins);
+    struct lk_heatmap_row map;
+    size_t row = first, count = 0;
+    lk_batch_get_row(batch, first, &map);
+    do {
+        map.bin = LK_CELLS(batch, heatmap, bin)[row].i;
+        if (bins && map.bin >= 0 && map.bin < MOST_BINS)
+            bins[count++] = (struct bin){
+                map.bin, {LK_CELLS(batch, heatmap, bytes_read)[row].i, LK_CELLS(batch, heatmap, bytes_written)[row].i}};
+    } while (++row < batch->rows && continues_heatmap(&map, batch, row));
+    stored->size += count * sizeof *bins;
+    lk_batch_get_row(batch, row - 1, last);
+    return row;
 }
 
 void lk_print_heatmaps(struct lk_lines *lines, const struct lk_section *section)
 {
-    struct lk_rows rows = {.scan = lekha_scan_open(lines->page->log, section->table)};
+    struct lekha_scan *scan = lekha_scan_open(lines->page->log, section->table);
     struct lk_buffer bins = {0};
-    struct lk_heatmap_row row, last;
+    struct lk_heatmap_row last;
     bool has_map = false;
-    while (lk_lines_go_on(lines) && lk_rows_next(&rows, &row)) {
-        if (has_map && !continues_heatmap(&last, &row)) {
-            print_heatmap(lines, &last, &bins);
-            bins.size = 0;
+    for (const struct lekha_batch *batch; lk_lines_go_on(lines) && (batch = lekha_scan_next(scan));) {
+        for (size_t row = 0; row < batch->rows && lk_lines_go_on(lines); has_map = true) {
+            if (has_map && !continues_heatmap(&last, batch, row)) {
+                print_heatmap(lines, &last, &bins);
+                bins.size = 0;
+            }
+            row = gather_bins(batch, row, &last, &bins);
+            if (bins.failed)
+                lk_lines_note(lines, lk_no_memory(&lines->page->log->error));
         }
-        struct bin bin = {row.bin, {row.bytes_read, row.bytes_written}};
-        if (row.bin >= 0 && row.bin < MOST_BINS && !lk_buffer_add(&bins, &bin, sizeof bin))
-            lk_lines_note(lines, lk_no_memory(&lines->page->log->error));
-        last = row;
-        has_map = true;
     }
-    if (has_map)
+    if (has_map && !bins.failed)
         print_heatmap(lines, &last, &bins);
     lk_buffer_free(&bins);
-    lk_lines_note(lines, lekha_scan_close(rows.scan));
+    lk_lines_note(lines, lekha_scan_close(scan));
 }
 
 static const char *pattern_name(int64_t pattern)
@@ -85,9 +116,10 @@ static const char *flag_names(int64_t flags, char names[static FLAGS_SIZE])
 }
 
 /* `label` holds LUSTRE_COMPi_ in its first `stem` bytes. */
-static const struct lk_label *ending_in(struct lk_label *label, size_t stem, const char *word)
+LK_HOT const struct lk_label *ending_in(struct lk_label *label, size_t stem, const char *word)
 {
-    label->length = (size_t)(stpcpy(label->text + stem, word) - label->text);
+    memcpy(label->text + stem, word, strlen(word) + 1);
+    label->length = stem + strlen(word);
     return label;
 }
 
@@ -169,7 +201,7 @@ void lk_print_apmpi(struct lk_lines *lines, const struct lk_section *section)
 static void print_mode(struct lk_lines *lines, const char *name, int64_t mode, const char *const *words, size_t count)
 {
     uint64_t mixed = UINT64_C(1) << 31, number = (uint64_t)mode & (mixed - 1);
-    struct lk_label label = lk_label_format("APXC_%s_MODE", name);
+    struct lk_label label = lk_label_of("APXC_", name, "_MODE");
     lk_lines_text(lines, &label, words[number < count ? number : 0]);
     lk_lines_integer(lines, ending_in(&label, label.length, "_CONSISTENT"), !((uint64_t)mode & mixed));
 }

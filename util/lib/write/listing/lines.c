@@ -1,34 +1,36 @@
 #include "write/listing/lines.h"
 
 #include <ctype.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 /* With the rank, the id and three tabs, it fills a label. */
 enum { MOST_MODULE_LENGTH = LK_LABEL_SIZE - 2 * 20 - 3 };
 
-struct lk_label lk_label_format(const char *format, ...)
+static void append_capitals(struct lk_label *label, const char *text)
+{
+    size_t length = label->length;
+    for (; *text && length < sizeof label->text - 1; text++)
+        label->text[length++] = (char)toupper(*text);
+    label->length = length;
+}
+
+struct lk_label lk_label_of(const char *first, const char *second, const char *third)
 {
     struct lk_label label = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(label.text, sizeof label.text, format, arguments);
-    va_end(arguments);
-    for (; label.text[label.length]; label.length++)
-        label.text[label.length] = (char)toupper(label.text[label.length]);
+    append_capitals(&label, first);
+    append_capitals(&label, second);
+    append_capitals(&label, third);
     return label;
 }
 
 struct lk_label lk_section_name(const struct lk_section *section)
 {
-    return lk_label_format("%s", *section->table->module ? section->table->module : section->table->name);
+    return lk_label_of(*section->table->module ? section->table->module : section->table->name, "", "");
 }
 
 struct lk_label lk_counter_label(const struct lk_section *section, int column)
 {
     const struct lekha_table *table = section->table;
-    return lk_label_format("%s%s%s", section->prefix ?: table->name, section->prefix ? "" : "_",
-                           table->columns[column].name);
+    return lk_label_of(section->prefix ?: table->name, section->prefix ? "" : "_", table->columns[column].name);
 }
 
 void lk_section_counters(const struct lk_lines *lines, const struct lk_section *section, int *first, int *end)
@@ -48,24 +50,25 @@ void lk_lines_note(struct lk_lines *lines, enum lekha_status status)
 void lk_lines_begin_as(struct lk_lines *lines, const char *module, int64_t rank, uint64_t id, const char *name,
                        const char *mount, const char *type)
 {
-    char head[LK_LABEL_SIZE + LK_NUMBER_ROOM],
-        *at = stpcpy(mempcpy(head, module, strnlen(module, MOST_MODULE_LENGTH)), "\t");
-    at = stpcpy(lk_put_i64(at, rank), "\t");
-    at = stpcpy(lk_put_u64(at, id), "\t");
-    lines->head.length = (size_t)(at - head);
-    memcpy(lines->head.text, head, lines->head.length);
-
     const char *const fields[] = {name, mount, type};
-    lines->tail.size = 0;
+    struct lk_buffer *joint = &lines->joint;
+    joint->size = 0;
     for (size_t i = 0; i < LK_COUNT_OF(fields); i++) {
-        lk_buffer_add(&lines->tail, "\t", 1);
-        lk_buffer_add_escaped(&lines->tail, fields[i]);
+        lk_buffer_add(joint, "\t", 1);
+        lk_buffer_add_escaped(joint, fields[i]);
     }
-    lk_buffer_add(&lines->tail, "\n", 1);
-    if (!lk_buffer_room(&lines->tail, LK_TAIL_STEP) || lines->tail.failed) {
+    char *start = lk_buffer_room(joint, LK_LINE_ROOM);
+    if (!start || joint->failed) {
         lines->page->text.status = lk_no_memory(&lines->page->log->error);
-        lines->tail.size = 0;
+        joint->size = lines->tail_size = 0;
+        return;
     }
+    char *at = mempcpy(start, "\n", 1);
+    at = mempcpy(mempcpy(at, module, strnlen(module, MOST_MODULE_LENGTH)), "\t", 1);
+    at = mempcpy(lk_put_i64(at, rank), "\t", 1);
+    at = mempcpy(lk_put_u64(at, id), "\t", 1);
+    lines->tail_size = joint->size + 1;
+    joint->size += (size_t)(at - start);
 }
 
 void lk_lines_begin(struct lk_lines *lines, const char *module, int64_t rank, uint64_t id)
@@ -81,7 +84,22 @@ void lk_lines_begin(struct lk_lines *lines, const char *module, int64_t rank, ui
 void lk_lines_text(struct lk_lines *lines, const struct lk_label *counter, const char *value)
 {
     struct lk_text *text = &lines->page->text;
-    lk_text_commit(text, stpcpy(lk_line_open(lines, counter), "\t"));
+    struct lk_pen pen = lk_pen_down(lines);
+    lk_text_commit(text, mempcpy(lk_pen_label(&pen, counter), "\t", 1));
     lk_text_escaped(text, value);
-    lk_text_bytes(text, lines->tail.bytes, lines->tail.size);
+    lk_text_bytes(text, lines->joint.bytes, lines->tail_size);
+}
+
+void lk_lines_number(struct lk_lines *lines, const struct lk_label *counter, enum lekha_type type, union lk_cell value)
+{
+    struct lk_pen pen = lk_pen_down(lines);
+    lk_pen_value(lines, &pen, lk_pen_label(&pen, counter), type, value);
+    lk_pen_up(lines, &pen);
+}
+
+void lk_lines_element(struct lk_lines *lines, const struct lk_label *counter, int64_t index, int64_t value)
+{
+    struct lk_pen pen = lk_pen_down(lines);
+    lk_pen_value(lines, &pen, lk_put_i64(lk_pen_label(&pen, counter), index), LEKHA_I64, (union lk_cell){.i = value});
+    lk_pen_up(lines, &pen);
 }

@@ -5,7 +5,7 @@
 #include "write/listing.h"
 #include "write/listing/page.h"
 
-enum { LK_LABEL_SIZE = 64, LK_TAIL_STEP = 64, LK_SHORT_TAIL = 4096 };
+enum { LK_LABEL_SIZE = 64, LK_JOINT_STEP = 32 };
 
 /* A short text that is copied whole, which is quicker than copying just its length. */
 struct lk_label {
@@ -17,8 +17,13 @@ struct lk_lines {
     struct lk_page *page;
     const struct lk_counter_options *options;
     enum lekha_status status;
-    struct lk_label head;  /* What precedes the counter in the current record's lines. */
-    struct lk_buffer tail; /* What follows the value. LK_TAIL_STEP bytes past its end may be read. */
+
+    /*
+     * What lies between a value of the current record and the next counter: the tail of one line, and the head of the
+     * next. LK_LABEL_SIZE bytes past its end may be read.
+     */
+    struct lk_buffer joint;
+    size_t tail_size;
 
     /* Darshan 2 kept only the end of a name, and the mount by its device. */
     struct lk_index old_files;
@@ -43,14 +48,14 @@ struct lk_label lk_section_name(const struct lk_section *section);
 void lk_section_counters(const struct lk_lines *lines, const struct lk_section *section, int *first, int *end);
 
 struct lk_label lk_counter_label(const struct lk_section *section, int column);
-struct lk_label lk_label_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Starts a record. The last three fields are its name and mount, or those given. */
+/* The three in a row, in upper case. */
+struct lk_label lk_label_of(const char *first, const char *second, const char *third);
+
+/* Starts a record. The last three fields are its name and mount, or those given. The joint must have room already. */
 void lk_lines_begin(struct lk_lines *lines, const char *module, int64_t rank, uint64_t id);
 void lk_lines_begin_as(struct lk_lines *lines, const char *module, int64_t rank, uint64_t id, const char *name,
                        const char *mount, const char *type);
-
-void lk_lines_text(struct lk_lines *lines, const struct lk_label *counter, const char *value);
 
 /* Keeps the first failure. */
 void lk_lines_note(struct lk_lines *lines, enum lekha_status status);
@@ -60,28 +65,53 @@ static inline bool lk_lines_go_on(const struct lk_lines *lines)
     return lines->status == LEKHA_OK && lk_page_is_open(lines->page);
 }
 
-/* Puts a line up to its counter's name, and leaves room for the rest unless the tail is long. */
-LK_HOT char *lk_line_open(struct lk_lines *lines, const struct lk_label *counter)
-{
-    char *at = lk_text_room(&lines->page->text, 2 * (LK_LABEL_SIZE + LK_NUMBER_ROOM) + LK_SHORT_TAIL + LK_TAIL_STEP);
-    memcpy(at, lines->head.text, LK_LABEL_SIZE);
-    memcpy(at += lines->head.length, counter->text, LK_LABEL_SIZE);
-    return at + counter->length;
-}
+/*
+ * Writes a run of lines of the current record. It lives in registers, since a store of text could change any field
+ * in memory as far as the compiler knows. While it is down, nothing else may write, and a line's head precedes `at`.
+ */
+struct lk_pen {
+    char *at;
+    const char *limit; /* After any place before this, a whole line fits, and the next up to its value. */
+    const uint8_t *joint;
+    size_t joint_size;
+};
 
-LK_HOT void lk_line_close(struct lk_lines *lines, char *end)
+enum { LK_LINE_ROOM = 3 * (LK_LABEL_SIZE + LK_NUMBER_ROOM) }; /* For the labels and numbers of two lines. */
+
+LK_HOT struct lk_pen lk_pen_down(struct lk_lines *lines)
 {
     struct lk_text *text = &lines->page->text;
-    const uint8_t *tail = lines->tail.bytes;
-    size_t size = lines->tail.size;
-    if (size > LK_SHORT_TAIL) {
-        lk_text_commit(text, end);
-        lk_text_bytes(text, tail, size);
+    size_t size = lines->joint.size, room = LK_LINE_ROOM + (size < LK_TEXT_ROOM / 2 ? size : LK_TEXT_ROOM / 2);
+    char *at = lk_text_room(text, LK_LABEL_SIZE + room);
+    memcpy(at, lines->joint.bytes + lines->tail_size, LK_LABEL_SIZE);
+    const char *limit = size < LK_TEXT_ROOM / 2 ? text->bytes + sizeof text->bytes - room : text->bytes;
+    return (struct lk_pen){at + size - lines->tail_size, limit, lines->joint.bytes, size};
+}
+
+LK_HOT void lk_pen_up(struct lk_lines *lines, const struct lk_pen *pen)
+{
+    lk_text_commit(&lines->page->text, pen->at - (pen->joint_size - lines->tail_size));
+}
+
+LK_HOT char *lk_pen_label(const struct lk_pen *pen, const struct lk_label *counter)
+{
+    memcpy(pen->at, counter->text, LK_LABEL_SIZE);
+    return pen->at + counter->length;
+}
+
+/* Ends the line whose value ends at `end`. */
+LK_HOT void lk_pen_next_line(struct lk_lines *lines, struct lk_pen *pen, char *end)
+{
+    if (__builtin_expect(pen->at >= pen->limit, 0)) {
+        lk_text_commit(&lines->page->text, end);
+        lk_text_bytes(&lines->page->text, pen->joint, lines->tail_size);
+        *pen = lk_pen_down(lines);
         return;
     }
-    for (size_t done = 0; done < size; done += LK_TAIL_STEP)
-        memcpy(end + done, tail + done, LK_TAIL_STEP);
-    lk_text_commit(text, end + size);
+    memcpy(end, pen->joint, 2 * LK_JOINT_STEP);
+    for (size_t done = 2 * LK_JOINT_STEP; done < pen->joint_size; done += LK_JOINT_STEP)
+        memcpy(end + done, pen->joint + done, LK_JOINT_STEP);
+    pen->at = end + pen->joint_size;
 }
 
 LK_HOT char *lk_put_number(char *at, enum lekha_type type, union lk_cell cell)
@@ -95,25 +125,22 @@ LK_HOT char *lk_put_number(char *at, enum lekha_type type, union lk_cell cell)
                                : lk_put_i64(at, cell.i);
 }
 
-LK_HOT void lk_lines_number(struct lk_lines *lines, const struct lk_label *counter, enum lekha_type type,
-                            union lk_cell value)
+/* Writes a tab and the value at `at`, which is where the counter's name ends, and ends the line. */
+LK_HOT void lk_pen_value(struct lk_lines *lines, struct lk_pen *pen, char *at, enum lekha_type type,
+                         union lk_cell value)
 {
-    char *at = lk_line_open(lines, counter);
     *at = '\t';
-    lk_line_close(lines, lk_put_number(at + 1, type, value));
+    lk_pen_next_line(lines, pen, lk_put_number(at + 1, type, value));
 }
+
+/* These write one line each. An element's name ends in its index. */
+void lk_lines_text(struct lk_lines *lines, const struct lk_label *counter, const char *value);
+void lk_lines_number(struct lk_lines *lines, const struct lk_label *counter, enum lekha_type type, union lk_cell value);
+void lk_lines_element(struct lk_lines *lines, const struct lk_label *counter, int64_t index, int64_t value);
 
 static inline void lk_lines_integer(struct lk_lines *lines, const struct lk_label *counter, int64_t value)
 {
     lk_lines_number(lines, counter, LEKHA_I64, (union lk_cell){.i = value});
-}
-
-/* For a counter whose name ends in a number. */
-LK_HOT void lk_lines_element(struct lk_lines *lines, const struct lk_label *counter, int64_t index, int64_t value)
-{
-    char *at = lk_put_i64(lk_line_open(lines, counter), index);
-    *at = '\t';
-    lk_line_close(lines, lk_put_number(at + 1, LEKHA_I64, (union lk_cell){.i = value}));
 }
 
 #define LK_LABEL(literal) (&(const struct lk_label){literal, sizeof literal - 1})

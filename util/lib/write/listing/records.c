@@ -9,7 +9,7 @@ struct counter {
     struct lk_label label;
     int column;
     enum lekha_type type;
-    bool is_name, is_optional;
+    bool is_name, is_number, is_optional;
 };
 
 /* The column that serves as the record id: `id`, or else the first that is a name or numbers the rows. */
@@ -71,11 +71,13 @@ static size_t list_counters(const struct lk_lines *lines, const struct lk_sectio
         const struct lk_column_schema *column = &table->columns[c];
         if (c == id || (table == LK_TABLE(apmpi_job) && c == LK_COL(apmpi_job, sync_flag)))
             continue;
+        bool is_name = column->unit == LK_UNIT_NAME && !*table->module && table != LK_TABLE(posix_streams);
         counters[count++] = (struct counter){
             .label = lk_counter_label(section, c),
             .column = c,
             .type = column->type,
-            .is_name = column->unit == LK_UNIT_NAME && !*table->module && table != LK_TABLE(posix_streams),
+            .is_name = is_name,
+            .is_number = !is_name && column->type != LEKHA_TEXT,
             .is_optional = strcmp(table->module, "APMPI") == 0 && strstr(column->name, "_sync_time"),
         };
     }
@@ -87,12 +89,10 @@ static size_t list_counters(const struct lk_lines *lines, const struct lk_sectio
     return count;
 }
 
-static inline void print_counter(struct lk_lines *lines, const struct counter *counter, const struct lk_column *column,
-                                 size_t row)
+static void print_counter(struct lk_lines *lines, const struct counter *counter, const struct lk_column *column,
+                          size_t row)
 {
     union lk_cell cell = column->cells[row];
-    if (column->absent[row] && counter->is_optional)
-        return;
     if (column->absent[row])
         lk_lines_number(lines, &counter->label, counter->type == LEKHA_F64 ? LEKHA_F64 : LEKHA_I64,
                         counter->type == LEKHA_F64 ? cell : (union lk_cell){.i = -1});
@@ -102,6 +102,26 @@ static inline void print_counter(struct lk_lines *lines, const struct counter *c
         lk_lines_text(lines, &counter->label, lekha_name(lines->page->log, cell.u));
     else
         lk_lines_number(lines, &counter->label, counter->type, cell);
+}
+
+static void print_counters(struct lk_lines *lines, const struct counter *counter, size_t count,
+                           const struct lk_column *columns, size_t row)
+{
+    struct lk_pen pen = lk_pen_down(lines);
+    for (const struct counter *end = counter + count; counter < end; counter++) {
+        const struct lk_column *column = &columns[counter->column];
+        union lk_cell cell = column->cells[row];
+        /* Only a negative cell can be absent, or read otherwise as unsigned. */
+        if (counter->is_number && (cell.i >= 0 || (counter->type != LEKHA_U64 && !counter->is_optional))) {
+            lk_pen_value(lines, &pen, lk_pen_label(&pen, &counter->label),
+                         counter->type == LEKHA_F64 ? LEKHA_F64 : LEKHA_I64, cell);
+        } else if (!counter->is_optional || !column->absent[row]) {
+            lk_pen_up(lines, &pen);
+            print_counter(lines, counter, column, row);
+            pen = lk_pen_down(lines);
+        }
+    }
+    lk_pen_up(lines, &pen);
 }
 
 void lk_print_records_with(struct lk_lines *lines, const struct lk_section *section,
@@ -119,10 +139,10 @@ void lk_print_records_with(struct lk_lines *lines, const struct lk_section *sect
     struct lekha_scan *scan = lekha_scan_open(lines->page->log, section->table);
     for (const struct lekha_batch *batch; lk_lines_go_on(lines) && (batch = lekha_scan_next(scan));) {
         for (size_t row = 0; row < batch->rows; row++) {
-            if (count)
+            if (count) {
                 begin_record(lines, module.text, batch, row, id < 0 ? 0 : batch->columns[id].cells[row].u);
-            for (size_t i = 0; i < count; i++)
-                print_counter(lines, &counters[i], &batch->columns[counters[i].column], row);
+                print_counters(lines, counters, count, batch->columns, row);
+            }
             if (after)
                 after(lines, batch, row, context);
         }

@@ -9,7 +9,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { BANNER_STARS = 51, HEAD_SIZE = 48 };
+enum {
+    BANNER_STARS = 51,
+    HEAD_SIZE = 48,
+    BYTES_WIDTH = 16,
+    TIME_WIDTH = 12,
+    LINE_ROOM = HEAD_SIZE + 5 * LK_NUMBER_ROOM
+};
 
 struct listing {
     struct lk_page *page;
@@ -21,11 +27,20 @@ struct listing {
     bool has_banner;
 };
 
+/* A long trace is one of quick calls, so most lines repeat the length and the rounded time of the one before. */
+struct recent {
+    int64_t length;
+    double after, before; /* All times between these have `time_text`. */
+    char length_text[BYTES_WIDTH], time_text[16];
+};
+
 /* What precedes the number in the lines of one operation, and how many of them the group has had. */
 struct head {
     char text[HEAD_SIZE];
     int length;
     int64_t count;
+    uint64_t digits; /* Of `count`, while it has eight at most. */
+    struct recent recent;
 };
 
 static const struct lk_stripe_component *components_of(const struct listing *listing)
@@ -106,23 +121,72 @@ static void print_thread(struct lk_text *text, union lk_cell thread)
                                         : lk_put_i64_padded(at, thread.i, 4));
 }
 
-static void print_event(const struct listing *listing, struct head *head, const struct lk_trace_span *span, size_t i)
+LK_HOT char *put_length(char *at, struct recent *recent, int64_t length)
+{
+    if (length == recent->length)
+        return mempcpy(at, recent->length_text, BYTES_WIDTH);
+    char *end = lk_put_i64_padded(at, length, BYTES_WIDTH);
+    if (end == at + BYTES_WIDTH) {
+        recent->length = length;
+        memcpy(recent->length_text, at, BYTES_WIDTH);
+    }
+    return end;
+}
+
+LK_HOT char *put_time(char *at, struct recent *recent, double time)
+{
+    if (time > recent->after && time < recent->before)
+        return (char *)memcpy(at, recent->time_text, sizeof recent->time_text) + TIME_WIDTH;
+    char *end = lk_put_fixed_padded(at, time, TIME_WIDTH, 4);
+    double rounded = time > 0 && time < 1e6 ? (double)(int64_t)(time * 1e4 + 0.5) : 0;
+    /* Well inside the times that round alike, so that no error of these products matters. */
+    double after = (rounded - 0.49) * 1e-4, before = (rounded + 0.49) * 1e-4;
+    if (rounded && time > after && time < before) {
+        recent->after = after;
+        recent->before = before;
+        memcpy(recent->time_text, at, sizeof recent->time_text);
+    }
+    return end;
+}
+
+/* Puts a line up to the end of its times. */
+LK_HOT char *put_event(char *at, struct head *head, const struct lk_trace_span *span, size_t i)
+{
+    int64_t number = head->count++;
+    memcpy(at, head->text, HEAD_SIZE);
+    at += head->length;
+    at = number < LK_EIGHT_DIGITS ? lk_put_aligned(at, head->digits, 9) : lk_put_i64_padded(at, number, 9);
+    head->digits = lk_digits_after(head->digits, (uint32_t)head->count);
+    at = lk_put_i64_padded(at, span->offset[i].i, BYTES_WIDTH);
+    at = put_length(at, &head->recent, span->length[i].i);
+    at = put_time(at, &head->recent, span->start[i].f);
+    return put_time(at, &head->recent, span->end[i].f);
+}
+
+/* For lines that end with their times. Prints the events from `first` that have its operation, and returns the next. */
+static size_t print_plain_events(const struct listing *listing, struct head *head, struct lk_trace_span span,
+                                 size_t first)
 {
     struct lk_text *text = &listing->page->text;
-    char *at = lk_text_room(text, HEAD_SIZE + 5 * LK_NUMBER_ROOM);
-    memcpy(at, head->text, HEAD_SIZE);
-    at = lk_put_i64_padded(at + head->length, head->count++, 9);
-    at = lk_put_i64_padded(at, span->offset[i].i, 16);
-    at = lk_put_i64_padded(at, span->length[i].i, 16);
-    at = lk_put_fixed_padded(at, span->start[i].f, 12, 4);
-    at = lk_put_fixed_padded(at, span->end[i].f, 12, 4);
-    memcpy(at, "   ", 4);
-    at += listing->options->threads ? 2 : listing->group->layer == LEKHA_LAYER_POSIX ? 3 : 0;
-    if (!listing->layout && !listing->options->threads) {
-        lk_text_commit(text, mempcpy(at, "\n", 1));
-        return;
+    char *at = lk_text_room(text, LINE_ROOM), *limit = text->bytes + sizeof text->bytes - LINE_ROOM;
+    bool has_gap = listing->group->layer == LEKHA_LAYER_POSIX;
+    const char *ending = has_gap ? "   \n" : "\n   ";
+    size_t i = first;
+    for (uint64_t operation = span.operation[i].u; i < span.count && span.operation[i].u == operation && at <= limit;
+         i++) {
+        at = memcpy(put_event(at, head, &span, i), ending, 4);
+        at += has_gap ? 4 : 1;
     }
     lk_text_commit(text, at);
+    return i;
+}
+
+static void print_long_event(const struct listing *listing, struct head *head, const struct lk_trace_span *span,
+                             size_t i)
+{
+    struct lk_text *text = &listing->page->text;
+    char *at = memcpy(put_event(lk_text_room(text, LINE_ROOM), head, span, i), "   ", 4);
+    lk_text_commit(text, at + (listing->options->threads ? 2 : 3));
     if (listing->layout && listing->layout->component_count) {
         print_targets(listing, span->offset[i].i, span->length[i].i);
         lk_text_string(text, listing->options->threads ? "  " : "");
@@ -142,13 +206,19 @@ static void print_group(struct listing *listing, struct lk_trace_groups *groups)
     struct head heads[LK_COUNT_OF(operations)] = {0};
     const char *module = lk_layers[group->layer].trace_module + strlen("DXT_");
     for (struct lk_trace_span span; lk_page_is_open(listing->page) && lk_trace_groups_take(groups, &span);) {
-        for (size_t i = 0; i < span.count; i++) {
+        for (size_t i = 0; i < span.count;) {
             size_t operation = span.operation[i].u < LK_COUNT_OF(heads) ? span.operation[i].u : LK_COUNT_OF(heads) - 1;
             struct head *head = &heads[operation];
-            if (!head->length)
+            if (!head->length) {
                 head->length =
                     snprintf(head->text, HEAD_SIZE, " X_%s%8" PRId64 "%7s", module, group->rank, operations[operation]);
-            print_event(listing, head, &span, i);
+                memset(head->recent.length_text, ' ', BYTES_WIDTH - 1);
+                head->recent.length_text[BYTES_WIDTH - 1] = '0';
+            }
+            if (listing->layout || listing->options->threads)
+                print_long_event(listing, head, &span, i++);
+            else
+                i = print_plain_events(listing, head, span, i);
         }
     }
 }

@@ -60,8 +60,8 @@ static bool add_to_total(struct total *total, const union lk_cell *row, struct l
         extremes->ranks++;
     }
     /* Some releases of Darshan added up their -1 over the ranks. */
-    for (int c = 0; c < table->column_count; c++) {
-        bool is_unmeasured = table->columns[c].rule == LK_SUM && table->columns[c].type == LEKHA_I64 && row[c].i < 0;
+    for (int c = 0, count = table->column_count; c < count; c++) {
+        bool is_unmeasured = row[c].i < 0 && table->columns[c].rule == LK_SUM && table->columns[c].type == LEKHA_I64;
         last[c] = is_unmeasured ? (union lk_cell){.i = -1} : row[c];
     }
     return lk_totals_add(&total->sums, 0, last);
