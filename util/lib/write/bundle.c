@@ -1,11 +1,11 @@
 #include "write/bundle.h"
 
 #include "containers/buffer.h"
+#include "write/leftovers.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <regex.h>
 #include <signal.h>
 #include <stdio.h>
@@ -119,7 +119,7 @@ enum lekha_status lk_bundle_open(struct lk_bundle *bundle, const struct lk_bundl
         free(hidden);
         return lk_bundle_fail(bundle, strerror(errno));
     }
-    bundle->hidden = hidden;
+    lk_leftover_watch(bundle->hidden = hidden);
     if (asprintf(&bundle->workshop, "%s/new", hidden) < 0) {
         bundle->workshop = NULL;
         return lk_no_memory(error);
@@ -183,18 +183,11 @@ static enum lekha_status replace(const struct lk_bundle *bundle)
     return status;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-    (void)status, (void)kind, (void)walk;
-    remove(path);
-    return 0;
-}
-
 enum lekha_status lk_bundle_close(struct lk_bundle *bundle, enum lekha_status status)
 {
     status = status ?: replace(bundle);
     if (bundle->hidden)
-        nftw(bundle->hidden, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+        lk_leftover_remove(bundle->hidden);
     free(bundle->anchor);
     free(bundle->folder);
     free(bundle->stem);

@@ -1,6 +1,7 @@
 #include "write/output.h"
 
 #include "model/progress.h"
+#include "write/leftovers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,22 +19,55 @@ static enum lekha_status fail(struct lk_output *output, const char *path)
     return lk_pass_on(output->error, &cause);
 }
 
+enum { FD_PATH_SIZE = sizeof "/proc/self/fd/2147483647" };
+
+static char spare_scratch_folder[PATH_MAX];
+
+static const char *path_of_fd(int fd, char path[FD_PATH_SIZE])
+{
+    snprintf(path, FD_PATH_SIZE, "/proc/self/fd/%d", fd);
+    return path;
+}
+
+/* With its slash, or empty for the working folder. */
+static int folder_length(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash + 1 - path) : 0;
+}
+
+/* Not even SIGKILL leaves such a file behind. Naming it takes /proc, and Linux before 6.0 may ignore the umask. */
+static int open_nameless(const char *target)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    snprintf(path, sizeof path, "%.*s.", folder_length(target), target);
+    int fd = open(path, O_RDWR | O_TMPFILE | O_CLOEXEC, 0666);
+    if (fd < 0 || (stat(path_of_fd(fd, path), &status) == 0 && !(status.st_mode & S_IWOTH)))
+        return fd;
+    close(fd);
+    return -1;
+}
+
 /* Beside the target, so that the rename stays within one file system. */
 static int open_temporary(struct lk_output *output)
 {
-    const char *slash = strrchr(output->target, '/');
-    int folder_length = slash ? (int)(slash + 1 - output->target) : 0;
     unsigned long long unique;
     char *temporary;
     if (getrandom(&unique, sizeof unique, 0) < 0 ||
-        asprintf(&temporary, "%.*s.lekha-%016llx.partial", folder_length, output->target, unique) < 0)
+        asprintf(&temporary, "%.*s.lekha-%016llx.partial", folder_length(output->target), output->target, unique) < 0)
         return -1;
-    int fd = open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd < 0)
-        free(temporary);
-    else
-        output->temporary = temporary;
-    return fd;
+    lk_leftover_watch(output->temporary = temporary);
+    int fd = open_nameless(output->target);
+    output->is_nameless = fd >= 0;
+    return fd >= 0 ? fd : open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+}
+
+static bool give_name(const struct lk_output *output)
+{
+    char path[FD_PATH_SIZE];
+    return linkat(AT_FDCWD, path_of_fd(output->fd, path), AT_FDCWD, output->temporary, AT_SYMLINK_FOLLOW) == 0 ||
+           (errno == EEXIST && lseek(output->fd, 0, SEEK_END) == 0);
 }
 
 enum lekha_status lk_output_open(struct lk_output *output, const char *path, struct lk_error *error)
@@ -69,12 +103,16 @@ enum lekha_status lk_output_write(struct lk_output *output, const void *bytes, s
 
 enum lekha_status lk_output_close(struct lk_output *output, enum lekha_status status)
 {
+    if (output->is_nameless && status == LEKHA_OK && !give_name(output))
+        status = fail(output, output->path);
     if (output->fd >= 0 && close(output->fd) && status == LEKHA_OK)
         status = fail(output, output->path);
     if (output->temporary && status == LEKHA_OK && rename(output->temporary, output->target))
         status = fail(output, output->path);
     if (output->temporary && status != LEKHA_OK)
         unlink(output->temporary);
+    if (output->temporary)
+        lk_leftover_forget(output->temporary);
     free(output->path);
     free(output->target);
     free(output->temporary);
@@ -82,12 +120,19 @@ enum lekha_status lk_output_close(struct lk_output *output, enum lekha_status st
     return status;
 }
 
+void lk_scratch_allow_beside(const char *path)
+{
+    snprintf(spare_scratch_folder, sizeof spare_scratch_folder, "%.*s.", folder_length(path), path);
+}
+
 /* Fills in the template of a scratch name, and returns its folder. */
 static const char *name_scratch(char path[PATH_MAX])
 {
     const char *folder = getenv("TMPDIR");
     folder = folder && *folder ? folder : P_tmpdir;
-    snprintf(path, PATH_MAX, "%s/lekha-scratch-XXXXXX", folder);
+    if (*spare_scratch_folder && access(folder, W_OK | X_OK))
+        folder = spare_scratch_folder;
+    snprintf(path, PATH_MAX, "%.4000s/lekha-scratch-XXXXXX", folder);
     return folder;
 }
 
@@ -95,8 +140,10 @@ char *lk_scratch_folder(struct lk_error *error)
 {
     char *path = malloc(PATH_MAX);
     const char *folder = path ? name_scratch(path) : "memory";
-    if (path && mkdtemp(path))
+    if (path && mkdtemp(path)) {
+        lk_leftover_watch(path);
         return path;
+    }
     lk_fail(error, LEKHA_IO_ERROR, "cannot make a scratch folder in %s (set TMPDIR): %m", folder);
     free(path);
     return NULL;

@@ -4,11 +4,11 @@
  */
 #include "format/hash.h"
 #include "read/inputs/walk.h"
+#include "write/leftovers.h"
 #include "write/output.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,8 +19,6 @@ static const char *const files[] = {"profile.+([-0-9]).+([0-9]).+([0-9])", "taup
 
 /* Folders that are part of the log in the folder above. */
 #define INNER_FOLDER "MULTI__*"
-
-enum { OPEN_FOLDERS = 8 };
 
 /* The last part of the first `length` bytes of `path`. */
 static const char *last_part(const char *path, size_t length)
@@ -97,13 +95,6 @@ static void visit_folder(const struct lk_gathering *gathering, struct lk_walk *w
     }
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-    (void)status, (void)type, (void)place;
-    remove(path);
-    return 0;
-}
-
 void lk_gathering_finish(struct lk_gathering *gathering, struct lk_walk *walk, const char *archive)
 {
     size_t count = LK_ITEM_COUNT(gathering->names, const char *);
@@ -112,7 +103,7 @@ void lk_gathering_finish(struct lk_gathering *gathering, struct lk_walk *walk, c
     for (size_t i = 0; i < count && walk->status == LEKHA_OK; i++)
         visit_folder(gathering, walk, archive, LK_ITEMS(gathering->names, const char *)[i]);
     if (gathering->root)
-        nftw(gathering->root, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+        lk_leftover_remove(gathering->root);
     free(gathering->root);
     lk_index_free(&gathering->stored);
     lk_buffer_free(&gathering->names);
