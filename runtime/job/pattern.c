@@ -6,13 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_REPEATS = 255, UNBOUNDED = -1 };
+enum { MOST_REPEATS = 255, MOST_STEPS = 1 << 16, UNBOUNDED = -1 };
 
 struct matcher {
     const char *at; /* In the pattern. */
     const unsigned char *text;
     size_t length, words; /* Of the text, and of a set of its positions. */
     int depth;
+    size_t steps_left;
     bool is_invalid;
 };
 
@@ -88,6 +89,7 @@ static void atom(struct matcher *m, uint64_t *reached)
 {
     uint64_t bytes[4] = {0};
     char symbol = *m->at++;
+    m->is_invalid |= m->steps_left-- == 0;
     if (symbol == '(') {
         m->is_invalid |= ++m->depth > LK_PATTERN_DEPTH_MAX;
         alternatives(m, reached);
@@ -175,10 +177,10 @@ static void alternatives(struct matcher *m, uint64_t *reached)
     }
 }
 
-static bool run(const char *patterns, const char *text, bool *is_valid)
+static bool run(const char *patterns, const char *text, size_t most_steps, bool *is_valid)
 {
     size_t length = strnlen(text, LK_PATTERN_TEXT_MAX);
-    struct matcher m = {patterns, (const unsigned char *)text, length, length / 64 + 1, 0, false};
+    struct matcher m = {patterns, (const unsigned char *)text, length, length / 64 + 1, 0, most_steps, false};
     uint64_t reached[m.words], any = 0;
     memset(reached, 0, sizeof reached);
     for (size_t position = 0; position <= length; position++)
@@ -190,15 +192,16 @@ static bool run(const char *patterns, const char *text, bool *is_valid)
     return any && *is_valid;
 }
 
+/* Nested counts multiply, and so could stall the program: (((a{255}){255}){255}){255}. */
 bool lk_patterns_are_valid(const char *patterns)
 {
     bool is_valid;
-    run(patterns, "", &is_valid);
+    run(patterns, "", MOST_STEPS, &is_valid);
     return is_valid;
 }
 
 bool lk_patterns_match(const char *patterns, const char *text)
 {
     bool is_valid;
-    return run(patterns, text, &is_valid);
+    return run(patterns, text, SIZE_MAX, &is_valid);
 }

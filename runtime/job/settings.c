@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #define BLANKS " \t\r\f\v"
+#define BAD_PATTERNS "not a list of regular expressions, with groups at most 4 deep and 65,536 atoms once repeated"
 
 enum kind {
     SWITCH,
@@ -144,8 +145,7 @@ static const char *add_name_filter(struct lk_settings *settings, char *value, bo
     *gap = '\0';
     if (!lk_patterns_are_valid(value) || settings->name_filter_count == LK_MOST_NAME_FILTERS) {
         *gap = separator;
-        return settings->name_filter_count == LK_MOST_NAME_FILTERS ? "too many filters"
-                                                                   : "not a list of regular expressions";
+        return settings->name_filter_count == LK_MOST_NAME_FILTERS ? "past the limit of 64 filters" : BAD_PATTERNS;
     }
     settings->name_filters[settings->name_filter_count++] = filter;
     return NULL;
@@ -193,7 +193,7 @@ static const char *apply(struct lk_settings *settings, const struct setting *set
     if (setting->kind == CHOICE && !is_among(value, setting->allows))
         return "not one of its choices";
     if (setting->kind == PATTERNS && !lk_patterns_are_valid(value))
-        return "not a list of regular expressions";
+        return BAD_PATTERNS;
     if (setting->kind == RANKS && lk_rank_list_holds(value, 0) < 0)
         return "not a list of ranks, ranges a:b and *";
     *(const char **)field = value;
@@ -263,7 +263,7 @@ static void load_file(struct lk_settings *settings, const char *variable)
 static void load_variable(struct lk_settings *settings, const struct setting *setting, const char *value)
 {
     size_t size = strlen(value) + 1;
-    const char *fault = "too long";
+    const char *fault = "past the limit of 4,095 bytes, or of 64 KiB for all settings";
     if (size <= PATH_MAX && size <= LK_SETTINGS_TEXT - settings->text_size) {
         char *copy = memcpy(settings->text + settings->text_size, value, size);
         settings->text_size += size;
@@ -287,6 +287,19 @@ static void load_environment(struct lk_settings *settings)
             load_variable(settings, &table[i], values[i]);
 }
 
+/* What Darshan would record or send, and we do not. */
+static void note_unmet_wishes(struct lk_settings *settings)
+{
+    char names[LK_MODULE_LIST_SIZE];
+    uint32_t unmet = settings->enabled_modules & ~(uint32_t)(LK_MODULE_PNETCDF_FILE - 1);
+    if (unmet && settings->enabled_modules != LK_ALL_MODULES) {
+        lk_list_modules(names, unmet);
+        complain(settings, "the modules", names + 1, "lekha reads them in Darshan's logs, but does not record them");
+    }
+    if (lk_variable("DARSHAN_LDMS_ENABLE"))
+        complain(settings, "DARSHAN_LDMS_ENABLE", lk_variable("DARSHAN_LDMS_ENABLE"), "lekha sends nothing to LDMS");
+}
+
 void lk_settings_load(struct lk_settings *settings)
 {
     int saved_errno = errno;
@@ -298,6 +311,7 @@ void lk_settings_load(struct lk_settings *settings)
     if (lk_variable("DARSHAN_MOD_ENABLE") || lk_variable("DARSHAN_MOD_DISABLE"))
         settings->enabled_modules = settings->disabled_modules = 0;
     load_environment(settings);
+    note_unmet_wishes(settings);
     uint32_t by_default = settings->traces ? LK_ALL_MODULES : LK_ALL_MODULES & ~LK_TRACE_MODULES;
     settings->modules = (by_default & ~settings->disabled_modules) | settings->enabled_modules;
     errno = saved_errno;

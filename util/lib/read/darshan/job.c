@@ -99,7 +99,8 @@ enum lekha_status lk_darshan_add_job(struct lekha_log *log, struct lk_darshan_jo
     struct lk_jobs_row *row = &job->row;
     char program[LK_DARSHAN_JOB_SIZE + 1], *mounts = job->text;
     if (job->text && (row->nprocs < 1 || row->nprocs > INT32_MAX)) {
-        lk_log_damage(log, "the job region is damaged: it claims %" PRId64 " processes", row->nprocs);
+        lk_log_damage(log, "the job region is damaged: it claims %" PRId64 " processes, where 1 to %d can be",
+                      row->nprocs, INT32_MAX);
         row->nprocs = -1;
     }
     darshan->nprocs = row->nprocs < 0 ? INT32_MAX : row->nprocs;

@@ -28,7 +28,7 @@ static enum lekha_status add_extent(struct lekha_log *log, const struct lk_regio
     struct lk_cursor cursor;
     const char *name;
     uint64_t id;
-    size_t length;
+    size_t length = 0;
     lk_cursor_open(&cursor, log, region, extent);
     while (cursor.status == LEKHA_OK && (name = take_entry(&cursor, swapped, counted, &id, &length)) &&
            (is_aligned = is_aligned || lk_hash(name, length, 0) == id)) {
@@ -38,7 +38,10 @@ static enum lekha_status add_extent(struct lekha_log *log, const struct lk_regio
         if (copy.failed || !lk_catalog_add_name(&log->catalog, id, (const char *)copy.bytes))
             cursor.status = lk_no_memory(&log->error);
     }
-    if (cursor.status == LEKHA_OK && (cursor.available || !is_aligned))
+    if (cursor.status == LEKHA_OK && is_aligned && length > LONGEST_NAME)
+        lk_log_damage(log, "a name is past the limit of %d MiB; it and the later names are left out",
+                      LONGEST_NAME >> 20);
+    else if (cursor.status == LEKHA_OK && (cursor.available || !is_aligned))
         lk_log_damage(log, "the %s is damaged: some of its content is no whole names and is left out", region->name);
     lk_buffer_free(&copy);
     return lk_cursor_close(&cursor);

@@ -40,10 +40,11 @@ static enum lekha_status decode_chunk(struct lekha_log *log, const struct lk_chu
     *fault = "does not match the index";
     if (header.table != batch->table->id || header.rows != chunk->rows)
         return LEKHA_DAMAGED;
-    *fault = "is larger than the format allows";
-    if (header.raw_size > LK_CHUNK_MOST_BYTES || header.rows > LK_CHUNK_MOST_ROWS ||
-        (uint64_t)header.rows * (uint64_t)batch->table->column_count > LK_CHUNK_MOST_CELLS)
+    *fault = "is past the limit of 64 MiB, 65,536 rows or 4,194,304 fields";
+    uint64_t cells = (uint64_t)header.rows * (uint64_t)batch->table->column_count;
+    if (header.raw_size > LK_CHUNK_MOST_BYTES || header.rows > LK_CHUNK_MOST_ROWS || cells > LK_CHUNK_MOST_CELLS)
         return LEKHA_DAMAGED;
+    native->expanded += header.raw_size + cells * sizeof(union lk_cell);
 
     uint8_t *raw = lk_buffer_room(&native->raw, header.raw_size);
     if (!raw)

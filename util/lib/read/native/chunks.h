@@ -11,6 +11,7 @@ struct lk_native {
     struct lk_buffer index; /* struct lk_chunks_row */
     struct lk_buffer whole; /* All of a small log, read at once; else empty. */
     struct lk_buffer stored, raw;
+    uint64_t expanded; /* By all chunks loaded so far, as model/limits.h counts. */
     struct lk_column_coder coder;
     struct lk_compressor compressor;
 };

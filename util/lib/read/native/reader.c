@@ -1,5 +1,6 @@
 /* The reader of native logs. */
 #include "codec/frame.h"
+#include "model/limits.h"
 #include "read/native/chunks.h"
 #include "read/readers.h"
 
@@ -59,7 +60,11 @@ static enum lekha_status load_at_once(struct lekha_log *log, const struct lk_chu
 {
     struct lekha_batch batch = {.table = table};
     enum lekha_status status = lk_chunk_load(log, chunk, &batch);
-    if (table == LK_TABLE(columns))
+    if (((struct lk_native *)log->state)->expanded > LK_CATALOG_FIXED + LK_CATALOG_MULTIPLE * log->size)
+        status = lk_fail(&log->error, LEKHA_TOO_LARGE,
+                         "its jobs, processes and names expand past the limit of %d MiB plus %d times its size",
+                         LK_CATALOG_FIXED >> 20, LK_CATALOG_MULTIPLE);
+    else if (table == LK_TABLE(columns))
         remark_on_unknown_columns(log, &batch);
     else if (!lk_catalog_add_batch(&log->catalog, &batch))
         status = lk_no_memory(&log->error);
