@@ -34,6 +34,7 @@ include maint/configure.mk
 include runtime/rules.mk
 include util/rules.mk
 include test/rules.mk
+include test/fuzz/rules.mk
 include maint/rules.mk
 include maint/packaging/rules.mk
 $(finish_configuring)
