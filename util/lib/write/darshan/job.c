@@ -39,7 +39,7 @@ static void put_numbers(struct lk_darshan_writer *writer, const struct lk_jobs_r
     }
     int64_t numbers[NUMBERS] = {job->uid,   start, start_nsec, end, end_nsec, MAX(MAX(job->nprocs, writer->nprocs), 1),
                                 job->job_id};
-    lk_pack_add(writer, &writer->front, numbers, sizeof numbers);
+    lk_streams_add(writer, &writer->front, numbers, sizeof numbers);
 }
 
 static void replace(char *text, size_t length, char from, char to)
@@ -71,7 +71,7 @@ static void put_metadata(struct lk_darshan_writer *writer, const struct lk_jobs_
             size += length + 1;
         }
     }
-    lk_pack_add(writer, &writer->front, text, sizeof text);
+    lk_streams_add(writer, &writer->front, text, sizeof text);
 }
 
 static const char *type_of(const struct lk_mounts_row *mount)
@@ -153,11 +153,11 @@ static void put_text(struct lk_darshan_writer *writer, const struct lk_jobs_row 
     replace(text, size, '\n', ' ');
     size += print_mounts(writer, needs, text + size, TEXT_ROOM - size)
                 ?: (size_t)snprintf(text + size, sizeof text - size, "%s", no_mount);
-    lk_pack_add(writer, &writer->front, text, size + 1);
+    lk_streams_add(writer, &writer->front, text, size + 1);
     free(needs);
 }
 
-void lk_put_job(struct lk_darshan_writer *writer)
+void lk_darshan_put_job(struct lk_darshan_writer *writer)
 {
     struct lk_jobs_row job;
     lk_row_clear(LK_TABLE(jobs), &job);
@@ -168,7 +168,7 @@ void lk_put_job(struct lk_darshan_writer *writer)
     put_text(writer, &job);
 }
 
-void lk_put_names(struct lk_darshan_writer *writer)
+void lk_darshan_put_names(struct lk_darshan_writer *writer)
 {
     for (size_t i = 0; i < writer->ids.count; i++) {
         char stand_in[32];
@@ -180,9 +180,9 @@ void lk_put_names(struct lk_darshan_writer *writer)
         size_t length = strnlen(name, LONGEST_NAME);
         if (name[length])
             lk_writer_loses(writer, "the ends of names above %d bytes", LONGEST_NAME);
-        lk_pack_pause(writer, &writer->front);
-        lk_pack_add(writer, &writer->front, &writer->ids.keys[i], sizeof(uint64_t));
-        lk_pack_add(writer, &writer->front, name, length);
-        lk_pack_add(writer, &writer->front, NULL, 1);
+        lk_streams_pause(writer, &writer->front);
+        lk_streams_add(writer, &writer->front, &writer->ids.keys[i], sizeof(uint64_t));
+        lk_streams_add(writer, &writer->front, name, length);
+        lk_streams_add(writer, &writer->front, NULL, 1);
     }
 }

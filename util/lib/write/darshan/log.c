@@ -56,10 +56,10 @@ static bool is_partial(const struct lekha_log *log, const char *module)
 static void write_file(struct lk_darshan_writer *writer, struct lk_output *output)
 {
     struct header header = {"3.41", LK_DARSHAN_MAGIC, .packing = writer->codec == LK_CODEC_BZIP2};
-    lk_put_job(writer);
-    header.names.at = sizeof header + lk_pack_flush(writer, &writer->front);
-    lk_put_names(writer);
-    uint64_t at = sizeof header + lk_pack_flush(writer, &writer->front);
+    lk_darshan_put_job(writer);
+    header.names.at = sizeof header + lk_streams_flush(writer, &writer->front);
+    lk_darshan_put_names(writer);
+    uint64_t at = sizeof header + lk_streams_flush(writer, &writer->front);
     header.names.size = at - header.names.at;
     for (size_t slot = LK_SLOT_POSIX; slot < LK_SLOT_COUNT; at += writer->module_sizes[slot++]) {
         uint64_t partial = is_partial(writer->log, lk_darshan_modules[slot].name);
@@ -72,8 +72,8 @@ static void write_file(struct lk_darshan_writer *writer, struct lk_output *outpu
     }
     if (writer->status == LEKHA_OK)
         writer->status = lk_output_write(output, &header, sizeof header);
-    lk_pack_write(writer, &writer->front, output);
-    lk_pack_write(writer, &writer->modules, output);
+    lk_streams_write(writer, &writer->front, output);
+    lk_streams_write(writer, &writer->modules, output);
 }
 
 static void note_lost_tables(struct lk_darshan_writer *writer)
@@ -96,9 +96,9 @@ static void write_view(struct lk_darshan_writer *writer, struct lk_output *outpu
 {
     for (enum lk_slot slot = LK_SLOT_POSIX; slot < LK_SLOT_COUNT && writer->status == LEKHA_OK; slot++) {
         if (slot == LK_SLOT_DXT_POSIX)
-            lk_put_traces(writer);
+            lk_darshan_put_traces(writer);
         else if (slot != LK_SLOT_DXT_MPIIO)
-            lk_put_module(writer, slot);
+            lk_darshan_put_module(writer, slot);
     }
     note_lost_tables(writer);
     write_file(writer, output);
@@ -123,8 +123,8 @@ enum lekha_status lk_write_darshan(struct lekha_log *log, struct lk_output *outp
                       writer.losses.bytes + 2);
     if (writer.log->error.status != LEKHA_OK)
         lk_pass_on(&log->error, &writer.log->error);
-    lk_pack_free(&writer.front);
-    lk_pack_free(&writer.modules);
+    lk_streams_free(&writer.front);
+    lk_streams_free(&writer.modules);
     lk_index_free(&writer.ids);
     lk_buffer_free(&writer.losses);
     lekha_close(writer.log);

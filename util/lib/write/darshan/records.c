@@ -51,14 +51,15 @@ static bool next_row(struct rows *rows, void *row)
     return true;
 }
 
-uint8_t *lk_put_record(struct lk_darshan_writer *writer, const struct lk_span *spans, unsigned version, void *row)
+uint8_t *lk_darshan_put_record(struct lk_darshan_writer *writer, const struct lk_span *spans, unsigned version,
+                               void *row)
 {
     union lk_cell *cells = row;
     cells[LK_COL_RANK].i = MIN(MAX(cells[LK_COL_RANK].i, -1), INT32_MAX - 1);
     writer->nprocs = MAX(writer->nprocs, cells[LK_COL_RANK].i + 1);
     lk_writer_fits(writer, lk_index_add(&writer->ids, cells[LK_DARSHAN_COL_ID].u) >= 0);
-    lk_pack_pause(writer, &writer->modules);
-    uint8_t *bytes = lk_pack_add(writer, &writer->modules, NULL, lk_spans_size(spans, version));
+    lk_streams_pause(writer, &writer->modules);
+    uint8_t *bytes = lk_streams_add(writer, &writer->modules, NULL, lk_spans_size(spans, version));
     if (bytes)
         lk_spans_encode(spans, version, row, bytes);
     return bytes;
@@ -98,7 +99,7 @@ static void put_lead(struct lk_darshan_writer *writer, const struct lk_darshan_m
             memcpy(lead, row, sizeof lead);
     }
     zero_absent_fields(table, lead);
-    uint8_t *bytes = lk_put_record(writer, module->lead, module->written, lead);
+    uint8_t *bytes = lk_darshan_put_record(writer, module->lead, module->written, lead);
     if (bytes)
         memcpy(bytes + LEAD_MAGIC_AT, &module->lead_magic, sizeof module->lead_magic);
 }
@@ -117,7 +118,7 @@ static void put_plain(struct lk_darshan_writer *writer, const struct lk_darshan_
             row[file].u = 0;
         if (file >= 0 && lekha_name(writer->log, row[file].u))
             lk_writer_fits(writer, lk_index_add(&writer->ids, row[file].u) >= 0);
-        lk_put_record(writer, module->record, module->written, row);
+        lk_darshan_put_record(writer, module->record, module->written, row);
     }
 }
 
@@ -134,9 +135,9 @@ static void end_layout(struct lk_darshan_writer *writer, const struct lk_darshan
         lk_writer_loses(writer, "Lustre layouts above %d bytes", MOST_RECORD_BYTES);
     } else if (layout->is_open && lk_writer_fits(writer, !layout->components.failed && !layout->osts.failed)) {
         layout->head.num_stripes = (int64_t)LK_ITEM_COUNT(layout->osts, int64_t);
-        lk_put_record(writer, module->record, module->written, &layout->head);
-        lk_pack_add(writer, &writer->modules, layout->components.bytes, layout->components.size);
-        lk_pack_add(writer, &writer->modules, layout->osts.bytes, layout->osts.size);
+        lk_darshan_put_record(writer, module->record, module->written, &layout->head);
+        lk_streams_add(writer, &writer->modules, layout->components.bytes, layout->components.size);
+        lk_streams_add(writer, &writer->modules, layout->osts.bytes, layout->osts.size);
     }
     layout->components.size = layout->osts.size = 0;
 }
@@ -185,10 +186,10 @@ static void put_servers(struct lk_darshan_writer *writer, const struct lk_darsha
         int64_t most = (int64_t)(MOST_RECORD_BYTES - lk_spans_size(module->record, module->written)) / WORD;
         if (row.servers > most)
             lk_writer_loses(writer, "MDHIM servers above %d", (int)(row.servers = most));
-        lk_put_record(writer, module->record, module->written, &row);
+        lk_darshan_put_record(writer, module->record, module->written, &row);
         for (int64_t i = 0; i < MAX(row.servers, 1); i++) {
             bool is_listed = i < row.servers && next < count && servers[next].server == i;
-            lk_pack_add(writer, &writer->modules, is_listed ? &servers[next++].operations : NULL, WORD);
+            lk_streams_add(writer, &writer->modules, is_listed ? &servers[next++].operations : NULL, WORD);
         }
     }
     lk_buffer_free(&all);
@@ -232,8 +233,8 @@ static void put_maps(struct lk_darshan_writer *writer, const struct lk_darshan_m
         if (row.id != last.id || row.rank != last.rank || row.bin <= last.bin) {
             grid.id = row.id;
             grid.rank = row.rank;
-            lk_put_record(writer, module->record, module->written, &grid);
-            bins = grid.bins ? lk_pack_add(writer, &writer->modules, NULL, (size_t)grid.bins * 2 * WORD) : NULL;
+            lk_darshan_put_record(writer, module->record, module->written, &grid);
+            bins = grid.bins ? lk_streams_add(writer, &writer->modules, NULL, (size_t)grid.bins * 2 * WORD) : NULL;
         }
         double middle = (double)row.bin + 0.5;
         if (row.bin_width != grid.bin_width) {
@@ -248,7 +249,7 @@ static void put_maps(struct lk_darshan_writer *writer, const struct lk_darshan_m
     }
 }
 
-void lk_put_module(struct lk_darshan_writer *writer, enum lk_slot slot)
+void lk_darshan_put_module(struct lk_darshan_writer *writer, enum lk_slot slot)
 {
     const struct lk_darshan_module *module = &lk_darshan_modules[slot];
     if (!lekha_has_rows(writer->log, module->table) &&
@@ -259,5 +260,5 @@ void lk_put_module(struct lk_darshan_writer *writer, enum lk_slot slot)
      : slot == LK_SLOT_MDHIM   ? put_servers
      : slot == LK_SLOT_HEATMAP ? put_maps
                                : put_plain)(writer, module);
-    writer->module_sizes[slot] = lk_pack_flush(writer, &writer->modules) - start;
+    writer->module_sizes[slot] = lk_streams_flush(writer, &writer->modules) - start;
 }

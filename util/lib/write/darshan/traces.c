@@ -13,8 +13,8 @@ static bool put_segments(struct lk_darshan_writer *writer, const struct lk_trace
     for (size_t done = 0; done < count;) {
         uint64_t segment[4];
         size_t end = MIN(count, done + SEGMENTS_AT_ONCE);
-        lk_pack_pause(writer, &writer->modules);
-        uint8_t *bytes = lk_pack_add(writer, &writer->modules, NULL, (end - done) * sizeof segment);
+        lk_streams_pause(writer, &writer->modules);
+        uint8_t *bytes = lk_streams_add(writer, &writer->modules, NULL, (end - done) * sizeof segment);
         if (!bytes)
             break;
         for (; done < end; done++, bytes += sizeof segment) {
@@ -40,7 +40,7 @@ static void put_group(struct lk_darshan_writer *writer, struct lk_trace_groups *
         .write_count = group->writes,
         .read_count = group->reads,
     };
-    lk_put_record(writer, module->record, module->written, &head);
+    lk_darshan_put_record(writer, module->record, module->written, &head);
     struct lk_trace_span span;
     bool has_threads = false;
     for (size_t left = (size_t)(group->writes + group->reads); left && lk_trace_groups_take(groups, &span);) {
@@ -54,12 +54,12 @@ static void put_group(struct lk_darshan_writer *writer, struct lk_trace_groups *
 
 static void end_module(struct lk_darshan_writer *writer, enum lk_slot slot, uint64_t *start)
 {
-    uint64_t end = lk_pack_flush(writer, &writer->modules);
+    uint64_t end = lk_streams_flush(writer, &writer->modules);
     writer->module_sizes[slot] += end - *start;
     *start = end;
 }
 
-void lk_put_traces(struct lk_darshan_writer *writer)
+void lk_darshan_put_traces(struct lk_darshan_writer *writer)
 {
     writer->is_written[LK_TABLE_INDEX_trace] = writer->is_written[LK_TABLE_INDEX_dxt_records] = true;
     struct lk_trace_groups *groups = lk_trace_groups_open(writer->log, LK_GROUP_OTHERS);

@@ -6,7 +6,7 @@
 #include "write/darshan.h"
 
 /* Compressed bytes that wait for their place in the file. Those that outgrow memory go to a scratch file. */
-struct lk_pack {
+struct lk_streams {
     struct lk_buffer raw, stored;
     struct lk_output scratch;
     uint64_t size; /* Stored, so far. */
@@ -17,7 +17,7 @@ struct lk_darshan_writer {
     enum lk_codec codec;
     enum lekha_status status; /* The first failure, after which nothing more is done. */
 
-    struct lk_pack front, modules; /* The job and the names; all else. */
+    struct lk_streams front, modules; /* The job and the names; all else. */
     uint64_t module_sizes[LK_SLOT_COUNT];
     struct lk_index ids; /* Of the records written, and of the files that they point to. */
     int64_t nprocs;
@@ -26,7 +26,7 @@ struct lk_darshan_writer {
     struct lk_buffer losses; /* Text: what the format has no place for, each entry after "; ". */
 };
 
-/* pack.c */
+/* streams.c */
 
 /* Keeps the first failure. Returns whether all is still well. */
 bool lk_writer_note(struct lk_darshan_writer *writer, enum lekha_status status);
@@ -36,30 +36,31 @@ bool lk_writer_fits(struct lk_darshan_writer *writer, bool fits);
 void lk_writer_loses(struct lk_darshan_writer *writer, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Appends a copy of `bytes`, or zeros if that is NULL. Returns where, valid until the next call; NULL on failure. */
-uint8_t *lk_pack_add(struct lk_darshan_writer *writer, struct lk_pack *pack, const void *bytes, size_t size);
+uint8_t *lk_streams_add(struct lk_darshan_writer *writer, struct lk_streams *streams, const void *bytes, size_t size);
 
 /* Ends the stream if it is long. Called between records, so that damage to one stream spares the others. */
-void lk_pack_pause(struct lk_darshan_writer *writer, struct lk_pack *pack);
+void lk_streams_pause(struct lk_darshan_writer *writer, struct lk_streams *streams);
 
-/* Ends the stream, and returns pack->size. */
-uint64_t lk_pack_flush(struct lk_darshan_writer *writer, struct lk_pack *pack);
+/* Ends the stream, and returns streams->size. */
+uint64_t lk_streams_flush(struct lk_darshan_writer *writer, struct lk_streams *streams);
 
-void lk_pack_write(struct lk_darshan_writer *writer, struct lk_pack *pack, struct lk_output *output);
-void lk_pack_free(struct lk_pack *pack);
+void lk_streams_write(struct lk_darshan_writer *writer, struct lk_streams *streams, struct lk_output *output);
+void lk_streams_free(struct lk_streams *streams);
 
 /* records.c */
 
-/* Appends the fixed part of a record, and notes its id and rank. Returns as lk_pack_add does. */
-uint8_t *lk_put_record(struct lk_darshan_writer *writer, const struct lk_span *spans, unsigned version, void *row);
+/* Appends the fixed part of a record, and notes its id and rank. Returns as lk_streams_add does. */
+uint8_t *lk_darshan_put_record(struct lk_darshan_writer *writer, const struct lk_span *spans, unsigned version,
+                               void *row);
 
 /* Any module but the two traces. */
-void lk_put_module(struct lk_darshan_writer *writer, enum lk_slot slot);
+void lk_darshan_put_module(struct lk_darshan_writer *writer, enum lk_slot slot);
 
 /* traces.c: both traces, whose slots are adjacent. Sets their `module_sizes`. */
-void lk_put_traces(struct lk_darshan_writer *writer);
+void lk_darshan_put_traces(struct lk_darshan_writer *writer);
 
 /* job.c */
-void lk_put_job(struct lk_darshan_writer *writer);
-void lk_put_names(struct lk_darshan_writer *writer);
+void lk_darshan_put_job(struct lk_darshan_writer *writer);
+void lk_darshan_put_names(struct lk_darshan_writer *writer);
 
 #endif

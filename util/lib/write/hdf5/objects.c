@@ -1,19 +1,10 @@
 #include "write/hdf5/objects.h"
 
-#include "write/utf8.h"
-
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#ifdef LK_HAS_LIBDEFLATE
-#include <libdeflate.h>
-#else
-#include <zlib.h>
-#endif
-
 /* Most datasets have one chunk, and each pays for a whole node of its index. */
-enum { DEFLATE_LEVEL = 1, INDEX_HALF_NODE = 4 };
+enum { INDEX_HALF_NODE = 4 };
 
 /* The innermost entry has the cause, and for a system call its errno as text. */
 static herr_t explain(unsigned depth, const H5E_error2_t *entry, void *context)
@@ -81,11 +72,7 @@ enum lekha_status lk_h5_finish(struct lk_h5 *h5)
     lk_h5_close(h5->text_type);
     lk_h5_close(h5->file);
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    lk_buffer_free(&h5->shuffled);
-    lk_buffer_free(&h5->packed);
-#ifdef LK_HAS_LIBDEFLATE
-    libdeflate_free_compressor(h5->compressor);
-#endif
+    lk_h5_free_packing(h5);
     return h5->status;
 }
 
@@ -116,7 +103,7 @@ hid_t lk_h5_dataset(struct lk_h5 *h5, hid_t parent, const char *name, hid_t type
         H5Pset_chunk(creation, shape->rank, shape->chunk);
         if (H5Tget_class(type) != H5T_STRING)
             H5Pset_shuffle(creation);
-        H5Pset_deflate(creation, DEFLATE_LEVEL);
+        H5Pset_deflate(creation, LK_H5_DEFLATE_LEVEL);
     }
     hid_t dataset = H5Dcreate2(parent, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
     lk_h5_close(space);
@@ -137,54 +124,6 @@ void lk_h5_write(struct lk_h5 *h5, hid_t dataset, hid_t type, const hsize_t *sta
     lk_h5_close(in_file);
 }
 
-static void shuffle(const uint64_t *words, size_t count, uint8_t *restrict planes)
-{
-    uint64_t varying = 0;
-    for (size_t i = 0; i < count; i++)
-        varying |= words[i] ^ words[0];
-    for (unsigned shift = 0; shift < 64; shift += 8, planes += count) {
-        if (!(uint8_t)(varying >> shift))
-            memset(planes, (uint8_t)(words[0] >> shift), count);
-        else
-            for (size_t i = 0; i < count; i++)
-                planes[i] = (uint8_t)(words[i] >> shift);
-    }
-}
-
-/* Returns the compressed size; 0 if memory ran out. */
-static size_t deflate_into(struct lk_h5 *h5, const void *bytes, size_t size, void *packed, size_t room)
-{
-#ifdef LK_HAS_LIBDEFLATE
-    h5->compressor = h5->compressor ?: libdeflate_alloc_compressor(DEFLATE_LEVEL);
-    return h5->compressor ? libdeflate_zlib_compress(h5->compressor, bytes, size, packed, room) : 0;
-#else
-    (void)h5;
-    uLongf used = room;
-    return compress2(packed, &used, bytes, size, DEFLATE_LEVEL) == Z_OK ? used : 0;
-#endif
-}
-
-void lk_h5_pack(struct lk_h5 *h5, const void *chunk, size_t size, bool holds_numbers)
-{
-    size_t room = size + size / 64 + 1024;
-    h5->packed.size = 0;
-    uint8_t *planes = lk_buffer_room(&h5->shuffled, size), *packed = lk_buffer_room(&h5->packed, room);
-    if (!planes || !packed) {
-        lk_h5_needs(h5, false);
-        return;
-    }
-    if (holds_numbers)
-        shuffle(chunk, size / sizeof(uint64_t), planes);
-    h5->packed.size = deflate_into(h5, holds_numbers ? planes : chunk, size, packed, room);
-    lk_h5_needs(h5, h5->packed.size > 0);
-}
-
-void lk_h5_write_packed(struct lk_h5 *h5, hid_t dataset, const hsize_t *start, const struct lk_buffer *packed)
-{
-    if (h5->status == LEKHA_OK)
-        H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, start, packed->size, packed->bytes);
-}
-
 static void add_attribute(struct lk_h5 *h5, hid_t object, const char *name, hid_t type, const void *value)
 {
     if (h5->status != LEKHA_OK)
@@ -203,34 +142,4 @@ void lk_h5_text_attribute(struct lk_h5 *h5, hid_t object, const char *name, cons
 void lk_h5_number_attribute(struct lk_h5 *h5, hid_t object, const char *name, int64_t number)
 {
     add_attribute(h5, object, name, H5T_NATIVE_INT64, &number);
-}
-
-/* The number of bytes before the first stray one, or before the end. */
-static size_t valid_length(const char *text)
-{
-    const unsigned char *at = (const unsigned char *)text;
-    unsigned code;
-    for (int length; *at && (length = *at < 0x80 ? 1 : lk_utf8_decode(at, &code));)
-        at += length;
-    return (size_t)((const char *)at - text);
-}
-
-const char *lk_h5_utf8(struct lk_h5 *h5, struct lk_arena *arena, const char *text)
-{
-    if (!text[valid_length(text)])
-        return text;
-    char *copy = lk_arena_alloc(arena, 4 * strlen(text) + 1), *end = copy;
-    if (!copy) {
-        lk_h5_needs(h5, false);
-        return "";
-    }
-    while (*text) {
-        size_t length = valid_length(text);
-        end = mempcpy(end, text, length);
-        text += length;
-        if (*text)
-            end += sprintf(end, "\\x%02x", (unsigned char)*text++);
-    }
-    *end = '\0';
-    return copy;
 }

@@ -6,6 +6,8 @@
 
 #include <hdf5.h>
 
+enum { LK_H5_DEFLATE_LEVEL = 1 };
+
 struct lk_h5 {
     struct lekha_log *log;
     const char *subject; /* What messages call the file. */
@@ -54,6 +56,7 @@ void lk_h5_write(struct lk_h5 *h5, hid_t dataset, hid_t type, const hsize_t *sta
  */
 void lk_h5_pack(struct lk_h5 *h5, const void *chunk, size_t size, bool holds_numbers);
 void lk_h5_write_packed(struct lk_h5 *h5, hid_t dataset, const hsize_t *start, const struct lk_buffer *packed);
+void lk_h5_free_packing(struct lk_h5 *h5);
 
 void lk_h5_text_attribute(struct lk_h5 *h5, hid_t object, const char *name, const char *text);
 void lk_h5_number_attribute(struct lk_h5 *h5, hid_t object, const char *name, int64_t number);

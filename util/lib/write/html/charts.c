@@ -63,8 +63,8 @@ static void put_grid(struct lk_json *json, const struct lk_grid *grid, double x_
 static void put_io_chart(struct lk_json *json, const struct lk_io_chart *chart, const char *file)
 {
     lk_json_object(json, NULL);
-    lk_page_text(json, "interface", chart->interface);
-    lk_page_text(json, "file", file);
+    lk_html_text(json, "interface", chart->interface);
+    lk_html_text(json, "file", file);
     lk_json_i64(json, "calls", chart->calls);
     put_grid(json, &chart->grid, chart->seconds);
     lk_json_end_object(json);
@@ -114,9 +114,9 @@ static void put_series(struct lk_json *json, const struct lk_series *series)
     static const char *const kinds[] = {"memory", "duration", "counter"};
     lk_json_object(json, NULL);
     lk_json_string(json, "kind", kinds[series->kind]);
-    lk_page_text(json, "component", series->component);
-    lk_page_text(json, "name", series->name);
-    lk_page_text(json, "unit", series->unit);
+    lk_html_text(json, "component", series->component);
+    lk_html_text(json, "name", series->name);
+    lk_html_text(json, "unit", series->unit);
     lk_json_i64(json, "step", INT64_C(1) << series->shift);
     lk_json_i64(json, "lastFrame", series->last_frame);
     lk_json_array(json, "points");
@@ -126,9 +126,9 @@ static void put_series(struct lk_json *json, const struct lk_series *series)
             continue;
         lk_json_array(json, NULL);
         lk_json_i64(json, NULL, i);
-        lk_page_real(json, NULL, point->least);
-        lk_page_real(json, NULL, fmin(fmax(point->sum / (double)point->count, point->least), point->most));
-        lk_page_real(json, NULL, point->most);
+        lk_html_real(json, NULL, point->least);
+        lk_html_real(json, NULL, fmin(fmax(point->sum / (double)point->count, point->least), point->most));
+        lk_html_real(json, NULL, point->most);
         lk_json_end_array(json);
     }
     lk_json_end_array(json);
@@ -142,7 +142,7 @@ static void put_offsets(struct lk_json *json, const struct lk_charts *charts)
     for (size_t file = 0; file < LK_MOST_PLOTTED_FILES; file++) {
         for (size_t layer = 0; layer < LK_LAYER_COUNT; layer++) {
             const struct lk_io_chart *plot = &charts->offsets[file][layer];
-            if (plot->grid.cells && lk_page_size(json) < LK_PAGE_BYTES)
+            if (plot->grid.cells && lk_html_size(json) < LK_HTML_BYTES)
                 put_io_chart(json, plot, lekha_name(charts->log, plot->id));
             else if (plot->grid.cells)
                 has_more = true;
@@ -159,26 +159,26 @@ static void put_spans(struct lk_json *json, const struct lk_charts *charts)
         if (!span->sides[LEKHA_READ].to && !span->sides[LEKHA_WRITE].to)
             continue;
         lk_json_object(json, NULL);
-        lk_page_text(json, "file", lekha_name(charts->log, span->id));
+        lk_html_text(json, "file", lekha_name(charts->log, span->id));
         lk_json_array(json, "sides");
         for (size_t side = 0; side < LK_SIDES; side++)
-            lk_page_amounts(json, NULL, (double[]){span->sides[side].from, span->sides[side].to}, 2);
+            lk_html_amounts(json, NULL, (double[]){span->sides[side].from, span->sides[side].to}, 2);
         lk_json_end_array(json);
         lk_json_end_object(json);
     }
     lk_json_end_array(json);
 }
 
-void lk_page_charts(struct lk_json *json, const struct lk_charts *charts)
+void lk_html_charts(struct lk_json *json, const struct lk_charts *charts)
 {
-    lk_page_amount(json, "span", charts->seconds);
+    lk_html_amount(json, "span", charts->seconds);
     lk_json_i64(json, "rankCount", charts->ranks);
     lk_json_i64(json, "impossibleRows", charts->impossible_rows);
     put_heatmaps(json, charts);
     put_spans(json, charts);
     lk_json_array(json, "streamSizes");
     for (size_t side = 0; side < LK_SIDES; side++)
-        lk_page_amounts(json, NULL, charts->stream_sizes[side], LK_SIZE_BINS);
+        lk_html_amounts(json, NULL, charts->stream_sizes[side], LK_SIZE_BINS);
     lk_json_end_array(json);
     if (charts->messages.cells) {
         lk_json_object(json, "messages");

@@ -11,9 +11,9 @@
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" file "\"\n.byte 0\n.popsection"); \
     extern const char name[] __attribute__((visibility("hidden")))
 
-EMBED(lk_page_head, "head.html");
-EMBED(lk_page_style, "style.css");
-EMBED(lk_page_script, "page.js");
+EMBED(lk_html_head, "head.html");
+EMBED(lk_html_style, "style.css");
+EMBED(lk_html_script, "page.js");
 
 /* The ids of the summary's files, by falling bytes. An id need not be the hash of its name. */
 static uint64_t *list_files(struct lk_summary *summary, size_t *count)
@@ -43,21 +43,21 @@ static enum lekha_status write_page(struct lk_summary *summary, const struct lk_
                                     const struct lk_charts *charts, struct lk_output *output)
 {
     struct lk_json json = {.text.output = output, .in_page = true};
-    lk_text_string(&json.text, lk_page_head);
+    lk_text_string(&json.text, lk_html_head);
     lk_text_string(&json.text, "<style>\n");
-    lk_text_string(&json.text, lk_page_style);
+    lk_text_string(&json.text, lk_html_style);
     lk_text_string(&json.text, "</style>\n</head>\n<body>\n<noscript>This page needs JavaScript to draw the report. "
                                "Without --html, lekha-report gives it as text.</noscript>\n"
                                "<script id=\"data\" type=\"application/json\">");
     lk_json_object(&json, NULL);
     lk_json_string(&json, "version", LEKHA_VERSION);
-    lk_page_text(&json, "input", summary->log->path);
-    bool fits = lk_page_summary(&json, summary, findings);
-    fits &= lk_page_jobs(&json, summary, charts);
-    lk_page_charts(&json, charts);
+    lk_html_text(&json, "input", summary->log->path);
+    bool fits = lk_html_summary(&json, summary, findings);
+    fits &= lk_html_jobs(&json, summary, charts);
+    lk_html_charts(&json, charts);
     lk_json_end_object(&json);
     lk_text_string(&json.text, "</script>\n<script>\n\"use strict\";\n");
-    lk_text_string(&json.text, lk_page_script);
+    lk_text_string(&json.text, lk_html_script);
     lk_text_string(&json.text, "</script>\n</body>\n</html>\n");
     return lk_text_flush(&json.text) ?: fits ? LEKHA_OK : lk_no_memory(&summary->log->error);
 }

@@ -11,10 +11,10 @@ enum { RANK_BARS = 256, FILES_OF_A_FLOW = 3 };
 static void put_load(struct lk_json *json, const char *key, const struct lk_job_summary *job, struct lk_rank_load rank)
 {
     lk_json_object(json, key);
-    lk_page_amount(json, "rank", (double)rank.rank);
+    lk_html_amount(json, "rank", (double)rank.rank);
     lk_json_array(json, "parts");
     for (enum lk_time_part part = 0; part < LK_TIME_PARTS; part++)
-        lk_page_amount(json, NULL, lk_recorded_time(job, &rank.load, part));
+        lk_html_amount(json, NULL, lk_recorded_time(job, &rank.load, part));
     lk_json_end_array(json);
     lk_json_end_object(json);
 }
@@ -24,17 +24,17 @@ static void put_job(struct lk_json *json, const struct lk_job_summary *job, cons
     const struct lk_jobs_row *row = job->row;
     lk_json_object(json, NULL);
     lk_json_i64(json, "component", (int64_t)job->component);
-    lk_page_text(json, "command", row->command);
-    lk_page_text(json, "source", row->source);
-    lk_page_amount(json, "id", (double)row->job_id);
-    lk_page_amount(json, "start", row->start_sec > 0 ? (double)row->start_sec : LK_UNKNOWN);
+    lk_html_text(json, "command", row->command);
+    lk_html_text(json, "source", row->source);
+    lk_html_amount(json, "id", (double)row->job_id);
+    lk_html_amount(json, "start", row->start_sec > 0 ? (double)row->start_sec : LK_UNKNOWN);
     lk_json_real(json, "delay", placement->delay);
-    lk_page_amount(json, "runTime", job->run_time);
+    lk_html_amount(json, "runTime", job->run_time);
     lk_json_i64(json, "firstRank", placement->first_rank);
-    lk_page_amount(json, "ranks", (double)job->ranks);
-    lk_page_amount(json, "activeRanks", (double)lk_recorded_active_ranks(job));
+    lk_html_amount(json, "ranks", (double)job->ranks);
+    lk_html_amount(json, "activeRanks", (double)lk_recorded_active_ranks(job));
     lk_json_bool(json, "isEstimate", job->is_estimate);
-    lk_page_amounts(json, "bytes", lk_recorded_bytes(job, &job->total), LK_SIDES);
+    lk_html_amounts(json, "bytes", lk_recorded_bytes(job, &job->total), LK_SIDES);
     put_load(json, "slowestIo", job, job->slowest_io);
     put_load(json, "slowestMpi", job, job->slowest_mpi);
     put_load(json, "mean", job, (struct lk_rank_load){LK_UNKNOWN, lk_mean_load(job)});
@@ -44,13 +44,13 @@ static void put_job(struct lk_json *json, const struct lk_job_summary *job, cons
 static void put_component(struct lk_json *json, const char *key, const struct lk_component_summary *component)
 {
     lk_json_object(json, key);
-    lk_page_text(json, "name", component->name);
+    lk_html_text(json, "name", component->name);
     lk_json_i64(json, "jobs", (int64_t)component->jobs);
-    lk_page_amount(json, "ranks", (double)component->ranks);
-    lk_page_amount(json, "runTime", component->run_time);
-    lk_page_amount(json, "ioTime", component->io_time);
-    lk_page_amount(json, "mpiTime", component->mpi_time);
-    lk_page_amounts(json, "bytes", component->bytes, LK_SIDES);
+    lk_html_amount(json, "ranks", (double)component->ranks);
+    lk_html_amount(json, "runTime", component->run_time);
+    lk_html_amount(json, "ioTime", component->io_time);
+    lk_html_amount(json, "mpiTime", component->mpi_time);
+    lk_html_amounts(json, "bytes", component->bytes, LK_SIDES);
     lk_json_end_object(json);
 }
 
@@ -60,11 +60,11 @@ static void put_flow(struct lk_json *json, const struct lk_flow *flow)
     lk_json_object(json, NULL);
     lk_json_i64(json, "producer", (int64_t)flow->producer);
     lk_json_i64(json, "consumer", (int64_t)flow->consumer);
-    lk_page_amount(json, "bytes", flow->read.bytes);
+    lk_html_amount(json, "bytes", flow->read.bytes);
     lk_json_i64(json, "fileCount", (int64_t)files);
     lk_json_array(json, "files");
     for (size_t i = 0; i < MIN(files, FILES_OF_A_FLOW); i++)
-        lk_page_text(json, NULL, LK_ITEMS(flow->files, const char *)[i]);
+        lk_html_text(json, NULL, LK_ITEMS(flow->files, const char *)[i]);
     lk_json_end_array(json);
     lk_json_end_object(json);
 }
@@ -137,9 +137,9 @@ static bool put_jobs(struct lk_json *json, const struct lk_summary *summary, con
     for (size_t i = 0; i < summary->job_count; i++)
         order[i] = i;
     qsort_r(order, summary->job_count, sizeof *order, by_falling_run_time, summary->jobs);
-    uint64_t limit = lk_page_size(json) + LK_PAGE_LIST_BYTES;
+    uint64_t limit = lk_html_size(json) + LK_HTML_LIST_BYTES;
     lk_json_array(json, "jobs");
-    for (size_t i = 0; i < summary->job_count && lk_page_size(json) < limit; i++)
+    for (size_t i = 0; i < summary->job_count && lk_html_size(json) < limit; i++)
         if (summary->jobs[order[i]].component < components)
             put_job(json, &summary->jobs[order[i]], &charts->placements[order[i]]);
     lk_json_end_array(json);
@@ -147,22 +147,22 @@ static bool put_jobs(struct lk_json *json, const struct lk_summary *summary, con
     return true;
 }
 
-bool lk_page_jobs(struct lk_json *json, const struct lk_summary *summary, const struct lk_charts *charts)
+bool lk_html_jobs(struct lk_json *json, const struct lk_summary *summary, const struct lk_charts *charts)
 {
     put_component(json, "total", &summary->total);
     lk_json_i64(json, "componentCount", (int64_t)summary->component_count);
     lk_json_i64(json, "flowCount", (int64_t)LK_ITEM_COUNT(summary->flows, struct lk_flow));
 
-    uint64_t limit = lk_page_size(json) + LK_PAGE_LIST_BYTES;
+    uint64_t limit = lk_html_size(json) + LK_HTML_LIST_BYTES;
     size_t components = 0;
     lk_json_array(json, "components");
-    while (components < summary->component_count && lk_page_size(json) < limit)
+    while (components < summary->component_count && lk_html_size(json) < limit)
         put_component(json, NULL, &summary->components[components++]);
     lk_json_end_array(json);
 
-    limit = lk_page_size(json) + LK_PAGE_LIST_BYTES;
+    limit = lk_html_size(json) + LK_HTML_LIST_BYTES;
     lk_json_array(json, "flows");
-    for (size_t i = 0; i < LK_ITEM_COUNT(summary->flows, struct lk_flow) && lk_page_size(json) < limit; i++) {
+    for (size_t i = 0; i < LK_ITEM_COUNT(summary->flows, struct lk_flow) && lk_html_size(json) < limit; i++) {
         const struct lk_flow *flow = &LK_ITEMS(summary->flows, struct lk_flow)[i];
         if (flow->producer < components && flow->consumer < components)
             put_flow(json, flow);

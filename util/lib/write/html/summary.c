@@ -6,13 +6,13 @@
 
 enum { ROWS_BY_EACH_ORDER = 150 };
 
-static const struct lk_json_style shortened = {lk_page_text, lk_page_amount};
+static const struct lk_json_style shortened = {lk_html_text, lk_html_amount};
 
 static void put_caveats(struct lk_json *json, const struct lk_summary *summary)
 {
-    uint64_t limit = lk_page_size(json) + LK_PAGE_LIST_BYTES;
+    uint64_t limit = lk_html_size(json) + LK_HTML_LIST_BYTES;
     lk_json_array(json, "caveats");
-    for (size_t i = 0; i < LK_ITEM_COUNT(summary->caveats, struct lk_caveat) && lk_page_size(json) < limit; i++)
+    for (size_t i = 0; i < LK_ITEM_COUNT(summary->caveats, struct lk_caveat) && lk_html_size(json) < limit; i++)
         lk_json_caveat(json, &shortened, &LK_ITEMS(summary->caveats, struct lk_caveat)[i]);
     lk_json_end_array(json);
 }
@@ -20,13 +20,13 @@ static void put_caveats(struct lk_json *json, const struct lk_summary *summary)
 static void put_finding(struct lk_json *json, const struct lk_summary *summary, const struct lk_finding *finding)
 {
     lk_json_object(json, NULL);
-    lk_page_text(json, "title", finding->title);
-    lk_page_text(json, "text", finding->text);
-    lk_page_text(json, "remedy", finding->remedy);
-    lk_page_text(json, "component", summary->components[summary->jobs[finding->job].component].name);
+    lk_html_text(json, "title", finding->title);
+    lk_html_text(json, "text", finding->text);
+    lk_html_text(json, "remedy", finding->remedy);
+    lk_html_text(json, "component", summary->components[summary->jobs[finding->job].component].name);
     lk_json_i64(json, "jobs", (int64_t)finding->jobs);
-    lk_page_amount(json, "seconds", finding->seconds);
-    lk_page_amount(json, "share", finding->share);
+    lk_html_amount(json, "seconds", finding->seconds);
+    lk_html_amount(json, "share", finding->share);
     lk_json_i64(json, "culpritCount", (int64_t)finding->culprit_count);
     lk_json_culprits(json, &shortened, finding);
     lk_json_end_object(json);
@@ -35,10 +35,10 @@ static void put_finding(struct lk_json *json, const struct lk_summary *summary, 
 static void put_findings(struct lk_json *json, const struct lk_summary *summary, const struct lk_buffer *findings)
 {
     size_t count = LK_ITEM_COUNT(*findings, struct lk_finding);
-    uint64_t limit = lk_page_size(json) + LK_PAGE_LIST_BYTES;
+    uint64_t limit = lk_html_size(json) + LK_HTML_LIST_BYTES;
     lk_json_i64(json, "findingCount", (int64_t)count);
     lk_json_array(json, "findings");
-    for (size_t i = 0; i < count && lk_page_size(json) < limit; i++)
+    for (size_t i = 0; i < count && lk_html_size(json) < limit; i++)
         put_finding(json, summary, &LK_ITEMS(*findings, struct lk_finding)[i]);
     lk_json_end_array(json);
 }
@@ -52,14 +52,14 @@ static void put_interfaces(struct lk_json *json, const struct lk_summary *summar
             continue;
         lk_json_object(json, NULL);
         lk_json_string(json, "name", lk_interface_names[i]);
-        lk_page_amount(json, "files", use->files);
-        lk_page_amount(json, "metadataCalls", use->metadata_calls);
-        lk_page_amount(json, "seconds", use->seconds);
-        lk_page_amounts(json, "calls", use->calls, LK_SIDES);
-        lk_page_amounts(json, "bytes", use->bytes, LK_SIDES);
+        lk_html_amount(json, "files", use->files);
+        lk_html_amount(json, "metadataCalls", use->metadata_calls);
+        lk_html_amount(json, "seconds", use->seconds);
+        lk_html_amounts(json, "calls", use->calls, LK_SIDES);
+        lk_html_amounts(json, "bytes", use->bytes, LK_SIDES);
         lk_json_array(json, "sizes");
         for (size_t side = 0; side < LK_SIDES; side++)
-            lk_page_amounts(json, NULL, use->sizes[side], LK_SIZE_BINS);
+            lk_html_amounts(json, NULL, use->sizes[side], LK_SIZE_BINS);
         lk_json_end_array(json);
         lk_json_end_object(json);
     }
@@ -69,14 +69,14 @@ static void put_interfaces(struct lk_json *json, const struct lk_summary *summar
 static void put_item(struct lk_json *json, const struct lk_summary *summary, const struct lk_item *item)
 {
     lk_json_object(json, NULL);
-    lk_page_text(json, "name", item->name);
-    lk_page_text(json, "place", item->place);
-    lk_page_text(json, "component", summary->component_count > 1 ? summary->components[item->component].name : NULL);
-    lk_page_amount(json, "seconds", item->seconds);
-    lk_page_amount(json, "totalSeconds", item->total_seconds);
-    lk_page_amount(json, "calls", item->calls);
-    lk_page_amount(json, "ranks", item->ranks);
-    lk_page_amounts(json, "bytes", item->bytes, LK_SIDES);
+    lk_html_text(json, "name", item->name);
+    lk_html_text(json, "place", item->place);
+    lk_html_text(json, "component", summary->component_count > 1 ? summary->components[item->component].name : NULL);
+    lk_html_amount(json, "seconds", item->seconds);
+    lk_html_amount(json, "totalSeconds", item->total_seconds);
+    lk_html_amount(json, "calls", item->calls);
+    lk_html_amount(json, "ranks", item->ranks);
+    lk_html_amounts(json, "bytes", item->bytes, LK_SIDES);
     lk_json_end_object(json);
 }
 
@@ -85,8 +85,8 @@ static bool put_first_items(struct lk_json *json, const struct lk_summary *summa
                             struct lk_index *shown)
 {
     size_t count = LK_ITEM_COUNT(summary->items[kind], struct lk_item);
-    uint64_t limit = lk_page_size(json) + LK_PAGE_LIST_BYTES / 3;
-    for (size_t i = 0; i < MIN(count, ROWS_BY_EACH_ORDER) && lk_page_size(json) < limit; i++) {
+    uint64_t limit = lk_html_size(json) + LK_HTML_LIST_BYTES / 3;
+    for (size_t i = 0; i < MIN(count, ROWS_BY_EACH_ORDER) && lk_html_size(json) < limit; i++) {
         const struct lk_item *item = &LK_ITEMS(summary->items[kind], struct lk_item)[i];
         size_t known = shown->count;
         uint64_t key = lk_key_pair(lk_key_pair((uintptr_t)item->name, (uintptr_t)item->place), item->component);
@@ -124,7 +124,7 @@ static bool put_items(struct lk_json *json, struct lk_summary *summary)
     return fits;
 }
 
-bool lk_page_summary(struct lk_json *json, struct lk_summary *summary, const struct lk_buffer *findings)
+bool lk_html_summary(struct lk_json *json, struct lk_summary *summary, const struct lk_buffer *findings)
 {
     put_caveats(json, summary);
     put_findings(json, summary, findings);

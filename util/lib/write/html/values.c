@@ -5,7 +5,7 @@
 
 enum { KEPT_BYTES = 500 }; /* At each end of a long text. */
 
-void lk_page_real(struct lk_json *json, const char *key, double value)
+void lk_html_real(struct lk_json *json, const char *key, double value)
 {
     lk_json_member(json, key);
     if (!isfinite(value))
@@ -16,16 +16,16 @@ void lk_page_real(struct lk_json *json, const char *key, double value)
         lk_text_format(&json->text, "%.6g", value);
 }
 
-void lk_page_amount(struct lk_json *json, const char *key, double value)
+void lk_html_amount(struct lk_json *json, const char *key, double value)
 {
-    lk_page_real(json, key, value < 0 ? NAN : value);
+    lk_html_real(json, key, value < 0 ? NAN : value);
 }
 
-void lk_page_amounts(struct lk_json *json, const char *key, const double *values, size_t count)
+void lk_html_amounts(struct lk_json *json, const char *key, const double *values, size_t count)
 {
     lk_json_array(json, key);
     for (size_t i = 0; i < count; i++)
-        lk_page_amount(json, NULL, values[i]);
+        lk_html_amount(json, NULL, values[i]);
     lk_json_end_array(json);
 }
 
@@ -37,7 +37,7 @@ static size_t character_at(const char *text, size_t at)
     return at;
 }
 
-void lk_page_text(struct lk_json *json, const char *key, const char *text)
+void lk_html_text(struct lk_json *json, const char *key, const char *text)
 {
     char clipped[2 * KEPT_BYTES + 16];
     size_t length = text ? strlen(text) : 0;

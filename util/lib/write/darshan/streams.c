@@ -1,0 +1,92 @@
+#include "write/darshan/writer.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum { STREAM_SIZE = 1 << 20, MOST_HELD = 4 << 20 };
+
+bool lk_writer_note(struct lk_darshan_writer *writer, enum lekha_status status)
+{
+    writer->status = writer->status ?: status;
+    return writer->status == LEKHA_OK;
+}
+
+bool lk_writer_fits(struct lk_darshan_writer *writer, bool fits)
+{
+    return lk_writer_note(writer, fits || writer->status ? LEKHA_OK : lk_no_memory(&writer->log->error));
+}
+
+void lk_writer_loses(struct lk_darshan_writer *writer, const char *format, ...)
+{
+    struct lk_buffer *losses = &writer->losses;
+    char entry[256] = "; ";
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(entry + 2, sizeof entry - 2, format, arguments);
+    va_end(arguments);
+    if (!losses->size || !memmem(losses->bytes, losses->size, entry, strlen(entry)))
+        lk_writer_fits(writer, lk_buffer_add(losses, entry, strlen(entry)));
+}
+
+uint8_t *lk_streams_add(struct lk_darshan_writer *writer, struct lk_streams *streams, const void *bytes, size_t size)
+{
+    uint8_t *added = writer->status == LEKHA_OK ? lk_buffer_add(&streams->raw, bytes, size) : NULL;
+    lk_writer_fits(writer, added || !size);
+    return added;
+}
+
+static void spill(struct lk_darshan_writer *writer, struct lk_streams *streams)
+{
+    struct lk_error *error = &writer->log->error;
+    if (!streams->scratch.path) {
+        streams->scratch = (struct lk_output){lk_scratch_file(error), "the scratch file (set TMPDIR)", .error = error};
+        if (!lk_writer_note(writer, streams->scratch.fd < 0 ? LEKHA_IO_ERROR : LEKHA_OK))
+            return;
+    }
+    lk_writer_note(writer, lk_output_write(&streams->scratch, streams->stored.bytes, streams->stored.size));
+    streams->stored.size = 0;
+}
+
+uint64_t lk_streams_flush(struct lk_darshan_writer *writer, struct lk_streams *streams)
+{
+    if (!streams->raw.size || writer->status != LEKHA_OK)
+        return streams->size;
+    size_t before = streams->stored.size;
+    lk_writer_fits(writer, lk_compress(&(struct lk_compressor){0}, writer->codec, &streams->raw, &(struct lk_buffer){0},
+                                       &streams->stored));
+    streams->size += streams->stored.size - before;
+    streams->raw.size = 0;
+    if (streams->stored.size > MOST_HELD && writer->status == LEKHA_OK)
+        spill(writer, streams);
+    return streams->size;
+}
+
+void lk_streams_pause(struct lk_darshan_writer *writer, struct lk_streams *streams)
+{
+    if (streams->raw.size >= STREAM_SIZE)
+        lk_streams_flush(writer, streams);
+}
+
+void lk_streams_write(struct lk_darshan_writer *writer, struct lk_streams *streams, struct lk_output *output)
+{
+    uint8_t bytes[1 << 16];
+    for (uint64_t at = 0; at < streams->scratch.size && writer->status == LEKHA_OK;) {
+        ssize_t got = pread(streams->scratch.fd, bytes, sizeof bytes, (off_t)at);
+        lk_writer_note(writer, got > 0
+                                   ? lk_output_write(output, bytes, (size_t)got)
+                                   : lk_fail(&writer->log->error, LEKHA_IO_ERROR, "cannot read the scratch file: %m"));
+        at += (uint64_t)MAX(got, 0);
+    }
+    if (writer->status == LEKHA_OK)
+        writer->status = lk_output_write(output, streams->stored.bytes, streams->stored.size);
+}
+
+void lk_streams_free(struct lk_streams *streams)
+{
+    if (streams->scratch.path && streams->scratch.fd >= 0)
+        close(streams->scratch.fd);
+    lk_buffer_free(&streams->raw);
+    lk_buffer_free(&streams->stored);
+}
