@@ -144,6 +144,14 @@ def test_a_full_disk_is_reported():
     assert "No space left" in run("lekha-convert", make_log(), "full.darshan", status=1).stderr
 
 
+@pytest.mark.parametrize("name, advice", [("a.JSON", "lekha-to-json"), ("a.h5", "lekha-to-h5"),
+                                          ("a.darshan.gz", "only the ending .darshan")])
+def test_a_name_that_promises_another_format_gets_a_native_log_and_a_warning(name, advice):
+    assert run("lekha-convert", make_log(), "a.json.lekha").stderr == ""
+    assert advice in run("lekha-convert", make_log(), name).stderr
+    assert Path(name).read_bytes() == Path("a.json.lekha").read_bytes()
+
+
 def test_files_are_chosen_by_id_and_by_the_common_options():
     log = build(every_module(HOST), order=HOST)
     parts, _ = to_darshan(log, "--file", FILE, "--module", "H5F,STDIO")

@@ -94,6 +94,21 @@ static enum lekha_status edit_metadata(struct lekha_log *log)
     return LEKHA_OK;
 }
 
+/* Only a log is ever written, whatever the name leads one to expect. */
+static void warn_of_ending(const char *output)
+{
+    static const char *const exports[][2] = {
+        {".json", "lekha-to-json"}, {".csv", "lekha-to-csv"},         {".h5", "lekha-to-h5"},
+        {".hdf5", "lekha-to-h5"},   {".otf", "lekha-to-otf"},         {".otf2", "lekha-to-otf2"},
+        {".bp", "lekha-to-adios"},  {".html", "lekha-report --html"}, {".txt", "lekha-parser"}};
+    const char *ending = strrchr(output, '.') ?: "";
+    for (size_t i = 0; i < LK_COUNT_OF(exports); i++)
+        if (strcasecmp(ending, exports[i][0]) == 0)
+            lk_cli_say("%s is a native log despite its name; for %s use %s", output, exports[i][0], exports[i][1]);
+    if (strcasecmp(ending, ".gz") == 0)
+        lk_cli_say("%s is a native log despite its name; only the ending .darshan gives a Darshan log", output);
+}
+
 int main(int argc, char **argv)
 {
     int first = lk_cli_parse(&command, argc, argv);
@@ -115,6 +130,8 @@ int main(int argc, char **argv)
     status = status ?: lk_anonymise(&log, chosen_secrets(), key);
     status = status ?: edit_metadata(log);
     status = status ?: lk_save(log, output, codec);
+    if (status == LEKHA_OK)
+        warn_of_ending(output);
     lk_buffer_free(&files);
     lk_buffer_free(&annotations);
     return lk_cli_finish(log, status);
