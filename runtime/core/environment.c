@@ -155,13 +155,8 @@ char **lk_environment_extend(char *const environment[], char **room)
     return room;
 }
 
-/*
- * Hydra and srun hand on their whole environment. Open MPI needs a list of names, and refuses its public one
- * (mca_base_env_list) beside the user's -x; this is the one that it fills from its own files of parameters.
- */
-void lk_environment_forward(void)
+void lk_environment_forward(const char *list_name)
 {
-    static const char list_name[] = "OMPI_MCA_mca_base_env_list_internal";
     const char *others = lk_variable(list_name) ?: "";
     char *list = malloc(strlen(others) + sizeof PRELOAD + saved.names_size + 1);
     if (!list)

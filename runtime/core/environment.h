@@ -23,7 +23,7 @@ size_t lk_environment_room(char *const environment[]);
 char **lk_environment_extend(char *const environment[], char **room);
 
 /* In mpirun: has it hand our variables to the ranks on other nodes. Allocates. */
-void lk_environment_forward(void);
+void lk_environment_forward(const char *list_name);
 
 /* Writes the folder that really holds this library to PATH_MAX bytes, and returns the end of the text. */
 char *lk_environment_library_folder(char *folder);

@@ -72,7 +72,7 @@ static bool join_run(void)
         lineage.flags = LK_IMAGE_LEFT_OUT | LK_IMAGE_STARTS_RANKS;
         __atomic_fetch_or(&lk_run.header->flags, LK_SPOOL_WATCHED, __ATOMIC_RELAXED);
     }
-    if (lk_settings_exclude_process(&lk_settings, command, lk_run.identity.rank))
+    if (lk_is_task_hook() || lk_settings_exclude_process(&lk_settings, command, lk_run.identity.rank))
         lineage.flags |= LK_IMAGE_LEFT_OUT;
     if (lineage.flags)
         lk_settings.modules = 0;
@@ -219,7 +219,7 @@ __attribute__((constructor)) static void start(void)
         return;
     lk_environment_hide();
     if (lineage.flags & LK_IMAGE_STARTS_RANKS)
-        lk_environment_forward();
+        lk_environment_forward(lk_forwarding_list(lineage.texts));
     pthread_atfork(lk_descriptors_lend, NULL, after_fork_in_child);
     on_exit(at_exit, NULL);
     at_quick_exit(at_quick);

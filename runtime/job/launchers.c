@@ -23,6 +23,18 @@ bool lk_starts_ranks(const char *executable)
     return false;
 }
 
+/* The task inherits the context of its prologue, but is no longer Slurm's daemon by then. */
+bool lk_is_task_hook(void)
+{
+    char path[48], name[16];
+    const char *context = lk_variable("SLURM_SCRIPT_CONTEXT") ?: "";
+    if (strcmp(context, "prolog_task") != 0)
+        return strcmp(context, "epilog_task") == 0;
+    snprintf(path, sizeof path, "/proc/%.20s/comm", lk_variable("SLURM_TASK_PID") ?: "0");
+    lk_read_text(path, name, sizeof name);
+    return strcmp(name, "slurmstepd\n") == 0;
+}
+
 static long parent_of(long pid)
 {
     char path[40], text[128];
@@ -59,9 +71,21 @@ uint64_t lk_launch_name(void)
     return lk_variable("PMI_RANK") ? hydra_name() : 0;
 }
 
-/* They are called ompi.HOST.UID, and prte.HOST.PID.UID. */
+/*
+ * Open MPI up to 4 refuses its public list beside the user's -x, so it gets the one that it fills from its own files of
+ * parameters. From 5 on, mpirun becomes prterun or prte, which heeds only the public one.
+ */
+const char *lk_forwarding_list(const char *executable)
+{
+    return strncmp(basename(executable), "prte", strlen("prte")) == 0 ? "OMPI_MCA_mca_base_env_list"
+                                                                      : "OMPI_MCA_mca_base_env_list_internal";
+}
+
+/* The folders are called ompi.HOST.UID and prte.HOST.PID.UID, or have names too plain to tell. */
 bool lk_is_session_file(const char *path)
 {
+    if (strstr(path, "/pmix-gds-shmem"))
+        return true;
     const char *folder = strstr(path, "/ompi.") ?: strstr(path, "/prte.");
     if (!folder)
         return false;

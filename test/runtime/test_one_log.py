@@ -1,5 +1,6 @@
 """An MPI job gives one log with the world's ranks, however it is started and however it ends."""
 import os
+import shutil
 import socket
 import subprocess
 import time
@@ -214,6 +215,26 @@ def test_ranks_are_excluded_by_their_world_rank(mpi):
     start(mpi, "around", mpi.command(3), env={"DARSHAN_RANK_EXCLUDE": "1", "RANK": 0, "WORLD_SIZE": 1})
     log = Profile("run.lekha")
     assert written(log) == [(0, 200), (2, 200)] and log.job["nprocs"] == 3
+
+
+def test_the_launcher_says_so_if_no_rank_was_recorded():
+    done = tools.run("lekha-run", "-o", "run.lekha", "--", "mpirun.openmpi", "--version")
+    assert "there is no log" in done.stderr and not os.listdir() and not spools()
+
+
+def test_the_launcher_of_open_mpi_5_is_told_what_to_forward():
+    shutil.copy(shutil.which("printenv"), "prte")
+    name = "OMPI_MCA_mca_base_env_list"
+    names = tools.run("lekha-run", "-o", "run.lekha", "./prte", name, env={name: "THEIRS"}).stdout.strip().split(";")
+    assert {"THEIRS", "LD_PRELOAD", "LEKHA_RUN", "LEKHA_LOGFILE"} <= set(names)
+
+
+def test_slurms_task_prologue_is_left_out_and_the_task_is_not():
+    shutil.copy("/bin/sh", "slurmstepd")
+    task = 'export SLURM_TASK_PID=$$ SLURM_SCRIPT_CONTEXT=prolog_task "$@"; touch prologue; exec touch task'
+    tools.run("./slurmstepd", "-c", task, "sh", *[f"{name}={value}" for name, value in preload(
+        RANK=0, WORLD_SIZE=1, SLURM_JOB_ID=1).items()])
+    assert [process["command"] for process in Profile("run.lekha").processes] == ["touch task"]
 
 
 def test_a_script_around_mpirun_leaves_the_world_ranks_and_their_shared_files():

@@ -19,7 +19,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PATH_SIZE = PATH_MAX + 96 };
+enum { PATH_SIZE = PATH_MAX + 96, CLOCK_SKEW_SECONDS = 1 };
 
 struct delivery {
     struct lekha_log *piece;
@@ -147,9 +147,16 @@ static enum lekha_status save_with_twin(const struct delivery *to, struct lekha_
     return status;
 }
 
-void lk_deliver_nothing(const struct lk_spool_header *header)
+void lk_deliver_nothing(const struct lk_spool_header *header, lk_pack_listener *listener)
 {
     char twin[PATH_SIZE];
+    struct stat status;
+    snprintf(twin, sizeof twin, "%.*s", PATH_MAX - 1, header->log_path);
+    bool has_log =
+        stat(twin, &status) == 0 && status.st_mtime >= header->origin_realtime_ns / 1000000000 - CLOCK_SKEW_SECONDS;
+    if ((header->flags & LK_SPOOL_HOME) && !has_log)
+        listener("remark",
+                 "there is no log yet: no process of the program ran on this node, or the settings left all out");
     name_beside(header, "twin", twin);
     struct lekha_log *log = header->flags & LK_SPOOL_HOME ? open_earlier(twin) : NULL;
     if (log && !lacks_ranks(&log->catalog))

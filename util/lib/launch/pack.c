@@ -42,7 +42,7 @@ static enum lekha_status write_log(const char *spool_path, struct lk_spool_heade
         status = lk_read_at(spool, 0, header, sizeof *header);
     /* If the settings left out every process, there is no log. */
     if (status == LEKHA_OK && !LK_CATALOG_COUNT(&spool->catalog, jobs))
-        lk_deliver_nothing(header);
+        lk_deliver_nothing(header, listener);
     else if (status == LEKHA_OK && !lk_spool_is_delivered(spool->state))
         status = lk_deliver(spool, header, false, listener);
     if (status == LEKHA_OK) {

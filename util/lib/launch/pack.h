@@ -26,8 +26,8 @@ enum lekha_status lk_pack_snapshot(const char *spool_path, lk_pack_listener *lis
 enum lekha_status lk_deliver(struct lekha_log *piece, const struct lk_spool_header *header, bool is_file,
                              lk_pack_listener *listener);
 
-/* For a spool without a job: only tidies up. */
-void lk_deliver_nothing(const struct lk_spool_header *header);
+/* For a spool without a job: tidies up, and says so if no other node has written the log. */
+void lk_deliver_nothing(const struct lk_spool_header *header, lk_pack_listener *listener);
 
 enum lk_codec lk_pack_codec(const struct lk_spool_header *header);
 
