@@ -10,7 +10,8 @@ import pytest
 
 from fuzz import seeds
 from fuzz.commands import MODES, words
-from support import exports
+from support import exports, native
+from support.profile import preload
 from support.tools import BUILD, run
 
 FILE_MODES = [mode for mode in MODES if "OUT" in mode]
@@ -90,6 +91,14 @@ def test_a_full_standard_output_is_reported_and_a_closed_pipe_is_not(mode):
     with open(writer, "w") as closed:
         assert run(*words(mode, "in"), stdout=closed, env={"TMPDIR": "."}, status=-signal.SIGPIPE).stderr in usual
     assert os.listdir() == ["in"]
+
+
+def test_a_rank_that_comes_late_joins_the_log_without_a_scratch_folder():
+    for rank in range(2):
+        settings = preload(RANK=rank, WORLD_SIZE=2, SLURM_JOB_ID=5, SLURM_STEP_ID=0, TMPDIR="missing")
+        assert not run("sh", "-c", "echo >>written", env=settings).stderr
+    assert sorted(row["rank"] for row in native.read("run.lekha")["processes"]) == [0, 1]
+    assert sorted(os.listdir()) == ["in", "run.lekha", "written"]
 
 
 def interrupt(command, calls, ending, **options):

@@ -6,6 +6,7 @@
 #include "format/hash.h"
 #include "launch/pack.h"
 #include "read/readers.h"
+#include "write/output.h"
 #include "write/save.h"
 
 #include <dirent.h>
@@ -264,6 +265,7 @@ enum lekha_status lk_deliver(struct lekha_log *piece, const struct lk_spool_head
 {
     struct delivery to = {piece, header, .is_file = is_file};
     snprintf(to.path, sizeof to.path, "%.*s", PATH_MAX - 1, header->log_path);
+    lk_scratch_allow_beside(to.path);
     name_beside(header, "lock", to.lock_path);
     name_beside(header, "waiting", to.waiting_path);
     mode_t mask = umask(0077);
