@@ -128,6 +128,26 @@ def test_a_step_too_large_for_memory_is_one_array_in_blocks():
     assert re.sub(r";.*", "", text).split() == list("1000100111")
 
 
+def test_busy_threads_are_merged_in_order_of_time():
+    thread = "thread( repeat:9000( +a x=300 -a ) )"
+    annotated(f"{thread} {thread} repeat:3( repeat:3000( +b -b ) frame ) join", trace=True, only=["jobs", "processes", "names"])
+    bp = export("run.lekha")
+    assert Counter(sum(bp.events(), [])) == {"+a": 18000, "-a": 18000, "+b": 9000, "-b": 9000} and not bp.open
+    assert sum(bp.values("x"), []) == [300] * 18000
+
+
+def test_steps_that_grow_after_a_small_one_are_all_written():
+    log = annotated("frame repeat:100( repeat:100( +a -a ) frame )", trace=True)
+    assert export(log.path).scalars("timer_event_count") == [0] + [200] * 100
+
+
+def test_metadata_is_for_the_first_threads_and_that_is_said():
+    annotated("+a thread( +b -b ) join thread( +c -c ) join -a", trace=True)
+    said = run("lekha-to-adios", "-o", "out.bp", "--metadata", 2, "run.lekha").stderr
+    assert [name for name in Bp().attributes if name.endswith(":tid")] == ["MetaData:0:0:0:tid", "MetaData:0:0:1:tid"]
+    assert "first 2 threads" in said and "--metadata" in said and Bp().scalars("thread_count") == [3]
+
+
 def test_metrics_have_memory_and_with_a_counter_flops():
     log = annotated("sleep:20 ops=1000 frame keep:10 sleep:20 thread( ops=500 ) join ops=4000 frame")
     frames, start = log.tables["frames"], log.processes[0]["start"]

@@ -13,7 +13,7 @@ enum { PAUSE_US = 50000, PAUSES_BESIDE_OLD_LOG = 20, PAUSES_FOR_A_JOB = 600 };
 
 static struct lk_export export;
 static struct lk_adios_options wanted;
-static const char *layout = "trace", *every = "1";
+static const char *layout = "trace", *every = "1", *metadata = "256";
 static struct lk_error error;
 
 static const struct lk_option options[] = {
@@ -23,6 +23,7 @@ static const struct lk_option options[] = {
     {"text", 0, "FOLDER", "Metrics: write a text file for each step there; -o is then optional",
      .value = &wanted.text_folder},
     {"every", 0, "N", "Join N frames in each step", .value = &every},
+    {"metadata", 0, "N", "Describe the first N threads in attributes; 256 by default", .value = &metadata},
     {"follow", 'f', NULL, "Write the frames of a job on this node as they complete; IN is its log or its spool",
      .flag = &wanted.follows},
     {"keep-going", 'k', NULL, "Go on without inputs that cannot be read, and without damaged parts",
@@ -97,6 +98,7 @@ static void check_usage(int operands)
 {
     wanted.layout = layout_named(layout);
     wanted.frames_per_step = lk_cli_integer("--every", every, 1, INT32_MAX);
+    wanted.described_threads = (uint64_t)lk_cli_integer("--metadata", metadata, 0, INT32_MAX);
     if (wanted.layout != LK_ADIOS_METRICS && (wanted.flops || wanted.text_folder))
         lk_cli_wrong_usage("--flops and --text go with --layout metrics");
     if (!wanted.path && !wanted.text_folder)

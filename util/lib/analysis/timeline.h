@@ -149,8 +149,9 @@ struct lk_moment {
 struct lk_timeline_options {
     unsigned snapshots; /* How many, evenly spread. */
     bool encloses;      /* Each thread lives inside its program, and a caller is entered for no time after each call. */
-    bool has_window;    /* Unlike a view, it picks messages after pairing them. */
-    double from, until; /* Seconds since the start of an event's job. */
+    bool omits_messages; /* And collectives, puts and gets. Their calls stay. */
+    bool has_window;     /* Unlike a view, it picks messages after pairing them. */
+    double from, until;  /* Seconds since the start of an event's job. */
 };
 
 /* The buffers are arrays: LK_ITEMS(timeline->threads, struct lk_timeline_thread). Text lasts as long as the log. */
@@ -184,11 +185,11 @@ enum lekha_status lk_timeline_open(struct lk_timeline *timeline, struct lekha_lo
 void lk_timeline_close(struct lk_timeline *timeline);
 
 /* Gets a moment, which lasts for the call. Any status but LEKHA_OK ends the walk, which returns it. */
-typedef enum lekha_status lk_visitor(void *context, const struct lk_moment *moment);
+typedef enum lekha_status lk_moment_visitor(void *context, const struct lk_moment *moment);
 
 /* Goes through the moments of one thread, once. Walks may run side by side, each with an `error` of its own. */
-enum lekha_status lk_timeline_walk(struct lk_timeline *timeline, uint32_t thread, lk_visitor *visit, void *context,
-                                   struct lk_error *error);
+enum lekha_status lk_timeline_walk(struct lk_timeline *timeline, uint32_t thread, lk_moment_visitor *visit,
+                                   void *context, struct lk_error *error);
 
 /* The rank of a member in its group of a communicator. */
 uint32_t lk_timeline_rank_in(const struct lk_timeline *timeline, uint32_t communicator, uint32_t process);

@@ -14,20 +14,24 @@ struct target {
     bool is_real;
 };
 
-static bool take_integers(const struct target *column)
+typedef double __attribute__((vector_size(16))) real_pair;
+
+/* Most codes are one byte, which needs no loop. */
+static inline uint64_t take_code(struct lk_cursor *in)
+{
+    return __builtin_expect(in->at < in->end && *in->at < 0x80, 1) ? *in->at++ : lk_varint_take(in);
+}
+
+/* Called with a constant predictor, so that each gets a loop of its own. */
+static inline __attribute__((always_inline)) void predict(const struct target *column, enum lk_predictor predictor)
 {
     struct lk_column_coder *coder = column->coder;
-    uint64_t factor = lk_varint_take(column->in), predictor = lk_varint_take(column->in);
-    if (!factor || predictor >= LK_PREDICTOR_COUNT || (predictor == LK_FROM_SAME_KEY && !coder->key_count) ||
-        (predictor == LK_FROM_COLUMN_BEFORE && !coder->has_integers_before))
-        return false;
-
     uint64_t *integers = LK_ITEMS(coder->integers, uint64_t), above = 0;
     uint64_t *latest = memset(coder->latest_of_key.bytes, 0, coder->key_count * sizeof(uint64_t));
     const uint64_t *before = LK_ITEMS(coder->integers_before, uint64_t), *keys = LK_ITEMS(coder->keys, uint64_t);
     struct lk_cursor in = *column->in;
-    for (size_t row = 0; row < column->rows; row++) {
-        uint64_t value = lk_unzigzag(lk_varint_take(&in));
+    for (size_t row = 0, rows = column->rows; row < rows; row++) {
+        uint64_t value = lk_unzigzag(take_code(&in));
         if (predictor == LK_FROM_ROW_ABOVE)
             value += above;
         else if (predictor == LK_FROM_COLUMN_BEFORE)
@@ -35,36 +39,70 @@ static bool take_integers(const struct target *column)
         else if (predictor == LK_FROM_SAME_KEY)
             value = latest[keys[row]] += value;
         integers[row] = above = value;
-        if (column->is_real)
-            column->cells[row].f = (double)(int64_t)value / (double)factor;
-        else
-            column->cells[row].u = value * factor;
     }
     *column->in = in;
+}
+
+static void scale(union lk_cell *cells, const int64_t *integers, size_t rows, uint64_t factor, bool is_real)
+{
+    size_t row = 0;
+    if (!is_real && factor == 1) {
+        memcpy(cells, integers, rows * sizeof *cells);
+        return;
+    }
+    for (; is_real && row + 1 < rows; row += 2) {
+        real_pair pair = (real_pair){(double)integers[row], (double)integers[row + 1]} / (double)factor;
+        memcpy(&cells[row], &pair, sizeof pair);
+    }
+    for (; row < rows; row++) {
+        if (is_real)
+            cells[row].f = (double)integers[row] / (double)factor;
+        else
+            cells[row].u = (uint64_t)integers[row] * factor;
+    }
+}
+
+static bool take_integers(const struct target *column)
+{
+    struct lk_column_coder *coder = column->coder;
+    uint64_t factor = lk_varint_take(column->in), predictor = lk_varint_take(column->in);
+    if (!factor || predictor >= LK_PREDICTOR_COUNT || (predictor == LK_FROM_SAME_KEY && !coder->key_count) ||
+        (predictor == LK_FROM_COLUMN_BEFORE && !coder->has_integers_before))
+        return false;
+    switch (predictor) {
+    case LK_FROM_ROW_ABOVE: predict(column, LK_FROM_ROW_ABOVE); break;
+    case LK_FROM_COLUMN_BEFORE: predict(column, LK_FROM_COLUMN_BEFORE); break;
+    case LK_FROM_SAME_KEY: predict(column, LK_FROM_SAME_KEY); break;
+    default: predict(column, LK_FROM_ZERO);
+    }
+    scale(column->cells, LK_ITEMS(coder->integers, int64_t), column->rows, factor, column->is_real);
     lk_column_coder_advance(coder);
     return true;
 }
 
 static bool take_dictionary(const struct target *column)
 {
-    size_t count = 0;
-    for (size_t row = 0; row < column->rows; row++) {
-        uint64_t code = lk_varint_take(column->in);
+    union lk_cell *cells = column->cells;
+    struct lk_cursor in = *column->in;
+    size_t count = 0, rows = column->rows;
+    for (size_t row = 0; row < rows; row++) {
+        uint64_t code = take_code(&in);
         if (code > count)
             return false;
-        column->cells[row].u = code ? code - 1 : count++;
+        cells[row].u = code ? code - 1 : count++;
     }
+    *column->in = in;
     const uint8_t *values = lk_bytes_take(column->in, count * sizeof(uint64_t));
     if (!values)
         return false;
     if (!column->coder->key_count) {
-        memcpy(column->coder->keys.bytes, column->cells, column->rows * sizeof(uint64_t));
+        memcpy(column->coder->keys.bytes, cells, rows * sizeof(uint64_t));
         column->coder->key_count = count;
     }
-    for (size_t row = 0; row < column->rows; row++) {
+    for (size_t row = 0; row < rows; row++) {
         uint64_t value;
-        memcpy(&value, values + column->cells[row].u * sizeof value, sizeof value);
-        column->cells[row].u = le64toh(value);
+        memcpy(&value, values + cells[row].u * sizeof value, sizeof value);
+        cells[row].u = le64toh(value);
     }
     return true;
 }
@@ -97,10 +135,6 @@ static enum lekha_status take_strings(const struct target *column, struct lk_are
 static enum lekha_status take_values(const struct target *column, uint64_t encoding, struct lk_arena *texts)
 {
     switch (encoding) {
-    case LK_CONSTANT:
-        for (uint64_t value = lk_varint_take(column->in), row = 0; row < column->rows; row++)
-            column->cells[row].u = value;
-        return LEKHA_OK;
     case LK_INTEGERS: return take_integers(column) ? LEKHA_OK : LEKHA_DAMAGED;
     case LK_DICTIONARY: return take_dictionary(column) ? LEKHA_OK : LEKHA_DAMAGED;
     case LK_PLANES: return take_planes(column) ? LEKHA_OK : LEKHA_DAMAGED;
@@ -125,12 +159,16 @@ static enum lekha_status take_column(struct lk_column_coder *coder, struct lk_cu
     if (!cells)
         return LEKHA_NO_MEMORY;
     struct target column = {coder, in, cells, rows, type == LEKHA_F64};
-    enum lekha_status status = take_values(&column, encoding, &batch->texts);
+    union lk_cell constant = {.u = encoding == LK_CONSTANT ? lk_varint_take(in) : 0};
+    enum lekha_status status = encoding == LK_CONSTANT ? LEKHA_OK : take_values(&column, encoding, &batch->texts);
     if (status != LEKHA_OK || in->overrun)
         return status != LEKHA_OK ? status : LEKHA_DAMAGED;
     if (c >= 0) {
         stored[c] = true;
-        memset(batch->columns[c].absent, false, rows);
+        if (encoding == LK_CONSTANT)
+            lk_batch_fill(batch, c, 0, rows, constant);
+        else
+            memset(batch->columns[c].absent, false, rows);
         for (size_t row = 0; absences && row < rows; row++)
             if (absences[row / 8] >> row % 8 & 1)
                 lk_batch_fill_absent(batch, c, row, 1);

@@ -12,7 +12,8 @@ struct lk_adios_options {
     const char *text_folder; /* For the metrics as text; or NULL. */
     const char *flops;       /* The counter that holds the operations done so far; or NULL. */
     int64_t frames_per_step;
-    bool follows; /* Whether the file is to appear with its first step, and grow in place. */
+    uint64_t described_threads; /* How many get attributes of metadata, whose time in ADIOS grows with its square. */
+    bool follows;               /* Whether the file is to appear with its first step, and grow in place. */
 };
 
 struct lk_adios;

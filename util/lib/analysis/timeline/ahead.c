@@ -2,36 +2,37 @@
 
 enum { LEAST_ROWS = 8192 }; /* Fewer are decoded in less time than a thread takes to start. */
 
-static void *fetch(void *scan)
+/* The scan gets a spent batch in exchange for its own. */
+static bool fetch(void *context, size_t slot)
 {
-    return (void *)lekha_scan_next(scan);
+    struct lk_scan_ahead *ahead = context;
+    struct lekha_batch *batch = (struct lekha_batch *)lekha_scan_next(ahead->scan), spent = ahead->batches[slot];
+    if (!batch)
+        return false;
+    spent.table = batch->table;
+    ahead->batches[slot] = *batch;
+    *batch = spent;
+    return true;
 }
 
-static void *finish(struct lk_scan_ahead *ahead)
+void lk_scan_ahead_open(struct lk_scan_ahead *ahead, struct lekha_log *log, const struct lekha_table *table)
 {
-    void *batch = NULL;
-    pthread_join(ahead->thread, &batch);
-    ahead->is_busy = false;
-    return batch;
+    *ahead = (struct lk_scan_ahead){.scan = lekha_scan_open(log, table),
+                                    .relay = {.fill = fetch, .context = ahead, .slots = LK_BATCHES_AHEAD}};
 }
 
 const struct lekha_batch *lk_scan_ahead_next(struct lk_scan_ahead *ahead)
 {
-    struct lekha_batch *batch = ahead->is_busy ? finish(ahead) : fetch(ahead->scan);
-    if (!batch || batch->rows < LEAST_ROWS)
-        return batch;
-    struct lekha_batch spent = ahead->given;
-    spent.table = batch->table;
-    ahead->given = *batch;
-    *batch = spent;
-    ahead->is_busy = pthread_create(&ahead->thread, NULL, fetch, ahead->scan) == 0;
-    return &ahead->given;
+    ssize_t slot = lk_relay_next(&ahead->relay);
+    if (slot >= 0 && ahead->batches[slot].rows >= LEAST_ROWS)
+        lk_relay_start(&ahead->relay);
+    return slot < 0 ? NULL : &ahead->batches[slot];
 }
 
 enum lekha_status lk_scan_ahead_close(struct lk_scan_ahead *ahead)
 {
-    if (ahead->is_busy)
-        finish(ahead);
-    lk_batch_free(&ahead->given);
+    lk_relay_stop(&ahead->relay);
+    for (int i = 0; i < LK_BATCHES_AHEAD; i++)
+        lk_batch_free(&ahead->batches[i]);
     return lekha_scan_close(ahead->scan);
 }

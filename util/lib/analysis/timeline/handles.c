@@ -1,8 +1,6 @@
 /* Pairs each open with a close of the same process, layer and file, the latest open first, whatever their threads. */
 #include "analysis/timeline/store.h"
 
-#include <stdlib.h>
-
 /* A handle's state. The handles of one process, layer and file form a stack, from the one that reads and writes use. */
 struct slot {
     struct lk_opening opening; /* While it is open. Its `serial` is 0 in one that is inherited. */
@@ -82,15 +80,14 @@ void lk_pair_openings(struct lk_timeline *timeline, const uint32_t *threads)
         LK_HANDLE_AT(timeline, i)->is_inherited = is_inherited;
         has_memory = add_slot(&pairing, LK_NO_INDEX, is_inherited ? i : LK_NO_INDEX);
     }
-    struct lk_lane_reader reader;
-    lk_lane_open(&reader, &store->lanes, store->openings);
-    for (const struct lk_opening *next; has_memory && pairing.slots.size && (next = (void *)lk_lane_next(&reader));) {
+    struct lk_run_reader reader = lk_lane_open(&store->lanes, store->openings, 0);
+    for (const struct lk_opening *next; has_memory && pairing.slots.size && (next = (void *)lk_runs_next(&reader));) {
         if (LK_FUNCTION_AT(timeline, next->function)->operation == LEKHA_OPEN)
             has_memory = take_open(&pairing, next);
         else
             take_close(&pairing, next);
     }
-    lk_lane_close(&reader);
+    lk_runs_close(&reader);
     for (uint32_t i = 0; i < LK_ITEM_COUNT(pairing.slots, struct slot); i++)
         if (slot_at(&pairing, i)->opening.serial)
             put(&pairing, &slot_at(&pairing, i)->opening, i, LK_NEVER);

@@ -1,17 +1,18 @@
 /*
  * Many sorted sequences of events, in bounded memory. Unlike analysis/sort.h it never compares events of different
  * lanes, and takes linear time for those that come in order of their start or of their end, as a trace's do.
+ * No event may start at LK_NEVER.
  */
 #ifndef LK_ANALYSIS_TIMELINE_LANES_H
 #define LK_ANALYSIS_TIMELINE_LANES_H
 
-#include "analysis/timeline.h"
-#include "write/output.h"
+#include "analysis/timeline/runs.h"
 
 struct lk_lane {
     struct lk_event *held;
     uint32_t count, capacity;
-    struct lk_buffer runs;
+    struct lk_buffer runs;    /* struct lk_run */
+    struct lk_event_key last; /* Of the last run. */
 };
 
 /* Starts as {.error = error}. After a failure events are dropped, and `status` tells. */
@@ -20,24 +21,10 @@ struct lk_lanes {
     enum lekha_status status;
     struct lk_buffer lanes;
     size_t held; /* The summed capacity. */
-    struct lk_event *spare, sink;
-    struct lk_output scratch;
-    struct lk_buffer tail; /* What follows the scratch file's end. */
+    const struct lk_event **order;
+    struct lk_event sink;
+    struct lk_tape tape;
 };
-
-struct lk_lane_reader {
-    struct lk_lanes *lanes;
-    struct lk_lane_cursor *cursors, **heap;
-    size_t count;
-    struct lk_event *next, *stop; /* Events of the foremost run that no other run's precede. */
-};
-
-static inline bool lk_event_precedes(const struct lk_event *a, const struct lk_event *b)
-{
-    return a->start != b->start   ? a->start < b->start
-           : a->order != b->order ? a->order < b->order
-                                  : a->serial < b->serial;
-}
 
 /* Returns the number of a new lane, or LK_NO_INDEX if memory ran out. */
 uint32_t lk_lanes_add(struct lk_lanes *lanes);
@@ -57,15 +44,8 @@ void lk_lanes_settle(struct lk_lanes *lanes);
 /* After this, and with no more appends, copies of the struct can read different lanes side by side. */
 void lk_lanes_seal(struct lk_lanes *lanes);
 
-/* Takes the events out of a lane, in order. Others may be appended to meanwhile. An event lasts until the next call. */
-void lk_lane_open(struct lk_lane_reader *reader, struct lk_lanes *lanes, uint32_t number);
-struct lk_event *lk_lane_turn(struct lk_lane_reader *reader);
-void lk_lane_close(struct lk_lane_reader *reader);
-
-static inline struct lk_event *lk_lane_next(struct lk_lane_reader *reader)
-{
-    return reader->next < reader->stop ? reader->next++ : lk_lane_turn(reader);
-}
+/* Takes a lane's events out, with their starts since `origin`. Other lanes may grow meanwhile. */
+struct lk_run_reader lk_lane_open(struct lk_lanes *lanes, uint32_t number, uint64_t origin);
 
 void lk_lanes_free(struct lk_lanes *lanes);
 

@@ -207,7 +207,7 @@ INLINE bool take_transfer(struct row *row)
     uint32_t tag = (uint32_t)AMOUNT(row, mpi_transfers, tag);
     uint64_t ends = (uint64_t)(is_send ? row->rank : peer) << 32 | (uint32_t)(is_send ? peer : row->rank);
     *(struct lk_transfer *)lk_lane_append(row->lanes, is_send ? store->sends : store->receives) =
-        (struct lk_transfer){lk_key_pair(ends, (uint64_t)communicator << 32 | tag),
+        (struct lk_transfer){lk_key_pair(ends, (uint64_t)communicator << 32 | tag) >> 1,
                              FIELD(row, mpi_transfers, sequence).u,
                              row->start,
                              row->duration,
@@ -291,7 +291,8 @@ INLINE void take_stretch(struct row *row, size_t end, const struct lekha_table *
 INLINE enum lekha_status load(struct lk_timeline *timeline, const struct lekha_table *table, bool (*take)(struct row *))
 {
     struct row row = {.timeline = timeline, .lanes = &timeline->store->lanes, .process = LK_NO_INDEX};
-    struct lk_scan_ahead scan = {.scan = lekha_scan_open(timeline->log, table)};
+    struct lk_scan_ahead scan;
+    lk_scan_ahead_open(&scan, timeline->log, table);
     for (const struct lekha_batch *batch; row.lanes->status == LEKHA_OK && (batch = lk_scan_ahead_next(&scan));) {
         row.columns = batch->columns;
         for (row.at = 0; row.at < batch->rows && row.lanes->status == LEKHA_OK;) {
@@ -308,8 +309,10 @@ enum lekha_status lk_load_events(struct lk_timeline *timeline)
 {
     enum lekha_status status = load(timeline, LK_TABLE(region_events), take_region);
     status = status ?: load(timeline, LK_TABLE(mpi_trace), take_call);
-    status = status ?: load(timeline, LK_TABLE(mpi_transfers), take_transfer);
-    status = status ?: load(timeline, LK_TABLE(mpi_collectives), take_collective);
+    if (!timeline->options.omits_messages) {
+        status = status ?: load(timeline, LK_TABLE(mpi_transfers), take_transfer);
+        status = status ?: load(timeline, LK_TABLE(mpi_collectives), take_collective);
+    }
     status = status ?: load(timeline, LK_TABLE(trace), take_io);
     status = status ?: load(timeline, LK_TABLE(counter_events), take_value);
     status = status ?: load(timeline, LK_TABLE(comments), take_comment);

@@ -117,10 +117,9 @@ static void put_lone_send(struct lk_timeline *timeline, const struct lk_transfer
 void lk_pair_messages(struct lk_timeline *timeline, const uint32_t *threads)
 {
     struct lk_timeline_store *store = timeline->store;
-    struct lk_lane_reader sends, receives;
-    lk_lane_open(&sends, &store->lanes, store->sends);
-    lk_lane_open(&receives, &store->lanes, store->receives);
-    const struct lk_transfer *send = (void *)lk_lane_next(&sends), *receive = (void *)lk_lane_next(&receives);
+    struct lk_run_reader sends = lk_lane_open(&store->lanes, store->sends, 0);
+    struct lk_run_reader receives = lk_lane_open(&store->lanes, store->receives, 0);
+    const struct lk_transfer *send = (void *)lk_runs_next(&sends), *receive = (void *)lk_runs_next(&receives);
     for (uint32_t pair = 0; send || receive;) {
         int lead = !send ? 1 : !receive ? -1 : LK_COMPARE(send->channel, receive->channel);
         bool has_send = lead <= 0 && send->is_in_window, has_receive = lead >= 0 && receive->is_in_window;
@@ -133,10 +132,10 @@ void lk_pair_messages(struct lk_timeline *timeline, const uint32_t *threads)
         } else {
             store->unpaired += has_receive;
         }
-        send = lead <= 0 ? (void *)lk_lane_next(&sends) : send;
-        receive = lead >= 0 ? (void *)lk_lane_next(&receives) : receive;
+        send = lead <= 0 ? (void *)lk_runs_next(&sends) : send;
+        receive = lead >= 0 ? (void *)lk_runs_next(&receives) : receive;
     }
-    lk_lane_close(&sends);
-    lk_lane_close(&receives);
+    lk_runs_close(&sends);
+    lk_runs_close(&receives);
     lk_lanes_settle(&store->lanes);
 }

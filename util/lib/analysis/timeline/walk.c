@@ -1,8 +1,6 @@
 /* Turns a thread's events, which come in order of their starts, into moments. */
 #include "analysis/timeline/store.h"
 
-#include <sys/param.h>
-
 #define INLINE static inline __attribute__((always_inline))
 
 /* A spare bit of `order`. */
@@ -17,7 +15,7 @@ struct list {
 
 struct walk {
     struct lk_timeline *timeline;
-    lk_visitor *visit;
+    lk_moment_visitor *visit;
     void *context;
     struct lk_error *error;
     enum lekha_status status;
@@ -231,16 +229,15 @@ static void take_other(struct walk *walk, struct lk_event *event)
         push(walk, &walk->sent, event);
 }
 
-enum lekha_status lk_timeline_walk(struct lk_timeline *timeline, uint32_t index, lk_visitor *visit, void *context,
-                                   struct lk_error *error)
+enum lekha_status lk_timeline_walk(struct lk_timeline *timeline, uint32_t index, lk_moment_visitor *visit,
+                                   void *context, struct lk_error *error)
 {
     const struct lk_timeline_thread *thread = LK_THREAD_AT(timeline, index);
     struct lk_timeline_store *store = timeline->store;
     struct walk walk = {.timeline = timeline, .visit = visit, .context = context, .error = error};
     struct lk_lanes lanes = store->lanes; /* They are sealed. */
     lanes.error = error;
-    struct lk_lane_reader reader;
-    lk_lane_open(&reader, &lanes, thread->lane);
+    struct lk_run_reader reader = lk_lane_open(&lanes, thread->lane, store->shift);
     plan_snapshot(&walk);
     tell(&walk, LK_AT_BEGIN, thread->begin, NULL, false);
     walk.is_alive = true;
@@ -248,8 +245,7 @@ enum lekha_status lk_timeline_walk(struct lk_timeline *timeline, uint32_t index,
         enter(&walk, &(struct lk_event){
                          thread->begin, lk_order_of(LK_LEVEL_REGION, 0, LK_AT_ENTER), 0, thread->end - thread->begin,
                          .call = {LK_PROCESS_AT(timeline, thread->process)->function, LK_NO_INDEX, INT64_MIN, 0}});
-    for (struct lk_event *event; walk.status == LEKHA_OK && (event = lk_lane_next(&reader));) {
-        event->start -= store->shift;
+    for (struct lk_event *event; walk.status == LEKHA_OK && (event = lk_runs_next(&reader));) {
         advance(&walk, event);
         if (lk_kind_of(event) == LK_AT_ENTER)
             enter(&walk, event);
@@ -263,7 +259,7 @@ enum lekha_status lk_timeline_walk(struct lk_timeline *timeline, uint32_t index,
     walk.is_alive = false;
     take_snapshots(&walk, timeline->length);
 
-    lk_lane_close(&reader);
+    lk_runs_close(&reader);
     lk_buffer_free(&walk.stack.buffer);
     lk_buffer_free(&walk.pending.buffer);
     lk_buffer_free(&walk.sent.buffer);

@@ -3,20 +3,27 @@
 #include <adios.h>
 #include <adios_read.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #define GROUP "TAU_metrics"
 
 /* The library reads and rewrites the index of all earlier steps with each write, so small steps are gathered. */
 enum {
-    BLOCK_BYTES = 48000000,
+    WHOLE_BYTES = 48000000,
+    BLOCK_BYTES = 12000000, /* Of a larger array. */
     BUFFER_MIB = 64,
     GATHERED_BYTES = 16 << 20,
     LEAST_GATHERED_STEPS = 100,
+    VARIABLE_BYTES = 256, /* About what the library adds to each variable, each attribute and each step. */
+    ATTRIBUTE_BYTES = 32,
+    STEP_BYTES = 16 * VARIABLE_BYTES,
+    FOOTER_BYTES = 56,
     LONGEST_TEXT = 30000, /* The format holds lengths in 16 bits. */
 };
 
@@ -64,16 +71,22 @@ void lk_bp_open(struct lk_bp *bp, uint64_t steps, uint64_t most_bytes_of_a_step)
     check(bp, adios_declare_group(&bp->group, GROUP, "", adios_stat_default));
     if (is_open(bp))
         check(bp, adios_select_method(bp->group, "POSIX", "quiet", ""));
-    if (is_open(bp) && !bp->grows_in_place && steps >= LEAST_GATHERED_STEPS &&
-        most_bytes_of_a_step < GATHERED_BYTES / 4)
-        check(bp, adios_set_time_aggregation(bp->group, GATHERED_BYTES, 0));
+    if (!bp->grows_in_place && steps >= LEAST_GATHERED_STEPS && most_bytes_of_a_step + STEP_BYTES <= GATHERED_BYTES / 4)
+        bp->gathered_steps = GATHERED_BYTES / (most_bytes_of_a_step + STEP_BYTES);
 }
 
+/* The buffer is made whole at once. The library would size it by the last step, and abort if a variable just fits. */
 void lk_bp_begin_step(struct lk_bp *bp)
 {
+    uint64_t size;
+    bp->step_bytes = 0;
     errno = 0;
+    if (is_open(bp) && bp->gathered_steps)
+        check(bp, adios_set_time_aggregation(bp->group, BUFFER_MIB << 20, 0));
     if (is_open(bp))
         check(bp, adios_open(&bp->file, GROUP, bp->place, bp->steps ? "a" : "w", 0));
+    if (is_open(bp))
+        check(bp, adios_group_size(bp->file, (BUFFER_MIB - 1) << 20, &size));
 }
 
 static void put_in_place(struct lk_bp *bp)
@@ -91,6 +104,10 @@ void lk_bp_end_step(struct lk_bp *bp)
     if (!bp->file)
         return;
     errno = 0;
+    /* The library gathers as many steps as this has room for, if all are like the first. But later ones may be larger.
+     */
+    if (bp->gathered_steps)
+        check(bp, adios_set_time_aggregation(bp->group, bp->gathered_steps * (bp->step_bytes + VARIABLE_BYTES), 0));
     check(bp, adios_close(bp->file));
     bp->file = 0;
     adios_delete_attrdefs(bp->group);
@@ -101,6 +118,7 @@ void lk_bp_end_step(struct lk_bp *bp)
 
 static void put(struct lk_bp *bp, const char *name, enum lk_bp_type type, char shapes[3][48], const void *values)
 {
+    bp->step_bytes += VARIABLE_BYTES;
     errno = 0;
     int64_t variable = adios_define_var(bp->group, name, "", types[type], shapes[0], shapes[1], shapes[2]);
     check(bp, !variable || adios_write_byid(bp->file, variable, values));
@@ -124,6 +142,7 @@ void lk_bp_attribute(struct lk_bp *bp, const char *value, const char *name_forma
     vsnprintf(name, sizeof name, name_format, arguments);
     va_end(arguments);
     snprintf(text, sizeof text, "%s", value);
+    bp->step_bytes += ATTRIBUTE_BYTES + strlen(name) + strlen(text);
     errno = 0;
     check(bp, adios_define_attribute(bp->group, name, "", adios_string, text, ""));
 }
@@ -140,28 +159,46 @@ static void put_block(struct lk_bp *bp, struct lk_bp_array *array)
     }
     if (is_open(bp))
         put(bp, array->name, array->type, shapes, rows ? (const void *)array->block : &nothing);
+    bp->step_bytes += array->size;
     array->written += rows;
     array->size = 0;
 }
 
 bool lk_bp_make_room(struct lk_bp *bp, struct lk_bp_array *array)
 {
-    if (array->block) {
+    if (array->capacity) {
         put_block(bp, array);
         return true;
     }
-    size_t capacity = MAX(MIN(array->rows, BLOCK_BYTES / lk_bp_row_size(array)), 1) * lk_bp_row_size(array);
-    if ((array->block = malloc(capacity)))
-        array->capacity = capacity;
-    else
-        lk_bp_note(bp, lk_no_memory(bp->error));
-    return array->block;
+    size_t size = lk_bp_row_size(array);
+    size_t capacity = size * (array->rows > WHOLE_BYTES / size ? BLOCK_BYTES / size : MAX(array->rows, 1));
+    char *block = realloc(array->block, capacity);
+    if (!block)
+        return lk_bp_note(bp, lk_no_memory(bp->error));
+    array->block = block;
+    array->capacity = capacity;
+    return true;
 }
 
 void lk_bp_end_array(struct lk_bp *bp, struct lk_bp_array *array)
 {
     put_block(bp, array);
-    free(array->block);
+    array->written = array->capacity = 0;
+}
+
+/* The library does not notice if its last write, that of the index, is cut short. */
+static void check_footer(struct lk_bp *bp)
+{
+    static const char magic[] = "ADIOS-BP";
+    char footer[sizeof magic] = "";
+    int fd = open(bp->place, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        fail(bp, strerror(errno));
+        return;
+    }
+    if (pread(fd, footer, sizeof magic - 1, lseek(fd, -FOOTER_BYTES, SEEK_END)) < 0 || strcmp(footer, magic) != 0)
+        fail(bp, "the file was cut short by a full disk, a quota or a limit on its size");
+    close(fd);
 }
 
 enum lekha_status lk_bp_close(struct lk_bp *bp)
@@ -171,6 +208,8 @@ enum lekha_status lk_bp_close(struct lk_bp *bp)
     errno = 0;
     if (bp->group)
         check(bp, adios_finalize(0));
+    if (is_open(bp) && bp->steps)
+        check_footer(bp);
     if (bp->output.path)
         lk_bp_note(bp, lk_output_close(&bp->output, bp->status));
     free(bp->place);

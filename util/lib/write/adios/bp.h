@@ -4,6 +4,7 @@
 
 #include "write/output.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum lk_bp_type { LK_BP_U32, LK_BP_U64, LK_BP_F64 };
@@ -15,7 +16,9 @@ struct lk_bp {
     struct lk_error *error;
     enum lekha_status status;
     int64_t steps;
-    int64_t group, file; /* The library's handles. */
+    uint64_t gathered_steps; /* About how many are written at once; 0 if each is written as it ends. */
+    uint64_t step_bytes;     /* About what the current one has taken. */
+    int64_t group, file;     /* The library's handles. */
     struct lk_output output;
     char *place; /* Where the file is now. */
 };
@@ -49,17 +52,29 @@ static inline size_t lk_bp_row_size(const struct lk_bp_array *array)
     return (array->type == LK_BP_U32 ? 4 : 8) * (array->columns ?: 1);
 }
 
-static inline void lk_bp_add_row(struct lk_bp *bp, struct lk_bp_array *array, const void *row)
+/* The place of the next row, whose size the caller knows; NULL if memory ran out. */
+static inline void *lk_bp_new_row(struct lk_bp *bp, struct lk_bp_array *array, size_t size)
 {
-    size_t size = lk_bp_row_size(array);
-    if (array->capacity - array->size < size && !lk_bp_make_room(bp, array))
-        return;
-    memcpy(array->block + array->size, row, size);
+    if (array->size == array->capacity && !lk_bp_make_room(bp, array))
+        return NULL;
     array->size += size;
+    return array->block + array->size - size;
 }
 
-/* Writes what is left of the array, even if it is empty, and frees it. */
+static inline void lk_bp_add_row(struct lk_bp *bp, struct lk_bp_array *array, const void *row)
+{
+    void *place = lk_bp_new_row(bp, array, lk_bp_row_size(array));
+    if (place)
+        memcpy(place, row, lk_bp_row_size(array));
+}
+
+/* Writes what is left of the array, even if it is empty. It can then serve the next step, in the same memory. */
 void lk_bp_end_array(struct lk_bp *bp, struct lk_bp_array *array);
+
+static inline void lk_bp_free_array(struct lk_bp_array *array)
+{
+    free(array->block);
+}
 
 /* Keeps the first failure; the message is in `error` already. */
 static inline bool lk_bp_note(struct lk_bp *bp, enum lekha_status status)

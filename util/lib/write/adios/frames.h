@@ -28,12 +28,19 @@ struct lk_framed_process {
     int64_t job_start_ns; /* Since 1970. */
 };
 
+enum lk_trace_array { LK_TIMER_ROWS, LK_COUNTER_ROWS, LK_MESSAGE_ROWS, LK_TRACE_ARRAYS };
+
+/* A thread's rows of each array of the trace: in the current log, and in the file. */
+struct lk_rows_done {
+    uint64_t met[LK_TRACE_ARRAYS], written[LK_TRACE_ARRAYS];
+};
+
 struct lk_framed_thread {
     uint32_t process;
     int64_t id;
     bool is_numbered;
-    uint64_t numbers[3];         /* Program, rank and thread, as rows begin. */
-    uint64_t met[3], written[3]; /* Its rows of each array of the trace: in the current log, and in the file. */
+    uint64_t numbers[3]; /* Program, rank and thread, as rows begin. */
+    struct lk_rows_done done;
 };
 
 /* A job may hold launchers and scripts too. Its program is the one that calls lekha_frame, or else rank 0's. */
@@ -50,7 +57,7 @@ struct lk_adios {
     struct lk_map processes, threads;
     struct lk_index programs, ranks, timers, counters, event_types;
     struct lk_map threads_of_ranks; /* uint64_t: the highest number given so far. */
-    uint64_t thread_count;
+    uint64_t thread_count, described_threads;
     struct lk_map totals; /* Of the layout. */
 
     /* Of the current log. */

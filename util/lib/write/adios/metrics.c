@@ -113,6 +113,7 @@ static void write_step(struct lk_adios *adios, struct line *lines, size_t count)
             lk_bp_add_row(bp, &arrays[a], a < REALS ? (const void *)&real : &numbers[a - REALS]);
         }
         lk_bp_end_array(bp, &arrays[a]);
+        lk_bp_free_array(&arrays[a]);
     }
     lk_bp_end_step(bp);
 }

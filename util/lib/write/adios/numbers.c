@@ -60,6 +60,14 @@ static void describe_thread(struct lk_adios *adios, const struct lk_framed_threa
 {
     const struct lk_processes_row *row = process->row;
     const struct lk_jobs_row *job = lk_catalog_job(&adios->log->catalog, process->job);
+    if (adios->described_threads++ >= adios->options.described_threads) {
+        if (adios->bp.path)
+            lk_log_remark(adios->log,
+                          "only the first %" PRIu64
+                          " threads have MetaData attributes, as ADIOS is slow with many; --metadata changes that",
+                          adios->options.described_threads);
+        return;
+    }
     put_metadata_number(adios, thread, "tid", thread->id);
     put_metadata_number(adios, thread, "pid", row ? row->pid : -1);
     if (!row || (thread->numbers[2] && thread->id != row->pid))

@@ -65,8 +65,10 @@ static void write_step(struct lk_adios *adios)
     lk_bp_scalar(bp, "metric_count", LK_TOTAL_VALUES);
     lk_bp_scalar(bp, "timer_value_count", arrays[0].rows);
     lk_bp_scalar(bp, "counter_value_count", arrays[1].rows);
-    lk_bp_end_array(bp, &arrays[0]);
-    lk_bp_end_array(bp, &arrays[1]);
+    for (size_t i = 0; i < LK_COUNT_OF(arrays); i++) {
+        lk_bp_end_array(bp, &arrays[i]);
+        lk_bp_free_array(&arrays[i]);
+    }
     lk_bp_end_step(bp);
 }
 

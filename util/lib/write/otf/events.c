@@ -1,4 +1,5 @@
-/* Streams are written one after another, so that few files are open however many threads there are. */
+/* A stream for each thread, with its events, snapshots and summaries. */
+#include "analysis/timeline/crew.h"
 #include "write/otf/parts.h"
 
 #include <errno.h>
@@ -7,14 +8,16 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { OPEN_FILES = 8, EVENT_BUFFER = 256 << 10 };
+enum { OPEN_FILES = 3, EVENT_BUFFER = 256 << 10 };
 
 const struct lk_bundle_format lk_otf_format = {".otf", "^\\.[0-9a-f]+\\.(def|events|snaps|stats|marker)(\\.z)?$", NULL};
 
 struct writer {
     struct lk_timeline *timeline;
-    const struct lk_bundle *bundle;
+    struct lk_bundle bundle;
     char *stub;
+
+    /* Each stream has a copy of the above, and these of its own. */
     OTF_FileManager *files;
     OTF_KeyValueList *values;
     OTF_WStream *stream;
@@ -22,12 +25,12 @@ struct writer {
     struct lk_otf_summary summary;
 };
 
-/* The library tells of some failures only in otf_errno. */
+/* The library tells of some failures only in otf_errno. All workers share that, so errno says whose it is. */
 static inline enum lekha_status check(const struct writer *writer, bool ok)
 {
-    if (ok && otf_errno == OTF_NO_ERROR)
+    if (ok && (otf_errno == OTF_NO_ERROR || !errno))
         return LEKHA_OK;
-    return lk_bundle_fail(writer->bundle, errno ? strerror(errno) : otf_strerr);
+    return lk_bundle_fail(&writer->bundle, errno ? strerror(errno) : otf_strerr);
 }
 
 /* It does not look at the result of fclose, so a disk that fills with the last bytes shows only in errno. */
@@ -183,60 +186,67 @@ static enum lekha_status visit(void *context, const struct lk_moment *moment)
 {
     struct writer *writer = context;
     if (!lk_otf_summary_add(&writer->summary, writer->timeline, moment))
-        return lk_no_memory(writer->bundle->error);
+        return lk_no_memory(writer->bundle.error);
     return check(writer, write_moment(writer, moment));
 }
 
 /* Stream 0 holds the definitions. */
-static enum lekha_status write_stream(struct writer *writer, uint32_t id)
+static enum lekha_status fill_stream(struct writer *writer)
 {
+    if (!writer->process)
+        return check(writer, lk_otf_define(writer->timeline, writer->stream));
+    uint32_t thread = writer->process - 1;
+    OTF_WStream_setBufferSizes(writer->stream, EVENT_BUFFER);
+    return lk_timeline_walk(writer->timeline, thread, visit, writer, writer->bundle.error)
+               ?: check(writer, lk_otf_summary_write(&writer->summary, writer->timeline, thread, writer->stream));
+}
+
+static enum lekha_status write_stream(void *shared, int worker, uint32_t thread, struct lk_error *error)
+{
+    (void)worker;
+    struct writer writer = *(const struct writer *)shared;
+    writer.bundle.error = error;
+    writer.process = lk_otf_id(thread);
     errno = 0;
-    writer->process = id;
-    writer->stream = OTF_WStream_open(writer->stub, id, writer->files);
-    if (!writer->stream)
-        return check(writer, false);
-    enum lekha_status status;
-    if (id) {
-        OTF_WStream_setBufferSizes(writer->stream, EVENT_BUFFER);
-        status = lk_timeline_walk(writer->timeline, id - 1, visit, writer, writer->bundle->error);
-        status =
-            status ?: check(writer, lk_otf_summary_write(&writer->summary, writer->timeline, id - 1, writer->stream));
-    } else {
-        status = check(writer, lk_otf_define(writer->timeline, writer->stream));
-    }
-    bool is_closed = OTF_WStream_close(writer->stream);
-    return status ?: check_closed(writer, is_closed);
-}
-
-static enum lekha_status write_anchor(const struct writer *writer, uint32_t threads)
-{
-    OTF_MasterControl *control = OTF_MasterControl_new(writer->files);
-    bool ok = control;
-    for (uint32_t id = 1; ok && id <= threads; id++)
-        ok = OTF_MasterControl_append(control, id, id);
-    ok = ok && OTF_MasterControl_write(control, writer->stub);
-    if (control)
-        OTF_MasterControl_close(control);
-    return check_closed(writer, ok);
-}
-
-enum lekha_status lk_write_otf(struct lk_timeline *timeline, const struct lk_bundle *bundle)
-{
-    struct writer writer = {.timeline = timeline, .bundle = bundle};
-    if (asprintf(&writer.stub, "%s/" LK_BUNDLE_STEM, bundle->workshop) < 0)
-        return lk_no_memory(bundle->error);
     writer.files = OTF_FileManager_open(OPEN_FILES);
     writer.values = OTF_KeyValueList_new();
-    enum lekha_status status = writer.files && writer.values ? LEKHA_OK : lk_no_memory(bundle->error);
-    uint32_t threads = LK_TIMELINE_COUNT(timeline, thread, threads);
-    for (uint32_t id = 0; id <= threads; id++)
-        status = status ?: write_stream(&writer, id);
-    status = status ?: write_anchor(&writer, threads);
+    if (writer.files && writer.values)
+        writer.stream = OTF_WStream_open(writer.stub, writer.process, writer.files);
+    enum lekha_status status = check(&writer, writer.stream) ?: fill_stream(&writer);
+    bool is_closed = !writer.stream || OTF_WStream_close(writer.stream);
+    status = status ?: check_closed(&writer, is_closed);
     if (writer.values)
         OTF_KeyValueList_close(writer.values);
     if (writer.files)
         OTF_FileManager_close(writer.files);
     lk_otf_summary_free(&writer.summary);
+    return status;
+}
+
+static enum lekha_status write_anchor(const struct writer *writer)
+{
+    errno = 0;
+    OTF_FileManager *files = OTF_FileManager_open(OPEN_FILES);
+    OTF_MasterControl *control = files ? OTF_MasterControl_new(files) : NULL;
+    bool ok = control;
+    for (uint32_t id = 1; ok && id <= LK_TIMELINE_COUNT(writer->timeline, thread, threads); id++)
+        ok = OTF_MasterControl_append(control, id, id);
+    ok = ok && OTF_MasterControl_write(control, writer->stub);
+    if (control)
+        OTF_MasterControl_close(control);
+    if (files)
+        OTF_FileManager_close(files);
+    return check_closed(writer, ok && otf_errno == OTF_NO_ERROR);
+}
+
+enum lekha_status lk_write_otf(struct lk_timeline *timeline, const struct lk_bundle *bundle)
+{
+    struct writer writer = {.timeline = timeline, .bundle = *bundle};
+    if (asprintf(&writer.stub, "%s/" LK_BUNDLE_STEM, bundle->workshop) < 0)
+        return lk_no_memory(bundle->error);
+    enum lekha_status status = write_stream(&writer, 0, LK_NO_INDEX, bundle->error);
+    status = status ?: lk_crew_run(timeline, write_stream, &writer, bundle->error);
+    status = status ?: write_anchor(&writer);
     free(writer.stub);
     return status;
 }

@@ -1,22 +1,14 @@
-/* A few workers take one location after another, so that few files are open however many threads there are. */
+/* The archive and its files. */
+#include "analysis/timeline/crew.h"
 #include "write/otf2/parts.h"
 
 #include <lekha/version.h>
 #include <otf2/OTF2_Pthread_Locks.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-enum { MOST_DESCRIPTION = 64 << 10, BYTES_PER_MEMBER = 10, MOST_WORKERS = 4 };
-
-struct worker {
-    struct lk_otf2 writer;
-    struct lk_bundle bundle;
-    struct lk_error error;
-    uint64_t *next; /* The first thread that no worker has taken. */
-    pthread_t id;
-};
+enum { MOST_DESCRIPTION = 64 << 10, BYTES_PER_MEMBER = 10 };
 
 /* The writer on whose behalf this thread calls the library. */
 static __thread struct lk_otf2 *caller;
@@ -84,9 +76,9 @@ static void describe(const struct lk_otf2 *writer)
     lk_buffer_free(&text);
 }
 
-static void write_location(struct lk_otf2 *writer, uint32_t thread)
+static void fill_location(struct lk_otf2 *writer)
 {
-    writer->thread = thread;
+    uint32_t thread = writer->thread;
     writer->events = OTF2_Archive_GetEvtWriter(writer->archive, thread);
     if (writer->timeline->options.snapshots)
         writer->snapshots = OTF2_Archive_GetSnapWriter(writer->archive, thread);
@@ -101,43 +93,21 @@ static void write_location(struct lk_otf2 *writer, uint32_t thread)
     OTF2_Archive_CloseDefWriter(writer->archive, OTF2_Archive_GetDefWriter(writer->archive, thread));
 }
 
-static void *work(void *context)
+static enum lekha_status write_location(void *shared, int worker, uint32_t thread, struct lk_error *error)
 {
-    struct worker *worker = context;
-    struct lk_otf2 *writer = caller = &worker->writer;
-    uint64_t threads = LK_TIMELINE_COUNT(writer->timeline, thread, threads), next;
-    if (!(writer->attributes = OTF2_AttributeList_New()))
-        writer->status = lk_no_memory(&worker->error);
-    while (writer->status == LEKHA_OK && (next = __atomic_fetch_add(worker->next, 1, __ATOMIC_RELAXED)) < threads)
-        write_location(writer, (uint32_t)next);
-    __atomic_store_n(worker->next, threads, __ATOMIC_RELAXED);
-    OTF2_AttributeList_Delete(writer->attributes);
-    return NULL;
-}
-
-static void write_locations(struct lk_otf2 *writer)
-{
-    struct worker workers[MOST_WORKERS];
-    cpu_set_t processors;
-    uint64_t next = 0;
-    int wanted = sched_getaffinity(0, sizeof processors, &processors) ? 1 : MIN(CPU_COUNT(&processors), MOST_WORKERS);
-    int count = 0;
-    do {
-        struct worker *worker = &workers[count];
-        *worker = (struct worker){*writer, *writer->bundle, {.subject = writer->bundle->anchor}, &next, 0};
-        worker->writer.bundle = &worker->bundle;
-        worker->bundle.error = &worker->error;
-        if (count && pthread_create(&worker->id, NULL, work, worker))
-            break;
-    } while (++count < wanted);
-    work(workers);
-    caller = writer;
-    for (int i = 0; i < count; i++) {
-        if (i)
-            pthread_join(workers[i].id, NULL);
-        if (writer->status == LEKHA_OK && workers[i].writer.status != LEKHA_OK)
-            writer->status = lk_pass_on(writer->bundle->error, &workers[i].error);
-    }
+    (void)worker;
+    struct lk_otf2 writer = *(const struct lk_otf2 *)shared;
+    struct lk_bundle bundle = *writer.bundle;
+    bundle.error = error;
+    writer.bundle = &bundle;
+    writer.thread = thread;
+    if (!(writer.attributes = OTF2_AttributeList_New()))
+        return lk_no_memory(error);
+    caller = &writer;
+    fill_location(&writer);
+    OTF2_AttributeList_Delete(writer.attributes);
+    caller = shared;
+    return writer.status;
 }
 
 static void write_archive(struct lk_otf2 *writer)
@@ -159,8 +129,7 @@ static void write_archive(struct lk_otf2 *writer)
     OTF2_Archive_SetNumberOfSnapshots(archive, snapshots);
     writer->definitions = OTF2_Archive_GetGlobalDefWriter(archive);
     lk_otf2_number(writer);
-    if (writer->status == LEKHA_OK)
-        write_locations(writer);
+    writer->status = writer->status ?: lk_crew_run(writer->timeline, write_location, writer, writer->bundle->error);
     if (writer->status != LEKHA_OK)
         return;
     OTF2_Archive_CloseEvtFiles(archive);
@@ -191,7 +160,6 @@ enum lekha_status lk_write_otf2(struct lk_timeline *timeline, const struct lk_bu
         .collectives = calloc(LK_TIMELINE_COUNT(timeline, function, functions) + 1, sizeof *writer.collectives),
         .windows = calloc(LK_TIMELINE_COUNT(timeline, communicator, communicators) + 1, sizeof *writer.windows),
         .teams = calloc(LK_TIMELINE_COUNT(timeline, process, processes) + 1, sizeof *writer.teams),
-
     };
     if (!writer.event_counts || !writer.collectives || !writer.windows || !writer.teams)
         writer.status = lk_no_memory(bundle->error);

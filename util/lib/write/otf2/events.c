@@ -22,14 +22,10 @@ static void write_life(struct lk_otf2 *writer, const struct lk_moment *moment)
 }
 
 /* A region has its source in its definition; an MPI call has that of its site. */
-static inline void write_enter(const struct lk_otf2 *writer, const struct lk_moment *moment)
+static inline bool has_site(const struct lk_otf2 *writer, const struct lk_event *call)
 {
-    const struct lk_event *event = moment->event;
-    bool has_site = event->call.source != LK_NO_INDEX &&
-                    LK_FUNCTION_AT(writer->timeline, event->call.function)->kind == LK_FUNCTION_MPI;
-    if (has_site)
-        OTF2_AttributeList_AddSourceCodeLocationRef(writer->attributes, LK_OTF2_SOURCE, event->call.source);
-    OTF2_EvtWriter_Enter(writer->events, has_site ? writer->attributes : NULL, moment->time, event->call.function);
+    return call->call.source != LK_NO_INDEX &&
+           LK_FUNCTION_AT(writer->timeline, call->call.function)->kind == LK_FUNCTION_MPI;
 }
 
 static void begin_io(const struct lk_otf2 *writer, const struct lk_moment *moment, enum lekha_operation operation)
@@ -122,15 +118,17 @@ static void write_snapshot(const struct lk_otf2 *writer, uint64_t time, const st
     OTF2_SnapWriter_SnapshotEnd(writer->snapshots, NULL, time, written + 1);
 }
 
-enum lekha_status lk_otf2_visit(void *context, const struct lk_moment *moment)
+/* Not inlined, as its many registers would be saved for each entry and exit too. */
+static __attribute__((noinline)) void write_other(struct lk_otf2 *writer, const struct lk_moment *moment)
 {
-    struct lk_otf2 *writer = context;
     const struct lk_event *event = moment->event;
     switch (moment->kind) {
     case LK_AT_BEGIN:
     case LK_AT_END: write_life(writer, moment); break;
-    case LK_AT_ENTER: write_enter(writer, moment); break;
-    case LK_AT_LEAVE: OTF2_EvtWriter_Leave(writer->events, NULL, moment->time, event->call.function); break;
+    case LK_AT_ENTER:
+        OTF2_AttributeList_AddSourceCodeLocationRef(writer->attributes, LK_OTF2_SOURCE, event->call.source);
+        OTF2_EvtWriter_Enter(writer->events, writer->attributes, moment->time, event->call.function);
+        break;
     case LK_AT_IO_BEGIN:
     case LK_AT_IO_END: write_io(writer, moment); break;
     case LK_AT_COUNTER:
@@ -150,5 +148,16 @@ enum lekha_status lk_otf2_visit(void *context, const struct lk_moment *moment)
     case LK_AT_SNAPSHOT: write_snapshot(writer, moment->time, moment->snapshot); break;
     default: write_message(writer, moment);
     }
+}
+
+enum lekha_status lk_otf2_visit(void *context, const struct lk_moment *moment)
+{
+    struct lk_otf2 *writer = context;
+    if (moment->kind == LK_AT_LEAVE)
+        OTF2_EvtWriter_Leave(writer->events, NULL, moment->time, moment->event->call.function);
+    else if (moment->kind == LK_AT_ENTER && !has_site(writer, moment->event))
+        OTF2_EvtWriter_Enter(writer->events, NULL, moment->time, moment->event->call.function);
+    else
+        write_other(writer, moment);
     return writer->status;
 }

@@ -45,6 +45,6 @@ OTF2_StringRef lk_otf2_string(struct lk_otf2 *writer, const char *text);
 /* Fills `collectives`, `windows` and `teams`, and defines the texts of events. */
 void lk_otf2_number(struct lk_otf2 *writer);
 void lk_otf2_define(struct lk_otf2 *writer);
-lk_visitor lk_otf2_visit;
+lk_moment_visitor lk_otf2_visit;
 
 #endif
