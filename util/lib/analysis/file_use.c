@@ -145,7 +145,7 @@ enum lekha_status lk_file_uses_read(struct lekha_log *log, struct lk_file_uses *
     enum lekha_status status = LEKHA_OK;
     for (size_t i = 0; i < LK_COUNT_OF(tables) && status == LEKHA_OK; i++)
         status = add_table(&survey, log, tables[i].table, tables[i].layer);
-    for (size_t i = 0; i < LK_ITEM_COUNT(files->uses, struct lk_file_use); i++) {
+    for (size_t i = 0; status == LEKHA_OK && i < LK_ITEM_COUNT(survey.layers.items, struct layered); i++) {
         const struct layered *layered = &LK_MAP_ITEMS(survey.layers, struct layered)[i];
         struct lk_file_use *use = &LK_ITEMS(files->uses, struct lk_file_use)[i];
         use->read = count_once(layered, READS, BYTES_READ);
