@@ -109,6 +109,17 @@ def test_ranks_that_never_communicate_have_no_time_in_mpi():
     assert report(job_log(mpi_ranks=each(app_time=100.0, mpi_time=0.0)))["total"]["mpi_seconds"] == 0
 
 
+@pytest.mark.parametrize("excluded, recorded, told", [(3 * MIB, 0, True), (3 * MIB, 59 * MIB, True),
+                                                      (3 * MIB, 60 * MIB, False), (MIB // 2, 0, False)])
+def test_much_writing_to_excluded_paths_is_owned_up_to(excluded, recorded, told):
+    processes = [dict(job=0, process=n, rank=n, excluded_bytes_read=GIB, excluded_bytes_written=excluded)
+                 for n in range(2)]
+    log = native.write("in.lekha", dict(jobs=[dict(job=0, nprocs=2)], processes=processes,
+                                        posix=[dict(job=0, process=0, rank=0, id=1, bytes_written=recorded)]))
+    assert ("excluded: 6.00 MiB written" in text(log)) == told
+    assert [caveat["kind"] for caveat in report(log)["caveats"]] == ["excluded"] * told
+
+
 def test_a_heatmap_alone_gives_the_bytes():
     found = report(job_log(heatmap=[*each(id="heatmap:POSIX", bin=0, bytes_read=5, bytes_written=6),
                                     *each(id="heatmap:MPIIO", bin=0, bytes_read=5, bytes_written=6)]))

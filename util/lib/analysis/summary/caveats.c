@@ -5,6 +5,9 @@
 
 #include <string.h>
 
+#define NOTABLE_BYTES 0x1p20
+#define NOTABLE_PART 0.1
+
 static struct lk_caveat *count_caveat(struct lk_summary *summary, const char *kind, size_t count)
 {
     LK_EACH(struct lk_caveat, caveat, summary->caveats) {
@@ -50,6 +53,18 @@ static void list_incomplete_modules(struct lk_summary *summary)
     }
 }
 
+/* Every program reads libraries and settings from excluded paths, so only writing shows that data went there. */
+static void list_excluded(struct lk_summary *summary)
+{
+    double written = 0;
+    LK_EACH(const struct lk_processes_row, row, summary->log->catalog.rows[LK_TABLE_INDEX_processes])
+        written += lk_or_zero((double)row->excluded_bytes_written);
+    if (written > NOTABLE_BYTES && written > NOTABLE_PART * summary->total.bytes[LEKHA_WRITE])
+        ADD_CAVEAT(summary, "excluded", 1,
+                   "%s written to excluded paths, such as /var, /opt and /dev, is not counted; see LEKHA_EXCLUDE_DIRS",
+                   lk_as_bytes(written).text);
+}
+
 static void list_doubts(struct lk_summary *summary, const struct lk_job_summary *job)
 {
     double busiest = fmax(lk_io_time(&job->slowest_io.load) + job->slowest_io.load.mpi,
@@ -81,6 +96,7 @@ bool lk_summary_list_caveats(struct lk_summary *summary)
             ADD_CAVEAT(summary, kind, 1, "%s", row->text ?: "");
     }
     list_incomplete_modules(summary);
+    list_excluded(summary);
     if (summary->evidence->adios_bytes > 0)
         ADD_CAVEAT(summary, "adios", 1, "%s went to ADIOS; the totals have only the bytes that TAU saw reach files",
                    lk_as_bytes(summary->evidence->adios_bytes).text);
