@@ -110,6 +110,8 @@ def test_each_event_lists_the_lustre_targets_that_it_touches_whatever_is_selecte
 
 
 def test_a_missing_or_incomplete_trace_is_said():
-    assert trace(make_log(posix=[record()])).endswith("# no DXT module data available for this Darshan log.\n")
+    done = run("lekha-dxt-parser", make_log(posix=[record()]))
+    assert done.stdout.endswith("# no DXT module data available for this Darshan log.\n")
+    assert "lekha-run --trace" in done.stderr
     text = trace(make_log(trace=[event(1.0)], modules=[dict(job=0, module="DXT_MPIIO", incomplete=1)]))
     assert len(segments(text)) == 1 and "The DXT_MPIIO module contains incomplete data!" in text

@@ -209,6 +209,7 @@ def test_a_page_that_cannot_be_written_fails_and_spares_the_input():
     before = log.read_bytes()
     assert "No space" in run("lekha-report", "--html", "/dev/full", log, status=1).stderr
     run("lekha-report", "--html", log, log, status=2)
+    assert "--html takes the file" in run("lekha-report", "--html", "-o", "page.html", log, status=2).stderr
     run("lekha-report", "--html", "out.html", "missing.lekha", status=1)
     assert log.read_bytes() == before and list(Path().iterdir()) == [log]
 

@@ -24,7 +24,8 @@ def noisy_log(**options):
     order = options.get("order", "<")
     traces = [darshan.trace(events[rank], [], order, rank) for rank in range(RANKS)]
     maps = [darshan.heatmap(bins[rank], [0] * BINS, order, rank) for rank in range(RANKS)]
-    return darshan.build({"DXT_POSIX": (1, traces), "DXT_MPIIO": (2, traces), "HEATMAP": (1, maps)}, **options), bins, events
+    modules = {"DXT_POSIX": (1, traces), "DXT_MPIIO": (2, traces), "HEATMAP": (1, maps)}
+    return darshan.build(modules, **options), bins, events
 
 
 def written_bins(text):

@@ -106,6 +106,14 @@ def test_a_description_names_the_workflow_and_its_pairs(text):
                                ("runs/plot", "archive"): ([], -1, -1)}
 
 
+def test_a_description_with_ids_as_reals_or_a_misspelt_dependency_is_not_misread_in_silence():
+    Path("meta.json").write_text(json.dumps({"Workflow Component": [{"id": 1.0, "name": "sim"}],
+                                             "Dependency Graph": {"stage": ["SIM", "sim"], " stage": []}}))
+    done = run("lekha-to-json", "-w", "meta.json", *described_runs()[:2])
+    assert [entry["id"] for entry in components(json.loads(done.stdout))] == [1, 2]
+    assert re.findall('"([^"]*)" in the "Dependency Graph"', done.stderr) == ["SIM", " stage"]
+
+
 @pytest.mark.parametrize("text, complaint", [
     ('{\n"a": 1,\n}', "line 3"), ("", "line 1"), ("[]", "must be a JSON object"), ('{"a": 1,\n"a": 2}', "line 2"),
     ('{"Workflow Instance": 3}', "Workflow Instance"), ('{"Workflow Component": [{}]}', "Workflow Component"),

@@ -67,6 +67,9 @@ int main(int argc, char **argv)
         lk_cli_wrong_usage("--brief does not go with --json");
     if (page && (as_json || is_brief || path))
         lk_cli_wrong_usage("--html does not go with --json, --brief or --output");
+    if (page && page[0] == '-' && page[1])
+        lk_cli_wrong_usage("--html takes the file to write, as in --html report.html; for a file '%s', write ./%s",
+                           page, page);
     path = page ?: path;
     for (int i = first; path && i < argc; i++)
         lk_cli_protect_input(path, argv[i]);

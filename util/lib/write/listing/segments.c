@@ -261,6 +261,12 @@ static enum lekha_status print_trace(struct listing *listing, bool with_stdio)
     return lk_trace_groups_close(groups);
 }
 
+static bool is_untraced_run(const struct lekha_log *log)
+{
+    return !lekha_has_rows(log, LK_TABLE(trace)) && !lekha_damage(log, 0) &&
+           lk_job_is_from(lk_catalog_job(&log->catalog, 0), "lekha");
+}
+
 enum lekha_status lk_list_trace(struct lekha_log **log, const struct lk_selection *selection,
                                 const struct lk_trace_options *options)
 {
@@ -269,6 +275,8 @@ enum lekha_status lk_list_trace(struct lekha_log **log, const struct lk_selectio
     enum lekha_status status = lekha_has_rows(*log, LK_TABLE(trace)) || lekha_has_rows(*log, LK_TABLE(dxt_records))
                                    ? lk_layouts_load(&listing.layouts, *log)
                                    : LEKHA_OK;
+    if (is_untraced_run(*log))
+        lk_log_remark(*log, "the log holds no trace; lekha-run --trace records each read and write");
     if (status == LEKHA_OK && lk_select(log, selection) == LEKHA_OK && (listing.page = lk_page_open(log)))
         status = lk_page_close(listing.page, print_trace(&listing, options->all_events || selection->has_modules));
     else

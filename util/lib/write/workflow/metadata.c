@@ -110,8 +110,8 @@ static json_int_t match_entries(struct lk_layout *layout, json_t *entries)
         json_t *entry = json_array_get(entries, i), *id = json_object_get(entry, "id");
         const char *name = json_string_value(json_object_get(entry, "name"));
         struct lk_listing *listing = lk_layout_find(layout, name);
-        json_int_t number = json_is_string(id) ? strtoll(json_string_value(id), NULL, 10) : json_integer_value(id);
-        highest = number > highest && number < INT32_MAX ? number : highest;
+        double number = json_is_string(id) ? (double)strtoll(json_string_value(id), NULL, 10) : json_number_value(id);
+        highest = number > (double)highest && number < INT32_MAX ? (json_int_t)number : highest;
         if (listing && !listing->entry)
             listing->entry = entry;
         else

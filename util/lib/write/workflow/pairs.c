@@ -99,6 +99,19 @@ static const char *owner_of(const struct pairs *pairs, const json_t *file)
     return NULL;
 }
 
+/* Returns the name. A described component that matches no input has had its warning. */
+static const char *checked(const struct lk_layout *layout, const char *name)
+{
+    const json_t *entries = json_object_get(layout->description->root, LK_COMPONENTS_KEY);
+    bool is_known = !name || lk_layout_find(layout, name);
+    for (size_t i = 0; !is_known && i < json_array_size(entries); i++)
+        is_known = strcmp(text_of(json_array_get(entries, i), "name") ?: "", name) == 0;
+    if (!is_known)
+        lk_log_remark(layout->workflow.log, "\"%s\" in the \"%s\" of %s is the name of no component", name,
+                      LK_DEPENDENCIES_KEY, layout->description->path);
+    return name;
+}
+
 static void add_declared(struct pairs *pairs, json_t *root)
 {
     const json_t *outputs = json_object_get(root, LK_OUTPUTS_KEY), *inputs = json_object_get(root, LK_INPUTS_KEY);
@@ -113,7 +126,8 @@ static void add_declared(struct pairs *pairs, json_t *root)
     json_object_foreach(json_object_get(root, LK_DEPENDENCIES_KEY), consumer, producers)
     {
         for (size_t i = 0; i < json_array_size(producers); i++)
-            declare(pairs, json_string_value(json_array_get(producers, i)), consumer, NULL);
+            declare(pairs, checked(pairs->layout, json_string_value(json_array_get(producers, i))), consumer, NULL);
+        checked(pairs->layout, consumer);
     }
 }
 
