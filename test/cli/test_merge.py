@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import native, tools
+from support import listing, native, tools
 from support.native import write
 from support.pieces import (BY_ENVIRONMENT, BY_MPI, BY_START, DATA, EPOCH, HEAT, column, darshan_piece, merge, piece,
                             written)
@@ -225,6 +225,17 @@ def test_shared_redux_makes_one_record_of_a_file_that_all_ranks_have():
         (-1, DATA, 111)]
     assert written(merge(logs[0], "reduced")) == 111
     assert written(merge("reduced", *logs)) == 111
+
+
+def test_shared_redux_keeps_the_order_of_jobs_of_one_rank_and_of_several():
+    files, sizes = range(1, 401), [1, 2, 1]
+    logs = [listing.make_log(f"job{number}", jobs=[listing.job(run=number + 1, start_sec=EPOCH + number, nprocs=ranks)],
+                             posix=[listing.record(rank=rank, id=file, bytes_written=file, f_write_time=0.5)
+                                    for file in files for rank in range(ranks)])
+            for number, ranks in enumerate(sizes)]
+    rows = merge("--shared-redux", *logs)["posix"]
+    assert column(rows, "job", "rank", "id", "bytes_written", "slowest_rank_bytes", "f_slowest_rank_time") == [
+        (number, -1, file, ranks * file, file, 0.5) for number, ranks in enumerate(sizes) for file in files]
 
 
 def test_processes_that_cannot_be_taken_out_of_shared_records_are_refused():

@@ -1,6 +1,7 @@
 /*
- * A scan reads its table up to three times: to count the ranks and rows of each record, to add up those that combine,
- * and to deliver. Rows that combine with no other are never held.
+ * A scan reads its table up to four times: to count the ranks and rows of each record, to add up those that combine,
+ * to deliver the shared records if some are lone, and to deliver the rest. Rows that combine with no other are never
+ * held. Among those is a lone record: the single row of a shared file in a job of one rank.
  */
 #include "analysis/reduce.h"
 
@@ -24,7 +25,7 @@ struct reduced_view {
 /* The rows with equal keys, and the part of them that has one rank. */
 struct record {
     int64_t ranks;
-    bool is_shared;
+    bool is_shared, is_delivered;
     uint8_t counted_roles;
 };
 
@@ -37,7 +38,7 @@ struct part {
 
 struct reduced_scan {
     struct lk_view_scan view;
-    bool is_prepared, passes_through, combines;
+    bool is_prepared, passes_through, combines, has_lone_records;
     struct lk_effort_columns effort_columns;
     int first_role; /* The column, or -1. */
     struct lk_index record_keys, part_keys;
@@ -127,6 +128,7 @@ static bool count_row(struct lekha_scan *scan, union lk_cell *row)
         part->roles |= (uint8_t)((row[state->first_role + role].i > 0) << role);
     record->ranks += is_new;
     record->is_shared = record->ranks == world;
+    state->has_lone_records |= world == 1;
     state->combines |= record->is_shared || part->has_several_rows;
     return true;
 }
@@ -147,11 +149,22 @@ static struct part *find_part(struct lekha_scan *scan, const union lk_cell *row,
     return is_shared || part->has_several_rows ? part : NULL;
 }
 
+static struct record *record_of(const struct reduced_scan *state, const struct part *part)
+{
+    return &LK_ITEMS(state->records, struct record)[part->record];
+}
+
+static bool is_lone(const struct reduced_scan *state, const struct part *part)
+{
+    return !part->has_several_rows && record_of(state, part)->is_shared && record_of(state, part)->ranks == 1;
+}
+
 static bool total_row(struct lekha_scan *scan, union lk_cell *row)
 {
     struct lk_totals *totals;
     uint64_t set;
-    return !find_part(scan, row, &totals, &set) || lk_totals_add(totals, set, row);
+    const struct part *part = find_part(scan, row, &totals, &set);
+    return !part || is_lone(scan->state, part) || lk_totals_add(totals, set, row);
 }
 
 static enum lekha_status visit_rows(struct lekha_scan *scan, row_step *step)
@@ -179,6 +192,13 @@ static void count_roles(const struct reduced_scan *state, const struct part *par
     *met |= part->roles;
 }
 
+static void make_shared(const struct lk_totals *totals, uint64_t set, const struct lk_spread *spread)
+{
+    union lk_cell *row = lk_totals_row(totals, set);
+    row[LK_COL_PROCESS].i = row[LK_COL_RANK].i = -1;
+    lk_spread_store(spread, totals->table, row);
+}
+
 static bool spread_over_ranks(struct reduced_scan *state)
 {
     struct lk_buffer buffer = {0};
@@ -191,13 +211,10 @@ static bool spread_over_ranks(struct reduced_scan *state)
         if (set < 0)
             continue;
         lk_spread_add(&spreads[set], part->effort);
-        count_roles(state, part, &LK_ITEMS(state->records, struct record)[part->record].counted_roles);
+        count_roles(state, part, &record_of(state, part)->counted_roles);
     }
-    for (size_t set = 0; set < state->shared.sets.count; set++) {
-        union lk_cell *row = lk_totals_row(&state->shared, state->shared.sets.keys[set]);
-        row[LK_COL_PROCESS].i = row[LK_COL_RANK].i = -1;
-        lk_spread_store(&spreads[set], state->shared.table, row);
-    }
+    for (size_t set = 0; set < state->shared.sets.count; set++)
+        make_shared(&state->shared, state->shared.sets.keys[set], &spreads[set]);
     lk_buffer_free(&buffer);
     return true;
 }
@@ -241,15 +258,66 @@ static bool replace_rows(struct lekha_scan *scan)
     return true;
 }
 
-static enum lekha_status next_records(struct lekha_scan *scan)
+/* Replaces the batch by the shared records that begin in it. The lone ones pass through totals that last this long. */
+static bool keep_shared(struct lekha_scan *scan)
+{
+    struct reduced_scan *state = scan->state;
+    struct lk_totals lone = {.table = scan->batch.table}, *totals;
+    struct lk_buffer firsts = {0};
+    union lk_cell row[scan->batch.table->column_count];
+    bool fits = true;
+    for (size_t i = 0; fits && i < scan->batch.rows; i++) {
+        uint64_t set;
+        lk_batch_get_row(&scan->batch, i, row);
+        struct part *part = find_part(scan, row, &totals, &set);
+        if (!part || totals != &state->shared || record_of(state, part)->is_delivered)
+            continue;
+        record_of(state, part)->is_delivered = true;
+        fits = lk_buffer_add(&firsts, part, sizeof *part) && (!is_lone(state, part) || lk_totals_add(&lone, set, row));
+    }
+    lk_batch_clear(&scan->batch);
+    fits = fits && lk_totals_finish(&lone);
+    LK_EACH(const struct part, part, firsts) {
+        uint64_t set = state->record_keys.keys[part->record];
+        struct lk_spread spread = {0};
+        lk_spread_add(&spread, part->effort);
+        totals = is_lone(state, part) ? &lone : &state->shared;
+        if (fits && totals == &lone)
+            make_shared(totals, set, &spread);
+        fits = fits && lk_batch_add_row(&scan->batch, lk_totals_row(totals, set));
+    }
+    lk_totals_free(&lone);
+    lk_buffer_free(&firsts);
+    return fits;
+}
+
+static enum lekha_status next_shared(struct lekha_scan *scan)
 {
     struct reduced_scan *state = scan->state;
     const struct lk_index *shared = &state->shared.sets;
-    while (state->shared_delivered < shared->count && scan->batch.rows < lk_batch_target(scan->batch.table))
+    while (state->has_lone_records && !scan->batch.rows) {
+        enum lekha_status status = lk_view_pull(scan);
+        if (status != LEKHA_OK)
+            return status;
+        if (!scan->batch.rows) {
+            lk_view_rewind(scan);
+            state->has_lone_records = false;
+            state->shared_delivered = shared->count;
+        } else if (!keep_shared(scan)) {
+            return lk_no_memory(&scan->log->error);
+        }
+    }
+    while (!state->has_lone_records && state->shared_delivered < shared->count &&
+           scan->batch.rows < lk_batch_target(scan->batch.table))
         if (!lk_batch_add_row(&scan->batch, lk_totals_row(&state->shared, shared->keys[state->shared_delivered++])))
             return lk_no_memory(&scan->log->error);
-    enum lekha_status status = LEKHA_OK;
-    while (!scan->batch.rows && (status = lk_view_pull(scan)) == LEKHA_OK && scan->batch.rows)
+    return LEKHA_OK;
+}
+
+static enum lekha_status next_records(struct lekha_scan *scan)
+{
+    enum lekha_status status = next_shared(scan);
+    while (status == LEKHA_OK && !scan->batch.rows && (status = lk_view_pull(scan)) == LEKHA_OK && scan->batch.rows)
         if (!replace_rows(scan))
             return lk_no_memory(&scan->log->error);
     return status;

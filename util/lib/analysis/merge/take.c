@@ -227,6 +227,7 @@ static void finish_piece(struct intake *in, ssize_t number)
     struct lk_piece *piece = &LK_PIECES(in->merge)[number];
     if (piece->kind == LK_PIECE_SERIAL && !piece->members)
         member_of(in, piece->job.job, 0, 0);
+    piece = &LK_PIECES(in->merge)[number]; /* That may have moved the pieces. */
     if (lk_piece_is_solitary(piece))
         LK_MEMBERS(in->merge)[piece->first_member].content = piece->all;
 
