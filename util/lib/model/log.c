@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MOST_LINES = 100 };
+enum { MOST_LINES = 100, MOST_HELD = 32 << 10 };
 
 struct lekha_log *lk_log_new(const char *path, int fd)
 {
@@ -58,9 +58,21 @@ enum lekha_status lk_log_open_as(const struct lk_reader *reader, const char *pat
     return reader->open(log);
 }
 
+void lk_log_hold(struct lekha_log *log)
+{
+    uint8_t *bytes = log->size <= MOST_HELD && !log->held ? malloc(log->size + 1) : NULL;
+    if (bytes && pread(log->fd, bytes, log->size, 0) == (ssize_t)log->size)
+        log->held = bytes;
+    else
+        free(bytes);
+}
+
 enum lekha_status lk_read_at(struct lekha_log *log, uint64_t at, void *bytes, size_t size)
 {
-    for (size_t done = 0; done < size;) {
+    bool is_held = log->held && at <= log->size && size <= log->size - at;
+    if (is_held)
+        memcpy(bytes, log->held + at, size);
+    for (size_t done = 0; !is_held && done < size;) {
         ssize_t got = at > INT64_MAX - size ? 0 : pread(log->fd, (char *)bytes + done, size - done, (off_t)(at + done));
         if (got == 0)
             return lk_fail(&log->error, LEKHA_DAMAGED, "the file ends before byte %" PRIu64, at + size);
@@ -152,6 +164,7 @@ void lekha_close(struct lekha_log *log)
     lk_catalog_free(&log->catalog);
     free_lines(&log->damage);
     free_lines(&log->remarks);
+    free(log->held);
     free(log->path);
     free(log);
 }

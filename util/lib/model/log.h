@@ -41,6 +41,7 @@ struct lekha_log {
     int fd;     /* A seekable file or a folder; -1 in a view. */
     bool is_folder;
     uint64_t size;
+    uint8_t *held;    /* All `size` bytes, or NULL; see lk_log_hold. */
     uint8_t head[64]; /* The first bytes, then zeros. */
 
     const struct lk_reader *reader;
@@ -64,6 +65,9 @@ enum lekha_status lk_log_inspect(struct lekha_log *log);
 
 /* Opens a log that one known reader must claim. Unlike lekha_open, it links no other reader. */
 enum lekha_status lk_log_open_as(const struct lk_reader *reader, const char *path, struct lekha_log **log);
+
+/* Keeps a small file in memory if it can, so that lk_read_at needs no more system calls. */
+void lk_log_hold(struct lekha_log *log);
 
 /* Reads exactly `size` bytes; LEKHA_DAMAGED if the file ends first. */
 enum lekha_status lk_read_at(struct lekha_log *log, uint64_t at, void *bytes, size_t size);

@@ -2,6 +2,7 @@
 
 #include "codec/columns.h"
 #include "codec/frame.h"
+#include "model/limits.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,13 +10,15 @@
 #include <unistd.h>
 
 /* A pool is written once its text passes this size, which keeps chunks far below the format's limit. */
-enum { POOLED_TEXT = 4 << 20 };
+enum { POOLED_TEXT = 4 << 20, SCRATCH_CHUNKS_PER_BATCH = 8 };
 
 struct lk_native_writer {
     struct lk_output *output;
     enum lekha_status status;
     struct lk_file_header header;
     uint32_t sequence;
+    bool is_scratch;
+    uint64_t catalog_size; /* As model/limits.h counts it. */
     bool is_used[LK_TABLE_COUNT];
     struct lekha_batch pools[LK_TABLE_COUNT];
     struct lk_buffer index; /* struct lk_chunks_row */
@@ -36,6 +39,16 @@ static void emit(struct lk_native_writer *writer, const void *bytes, size_t size
         writer->status = lk_output_write(writer->output, bytes, size);
 }
 
+/* A catalog that would expand past the readers' limit is not compressed. */
+static enum lk_codec choose_codec(struct lk_native_writer *writer, const struct lekha_batch *batch)
+{
+    if (batch->table->kind != LK_CATALOG)
+        return writer->header.codec;
+    writer->catalog_size += writer->raw.size + batch->rows * (size_t)batch->table->column_count * sizeof(union lk_cell);
+    bool is_within = writer->catalog_size <= LK_CATALOG_FIXED / 2 + LK_CATALOG_MULTIPLE * writer->output->size;
+    return is_within ? writer->header.codec : LK_CODEC_NONE;
+}
+
 static void write_chunk(struct lk_native_writer *writer, const struct lekha_batch *batch)
 {
     if (writer->status != LEKHA_OK || !batch->rows)
@@ -44,12 +57,12 @@ static void write_chunk(struct lk_native_writer *writer, const struct lekha_batc
     raw->size = stored->size = writer->seams.size = 0;
     bool encoded = lk_buffer_room(raw, 0) && lk_buffer_add(stored, NULL, LK_CHUNK_HEADER_SIZE) &&
                    lk_columns_encode(&writer->coder, batch, writer->header.ticks_per_second, raw, &writer->seams);
+    enum lk_codec codec = choose_codec(writer, batch);
     if (encoded && raw->size > LK_CHUNK_MOST_BYTES / 2)
         writer->status = lk_fail(writer->output->error, LEKHA_TOO_LARGE, "a row of table %s holds over %d MiB of text",
                                  batch->table->name, (LK_CHUNK_MOST_BYTES / 2 - 2 * POOLED_TEXT) >> 20);
     else
-        check_memory(writer,
-                     encoded && lk_compress(&writer->compressor, writer->header.codec, raw, &writer->seams, stored));
+        check_memory(writer, encoded && lk_compress(&writer->compressor, codec, raw, &writer->seams, stored));
     if (writer->status != LEKHA_OK)
         return;
 
@@ -57,7 +70,7 @@ static void write_chunk(struct lk_native_writer *writer, const struct lekha_batc
     struct lk_chunk_header header = {
         .table = batch->table->id,
         .table_version = batch->table->version,
-        .codec = writer->header.codec,
+        .codec = codec,
         .sequence = writer->sequence++,
         .rows = (uint32_t)batch->rows,
         .stored_size = (uint32_t)size,
@@ -76,9 +89,14 @@ static void write_pool(struct lk_native_writer *writer, const struct lekha_table
     lk_batch_clear(&writer->pools[lk_table_index(table)]);
 }
 
+static size_t chunk_rows(const struct lk_native_writer *writer, const struct lekha_table *table)
+{
+    return lk_batch_target(table) / (writer->is_scratch ? SCRATCH_CHUNKS_PER_BATCH : 1);
+}
+
 static void write_pool_if_full(struct lk_native_writer *writer, const struct lekha_batch *pool)
 {
-    if (pool->rows >= lk_batch_target(pool->table) || pool->texts.total >= POOLED_TEXT)
+    if (pool->rows >= chunk_rows(writer, pool->table) || pool->texts.total >= POOLED_TEXT)
         write_pool(writer, pool->table);
 }
 
@@ -107,19 +125,29 @@ struct lk_native_writer *lk_native_begin(struct lk_output *output, enum lk_codec
     return writer;
 }
 
+struct lk_native_writer *lk_native_begin_scratch(struct lk_output *output, uint64_t ticks_per_second)
+{
+    struct lk_native_writer *writer = lk_native_begin(output, LK_CODEC_NONE, ticks_per_second);
+    if (writer)
+        writer->is_scratch = true;
+    return writer;
+}
+
 enum lekha_status lk_native_put(struct lk_native_writer *writer, const struct lekha_batch *batch)
 {
     struct lekha_batch *pool = &writer->pools[lk_table_index(batch->table)];
-    size_t target = lk_batch_target(batch->table);
+    size_t target = chunk_rows(writer, batch->table);
     bool row_by_row = has_text(batch->table);
     writer->is_used[lk_table_index(batch->table)] |= batch->rows > 0;
-    if (!row_by_row && !pool->rows && batch->rows > target / 2 && batch->rows <= target) {
+    if (!row_by_row && !pool->rows && batch->rows > target / 2 && batch->rows <= lk_batch_target(batch->table)) {
         write_chunk(writer, batch);
         return writer->status;
     }
     for (size_t first = 0, count; first < batch->rows && writer->status == LEKHA_OK; first += count) {
         count = row_by_row ? 1 : MIN(batch->rows - first, target - pool->rows);
-        check_memory(writer, lk_batch_add_rows(pool, batch, first, count));
+        /* A pool that is not small is likely to fill, and growing by steps would touch twice the memory. */
+        bool has_room = pool->rows + count < target / 16 || lk_batch_reserve(pool, target);
+        check_memory(writer, has_room && lk_batch_add_rows(pool, batch, first, count));
         write_pool_if_full(writer, pool);
     }
     return writer->status;

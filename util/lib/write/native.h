@@ -11,6 +11,9 @@ struct lk_native_writer;
 /* NULL on failure. Failures go to output->error. `ticks_per_second` is the log's time resolution, or 0. */
 struct lk_native_writer *lk_native_begin(struct lk_output *output, enum lk_codec codec, uint64_t ticks_per_second);
 
+/* For a log that is read back at once: uncompressed, and in chunks that stay in the processor's cache. */
+struct lk_native_writer *lk_native_begin_scratch(struct lk_output *output, uint64_t ticks_per_second);
+
 /*
  * Adds rows. Tables may come in any order, and small batches are pooled into full chunks. After a failure, these
  * do nothing and return it again.

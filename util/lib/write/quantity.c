@@ -1,5 +1,7 @@
 #include "write/quantity.h"
 
+#include "write/numbers.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -12,8 +14,9 @@ struct lk_quantity lk_as_count(double count)
     if (!(count >= 0))
         return not_recorded;
     struct lk_quantity quantity = {0};
-    char digits[24], *at = quantity.text;
-    int length = snprintf(digits, sizeof digits, count < MOST_IN_FULL ? "%.0f" : "%.3g", count);
+    char digits[LK_NUMBER_ROOM], *at = quantity.text;
+    int length = count < MOST_IN_FULL && !signbit(count) ? (int)(lk_put_i64(digits, llrint(count)) - digits)
+                                                         : snprintf(digits, sizeof digits, "%.3g", count);
     for (int i = 0; i < length; i++) {
         if (i && count < MOST_IN_FULL && (length - i) % 3 == 0)
             *at++ = ',';
@@ -26,10 +29,12 @@ struct lk_quantity lk_as_count(double count)
 static struct lk_quantity with_unit(double value, const char *unit)
 {
     struct lk_quantity quantity;
+    char number[LK_NUMBER_ROOM];
     if (value >= 99.95 || value == 0 || *unit == 'B')
-        snprintf(quantity.text, sizeof quantity.text, "%.28s %s", lk_as_count(value).text, unit);
+        *(char *)mempcpy(number, lk_as_count(value).text, 28) = '\0';
     else
-        snprintf(quantity.text, sizeof quantity.text, "%.*f %s", value >= 9.995 ? 1 : 2, value, unit);
+        *lk_put_fixed(number, value, value >= 9.995 ? 1 : 2) = '\0';
+    stpcpy(stpcpy(stpcpy(quantity.text, number), " "), unit);
     return quantity;
 }
 

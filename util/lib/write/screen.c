@@ -37,6 +37,10 @@ enum lekha_status lk_screen_close(struct lk_screen *screen)
 /* Terminals obey the controls U+0080 to U+009F as well as those of ASCII. */
 static void add_safely(struct lk_buffer *buffer, const char *string)
 {
+    if (!strchr(string, 0xc2)) {
+        lk_buffer_add_escaped(buffer, string);
+        return;
+    }
     for (const unsigned char *at = (const unsigned char *)string; *at; at++) {
         bool is_wide_control = at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0;
         char piece[sizeof "\\xNN\\xNN"] = {(char)*at};

@@ -56,7 +56,7 @@ static enum lekha_status open_scratch(struct lekha_log *merged, const struct lek
     struct lk_merge *merge = merged->state;
     merge->scratch.fd = lk_scratch_file(&merged->error);
     if (merge->scratch.fd >= 0)
-        merge->writer = lk_native_begin(&merge->scratch, LK_CODEC_NONE, first->ticks_per_second);
+        merge->writer = lk_native_begin_scratch(&merge->scratch, first->ticks_per_second);
     merge->is_broken = !merge->writer;
     return merge->writer ? LEKHA_OK : merged->error.status;
 }

@@ -1,6 +1,8 @@
 /* Puts each row's time and bytes in its class. */
 #include "analysis/workflow/activity.h"
 
+#include "model/rows.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -168,18 +170,16 @@ struct source {
 
 static enum lekha_status add_rows(struct lk_workflow *workflow, const struct source *source)
 {
-    struct lekha_scan *scan = lekha_scan_open(workflow->log, source->table);
-    union lk_cell fields[source->table->column_count];
-    for (const struct lekha_batch *batch; (batch = lekha_scan_next(scan));) {
-        for (size_t row = 0; row < batch->rows; row++) {
-            lk_batch_get_row(batch, row, fields);
-            struct lk_workflow_job *job = lk_workflow_job(workflow, fields[LK_COL_JOB].i);
-            const char *name = lekha_name(workflow->log, fields[source->name_column].u) ?: "";
-            if (job)
-                source->add(&(struct entry){workflow->log, job, &job->activity, name}, fields);
-        }
+    struct lk_rows rows = {.scan = lekha_scan_open(workflow->log, source->table)};
+    struct lk_workflow_job *job = NULL;
+    for (union lk_cell fields[source->table->column_count]; lk_rows_next(&rows, fields);) {
+        if (!job || job->row->job != fields[LK_COL_JOB].i)
+            job = lk_workflow_job(workflow, fields[LK_COL_JOB].i);
+        const char *name = lekha_name(workflow->log, fields[source->name_column].u) ?: "";
+        if (job)
+            source->add(&(struct entry){workflow->log, job, &job->activity, name}, fields);
     }
-    return lekha_scan_close(scan);
+    return lekha_scan_close(rows.scan);
 }
 
 /* A job that counts its ADIOS output itself has told of the bytes that it wrote to ADIOS's files. */

@@ -62,8 +62,8 @@ enum lekha_status lk_darshan_next(struct lekha_scan *scan);
 void lk_darshan_end_scan(struct lekha_scan *scan);
 void lk_darshan_close(struct lekha_log *log);
 
-/* Whether the part can have rows of the table. */
-bool lk_part_feeds(const struct lk_part *part, const struct lekha_table *table);
+/* Sets the entry of each table that the part can have rows of. */
+void lk_part_mark_tables(const struct lk_part *part, bool tables[LK_TABLE_COUNT]);
 
 /* job.c */
 

@@ -192,10 +192,10 @@ enum lekha_status lk_darshan_finish(struct lekha_log *log)
         if (!add_process(&log->catalog, rank))
             return lk_no_memory(&log->error);
 
+    for (size_t slot = 0; slot < LK_SLOT_COUNT; slot++)
+        lk_part_mark_tables(&darshan->parts[slot], log->has_rows);
     enum lekha_status status = LEKHA_OK;
     for (size_t i = 0; i < LK_TABLE_COUNT && status == LEKHA_OK; i++) {
-        for (size_t slot = 0; slot < LK_SLOT_COUNT; slot++)
-            log->has_rows[i] |= lk_part_feeds(&darshan->parts[slot], &lk_tables[i]);
         if (log->has_rows[i] && lk_tables[i].kind == LK_RECORDS && (!lists_all || has_lessons(&lk_tables[i])))
             status = learn_from(log, &lk_tables[i]);
     }

@@ -12,7 +12,8 @@ enum {
     LEAST_STEP = 1 << 12,
     STEP = 1 << 17,
     MOST_WHOLE_STREAM = 12 << 20,
-    LEAST_FOR_QUICK = 2 << 10,
+    LEAST_FOR_WHOLE_ROOM = 2 << 10, /* Less gets a room that needs no system call. */
+    SMALL_ROOM = 32 << 10,
     LEAST_FOR_HUGE_PAGES = 32 << 10,
     /* False starts may cost this many times the region, and this much more. Then the rest counts as damaged. */
     SEARCH_FACTOR = 16,
@@ -32,9 +33,9 @@ static void start_quickly(struct lk_cursor *cursor, struct lekha_log *log, enum 
                           struct lk_extent extent)
 {
     start(cursor, log, packing, extent);
-    if (!cursor->unpacker || extent.size < LEAST_FOR_QUICK || (packing != LK_PACKED_ZLIB && packing != LK_PACKED_GZIP))
+    if (!cursor->unpacker || (packing != LK_PACKED_ZLIB && packing != LK_PACKED_GZIP))
         return;
-    size_t room = LK_REGION_MOST_CACHED + MOST_WHOLE_STREAM;
+    size_t room = extent.size < LEAST_FOR_WHOLE_ROOM ? SMALL_ROOM : LK_REGION_MOST_CACHED + MOST_WHOLE_STREAM;
     cursor->window.bytes = extent.size < LEAST_FOR_HUGE_PAGES ? malloc(room) : lk_alloc_huge(room);
     cursor->window.capacity = cursor->window.bytes ? room : 0;
     cursor->unpacker->is_quick = cursor->window.bytes;

@@ -27,17 +27,26 @@ struct state {
     union lk_cell row[];
 };
 
-bool lk_part_feeds(const struct lk_part *part, const struct lekha_table *table)
+void lk_part_mark_tables(const struct lk_part *part, bool tables[LK_TABLE_COUNT])
 {
     const struct lk_darshan_module *module = part->module;
-    if (!module || table->kind < LK_RECORDS)
-        return false;
+    if (!module)
+        return;
     for (const struct lk_span *span = module->record; span->kind != LK_SPAN_END; span++)
-        if (span->table == (int)lk_table_index(table) &&
+        if (span->table < LK_TABLE_COUNT && lk_tables[span->table].kind >= LK_RECORDS &&
             lk_version_has(part->dialect.version, span->since, span->until))
-            return true;
-    return table == module->lead_table || (table == LK_TABLE(trace) && lk_part_is_trace(part)) ||
-           (table == LK_TABLE(mdhim_servers) && module->table == LK_TABLE(mdhim));
+            tables[span->table] = true;
+    if (module->lead_table)
+        tables[lk_table_index(module->lead_table)] = true;
+    tables[LK_TABLE_INDEX_trace] |= lk_part_is_trace(part);
+    tables[LK_TABLE_INDEX_mdhim_servers] |= module->table == LK_TABLE(mdhim);
+}
+
+static bool feeds(const struct lk_part *part, const struct lekha_table *table)
+{
+    bool tables[LK_TABLE_COUNT] = {0};
+    lk_part_mark_tables(part, tables);
+    return tables[lk_table_index(table)];
 }
 
 static int64_t word_at(const struct state *state, const uint8_t *bytes, int64_t index)
@@ -352,7 +361,7 @@ static enum lekha_status open_extent(struct lekha_scan *scan, struct state *stat
     struct lk_darshan *darshan = scan->log->state;
     for (; scan->position < LK_SLOT_COUNT; scan->position++, state->extent = 0) {
         struct lk_part *part = &darshan->parts[scan->position];
-        if (!lk_part_feeds(part, scan->batch.table))
+        if (!part->module || !feeds(part, scan->batch.table))
             continue;
         enum lekha_status status = lk_part_survey(scan->log, part);
         bool wants_heads = scan->batch.table == LK_TABLE(dxt_records);

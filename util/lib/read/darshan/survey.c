@@ -122,8 +122,9 @@ static enum lekha_status trim_extent(struct lekha_log *log, struct lk_part *part
     enum lekha_status status = lk_cursor_close(&cursor);
     uint64_t whole_bytes = start_of(part, index) + result.whole_bytes;
     if (status == LEKHA_OK && whole_bytes < extent->raw_size) {
-        lk_log_damage(log, "the %s is damaged: %" PRIu64 " bytes of its content are no whole records and are left out",
-                      part->region.name, extent->raw_size - whole_bytes);
+        lk_log_damage(
+            log, "the %s is damaged: %" PRIu64 " bytes of its content are no whole records%s and are left out",
+            part->region.name, extent->raw_size - whole_bytes, lk_part_is_trace(part) ? "" : " of at most 1 MiB,");
         extent->raw_size = whole_bytes;
     }
     if (result.bad_ranks)

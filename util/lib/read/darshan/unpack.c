@@ -1,5 +1,8 @@
 #include "read/darshan/unpack.h"
 
+#include "model/limits.h"
+
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -97,6 +100,10 @@ static size_t step(struct lk_unpacker *unpacker, uint8_t *raw, size_t size)
     } else if (result != STEP_MORE) {
         unpacker->status = result == STEP_BAD ? LEKHA_DAMAGED : lk_no_memory(&unpacker->log->error);
     }
+    uint64_t used = unpacker->at - in_left - unpacker->intact.at;
+    if (unpacker->status == LEKHA_OK && unpacker->raw_size > LK_UNPACKED_FIXED + LK_UNPACKED_MULTIPLE * used)
+        unpacker->status = lk_fail(&unpacker->log->error, LEKHA_TOO_LARGE,
+                                   "expands to over 64 MiB plus 10,000 times its size, the limit for a Darshan log");
     return room - out_left;
 }
 
@@ -132,6 +139,20 @@ size_t lk_unpack(struct lk_unpacker *unpacker, uint8_t *raw, size_t size)
 }
 
 #ifdef LK_HAS_LIBDEFLATE
+/* The last one freed waits here, as making one takes a good part of the time of a small stream. */
+static struct libdeflate_decompressor *_Atomic spare_inflater;
+
+static struct libdeflate_decompressor *new_inflater(void)
+{
+    return atomic_exchange(&spare_inflater, NULL) ?: libdeflate_alloc_decompressor();
+}
+
+static void free_inflater(struct libdeflate_decompressor *inflater)
+{
+    if (inflater)
+        libdeflate_free_decompressor(atomic_exchange(&spare_inflater, inflater));
+}
+
 /* Holds at least half of MOST_AHEAD from the next stream on, or all that is left. */
 static bool read_ahead(struct lk_unpacker *unpacker)
 {
@@ -150,7 +171,7 @@ static bool read_ahead(struct lk_unpacker *unpacker)
 
 static bool inflate_stream(struct lk_unpacker *unpacker, uint8_t *raw, size_t room, size_t *given)
 {
-    if (!(unpacker->inflater = unpacker->inflater ?: libdeflate_alloc_decompressor()) || !read_ahead(unpacker))
+    if (!(unpacker->inflater = unpacker->inflater ?: new_inflater()) || !read_ahead(unpacker))
         return false;
     size_t used = (size_t)(unpacker->at - unpacker->ahead_at), taken;
     if ((unpacker->packing == LK_PACKED_GZIP ? libdeflate_gzip_decompress_ex : libdeflate_zlib_decompress_ex)(
@@ -163,13 +184,13 @@ static bool inflate_stream(struct lk_unpacker *unpacker, uint8_t *raw, size_t ro
 
 size_t lk_unpack_all(const uint8_t *stored, size_t size, uint8_t *raw, size_t room)
 {
-    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    struct libdeflate_decompressor *inflater = new_inflater();
     size_t used = 0, done = 0;
     for (size_t taken, given; inflater && used < size; used += taken, done += given)
         if (libdeflate_zlib_decompress_ex(inflater, stored + used, size - used, raw + done, room - done, &taken,
                                           &given) != LIBDEFLATE_SUCCESS)
             break;
-    libdeflate_free_decompressor(inflater);
+    free_inflater(inflater);
     return used == size ? done : 0;
 }
 #else
@@ -187,7 +208,7 @@ size_t lk_unpack_all(const uint8_t *stored, size_t size, uint8_t *raw, size_t ro
 }
 
 #define inflate_stream(unpacker, raw, room, given) ((void)(raw), (void)(room), false)
-#define libdeflate_free_decompressor(inflater) (void)(inflater)
+#define free_inflater(inflater) (void)(inflater)
 #endif
 
 size_t lk_unpack_whole(struct lk_unpacker *unpacker, uint8_t *raw, size_t least, size_t most)
@@ -216,7 +237,7 @@ void lk_unpacker_close(struct lk_unpacker *unpacker)
     end_stream(unpacker);
     if (unpacker->has_zlib)
         inflateEnd(&unpacker->zlib);
-    libdeflate_free_decompressor(unpacker->inflater);
+    free_inflater(unpacker->inflater);
     lk_buffer_free(&unpacker->ahead);
     free(unpacker);
 }

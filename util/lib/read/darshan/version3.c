@@ -118,10 +118,12 @@ static bool is_known(size_t slot)
 static void bound(struct lekha_log *log, const struct header *header, size_t slot, struct lk_region *region)
 {
     region->packing = log->head[PACKING_AT];
+    if (slot < JOB && !header->places[slot].is_listed)
+        return;
     if (slot >= JOB)
-        snprintf(region->name, sizeof region->name, "%s region", slot == JOB ? "job" : "name");
+        stpcpy(region->name, slot == JOB ? "job region" : "name region");
     else if (is_known(slot))
-        snprintf(region->name, sizeof region->name, "%s module", lk_darshan_modules[slot].name);
+        stpcpy(stpcpy(region->name, lk_darshan_modules[slot].name), " module");
     else
         snprintf(region->name, sizeof region->name, "unknown module in slot %zu", slot);
     if (!region->size)
@@ -243,6 +245,7 @@ static enum lekha_status read_regions(struct lekha_log *log, struct header *head
 static enum lekha_status open_log(struct lekha_log *log)
 {
     struct header header = {0};
+    lk_log_hold(log);
     enum lekha_status status = read_header(log, &header);
     return status == LEKHA_OK ? read_regions(log, &header) : status;
 }

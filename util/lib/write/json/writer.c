@@ -6,6 +6,8 @@
 #include <math.h>
 #include <stdio.h>
 
+enum { LONGEST_PLAIN = 1024, MOST_INDENT = 128 };
+
 /* Writes the character at `at`, which is not plain. Returns its length, or 0 for a stray byte. */
 static int put_special(struct lk_json *json, const unsigned char *at)
 {
@@ -44,7 +46,29 @@ static bool are_plain(const unsigned char *at)
         ones * 0x80);
 }
 
-bool lk_json_quote(struct lk_json *json, const char *value)
+/* Puts a short string that needs no escape, with its quotes, and returns the end; NULL for any other. */
+LK_HOT char *put_plain(char *out, const char *value, size_t length)
+{
+    const unsigned char *bytes = (const unsigned char *)value;
+    *out++ = '"';
+    if (length > LONGEST_PLAIN)
+        return NULL;
+    for (size_t done = 0; length >= 8 && done < length; done += 8) {
+        size_t at = done + 8 > length ? length - 8 : done;
+        if (!are_plain(bytes + at))
+            return NULL;
+        memcpy(out + at, bytes + at, 8);
+    }
+    for (size_t at = 0; length < 8 && at < length; at++) {
+        if (!is_plain(bytes[at]))
+            return NULL;
+        out[at] = value[at];
+    }
+    out[length] = '"';
+    return out + length + 1;
+}
+
+static bool quote_any(struct lk_json *json, const char *value)
 {
     const unsigned char *at = (const unsigned char *)value, *end = at + strlen(value);
     const unsigned char *stop = json->in_page ? (const unsigned char *)strchrnul(value, '<') : end;
@@ -69,28 +93,42 @@ bool lk_json_quote(struct lk_json *json, const char *value)
     return is_utf8;
 }
 
-static void new_line(struct lk_json *json)
+bool lk_json_quote(struct lk_json *json, const char *value)
 {
-    size_t indent = 2 * (size_t)(json->depth < 64 ? json->depth : 64);
-    char *at = lk_text_room(&json->text, 1 + indent);
-    *at = '\n';
-    lk_text_commit(&json->text, (char *)memset(at + 1, ' ', indent) + indent);
+    char *end = json->in_page ? NULL : put_plain(lk_text_room(&json->text, LONGEST_PLAIN + 2), value, strlen(value));
+    if (!end)
+        return quote_any(json, value);
+    lk_text_commit(&json->text, end);
+    return true;
+}
+
+LK_HOT char *put_new_line(char *at, int depth)
+{
+    size_t indent = depth < MOST_INDENT / 2 ? 2 * (size_t)depth : MOST_INDENT;
+    *at++ = '\n';
+    for (size_t done = 0; done < indent; done += 16)
+        memset(at + done, ' ', 16);
+    return at + indent;
 }
 
 void lk_json_member(struct lk_json *json, const char *key)
 {
     bool is_open = json->depth && json->depth <= json->open_depth;
-    if (json->has_members)
-        lk_text_char(&json->text, ',');
+    char *at = lk_text_room(&json->text, MOST_INDENT + LONGEST_PLAIN + sizeof ",\n\"\": ");
+    *at = ',';
+    at += json->has_members;
     json->has_members = true;
     if (is_open)
-        new_line(json);
-    if (!key)
-        return;
-    lk_json_quote(json, key);
-    lk_text_char(&json->text, ':');
-    if (is_open)
-        lk_text_char(&json->text, ' ');
+        at = put_new_line(at, json->depth);
+    char *end = key && !json->in_page ? put_plain(at, key, strlen(key)) : NULL;
+    if (!end) {
+        lk_text_commit(&json->text, at);
+        if (!key)
+            return;
+        quote_any(json, key);
+        end = lk_text_room(&json->text, 2);
+    }
+    lk_text_commit(&json->text, (char *)memcpy(end, ": ", 2) + 1 + is_open);
 }
 
 static void begin(struct lk_json *json, const char *key, char bracket)
@@ -104,7 +142,7 @@ static void begin(struct lk_json *json, const char *key, char bracket)
 static void end(struct lk_json *json, char bracket)
 {
     if (json->depth-- <= json->open_depth && json->has_members)
-        new_line(json);
+        lk_text_commit(&json->text, put_new_line(lk_text_room(&json->text, 1 + MOST_INDENT), json->depth));
     lk_text_char(&json->text, bracket);
     json->has_members = true;
 }

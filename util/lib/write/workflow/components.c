@@ -1,5 +1,6 @@
 /* The member of each component: the metadata of its threads, its `Timers` and its `Counters`. */
 #include "analysis/sort.h"
+#include "model/rows.h"
 #include "write/workflow/parts.h"
 
 #include <inttypes.h>
@@ -34,6 +35,7 @@ struct gathering {
     const struct lk_layout *layout;
     struct lk_sorter *sorter;
     struct lekha_batch items;
+    const struct lk_workflow_job *job; /* Of the last item. */
     bool failed;
 };
 
@@ -46,7 +48,9 @@ static void pass_on(struct gathering *gathering)
 
 static void add_item(struct gathering *gathering, int64_t job_number, struct item item)
 {
-    const struct lk_workflow_job *job = lk_workflow_job(&gathering->layout->workflow, job_number);
+    if (!gathering->job || gathering->job->row->job != job_number)
+        gathering->job = lk_workflow_job(&gathering->layout->workflow, job_number);
+    const struct lk_workflow_job *job = gathering->job;
     if (!job)
         return;
     item.section += SECTIONS * (int64_t)gathering->layout->places[job->component];
@@ -106,20 +110,16 @@ static bool from_counter(const void *fields, struct item *item)
 static enum lekha_status gather_table(struct gathering *gathering, const struct lekha_table *table,
                                       bool (*convert)(const void *fields, struct item *item))
 {
-    struct lekha_scan *scan = lekha_scan_open(gathering->layout->workflow.log, table);
-    union lk_cell fields[table->column_count];
-    for (const struct lekha_batch *batch; (batch = lekha_scan_next(scan));) {
-        for (size_t row = 0; row < batch->rows; row++) {
-            struct item item;
-            lk_batch_get_row(batch, row, fields);
-            if (!convert(fields, &item))
-                continue;
-            item.rank = fields[LK_COL_RANK].i;
-            item.process = fields[LK_COL_PROCESS].i;
-            add_item(gathering, fields[LK_COL_JOB].i, item);
-        }
+    struct lk_rows rows = {.scan = lekha_scan_open(gathering->layout->workflow.log, table)};
+    struct item item;
+    for (union lk_cell fields[table->column_count]; lk_rows_next(&rows, fields);) {
+        if (!convert(fields, &item))
+            continue;
+        item.rank = fields[LK_COL_RANK].i;
+        item.process = fields[LK_COL_PROCESS].i;
+        add_item(gathering, fields[LK_COL_JOB].i, item);
     }
-    return lekha_scan_close(scan);
+    return lekha_scan_close(rows.scan);
 }
 
 /* TAU's metadata says all that its rows of `processes` do. */
