@@ -1,17 +1,9 @@
-"""What annotations cost a program, beside two bare reads of the CPU's clock; and exporting them to ADIOS."""
+"""What annotations cost a program, beside two bare reads of the CPU's clock."""
 from collections.abc import Iterator
-from pathlib import Path
 
-from harness import Figure, Setup, Words, measure, medians
+from harness import Figure, Setup, measure, medians
 
 ROUNDS, FRAMES = 5_000_000, 20_000
-ADIOS = ("-D_NOMPI", "-ladios_nompi", "-lz", "-lbz2", "-lsz", "-llz4", "-lblosc", "-lm")
-
-
-def seconds(command: Words, output: str) -> float:
-    elapsed = measure(command).seconds
-    Path(output).unlink()
-    return elapsed
 
 
 def figures(setup: Setup) -> Iterator[Figure]:
@@ -34,10 +26,3 @@ def figures(setup: Setup) -> Iterator[Figure]:
     yield Figure("A begin and end in a program that is not profiled", "ns", unprofiled)
     yield Figure("A traced counter value", "ns", counter)
     yield Figure("A frame", "us", frame / 1000)
-
-    if setup.command("lekha-to-adios").exists():
-        floor = setup.program("adios_floor.c", *ADIOS)
-        export: Words = [setup.command("lekha-to-adios"), "-o", "out.bp", "pair.lekha"]
-        ours, theirs = medians([lambda: seconds(export, "out.bp"), lambda: seconds([floor, 2 * ROUNDS], "floor.bp")], 3)
-        yield Figure(f"Exporting {2 * ROUNDS:,} events, beside ADIOS alone", "s", ours, theirs, ratio=2)
-        yield Figure("Memory for that", "MiB", measure(export).peak_mib, limit=256)

@@ -1,6 +1,7 @@
 /*
  * trace_maker lekha|otf|otf2 OUT RANKS STEPS regions|mixed writes one made-up run as a log, or straight through a
  * format's library, which is the least that an export can cost. A step is 10 records of regions, or 20 of all kinds.
+ * The log of the latter has 10 frames.
  */
 #include "write/native.h"
 
@@ -9,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TICKS = 10000000, NS_PER_TICK = 100, STEP_TICKS = 400, BATCH = 4096, BYTES = 4096 };
+enum { TICKS = 10000000, NS_PER_TICK = 100, STEP_TICKS = 400, BATCH = 4096, BYTES = 4096, FRAMES = 10 };
 enum { STEP = 1, PHASE, CALL = PHASE + 4, WRITE, DATA, ENERGY };
 
 static int64_t ranks, steps, rank;
@@ -123,6 +124,8 @@ static int make_log(const char *path)
     for (rank = 0; rank < ranks; rank++) {
         put(LK_TABLE(processes), &(struct lk_processes_row){.process = rank, .rank = rank, .pid = 1});
         play((struct sink){log_enter, log_leave, log_exchange, log_write, log_count});
+        for (int64_t frame = 0, length = steps * STEP_TICKS / FRAMES; is_mixed && frame < FRAMES; frame++)
+            PUT(frames, frame * length, (frame + 1) * length, frame, LEKHA_FRAME_CALLED, -1, -1);
     }
     for (int i = 0; i < LK_TABLE_COUNT; i++)
         flush(&batches[i]);
