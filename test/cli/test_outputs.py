@@ -18,7 +18,6 @@ FILE_MODES = [mode for mode in MODES if "OUT" in mode]
 STREAM_MODES = [" ".join("-" if word.startswith("OUT") else word for word in mode.split())
                 for mode in MODES if mode.split()[0] not in ("lekha-to-otf", "lekha-to-otf2", "lekha-to-adios")]
 OWN_WRITERS = [mode for mode in FILE_MODES if not any(name in mode for name in ("h5", "otf", "adios"))]
-FILLING_MODES = [mode for mode in FILE_MODES if "adios" not in mode]
 PAGE = 4096
 
 
@@ -55,7 +54,7 @@ def disk():
         yield SmallDisk(holder)
 
 
-@pytest.mark.parametrize("mode", FILLING_MODES)
+@pytest.mark.parametrize("mode", FILE_MODES)
 def test_a_disk_that_fills_is_reported_and_the_earlier_output_stays(mode, disk):
     command = words(mode, "in", "small/out")
     disk.run(*command)

@@ -1,6 +1,7 @@
 """lekha-to-otf, lekha-to-otf2 and the Perfetto layout, on logs of which every event is known."""
 import os
 import random
+import re
 import resource
 import signal
 from collections import Counter, defaultdict
@@ -137,6 +138,15 @@ def test_for_vite_an_enter_marks_each_return_to_a_caller():
     trace = export("otf", "--vite", known().write())
     assert ms(trace.on("app rank 1")) == [("prog", 0, 110, 0), ("MPI_Recv", 7, 22, 1), ("prog", 22, 22, 1),
                                           ("MPI_Bcast", 61, 65, 1), ("prog", 65, 65, 1)]
+
+
+def test_for_vite_a_window_is_at_time_0_and_ranks_begin_in_order():
+    log = Log(3)
+    for rank in range(3):
+        log.io("read", 50 - rank, 55, rank=rank, length=1)
+    trace = export("otf", "--vite", "--time", "0.052:0.06", log.write())
+    assert sorted(round(transfer.start / MS) for transfer in trace.transfers) == [0, 1, 2]
+    assert re.findall(r"BeginProcess: process (\d)", run("otfprint", "out.otf").stdout) == ["1", "2", "3"]
 
 
 @each_format

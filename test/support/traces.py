@@ -253,9 +253,12 @@ class Perfetto(Trace):
             self.values.append((track, event["name"], time, *arguments.values()))
         elif event.get("cat") == "comment":
             self.comments.append((track, time, event["name"]))
-        elif before["ph"] in "sf":
-            assert self.stacks[track] and before["ph"] not in self.arrows[before["id"]]
-            self.arrows[before["id"]][before["ph"]] = track, time, arguments
+        elif phase in "sf":
+            assert (before["name"], before["ts"]) == ("send" if phase == "s" else "receive", event["ts"])
+            assert self.stacks[track] and phase not in self.arrows[event["id"]]
+            self.arrows[event["id"]][phase] = track, time, before["args"]
+            if phase == "s":
+                self.messages.pop()
         elif event.get("name") == "send":
             self.messages.append(Message(track, arguments["peer"], arguments["tag"], arguments["bytes"], time, None))
 

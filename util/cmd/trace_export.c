@@ -9,7 +9,7 @@
 enum { MOST_SNAPSHOTS = 10000 };
 
 static struct lk_export export;
-static bool encloses;
+static bool for_vite;
 static const char *path, *snapshots = "10";
 
 static const struct lk_option options[] = {
@@ -21,7 +21,7 @@ static const struct lk_option options[] = {
 };
 
 static const struct lk_option vite_options[] = {
-    {"vite", 0, NULL, "Add empty calls of each caller, for a ViTE that ignores Leave records", .flag = &encloses},
+    {"vite", 0, NULL, "Add empty calls of each caller, for a ViTE that ignores Leave records", .flag = &for_vite},
     {.more = options},
 };
 
@@ -67,7 +67,7 @@ enum lk_exit lk_trace_main(const struct lk_trace_command *command, int argc, cha
     struct lk_selection *selection = lk_cli_selection();
     struct lk_timeline_options wanted = lk_take_window(selection);
     wanted.snapshots = (unsigned)lk_cli_integer("--snapshots", snapshots, 0, MOST_SNAPSHOTS);
-    wanted.encloses = encloses;
+    wanted.for_vite = for_vite;
     char *anchor = lk_bundle_anchor(command->format, path);
     export.path = anchor ?: path;
     enum lekha_status status = lk_export_open(&export, argv + first);

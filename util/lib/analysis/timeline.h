@@ -148,7 +148,11 @@ struct lk_moment {
 
 struct lk_timeline_options {
     unsigned snapshots; /* How many, evenly spread. */
-    bool encloses;      /* Each thread lives inside its program, and a caller is entered for no time after each call. */
+    /*
+     * ViTE ignores exits, orders threads as they begin and draws from time 0. So each thread lives inside its program,
+     * a caller is entered for no time after each call, threads begin first and in order, and a window is at time 0.
+     */
+    bool for_vite;
     bool omits_messages; /* And collectives, puts and gets. Their calls stay. */
     bool has_window;     /* Unlike a view, it picks messages after pairing them. */
     double from, until;  /* Seconds since the start of an event's job. */

@@ -166,7 +166,7 @@ static void name_processes(struct lk_timeline *timeline)
         if (process->row && (process->rank < 0 || ranked != i))
             name = lk_timeline_text(timeline, "%s (%s %" PRId64 ")", name, process->program, process->row->pid);
         process->name = name;
-        process->function = timeline->options.encloses ? lk_define_program(timeline, process->program) : LK_NO_INDEX;
+        process->function = timeline->options.for_vite ? lk_define_program(timeline, process->program) : LK_NO_INDEX;
     }
     lk_index_free(&jobs[0]);
     lk_index_free(&jobs[1]);

@@ -53,9 +53,12 @@ static void set_clock(struct lk_timeline *timeline)
 {
     struct lk_timeline_store *store = timeline->store;
     uint32_t count = LK_TIMELINE_COUNT(timeline, thread, threads);
-    store->shift = LK_TIME_BIAS;
+    uint64_t first = LK_NEVER;
     for (uint32_t i = 0; i < count; i++)
-        store->shift = MIN(store->shift, LK_THREAD_AT(timeline, i)->begin);
+        first = MIN(first, LK_THREAD_AT(timeline, i)->begin);
+    /* For ViTE, a nanosecond for each thread lets them begin in order. */
+    store->shift =
+        timeline->options.for_vite && timeline->options.has_window ? first - count : MIN(first, LK_TIME_BIAS);
     for (uint32_t i = 0; i < count; i++) {
         LK_THREAD_AT(timeline, i)->begin -= store->shift;
         LK_THREAD_AT(timeline, i)->end -= store->shift;

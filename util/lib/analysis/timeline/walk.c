@@ -1,6 +1,8 @@
 /* Turns a thread's events, which come in order of their starts, into moments. */
 #include "analysis/timeline/store.h"
 
+#include <sys/param.h>
+
 #define INLINE static inline __attribute__((always_inline))
 
 /* A spare bit of `order`. */
@@ -146,7 +148,7 @@ INLINE void leave(struct walk *walk, struct lk_event *top, uint64_t time)
         walk->cut++;
     }
     tell(walk, LK_AT_LEAVE, time, top, false);
-    if (--walk->stack.count && walk->timeline->options.encloses) {
+    if (--walk->stack.count && walk->timeline->options.for_vite) {
         tell(walk, LK_AT_ENTER, time, top - 1, false);
         tell(walk, LK_AT_LEAVE, time, top - 1, false);
     }
@@ -239,9 +241,9 @@ enum lekha_status lk_timeline_walk(struct lk_timeline *timeline, uint32_t index,
     lanes.error = error;
     struct lk_run_reader reader = lk_lane_open(&lanes, thread->lane, store->shift);
     plan_snapshot(&walk);
-    tell(&walk, LK_AT_BEGIN, thread->begin, NULL, false);
+    tell(&walk, LK_AT_BEGIN, timeline->options.for_vite ? MIN(index, thread->begin) : thread->begin, NULL, false);
     walk.is_alive = true;
-    if (timeline->options.encloses)
+    if (timeline->options.for_vite)
         enter(&walk, &(struct lk_event){
                          thread->begin, lk_order_of(LK_LEVEL_REGION, 0, LK_AT_ENTER), 0, thread->end - thread->begin,
                          .call = {LK_PROCESS_AT(timeline, thread->process)->function, LK_NO_INDEX, INT64_MIN, 0}});

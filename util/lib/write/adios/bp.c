@@ -32,9 +32,9 @@ static const enum ADIOS_DATATYPES types[] = {
 
 static void fail(struct lk_bp *bp, const char *why)
 {
-    struct lk_error cause = {.subject = bp->path};
-    lk_fail(&cause, LEKHA_IO_ERROR, "cannot write: %.*s", (int)strcspn(why, "\n"), why);
-    bp->status = bp->status ?: lk_pass_on(bp->error, &cause);
+    if (bp->status == LEKHA_OK)
+        bp->status =
+            lk_fail_about(bp->error, bp->path, LEKHA_IO_ERROR, "cannot write: %.*s", (int)strcspn(why, "\n"), why);
 }
 
 /* The library passes over some failed writes, which then show only in errno. */
@@ -186,18 +186,18 @@ void lk_bp_end_array(struct lk_bp *bp, struct lk_bp_array *array)
     array->written = array->capacity = 0;
 }
 
-/* The library does not notice if its last write, that of the index, is cut short. */
+/* The library does not notice if its last write, that of the index, is cut short. One more byte tells why. */
 static void check_footer(struct lk_bp *bp)
 {
     static const char magic[] = "ADIOS-BP";
     char footer[sizeof magic] = "";
-    int fd = open(bp->place, O_RDONLY | O_CLOEXEC);
+    int fd = open(bp->place, O_RDWR | O_APPEND | O_CLOEXEC);
     if (fd < 0) {
         fail(bp, strerror(errno));
         return;
     }
     if (pread(fd, footer, sizeof magic - 1, lseek(fd, -FOOTER_BYTES, SEEK_END)) < 0 || strcmp(footer, magic) != 0)
-        fail(bp, "the file was cut short by a full disk, a quota or a limit on its size");
+        fail(bp, write(fd, "", 1) < 0 ? strerror(errno) : "ADIOS left it incomplete");
     close(fd);
 }
 

@@ -127,17 +127,12 @@ static void say_communicator(struct writer *writer, uint32_t index)
              LK_COMMUNICATOR_AT(writer->timeline, index)->name);
 }
 
-/* An end of the arrow, and a mark that holds the details. */
+/* A mark with the details, and then an end of the arrow: Perfetto ties that to the latest mark, even an older one. */
 static void write_message(struct writer *writer, const struct lk_moment *moment)
 {
     const struct lk_timeline *timeline = writer->timeline;
     const struct lk_event *event = moment->event;
     enum lk_moment_kind kind = moment->kind;
-    if (event->message.until != LK_NEVER) {
-        begin(writer, kind == LK_AT_SEND ? 's' : 'f', moment->time);
-        say_number(writer, ",\"name\":\"message\",\"cat\":\"message\",\"bp\":\"e\",\"id\":", event->message.pair);
-        SAY(writer, "}");
-    }
     begin(writer, 'i', moment->time);
     say_text(writer, ",\"name\":",
              kind == LK_AT_SEND      ? "send"
@@ -150,6 +145,11 @@ static void write_message(struct writer *writer, const struct lk_moment *moment)
         say_number(writer, ",\"tag\":", event->message.tag);
     say_number(writer, ",\"bytes\":", event->message.bytes);
     SAY(writer, "}");
+    if (event->message.until == LK_NEVER)
+        return;
+    SAY(writer, "}");
+    begin(writer, kind == LK_AT_SEND ? 's' : 'f', moment->time);
+    say_number(writer, ",\"name\":\"message\",\"cat\":\"message\",\"bp\":\"e\",\"id\":", event->message.pair);
 }
 
 static void write_collective(struct writer *writer, const struct lk_moment *moment)
