@@ -10,10 +10,10 @@
 #include <unistd.h>
 #include <zlib.h>
 
-/* docs/inputs.md states these. Each size is a fixed part plus a multiple of the size of the outermost archive. */
+/* docs/limits.md states these. Each size is a fixed part plus a multiple of the size of the outermost archive. */
 enum { MOST_DEPTH = 4, MEMBER_MULTIPLE = 200, TOTAL_MULTIPLE = 10000, LEAST_MEMBER_COST = 64 << 10 };
 #define MEMBER_FIXED (UINT64_C(256) << 20)
-#define TOTAL_FIXED (UINT64_C(8) << 30)
+#define TOTAL_FIXED (UINT64_C(512) << 20)
 
 enum { READ_BLOCK = 64 << 10 };
 
@@ -115,8 +115,8 @@ static bool is_within_limits(const struct reading *in, struct lk_error *error)
         lk_fail(error, LEKHA_TOO_LARGE, "expands to over %" PRIu64 " MiB, the limit for an archive of this size; %s",
                 most >> 20, "unpack it first");
     else if (exceeds_total(in->walk))
-        lk_fail(error, LEKHA_TOO_LARGE, "the archive expands to over %" PRIu64 " GiB, the limit for its size; %s",
-                (TOTAL_FIXED + TOTAL_MULTIPLE * in->walk->outer_size) >> 30, "unpack it first");
+        lk_fail(error, LEKHA_TOO_LARGE, "the archive expands to over %" PRIu64 " MiB, the limit for its size; %s",
+                (TOTAL_FIXED + TOTAL_MULTIPLE * in->walk->outer_size) >> 20, "unpack it first");
     else
         return true;
     return false;
@@ -225,7 +225,11 @@ void lk_walk_archive(struct lk_walk *walk, struct lekha_log *log)
         walk_members(&in, log->path);
     else
         report(&in, log->path, "cannot be unpacked", fault(&in));
-    walk->depth--;
+    /* The list of damage may be full by now. */
+    if (--walk->depth == 0 && exceeds_total(walk) && walk->visitor->note) {
+        lk_fail(&log->error, LEKHA_TOO_LARGE, "reading stopped, as the archive expands past the limit for its size");
+        walk->visitor->note(walk->visitor->context, log->error.message);
+    }
     finish(&in);
     lekha_close(log);
 }

@@ -1,9 +1,11 @@
-/* Readers seek, so what can be read only once goes to a scratch file first. */
+/* Readers seek, so what can be read only once is copied first: to memory if it is small, else to a scratch file. */
 #include "read/inputs/walk.h"
 #include "read/readers.h"
 #include "write/output.h"
 
+#include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { BLOCK = 64 << 10, TELLING_START = 2 * BLOCK };
@@ -38,16 +40,42 @@ bool lk_is_promising(struct lekha_log *log)
     return lk_log_inspect(log) != LEKHA_OK || lk_reader_for(log) || lk_is_packed(log);
 }
 
+static ssize_t read_descriptor(void *source, void *bytes, size_t size, struct lk_error *error)
+{
+    ssize_t got = TEMP_FAILURE_RETRY(read(*(const int *)source, bytes, size));
+    if (got < 0)
+        lk_fail(error, LEKHA_IO_ERROR, "cannot read: %m");
+    return got;
+}
+
+struct lk_stream lk_stream_of(int *fd)
+{
+    return (struct lk_stream){read_descriptor, fd};
+}
+
+static enum lekha_status move_to_scratch(struct lekha_log *log)
+{
+    int held = log->fd;
+    struct lk_stream start = lk_stream_of(&held);
+    lseek(held, 0, SEEK_SET);
+    log->size = 0;
+    log->fd = lk_scratch_file(&log->error);
+    enum lekha_status status = log->fd < 0 ? log->error.status : lk_stream_copy(log, &start);
+    close(held);
+    return status;
+}
+
 void lk_walk_stream(struct lk_walk *walk, struct lekha_log *log, const struct lk_stream *stream)
 {
-    log->fd = lk_scratch_file(&log->error);
-    enum lekha_status status = log->fd < 0 ? log->error.status : copy_until(log, stream, TELLING_START);
+    log->fd = memfd_create("lekha-input", MFD_CLOEXEC);
+    enum lekha_status status = log->fd < 0 ? lk_fail(&log->error, LEKHA_IO_ERROR, "cannot make a file in memory: %m")
+                                           : copy_until(log, stream, TELLING_START);
     if (status == LEKHA_OK && log->size >= TELLING_START) {
         if (!lk_is_promising(log)) {
             lk_walk_stranger(walk, log);
             return;
         }
-        status = lk_stream_copy(log, stream);
+        status = move_to_scratch(log) ?: lk_stream_copy(log, stream);
     }
     if (status == LEKHA_DAMAGED && log->size) {
         /* What came before the fault may hold intact chunks. */

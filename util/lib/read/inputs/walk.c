@@ -146,14 +146,6 @@ void lk_walk_file(struct lk_walk *walk, struct lekha_log *log, bool is_transient
         lk_walk_fail(walk, log);
 }
 
-static ssize_t read_pipe(void *source, void *bytes, size_t size, struct lk_error *error)
-{
-    ssize_t got = TEMP_FAILURE_RETRY(read(*(const int *)source, bytes, size));
-    if (got < 0)
-        lk_fail(error, LEKHA_IO_ERROR, "cannot read: %m");
-    return got;
-}
-
 /* Standard input may be a file of which someone has read a part. */
 static void walk_input(struct lk_walk *walk, struct lekha_log *log, bool is_standard)
 {
@@ -166,7 +158,8 @@ static void walk_input(struct lk_walk *walk, struct lekha_log *log, bool is_stan
     } else {
         int fd = log->fd;
         log->size = 0;
-        lk_walk_stream(walk, log, &(struct lk_stream){read_pipe, &fd});
+        struct lk_stream stream = lk_stream_of(&fd);
+        lk_walk_stream(walk, log, &stream);
         close(fd);
     }
 }

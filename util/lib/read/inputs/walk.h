@@ -41,7 +41,10 @@ struct lk_stream {
     void *source;
 };
 
-/* Copies a stream to a scratch file and visits that, unless its start shows it to be no log. Closes the log. */
+/* Reads a pipe or a file from where it stands. */
+struct lk_stream lk_stream_of(int *fd);
+
+/* Copies a stream and visits the copy, unless its start shows it to be no log. Closes the log. */
 void lk_walk_stream(struct lk_walk *walk, struct lekha_log *log, const struct lk_stream *stream);
 
 /* Copies all of a stream to log->fd. */
