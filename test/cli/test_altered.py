@@ -70,6 +70,10 @@ def values():
     return tables and repr({**tables, "jobs": [dict(job, run=None) for job in tables["jobs"]], "modules": None})
 
 
+def faults(log):
+    return "\n".join(filter(None, (fault(mode, log, stdout=subprocess.DEVNULL, seconds=10) for mode in MODES)))
+
+
 def sweep(name, guarded_from):
     whole, clean = Path("in").read_bytes(), values()
     assert clean
@@ -91,8 +95,12 @@ def test_damage_is_survived_and_never_passes_a_checksum(kind):
 
 @pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + ROUNDS // 4))
 def test_any_values_behind_right_checksums_are_survived(seed):
-    log = seeds.wild_log("in", seed)
-    assert not "\n".join(filter(None, (fault(mode, log, stdout=subprocess.DEVNULL, seconds=10) for mode in MODES)))
+    assert not faults(seeds.wild_log("in", seed))
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "test/fuzz/findings").iterdir()), ids=lambda path: path.name)
+def test_what_the_fuzzer_found_stays_mended(path):
+    assert not faults(path)
 
 
 @pytest.mark.corpus

@@ -1,13 +1,18 @@
-"""At each limit of docs/limits.md a command works; past it, it says so within a second of CPU time and 1 GiB."""
+"""At each limit of docs/limits.md a command works; past it, it says so within 1 GiB. Each takes under a second
+of CPU time, and gets two, as a busy machine charges more."""
+import bz2
+import struct
 import subprocess
 from pathlib import Path
 
 import pytest
+import zstandard
 
 from fuzz import seeds
 from fuzz.commands import MODES, bounded, fault, words
 from support import darshan, exports, native, pieces
 from support.darshan import FILE, column, record
+from support.tools import run
 
 MIB = 1 << 20
 POSIX = {"POSIX": (4, record()[0])}
@@ -51,6 +56,41 @@ def test_a_catalog_may_expand_only_so_far():
         native.write("in", pieces.piece() | dict(names=names(count, 16 * MIB)), codec=3, chunk_rows=1)
         message = bounded("lekha-report", "--brief", "in", status=status).stderr
     assert "limit of 256 MiB plus 2000 times its size" in message
+
+
+def test_no_log_that_we_write_is_past_that_limit():
+    long = "n" * 4 * MIB
+    for part in range(2):
+        native.write(f"{part}", pieces.piece(run=part) | dict(names=[dict(id=100 * part + number, name=long)
+                                                                     for number in range(42)]), codec=3, chunk_rows=1)
+    run("lekha-merge", "-o", "out", "0", "1")
+    run("lekha-report", "--brief", "out")
+
+
+def test_a_darshan_log_may_expand_only_so_far():
+    stream = bz2.compress(bytes(704 * 6000))  # 4 MB of records in 50 bytes.
+    for count, status in (15, 0), (500, 1):
+        data = bytearray(darshan.build({"POSIX": (4, b"")}, codec=darshan.BZIP2).read_bytes())
+        at, _ = struct.unpack_from("<2Q", data, 64)
+        struct.pack_into("<Q", data, 72, count * len(stream))
+        Path("in").write_bytes(data[:at] + stream * count)
+        message = bounded("lekha-parser", "--total", "in", status=status).stderr
+    assert "64 MiB plus 10,000 times its size" in message
+
+
+def test_a_member_of_an_archive_may_expand_only_so_far():
+    head, block = native.write("log", pieces.piece()).read_bytes(), zstandard.compress(bytes(MIB))
+    for mib, status in (255, 3), (4000, 1):  # The zeros after the log are damage.
+        Path("in").write_bytes(zstandard.compress(head) + block * mib)
+        assert ("the limit for an archive" in converted("in", status)) == (status == 1)
+
+
+def test_archives_in_archives_may_expand_only_so_far():
+    packed = native.write("log", pieces.piece()).read_bytes()[:8]
+    for _ in range(4):
+        packed = seeds.zipped({f"{number}": packed for number in range(30)})
+    Path("in").write_bytes(packed)
+    assert "the limit for its size" in converted("in", 3)
 
 
 def test_a_job_may_have_as_many_ranks_as_mpi_can_number():

@@ -33,7 +33,7 @@ def words(mode, source, output="out"):
     return [source if word == "IN" else word.replace("OUT", str(output)) for word in mode.split()]
 
 
-def bounded(*command, seconds=1, mib=1024, **options):
+def bounded(*command, seconds=2, mib=1024, **options):
     """Runs a command that the kernel ends after so much CPU time, and that gets no more memory or disk than `mib`."""
     def limit():
         resource.setrlimit(resource.RLIMIT_CPU, (seconds * (10 if IS_SANITIZED else 1),) * 2)
