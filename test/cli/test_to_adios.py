@@ -130,7 +130,8 @@ def test_a_step_too_large_for_memory_is_one_array_in_blocks():
 
 def test_busy_threads_are_merged_in_order_of_time():
     thread = "thread( repeat:9000( +a x=300 -a ) )"
-    annotated(f"{thread} {thread} repeat:3( repeat:3000( +b -b ) frame ) join", trace=True, only=["jobs", "processes", "names"])
+    annotated(f"{thread} {thread} repeat:3( repeat:3000( +b -b ) frame ) join", trace=True,
+              only=["jobs", "processes", "names"])
     bp = export("run.lekha")
     assert Counter(sum(bp.events(), [])) == {"+a": 18000, "-a": 18000, "+b": 9000, "-b": 9000} and not bp.open
     assert sum(bp.values("x"), []) == [300] * 18000

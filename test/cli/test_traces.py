@@ -399,6 +399,14 @@ def test_ranks_far_outnumber_the_open_files(form):
     assert sorted(transfer.size for transfer in trace.transfers) == list(range(150))
 
 
+@each_bundle
+def test_long_tables_of_several_ranks_are_read_ahead_and_written_side_by_side(form):
+    log = Log(3)
+    for n in range(9300):
+        log.event("region_events", n % 3, n / 100, n / 100 + 0.02, id="work", depth=0, sequence=n)
+    assert Counter(call.track for call in export(form, log.write()).calls) == {f"app rank {n}": 3100 for n in range(3)}
+
+
 def test_only_their_own_commands_link_the_trace_libraries():
     linking = [name for name in sorted(os.listdir(tools.BUILD / "bin"))
                if b"libopen-trace-format" in (tools.BUILD / "bin" / name).read_bytes()]

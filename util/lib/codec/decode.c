@@ -14,22 +14,31 @@ struct target {
     bool is_real;
 };
 
-typedef double __attribute__((vector_size(16))) real_pair;
-
-/* Most codes are one byte, which needs no loop. */
+/* Most codes are one or two bytes, which need no loop. */
 static inline uint64_t take_code(struct lk_cursor *in)
 {
-    return __builtin_expect(in->at < in->end && *in->at < 0x80, 1) ? *in->at++ : lk_varint_take(in);
+    if (__builtin_expect(in->end - in->at >= 2, 1)) {
+        if (in->at[0] < 0x80)
+            return *in->at++;
+        if (in->at[1] < 0x80) {
+            in->at += 2;
+            return (in->at[-2] & 0x7f) | (uint64_t)in->at[-1] << 7;
+        }
+    }
+    return lk_varint_take(in);
 }
 
-/* Called with a constant predictor, so that each gets a loop of its own. */
-static inline __attribute__((always_inline)) void predict(const struct target *column, enum lk_predictor predictor)
+/* Called with constants, so that each case gets a loop of its own. */
+static inline __attribute__((always_inline)) void predict(const struct target *column, enum lk_predictor predictor,
+                                                          uint64_t factor, bool is_real)
 {
     struct lk_column_coder *coder = column->coder;
     uint64_t *integers = LK_ITEMS(coder->integers, uint64_t), above = 0;
     uint64_t *latest = memset(coder->latest_of_key.bytes, 0, coder->key_count * sizeof(uint64_t));
     const uint64_t *before = LK_ITEMS(coder->integers_before, uint64_t), *keys = LK_ITEMS(coder->keys, uint64_t);
+    union lk_cell *cells = column->cells;
     struct lk_cursor in = *column->in;
+    double divisor = (double)factor;
     for (size_t row = 0, rows = column->rows; row < rows; row++) {
         uint64_t value = lk_unzigzag(take_code(&in));
         if (predictor == LK_FROM_ROW_ABOVE)
@@ -39,43 +48,37 @@ static inline __attribute__((always_inline)) void predict(const struct target *c
         else if (predictor == LK_FROM_SAME_KEY)
             value = latest[keys[row]] += value;
         integers[row] = above = value;
+        if (is_real)
+            cells[row].f = (double)(int64_t)value / divisor;
+        else
+            cells[row].u = value * factor;
     }
     *column->in = in;
 }
 
-static void scale(union lk_cell *cells, const int64_t *integers, size_t rows, uint64_t factor, bool is_real)
+static inline __attribute__((always_inline)) void predict_any(const struct target *column, uint64_t predictor,
+                                                              uint64_t factor, bool is_real)
 {
-    size_t row = 0;
-    if (!is_real && factor == 1) {
-        memcpy(cells, integers, rows * sizeof *cells);
-        return;
-    }
-    for (; is_real && row + 1 < rows; row += 2) {
-        real_pair pair = (real_pair){(double)integers[row], (double)integers[row + 1]} / (double)factor;
-        memcpy(&cells[row], &pair, sizeof pair);
-    }
-    for (; row < rows; row++) {
-        if (is_real)
-            cells[row].f = (double)integers[row] / (double)factor;
-        else
-            cells[row].u = (uint64_t)integers[row] * factor;
+    switch (predictor) {
+    case LK_FROM_ROW_ABOVE: predict(column, LK_FROM_ROW_ABOVE, factor, is_real); break;
+    case LK_FROM_COLUMN_BEFORE: predict(column, LK_FROM_COLUMN_BEFORE, factor, is_real); break;
+    case LK_FROM_SAME_KEY: predict(column, LK_FROM_SAME_KEY, factor, is_real); break;
+    default: predict(column, LK_FROM_ZERO, factor, is_real);
     }
 }
 
-static bool take_integers(const struct target *column)
+/* Not inlined, which leaves its loops all the registers. */
+static __attribute__((noinline)) bool take_integers(const struct target *column)
 {
     struct lk_column_coder *coder = column->coder;
     uint64_t factor = lk_varint_take(column->in), predictor = lk_varint_take(column->in);
     if (!factor || predictor >= LK_PREDICTOR_COUNT || (predictor == LK_FROM_SAME_KEY && !coder->key_count) ||
         (predictor == LK_FROM_COLUMN_BEFORE && !coder->has_integers_before))
         return false;
-    switch (predictor) {
-    case LK_FROM_ROW_ABOVE: predict(column, LK_FROM_ROW_ABOVE); break;
-    case LK_FROM_COLUMN_BEFORE: predict(column, LK_FROM_COLUMN_BEFORE); break;
-    case LK_FROM_SAME_KEY: predict(column, LK_FROM_SAME_KEY); break;
-    default: predict(column, LK_FROM_ZERO);
-    }
-    scale(column->cells, LK_ITEMS(coder->integers, int64_t), column->rows, factor, column->is_real);
+    if (column->is_real)
+        predict_any(column, predictor, factor, true);
+    else
+        predict_any(column, predictor, factor, false);
     lk_column_coder_advance(coder);
     return true;
 }
@@ -83,25 +86,27 @@ static bool take_integers(const struct target *column)
 static bool take_dictionary(const struct target *column)
 {
     union lk_cell *cells = column->cells;
+    /* The integers at hand are free to hold the entry numbers of a later dictionary. */
+    bool has_keys = column->coder->key_count;
+    uint64_t *entries =
+        has_keys ? LK_ITEMS(column->coder->integers, uint64_t) : LK_ITEMS(column->coder->keys, uint64_t);
     struct lk_cursor in = *column->in;
     size_t count = 0, rows = column->rows;
     for (size_t row = 0; row < rows; row++) {
         uint64_t code = take_code(&in);
         if (code > count)
             return false;
-        cells[row].u = code ? code - 1 : count++;
+        entries[row] = code ? code - 1 : count++;
     }
     *column->in = in;
     const uint8_t *values = lk_bytes_take(column->in, count * sizeof(uint64_t));
     if (!values)
         return false;
-    if (!column->coder->key_count) {
-        memcpy(column->coder->keys.bytes, cells, rows * sizeof(uint64_t));
+    if (!has_keys)
         column->coder->key_count = count;
-    }
     for (size_t row = 0; row < rows; row++) {
         uint64_t value;
-        memcpy(&value, values + cells[row].u * sizeof value, sizeof value);
+        memcpy(&value, values + entries[row] * sizeof value, sizeof value);
         cells[row].u = le64toh(value);
     }
     return true;

@@ -102,34 +102,52 @@ static bool begin_runs(struct lk_run_reader *reader)
     return reader->tree && reader->tree[1].key != LK_NEVER;
 }
 
-/* The end of those events of the foremost run that surely precede all of the others. */
-static struct lk_event *end_of_lead(const struct lk_run_reader *reader, const struct lk_run_cursor *cursor)
+/* Events of the foremost run that start before this precede all of the others. */
+static uint64_t end_of_lead(const struct lk_run_reader *reader, const struct lk_run_cursor *cursor)
 {
     uint64_t rival = reader->waiting_start;
     for (size_t at = reader->leaves + cursor->number; at > 1; at /= 2)
         rival = MIN(rival, reader->tree[at ^ 1].key);
-    struct lk_event *stop = cursor->end[-1].start < rival ? cursor->end : cursor->next + 1;
-    while (stop < cursor->end && stop->start < rival)
-        stop++;
-    return stop;
+    return rival;
+}
+
+/* Stops at the end of any block, as the next would take the place of events that are queued. */
+static void fill_queue(struct lk_run_reader *reader)
+{
+    struct lk_event **out = reader->queue, **end = out + LK_BLOCK_EVENTS;
+    struct lk_run_cursor *last = NULL, *before_last = NULL;
+    for (struct lk_contender first = reader->tree[1]; out < end && first.key < reader->waiting_start;) {
+        struct lk_run_cursor *cursor = CURSOR_AT(reader, first.leaf);
+        struct lk_event *next = cursor->next;
+        *out++ = next++;
+        if (cursor == last && cursor == before_last) {
+            const struct lk_event *stop = next + MIN(cursor->end - next, end - out);
+            for (uint64_t rival = end_of_lead(reader, cursor); next < stop && next->start < rival;)
+                *out++ = next++;
+        }
+        if ((cursor->next = next) == cursor->end) {
+            reader->spent = cursor;
+            break;
+        }
+        first = compete(reader, cursor);
+        before_last = last;
+        last = cursor;
+    }
+    reader->next = reader->queue;
+    reader->stop = out;
 }
 
 struct lk_event *lk_runs_turn(struct lk_run_reader *reader)
 {
-    struct lk_run_cursor *last = reader->foremost;
-    if (last) {
-        if ((last->next = reader->stop) == last->end)
-            refill(reader, last);
-        compete(reader, last);
+    if (reader->spent) {
+        refill(reader, reader->spent);
+        compete(reader, reader->spent);
+        reader->spent = NULL;
     }
-    if ((!last || reader->tree[1].key >= reader->waiting_start) && !begin_runs(reader)) {
-        reader->foremost = NULL;
+    if (!begin_runs(reader))
         return NULL;
-    }
-    struct lk_run_cursor *cursor = reader->foremost = CURSOR_AT(reader, reader->tree[1].leaf);
-    reader->next = cursor->next + 1;
-    reader->stop = cursor == last ? end_of_lead(reader, cursor) : reader->next;
-    return cursor->next;
+    fill_queue(reader);
+    return *reader->next++;
 }
 
 void lk_runs_close(struct lk_run_reader *reader)

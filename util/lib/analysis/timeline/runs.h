@@ -22,11 +22,11 @@ struct lk_run_reader {
     enum lekha_status *status;
     struct lk_error *error;
 
-    struct lk_event *next, *stop; /* Events of the foremost run that no other run's precede. */
-    size_t begun;                 /* How many runs. */
-    uint64_t waiting_start;       /* Of the next; LK_NEVER if none is left. */
+    struct lk_event **next, **stop, *queue[LK_BLOCK_EVENTS]; /* The next events, which stay in their blocks. */
+    size_t begun;                                            /* How many runs. */
+    uint64_t waiting_start;                                  /* Of the next; LK_NEVER if none is left. */
     struct lk_buffer cursors;
-    struct lk_run_cursor *foremost, *idle;
+    struct lk_run_cursor *spent, *idle; /* The first has no event left in its block but those in the queue. */
     struct lk_contender *tree;
     size_t leaves;
 };
@@ -44,7 +44,7 @@ void lk_runs_close(struct lk_run_reader *reader);
 /* An event lasts until the next call, and may be changed. NULL after the last. */
 static inline struct lk_event *lk_runs_next(struct lk_run_reader *reader)
 {
-    return reader->next < reader->stop ? reader->next++ : lk_runs_turn(reader);
+    return reader->next < reader->stop ? *reader->next++ : lk_runs_turn(reader);
 }
 
 #endif

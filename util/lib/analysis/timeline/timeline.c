@@ -3,9 +3,12 @@
 #include "analysis/timeline/store.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+
+enum { KEPT_BUFFER = 8 << 20, KEPT_HEAP = 24 << 20 };
 
 static void note(struct lk_timeline *timeline, const char *text)
 {
@@ -96,6 +99,9 @@ enum lekha_status lk_timeline_open(struct lk_timeline *timeline, struct lekha_lo
     *timeline = (struct lk_timeline){.log = log, .options = *options, .store = store};
     if (!store)
         return lk_no_memory(&log->error);
+    /* Each table's buffers would else go back to the kernel, and come again a page at a time. */
+    mallopt(M_MMAP_THRESHOLD, KEPT_BUFFER);
+    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP);
     store->error.subject = log->error.subject;
     store->lanes.error = &store->error;
     store->sends = lk_lanes_add(&store->lanes);

@@ -27,7 +27,7 @@ struct lk_item_merge {
 };
 
 /* Returns whether the stream has another item. */
-static bool refill(struct lk_item_merge *merge, struct lk_stream *stream)
+static __attribute__((noinline)) bool refill(struct lk_item_merge *merge, struct lk_stream *stream)
 {
     if (stream->at == stream->end)
         return false;
@@ -53,7 +53,7 @@ static void take_message(struct lk_item_merge *merge, struct lk_stream *stream)
                              (uint32_t)next->thread, (int32_t)next->partner};
 }
 
-static inline void advance(struct lk_item_merge *merge, struct lk_stream *stream)
+static inline __attribute__((always_inline)) void advance(struct lk_item_merge *merge, struct lk_stream *stream)
 {
     for (;; stream->step = stream->item.amount) {
         if (stream->in >= stream->stop && !refill(merge, stream))
