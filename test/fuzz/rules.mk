@@ -20,10 +20,11 @@ $(BUILD)/fuzz/inputs/%: | all
 fuzz-targets:
 	$(MAKE) BUILD=$(BUILD)/fuzz CC='$(FUZZ_CC)' CFLAGS='$(FUZZ_CFLAGS)' $(FUZZ:%=$(BUILD)/fuzz/targets/%)
 
-# The inputs that a run finds stay for the next one.
+# The inputs that a run finds stay for the next one. test/conftest.py has the reason for the option of ASan.
 fuzz: fuzz-targets $(FUZZ:%=$(BUILD)/fuzz/inputs/%)
 	set -e; for name in $(FUZZ); do \
-		UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 $(BUILD)/fuzz/targets/$$name -max_total_time=$(FUZZ_SECONDS) \
+		ASAN_OPTIONS=intercept_tls_get_addr=0 UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
+		$(BUILD)/fuzz/targets/$$name -max_total_time=$(FUZZ_SECONDS) \
 			-timeout=10 -malloc_limit_mb=512 -close_fd_mask=3 -print_final_stats=1 $(FUZZ_FLAGS) \
 			-artifact_prefix=$(BUILD)/fuzz/$$name- $(BUILD)/fuzz/inputs/$$name; \
 	done

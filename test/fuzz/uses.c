@@ -69,7 +69,7 @@ static void write_report(struct use *use)
 static void write_timeline(struct use *use)
 {
     struct lk_timeline timeline;
-    if (!lk_timeline_open(&timeline, use->log, &(struct lk_timeline_options){.encloses = use->varies}))
+    if (!lk_timeline_open(&timeline, use->log, &(struct lk_timeline_options){.for_vite = use->varies}))
         lk_write_perfetto(&timeline, &use->output);
     lk_timeline_close(&timeline);
 }
