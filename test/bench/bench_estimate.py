@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench_mpi import LAUNCHERS
-from harness import Figure, Setup, Words, measure, measure_alone
+from harness import Figure, Setup, Words, measure
 
 RANKS, RANKS_PER_NODE, SEED_RANKS = 100_000, 128, 8
 MESSAGE_SIZE, BYTES_PER_WRITER, MOST_WRITERS, STRETCH_ALIGNMENT = 4 << 20, 64 << 20, 64, 64 << 10
@@ -39,11 +39,9 @@ def simulate(setup: Setup, what: str, seeds: list[str]) -> Iterator[Figure]:
     writers, writes = writers_and_writes([int(size) for size in sizes.split()])
     what = f"{RANKS:,} simulated ranks, {what}"
     yield Figure(f"{what}, {rows / RANKS:.0f} rows each: the log", "MB", log.stat().st_size / 1e6)
-    yield Figure(f"{what}: making and encoding the rows of a node's {RANKS_PER_NODE}", "ms", 1000 * encoding)
+    yield Figure(f"{what}: encoding the rows of a node's {RANKS_PER_NODE}", "ms", 1000 * encoding)
     yield Figure(f"{what}: writes of parts, by {writers} writers", "calls", writes)
     yield Figure(f"{what}: sealing {chunks:,.0f} chunks on a local disk", "ms", 1000 * sealing)
-    report = measure_alone([setup.command("lekha-report"), log])
-    yield Figure(f"{what}: its report, in {report.peak_mib:.0f} MiB", "s", report.seconds)
 
 
 def figures(setup: Setup) -> Iterator[Figure]:
