@@ -318,6 +318,7 @@ struct lk_sorter *lk_sorter_open(const struct lk_sort *sort, struct lk_error *er
     size_t row_size = (size_t)sort->table->column_count * (sizeof(union lk_cell) + 1) + 2 * sizeof(struct entry);
     sorter->sort = *sort;
     sorter->error = error;
+    sorter->coder.is_hasty = true;
     sorter->capacity = MAX(2, (sort->memory ?: LK_SORT_MEMORY) / row_size);
     sorter->block_rows = howmany(sorter->capacity, FAN_IN);
     sorter->held.table = sorter->out.table = sort->table;

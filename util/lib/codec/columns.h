@@ -16,6 +16,7 @@ enum lk_predictor { LK_FROM_ZERO, LK_FROM_ROW_ABOVE, LK_FROM_COLUMN_BEFORE, LK_F
 struct lk_column_coder {
     struct lk_buffer integers, integers_before, keys, latest_of_key; /* uint64_t each. */
     bool has_integers_before;
+    bool is_hasty;    /* Chooses predictors by a few rows, as suits a scratch file. */
     size_t key_count; /* 0 until there is a dictionary. */
 };
 

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { SAMPLE_ROWS = 1024, NANOSECONDS = 1000000000 };
+enum { SAMPLE_ROWS = 1024, HASTY_SAMPLE_ROWS = 48, NANOSECONDS = 1000000000 };
 
 /* One column on its way out. */
 struct source {
@@ -29,9 +29,12 @@ static void put_absences(const struct source *column)
 
 static bool is_constant(const struct source *column)
 {
-    uint64_t value = column->cells[column->first_recorded].u;
-    for (size_t row = column->first_recorded; row < column->rows; row++)
-        if (column->cells[row].u != value && !column->absent[row])
+    const union lk_cell *cells = column->cells + column->first_recorded;
+    size_t rows = column->rows - column->first_recorded;
+    if (memcmp(cells, cells + 1, (rows - 1) * sizeof *cells) == 0)
+        return true;
+    for (size_t row = 0; row < rows; row++)
+        if (cells[row].u != cells->u && !column->absent[column->first_recorded + row])
             return false;
     return true;
 }
@@ -99,13 +102,13 @@ static uint8_t *put_residuals(const struct lk_column_coder *coder, enum lk_predi
 static enum lk_predictor choose_predictor(const struct lk_column_coder *coder, size_t rows, uint8_t *room)
 {
     enum lk_predictor best = LK_FROM_ZERO;
-    size_t least = SIZE_MAX;
+    size_t least = SIZE_MAX, sample = MIN(rows, coder->is_hasty ? HASTY_SAMPLE_ROWS : SAMPLE_ROWS);
     for (enum lk_predictor predictor = 0; predictor < LK_PREDICTOR_COUNT; predictor++) {
         if ((predictor == LK_FROM_COLUMN_BEFORE && !coder->has_integers_before) ||
             (predictor == LK_FROM_SAME_KEY && !coder->key_count))
             continue;
         size_t bits = 0;
-        for (uint8_t *at = room, *end = put_residuals(coder, predictor, MIN(rows, SAMPLE_ROWS), room); at < end; at++)
+        for (uint8_t *at = room, *end = put_residuals(coder, predictor, sample, room); at < end; at++)
             bits += (size_t)(31 - __builtin_clz(2u * *at + 1));
         if (bits < least) {
             least = bits;

@@ -129,7 +129,7 @@ struct lk_native_writer *lk_native_begin_scratch(struct lk_output *output, uint6
 {
     struct lk_native_writer *writer = lk_native_begin(output, LK_CODEC_NONE, ticks_per_second);
     if (writer)
-        writer->is_scratch = true;
+        writer->is_scratch = writer->coder.is_hasty = true;
     return writer;
 }
 
