@@ -4,6 +4,7 @@
  */
 #include "codec/frame.h"
 #include "write/native.h"
+#include "write/scratch.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -2,13 +2,10 @@
 #include "analysis/sort.h"
 
 #include "codec/columns.h"
-#include "write/output.h"
+#include "write/scratch.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 enum { FAN_IN = 128 };
 
@@ -164,7 +161,7 @@ static void write_block(struct lk_sorter *sorter)
         return;
     *LK_ITEMS(*payload, struct block_header) =
         (struct block_header){sorter->out.rows, payload->size - sizeof(struct block_header)};
-    sorter->status = lk_output_write(&sorter->scratch, payload->bytes, payload->size);
+    sorter->status = lk_scratch_write(&sorter->scratch, payload->bytes, payload->size, sorter->error);
 }
 
 static struct run write_run(struct lk_sorter *sorter, bool (*take)(struct lk_sorter *))
@@ -177,10 +174,6 @@ static struct run write_run(struct lk_sorter *sorter, bool (*take)(struct lk_sor
 
 static void spill(struct lk_sorter *sorter)
 {
-    if (sorter->scratch.fd < 0 && (sorter->scratch.fd = lk_scratch_file(sorter->error)) < 0) {
-        sorter->status = sorter->error->status;
-        return;
-    }
     sort_held(sorter);
     struct run run = write_run(sorter, take_held);
     fail_unless(sorter, lk_buffer_add(&sorter->runs, &run, sizeof run));
@@ -191,9 +184,8 @@ static void *read_part(struct lk_sorter *sorter, struct run *run, size_t size)
 {
     sorter->payload.size = 0;
     void *bytes = lk_buffer_room(&sorter->payload, size);
-    if (fail_unless(sorter, bytes) &&
-        TEMP_FAILURE_RETRY(pread(sorter->scratch.fd, bytes, size, (off_t)run->at)) != (ssize_t)size)
-        sorter->status = lk_fail(sorter->error, LEKHA_IO_ERROR, "cannot read the scratch file back: %m");
+    if (fail_unless(sorter, bytes))
+        sorter->status = lk_scratch_read(&sorter->scratch, run->at, bytes, size, sorter->error);
     run->at += size;
     return sorter->status == LEKHA_OK ? bytes : NULL;
 }
@@ -309,7 +301,6 @@ static void begin_reading(struct lk_sorter *sorter)
 
 struct lk_sorter *lk_sorter_open(const struct lk_sort *sort, struct lk_error *error)
 {
-    static char scratch_name[] = "a scratch file (set TMPDIR to move it)";
     struct lk_sorter *sorter = calloc(1, sizeof *sorter);
     if (!sorter) {
         lk_no_memory(error);
@@ -322,7 +313,6 @@ struct lk_sorter *lk_sorter_open(const struct lk_sort *sort, struct lk_error *er
     sorter->capacity = MAX(2, (sort->memory ?: LK_SORT_MEMORY) / row_size);
     sorter->block_rows = howmany(sorter->capacity, FAN_IN);
     sorter->held.table = sorter->out.table = sort->table;
-    sorter->scratch = (struct lk_output){.fd = -1, .path = scratch_name, .error = error};
     return sorter;
 }
 
@@ -364,8 +354,7 @@ enum lekha_status lk_sorter_close(struct lk_sorter *sorter)
     enum lekha_status status = lk_sorter_status(sorter);
     if (!sorter)
         return status;
-    if (sorter->scratch.fd >= 0)
-        close(sorter->scratch.fd);
+    lk_scratch_close(&sorter->scratch);
     for (size_t i = 0; i < FAN_IN; i++)
         lk_batch_free(&sorter->cursors[i].block);
     lk_batch_free(&sorter->held);

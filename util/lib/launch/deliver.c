@@ -6,8 +6,8 @@
 #include "format/hash.h"
 #include "launch/pack.h"
 #include "read/readers.h"
-#include "write/output.h"
 #include "write/save.h"
+#include "write/scratch.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -27,9 +27,7 @@ struct listing {
 
 enum lekha_status lk_bundle_fail(const struct lk_bundle *bundle, const char *reason)
 {
-    struct lk_error cause = {.subject = bundle->anchor};
-    lk_fail(&cause, LEKHA_IO_ERROR, "cannot write: %s", reason);
-    return lk_pass_on(bundle->error, &cause);
+    return lk_fail_about(bundle->error, bundle->anchor, LEKHA_IO_ERROR, "cannot write: %s", reason);
 }
 
 char *lk_bundle_anchor(const struct lk_bundle_format *format, const char *path)

@@ -14,14 +14,11 @@
 
 static enum lekha_status fail(struct lk_output *output, const char *path)
 {
-    struct lk_error cause = {.subject = strcmp(path, "-") == 0 ? "standard output" : path};
-    lk_fail(&cause, errno == ENOMEM ? LEKHA_NO_MEMORY : LEKHA_IO_ERROR, "cannot write: %m");
-    return lk_pass_on(output->error, &cause);
+    return lk_fail_about(output->error, strcmp(path, "-") == 0 ? "standard output" : path,
+                         errno == ENOMEM ? LEKHA_NO_MEMORY : LEKHA_IO_ERROR, "cannot write: %m");
 }
 
 enum { FD_PATH_SIZE = sizeof "/proc/self/fd/2147483647" };
-
-static char spare_scratch_folder[PATH_MAX];
 
 static const char *path_of_fd(int fd, char path[FD_PATH_SIZE])
 {
@@ -29,8 +26,7 @@ static const char *path_of_fd(int fd, char path[FD_PATH_SIZE])
     return path;
 }
 
-/* With its slash, or empty for the working folder. */
-static int folder_length(const char *path)
+int lk_folder_length(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? (int)(slash + 1 - path) : 0;
@@ -41,7 +37,7 @@ static int open_nameless(const char *target)
 {
     char path[PATH_MAX];
     struct stat status;
-    snprintf(path, sizeof path, "%.*s.", folder_length(target), target);
+    snprintf(path, sizeof path, "%.*s.", lk_folder_length(target), target);
     int fd = open(path, O_RDWR | O_TMPFILE | O_CLOEXEC, 0666);
     if (fd < 0 || (stat(path_of_fd(fd, path), &status) == 0 && !(status.st_mode & S_IWOTH)))
         return fd;
@@ -55,7 +51,8 @@ static int open_temporary(struct lk_output *output)
     unsigned long long unique;
     char *temporary;
     if (getrandom(&unique, sizeof unique, 0) < 0 ||
-        asprintf(&temporary, "%.*s.lekha-%016llx.partial", folder_length(output->target), output->target, unique) < 0)
+        asprintf(&temporary, "%.*s.lekha-%016llx.partial", lk_folder_length(output->target), output->target, unique) <
+            0)
         return -1;
     lk_leftover_watch(output->temporary = temporary);
     int fd = open_nameless(output->target);
@@ -118,45 +115,4 @@ enum lekha_status lk_output_close(struct lk_output *output, enum lekha_status st
     free(output->temporary);
     *output = (struct lk_output){.fd = -1};
     return status;
-}
-
-void lk_scratch_allow_beside(const char *path)
-{
-    snprintf(spare_scratch_folder, sizeof spare_scratch_folder, "%.*s.", folder_length(path), path);
-}
-
-/* Fills in the template of a scratch name, and returns its folder. */
-static const char *name_scratch(char path[PATH_MAX])
-{
-    const char *folder = getenv("TMPDIR");
-    folder = folder && *folder ? folder : P_tmpdir;
-    if (*spare_scratch_folder && access(folder, W_OK | X_OK))
-        folder = spare_scratch_folder;
-    snprintf(path, PATH_MAX, "%.4000s/lekha-scratch-XXXXXX", folder);
-    return folder;
-}
-
-char *lk_scratch_folder(struct lk_error *error)
-{
-    char *path = malloc(PATH_MAX);
-    const char *folder = path ? name_scratch(path) : "memory";
-    if (path && mkdtemp(path)) {
-        lk_leftover_watch(path);
-        return path;
-    }
-    lk_fail(error, LEKHA_IO_ERROR, "cannot make a scratch folder in %s (set TMPDIR): %m", folder);
-    free(path);
-    return NULL;
-}
-
-int lk_scratch_file(struct lk_error *error)
-{
-    char path[PATH_MAX];
-    const char *folder = name_scratch(path);
-    int fd = mkostemp(path, O_CLOEXEC);
-    if (fd < 0)
-        lk_fail(error, LEKHA_IO_ERROR, "cannot make a scratch file in %s (set TMPDIR): %m", folder);
-    else
-        unlink(path);
-    return fd;
 }

@@ -26,13 +26,7 @@ enum lekha_status lk_output_write(struct lk_output *output, const void *bytes, s
 /* Puts the file in place if `status` is LEKHA_OK, else removes it. Returns the first failure. Fits a failed open. */
 enum lekha_status lk_output_close(struct lk_output *output, enum lekha_status status);
 
-/* A nameless file in $TMPDIR or /tmp for data that does not fit in memory; -1 on failure. */
-int lk_scratch_file(struct lk_error *error);
-
-/* The path of a new private folder there, for lk_leftover_remove and then free; NULL on failure. */
-char *lk_scratch_folder(struct lk_error *error);
-
-/* From now on, the folder of `path` takes the place of a $TMPDIR that cannot be written. */
-void lk_scratch_allow_beside(const char *path);
+/* How much of a path names its folder, with the slash; 0 for the working folder. */
+int lk_folder_length(const char *path);
 
 #endif

@@ -2,6 +2,7 @@
 #include "analysis/merge/pieces.h"
 #include "analysis/naming.h"
 #include "read/readers.h"
+#include "write/scratch.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -32,14 +33,13 @@ static const struct lk_reader merge_reader = {
 
 struct lekha_log *lk_merge_begin(const char *name)
 {
-    static char scratch_name[] = "a scratch file (set TMPDIR)";
     struct lekha_log *merged = lk_log_new(name, -1);
     struct lk_merge *merge = merged ? calloc(1, sizeof *merge) : NULL;
     if (!merge) {
         lekha_close(merged);
         return NULL;
     }
-    merge->scratch = (struct lk_output){.fd = -1, .path = scratch_name, .error = &merged->error};
+    merge->scratch = (struct lk_output){.fd = -1, .path = LK_SCRATCH_NAME, .error = &merged->error};
     merged->reader = &merge_reader;
     merged->state = merge;
     return merged;

@@ -5,7 +5,7 @@
 #include "format/hash.h"
 #include "read/inputs/walk.h"
 #include "write/leftovers.h"
-#include "write/output.h"
+#include "write/scratch.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>

@@ -1,7 +1,7 @@
 /* Readers seek, so what can be read only once is copied first: to memory if it is small, else to a scratch file. */
 #include "read/inputs/walk.h"
 #include "read/readers.h"
-#include "write/output.h"
+#include "write/scratch.h"
 
 #include <errno.h>
 #include <string.h>
@@ -13,7 +13,7 @@ enum { BLOCK = 64 << 10, TELLING_START = 2 * BLOCK };
 /* Stops once log->size reaches `until`. Zeros become holes: the logs of killed runs are mostly that. */
 static enum lekha_status copy_until(struct lekha_log *log, const struct lk_stream *stream, uint64_t until)
 {
-    struct lk_output scratch = {.fd = log->fd, .path = "a scratch file (set TMPDIR)", .error = &log->error};
+    struct lk_output scratch = {.fd = log->fd, .path = LK_SCRATCH_NAME, .error = &log->error};
     uint8_t block[BLOCK];
     bool ends_in_hole = false;
     ssize_t got = 1;

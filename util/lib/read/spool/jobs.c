@@ -135,11 +135,12 @@ static void assign_times(struct lk_spool *spool, member *members, size_t count, 
 }
 
 /* The command as the user gave it to lekha-run, if that started the process; else the first that it ran. */
-static const char *first_command(const struct lk_spool *spool, const struct lk_spooled_process *process)
+static const char *first_command(const struct lk_spool *spool, const struct lk_map *launchers,
+                                 const struct lk_spooled_process *process)
 {
-    LK_EACH(struct lk_image, image, spool->images)
-        if ((image->head.flags & LK_IMAGE_LAUNCHER) && image->head.pid == process->row.parent_pid)
-            return image->command;
+    const char **given = LK_MAP_FIND(*launchers, const char *, (uint64_t)process->row.parent_pid);
+    if (given)
+        return *given;
     if (process->standing->head.flags & LK_IMAGE_CALLED_MPI_INIT)
         return process->standing->command;
     /* A fork begins with its parent's command. */
@@ -218,13 +219,13 @@ static bool add_metadata(struct lekha_log *log, int64_t job, int64_t ranks)
     return true;
 }
 
-static bool add_job(struct lekha_log *log, member *members, size_t count)
+static bool add_job(struct lekha_log *log, const struct lk_map *launchers, member *members, size_t count)
 {
     struct lk_spool *spool = log->state;
     struct lk_jobs_row job = {
         .job = members[0]->row.job,
         .run = lk_key_pair(spool->header.run, lk_job_of(spool, members[0])->key),
-        .command = first_command(spool, members[0]),
+        .command = first_command(spool, launchers, members[0]),
         .uid = spool->header.uid,
         .job_id = spool->header.job_id >= 0 ? spool->header.job_id : members[0]->row.pid,
         .source = "lekha",
@@ -270,11 +271,16 @@ bool lk_spool_fill_catalog(struct lekha_log *log)
     count = keep_members(spool, members, count);
     bool has_memory = assign_jobs(spool, members, count);
     qsort(members, count, sizeof(member), by_job_and_start);
+    struct lk_map launchers = {0}; /* Their commands, by pid. */
+    LK_EACH(struct lk_image, image, spool->images)
+        if (has_memory && (image->head.flags & LK_IMAGE_LAUNCHER))
+            has_memory = lk_map_entry(&launchers, (uint64_t)image->head.pid, &image->command, sizeof image->command);
     for (size_t first = 0, end = 0; has_memory && first < count; first = end) {
         while (end < count && members[end]->row.job == members[first]->row.job)
             end++;
-        has_memory = add_job(log, members + first, end - first);
+        has_memory = add_job(log, &launchers, members + first, end - first);
     }
+    lk_map_free(&launchers);
     free(members);
     return has_memory;
 }

@@ -1,4 +1,5 @@
 /* What a log must own up to: I/O that the kernel counted and we did not, and detail that was dropped. */
+#include "format/hash.h"
 #include "read/spool/spool.h"
 
 #include <inttypes.h>
@@ -50,15 +51,17 @@ static bool is_notable(int side, int64_t unseen, int64_t by_kernel)
     return unseen >= notable_gap[side] && unseen >= by_kernel / 100 * NOTABLE_PERCENT;
 }
 
-static bool mark_incomplete(struct lk_catalog *catalog, int64_t job, const char *module)
+static bool mark_incomplete(struct lk_catalog *catalog, struct lk_index *marked, int64_t job, const char *module)
 {
-    LK_EACH(struct lk_modules_row, row, catalog->rows[LK_TABLE_INDEX_modules])
-        if (row->job == job && strcmp(row->module, module) == 0)
-            return true;
-    return lk_catalog_add(catalog, LK_TABLE(modules), &(struct lk_modules_row){job, module, 1, -1, -1});
+    size_t before = marked->count;
+    if (lk_index_add(marked, lk_key_pair((uint64_t)job, lk_name_id(module))) < 0)
+        return false;
+    return marked->count == before ||
+           lk_catalog_add(catalog, LK_TABLE(modules), &(struct lk_modules_row){job, module, 1, -1, -1});
 }
 
-static bool add_process_notices(struct lk_catalog *catalog, const struct lk_spooled_process *process)
+static bool add_process_notices(struct lk_catalog *catalog, struct lk_index *marked,
+                                const struct lk_spooled_process *process)
 {
     const struct lk_processes_row *row = &process->row;
     int64_t job = row->job, number = row->process;
@@ -85,14 +88,14 @@ static bool add_process_notices(struct lk_catalog *catalog, const struct lk_spoo
         added &= lk_catalog_notice(catalog, job, number, "dropped",
                                    "%" PRId64 " trace events were dropped, though the counters hold them; " MORE_ROOM,
                                    row->dropped_events) &&
-                 mark_incomplete(catalog, job, "DXT_POSIX");
+                 mark_incomplete(catalog, marked, job, "DXT_POSIX");
     if (process->cut_traces >> LEKHA_LAYER_MPIIO & 1)
-        added &= mark_incomplete(catalog, job, "DXT_MPIIO");
+        added &= mark_incomplete(catalog, marked, job, "DXT_MPIIO");
     if (process->unbinned_bytes)
         added &= lk_catalog_notice(catalog, job, number, "dropped",
                                    "the heatmap lacks %" PRIu64 " bytes, though the counters hold them; " MORE_ROOM,
                                    process->unbinned_bytes) &&
-                 mark_incomplete(catalog, job, "HEATMAP");
+                 mark_incomplete(catalog, marked, job, "HEATMAP");
     if (row->folded_opens > 0)
         added &= lk_catalog_notice(
             catalog, job, number, "folded",
@@ -101,16 +104,17 @@ static bool add_process_notices(struct lk_catalog *catalog, const struct lk_spoo
     if (row->lost_calls > 0)
         added &= lk_catalog_notice(catalog, job, number, "lost",
                                    "%" PRId64 " calls could not be counted at all; " MORE_ROOM, row->lost_calls) &&
-                 mark_incomplete(catalog, job, "POSIX");
+                 mark_incomplete(catalog, marked, job, "POSIX");
     return added;
 }
 
 bool lk_spool_add_notices(struct lekha_log *log)
 {
     struct lk_spool *spool = log->state;
+    struct lk_index marked = {0}; /* Jobs and modules that have their row. */
     bool added = true;
     LK_EACH(struct lk_spooled_process, process, spool->processes)
-        added &= process->is_left_out || add_process_notices(&log->catalog, process);
+        added &= process->is_left_out || add_process_notices(&log->catalog, &marked, process);
     LK_EACH(struct lk_found, found, spool->found[LK_OBJECT_NOTICE]) {
         const struct lk_spooled_process *process = lk_owner_of(spool, found);
         const char *kind = lk_spool_text(found, ((const struct lk_spool_notice *)found->object)->texts);
@@ -122,6 +126,7 @@ bool lk_spool_add_notices(struct lekha_log *log)
         added &= lk_catalog_notice(&log->catalog, 0, -1, "lost",
                                    "%" PRIu64 " processes could not be recorded at all; " MORE_ROOM,
                                    spool->header.unrecorded_processes) &&
-                 mark_incomplete(&log->catalog, 0, "POSIX");
+                 mark_incomplete(&log->catalog, &marked, 0, "POSIX");
+    lk_index_free(&marked);
     return added;
 }

@@ -35,7 +35,6 @@ static enum lekha_status open_run(struct lekha_log *log)
     if (!run)
         return lk_no_memory(&log->error);
     run->log = log;
-    run->spill = -1;
     log->storage = (struct lk_storage){.format = "tau", .codec = "none"};
     lk_tau_parse_input(run);
     if (run->status == LEKHA_OK && !run->threads.keys.count)

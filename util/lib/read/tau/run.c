@@ -2,11 +2,10 @@
 
 #include "containers/order.h"
 #include "format/hash.h"
-#include "write/output.h"
+#include "write/scratch.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 enum { MOST_BYTES_IN_MEMORY = 8 << 20 };
 
@@ -140,16 +139,6 @@ struct lk_tau_line lk_tau_event_label(struct lk_tau_run *run, struct lk_words na
     return label(run, lk_words_trim(name), NULL);
 }
 
-static void spill(struct lk_tau_run *run)
-{
-    if (run->spill < 0)
-        run->spill = lk_scratch_file(&run->log->error);
-    struct lk_output output = {.fd = run->spill, .path = "a scratch file (set TMPDIR)", .error = &run->log->error};
-    run->status = run->spill < 0 ? LEKHA_IO_ERROR : lk_output_write(&output, run->lines.bytes, run->lines.size);
-    run->spilled += LK_ITEM_COUNT(run->lines, struct lk_tau_line);
-    run->lines.size = 0;
-}
-
 static uint64_t digest(const struct lk_tau_line *line)
 {
     uint64_t words[LK_COUNT_OF(line->numbers)], sum = line->id ^ line->metric;
@@ -165,7 +154,7 @@ static void store(struct lk_tau_run *run, const struct lekha_table *table, size_
     size_t spans = LK_ITEM_COUNT(run->spans, struct lk_tau_span);
     struct lk_tau_span *span = spans ? &LK_ITEMS(run->spans, struct lk_tau_span)[spans - 1] : NULL;
     if (!span || span->table != table || span->thread != thread || spans == lk_tau_thread_at(run, thread)->first_span) {
-        struct lk_tau_span next = {table, thread, run->spilled + LK_ITEM_COUNT(run->lines, struct lk_tau_line), 0};
+        struct lk_tau_span next = {table, thread, (run->spilled.size + run->lines.size) / sizeof *line, 0};
         span = lk_buffer_add(&run->spans, &next, sizeof next);
     }
     if (!lk_tau_check(run, span && lk_buffer_add(&run->lines, line, sizeof *line)))
@@ -173,8 +162,10 @@ static void store(struct lk_tau_run *run, const struct lekha_table *table, size_
     span->count++;
     run->log->has_rows[lk_table_index(table)] = true;
     run->fingerprint = lk_key_pair(run->fingerprint, digest(line));
-    if (run->lines.size >= MOST_BYTES_IN_MEMORY)
-        spill(run);
+    if (run->lines.size >= MOST_BYTES_IN_MEMORY) {
+        run->status = lk_scratch_write(&run->spilled, run->lines.bytes, run->lines.size, &run->log->error);
+        run->lines.size = 0;
+    }
 }
 
 void lk_tau_add_timer(struct lk_tau_run *run, size_t thread, struct lk_tau_metric metric, struct lk_tau_line *line)
@@ -202,11 +193,12 @@ void lk_tau_add_event(struct lk_tau_run *run, size_t thread, struct lk_tau_line 
 
 enum lekha_status lk_tau_load(struct lk_tau_run *run, size_t first, size_t count, struct lk_tau_line *lines)
 {
-    size_t outside = first < run->spilled ? MIN(count, run->spilled - first) : 0, size = outside * sizeof *lines;
-    if (outside && pread(run->spill, lines, size, (off_t)(first * sizeof *lines)) != (ssize_t)size)
-        return lk_fail(&run->log->error, LEKHA_IO_ERROR, "cannot read a scratch file back: %m");
+    size_t spilled = run->spilled.size / sizeof *lines, outside = first < spilled ? MIN(count, spilled - first) : 0;
+    if (lk_scratch_read(&run->spilled, first * sizeof *lines, lines, outside * sizeof *lines, &run->log->error) !=
+        LEKHA_OK)
+        return LEKHA_IO_ERROR;
     if (count > outside)
-        memcpy(lines + outside, LK_ITEMS(run->lines, struct lk_tau_line) + (first + outside - run->spilled),
+        memcpy(lines + outside, LK_ITEMS(run->lines, struct lk_tau_line) + (first + outside - spilled),
                (count - outside) * sizeof *lines);
     return LEKHA_OK;
 }
@@ -219,7 +211,6 @@ void lk_tau_free(struct lk_tau_run *run)
     lk_map_free(&run->threads);
     lk_index_free(&run->metadata_keys);
     lk_map_free(&run->label_kinds);
-    if (run->spill >= 0)
-        close(run->spill);
+    lk_scratch_close(&run->spilled);
     free(run);
 }

@@ -8,6 +8,7 @@
 #include "containers/map.h"
 #include "model/log.h"
 #include "read/tau/words.h"
+#include "write/output.h"
 
 struct lk_tau_place {
     int64_t node, context, thread; /* TAU writes node -1 in a process that never learnt its rank. */
@@ -54,9 +55,8 @@ struct lk_tau_run {
     struct lk_buffer spans;
     struct lk_buffer key, value; /* Room for decoded text. */
 
-    int spill; /* Holds the first `spilled` lines; -1 until needed. */
-    size_t spilled;
-    struct lk_buffer lines; /* The rest. */
+    struct lk_output spilled; /* The first lines. */
+    struct lk_buffer lines;   /* The rest. */
 };
 
 static inline struct lk_tau_thread *lk_tau_thread_at(const struct lk_tau_run *run, size_t thread)

@@ -1,9 +1,9 @@
 #include "write/darshan/writer.h"
+#include "write/scratch.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 enum { STREAM_SIZE = 1 << 20, MOST_HELD = 4 << 20 };
 
@@ -39,13 +39,8 @@ uint8_t *lk_streams_add(struct lk_darshan_writer *writer, struct lk_streams *str
 
 static void spill(struct lk_darshan_writer *writer, struct lk_streams *streams)
 {
-    struct lk_error *error = &writer->log->error;
-    if (!streams->scratch.path) {
-        streams->scratch = (struct lk_output){lk_scratch_file(error), "the scratch file (set TMPDIR)", .error = error};
-        if (!lk_writer_note(writer, streams->scratch.fd < 0 ? LEKHA_IO_ERROR : LEKHA_OK))
-            return;
-    }
-    lk_writer_note(writer, lk_output_write(&streams->scratch, streams->stored.bytes, streams->stored.size));
+    lk_writer_note(
+        writer, lk_scratch_write(&streams->scratch, streams->stored.bytes, streams->stored.size, &writer->log->error));
     streams->stored.size = 0;
 }
 
@@ -72,12 +67,10 @@ void lk_streams_pause(struct lk_darshan_writer *writer, struct lk_streams *strea
 void lk_streams_write(struct lk_darshan_writer *writer, struct lk_streams *streams, struct lk_output *output)
 {
     uint8_t bytes[1 << 16];
-    for (uint64_t at = 0; at < streams->scratch.size && writer->status == LEKHA_OK;) {
-        ssize_t got = pread(streams->scratch.fd, bytes, sizeof bytes, (off_t)at);
-        lk_writer_note(writer, got > 0
-                                   ? lk_output_write(output, bytes, (size_t)got)
-                                   : lk_fail(&writer->log->error, LEKHA_IO_ERROR, "cannot read the scratch file: %m"));
-        at += (uint64_t)MAX(got, 0);
+    for (uint64_t at = 0; at < streams->scratch.size && writer->status == LEKHA_OK; at += sizeof bytes) {
+        size_t size = MIN(sizeof bytes, streams->scratch.size - at);
+        writer->status = lk_scratch_read(&streams->scratch, at, bytes, size, &writer->log->error)
+                             ?: lk_output_write(output, bytes, size);
     }
     if (writer->status == LEKHA_OK)
         writer->status = lk_output_write(output, streams->stored.bytes, streams->stored.size);
@@ -85,8 +78,7 @@ void lk_streams_write(struct lk_darshan_writer *writer, struct lk_streams *strea
 
 void lk_streams_free(struct lk_streams *streams)
 {
-    if (streams->scratch.path && streams->scratch.fd >= 0)
-        close(streams->scratch.fd);
+    lk_scratch_close(&streams->scratch);
     lk_buffer_free(&streams->raw);
     lk_buffer_free(&streams->stored);
 }

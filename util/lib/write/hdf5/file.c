@@ -1,6 +1,7 @@
 #include "write/hdf5.h"
 #include "write/hdf5/parts.h"
 #include "write/leftovers.h"
+#include "write/scratch.h"
 #include "write/text.h"
 
 #include <fcntl.h>

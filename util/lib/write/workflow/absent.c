@@ -3,9 +3,8 @@
 
 static enum lekha_status refuse(struct lk_error *error)
 {
-    struct lk_error cause = {0};
-    lk_fail(&cause, LEKHA_INVALID, "the workflow layout needs Jansson, and lekha was built without it");
-    return lk_pass_on(error, &cause);
+    return lk_fail_about(error, NULL, LEKHA_INVALID,
+                         "the workflow layout needs Jansson, and lekha was built without it");
 }
 
 enum lekha_status lk_description_read(const char *path __attribute__((unused)), struct lk_description **description,
