@@ -18,6 +18,8 @@ struct lk_option {
     const struct lk_option *more; /* In the ending entry: a further list, such as the options of selection. */
 };
 
+#define LK_KEEP_GOING_HELP "Go on without inputs that cannot be read, and without damaged parts"
+
 struct lk_command {
     const char *name;
     const char *usage; /* What follows the name. */

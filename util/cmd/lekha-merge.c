@@ -19,8 +19,7 @@ static const struct lk_option options[] = {
      .flag = &shared_redux},
     {"job-end-time", 0, "SECONDS", "The end, since 1970, of jobs that recorded none; or else of the last job",
      .value = &end_time},
-    {"keep-going", 'k', NULL, "Go on without inputs that cannot be read, and without damaged parts",
-     .flag = &keep_going},
+    {"keep-going", 'k', NULL, LK_KEEP_GOING_HELP, .flag = &keep_going},
     {.more = lk_selection_options},
 };
 
@@ -50,11 +49,9 @@ static void note(void *context, const char *line)
 /* A log lists only so many lines, and no bad input may go unnamed. */
 static void say_and_clear(struct lk_buffer *lines)
 {
-    for (size_t i = 0; i < LK_ITEM_COUNT(*lines, char *); i++) {
+    for (size_t i = 0; i < LK_ITEM_COUNT(*lines, char *); i++)
         lk_cli_say("%s", LK_ITEMS(*lines, char *)[i] ?: "out of memory");
-        free(LK_ITEMS(*lines, char *)[i]);
-    }
-    lines->size = 0;
+    lk_log_drop_lines(lines, 0);
 }
 
 static void report_bad(struct merging *merging, const char *message)

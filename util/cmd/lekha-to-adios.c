@@ -26,8 +26,7 @@ static const struct lk_option options[] = {
     {"metadata", 0, "N", "Describe the first N threads in attributes; 256 by default", .value = &metadata},
     {"follow", 'f', NULL, "Write the frames of a job on this node as they complete; IN is its log or its spool",
      .flag = &wanted.follows},
-    {"keep-going", 'k', NULL, "Go on without inputs that cannot be read, and without damaged parts",
-     .flag = &export.keeps_going},
+    {"keep-going", 'k', NULL, LK_KEEP_GOING_HELP, .flag = &export.keeps_going},
     {.more = lk_selection_options},
 };
 

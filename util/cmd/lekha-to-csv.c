@@ -16,8 +16,7 @@ static const struct lk_option options[] = {
     {"output", 'o', "OUT", "The file to write, in place of standard output", .value = &export.path},
     {"verbatim", 0, NULL, "Put no apostrophe before text that a spreadsheet would take for a formula",
      .flag = &verbatim},
-    {"keep-going", 'k', NULL, "Go on without inputs that cannot be read, and without damaged parts",
-     .flag = &export.keeps_going},
+    {"keep-going", 'k', NULL, LK_KEEP_GOING_HELP, .flag = &export.keeps_going},
     {.more = lk_selection_options},
 };
 

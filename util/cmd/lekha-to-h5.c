@@ -16,8 +16,7 @@ static bool per_job;
 static const struct lk_option options[] = {
     {"output", 'o', "OUT.h5", "The file to write; for an MPI job, OUT.sym is written beside it", .value = &export.path},
     {"per-job", 0, NULL, "Make each job a component of its own", .flag = &per_job},
-    {"keep-going", 'k', NULL, "Go on without inputs that cannot be read, and without damaged parts",
-     .flag = &export.keeps_going},
+    {"keep-going", 'k', NULL, LK_KEEP_GOING_HELP, .flag = &export.keeps_going},
     {.more = lk_selection_options},
 };
 

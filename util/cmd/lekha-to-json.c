@@ -22,8 +22,7 @@ static const struct lk_option options[] = {
     {"lines", 0, NULL, "Write the tables as JSON Lines, one row a line", .flag = &as_lines},
     {"workflow", 'w', "META.json", "Start the workflow's metadata from this description", .value = &description_path},
     {"per-job", 0, NULL, "Make each job a component of its own", .flag = &per_job},
-    {"keep-going", 'k', NULL, "Go on without inputs that cannot be read, and without damaged parts",
-     .flag = &export.keeps_going},
+    {"keep-going", 'k', NULL, LK_KEEP_GOING_HELP, .flag = &export.keeps_going},
     {.more = lk_selection_options},
 };
 

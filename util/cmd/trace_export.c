@@ -15,8 +15,7 @@ static const char *path, *snapshots = "10";
 static const struct lk_option options[] = {
     {"output", 'o', "OUT", "The trace to write; its other files go beside it", .value = &path},
     {"snapshots", 0, "N", "How many snapshots to spread over the trace; 10 by default", .value = &snapshots},
-    {"keep-going", 'k', NULL, "Go on without inputs that cannot be read, and without damaged parts",
-     .flag = &export.keeps_going},
+    {"keep-going", 'k', NULL, LK_KEEP_GOING_HELP, .flag = &export.keeps_going},
     {.more = lk_selection_options},
 };
 

@@ -11,8 +11,8 @@ struct lk_flow {
 };
 
 /*
- * Appends a struct lk_flow for each such pair, by producer and then consumer. Renames of files and of their folders
- * are followed, whoever made them. A file that several components wrote counts in full for each.
+ * Fills an empty buffer with a struct lk_flow for each such pair, by producer and then consumer. Renames of files
+ * and of their folders are followed, whoever made them. A file that several components wrote counts in full for each.
  * Free the flows whether or not this fails.
  */
 enum lekha_status lk_flows_find(const struct lk_workflow *workflow, struct lk_buffer *flows);

@@ -2,6 +2,7 @@
 
 #include "analysis/modules.h"
 #include "analysis/sort.h"
+#include "containers/order.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -276,7 +277,7 @@ static void count_events(struct lk_trace_groups *groups)
 static int compare_places(const void *left, const void *right)
 {
     const struct entry *const *a = left, *const *b = right;
-    return ((*a)->place > (*b)->place) - ((*a)->place < (*b)->place);
+    return LK_COMPARE((*a)->place, (*b)->place);
 }
 
 static void put_groups_in_order(struct lk_trace_groups *groups)
@@ -288,8 +289,8 @@ static void put_groups_in_order(struct lk_trace_groups *groups)
     }
     if (groups->sequence.failed)
         note(groups, lk_no_memory(&groups->log->error));
-    else if (groups->sequence.size)
-        qsort(groups->sequence.bytes, LK_ITEM_COUNT(groups->sequence, void *), sizeof(void *), compare_places);
+    else
+        LK_SORT(groups->sequence, void *, compare_places);
 }
 
 struct lk_trace_groups *lk_trace_groups_open(struct lekha_log *log, unsigned flags)

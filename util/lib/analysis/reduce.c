@@ -41,8 +41,7 @@ struct reduced_scan {
     bool is_prepared, passes_through, combines, has_lone_records;
     struct lk_effort_columns effort_columns;
     int first_role; /* The column, or -1. */
-    struct lk_index record_keys, part_keys;
-    struct lk_buffer records, parts;
+    struct lk_map records, parts;
     struct lk_totals shared, of_rank;
     size_t shared_delivered;
 
@@ -97,14 +96,6 @@ static uint64_t record_key(const struct lekha_scan *scan, const union lk_cell *r
     return lk_key_pair(lk_row_key(scan->batch.table, row), world_of(scan, row) > 0);
 }
 
-static void *find_or_add(struct lk_index *keys, struct lk_buffer *items, size_t size, uint64_t key, bool *is_new)
-{
-    size_t known = keys->count;
-    ssize_t place = lk_index_add(keys, key);
-    *is_new = keys->count > known;
-    return place < 0 ? NULL : *is_new ? lk_buffer_add(items, NULL, size) : items->bytes + (size_t)place * size;
-}
-
 static bool count_row(struct lekha_scan *scan, union lk_cell *row)
 {
     const struct reduced_view *view = scan->log->state;
@@ -112,18 +103,18 @@ static bool count_row(struct lekha_scan *scan, union lk_cell *row)
     int64_t world = world_of(scan, row);
     if (row[LK_COL_RANK].i < 0 || (!world && lk_index_find(&view->crowded_jobs, row[LK_COL_JOB].u) < 0))
         return true;
-    bool is_new;
     uint64_t key = record_key(scan, row);
-    struct record *record = find_or_add(&state->record_keys, &state->records, sizeof *record, key, &is_new);
-    struct part *part =
-        find_or_add(&state->part_keys, &state->parts, sizeof *part, lk_key_pair(key, row[LK_COL_RANK].u), &is_new);
+    size_t known = state->parts.keys.count;
+    struct record *record = lk_map_entry(&state->records, key, NULL, sizeof *record);
+    struct part *part = lk_map_entry(&state->parts, lk_key_pair(key, row[LK_COL_RANK].u), NULL, sizeof *part);
     if (!record || !part)
         return false;
+    bool is_new = state->parts.keys.count > known;
     struct lk_effort effort = lk_effort_of(&state->effort_columns, row);
     __builtin_add_overflow(effort.bytes, part->effort.bytes, &effort.bytes);
     effort.time += part->effort.time;
-    *part = (struct part){effort, (uint32_t)(record - LK_ITEMS(state->records, struct record)), part->roles, !is_new,
-                          false};
+    *part = (struct part){effort, (uint32_t)(record - LK_MAP_ITEMS(state->records, struct record)), part->roles,
+                          !is_new, false};
     for (int role = 0; state->first_role >= 0 && role < ROLES; role++)
         part->roles |= (uint8_t)((row[state->first_role + role].i > 0) << role);
     record->ranks += is_new;
@@ -139,11 +130,10 @@ static struct part *find_part(struct lekha_scan *scan, const union lk_cell *row,
 {
     struct reduced_scan *state = scan->state;
     uint64_t key = record_key(scan, row), part_key = lk_key_pair(key, row[LK_COL_RANK].u);
-    ssize_t place = lk_index_find(&state->part_keys, part_key);
-    if (place < 0)
+    struct part *part = LK_MAP_FIND(state->parts, struct part, part_key);
+    if (!part)
         return NULL;
-    struct part *part = &LK_ITEMS(state->parts, struct part)[place];
-    bool is_shared = LK_ITEMS(state->records, struct record)[part->record].is_shared;
+    bool is_shared = LK_MAP_ITEMS(state->records, struct record)[part->record].is_shared;
     *totals = is_shared ? &state->shared : &state->of_rank;
     *set = is_shared ? key : part_key;
     return is_shared || part->has_several_rows ? part : NULL;
@@ -151,7 +141,7 @@ static struct part *find_part(struct lekha_scan *scan, const union lk_cell *row,
 
 static struct record *record_of(const struct reduced_scan *state, const struct part *part)
 {
-    return &LK_ITEMS(state->records, struct record)[part->record];
+    return &LK_MAP_ITEMS(state->records, struct record)[part->record];
 }
 
 static bool is_lone(const struct reduced_scan *state, const struct part *part)
@@ -185,7 +175,7 @@ static enum lekha_status visit_rows(struct lekha_scan *scan, row_step *step)
 /* The total holds the largest of the ranks' marks, so the first rank in a role is counted already. */
 static void count_roles(const struct reduced_scan *state, const struct part *part, uint8_t *met)
 {
-    union lk_cell *row = lk_totals_row(&state->shared, state->record_keys.keys[part->record]);
+    union lk_cell *row = lk_totals_row(&state->shared, state->records.keys.keys[part->record]);
     for (int role = 0; role < ROLES; role++)
         if ((part->roles & *met) >> role & 1)
             row[state->first_role + role].u++;
@@ -202,19 +192,18 @@ static void make_shared(const struct lk_totals *totals, uint64_t set, const stru
 static bool spread_over_ranks(struct reduced_scan *state)
 {
     struct lk_buffer buffer = {0};
-    struct lk_spread *spreads = lk_buffer_add(&buffer, NULL, state->shared.sets.count * sizeof *spreads);
+    struct lk_spread *spreads = lk_buffer_add(&buffer, NULL, state->shared.sets.keys.count * sizeof *spreads);
     if (!spreads)
         return false;
-    for (size_t i = 0; i < LK_ITEM_COUNT(state->parts, struct part); i++) {
-        const struct part *part = &LK_ITEMS(state->parts, struct part)[i];
-        ssize_t set = lk_index_find(&state->shared.sets, state->record_keys.keys[part->record]);
+    LK_EACH(const struct part, part, state->parts.items) {
+        ssize_t set = lk_index_find(&state->shared.sets.keys, state->records.keys.keys[part->record]);
         if (set < 0)
             continue;
         lk_spread_add(&spreads[set], part->effort);
         count_roles(state, part, &record_of(state, part)->counted_roles);
     }
-    for (size_t set = 0; set < state->shared.sets.count; set++)
-        make_shared(&state->shared, state->shared.sets.keys[set], &spreads[set]);
+    for (size_t set = 0; set < state->shared.sets.keys.count; set++)
+        make_shared(&state->shared, state->shared.sets.keys.keys[set], &spreads[set]);
     lk_buffer_free(&buffer);
     return true;
 }
@@ -278,7 +267,7 @@ static bool keep_shared(struct lekha_scan *scan)
     lk_batch_clear(&scan->batch);
     fits = fits && lk_totals_finish(&lone);
     LK_EACH(const struct part, part, firsts) {
-        uint64_t set = state->record_keys.keys[part->record];
+        uint64_t set = state->records.keys.keys[part->record];
         struct lk_spread spread = {0};
         lk_spread_add(&spread, part->effort);
         totals = is_lone(state, part) ? &lone : &state->shared;
@@ -294,7 +283,7 @@ static bool keep_shared(struct lekha_scan *scan)
 static enum lekha_status next_shared(struct lekha_scan *scan)
 {
     struct reduced_scan *state = scan->state;
-    const struct lk_index *shared = &state->shared.sets;
+    const struct lk_index *shared = &state->shared.sets.keys;
     while (state->has_lone_records && !scan->batch.rows) {
         enum lekha_status status = lk_view_pull(scan);
         if (status != LEKHA_OK)
@@ -378,10 +367,8 @@ static enum lekha_status next_batch(struct lekha_scan *scan)
 static void end_scan(struct lekha_scan *scan)
 {
     struct reduced_scan *state = scan->state;
-    lk_index_free(&state->record_keys);
-    lk_index_free(&state->part_keys);
-    lk_buffer_free(&state->records);
-    lk_buffer_free(&state->parts);
+    lk_map_free(&state->records);
+    lk_map_free(&state->parts);
     lk_totals_free(&state->shared);
     lk_totals_free(&state->of_rank);
     lk_sorter_close(state->sorter);

@@ -16,7 +16,7 @@ struct ranking {
 
 static union lk_cell *row_at(const struct lk_totals *totals, size_t set)
 {
-    return LK_ITEMS(totals->rows, union lk_cell) + set * (size_t)totals->table->column_count;
+    return LK_MAP_ITEMS(totals->sets, union lk_cell) + set * (size_t)totals->table->column_count;
 }
 
 static bool tally_list(struct lk_totals *totals, size_t set, unsigned list, const void *row)
@@ -30,19 +30,15 @@ static bool tally_list(struct lk_totals *totals, size_t set, unsigned list, cons
         const struct lk_top_entry *entry = &entries[place];
         if (entry->words[0] <= 0 || entry->count <= 0)
             continue;
-        size_t known = totals->top_values.count;
         uint64_t key = set * LK_TOP_LISTS + list;
         for (int word = 0; word < span.words; word++)
             key = lk_key_pair(key, (uint64_t)entry->words[word]);
-        ssize_t at = lk_index_add(&totals->top_values, key);
-        if (at < 0)
+        size_t known = totals->tallies.keys.count;
+        struct tally *tally = lk_map_entry(&totals->tallies, key, &(struct tally){set, list, *entry}, sizeof *tally);
+        if (!tally)
             return false;
-        if ((size_t)at < known) {
-            int64_t *count = &LK_ITEMS(totals->top_entries, struct tally)[at].entry.count;
-            __builtin_add_overflow(*count, entry->count, count);
-        } else if (!lk_buffer_add(&totals->top_entries, &(struct tally){set, list, *entry}, sizeof(struct tally))) {
-            return false;
-        }
+        if (totals->tallies.keys.count == known)
+            __builtin_add_overflow(tally->entry.count, entry->count, &tally->entry.count);
     }
     return true;
 }
@@ -71,37 +67,37 @@ static bool own_texts(struct lk_totals *totals, union lk_cell *total, const unio
 
 bool lk_totals_add(struct lk_totals *totals, uint64_t key, const void *row)
 {
-    size_t known = totals->sets.count;
-    ssize_t set = lk_index_add(&totals->sets, key);
-    if (set < 0)
+    size_t known = totals->sets.keys.count, size = (size_t)totals->table->column_count * sizeof(union lk_cell);
+    union lk_cell *total =
+        lk_buffer_room(&totals->has_full_list, 1) ? lk_map_entry(&totals->sets, key, row, size) : NULL;
+    if (!total)
         return false;
     if (!known)
         study_table(totals);
-    if ((size_t)set < known)
-        lk_combine_but_top(totals->table, row_at(totals, (size_t)set), row);
-    else if (!lk_buffer_add(&totals->rows, row, (size_t)totals->table->column_count * sizeof(union lk_cell)) ||
-             !lk_buffer_add(&totals->has_full_list, NULL, 1))
-        return false;
+    size_t set = (size_t)((uint8_t *)total - totals->sets.items.bytes) / size;
+    if (set < known)
+        lk_combine_but_top(totals->table, total, row);
+    else
+        lk_buffer_add(&totals->has_full_list, NULL, 1);
     for (unsigned list = 0; list < LK_TOP_LISTS; list++)
-        if (totals->lists[list].end && !tally_list(totals, (size_t)set, list, row))
+        if (totals->lists[list].end && !tally_list(totals, set, list, row))
             return false;
-    return !totals->has_text || own_texts(totals, row_at(totals, (size_t)set), row);
+    return !totals->has_text || own_texts(totals, total, row);
 }
 
 bool lk_totals_finish(struct lk_totals *totals)
 {
-    if (!totals->top_entries.size)
+    if (!totals->tallies.keys.count)
         return true;
-    struct ranking(*rankings)[LK_TOP_LISTS] = calloc(totals->sets.count, sizeof *rankings);
+    struct ranking(*rankings)[LK_TOP_LISTS] = calloc(totals->sets.keys.count, sizeof *rankings);
     if (!rankings)
         return false;
-    for (size_t i = 0; i < LK_ITEM_COUNT(totals->top_entries, struct tally); i++) {
-        const struct tally *tally = &LK_ITEMS(totals->top_entries, struct tally)[i];
+    LK_EACH(const struct tally, tally, totals->tallies.items) {
         lk_top_offer(rankings[tally->set][tally->list].best, &tally->entry);
         rankings[tally->set][tally->list].values++;
     }
     int inexact = lekha_column_find(totals->table, "top_four_inexact");
-    for (size_t set = 0; set < totals->sets.count; set++) {
+    for (size_t set = 0; set < totals->sets.keys.count; set++) {
         for (unsigned list = 0; list < LK_TOP_LISTS; list++) {
             const struct ranking *ranking = &rankings[set][list];
             if (ranking->values)
@@ -117,16 +113,14 @@ bool lk_totals_finish(struct lk_totals *totals)
 
 union lk_cell *lk_totals_row(const struct lk_totals *totals, uint64_t key)
 {
-    ssize_t set = lk_index_find(&totals->sets, key);
+    ssize_t set = lk_index_find(&totals->sets.keys, key);
     return set < 0 ? NULL : row_at(totals, (size_t)set);
 }
 
 void lk_totals_free(struct lk_totals *totals)
 {
-    lk_index_free(&totals->sets);
-    lk_index_free(&totals->top_values);
-    lk_buffer_free(&totals->rows);
-    lk_buffer_free(&totals->top_entries);
+    lk_map_free(&totals->sets);
+    lk_map_free(&totals->tallies);
     lk_buffer_free(&totals->has_full_list);
     lk_arena_free(&totals->texts);
 }

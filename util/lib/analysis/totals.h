@@ -2,8 +2,7 @@
 #ifndef LK_ANALYSIS_TOTALS_H
 #define LK_ANALYSIS_TOTALS_H
 
-#include "containers/buffer.h"
-#include "containers/index.h"
+#include "containers/map.h"
 #include "model/combine.h"
 
 /* Starts as {.table = table}. */
@@ -13,8 +12,8 @@ struct lk_totals {
         int first, end, words;
     } lists[LK_TOP_LISTS];
     bool has_text;
-    struct lk_index sets, top_values;
-    struct lk_buffer rows, top_entries, has_full_list;
+    struct lk_map sets, tallies;    /* The totals as row structs; what each value of their lists has come to. */
+    struct lk_buffer has_full_list; /* A byte for each set, with a bit for each list. */
     struct lk_arena texts;
 };
 

@@ -72,7 +72,7 @@ static bool takes_part(const struct lk_piece *piece, enum pass pass)
 static int compare_candidates(const void *left, const void *right)
 {
     const struct candidate *a = left, *b = right;
-    return LK_ORDER(a->key, b->key) ?: LK_ORDER(a->start_ns, b->start_ns) ?: LK_ORDER(a->piece, b->piece);
+    return LK_COMPARE(a->key, b->key) ?: LK_COMPARE(a->start_ns, b->start_ns) ?: LK_COMPARE(a->piece, b->piece);
 }
 
 /* Whether the job has any rank of the chain from `first`. With `adding`, it gets them. */

@@ -2,7 +2,6 @@
 #include "analysis/merge/pieces.h"
 #include "model/combine.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -18,8 +17,8 @@ static int compare_placings(const void *left, const void *right)
     const struct placing *a = left, *b = right;
     for (size_t i = 0; i < LK_COUNT_OF(a->keys); i++)
         if (a->keys[i] != b->keys[i])
-            return LK_ORDER(a->keys[i], b->keys[i]);
-    return LK_ORDER(a->number, b->number);
+            return LK_COMPARE(a->keys[i], b->keys[i]);
+    return LK_COMPARE(a->number, b->number);
 }
 
 /* Returns the count; -1 if memory ran out while the list grew. */
@@ -27,7 +26,7 @@ static ssize_t sort_placings(struct lk_buffer *list)
 {
     if (!lk_buffer_room(list, 0) || list->failed)
         return -1;
-    qsort(list->bytes, LK_ITEM_COUNT(*list, struct placing), sizeof(struct placing), compare_placings);
+    LK_SORT(*list, struct placing, compare_placings);
     return (ssize_t)LK_ITEM_COUNT(*list, struct placing);
 }
 

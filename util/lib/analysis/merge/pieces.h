@@ -4,11 +4,11 @@
 
 #include "analysis/merge.h"
 #include "analysis/view.h"
+#include "containers/order.h"
 #include "format/hash.h"
 #include "write/native.h"
 
 #define LK_NS_PER_SECOND INT64_C(1000000000)
-#define LK_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* How a piece finds the others of its job. */
 enum lk_piece_kind {
@@ -112,7 +112,7 @@ static inline bool lk_piece_keeps_ranks(const struct lk_piece *piece)
 
 static inline int lk_compare_ends(const struct lk_jobs_row *a, const struct lk_jobs_row *b)
 {
-    return LK_ORDER(a->end_sec, b->end_sec) ?: LK_ORDER(a->end_nsec, b->end_nsec);
+    return LK_COMPARE(a->end_sec, b->end_sec) ?: LK_COMPARE(a->end_nsec, b->end_nsec);
 }
 
 /* Seconds as nanoseconds; 0 if absent or beyond belief. */

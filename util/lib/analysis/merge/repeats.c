@@ -98,7 +98,7 @@ static void list_copies(const struct lk_merge *merge, enum round round, struct l
 static int compare_copies(const void *left, const void *right)
 {
     const struct copy *a = left, *b = right;
-    return LK_ORDER(a->key, b->key) ?: LK_ORDER(a->start_ns, b->start_ns);
+    return LK_COMPARE(a->key, b->key) ?: LK_COMPARE(a->start_ns, b->start_ns);
 }
 
 static bool is_better(const struct copy *a, const struct copy *b)

@@ -3,7 +3,6 @@
 #include "analysis/modules.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Starts after the year 2223 are taken as unknown, so that nanoseconds never overflow. */

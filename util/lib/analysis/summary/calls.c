@@ -1,21 +1,17 @@
 /* Reads what is no file: MPI calls, regions and TAU's timers; and heatmaps, where a job has nothing better. */
+#include "analysis/autoperf.h"
 #include "analysis/summary/evidence.h"
 #include "analysis/workflow/activity.h"
 #include "format/hash.h"
 
-#include <ctype.h>
-#include <stdio.h>
 #include <string.h>
 
 #define AMOUNT(record, table, column) lk_amount(record, LK_COL(table, column))
 #define ID(record, table, column) lk_cell_of(record, LK_COL(table, column)).u
 
-enum { MOST_FUNCTIONS = 128 };
-
-/* Of AutoPerf, which has columns for each. */
-struct function {
-    const char *name;
-    int calls, time, bytes;
+struct autoperf {
+    struct lk_autoperf_function functions[LK_MOST_AUTOPERF_FUNCTIONS];
+    size_t count;
 };
 
 static void tally(const struct lk_record *record, enum lk_item_kind kind, uint64_t key, struct lk_item item)
@@ -91,15 +87,17 @@ static void take_mpi_rank(const struct lk_record *record, const void *context)
         charge_mpi(record, 0);
 }
 
-static void take_autoperf(const struct lk_record *record, const void *functions)
+static void take_autoperf(const struct lk_record *record, const void *context)
 {
+    const struct autoperf *autoperf = context;
     charge_mpi(record, AMOUNT(record, apmpi, mpi_total_comm_time));
-    for (const struct function *function = functions; function->name; function++) {
+    for (size_t i = 0; i < autoperf->count; i++) {
+        const struct lk_autoperf_function *function = &autoperf->functions[i];
         struct lk_item item = {function->name, .calls = lk_amount(record, function->calls)};
         if (item.calls <= 0)
             continue;
         bool receives = strstr(function->name, "ecv"), sends = !receives || strstr(function->name, "Send");
-        item.seconds = lk_amount(record, function->time);
+        item.seconds = lk_amount(record, function->seconds);
         item.bytes[LEKHA_READ] = receives ? LK_UNKNOWN : 0;
         if (function->bytes >= 0)
             item.bytes[sends ? LEKHA_WRITE : LEKHA_READ] = lk_amount(record, function->bytes);
@@ -109,21 +107,11 @@ static void take_autoperf(const struct lk_record *record, const void *functions)
 
 static enum lekha_status read_autoperf(struct lk_summary *summary)
 {
-    const struct lekha_table *table = LK_TABLE(apmpi);
-    struct function functions[MOST_FUNCTIONS + 1] = {0}, *next = functions;
-    for (int c = 0; c < table->column_count && next < functions + MOST_FUNCTIONS; c++) {
-        const char *name = table->columns[c].name, *suffix = strstr(name, "_call_count");
-        if (!suffix)
-            continue;
-        char time[64], bytes[64];
-        int length = (int)(suffix - name), prefix = (int)strlen("mpi_");
-        snprintf(time, sizeof time, "%.*s_total_time", length, name);
-        snprintf(bytes, sizeof bytes, "%.*s_total_bytes", length, name);
-        *next++ = (struct function){
-            lk_summary_text(summary, "MPI_%c%.*s", toupper(name[prefix]), length - prefix - 1, name + prefix + 1), c,
-            lekha_column_find(table, time), lekha_column_find(table, bytes)};
-    }
-    return lk_each_record(summary, table, take_autoperf, functions);
+    struct autoperf *autoperf = lk_arena_alloc(&summary->texts, sizeof *autoperf); /* Items keep the names. */
+    if (!autoperf)
+        return lk_no_memory(&summary->log->error);
+    autoperf->count = lk_autoperf_functions(autoperf->functions);
+    return lk_each_record(summary, LK_TABLE(apmpi), take_autoperf, autoperf);
 }
 
 static void take_region(const struct lk_record *record, const void *context)

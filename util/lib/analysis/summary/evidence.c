@@ -1,8 +1,6 @@
 #include "analysis/summary/evidence.h"
 
 #include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 /* Threads can overlap, so a rank may spend many times the run in calls, but not this many, nor this long. */
 enum { MOST_OVERLAP = 1024, MOST_SECONDS = 100000000 };
@@ -20,15 +18,10 @@ void *lk_entry(struct lk_evidence *evidence, struct lk_index *numbers, struct lk
 
 const char *lk_summary_text(struct lk_summary *summary, const char *format, ...)
 {
-    char *text, *copy = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    const char *copy = lk_arena_vformat(&summary->texts, format, arguments);
     va_end(arguments);
-    if (length >= 0) {
-        copy = lk_arena_text(&summary->texts, text, (size_t)length);
-        free(text);
-    }
     summary->evidence->failed |= !copy;
     return copy ?: "";
 }

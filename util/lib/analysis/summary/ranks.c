@@ -1,5 +1,6 @@
 /* Each rank's load, and from those each job's slowest ranks. */
 #include "analysis/summary/evidence.h"
+#include "containers/order.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -43,7 +44,7 @@ struct lk_load lk_mean_load(const struct lk_job_summary *job)
 static int by_job_and_rank(const void *left, const void *right)
 {
     const struct lk_rank *a = left, *b = right;
-    return (a->job > b->job) - (a->job < b->job) ?: (a->rank > b->rank) - (a->rank < b->rank);
+    return LK_COMPARE(a->job, b->job) ?: LK_COMPARE(a->rank, b->rank);
 }
 
 static bool is_active(const struct lk_job_summary *job, const struct lk_load *load, double most_bytes)

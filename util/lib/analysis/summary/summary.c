@@ -2,6 +2,7 @@
 #include "analysis/merge.h"
 #include "analysis/naming.h"
 #include "analysis/summary/evidence.h"
+#include "containers/order.h"
 #include "format/hash.h"
 
 #include <stdlib.h>
@@ -150,8 +151,8 @@ static int heavier_first(const void *left, const void *right, void *order)
 {
     const struct lk_item *a = left, *b = right;
     double x = weight(a, *(enum lk_item_order *)order), y = weight(b, *(enum lk_item_order *)order);
-    return (x < y) - (x > y) ?: strcmp(a->name, b->name) ?: strcmp(a->place ?: "", b->place ?: "")
-               ?: (a->component > b->component) - (a->component < b->component);
+    return LK_COMPARE(y, x) ?: strcmp(a->name, b->name) ?: strcmp(a->place ?: "", b->place ?: "")
+               ?: LK_COMPARE(a->component, b->component);
 }
 
 void lk_summary_sort(struct lk_summary *summary, enum lk_item_order order)

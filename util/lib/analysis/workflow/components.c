@@ -2,6 +2,7 @@
 #include "analysis/modules.h"
 #include "analysis/naming.h"
 #include "analysis/workflow/activity.h"
+#include "containers/order.h"
 #include "format/hash.h"
 
 #include <math.h>
@@ -124,7 +125,7 @@ static int by_start(const void *left, const void *right, void *jobs)
     size_t i = *(const size_t *)left, j = *(const size_t *)right;
     uint64_t a = (uint64_t)((struct lk_workflow_job *)jobs)[i].start,
              b = (uint64_t)((struct lk_workflow_job *)jobs)[j].start;
-    return (a > b) - (a < b) ?: (i > j) - (i < j);
+    return LK_COMPARE(a, b) ?: LK_COMPARE(i, j);
 }
 
 static bool form_components(struct lk_workflow *workflow, size_t *order)

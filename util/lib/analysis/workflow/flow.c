@@ -1,5 +1,7 @@
 #include "analysis/flow.h"
 
+#include "containers/map.h"
+#include "containers/order.h"
 #include "format/hash.h"
 
 #include <math.h>
@@ -11,8 +13,8 @@ enum { MOST_NAMES_BY_FOLDER = 1024 };
 
 /* Numbers listed under a key, the latest first. */
 struct lists {
-    struct lk_index keys;
-    struct lk_buffer heads, links; /* ssize_t for each key; struct link. */
+    struct lk_map heads; /* ssize_t */
+    struct lk_buffer links;
 };
 
 struct link {
@@ -30,35 +32,29 @@ struct alias {
 
 struct search {
     const struct lk_workflow *workflow;
-    struct lists writers;  /* Numbers of file uses, by file. */
-    struct lists renames;  /* By target. */
-    struct lk_index pairs; /* Beside `flows`. */
-    struct lk_buffer *flows;
-    size_t *credited; /* For each component, the number + 1 of the last use for which it was a producer. */
+    struct lists writers; /* Numbers of file uses, by file. */
+    struct lists renames; /* By target. */
+    struct lk_map flows;  /* struct lk_flow, by pair. */
+    size_t *credited;     /* For each component, the number + 1 of the last use for which it was a producer. */
     bool failed;
 
-    struct lk_index seen; /* These three serve one use at a time. */
-    struct lk_buffer aliases;
+    struct lk_map aliases; /* These two serve one use at a time. */
     struct lk_arena texts;
 };
 
 static bool list_add(struct lists *lists, uint64_t key, size_t item)
 {
-    ssize_t number = lk_index_add(&lists->keys, key), none = -1;
-    if (number < 0 ||
-        (number == (ssize_t)LK_ITEM_COUNT(lists->heads, ssize_t) && !lk_buffer_add(&lists->heads, &none, sizeof none)))
+    ssize_t *head = lk_map_entry(&lists->heads, key, &(ssize_t){-1}, sizeof *head);
+    if (!head || !lk_buffer_add(&lists->links, &(struct link){item, *head}, sizeof(struct link)))
         return false;
-    struct link link = {item, LK_ITEMS(lists->heads, ssize_t)[number]};
-    if (!lk_buffer_add(&lists->links, &link, sizeof link))
-        return false;
-    LK_ITEMS(lists->heads, ssize_t)[number] = (ssize_t)LK_ITEM_COUNT(lists->links, struct link) - 1;
+    *head = (ssize_t)LK_ITEM_COUNT(lists->links, struct link) - 1;
     return true;
 }
 
 static const struct link *list_first(const struct lists *lists, uint64_t key)
 {
-    ssize_t number = lists->heads.bytes ? lk_index_find(&lists->keys, key) : -1;
-    return number < 0 ? NULL : &LK_ITEMS(lists->links, struct link)[LK_ITEMS(lists->heads, ssize_t)[number]];
+    const ssize_t *head = LK_MAP_FIND(lists->heads, ssize_t, key);
+    return head && *head >= 0 ? &LK_ITEMS(lists->links, struct link)[*head] : NULL;
 }
 
 static const struct link *list_next(const struct lists *lists, const struct link *link)
@@ -68,8 +64,7 @@ static const struct link *list_next(const struct lists *lists, const struct link
 
 static void lists_free(struct lists *lists)
 {
-    lk_index_free(&lists->keys);
-    lk_buffer_free(&lists->heads);
+    lk_map_free(&lists->heads);
     lk_buffer_free(&lists->links);
 }
 
@@ -106,15 +101,11 @@ static void credit(struct search *search, size_t producer, size_t consumer, size
     if (producer == consumer || search->credited[producer] == use + 1)
         return;
     search->credited[producer] = use + 1;
-    ssize_t number = lk_index_add(&search->pairs, lk_key_pair(producer, consumer));
-    if (number == (ssize_t)LK_ITEM_COUNT(*search->flows, struct lk_flow))
-        lk_buffer_add(search->flows, &(struct lk_flow){.producer = producer, .consumer = consumer},
-                      sizeof(struct lk_flow));
-    if (number < 0 || search->flows->failed) {
-        search->failed = true;
+    struct lk_flow fresh = {.producer = producer, .consumer = consumer};
+    struct lk_flow *flow = lk_map_entry(&search->flows, lk_key_pair(producer, consumer), &fresh, sizeof fresh);
+    search->failed |= !flow;
+    if (!flow)
         return;
-    }
-    struct lk_flow *flow = &LK_ITEMS(*search->flows, struct lk_flow)[number];
     flow->read.calls += use_at(search, use)->read.calls;
     flow->read.bytes += use_at(search, use)->read.bytes;
     search->failed |= !lk_buffer_add(&flow->files, &name, sizeof name);
@@ -126,14 +117,6 @@ static bool is_source(const struct lk_file_use *written, const struct lk_workflo
 {
     bool went_elsewhere = alias->renamer && alias->renamer != writer && written->is_renamed_away;
     return !went_elsewhere && earliest(writer, written->first_write) <= alias->until;
-}
-
-static void add_alias(struct search *search, struct alias alias)
-{
-    size_t known = search->seen.count;
-    ssize_t number = lk_index_add(&search->seen, lk_key_pair(alias.id, (uintptr_t)alias.renamer));
-    search->failed |=
-        number < 0 || (number == (ssize_t)known && !lk_buffer_add(&search->aliases, &alias, sizeof alias));
 }
 
 /* Adds the names from which `target` was renamed. It is the alias itself, or a folder that `rest` follows in it. */
@@ -149,17 +132,16 @@ static void follow_renames(struct search *search, const struct alias *alias, uin
         struct alias before = {rename->from, lekha_name(workflow->log, rename->from),
                                fmin(alias->until, latest(renamer, 0)), renamer};
         if (*rest) {
-            if (!before.name || search->seen.count > MOST_NAMES_BY_FOLDER)
+            if (!before.name || search->aliases.keys.count > MOST_NAMES_BY_FOLDER)
                 continue;
-            char *name = lk_arena_alloc(&search->texts, strlen(before.name) + strlen(rest) + 1);
-            search->failed |= !name;
-            if (!name)
+            before.name = lk_arena_format(&search->texts, "%s%s", before.name, rest);
+            search->failed |= !before.name;
+            if (!before.name)
                 return;
-            stpcpy(stpcpy(name, before.name), rest);
-            before.name = name;
-            before.id = lk_name_id(name);
+            before.id = lk_name_id(before.name);
         }
-        add_alias(search, before);
+        search->failed |=
+            !lk_map_entry(&search->aliases, lk_key_pair(before.id, (uintptr_t)renamer), &before, sizeof before);
     }
 }
 
@@ -180,25 +162,23 @@ static void trace_back(struct search *search, size_t use, const struct lk_workfl
     const struct lk_file_use *read = use_at(search, use);
     const char *name = lekha_name(search->workflow->log, read->id);
     struct alias alias = {read->id, name, latest(reader, read->is_mapped ? 0 : read->last_read), NULL};
-    search->aliases.size = 0;
-    for (size_t next = 0; !search->failed; alias = LK_ITEMS(search->aliases, struct alias)[next++]) {
+    for (size_t next = 0; !search->failed; alias = LK_MAP_ITEMS(search->aliases, struct alias)[next++]) {
         credit_writers(search, &alias, reader->component, use, name ?: "");
         follow_renames(search, &alias, alias.id, "");
-        const char *slash = search->renames.keys.count && alias.name && *alias.name ? alias.name : NULL;
+        const char *slash = search->renames.links.size && alias.name && *alias.name ? alias.name : NULL;
         while (slash && (slash = strchr(slash + 1, '/')))
             follow_renames(search, &alias, lk_hash(alias.name, (size_t)(slash - alias.name), 0), slash);
-        if (next == LK_ITEM_COUNT(search->aliases, struct alias))
+        if (next == search->aliases.keys.count)
             break;
     }
-    lk_index_free(&search->seen);
+    lk_map_free(&search->aliases);
     lk_arena_free(&search->texts);
 }
 
 static int by_pair(const void *left, const void *right)
 {
     const struct lk_flow *a = left, *b = right;
-    return (a->producer > b->producer) - (a->producer < b->producer)
-               ?: (a->consumer > b->consumer) - (a->consumer < b->consumer);
+    return LK_COMPARE(a->producer, b->producer) ?: LK_COMPARE(a->consumer, b->consumer);
 }
 
 static int by_name(const void *a, const void *b)
@@ -218,8 +198,7 @@ static void put_in_order(struct lk_buffer *flows)
                 names[kept++] = names[n];
         files->size = kept * sizeof *names;
     }
-    if (flows->size)
-        qsort(flows->bytes, LK_ITEM_COUNT(*flows, struct lk_flow), sizeof(struct lk_flow), by_pair);
+    LK_SORT(*flows, struct lk_flow, by_pair);
 }
 
 /*
@@ -241,8 +220,7 @@ enum lekha_status lk_flows_find(const struct lk_workflow *workflow, struct lk_bu
 {
     if (workflow->component_count < 2)
         return LEKHA_OK;
-    struct search search = {
-        .workflow = workflow, .flows = flows, .credited = calloc(workflow->component_count, sizeof(size_t))};
+    struct search search = {.workflow = workflow, .credited = calloc(workflow->component_count, sizeof(size_t))};
     search.failed = !search.credited;
     size_t uses = LK_ITEM_COUNT(workflow->files.uses, struct lk_file_use);
     for (size_t i = 0; i < LK_ITEM_COUNT(workflow->files.renames, struct lk_rename) && !search.failed; i++) {
@@ -261,12 +239,12 @@ enum lekha_status lk_flows_find(const struct lk_workflow *workflow, struct lk_bu
         if (job && (use->read.bytes || use->is_mapped))
             trace_back(&search, i, job);
     }
+    *flows = search.flows.items;
     if (!search.failed)
         put_in_order(flows);
     lists_free(&search.writers);
     lists_free(&search.renames);
-    lk_index_free(&search.pairs);
-    lk_buffer_free(&search.aliases);
+    lk_index_free(&search.flows.keys);
     free(search.credited);
     return search.failed ? lk_no_memory(&workflow->log->error) : LEKHA_OK;
 }

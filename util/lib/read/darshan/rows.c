@@ -1,7 +1,6 @@
 /* Turns the records of surveyed modules into rows. */
 #include "read/darshan/darshan.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 

@@ -208,6 +208,14 @@ void lk_json_real(struct lk_json *json, const char *key, double value)
     lk_text_commit(&json->text, lk_json_put_real(lk_text_room(&json->text, LK_NUMBER_ROOM + 2), value));
 }
 
+void lk_json_amount(struct lk_json *json, const char *key, double value)
+{
+    if (fabs(value) < 0x1p63 && value == (double)(int64_t)value)
+        lk_json_i64(json, key, (int64_t)value);
+    else
+        lk_json_real(json, key, value);
+}
+
 void lk_json_id(struct lk_json *json, const char *key, uint64_t value)
 {
     lk_json_member(json, key);

@@ -40,6 +40,9 @@ void lk_json_bool(struct lk_json *json, const char *key, bool value);
 /* Reads back exactly. What JSON has no number for becomes the string "NaN", "Infinity" or "-Infinity". */
 void lk_json_real(struct lk_json *json, const char *key, double value);
 
+/* The same, but a whole number has no point. */
+void lk_json_amount(struct lk_json *json, const char *key, double value);
+
 /* Decimal digits in a string, which survive readers that hold numbers as doubles. */
 void lk_json_id(struct lk_json *json, const char *key, uint64_t value);
 

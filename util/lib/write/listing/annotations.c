@@ -1,4 +1,5 @@
 /* --regions: a program's own regions and counters, summed over the ranks and threads of each job, as comments. */
+#include "containers/order.h"
 #include "model/rows.h"
 #include "write/listing/lines.h"
 
@@ -19,20 +20,13 @@ struct total {
     };
 };
 
-struct totals {
-    struct lk_index keys;
-    struct lk_buffer items;
-};
-
-static struct total *total_of(struct lk_lines *lines, struct totals *totals, int64_t job, uint64_t id)
+static struct total *total_of(struct lk_lines *lines, struct lk_map *totals, int64_t job, uint64_t id)
 {
-    ssize_t at = lk_index_add(&totals->keys, lk_key_pair((uint64_t)job, id));
     struct total fresh = {.job = job, .id = id, .unit = UINT64_MAX};
-    if (at >= 0 && ((size_t)at < LK_ITEM_COUNT(totals->items, struct total) ||
-                    lk_buffer_add(&totals->items, &fresh, sizeof fresh)))
-        return &LK_ITEMS(totals->items, struct total)[at];
-    lk_lines_note(lines, lk_no_memory(&lines->page->log->error));
-    return NULL;
+    struct total *total = lk_map_entry(totals, lk_key_pair((uint64_t)job, id), &fresh, sizeof fresh);
+    if (!total)
+        lk_lines_note(lines, lk_no_memory(&lines->page->log->error));
+    return total;
 }
 
 static void add_count(int64_t *sum, int64_t count)
@@ -74,7 +68,7 @@ static void add_unit(struct total *total, const void *fields)
     total->unit = ((const struct lk_counter_definitions_row *)fields)->unit;
 }
 
-static void gather(struct lk_lines *lines, struct totals *totals, const struct lekha_table *table,
+static void gather(struct lk_lines *lines, struct lk_map *totals, const struct lekha_table *table,
                    void (*add)(struct total *, const void *))
 {
     struct lekha_log *log = lines->page->jobs;
@@ -109,12 +103,10 @@ static void print_counter(struct lk_page *page, const struct total *total)
 static int by_job_and_weight(const void *left, const void *right, void *log)
 {
     const struct total *a = left, *b = right;
-    return a->job != b->job         ? (a->job > b->job) - (a->job < b->job)
-           : a->weight != b->weight ? (a->weight < b->weight) - (a->weight > b->weight)
-                                    : strcmp(lekha_name(log, a->id) ?: "", lekha_name(log, b->id) ?: "");
+    return LK_COMPARE(a->job, b->job) ?: LK_COMPARE(b->weight, a->weight) ?: strcmp(lekha_name(log, a->id) ?: "", lekha_name(log, b->id) ?: "");
 }
 
-static void print_totals(struct lk_page *page, struct totals *totals, const char *what, const char *heading,
+static void print_totals(struct lk_page *page, struct lk_map *totals, const char *what, const char *heading,
                          void (*print)(struct lk_page *, const struct total *))
 {
     struct total *items = LK_ITEMS(totals->items, struct total);
@@ -133,13 +125,12 @@ static void print_totals(struct lk_page *page, struct totals *totals, const char
         }
         print(page, previous = total);
     }
-    lk_index_free(&totals->keys);
-    lk_buffer_free(&totals->items);
+    lk_map_free(totals);
 }
 
 void lk_print_annotations(struct lk_lines *lines)
 {
-    struct totals regions = {0}, counters = {0};
+    struct lk_map regions = {0}, counters = {0};
     gather(lines, &regions, LK_TABLE(regions), add_region);
     gather(lines, &counters, LK_TABLE(counters), add_counter);
     gather(lines, &counters, LK_TABLE(counter_definitions), add_unit);

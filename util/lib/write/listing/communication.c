@@ -2,10 +2,10 @@
 #include "write/listing/lines.h"
 
 #include "analysis/totals.h"
+#include "containers/order.h"
 #include "model/rows.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
 struct listing {
@@ -14,7 +14,7 @@ struct listing {
     const char *margin;
 };
 
-/* Sums a table over all but two columns, and returns the number of rows, which are sorted in totals->rows. */
+/* Sums a table over all but two columns, and returns the number of rows, which are sorted in totals->sets. */
 static size_t sum(struct lk_lines *lines, struct lk_totals *totals, int first_key, int second_key,
                   int (*order)(const void *, const void *))
 {
@@ -24,30 +24,25 @@ static size_t sum(struct lk_lines *lines, struct lk_totals *totals, int first_ke
         if (!lk_totals_add(totals, lk_key_pair(row[first_key].u, row[second_key].u), row))
             lk_lines_note(lines, lk_no_memory(&lines->page->log->error));
     lk_lines_note(lines, lekha_scan_close(rows.scan));
-    size_t count = totals->rows.size / sizeof row;
-    if (!totals->rows.bytes)
-        return 0;
-    qsort(totals->rows.bytes, count, sizeof row, order);
-    return count;
+    lk_buffer_sort(&totals->sets.items, sizeof row, order);
+    return totals->sets.keys.count;
 }
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int by_rank(const void *left, const void *right)
 {
-    return COMPARE(((const union lk_cell *)left)[LK_COL_RANK].i, ((const union lk_cell *)right)[LK_COL_RANK].i);
+    return LK_COMPARE(((const union lk_cell *)left)[LK_COL_RANK].i, ((const union lk_cell *)right)[LK_COL_RANK].i);
 }
 
 static int by_pair(const void *left, const void *right)
 {
     const struct lk_mpi_messages_row *a = left, *b = right;
-    return by_rank(left, right) ?: COMPARE(a->destination, b->destination);
+    return by_rank(left, right) ?: LK_COMPARE(a->destination, b->destination);
 }
 
 static int by_time(const void *left, const void *right)
 {
     const struct lk_mpi_calls_row *a = left, *b = right;
-    return COMPARE(b->time, a->time) ?: COMPARE(a->function, b->function) ?: COMPARE(a->site, b->site);
+    return LK_COMPARE(b->time, a->time) ?: LK_COMPARE(a->function, b->function) ?: LK_COMPARE(a->site, b->site);
 }
 
 static double percent(double part, double whole)
@@ -61,7 +56,7 @@ static void print_ranks(struct listing *listing)
     size_t count = sum(listing->lines, &totals, LK_COL_RANK, LK_COL_JOB, by_rank);
     lk_text_string(listing->text, "\n# <kind>\t<rank>\t<application time>\t<MPI time>\t<% of application time>\n");
     for (size_t i = 0; i < count; i++) {
-        const struct lk_mpi_ranks_row *row = &LK_ITEMS(totals.rows, struct lk_mpi_ranks_row)[i];
+        const struct lk_mpi_ranks_row *row = &LK_MAP_ITEMS(totals.sets, struct lk_mpi_ranks_row)[i];
         lk_text_format(listing->text, "%sMPI_RANK\t%" PRId64 "\t%.6f\t%.6f\t%.1f\n", listing->margin, row->rank,
                        row->app_time, row->mpi_time, percent(row->mpi_time, row->app_time));
     }
@@ -79,7 +74,7 @@ static void print_calls(struct listing *listing, bool by_site)
     struct lk_totals totals = {.table = LK_TABLE(mpi_calls)};
     int function = LK_COL(mpi_calls, function);
     size_t count = sum(listing->lines, &totals, function, by_site ? LK_COL(mpi_calls, site) : LK_COL_JOB, by_time);
-    const struct lk_mpi_calls_row *rows = LK_ITEMS(totals.rows, struct lk_mpi_calls_row);
+    const struct lk_mpi_calls_row *rows = LK_MAP_ITEMS(totals.sets, struct lk_mpi_calls_row);
     double time = 0;
     for (size_t i = 0; i < count; i++)
         time += MAX(rows[i].time, 0);
@@ -107,7 +102,7 @@ static void print_pairs(struct listing *listing)
     size_t count = sum(listing->lines, &totals, LK_COL_RANK, LK_COL(mpi_messages, destination), by_pair);
     lk_text_string(listing->text, "\n# <kind>\t<rank>\t<destination>\t<messages>\t<bytes>\n");
     for (size_t i = 0; i < count; i++) {
-        const struct lk_mpi_messages_row *row = &LK_ITEMS(totals.rows, struct lk_mpi_messages_row)[i];
+        const struct lk_mpi_messages_row *row = &LK_MAP_ITEMS(totals.sets, struct lk_mpi_messages_row)[i];
         lk_text_format(listing->text, "MPI_PAIR\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\n", row->rank,
                        row->destination, row->messages, row->bytes);
     }

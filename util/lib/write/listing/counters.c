@@ -43,7 +43,8 @@ static bool has_rows(const struct lekha_log *log, const struct lk_section *secti
 static const char *keep_text(struct lk_lines *lines, const char *text)
 {
     const char *copy = text ? lk_arena_text(&lines->texts, text, strlen(text)) : NULL;
-    lines->old_mounts.failed |= text && !copy;
+    if (text && !copy)
+        lk_lines_note(lines, lk_no_memory(&lines->page->log->error));
     return copy;
 }
 
@@ -51,11 +52,10 @@ static void load_old_mounts(struct lk_lines *lines)
 {
     struct lk_rows rows = {.scan = lekha_scan_open(lines->page->log, LK_TABLE(cp))};
     for (struct lk_cp_row row; lk_lines_go_on(lines) && lk_rows_next(&rows, &row);) {
-        if (lk_index_find(&lines->old_files, row.id) >= 0)
+        if (LK_MAP_FIND(lines->old_mounts, struct lk_mounts_row, row.id))
             continue;
         struct lk_mounts_row mount = {0, keep_text(lines, row.mount_point), keep_text(lines, row.fs_type)};
-        lk_buffer_add(&lines->old_mounts, &mount, sizeof mount);
-        if (lines->old_mounts.failed || lk_index_add(&lines->old_files, row.id) < 0)
+        if (!lk_map_entry(&lines->old_mounts, row.id, &mount, sizeof mount))
             lk_lines_note(lines, lk_no_memory(&lines->page->log->error));
     }
     lk_lines_note(lines, lekha_scan_close(rows.scan));
@@ -167,8 +167,7 @@ enum lekha_status lk_list_counters(struct lekha_log **log, const struct lk_selec
     if (!has_any_rows(*log))
         lk_text_string(&page->text, "\n# no module data available.\n");
     lk_buffer_free(&lines.joint);
-    lk_index_free(&lines.old_files);
-    lk_buffer_free(&lines.old_mounts);
+    lk_map_free(&lines.old_mounts);
     lk_arena_free(&lines.texts);
     return lk_page_close(page, lines.status);
 }

@@ -26,11 +26,9 @@ bool lk_file_summary_add(struct lk_file_summary *summary, const union lk_cell *r
                          double slowest_time)
 {
     uint64_t id = row[LK_OWNER_COLUMNS].u;
-    size_t known = summary->ids.count;
-    ssize_t place = lk_index_add(&summary->ids, id);
-    if (place < 0 || ((size_t)place == known && !lk_buffer_add(&summary->files, NULL, sizeof(struct file))))
+    struct file *file = lk_map_entry(&summary->files, id, NULL, sizeof *file);
+    if (!file)
         return false;
-    struct file *file = &LK_ITEMS(summary->files, struct file)[place];
     file->bytes += (uint64_t)effort.bytes;
     file->records++;
     file->ranks += effort.rank >= 0;
@@ -66,8 +64,7 @@ void lk_file_summary_print_classes(const struct lk_file_summary *summary)
                          "# A file is unique if one rank used it, and shared if several did.\n");
     for (enum file_class class = TOTAL; class < CLASS_COUNT; class ++) {
         struct file sum = {0};
-        for (size_t i = 0; i < summary->ids.count; i++) {
-            const struct file *file = &LK_ITEMS(summary->files, struct file)[i];
+        LK_EACH(const struct file, file, summary->files.items) {
             if (is_in_class(file, class)) {
                 sum.records++;
                 sum.bytes += file->bytes;
@@ -87,10 +84,9 @@ static void count_ranks_of_shared_records(struct lk_file_summary *summary)
     for (const struct lekha_batch *batch; (batch = lekha_scan_next(scan));) {
         for (size_t row = 0; row < batch->rows; row++) {
             const struct lk_jobs_row *job = lk_catalog_job(&jobs->catalog, batch->columns[LK_COL_JOB].cells[row].i);
-            ssize_t place = lk_index_find(&summary->ids, batch->columns[LK_OWNER_COLUMNS].cells[row].u);
-            if (batch->columns[LK_COL_RANK].cells[row].i < 0 && place >= 0)
-                LK_ITEMS(summary->files, struct file)
-            [place].ranks += job && job->nprocs > 0 ? (uint64_t)job->nprocs : 1;
+            struct file *file = LK_MAP_FIND(summary->files, struct file, batch->columns[LK_OWNER_COLUMNS].cells[row].u);
+            if (batch->columns[LK_COL_RANK].cells[row].i < 0 && file)
+                file->ranks += job && job->nprocs > 0 ? (uint64_t)job->nprocs : 1;
         }
     }
     if (lekha_scan_close(scan) != LEKHA_OK)
@@ -117,8 +113,8 @@ static int list_details(const struct lekha_table *table, int *columns)
 static void print_file(const struct lk_file_summary *summary, size_t place, const int *details, int detail_count)
 {
     struct lk_text *text = &summary->lines->page->text;
-    const struct file *file = &LK_ITEMS(summary->files, struct file)[place];
-    uint64_t id = summary->ids.keys[place];
+    const struct file *file = &LK_MAP_ITEMS(summary->files, struct file)[place];
+    uint64_t id = summary->files.keys.keys[place];
     lk_text_u64(text, id);
     lk_text_char(text, '\t');
     lk_text_escaped(text, lekha_name(summary->lines->page->log, id) ?: "(null)");
@@ -149,13 +145,12 @@ void lk_file_summary_print_list(struct lk_file_summary *summary)
     for (int i = 0; i < detail_count; i++)
         lk_text_format(text, "\t<%s>", lk_counter_label(summary->section, details[i]).text);
     lk_text_char(text, '\n');
-    for (size_t i = 0; i < summary->ids.count && lk_lines_go_on(summary->lines); i++)
+    for (size_t i = 0; i < summary->files.keys.count && lk_lines_go_on(summary->lines); i++)
         print_file(summary, i, details, detail_count);
 }
 
 void lk_file_summary_free(struct lk_file_summary *summary)
 {
-    lk_index_free(&summary->ids);
-    lk_buffer_free(&summary->files);
+    lk_map_free(&summary->files);
     lk_totals_free(&summary->details);
 }

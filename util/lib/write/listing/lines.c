@@ -74,9 +74,8 @@ void lk_lines_begin_as(struct lk_lines *lines, const char *module, int64_t rank,
 void lk_lines_begin(struct lk_lines *lines, const char *module, int64_t rank, uint64_t id)
 {
     const char *name = lekha_name(lines->page->log, id);
-    ssize_t old = lk_index_find(&lines->old_files, id);
     const struct lk_mounts_row *mount =
-        old < 0 ? lk_mount_of(&lines->page->mounts, name) : &LK_ITEMS(lines->old_mounts, struct lk_mounts_row)[old];
+        LK_MAP_FIND(lines->old_mounts, struct lk_mounts_row, id) ?: lk_mount_of(&lines->page->mounts, name);
     lk_lines_begin_as(lines, module, rank, id, name ?: "(null)", (mount ? mount->path : NULL) ?: "UNKNOWN",
                       (mount ? mount->type : NULL) ?: "UNKNOWN");
 }

@@ -2,6 +2,7 @@
 #ifndef LK_WRITE_LISTING_LINES_H
 #define LK_WRITE_LISTING_LINES_H
 
+#include "containers/map.h"
 #include "write/listing.h"
 #include "write/listing/page.h"
 
@@ -26,8 +27,7 @@ struct lk_lines {
     size_t tail_size;
 
     /* Darshan 2 kept only the end of a name, and the mount by its device. */
-    struct lk_index old_files;
-    struct lk_buffer old_mounts; /* struct lk_mounts_row */
+    struct lk_map old_mounts; /* struct lk_mounts_row, by file. */
     struct lk_arena texts;
 };
 

@@ -3,6 +3,7 @@
 
 #include "analysis/flatten.h"
 #include "analysis/modules.h"
+#include "containers/order.h"
 #include "model/combine.h"
 
 #include <ctype.h>
@@ -136,7 +137,7 @@ static int compare_mounts(const void *left, const void *right)
     const struct lk_mounts_row *a = *(const struct lk_mounts_row *const *)left,
                                *b = *(const struct lk_mounts_row *const *)right;
     size_t a_length = strlen(a->path ?: ""), b_length = strlen(b->path ?: "");
-    return a_length != b_length ? (a_length > b_length ? -1 : 1) : (a > b) - (a < b);
+    return LK_COMPARE(b_length, a_length) ?: LK_COMPARE(a, b);
 }
 
 static void print_mounts(struct lk_page *page)

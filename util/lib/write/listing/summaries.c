@@ -17,8 +17,7 @@ struct rank_times {
 struct performance {
     uint64_t bytes;
     double shared_time;
-    struct lk_index ranks;
-    struct lk_buffer times;
+    struct lk_map ranks; /* struct rank_times */
 };
 
 struct summaries {
@@ -117,11 +116,9 @@ static bool add_to_performance(struct summaries *summaries, const union lk_cell 
         performance->shared_time += slowest_time;
         return true;
     }
-    size_t known = performance->ranks.count;
-    ssize_t place = lk_index_add(&performance->ranks, (uint64_t)effort.rank);
-    if (place < 0 || ((size_t)place == known && !lk_buffer_add(&performance->times, NULL, sizeof(struct rank_times))))
+    struct rank_times *times = lk_map_entry(&performance->ranks, (uint64_t)effort.rank, NULL, sizeof *times);
+    if (!times)
         return false;
-    struct rank_times *times = &LK_ITEMS(performance->times, struct rank_times)[place];
     times->io += effort.time;
     times->meta += seconds_in(row, summaries->effort.meta_time);
     times->read_write += seconds_in(row, summaries->effort.read_time) + seconds_in(row, summaries->effort.write_time);
@@ -133,11 +130,11 @@ static void print_performance(const struct summaries *summaries, struct lk_text 
     const struct performance *performance = &summaries->performance;
     struct rank_times slowest = {0};
     uint64_t rank = 0;
-    for (size_t i = 0; i < performance->ranks.count; i++) {
-        const struct rank_times *times = &LK_ITEMS(performance->times, struct rank_times)[i];
-        if (times->io > slowest.io || (times->io == slowest.io && performance->ranks.keys[i] < rank)) {
+    for (size_t i = 0; i < performance->ranks.keys.count; i++) {
+        const struct rank_times *times = &LK_MAP_ITEMS(performance->ranks, struct rank_times)[i];
+        if (times->io > slowest.io || (times->io == slowest.io && performance->ranks.keys.keys[i] < rank)) {
             slowest = *times;
-            rank = performance->ranks.keys[i];
+            rank = performance->ranks.keys.keys[i];
         }
     }
     int64_t bytes = summaries->files.has_bytes ? (int64_t)performance->bytes : -1;
@@ -210,7 +207,6 @@ void lk_print_summaries(struct lk_lines *lines, const struct lk_section *section
             lk_file_summary_print_list(&summaries.files);
     }
     lk_totals_free(&summaries.total.sums);
-    lk_index_free(&summaries.performance.ranks);
-    lk_buffer_free(&summaries.performance.times);
+    lk_map_free(&summaries.performance.ranks);
     lk_file_summary_free(&summaries.files);
 }

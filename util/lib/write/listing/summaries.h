@@ -12,8 +12,7 @@ struct lk_file_summary {
     struct lk_effort_columns effort;
     int max_byte_read, max_byte_written;
     bool has_bytes, has_times; /* Whether any record of the module measured them. The caller sets these. */
-    struct lk_index ids;
-    struct lk_buffer files;
+    struct lk_map files;       /* By id. */
     struct lk_totals details;
 };
 

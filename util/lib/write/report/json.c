@@ -8,14 +8,6 @@
 
 enum { FORMAT_VERSION = 1 };
 
-void lk_json_amount(struct lk_json *json, const char *key, double value)
-{
-    if (fabs(value) < 0x1p63 && value == floor(value))
-        lk_json_i64(json, key, (int64_t)value);
-    else
-        lk_json_real(json, key, value);
-}
-
 static const struct lk_json_style in_full = {lk_json_string, lk_json_amount};
 
 static void put_bytes(struct lk_json *json, const double bytes[LK_SIDES])

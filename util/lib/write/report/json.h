@@ -5,9 +5,6 @@
 #include "analysis/findings.h"
 #include "write/json/writer.h"
 
-/* A whole number has no point. */
-void lk_json_amount(struct lk_json *json, const char *key, double value);
-
 void lk_json_caveats(struct lk_json *json, const struct lk_summary *summary);
 
 /* How values are written, since the page shortens both kinds. */

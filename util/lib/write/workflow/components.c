@@ -229,15 +229,6 @@ static void write_metadata(struct lk_json *json, struct cursor *cursor, int64_t 
     lk_json_end_object(json);
 }
 
-/* Only an averaged profile has fractions here. */
-static void write_count(struct lk_json *json, const char *key, double value)
-{
-    if (fabs(value) < 9e18 && value == (double)(int64_t)value)
-        lk_json_i64(json, key, (int64_t)value);
-    else
-        lk_json_real(json, key, value);
-}
-
 static void write_entry(struct lk_json *json, const struct lekha_log *log, const struct item *item, const char *name)
 {
     static const char *const timer_keys[] = {"Calls", "Subroutines", "Exclusive Time", "Inclusive Time"};
@@ -250,10 +241,10 @@ static void write_entry(struct lk_json *json, const struct lekha_log *log, const
     lk_json_string(json, is_timer ? "Function" : "Counter", name);
     write_known(json, "Call Site", site);
     if (!is_timer)
-        write_count(json, "Num Events", item->numbers[0]);
+        lk_json_amount(json, "Num Events", item->numbers[0]);
     for (int i = 0; i < 4; i++) {
         if (is_timer)
-            write_count(json, timer_keys[i], item->numbers[i]);
+            lk_json_amount(json, timer_keys[i], item->numbers[i]);
         else
             lk_json_real(json, counter_keys[i], item->numbers[1 + i]);
     }
