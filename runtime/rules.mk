@@ -4,12 +4,15 @@ RUNTIME := $(BUILD)/lib/liblekha.so.$(VERSION)
 RUNTIME_SOURCES := $(call sources,runtime/format runtime/job runtime/core runtime/posix runtime/stdio runtime/user)
 
 # Fortified headers would rename what we define, and add checks that abort. Unwind tables let cancellation through.
-# Packing counters into vectors only lengthens the hot paths.
-RUNTIME_CFLAGS := -U_FORTIFY_SOURCE -fasynchronous-unwind-tables -fno-plt -fno-tree-vectorize
+# Packing counters into vectors only lengthens the hot paths. Thread-local data is reached without the loader, whose
+# function for that is not safe in a signal handler and, with -fno-plt on POWER, is called wrongly.
+RUNTIME_CFLAGS := -U_FORTIFY_SOURCE -fasynchronous-unwind-tables -fno-plt -fno-tree-vectorize -ftls-model=initial-exec
 ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
 RUNTIME_CFLAGS += -mcx16
 endif
 $(BUILD)/obj/runtime/%.o: PART_CFLAGS += $(RUNTIME_CFLAGS)
+$(call remember,runtime-flags,$(RUNTIME_CFLAGS))
+$(call objects,$(call sources,runtime)): $(CONFIG)/runtime-flags
 
 # Bound at load, since a lazy binding in a signal handler needs much stack; and never unloaded.
 $(RUNTIME): $(call objects,$(RUNTIME_SOURCES)) runtime/versions.map

@@ -182,7 +182,7 @@ LK_WRAPPER(int, clone, (int (*function)(void *), void *stack, int flags, void *a
     return LK_REAL(clone)(function, stack, flags, argument, a, b, c);
 }
 
-#if defined(__x86_64__) || defined(__aarch64__)
+#if defined(__x86_64__) || defined(__aarch64__) || (defined(__powerpc64__) && _CALL_ELF == 2)
 /* The child returns through the caller's frame, so the wrapper may have none: it jumps to the real function. */
 __attribute__((used)) static void *prepare_vfork(void)
 {
@@ -194,6 +194,10 @@ __asm__(".pushsection .text\n.globl vfork\n.type vfork, %function\nvfork:\n.cfi_
 #ifdef __x86_64__
         "endbr64\nsub $8, %rsp\n.cfi_adjust_cfa_offset 8\ncall prepare_vfork\nadd $8, %rsp\n.cfi_adjust_cfa_offset "
         "-8\njmp *%rax\n"
+#elif defined(__powerpc64__)
+        "addis 2, 12, .TOC. - vfork@ha\naddi 2, 2, .TOC. - vfork@l\n.localentry vfork, . - vfork\n"
+        "mflr 0\nstd 0, 16(1)\nstdu 1, -32(1)\nbl prepare_vfork\nnop\naddi 1, 1, 32\nld 0, 16(1)\nmtlr 0\n"
+        "mr 12, 3\nmtctr 3\nbctr\n"
 #else
         "hint 34\nstp x29, x30, [sp, -16]!\nbl prepare_vfork\nldp x29, x30, [sp], 16\nmov x16, x0\nbr x16\n"
 #endif

@@ -94,16 +94,17 @@ static uint64_t scanned_bytes(const struct lk_stream_call *call)
 }
 
 /* The three families read %a and %i differently, so each goes to its own. */
-#define LK_SCANF(family)                                                                                           \
-    LK_ON_STREAM(int, family##vfscanf, (FILE * fp, const char *format, va_list rest), (fp, format, rest), fp,      \
-                 LK_LOCKING, LK_READING, LK_ANY_SIZE, lk_stream_end_read(&call, result > 0, scanned_bytes(&call))) \
-    LK_VARIADIC(family##fscanf, (FILE * fp, const char *format, ...), family##vfscanf, (fp, format, rest))         \
-    LK_VARIADIC(family##scanf, (const char *format, ...), family##vfscanf, (stdin, format, rest))                  \
-    LK_WRAPPER(int, family##vscanf, (const char *format, va_list rest))                                            \
-    {                                                                                                              \
-        return lk_wrap_##family##vfscanf(stdin, format, rest);                                                     \
+#define LK_SCANF(family, post)                                                                                         \
+    LK_ON_STREAM(int, family##vfscanf##post, (FILE * fp, const char *format, va_list rest), (fp, format, rest), fp,    \
+                 LK_LOCKING, LK_READING, LK_ANY_SIZE, lk_stream_end_read(&call, result > 0, scanned_bytes(&call)))     \
+    LK_VARIADIC(family##fscanf##post, (FILE * fp, const char *format, ...), family##vfscanf##post, (fp, format, rest)) \
+    LK_VARIADIC(family##scanf##post, (const char *format, ...), family##vfscanf##post, (stdin, format, rest))          \
+    LK_WRAPPER(int, family##vscanf##post, (const char *format, va_list rest))                                          \
+    {                                                                                                                  \
+        return lk_wrap_##family##vfscanf##post(stdin, format, rest);                                                   \
     }
 
-LK_SCANF()
-LK_SCANF(__isoc99_)
-LK_SCANF(__isoc23_)
+LK_SCANF(, )
+LK_SCANF(__isoc99_, )
+LK_SCANF(__isoc23_, )
+LK_FOR_IEEE128(LK_SCANF(__, ieee128) LK_SCANF(__isoc99_, ieee128) LK_SCANF(__isoc23_, ieee128))

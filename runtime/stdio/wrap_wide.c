@@ -56,24 +56,31 @@ LK_ON_STREAM(wint_t, ungetwc, (wint_t c, FILE *fp), (c, fp), fp, LK_LOCKING, LK_
              lk_stream_end_unread(&call, encoded_size(result)))
 
 /* clang-format off */
-LK_WIDE_PUT(int, vfwprintf,       (FILE *fp, const wchar_t *format, va_list rest),           (fp, format, rest),       fp, LK_LOCKING, printed_bytes(&call, result))
-LK_WIDE_PUT(int, __vfwprintf_chk, (FILE *fp, int flag, const wchar_t *format, va_list rest), (fp, flag, format, rest), fp, LK_LOCKING, printed_bytes(&call, result))
-LK_WIDE_PUT(int, vwprintf,        (const wchar_t *format, va_list rest),                     (format, rest),       stdout, LK_LOCKING, printed_bytes(&call, result))
-LK_WIDE_PUT(int, __vwprintf_chk,  (int flag, const wchar_t *format, va_list rest),           (flag, format, rest), stdout, LK_LOCKING, printed_bytes(&call, result))
-
-LK_VARIADIC(fwprintf,       (FILE *fp, const wchar_t *format, ...),           vfwprintf,       (fp, format, rest))
-LK_VARIADIC(wprintf,        (const wchar_t *format, ...),                     vfwprintf,       (stdout, format, rest))
-LK_VARIADIC(__fwprintf_chk, (FILE *fp, int flag, const wchar_t *format, ...), __vfwprintf_chk, (fp, flag, format, rest))
-LK_VARIADIC(__wprintf_chk,  (int flag, const wchar_t *format, ...),           __vfwprintf_chk, (stdout, flag, format, rest))
+#define LK_VWPRINTF(name, params, args, fp) \
+    LK_WIDE_PUT(int, name, params, args, fp, LK_LOCKING, printed_bytes(&call, result))
+#define LK_WPRINTF(pre, post) \
+    LK_VWPRINTF(pre##vfwprintf##post,  (FILE *fp, const wchar_t *format, va_list rest),           (fp, format, rest),       fp) \
+    LK_VWPRINTF(__vfwprintf_chk##post, (FILE *fp, int flag, const wchar_t *format, va_list rest), (fp, flag, format, rest), fp) \
+    LK_VWPRINTF(pre##vwprintf##post,   (const wchar_t *format, va_list rest),                     (format, rest),       stdout) \
+    LK_VWPRINTF(__vwprintf_chk##post,  (int flag, const wchar_t *format, va_list rest),           (flag, format, rest), stdout) \
+    LK_VARIADIC(pre##fwprintf##post,  (FILE *fp, const wchar_t *format, ...),           pre##vfwprintf##post,  (fp, format, rest)) \
+    LK_VARIADIC(pre##wprintf##post,   (const wchar_t *format, ...),                     pre##vfwprintf##post,  (stdout, format, rest)) \
+    LK_VARIADIC(__fwprintf_chk##post, (FILE *fp, int flag, const wchar_t *format, ...), __vfwprintf_chk##post, (fp, flag, format, rest)) \
+    LK_VARIADIC(__wprintf_chk##post,  (int flag, const wchar_t *format, ...),           __vfwprintf_chk##post, (stdout, flag, format, rest))
 /* clang-format on */
 
-#define LK_WSCANF(family)                                                                                         \
-    LK_ON_STREAM(int, family##vfwscanf, (FILE * fp, const wchar_t *format, va_list rest), (fp, format, rest), fp, \
-                 LK_LOCKING, LK_READING, LK_ANY_SIZE,                                                             \
-                 lk_stream_end_read(&call, result > 0, lk_stream_distance(&call)))                                \
-    LK_VARIADIC(family##fwscanf, (FILE * fp, const wchar_t *format, ...), family##vfwscanf, (fp, format, rest))   \
-    LK_VARIADIC(family##wscanf, (const wchar_t *format, ...), family##vfwscanf, (stdin, format, rest))
+LK_WPRINTF(, )
+LK_FOR_IEEE128(LK_WPRINTF(__, ieee128))
 
-LK_WSCANF()
-LK_WSCANF(__isoc99_)
-LK_WSCANF(__isoc23_)
+#define LK_WSCANF(family, post)                                                                                     \
+    LK_ON_STREAM(int, family##vfwscanf##post, (FILE * fp, const wchar_t *format, va_list rest), (fp, format, rest), \
+                 fp, LK_LOCKING, LK_READING, LK_ANY_SIZE,                                                           \
+                 lk_stream_end_read(&call, result > 0, lk_stream_distance(&call)))                                  \
+    LK_VARIADIC(family##fwscanf##post, (FILE * fp, const wchar_t *format, ...), family##vfwscanf##post,             \
+                (fp, format, rest))                                                                                 \
+    LK_VARIADIC(family##wscanf##post, (const wchar_t *format, ...), family##vfwscanf##post, (stdin, format, rest))
+
+LK_WSCANF(, )
+LK_WSCANF(__isoc99_, )
+LK_WSCANF(__isoc23_, )
+LK_FOR_IEEE128(LK_WSCANF(__, ieee128) LK_WSCANF(__isoc99_, ieee128) LK_WSCANF(__isoc23_, ieee128))

@@ -35,25 +35,7 @@ LK_PUT(int, putw, (int word, FILE *fp), (word, fp), fp,   LK_LOCKING, sizeof wor
 
 /* What an inlined putc calls when the buffer is full. With EOF it only flushes. */
 LK_PUT(int, __overflow, (FILE *fp, int c), (fp, c), fp, LK_UNLOCKED, LK_ANY_SIZE, c != EOF && result != EOF)
-
-LK_VPRINTF(vfprintf,       (FILE *fp, const char *format, va_list rest),           (fp, format, rest))
-LK_VPRINTF(__vfprintf_chk, (FILE *fp, int flag, const char *format, va_list rest), (fp, flag, format, rest))
-
-LK_VARIADIC(fprintf,       (FILE *fp, const char *format, ...),           vfprintf,       (fp, format, rest))
-LK_VARIADIC(printf,        (const char *format, ...),                     vfprintf,       (stdout, format, rest))
-LK_VARIADIC(__fprintf_chk, (FILE *fp, int flag, const char *format, ...), __vfprintf_chk, (fp, flag, format, rest))
-LK_VARIADIC(__printf_chk,  (int flag, const char *format, ...),           __vfprintf_chk, (stdout, flag, format, rest))
 /* clang-format on */
-
-LK_WRAPPER(int, vprintf, (const char *format, va_list rest))
-{
-    return lk_wrap_vfprintf(stdout, format, rest);
-}
-
-LK_WRAPPER(int, __vprintf_chk, (int flag, const char *format, va_list rest))
-{
-    return lk_wrap___vfprintf_chk(stdout, flag, format, rest);
-}
 
 static void count_dprintf(int fd, struct lk_description *description, uint64_t start, int bytes)
 {
@@ -75,7 +57,27 @@ static void count_dprintf(int fd, struct lk_description *description, uint64_t s
         return result;                                              \
     }
 
-LK_VDPRINTF(vdprintf, (int fd, const char *format, va_list rest), (fd, format, rest))
-LK_VDPRINTF(__vdprintf_chk, (int fd, int flag, const char *format, va_list rest), (fd, flag, format, rest))
-LK_VARIADIC(dprintf, (int fd, const char *format, ...), vdprintf, (fd, format, rest))
-LK_VARIADIC(__dprintf_chk, (int fd, int flag, const char *format, ...), __vdprintf_chk, (fd, flag, format, rest))
+/* clang-format off */
+#define LK_PRINTF(pre, post) \
+    LK_VPRINTF(pre##vfprintf##post,  (FILE *fp, const char *format, va_list rest),           (fp, format, rest)) \
+    LK_VPRINTF(__vfprintf_chk##post, (FILE *fp, int flag, const char *format, va_list rest), (fp, flag, format, rest)) \
+    LK_VDPRINTF(pre##vdprintf##post,  (int fd, const char *format, va_list rest),           (fd, format, rest)) \
+    LK_VDPRINTF(__vdprintf_chk##post, (int fd, int flag, const char *format, va_list rest), (fd, flag, format, rest)) \
+    LK_VARIADIC(pre##fprintf##post,  (FILE *fp, const char *format, ...),           pre##vfprintf##post,  (fp, format, rest)) \
+    LK_VARIADIC(pre##printf##post,   (const char *format, ...),                     pre##vfprintf##post,  (stdout, format, rest)) \
+    LK_VARIADIC(pre##dprintf##post,  (int fd, const char *format, ...),             pre##vdprintf##post,  (fd, format, rest)) \
+    LK_VARIADIC(__fprintf_chk##post, (FILE *fp, int flag, const char *format, ...), __vfprintf_chk##post, (fp, flag, format, rest)) \
+    LK_VARIADIC(__printf_chk##post,  (int flag, const char *format, ...),           __vfprintf_chk##post, (stdout, flag, format, rest)) \
+    LK_VARIADIC(__dprintf_chk##post, (int fd, int flag, const char *format, ...),   __vdprintf_chk##post, (fd, flag, format, rest)) \
+    LK_WRAPPER(int, pre##vprintf##post, (const char *format, va_list rest)) \
+    { \
+        return lk_wrap_##pre##vfprintf##post(stdout, format, rest); \
+    } \
+    LK_WRAPPER(int, __vprintf_chk##post, (int flag, const char *format, va_list rest)) \
+    { \
+        return lk_wrap___vfprintf_chk##post(stdout, flag, format, rest); \
+    }
+/* clang-format on */
+
+LK_PRINTF(, )
+LK_FOR_IEEE128(LK_PRINTF(__, ieee128))

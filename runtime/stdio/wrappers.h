@@ -29,6 +29,13 @@
         return result;                          \
     }
 
+/* On POWER, a program with IEEE's long double calls printf as __printfieee128, and likewise the rest of its kin. */
+#ifdef __powerpc64__
+#define LK_FOR_IEEE128(wrappers) wrappers
+#else
+#define LK_FOR_IEEE128(wrappers)
+#endif
+
 /* For calls that count only if they moved something. */
 static inline void lk_stream_end_reading(struct lk_stream_call *call, int64_t bytes)
 {

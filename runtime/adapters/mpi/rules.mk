@@ -21,7 +21,7 @@ $$(if $$($(1)_is_emptied),$$(call remember,$(1),left out),$$(call check,$(1),mpi
 $$(if $$(call found,$(1)),,$$(call left_out,$(1),MPI calls of programs that use it are not recorded,$(4)))
 
 $(BUILD)/obj/$(MPI_FOLDER)/$(1)/%.o: LIBRARY_CFLAGS = $$($(1)_cflags)
-$(BUILD)/obj/$(MPI_FOLDER)/$(1)/%.o: $(MPI_FOLDER)/abi/%.c $(CONFIG)/compiler $(CONFIG)/$(1)
+$(BUILD)/obj/$(MPI_FOLDER)/$(1)/%.o: $(MPI_FOLDER)/abi/%.c $(addprefix $(CONFIG)/,compiler runtime-flags $(1))
 	@mkdir -p $$(@D)
 	$$(COMPILE) -fno-lto
 

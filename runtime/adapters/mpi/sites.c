@@ -16,6 +16,13 @@
 /* Reading that far up is safe even from a smaller frame: a thread's stack has more than this above its first one. */
 enum { MOST_FRAMES = 12, LARGEST_FRAME_WORDS = 256 };
 
+/* POWER keeps a return address in the third word of the caller's frame. */
+#ifdef __powerpc64__
+enum { WORDS_IN_CALLER = 3 };
+#else
+enum { WORDS_IN_CALLER = 0 };
+#endif
+
 struct stack {
     struct frame {
         uintptr_t address;
@@ -58,7 +65,7 @@ static void unwind(struct stack *stack)
 
 static void measure_frame(struct lk_mpi_site *site, const struct frame *frame, const struct frame *outer)
 {
-    size_t words = (size_t)(outer->bottom - frame->bottom), slot = words;
+    size_t words = (size_t)(outer->bottom - frame->bottom), slot = words + WORDS_IN_CALLER;
     while (slot && frame->bottom[slot - 1] != outer->address)
         slot--;
     site->has_varying_frame |=
