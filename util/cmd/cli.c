@@ -54,6 +54,15 @@ static void print_help(const struct lk_command *command, const struct lk_option 
     printf("\nExample:\n  %s\n", command->example);
 }
 
+static enum lk_exit finish_printing(void)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return LK_EXIT_DONE;
+    if (errno != EPIPE)
+        lk_cli_say("standard output: cannot write: %m");
+    return LK_EXIT_FAILED;
+}
+
 static int gather(const struct lk_option *option, const struct lk_option **options, int count)
 {
     for (; option && count < MOST_OPTIONS; option = option->name ? option + 1 : option->more)
@@ -111,7 +120,7 @@ int lk_cli_parse(const struct lk_command *command, int argc, char **argv)
     else if (wants_version)
         printf("%s %s\n", command->name, LEKHA_VERSION);
     if (wants_help || wants_version)
-        exit(fflush(stdout) ? LK_EXIT_FAILED : LK_EXIT_DONE);
+        exit(finish_printing());
     lk_progress_start(command->name);
     return optind;
 }
