@@ -30,6 +30,9 @@ holds = $(and $(findstring <$(strip $(2))>,<$(strip $(file <$(CONFIG)/$(1)))>),$
 remember = $(if $(CONFIGURES),$(if $(call holds,$(1),$(2)),,$(shell mkdir -p $(CONFIG))$(file >$(CONFIG)/$(1),$(2))))
 $(call remember,compiler,$(foreach setting,$(SETTINGS) SANITIZE,$(setting)=$($(setting))))
 
+# The code uses GNU C on purpose, and clang warns of some of it.
+LK_CFLAGS += $(if $(findstring clang,$(shell $(CC) --version 2>/dev/null)),-Wno-gnu)
+
 # After `make clean all`, the record is gone along with the objects.
 $(CONFIG)/%: ;
 

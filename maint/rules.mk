@@ -37,3 +37,9 @@ $(BUILD)/maint/%: $(BUILD)/obj/maint/%.o $(UTIL_ARCHIVE)
 
 docs: $(BUILD)/maint/tables-page
 	$< >docs/tables.md
+
+# The lists that test/packaging holds the libraries to.
+.PHONY: exports
+exports: $(BUILD)/lib/liblekha.so $(BUILD)/lib/liblekha-log.so
+	for library in $(^F:.so=); do nm -D --defined-only --portability $(BUILD)/lib/$$library.so | \
+		awk '$$2 != "A" { print $$1 }' | LC_ALL=C sort >test/data/$$library.exports; done

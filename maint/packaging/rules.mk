@@ -61,4 +61,4 @@ uninstall:
 	@$(PACKAGING)/install $(call quoted,$(DESTDIR)) $(call quoted,$(PREFIX)) --remove
 
 dist:
-	@$(PACKAGING)/dist $(BUILD) lekha-$(VERSION) $(SOURCE_DATE_EPOCH)
+	@$(PACKAGING)/dist $(BUILD) $(VERSION) $(SOURCE_DATE_EPOCH)

@@ -1,0 +1,104 @@
+"""The layers of docs/architecture.md, held on what each file includes and on what each object calls."""
+import re
+from collections import defaultdict
+
+import pytest
+
+from support.tools import BUILD, ROOT, RUNTIME, run
+
+FORMAT, JOB, LIB = "runtime/format/", "runtime/job/", "util/lib/"
+BASE = [FORMAT, LIB + "containers/", LIB + "model/", LIB + "codec/"]
+# Scratch and output files, and numbers with their units, serve every layer above the codec.
+SERVICES = [LIB + f"write/{name}." for name in ("output", "leftovers", "numbers", "quantity")]
+
+# What the files whose path begins so may use, beside each other and include/. The longest beginning counts.
+MAY_USE = {
+    "include/": [],
+    FORMAT: [],
+    JOB: [FORMAT],
+    "runtime/": [],
+    LIB + "containers/": BASE[:1],
+    LIB + "model/": BASE[:2],
+    LIB + "codec/": BASE[:3],
+    **dict.fromkeys(SERVICES, BASE + SERVICES),
+    LIB + "read/": [*BASE, *SERVICES, JOB],
+    LIB + "analysis/": [*BASE, *SERVICES],
+    LIB + "write/": [*BASE, LIB + "analysis/"],
+    LIB + "launch/": [LIB, FORMAT, JOB],
+    "util/cmd/": [LIB, FORMAT, JOB],
+    # A merge keeps its rows in a scratch log, and several inputs are opened as their merge.
+    LIB + "analysis/merge/": [*BASE, *SERVICES, LIB + "analysis/", LIB + "write/native.", LIB + "read/readers.h",
+                              LIB + "read/open.", LIB + "read/native/"],
+    LIB + "read/inputs/together.": [*BASE, LIB + "read/", LIB + "analysis/merge"],
+}
+
+
+def breaches(uses):
+    """Those pairs of paths of which the first may not use the second."""
+    def is_allowed(user, used):
+        layer = max(filter(user.startswith, MAY_USE), key=len)
+        return used.startswith((layer, "include/", *MAY_USE[layer]))
+
+    return sorted({(user, used) for user, used in uses if not is_allowed(user, used)})
+
+
+def sources(*folders, pattern="*.[ch]"):
+    return [str(path.relative_to(ROOT)) for folder in folders for path in (ROOT / folder).rglob(pattern)]
+
+
+def symbols(files):
+    """(source, symbol, nm's letter for its kind) of the objects that were built from these files."""
+    objects = {BUILD / "obj" / (file[:-1] + "o"): file for file in files}
+    objects = {str(path): file for path, file in objects.items() if path.exists()}
+    lines = run("nm", "--portability", "--print-file-name", *objects).stdout.splitlines()
+    return [(objects[path], *rest.split()[:2]) for path, rest in (line.rsplit(": ", 1) for line in lines)]
+
+
+@pytest.mark.parametrize("user, used", [
+    ("runtime/core/heap.c", LIB + "containers/buffer.h"), (FORMAT + "hash.c", JOB + "system.h"),
+    (JOB + "plan.c", "runtime/core/process.h"), (LIB + "write/csv.c", LIB + "read/readers.h"),
+    (LIB + "model/log.c", LIB + "write/output.h"), (LIB + "read/open.c", LIB + "write/csv.h"),
+    (LIB + "launch/pack.c", "util/cmd/cli.h"), ("util/cmd/cli.c", "runtime/core/real.h")])
+def test_the_rules_forbid_what_the_design_does(user, used):
+    assert breaches([(user, used)]) == [(user, used)]
+
+
+def test_no_file_includes_one_of_a_higher_layer():
+    files = set(sources("include", "runtime", "util"))
+    uses = []
+    for file in files:
+        for name in re.findall(r'(?m)^\s*#\s*include\s*"(.*)"', (ROOT / file).read_text()):
+            found = files & {folder + name for folder in ("include/", "runtime/", LIB, "util/")}
+            assert found, f"{file} names {name} by no path from the top of its part"
+            uses += [(file, header) for header in found]
+    assert len(uses) > 500 and breaches(uses) == []
+
+
+def test_no_object_calls_one_of_a_higher_layer():
+    found = symbols(sources("util", FORMAT, JOB, pattern="*.c"))
+    homes = defaultdict(list)
+    for file, name, kind in found:
+        if kind in "TDRB":
+            homes[name].append(file)
+    # Whoever links runtime/job supplies its way to make a system call.
+    uses = [(file, home) for file, name, kind in found if kind == "U" and name != "lk_system_call"
+            for home in homes[name]]
+    assert len(uses) > 500 and breaches(uses) == []
+
+
+def test_the_format_needs_no_heap_no_stdio_and_no_globals():
+    """Its inline functions are compiled too, which no object of the build shows."""
+    files = sources(FORMAT)
+    run("gcc", "-O0", "-fkeep-inline-functions", "-fno-stack-protector", f"-I{ROOT}/include", f"-I{ROOT}/runtime", "-c",
+        "-o", "format.o", "-xc", "-", input="".join(f'#include "{ROOT / file}"\n' for file in files))
+    found = [line.split()[:2] for line in run("nm", "--portability", "format.o").stdout.splitlines()]
+    assert ["lk_name_id", "T"] in found
+    called = {name for name, kind in found if kind == "U" and not name.startswith("lekha_")}
+    assert called <= {"memcpy", "memmove", "memset", "memcmp", "strlen"}
+    assert [name for name, kind in found if kind not in "UTtRr"] == []
+
+
+def test_the_runtime_links_libc_alone():
+    needed = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", RUNTIME).stdout)
+    assert [name for name in needed if not name.startswith("ld")] == ["libc.so.6"]
+    assert "__tls_get_addr" not in run("nm", "-D", RUNTIME).stdout

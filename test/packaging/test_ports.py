@@ -1,0 +1,41 @@
+"""The runtime, cross-compiled and run under QEMU. QEMU cannot start the packer as we do, so the spool stays."""
+import os
+from pathlib import Path
+
+import pytest
+
+from support.packaging import make
+from support.profile import Profile, spools
+from support.tools import program, run
+
+SOURCE = "test/packaging/programs/ported.c"
+
+
+def check_run(emulator, compiler, flags, page_size):
+    built = program(SOURCE, *flags, compiler=compiler)
+    assert run(*emulator, "-p", page_size, built, "works").stdout == f"{page_size}\n"
+    run("lekha-merge", "-o", "run.lekha", *spools())
+    log = Profile("run.lekha")
+    for name in "threads", "text-é", "wide", "messages":
+        assert log.total(name, "bytes_written") == os.path.getsize(name) > 0
+    assert log.total("threads", "writes") == 15000 and log.total("text-é", "bytes_read") == 100000
+    assert log.total("text-é", "writes") == log.total("wide", "writes") == log.total("text-é", "reads") == 20000
+    assert log.transfers("paced") == [("w", 5 << 30, 100), ("w", 0, 10)]
+    first, second = (event for event in log.rows("trace", "paced") if event["length"])
+    assert 0.3 <= second["start"] - first["end"] <= log.job["run_time"] < 120
+    run(*emulator, built, "calls_hdf5")
+    for spool in spools():
+        spool.unlink()
+
+
+@pytest.mark.parametrize("machine, qemu, other_flags", [
+    ("aarch64", "qemu-aarch64", "-mbranch-protection=standard"),
+    ("powerpc64le", "qemu-ppc64le", "-mabi=ieeelongdouble")])
+def test_the_runtime_counts_exactly_on_another_processor(machine, qemu, other_flags):
+    compiler, library = f"{machine}-linux-gnu-gcc", Path.cwd() / "build/lib/liblekha.so"
+    make(f"BUILD={Path.cwd()}/build", f"CC={compiler}", "CFLAGS=-O0", "WERROR=1", "WITHOUT=all", "WITH=mpich", "-j2",
+         library)
+    emulator = [qemu, "-L", f"/usr/{machine}-linux-gnu", "-E", f"LD_PRELOAD={library}", "-E", "LEKHA_TRACE=1",
+                "-E", "LEKHA_LOGFILE=run.lekha"]
+    check_run(emulator, compiler, [], 4096)
+    check_run(emulator, compiler, [other_flags, "-D_FORTIFY_SOURCE=2"], 65536)
