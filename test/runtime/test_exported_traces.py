@@ -2,9 +2,10 @@
 from collections import Counter
 from pathlib import Path
 
-from support.annotated import annotated
+from support import tools
+from support.annotated import LINK, annotated
 from support.mpi import OPEN_MPI
-from support.tools import ROOT
+from support.profile import profile
 from support.traces import FORMATS, export
 
 
@@ -30,6 +31,16 @@ def test_faulty_annotations_of_a_killed_program_are_still_well_nested():
         assert "mistakes in annotations" in trace.said
 
 
+def test_instrumented_functions_and_frames_on_an_interval_are_exported():
+    program = tools.program("test/runtime/programs/scopes.cpp", *LINK, "-finstrument-functions", "-pie", compiler="g++")
+    profile(program, trace=True, env={"LEKHA_FRAME_MS": "60000"})
+    for form in FORMATS:
+        trace = export(form, "run.lekha")
+        assert Counter(call.name for call in trace.calls) == {
+            "main": 1, "attempt()": 2, "attempt": 2, "solver::descend(int)": 8}
+        assert [value[1] for value in trace.values] == ["resident memory", "peak resident memory"]
+
+
 def test_every_message_of_a_ring_is_an_arrow():
     OPEN_MPI.profile(3, OPEN_MPI.program("test/runtime/programs/mpi/ring.c"), trace=True)
     for form in FORMATS:
@@ -42,7 +53,8 @@ def test_every_message_of_a_ring_is_an_arrow():
 
 
 def test_a_trace_of_lammps_has_all_its_messages_and_the_bytes_of_its_files():
-    log = OPEN_MPI.profile(2, "lmp", "-screen", "none", "-in", ROOT / "docs/examples/workflow/melt.in", trace=True)
+    log = OPEN_MPI.profile(2, "lmp", "-screen", "none", "-in", tools.ROOT / "docs/examples/workflow/melt.in",
+                           trace=True)
     for form in FORMATS:
         trace = export(form, "run.lekha")
         assert len(trace.messages) == sum(row["messages"] for row in log.tables["mpi_messages"]) > 100

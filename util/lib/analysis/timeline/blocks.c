@@ -14,10 +14,11 @@ static struct lk_block_header survey(const struct lk_event *const *events, size_
     struct lk_block_header header = {.count = count};
     word_pair first[LK_EVENT_WORDS / 2], differing[LK_EVENT_WORDS / 2] = {0};
     memcpy(first, events[0], sizeof first);
-    for (size_t i = 1; i < count; i++)
+    for (size_t i = 1; i < count; i++) {
 #pragma GCC unroll 4
         for (int pair = 0; pair < LK_EVENT_WORDS / 2; pair++)
             differing[pair] |= ((const word_pair *)events[i])[pair] ^ first[pair];
+    }
 #pragma GCC unroll 8
     for (int column = 0; column < LK_EVENT_WORDS; column++) {
         uint64_t bits = differing[column / 2][column % 2];

@@ -13,8 +13,8 @@ struct crew {
 
 struct worker {
     struct crew *crew;
-    int number;
     pthread_t id;
+    int number;
     enum lekha_status status;
     struct lk_error error;
 };
@@ -35,7 +35,7 @@ enum lekha_status lk_crew_run(const struct lk_timeline *timeline, lk_task *task,
     struct worker workers[LK_MOST_WORKERS];
     int wanted = MIN(lk_processor_count(), LK_MOST_WORKERS), count = 0;
     do {
-        workers[count] = (struct worker){&crew, count, .error.subject = timeline->log->error.subject};
+        workers[count] = (struct worker){&crew, .number = count, .error.subject = timeline->log->error.subject};
         if (count && !lk_helper_start(&workers[count].id, work, &workers[count]))
             break;
     } while (++count < wanted && (uint64_t)count < crew.count);

@@ -97,8 +97,7 @@ static inline uint64_t lk_adios_whole(double value)
 /* steps.c */
 void lk_adios_load_frames(struct lk_adios *adios, struct lekha_log *log);
 
-/* The place in `processes` or `threads`; -1, and a noted failure, if memory ran out. */
-ssize_t lk_adios_process(struct lk_adios *adios, int64_t job, int64_t process, int64_t rank);
+/* The place in `threads`; -1, and a noted failure, if memory ran out. */
 ssize_t lk_adios_thread(struct lk_adios *adios, int64_t job, int64_t process, int64_t rank, int64_t thread);
 
 /* The step that takes a moment of a process. It is never one that is written. */

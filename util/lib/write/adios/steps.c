@@ -18,7 +18,8 @@ static uint64_t key_of(const struct lk_adios *adios, const struct lk_processes_r
     return lk_key_pair((uint64_t)job, (uint64_t)process);
 }
 
-ssize_t lk_adios_process(struct lk_adios *adios, int64_t job, int64_t process, int64_t rank)
+/* The place in `processes`; -1, and a noted failure, if memory ran out. */
+static ssize_t find_process(struct lk_adios *adios, int64_t job, int64_t process, int64_t rank)
 {
     uint32_t *place =
         lk_adios_entry(adios, &adios->known, lk_key_pair((uint64_t)job, (uint64_t)process), sizeof *place);
@@ -46,7 +47,7 @@ ssize_t lk_adios_process(struct lk_adios *adios, int64_t job, int64_t process, i
 
 ssize_t lk_adios_thread(struct lk_adios *adios, int64_t job, int64_t process, int64_t rank, int64_t id)
 {
-    ssize_t owner = lk_adios_process(adios, job, process, rank);
+    ssize_t owner = find_process(adios, job, process, rank);
     struct lk_framed_thread *thread =
         owner < 0 ? NULL
                   : lk_adios_entry(adios, &adios->threads, lk_key_pair((uint64_t)owner, (uint64_t)id), sizeof *thread);
@@ -62,7 +63,7 @@ static void take_frame(struct lk_adios *adios, const void *fields, void *unused 
     const struct lk_frames_row *row = fields;
     if (row->rank < 0) /* A launcher, which did nothing that is recorded. */
         return;
-    ssize_t at = lk_adios_process(adios, row->job, row->process, row->rank);
+    ssize_t at = find_process(adios, row->job, row->process, row->rank);
     struct lk_frame_end frame = {MIN(MAX(row->frame, 0), highest_frame), fmax(row->end, 0), row->resident,
                                  row->peak_resident};
     if (at >= 0 && !lk_buffer_add(&lk_framed_process_at(adios, (size_t)at)->frames, &frame, sizeof frame))
@@ -129,7 +130,7 @@ void lk_adios_load_frames(struct lk_adios *adios, struct lekha_log *log)
     }
     for (size_t i = 0; i < LK_CATALOG_COUNT(&log->catalog, processes); i++) {
         const struct lk_processes_row *row = &LK_CATALOG_ROWS(&log->catalog, processes)[i];
-        lk_adios_process(adios, row->job, row->process, row->rank);
+        find_process(adios, row->job, row->process, row->rank);
     }
     lk_adios_scan(adios, LK_TABLE(frames), take_frame, NULL);
     struct lk_map ends = {0};
