@@ -80,7 +80,7 @@ def test_a_full_scratch_disk_is_reported_with_the_way_out(mode, disk):
     assert os.listdir(disk.view) == ["filler"] and sorted(os.listdir()) == ["in", "logs", "logs.tar", "small"]
 
 
-@pytest.mark.parametrize("mode", STREAM_MODES)
+@pytest.mark.parametrize("mode", STREAM_MODES + [f"{path.name} --help" for path in sorted((BUILD / "bin").iterdir())])
 def test_a_full_standard_output_is_reported_and_a_closed_pipe_is_not(mode):
     usual = run(*words(mode, "in"), stdout=subprocess.DEVNULL).stderr
     with open("/dev/full", "w") as full:
@@ -133,7 +133,7 @@ def test_a_signal_leaves_no_unpacked_profiles():
 
 def test_a_signal_that_is_ignored_stays_so():
     run("sh", "-c", 'trap "" HUP; exec "$@"', "sh", "strace", "-o", os.devnull, "-e", "inject=write:signal=HUP",
-        BUILD / "bin/lekha-convert", "in", "out")
+        BUILD / "bin/lekha-convert", "in", "out", env={"ASAN_OPTIONS": "detect_leaks=0"})  # That cannot be traced.
     assert sorted(os.listdir()) == ["in", "out"]
 
 
