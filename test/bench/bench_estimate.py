@@ -1,6 +1,6 @@
 """The log of a job of 100,000 ranks, simulated from real runs of eight: its size, and the work of writing it.
 
-Each rank has the MPI calls of LAMMPS, and the I/O of checkpoints.c. The load on the file system is not measured, but
+Each rank has the MPI calls of LAMMPS, and the I/O of mpicheckpoints.c. The load on the file system is not measured, but
 follows from the parts' sizes by the rules of runtime/adapters/mpi/abi/log.c.
 """
 from collections.abc import Iterator
@@ -45,7 +45,7 @@ def simulate(setup: Setup, what: str, seeds: list[str]) -> Iterator[Figure]:
 
 
 def figures(setup: Setup) -> Iterator[Figure]:
-    program = setup.program("checkpoints.c", compiler="mpicc.openmpi")
+    program = setup.program("mpicheckpoints.c", compiler="mpicc.openmpi")
     Path("input.dat").write_bytes(bytes(4096))
     lammps = record(setup, "lammps.lekha", ["lmp", "-in", Path(__file__).with_name("melt.lammps"), "-var", "cells", 10,
                                             "-var", "steps", 40, "-screen", "none"])

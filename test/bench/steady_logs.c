@@ -18,7 +18,8 @@ static uint64_t region, exchange, collective, site;
 /* A moment in one of the ten slots of a step. */
 static double moment(int64_t step, int slot)
 {
-    return (double)(step * STEP_TICKS + slot * STEP_TICKS / 10 + random() % (STEP_TICKS / 10)) / TICKS;
+    int64_t tick = step * STEP_TICKS + slot * STEP_TICKS / 10 + random() % (STEP_TICKS / 10);
+    return (double)tick / TICKS;
 }
 
 static double run_time(void)

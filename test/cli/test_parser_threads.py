@@ -14,7 +14,7 @@ RANKS, BINS, EVENTS = 4, 4000, 3000
 
 def forbid_threads():
     """A thread's stack has this size, which the kernel does not grant."""
-    resource.setrlimit(resource.RLIMIT_STACK, (min(1 << 40, resource.getrlimit(resource.RLIMIT_STACK)[1] % 2**64),) * 2)
+    resource.setrlimit(resource.RLIMIT_STACK, (min(1 << 38, resource.getrlimit(resource.RLIMIT_STACK)[1] % 2**64),) * 2)
 
 
 def noisy_log(**options):

@@ -128,7 +128,9 @@ void lk_json_member(struct lk_json *json, const char *key)
         quote_any(json, key);
         end = lk_text_room(&json->text, 2);
     }
-    lk_text_commit(&json->text, (char *)memcpy(end, ": ", 2) + 1 + is_open);
+    end[0] = ':';
+    end[1] = ' ';
+    lk_text_commit(&json->text, end + 1 + is_open);
 }
 
 static void begin(struct lk_json *json, const char *key, char bracket)

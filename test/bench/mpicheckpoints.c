@@ -1,5 +1,5 @@
 /*
- * checkpoints own|shared: each rank reads an input file, and then writes ten checkpoints over three seconds: each as a
+ * mpicheckpoints own|shared: each rank reads an input file, then writes ten checkpoints over three seconds: each as a
  * file of its own through POSIX, or as its part of one file through MPI-IO.
  */
 #include <fcntl.h>
