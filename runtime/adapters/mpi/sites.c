@@ -16,17 +16,11 @@
 /* Reading that far up is safe even from a smaller frame: a thread's stack has more than this above its first one. */
 enum { MOST_FRAMES = 12, LARGEST_FRAME_WORDS = 256 };
 
-/* POWER keeps a return address in the third word of the caller's frame. */
-#ifdef __powerpc64__
-enum { WORDS_IN_CALLER = 3 };
-#else
-enum { WORDS_IN_CALLER = 0 };
-#endif
-
 struct stack {
     struct frame {
         uintptr_t address;
         const uintptr_t *bottom;
+        uintptr_t pointer; /* On Arm, the frame pointer. */
     } frames[MOST_FRAMES];
     int count;
 };
@@ -35,6 +29,7 @@ static struct {
     typeof(&_Unwind_Backtrace) backtrace;
     typeof(&_Unwind_GetIP) address;
     typeof(&_Unwind_GetCFA) bottom;
+    typeof(&_Unwind_GetGR) saved_register;
 } unwinder;
 
 static void load_unwinder(void)
@@ -44,12 +39,18 @@ static void load_unwinder(void)
     unwinder.backtrace = lk_find_symbol("_Unwind_Backtrace");
     unwinder.address = lk_find_symbol("_Unwind_GetIP");
     unwinder.bottom = lk_find_symbol("_Unwind_GetCFA");
+    unwinder.saved_register = lk_find_symbol("_Unwind_GetGR");
 }
 
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argument)
 {
     struct stack *stack = argument;
-    struct frame frame = {unwinder.address(context), (const uintptr_t *)unwinder.bottom(context)};
+    struct frame frame = {unwinder.address(context), (const uintptr_t *)unwinder.bottom(context), 0};
+#ifdef __aarch64__
+    frame.pointer = unwinder.saved_register(context, 29);
+    if (frame.bottom == stack->frames[0].bottom)
+        stack->frames[0].pointer = frame.pointer;
+#endif
     if (frame.address && frame.bottom > stack->frames[stack->count - 1].bottom)
         stack->frames[stack->count++] = frame;
     return stack->count < MOST_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
@@ -59,19 +60,30 @@ static void unwind(struct stack *stack)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_unwinder);
-    if (unwinder.backtrace && unwinder.address && unwinder.bottom)
+    if (unwinder.backtrace && unwinder.address && unwinder.bottom && unwinder.saved_register)
         unwinder.backtrace(add_frame, stack);
+}
+
+/* The word, counted from a frame's bottom, in which the calling convention keeps its return address; or SIZE_MAX. */
+static size_t return_slot_of(const struct frame *frame __attribute__((unused)), size_t words)
+{
+#if defined(__aarch64__)
+    size_t slot = (frame->pointer - (uintptr_t)frame->bottom) / sizeof(uintptr_t) + 1;
+    return slot < words ? slot : SIZE_MAX;
+#elif defined(__powerpc64__)
+    return words + 2;
+#else
+    return words - 1;
+#endif
 }
 
 static void measure_frame(struct lk_mpi_site *site, const struct frame *frame, const struct frame *outer)
 {
-    size_t words = (size_t)(outer->bottom - frame->bottom), slot = words + WORDS_IN_CALLER;
-    while (slot && frame->bottom[slot - 1] != outer->address)
-        slot--;
-    site->has_varying_frame |=
-        !slot || words > LARGEST_FRAME_WORDS || (site->frame_words && site->frame_words != words);
+    size_t words = (size_t)(outer->bottom - frame->bottom), slot = return_slot_of(frame, words);
+    site->has_varying_frame |= slot == SIZE_MAX || frame->bottom[slot] != outer->address ||
+                               words > LARGEST_FRAME_WORDS || (site->frame_words && site->frame_words != words);
     site->frame_words = (uint32_t)words;
-    site->return_slot = (uint32_t)slot - 1;
+    site->return_slot = (uint32_t)slot;
 }
 
 enum caller { PROGRAM, BINDING, TOOL, LIBRARY };
@@ -193,7 +205,7 @@ struct lk_mpi_site *lk_mpi_site_learn(unsigned entry, uintptr_t address, const u
 {
     int saved_errno = errno;
     struct lk_mpi_thread *thread = own_thread();
-    struct stack stack = {{{address, frame}}, 1};
+    struct stack stack = {{{address, frame, 0}}, 1};
     struct lk_mpi_site *site = NULL;
     for (int depth = 0; thread; depth++) {
         site = lk_map_get(&thread->sites, lk_mpi_site_key(entry, stack.frames[depth].address))
