@@ -32,8 +32,10 @@ static struct lekha_batch random_batch(uint64_t *seed, const struct lekha_table 
 {
     static const char *const texts[] = {"", "a", "/a b/\"c\"\n", "\xff\xfe", "-1"};
     struct lekha_batch batch = {.table = table};
-    REQUIRE(lk_batch_extend(&batch, rows));
+    REQUIRE(lk_batch_reserve(&batch, rows));
+    batch.rows = rows;
     for (int c = 0; c < table->column_count; c++) {
+        lk_batch_fill_absent(&batch, c, 0, rows);
         uint64_t shape = random_below(seed, SHAPES), absent_in_4 = random_below(seed, 3) ? 0 : random_below(seed, 5);
         for (size_t row = 0; row < rows; row++) {
             union lk_cell value = random_number(seed, table->columns[c].type, shape, row);

@@ -2,9 +2,6 @@
 
 #include "support/unit.h"
 
-#include <stdio.h>
-#include <string.h>
-
 enum { ROWS = 20000 };
 
 /* Rank falling, then start rising, then the order of arrival, which `process` holds. */

@@ -72,7 +72,7 @@ static bool is_output(const struct merging *merging, const struct lekha_log *log
            status.st_dev == merging->output.st_dev;
 }
 
-static enum lekha_status visit(void *context, struct lk_found *found)
+static enum lekha_status visit(void *context, struct lk_found_log *found)
 {
     struct merging *merging = context;
     struct lekha_log *merged = merging->merged, *log = found->log;

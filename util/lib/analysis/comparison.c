@@ -5,7 +5,6 @@
 #include "containers/order.h"
 #include "format/hash.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define CLOCK_RESOLUTION 1e-6

@@ -2,7 +2,7 @@
 
 #include "model/rows.h"
 
-static bool add_stripe(struct lk_layouts *layouts, struct lk_layout *layout, const struct lk_lustre_row *row)
+static bool add_stripe(struct lk_layouts *layouts, struct lk_lustre_layout *layout, const struct lk_lustre_row *row)
 {
     if (lk_lustre_begins_component(row)) {
         struct lk_stripe_component component = {row->ext_start,
@@ -25,11 +25,11 @@ static bool add_stripe(struct lk_layouts *layouts, struct lk_layout *layout, con
 enum lekha_status lk_layouts_load(struct lk_layouts *layouts, struct lekha_log *log)
 {
     struct lk_rows rows = {.scan = lekha_scan_open(log, LK_TABLE(lustre))};
-    struct lk_layout *layout = NULL;
+    struct lk_lustre_layout *layout = NULL;
     bool fits = true;
     for (struct lk_lustre_row row; fits && lk_rows_next(&rows, &row);) {
         if (lk_lustre_begins_record(&row)) {
-            struct lk_layout fresh = {LK_ITEM_COUNT(layouts->components, struct lk_stripe_component), 0};
+            struct lk_lustre_layout fresh = {LK_ITEM_COUNT(layouts->components, struct lk_stripe_component), 0};
             bool is_new = !lk_layout_of(layouts, row.id);
             layout = is_new ? lk_map_entry(&layouts->files, row.id, &fresh, sizeof fresh) : NULL;
             fits = !is_new || layout;
@@ -40,9 +40,9 @@ enum lekha_status lk_layouts_load(struct lk_layouts *layouts, struct lekha_log *
     return fits ? status : lk_no_memory(&log->error);
 }
 
-const struct lk_layout *lk_layout_of(const struct lk_layouts *layouts, uint64_t id)
+const struct lk_lustre_layout *lk_layout_of(const struct lk_layouts *layouts, uint64_t id)
 {
-    return LK_MAP_FIND(layouts->files, struct lk_layout, id);
+    return LK_MAP_FIND(layouts->files, struct lk_lustre_layout, id);
 }
 
 void lk_layouts_free(struct lk_layouts *layouts)

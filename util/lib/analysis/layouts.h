@@ -11,13 +11,13 @@ struct lk_stripe_component {
     size_t first_target, target_count;
 };
 
-struct lk_layout {
+struct lk_lustre_layout {
     size_t first_component, component_count;
 };
 
 /* A zeroed one is empty. */
 struct lk_layouts {
-    struct lk_map files;                  /* struct lk_layout, by id. */
+    struct lk_map files;                  /* struct lk_lustre_layout, by id. */
     struct lk_buffer components, targets; /* struct lk_stripe_component and int64_t. */
 };
 
@@ -25,7 +25,7 @@ struct lk_layouts {
 enum lekha_status lk_layouts_load(struct lk_layouts *layouts, struct lekha_log *log);
 
 /* NULL if the file has no record. */
-const struct lk_layout *lk_layout_of(const struct lk_layouts *layouts, uint64_t id);
+const struct lk_lustre_layout *lk_layout_of(const struct lk_layouts *layouts, uint64_t id);
 
 void lk_layouts_free(struct lk_layouts *layouts);
 

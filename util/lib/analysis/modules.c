@@ -21,3 +21,11 @@ bool lk_job_is_from(const struct lk_jobs_row *job, const char *profiler)
 {
     return job && job->source && strcmp(job->source, profiler) == 0;
 }
+
+const char *lk_program_name(const char *command, size_t *length)
+{
+    const char *word = command ? command + strspn(command, " ") : "", *end = word + strcspn(word, " ");
+    const char *slash = memrchr(word, '/', (size_t)(end - word)), *name = slash ? slash + 1 : word;
+    *length = (size_t)(end - name);
+    return name;
+}

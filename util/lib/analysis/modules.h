@@ -20,4 +20,7 @@ const struct lk_modules_row *lk_module_find(const struct lk_catalog *catalog, co
 /* Whether `profiler` recorded the job, which may be NULL. */
 bool lk_job_is_from(const struct lk_jobs_row *job, const char *profiler);
 
+/* The file name of the first word of `command`, which may be NULL. */
+const char *lk_program_name(const char *command, size_t *length);
+
 #endif

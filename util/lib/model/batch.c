@@ -77,16 +77,6 @@ void lk_batch_fill_absent(struct lekha_batch *batch, int column, size_t first, s
     memset(batch->columns[column].absent + first, true, count);
 }
 
-bool lk_batch_extend(struct lekha_batch *batch, size_t count)
-{
-    if (!lk_batch_reserve(batch, batch->rows + count))
-        return false;
-    for (int c = 0; c < batch->table->column_count; c++)
-        lk_batch_fill_absent(batch, c, batch->rows, count);
-    batch->rows += count;
-    return true;
-}
-
 static bool own_text(struct lekha_batch *batch, union lk_cell *cell)
 {
     cell->text = *cell->text ? lk_arena_text(&batch->texts, cell->text, strlen(cell->text)) : "";

@@ -37,9 +37,6 @@ bool lk_batch_reserve(struct lekha_batch *batch, size_t capacity);
 void lk_batch_clear(struct lekha_batch *batch);
 void lk_batch_free(struct lekha_batch *batch);
 
-/* Appends `count` rows in which every field is absent. */
-bool lk_batch_extend(struct lekha_batch *batch, size_t count);
-
 /* Appends a row struct and copies its text. NULL is absent; so is -1, unless the unit is SIGNED. */
 bool lk_batch_add_row(struct lekha_batch *batch, const void *row);
 

@@ -10,7 +10,7 @@
 
 #include "model/log.h"
 
-struct lk_found {
+struct lk_found_log {
     struct lekha_log *log;    /* Closed after the visit, unless the visitor takes it by setting this to NULL. */
     enum lekha_status status; /* Of opening it. Unless LEKHA_OK, the log holds nothing but lekha_message. */
     bool is_transient;        /* Its files vanish after the visit, so it cannot be taken for later reading. */
@@ -18,7 +18,7 @@ struct lk_found {
 
 struct lk_visitor {
     /* Takes each log, and each part that cannot be read. Any result but LEKHA_OK ends the walk. */
-    enum lekha_status (*visit)(void *context, struct lk_found *found);
+    enum lekha_status (*visit)(void *context, struct lk_found_log *found);
 
     /* Takes a line about each file that is passed over as no log. May be NULL. */
     void (*note)(void *context, const char *line);

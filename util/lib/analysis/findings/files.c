@@ -257,7 +257,7 @@ static void describe_independent(const struct lk_case *job, const struct lk_char
 const struct lk_stripe_component *lk_striping_of(const struct lk_case *job, const struct lk_use *use)
 {
     const struct lk_evidence *evidence = job->summary->evidence;
-    const struct lk_layout *layout =
+    const struct lk_lustre_layout *layout =
         lk_layout_of(&evidence->layouts, LK_ITEMS(evidence->files, struct lk_file)[use->file].id);
     double last = fmax(sum(use, LK_EXTENT), sum(use, LK_EXTENT + 1));
     for (size_t i = 0; layout && i < layout->component_count; i++) {

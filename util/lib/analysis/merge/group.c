@@ -1,5 +1,6 @@
 /* Decides which pieces are one job. */
 #include "analysis/merge/pieces.h"
+#include "analysis/modules.h"
 
 #include <stdlib.h>
 #include <string.h>

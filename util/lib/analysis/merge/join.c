@@ -2,7 +2,6 @@
 #include "analysis/merge/pieces.h"
 #include "model/combine.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 

@@ -121,9 +121,6 @@ static inline int64_t lk_nanoseconds(double seconds)
     return seconds > 0 && seconds < 1e9 ? (int64_t)(seconds * 1e9 + 0.5) : 0;
 }
 
-/* The file name of the first word of `command`, which may be NULL. */
-const char *lk_program_name(const char *command, size_t *length);
-
 /* Adds the pieces and members of a log, and its rows to those that wait. */
 enum lekha_status lk_merge_take(struct lekha_log *merged, struct lekha_log *log, const char *component);
 

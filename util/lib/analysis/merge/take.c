@@ -17,14 +17,6 @@ struct intake {
     bool failed; /* Memory ran out. */
 };
 
-const char *lk_program_name(const char *command, size_t *length)
-{
-    const char *word = command ? command + strspn(command, " ") : "", *end = word + strcspn(word, " ");
-    const char *slash = memrchr(word, '/', (size_t)(end - word)), *name = slash ? slash + 1 : word;
-    *length = (size_t)(end - name);
-    return name;
-}
-
 static const char *share_text(struct intake *in, const char *text, size_t length)
 {
     struct lk_merge *merge = in->merge;

@@ -49,15 +49,15 @@ static void merge_sort(event_place *order, size_t count, event_place *spare)
 }
 
 /* The run that takes events from `first` on: the lane's last if they follow it in the file and in order. */
-static struct lk_run *run_for(struct lk_lanes *lanes, struct lk_lane *lane, const struct lk_event *first)
+static struct lk_tape_run *run_for(struct lk_lanes *lanes, struct lk_lane *lane, const struct lk_event *first)
 {
     uint64_t at = lk_tape_size(&lanes->tape);
-    size_t count = LK_ITEM_COUNT(lane->runs, struct lk_run);
-    struct lk_run *run = count ? &LK_ITEMS(lane->runs, struct lk_run)[count - 1] : NULL;
+    size_t count = LK_ITEM_COUNT(lane->runs, struct lk_tape_run);
+    struct lk_tape_run *run = count ? &LK_ITEMS(lane->runs, struct lk_tape_run)[count - 1] : NULL;
     const struct lk_event last = {.start = lane->last.start, .order = lane->last.order, .serial = lane->last.serial};
     if (run && run->end == at && !lk_event_precedes(first, &last))
         return run;
-    return lk_buffer_add(&lane->runs, &(struct lk_run){at, at, first->start}, sizeof *run);
+    return lk_buffer_add(&lane->runs, &(struct lk_tape_run){at, at, first->start}, sizeof *run);
 }
 
 static void write_held(struct lk_lanes *lanes, struct lk_lane *lane)
@@ -71,7 +71,7 @@ static void write_held(struct lk_lanes *lanes, struct lk_lane *lane)
         return;
     if (!sort_nested(lane->held, count, order))
         merge_sort(order, count, order + RUN_EVENTS);
-    struct lk_run *run = run_for(lanes, lane, order[0]);
+    struct lk_tape_run *run = run_for(lanes, lane, order[0]);
     if (!require(lanes, run))
         return;
     for (size_t first = 0; first < count && lanes->status == LEKHA_OK; first += LK_BLOCK_EVENTS)
@@ -126,7 +126,7 @@ static void join_runs(struct lk_lanes *lanes, uint32_t number, size_t count)
 {
     struct lk_lane *lane = &LK_ITEMS(lanes->lanes, struct lk_lane)[number];
     struct lk_buffer joined = {0};
-    if (!require(lanes, lk_buffer_add(&joined, lane->runs.bytes, count * sizeof(struct lk_run))))
+    if (!require(lanes, lk_buffer_add(&joined, lane->runs.bytes, count * sizeof(struct lk_tape_run))))
         return;
     lane->runs.size -= joined.size;
     memmove(lane->runs.bytes, lane->runs.bytes + joined.size, lane->runs.size);
@@ -142,7 +142,7 @@ static struct lk_lane *seal(struct lk_lanes *lanes, uint32_t number)
 {
     struct lk_lane *lane = &LK_ITEMS(lanes->lanes, struct lk_lane)[number];
     settle(lanes, lane);
-    for (size_t count; (count = LK_ITEM_COUNT(lane->runs, struct lk_run)) > FAN_IN && lanes->status == LEKHA_OK;)
+    for (size_t count; (count = LK_ITEM_COUNT(lane->runs, struct lk_tape_run)) > FAN_IN && lanes->status == LEKHA_OK;)
         join_runs(lanes, number, MIN(FAN_IN, count - FAN_IN + 1));
     return lane;
 }

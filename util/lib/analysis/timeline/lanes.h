@@ -11,7 +11,7 @@
 struct lk_lane {
     struct lk_event *held;
     uint32_t count, capacity;
-    struct lk_buffer runs;    /* struct lk_run */
+    struct lk_buffer runs;    /* struct lk_tape_run */
     struct lk_event_key last; /* Of the last run. */
 };
 

@@ -10,7 +10,7 @@ uint32_t lk_timeline_rank_in(const struct lk_timeline *timeline, uint32_t commun
     return lk_number_of(&timeline->store->places, (uint64_t)communicator << 32 | process);
 }
 
-static void add_member(struct lk_timeline *timeline, struct lk_member member)
+static void add_member(struct lk_timeline *timeline, struct lk_group_member member)
 {
     if (lk_timeline_rank_in(timeline, member.communicator, member.process) != LK_NO_INDEX)
         return;
@@ -18,7 +18,7 @@ static void add_member(struct lk_timeline *timeline, struct lk_member member)
     lk_timeline_require(timeline, lk_buffer_add(&timeline->store->members, &member, sizeof member));
 }
 
-static uint32_t define(struct lk_timeline *timeline, int64_t number, struct lk_member member)
+static uint32_t define(struct lk_timeline *timeline, int64_t number, struct lk_group_member member)
 {
     const struct lk_timeline_process *process = LK_PROCESS_AT(timeline, member.process);
     struct lk_timeline_communicator *fresh;
@@ -42,7 +42,7 @@ static uint32_t define(struct lk_timeline *timeline, int64_t number, struct lk_m
 uint32_t lk_define_communicator(struct lk_timeline *timeline, int64_t number, uint32_t member)
 {
     return define(timeline, number,
-                  (struct lk_member){.process = member, .rank = LK_PROCESS_AT(timeline, member)->rank});
+                  (struct lk_group_member){.process = member, .rank = LK_PROCESS_AT(timeline, member)->rank});
 }
 
 uint32_t lk_find_peer(struct lk_timeline *timeline, uint32_t communicator, int64_t job, int64_t rank)
@@ -50,7 +50,7 @@ uint32_t lk_find_peer(struct lk_timeline *timeline, uint32_t communicator, int64
     uint32_t process =
         rank < 0 ? LK_NO_INDEX : lk_number_of(&timeline->store->ranks, lk_key_pair((uint64_t)job, (uint64_t)rank));
     if (process != LK_NO_INDEX)
-        add_member(timeline, (struct lk_member){communicator, process, 0, rank});
+        add_member(timeline, (struct lk_group_member){communicator, process, 0, rank});
     return process;
 }
 
@@ -58,8 +58,8 @@ enum lekha_status lk_load_communicators(struct lk_timeline *timeline)
 {
     struct lk_rows rows = {.scan = lekha_scan_open(timeline->log, LK_TABLE(mpi_communicators))};
     for (struct lk_mpi_communicators_row row; lk_rows_next(&rows, &row);) {
-        struct lk_member member = {0, lk_define_process(timeline, row.job, row.process, row.rank), row.side == 1,
-                                   row.local_rank};
+        struct lk_group_member member = {0, lk_define_process(timeline, row.job, row.process, row.rank), row.side == 1,
+                                         row.local_rank};
         if (member.process == LK_NO_INDEX ||
             (member.communicator = define(timeline, row.communicator, member)) == LK_NO_INDEX)
             break;
@@ -70,15 +70,15 @@ enum lekha_status lk_load_communicators(struct lk_timeline *timeline)
 
 static int by_place(const void *left, const void *right)
 {
-    const struct lk_member *a = left, *b = right;
+    const struct lk_group_member *a = left, *b = right;
     return LK_COMPARE(a->communicator, b->communicator) ?: LK_COMPARE(a->side, b->side) ?: LK_COMPARE(a->rank, b->rank) ?: LK_COMPARE(a->process, b->process);
 }
 
 void lk_arrange_communicators(struct lk_timeline *timeline)
 {
     struct lk_timeline_store *store = timeline->store;
-    struct lk_member *members = LK_ITEMS(store->members, struct lk_member);
-    size_t count = LK_ITEM_COUNT(store->members, struct lk_member);
+    struct lk_group_member *members = LK_ITEMS(store->members, struct lk_group_member);
+    size_t count = LK_ITEM_COUNT(store->members, struct lk_group_member);
     uint32_t *processes = count ? lk_arena_alloc(&store->texts, count * sizeof *processes) : NULL;
     if (!count || !lk_timeline_require(timeline, processes))
         return;

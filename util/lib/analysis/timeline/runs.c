@@ -74,18 +74,18 @@ static struct lk_run_cursor *take_cursor(struct lk_run_reader *reader)
 
 static int by_start(const void *left, const void *right)
 {
-    const struct lk_run *a = left, *b = right;
+    const struct lk_tape_run *a = left, *b = right;
     return LK_COMPARE(a->start, b->start) ?: LK_COMPARE(a->at, b->at);
 }
 
 /* Begins the runs that may hold the next event. False if there is none. */
 static bool begin_runs(struct lk_run_reader *reader)
 {
-    size_t count = LK_ITEM_COUNT(reader->runs, struct lk_run);
+    size_t count = LK_ITEM_COUNT(reader->runs, struct lk_tape_run);
     if (count && !reader->begun)
-        qsort(reader->runs.bytes, count, sizeof(struct lk_run), by_start);
+        qsort(reader->runs.bytes, count, sizeof(struct lk_tape_run), by_start);
     for (reader->waiting_start = LK_NEVER; reader->begun < count; reader->begun++) {
-        const struct lk_run *run = &LK_ITEMS(reader->runs, struct lk_run)[reader->begun];
+        const struct lk_tape_run *run = &LK_ITEMS(reader->runs, struct lk_tape_run)[reader->begun];
         if (reader->tree && run->start - reader->origin > reader->tree[1].key) {
             reader->waiting_start = run->start - reader->origin;
             break;

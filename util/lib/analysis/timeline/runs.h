@@ -9,7 +9,7 @@ struct lk_event_key {
     uint64_t start, order, serial;
 };
 
-struct lk_run {
+struct lk_tape_run {
     uint64_t at, end;
     uint64_t start; /* Of its first event. */
 };

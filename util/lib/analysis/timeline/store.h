@@ -40,7 +40,7 @@ struct lk_handle_use {
     int64_t balance; /* Opens less closes. */
 };
 
-struct lk_member {
+struct lk_group_member {
     uint32_t communicator, process;
     int64_t side, rank;
 };

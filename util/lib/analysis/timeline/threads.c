@@ -139,9 +139,8 @@ static bool is_named_for_launcher(const struct lk_catalog *catalog, const struct
     const struct lk_jobs_row *job = lk_catalog_job(catalog, process->job);
     if (LK_CATALOG_COUNT(catalog, jobs) != 1 || !job || !job->command)
         return false;
-    size_t word = strcspn(job->command, " ");
-    const char *slash = memrchr(job->command, '/', word), *name = slash ? slash + 1 : job->command;
-    size_t length = (size_t)(job->command + word - name);
+    size_t length;
+    const char *name = lk_program_name(job->command, &length);
     return strlen(process->component) == length && strncmp(process->component, name, length) == 0;
 }
 

@@ -28,7 +28,7 @@ struct lk_darshan {
 };
 
 /* The fixed part of a record, valid until the cursor is used again. */
-struct lk_record {
+struct lk_raw_record {
     const uint8_t *bytes;
     size_t size;
     uint64_t tail_size;
@@ -49,13 +49,13 @@ static inline bool lk_darshan_has_rank(const struct lk_darshan *darshan, int64_t
 /* survey.c */
 
 /* Describes the record at the cursor without taking it; false if what is left is none. */
-bool lk_record_peek(struct lk_cursor *cursor, const struct lk_part *part, struct lk_record *record);
+bool lk_record_peek(struct lk_region_cursor *cursor, const struct lk_part *part, struct lk_raw_record *record);
 
 /* Checks the part's streams and sizes, once. Notes damage, and trims the extents to whole records. */
 enum lekha_status lk_part_survey(struct lekha_log *log, struct lk_part *part);
 
 /* Opens an extent of a surveyed part at its first record. */
-void lk_part_open(struct lk_cursor *cursor, struct lekha_log *log, const struct lk_part *part, size_t extent);
+void lk_part_open(struct lk_region_cursor *cursor, struct lekha_log *log, const struct lk_part *part, size_t extent);
 
 /* rows.c: these fit struct lk_reader. */
 enum lekha_status lk_darshan_next(struct lekha_scan *scan);

@@ -31,7 +31,7 @@ struct lk_darshan *lk_darshan_begin(struct lekha_log *log, enum lk_packing packi
 enum lekha_status lk_darshan_load(struct lekha_log *log, const struct lk_region *region, char *bytes, size_t most,
                                   size_t *size)
 {
-    struct lk_cursor cursor = {0};
+    struct lk_region_cursor cursor = {0};
     if (lk_extent_count(region) && lk_extent_at(region, 0)->at == region->at)
         lk_cursor_open(&cursor, log, region, 0);
     lk_cursor_need(&cursor, most);

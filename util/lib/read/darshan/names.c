@@ -5,7 +5,7 @@
 enum { LONGEST_NAME = 1 << 20, ID_SIZE = sizeof(uint64_t) };
 
 /* Takes one entry. Returns its name, which is not ended by a NUL if `counted`; NULL if what is left is no entry. */
-static const char *take_entry(struct lk_cursor *cursor, bool swapped, bool counted, uint64_t *id, size_t *length)
+static const char *take_entry(struct lk_region_cursor *cursor, bool swapped, bool counted, uint64_t *id, size_t *length)
 {
     size_t start = ID_SIZE + (counted ? sizeof(uint32_t) : 0);
     if (!lk_cursor_need(cursor, start))
@@ -25,7 +25,7 @@ static enum lekha_status add_extent(struct lekha_log *log, const struct lk_regio
     /* After a damaged stream, only a name that hashes to its id shows that an entry begins here. */
     bool is_aligned = lk_extent_at(region, extent)->at == region->at;
     struct lk_buffer copy = {0};
-    struct lk_cursor cursor;
+    struct lk_region_cursor cursor;
     const char *name;
     uint64_t id;
     size_t length = 0;

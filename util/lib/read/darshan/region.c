@@ -20,16 +20,17 @@ enum {
     SEARCH_ALLOWANCE = 64 << 20,
 };
 
-static void start(struct lk_cursor *cursor, struct lekha_log *log, enum lk_packing packing, struct lk_extent extent)
+static void start(struct lk_region_cursor *cursor, struct lekha_log *log, enum lk_packing packing,
+                  struct lk_extent extent)
 {
-    *cursor = (struct lk_cursor){.log = log, .left = extent.raw_size};
+    *cursor = (struct lk_region_cursor){.log = log, .left = extent.raw_size};
     cursor->unpacker = lk_unpacker_open(log, packing, extent.at, extent.size);
     if (!cursor->unpacker)
         cursor->status = lk_no_memory(&log->error);
 }
 
 /* For streams that are likely to be intact. Of the room for a whole one, only what it fills costs anything. */
-static void start_quickly(struct lk_cursor *cursor, struct lekha_log *log, enum lk_packing packing,
+static void start_quickly(struct lk_region_cursor *cursor, struct lekha_log *log, enum lk_packing packing,
                           struct lk_extent extent)
 {
     start(cursor, log, packing, extent);
@@ -41,7 +42,7 @@ static void start_quickly(struct lk_cursor *cursor, struct lekha_log *log, enum 
     cursor->unpacker->is_quick = cursor->window.bytes;
 }
 
-static size_t unpack(struct lk_cursor *cursor, uint8_t *room, size_t step)
+static size_t unpack(struct lk_region_cursor *cursor, uint8_t *room, size_t step)
 {
     struct lk_buffer *window = &cursor->window;
     size_t most = MIN(MOST_WHOLE_STREAM, window->capacity - window->size);
@@ -57,17 +58,19 @@ static struct lk_buffer trimmed(struct lk_buffer buffer)
     return bytes ? (struct lk_buffer){bytes, buffer.size, buffer.size, false} : buffer;
 }
 
-void lk_cursor_open(struct lk_cursor *cursor, struct lekha_log *log, const struct lk_region *region, size_t extent)
+void lk_cursor_open(struct lk_region_cursor *cursor, struct lekha_log *log, const struct lk_region *region,
+                    size_t extent)
 {
     const struct lk_extent *wanted = lk_extent_at(region, extent);
     if (region->cache.size)
-        *cursor = (struct lk_cursor){.log = log, .next = region->cache.bytes, .available = (size_t)wanted->raw_size};
+        *cursor =
+            (struct lk_region_cursor){.log = log, .next = region->cache.bytes, .available = (size_t)wanted->raw_size};
     else
         start_quickly(cursor, log, region->packing, *wanted);
 }
 
 /* False if it added nothing. */
-static bool refill(struct lk_cursor *cursor)
+static bool refill(struct lk_region_cursor *cursor)
 {
     struct lk_buffer *window = &cursor->window;
     if (!cursor->unpacker || !cursor->left || cursor->status != LEKHA_OK || lk_unpacker_is_done(cursor->unpacker))
@@ -93,7 +96,7 @@ static bool refill(struct lk_cursor *cursor)
     return added > 0;
 }
 
-bool lk_cursor_need(struct lk_cursor *cursor, size_t size)
+bool lk_cursor_need(struct lk_region_cursor *cursor, size_t size)
 {
     while (cursor->available < size)
         if (!refill(cursor))
@@ -101,7 +104,7 @@ bool lk_cursor_need(struct lk_cursor *cursor, size_t size)
     return true;
 }
 
-const uint8_t *lk_cursor_take(struct lk_cursor *cursor, size_t size)
+const uint8_t *lk_cursor_take(struct lk_region_cursor *cursor, size_t size)
 {
     if (!lk_cursor_need(cursor, size))
         return NULL;
@@ -110,7 +113,7 @@ const uint8_t *lk_cursor_take(struct lk_cursor *cursor, size_t size)
     return cursor->next - size;
 }
 
-bool lk_cursor_skip(struct lk_cursor *cursor, uint64_t size)
+bool lk_cursor_skip(struct lk_region_cursor *cursor, uint64_t size)
 {
     while (size && lk_cursor_need(cursor, 1)) {
         size_t part = (size_t)MIN(size, cursor->available);
@@ -120,16 +123,16 @@ bool lk_cursor_skip(struct lk_cursor *cursor, uint64_t size)
     return !size;
 }
 
-enum lekha_status lk_cursor_close(struct lk_cursor *cursor)
+enum lekha_status lk_cursor_close(struct lk_region_cursor *cursor)
 {
     enum lekha_status status = cursor->status;
     lk_unpacker_close(cursor->unpacker);
     lk_buffer_free(&cursor->window);
-    *cursor = (struct lk_cursor){0};
+    *cursor = (struct lk_region_cursor){0};
     return status;
 }
 
-void lk_region_begin(struct lk_cursor *cursor, struct lekha_log *log, const struct lk_region *region)
+void lk_region_begin(struct lk_region_cursor *cursor, struct lekha_log *log, const struct lk_region *region)
 {
     start_quickly(cursor, log, region->packing, (struct lk_extent){region->at, region->size, UINT64_MAX});
     cursor->keeps_all = true;
@@ -156,7 +159,7 @@ static enum lekha_status find_stream(struct lekha_log *log, enum lk_packing pack
 static enum lekha_status try_streams(struct lekha_log *log, const struct lk_region *region, uint64_t at,
                                      struct lk_extent *found, uint64_t *wasted)
 {
-    struct lk_cursor cursor;
+    struct lk_region_cursor cursor;
     start(&cursor, log, region->packing, (struct lk_extent){at, region->at + region->size - at, UINT64_MAX});
     lk_cursor_skip(&cursor, UINT64_MAX);
     if (cursor.unpacker) {
@@ -189,7 +192,7 @@ static enum lekha_status salvage(struct lekha_log *log, struct lk_region *region
     return status;
 }
 
-enum lekha_status lk_region_finish(struct lk_cursor *cursor, struct lk_region *region)
+enum lekha_status lk_region_finish(struct lk_region_cursor *cursor, struct lk_region *region)
 {
     struct lekha_log *log = cursor->log;
     lk_cursor_skip(cursor, UINT64_MAX);
@@ -216,7 +219,7 @@ enum lekha_status lk_region_finish(struct lk_cursor *cursor, struct lk_region *r
 
 enum lekha_status lk_region_check(struct lekha_log *log, struct lk_region *region)
 {
-    struct lk_cursor cursor;
+    struct lk_region_cursor cursor;
     lk_region_begin(&cursor, log, region);
     return lk_region_finish(&cursor, region);
 }

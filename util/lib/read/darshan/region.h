@@ -28,7 +28,7 @@ struct lk_region {
     struct lk_ahead *ahead;
 };
 
-struct lk_cursor {
+struct lk_region_cursor {
     struct lekha_log *log;
     enum lekha_status status; /* Not of damage, which merely ends the bytes. */
     const uint8_t *next;
@@ -43,10 +43,10 @@ struct lk_cursor {
  * Starts the first reading of a region. Its bytes are not checked yet: nothing made of them counts unless
  * lk_region_finish then leaves `is_damaged` clear.
  */
-void lk_region_begin(struct lk_cursor *cursor, struct lekha_log *log, const struct lk_region *region);
+void lk_region_begin(struct lk_region_cursor *cursor, struct lekha_log *log, const struct lk_region *region);
 
 /* Reads the rest and closes the cursor. Notes any damage, and finds the intact streams around it. */
-enum lekha_status lk_region_finish(struct lk_cursor *cursor, struct lk_region *region);
+enum lekha_status lk_region_finish(struct lk_region_cursor *cursor, struct lk_region *region);
 
 /* Both of the above. */
 enum lekha_status lk_region_check(struct lekha_log *log, struct lk_region *region);
@@ -64,18 +64,19 @@ static inline struct lk_extent *lk_extent_at(const struct lk_region *region, siz
 }
 
 /* Starts on one extent of a checked region. */
-void lk_cursor_open(struct lk_cursor *cursor, struct lekha_log *log, const struct lk_region *region, size_t extent);
+void lk_cursor_open(struct lk_region_cursor *cursor, struct lekha_log *log, const struct lk_region *region,
+                    size_t extent);
 
 /* Makes `size` bytes available at cursor->next; false if fewer are left, which then are all available. */
-bool lk_cursor_need(struct lk_cursor *cursor, size_t size);
+bool lk_cursor_need(struct lk_region_cursor *cursor, size_t size);
 
 /* The next `size` bytes, valid until the cursor is used again; NULL if fewer are left. */
-const uint8_t *lk_cursor_take(struct lk_cursor *cursor, size_t size);
+const uint8_t *lk_cursor_take(struct lk_region_cursor *cursor, size_t size);
 
 /* False if fewer are left. */
-bool lk_cursor_skip(struct lk_cursor *cursor, uint64_t size);
+bool lk_cursor_skip(struct lk_region_cursor *cursor, uint64_t size);
 
 /* Returns cursor->status. Fits a zeroed cursor. */
-enum lekha_status lk_cursor_close(struct lk_cursor *cursor);
+enum lekha_status lk_cursor_close(struct lk_region_cursor *cursor);
 
 #endif

@@ -11,7 +11,7 @@ enum { BATCH_CELLS = 1 << 14, COMPONENT_SIZE = 72, WORD = sizeof(uint64_t) };
 struct state {
     size_t extent;
     bool is_open;
-    struct lk_cursor cursor;
+    struct lk_region_cursor cursor;
     const struct lk_part *part;
     char text[LK_DARSHAN_TEXT_ROOM];
 
@@ -54,7 +54,7 @@ static int64_t word_at(const struct state *state, const uint8_t *bytes, int64_t 
 }
 
 /* Returns whether the record counts anything in that table. */
-static bool decode(struct state *state, const struct lk_record *record, const struct lekha_table *table, void *row)
+static bool decode(struct state *state, const struct lk_raw_record *record, const struct lekha_table *table, void *row)
 {
     const struct lk_darshan_module *module = state->part->module;
     union lk_cell *cells = row;
@@ -98,7 +98,7 @@ static bool count_components(const struct state *state, const uint8_t *component
     return true;
 }
 
-static bool add_layout(struct lekha_scan *scan, struct state *state, const struct lk_record *record)
+static bool add_layout(struct lekha_scan *scan, struct state *state, const struct lk_raw_record *record)
 {
     struct lk_lustre_row row;
     const uint8_t *tail = record->bytes + record->size;
@@ -161,7 +161,7 @@ static bool add_bins(struct lekha_batch *batch, const struct state *state, const
     return true;
 }
 
-static bool add_map(struct lekha_batch *batch, struct state *state, const struct lk_record *record)
+static bool add_map(struct lekha_batch *batch, struct state *state, const struct lk_raw_record *record)
 {
     struct lk_heatmap_row row;
     decode(state, record, LK_TABLE(heatmap), &row);
@@ -176,7 +176,7 @@ static bool add_map(struct lekha_batch *batch, struct state *state, const struct
     return add_bins(batch, state, &row, record->bytes + record->size, stored);
 }
 
-static bool add_servers(struct lekha_batch *batch, struct state *state, const struct lk_record *record)
+static bool add_servers(struct lekha_batch *batch, struct state *state, const struct lk_raw_record *record)
 {
     struct lk_mdhim_row owner;
     struct lk_mdhim_servers_row row;
@@ -191,7 +191,7 @@ static bool add_servers(struct lekha_batch *batch, struct state *state, const st
 }
 
 /* Returns false if the record belongs in the other of `posix` and `posix_streams`. */
-static bool decode_posix(struct state *state, const struct lk_record *record, const struct lekha_table *table)
+static bool decode_posix(struct state *state, const struct lk_raw_record *record, const struct lekha_table *table)
 {
     struct lk_posix_streams_row row;
     decode(state, record, LK_TABLE(posix_streams), &row);
@@ -233,7 +233,7 @@ static enum lekha_layer layer_of(const struct lk_part *part)
 }
 
 /* Fills state->row. Returns false if the record has no row in the table. */
-static bool decode_row(struct lekha_scan *scan, struct state *state, const struct lk_record *record)
+static bool decode_row(struct lekha_scan *scan, struct state *state, const struct lk_raw_record *record)
 {
     const struct lekha_table *table = scan->batch.table;
     const struct lk_darshan_module *module = state->part->module;
@@ -256,7 +256,7 @@ static bool decode_row(struct lekha_scan *scan, struct state *state, const struc
     return counts || module != &lk_darshan_cp || table == LK_TABLE(cp);
 }
 
-static bool add_rows(struct lekha_scan *scan, struct state *state, const struct lk_record *record)
+static bool add_rows(struct lekha_scan *scan, struct state *state, const struct lk_raw_record *record)
 {
     const struct lekha_table *table = scan->batch.table;
     if (table == LK_TABLE(lustre))
@@ -321,11 +321,11 @@ static bool add_segments(struct lekha_batch *batch, struct state *state, size_t 
 /* Returns false at the end of the extent, or if memory ran out. */
 static bool advance(struct lekha_scan *scan, struct state *state, size_t target)
 {
-    struct lk_cursor *cursor = &state->cursor;
+    struct lk_region_cursor *cursor = &state->cursor;
     if (state->head.write_count || state->head.read_count)
         return add_segments(&scan->batch, state, target - scan->batch.rows);
 
-    struct lk_record record;
+    struct lk_raw_record record;
     if (!lk_record_peek(cursor, state->part, &record))
         return false;
     bool is_valid = lk_darshan_has_rank(scan->log->state, record.rank);

@@ -14,7 +14,7 @@ struct walk {
     bool is_complete;
 };
 
-static bool measure_tails(const struct lk_part *part, struct lk_record *record)
+static bool measure_tails(const struct lk_part *part, struct lk_raw_record *record)
 {
     for (size_t i = 0; i < LK_COUNT_OF(part->module->tails); i++) {
         const struct lk_tail *tail = &part->module->tails[i];
@@ -30,7 +30,7 @@ static bool measure_tails(const struct lk_part *part, struct lk_record *record)
     return record->tail_size <= MOST_TAIL_BYTES || lk_part_is_trace(part);
 }
 
-bool lk_record_peek(struct lk_cursor *cursor, const struct lk_part *part, struct lk_record *record)
+bool lk_record_peek(struct lk_region_cursor *cursor, const struct lk_part *part, struct lk_raw_record *record)
 {
     const struct lk_darshan_module *module = part->module;
     bool swapped = part->dialect.swapped;
@@ -39,7 +39,7 @@ bool lk_record_peek(struct lk_cursor *cursor, const struct lk_part *part, struct
     size_t size = lk_spans_size(is_lead ? module->lead : module->record, part->dialect.version);
     if (!lk_cursor_need(cursor, size))
         return false;
-    *record = (struct lk_record){cursor->next, size, .is_lead = is_lead};
+    *record = (struct lk_raw_record){cursor->next, size, .is_lead = is_lead};
     if (module == &lk_darshan_cp && part->dialect.version < 200)
         record->rank = (int32_t)lk_darshan_u32(record->bytes + sizeof(uint64_t), swapped);
     else
@@ -48,10 +48,10 @@ bool lk_record_peek(struct lk_cursor *cursor, const struct lk_part *part, struct
 }
 
 /* Appends the fixed part of each whole record to `heads`, if the part is a trace and that is not NULL. */
-static struct walk walk(struct lk_cursor *cursor, const struct lk_part *part, struct lk_buffer *heads)
+static struct walk walk(struct lk_region_cursor *cursor, const struct lk_part *part, struct lk_buffer *heads)
 {
     struct walk result = {0};
-    struct lk_record record;
+    struct lk_raw_record record;
     heads = lk_part_is_trace(part) ? heads : NULL;
     while (lk_record_peek(cursor, part, &record)) {
         bool has_head = heads && lk_buffer_add(heads, record.bytes, record.size);
@@ -72,7 +72,7 @@ static size_t start_of(const struct lk_part *part, size_t extent)
     return lk_extent_at(&part->region, extent)->at == part->region.at ? part->start : 0;
 }
 
-void lk_part_open(struct lk_cursor *cursor, struct lekha_log *log, const struct lk_part *part, size_t extent)
+void lk_part_open(struct lk_region_cursor *cursor, struct lekha_log *log, const struct lk_part *part, size_t extent)
 {
     lk_cursor_open(cursor, log, &part->region, extent);
     lk_cursor_skip(cursor, start_of(part, extent));
@@ -83,7 +83,7 @@ static enum lekha_status doubt_version(struct lekha_log *log, struct lk_part *pa
 {
     struct lk_part other = *part;
     for (other.dialect.version = 1; other.dialect.version <= part->module->newest; other.dialect.version++) {
-        struct lk_cursor cursor;
+        struct lk_region_cursor cursor;
         lk_part_open(&cursor, log, &other, 0);
         struct walk result = walk(&cursor, &other, NULL);
         enum lekha_status status = lk_cursor_close(&cursor);
@@ -100,9 +100,9 @@ static enum lekha_status doubt_version(struct lekha_log *log, struct lk_part *pa
 }
 
 /* A record may straddle two streams, so the stream after a damaged one need not begin with one. */
-static bool begins_with_record(struct lk_cursor *cursor, const struct lk_part *part, uint64_t raw_size)
+static bool begins_with_record(struct lk_region_cursor *cursor, const struct lk_part *part, uint64_t raw_size)
 {
-    struct lk_record record;
+    struct lk_raw_record record;
     if (!lk_record_peek(cursor, part, &record) || !lk_darshan_has_rank(cursor->log->state, record.rank))
         return false;
     bool is_fixed = !part->module->tails[0].item_size && !part->module->lead;
@@ -115,7 +115,7 @@ static enum lekha_status trim_extent(struct lekha_log *log, struct lk_part *part
 {
     struct lk_extent *extent = lk_extent_at(&part->region, index);
     struct walk result = {0};
-    struct lk_cursor cursor;
+    struct lk_region_cursor cursor;
     lk_part_open(&cursor, log, part, index);
     if (extent->at == part->region.at || begins_with_record(&cursor, part, extent->raw_size))
         result = walk(&cursor, part, &part->heads.cache);
@@ -152,7 +152,7 @@ enum lekha_status lk_part_survey(struct lekha_log *log, struct lk_part *part)
         return LEKHA_OK;
     enum lekha_status status = LEKHA_OK;
     struct walk result = {0};
-    struct lk_cursor cursor;
+    struct lk_region_cursor cursor;
     if (lk_ahead_finish(&part->region)) {
         lk_cursor_open(&cursor, log, &part->region, 0);
         result = walk(&cursor, part, &part->heads.cache);

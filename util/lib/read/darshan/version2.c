@@ -85,7 +85,8 @@ static enum lekha_status read_job(struct lekha_log *log, const struct kind *kind
 }
 
 /* Adds the end of the file's name, and marks in `counts` each table for which the record has a row. */
-static bool note_record(struct lekha_log *log, const struct lk_part *part, const struct lk_record *record, bool *counts)
+static bool note_record(struct lekha_log *log, const struct lk_part *part, const struct lk_raw_record *record,
+                        bool *counts)
 {
     char room[LK_DARSHAN_TEXT_ROOM], name[LK_DARSHAN_TEXT_ROOM];
     struct lk_names_row suffix = {0};
@@ -106,8 +107,8 @@ static enum lekha_status note_records(struct lekha_log *log, const struct lk_par
     bool counts[LK_TABLE_COUNT] = {0}, fits = true;
     enum lekha_status status = LEKHA_OK;
     for (size_t i = 0; i < lk_extent_count(&part->region) && fits && status == LEKHA_OK; i++) {
-        struct lk_cursor cursor;
-        struct lk_record record;
+        struct lk_region_cursor cursor;
+        struct lk_raw_record record;
         lk_part_open(&cursor, log, part, i);
         for (; fits && lk_record_peek(&cursor, part, &record); lk_cursor_skip(&cursor, record.size))
             fits = note_record(log, part, &record, counts);

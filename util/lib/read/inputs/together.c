@@ -39,7 +39,7 @@ static enum lekha_status merge(struct opening *opening, struct lekha_log *log)
     return LEKHA_OK;
 }
 
-static enum lekha_status visit(void *context, struct lk_found *found)
+static enum lekha_status visit(void *context, struct lk_found_log *found)
 {
     struct opening *opening = context;
     if (found->status != LEKHA_OK) {

@@ -16,7 +16,7 @@
 /* Of one input, so that they do not drown what matters more. */
 enum { MOST_NOTES = 20 };
 
-static void visit(struct lk_walk *walk, struct lk_found found)
+static void visit(struct lk_walk *walk, struct lk_found_log found)
 {
     lk_progress(LK_WORK_LOGS, 1);
     walk->visits++;
@@ -27,7 +27,7 @@ static void visit(struct lk_walk *walk, struct lk_found found)
 
 void lk_walk_fail(struct lk_walk *walk, struct lekha_log *log)
 {
-    visit(walk, (struct lk_found){log, log->error.status, false});
+    visit(walk, (struct lk_found_log){log, log->error.status, false});
 }
 
 void lk_walk_pass_over(struct lk_walk *walk, struct lekha_log *log, const char *reason)
@@ -129,7 +129,7 @@ static void walk_folder(struct lk_walk *walk, struct lekha_log *folder, bool is_
 static void walk_inspected(struct lk_walk *walk, struct lekha_log *log, bool is_transient)
 {
     if ((log->reader = lk_reader_for(log)))
-        visit(walk, (struct lk_found){log, log->reader->open(log), is_transient});
+        visit(walk, (struct lk_found_log){log, log->reader->open(log), is_transient});
     else if (log->is_folder)
         walk_folder(walk, log, is_transient);
     else if (lk_is_packed(log))

@@ -21,7 +21,7 @@ static bool is_extent(const struct lk_spool *spool, const struct lk_spool_extent
 static bool add_extent(struct lk_spool *spool, const struct lk_spool_extent *head, uint8_t *bytes, uint64_t room,
                        bool is_copy)
 {
-    struct lk_extent extent = {bytes, MIN(head->size, room), head->address, head->image, head->sequence, is_copy};
+    struct lk_held_extent extent = {bytes, MIN(head->size, room), head->address, head->image, head->sequence, is_copy};
     return lk_buffer_add(&spool->extents, &extent, sizeof extent);
 }
 
@@ -71,7 +71,7 @@ static bool find_in_memory(struct lekha_log *log, int id)
 
 static int by_image_and_sequence(const void *left, const void *right)
 {
-    const struct lk_extent *a = left, *b = right;
+    const struct lk_held_extent *a = left, *b = right;
     return LK_COMPARE(a->image, b->image) ?: LK_COMPARE(a->sequence, b->sequence);
 }
 
@@ -82,7 +82,7 @@ bool lk_spool_find_extents(struct lekha_log *log)
     for (uint32_t i = 0; has_memory && i < MIN(spool->header.segment_count, LK_SPOOL_SEGMENTS); i++)
         if (spool->header.segments[i] > 0)
             has_memory = find_in_memory(log, spool->header.segments[i] - 1);
-    LK_SORT(spool->extents, struct lk_extent, by_image_and_sequence);
+    LK_SORT(spool->extents, struct lk_held_extent, by_image_and_sequence);
     return has_memory;
 }
 
@@ -109,7 +109,7 @@ void lk_spool_touch(struct lk_spool *spool, size_t bytes)
 }
 
 /* Its `object` is NULL if no object of at least `least` bytes stands at `at`. */
-static struct lk_found object_in(const struct lk_extent *extent, uint32_t image, uint64_t at, size_t least)
+static struct lk_found object_in(const struct lk_held_extent *extent, uint32_t image, uint64_t at, size_t least)
 {
     struct lk_found found = {NULL, 0, image};
     if (at % sizeof(uint64_t) || at >= extent->size || extent->size - at < least)
@@ -125,7 +125,7 @@ bool lk_spool_walk(struct lekha_log *log, uint32_t index, bool (*visit)(struct l
     struct lk_spool *spool = log->state;
     const struct lk_image *image = lk_image_at(spool, index);
     for (uint32_t i = 0; i < image->extent_count; i++) {
-        const struct lk_extent *extent = &LK_ITEMS(spool->extents, struct lk_extent)[image->first_extent + i];
+        const struct lk_held_extent *extent = &LK_ITEMS(spool->extents, struct lk_held_extent)[image->first_extent + i];
         struct lk_found found;
         uint64_t at = sizeof(struct lk_spool_extent);
         for (; (found = object_in(extent, index, at, sizeof(struct lk_spool_object))).object; at += found.size) {
@@ -140,11 +140,11 @@ bool lk_spool_walk(struct lekha_log *log, uint32_t index, bool (*visit)(struct l
     return true;
 }
 
-static struct lk_extent *extent_at(const struct lk_spool *spool, uint32_t index, uint64_t address)
+static struct lk_held_extent *extent_at(const struct lk_spool *spool, uint32_t index, uint64_t address)
 {
     const struct lk_image *image = lk_image_at(spool, index);
     for (uint32_t i = image->extent_count; i-- > 0;) {
-        struct lk_extent *extent = &LK_ITEMS(spool->extents, struct lk_extent)[image->first_extent + i];
+        struct lk_held_extent *extent = &LK_ITEMS(spool->extents, struct lk_held_extent)[image->first_extent + i];
         if (address - extent->address < extent->size)
             return extent;
     }
@@ -153,11 +153,11 @@ static struct lk_extent *extent_at(const struct lk_spool *spool, uint32_t index,
 
 struct lk_found lk_spool_object_at(const struct lk_spool *spool, uint32_t image, uint64_t address, size_t size)
 {
-    const struct lk_extent *extent = address ? extent_at(spool, image, address) : NULL;
+    const struct lk_held_extent *extent = address ? extent_at(spool, image, address) : NULL;
     return extent ? object_in(extent, image, address - extent->address, size) : (struct lk_found){0};
 }
 
-static void note_change(struct lk_spool *spool, const struct lk_extent *extent, uint64_t at, size_t size)
+static void note_change(struct lk_spool *spool, const struct lk_held_extent *extent, uint64_t at, size_t size)
 {
     uint64_t page_size = (uint64_t)getpagesize(),
              first = extent->is_copy ? 0 : (uint64_t)(extent->bytes + at - spool->mapping);
@@ -168,7 +168,7 @@ static void note_change(struct lk_spool *spool, const struct lk_extent *extent, 
 void *lk_spool_alter(struct lk_spool *spool, uint32_t image, uint64_t address, size_t size)
 {
     void *object = lk_spool_object_at(spool, image, address, size).object;
-    const struct lk_extent *extent = object ? extent_at(spool, image, address) : NULL;
+    const struct lk_held_extent *extent = object ? extent_at(spool, image, address) : NULL;
     if (extent)
         note_change(spool, extent, address - extent->address, size);
     return object;
@@ -177,7 +177,7 @@ void *lk_spool_alter(struct lk_spool *spool, uint32_t image, uint64_t address, s
 /* A cell to change in our private mapping; NULL if the address is none of the image's. */
 static uint64_t *cell_at(struct lk_spool *spool, uint32_t image, uint64_t address)
 {
-    struct lk_extent *extent = extent_at(spool, image, address);
+    struct lk_held_extent *extent = extent_at(spool, image, address);
     uint64_t at = extent ? address - extent->address : 0;
     if (!extent || at % sizeof(uint64_t) || extent->size - at < sizeof(uint64_t))
         return NULL;

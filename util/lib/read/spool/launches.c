@@ -86,7 +86,7 @@ static uint64_t digest_parts(struct lk_spool *spool, uint32_t index)
 {
     uint64_t digest = 0;
     while (index != LK_NO_INDEX) {
-        const struct lk_part *part = &LK_ITEMS(spool->parts, struct lk_part)[index];
+        const struct lk_record_part *part = &LK_ITEMS(spool->parts, struct lk_record_part)[index];
         const struct lk_spool_row *row = part->found.object;
         digest += lk_hash(row->cells, part->found.size - sizeof *row, row->table);
         lk_spool_touch(spool, part->found.size);
@@ -102,7 +102,7 @@ uint64_t lk_spool_digest(struct lk_spool *spool)
         if (!process->is_left_out)
             digest += lk_key_pair((uint64_t)process->row.pid + (uint64_t)process->row.lost_calls, process->image_count);
     for (size_t table = 0; table < LK_TABLE_COUNT; table++)
-        LK_EACH(struct lk_record, record, spool->records[table])
+        LK_EACH(struct lk_spooled_record, record, spool->records[table])
             digest += digest_parts(spool, record->first_part) + digest_parts(spool, record->borrowed);
     LK_EACH(struct lk_block, block, spool->blocks)
         digest += block->used;

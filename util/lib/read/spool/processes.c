@@ -5,7 +5,6 @@
 #include "job/system.h"
 #include "read/spool/spool.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/wait.h>
@@ -32,7 +31,7 @@ static const char *next_text(const struct lk_found *found, const char *text)
 static bool add_image(struct lekha_log *log, uint32_t first_extent, uint32_t extent_count)
 {
     struct lk_spool *spool = log->state;
-    const struct lk_extent *extent = &LK_ITEMS(spool->extents, struct lk_extent)[first_extent];
+    const struct lk_held_extent *extent = &LK_ITEMS(spool->extents, struct lk_held_extent)[first_extent];
     struct lk_spool_image *head = (void *)(extent->bytes + sizeof(struct lk_spool_extent));
     bool is_whole = extent->size >= LK_SPOOL_GRANULE && !extent->sequence;
     if (is_whole && head->object.kind == LK_OBJECT_UNFINISHED && extent_count == 1)
@@ -69,8 +68,8 @@ static int by_process_and_start(const void *left, const void *right)
 static bool find_images(struct lekha_log *log)
 {
     struct lk_spool *spool = log->state;
-    const struct lk_extent *extents = LK_ITEMS(spool->extents, struct lk_extent);
-    uint32_t count = (uint32_t)LK_ITEM_COUNT(spool->extents, struct lk_extent);
+    const struct lk_held_extent *extents = LK_ITEMS(spool->extents, struct lk_held_extent);
+    uint32_t count = (uint32_t)LK_ITEM_COUNT(spool->extents, struct lk_held_extent);
     for (uint32_t first = 0, end = 0; first < count; first = end) {
         while (end < count && extents[end].image == extents[first].image)
             end++;

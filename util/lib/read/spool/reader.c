@@ -90,7 +90,7 @@ static void end_scan(struct lekha_scan *scan)
 static void close_log(struct lekha_log *log)
 {
     struct lk_spool *spool = log->state;
-    LK_EACH(struct lk_extent, extent, spool->extents)
+    LK_EACH(struct lk_held_extent, extent, spool->extents)
         if (extent->is_copy)
             free(extent->bytes);
     LK_EACH(struct lk_image, image, spool->images)

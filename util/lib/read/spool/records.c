@@ -9,14 +9,14 @@
 
 #define CELLS(part, table) ((const struct lk_##table##_cells *)row_of(part)->cells)
 #define EACH_PART(part, spool, first) \
-    for (const struct lk_part *part = part_at(spool, first); part; part = part_at(spool, part->next))
+    for (const struct lk_record_part *part = part_at(spool, first); part; part = part_at(spool, part->next))
 
-static const struct lk_part *part_at(const struct lk_spool *spool, uint32_t index)
+static const struct lk_record_part *part_at(const struct lk_spool *spool, uint32_t index)
 {
-    return index == LK_NO_INDEX ? NULL : &LK_ITEMS(spool->parts, struct lk_part)[index];
+    return index == LK_NO_INDEX ? NULL : &LK_ITEMS(spool->parts, struct lk_record_part)[index];
 }
 
-static const struct lk_spool_row *row_of(const struct lk_part *part)
+static const struct lk_spool_row *row_of(const struct lk_record_part *part)
 {
     return part->found.object;
 }
@@ -51,31 +51,32 @@ static uint64_t key_of(const struct lk_found *found, const struct lekha_table *t
     return key;
 }
 
-static struct lk_record *find_record(const struct lk_spool *spool, const struct grouping *grouping,
-                                     const struct lekha_table *table, uint64_t key)
+static struct lk_spooled_record *find_record(const struct lk_spool *spool, const struct grouping *grouping,
+                                             const struct lekha_table *table, uint64_t key)
 {
     const uint32_t *place = LK_MAP_FIND(grouping->places, uint32_t, key);
     const struct lk_buffer *records = &spool->records[lk_table_index(table)];
-    return place && *place < LK_ITEM_COUNT(*records, struct lk_record) ? &LK_ITEMS(*records, struct lk_record)[*place]
-                                                                       : NULL;
+    return place && *place < LK_ITEM_COUNT(*records, struct lk_spooled_record)
+               ? &LK_ITEMS(*records, struct lk_spooled_record)[*place]
+               : NULL;
 }
 
 static bool add_part(struct lk_spool *spool, struct grouping *grouping, const struct lekha_table *table,
                      const struct lk_found *found)
 {
     uint64_t key = key_of(found, table);
-    struct lk_record *record = find_record(spool, grouping, table, key);
+    struct lk_spooled_record *record = find_record(spool, grouping, table, key);
     if (!record) {
         struct lk_buffer *records = &spool->records[lk_table_index(table)];
-        uint32_t place = (uint32_t)LK_ITEM_COUNT(*records, struct lk_record);
-        record =
-            lk_buffer_add(records, &(struct lk_record){grouping->process, LK_NO_INDEX, LK_NO_INDEX}, sizeof *record);
+        uint32_t place = (uint32_t)LK_ITEM_COUNT(*records, struct lk_spooled_record);
+        record = lk_buffer_add(records, &(struct lk_spooled_record){grouping->process, LK_NO_INDEX, LK_NO_INDEX},
+                               sizeof *record);
         if (!record || !lk_map_entry(&grouping->places, key, &place, sizeof place))
             return false;
     }
     /* Latest first, so that its `mode` wins. */
-    struct lk_part part = {*found, record->first_part};
-    record->first_part = (uint32_t)LK_ITEM_COUNT(spool->parts, struct lk_part);
+    struct lk_record_part part = {*found, record->first_part};
+    record->first_part = (uint32_t)LK_ITEM_COUNT(spool->parts, struct lk_record_part);
     return lk_buffer_add(&spool->parts, &part, sizeof part);
 }
 
@@ -100,7 +101,7 @@ static void take_totals(struct lk_spooled_process *process, const struct lekha_t
  * C++ streams call fopen and then use the descriptor alone. Their open goes to the POSIX record, so that the file has
  * one open and no empty STDIO record. An inherited stream that was never used is left out, as in Darshan.
  */
-static void settle_stream(struct lk_spool *spool, const struct grouping *grouping, struct lk_record *stream)
+static void settle_stream(struct lk_spool *spool, const struct grouping *grouping, struct lk_spooled_record *stream)
 {
     uint64_t transfers = 0, controls = 0, filenos = 0, raw_transfers = 0, opens = 0, id = 0;
     EACH_PART(part, spool, stream->first_part) {
@@ -110,9 +111,9 @@ static void settle_stream(struct lk_spool *spool, const struct grouping *groupin
         controls |= CELLS(part, stdio)->seeks | CELLS(part, stdio)->fdopens;
         lk_spool_touch(spool, part->found.size);
     }
-    struct lk_record *file = transfers || controls
-                                 ? NULL
-                                 : find_record(spool, grouping, LK_TABLE(posix), lk_key_pair(LK_TABLE_ID_posix, id));
+    struct lk_spooled_record *file =
+        transfers || controls ? NULL
+                              : find_record(spool, grouping, LK_TABLE(posix), lk_key_pair(LK_TABLE_ID_posix, id));
     EACH_PART(part, spool, file ? file->first_part : LK_NO_INDEX) {
         filenos |= CELLS(part, posix)->filenos;
         raw_transfers |= CELLS(part, posix)->reads | CELLS(part, posix)->writes;
@@ -124,7 +125,7 @@ static void settle_stream(struct lk_spool *spool, const struct grouping *groupin
 }
 
 /* Darshan's triggers: a file's trace is kept only if enough of its accesses are small, or unaligned. */
-static bool apply_triggers(struct lk_spool *spool, const struct lk_record *file)
+static bool apply_triggers(struct lk_spool *spool, const struct lk_spooled_record *file)
 {
     double accesses = 0, small = 0, unaligned = 0;
     uint64_t id = 0;
@@ -145,10 +146,11 @@ static bool end_process(struct lk_spool *spool, struct grouping *grouping, uint3
 {
     struct lk_buffer *streams = &spool->records[LK_TABLE_INDEX_stdio], *files = &spool->records[LK_TABLE_INDEX_posix];
     bool has_triggers = spool->header.small_io_trigger > 0 || spool->header.unaligned_io_trigger > 0, has_memory = true;
-    for (; grouping->first_stream < LK_ITEM_COUNT(*streams, struct lk_record); grouping->first_stream++)
-        settle_stream(spool, grouping, &LK_ITEMS(*streams, struct lk_record)[grouping->first_stream]);
-    for (; grouping->first_file < LK_ITEM_COUNT(*files, struct lk_record); grouping->first_file++)
-        has_memory &= !has_triggers || apply_triggers(spool, &LK_ITEMS(*files, struct lk_record)[grouping->first_file]);
+    for (; grouping->first_stream < LK_ITEM_COUNT(*streams, struct lk_spooled_record); grouping->first_stream++)
+        settle_stream(spool, grouping, &LK_ITEMS(*streams, struct lk_spooled_record)[grouping->first_stream]);
+    for (; grouping->first_file < LK_ITEM_COUNT(*files, struct lk_spooled_record); grouping->first_file++)
+        has_memory &=
+            !has_triggers || apply_triggers(spool, &LK_ITEMS(*files, struct lk_spooled_record)[grouping->first_file]);
     lk_map_free(&grouping->places);
     grouping->process = next;
     return has_memory;
@@ -187,15 +189,15 @@ bool lk_spool_index_records(struct lekha_log *log)
     has_memory &= end_process(spool, &grouping, LK_NO_INDEX);
     lk_buffer_free(&spool->found[LK_OBJECT_ROW]);
     for (size_t i = 0; i < LK_TABLE_COUNT; i++)
-        LK_EACH(struct lk_record, record, spool->records[i])
+        LK_EACH(struct lk_spooled_record, record, spool->records[i])
             log->has_rows[i] |= record->first_part != LK_NO_INDEX;
     return has_memory;
 }
 
 /* Scanning. */
 
-static void convert_part(const struct lk_spool *spool, const struct lk_part *part, const struct lekha_table *table,
-                         int64_t offset_ns, union lk_cell *row)
+static void convert_part(const struct lk_spool *spool, const struct lk_record_part *part,
+                         const struct lekha_table *table, int64_t offset_ns, union lk_cell *row)
 {
     int count = columns_of(&part->found, table);
     lk_row_clear(table, row);
@@ -234,8 +236,8 @@ static int by_value(const void *left, const void *right)
 }
 
 /* Over the whole tallies, so that a value counts even if it is fifth in each part. False if memory ran out. */
-static bool fill_top_four(struct lk_spool *spool, const struct lk_record *record, const struct lekha_table *table,
-                          unsigned list, struct lk_buffer *entries, union lk_cell *row)
+static bool fill_top_four(struct lk_spool *spool, const struct lk_spooled_record *record,
+                          const struct lekha_table *table, unsigned list, struct lk_buffer *entries, union lk_cell *row)
 {
     bool is_inexact = false;
     entries->size = 0;
@@ -272,7 +274,8 @@ static bool fill_top_four(struct lk_spool *spool, const struct lk_record *record
     return !entries->failed;
 }
 
-static void take_over_stream(struct lk_spool *spool, const struct lk_record *record, int64_t offset_ns, void *file)
+static void take_over_stream(struct lk_spool *spool, const struct lk_spooled_record *record, int64_t offset_ns,
+                             void *file)
 {
     struct lk_stdio_row stream;
     struct lk_posix_row row;
@@ -306,7 +309,7 @@ static void mark_roles(const struct lekha_table *table, void *row)
         MARK_ROLES(mpi_file, mpi_file->indep_opens | mpi_file->coll_opens);
 }
 
-static bool add_record(struct lk_spool *spool, const struct lk_record *record, struct lk_buffer *entries,
+static bool add_record(struct lk_spool *spool, const struct lk_spooled_record *record, struct lk_buffer *entries,
                        struct lekha_batch *batch)
 {
     const struct lekha_table *table = batch->table;
@@ -341,15 +344,16 @@ enum lekha_status lk_spool_next_records(struct lekha_scan *scan)
     struct lk_buffer entries = {0};
     bool has_memory = true;
     size_t target = lk_batch_target(scan->batch.table);
-    while (has_memory && scan->position < LK_ITEM_COUNT(*records, struct lk_record) && scan->batch.rows < target) {
-        const struct lk_record *record = &LK_ITEMS(*records, struct lk_record)[scan->position++];
+    while (has_memory && scan->position < LK_ITEM_COUNT(*records, struct lk_spooled_record) &&
+           scan->batch.rows < target) {
+        const struct lk_spooled_record *record = &LK_ITEMS(*records, struct lk_spooled_record)[scan->position++];
         has_memory = record->first_part == LK_NO_INDEX || add_record(spool, record, &entries, &scan->batch);
     }
     lk_buffer_free(&entries);
     const struct lk_buffer *extra = &spool->extra_rows[lk_table_index(scan->batch.table)];
     size_t size = (size_t)scan->batch.table->column_count * sizeof(union lk_cell);
     for (size_t at; has_memory && scan->batch.rows < target &&
-                    (at = (scan->position - LK_ITEM_COUNT(*records, struct lk_record)) * size) < extra->size;
+                    (at = (scan->position - LK_ITEM_COUNT(*records, struct lk_spooled_record)) * size) < extra->size;
          scan->position++)
         has_memory = lk_batch_add_row(&scan->batch, extra->bytes + at);
     return has_memory ? LEKHA_OK : lk_no_memory(&scan->log->error);

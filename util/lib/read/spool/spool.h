@@ -9,7 +9,7 @@
 #include "format/spool.h"
 #include "model/log.h"
 
-struct lk_extent {
+struct lk_held_extent {
     uint8_t *bytes;
     uint64_t size, address, image, sequence;
     bool is_copy; /* Of shared memory, and ours to free. */
@@ -49,11 +49,11 @@ struct lk_spooled_job {
 };
 
 /* The rows of one process, table and key. `borrowed` are those of a stream whose descriptor did all the work. */
-struct lk_record {
+struct lk_spooled_record {
     uint32_t process, first_part, borrowed;
 };
 
-struct lk_part {
+struct lk_record_part {
     struct lk_found found;
     uint32_t next;
 };

@@ -32,7 +32,7 @@ static bool any_real(struct lk_words *words, double *value)
     return size && end == copy + size;
 }
 
-bool lk_words_real(struct lk_words *words, double *value)
+static bool take_real(struct lk_words *words, double *value)
 {
     static const double tens[] = {1,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
                                   1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
@@ -64,7 +64,7 @@ bool lk_words_whole(struct lk_words *words, int64_t *value)
 bool lk_words_reals(struct lk_words words, double *values, int count)
 {
     for (int i = 0; i < count; i++)
-        if (!lk_words_real(&words, &values[i]))
+        if (!take_real(&words, &values[i]))
             return false;
     lk_words_skip_blanks(&words);
     return words.at == words.end;

@@ -78,11 +78,10 @@ static inline struct lk_words lk_words_split(struct lk_words *words, char separa
     return part;
 }
 
-/* Pass blanks and a number that a blank or the end follows. Reals are read as in the C locale. */
-bool lk_words_real(struct lk_words *words, double *value);
+/* Passes blanks and a number that a blank or the end follows. */
 bool lk_words_whole(struct lk_words *words, int64_t *value);
 
-/* Reads `count` reals, which must be all that is left. */
+/* Reads `count` reals as in the C locale, which must be all that is left. */
 bool lk_words_reals(struct lk_words words, double *values, int count);
 
 size_t lk_words_newlines(struct lk_words words);

@@ -92,7 +92,7 @@ static bool begin_items(struct walk *walk)
 }
 
 static inline __attribute__((always_inline)) enum lekha_status
-add(struct walk *walk, const struct lk_moment *moment, enum lk_item_kind kind, uint32_t subject, uint64_t amount)
+add(struct walk *walk, const struct lk_moment *moment, enum lk_trace_item_kind kind, uint32_t subject, uint64_t amount)
 {
     uint64_t time_ns = MIN(walk->origin_ns + moment->time, INT64_MAX);
     if (!admit(&walk->tally, lk_array_of(kind), (int64_t)time_ns))
@@ -135,7 +135,7 @@ static struct tally new_tally(struct lk_items *items, size_t thread, struct lk_r
 static enum lekha_status walk_thread(void *context, int worker, uint32_t index, struct lk_error *error)
 {
     struct lk_items *items = context;
-    struct lk_stream *stream = &items->streams[index];
+    struct lk_item_stream *stream = &items->streams[index];
     struct lk_framed_thread *thread = lk_framed_thread_at(items->adios, stream->item.thread);
     struct walk walk = {new_tally(items, stream->item.thread, &walk.done), .tape = &items->tapes[worker],
                         .error = error, .origin_ns = (uint64_t)MAX(items->timeline.origin, 0)};

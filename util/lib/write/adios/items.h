@@ -18,11 +18,11 @@ _Static_assert(sizeof(struct lk_message_item) == sizeof(struct lk_event), "a lan
 struct lk_items {
     struct lk_adios *adios;
     struct lk_timeline timeline;
-    struct lk_map counts;      /* By step: a uint64_t for each array. */
-    struct lk_stream *streams; /* One for each thread of the timeline. */
-    struct lk_lanes messages;  /* One lane. They are logged as they complete, so they need sorting. */
-    struct lk_error error;     /* Of that lane and of merging, which has a thread of its own. */
-    pthread_mutex_t lock;      /* Over `adios` and `counts`, while workers walk threads. */
+    struct lk_map counts;           /* By step: a uint64_t for each array. */
+    struct lk_item_stream *streams; /* One for each thread of the timeline. */
+    struct lk_lanes messages;       /* One lane. They are logged as they complete, so they need sorting. */
+    struct lk_error error;          /* Of that lane and of merging, which has a thread of its own. */
+    pthread_mutex_t lock;           /* Over `adios` and `counts`, while workers walk threads. */
     struct lk_tape tapes[LK_MOST_WORKERS];
 };
 
@@ -30,10 +30,10 @@ struct lk_items {
 struct lk_item_batch {
     int64_t step;
     size_t count;
-    struct lk_item items[1 << 14];
+    struct lk_trace_item items[1 << 14];
 };
 
-static inline enum lk_trace_array lk_array_of(enum lk_item_kind kind)
+static inline enum lk_trace_array lk_array_of(enum lk_trace_item_kind kind)
 {
     return kind <= LK_ITEM_EXIT ? LK_TIMER_ROWS : kind <= LK_ITEM_IO_BYTES ? LK_COUNTER_ROWS : LK_MESSAGE_ROWS;
 }

@@ -17,7 +17,7 @@ struct lk_item_merge {
     uint64_t rows; /* That were handed out. */
 
     enum lekha_status status; /* This and what follows are the relay's. */
-    struct lk_stream *streams;
+    struct lk_item_stream *streams;
     size_t count; /* Of threads. One more stream stands for the messages. */
     struct lk_run_reader messages;
     uint8_t *buffers;
@@ -27,7 +27,7 @@ struct lk_item_merge {
 };
 
 /* Returns whether the stream has another item. */
-static __attribute__((noinline)) bool refill(struct lk_item_merge *merge, struct lk_stream *stream)
+static __attribute__((noinline)) bool refill(struct lk_item_merge *merge, struct lk_item_stream *stream)
 {
     if (stream->at == stream->end)
         return false;
@@ -43,17 +43,17 @@ static __attribute__((noinline)) bool refill(struct lk_item_merge *merge, struct
     return merge->status == LEKHA_OK;
 }
 
-static void take_message(struct lk_item_merge *merge, struct lk_stream *stream)
+static void take_message(struct lk_item_merge *merge, struct lk_item_stream *stream)
 {
     const struct lk_message_item *next = (void *)lk_runs_next(&merge->messages);
     stream->step = next ? next->step : no_step;
     if (next)
-        stream->item =
-            (struct lk_item){next->time_ns,          next->bytes,           (uint32_t)next->kind, (uint32_t)next->tag,
-                             (uint32_t)next->thread, (int32_t)next->partner};
+        stream->item = (struct lk_trace_item){next->time_ns,          next->bytes,
+                                              (uint32_t)next->kind,   (uint32_t)next->tag,
+                                              (uint32_t)next->thread, (int32_t)next->partner};
 }
 
-static inline __attribute__((always_inline)) void advance(struct lk_item_merge *merge, struct lk_stream *stream)
+static inline __attribute__((always_inline)) void advance(struct lk_item_merge *merge, struct lk_item_stream *stream)
 {
     for (;; stream->step = stream->item.amount) {
         if (stream->in >= stream->stop && !refill(merge, stream))
@@ -90,14 +90,14 @@ static bool fill_batch(void *context, size_t slot)
         return false;
     struct lk_item_batch *batch = &merge->batches[slot];
     struct lk_contender *tree = merge->tree, first = tree[1];
-    struct lk_stream *streams = merge->streams;
+    struct lk_item_stream *streams = merge->streams;
     size_t count = 0, leaves = merge->leaves;
     for (uint64_t step = merge->step; count < LK_COUNT_OF(batch->items) && first.key != no_time; count++) {
-        struct lk_stream *stream = &streams[first.leaf];
+        struct lk_item_stream *stream = &streams[first.leaf];
         /* Field by field, as the processor cannot yet read as a whole what was just stored in parts. */
-        const volatile struct lk_item *due = &stream->item;
+        const volatile struct lk_trace_item *due = &stream->item;
         batch->items[count] =
-            (struct lk_item){first.key, due->amount, due->kind, due->subject, due->thread, due->partner};
+            (struct lk_trace_item){first.key, due->amount, due->kind, due->subject, due->thread, due->partner};
         advance(merge, stream);
         first = lk_compete(tree, leaves, first.leaf, stream->step == step ? stream->item.time_ns : no_time, NULL, NULL);
     }

@@ -7,7 +7,7 @@
 #include <endian.h>
 #include <string.h>
 
-enum lk_item_kind {
+enum lk_trace_item_kind {
     LK_ITEM_ENTRY,
     LK_ITEM_EXIT,
     LK_ITEM_VALUE,
@@ -18,7 +18,7 @@ enum lk_item_kind {
 };
 
 /* A row of a trace frame, with the timeline's indices where the file has numbers. */
-struct lk_item {
+struct lk_trace_item {
     uint64_t time_ns, amount;
     uint32_t kind, subject; /* A function, a counter or a tag. */
     uint32_t thread;        /* One of lk_adios.threads. */
@@ -31,8 +31,8 @@ struct lk_item {
  */
 enum { LK_ITEM_ROOM = 32 };
 
-struct lk_stream {
-    struct lk_item item; /* The one that is due. */
+struct lk_item_stream {
+    struct lk_trace_item item; /* The one that is due. */
     const uint8_t *in, *stop;
     uint64_t step; /* Of that item; UINT64_MAX after the last. */
     uint8_t *buffer;
@@ -47,7 +47,7 @@ static inline uint8_t *lk_stream_put_number(uint8_t *out, uint64_t value, unsign
     return out + 1 + *extra_bytes;
 }
 
-static inline uint8_t *lk_stream_put(uint8_t *head, enum lk_item_kind kind, uint64_t elapsed_ns, uint32_t subject,
+static inline uint8_t *lk_stream_put(uint8_t *head, enum lk_trace_item_kind kind, uint64_t elapsed_ns, uint32_t subject,
                                      uint64_t amount)
 {
     unsigned time_bytes, subject_bytes, amount_bytes;
@@ -70,7 +70,7 @@ static inline uint64_t lk_stream_take_number(const uint8_t **in, unsigned extra_
 }
 
 /* Makes the next item of the buffer the one that is due. */
-static inline void lk_stream_take(struct lk_stream *stream)
+static inline void lk_stream_take(struct lk_item_stream *stream)
 {
     const uint8_t *in = stream->in;
     unsigned head = *in++;

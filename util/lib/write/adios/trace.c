@@ -33,7 +33,7 @@ struct name {
     bool is_known, is_memory;
 };
 
-static void learn_name(struct trace *trace, const struct lk_item *item, struct name *entry)
+static void learn_name(struct trace *trace, const struct lk_trace_item *item, struct name *entry)
 {
     struct lk_adios *adios = trace->adios;
     char text[64];
@@ -55,7 +55,7 @@ static void learn_name(struct trace *trace, const struct lk_item *item, struct n
                         : lk_adios_number(adios, &adios->counters, "counter", lk_name_id(name), name);
 }
 
-static inline const struct name *name_of(struct trace *trace, const struct lk_item *item, size_t first)
+static inline const struct name *name_of(struct trace *trace, const struct lk_trace_item *item, size_t first)
 {
     struct name *entry = &LK_ITEMS(trace->names, struct name)[first + item->subject];
     if (!entry->is_known)
@@ -63,7 +63,7 @@ static inline const struct name *name_of(struct trace *trace, const struct lk_it
     return entry;
 }
 
-static inline uint64_t type_of(struct trace *trace, enum lk_item_kind kind)
+static inline uint64_t type_of(struct trace *trace, enum lk_trace_item_kind kind)
 {
     static const char *const names[] = {
         [LK_ITEM_ENTRY] = "ENTRY", [LK_ITEM_EXIT] = "EXIT", [LK_ITEM_SEND] = "SEND", [LK_ITEM_RECV] = "RECV"};
@@ -73,7 +73,7 @@ static inline uint64_t type_of(struct trace *trace, enum lk_item_kind kind)
     return trace->types[kind] - 1;
 }
 
-static inline void put_item(struct trace *trace, const struct lk_item *item)
+static inline void put_item(struct trace *trace, const struct lk_trace_item *item)
 {
     struct lk_adios *adios = trace->adios;
     struct lk_framed_thread *thread = lk_framed_thread_at(adios, item->thread);

@@ -22,8 +22,8 @@ struct listing {
     const struct lk_trace_options *options;
     struct lk_layouts layouts;
     const struct lk_trace_group *group;
-    const struct lk_layout *layout; /* The group's, or NULL. */
-    unsigned layers_opened;         /* The place of the next layer to get a banner. */
+    const struct lk_lustre_layout *layout; /* The group's, or NULL. */
+    unsigned layers_opened;                /* The place of the next layer to get a banner. */
     bool has_banner;
 };
 
