@@ -32,8 +32,8 @@ def afresh(command: Words) -> Usage:
 
 def fastest(commands: list[Words], rounds: int) -> list[Usage]:
     """Not the median: a virtual machine can take several times as long for pages of the cache that are new to it."""
-    results = [[afresh(command) for command in commands] for _ in range(rounds)]
-    return [min(column, key=lambda usage: usage.seconds) for column in zip(*results)]
+    results = [afresh(command) for _ in range(rounds) for command in commands]
+    return [min(results[i::len(commands)], key=lambda usage: usage.seconds) for i in range(len(commands))]
 
 
 class Bench:

@@ -1,9 +1,9 @@
 """What annotations cost a program, beside two bare reads of the CPU's clock."""
 from collections.abc import Iterator
 
-from harness import Figure, Setup, measure, medians
+from harness import Figure, Setup, measure
 
-ROUNDS, FRAMES = 5_000_000, 20_000
+ROUNDS, FRAMES, RUNS = 1_000_000, 2000, 15
 
 
 def figures(setup: Setup) -> Iterator[Figure]:
@@ -17,9 +17,10 @@ def figures(setup: Setup) -> Iterator[Figure]:
     def traced(mode: str) -> float:
         return cost(mode, {"LEKHA_LOGFILE": f"{mode}.lekha", "LEKHA_TRACE": "1"})
 
-    ticks, clock, pair, untraced, unprofiled, counter, frame = medians([
-        lambda: cost("ticks", {}), lambda: cost("clock", {}), lambda: traced("pair"), lambda: cost("pair", counted),
-        lambda: cost("pair", {}), lambda: traced("counter"), lambda: cost("frame", counted, FRAMES)])
+    # The fastest run counts. A busy neighbour on the same physical core slows all but a read of the counter.
+    runs = [(cost("ticks", {}), cost("clock", {}), traced("pair"), cost("pair", counted), cost("pair", {}),
+             traced("counter"), cost("frame", counted, FRAMES)) for _ in range(RUNS)]
+    ticks, clock, pair, untraced, unprofiled, counter, frame = (float(min(column)) for column in zip(*runs))
     yield Figure("A traced begin and end, beside two reads of the CPU's counter", "ns", pair, ticks, ratio=3)
     yield Figure("The same, beside two calls of clock_gettime", "ns", pair, clock, ratio=3)
     yield Figure("A begin and end without a trace", "ns", untraced, ticks)
