@@ -19,7 +19,7 @@ static void check_integer(uint64_t value, int width)
 {
     char got[LK_NUMBER_ROOM], wanted[LK_NUMBER_ROOM];
     *lk_put_i64_padded(got, (int64_t)value, width) = '\0';
-    snprintf(wanted, sizeof wanted, "%*" PRId64, width, (int64_t)value);
+    assert_in_range(snprintf(wanted, sizeof wanted, "%*" PRId64, width, (int64_t)value), 1, sizeof wanted - 1);
     assert_string_equal(got, wanted);
     *lk_put_u64(got, value) = '\0';
     snprintf(wanted, sizeof wanted, "%" PRIu64, value);
