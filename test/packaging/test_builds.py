@@ -86,7 +86,7 @@ def test_from_a_git_url_clang_builds_everything_and_it_works_without_the_source(
     do_the_main_job(user)
     shell("""tar czf logs.tgz run.lekha; lekha-to-json --layout workflow -o flow.json logs.tgz
         lekha-to-h5 -o run.h5 mpi.lekha; h5ls run.h5
-        lekha-to-otf -o run.otf mpi.lekha; otfinfo run.otf
+        lekha-to-otf -o run.otf mpi.lekha; otfprint run.otf
         lekha-to-otf2 -o run2.otf2 mpi.lekha; otf2-print run2.otf2
         lekha-to-adios -o run.bp mpi.lekha; bpls run.bp""", user)
 
