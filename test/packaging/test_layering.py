@@ -9,7 +9,7 @@ from support.tools import BUILD, ROOT, RUNTIME, run
 FORMAT, JOB, LIB = "runtime/format/", "runtime/job/", "util/lib/"
 BASE = [FORMAT, LIB + "containers/", LIB + "model/", LIB + "codec/"]
 # Scratch and output files, and numbers with their units, serve every layer above the codec.
-SERVICES = [LIB + f"write/{name}." for name in ("output", "leftovers", "numbers", "quantity")]
+SERVICES = [LIB + f"write/{name}." for name in ("output", "scratch", "leftovers", "numbers", "quantity")]
 
 # What the files whose path begins so may use, beside each other and include/. The longest beginning counts.
 MAY_USE = {
