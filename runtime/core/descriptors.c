@@ -47,6 +47,8 @@ static struct lk_description *take_description(struct lk_slot *slot)
 
 static void install(int fd, struct lk_slot *slot, struct lk_description *description)
 {
+    /* The kernel has ordered us after the number's last user. This load says so to the compiler too. */
+    (void)__atomic_load_n(&slot->description, __ATOMIC_ACQUIRE);
     if (slot->streams)
         lk_streams_forget(fd, slot->streams);
     struct lk_description *old = __atomic_exchange_n(&slot->description, description, __ATOMIC_ACQ_REL);
@@ -65,7 +67,7 @@ static struct lk_description describe(struct lk_file *file, int flags, uint64_t 
         .file = file,
         .opened = now,
         .references = 1,
-        .lending = __atomic_load_n(&lk_descriptors.lending, __ATOMIC_RELAXED),
+        .lending = LK_PEEK(lk_descriptors.lending),
         .appends = flags & O_APPEND,
     };
 }
@@ -114,7 +116,7 @@ struct lk_description *lk_description_adopt(int fd)
 void lk_descriptor_bind(int fd, struct lk_description *description)
 {
     struct lk_slot *slot = description ? make_slot(fd) : lk_slot_of(fd);
-    if (!slot || (!description && !slot->description))
+    if (!slot || (!description && !lk_description_known(fd)))
         return;
     if (description)
         __atomic_fetch_add(&description->references, 1, __ATOMIC_RELAXED);
@@ -142,14 +144,14 @@ void lk_descriptors_return(void)
 
 int64_t lk_offset_from_kernel(struct lk_description *description, int fd, int64_t moved)
 {
-    uint32_t lending = __atomic_load_n(&lk_descriptors.lending, __ATOMIC_RELAXED);
-    bool has_children = __atomic_load_n(&lk_descriptors.children, __ATOMIC_RELAXED);
-    int64_t end = description->file->is_regular ? LK_SYS(lseek, fd, 0, SEEK_CUR) : -1;
+    uint32_t lending = LK_PEEK(lk_descriptors.lending);
+    bool has_children = LK_PEEK(lk_descriptors.children);
+    int64_t end = LK_PEEK(description->file->is_regular) ? LK_SYS(lseek, fd, 0, SEEK_CUR) : -1;
     if (end < moved)
         return __atomic_fetch_add(&description->offset, moved, __ATOMIC_RELAXED);
-    description->offset = end;
+    LK_POKE(description->offset, end);
     if (!has_children)
-        description->lending = lending;
+        LK_POKE(description->lending, lending);
     return end - moved;
 }
 

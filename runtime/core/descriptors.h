@@ -77,18 +77,28 @@ void lk_descriptors_return(void);
 
 LK_INLINE bool lk_offset_is_known(const struct lk_description *description)
 {
-    return !description->is_moved_unseen &&
-           description->lending == __atomic_load_n(&lk_descriptors.lending, __ATOMIC_RELAXED);
+    return !LK_PEEK(description->is_moved_unseen) && LK_PEEK(description->lending) == LK_PEEK(lk_descriptors.lending);
 }
 
 /* Notes that the program moves the offset itself. Once a stream does too, neither side knows it. */
 LK_INLINE struct lk_description *lk_use_raw(struct lk_description *description)
 {
-    if (LK_UNLIKELY(!description->is_used_raw)) {
-        description->is_used_raw = true;
-        description->is_moved_unseen |= description->is_streamed;
+    if (LK_UNLIKELY(!LK_PEEK(description->is_used_raw))) {
+        LK_POKE(description->is_used_raw, true);
+        if (LK_PEEK(description->is_streamed))
+            LK_POKE(description->is_moved_unseen, true);
     }
     return description;
+}
+
+/* And the other way round. */
+LK_INLINE void lk_use_streamed(struct lk_description *description)
+{
+    if (LK_UNLIKELY(!LK_PEEK(description->is_streamed))) {
+        LK_POKE(description->is_streamed, true);
+        if (LK_PEEK(description->is_used_raw))
+            LK_POKE(description->is_moved_unseen, true);
+    }
 }
 
 int64_t lk_offset_from_kernel(struct lk_description *description, int fd, int64_t moved);

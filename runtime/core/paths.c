@@ -23,7 +23,7 @@ void lk_paths_forget(void)
 
 struct lk_path lk_path(int folder, const char *text)
 {
-    uint64_t base = __atomic_load_n(&generation, __ATOMIC_RELAXED) << 48;
+    uint64_t base = LK_PEEK(generation) << 48;
     if (!lk_is_attached()) {
         base ^= lk_now();
     } else if (text && *text != '/' && folder != AT_FDCWD) {
@@ -148,7 +148,7 @@ struct lk_file *lk_file_opened(struct lk_recorder *recorder, int fd, const struc
     uint64_t key = is_cacheable ? key_of(path, strlen(path->text)) : 0;
     const struct lk_cached_path *entry = &recorder->paths[key % LK_PATH_CACHE];
     *is_new = is_tmpfile || ((flags & O_CREAT) && (flags & O_EXCL));
-    if (is_cacheable && holds(entry, key, span->end) && (entry->file->exists || !entry->file->modules))
+    if (is_cacheable && holds(entry, key, span->end) && (LK_PEEK(entry->file->exists) || !entry->file->modules))
         return entry->file;
 
     struct stat status;
@@ -156,8 +156,9 @@ struct lk_file *lk_file_opened(struct lk_recorder *recorder, int fd, const struc
     if (!file)
         return &lk_nameless_file;
     if (file->modules) {
-        *is_new |= (flags & O_CREAT) && (!file->exists || file->is_folded) && looks_new(&status, span);
-        file->exists = true;
+        *is_new |=
+            (flags & O_CREAT) && (!LK_PEEK(file->exists) || LK_PEEK(file->is_folded)) && looks_new(&status, span);
+        LK_POKE(file->exists, true);
     }
     if (is_cacheable)
         remember(recorder, path, key, file, span->end);

@@ -3,6 +3,7 @@
 #define LK_CORE_PROCESS_H
 
 #include "core/real.h"
+#include "core/relaxed.h"
 #include "job/clock.h"
 #include "job/run.h"
 

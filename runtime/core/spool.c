@@ -35,7 +35,7 @@ void lk_spool_reset(void)
 
 enum lk_pressure lk_spool_pressure(void)
 {
-    return __atomic_load_n(&spool.pressure, __ATOMIC_RELAXED);
+    return LK_PEEK(spool.pressure);
 }
 
 static size_t whole_pages(size_t size)
@@ -52,7 +52,7 @@ static struct lk_spool_extent *borrow(size_t size, size_t least)
     enum lk_pressure pressure = !extent || spool.borrowed >= BUDGET_FOR_FOLDERS ? LK_ROOM_FOR_TOTALS
                                 : spool.borrowed >= BUDGET_FOR_FILES            ? LK_ROOM_FOR_FOLDERS
                                                                                 : LK_ROOM_FOR_FILES;
-    __atomic_store_n(&spool.pressure, MAX(spool.pressure, pressure), __ATOMIC_RELAXED);
+    LK_POKE(spool.pressure, MAX(spool.pressure, pressure));
     extent = extent ?: lk_extent_in_file(&lk_run, &lk_settings, least, LK_NEED_TOTALS);
     spool.borrowed += extent ? extent->size : 0;
     return extent;

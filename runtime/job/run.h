@@ -15,7 +15,7 @@
 enum { LK_MEMBERS_BYTE = 0, LK_CREATION_BYTE = 1 };
 
 /* Ends a message about a log that cannot be written. */
-#define LK_KEPT_SPOOL_FORMAT "the data stays in the spool %s, which lekha-merge turns into a log"
+#define LK_KEPT_SPOOL_FORMAT "the data stays in the spool %s, which lekha-convert turns into a log"
 
 /* Where a spool may be, the best first. An entry may be NULL. */
 #define LK_SPOOL_FOLDERS(settings)                                                    \

@@ -38,44 +38,36 @@ LK_INLINE void begin_streak(struct lk_recorder *recorder, const struct lk_call *
     struct lk_posix_cells *cells = LK_CELLS_OF(row, posix);
     struct lk_file *file = call->file;
     uint64_t *heat = lk_heat_cell(recorder, LEKHA_LAYER_POSIX, operation, &call->span);
-    if ((file->modules & LK_MODULE_DXT_POSIX) || file->is_shared || !lk_is_attached() ||
+    if ((file->modules & LK_MODULE_DXT_POSIX) || LK_PEEK(file->is_shared) || !lk_is_attached() ||
         lk_description_known(call->fd) != call->description || (!heat && (file->modules & LK_MODULE_HEATMAP)) ||
-        file->alignment <= 0 || !powerof2(file->alignment) || !powerof2(cells->mem_alignment))
+        LK_PEEK(file->alignment) <= 0 || !powerof2(LK_PEEK(file->alignment)) || !powerof2(cells->mem_alignment))
         return;
-    unsigned slot = (unsigned)call->fd % LK_STREAKS;
-    struct lk_spool_streak *saved = &recorder->saved->streaks[slot];
-    lk_streak_end(recorder, &recorder->streaks[slot]);
-    saved->highest_address = (uintptr_t)EITHER(max_byte_read, max_byte_written);
-    saved->highest = (uint64_t)offset + size - 1;
-    saved->advance = size + stride;
-    uint64_t *const sums[LK_STREAK_SUMS] = {
-        EITHER(bytes_read, bytes_written),
-        EITHER(reads, writes),
-        EITHER(seq_reads, seq_writes),
-        size_count,
-        stride ? stride_count : EITHER(consec_reads, consec_writes),
-        size_bin_of(row, operation, size),
-        file->modules & LK_MODULE_HEATMAP ? heat : NULL,
-    };
-    for (int i = 0; i < LK_STREAK_SUMS; i++) {
-        saved->sums[i].address = (uintptr_t)sums[i];
-        saved->sums[i].step = i == 0 || sums[i] == heat ? size : 1;
-    }
-    recorder->streaks[slot] = (struct lk_streak){
+    struct lk_streak streak = {
         .file = file,
         .description = call->description,
         .slot = lk_slot_of(call->fd),
         .fd = call->fd,
         .size = (int64_t)size,
-        .next_offset = offset + (int64_t)saved->advance,
-        .advance = (int64_t)saved->advance,
+        .next_offset = offset + (int64_t)(size + stride),
+        .advance = (int64_t)(size + stride),
         .longest = *EITHER(f_max_read_time, f_max_write_time),
         .memory_mask = cells->mem_alignment - 1,
-        .file_mask = (uint64_t)file->alignment - 1,
+        .file_mask = (uint64_t)LK_PEEK(file->alignment) - 1,
         .row = row,
-        .saved = saved,
     };
-    lk_thread.streak_fds[slot] = (unsigned)call->fd + 1;
+    *lk_streak_begin(recorder, call->fd, streak) = (struct lk_spool_streak){
+        .highest_address = (uintptr_t)EITHER(max_byte_read, max_byte_written),
+        .highest = (uint64_t)offset + size - 1,
+        .advance = size + stride,
+        .sums = {{(uintptr_t)EITHER(bytes_read, bytes_written), size},
+                 {(uintptr_t)EITHER(reads, writes), 1},
+                 {(uintptr_t)EITHER(seq_reads, seq_writes), 1},
+                 {(uintptr_t)size_count, 1},
+                 {(uintptr_t)(stride ? stride_count : EITHER(consec_reads, consec_writes)), 1},
+                 {(uintptr_t)size_bin_of(row, operation, size), 1},
+                 {(uintptr_t)(file->modules & LK_MODULE_HEATMAP ? heat : NULL), size}},
+    };
+    lk_thread.streak_fds[(unsigned)call->fd % LK_STREAKS] = (unsigned)call->fd + 1;
 }
 
 LK_INLINE void count_transfer(struct lk_recorder *recorder, struct lk_call *call, struct lk_spool_row *row,
@@ -113,19 +105,19 @@ LK_INLINE void count_transfer(struct lk_recorder *recorder, struct lk_call *call
         lk_add(&change, EITHER(seq_reads, seq_writes), 1);
     if (offset - 1 == last)
         lk_add(&change, EITHER(consec_reads, consec_writes), 1);
-    if (file->alignment > 0 && is_misaligned((uint64_t)offset, (uint64_t)file->alignment))
+    if (LK_PEEK(file->alignment) > 0 && is_misaligned((uint64_t)offset, (uint64_t)LK_PEEK(file->alignment)))
         lk_add(&change, &cells->file_not_aligned, 1);
     if (is_misaligned(addresses, cells->mem_alignment))
         lk_add(&change, &cells->mem_not_aligned, 1);
     if (LK_UNLIKELY(duration > *EITHER(f_max_read_time, f_max_write_time))) {
         lk_set(&change, EITHER(f_max_read_time, f_max_write_time), duration);
         lk_set(&change, EITHER(max_read_time_size, max_write_time_size), size);
-        cells->file_alignment = (uint64_t)(int64_t)file->alignment;
+        cells->file_alignment = (uint64_t)(int64_t)LK_PEEK(file->alignment);
     }
-    if (file->last_operation != 1 + operation) {
-        if (file->last_operation)
+    if (LK_PEEK(file->last_operation) != 1 + operation) {
+        if (LK_PEEK(file->last_operation))
             lk_add(&change, &cells->rw_switches, 1);
-        file->last_operation = (uint8_t)(1 + operation);
+        LK_POKE(file->last_operation, (uint8_t)(1 + operation));
     }
     lk_timeline_commit(recorder, &change, file, row, span,
                        (struct lk_access){LEKHA_LAYER_POSIX, operation, offset, size, 0});

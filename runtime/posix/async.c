@@ -65,8 +65,7 @@ static long claim(struct table *current, const void *key, uintptr_t from)
 {
     long first = (long)((uintptr_t)key * 0x9e3779b97f4a7c15 >> 32) % SLOTS;
     for (long slot = first; slot < first + WINDOW; slot++)
-        if (__atomic_load_n(&current->keys[slot], __ATOMIC_RELAXED) == from &&
-            __sync_bool_compare_and_swap(&current->keys[slot], from, CLAIMED))
+        if (LK_PEEK(current->keys[slot]) == from && __sync_bool_compare_and_swap(&current->keys[slot], from, CLAIMED))
             return slot;
     return -1;
 }

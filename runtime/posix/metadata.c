@@ -17,7 +17,7 @@ LK_INLINE struct lk_spool_row *begin_count(struct lk_recorder *recorder, struct 
     if (!row)
         return NULL;
     struct lk_posix_cells *cells = LK_CELLS_OF(row, posix);
-    cells->file_alignment = (uint64_t)(int64_t)file->alignment;
+    cells->file_alignment = (uint64_t)(int64_t)LK_PEEK(file->alignment);
     *change = lk_change_begin(recorder);
     lk_add(change, &row->cells[meta.count], 1);
     lk_add(change, activity == LK_META ? &cells->f_meta_time : &cells->f_write_time,
@@ -95,7 +95,7 @@ void lk_posix_opened(uint64_t start, int fd, int folder, const char *text, int f
         if (mode)
             lk_set(&change, &cells->mode, mode);
         if (is_new) {
-            file->was_created = true;
+            LK_POKE(file->was_created, true);
             lk_add(&change, &cells->creates, 1);
             lk_raise(&change, &cells->temporary, (flags & O_TMPFILE) == O_TMPFILE);
         }
@@ -157,7 +157,7 @@ void lk_posix_sought(struct lk_call *call, off64_t result)
 {
     if (result < 0)
         return;
-    lk_use_raw(call->description)->offset = result;
+    LK_POKE(lk_use_raw(call->description)->offset, result);
     lk_posix_meta(call, LK_COUNTED(seeks));
 }
 
@@ -229,11 +229,11 @@ void lk_posix_named(uint64_t start, int folder, const char *text, bool follows, 
     struct lk_posix_cells *cells = lk_posix_meta_on(recorder, file, &span, meta);
     bool removes = meta.count == LK_COL(posix, unlinks);
     if (cells && meta.count == LK_COL(posix, mkdirs))
-        file->was_created = true;
+        LK_POKE(file->was_created, true);
     if (cells && removes)
-        cells->temporary |= file->was_created && !file->is_folded;
+        cells->temporary |= LK_PEEK(file->was_created) && !LK_PEEK(file->is_folded);
     if (file->modules && removes)
-        file->exists = false;
+        LK_POKE(file->exists, false);
     lk_leave(recorder);
 }
 
@@ -253,7 +253,7 @@ void lk_posix_renamed(uint64_t start, int old_folder, const char *old_text, int 
         if (cells && !cells->renamed_from)
             cells->renamed_from = source->id;
         if (source->modules)
-            source->exists = false;
+            LK_POKE(source->exists, false);
         lk_leave(recorder);
     }
     lk_paths_forget();

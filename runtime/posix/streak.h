@@ -19,7 +19,7 @@ LK_INLINE bool lk_streak_is_likely(int fd)
 
 LK_INLINE bool lk_streak_takes_cursor(struct lk_description *description, int64_t offset, ssize_t size)
 {
-    return description->is_used_raw && lk_offset_is_known(description) &&
+    return LK_PEEK(description->is_used_raw) && lk_offset_is_known(description) &&
            __sync_bool_compare_and_swap(&description->offset, offset, offset + size);
 }
 
@@ -34,6 +34,16 @@ LK_INLINE struct lk_recorder *lk_streak_enter(void)
     return recorder;
 }
 
+/* Puts a streak in the place of the descriptor's last. Returns its part in the spool, empty, to be filled in. */
+LK_INLINE struct lk_spool_streak *lk_streak_begin(struct lk_recorder *recorder, int fd, struct lk_streak streak)
+{
+    unsigned slot = (unsigned)fd % LK_STREAKS;
+    lk_streak_end(recorder, &recorder->streaks[slot]);
+    streak.saved = &recorder->saved->streaks[slot];
+    recorder->streaks[slot] = streak;
+    return streak.saved;
+}
+
 /* Returns whether the transfer is counted. */
 LK_INLINE bool lk_streak_extend(int fd, enum lekha_operation operation, int64_t asked_offset, ssize_t size,
                                 uintptr_t addresses, uint64_t start, uint64_t end)
@@ -46,11 +56,12 @@ LK_INLINE bool lk_streak_extend(int fd, enum lekha_operation operation, int64_t 
     struct lk_file *file = streak->file;
     int64_t offset = streak->next_offset;
     bool repeats = LK_LIKELY(
-        file && streak->fd == fd && streak->size == size && streak->slot->description == description &&
-        description->file == file && description->last_byte[operation] == offset - streak->advance + size - 1 &&
-        !description->appends && file->last_operation == 1 + operation && !file->is_shared &&
+        file && streak->fd == fd && streak->size == size && LK_PEEK(streak->slot->description) == description &&
+        description->file == file &&
+        LK_PEEK(description->last_byte[operation]) == offset - streak->advance + size - 1 && !description->appends &&
+        LK_PEEK(file->last_operation) == 1 + operation && !LK_PEEK(file->is_shared) &&
         !(addresses & streak->memory_mask) && end - start <= streak->longest && end < recorder->horizon &&
-        start >= file->busy[LEKHA_LAYER_POSIX][operation].until && streak->saved->count < LK_LONGEST_STREAK &&
+        start >= LK_PEEK(file->busy[LEKHA_LAYER_POSIX][operation].until) && streak->saved->count < LK_LONGEST_STREAK &&
         (asked_offset == LK_AT_CURSOR ? lk_streak_takes_cursor(description, offset, size) : asked_offset == offset));
     if (repeats) {
         struct lk_posix_cells *cells = LK_CELLS_OF(streak->row, posix);
@@ -59,9 +70,9 @@ LK_INLINE bool lk_streak_extend(int fd, enum lekha_operation operation, int64_t 
         *(operation == LEKHA_READ ? &cells->f_read_time : &cells->f_write_time) += end - start;
         *(operation == LEKHA_READ ? &cells->f_read_end_timestamp : &cells->f_write_end_timestamp) = end;
         cells->file_not_aligned += (offset & streak->file_mask) != 0;
-        file->busy[LEKHA_LAYER_POSIX][operation].total += end - start;
-        file->busy[LEKHA_LAYER_POSIX][operation].until = end;
-        description->last_byte[operation] = offset + size - 1;
+        LK_NUDGE(file->busy[LEKHA_LAYER_POSIX][operation].total, end - start);
+        LK_POKE(file->busy[LEKHA_LAYER_POSIX][operation].until, end);
+        LK_POKE(description->last_byte[operation], offset + size - 1);
         streak->next_offset = offset + streak->advance;
     }
     lk_leave(recorder);

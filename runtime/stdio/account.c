@@ -59,10 +59,12 @@ static void begin_streak(const struct lk_stream_call *call, enum lekha_operation
         file->modules & LK_MODULE_HEATMAP ? lk_heat_cell(recorder, LEKHA_LAYER_STDIO, operation, span) : NULL;
     if (row && (heat || !(file->modules & LK_MODULE_HEATMAP))) {
         struct lk_stdio_cells *cells = LK_CELLS_OF(row, stdio);
-        unsigned slot = (unsigned)call->fp->_fileno % LK_STREAKS;
-        struct lk_spool_streak *saved = &recorder->saved->streaks[slot];
-        lk_streak_end(recorder, &recorder->streaks[slot]);
-        *saved = (struct lk_spool_streak){
+        struct lk_streak streak = {.file = file,
+                                   .fd = STREAK_MARK(operation),
+                                   .size = (int64_t)bytes,
+                                   .next_offset = offset + (int64_t)bytes,
+                                   .row = row};
+        *lk_streak_begin(recorder, call->fp->_fileno, streak) = (struct lk_spool_streak){
             .highest_address = (uintptr_t)EITHER(max_byte_read, max_byte_written),
             .highest = (uint64_t)offset + bytes - 1,
             .advance = bytes,
@@ -70,12 +72,6 @@ static void begin_streak(const struct lk_stream_call *call, enum lekha_operation
                      {(uintptr_t)EITHER(bytes_read, bytes_written), bytes},
                      {(uintptr_t)heat, bytes}},
         };
-        recorder->streaks[slot] = (struct lk_streak){.file = file,
-                                                     .fd = STREAK_MARK(operation),
-                                                     .size = (int64_t)bytes,
-                                                     .next_offset = offset + (int64_t)bytes,
-                                                     .row = row,
-                                                     .saved = saved};
     }
     lk_leave(recorder);
 }
@@ -107,21 +103,21 @@ __attribute__((noinline)) static void count_buffered(const struct lk_stream_call
     struct lk_span span = {now, now, 0};
     uint32_t *sizes = call->stream->recent_sizes;
     count_transfer(call->file, operation, &span, calls, offset, bytes);
-    if (calls == 1 && bytes && sizes[0] == bytes && sizes[1] == bytes)
+    if (calls == 1 && bytes && LK_PEEK(sizes[0]) == bytes && LK_PEEK(sizes[1]) == bytes)
         begin_streak(call, operation, offset, bytes, &span);
-    sizes[1] = sizes[0];
-    sizes[0] = (uint32_t)bytes;
+    LK_POKE(sizes[1], LK_PEEK(sizes[0]));
+    LK_POKE(sizes[0], (uint32_t)bytes);
 }
 
 LK_INLINE void end_transfer(struct lk_stream_call *call, enum lekha_operation operation, uint64_t calls, uint64_t bytes)
 {
     struct lk_stream *stream = call->stream;
     if (calls || bytes) {
-        uint64_t again = operation == LEKHA_READ ? MIN(stream->pushed_back, bytes) : 0;
-        int64_t offset = stream->position + (int64_t)again;
-        stream->pushed_back -= again;
-        if (LK_LIKELY(stream->user == &lk_thread))
-            stream->position += (int64_t)bytes;
+        uint64_t again = operation == LEKHA_READ ? MIN(LK_PEEK(stream->pushed_back), bytes) : 0;
+        int64_t offset = LK_PEEK(stream->position) + (int64_t)again;
+        LK_NUDGE(stream->pushed_back, -again);
+        if (LK_LIKELY(LK_PEEK(stream->user) == &lk_thread))
+            LK_NUDGE(stream->position, (int64_t)bytes);
         else
             __atomic_fetch_add(&stream->position, (int64_t)bytes, __ATOMIC_RELAXED);
         if (LK_LIKELY(!call->span.start)) {
@@ -148,8 +144,8 @@ void lk_stream_end_write(struct lk_stream_call *call, uint64_t calls, uint64_t b
 
 void lk_stream_end_unread(struct lk_stream_call *call, uint64_t bytes)
 {
-    call->stream->pushed_back += bytes;
-    call->stream->position -= (int64_t)bytes;
+    LK_NUDGE(call->stream->pushed_back, bytes);
+    LK_NUDGE(call->stream->position, -(int64_t)bytes);
     lk_stream_end(call);
 }
 

@@ -18,7 +18,7 @@ extern void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int exe
 
 int64_t lk_stream_tell(const struct lk_stream *stream)
 {
-    if (!stream->file->is_regular)
+    if (!LK_PEEK(stream->file->is_regular))
         return -1;
     int saved_errno = errno;
     int64_t position = ftello(stream->fp);
@@ -29,16 +29,16 @@ int64_t lk_stream_tell(const struct lk_stream *stream)
 uint64_t lk_stream_distance(const struct lk_stream_call *call)
 {
     int64_t position = lk_stream_tell(call->stream);
-    return position > call->stream->position ? (uint64_t)(position - call->stream->position) : 0;
+    return position > LK_PEEK(call->stream->position) ? (uint64_t)(position - LK_PEEK(call->stream->position)) : 0;
 }
 
 static void learn_position(struct lk_stream *stream, bool is_for_writing)
 {
     const FILE *fp = stream->fp;
-    bool is_at_end = is_for_writing && stream->description->appends && stream->file->is_regular;
+    bool is_at_end = is_for_writing && stream->description->appends && LK_PEEK(stream->file->is_regular);
     int64_t position = is_at_end ? lk_descriptor_size(fp->_fileno) : lk_stream_tell(stream);
     if (position >= 0)
-        stream->position = position + (is_at_end ? fp->_IO_write_ptr - fp->_IO_write_base : 0);
+        LK_POKE(stream->position, position + (is_at_end ? fp->_IO_write_ptr - fp->_IO_write_base : 0));
 }
 
 struct lk_file *lk_stream_file(int fd, const struct lk_description *description)
@@ -53,11 +53,13 @@ struct lk_file *lk_stream_file(int fd, const struct lk_description *description)
 struct lk_stream *lk_stream_follow(FILE *fp, struct lk_description *description)
 {
     struct lk_slot *slot = lk_slot_of(fp->_fileno);
-    struct lk_stream *stream = slot && slot->description == description ? slot->streams : NULL;
+    if (!slot || LK_PEEK(slot->description) != description)
+        return NULL;
+    struct lk_stream *stream = slot->streams;
     while (stream && stream->fp)
         stream = stream->next;
     if (!stream) {
-        if (!slot || slot->description != description || !(stream = lk_heap_alloc(sizeof *stream)))
+        if (!(stream = lk_heap_alloc(sizeof *stream)))
             return NULL;
         stream->next = slot->streams;
         __atomic_store_n(&slot->streams, stream, __ATOMIC_RELEASE);
@@ -88,7 +90,7 @@ struct lk_stream *lk_stream_adopt(FILE *fp)
         return stream;
     lk_lock();
     if (!(stream = find(fp)) && (stream = lk_stream_follow(fp, description)))
-        stream->marks = LK_MARKS_NEW;
+        LK_POKE(stream->marks, LK_MARKS_NEW);
     lk_unlock();
     return stream;
 }
@@ -99,36 +101,37 @@ static void count_inlined(struct lk_stream *stream, int64_t bytes)
     enum lekha_operation operation = stream->fp->_flags & IS_PUTTING ? LEKHA_WRITE : LEKHA_READ;
     if (bytes <= 0 || stream->fp->_mode > 0)
         return;
-    uint64_t again = operation == LEKHA_READ ? MIN(stream->pushed_back, (uint64_t)bytes) : 0, now = lk_now();
-    stream->pushed_back -= again;
+    uint64_t again = operation == LEKHA_READ ? MIN(LK_PEEK(stream->pushed_back), (uint64_t)bytes) : 0, now = lk_now();
+    LK_NUDGE(stream->pushed_back, -again);
     lk_stdio_count(stream->file, operation, &(struct lk_span){now, now, 0}, (uint64_t)bytes,
-                   stream->position + (int64_t)again, (uint64_t)bytes - again);
-    stream->position += bytes;
+                   LK_PEEK(stream->position) + (int64_t)again, (uint64_t)bytes - again);
+    LK_NUDGE(stream->position, bytes);
 }
 
 static int64_t bytes_past_marks(const struct lk_stream *stream, const FILE *fp)
 {
-    ptrdiff_t bytes = fp->_IO_read_end == stream->read_end ? fp->_IO_read_ptr - stream->read_mark : 0;
+    ptrdiff_t bytes = fp->_IO_read_end == LK_PEEK(stream->read_end) ? fp->_IO_read_ptr - LK_PEEK(stream->read_mark) : 0;
     if (fp->_flags & IS_PUTTING) {
         /* libc may have flushed the buffer since. */
-        bool is_mark_in_buffer = stream->write_mark >= fp->_IO_write_base && stream->write_mark <= fp->_IO_write_ptr;
-        bytes = fp->_IO_write_ptr - (is_mark_in_buffer ? stream->write_mark : fp->_IO_write_base);
+        bool is_mark_in_buffer =
+            LK_PEEK(stream->write_mark) >= fp->_IO_write_base && LK_PEEK(stream->write_mark) <= fp->_IO_write_ptr;
+        bytes = fp->_IO_write_ptr - (is_mark_in_buffer ? LK_PEEK(stream->write_mark) : fp->_IO_write_base);
     }
     /* If a second thread has just begun, the movement may be its doing. */
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
-    return stream->is_in_call && __atomic_load_n(&stream->user, __ATOMIC_RELAXED) != &lk_thread ? 0 : bytes;
+    return LK_PEEK(stream->is_in_call) && LK_PEEK(stream->user) != &lk_thread ? 0 : bytes;
 }
 
 static void catch_up(struct lk_stream *stream, const FILE *fp)
 {
     const struct lk_description *description = stream->description;
-    if (stream->marks == LK_MARKS_VALID && lk_stream_has_moved(stream, fp))
+    if (LK_PEEK(stream->marks) == LK_MARKS_VALID && lk_stream_has_moved(stream, fp))
         count_inlined(stream, bytes_past_marks(stream, fp));
-    else if (stream->marks == LK_MARKS_OVERRUN && lk_offset_is_known(description) && !description->appends)
-        count_inlined(stream, lk_stream_tell(stream) - stream->position);
-    else if (stream->marks != LK_MARKS_VALID)
+    else if (LK_PEEK(stream->marks) == LK_MARKS_OVERRUN && lk_offset_is_known(description) && !description->appends)
+        count_inlined(stream, lk_stream_tell(stream) - LK_PEEK(stream->position));
+    else if (LK_PEEK(stream->marks) != LK_MARKS_VALID)
         learn_position(stream, fp->_flags & IS_PUTTING);
-    stream->marks = LK_MARKS_VALID;
+    LK_POKE(stream->marks, LK_MARKS_VALID);
     lk_stream_mark(stream, fp);
 }
 
@@ -140,16 +143,16 @@ static void unlock_stream(void *fp)
 void lk_stream_take_slowly(struct lk_stream_call *call, enum lk_locking locking)
 {
     struct lk_stream *stream = call->stream;
-    if (stream->user == &lk_thread ||
-        (!stream->user && __sync_bool_compare_and_swap(&stream->user, NULL, &lk_thread))) {
+    if (LK_PEEK(stream->user) == &lk_thread ||
+        (!LK_PEEK(stream->user) && __sync_bool_compare_and_swap(&stream->user, NULL, &lk_thread))) {
         /* Within a call already, this is a signal handler, and the movement is that call's. */
-        bool is_nested = stream->is_in_call;
-        stream->is_in_call = true;
+        bool is_nested = LK_PEEK(stream->is_in_call);
+        LK_POKE(stream->is_in_call, true);
         if (!is_nested)
             catch_up(stream, call->fp);
         return;
     }
-    if (stream->user != LK_MANY_THREADS)
+    if (LK_PEEK(stream->user) != LK_MANY_THREADS)
         __atomic_store_n(&stream->user, LK_MANY_THREADS, __ATOMIC_SEQ_CST);
     call->is_first_user = false;
     call->is_locked = locking == LK_LOCKING && !(call->fp->_flags & _IO_USER_LOCK);
@@ -157,8 +160,8 @@ void lk_stream_take_slowly(struct lk_stream_call *call, enum lk_locking locking)
         flockfile(call->fp);
         _pthread_cleanup_push(&call->unlocking, unlock_stream, call->fp);
     }
-    if (stream->is_in_call)
-        stream->marks = LK_MARKS_OVERRUN;
+    if (LK_PEEK(stream->is_in_call))
+        LK_POKE(stream->marks, LK_MARKS_OVERRUN);
     else
         catch_up(stream, call->fp);
 }
@@ -173,10 +176,8 @@ void lk_stream_time(struct lk_stream_call *call, enum lk_activity activity)
     struct lk_stream *stream = call->stream;
     struct lk_description *description = stream->description;
     const FILE *fp = call->fp;
-    if (LK_UNLIKELY(!description->is_streamed) && activity != LK_META) {
-        description->is_streamed = true;
-        description->is_moved_unseen |= description->is_used_raw;
-    }
+    if (activity != LK_META)
+        lk_use_streamed(description);
     if (!(call->file->modules & LK_MODULE_STDIO))
         return;
     bool is_empty = fp->_IO_write_ptr == fp->_IO_write_base && fp->_IO_read_ptr == fp->_IO_read_end && fp->_mode <= 0;
@@ -190,8 +191,8 @@ void lk_streams_forget(int fd, struct lk_stream *streams)
     FILE *standard = fd == 0 ? stdin : fd == 1 ? stdout : fd == 2 ? stderr : NULL;
     for (struct lk_stream *stream = streams; stream; stream = stream->next) {
         /* Any other FILE may have been freed by libc itself. */
-        if (stream->fp && stream->fp == standard && stream->user == &lk_thread && !stream->is_in_call &&
-            stream->marks == LK_MARKS_VALID)
+        if (stream->fp && stream->fp == standard && LK_PEEK(stream->user) == &lk_thread &&
+            !LK_PEEK(stream->is_in_call) && LK_PEEK(stream->marks) == LK_MARKS_VALID)
             count_inlined(stream, bytes_past_marks(stream, stream->fp));
         stream->fp = NULL;
     }
@@ -208,9 +209,10 @@ uint64_t lk_streams_settle(void)
         if (!stream || ftrylockfile(fp))
             continue;
         unflushed += (uint64_t)MAX(fp->_IO_write_ptr - fp->_IO_write_base, 0);
-        if (stream->user != &lk_thread && stream->user && lk_stream_has_moved(stream, fp))
+        if (LK_PEEK(stream->user) != &lk_thread && LK_PEEK(stream->user) && lk_stream_has_moved(stream, fp))
             __atomic_store_n(&stream->user, LK_MANY_THREADS, __ATOMIC_SEQ_CST);
-        if (!stream->is_in_call && (lk_stream_has_moved(stream, fp) || stream->marks == LK_MARKS_OVERRUN))
+        if (!LK_PEEK(stream->is_in_call) &&
+            (lk_stream_has_moved(stream, fp) || LK_PEEK(stream->marks) == LK_MARKS_OVERRUN))
             catch_up(stream, fp);
         funlockfile(fp);
     }

@@ -21,7 +21,7 @@ struct __attribute__((aligned(64))) lk_stream {
     const char *read_mark, *read_end, *write_mark;
     int64_t position;
     uint64_t pushed_back;     /* Bytes that were counted once and will be read again. */
-    volatile bool is_in_call; /* Of its first user, who takes no lock. */
+    bool is_in_call;          /* Of its first user, who takes no lock. */
     uint8_t marks;            /* enum lk_marks */
     uint32_t recent_sizes[2]; /* Of calls that the buffer served. */
     struct lk_description *description;
@@ -58,14 +58,14 @@ LK_INLINE struct lk_stream *lk_stream_of(FILE *fp)
 
 LK_INLINE bool lk_stream_has_moved(const struct lk_stream *stream, const FILE *fp)
 {
-    return fp->_IO_write_ptr != stream->write_mark || fp->_IO_read_ptr != stream->read_mark;
+    return fp->_IO_write_ptr != LK_PEEK(stream->write_mark) || fp->_IO_read_ptr != LK_PEEK(stream->read_mark);
 }
 
 LK_INLINE void lk_stream_mark(struct lk_stream *stream, const FILE *fp)
 {
-    stream->write_mark = fp->_IO_write_ptr;
-    stream->read_mark = fp->_IO_read_ptr;
-    stream->read_end = fp->_IO_read_end;
+    LK_POKE(stream->write_mark, fp->_IO_write_ptr);
+    LK_POKE(stream->read_mark, fp->_IO_read_ptr);
+    LK_POKE(stream->read_end, fp->_IO_read_end);
 }
 
 /* Takes the stream for this thread, and counts what inlined code has moved. */
@@ -87,8 +87,9 @@ LK_INLINE bool lk_stream_begin(struct lk_stream_call *call, FILE *fp, enum lk_lo
     call->span.start = 0;
     call->is_locked = false;
     call->is_first_user = true;
-    if (LK_LIKELY(stream->user == &lk_thread && !stream->is_in_call && !lk_stream_has_moved(stream, fp)))
-        stream->is_in_call = true;
+    if (LK_LIKELY(LK_PEEK(stream->user) == &lk_thread && !LK_PEEK(stream->is_in_call) &&
+                  !lk_stream_has_moved(stream, fp)))
+        LK_POKE(stream->is_in_call, true);
     else
         lk_stream_take_slowly(call, locking);
     ptrdiff_t room =
@@ -110,7 +111,7 @@ LK_INLINE void lk_stream_end(struct lk_stream_call *call)
     lk_stream_mark(call->stream, call->fp);
     __atomic_thread_fence(__ATOMIC_RELEASE);
     if (LK_LIKELY(call->is_first_user))
-        call->stream->is_in_call = false;
+        LK_POKE(call->stream->is_in_call, false);
     else if (call->is_locked)
         lk_stream_unlock(call);
 }

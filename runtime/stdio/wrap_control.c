@@ -29,7 +29,7 @@ static void opened(uint64_t start, FILE *fp, const char *text, int flags)
         lk_stream_follow(fp, description);
     struct lk_stdio_cells *cells = lk_stdio_count_event(file, LK_STDIO_OPEN, &span);
     if (cells && is_new) {
-        file->was_created = true;
+        LK_POKE(file->was_created, true);
         cells->creates++;
         cells->temporary |= flags == O_TMPFILE;
     }
@@ -120,10 +120,9 @@ static void end_seek(struct lk_stream_call *call, int result, int64_t position)
 {
     if (result == 0) {
         position = position < 0 ? lk_stream_tell(call->stream) : position;
-        call->stream->position = position < 0 ? 0 : position;
-        call->stream->pushed_back = 0;
-        call->stream->description->is_streamed = true;
-        call->stream->description->is_moved_unseen |= call->stream->description->is_used_raw;
+        LK_POKE(call->stream->position, position < 0 ? 0 : position);
+        LK_POKE(call->stream->pushed_back, 0);
+        lk_use_streamed(call->stream->description);
     }
     end_event(call, LK_STDIO_SEEK, result == 0);
 }

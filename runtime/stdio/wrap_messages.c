@@ -9,7 +9,8 @@
 static bool begin_message(struct lk_stream_call *call)
 {
     const struct lk_stream *stream = lk_stream_of(stderr);
-    return stream && stream->file->is_regular && lk_stream_begin(call, stderr, LK_LOCKING, LK_WRITING, LK_ANY_SIZE);
+    return stream && LK_PEEK(stream->file->is_regular) &&
+           lk_stream_begin(call, stderr, LK_LOCKING, LK_WRITING, LK_ANY_SIZE);
 }
 
 static void end_message(struct lk_stream_call *call)

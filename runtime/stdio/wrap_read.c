@@ -84,13 +84,14 @@ static uint64_t scanned_bytes(const struct lk_stream_call *call)
 {
     const FILE *fp = call->fp;
     const struct lk_stream *stream = call->stream;
-    bool seems_unrefilled = fp->_IO_read_end == stream->read_end && fp->_IO_read_ptr >= stream->read_mark;
+    bool seems_unrefilled =
+        fp->_IO_read_end == LK_PEEK(stream->read_end) && fp->_IO_read_ptr >= LK_PEEK(stream->read_mark);
     bool was_quick = lk_now() - call->span.start < (uint64_t)(fp->_IO_buf_end - fp->_IO_buf_base) / 2;
-    if (!(seems_unrefilled && was_quick) && stream->file->is_regular && call->span.start)
+    if (!(seems_unrefilled && was_quick) && LK_PEEK(stream->file->is_regular) && call->span.start)
         return lk_stream_distance(call);
-    return (uint64_t)(seems_unrefilled
-                          ? fp->_IO_read_ptr - stream->read_mark
-                          : (stream->read_end - stream->read_mark) + (fp->_IO_read_ptr - fp->_IO_read_base));
+    return (uint64_t)(seems_unrefilled ? fp->_IO_read_ptr - LK_PEEK(stream->read_mark)
+                                       : (LK_PEEK(stream->read_end) - LK_PEEK(stream->read_mark)) +
+                                             (fp->_IO_read_ptr - fp->_IO_read_base));
 }
 
 /* The three families read %a and %i differently, so each goes to its own. */

@@ -25,7 +25,7 @@ static size_t encoded_length(const wchar_t *text)
 /* A stream without a position, such as a pipe, is taken to have a byte for each character. */
 static int64_t printed_bytes(const struct lk_stream_call *call, int characters)
 {
-    return characters > 0 && call->file->is_regular ? (int64_t)lk_stream_distance(call) : characters;
+    return characters > 0 && LK_PEEK(call->file->is_regular) ? (int64_t)lk_stream_distance(call) : characters;
 }
 
 #define LK_WIDE_PUT(type, name, params, args, fp, locking, bytes)                \

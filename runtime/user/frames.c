@@ -60,7 +60,8 @@ struct totals {
     uint64_t fields[MOST_FIELDS];
 };
 
-static struct totals totals_of(const struct lk_spool_row *row, uint64_t more_inclusive, uint64_t more_exclusive)
+LK_CHECKS_FOR_RACES static struct totals totals_of(const struct lk_spool_row *row, uint64_t more_inclusive,
+                                                   uint64_t more_exclusive)
 {
     const volatile struct lk_regions_cells *region = (const void *)row->cells;
     const volatile struct lk_counters_cells *counter = (const void *)row->cells;
@@ -86,8 +87,8 @@ static uint64_t since(uint64_t start, uint64_t end)
 }
 
 /* Its thread goes on meanwhile. We never wait for it, as it may be waiting for the lock, or be this very thread. */
-static struct totals read_label(const volatile struct lk_annotator *owner, const volatile struct lk_label *label,
-                                uint64_t end)
+LK_CHECKS_FOR_RACES static struct totals read_label(const volatile struct lk_annotator *owner,
+                                                    const volatile struct lk_label *label, uint64_t end)
 {
     for (int tries = 1;; tries++) {
         uint32_t version = __atomic_load_n(&owner->version, __ATOMIC_ACQUIRE), depth = owner->depth;

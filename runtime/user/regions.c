@@ -117,8 +117,9 @@ LK_INLINE void enter(struct lk_annotation call, struct lk_label *label)
     __atomic_thread_fence(__ATOMIC_RELEASE);
     lk_set(&change, &stack->since, now);
     lk_replace(&change, &stack->depth, depth, depth + 1);
-    if (!label->open_count++)
+    if (!label->open_count)
         label->opened = now;
+    LK_NUDGE(label->open_count, 1);
     self->open[depth] = label;
     self->depth = depth + 1;
     lk_thread.region = row;
@@ -137,7 +138,8 @@ LK_INLINE void leave(struct lk_annotation call, enum lekha_region_ending ending,
     if (lk_settings.traces)
         trace_exit(self, &change, ending, elapsed);
     lk_add(&change, &cells->exclusive_time, elapsed);
-    if (!--label->open_count)
+    LK_NUDGE(label->open_count, -1);
+    if (!label->open_count)
         lk_add(&change, &cells->inclusive_time, now - label->opened);
     lk_set(&change, &stack->since, now);
     lk_replace(&change, &stack->depth, depth + 1, depth);

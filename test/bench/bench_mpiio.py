@@ -12,7 +12,7 @@ MPIRUN = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to
 
 
 def run_job(program: Path, ranks: int, batches: int, settings: list[str]) -> tuple[float, float]:
-    """Nanoseconds for a call, and milliseconds from MPI_Finalize until mpirun has returned and the log is there."""
+    """Nanoseconds added to a call, and milliseconds from MPI_Finalize until mpirun has returned and the log is there."""
     shutil.rmtree("logs", ignore_errors=True)
     Path("logs").mkdir()
     output = measure([*MPIRUN, "-n", ranks, "env", *settings, program, batches], keep_output=True).output
@@ -24,7 +24,7 @@ def run_job(program: Path, ranks: int, batches: int, settings: list[str]) -> tup
 
 
 def call_ns(program: Path, settings: list[str]) -> float:
-    return run_job(program, 1, 40, settings)[0]
+    return run_job(program, 1, 300, settings)[0]
 
 
 def ending_ms(program: Path, settings: list[str]) -> float:
@@ -38,10 +38,8 @@ def figures(setup: Setup) -> Iterator[Figure]:
         contenders.append([f"LD_PRELOAD={setup.darshan / 'lib/libdarshan.so'}", "DARSHAN_LOGFILE=logs/log.darshan"])
     variants: dict[str, list[str]] = {"": [], ", traced": ["DXT_ENABLE_IO_TRACE=1"]}
     for what, extra in variants.items():
-        sides: list[list[str]] = [[]]
-        sides += [settings + extra for settings in contenders]
-        bare, ours, *peer = medians([partial(call_ns, program, settings) for settings in sides], rounds=3)
-        yield Figure(f"Added to MPI_File_write_at{what}", "ns", ours - bare, peer[0] - bare if peer else None,
+        ours, *peer = medians([partial(call_ns, program, settings + extra) for settings in contenders])
+        yield Figure(f"Added to MPI_File_write_at{what}", "ns", ours, peer[0] if peer else None,
                      ratio=None if extra else 1 / 3)
     ours, *peer = medians([partial(ending_ms, program, settings) for settings in contenders], rounds=3)
     yield Figure("From MPI_Finalize to the end of 32 ranks", "ms", ours, peer[0] if peer else None, ratio=1)

@@ -60,9 +60,12 @@ int main(int argc, char **argv)
     typeof(&pwrite) own_pwrite = dlsym(dlopen("libc.so.6", RTLD_LAZY), "pwrite");
     size_t batches = strtoul(argv[1], NULL, 10);
     double *added = malloc(batches * sizeof *added);
-    for (size_t i = 0; i < batches; i++)
-        added[i] = time_mpi(MPI_File_write_at, file) - time_mpi(own_write_at, file) + time_posix(pwrite, fd) -
-                   time_posix(own_pwrite, fd);
+    for (size_t i = 0; i < batches; i++) {
+        time_mpi(own_write_at, file); /* The first batch on a file finds the caches cold. */
+        added[i] = time_mpi(MPI_File_write_at, file) - time_mpi(own_write_at, file);
+        time_posix(own_pwrite, fd);
+        added[i] += time_posix(pwrite, fd) - time_posix(own_pwrite, fd);
+    }
     qsort(added, batches, sizeof *added, by_value);
 
     close(fd);

@@ -204,7 +204,8 @@ def test_ranks_may_each_use_another_interface_or_none(mpi):
 @each_mpi
 def test_where_mpi_cannot_open_files_the_program_hears_so_and_the_log_is_whole(mpi):
     mock = mpi.program(f"{FOLDER}/no_file_open.c", "-shared", "-fPIC")
-    done = mpi.run(4, "env", f"LD_PRELOAD={tools.RUNTIME}:{mock}", "LEKHA_LOGFILE=run.lekha", mpi.program(UNEVEN), "any")
+    settings = [f"LD_PRELOAD={tools.RUNTIME}:{mock}", "LEKHA_LOGFILE=run.lekha"]
+    done = mpi.run(4, "env", *settings, mpi.program(UNEVEN), "interfaces")
     log = Profile("run.lekha")
     assert (done.stdout, done.stderr) == ("refused\n", "") and not log.tables["mpiio"]
     assert log.moved("posix") == log.moved("stream") == (0, 100) and pick(log.job, "nprocs", "finalized") == (4, 1)

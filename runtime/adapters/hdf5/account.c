@@ -164,9 +164,9 @@ static void add_transfer(struct lk_recorder *recorder, struct lk_spool_row *row,
         lk_set(&change, &cells[LK_COL(h5d, f_max_read_time) + writes], duration);
         lk_set(&change, &cells[LK_COL(h5d, max_read_time_size) + writes], size);
     }
-    if (record->last_operation == 1 + !writes)
+    if (LK_PEEK(record->last_operation) == 1 + !writes)
         lk_add(&change, &cells[LK_COL(h5d, rw_switches)], 1);
-    record->last_operation = (uint8_t)(1 + writes);
+    LK_POKE(record->last_operation, (uint8_t)(1 + writes));
     commit(recorder, &change, span);
 }
 

@@ -162,12 +162,19 @@ void lk_h5_dataset_linked(struct lk_h5_library *library, struct lk_h5_dataset *d
     lk_h5_unhush(&library->api, &hush);
 }
 
+/* Other threads may be using the dataset, which as a rule is found as it was. */
+static void refresh(uint64_t *fact, uint64_t value)
+{
+    if (LK_PEEK(*fact) != value)
+        LK_POKE(*fact, value);
+}
+
 void lk_h5_measure_space(const struct lk_h5_api *api, struct lk_h5_dataset *dataset, lk_hid space)
 {
     int dimensions = api->H5Sget_simple_extent_ndims(space);
     int64_t points = api->H5Sget_simple_extent_npoints(space);
-    dataset->dimensions = (uint64_t)MAX(dimensions, 0);
-    dataset->points = (uint64_t)MAX(points, 0);
+    refresh(&dataset->dimensions, (uint64_t)MAX(dimensions, 0));
+    refresh(&dataset->points, (uint64_t)MAX(points, 0));
 }
 
 void lk_h5_measure(const struct lk_h5_api *api, struct lk_h5_dataset *dataset, lk_hid id)
@@ -189,10 +196,11 @@ static void describe(const struct lk_h5_api *api, struct lk_h5_dataset *dataset,
     for (int i = 0; i < count; i++)
         chunk_points *= chunk[i];
     for (int i = 0; i < LK_H5_DIMENSIONS; i++)
-        dataset->chunk[i] = i < count ? chunk[count - 1 - i] : 0;
-    dataset->chunk_points = chunk_points;
-    dataset->element_size = api->H5Tget_size(type);
-    dataset->is_virtual = layout == LK_H5D_VIRTUAL;
+        refresh(&dataset->chunk[i], i < count ? chunk[count - 1 - i] : 0);
+    refresh(&dataset->chunk_points, chunk_points);
+    refresh(&dataset->element_size, api->H5Tget_size(type));
+    if (dataset->is_virtual != (layout == LK_H5D_VIRTUAL))
+        dataset->is_virtual = layout == LK_H5D_VIRTUAL;
     api->H5Tclose(type);
     api->H5Pclose(list);
     if (!dataset->is_virtual)
@@ -206,7 +214,7 @@ static void describe(const struct lk_h5_api *api, struct lk_h5_dataset *dataset,
 static struct lk_h5_dataset *recall(struct lk_h5_library *library, uint64_t key, const struct place *place)
 {
     struct lk_h5_dataset *dataset = lk_map_get(&lk_h5_lock(library)->places, key);
-    if (dataset && dataset->opening != place->opening && place->links <= 1 && !dataset->is_unnamed)
+    if (dataset && LK_PEEK(dataset->opening) != place->opening && place->links <= 1 && !dataset->is_unnamed)
         dataset = NULL;
     lk_h5_unlock(library);
     return dataset;
@@ -238,7 +246,7 @@ static struct lk_h5_dataset *identify(struct lk_h5_library *library, lk_hid id, 
     uint64_t key = file->id + place.address;
     struct lk_h5_dataset *dataset = place.opening && !(origin & LK_H5_NEW) ? recall(library, key, &place) : NULL;
     if (dataset) {
-        dataset->opening = place.opening;
+        LK_POKE(dataset->opening, place.opening);
         if (dataset->is_unnamed && origin == LK_H5_NAMED && lk_h5_find_path(api, id, path))
             adopt_name(library, dataset, path);
         return dataset;

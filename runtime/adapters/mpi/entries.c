@@ -32,7 +32,7 @@ static int missing_function(void)
 static __attribute__((noinline)) void *find_next(unsigned entry)
 {
     void *next = lk_find_symbol(lk_mpi_entry_name(entry));
-    __atomic_store_n(&next_functions[entry], next, __ATOMIC_RELAXED);
+    LK_POKE(next_functions[entry], next);
     return next ?: (void *)missing_function;
 }
 
@@ -55,7 +55,7 @@ static __attribute__((noinline)) void *route(unsigned entry)
     enum lk_mpi_function function = entry / 2;
     uintptr_t address = lk_mpi_route.address;
     const uintptr_t *frame = lk_mpi_route.frame;
-    void *next = __atomic_load_n(&next_functions[entry], __ATOMIC_RELAXED) ?: find_next(entry);
+    void *next = LK_PEEK(next_functions[entry]) ?: find_next(entry);
     if (is_nested(frame))
         return next;
     if (LK_UNLIKELY(function < LK_MPI_Finalize))

@@ -110,10 +110,10 @@ void lk_mpi_io_count_transfer(struct lk_mpi_io_record *record, const struct lk_s
         lk_set(&change, &cells[LK_COL(mpiio, max_read_time_size)], size);
         lk_set(&change, &LK_CELLS_OF(row, mpiio)->mode, (uint64_t)record->mode);
     }
-    if (file->last_mpiio_operation != 1 + access->operation) {
-        if (file->last_mpiio_operation)
+    if (LK_PEEK(file->last_mpiio_operation) != 1 + access->operation) {
+        if (LK_PEEK(file->last_mpiio_operation))
             lk_add(&change, &LK_CELLS_OF(row, mpiio)->rw_switches, 1);
-        file->last_mpiio_operation = (uint8_t)(1 + access->operation);
+        LK_POKE(file->last_mpiio_operation, (uint8_t)(1 + access->operation));
     }
     for (size_t i = 0; i < count; i++)
         lk_timeline_commit(recorder, &change, file, row, span, access[i]);

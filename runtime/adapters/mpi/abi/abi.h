@@ -17,12 +17,12 @@
 #ifdef OPEN_MPI
 /* Predefined handles are addresses of the library's data, of which the program may hold the copy that counts. */
 #undef OMPI_PREDEFINED_GLOBAL
-#define OMPI_PREDEFINED_GLOBAL(type, global)                                            \
-    ({                                                                                  \
-        static void *handle;                                                            \
-        if (LK_UNLIKELY(!__atomic_load_n(&handle, __ATOMIC_RELAXED)))                   \
-            __atomic_store_n(&handle, lk_find_first_symbol(#global), __ATOMIC_RELAXED); \
-        (type) __atomic_load_n(&handle, __ATOMIC_RELAXED);                              \
+#define OMPI_PREDEFINED_GLOBAL(type, global)                \
+    ({                                                      \
+        static void *handle;                                \
+        if (LK_UNLIKELY(!LK_PEEK(handle)))                  \
+            LK_POKE(handle, lk_find_first_symbol(#global)); \
+        (type) LK_PEEK(handle);                             \
     })
 #endif
 

@@ -135,7 +135,7 @@ void lk_mpi_io_begin(struct lk_mpi_io *io, struct lk_mpi_call *call, MPI_File ha
     else if ((kind.pointer == LK_IO_INDIVIDUAL || kind.pointer == LK_IO_SHARED) &&
              ((modules & LK_MODULE_DXT_MPIIO) || (is_sound(io) && may_overstate(io))))
         io->position = kind.pointer == LK_IO_SHARED ? lk_mpi_shared_position(open) : lk_mpi_individual_position(open);
-    call->span.busy_before = __atomic_load_n(&open->record.busy[kind.operation].total, __ATOMIC_RELAXED);
+    call->span.busy_before = LK_PEEK(open->record.busy[kind.operation].total);
 }
 
 void lk_mpi_io_end(struct lk_mpi_io *io, const struct lk_mpi_call *call, int result)

@@ -86,7 +86,7 @@ LK_INLINE void claim(struct lk_mpi_wait *wait, int count, const MPI_Request *han
     wait->entries = wait->few_entries;
     wait->statuses = wait->few_statuses;
     wait->memory = NULL;
-    if (!handles || !__atomic_load_n(&followed.count, __ATOMIC_RELAXED))
+    if (!handles || (!lk_mpi.is_threaded && !followed.count))
         return;
     if (LK_UNLIKELY(count > LK_FEW_REQUESTS)) {
         if (!(wait->entries = wait->memory = malloc((size_t)count * (sizeof(void *) + sizeof(MPI_Status))))) {
