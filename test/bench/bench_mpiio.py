@@ -12,7 +12,7 @@ MPIRUN = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to
 
 
 def run_job(program: Path, ranks: int, batches: int, settings: list[str]) -> tuple[float, float]:
-    """Nanoseconds added to a call, and milliseconds from MPI_Finalize until mpirun has returned and the log is there."""
+    """Nanoseconds added to a call, and milliseconds from MPI_Finalize until mpirun is gone and the log there."""
     shutil.rmtree("logs", ignore_errors=True)
     Path("logs").mkdir()
     output = measure([*MPIRUN, "-n", ranks, "env", *settings, program, batches], keep_output=True).output
