@@ -54,6 +54,8 @@ def calls(setup: Setup) -> Iterator[Figure]:
                                        ("pread, two threads", "pread", 2, 1 / 8),
                                        ("pwrite, two threads", "pwrite", 2, 1 / 8),
                                        ("a 16-byte fwrite", "fwrite", 1, 1 / 4),
+                                       ("pread at random offsets", "scatter", 1, None),
+                                       ("fwrite of 8 to 24 bytes", "ragged", 1, None),
                                        ("an open and close", "openclose", 1, 1 / 2)]:
         count = CALLS // 4 if mode == "openclose" else CALLS
         yield Figure(f"Added to {what}", "ns", *contest.compare([callcost, mode, "data", count, threads], added_ns),
