@@ -88,15 +88,15 @@ static void append_date(struct lk_run *run)
 }
 
 /* USER_PROGRAM_idJOB_RUN.lekha, with the host before RUN if each of several will write its own. */
-static void append_file_name(struct lk_run *run, const char *program)
+static void append_file_name(struct lk_run *run, const char *program, const char *format)
 {
     const char *slash = strrchr(program, '/');
     char *name = run->scratch;
     bool is_ranked = run->identity.rank >= 0;
     bool has_host = is_ranked && !(run->identity.is_by_mpi && run->identity.world);
     int64_t job_id = run->identity.job_id >= 0 ? run->identity.job_id : is_ranked ? 0 : LK_SYS(getpid, 0);
-    sprintf(name, "%.32s_%.64s_id%" PRId64 "_%s%s%016" PRIx64 ".lekha", lk_variable("LOGNAME") ?: lk_variable("USER") ?: "user",
-            slash ? slash + 1 : program, job_id, has_host ? run->host : "", has_host ? "_" : "", run->id);
+    sprintf(name, "%.32s_%.64s_id%" PRId64 "_%s%s%016" PRIx64 ".%s", lk_variable("LOGNAME") ?: lk_variable("USER") ?: "user",
+            slash ? slash + 1 : program, job_id, has_host ? run->host : "", has_host ? "_" : "", run->id, format && strcasecmp(format, "darshan") == 0 ? "darshan" : "lekha");
     for (char *at = name; *at; at++)
         *at = (char)(*at == '/' || (unsigned char)*at <= ' ' ? '_' : *at);
     append(run, "/");
@@ -113,7 +113,7 @@ static void name_log(struct lk_run *run, const struct lk_settings *settings, con
     if (!file && !settings->log_folder)
         append_date(run);
     if (!file)
-        append_file_name(run, program);
+        append_file_name(run, program, settings->format);
 }
 
 bool lk_run_plan(struct lk_run *run, const struct lk_settings *settings, const char *program, bool inherits)

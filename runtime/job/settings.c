@@ -81,6 +81,7 @@ static const struct setting table[] = {
     {"LEKHA_FRAME_MS", "FRAME_MS", NUMBER, AT(frame_interval_ms), .most = INT32_MAX},
     {"LEKHA_EXCLUDE_DIRS", "EXCLUDE_DIRS", TEXT, AT(excluded_prefixes)},
     {"LEKHA_CODEC", "CODEC", CHOICE, AT(codec), .allows = "zstd zlib bzip2 none "},
+    {"LEKHA_FORMAT", "FORMAT", CHOICE, AT(format), .allows = "lekha darshan "},
     {"LEKHA_CLOCK", "CLOCK", CHOICE, AT(clock), .allows = "auto monotonic "},
     {"LEKHA_TIME_RESOLUTION", "TIME_RESOLUTION", CHOICE, AT(resolution),
      .allows = "1ns 10ns 100ns 1us 10us 100us 1ms "},

@@ -36,8 +36,8 @@ struct lk_settings {
     bool is_disabled, traces, dumps_config, has_no_reduction, uses_collectives;
     uint32_t modules; /* Those that record. */
     uint32_t enabled_modules, disabled_modules;
-    const char *log_file, *darshan_log_file, *log_folder, *dated_log_root, *spool_root, *component, *codec, *clock,
-        *resolution;
+    const char *log_file, *darshan_log_file, *log_folder, *dated_log_root, *spool_root, *component, *codec, *format,
+        *clock, *resolution;
     const char *job_id_variable, *excluded_prefixes, *app_excludes, *app_includes, *rank_excludes, *rank_includes;
     int64_t memory_alignment, spool_limit_mib, frame_interval_ms, mpi_writers;
     double small_io_trigger, unaligned_io_trigger;

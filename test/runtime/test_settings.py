@@ -86,6 +86,12 @@ def test_darshans_places_for_the_log_work():
     assert Path("x.darshan").read_bytes() == first and len(list(Path().glob("x.*.darshan"))) == 1
 
 
+def test_logs_that_we_name_can_have_darshans_format():
+    run("cp", "in", "out", env={"LD_PRELOAD": RUNTIME, "LEKHA_LOGDIR": ".", "LEKHA_FORMAT": "Darshan"})
+    (log,) = Path().glob("*_cp_id*")
+    assert log.suffix == ".darshan" and log.read_bytes().startswith(b"3.41")
+
+
 @pytest.mark.parametrize("codec", ["none", "zlib", "bzip2", "zstd"])
 def test_each_codec_can_be_chosen(codec):
     run("lekha-run", "--codec", codec.upper(), "-o", "run.lekha", "cp", "in", "out")
