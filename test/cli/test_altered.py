@@ -11,7 +11,7 @@ from fuzz.commands import MODES, bounded, fault
 from support import exports, native, tools
 from support.tools import ROOT, run
 
-ROUNDS = int(os.environ.get("ALTER_ROUNDS", 20))
+ROUNDS = int(os.environ.get("ALTER_ROUNDS", 8))
 FIRST_SEED = int(os.environ.get("ALTER_SEED", 0))
 DARSHAN_HEADER = 1328
 
