@@ -19,6 +19,7 @@ def own_folder(tmp_path, tmp_path_factory, monkeypatch):
     # The leak checker crashes when it misjudges the thread-local storage of a library loaded by dlopen, such as libdw.
     monkeypatch.setenv("ASAN_OPTIONS", "exitcode=99:intercept_tls_get_addr=0")
     monkeypatch.setenv("UBSAN_OPTIONS", "exitcode=99")
+    monkeypatch.setenv("TSAN_OPTIONS", "exitcode=99")
 
 
 def pytest_make_parametrize_id(val, argname):

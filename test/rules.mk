@@ -21,15 +21,25 @@ $(BUILD)/bench/%: $(BUILD)/obj/test/bench/%.o $(UTIL_ARCHIVE)
 
 PYTEST = CC='$(CC)' LEKHA_TEST_CORPUS='$(abspath $(CORPUS))' $(PYTHON) -B -m pytest -c test/pytest.ini -n $(JOBS)
 
-.PHONY: test-products check check-sanitized bench
+.PHONY: test-products check check-sanitized check-races bench
 test-products: all $(TEST_PRODUCTS)
 
 # TESTS narrows a run: make check TESTS='test/cli -k parser'
 check: test-products
 	LEKHA_TEST_BUILD='$(abspath $(BUILD))' $(PYTEST) $(or $(TESTS),test)
 
+# The tests of util/ need no adapter of the runtime.
 check-sanitized:
-	$(MAKE) BUILD=$(BUILD)/sanitized SANITIZE=address,undefined CFLAGS='-O1 -g' TESTS='$(or $(TESTS),test/unit test/cli)' check
+	$(MAKE) BUILD=$(BUILD)/sanitized SANITIZE=address,undefined CFLAGS='-O1 -g' WITHOUT='mpi $(WITHOUT)' \
+		TESTS=$(call quoted,$(or $(TESTS),test/unit test/cli)) check
+
+# The tests that start every thread of the commands. test/runtime/test_races.py does the same for the runtime.
+THREADED_TESTS := test/cli/test_parser_threads.py test/cli/test_traces.py test/cli/test_to_adios.py \
+	-k 'parser_threads or long_tables or busy_threads'
+
+check-races:
+	$(MAKE) BUILD=$(BUILD)/threads SANITIZE=thread CFLAGS='-O1 -g1' WITHOUT='mpi hdf5' \
+		TESTS=$(call quoted,$(THREADED_TESTS)) check
 
 # DARSHAN and MPIP are the prefixes of installed peers to compare with; BENCH names the benchmarks to run.
 bench: all $(BENCH_PROGRAMS)
