@@ -1,5 +1,6 @@
 """Fixtures for every test, and the closing line."""
 import os
+import signal
 
 import pytest
 
@@ -20,6 +21,13 @@ def own_folder(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("ASAN_OPTIONS", "exitcode=99:intercept_tls_get_addr=0")
     monkeypatch.setenv("UBSAN_OPTIONS", "exitcode=99")
     monkeypatch.setenv("TSAN_OPTIONS", "exitcode=99")
+
+
+def pytest_configure():
+    """A run in the background or under nohup ignores these, and the commands under test would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in signal.SIGQUIT, signal.SIGHUP:
+        signal.signal(number, signal.SIG_DFL)
 
 
 def pytest_make_parametrize_id(val, argname):

@@ -24,6 +24,10 @@ static void tell(const char *kind, const char *text)
         lk_cli_say("%s", text);
 }
 
+static void tell_nothing(const char *kind __attribute__((unused)), const char *text __attribute__((unused)))
+{
+}
+
 static int cannot_start(const struct lk_launcher *launcher, int error)
 {
     lk_cli_say("%s", launcher->error.message);
@@ -109,7 +113,7 @@ int main(int argc, char **argv)
     }
     ino_t earlier_log = inode_of(launcher.run.log_path);
     enum lekha_status status = lk_launcher_run(&launcher, words);
-    lk_launcher_finish(&launcher, tell);
+    lk_launcher_finish(&launcher, status == LEKHA_OK ? tell : tell_nothing);
     if (status != LEKHA_OK)
         return cannot_start(&launcher, launcher.exec_error);
     if (!summarize(&launcher.run, earlier_log) && !output && !launcher.settings.log_file &&
