@@ -77,7 +77,7 @@ LK_INLINE void count_transfer(struct lk_recorder *recorder, struct lk_call *call
     struct lk_file *file = call->file;
     const struct lk_span *span = &call->span;
     for (int i = 0; i < LK_STREAKS; i++)
-        if (LK_UNLIKELY(recorder->streaks[i].file == file))
+        if (LK_UNLIKELY(recorder->streaks[i].file == file && recorder->streaks[i].fd >= 0))
             lk_streak_end(recorder, &recorder->streaks[i]);
     int64_t *last_byte = &call->description->last_byte[operation], last = __atomic_load_n(last_byte, __ATOMIC_RELAXED);
     __atomic_store_n(last_byte, offset + (int64_t)size - 1, __ATOMIC_RELAXED);

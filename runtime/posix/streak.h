@@ -11,6 +11,9 @@
 /* The general path catches up at least this often, which bounds how far a reader of a running spool can be out. */
 enum { LK_LONGEST_STREAK = 512 };
 
+/* Other layers have streaks too. Theirs hold a mark in place of a descriptor, counting down from these. */
+enum { LK_FIRST_STREAM_MARK = -1, LK_FIRST_MPIIO_MARK = -3 };
+
 /* Only a hint, but one that a single load gives: the descriptor is then looked up after the call, if at all. */
 LK_INLINE bool lk_streak_is_likely(int fd)
 {

@@ -42,7 +42,7 @@ void lk_stdio_count(struct lk_file *file, enum lekha_operation operation, const 
 }
 
 /* Buffered calls of one size form streaks too (posix/streak.h). In place of a descriptor, theirs hold this. */
-#define STREAK_MARK(operation) (-1 - (int)(operation))
+#define STREAK_MARK(operation) (LK_FIRST_STREAM_MARK - (int)(operation))
 
 static void begin_streak(const struct lk_stream_call *call, enum lekha_operation operation, int64_t offset,
                          uint64_t bytes, const struct lk_span *span)

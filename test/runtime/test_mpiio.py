@@ -7,6 +7,7 @@ import pytest
 
 from support import tools
 from support.mpi import OPEN_MPI, each_mpi
+from support.profile import Profile, pick
 
 FILES = "test/runtime/programs/mpi/files.c"
 
@@ -73,6 +74,20 @@ def test_the_blocks_of_a_strided_write_are_where_the_file_has_its_bytes(mpi):
     assert accesses(log, "ragged") == [*blocks, ("w", data.index(2), 10000, 1)]
     tools.run("lekha-to-otf2", "-o", "trace", log.path)
     tools.run("otf2-print", "-Werror", "--silent", *Path().glob("trace*/*.otf2"), *Path().glob("*.otf2"))
+
+
+@each_mpi
+def test_long_runs_of_like_calls_count_exactly_up_to_a_kill(mpi):
+    log = Profile("run.lekha", mpi.run(1, tools.BUILD / "bin/lekha-run", "-o", "run.lekha", mpi.program(FILES), "runs",
+                                       status=None))
+    row = log.row("mpiio", "runs")
+    assert pick(row, "indep_writes", "coll_writes", "indep_reads", "bytes_read", "rw_switches") == (
+        2300, 3000, 1500, 300000, 2)
+    assert pick(row, "size_write_agg_0_100", "size_write_agg_100_1k", "access1_count", "access2_count") == (
+        2700, 2600, 4100, 2700)
+    assert row["bytes_written"] == log.total("heatmap:MPIIO", "bytes_written", ["heatmap"]) == os.path.getsize("runs")
+    assert log.moved("runs")[1] == os.path.getsize("runs")
+    assert row["f_write_time"] > log.row("posix", "runs")["f_write_time"]
 
 
 @each_mpi

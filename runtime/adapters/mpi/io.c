@@ -3,6 +3,7 @@
 #include "core/paths.h"
 #include "core/tally.h"
 #include "job/system.h"
+#include "posix/streak.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -81,26 +82,71 @@ void lk_mpi_io_count_control(struct lk_mpi_io_record *record, const struct lk_mp
     lk_leave(recorder);
 }
 
-void lk_mpi_io_count_transfer(struct lk_mpi_io_record *record, const struct lk_span *span, enum lk_mpi_io_form form,
-                              uint64_t size, const struct lk_access *access, size_t count)
+/* Untraced calls of one size and form make streaks (posix/streak.h). In place of a descriptor, theirs hold this. */
+LK_INLINE int streak_mark(enum lekha_operation operation, enum lk_mpi_io_form form)
+{
+    return LK_FIRST_MPIIO_MARK - 2 * (int)form - (int)operation;
+}
+
+/* Ends those of this row, and returns a slot that is free, or -1. The library's system calls keep their own. */
+static int end_streaks(struct lk_recorder *recorder, const struct lk_spool_row *row)
+{
+    int free_slot = -1;
+    for (int slot = 0; slot < LK_STREAKS; slot++) {
+        if (recorder->streaks[slot].row == row)
+            lk_streak_end(recorder, &recorder->streaks[slot]);
+        free_slot = recorder->streaks[slot].file ? free_slot : slot;
+    }
+    return free_slot;
+}
+
+LK_INLINE bool extend_streak(struct lk_mpi_io_record *record, const struct lk_span *span, enum lk_mpi_io_form form,
+                             enum lekha_operation operation, uint64_t size)
+{
+    struct lk_recorder *recorder = lk_streak_enter();
+    if (LK_UNLIKELY(!recorder))
+        return false;
+    struct lk_file *file = record->file;
+    const struct lk_streak *streak = &recorder->streaks[LK_PEEK(record->streak_slot)];
+    bool repeats =
+        LK_LIKELY(streak->file == file && streak->fd == streak_mark(operation, form) && streak->size == (int64_t)size &&
+                  span->end - span->start <= streak->longest && span->end < recorder->horizon &&
+                  LK_PEEK(file->last_mpiio_operation) == 1 + operation && streak->saved->count < LK_LONGEST_STREAK);
+    if (repeats) {
+        uint64_t *cells = streak->row->cells + operation;
+        *(volatile uint64_t *)&streak->saved->count += 1;
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+        cells[LK_COL(mpiio, f_read_time)] += lk_busy_add(file, &record->busy[operation], span);
+        cells[LK_COL(mpiio, f_read_end_timestamp)] = span->end;
+    }
+    lk_leave(recorder);
+    return repeats;
+}
+
+static __attribute__((noinline)) void count_in_full(struct lk_mpi_io_record *record, const struct lk_span *span,
+                                                    enum lk_mpi_io_form form, uint64_t size,
+                                                    const struct lk_access *access, size_t count)
 {
     struct lk_file *file = record->file;
     struct lk_recorder *recorder;
     struct lk_spool_row *row = enter_row(file, &recorder);
     if (!row)
         return;
+    int slot = end_streaks(recorder, row);
     /* A column for writes follows that for reads. */
     uint64_t *cells = row->cells + access->operation, duration = span->end - span->start;
     uint64_t *size_count = size ? lk_tally_count(row, LK_TALLY_SIZES, size) : NULL;
     uint64_t busy = lk_busy_add(file, &record->busy[access->operation], span);
     int first_bin =
         access->operation == LEKHA_READ ? LK_COL(mpiio, size_read_agg_0_100) : LK_COL(mpiio, size_write_agg_0_100);
+    uint64_t *calls = &cells[LK_COL(mpiio, indep_reads) + 2 * form], *bytes = &cells[LK_COL(mpiio, bytes_read)];
+    uint64_t *bin = &row->cells[(unsigned)first_bin + lk_size_bin(size)];
 
     struct lk_change change = lk_change_begin(recorder);
-    lk_add(&change, &cells[LK_COL(mpiio, indep_reads) + 2 * form], 1);
-    lk_add(&change, &cells[LK_COL(mpiio, bytes_read)], size);
+    lk_add(&change, calls, 1);
+    lk_add(&change, bytes, size);
     lk_add(&change, &cells[LK_COL(mpiio, f_read_time)], busy);
-    lk_add(&change, &row->cells[(unsigned)first_bin + lk_size_bin(size)], 1);
+    lk_add(&change, bin, 1);
     lk_lower(&change, &cells[LK_COL(mpiio, f_read_start_timestamp)], span->start);
     lk_raise(&change, &cells[LK_COL(mpiio, f_read_end_timestamp)], span->end);
     if (size_count)
@@ -117,5 +163,31 @@ void lk_mpi_io_count_transfer(struct lk_mpi_io_record *record, const struct lk_s
     }
     for (size_t i = 0; i < count; i++)
         lk_timeline_commit(recorder, &change, file, row, span, access[i]);
+
+    /* Worth it if this size is the usual one. */
+    uint64_t *heat = lk_heat_cell(recorder, LEKHA_LAYER_MPIIO, access->operation, span);
+    if (slot >= 0 && size_count && *size_count > *calls / 2 + 2 && heat &&
+        (file->modules & (LK_MODULE_HEATMAP | LK_MODULE_DXT_MPIIO)) == LK_MODULE_HEATMAP && !lk_thread.region) {
+        struct lk_streak streak = {.file = file,
+                                   .fd = streak_mark(access->operation, form),
+                                   .size = (int64_t)size,
+                                   .longest = cells[LK_COL(mpiio, f_max_read_time)],
+                                   .row = row};
+        *lk_streak_begin(recorder, slot, streak) = (struct lk_spool_streak){
+            .highest_address = (uintptr_t)calls, /* No cell holds the highest byte, and 0 raises none. */
+            .sums = {{(uintptr_t)calls, 1},
+                     {(uintptr_t)bytes, size},
+                     {(uintptr_t)bin, 1},
+                     {(uintptr_t)size_count, 1},
+                     {(uintptr_t)heat, size}}};
+        LK_POKE(record->streak_slot, slot);
+    }
     lk_leave(recorder);
+}
+
+void lk_mpi_io_count_transfer(struct lk_mpi_io_record *record, const struct lk_span *span, enum lk_mpi_io_form form,
+                              uint64_t size, const struct lk_access *access, size_t count)
+{
+    if (!extend_streak(record, span, form, access->operation, size))
+        count_in_full(record, span, form, size, access, count);
 }

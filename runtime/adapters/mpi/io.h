@@ -25,6 +25,7 @@ struct lk_mpi_io_record {
     union lk_busy busy[LK_ACTIVITIES];
     struct lk_file *file;
     int mode;
+    int streak_slot; /* Where its last streak began. */
 };
 
 /* The file that MPI_File_open has opened under that name. Never NULL. */

@@ -1,5 +1,6 @@
 /* MPI-IO: the first argument names a case. Whatever is written, byte for byte, is the length of its own write. */
 #include <mpi.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -133,6 +134,21 @@ static void ragged(void)
     MPI_File_close(&file);
 }
 
+/* Long runs of like calls, each changed in one respect from the last, and a kill in the midst of one. */
+static void runs(void)
+{
+    MPI_File file = open_file("runs", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_COMM_SELF);
+    for (int i = 0; i < 2000; i++)
+        MPI_File_write(file, buffer, 100, MPI_BYTE, MPI_STATUS_IGNORE);
+    for (int i = 0; i < 3000; i++)
+        MPI_File_write_all(file, buffer, i < 700 ? 100 : 200, MPI_BYTE, MPI_STATUS_IGNORE);
+    for (int i = 0; i < 1500; i++)
+        MPI_File_read_at(file, 0, buffer, 200, MPI_BYTE, MPI_STATUS_IGNORE);
+    for (int i = 0; i < 300; i++)
+        MPI_File_write(file, buffer, 200, MPI_BYTE, MPI_STATUS_IGNORE);
+    raise(SIGKILL);
+}
+
 static void huge(void)
 {
     MPI_Datatype type;
@@ -168,7 +184,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"forms", forms}, {"past_the_end", past_the_end}, {"views", views}, {"ragged", ragged}, {"huge", huge},
+    } cases[] = {{"forms", forms}, {"past_the_end", past_the_end},
+                 {"views", views}, {"ragged", ragged},
+                 {"runs", runs},   {"huge", huge},
                  {"race", race}};
     int level;
     MPI_Init_thread(&argc, &argv, getenv("THREADS") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);

@@ -100,6 +100,37 @@ static inline void put_item(struct trace *trace, const struct lk_trace_item *ite
     }
 }
 
+/* Most items enter or leave a known timer, and their block has room. Returns the first item that is otherwise. */
+static const struct lk_trace_item *put_usual_items(struct trace *trace, const struct lk_trace_item *item,
+                                                   const struct lk_trace_item *end)
+{
+    struct lk_bp_array *array = &trace->arrays[LK_TIMER_ROWS];
+    const struct name *names = LK_ITEMS(trace->names, struct name);
+    const struct lk_framed_thread *threads = lk_framed_thread_at(trace->adios, 0);
+    const uint64_t types[] = {trace->types[LK_ITEM_ENTRY], trace->types[LK_ITEM_EXIT]};
+    size_t size = array->size;
+    char *block = array->block;
+    end = item + MIN((size_t)(end - item), (array->capacity - size) / (NARROW * sizeof(uint64_t)));
+    for (; item < end && item->kind <= LK_ITEM_EXIT && types[item->kind] && names[item->subject].is_known &&
+           threads[item->thread].is_numbered;
+         item++, size += NARROW * sizeof(uint64_t)) {
+        uint64_t *row = (uint64_t *)(block + size);
+        memcpy(row, threads[item->thread].numbers, sizeof threads->numbers);
+        row[3] = types[item->kind] - 1;
+        row[4] = names[item->subject].number;
+        row[5] = item->time_ns / 1000;
+    }
+    array->size = size;
+    return item;
+}
+
+static void put_batch(struct trace *trace, const struct lk_item_batch *batch)
+{
+    const struct lk_trace_item *item = batch->items, *end = item + batch->count;
+    while ((item = put_usual_items(trace, item, end)) < end)
+        put_item(trace, item++);
+}
+
 /* Returns the first batch of a later step, or NULL. */
 static const struct lk_item_batch *write_step(struct trace *trace, int64_t step, const struct lk_item_batch *batch)
 {
@@ -113,8 +144,7 @@ static const struct lk_item_batch *write_step(struct trace *trace, int64_t step,
         lk_bp_scalar(bp, counts[i], arrays[i].rows);
     }
     for (; batch && batch->step == step && bp->status == LEKHA_OK; batch = lk_item_merge_next(trace->merge))
-        for (size_t i = 0; i < batch->count; i++)
-            put_item(trace, &batch->items[i]);
+        put_batch(trace, batch);
     lk_adios_put_counts(trace->adios);
     lk_bp_scalar(bp, "event_type_count", trace->adios->event_types.count);
     for (int i = 0; i < LK_TRACE_ARRAYS; i++)
