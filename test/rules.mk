@@ -28,9 +28,8 @@ test-products: all $(TEST_PRODUCTS)
 check: test-products
 	LEKHA_TEST_BUILD='$(abspath $(BUILD))' $(PYTEST) $(or $(TESTS),test)
 
-# The tests of util/ need no adapter of the runtime.
 check-sanitized:
-	$(MAKE) BUILD=$(BUILD)/sanitized SANITIZE=address,undefined CFLAGS='-O1 -g' WITHOUT='mpi $(WITHOUT)' \
+	$(MAKE) BUILD=$(BUILD)/sanitized SANITIZE=address,undefined CFLAGS='-O1 -g' \
 		TESTS=$(call quoted,$(or $(TESTS),test/unit test/cli)) check
 
 # The tests that start every thread of the commands. test/runtime/test_races.py does the same for the runtime.
