@@ -90,9 +90,9 @@ static int64_t block_elements(const struct lk_mpi_file *open, int64_t position, 
 /* Judged by the `found` blocks that hold the first `done` elements. The very first may be a mere rest of one. */
 static bool are_too_many(const struct lk_mpi_view *view, int64_t elements, int64_t done, int64_t found)
 {
-    int64_t mean = found >= 2 ? done / found : 0;
+    double per_element = found >= 2 ? (double)found / (double)done : 0;
     return found == MOST_BLOCKS ||
-           (mean && (double)(elements / mean) * (double)(view->tile_elements / mean) > MOST_STEPS);
+           (double)elements * per_element * (double)view->tile_elements * per_element > MOST_STEPS;
 }
 
 struct lk_access *lk_mpi_view_blocks(const struct lk_mpi_file *open, int64_t position, const struct lk_access *access,
