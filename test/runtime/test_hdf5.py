@@ -170,7 +170,7 @@ def test_each_plugin_reaches_its_own_hdf5(how):
 
 
 def test_an_unknown_hdf5_is_passed_through_with_one_notice():
-    ancient = program(f"{SOURCES}/ancient.c", "-shared", "-fPIC")
+    ancient = program(f"{SOURCES}/ancient.c", "-shared", "-fPIC", "-fsemantic-interposition")
     log = profile(host(), "now", ancient, plugin("hdf5-serial"), ancient)
     assert log.done.stderr.count("\n") == 1 and "HDF5 1.8.21" in log.done.stderr
     assert [text for text in log.notices("unseen") if "HDF5 1.8.21" in text]

@@ -1,4 +1,4 @@
-"""Threaded programs under ThreadSanitizer, with a runtime that is built for it."""
+"""Threaded programs under ThreadSanitizer, with a runtime that gcc builds for it: clang cannot link one."""
 import fcntl
 import os
 import re
@@ -6,7 +6,7 @@ import re
 import pytest
 
 from support import mpi, tools
-from support.profile import Profile, cases, preload, profile
+from support.profile import Profile, preload, profile
 
 CHECKED = tools.BUILD / "races"
 DETECTOR = ("-O1", "-fsanitize=thread")
@@ -19,8 +19,8 @@ def runtime():
     packer.parent.mkdir(parents=True, exist_ok=True)
     with open(CHECKED / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        tools.run("make", "-s", "-C", tools.ROOT, f"BUILD={CHECKED}", "CFLAGS=-O1 -g1 -fsanitize=thread -w",
-                  library, env={"MAKEFLAGS": ""}, timeout=900)
+        tools.run("make", "-s", "-C", tools.ROOT, f"BUILD={CHECKED}", "CC=gcc",
+                  "CFLAGS=-O1 -g1 -fsanitize=thread -w", library, env={"MAKEFLAGS": ""}, timeout=900)
         if not packer.is_symlink():
             packer.symlink_to(tools.BUILD / "lib/lekha/lekha-pack")
     return library
@@ -42,7 +42,7 @@ def races(done, part=CHECKED / "lib/liblekha.so"):
 
 
 def checked(source, *flags):
-    return tools.program(f"test/runtime/programs/{source}", *DETECTOR, *flags)
+    return tools.program(f"test/runtime/programs/{source}", *DETECTOR, *flags, compiler="gcc")
 
 
 def test_the_detector_hears_of_a_race_and_the_runtime_is_built_for_it(runtime):
@@ -88,4 +88,4 @@ def test_threads_on_a_dataset(runtime):
 
 
 def test_a_program_built_for_the_detector_runs_under_the_usual_runtime():
-    assert profile(cases("posix", *DETECTOR), "threads").moved("out") == (0, 320000)
+    assert profile(checked("posix.c"), "threads").moved("out") == (0, 320000)
