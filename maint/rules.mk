@@ -16,7 +16,7 @@ lint: $(TIDY_STAMPS) $(BUILD)/maint/tables-page
 	shellcheck $(SHELL_FILES)
 	$(PYTHON) -m flake8 docs maint runtime test
 	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy $(TYPED_PYTHON)
-	tsc --project util/lib/write/html/page
+	tsc --project util/lib/export/html/page
 	$(BUILD)/maint/tables-page | cmp - docs/tables.md || { echo 'docs/tables.md is stale: run make docs'; exit 1; }
 
 $(BUILD)/tidy/%.ok: % .clang-tidy

@@ -1,7 +1,8 @@
 # liblekha.so, the library that is preloaded. It links libc alone.
 
 RUNTIME := $(BUILD)/lib/liblekha.so.$(VERSION)
-RUNTIME_SOURCES := $(call sources,runtime/format runtime/job runtime/core runtime/posix runtime/stdio runtime/user)
+RUNTIME_SOURCES := $(call sources,$(addprefix runtime/,format base job core) \
+	$(addprefix runtime/modules/,process posix stdio annotate))
 
 # Fortified headers would rename what we define, and add checks that abort. Unwind tables let cancellation through.
 # Packing counters into vectors only lengthens the hot paths. Thread-local data is reached without the loader, whose
@@ -22,10 +23,9 @@ $(RUNTIME): $(call objects,$(RUNTIME_SOURCES)) runtime/versions.map
 
 PRODUCTS += $(call library_names,liblekha)
 
-$(RUNTIME): $(call objects,$(wildcard runtime/adapters/*.c))
-include $(wildcard runtime/adapters/*/rules.mk)
+include $(wildcard runtime/modules/*/rules.mk)
 
-$(BUILD)/lib/lekha/lekha.py: runtime/user/lekha.py
+$(BUILD)/lib/lekha/lekha.py: runtime/modules/annotate/lekha.py
 	install -D -m 644 $< $@
 
 PRODUCTS += $(BUILD)/lib/lekha/lekha.py

@@ -7,7 +7,7 @@ MISSING := $(filter-out $(FOUND),zstd bzip2 zlib)
 
 UTIL_CPPFLAGS := -Iutil/lib -Iutil $(zstd_cflags) $(bzip2_cflags) $(zlib_cflags)
 UTIL_LIBS := $(zstd_libs) $(bzip2_libs) $(zlib_libs) -lm -ldl -pthread
-UTIL_SOURCES := $(call sources,util/lib runtime/format runtime/job)
+UTIL_SOURCES := $(filter-out runtime/base/symbols.c,$(call sources,util/lib runtime/format runtime/base runtime/job))
 COMMANDS := $(patsubst util/cmd/%.c,%,$(wildcard util/cmd/lekha-*.c))
 COMMAND_SOURCES := $(filter-out util/cmd/lekha-%,$(wildcard util/cmd/*.c))
 
@@ -22,9 +22,9 @@ $$(patsubst %,$$(BUILD)/tidy/%.ok,$$(filter $(2),$$(UTIL_SOURCES))): TIDY_FLAGS 
 UTIL_SOURCES := $$(if $$(call found,$(1)),$$(filter-out $(3),$$(UTIL_SOURCES)),$$(filter-out $(2),$$(UTIL_SOURCES)) $(3))
 endef
 
-# $(eval $(call exporter,LIBRARY,COMMAND,DEBIAN_PACKAGES)): util/lib/write/LIBRARY needs it, and one command links it.
+# $(eval $(call exporter,LIBRARY,COMMAND,DEBIAN_PACKAGES)): util/lib/export/LIBRARY needs it, and one command links it.
 define exporter
-$(call part,$(1),util/lib/write/$(1)/%)
+$(call part,$(1),util/lib/export/$(1)/%)
 $$(BUILD)/bin/$(2): COMMAND_LIBS += $$($(1)_libs)
 ifeq ($$(call found,$(1)),)
 COMMANDS := $$(filter-out $(2),$$(COMMANDS))

@@ -1,8 +1,8 @@
 #include "core/descriptors.h"
 
+#include "base/system.h"
 #include "core/paths.h"
-#include "job/system.h"
-#include "stdio/stream.h"
+#include "modules/stdio/stream.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -67,7 +67,7 @@ static struct lk_description describe(struct lk_file *file, int flags, uint64_t 
         .file = file,
         .opened = now,
         .references = 1,
-        .lending = LK_PEEK(lk_descriptors.lending),
+        .lending = LK_LOAD_RELAXED(lk_descriptors.lending),
         .appends = flags & O_APPEND,
     };
 }
@@ -144,14 +144,14 @@ void lk_descriptors_return(void)
 
 int64_t lk_offset_from_kernel(struct lk_description *description, int fd, int64_t moved)
 {
-    uint32_t lending = LK_PEEK(lk_descriptors.lending);
-    bool has_children = LK_PEEK(lk_descriptors.children);
-    int64_t end = LK_PEEK(description->file->is_regular) ? LK_SYS(lseek, fd, 0, SEEK_CUR) : -1;
+    uint32_t lending = LK_LOAD_RELAXED(lk_descriptors.lending);
+    bool has_children = LK_LOAD_RELAXED(lk_descriptors.children);
+    int64_t end = LK_LOAD_RELAXED(description->file->is_regular) ? LK_SYS(lseek, fd, 0, SEEK_CUR) : -1;
     if (end < moved)
         return __atomic_fetch_add(&description->offset, moved, __ATOMIC_RELAXED);
-    LK_POKE(description->offset, end);
+    LK_STORE_RELAXED(description->offset, end);
     if (!has_children)
-        LK_POKE(description->lending, lending);
+        LK_STORE_RELAXED(description->lending, lending);
     return end - moved;
 }
 

@@ -77,16 +77,17 @@ void lk_descriptors_return(void);
 
 LK_INLINE bool lk_offset_is_known(const struct lk_description *description)
 {
-    return !LK_PEEK(description->is_moved_unseen) && LK_PEEK(description->lending) == LK_PEEK(lk_descriptors.lending);
+    return !LK_LOAD_RELAXED(description->is_moved_unseen) &&
+           LK_LOAD_RELAXED(description->lending) == LK_LOAD_RELAXED(lk_descriptors.lending);
 }
 
 /* Notes that the program moves the offset itself. Once a stream does too, neither side knows it. */
 LK_INLINE struct lk_description *lk_use_raw(struct lk_description *description)
 {
-    if (LK_UNLIKELY(!LK_PEEK(description->is_used_raw))) {
-        LK_POKE(description->is_used_raw, true);
-        if (LK_PEEK(description->is_streamed))
-            LK_POKE(description->is_moved_unseen, true);
+    if (LK_UNLIKELY(!LK_LOAD_RELAXED(description->is_used_raw))) {
+        LK_STORE_RELAXED(description->is_used_raw, true);
+        if (LK_LOAD_RELAXED(description->is_streamed))
+            LK_STORE_RELAXED(description->is_moved_unseen, true);
     }
     return description;
 }
@@ -94,10 +95,10 @@ LK_INLINE struct lk_description *lk_use_raw(struct lk_description *description)
 /* And the other way round. */
 LK_INLINE void lk_use_streamed(struct lk_description *description)
 {
-    if (LK_UNLIKELY(!LK_PEEK(description->is_streamed))) {
-        LK_POKE(description->is_streamed, true);
-        if (LK_PEEK(description->is_used_raw))
-            LK_POKE(description->is_moved_unseen, true);
+    if (LK_UNLIKELY(!LK_LOAD_RELAXED(description->is_streamed))) {
+        LK_STORE_RELAXED(description->is_streamed, true);
+        if (LK_LOAD_RELAXED(description->is_used_raw))
+            LK_STORE_RELAXED(description->is_moved_unseen, true);
     }
 }
 

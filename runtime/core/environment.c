@@ -1,9 +1,9 @@
 #include "core/environment.h"
 
+#include "base/system.h"
 #include "core/paths.h"
 #include "core/process.h"
 #include "format/hash.h"
-#include "job/system.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -16,13 +16,13 @@
 #define HIDE "LEKHA_HIDE="
 
 /* A larger environment is left alone, since its copy is made on the stack. */
-enum { MOST_SAVED = 48, SAVED_TEXT = 16 << 10, MOST_ENTRIES = 2048, MOST_PRELOAD_TEXT = 4096 };
+enum { MAX_SAVED = 48, SAVED_TEXT = 16 << 10, MAX_ENTRIES = 2048, MAX_PRELOAD_TEXT = 4096 };
 
 static struct {
     bool is_preloaded;
     uint64_t inherited_run; /* A hash of the LEKHA_RUN that this program was given. */
     size_t count, names_size;
-    char *entries[MOST_SAVED];
+    char *entries[MAX_SAVED];
     char text[SAVED_TEXT], library[PATH_MAX];
 } saved;
 
@@ -70,7 +70,7 @@ void lk_environment_save(void)
     saved.inherited_run = run ? lk_name_id(*run) : 0;
     keep(lk_run.variable);
     char *end = saved.text;
-    for (char **entry = environ; *entry && saved.count < MOST_SAVED; entry++) {
+    for (char **entry = environ; *entry && saved.count < MAX_SAVED; entry++) {
         bool is_setting =
             (starts_with(*entry, "LEKHA_") && !starts_with(*entry, "LEKHA_RUN=") && !starts_with(*entry, HIDE)) ||
             starts_with(*entry, "DARSHAN_") || starts_with(*entry, "DXT_ENABLE_IO_TRACE=");
@@ -113,8 +113,8 @@ size_t lk_environment_room(char *const environment[])
     const char *run = entry ? *entry : NULL;
     size_t count = count_of(environment), preloads = strlen(preloads_of(environment));
     /* One that names our run but not the library has lost the library on purpose. */
-    if (!saved.count || (run && strcmp(run, lk_run.variable) == 0) || count > MOST_ENTRIES ||
-        preloads > MOST_PRELOAD_TEXT)
+    if (!saved.count || (run && strcmp(run, lk_run.variable) == 0) || count > MAX_ENTRIES ||
+        preloads > MAX_PRELOAD_TEXT)
         return 0;
     /* A run that differs from the one we inherited is a launcher's, started below us. */
     if (run && lk_name_id(run) != saved.inherited_run)

@@ -13,7 +13,7 @@ bool lk_events_renew(struct lk_event_stream *stream, enum lk_table_id table, int
     struct lk_spool_events *full = stream->block, *block = NULL;
     if (full) {
         size_t size = stream->is_alone
-                          ? MIN(2 * roundup((size_t)LK_PEEK(full->object.size), SECOND_BLOCK), LARGEST_BLOCK)
+                          ? MIN(2 * roundup((size_t)LK_LOAD_RELAXED(full->object.size), SECOND_BLOCK), LARGEST_BLOCK)
                           : SECOND_BLOCK;
         block = lk_spool_alloc_alone(size) ?: size > SECOND_BLOCK ? lk_spool_alloc_alone(SECOND_BLOCK) : NULL;
     } else if (lk_spool_pressure() == LK_ROOM_FOR_FILES) {
@@ -29,7 +29,7 @@ bool lk_events_renew(struct lk_event_stream *stream, enum lk_table_id table, int
     block->fields = (uint32_t)fields;
     lk_object_publish(&block->object, LK_OBJECT_EVENTS);
     size_t largest_event = (size_t)(fields + 3) * LK_VARINT_MAX;
-    *stream =
-        (struct lk_event_stream){block, LK_PEEK(block->object.size) - sizeof *block - largest_event, .is_alone = full};
+    *stream = (struct lk_event_stream){block, LK_LOAD_RELAXED(block->object.size) - sizeof *block - largest_event,
+                                       .is_alone = full};
     return true;
 }

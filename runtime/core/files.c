@@ -1,8 +1,8 @@
 #include "core/files.h"
 
+#include "base/system.h"
 #include "core/spool.h"
 #include "format/hash.h"
-#include "job/system.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -125,7 +125,7 @@ static struct lk_file *fold(struct lk_recorder *recorder, char *name, uint32_t m
         return &lk_nameless_file;
     }
     recorder->saved->folded_opens++;
-    LK_POKE(file->is_folded, true);
+    LK_STORE_RELAXED(file->is_folded, true);
     return file;
 }
 
@@ -141,8 +141,9 @@ struct lk_file *lk_file_at(struct lk_recorder *recorder, char *name, const struc
     if (!file && (lk_spool_pressure() > LK_ROOM_FOR_FILES || !(file = add(name, id, modules))))
         file = fold(recorder, name, modules);
     if (status && file->modules) {
-        LK_POKE(file->alignment, alignment);
-        LK_POKE(file->is_regular, S_ISREG(status->st_mode) || S_ISBLK(status->st_mode) || LK_PEEK(file->is_folded));
+        LK_STORE_RELAXED(file->alignment, alignment);
+        LK_STORE_RELAXED(file->is_regular,
+                         S_ISREG(status->st_mode) || S_ISBLK(status->st_mode) || LK_LOAD_RELAXED(file->is_folded));
     }
     lk_unlock();
     return file;
@@ -169,7 +170,7 @@ static struct lk_spool_row *add_row(struct lk_recorder *recorder, struct lk_file
     row->name_serial = file->name->serial;
     if (table == LK_TABLE_ID_posix) {
         LK_CELLS_OF(row, posix)->mem_alignment = (uint64_t)lk_settings.memory_alignment;
-        LK_CELLS_OF(row, posix)->file_alignment = (uint64_t)(int64_t)LK_PEEK(file->alignment);
+        LK_CELLS_OF(row, posix)->file_alignment = (uint64_t)(int64_t)LK_LOAD_RELAXED(file->alignment);
     }
     lk_object_publish(&row->object, LK_OBJECT_ROW);
     struct lk_spool_row *first = __atomic_load_n(&file->rows, __ATOMIC_ACQUIRE);
@@ -177,7 +178,7 @@ static struct lk_spool_row *add_row(struct lk_recorder *recorder, struct lk_file
         row->next = (uintptr_t)first;
     while (!__atomic_compare_exchange_n(&file->rows, &first, row, true, __ATOMIC_RELEASE, __ATOMIC_ACQUIRE));
     if (first && first->recorder != row->recorder)
-        LK_POKE(file->is_shared, true);
+        LK_STORE_RELAXED(file->is_shared, true);
     return row;
 }
 
@@ -202,7 +203,7 @@ struct lk_spool_row *lk_row_find(struct lk_recorder *recorder, struct lk_file *f
 
 uint64_t lk_busy_add_shared(union lk_busy *busy, const struct lk_span *span)
 {
-    union lk_busy old = {{LK_PEEK(busy->total), LK_PEEK(busy->until)}};
+    union lk_busy old = {{LK_LOAD_RELAXED(busy->total), LK_LOAD_RELAXED(busy->until)}};
     for (;;) {
         union lk_busy new = lk_busy_with(old, span),
                       found = {.both = __sync_val_compare_and_swap(&busy->both, old.both, new.both)};

@@ -78,7 +78,7 @@ struct lk_span {
 
 LK_INLINE struct lk_span lk_span_begin(const union lk_busy *busy)
 {
-    uint64_t before = LK_PEEK(busy->total);
+    uint64_t before = LK_LOAD_RELAXED(busy->total);
     return (struct lk_span){lk_now(), 0, before};
 }
 
@@ -106,11 +106,11 @@ uint64_t lk_busy_add_shared(union lk_busy *busy, const struct lk_span *span);
 /* Returns the ticks that a call adds to the file's busy time, in which overlapping calls count once. */
 LK_INLINE uint64_t lk_busy_add(const struct lk_file *file, union lk_busy *busy, const struct lk_span *span)
 {
-    if (LK_UNLIKELY(LK_PEEK(file->is_shared)))
+    if (LK_UNLIKELY(LK_LOAD_RELAXED(file->is_shared)))
         return lk_busy_add_shared(busy, span);
-    union lk_busy old = {{LK_PEEK(busy->total), LK_PEEK(busy->until)}}, new = lk_busy_with(old, span);
-    LK_POKE(busy->total, new.total);
-    LK_POKE(busy->until, new.until);
+    union lk_busy old = {{LK_LOAD_RELAXED(busy->total), LK_LOAD_RELAXED(busy->until)}}, new = lk_busy_with(old, span);
+    LK_STORE_RELAXED(busy->total, new.total);
+    LK_STORE_RELAXED(busy->until, new.until);
     return new.total - old.total;
 }
 

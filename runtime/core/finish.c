@@ -1,10 +1,10 @@
 /* Ending. Nothing needs saving, as all is in the spool already; but the last process of a run has the log written. */
+#include "base/system.h"
 #include "core/environment.h"
 #include "core/process.h"
-#include "job/system.h"
-#include "posix/async.h"
-#include "stdio/stream.h"
-#include "user/hooks.h"
+#include "modules/annotate/hooks.h"
+#include "modules/posix/async.h"
+#include "modules/stdio/stream.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,6 +1,6 @@
 /* Private memory straight from the kernel: the program's allocator may be what is calling us. */
+#include "base/system.h"
 #include "core/process.h"
-#include "job/system.h"
 
 #include <sys/mman.h>
 #include <sys/param.h>

@@ -1,5 +1,5 @@
+#include "base/system.h"
 #include "core/process.h"
-#include "job/system.h"
 
 #include <linux/futex.h>
 #include <signal.h>

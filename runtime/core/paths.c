@@ -1,9 +1,9 @@
 #include "core/paths.h"
 
+#include "base/system.h"
 #include "core/descriptors.h"
 #include "format/hash.h"
 #include "job/launchers.h"
-#include "job/system.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -23,7 +23,7 @@ void lk_paths_forget(void)
 
 struct lk_path lk_path(int folder, const char *text)
 {
-    uint64_t base = LK_PEEK(generation) << 48;
+    uint64_t base = LK_LOAD_RELAXED(generation) << 48;
     if (!lk_is_attached()) {
         base ^= lk_now();
     } else if (text && *text != '/' && folder != AT_FDCWD) {
@@ -148,7 +148,7 @@ struct lk_file *lk_file_opened(struct lk_recorder *recorder, int fd, const struc
     uint64_t key = is_cacheable ? key_of(path, strlen(path->text)) : 0;
     const struct lk_cached_path *entry = &recorder->paths[key % LK_PATH_CACHE];
     *is_new = is_tmpfile || ((flags & O_CREAT) && (flags & O_EXCL));
-    if (is_cacheable && holds(entry, key, span->end) && (LK_PEEK(entry->file->exists) || !entry->file->modules))
+    if (is_cacheable && holds(entry, key, span->end) && (LK_LOAD_RELAXED(entry->file->exists) || !entry->file->modules))
         return entry->file;
 
     struct stat status;
@@ -156,9 +156,9 @@ struct lk_file *lk_file_opened(struct lk_recorder *recorder, int fd, const struc
     if (!file)
         return &lk_nameless_file;
     if (file->modules) {
-        *is_new |=
-            (flags & O_CREAT) && (!LK_PEEK(file->exists) || LK_PEEK(file->is_folded)) && looks_new(&status, span);
-        LK_POKE(file->exists, true);
+        *is_new |= (flags & O_CREAT) && (!LK_LOAD_RELAXED(file->exists) || LK_LOAD_RELAXED(file->is_folded)) &&
+                   looks_new(&status, span);
+        LK_STORE_RELAXED(file->exists, true);
     }
     if (is_cacheable)
         remember(recorder, path, key, file, span->end);

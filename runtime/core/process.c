@@ -1,6 +1,7 @@
 /* Starting: a process, the child of a fork, and a thread. */
 #include "core/process.h"
 
+#include "base/system.h"
 #include "core/descriptors.h"
 #include "core/environment.h"
 #include "core/paths.h"
@@ -9,7 +10,6 @@
 #include "format/hash.h"
 #include "format/rows.h"
 #include "job/launchers.h"
-#include "job/system.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -150,7 +150,7 @@ static bool map_unforked_page(void)
     return page;
 }
 
-bool lk_is_guest(void)
+bool lk_is_vfork_child(void)
 {
     if (lk_thread.epoch != LK_EPOCH_VFORKED || !lk_process.unforked->epoch)
         return false;
@@ -166,7 +166,7 @@ bool lk_attach(void)
     /* Without `environ`, libc itself has not started. With the lock, this is a call of our own. */
     if (lk_process.is_off || lk_thread.lock_depth || (!environ && !lineage.has_joined))
         return false;
-    if (lk_is_guest() || lk_is_attached())
+    if (lk_is_vfork_child() || lk_is_attached())
         return true;
     if (lk_process.unforked == &before_start && !map_unforked_page())
         return false;

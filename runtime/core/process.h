@@ -2,9 +2,9 @@
 #ifndef LK_CORE_PROCESS_H
 #define LK_CORE_PROCESS_H
 
-#include "core/real.h"
-#include "core/relaxed.h"
-#include "job/clock.h"
+#include "base/clock.h"
+#include "base/relaxed.h"
+#include "base/symbols.h"
 #include "job/run.h"
 
 /* In a page that the kernel zeroes in the child of any kind of fork. */
@@ -75,7 +75,7 @@ LK_INLINE bool lk_tracks_descriptors(void)
 }
 
 /* Whether this is the child of a vfork. */
-bool lk_is_guest(void);
+bool lk_is_vfork_child(void);
 
 /* Call just before a vfork, or a clone that shares memory like one. */
 void lk_before_vfork(void);

@@ -1,7 +1,7 @@
 #include "core/recorder.h"
 
 #include "core/spool.h"
-#include "user/hooks.h"
+#include "modules/annotate/hooks.h"
 
 #include <pthread.h>
 
@@ -30,7 +30,7 @@ void lk_streak_end(struct lk_recorder *recorder, struct lk_streak *streak)
         return;
     struct lk_change change = lk_change_begin(recorder);
     lk_set(&change, &saved->count, 0);
-    lk_raise(&change, (uint64_t *)saved->highest_address, saved->highest + count * saved->advance);
+    lk_set_max(&change, (uint64_t *)saved->highest_address, saved->highest + count * saved->advance);
     for (int i = 0; i < LK_STREAK_SUMS && saved->sums[i].address; i++)
         lk_add(&change, (uint64_t *)saved->sums[i].address, count * saved->sums[i].step);
     lk_change_commit(&change);
@@ -61,7 +61,7 @@ static struct lk_recorder *acquire(void)
 /* One that is still busy was left by longjmp. It stays so, and a reader takes back its unfinished operation. */
 static void release_recorders(void *unused __attribute__((unused)))
 {
-    if (lk_is_guest() || !lk_is_attached())
+    if (lk_is_vfork_child() || !lk_is_attached())
         return;
     lk_annotations_end_thread();
     lk_lock();

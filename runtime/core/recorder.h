@@ -120,14 +120,14 @@ LK_INLINE void lk_add(struct lk_change *change, uint64_t *cell, uint64_t amount)
     lk_set(change, cell, *cell + amount);
 }
 
-LK_INLINE void lk_raise(struct lk_change *change, uint64_t *cell, uint64_t value)
+LK_INLINE void lk_set_max(struct lk_change *change, uint64_t *cell, uint64_t value)
 {
     if (value > *cell)
         lk_set(change, cell, value);
 }
 
 /* For a cell in which 0 means never. */
-LK_INLINE void lk_lower(struct lk_change *change, uint64_t *cell, uint64_t value)
+LK_INLINE void lk_set_min(struct lk_change *change, uint64_t *cell, uint64_t value)
 {
     if (LK_UNLIKELY(value <= *cell - 1))
         lk_set(change, cell, value);

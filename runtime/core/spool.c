@@ -1,8 +1,8 @@
 #include "core/spool.h"
 
+#include "base/system.h"
 #include "core/process.h"
 #include "format/hash.h"
-#include "job/system.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -35,7 +35,7 @@ void lk_spool_reset(void)
 
 enum lk_pressure lk_spool_pressure(void)
 {
-    return LK_PEEK(spool.pressure);
+    return LK_LOAD_RELAXED(spool.pressure);
 }
 
 static size_t whole_pages(size_t size)
@@ -52,7 +52,7 @@ static struct lk_spool_extent *borrow(size_t size, size_t least)
     enum lk_pressure pressure = !extent || spool.borrowed >= BUDGET_FOR_FOLDERS ? LK_ROOM_FOR_TOTALS
                                 : spool.borrowed >= BUDGET_FOR_FILES            ? LK_ROOM_FOR_FOLDERS
                                                                                 : LK_ROOM_FOR_FILES;
-    LK_POKE(spool.pressure, MAX(spool.pressure, pressure));
+    LK_STORE_RELAXED(spool.pressure, MAX(spool.pressure, pressure));
     extent = extent ?: lk_extent_in_file(&lk_run, &lk_settings, least, LK_NEED_TOTALS);
     spool.borrowed += extent ? extent->size : 0;
     return extent;

@@ -2,7 +2,7 @@
 
 #include "core/spool.h"
 
-enum { COUNT, VALUE, FIRST_SLOTS = 2, GROWTH = 8, MOST_SLOTS = 1024, PROBES = 8 };
+enum { COUNT, VALUE, FIRST_SLOTS = 2, GROWTH = 8, MAX_SLOTS = 1024, PROBES = 8 };
 
 LK_INLINE bool holds(const uint64_t *slot, const uint64_t *value, uint32_t words)
 {
@@ -42,7 +42,7 @@ LK_INLINE uint64_t *claim(struct lk_spool_tally *tally, uint64_t *slot, const ui
 static struct lk_spool_tally *grow(struct lk_spool_row *row, int list, const struct lk_spool_tally *old, uint32_t words)
 {
     size_t slot_size = (VALUE + words) * sizeof *old->cells;
-    uint32_t slots = MIN(old ? old->slots * GROWTH : FIRST_SLOTS, MOST_SLOTS);
+    uint32_t slots = MIN(old ? old->slots * GROWTH : FIRST_SLOTS, MAX_SLOTS);
     while (sizeof *old + slots * slot_size > LK_LARGEST_OBJECT)
         slots /= 2;
     if (old && (slots == old->slots || lk_spool_pressure() > LK_ROOM_FOR_FILES))

@@ -5,7 +5,7 @@
 #ifndef LK_CORE_TALLY_H
 #define LK_CORE_TALLY_H
 
-#include "core/real.h"
+#include "base/symbols.h"
 #include "format/spool.h"
 
 #include <sys/param.h>

@@ -4,7 +4,7 @@
 
 #include "core/files.h"
 #include "format/varint.h"
-#include "user/hooks.h"
+#include "modules/annotate/hooks.h"
 
 /* Stores a fresh anchor, and finds the current bin of the heatmaps. */
 void lk_timeline_advance(struct lk_recorder *recorder);

@@ -1,6 +1,6 @@
 /* Room in the spool. */
+#include "base/system.h"
 #include "job/run.h"
-#include "job/system.h"
 
 #include <errno.h>
 #include <sys/mman.h>

@@ -1,6 +1,6 @@
 /* Which names and processes the settings leave out. */
+#include "base/pattern.h"
 #include "job/launchers.h"
-#include "job/pattern.h"
 #include "job/settings.h"
 
 #include <ctype.h>

@@ -1,9 +1,9 @@
 #include "job/identity.h"
 
+#include "base/system.h"
 #include "format/hash.h"
 #include "format/rows.h"
 #include "job/launchers.h"
-#include "job/system.h"
 
 #include <errno.h>
 #include <stdlib.h>

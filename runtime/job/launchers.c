@@ -1,15 +1,15 @@
 #include "job/launchers.h"
 
+#include "base/system.h"
 #include "format/hash.h"
 #include "format/rows.h"
 #include "job/settings.h"
-#include "job/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_ANCESTORS = 32 };
+enum { MAX_ANCESTORS = 32 };
 
 bool lk_starts_ranks(const char *executable)
 {
@@ -49,7 +49,7 @@ static uint64_t hydra_name(void)
 {
     uint64_t name = 0;
     long pid = LK_SYS(getppid, 0);
-    for (int step = 0; !name && pid > 0 && step < MOST_ANCESTORS; step++, pid = parent_of(pid)) {
+    for (int step = 0; !name && pid > 0 && step < MAX_ANCESTORS; step++, pid = parent_of(pid)) {
         char path[40], words[1024];
         snprintf(path, sizeof path, "/proc/%ld/cmdline", pid);
         long length = lk_read_text(path, words, sizeof words);

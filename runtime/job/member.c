@@ -1,9 +1,9 @@
 /* Joining and leaving the spool of a run. */
+#include "base/clock.h"
+#include "base/system.h"
 #include "format/hash.h"
 #include "format/rows.h"
-#include "job/clock.h"
 #include "job/run.h"
-#include "job/system.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -16,7 +16,7 @@
 #include <sys/statfs.h>
 #include <unistd.h>
 
-enum { MOST_TRIES = 100, MOST_MOUNT_TEXT = 1 << 20 };
+enum { MAX_TRIES = 100, MAX_MOUNT_TEXT = 1 << 20 };
 
 int lk_lock_byte(int fd, int command, int type, int byte)
 {
@@ -58,7 +58,7 @@ static uint64_t copy_mounts(struct lk_run *run, int fd, uint64_t at)
 {
     int source = lk_sys_open("/proc/self/mounts", O_RDONLY);
     uint64_t size = 0;
-    for (long got; size < MOST_MOUNT_TEXT && (got = LK_SYS(read, source, run->scratch, sizeof run->scratch)) > 0;
+    for (long got; size < MAX_MOUNT_TEXT && (got = LK_SYS(read, source, run->scratch, sizeof run->scratch)) > 0;
          size += (uint64_t)got)
         if (!lk_may_grow_to(at + size + (uint64_t)got) || LK_SYS(pwrite64, fd, run->scratch, got, at + size) != got)
             break;
@@ -144,7 +144,7 @@ static long join_at_path(struct lk_run *run, const struct lk_settings *settings,
 {
     long result = -EAGAIN;
     /* While we wait for the lock, a packer may finish and remove the file. */
-    for (int try = 0; try < MOST_TRIES && result == -EAGAIN; try++) {
+    for (int try = 0; try < MAX_TRIES && result == -EAGAIN; try++) {
         struct stat status;
         int fd = lk_sys_open(run->spool_path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | flags);
         if (fd < 0)

@@ -1,9 +1,9 @@
 /* Which run a process belongs to, and the name of its log. */
+#include "base/clock.h"
+#include "base/system.h"
 #include "format/hash.h"
 #include "format/rows.h"
-#include "job/clock.h"
 #include "job/run.h"
-#include "job/system.h"
 
 #include <errno.h>
 #include <inttypes.h>

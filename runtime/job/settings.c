@@ -1,8 +1,8 @@
 #include "job/settings.h"
 
+#include "base/pattern.h"
+#include "base/system.h"
 #include "format/rows.h"
-#include "job/pattern.h"
-#include "job/system.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -103,7 +103,7 @@ const char *lk_variable(const char *name)
 
 static void complain(struct lk_settings *settings, const char *where, const char *value, const char *fault)
 {
-    if (settings->complaint_count == LK_MOST_COMPLAINTS)
+    if (settings->complaint_count == LK_MAX_COMPLAINTS)
         return;
     char *text = settings->complaints[settings->complaint_count++];
     snprintf(text, LK_COMPLAINT_SIZE, "ignoring %.140s '%.60s%s': %s", where, value, strlen(value) > 60 ? "..." : "",
@@ -144,9 +144,9 @@ static const char *add_name_filter(struct lk_settings *settings, char *value, bo
     if (!parse_modules(gap, &filter.modules) || !filter.modules)
         return "patterns must be followed by * or a list of modules";
     *gap = '\0';
-    if (!lk_patterns_are_valid(value) || settings->name_filter_count == LK_MOST_NAME_FILTERS) {
+    if (!lk_patterns_are_valid(value) || settings->name_filter_count == LK_MAX_NAME_FILTERS) {
         *gap = separator;
-        return settings->name_filter_count == LK_MOST_NAME_FILTERS ? "past the limit of 64 filters" : BAD_PATTERNS;
+        return settings->name_filter_count == LK_MAX_NAME_FILTERS ? "past the limit of 64 filters" : BAD_PATTERNS;
     }
     settings->name_filters[settings->name_filter_count++] = filter;
     return NULL;

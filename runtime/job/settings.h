@@ -23,7 +23,7 @@ enum {
     LK_TRACE_MODULES = LK_MODULE_DXT_POSIX | LK_MODULE_DXT_STDIO | LK_MODULE_DXT_MPIIO,
 };
 
-enum { LK_MOST_NAME_FILTERS = 64, LK_MOST_COMPLAINTS = 16, LK_COMPLAINT_SIZE = 320, LK_SETTINGS_TEXT = 64 << 10 };
+enum { LK_MAX_NAME_FILTERS = 64, LK_MAX_COMPLAINTS = 16, LK_COMPLAINT_SIZE = 320, LK_SETTINGS_TEXT = 64 << 10 };
 
 struct lk_name_filter {
     const char *patterns;
@@ -43,8 +43,8 @@ struct lk_settings {
     double small_io_trigger, unaligned_io_trigger;
 
     size_t name_filter_count, complaint_count, text_size;
-    struct lk_name_filter name_filters[LK_MOST_NAME_FILTERS];
-    char complaints[LK_MOST_COMPLAINTS][LK_COMPLAINT_SIZE]; /* One for each setting that was ignored. */
+    struct lk_name_filter name_filters[LK_MAX_NAME_FILTERS];
+    char complaints[LK_MAX_COMPLAINTS][LK_COMPLAINT_SIZE]; /* One for each setting that was ignored. */
     char text[LK_SETTINGS_TEXT];
 };
 

@@ -1,7 +1,7 @@
 """The log of a job of 100,000 ranks, simulated from real runs of eight: its size, and the work of writing it.
 
 Each rank has the MPI calls of LAMMPS, and the I/O of mpicheckpoints.c. The load on the file system is not measured, but
-follows from the parts' sizes by the rules of runtime/adapters/mpi/abi/log.c.
+follows from the parts' sizes by the rules of runtime/modules/mpi/abi/log.c.
 """
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +10,7 @@ from bench_mpi import LAUNCHERS
 from harness import Figure, Setup, Words, measure
 
 RANKS, RANKS_PER_NODE, SEED_RANKS = 100_000, 128, 8
-MESSAGE_SIZE, BYTES_PER_WRITER, MOST_WRITERS, STRETCH_ALIGNMENT = 4 << 20, 64 << 20, 64, 64 << 10
+MESSAGE_SIZE, BYTES_PER_WRITER, MAX_WRITERS, STRETCH_ALIGNMENT = 4 << 20, 64 << 20, 64, 64 << 10
 
 
 def record(setup: Setup, log: str, command: Words) -> str:
@@ -20,7 +20,7 @@ def record(setup: Setup, log: str, command: Words) -> str:
 
 def writers_and_writes(parts: list[int]) -> tuple[int, int]:
     """A write ends with its part, with its message, or with its writer's stretch of the log."""
-    writers = min(1 + sum(parts) // BYTES_PER_WRITER, MOST_WRITERS, len(parts))
+    writers = min(1 + sum(parts) // BYTES_PER_WRITER, MAX_WRITERS, len(parts))
     stretch = -(-sum(parts) // (writers * STRETCH_ALIGNMENT)) * STRETCH_ALIGNMENT
     at = writes = 0
     for part in parts:

@@ -15,8 +15,8 @@ from pathlib import Path
 from harness import Figure, Setup, Usage, measure, measure_alone
 
 FACTOR = 10
-MOST_GROWTH = 15  # Leaves room for a sort's logarithm, and for tables that outgrow the processor's caches.
-MOST_MIB_FOR_EVENTS = 256  # Buffers may fill up, but memory must not follow events.
+MAX_GROWTH = 15  # Leaves room for a sort's logarithm, and for tables that outgrow the processor's caches.
+MAX_MIB_FOR_EVENTS = 256  # Buffers may fill up, but memory must not follow events.
 LEAST_SECONDS = 0.01  # Shorter times are mostly noise.
 TIMED_OUT = 124
 
@@ -110,10 +110,10 @@ def figures(setup: Setup) -> Iterator[Figure]:
     for axis, (usual, *_) in AXES.items():
         growths = list(grow(setup, axis))
         what = f"{FACTOR} times {usual} {axis}, worst of {len(growths)} commands"
-        yield from worst([Figure(f"{what}: CPU time of {growth.name}", "times", growth.time, limit=MOST_GROWTH)
+        yield from worst([Figure(f"{what}: CPU time of {growth.name}", "times", growth.time, limit=MAX_GROWTH)
                           for growth in growths])
         yield from worst([Figure(f"{what}: memory of {growth.name}", "MiB", growth.large.peak_mib,
-                                 limit=MOST_MIB_FOR_EVENTS) if axis == "events" else
+                                 limit=MAX_MIB_FOR_EVENTS) if axis == "events" else
                           Figure(f"{what}: memory of {growth.name}", "times", growth.memory, limit=FACTOR)
                           for growth in growths])
 

@@ -2,9 +2,9 @@
  * dense_log OUT RANKS EVENTS [COPIES] writes a log that fills every chart with noise, which makes the largest page.
  * It holds its events COPIES times, which is much quicker to write than as many different ones.
  */
-#include "codec/frame.h"
-#include "write/native.h"
-#include "write/scratch.h"
+#include "base/scratch.h"
+#include "formats/native/frame.h"
+#include "formats/native/writer.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #define LK_BENCH_LOG_MAKER_H
 
 #include "format/hash.h"
-#include "write/native.h"
+#include "formats/native/writer.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { BATCH = 250, SIZE = 64, MOST_RANKS = 32 };
+enum { BATCH = 250, SIZE = 64, MAX_RANKS = 32 };
 
 static char buffer[SIZE];
 static int rank;
@@ -26,7 +26,7 @@ static double time_mpi(typeof(&MPI_File_write_at) write_at, MPI_File file)
 {
     double start = now_ns();
     for (MPI_Offset i = 0; i < BATCH; i++)
-        if (write_at(file, (i * MOST_RANKS + rank) * SIZE, buffer, SIZE, MPI_BYTE, MPI_STATUS_IGNORE))
+        if (write_at(file, (i * MAX_RANKS + rank) * SIZE, buffer, SIZE, MPI_BYTE, MPI_STATUS_IGNORE))
             abort();
     return (now_ns() - start) / BATCH;
 }
@@ -35,7 +35,7 @@ static double time_posix(typeof(&pwrite) write_at, int fd)
 {
     double start = now_ns();
     for (off_t i = 0; i < BATCH; i++)
-        if (write_at(fd, buffer, SIZE, (i * MOST_RANKS + rank) * SIZE) != SIZE)
+        if (write_at(fd, buffer, SIZE, (i * MAX_RANKS + rank) * SIZE) != SIZE)
             abort();
     return (now_ns() - start) / BATCH;
 }

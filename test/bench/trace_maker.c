@@ -3,7 +3,7 @@
  * format's library, which is the least that an export can cost. A step is 10 records of regions, or 20 of all kinds.
  * The log of the latter has 10 frames.
  */
-#include "write/native.h"
+#include "formats/native/writer.h"
 
 #include <otf.h>
 #include <otf2/otf2.h>

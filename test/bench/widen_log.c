@@ -4,8 +4,8 @@
  *
  * It prints the size of each part, and then the rows, the chunks, the mean seconds to encode a part, and those to seal.
  */
-#include "codec/frame.h"
-#include "read/native/chunks.h"
+#include "formats/native/chunks.h"
+#include "formats/native/frame.h"
 #include "seed.h"
 
 #include <fcntl.h>
@@ -14,9 +14,9 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MOST_SEEDS = 4, MOST_PID = 4000000 };
+enum { MAX_SEEDS = 4, MAX_PID = 4000000 };
 
-static struct seed seeds[MOST_SEEDS];
+static struct seed seeds[MAX_SEEDS];
 static struct log_maker maker;
 static int64_t ranks, ranks_per_node, row_count;
 static double encoding_seconds;
@@ -83,12 +83,12 @@ static void add_job(void)
 static void write_part(const char *path, int64_t first)
 {
     char host[32];
-    int64_t first_pid = random() % MOST_PID;
+    int64_t first_pid = random() % MAX_PID;
     snprintf(host, sizeof host, "nid%06d", (int)(first / ranks_per_node));
     maker_open(&maker, path, seeds->log->ticks_per_second);
     if (!first)
         add_job();
-    for (const struct seed *seed = seeds; seed < seeds + MOST_SEEDS && seed->log; seed++) {
+    for (const struct seed *seed = seeds; seed < seeds + MAX_SEEDS && seed->log; seed++) {
         for (const struct lekha_batch *batch = seed->tables; batch < seed->tables + LK_TABLE_COUNT; batch++) {
             bool is_single = batch->table == LK_TABLE(processes) || batch->table == LK_TABLE(mpi_ranks);
             bool is_taken = is_single ? seed == seeds : batch->table->kind == LK_RECORDS;
@@ -125,7 +125,7 @@ static size_t seal(int fd, char *path)
 
 int main(int argc, char **argv)
 {
-    if (argc < 5 || argc > 4 + MOST_SEEDS || (ranks = atoll(argv[2])) < 1 || (ranks_per_node = atoll(argv[3])) < 1)
+    if (argc < 5 || argc > 4 + MAX_SEEDS || (ranks = atoll(argv[2])) < 1 || (ranks_per_node = atoll(argv[3])) < 1)
         return 2;
     for (int i = 4; i < argc; i++)
         if (!seed_load(&seeds[i - 4], argv[i]))

@@ -2,7 +2,7 @@
 #ifndef LK_FUZZ_FUZZ_H
 #define LK_FUZZ_FUZZ_H
 
-#include "read/readers.h"
+#include "formats/readers.h"
 
 #include <stdlib.h>
 

@@ -162,9 +162,9 @@ def test_libraries_that_modules_bring_come_before_those_of_the_system(way):
     def recipe(ending):
         return next(line for line in lines if f"-o {Path.cwd()}/build/{ending}" in line)
 
-    assert f"-isystem {site}/include" in recipe("obj/runtime/adapters/mpi/mpich/")
-    assert f"-isystem {site}/include" not in recipe("obj/runtime/adapters/mpi/openmpi/")
-    assert f"-isystem {site}/include" in recipe("obj/util/lib/write/hdf5/")
+    assert f"-isystem {site}/include" in recipe("obj/runtime/modules/mpi/mpich/")
+    assert f"-isystem {site}/include" not in recipe("obj/runtime/modules/mpi/openmpi/")
+    assert f"-isystem {site}/include" in recipe("obj/util/lib/export/hdf5/")
     assert f"-Wl,-rpath,{site}/lib" in recipe("bin/lekha-to-h5")
 
 

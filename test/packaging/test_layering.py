@@ -6,30 +6,19 @@ import pytest
 
 from support.tools import BUILD, ROOT, RUNTIME, run
 
-FORMAT, JOB, LIB = "runtime/format/", "runtime/job/", "util/lib/"
-BASE = [FORMAT, LIB + "containers/", LIB + "model/", LIB + "codec/"]
-# Scratch and output files, and numbers with their units, serve every layer above the codec.
-SERVICES = [LIB + f"write/{name}." for name in ("output", "scratch", "leftovers", "numbers", "quantity")]
+FORMAT, BASE, JOB, LIB = "runtime/format/", "runtime/base/", "runtime/job/", "util/lib/"
+SHARED = [FORMAT, BASE, JOB]
+LIBRARY = [LIB + name + "/" for name in "base model query formats dataset trace report export launch".split()]
 
 # What the files whose path begins so may use, beside each other and include/. The longest beginning counts.
 MAY_USE = {
     "include/": [],
-    FORMAT: [],
-    JOB: [FORMAT],
+    **{layer: SHARED[:place] for place, layer in enumerate(SHARED)},
     "runtime/": [],
-    LIB + "containers/": BASE[:1],
-    LIB + "model/": BASE[:2],
-    LIB + "codec/": BASE[:3],
-    **dict.fromkeys(SERVICES, BASE + SERVICES),
-    LIB + "read/": [*BASE, *SERVICES, JOB],
-    LIB + "analysis/": [*BASE, *SERVICES],
-    LIB + "write/": [*BASE, LIB + "analysis/"],
-    LIB + "launch/": [LIB, FORMAT, JOB],
-    "util/cmd/": [LIB, FORMAT, JOB],
-    # A merge keeps its rows in a scratch log, and several inputs are opened as their merge.
-    LIB + "analysis/merge/": [*BASE, *SERVICES, LIB + "analysis/", LIB + "write/native.", LIB + "read/readers.h",
-                              LIB + "read/open.", LIB + "read/native/"],
-    LIB + "read/inputs/together.": [*BASE, LIB + "read/", LIB + "analysis/merge"],
+    **{layer: LIBRARY[:place] + [FORMAT] for place, layer in enumerate(LIBRARY)},
+    LIB + "formats/spool/": LIBRARY[:4] + SHARED,
+    LIB + "launch/": LIBRARY + SHARED,
+    "util/cmd/": LIBRARY + SHARED,
 }
 
 
@@ -55,10 +44,10 @@ def symbols(files):
 
 
 @pytest.mark.parametrize("user, used", [
-    ("runtime/core/heap.c", LIB + "containers/buffer.h"), (FORMAT + "hash.c", JOB + "system.h"),
-    (JOB + "plan.c", "runtime/core/process.h"), (LIB + "write/csv.c", LIB + "read/readers.h"),
-    (LIB + "model/log.c", LIB + "write/output.h"), (LIB + "read/open.c", LIB + "write/csv.h"),
-    (LIB + "launch/pack.c", "util/cmd/cli.h"), ("util/cmd/cli.c", "runtime/core/real.h")])
+    ("runtime/core/heap.c", LIB + "base/buffer.h"), (FORMAT + "hash.c", BASE + "system.h"),
+    (JOB + "plan.c", "runtime/core/process.h"), (LIB + "formats/save.c", LIB + "dataset/merge.h"),
+    (LIB + "base/output.c", LIB + "model/log.h"), (LIB + "report/flow.c", LIB + "export/csv.h"),
+    (LIB + "launch/pack.c", "util/cmd/cli.h"), ("util/cmd/cli.c", "runtime/core/process.h")])
 def test_the_rules_forbid_what_the_design_does(user, used):
     assert breaches([(user, used)]) == [(user, used)]
 
@@ -75,7 +64,7 @@ def test_no_file_includes_one_of_a_higher_layer():
 
 
 def test_no_object_calls_one_of_a_higher_layer():
-    found = symbols(sources("util", FORMAT, JOB, pattern="*.c"))
+    found = symbols(sources("util", *SHARED, pattern="*.c"))
     homes = defaultdict(list)
     for file, name, kind in found:
         if kind in "TDRB":

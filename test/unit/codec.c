@@ -1,8 +1,8 @@
 /* Seeded properties of the column codec and the native log. */
-#include "codec/columns.h"
-#include "codec/frame.h"
+#include "formats/native/frame.h"
+#include "formats/native/writer.h"
+#include "model/columns.h"
 #include "support/unit.h"
-#include "write/native.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
-#include "containers/arena.h"
-#include "containers/map.h"
-#include "containers/order.h"
+#include "base/arena.h"
+#include "base/map.h"
+#include "base/order.h"
 
 #include "support/unit.h"
 

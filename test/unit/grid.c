@@ -1,4 +1,4 @@
-#include "analysis/grid.h"
+#include "query/grid.h"
 
 #include "support/unit.h"
 

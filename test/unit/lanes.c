@@ -1,4 +1,4 @@
-#include "analysis/timeline/lanes.h"
+#include "trace/lanes.h"
 #include "support/unit.h"
 
 /* Appends events whose fields all follow from their serial, and checks that each lane gives its own back in order. */

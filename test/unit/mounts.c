@@ -1,4 +1,4 @@
-#include "analysis/mounts.h"
+#include "query/mounts.h"
 
 #include "support/unit.h"
 

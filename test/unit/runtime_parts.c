@@ -1,8 +1,8 @@
 /* The runtime's pure functions: its pattern matcher against regexec, the hash of names, the heatmap's shares. */
+#include "base/pattern.h"
 #include "format/hash.h"
 #include "format/rows.h"
 #include "format/spread.h"
-#include "job/pattern.h"
 #include "support/unit.h"
 
 #include <regex.h>

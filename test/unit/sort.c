@@ -1,4 +1,4 @@
-#include "analysis/sort.h"
+#include "query/sort.h"
 
 #include "support/unit.h"
 

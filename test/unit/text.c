@@ -1,4 +1,4 @@
-#include "write/text.h"
+#include "base/text.h"
 
 #include "support/unit.h"
 
@@ -9,7 +9,7 @@
 
 static void check_real(double value, int width, int decimals)
 {
-    char got[LK_NUMBER_ROOM], wanted[LK_NUMBER_ROOM];
+    char got[LK_NUMBER_CAPACITY], wanted[LK_NUMBER_CAPACITY];
     *lk_put_fixed_padded(got, value, width, decimals) = '\0';
     snprintf(wanted, sizeof wanted, "%*.*f", width, decimals, value);
     assert_string_equal(got, wanted);
@@ -17,7 +17,7 @@ static void check_real(double value, int width, int decimals)
 
 static void check_integer(uint64_t value, int width)
 {
-    char got[LK_NUMBER_ROOM], wanted[LK_NUMBER_ROOM];
+    char got[LK_NUMBER_CAPACITY], wanted[LK_NUMBER_CAPACITY];
     *lk_put_i64_padded(got, (int64_t)value, width) = '\0';
     assert_in_range(snprintf(wanted, sizeof wanted, "%*" PRId64, width, (int64_t)value), 1, sizeof wanted - 1);
     assert_string_equal(got, wanted);

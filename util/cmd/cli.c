@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_OPTIONS = 64, FIRST_LONG_CODE = 256, HELP_COLUMN = 26 };
+enum { MAX_OPTIONS = 64, FIRST_LONG_CODE = 256, HELP_COLUMN = 26 };
 
 static const char *command_name = "lekha";
 
@@ -65,7 +65,7 @@ static enum lk_exit finish_printing(void)
 
 static int gather(const struct lk_option *option, const struct lk_option **options, int count)
 {
-    for (; option && count < MOST_OPTIONS; option = option->name ? option + 1 : option->more)
+    for (; option && count < MAX_OPTIONS; option = option->name ? option + 1 : option->more)
         if (option->name)
             options[count++] = option;
     return count;
@@ -91,11 +91,11 @@ int lk_cli_parse(const struct lk_command *command, int argc, char **argv)
         {"version", 0, NULL, "Print the version", .flag = &wants_version},
         {0},
     };
-    const struct lk_option *options[MOST_OPTIONS];
+    const struct lk_option *options[MAX_OPTIONS];
     int count = gather(common, options, gather(command->options, options, 0));
 
-    struct option long_options[MOST_OPTIONS + 1] = {0};
-    char letters[2 * MOST_OPTIONS + 3], *end = stpcpy(letters, command->stops_at_operand ? "+:" : ":");
+    struct option long_options[MAX_OPTIONS + 1] = {0};
+    char letters[2 * MAX_OPTIONS + 3], *end = stpcpy(letters, command->stops_at_operand ? "+:" : ":");
     for (int i = 0; i < count; i++) {
         long_options[i] = (struct option){options[i]->name, options[i]->argument ? required_argument : no_argument,
                                           NULL, options[i]->letter ?: FIRST_LONG_CODE + i};

@@ -1,6 +1,6 @@
 #include "cmd/export.h"
 
-#include "read/inputs.h"
+#include "dataset/inputs.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 #ifndef LK_CMD_EXPORT_H
 #define LK_CMD_EXPORT_H
 
+#include "base/output.h"
 #include "cmd/cli.h"
-#include "write/output.h"
 
 struct lk_export {
     const char *path;  /* Of the output; NULL for standard output. */

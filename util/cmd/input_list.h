@@ -2,9 +2,9 @@
 #ifndef LK_CMD_INPUT_LIST_H
 #define LK_CMD_INPUT_LIST_H
 
-#include "containers/arena.h"
-#include "containers/buffer.h"
-#include "model/error.h"
+#include "base/arena.h"
+#include "base/buffer.h"
+#include "base/error.h"
 
 struct lk_named_input {
     const char *name; /* Of the component, or NULL. */

@@ -1,6 +1,6 @@
-#include "analysis/anonymise.h"
 #include "cmd/selection.h"
-#include "write/save.h"
+#include "formats/save.h"
+#include "query/anonymise.h"
 
 #include <ctype.h>
 #include <errno.h>

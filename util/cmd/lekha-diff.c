@@ -1,5 +1,5 @@
 #include "cmd/selection.h"
-#include "write/comparison.h"
+#include "export/comparison.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,9 +1,9 @@
-#include "analysis/merge.h"
-#include "analysis/reduce.h"
 #include "cmd/input_list.h"
 #include "cmd/selection.h"
-#include "read/inputs.h"
-#include "write/save.h"
+#include "dataset/inputs.h"
+#include "dataset/merge.h"
+#include "formats/save.h"
+#include "query/reduce.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 #include "cmd/selection.h"
-#include "read/darshan/ahead.h"
-#include "read/readers.h"
-#include "write/listing.h"
+#include "export/listing.h"
+#include "formats/darshan/read/ahead.h"
+#include "formats/readers.h"
 
 static struct lk_counter_options wanted;
 static bool wants_all, shows_incomplete;

@@ -1,8 +1,8 @@
-#include "analysis/merge.h"
 #include "cmd/selection.h"
-#include "read/inputs.h"
-#include "write/html.h"
-#include "write/report.h"
+#include "dataset/inputs.h"
+#include "dataset/merge.h"
+#include "export/html.h"
+#include "export/report.h"
 
 #include <string.h>
 

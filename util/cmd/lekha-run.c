@@ -1,6 +1,6 @@
+#include "base/compress.h"
 #include "cmd/cli.h"
 #include "cmd/progress.h"
-#include "codec/compress.h"
 #include "launch/brief.h"
 #include "launch/launcher.h"
 
@@ -13,14 +13,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_NOTICES = 3, EXIT_NOT_RUNNABLE = 126, EXIT_NOT_FOUND = 127 };
+enum { MAX_NOTICES = 3, EXIT_NOT_RUNNABLE = 126, EXIT_NOT_FOUND = 127 };
 
 /* A gap to the kernel's count is for whoever reads the log; lost detail and unrecorded programs should be heard at
  * once. */
 static void tell(const char *kind, const char *text)
 {
     static int notices;
-    if (!kind || (strcmp(kind, "unseen") != 0 && notices++ < MOST_NOTICES))
+    if (!kind || (strcmp(kind, "unseen") != 0 && notices++ < MAX_NOTICES))
         lk_cli_say("%s", text);
 }
 

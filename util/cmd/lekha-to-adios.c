@@ -1,8 +1,8 @@
+#include "base/clock.h"
 #include "cmd/export.h"
 #include "cmd/selection.h"
-#include "job/clock.h"
+#include "export/adios.h"
 #include "launch/watch.h"
-#include "write/adios.h"
 
 #include <signal.h>
 #include <string.h>

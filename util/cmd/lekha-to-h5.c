@@ -1,7 +1,7 @@
-#include "analysis/naming.h"
 #include "cmd/export.h"
 #include "cmd/selection.h"
-#include "write/hdf5.h"
+#include "export/hdf5.h"
+#include "query/naming.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -1,10 +1,10 @@
-#include "analysis/naming.h"
 #include "cmd/export.h"
 #include "cmd/selection.h"
 #include "cmd/trace_export.h"
-#include "write/json/perfetto.h"
-#include "write/json/tables.h"
-#include "write/workflow/workflow.h"
+#include "export/json/perfetto.h"
+#include "export/json/tables.h"
+#include "export/workflow/workflow.h"
+#include "query/naming.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "cmd/progress.h"
 
-#include "model/progress.h"
-#include "write/quantity.h"
+#include "base/progress.h"
+#include "base/quantity.h"
 
 #include <errno.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* Apart from cli.c, since it links every reader. */
 #include "cmd/cli.h"
-#include "read/inputs.h"
+#include "dataset/inputs.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -5,8 +5,8 @@
 #ifndef LK_CMD_SELECTION_H
 #define LK_CMD_SELECTION_H
 
-#include "analysis/select.h"
 #include "cmd/cli.h"
+#include "query/select.h"
 
 /* --module, --path, --rank, --time and --component. */
 extern const struct lk_option lk_selection_options[];

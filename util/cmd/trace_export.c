@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_SNAPSHOTS = 10000 };
+enum { MAX_SNAPSHOTS = 10000 };
 
 static struct lk_export export;
 static bool for_vite;
@@ -65,7 +65,7 @@ enum lk_exit lk_trace_main(const struct lk_trace_command *command, int argc, cha
     check_path(command->format);
     struct lk_selection *selection = lk_cli_selection();
     struct lk_timeline_options wanted = lk_take_window(selection);
-    wanted.snapshots = (unsigned)lk_cli_integer("--snapshots", snapshots, 0, MOST_SNAPSHOTS);
+    wanted.snapshots = (unsigned)lk_cli_integer("--snapshots", snapshots, 0, MAX_SNAPSHOTS);
     wanted.for_vite = for_vite;
     char *anchor = lk_bundle_anchor(command->format, path);
     export.path = anchor ?: path;

@@ -2,10 +2,10 @@
 #ifndef LK_CMD_TRACE_EXPORT_H
 #define LK_CMD_TRACE_EXPORT_H
 
-#include "analysis/select.h"
-#include "analysis/timeline.h"
+#include "base/bundle.h"
 #include "cmd/cli.h"
-#include "write/bundle.h"
+#include "query/select.h"
+#include "trace/timeline.h"
 
 /* Moves --time from the selection to the options, since messages must be paired before any is left out. */
 struct lk_timeline_options lk_take_window(struct lk_selection *selection);

@@ -1,11 +1,11 @@
 /* Native logs. The mutator changes a cell, a payload or a chunk's header, and then makes every checksum right. */
-#include "codec/columns.h"
-#include "codec/frame.h"
+#include "formats/native/frame.h"
 #include "fuzz/fuzz.h"
+#include "model/columns.h"
 
 #include <string.h>
 
-enum { GROWTH = 256, MOST_ROWS = 256, MOST_RAW = 1 << 16 };
+enum { GROWTH = 256, MAX_ROWS = 256, MAX_RAW = 1 << 16 };
 
 struct chunk {
     struct lk_chunk_header header;
@@ -59,7 +59,7 @@ static void change_cell(struct lekha_batch *batch, unsigned *seed)
 static bool change_rows(struct lk_chunk_header *header, unsigned *seed)
 {
     struct lekha_batch batch = {.table = lk_table_by_id(header->table)};
-    bool is_sound = batch.table && header->rows && header->rows <= MOST_ROWS &&
+    bool is_sound = batch.table && header->rows && header->rows <= MAX_ROWS &&
                     lk_columns_decode(&coder, raw.bytes, raw.size, header->rows, &batch) == LEKHA_OK;
     if (is_sound) {
         if (lk_fuzz_below(seed, 8) == 0 && lk_batch_reserve(&batch, batch.rows + 1))
@@ -78,7 +78,7 @@ static void change_chunk(struct chunk *chunk, unsigned *seed)
     struct lk_chunk_header *header = &chunk->header;
     size_t choice = lk_fuzz_below(seed, 16);
     raw.size = seams.size = packed.size = 0;
-    if (choice == 0 || header->raw_size > MOST_RAW || !lk_buffer_room(&raw, header->raw_size + GROWTH) ||
+    if (choice == 0 || header->raw_size > MAX_RAW || !lk_buffer_room(&raw, header->raw_size + GROWTH) ||
         !lk_decompress(&compressor, header->codec, chunk->stored, header->stored_size, raw.bytes, header->raw_size)) {
         uint32_t size = header->stored_size;
         LLVMFuzzerMutate((uint8_t *)header, sizeof *header, sizeof *header);

@@ -7,15 +7,15 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_VARIABLES = 64 };
+enum { MAX_VARIABLES = 64 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *text = memcpy(calloc(size + 2, 1), data, size), *name = text + strlen(text) + 1, config[64];
-    char *variables[MOST_VARIABLES + 2] = {config}, **real_variables = environ;
+    char *variables[MAX_VARIABLES + 2] = {config}, **real_variables = environ;
     int fd = lk_fuzz_file(text, strlen(text)), count = 1;
     snprintf(config, sizeof config, "LEKHA_CONFIG=/proc/self/fd/%d", fd);
-    for (char *at = name + strlen(name) + 1; at < text + size && count <= MOST_VARIABLES; at += strlen(at) + 1)
+    for (char *at = name + strlen(name) + 1; at < text + size && count <= MAX_VARIABLES; at += strlen(at) + 1)
         variables[count++] = at;
 
     struct lk_settings *settings = calloc(1, sizeof *settings);

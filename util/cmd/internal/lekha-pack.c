@@ -1,5 +1,5 @@
 /* Writes the log of a spool. The runtime starts it when the last process of a run ends, and a site's epilogue may. */
-#include "job/system.h"
+#include "base/system.h"
 #include "launch/parts.h"
 
 #include <stdio.h>

@@ -2,12 +2,12 @@
  * Puts a piece of a run into its log. The packers of a run's nodes take turns. One that finds the log busy leaves its
  * piece in a waiting folder, and the next to get a turn joins all that wait, so many nodes need few passes.
  */
-#include "analysis/merge.h"
+#include "base/scratch.h"
+#include "dataset/merge.h"
 #include "format/hash.h"
+#include "formats/readers.h"
+#include "formats/save.h"
 #include "launch/pack.h"
-#include "read/readers.h"
-#include "write/save.h"
-#include "write/scratch.h"
 
 #include <dirent.h>
 #include <errno.h>

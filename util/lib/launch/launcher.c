@@ -1,10 +1,10 @@
 #include "launch/launcher.h"
 
+#include "base/clock.h"
+#include "base/output.h"
+#include "base/system.h"
 #include "format/hash.h"
-#include "job/clock.h"
-#include "job/system.h"
 #include "launch/sampler.h"
-#include "write/output.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,9 +1,9 @@
 #include "launch/pack.h"
 
+#include "base/system.h"
+#include "formats/readers.h"
+#include "formats/spool/spool.h"
 #include "job/run.h"
-#include "job/system.h"
-#include "read/readers.h"
-#include "read/spool/spool.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -2,7 +2,7 @@
 #ifndef LK_LAUNCH_PACK_H
 #define LK_LAUNCH_PACK_H
 
-#include "codec/compress.h"
+#include "base/compress.h"
 #include "format/spool.h"
 #include "model/log.h"
 

@@ -1,10 +1,10 @@
 #include "launch/parts.h"
 
+#include "base/system.h"
+#include "formats/native/writer.h"
+#include "formats/readers.h"
+#include "formats/save.h"
 #include "job/run.h"
-#include "job/system.h"
-#include "read/readers.h"
-#include "write/native.h"
-#include "write/save.h"
 
 #include <errno.h>
 #include <poll.h>

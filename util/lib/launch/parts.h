@@ -2,8 +2,8 @@
 #ifndef LK_LAUNCH_PARTS_H
 #define LK_LAUNCH_PARTS_H
 
+#include "formats/spool/spool.h"
 #include "launch/pack.h"
-#include "read/spool/spool.h"
 
 /*
  * Writes a file header and the chunks of the launch's ranks on this node to `path`, and notes in the spool's header

@@ -1,10 +1,10 @@
 #include "launch/sampler.h"
 
-#include "containers/index.h"
+#include "base/clock.h"
+#include "base/index.h"
+#include "base/memory.h"
+#include "base/system.h"
 #include "format/regions.h"
-#include "job/clock.h"
-#include "job/memory.h"
-#include "job/system.h"
 
 #include <glob.h>
 #include <stdio.h>

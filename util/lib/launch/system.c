@@ -1,5 +1,5 @@
 /* The commands' side of job/system.h. */
-#include "job/system.h"
+#include "base/system.h"
 
 #include <errno.h>
 #include <unistd.h>

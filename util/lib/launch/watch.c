@@ -1,7 +1,7 @@
 #include "launch/watch.h"
 
+#include "formats/readers.h"
 #include "job/run.h"
-#include "read/readers.h"
 
 #include <dirent.h>
 #include <fcntl.h>

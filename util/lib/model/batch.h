@@ -2,7 +2,7 @@
 #ifndef LK_MODEL_BATCH_H
 #define LK_MODEL_BATCH_H
 
-#include "containers/arena.h"
+#include "base/arena.h"
 #include "model/schema.h"
 
 /* One field. A row struct is an array of these, hence may_alias. */

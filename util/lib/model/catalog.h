@@ -2,8 +2,8 @@
 #ifndef LK_MODEL_CATALOG_H
 #define LK_MODEL_CATALOG_H
 
-#include "containers/buffer.h"
-#include "containers/index.h"
+#include "base/buffer.h"
+#include "base/index.h"
 #include "model/batch.h"
 
 struct lk_catalog {

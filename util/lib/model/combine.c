@@ -1,6 +1,6 @@
 #include "model/combine.h"
 
-#include "containers/index.h"
+#include "base/index.h"
 #include "format/hash.h"
 
 #include <string.h>

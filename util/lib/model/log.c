@@ -1,6 +1,6 @@
 #include "model/log.h"
 
-#include "model/progress.h"
+#include "base/progress.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MOST_LINES = 100, MOST_HELD = 32 << 10 };
+enum { MAX_LINES = 100, MAX_HELD = 32 << 10 };
 
 struct lekha_log *lk_log_new(const char *path, int fd)
 {
@@ -60,7 +60,7 @@ enum lekha_status lk_log_open_as(const struct lk_reader *reader, const char *pat
 
 void lk_log_hold(struct lekha_log *log)
 {
-    uint8_t *bytes = log->size <= MOST_HELD && !log->held ? malloc(log->size + 1) : NULL;
+    uint8_t *bytes = log->size <= MAX_HELD && !log->held ? malloc(log->size + 1) : NULL;
     if (bytes && pread(log->fd, bytes, log->size, 0) == (ssize_t)log->size)
         log->held = bytes;
     else
@@ -87,7 +87,7 @@ enum lekha_status lk_read_at(struct lekha_log *log, uint64_t at, void *bytes, si
 void lk_log_add_line(const struct lekha_log *log, struct lk_buffer *lines, const char *text)
 {
     size_t count = LK_ITEM_COUNT(*lines, char *);
-    if (count > MOST_LINES)
+    if (count > MAX_LINES)
         return;
     for (size_t i = 0; text && i < count; i++) {
         const char *earlier = LK_ITEMS(*lines, char *)[i];
@@ -95,7 +95,7 @@ void lk_log_add_line(const struct lekha_log *log, struct lk_buffer *lines, const
             return;
     }
     char *line = NULL;
-    if (count < MOST_LINES && text)
+    if (count < MAX_LINES && text)
         line = strdup(text);
     else if (text && asprintf(&line, "%s: and more that is not listed", log->path) < 0)
         line = NULL;

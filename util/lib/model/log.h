@@ -2,8 +2,8 @@
 #ifndef LK_MODEL_LOG_H
 #define LK_MODEL_LOG_H
 
+#include "base/error.h"
 #include "model/catalog.h"
-#include "model/error.h"
 
 struct lekha_scan {
     struct lekha_log *log;

@@ -1,7 +1,7 @@
 /* A pass over one table: the catalog's from memory, any other through the log's reader. */
 #include "model/log.h"
 
-#include "model/progress.h"
+#include "base/progress.h"
 
 #include <stdlib.h>
 

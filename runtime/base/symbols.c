@@ -1,0 +1,145 @@
+#include "base/symbols.h"
+
+#include "base/system.h"
+
+#include <errno.h>
+#include <link.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LIBC_MARK "gnu_get_libc_version"
+
+enum { HIDDEN_VERSION = 0x8000 };
+
+struct symbols {
+    const ElfW(Sym) * table;
+    const char *names;
+    const uint16_t *versions;
+    const uint32_t *gnu_hash, *elf_hash;
+};
+
+static const struct link_map *own_object(void)
+{
+    const struct link_map *object = _r_debug.r_map;
+    while (object && object->l_ld != _DYNAMIC)
+        object = object->l_next;
+    return object;
+}
+
+const char *lk_library_name(void)
+{
+    const struct link_map *object = own_object();
+    return object ? object->l_name : "";
+}
+
+static struct symbols symbols_of(const struct link_map *object)
+{
+    struct symbols symbols = {0};
+    for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+        const void *at = lk_dynamic_address(object->l_addr, entry->d_un.d_ptr);
+        switch (entry->d_tag) {
+        case DT_SYMTAB: symbols.table = at; break;
+        case DT_STRTAB: symbols.names = at; break;
+        case DT_VERSYM: symbols.versions = at; break;
+        case DT_GNU_HASH: symbols.gnu_hash = at; break;
+        case DT_HASH: symbols.elf_hash = at; break;
+        default: break;
+        }
+    }
+    return symbols;
+}
+
+static bool defines(const struct symbols *symbols, uint32_t index, const char *name)
+{
+    const ElfW(Sym) *symbol = &symbols->table[index];
+    const char *theirs = symbols->names + symbol->st_name;
+    /* By hand: a sanitizer's strcmp cannot be called before the sanitizer has started. */
+    while (*name && *name == *theirs)
+        name++, theirs++;
+    return *name == *theirs && symbol->st_shndx != SHN_UNDEF &&
+           !(symbols->versions && (symbols->versions[index] & HIDDEN_VERSION));
+}
+
+/* The symbol's index, or 0. */
+static uint32_t look_up(const struct symbols *symbols, const char *name)
+{
+    if (!symbols->gnu_hash) {
+        for (uint32_t index = 1; symbols->elf_hash && index < symbols->elf_hash[1]; index++)
+            if (defines(symbols, index, name))
+                return index;
+        return 0;
+    }
+    uint32_t hash = 5381;
+    for (const char *at = name; *at; at++)
+        hash = hash * 33 + (unsigned char)*at;
+    uint32_t bucket_count = symbols->gnu_hash[0], first_hashed = symbols->gnu_hash[1];
+    const uint32_t *buckets = symbols->gnu_hash + 4 + symbols->gnu_hash[2] * (sizeof(ElfW(Addr)) / sizeof(uint32_t));
+    for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
+        uint32_t link = buckets[bucket_count + index - first_hashed];
+        if ((link | 1) == (hash | 1) && defines(symbols, index, name))
+            return index;
+        if (link & 1)
+            break;
+    }
+    return 0;
+}
+
+void *lk_symbol_in(const struct link_map *object, const char *name)
+{
+    struct symbols symbols = symbols_of(object);
+    uint32_t index = symbols.table && symbols.names ? look_up(&symbols, name) : 0;
+    return index ? (void *)(object->l_addr + symbols.table[index].st_value) : NULL;
+}
+
+/* From `object` on. With a `companion`, only in an object that defines that too. */
+static void *find_from(const struct link_map *object, const char *name, const char *companion)
+{
+    for (; object; object = object->l_next) {
+        struct symbols symbols = symbols_of(object);
+        uint32_t index = symbols.table && symbols.names ? look_up(&symbols, name) : 0;
+        if (!index || (companion && !look_up(&symbols, companion)))
+            continue;
+        void *address = (void *)(object->l_addr + symbols.table[index].st_value);
+        return ELF64_ST_TYPE(symbols.table[index].st_info) == STT_GNU_IFUNC ? ((void *(*)(void))address)() : address;
+    }
+    return NULL;
+}
+
+/* libc comes before us if we were loaded by dlopen, or as a library's dependency. Only annotations reach us then. */
+static void *find(const char *name, const char *companion)
+{
+    const struct link_map *own = own_object();
+    return find_from(own ? own->l_next : NULL, name, companion) ?: find_from(_r_debug.r_map, name, LIBC_MARK);
+}
+
+void *lk_find_symbol(const char *symbol)
+{
+    return find(symbol, NULL);
+}
+
+void *lk_find_libc_symbol(const char *symbol)
+{
+    return find(symbol, LIBC_MARK);
+}
+
+static long not_implemented(void)
+{
+    errno = ENOSYS;
+    return -1;
+}
+
+void *lk_resolve(void **cache, const char *symbol)
+{
+    void *address = lk_find_symbol(symbol);
+    __atomic_store_n(cache, address, __ATOMIC_RELAXED);
+    return address ?: (void *)not_implemented;
+}
+
+long lk_system_call(long number, long a, long b, long c, long d, long e, long f)
+{
+    int saved_errno = errno;
+    long result = LK_LIBC(syscall)(number, a, b, c, d, e, f);
+    result = result == -1 ? -errno : result;
+    errno = saved_errno;
+    return result;
+}

@@ -1,0 +1,64 @@
+/* Defining wrappers, and reaching the functions that they wrap. */
+#ifndef LK_BASE_SYMBOLS_H
+#define LK_BASE_SYMBOLS_H
+
+#define LK_EXPORT __attribute__((visibility("default")))
+#define LK_INLINE static inline __attribute__((always_inline))
+#define LK_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define LK_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* Begins the definition of a wrapper. Its symbol is set by hand, since libc's headers rename some functions. */
+#define LK_WRAPPER(type, name, params)                   \
+    LK_EXPORT type lk_wrap_##name params __asm__(#name); \
+    type lk_wrap_##name params
+
+/*
+ * The same for a name such as `error`, which a program's libraries may use for something of their own. The wrapper gets
+ * libc's symbol version, and not as the default: only calls that were linked against libc's function can bind to it.
+ */
+#ifdef __x86_64__
+#define LK_OLDEST_GLIBC "GLIBC_2.2.5"
+#else
+#define LK_OLDEST_GLIBC "GLIBC_2.17"
+#endif
+#define LK_LIBC_WRAPPER(type, name, params)                           \
+    __asm__(".symver lk_wrap_" #name ", " #name "@" LK_OLDEST_GLIBC); \
+    LK_EXPORT type lk_wrap_##name params
+#define LK_REAL_IN_LIBC(name) ((typeof(&lk_wrap_##name))lk_find_libc_symbol(#name))
+
+/* The next definition of `symbol`, as a pointer of the type of `like`. */
+#define LK_NEXT_AS(like, symbol)                                                \
+    ({                                                                          \
+        static void *cache;                                                     \
+        void *found = __atomic_load_n(&cache, __ATOMIC_RELAXED);                \
+        (typeof(&like))(LK_LIKELY(found) ? found : lk_resolve(&cache, symbol)); \
+    })
+
+/* The function that a wrapper of this file hides; and the same for one that libc's headers declare. */
+#define LK_REAL(name) LK_NEXT_AS(lk_wrap_##name, #name)
+#define LK_LIBC(name) LK_NEXT_AS(name, #name)
+
+/*
+ * The default version of `symbol` in the objects loaded after this one, or NULL. Unlike dlsym it takes no lock,
+ * allocates nothing, leaves dlerror alone and sees libraries that were loaded with RTLD_LOCAL.
+ */
+void *lk_find_symbol(const char *symbol);
+void *lk_find_libc_symbol(const char *symbol);
+
+/* An address of an object's dynamic section. The loader relocates these in place, unless the section is read-only. */
+static inline const void *lk_dynamic_address(unsigned long base, unsigned long stored)
+{
+    return (const void *)(stored + (stored < base ? base : 0));
+}
+
+/* Where one loaded object defines a symbol, or NULL. Only its `l_addr` and `l_ld` are used. */
+struct link_map;
+void *lk_symbol_in(const struct link_map *object, const char *name);
+
+/* lk_find_symbol, stored in `cache`. In place of a missing symbol it gives a function that fails with ENOSYS. */
+void *lk_resolve(void **cache, const char *symbol);
+
+/* The path by which this library was loaded. */
+const char *lk_library_name(void);
+
+#endif

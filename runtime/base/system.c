@@ -1,0 +1,84 @@
+#include "base/system.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+
+void *lk_sys_map(void *address, size_t size, int flags, int fd, uint64_t offset)
+{
+    long result = LK_SYS(mmap, address, size, PROT_READ | PROT_WRITE, flags, fd, offset);
+    return result < 0 ? NULL : (void *)result;
+}
+
+long lk_read_text(const char *path, char *text, size_t size)
+{
+    int fd = lk_sys_open(path, O_RDONLY | O_NONBLOCK);
+    long length = 0, got = fd;
+    while (fd >= 0 && (size_t)length < size - 1 &&
+           (got = LK_SYS(read, fd, text + length, size - 1 - (size_t)length)) > 0)
+        length += got;
+    if (fd >= 0)
+        LK_SYS(close, fd);
+    text[got < 0 ? 0 : length] = '\0';
+    return got < 0 ? got : length;
+}
+
+uint64_t lk_process_birth(int64_t pid)
+{
+    enum { STATE_FIELD = 3, FLAGS_FIELD = 9, START_TIME_FIELD = 22, IS_EXITING = 4 };
+    char text[512], path[40] = "/proc/self/stat";
+    if (pid)
+        snprintf(path, sizeof path, "/proc/%" PRId64 "/stat", pid);
+    lk_read_text(path, text, sizeof text);
+    const char *at = strrchr(text, ')');
+    for (int field = STATE_FIELD; at && field <= START_TIME_FIELD; field++) {
+        at = strchr(at + 1, ' ');
+        if (at && pid && field == FLAGS_FIELD && (strtoul(at, NULL, 10) & IS_EXITING))
+            return 0;
+    }
+    return at ? strtoull(at, NULL, 10) : 0;
+}
+
+void lk_read_kernel_bytes(int fd, int64_t *bytes_read, int64_t *bytes_written)
+{
+    char text[96] = "";
+    LK_SYS(read, fd, text, sizeof text - 1);
+    const char *read = strstr(text, "rchar:"), *written = strstr(text, "wchar:");
+    *bytes_read = read && written ? strtoll(read + strlen("rchar:"), NULL, 10) : -1;
+    *bytes_written = read && written ? strtoll(written + strlen("wchar:"), NULL, 10) : -1;
+}
+
+void lk_say(const char *text)
+{
+    /* A closed pipe or a file at its size limit answers with a signal, which must not reach the program. */
+    uint64_t fatal = 1ULL << (SIGPIPE - 1) | 1ULL << (SIGXFSZ - 1), before;
+    LK_SYS(rt_sigprocmask, SIG_BLOCK, &fatal, &before, sizeof fatal);
+    char line[1024];
+    long result = 0;
+    for (size_t length = (size_t)(stpcpy(line, "lekha: ") - line); text && result >= 0; length = 0) {
+        for (; *text && length < sizeof line - 1; text++)
+            line[length++] = (char)((unsigned char)*text < ' ' ? '?' : *text);
+        if (!*text) {
+            line[length++] = '\n';
+            text = NULL;
+        }
+        result = LK_SYS(write, 2, line, length);
+    }
+    if (result == -EPIPE || result == -EFBIG)
+        LK_SYS(rt_sigtimedwait, &fatal, NULL, &(struct timespec){0}, sizeof fatal);
+    LK_SYS(rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof before);
+}
+
+const char *lk_error_text(int error)
+{
+#if __GLIBC_PREREQ(2, 32)
+    return strerrordesc_np(error) ?: "Unknown error";
+#else
+    return strerror(error);
+#endif
+}

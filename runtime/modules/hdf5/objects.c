@@ -1,0 +1,306 @@
+#include "modules/hdf5/objects.h"
+
+#include "base/system.h"
+#include "core/paths.h"
+#include "modules/hdf5/paths.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum { OPENINGS = 1024 };
+
+/* HDF5 numbers its open files, and never uses a number again. */
+struct lk_h5_opening {
+    uint64_t number;
+    struct lk_file *file;
+};
+
+/* Where an object is. `opening` is 0 if HDF5 would not say. */
+struct place {
+    uint64_t opening, address;
+    unsigned links;
+};
+
+static struct place locate(const struct lk_h5_api *api, lk_hid id)
+{
+    /* How H5O_info1_t and H5O_info2_t begin. */
+    union {
+        struct {
+            uint64_t opening, address;
+            unsigned type, links;
+        } old;
+        struct {
+            uint64_t opening, token[2];
+            unsigned type, links;
+        } new;
+        char room[512];
+    } info = {.room = {0}};
+    if ((api->H5Oget_info3 ?: api->H5Oget_info2)(id, &info, LK_H5_INFO_BASIC) < 0)
+        return (struct place){0};
+    if (!api->H5Oget_info3)
+        return (struct place){info.old.opening, info.old.address, info.old.links};
+    return (struct place){info.new.opening, lk_h5_token_address(info.new.token), info.new.links};
+}
+
+/* MPI-IO takes a prefix such as lustre: for the kind of file system. */
+static struct lk_file *file_by_name(const struct lk_h5_api *api, lk_hid object, bool may_have_prefix)
+{
+    char name[PATH_MAX];
+    if (api->H5Fget_name(object, name, sizeof name) <= 0)
+        return NULL;
+    const char *colon = may_have_prefix ? strchr(name, ':') : NULL;
+    struct lk_path path = lk_path(AT_FDCWD, colon && LK_SYS(faccessat, AT_FDCWD, name, F_OK) ? colon + 1 : name);
+    struct lk_recorder *recorder = lk_enter();
+    if (!recorder)
+        return NULL;
+    struct lk_file *file = lk_file_of_path(recorder, &path, true, NULL, lk_now());
+    lk_leave(recorder);
+    return file;
+}
+
+/* HDF5 keeps a name as it was given, so it is resolved once for each opening: the working directory may change. */
+static struct lk_file *file_at(struct lk_h5_library *library, lk_hid object, uint64_t opening)
+{
+    struct lk_h5_known *known = lk_h5_lock(library);
+    known->openings = known->openings ?: calloc(OPENINGS, sizeof *known->openings);
+    struct lk_h5_opening *entry = known->openings && opening ? &known->openings[opening % OPENINGS] : NULL;
+    struct lk_file *file = entry && entry->number == opening ? entry->file : NULL;
+    bool may_have_prefix = known->has_parallel_file;
+    lk_h5_unlock(library);
+    if (!file && (file = file_by_name(&library->api, object, may_have_prefix)) && entry) {
+        lk_h5_lock(library);
+        *entry = (struct lk_h5_opening){opening, file};
+        lk_h5_unlock(library);
+    }
+    return file;
+}
+
+struct lk_file *lk_h5_file_opened(struct lk_h5_library *library, lk_hid id, lk_hid access_list, bool *is_parallel)
+{
+    const struct lk_h5_api *api = &library->api;
+    struct lk_h5_hush hush = lk_h5_hush(api);
+    *is_parallel = access_list && api->H5Pget_fapl_mpio && api->H5Pget_fapl_mpio(access_list, NULL, NULL) >= 0;
+    uint64_t opening = locate(api, id).opening;
+    struct lk_h5_known *known = lk_h5_lock(library);
+    known->has_parallel_file |= *is_parallel;
+    lk_h5_unlock(library);
+    struct lk_file *file = file_at(library, id, opening);
+    lk_h5_unhush(api, &hush);
+    if (file) {
+        lk_map_put(&lk_h5_lock(library)->files, (uint64_t)id, file);
+        lk_h5_unlock(library);
+    }
+    return file;
+}
+
+struct lk_file *lk_h5_file_holding(struct lk_h5_library *library, lk_hid object)
+{
+    struct lk_h5_known *known = lk_h5_lock(library);
+    struct lk_file *file = lk_map_get(&known->files, (uint64_t)object);
+    /* Locating an object may read its header, which in a parallel file can be a collective act. */
+    bool may_read = !known->has_parallel_file;
+    lk_h5_unlock(library);
+    if (file)
+        return file;
+    struct lk_h5_hush hush = lk_h5_hush(&library->api);
+    file = file_at(library, object, may_read ? locate(&library->api, object).opening : 0);
+    lk_h5_unhush(&library->api, &hush);
+    return file;
+}
+
+static struct lk_file *record_for(const struct lk_file *file, const char *path)
+{
+    struct lk_recorder *recorder = file->modules ? lk_enter() : NULL;
+    if (!recorder)
+        return &lk_excluded_file;
+    char label[2 * PATH_MAX + 1];
+    snprintf(label, sizeof label, "%s:%s", file->name->text, path);
+    struct lk_file *record = lk_file_at(recorder, label, NULL);
+    lk_leave(recorder);
+    return record;
+}
+
+/* A label whose rows have gone to a real name is marked as `exists`, and is not used again. */
+static struct lk_file *unnamed_record(const struct lk_file *file, uint64_t address)
+{
+    static unsigned repeats;
+    char path[64];
+    snprintf(path, sizeof path, "<UNNAMED %" PRIu64 ">", address);
+    struct lk_file *record = record_for(file, path);
+    if (!record->exists)
+        return record;
+    snprintf(path, sizeof path, "<UNNAMED %" PRIu64 ".%u>", address, __atomic_add_fetch(&repeats, 1, __ATOMIC_RELAXED));
+    return record_for(file, path);
+}
+
+static void adopt_name(struct lk_h5_library *library, struct lk_h5_dataset *dataset, const char *path)
+{
+    struct lk_file *named = record_for(dataset->file, path);
+    lk_h5_lock(library);
+    struct lk_file *unnamed = dataset->record;
+    if (dataset->is_unnamed && named->modules && unnamed->modules && !unnamed->is_folded) {
+        for (struct lk_spool_row *row = unnamed->rows; row; row = (struct lk_spool_row *)row->next)
+            LK_CELLS_OF(row, h5d)->id = named->id;
+        named->last_operation = unnamed->last_operation;
+        unnamed->exists = true;
+    }
+    dataset->record = named;
+    dataset->is_unnamed = false;
+    lk_h5_unlock(library);
+}
+
+void lk_h5_dataset_linked(struct lk_h5_library *library, struct lk_h5_dataset *dataset, lk_hid id)
+{
+    char path[PATH_MAX];
+    struct lk_h5_hush hush = lk_h5_hush(&library->api);
+    if (lk_h5_find_path(&library->api, id, path))
+        adopt_name(library, dataset, path);
+    lk_h5_unhush(&library->api, &hush);
+}
+
+/* Other threads may be using the dataset, which as a rule is found as it was. */
+static void refresh(uint64_t *fact, uint64_t value)
+{
+    if (LK_LOAD_RELAXED(*fact) != value)
+        LK_STORE_RELAXED(*fact, value);
+}
+
+void lk_h5_measure_space(const struct lk_h5_api *api, struct lk_h5_dataset *dataset, lk_hid space)
+{
+    int dimensions = api->H5Sget_simple_extent_ndims(space);
+    int64_t points = api->H5Sget_simple_extent_npoints(space);
+    refresh(&dataset->dimensions, (uint64_t)MAX(dimensions, 0));
+    refresh(&dataset->points, (uint64_t)MAX(points, 0));
+}
+
+void lk_h5_measure(const struct lk_h5_api *api, struct lk_h5_dataset *dataset, lk_hid id)
+{
+    struct lk_h5_hush hush = lk_h5_hush(api);
+    lk_hid space = api->H5Dget_space(id);
+    lk_h5_measure_space(api, dataset, space);
+    api->H5Sclose(space);
+    lk_h5_unhush(api, &hush);
+}
+
+/* Asking for the space of a virtual dataset opens its sources and can resize it, so that is left to the program. */
+static void describe(const struct lk_h5_api *api, struct lk_h5_dataset *dataset, lk_hid id)
+{
+    lk_hid type = api->H5Dget_type(id), list = api->H5Dget_create_plist(id);
+    uint64_t chunk[LK_H5_MAX_DIMENSIONS], chunk_points = 1;
+    int layout = api->H5Pget_layout(list);
+    int count = layout == LK_H5D_CHUNKED ? api->H5Pget_chunk(list, LK_H5_MAX_DIMENSIONS, chunk) : 0;
+    for (int i = 0; i < count; i++)
+        chunk_points *= chunk[i];
+    for (int i = 0; i < LK_H5_DIMENSIONS; i++)
+        refresh(&dataset->chunk[i], i < count ? chunk[count - 1 - i] : 0);
+    refresh(&dataset->chunk_points, chunk_points);
+    refresh(&dataset->element_size, api->H5Tget_size(type));
+    if (dataset->is_virtual != (layout == LK_H5D_VIRTUAL))
+        dataset->is_virtual = layout == LK_H5D_VIRTUAL;
+    api->H5Tclose(type);
+    api->H5Pclose(list);
+    if (!dataset->is_virtual)
+        lk_h5_measure(api, dataset, id);
+}
+
+/*
+ * The dataset that was last at this place, if it is still the one. Once the file has been closed it may have been
+ * replaced, so a known name decides; except that only the place can tell that two hard links lead to one dataset.
+ */
+static struct lk_h5_dataset *recall(struct lk_h5_library *library, uint64_t key, const struct place *place)
+{
+    struct lk_h5_dataset *dataset = lk_map_get(&lk_h5_lock(library)->places, key);
+    if (dataset && LK_LOAD_RELAXED(dataset->opening) != place->opening && place->links <= 1 && !dataset->is_unnamed)
+        dataset = NULL;
+    lk_h5_unlock(library);
+    return dataset;
+}
+
+/* Takes over the entry of the place, unless an id still needs that. */
+static struct lk_h5_dataset *remember(struct lk_h5_library *library, uint64_t key, const struct lk_h5_dataset *fresh)
+{
+    struct lk_h5_known *known = lk_h5_lock(library);
+    struct lk_h5_dataset *dataset = lk_map_get(&known->places, key);
+    if (!dataset || dataset->ids)
+        dataset = malloc(sizeof *dataset);
+    if (dataset) {
+        *dataset = *fresh;
+        lk_map_put(&known->places, key, dataset);
+    }
+    lk_h5_unlock(library);
+    return dataset;
+}
+
+static struct lk_h5_dataset *identify(struct lk_h5_library *library, lk_hid id, enum lk_h5_origin origin)
+{
+    const struct lk_h5_api *api = &library->api;
+    struct place place = locate(api, id);
+    struct lk_file *file = file_at(library, id, place.opening);
+    if (!file)
+        return NULL;
+    char path[PATH_MAX];
+    uint64_t key = file->id + place.address;
+    struct lk_h5_dataset *dataset = place.opening && !(origin & LK_H5_NEW) ? recall(library, key, &place) : NULL;
+    if (dataset) {
+        LK_STORE_RELAXED(dataset->opening, place.opening);
+        if (dataset->is_unnamed && origin == LK_H5_NAMED && lk_h5_find_path(api, id, path))
+            adopt_name(library, dataset, path);
+        return dataset;
+    }
+    bool is_named = file->modules &&
+                    (origin & LK_H5_UNNAMED
+                         ? !(origin & LK_H5_NEW) && lk_h5_search_path(library, id, place.opening, place.address, path)
+                         : lk_h5_find_path(api, id, path));
+    struct lk_h5_dataset fresh = {is_named ? record_for(file, path) : unnamed_record(file, place.address), file,
+                                  .points = LK_H5_UNKNOWN, .opening = place.opening,
+                                  .is_unnamed = !is_named && file->modules};
+    return remember(library, key, &fresh);
+}
+
+struct lk_h5_dataset *lk_h5_dataset_opened(struct lk_h5_library *library, lk_hid id, enum lk_h5_origin origin)
+{
+    struct lk_h5_hush hush = lk_h5_hush(&library->api);
+    struct lk_h5_dataset *dataset = identify(library, id, origin);
+    if (dataset && dataset->record->modules & LK_MODULE_H5D)
+        describe(&library->api, dataset, id);
+    lk_h5_unhush(&library->api, &hush);
+    if (dataset) {
+        struct lk_h5_known *known = lk_h5_lock(library);
+        dataset->ids += lk_map_put(&known->datasets, (uint64_t)id, dataset);
+        lk_h5_unlock(library);
+    } else {
+        lk_lose_call();
+    }
+    return dataset;
+}
+
+struct lk_h5_dataset *lk_h5_dataset_of(struct lk_h5_library *library, lk_hid id)
+{
+    struct lk_h5_dataset *dataset = lk_map_get(&lk_h5_lock(library)->datasets, (uint64_t)id);
+    lk_h5_unlock(library);
+    if (LK_LIKELY(dataset) || library->api.H5Iget_type(id) != LK_H5I_DATASET)
+        return dataset;
+    return lk_h5_dataset_opened(library, id, LK_H5_NAMED);
+}
+
+void lk_h5_look_up(struct lk_h5_library *library, lk_hid id, struct lk_h5_dataset **dataset, struct lk_file **file)
+{
+    struct lk_h5_known *known = lk_h5_lock(library);
+    *dataset = lk_map_get(&known->datasets, (uint64_t)id);
+    *file = *dataset ? NULL : lk_map_get(&known->files, (uint64_t)id);
+    lk_h5_unlock(library);
+}
+
+void lk_h5_forget(struct lk_h5_library *library, lk_hid id)
+{
+    struct lk_h5_known *known = lk_h5_lock(library);
+    struct lk_h5_dataset *dataset = lk_map_take(&known->datasets, (uint64_t)id);
+    if (dataset)
+        dataset->ids--;
+    lk_map_take(&known->files, (uint64_t)id);
+    lk_h5_unlock(library);
+}

@@ -1,0 +1,167 @@
+#include "modules/mpi/abi/files.h"
+
+#include "job/launchers.h"
+#include "modules/mpi/abi/launch.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lk_map open_files;
+
+LK_INLINE struct lk_mpi_file *enter(MPI_File handle)
+{
+    lk_mpi_lock(&lock);
+    struct lk_mpi_file *open = lk_map_get(&open_files, LK_KEY(handle));
+    lk_mpi_unlock(&lock);
+    lk_thread.mpi_leaf = open ? open->leaf : 0;
+    return open;
+}
+
+struct lk_mpi_file *lk_mpi_io_enter(MPI_File handle)
+{
+    return enter(handle);
+}
+
+void lk_mpi_io_before_open(const char *name)
+{
+    lk_thread.mpi_leaf = name ? lk_leaf_id(name) : 0;
+}
+
+/* One way of Open MPI's to keep the shared pointer complains on standard error when asked for it. */
+static bool hides_shared_pointer(MPI_Info info __attribute__((unused)))
+{
+    int length, is_relaxed = false;
+#ifdef OPEN_MPI
+    if (info != MPI_INFO_NULL)
+        LK_PMPI(Info_get_valuelen)(info, "OMPIO_SHAREDFP_RELAXED_ORDERING", &length, &is_relaxed);
+    is_relaxed |= strncmp(lk_variable("OMPI_MCA_sharedfp") ?: "", "individual", strlen("individual")) == 0;
+#else
+    (void)length;
+#endif
+    return is_relaxed;
+}
+
+void lk_mpi_io_opened(const struct lk_mpi_call *call, MPI_Comm comm, const char *name, int mode, MPI_Info info,
+                      MPI_File handle)
+{
+    struct lk_mpi_file *open = malloc(sizeof *open), *stale = NULL;
+    bool is_kept = open;
+    if (open) {
+        *open = (struct lk_mpi_file){
+            .record = {.file = lk_mpi_io_file(name), .mode = mode},
+            .handle = handle,
+            .view = {.element_size = 1},
+            .leaf = lk_leaf_id(name),
+            .peers = MPI_COMM_NULL,
+            .hides_shared_pointer = hides_shared_pointer(info),
+        };
+        lk_mpi_lock(&lock);
+        stale = lk_map_get(&open_files, LK_KEY(handle));
+        is_kept = lk_map_put(&open_files, LK_KEY(handle), open);
+        lk_mpi_unlock(&lock);
+    }
+    if (!is_kept) {
+        free(open);
+        lk_lose_call();
+        return;
+    }
+    free(stale);
+    int ranks = 1;
+    LK_PMPI(Comm_size)(comm, &ranks);
+    lk_mpi_io_count_control(&open->record, call,
+                            (ranks > 1 ? LK_IO_OPEN_TOGETHER : LK_IO_OPEN_ALONE) |
+                                (info == MPI_INFO_NULL ? 0 : LK_IO_HINT));
+    /* Later, threads could be making those of two files from MPI_COMM_WORLD at once. */
+    if (lk_mpi.is_threaded && lk_mpi_all_can_help_with(LK_MODULE_DXT_MPIIO))
+        lk_mpi_find_peers(open, comm);
+}
+
+/* Now, as another thread may get the handle as soon as it is closed. */
+struct lk_mpi_file *lk_mpi_io_before_close(const MPI_File *handle)
+{
+    struct lk_mpi_file *open = handle ? enter(*handle) : NULL;
+    lk_mpi_lock(&lock);
+    if (open)
+        lk_map_take(&open_files, LK_KEY(*handle));
+    lk_mpi_unlock(&lock);
+    return open;
+}
+
+void lk_mpi_io_closed(const struct lk_mpi_call *call, struct lk_mpi_file *open, int result __attribute__((unused)))
+{
+    lk_mpi_io_leave();
+    if (!open)
+        return;
+    lk_mpi_io_count_control(&open->record, call, LK_IO_CLOSE);
+    if (open->peers != MPI_COMM_NULL)
+        LK_PMPI(Comm_free)(&open->peers);
+    free(open);
+}
+
+/* Both libraries report what was asked for as read, even past the end of the file, in all but the simplest case. */
+static bool may_overstate(const struct lk_mpi_io *io)
+{
+    return io->kind.operation == LEKHA_READ &&
+           (io->kind.form != LK_IO_INDEPENDENT || io->open->view.kind != LK_VIEW_PLAIN ||
+            !lk_mpi_type_is_dense(io->type));
+}
+
+/* The type is not checked yet, and asking the size of a bad one would be fatal where the call itself only fails. */
+static bool is_sound(const struct lk_mpi_io *io)
+{
+    return io->count > 0 && io->type != MPI_DATATYPE_NULL && io->type;
+}
+
+void lk_mpi_io_begin(struct lk_mpi_io *io, struct lk_mpi_call *call, MPI_File handle, struct lk_mpi_io_kind kind,
+                     MPI_Offset position, MPI_Count count, MPI_Datatype type)
+{
+    struct lk_mpi_file *open = io->open = enter(handle);
+    io->kind = kind;
+    io->position = position;
+    io->count = count;
+    io->type = type;
+    io->status = NULL;
+    if (!open)
+        return;
+    /* What decides this is the same in every rank. */
+    if (LK_UNLIKELY(kind.pointer == LK_IO_ORDERED) &&
+        lk_mpi_all_can_help_with(kind.operation == LEKHA_READ ? LK_MODULE_MPIIO : LK_MODULE_DXT_MPIIO))
+        io->position = lk_mpi_ordered_position(open, is_sound(io) ? lk_mpi_bytes(count, type) : 0);
+    uint32_t modules = open->record.file->modules;
+    if (!(modules & LK_MODULE_MPIIO))
+        io->open = NULL;
+    else if ((kind.pointer == LK_IO_INDIVIDUAL || kind.pointer == LK_IO_SHARED) &&
+             ((modules & LK_MODULE_DXT_MPIIO) || (is_sound(io) && may_overstate(io))))
+        io->position = kind.pointer == LK_IO_SHARED ? lk_mpi_shared_position(open) : lk_mpi_individual_position(open);
+    call->span.busy_before = LK_LOAD_RELAXED(open->record.busy[kind.operation].total);
+}
+
+void lk_mpi_io_end(struct lk_mpi_io *io, const struct lk_mpi_call *call, int result)
+{
+    struct lk_mpi_file *open = io->open;
+    if (open && result == MPI_SUCCESS) {
+        uint64_t asked = lk_mpi_bytes(io->count, io->type);
+        struct lk_access access = {.layer = LEKHA_LAYER_MPIIO, .operation = io->kind.operation, .length = asked};
+        /* The position was this call's only if no other rank has moved the pointer meanwhile. */
+        if (LK_UNLIKELY(io->kind.pointer == LK_IO_SHARED) && io->position >= 0 &&
+            (lk_mpi_shared_position(open) - io->position) * open->view.element_size != (int64_t)asked)
+            io->position = -1;
+        if (io->kind.form == LK_IO_INDEPENDENT && io->status)
+            access.length = MIN(asked, lk_mpi_status_bytes(io->status));
+        if (LK_UNLIKELY(open->view.kind == LK_VIEW_EMPTY))
+            access.length = 0;
+        if (io->position >= 0 && access.length && may_overstate(io))
+            access.length = lk_mpi_view_readable(open, io->position, access.length);
+        if (open->record.file->modules & LK_MODULE_DXT_MPIIO)
+            lk_mpi_view_locate(open, io->position, &access);
+        size_t count = 1;
+        struct lk_access *blocks =
+            access.noncontiguous == LEKHA_WITH_GAPS ? lk_mpi_view_blocks(open, io->position, &access, &count) : NULL;
+        lk_mpi_io_count_transfer(&open->record, &call->span, io->kind.form, access.length, blocks ?: &access, count);
+        if (LK_UNLIKELY(blocks))
+            free(blocks);
+    }
+    lk_mpi_io_leave();
+}

@@ -1,0 +1,95 @@
+/* Open MPI files, their views, and what a read or write of one really moved. */
+#ifndef LK_MODULES_MPI_ABI_FILES_H
+#define LK_MODULES_MPI_ABI_FILES_H
+
+#include "modules/mpi/abi/requests.h"
+#include "modules/mpi/io.h"
+
+/* Positions count elements of the view. */
+struct lk_mpi_view {
+    int64_t start, element_size, tile_elements;
+    enum {
+        LK_VIEW_PLAIN,     /* Elements follow each other from `start`. */
+        LK_VIEW_TILED,     /* The library has to be asked where each lies. */
+        LK_VIEW_CONVERTED, /* And their size in the file may differ from that in memory. */
+        LK_VIEW_EMPTY,
+    } kind;
+    bool has_gaps_in_element;
+};
+
+struct lk_mpi_file {
+    struct lk_mpi_io_record record;
+    MPI_File handle;
+    struct lk_mpi_view view;
+    int64_t known_size; /* The file is at least this long. */
+    uint64_t leaf;      /* A hash of the last part of its name. */
+    MPI_Comm peers;     /* For ordered calls; MPI_COMM_NULL until one needs it. */
+    bool hides_shared_pointer;
+};
+
+enum lk_mpi_io_pointer { LK_IO_EXPLICIT, LK_IO_INDIVIDUAL, LK_IO_SHARED, LK_IO_ORDERED };
+
+struct lk_mpi_io_kind {
+    uint8_t operation, form, pointer;
+};
+
+/* A read or write under way. */
+struct lk_mpi_io {
+    struct lk_mpi_file *open; /* NULL if it is not to be counted. */
+    struct lk_mpi_io_kind kind;
+    int64_t position; /* -1 if unknown. */
+    MPI_Count count;
+    MPI_Datatype type;
+    MPI_Status *status, own_status;
+};
+
+/* files.c. Between entering and leaving, the library's scratch files are not recorded. NULL for an unknown handle. */
+struct lk_mpi_file *lk_mpi_io_enter(MPI_File handle);
+
+LK_INLINE void lk_mpi_io_leave(void)
+{
+    lk_thread.mpi_leaf = 0;
+}
+
+void lk_mpi_io_before_open(const char *name);
+void lk_mpi_io_opened(const struct lk_mpi_call *call, MPI_Comm comm, const char *name, int mode, MPI_Info info,
+                      MPI_File handle);
+struct lk_mpi_file *lk_mpi_io_before_close(const MPI_File *handle);
+void lk_mpi_io_closed(const struct lk_mpi_call *call, struct lk_mpi_file *open, int result);
+
+void lk_mpi_io_begin(struct lk_mpi_io *io, struct lk_mpi_call *call, MPI_File handle, struct lk_mpi_io_kind kind,
+                     MPI_Offset position, MPI_Count count, MPI_Datatype type);
+void lk_mpi_io_end(struct lk_mpi_io *io, const struct lk_mpi_call *call, int result);
+
+/* The status to pass to the library. */
+LK_INLINE MPI_Status *lk_mpi_io_status(struct lk_mpi_io *io, MPI_Status *status)
+{
+    io->status = status == MPI_STATUS_IGNORE ? &io->own_status : status;
+    return io->open ? io->status : status;
+}
+
+/* views.c. Offsets and positions are -1 where they cannot be had safely. */
+void lk_mpi_view_set(struct lk_mpi_file *open, MPI_Offset start, MPI_Datatype element, MPI_Datatype tile,
+                     const char *representation);
+bool lk_mpi_type_is_dense(MPI_Datatype type);
+
+/* Sets access->offset and access->noncontiguous. */
+void lk_mpi_view_locate(const struct lk_mpi_file *open, int64_t position, struct lk_access *access);
+
+/* For a located access with gaps: its blocks, to be freed. NULL if they are too many or too dear to find. */
+struct lk_access *lk_mpi_view_blocks(const struct lk_mpi_file *open, int64_t position, const struct lk_access *access,
+                                     size_t *count);
+
+/* How many of `bytes` from that position lie before the end of the file. */
+uint64_t lk_mpi_view_readable(struct lk_mpi_file *open, int64_t position, uint64_t bytes);
+
+int64_t lk_mpi_individual_position(const struct lk_mpi_file *open);
+int64_t lk_mpi_shared_position(struct lk_mpi_file *open);
+
+/* Collective: where this rank's part of an ordered call will begin. */
+int64_t lk_mpi_ordered_position(struct lk_mpi_file *open, uint64_t bytes);
+
+/* Collective over the file's group, of which `parent` must hold all: makes open->peers. */
+void lk_mpi_find_peers(struct lk_mpi_file *open, MPI_Comm parent);
+
+#endif

@@ -1,0 +1,125 @@
+#include "modules/mpi/abi/launch.h"
+
+#include "base/system.h"
+#include "core/spool.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Among the modules that a rank reports: it has no wrappers. */
+#define NOT_RECORDING (UINT32_C(1) << 31)
+
+static struct {
+    bool has_arrived;
+    struct lk_roll roll;
+    struct lk_mpi_leaders leaders;
+    uint32_t modules; /* Of all ranks; 0 unless all are known to be here. */
+    void (*last_words)(void);
+} launch;
+
+/* A launcher kills the ranks of a failed job outright, and on most nodes nothing else of ours would be left. */
+static void start_watcher(void)
+{
+    char pid[16];
+    snprintf(pid, sizeof pid, "%d", lk_process.pid);
+    if (!(__atomic_fetch_or(&lk_run.header->flags, LK_SPOOL_WATCHED, __ATOMIC_RELAXED) & LK_SPOOL_WATCHED))
+        lk_run_packer((const char *[]){"watch", pid, NULL});
+}
+
+void lk_mpi_launch_arrive(void)
+{
+    if (launch.has_arrived)
+        return;
+    bool is_recording = lk_is_recording();
+    if (is_recording)
+        start_watcher();
+    launch.has_arrived = lk_run.destination && lk_settings.uses_collectives;
+    if (launch.has_arrived)
+        lk_roll_arrive(&launch.roll, &lk_run, is_recording ? lk_settings.modules : NOT_RECORDING);
+}
+
+bool lk_mpi_all_can_help_with(uint32_t module)
+{
+    return (launch.modules & module) && !(launch.modules & NOT_RECORDING);
+}
+
+/* The attribute is the first of MPI_COMM_SELF's, so this comes after those by which libraries close their files. */
+static int finish(MPI_Comm comm __attribute__((unused)), int key __attribute__((unused)),
+                  void *value __attribute__((unused)), void *state __attribute__((unused)))
+{
+    struct lk_mpi_call call = {.seal = ~(uintptr_t)&call};
+    lk_mpi_current = &call;
+    launch.last_words();
+    LK_PMPI(Barrier)(MPI_COMM_WORLD);
+    if (launch.roll.is_leader) {
+        lk_own_io_begin();
+        lk_mpi_align_clocks(&launch.leaders, 1);
+        lk_mpi_write_log(&launch.leaders, &launch.roll);
+        lk_own_io_end();
+        LK_PMPI(Comm_free)(&launch.leaders.comm);
+    }
+    lk_mpi_current = NULL;
+    return MPI_SUCCESS;
+}
+
+static int copy_nothing(MPI_Comm comm __attribute__((unused)), int key __attribute__((unused)),
+                        void *state __attribute__((unused)), void *value __attribute__((unused)),
+                        void *copy __attribute__((unused)), int *is_copied)
+{
+    *is_copied = false;
+    return MPI_SUCCESS;
+}
+
+/* Where a folder was given, ranks that run different programs have each made up another name. */
+static void agree_on_log(void)
+{
+    char path[LK_SPOOL_PATH_MAX];
+    LK_PMPI(Bcast)(memcpy(path, lk_run.log_path, sizeof path), sizeof path, MPI_CHAR, 0, launch.leaders.comm);
+    size_t folder = (size_t)(basename(lk_run.log_path) - lk_run.log_path);
+    if (lk_run.header && folder + strlen(basename(path)) < sizeof path)
+        stpcpy(lk_run.header->log_path + folder, basename(path));
+}
+
+static void gather_leaders(void)
+{
+    struct lk_mpi_leaders *leaders = &launch.leaders;
+    int key;
+    LK_PMPI(Allreduce)(&launch.roll.node_modules, &launch.modules, 1, MPI_UINT32_T, MPI_BOR, MPI_COMM_WORLD);
+    LK_PMPI(Comm_split)(MPI_COMM_WORLD, launch.roll.is_leader ? 0 : MPI_UNDEFINED, lk_mpi.rank, &leaders->comm);
+    LK_PMPI(Comm_create_keyval)(copy_nothing, finish, &key, NULL);
+    LK_PMPI(Comm_set_attr)(MPI_COMM_SELF, key, NULL);
+    LK_PMPI(Comm_free_keyval)(&key);
+    if (!launch.roll.is_leader)
+        return;
+    LK_PMPI(Comm_rank)(leaders->comm, &leaders->rank);
+    LK_PMPI(Comm_size)(leaders->comm, &leaders->count);
+    if (leaders->rank == 0)
+        lk_roll_tidy(&launch.roll, &lk_run);
+    agree_on_log();
+    lk_mpi_align_clocks(leaders, 0);
+}
+
+/* Else its empty tables would read as a rank without I/O. */
+static void own_up_to_modules(void)
+{
+    char names[LK_MODULE_LIST_SIZE] = "", text[sizeof names + 80];
+    uint32_t lacking = launch.modules & ~lk_settings.modules & (LK_MODULE_PNETCDF_FILE - 1);
+    if (!lacking || !lk_is_recording())
+        return;
+    lk_list_modules(names, lacking);
+    snprintf(text, sizeof text, "rank %d was set not to record what other ranks did:%s", lk_mpi.rank, names);
+    lk_spool_notice("disabled", text);
+}
+
+void lk_mpi_launch_start(void (*last_words)(void))
+{
+    if (!launch.has_arrived)
+        return;
+    launch.last_words = last_words;
+    lk_roll_call(&launch.roll, &lk_run, lk_mpi.rank, lk_mpi.ranks);
+    if (launch.roll.verdict == LK_VERDICT_ONE_NODE)
+        launch.modules = launch.roll.node_modules;
+    else if (launch.roll.verdict == LK_VERDICT_TOGETHER)
+        gather_leaders();
+    own_up_to_modules();
+}

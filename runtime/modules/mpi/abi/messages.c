@@ -1,0 +1,179 @@
+#include "modules/mpi/abi/messages.h"
+
+#include "core/spool.h"
+
+/* False if there is no message. */
+LK_INLINE bool describe_send(struct lk_mpi_transfer *transfer, MPI_Count count, MPI_Datatype type, int to, int tag,
+                             MPI_Comm handle)
+{
+    struct lk_mpi_comm *comm = to == MPI_PROC_NULL ? NULL : lk_mpi_comm(handle);
+    if (comm)
+        *transfer =
+            (struct lk_mpi_transfer){comm->id, lk_mpi_world_rank(comm, to), tag, lk_mpi_bytes(count, type), 0, 0};
+    return comm;
+}
+
+void lk_mpi_send(const struct lk_mpi_call *call, MPI_Count count, MPI_Datatype type, int to, int tag, MPI_Comm handle)
+{
+    struct lk_mpi_transfer transfer;
+    if (!describe_send(&transfer, count, type, to, tag, handle))
+        return;
+    if (lk_mpi_only_counts(call, call->site))
+        lk_mpi_count_send(call->site, transfer.peer, transfer.sent);
+    else
+        lk_mpi_count_transfer(call, call->site, LEKHA_MPI_SEND, &transfer);
+}
+
+static void start_send(const struct lk_mpi_call *call, struct lk_mpi_request *request)
+{
+    lk_mpi_count_transfer(call, request->site, LEKHA_MPI_SEND, &request->transfer);
+}
+
+void lk_mpi_send_later(const struct lk_mpi_call *call, MPI_Count count, MPI_Datatype type, int to, int tag,
+                       MPI_Comm handle, MPI_Request made)
+{
+    struct lk_mpi_request *request = lk_mpi_request_follow(LK_KEY(made));
+    if (request && describe_send(&request->transfer, count, type, to, tag, handle)) {
+        request->site = call->site;
+        request->start = start_send;
+    }
+}
+
+/* Only a trace names the sender, so `comm` is NULL without one. */
+static __attribute__((noinline)) void count_arrival_in_full(const struct lk_mpi_call *call, struct lk_mpi_site *site,
+                                                            struct lk_mpi_comm *comm, uint64_t sequence,
+                                                            const MPI_Status *status)
+{
+    struct lk_mpi_transfer transfer = {comm ? comm->id : -1,
+                                       comm ? lk_mpi_world_rank(comm, status->MPI_SOURCE) : -1,
+                                       status->MPI_TAG,
+                                       0,
+                                       lk_mpi_status_bytes(status),
+                                       sequence};
+    lk_mpi_count_transfer(call, site, LEKHA_MPI_RECEIVE, &transfer);
+}
+
+/* An empty status has a negative source. */
+LK_INLINE void count_arrival(const struct lk_mpi_call *call, struct lk_mpi_site *site, struct lk_mpi_comm *comm,
+                             uint64_t sequence, const MPI_Status *status)
+{
+    if (status->MPI_SOURCE < 0 || lk_mpi_status_is_cancelled(status))
+        return;
+    if (lk_mpi_only_counts(call, site))
+        site->cells->bytes_received += lk_mpi_status_bytes(status);
+    else
+        count_arrival_in_full(call, site, comm, sequence, status);
+}
+
+void lk_mpi_receive(const struct lk_mpi_call *call, MPI_Comm handle, const MPI_Status *status)
+{
+    count_arrival(call, call->site, lk_mpi.traces ? lk_mpi_comm(handle) : NULL, 0, status);
+}
+
+static void start_receive(const struct lk_mpi_call *call __attribute__((unused)), struct lk_mpi_request *request)
+{
+    request->transfer.sequence = lk_mpi.traces ? lk_mpi_next_sequence() : 0;
+}
+
+static void complete_receive(const struct lk_mpi_call *call, struct lk_mpi_request *request, const MPI_Status *status)
+{
+    if (status)
+        count_arrival(call, request->site, request->comm, request->transfer.sequence, status);
+}
+
+LK_INLINE struct lk_mpi_request *follow_receive(const struct lk_mpi_call *call, uint64_t key, struct lk_mpi_comm *comm)
+{
+    struct lk_mpi_request *request = lk_mpi_request_follow(key);
+    if (request) {
+        request->complete = complete_receive;
+        request->site = call ? call->site : NULL;
+        request->comm = comm ? lk_mpi_comm_hold(comm) : NULL;
+        start_receive(call, request);
+    }
+    return request;
+}
+
+void lk_mpi_receive_later(const struct lk_mpi_call *call, int from, MPI_Comm handle, MPI_Request made,
+                          bool is_persistent)
+{
+    /* All receives from nowhere may share one handle. */
+    if (from == MPI_PROC_NULL) {
+        lk_mpi_request_forget(made);
+        return;
+    }
+    struct lk_mpi_request *request = follow_receive(call, LK_KEY(made), lk_mpi.traces ? lk_mpi_comm(handle) : NULL);
+    if (request && is_persistent) {
+        request->start = start_receive;
+        request->is_active = false;
+    }
+}
+
+/* MPICH 4.0 never fills in the status of an exchange, so one that cannot be true gives way to what was posted. */
+static void complete_exchange(const struct lk_mpi_call *call, struct lk_mpi_request *request, const MPI_Status *status)
+{
+    static bool has_said_so;
+    struct lk_mpi_transfer posted = request->transfer;
+    if (!status)
+        return;
+    bool is_credible = (posted.peer < 0 || posted.peer == status->MPI_SOURCE) &&
+                       (posted.tag < 0 || posted.tag == status->MPI_TAG) &&
+                       lk_mpi_status_bytes(status) - 1 < posted.received;
+    if (is_credible) {
+        complete_receive(call, request, status);
+        return;
+    }
+    if (!__atomic_exchange_n(&has_said_so, true, __ATOMIC_RELAXED))
+        lk_spool_notice("estimated", "MPI did not say what MPI_Isendrecv received; the size of its buffer is counted");
+    posted.communicator = request->comm ? request->comm->id : -1;
+    posted.peer = request->comm && posted.peer >= 0 ? lk_mpi_world_rank(request->comm, (int)posted.peer) : -1;
+    lk_mpi_count_transfer(call, request->site, LEKHA_MPI_RECEIVE, &posted);
+}
+
+void lk_mpi_exchange_later(const struct lk_mpi_call *call, uint64_t room, int from, int tag, MPI_Comm handle,
+                           MPI_Request made)
+{
+    if (from == MPI_PROC_NULL) {
+        lk_mpi_request_forget(made);
+        return;
+    }
+    struct lk_mpi_request *request = follow_receive(call, LK_KEY(made), lk_mpi.traces ? lk_mpi_comm(handle) : NULL);
+    if (request) {
+        request->complete = complete_exchange;
+        request->transfer = (struct lk_mpi_transfer){-1, from, tag < 0 ? -1 : tag, 0, room, request->transfer.sequence};
+    }
+}
+
+void lk_mpi_message_match(MPI_Comm handle, MPI_Message message)
+{
+    if (message != MPI_MESSAGE_NO_PROC)
+        follow_receive(NULL, LK_KEY(message), lk_mpi.traces ? lk_mpi_comm(handle) : NULL);
+}
+
+struct lk_mpi_request *lk_mpi_message_take(const MPI_Message *message)
+{
+    return message ? lk_mpi_request_take(LK_KEY(*message)) : NULL;
+}
+
+void lk_mpi_message_receive(const struct lk_mpi_call *call, struct lk_mpi_request *matched, const MPI_Status *status,
+                            const MPI_Request *made)
+{
+    if (matched && status)
+        count_arrival(call, call->site, matched->comm, matched->transfer.sequence, status);
+    struct lk_mpi_request *request = matched && made ? follow_receive(call, LK_KEY(*made), matched->comm) : NULL;
+    if (request)
+        request->transfer.sequence = matched->transfer.sequence;
+    else if (made)
+        lk_mpi_request_forget(*made);
+    lk_mpi_request_release(matched);
+}
+
+void lk_mpi_access(const struct lk_mpi_call *call, enum lekha_mpi_operation operation, MPI_Count count,
+                   MPI_Datatype type, int target, MPI_Win handle)
+{
+    struct lk_mpi_comm *window = target == MPI_PROC_NULL ? NULL : lk_mpi_window(handle);
+    if (!window)
+        return;
+    struct lk_mpi_transfer transfer = {.communicator = window->id, .peer = lk_mpi_translate(window, target), .tag = -1};
+    *(operation == LEKHA_MPI_PUT ? &transfer.sent : &transfer.received) = lk_mpi_bytes(count, type);
+    lk_mpi_count_transfer(call, call->site, operation, &transfer);
+}

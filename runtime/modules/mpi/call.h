@@ -1,0 +1,165 @@
+/*
+ * The part of MPI profiling that knows no ABI. Both MPI_Name and PMPI_Name are exported for each listed function; they
+ * pass their arguments on as words, to the wrapper of the adapter that MPI_Init chose or else to the next definition.
+ * The files of abi/ are compiled once for each ABI. MPI is never called from a signal handler, so malloc is allowed.
+ */
+#ifndef LK_MODULES_MPI_CALL_H
+#define LK_MODULES_MPI_CALL_H
+
+#include "core/files.h"
+#include "core/handle_map.h"
+#include "modules/mpi/functions.h"
+
+struct lk_mpi {
+    void *wrappers[LK_MPI_FUNCTION_COUNT]; /* NULL lets a call pass. */
+    bool is_threaded;                      /* MPI_THREAD_MULTIPLE. */
+    bool counts, traces;                   /* Whether communication is recorded, and its events too. */
+    int rank, ranks;
+    uint64_t began;     /* The end of MPI_Init. */
+    uint64_t *app_time; /* A cell of the spool; NULL outside MPI_Init and MPI_Finalize. */
+};
+
+/* A place that calls one function, as one thread knows it. */
+struct lk_mpi_site {
+    struct lk_mpi_thread *thread;
+    uint64_t key;
+    struct lk_mpi_calls_cells *cells; /* NULL if calls are not counted, or there was no room. */
+    struct lk_map destinations;       /* From world ranks to struct lk_mpi_messages_cells. */
+    const struct lk_spool_name *function, *name;
+
+    /* If the place is in a language binding or another tool: where its frame keeps the next return address. */
+    uint32_t frame_words, return_slot;
+    bool is_passage, has_varying_frame;
+    bool is_ignored; /* The library's or another tool's own traffic, or a direct call of PMPI_Name. */
+};
+
+/* What a wrapper needs to know of its call. */
+struct lk_mpi_target {
+    void *next; /* The function that it is to call. */
+    struct lk_mpi_site *site;
+};
+
+enum { LK_RECENT_SITES = 64 };
+
+/* Belongs to a recorder, and so passes to a later thread with it. */
+struct lk_mpi_thread {
+    struct lk_mpi_recent_site { /* Of those in the program itself. */
+        uint64_t key;
+        struct lk_mpi_target target;
+    } recent[LK_RECENT_SITES];
+    struct lk_map sites;
+    struct lk_mpi_ranks_cells *cells;
+};
+
+struct lk_mpi_call {
+    void *next;
+    struct lk_mpi_site *site;
+    struct lk_span span;
+    uintptr_t seal;
+};
+
+/* Carries a call from its exported name to its wrapper. */
+struct lk_mpi_route {
+    struct lk_mpi_target target;
+    uintptr_t address;      /* To which the call returns. */
+    const uintptr_t *frame; /* The caller's stack pointer. */
+};
+
+#pragma GCC visibility push(hidden)
+extern struct lk_mpi lk_mpi;
+extern __thread struct lk_mpi_route lk_mpi_route __attribute__((tls_model("initial-exec")));
+/* The wrapped call that this thread is in. MPI calls made meanwhile are the library's own, and pass uncounted. */
+extern __thread struct lk_mpi_call *lk_mpi_current __attribute__((tls_model("initial-exec")));
+#pragma GCC visibility pop
+
+/* The first thing that a wrapper does. Returns `call`. */
+LK_INLINE struct lk_mpi_call *lk_mpi_call_begin(struct lk_mpi_call *call)
+{
+    call->next = lk_mpi_route.target.next;
+    call->site = lk_mpi_route.target.site;
+    call->seal = ~(uintptr_t)call;
+    return lk_mpi_current = call;
+}
+
+/* And the last. Returns `result`. */
+LK_INLINE int lk_mpi_call_end(int result)
+{
+    lk_mpi_current = NULL;
+    return result;
+}
+
+/* entries.c. An entry is twice a function's number, plus 1 for its PMPI name. */
+const char *lk_mpi_entry_name(unsigned entry);
+
+/* Whether another tool gets the calls of MPI_Name before us, so that they arrive here as PMPI_Name. */
+bool lk_mpi_is_behind_tool(enum lk_mpi_function function);
+
+/* adapters.c: picks the adapter for the MPI library that is loaded, which sets the wrappers of LK_MPI_LIFECYCLE. */
+void lk_mpi_choose(void);
+
+/* probes.c: runs at the start of the process, and should again once MPI has arrived by dlopen. */
+void lk_mpi_answer_probes(void);
+
+/* sites.c. `frame` is the stack pointer of the caller, to which `address` belongs. NULL if memory ran out. */
+struct lk_mpi_site *lk_mpi_site_learn(unsigned entry, uintptr_t address, const uintptr_t *frame);
+
+/* This thread's own counterpart of another's site, or NULL. */
+struct lk_mpi_site *lk_mpi_site_adopt(const struct lk_mpi_site *site);
+
+LK_INLINE uint64_t lk_mpi_site_key(unsigned entry, uintptr_t address)
+{
+    return (uint64_t)entry << 52 ^ address;
+}
+
+/* The site of the program that a call came from. Frames in between are stepped over by their known sizes. */
+LK_INLINE struct lk_mpi_site *lk_mpi_site_find(unsigned entry, uintptr_t address, const uintptr_t *frame)
+{
+    const struct lk_mpi_thread *thread = lk_thread.recorder->mpi;
+    struct lk_mpi_site *site = thread ? lk_map_get(&thread->sites, lk_mpi_site_key(entry, address)) : NULL;
+    for (const uintptr_t *at = frame; LK_UNLIKELY(site && site->is_passage && !site->is_ignored);) {
+        uintptr_t outer = site->has_varying_frame ? 0 : at[site->return_slot];
+        at += site->frame_words;
+        site = lk_map_get(&thread->sites, lk_mpi_site_key(entry, outer));
+    }
+    return LK_LIKELY(site) ? site : lk_mpi_site_learn(entry, address, frame);
+}
+
+/* count.c: what wrappers record. */
+
+/* A row of a table, with its first own cells given and the rest 0; NULL, and a lost call, if there is no room. */
+void *lk_mpi_row_add(enum lk_table_id table, int columns, const uint64_t *values, int count);
+
+#define LK_MPI_ROW_ADD(table, ...)                                                       \
+    ((struct lk_##table##_cells *)lk_mpi_row_add(LK_TABLE_ID_##table, LK_COLUMNS(table), \
+                                                 (const uint64_t[]){__VA_ARGS__},        \
+                                                 sizeof((const uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t)))
+
+/* Counts a call whose span has ended. MPI_Init and MPI_Finalize are only traced. */
+void lk_mpi_count_call(const struct lk_mpi_call *call);
+
+/* One message, one-sided access or collective, in the terms of the tables. -1 is absent. */
+struct lk_mpi_transfer {
+    int64_t communicator, peer, tag;
+    uint64_t sent, received;
+    uint64_t sequence; /* Of a receive that was posted earlier; else 0. */
+};
+
+uint64_t lk_mpi_next_sequence(void);
+
+/* Whether all there is to do for `site` during this call is to raise counters of this thread's own. */
+LK_INLINE bool lk_mpi_only_counts(const struct lk_mpi_call *call, const struct lk_mpi_site *site)
+{
+    return LK_LIKELY(site && site->cells && call->site && site->thread == call->site->thread && !lk_mpi.traces &&
+                     lk_is_attached());
+}
+
+/* If so, this does for lk_mpi_count_transfer. */
+void lk_mpi_count_send(struct lk_mpi_site *site, int64_t peer, uint64_t bytes);
+
+/* These credit the bytes to `site`, and put the event at the times of `call`. */
+void lk_mpi_count_transfer(const struct lk_mpi_call *call, struct lk_mpi_site *site, enum lekha_mpi_operation operation,
+                           const struct lk_mpi_transfer *transfer);
+void lk_mpi_count_collective(const struct lk_mpi_call *call, struct lk_mpi_site *site,
+                             const struct lk_mpi_transfer *transfer);
+
+#endif

@@ -1,0 +1,175 @@
+/* Counting calls and their bytes: the hot path. */
+#include "core/timeline.h"
+#include "modules/mpi/call.h"
+
+#include <string.h>
+
+void *lk_mpi_row_add(enum lk_table_id table, int columns, const uint64_t *values, int count)
+{
+    struct lk_spool_row *row = lk_row_new(lk_thread.recorder, table, columns);
+    if (!row) {
+        lk_lose_call();
+        return NULL;
+    }
+    memcpy(row->cells + LK_OWNER_COLUMNS, values, (size_t)count * sizeof *values);
+    lk_object_publish(&row->object, LK_OBJECT_ROW);
+    return row->cells;
+}
+
+uint64_t lk_mpi_next_sequence(void)
+{
+    static uint64_t last;
+    return lk_mpi.is_threaded ? __atomic_add_fetch(&last, 1, __ATOMIC_RELAXED) : ++last;
+}
+
+static __attribute__((noinline)) void trace_call(struct lk_recorder *recorder, struct lk_change *change,
+                                                 const struct lk_mpi_call *call)
+{
+    const uint64_t fields[] = {(uint64_t)lk_thread.id, call->site->function->serial, call->site->name->serial};
+    lk_event_add(recorder, change, LK_EVENTS_MPI_CALLS, LK_TABLE_ID_mpi_trace, &call->span, fields,
+                 LK_COUNT_OF(fields));
+}
+
+/* Kept current, for a process that never reaches MPI_Finalize. */
+LK_INLINE void keep_app_time(uint64_t now)
+{
+    uint64_t *app_time = lk_mpi.app_time;
+    if (LK_LIKELY(app_time))
+        __atomic_store_n(app_time, now - lk_mpi.began, __ATOMIC_RELAXED);
+}
+
+static __attribute__((noinline)) void count_call_in_full(const struct lk_mpi_call *call)
+{
+    const struct lk_mpi_site *site = call->site;
+    struct lk_recorder *recorder = site && site->name ? lk_enter() : NULL;
+    if (!recorder) {
+        if (lk_mpi.counts)
+            lk_lose_call();
+        return;
+    }
+    uint64_t duration = call->span.end - call->span.start;
+    struct lk_change change = lk_change_begin(recorder);
+    if (LK_LIKELY(site->cells)) {
+        keep_app_time(call->span.end);
+        lk_add(&change, &site->cells->calls, 1);
+        lk_add(&change, &site->cells->time, duration);
+        lk_add(&change, &site->thread->cells->mpi_time, duration);
+    }
+    lk_region_count_mpi_time(&change, duration);
+    if (lk_mpi.traces) {
+        struct lk_change traced = change;
+        trace_call(recorder, &traced, call);
+    }
+    lk_change_commit(&change);
+    lk_timeline_keep(recorder, call->span.end);
+    lk_leave(recorder);
+}
+
+/* The usual call needs no undo log: after a kill, its times may lack it, as those of a streak may. */
+void lk_mpi_count_call(const struct lk_mpi_call *call)
+{
+    const struct lk_mpi_site *site = call->site;
+    uint64_t end = call->span.end, duration = end - call->span.start;
+    if (LK_UNLIKELY(!lk_mpi_only_counts(call, site) || lk_thread.region || end >= lk_thread.recorder->horizon)) {
+        count_call_in_full(call);
+        return;
+    }
+    struct lk_mpi_calls_cells *cells = site->cells;
+    struct lk_mpi_ranks_cells *totals = site->thread->cells;
+    keep_app_time(end);
+    cells->calls++;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    cells->time += duration;
+    totals->mpi_time += duration;
+}
+
+/* A request may be completed by another thread than the one that made it, which must not write that one's rows. */
+LK_INLINE struct lk_mpi_site *own_site(const struct lk_mpi_call *call, struct lk_mpi_site *site)
+{
+    if (LK_UNLIKELY(site && (!call->site || site->thread != call->site->thread)))
+        site = lk_mpi_site_adopt(site);
+    return site && site->cells ? site : NULL;
+}
+
+static __attribute__((noinline)) struct lk_mpi_messages_cells *add_destination(struct lk_mpi_site *site, int64_t peer)
+{
+    struct lk_mpi_messages_cells *cells = LK_MPI_ROW_ADD(mpi_messages, site->name->id, (uint64_t)peer);
+    if (cells)
+        lk_map_put(&site->destinations, (uint64_t)peer, cells);
+    return cells;
+}
+
+LK_INLINE void add_send(struct lk_change *change, struct lk_mpi_site *site, int64_t peer, uint64_t bytes)
+{
+    struct lk_mpi_messages_cells *destination =
+        lk_map_get(&site->destinations, (uint64_t)peer) ?: add_destination(site, peer);
+    lk_add(change, &site->cells->bytes_sent, bytes);
+    if (LK_LIKELY(destination)) {
+        lk_add(change, &destination->messages, 1);
+        lk_add(change, &destination->bytes, bytes);
+    }
+}
+
+void lk_mpi_count_send(struct lk_mpi_site *site, int64_t peer, uint64_t bytes)
+{
+    struct lk_recorder *recorder = lk_enter();
+    if (!recorder)
+        return;
+    struct lk_change change = lk_change_begin(recorder);
+    add_send(&change, site, peer, bytes);
+    lk_change_commit(&change);
+    lk_leave(recorder);
+}
+
+static __attribute__((noinline)) void trace_transfer(struct lk_recorder *recorder, struct lk_change *change,
+                                                     const struct lk_span *span, enum lekha_mpi_operation operation,
+                                                     const struct lk_mpi_transfer *transfer)
+{
+    const uint64_t fields[] = {(uint64_t)lk_thread.id,
+                               operation,
+                               (uint64_t)transfer->communicator,
+                               (uint64_t)transfer->peer,
+                               (uint64_t)transfer->tag,
+                               transfer->sent + transfer->received,
+                               transfer->sequence ?: lk_mpi_next_sequence()};
+    lk_event_add(recorder, change, LK_EVENTS_MPI_TRANSFERS, LK_TABLE_ID_mpi_transfers, span, fields,
+                 LK_COUNT_OF(fields));
+}
+
+void lk_mpi_count_transfer(const struct lk_mpi_call *call, struct lk_mpi_site *site, enum lekha_mpi_operation operation,
+                           const struct lk_mpi_transfer *transfer)
+{
+    struct lk_recorder *recorder = (site = own_site(call, site)) ? lk_enter() : NULL;
+    if (!recorder)
+        return;
+    struct lk_change change = lk_change_begin(recorder);
+    if (operation == LEKHA_MPI_SEND || operation == LEKHA_MPI_PUT)
+        add_send(&change, site, transfer->peer, transfer->sent);
+    else
+        lk_add(&change, &site->cells->bytes_received, transfer->received);
+    if (lk_mpi.traces) {
+        struct lk_change traced = change;
+        trace_transfer(recorder, &traced, &call->span, operation, transfer);
+    }
+    lk_change_commit(&change);
+    lk_leave(recorder);
+}
+
+void lk_mpi_count_collective(const struct lk_mpi_call *call, struct lk_mpi_site *site,
+                             const struct lk_mpi_transfer *transfer)
+{
+    struct lk_recorder *recorder = (site = own_site(call, site)) ? lk_enter() : NULL;
+    if (!recorder)
+        return;
+    struct lk_change change = lk_change_begin(recorder);
+    lk_add(&change, &site->cells->bytes_collective, transfer->sent ?: transfer->received);
+    if (lk_mpi.traces) {
+        const uint64_t fields[] = {(uint64_t)lk_thread.id,   site->function->serial, (uint64_t)transfer->communicator,
+                                   (uint64_t)transfer->peer, transfer->sent,         transfer->received,
+                                   lk_mpi_next_sequence()};
+        lk_event_add(recorder, &change, LK_EVENTS_MPI_COLLECTIVES, LK_TABLE_ID_mpi_collectives, &call->span, fields,
+                     LK_COUNT_OF(fields));
+    }
+    lk_change_commit(&change);
+    lk_leave(recorder);
+}

@@ -1,0 +1,40 @@
+/* Counting in the `mpiio` table. */
+#ifndef LK_MODULES_MPI_IO_H
+#define LK_MODULES_MPI_IO_H
+
+#include "core/timeline.h"
+#include "modules/mpi/call.h"
+
+/* In the order of their columns. */
+enum lk_mpi_io_form { LK_IO_INDEPENDENT, LK_IO_COLLECTIVE, LK_IO_SPLIT, LK_IO_NONBLOCKING };
+
+/* What a call that moves no data counts as, beside its time. */
+enum lk_mpi_io_control {
+    LK_IO_OPEN_ALONE = 1 << 0,
+    LK_IO_OPEN_TOGETHER = 1 << 1,
+    LK_IO_CLOSE = 1 << 2,
+    LK_IO_SYNC = 1 << 3,
+    LK_IO_VIEW = 1 << 4,
+    LK_IO_HINT = 1 << 5,
+    LK_IO_END_OF_READ = 1 << 6,
+    LK_IO_END_OF_WRITE = 1 << 7,
+};
+
+/* One open of a file. */
+struct lk_mpi_io_record {
+    union lk_busy busy[LK_ACTIVITIES];
+    struct lk_file *file;
+    int mode;
+    int streak_slot; /* Where its last streak began. */
+};
+
+/* The file that MPI_File_open has opened under that name. Never NULL. */
+struct lk_file *lk_mpi_io_file(const char *name);
+
+void lk_mpi_io_count_control(struct lk_mpi_io_record *record, const struct lk_mpi_call *call, unsigned control);
+
+/* A read or write of `size` bytes, which the timeline gets as `count` accesses. */
+void lk_mpi_io_count_transfer(struct lk_mpi_io_record *record, const struct lk_span *span, enum lk_mpi_io_form form,
+                              uint64_t size, const struct lk_access *access, size_t count);
+
+#endif

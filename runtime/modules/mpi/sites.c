@@ -1,0 +1,235 @@
+/*
+ * Meeting a call site for the first time. A call may come through a language binding or another PMPI tool; the stack is
+ * then unwound once, and the size of each frame on the way is kept, so that later calls need no unwinder.
+ */
+#include "core/loaded_objects.h"
+#include "modules/mpi/call.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unwind.h>
+
+/* Reading that far up is safe even from a smaller frame: a thread's stack has more than this above its first one. */
+enum { MAX_FRAMES = 12, LARGEST_FRAME_WORDS = 256 };
+
+struct stack {
+    struct frame {
+        uintptr_t address;
+        const uintptr_t *bottom;
+        uintptr_t pointer; /* On Arm, the frame pointer. */
+    } frames[MAX_FRAMES];
+    int count;
+};
+
+static struct {
+    typeof(&_Unwind_Backtrace) backtrace;
+    typeof(&_Unwind_GetIP) address;
+    typeof(&_Unwind_GetCFA) bottom;
+    typeof(&_Unwind_GetGR) saved_register;
+} unwinder;
+
+static void load_unwinder(void)
+{
+    if (!lk_find_symbol("_Unwind_Backtrace"))
+        dlopen("libgcc_s.so.1", RTLD_NOW);
+    unwinder.backtrace = lk_find_symbol("_Unwind_Backtrace");
+    unwinder.address = lk_find_symbol("_Unwind_GetIP");
+    unwinder.bottom = lk_find_symbol("_Unwind_GetCFA");
+    unwinder.saved_register = lk_find_symbol("_Unwind_GetGR");
+}
+
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argument)
+{
+    struct stack *stack = argument;
+    struct frame frame = {unwinder.address(context), (const uintptr_t *)unwinder.bottom(context), 0};
+#ifdef __aarch64__
+    frame.pointer = unwinder.saved_register(context, 29);
+    if (frame.bottom == stack->frames[0].bottom)
+        stack->frames[0].pointer = frame.pointer;
+#endif
+    if (frame.address && frame.bottom > stack->frames[stack->count - 1].bottom)
+        stack->frames[stack->count++] = frame;
+    return stack->count < MAX_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+static void unwind(struct stack *stack)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_unwinder);
+    if (unwinder.backtrace && unwinder.address && unwinder.bottom && unwinder.saved_register)
+        unwinder.backtrace(add_frame, stack);
+}
+
+/* The word, counted from a frame's bottom, in which the calling convention keeps its return address; or SIZE_MAX. */
+static size_t return_slot_of(const struct frame *frame __attribute__((unused)), size_t words)
+{
+#if defined(__aarch64__)
+    size_t slot = (frame->pointer - (uintptr_t)frame->bottom) / sizeof(uintptr_t) + 1;
+    return slot < words ? slot : SIZE_MAX;
+#elif defined(__powerpc64__)
+    return words + 2;
+#else
+    return words - 1;
+#endif
+}
+
+static void measure_frame(struct lk_mpi_site *site, const struct frame *frame, const struct frame *outer)
+{
+    size_t words = (size_t)(outer->bottom - frame->bottom), slot = return_slot_of(frame, words);
+    site->has_varying_frame |= slot == SIZE_MAX || frame->bottom[slot] != outer->address ||
+                               words > LARGEST_FRAME_WORDS || (site->frame_words && site->frame_words != words);
+    site->frame_words = (uint32_t)words;
+    site->return_slot = (uint32_t)slot;
+}
+
+enum caller { PROGRAM, BINDING, TOOL, LIBRARY };
+
+/* The exported function that a return address lies in, or "". */
+static const char *function_at(uintptr_t address)
+{
+    Dl_info info;
+    return dladdr((void *)(address - 1), &info) && info.dli_sname ? info.dli_sname : "";
+}
+
+static enum caller classify(const struct lk_loaded *object, enum lk_mpi_function function, uintptr_t address)
+{
+    const char *name = lk_mpi_entry_name(2 * function);
+    if (lk_loaded_defines(object, lk_mpi_entry_name(2 * function + 1)))
+        return object->is_ours ? TOOL : LIBRARY;
+    if (!object->is_program &&
+        (lk_loaded_defines(object, "pmpi_init_") || lk_loaded_defines(object, "pmpi_init_f08_") ||
+         lk_loaded_defines(object, "_ZN3MPI4InitEv")))
+        return BINDING;
+    bool is_tool = lk_loaded_defines(object, name) && (!object->is_program || strcmp(function_at(address), name) == 0);
+    return is_tool ? TOOL : PROGRAM;
+}
+
+static struct lk_mpi_thread *own_thread(void)
+{
+    struct lk_recorder *recorder = lk_thread.recorder;
+    return recorder->mpi = recorder->mpi ?: calloc(1, sizeof *recorder->mpi);
+}
+
+static struct lk_mpi_site *add_site(struct lk_mpi_thread *thread, uint64_t key)
+{
+    struct lk_mpi_site *site = malloc(sizeof *site);
+    if (site && lk_map_put(&thread->sites, key, site))
+        return memcpy(site, &(struct lk_mpi_site){.thread = thread, .key = key}, sizeof *site);
+    free(site);
+    return NULL;
+}
+
+static const struct lk_spool_name *name_of(const char *text)
+{
+    const struct lk_file *entry = lk_file_labelled(text, 0);
+    return entry ? entry->name : NULL;
+}
+
+static void add_rows(struct lk_mpi_site *site)
+{
+    struct lk_mpi_thread *thread = site->thread;
+    thread->cells = thread->cells ?: LK_MPI_ROW_ADD(mpi_ranks, 0);
+    site->cells = thread->cells ? LK_MPI_ROW_ADD(mpi_calls, site->function->id, site->name->id) : NULL;
+    if (!site->cells)
+        site->name = NULL;
+}
+
+/* The build id is part of the label, so that two builds of one program have different sites. */
+static void name_site(struct lk_mpi_site *site, const struct lk_loaded *object, enum lk_mpi_function function,
+                      uintptr_t address)
+{
+    char *path = object->is_program ? NULL : realpath(object->name, NULL), *label;
+    const char *file = path ?: object->is_program ? lk_process.image->texts : object->name;
+    uint64_t offset = address - object->base;
+    if (asprintf(&label, "%s+0x%lx %s", file, (unsigned long)offset, object->build_id) > 0) {
+        const struct lk_spool_name *name = name_of(label), *holder = name_of(file),
+                                   *build = *object->build_id ? name_of(object->build_id) : NULL;
+        site->function = name_of(lk_mpi_entry_name(2 * function));
+        if (name && holder && site->function &&
+            LK_MPI_ROW_ADD(mpi_sites, name->id, holder->id, build ? build->id : UINT64_MAX, offset, UINT64_MAX,
+                           UINT64_MAX, UINT64_MAX))
+            site->name = name;
+        free(label);
+    }
+    free(path);
+    if (site->name && function > LK_MPI_Finalize)
+        add_rows(site);
+}
+
+/* A tool's call is the program's if it entered the tool by the same function; the rest is the tool's own traffic. */
+static bool is_tools_own(const struct stack *stack, enum lk_mpi_function function, uintptr_t base)
+{
+    int last = 0;
+    while (last + 1 < stack->count && lk_loaded_at(stack->frames[last + 1].address - 1).base == base)
+        last++;
+    const char *entered_by = function_at(stack->frames[last].address);
+    return *entered_by && !strcasestr(entered_by, lk_mpi_entry_name(2 * function) + strlen("MPI"));
+}
+
+/* Whether the call is one that profilers are not meant to see, judged by its innermost frame. */
+static bool is_bypass(const struct stack *stack, unsigned entry, enum caller caller, const struct lk_loaded *object)
+{
+    if (caller == TOOL && !object->is_program)
+        return is_tools_own(stack, entry / 2, object->base);
+    if (entry % 2 == 0 || caller == TOOL || caller == BINDING)
+        return false;
+    /* A tool that ends by jumping to PMPI_Name leaves no frame. One in the program has its own traffic in its wrappers.
+     */
+    return caller == LIBRARY || !lk_mpi_is_behind_tool(entry / 2) ||
+           strncmp(function_at(stack->frames[0].address), "MPI_", strlen("MPI_")) == 0;
+}
+
+static struct lk_mpi_site *meet(struct lk_mpi_thread *thread, unsigned entry, struct stack *stack, int depth)
+{
+    enum lk_mpi_function function = entry / 2;
+    uintptr_t address = stack->frames[depth].address;
+    struct lk_mpi_site *site = add_site(thread, lk_mpi_site_key(entry, address));
+    if (!site)
+        return NULL;
+    struct lk_loaded object = lk_loaded_at(address - 1);
+    enum caller caller = classify(&object, function, address);
+    if ((caller == BINDING || caller == TOOL) && stack->count == 1)
+        unwind(stack);
+    site->is_passage = (caller == BINDING || caller == TOOL) && depth + 1 < stack->count;
+    site->is_ignored = !depth && is_bypass(stack, entry, caller, &object);
+    if (!site->is_passage && !site->is_ignored && lk_mpi.counts)
+        name_site(site, &object, function, address);
+    return site;
+}
+
+struct lk_mpi_site *lk_mpi_site_learn(unsigned entry, uintptr_t address, const uintptr_t *frame)
+{
+    int saved_errno = errno;
+    struct lk_mpi_thread *thread = own_thread();
+    struct stack stack = {{{address, frame, 0}}, 1};
+    struct lk_mpi_site *site = NULL;
+    for (int depth = 0; thread; depth++) {
+        site = lk_map_get(&thread->sites, lk_mpi_site_key(entry, stack.frames[depth].address))
+                   ?: meet(thread, entry, &stack, depth);
+        if (!site || !site->is_passage || site->is_ignored)
+            break;
+        if (stack.count == 1)
+            unwind(&stack);
+        if (depth + 1 == stack.count)
+            break;
+        measure_frame(site, &stack.frames[depth], &stack.frames[depth + 1]);
+    }
+    errno = saved_errno;
+    return site;
+}
+
+struct lk_mpi_site *lk_mpi_site_adopt(const struct lk_mpi_site *other)
+{
+    struct lk_mpi_thread *thread = other->cells && lk_is_recording() ? own_thread() : NULL;
+    struct lk_mpi_site *site = thread ? lk_map_get(&thread->sites, other->key) : NULL;
+    if (thread && !site && (site = add_site(thread, other->key))) {
+        site->function = other->function;
+        site->name = other->name;
+        add_rows(site);
+    }
+    return site;
+}

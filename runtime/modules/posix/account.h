@@ -1,0 +1,121 @@
+/* What the wrappers of system calls share: timing a call on a descriptor, and counting it in the `posix` table. */
+#ifndef LK_MODULES_POSIX_ACCOUNT_H
+#define LK_MODULES_POSIX_ACCOUNT_H
+
+#include "core/descriptors.h"
+#include "core/paths.h"
+
+#include <sys/uio.h>
+
+/* In place of an offset. */
+enum { LK_AT_CURSOR = -1, LK_AT_END = -2, LK_AT_CURSOR_AFTER_APPEND = -3 };
+
+/* No lock or recorder is held across the real call: it may block, be cancelled or never return. */
+struct lk_call {
+    struct lk_description *description;
+    struct lk_file *file;
+    struct lk_span span; /* Zeros if the file is not recorded. */
+    int fd;
+};
+
+LK_INLINE void lk_call_time(struct lk_call *call, int fd, struct lk_description *description, enum lk_activity activity)
+{
+    *call = (struct lk_call){description, description->file, .fd = fd};
+    if (LK_LIKELY(call->file->modules & LK_MODULE_POSIX))
+        call->span = lk_span_begin(&call->file->busy[LEKHA_LAYER_POSIX][activity]);
+}
+
+/* False if the call is only to be passed on. */
+LK_INLINE bool lk_call_begin(struct lk_call *call, int fd, enum lk_activity activity)
+{
+    struct lk_description *description = lk_description_of(fd);
+    if (LK_LIKELY(description))
+        lk_call_time(call, fd, description, activity);
+    return description;
+}
+
+/*
+ * These end the call's span, unless it has been, and count the call if `result` says that it succeeded.
+ * `addresses` is the address of the buffer, or those of all buffers or-ed together.
+ */
+void lk_posix_read(struct lk_call *call, int64_t offset, ssize_t result, uintptr_t addresses);
+void lk_posix_write(struct lk_call *call, int64_t offset, ssize_t result, uintptr_t addresses);
+
+static inline void lk_posix_transfer(struct lk_call *call, enum lekha_operation operation, int64_t offset,
+                                     ssize_t result, uintptr_t addresses)
+{
+    (operation == LEKHA_READ ? lk_posix_read : lk_posix_write)(call, offset, result, addresses);
+}
+
+/* Call it only once the kernel has accepted the vector. */
+uintptr_t lk_vector_addresses(const struct iovec *vector, long count);
+
+/* The offset of a write by pwritev2 or its like, given its RWF_ flags. */
+int64_t lk_write_offset(int64_t offset, int flags);
+
+/* A copy within the kernel. An offset is the one after the call, or NULL for the cursor. */
+struct lk_copy {
+    struct lk_call from, to;
+    bool has_from, has_to;
+};
+
+void lk_copy_begin(struct lk_copy *copy, int from, int to);
+void lk_posix_copy(struct lk_copy *copy, const off64_t *from_offset, const off64_t *to_offset, ssize_t result);
+
+/* A call that moves no data: the columns for its count and its own time, which is 0 if it has none. */
+struct lk_meta {
+    int count, time;
+};
+
+#define LK_TIMED(count, time) ((struct lk_meta){LK_COL(posix, count), LK_COL(posix, time)})
+#define LK_COUNTED(count) ((struct lk_meta){LK_COL(posix, count), 0})
+
+/* Counts a call that succeeded, as above. Returns the row's cells, for further stores by this thread; or NULL. */
+struct lk_posix_cells *lk_posix_meta(struct lk_call *call, struct lk_meta meta);
+
+/* The same within lk_enter, for a file that was found after the call. */
+struct lk_posix_cells *lk_posix_meta_on(struct lk_recorder *recorder, struct lk_file *file, const struct lk_span *span,
+                                        struct lk_meta meta);
+
+/* Calls by name. lk_name_begin returns the start, or 0 if the call is only to be passed on. */
+LK_INLINE uint64_t lk_name_begin(void)
+{
+    return lk_is_recording() ? lk_now() : 0;
+}
+
+LK_INLINE struct lk_span lk_span_since(uint64_t start)
+{
+    struct lk_span span = {.start = start};
+    lk_span_end(&span);
+    return span;
+}
+
+/* These take the result of the real call, and do nothing if it failed. */
+void lk_posix_opened(uint64_t start, int fd, int folder, const char *path, int flags, mode_t mode);
+void lk_posix_sought(struct lk_call *call, off64_t result);
+void lk_posix_synced(struct lk_call *call, int column, int result);
+void lk_posix_stated(uint64_t start, int folder, const char *path, int flags, const struct stat *status, int result);
+void lk_posix_renamed(uint64_t start, int old_folder, const char *old_path, int new_folder, const char *new_path,
+                      int result);
+
+/* Any other call by name. `follows` says whether it follows a link at the path's end. */
+void lk_posix_named(uint64_t start, int folder, const char *path, bool follows, struct lk_meta meta, bool succeeded);
+
+struct statx;
+void lk_posix_stated_x(uint64_t start, int folder, const char *path, int flags, const struct statx *status, int result);
+
+/* A close is counted whatever its result, as the descriptor is gone either way. */
+bool lk_close_begin(struct lk_call *call, int fd);
+void lk_posix_closed(struct lk_call *call);
+
+/* The flag with which close_range closes nothing yet. Older headers lack it. */
+enum { LK_CLOSE_RANGE_CLOEXEC = 4 };
+
+/* `new_fd` is the one that dup2 replaces, or -1. */
+bool lk_dup_begin(struct lk_call *call, int fd, int new_fd);
+void lk_posix_duplicated(struct lk_call *call, int result);
+
+/* For a new pipe, socket or the like: its number may have been a file's that libc closed out of our sight. */
+void lk_posix_nameless(int fd);
+
+#endif

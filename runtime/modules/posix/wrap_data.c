@@ -1,0 +1,136 @@
+/* Wrappers of the calls that move data or work on an open descriptor. */
+#include "modules/posix/account.h"
+#include "modules/posix/async.h"
+#include "modules/posix/streak.h"
+
+#include <sys/mman.h>
+
+/* `after` counts the call, and can use `call` and `result`. */
+#define LK_ON_DESCRIPTOR(type, name, params, args, activity, after) \
+    LK_WRAPPER(type, name, params)                                  \
+    {                                                               \
+        struct lk_call call;                                        \
+        if (!lk_call_begin(&call, fd, activity))                    \
+            return LK_REAL(name) args;                              \
+        type result = LK_REAL(name) args;                           \
+        after;                                                      \
+        return result;                                              \
+    }
+
+/* The usual way is a function of its own, so that a streak pays for none of its registers. */
+#define LK_TRANSFER(name, params, args, operation, offset, addresses)                \
+    LK_WRAPPER(ssize_t, name, params);                                               \
+    __attribute__((noinline)) static ssize_t usual_##name params                     \
+    {                                                                                \
+        struct lk_call call;                                                         \
+        if (!lk_call_begin(&call, fd, (enum lk_activity)operation))                  \
+            return LK_REAL(name) args;                                               \
+        ssize_t result = LK_REAL(name) args;                                         \
+        lk_posix_transfer(&call, operation, offset, result, addresses);              \
+        return result;                                                               \
+    }                                                                                \
+    ssize_t lk_wrap_##name params                                                    \
+    {                                                                                \
+        if (!lk_streak_is_likely(fd))                                                \
+            return usual_##name args;                                                \
+        uint64_t start = lk_now();                                                   \
+        ssize_t result = LK_REAL(name) args;                                         \
+        uint64_t end = lk_now();                                                     \
+        if (!lk_streak_extend(fd, operation, offset, result, addresses, start, end)) \
+            lk_streak_missed(fd, operation, offset, result, addresses, start, end);  \
+        return result;                                                               \
+    }
+
+#define LK_READ(name, params, args, offset, addresses) LK_TRANSFER(name, params, args, LEKHA_READ, offset, addresses)
+#define LK_WRITE(name, params, args, offset, addresses) LK_TRANSFER(name, params, args, LEKHA_WRITE, offset, addresses)
+#define LK_SYNC(name, params, args, column) \
+    LK_ON_DESCRIPTOR(int, name, params, args, LK_WRITING, lk_posix_synced(&call, LK_COL(posix, column), result))
+#define LK_RESIZE(name, params, args, meta) \
+    LK_ON_DESCRIPTOR(int, name, params, args, LK_META, if (!result) lk_posix_meta(&call, meta))
+#define LK_SEEK(name) \
+    LK_ON_DESCRIPTOR(off_t, name, (int fd, off_t at, int from), (fd, at, from), LK_META, lk_posix_sought(&call, result))
+
+#define LK_COPY(name, params, args, from_offset, to_offset)   \
+    LK_WRAPPER(ssize_t, name, params)                         \
+    {                                                         \
+        struct lk_copy copy;                                  \
+        lk_copy_begin(&copy, from, to);                       \
+        ssize_t result = LK_REAL(name) args;                  \
+        lk_posix_copy(&copy, from_offset, to_offset, result); \
+        return result;                                        \
+    }
+
+#define BUFFER ((uintptr_t)buffer)
+#define VECTOR (result > 0 ? lk_vector_addresses(vector, n) : 0)
+
+/* clang-format off */
+LK_READ(read,          (int fd, void *buffer, size_t n),                        (fd, buffer, n),           LK_AT_CURSOR, BUFFER)
+LK_READ(__read,        (int fd, void *buffer, size_t n),                        (fd, buffer, n),           LK_AT_CURSOR, BUFFER)
+LK_READ(__read_chk,    (int fd, void *buffer, size_t n, size_t room),           (fd, buffer, n, room),     LK_AT_CURSOR, BUFFER)
+LK_READ(pread,         (int fd, void *buffer, size_t n, off_t at),              (fd, buffer, n, at),       at, BUFFER)
+LK_READ(pread64,       (int fd, void *buffer, size_t n, off_t at),              (fd, buffer, n, at),       at, BUFFER)
+LK_READ(__pread64,     (int fd, void *buffer, size_t n, off_t at),              (fd, buffer, n, at),       at, BUFFER)
+LK_READ(__pread_chk,   (int fd, void *buffer, size_t n, off_t at, size_t room), (fd, buffer, n, at, room), at, BUFFER)
+LK_READ(__pread64_chk, (int fd, void *buffer, size_t n, off_t at, size_t room), (fd, buffer, n, at, room), at, BUFFER)
+LK_READ(readv,      (int fd, const struct iovec *vector, int n),                      (fd, vector, n),            LK_AT_CURSOR, VECTOR)
+LK_READ(preadv,     (int fd, const struct iovec *vector, int n, off_t at),            (fd, vector, n, at),        at, VECTOR)
+LK_READ(preadv64,   (int fd, const struct iovec *vector, int n, off_t at),            (fd, vector, n, at),        at, VECTOR)
+LK_READ(preadv2,    (int fd, const struct iovec *vector, int n, off_t at, int flags), (fd, vector, n, at, flags), at, VECTOR)
+LK_READ(preadv64v2, (int fd, const struct iovec *vector, int n, off_t at, int flags), (fd, vector, n, at, flags), at, VECTOR)
+
+LK_WRITE(write,      (int fd, const void *buffer, size_t n),           (fd, buffer, n),     LK_AT_CURSOR, BUFFER)
+LK_WRITE(__write,    (int fd, const void *buffer, size_t n),           (fd, buffer, n),     LK_AT_CURSOR, BUFFER)
+LK_WRITE(pwrite,     (int fd, const void *buffer, size_t n, off_t at), (fd, buffer, n, at), at, BUFFER)
+LK_WRITE(pwrite64,   (int fd, const void *buffer, size_t n, off_t at), (fd, buffer, n, at), at, BUFFER)
+LK_WRITE(__pwrite64, (int fd, const void *buffer, size_t n, off_t at), (fd, buffer, n, at), at, BUFFER)
+LK_WRITE(writev,      (int fd, const struct iovec *vector, int n),                      (fd, vector, n),            LK_AT_CURSOR, VECTOR)
+LK_WRITE(pwritev,     (int fd, const struct iovec *vector, int n, off_t at),            (fd, vector, n, at),        at, VECTOR)
+LK_WRITE(pwritev64,   (int fd, const struct iovec *vector, int n, off_t at),            (fd, vector, n, at),        at, VECTOR)
+LK_WRITE(pwritev2,    (int fd, const struct iovec *vector, int n, off_t at, int flags), (fd, vector, n, at, flags), lk_write_offset(at, flags), VECTOR)
+LK_WRITE(pwritev64v2, (int fd, const struct iovec *vector, int n, off_t at, int flags), (fd, vector, n, at, flags), lk_write_offset(at, flags), VECTOR)
+
+LK_COPY(copy_file_range, (int from, off_t *from_at, int to, off_t *to_at, size_t n, unsigned flags), (from, from_at, to, to_at, n, flags), from_at, to_at)
+LK_COPY(splice,          (int from, off_t *from_at, int to, off_t *to_at, size_t n, unsigned flags), (from, from_at, to, to_at, n, flags), from_at, to_at)
+LK_COPY(sendfile,   (int to, int from, off_t *from_at, size_t n), (to, from, from_at, n), from_at, NULL)
+LK_COPY(sendfile64, (int to, int from, off_t *from_at, size_t n), (to, from, from_at, n), from_at, NULL)
+
+LK_SEEK(lseek)
+LK_SEEK(lseek64)
+LK_SEEK(__lseek)
+
+LK_SYNC(fsync,           (int fd),                                    (fd),               fsyncs)
+LK_SYNC(fdatasync,       (int fd),                                    (fd),               fdsyncs)
+LK_SYNC(sync_file_range, (int fd, off_t at, off_t n, unsigned flags), (fd, at, n, flags), fdsyncs)
+
+LK_RESIZE(ftruncate,         (int fd, off_t n),                     (fd, n),           LK_TIMED(truncates, f_truncate_time))
+LK_RESIZE(ftruncate64,       (int fd, off_t n),                     (fd, n),           LK_TIMED(truncates, f_truncate_time))
+LK_RESIZE(fallocate,         (int fd, int mode, off_t at, off_t n), (fd, mode, at, n), LK_TIMED(fallocates, f_fallocate_time))
+LK_RESIZE(fallocate64,       (int fd, int mode, off_t at, off_t n), (fd, mode, at, n), LK_TIMED(fallocates, f_fallocate_time))
+LK_RESIZE(posix_fallocate,   (int fd, off_t at, off_t n),           (fd, at, n),       LK_TIMED(fallocates, f_fallocate_time))
+LK_RESIZE(posix_fallocate64, (int fd, off_t at, off_t n),           (fd, at, n),       LK_TIMED(fallocates, f_fallocate_time))
+/* clang-format on */
+
+static void count_mapping(struct lk_call *call, size_t length, off_t offset)
+{
+    struct lk_posix_cells *cells = lk_posix_meta(call, LK_TIMED(mmaps, f_mmap_time));
+    if (cells)
+        cells->bytes_mapped += length;
+    else if (call->file == &lk_nameless_file)
+        lk_uring_mapped(call->fd, offset);
+}
+
+/* Allocators map anonymous memory while they start, so that case touches nothing of ours. */
+#define LK_MAP(name)                                                                                 \
+    LK_WRAPPER(void *, name, (void *address, size_t n, int protection, int flags, int fd, off_t at)) \
+    {                                                                                                \
+        struct lk_call call;                                                                         \
+        if ((flags & MAP_ANONYMOUS) || !lk_call_begin(&call, fd, LK_META))                           \
+            return LK_REAL(name)(address, n, protection, flags, fd, at);                             \
+        void *result = LK_REAL(name)(address, n, protection, flags, fd, at);                         \
+        if (result != MAP_FAILED)                                                                    \
+            count_mapping(&call, n, at);                                                             \
+        return result;                                                                               \
+    }
+
+LK_MAP(mmap)
+LK_MAP(mmap64)

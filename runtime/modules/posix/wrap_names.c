@@ -1,0 +1,107 @@
+/* Wrappers of the calls that look at or change the namespace. */
+#include "modules/posix/account.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+
+/* `after` counts the call, and can use `start` and `result`. */
+#define LK_BY_NAME(type, name, params, args, after) \
+    LK_WRAPPER(type, name, params)                  \
+    {                                               \
+        uint64_t start = lk_name_begin();           \
+        type result = LK_REAL(name) args;           \
+        after;                                      \
+        return result;                              \
+    }
+
+#define LK_STAT(name, params, args, folder, path, flags) \
+    LK_BY_NAME(int, name, params, args, lk_posix_stated(start, folder, path, flags, status, result))
+#define LK_REMOVE(name, params, args, folder) \
+    LK_BY_NAME(int, name, params, args,       \
+               lk_posix_named(start, folder, path, false, LK_TIMED(unlinks, f_unlink_time), !result))
+#define LK_RENAME(name, params, args, from, to) \
+    LK_BY_NAME(int, name, params, args, lk_posix_renamed(start, from, path, to, new_path, result))
+#define LK_MKDIR(type, name, params, args, folder, succeeded) \
+    LK_BY_NAME(type, name, params, args,                      \
+               lk_posix_named(start, folder, path, false, LK_TIMED(mkdirs, f_directory_time), succeeded))
+#define LK_TRUNCATE(name)                                         \
+    LK_BY_NAME(int, name, (const char *path, off_t n), (path, n), \
+               lk_posix_named(start, AT_FDCWD, path, true, LK_TIMED(truncates, f_truncate_time), !result))
+#define LK_SCANDIR(name)                                                                                          \
+    LK_BY_NAME(int, name, (const char *path, void *list, void *filter, void *order), (path, list, filter, order), \
+               lk_posix_named(start, AT_FDCWD, path, true, LK_TIMED(directory_reads, f_directory_time), result >= 0))
+
+#define LK_READ_FOLDER(type, name, params, args, fd)                       \
+    LK_WRAPPER(type, name, params)                                         \
+    {                                                                      \
+        struct lk_call call;                                               \
+        if (!lk_call_begin(&call, fd, LK_META))                            \
+            return LK_REAL(name) args;                                     \
+        type result = LK_REAL(name) args;                                  \
+        lk_posix_meta(&call, LK_TIMED(directory_reads, f_directory_time)); \
+        return result;                                                     \
+    }
+
+/* Not counted, but a path may mean another file afterwards. */
+#define LK_REDIRECT(name, params, args)  \
+    LK_WRAPPER(int, name, params)        \
+    {                                    \
+        int result = LK_REAL(name) args; \
+        lk_paths_forget();               \
+        return result;                   \
+    }
+
+#define NOFOLLOW AT_SYMLINK_NOFOLLOW
+
+/* Programs built before glibc 2.33 call the forms that take a version. */
+/* clang-format off */
+LK_STAT(stat,         (const char *path, void *status),              (path, status),          AT_FDCWD, path, 0)
+LK_STAT(stat64,       (const char *path, void *status),              (path, status),          AT_FDCWD, path, 0)
+LK_STAT(lstat,        (const char *path, void *status),              (path, status),          AT_FDCWD, path, NOFOLLOW)
+LK_STAT(lstat64,      (const char *path, void *status),              (path, status),          AT_FDCWD, path, NOFOLLOW)
+LK_STAT(fstat,        (int fd, void *status),                        (fd, status),            fd,       NULL, 0)
+LK_STAT(fstat64,      (int fd, void *status),                        (fd, status),            fd,       NULL, 0)
+LK_STAT(__xstat,      (int version, const char *path, void *status), (version, path, status), AT_FDCWD, path, 0)
+LK_STAT(__xstat64,    (int version, const char *path, void *status), (version, path, status), AT_FDCWD, path, 0)
+LK_STAT(__lxstat,     (int version, const char *path, void *status), (version, path, status), AT_FDCWD, path, NOFOLLOW)
+LK_STAT(__lxstat64,   (int version, const char *path, void *status), (version, path, status), AT_FDCWD, path, NOFOLLOW)
+LK_STAT(__fxstat,     (int version, int fd, void *status),           (version, fd, status),   fd,       NULL, 0)
+LK_STAT(__fxstat64,   (int version, int fd, void *status),           (version, fd, status),   fd,       NULL, 0)
+LK_STAT(fstatat,      (int fd, const char *path, void *status, int flags),              (fd, path, status, flags),          fd, path, flags)
+LK_STAT(fstatat64,    (int fd, const char *path, void *status, int flags),              (fd, path, status, flags),          fd, path, flags)
+LK_STAT(__fxstatat,   (int version, int fd, const char *path, void *status, int flags), (version, fd, path, status, flags), fd, path, flags)
+LK_STAT(__fxstatat64, (int version, int fd, const char *path, void *status, int flags), (version, fd, path, status, flags), fd, path, flags)
+LK_BY_NAME(int, statx, (int fd, const char *path, int flags, unsigned mask, void *status), (fd, path, flags, mask, status),
+           lk_posix_stated_x(start, fd, path, flags, status, result))
+
+LK_REMOVE(unlink,   (const char *path),                        (path),                AT_FDCWD)
+LK_REMOVE(remove,   (const char *path),                        (path),                AT_FDCWD)
+LK_REMOVE(rmdir,    (const char *path),                        (path),                AT_FDCWD)
+LK_REMOVE(unlinkat, (int folder, const char *path, int flags), (folder, path, flags), folder)
+
+LK_RENAME(rename,    (const char *path, const char *new_path),                                   (path, new_path),                  AT_FDCWD, AT_FDCWD)
+LK_RENAME(renameat,  (int from, const char *path, int to, const char *new_path),                 (from, path, to, new_path),        from, to)
+LK_RENAME(renameat2, (int from, const char *path, int to, const char *new_path, unsigned flags), (from, path, to, new_path, flags), from, to)
+
+LK_MKDIR(int,    mkdir,   (const char *path, mode_t mode),             (path, mode),         AT_FDCWD, !result)
+LK_MKDIR(int,    mkdirat, (int folder, const char *path, mode_t mode), (folder, path, mode), folder,   !result)
+LK_MKDIR(char *, mkdtemp, (char *path),                                (path),               AT_FDCWD, result)
+
+LK_TRUNCATE(truncate)
+LK_TRUNCATE(truncate64)
+LK_SCANDIR(scandir)
+LK_SCANDIR(scandir64)
+
+LK_READ_FOLDER(void *,  readdir,     (DIR *folder),                           (folder),              dirfd(folder))
+LK_READ_FOLDER(void *,  readdir64,   (DIR *folder),                           (folder),              dirfd(folder))
+LK_READ_FOLDER(int,     readdir_r,   (DIR *folder, void *entry, void *found), (folder, entry, found), dirfd(folder))
+LK_READ_FOLDER(int,     readdir64_r, (DIR *folder, void *entry, void *found), (folder, entry, found), dirfd(folder))
+LK_READ_FOLDER(ssize_t, getdents64,  (int fd, void *buffer, size_t n),        (fd, buffer, n),       fd)
+
+LK_REDIRECT(chdir,     (const char *path),                       (path))
+LK_REDIRECT(fchdir,    (int fd),                                 (fd))
+LK_REDIRECT(chroot,    (const char *path),                       (path))
+LK_REDIRECT(mkfifo,    (const char *path, mode_t mode),          (path, mode))
+LK_REDIRECT(symlink,   (const char *target, const char *path),         (target, path))
+LK_REDIRECT(symlinkat, (const char *target, int fd, const char *path), (target, fd, path))
+/* clang-format on */

@@ -1,0 +1,198 @@
+/* Wrappers of the calls that open, close, position and flush a stream. */
+#include "modules/posix/account.h"
+#include "modules/stdio/wrappers.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+static int flags_of(const char *mode)
+{
+    int flags = *mode == 'r' ? 0 : *mode == 'a' ? O_CREAT | O_APPEND : O_CREAT;
+    return flags | (memchr(mode, 'x', strcspn(mode, ",")) ? O_EXCL : 0);
+}
+
+static void opened(uint64_t start, FILE *fp, const char *text, int flags)
+{
+    if (!fp || !start || !lk_is_attached())
+        return;
+    struct lk_span span = lk_span_since(start);
+    struct lk_path path = lk_path(AT_FDCWD, text);
+    lk_descriptor_bind(fp->_fileno, NULL);
+    struct lk_recorder *recorder = lk_enter();
+    if (!recorder)
+        return;
+    bool is_new;
+    struct lk_file *file = lk_file_opened(recorder, fp->_fileno, &path, flags, &span, &is_new);
+    lk_leave(recorder);
+    struct lk_description *description = lk_descriptor_open(fp->_fileno, file, flags, span.end);
+    if (description)
+        lk_stream_follow(fp, description);
+    struct lk_stdio_cells *cells = lk_stdio_count_event(file, LK_STDIO_OPEN, &span);
+    if (cells && is_new) {
+        LK_STORE_RELAXED(file->was_created, true);
+        cells->creates++;
+        cells->temporary |= flags == O_TMPFILE;
+    }
+}
+
+/* Returns the file to count the close on, or NULL. The FILE may be gone after the real call. */
+static struct lk_file *begin_close(FILE *fp, struct lk_span *span)
+{
+    struct lk_stream_call call;
+    if (!fp || !lk_tracks_descriptors() || !lk_description_known(fp->_fileno) ||
+        !lk_stream_begin(&call, fp, LK_UNLOCKED, LK_META, LK_ANY_SIZE))
+        return NULL;
+    lk_stream_end(&call);
+    lk_descriptor_bind(fp->_fileno, NULL);
+    *span = call.span;
+    return call.file;
+}
+
+#define LK_FOPEN(name, params, args, path, flags) \
+    LK_WRAPPER(FILE *, name, params)              \
+    {                                             \
+        uint64_t start = lk_name_begin();         \
+        FILE *fp = LK_REAL(name) args;            \
+        opened(start, fp, path, flags);           \
+        return fp;                                \
+    }
+
+LK_FOPEN(fopen, (const char *path, const char *mode), (path, mode), path, fp ? flags_of(mode) : 0)
+LK_FOPEN(fopen64, (const char *path, const char *mode), (path, mode), path, fp ? flags_of(mode) : 0)
+LK_FOPEN(tmpfile, (void), (), NULL, O_TMPFILE)
+LK_FOPEN(tmpfile64, (void), (), NULL, O_TMPFILE)
+
+#define LK_FREOPEN(name)                                                      \
+    LK_WRAPPER(FILE *, name, (const char *path, const char *mode, FILE *old)) \
+    {                                                                         \
+        begin_close(old, &(struct lk_span){0});                               \
+        uint64_t start = lk_name_begin();                                     \
+        FILE *fp = LK_REAL(name)(path, mode, old);                            \
+        opened(start, fp, path, fp ? flags_of(mode) : 0);                     \
+        return fp;                                                            \
+    }
+
+LK_FREOPEN(freopen)
+LK_FREOPEN(freopen64)
+
+LK_WRAPPER(FILE *, fdopen, (int fd, const char *mode))
+{
+    uint64_t start = lk_name_begin();
+    FILE *fp = LK_REAL(fdopen)(fd, mode);
+    struct lk_span span = lk_span_since(start);
+    struct lk_stream *stream = lk_stream_of(fp);
+    if (stream) {
+        stream->description->appends |= *mode == 'a';
+        lk_stdio_count_event(stream->file, LK_STDIO_FDOPEN, &span);
+    }
+    return fp;
+}
+
+#define LK_FCLOSE(name, afterwards)                            \
+    LK_WRAPPER(int, name, (FILE * fp))                         \
+    {                                                          \
+        struct lk_span span;                                   \
+        struct lk_file *file = begin_close(fp, &span);         \
+        int result = LK_REAL(name)(fp);                        \
+        if (file) {                                            \
+            lk_span_end(&span);                                \
+            lk_stdio_count_event(file, LK_STDIO_CLOSE, &span); \
+        }                                                      \
+        afterwards;                                            \
+        return result;                                         \
+    }
+
+LK_FCLOSE(fclose, )
+LK_FCLOSE(endmntent, )
+LK_FCLOSE(pclose, lk_descriptors_return())
+
+static void end_event(struct lk_stream_call *call, enum lk_stdio_event event, bool succeeded)
+{
+    if (succeeded) {
+        lk_span_end(&call->span);
+        lk_stdio_count_event(call->file, event, &call->span);
+    }
+    lk_stream_end(call);
+}
+
+/* `position` is -1 if only libc knows it. */
+static void end_seek(struct lk_stream_call *call, int result, int64_t position)
+{
+    if (result == 0) {
+        position = position < 0 ? lk_stream_tell(call->stream) : position;
+        LK_STORE_RELAXED(call->stream->position, position < 0 ? 0 : position);
+        LK_STORE_RELAXED(call->stream->pushed_back, 0);
+        lk_use_streamed(call->stream->description);
+    }
+    end_event(call, LK_STDIO_SEEK, result == 0);
+}
+
+#define LK_FSEEK(name, params, args, position) \
+    LK_ON_STREAM(int, name, params, args, fp, LK_LOCKING, LK_META, LK_ANY_SIZE, end_seek(&call, result, position))
+
+LK_FSEEK(fseek, (FILE * fp, long at, int from), (fp, at, from), from == SEEK_SET ? at : -1)
+LK_FSEEK(fseeko, (FILE * fp, off_t at, int from), (fp, at, from), from == SEEK_SET ? at : -1)
+LK_FSEEK(fseeko64, (FILE * fp, off_t at, int from), (fp, at, from), from == SEEK_SET ? at : -1)
+LK_FSEEK(fsetpos, (FILE * fp, const fpos_t *at), (fp, at), -1)
+LK_FSEEK(fsetpos64, (FILE * fp, const fpos_t *at), (fp, at), -1)
+
+LK_WRAPPER(void, rewind, (FILE * fp))
+{
+    struct lk_stream_call call;
+    bool is_followed = lk_stream_begin(&call, fp, LK_LOCKING, LK_META, LK_ANY_SIZE);
+    LK_REAL(rewind)(fp);
+    if (is_followed)
+        end_seek(&call, 0, 0);
+}
+
+/* Flushing all streams moves their pointers, so they are settled before, and after to move the marks. */
+static int flush(int (*real)(FILE *), FILE *fp, enum lk_locking locking)
+{
+    struct lk_stream_call call;
+    bool is_followed = lk_stream_begin(&call, fp, locking, LK_META, LK_ANY_SIZE);
+    if (is_followed && call.span.start)
+        call.span.busy_before = 0; /* It was read for the wrong activity; a flush is a write that needs no position. */
+    if (!fp)
+        lk_streams_settle();
+    int result = real(fp);
+    if (is_followed)
+        end_event(&call, LK_STDIO_FLUSH, result == 0);
+    if (!fp)
+        lk_streams_settle();
+    return result;
+}
+
+LK_WRAPPER(int, fflush, (FILE * fp))
+{
+    return flush(LK_REAL(fflush), fp, LK_LOCKING);
+}
+
+LK_WRAPPER(int, fflush_unlocked, (FILE * fp))
+{
+    return flush(LK_REAL(fflush_unlocked), fp, LK_UNLOCKED);
+}
+
+LK_ON_STREAM(int, setvbuf, (FILE * fp, char *buffer, int mode, size_t size), (fp, buffer, mode, size), fp, LK_LOCKING,
+             LK_META, LK_ANY_SIZE, lk_stream_end(&call))
+
+/*
+ * The descriptor is known already, so this is no open. C++ streams call it before every transfer: it is not timed.
+ * Most programs ask it of the standard streams as they end, which is no reason for a record.
+ */
+static int count_fileno(int fd)
+{
+    struct lk_description *description = fd > 2 && lk_is_attached() ? lk_description_known(fd) : NULL;
+    if (description && (description->file->modules & LK_MODULE_POSIX))
+        lk_posix_meta(&(struct lk_call){.file = description->file}, LK_COUNTED(filenos));
+    return fd;
+}
+
+LK_WRAPPER(int, fileno, (FILE * fp))
+{
+    return count_fileno(LK_REAL(fileno)(fp));
+}
+
+LK_WRAPPER(int, fileno_unlocked, (FILE * fp))
+{
+    return count_fileno(LK_REAL(fileno_unlocked)(fp));
+}

@@ -1,0 +1,50 @@
+/* The shapes of stream wrappers. */
+#ifndef LK_MODULES_STDIO_WRAPPERS_H
+#define LK_MODULES_STDIO_WRAPPERS_H
+
+#include "modules/stdio/stream.h"
+
+#include <stdarg.h>
+
+/* `end` ends the call, and can use `call` and `result`. */
+#define LK_ON_STREAM(type, name, params, args, fp, locking, activity, size, end) \
+    LK_WRAPPER(type, name, params)                                               \
+    {                                                                            \
+        struct lk_stream_call call;                                              \
+        if (!lk_stream_begin(&call, fp, locking, activity, size))                \
+            return LK_REAL(name) args;                                           \
+        type result = LK_REAL(name) args;                                        \
+        end;                                                                     \
+        return result;                                                           \
+    }
+
+/* A function with "...", passed on to the wrapper of its own family's v form, which finds them as `rest`. */
+#define LK_VARIADIC(name, params, v_name, args) \
+    LK_WRAPPER(int, name, params)               \
+    {                                           \
+        va_list rest;                           \
+        va_start(rest, format);                 \
+        int result = lk_wrap_##v_name args;     \
+        va_end(rest);                           \
+        return result;                          \
+    }
+
+/* On POWER, a program with IEEE's long double calls printf as __printfieee128, and likewise the rest of its kin. */
+#ifdef __powerpc64__
+#define LK_FOR_IEEE128(wrappers) wrappers
+#else
+#define LK_FOR_IEEE128(wrappers)
+#endif
+
+/* For calls that count only if they moved something. */
+static inline void lk_stream_end_reading(struct lk_stream_call *call, int64_t bytes)
+{
+    lk_stream_end_read(call, bytes > 0, bytes > 0 ? (uint64_t)bytes : 0);
+}
+
+static inline void lk_stream_end_writing(struct lk_stream_call *call, int64_t bytes)
+{
+    lk_stream_end_write(call, bytes > 0, bytes > 0 ? (uint64_t)bytes : 0);
+}
+
+#endif

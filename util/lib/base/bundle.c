@@ -1,0 +1,196 @@
+#include "base/bundle.h"
+
+#include "base/buffer.h"
+#include "base/temp_cleanup.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <regex.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Files of one stem in one folder. */
+struct place {
+    const char *folder, *stem;
+};
+
+/* What follows the stem in the names of an output's files, each with its NUL. */
+struct listing {
+    struct lk_buffer parts;
+    bool has_anchor;
+};
+
+enum lekha_status lk_bundle_fail(const struct lk_bundle *bundle, const char *reason)
+{
+    return lk_fail_about(bundle->error, bundle->anchor, LEKHA_IO_ERROR, "cannot write: %s", reason);
+}
+
+char *lk_bundle_anchor(const struct lk_bundle_format *format, const char *path)
+{
+    size_t length = strlen(path), ending = strlen(format->anchor);
+    bool has_ending = length >= ending && strcmp(path + length - ending, format->anchor) == 0;
+    char *anchor;
+    return asprintf(&anchor, "%s%s", path, has_ending ? "" : format->anchor) < 0 ? NULL : anchor;
+}
+
+static const char *path_of(char path[2 * PATH_MAX], struct place place, const char *ending)
+{
+    snprintf(path, 2 * (size_t)PATH_MAX, "%s/%s%s", place.folder, place.stem, ending);
+    return path;
+}
+
+/* Collects the endings that match, and counts the other names. Returns -1 on failure. */
+static ssize_t match_names(struct place place, const char *pattern, struct lk_buffer *endings)
+{
+    regex_t expression;
+    if (regcomp(&expression, pattern, REG_EXTENDED | REG_NOSUB))
+        return -1;
+    DIR *folder = opendir(place.folder);
+    ssize_t others = folder ? 0 : -1;
+    size_t length = strlen(place.stem);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        const char *name = entry->d_name;
+        if (strncmp(name, place.stem, length) != 0 || regexec(&expression, name + length, 0, NULL, 0))
+            others += strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
+        else if (endings)
+            lk_buffer_add(endings, name + length, strlen(name + length) + 1);
+    }
+    if (folder)
+        closedir(folder);
+    regfree(&expression);
+    return endings && endings->failed ? -1 : others;
+}
+
+#define EACH_PART(part, listing)                            \
+    for (const char *part = (char *)(listing)->parts.bytes; \
+         part && part < (char *)(listing)->parts.bytes + (listing)->parts.size; part += strlen(part) + 1)
+
+static enum lekha_status refuse(const struct lk_bundle *bundle, const char *ending)
+{
+    char reason[PATH_MAX];
+    snprintf(reason, sizeof reason,
+             "%s%s is in the way, and is not known to be only a part of an earlier trace; choose another name",
+             bundle->stem, ending);
+    return lk_bundle_fail(bundle, reason);
+}
+
+/* Lists an output's files. Those without an anchor may be the user's own, and so may a folder with anything else. */
+static enum lekha_status list(const struct lk_bundle *bundle, struct place place, struct listing *listing)
+{
+    const struct lk_bundle_format *format = bundle->format;
+    char path[2 * PATH_MAX];
+    struct stat status;
+    listing->has_anchor = lstat(path_of(path, place, format->anchor), &status) == 0;
+    if (listing->has_anchor && !S_ISREG(status.st_mode))
+        return refuse(bundle, format->anchor);
+    if (match_names(place, format->parts, &listing->parts) < 0)
+        return lk_bundle_fail(bundle, strerror(errno));
+    EACH_PART(part, listing) {
+        if (!listing->has_anchor || lstat(path_of(path, place, part), &status))
+            return refuse(bundle, part);
+        bool is_folder = format->members && !*part;
+        if (is_folder ? !S_ISDIR(status.st_mode) || match_names((struct place){path, ""}, format->members, NULL)
+                      : !S_ISREG(status.st_mode))
+            return refuse(bundle, part);
+    }
+    return LEKHA_OK;
+}
+
+enum lekha_status lk_bundle_open(struct lk_bundle *bundle, const struct lk_bundle_format *format, const char *path,
+                                 struct lk_error *error)
+{
+    *bundle = (struct lk_bundle){format, error, lk_bundle_anchor(format, path), NULL, NULL, NULL, NULL};
+    if (!bundle->anchor)
+        return lk_no_memory(error);
+    const char *slash = strrchr(bundle->anchor, '/'), *name = slash ? slash + 1 : bundle->anchor;
+    bundle->folder = slash ? strndup(bundle->anchor, (size_t)(name - bundle->anchor)) : strdup(".");
+    bundle->stem = strndup(name, strlen(name) - strlen(format->anchor));
+    char *hidden;
+    if (!bundle->folder || !bundle->stem || asprintf(&hidden, "%s/.lekha-partial-XXXXXX", bundle->folder) < 0)
+        return lk_no_memory(error);
+    if (!mkdtemp(hidden)) {
+        free(hidden);
+        return lk_bundle_fail(bundle, strerror(errno));
+    }
+    lk_leftover_watch(bundle->hidden = hidden);
+    if (asprintf(&bundle->workshop, "%s/new", hidden) < 0) {
+        bundle->workshop = NULL;
+        return lk_no_memory(error);
+    }
+    struct listing old = {0};
+    enum lekha_status status = mkdir(bundle->workshop, 0777)
+                                   ? lk_bundle_fail(bundle, strerror(errno))
+                                   : list(bundle, (struct place){bundle->folder, bundle->stem}, &old);
+    lk_buffer_free(&old.parts);
+    return status;
+}
+
+static bool move_one(struct place from, struct place to, const char *ending)
+{
+    char source[2 * PATH_MAX], target[2 * PATH_MAX];
+    return rename(path_of(source, from, ending), path_of(target, to, ending)) == 0;
+}
+
+/* Moves all files or none, and no reader finds an anchor without its parts. */
+static bool move(const struct lk_bundle *bundle, const struct listing *listing, struct place from, struct place to)
+{
+    const char *anchor = bundle->format->anchor, *stopped = NULL;
+    bool is_leaving = from.folder == bundle->folder;
+    if (!listing->has_anchor)
+        return true;
+    if (is_leaving && !move_one(from, to, anchor))
+        return false;
+    EACH_PART(part, listing)
+        if (!stopped && !move_one(from, to, part))
+            stopped = part;
+    if (!stopped && (is_leaving || move_one(from, to, anchor)))
+        return true;
+    int cause = errno;
+    EACH_PART(part, listing)
+        if (!stopped || part < stopped)
+            move_one(to, from, part);
+    if (is_leaving)
+        move_one(to, from, anchor);
+    errno = cause;
+    return false;
+}
+
+static enum lekha_status replace(const struct lk_bundle *bundle)
+{
+    const struct place target = {bundle->folder, bundle->stem}, made = {bundle->workshop, LK_BUNDLE_STEM},
+                       aside = {bundle->hidden, "old"};
+    struct listing old = {0}, fresh = {0};
+    enum lekha_status status = list(bundle, target, &old) ?: list(bundle, made, &fresh);
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    if (status == LEKHA_OK && !move(bundle, &old, target, aside))
+        status = lk_bundle_fail(bundle, strerror(errno));
+    if (status == LEKHA_OK && !move(bundle, &fresh, made, target)) {
+        status = lk_bundle_fail(bundle, strerror(errno));
+        move(bundle, &old, aside, target);
+    }
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    lk_buffer_free(&old.parts);
+    lk_buffer_free(&fresh.parts);
+    return status;
+}
+
+enum lekha_status lk_bundle_close(struct lk_bundle *bundle, enum lekha_status status)
+{
+    status = status ?: replace(bundle);
+    if (bundle->hidden)
+        lk_leftover_remove(bundle->hidden);
+    free(bundle->anchor);
+    free(bundle->folder);
+    free(bundle->stem);
+    free(bundle->hidden);
+    free(bundle->workshop);
+    *bundle = (struct lk_bundle){0};
+    return status;
+}

@@ -1,0 +1,32 @@
+/* An output file that appears by rename: whole or not at all. */
+#ifndef LK_BASE_OUTPUT_H
+#define LK_BASE_OUTPUT_H
+
+#include "base/error.h"
+
+struct lk_output {
+    int fd;
+    char *path;   /* As messages name it. */
+    char *target; /* `path` with a symbolic link resolved. */
+    /*
+     * The hidden name from which the file is renamed; NULL for standard output, a pipe or a device, which are written
+     * in place. A library that needs a name may write there, provided that nothing is written to `fd`.
+     */
+    char *temporary;
+    bool is_nameless; /* `fd` gets that name only at the end. */
+    uint64_t size;    /* Bytes that lk_output_write has taken. */
+    struct lk_error *error;
+};
+
+/* `path` may be "-" for standard output. Failures here and below go to `error`, and name the path. */
+enum lekha_status lk_output_open(struct lk_output *output, const char *path, struct lk_error *error);
+
+enum lekha_status lk_output_write(struct lk_output *output, const void *bytes, size_t size);
+
+/* Puts the file in place if `status` is LEKHA_OK, else removes it. Returns the first failure. Fits a failed open. */
+enum lekha_status lk_output_close(struct lk_output *output, enum lekha_status status);
+
+/* How much of a path names its folder, with the slash; 0 for the working folder. */
+int lk_folder_length(const char *path);
+
+#endif

@@ -1,0 +1,29 @@
+/* Private files and folders in $TMPDIR or /tmp, for data that does not fit in memory. */
+#ifndef LK_BASE_SCRATCH_H
+#define LK_BASE_SCRATCH_H
+
+#include "base/output.h"
+
+/* How messages name such a file. */
+#define LK_SCRATCH_NAME "a scratch file (set TMPDIR to move it)"
+
+/* A nameless file; -1 on failure. */
+int lk_scratch_file(struct lk_error *error);
+
+/* Appends to such a file, which it makes if `scratch` is still zeroed. */
+enum lekha_status lk_scratch_write(struct lk_output *scratch, const void *bytes, size_t size, struct lk_error *error);
+
+/* Several threads may read at once. */
+enum lekha_status lk_scratch_read(const struct lk_output *scratch, uint64_t at, void *bytes, size_t size,
+                                  struct lk_error *error);
+
+/* Fits a zeroed one. */
+void lk_scratch_close(struct lk_output *scratch);
+
+/* The path of a new folder, for lk_leftover_remove and then free; NULL on failure. */
+char *lk_scratch_folder(struct lk_error *error);
+
+/* From now on, the folder of `path` takes the place of a $TMPDIR that cannot be written. */
+void lk_scratch_allow_beside(const char *path);
+
+#endif

@@ -1,0 +1,86 @@
+#include "base/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum lekha_status lk_text_flush(struct lk_text *text)
+{
+    if (text->status == LEKHA_OK)
+        text->status = lk_output_write(text->output, text->bytes, text->used);
+    text->used = 0;
+    return text->status;
+}
+
+void lk_text_bytes(struct lk_text *text, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size; done += LK_TEXT_CAPACITY) {
+        size_t part = MIN(size - done, LK_TEXT_CAPACITY);
+        lk_text_commit(text, mempcpy(lk_text_room(text, part), (const char *)bytes + done, part));
+    }
+}
+
+void lk_text_vformat(struct lk_text *text, void (*put)(struct lk_text *, const char *), const char *format,
+                     va_list arguments)
+{
+    char *string;
+    if (vasprintf(&string, format, arguments) < 0) {
+        text->status = lk_no_memory(text->output->error);
+        return;
+    }
+    put(text, string);
+    free(string);
+}
+
+void lk_text_format(struct lk_text *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    lk_text_vformat(text, lk_text_string, format, arguments);
+    va_end(arguments);
+}
+
+static bool is_control(unsigned char letter)
+{
+    return letter < ' ' || letter == 0x7f;
+}
+
+/* Tests eight bytes at once: a byte borrows in a subtraction only if it is below what is taken from it. */
+static bool has_control(uint64_t word)
+{
+    const uint64_t ones = 0x0101010101010101, deletes = word ^ 0x7f * ones;
+    return (((word - ' ' * ones) & ~word) | ((deletes - ones) & ~deletes)) & 0x80 * ones;
+}
+
+/* `at` has room for four times the length, and one more. */
+static char *put_escaped(char *at, const char *string, size_t length)
+{
+    size_t done = 0;
+    for (uint64_t word; done + sizeof word <= length; done += sizeof word) {
+        memcpy(&word, string + done, sizeof word);
+        if (has_control(word))
+            break;
+        at = mempcpy(at, &word, sizeof word);
+    }
+    for (; done < length; done++) {
+        if (is_control((unsigned char)string[done]))
+            at += sprintf(at, "\\x%02x", string[done]);
+        else
+            *at++ = string[done];
+    }
+    return at;
+}
+
+void lk_text_escaped(struct lk_text *text, const char *string)
+{
+    for (size_t part; (part = strnlen(string, LK_TEXT_CAPACITY / 8)); string += part)
+        lk_text_commit(text, put_escaped(lk_text_room(text, 4 * part + 1), string, part));
+}
+
+void lk_buffer_add_escaped(struct lk_buffer *buffer, const char *string)
+{
+    size_t length = strlen(string);
+    char *start = lk_buffer_room(buffer, 4 * length + 1);
+    if (start)
+        buffer->size += (size_t)(put_escaped(start, string, length) - start);
+}

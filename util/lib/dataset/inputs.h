@@ -1,0 +1,44 @@
+/*
+ * Visits each log of an input: a file, a folder, an archive, a compressed file, a pipe, or "-" for standard input.
+ * docs/inputs.md gives the order, and docs/limits.md the limits.
+ *
+ * A reader must reach its content through log->fd alone (openat in a folder). log->path is for messages and for
+ * naming a component: inside an archive it is "ARCHIVE/MEMBER", which no system call can open.
+ */
+#ifndef LK_DATASET_INPUTS_H
+#define LK_DATASET_INPUTS_H
+
+#include "model/log.h"
+
+struct lk_found_log {
+    struct lekha_log *log;    /* Closed after the visit, unless the visitor takes it by setting this to NULL. */
+    enum lekha_status status; /* Of opening it. Unless LEKHA_OK, the log holds nothing but lekha_message. */
+    bool is_transient;        /* Its files vanish after the visit, so it cannot be taken for later reading. */
+};
+
+struct lk_visitor {
+    /* Takes each log, and each part that cannot be read. Any result but LEKHA_OK ends the walk. */
+    enum lekha_status (*visit)(void *context, struct lk_found_log *found);
+
+    /* Takes a line about each file that is passed over as no log. May be NULL. */
+    void (*note)(void *context, const char *line);
+
+    void *context;
+};
+
+/*
+ * Visits at least once: an input that holds no log is visited as a failure. Returns LEKHA_OK, the result that ended
+ * the walk, or LEKHA_NO_MEMORY.
+ */
+enum lekha_status lk_visit_logs(const char *path, const struct lk_visitor *visitor);
+
+/* Whether a walk through its folder would read this regular file, and not pass it over. */
+bool lk_may_hold_logs(const char *path);
+
+/* As lekha_open, for the merge of all logs of `count` inputs. Each input must hold a log that can be read. */
+enum lekha_status lk_open_all(char *const *paths, size_t count, struct lekha_log **log);
+
+/* The same, but an input that holds none is noted as damage, provided that another holds one. */
+enum lekha_status lk_open_readable(char *const *paths, size_t count, struct lekha_log **log);
+
+#endif

@@ -1,0 +1,235 @@
+/* Finds the logs in archives and compressed files. No stored path is ever opened or made. */
+#include "dataset/inputs/libarchive.h"
+#include "dataset/inputs/walk.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <locale.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+#include <zlib.h>
+
+/* docs/limits.md states these. Each size is a fixed part plus a multiple of the size of the outermost archive. */
+enum { MAX_DEPTH = 4, MEMBER_MULTIPLE = 200, TOTAL_MULTIPLE = 10000, LEAST_MEMBER_COST = 64 << 10 };
+#define MEMBER_FIXED (UINT64_C(256) << 20)
+#define TOTAL_FIXED (UINT64_C(512) << 20)
+
+enum { READ_BLOCK = 64 << 10 };
+
+struct reading {
+    const struct lk_libarchive *api;
+    struct archive *archive;
+    struct archive_entry *entry;
+    locale_t utf8;
+    int fd;
+    struct lk_walk *walk;
+    uint64_t member_size; /* So far. */
+};
+
+static bool start(struct reading *in, const struct lekha_log *log)
+{
+    const struct lk_libarchive *api = in->api;
+    in->utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    if (!(in->archive = api->read_new()))
+        return false;
+    api->read_support_filter_all(in->archive);
+    api->read_support_format_tar(in->archive);
+    api->read_support_format_zip(in->archive);
+    api->read_support_format_raw(in->archive);
+    api->read_set_options(in->archive, "tar:read_concatenated_archives");
+    lseek(in->fd = log->fd, 0, SEEK_SET);
+    return api->read_open_fd(in->archive, log->fd, READ_BLOCK) == ARCHIVE_OK;
+}
+
+static void finish(struct reading *in)
+{
+    in->api->read_free(in->archive);
+    if (in->utf8)
+        freelocale(in->utf8);
+}
+
+/* libarchive converts names to the locale's character set, and has no name for what that cannot spell. */
+static int next_member(struct reading *in)
+{
+    locale_t before = uselocale(in->utf8);
+    int status = in->api->read_next_header(in->archive, &in->entry);
+    uselocale(before);
+    return status;
+}
+
+static const char *fault(const struct reading *in)
+{
+    return (in->archive ? in->api->error_string(in->archive) : NULL) ?: "cut off or altered";
+}
+
+static bool is_bare(const struct reading *in)
+{
+    return in->api->format(in->archive) == ARCHIVE_FORMAT_RAW;
+}
+
+/* libarchive verifies the checksums of other methods, but not gzip's. Call this only once it has read to the end. */
+static bool fails_gzip_check(const struct reading *in)
+{
+    int fd = fcntl(in->fd, F_DUPFD_CLOEXEC, 0), fault = Z_OK;
+    gzFile file = fd >= 0 && lseek(fd, 0, SEEK_SET) == 0 ? gzdopen(fd, "r") : NULL;
+    if (!file) {
+        if (fd >= 0)
+            close(fd);
+        return false;
+    }
+    char block[READ_BLOCK];
+    while (!gzdirect(file) && gzread(file, block, sizeof block) > 0)
+        continue;
+    gzerror(file, &fault);
+    gzclose(file);
+    return fault == Z_DATA_ERROR;
+}
+
+bool lk_is_packed(const struct lekha_log *log)
+{
+    /* libarchive would take any zeros for an empty tar. */
+    static const uint8_t zeros[sizeof log->head];
+    if (memcmp(log->head, zeros, sizeof zeros) == 0)
+        return false;
+    struct reading in = {.api = lk_libarchive()};
+    if (!in.api)
+        return true;
+    int status = start(&in, log) ? next_member(&in) : ARCHIVE_FATAL;
+    bool is_packed =
+        status < ARCHIVE_WARN || in.api->filter_count(in.archive) > 1 || (status != ARCHIVE_EOF && !is_bare(&in));
+    finish(&in);
+    lseek(log->fd, 0, SEEK_END);
+    return is_packed;
+}
+
+static bool exceeds_total(const struct lk_walk *walk)
+{
+    return walk->unpacked > TOTAL_FIXED + TOTAL_MULTIPLE * walk->outer_size;
+}
+
+static bool is_within_limits(const struct reading *in, struct lk_error *error)
+{
+    uint64_t most = MEMBER_FIXED + MEMBER_MULTIPLE * in->walk->outer_size;
+    if (in->member_size > most)
+        lk_fail(error, LEKHA_TOO_LARGE, "expands to over %" PRIu64 " MiB, the limit for an archive of this size; %s",
+                most >> 20, "unpack it first");
+    else if (exceeds_total(in->walk))
+        lk_fail(error, LEKHA_TOO_LARGE, "the archive expands to over %" PRIu64 " MiB, the limit for its size; %s",
+                (TOTAL_FIXED + TOTAL_MULTIPLE * in->walk->outer_size) >> 20, "unpack it first");
+    else
+        return true;
+    return false;
+}
+
+static ssize_t read_member(void *source, void *bytes, size_t size, struct lk_error *error)
+{
+    struct reading *in = source;
+    ssize_t got = in->api->read_data(in->archive, bytes, size);
+    if (got == 0 && is_bare(in) && fails_gzip_check(in)) {
+        lk_fail(error, LEKHA_DAMAGED, "fails its gzip checksum, so any part may be altered");
+        return -1;
+    }
+    if (got < 0) {
+        lk_fail(error, LEKHA_DAMAGED, "cannot be unpacked to its end: %s", fault(in));
+        return -1;
+    }
+    uint64_t stated = (uint64_t)MAX(in->api->entry_size(in->entry), 0), before = MAX(in->member_size, stated);
+    in->member_size += (uint64_t)got;
+    in->walk->unpacked += MAX(in->member_size, before) - before;
+    return is_within_limits(in, error) ? got : -1;
+}
+
+static const char *member_name(const struct reading *in)
+{
+    const char *name = is_bare(in) ? "" : in->api->entry_pathname(in->entry) ?: "?";
+    while (*name == '/' || strncmp(name, "./", 2) == 0)
+        name++;
+    return name;
+}
+
+static void walk_member(struct reading *in, const char *archive, struct lk_gathering *gathering)
+{
+    struct lk_walk *walk = in->walk;
+    struct lk_stream stream = {read_member, in};
+    const char *name = member_name(in);
+    mode_t type = in->api->entry_filetype(in->entry);
+    struct lekha_log *log = lk_walk_child(walk, archive, name, -1);
+    in->member_size = 0;
+    walk->unpacked += (uint64_t)MIN(MAX(in->api->entry_size(in->entry), LEAST_MEMBER_COST), INT64_MAX / 2);
+    if (!log)
+        return;
+    if (!is_within_limits(in, &log->error)) {
+        lk_walk_fail(walk, log);
+    } else if (type == AE_IFDIR) {
+        lekha_close(log);
+    } else if (type != AE_IFREG || in->api->entry_hardlink(in->entry)) {
+        lk_walk_pass_over(walk, log, "a link or a special file");
+    } else if (!lk_is_gathered(name)) {
+        lk_walk_stream(walk, log, &stream);
+    } else if (lk_gather(gathering, name, log) == LEKHA_OK && lk_stream_copy(log, &stream) == LEKHA_OK) {
+        lekha_close(log);
+    } else {
+        lk_walk_fail(walk, log);
+    }
+}
+
+static void report(struct reading *in, const char *archive, const char *what, const char *cause)
+{
+    struct lekha_log *log = lk_walk_child(in->walk, archive, "", -1);
+    if (!log)
+        return;
+    lk_fail(&log->error, LEKHA_DAMAGED, "%s: %s", what, cause);
+    lk_walk_fail(in->walk, log);
+}
+
+static void walk_members(struct reading *in, const char *archive)
+{
+    struct lk_gathering gathering = {0};
+    bool was_astray = false;
+    for (int status; in->walk->status == LEKHA_OK && !exceeds_total(in->walk);) {
+        if ((status = next_member(in)) == ARCHIVE_EOF) {
+            if (fails_gzip_check(in))
+                report(in, archive, "any member may be altered", "the archive fails its gzip checksum");
+            break;
+        }
+        if (status == ARCHIVE_OK || status == ARCHIVE_WARN)
+            walk_member(in, archive, &gathering);
+        else if (status == ARCHIVE_FATAL || !was_astray)
+            report(in, archive, status == ARCHIVE_FATAL ? "the rest of the archive is lost" : "a member is lost",
+                   fault(in));
+        /* After a damaged header, libarchive tries one block of a tar after another. */
+        was_astray = status == ARCHIVE_RETRY;
+        if (status == ARCHIVE_FATAL || is_bare(in))
+            break;
+    }
+    lk_gathering_finish(&gathering, in->walk, archive);
+}
+
+void lk_walk_archive(struct lk_walk *walk, struct lekha_log *log)
+{
+    struct reading in = {.api = lk_libarchive(), .walk = walk};
+    if (!in.api || walk->depth == MAX_DEPTH) {
+        if (in.api)
+            lk_fail(&log->error, LEKHA_TOO_LARGE, "archives are nested over %d deep; unpack them first", MAX_DEPTH);
+        else
+            lk_fail(&log->error, LEKHA_IO_ERROR, "not a plain log, and archives need " LK_LIBARCHIVE_NAME);
+        lk_walk_fail(walk, log);
+        return;
+    }
+    if (walk->depth++ == 0) {
+        walk->outer_size = log->size;
+        walk->unpacked = 0;
+    }
+    if (start(&in, log))
+        walk_members(&in, log->path);
+    else
+        report(&in, log->path, "cannot be unpacked", fault(&in));
+    /* The list of damage may be full by now. */
+    if (--walk->depth == 0 && exceeds_total(walk) && walk->visitor->note) {
+        lk_fail(&log->error, LEKHA_TOO_LARGE, "reading stopped, as the archive expands past the limit for its size");
+        walk->visitor->note(walk->visitor->context, log->error.message);
+    }
+    finish(&in);
+    lekha_close(log);
+}

@@ -1,0 +1,196 @@
+/* Finds the logs in files, folders and pipes. */
+#include "dataset/inputs/walk.h"
+
+#include "base/progress.h"
+#include "formats/readers.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Of one input, so that they do not drown what matters more. */
+enum { MAX_NOTES = 20 };
+
+static void visit(struct lk_walk *walk, struct lk_found_log found)
+{
+    lk_progress(LK_WORK_LOGS, 1);
+    walk->visits++;
+    if (walk->status == LEKHA_OK)
+        walk->status = walk->visitor->visit(walk->visitor->context, &found);
+    lekha_close(found.log);
+}
+
+void lk_walk_fail(struct lk_walk *walk, struct lekha_log *log)
+{
+    visit(walk, (struct lk_found_log){log, log->error.status, false});
+}
+
+void lk_walk_pass_over(struct lk_walk *walk, struct lekha_log *log, const char *reason)
+{
+    lk_fail(&log->error, LEKHA_NOT_A_LOG, "passed over: %s", reason);
+    if (walk->notes++ < MAX_NOTES && walk->visitor->note && walk->status == LEKHA_OK)
+        walk->visitor->note(walk->visitor->context, log->error.message);
+    lekha_close(log);
+}
+
+/* What the user named must be a log. */
+void lk_walk_stranger(struct lk_walk *walk, struct lekha_log *log)
+{
+    if (walk->folders.count || walk->depth) {
+        lk_walk_pass_over(walk, log, "not a log");
+    } else {
+        lk_fail(&log->error, LEKHA_NOT_A_LOG, "not a log: %s",
+                log->size ? "its first bytes match no known format" : "the file is empty");
+        lk_walk_fail(walk, log);
+    }
+}
+
+struct lekha_log *lk_walk_child(struct lk_walk *walk, const char *parent, const char *name, int fd)
+{
+    char path[PATH_MAX];
+    size_t length = strlen(parent);
+    snprintf(path, sizeof path, "%s%s%s", parent, *name && length && parent[length - 1] != '/' ? "/" : "", name);
+    struct lekha_log *log = lk_log_new(path, fd);
+    if (!log)
+        walk->status = LEKHA_NO_MEMORY;
+    return log;
+}
+
+static void fail_with_errno(struct lk_walk *walk, struct lekha_log *log)
+{
+    lk_fail(&log->error, LEKHA_IO_ERROR, "%m");
+    lk_walk_fail(walk, log);
+}
+
+static bool is_unfinished_output(const char *name)
+{
+    const char *suffix = strrchr(name, '.');
+    return strncmp(name, ".lekha-", strlen(".lekha-")) == 0 && strcmp(suffix, ".partial") == 0;
+}
+
+/* Opening a pipe or a device could block or have effects, so the kind is asked first. */
+static void walk_entry(struct lk_walk *walk, const struct lekha_log *folder, const struct dirent *entry,
+                       bool is_transient)
+{
+    struct lekha_log *log = lk_walk_child(walk, folder->path, entry->d_name, -1);
+    struct stat status = {.st_mode = DTTOIF(entry->d_type)};
+    if (!log)
+        return;
+    if (!S_ISREG(status.st_mode) && fstatat(folder->fd, entry->d_name, &status, 0) && errno != EACCES)
+        lk_walk_pass_over(walk, log, "a link that leads nowhere");
+    else if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode) && !S_ISLNK(status.st_mode))
+        lk_walk_pass_over(walk, log, "neither a file nor a folder");
+    else if (is_unfinished_output(entry->d_name))
+        lk_walk_pass_over(walk, log, "an output that is not finished");
+    else if ((log->fd = openat(folder->fd, entry->d_name, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0)
+        fail_with_errno(walk, log);
+    else
+        lk_walk_file(walk, log, is_transient);
+}
+
+static int is_real_entry(const struct dirent *entry)
+{
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+static void walk_folder(struct lk_walk *walk, struct lekha_log *folder, bool is_transient)
+{
+    struct stat status;
+    struct dirent **entries;
+    size_t known = walk->folders.count;
+    if (fstat(folder->fd, &status) || lk_index_add(&walk->folders, lk_key_pair(status.st_dev, status.st_ino)) < 0) {
+        fail_with_errno(walk, folder);
+        return;
+    }
+    /* A scratch folder may get the inode of an earlier one, and holds no links. */
+    if (walk->folders.count == known && !is_transient) {
+        lk_walk_pass_over(walk, folder, "a folder that was already read under another name");
+        return;
+    }
+    int count = scandirat(folder->fd, ".", &entries, is_real_entry, versionsort);
+    if (count < 0) {
+        fail_with_errno(walk, folder);
+        return;
+    }
+    for (int i = 0; i < count; i++) {
+        if (walk->status == LEKHA_OK)
+            walk_entry(walk, folder, entries[i], is_transient);
+        free(entries[i]);
+    }
+    free(entries);
+    lekha_close(folder);
+}
+
+static void walk_inspected(struct lk_walk *walk, struct lekha_log *log, bool is_transient)
+{
+    if ((log->reader = lk_reader_for(log)))
+        visit(walk, (struct lk_found_log){log, log->reader->open(log), is_transient});
+    else if (log->is_folder)
+        walk_folder(walk, log, is_transient);
+    else if (lk_is_packed(log))
+        lk_walk_archive(walk, log);
+    else
+        lk_walk_stranger(walk, log);
+}
+
+void lk_walk_file(struct lk_walk *walk, struct lekha_log *log, bool is_transient)
+{
+    if (lk_log_inspect(log) == LEKHA_OK)
+        walk_inspected(walk, log, is_transient);
+    else
+        lk_walk_fail(walk, log);
+}
+
+/* Standard input may be a file of which someone has read a part. */
+static void walk_input(struct lk_walk *walk, struct lekha_log *log, bool is_standard)
+{
+    if (is_standard && (log->fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)) < 0) {
+        fail_with_errno(walk, log);
+    } else if (lk_log_inspect(log) != LEKHA_OK) {
+        lk_walk_fail(walk, log);
+    } else if (log->is_folder || (log->size && (!is_standard || lseek(log->fd, 0, SEEK_CUR) == 0))) {
+        walk_inspected(walk, log, false);
+    } else {
+        int fd = log->fd;
+        log->size = 0;
+        struct lk_stream stream = lk_stream_of(&fd);
+        lk_walk_stream(walk, log, &stream);
+        close(fd);
+    }
+}
+
+enum lekha_status lk_visit_logs(const char *path, const struct lk_visitor *visitor)
+{
+    struct lk_walk walk = {.visitor = visitor};
+    bool is_standard = strcmp(path, "-") == 0;
+    const char *name = is_standard ? "standard input" : path;
+    struct lekha_log *log = lk_log_new(name, -1);
+    if (!log)
+        return LEKHA_NO_MEMORY;
+
+    walk_input(&walk, log, is_standard);
+    if (walk.notes > MAX_NOTES && visitor->note) {
+        struct lk_error rest = {.subject = name};
+        lk_fail(&rest, LEKHA_NOT_A_LOG, "passed over %zu more files", walk.notes - MAX_NOTES);
+        visitor->note(visitor->context, rest.message);
+    }
+    if (!walk.visits && walk.status == LEKHA_OK && (log = lk_walk_child(&walk, name, "", -1))) {
+        lk_fail(&log->error, LEKHA_NOT_A_LOG, "not a log, and it holds none");
+        lk_walk_fail(&walk, log);
+    }
+    lk_index_free(&walk.folders);
+    return walk.status;
+}
+
+bool lk_may_hold_logs(const char *path)
+{
+    struct lekha_log *log = lk_log_new(path, -1);
+    bool may = !log || lk_is_gathered(path) || lk_is_promising(log);
+    lekha_close(log);
+    return may;
+}

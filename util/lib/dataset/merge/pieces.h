@@ -1,0 +1,161 @@
+/* What a merge knows of its inputs. A piece is one job of one input, and a member is one of its processes. */
+#ifndef LK_DATASET_MERGE_PIECES_H
+#define LK_DATASET_MERGE_PIECES_H
+
+#include "base/order.h"
+#include "dataset/merge.h"
+#include "format/hash.h"
+#include "formats/native/writer.h"
+#include "query/view.h"
+
+#define LK_NS_PER_SECOND INT64_C(1000000000)
+
+/* How a piece finds the others of its job. */
+enum lk_piece_kind {
+    LK_PIECE_WHOLE,  /* It has none. */
+    LK_PIECE_OF_RUN, /* By jobs.run. */
+    LK_PIECE_SERIAL, /* Darshan's log of a process outside MPI. */
+    LK_PIECE_KILLED, /* What Darshan left of some ranks of a killed MPI run. */
+};
+
+/* The rows of a piece or a member, which tell copies apart. */
+struct lk_content {
+    uint64_t rows, fingerprint;
+};
+
+/* The heatmaps of a piece, in seconds. All 0 if it has none. */
+struct lk_heat_extent {
+    double widest, narrowest, covered, used;
+    int64_t most_bins;
+};
+
+struct lk_piece {
+    struct lk_jobs_row job;
+    const char *path;
+    enum lk_piece_kind kind;
+    int64_t start_ns; /* Since 1970; 0 if unknown. */
+    uint64_t ticks_per_second;
+    struct lk_content all, shared; /* Shared rows belong to no process. */
+    struct lk_heat_extent heat;
+    ssize_t first_member; /* Or -1. */
+    size_t members, repeated_members;
+    const char *repeats; /* The input that holds those too. */
+    const char *rival;   /* An input that has other records for the same run. */
+    bool is_spooled;     /* A spool may have learnt more since a log was made of it. */
+    bool is_dropped, is_damaged, needs_fingerprint;
+
+    bool is_leader;
+    ssize_t next, last; /* A job is a chain of pieces from its earliest, the leader, which knows the last. */
+    int64_t number;     /* Of that job in the merged log. */
+    int64_t shift_ns;   /* From the job's start to this piece's, on the piece's tick grid. */
+    int64_t heat_bins;  /* 0 if its heatmaps stay as they are. */
+    bool is_renumbered;
+};
+
+struct lk_member {
+    struct lk_processes_row row; /* Gets the new numbers when pieces are joined. */
+    struct lk_content content;
+    ssize_t piece, next;
+    bool is_dropped;
+    bool is_heard_of; /* It has heatmap rows, which are no part of `content`, as merging changes their number. */
+};
+
+/*
+ * The merged log's state. Until the end, the `job` of a waiting row is the number of its piece, and its `process`
+ * that of its member. Records and events wait in a native log, and the other rows in the merged log's catalog.
+ */
+struct lk_merge {
+    struct lk_view view; /* Of that native log, once it is complete. */
+    struct lk_output scratch;
+    struct lk_native_writer *writer;
+    bool is_broken;
+    size_t logs;
+    struct lk_buffer pieces, members;
+    struct lk_index text_numbers;
+    struct lk_buffer texts;     /* const char *: one copy of each text serves all rows. */
+    struct lk_buffer omissions; /* const char *: why each log was left out. */
+    double bin_width;
+};
+
+#define LK_PIECES(merge) LK_ITEMS((merge)->pieces, struct lk_piece)
+#define LK_PIECE_COUNT(merge) ((ssize_t)LK_ITEM_COUNT((merge)->pieces, struct lk_piece))
+#define LK_MEMBERS(merge) LK_ITEMS((merge)->members, struct lk_member)
+
+static inline uint64_t lk_key_text(uint64_t key, const char *text)
+{
+    return lk_key_pair(key, text ? lk_name_id(text) : 0);
+}
+
+static inline uint64_t lk_key_cell(uint64_t key, const struct lk_column_schema *column, union lk_cell cell)
+{
+    return column->type == LEKHA_TEXT ? lk_key_text(key, cell.text) : lk_key_pair(key, cell.u);
+}
+
+/* Whether a table is one of the catalog's that hang on `jobs` and `processes`. Its first column is the job. */
+static inline bool lk_describes_job(const struct lekha_table *table)
+{
+    return table->kind == LK_CATALOG && table != LK_TABLE(jobs) && table != LK_TABLE(processes) &&
+           table != LK_TABLE(names);
+}
+
+/* Whether all rows of a piece, shared ones too, are those of a single process. */
+static inline bool lk_piece_is_solitary(const struct lk_piece *piece)
+{
+    return piece->members == 1 && piece->job.nprocs == 1;
+}
+
+/* Whether its ranks mean something, so that they outlast a join. */
+static inline bool lk_piece_keeps_ranks(const struct lk_piece *piece)
+{
+    return piece->kind != LK_PIECE_SERIAL && piece->job.ranking > LEKHA_RANKED_BY_START;
+}
+
+static inline int lk_compare_ends(const struct lk_jobs_row *a, const struct lk_jobs_row *b)
+{
+    return LK_COMPARE(a->end_sec, b->end_sec) ?: LK_COMPARE(a->end_nsec, b->end_nsec);
+}
+
+/* Seconds as nanoseconds; 0 if absent or beyond belief. */
+static inline int64_t lk_nanoseconds(double seconds)
+{
+    return seconds > 0 && seconds < 1e9 ? (int64_t)(seconds * 1e9 + 0.5) : 0;
+}
+
+/* Adds the pieces and members of a log, and its rows to those that wait. */
+enum lekha_status lk_merge_take(struct lekha_log *merged, struct lekha_log *log, const char *component);
+
+/* Drops all copies but one of each process, and of each piece that is whole. */
+enum lekha_status lk_merge_drop_repeats(struct lekha_log *merged);
+
+/* Chains the pieces of each job; false if memory ran out. */
+bool lk_merge_group(struct lk_merge *merge);
+
+/* Numbers jobs and processes, and completes the catalog; false if memory ran out. */
+bool lk_merge_join(struct lekha_log *merged);
+
+/* A time of the piece, as seconds since the start of its job. */
+double lk_piece_shift(const struct lk_piece *piece, double time);
+
+/* Fits struct lk_reader. */
+enum lekha_status lk_merge_next(struct lekha_scan *scan);
+void lk_merge_end_scan(struct lekha_scan *scan);
+
+/* Widens the extent by one row. */
+void lk_heat_measure(struct lk_heat_extent *heat, const struct lekha_batch *batch, size_t row);
+
+/* Chooses the common width and the bins of each job. */
+void lk_heat_plan(struct lk_merge *merge);
+
+/* Rows on their way to the common bins. A zeroed one is ready once the batch has its table. */
+struct lk_rebinner {
+    struct lekha_batch done;
+    struct lk_heatmap_row pending;
+    bool has_pending;
+};
+
+/* Both return false if memory ran out. */
+bool lk_heat_rebin(struct lk_rebinner *rebinner, const struct lk_merge *merge, const struct lk_piece *piece,
+                   const struct lk_heatmap_row *row);
+bool lk_heat_flush(struct lk_rebinner *rebinner);
+
+#endif

@@ -1,0 +1,182 @@
+/* Finds what was added more than once, and keeps the fullest copy. */
+#include "dataset/merge/pieces.h"
+
+#include <stdlib.h>
+
+/* Two readings of a spool may place a start a little apart. No pid comes round again this soon. */
+enum { PID_TOLERANCE_NS = 100000000 };
+
+/*
+ * A process of ours is known by its pid. Others are known by their job and records; and then, if their start is
+ * exact enough to tell runs apart, by their job alone, which finds copies that were damaged or reduced over ranks.
+ */
+enum round { WITH_RECORDS, WITHOUT_RECORDS };
+
+enum merit { HAS_SHARED_ROWS, HAS_ENDED, ROWS, LAST_SEEN, IS_SPOOLED, COMPANIONS, MERITS };
+
+/* A member, or a piece as a whole. Copies have one key, and starts within the tolerance. */
+struct copy {
+    uint64_t key;
+    int64_t start_ns, tolerance_ns;
+    ssize_t piece, member;
+    int64_t merits[MERITS]; /* The first matters most. */
+};
+
+static uint64_t job_key(const struct lk_piece *piece, uint64_t fingerprint)
+{
+    uint64_t key = lk_key_pair(lk_key_pair(piece->kind, (uint64_t)piece->job.uid), fingerprint);
+    if (piece->kind == LK_PIECE_OF_RUN)
+        return lk_key_pair(key, piece->job.run);
+    return lk_key_pair(key, (uint64_t)(piece->kind == LK_PIECE_KILLED ? piece->job.nprocs : piece->job.job_id));
+}
+
+static struct copy whole_copy(const struct lk_piece *piece, ssize_t number, enum round round)
+{
+    uint64_t key = lk_key_text(job_key(piece, round == WITH_RECORDS ? piece->all.fingerprint : 0), piece->job.command);
+    return (struct copy){
+        .key = lk_key_pair(key, (uint64_t)piece->job.nprocs),
+        .start_ns = piece->start_ns,
+        .piece = number,
+        .member = -1,
+        .merits = {[ROWS] = (int64_t)piece->all.rows},
+    };
+}
+
+static struct copy member_copy(const struct lk_piece *piece, const struct lk_member *member, ssize_t number,
+                               enum round round)
+{
+    const struct lk_processes_row *row = &member->row;
+    bool has_pid = piece->kind == LK_PIECE_OF_RUN && row->pid >= 0;
+    bool has_ended = row->ending == LEKHA_ENDING_EXIT || row->ending == LEKHA_ENDING_SIGNAL;
+    uint64_t key = job_key(piece, has_pid || round == WITHOUT_RECORDS ? 0 : member->content.fingerprint);
+    if (has_pid) {
+        key = lk_key_pair(lk_key_text(key, row->host), (uint64_t)row->pid);
+    } else {
+        key = lk_key_text(lk_key_text(key, row->host), row->command ?: piece->job.command);
+        key = lk_key_pair(key, lk_piece_keeps_ranks(piece) ? (uint64_t)row->rank : 0);
+    }
+    /* Each join may have moved the start by half a tick. */
+    int64_t ticks = piece->ticks_per_second ? (int64_t)(4 * LK_NS_PER_SECOND / piece->ticks_per_second) : 0;
+    return (struct copy){
+        .key = key,
+        .start_ns = piece->start_ns + lk_nanoseconds(row->start),
+        .tolerance_ns = has_pid ? PID_TOLERANCE_NS : ticks + 2,
+        .piece = member->piece,
+        .member = number,
+        .merits =
+            {
+                [HAS_SHARED_ROWS] = piece->shared.rows && !lk_piece_is_solitary(piece),
+                [HAS_ENDED] = has_ended,
+                [ROWS] = (int64_t)member->content.rows,
+                [LAST_SEEN] = has_pid && !has_ended ? piece->start_ns + lk_nanoseconds(row->end) : 0,
+                [IS_SPOOLED] = piece->is_spooled,
+                [COMPANIONS] = (int64_t)piece->members,
+            },
+    };
+}
+
+static void list_copies(const struct lk_merge *merge, enum round round, struct lk_buffer *copies)
+{
+    for (ssize_t p = 0; p < LK_PIECE_COUNT(merge); p++) {
+        const struct lk_piece *piece = &LK_PIECES(merge)[p];
+        if (piece->is_dropped ||
+            (round == WITHOUT_RECORDS && (piece->kind == LK_PIECE_OF_RUN || piece->job.start_nsec <= 0)))
+            continue;
+        if (piece->kind == LK_PIECE_WHOLE || !piece->members) {
+            struct copy copy = whole_copy(piece, p, round);
+            lk_buffer_add(copies, &copy, sizeof copy);
+            continue;
+        }
+        for (ssize_t m = piece->first_member; m >= 0; m = LK_MEMBERS(merge)[m].next) {
+            struct copy copy = member_copy(piece, &LK_MEMBERS(merge)[m], m, round);
+            if (!LK_MEMBERS(merge)[m].is_dropped)
+                lk_buffer_add(copies, &copy, sizeof copy);
+        }
+    }
+}
+
+static int compare_copies(const void *left, const void *right)
+{
+    const struct copy *a = left, *b = right;
+    return LK_COMPARE(a->key, b->key) ?: LK_COMPARE(a->start_ns, b->start_ns);
+}
+
+static bool is_better(const struct copy *a, const struct copy *b)
+{
+    for (int i = 0; i < MERITS; i++)
+        if (a->merits[i] != b->merits[i])
+            return a->merits[i] > b->merits[i];
+    return a->piece < b->piece;
+}
+
+/* What one input lists apart is distinct, however alike. */
+static void keep_best(struct lk_merge *merge, const struct copy *first, const struct copy *end, enum round round)
+{
+    const struct copy *best = first;
+    for (const struct copy *copy = first; copy < end; copy++)
+        best = is_better(copy, best) ? copy : best;
+    const char *input = LK_PIECES(merge)[best->piece].path;
+    for (const struct copy *copy = first; copy < end; copy++) {
+        struct lk_piece *piece = &LK_PIECES(merge)[copy->piece];
+        if (piece->path == input)
+            continue;
+        if (round == WITHOUT_RECORDS && !piece->is_damaged && !best->merits[HAS_SHARED_ROWS]) {
+            piece->rival = input;
+            continue;
+        }
+        piece->repeats = input;
+        if (copy->member >= 0)
+            LK_MEMBERS(merge)[copy->member].is_dropped = true;
+        piece->repeated_members += copy->member >= 0 ? 1 : piece->members;
+        piece->is_dropped = piece->repeated_members == piece->members;
+    }
+}
+
+static enum lekha_status report_repeats(struct lekha_log *merged, const struct lk_piece *piece)
+{
+    if (piece->rival)
+        lk_log_remark(merged, "warning: %s and %s are of the same run but differ in their records; both count",
+                      piece->path, piece->rival);
+    if (!piece->repeats)
+        return LEKHA_OK;
+    if (piece->is_dropped)
+        lk_log_remark(merged, "warning: %s repeats what %s holds, which counts once", piece->path, piece->repeats);
+    else if (!piece->shared.rows)
+        lk_log_remark(merged, "warning: %zu of the %zu processes of a job in %s are in %s too, and count once",
+                      piece->repeated_members, piece->members, piece->path, piece->repeats);
+    else
+        return lk_fail(&merged->error, LEKHA_INVALID,
+                       "some processes of %s are in %s too, and cannot be taken out of its rows of all ranks; "
+                       "merge the logs that it was made from",
+                       piece->path, piece->repeats);
+    return LEKHA_OK;
+}
+
+static bool run_round(struct lk_merge *merge, enum round round)
+{
+    struct lk_buffer list = {0};
+    list_copies(merge, round, &list);
+    bool done = !list.failed;
+    if (done && list.size) {
+        struct copy *copies = LK_ITEMS(list, struct copy), *end = copies + LK_ITEM_COUNT(list, struct copy);
+        qsort(copies, (size_t)(end - copies), sizeof *copies, compare_copies);
+        for (const struct copy *first = copies, *next = first; first < end; first = next) {
+            while (next < end && next->key == first->key && next->start_ns - first->start_ns <= first->tolerance_ns)
+                next++;
+            keep_best(merge, first, next, round);
+        }
+    }
+    lk_buffer_free(&list);
+    return done;
+}
+
+enum lekha_status lk_merge_drop_repeats(struct lekha_log *merged)
+{
+    struct lk_merge *merge = merged->state;
+    if (!run_round(merge, WITH_RECORDS) || !run_round(merge, WITHOUT_RECORDS))
+        return lk_no_memory(&merged->error);
+    enum lekha_status status = LEKHA_OK;
+    for (ssize_t p = 0; p < LK_PIECE_COUNT(merge) && status == LEKHA_OK; p++)
+        status = report_repeats(merged, &LK_PIECES(merge)[p]);
+    return status;
+}

@@ -1,0 +1,279 @@
+/* Takes one log into a merge. */
+#include "dataset/merge/pieces.h"
+#include "query/modules.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Starts after the year 2223 are taken as unknown, so that nanoseconds never overflow. */
+#define LATEST_START INT64_C(8000000000)
+
+struct intake {
+    struct lekha_log *merged, *log;
+    struct lk_merge *merge;
+    const char *path, *component;
+    struct lk_index jobs, processes; /* Their numbers count on from the next two. */
+    ssize_t first_piece, first_member;
+    bool failed; /* Memory ran out. */
+};
+
+static const char *share_text(struct intake *in, const char *text, size_t length)
+{
+    struct lk_merge *merge = in->merge;
+    size_t known = merge->text_numbers.count;
+    bool has_room = lk_buffer_room(&merge->texts, sizeof text);
+    ssize_t number = has_room ? lk_index_add(&merge->text_numbers, lk_hash(text, length, 0)) : -1;
+    const char *copy = number >= 0 && (size_t)number < known ? LK_ITEMS(merge->texts, const char *)[number] : NULL;
+    if (!copy || strncmp(copy, text, length) != 0 || copy[length])
+        copy = lk_arena_text(&in->merged->catalog.texts, text, length);
+    if (number == (ssize_t)known)
+        lk_buffer_add(&merge->texts, &copy, sizeof copy);
+    in->failed |= !copy;
+    return copy;
+}
+
+static void share_texts(struct intake *in, const struct lekha_table *table, void *row)
+{
+    union lk_cell *fields = row;
+    for (int c = 0; c < table->column_count; c++)
+        if (table->columns[c].type == LEKHA_TEXT && fields[c].text)
+            fields[c].text = share_text(in, fields[c].text, strlen(fields[c].text));
+}
+
+static enum lk_piece_kind kind_of(const struct lk_jobs_row *job)
+{
+    if (lk_job_is_from(job, "darshan")) {
+        if (job->nprocs == 1 || job->ranking == LEKHA_RANKED_BY_START)
+            return LK_PIECE_SERIAL;
+        return job->finalized == 0 ? LK_PIECE_KILLED : LK_PIECE_WHOLE;
+    }
+    bool has_run = job->run != 0 && job->run != UINT64_MAX;
+    return has_run && !lk_job_is_from(job, "tau") ? LK_PIECE_OF_RUN : LK_PIECE_WHOLE;
+}
+
+static void describe_piece(struct intake *in, struct lk_piece *piece, const struct lk_jobs_row *job)
+{
+    *piece = (struct lk_piece){.path = in->path, .ticks_per_second = in->log->ticks_per_second, .first_member = -1};
+    if (job)
+        piece->job = *job;
+    else
+        lk_row_clear(LK_TABLE(jobs), &piece->job);
+    job = &piece->job;
+    piece->job.component = in->component ?: job->component;
+    share_texts(in, LK_TABLE(jobs), &piece->job);
+    size_t length;
+    const char *program = lk_program_name(job->command, &length);
+    if ((!job->component || !*job->component) && length)
+        piece->job.component = share_text(in, program, length);
+
+    bool has_fraction = job->start_nsec > 0 && job->start_nsec < LK_NS_PER_SECOND;
+    if (job->start_sec > 0 && job->start_sec < LATEST_START)
+        piece->start_ns = job->start_sec * LK_NS_PER_SECOND + (has_fraction ? job->start_nsec : 0);
+    piece->kind = kind_of(job);
+    piece->is_spooled = strcmp(in->log->storage.format, "spool") == 0;
+    piece->needs_fingerprint = piece->kind != LK_PIECE_OF_RUN;
+}
+
+/* This and the next also serve rows whose catalog entry was lost to damage. They return -1 if memory ran out. */
+static ssize_t piece_of(struct intake *in, int64_t job)
+{
+    bool has_room = lk_buffer_room(&in->merge->pieces, sizeof(struct lk_piece));
+    ssize_t number = has_room ? lk_index_add(&in->jobs, (uint64_t)job) : -1;
+    if (number < 0) {
+        in->failed = true;
+        return -1;
+    }
+    if (in->first_piece + number == LK_PIECE_COUNT(in->merge))
+        describe_piece(in, lk_buffer_add(&in->merge->pieces, NULL, sizeof(struct lk_piece)),
+                       lk_catalog_job(&in->log->catalog, job));
+    return in->first_piece + number;
+}
+
+static ssize_t member_of(struct intake *in, int64_t job, int64_t process, int64_t rank)
+{
+    size_t known = in->processes.count;
+    ssize_t owner = piece_of(in, job);
+    bool has_room = owner >= 0 && lk_buffer_room(&in->merge->members, sizeof(struct lk_member));
+    ssize_t number = has_room ? lk_index_add(&in->processes, lk_key_pair((uint64_t)job, (uint64_t)process)) : -1;
+    if (number < 0) {
+        in->failed = true;
+        return -1;
+    }
+    if ((size_t)number < known)
+        return in->first_member + number;
+
+    struct lk_piece *piece = &LK_PIECES(in->merge)[owner];
+    struct lk_member *member = lk_buffer_add(&in->merge->members, NULL, sizeof *member);
+    const struct lk_processes_row *row = lk_catalog_process(&in->log->catalog, job, process);
+    if (row) {
+        member->row = *row;
+        share_texts(in, LK_TABLE(processes), &member->row);
+    } else {
+        lk_row_clear(LK_TABLE(processes), &member->row);
+        member->row.process = process;
+        member->row.rank = rank;
+    }
+    member->piece = owner;
+    member->next = piece->first_member;
+    piece->needs_fingerprint |= piece->kind == LK_PIECE_OF_RUN && member->row.pid < 0;
+    piece->members++;
+    return piece->first_member = in->first_member + number;
+}
+
+/* Leaves out what merging changes. */
+static uint64_t fingerprint(const struct lekha_batch *batch, size_t row)
+{
+    uint64_t key = batch->table->id;
+    for (int c = LK_OWNER_COLUMNS; c < batch->table->column_count; c++) {
+        const struct lk_column_schema *column = &batch->table->columns[c];
+        if (!batch->columns[c].absent[row] && column->unit != LK_UNIT_TIME && column->unit != LK_UNIT_TIMESTAMP &&
+            column->rule != LK_OVER_RANKS)
+            key = lk_key_cell(key + column->id, column, batch->columns[c].cells[row]);
+    }
+    return lk_key_pair(key, 0);
+}
+
+static void add_content(struct lk_content *total, struct lk_content part)
+{
+    total->rows += part.rows;
+    total->fingerprint += part.fingerprint;
+}
+
+static void label_rows(struct intake *in, struct lekha_batch *batch)
+{
+    union lk_cell *jobs = batch->columns[LK_COL_JOB].cells, *processes = batch->columns[LK_COL_PROCESS].cells;
+    int64_t job = 0, process = 0;
+    ssize_t owner = -1, member = -1;
+    for (size_t row = 0; row < batch->rows; row++) {
+        if (owner < 0 || jobs[row].i != job || processes[row].i != process) {
+            job = jobs[row].i;
+            process = processes[row].i;
+            owner = piece_of(in, job);
+            member = process < 0 ? -1 : member_of(in, job, process, batch->columns[LK_COL_RANK].cells[row].i);
+            if (in->failed)
+                return;
+        }
+        struct lk_piece *piece = &LK_PIECES(in->merge)[owner];
+        jobs[row].i = owner;
+        processes[row].i = member;
+        if (batch->table == LK_TABLE(heatmap)) {
+            lk_heat_measure(&piece->heat, batch, row);
+            if (member >= 0)
+                LK_MEMBERS(in->merge)[member].is_heard_of = true;
+            continue;
+        }
+        struct lk_content content = {1, piece->needs_fingerprint ? fingerprint(batch, row) : 0};
+        add_content(&piece->all, content);
+        add_content(member < 0 ? &piece->shared : &LK_MEMBERS(in->merge)[member].content, content);
+    }
+    memset(batch->columns[LK_COL_JOB].absent, false, batch->rows);
+}
+
+static enum lekha_status take_rows(struct intake *in, const struct lekha_table *table)
+{
+    struct lekha_scan *scan = lekha_scan_open(in->log, table);
+    while (!in->failed && !in->merge->is_broken && lekha_scan_next(scan)) {
+        label_rows(in, &scan->batch);
+        in->merge->is_broken = !in->failed && lk_native_put(in->merge->writer, &scan->batch) != LEKHA_OK;
+    }
+    if (lekha_scan_close(scan) != LEKHA_OK)
+        return lk_pass_on(&in->merged->error, &in->log->error);
+    return in->merge->is_broken ? in->merged->error.status : LEKHA_OK;
+}
+
+/* For the tables of the catalog whose rows describe a job or one of its processes. */
+static void take_descriptions(struct intake *in, const struct lekha_table *table)
+{
+    size_t count = lk_catalog_count(&in->log->catalog, table);
+    int process = count ? lekha_column_find(table, "process") : -1;
+    for (size_t i = 0; i < count && !in->failed; i++) {
+        union lk_cell row[table->column_count];
+        memcpy(row, lk_catalog_row(&in->log->catalog, table, i), sizeof row);
+        if (process >= 0 && row[process].i >= 0)
+            row[process].i = member_of(in, row[LK_COL_JOB].i, row[process].i, -1);
+        row[LK_COL_JOB].i = piece_of(in, row[LK_COL_JOB].i);
+        if (!in->failed && table == LK_TABLE(notices) && strcmp(row[LK_COL(notices, kind)].text ?: "", "damaged") == 0)
+            LK_PIECES(in->merge)[row[LK_COL_JOB].i].is_damaged = true;
+        share_texts(in, table, row);
+        in->failed |= !lk_buffer_add(&in->merged->catalog.rows[lk_table_index(table)], row, sizeof row);
+    }
+}
+
+static void take_names(struct intake *in)
+{
+    const struct lk_catalog *catalog = &in->log->catalog;
+    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, names) && !in->failed; i++) {
+        const struct lk_names_row *row = &LK_CATALOG_ROWS(catalog, names)[i];
+        const char *known = lk_catalog_name(&in->merged->catalog, row->id);
+        if (!known || !*known)
+            in->failed = !lk_catalog_add(&in->merged->catalog, LK_TABLE(names), row);
+        else if (row->name && *row->name && strcmp(known, row->name) != 0)
+            lk_log_remark(in->log, "id %" PRIu64 " is named %s here, but keeps the name %s of an earlier input",
+                          row->id, row->name, known);
+    }
+}
+
+static void finish_piece(struct intake *in, ssize_t number)
+{
+    struct lk_piece *piece = &LK_PIECES(in->merge)[number];
+    if (piece->kind == LK_PIECE_SERIAL && !piece->members)
+        member_of(in, piece->job.job, 0, 0);
+    piece = &LK_PIECES(in->merge)[number]; /* That may have moved the pieces. */
+    if (lk_piece_is_solitary(piece))
+        LK_MEMBERS(in->merge)[piece->first_member].content = piece->all;
+
+    /* Such a log states the size of the whole run, and only its rows show which ranks it covers. */
+    for (ssize_t m = piece->first_member; piece->kind == LK_PIECE_KILLED && m >= 0; m = LK_MEMBERS(in->merge)[m].next) {
+        struct lk_member *member = &LK_MEMBERS(in->merge)[m];
+        member->is_dropped = !member->content.rows && !member->is_heard_of;
+        piece->members -= member->is_dropped;
+    }
+    for (size_t i = 0; lekha_damage(in->log, i); i++) {
+        const char *text = lk_log_without_path(in->log, lekha_damage(in->log, i));
+        piece->is_damaged = true;
+        in->failed |= !lk_catalog_notice(&in->merged->catalog, number, -1, "damaged", "%s", text);
+    }
+}
+
+static enum lekha_status take_log(struct intake *in)
+{
+    const struct lk_catalog *catalog = &in->log->catalog;
+    in->path = lk_arena_text(&in->merged->catalog.texts, in->log->path, strlen(in->log->path));
+    in->failed = !in->path;
+    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, jobs); i++)
+        piece_of(in, LK_CATALOG_ROWS(catalog, jobs)[i].job);
+    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, processes); i++)
+        member_of(in, LK_CATALOG_ROWS(catalog, processes)[i].job, LK_CATALOG_ROWS(catalog, processes)[i].process, -1);
+
+    enum lekha_status status = LEKHA_OK;
+    for (const struct lekha_table *table = lk_tables; table < lk_tables + LK_TABLE_COUNT; table++)
+        if (status == LEKHA_OK && table->kind > LK_CATALOG && lekha_has_rows(in->log, table))
+            status = take_rows(in, table);
+    if (status != LEKHA_OK)
+        return status;
+    for (const struct lekha_table *table = lk_tables; table < lk_tables + LK_TABLE_COUNT; table++)
+        if (lk_describes_job(table))
+            take_descriptions(in, table);
+    take_names(in);
+    for (ssize_t i = in->first_piece; i < LK_PIECE_COUNT(in->merge); i++)
+        finish_piece(in, i);
+    return LEKHA_OK;
+}
+
+enum lekha_status lk_merge_take(struct lekha_log *merged, struct lekha_log *log, const char *component)
+{
+    struct lk_merge *merge = merged->state;
+    struct intake in = {
+        .merged = merged,
+        .log = log,
+        .merge = merge,
+        .component = component,
+        .first_piece = LK_PIECE_COUNT(merge),
+        .first_member = (ssize_t)LK_ITEM_COUNT(merge->members, struct lk_member),
+    };
+    enum lekha_status status = take_log(&in);
+    lk_index_free(&in.jobs);
+    lk_index_free(&in.processes);
+    merge->is_broken |= in.failed;
+    return in.failed ? lk_no_memory(&merged->error) : status;
+}

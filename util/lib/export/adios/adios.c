@@ -1,0 +1,79 @@
+/* The writer's life, and its small tools. */
+#include "export/adios/frames.h"
+#include "model/rows.h"
+
+#include <stdlib.h>
+
+enum { MANY_STEPS = 5000 };
+
+void *lk_adios_entry(struct lk_adios *adios, struct lk_map *map, uint64_t key, size_t size)
+{
+    void *item = lk_map_entry(map, key, NULL, size);
+    if (!item)
+        lk_bp_note(&adios->bp, lk_no_memory(adios->bp.error));
+    return item;
+}
+
+void lk_adios_note_log(struct lk_adios *adios, enum lekha_status status)
+{
+    if (status != LEKHA_OK && adios->bp.status == LEKHA_OK)
+        adios->bp.status = lk_pass_on(adios->bp.error, &adios->log->error);
+}
+
+void lk_adios_scan(struct lk_adios *adios, const struct lekha_table *table,
+                   void (*take)(struct lk_adios *, const void *row, void *context), void *context)
+{
+    struct lk_rows rows = {.scan = lekha_scan_open(adios->log, table)};
+    union lk_cell row[table->column_count];
+    while (adios->bp.status == LEKHA_OK && lk_rows_next(&rows, row))
+        take(adios, row, context);
+    lk_adios_note_log(adios, lekha_scan_close(rows.scan));
+}
+
+struct lk_adios *lk_adios_open(const struct lk_adios_options *options, struct lk_error *error)
+{
+    struct lk_adios *adios = malloc(sizeof *adios);
+    if (adios)
+        *adios = (struct lk_adios){.options = *options,
+                                   .bp = {.path = options->path, .grows_in_place = options->follows, .error = error}};
+    else
+        lk_no_memory(error);
+    return adios;
+}
+
+enum lekha_status lk_adios_write(struct lk_adios *adios, struct lekha_log *log, int64_t limit)
+{
+    static void (*const layouts[])(struct lk_adios *) = {[LK_ADIOS_TRACE] = lk_adios_write_trace,
+                                                         [LK_ADIOS_METRICS] = lk_adios_write_metrics,
+                                                         [LK_ADIOS_PROFILE] = lk_adios_write_profile};
+    if (!adios)
+        return LEKHA_NO_MEMORY;
+    adios->limit = limit;
+    lk_adios_load_frames(adios, log);
+    if (adios->bp.status == LEKHA_OK && adios->bp.path && LK_ITEM_COUNT(adios->steps, struct lk_frame_end) > MANY_STEPS)
+        lk_log_remark(log, "the time that ADIOS takes grows with the square of the steps; --every joins frames");
+    if (adios->bp.status == LEKHA_OK)
+        layouts[adios->options.layout](adios);
+    return adios->bp.status;
+}
+
+enum lekha_status lk_adios_close(struct lk_adios *adios, enum lekha_status status)
+{
+    if (!adios)
+        return status ?: LEKHA_NO_MEMORY;
+    lk_bp_note(&adios->bp, status);
+    status = lk_bp_close(&adios->bp);
+    for (size_t i = 0; i < LK_ITEM_COUNT(adios->processes.items, struct lk_framed_process); i++)
+        lk_buffer_free(&lk_framed_process_at(adios, i)->frames);
+    struct lk_map *maps[] = {&adios->processes, &adios->threads, &adios->threads_of_ranks,
+                             &adios->totals,    &adios->known,   &adios->programs_of_jobs};
+    struct lk_index *indices[] = {&adios->programs, &adios->ranks, &adios->timers, &adios->counters,
+                                  &adios->event_types};
+    for (size_t i = 0; i < LK_COUNT_OF(maps); i++)
+        lk_map_free(maps[i]);
+    for (size_t i = 0; i < LK_COUNT_OF(indices); i++)
+        lk_index_free(indices[i]);
+    lk_buffer_free(&adios->steps);
+    free(adios);
+    return status;
+}

@@ -1,0 +1,102 @@
+/* Profile frames: the running totals of every region and counter at each step. */
+#include "export/adios/frames.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+static const struct {
+    const char *name;
+    double scale;
+} metrics[LK_TOTAL_VALUES] = {
+    {"calls", 1},
+    {"inclusive_TIME", 1e6},
+    {"exclusive_TIME", 1e6},
+    {"exclusive_BYTES_READ", 1},
+    {"exclusive_BYTES_WRITTEN", 1},
+};
+
+static const char *const statistics[LK_TOTAL_VALUES] = {"NumEvents", "Min", "Max", "Mean", "SumSqr"};
+
+enum { MEAN = 3, ROW_BYTES = 48 };
+
+static void add_region(struct lk_adios *adios, struct lk_bp_array *array, const uint64_t *owner,
+                       const struct lk_total *total)
+{
+    uint64_t timer = lk_adios_number(adios, &adios->timers, "timer", total->id, lekha_name(adios->log, total->id));
+    for (uint64_t i = 0; i < LK_TOTAL_VALUES; i++) {
+        uint64_t row[] = {owner[0], owner[1], owner[2], i, timer, lk_adios_whole(total->values[i] * metrics[i].scale)};
+        lk_bp_add_row(&adios->bp, array, row);
+    }
+}
+
+static void add_counter(struct lk_adios *adios, struct lk_bp_array *array, const uint64_t *owner,
+                        const struct lk_total *total)
+{
+    for (uint64_t i = 0; i < LK_TOTAL_VALUES; i++) {
+        char name[2048] = "";
+        uint64_t key = lk_key_pair(total->id, i);
+        if (lk_index_find(&adios->counters, key) < 0)
+            snprintf(name, sizeof name, "%s: %s", statistics[i], lekha_name(adios->log, total->id) ?: "(null)");
+        double row[] = {(double)owner[0], (double)owner[1], (double)owner[2],
+                        (double)lk_adios_number(adios, &adios->counters, "counter", key, name),
+                        i == MEAN ? total->values[i] / MAX(total->values[0], 1) : total->values[i]};
+        lk_bp_add_row(&adios->bp, array, row);
+    }
+}
+
+static void write_step(struct lk_adios *adios)
+{
+    struct lk_bp *bp = &adios->bp;
+    struct lk_bp_array arrays[] = {{.name = "timer_values", .type = LK_BP_U64, .columns = 6},
+                                   {.name = "counter_values", .type = LK_BP_F64, .columns = 5}};
+    const struct lk_total *totals = LK_ITEMS(adios->totals.items, struct lk_total);
+    size_t count = LK_ITEM_COUNT(adios->totals.items, struct lk_total);
+    for (size_t i = 0; i < count; i++)
+        arrays[totals[i].is_counter].rows += LK_TOTAL_VALUES;
+    lk_bp_begin_step(bp);
+    for (int i = 0; !bp->steps && i < LK_TOTAL_VALUES; i++)
+        lk_bp_attribute(bp, metrics[i].name, "metric %d", i);
+    for (const struct lk_total *total = totals; count--; total++)
+        (total->is_counter ? add_counter : add_region)(
+            adios, &arrays[total->is_counter],
+            lk_adios_number_thread(adios, lk_framed_thread_at(adios, (size_t)total->thread)), total);
+    lk_adios_put_counts(adios);
+    lk_bp_scalar(bp, "metric_count", LK_TOTAL_VALUES);
+    lk_bp_scalar(bp, "timer_value_count", arrays[0].rows);
+    lk_bp_scalar(bp, "counter_value_count", arrays[1].rows);
+    for (size_t i = 0; i < LK_COUNT_OF(arrays); i++) {
+        lk_bp_end_array(bp, &arrays[i]);
+        lk_bp_free_array(&arrays[i]);
+    }
+    lk_bp_end_step(bp);
+}
+
+static void count_row(struct lk_adios *adios __attribute__((unused)), const void *row __attribute__((unused)),
+                      void *count)
+{
+    ++*(uint64_t *)count;
+}
+
+void lk_adios_write_profile(struct lk_adios *adios)
+{
+    uint64_t totals = 0;
+    lk_adios_scan(adios, LK_TABLE(regions), count_row, &totals);
+    lk_adios_scan(adios, LK_TABLE(counters), count_row, &totals);
+    if (!totals && !adios->bp.steps && adios->limit == INT64_MAX)
+        lk_adios_note_log(adios, lk_fail(&adios->log->error, LEKHA_INVALID,
+                                         "the log has no regions or counters, of which profile frames are made"));
+    struct lk_totals_stream stream;
+    lk_totals_stream_open(adios, &stream, NULL);
+    lk_bp_open(&adios->bp, LK_ITEM_COUNT(adios->steps, struct lk_frame_end), totals * LK_TOTAL_VALUES * ROW_BYTES);
+    while (adios->bp.status == LEKHA_OK) {
+        int64_t framed = lk_adios_next_framed_step(adios), changed = lk_totals_stream_step(&stream);
+        int64_t step = MIN(framed, changed);
+        if (step == INT64_MAX)
+            break;
+        if (lk_totals_stream_apply(adios, &stream, step) || step == framed)
+            write_step(adios);
+        adios->next_step = step + 1;
+    }
+    lk_totals_stream_close(adios, &stream);
+}

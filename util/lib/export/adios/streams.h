@@ -1,0 +1,87 @@
+/* A thread's items on a tape, in order of time and at a few bytes each. */
+#ifndef LK_EXPORT_ADIOS_STREAMS_H
+#define LK_EXPORT_ADIOS_STREAMS_H
+
+#include "trace/tape.h"
+
+#include <endian.h>
+#include <string.h>
+
+enum lk_trace_item_kind {
+    LK_ITEM_ENTRY,
+    LK_ITEM_EXIT,
+    LK_ITEM_VALUE,
+    LK_ITEM_IO_BYTES,
+    LK_ITEM_SEND,
+    LK_ITEM_RECV,
+    LK_ITEM_STEP, /* Only in a stream: the following items are of the step `amount`. */
+};
+
+/* A row of a trace frame, with the timeline's indices where the file has numbers. */
+struct lk_trace_item {
+    uint64_t time_ns, amount;
+    uint32_t kind, subject; /* A function, a counter or a tag. */
+    uint32_t thread;        /* One of lk_adios.threads. */
+    int32_t partner;
+};
+
+/*
+ * An item is a byte that has its kind and two lengths, the time since the last item, the subject, and for all but an
+ * entry or exit the amount. Numbers are copied as 8 bytes and then cut, which needs no branch but this much room.
+ */
+enum { LK_ITEM_CAPACITY = 32 };
+
+struct lk_item_stream {
+    struct lk_trace_item item; /* The one that is due. */
+    const uint8_t *in, *stop;
+    uint64_t step; /* Of that item; UINT64_MAX after the last. */
+    uint8_t *buffer;
+    const struct lk_tape *tape;
+    uint64_t at, end; /* What is not yet in the buffer. */
+};
+
+static inline uint8_t *lk_stream_put_number(uint8_t *out, uint64_t value, unsigned *extra_bytes)
+{
+    memcpy(out, &(uint64_t){htole64(value)}, sizeof value);
+    *extra_bytes = (63 ^ (unsigned)__builtin_clzll(value | 1)) / 8;
+    return out + 1 + *extra_bytes;
+}
+
+static inline uint8_t *lk_stream_put(uint8_t *head, enum lk_trace_item_kind kind, uint64_t elapsed_ns, uint32_t subject,
+                                     uint64_t amount)
+{
+    unsigned time_bytes, subject_bytes, amount_bytes;
+    uint8_t *out = lk_stream_put_number(head + 1, elapsed_ns, &time_bytes);
+    out = lk_stream_put_number(out, subject, &subject_bytes);
+    *head = (uint8_t)(kind << 5 | subject_bytes << 3 | time_bytes);
+    if (kind <= LK_ITEM_EXIT)
+        return out;
+    uint8_t *end = lk_stream_put_number(out + 1, amount, &amount_bytes);
+    *out = (uint8_t)amount_bytes;
+    return end;
+}
+
+static inline uint64_t lk_stream_take_number(const uint8_t **in, unsigned extra_bytes)
+{
+    uint64_t value;
+    memcpy(&value, *in, sizeof value);
+    *in += 1 + extra_bytes;
+    return le64toh(value) & UINT64_MAX >> (56 - 8 * extra_bytes);
+}
+
+/* Makes the next item of the buffer the one that is due. */
+static inline void lk_stream_take(struct lk_item_stream *stream)
+{
+    const uint8_t *in = stream->in;
+    unsigned head = *in++;
+    stream->item.kind = head >> 5;
+    stream->item.time_ns += lk_stream_take_number(&in, head & 7);
+    stream->item.subject = (uint32_t)lk_stream_take_number(&in, head >> 3 & 3);
+    if (head >> 5 > LK_ITEM_EXIT) {
+        unsigned amount_bytes = *in++;
+        stream->item.amount = lk_stream_take_number(&in, amount_bytes);
+    }
+    stream->in = in;
+}
+
+#endif

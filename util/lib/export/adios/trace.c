@@ -1,0 +1,205 @@
+/* Trace frames: entries and exits, values and messages, as rows of three arrays. */
+#include "export/adios/items.h"
+#include "format/hash.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum { NARROW = 6, WIDE = 8 }; /* Columns. */
+
+struct trace {
+    struct lk_adios *adios;
+    struct lk_items items;
+    struct lk_item_merge *merge;
+    struct lk_bp_array arrays[LK_TRACE_ARRAYS];
+    struct lk_buffer names; /* struct name: of each function, each function's bytes, and each counter. */
+    size_t functions;
+    uint64_t types[LK_ITEM_RECV + 1]; /* Their numbers, plus 1. */
+};
+
+/* TAU's name for one of the frames' own counters, which it gives in KB; NULL for any other. */
+static const char *memory_name(const struct lk_timeline *timeline, const struct lk_timeline_counter *counter)
+{
+    if (strcmp(LK_TEXT_AT(timeline->counter_groups, counter->group), "Memory") != 0)
+        return NULL;
+    return strcmp(counter->name, "resident memory") == 0        ? "Memory Footprint (VmRSS) (KB)"
+           : strcmp(counter->name, "peak resident memory") == 0 ? "Peak Memory Usage Resident Set Size (VmHWM) (KB)"
+                                                                : NULL;
+}
+
+struct name {
+    uint64_t number;
+    bool is_known, is_memory;
+};
+
+static void learn_name(struct trace *trace, const struct lk_trace_item *item, struct name *entry)
+{
+    struct lk_adios *adios = trace->adios;
+    char text[64];
+    const char *name = text;
+    if (item->kind == LK_ITEM_VALUE) {
+        const struct lk_timeline_counter *counter = LK_COUNTER_AT(&trace->items.timeline, item->subject);
+        entry->is_memory = memory_name(&trace->items.timeline, counter);
+        name = memory_name(&trace->items.timeline, counter) ?: counter->name;
+        if (counter->has_negatives)
+            lk_log_remark(adios->log, "the layout has no signs, so values of '%.100s' below 0 are written as 0", name);
+    } else if (item->kind == LK_ITEM_IO_BYTES) {
+        snprintf(text, sizeof text, "%s bytes", LK_FUNCTION_AT(&trace->items.timeline, item->subject)->name);
+    } else {
+        name = LK_FUNCTION_AT(&trace->items.timeline, item->subject)->name;
+    }
+    entry->is_known = true;
+    entry->number = item->kind <= LK_ITEM_EXIT
+                        ? lk_adios_number(adios, &adios->timers, "timer", lk_name_id(name), name)
+                        : lk_adios_number(adios, &adios->counters, "counter", lk_name_id(name), name);
+}
+
+static inline const struct name *name_of(struct trace *trace, const struct lk_trace_item *item, size_t first)
+{
+    struct name *entry = &LK_ITEMS(trace->names, struct name)[first + item->subject];
+    if (!entry->is_known)
+        learn_name(trace, item, entry);
+    return entry;
+}
+
+static inline uint64_t type_of(struct trace *trace, enum lk_trace_item_kind kind)
+{
+    static const char *const names[] = {
+        [LK_ITEM_ENTRY] = "ENTRY", [LK_ITEM_EXIT] = "EXIT", [LK_ITEM_SEND] = "SEND", [LK_ITEM_RECV] = "RECV"};
+    if (!trace->types[kind])
+        trace->types[kind] =
+            1 + lk_adios_number(trace->adios, &trace->adios->event_types, "event_type", kind, names[kind]);
+    return trace->types[kind] - 1;
+}
+
+static inline void put_item(struct trace *trace, const struct lk_trace_item *item)
+{
+    struct lk_adios *adios = trace->adios;
+    struct lk_framed_thread *thread = lk_framed_thread_at(adios, item->thread);
+    const uint64_t *owner = thread->is_numbered ? thread->numbers : lk_adios_number_thread(adios, thread);
+    enum lk_trace_array array = lk_array_of(item->kind);
+    size_t columns = array == LK_MESSAGE_ROWS ? WIDE : NARROW;
+    uint64_t *row = lk_bp_new_row(&adios->bp, &trace->arrays[array], columns * sizeof *row);
+    if (!row)
+        return;
+    memcpy(row, owner, sizeof thread->numbers);
+    row[columns - 1] = item->time_ns / 1000;
+    if (array == LK_TIMER_ROWS) {
+        row[3] = type_of(trace, item->kind);
+        row[4] = name_of(trace, item, 0)->number;
+    } else if (array == LK_COUNTER_ROWS) {
+        const struct name *name = name_of(trace, item, trace->functions * (item->kind == LK_ITEM_VALUE ? 2 : 1));
+        row[3] = name->number;
+        row[4] = name->is_memory ? item->amount / 1024 : item->amount;
+    } else {
+        row[3] = type_of(trace, item->kind);
+        row[4] = (uint64_t)(int32_t)item->subject;
+        row[5] = (uint64_t)item->partner;
+        row[6] = item->amount;
+    }
+}
+
+/* Most items enter or leave a known timer, and their block has room. Returns the first item that is otherwise. */
+static const struct lk_trace_item *put_usual_items(struct trace *trace, const struct lk_trace_item *item,
+                                                   const struct lk_trace_item *end)
+{
+    struct lk_bp_array *array = &trace->arrays[LK_TIMER_ROWS];
+    const struct name *names = LK_ITEMS(trace->names, struct name);
+    const struct lk_framed_thread *threads = lk_framed_thread_at(trace->adios, 0);
+    const uint64_t types[] = {trace->types[LK_ITEM_ENTRY], trace->types[LK_ITEM_EXIT]};
+    size_t size = array->size;
+    char *block = array->block;
+    end = item + MIN((size_t)(end - item), (array->capacity - size) / (NARROW * sizeof(uint64_t)));
+    for (; item < end && item->kind <= LK_ITEM_EXIT && types[item->kind] && names[item->subject].is_known &&
+           threads[item->thread].is_numbered;
+         item++, size += NARROW * sizeof(uint64_t)) {
+        uint64_t *row = (uint64_t *)(block + size);
+        memcpy(row, threads[item->thread].numbers, sizeof threads->numbers);
+        row[3] = types[item->kind] - 1;
+        row[4] = names[item->subject].number;
+        row[5] = item->time_ns / 1000;
+    }
+    array->size = size;
+    return item;
+}
+
+static void put_batch(struct trace *trace, const struct lk_item_batch *batch)
+{
+    const struct lk_trace_item *item = batch->items, *end = item + batch->count;
+    while ((item = put_usual_items(trace, item, end)) < end)
+        put_item(trace, item++);
+}
+
+/* Returns the first batch of a later step, or NULL. */
+static const struct lk_item_batch *write_step(struct trace *trace, int64_t step, const struct lk_item_batch *batch)
+{
+    static const char *const counts[LK_TRACE_ARRAYS] = {"timer_event_count", "counter_event_count", "comm_count"};
+    struct lk_bp *bp = &trace->adios->bp;
+    struct lk_bp_array *arrays = trace->arrays;
+    ssize_t place = lk_index_find(&trace->items.counts.keys, (uint64_t)step);
+    lk_bp_begin_step(bp);
+    for (int i = 0; i < LK_TRACE_ARRAYS; i++) {
+        arrays[i].rows = place < 0 ? 0 : LK_ITEMS(trace->items.counts.items, uint64_t)[place * LK_TRACE_ARRAYS + i];
+        lk_bp_scalar(bp, counts[i], arrays[i].rows);
+    }
+    for (; batch && batch->step == step && bp->status == LEKHA_OK; batch = lk_item_merge_next(trace->merge))
+        put_batch(trace, batch);
+    lk_adios_put_counts(trace->adios);
+    lk_bp_scalar(bp, "event_type_count", trace->adios->event_types.count);
+    for (int i = 0; i < LK_TRACE_ARRAYS; i++)
+        lk_bp_end_array(bp, &arrays[i]);
+    lk_bp_end_step(bp);
+    return batch;
+}
+
+static void write_steps(struct trace *trace)
+{
+    struct lk_adios *adios = trace->adios;
+    uint64_t most_rows = 0;
+    for (size_t i = 0; i < trace->items.counts.keys.count; i++) {
+        const uint64_t *rows = LK_ITEMS(trace->items.counts.items, uint64_t) + i * LK_TRACE_ARRAYS;
+        most_rows = MAX(most_rows, rows[LK_TIMER_ROWS] + rows[LK_COUNTER_ROWS] + rows[LK_MESSAGE_ROWS]);
+    }
+    lk_bp_open(&adios->bp, LK_ITEM_COUNT(adios->steps, struct lk_frame_end), most_rows * WIDE * sizeof(uint64_t));
+    trace->merge = lk_item_merge_open(&trace->items);
+    for (const struct lk_item_batch *batch = lk_item_merge_next(trace->merge); adios->bp.status == LEKHA_OK;) {
+        int64_t framed = lk_adios_next_framed_step(adios), step = batch ? MIN(batch->step, framed) : framed;
+        if (step == INT64_MAX && (adios->bp.steps || adios->limit != INT64_MAX))
+            break;
+        batch = write_step(trace, step, batch);
+        adios->next_step = step + (step < INT64_MAX);
+    }
+    lk_item_merge_close(trace->merge);
+}
+
+/* Whether a running job has done nothing yet that tells if it is traced. */
+static bool is_too_early(const struct lk_adios *adios)
+{
+    const struct lekha_table *tables[] = {LK_TABLE(regions), LK_TABLE(counters), LK_TABLE(trace), LK_TABLE(mpi_calls)};
+    for (size_t i = 0; i < LK_COUNT_OF(tables); i++)
+        if (lekha_has_rows(adios->log, tables[i]))
+            return false;
+    return adios->limit != INT64_MAX;
+}
+
+void lk_adios_write_trace(struct lk_adios *adios)
+{
+    if (is_too_early(adios))
+        return;
+    struct trace trace = {.adios = adios,
+                          .arrays = {{.name = "event_timestamps", .type = LK_BP_U64, .columns = NARROW},
+                                     {.name = "counter_values", .type = LK_BP_U64, .columns = NARROW},
+                                     {.name = "comm_timestamps", .type = LK_BP_U64, .columns = WIDE}}};
+    lk_items_gather(&trace.items, adios);
+    trace.functions = LK_TIMELINE_COUNT(&trace.items.timeline, function, functions);
+    size_t names = 2 * trace.functions + LK_TIMELINE_COUNT(&trace.items.timeline, counter, counters);
+    if (!lk_buffer_add(&trace.names, NULL, (names + 1) * sizeof(struct name)))
+        lk_bp_note(&adios->bp, lk_no_memory(adios->bp.error));
+    if (adios->bp.status == LEKHA_OK)
+        write_steps(&trace);
+    for (int i = 0; i < LK_TRACE_ARRAYS; i++)
+        lk_bp_free_array(&trace.arrays[i]);
+    lk_items_free(&trace.items);
+    lk_buffer_free(&trace.names);
+}

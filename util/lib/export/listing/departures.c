@@ -1,0 +1,225 @@
+/* The modules whose lines are not just the columns of a table. */
+#include "export/listing/lines.h"
+
+#include "model/rows.h"
+#include "query/layouts.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+enum { MAX_BINS = 1 << 20, FLAGS_SIZE = 128 };
+
+struct bin {
+    int64_t number, bytes[2]; /* Read and written. */
+};
+
+/* The stored bins rise. */
+static void print_bins(struct lk_lines *lines, const struct lk_buffer *stored, uint32_t count)
+{
+    static const struct lk_label labels[] = {{"HEATMAP_READ_BIN_", 17}, {"HEATMAP_WRITE_BIN_", 18}};
+    struct lk_pen pen = lk_pen_down(lines);
+    for (size_t way = 0; way < LK_COUNT_OF(labels); way++) {
+        const struct bin *next = LK_ITEMS(*stored, struct bin), *end = next + LK_ITEM_COUNT(*stored, struct bin);
+        uint64_t digits = 0;
+        for (uint32_t bin = 0; bin < count; digits = lk_digits_after(digits, ++bin)) {
+            memcpy(pen.at, labels[way].text, LK_LABEL_SIZE / 2);
+            char *at = lk_put_leading(pen.at + labels[way].length, false, digits, 0);
+            int64_t bytes = next < end && next->number == bin ? next++->bytes[way] : 0;
+            lk_pen_value(lines, &pen, at, LEKHA_I64, (union lk_cell){.i = bytes});
+        }
+    }
+    lk_pen_up(lines, &pen);
+}
+
+static void print_heatmap(struct lk_lines *lines, const struct lk_heatmap_row *last, const struct lk_buffer *stored)
+{
+    if (last->bins > MAX_BINS || last->bin >= MAX_BINS) {
+        lk_log_damage(lines->page->log, "a heatmap of rank %" PRId64 " has more than %d bins, and is left out",
+                      last->rank, MAX_BINS);
+        return;
+    }
+    lk_lines_begin(lines, "HEATMAP", last->rank, last->id);
+    lk_lines_number(lines, LK_LABEL("HEATMAP_F_BIN_WIDTH_SECONDS"), LEKHA_F64, (union lk_cell){.f = last->bin_width});
+    print_bins(lines, stored, (uint32_t)MAX(MAX(last->bins, last->bin + 1), 0));
+}
+
+static bool continues_heatmap(const struct lk_heatmap_row *last, const struct lekha_batch *batch, size_t row)
+{
+    return LK_CELLS(batch, heatmap, bin)[row].i > last->bin && LK_CELLS(batch, heatmap, id)[row].u == last->id &&
+           LK_CELLS(batch, heatmap, rank)[row].i == last->rank &&
+           LK_CELLS(batch, heatmap, process)[row].i == last->process &&
+           LK_CELLS(batch, heatmap, bin_width)[row].f == last->bin_width;
+}
+
+/* Adds the bins from row `first` that belong to one map, and returns the row after them. `last` gets their last. */
+static size_t gather_bins(const struct lekha_batch *batch, size_t first, struct lk_heatmap_row *last,
+                          struct lk_buffer *stored)
+{
+    struct bin *bins = lk_buffer_room(stored, (batch->rows - first) * sizeof *bins);
+    struct lk_heatmap_row map;
+    size_t row = first, count = 0;
+    lk_batch_get_row(batch, first, &map);
+    do {
+        map.bin = LK_CELLS(batch, heatmap, bin)[row].i;
+        if (bins && map.bin >= 0 && map.bin < MAX_BINS)
+            bins[count++] = (struct bin){
+                map.bin, {LK_CELLS(batch, heatmap, bytes_read)[row].i, LK_CELLS(batch, heatmap, bytes_written)[row].i}};
+    } while (++row < batch->rows && continues_heatmap(&map, batch, row));
+    stored->size += count * sizeof *bins;
+    lk_batch_get_row(batch, row - 1, last);
+    return row;
+}
+
+void lk_print_heatmaps(struct lk_lines *lines, const struct lk_section *section)
+{
+    struct lekha_scan *scan = lekha_scan_open(lines->page->log, section->table);
+    struct lk_buffer bins = {0};
+    struct lk_heatmap_row last;
+    bool has_map = false;
+    for (const struct lekha_batch *batch; lk_lines_go_on(lines) && (batch = lekha_scan_next(scan));) {
+        for (size_t row = 0; row < batch->rows && lk_lines_go_on(lines); has_map = true) {
+            if (has_map && !continues_heatmap(&last, batch, row)) {
+                print_heatmap(lines, &last, &bins);
+                bins.size = 0;
+            }
+            row = gather_bins(batch, row, &last, &bins);
+            if (bins.failed)
+                lk_lines_note(lines, lk_no_memory(&lines->page->log->error));
+        }
+    }
+    if (has_map && !bins.failed)
+        print_heatmap(lines, &last, &bins);
+    lk_buffer_free(&bins);
+    lk_lines_note(lines, lekha_scan_close(scan));
+}
+
+static const char *pattern_name(int64_t pattern)
+{
+    switch (pattern) {
+    case 0: return "raid0";
+    case 2: return "mdt";
+    case 4: return "raid0,overstriped";
+    case 8: return "foreign";
+    default: return "N/A";
+    }
+}
+
+static const char *flag_names(int64_t flags, char names[static FLAGS_SIZE])
+{
+    static const char *const words[] = {"stale",     "prefrd", "prefwr",   "offline", "init",    "nosync",
+                                        "extension", "parity", "compress", "partial", "nocompr", "neg"};
+    char *at = names;
+    for (size_t bit = 0; bit < LK_COUNT_OF(words); bit++)
+        if (flags >> bit & 1)
+            at = stpcpy(stpcpy(at, at == names ? "" : ","), words[bit]);
+    return flags == -1 ? "N/A" : at == names ? "0" : names;
+}
+
+/* `label` holds LUSTRE_COMPi_ in its first `stem` bytes. */
+LK_HOT const struct lk_label *ending_in(struct lk_label *label, size_t stem, const char *word)
+{
+    memcpy(label->text + stem, word, strlen(word) + 1);
+    label->length = stem + strlen(word);
+    return label;
+}
+
+/* Leaves in `label` the start of the names of the component's targets. */
+static void print_component(struct lk_lines *lines, const struct lk_lustre_row *row, struct lk_label *label)
+{
+    char flags[FLAGS_SIZE], number[LK_NUMBER_CAPACITY];
+    *lk_put_i64(number, row->component) = '\0';
+    size_t stem = (size_t)(stpcpy(stpcpy(stpcpy(label->text, "LUSTRE_COMP"), number), "_") - label->text);
+    lk_lines_integer(lines, ending_in(label, stem, "STRIPE_SIZE"), row->stripe_size);
+    lk_lines_integer(lines, ending_in(label, stem, "STRIPE_COUNT"), row->stripe_count);
+    lk_lines_text(lines, ending_in(label, stem, "STRIPE_PATTERN"), pattern_name(row->stripe_pattern));
+    lk_lines_text(lines, ending_in(label, stem, "FLAGS"), flag_names(row->flags, flags));
+    lk_lines_integer(lines, ending_in(label, stem, "EXT_START"), row->ext_start);
+    lk_lines_integer(lines, ending_in(label, stem, "EXT_END"), row->ext_end);
+    lk_lines_integer(lines, ending_in(label, stem, "MIRROR_ID"), row->mirror_id);
+    lk_lines_text(lines, ending_in(label, stem, "POOL_NAME"),
+                  row->pool_name && *row->pool_name ? row->pool_name : "N/A");
+    ending_in(label, stem, "OST_ID_");
+}
+
+static void begin_layout(struct lk_lines *lines, const struct lk_lustre_row *row)
+{
+    lk_lines_begin(lines, "LUSTRE", row->rank, row->id);
+    lk_lines_integer(lines, LK_LABEL("LUSTRE_NUM_COMPONENTS"), row->num_components);
+    lk_lines_integer(lines, LK_LABEL("LUSTRE_NUM_STRIPES"), row->num_stripes);
+    if (lines->options->extra) {
+        lk_lines_integer(lines, LK_LABEL("LUSTRE_OSTS"), row->osts);
+        lk_lines_integer(lines, LK_LABEL("LUSTRE_MDTS"), row->mdts);
+        lk_lines_integer(lines, LK_LABEL("LUSTRE_STRIPE_OFFSET"), row->stripe_offset);
+    }
+}
+
+void lk_print_lustre(struct lk_lines *lines, const struct lk_section *section)
+{
+    struct lk_rows rows = {.scan = lekha_scan_open(lines->page->log, section->table)};
+    struct lk_label targets = {0};
+    struct lk_lustre_row row, last = {0};
+    /* After damage a record may lack its first rows. */
+    for (bool is_first = true; lk_lines_go_on(lines) && lk_rows_next(&rows, &row); is_first = false, last = row) {
+        bool is_new = is_first || lk_lustre_begins_record(&row) || row.id != last.id || row.rank != last.rank;
+        if (is_new)
+            begin_layout(lines, &row);
+        if (row.component >= 1 && (is_new || lk_lustre_begins_component(&row) || row.component != last.component))
+            print_component(lines, &row, &targets);
+        if (row.component >= 1 && row.stripe >= 0)
+            lk_lines_element(lines, &targets, row.stripe, row.ost_id);
+    }
+    lk_lines_note(lines, lekha_scan_close(rows.scan));
+}
+
+/* A selection by time may have dropped records but not their servers. */
+static void print_servers(struct lk_lines *lines, const struct lekha_batch *batch, size_t row, void *servers)
+{
+    struct lk_mdhim_row record;
+    struct lk_mdhim_servers_row server;
+    lk_batch_get_row(batch, row, &record);
+    for (int64_t left = record.servers; left > 0 && lk_rows_next(servers, &server);) {
+        if (server.rank == record.rank && server.id == record.id) {
+            lk_lines_element(lines, LK_LABEL("MDHIM_SERVER_"), server.server, server.operations);
+            left--;
+        }
+    }
+}
+
+void lk_print_mdhim(struct lk_lines *lines, const struct lk_section *section)
+{
+    struct lk_rows servers = {.scan = lekha_scan_open(lines->page->log, section->companion)};
+    lk_print_records_with(lines, section, print_servers, &servers);
+    lk_lines_note(lines, lekha_scan_close(servers.scan));
+}
+
+void lk_print_apmpi(struct lk_lines *lines, const struct lk_section *section)
+{
+    lk_print_records(lines, &(struct lk_section){.table = section->companion, .prefix = section->prefix});
+    lk_print_records(lines, section);
+}
+
+static void print_mode(struct lk_lines *lines, const char *name, int64_t mode, const char *const *words, size_t count)
+{
+    uint64_t mixed = UINT64_C(1) << 31, number = (uint64_t)mode & (mixed - 1);
+    struct lk_label label = lk_label_of("APXC_", name, "_MODE");
+    lk_lines_text(lines, &label, words[number < count ? number : 0]);
+    lk_lines_integer(lines, ending_in(&label, label.length, "_CONSISTENT"), !((uint64_t)mode & mixed));
+}
+
+void lk_print_apxc(struct lk_lines *lines, const struct lk_section *section)
+{
+    static const char *const memory[] = {"MM_UNKNOWN", "MM_FLAT", "MM_EQUAL", "MM_SPLIT", "MM_CACHE"};
+    static const char *const cluster[] = {"CM_UNKNOWN", "CM_ALL2ALL", "CM_QUAD", "CM_HEMI", "CM_SNC4", "CM_SNC2"};
+    struct lk_rows rows = {.scan = lekha_scan_open(lines->page->log, section->companion)};
+    for (struct lk_apxc_job_row row; lk_rows_next(&rows, &row);) {
+        lk_lines_begin_as(lines, "APXC", row.rank, row.id, "", "", "");
+        lk_lines_integer(lines, LK_LABEL("APXC_GROUPS"), row.groups);
+        lk_lines_integer(lines, LK_LABEL("APXC_CHASSIS"), row.chassis);
+        lk_lines_integer(lines, LK_LABEL("APXC_BLADES"), row.blades);
+        print_mode(lines, "MEMORY", row.memory_mode, memory, LK_COUNT_OF(memory));
+        print_mode(lines, "CLUSTER", row.cluster_mode, cluster, LK_COUNT_OF(cluster));
+        lk_lines_number(lines, LK_LABEL("APXC_APPLICATION_ID"), LEKHA_U64, (union lk_cell){.u = row.application_id});
+    }
+    lk_lines_note(lines, lekha_scan_close(rows.scan));
+    lk_print_records(lines, section);
+}

@@ -1,0 +1,286 @@
+/* The listing of lekha-dxt-parser. */
+#include "export/listing.h"
+
+#include "export/listing/page.h"
+#include "query/groups.h"
+#include "query/layouts.h"
+#include "query/modules.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    BANNER_STARS = 51,
+    HEAD_SIZE = 48,
+    BYTES_WIDTH = 16,
+    TIME_WIDTH = 12,
+    LINE_CAPACITY = HEAD_SIZE + 5 * LK_NUMBER_CAPACITY
+};
+
+struct listing {
+    struct lk_page *page;
+    const struct lk_trace_options *options;
+    struct lk_layouts layouts;
+    const struct lk_trace_group *group;
+    const struct lk_lustre_layout *layout; /* The group's, or NULL. */
+    unsigned layers_opened;                /* The place of the next layer to get a banner. */
+    bool has_banner;
+};
+
+/* A long trace is one of quick calls, so most lines repeat the length and the rounded time of the one before. */
+struct recent {
+    int64_t length;
+    double after, before; /* All times between these have `time_text`. */
+    char length_text[BYTES_WIDTH], time_text[16];
+};
+
+/* What precedes the number in the lines of one operation, and how many of them the group has had. */
+struct head {
+    char text[HEAD_SIZE];
+    int length;
+    int64_t count;
+    uint64_t digits; /* Of `count`, while it has eight at most. */
+    struct recent recent;
+};
+
+static const struct lk_stripe_component *components_of(const struct listing *listing)
+{
+    return LK_ITEMS(listing->layouts.components, struct lk_stripe_component) + listing->layout->first_component;
+}
+
+static void print_layout(const struct listing *listing)
+{
+    struct lk_text *text = &listing->page->text;
+    lk_text_string(text, "# DXT, Lustre stripe components:\n");
+    for (size_t i = 0; i < listing->layout->component_count; i++) {
+        const struct lk_stripe_component *component = &components_of(listing)[i];
+        lk_text_format(text, "#\t[Component %zu] stripe_ext: %" PRId64 " - ", i + 1, component->start);
+        if (component->end == -1)
+            lk_text_string(text, "EOF");
+        else
+            lk_text_i64(text, component->end);
+        lk_text_format(text, ", stripe_size: %" PRId64 ", stripe_count: %" PRId64 ", OSTs:", component->stripe_size,
+                       component->stripe_count);
+        for (size_t target = 0; target < component->target_count; target++) {
+            lk_text_char(text, ' ');
+            lk_text_i64(text, LK_ITEMS(listing->layouts.targets, int64_t)[component->first_target + target]);
+        }
+        lk_text_char(text, '\n');
+    }
+}
+
+static void print_heading(const struct listing *listing)
+{
+    struct lk_page *page = listing->page;
+    const struct lk_trace_group *group = listing->group;
+    const char *name = lekha_name(page->log, group->id);
+    const struct lk_mounts_row *mount = lk_mount_of(&page->mounts, name);
+    bool threads = listing->options->threads;
+    lk_text_char(&page->text, '\n');
+    lk_page_comment(page, "DXT, file_id: %" PRIu64 ", file_name: %s", group->id, name ?: "(null)");
+    lk_page_comment(page, "DXT, rank: %" PRId64 ", hostname: %s", group->rank, group->host ?: "UNKNOWN");
+    if (threads)
+        lk_page_comment(page, "DXT, number of threads: %" PRId64, group->threads);
+    lk_page_comment(page, "DXT, write_count: %" PRId64 ", read_count: %" PRId64, group->writes, group->reads);
+    lk_page_comment(page, "DXT, mnt_pt: %s, fs_type: %s", mount ? mount->path : "UNKNOWN",
+                    (mount ? mount->type : NULL) ?: "UNKNOWN");
+    if (listing->layout)
+        print_layout(listing);
+    lk_page_comment(page, "Module    Rank  Wt/Rd  Segment          Offset%*s    Start(s)      End(s)%s%s",
+                    threads ? 16 : 13, "Length", listing->layout ? "   [OST]" : "", threads ? "   Pthread-ID" : "");
+}
+
+/* The target of each stripe touched, until there are as many as the component has. Offsets cannot overflow here. */
+static void print_targets(const struct listing *listing, int64_t offset, int64_t length)
+{
+    struct lk_text *text = &listing->page->text;
+    __int128 at = offset, end = at + length;
+    size_t printed = 0;
+    for (size_t i = 0; i < listing->layout->component_count; i++) {
+        const struct lk_stripe_component *component = &components_of(listing)[i];
+        if (!component->target_count || component->stripe_size <= 0)
+            continue;
+        while (at < end && at >= component->start && at <= INT64_MAX && (component->end == -1 || at < component->end)) {
+            uint64_t stripe = (uint64_t)(at - component->start) / (uint64_t)component->stripe_size;
+            int64_t target =
+                LK_ITEMS(listing->layouts.targets, int64_t)[component->first_target + stripe % component->target_count];
+            char *put = mempcpy(lk_text_room(text, 2 * LK_NUMBER_CAPACITY), " [", 2);
+            lk_text_commit(text, mempcpy(lk_put_i64(put, target), "]", 1));
+            at = component->start + ((__int128)stripe + 1) * component->stripe_size;
+            if (++printed >= component->target_count)
+                at = component->end == -1 ? end : component->end;
+        }
+    }
+}
+
+static void print_thread(struct lk_text *text, union lk_cell thread)
+{
+    char *at = mempcpy(lk_text_room(text, 2 * LK_NUMBER_CAPACITY), " ", 1);
+    lk_text_commit(text, thread.i == -1 ? mempcpy(at, "N/A", 3)
+                         : thread.i < 0 ? lk_put_u64(at, thread.u)
+                                        : lk_put_i64_padded(at, thread.i, 4));
+}
+
+LK_HOT char *put_length(char *at, struct recent *recent, int64_t length)
+{
+    if (length == recent->length)
+        return mempcpy(at, recent->length_text, BYTES_WIDTH);
+    char *end = lk_put_i64_padded(at, length, BYTES_WIDTH);
+    if (end == at + BYTES_WIDTH) {
+        recent->length = length;
+        memcpy(recent->length_text, at, BYTES_WIDTH);
+    }
+    return end;
+}
+
+LK_HOT char *put_time(char *at, struct recent *recent, double time)
+{
+    if (time > recent->after && time < recent->before)
+        return (char *)memcpy(at, recent->time_text, sizeof recent->time_text) + TIME_WIDTH;
+    char *end = lk_put_fixed_padded(at, time, TIME_WIDTH, 4);
+    double rounded = time > 0 && time < 1e6 ? (double)(int64_t)(time * 1e4 + 0.5) : 0;
+    /* Well inside the times that round alike, so that no error of these products matters. */
+    double after = (rounded - 0.49) * 1e-4, before = (rounded + 0.49) * 1e-4;
+    if (rounded && time > after && time < before) {
+        recent->after = after;
+        recent->before = before;
+        memcpy(recent->time_text, at, sizeof recent->time_text);
+    }
+    return end;
+}
+
+/* Puts a line up to the end of its times. */
+LK_HOT char *put_event(char *at, struct head *head, const struct lk_trace_span *span, size_t i)
+{
+    int64_t number = head->count++;
+    memcpy(at, head->text, HEAD_SIZE);
+    at += head->length;
+    at = number < LK_EIGHT_DIGITS ? lk_put_aligned(at, head->digits, 9) : lk_put_i64_padded(at, number, 9);
+    head->digits = lk_digits_after(head->digits, (uint32_t)head->count);
+    at = lk_put_i64_padded(at, span->offset[i].i, BYTES_WIDTH);
+    at = put_length(at, &head->recent, span->length[i].i);
+    at = put_time(at, &head->recent, span->start[i].f);
+    return put_time(at, &head->recent, span->end[i].f);
+}
+
+/* For lines that end with their times. Prints the events from `first` that have its operation, and returns the next. */
+static size_t print_plain_events(const struct listing *listing, struct head *head, struct lk_trace_span span,
+                                 size_t first)
+{
+    struct lk_text *text = &listing->page->text;
+    char *at = lk_text_room(text, LINE_CAPACITY), *limit = text->bytes + sizeof text->bytes - LINE_CAPACITY;
+    bool has_gap = listing->group->layer == LEKHA_LAYER_POSIX;
+    const char *ending = has_gap ? "   \n" : "\n   ";
+    size_t i = first;
+    for (uint64_t operation = span.operation[i].u; i < span.count && span.operation[i].u == operation && at <= limit;
+         i++) {
+        at = memcpy(put_event(at, head, &span, i), ending, 4);
+        at += has_gap ? 4 : 1;
+    }
+    lk_text_commit(text, at);
+    return i;
+}
+
+static void print_long_event(const struct listing *listing, struct head *head, const struct lk_trace_span *span,
+                             size_t i)
+{
+    struct lk_text *text = &listing->page->text;
+    char *at = memcpy(put_event(lk_text_room(text, LINE_CAPACITY), head, span, i), "   ", 4);
+    lk_text_commit(text, at + (listing->options->threads ? 2 : 3));
+    if (listing->layout && listing->layout->component_count) {
+        print_targets(listing, span->offset[i].i, span->length[i].i);
+        lk_text_string(text, listing->options->threads ? "  " : "");
+    }
+    if (listing->options->threads)
+        print_thread(text, span->thread[i]);
+    lk_text_char(text, '\n');
+}
+
+static void print_group(struct listing *listing, struct lk_trace_groups *groups)
+{
+    static const char *const operations[] = {[LEKHA_READ] = "read",   [LEKHA_WRITE] = "write", [LEKHA_OPEN] = "open",
+                                             [LEKHA_CLOSE] = "close", [LEKHA_SYNC] = "sync",   "other"};
+    const struct lk_trace_group *group = listing->group;
+    listing->layout = group->layer == LEKHA_LAYER_POSIX ? lk_layout_of(&listing->layouts, group->id) : NULL;
+    print_heading(listing);
+    struct head heads[LK_COUNT_OF(operations)] = {0};
+    const char *module = lk_layers[group->layer].trace_module + strlen("DXT_");
+    for (struct lk_trace_span span; lk_page_is_open(listing->page) && lk_trace_groups_take(groups, &span);) {
+        for (size_t i = 0; i < span.count;) {
+            size_t operation = span.operation[i].u < LK_COUNT_OF(heads) ? span.operation[i].u : LK_COUNT_OF(heads) - 1;
+            struct head *head = &heads[operation];
+            if (!head->length) {
+                head->length =
+                    snprintf(head->text, HEAD_SIZE, " X_%s%8" PRId64 "%7s", module, group->rank, operations[operation]);
+                memset(head->recent.length_text, ' ', BYTES_WIDTH - 1);
+                head->recent.length_text[BYTES_WIDTH - 1] = '0';
+            }
+            if (listing->layout || listing->options->threads)
+                print_long_event(listing, head, &span, i++);
+            else
+                i = print_plain_events(listing, head, span, i);
+        }
+    }
+}
+
+/* Gives a banner to the layer at this place, and to those before it that have no events but should. */
+static void open_layers(struct listing *listing, unsigned place)
+{
+    for (; listing->layers_opened <= place; listing->layers_opened++) {
+        for (int layer = 0; layer < LK_LAYER_COUNT; layer++) {
+            const char *module = lk_layers[layer].trace_module;
+            if (lk_layers[layer].place == listing->layers_opened &&
+                (listing->layers_opened == place || lk_page_expects(listing->page, module))) {
+                lk_page_banner(listing->page, module, BANNER_STARS);
+                listing->has_banner = true;
+            }
+        }
+    }
+}
+
+static enum lekha_status print_trace(struct listing *listing, bool with_stdio)
+{
+    struct lk_page *page = listing->page;
+    struct lk_trace_groups *groups =
+        lk_trace_groups_open(page->log, (listing->options->all_events ? LK_GROUP_OTHERS : 0) |
+                                            (listing->options->threads ? LK_GROUP_THREADS : 0));
+    bool hides_stdio = false;
+    if (lekha_has_rows(page->log, LK_TABLE(trace)))
+        lk_page_warn_if_incomplete(page, "LUSTRE");
+    while (!hides_stdio && lk_page_is_open(page) && (listing->group = lk_trace_groups_next(groups))) {
+        if (!(hides_stdio = listing->group->layer == LEKHA_LAYER_STDIO && !with_stdio)) {
+            open_layers(listing, lk_layers[listing->group->layer].place);
+            print_group(listing, groups);
+        }
+    }
+    open_layers(listing, LK_LAYER_COUNT);
+    if (!listing->has_banner)
+        lk_text_string(&page->text, "\n# no DXT module data available for this Darshan log.\n");
+    if (hides_stdio)
+        lk_text_string(&page->text, "\n# --all-events also prints the trace of STDIO streams.\n");
+    return lk_trace_groups_close(groups);
+}
+
+static bool is_untraced_run(const struct lekha_log *log)
+{
+    return !lekha_has_rows(log, LK_TABLE(trace)) && !lekha_damage(log, 0) &&
+           lk_job_is_from(lk_catalog_job(&log->catalog, 0), "lekha");
+}
+
+enum lekha_status lk_list_trace(struct lekha_log **log, const struct lk_selection *selection,
+                                const struct lk_trace_options *options)
+{
+    struct listing listing = {.options = options};
+    /* Before the selection, which may leave out the module or the rank that holds a layout. */
+    enum lekha_status status = lekha_has_rows(*log, LK_TABLE(trace)) || lekha_has_rows(*log, LK_TABLE(dxt_records))
+                                   ? lk_layouts_load(&listing.layouts, *log)
+                                   : LEKHA_OK;
+    if (is_untraced_run(*log))
+        lk_log_remark(*log, "the log holds no trace; lekha-run --trace records each read and write");
+    if (status == LEKHA_OK && lk_select(log, selection) == LEKHA_OK && (listing.page = lk_page_open(log)))
+        status = lk_page_close(listing.page, print_trace(&listing, options->all_events || selection->has_modules));
+    else
+        status = (*log)->error.status;
+    lk_layouts_free(&listing.layouts);
+    return status;
+}

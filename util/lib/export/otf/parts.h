@@ -1,0 +1,42 @@
+/* What the parts of the OTF writer share. Those that return bool give false if the library failed. */
+#ifndef LK_EXPORT_OTF_PARTS_H
+#define LK_EXPORT_OTF_PARTS_H
+
+#include "base/map.h"
+#include "export/otf/trace.h"
+
+#include <otf.h>
+
+/* The keys of key-value lists. */
+enum { LK_OTF_OFFSET = 1, LK_OTF_BYTES };
+
+/* OTF counts from 1 and has 0 for none, which is what LK_NO_INDEX becomes. */
+static inline uint32_t lk_otf_id(uint32_t index)
+{
+    return index + 1;
+}
+
+/* Process groups share their ids with processes. */
+static inline uint32_t lk_otf_group(const struct lk_timeline *timeline, uint32_t communicator)
+{
+    return LK_TIMELINE_COUNT(timeline, thread, threads) + lk_otf_id(communicator);
+}
+
+bool lk_otf_define(const struct lk_timeline *timeline, OTF_WStream *stream);
+
+/* The totals of one thread. A zeroed one is empty, and writing it makes it so again. */
+struct lk_otf_summary {
+    struct lk_map functions, function_groups, messages, files, file_groups;
+    struct lk_buffer stack;
+    struct lk_buffer places; /* For each function, where its totals are. */
+    uint64_t since;          /* The latest enter or leave. */
+};
+
+/* False if memory ran out. */
+bool lk_otf_summary_add(struct lk_otf_summary *summary, const struct lk_timeline *timeline,
+                        const struct lk_moment *moment);
+bool lk_otf_summary_write(struct lk_otf_summary *summary, const struct lk_timeline *timeline, uint32_t thread,
+                          OTF_WStream *stream);
+void lk_otf_summary_free(struct lk_otf_summary *summary);
+
+#endif

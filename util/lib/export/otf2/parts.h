@@ -1,0 +1,50 @@
+/*
+ * What the parts of the OTF2 writer share. Ids are the timeline's indices. The library reports each failure to a
+ * callback, which sets `status`, so no call needs a check of its own.
+ */
+#ifndef LK_EXPORT_OTF2_PARTS_H
+#define LK_EXPORT_OTF2_PARTS_H
+
+#include "export/otf2/trace.h"
+
+#include <otf2/otf2.h>
+
+enum { LK_OTF2_OFFSET, LK_OTF2_SOURCE }; /* Attributes. */
+enum { LK_OTF2_COMMENT, LK_OTF2_FRAME }; /* Parameters. */
+
+struct lk_otf2 {
+    struct lk_timeline *timeline;
+    const struct lk_bundle *bundle;
+    enum lekha_status status;
+    OTF2_Archive *archive;
+    OTF2_GlobalDefWriter *definitions;
+    struct lk_index strings;
+    uint64_t *event_counts;  /* For each thread. */
+    uint8_t *collectives;    /* For each function, its OTF2_CollectiveOp. */
+    OTF2_RmaWinRef *windows; /* For each communicator. */
+    OTF2_CommRef *teams;     /* For each process with several threads. */
+
+    /* Workers write locations side by side. Each has a copy of all the above, and these of its own. */
+    uint32_t thread;
+    OTF2_EvtWriter *events;
+    OTF2_SnapWriter *snapshots;
+    OTF2_AttributeList *attributes;
+};
+
+/* A trace does not hold the mode of an open, so this goes by the use. */
+static inline OTF2_IoAccessMode lk_otf2_access(const struct lk_timeline_handle *handle)
+{
+    return handle->reads == handle->writes ? OTF2_IO_ACCESS_MODE_READ_WRITE
+           : handle->reads                 ? OTF2_IO_ACCESS_MODE_READ_ONLY
+                                           : OTF2_IO_ACCESS_MODE_WRITE_ONLY;
+}
+
+/* Defines the text unless it is known, as all are that events need. */
+OTF2_StringRef lk_otf2_string(struct lk_otf2 *writer, const char *text);
+
+/* Fills `collectives`, `windows` and `teams`, and defines the texts of events. */
+void lk_otf2_number(struct lk_otf2 *writer);
+void lk_otf2_define(struct lk_otf2 *writer);
+lk_moment_visitor lk_otf2_visit;
+
+#endif

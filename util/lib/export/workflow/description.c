@@ -1,0 +1,142 @@
+/* The user's description of a workflow, and the components that its names stand for. */
+#include "export/workflow/parts.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct source {
+    FILE *file;
+    bool has_begun;
+};
+
+static bool is_list_of_named(const json_t *list)
+{
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (!json_is_string(json_object_get(json_array_get(list, i), "name")))
+            return false;
+    return json_is_array(list);
+}
+
+static bool is_graph(json_t *graph)
+{
+    const char *name;
+    json_t *list;
+    json_object_foreach(graph, name, list)
+    {
+        if (!json_is_array(list))
+            return false;
+        for (size_t i = 0; i < json_array_size(list); i++)
+            if (!json_is_string(json_array_get(list, i)))
+                return false;
+    }
+    return json_is_object(graph);
+}
+
+static enum lekha_status check_shapes(json_t *root, struct lk_error *error)
+{
+    static const char *const lists[] = {LK_COMPONENTS_KEY, LK_INPUTS_KEY, LK_OUTPUTS_KEY};
+    json_t *instance = json_object_get(root, LK_INSTANCE_KEY), *graph = json_object_get(root, LK_DEPENDENCIES_KEY);
+    if (!json_is_object(root))
+        return lk_fail(error, LEKHA_INVALID, "the description of a workflow must be a JSON object");
+    if (instance && !json_is_object(json_array_size(instance) == 1 ? json_array_get(instance, 0) : instance))
+        return lk_fail(error, LEKHA_INVALID, "\"" LK_INSTANCE_KEY "\" must be an object, or an array of one");
+    for (size_t i = 0; i < LK_COUNT_OF(lists); i++)
+        if (json_object_get(root, lists[i]) && !is_list_of_named(json_object_get(root, lists[i])))
+            return lk_fail(error, LEKHA_INVALID, "\"%s\" must be an array of objects that have a \"name\"", lists[i]);
+    if (graph && !is_graph(graph))
+        return lk_fail(error, LEKHA_INVALID, "\"" LK_DEPENDENCIES_KEY "\" must map names to arrays of names");
+    return LEKHA_OK;
+}
+
+/* Passes over the byte order mark that some editors add. */
+static size_t read_more(void *room, size_t size, void *context)
+{
+    struct source *source = context;
+    size_t got = fread(room, 1, size, source->file);
+    if (!source->has_begun && got >= 3 && memcmp(room, "\xef\xbb\xbf", 3) == 0)
+        memset(room, ' ', 3);
+    source->has_begun = true;
+    return got;
+}
+
+static enum lekha_status load(const char *path, json_t **root, struct lk_error *error)
+{
+    struct source source = {fopen(path, "re"), false};
+    json_error_t fault;
+    *root = source.file ? json_load_callback(read_more, &source, JSON_REJECT_DUPLICATES, &fault) : NULL;
+    enum lekha_status status = LEKHA_OK;
+    if (!source.file || ferror(source.file))
+        status = lk_fail(error, LEKHA_IO_ERROR, "%m");
+    else if (!*root)
+        status = lk_fail(error, LEKHA_INVALID, "line %d: not valid JSON in UTF-8: %s", fault.line, fault.text);
+    if (source.file)
+        fclose(source.file);
+    return status;
+}
+
+enum lekha_status lk_description_read(const char *path, struct lk_description **out, struct lk_error *error)
+{
+    struct lk_error cause = {.subject = path};
+    struct lk_description *description = *out = calloc(1, sizeof *description);
+    if (!description)
+        return lk_no_memory(error);
+    json_t *file;
+    enum lekha_status status = load(path, &file, &cause);
+    /* An earlier summary serves too. */
+    *description = (struct lk_description){json_incref(json_object_get(file, LK_METADATA_KEY) ?: file), path};
+    json_decref(file);
+    if (status == LEKHA_OK)
+        status = check_shapes(description->root, &cause);
+    return status == LEKHA_OK ? status : lk_pass_on(error, &cause);
+}
+
+void lk_description_free(struct lk_description *description)
+{
+    if (description)
+        json_decref(description->root);
+    free(description);
+}
+
+/* A folder is the same with ./ in front or slashes behind. */
+static const char *plain_name(const char *name, size_t *length)
+{
+    while (strncmp(name, "./", 2) == 0 && name[2])
+        name += 2;
+    for (*length = strlen(name); *length > 1 && name[*length - 1] == '/';)
+        --*length;
+    return name;
+}
+
+static void add_alias(struct lk_layout *layout, const char *name, bool last_part, size_t place)
+{
+    size_t length;
+    const char *start = plain_name(name, &length), *slash = last_part ? memrchr(start, '/', length) : NULL;
+    const char *alias = slash ? slash + 1 : start;
+    length -= (size_t)(alias - start);
+    if (!json_object_getn(layout->aliases, alias, length))
+        layout->failed |=
+            json_object_setn_new_nocheck(layout->aliases, alias, length, json_integer((json_int_t)place)) != 0;
+}
+
+/* The surer kinds of name come first, and keep their meaning. */
+void lk_layout_learn_names(struct lk_layout *layout)
+{
+    enum { NAME, INPUT, PROGRAM, KINDS };
+    layout->aliases = json_object();
+    for (int round = 0; round < 2 * KINDS; round++) {
+        for (size_t place = 0; place < layout->workflow.component_count; place++) {
+            const struct lk_listing *listing = &layout->listings[place];
+            const char *names[KINDS] = {listing->component->name, listing->input, listing->program};
+            if (names[round % KINDS])
+                add_alias(layout, names[round % KINDS], round >= KINDS, place);
+        }
+    }
+}
+
+struct lk_listing *lk_layout_find(const struct lk_layout *layout, const char *name)
+{
+    size_t length;
+    name = plain_name(name, &length);
+    json_t *place = json_object_getn(layout->aliases, name, length);
+    return place ? &layout->listings[json_integer_value(place)] : NULL;
+}

@@ -1,0 +1,286 @@
+/*
+ * Sorts a spool's processes into jobs and gives them ranks. There is one job for each component and each launch of
+ * ranked processes. Unranked processes join the launch of their component if there is just one.
+ */
+#include "base/clock.h"
+#include "base/order.h"
+#include "format/hash.h"
+#include "formats/spool/spool.h"
+
+#include <inttypes.h>
+#include <lekha/version.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define NS_PER_SECOND 1000000000
+
+typedef struct lk_spooled_process *member;
+
+static bool is_ranked(const struct lk_image *image)
+{
+    return image->head.ranking != LEKHA_RANKED_BY_START && image->head.rank >= 0 && image->head.rank < INT32_MAX;
+}
+
+static uint64_t key_of(const struct lk_image *image)
+{
+    return lk_key_pair(lk_name_id(image->component), is_ranked(image) ? image->head.world + 1 : 0);
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct lk_spooled_process *a = *(const member *)left, *b = *(const member *)right;
+    return LK_COMPARE(a->start_ticks, b->start_ticks) ?: LK_COMPARE(a, b);
+}
+
+static int by_job_and_start(const void *left, const void *right)
+{
+    const struct lk_spooled_process *a = *(const member *)left, *b = *(const member *)right;
+    return LK_COMPARE(a->row.job, b->row.job) ?: by_start(left, right);
+}
+
+/* Sets row.job of each member, numbering the jobs in order of their start. */
+static bool assign_jobs(struct lk_spool *spool, member *members, size_t count)
+{
+    struct lk_map launches = {0}; /* uint64_t by component: the key of its only launch, or 0 if it has several. */
+    for (size_t i = 0; i < count; i++) {
+        const struct lk_image *image = members[i]->standing;
+        uint64_t key = key_of(image);
+        uint64_t *launch =
+            is_ranked(image) ? lk_map_entry(&launches, lk_name_id(image->component), &key, sizeof key) : NULL;
+        if (launch && *launch != key)
+            *launch = 0;
+    }
+    struct lk_map jobs = {0};
+    bool has_memory = !launches.items.failed;
+    for (size_t i = 0; has_memory && i < count; i++) {
+        const struct lk_image *image = members[i]->standing;
+        const uint64_t *launch = LK_MAP_FIND(launches, uint64_t, lk_name_id(image->component));
+        struct lk_spooled_job fresh = {.key = launch && *launch ? *launch : key_of(image)};
+        const struct lk_spooled_job *job = lk_map_entry(&jobs, fresh.key, &fresh, sizeof fresh);
+        if ((has_memory = job))
+            members[i]->row.job = job - LK_MAP_ITEMS(jobs, struct lk_spooled_job);
+    }
+    spool->jobs = jobs.items;
+    lk_index_free(&jobs.keys);
+    lk_map_free(&launches);
+    return has_memory;
+}
+
+/* Beside ranked processes, the others are numbered after them, and only if they have records. Returns the ranks. */
+static int64_t assign_ranks(const struct lk_spool *spool, member *members, size_t count, struct lk_jobs_row *job)
+{
+    job->nprocs = 0;
+    job->ranking = LEKHA_RANKED_BY_START;
+    for (size_t i = 0; i < count; i++) {
+        const struct lk_image *image = members[i]->standing;
+        members[i]->row.process = spool->part ? image->head.rank : (int64_t)i;
+        if (is_ranked(image)) {
+            members[i]->row.rank = image->head.rank;
+            job->nprocs = MAX(job->nprocs, MAX(image->head.rank + 1, MIN(image->head.ranks, INT32_MAX)));
+            job->ranking = MAX(job->ranking, MIN(image->head.ranking, LEKHA_RANKED_BY_MPI));
+        }
+    }
+    int64_t ranks = job->nprocs;
+    for (size_t i = 0; i < count; i++)
+        if (members[i]->row.rank < 0 && (job->ranking == LEKHA_RANKED_BY_START || members[i]->has_records))
+            members[i]->row.rank = job->nprocs++;
+    return ranks;
+}
+
+static int64_t clamped_ns(double ns)
+{
+    return ns > 0 && ns < 0x1p61 ? (int64_t)ns : 0;
+}
+
+/* By the kernel's clock, so that every reading of a growing spool gives the same. */
+static int64_t start_ns(const struct lk_spool *spool, const struct lk_spooled_process *process)
+{
+    uint64_t monotonic_ns = lk_image_at(spool, process->first_image)->head.start.monotonic_ns;
+    return clamped_ns(process->image_count ? (double)(int64_t)(monotonic_ns - spool->header.origin.monotonic_ns) *
+                                                 lk_clock_drift(&spool->header)
+                                           : lk_spool_ns(spool, process->start_ticks));
+}
+
+static void assign_times(struct lk_spool *spool, member *members, size_t count, struct lk_jobs_row *row)
+{
+    struct lk_spooled_job *job = &LK_ITEMS(spool->jobs, struct lk_spooled_job)[row->job];
+    int64_t step = (int64_t)spool->header.resolution_ns;
+    job->end_ns = job->offset_ns = row->job ? start_ns(spool, members[0]) / step * step : 0;
+    int64_t origin = MIN(MAX(spool->header.origin_realtime_ns, 0), INT64_MAX / 2) / step * step;
+    if (spool->part)
+        job->offset_ns = spool->part->start_ns / step * step - origin;
+    row->finalized = 1;
+    for (size_t i = 0; i < count; i++) {
+        struct lk_processes_row *process = &members[i]->row;
+        int64_t start = start_ns(spool, members[i]),
+                end = MAX(start, clamped_ns(lk_spool_ns(spool, members[i]->end_ticks)));
+        process->start = lk_seconds_on_grid((double)(start - job->offset_ns), (double)step);
+        process->end = lk_seconds_on_grid((double)(end - job->offset_ns), (double)step);
+        if (process->folder_stats >= 0)
+            process->folder_stat_time =
+                lk_seconds_on_grid((double)members[i]->folder_stat_ticks * spool->ns_per_tick, 1);
+        job->end_ns = MAX(job->end_ns, roundup(end, step));
+        row->finalized &= process->ending == LEKHA_ENDING_EXIT || process->ending == LEKHA_ENDING_FINALIZE;
+    }
+    if (spool->part)
+        job->end_ns = roundup(spool->part->end_ns, step) - origin;
+    row->start_sec = (origin + job->offset_ns) / NS_PER_SECOND;
+    row->start_nsec = (origin + job->offset_ns) % NS_PER_SECOND;
+    row->end_sec = (origin + job->end_ns) / NS_PER_SECOND;
+    row->end_nsec = (origin + job->end_ns) % NS_PER_SECOND;
+    row->run_time = (double)(job->end_ns - job->offset_ns) / NS_PER_SECOND;
+}
+
+/* The command as the user gave it to lekha-run, if that started the process; else the first that it ran. */
+static const char *first_command(const struct lk_spool *spool, const struct lk_map *launchers,
+                                 const struct lk_spooled_process *process)
+{
+    const char **given = LK_MAP_FIND(*launchers, const char *, (uint64_t)process->row.parent_pid);
+    if (given)
+        return *given;
+    if (process->standing->head.flags & LK_IMAGE_CALLED_MPI_INIT)
+        return process->standing->command;
+    /* A fork begins with its parent's command. */
+    bool is_fork = process->parent != LK_NO_INDEX || !process->image_count;
+    return is_fork ? process->row.command : lk_image_at(spool, process->first_image)->command;
+}
+
+static bool add_process(struct lekha_log *log, struct lk_spooled_process *process)
+{
+    const struct lk_spool *spool = log->state;
+    struct lk_buffer earlier = {0};
+    for (uint32_t i = 0; i + !process->unrecorded_program < process->image_count; i++) {
+        const char *command = lk_image_at(spool, process->first_image + i)->command;
+        lk_buffer_add(&earlier, "\n", i > 0);
+        lk_buffer_add(&earlier, command, strlen(command));
+    }
+    process->row.earlier_commands = lk_buffer_add(&earlier, "", 1) ? (const char *)earlier.bytes : NULL;
+    bool has_memory = !earlier.failed && lk_catalog_add(&log->catalog, LK_TABLE(processes), &process->row);
+    process->row.earlier_commands = NULL;
+    lk_buffer_free(&earlier);
+    return has_memory;
+}
+
+static bool add_mounts(struct lekha_log *log, int64_t job)
+{
+    static const char kernel_types[] =
+        " proc sysfs devpts binfmt_misc fusectl debugfs securityfs nfsd rpc_pipefs cgroup "
+        "cgroup2 pstore bpf tracefs configfs mqueue autofs nsfs selinuxfs efivarfs rootfs ";
+    const struct lk_spool *spool = log->state;
+    FILE *text = spool->header.mounts_size
+                     ? fmemopen(spool->mapping + spool->header.mounts_at, spool->header.mounts_size, "r")
+                     : NULL;
+    struct lk_index paths = {0};
+    size_t first = LK_CATALOG_COUNT(&log->catalog, mounts);
+    bool has_memory = text || !spool->header.mounts_size;
+    char line[2 * PATH_MAX], type[64];
+    for (struct mntent entry; text && has_memory && getmntent_r(text, &entry, line, sizeof line);) {
+        snprintf(type, sizeof type, " %s ", entry.mnt_type);
+        if (strstr(kernel_types, type))
+            continue;
+        size_t known = paths.count;
+        ssize_t number = lk_index_add(&paths, lk_name_id(entry.mnt_dir));
+        if (number >= 0 && (size_t)number < known) /* A later mount hides an earlier one. */
+            has_memory = (LK_CATALOG_ROWS(&log->catalog, mounts)[first + (size_t)number].type =
+                              lk_arena_text(&log->catalog.texts, entry.mnt_type, strlen(entry.mnt_type)));
+        else
+            has_memory = number >= 0 && lk_catalog_add(&log->catalog, LK_TABLE(mounts),
+                                                       &(struct lk_mounts_row){job, entry.mnt_dir, entry.mnt_type});
+    }
+    if (text)
+        fclose(text);
+    lk_index_free(&paths);
+    return has_memory;
+}
+
+static bool add_metadata(struct lekha_log *log, int64_t job, int64_t ranks)
+{
+    const struct lk_spool *state = log->state;
+    const struct lk_spool_header *header = &state->header;
+    char run[20], spool[20], size[24];
+    snprintf(size, sizeof size, "%" PRId64, ranks);
+    snprintf(run, sizeof run, "%016" PRIx64, header->run);
+    snprintf(spool, sizeof spool, "%016" PRIx64,
+             lk_key_pair(lk_name_id(header->host), (uint64_t)header->origin_realtime_ns));
+    const char *const entries[][2] = {
+        {"lekha_version", LEKHA_VERSION},
+        {"lekha_run", run},
+        {"lekha_spool", state->part ? "all" : spool},
+        {LEKHA_RANKS_KEY, ranks ? size : NULL},
+        {"shared_reduction", header->flags & LK_SPOOL_NO_REDUCTION ? "off" : NULL},
+    };
+    for (size_t i = 0; i < LK_COUNT_OF(entries); i++)
+        if (entries[i][1] && !lk_catalog_add(&log->catalog, LK_TABLE(metadata),
+                                             &(struct lk_metadata_row){job, -1, -1, entries[i][0], entries[i][1]}))
+            return false;
+    return true;
+}
+
+static bool add_job(struct lekha_log *log, const struct lk_map *launchers, member *members, size_t count)
+{
+    struct lk_spool *spool = log->state;
+    struct lk_jobs_row job = {
+        .job = members[0]->row.job,
+        .run = lk_key_pair(spool->header.run, lk_job_of(spool, members[0])->key),
+        .command = first_command(spool, launchers, members[0]),
+        .uid = spool->header.uid,
+        .job_id = spool->header.job_id >= 0 ? spool->header.job_id : members[0]->row.pid,
+        .source = "lekha",
+        .source_version = "1.0",
+    };
+    char program[PATH_MAX];
+    snprintf(program, sizeof program, "%.*s", (int)strcspn(job.command, " "), job.command);
+    job.component = *members[0]->standing->component ? members[0]->standing->component : basename(program);
+    int64_t ranks = assign_ranks(spool, members, count, &job);
+    assign_times(spool, members, count, &job);
+    bool has_memory = lk_catalog_add(&log->catalog, LK_TABLE(jobs), &job) && add_mounts(log, job.job) &&
+                      add_metadata(log, job.job, ranks);
+    for (size_t i = 0; has_memory && i < count; i++)
+        has_memory = add_process(log, members[i]);
+    return has_memory;
+}
+
+/* Shells and the like that only led to mpirun are no part of its job, unless one of them has done I/O of its own. */
+static size_t keep_members(struct lk_spool *spool, member *members, size_t count)
+{
+    bool keeps_unranked = !spool->has_mpi_launcher;
+    for (size_t i = 0; i < count; i++)
+        keeps_unranked |= !members[i]->is_left_out && !is_ranked(members[i]->standing) &&
+                          (members[i]->has_records || members[i]->unrecorded_program || members[i]->row.lost_calls > 0);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!(members[i]->is_left_out |= !keeps_unranked && !is_ranked(members[i]->standing)))
+            members[kept++] = members[i];
+    return kept;
+}
+
+bool lk_spool_fill_catalog(struct lekha_log *log)
+{
+    struct lk_spool *spool = log->state;
+    member *members = malloc(LK_ITEM_COUNT(spool->processes, struct lk_spooled_process) * sizeof(member) + 1);
+    size_t count = 0;
+    if (!members)
+        return false;
+    LK_EACH(struct lk_spooled_process, process, spool->processes)
+        members[count++] = process;
+    qsort(members, count, sizeof(member), by_start);
+    lk_spool_compare_with_kernel(spool, members, count);
+    count = keep_members(spool, members, count);
+    bool has_memory = assign_jobs(spool, members, count);
+    qsort(members, count, sizeof(member), by_job_and_start);
+    struct lk_map launchers = {0}; /* Their commands, by pid. */
+    LK_EACH(struct lk_image, image, spool->images)
+        if (has_memory && (image->head.flags & LK_IMAGE_LAUNCHER))
+            has_memory = lk_map_entry(&launchers, (uint64_t)image->head.pid, &image->command, sizeof image->command);
+    for (size_t first = 0, end = 0; has_memory && first < count; first = end) {
+        while (end < count && members[end]->row.job == members[first]->row.job)
+            end++;
+        has_memory = add_job(log, &launchers, members + first, end - first);
+    }
+    lk_map_free(&launchers);
+    free(members);
+    return has_memory;
+}

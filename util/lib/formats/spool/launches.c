@@ -1,0 +1,122 @@
+/* What MPI changes: whose rank a process has, which processes are only the launcher's, and one node's part of a log. */
+#include "base/clock.h"
+#include "format/hash.h"
+#include "formats/spool/spool.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+/* For so long after MPI_Finalize, a rank that does nothing more need not have its end put right. */
+#define AFTERMATH_NS 2e9
+
+static const struct lk_image *last_image(const struct lk_spool *spool, const struct lk_spooled_process *process)
+{
+    return lk_image_at(spool, process->first_image + MAX(process->image_count, 1) - 1);
+}
+
+static bool starts_ranks(const struct lk_spool *spool, const struct lk_spooled_process *process)
+{
+    return last_image(spool, process)->head.flags & LK_IMAGE_STARTS_RANKS;
+}
+
+/* The image in which it was an MPI rank, or else its last. */
+static const struct lk_image *own_standing(const struct lk_spool *spool, const struct lk_spooled_process *process)
+{
+    for (uint32_t i = process->image_count; i-- > 0;)
+        if (lk_image_at(spool, process->first_image + i)->head.ranking == LEKHA_RANKED_BY_MPI)
+            return lk_image_at(spool, process->first_image + i);
+    return last_image(spool, process);
+}
+
+/* One without a rank of its own is the launcher's helper, such as ssh, or shares the rank of an MPI ancestor. */
+static void place(const struct lk_spool *spool, struct lk_spooled_process *process)
+{
+    process->standing = own_standing(spool, process);
+    if (starts_ranks(spool, process))
+        process->is_left_out = !process->unrecorded_program;
+    if (process->standing->head.flags & LK_IMAGE_RANK_EXCLUDED)
+        process->is_left_out = true;
+    if (process->standing->head.ranking != LEKHA_RANKED_BY_START || starts_ranks(spool, process))
+        return;
+    for (const struct lk_spooled_process *up = process; up->parent != LK_NO_INDEX;) {
+        const struct lk_spooled_process *parent = lk_process_at(spool, up->parent);
+        const struct lk_image *standing = own_standing(spool, parent);
+        process->is_left_out |= starts_ranks(spool, parent) || (standing->head.flags & LK_IMAGE_RANK_EXCLUDED);
+        if (standing->head.ranking == LEKHA_RANKED_BY_MPI &&
+            strcmp(standing->component, process->standing->component) == 0)
+            process->standing = standing;
+        if (starts_ranks(spool, parent) || standing->head.ranking != LEKHA_RANKED_BY_START ||
+            parent->start_ticks >= up->start_ticks)
+            return;
+        up = parent;
+    }
+}
+
+/* The part has each rank's own process alone, so that nodes can number them without asking each other. */
+static void keep_part(struct lk_spool *spool, struct lk_spooled_process *process)
+{
+    const struct lk_spool_image *head = &own_standing(spool, process)->head;
+    if (process->is_left_out)
+        return;
+    process->is_left_out = !(head->flags & LK_IMAGE_CALLED_MPI_INIT) || head->world != spool->part->world;
+    double start_ns = (double)(spool->part->start_ns - spool->header.origin_realtime_ns);
+    spool->is_part_short |= process->is_left_out || lk_spool_ns(spool, process->start_ticks) < start_ns;
+    process->row.ending = LEKHA_ENDING_FINALIZE;
+    process->row.ending_code = -1;
+    process->end_ticks = MAX(process->end_ticks, lk_clock_ticks(spool->header.flags & LK_SPOOL_TSC));
+}
+
+void lk_spool_place_processes(struct lk_spool *spool)
+{
+    bool has_mpi = false;
+    LK_EACH(struct lk_image, image, spool->images) {
+        spool->has_mpi_launcher |= image->head.flags & LK_IMAGE_STARTS_RANKS;
+        has_mpi |= image->head.flags & (LK_IMAGE_STARTS_RANKS | LK_IMAGE_CALLED_MPI_INIT);
+    }
+    LK_EACH(struct lk_spooled_process, process, spool->processes) {
+        process->standing = last_image(spool, process);
+        if (has_mpi)
+            place(spool, process);
+        if (spool->part)
+            keep_part(spool, process);
+    }
+}
+
+static uint64_t digest_parts(struct lk_spool *spool, uint32_t index)
+{
+    uint64_t digest = 0;
+    while (index != LK_NO_INDEX) {
+        const struct lk_record_part *part = &LK_ITEMS(spool->parts, struct lk_record_part)[index];
+        const struct lk_spool_row *row = part->found.object;
+        digest += lk_hash(row->cells, part->found.size - sizeof *row, row->table);
+        lk_spool_touch(spool, part->found.size);
+        index = part->next;
+    }
+    return digest;
+}
+
+uint64_t lk_spool_digest(struct lk_spool *spool)
+{
+    uint64_t digest = spool->header.unrecorded_processes + spool->found[LK_OBJECT_NOTICE].size;
+    LK_EACH(struct lk_spooled_process, process, spool->processes)
+        if (!process->is_left_out)
+            digest += lk_key_pair((uint64_t)process->row.pid + (uint64_t)process->row.lost_calls, process->image_count);
+    for (size_t table = 0; table < LK_TABLE_COUNT; table++)
+        LK_EACH(struct lk_spooled_record, record, spool->records[table])
+            digest += digest_parts(spool, record->first_part) + digest_parts(spool, record->borrowed);
+    LK_EACH(struct lk_block, block, spool->blocks)
+        digest += block->used;
+    return spool->is_part_short ? 0 : digest | 1;
+}
+
+bool lk_spool_is_delivered(struct lk_spool *spool)
+{
+    if (!(spool->header.flags & LK_SPOOL_DELIVERED) || lk_spool_digest(spool) != spool->header.part_digest)
+        return false;
+    double finalized_ns = (double)(spool->header.clock_samples[1].monotonic_ns - spool->header.origin.monotonic_ns);
+    LK_EACH(struct lk_spooled_process, process, spool->processes)
+        if (!process->is_left_out && (process->row.ending != LEKHA_ENDING_EXIT || process->row.ending_code > 0 ||
+                                      lk_spool_ns(spool, process->end_ticks) > finalized_ns + AFTERMATH_NS))
+            return false;
+    return true;
+}

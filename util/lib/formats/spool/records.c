@@ -1,0 +1,360 @@
+/* Rows of records: the parts that the threads and images of a process counted apart are folded into one. */
+#include "format/hash.h"
+#include "formats/spool/spool.h"
+#include "model/combine.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define CELLS(part, table) ((const struct lk_##table##_cells *)row_of(part)->cells)
+#define EACH_PART(part, spool, first) \
+    for (const struct lk_record_part *part = part_at(spool, first); part; part = part_at(spool, part->next))
+
+static const struct lk_record_part *part_at(const struct lk_spool *spool, uint32_t index)
+{
+    return index == LK_NO_INDEX ? NULL : &LK_ITEMS(spool->parts, struct lk_record_part)[index];
+}
+
+static const struct lk_spool_row *row_of(const struct lk_record_part *part)
+{
+    return part->found.object;
+}
+
+/* An older runtime's rows may be shorter than the schema, and a newer one's longer. */
+static int columns_of(const struct lk_found *found, const struct lekha_table *table)
+{
+    const struct lk_spool_row *row = found->object;
+    return (int)MIN(MIN(row->columns, (found->size - sizeof *row) / sizeof *row->cells), (size_t)table->column_count);
+}
+
+static bool is_standard_stream(uint64_t id)
+{
+    return id == lk_name_id("<STDIN>") || id == lk_name_id("<STDOUT>") || id == lk_name_id("<STDERR>");
+}
+
+/* Indexing. The rows arrive process by process. */
+
+struct grouping {
+    uint32_t process;
+    struct lk_map places; /* uint32_t by key: its record's position in its table's list. */
+    size_t first_stream, first_file;
+};
+
+static uint64_t key_of(const struct lk_found *found, const struct lekha_table *table)
+{
+    const struct lk_spool_row *row = found->object;
+    uint64_t key = table->id;
+    for (int c = LK_OWNER_COLUMNS, count = columns_of(found, table); c < count; c++)
+        if (table->columns[c].rule == LK_KEY)
+            key = lk_key_pair(key, row->cells[c]);
+    return key;
+}
+
+static struct lk_spooled_record *find_record(const struct lk_spool *spool, const struct grouping *grouping,
+                                             const struct lekha_table *table, uint64_t key)
+{
+    const uint32_t *place = LK_MAP_FIND(grouping->places, uint32_t, key);
+    const struct lk_buffer *records = &spool->records[lk_table_index(table)];
+    return place && *place < LK_ITEM_COUNT(*records, struct lk_spooled_record)
+               ? &LK_ITEMS(*records, struct lk_spooled_record)[*place]
+               : NULL;
+}
+
+static bool add_part(struct lk_spool *spool, struct grouping *grouping, const struct lekha_table *table,
+                     const struct lk_found *found)
+{
+    uint64_t key = key_of(found, table);
+    struct lk_spooled_record *record = find_record(spool, grouping, table, key);
+    if (!record) {
+        struct lk_buffer *records = &spool->records[lk_table_index(table)];
+        uint32_t place = (uint32_t)LK_ITEM_COUNT(*records, struct lk_spooled_record);
+        record = lk_buffer_add(records, &(struct lk_spooled_record){grouping->process, LK_NO_INDEX, LK_NO_INDEX},
+                               sizeof *record);
+        if (!record || !lk_map_entry(&grouping->places, key, &place, sizeof place))
+            return false;
+    }
+    /* Latest first, so that its `mode` wins. */
+    struct lk_record_part part = {*found, record->first_part};
+    record->first_part = (uint32_t)LK_ITEM_COUNT(spool->parts, struct lk_record_part);
+    return lk_buffer_add(&spool->parts, &part, sizeof part);
+}
+
+/* What the process as a whole needs of a row, taken while its page is at hand. */
+static void take_totals(struct lk_spooled_process *process, const struct lekha_table *table,
+                        const struct lk_found *found)
+{
+    const struct lk_spool_row *row = found->object;
+    process->has_records = true;
+    for (int c = LK_OWNER_COLUMNS, count = columns_of(found, table); c < count; c++)
+        if (table->columns[c].unit == LK_UNIT_TIMESTAMP && row->cells[c] != UINT64_MAX)
+            process->end_ticks = MAX(process->end_ticks, row->cells[c]);
+    if (table != LK_TABLE(posix) && table != LK_TABLE(stdio))
+        return;
+    bool is_posix = table == LK_TABLE(posix);
+    process->seen_bytes[LEKHA_READ] += row->cells[is_posix ? LK_COL(posix, bytes_read) : LK_COL(stdio, bytes_read)];
+    process->seen_bytes[LEKHA_WRITE] +=
+        row->cells[is_posix ? LK_COL(posix, bytes_written) : LK_COL(stdio, bytes_written)];
+}
+
+/*
+ * C++ streams call fopen and then use the descriptor alone. Their open goes to the POSIX record, so that the file has
+ * one open and no empty STDIO record. An inherited stream that was never used is left out, as in Darshan.
+ */
+static void settle_stream(struct lk_spool *spool, const struct grouping *grouping, struct lk_spooled_record *stream)
+{
+    uint64_t transfers = 0, controls = 0, filenos = 0, raw_transfers = 0, opens = 0, id = 0;
+    EACH_PART(part, spool, stream->first_part) {
+        id = CELLS(part, stdio)->id;
+        transfers |= CELLS(part, stdio)->reads | CELLS(part, stdio)->writes | CELLS(part, stdio)->bytes_read;
+        opens |= CELLS(part, stdio)->opens;
+        controls |= CELLS(part, stdio)->seeks | CELLS(part, stdio)->fdopens;
+        lk_spool_touch(spool, part->found.size);
+    }
+    struct lk_spooled_record *file =
+        transfers || controls ? NULL
+                              : find_record(spool, grouping, LK_TABLE(posix), lk_key_pair(LK_TABLE_ID_posix, id));
+    EACH_PART(part, spool, file ? file->first_part : LK_NO_INDEX) {
+        filenos |= CELLS(part, posix)->filenos;
+        raw_transfers |= CELLS(part, posix)->reads | CELLS(part, posix)->writes;
+    }
+    if (filenos && raw_transfers)
+        file->borrowed = stream->first_part;
+    if ((filenos && raw_transfers) || !(transfers || controls || opens))
+        stream->first_part = LK_NO_INDEX;
+}
+
+/* Darshan's triggers: a file's trace is kept only if enough of its accesses are small, or unaligned. */
+static bool apply_triggers(struct lk_spool *spool, const struct lk_spooled_record *file)
+{
+    double accesses = 0, small = 0, unaligned = 0;
+    uint64_t id = 0;
+    EACH_PART(part, spool, file->first_part) {
+        const struct lk_posix_cells *cells = CELLS(part, posix);
+        id = cells->id;
+        accesses += (double)(cells->reads + cells->writes);
+        unaligned += (double)cells->file_not_aligned;
+        small += (double)(cells->size_read_0_100 + cells->size_read_100_1k + cells->size_read_1k_10k +
+                          cells->size_write_0_100 + cells->size_write_100_1k + cells->size_write_1k_10k);
+    }
+    bool is_kept = small >= spool->header.small_io_trigger * accesses &&
+                   unaligned >= spool->header.unaligned_io_trigger * accesses;
+    return is_kept || lk_index_add(&spool->untraced, lk_key_pair(file->process, id)) >= 0;
+}
+
+static bool end_process(struct lk_spool *spool, struct grouping *grouping, uint32_t next)
+{
+    struct lk_buffer *streams = &spool->records[LK_TABLE_INDEX_stdio], *files = &spool->records[LK_TABLE_INDEX_posix];
+    bool has_triggers = spool->header.small_io_trigger > 0 || spool->header.unaligned_io_trigger > 0, has_memory = true;
+    for (; grouping->first_stream < LK_ITEM_COUNT(*streams, struct lk_spooled_record); grouping->first_stream++)
+        settle_stream(spool, grouping, &LK_ITEMS(*streams, struct lk_spooled_record)[grouping->first_stream]);
+    for (; grouping->first_file < LK_ITEM_COUNT(*files, struct lk_spooled_record); grouping->first_file++)
+        has_memory &=
+            !has_triggers || apply_triggers(spool, &LK_ITEMS(*files, struct lk_spooled_record)[grouping->first_file]);
+    lk_map_free(&grouping->places);
+    grouping->process = next;
+    return has_memory;
+}
+
+/* The columns that the code above reads, which every version of these two tables has. */
+static bool is_usable(const struct lekha_table *table, const struct lk_found *found)
+{
+    int least = table == LK_TABLE(posix)   ? LK_COL(posix, f_mmap_time) + 1
+                : table == LK_TABLE(stdio) ? LK_COL(stdio, temporary) + 1
+                                           : LK_OWNER_COLUMNS;
+    return table->kind == LK_RECORDS && table != LK_TABLE(heatmap) && columns_of(found, table) >= least;
+}
+
+bool lk_spool_index_records(struct lekha_log *log)
+{
+    struct lk_spool *spool = log->state;
+    struct grouping grouping = {.process = LK_NO_INDEX};
+    bool has_memory = true;
+    LK_EACH(struct lk_found, found, spool->found[LK_OBJECT_ROW]) {
+        struct lk_spooled_process *process = lk_owner_of(spool, found);
+        uint32_t id = ((const struct lk_spool_row *)found->object)->table,
+                 index = lk_image_at(spool, found->image)->process;
+        const struct lekha_table *table = lk_table_by_id(id);
+        if (!table)
+            lk_log_remark(log, "table %u is newer than this release, and is passed over", id);
+        else if (!is_usable(table, found))
+            lk_log_damage(log, "a row of table %s is damaged", table->name);
+        else if (process && has_memory) {
+            has_memory = (index == grouping.process || end_process(spool, &grouping, index)) &&
+                         add_part(spool, &grouping, table, found);
+            take_totals(process, table, found);
+        }
+        lk_spool_touch(spool, found->size);
+    }
+    has_memory &= end_process(spool, &grouping, LK_NO_INDEX);
+    lk_buffer_free(&spool->found[LK_OBJECT_ROW]);
+    for (size_t i = 0; i < LK_TABLE_COUNT; i++)
+        LK_EACH(struct lk_spooled_record, record, spool->records[i])
+            log->has_rows[i] |= record->first_part != LK_NO_INDEX;
+    return has_memory;
+}
+
+/* Scanning. */
+
+static void convert_part(const struct lk_spool *spool, const struct lk_record_part *part,
+                         const struct lekha_table *table, int64_t offset_ns, union lk_cell *row)
+{
+    int count = columns_of(&part->found, table);
+    lk_row_clear(table, row);
+    for (int c = LK_OWNER_COLUMNS; c < count; c++) {
+        const struct lk_column_schema *column = &table->columns[c];
+        uint64_t cell = row_of(part)->cells[c];
+        if (column->type == LEKHA_TEXT || cell == UINT64_MAX)
+            continue;
+        if (!cell ||
+            (column->unit != LK_UNIT_SECONDS && column->unit != LK_UNIT_TIME && column->unit != LK_UNIT_TIMESTAMP))
+            row[c].u = cell;
+        else if (column->unit == LK_UNIT_SECONDS)
+            row[c].f = lk_seconds_on_grid((double)cell * spool->ns_per_tick, 1);
+        else
+            row[c].f = lk_seconds_on_grid(MAX(lk_spool_ns(spool, cell) - (double)offset_ns, 1), 1);
+    }
+}
+
+static void fold_parts(struct lk_spool *spool, uint32_t first, const struct lekha_table *table, int64_t offset_ns,
+                       union lk_cell *total)
+{
+    union lk_cell row[table->column_count];
+    lk_row_clear(table, total);
+    EACH_PART(part, spool, first) {
+        bool is_first = part == part_at(spool, first);
+        convert_part(spool, part, table, offset_ns, is_first ? total : row);
+        if (!is_first)
+            lk_combine(table, total, row);
+        lk_spool_touch(spool, part->found.size);
+    }
+}
+
+static int by_value(const void *left, const void *right)
+{
+    return memcmp(left, right, sizeof((struct lk_top_entry *)0)->words);
+}
+
+/* Over the whole tallies, so that a value counts even if it is fifth in each part. False if memory ran out. */
+static bool fill_top_four(struct lk_spool *spool, const struct lk_spooled_record *record,
+                          const struct lekha_table *table, unsigned list, struct lk_buffer *entries, union lk_cell *row)
+{
+    bool is_inexact = false;
+    entries->size = 0;
+    EACH_PART(part, spool, record->first_part) {
+        struct lk_found found =
+            lk_spool_object_at(spool, part->found.image, row_of(part)->tallies[list], sizeof(struct lk_spool_tally));
+        const struct lk_spool_tally *tally = found.object;
+        size_t words = tally ? tally->words : 0,
+               cells = tally ? (found.size - sizeof *tally) / sizeof *tally->cells : 0;
+        for (size_t at = 0; words && words <= LK_TOP_WORDS && at + words < cells; at += 1 + words) {
+            struct lk_top_entry entry = {.count = (int64_t)tally->cells[at]};
+            memcpy(entry.words, &tally->cells[at + 1], words * sizeof *entry.words);
+            if (entry.count > 0)
+                lk_buffer_add(entries, &entry, sizeof entry);
+        }
+        is_inexact |= tally && tally->evictions;
+        lk_spool_touch(spool, found.size);
+    }
+    if (!entries->size)
+        return !entries->failed;
+    struct lk_top_entry best[LK_TOP_PLACES] = {0}, *all = LK_ITEMS(*entries, struct lk_top_entry);
+    size_t count = LK_ITEM_COUNT(*entries, struct lk_top_entry);
+    qsort(all, count, sizeof *all, by_value);
+    for (size_t i = 0; i < count; i++) {
+        if (i + 1 < count && by_value(&all[i], &all[i + 1]) == 0)
+            all[i + 1].count = (int64_t)((uint64_t)all[i + 1].count + (uint64_t)all[i].count);
+        else
+            lk_top_offer(best, &all[i]);
+    }
+    lk_top_store(table, list, best, row);
+    int mark = is_inexact ? lekha_column_find(table, "top_four_inexact") : -1;
+    if (mark >= 0)
+        row[mark].i = 1;
+    return !entries->failed;
+}
+
+static void take_over_stream(struct lk_spool *spool, const struct lk_spooled_record *record, int64_t offset_ns,
+                             void *file)
+{
+    struct lk_stdio_row stream;
+    struct lk_posix_row row;
+    fold_parts(spool, record->borrowed, LK_TABLE(stdio), offset_ns, (union lk_cell *)&stream);
+    lk_row_clear(LK_TABLE(posix), &row);
+    row.opens = stream.opens;
+    row.creates = stream.creates;
+    row.temporary = stream.temporary;
+    row.f_meta_time = stream.f_meta_time;
+    row.f_open_start_timestamp = stream.f_open_start_timestamp;
+    row.f_open_end_timestamp = stream.f_open_end_timestamp;
+    row.f_close_start_timestamp = stream.f_close_start_timestamp;
+    row.f_close_end_timestamp = stream.f_close_end_timestamp;
+    lk_combine(LK_TABLE(posix), file, &row);
+}
+
+#define MARK_ROLES(row, opens)                                                         \
+    ((row)->ranks_opening = (opens) > 0, (row)->ranks_reading = (row)->bytes_read > 0, \
+     (row)->ranks_writing = (row)->bytes_written > 0)
+
+static void mark_roles(const struct lekha_table *table, void *row)
+{
+    struct lk_posix_row *file = row;
+    struct lk_stdio_row *stream = row;
+    struct lk_mpiio_row *mpi_file = row;
+    if (table == LK_TABLE(posix))
+        MARK_ROLES(file, file->opens);
+    else if (table == LK_TABLE(stdio))
+        MARK_ROLES(stream, stream->opens);
+    else if (table == LK_TABLE(mpiio))
+        MARK_ROLES(mpi_file, mpi_file->indep_opens | mpi_file->coll_opens);
+}
+
+static bool add_record(struct lk_spool *spool, const struct lk_spooled_record *record, struct lk_buffer *entries,
+                       struct lekha_batch *batch)
+{
+    const struct lekha_table *table = batch->table;
+    const struct lk_spooled_process *process = lk_process_at(spool, record->process);
+    int64_t offset_ns = lk_job_of(spool, process)->offset_ns;
+    union lk_cell row[table->column_count];
+    fold_parts(spool, record->first_part, table, offset_ns, row);
+    for (unsigned list = 0; list < LK_TOP_LISTS; list++)
+        if (!fill_top_four(spool, record, table, list, entries, row))
+            return false;
+    if (record->borrowed != LK_NO_INDEX)
+        take_over_stream(spool, record, offset_ns, row);
+    if (table == LK_TABLE(stdio) && is_standard_stream(row[LK_COL(stdio, id)].u))
+        row[LK_COL(stdio, opens)].i = MAX(row[LK_COL(stdio, opens)].i, 1);
+    if (table == LK_TABLE(mpi_sites))
+        lk_spool_fill_site(spool, row);
+    mark_roles(table, row);
+    /* Sums of doubles leave the grid of nanoseconds, on which they compress. */
+    for (int c = LK_OWNER_COLUMNS; c < table->column_count; c++)
+        if (table->columns[c].unit == LK_UNIT_SECONDS && row[c].f > 0)
+            row[c].f = lk_seconds_on_grid(row[c].f * 1e9, 1);
+    row[LK_COL_JOB].i = process->row.job;
+    row[LK_COL_PROCESS].i = process->row.process;
+    row[LK_COL_RANK].i = process->row.rank;
+    return lk_batch_add_row(batch, row);
+}
+
+enum lekha_status lk_spool_next_records(struct lekha_scan *scan)
+{
+    struct lk_spool *spool = scan->log->state;
+    const struct lk_buffer *records = &spool->records[lk_table_index(scan->batch.table)];
+    struct lk_buffer entries = {0};
+    bool has_memory = true;
+    size_t target = lk_batch_target(scan->batch.table);
+    while (has_memory && scan->position < LK_ITEM_COUNT(*records, struct lk_spooled_record) &&
+           scan->batch.rows < target) {
+        const struct lk_spooled_record *record = &LK_ITEMS(*records, struct lk_spooled_record)[scan->position++];
+        has_memory = record->first_part == LK_NO_INDEX || add_record(spool, record, &entries, &scan->batch);
+    }
+    lk_buffer_free(&entries);
+    const struct lk_buffer *extra = &spool->extra_rows[lk_table_index(scan->batch.table)];
+    size_t size = (size_t)scan->batch.table->column_count * sizeof(union lk_cell);
+    for (size_t at; has_memory && scan->batch.rows < target &&
+                    (at = (scan->position - LK_ITEM_COUNT(*records, struct lk_spooled_record)) * size) < extra->size;
+         scan->position++)
+        has_memory = lk_batch_add_row(&scan->batch, extra->bytes + at);
+    return has_memory ? LEKHA_OK : lk_no_memory(&scan->log->error);
+}

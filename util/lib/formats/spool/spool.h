@@ -1,0 +1,204 @@
+/*
+ * The state of the spool reader. Opening a spool indexes it; rows are made from the mapped file as they are scanned.
+ * Its processes may be running or may have been killed at any instruction, so every size and address is checked.
+ */
+#ifndef LK_FORMATS_SPOOL_SPOOL_H
+#define LK_FORMATS_SPOOL_SPOOL_H
+
+#include "base/map.h"
+#include "format/spool.h"
+#include "model/log.h"
+
+struct lk_held_extent {
+    uint8_t *bytes;
+    uint64_t size, address, image, sequence;
+    bool is_copy; /* Of shared memory, and ours to free. */
+};
+
+struct lk_image {
+    struct lk_spool_image head;
+    const char *executable, *command, *component;
+    uint32_t first_extent, extent_count;
+    uint32_t process;          /* LK_NO_INDEX for a launcher's. */
+    struct lk_buffer name_ids; /* uint64_t, by serial. */
+};
+
+/* An object, and where it was found. */
+struct lk_found {
+    void *object;
+    uint32_t size, image;
+};
+
+struct lk_spooled_process {
+    struct lk_processes_row row;
+    uint32_t first_image, image_count;
+    uint32_t parent;                 /* Or LK_NO_INDEX. */
+    const struct lk_image *standing; /* The one that says what its rank and its job are. */
+    bool is_left_out, is_running, has_records;
+    bool has_unrecorded_child; /* Whose own notice explains this process's gap to the kernel. */
+    uint64_t start_ticks, end_ticks;
+    uint64_t seen_bytes[2], bytes_of_children[2], own_bytes[2] /* The runtime's. */;
+    int64_t kernel_bytes[2]; /* With those of the children it waited for; -1 if unknown. */
+    uint64_t unfinished_async, folder_stat_ticks, unbinned_bytes, cut_traces;
+    const char *unrecorded_program;
+};
+
+struct lk_spooled_job {
+    uint64_t key;
+    int64_t offset_ns, end_ns; /* Its start and end since the spool's origin. */
+};
+
+/* The rows of one process, table and key. `borrowed` are those of a stream whose descriptor did all the work. */
+struct lk_spooled_record {
+    uint32_t process, first_part, borrowed;
+};
+
+struct lk_record_part {
+    struct lk_found found;
+    uint32_t next;
+};
+
+struct lk_block {
+    struct lk_found found;
+    uint64_t used; /* As it stood at opening, so that all scans agree. */
+};
+
+/* One node's share of the log of an MPI launch. All nodes give the same world and times, which count from 1970. */
+struct lk_part_plan {
+    uint64_t world;
+    int64_t start_ns, end_ns;
+};
+
+struct lk_spool {
+    const struct lk_part_plan *part; /* NULL if all is read. */
+    bool is_part_short;              /* Of something that the spool holds. */
+    bool has_mpi_launcher;
+    struct lk_spool_header header;
+    uint8_t *mapping;
+    size_t mapping_size, touched;  /* Bytes that have been brought in since the mapping was last dropped. */
+    struct lk_index changed_pages; /* Those of the private mapping that must not be dropped. */
+    bool has_unlisted_changes;
+    double ns_per_tick;
+    struct lk_anchor latest;
+
+    struct lk_buffer extents, images, processes, jobs; /* Of the structs above. */
+    struct lk_buffer found[LK_OBJECT_PART];            /* struct lk_found, by kind and in order of the images. */
+    struct lk_buffer parts, blocks, records[LK_TABLE_COUNT];
+    struct lk_buffer extra_rows[LK_TABLE_COUNT]; /* Row structs that follow the records, or replace the events. */
+    struct lk_map sites;                         /* struct lk_mpi_sites_row, resolved, by site. */
+    struct lk_index untraced; /* Of lk_key_pair(process, id): files that the trace triggers leave out. */
+};
+
+static inline struct lk_image *lk_image_at(const struct lk_spool *spool, uint32_t index)
+{
+    return &LK_ITEMS(spool->images, struct lk_image)[index];
+}
+
+static inline struct lk_spooled_process *lk_process_at(const struct lk_spool *spool, uint32_t index)
+{
+    return &LK_ITEMS(spool->processes, struct lk_spooled_process)[index];
+}
+
+/* The process of an object; NULL if it is a launcher's or is left out. */
+struct lk_spooled_process *lk_owner_of(const struct lk_spool *spool, const struct lk_found *found);
+
+/* extents.c. The functions below that return bool give false if memory ran out. */
+bool lk_spool_find_extents(struct lekha_log *log);
+
+/* Calls `visit` for each finished object of an image, until it returns false. */
+bool lk_spool_walk(struct lekha_log *log, uint32_t image, bool (*visit)(struct lekha_log *, const struct lk_found *));
+
+/* The object at an address of an image's, if it is there and has at least `size` bytes; else its `object` is NULL. */
+struct lk_found lk_spool_object_at(const struct lk_spool *spool, uint32_t image, uint64_t address, size_t size);
+
+/* The same, for changing it in our private mapping; NULL if it is not there. */
+void *lk_spool_alter(struct lk_spool *spool, uint32_t image, uint64_t address, size_t size);
+
+/* Takes back the operation that a recorder was in the middle of. */
+void lk_spool_undo(struct lk_spool *spool, const struct lk_found *recorder);
+
+/* Adds a recorder's streaks to the cells that lack them. */
+void lk_spool_add_streaks(struct lk_spool *spool, const struct lk_found *recorder);
+
+/* Notes that so many bytes of the mapping have been read, and drops its pages now and then. */
+void lk_spool_touch(struct lk_spool *spool, size_t bytes);
+
+/* A string that ends within the object, or NULL. */
+const char *lk_spool_text(const struct lk_found *found, const char *text);
+
+/* processes.c: from images to processes, and how each ended. */
+bool lk_spool_find_processes(struct lekha_log *log);
+
+/* reader.c: opens only the ranks of one launch, numbered and timed as in the log of all its nodes. */
+enum lekha_status lk_spool_open_part(const char *path, const struct lk_part_plan *plan, struct lekha_log **log);
+
+/* launches.c. Sets each process's `standing`, and leaves out those of MPI's launcher. */
+void lk_spool_place_processes(struct lk_spool *spool);
+
+/* Changes with anything that is recorded. 0 for a part that is short. */
+uint64_t lk_spool_digest(struct lk_spool *spool);
+
+/* Whether the log that MPI_Finalize wrote has all there is to say of this node. */
+bool lk_spool_is_delivered(struct lk_spool *spool);
+
+/* records.c */
+bool lk_spool_index_records(struct lekha_log *log);
+enum lekha_status lk_spool_next_records(struct lekha_scan *scan);
+
+/* jobs.c: jobs, ranks and the rest of the catalog. */
+bool lk_spool_fill_catalog(struct lekha_log *log);
+
+/* notices.c: the comparison with the kernel, and what the log must own up to. */
+void lk_spool_compare_with_kernel(struct lk_spool *spool, struct lk_spooled_process *const *by_start, size_t count);
+bool lk_spool_add_notices(struct lekha_log *log);
+
+/* sites.c: last of all. Gives call sites their functions, files and lines, and names them after those. */
+bool lk_spool_resolve_sites(struct lekha_log *log);
+void lk_spool_fill_site(const struct lk_spool *spool, union lk_cell *row);
+
+/* timeline.c */
+bool lk_spool_index_timeline(struct lekha_log *log);
+enum lekha_status lk_spool_next_heatmaps(struct lekha_scan *scan);
+enum lekha_status lk_spool_next_events(struct lekha_scan *scan);
+
+/* Completes an image's events from row `first` on, given their times and that many fields as the spool has them. */
+void lk_spool_finish_events(const struct lk_spool *spool, const struct lk_image *image, struct lekha_batch *batch,
+                            size_t first, int fields);
+
+/* visits.c: the table `region_events`. */
+enum lekha_status lk_spool_next_visits(struct lekha_scan *scan);
+void lk_spool_end_visits(struct lekha_scan *scan);
+
+/* regions.c. The first goes before the catalog is filled, and the second after. */
+void lk_spool_note_stacks(struct lk_spool *spool);
+bool lk_spool_finish_regions(struct lekha_log *log);
+
+/* functions.c: names the functions that the compiler instrumented. */
+bool lk_spool_resolve_functions(struct lekha_log *log);
+
+/* frames.c */
+bool lk_spool_fill_frames(struct lekha_log *log);
+
+/* When an image ended, or was last known to run, in ticks. */
+uint64_t lk_image_end(const struct lk_spool *spool, uint32_t image);
+bool lk_image_is_running(const struct lk_spool *spool, uint32_t image);
+
+static inline double lk_spool_ns(const struct lk_spool *spool, uint64_t ticks)
+{
+    return (double)(int64_t)(ticks - spool->header.origin.ticks) * spool->ns_per_tick;
+}
+
+/* Nanoseconds as seconds on a grid, and never below 0. */
+static inline double lk_seconds_on_grid(double ns, double step_ns)
+{
+    double steps = ns / step_ns + 0.5;
+    return steps >= 1 && steps < 0x1p62 ? (double)(int64_t)steps / (1e9 / step_ns) : 0;
+}
+
+static inline const struct lk_spooled_job *lk_job_of(const struct lk_spool *spool,
+                                                     const struct lk_spooled_process *process)
+{
+    return &LK_ITEMS(spool->jobs, struct lk_spooled_job)[process->row.job];
+}
+
+#endif

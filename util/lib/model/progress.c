@@ -1,3 +1,0 @@
-#include "model/progress.h"
-
-void (*lk_progress_listener)(enum lk_work work, uint64_t amount);

@@ -1,0 +1,290 @@
+/* Every text and every id of every table is secret unless the rules below say otherwise. */
+#include "query/anonymise.h"
+
+#include "base/lookup3.h"
+#include "format/hash.h"
+#include "query/mounts.h"
+#include "query/view.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum disguise { AS_IS, AS_ID, AS_NUMBER, AS_NUMBER_UNLESS_0, AS_WORD, AS_TEXT, AS_MOUNT, AS_UUID, AS_NOTHING };
+
+/* The first that matches applies. One without a table matches in all. */
+static const struct rule {
+    const char *table, *column;
+    enum disguise disguise;
+    unsigned secrets;
+} rules[] = {
+    {"jobs", "source", AS_IS, 0},
+    {"jobs", "source_version", AS_IS, 0},
+    {"mounts", "type", AS_IS, 0},
+    {"cp", "fs_type", AS_IS, 0},
+    {"modules", "module", AS_IS, 0},
+    {"notices", "kind", AS_IS, 0},
+    {"notices", "text", AS_NOTHING, LK_SECRET_NAMES | LK_SECRET_COMMANDS},
+    {"jobs", "run", AS_WORD, LK_SECRET_ALL},
+    {NULL, "uid", AS_NUMBER, LK_SECRET_UID},
+
+    /* Without a scheduler a job's id is a pid, and so is the id of its first thread. TAU numbers threads from 0. */
+    {"tau_timers", "thread", AS_IS, 0},
+    {"tau_events", "thread", AS_IS, 0},
+    {"metadata", "thread", AS_IS, 0},
+    {NULL, "thread", AS_NUMBER_UNLESS_0, LK_SECRET_JOB_ID},
+    {NULL, "job_id", AS_NUMBER_UNLESS_0, LK_SECRET_JOB_ID},
+    {NULL, "pid", AS_NUMBER_UNLESS_0, LK_SECRET_JOB_ID},
+    {NULL, "parent_pid", AS_NUMBER_UNLESS_0, LK_SECRET_JOB_ID},
+    {"bgq", "csjobid", AS_NUMBER_UNLESS_0, LK_SECRET_JOB_ID},
+    {"apxc_job", "application_id", AS_NUMBER_UNLESS_0, LK_SECRET_JOB_ID},
+
+    {NULL, "component", AS_TEXT, LK_SECRET_COMMANDS},
+    {NULL, "command", AS_TEXT, LK_SECRET_COMMANDS},
+    {NULL, "executable", AS_TEXT, LK_SECRET_COMMANDS},
+    {NULL, "earlier_commands", AS_TEXT, LK_SECRET_COMMANDS},
+
+    {NULL, "pool_uuid", AS_UUID, LK_SECRET_NAMES},
+    {NULL, "cont_uuid", AS_UUID, LK_SECRET_NAMES},
+    {"daos", "oid_hi", AS_WORD, LK_SECRET_NAMES},
+    {"daos", "oid_lo", AS_WORD, LK_SECRET_NAMES},
+
+    {NULL, "host", AS_TEXT, LK_SECRET_SITE},
+    {NULL, "hostname", AS_TEXT, LK_SECRET_SITE},
+    {NULL, "mpi_processor_name", AS_TEXT, LK_SECRET_SITE},
+    {"mounts", "path", AS_MOUNT, LK_SECRET_SITE},
+    {"cp", "mount_point", AS_MOUNT, LK_SECRET_SITE},
+    {"lustre", "pool_name", AS_TEXT, LK_SECRET_SITE},
+    {"metadata", "key", AS_TEXT, LK_SECRET_SITE},
+    {"metadata", "value", AS_TEXT, LK_SECRET_SITE},
+};
+
+/* Names that a profiler chose and that readers go by. The names in `public_columns` are of that kind too. */
+static const char *const public_names[] = {
+    "<STDIN>",
+    "<STDOUT>",
+    "<STDERR>",
+    "heatmap:POSIX",
+    "heatmap:MPIIO",
+    "heatmap:STDIO",
+    "heatmap:DFS",
+    "heatmap:DAOS",
+    "darshan-apmpi-header",
+    "APMPI",
+    "darshan-apxc-header",
+    "APXC",
+    "darshan-bgq-record",
+    "total-mdhim-obj-stats",
+};
+
+static const struct {
+    const struct lekha_table *table;
+    int column;
+} public_columns[] = {
+    {LK_TABLE(mpi_calls), LK_COL(mpi_calls, function)},
+    {LK_TABLE(mpi_trace), LK_COL(mpi_trace, function)},
+    {LK_TABLE(mpi_collectives), LK_COL(mpi_collectives, function)},
+    {LK_TABLE(tau_timers), LK_COL(tau_timers, metric)},
+};
+
+struct anonymous_view {
+    struct lk_view view;
+    unsigned secrets;
+    uint64_t key;
+    struct lk_index public_ids;
+};
+
+static enum disguise disguise_of(const struct anonymous_view *state, const struct lekha_table *table, int c)
+{
+    const struct lk_column_schema *column = &table->columns[c];
+    bool is_text = column->type == LEKHA_TEXT;
+    for (const struct rule *rule = rules; rule < rules + LK_COUNT_OF(rules); rule++)
+        if (strcmp(rule->column, column->name) == 0 && (!rule->table || strcmp(rule->table, table->name) == 0) &&
+            (rule->disguise == AS_IS || is_text == (rule->disguise >= AS_TEXT)))
+            return rule->secrets & state->secrets ? rule->disguise : AS_IS;
+    if (!(state->secrets & LK_SECRET_NAMES))
+        return AS_IS;
+    return is_text ? AS_TEXT : column->unit == LK_UNIT_NAME ? AS_ID : AS_IS;
+}
+
+/* These give darshan-convert's values. */
+static uint32_t hash_text(const struct anonymous_view *state, const char *text)
+{
+    return lk_lookup3(text, strlen(text), (uint32_t)state->key);
+}
+
+static uint64_t hide_number(const struct anonymous_view *state, enum disguise disguise, uint64_t value)
+{
+    uint64_t little = htole64(value);
+    if (!value && disguise != AS_NUMBER)
+        return 0;
+    if (disguise == AS_ID && lk_index_find(&state->public_ids, value) >= 0)
+        return value;
+    if (disguise == AS_ID || disguise == AS_WORD)
+        return lk_hash(&little, sizeof little, state->key);
+    return lk_lookup3(&little, sizeof little, (uint32_t)state->key);
+}
+
+enum { HIDDEN_SIZE = 40 };
+
+/* Returns `room`, or a text that needs none. */
+static const char *hide_text(const struct anonymous_view *state, enum disguise disguise, const char *text,
+                             char room[HIDDEN_SIZE])
+{
+    if (!*text || (disguise == AS_MOUNT && strcmp(text, "/") == 0) ||
+        (disguise == AS_UUID && !text[strspn(text, "0-")]))
+        return text;
+    if (disguise == AS_NOTHING)
+        return "The text was removed when the log was anonymised.";
+    if (disguise == AS_UUID) {
+        uint64_t high = lk_hash(text, strlen(text), state->key), low = lk_hash(text, strlen(text), ~state->key);
+        snprintf(room, HIDDEN_SIZE, "%08" PRIx64 "-%04" PRIx64 "-%04" PRIx64 "-%04" PRIx64 "-%012" PRIx64, high >> 32,
+                 high >> 16 & 0xffff, high & 0xffff, low >> 48, low & 0xffffffffffff);
+    } else {
+        snprintf(room, HIDDEN_SIZE, disguise == AS_MOUNT ? "/%010" PRIu32 : "%" PRIu32, hash_text(state, text));
+    }
+    return room;
+}
+
+/* Darshan's tools need the version of the library that wrote a log. */
+static bool is_public_entry(const struct lekha_batch *batch, size_t row)
+{
+    return batch->table == LK_TABLE(metadata) && strcmp(LK_CELLS(batch, metadata, key)[row].text, "lib_ver") == 0;
+}
+
+static bool hide_column(const struct anonymous_view *state, struct lekha_batch *batch, int c, enum disguise disguise)
+{
+    const struct lk_column *column = &batch->columns[c];
+    union lk_cell last = {0}, hidden = {0};
+    bool has_last = false;
+    for (size_t row = 0; row < batch->rows; row++) {
+        if (column->absent[row] || is_public_entry(batch, row))
+            continue;
+        union lk_cell cell = column->cells[row];
+        if (disguise >= AS_TEXT) {
+            char room[HIDDEN_SIZE];
+            const char *text = hide_text(state, disguise, cell.text, room);
+            if (!(hidden.text = lk_arena_text(&batch->texts, text, strlen(text))))
+                return false;
+        } else if (!has_last || cell.u != last.u) {
+            hidden.u = hide_number(state, disguise, cell.u);
+        }
+        has_last = true;
+        last = cell;
+        column->cells[row] = hidden;
+    }
+    return true;
+}
+
+static enum lekha_status next_batch(struct lekha_scan *scan)
+{
+    enum lekha_status status = lk_view_pull(scan);
+    for (int c = 0; scan->batch.rows && c < scan->batch.table->column_count; c++) {
+        enum disguise disguise = disguise_of(scan->log->state, scan->batch.table, c);
+        if (disguise != AS_IS && !hide_column(scan->log->state, &scan->batch, c, disguise))
+            return lk_no_memory(&scan->log->error);
+    }
+    return status;
+}
+
+static enum lekha_status add_public_column(struct lekha_log *log, const struct lekha_table *table, int column)
+{
+    struct anonymous_view *state = log->state;
+    struct lekha_scan scan = {log, .batch.table = table};
+    enum lekha_status status = LEKHA_OK;
+    while (status == LEKHA_OK && (status = lk_view_pull(&scan)) == LEKHA_OK && scan.batch.rows)
+        for (size_t row = 0; row < scan.batch.rows && status == LEKHA_OK; row++)
+            if (lk_index_add(&state->public_ids, scan.batch.columns[column].cells[row].u) < 0)
+                status = lk_no_memory(&log->error);
+    lk_view_end_scan(&scan);
+    lk_batch_free(&scan.batch);
+    return status;
+}
+
+static bool is_public_name(const struct anonymous_view *state, const struct lk_names_row *row)
+{
+    for (size_t i = 0; i < LK_COUNT_OF(public_names); i++)
+        if (strcmp(row->name, public_names[i]) == 0)
+            return true;
+    return lk_index_find(&state->public_ids, row->id) >= 0;
+}
+
+/* A name stays below its mount. The hash is short, so the id tells apart the rare names that share one. */
+static bool add_name(struct lekha_log *log, const struct lk_mounts *mounts, struct lk_index *hashes,
+                     const struct lk_names_row *row)
+{
+    struct anonymous_view *state = log->state;
+    if (row->name && is_public_name(state, row))
+        return lk_index_add(&state->public_ids, row->id) >= 0 && lk_catalog_add(&log->catalog, LK_TABLE(names), row);
+    uint64_t id = hide_number(state, AS_ID, row->id);
+    if (!row->name || !*row->name)
+        return lk_catalog_add_name(&log->catalog, id, row->name);
+
+    char name[PATH_MAX + 2 * HIDDEN_SIZE], room[HIDDEN_SIZE];
+    const struct lk_mounts_row *mount = lk_mount_of(mounts, row->name);
+    const char *folder = !mount                            ? ""
+                         : state->secrets & LK_SECRET_SITE ? hide_text(state, AS_MOUNT, mount->path, room)
+                                                           : mount->path;
+    uint32_t hash = hash_text(state, row->name);
+    size_t known = hashes->count,
+           length = (size_t)snprintf(name, sizeof name, "%.*s%s%" PRIu32, PATH_MAX, folder, mount ? "/" : "", hash);
+    if (lk_index_add(hashes, hash) < 0)
+        return false;
+    if (hashes->count == known)
+        snprintf(name + length, sizeof name - length, "-%" PRIu64, id);
+    return lk_catalog_add_name(&log->catalog, id, name);
+}
+
+static enum lekha_status hide_names(struct lekha_log *log)
+{
+    const struct lk_catalog *from = &((struct lk_view *)log->state)->source->catalog;
+    for (size_t i = 0; i < LK_COUNT_OF(public_columns); i++) {
+        enum lekha_status status = add_public_column(log, public_columns[i].table, public_columns[i].column);
+        if (status != LEKHA_OK)
+            return status;
+    }
+    struct lk_mounts mounts = {0};
+    struct lk_index hashes = {0};
+    bool fits = lk_mounts_load(&mounts, from, LK_MOUNTS_OF_ALL_JOBS);
+    for (size_t i = 0; fits && i < LK_CATALOG_COUNT(from, names); i++)
+        fits = add_name(log, &mounts, &hashes, &LK_CATALOG_ROWS(from, names)[i]);
+    lk_mounts_free(&mounts);
+    lk_index_free(&hashes);
+    return fits ? LEKHA_OK : lk_no_memory(&log->error);
+}
+
+static enum lekha_status hide_entries(struct lekha_log *log, const struct lekha_table *table)
+{
+    struct lekha_scan scan = {log, .batch.table = table};
+    enum lekha_status status = LEKHA_OK;
+    while (status == LEKHA_OK && (status = next_batch(&scan)) == LEKHA_OK && scan.batch.rows)
+        if (!lk_catalog_add_batch(&log->catalog, &scan.batch))
+            status = lk_no_memory(&log->error);
+    lk_view_end_scan(&scan);
+    lk_batch_free(&scan.batch);
+    return status;
+}
+
+static void close_view(struct lekha_log *log)
+{
+    lk_index_free(&((struct anonymous_view *)log->state)->public_ids);
+    lk_view_close(log);
+}
+
+enum lekha_status lk_anonymise(struct lekha_log **log, unsigned secrets, uint64_t key)
+{
+    static const struct lk_reader reader = {.next = next_batch, .end_scan = lk_view_end_scan, .close = close_view};
+    if (!secrets)
+        return LEKHA_OK;
+    struct anonymous_view *state = lk_view_open(log, &reader, sizeof *state);
+    if (!state)
+        return LEKHA_NO_MEMORY;
+    state->secrets = secrets;
+    state->key = key;
+    (*log)->is_anonymous = true;
+    enum lekha_status status = secrets & LK_SECRET_NAMES ? hide_names(*log) : LEKHA_OK;
+    for (size_t i = 0; i < LK_TABLE_COUNT && status == LEKHA_OK; i++)
+        if (lk_tables[i].kind == LK_CATALOG && (i != LK_TABLE_INDEX_names || !(secrets & LK_SECRET_NAMES)))
+            status = hide_entries(*log, &lk_tables[i]);
+    return status;
+}

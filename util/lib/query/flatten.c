@@ -1,0 +1,246 @@
+#include "query/flatten.h"
+
+#include "format/hash.h"
+#include "model/combine.h"
+#include "query/bins.h"
+#include "query/modules.h"
+#include "query/view.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum { MAX_BINS = 200 };
+
+struct flat_view {
+    struct lk_view view;
+    struct lk_placement *placements; /* In the order of the source's jobs. */
+    double bin_width;
+    int64_t bins;
+};
+
+struct flat_scan {
+    struct lk_view_scan view;
+    struct lk_bin_folder folder;
+};
+
+static struct lk_placement placement_of(const struct flat_view *state, int64_t job)
+{
+    ssize_t place = lk_index_find(&state->view.source->catalog.jobs, (uint64_t)job);
+    return place < 0 ? (struct lk_placement){0} : state->placements[place];
+}
+
+/* Wraps, since a log may hold any number. */
+static int64_t add(int64_t a, int64_t b)
+{
+    return (int64_t)((uint64_t)a + (uint64_t)b);
+}
+
+static double seconds_of(int64_t seconds, int64_t nanoseconds, const struct lk_jobs_row *origin)
+{
+    return ((double)seconds - (double)origin->start_sec) +
+           (double)(MAX(nanoseconds, 0) - MAX(origin->start_nsec, 0)) / 1e9;
+}
+
+static void widen(struct lk_jobs_row *whole, const struct lk_jobs_row *job)
+{
+    if (job->start_sec > 0 && (whole->start_sec <= 0 || seconds_of(job->start_sec, job->start_nsec, whole) < 0)) {
+        whole->start_sec = job->start_sec;
+        whole->start_nsec = job->start_nsec;
+    }
+    if (job->end_sec > whole->end_sec || (job->end_sec == whole->end_sec && job->end_nsec > whole->end_nsec)) {
+        whole->end_sec = job->end_sec;
+        whole->end_nsec = job->end_nsec;
+    }
+    if (whole->finalized != 0 && job->finalized != 1)
+        whole->finalized = job->finalized;
+    if (!lk_job_is_from(job, whole->source ?: ""))
+        whole->source = "lekha";
+    if (strcmp(whole->component ?: "", job->component ?: "") != 0)
+        whole->component = NULL;
+}
+
+static void number_processes(struct flat_view *state)
+{
+    const struct lk_catalog *from = &state->view.source->catalog;
+    for (size_t i = 0; i < LK_CATALOG_COUNT(from, processes); i++) {
+        const struct lk_processes_row *process = &LK_CATALOG_ROWS(from, processes)[i];
+        ssize_t place = lk_index_find(&from->jobs, (uint64_t)process->job);
+        if (place >= 0)
+            state->placements[place].first_process =
+                MAX(state->placements[place].first_process, add(process->process, 1));
+    }
+    int64_t total = 0;
+    for (size_t i = 0; i < LK_CATALOG_COUNT(from, jobs); i++) {
+        int64_t count = state->placements[i].first_process;
+        state->placements[i].first_process = total;
+        total = add(total, count);
+    }
+}
+
+struct lk_jobs_row lk_place_jobs(const struct lk_catalog *from, struct lk_placement *placements)
+{
+    const struct lk_jobs_row *jobs = LK_CATALOG_ROWS(from, jobs);
+    struct lk_jobs_row whole = jobs[0];
+    for (size_t i = 1; i < LK_CATALOG_COUNT(from, jobs); i++)
+        widen(&whole, &jobs[i]);
+    whole.job = whole.nprocs = 0;
+    whole.run_time = 0;
+    whole.ranking = LEKHA_RANKED_BY_START;
+    for (size_t i = 0; i < LK_CATALOG_COUNT(from, jobs); i++) {
+        struct lk_placement *placement = &placements[i];
+        placement->first_rank = whole.nprocs;
+        placement->delay = jobs[i].start_sec > 0 ? seconds_of(jobs[i].start_sec, jobs[i].start_nsec, &whole) : 0;
+        whole.nprocs = add(whole.nprocs, MAX(jobs[i].nprocs, 1));
+        whole.run_time = fmax(whole.run_time, placement->delay + jobs[i].run_time);
+    }
+    return whole;
+}
+
+static struct lk_jobs_row place_jobs(struct flat_view *state)
+{
+    struct lk_jobs_row whole = lk_place_jobs(&state->view.source->catalog, state->placements);
+    number_processes(state);
+    for (state->bin_width = 0.1; state->bin_width * MAX_BINS < whole.run_time;)
+        state->bin_width *= 2;
+    state->bins = (int64_t)fmax(1, ceil(whole.run_time / state->bin_width));
+    return whole;
+}
+
+enum role { UNCHANGED, PROCESS, RANK, RANK_OF_SHARED, TIME, TIMESTAMP };
+
+static enum role role_of(const struct lk_column_schema *column)
+{
+    if (column->unit == LK_UNIT_TIME || column->unit == LK_UNIT_TIMESTAMP)
+        return column->unit == LK_UNIT_TIME ? TIME : TIMESTAMP;
+    if (column->rule == LK_OVER_RANKS && column->unit == LK_UNIT_SIGNED)
+        return RANK_OF_SHARED;
+    if (strcmp(column->name, "rank") == 0 || strcmp(column->name, "destination") == 0)
+        return RANK;
+    return strcmp(column->name, "process") == 0 ? PROCESS : UNCHANGED;
+}
+
+static void move_cell(union lk_cell *cell, enum role role, const struct lk_placement *placement)
+{
+    if (role == TIME || (role == TIMESTAMP && cell->f > 0))
+        cell->f += placement->delay;
+    else if (role != TIMESTAMP && cell->i >= 0)
+        cell->i = add(cell->i, role == PROCESS ? placement->first_process : placement->first_rank);
+}
+
+/* For catalog tables too. */
+static void move_rows(const struct flat_view *state, struct lekha_batch *batch)
+{
+    const union lk_cell *jobs = batch->columns[LK_COL_JOB].cells;
+    for (int c = 0; c < batch->table->column_count; c++) {
+        enum role role = role_of(&batch->table->columns[c]);
+        struct lk_placement placement = {0};
+        for (size_t row = 0; role != UNCHANGED && row < batch->rows; row++) {
+            if (!row || jobs[row].i != jobs[row - 1].i)
+                placement = placement_of(state, jobs[row].i);
+            if (!batch->columns[c].absent[row] &&
+                (role != RANK_OF_SHARED || batch->columns[LK_COL_RANK].cells[row].i < 0))
+                move_cell(&batch->columns[c].cells[row], role, &placement);
+        }
+    }
+    lk_batch_fill(batch, LK_COL_JOB, 0, batch->rows, (union lk_cell){0});
+}
+
+static void move_bins(const struct flat_view *state, struct lekha_batch *batch)
+{
+    for (size_t row = 0; row < batch->rows; row++) {
+        double middle =
+            ((double)LK_CELLS(batch, heatmap, bin)[row].i + 0.5) * LK_CELLS(batch, heatmap, bin_width)[row].f +
+            placement_of(state, LK_CELLS(batch, heatmap, job)[row].i).delay;
+        LK_CELLS(batch, heatmap, bin)
+        [row].i = (int64_t)fmin(fmax(0, middle / state->bin_width), (double)state->bins - 1);
+    }
+    lk_batch_fill(batch, LK_COL(heatmap, bin_width), 0, batch->rows, (union lk_cell){.f = state->bin_width});
+    lk_batch_fill(batch, LK_COL(heatmap, bins), 0, batch->rows, (union lk_cell){.i = state->bins});
+}
+
+static enum lekha_status pull_moved(struct lekha_scan *scan)
+{
+    enum lekha_status status = lk_view_pull(scan);
+    if (scan->batch.rows && scan->batch.table == LK_TABLE(heatmap))
+        move_bins(scan->log->state, &scan->batch);
+    if (scan->batch.rows)
+        move_rows(scan->log->state, &scan->batch);
+    return status;
+}
+
+static enum lekha_status next_batch(struct lekha_scan *scan)
+{
+    struct flat_scan *state = lk_view_scan_state(scan, sizeof *state);
+    if (!state)
+        return LEKHA_NO_MEMORY;
+    return scan->batch.table == LK_TABLE(heatmap) ? lk_bins_next(&state->folder, scan, pull_moved) : pull_moved(scan);
+}
+
+/* Mounts and modules are listed once each, and so is an entry of the metadata that several jobs have. */
+static bool add_entry(struct lk_catalog *catalog, const struct lekha_table *table, const union lk_cell *row,
+                      struct lk_index *seen)
+{
+    if (table != LK_TABLE(mounts) && table != LK_TABLE(modules) && table != LK_TABLE(metadata))
+        return lk_catalog_add(catalog, table, row);
+    uint64_t key = lk_row_key(table, row);
+    if (table == LK_TABLE(metadata))
+        key = lk_key_pair(key, lk_name_id(row[LK_COL(metadata, value)].text ?: ""));
+    ssize_t place = lk_index_add(seen, key);
+    if (place < 0 || (size_t)place == lk_catalog_count(catalog, table))
+        return place >= 0 && lk_catalog_add(catalog, table, row);
+    if (table == LK_TABLE(modules))
+        lk_combine(table, &LK_CATALOG_ROWS(catalog, modules)[place], row);
+    return true;
+}
+
+static bool copy_entries(struct lekha_log *log, const struct lekha_table *table)
+{
+    const struct flat_view *state = log->state;
+    if (strcmp(table->columns[LK_COL_JOB].name, "job") != 0)
+        return lk_view_copy(log, table);
+    struct lekha_scan *scan = lekha_scan_open(state->view.source, table);
+    struct lk_index seen = {0};
+    union lk_cell row[table->column_count];
+    bool fits = true;
+    while (fits && lekha_scan_next(scan)) {
+        move_rows(state, &scan->batch);
+        for (size_t i = 0; fits && i < scan->batch.rows; i++) {
+            lk_batch_get_row(&scan->batch, i, row);
+            fits = add_entry(&log->catalog, table, row, &seen);
+        }
+    }
+    lk_index_free(&seen);
+    return lekha_scan_close(scan) == LEKHA_OK && fits;
+}
+
+static void close_view(struct lekha_log *log)
+{
+    free(((struct flat_view *)log->state)->placements);
+    lk_view_close(log);
+}
+
+static const struct lk_reader flat_reader = {.next = next_batch, .end_scan = lk_view_end_scan, .close = close_view};
+
+enum lekha_status lk_flatten(struct lekha_log **log)
+{
+    size_t count = LK_CATALOG_COUNT(&(*log)->catalog, jobs);
+    if (count <= 1)
+        return LEKHA_OK;
+    struct flat_view *state = lk_view_open(log, &flat_reader, sizeof *state);
+    if (!state || !(state->placements = calloc(count, sizeof *state->placements)))
+        return lk_no_memory(&(*log)->error);
+    struct lk_jobs_row whole = place_jobs(state);
+    (*log)->ticks_per_second = 0;
+    bool fits = lk_catalog_add(&(*log)->catalog, LK_TABLE(jobs), &whole);
+    for (size_t i = 0; i < LK_TABLE_COUNT; i++)
+        if (lk_tables[i].kind == LK_CATALOG && i != LK_TABLE_INDEX_jobs)
+            fits = fits && copy_entries(*log, &lk_tables[i]);
+    return fits ? LEKHA_OK : lk_no_memory(&(*log)->error);
+}
+
+struct lk_placement lk_flatten_placement(const struct lekha_log *flat, int64_t job)
+{
+    return flat->reader == &flat_reader ? placement_of(flat->state, job) : (struct lk_placement){0};
+}

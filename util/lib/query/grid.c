@@ -1,0 +1,108 @@
+/* Cells are stored at their numbers modulo the capacity, so that the range in use can grow either way in place. */
+#include "query/grid.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+bool lk_grid_open(struct lk_grid *grid, int64_t columns, int64_t rows)
+{
+    *grid = (struct lk_grid){.x = {.capacity = columns, .step = 1, .cells_per_unit = 1},
+                             .y = {.capacity = rows, .step = 1, .cells_per_unit = 1},
+                             .cells = calloc((size_t)(columns * rows), sizeof *grid->cells)};
+    return grid->cells != NULL;
+}
+
+void lk_grid_free(struct lk_grid *grid)
+{
+    free(grid->cells);
+    grid->cells = NULL;
+}
+
+/* A stretch in units of cells, and the first and last cell that it touches. */
+struct reach {
+    double from, to;
+    int64_t first, last;
+};
+
+static inline struct reach reach_of(const struct lk_axis *axis, struct lk_stretch stretch)
+{
+    struct reach reach = {.from = stretch.from * axis->cells_per_unit, .to = stretch.to * axis->cells_per_unit};
+    reach.first = (int64_t)reach.from;
+    reach.last = (int64_t)reach.to;
+    reach.last -= reach.last > reach.first && (double)reach.last == reach.to;
+    return reach;
+}
+
+/* Returns how often the step had to double. */
+static int extend(struct lk_axis *axis, struct reach reach)
+{
+    int64_t first = axis->end ? MIN(axis->first, reach.first) : reach.first, last = MAX(axis->end - 1, reach.last);
+    int shift = 0;
+    while ((last >> shift) - (first >> shift) >= axis->capacity)
+        shift++;
+    axis->first = first >> shift;
+    axis->end = (last >> shift) + 1;
+    axis->step *= (double)(INT64_C(1) << shift);
+    axis->cells_per_unit = 1 / axis->step;
+    return shift;
+}
+
+static bool make_room(struct lk_grid *grid, struct reach x, struct reach y)
+{
+    struct lk_grid old = *grid;
+    int x_shift = extend(&grid->x, x), y_shift = extend(&grid->y, y);
+    if (!old.x.end || (!x_shift && !y_shift))
+        return true;
+    if (!(grid->cells = calloc((size_t)(old.x.capacity * old.y.capacity), sizeof *grid->cells))) {
+        *grid = old;
+        return false;
+    }
+    for (int64_t row = old.y.first; row < old.y.end; row++) {
+        for (int64_t column = old.x.first; column < old.x.end; column++) {
+            const double *from = lk_grid_cell(&old, column, row);
+            if (!from[0] && !from[1])
+                continue;
+            double *to = lk_grid_cell(grid, column >> x_shift, row >> y_shift);
+            to[0] += from[0];
+            to[1] += from[1];
+        }
+    }
+    free(old.cells);
+    return true;
+}
+
+/* The part of a stretch that lies before the end of a cell. */
+static double part_through(const struct reach *reach, int64_t cell)
+{
+    return cell < reach->last ? ((double)(cell + 1) - reach->from) / (reach->to - reach->from) : 1;
+}
+
+static void follow_line(struct lk_grid *grid, const struct reach *x, const struct reach *y, int which, double amount)
+{
+    int64_t column = x->first, row = y->first;
+    for (double done = 0; done < 1;) {
+        double to_column = part_through(x, column), to_row = part_through(y, row);
+        double next = MIN(1, MIN(to_column, to_row));
+        lk_grid_cell(grid, column, row)[which] += amount * (next - done);
+        column += to_column == next;
+        row += to_row == next;
+        done = next;
+    }
+}
+
+bool lk_grid_add(struct lk_grid *grid, struct lk_stretch x, struct lk_stretch y, int which, double amount)
+{
+    struct reach across = reach_of(&grid->x, x), up = reach_of(&grid->y, y);
+    if (across.first < grid->x.first || across.last >= grid->x.end || up.first < grid->y.first ||
+        up.last >= grid->y.end) {
+        if (!make_room(grid, across, up))
+            return false;
+        across = reach_of(&grid->x, x);
+        up = reach_of(&grid->y, y);
+    }
+    if (across.first == across.last && up.first == up.last)
+        lk_grid_cell(grid, across.first, up.first)[which] += amount;
+    else
+        follow_line(grid, &across, &up, which, amount);
+    return true;
+}

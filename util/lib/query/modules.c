@@ -1,0 +1,31 @@
+#include "query/modules.h"
+
+#include <string.h>
+
+const struct lk_layer lk_layers[LK_LAYER_COUNT] = {
+    [LEKHA_LAYER_POSIX] = {"POSIX", "DXT_POSIX", 0},
+    [LEKHA_LAYER_MPIIO] = {"MPI-IO", "DXT_MPIIO", 1},
+    [LEKHA_LAYER_STDIO] = {"STDIO", "DXT_STDIO", 2},
+};
+
+const struct lk_modules_row *lk_module_find(const struct lk_catalog *catalog, const char *module)
+{
+    const struct lk_modules_row *rows = LK_CATALOG_ROWS(catalog, modules);
+    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, modules); i++)
+        if (rows[i].module && strcmp(rows[i].module, module) == 0)
+            return &rows[i];
+    return NULL;
+}
+
+bool lk_job_is_from(const struct lk_jobs_row *job, const char *profiler)
+{
+    return job && job->source && strcmp(job->source, profiler) == 0;
+}
+
+const char *lk_program_name(const char *command, size_t *length)
+{
+    const char *word = command ? command + strspn(command, " ") : "", *end = word + strcspn(word, " ");
+    const char *slash = memrchr(word, '/', (size_t)(end - word)), *name = slash ? slash + 1 : word;
+    *length = (size_t)(end - name);
+    return name;
+}

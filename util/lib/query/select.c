@@ -1,0 +1,259 @@
+#include "query/select.h"
+
+#include "query/modules.h"
+#include "query/view.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <string.h>
+
+struct select_view {
+    struct lk_view view;
+    const struct lk_selection *selection;
+    struct lk_index jobs;  /* The source's numbers of the jobs that are kept, by their new numbers. */
+    struct lk_index files; /* The ids that are kept. */
+    struct lk_buffer keep; /* bool for each row of the batch at hand. */
+};
+
+static bool is_same_module(const char *a, const char *b)
+{
+    return *a && strcasecmp(a, b) == 0;
+}
+
+bool lk_selection_add_module(struct lk_selection *selection, const char *name)
+{
+    bool is_known = false, is_whole_trace = is_same_module(name, "DXT") || is_same_module(name, "trace") ||
+                                            is_same_module(name, "dxt_records");
+    for (size_t i = 0; i < LK_TABLE_COUNT; i++)
+        if (lk_tables[i].kind >= LK_RECORDS && is_same_module(name, lk_tables[i].name) && *lk_tables[i].module)
+            name = lk_tables[i].module;
+    for (size_t i = 0; i < LK_TABLE_COUNT; i++) {
+        const struct lekha_table *table = &lk_tables[i];
+        if (table->kind >= LK_RECORDS && (is_same_module(name, table->name) || is_same_module(name, table->module)))
+            is_known = selection->tables[i] = true;
+    }
+    for (unsigned layer = 0; layer < LK_LAYER_COUNT; layer++) {
+        if (is_whole_trace || is_same_module(name, lk_layers[layer].module) ||
+            is_same_module(name, lk_layers[layer].trace_module)) {
+            selection->layers |= 1u << layer;
+            is_known = selection->tables[LK_TABLE_INDEX_trace] = selection->tables[LK_TABLE_INDEX_dxt_records] = true;
+        }
+    }
+    selection->has_modules |= is_known;
+    return is_known;
+}
+
+bool lk_selection_has_rank(const struct lk_selection *selection, int64_t rank)
+{
+    const struct lk_rank_range *ranges = LK_ITEMS(selection->ranks, struct lk_rank_range);
+    for (size_t i = 0; i < LK_ITEM_COUNT(selection->ranks, struct lk_rank_range); i++)
+        if (rank >= ranges[i].first && rank <= ranges[i].last)
+            return true;
+    return !selection->ranks.size;
+}
+
+static bool selects_files(const struct lk_selection *selection)
+{
+    return selection->paths.size || selection->ids.size;
+}
+
+/* A name that holds brackets or stars is also matched by itself, as pasted from a listing. */
+static bool matches(const char *pattern, const char *name, int flags)
+{
+    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, flags) == 0;
+}
+
+static bool matches_path(const char *pattern, const char *name)
+{
+    const char *slash = strrchr(name, '/');
+    size_t length = strlen(pattern);
+    if (length && pattern[length - 1] == '/' && strncmp(pattern, name, length) == 0)
+        return true;
+    return matches(pattern, name, FNM_LEADING_DIR) || (slash && matches(pattern, slash + 1, 0));
+}
+
+static bool matches_component(const char *pattern, const char *name)
+{
+    return matches(pattern, name, 0);
+}
+
+static bool any_matches(const struct lk_buffer *patterns, const char *name, bool (*test)(const char *, const char *))
+{
+    for (size_t i = 0; i < LK_ITEM_COUNT(*patterns, const char *); i++)
+        if (test(LK_ITEMS(*patterns, const char *)[i], name ?: ""))
+            return true;
+    return false;
+}
+
+static bool has_module(const struct lk_selection *selection, const char *module)
+{
+    for (unsigned layer = 0; layer < LK_LAYER_COUNT; layer++)
+        if (is_same_module(module, lk_layers[layer].trace_module))
+            return selection->layers >> layer & 1;
+    for (size_t i = 0; i < LK_TABLE_COUNT; i++)
+        if (selection->tables[i] && is_same_module(module, lk_tables[i].module))
+            return true;
+    return false;
+}
+
+/* The job's new number, or -1 if it is dropped. */
+static int64_t renumber(const struct select_view *state, int64_t job)
+{
+    return state->selection->components.size ? lk_index_find(&state->jobs, (uint64_t)job) : job;
+}
+
+static bool choose_jobs(struct lekha_log *log, struct select_view *state)
+{
+    const struct lk_catalog *from = &state->view.source->catalog;
+    for (size_t i = 0; i < LK_CATALOG_COUNT(from, jobs); i++) {
+        const struct lk_jobs_row *job = &LK_CATALOG_ROWS(from, jobs)[i];
+        if (any_matches(&state->selection->components, job->component, matches_component) &&
+            lk_index_add(&state->jobs, (uint64_t)job->job) < 0)
+            return false;
+    }
+    if (state->selection->components.size && !state->jobs.count)
+        lk_log_remark(log, "no component matches the selection");
+    return true;
+}
+
+/* The paths of other files are left out of the catalog; labels stay. */
+static bool choose_files(struct lekha_log *log, struct select_view *state)
+{
+    const struct lk_selection *selection = state->selection;
+    const struct lk_catalog *from = &state->view.source->catalog;
+    for (size_t i = 0; i < LK_ITEM_COUNT(selection->ids, uint64_t); i++)
+        if (lk_index_add(&state->files, LK_ITEMS(selection->ids, uint64_t)[i]) < 0)
+            return false;
+    for (size_t i = 0; i < LK_CATALOG_COUNT(from, names); i++) {
+        const struct lk_names_row *row = &LK_CATALOG_ROWS(from, names)[i];
+        if (any_matches(&selection->paths, row->name, matches_path) && lk_index_add(&state->files, row->id) < 0)
+            return false;
+        bool stays = !selects_files(selection) || lk_index_find(&state->files, row->id) >= 0 ||
+                     (row->name && row->name[0] != '/');
+        if (stays && !lk_catalog_add(&log->catalog, LK_TABLE(names), row))
+            return false;
+    }
+    if (selects_files(selection) && !state->files.count)
+        lk_log_remark(log, "no file name matches the selection");
+    return true;
+}
+
+static bool keeps_entry(const struct select_view *state, const struct lekha_table *table, const union lk_cell *row)
+{
+    const struct lk_selection *selection = state->selection;
+    if (table == LK_TABLE(modules))
+        return !selection->has_modules || has_module(selection, row[LK_COL(modules, module)].text ?: "");
+    return table != LK_TABLE(processes) || lk_selection_has_rank(selection, row[LK_COL(processes, rank)].i);
+}
+
+static bool copy_entries(struct lekha_log *log, const struct select_view *state, const struct lekha_table *table)
+{
+    const struct lk_catalog *from = &state->view.source->catalog;
+    int job = lekha_column_find(table, "job");
+    union lk_cell row[table->column_count];
+    for (size_t i = 0; i < lk_catalog_count(from, table); i++) {
+        memcpy(row, lk_catalog_row(from, table, i), sizeof row);
+        if (job >= 0 && row[job].i >= 0 && (row[job].i = renumber(state, row[job].i)) < 0)
+            continue;
+        if (keeps_entry(state, table, row) && !lk_catalog_add(&log->catalog, table, row))
+            return false;
+    }
+    return true;
+}
+
+/* A dataset's row goes with its file. A row that has no id is of no file. */
+static void test_files(const struct select_view *state, const struct lekha_batch *batch, bool *keep)
+{
+    int id = lekha_column_find(batch->table, "id"), file = lekha_column_find(batch->table, "file_rec_id");
+    for (size_t row = 0; row < batch->rows; row++)
+        keep[row] &= (id >= 0 && lk_index_find(&state->files, batch->columns[id].cells[row].u) >= 0) ||
+                     (file >= 0 && lk_index_find(&state->files, batch->columns[file].cells[row].u) >= 0);
+}
+
+static bool overlaps(const struct lk_selection *selection, const struct lekha_batch *batch, size_t row)
+{
+    if (batch->table == LK_TABLE(heatmap)) {
+        double width = LK_CELLS(batch, heatmap, bin_width)[row].f, bin = (double)LK_CELLS(batch, heatmap, bin)[row].i;
+        return bin * width <= selection->until && (bin + 1) * width > selection->from;
+    }
+    double first = INFINITY, last = -INFINITY;
+    for (int c = 0; c < batch->table->column_count; c++) {
+        enum lk_unit unit = batch->table->columns[c].unit;
+        const struct lk_column *column = &batch->columns[c];
+        if ((unit == LK_UNIT_TIME && !column->absent[row]) || (unit == LK_UNIT_TIMESTAMP && column->cells[row].f > 0)) {
+            first = fmin(first, column->cells[row].f);
+            last = fmax(last, column->cells[row].f);
+        }
+    }
+    return first > last || (first <= selection->until && last >= selection->from);
+}
+
+static void test_rows(struct lekha_log *log, struct lekha_batch *batch, bool *keep)
+{
+    const struct select_view *state = log->state;
+    const struct lk_selection *selection = state->selection;
+    int layer = selection->has_modules ? lekha_column_find(batch->table, "layer") : -1;
+    union lk_cell *jobs = batch->columns[LK_COL_JOB].cells, *ranks = batch->columns[LK_COL_RANK].cells;
+    bool drops_shared = false;
+    for (size_t row = 0; row < batch->rows; row++) {
+        jobs[row].i = renumber(state, jobs[row].i);
+        keep[row] = (jobs[row].i >= 0 || !selection->components.size) &&
+                    (layer < 0 || (batch->columns[layer].cells[row].u < LK_LAYER_COUNT &&
+                                   selection->layers >> batch->columns[layer].cells[row].u & 1)) &&
+                    (!selection->has_times || overlaps(selection, batch, row));
+    }
+    if (selects_files(selection))
+        test_files(state, batch, keep);
+    for (size_t row = 0; row < batch->rows; row++) {
+        if (keep[row] && !lk_selection_has_rank(selection, ranks[row].i)) {
+            keep[row] = false;
+            drops_shared |= ranks[row].i == -1;
+        }
+    }
+    if (drops_shared)
+        lk_log_remark(log, "records of all ranks together are left out; add rank -1 to the selection to keep them");
+}
+
+static enum lekha_status next_batch(struct lekha_scan *scan)
+{
+    struct select_view *state = scan->log->state;
+    enum lekha_status status;
+    while ((status = lk_view_pull(scan)) == LEKHA_OK && scan->batch.rows) {
+        bool *keep = lk_buffer_room(&state->keep, scan->batch.rows);
+        if (!keep)
+            return lk_no_memory(&scan->log->error);
+        test_rows(scan->log, &scan->batch, keep);
+        lk_batch_keep(&scan->batch, keep);
+        if (scan->batch.rows)
+            break;
+    }
+    return status;
+}
+
+static void close_view(struct lekha_log *log)
+{
+    struct select_view *state = log->state;
+    lk_index_free(&state->jobs);
+    lk_index_free(&state->files);
+    lk_buffer_free(&state->keep);
+    lk_view_close(log);
+}
+
+enum lekha_status lk_select(struct lekha_log **log, const struct lk_selection *selection)
+{
+    static const struct lk_reader reader = {.next = next_batch, .end_scan = lk_view_end_scan, .close = close_view};
+    if (!selection->has_modules && !selection->has_times && !selects_files(selection) && !selection->ranks.size &&
+        !selection->components.size)
+        return LEKHA_OK;
+    struct select_view *state = lk_view_open(log, &reader, sizeof *state);
+    if (!state)
+        return LEKHA_NO_MEMORY;
+    state->selection = selection;
+    bool fits = choose_jobs(*log, state) && choose_files(*log, state);
+    for (size_t i = 0; i < LK_TABLE_COUNT; i++) {
+        if (lk_tables[i].kind == LK_CATALOG && i != LK_TABLE_INDEX_names)
+            fits = fits && copy_entries(*log, state, &lk_tables[i]);
+        (*log)->has_rows[i] &= !selection->has_modules || selection->tables[i];
+    }
+    return fits ? LEKHA_OK : lk_no_memory(&(*log)->error);
+}

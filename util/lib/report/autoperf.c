@@ -1,0 +1,32 @@
+#include "report/autoperf.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+/* The column that begins like `sibling` for `length` characters. */
+static int column_beside(const char *sibling, int length, const char *ending)
+{
+    char name[96];
+    snprintf(name, sizeof name, "%.*s%s", length, sibling, ending);
+    return lekha_column_find(LK_TABLE(apmpi), name);
+}
+
+size_t lk_autoperf_functions(struct lk_autoperf_function functions[LK_MAX_AUTOPERF_FUNCTIONS])
+{
+    const int prefix = sizeof "mpi_" - 1;
+    size_t count = 0;
+    for (int c = 0; c < LK_COLUMNS(apmpi); c++) {
+        const char *name = LK_TABLE(apmpi)->columns[c].name, *ending = strstr(name, "_call_count");
+        if (!ending)
+            continue;
+        int length = (int)(ending - name);
+        struct lk_autoperf_function *function = &functions[count++];
+        snprintf(function->name, sizeof function->name, "MPI_%c%.*s", toupper(name[prefix]), length - prefix - 1,
+                 name + prefix + 1);
+        function->calls = c;
+        function->bytes = column_beside(name, length, "_total_bytes");
+        function->seconds = column_beside(name, length, "_total_time");
+    }
+    return count;
+}

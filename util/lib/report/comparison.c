@@ -1,0 +1,237 @@
+#include "report/comparison.h"
+
+#include "base/map.h"
+#include "base/order.h"
+#include "format/hash.h"
+#include "report/summary/evidence.h"
+
+#include <string.h>
+
+#define CLOCK_RESOLUTION 1e-6
+
+const char *const lk_measure_names[LK_MEASURES] = {"seconds",       "io_seconds", "mpi_seconds",   "bytes_read",
+                                                   "bytes_written", "calls",      "metadata_calls"};
+
+/* The files of one last name that found no partner by their path. */
+struct namesakes {
+    size_t counts[LK_VERSIONS], places[LK_VERSIONS];
+};
+
+/* Zeroed at first. NULL if memory ran out, which is noted for one check at the end. */
+static void *entry_of(struct lk_comparison *comparison, struct lk_map *pairs, uint64_t key, size_t size)
+{
+    void *entry = lk_map_entry(pairs, key, NULL, size);
+    comparison->items.failed |= !entry;
+    return entry;
+}
+
+/* Two lone components are a pair whatever their names. */
+static const char *component_name(const struct lk_comparison *comparison, enum lk_version version, size_t number)
+{
+    const struct lk_summary *summaries = comparison->summaries;
+    bool are_lone = summaries[LK_BEFORE].component_count == 1 && summaries[LK_AFTER].component_count == 1;
+    return summaries[are_lone ? LK_AFTER : version].components[number].name;
+}
+
+double lk_growth(const struct lk_change *change, enum lk_measure measure)
+{
+    double before = change->values[LK_BEFORE][measure], after = change->values[LK_AFTER][measure];
+    return before < 0 || after < 0 || fabs(after - before) < CLOCK_RESOLUTION ? 0 : after - before;
+}
+
+static void set_component(struct lk_change *change, enum lk_version version, const struct lk_component_summary *from)
+{
+    const double values[LK_MEASURES] = {
+        from->run_time,           from->io_time, from->mpi_time, from->bytes[LEKHA_READ],
+        from->bytes[LEKHA_WRITE], LK_UNKNOWN,    LK_UNKNOWN};
+    change->names[version] = from->name ?: "";
+    memcpy(change->values[version], values, sizeof values);
+}
+
+static void add_calls(struct lk_change *change, enum lk_version version, const struct lk_item *file)
+{
+    lk_add_known(&change->values[version][LK_MEASURE_CALLS], file->calls);
+    lk_add_known(&change->values[version][LK_MEASURE_METADATA_CALLS], file->metadata_calls);
+}
+
+static void pair_components(struct lk_comparison *comparison)
+{
+    struct lk_map pairs = {0};
+    for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
+        const struct lk_summary *summary = &comparison->summaries[version];
+        set_component(&comparison->total, version, &summary->total);
+        for (size_t i = 0; i < summary->component_count; i++) {
+            const char *name = component_name(comparison, version, i);
+            struct lk_change *change = entry_of(comparison, &pairs, lk_name_id(name), sizeof *change);
+            if (change) {
+                change->component = name;
+                set_component(change, version, &summary->components[i]);
+            }
+        }
+        LK_EACH(const struct lk_item, file, summary->items[LK_FILES]) {
+            const char *name = component_name(comparison, version, file->component);
+            struct lk_change *change = entry_of(comparison, &pairs, lk_name_id(name), sizeof *change);
+            if (change)
+                add_calls(change, version, file);
+            add_calls(&comparison->total, version, file);
+        }
+    }
+    lk_index_free(&pairs.keys);
+    comparison->components = pairs.items;
+}
+
+static bool has_places(const struct lk_summary *summary)
+{
+    LK_EACH(const struct lk_item, site, summary->items[LK_SITES])
+        if (site->place)
+            return true;
+    return false;
+}
+
+/* A call site is known by its function and its caller: lines and offsets move with every edit. TAU adds "()". */
+static uint64_t item_key(const struct lk_item *item, enum lk_item_kind kind, const char *place)
+{
+    if (kind != LK_SITES)
+        return lk_name_id(item->name);
+    const char *end = place ? strstr(place, " (") ?: strstr(place, "+0x") ?: strchr(place, 0) : NULL;
+    return lk_key_pair(lk_hash(item->name, strcspn(item->name, "( "), 0),
+                       place ? lk_hash(place, (size_t)(end - place), 0) : 0);
+}
+
+static void add_item(struct lk_change *change, enum lk_version version, const struct lk_item *item)
+{
+    const double values[LK_MEASURES] = {
+        item->seconds, LK_UNKNOWN,          LK_UNKNOWN, item->bytes[LEKHA_READ], item->bytes[LEKHA_WRITE],
+        item->calls,   item->metadata_calls};
+    for (int measure = 0; measure < LK_MEASURES; measure++) {
+        if (!change->names[version])
+            change->values[version][measure] = LK_UNKNOWN;
+        lk_add_known(&change->values[version][measure], values[measure]);
+    }
+    change->names[version] = item->name;
+}
+
+/* Runs in two folders have the same files under different paths. Leaves the emptied entry without names. */
+static void pair_namesakes(struct lk_comparison *comparison, struct lk_buffer *files)
+{
+    struct lk_map pairs = {0};
+    struct lk_change *changes = LK_ITEMS(*files, struct lk_change);
+    for (size_t i = 0; i < LK_ITEM_COUNT(*files, struct lk_change); i++) {
+        enum lk_version version = changes[i].names[LK_BEFORE] ? LK_BEFORE : LK_AFTER;
+        if (changes[i].names[LK_BEFORE] && changes[i].names[LK_AFTER])
+            continue;
+        uint64_t key = lk_key_pair(lk_name_id(changes[i].component), lk_name_id(basename(changes[i].names[version])));
+        struct namesakes *namesakes = entry_of(comparison, &pairs, key, sizeof *namesakes);
+        if (namesakes) {
+            namesakes->counts[version]++;
+            namesakes->places[version] = i;
+        }
+    }
+    LK_EACH(const struct namesakes, found, pairs.items) {
+        if (found->counts[LK_BEFORE] != 1 || found->counts[LK_AFTER] != 1)
+            continue;
+        struct lk_change *before = &changes[found->places[LK_BEFORE]], *after = &changes[found->places[LK_AFTER]];
+        before->names[LK_AFTER] = after->names[LK_AFTER];
+        memcpy(before->values[LK_AFTER], after->values[LK_AFTER], sizeof after->values[LK_AFTER]);
+        *after = (struct lk_change){0};
+    }
+    lk_map_free(&pairs);
+}
+
+/* Time is weighed against the run, so that noise in a short one does not outrank a change of bytes. */
+static void keep_changed(struct lk_comparison *comparison, const struct lk_buffer *changes)
+{
+    double totals[LK_VERSIONS][LK_MEASURES] = {0};
+    for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
+        LK_EACH(const struct lk_change, change, *changes)
+            for (int measure = 0; measure < LK_MEASURES; measure++)
+                totals[version][measure] += lk_or_zero(change->values[version][measure]);
+        double *total = totals[version], run_time = comparison->total.values[version][LK_MEASURE_TIME];
+        total[LK_MEASURE_TIME] = run_time > 0 ? run_time : total[LK_MEASURE_TIME];
+        total[LK_MEASURE_READ] = total[LK_MEASURE_WRITTEN] += total[LK_MEASURE_READ];
+        total[LK_MEASURE_CALLS] = total[LK_MEASURE_METADATA_CALLS] += total[LK_MEASURE_CALLS];
+    }
+    LK_EACH(struct lk_change, change, *changes) {
+        for (enum lk_measure measure = 0; measure < LK_MEASURES; measure++)
+            if (lk_growth(change, measure))
+                change->weight = fmax(change->weight, fabs(lk_growth(change, measure)) /
+                                                          fmax(totals[LK_BEFORE][measure], totals[LK_AFTER][measure]));
+        if (change->weight > 0 || !change->names[LK_BEFORE] != !change->names[LK_AFTER])
+            lk_buffer_add(&comparison->items, change, sizeof *change);
+    }
+}
+
+static void pair_items(struct lk_comparison *comparison, enum lk_item_kind kind)
+{
+    const struct lk_summary *summaries = comparison->summaries;
+    comparison->is_one_sided[kind] = !summaries[LK_BEFORE].items[kind].size != !summaries[LK_AFTER].items[kind].size;
+    if (comparison->is_one_sided[kind])
+        return;
+    bool uses_places = has_places(&summaries[LK_BEFORE]) && has_places(&summaries[LK_AFTER]);
+    struct lk_map pairs = {0};
+    for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
+        LK_EACH(const struct lk_item, item, summaries[version].items[kind]) {
+            const char *component = component_name(comparison, version, item->component);
+            const char *place = uses_places ? item->place : NULL;
+            struct lk_change *change = entry_of(
+                comparison, &pairs, lk_key_pair(lk_name_id(component), item_key(item, kind, place)), sizeof *change);
+            if (!change)
+                break;
+            change->kind = kind;
+            change->component = component;
+            change->place = change->names[version] ? change->place : place;
+            add_item(change, version, item);
+        }
+    }
+    if (kind == LK_FILES && !comparison->items.failed)
+        pair_namesakes(comparison, &pairs.items);
+    keep_changed(comparison, &pairs.items);
+    lk_map_free(&pairs);
+}
+
+static void pair_findings(struct lk_comparison *comparison)
+{
+    struct lk_map pairs = {0};
+    for (int version = LK_AFTER; version >= LK_BEFORE; version--) {
+        LK_EACH(const struct lk_finding, finding, comparison->findings[version]) {
+            const char *component =
+                component_name(comparison, version, comparison->summaries[version].jobs[finding->job].component);
+            struct lk_finding_change *change = entry_of(
+                comparison, &pairs, lk_key_pair(lk_name_id(component), lk_name_id(finding->kind)), sizeof *change);
+            if (change) {
+                change->component = component;
+                change->findings[version] = finding;
+            }
+        }
+    }
+    lk_index_free(&pairs.keys);
+    comparison->finding_changes = pairs.items;
+}
+
+static int heavier_first(const void *left, const void *right)
+{
+    const struct lk_change *a = left, *b = right;
+    return LK_COMPARE(b->weight, a->weight)
+               ?: strcmp(a->names[LK_AFTER] ?: a->names[LK_BEFORE], b->names[LK_AFTER] ?: b->names[LK_BEFORE]);
+}
+
+bool lk_compare(struct lk_comparison *comparison)
+{
+    pair_components(comparison);
+    for (enum lk_item_kind kind = 0; kind < LK_ITEM_KINDS; kind++)
+        pair_items(comparison, kind);
+    pair_findings(comparison);
+    LK_SORT(comparison->items, struct lk_change, heavier_first);
+    return !comparison->items.failed;
+}
+
+void lk_comparison_free(struct lk_comparison *comparison)
+{
+    for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
+        lk_summary_free(&comparison->summaries[version]);
+        lk_buffer_free(&comparison->findings[version]);
+    }
+    lk_buffer_free(&comparison->components);
+    lk_buffer_free(&comparison->items);
+    lk_buffer_free(&comparison->finding_changes);
+}

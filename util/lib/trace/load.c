@@ -1,0 +1,320 @@
+/* One pass over each table of events, which hands every row to the lane of its thread. */
+#include "trace/ahead.h"
+#include "trace/store.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+enum { CACHE_SIZE = 256 };
+
+/* The index that a name or the like had when last met. */
+struct cached {
+    uint64_t key;
+    uint32_t index, stretch;
+};
+
+/* A row, in a stretch of rows of one thread. */
+struct row {
+    struct lk_timeline *timeline;
+    struct lk_lanes *lanes;
+    const struct lk_column *columns;
+    size_t at;
+    int64_t job, rank;
+    uint32_t process, thread, lane, stretch;
+    uint64_t zero, start, duration;
+    bool is_in_window;
+    struct cached caches[2][CACHE_SIZE];
+};
+
+#define FIELD(row, table, column) ((row)->columns[LK_COL(table, column)].cells[(row)->at])
+#define AMOUNT(row, table, column) ((uint64_t)MAX(FIELD(row, table, column).i, 0))
+#define INLINE static inline __attribute__((always_inline))
+
+/* Returns true if the entry must be filled. */
+INLINE bool misses(struct row *row, int cache, uint64_t key, struct cached **entry)
+{
+    *entry = &row->caches[cache][key * 0x9e3779b97f4a7c15 >> 56];
+    if ((*entry)->key == key && (*entry)->stretch == row->stretch)
+        return false;
+    **entry = (struct cached){key, LK_NO_INDEX, row->stretch};
+    return true;
+}
+
+INLINE uint32_t function_of(struct row *row, enum lk_function_kind kind, uint64_t id)
+{
+    struct cached *entry;
+    if (misses(row, 0, id, &entry))
+        entry->index = lk_define_function(row->timeline, kind, id);
+    return entry->index;
+}
+
+INLINE uint32_t communicator_of(struct row *row, int64_t number)
+{
+    struct cached *entry;
+    if (misses(row, 1, (uint64_t)number, &entry))
+        entry->index = lk_define_communicator(row->timeline, number, row->process);
+    return entry->index;
+}
+
+INLINE struct lk_event *add(struct row *row, enum lk_level level, enum lk_moment_kind kind)
+{
+    struct lk_event *event = lk_lane_append(row->lanes, row->lane);
+    *event = (struct lk_event){.start = row->start,
+                               .order = lk_order_of(level, level == LK_LEVEL_REGION ? 0 : row->duration, kind),
+                               .serial = ++row->timeline->store->serial,
+                               .duration = row->duration};
+    return event;
+}
+
+/* Each of these returns false if the row makes no sense. */
+INLINE bool take_region(struct row *row)
+{
+    uint32_t function = function_of(row, LK_FUNCTION_REGION, FIELD(row, region_events, id).u);
+    if (function == LK_NO_INDEX)
+        return false;
+    struct lk_event *event = add(row, LK_LEVEL_REGION, LK_AT_ENTER);
+    event->serial = FIELD(row, region_events, sequence).u;
+    event->call.function = function;
+    event->call.source = LK_FUNCTION_AT(row->timeline, function)->source;
+    event->call.depth = FIELD(row, region_events, depth).i;
+    event->call.ending = AMOUNT(row, region_events, ending);
+    return true;
+}
+
+INLINE bool take_call(struct row *row)
+{
+    struct cached *site;
+    if (misses(row, 1, FIELD(row, mpi_trace, site).u, &site))
+        site->index = lk_number_of(&row->timeline->store->sites, site->key);
+    uint32_t function = function_of(row, LK_FUNCTION_MPI, FIELD(row, mpi_trace, function).u);
+    struct lk_event *event = add(row, LK_LEVEL_MPI, LK_AT_ENTER);
+    event->call.function = function;
+    event->call.source = site->index;
+    return true;
+}
+
+static void take_opening(struct row *row, uint32_t function, uint32_t handle, uint64_t order, bool is_open)
+{
+    struct lk_timeline_store *store = row->timeline->store;
+    struct lk_handle_use *use = &LK_ITEMS(store->uses, struct lk_handle_use)[handle];
+    use->balance += is_open ? 1 : -1;
+    if (is_open)
+        use->first_open = MIN(use->first_open, row->start);
+    else
+        use->last_close = MAX(use->last_close, row->start + row->duration);
+    *(struct lk_opening *)lk_lane_append(row->lanes, store->openings) =
+        (struct lk_opening){row->start, 0, ++store->serial, row->duration, function, handle, row->thread, order, 0};
+}
+
+INLINE bool take_io(struct row *row)
+{
+    uint64_t layer = FIELD(row, trace, layer).u, operation = FIELD(row, trace, operation).u;
+    if (layer > LEKHA_LAYER_MPIIO || operation > LEKHA_SYNC)
+        return false;
+    struct cached *function, *handle;
+    if (misses(row, 0, layer << 8 | operation, &function))
+        function->index = lk_define_operation(row->timeline, layer, operation);
+    if (misses(row, 1, FIELD(row, trace, id).u ^ layer << 58 ^ layer << 21, &handle))
+        handle->index = lk_define_handle(row->timeline, row->process, layer, FIELD(row, trace, id).u);
+    if (handle->index == LK_NO_INDEX)
+        return false;
+    enum lk_level level = LK_LEVEL_POSIX - layer;
+    if (operation == LEKHA_OPEN || operation == LEKHA_CLOSE) {
+        take_opening(row, function->index, handle->index, lk_order_of(level, row->duration, LK_AT_IO_BEGIN),
+                     operation == LEKHA_OPEN);
+        return true;
+    }
+    struct lk_handle_use *use = &LK_ITEMS(row->timeline->store->uses, struct lk_handle_use)[handle->index];
+    use->first_use = MIN(use->first_use, row->start);
+    use->last_use = MAX(use->last_use, row->start);
+    LK_HANDLE_AT(row->timeline, handle->index)->reads |= operation == LEKHA_READ;
+    LK_HANDLE_AT(row->timeline, handle->index)->writes |= operation == LEKHA_WRITE;
+    struct lk_event *event = add(row, level, LK_AT_IO_BEGIN);
+    event->io.function = function->index;
+    event->io.handle = handle->index;
+    event->io.offset = MAX(FIELD(row, trace, offset).i, -1);
+    event->io.bytes = AMOUNT(row, trace, length);
+    return true;
+}
+
+INLINE bool add_value(struct row *row, uint32_t index, double value)
+{
+    if (index == LK_NO_INDEX || !isfinite(value))
+        return false;
+    struct lk_timeline_counter *counter = LK_COUNTER_AT(row->timeline, index);
+    counter->has_fractions |= fabs(value) >= 0x1p63 || (double)(int64_t)value != value;
+    counter->has_negatives |= value < 0;
+    struct lk_event *event = add(row, LK_LEVEL_POINT, LK_AT_COUNTER);
+    event->counter.index = index;
+    event->counter.value = value;
+    return true;
+}
+
+INLINE bool take_value(struct row *row)
+{
+    struct cached *counter;
+    if (misses(row, 0, FIELD(row, counter_events, id).u, &counter))
+        counter->index = lk_define_counter(row->timeline, counter->key);
+    return add_value(row, counter->index, FIELD(row, counter_events, value).f);
+}
+
+static bool take_comment(struct row *row)
+{
+    add(row, LK_LEVEL_POINT, LK_AT_COMMENT)->comment = lk_define_comment(row->timeline, FIELD(row, comments, id).u);
+    return true;
+}
+
+static bool take_frame(struct row *row)
+{
+    int64_t resident = FIELD(row, frames, resident).i, peak = FIELD(row, frames, peak_resident).i;
+    struct lk_event *event = add(row, LK_LEVEL_POINT, LK_AT_FRAME);
+    event->frame = AMOUNT(row, frames, frame);
+    if (resident >= 0)
+        add_value(row, lk_define_memory(row->timeline, "resident memory"), (double)resident);
+    if (peak >= 0)
+        add_value(row, lk_define_memory(row->timeline, "peak resident memory"), (double)peak);
+    return true;
+}
+
+static void take_one_sided(struct row *row, uint32_t communicator, enum lk_moment_kind kind)
+{
+    uint32_t peer = lk_find_peer(row->timeline, communicator, row->job, FIELD(row, mpi_transfers, peer).i);
+    row->timeline->store->unpaired += peer == LK_NO_INDEX;
+    if (peer == LK_NO_INDEX)
+        return;
+    LK_COMMUNICATOR_AT(row->timeline, communicator)->is_window = true;
+    struct lk_event *event = add(row, LK_LEVEL_MPI, kind);
+    event->message.communicator = communicator;
+    event->message.peer = peer; /* The walk makes a thread of it. */
+    event->message.bytes = AMOUNT(row, mpi_transfers, bytes);
+    event->message.until = LK_NEVER;
+}
+
+INLINE bool take_transfer(struct row *row)
+{
+    struct lk_timeline_store *store = row->timeline->store;
+    uint64_t operation = FIELD(row, mpi_transfers, operation).u;
+    uint32_t communicator = communicator_of(row, FIELD(row, mpi_transfers, communicator).i);
+    if (operation > LEKHA_MPI_GET || communicator == LK_NO_INDEX)
+        return false;
+    if (operation >= LEKHA_MPI_PUT) {
+        if (row->is_in_window)
+            take_one_sided(row, communicator, operation == LEKHA_MPI_PUT ? LK_AT_PUT : LK_AT_GET);
+        return true;
+    }
+    bool is_send = operation == LEKHA_MPI_SEND;
+    int64_t peer = FIELD(row, mpi_transfers, peer).i;
+    uint32_t tag = (uint32_t)AMOUNT(row, mpi_transfers, tag);
+    uint64_t ends = (uint64_t)(is_send ? row->rank : peer) << 32 | (uint32_t)(is_send ? peer : row->rank);
+    *(struct lk_transfer *)lk_lane_append(row->lanes, is_send ? store->sends : store->receives) =
+        (struct lk_transfer){lk_key_pair(ends, (uint64_t)communicator << 32 | tag) >> 1,
+                             FIELD(row, mpi_transfers, sequence).u,
+                             row->start,
+                             row->duration,
+                             communicator,
+                             row->thread,
+                             AMOUNT(row, mpi_transfers, bytes),
+                             peer,
+                             tag,
+                             row->is_in_window};
+    return true;
+}
+
+INLINE bool take_collective(struct row *row)
+{
+    uint32_t function = function_of(row, LK_FUNCTION_MPI, FIELD(row, mpi_collectives, function).u);
+    uint32_t communicator = communicator_of(row, FIELD(row, mpi_collectives, communicator).i);
+    if (function == LK_NO_INDEX || communicator == LK_NO_INDEX)
+        return false;
+    LK_FUNCTION_AT(row->timeline, function)->is_collective = true;
+    struct lk_event *event = add(row, LK_LEVEL_MPI, LK_AT_COLLECTIVE_BEGIN);
+    event->collective.communicator = communicator;
+    event->collective.function = function;
+    event->collective.sent = AMOUNT(row, mpi_collectives, bytes_sent);
+    event->collective.received = AMOUNT(row, mpi_collectives, bytes_received);
+    event->collective.root = lk_find_peer(row->timeline, communicator, row->job, FIELD(row, mpi_collectives, root).i);
+    return true;
+}
+
+/* Makes the row's thread the current one, and returns the end of its stretch. */
+static size_t begin_stretch(struct row *row, size_t count, bool is_trace)
+{
+    struct lk_timeline *timeline = row->timeline;
+    const union lk_cell *jobs = row->columns[LK_COL_JOB].cells, *processes = row->columns[LK_COL_PROCESS].cells,
+                        *threads = row->columns[LK_COL_THREAD].cells;
+    size_t first = row->at, end = first + 1;
+    while (end < count && !((jobs[end].u ^ jobs[first].u) | (processes[end].u ^ processes[first].u) |
+                            (threads[end].u ^ threads[first].u)))
+        end++;
+    row->job = jobs[first].i;
+    row->rank = row->columns[LK_COL_RANK].cells[first].i;
+    row->zero = lk_job_zero(timeline, row->job);
+    uint32_t process = lk_define_process(timeline, row->job, processes[first].i, row->rank);
+    row->stretch += process != row->process;
+    row->process = process;
+    row->thread = process == LK_NO_INDEX ? LK_NO_INDEX : lk_define_thread(timeline, process, threads[first].i);
+    if (is_trace)
+        lk_set_number(timeline, &timeline->store->traced, (uint64_t)row->job, 1);
+    return end;
+}
+
+INLINE void take_stretch(struct row *row, size_t end, const struct lekha_table *table, bool (*take)(struct row *))
+{
+    const struct lk_timeline_options options = row->timeline->options;
+    struct lk_timeline_store *store = row->timeline->store;
+    struct lk_timeline_thread *thread = LK_THREAD_AT(row->timeline, row->thread);
+    bool is_point = table == LK_TABLE(frames) || table == LK_TABLE(comments) || table == LK_TABLE(counter_events);
+    const struct lk_column starts = row->columns[table == LK_TABLE(frames) ? LK_COL_END : LK_COL_START],
+                           ends = is_point ? starts : row->columns[LK_COL_END];
+    uint64_t first = thread->begin, last = thread->end;
+    for (row->lane = thread->lane; row->at < end; row->at++) {
+        double from = starts.cells[row->at].f, until = MAX(from, ends.cells[row->at].f);
+        uint64_t finish;
+        if (starts.absent[row->at] || !lk_stored_time(row->zero, from, &row->start) ||
+            !lk_stored_time(row->zero, until, &finish)) {
+            store->unusable++;
+            continue;
+        }
+        row->duration = finish - row->start;
+        row->is_in_window = !options.has_window || (until >= options.from && from <= options.until);
+        if (row->is_in_window) {
+            first = MIN(first, row->start);
+            last = MAX(last, finish);
+        }
+        if ((row->is_in_window || table == LK_TABLE(mpi_transfers)) && !take(row))
+            store->unusable++;
+    }
+    thread->begin = first;
+    thread->end = last;
+}
+
+INLINE enum lekha_status load(struct lk_timeline *timeline, const struct lekha_table *table, bool (*take)(struct row *))
+{
+    struct row row = {.timeline = timeline, .lanes = &timeline->store->lanes, .process = LK_NO_INDEX};
+    struct lk_scan_ahead scan;
+    lk_scan_ahead_open(&scan, timeline->log, table);
+    for (const struct lekha_batch *batch; row.lanes->status == LEKHA_OK && (batch = lk_scan_ahead_next(&scan));) {
+        row.columns = batch->columns;
+        for (row.at = 0; row.at < batch->rows && row.lanes->status == LEKHA_OK;) {
+            size_t end = begin_stretch(&row, batch->rows, table != LK_TABLE(frames) && table != LK_TABLE(comments));
+            if (row.thread != LK_NO_INDEX)
+                take_stretch(&row, end, table, take);
+        }
+    }
+    lk_lanes_settle(row.lanes);
+    return lk_scan_ahead_close(&scan) ?: row.lanes->status;
+}
+
+enum lekha_status lk_load_events(struct lk_timeline *timeline)
+{
+    enum lekha_status status = load(timeline, LK_TABLE(region_events), take_region);
+    status = status ?: load(timeline, LK_TABLE(mpi_trace), take_call);
+    if (!timeline->options.omits_messages) {
+        status = status ?: load(timeline, LK_TABLE(mpi_transfers), take_transfer);
+        status = status ?: load(timeline, LK_TABLE(mpi_collectives), take_collective);
+    }
+    status = status ?: load(timeline, LK_TABLE(trace), take_io);
+    status = status ?: load(timeline, LK_TABLE(counter_events), take_value);
+    status = status ?: load(timeline, LK_TABLE(comments), take_comment);
+    return status ?: load(timeline, LK_TABLE(frames), take_frame);
+}

@@ -1,0 +1,148 @@
+/* Opening and closing a timeline, and saying what it lacks. */
+#include "query/naming.h"
+#include "trace/store.h"
+
+#include <inttypes.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum { KEPT_BUFFER = 8 << 20, KEPT_HEAP = 24 << 20 };
+
+static void note(struct lk_timeline *timeline, const char *text)
+{
+    lk_timeline_require(timeline, lk_buffer_add(&timeline->notes, &text, sizeof text));
+}
+
+static void note_loss(struct lk_timeline *timeline, uint64_t count, const char *what)
+{
+    if (!count)
+        return;
+    const char *text = lk_timeline_text(timeline, "%s: %" PRIu64, what, count);
+    note(timeline, text);
+    lk_log_remark(timeline->log, "%s", text);
+}
+
+static void note_jobs(struct lk_timeline *timeline)
+{
+    const struct lk_catalog *catalog = &timeline->log->catalog;
+    uint64_t untraced = 0, dropped = 0, incomplete = 0, faults = 0;
+    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, jobs); i++) {
+        const struct lk_jobs_row *job = &LK_CATALOG_ROWS(catalog, jobs)[i];
+        note(timeline, lk_timeline_text(timeline, "job %" PRId64 ", %s: %.4000s", job->job, lk_component_of(job),
+                                        job->command ?: ""));
+        untraced += lk_number_of(&timeline->store->traced, (uint64_t)job->job) == LK_NO_INDEX;
+    }
+    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, notices); i++) {
+        const struct lk_notices_row *notice = &LK_CATALOG_ROWS(catalog, notices)[i];
+        note(timeline, lk_timeline_text(timeline, "job %" PRId64 ", %.100s: %.4000s", notice->job, notice->kind ?: "",
+                                        notice->text ?: ""));
+        faults += notice->kind && strcmp(notice->kind, "annotation") == 0;
+    }
+    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, processes); i++)
+        dropped += (uint64_t)MAX(LK_CATALOG_ROWS(catalog, processes)[i].dropped_events, 0);
+    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, modules); i++) {
+        const struct lk_modules_row *module = &LK_CATALOG_ROWS(catalog, modules)[i];
+        incomplete += module->incomplete == 1 && module->module && strncmp(module->module, "DXT_", 4) == 0;
+    }
+    note_loss(timeline, untraced, "jobs that have no trace, which lekha-run --trace records");
+    note_loss(timeline, dropped, "events that were dropped during the run");
+    note_loss(timeline, incomplete, "trace modules that the log marks as incomplete");
+    note_loss(timeline, faults, "mistakes in annotations, which the log's notices name");
+}
+
+static void set_clock(struct lk_timeline *timeline)
+{
+    struct lk_timeline_store *store = timeline->store;
+    uint32_t count = LK_TIMELINE_COUNT(timeline, thread, threads);
+    uint64_t first = LK_NEVER;
+    for (uint32_t i = 0; i < count; i++)
+        first = MIN(first, LK_THREAD_AT(timeline, i)->begin);
+    /* For ViTE, a nanosecond for each thread lets them begin in order. */
+    store->shift =
+        timeline->options.for_vite && timeline->options.has_window ? first - count : MIN(first, LK_TIME_BIAS);
+    for (uint32_t i = 0; i < count; i++) {
+        LK_THREAD_AT(timeline, i)->begin -= store->shift;
+        LK_THREAD_AT(timeline, i)->end -= store->shift;
+        timeline->length = MAX(timeline->length, LK_THREAD_AT(timeline, i)->end);
+    }
+    timeline->origin = MAX(store->first_start - (int64_t)(LK_TIME_BIAS - store->shift), -1);
+}
+
+static enum lekha_status arrange(struct lk_timeline *timeline)
+{
+    struct lk_timeline_store *store = timeline->store;
+    if (!store->traced.keys.count)
+        return lk_fail(&timeline->log->error, LEKHA_INVALID,
+                       "there is no trace to export, or the selection keeps none of it; record one with lekha-run "
+                       "--trace, or with Darshan's DXT_ENABLE_IO_TRACE=1");
+    uint32_t *threads = lk_arrange_threads(timeline);
+    if (threads) {
+        lk_pair_messages(timeline, threads);
+        lk_pair_openings(timeline, threads);
+        lk_arrange_communicators(timeline);
+        lk_lanes_seal(&store->lanes);
+        set_clock(timeline);
+        note_jobs(timeline);
+        note_loss(timeline, store->unusable, "events left out for a time or a kind that makes no sense");
+        note_loss(timeline, store->unpaired, "messages left out as their other side is not in the trace");
+    }
+    free(threads);
+    return store->lanes.status;
+}
+
+enum lekha_status lk_timeline_open(struct lk_timeline *timeline, struct lekha_log *log,
+                                   const struct lk_timeline_options *options)
+{
+    struct lk_timeline_store *store = calloc(1, sizeof *store);
+    *timeline = (struct lk_timeline){.log = log, .options = *options, .store = store};
+    if (!store)
+        return lk_no_memory(&log->error);
+    /* Each table's buffers would else go back to the kernel, and come again a page at a time. */
+    mallopt(M_MMAP_THRESHOLD, KEPT_BUFFER);
+    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP);
+    store->error.subject = log->error.subject;
+    store->lanes.error = &store->error;
+    store->sends = lk_lanes_add(&store->lanes);
+    store->receives = lk_lanes_add(&store->lanes);
+    store->openings = lk_lanes_add(&store->lanes);
+    lk_load_processes(timeline);
+    enum lekha_status status = store->lanes.status ?: lk_load_definitions(timeline);
+    status = status ?: lk_load_communicators(timeline);
+    status = status ?: lk_load_events(timeline);
+    status = status ?: arrange(timeline);
+    return store->lanes.status == LEKHA_OK ? status : lk_pass_on(&log->error, &store->error);
+}
+
+static void free_store(struct lk_timeline_store *store)
+{
+    lk_map_free(&store->ranks);
+    lk_map_free(&store->sites);
+    lk_map_free(&store->places);
+    lk_map_free(&store->traced);
+    for (int i = 0; i < LK_KEY_KINDS; i++)
+        lk_index_free(&store->keys[i]);
+    lk_lanes_free(&store->lanes);
+    lk_buffer_free(&store->uses);
+    lk_buffer_free(&store->members);
+    lk_mounts_free(&store->mounts);
+    lk_arena_free(&store->texts);
+    free(store);
+}
+
+void lk_timeline_close(struct lk_timeline *timeline)
+{
+    if (!timeline->store)
+        return;
+    note_loss(timeline, timeline->store->cut, "calls or regions that were shortened so that all are well nested");
+    free_store(timeline->store);
+    struct lk_buffer *arrays[] = {&timeline->processes,      &timeline->threads,       &timeline->functions,
+                                  &timeline->sources,        &timeline->counters,      &timeline->files,
+                                  &timeline->handles,        &timeline->communicators, &timeline->function_groups,
+                                  &timeline->counter_groups, &timeline->file_groups,   &timeline->source_files,
+                                  &timeline->comments,       &timeline->notes,         NULL};
+    for (struct lk_buffer **array = arrays; *array; array++)
+        lk_buffer_free(*array);
+    *timeline = (struct lk_timeline){0};
+}
