@@ -1,10 +1,11 @@
 /* Ending. Nothing needs saving, as all is in the spool already; but the last process of a run has the log written. */
+#include "core/finish.h"
 #include "base/system.h"
+
 #include "core/environment.h"
+#include "core/image.h"
 #include "core/process.h"
-#include "modules/annotate/hooks.h"
-#include "modules/posix/async.h"
-#include "modules/stdio/stream.h"
+#include "format/rows.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -22,51 +23,6 @@ static struct {
     char *arguments[6], *environment[4];
     char stacks[2][STACK_SIZE] __attribute__((aligned(16)));
 } packer;
-
-static int64_t own_bytes[2];
-
-/* Both are -1 if the kernel does not tell. */
-static void count_kernel_bytes(int64_t *bytes_read, int64_t *bytes_written)
-{
-    int fd = lk_sys_open("/proc/self/io", O_RDONLY);
-    lk_read_kernel_bytes(fd, bytes_read, bytes_written);
-    if (fd >= 0)
-        LK_SYS(close, fd);
-}
-
-static void add_own_bytes(int sign)
-{
-    int64_t bytes_read, bytes_written;
-    count_kernel_bytes(&bytes_read, &bytes_written);
-    own_bytes[LEKHA_READ] += sign * bytes_read;
-    own_bytes[LEKHA_WRITE] += sign * bytes_written;
-}
-
-void lk_own_io_begin(void)
-{
-    add_own_bytes(-1);
-}
-
-void lk_own_io_end(void)
-{
-    add_own_bytes(1);
-}
-
-static void note_exit(int exit_status, bool flushes_streams)
-{
-    struct lk_spool_image *image = lk_process.image;
-    uint64_t unflushed = flushes_streams ? lk_streams_settle() : 0;
-    lk_uring_settle();
-    lk_frames_finish();
-    int64_t bytes_read, bytes_written;
-    count_kernel_bytes(&bytes_read, &bytes_written);
-    bool is_counted = bytes_read >= 0;
-    image->kernel_bytes_read = (uint64_t)(bytes_read - own_bytes[LEKHA_READ]);
-    image->kernel_bytes_written = (uint64_t)(bytes_written - own_bytes[LEKHA_WRITE]) + unflushed;
-    image->exit_status = exit_status < 0 && !flushes_streams ? -1 : exit_status & 0xff;
-    image->end = lk_clock_anchor(lk_process.uses_tsc);
-    __atomic_fetch_or(&image->flags, LK_IMAGE_EXITED | (is_counted ? LK_IMAGE_KERNEL_COUNTED : 0), __ATOMIC_RELEASE);
-}
 
 /* Runs `function` in a process that shares our memory, until that ends or executes. Returns its exit status. */
 static int run_apart(int (*function)(void *), char *stack)
@@ -137,7 +93,7 @@ void lk_finish(int exit_status, bool flushes_streams)
         __atomic_exchange_n(&finished_pid, pid, __ATOMIC_RELAXED) == pid)
         return;
     if (has_image)
-        note_exit(exit_status, flushes_streams);
+        lk_image_end(exit_status, flushes_streams);
     if (lk_run_leave(&lk_run)) {
         /*
          * Without us the process would be gone by now, so no late signal may change how it ends. What exit would do

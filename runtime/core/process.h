@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/relaxed.h"
 #include "base/symbols.h"
+#include "format/records.h"
 #include "job/run.h"
 
 /* In a page that the kernel zeroes in the child of any kind of fork. */
@@ -15,7 +16,7 @@ struct lk_unforked {
 
 struct lk_process {
     struct lk_unforked *unforked;
-    bool uses_tsc, is_off;
+    bool uses_tsc, is_off, has_joined;
     int pid;
     struct lk_anchor origin;
     struct lk_spool_image *image;
@@ -80,18 +81,17 @@ bool lk_is_vfork_child(void);
 /* Call just before a vfork, or a clone that shares memory like one. */
 void lk_before_vfork(void);
 
-/* Notes how the process ends and, if it is the run's last on this node, has the log written. */
-void lk_finish(int exit_status, bool flushes_streams);
+/* Has the child of a fork start afresh. May allocate. */
+void lk_watch_forks(void);
 
-/* Runs lekha-pack on the spool with up to three more arguments, which NULL ends, and returns its exit status. */
-int lk_run_packer(const char *const *arguments);
+/* Lets the modules record what they still hold, as the process exits. Returns the bytes that exit will yet flush. */
+uint64_t lk_recording_end(bool flushes_streams);
 
-/* What the kernel counts between these two is ours, and no gap in the record. */
-void lk_own_io_begin(void);
-void lk_own_io_end(void);
-
-/* Gives this process, and the children that it will fork, their place in MPI_COMM_WORLD. */
-void lk_take_mpi_rank(int rank, int ranks);
+/*
+ * Makes every wrapper of this process pass its call straight on from now, with no clock read and no system call of
+ * ours. What has been recorded stays.
+ */
+void lk_recording_stop(void);
 
 /* The lock of the slow paths. It nests, and blocks all signals, so that nothing can cut in or jump out. */
 void lk_lock(void);

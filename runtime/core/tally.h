@@ -6,7 +6,7 @@
 #define LK_CORE_TALLY_H
 
 #include "base/symbols.h"
-#include "format/spool.h"
+#include "format/records.h"
 
 #include <sys/param.h>
 

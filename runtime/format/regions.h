@@ -2,7 +2,7 @@
 #ifndef LK_FORMAT_REGIONS_H
 #define LK_FORMAT_REGIONS_H
 
-#include "format/spool.h"
+#include "format/records.h"
 
 #include <lekha/lekha.h>
 

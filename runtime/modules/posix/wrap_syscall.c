@@ -1,5 +1,6 @@
 /* The wrapper of syscall(), by which libaio, libuv, Rust and others reach the kernel without libc's own functions. */
 #include "base/system.h"
+#include "core/finish.h"
 #include "modules/posix/async.h"
 
 #include <linux/aio_abi.h>

@@ -2,7 +2,7 @@
 #include "base/system.h"
 #include "core/descriptors.h"
 #include "core/environment.h"
-#include "core/spool.h"
+#include "core/image.h"
 
 #include <alloca.h>
 #include <sched.h>
@@ -20,28 +20,15 @@
         room ? lk_environment_extend(environment, alloca(room * sizeof(char *))) : (char **)environment; \
     })
 
-static struct lk_spool_start *note_start(long pid, uint64_t ticks, const char *program)
-{
-    size_t length = program ? strnlen(program, PATH_MAX) : 0;
-    struct lk_spool_start *start = lk_is_recording() ? lk_spool_alloc(sizeof *start + length + 1) : NULL;
-    if (start) {
-        start->pid = pid;
-        start->ticks = ticks;
-        memcpy(start->program, program ?: "", length);
-        lk_object_publish(&start->object, LK_OBJECT_START);
-    }
-    return start;
-}
-
-#define LK_EXEC(name, params, args)                                                   \
-    LK_WRAPPER(int, name, params)                                                     \
-    {                                                                                 \
-        environment = WITH_RUN(environment);                                          \
-        struct lk_spool_start *start = note_start(LK_SYS(getpid, 0), lk_now(), path); \
-        int result = LK_REAL(name) args;                                              \
-        if (start)                                                                    \
-            start->pid = 0;                                                           \
-        return result;                                                                \
+#define LK_EXEC(name, params, args)                                                            \
+    LK_WRAPPER(int, name, params)                                                              \
+    {                                                                                          \
+        environment = WITH_RUN(environment);                                                   \
+        struct lk_spool_start *start = lk_image_note_start(LK_SYS(getpid, 0), lk_now(), path); \
+        int result = LK_REAL(name) args;                                                       \
+        if (start)                                                                             \
+            start->pid = 0;                                                                    \
+        return result;                                                                         \
     }
 
 LK_EXEC(execve, (const char *path, char *const *words, char *const *environment), (path, words, environment))
@@ -104,7 +91,7 @@ static int spawn(typeof(posix_spawn) *real, pid_t *pid, const char *path, const 
     if (error)
         lk_descriptors_return();
     else
-        note_start(*pid, ticks, path);
+        lk_image_note_start(*pid, ticks, path);
     return error;
 }
 
@@ -215,11 +202,7 @@ static void note_child(pid_t pid, int status)
     if (pid <= 0 || !(WIFEXITED(status) || WIFSIGNALED(status)))
         return;
     lk_descriptors_return();
-    struct lk_spool_child *child = lk_is_recording() ? lk_spool_alloc(sizeof *child) : NULL;
-    if (child) {
-        *child = (struct lk_spool_child){child->object, pid, status, lk_now(), -1, -1};
-        lk_object_publish(&child->object, LK_OBJECT_CHILD);
-    }
+    lk_image_note_child(pid, status);
 }
 
 #define LK_WAIT(name, params, args)                 \

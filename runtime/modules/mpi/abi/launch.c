@@ -1,6 +1,8 @@
 #include "modules/mpi/abi/launch.h"
 
 #include "base/system.h"
+#include "core/finish.h"
+#include "core/image.h"
 #include "core/spool.h"
 
 #include <stdio.h>

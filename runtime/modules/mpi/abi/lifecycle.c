@@ -1,4 +1,5 @@
 /* MPI_Init and MPI_Finalize. These run whether or not the process records, so that every rank can join a collective. */
+#include "core/image.h"
 #include "modules/mpi/abi/comms.h"
 #include "modules/mpi/abi/launch.h"
 

@@ -3,6 +3,7 @@
  * stretch for each writer. Whatever fails, every leader takes every step, so that none waits in vain.
  */
 #include "base/system.h"
+#include "core/finish.h"
 #include "modules/mpi/abi/launch.h"
 
 #include <errno.h>

@@ -174,8 +174,7 @@ void *lk_spool_alter(struct lk_spool *spool, uint32_t image, uint64_t address, s
     return object;
 }
 
-/* A cell to change in our private mapping; NULL if the address is none of the image's. */
-static uint64_t *cell_at(struct lk_spool *spool, uint32_t image, uint64_t address)
+uint64_t *lk_spool_cell_at(struct lk_spool *spool, uint32_t image, uint64_t address)
 {
     struct lk_held_extent *extent = extent_at(spool, image, address);
     uint64_t at = extent ? address - extent->address : 0;
@@ -183,29 +182,6 @@ static uint64_t *cell_at(struct lk_spool *spool, uint32_t image, uint64_t addres
         return NULL;
     note_change(spool, extent, at, sizeof(uint64_t));
     return (uint64_t *)(extent->bytes + at);
-}
-
-void lk_spool_undo(struct lk_spool *spool, const struct lk_found *found)
-{
-    const struct lk_spool_recorder *recorder = found->object;
-    for (uint64_t i = MIN(recorder->undo_count, LK_UNDO_ENTRIES); i-- > 0;) {
-        uint64_t *cell = cell_at(spool, found->image, recorder->undo[i].address);
-        if (cell)
-            *cell = recorder->undo[i].old_value;
-    }
-}
-
-void lk_spool_add_streaks(struct lk_spool *spool, const struct lk_found *found)
-{
-    for (int s = 0; s < LK_STREAKS; s++) {
-        struct lk_spool_streak streak = ((const struct lk_spool_recorder *)found->object)->streaks[s];
-        uint64_t *cell = streak.count ? cell_at(spool, found->image, streak.highest_address) : NULL;
-        if (cell)
-            *cell = MAX(*cell, streak.highest + streak.count * streak.advance);
-        for (int i = 0; streak.count && i < LK_STREAK_SUMS; i++)
-            if ((cell = cell_at(spool, found->image, streak.sums[i].address)))
-                *cell += streak.count * streak.sums[i].step;
-    }
 }
 
 const char *lk_spool_text(const struct lk_found *found, const char *text)

@@ -1,7 +1,7 @@
 /* What MPI changes: whose rank a process has, which processes are only the launcher's, and one node's part of a log. */
 #include "base/clock.h"
 #include "format/hash.h"
-#include "formats/spool/spool.h"
+#include "formats/spool/counters.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -82,31 +82,13 @@ void lk_spool_place_processes(struct lk_spool *spool)
     }
 }
 
-static uint64_t digest_parts(struct lk_spool *spool, uint32_t index)
-{
-    uint64_t digest = 0;
-    while (index != LK_NO_INDEX) {
-        const struct lk_record_part *part = &LK_ITEMS(spool->parts, struct lk_record_part)[index];
-        const struct lk_spool_row *row = part->found.object;
-        digest += lk_hash(row->cells, part->found.size - sizeof *row, row->table);
-        lk_spool_touch(spool, part->found.size);
-        index = part->next;
-    }
-    return digest;
-}
-
 uint64_t lk_spool_digest(struct lk_spool *spool)
 {
     uint64_t digest = spool->header.unrecorded_processes + spool->found[LK_OBJECT_NOTICE].size;
     LK_EACH(struct lk_spooled_process, process, spool->processes)
         if (!process->is_left_out)
             digest += lk_key_pair((uint64_t)process->row.pid + (uint64_t)process->row.lost_calls, process->image_count);
-    for (size_t table = 0; table < LK_TABLE_COUNT; table++)
-        LK_EACH(struct lk_spooled_record, record, spool->records[table])
-            digest += digest_parts(spool, record->first_part) + digest_parts(spool, record->borrowed);
-    LK_EACH(struct lk_block, block, spool->blocks)
-        digest += block->used;
-    return spool->is_part_short ? 0 : digest | 1;
+    return spool->is_part_short ? 0 : (digest + lk_spool_digest_counters(spool)) | 1;
 }
 
 bool lk_spool_is_delivered(struct lk_spool *spool)

@@ -3,7 +3,7 @@
 #include "base/order.h"
 #include "base/system.h"
 #include "format/regions.h"
-#include "formats/spool/spool.h"
+#include "formats/spool/counters.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -15,7 +15,7 @@ struct lk_spooled_process *lk_owner_of(const struct lk_spool *spool, const struc
     return index == LK_NO_INDEX || lk_process_at(spool, index)->is_left_out ? NULL : lk_process_at(spool, index);
 }
 
-static void note_anchor(struct lk_spool *spool, struct lk_anchor anchor)
+void lk_spool_note_anchor(struct lk_spool *spool, struct lk_anchor anchor)
 {
     if (anchor.ticks > spool->latest.ticks)
         spool->latest = anchor;
@@ -52,9 +52,9 @@ static bool add_image(struct lekha_log *log, uint32_t first_extent, uint32_t ext
                              first_extent,
                              extent_count,
                              .process = LK_NO_INDEX};
-    note_anchor(spool, image.head.start);
+    lk_spool_note_anchor(spool, image.head.start);
     if (image.head.flags & LK_IMAGE_EXITED)
-        note_anchor(spool, image.head.end);
+        lk_spool_note_anchor(spool, image.head.end);
     lk_spool_touch(spool, LK_SPOOL_GRANULE);
     return image.executable && image.command && image.component && lk_buffer_add(&spool->images, &image, sizeof image);
 }
@@ -141,7 +141,7 @@ static bool group_images(struct lk_spool *spool)
 
 static bool sort_object(struct lekha_log *log, const struct lk_found *found)
 {
-    static const size_t least[LK_OBJECT_PART] = {
+    static const size_t least[LK_OBJECT_KINDS] = {
         [LK_OBJECT_RECORDER] = sizeof(struct lk_spool_recorder), [LK_OBJECT_ROW] = sizeof(struct lk_spool_row),
         [LK_OBJECT_EVENTS] = sizeof(struct lk_spool_events),     [LK_OBJECT_START] = sizeof(struct lk_spool_start),
         [LK_OBJECT_CHILD] = sizeof(struct lk_spool_child),       [LK_OBJECT_NOTICE] = sizeof(struct lk_spool_notice),
@@ -149,46 +149,13 @@ static bool sort_object(struct lekha_log *log, const struct lk_found *found)
     };
     struct lk_spool *spool = log->state;
     uint32_t kind = __atomic_load_n(&((struct lk_spool_object *)found->object)->kind, __ATOMIC_ACQUIRE);
-    if (kind >= LK_OBJECT_PART || !least[kind])
+    if (kind >= LK_OBJECT_KINDS || !least[kind])
         return true;
     if (found->size < least[kind]) {
         lk_log_damage(log, "the spool holds an object that is too small for its kind");
         return true;
     }
     return lk_buffer_add(&spool->found[kind], found, sizeof *found);
-}
-
-static void add_to(int64_t *total, uint64_t amount)
-{
-    *total = (int64_t)((uint64_t)MAX(*total, 0) + amount);
-}
-
-static void take_recorder(struct lk_spool *spool, const struct lk_found *found)
-{
-    struct lk_spooled_process *process = lk_owner_of(spool, found);
-    const struct lk_spool_recorder *recorder = found->object;
-    if (!process)
-        return;
-    if (!process->is_running)
-        lk_spool_undo(spool, found);
-    lk_spool_add_streaks(spool, found);
-    /* A running process may be between the two halves of its anchor. */
-    struct lk_anchor anchor = recorder->latest;
-    if (!process->is_running || !recorder->undo_count)
-        note_anchor(spool, anchor);
-    process->end_ticks = MAX(process->end_ticks, anchor.ticks);
-    add_to(&process->row.excluded_calls, recorder->excluded_calls);
-    add_to(&process->row.excluded_bytes_read, recorder->excluded_bytes[LEKHA_READ]);
-    add_to(&process->row.excluded_bytes_written, recorder->excluded_bytes[LEKHA_WRITE]);
-    add_to(&process->row.other_bytes_read, recorder->other_bytes[LEKHA_READ]);
-    add_to(&process->row.other_bytes_written, recorder->other_bytes[LEKHA_WRITE]);
-    add_to(&process->row.dropped_events, recorder->dropped_events);
-    add_to(&process->row.folder_stats, recorder->folder_stats);
-    process->unbinned_bytes += recorder->unbinned_bytes;
-    process->cut_traces |= recorder->cut_traces;
-    process->folder_stat_ticks += recorder->folder_stat_ticks;
-    add_to(&process->row.folded_opens, recorder->folded_opens);
-    lk_spool_touch(spool, LK_SPOOL_GRANULE);
 }
 
 /* Pids are used again, so a look-up takes a time too. Processes of one pid are chained from the latest back. */
@@ -271,7 +238,7 @@ static void take_sample(struct lk_spool *spool, const struct pids *pids, struct 
     const struct lk_spool_sample *sample = found->object;
     uint32_t index = find_pid(pids, spool, sample->pid, sample->when.ticks, false);
     struct lk_spooled_process *process = index == LK_NO_INDEX ? NULL : lk_process_at(spool, index);
-    note_anchor(spool, sample->when);
+    lk_spool_note_anchor(spool, sample->when);
     if (!process || !process->image_count)
         return;
     found->image = process->first_image;
@@ -310,8 +277,8 @@ bool lk_spool_find_processes(struct lekha_log *log)
     for (uint32_t i = 0; i < LK_ITEM_COUNT(spool->images, struct lk_image); i++)
         if (!lk_spool_walk(log, i, sort_object))
             return false;
-    LK_EACH(struct lk_found, found, spool->found[LK_OBJECT_RECORDER])
-        take_recorder(spool, found);
+    if (!lk_spool_take_recorders(log))
+        return false;
     lk_spool_note_stacks(spool);
     bool has_memory = relate_processes(log);
     spool->ns_per_tick = lk_clock_rate(spool->header.origin, spool->latest) * lk_clock_drift(&spool->header);

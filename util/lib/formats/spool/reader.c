@@ -1,7 +1,7 @@
 /* The reader of spools: of a run that has ended, was killed, or goes on. */
 #include "base/clock.h"
 #include "formats/readers.h"
-#include "formats/spool/spool.h"
+#include "formats/spool/counters.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -95,8 +95,8 @@ static void close_log(struct lekha_log *log)
             free(extent->bytes);
     LK_EACH(struct lk_image, image, spool->images)
         lk_buffer_free(&image->name_ids);
-    struct lk_buffer *lists[] = {&spool->extents, &spool->images, &spool->processes,
-                                 &spool->jobs,    &spool->parts,  &spool->blocks};
+    struct lk_buffer *lists[] = {&spool->extents, &spool->images, &spool->processes, &spool->jobs, &spool->blocks};
+    lk_spool_free_counters(spool);
     for (size_t i = 0; i < LK_COUNT_OF(lists); i++)
         lk_buffer_free(lists[i]);
     for (size_t i = 0; i < LK_COUNT_OF(spool->found); i++)

@@ -1,6 +1,6 @@
 /* Rows of records: the parts that the threads and images of a process counted apart are folded into one. */
 #include "format/hash.h"
-#include "formats/spool/spool.h"
+#include "formats/spool/counters.h"
 #include "model/combine.h"
 
 #include <stdlib.h>
@@ -357,4 +357,33 @@ enum lekha_status lk_spool_next_records(struct lekha_scan *scan)
          scan->position++)
         has_memory = lk_batch_add_row(&scan->batch, extra->bytes + at);
     return has_memory ? LEKHA_OK : lk_no_memory(&scan->log->error);
+}
+
+static uint64_t digest_parts(struct lk_spool *spool, uint32_t index)
+{
+    uint64_t digest = 0;
+    while (index != LK_NO_INDEX) {
+        const struct lk_record_part *part = &LK_ITEMS(spool->parts, struct lk_record_part)[index];
+        const struct lk_spool_row *row = part->found.object;
+        digest += lk_hash(row->cells, part->found.size - sizeof *row, row->table);
+        lk_spool_touch(spool, part->found.size);
+        index = part->next;
+    }
+    return digest;
+}
+
+uint64_t lk_spool_digest_counters(struct lk_spool *spool)
+{
+    uint64_t digest = 0;
+    for (size_t table = 0; table < LK_TABLE_COUNT; table++)
+        LK_EACH(struct lk_spooled_record, record, spool->records[table])
+            digest += digest_parts(spool, record->first_part) + digest_parts(spool, record->borrowed);
+    LK_EACH(struct lk_block, block, spool->blocks)
+        digest += block->used;
+    return digest;
+}
+
+void lk_spool_free_counters(struct lk_spool *spool)
+{
+    lk_buffer_free(&spool->parts);
 }

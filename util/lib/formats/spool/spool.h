@@ -6,7 +6,7 @@
 #define LK_FORMATS_SPOOL_SPOOL_H
 
 #include "base/map.h"
-#include "format/spool.h"
+#include "format/records.h"
 #include "model/log.h"
 
 struct lk_held_extent {
@@ -81,8 +81,9 @@ struct lk_spool {
     double ns_per_tick;
     struct lk_anchor latest;
 
+    struct lk_spool_counters *counters;                /* See counters.h. */
     struct lk_buffer extents, images, processes, jobs; /* Of the structs above. */
-    struct lk_buffer found[LK_OBJECT_PART];            /* struct lk_found, by kind and in order of the images. */
+    struct lk_buffer found[LK_OBJECT_KINDS];           /* struct lk_found, by kind and in order of the images. */
     struct lk_buffer parts, blocks, records[LK_TABLE_COUNT];
     struct lk_buffer extra_rows[LK_TABLE_COUNT]; /* Row structs that follow the records, or replace the events. */
     struct lk_map sites;                         /* struct lk_mpi_sites_row, resolved, by site. */
@@ -114,11 +115,8 @@ struct lk_found lk_spool_object_at(const struct lk_spool *spool, uint32_t image,
 /* The same, for changing it in our private mapping; NULL if it is not there. */
 void *lk_spool_alter(struct lk_spool *spool, uint32_t image, uint64_t address, size_t size);
 
-/* Takes back the operation that a recorder was in the middle of. */
-void lk_spool_undo(struct lk_spool *spool, const struct lk_found *recorder);
-
-/* Adds a recorder's streaks to the cells that lack them. */
-void lk_spool_add_streaks(struct lk_spool *spool, const struct lk_found *recorder);
+/* A word to change in our private mapping; NULL if the address is none of the image's. */
+uint64_t *lk_spool_cell_at(struct lk_spool *spool, uint32_t image, uint64_t address);
 
 /* Notes that so many bytes of the mapping have been read, and drops its pages now and then. */
 void lk_spool_touch(struct lk_spool *spool, size_t bytes);
@@ -128,6 +126,9 @@ const char *lk_spool_text(const struct lk_found *found, const char *text);
 
 /* processes.c: from images to processes, and how each ended. */
 bool lk_spool_find_processes(struct lekha_log *log);
+
+/* Keeps the latest reading of both clocks, from which the rate of ticks is taken. */
+void lk_spool_note_anchor(struct lk_spool *spool, struct lk_anchor anchor);
 
 /* reader.c: opens only the ranks of one launch, numbered and timed as in the log of all its nodes. */
 enum lekha_status lk_spool_open_part(const char *path, const struct lk_part_plan *plan, struct lekha_log **log);

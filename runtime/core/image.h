@@ -1,0 +1,33 @@
+/* What the spool says of this process image (from a fork or exec to the next exec or the end), and of its children. */
+#ifndef LK_CORE_IMAGE_H
+#define LK_CORE_IMAGE_H
+
+#include "format/spool.h"
+#include "job/command.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Sets the command and the enum lk_image_flag of this program's image, and of those of its forks. */
+void lk_image_describe(const struct lk_command *command, uint32_t flags);
+
+/* Starts a new image in the spool, and sets lk_process.image; false if there is no room. Call it under the lock. */
+bool lk_image_begin(void);
+
+/* Notes that the process exits. */
+void lk_image_end(int exit_status, bool flushes_streams);
+
+/* Notes an exec or a spawn. Returns the note, or NULL. */
+struct lk_spool_start *lk_image_note_start(long pid, uint64_t ticks, const char *program);
+
+/* Notes how a child ended, given its wait status. */
+void lk_image_note_child(pid_t pid, int status);
+
+/* What the kernel counts between these two is ours, and no gap in the record. */
+void lk_own_io_begin(void);
+void lk_own_io_end(void);
+
+/* Gives this process, and the children that it will fork, their place in MPI_COMM_WORLD. */
+void lk_take_mpi_rank(int rank, int ranks);
+
+#endif

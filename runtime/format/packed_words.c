@@ -1,0 +1,47 @@
+#include "format/packed_words.h"
+
+#include <endian.h>
+#include <string.h>
+
+enum { GROUP = 8 };
+
+size_t lk_pack_words(const uint64_t *words, size_t count, uint8_t *packed)
+{
+    uint8_t *out = packed, *end = packed;
+    for (size_t first = 0; first < count; first += GROUP) {
+        unsigned present = 0;
+        for (size_t i = 0; i < GROUP && first + i < count; i++)
+            present |= (unsigned)(words[first + i] != 0) << i;
+        *out++ = (uint8_t)present;
+        for (; present; present &= present - 1) {
+            uint64_t word = words[first + (size_t)__builtin_ctz(present)], stored = htole64(word);
+            uint8_t length = (uint8_t)(8 - __builtin_clzll(word | 1) / 8);
+            *out = length;
+            memcpy(out + 1, &stored, sizeof stored);
+            end = out += 1 + length;
+        }
+    }
+    return (size_t)(end - packed);
+}
+
+bool lk_unpack_words(const uint8_t *packed, size_t size, uint64_t *words, size_t count)
+{
+    memset(words, 0, count * sizeof *words);
+    const uint8_t *end = packed + size;
+    for (size_t first = 0; packed < end; first += GROUP) {
+        for (unsigned present = *packed++; present; present &= present - 1) {
+            size_t index = first + (size_t)__builtin_ctz(present), left = (size_t)(end - packed);
+            size_t length = left ? *packed : 0;
+            if (index >= count || length - 1 >= sizeof *words || length >= left)
+                return false;
+            uint64_t stored = 0;
+            if (left > sizeof stored)
+                memcpy(&stored, packed + 1, sizeof stored);
+            else
+                memcpy(&stored, packed + 1, length);
+            words[index] = le64toh(stored) & (UINT64_MAX >> (64 - 8 * length));
+            packed += 1 + length;
+        }
+    }
+    return true;
+}

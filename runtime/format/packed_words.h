@@ -1,0 +1,22 @@
+/*
+ * A short form of 64-bit words, most of which are zero or small. For each group of eight words there is a byte with a
+ * bit for each word that is not zero; each such word follows as its length and its low bytes. Zeros at the end are left
+ * out.
+ */
+#ifndef LK_FORMAT_PACKED_WORDS_H
+#define LK_FORMAT_PACKED_WORDS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The room that lk_pack_words needs for `count` words. It may write beyond the size that it returns. */
+#define LK_PACKED_CAPACITY(count) ((count)*9 + (count) / 8 + 1)
+
+/* Returns the size of the packed form. */
+size_t lk_pack_words(const uint64_t *words, size_t count, uint8_t *packed);
+
+/* Sets all `count` words. Returns false if `packed` is not the form of at most that many. */
+bool lk_unpack_words(const uint8_t *packed, size_t size, uint64_t *words, size_t count);
+
+#endif
