@@ -34,17 +34,17 @@ struct lk_timeline_options lk_take_window(struct lk_selection *selection)
 
 static enum lekha_status write_trace(const struct lk_trace_command *command, const struct lk_timeline_options *wanted)
 {
-    struct lk_bundle bundle;
+    struct lk_file_set output;
     struct lk_timeline timeline = {0};
-    enum lekha_status status = lk_bundle_open(&bundle, command->format, path, &export.log->error);
+    enum lekha_status status = lk_file_set_open(&output, command->format, path, &export.log->error);
     status = status ?: lk_timeline_open(&timeline, export.log, wanted);
     status = status ?: lk_export_check_damage(&export);
-    status = status ?: command->write(&timeline, &bundle);
+    status = status ?: command->write(&timeline, &output);
     lk_timeline_close(&timeline);
-    return lk_bundle_close(&bundle, status);
+    return lk_file_set_close(&output, status);
 }
 
-static void check_path(const struct lk_bundle_format *format)
+static void check_path(const struct lk_file_set_format *format)
 {
     if (!path)
         lk_cli_wrong_usage("name the trace to write with -o");
@@ -67,7 +67,7 @@ enum lk_exit lk_trace_main(const struct lk_trace_command *command, int argc, cha
     struct lk_timeline_options wanted = lk_take_window(selection);
     wanted.snapshots = (unsigned)lk_cli_integer("--snapshots", snapshots, 0, MAX_SNAPSHOTS);
     wanted.for_vite = for_vite;
-    char *anchor = lk_bundle_anchor(command->format, path);
+    char *anchor = lk_file_set_anchor(command->format, path);
     export.path = anchor ?: path;
     enum lekha_status status = lk_export_open(&export, argv + first);
     status = status ?: lk_select(&export.log, selection);

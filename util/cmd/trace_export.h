@@ -2,7 +2,7 @@
 #ifndef LK_CMD_TRACE_EXPORT_H
 #define LK_CMD_TRACE_EXPORT_H
 
-#include "base/bundle.h"
+#include "base/file_set.h"
 #include "cmd/cli.h"
 #include "query/select.h"
 #include "trace/timeline.h"
@@ -12,8 +12,8 @@ struct lk_timeline_options lk_take_window(struct lk_selection *selection);
 
 struct lk_trace_command {
     const char *name, *summary, *example;
-    const struct lk_bundle_format *format;
-    enum lekha_status (*write)(struct lk_timeline *timeline, const struct lk_bundle *bundle);
+    const struct lk_file_set_format *format;
+    enum lekha_status (*write)(struct lk_timeline *timeline, const struct lk_file_set *output);
     bool offers_vite;
 };
 

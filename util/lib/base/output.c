@@ -54,7 +54,7 @@ static int open_temporary(struct lk_output *output)
         asprintf(&temporary, "%.*s.lekha-%016llx.partial", lk_folder_length(output->target), output->target, unique) <
             0)
         return -1;
-    lk_leftover_watch(output->temporary = temporary);
+    lk_temp_register(output->temporary = temporary);
     int fd = open_nameless(output->target);
     output->is_nameless = fd >= 0;
     return fd >= 0 ? fd : open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
@@ -109,7 +109,7 @@ enum lekha_status lk_output_close(struct lk_output *output, enum lekha_status st
     if (output->temporary && status != LEKHA_OK)
         unlink(output->temporary);
     if (output->temporary)
-        lk_leftover_forget(output->temporary);
+        lk_temp_unregister(output->temporary);
     free(output->path);
     free(output->target);
     free(output->temporary);

@@ -31,7 +31,7 @@ char *lk_scratch_folder(struct lk_error *error)
     char *path = malloc(PATH_MAX);
     const char *folder = path ? name_scratch(path) : "memory";
     if (path && mkdtemp(path)) {
-        lk_leftover_watch(path);
+        lk_temp_register(path);
         return path;
     }
     lk_fail(error, LEKHA_IO_ERROR, "cannot make a scratch folder in %s (set TMPDIR): %m", folder);

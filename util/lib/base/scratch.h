@@ -20,7 +20,7 @@ enum lekha_status lk_scratch_read(const struct lk_output *scratch, uint64_t at, 
 /* Fits a zeroed one. */
 void lk_scratch_close(struct lk_output *scratch);
 
-/* The path of a new folder, for lk_leftover_remove and then free; NULL on failure. */
+/* The path of a new folder, for lk_temp_remove and then free; NULL on failure. */
 char *lk_scratch_folder(struct lk_error *error);
 
 /* From now on, the folder of `path` takes the place of a $TMPDIR that cannot be written. */

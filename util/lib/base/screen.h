@@ -1,38 +1,9 @@
-/* Text for people: headings, wrapped sentences and aligned tables, in which users' text cannot steer the terminal. */
-#ifndef LK_BASE_SCREEN_H
-#define LK_BASE_SCREEN_H
-
-#include "base/text.h"
-
-enum lk_style { LK_PLAIN, LK_BOLD, LK_DIM, LK_ALERT, LK_GOOD };
-
-struct lk_screen {
-    struct lk_text text;
-    bool has_colour;
-    size_t width; /* Sentences wrap here; 0 unless the output is a terminal. */
-    struct lk_buffer
-        cells; /* Of the table in the making: escaped, each ended by a tab or, in its row's last, a newline. */
-};
-
-/* Colour needs a terminal other than TERM=dumb, and NO_COLOR unset or empty. NULL if memory ran out. */
-struct lk_screen *lk_screen_open(struct lk_output *output);
-enum lekha_status lk_screen_close(struct lk_screen *screen);
-
-/* A whole line or, on a terminal, as many as it needs. */
-void lk_screen_line(struct lk_screen *screen, enum lk_style style, int indent, const char *format, ...)
-    __attribute__((format(printf, 4, 5)));
-
-/* After a blank line. */
-void lk_screen_heading(struct lk_screen *screen, const char *format, ...) __attribute__((format(printf, 2, 3)));
-
-/* Adds a row to the table: `cells` ends with NULL. */
-void lk_screen_row(struct lk_screen *screen, const char *const *cells);
-#define LK_ROW(screen, ...) lk_screen_row(screen, (const char *const[]){__VA_ARGS__, NULL})
-
-/*
- * Writes the table, whose first row is its head. `columns` has a letter for each: l or r for its alignment, or - to
- * leave it out.
- */
-void lk_screen_table(struct lk_screen *screen, const char *columns);
-
-#endif
+/* The old names of base/terminal.h. */
+#include "base/terminal.h"
+#define lk_screen lk_terminal
+#define lk_screen_open lk_terminal_open
+#define lk_screen_close lk_terminal_close
+#define lk_screen_line lk_terminal_line
+#define lk_screen_heading lk_terminal_heading
+#define lk_screen_row lk_terminal_row
+#define lk_screen_table lk_terminal_table

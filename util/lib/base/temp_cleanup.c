@@ -68,7 +68,7 @@ static void replace_handlers(sighandler_t old, sighandler_t new)
             sigaction(endings[i], &wanted, NULL);
 }
 
-void lk_leftover_watch(const char *path)
+void lk_temp_register(const char *path)
 {
     size_t i = 0, size = strlen(path) + 1;
     pthread_mutex_lock(&lock);
@@ -83,7 +83,7 @@ void lk_leftover_watch(const char *path)
     pthread_mutex_unlock(&lock);
 }
 
-void lk_leftover_forget(const char *path)
+void lk_temp_unregister(const char *path)
 {
     pthread_mutex_lock(&lock);
     for (size_t i = 0; i < MAX_PATHS; i++) {
@@ -96,8 +96,8 @@ void lk_leftover_forget(const char *path)
     pthread_mutex_unlock(&lock);
 }
 
-void lk_leftover_remove(const char *path)
+void lk_temp_remove(const char *path)
 {
     remove_tree(AT_FDCWD, path);
-    lk_leftover_forget(path);
+    lk_temp_unregister(path);
 }

@@ -1,5 +1,5 @@
 /* One pass over each table of events, which hands every row to the lane of its thread. */
-#include "trace/ahead.h"
+#include "trace/prefetch_scan.h"
 #include "trace/store.h"
 
 #include <math.h>
@@ -291,9 +291,9 @@ INLINE void take_stretch(struct row *row, size_t end, const struct lekha_table *
 INLINE enum lekha_status load(struct lk_timeline *timeline, const struct lekha_table *table, bool (*take)(struct row *))
 {
     struct row row = {.timeline = timeline, .lanes = &timeline->store->lanes, .process = LK_NO_INDEX};
-    struct lk_scan_ahead scan;
-    lk_scan_ahead_open(&scan, timeline->log, table);
-    for (const struct lekha_batch *batch; row.lanes->status == LEKHA_OK && (batch = lk_scan_ahead_next(&scan));) {
+    struct lk_prefetch_scan scan;
+    lk_prefetch_scan_open(&scan, timeline->log, table);
+    for (const struct lekha_batch *batch; row.lanes->status == LEKHA_OK && (batch = lk_prefetch_scan_next(&scan));) {
         row.columns = batch->columns;
         for (row.at = 0; row.at < batch->rows && row.lanes->status == LEKHA_OK;) {
             size_t end = begin_stretch(&row, batch->rows, table != LK_TABLE(frames) && table != LK_TABLE(comments));
@@ -302,7 +302,7 @@ INLINE enum lekha_status load(struct lk_timeline *timeline, const struct lekha_t
         }
     }
     lk_lanes_settle(row.lanes);
-    return lk_scan_ahead_close(&scan) ?: row.lanes->status;
+    return lk_prefetch_scan_close(&scan) ?: row.lanes->status;
 }
 
 enum lekha_status lk_load_events(struct lk_timeline *timeline)

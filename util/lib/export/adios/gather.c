@@ -1,6 +1,6 @@
 /* Walks the threads and reads the messages, to count the items of each step and put them aside. */
 #include "export/adios/items.h"
-#include "trace/ahead.h"
+#include "trace/prefetch_scan.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -132,7 +132,7 @@ static struct tally new_tally(struct lk_items *items, size_t thread, struct lk_r
     return (struct tally){items, thread, done, .until_ns = INT64_MIN, .limit = items->adios->limit};
 }
 
-static enum lekha_status walk_thread(void *context, int worker, uint32_t index, struct lk_error *error)
+static enum lekha_status walk_thread(void *context, int worker, size_t index, struct lk_error *error)
 {
     struct lk_items *items = context;
     struct lk_item_stream *stream = &items->streams[index];
@@ -169,7 +169,8 @@ static void walk_threads(struct lk_items *items)
     LK_EACH(struct lk_framed_thread, thread, adios->threads.items)
         memset(thread->done.met, 0, sizeof thread->done.met);
     if (adios->bp.status == LEKHA_OK)
-        lk_adios_note_log(adios, lk_crew_run(&items->timeline, walk_thread, items, &adios->log->error));
+        lk_adios_note_log(adios, lk_run_tasks(LK_TIMELINE_COUNT(&items->timeline, thread, threads), walk_thread, items,
+                                              &adios->log->error));
 }
 
 #define FIELD(column) (LK_CELLS(batch, mpi_transfers, column)[row])
@@ -214,13 +215,13 @@ static void take_messages(struct lk_items *items, const struct lekha_batch *batc
 /* Not from the timeline, which would leave out a message whose other side it lacks: that may be yet to come. */
 static void read_messages(struct lk_items *items)
 {
-    struct lk_scan_ahead scan;
-    lk_scan_ahead_open(&scan, items->adios->log, LK_TABLE(mpi_transfers));
+    struct lk_prefetch_scan scan;
+    lk_prefetch_scan_open(&scan, items->adios->log, LK_TABLE(mpi_transfers));
     const struct lekha_batch *batch;
-    for (uint64_t serial = 0; items->adios->bp.status == LEKHA_OK && (batch = lk_scan_ahead_next(&scan));
+    for (uint64_t serial = 0; items->adios->bp.status == LEKHA_OK && (batch = lk_prefetch_scan_next(&scan));
          serial += batch->rows)
         take_messages(items, batch, serial);
-    lk_adios_note_log(items->adios, lk_scan_ahead_close(&scan));
+    lk_adios_note_log(items->adios, lk_prefetch_scan_close(&scan));
 }
 
 void lk_items_gather(struct lk_items *items, struct lk_adios *adios)

@@ -2,9 +2,9 @@
 #ifndef LK_EXPORT_ADIOS_ITEMS_H
 #define LK_EXPORT_ADIOS_ITEMS_H
 
+#include "base/threads.h"
 #include "export/adios/frames.h"
 #include "export/adios/streams.h"
-#include "trace/crew.h"
 #include "trace/lanes.h"
 
 #include <pthread.h>

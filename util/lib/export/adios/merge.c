@@ -1,6 +1,6 @@
 /* Merges the threads' streams and the messages, a step at a time, while ADIOS is busy with earlier items. */
+#include "base/threads.h"
 #include "export/adios/items.h"
-#include "trace/relay.h"
 #include "trace/tournament.h"
 
 #include <stdlib.h>
@@ -13,10 +13,10 @@ static const uint64_t no_time = UINT64_C(1) << 63, no_step = UINT64_MAX;
 struct lk_item_merge {
     struct lk_item_batch batches[BATCHES];
     struct lk_items *items;
-    struct lk_relay relay;
+    struct lk_prefetch_queue queue;
     uint64_t rows; /* That were handed out. */
 
-    enum lekha_status status; /* This and what follows are the relay's. */
+    enum lekha_status status; /* This and what follows are the queue's. */
     struct lk_item_stream *streams;
     size_t count; /* Of threads. One more stream stands for the messages. */
     struct lk_run_reader messages;
@@ -121,7 +121,7 @@ struct lk_item_merge *lk_item_merge_open(struct lk_items *items)
         return NULL;
     }
     merge->items = items;
-    merge->relay = (struct lk_relay){.fill = fill_batch, .context = merge, .slots = BATCHES};
+    merge->queue = (struct lk_prefetch_queue){.fill = fill_batch, .context = merge, .slots = BATCHES};
     merge->streams = items->streams;
     merge->count = count;
     merge->messages = lk_lane_open(&items->messages, 0, 0);
@@ -139,7 +139,7 @@ const struct lk_item_batch *lk_item_merge_next(struct lk_item_merge *merge)
 {
     if (!merge)
         return NULL;
-    ssize_t slot = lk_relay_next(&merge->relay);
+    ssize_t slot = lk_prefetch_next(&merge->queue);
     if (slot < 0) {
         struct lk_bp *bp = &merge->items->adios->bp;
         if (bp->status == LEKHA_OK && (merge->status ?: merge->items->messages.status) != LEKHA_OK)
@@ -147,7 +147,7 @@ const struct lk_item_batch *lk_item_merge_next(struct lk_item_merge *merge)
         return NULL;
     }
     if ((merge->rows += merge->batches[slot].count) >= LK_COUNT_OF(merge->batches->items))
-        lk_relay_start(&merge->relay);
+        lk_prefetch_start(&merge->queue);
     return &merge->batches[slot];
 }
 
@@ -155,7 +155,7 @@ void lk_item_merge_close(struct lk_item_merge *merge)
 {
     if (!merge)
         return;
-    lk_relay_stop(&merge->relay);
+    lk_prefetch_stop(&merge->queue);
     lk_runs_close(&merge->messages);
     free(merge->buffers);
     free(merge->tree);

@@ -64,7 +64,7 @@ static enum lekha_status write_through_scratch(struct lekha_log *log, struct lk_
     snprintf(path, sizeof path, "%s/out.h5", folder);
     enum lekha_status status = write_at(log, path, path, symbols);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
-    lk_leftover_remove(folder);
+    lk_temp_remove(folder);
     free(folder);
     status = status ?: copy_out(fd, output);
     if (fd >= 0)

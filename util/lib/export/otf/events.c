@@ -1,6 +1,6 @@
 /* A stream for each thread, with its events, snapshots and summaries. */
+#include "base/threads.h"
 #include "export/otf/parts.h"
-#include "trace/crew.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -10,11 +10,12 @@
 
 enum { OPEN_FILES = 3, EVENT_BUFFER = 256 << 10 };
 
-const struct lk_bundle_format lk_otf_format = {".otf", "^\\.[0-9a-f]+\\.(def|events|snaps|stats|marker)(\\.z)?$", NULL};
+const struct lk_file_set_format lk_otf_format = {".otf", "^\\.[0-9a-f]+\\.(def|events|snaps|stats|marker)(\\.z)?$",
+                                                 NULL};
 
 struct writer {
     struct lk_timeline *timeline;
-    struct lk_bundle bundle;
+    struct lk_file_set output;
     char *stub;
 
     /* Each stream has a copy of the above, and these of its own. */
@@ -30,7 +31,7 @@ static inline enum lekha_status check(const struct writer *writer, bool ok)
 {
     if (ok && (otf_errno == OTF_NO_ERROR || !errno))
         return LEKHA_OK;
-    return lk_bundle_fail(&writer->bundle, errno ? strerror(errno) : otf_strerr);
+    return lk_file_set_fail(&writer->output, errno ? strerror(errno) : otf_strerr);
 }
 
 /* It does not look at the result of fclose, so a disk that fills with the last bytes shows only in errno. */
@@ -186,7 +187,7 @@ static enum lekha_status visit(void *context, const struct lk_moment *moment)
 {
     struct writer *writer = context;
     if (!lk_otf_summary_add(&writer->summary, writer->timeline, moment))
-        return lk_no_memory(writer->bundle.error);
+        return lk_no_memory(writer->output.error);
     return check(writer, write_moment(writer, moment));
 }
 
@@ -197,15 +198,15 @@ static enum lekha_status fill_stream(struct writer *writer)
         return check(writer, lk_otf_define(writer->timeline, writer->stream));
     uint32_t thread = writer->process - 1;
     OTF_WStream_setBufferSizes(writer->stream, EVENT_BUFFER);
-    return lk_timeline_walk(writer->timeline, thread, visit, writer, writer->bundle.error)
+    return lk_timeline_walk(writer->timeline, thread, visit, writer, writer->output.error)
                ?: check(writer, lk_otf_summary_write(&writer->summary, writer->timeline, thread, writer->stream));
 }
 
-static enum lekha_status write_stream(void *shared, int worker, uint32_t thread, struct lk_error *error)
+static enum lekha_status write_stream(void *shared, int worker, size_t thread, struct lk_error *error)
 {
     (void)worker;
     struct writer writer = *(const struct writer *)shared;
-    writer.bundle.error = error;
+    writer.output.error = error;
     writer.process = lk_otf_id(thread);
     errno = 0;
     writer.files = OTF_FileManager_open(OPEN_FILES);
@@ -239,13 +240,13 @@ static enum lekha_status write_anchor(const struct writer *writer)
     return check_closed(writer, ok && otf_errno == OTF_NO_ERROR);
 }
 
-enum lekha_status lk_write_otf(struct lk_timeline *timeline, const struct lk_bundle *bundle)
+enum lekha_status lk_write_otf(struct lk_timeline *timeline, const struct lk_file_set *output)
 {
-    struct writer writer = {.timeline = timeline, .bundle = *bundle};
-    if (asprintf(&writer.stub, "%s/" LK_BUNDLE_STEM, bundle->workshop) < 0)
-        return lk_no_memory(bundle->error);
-    enum lekha_status status = write_stream(&writer, 0, LK_NO_INDEX, bundle->error);
-    status = status ?: lk_crew_run(timeline, write_stream, &writer, bundle->error);
+    struct writer writer = {.timeline = timeline, .output = *output};
+    if (asprintf(&writer.stub, "%s/" LK_STAGING_STEM, output->staging_dir) < 0)
+        return lk_no_memory(output->error);
+    enum lekha_status status = write_stream(&writer, 0, LK_NO_INDEX, output->error);
+    status = status ?: lk_run_tasks(LK_TIMELINE_COUNT(timeline, thread, threads), write_stream, &writer, output->error);
     status = status ?: write_anchor(&writer);
     free(writer.stub);
     return status;

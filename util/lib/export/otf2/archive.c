@@ -1,6 +1,6 @@
 /* The archive and its files. */
+#include "base/threads.h"
 #include "export/otf2/parts.h"
-#include "trace/crew.h"
 
 #include <lekha/version.h>
 #include <otf2/OTF2_Pthread_Locks.h>
@@ -13,8 +13,8 @@ enum { MAX_DESCRIPTION = 64 << 10, BYTES_PER_MEMBER = 10 };
 /* The writer on whose behalf this thread calls the library. */
 static __thread struct lk_otf2 *caller;
 
-const struct lk_bundle_format lk_otf2_format = {".otf2", "^(\\.def|\\.marker|\\.[0-9]+\\.thumb)?$",
-                                                "^[0-9]+\\.(evt|def|snap)$"};
+const struct lk_file_set_format lk_otf2_format = {".otf2", "^(\\.def|\\.marker|\\.[0-9]+\\.thumb)?$",
+                                                  "^[0-9]+\\.(evt|def|snap)$"};
 
 static OTF2_ErrorCode note_failure(void *context, const char *file, uint64_t line, const char *function,
                                    OTF2_ErrorCode code, const char *format, va_list arguments)
@@ -22,7 +22,7 @@ static OTF2_ErrorCode note_failure(void *context, const char *file, uint64_t lin
     (void)context, (void)file, (void)line, (void)function, (void)format, (void)arguments;
     struct lk_otf2 *writer = caller;
     if (code > OTF2_SUCCESS && writer->status == LEKHA_OK)
-        writer->status = lk_bundle_fail(writer->bundle, OTF2_Error_GetDescription(code));
+        writer->status = lk_file_set_fail(writer->output, OTF2_Error_GetDescription(code));
     return code;
 }
 
@@ -83,7 +83,7 @@ static void fill_location(struct lk_otf2 *writer)
     if (writer->timeline->options.snapshots)
         writer->snapshots = OTF2_Archive_GetSnapWriter(writer->archive, thread);
     writer->status =
-        writer->status ?: lk_timeline_walk(writer->timeline, thread, lk_otf2_visit, writer, writer->bundle->error);
+        writer->status ?: lk_timeline_walk(writer->timeline, thread, lk_otf2_visit, writer, writer->output->error);
     if (writer->status != LEKHA_OK)
         return;
     OTF2_EvtWriter_GetNumberOfEvents(writer->events, &writer->event_counts[thread]);
@@ -93,13 +93,13 @@ static void fill_location(struct lk_otf2 *writer)
     OTF2_Archive_CloseDefWriter(writer->archive, OTF2_Archive_GetDefWriter(writer->archive, thread));
 }
 
-static enum lekha_status write_location(void *shared, int worker, uint32_t thread, struct lk_error *error)
+static enum lekha_status write_location(void *shared, int worker, size_t thread, struct lk_error *error)
 {
     (void)worker;
     struct lk_otf2 writer = *(const struct lk_otf2 *)shared;
-    struct lk_bundle bundle = *writer.bundle;
-    bundle.error = error;
-    writer.bundle = &bundle;
+    struct lk_file_set output = *writer.output;
+    output.error = error;
+    writer.output = &output;
     writer.thread = thread;
     if (!(writer.attributes = OTF2_AttributeList_New()))
         return lk_no_memory(error);
@@ -129,7 +129,9 @@ static void write_archive(struct lk_otf2 *writer)
     OTF2_Archive_SetNumberOfSnapshots(archive, snapshots);
     writer->definitions = OTF2_Archive_GetGlobalDefWriter(archive);
     lk_otf2_number(writer);
-    writer->status = writer->status ?: lk_crew_run(writer->timeline, write_location, writer, writer->bundle->error);
+    writer->status = writer->status
+                         ?: lk_run_tasks(LK_TIMELINE_COUNT(writer->timeline, thread, threads), write_location, writer,
+                                         writer->output->error);
     if (writer->status != LEKHA_OK)
         return;
     OTF2_Archive_CloseEvtFiles(archive);
@@ -150,32 +152,32 @@ static uint64_t definition_chunk_size(const struct lk_timeline *timeline)
     return size;
 }
 
-enum lekha_status lk_write_otf2(struct lk_timeline *timeline, const struct lk_bundle *bundle)
+enum lekha_status lk_write_otf2(struct lk_timeline *timeline, const struct lk_file_set *output)
 {
     size_t threads = LK_TIMELINE_COUNT(timeline, thread, threads);
     struct lk_otf2 writer = {
         .timeline = timeline,
-        .bundle = bundle,
+        .output = output,
         .event_counts = calloc(threads + 1, sizeof *writer.event_counts),
         .collectives = calloc(LK_TIMELINE_COUNT(timeline, function, functions) + 1, sizeof *writer.collectives),
         .windows = calloc(LK_TIMELINE_COUNT(timeline, communicator, communicators) + 1, sizeof *writer.windows),
         .teams = calloc(LK_TIMELINE_COUNT(timeline, process, processes) + 1, sizeof *writer.teams),
     };
     if (!writer.event_counts || !writer.collectives || !writer.windows || !writer.teams)
-        writer.status = lk_no_memory(bundle->error);
+        writer.status = lk_no_memory(output->error);
     caller = &writer;
     OTF2_Error_RegisterCallback(note_failure, NULL);
 
     if (writer.status == LEKHA_OK)
         writer.archive =
-            OTF2_Archive_Open(bundle->workshop, LK_BUNDLE_STEM, OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_MIN,
+            OTF2_Archive_Open(output->staging_dir, LK_STAGING_STEM, OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_MIN,
                               definition_chunk_size(timeline), OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
     if (writer.archive) {
         write_archive(&writer);
         if (writer.status == LEKHA_OK)
             OTF2_Archive_Close(writer.archive);
     } else if (writer.status == LEKHA_OK) {
-        writer.status = lk_bundle_fail(bundle, "OTF2 cannot make an archive");
+        writer.status = lk_file_set_fail(output, "OTF2 cannot make an archive");
     }
 
     OTF2_Error_RegisterCallback(NULL, NULL);

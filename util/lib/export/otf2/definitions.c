@@ -18,7 +18,7 @@ struct groups {
 static bool require(struct lk_otf2 *writer, bool has_memory)
 {
     if (!has_memory)
-        writer->status = lk_no_memory(writer->bundle->error);
+        writer->status = lk_no_memory(writer->output->error);
     return has_memory;
 }
 

@@ -14,7 +14,7 @@ enum { LK_OTF2_COMMENT, LK_OTF2_FRAME }; /* Parameters. */
 
 struct lk_otf2 {
     struct lk_timeline *timeline;
-    const struct lk_bundle *bundle;
+    const struct lk_file_set *output;
     enum lekha_status status;
     OTF2_Archive *archive;
     OTF2_GlobalDefWriter *definitions;

@@ -1,12 +1,12 @@
 #ifndef LK_EXPORT_OTF2_TRACE_H
 #define LK_EXPORT_OTF2_TRACE_H
 
-#include "base/bundle.h"
+#include "base/file_set.h"
 #include "trace/timeline.h"
 
-extern const struct lk_bundle_format lk_otf2_format;
+extern const struct lk_file_set_format lk_otf2_format;
 
-/* Fills the bundle's workshop with an OTF2 archive, a location for each thread. docs/traces.md lists the records. */
-enum lekha_status lk_write_otf2(struct lk_timeline *timeline, const struct lk_bundle *bundle);
+/* Fills the output's staging_dir with an OTF2 archive, a location for each thread. docs/traces.md lists the records. */
+enum lekha_status lk_write_otf2(struct lk_timeline *timeline, const struct lk_file_set *output);
 
 #endif

@@ -1,4 +1,4 @@
-#include "base/bundle.h"
+#include "base/file_set.h"
 
 #include "base/buffer.h"
 #include "base/temp_cleanup.h"
@@ -25,12 +25,12 @@ struct listing {
     bool has_anchor;
 };
 
-enum lekha_status lk_bundle_fail(const struct lk_bundle *bundle, const char *reason)
+enum lekha_status lk_file_set_fail(const struct lk_file_set *files, const char *reason)
 {
-    return lk_fail_about(bundle->error, bundle->anchor, LEKHA_IO_ERROR, "cannot write: %s", reason);
+    return lk_fail_about(files->error, files->anchor, LEKHA_IO_ERROR, "cannot write: %s", reason);
 }
 
-char *lk_bundle_anchor(const struct lk_bundle_format *format, const char *path)
+char *lk_file_set_anchor(const struct lk_file_set_format *format, const char *path)
 {
     size_t length = strlen(path), ending = strlen(format->anchor);
     bool has_ending = length >= ending && strcmp(path + length - ending, format->anchor) == 0;
@@ -70,62 +70,62 @@ static ssize_t match_names(struct place place, const char *pattern, struct lk_bu
     for (const char *part = (char *)(listing)->parts.bytes; \
          part && part < (char *)(listing)->parts.bytes + (listing)->parts.size; part += strlen(part) + 1)
 
-static enum lekha_status refuse(const struct lk_bundle *bundle, const char *ending)
+static enum lekha_status refuse(const struct lk_file_set *files, const char *ending)
 {
     char reason[PATH_MAX];
     snprintf(reason, sizeof reason,
              "%s%s is in the way, and is not known to be only a part of an earlier trace; choose another name",
-             bundle->stem, ending);
-    return lk_bundle_fail(bundle, reason);
+             files->stem, ending);
+    return lk_file_set_fail(files, reason);
 }
 
 /* Lists an output's files. Those without an anchor may be the user's own, and so may a folder with anything else. */
-static enum lekha_status list(const struct lk_bundle *bundle, struct place place, struct listing *listing)
+static enum lekha_status list(const struct lk_file_set *files, struct place place, struct listing *listing)
 {
-    const struct lk_bundle_format *format = bundle->format;
+    const struct lk_file_set_format *format = files->format;
     char path[2 * PATH_MAX];
     struct stat status;
     listing->has_anchor = lstat(path_of(path, place, format->anchor), &status) == 0;
     if (listing->has_anchor && !S_ISREG(status.st_mode))
-        return refuse(bundle, format->anchor);
+        return refuse(files, format->anchor);
     if (match_names(place, format->parts, &listing->parts) < 0)
-        return lk_bundle_fail(bundle, strerror(errno));
+        return lk_file_set_fail(files, strerror(errno));
     EACH_PART(part, listing) {
         if (!listing->has_anchor || lstat(path_of(path, place, part), &status))
-            return refuse(bundle, part);
+            return refuse(files, part);
         bool is_folder = format->members && !*part;
         if (is_folder ? !S_ISDIR(status.st_mode) || match_names((struct place){path, ""}, format->members, NULL)
                       : !S_ISREG(status.st_mode))
-            return refuse(bundle, part);
+            return refuse(files, part);
     }
     return LEKHA_OK;
 }
 
-enum lekha_status lk_bundle_open(struct lk_bundle *bundle, const struct lk_bundle_format *format, const char *path,
-                                 struct lk_error *error)
+enum lekha_status lk_file_set_open(struct lk_file_set *files, const struct lk_file_set_format *format, const char *path,
+                                   struct lk_error *error)
 {
-    *bundle = (struct lk_bundle){format, error, lk_bundle_anchor(format, path), NULL, NULL, NULL, NULL};
-    if (!bundle->anchor)
+    *files = (struct lk_file_set){format, error, lk_file_set_anchor(format, path), NULL, NULL, NULL, NULL};
+    if (!files->anchor)
         return lk_no_memory(error);
-    const char *slash = strrchr(bundle->anchor, '/'), *name = slash ? slash + 1 : bundle->anchor;
-    bundle->folder = slash ? strndup(bundle->anchor, (size_t)(name - bundle->anchor)) : strdup(".");
-    bundle->stem = strndup(name, strlen(name) - strlen(format->anchor));
+    const char *slash = strrchr(files->anchor, '/'), *name = slash ? slash + 1 : files->anchor;
+    files->folder = slash ? strndup(files->anchor, (size_t)(name - files->anchor)) : strdup(".");
+    files->stem = strndup(name, strlen(name) - strlen(format->anchor));
     char *hidden;
-    if (!bundle->folder || !bundle->stem || asprintf(&hidden, "%s/.lekha-partial-XXXXXX", bundle->folder) < 0)
+    if (!files->folder || !files->stem || asprintf(&hidden, "%s/.lekha-partial-XXXXXX", files->folder) < 0)
         return lk_no_memory(error);
     if (!mkdtemp(hidden)) {
         free(hidden);
-        return lk_bundle_fail(bundle, strerror(errno));
+        return lk_file_set_fail(files, strerror(errno));
     }
-    lk_leftover_watch(bundle->hidden = hidden);
-    if (asprintf(&bundle->workshop, "%s/new", hidden) < 0) {
-        bundle->workshop = NULL;
+    lk_temp_register(files->hidden = hidden);
+    if (asprintf(&files->staging_dir, "%s/new", hidden) < 0) {
+        files->staging_dir = NULL;
         return lk_no_memory(error);
     }
     struct listing old = {0};
-    enum lekha_status status = mkdir(bundle->workshop, 0777)
-                                   ? lk_bundle_fail(bundle, strerror(errno))
-                                   : list(bundle, (struct place){bundle->folder, bundle->stem}, &old);
+    enum lekha_status status = mkdir(files->staging_dir, 0777)
+                                   ? lk_file_set_fail(files, strerror(errno))
+                                   : list(files, (struct place){files->folder, files->stem}, &old);
     lk_buffer_free(&old.parts);
     return status;
 }
@@ -137,10 +137,10 @@ static bool move_one(struct place from, struct place to, const char *ending)
 }
 
 /* Moves all files or none, and no reader finds an anchor without its parts. */
-static bool move(const struct lk_bundle *bundle, const struct listing *listing, struct place from, struct place to)
+static bool move(const struct lk_file_set *files, const struct listing *listing, struct place from, struct place to)
 {
-    const char *anchor = bundle->format->anchor, *stopped = NULL;
-    bool is_leaving = from.folder == bundle->folder;
+    const char *anchor = files->format->anchor, *stopped = NULL;
+    bool is_leaving = from.folder == files->folder;
     if (!listing->has_anchor)
         return true;
     if (is_leaving && !move_one(from, to, anchor))
@@ -160,20 +160,20 @@ static bool move(const struct lk_bundle *bundle, const struct listing *listing, 
     return false;
 }
 
-static enum lekha_status replace(const struct lk_bundle *bundle)
+static enum lekha_status replace(const struct lk_file_set *files)
 {
-    const struct place target = {bundle->folder, bundle->stem}, made = {bundle->workshop, LK_BUNDLE_STEM},
-                       aside = {bundle->hidden, "old"};
+    const struct place target = {files->folder, files->stem}, made = {files->staging_dir, LK_STAGING_STEM},
+                       aside = {files->hidden, "old"};
     struct listing old = {0}, fresh = {0};
-    enum lekha_status status = list(bundle, target, &old) ?: list(bundle, made, &fresh);
+    enum lekha_status status = list(files, target, &old) ?: list(files, made, &fresh);
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &before);
-    if (status == LEKHA_OK && !move(bundle, &old, target, aside))
-        status = lk_bundle_fail(bundle, strerror(errno));
-    if (status == LEKHA_OK && !move(bundle, &fresh, made, target)) {
-        status = lk_bundle_fail(bundle, strerror(errno));
-        move(bundle, &old, aside, target);
+    if (status == LEKHA_OK && !move(files, &old, target, aside))
+        status = lk_file_set_fail(files, strerror(errno));
+    if (status == LEKHA_OK && !move(files, &fresh, made, target)) {
+        status = lk_file_set_fail(files, strerror(errno));
+        move(files, &old, aside, target);
     }
     sigprocmask(SIG_SETMASK, &before, NULL);
     lk_buffer_free(&old.parts);
@@ -181,16 +181,16 @@ static enum lekha_status replace(const struct lk_bundle *bundle)
     return status;
 }
 
-enum lekha_status lk_bundle_close(struct lk_bundle *bundle, enum lekha_status status)
+enum lekha_status lk_file_set_close(struct lk_file_set *files, enum lekha_status status)
 {
-    status = status ?: replace(bundle);
-    if (bundle->hidden)
-        lk_leftover_remove(bundle->hidden);
-    free(bundle->anchor);
-    free(bundle->folder);
-    free(bundle->stem);
-    free(bundle->hidden);
-    free(bundle->workshop);
-    *bundle = (struct lk_bundle){0};
+    status = status ?: replace(files);
+    if (files->hidden)
+        lk_temp_remove(files->hidden);
+    free(files->anchor);
+    free(files->folder);
+    free(files->stem);
+    free(files->hidden);
+    free(files->staging_dir);
+    *files = (struct lk_file_set){0};
     return status;
 }
