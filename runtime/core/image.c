@@ -117,14 +117,16 @@ void lk_image_end(int exit_status, bool flushes_streams)
     __atomic_fetch_or(&image->flags, LK_IMAGE_EXITED | (is_counted ? LK_IMAGE_KERNEL_COUNTED : 0), __ATOMIC_RELEASE);
 }
 
-struct lk_spool_start *lk_image_note_start(long pid, uint64_t ticks, const char *program)
+struct lk_spool_start *lk_image_note_start(long pid, uint64_t ticks, const char *program, const char *cause)
 {
     size_t length = program ? strnlen(program, PATH_MAX) : 0;
-    struct lk_spool_start *start = lk_is_recording() ? lk_spool_alloc(sizeof *start + length + 1) : NULL;
+    size_t cause_length = cause ? strnlen(cause, PATH_MAX) : 0;
+    struct lk_spool_start *start = lk_is_recording() ? lk_spool_alloc(sizeof *start + length + cause_length + 2) : NULL;
     if (start) {
         start->pid = pid;
         start->ticks = ticks;
         memcpy(start->program, program ?: "", length);
+        memcpy(start->program + length + 1, cause ?: "", cause_length);
         lk_object_publish(&start->object, LK_OBJECT_START);
     }
     return start;

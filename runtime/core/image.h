@@ -17,8 +17,11 @@ bool lk_image_begin(void);
 /* Notes that the process exits. */
 void lk_image_end(int exit_status, bool flushes_streams);
 
-/* Notes an exec or a spawn. Returns the note, or NULL. */
-struct lk_spool_start *lk_image_note_start(long pid, uint64_t ticks, const char *program);
+/*
+ * Notes an exec or a spawn. `cause` says why the new program cannot load the runtime, as a clause such as "it is
+ * statically linked"; NULL if nothing is known to prevent it. Returns the note, or NULL.
+ */
+struct lk_spool_start *lk_image_note_start(long pid, uint64_t ticks, const char *program, const char *cause);
 
 /* Notes how a child ended, given its wait status. */
 void lk_image_note_child(pid_t pid, int status);

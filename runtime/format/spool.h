@@ -137,7 +137,7 @@ struct lk_spool_start {
     struct lk_spool_object object;
     int64_t pid; /* 0 if the call failed. */
     uint64_t ticks;
-    char program[];
+    char program[]; /* Ended by NUL. The reason why it cannot load the runtime follows, if one is known. */
 };
 
 /* How a child ended, as its parent learnt it. */

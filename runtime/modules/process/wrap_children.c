@@ -20,15 +20,15 @@
         room ? lk_environment_extend(environment, alloca(room * sizeof(char *))) : (char **)environment; \
     })
 
-#define LK_EXEC(name, params, args)                                                            \
-    LK_WRAPPER(int, name, params)                                                              \
-    {                                                                                          \
-        environment = WITH_RUN(environment);                                                   \
-        struct lk_spool_start *start = lk_image_note_start(LK_SYS(getpid, 0), lk_now(), path); \
-        int result = LK_REAL(name) args;                                                       \
-        if (start)                                                                             \
-            start->pid = 0;                                                                    \
-        return result;                                                                         \
+#define LK_EXEC(name, params, args)                                                                  \
+    LK_WRAPPER(int, name, params)                                                                    \
+    {                                                                                                \
+        environment = WITH_RUN(environment);                                                         \
+        struct lk_spool_start *start = lk_image_note_start(LK_SYS(getpid, 0), lk_now(), path, NULL); \
+        int result = LK_REAL(name) args;                                                             \
+        if (start)                                                                                   \
+            start->pid = 0;                                                                          \
+        return result;                                                                               \
     }
 
 LK_EXEC(execve, (const char *path, char *const *words, char *const *environment), (path, words, environment))
@@ -91,7 +91,7 @@ static int spawn(typeof(posix_spawn) *real, pid_t *pid, const char *path, const 
     if (error)
         lk_descriptors_return();
     else
-        lk_image_note_start(*pid, ticks, path);
+        lk_image_note_start(*pid, ticks, path, NULL);
     return error;
 }
 

@@ -1,9 +1,7 @@
 #include "launch/launcher.h"
 
-#include "base/clock.h"
 #include "base/output.h"
 #include "base/system.h"
-#include "format/hash.h"
 #include "launch/sampler.h"
 
 #include <errno.h>
@@ -11,12 +9,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-enum { EXTENT_SIZE = 16 << 10, COMMAND_SIZE = 4096, COMPONENT_SIZE = 256, STRAGGLER_WAIT_MS = 300 };
 
 /* In lib/ beside our own bin/, so that a tree works wherever it is put. */
 static enum lekha_status preload_runtime(struct lk_launcher *launcher)
@@ -37,33 +32,6 @@ static enum lekha_status preload_runtime(struct lk_launcher *launcher)
     int failed = setenv("LD_PRELOAD", value, true);
     free(value);
     return failed ? lk_no_memory(&launcher->error) : LEKHA_OK;
-}
-
-static void add_image(struct lk_launcher *launcher, char *const *command)
-{
-    struct lk_run *run = &launcher->run;
-    size_t size = roundup(EXTENT_SIZE, (size_t)getpagesize());
-    launcher->extent =
-        lk_extent_in_file(run, &launcher->settings, size, LK_NEED_DETAIL) ?: lk_extent_in_memory(run, size);
-    if (!launcher->extent)
-        return;
-    struct lk_spool_image *image = lk_extent_alloc(launcher->extent, sizeof *image + 1 + COMMAND_SIZE + COMPONENT_SIZE);
-    image->flags = LK_IMAGE_LAUNCHER;
-    image->pid = getpid();
-    image->ranking = run->identity.rank < 0 ? LEKHA_RANKED_BY_START : LEKHA_RANKED_BY_ENVIRONMENT;
-    image->rank = run->identity.rank;
-    image->ranks = run->identity.ranks;
-    image->world = run->identity.world;
-    image->start = lk_clock_anchor(run->header->flags & LK_SPOOL_TSC);
-    char *text = image->texts + 1;
-    size_t length = 0;
-    for (char *const *word = command; *word && length < COMMAND_SIZE; word++)
-        length += (size_t)snprintf(text + length, COMMAND_SIZE - length, "%s%s", word == command ? "" : " ", *word);
-    if (length >= COMMAND_SIZE)
-        stpcpy(text + COMMAND_SIZE - sizeof "...", "...");
-    snprintf(text + strlen(text) + 1, COMPONENT_SIZE, "%s", launcher->settings.component ?: "");
-    lk_object_publish(&image->object, LK_OBJECT_IMAGE);
-    lk_extent_publish(run, launcher->extent, lk_hash(&image->start, sizeof image->start, (uint64_t)image->pid), 0);
 }
 
 /* Permissions do not tell all. A pipe or a device is left alone, as its reader would take this for the log. */
@@ -99,7 +67,7 @@ enum lekha_status lk_launcher_prepare(struct lk_launcher *launcher, char *const 
         return status;
     if (!lk_run_join(run, &launcher->settings))
         return lk_fail(&launcher->error, LEKHA_IO_ERROR, "the command was not started");
-    add_image(launcher, command);
+    lk_launcher_image_begin(&launcher->image, run, &launcher->settings, command);
     return putenv(run->variable) ? lk_no_memory(&launcher->error) : LEKHA_OK;
 }
 
@@ -118,7 +86,7 @@ static sigset_t signals_to_await(void)
 /* Leaves the child a zombie, whose counts the kernel still has. */
 static void await_end(struct lk_launcher *launcher, pid_t child, const sigset_t *awaited)
 {
-    struct lk_sampler sampler = {.launcher = launcher, .command = child};
+    struct lk_sampler sampler = {.image = &launcher->image, .command = child};
     for (siginfo_t info = {0}; waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && !info.si_pid;
          info.si_pid = 0) {
         int number = lk_sampler_wait(&sampler, awaited, &info);
@@ -126,44 +94,6 @@ static void await_end(struct lk_launcher *launcher, pid_t child, const sigset_t 
         if (number > 0 && number != SIGCHLD && info.si_pid != child &&
             (info.si_code <= 0 || (number == SIGHUP && getsid(0) == getpid())))
             kill(child, number);
-    }
-}
-
-static void *add_object(const struct lk_launcher *launcher, size_t size)
-{
-    return launcher->extent ? lk_extent_alloc(launcher->extent, size) : NULL;
-}
-
-static void follow(struct lk_launcher *launcher, pid_t child, uint64_t started, const char *program,
-                   const sigset_t *awaited)
-{
-    bool uses_tsc = launcher->run.header->flags & LK_SPOOL_TSC;
-    struct lk_spool_start *start = add_object(launcher, sizeof *start + strlen(program) + 1);
-    if (start) {
-        *start = (struct lk_spool_start){start->object, child, started};
-        stpcpy(start->program, program);
-        lk_object_publish(&start->object, LK_OBJECT_START);
-    }
-    /* Now, as only root may open it once the child has ended. */
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/io", child);
-    int counts = open(path, O_RDONLY | O_CLOEXEC);
-    await_end(launcher, child, awaited);
-
-    struct lk_spool_child ending = {.pid = child, .ticks = lk_clock_ticks(uses_tsc)};
-    lk_read_kernel_bytes(counts, &ending.kernel_bytes_read, &ending.kernel_bytes_written);
-    if (counts >= 0)
-        close(counts);
-    waitpid(child, &launcher->wait_status, 0);
-    struct lk_spool_child *record = add_object(launcher, sizeof *record);
-    if (record) {
-        ending.object = record->object;
-        ending.wait_status = launcher->wait_status;
-        *record = ending;
-        lk_object_publish(&record->object, LK_OBJECT_CHILD);
-        struct lk_spool_image *image = (void *)(launcher->extent + 1);
-        image->end = lk_clock_anchor(uses_tsc);
-        __atomic_fetch_or(&image->flags, LK_IMAGE_EXITED, __ATOMIC_RELEASE);
     }
 }
 
@@ -175,7 +105,7 @@ enum lekha_status lk_launcher_run(struct lk_launcher *launcher, char *const *com
         return lk_fail(&launcher->error, LEKHA_IO_ERROR, "cannot start %s: %m", command[0]);
     sighandler_t original_action = signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &awaited, &original_mask);
-    uint64_t started = lk_clock_ticks(launcher->run.header->flags & LK_SPOOL_TSC);
+    uint64_t started = lk_launcher_image_now(&launcher->image);
     pid_t child = fork();
     if (child == 0) {
         signal(SIGCHLD, original_action);
@@ -190,28 +120,14 @@ enum lekha_status lk_launcher_run(struct lk_launcher *launcher, char *const *com
     close(failure[0]);
     if ((errno = launcher->exec_error))
         return lk_fail(&launcher->error, LEKHA_IO_ERROR, "%s: %m", command[0]);
-    follow(launcher, child, started, command[0], &awaited);
+    lk_launcher_image_note_start(&launcher->image, child, started, command[0], NULL);
+    await_end(launcher, child, &awaited);
+    launcher->wait_status = lk_launcher_image_reap(&launcher->image);
     return LEKHA_OK;
 }
 
 void lk_launcher_finish(struct lk_launcher *launcher, lk_pack_listener *listener)
 {
-    struct lk_run *run = &launcher->run;
     signal(SIGPIPE, SIG_IGN);
-    /* A second lock keeps our place while we ask whether we are alone. Among ranks, the last launcher packs for all. */
-    int fd = open(run->spool_path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
-    if (fd < 0) {
-        listener(NULL,
-                 "there is no log, because the spool was removed during the run; set LEKHA_SPOOL to a safer folder");
-        return;
-    }
-    lk_lock_byte(fd, F_OFD_SETLKW, F_RDLCK, LK_MEMBERS_BYTE);
-    lk_run_leave(run);
-    int patience = run->identity.rank < 0 ? STRAGGLER_WAIT_MS : -1;
-    for (; patience > 0 && lk_lock_byte(fd, F_OFD_GETLK, F_WRLCK, LK_MEMBERS_BYTE) == F_RDLCK; patience--)
-        usleep(1000);
-    if (patience == 0)
-        lk_pack_snapshot(run->spool_path, listener);
-    close(fd);
-    lk_pack(run->spool_path, listener);
+    lk_launcher_image_finish(&launcher->image, listener);
 }

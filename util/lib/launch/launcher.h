@@ -2,14 +2,13 @@
 #ifndef LK_LAUNCH_LAUNCHER_H
 #define LK_LAUNCH_LAUNCHER_H
 
-#include "job/run.h"
-#include "launch/pack.h"
+#include "launch/launcher_image.h"
 
 struct lk_launcher {
     struct lk_settings settings;
     struct lk_run run;
-    struct lk_spool_extent *extent; /* For what only a parent can know: that the command started, and how it ended. */
-    int exec_error;                 /* The errno if the command could not be started. */
+    struct lk_launcher_image image;
+    int exec_error; /* The errno if the command could not be started. */
     int wait_status;
     struct lk_error error;
 };

@@ -16,15 +16,15 @@ enum { EXTENT_SIZE = 64 << 10, NS_PER_SECOND = 1000000000 };
 /* In extents of their own, so that the launcher's first keeps its room for how the command ended. */
 static struct lk_spool_sample *new_sample(struct lk_sampler *sampler)
 {
-    struct lk_launcher *launcher = sampler->launcher;
+    const struct lk_launcher_image *image = sampler->image;
     void *sample = sampler->extent ? lk_extent_alloc(sampler->extent, sizeof(struct lk_spool_sample)) : NULL;
     if (sample)
         return sample;
     if (sampler->extent)
         munmap(sampler->extent, sampler->extent->size);
-    if (!(sampler->extent = lk_extent_in_file(&launcher->run, &launcher->settings, EXTENT_SIZE, LK_NEED_TRACE)))
+    if (!(sampler->extent = lk_extent_in_file(image->run, image->settings, EXTENT_SIZE, LK_NEED_TRACE)))
         return NULL;
-    lk_extent_publish(&launcher->run, sampler->extent, launcher->extent->image, ++sampler->extents);
+    lk_extent_publish(image->run, sampler->extent, image->extent->image, ++sampler->extents);
     return lk_extent_alloc(sampler->extent, sizeof(struct lk_spool_sample));
 }
 
@@ -42,7 +42,7 @@ static void sample(struct lk_sampler *sampler, int pid)
                                        (int64_t)sampler->intervals - 1,
                                        resident,
                                        lk_status_bytes(status, LK_PEAK_RESIDENT),
-                                       lk_clock_anchor(sampler->launcher->run.header->flags & LK_SPOOL_TSC)};
+                                       lk_clock_anchor(sampler->image->run->header->flags & LK_SPOOL_TSC)};
     lk_object_publish(&sample->object, LK_OBJECT_SAMPLE);
 }
 
@@ -77,10 +77,10 @@ static void sample_all(struct lk_sampler *sampler)
 
 int lk_sampler_wait(struct lk_sampler *sampler, const sigset_t *awaited, siginfo_t *info)
 {
-    uint64_t interval = (uint64_t)sampler->launcher->settings.frame_interval_ms * 1000000;
-    if (!interval || !sampler->launcher->extent)
+    uint64_t interval = (uint64_t)sampler->image->settings->frame_interval_ms * 1000000;
+    if (!interval || !sampler->image->extent)
         return sigwaitinfo(awaited, info);
-    uint64_t origin = sampler->launcher->run.header->origin.monotonic_ns, age = lk_clock_ns(CLOCK_MONOTONIC) - origin;
+    uint64_t origin = sampler->image->run->header->origin.monotonic_ns, age = lk_clock_ns(CLOCK_MONOTONIC) - origin;
     if (age / interval > sampler->intervals) {
         sampler->intervals = age / interval;
         sample_all(sampler);

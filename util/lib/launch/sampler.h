@@ -3,13 +3,13 @@
 #ifndef LK_LAUNCH_SAMPLER_H
 #define LK_LAUNCH_SAMPLER_H
 
-#include "launch/launcher.h"
+#include "launch/launcher_image.h"
 
 #include <signal.h>
 
-/* Starts as {.launcher, .command}. */
+/* Starts as {.image, .command}. */
 struct lk_sampler {
-    struct lk_launcher *launcher;
+    struct lk_launcher_image *image;
     pid_t command;
     uint64_t intervals; /* Those since the run began that have been dealt with. */
     uint64_t extents;

@@ -3,6 +3,7 @@
 #include "formats/spool/spool.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -60,6 +61,23 @@ static bool mark_incomplete(struct lk_catalog *catalog, struct lk_index *marked,
            lk_catalog_add(catalog, LK_TABLE(modules), &(struct lk_modules_row){job, module, 1, -1, -1});
 }
 
+/* Without a cause from the process that started the program, only how it ended is known. */
+static bool add_unprofiled_notice(struct lk_catalog *catalog, const struct lk_spooled_process *process)
+{
+    const struct lk_processes_row *row = &process->row;
+    char killed[96];
+    snprintf(killed, sizeof killed, "it was killed by signal %" PRId64 " before the runtime had started in it",
+             row->ending_code);
+    const char *cause = process->unrecorded_cause            ? process->unrecorded_cause
+                        : row->ending == LEKHA_ENDING_SIGNAL ? killed
+                        : row->ending == LEKHA_ENDING_EXIT
+                            ? "it ended without joining this run; it may have been started without the preload, or "
+                              "with a log of its own"
+                            : "it had not joined this run when it was last seen";
+    return lk_catalog_notice(catalog, row->job, row->process, "unprofiled", "the I/O of %s is not recorded: %s",
+                             process->unrecorded_program, cause);
+}
+
 static bool add_process_notices(struct lk_catalog *catalog, struct lk_index *marked,
                                 const struct lk_spooled_process *process)
 {
@@ -67,11 +85,7 @@ static bool add_process_notices(struct lk_catalog *catalog, struct lk_index *mar
     int64_t job = row->job, number = row->process;
     bool added = true;
     if (process->unrecorded_program)
-        added &= lk_catalog_notice(
-            catalog, job, number, "unprofiled",
-            "the I/O of %s is not recorded: it is statically linked or setuid, or was started without the preload "
-            "or with a log of its own%s",
-            process->unrecorded_program, row->ending == LEKHA_ENDING_EXIT ? "" : ", or never finished starting");
+        added &= add_unprofiled_notice(catalog, process);
     if (!process->has_unrecorded_child &&
         (is_notable(LEKHA_READ, row->unseen_bytes_read, row->kernel_bytes_read) ||
          is_notable(LEKHA_WRITE, row->unseen_bytes_written, row->kernel_bytes_written)))

@@ -211,6 +211,9 @@ static bool take_start(struct lekha_log *log, struct pids *pids, const struct lk
     }
     process->unrecorded_program = process->row.command = process->row.executable =
         lk_arena_text(&log->catalog.texts, program, strlen(program));
+    const char *cause = next_text(found, program);
+    if (cause && *cause && !(process->unrecorded_cause = lk_arena_text(&log->catalog.texts, cause, strlen(cause))))
+        return false;
     return process->unrecorded_program;
 }
 

@@ -41,6 +41,7 @@ struct lk_spooled_process {
     int64_t kernel_bytes[2]; /* With those of the children it waited for; -1 if unknown. */
     uint64_t unfinished_async, folder_stat_ticks, unbinned_bytes, cut_traces;
     const char *unrecorded_program;
+    const char *unrecorded_cause; /* NULL if its starter knew of none. */
 };
 
 struct lk_spooled_job {

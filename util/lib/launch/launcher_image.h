@@ -1,0 +1,35 @@
+/* lekha-run's own image in the spool, which holds what only a parent knows: that the command started, and its end. */
+#ifndef LK_LAUNCH_LAUNCHER_IMAGE_H
+#define LK_LAUNCH_LAUNCHER_IMAGE_H
+
+#include "job/run.h"
+#include "launch/pack.h"
+
+#include <sys/types.h>
+
+struct lk_launcher_image {
+    struct lk_run *run;
+    const struct lk_settings *settings;
+    struct lk_spool_extent *extent; /* NULL if the spool had no room; the functions below then record nothing. */
+    pid_t child;
+    int child_io; /* Its /proc/PID/io, or -1. */
+};
+
+/* Call it once the run has been joined. */
+void lk_launcher_image_begin(struct lk_launcher_image *image, struct lk_run *run, const struct lk_settings *settings,
+                             char *const *command);
+
+/* The time by the spool's clock. */
+uint64_t lk_launcher_image_now(const struct lk_launcher_image *image);
+
+/* Notes that `child`, forked at `ticks`, has executed `program`. `cause` is as for lk_image_note_start. */
+void lk_launcher_image_note_start(struct lk_launcher_image *image, pid_t child, uint64_t ticks, const char *program,
+                                  const char *cause);
+
+/* Notes how the child ended, reaps it and returns its wait status. It must be a zombie, whose I/O counts remain. */
+int lk_launcher_image_reap(struct lk_launcher_image *image);
+
+/* Leaves the run and has the log written. If processes of the run go on, the last of them writes it again. */
+void lk_launcher_image_finish(struct lk_launcher_image *image, lk_pack_listener *listener);
+
+#endif
