@@ -15,17 +15,31 @@ void *lk_sys_map(void *address, size_t size, int flags, int fd, uint64_t offset)
     return result < 0 ? NULL : (void *)result;
 }
 
+struct text_file {
+    const char *path;
+    char *text;
+    size_t capacity;
+};
+
+static long read_whole_file(void *argument)
+{
+    const struct text_file *file = argument;
+    int fd = lk_sys_open(file->path, O_RDONLY | O_NONBLOCK);
+    if (fd < 0)
+        return fd;
+    long length = 0, got = 0;
+    while ((size_t)length < file->capacity &&
+           (got = LK_SYS(read, fd, file->text + length, file->capacity - (size_t)length)) > 0)
+        length += got;
+    LK_SYS(close, fd);
+    return got < 0 ? got : length;
+}
+
 long lk_read_text(const char *path, char *text, size_t size)
 {
-    int fd = lk_sys_open(path, O_RDONLY | O_NONBLOCK);
-    long length = 0, got = fd;
-    while (fd >= 0 && (size_t)length < size - 1 &&
-           (got = LK_SYS(read, fd, text + length, size - 1 - (size_t)length)) > 0)
-        length += got;
-    if (fd >= 0)
-        LK_SYS(close, fd);
-    text[got < 0 ? 0 : length] = '\0';
-    return got < 0 ? got : length;
+    long length = lk_with_private_descriptors(read_whole_file, &(struct text_file){path, text, size - 1});
+    text[length < 0 ? 0 : length] = '\0';
+    return length;
 }
 
 uint64_t lk_process_birth(int64_t pid)

@@ -1,6 +1,7 @@
 /*
  * System calls that reach no wrapper, are no cancellation points and leave errno alone.
- * The runtime and the commands each define lk_system_call, as only the former has wrappers to avoid.
+ * The runtime and the commands each define lk_system_call and lk_with_private_descriptors, because only the runtime
+ * shares its process with a program that it must not disturb.
  */
 #ifndef LK_BASE_SYSTEM_H
 #define LK_BASE_SYSTEM_H
@@ -17,6 +18,23 @@ long lk_system_call(long number, long a, long b, long c, long d, long e, long f)
 #define LK_SIX_LONGS(a, b, c, d, e, f, ...) (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f)
 #define LK_SYS(name, ...) lk_system_call(SYS_##name, LK_SIX_LONGS(__VA_ARGS__, 0, 0, 0, 0, 0, 0))
 
+/*
+ * Runs `work` and returns its result. No descriptor that `work` opens is visible to the program or takes a number from
+ * it. All signals are blocked meanwhile. Calls may nest, and are safe in a signal handler.
+ *
+ * If another thread or process shares the descriptor table, `work` runs in a helper thread with a table of its own,
+ * and with the caller's memory and thread-local variables. So `work` must
+ * - close what it opens; mappings, and the OFD locks that they hold, stay;
+ * - use no descriptor of the program's above 2. "/proc/self/fd/N" names the program's descriptor N, and
+ *   "/proc/thread-self/fd/N" one of its own;
+ * - need less than 128 KiB of stack, and not depend on its thread id.
+ *
+ * If `work` returns -EMFILE because the program's table is full, it is run once more, in a helper thread. If a helper
+ * is needed and cannot be started, `work` is not run and the result is -errno.
+ */
+long lk_with_private_descriptors(long (*work)(void *), void *argument);
+
+/* Call it only within lk_with_private_descriptors. */
 static inline int lk_sys_open(const char *path, int flags)
 {
     return (int)LK_SYS(openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOCTTY, 0600);

@@ -3,6 +3,7 @@
 #include "core/descriptors.h"
 #include "core/environment.h"
 #include "core/image.h"
+#include "core/private_descriptors.h"
 
 #include <alloca.h>
 #include <sched.h>
@@ -162,6 +163,8 @@ LK_WRAPPER(pid_t, _Fork, (void))
 
 LK_WRAPPER(int, clone, (int (*function)(void *), void *stack, int flags, void *argument, void *a, void *b, void *c))
 {
+    if (flags & CLONE_FILES)
+        lk_note_shared_descriptor_table();
     if ((flags & (CLONE_VM | CLONE_VFORK | CLONE_SETTLS)) == (CLONE_VM | CLONE_VFORK))
         lk_before_vfork();
     else if (!(flags & CLONE_THREAD))
