@@ -32,13 +32,16 @@ int lk_folder_length(const char *path)
     return slash ? (int)(slash + 1 - path) : 0;
 }
 
-/* Not even SIGKILL leaves such a file behind. Naming it takes /proc, and Linux before 6.0 may ignore the umask. */
-static int open_nameless(const char *target)
+/*
+ * Opens a file without a name, which not even SIGKILL can leave behind. Returns -1 if /proc is missing, without which
+ * it could not be named later, or if the kernel ignored the umask, as Linux before 6.0 may.
+ */
+static int open_nameless(const char *target, mode_t mode)
 {
     char path[PATH_MAX];
     struct stat status;
     snprintf(path, sizeof path, "%.*s.", lk_folder_length(target), target);
-    int fd = open(path, O_RDWR | O_TMPFILE | O_CLOEXEC, 0666);
+    int fd = open(path, O_RDWR | O_TMPFILE | O_CLOEXEC, mode);
     if (fd < 0 || (stat(path_of_fd(fd, path), &status) == 0 && !(status.st_mode & S_IWOTH)))
         return fd;
     close(fd);
@@ -46,7 +49,7 @@ static int open_nameless(const char *target)
 }
 
 /* Beside the target, so that the rename stays within one file system. */
-static int open_temporary(struct lk_output *output)
+static int open_temporary(struct lk_output *output, mode_t mode)
 {
     unsigned long long unique;
     char *temporary;
@@ -55,11 +58,12 @@ static int open_temporary(struct lk_output *output)
             0)
         return -1;
     lk_temp_register(output->temporary = temporary);
-    int fd = open_nameless(output->target);
+    int fd = open_nameless(output->target, mode);
     output->is_nameless = fd >= 0;
-    return fd >= 0 ? fd : open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return fd >= 0 ? fd : open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
+/* If a library has created the temporary file by name, that one is the output, provided that `fd` is still empty. */
 static bool give_name(const struct lk_output *output)
 {
     char path[FD_PATH_SIZE];
@@ -68,6 +72,11 @@ static bool give_name(const struct lk_output *output)
 }
 
 enum lekha_status lk_output_open(struct lk_output *output, const char *path, struct lk_error *error)
+{
+    return lk_output_open_mode(output, path, 0666, error);
+}
+
+enum lekha_status lk_output_open_mode(struct lk_output *output, const char *path, mode_t mode, struct lk_error *error)
 {
     *output = (struct lk_output){.fd = -1, .path = strdup(path), .error = error};
     struct stat status;
@@ -79,7 +88,7 @@ enum lekha_status lk_output_open(struct lk_output *output, const char *path, str
     else if (exists && !S_ISREG(status.st_mode))
         output->fd = open(path, O_WRONLY | O_CLOEXEC);
     else if ((output->target = exists ? realpath(path, NULL) : strdup(path)))
-        output->fd = open_temporary(output);
+        output->fd = open_temporary(output, mode);
     return output->fd < 0 ? fail(output, path) : LEKHA_OK;
 }
 

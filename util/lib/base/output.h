@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 
+#include <sys/types.h>
+
 struct lk_output {
     int fd;
     char *path;   /* As messages name it. */
@@ -13,7 +15,7 @@ struct lk_output {
      * in place. A library that needs a name may write there, provided that nothing is written to `fd`.
      */
     char *temporary;
-    bool is_nameless; /* `fd` gets that name only at the end. */
+    bool is_nameless; /* `fd` is an O_TMPFILE file, which is linked to `temporary` when it is closed. */
     uint64_t size;    /* Bytes that lk_output_write has taken. */
     struct lk_error *error;
 };
@@ -21,12 +23,18 @@ struct lk_output {
 /* `path` may be "-" for standard output. Failures here and below go to `error`, and name the path. */
 enum lekha_status lk_output_open(struct lk_output *output, const char *path, struct lk_error *error);
 
+/* The same, but a new file has `mode`, less the umask, from its creation on. lk_output_open uses 0666. */
+enum lekha_status lk_output_open_mode(struct lk_output *output, const char *path, mode_t mode, struct lk_error *error);
+
 enum lekha_status lk_output_write(struct lk_output *output, const void *bytes, size_t size);
 
-/* Puts the file in place if `status` is LEKHA_OK, else removes it. Returns the first failure. Fits a failed open. */
+/*
+ * Puts the file in place if `status` is LEKHA_OK, else removes it. Returns the first failure. Call it even if opening
+ * failed.
+ */
 enum lekha_status lk_output_close(struct lk_output *output, enum lekha_status status);
 
-/* How much of a path names its folder, with the slash; 0 for the working folder. */
+/* Returns the length of a path's folder part, including the last slash; 0 if it has no slash. */
 int lk_folder_length(const char *path);
 
 #endif
