@@ -5,7 +5,8 @@
  * A column: X(id, name, type, unit, combine rule, meaning)
  *
  * Logs store the ids: append, never renumber, and never change what an id means. Raise a table's version when a
- * release adds columns to it. `module` is Darshan's name for the same data, or "".
+ * release adds columns to it. `module` is Darshan's name for the same data, or "". A table of files is also listed,
+ * with its interface and the roles of its columns, in <lekha/schema/roles.h>.
  */
 #ifndef LEKHA_TABLES_H
 #define LEKHA_TABLES_H

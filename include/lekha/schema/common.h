@@ -2,6 +2,8 @@
 #ifndef LEKHA_SCHEMA_COMMON_H
 #define LEKHA_SCHEMA_COMMON_H
 
+#include <lekha/schema/roles.h>
+
 /* clang-format off */
 
 /* Every table of records or events starts with these. */

@@ -97,6 +97,24 @@
     X(86, oid_hi,              U64,  NUMBER,  SAME,     "The high half of the object's id") \
     X(87, oid_lo,              U64,  NUMBER,  SAME,     "The low half")
 
+/* DFS counts its nonblocking calls among its other reads and writes too. */
+#define LEKHA_DFS_ROLES(R) \
+    LEKHA_TRANSFER_ROLES(R) \
+    R(READS, reads)                R(WRITES, writes) \
+    R(READS, readxs)               R(WRITES, writexs) \
+    R(READ_SIZES, size_read_0_100) R(WRITE_SIZES, size_write_0_100) \
+    R(NONBLOCKING, nb_reads)       R(NONBLOCKING, nb_writes) \
+    R(METADATA_CALLS, stats)       R(METADATA_CALLS, lookups) \
+    R(METADATA_CALLS, removes)     R(METADATA_CALLS, get_sizes) \
+    R(OPENS, opens)
+
+#define LEKHA_DAOS_ROLES(R) \
+    LEKHA_TRANSFER_ROLES(R) \
+    R(READS, obj_fetches)          R(WRITES, obj_updates)  R(OPENS, obj_opens) \
+    R(READS, array_reads)          R(WRITES, array_writes) R(OPENS, array_opens) \
+    R(READS, kv_gets)              R(WRITES, kv_puts)      R(OPENS, kv_opens) \
+    R(READ_SIZES, size_read_0_100) R(WRITE_SIZES, size_write_0_100)
+
 /* clang-format on */
 
 #endif

@@ -95,6 +95,14 @@
     X(116, file_rec_id,                 U64, NAME,    SAME,      "The file that holds it; 0 if unknown") \
     X(117, top_four_inexact,            I64, NUMBER,  OR,        "1 if the counts of common accesses are lower bounds")
 
+#define LEKHA_H5F_ROLES(R) R(ID, id) R(OPENS, opens) R(METADATA_TIME, f_meta_time)
+
+#define LEKHA_H5D_ROLES(R) \
+    LEKHA_TRANSFER_ROLES(R) LEKHA_VARIANCE_ROLES(R) \
+    R(READS, reads)                    R(WRITES, writes) \
+    R(READ_SIZES, size_read_agg_0_100) R(WRITE_SIZES, size_write_agg_0_100) \
+    R(OPENS, opens)                    R(PARENT_FILE, file_rec_id)
+
 /* clang-format on */
 
 #endif

@@ -52,6 +52,9 @@
     X(202, fwrites, I64, COUNT, SUM, "Calls of fwrite") \
     X(203, fseeks,  I64, COUNT, SUM, "Calls of fseek")
 
+#define LEKHA_POSIX_STREAM_ROLES(R) \
+    LEKHA_POSIX_ROLES(R) R(OPENS, fopens) R(READS, freads) R(WRITES, fwrites) R(METADATA_CALLS, fseeks)
+
 /* clang-format on */
 
 #endif

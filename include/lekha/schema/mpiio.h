@@ -43,6 +43,15 @@
     X(73, top_four_inexact,    I64, NUMBER,  OR,       "1 if the counts of top sizes are lower bounds") \
     LEKHA_RANK_COUNT_COLUMNS(X, 74)
 
+#define LEKHA_MPIIO_ROLES(R) \
+    LEKHA_TRANSFER_ROLES(R) LEKHA_VARIANCE_ROLES(R) \
+    R(READS, indep_reads)       R(WRITES, indep_writes) R(INDEPENDENT, indep_reads) R(INDEPENDENT, indep_writes) \
+    R(READS, coll_reads)        R(WRITES, coll_writes)  R(COLLECTIVE, coll_reads)   R(COLLECTIVE, coll_writes) \
+    R(READS, split_reads)       R(WRITES, split_writes) R(COLLECTIVE, split_reads)  R(COLLECTIVE, split_writes) \
+    R(READS, nb_reads)          R(WRITES, nb_writes)    R(NONBLOCKING, nb_reads)    R(NONBLOCKING, nb_writes) \
+    R(METADATA_CALLS, views)    R(OPENS, indep_opens)   R(OPENS, coll_opens) \
+    R(READ_SIZES, size_read_agg_0_100) R(WRITE_SIZES, size_write_agg_0_100)
+
 /* clang-format on */
 
 #endif

@@ -79,6 +79,17 @@
     LEKHA_VARIANCE_COLUMNS(X, 140) \
     X(142, file_rec_id,         U64, NAME,    SAME,      "The file that holds it")
 
+/* A file's bytes have no role, since they repeat those of its variables. */
+#define LEKHA_PNETCDF_FILE_ROLES(R) R(ID, id) R(OPENS, opens) R(METADATA_TIME, f_meta_time)
+
+#define LEKHA_PNETCDF_VAR_ROLES(R) \
+    LEKHA_TRANSFER_ROLES(R) LEKHA_VARIANCE_ROLES(R) \
+    R(READS, indep_reads) R(WRITES, indep_writes) R(INDEPENDENT, indep_reads) R(INDEPENDENT, indep_writes) \
+    R(READS, coll_reads)  R(WRITES, coll_writes)  R(COLLECTIVE, coll_reads)   R(COLLECTIVE, coll_writes) \
+    R(READS, nb_reads)    R(WRITES, nb_writes)    R(NONBLOCKING, nb_reads)    R(NONBLOCKING, nb_writes) \
+    R(OPENS, opens)       R(PARENT_FILE, file_rec_id) \
+    R(READ_SIZES, size_read_agg_0_100) R(WRITE_SIZES, size_write_agg_0_100)
+
 /* clang-format on */
 
 #endif

@@ -70,6 +70,22 @@
     X(108, f_directory_time,    F64, SECONDS, SUM,      "Summed duration of making and reading the directory") \
     X(109, f_mmap_time,         F64, SECONDS, SUM,      "Summed duration of the calls of mmap") \
     LEKHA_RANK_COUNT_COLUMNS(X, 110)
+
+#define LEKHA_POSIX_ROLES(R) \
+    LEKHA_TRANSFER_ROLES(R) LEKHA_VARIANCE_ROLES(R) \
+    R(READS, reads)                        R(WRITES, writes) \
+    R(READ_SIZES, size_read_0_100)         R(WRITE_SIZES, size_write_0_100) \
+    R(SEQUENTIAL_READS, seq_reads)         R(SEQUENTIAL_WRITES, seq_writes) \
+    R(MAX_OFFSET_READ, max_byte_read)      R(MAX_OFFSET_WRITTEN, max_byte_written) \
+    R(METADATA_CALLS, stats)               R(METADATA_CALLS, seeks) \
+    R(METADATA_CALLS, unlinks)             R(METADATA_CALLS, truncates) \
+    R(METADATA_CALLS, fallocates)          R(METADATA_CALLS, mkdirs) \
+    R(METADATA_CALLS, directory_reads)     R(METADATA_CALLS, rename_sources) \
+    R(OPENS, opens)                        R(MAPPED, mmaps) \
+    R(UNALIGNED_IN_FILE, file_not_aligned) R(UNALIGNED_IN_MEMORY, mem_not_aligned) \
+    R(SYNCS, fsyncs)                       R(SYNCS, fdsyncs)                       R(SYNC_TIME, f_sync_time) \
+    R(RENAMED_AWAY, rename_sources)        R(RENAMED_FROM, renamed_from)
+
 /* clang-format on */
 
 #endif

@@ -35,6 +35,13 @@
     X(34, creates,                 I64, COUNT,     SUM,         "Opens that made the file") \
     X(35, temporary,               I64, NUMBER,    OR,          "1 if tmpfile made it") \
     LEKHA_RANK_COUNT_COLUMNS(X, 36)
+
+#define LEKHA_STDIO_ROLES(R) \
+    LEKHA_TRANSFER_ROLES(R) LEKHA_VARIANCE_ROLES(R) \
+    R(READS, reads)                   R(WRITES, writes) \
+    R(MAX_OFFSET_READ, max_byte_read) R(MAX_OFFSET_WRITTEN, max_byte_written) \
+    R(METADATA_CALLS, seeks)          R(OPENS, opens)
+
 /* clang-format on */
 
 #endif

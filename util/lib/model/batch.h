@@ -23,7 +23,14 @@ struct lekha_batch {
     size_t rows, capacity;
     struct lk_column *columns; /* NULL until there is capacity. */
     struct lk_arena texts;
+    const bool *chosen; /* For each column, whether the scan that owns the batch needs it; NULL if it needs all. */
 };
+
+/* A reader need not fill a column of numbers that is not chosen. Its cells and its `absent` then hold anything. */
+static inline bool lk_batch_needs(const struct lekha_batch *batch, int column)
+{
+    return !batch->chosen || batch->chosen[column];
+}
 
 /* The cells of a column by name: LK_CELLS(batch, posix, bytes_read)[row].i */
 #define LK_CELLS(batch, table, column) ((batch)->columns[LK_COL(table, column)].cells)

@@ -20,7 +20,7 @@ const void *lk_catalog_row(const struct lk_catalog *catalog, const struct lekha_
     return catalog->rows[lk_table_index(table)].bytes + index * row_size(table);
 }
 
-/* The position at which the row belongs: that of its twin, or the end. -1 if memory ran out. */
+/* The position at which the row belongs: that of the row with the same key, or the end. -1 if memory ran out. */
 static ssize_t place_row(struct lk_catalog *catalog, const struct lekha_table *table, const union lk_cell *fields)
 {
     if (table == LK_TABLE(jobs))

@@ -3,7 +3,7 @@
 #define LK_MODEL_CATALOG_H
 
 #include "base/buffer.h"
-#include "base/index.h"
+#include "base/map.h"
 #include "model/batch.h"
 
 struct lk_catalog {

@@ -3,7 +3,7 @@
 bool lk_column_coder_reset(struct lk_column_coder *coder, size_t rows)
 {
     coder->has_integers_before = false;
-    coder->key_count = 0;
+    coder->key_count = coder->skipped.size = 0;
     size_t size = rows * sizeof(uint64_t);
     return lk_buffer_room(&coder->integers, size) && lk_buffer_room(&coder->integers_before, size) &&
            lk_buffer_room(&coder->keys, size) && lk_buffer_room(&coder->latest_of_key, size);
@@ -22,5 +22,6 @@ void lk_column_coder_free(struct lk_column_coder *coder)
     lk_buffer_free(&coder->integers);
     lk_buffer_free(&coder->integers_before);
     lk_buffer_free(&coder->keys);
+    lk_buffer_free(&coder->skipped);
     lk_buffer_free(&coder->latest_of_key);
 }

@@ -1,6 +1,6 @@
 #include "model/combine.h"
 
-#include "base/index.h"
+#include "base/map.h"
 #include "format/hash.h"
 
 #include <string.h>

@@ -5,13 +5,13 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* One column on its way in. */
-struct target {
+/* The column that is being decoded. */
+struct column_input {
     struct lk_column_coder *coder;
     struct lk_cursor *in;
     union lk_cell *cells;
     size_t rows;
-    bool is_real;
+    bool is_real, is_needed;
 };
 
 /* Most codes are one or two bytes, which need no loop. */
@@ -29,8 +29,8 @@ static inline uint64_t take_code(struct lk_cursor *in)
 }
 
 /* Called with constants, so that each case gets a loop of its own. */
-static inline __attribute__((always_inline)) void predict(const struct target *column, enum lk_predictor predictor,
-                                                          uint64_t factor, bool is_real)
+static inline __attribute__((always_inline)) void predict(const struct column_input *column,
+                                                          enum lk_predictor predictor, uint64_t factor, bool is_real)
 {
     struct lk_column_coder *coder = column->coder;
     uint64_t *integers = LK_ITEMS(coder->integers, uint64_t), above = 0;
@@ -56,7 +56,7 @@ static inline __attribute__((always_inline)) void predict(const struct target *c
     *column->in = in;
 }
 
-static inline __attribute__((always_inline)) void predict_any(const struct target *column, uint64_t predictor,
+static inline __attribute__((always_inline)) void predict_any(const struct column_input *column, uint64_t predictor,
                                                               uint64_t factor, bool is_real)
 {
     switch (predictor) {
@@ -68,22 +68,55 @@ static inline __attribute__((always_inline)) void predict_any(const struct targe
 }
 
 /* Not inlined, which leaves its loops all the registers. */
-static __attribute__((noinline)) bool take_integers(const struct target *column)
+static __attribute__((noinline)) void decode_integers(const struct column_input *column)
 {
-    struct lk_column_coder *coder = column->coder;
     uint64_t factor = lk_varint_take(column->in), predictor = lk_varint_take(column->in);
-    if (!factor || predictor >= LK_PREDICTOR_COUNT || (predictor == LK_FROM_SAME_KEY && !coder->key_count) ||
-        (predictor == LK_FROM_COLUMN_BEFORE && !coder->has_integers_before))
-        return false;
     if (column->is_real)
         predict_any(column, predictor, factor, true);
     else
         predict_any(column, predictor, factor, false);
-    lk_column_coder_advance(coder);
-    return true;
+    lk_column_coder_advance(column->coder);
 }
 
-static bool take_dictionary(const struct target *column)
+/* A varint ends with its only byte whose top bit is clear, so eight bytes can be counted at once. */
+static void skip_varints(struct lk_cursor *in, size_t count)
+{
+    for (uint64_t word; count >= sizeof word && (size_t)(in->end - in->at) >= sizeof word; in->at += sizeof word) {
+        memcpy(&word, in->at, sizeof word);
+        count -= (~word >> 7 & 0x0101010101010101) * 0x0101010101010101 >> 56;
+    }
+    while (count && in->at < in->end)
+        count -= *in->at++ < 0x80;
+    in->overrun |= count > 0;
+}
+
+/*
+ * A column that is not needed is stepped over. The next may be predicted from it, so coder->skipped lists where it
+ * lies, after those that it is itself predicted from. They are decoded once a needed column turns out to rest on them.
+ */
+static enum lekha_status take_integers(const struct column_input *column)
+{
+    struct lk_column_coder *coder = column->coder;
+    struct lk_cursor start = *column->in;
+    uint64_t factor = lk_varint_take(column->in), predictor = lk_varint_take(column->in);
+    if (!factor || predictor >= LK_PREDICTOR_COUNT || (predictor == LK_FROM_SAME_KEY && !coder->key_count) ||
+        (predictor == LK_FROM_COLUMN_BEFORE && !coder->has_integers_before && !coder->skipped.size))
+        return LEKHA_DAMAGED;
+    if (predictor != LK_FROM_COLUMN_BEFORE)
+        coder->skipped.size = 0;
+    if (!column->is_needed) {
+        skip_varints(column->in, column->rows);
+        return lk_buffer_add(&coder->skipped, &start, sizeof start) ? LEKHA_OK : LEKHA_NO_MEMORY;
+    }
+    LK_EACH(struct lk_cursor, skipped, coder->skipped)
+        decode_integers(&(struct column_input){coder, skipped, column->cells, column->rows, false, true});
+    coder->skipped.size = 0;
+    *column->in = start;
+    decode_integers(column);
+    return LEKHA_OK;
+}
+
+static bool take_dictionary(const struct column_input *column)
 {
     union lk_cell *cells = column->cells;
     /* The integers at hand are free to hold the entry numbers of a later dictionary. */
@@ -112,10 +145,10 @@ static bool take_dictionary(const struct target *column)
     return true;
 }
 
-static bool take_planes(const struct target *column)
+static bool take_planes(const struct column_input *column)
 {
     const uint8_t *planes = lk_bytes_take(column->in, column->rows * sizeof(uint64_t));
-    for (size_t row = 0; planes && row < column->rows; row++) {
+    for (size_t row = 0; planes && column->is_needed && row < column->rows; row++) {
         uint64_t value = 0;
         for (size_t plane = 0; plane < sizeof value; plane++)
             value |= (uint64_t)planes[plane * column->rows + row] << 8 * plane;
@@ -124,7 +157,7 @@ static bool take_planes(const struct target *column)
     return planes;
 }
 
-static enum lekha_status take_strings(const struct target *column, struct lk_arena *texts)
+static enum lekha_status take_strings(const struct column_input *column, struct lk_arena *texts)
 {
     for (size_t row = 0; row < column->rows; row++) {
         const char *text = (const char *)column->in->at;
@@ -137,10 +170,10 @@ static enum lekha_status take_strings(const struct target *column, struct lk_are
     return LEKHA_OK;
 }
 
-static enum lekha_status take_values(const struct target *column, uint64_t encoding, struct lk_arena *texts)
+static enum lekha_status take_values(const struct column_input *column, uint64_t encoding, struct lk_arena *texts)
 {
     switch (encoding) {
-    case LK_INTEGERS: return take_integers(column) ? LEKHA_OK : LEKHA_DAMAGED;
+    case LK_INTEGERS: return take_integers(column);
     case LK_DICTIONARY: return take_dictionary(column) ? LEKHA_OK : LEKHA_DAMAGED;
     case LK_PLANES: return take_planes(column) ? LEKHA_OK : LEKHA_DAMAGED;
     case LK_STRINGS: return take_strings(column, texts);
@@ -148,7 +181,7 @@ static enum lekha_status take_values(const struct target *column, uint64_t encod
     }
 }
 
-/* A column that this release does not know is decoded into `spare`, since later ones may lean on it. */
+/* A column that this release does not know is not needed, and `spare` stands in for its cells. */
 static enum lekha_status take_column(struct lk_column_coder *coder, struct lk_cursor *in, struct lekha_batch *batch,
                                      struct lk_buffer *spare, bool *stored)
 {
@@ -163,13 +196,14 @@ static enum lekha_status take_column(struct lk_column_coder *coder, struct lk_cu
     union lk_cell *cells = c < 0 ? lk_buffer_room(spare, rows * sizeof *cells) : batch->columns[c].cells;
     if (!cells)
         return LEKHA_NO_MEMORY;
-    struct target column = {coder, in, cells, rows, type == LEKHA_F64};
+    struct column_input column = {coder, in, cells, rows, type == LEKHA_F64, c >= 0 && lk_batch_needs(batch, c)};
     union lk_cell constant = {.u = encoding == LK_CONSTANT ? lk_varint_take(in) : 0};
     enum lekha_status status = encoding == LK_CONSTANT ? LEKHA_OK : take_values(&column, encoding, &batch->texts);
     if (status != LEKHA_OK || in->overrun)
         return status != LEKHA_OK ? status : LEKHA_DAMAGED;
-    if (c >= 0) {
+    if (c >= 0)
         stored[c] = true;
+    if (column.is_needed) {
         if (encoding == LK_CONSTANT)
             lk_batch_fill(batch, c, 0, rows, constant);
         else
@@ -195,7 +229,7 @@ enum lekha_status lk_columns_decode(struct lk_column_coder *coder, const uint8_t
     while (status == LEKHA_OK && in.at < in.end)
         status = take_column(coder, &in, batch, &spare, stored);
     for (int c = 0; c < batch->table->column_count; c++)
-        if (!stored[c])
+        if (!stored[c] && lk_batch_needs(batch, c))
             lk_batch_fill_absent(batch, c, 0, rows);
     lk_buffer_free(&spare);
     if (status != LEKHA_OK)

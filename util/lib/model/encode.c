@@ -1,5 +1,5 @@
 /* Chooses an encoding for each column and writes it. */
-#include "base/index.h"
+#include "base/map.h"
 #include "format/varint.h"
 #include "model/columns.h"
 
@@ -9,8 +9,8 @@
 
 enum { SAMPLE_ROWS = 1024, HASTY_SAMPLE_ROWS = 48, NANOSECONDS = 1000000000 };
 
-/* One column on its way out. */
-struct source {
+/* The column that is being encoded. */
+struct column_output {
     struct lk_column_coder *coder;
     const union lk_cell *cells;
     const bool *absent;
@@ -18,7 +18,7 @@ struct source {
     struct lk_buffer *out;
 };
 
-static void put_absences(const struct source *column)
+static void put_absences(const struct column_output *column)
 {
     bool any = memchr(column->absent, true, column->rows);
     lk_buffer_add_varint(column->out, any);
@@ -27,7 +27,7 @@ static void put_absences(const struct source *column)
         bitmap[row / 8] |= (uint8_t)(column->absent[row] << row % 8);
 }
 
-static bool is_constant(const struct source *column)
+static bool is_constant(const struct column_output *column)
 {
     const union lk_cell *cells = column->cells + column->first_recorded;
     size_t rows = column->rows - column->first_recorded;
@@ -40,7 +40,7 @@ static bool is_constant(const struct source *column)
 }
 
 /* Fills coder->integers with value x scale, if that is exact for every row. An absent row repeats the one above. */
-static bool scale_reals(const struct source *column, uint64_t scale)
+static bool scale_reals(const struct column_output *column, uint64_t scale)
 {
     uint64_t *integers = LK_ITEMS(column->coder->integers, uint64_t);
     int64_t integer = 0;
@@ -59,7 +59,7 @@ static bool scale_reals(const struct source *column, uint64_t scale)
 }
 
 /* Fills coder->integers with value / divisor, for the largest divisor of all rows, and returns that. */
-static uint64_t divide_integers(const struct source *column)
+static uint64_t divide_integers(const struct column_output *column)
 {
     uint64_t *integers = LK_ITEMS(column->coder->integers, uint64_t), divisor = 0, latest = 0;
     for (size_t row = 0; row < column->rows; row++)
@@ -118,7 +118,7 @@ static enum lk_predictor choose_predictor(const struct lk_column_coder *coder, s
     return best;
 }
 
-static void put_integers(const struct source *column, uint64_t factor)
+static void put_integers(const struct column_output *column, uint64_t factor)
 {
     lk_buffer_add_varint(column->out, LK_INTEGERS);
     lk_buffer_add_varint(column->out, factor);
@@ -131,7 +131,7 @@ static void put_integers(const struct source *column, uint64_t factor)
 }
 
 /* Ids do not compress, so each is written once. */
-static void put_dictionary(const struct source *column)
+static void put_dictionary(const struct column_output *column)
 {
     struct lk_index entries = {0};
     uint64_t *keys = column->coder->key_count ? NULL : LK_ITEMS(column->coder->keys, uint64_t);
@@ -155,7 +155,7 @@ static void put_dictionary(const struct source *column)
     lk_index_free(&entries);
 }
 
-static void put_planes(const struct source *column)
+static void put_planes(const struct column_output *column)
 {
     lk_buffer_add_varint(column->out, LK_PLANES);
     uint8_t *out = lk_buffer_add(column->out, NULL, column->rows * sizeof(uint64_t));
@@ -164,14 +164,14 @@ static void put_planes(const struct source *column)
             *out++ = (uint8_t)(column->cells[row].u >> shift);
 }
 
-static void put_strings(const struct source *column)
+static void put_strings(const struct column_output *column)
 {
     lk_buffer_add_varint(column->out, LK_STRINGS);
     for (size_t row = 0; row < column->rows; row++)
         lk_buffer_add(column->out, column->cells[row].text, strlen(column->cells[row].text) + 1);
 }
 
-static void put_reals(const struct source *column, uint64_t ticks_per_second)
+static void put_reals(const struct column_output *column, uint64_t ticks_per_second)
 {
     const uint64_t scales[] = {ticks_per_second, 1, NANOSECONDS};
     for (size_t i = 0; i < LK_COUNT_OF(scales); i++) {
@@ -184,7 +184,7 @@ static void put_reals(const struct source *column, uint64_t ticks_per_second)
 }
 
 bool lk_columns_encode(struct lk_column_coder *coder, const struct lekha_batch *batch, uint64_t ticks_per_second,
-                       struct lk_buffer *out, struct lk_buffer *seams)
+                       struct lk_buffer *out, struct lk_buffer *column_ends)
 {
     if (!lk_column_coder_reset(coder, batch->rows))
         return false;
@@ -193,7 +193,8 @@ bool lk_columns_encode(struct lk_column_coder *coder, const struct lekha_batch *
         const bool *absent = batch->columns[c].absent, *recorded = memchr(absent, false, batch->rows);
         if (!recorded)
             continue;
-        struct source column = {coder, batch->columns[c].cells, absent, batch->rows, (size_t)(recorded - absent), out};
+        struct column_output column = {coder,       batch->columns[c].cells,     absent,
+                                       batch->rows, (size_t)(recorded - absent), out};
         lk_buffer_add_varint(out, schema->id);
         put_absences(&column);
         if (schema->type == LEKHA_TEXT) {
@@ -208,7 +209,7 @@ bool lk_columns_encode(struct lk_column_coder *coder, const struct lekha_batch *
         } else {
             put_integers(&column, divide_integers(&column));
         }
-        lk_buffer_add(seams, &out->size, sizeof out->size);
+        lk_buffer_add(column_ends, &out->size, sizeof out->size);
     }
-    return !out->failed && !seams->failed;
+    return !out->failed && !column_ends->failed;
 }

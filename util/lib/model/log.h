@@ -11,7 +11,14 @@ struct lekha_scan {
     enum lekha_status status;
     size_t position; /* The reader's own; 0 at first. */
     void *state;     /* Likewise; NULL at first. */
+    bool *chosen;    /* See lk_scan_choose; NULL until then. */
 };
+
+/*
+ * Narrows a scan, before its first batch, to the columns that this is called for. The owner's columns and those of text
+ * are always filled; see lk_batch_needs for the others. `scan` may be NULL, and `column` -1 for none.
+ */
+void lk_scan_choose(struct lekha_scan *scan, int column);
 
 /* A format, or a view of another log. */
 struct lk_reader {
@@ -36,10 +43,18 @@ struct lk_storage {
     const char *codec; /* "zstd", "zlib", "bzip2" or "none". */
 };
 
+/* What a command tells the readers before they open a log. All zero is right for any use. */
+struct lk_read_options {
+    bool skips_hosts; /* `processes.host` may stay absent, where finding it costs a pass over a trace. */
+    bool reads_records, reads_events; /* All tables of that kind will be scanned, so a reader may prefetch them. */
+};
+
 struct lekha_log {
     char *path; /* As messages name it. */
     int fd;     /* A seekable file or a folder; -1 in a view. */
     bool is_folder;
+    bool is_private; /* Some input is not readable by all users, so a log derived from it gets mode 0600. */
+    struct lk_read_options options;
     uint64_t size;
     uint8_t *held;    /* All `size` bytes, or NULL; see lk_log_hold. */
     uint8_t head[64]; /* The first bytes, then zeros. */

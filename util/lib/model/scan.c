@@ -7,7 +7,7 @@
 
 struct lekha_scan *lekha_scan_open(struct lekha_log *log, const struct lekha_table *table)
 {
-    struct lekha_scan *scan = calloc(1, sizeof *scan);
+    struct lekha_scan *scan = calloc(1, sizeof *scan + (size_t)table->column_count * sizeof *scan->chosen);
     if (!scan) {
         lk_no_memory(&log->error);
         return NULL;
@@ -15,6 +15,20 @@ struct lekha_scan *lekha_scan_open(struct lekha_log *log, const struct lekha_tab
     scan->log = log;
     scan->batch.table = table;
     return scan;
+}
+
+void lk_scan_choose(struct lekha_scan *scan, int column)
+{
+    if (!scan)
+        return;
+    const struct lekha_table *table = scan->batch.table;
+    if (!scan->chosen) {
+        scan->chosen = (bool *)(scan + 1);
+        for (int c = 0; c < table->column_count; c++)
+            scan->chosen[c] = c < LK_OWNER_COLUMNS || table->columns[c].type == LEKHA_TEXT;
+    }
+    if (column >= 0)
+        scan->chosen[column] = true;
 }
 
 static enum lekha_status next_from_catalog(struct lekha_scan *scan)
@@ -33,6 +47,7 @@ const struct lekha_batch *lekha_scan_next(struct lekha_scan *scan)
     if (!scan || scan->status != LEKHA_OK || !lekha_has_rows(scan->log, scan->batch.table))
         return NULL;
     lk_batch_clear(&scan->batch);
+    scan->batch.chosen = scan->chosen;
     scan->status = scan->batch.table->kind == LK_CATALOG ? next_from_catalog(scan) : scan->log->reader->next(scan);
     lk_progress(LK_WORK_ROWS, scan->log->fd >= 0 ? scan->batch.rows : 0); /* A view repeats its source's rows. */
     return scan->status == LEKHA_OK && scan->batch.rows ? &scan->batch : NULL;

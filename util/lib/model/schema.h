@@ -17,6 +17,11 @@ enum lk_unit {
     LK_UNIT_NAME,      /* An id of the `names` table. */
 };
 
+static inline bool lk_unit_is_time(enum lk_unit unit)
+{
+    return unit == LK_UNIT_TIME || unit == LK_UNIT_TIMESTAMP;
+}
+
 /* What a column holds once rows with equal keys are combined. An absent field never takes part. */
 enum lk_rule {
     LK_NONE,  /* The first row's value. */

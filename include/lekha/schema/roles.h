@@ -1,0 +1,106 @@
+/*
+ * What the reports need to know of a table of files: its interface, that interface's layer, and the roles of its
+ * columns. A table that LEKHA_FILE_TABLES lists appears in every report without any code of its own.
+ */
+#ifndef LEKHA_SCHEMA_ROLES_H
+#define LEKHA_SCHEMA_ROLES_H
+
+/* clang-format off */
+
+/* L(layer, meaning). After the first, they run from the bottom of the I/O stack to its top. */
+#define LEKHA_IO_LAYERS(L) \
+    L(STREAM,     "Its system calls are made inside the C library and are not recorded, so it adds to the others") \
+    L(SYSTEM,     "Calls to a file system") \
+    L(OBJECT,     "Calls to an object store") \
+    L(MIDDLEWARE, "Parallel I/O, which makes calls of the layers below") \
+    L(LIBRARY,    "A data format, which makes calls of the layers below")
+
+/* I(interface, name in reports, layer). The interface's heatmap, if it has one, is named heatmap:INTERFACE. */
+#define LEKHA_INTERFACES(I) \
+    I(POSIX,   "POSIX",   SYSTEM) \
+    I(STDIO,   "STDIO",   STREAM) \
+    I(MPIIO,   "MPI-IO",  MIDDLEWARE) \
+    I(HDF5,    "HDF5",    LIBRARY) \
+    I(PNETCDF, "PnetCDF", LIBRARY) \
+    I(DFS,     "DFS",     SYSTEM) \
+    I(DAOS,    "DAOS",    OBJECT) \
+    I(TAU_IO,  "TAU I/O", SYSTEM)
+
+/* F(table, interface, ROLES), where ROLES is a list of R(role, column). A column may have several roles. */
+#define LEKHA_FILE_TABLES(F) \
+    F(posix,         POSIX,   LEKHA_POSIX_ROLES) \
+    F(stdio,         STDIO,   LEKHA_STDIO_ROLES) \
+    F(posix_streams, STDIO,   LEKHA_POSIX_STREAM_ROLES) \
+    F(h5f,           HDF5,    LEKHA_H5F_ROLES) \
+    F(h5d,           HDF5,    LEKHA_H5D_ROLES) \
+    F(pnetcdf_file,  PNETCDF, LEKHA_PNETCDF_FILE_ROLES) \
+    F(pnetcdf_var,   PNETCDF, LEKHA_PNETCDF_VAR_ROLES) \
+    F(mpiio,         MPIIO,   LEKHA_MPIIO_ROLES) \
+    F(dfs,           DFS,     LEKHA_DFS_ROLES) \
+    F(daos,          DAOS,    LEKHA_DAOS_ROLES)
+
+/*
+ * M(role, unit, combine rule, meaning): the measures, which reports total. The columns of a table that share a measure
+ * add up. A measure of writing directly follows the same measure of reading.
+ */
+#define LEKHA_MEASURE_ROLES(M) \
+    M(READS,               COUNT,     SUM,         "Calls that read") \
+    M(WRITES,              COUNT,     SUM,         "Calls that wrote") \
+    M(BYTES_READ,          BYTES,     SUM,         "Bytes read") \
+    M(BYTES_WRITTEN,       BYTES,     SUM,         "Bytes written") \
+    M(READ_TIME,           SECONDS,   SUM,         "Time in reads") \
+    M(WRITE_TIME,          SECONDS,   SUM,         "Time in writes and syncs") \
+    M(SMALL_READS,         COUNT,     SUM,         "Reads of up to 100 KiB; follows from `read_sizes`") \
+    M(SMALL_WRITES,        COUNT,     SUM,         "Writes of up to 100 KiB; follows from `write_sizes`") \
+    M(SEQUENTIAL_READS,    COUNT,     SUM,         "Reads that began after the last one") \
+    M(SEQUENTIAL_WRITES,   COUNT,     SUM,         "Writes that began after the last one") \
+    M(MAX_OFFSET_READ,     BYTES,     MAX,         "The highest offset read") \
+    M(MAX_OFFSET_WRITTEN,  BYTES,     MAX,         "The highest offset written") \
+    M(METADATA_TIME,       SECONDS,   SUM,         "Time in all other calls") \
+    M(METADATA_CALLS,      COUNT,     SUM,         "Stats, seeks and the like, without opens") \
+    M(OPENS,               COUNT,     SUM,         "Opens") \
+    M(UNALIGNED_IN_FILE,   COUNT,     SUM,         "Reads and writes that began inside a block") \
+    M(UNALIGNED_IN_MEMORY, COUNT,     SUM,         "Reads and writes whose buffer was not aligned") \
+    M(INDEPENDENT,         COUNT,     SUM,         "Reads and writes that one rank made alone") \
+    M(COLLECTIVE,          COUNT,     SUM,         "Reads and writes that ranks made together") \
+    M(NONBLOCKING,         COUNT,     SUM,         "Reads and writes that returned before they were done") \
+    M(SYNCS,               COUNT,     SUM,         "Calls that forced data to storage") \
+    M(SYNC_TIME,           SECONDS,   SUM,         "Time in those calls") \
+    M(READ_START,          TIMESTAMP, MIN_NONZERO, "Start of the first read") \
+    M(WRITE_START,         TIMESTAMP, MIN_NONZERO, "Start of the first write") \
+    M(READ_END,            TIMESTAMP, MAX,         "End of the last read") \
+    M(WRITE_END,           TIMESTAMP, MAX,         "End of the last write") \
+    M(MAPPED,              NUMBER,    MAX,         "Above 0 if the file was mapped into memory") \
+    M(RENAMED_AWAY,        NUMBER,    MAX,         "Above 0 if the file was given another name")
+
+/* A(role, meaning): the other roles, each of which at most one column of a table has. */
+#define LEKHA_ATTRIBUTE_ROLES(A) \
+    A(ID,             "The file, dataset or object of the row") \
+    A(PARENT_FILE,    "The file that holds that dataset") \
+    A(RENAMED_FROM,   "The file's earlier name") \
+    A(READ_SIZES,     "The first of ten columns that count reads by size") \
+    A(WRITE_SIZES,    "The first of ten columns that count writes by size") \
+    A(FASTEST_RANK,   "In a row of all ranks, the rank with the least time") \
+    A(FASTEST_BYTES,  "That rank's bytes") \
+    A(FASTEST_TIME,   "That rank's time") \
+    A(SLOWEST_RANK,   "In a row of all ranks, the rank with the most time") \
+    A(SLOWEST_BYTES,  "That rank's bytes") \
+    A(SLOWEST_TIME,   "That rank's time") \
+    A(TIME_VARIANCE,  "In a row of all ranks, the variance of the ranks' times") \
+    A(BYTES_VARIANCE, "In a row of all ranks, the variance of the ranks' bytes")
+
+/* The roles of the columns that every table of reads and writes has under these names. */
+#define LEKHA_TRANSFER_ROLES(R) \
+    R(ID, id) \
+    R(BYTES_READ, bytes_read)             R(BYTES_WRITTEN, bytes_written) \
+    R(READ_TIME, f_read_time)             R(WRITE_TIME, f_write_time)             R(METADATA_TIME, f_meta_time) \
+    R(READ_START, f_read_start_timestamp) R(WRITE_START, f_write_start_timestamp) \
+    R(READ_END, f_read_end_timestamp)     R(WRITE_END, f_write_end_timestamp) \
+    R(FASTEST_RANK, fastest_rank)         R(FASTEST_BYTES, fastest_rank_bytes)    R(FASTEST_TIME, f_fastest_rank_time) \
+    R(SLOWEST_RANK, slowest_rank)         R(SLOWEST_BYTES, slowest_rank_bytes)    R(SLOWEST_TIME, f_slowest_rank_time)
+
+#define LEKHA_VARIANCE_ROLES(R) R(TIME_VARIANCE, f_variance_rank_time) R(BYTES_VARIANCE, f_variance_rank_bytes)
+
+/* clang-format on */
+
+#endif
