@@ -1,4 +1,4 @@
-#include "query/grid.h"
+#include "query/aggregate/grid.h"
 
 #include "support/unit.h"
 

@@ -1,4 +1,4 @@
-#include "query/mounts.h"
+#include "query/catalog/mounts.h"
 
 #include "support/unit.h"
 

@@ -3,7 +3,7 @@
 #include "dataset/inputs.h"
 #include "dataset/merge.h"
 #include "formats/save.h"
-#include "query/reduce.h"
+#include "query/views/reduce.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>

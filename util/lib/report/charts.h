@@ -1,14 +1,14 @@
 /*
  * A log binned for drawing, in memory that follows neither its events nor its ranks. Each table is read once.
- * All jobs share one axis of time and one of ranks, placed as analysis/flatten.h says. Names point into the catalog.
+ * All jobs share one axis of time and one of ranks, placed as query/views/flatten.h says. Names point into the catalog.
  */
 #ifndef LK_REPORT_CHARTS_H
 #define LK_REPORT_CHARTS_H
 
 #include "base/map.h"
-#include "query/flatten.h"
-#include "query/grid.h"
-#include "query/modules.h"
+#include "query/aggregate/grid.h"
+#include "query/catalog/modules.h"
+#include "query/views/flatten.h"
 #include "report/summary.h"
 
 enum { LK_MAX_HEATMAPS = 5, LK_MAX_PLOTTED_FILES = 16, LK_MAX_SPANS = 10, LK_MAX_SERIES = 48, LK_SERIES_POINTS = 256 };

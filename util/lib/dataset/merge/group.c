@@ -1,6 +1,6 @@
 /* Decides which pieces are one job. */
 #include "dataset/merge/pieces.h"
-#include "query/modules.h"
+#include "query/catalog/modules.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #include "base/scratch.h"
 #include "dataset/merge/pieces.h"
 #include "formats/readers.h"
-#include "query/naming.h"
+#include "query/catalog/components.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -25,6 +25,12 @@ static void close_merge(struct lekha_log *merged)
     lk_view_close(merged);
 }
 
+static bool reads_column(const struct lekha_table *table, int column)
+{
+    const struct lk_column_schema *schema = &table->columns[column];
+    return table == LK_TABLE(heatmap) || lk_unit_is_time(schema->unit) || schema->rule == LK_OVER_RANKS;
+}
+
 static const struct lk_reader merge_reader = {
     .next = lk_merge_next,
     .end_scan = lk_merge_end_scan,
@@ -40,6 +46,7 @@ struct lekha_log *lk_merge_begin(const char *name)
         return NULL;
     }
     merge->scratch = (struct lk_output){.fd = -1, .path = LK_SCRATCH_NAME, .error = &merged->error};
+    merge->view.reads_column = reads_column;
     merged->reader = &merge_reader;
     merged->state = merge;
     return merged;
@@ -75,6 +82,7 @@ enum lekha_status lk_merge_add(struct lekha_log *merged, struct lekha_log *log, 
         return status;
     }
     lk_log_carry_over(merged, log);
+    merged->is_private |= log->is_private;
     bool is_first = merge->logs++ == 0;
     merged->storage = is_first ? log->storage : (struct lk_storage){"merge", "", "none"};
     merged->ticks_per_second =

@@ -6,7 +6,7 @@
 #include "dataset/merge.h"
 #include "format/hash.h"
 #include "formats/native/writer.h"
-#include "query/view.h"
+#include "query/views/view.h"
 
 #define LK_NS_PER_SECOND INT64_C(1000000000)
 

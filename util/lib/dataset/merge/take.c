@@ -1,6 +1,6 @@
 /* Takes one log into a merge. */
 #include "dataset/merge/pieces.h"
-#include "query/modules.h"
+#include "query/catalog/modules.h"
 
 #include <inttypes.h>
 #include <string.h>

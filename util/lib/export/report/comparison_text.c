@@ -45,32 +45,32 @@ static const char *presence(const struct lk_change *change)
     return !change->names[LK_BEFORE] ? "only in B" : !change->names[LK_AFTER] ? "only in A" : "";
 }
 
-static void show_total(struct lk_screen *screen, const struct lk_change *total)
+static void show_total(struct lk_terminal *terminal, const struct lk_change *total)
 {
-    lk_screen_heading(screen, "Totals (times are those of the slowest rank)");
-    LK_ROW(screen, "", "A", "B", "change", "");
+    lk_terminal_heading(terminal, "Totals (times are those of the slowest rank)");
+    LK_ROW(terminal, "", "A", "B", "change", "");
     for (enum lk_measure measure = 0; measure < LK_MEASURES; measure++)
-        LK_ROW(screen, labels[measure], lk_as_measure(measure, total->values[LK_BEFORE][measure]).text,
+        LK_ROW(terminal, labels[measure], lk_as_measure(measure, total->values[LK_BEFORE][measure]).text,
                lk_as_measure(measure, total->values[LK_AFTER][measure]).text, difference(total, measure).text,
                proportion(total, measure).text);
-    lk_screen_table(screen, "lrrrr");
+    lk_terminal_table(terminal, "lrrrr");
 }
 
-static void show_components(struct lk_screen *screen, const struct lk_comparison *comparison)
+static void show_components(struct lk_terminal *terminal, const struct lk_comparison *comparison)
 {
-    lk_screen_heading(screen, "Changes by component");
-    LK_ROW(screen, "run time", "I/O time", "MPI time", "read", "written", "calls", "metadata", "component", "");
+    lk_terminal_heading(terminal, "Changes by component");
+    LK_ROW(terminal, "run time", "I/O time", "MPI time", "read", "written", "calls", "metadata", "component", "");
     LK_EACH(const struct lk_change, change, comparison->components) {
         struct lk_quantity cells[LK_MEASURES];
         for (enum lk_measure measure = 0; measure < LK_MEASURES; measure++)
             cells[measure] = difference(change, measure);
-        LK_ROW(screen, cells[0].text, cells[1].text, cells[2].text, cells[3].text, cells[4].text, cells[5].text,
+        LK_ROW(terminal, cells[0].text, cells[1].text, cells[2].text, cells[3].text, cells[4].text, cells[5].text,
                cells[6].text, change->component, presence(change));
     }
-    lk_screen_table(screen, "rrrrrrrll");
+    lk_terminal_table(terminal, "rrrrrrrll");
 }
 
-static void add_item(struct lk_screen *screen, const struct lk_change *change)
+static void add_item(struct lk_terminal *terminal, const struct lk_change *change)
 {
     const char *before = change->names[LK_BEFORE], *after = change->names[LK_AFTER], *remark = presence(change);
     bool has_moved = change->kind == LK_FILES && before && after && strcmp(before, after) != 0;
@@ -80,85 +80,85 @@ static void add_item(struct lk_screen *screen, const struct lk_change *change)
                  : *remark ? " ("
                            : "",
                  has_moved ? before : remark, has_moved || *remark ? ")" : "") < 0) {
-        screen->cells.failed = true;
+        terminal->cells.failed = true;
         return;
     }
-    LK_ROW(screen, difference(change, LK_MEASURE_TIME).text, proportion(change, LK_MEASURE_TIME).text,
+    LK_ROW(terminal, difference(change, LK_MEASURE_TIME).text, proportion(change, LK_MEASURE_TIME).text,
            difference(change, LK_MEASURE_READ).text, difference(change, LK_MEASURE_WRITTEN).text,
            difference(change, LK_MEASURE_CALLS).text, difference(change, LK_MEASURE_METADATA_CALLS).text,
            change->component, kinds[change->kind], name);
     free(name);
 }
 
-static void show_items(struct lk_screen *screen, const struct lk_comparison *comparison, size_t top,
+static void show_items(struct lk_terminal *terminal, const struct lk_comparison *comparison, size_t top,
                        bool has_components)
 {
     size_t all = LK_ITEM_COUNT(comparison->items, struct lk_change), count = MIN(all, top);
     if (!all)
-        lk_screen_heading(screen, "No file, call site or region changed.");
+        lk_terminal_heading(terminal, "No file, call site or region changed.");
     if (!count)
         return;
-    lk_screen_heading(screen, "Changes, largest first (%zu of %s)", count, lk_as_count((double)all).text);
-    LK_ROW(screen, "time", "", "read", "written", "calls", "metadata", "component", "", "");
+    lk_terminal_heading(terminal, "Changes, largest first (%zu of %s)", count, lk_as_count((double)all).text);
+    LK_ROW(terminal, "time", "", "read", "written", "calls", "metadata", "component", "", "");
     for (size_t i = 0; i < count; i++)
-        add_item(screen, &LK_ITEMS(comparison->items, struct lk_change)[i]);
-    lk_screen_table(screen, has_components ? "rrrrrrlll" : "rrrrrr-ll");
+        add_item(terminal, &LK_ITEMS(comparison->items, struct lk_change)[i]);
+    lk_terminal_table(terminal, has_components ? "rrrrrrlll" : "rrrrrr-ll");
 }
 
-static void show_findings(struct lk_screen *screen, const struct lk_comparison *comparison, bool has_components)
+static void show_findings(struct lk_terminal *terminal, const struct lk_comparison *comparison, bool has_components)
 {
     if (!comparison->finding_changes.size)
         return;
-    lk_screen_heading(screen, "Findings, and their time at stake");
-    LK_ROW(screen, "", "A", "B", "component", "finding");
+    lk_terminal_heading(terminal, "Findings, and their time at stake");
+    LK_ROW(terminal, "", "A", "B", "component", "finding");
     LK_EACH(const struct lk_finding_change, change, comparison->finding_changes) {
         const struct lk_finding *before = change->findings[LK_BEFORE], *after = change->findings[LK_AFTER];
         const struct lk_finding *either = after ?: before;
-        LK_ROW(screen,
+        LK_ROW(terminal,
                !before  ? "new"
                : !after ? "gone"
                         : "stays",
                before ? lk_as_seconds(before->seconds).text : "-", after ? lk_as_seconds(after->seconds).text : "-",
                change->component, either ? either->title : "");
     }
-    lk_screen_table(screen, has_components ? "lrrll" : "lrr-l");
+    lk_terminal_table(terminal, has_components ? "lrrll" : "lrr-l");
 }
 
-static void show_caveats(struct lk_screen *screen, const struct lk_comparison *comparison)
+static void show_caveats(struct lk_terminal *terminal, const struct lk_comparison *comparison)
 {
     const struct lk_summary *summaries = comparison->summaries;
     bool has_any = summaries[LK_BEFORE].caveats.size || summaries[LK_AFTER].caveats.size;
     for (enum lk_item_kind kind = 0; kind < LK_ITEM_KINDS; kind++)
         has_any |= comparison->is_one_sided[kind];
     if (has_any)
-        lk_screen_heading(screen, "What the logs do not show");
+        lk_terminal_heading(terminal, "What the logs do not show");
     for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
         LK_EACH(const struct lk_caveat, caveat, summaries[version].caveats)
-            lk_screen_line(screen, LK_PLAIN, 2, "%s: %s: %s", letters[version], caveat->kind, caveat->text);
+            lk_terminal_line(terminal, LK_PLAIN, 2, "%s: %s: %s", letters[version], caveat->kind, caveat->text);
         for (enum lk_item_kind kind = 0; kind < LK_ITEM_KINDS; kind++)
             if (comparison->is_one_sided[kind] && !summaries[version].items[kind].size)
-                lk_screen_line(screen, LK_PLAIN, 2, "%s: not recorded, and so not compared: %s", letters[version],
-                               lk_item_titles[kind]);
+                lk_terminal_line(terminal, LK_PLAIN, 2, "%s: not recorded, and so not compared: %s", letters[version],
+                                 lk_item_titles[kind]);
     }
 }
 
 enum lekha_status lk_write_comparison_text(const struct lk_comparison *comparison, size_t top, struct lk_output *output)
 {
-    struct lk_screen *screen = lk_screen_open(output);
-    if (!screen)
+    struct lk_terminal *terminal = lk_terminal_open(output);
+    if (!terminal)
         return LEKHA_NO_MEMORY;
     for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
         const struct lk_summary *summary = &comparison->summaries[version];
-        lk_screen_line(screen, LK_BOLD, 0, "%s: %s (%zu job%s, %s rank%s)", letters[version], summary->log->path,
-                       summary->job_count, LK_PLURAL(summary->job_count),
-                       lk_as_count((double)summary->total.ranks).text, LK_PLURAL(summary->total.ranks));
+        lk_terminal_line(terminal, LK_BOLD, 0, "%s: %s (%zu job%s, %s rank%s)", letters[version], summary->log->path,
+                         summary->job_count, LK_PLURAL(summary->job_count),
+                         lk_as_count((double)summary->total.ranks).text, LK_PLURAL(summary->total.ranks));
     }
     bool has_components = LK_ITEM_COUNT(comparison->components, struct lk_change) > 1;
-    show_total(screen, &comparison->total);
+    show_total(terminal, &comparison->total);
     if (has_components)
-        show_components(screen, comparison);
-    show_items(screen, comparison, top, has_components);
-    show_findings(screen, comparison, has_components);
-    show_caveats(screen, comparison);
-    return lk_screen_close(screen);
+        show_components(terminal, comparison);
+    show_items(terminal, comparison, top, has_components);
+    show_findings(terminal, comparison, has_components);
+    show_caveats(terminal, comparison);
+    return lk_terminal_close(terminal);
 }

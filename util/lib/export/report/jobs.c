@@ -38,18 +38,18 @@ static const char *short_origin(const struct lk_summary *summary, const struct l
     return *rest == '/' || (*rest && length && rest[-1] == '/') ? rest + (*rest == '/') : job->origin;
 }
 
-static void show_lines(struct lk_screen *screen, const struct lk_report *report)
+static void show_lines(struct lk_terminal *terminal, const struct lk_report *report)
 {
     const struct lk_summary *summary = &report->summary;
     size_t count = report->lists_jobs ? summary->job_count : MIN(summary->job_count, report->top);
     bool has_mpi = summary->total.mpi_time >= 0;
-    lk_screen_heading(screen, "Jobs");
-    LK_ROW(screen, "job id", "start (UTC)", "ranks", "run time", "I/O", "MPI", "read", "written", "component", "log");
+    lk_terminal_heading(terminal, "Jobs");
+    LK_ROW(terminal, "job id", "start (UTC)", "ranks", "run time", "I/O", "MPI", "read", "written", "component", "log");
     for (const struct lk_job_summary *job = summary->jobs; job < summary->jobs + count; job++) {
         char id[24] = "-";
         if (job->row->job_id >= 0)
             snprintf(id, sizeof id, "%jd", (intmax_t)job->row->job_id);
-        LK_ROW(screen, id, lk_as_date(job->row->start_sec).text, lk_as_count((double)job->ranks).text,
+        LK_ROW(terminal, id, lk_as_date(job->row->start_sec).text, lk_as_count((double)job->ranks).text,
                lk_as_seconds(job->run_time).text,
                lk_as_share_of_run(job->has_io_time ? lk_io_time(&job->slowest_io.load) : -1, job->run_time).text,
                lk_as_share_of_run(job->has_mpi ? job->slowest_mpi.load.mpi : -1, job->run_time).text,
@@ -57,12 +57,12 @@ static void show_lines(struct lk_screen *screen, const struct lk_report *report)
                lk_as_bytes(job->has_bytes ? job->total.bytes[LEKHA_WRITE] : -1).text,
                summary->components[job->component].name, short_origin(summary, job));
     }
-    lk_screen_table(screen, has_mpi ? "rlrrrrrrll" : "rlrrr-rrll");
+    lk_terminal_table(terminal, has_mpi ? "rlrrrrrrll" : "rlrrr-rrll");
     if (count < summary->job_count)
-        lk_screen_line(screen, LK_DIM, 2, "and %zu more; --jobs lists all", summary->job_count - count);
+        lk_terminal_line(terminal, LK_DIM, 2, "and %zu more; --jobs lists all", summary->job_count - count);
 }
 
-static void show_census(struct lk_screen *screen, const struct lk_summary *summary)
+static void show_census(struct lk_terminal *terminal, const struct lk_summary *summary)
 {
     struct lk_job_census census = lk_job_census_of(summary);
     char uses[LK_INTERFACES * 40] = "", *end = uses;
@@ -70,47 +70,47 @@ static void show_census(struct lk_screen *screen, const struct lk_summary *summa
         if (census.with_interface[i] || i == LK_MPIIO || i == LK_HDF5 || i == LK_PNETCDF)
             end += sprintf(end, ", %s %zu", lk_interface_names[i], census.with_interface[i]);
     const size_t *fifths = census.by_io_share;
-    lk_screen_line(screen, LK_PLAIN, 2, "Jobs that use shared files %zu, files of one rank %zu%s",
-                   census.with_shared_files, census.with_own_files, uses);
-    lk_screen_line(
-        screen, LK_PLAIN, 2,
+    lk_terminal_line(terminal, LK_PLAIN, 2, "Jobs that use shared files %zu, files of one rank %zu%s",
+                     census.with_shared_files, census.with_own_files, uses);
+    lk_terminal_line(
+        terminal, LK_PLAIN, 2,
         "Jobs by share of I/O: 0-20%% %zu, 20-40%% %zu, 40-60%% %zu, 60-80%% %zu, 80-100%% %zu, not recorded %zu",
         fifths[0], fifths[1], fifths[2], fifths[3], fifths[4], census.without_io_share);
 }
 
-static void add_component(struct lk_screen *screen, const struct lk_component_summary *component)
+static void add_component(struct lk_terminal *terminal, const struct lk_component_summary *component)
 {
-    LK_ROW(screen, lk_as_count((double)component->jobs).text, lk_as_count((double)component->ranks).text,
+    LK_ROW(terminal, lk_as_count((double)component->jobs).text, lk_as_count((double)component->ranks).text,
            lk_as_seconds(component->run_time).text, lk_as_seconds(component->io_time).text,
            lk_as_seconds(component->mpi_time).text, lk_as_bytes(component->bytes[LEKHA_READ]).text,
            lk_as_bytes(component->bytes[LEKHA_WRITE]).text, component->name ?: "(total)");
 }
 
-static void show_flows(struct lk_screen *screen, const struct lk_summary *summary)
+static void show_flows(struct lk_terminal *terminal, const struct lk_summary *summary)
 {
     if (summary->flows.size)
-        lk_screen_heading(screen, "Who fed whom");
+        lk_terminal_heading(terminal, "Who fed whom");
     LK_EACH(const struct lk_flow, flow, summary->flows) {
         size_t others = LK_ITEM_COUNT(flow->files, const char *) - 1;
         char more[48] = "";
         if (others)
             snprintf(more, sizeof more, " and %zu more file%s", others, LK_PLURAL(others));
-        lk_screen_line(screen, LK_PLAIN, 2, "%s -> %s: %s through %s%s", summary->components[flow->producer].name,
-                       summary->components[flow->consumer].name, lk_as_bytes(flow->read.bytes).text,
-                       LK_ITEMS(flow->files, const char *)[0], more);
+        lk_terminal_line(terminal, LK_PLAIN, 2, "%s -> %s: %s through %s%s", summary->components[flow->producer].name,
+                         summary->components[flow->consumer].name, lk_as_bytes(flow->read.bytes).text,
+                         LK_ITEMS(flow->files, const char *)[0], more);
     }
 }
 
-void lk_show_jobs(struct lk_screen *screen, const struct lk_report *report)
+void lk_show_jobs(struct lk_terminal *terminal, const struct lk_report *report)
 {
     const struct lk_summary *summary = &report->summary;
-    show_lines(screen, report);
-    show_census(screen, summary);
-    lk_screen_heading(screen, "Components, in order of start (times are those of each job's slowest rank)");
-    LK_ROW(screen, "jobs", "ranks", "run time", "I/O", "MPI", "read", "written", "component");
+    show_lines(terminal, report);
+    show_census(terminal, summary);
+    lk_terminal_heading(terminal, "Components, in order of start (times are those of each job's slowest rank)");
+    LK_ROW(terminal, "jobs", "ranks", "run time", "I/O", "MPI", "read", "written", "component");
     for (size_t i = 0; i < summary->component_count; i++)
-        add_component(screen, &summary->components[i]);
-    add_component(screen, &summary->total);
-    lk_screen_table(screen, summary->total.mpi_time >= 0 ? "rrrrrrrl" : "rrrr-rrl");
-    show_flows(screen, summary);
+        add_component(terminal, &summary->components[i]);
+    add_component(terminal, &summary->total);
+    lk_terminal_table(terminal, summary->total.mpi_time >= 0 ? "rrrrrrrl" : "rrrr-rrl");
+    show_flows(terminal, summary);
 }

@@ -3,7 +3,7 @@
 #define LK_EXPORT_REPORT_PARTS_H
 
 #include "base/quantity.h"
-#include "base/screen.h"
+#include "base/terminal.h"
 #include "export/report.h"
 
 #define LK_PLURAL(count) ((count) == 1 ? "" : "s")
@@ -20,6 +20,6 @@ static inline struct lk_quantity lk_as_share_of_run(double seconds, double run_t
 struct lk_quantity lk_as_date(int64_t seconds);
 
 /* For several jobs: a line for each, what they have in common, the components, and who fed whom. */
-void lk_show_jobs(struct lk_screen *screen, const struct lk_report *report);
+void lk_show_jobs(struct lk_terminal *terminal, const struct lk_report *report);
 
 #endif

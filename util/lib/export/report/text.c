@@ -73,23 +73,24 @@ static struct sentence volume(const struct lk_summary *summary)
                mpi.text);
 }
 
-static void show_title(struct lk_screen *screen, const struct lk_summary *summary)
+static void show_title(struct lk_terminal *terminal, const struct lk_summary *summary)
 {
     const struct lk_job_summary *job = summary->jobs;
     if (summary->job_count != 1) {
-        lk_screen_line(screen, LK_BOLD, 0, "%s: %zu jobs of %zu component%s", summary->log->path, summary->job_count,
-                       summary->component_count, LK_PLURAL(summary->component_count));
+        lk_terminal_line(terminal, LK_BOLD, 0, "%s: %zu jobs of %zu component%s", summary->log->path,
+                         summary->job_count, summary->component_count, LK_PLURAL(summary->component_count));
         return;
     }
     const char *command = job->row->command && *job->row->command ? job->row->command : summary->components->name;
     int shown = (int)strnlen(command, MAX_COMMAND);
     while (shown && (command[shown] & 0xc0) == 0x80)
         shown--;
-    lk_screen_line(screen, LK_BOLD, 0, "%s: %.*s%s", summary->log->path, shown, command, command[shown] ? "..." : "");
-    lk_screen_line(screen, LK_DIM, 0, "%s %s, run time %s, start %s%s, recorded by %s",
-                   lk_as_count((double)job->ranks).text, member_word(job, job->ranks),
-                   lk_as_seconds(job->run_time).text, lk_as_date(job->row->start_sec).text,
-                   job->row->start_sec > 0 ? " UTC" : "", job->row->source ?: "an unknown profiler");
+    lk_terminal_line(terminal, LK_BOLD, 0, "%s: %.*s%s", summary->log->path, shown, command,
+                     command[shown] ? "..." : "");
+    lk_terminal_line(terminal, LK_DIM, 0, "%s %s, run time %s, start %s%s, recorded by %s",
+                     lk_as_count((double)job->ranks).text, member_word(job, job->ranks),
+                     lk_as_seconds(job->run_time).text, lk_as_date(job->row->start_sec).text,
+                     job->row->start_sec > 0 ? " UTC" : "", job->row->source ?: "an unknown profiler");
 }
 
 static struct sentence time_cell(const struct lk_job_summary *job, double seconds)
@@ -99,45 +100,45 @@ static struct sentence time_cell(const struct lk_job_summary *job, double second
     return say("%s %4s", lk_as_seconds(seconds).text, lk_as_share_of_run(seconds, job->run_time).text);
 }
 
-static void add_load(struct lk_screen *screen, const struct lk_job_summary *job, const char *label, int64_t rank,
+static void add_load(struct lk_terminal *terminal, const struct lk_job_summary *job, const char *label, int64_t rank,
                      const struct lk_load *load)
 {
     struct sentence cells[LK_TIME_PARTS];
     for (enum lk_time_part part = 0; part < LK_TIME_PARTS; part++)
         cells[part] = time_cell(job, lk_recorded_time(job, load, part));
     const char *member = rank >= job->ranks && job->helper_count ? "helper" : member_word(job, 1);
-    LK_ROW(screen, rank < 0 ? label : say("%s (%s %jd)", label, member, (intmax_t)rank).text, cells[0].text,
+    LK_ROW(terminal, rank < 0 ? label : say("%s (%s %jd)", label, member, (intmax_t)rank).text, cells[0].text,
            cells[1].text, cells[2].text, cells[3].text, cells[4].text);
 }
 
-static void show_time(struct lk_screen *screen, const struct lk_job_summary *job)
+static void show_time(struct lk_terminal *terminal, const struct lk_job_summary *job)
 {
     if (!job->has_io_time && !job->has_mpi)
         return;
-    lk_screen_heading(screen, "Where the time went");
-    LK_ROW(screen, "", "reading", "writing", "metadata", "MPI", "the rest");
+    lk_terminal_heading(terminal, "Where the time went");
+    LK_ROW(terminal, "", "reading", "writing", "metadata", "MPI", "the rest");
     struct lk_load mean = lk_mean_load(job);
     bool are_several = job->ranks > 1 || job->slowest_io.rank > 0;
     if (are_several && job->has_io_time)
-        add_load(screen, job, "most I/O", job->slowest_io.rank, &job->slowest_io.load);
+        add_load(terminal, job, "most I/O", job->slowest_io.rank, &job->slowest_io.load);
     if (job->ranks > 1 && job->has_mpi)
-        add_load(screen, job, "most MPI", job->slowest_mpi.rank, &job->slowest_mpi.load);
-    add_load(screen, job, "mean", -1, &mean);
-    lk_screen_table(screen, are_several ? "lrrrrr" : "-rrrrr");
+        add_load(terminal, job, "most MPI", job->slowest_mpi.rank, &job->slowest_mpi.load);
+    add_load(terminal, job, "mean", -1, &mean);
+    lk_terminal_table(terminal, are_several ? "lrrrrr" : "-rrrrr");
 }
 
-static void show_habits(struct lk_screen *screen, const struct lk_habits *habits)
+static void show_habits(struct lk_terminal *terminal, const struct lk_habits *habits)
 {
     if (habits->calls >= TELLING_CALLS)
-        lk_screen_line(screen, LK_DIM, 2,
-                       "POSIX calls: sequential %s, unaligned in the file %s, unaligned in memory %s",
-                       lk_as_share(habits->sequential, habits->calls).text,
-                       lk_as_share(habits->unaligned_in_file, habits->calls).text,
-                       lk_as_share(habits->unaligned_in_memory, habits->calls).text);
+        lk_terminal_line(terminal, LK_DIM, 2,
+                         "POSIX calls: sequential %s, unaligned in the file %s, unaligned in memory %s",
+                         lk_as_share(habits->sequential, habits->calls).text,
+                         lk_as_share(habits->unaligned_in_file, habits->calls).text,
+                         lk_as_share(habits->unaligned_in_memory, habits->calls).text);
     if (habits->mpiio_calls > 0)
-        lk_screen_line(screen, LK_DIM, 2, "MPI-IO calls: collective %s, nonblocking %s",
-                       lk_as_share(habits->collective, habits->mpiio_calls).text,
-                       lk_as_share(habits->nonblocking, habits->mpiio_calls).text);
+        lk_terminal_line(terminal, LK_DIM, 2, "MPI-IO calls: collective %s, nonblocking %s",
+                         lk_as_share(habits->collective, habits->mpiio_calls).text,
+                         lk_as_share(habits->nonblocking, habits->mpiio_calls).text);
 }
 
 static double bytes_moved(const double bytes[LK_SIDES])
@@ -145,15 +146,15 @@ static double bytes_moved(const double bytes[LK_SIDES])
     return bytes[0] < 0 && bytes[1] < 0 ? LK_UNKNOWN : fmax(bytes[0], 0) + fmax(bytes[1], 0);
 }
 
-static void show_interfaces(struct lk_screen *screen, const struct lk_summary *summary)
+static void show_interfaces(struct lk_terminal *terminal, const struct lk_summary *summary)
 {
     int used = 0;
     for (int i = 0; i < LK_INTERFACES; i++) {
         const struct lk_interface_use *use = &summary->interfaces[i];
         if (use->is_used && !used++)
-            LK_ROW(screen, "", "files", "read", "reads", "written", "writes", "time", "rate");
+            LK_ROW(terminal, "", "files", "read", "reads", "written", "writes", "time", "rate");
         if (use->is_used)
-            LK_ROW(screen, lk_interface_names[i], lk_as_count(use->files).text, lk_as_bytes(use->bytes[0]).text,
+            LK_ROW(terminal, lk_interface_names[i], lk_as_count(use->files).text, lk_as_bytes(use->bytes[0]).text,
                    lk_as_count(use->calls[0]).text, lk_as_bytes(use->bytes[1]).text, lk_as_count(use->calls[1]).text,
                    lk_as_seconds(use->seconds).text, lk_as_rate(bytes_moved(use->bytes), use->seconds).text);
     }
@@ -161,14 +162,14 @@ static void show_interfaces(struct lk_screen *screen, const struct lk_summary *s
         return;
     const struct lk_component_summary *total = &summary->total;
     if (used > 1)
-        LK_ROW(screen, "counted once", "", lk_as_bytes(total->bytes[0]).text, "", lk_as_bytes(total->bytes[1]).text, "",
-               lk_as_seconds(total->io_time).text, lk_as_rate(bytes_moved(total->bytes), total->io_time).text);
-    lk_screen_heading(screen, "Interfaces");
-    lk_screen_table(screen, "lrrrrrrr");
-    show_habits(screen, &summary->habits);
+        LK_ROW(terminal, "counted once", "", lk_as_bytes(total->bytes[0]).text, "", lk_as_bytes(total->bytes[1]).text,
+               "", lk_as_seconds(total->io_time).text, lk_as_rate(bytes_moved(total->bytes), total->io_time).text);
+    lk_terminal_heading(terminal, "Interfaces");
+    lk_terminal_table(terminal, "lrrrrrrr");
+    show_habits(terminal, &summary->habits);
 }
 
-static void show_items(struct lk_screen *screen, const struct lk_report *report, enum lk_item_kind kind)
+static void show_items(struct lk_terminal *terminal, const struct lk_report *report, enum lk_item_kind kind)
 {
     static const char *const orders[] = {"time", "bytes", "calls"};
     static const char *const heads[][3] = {
@@ -177,13 +178,13 @@ static void show_items(struct lk_screen *screen, const struct lk_report *report,
     size_t all = LK_ITEM_COUNT(summary->items[kind], struct lk_item), count = MIN(all, report->top);
     if (!count)
         return;
-    lk_screen_heading(screen, "Top %s by %s (%zu of %s)", lk_item_titles[kind], orders[report->order], count,
-                      lk_as_count((double)all).text);
-    LK_ROW(screen, "time", heads[kind][0], heads[kind][1], "calls", "ranks", "component", heads[kind][2], "");
+    lk_terminal_heading(terminal, "Top %s by %s (%zu of %s)", lk_item_titles[kind], orders[report->order], count,
+                        lk_as_count((double)all).text);
+    LK_ROW(terminal, "time", heads[kind][0], heads[kind][1], "calls", "ranks", "component", heads[kind][2], "");
     char columns[] = "r--rr-ll";
     for (size_t i = 0; i < count; i++) {
         const struct lk_item *item = &LK_ITEMS(summary->items[kind], struct lk_item)[i];
-        LK_ROW(screen, lk_as_seconds(item->seconds).text, lk_as_bytes(item->bytes[0]).text,
+        LK_ROW(terminal, lk_as_seconds(item->seconds).text, lk_as_bytes(item->bytes[0]).text,
                lk_as_bytes(item->bytes[1]).text, lk_as_count(item->calls).text, lk_as_count(item->ranks).text,
                summary->components[item->component].name, item->name, item->place ?: "");
         for (int side = 0; side < LK_SIDES; side++)
@@ -191,7 +192,7 @@ static void show_items(struct lk_screen *screen, const struct lk_report *report,
                 columns[1 + side] = 'r';
     }
     columns[5] = summary->component_count > 1 ? 'l' : '-';
-    lk_screen_table(screen, columns);
+    lk_terminal_table(terminal, columns);
 }
 
 static struct sentence stake(const struct lk_finding *finding)
@@ -202,18 +203,18 @@ static struct sentence stake(const struct lk_finding *finding)
                lk_as_share(finding->share, 1).text);
 }
 
-static void show_finding(struct lk_screen *screen, const struct lk_summary *summary, const struct lk_finding *finding,
-                         size_t number)
+static void show_finding(struct lk_terminal *terminal, const struct lk_summary *summary,
+                         const struct lk_finding *finding, size_t number)
 {
     const struct lk_component_summary *component = &summary->components[summary->jobs[finding->job].component];
     if (summary->job_count == 1)
-        lk_screen_line(screen, LK_ALERT, 2, "%zu. %s", number, stake(finding).text);
+        lk_terminal_line(terminal, LK_ALERT, 2, "%zu. %s", number, stake(finding).text);
     else if (component->jobs == 1)
-        lk_screen_line(screen, LK_ALERT, 2, "%zu. %s of %s", number, stake(finding).text, component->name);
+        lk_terminal_line(terminal, LK_ALERT, 2, "%zu. %s of %s", number, stake(finding).text, component->name);
     else
-        lk_screen_line(screen, LK_ALERT, 2, "%zu. %s of %s (the worst of %zu of its %zu jobs)", number,
-                       stake(finding).text, component->name, finding->jobs, component->jobs);
-    lk_screen_line(screen, LK_PLAIN, 5, "%s", finding->text);
+        lk_terminal_line(terminal, LK_ALERT, 2, "%zu. %s of %s (the worst of %zu of its %zu jobs)", number,
+                         stake(finding).text, component->name, finding->jobs, component->jobs);
+    lk_terminal_line(terminal, LK_PLAIN, 5, "%s", finding->text);
     /* The lesser ones would only take room. */
     size_t listed = MIN(finding->culprit_count, LK_MAX_CULPRITS);
     while (listed > 1 && finding->culprits[listed - 1].seconds < 0.1 * finding->culprits[0].seconds)
@@ -221,22 +222,22 @@ static void show_finding(struct lk_screen *screen, const struct lk_summary *summ
     for (size_t i = 0; i < listed; i++) {
         const struct lk_culprit *culprit = &finding->culprits[i];
         size_t more = i + 1 == listed ? finding->culprit_count - listed : 0;
-        lk_screen_line(screen, LK_PLAIN, 5, "%s%s%s (%s)%s", culprit->name, culprit->place ? " in " : "",
-                       culprit->place ?: "", lk_as_seconds(culprit->seconds).text,
-                       more ? say(" and %s more", lk_as_count((double)more).text).text : "");
+        lk_terminal_line(terminal, LK_PLAIN, 5, "%s%s%s (%s)%s", culprit->name, culprit->place ? " in " : "",
+                         culprit->place ?: "", lk_as_seconds(culprit->seconds).text,
+                         more ? say(" and %s more", lk_as_count((double)more).text).text : "");
     }
-    lk_screen_line(screen, LK_GOOD, 5, "Remedy: %s", finding->remedy);
+    lk_terminal_line(terminal, LK_GOOD, 5, "Remedy: %s", finding->remedy);
 }
 
-static void show_findings(struct lk_screen *screen, const struct lk_report *report)
+static void show_findings(struct lk_terminal *terminal, const struct lk_report *report)
 {
     size_t count = LK_ITEM_COUNT(report->findings, struct lk_finding);
-    lk_screen_heading(screen, "%s", count ? "Findings" : "Findings: none");
+    lk_terminal_heading(terminal, "%s", count ? "Findings" : "Findings: none");
     for (size_t i = 0; i < count; i++)
-        show_finding(screen, &report->summary, &LK_ITEMS(report->findings, struct lk_finding)[i], i + 1);
+        show_finding(terminal, &report->summary, &LK_ITEMS(report->findings, struct lk_finding)[i], i + 1);
 }
 
-static void show_caveats(struct lk_screen *screen, const struct lk_summary *summary)
+static void show_caveats(struct lk_terminal *terminal, const struct lk_summary *summary)
 {
     const struct {
         const char *name;
@@ -251,52 +252,53 @@ static void show_caveats(struct lk_screen *screen, const struct lk_summary *summ
         if (!parts[i].is_recorded)
             end = stpcpy(stpcpy(end, *absent ? ", " : ""), parts[i].name);
     if (*absent || summary->caveats.size)
-        lk_screen_heading(screen, "What the log does not show");
+        lk_terminal_heading(terminal, "What the log does not show");
     LK_EACH(const struct lk_caveat, caveat, summary->caveats)
-        lk_screen_line(screen, strcmp(caveat->kind, "damaged") == 0 ? LK_ALERT : LK_PLAIN, 2, "%s: %s%s", caveat->kind,
-                       caveat->text, caveat->count > 1 ? say(" (and %zu more)", caveat->count - 1).text : "");
+        lk_terminal_line(terminal, strcmp(caveat->kind, "damaged") == 0 ? LK_ALERT : LK_PLAIN, 2, "%s: %s%s",
+                         caveat->kind, caveat->text,
+                         caveat->count > 1 ? say(" (and %zu more)", caveat->count - 1).text : "");
     if (*absent)
-        lk_screen_line(screen, LK_PLAIN, 2, "not recorded: %s", absent);
+        lk_terminal_line(terminal, LK_PLAIN, 2, "not recorded: %s", absent);
 }
 
 enum lekha_status lk_write_report_text(const struct lk_report *report, struct lk_output *output)
 {
     const struct lk_summary *summary = &report->summary;
-    struct lk_screen *screen = lk_screen_open(output);
-    if (!screen)
+    struct lk_terminal *terminal = lk_terminal_open(output);
+    if (!terminal)
         return LEKHA_NO_MEMORY;
-    show_title(screen, summary);
+    show_title(terminal, summary);
     if (lekha_damage(summary->log, 0))
-        lk_screen_line(screen, LK_ALERT, 0, "The input is damaged. This is a report of its intact part.");
-    lk_screen_heading(screen, "%s", headline(summary).text);
-    lk_screen_line(screen, LK_PLAIN, 0, "%s", volume(summary).text);
+        lk_terminal_line(terminal, LK_ALERT, 0, "The input is damaged. This is a report of its intact part.");
+    lk_terminal_heading(terminal, "%s", headline(summary).text);
+    lk_terminal_line(terminal, LK_PLAIN, 0, "%s", volume(summary).text);
     if (summary->job_count == 1)
-        show_time(screen, summary->jobs);
+        show_time(terminal, summary->jobs);
     if (summary->job_count > 1 || report->lists_jobs)
-        lk_show_jobs(screen, report);
-    show_interfaces(screen, summary);
+        lk_show_jobs(terminal, report);
+    show_interfaces(terminal, summary);
     for (enum lk_item_kind kind = 0; kind < LK_ITEM_KINDS; kind++)
-        show_items(screen, report, kind);
-    show_findings(screen, report);
-    show_caveats(screen, summary);
-    return lk_screen_close(screen);
+        show_items(terminal, report, kind);
+    show_findings(terminal, report);
+    show_caveats(terminal, summary);
+    return lk_terminal_close(terminal);
 }
 
 enum lekha_status lk_write_report_brief(const struct lk_report *report, struct lk_output *output)
 {
     const struct lk_summary *summary = &report->summary;
-    struct lk_screen *screen = lk_screen_open(output);
-    if (!screen)
+    struct lk_terminal *terminal = lk_terminal_open(output);
+    if (!terminal)
         return LEKHA_NO_MEMORY;
     size_t count = LK_ITEM_COUNT(report->findings, struct lk_finding);
     struct sentence verdict = say("No findings");
     if (count)
         verdict = say("%s%s", stake(LK_ITEMS(report->findings, struct lk_finding)).text,
                       count > 1 ? say(", and %zu more finding%s", count - 1, LK_PLURAL(count - 1)).text : "");
-    screen->width = 0;
-    lk_screen_line(screen, LK_PLAIN, 0, "lekha: %s", headline(summary).text);
-    lk_screen_line(screen, LK_PLAIN, 0, "lekha: %s", volume(summary).text);
-    lk_screen_line(screen, count ? LK_ALERT : LK_PLAIN, 0, "lekha: %s. See lekha-report %s", verdict.text,
-                   summary->log->path);
-    return lk_screen_close(screen);
+    terminal->width = 0;
+    lk_terminal_line(terminal, LK_PLAIN, 0, "lekha: %s", headline(summary).text);
+    lk_terminal_line(terminal, LK_PLAIN, 0, "lekha: %s", volume(summary).text);
+    lk_terminal_line(terminal, count ? LK_ALERT : LK_PLAIN, 0, "lekha: %s. See lekha-report %s", verdict.text,
+                     summary->log->path);
+    return lk_terminal_close(terminal);
 }

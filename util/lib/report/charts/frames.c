@@ -1,6 +1,6 @@
 /* Memory, duration and counters by frame. */
 #include "format/hash.h"
-#include "query/naming.h"
+#include "query/catalog/components.h"
 #include "report/charts/parts.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 /* The rules that judge one file at a time. */
-#include "query/modules.h"
+#include "query/catalog/modules.h"
 #include "report/findings/rules.h"
 
 #define KIB 1024.0

@@ -1,6 +1,6 @@
 /* Reads what is no file: MPI calls, regions and TAU's timers; and heatmaps, where a job has nothing better. */
 #include "format/hash.h"
-#include "report/autoperf.h"
+#include "query/records/autoperf.h"
 #include "report/summary/evidence.h"
 #include "report/workflow/activity.h"
 

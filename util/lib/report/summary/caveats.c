@@ -1,6 +1,6 @@
 /* What a report must own up to. */
 #include "base/quantity.h"
-#include "query/modules.h"
+#include "query/catalog/modules.h"
 #include "report/summary/evidence.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef LK_REPORT_SUMMARY_EVIDENCE_H
 #define LK_REPORT_SUMMARY_EVIDENCE_H
 
-#include "query/layouts.h"
+#include "query/records/stripes.h"
 #include "report/summary.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #include "base/order.h"
 #include "dataset/merge.h"
 #include "format/hash.h"
-#include "query/naming.h"
+#include "query/catalog/components.h"
 #include "report/summary/evidence.h"
 
 #include <stdlib.h>

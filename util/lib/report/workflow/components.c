@@ -1,8 +1,8 @@
 /* The jobs' clocks and processes, and the components that the jobs make up. */
+#include "query/catalog/components.h"
 #include "base/order.h"
 #include "format/hash.h"
-#include "query/modules.h"
-#include "query/naming.h"
+#include "query/catalog/modules.h"
 #include "report/workflow/activity.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
-#include "query/select.h"
+#include "query/views/select.h"
 
-#include "query/modules.h"
-#include "query/view.h"
+#include "query/catalog/modules.h"
+#include "query/views/view.h"
 
 #include <fnmatch.h>
 #include <math.h>
@@ -230,6 +230,13 @@ static enum lekha_status next_batch(struct lekha_scan *scan)
     return status;
 }
 
+static bool reads_column(const struct lekha_table *table, int column)
+{
+    enum lk_unit unit = table->columns[column].unit;
+    return table == LK_TABLE(heatmap) || unit == LK_UNIT_NAME || lk_unit_is_time(unit) ||
+           strcmp(table->columns[column].name, "layer") == 0;
+}
+
 static void close_view(struct lekha_log *log)
 {
     struct select_view *state = log->state;
@@ -249,6 +256,7 @@ enum lekha_status lk_select(struct lekha_log **log, const struct lk_selection *s
     if (!state)
         return LEKHA_NO_MEMORY;
     state->selection = selection;
+    state->view.reads_column = reads_column;
     bool fits = choose_jobs(*log, state) && choose_files(*log, state);
     for (size_t i = 0; i < LK_TABLE_COUNT; i++) {
         if (lk_tables[i].kind == LK_CATALOG && i != LK_TABLE_INDEX_names)

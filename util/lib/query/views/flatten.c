@@ -1,10 +1,10 @@
-#include "query/flatten.h"
+#include "query/views/flatten.h"
 
 #include "format/hash.h"
 #include "model/combine.h"
 #include "query/bins.h"
-#include "query/modules.h"
-#include "query/view.h"
+#include "query/catalog/modules.h"
+#include "query/views/view.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "query/layouts.h"
+#include "query/records/stripes.h"
 
 #include "model/rows.h"
 

@@ -1,5 +1,5 @@
 /* Cells are stored at their numbers modulo the capacity, so that the range in use can grow either way in place. */
-#include "query/grid.h"
+#include "query/aggregate/grid.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

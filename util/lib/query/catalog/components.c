@@ -1,4 +1,4 @@
-#include "query/naming.h"
+#include "query/catalog/components.h"
 
 #include "base/order.h"
 #include "format/hash.h"

@@ -1,7 +1,7 @@
-#include "query/groups.h"
+#include "query/views/trace_groups.h"
 
 #include "base/order.h"
-#include "query/modules.h"
+#include "query/catalog/modules.h"
 #include "query/sort.h"
 
 #include <math.h>

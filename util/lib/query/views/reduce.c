@@ -3,13 +3,13 @@
  * to deliver the shared records if some are lone, and to deliver the rest. Rows that combine with no other are never
  * held. Among those is a lone record: the single row of a shared file in a job of one rank.
  */
-#include "query/reduce.h"
+#include "query/views/reduce.h"
 
 #include "query/bins.h"
-#include "query/modules.h"
+#include "query/catalog/modules.h"
 #include "query/sort.h"
 #include "query/totals.h"
-#include "query/view.h"
+#include "query/views/view.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "query/modules.h"
+#include "query/catalog/modules.h"
 
 #include <string.h>
 

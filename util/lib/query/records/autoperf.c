@@ -1,4 +1,4 @@
-#include "report/autoperf.h"
+#include "query/records/autoperf.h"
 
 #include <ctype.h>
 #include <stdio.h>

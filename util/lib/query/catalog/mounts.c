@@ -2,10 +2,10 @@
  * Mount points are sorted as strings. Every prefix of a name is then also a prefix of the last mount point that does
  * not sort after the name, so a search and a short walk up from there find it.
  */
-#include "query/mounts.h"
+#include "query/catalog/mounts.h"
 
 #include "base/order.h"
-#include "query/modules.h"
+#include "query/catalog/modules.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
-#include "query/view.h"
+#include "query/views/view.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 /* Lines name their file already, so they are copied as they are. */
-static void hand_on(struct lk_buffer *to, const struct lk_buffer *from, size_t *seen)
+static void copy_new_lines(struct lk_buffer *to, const struct lk_buffer *from, size_t *seen)
 {
     for (; *seen < LK_ITEM_COUNT(*from, char *); ++*seen) {
         const char *line = LK_ITEMS(*from, char *)[*seen];
@@ -14,11 +14,11 @@ static void hand_on(struct lk_buffer *to, const struct lk_buffer *from, size_t *
     }
 }
 
-static void hand_on_lines(struct lekha_log *log)
+static void copy_new_messages(struct lekha_log *log)
 {
     struct lk_view *view = log->state;
-    hand_on(&log->damage, &view->source->damage, &view->damage_seen);
-    hand_on(&log->remarks, &view->source->remarks, &view->remarks_seen);
+    copy_new_lines(&log->damage, &view->source->damage, &view->damage_seen);
+    copy_new_lines(&log->remarks, &view->source->remarks, &view->remarks_seen);
 }
 
 void *lk_view_open(struct lekha_log **log, const struct lk_reader *reader, size_t size)
@@ -35,9 +35,10 @@ void *lk_view_open(struct lekha_log **log, const struct lk_reader *reader, size_
     opened->state = view;
     opened->storage = source->storage;
     opened->is_anonymous = source->is_anonymous;
+    opened->is_private = source->is_private;
     opened->ticks_per_second = source->ticks_per_second;
     memcpy(opened->has_rows, source->has_rows, sizeof opened->has_rows);
-    hand_on_lines(opened);
+    copy_new_messages(opened);
     *log = opened;
     return view;
 }
@@ -58,12 +59,23 @@ void *lk_view_scan_state(struct lekha_scan *scan, size_t size)
     return scan->state;
 }
 
+static struct lekha_scan *open_source_scan(const struct lekha_scan *scan)
+{
+    const struct lk_view *view = scan->log->state;
+    const struct lekha_table *table = scan->batch.table;
+    struct lekha_scan *source = lekha_scan_open(view->source, table);
+    for (int c = 0; scan->chosen && view->reads_column && c < table->column_count; c++)
+        if (scan->chosen[c] || view->reads_column(table, c))
+            lk_scan_choose(source, c);
+    return source;
+}
+
 enum lekha_status lk_view_pull(struct lekha_scan *scan)
 {
     struct lekha_log *source = ((struct lk_view *)scan->log->state)->source;
     struct lk_view_scan *state = lk_view_scan_state(scan, sizeof *state);
     if (state && !state->source)
-        state->source = lekha_scan_open(source, scan->batch.table);
+        state->source = open_source_scan(scan);
     if (!state || !state->source)
         return lk_no_memory(&scan->log->error);
     lk_batch_clear(&scan->batch);
@@ -72,7 +84,7 @@ enum lekha_status lk_view_pull(struct lekha_scan *scan)
         scan->batch = state->source->batch;
         state->source->batch = empty;
     }
-    hand_on_lines(scan->log);
+    copy_new_messages(scan->log);
     return state->source->status == LEKHA_OK ? LEKHA_OK : lk_pass_on(&scan->log->error, &source->error);
 }
 

@@ -1,0 +1,17 @@
+/* AutoPerf's table has columns for each MPI function, such as mpi_send_call_count. */
+#ifndef LK_QUERY_RECORDS_AUTOPERF_H
+#define LK_QUERY_RECORDS_AUTOPERF_H
+
+#include "model/schema.h"
+
+enum { LK_MAX_AUTOPERF_FUNCTIONS = LK_COLUMNS(apmpi) };
+
+struct lk_autoperf_function {
+    char name[48];             /* As in C. */
+    int calls, bytes, seconds; /* Columns of `apmpi`; -1 for one that it lacks. */
+};
+
+/* Returns how many there are. */
+size_t lk_autoperf_functions(struct lk_autoperf_function functions[LK_MAX_AUTOPERF_FUNCTIONS]);
+
+#endif
