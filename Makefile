@@ -7,7 +7,7 @@ PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
 
 VERSION := $(shell sed -n 's/.*define LEKHA_VERSION "\(.*\)".*/\1/p' include/lekha/version.h)
-# Of the sonames. It rises only when a program that was linked before would no longer work.
+# The number in the sonames. It rises only when a program that was linked before would no longer work.
 ABI := 0
 
 LK_CPPFLAGS := -D_GNU_SOURCE -Iinclude -Iruntime
@@ -29,17 +29,21 @@ COMPILE = $(CC) $(LIBRARY_CFLAGS) $(LK_CPPFLAGS) $(CPPFLAGS) $(LK_CFLAGS) $(CFLA
 .SECONDARY:
 MAKEFLAGS += --no-builtin-rules
 
-# Each part adds what is installed to PRODUCTS, and what only tests need to TEST_PRODUCTS.
 include maint/configure.mk
+
+# The code uses GNU C on purpose, and clang warns of some of it.
+LK_CFLAGS += $(if $(IS_CLANG),-Wno-gnu)
+
+# Each part adds what is installed to PRODUCTS, and what only tests need to TEST_PRODUCTS.
 include runtime/rules.mk
 include util/rules.mk
 include test/rules.mk
 include test/fuzz/rules.mk
 include maint/rules.mk
 include maint/packaging/rules.mk
-$(finish_configuring)
 
 .PHONY: all clean
+# It also removes the commands that an earlier configuration had and this one lacks.
 all: $(PRODUCTS)
 	@rm -f $(filter-out $(PRODUCTS),$(wildcard $(POSSIBLE_PRODUCTS)))
 

@@ -8,7 +8,7 @@ RUNTIME_SOURCES := $(call sources,$(addprefix runtime/,format base job core) \
 # Packing counters into vectors only lengthens the hot paths. Thread-local data is reached without the loader, whose
 # function for that is not safe in a signal handler and, with -fno-plt on POWER, is called wrongly.
 RUNTIME_CFLAGS := -U_FORTIFY_SOURCE -fasynchronous-unwind-tables -fno-plt -fno-tree-vectorize -ftls-model=initial-exec
-ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
+ifeq ($(MACHINE),x86_64)
 RUNTIME_CFLAGS += -mcx16
 endif
 $(BUILD)/obj/runtime/%.o: PART_CFLAGS += $(RUNTIME_CFLAGS)

@@ -29,29 +29,26 @@ $(BUILD)/lib/pkgconfig/%.pc: $(PACKAGING)/%.pc.in include/lekha/version.h
 $(SHARE)/modulefiles/lekha/$(VERSION): $(PACKAGING)/modulefile.in
 	$(fill_in)
 
-# A command's page is made from its --help. After a cross build that takes an EMULATOR, such as qemu-aarch64.
-is_native = $(filter $(shell uname -m | sed s/^ppc/powerpc/)-%,$(shell $(CC) -dumpmachine 2>/dev/null | sed s/^ppc/powerpc/))
-HAS_MAN_PAGES ?= $(or $(EMULATOR),$(is_native))
-SETTINGS += HAS_MAN_PAGES
-ifneq ($(HAS_MAN_PAGES),)
-PRODUCTS += $(MAN_PAGES)
-else ifneq ($(CONFIGURES),)
-$(info The commands cannot run here and no EMULATOR is set: no man pages are made.)
-endif
-
-# Of the last commit. In an unpacked archive, every file has that time.
+# The time of the last commit. In an unpacked archive, every file has that time.
 SOURCE_DATE_EPOCH ?= $(shell { test -e .git && git log -1 --format=%ct 2>/dev/null; } || date -r Makefile +%s)
-to_roff = awk -v page=$(basename $(@F)) -v section=$(subst .,,$(suffix $@)) -v version=$(VERSION) \
-	-v date=$(shell date -u -d @$(SOURCE_DATE_EPOCH) +%F) -f $(PACKAGING)/roff.awk
 
-$(SHARE)/man/man1/%.1: $(BUILD)/bin/% docs/man/%.md docs/man/common.md $(wildcard $(PACKAGING)/*.awk)
-	@mkdir -p $(@D)
+# maint/configure sets MAN_PAGES_FROM to "archive" or "lowdown", or leaves it empty if no pages can be made.
+ifeq ($(MAN_PAGES_FROM),archive)
+MAN_PAGES := $(filter $(addprefix $(SHARE)/,$(wildcard man/*/*)),$(MAN_PAGES))
+$(SHARE)/man/%: man/%
+	$(copy)
+else
+make_man_page = mkdir -p $(@D) && $(PACKAGING)/man-page $(call quoted,$(LOWDOWN)) $@ $(VERSION) $(SOURCE_DATE_EPOCH)
+
+$(SHARE)/man/man1/%.1: $(BUILD)/bin/% docs/man/%.md docs/man/common.md $(PACKAGING)/man-page
 	$(EMULATOR) $< --help >$(BUILD)/obj/$*.help
-	awk -f $(PACKAGING)/page.awk $(BUILD)/obj/$*.help docs/man/$*.md docs/man/common.md | $(to_roff) >$@
+	$(make_man_page) $(BUILD)/obj/$*.help docs/man/$*.md docs/man/common.md
 
-$(SHARE)/man/man7/lekha-settings.7: docs/man/lekha-settings.md docs/settings.md $(wildcard $(PACKAGING)/*.awk)
-	@mkdir -p $(@D)
-	awk -f $(PACKAGING)/page.awk docs/settings.md $< | $(to_roff) >$@
+$(SHARE)/man/man7/lekha-settings.7: docs/man/lekha-settings.md docs/settings.md $(PACKAGING)/man-page
+	$(make_man_page) docs/settings.md $<
+endif
+MAN_PAGES := $(if $(MAN_PAGES_FROM),$(MAN_PAGES))
+PRODUCTS += $(MAN_PAGES)
 
 .PHONY: install uninstall dist
 install: all
@@ -60,5 +57,8 @@ install: all
 uninstall:
 	@$(PACKAGING)/install $(call quoted,$(DESTDIR)) $(call quoted,$(PREFIX)) --remove
 
-dist:
-	@$(PACKAGING)/dist $(BUILD) $(VERSION) $(SOURCE_DATE_EPOCH)
+# The archive carries the man pages, so that a build from it needs no lowdown. An unpacked archive has them already.
+DIST ?= $(BUILD)
+DIST_PAGES := $(if $(filter lowdown,$(MAN_PAGES_FROM)),$(MAN_PAGES))
+dist: $(DIST_PAGES)
+	@$(PACKAGING)/dist $(DIST) $(VERSION) $(SOURCE_DATE_EPOCH) $(SHARE) $(DIST_PAGES:$(SHARE)/%=%)
