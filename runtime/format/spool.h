@@ -5,6 +5,8 @@
 #ifndef LK_FORMAT_SPOOL_H
 #define LK_FORMAT_SPOOL_H
 
+#include "format/delivery.h"
+
 #include <stdint.h>
 
 #define LK_SPOOL_MAGIC "\x8aLKSPOOL"
@@ -70,6 +72,8 @@ struct lk_spool_header {
     struct lk_clock_sample clock_samples[2]; /* At the first MPI_Init and the latest MPI_Finalize. */
     uint64_t part_digest;
     struct lk_spool_launch launches[LK_SPOOL_LAUNCHES];
+    /* A header of version 1 ends here. */
+    struct lk_spool_delivery delivery;
 };
 
 /* A stretch of the spool that one process image has mapped. Objects follow, up to the first of size 0. */

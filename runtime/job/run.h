@@ -6,6 +6,7 @@
 #define LK_JOB_RUN_H
 
 #include "format/spool.h"
+#include "job/ancestry.h"
 #include "job/identity.h"
 
 /*
@@ -30,9 +31,10 @@ struct lk_run {
     uint64_t spool_inode;
     bool is_inherited;
     struct lk_identity identity;
+    struct lk_ancestry ancestry;
     char host[72];
     char spool_path[LK_SPOOL_PATH_MAX], log_path[LK_SPOOL_PATH_MAX];
-    char variable[2 * LK_SPOOL_PATH_MAX + 80]; /* LEKHA_RUN=..., by which descendants find the run. */
+    char variable[2 * LK_SPOOL_PATH_MAX + 320]; /* LEKHA_RUN=..., by which descendants find the run. */
     char scratch[2 * LK_SPOOL_PATH_MAX + 160];
 };
 

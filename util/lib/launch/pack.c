@@ -40,6 +40,8 @@ static enum lekha_status write_log(const char *spool_path, struct lk_spool_heade
     *header = (struct lk_spool_header){0};
     if (status == LEKHA_OK)
         status = lk_read_at(spool, 0, header, sizeof *header);
+    if (status == LEKHA_OK)
+        header->delivery = ((struct lk_spool *)spool->state)->header.delivery;
     /* If the settings left out every process, there is no log. */
     if (status == LEKHA_OK && !LK_CATALOG_COUNT(&spool->catalog, jobs))
         lk_deliver_nothing(header, listener);

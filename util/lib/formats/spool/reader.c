@@ -24,8 +24,11 @@ static enum lekha_status read_header(struct lekha_log *log, struct lk_spool_head
                        "the spool has version %u, and this release reads version %d on hosts of its own byte order",
                        header->version, LK_SPOOL_VERSION);
     if (header->mounts_at > log->size || header->mounts_size > log->size - header->mounts_at ||
-        header->resolution_ns - 1 >= 1000000000)
+        header->mounts_at < offsetof(struct lk_spool_header, delivery) || header->resolution_ns - 1 >= 1000000000)
         return lk_fail(&log->error, LEKHA_DAMAGED, "the spool's header is damaged");
+    /* The header of an older spool is shorter, and the mounts follow it. */
+    if (header->mounts_at < sizeof *header)
+        memset((char *)header + header->mounts_at, 0, sizeof *header - header->mounts_at);
     header->host[sizeof header->host - 1] = header->boot_id[sizeof header->boot_id - 1] = '\0';
     header->origin_realtime_ns = lk_clock_aligned_ns(header, header->origin.monotonic_ns);
     return LEKHA_OK;
