@@ -93,7 +93,7 @@ void lk_finish(int exit_status, bool flushes_streams)
         __atomic_exchange_n(&finished_pid, pid, __ATOMIC_RELAXED) == pid)
         return;
     if (has_image)
-        lk_image_end(exit_status, flushes_streams);
+        lk_image_end(exit_status < 0 && !flushes_streams ? -1 : exit_status & 0xff, lk_recording_end(flushes_streams));
     if (lk_run_leave(&lk_run)) {
         /*
          * Without us the process would be gone by now, so no late signal may change how it ends. What exit would do

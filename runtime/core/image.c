@@ -103,16 +103,15 @@ void lk_own_io_end(void)
     add_own_bytes(1);
 }
 
-void lk_image_end(int exit_status, bool flushes_streams)
+void lk_image_end(int exit_status, uint64_t unflushed)
 {
     struct lk_spool_image *image = lk_process.image;
-    uint64_t unflushed = lk_recording_end(flushes_streams);
     int64_t bytes_read, bytes_written;
     count_kernel_bytes(&bytes_read, &bytes_written);
     bool is_counted = bytes_read >= 0;
     image->kernel_bytes_read = (uint64_t)(bytes_read - own_bytes[LEKHA_READ]);
     image->kernel_bytes_written = (uint64_t)(bytes_written - own_bytes[LEKHA_WRITE]) + unflushed;
-    image->exit_status = exit_status < 0 && !flushes_streams ? -1 : exit_status & 0xff;
+    image->exit_status = exit_status;
     image->end = lk_clock_anchor(lk_process.uses_tsc);
     __atomic_fetch_or(&image->flags, LK_IMAGE_EXITED | (is_counted ? LK_IMAGE_KERNEL_COUNTED : 0), __ATOMIC_RELEASE);
 }
@@ -138,5 +137,16 @@ void lk_image_note_child(pid_t pid, int status)
     if (child) {
         *child = (struct lk_spool_child){child->object, pid, status, lk_now(), -1, -1};
         lk_object_publish(&child->object, LK_OBJECT_CHILD);
+    }
+}
+
+void lk_image_note_sandbox(enum lk_sandbox_effect effect, long call)
+{
+    struct lk_spool_image *image = lk_process.unforked->epoch ? lk_process.image : NULL;
+    if (!image && lk_run.header)
+        __atomic_fetch_or(&lk_run.header->flags, LK_SPOOL_SANDBOXED, __ATOMIC_RELAXED);
+    if (image && effect > LK_LOAD_RELAXED(image->sandbox_effect)) {
+        LK_STORE_RELAXED(image->sandbox_call, (uint32_t)call);
+        LK_STORE_RELAXED(image->sandbox_effect, effect);
     }
 }

@@ -14,8 +14,11 @@ void lk_image_describe(const struct lk_command *command, uint32_t flags);
 /* Starts a new image in the spool, and sets lk_process.image; false if there is no room. Call it under the lock. */
 bool lk_image_begin(void);
 
-/* Notes that the process exits. */
-void lk_image_end(int exit_status, bool flushes_streams);
+/* Notes that the process exits. The status is -1 if unknown; `unflushed` are the bytes that exit will yet write. */
+void lk_image_end(int exit_status, uint64_t unflushed);
+
+/* Keeps the gravest effect, with its first call. It only stores, so it is safe anywhere. */
+void lk_image_note_sandbox(enum lk_sandbox_effect effect, long call);
 
 /*
  * Notes an exec or a spawn. `cause` says why the new program cannot load the runtime, as a clause such as "it is

@@ -42,11 +42,12 @@ enum lk_spool_flag {
     LK_SPOOL_KEEP_OLD_LOG = 2, /* Another run's log at the same path must stay. */
     LK_SPOOL_NO_REDUCTION = 4, /* Each rank's records are to be shown as they are. */
     LK_SPOOL_WARNED_OF_LOG = 8,
-    LK_SPOOL_HOME = 16,         /* The run began here, in a process that is no rank. */
-    LK_SPOOL_AWAY = 32,         /* It began in another spool. */
-    LK_SPOOL_WATCHED = 64,      /* Some process will outlive ranks that are killed. */
-    LK_SPOOL_DELIVERED = 128,   /* The log holds what `part_digest` stands for. */
-    LK_SPOOL_PRIVATE_LOG = 256, /* The log is for its owner alone to read. */
+    LK_SPOOL_HOME = 16,          /* The run began here, in a process that is no rank. */
+    LK_SPOOL_AWAY = 32,          /* It began in another spool. */
+    LK_SPOOL_WATCHED = 64,       /* Some process will outlive ranks that are killed. */
+    LK_SPOOL_DELIVERED = 128,    /* The log holds what `part_digest` stands for. */
+    LK_SPOOL_PRIVATE_LOG = 256,  /* The log is for its owner alone to read. */
+    LK_SPOOL_SANDBOXED = 1 << 9, /* A seccomp filter kept some process from having an image. */
     LK_SPOOL_WARNED_OF_OLD_LOG = 1 << 16,
 };
 
@@ -119,6 +120,9 @@ enum lk_image_flag {
     LK_IMAGE_RANK_EXCLUDED = 64, /* By its rank in MPI, whatever it recorded before it knew that. */
 };
 
+/* What a program's restrictions on itself did to the recording, the gravest last. */
+enum lk_sandbox_effect { LK_SANDBOX_NONE, LK_SANDBOX_REFUSED_CALL, LK_SANDBOX_STOPPED, LK_SANDBOX_NO_CLOCK };
+
 /* A process from a fork or exec to its next exec or its end. */
 struct lk_spool_image {
     struct lk_spool_object object;
@@ -132,7 +136,8 @@ struct lk_spool_image {
     uint64_t kernel_bytes_read, kernel_bytes_written;   /* At exit, with what the last flush will add. */
     uint64_t async_started, async_finished, lost_calls; /* Changed atomically. */
     uint64_t own_bytes_read;                            /* By the runtime itself, which the kernel counts too. */
-    uint64_t reserved[15];
+    uint32_t sandbox_effect, sandbox_call;
+    uint64_t reserved[14];
     char texts[]; /* Executable, command line and component, each ended by NUL. */
 };
 

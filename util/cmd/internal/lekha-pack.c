@@ -37,6 +37,8 @@ int main(int argc, char **argv)
     fill_standard_descriptors();
     if (argc == 2 && *argv[1] != '-')
         return lk_pack(argv[1], tell) != LEKHA_OK;
+    if (argc == 3 && strcmp(argv[2], "snapshot") == 0)
+        return lk_pack_snapshot(argv[1], tell) != LEKHA_OK;
     /* The other forms are the steps of an MPI launch. */
     if (argc == 4 && strcmp(argv[2], "watch") == 0)
         return lk_pack_after_ranks(argv[1], (int)strtol(argv[3], NULL, 10), tell) != LEKHA_OK;

@@ -1,7 +1,7 @@
 #include "launch/sampler.h"
 
 #include "base/clock.h"
-#include "base/index.h"
+#include "base/map.h"
 #include "base/memory.h"
 #include "base/system.h"
 #include "format/regions.h"
@@ -75,17 +75,22 @@ static void sample_all(struct lk_sampler *sampler)
     lk_index_free(&pids);
 }
 
-int lk_sampler_wait(struct lk_sampler *sampler, const sigset_t *awaited, siginfo_t *info)
+uint64_t lk_sampler_poll(struct lk_sampler *sampler)
 {
     uint64_t interval = (uint64_t)sampler->image->settings->frame_interval_ms * 1000000;
     if (!interval || !sampler->image->extent)
-        return sigwaitinfo(awaited, info);
+        return UINT64_MAX;
     uint64_t origin = sampler->image->run->header->origin.monotonic_ns, age = lk_clock_ns(CLOCK_MONOTONIC) - origin;
     if (age / interval > sampler->intervals) {
         sampler->intervals = age / interval;
         sample_all(sampler);
     }
-    uint64_t left = interval - (lk_clock_ns(CLOCK_MONOTONIC) - origin) % interval;
-    return sigtimedwait(awaited, info,
-                        &(struct timespec){(time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND)});
+    return interval - (lk_clock_ns(CLOCK_MONOTONIC) - origin) % interval;
+}
+
+int lk_sampler_wait(struct lk_sampler *sampler, const sigset_t *awaited, siginfo_t *info)
+{
+    uint64_t left = lk_sampler_poll(sampler);
+    struct timespec timeout = {(time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND)};
+    return sigtimedwait(awaited, info, left == UINT64_MAX ? NULL : &timeout);
 }

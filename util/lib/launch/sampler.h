@@ -16,6 +16,9 @@ struct lk_sampler {
     struct lk_spool_extent *extent;
 };
 
+/* Takes samples if they are due. Returns the nanoseconds until the next are, or UINT64_MAX if none ever will be. */
+uint64_t lk_sampler_poll(struct lk_sampler *sampler);
+
 /* As sigwaitinfo, but samples when that is due, and may then return -1 without a signal. */
 int lk_sampler_wait(struct lk_sampler *sampler, const sigset_t *awaited, siginfo_t *info);
 
