@@ -30,9 +30,7 @@ COMPILE = $(CC) $(LIBRARY_CFLAGS) $(LK_CPPFLAGS) $(CPPFLAGS) $(LK_CFLAGS) $(CFLA
 MAKEFLAGS += --no-builtin-rules
 
 include maint/configure.mk
-
-# The code uses GNU C on purpose, and clang warns of some of it.
-LK_CFLAGS += $(if $(IS_CLANG),-Wno-gnu)
+LK_CFLAGS += $(QUIET_FLAGS)
 
 # Each part adds what is installed to PRODUCTS, and what only tests need to TEST_PRODUCTS.
 include runtime/rules.mk

@@ -31,15 +31,15 @@ format:
 
 $(BUILD)/obj/maint/%.o: LK_CPPFLAGS += $(UTIL_CPPFLAGS)
 
-$(BUILD)/maint/%: $(BUILD)/obj/maint/%.o $(UTIL_ARCHIVE)
+$(BUILD)/maint/tables-page: $(BUILD)/obj/maint/tables-page.o $(UTIL_ARCHIVE)
 	@mkdir -p $(@D)
 	$(UTIL_LINK) $^ -o $@
 
 docs: $(BUILD)/maint/tables-page
 	$< >docs/tables.md
 
-# The lists that test/packaging holds the libraries to.
+# The lists of symbols that the loader can bind to. test/packaging compares the libraries with them.
 .PHONY: exports
 exports: $(BUILD)/lib/liblekha.so $(BUILD)/lib/liblekha-log.so
-	for library in $(^F:.so=); do nm -D --defined-only --portability $(BUILD)/lib/$$library.so | \
-		awk '$$2 != "A" { print $$1 }' | LC_ALL=C sort >test/data/$$library.exports; done
+	for library in $(^F:.so=); do readelf --wide --dyn-syms $(BUILD)/lib/$$library.so | sed 's/\[<[^]]*]//' | \
+		awk '$$7 ~ /^[0-9]+$$/ && $$5 != "LOCAL" { print $$8 }' | LC_ALL=C sort >test/data/$$library.exports; done

@@ -1,4 +1,4 @@
-# liblekha.so, the library that is preloaded. It links libc alone.
+# liblekha.so, the library that is preloaded. It links glibc alone.
 
 RUNTIME := $(BUILD)/lib/liblekha.so.$(VERSION)
 RUNTIME_SOURCES := $(call sources,$(addprefix runtime/,format base job core) \
@@ -15,11 +15,27 @@ $(BUILD)/obj/runtime/%.o: PART_CFLAGS += $(RUNTIME_CFLAGS)
 $(call remember,runtime-flags,$(RUNTIME_CFLAGS))
 $(call objects,$(call sources,runtime)): $(CONFIG)/runtime-flags
 
-# Bound at load, since a lazy binding in a signal handler needs much stack; and never unloaded.
-$(RUNTIME): $(call objects,$(RUNTIME_SOURCES)) runtime/versions.map
+# Symbols are bound at load, since a lazy binding in a signal handler needs much stack. The library is never unloaded.
+# It must load on glibc 2.28 wherever it was built, so it uses no newer kind of relocation; see also base/libc/imports.c.
+RUNTIME_LDFLAGS := -Wl,-z,now,-z,nodelete,-z,defs,-z,noseparate-code,-Bsymbolic-functions
+RUNTIME_LDFLAGS += -Wl,--version-script=runtime/versions.map
+ifneq ($(call found,plain_relocations),)
+RUNTIME_LDFLAGS += -Wl,-z,nopack-relative-relocs
+endif
+ifneq ($(call found,unmarked_plt),)
+RUNTIME_LDFLAGS += -Wl,-z,nomark-plt
+endif
+
+HIDE_WRAPPERS := $(BUILD)/maint/hide-wrappers
+$(HIDE_WRAPPERS): maint/hide-wrappers.c
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $(SHARED) -Wl,-z,now,-z,nodelete,-z,defs,-z,noseparate-code,-Bsymbolic-functions \
-		-Wl,--version-script=runtime/versions.map $(filter %.o,$^) -pthread -o $@
+	$(CC_FOR_BUILD) $< -o $@
+
+# Before glibc 2.34, libpthread and libdl are libraries of their own.
+$(RUNTIME): $(call objects,$(RUNTIME_SOURCES)) runtime/versions.map $(HIDE_WRAPPERS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $(SHARED) $(RUNTIME_LDFLAGS) $(filter %.o,$^) -pthread -ldl -o $@
+	$(HIDE_WRAPPERS) $@
 
 PRODUCTS += $(call library_names,liblekha)
 

@@ -2,7 +2,8 @@
 
 UTIL_CPPFLAGS := -Iutil/lib -Iutil $(zstd_cflags) $(bzip2_cflags) $(zlib_cflags)
 UTIL_LIBS := $(zstd_libs) $(bzip2_libs) $(zlib_libs) -lm -ldl -pthread
-UTIL_SOURCES := $(filter-out runtime/base/symbols.c,$(call sources,util/lib runtime/format runtime/base runtime/job))
+RUNTIME_ONLY := runtime/base/symbols.c runtime/base/libc/%
+UTIL_SOURCES := $(filter-out $(RUNTIME_ONLY),$(call sources,util/lib runtime/format runtime/base runtime/job))
 COMMANDS := $(patsubst util/cmd/%.c,%,$(wildcard util/cmd/lekha-*.c))
 COMMAND_SOURCES := $(filter-out util/cmd/lekha-%,$(wildcard util/cmd/*.c))
 
@@ -67,8 +68,18 @@ USES_OTHER_FOLDERS = $(findstring -rpath,$(UTIL_LIBS))$(filter-out -L/lib% -L/us
 ARCHIVE_LIBS = $(if $(USES_OTHER_FOLDERS),,-lzstd -lbz2 -lz -ldeflate)
 PACK_LIBS = $(foreach flag,$(UTIL_LIBS),$(if $(filter $(ARCHIVE_LIBS),$(flag)),$(call as_archive,$(flag)),$(flag)))
 
-$(BUILD)/lib/lekha/lekha-pack: $(BUILD)/obj/util/cmd/internal/lekha-pack.o $(UTIL_ARCHIVE)
+INTERNAL_COMMANDS := $(patsubst util/cmd/internal/%.c,$(BUILD)/lib/lekha/%,$(wildcard util/cmd/internal/lekha-*.c))
+$(INTERNAL_COMMANDS): $(BUILD)/lib/lekha/%: $(BUILD)/obj/util/cmd/internal/%.o $(UTIL_ARCHIVE)
 	@mkdir -p $(@D)
 	$(UTIL_LINK) -no-pie $^ $(PACK_LIBS) -o $@
 
-PRODUCTS += $(BUILD)/lib/lekha/lekha-pack $(COMMANDS:%=$(BUILD)/bin/%) $(call library_names,liblekha-log)
+# The runtime starts these forms where glibc is older than the build's, as in a container.
+STATIC_COMMANDS := $(INTERNAL_COMMANDS:=-static)
+$(STATIC_COMMANDS): $(BUILD)/lib/lekha/%-static: $(BUILD)/obj/util/cmd/internal/%.o \
+		$(call objects,util/cmd/internal/static/no_dlopen.c) $(UTIL_ARCHIVE)
+	@mkdir -p $(@D)
+	$(UTIL_LINK) -static -Wl,--wrap=dlopen $^ $(UTIL_LIBS) -o $@
+
+POSSIBLE_PRODUCTS += $(STATIC_COMMANDS)
+PRODUCTS += $(INTERNAL_COMMANDS) $(if $(call found,static),$(STATIC_COMMANDS))
+PRODUCTS += $(COMMANDS:%=$(BUILD)/bin/%) $(call library_names,liblekha-log)

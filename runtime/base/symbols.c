@@ -1,17 +1,19 @@
 #include "base/symbols.h"
 
-#include "base/system.h"
+#include "base/libc/fallbacks.h"
 
 #include <errno.h>
 #include <link.h>
-#include <string.h>
-#include <unistd.h>
+#include <stddef.h>
+#include <stdint.h>
 
+/* A symbol that only libc defines. */
 #define LIBC_MARK "gnu_get_libc_version"
 
 enum { HIDDEN_VERSION = 0x8000 };
 
-struct symbols {
+/* The tables of one loaded object. */
+struct symbol_tables {
     const ElfW(Sym) * table;
     const char *names;
     const uint16_t *versions;
@@ -32,9 +34,9 @@ const char *lk_library_name(void)
     return object ? object->l_name : "";
 }
 
-static struct symbols symbols_of(const struct link_map *object)
+static struct symbol_tables symbols_of(const struct link_map *object)
 {
-    struct symbols symbols = {0};
+    struct symbol_tables symbols = {0};
     for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
         const void *at = lk_dynamic_address(object->l_addr, entry->d_un.d_ptr);
         switch (entry->d_tag) {
@@ -49,7 +51,8 @@ static struct symbols symbols_of(const struct link_map *object)
     return symbols;
 }
 
-static bool defines(const struct symbols *symbols, uint32_t index, const char *name)
+/* Whether the entry is the default definition of that name. */
+static bool defines(const struct symbol_tables *symbols, uint32_t index, const char *name)
 {
     const ElfW(Sym) *symbol = &symbols->table[index];
     const char *theirs = symbols->names + symbol->st_name;
@@ -61,7 +64,7 @@ static bool defines(const struct symbols *symbols, uint32_t index, const char *n
 }
 
 /* The symbol's index, or 0. */
-static uint32_t look_up(const struct symbols *symbols, const char *name)
+static uint32_t look_up(const struct symbol_tables *symbols, const char *name)
 {
     if (!symbols->gnu_hash) {
         for (uint32_t index = 1; symbols->elf_hash && index < symbols->elf_hash[1]; index++)
@@ -86,16 +89,16 @@ static uint32_t look_up(const struct symbols *symbols, const char *name)
 
 void *lk_symbol_in(const struct link_map *object, const char *name)
 {
-    struct symbols symbols = symbols_of(object);
+    struct symbol_tables symbols = symbols_of(object);
     uint32_t index = symbols.table && symbols.names ? look_up(&symbols, name) : 0;
     return index ? (void *)(object->l_addr + symbols.table[index].st_value) : NULL;
 }
 
-/* From `object` on. With a `companion`, only in an object that defines that too. */
+/* The first definition in `object` or a later one. If `companion` is given, the object must define that symbol too. */
 static void *find_from(const struct link_map *object, const char *name, const char *companion)
 {
     for (; object; object = object->l_next) {
-        struct symbols symbols = symbols_of(object);
+        struct symbol_tables symbols = symbols_of(object);
         uint32_t index = symbols.table && symbols.names ? look_up(&symbols, name) : 0;
         if (!index || (companion && !look_up(&symbols, companion)))
             continue;
@@ -105,7 +108,7 @@ static void *find_from(const struct link_map *object, const char *name, const ch
     return NULL;
 }
 
-/* libc comes before us if we were loaded by dlopen, or as a library's dependency. Only annotations reach us then. */
+/* If the runtime was loaded by dlopen or as a library's dependency, libc comes before it, and is searched last. */
 static void *find(const char *name, const char *companion)
 {
     const struct link_map *own = own_object();
@@ -122,6 +125,11 @@ void *lk_find_libc_symbol(const char *symbol)
     return find(symbol, LIBC_MARK);
 }
 
+void *lk_find_global_symbol(const char *symbol)
+{
+    return find_from(_r_debug.r_map, symbol, NULL);
+}
+
 static long not_implemented(void)
 {
     errno = ENOSYS;
@@ -130,16 +138,7 @@ static long not_implemented(void)
 
 void *lk_resolve(void **cache, const char *symbol)
 {
-    void *address = lk_find_symbol(symbol);
+    void *address = lk_find_symbol(symbol) ?: lk_fallback_for(symbol);
     __atomic_store_n(cache, address, __ATOMIC_RELAXED);
     return address ?: (void *)not_implemented;
-}
-
-long lk_system_call(long number, long a, long b, long c, long d, long e, long f)
-{
-    int saved_errno = errno;
-    long result = LK_LIBC(syscall)(number, a, b, c, d, e, f);
-    result = result == -1 ? -errno : result;
-    errno = saved_errno;
-    return result;
 }

@@ -43,7 +43,12 @@
  * allocates nothing, leaves dlerror alone and sees libraries that were loaded with RTLD_LOCAL.
  */
 void *lk_find_symbol(const char *symbol);
+
+/* The same, but only libc's own definition. */
 void *lk_find_libc_symbol(const char *symbol);
+
+/* The same among all loaded objects, as the loader would bind a call. For a function that we do not wrap. */
+void *lk_find_global_symbol(const char *symbol);
 
 /* An address of an object's dynamic section. The loader relocates these in place, unless the section is read-only. */
 static inline const void *lk_dynamic_address(unsigned long base, unsigned long stored)
@@ -55,7 +60,10 @@ static inline const void *lk_dynamic_address(unsigned long base, unsigned long s
 struct link_map;
 void *lk_symbol_in(const struct link_map *object, const char *name);
 
-/* lk_find_symbol, stored in `cache`. In place of a missing symbol it gives a function that fails with ENOSYS. */
+/*
+ * lk_find_symbol, stored in `cache`. For a function that the running libc lacks it gives one of libc/fallbacks.c, and
+ * for any other missing symbol a function that fails with ENOSYS.
+ */
 void *lk_resolve(void **cache, const char *symbol);
 
 /* The path by which this library was loaded. */

@@ -1,9 +1,20 @@
 #include "core/system_call.h"
 
 #include "base/symbols.h"
+#include "base/system.h"
 
 #include <errno.h>
 #include <sched.h>
+#include <unistd.h>
+
+long lk_system_call(long number, long a, long b, long c, long d, long e, long f)
+{
+    int saved_errno = errno;
+    long result = LK_LIBC(syscall)(number, a, b, c, d, e, f);
+    result = result == -1 ? -errno : result;
+    errno = saved_errno;
+    return result;
+}
 
 long lk_sys_clone(int (*function)(void *), void *stack_end, int flags, void *argument, int *tid)
 {

@@ -12,8 +12,8 @@ from unittest.mock import MagicMock
 
 import pytest
 
+from support.building import COMMANDS, VERSION, exports, make, tree
 from support.mpi import MPICH, OPEN_MPI, calls
-from support.packaging import COMMANDS, VERSION, exports, make, tree
 from support.profile import Profile
 from support.tools import run
 

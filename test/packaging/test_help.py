@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.packaging import COMMANDS
+from support.building import COMMANDS
 from support.tools import BUILD, ROOT, run
 
 COMPLETIONS = BUILD / "share/bash-completion/completions"

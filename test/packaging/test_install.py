@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.packaging import COMMANDS, VERSION, make_with_build, tree
+from support.building import COMMANDS, VERSION, make_with_build, tree
 from support.profile import Profile
 from support.tools import ROOT, run
 

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from support.packaging import VERSION, exports
+from support.building import VERSION, exports
 from support.tools import BUILD, ROOT, run
 
 each_library = pytest.mark.parametrize("name", ["liblekha", "liblekha-log"])

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support.packaging import make
+from support.building import make
 from support.profile import Profile, spools
 from support.tools import program, run
 
