@@ -51,7 +51,7 @@ static void print_roles(const struct lk_file_table *files)
     print_name(&layers[lk_interfaces[files->interface].layer]);
     puts(".\n\n| Role | Columns |\n| --- | --- |");
     for (enum lk_role role = 0; role < LK_ROLE_COUNT; role++) {
-        if (lk_role_column(files->table, role) < 0)
+        if (lk_role_columns(files->table).of[role] < 0)
             continue;
         fputs("| ", stdout);
         print_name(&roles[role]);

@@ -100,11 +100,11 @@ def test_heatmaps_of_pieces_are_spread_over_common_bins():
     assert set(column(out["heatmap"], "bin_width", "bins")) == {(0.4, 11)}
 
 
-def test_heatmaps_of_jobs_get_one_width_and_at_most_200_bins():
+def test_each_job_keeps_its_own_bins_and_a_joined_one_gets_at_most_200():
     out = merge(write("a", piece()), write("b", piece(start=100, host="b")),
                 write("c", heat(piece(start=500, run=8), 0.1, 30, {7: 1, 8: 2, 15: 4})))
     assert column(out["heatmap"], "job", "bin_width", "bins", "bin", "bytes_written") == [
-        (0, 0.8, 129, 1, 100), (0, 0.8, 129, 126, 100), (1, 0.8, 4, 0, 1), (1, 0.8, 4, 1, 6)]
+        (0, 0.8, 129, 1, 100), (0, 0.8, 129, 126, 100), (1, 0.1, 30, 7, 1), (1, 0.1, 30, 8, 2), (1, 0.1, 30, 15, 4)]
 
 
 def identity(tables):

@@ -15,16 +15,19 @@
     L(MIDDLEWARE, "Parallel I/O, which makes calls of the layers below") \
     L(LIBRARY,    "A data format, which makes calls of the layers below")
 
-/* I(interface, name in reports, layer). The interface's heatmap, if it has one, is named heatmap:INTERFACE. */
+/*
+ * I(interface, name in reports, layer, the name of its heatmap, its value of `trace.layer`). That value is -1 if the
+ * interface is never traced.
+ */
 #define LEKHA_INTERFACES(I) \
-    I(POSIX,   "POSIX",   SYSTEM) \
-    I(STDIO,   "STDIO",   STREAM) \
-    I(MPIIO,   "MPI-IO",  MIDDLEWARE) \
-    I(HDF5,    "HDF5",    LIBRARY) \
-    I(PNETCDF, "PnetCDF", LIBRARY) \
-    I(DFS,     "DFS",     SYSTEM) \
-    I(DAOS,    "DAOS",    OBJECT) \
-    I(TAU_IO,  "TAU I/O", SYSTEM)
+    I(POSIX,   "POSIX",   SYSTEM,     "heatmap:POSIX",       LEKHA_LAYER_POSIX) \
+    I(STDIO,   "STDIO",   STREAM,     "heatmap:STDIO",       LEKHA_LAYER_STDIO) \
+    I(MPIIO,   "MPI-IO",  MIDDLEWARE, "heatmap:MPIIO",       LEKHA_LAYER_MPIIO) \
+    I(HDF5,    "HDF5",    LIBRARY,    "heatmap:H5D",         LEKHA_LAYER_H5D) \
+    I(PNETCDF, "PnetCDF", LIBRARY,    "heatmap:PNETCDF_VAR", -1) \
+    I(DFS,     "DFS",     SYSTEM,     "heatmap:DFS",         -1) \
+    I(DAOS,    "DAOS",    OBJECT,     "heatmap:DAOS",        -1) \
+    I(TAU_IO,  "TAU I/O", SYSTEM,     "heatmap:TAU_IO",      -1)
 
 /* F(table, interface, ROLES), where ROLES is a list of R(role, column). A column may have several roles. */
 #define LEKHA_FILE_TABLES(F) \

@@ -91,8 +91,11 @@ bool lk_batch_add_row(struct lekha_batch *batch, const void *row)
     const union lk_cell *fields = row;
     const struct lk_column_schema *schemas = batch->table->columns;
     const struct lk_column *columns = batch->columns;
+    const bool *chosen = batch->chosen;
     size_t at = batch->rows;
     for (int c = 0, count = batch->table->column_count; c < count; c++) {
+        if (chosen && !chosen[c])
+            continue;
         union lk_cell field = fields[c];
         /* Most fields are numbers that are not negative, and so present whatever their type and unit. */
         bool absent = field.i < 0 && lk_row_lacks(&schemas[c], field);

@@ -53,6 +53,14 @@ bool lk_batch_add_rows(struct lekha_batch *batch, const struct lekha_batch *from
 /* Fills a row struct. Its text stays the batch's. */
 void lk_batch_get_row(const struct lekha_batch *batch, size_t index, void *row);
 
+/* One field as a row struct holds it. */
+static inline union lk_cell lk_batch_field(const struct lekha_batch *batch, int column, size_t row)
+{
+    if (__builtin_expect(batch->table->columns[column].type == LEKHA_TEXT, 0) && batch->columns[column].absent[row])
+        return (union lk_cell){.text = NULL};
+    return batch->columns[column].cells[row];
+}
+
 /* Drops the rows whose entry in `keep` is false. */
 void lk_batch_keep(struct lekha_batch *batch, const bool *keep);
 

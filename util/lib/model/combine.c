@@ -116,12 +116,13 @@ unsigned lk_combine_but_top(const struct lekha_table *table, void *total_row, co
     const struct lk_column_schema *columns = table->columns;
     int count = table->column_count;
 
-    /* First what follows a maximum, while the maximum is still the old one. */
+    /* WITH columns come first, because they compare the maximum before this row changes it. */
     for (int c = 0; c < count; c++) {
         if (columns[c].rule != LK_WITH)
             continue;
         int leader = lk_column_by_id(table, columns[c].argument);
-        if (exceeds(&columns[leader], fields[leader], total[leader]))
+        if (exceeds(&columns[leader], fields[leader], total[leader]) ||
+            (fields[leader].u == total[leader].u && lk_row_lacks(&columns[c], total[c])))
             total[c] = fields[c];
     }
     for (int c = 0; c < count; c++) {
@@ -129,13 +130,15 @@ unsigned lk_combine_but_top(const struct lekha_table *table, void *total_row, co
         union lk_cell ours = total[c], theirs = fields[c];
         if (column->rule == LK_SUM && column->type != LEKHA_F64 && (ours.i | theirs.i) >= 0)
             total[c].u = ours.u + theirs.u;
+        else if (column->rule == LK_SUM && (ours.i | theirs.i) >= 0)
+            total[c].f = ours.f + theirs.f;
         else if (column->rule == LK_TOP_VALUE || column->rule == LK_TOP_COUNT)
             lists |= 1u << column->argument;
         else if (ours.u == theirs.u && column->rule != LK_SUM && column->rule != LK_OR)
             continue;
         else if (column->rule == LK_OWNER)
             total[c].i = -1;
-        else if (column->rule != LK_OVER_RANKS && !lk_row_lacks(column, theirs))
+        else if (column->rule != LK_OVER_RANKS && column->rule != LK_WITH && !lk_row_lacks(column, theirs))
             total[c] = lk_row_lacks(column, ours) ? theirs : combine_cells(column, ours, theirs);
     }
     return lists;

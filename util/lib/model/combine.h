@@ -6,15 +6,16 @@
 
 enum { LK_TOP_PLACES = 4, LK_TOP_LISTS = 2, LK_TOP_WORDS = 11 };
 
-/* A value of a top-four list, which is a tuple in some tables, and how often it occurred. */
+/* An entry of a list of the four most common values. In some tables a value is a tuple of several words. */
 struct lk_top_entry {
     int64_t words[LK_TOP_WORDS];
     int64_t count;
 };
 
 /*
- * Folds row struct `row` into `total`. A field stays absent only if both lack it. Text is not copied.
- * Top-four lists keep the best four of the eight; OVER_RANKS columns are left alone.
+ * Folds row struct `row` into `total`. A field stays absent only if both lack it, or if its rule is WITH and
+ * the row with the maximum lacks it. Text is not copied. Top-four lists keep the best four of the eight; OVER_RANKS
+ * columns are left alone.
  */
 void lk_combine(const struct lekha_table *table, void *total, const void *row);
 

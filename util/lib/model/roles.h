@@ -5,7 +5,7 @@
 #include "model/schema.h"
 
 #define LK_IO_LAYER_ENTRY(layer, meaning) LK_IO_LAYER_##layer,
-#define LK_INTERFACE_ENTRY(interface, name, layer) LK_INTERFACE_##interface,
+#define LK_INTERFACE_ENTRY(interface, ...) LK_INTERFACE_##interface,
 #define LK_ROLE_ENTRY(role, ...) LK_ROLE_##role,
 #define LK_FILE_TABLE_ENTRY(table, interface, ROLES) LK_FILE_TABLE_##table,
 
@@ -20,6 +20,7 @@ enum { LK_MEASURE_COUNT = LK_ROLE_ID };
 struct lk_interface_schema {
     const char *name, *heatmap_name;
     enum lk_io_layer layer;
+    int trace_layer;
 };
 
 struct lk_column_role {
@@ -36,7 +37,15 @@ struct lk_file_table {
 extern const struct lk_interface_schema lk_interfaces[LK_INTERFACE_COUNT];
 extern const struct lk_file_table lk_file_tables[LK_FILE_TABLE_COUNT];
 
-/* The table's first column with this role; -1 if it has none, or is no table of files. */
-int lk_role_column(const struct lekha_table *table, enum lk_role role);
+/* The interface that a heatmap's name or a value of `trace.layer` stands for; -1 if this release knows none. */
+int lk_interface_of_heatmap(const char *name);
+int lk_interface_of_trace_layer(int64_t layer);
+
+/* By role, a table's first column that has it; -1 if there is none, as in a table that is not one of files. */
+struct lk_role_columns {
+    int of[LK_ROLE_COUNT];
+};
+
+struct lk_role_columns lk_role_columns(const struct lekha_table *table);
 
 #endif

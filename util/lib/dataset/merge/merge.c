@@ -33,7 +33,7 @@ static bool reads_column(const struct lekha_table *table, int column)
 
 static const struct lk_reader merge_reader = {
     .next = lk_merge_next,
-    .end_scan = lk_merge_end_scan,
+    .end_scan = lk_view_end_scan,
     .close = close_merge,
 };
 
@@ -158,7 +158,7 @@ enum lekha_status lk_merge_end(struct lekha_log *merged)
     if (!lk_merge_group(merge) || !lk_merge_join(merged) || !add_omissions(merged) ||
         !lk_separate_tau_runs(&merged->catalog))
         return lk_no_memory(&merged->error);
-    lk_heat_plan(merge);
+    lk_merge_choose_bins(merge);
     return read_scratch(merged);
 }
 

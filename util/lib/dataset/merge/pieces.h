@@ -45,10 +45,10 @@ struct lk_piece {
     bool is_dropped, is_damaged, needs_fingerprint;
 
     bool is_leader;
-    ssize_t next, last; /* A job is a chain of pieces from its earliest, the leader, which knows the last. */
-    int64_t number;     /* Of that job in the merged log. */
-    int64_t shift_ns;   /* From the job's start to this piece's, on the piece's tick grid. */
-    int64_t heat_bins;  /* 0 if its heatmaps stay as they are. */
+    ssize_t next, last;  /* A job is a chain of pieces from its earliest, the leader, which knows the last. */
+    int64_t number;      /* Of that job in the merged log. */
+    int64_t shift_ns;    /* From the job's start to this piece's, on the piece's tick grid. */
+    struct lk_bins bins; /* The new bins of its heatmaps. */
     bool is_renumbered;
 };
 
@@ -74,7 +74,6 @@ struct lk_merge {
     struct lk_index text_numbers;
     struct lk_buffer texts;     /* const char *: one copy of each text serves all rows. */
     struct lk_buffer omissions; /* const char *: why each log was left out. */
-    double bin_width;
 };
 
 #define LK_PIECES(merge) LK_ITEMS((merge)->pieces, struct lk_piece)
@@ -138,24 +137,14 @@ double lk_piece_shift(const struct lk_piece *piece, double time);
 
 /* Fits struct lk_reader. */
 enum lekha_status lk_merge_next(struct lekha_scan *scan);
-void lk_merge_end_scan(struct lekha_scan *scan);
 
 /* Widens the extent by one row. */
 void lk_heat_measure(struct lk_heat_extent *heat, const struct lekha_batch *batch, size_t row);
 
-/* Chooses the common width and the bins of each job. */
-void lk_heat_plan(struct lk_merge *merge);
+/* Sets each piece's `bins`, once the pieces are joined. */
+void lk_merge_choose_bins(struct lk_merge *merge);
 
-/* Rows on their way to the common bins. A zeroed one is ready once the batch has its table. */
-struct lk_rebinner {
-    struct lekha_batch done;
-    struct lk_heatmap_row pending;
-    bool has_pending;
-};
-
-/* Both return false if memory ran out. */
-bool lk_heat_rebin(struct lk_rebinner *rebinner, const struct lk_merge *merge, const struct lk_piece *piece,
-                   const struct lk_heatmap_row *row);
-bool lk_heat_flush(struct lk_rebinner *rebinner);
+/* The new bins of a row of the scratch log. It fits lk_rebinner_next. */
+struct lk_bins lk_merge_bins_of(const struct lekha_log *merged, const struct lk_heatmap_row *row);
 
 #endif

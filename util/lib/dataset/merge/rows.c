@@ -1,13 +1,7 @@
 /* Delivers the waiting rows with their new numbers and times. */
 #include "dataset/merge/pieces.h"
 
-#include <math.h>
-
-struct merge_scan {
-    struct lk_view_scan view;
-    struct lk_buffer keep; /* bool */
-    struct lk_rebinner rebinner;
-};
+#include <string.h>
 
 /* A time that is a whole number of nanoseconds stays one, and so on any tick grid that the shift lies on. */
 double lk_piece_shift(const struct lk_piece *piece, double time)
@@ -62,57 +56,35 @@ static bool rewrite(const struct lk_merge *merge, struct lekha_batch *batch, siz
     return true;
 }
 
-static bool rewrite_batch(const struct lk_merge *merge, struct merge_scan *state, struct lekha_batch *batch)
+static bool rewrite_batch(const struct lk_merge *merge, struct lk_view_scan *state, struct lekha_batch *batch)
 {
     const union lk_cell *jobs = batch->columns[LK_COL_JOB].cells, *processes = batch->columns[LK_COL_PROCESS].cells;
-    bool *keep = lk_buffer_room(&state->keep, batch->rows), keeps_all = true, done = keep;
-    for (size_t first = 0, end = 0; done && first < batch->rows; first = end) {
+    bool *keep = lk_buffer_room(&state->keep, batch->rows);
+    if (!keep)
+        return false;
+    for (size_t first = 0, end = 0; first < batch->rows; first = end) {
         while (end < batch->rows && jobs[end].i == jobs[first].i && processes[end].i == processes[first].i)
             end++;
-        const struct lk_piece *piece = &LK_PIECES(merge)[jobs[first].i];
-        bool stays = rewrite(merge, batch, first, end);
-        keeps_all &= stays;
-        for (size_t row = first; row < end; row++)
-            keep[row] = stays;
-        for (size_t row = first; done && stays && batch->table == LK_TABLE(heatmap) && row < end; row++) {
-            struct lk_heatmap_row bin;
-            lk_batch_get_row(batch, row, &bin);
-            done = lk_heat_rebin(&state->rebinner, merge, piece, &bin);
-        }
+        memset(keep + first, rewrite(merge, batch, first, end), end - first);
     }
-    if (done && !keeps_all)
+    if (memchr(keep, false, batch->rows))
         lk_batch_keep(batch, keep);
-    return done;
+    return true;
 }
 
 enum lekha_status lk_merge_next(struct lekha_scan *scan)
 {
-    struct merge_scan *state = lk_view_scan_state(scan, sizeof *state);
+    struct lk_view_scan *state = lk_view_scan_state(scan, sizeof *state);
     if (!state)
-        return lk_no_memory(&scan->log->error);
-    bool is_heatmap = scan->batch.table == LK_TABLE(heatmap), at_end = false;
-    state->rebinner.done.table = LK_TABLE(heatmap);
-    while (!at_end && !scan->batch.rows) {
-        enum lekha_status status = lk_view_pull(scan);
-        if (status != LEKHA_OK)
+        return LEKHA_NO_MEMORY;
+    while (!scan->batch.rows) {
+        enum lekha_status status = scan->batch.table == LK_TABLE(heatmap)
+                                       ? lk_rebinner_next(&state->rebinner, scan, lk_view_pull, lk_merge_bins_of)
+                                       : lk_view_pull(scan);
+        if (status != LEKHA_OK || !scan->batch.rows)
             return status;
-        at_end = !scan->batch.rows;
-        if (at_end ? !lk_heat_flush(&state->rebinner) : !rewrite_batch(scan->log->state, state, &scan->batch))
+        if (!rewrite_batch(scan->log->state, state, &scan->batch))
             return lk_no_memory(&scan->log->error);
-        if (is_heatmap) {
-            struct lekha_batch spare = scan->batch;
-            scan->batch = state->rebinner.done;
-            state->rebinner.done = spare;
-            lk_batch_clear(&state->rebinner.done);
-        }
     }
     return LEKHA_OK;
-}
-
-void lk_merge_end_scan(struct lekha_scan *scan)
-{
-    struct merge_scan *state = scan->state;
-    lk_buffer_free(&state->keep);
-    lk_batch_free(&state->rebinner.done);
-    lk_view_end_scan(scan);
 }

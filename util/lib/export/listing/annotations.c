@@ -1,146 +1,112 @@
 /* --regions: a program's own regions and counters, summed over the ranks and threads of each job, as comments. */
 #include "base/order.h"
 #include "export/listing/lines.h"
-#include "model/rows.h"
+#include "query/aggregate/group_by.h"
 
 #include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
 
-struct total {
-    int64_t job, threads;
-    uint64_t id, unit;
-    double weight; /* The heaviest is printed first. */
-    union {
-        struct {
-            struct lk_regions_row sum;
-            double slowest;
-        };
-        struct lk_counters_row counter;
-    };
+/* Each of the three results starts like this. */
+struct key {
+    int64_t job;
+    uint64_t id;
 };
 
-static struct total *total_of(struct lk_lines *lines, struct lk_map *totals, int64_t job, uint64_t id)
+struct region {
+    struct key key;
+    int64_t threads, calls;
+    double inclusive, slowest, exclusive, io, mpi;
+    int64_t bytes_read, bytes_written;
+};
+
+struct counter {
+    struct key key;
+    int64_t threads, samples;
+    double minimum, maximum, sum, last_time, last;
+};
+
+struct unit {
+    struct key key;
+    uint64_t name;
+};
+
+#define KEY_FIELDS(table) LK_FIELD(table, job, KEY), LK_FIELD(table, id, KEY)
+
+static const struct lk_query region_query =
+    LK_QUERY(regions, KEY_FIELDS(regions), {LK_ROW_COUNT, LK_SUM}, LK_FIELD(regions, calls, SUM),
+             LK_FIELD(regions, inclusive_time, SUM), LK_FIELD(regions, inclusive_time, MAX),
+             LK_FIELD(regions, exclusive_time, SUM), LK_FIELD(regions, io_time, SUM), LK_FIELD(regions, mpi_time, SUM),
+             LK_FIELD(regions, bytes_read, SUM), LK_FIELD(regions, bytes_written, SUM));
+static const struct lk_query counter_query =
+    LK_QUERY(counters, KEY_FIELDS(counters), {LK_ROW_COUNT, LK_SUM}, LK_FIELD(counters, samples, SUM),
+             LK_FIELD(counters, minimum, MIN), LK_FIELD(counters, maximum, MAX), LK_FIELD(counters, sum, SUM),
+             LK_FIELD(counters, last_time, MAX), LK_FIELD(counters, last, WITH));
+static const struct lk_query unit_query =
+    LK_QUERY(counter_definitions, KEY_FIELDS(counter_definitions), LK_FIELD(counter_definitions, unit, SAME));
+
+static int by_job_and_name(const void *left, const void *right, void *log)
 {
-    struct total fresh = {.job = job, .id = id, .unit = UINT64_MAX};
-    struct total *total = lk_map_entry(totals, lk_key_pair((uint64_t)job, id), &fresh, sizeof fresh);
-    if (!total)
-        lk_lines_note(lines, lk_no_memory(&lines->page->log->error));
-    return total;
+    const struct key *a = left, *b = right;
+    return LK_COMPARE(a->job, b->job) ?: strcmp(lekha_name(log, a->id) ?: "", lekha_name(log, b->id) ?: "");
 }
 
-static void add_count(int64_t *sum, int64_t count)
+static int by_job_and_time(const void *left, const void *right, void *log)
 {
-    *sum = (int64_t)((uint64_t)*sum + (count > 0 ? (uint64_t)count : 0));
+    const struct region *a = left, *b = right;
+    return LK_COMPARE(a->key.job, b->key.job) ?: LK_COMPARE(b->inclusive, a->inclusive) ?: by_job_and_name(a, b, log);
 }
 
-static void add_region(struct total *total, const void *fields)
+static void print_heading(struct lk_page *page, int64_t number, const char *what, const char *columns)
 {
-    const struct lk_regions_row *row = fields;
-    total->threads++;
-    add_count(&total->sum.calls, row->calls);
-    add_count(&total->sum.bytes_read, row->bytes_read);
-    add_count(&total->sum.bytes_written, row->bytes_written);
-    total->weight = total->sum.inclusive_time += fmax(row->inclusive_time, 0);
-    total->sum.exclusive_time += fmax(row->exclusive_time, 0);
-    total->sum.io_time += fmax(row->io_time, 0);
-    total->sum.mpi_time += fmax(row->mpi_time, 0);
-    total->slowest = fmax(total->slowest, row->inclusive_time);
+    const struct lk_jobs_row *job = lk_catalog_job(&page->jobs->catalog, number);
+    lk_text_char(&page->text, '\n');
+    lk_page_comment(page, "%s of %s, over all ranks and threads:", what,
+                    job && job->component ? job->component : "the job");
+    lk_page_comment(page, "%s", columns);
 }
 
-static void add_counter(struct total *total, const void *fields)
+static void print_regions(struct lk_page *page, struct lk_groups *regions)
 {
-    const struct lk_counters_row *row = fields;
-    struct lk_counters_row *all = &total->counter;
-    bool is_first = !total->threads++;
-    all->minimum = is_first ? row->minimum : fmin(all->minimum, row->minimum);
-    all->maximum = is_first ? row->maximum : fmax(all->maximum, row->maximum);
-    all->sum += row->sum;
-    add_count(&all->samples, row->samples);
-    if (is_first || row->last_time > all->last_time) {
-        all->last_time = row->last_time;
-        all->last = row->last;
+    lk_groups_sort(regions, by_job_and_time, page->jobs);
+    LK_EACH(const struct region, row, regions->rows.items) {
+        if (row == LK_MAP_ITEMS(regions->rows, struct region) || row->key.job != row[-1].key.job)
+            print_heading(page, row->key.job, "Regions",
+                          "threads      calls  inclusive s    slowest s  exclusive s        I/O s        MPI s"
+                          "     bytes read  bytes written  region");
+        lk_page_comment(page,
+                        "%7" PRId64 " %10" PRId64 " %12.6f %12.6f %12.6f %12.6f %12.6f %14" PRId64 " %14" PRId64 "  %s",
+                        row->threads, row->calls, row->inclusive, row->slowest, row->exclusive, row->io, row->mpi,
+                        row->bytes_read, row->bytes_written, lekha_name(page->jobs, row->key.id) ?: "(null)");
     }
 }
 
-static void add_unit(struct total *total, const void *fields)
+static void print_counters(struct lk_page *page, struct lk_groups *counters, const struct lk_groups *units)
 {
-    total->unit = ((const struct lk_counter_definitions_row *)fields)->unit;
-}
-
-static void gather(struct lk_lines *lines, struct lk_map *totals, const struct lekha_table *table,
-                   void (*add)(struct total *, const void *))
-{
-    struct lekha_log *log = lines->page->jobs;
-    struct lk_rows rows = {.scan = lekha_scan_open(log, table)};
-    union lk_cell row[table->column_count];
-    int id = lekha_column_find(table, "id");
-    for (struct total *total;
-         lk_rows_next(&rows, row) && (total = total_of(lines, totals, row[LK_COL_JOB].i, row[id].u));)
-        add(total, row);
-    if (lekha_scan_close(rows.scan) != LEKHA_OK)
-        lk_lines_note(lines, lk_pass_on(&lines->page->log->error, &log->error));
-}
-
-static void print_region(struct lk_page *page, const struct total *total)
-{
-    const struct lk_regions_row *sum = &total->sum;
-    lk_page_comment(page,
-                    "%7" PRId64 " %10" PRId64 " %12.6f %12.6f %12.6f %12.6f %12.6f %14" PRId64 " %14" PRId64 "  %s",
-                    total->threads, sum->calls, sum->inclusive_time, total->slowest, sum->exclusive_time, sum->io_time,
-                    sum->mpi_time, sum->bytes_read, sum->bytes_written, lekha_name(page->jobs, total->id) ?: "(null)");
-}
-
-static void print_counter(struct lk_page *page, const struct total *total)
-{
-    const struct lk_counters_row *all = &total->counter;
-    const char *unit = lekha_name(page->jobs, total->unit);
-    lk_page_comment(page, "%7" PRId64 " %10" PRId64 " %12.6g %12.6g %12.6g %12.6g %12.6g  %s%s%s%s", total->threads,
-                    all->samples, all->minimum, all->sum / (double)all->samples, all->maximum, all->last, all->sum,
-                    lekha_name(page->jobs, total->id) ?: "(null)", unit ? " [" : "", unit ?: "", unit ? "]" : "");
-}
-
-static int by_job_and_weight(const void *left, const void *right, void *log)
-{
-    const struct total *a = left, *b = right;
-    return LK_COMPARE(a->job, b->job) ?: LK_COMPARE(b->weight, a->weight) ?: strcmp(lekha_name(log, a->id) ?: "", lekha_name(log, b->id) ?: "");
-}
-
-static void print_totals(struct lk_page *page, struct lk_map *totals, const char *what, const char *heading,
-                         void (*print)(struct lk_page *, const struct total *))
-{
-    struct total *items = LK_ITEMS(totals->items, struct total);
-    size_t count = LK_ITEM_COUNT(totals->items, struct total);
-    if (count)
-        qsort_r(items, count, sizeof *items, by_job_and_weight, page->jobs);
-    for (const struct total *total = items, *previous = NULL; count-- && lk_page_is_open(page); total++) {
-        if (!total->threads)
-            continue;
-        if (!previous || previous->job != total->job) {
-            const struct lk_jobs_row *job = lk_catalog_job(&page->jobs->catalog, total->job);
-            lk_text_char(&page->text, '\n');
-            lk_page_comment(page, "%s of %s, over all ranks and threads:", what,
-                            job && job->component ? job->component : "the job");
-            lk_page_comment(page, "%s", heading);
-        }
-        print(page, previous = total);
+    lk_groups_sort(counters, by_job_and_name, page->jobs);
+    LK_EACH(const struct counter, row, counters->rows.items) {
+        if (row == LK_MAP_ITEMS(counters->rows, struct counter) || row->key.job != row[-1].key.job)
+            print_heading(
+                page, row->key.job, "Counters",
+                "threads     values      minimum         mean      maximum         last          sum  counter");
+        const struct unit *defined = lk_groups_find(units, lk_row_key(counters->table, row));
+        const char *unit = defined ? lekha_name(page->jobs, defined->name) : NULL;
+        lk_page_comment(page, "%7" PRId64 " %10" PRId64 " %12.6g %12.6g %12.6g %12.6g %12.6g  %s%s%s%s", row->threads,
+                        row->samples, row->minimum, row->sum / (double)row->samples, row->maximum, row->last, row->sum,
+                        lekha_name(page->jobs, row->key.id) ?: "(null)", unit ? " [" : "", unit ?: "", unit ? "]" : "");
     }
-    lk_map_free(totals);
 }
 
 void lk_print_annotations(struct lk_lines *lines)
 {
-    struct lk_map regions = {0}, counters = {0};
-    gather(lines, &regions, LK_TABLE(regions), add_region);
-    gather(lines, &counters, LK_TABLE(counters), add_counter);
-    gather(lines, &counters, LK_TABLE(counter_definitions), add_unit);
-    if (lines->options->regions && !regions.items.size && !counters.items.size)
-        lk_page_comment(lines->page, "The log has no regions or counters.");
-    print_totals(lines->page, &regions, "Regions",
-                 "threads      calls  inclusive s    slowest s  exclusive s        I/O s        MPI s     bytes read"
-                 "  bytes written  region",
-                 print_region);
-    print_totals(lines->page, &counters, "Counters",
-                 "threads     values      minimum         mean      maximum         last          sum  counter",
-                 print_counter);
+    struct lk_page *page = lines->page;
+    struct lk_groups regions = {0}, counters = {0}, units = {0};
+    if (lk_group_by(page->jobs, &region_query, &regions) || lk_group_by(page->jobs, &counter_query, &counters) ||
+        lk_group_by(page->jobs, &unit_query, &units))
+        lk_lines_note(lines, lk_pass_on(&page->log->error, &page->jobs->error));
+    if (lines->options->regions && !regions.rows.keys.count && !counters.rows.keys.count)
+        lk_page_comment(page, "The log has no regions or counters.");
+    print_regions(page, &regions);
+    print_counters(page, &counters, &units);
+    lk_groups_free(&regions);
+    lk_groups_free(&counters);
+    lk_groups_free(&units);
 }

@@ -5,41 +5,34 @@
 #include <math.h>
 #include <sys/param.h>
 
-struct file {
-    uint64_t bytes, records, ranks;
-    int64_t max_offset;
-    double slowest_time, time;
-    bool was_read, was_written, has_shared_record;
-};
+/* clang-format off */
+#define FILE_COLUMNS(X) \
+    X(id, U64, KEY)         X(bytes, U64, SUM)       X(records, U64, SUM)      X(ranks, U64, SUM) \
+    X(max_offset, I64, MAX) X(time, F64, SUM)        X(slowest_time, F64, MAX) \
+    X(was_read, I64, OR)    X(was_written, I64, OR)  X(has_shared_record, I64, OR)
+/* clang-format on */
+LK_DERIVED_TABLE(file, FILE_COLUMNS);
 
 enum file_class { TOTAL, READ_ONLY, WRITE_ONLY, READ_WRITE, UNIQUE, SHARED, CLASS_COUNT };
 
-void lk_file_summary_begin(struct lk_file_summary *summary)
-{
-    const struct lekha_table *table = summary->details.table = summary->section->table;
-    summary->effort = lk_effort_columns(table);
-    summary->max_byte_read = lekha_column_find(table, "max_byte_read");
-    summary->max_byte_written = lekha_column_find(table, "max_byte_written");
-}
-
-bool lk_file_summary_add(struct lk_file_summary *summary, const union lk_cell *row, struct lk_effort effort,
+bool lk_file_summary_add(struct lk_module_summary *summary, const union lk_cell *row, struct lk_rank_cost cost,
                          double slowest_time)
 {
-    uint64_t id = row[LK_OWNER_COLUMNS].u;
-    struct file *file = lk_map_entry(&summary->files, id, NULL, sizeof *file);
-    if (!file)
-        return false;
-    file->bytes += (uint64_t)effort.bytes;
-    file->records++;
-    file->ranks += effort.rank >= 0;
-    file->has_shared_record |= effort.rank < 0;
-    file->was_read |= row[summary->effort.bytes_read].i > 0;
-    file->was_written |= row[summary->effort.bytes_written].i > 0;
-    file->time += effort.time;
-    file->slowest_time = fmax(file->slowest_time, slowest_time);
-    if (summary->max_byte_read >= 0)
-        file->max_offset = MAX(file->max_offset, MAX(row[summary->max_byte_read].i, row[summary->max_byte_written].i));
-    return !summary->lines->options->file_list_detailed || lk_totals_add(&summary->details, id, row);
+    const int *of = summary->columns.of;
+    struct file file = {.id = row[of[LK_ROLE_ID]].u,
+                        .bytes = (uint64_t)cost.bytes,
+                        .records = 1,
+                        .ranks = cost.rank >= 0,
+                        .time = cost.time,
+                        .slowest_time = fmax(slowest_time, 0),
+                        .was_read = row[of[LK_ROLE_BYTES_READ]].i > 0,
+                        .was_written = row[of[LK_ROLE_BYTES_WRITTEN]].i > 0,
+                        .has_shared_record = cost.rank < 0};
+    if (of[LK_ROLE_MAX_OFFSET_READ] >= 0)
+        file.max_offset = MAX(row[of[LK_ROLE_MAX_OFFSET_READ]].i, row[of[LK_ROLE_MAX_OFFSET_WRITTEN]].i);
+    summary->files.table = &file_table;
+    return lk_groups_add_under(&summary->files, file.id, &file) &&
+           (!summary->lines->options->file_list_detailed || lk_groups_add_under(&summary->file_details, file.id, row));
 }
 
 static bool is_in_class(const struct file *file, enum file_class class)
@@ -55,7 +48,7 @@ static bool is_in_class(const struct file *file, enum file_class class)
     }
 }
 
-void lk_file_summary_print_classes(const struct lk_file_summary *summary)
+void lk_file_summary_print_classes(const struct lk_module_summary *summary)
 {
     static const char *const names[CLASS_COUNT] = {"total",      "read_only", "write_only",
                                                    "read_write", "unique",    "shared"};
@@ -64,11 +57,12 @@ void lk_file_summary_print_classes(const struct lk_file_summary *summary)
                          "# A file is unique if one rank used it, and shared if several did.\n");
     for (enum file_class class = TOTAL; class < CLASS_COUNT; class ++) {
         struct file sum = {0};
-        LK_EACH(const struct file, file, summary->files.items) {
+        LK_EACH(const struct file, file, summary->files.rows.items) {
             if (is_in_class(file, class)) {
                 sum.records++;
                 sum.bytes += file->bytes;
-                sum.max_offset = summary->max_byte_read < 0 ? -1 : MAX(sum.max_offset, file->max_offset);
+                sum.max_offset =
+                    summary->columns.of[LK_ROLE_MAX_OFFSET_READ] < 0 ? -1 : MAX(sum.max_offset, file->max_offset);
             }
         }
         lk_text_format(text, "# %s: %" PRIu64 " %" PRId64 " %" PRId64 "\n", names[class], sum.records,
@@ -77,14 +71,16 @@ void lk_file_summary_print_classes(const struct lk_file_summary *summary)
 }
 
 /* A record of rank -1 stands for the ranks of its own job, which only the log before flattening tells. */
-static void count_ranks_of_shared_records(struct lk_file_summary *summary)
+static void count_ranks_of_shared_records(struct lk_module_summary *summary)
 {
     struct lekha_log *jobs = summary->lines->page->jobs;
     struct lekha_scan *scan = lekha_scan_open(jobs, summary->section->table);
+    int id = summary->columns.of[LK_ROLE_ID];
+    lk_scan_choose(scan, id);
     for (const struct lekha_batch *batch; (batch = lekha_scan_next(scan));) {
         for (size_t row = 0; row < batch->rows; row++) {
             const struct lk_jobs_row *job = lk_catalog_job(&jobs->catalog, batch->columns[LK_COL_JOB].cells[row].i);
-            struct file *file = LK_MAP_FIND(summary->files, struct file, batch->columns[LK_OWNER_COLUMNS].cells[row].u);
+            struct file *file = lk_groups_find(&summary->files, batch->columns[id].cells[row].u);
             if (batch->columns[LK_COL_RANK].cells[row].i < 0 && file)
                 file->ranks += job && job->nprocs > 0 ? (uint64_t)job->nprocs : 1;
         }
@@ -110,11 +106,11 @@ static int list_details(const struct lekha_table *table, int *columns)
     return count;
 }
 
-static void print_file(const struct lk_file_summary *summary, size_t place, const int *details, int detail_count)
+static void print_file(const struct lk_module_summary *summary, const struct file *file, const int *details,
+                       int detail_count)
 {
     struct lk_text *text = &summary->lines->page->text;
-    const struct file *file = &LK_MAP_ITEMS(summary->files, struct file)[place];
-    uint64_t id = summary->files.keys.keys[place];
+    uint64_t id = file->id;
     lk_text_u64(text, id);
     lk_text_char(text, '\t');
     lk_text_escaped(text, lekha_name(summary->lines->page->log, id) ?: "(null)");
@@ -124,7 +120,7 @@ static void print_file(const struct lk_file_summary *summary, size_t place, cons
     lk_text_fixed(text, summary->has_times ? file->slowest_time : -1, 6);
     lk_text_char(text, '\t');
     lk_text_fixed(text, summary->has_times ? file->time / (double)file->ranks : -1, 6);
-    const union lk_cell *total = lk_totals_row(&summary->details, id);
+    const union lk_cell *total = lk_groups_find(&summary->file_details, id);
     for (int i = 0; i < detail_count; i++) {
         enum lekha_type type = summary->section->table->columns[details[i]].type;
         lk_text_char(text, '\t');
@@ -133,7 +129,7 @@ static void print_file(const struct lk_file_summary *summary, size_t place, cons
     lk_text_char(text, '\n');
 }
 
-void lk_file_summary_print_list(struct lk_file_summary *summary)
+void lk_file_summary_print_list(struct lk_module_summary *summary)
 {
     struct lk_text *text = &summary->lines->page->text;
     int details[summary->section->table->column_count];
@@ -145,12 +141,6 @@ void lk_file_summary_print_list(struct lk_file_summary *summary)
     for (int i = 0; i < detail_count; i++)
         lk_text_format(text, "\t<%s>", lk_counter_label(summary->section, details[i]).text);
     lk_text_char(text, '\n');
-    for (size_t i = 0; i < summary->files.keys.count && lk_lines_go_on(summary->lines); i++)
-        print_file(summary, i, details, detail_count);
-}
-
-void lk_file_summary_free(struct lk_file_summary *summary)
-{
-    lk_map_free(&summary->files);
-    lk_totals_free(&summary->details);
+    for (size_t i = 0; i < summary->files.rows.keys.count && lk_lines_go_on(summary->lines); i++)
+        print_file(summary, &LK_MAP_ITEMS(summary->files.rows, struct file)[i], details, detail_count);
 }

@@ -1,26 +1,33 @@
-/* The summaries of one module, which are all fed by one scan. */
+/* The state of --total, --perf, --file and --file-list for one module. One scan feeds them all. */
 #ifndef LK_EXPORT_LISTING_SUMMARIES_H
 #define LK_EXPORT_LISTING_SUMMARIES_H
 
 #include "export/listing/lines.h"
-#include "query/totals.h"
+#include "query/aggregate/group_by.h"
+#include "query/aggregate/rank_spread.h"
 
-/* files.c: --file and --file-list. Starts with the first two members set. */
-struct lk_file_summary {
+struct lk_module_summary {
     struct lk_lines *lines;
     const struct lk_section *section;
-    struct lk_effort_columns effort;
-    int max_byte_read, max_byte_written;
-    bool has_bytes, has_times; /* Whether any record of the module measured them. The caller sets these. */
-    struct lk_map files;       /* By id. */
-    struct lk_totals details;
+    struct lk_role_columns columns;
+    bool has_rows, has_bytes, has_times; /* Whether any record of the module measured them. */
+
+    struct lk_groups total; /* --total: one group of all records. */
+    union lk_cell *last_row;
+    struct lk_rank_spread extremes; /* Of the first file, as long as there is no other. */
+    bool has_several_files;
+
+    struct lk_groups ranks; /* --perf: the times of each rank, and the next two. */
+    uint64_t bytes;
+    double shared_time;
+
+    struct lk_groups files, file_details; /* --file and the lists of files. */
 };
 
-void lk_file_summary_begin(struct lk_file_summary *summary);
-bool lk_file_summary_add(struct lk_file_summary *summary, const union lk_cell *row, struct lk_effort effort,
+/* files.c. `slowest_time` is the row's time on its slowest rank. Returns false if memory ran out. */
+bool lk_file_summary_add(struct lk_module_summary *summary, const union lk_cell *row, struct lk_rank_cost cost,
                          double slowest_time);
-void lk_file_summary_print_classes(const struct lk_file_summary *summary);
-void lk_file_summary_print_list(struct lk_file_summary *summary);
-void lk_file_summary_free(struct lk_file_summary *summary);
+void lk_file_summary_print_classes(const struct lk_module_summary *summary);
+void lk_file_summary_print_list(struct lk_module_summary *summary);
 
 #endif

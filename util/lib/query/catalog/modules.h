@@ -4,11 +4,12 @@
 
 #include "model/catalog.h"
 
+/* The values of `trace.layer` below this have a trace module. Those of libraries have none, and follow them. */
 enum { LK_LAYER_COUNT = LEKHA_LAYER_MPIIO + 1 };
 
 struct lk_layer {
     const char *module, *trace_module;
-    unsigned place; /* Among the traces, as they are printed and stored. */
+    unsigned place; /* In the order in which Darshan prints and stores its traces. */
 };
 
 /* By enum lekha_layer. */

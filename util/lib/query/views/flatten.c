@@ -2,7 +2,6 @@
 
 #include "format/hash.h"
 #include "model/combine.h"
-#include "query/bins.h"
 #include "query/catalog/modules.h"
 #include "query/views/view.h"
 
@@ -20,32 +19,28 @@ struct flat_view {
     int64_t bins;
 };
 
-struct flat_scan {
-    struct lk_view_scan view;
-    struct lk_bin_folder folder;
-};
-
 static struct lk_placement placement_of(const struct flat_view *state, int64_t job)
 {
     ssize_t place = lk_index_find(&state->view.source->catalog.jobs, (uint64_t)job);
     return place < 0 ? (struct lk_placement){0} : state->placements[place];
 }
 
-/* Wraps, since a log may hold any number. */
-static int64_t add(int64_t a, int64_t b)
+/* A log may hold any number, so overflow must be defined. */
+static int64_t wrapping_sum(int64_t a, int64_t b)
 {
     return (int64_t)((uint64_t)a + (uint64_t)b);
 }
 
-static double seconds_of(int64_t seconds, int64_t nanoseconds, const struct lk_jobs_row *origin)
+static double seconds_after_start(int64_t seconds, int64_t nanoseconds, const struct lk_jobs_row *origin)
 {
     return ((double)seconds - (double)origin->start_sec) +
            (double)(MAX(nanoseconds, 0) - MAX(origin->start_nsec, 0)) / 1e9;
 }
 
-static void widen(struct lk_jobs_row *whole, const struct lk_jobs_row *job)
+static void extend_job(struct lk_jobs_row *whole, const struct lk_jobs_row *job)
 {
-    if (job->start_sec > 0 && (whole->start_sec <= 0 || seconds_of(job->start_sec, job->start_nsec, whole) < 0)) {
+    if (job->start_sec > 0 &&
+        (whole->start_sec <= 0 || seconds_after_start(job->start_sec, job->start_nsec, whole) < 0)) {
         whole->start_sec = job->start_sec;
         whole->start_nsec = job->start_nsec;
     }
@@ -69,13 +64,13 @@ static void number_processes(struct flat_view *state)
         ssize_t place = lk_index_find(&from->jobs, (uint64_t)process->job);
         if (place >= 0)
             state->placements[place].first_process =
-                MAX(state->placements[place].first_process, add(process->process, 1));
+                MAX(state->placements[place].first_process, wrapping_sum(process->process, 1));
     }
     int64_t total = 0;
     for (size_t i = 0; i < LK_CATALOG_COUNT(from, jobs); i++) {
         int64_t count = state->placements[i].first_process;
         state->placements[i].first_process = total;
-        total = add(total, count);
+        total = wrapping_sum(total, count);
     }
 }
 
@@ -84,15 +79,16 @@ struct lk_jobs_row lk_place_jobs(const struct lk_catalog *from, struct lk_placem
     const struct lk_jobs_row *jobs = LK_CATALOG_ROWS(from, jobs);
     struct lk_jobs_row whole = jobs[0];
     for (size_t i = 1; i < LK_CATALOG_COUNT(from, jobs); i++)
-        widen(&whole, &jobs[i]);
+        extend_job(&whole, &jobs[i]);
     whole.job = whole.nprocs = 0;
     whole.run_time = 0;
     whole.ranking = LEKHA_RANKED_BY_START;
     for (size_t i = 0; i < LK_CATALOG_COUNT(from, jobs); i++) {
         struct lk_placement *placement = &placements[i];
         placement->first_rank = whole.nprocs;
-        placement->delay = jobs[i].start_sec > 0 ? seconds_of(jobs[i].start_sec, jobs[i].start_nsec, &whole) : 0;
-        whole.nprocs = add(whole.nprocs, MAX(jobs[i].nprocs, 1));
+        placement->delay =
+            jobs[i].start_sec > 0 ? seconds_after_start(jobs[i].start_sec, jobs[i].start_nsec, &whole) : 0;
+        whole.nprocs = wrapping_sum(whole.nprocs, MAX(jobs[i].nprocs, 1));
         whole.run_time = fmax(whole.run_time, placement->delay + jobs[i].run_time);
     }
     return whole;
@@ -108,9 +104,10 @@ static struct lk_jobs_row place_jobs(struct flat_view *state)
     return whole;
 }
 
-enum role { UNCHANGED, PROCESS, RANK, RANK_OF_SHARED, TIME, TIMESTAMP };
+/* What a column holds, as far as moving it to the one job is concerned. */
+enum content { UNCHANGED, PROCESS, RANK, RANK_OF_SHARED, TIME, TIMESTAMP };
 
-static enum role role_of(const struct lk_column_schema *column)
+static enum content content_of(const struct lk_column_schema *column)
 {
     if (column->unit == LK_UNIT_TIME || column->unit == LK_UNIT_TIMESTAMP)
         return column->unit == LK_UNIT_TIME ? TIME : TIMESTAMP;
@@ -121,61 +118,49 @@ static enum role role_of(const struct lk_column_schema *column)
     return strcmp(column->name, "process") == 0 ? PROCESS : UNCHANGED;
 }
 
-static void move_cell(union lk_cell *cell, enum role role, const struct lk_placement *placement)
+static void move_cell(union lk_cell *cell, enum content content, const struct lk_placement *placement)
 {
-    if (role == TIME || (role == TIMESTAMP && cell->f > 0))
+    if (content == TIME || (content == TIMESTAMP && cell->f > 0))
         cell->f += placement->delay;
-    else if (role != TIMESTAMP && cell->i >= 0)
-        cell->i = add(cell->i, role == PROCESS ? placement->first_process : placement->first_rank);
+    else if (content != TIMESTAMP && cell->i >= 0)
+        cell->i = wrapping_sum(cell->i, content == PROCESS ? placement->first_process : placement->first_rank);
 }
 
-/* For catalog tables too. */
+/* Serves the catalog's tables too. */
 static void move_rows(const struct flat_view *state, struct lekha_batch *batch)
 {
     const union lk_cell *jobs = batch->columns[LK_COL_JOB].cells;
     for (int c = 0; c < batch->table->column_count; c++) {
-        enum role role = role_of(&batch->table->columns[c]);
+        enum content content = content_of(&batch->table->columns[c]);
         struct lk_placement placement = {0};
-        for (size_t row = 0; role != UNCHANGED && row < batch->rows; row++) {
+        for (size_t row = 0; content != UNCHANGED && row < batch->rows; row++) {
             if (!row || jobs[row].i != jobs[row - 1].i)
                 placement = placement_of(state, jobs[row].i);
             if (!batch->columns[c].absent[row] &&
-                (role != RANK_OF_SHARED || batch->columns[LK_COL_RANK].cells[row].i < 0))
-                move_cell(&batch->columns[c].cells[row], role, &placement);
+                (content != RANK_OF_SHARED || batch->columns[LK_COL_RANK].cells[row].i < 0))
+                move_cell(&batch->columns[c].cells[row], content, &placement);
         }
     }
     lk_batch_fill(batch, LK_COL_JOB, 0, batch->rows, (union lk_cell){0});
 }
 
-static void move_bins(const struct flat_view *state, struct lekha_batch *batch)
+static struct lk_bins common_bins(const struct lekha_log *log, const struct lk_heatmap_row *row)
 {
-    for (size_t row = 0; row < batch->rows; row++) {
-        double middle =
-            ((double)LK_CELLS(batch, heatmap, bin)[row].i + 0.5) * LK_CELLS(batch, heatmap, bin_width)[row].f +
-            placement_of(state, LK_CELLS(batch, heatmap, job)[row].i).delay;
-        LK_CELLS(batch, heatmap, bin)
-        [row].i = (int64_t)fmin(fmax(0, middle / state->bin_width), (double)state->bins - 1);
-    }
-    lk_batch_fill(batch, LK_COL(heatmap, bin_width), 0, batch->rows, (union lk_cell){.f = state->bin_width});
-    lk_batch_fill(batch, LK_COL(heatmap, bins), 0, batch->rows, (union lk_cell){.i = state->bins});
-}
-
-static enum lekha_status pull_moved(struct lekha_scan *scan)
-{
-    enum lekha_status status = lk_view_pull(scan);
-    if (scan->batch.rows && scan->batch.table == LK_TABLE(heatmap))
-        move_bins(scan->log->state, &scan->batch);
-    if (scan->batch.rows)
-        move_rows(scan->log->state, &scan->batch);
-    return status;
+    const struct flat_view *state = log->state;
+    return (struct lk_bins){state->bin_width, state->bins, placement_of(state, row->job).delay};
 }
 
 static enum lekha_status next_batch(struct lekha_scan *scan)
 {
-    struct flat_scan *state = lk_view_scan_state(scan, sizeof *state);
+    struct lk_view_scan *state = lk_view_scan_state(scan, sizeof *state);
     if (!state)
         return LEKHA_NO_MEMORY;
-    return scan->batch.table == LK_TABLE(heatmap) ? lk_bins_next(&state->folder, scan, pull_moved) : pull_moved(scan);
+    enum lekha_status status = scan->batch.table == LK_TABLE(heatmap)
+                                   ? lk_rebinner_next(&state->rebinner, scan, lk_view_pull, common_bins)
+                                   : lk_view_pull(scan);
+    if (status == LEKHA_OK && scan->batch.rows)
+        move_rows(scan->log->state, &scan->batch);
+    return status;
 }
 
 /* Mounts and modules are listed once each, and so is an entry of the metadata that several jobs have. */

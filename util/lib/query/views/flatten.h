@@ -2,15 +2,15 @@
  * A log of several jobs seen as one, job 0, as Darshan's text and format need it.
  *
  * The job starts with the earliest and ends with the latest, and times count from that start. The ranks and processes
- * of each job follow those of the jobs before it; rank -1 stays. Heatmaps get bins of one width, at most 200, and
- * each old bin goes to the new one that holds its middle. The command and the ids are those of the first job.
+ * of each job follow those of the jobs before it; rank -1 stays. Heatmaps are re-binned to at most 200 bins of
+ * one width. The command and the ids are those of the first job.
  */
 #ifndef LK_QUERY_VIEWS_FLATTEN_H
 #define LK_QUERY_VIEWS_FLATTEN_H
 
 #include "model/log.h"
 
-/* Makes the view, as query/views/view.h describes. Reduce and select first: both go by the jobs. */
+/* Makes the view, as query/views/view.h describes. Reduce and select first, as both need the jobs. */
 enum lekha_status lk_flatten(struct lekha_log **log);
 
 /* What is added to a job's ranks, process numbers and times. */

@@ -1,5 +1,6 @@
 #include "query/views/select.h"
 
+#include "model/roles.h"
 #include "query/catalog/modules.h"
 #include "query/views/view.h"
 
@@ -12,7 +13,6 @@ struct select_view {
     const struct lk_selection *selection;
     struct lk_index jobs;  /* The source's numbers of the jobs that are kept, by their new numbers. */
     struct lk_index files; /* The ids that are kept. */
-    struct lk_buffer keep; /* bool for each row of the batch at hand. */
 };
 
 static bool is_same_module(const char *a, const char *b)
@@ -32,13 +32,16 @@ bool lk_selection_add_module(struct lk_selection *selection, const char *name)
         if (table->kind >= LK_RECORDS && (is_same_module(name, table->name) || is_same_module(name, table->module)))
             is_known = selection->tables[i] = true;
     }
-    for (unsigned layer = 0; layer < LK_LAYER_COUNT; layer++) {
-        if (is_whole_trace || is_same_module(name, lk_layers[layer].module) ||
-            is_same_module(name, lk_layers[layer].trace_module)) {
-            selection->layers |= 1u << layer;
-            is_known = selection->tables[LK_TABLE_INDEX_trace] = selection->tables[LK_TABLE_INDEX_dxt_records] = true;
-        }
-    }
+    unsigned layers = is_whole_trace ? UINT_MAX : 0;
+    for (unsigned layer = 0; layer < LK_LAYER_COUNT; layer++)
+        layers |= (unsigned)is_same_module(name, lk_layers[layer].trace_module) << layer;
+    for (const struct lk_file_table *files = lk_file_tables; files < lk_file_tables + LK_FILE_TABLE_COUNT; files++)
+        if (is_same_module(name, files->table->module) && lk_interfaces[files->interface].trace_layer >= 0 &&
+            lk_role_columns(files->table).of[LK_ROLE_READS] >= 0)
+            layers |= 1u << lk_interfaces[files->interface].trace_layer;
+    selection->layers |= layers;
+    if (layers)
+        is_known = selection->tables[LK_TABLE_INDEX_trace] = selection->tables[LK_TABLE_INDEX_dxt_records] = true;
     selection->has_modules |= is_known;
     return is_known;
 }
@@ -116,7 +119,7 @@ static bool choose_jobs(struct lekha_log *log, struct select_view *state)
     return true;
 }
 
-/* The paths of other files are left out of the catalog; labels stay. */
+/* Copies the names, without the paths of files that are not selected. Names that are no paths all stay. */
 static bool choose_files(struct lekha_log *log, struct select_view *state)
 {
     const struct lk_selection *selection = state->selection;
@@ -161,10 +164,10 @@ static bool copy_entries(struct lekha_log *log, const struct select_view *state,
     return true;
 }
 
-/* A dataset's row goes with its file. A row that has no id is of no file. */
+/* A dataset's row is kept if its file is. A row without an id belongs to no file, and is dropped. */
 static void test_files(const struct select_view *state, const struct lekha_batch *batch, bool *keep)
 {
-    int id = lekha_column_find(batch->table, "id"), file = lekha_column_find(batch->table, "file_rec_id");
+    int id = lekha_column_find(batch->table, "id"), file = lk_role_columns(batch->table).of[LK_ROLE_PARENT_FILE];
     for (size_t row = 0; row < batch->rows; row++)
         keep[row] &= (id >= 0 && lk_index_find(&state->files, batch->columns[id].cells[row].u) >= 0) ||
                      (file >= 0 && lk_index_find(&state->files, batch->columns[file].cells[row].u) >= 0);
@@ -198,7 +201,7 @@ static void test_rows(struct lekha_log *log, struct lekha_batch *batch, bool *ke
     for (size_t row = 0; row < batch->rows; row++) {
         jobs[row].i = renumber(state, jobs[row].i);
         keep[row] = (jobs[row].i >= 0 || !selection->components.size) &&
-                    (layer < 0 || (batch->columns[layer].cells[row].u < LK_LAYER_COUNT &&
+                    (layer < 0 || (batch->columns[layer].cells[row].u < sizeof selection->layers * CHAR_BIT &&
                                    selection->layers >> batch->columns[layer].cells[row].u & 1)) &&
                     (!selection->has_times || overlaps(selection, batch, row));
     }
@@ -216,10 +219,9 @@ static void test_rows(struct lekha_log *log, struct lekha_batch *batch, bool *ke
 
 static enum lekha_status next_batch(struct lekha_scan *scan)
 {
-    struct select_view *state = scan->log->state;
     enum lekha_status status;
     while ((status = lk_view_pull(scan)) == LEKHA_OK && scan->batch.rows) {
-        bool *keep = lk_buffer_room(&state->keep, scan->batch.rows);
+        bool *keep = lk_buffer_room(&((struct lk_view_scan *)scan->state)->keep, scan->batch.rows);
         if (!keep)
             return lk_no_memory(&scan->log->error);
         test_rows(scan->log, &scan->batch, keep);
@@ -242,7 +244,6 @@ static void close_view(struct lekha_log *log)
     struct select_view *state = log->state;
     lk_index_free(&state->jobs);
     lk_index_free(&state->files);
-    lk_buffer_free(&state->keep);
     lk_view_close(log);
 }
 

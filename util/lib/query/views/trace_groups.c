@@ -1,6 +1,7 @@
 #include "query/views/trace_groups.h"
 
 #include "base/order.h"
+#include "model/roles.h"
 #include "query/catalog/modules.h"
 #include "query/sort.h"
 
@@ -135,7 +136,7 @@ static bool drop_unwanted(struct lk_trace_groups *groups, struct lekha_batch *ba
         return false;
     for (size_t row = 0; row < batch->rows; row++)
         keep[row] = layers[row].u < LK_LAYER_COUNT && operations[row].u <= last_operation;
-    if (top_layer >= LK_LAYER_COUNT)
+    if (lk_interface_of_trace_layer((int64_t)top_layer) < 0)
         lk_log_remark(groups->log, "trace events of a layer that is newer than this release are passed over");
     lk_batch_keep(batch, keep);
     return true;

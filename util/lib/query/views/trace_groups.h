@@ -1,8 +1,9 @@
 /*
  * The trace as Darshan keeps it: a group of events for each layer, rank and file, with its writes before its reads.
  *
- * Layers come as POSIX, MPI-IO, STDIO. Darshan's own logs keep their stored order, of groups and of events. In others,
- * groups go by rank and then by first use, and events in order of completion. Memory follows the number of groups.
+ * Layers come as POSIX, MPI-IO, STDIO; those of libraries are left out. Darshan's own logs keep their stored order of
+ * groups and of events. In other logs, groups go by rank and then by first use, and events in order of completion.
+ * Memory follows the number of groups.
  */
 #ifndef LK_QUERY_VIEWS_TRACE_GROUPS_H
 #define LK_QUERY_VIEWS_TRACE_GROUPS_H

@@ -99,8 +99,11 @@ void lk_view_rewind(struct lekha_scan *scan)
 
 void lk_view_end_scan(struct lekha_scan *scan)
 {
+    struct lk_view_scan *state = scan->state;
     lk_view_rewind(scan);
-    free(scan->state);
+    lk_batch_free(&state->rebinner.finished);
+    lk_buffer_free(&state->keep);
+    free(state);
 }
 
 void lk_view_close(struct lekha_log *log)

@@ -7,7 +7,7 @@
 #ifndef LK_QUERY_VIEWS_VIEW_H
 #define LK_QUERY_VIEWS_VIEW_H
 
-#include "model/log.h"
+#include "query/aggregate/rebin.h"
 
 /* The first member of a view's log->state. */
 struct lk_view {
@@ -18,9 +18,11 @@ struct lk_view {
     bool (*reads_column)(const struct lekha_table *table, int column);
 };
 
-/* The first member of its scan->state. */
+/* A view's scan->state, or its first member. */
 struct lk_view_scan {
     struct lekha_scan *source;
+    struct lk_rebinner rebinner; /* For a view that changes heatmaps. */
+    struct lk_buffer keep;       /* For a view that drops rows: a bool for each row of the current batch. */
 };
 
 /*
