@@ -4,7 +4,8 @@
  *
  * A library has a table with the version of each symbol, in which one bit says "do not link new programs to this".
  * The loader finds that table through the dynamic segment, and linkers find it by the type of its section. This writes
- * a second table, with the bit set for the wrappers, and moves the type to that one. No byte that is loaded changes.
+ * a second table, with the bit set for the wrappers, and moves the type to that one. The loader's tables stay as they
+ * are.
  *
  * It runs on the machine that builds, and reads libraries for any 64-bit processor of the same byte order.
  */
@@ -89,13 +90,11 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < for_loader->sh_size / sizeof *versions; i++)
         versions[i] = version_for_linkers(&symbols[i], names + symbols[i].st_name, versions[i]);
 
-    *for_linkers = (Elf64_Shdr){.sh_name = for_linkers->sh_name,
-                                .sh_type = SHT_GNU_versym,
-                                .sh_offset = (library_size + 1) & ~(size_t)1,
-                                .sh_size = for_loader->sh_size,
-                                .sh_link = for_loader->sh_link,
-                                .sh_addralign = sizeof *versions,
-                                .sh_entsize = sizeof *versions};
+    require(for_linkers->sh_size >= for_loader->sh_size, "lk_link_versions has too little room for its symbols");
+    for_linkers->sh_type = SHT_GNU_versym;
+    for_linkers->sh_size = for_loader->sh_size;
+    for_linkers->sh_link = for_loader->sh_link;
+    for_linkers->sh_entsize = sizeof *versions;
     for_loader->sh_type = SHT_PROGBITS;
     write_at(for_linkers->sh_offset, versions, for_linkers->sh_size);
     write_at(header->e_shoff, sections, header->e_shnum * sizeof *sections);

@@ -18,7 +18,7 @@ $(call objects,$(call sources,runtime)): $(CONFIG)/runtime-flags
 # Symbols are bound at load, since a lazy binding in a signal handler needs much stack. The library is never unloaded.
 # It must load on glibc 2.28 wherever it was built, so it uses no newer kind of relocation; see also base/libc/imports.c.
 RUNTIME_LDFLAGS := -Wl,-z,now,-z,nodelete,-z,defs,-z,noseparate-code,-Bsymbolic-functions
-RUNTIME_LDFLAGS += -Wl,--version-script=runtime/versions.map
+RUNTIME_LDFLAGS += -Wl,--version-script=runtime/versions.map,--undefined=lk_link_versions
 ifneq ($(call found,plain_relocations),)
 RUNTIME_LDFLAGS += -Wl,-z,nopack-relative-relocs
 endif

@@ -37,9 +37,9 @@ $(BUILD)/old-system:
 OLD_PREFIX = $(abspath $(or $(OLD_SYSTEM),$(BUILD)/old-system))
 OLD_SETTINGS = CC=$(OLD_PREFIX)/bin/x86_64-conda-linux-gnu-gcc CFLAGS=-O0 WITH=all,adios2 \
 	$(foreach name,ZLIB BZIP2 ZSTD LIBARCHIVE LIBDEFLATE JANSSON ELFUTILS HDF5 ADIOS2,$(name)_ROOT=$(OLD_PREFIX)) \
-	$(call from_this_machine,OTF,otf) $(call from_this_machine,OTF2,otf2)
+	$(call from_this_machine,OTF,otf,open-trace-format) $(call from_this_machine,OTF2,otf2,open-trace-format2)
 from_this_machine = $(1)_CFLAGS='$($(2)_cflags) -idirafter /usr/include' \
-	$(1)_LIBS='$($(2)_libs) -L/usr/lib/x86_64-linux-gnu -Wl,--allow-shlib-undefined'
+	$(1)_LIBS='$(shell $(CC) -print-file-name=lib$(3).so) -Wl,--allow-shlib-undefined'
 
 check-old-system: $(if $(OLD_SYSTEM),,old-system)
 	$(MAKE) BUILD=$(BUILD)/old $(OLD_SETTINGS) all

@@ -20,17 +20,19 @@ struct symbol_tables {
     const uint32_t *gnu_hash, *elf_hash;
 };
 
-static const struct link_map *own_object(void)
+/* By its load address, since tools such as patchelf move the dynamic section without updating _DYNAMIC. */
+const struct link_map *lk_own_object(void)
 {
+    extern const char __ehdr_start[] __attribute__((visibility("hidden")));
     const struct link_map *object = _r_debug.r_map;
-    while (object && object->l_ld != _DYNAMIC)
+    while (object && object->l_addr != (uintptr_t)__ehdr_start)
         object = object->l_next;
     return object;
 }
 
 const char *lk_library_name(void)
 {
-    const struct link_map *object = own_object();
+    const struct link_map *object = lk_own_object();
     return object ? object->l_name : "";
 }
 
@@ -111,7 +113,7 @@ static void *find_from(const struct link_map *object, const char *name, const ch
 /* If the runtime was loaded by dlopen or as a library's dependency, libc comes before it, and is searched last. */
 static void *find(const char *name, const char *companion)
 {
-    const struct link_map *own = own_object();
+    const struct link_map *own = lk_own_object();
     return find_from(own ? own->l_next : NULL, name, companion) ?: find_from(_r_debug.r_map, name, LIBC_MARK);
 }
 

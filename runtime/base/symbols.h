@@ -66,6 +66,9 @@ void *lk_symbol_in(const struct link_map *object, const char *name);
  */
 void *lk_resolve(void **cache, const char *symbol);
 
+/* This library's entry in the loader's list. */
+const struct link_map *lk_own_object(void);
+
 /* The path by which this library was loaded. */
 const char *lk_library_name(void);
 

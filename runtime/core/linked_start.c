@@ -9,8 +9,8 @@
 #include "base/symbols.h"
 #include "base/system.h"
 
-/* The section that hide-wrappers fills. */
-__asm__(".pushsection .lekha.link_versions, \"\", %progbits\n.short 0\n.popsection");
+/* Room for the table that hide-wrappers writes. It is part of the loaded image only so that `strip` keeps it. */
+__attribute__((used, section(".lekha.link_versions"))) const uint16_t lk_link_versions[4096] = {0};
 
 /*
  * Many compilers link with --as-needed, which drops a library that provides nothing. Every program calls this function,

@@ -34,13 +34,14 @@ def needed(file):
     return re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", file).stdout)
 
 
-@pytest.mark.parametrize("linker, is_stripped", [*((linker, False) for linker in LINKERS), ("-fuse-ld=bfd", True),
-                                                 ("-fuse-ld=lld", True)])
-def test_a_linker_is_offered_the_annotations_and_no_wrapper(linker, is_stripped):
+@pytest.mark.parametrize("linker, edit", [
+    *((linker, "true") for linker in LINKERS), ("-fuse-ld=bfd", "strip"), ("-fuse-ld=lld", "strip"),
+    ("-fuse-ld=bfd", "eu-strip"), ("-fuse-ld=bfd", "patchelf --set-rpath /opt/lib")])
+def test_a_linker_is_offered_the_annotations_and_no_wrapper(linker, edit):
+    """Also after the tools of package managers have edited the library."""
     shutil.copy(RUNTIME, "liblekha.so")
-    if is_stripped:
-        run("strip", "--strip-unneeded", "liblekha.so")
-        assert exports("liblekha.so") == exports(RUNTIME)
+    run(*edit.split(), "liblekha.so")
+    assert exports("liblekha.so") == exports(RUNTIME)
 
     def is_used_for(names):
         references = "".join(f".quad {name}\n" for name in names)
@@ -52,6 +53,14 @@ def test_a_linker_is_offered_the_annotations_and_no_wrapper(linker, is_stripped)
     wrappers = {name for name in names if not name.startswith("lekha_")} - {"__libc_start_main"}
     assert {"write", "MPI_Init", "H5Fcreate", "io_uring_submit"} <= wrappers
     assert not is_used_for(wrappers) and is_used_for(["lekha_frame"])
+
+
+def test_the_runtime_still_finds_itself_after_patchelf():
+    shutil.copy(RUNTIME, "liblekha.so")
+    Path("lekha").symlink_to(BUILD / "lib/lekha")
+    run("patchelf", "--set-rpath", "/opt/lib", "liblekha.so")
+    run("sh", "-c", "printf 123 >out", env={**RECORD, "LD_PRELOAD": Path.cwd() / "liblekha.so"})
+    assert Profile("run.lekha").moved("out") == (0, 3)
 
 
 def test_a_static_hdf5_stays_in_the_program():
