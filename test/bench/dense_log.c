@@ -2,19 +2,12 @@
  * dense_log OUT RANKS EVENTS [COPIES] writes a log that fills every chart with noise, which makes the largest page.
  * It holds its events COPIES times, which is much quicker to write than as many different ones.
  */
-#include "base/scratch.h"
-#include "formats/native/frame.h"
-#include "formats/native/writer.h"
-
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/sendfile.h>
-#include <unistd.h>
+#include "log_maker.h"
 
 enum { SECONDS = 256, FILES = 5000, TRACED_FILES = 16, MAPS = 5, COUNTERS = 60, CHART_ROWS = 400000 };
 enum { FIRST_MAP = FILES + 1, TICKS = 1000000 };
 
+static struct log_maker maker;
 static int64_t ranks;
 
 static int64_t below(int64_t bound)
@@ -67,71 +60,48 @@ static void fill_counters(void *row, int64_t number)
     counter->last = -1e-20 * (double)random();
 }
 
-static bool put_rows(struct lk_native_writer *writer, const struct lekha_table *table, int64_t count,
-                     void (*fill)(void *, int64_t))
+static void add_rows(const struct lekha_table *table, int64_t count, void (*fill)(void *, int64_t))
 {
-    struct lekha_batch batch = {.table = table};
     union lk_cell row[table->column_count];
     lk_row_clear(table, row);
     row[LK_COL_JOB].i = 0;
-    bool is_well = true;
-    for (int64_t number = 0; is_well && number < count; number++) {
+    for (int64_t number = 0; number < count; number++) {
         fill(row, number);
-        is_well = lk_batch_add_row(&batch, row);
-        if (batch.rows == 4096 || number == count - 1) {
-            is_well = is_well && lk_native_put(writer, &batch) == LEKHA_OK;
-            lk_batch_clear(&batch);
-        }
+        maker_add(&maker, table, row);
     }
-    lk_batch_free(&batch);
-    return is_well;
 }
 
-static void fill_job(void *row, int64_t number)
+static void add_records(void)
 {
-    *(struct lk_jobs_row *)row = (struct lk_jobs_row){
-        .job = number, .component = "dense", .run_time = SECONDS, .nprocs = ranks, .finalized = 1, .source = "lekha"};
-}
-
-static void fill_name(void *row, int64_t number)
-{
-    static char name[400];
-    snprintf(name, sizeof name, number < FILES ? "/%0300d" : "heatmap:%d", (int)number);
-    *(struct lk_names_row *)row = (struct lk_names_row){1 + (uint64_t)number, name};
-}
-
-static bool put_records(struct lk_output *output)
-{
-    struct lk_native_writer *writer = lk_native_begin(output, LK_CODEC_ZSTD, 0);
-    return writer && put_rows(writer, LK_TABLE(jobs), 1, fill_job) &&
-           put_rows(writer, LK_TABLE(names), FILES + MAPS, fill_name) &&
-           put_rows(writer, LK_TABLE(posix), ranks + FILES, fill_posix) &&
-           put_rows(writer, LK_TABLE(heatmap), MAPS * CHART_ROWS, fill_heatmap) &&
-           put_rows(writer, LK_TABLE(mpi_messages), CHART_ROWS, fill_messages) &&
-           put_rows(writer, LK_TABLE(frame_counters), CHART_ROWS, fill_counters) &&
-           lk_native_end_part(writer) == LEKHA_OK;
-}
-
-static bool put_events(const struct lk_output *output, int64_t events, int copies)
-{
-    struct lk_output part = {.fd = lk_scratch_file(output->error), .path = output->path, .error = output->error};
-    struct lk_native_writer *writer = lk_native_begin(&part, LK_CODEC_ZSTD, 0);
-    bool is_well =
-        writer && put_rows(writer, LK_TABLE(trace), events, fill_trace) && lk_native_end_part(writer) == LEKHA_OK;
-    for (int copy = 0; is_well && copy < copies; copy++)
-        for (off_t at = LK_FILE_HEADER_SIZE; is_well && (uint64_t)at < part.size;)
-            is_well = sendfile(output->fd, part.fd, &at, part.size) > 0;
-    return is_well;
+    MAKER_ADD(&maker, jobs, .component = "dense", .run_time = SECONDS, .nprocs = ranks, .finalized = 1,
+              .source = "lekha");
+    for (int number = 0; number < FILES + MAPS; number++) {
+        char name[400];
+        snprintf(name, sizeof name, number < FILES ? "/%0300d" : "heatmap:%d", number);
+        maker_add_name(&maker, 1 + (uint64_t)number, name);
+    }
+    add_rows(LK_TABLE(posix), ranks + FILES, fill_posix);
+    add_rows(LK_TABLE(heatmap), MAPS * CHART_ROWS, fill_heatmap);
+    add_rows(LK_TABLE(mpi_messages), CHART_ROWS, fill_messages);
+    add_rows(LK_TABLE(frame_counters), CHART_ROWS, fill_counters);
 }
 
 int main(int argc, char **argv)
 {
-    static struct lk_error error;
     if (argc < 4 || (ranks = atoll(argv[2])) < 1)
         return 2;
-    struct lk_output output = {.fd = open(argv[1], O_RDWR | O_CREAT | O_TRUNC, 0666), .path = argv[1], .error = &error};
-    if (!put_records(&output) || !put_events(&output, atoll(argv[3]), argc > 4 ? atoi(argv[4]) : 1))
-        return 1;
-    output.size = 0;
-    return lseek(output.fd, 0, SEEK_SET) != 0 || lk_native_join_parts(&output) != LEKHA_OK;
+    int log = open(argv[1], O_RDWR | O_CREAT | O_TRUNC, 0666);
+    maker_open(&maker, "part", 0);
+    add_records();
+    maker_close(&maker, lk_native_end_part);
+    maker_append_part(&maker, log, "part");
+
+    maker_open(&maker, "part", 0);
+    add_rows(LK_TABLE(trace), atoll(argv[3]), fill_trace);
+    maker_close(&maker, lk_native_end_part);
+    for (int copies = argc > 4 ? atoi(argv[4]) : 1; copies > 0; copies--)
+        maker_append_part(&maker, log, "part");
+    unlink("part");
+    maker_join_parts(&maker, log, argv[1]);
+    return 0;
 }

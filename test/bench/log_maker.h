@@ -1,13 +1,16 @@
-/* Writes a made-up native log a row at a time. Any failure ends the program. */
+/* The one builder of benchmarks' logs, which are too large for test/support/logs.py. Any failure ends the program. */
 #ifndef LK_BENCH_LOG_MAKER_H
 #define LK_BENCH_LOG_MAKER_H
 
 #include "format/hash.h"
+#include "formats/native/headers.h"
 #include "formats/native/writer.h"
 
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 struct log_maker {
     struct lk_error error;
@@ -76,6 +79,24 @@ static inline void maker_close(struct log_maker *maker, enum lekha_status (*end)
     }
     lk_index_free(&maker->names);
     maker_require(maker, lk_output_close(&maker->output, end(maker->writer)) == LEKHA_OK);
+}
+
+/* Appends a part's file to the log that is open as `log`, and returns the bytes added. Only the first keeps its header.
+ */
+static inline off_t maker_append_part(const struct log_maker *maker, int log, const char *path)
+{
+    int part = open(path, O_RDONLY);
+    off_t skipped = lseek(log, 0, SEEK_CUR) ? LK_FILE_HEADER_SIZE : 0, size = lseek(part, 0, SEEK_END) - skipped;
+    maker_require(maker, copy_file_range(part, &skipped, log, NULL, (size_t)size, 0) == size);
+    close(part);
+    return size;
+}
+
+/* Turns the appended parts into a whole log. */
+static inline void maker_join_parts(struct log_maker *maker, int log, char *path)
+{
+    struct lk_output output = {.fd = log, .path = path, .error = &maker->error};
+    maker_require(maker, lseek(log, 0, SEEK_SET) == 0 && lk_native_join_parts(&output) == LEKHA_OK);
 }
 
 #endif

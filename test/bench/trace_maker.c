@@ -3,14 +3,14 @@
  * format's library, which is the least that an export can cost. A step is 10 records of regions, or 20 of all kinds.
  * The log of the latter has 10 frames.
  */
-#include "formats/native/writer.h"
+#include "log_maker.h"
 
 #include <otf.h>
 #include <otf2/otf2.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { TICKS = 10000000, NS_PER_TICK = 100, STEP_TICKS = 400, BATCH = 4096, BYTES = 4096, FRAMES = 10 };
+enum { TICKS = 10000000, NS_PER_TICK = 100, STEP_TICKS = 400, BYTES = 4096, FRAMES = 10 };
 enum { STEP = 1, PHASE, CALL = PHASE + 4, WRITE, DATA, ENERGY };
 
 static int64_t ranks, steps, rank;
@@ -52,30 +52,11 @@ static inline __attribute__((always_inline)) void play(const struct sink sink)
     }
 }
 
-static struct lk_native_writer *log_writer;
-static struct lekha_batch batches[LK_TABLE_COUNT];
+static struct log_maker maker;
 static int64_t entries, depth, sequences[4], posted;
 
-static void flush(struct lekha_batch *batch)
-{
-    if (batch->rows && lk_native_put(log_writer, batch) != LEKHA_OK)
-        exit(1);
-    lk_batch_clear(batch);
-}
-
-static void put(const struct lekha_table *table, const void *row)
-{
-    struct lekha_batch *batch = &batches[lk_table_index(table)];
-    batch->table = table;
-    if (!lk_batch_add_row(batch, row))
-        exit(1);
-    if (batch->rows == BATCH)
-        flush(batch);
-}
-
 #define PUT(table, start, end, ...) \
-    put(LK_TABLE(table),            \
-        &(struct lk_##table##_row){0, rank, rank, 1, (double)(start) / TICKS, (double)(end) / TICKS, __VA_ARGS__})
+    MAKER_ADD(&maker, table, 0, rank, rank, 1, (double)(start) / TICKS, (double)(end) / TICKS, __VA_ARGS__)
 
 static void log_enter(uint64_t time, uint32_t function)
 {
@@ -113,23 +94,18 @@ static int make_log(const char *path)
 {
     static const char *const names[] = {"step",         "exchange", "dump",  "forces", "move",
                                         "MPI_Sendrecv", "",         "/data", "energy"};
-    static struct lk_error error;
-    struct lk_output output;
-    if (lk_output_open(&output, path, &error) != LEKHA_OK ||
-        !(log_writer = lk_native_begin(&output, LK_CODEC_ZSTD, TICKS)))
-        return 1;
-    put(LK_TABLE(jobs), &(struct lk_jobs_row){.component = "made", .nprocs = ranks, .source = "lekha"});
+    maker_open(&maker, path, TICKS);
+    MAKER_ADD(&maker, jobs, .component = "made", .nprocs = ranks, .source = "lekha");
     for (size_t i = 0; i < LK_COUNT_OF(names); i++)
-        put(LK_TABLE(names), &(struct lk_names_row){STEP + i, names[i]});
+        maker_add_name(&maker, STEP + i, names[i]);
     for (rank = 0; rank < ranks; rank++) {
-        put(LK_TABLE(processes), &(struct lk_processes_row){.process = rank, .rank = rank, .pid = 1});
+        MAKER_ADD(&maker, processes, .process = rank, .rank = rank, .pid = 1);
         play((struct sink){log_enter, log_leave, log_exchange, log_write, log_count});
         for (int64_t frame = 0, length = steps * STEP_TICKS / FRAMES; is_mixed && frame < FRAMES; frame++)
             PUT(frames, frame * length, (frame + 1) * length, frame, LEKHA_FRAME_CALLED, -1, -1);
     }
-    for (int i = 0; i < LK_TABLE_COUNT; i++)
-        flush(&batches[i]);
-    return lk_output_close(&output, lk_native_end(log_writer)) != LEKHA_OK;
+    maker_close(&maker, lk_native_end);
+    return 0;
 }
 
 static OTF_WStream *stream;

@@ -5,7 +5,6 @@
  * It prints the size of each part, and then the rows, the chunks, the mean seconds to encode a part, and those to seal.
  */
 #include "formats/native/chunks.h"
-#include "formats/native/frame.h"
 #include "seed.h"
 
 #include <fcntl.h>
@@ -101,24 +100,13 @@ static void write_part(const char *path, int64_t first)
     encoding_seconds += now() - start;
 }
 
-static void append_part(int log, const char *path, off_t skipped)
-{
-    int part = open(path, O_RDONLY);
-    off_t size = lseek(part, 0, SEEK_END) - skipped;
-    maker_require(&maker, copy_file_range(part, &skipped, log, NULL, (size_t)size, 0) == size);
-    printf("%jd ", (intmax_t)size);
-    close(part);
-    unlink(path);
-}
-
 /* As lk_parts_seal does, it opens the log too. Returns the number of chunks. */
 static size_t seal(int fd, char *path)
 {
-    struct lk_output output = {.fd = fd, .path = path, .error = &maker.error};
     struct lekha_log *log = NULL;
-    maker_require(&maker, lseek(fd, 0, SEEK_SET) == 0 && lk_native_join_parts(&output) == LEKHA_OK &&
-                              lekha_open(path, &log) == LEKHA_OK && !lekha_damage(log, 0));
-    size_t chunks = LK_ITEM_COUNT(((struct lk_native *)log->state)->index, struct lk_chunks_row);
+    maker_join_parts(&maker, fd, path);
+    maker_require(&maker, lekha_open(path, &log) == LEKHA_OK && !lekha_damage(log, 0));
+    size_t chunks = LK_ITEM_COUNT(((struct lk_native_log *)log->state)->index, struct lk_chunks_row);
     lekha_close(log);
     return chunks;
 }
@@ -133,7 +121,8 @@ int main(int argc, char **argv)
     int log = open(argv[1], O_RDWR | O_CREAT | O_TRUNC, 0666);
     for (int64_t first = 0; first < ranks; first += ranks_per_node) {
         write_part("part", first);
-        append_part(log, "part", first ? LK_FILE_HEADER_SIZE : 0);
+        printf("%jd ", (intmax_t)maker_append_part(&maker, log, "part"));
+        unlink("part");
     }
     double start = now();
     size_t chunks = seal(log, argv[1]);

@@ -45,6 +45,30 @@ def test_no_text_or_id_of_any_table_survives_and_all_else_does():
     assert after["trace"][0]["thread"] != 1
 
 
+def test_without_a_key_two_copies_share_nothing_that_was_hidden():
+    """So nobody can confirm a guess by anonymising it and comparing."""
+    before = {table: [secret_row(table)] for table in native.TABLES if table not in ("chunks", "columns")}
+    first, second = (tables(native.write("in.lekha", before), "--obfuscate")[0] for _ in range(2))
+    hidden = [(table, name) for table, (row,) in before.items() for name, value in row.items()
+              if value in (SECRET_ID, SECRET_NUMBER, "/secret") and (table, name) != ("notices", "text")]
+    assert len(hidden) > 50
+    assert [(table, name) for table, name in hidden if first[table][0][name] == second[table][0][name]] == []
+    assert first["posix"][0]["id"] == first["trace"][0]["id"] == first["names"][0]["id"]
+
+
+@pytest.mark.parametrize("part, field", [("uid", "uid"), ("jobid", "job_id"), ("exe", "command"), ("names", "run")])
+def test_each_part_alone_draws_a_key_too(part, field):
+    log = build({"POSIX": (4, record()[0])})
+    first, second = (tables(log, f"--obfuscate_{part}")[0]["jobs"][0][field] for _ in range(2))
+    assert first != second
+
+
+def test_no_column_of_hashes_escapes_the_rules():
+    """A hash that is no id of a name would stay as it is, and could confirm a guess. A new one needs a rule."""
+    page = (ROOT / "docs/tables.md").read_text()
+    assert set(re.findall(r"`(\w+)` \| u64 \| (?!name |count |bytes )", page)) <= NUMBERS
+
+
 def test_the_parts_give_darshans_values():
     """The expected values are what darshan-convert 3.5.0 makes of this log."""
     read, _ = tables(build({"POSIX": (4, record()[0])}), "--key", 7, "--obfuscate_uid", "--obfuscate_jobid",
@@ -91,7 +115,8 @@ def test_the_names_that_tools_go_by_stay():
 
 
 def test_names_whose_short_hashes_collide_stay_distinct():
-    read, _ = tables(make_log(jobs=[job()], mounts=[], names={1: "label4292", 2: "label31733"}), "--obfuscate")
+    read, _ = tables(make_log(jobs=[job()], mounts=[], names={1: "label4292", 2: "label31733"}), "--obfuscate",
+                     "--key", 0)
     first, second = column(read["names"], "name")
     assert second.startswith(first + "-")
 

@@ -7,11 +7,11 @@
 #include "export/listing.h"
 #include "export/report.h"
 #include "export/workflow/workflow.h"
-#include "formats/darshan/write.h"
-#include "formats/native/frame.h"
+#include "formats/darshan/writer.h"
+#include "formats/native/headers.h"
 #include "formats/native/writer.h"
 #include "fuzz/fuzz.h"
-#include "query/anonymise.h"
+#include "query/views/anonymise.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -83,7 +83,7 @@ static void convert(struct use *use)
 {
     if (use->varies)
         lk_write_darshan(use->log, &use->output, LK_CODEC_ZLIB);
-    else if (!lk_anonymise(&use->log, LK_SECRET_ALL, 1))
+    else if (!lk_anonymise(&use->log, LK_SECRET_ALL, &(uint64_t){1}))
         lk_write_native(use->log, &use->output, LK_CODEC_NONE);
 }
 

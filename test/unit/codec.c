@@ -1,5 +1,5 @@
 /* Seeded properties of the column codec and the native log. */
-#include "formats/native/frame.h"
+#include "formats/native/headers.h"
 #include "formats/native/writer.h"
 #include "model/columns.h"
 #include "support/unit.h"

@@ -42,7 +42,7 @@ void lk_cli_wrong_usage(const char *format, ...)
     exit(LK_EXIT_USAGE);
 }
 
-static void print_help(const struct lk_command *command, const struct lk_option **options, int count)
+static void print_help(const struct lk_cli_command *command, const struct lk_option **options, int count)
 {
     printf("Usage: %s %s\n\n%s\n\nOptions:\n", command->name, command->usage, command->summary);
     for (int i = 0; i < count; i++) {
@@ -63,7 +63,7 @@ static enum lk_exit finish_printing(void)
     return LK_EXIT_FAILED;
 }
 
-static int gather(const struct lk_option *option, const struct lk_option **options, int count)
+static int collect_options(const struct lk_option *option, const struct lk_option **options, int count)
 {
     for (; option && count < MAX_OPTIONS; option = option->name ? option + 1 : option->more)
         if (option->name)
@@ -83,7 +83,7 @@ static void apply(const struct lk_option *option)
     }
 }
 
-int lk_cli_parse(const struct lk_command *command, int argc, char **argv)
+int lk_cli_parse(const struct lk_cli_command *command, int argc, char **argv)
 {
     bool wants_help = false, wants_version = false;
     const struct lk_option common[] = {
@@ -92,7 +92,7 @@ int lk_cli_parse(const struct lk_command *command, int argc, char **argv)
         {0},
     };
     const struct lk_option *options[MAX_OPTIONS];
-    int count = gather(common, options, gather(command->options, options, 0));
+    int count = collect_options(common, options, collect_options(command->options, options, 0));
 
     struct option long_options[MAX_OPTIONS + 1] = {0};
     char letters[2 * MAX_OPTIONS + 3], *end = stpcpy(letters, command->stops_at_operand ? "+:" : ":");
@@ -125,14 +125,13 @@ int lk_cli_parse(const struct lk_command *command, int argc, char **argv)
     return optind;
 }
 
-int64_t lk_cli_integer(const char *option, const char *text, int64_t least, int64_t most)
+int64_t lk_cli_integer(const char *option, const char *text, int64_t min, int64_t max)
 {
     char *end;
     errno = 0;
     int64_t value = strtoll(text, &end, 10);
-    if (errno || end == text || *end || value < least || value > most)
-        lk_cli_wrong_usage("%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'", option, least, most,
-                           text);
+    if (errno || end == text || *end || value < min || value > max)
+        lk_cli_wrong_usage("%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'", option, min, max, text);
     return value;
 }
 
@@ -145,10 +144,10 @@ double lk_cli_percent(const char *option, const char *text)
     return value / 100;
 }
 
-size_t lk_cli_top(const char *text, size_t usual)
+size_t lk_cli_top(const char *text, size_t fallback)
 {
     if (!text)
-        return usual;
+        return fallback;
     return strcasecmp(text, "all") == 0 ? SIZE_MAX : (size_t)lk_cli_integer("--top", text, 0, INT32_MAX);
 }
 

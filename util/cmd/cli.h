@@ -20,7 +20,7 @@ struct lk_option {
 
 #define LK_KEEP_GOING_HELP "Go on without inputs that cannot be read, and without damaged parts"
 
-struct lk_command {
+struct lk_cli_command {
     const char *name;
     const char *usage; /* What follows the name. */
     const char *summary;
@@ -29,8 +29,10 @@ struct lk_command {
     bool stops_at_operand; /* Whether what follows the first operand belongs to another program. */
 };
 
+#define lk_command lk_cli_command /* The old name. */
+
 /* Returns the index of the first operand. Exits after --help, --version or wrong usage. Call it first. */
-int lk_cli_parse(const struct lk_command *command, int argc, char **argv);
+int lk_cli_parse(const struct lk_cli_command *command, int argc, char **argv);
 
 /* Prints "command: message" as one line on standard error, with control characters escaped. */
 void lk_cli_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -39,13 +41,13 @@ void lk_cli_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void lk_cli_wrong_usage(const char *format, ...) __attribute__((format(printf, 1, 2), noreturn));
 
 /* The value of an option that takes a number. Exits on wrong usage. */
-int64_t lk_cli_integer(const char *option, const char *text, int64_t least, int64_t most);
+int64_t lk_cli_integer(const char *option, const char *text, int64_t min, int64_t max);
 
 /* A percentage of 0 or more, with or without its sign, as a fraction. Exits on wrong usage. */
 double lk_cli_percent(const char *option, const char *text);
 
-/* The value of --top, which is a number or "all"; `usual` if `text` is NULL. Exits on wrong usage. */
-size_t lk_cli_top(const char *text, size_t usual);
+/* The value of --top, which is a number or "all"; `fallback` if `text` is NULL. Exits on wrong usage. */
+size_t lk_cli_top(const char *text, size_t fallback);
 
 /* Exits on wrong usage if `output` is the same file as `input`, or is read as a part of that folder. */
 void lk_cli_protect_input(const char *output, const char *input);

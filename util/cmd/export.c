@@ -4,7 +4,10 @@
 
 #include <string.h>
 
-/* Checksums vouch for what is intact in a lone binary log. Nothing does in text, or tells of a log that is lacking. */
+/*
+ * The intact part of a single binary log is exported without --keep-going, because checksums prove it right. TAU's
+ * text has no checksums, and the export of several inputs would not show that one of them is missing.
+ */
 static bool can_salvage(const struct lk_export *export)
 {
     const char *format = export->log->storage.format;

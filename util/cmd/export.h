@@ -7,8 +7,8 @@
 
 struct lk_export {
     const char *path;  /* Of the output; NULL for standard output. */
-    bool keeps_going;  /* Past bad inputs. */
-    bool gives_totals; /* Which any damage would make wrong without a sign. */
+    bool keeps_going;  /* Whether bad inputs are skipped, and do not fail the export. */
+    bool gives_totals; /* The output holds totals, which damage would make wrong unnoticed. */
     char **inputs;
     size_t input_count;
     struct lekha_log *log;
@@ -17,10 +17,10 @@ struct lk_export {
 /* Opens the operands as one log. Exits on wrong usage. */
 enum lekha_status lk_export_open(struct lk_export *export, char **operands);
 
-/* Fails if damage has been met that the inputs do not allow. */
+/* Fails if damage has been found and `keeps_going` is not set. */
 enum lekha_status lk_export_check_damage(struct lk_export *export);
 
-/* Opens the output, has `write` fill it, and closes it. Unless the inputs allow it, nothing is left. */
+/* Opens the output, has `write` fill it, and closes it. After a failure, or such damage, it is removed. */
 enum lekha_status lk_export_write(struct lk_export *export,
                                   enum lekha_status (*write)(struct lekha_log *log, struct lk_output *output));
 

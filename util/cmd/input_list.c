@@ -41,7 +41,7 @@ enum lekha_status lk_input_list_add(struct lk_input_list *inputs, const char *wo
     return add(inputs, word, NULL, 0) ? LEKHA_OK : lk_no_memory(error);
 }
 
-/* Blanks around a line, and a "#" before it, are part of it only if a file has such a name. */
+/* Trims the line, and returns "" for a comment; but a line that names an existing file as it is stays unchanged. */
 static const char *entry_of(char *line)
 {
     char *start = line + strspn(line, BLANKS), *end = start + strlen(start);
@@ -53,7 +53,8 @@ static const char *entry_of(char *line)
     return *start == '#' ? "" : start;
 }
 
-/* A line ends with LF, CRLF or CR. Returns its length, which is LONGEST_LINE if it is no text; -1 at the end. */
+/* A line ends with LF, CRLF or CR. Returns its length, or LONGEST_LINE if it is too long or has a NUL; -1 at the end.
+ */
 static ssize_t read_line(FILE *file, char line[LONGEST_LINE + 1])
 {
     ssize_t length = 0;

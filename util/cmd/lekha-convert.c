@@ -1,6 +1,6 @@
 #include "cmd/selection.h"
 #include "formats/save.h"
-#include "query/anonymise.h"
+#include "query/views/anonymise.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -24,16 +24,16 @@ static const struct lk_option options[] = {
     {"obfuscate_jobid", 0, NULL, "Hide the ids of jobs, processes and threads", .flag = &hides_job_id},
     {"obfuscate_exe", 0, NULL, "Hide command lines and components", .flag = &hides_commands},
     {"obfuscate_names", 0, NULL, "Hide file names, labels and their ids", .flag = &hides_names},
-    {"key", 0, "N", "The secret number to hide them with; 0 by default", .value = &key_text},
+    {"key", 0, "N", "Hash with this secret number, as Darshan does; by default a random key", .value = &key_text},
     {.more = lk_selection_options},
 };
 
-static const struct lk_command command = {
+static const struct lk_cli_command command = {
     "lekha-convert",
     "[OPTION...] IN OUT",
     "Converts any log to a native log, or to a Darshan log if OUT ends in .darshan. On the way it can recompress,\n"
     "select, annotate and anonymise.",
-    "lekha-convert --obfuscate --key 8675309 run.lekha public.darshan",
+    "lekha-convert --obfuscate run.lekha public.darshan",
     options,
     false,
 };
@@ -68,7 +68,7 @@ static void select_files(struct lk_selection *selection)
     }
 }
 
-/* Gives each job each entry between the tabs of `text`. */
+/* Adds each tab-separated KEY=VALUE of `text` to the metadata of every job. */
 static bool annotate(struct lk_catalog *catalog, const char *text)
 {
     char *copy = strdup(text), *rest = copy;
@@ -94,7 +94,7 @@ static enum lekha_status edit_metadata(struct lekha_log *log)
     return LEKHA_OK;
 }
 
-/* Only a log is ever written, whatever the name leads one to expect. */
+/* Warns if the output's name suggests a format that another command writes. */
 static void warn_of_ending(const char *output)
 {
     static const char *const exports[][2] = {
@@ -127,7 +127,7 @@ int main(int argc, char **argv)
     struct lekha_log *log = NULL;
     enum lekha_status status = selection->ids.failed ? LEKHA_NO_MEMORY : lekha_open(input, &log);
     status = status ?: lk_select(&log, selection);
-    status = status ?: lk_anonymise(&log, chosen_secrets(), key);
+    status = status ?: lk_anonymise(&log, chosen_secrets(), key_text ? &key : NULL);
     status = status ?: edit_metadata(log);
     status = status ?: lk_save(log, output, codec);
     if (status == LEKHA_OK)

@@ -1,7 +1,6 @@
 #include "cmd/selection.h"
+#include "dataset/inputs.h"
 #include "export/listing.h"
-#include "formats/darshan/read/ahead.h"
-#include "formats/readers.h"
 
 static struct lk_trace_options wanted;
 static bool shows_incomplete;
@@ -9,12 +8,12 @@ static bool shows_incomplete;
 static const struct lk_option options[] = {
     {"threads", 0, NULL, "End each line with the id of the thread", .flag = &wanted.threads},
     {"all-events", 0, NULL, "Also opens, closes, syncs and the events of STDIO streams", .flag = &wanted.all_events},
-    {"show-incomplete", 0, NULL, "Accepted for Darshan's sake: an incomplete trace is always printed",
+    {"show-incomplete", 0, NULL, "Accepted as in Darshan: an incomplete trace is always printed",
      .flag = &shows_incomplete},
     {.more = lk_selection_options},
 };
 
-static const struct lk_command command = {
+static const struct lk_cli_command command = {
     .name = "lekha-dxt-parser",
     .usage = "[OPTION]... LOG",
     .summary = "Prints each read and write of a traced run, in the lines of darshan-dxt-parser.",
@@ -29,10 +28,9 @@ int main(int argc, char **argv)
         lk_cli_wrong_usage("give one log");
     const struct lk_selection *selection = lk_cli_selection();
 
-    lk_darshan_skip_hosts(); /* The heads of its traces name them too. */
-    if (!selection->has_modules)
-        lk_darshan_read_ahead(LK_EVENTS);
+    /* Each trace record names its own host. */
+    struct lk_read_options reading = {.skips_hosts = true, .reads_events = !selection->has_modules};
     struct lekha_log *log;
-    enum lekha_status status = lekha_open(argv[first], &log) ?: lk_list_trace(&log, selection, &wanted);
+    enum lekha_status status = lk_open_with(argv[first], reading, &log) ?: lk_list_trace(&log, selection, &wanted);
     return lk_cli_finish(log, status);
 }

@@ -1,7 +1,6 @@
 #include "cmd/selection.h"
+#include "dataset/inputs.h"
 #include "export/listing.h"
-#include "formats/darshan/read/ahead.h"
-#include "formats/readers.h"
 
 static struct lk_counter_options wanted;
 static bool wants_all, shows_incomplete;
@@ -19,12 +18,12 @@ static const struct lk_option options[] = {
     {"mpi", 0, NULL, "MPI communication by rank, function, call site and pair of ranks", .flag = &wanted.mpi},
     {"extra", 0, NULL, "Also the counters and tables that Darshan lacks, and each process", .flag = &wanted.extra},
     {"per-rank", 0, NULL, "Each rank's own record of a file that all ranks share", .flag = &wanted.per_rank},
-    {"show-incomplete", 0, NULL, "Accepted for Darshan's sake: incomplete modules are always printed",
+    {"show-incomplete", 0, NULL, "Accepted as in Darshan: incomplete modules are always printed",
      .flag = &shows_incomplete},
     {.more = lk_selection_options},
 };
 
-static const struct lk_command command = {
+static const struct lk_cli_command command = {
     .name = "lekha-parser",
     .usage = "[OPTION]... LOG",
     .summary = "Prints the counters of a log as text, in the lines of darshan-parser.",
@@ -43,11 +42,9 @@ int main(int argc, char **argv)
     wanted.base |= !(wanted.total || wanted.file || wanted.perf || wanted.file_list || wanted.file_list_detailed ||
                      wanted.regions || wanted.mpi);
 
-    if (!wanted.extra)
-        lk_darshan_skip_hosts();
-    if (wanted.base && !selection->has_modules)
-        lk_darshan_read_ahead(LK_RECORDS);
+    struct lk_read_options reading = {.skips_hosts = !wanted.extra,
+                                      .reads_records = wanted.base && !selection->has_modules};
     struct lekha_log *log;
-    enum lekha_status status = lekha_open(argv[first], &log) ?: lk_list_counters(&log, selection, &wanted);
+    enum lekha_status status = lk_open_with(argv[first], reading, &log) ?: lk_list_counters(&log, selection, &wanted);
     return lk_cli_finish(log, status);
 }

@@ -20,7 +20,7 @@ static const struct lk_option options[] = {
     {.more = lk_selection_options},
 };
 
-static const struct lk_command command = {
+static const struct lk_cli_command command = {
     "lekha-to-csv",
     "[--table NAME] [-o OUT] [OPTION...] IN...",
     "Writes one table of logs, TAU profiles, or folders and archives of them as CSV.",

@@ -4,7 +4,7 @@
 #include "export/json/perfetto.h"
 #include "export/json/tables.h"
 #include "export/workflow/workflow.h"
-#include "query/naming.h"
+#include "query/catalog/components.h"
 
 #include <string.h>
 
@@ -26,7 +26,7 @@ static const struct lk_option options[] = {
     {.more = lk_selection_options},
 };
 
-static const struct lk_command command = {
+static const struct lk_cli_command command = {
     "lekha-to-json",
     "[--layout tables|workflow|perfetto] [-o OUT] [OPTION...] IN...",
     "Writes logs, TAU profiles, or folders and archives of them as JSON: all their tables, a summary of the\n"

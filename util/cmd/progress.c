@@ -84,7 +84,7 @@ static void note_work(enum lk_work work, uint64_t amount)
     }
 }
 
-static void listen_to_work(enum lk_work work, uint64_t amount)
+static void on_progress(enum lk_work work, uint64_t amount)
 {
     int error = errno;
     pthread_mutex_lock(&lock);
@@ -98,5 +98,5 @@ void lk_progress_start(const char *command_name)
 {
     line.name = command_name;
     if (isatty(STDERR_FILENO) && atexit(lk_progress_erase) == 0)
-        lk_progress_listener = listen_to_work;
+        lk_progress_listener = on_progress;
 }

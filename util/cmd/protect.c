@@ -1,4 +1,4 @@
-/* Apart from cli.c, since it links every reader. */
+/* Keeps an output from replacing an input. This is not in cli.c, because it links every reader. */
 #include "cmd/cli.h"
 #include "dataset/inputs.h"
 

@@ -20,7 +20,7 @@ const struct lk_option lk_selection_options[] = {
     {0},
 };
 
-static void need(const void *memory)
+static void require_memory(const void *memory)
 {
     if (!memory) {
         lk_cli_say("out of memory");
@@ -41,7 +41,7 @@ static void add_ranks(char *entry)
         *dash = '\0';
     struct lk_rank_range range = {.first = lk_cli_integer("--rank", entry, -1, INT32_MAX)};
     range.last = !dash ? range.first : dash[1] ? lk_cli_integer("--rank", dash + 1, range.first, INT32_MAX) : INT64_MAX;
-    need(lk_buffer_add(&selection.ranks, &range, sizeof range));
+    require_memory(lk_buffer_add(&selection.ranks, &range, sizeof range));
 }
 
 static void add_entries(const char *option, struct lk_buffer *lists, void (*add)(char *))
@@ -52,7 +52,7 @@ static void add_entries(const char *option, struct lk_buffer *lists, void (*add)
         if (!list[strspn(list, separators)])
             lk_cli_wrong_usage("the list after %s is empty", option);
         char *copy = strdup(list), *rest;
-        need(copy);
+        require_memory(copy);
         for (char *entry = strtok_r(copy, separators, &rest); entry; entry = strtok_r(NULL, separators, &rest))
             add(entry);
         free(copy);

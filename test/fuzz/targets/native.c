@@ -1,5 +1,5 @@
 /* Native logs. The mutator changes a cell, a payload or a chunk's header, and then makes every checksum right. */
-#include "formats/native/frame.h"
+#include "formats/native/headers.h"
 #include "fuzz/fuzz.h"
 #include "model/columns.h"
 

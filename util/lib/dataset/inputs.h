@@ -12,7 +12,7 @@
 
 struct lk_found_log {
     struct lekha_log *log;    /* Closed after the visit, unless the visitor takes it by setting this to NULL. */
-    enum lekha_status status; /* Of opening it. Unless LEKHA_OK, the log holds nothing but lekha_message. */
+    enum lekha_status status; /* The result of opening it. After a failure, only lekha_message may be used. */
     bool is_transient;        /* Its files vanish after the visit, so it cannot be taken for later reading. */
 };
 
@@ -34,6 +34,9 @@ enum lekha_status lk_visit_logs(const char *path, const struct lk_visitor *visit
 
 /* Whether a walk through its folder would read this regular file, and not pass it over. */
 bool lk_may_hold_logs(const char *path);
+
+/* As lekha_open, with options for the readers. */
+enum lekha_status lk_open_with(const char *path, struct lk_read_options options, struct lekha_log **log);
 
 /* As lekha_open, for the merge of all logs of `count` inputs. Each input must hold a log that can be read. */
 enum lekha_status lk_open_all(char *const *paths, size_t count, struct lekha_log **log);

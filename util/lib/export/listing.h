@@ -2,7 +2,7 @@
 #ifndef LK_EXPORT_LISTING_H
 #define LK_EXPORT_LISTING_H
 
-#include "query/select.h"
+#include "query/views/select.h"
 
 struct lk_counter_options {
     bool base, total, file, perf, file_list, file_list_detailed, regions;
@@ -16,7 +16,7 @@ struct lk_trace_options {
     bool all_events; /* Opens, closes, syncs and the STDIO layer too. */
 };
 
-/* These put views over *log, as analysis/view.h describes, and print to standard output. */
+/* These put views over *log, as query/views/view.h describes, and print to standard output. */
 enum lekha_status lk_list_counters(struct lekha_log **log, const struct lk_selection *selection,
                                    const struct lk_counter_options *options);
 enum lekha_status lk_list_trace(struct lekha_log **log, const struct lk_selection *selection,

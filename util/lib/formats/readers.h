@@ -11,12 +11,6 @@ extern const struct lk_reader lk_native_reader;
 extern const struct lk_reader lk_spool_reader;
 extern const struct lk_reader lk_tau_reader;
 extern const struct lk_reader lk_darshan3_reader;
-extern const struct lk_reader lk_darshan2_reader; /* Versions 1.x too. */
-
-/*
- * A Darshan log names hosts only in its traces and its APMPI module, which opening it therefore reads. A command that
- * needs no `processes.host` calls this first, and Darshan logs that it opens then leave that column absent.
- */
-void lk_darshan_skip_hosts(void);
+extern const struct lk_reader lk_darshan2_reader; /* Reads versions 1.x too. */
 
 #endif

@@ -11,23 +11,23 @@
 #include <zlib.h>
 
 /* docs/limits.md states these. Each size is a fixed part plus a multiple of the size of the outermost archive. */
-enum { MAX_DEPTH = 4, MEMBER_MULTIPLE = 200, TOTAL_MULTIPLE = 10000, LEAST_MEMBER_COST = 64 << 10 };
+enum { MAX_DEPTH = 4, MEMBER_MULTIPLE = 200, TOTAL_MULTIPLE = 10000, MIN_MEMBER_COST = 64 << 10 };
 #define MEMBER_FIXED (UINT64_C(256) << 20)
 #define TOTAL_FIXED (UINT64_C(512) << 20)
 
 enum { READ_BLOCK = 64 << 10 };
 
-struct reading {
+struct archive_reader {
     const struct lk_libarchive *api;
     struct archive *archive;
     struct archive_entry *entry;
     locale_t utf8;
     int fd;
     struct lk_walk *walk;
-    uint64_t member_size; /* So far. */
+    uint64_t member_size; /* The bytes read of the current member. */
 };
 
-static bool start(struct reading *in, const struct lekha_log *log)
+static bool open_archive(struct archive_reader *in, const struct lekha_log *log)
 {
     const struct lk_libarchive *api = in->api;
     in->utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
@@ -42,15 +42,15 @@ static bool start(struct reading *in, const struct lekha_log *log)
     return api->read_open_fd(in->archive, log->fd, READ_BLOCK) == ARCHIVE_OK;
 }
 
-static void finish(struct reading *in)
+static void close_archive(struct archive_reader *in)
 {
     in->api->read_free(in->archive);
     if (in->utf8)
         freelocale(in->utf8);
 }
 
-/* libarchive converts names to the locale's character set, and has no name for what that cannot spell. */
-static int next_member(struct reading *in)
+/* libarchive converts names to the locale's character set, and drops a name that this cannot represent. */
+static int next_member(struct archive_reader *in)
 {
     locale_t before = uselocale(in->utf8);
     int status = in->api->read_next_header(in->archive, &in->entry);
@@ -58,18 +58,18 @@ static int next_member(struct reading *in)
     return status;
 }
 
-static const char *fault(const struct reading *in)
+static const char *last_error(const struct archive_reader *in)
 {
     return (in->archive ? in->api->error_string(in->archive) : NULL) ?: "cut off or altered";
 }
 
-static bool is_bare(const struct reading *in)
+static bool is_single_file(const struct archive_reader *in)
 {
     return in->api->format(in->archive) == ARCHIVE_FORMAT_RAW;
 }
 
 /* libarchive verifies the checksums of other methods, but not gzip's. Call this only once it has read to the end. */
-static bool fails_gzip_check(const struct reading *in)
+static bool fails_gzip_check(const struct archive_reader *in)
 {
     int fd = fcntl(in->fd, F_DUPFD_CLOEXEC, 0), fault = Z_OK;
     gzFile file = fd >= 0 && lseek(fd, 0, SEEK_SET) == 0 ? gzdopen(fd, "r") : NULL;
@@ -86,21 +86,21 @@ static bool fails_gzip_check(const struct reading *in)
     return fault == Z_DATA_ERROR;
 }
 
-bool lk_is_packed(const struct lekha_log *log)
+bool lk_is_archive(const struct lekha_log *log)
 {
     /* libarchive would take any zeros for an empty tar. */
     static const uint8_t zeros[sizeof log->head];
     if (memcmp(log->head, zeros, sizeof zeros) == 0)
         return false;
-    struct reading in = {.api = lk_libarchive()};
+    struct archive_reader in = {.api = lk_libarchive()};
     if (!in.api)
-        return true;
-    int status = start(&in, log) ? next_member(&in) : ARCHIVE_FATAL;
-    bool is_packed =
-        status < ARCHIVE_WARN || in.api->filter_count(in.archive) > 1 || (status != ARCHIVE_EOF && !is_bare(&in));
-    finish(&in);
+        return lk_has_archive_magic(log);
+    int status = open_archive(&in, log) ? next_member(&in) : ARCHIVE_FATAL;
+    bool is_archive = status < ARCHIVE_WARN || in.api->filter_count(in.archive) > 1 ||
+                      (status != ARCHIVE_EOF && !is_single_file(&in));
+    close_archive(&in);
     lseek(log->fd, 0, SEEK_END);
-    return is_packed;
+    return is_archive;
 }
 
 static bool exceeds_total(const struct lk_walk *walk)
@@ -108,12 +108,12 @@ static bool exceeds_total(const struct lk_walk *walk)
     return walk->unpacked > TOTAL_FIXED + TOTAL_MULTIPLE * walk->outer_size;
 }
 
-static bool is_within_limits(const struct reading *in, struct lk_error *error)
+static bool is_within_limits(const struct archive_reader *in, struct lk_error *error)
 {
-    uint64_t most = MEMBER_FIXED + MEMBER_MULTIPLE * in->walk->outer_size;
-    if (in->member_size > most)
+    uint64_t limit = MEMBER_FIXED + MEMBER_MULTIPLE * in->walk->outer_size;
+    if (in->member_size > limit)
         lk_fail(error, LEKHA_TOO_LARGE, "expands to over %" PRIu64 " MiB, the limit for an archive of this size; %s",
-                most >> 20, "unpack it first");
+                limit >> 20, "unpack it first");
     else if (exceeds_total(in->walk))
         lk_fail(error, LEKHA_TOO_LARGE, "the archive expands to over %" PRIu64 " MiB, the limit for its size; %s",
                 (TOTAL_FIXED + TOTAL_MULTIPLE * in->walk->outer_size) >> 20, "unpack it first");
@@ -124,14 +124,14 @@ static bool is_within_limits(const struct reading *in, struct lk_error *error)
 
 static ssize_t read_member(void *source, void *bytes, size_t size, struct lk_error *error)
 {
-    struct reading *in = source;
+    struct archive_reader *in = source;
     ssize_t got = in->api->read_data(in->archive, bytes, size);
-    if (got == 0 && is_bare(in) && fails_gzip_check(in)) {
+    if (got == 0 && is_single_file(in) && fails_gzip_check(in)) {
         lk_fail(error, LEKHA_DAMAGED, "fails its gzip checksum, so any part may be altered");
         return -1;
     }
     if (got < 0) {
-        lk_fail(error, LEKHA_DAMAGED, "cannot be unpacked to its end: %s", fault(in));
+        lk_fail(error, LEKHA_DAMAGED, "cannot be unpacked to its end: %s", last_error(in));
         return -1;
     }
     uint64_t stated = (uint64_t)MAX(in->api->entry_size(in->entry), 0), before = MAX(in->member_size, stated);
@@ -140,23 +140,23 @@ static ssize_t read_member(void *source, void *bytes, size_t size, struct lk_err
     return is_within_limits(in, error) ? got : -1;
 }
 
-static const char *member_name(const struct reading *in)
+static const char *member_name(const struct archive_reader *in)
 {
-    const char *name = is_bare(in) ? "" : in->api->entry_pathname(in->entry) ?: "?";
+    const char *name = is_single_file(in) ? "" : in->api->entry_pathname(in->entry) ?: "?";
     while (*name == '/' || strncmp(name, "./", 2) == 0)
         name++;
     return name;
 }
 
-static void walk_member(struct reading *in, const char *archive, struct lk_gathering *gathering)
+static void walk_member(struct archive_reader *in, const struct lekha_log *archive, struct lk_staging_dir *staging)
 {
     struct lk_walk *walk = in->walk;
-    struct lk_stream stream = {read_member, in};
+    struct lk_byte_source stream = {read_member, in};
     const char *name = member_name(in);
     mode_t type = in->api->entry_filetype(in->entry);
-    struct lekha_log *log = lk_walk_child(walk, archive, name, -1);
+    struct lekha_log *log = lk_walk_child(walk, archive, name);
     in->member_size = 0;
-    walk->unpacked += (uint64_t)MIN(MAX(in->api->entry_size(in->entry), LEAST_MEMBER_COST), INT64_MAX / 2);
+    walk->unpacked += (uint64_t)MIN(MAX(in->api->entry_size(in->entry), MIN_MEMBER_COST), INT64_MAX / 2);
     if (!log)
         return;
     if (!is_within_limits(in, &log->error)) {
@@ -164,56 +164,58 @@ static void walk_member(struct reading *in, const char *archive, struct lk_gathe
     } else if (type == AE_IFDIR) {
         lekha_close(log);
     } else if (type != AE_IFREG || in->api->entry_hardlink(in->entry)) {
-        lk_walk_pass_over(walk, log, "a link or a special file");
-    } else if (!lk_is_gathered(name)) {
+        lk_walk_skip(walk, log, "a link or a special file");
+    } else if (!lk_is_staged_member(name)) {
         lk_walk_stream(walk, log, &stream);
-    } else if (lk_gather(gathering, name, log) == LEKHA_OK && lk_stream_copy(log, &stream) == LEKHA_OK) {
+    } else if (lk_staging_add(staging, name, log) == LEKHA_OK && lk_source_copy(log, &stream) == LEKHA_OK) {
         lekha_close(log);
     } else {
         lk_walk_fail(walk, log);
     }
 }
 
-static void report(struct reading *in, const char *archive, const char *what, const char *cause)
+static void report_damage(struct archive_reader *in, const struct lekha_log *archive, const char *what,
+                          const char *cause)
 {
-    struct lekha_log *log = lk_walk_child(in->walk, archive, "", -1);
+    struct lekha_log *log = lk_walk_child(in->walk, archive, "");
     if (!log)
         return;
     lk_fail(&log->error, LEKHA_DAMAGED, "%s: %s", what, cause);
     lk_walk_fail(in->walk, log);
 }
 
-static void walk_members(struct reading *in, const char *archive)
+static void walk_members(struct archive_reader *in, const struct lekha_log *archive)
 {
-    struct lk_gathering gathering = {0};
-    bool was_astray = false;
+    struct lk_staging_dir staging = {0};
+    bool is_resyncing = false;
     for (int status; in->walk->status == LEKHA_OK && !exceeds_total(in->walk);) {
         if ((status = next_member(in)) == ARCHIVE_EOF) {
             if (fails_gzip_check(in))
-                report(in, archive, "any member may be altered", "the archive fails its gzip checksum");
+                report_damage(in, archive, "any member may be altered", "the archive fails its gzip checksum");
             break;
         }
         if (status == ARCHIVE_OK || status == ARCHIVE_WARN)
-            walk_member(in, archive, &gathering);
-        else if (status == ARCHIVE_FATAL || !was_astray)
-            report(in, archive, status == ARCHIVE_FATAL ? "the rest of the archive is lost" : "a member is lost",
-                   fault(in));
+            walk_member(in, archive, &staging);
+        else if (status == ARCHIVE_FATAL || !is_resyncing)
+            report_damage(in, archive, status == ARCHIVE_FATAL ? "the rest of the archive is lost" : "a member is lost",
+                          last_error(in));
         /* After a damaged header, libarchive tries one block of a tar after another. */
-        was_astray = status == ARCHIVE_RETRY;
-        if (status == ARCHIVE_FATAL || is_bare(in))
+        is_resyncing = status == ARCHIVE_RETRY;
+        if (status == ARCHIVE_FATAL || is_single_file(in))
             break;
     }
-    lk_gathering_finish(&gathering, in->walk, archive);
+    lk_staging_finish(&staging, in->walk, archive);
 }
 
 void lk_walk_archive(struct lk_walk *walk, struct lekha_log *log)
 {
-    struct reading in = {.api = lk_libarchive(), .walk = walk};
+    struct archive_reader in = {.api = lk_libarchive(), .walk = walk};
     if (!in.api || walk->depth == MAX_DEPTH) {
         if (in.api)
             lk_fail(&log->error, LEKHA_TOO_LARGE, "archives are nested over %d deep; unpack them first", MAX_DEPTH);
         else
-            lk_fail(&log->error, LEKHA_IO_ERROR, "not a plain log, and archives need " LK_LIBARCHIVE_NAME);
+            lk_fail(&log->error, LEKHA_IO_ERROR,
+                    "an archive or compressed file, and " LK_LIBARCHIVE_SONAME " cannot be loaded; unpack it first");
         lk_walk_fail(walk, log);
         return;
     }
@@ -221,15 +223,15 @@ void lk_walk_archive(struct lk_walk *walk, struct lekha_log *log)
         walk->outer_size = log->size;
         walk->unpacked = 0;
     }
-    if (start(&in, log))
-        walk_members(&in, log->path);
+    if (open_archive(&in, log))
+        walk_members(&in, log);
     else
-        report(&in, log->path, "cannot be unpacked", fault(&in));
-    /* The list of damage may be full by now. */
+        report_damage(&in, log, "cannot be unpacked", last_error(&in));
+    /* This is also a note, because the log's list of damage may be full by now. */
     if (--walk->depth == 0 && exceeds_total(walk) && walk->visitor->note) {
         lk_fail(&log->error, LEKHA_TOO_LARGE, "reading stopped, as the archive expands past the limit for its size");
         walk->visitor->note(walk->visitor->context, log->error.message);
     }
-    finish(&in);
+    close_archive(&in);
     lekha_close(log);
 }

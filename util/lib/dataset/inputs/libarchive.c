@@ -18,7 +18,7 @@ static void *find(void *library, const char *name)
 
 static void load(void)
 {
-    void *library = dlopen(LK_LIBARCHIVE_NAME, RTLD_LAZY);
+    void *library = dlopen(LK_LIBARCHIVE_SONAME, RTLD_LAZY);
     is_loaded = true;
     LK_LIBARCHIVE_FUNCTIONS(FIND)
 }

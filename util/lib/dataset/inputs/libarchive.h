@@ -1,11 +1,12 @@
-/* libarchive, loaded on first use: with the libraries it needs, it would add milliseconds to every start. */
+/*
+ * libarchive, loaded on first use by the name that the build found, LK_LIBARCHIVE_SONAME. Linking it would load ten
+ * more libraries, and double the time that a command takes on a small log.
+ */
 #ifndef LK_DATASET_INPUTS_LIBARCHIVE_H
 #define LK_DATASET_INPUTS_LIBARCHIVE_H
 
 #include <archive.h>
 #include <archive_entry.h>
-
-#define LK_LIBARCHIVE_NAME "libarchive.so.13"
 
 #define LK_LIBARCHIVE_FUNCTIONS(X) \
     X(read_new)                    \

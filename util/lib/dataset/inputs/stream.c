@@ -8,10 +8,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { BLOCK = 64 << 10, TELLING_START = 2 * BLOCK };
+enum { BLOCK = 64 << 10, PROBE_SIZE = 2 * BLOCK };
 
-/* Stops once log->size reaches `until`. Zeros become holes: the logs of killed runs are mostly that. */
-static enum lekha_status copy_until(struct lekha_log *log, const struct lk_stream *stream, uint64_t until)
+/* Stops once log->size reaches `until`. Blocks of zeros become holes, as Darshan's logs of killed runs are sparse. */
+static enum lekha_status copy_until(struct lekha_log *log, const struct lk_byte_source *stream, uint64_t until)
 {
     struct lk_output scratch = {.fd = log->fd, .path = LK_SCRATCH_NAME, .error = &log->error};
     uint8_t block[BLOCK];
@@ -30,14 +30,9 @@ static enum lekha_status copy_until(struct lekha_log *log, const struct lk_strea
     return got < 0 ? log->error.status : LEKHA_OK;
 }
 
-enum lekha_status lk_stream_copy(struct lekha_log *log, const struct lk_stream *stream)
+enum lekha_status lk_source_copy(struct lekha_log *log, const struct lk_byte_source *stream)
 {
     return copy_until(log, stream, UINT64_MAX);
-}
-
-bool lk_is_promising(struct lekha_log *log)
-{
-    return lk_log_inspect(log) != LEKHA_OK || lk_reader_for(log) || lk_is_packed(log);
 }
 
 static ssize_t read_descriptor(void *source, void *bytes, size_t size, struct lk_error *error)
@@ -48,34 +43,34 @@ static ssize_t read_descriptor(void *source, void *bytes, size_t size, struct lk
     return got;
 }
 
-struct lk_stream lk_stream_of(int *fd)
+struct lk_byte_source lk_source_of_fd(int *fd)
 {
-    return (struct lk_stream){read_descriptor, fd};
+    return (struct lk_byte_source){read_descriptor, fd};
 }
 
 static enum lekha_status move_to_scratch(struct lekha_log *log)
 {
     int held = log->fd;
-    struct lk_stream start = lk_stream_of(&held);
+    struct lk_byte_source start = lk_source_of_fd(&held);
     lseek(held, 0, SEEK_SET);
     log->size = 0;
     log->fd = lk_scratch_file(&log->error);
-    enum lekha_status status = log->fd < 0 ? log->error.status : lk_stream_copy(log, &start);
+    enum lekha_status status = log->fd < 0 ? log->error.status : lk_source_copy(log, &start);
     close(held);
     return status;
 }
 
-void lk_walk_stream(struct lk_walk *walk, struct lekha_log *log, const struct lk_stream *stream)
+void lk_walk_stream(struct lk_walk *walk, struct lekha_log *log, const struct lk_byte_source *stream)
 {
     log->fd = memfd_create("lekha-input", MFD_CLOEXEC);
     enum lekha_status status = log->fd < 0 ? lk_fail(&log->error, LEKHA_IO_ERROR, "cannot make a file in memory: %m")
-                                           : copy_until(log, stream, TELLING_START);
-    if (status == LEKHA_OK && log->size >= TELLING_START) {
-        if (!lk_is_promising(log)) {
-            lk_walk_stranger(walk, log);
+                                           : copy_until(log, stream, PROBE_SIZE);
+    if (status == LEKHA_OK && log->size >= PROBE_SIZE) {
+        if (!lk_may_be_log_or_archive(log)) {
+            lk_walk_skip_non_log(walk, log);
             return;
         }
-        status = move_to_scratch(log) ?: lk_stream_copy(log, stream);
+        status = move_to_scratch(log) ?: lk_source_copy(log, stream);
     }
     if (status == LEKHA_DAMAGED && log->size) {
         /* What came before the fault may hold intact chunks. */

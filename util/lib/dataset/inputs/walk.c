@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Of one input, so that they do not drown what matters more. */
+/* Only so many skipped files of one input are named, so that they do not hide other messages. */
 enum { MAX_NOTES = 20 };
 
 static void visit(struct lk_walk *walk, struct lk_found_log found)
@@ -30,7 +30,7 @@ void lk_walk_fail(struct lk_walk *walk, struct lekha_log *log)
     visit(walk, (struct lk_found_log){log, log->error.status, false});
 }
 
-void lk_walk_pass_over(struct lk_walk *walk, struct lekha_log *log, const char *reason)
+void lk_walk_skip(struct lk_walk *walk, struct lekha_log *log, const char *reason)
 {
     lk_fail(&log->error, LEKHA_NOT_A_LOG, "passed over: %s", reason);
     if (walk->notes++ < MAX_NOTES && walk->visitor->note && walk->status == LEKHA_OK)
@@ -38,11 +38,10 @@ void lk_walk_pass_over(struct lk_walk *walk, struct lekha_log *log, const char *
     lekha_close(log);
 }
 
-/* What the user named must be a log. */
-void lk_walk_stranger(struct lk_walk *walk, struct lekha_log *log)
+void lk_walk_skip_non_log(struct lk_walk *walk, struct lekha_log *log)
 {
     if (walk->folders.count || walk->depth) {
-        lk_walk_pass_over(walk, log, "not a log");
+        lk_walk_skip(walk, log, "not a log");
     } else {
         lk_fail(&log->error, LEKHA_NOT_A_LOG, "not a log: %s",
                 log->size ? "its first bytes match no known format" : "the file is empty");
@@ -50,13 +49,16 @@ void lk_walk_stranger(struct lk_walk *walk, struct lekha_log *log)
     }
 }
 
-struct lekha_log *lk_walk_child(struct lk_walk *walk, const char *parent, const char *name, int fd)
+struct lekha_log *lk_walk_child(struct lk_walk *walk, const struct lekha_log *parent, const char *name)
 {
     char path[PATH_MAX];
-    size_t length = strlen(parent);
-    snprintf(path, sizeof path, "%s%s%s", parent, *name && length && parent[length - 1] != '/' ? "/" : "", name);
-    struct lekha_log *log = lk_log_new(path, fd);
-    if (!log)
+    size_t length = strlen(parent->path);
+    bool needs_slash = *name && length && parent->path[length - 1] != '/';
+    snprintf(path, sizeof path, "%s%s%s", parent->path, needs_slash ? "/" : "", name);
+    struct lekha_log *log = lk_log_new(path, -1);
+    if (log)
+        log->is_private = parent->is_private;
+    else
         walk->status = LEKHA_NO_MEMORY;
     return log;
 }
@@ -67,30 +69,38 @@ static void fail_with_errno(struct lk_walk *walk, struct lekha_log *log)
     lk_walk_fail(walk, log);
 }
 
+/* Marks a log whose file, folder or pipe is not readable by all users. Call it before the content is copied. */
+static struct lekha_log *note_privacy(struct lekha_log *log)
+{
+    struct stat status;
+    log->is_private |= fstat(log->fd, &status) || !(status.st_mode & S_IROTH);
+    return log;
+}
+
 static bool is_unfinished_output(const char *name)
 {
     const char *suffix = strrchr(name, '.');
     return strncmp(name, ".lekha-", strlen(".lekha-")) == 0 && strcmp(suffix, ".partial") == 0;
 }
 
-/* Opening a pipe or a device could block or have effects, so the kind is asked first. */
+/* Opening a pipe or a device could block or have effects, so the file's type is checked first. */
 static void walk_entry(struct lk_walk *walk, const struct lekha_log *folder, const struct dirent *entry,
                        bool is_transient)
 {
-    struct lekha_log *log = lk_walk_child(walk, folder->path, entry->d_name, -1);
+    struct lekha_log *log = lk_walk_child(walk, folder, entry->d_name);
     struct stat status = {.st_mode = DTTOIF(entry->d_type)};
     if (!log)
         return;
     if (!S_ISREG(status.st_mode) && fstatat(folder->fd, entry->d_name, &status, 0) && errno != EACCES)
-        lk_walk_pass_over(walk, log, "a link that leads nowhere");
+        lk_walk_skip(walk, log, "a link that leads nowhere");
     else if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode) && !S_ISLNK(status.st_mode))
-        lk_walk_pass_over(walk, log, "neither a file nor a folder");
+        lk_walk_skip(walk, log, "neither a file nor a folder");
     else if (is_unfinished_output(entry->d_name))
-        lk_walk_pass_over(walk, log, "an output that is not finished");
+        lk_walk_skip(walk, log, "an output that is not finished");
     else if ((log->fd = openat(folder->fd, entry->d_name, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0)
         fail_with_errno(walk, log);
     else
-        lk_walk_file(walk, log, is_transient);
+        lk_walk_file(walk, note_privacy(log), is_transient);
 }
 
 static int is_real_entry(const struct dirent *entry)
@@ -109,7 +119,7 @@ static void walk_folder(struct lk_walk *walk, struct lekha_log *folder, bool is_
     }
     /* A scratch folder may get the inode of an earlier one, and holds no links. */
     if (walk->folders.count == known && !is_transient) {
-        lk_walk_pass_over(walk, folder, "a folder that was already read under another name");
+        lk_walk_skip(walk, folder, "a folder that was already read under another name");
         return;
     }
     int count = scandirat(folder->fd, ".", &entries, is_real_entry, versionsort);
@@ -128,14 +138,15 @@ static void walk_folder(struct lk_walk *walk, struct lekha_log *folder, bool is_
 
 static void walk_inspected(struct lk_walk *walk, struct lekha_log *log, bool is_transient)
 {
+    log->options = walk->options;
     if ((log->reader = lk_reader_for(log)))
         visit(walk, (struct lk_found_log){log, log->reader->open(log), is_transient});
     else if (log->is_folder)
         walk_folder(walk, log, is_transient);
-    else if (lk_is_packed(log))
+    else if (lk_is_archive(log))
         lk_walk_archive(walk, log);
     else
-        lk_walk_stranger(walk, log);
+        lk_walk_skip_non_log(walk, log);
 }
 
 void lk_walk_file(struct lk_walk *walk, struct lekha_log *log, bool is_transient)
@@ -146,51 +157,74 @@ void lk_walk_file(struct lk_walk *walk, struct lekha_log *log, bool is_transient
         lk_walk_fail(walk, log);
 }
 
-/* Standard input may be a file of which someone has read a part. */
-static void walk_input(struct lk_walk *walk, struct lekha_log *log, bool is_standard)
+/* Standard input is copied like a pipe if it is a file that has already been read in part. */
+static void walk_operand(struct lk_walk *walk, struct lekha_log *log, bool is_standard)
 {
     if (is_standard && (log->fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)) < 0) {
         fail_with_errno(walk, log);
     } else if (lk_log_inspect(log) != LEKHA_OK) {
         lk_walk_fail(walk, log);
     } else if (log->is_folder || (log->size && (!is_standard || lseek(log->fd, 0, SEEK_CUR) == 0))) {
-        walk_inspected(walk, log, false);
+        walk_inspected(walk, note_privacy(log), false);
     } else {
         int fd = log->fd;
         log->size = 0;
-        struct lk_stream stream = lk_stream_of(&fd);
-        lk_walk_stream(walk, log, &stream);
+        struct lk_byte_source stream = lk_source_of_fd(&fd);
+        lk_walk_stream(walk, note_privacy(log), &stream);
         close(fd);
     }
 }
 
-enum lekha_status lk_visit_logs(const char *path, const struct lk_visitor *visitor)
+enum lekha_status lk_walk_input(struct lk_walk *walk, const char *path)
 {
-    struct lk_walk walk = {.visitor = visitor};
     bool is_standard = strcmp(path, "-") == 0;
     const char *name = is_standard ? "standard input" : path;
     struct lekha_log *log = lk_log_new(name, -1);
     if (!log)
         return LEKHA_NO_MEMORY;
 
-    walk_input(&walk, log, is_standard);
-    if (walk.notes > MAX_NOTES && visitor->note) {
+    walk_operand(walk, log, is_standard);
+    lk_index_free(&walk->folders);
+    if (walk->notes > MAX_NOTES && walk->visitor->note) {
         struct lk_error rest = {.subject = name};
-        lk_fail(&rest, LEKHA_NOT_A_LOG, "passed over %zu more files", walk.notes - MAX_NOTES);
-        visitor->note(visitor->context, rest.message);
+        lk_fail(&rest, LEKHA_NOT_A_LOG, "passed over %zu more files", walk->notes - MAX_NOTES);
+        walk->visitor->note(walk->visitor->context, rest.message);
     }
-    if (!walk.visits && walk.status == LEKHA_OK && (log = lk_walk_child(&walk, name, "", -1))) {
+    if (!walk->visits && walk->status == LEKHA_OK) {
+        if (!(log = lk_log_new(name, -1)))
+            return LEKHA_NO_MEMORY;
         lk_fail(&log->error, LEKHA_NOT_A_LOG, "not a log, and it holds none");
-        lk_walk_fail(&walk, log);
+        lk_walk_fail(walk, log);
     }
-    lk_index_free(&walk.folders);
-    return walk.status;
+    return walk->status;
+}
+
+enum lekha_status lk_visit_logs(const char *path, const struct lk_visitor *visitor)
+{
+    return lk_walk_input(&(struct lk_walk){.visitor = visitor}, path);
+}
+
+bool lk_has_archive_magic(const struct lekha_log *log)
+{
+    static const char *const magics[] = {"\x1f\x8b",         "BZh",       "\3757zXZ", "\x28\xb5\x2f\xfd",
+                                         "\x04\x22\x4d\x18", "PK\x03\x04"};
+    enum { TAR_MAGIC_AT = 257 };
+    for (size_t i = 0; i < LK_COUNT_OF(magics); i++)
+        if (memcmp(log->head, magics[i], strlen(magics[i])) == 0)
+            return true;
+    char tar[sizeof "ustar"] = "";
+    return pread(log->fd, tar, sizeof tar - 1, TAR_MAGIC_AT) > 0 && strcmp(tar, "ustar") == 0;
+}
+
+bool lk_may_be_log_or_archive(struct lekha_log *log)
+{
+    return lk_log_inspect(log) != LEKHA_OK || lk_reader_for(log) || lk_is_archive(log);
 }
 
 bool lk_may_hold_logs(const char *path)
 {
     struct lekha_log *log = lk_log_new(path, -1);
-    bool may = !log || lk_is_gathered(path) || lk_is_promising(log);
+    bool may = !log || lk_is_staged_member(path) || lk_may_be_log_or_archive(log);
     lekha_close(log);
     return may;
 }

@@ -1,69 +1,86 @@
-/* What the walks through folders and through archives share. */
+/*
+ * What the walks through folders, archives and pipes share. Each lk_walk function that takes a mutable log closes it,
+ * or hands it to the visitor.
+ */
 #ifndef LK_DATASET_INPUTS_WALK_H
 #define LK_DATASET_INPUTS_WALK_H
 
+#include "base/map.h"
 #include "dataset/inputs.h"
 
 struct lk_walk {
     const struct lk_visitor *visitor;
-    enum lekha_status status; /* The walk goes on while this is LEKHA_OK. */
+    struct lk_read_options options;
+    enum lekha_status status; /* The walk continues while this is LEKHA_OK. */
     size_t visits, notes;
     struct lk_index folders; /* Those entered, by device and inode. */
 
-    /* Of the archive being read. */
-    unsigned depth;
-    uint64_t outer_size, unpacked;
+    unsigned depth;                /* Of archives within archives. */
+    uint64_t outer_size, unpacked; /* The size of the outermost archive, and the bytes taken from it so far. */
 };
 
-/* Visits what a file or folder holds, and closes it. `log` has a descriptor, or is NULL for lack of memory. */
+/* walk.c */
+
+/* Walks one input, and frees what `walk` holds. Returns what lk_visit_logs does. */
+enum lekha_status lk_walk_input(struct lk_walk *walk, const char *path);
+
+/* Visits what a file or folder holds. `log` has a descriptor. */
 void lk_walk_file(struct lk_walk *walk, struct lekha_log *log, bool is_transient);
 
-/* These three close the log too. The first visits the failure in log->error. */
+/* Visits the failure in log->error. */
 void lk_walk_fail(struct lk_walk *walk, struct lekha_log *log);
-void lk_walk_pass_over(struct lk_walk *walk, struct lekha_log *log, const char *reason);
-void lk_walk_stranger(struct lk_walk *walk, struct lekha_log *log);
 
-/* A log named "`parent`/`name`" that owns `fd`. If memory runs out, ends the walk and returns NULL. */
-struct lekha_log *lk_walk_child(struct lk_walk *walk, const char *parent, const char *name, int fd);
+/* Tells the visitor that the file is skipped. */
+void lk_walk_skip(struct lk_walk *walk, struct lekha_log *log, const char *reason);
 
-/* Whether libarchive takes the file, of which the start is enough, for an archive or a compressed file. */
-bool lk_is_packed(const struct lekha_log *log);
+/* Skips a file that is no log; but if the user named that file, it is a failure. */
+void lk_walk_skip_non_log(struct lk_walk *walk, struct lekha_log *log);
 
-/* Visits what such a file holds, and closes it. */
+/* Makes a log without a descriptor for a member of `parent`. If memory runs out, ends the walk and returns NULL. */
+struct lekha_log *lk_walk_child(struct lk_walk *walk, const struct lekha_log *parent, const char *name);
+
+/* Whether the file begins as tar, zip, gzip, bzip2, xz, zstd or LZ4 do. For use when there is no libarchive. */
+bool lk_has_archive_magic(const struct lekha_log *log);
+
+/* Inspects the file, of which the start is enough. Returns true too if it cannot be read. */
+bool lk_may_be_log_or_archive(struct lekha_log *log);
+
+/* archive.c: a compressed file counts as an archive of one member. */
+
+bool lk_is_archive(const struct lekha_log *log);
 void lk_walk_archive(struct lk_walk *walk, struct lekha_log *log);
 
-/* False if the start of a file shows that it is neither a log nor packed. */
-bool lk_is_promising(struct lekha_log *log);
+/* stream.c */
 
-/* A source of bytes: as read(2), but a failure leaves its reason in `error`. */
-struct lk_stream {
+/* Bytes that can be read only once. `read` works as read(2), but leaves the reason for a failure in `error`. */
+struct lk_byte_source {
     ssize_t (*read)(void *source, void *bytes, size_t size, struct lk_error *error);
     void *source;
 };
 
-/* Reads a pipe or a file from where it stands. */
-struct lk_stream lk_stream_of(int *fd);
+/* Reads a pipe or a file from its current position. */
+struct lk_byte_source lk_source_of_fd(int *fd);
 
-/* Copies a stream and visits the copy, unless its start shows it to be no log. Closes the log. */
-void lk_walk_stream(struct lk_walk *walk, struct lekha_log *log, const struct lk_stream *stream);
+/* Appends all of a source to log->fd. */
+enum lekha_status lk_source_copy(struct lekha_log *log, const struct lk_byte_source *stream);
 
-/* Copies all of a stream to log->fd. */
-enum lekha_status lk_stream_copy(struct lekha_log *log, const struct lk_stream *stream);
+/* Copies a source and visits the copy, unless its start shows that it is no log. */
+void lk_walk_stream(struct lk_walk *walk, struct lekha_log *log, const struct lk_byte_source *stream);
 
-/* The members of one archive that are logs only as a folder. A zeroed one is empty. */
-struct lk_gathering {
-    char *root;             /* A private scratch folder, with a numbered one for each stored folder. */
-    struct lk_index stored; /* By the hash of the stored path. */
-    struct lk_buffer names; /* const char *: those paths. */
-    struct lk_arena texts;
+/* staging.c */
+
+/* Holds those members of one archive that make up a log only as a folder. A zeroed one is empty. */
+struct lk_staging_dir {
+    char *root;            /* A private scratch folder, with a numbered folder for each folder of the archive. */
+    struct lk_map folders; /* char *: the path in the archive, by its hash. */
 };
 
-bool lk_is_gathered(const char *member);
+bool lk_is_staged_member(const char *member);
 
-/* Gives log->fd a new file for the member; failures go to log->error. */
-enum lekha_status lk_gather(struct lk_gathering *gathering, const char *member, struct lekha_log *log);
+/* Creates a file for the member, and opens it as log->fd. Failures go to log->error. */
+enum lekha_status lk_staging_add(struct lk_staging_dir *staging, const char *member, struct lekha_log *log);
 
 /* Visits each folder, and removes them all. */
-void lk_gathering_finish(struct lk_gathering *gathering, struct lk_walk *walk, const char *archive);
+void lk_staging_finish(struct lk_staging_dir *staging, struct lk_walk *walk, const struct lekha_log *archive);
 
 #endif

@@ -16,12 +16,12 @@ struct key {
 };
 
 /* The keys of a column and of the name behind it. */
-struct field {
+struct column_keys {
     struct key value, name;
     bool is_id, shows_name;
 };
 
-struct writer {
+struct tables_writer {
     struct lk_json json;
     struct lekha_log *log;
     bool as_lines;
@@ -37,7 +37,7 @@ static void make_key(struct key *key, bool is_first, const char *column, const c
     key->size = (size_t)snprintf(key->text, KEY_CAPACITY, "%s\"%.80s%s\":", is_first ? "" : ",", column, suffix);
 }
 
-/* Returns room for the value. Copying a fixed size is faster than copying the right one. */
+/* Returns room for the value. A copy of fixed size is faster than one of key->size bytes. */
 static char *put_key(struct lk_text *text, const struct key *key)
 {
     char *at = lk_text_room(text, KEY_CAPACITY + LK_NUMBER_CAPACITY + 2);
@@ -63,8 +63,8 @@ static void write_text(struct lk_json *json, const struct key *key, const char *
     lk_text_char(text, '"');
 }
 
-static void write_field(struct writer *writer, const struct field *field, const struct lekha_batch *batch, int c,
-                        size_t row)
+static void write_field(struct tables_writer *writer, const struct column_keys *field, const struct lekha_batch *batch,
+                        int c, size_t row)
 {
     struct lk_text *text = &writer->json.text;
     const struct lk_column *column = &batch->columns[c];
@@ -86,7 +86,7 @@ static void write_field(struct writer *writer, const struct field *field, const 
         write_text(&writer->json, &field->name, absent ? NULL : lekha_name(writer->log, column->cells[row].u));
 }
 
-static void write_batch(struct writer *writer, const struct field *fields, const struct lekha_batch *batch)
+static void write_batch(struct tables_writer *writer, const struct column_keys *fields, const struct lekha_batch *batch)
 {
     struct lk_json *json = &writer->json;
     for (size_t row = 0; row < batch->rows; row++) {
@@ -101,9 +101,9 @@ static void write_batch(struct writer *writer, const struct field *fields, const
     }
 }
 
-static enum lekha_status write_rows(struct writer *writer, const struct lekha_table *table)
+static enum lekha_status write_rows(struct tables_writer *writer, const struct lekha_table *table)
 {
-    struct field *fields = calloc((size_t)table->column_count, sizeof *fields);
+    struct column_keys *fields = calloc((size_t)table->column_count, sizeof *fields);
     if (!fields)
         return lk_no_memory(&writer->log->error);
     for (int c = 0; c < table->column_count; c++) {
@@ -143,7 +143,7 @@ static void end_line(struct lk_json *json)
     lk_json_end_line(json);
 }
 
-static enum lekha_status write_table(struct writer *writer, const struct lekha_table *table)
+static enum lekha_status write_table(struct tables_writer *writer, const struct lekha_table *table)
 {
     struct lk_json *json = &writer->json;
     if (writer->as_lines) {
@@ -164,7 +164,7 @@ static enum lekha_status write_table(struct writer *writer, const struct lekha_t
 
 enum lekha_status lk_write_json_tables(struct lekha_log *log, struct lk_output *output, bool as_lines)
 {
-    struct writer writer = {{.text.output = output, .open_depth = as_lines ? 0 : ROW_DEPTH}, log, as_lines};
+    struct tables_writer writer = {{.text.output = output, .open_depth = as_lines ? 0 : ROW_DEPTH}, log, as_lines};
     struct lk_json *json = &writer.json;
     lk_json_object(json, NULL);
     lk_json_string(json, "format", "lekha-tables");

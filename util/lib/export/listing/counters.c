@@ -2,8 +2,8 @@
 #include "export/listing/lines.h"
 
 #include "model/rows.h"
-#include "query/modules.h"
-#include "query/reduce.h"
+#include "query/catalog/modules.h"
+#include "query/views/reduce.h"
 
 enum { BANNER_STARS = 55 };
 
@@ -147,7 +147,7 @@ enum lekha_status lk_list_counters(struct lekha_log **log, const struct lk_selec
     if (!page)
         return (*log)->error.status;
     struct lk_lines lines = {.page = page, .options = options};
-    if (!lk_buffer_room(&lines.joint, LK_LINE_CAPACITY))
+    if (!lk_buffer_room(&lines.separator, LK_LINE_CAPACITY))
         return lk_page_close(page, lk_no_memory(&page->log->error));
     if (options->base) {
         lk_text_string(&page->text, "\n# Each line below is one counter of one record, in tab-separated fields.\n"
@@ -166,7 +166,7 @@ enum lekha_status lk_list_counters(struct lekha_log **log, const struct lk_selec
         lk_print_annotations(&lines);
     if (!has_any_rows(*log))
         lk_text_string(&page->text, "\n# no module data available.\n");
-    lk_buffer_free(&lines.joint);
+    lk_buffer_free(&lines.separator);
     lk_map_free(&lines.old_mounts);
     lk_arena_free(&lines.texts);
     return lk_page_close(page, lines.status);

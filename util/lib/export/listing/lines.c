@@ -51,24 +51,24 @@ void lk_lines_begin_as(struct lk_lines *lines, const char *module, int64_t rank,
                        const char *mount, const char *type)
 {
     const char *const fields[] = {name, mount, type};
-    struct lk_buffer *joint = &lines->joint;
-    joint->size = 0;
+    struct lk_buffer *separator = &lines->separator;
+    separator->size = 0;
     for (size_t i = 0; i < LK_COUNT_OF(fields); i++) {
-        lk_buffer_add(joint, "\t", 1);
-        lk_buffer_add_escaped(joint, fields[i]);
+        lk_buffer_add(separator, "\t", 1);
+        lk_buffer_add_escaped(separator, fields[i]);
     }
-    char *start = lk_buffer_room(joint, LK_LINE_CAPACITY);
-    if (!start || joint->failed) {
+    char *start = lk_buffer_room(separator, LK_LINE_CAPACITY);
+    if (!start || separator->failed) {
         lines->page->text.status = lk_no_memory(&lines->page->log->error);
-        joint->size = lines->tail_size = 0;
+        separator->size = lines->tail_size = 0;
         return;
     }
     char *at = mempcpy(start, "\n", 1);
     at = mempcpy(mempcpy(at, module, strnlen(module, MAX_MODULE_LENGTH)), "\t", 1);
     at = mempcpy(lk_put_i64(at, rank), "\t", 1);
     at = mempcpy(lk_put_u64(at, id), "\t", 1);
-    lines->tail_size = joint->size + 1;
-    joint->size += (size_t)(at - start);
+    lines->tail_size = separator->size + 1;
+    separator->size += (size_t)(at - start);
 }
 
 void lk_lines_begin(struct lk_lines *lines, const char *module, int64_t rank, uint64_t id)
@@ -83,22 +83,23 @@ void lk_lines_begin(struct lk_lines *lines, const char *module, int64_t rank, ui
 void lk_lines_text(struct lk_lines *lines, const struct lk_label *counter, const char *value)
 {
     struct lk_text *text = &lines->page->text;
-    struct lk_pen pen = lk_pen_down(lines);
-    lk_text_commit(text, mempcpy(lk_pen_label(&pen, counter), "\t", 1));
+    struct lk_line_writer writer = lk_line_writer_begin(lines);
+    lk_text_commit(text, mempcpy(lk_line_put_label(&writer, counter), "\t", 1));
     lk_text_escaped(text, value);
-    lk_text_bytes(text, lines->joint.bytes, lines->tail_size);
+    lk_text_bytes(text, lines->separator.bytes, lines->tail_size);
 }
 
 void lk_lines_number(struct lk_lines *lines, const struct lk_label *counter, enum lekha_type type, union lk_cell value)
 {
-    struct lk_pen pen = lk_pen_down(lines);
-    lk_pen_value(lines, &pen, lk_pen_label(&pen, counter), type, value);
-    lk_pen_up(lines, &pen);
+    struct lk_line_writer writer = lk_line_writer_begin(lines);
+    lk_line_put_value(lines, &writer, lk_line_put_label(&writer, counter), type, value);
+    lk_line_writer_end(lines, &writer);
 }
 
 void lk_lines_element(struct lk_lines *lines, const struct lk_label *counter, int64_t index, int64_t value)
 {
-    struct lk_pen pen = lk_pen_down(lines);
-    lk_pen_value(lines, &pen, lk_put_i64(lk_pen_label(&pen, counter), index), LEKHA_I64, (union lk_cell){.i = value});
-    lk_pen_up(lines, &pen);
+    struct lk_line_writer writer = lk_line_writer_begin(lines);
+    lk_line_put_value(lines, &writer, lk_put_i64(lk_line_put_label(&writer, counter), index), LEKHA_I64,
+                      (union lk_cell){.i = value});
+    lk_line_writer_end(lines, &writer);
 }

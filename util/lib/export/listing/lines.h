@@ -6,9 +6,9 @@
 #include "export/listing.h"
 #include "export/listing/page.h"
 
-enum { LK_LABEL_SIZE = 64, LK_JOINT_STEP = 32 };
+enum { LK_LABEL_SIZE = 64, LK_COPY_STEP = 32 };
 
-/* A short text that is copied whole, which is quicker than copying just its length. */
+/* A short text. All of its array is copied, as a copy of fixed size is faster than one of `length` bytes. */
 struct lk_label {
     char text[LK_LABEL_SIZE];
     size_t length;
@@ -23,7 +23,7 @@ struct lk_lines {
      * What lies between a value of the current record and the next counter: the tail of one line, and the head of the
      * next. LK_LABEL_SIZE bytes past its end may be read.
      */
-    struct lk_buffer joint;
+    struct lk_buffer separator;
     size_t tail_size;
 
     /* Darshan 2 kept only the end of a name, and the mount by its device. */
@@ -52,7 +52,8 @@ struct lk_label lk_counter_label(const struct lk_section *section, int column);
 /* The three in a row, in upper case. */
 struct lk_label lk_label_of(const char *first, const char *second, const char *third);
 
-/* Starts a record. The last three fields are its name and mount, or those given. The joint must have room already. */
+/* Starts a record. The last three fields are its name and mount, or those given. The separator must have room already.
+ */
 void lk_lines_begin(struct lk_lines *lines, const char *module, int64_t rank, uint64_t id);
 void lk_lines_begin_as(struct lk_lines *lines, const char *module, int64_t rank, uint64_t id, const char *name,
                        const char *mount, const char *type);
@@ -66,53 +67,53 @@ static inline bool lk_lines_go_on(const struct lk_lines *lines)
 }
 
 /*
- * Writes a run of lines of the current record. It lives in registers, since a store of text could change any field
- * in memory as far as the compiler knows. While it is down, nothing else may write, and a line's head precedes `at`.
+ * Writes consecutive lines of the current record. It is a local copy of the state, so that the compiler can keep it in
+ * registers across stores of text. Between lk_line_writer_begin and lk_line_writer_end, nothing else may write.
  */
-struct lk_pen {
-    char *at;
-    const char *limit; /* After any place before this, a whole line fits, and the next up to its value. */
-    const uint8_t *joint;
-    size_t joint_size;
+struct lk_line_writer {
+    char *at;          /* Where the next counter's name goes; the head of its line is already written. */
+    const char *limit; /* While `at` is below this, the buffer has room for another line. */
+    const uint8_t *separator;
+    size_t separator_size;
 };
 
 enum { LK_LINE_CAPACITY = 3 * (LK_LABEL_SIZE + LK_NUMBER_CAPACITY) }; /* For the labels and numbers of two lines. */
 
-LK_HOT struct lk_pen lk_pen_down(struct lk_lines *lines)
+LK_HOT struct lk_line_writer lk_line_writer_begin(struct lk_lines *lines)
 {
     struct lk_text *text = &lines->page->text;
-    size_t size = lines->joint.size,
+    size_t size = lines->separator.size,
            room = LK_LINE_CAPACITY + (size < LK_TEXT_CAPACITY / 2 ? size : LK_TEXT_CAPACITY / 2);
     char *at = lk_text_room(text, LK_LABEL_SIZE + room);
-    memcpy(at, lines->joint.bytes + lines->tail_size, LK_LABEL_SIZE);
+    memcpy(at, lines->separator.bytes + lines->tail_size, LK_LABEL_SIZE);
     const char *limit = size < LK_TEXT_CAPACITY / 2 ? text->bytes + sizeof text->bytes - room : text->bytes;
-    return (struct lk_pen){at + size - lines->tail_size, limit, lines->joint.bytes, size};
+    return (struct lk_line_writer){at + size - lines->tail_size, limit, lines->separator.bytes, size};
 }
 
-LK_HOT void lk_pen_up(struct lk_lines *lines, const struct lk_pen *pen)
+LK_HOT void lk_line_writer_end(struct lk_lines *lines, const struct lk_line_writer *writer)
 {
-    lk_text_commit(&lines->page->text, pen->at - (pen->joint_size - lines->tail_size));
+    lk_text_commit(&lines->page->text, writer->at - (writer->separator_size - lines->tail_size));
 }
 
-LK_HOT char *lk_pen_label(const struct lk_pen *pen, const struct lk_label *counter)
+LK_HOT char *lk_line_put_label(const struct lk_line_writer *writer, const struct lk_label *counter)
 {
-    memcpy(pen->at, counter->text, LK_LABEL_SIZE);
-    return pen->at + counter->length;
+    memcpy(writer->at, counter->text, LK_LABEL_SIZE);
+    return writer->at + counter->length;
 }
 
 /* Ends the line whose value ends at `end`. */
-LK_HOT void lk_pen_next_line(struct lk_lines *lines, struct lk_pen *pen, char *end)
+LK_HOT void lk_line_end(struct lk_lines *lines, struct lk_line_writer *writer, char *end)
 {
-    if (__builtin_expect(pen->at >= pen->limit, 0)) {
+    if (__builtin_expect(writer->at >= writer->limit, 0)) {
         lk_text_commit(&lines->page->text, end);
-        lk_text_bytes(&lines->page->text, pen->joint, lines->tail_size);
-        *pen = lk_pen_down(lines);
+        lk_text_bytes(&lines->page->text, writer->separator, lines->tail_size);
+        *writer = lk_line_writer_begin(lines);
         return;
     }
-    memcpy(end, pen->joint, 2 * LK_JOINT_STEP);
-    for (size_t done = 2 * LK_JOINT_STEP; done < pen->joint_size; done += LK_JOINT_STEP)
-        memcpy(end + done, pen->joint + done, LK_JOINT_STEP);
-    pen->at = end + pen->joint_size;
+    memcpy(end, writer->separator, 2 * LK_COPY_STEP);
+    for (size_t done = 2 * LK_COPY_STEP; done < writer->separator_size; done += LK_COPY_STEP)
+        memcpy(end + done, writer->separator + done, LK_COPY_STEP);
+    writer->at = end + writer->separator_size;
 }
 
 LK_HOT char *lk_put_number(char *at, enum lekha_type type, union lk_cell cell)
@@ -127,11 +128,11 @@ LK_HOT char *lk_put_number(char *at, enum lekha_type type, union lk_cell cell)
 }
 
 /* Writes a tab and the value at `at`, which is where the counter's name ends, and ends the line. */
-LK_HOT void lk_pen_value(struct lk_lines *lines, struct lk_pen *pen, char *at, enum lekha_type type,
-                         union lk_cell value)
+LK_HOT void lk_line_put_value(struct lk_lines *lines, struct lk_line_writer *writer, char *at, enum lekha_type type,
+                              union lk_cell value)
 {
     *at = '\t';
-    lk_pen_next_line(lines, pen, lk_put_number(at + 1, type, value));
+    lk_line_end(lines, writer, lk_put_number(at + 1, type, value));
 }
 
 /* These write one line each. An element's name ends in its index. */
@@ -155,7 +156,7 @@ void lk_print_records_with(struct lk_lines *lines, const struct lk_section *sect
                            void (*after)(struct lk_lines *, const struct lekha_batch *, size_t row, void *),
                            void *context);
 
-/* departures.c: the modules whose lines are not just their columns. */
+/* special_modules.c: the modules whose lines are not just their columns. */
 void lk_print_heatmaps(struct lk_lines *lines, const struct lk_section *section);
 void lk_print_lustre(struct lk_lines *lines, const struct lk_section *section);
 void lk_print_mdhim(struct lk_lines *lines, const struct lk_section *section);

@@ -1,7 +1,7 @@
 #include "export/listing/page.h"
 
-#include "query/flatten.h"
-#include "query/modules.h"
+#include "query/catalog/modules.h"
+#include "query/views/flatten.h"
 
 #include <stdlib.h>
 

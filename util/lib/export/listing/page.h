@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "model/log.h"
-#include "query/mounts.h"
+#include "query/catalog/mounts.h"
 
 struct lk_page {
     struct lekha_log *log;  /* Of one job. */

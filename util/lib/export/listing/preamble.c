@@ -3,8 +3,8 @@
 
 #include "base/order.h"
 #include "model/combine.h"
-#include "query/flatten.h"
-#include "query/modules.h"
+#include "query/catalog/modules.h"
+#include "query/views/flatten.h"
 
 #include <ctype.h>
 #include <inttypes.h>

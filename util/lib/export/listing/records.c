@@ -107,21 +107,21 @@ static void print_counter(struct lk_lines *lines, const struct counter *counter,
 static void print_counters(struct lk_lines *lines, const struct counter *counter, size_t count,
                            const struct lk_column *columns, size_t row)
 {
-    struct lk_pen pen = lk_pen_down(lines);
+    struct lk_line_writer writer = lk_line_writer_begin(lines);
     for (const struct counter *end = counter + count; counter < end; counter++) {
         const struct lk_column *column = &columns[counter->column];
         union lk_cell cell = column->cells[row];
         /* Only a negative cell can be absent, or read otherwise as unsigned. */
         if (counter->is_number && (cell.i >= 0 || (counter->type != LEKHA_U64 && !counter->is_optional))) {
-            lk_pen_value(lines, &pen, lk_pen_label(&pen, &counter->label),
-                         counter->type == LEKHA_F64 ? LEKHA_F64 : LEKHA_I64, cell);
+            lk_line_put_value(lines, &writer, lk_line_put_label(&writer, &counter->label),
+                              counter->type == LEKHA_F64 ? LEKHA_F64 : LEKHA_I64, cell);
         } else if (!counter->is_optional || !column->absent[row]) {
-            lk_pen_up(lines, &pen);
+            lk_line_writer_end(lines, &writer);
             print_counter(lines, counter, column, row);
-            pen = lk_pen_down(lines);
+            writer = lk_line_writer_begin(lines);
         }
     }
-    lk_pen_up(lines, &pen);
+    lk_line_writer_end(lines, &writer);
 }
 
 void lk_print_records_with(struct lk_lines *lines, const struct lk_section *section,

@@ -2,9 +2,9 @@
 #include "export/listing.h"
 
 #include "export/listing/page.h"
-#include "query/groups.h"
-#include "query/layouts.h"
-#include "query/modules.h"
+#include "query/catalog/modules.h"
+#include "query/records/stripes.h"
+#include "query/views/trace_groups.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -17,38 +17,38 @@ enum {
     LINE_CAPACITY = HEAD_SIZE + 5 * LK_NUMBER_CAPACITY
 };
 
-struct listing {
+struct trace_listing {
     struct lk_page *page;
     const struct lk_trace_options *options;
     struct lk_layouts layouts;
     const struct lk_trace_group *group;
     const struct lk_lustre_layout *layout; /* The group's, or NULL. */
-    unsigned layers_opened;                /* The place of the next layer to get a banner. */
+    unsigned layers_opened;                /* The layers whose `place` is below this have had their banner. */
     bool has_banner;
 };
 
-/* A long trace is one of quick calls, so most lines repeat the length and the rounded time of the one before. */
-struct recent {
+/* The last length and time as text. In a long trace most lines repeat those of the line before. */
+struct text_cache {
     int64_t length;
     double after, before; /* All times between these have `time_text`. */
     char length_text[BYTES_WIDTH], time_text[16];
 };
 
 /* What precedes the number in the lines of one operation, and how many of them the group has had. */
-struct head {
+struct line_prefix {
     char text[HEAD_SIZE];
     int length;
     int64_t count;
     uint64_t digits; /* Of `count`, while it has eight at most. */
-    struct recent recent;
+    struct text_cache recent;
 };
 
-static const struct lk_stripe_component *components_of(const struct listing *listing)
+static const struct lk_stripe_component *components_of(const struct trace_listing *listing)
 {
     return LK_ITEMS(listing->layouts.components, struct lk_stripe_component) + listing->layout->first_component;
 }
 
-static void print_layout(const struct listing *listing)
+static void print_layout(const struct trace_listing *listing)
 {
     struct lk_text *text = &listing->page->text;
     lk_text_string(text, "# DXT, Lustre stripe components:\n");
@@ -69,7 +69,7 @@ static void print_layout(const struct listing *listing)
     }
 }
 
-static void print_heading(const struct listing *listing)
+static void print_heading(const struct trace_listing *listing)
 {
     struct lk_page *page = listing->page;
     const struct lk_trace_group *group = listing->group;
@@ -90,8 +90,8 @@ static void print_heading(const struct listing *listing)
                     threads ? 16 : 13, "Length", listing->layout ? "   [OST]" : "", threads ? "   Pthread-ID" : "");
 }
 
-/* The target of each stripe touched, until there are as many as the component has. Offsets cannot overflow here. */
-static void print_targets(const struct listing *listing, int64_t offset, int64_t length)
+/* Prints the OST of each stripe touched, up to the component's stripe count. 128 bits keep offsets from overflowing. */
+static void print_targets(const struct trace_listing *listing, int64_t offset, int64_t length)
 {
     struct lk_text *text = &listing->page->text;
     __int128 at = offset, end = at + length;
@@ -121,7 +121,7 @@ static void print_thread(struct lk_text *text, union lk_cell thread)
                                         : lk_put_i64_padded(at, thread.i, 4));
 }
 
-LK_HOT char *put_length(char *at, struct recent *recent, int64_t length)
+LK_HOT char *put_length(char *at, struct text_cache *recent, int64_t length)
 {
     if (length == recent->length)
         return mempcpy(at, recent->length_text, BYTES_WIDTH);
@@ -133,7 +133,7 @@ LK_HOT char *put_length(char *at, struct recent *recent, int64_t length)
     return end;
 }
 
-LK_HOT char *put_time(char *at, struct recent *recent, double time)
+LK_HOT char *put_time(char *at, struct text_cache *recent, double time)
 {
     if (time > recent->after && time < recent->before)
         return (char *)memcpy(at, recent->time_text, sizeof recent->time_text) + TIME_WIDTH;
@@ -150,7 +150,7 @@ LK_HOT char *put_time(char *at, struct recent *recent, double time)
 }
 
 /* Puts a line up to the end of its times. */
-LK_HOT char *put_event(char *at, struct head *head, const struct lk_trace_span *span, size_t i)
+LK_HOT char *put_event(char *at, struct line_prefix *head, const struct lk_trace_span *span, size_t i)
 {
     int64_t number = head->count++;
     memcpy(at, head->text, HEAD_SIZE);
@@ -164,8 +164,8 @@ LK_HOT char *put_event(char *at, struct head *head, const struct lk_trace_span *
 }
 
 /* For lines that end with their times. Prints the events from `first` that have its operation, and returns the next. */
-static size_t print_plain_events(const struct listing *listing, struct head *head, struct lk_trace_span span,
-                                 size_t first)
+static size_t print_plain_events(const struct trace_listing *listing, struct line_prefix *head,
+                                 struct lk_trace_span span, size_t first)
 {
     struct lk_text *text = &listing->page->text;
     char *at = lk_text_room(text, LINE_CAPACITY), *limit = text->bytes + sizeof text->bytes - LINE_CAPACITY;
@@ -181,8 +181,8 @@ static size_t print_plain_events(const struct listing *listing, struct head *hea
     return i;
 }
 
-static void print_long_event(const struct listing *listing, struct head *head, const struct lk_trace_span *span,
-                             size_t i)
+static void print_long_event(const struct trace_listing *listing, struct line_prefix *head,
+                             const struct lk_trace_span *span, size_t i)
 {
     struct lk_text *text = &listing->page->text;
     char *at = memcpy(put_event(lk_text_room(text, LINE_CAPACITY), head, span, i), "   ", 4);
@@ -196,19 +196,19 @@ static void print_long_event(const struct listing *listing, struct head *head, c
     lk_text_char(text, '\n');
 }
 
-static void print_group(struct listing *listing, struct lk_trace_groups *groups)
+static void print_group(struct trace_listing *listing, struct lk_trace_groups *groups)
 {
     static const char *const operations[] = {[LEKHA_READ] = "read",   [LEKHA_WRITE] = "write", [LEKHA_OPEN] = "open",
                                              [LEKHA_CLOSE] = "close", [LEKHA_SYNC] = "sync",   "other"};
     const struct lk_trace_group *group = listing->group;
     listing->layout = group->layer == LEKHA_LAYER_POSIX ? lk_layout_of(&listing->layouts, group->id) : NULL;
     print_heading(listing);
-    struct head heads[LK_COUNT_OF(operations)] = {0};
+    struct line_prefix heads[LK_COUNT_OF(operations)] = {0};
     const char *module = lk_layers[group->layer].trace_module + strlen("DXT_");
     for (struct lk_trace_span span; lk_page_is_open(listing->page) && lk_trace_groups_take(groups, &span);) {
         for (size_t i = 0; i < span.count;) {
             size_t operation = span.operation[i].u < LK_COUNT_OF(heads) ? span.operation[i].u : LK_COUNT_OF(heads) - 1;
-            struct head *head = &heads[operation];
+            struct line_prefix *head = &heads[operation];
             if (!head->length) {
                 head->length =
                     snprintf(head->text, HEAD_SIZE, " X_%s%8" PRId64 "%7s", module, group->rank, operations[operation]);
@@ -223,8 +223,8 @@ static void print_group(struct listing *listing, struct lk_trace_groups *groups)
     }
 }
 
-/* Gives a banner to the layer at this place, and to those before it that have no events but should. */
-static void open_layers(struct listing *listing, unsigned place)
+/* Prints the banner of the layer at `place`, after those of earlier layers that the log lists without events. */
+static void open_layers(struct trace_listing *listing, unsigned place)
 {
     for (; listing->layers_opened <= place; listing->layers_opened++) {
         for (int layer = 0; layer < LK_LAYER_COUNT; layer++) {
@@ -238,7 +238,7 @@ static void open_layers(struct listing *listing, unsigned place)
     }
 }
 
-static enum lekha_status print_trace(struct listing *listing, bool with_stdio)
+static enum lekha_status print_trace(struct trace_listing *listing, bool with_stdio)
 {
     struct lk_page *page = listing->page;
     struct lk_trace_groups *groups =
@@ -270,7 +270,7 @@ static bool is_untraced_run(const struct lekha_log *log)
 enum lekha_status lk_list_trace(struct lekha_log **log, const struct lk_selection *selection,
                                 const struct lk_trace_options *options)
 {
-    struct listing listing = {.options = options};
+    struct trace_listing listing = {.options = options};
     /* Before the selection, which may leave out the module or the rank that holds a layout. */
     enum lekha_status status = lekha_has_rows(*log, LK_TABLE(trace)) || lekha_has_rows(*log, LK_TABLE(dxt_records))
                                    ? lk_layouts_load(&listing.layouts, *log)

@@ -1,31 +1,31 @@
-/* Each module's fields in stored order. A new version of a module is a span with `since` or `until`. */
-#include "formats/darshan/layout.h"
+/* Each module's fields in stored order. A new version of a module is a field with `since` or `until`. */
+#include "formats/darshan/format.h"
 
-#define SPAN(kind, table, column, size, ...)                                                        \
-    {                                                                                               \
-        LK_SPAN_##kind, LK_TABLE_INDEX_##table, LK_COL(table, column), size, .since = 0 __VA_ARGS__ \
+#define FIELD(kind, table, column, size, ...)                                                        \
+    {                                                                                                \
+        LK_FIELD_##kind, LK_TABLE_INDEX_##table, LK_COL(table, column), size, .since = 0 __VA_ARGS__ \
     }
 #define RUN(table, first, last, ...) \
-    SPAN(WORDS, table, first, 8 * (LK_COL(table, last) - LK_COL(table, first) + 1), __VA_ARGS__)
-#define ONE(table, column, ...) SPAN(WORDS, table, column, 8, __VA_ARGS__)
-#define OWN(kind, column, size, ...)                                            \
-    {                                                                           \
-        LK_SPAN_##kind, LK_SPAN_ANY_TABLE, column, size, .since = 0 __VA_ARGS__ \
+    FIELD(WORDS, table, first, 8 * (LK_COL(table, last) - LK_COL(table, first) + 1), __VA_ARGS__)
+#define ONE(table, column, ...) FIELD(WORDS, table, column, 8, __VA_ARGS__)
+#define COMMON(kind, column, size, ...)                                           \
+    {                                                                             \
+        LK_FIELD_##kind, LK_FIELD_ANY_TABLE, column, size, .since = 0 __VA_ARGS__ \
     }
-#define SKIP(size, ...) OWN(SKIP, 0, size, __VA_ARGS__)
-#define ID_AND_RANK OWN(WORDS, LK_DARSHAN_COL_ID, 8), OWN(WORDS, LK_COL_RANK, 8)
-#define END                 \
-    {                       \
-        .kind = LK_SPAN_END \
+#define SKIP(size, ...) COMMON(SKIP, 0, size, __VA_ARGS__)
+#define ID_AND_RANK COMMON(WORDS, LK_DARSHAN_COL_ID, 8), COMMON(WORDS, LK_COL_RANK, 8)
+#define END                  \
+    {                        \
+        .kind = LK_FIELD_END \
     }
 
-/* The last argument of a span, if not all versions have it. */
+/* The last argument of a field, if not all versions have it. */
 #define SINCE(version) +(version)
 #define UNTIL(version) , .until = (version)
-#define ZERO_BEFORE(version) +(version), .zero_if_lacking = true
+#define ZERO_BEFORE(version) +(version), .is_zero_if_missing = true
 
 /* clang-format off */
-static const struct lk_span posix[] = {
+static const struct lk_darshan_field posix[] = {
     ID_AND_RANK,
     ONE(posix, opens),
     RUN(posix, filenos, dups, SINCE(4)),
@@ -40,7 +40,7 @@ static const struct lk_span posix[] = {
     END,
 };
 
-static const struct lk_span mpiio[] = {
+static const struct lk_darshan_field mpiio[] = {
     ID_AND_RANK,
     RUN(mpiio, indep_opens, f_write_start_timestamp),
     RUN(mpiio, f_close_start_timestamp, f_open_end_timestamp, SINCE(3)),
@@ -48,7 +48,7 @@ static const struct lk_span mpiio[] = {
     END,
 };
 
-static const struct lk_span h5f[] = {
+static const struct lk_darshan_field h5f[] = {
     ID_AND_RANK,
     ONE(h5f, opens),
     RUN(h5f, flushes, use_mpiio, SINCE(3)),
@@ -59,13 +59,13 @@ static const struct lk_span h5f[] = {
     END,
 };
 
-static const struct lk_span h5d[] = {
+static const struct lk_darshan_field h5d[] = {
     ID_AND_RANK, ONE(h5d, file_rec_id, ZERO_BEFORE(2)), RUN(h5d, opens, f_variance_rank_bytes), END,
 };
 
-static const struct lk_span pnetcdf_file[] = {
+static const struct lk_darshan_field pnetcdf_file[] = {
     ID_AND_RANK,
-    SPAN(SUM, pnetcdf_file, opens, 16, UNTIL(2)),
+    FIELD(SUM, pnetcdf_file, opens, 16, UNTIL(2)),
     RUN(pnetcdf_file, creates, wait_failures, SINCE(3)),
     ONE(pnetcdf_file, f_open_start_timestamp),
     ONE(pnetcdf_file, f_close_start_timestamp, SINCE(2)),
@@ -76,13 +76,13 @@ static const struct lk_span pnetcdf_file[] = {
     END,
 };
 
-static const struct lk_span pnetcdf_var[] = {
+static const struct lk_darshan_field pnetcdf_var[] = {
     ID_AND_RANK, ONE(pnetcdf_var, file_rec_id), RUN(pnetcdf_var, opens, f_variance_rank_bytes), END,
 };
 
-static const struct lk_span bgq[] = {ID_AND_RANK, SKIP(8, UNTIL(1)), RUN(bgq, csjobid, f_timestamp), END};
+static const struct lk_darshan_field bgq[] = {ID_AND_RANK, SKIP(8, UNTIL(1)), RUN(bgq, csjobid, f_timestamp), END};
 
-static const struct lk_span lustre[] = {
+static const struct lk_darshan_field lustre[] = {
     ID_AND_RANK,
     RUN(lustre, osts, stripe_offset, UNTIL(1)),
     RUN(lustre, stripe_size, stripe_count, UNTIL(1)),
@@ -90,25 +90,25 @@ static const struct lk_span lustre[] = {
     END,
 };
 
-const struct lk_span lk_darshan_component[] = {
-    RUN(lustre, stripe_size, mirror_id), SPAN(TEXT, lustre, pool_name, 16), END,
+const struct lk_darshan_field lk_darshan_component[] = {
+    RUN(lustre, stripe_size, mirror_id), FIELD(TEXT, lustre, pool_name, 16), END,
 };
 
-static const struct lk_span stdio[] = {
+static const struct lk_darshan_field stdio[] = {
     ID_AND_RANK, ONE(stdio, opens), ONE(stdio, fdopens, SINCE(2)), RUN(stdio, reads, f_variance_rank_bytes), END,
 };
 
-static const struct lk_span dxt[] = {
+static const struct lk_darshan_field dxt[] = {
     ID_AND_RANK,
     ONE(dxt_records, shared_record),
-    SPAN(TEXT, dxt_records, hostname, 64),
+    FIELD(TEXT, dxt_records, hostname, 64),
     RUN(dxt_records, write_count, read_count),
     END,
 };
 
-static const struct lk_span mdhim[] = {ID_AND_RANK, RUN(mdhim, puts, f_get_max_duration), END};
+static const struct lk_darshan_field mdhim[] = {ID_AND_RANK, RUN(mdhim, puts, f_get_max_duration), END};
 
-static const struct lk_span apxc_job[] = {
+static const struct lk_darshan_field apxc_job[] = {
     ID_AND_RANK,
     SKIP(8),
     ONE(apxc_job, blades),
@@ -118,50 +118,50 @@ static const struct lk_span apxc_job[] = {
     END,
 };
 
-static const struct lk_span apxc[] = {ID_AND_RANK, RUN(apxc, group, ar_rtr_pt_5_7_inq_prf_rsp_rowbus_stall_cnt), END};
+static const struct lk_darshan_field apxc[] = {ID_AND_RANK, RUN(apxc, group, ar_rtr_pt_5_7_inq_prf_rsp_rowbus_stall_cnt), END};
 
-static const struct lk_span apmpi_job[] = {
+static const struct lk_darshan_field apmpi_job[] = {
     ID_AND_RANK,
     SKIP(8),
-    SPAN(I32, apmpi_job, sync_flag, 4),
+    FIELD(I32, apmpi_job, sync_flag, 4),
     SKIP(4),
     RUN(apmpi_job, mpi_total_comm_time_variance, mpi_total_comm_sync_time_variance),
     END,
 };
 
-static const struct lk_span apmpi[] = {
+static const struct lk_darshan_field apmpi[] = {
     ID_AND_RANK,
     RUN(apmpi, mpi_send_call_count, mpi_total_comm_sync_time),
-    SPAN(TEXT, apmpi, mpi_processor_name, 128),
+    FIELD(TEXT, apmpi, mpi_processor_name, 128),
     END,
 };
 
-static const struct lk_span heatmap[] = {ID_AND_RANK, RUN(heatmap, bin_width, bins), SKIP(16), END};
+static const struct lk_darshan_field heatmap[] = {ID_AND_RANK, RUN(heatmap, bin_width, bins), SKIP(16), END};
 
-static const struct lk_span dfs[] = {
+static const struct lk_darshan_field dfs[] = {
     ID_AND_RANK,
     RUN(dfs, opens, f_slowest_rank_time),
-    SPAN(UUID, dfs, pool_uuid, 16),
-    SPAN(UUID, dfs, cont_uuid, 16),
+    FIELD(UUID, dfs, pool_uuid, 16),
+    FIELD(UUID, dfs, cont_uuid, 16),
     END,
 };
 
-static const struct lk_span daos[] = {
+static const struct lk_darshan_field daos[] = {
     ID_AND_RANK,
     RUN(daos, obj_opens, f_slowest_rank_time),
-    SPAN(UUID, daos, pool_uuid, 16),
-    SPAN(UUID, daos, cont_uuid, 16),
+    FIELD(UUID, daos, pool_uuid, 16),
+    FIELD(UUID, daos, cont_uuid, 16),
     RUN(daos, oid_hi, oid_lo),
     END,
 };
 
 /* The end of the file's name goes to the `names` table. */
-static const struct lk_span cp[] = {
-    OWN(WORDS, LK_DARSHAN_COL_ID, 8),
-    OWN(I32, LK_COL_RANK, 4, UNTIL(124)),
+static const struct lk_darshan_field cp[] = {
+    COMMON(WORDS, LK_DARSHAN_COL_ID, 8),
+    COMMON(I32, LK_COL_RANK, 4, UNTIL(124)),
     SKIP(4, UNTIL(124)),
-    OWN(WORDS, LK_COL_RANK, 8, SINCE(200)),
-    SPAN(TEXT, names, name, 16, SINCE(200)),
+    COMMON(WORDS, LK_COL_RANK, 8, SINCE(200)),
+    FIELD(TEXT, names, name, 16, SINCE(200)),
     RUN(mpiio, indep_opens, syncs),
     RUN(posix, reads, writes),
     ONE(posix, opens),
@@ -170,7 +170,7 @@ static const struct lk_span cp[] = {
     ONE(stdio, opens),
     ONE(stdio, seeks),
     RUN(posix, fsyncs, fdsyncs),
-    SPAN(SUM, pnetcdf_file, opens, 16, SINCE(122)),
+    FIELD(SUM, pnetcdf_file, opens, 16, SINCE(122)),
     SKIP(-16, SINCE(122)),
     RUN(cp, indep_nc_opens, coll_nc_opens, ZERO_BEFORE(122)),
     ONE(h5f, opens, SINCE(122)),
@@ -192,17 +192,17 @@ static const struct lk_span cp[] = {
     RUN(mpiio, f_read_time, f_write_time),
     RUN(posix, f_max_read_time, f_max_write_time, ZERO_BEFORE(122)),
     RUN(posix, f_fastest_rank_time, f_variance_rank_bytes, ZERO_BEFORE(200)),
-    SPAN(TEXT, names, name, 12, UNTIL(124)),
+    FIELD(TEXT, names, name, 12, UNTIL(124)),
     SKIP(4, UNTIL(124)),
     END,
 };
 
 #define MODULE(name, newest_, written_, table_, record_, ...) \
     {name, 1, newest_, written_, LK_TABLE(table_), .record = record_, __VA_ARGS__}
-#define LEAD(table, magic) .lead_table = LK_TABLE(table), .lead = (table), .lead_magic = (magic)
+#define HEADER(table, magic) .header_table = LK_TABLE(table), .header = (table), .header_magic = (magic)
 /* Writes, then reads. From version `threads` on, a segment ends with a thread id. */
 #define SEGMENTS(threads) \
-    .tails = {{11, 32, .until = (threads) - 1}, {12, 32, .until = (threads) - 1}, \
+    .arrays = {{11, 32, .until = (threads) - 1}, {12, 32, .until = (threads) - 1}, \
               {11, 40, .since = (threads)}, {12, 40, .since = (threads)}}
 
 const struct lk_darshan_module lk_darshan_modules[LK_SLOT_COUNT] = {
@@ -214,14 +214,14 @@ const struct lk_darshan_module lk_darshan_modules[LK_SLOT_COUNT] = {
     [LK_SLOT_PNETCDF_VAR]  = MODULE("PNETCDF_VAR",  1, 1, pnetcdf_var,  pnetcdf_var),
     [LK_SLOT_BGQ]          = MODULE("BG/Q",         2, 2, bgq,          bgq),
     [LK_SLOT_LUSTRE]       = MODULE("LUSTRE",       2, 2, lustre,       lustre,
-                                    .tails = {{6, 8, .until = 1}, {2, 72, .since = 2}, {3, 8, .since = 2}}),
+                                    .arrays = {{6, 8, .until = 1}, {2, 72, .since = 2}, {3, 8, .since = 2}}),
     [LK_SLOT_STDIO]        = MODULE("STDIO",        2, 2, stdio,        stdio),
     [LK_SLOT_DXT_POSIX]    = MODULE("DXT_POSIX",    2, 1, dxt_records,  dxt, SEGMENTS(2)),
     [LK_SLOT_DXT_MPIIO]    = MODULE("DXT_MPIIO",    3, 2, dxt_records,  dxt, SEGMENTS(3)),
-    [LK_SLOT_MDHIM]        = MODULE("MDHIM",        1, 1, mdhim,        mdhim, .tails = {{6, 8, .least_items = 1}}),
-    [LK_SLOT_APXC]         = MODULE("APXC",         1, 1, apxc,         apxc, LEAD(apxc_job, 0x4155544F50455246)),
-    [LK_SLOT_APMPI]        = MODULE("APMPI",        1, 1, apmpi,        apmpi, LEAD(apmpi_job, 0x41504D5049)),
-    [LK_SLOT_HEATMAP]      = MODULE("HEATMAP",      1, 1, heatmap,      heatmap, .tails = {{3, .item_size = 16}}),
+    [LK_SLOT_MDHIM]        = MODULE("MDHIM",        1, 1, mdhim,        mdhim, .arrays = {{6, 8, .min_items = 1}}),
+    [LK_SLOT_APXC]         = MODULE("APXC",         1, 1, apxc,         apxc, HEADER(apxc_job, 0x4155544F50455246)),
+    [LK_SLOT_APMPI]        = MODULE("APMPI",        1, 1, apmpi,        apmpi, HEADER(apmpi_job, 0x41504D5049)),
+    [LK_SLOT_HEATMAP]      = MODULE("HEATMAP",      1, 1, heatmap,      heatmap, .arrays = {{3, .item_size = 16}}),
     [LK_SLOT_DFS]          = MODULE("DFS",          1, 1, dfs,          dfs),
     [LK_SLOT_DAOS]         = MODULE("DAOS",         1, 1, daos,         daos),
 };

@@ -1,4 +1,4 @@
-# libdeflate unpacks the intact streams of a Darshan log several times as fast as zlib, which stays for the rest.
+# libdeflate is optional: it decompresses Darshan logs several times as fast as zlib.
 
 ifneq ($(call found,libdeflate),)
 UTIL_CPPFLAGS += -DLK_HAS_LIBDEFLATE $(libdeflate_cflags)

@@ -1,34 +1,25 @@
 #include "formats/native/chunks.h"
 
 #include "format/hash.h"
-#include "formats/native/frame.h"
+#include "formats/native/headers.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
-enum { SEARCH_WINDOW = 64 << 10, SMALL_LOG = 64 << 10 };
+enum { SEARCH_WINDOW = 64 << 10 };
 
-static enum lekha_status read_part(struct lekha_log *log, uint64_t at, void *bytes, size_t size)
-{
-    const struct lk_buffer *whole = &((struct lk_native *)log->state)->whole;
-    if (at >= whole->size || size > whole->size - at)
-        return lk_read_at(log, at, bytes, size);
-    memcpy(bytes, whole->bytes + at, size);
-    return LEKHA_OK;
-}
-
-/* Returns LEKHA_DAMAGED, with the reason in `fault`, for the caller to note. */
+/* If the chunk is damaged, returns LEKHA_DAMAGED and sets *fault to the words that the caller reports. */
 static enum lekha_status decode_chunk(struct lekha_log *log, const struct lk_chunks_row *chunk,
                                       struct lekha_batch *batch, const char **fault)
 {
-    struct lk_native *native = log->state;
+    struct lk_native_log *native = log->state;
     uint8_t *stored = lk_buffer_room(&native->stored, (size_t)chunk->size);
     if (!stored)
         return lk_no_memory(&log->error);
     *fault = "is cut off";
-    enum lekha_status status = read_part(log, (uint64_t)chunk->at, stored, (size_t)chunk->size);
+    enum lekha_status status = lk_read_at(log, (uint64_t)chunk->at, stored, (size_t)chunk->size);
     if (status != LEKHA_OK)
         return status;
 
@@ -68,7 +59,7 @@ enum lekha_status lk_chunk_load(struct lekha_log *log, const struct lk_chunks_ro
     return LEKHA_OK;
 }
 
-static bool fits(const struct lk_chunks_row *chunk, uint64_t end)
+static bool lies_within(const struct lk_chunks_row *chunk, uint64_t end)
 {
     return chunk->size >= LK_CHUNK_HEADER_SIZE && chunk->size <= LK_CHUNK_HEADER_SIZE + LK_CHUNK_MAX_BYTES &&
            (uint64_t)chunk->at <= end && (uint64_t)chunk->size <= end - (uint64_t)chunk->at;
@@ -80,7 +71,7 @@ static enum lekha_status read_header(struct lekha_log *log, uint64_t at, struct 
 {
     uint8_t bytes[LK_CHUNK_HEADER_SIZE];
     struct lk_chunk_header header;
-    enum lekha_status status = read_part(log, at, bytes, sizeof bytes);
+    enum lekha_status status = lk_read_at(log, at, bytes, sizeof bytes);
     if (status != LEKHA_OK)
         return status;
     if (!lk_chunk_header_get(bytes, &header))
@@ -90,15 +81,15 @@ static enum lekha_status read_header(struct lekha_log *log, uint64_t at, struct 
     return LEKHA_OK;
 }
 
-/* Takes the entries of one index chunk, which must go on from offset *listed without a gap. */
-static enum lekha_status take_entries(struct lekha_log *log, const struct lekha_batch *batch, uint64_t index_at,
-                                      uint64_t *listed)
+/* The entries must list adjacent chunks from offset *listed on. Moves *listed past them. */
+static enum lekha_status add_index_entries(struct lekha_log *log, const struct lekha_batch *batch, uint64_t index_at,
+                                           uint64_t *listed)
 {
-    struct lk_native *native = log->state;
+    struct lk_native_log *native = log->state;
     for (size_t row = 0; row < batch->rows; row++) {
         struct lk_chunks_row entry;
         lk_batch_get_row(batch, row, &entry);
-        if ((uint64_t)entry.at != *listed || !fits(&entry, index_at))
+        if ((uint64_t)entry.at != *listed || !lies_within(&entry, index_at))
             return LEKHA_DAMAGED;
         if (!lk_buffer_add(&native->index, &entry, sizeof entry))
             return lk_no_memory(&log->error);
@@ -114,7 +105,7 @@ static enum lekha_status read_index(struct lekha_log *log)
     if (log->size < LK_FILE_HEADER_SIZE + sizeof bytes)
         return LEKHA_DAMAGED;
     uint64_t end = log->size - sizeof bytes, listed = LK_FILE_HEADER_SIZE;
-    enum lekha_status status = read_part(log, end, bytes, sizeof bytes);
+    enum lekha_status status = lk_read_at(log, end, bytes, sizeof bytes);
     if (status != LEKHA_OK || !lk_trailer_get(bytes, &trailer) || trailer.index_at > end)
         return status != LEKHA_OK ? status : LEKHA_DAMAGED;
 
@@ -126,9 +117,9 @@ static enum lekha_status read_index(struct lekha_log *log)
         lk_batch_clear(&batch);
         status = read_header(log, at, &chunk, &sequence);
         if (status == LEKHA_OK)
-            status = fits(&chunk, end) ? decode_chunk(log, &chunk, &batch, &fault) : LEKHA_DAMAGED;
+            status = lies_within(&chunk, end) ? decode_chunk(log, &chunk, &batch, &fault) : LEKHA_DAMAGED;
         if (status == LEKHA_OK)
-            status = take_entries(log, &batch, trailer.index_at, &listed);
+            status = add_index_entries(log, &batch, trailer.index_at, &listed);
     }
     lk_batch_free(&batch);
     return status == LEKHA_OK && listed != trailer.index_at ? LEKHA_DAMAGED : status;
@@ -153,10 +144,10 @@ bool lk_chunks_begin_early(const struct lekha_log *log)
     return find_magic(log, 0, until) < until;
 }
 
-/* Goes from magic to magic and not by sizes, so that a chunk with bytes missing cannot hide the next one. */
+/* Rebuilds the index. It searches for each magic and trusts no size, so a shortened chunk cannot hide the next. */
 static enum lekha_status search_chunks(struct lekha_log *log)
 {
-    struct lk_native *native = log->state;
+    struct lk_native_log *native = log->state;
     uint64_t intact_until = LK_FILE_HEADER_SIZE;
     int64_t last_sequence = -1;
     native->index.size = 0;
@@ -164,7 +155,7 @@ static enum lekha_status search_chunks(struct lekha_log *log)
         struct lk_chunks_row chunk;
         uint32_t sequence;
         enum lekha_status status = read_header(log, at, &chunk, &sequence);
-        if (status == LEKHA_DAMAGED || (status == LEKHA_OK && !fits(&chunk, log->size)))
+        if (status == LEKHA_DAMAGED || (status == LEKHA_OK && !lies_within(&chunk, log->size)))
             continue;
         if (status != LEKHA_OK)
             return status;
@@ -187,21 +178,16 @@ static enum lekha_status search_chunks(struct lekha_log *log)
 
 uint64_t lk_chunk_hash(const struct lekha_log *log, const struct lk_chunks_row *chunk)
 {
-    const struct lk_buffer *whole = &((const struct lk_native *)log->state)->whole;
     struct lk_chunk_header header;
-    if (!fits(chunk, whole->size) || !lk_chunk_header_get(whole->bytes + chunk->at, &header))
+    if (!log->held || !lk_chunk_header_get(log->held + chunk->at, &header))
         return 0;
     uint64_t seed =
         lk_key_pair(lk_key_pair(header.checksum, header.rows), (uint64_t)header.raw_size << 8 | header.codec);
-    return lk_hash(whole->bytes + chunk->at + LK_CHUNK_HEADER_SIZE, (size_t)chunk->size - LK_CHUNK_HEADER_SIZE, seed);
+    return lk_hash(log->held + chunk->at + LK_CHUNK_HEADER_SIZE, (size_t)chunk->size - LK_CHUNK_HEADER_SIZE, seed);
 }
 
 enum lekha_status lk_chunks_find(struct lekha_log *log)
 {
-    struct lk_buffer *whole = &((struct lk_native *)log->state)->whole;
-    if (log->size <= SMALL_LOG && lk_buffer_room(whole, log->size) &&
-        lk_read_at(log, 0, whole->bytes, log->size) == LEKHA_OK)
-        whole->size = log->size;
     enum lekha_status status = read_index(log);
     return status == LEKHA_DAMAGED ? search_chunks(log) : status;
 }

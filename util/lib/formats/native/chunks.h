@@ -7,11 +7,10 @@
 #include "model/log.h"
 
 /* The log's state. A zeroed one is ready. */
-struct lk_native {
+struct lk_native_log {
     struct lk_buffer index; /* struct lk_chunks_row */
-    struct lk_buffer whole; /* All of a small log, read at once; else empty. */
     struct lk_buffer stored, raw;
-    uint64_t expanded; /* By all chunks loaded so far, as model/limits.h counts. */
+    uint64_t expanded; /* The decoded size of all chunks loaded so far, as model/limits.h counts it. */
     struct lk_column_coder coder;
     struct lk_compressor compressor;
 };
@@ -22,7 +21,7 @@ enum lekha_status lk_chunks_find(struct lekha_log *log);
 /* Fills an empty batch. If the chunk is damaged, notes that, leaves the batch empty and returns LEKHA_OK. */
 enum lekha_status lk_chunk_load(struct lekha_log *log, const struct lk_chunks_row *chunk, struct lekha_batch *batch);
 
-/* A hash of what a chunk of a small log holds, wherever it stands; 0 in a larger log. */
+/* A hash of an indexed chunk's content, but not of its position; 0 unless the log is held in memory. */
 uint64_t lk_chunk_hash(const struct lekha_log *log, const struct lk_chunks_row *chunk);
 
 /* Whether a chunk is found within the first 64 KiB, as in a log that has lost its header. */

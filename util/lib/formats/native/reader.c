@@ -1,6 +1,6 @@
 /* The reader of native logs. */
 #include "formats/native/chunks.h"
-#include "formats/native/frame.h"
+#include "formats/native/headers.h"
 #include "formats/readers.h"
 #include "model/limits.h"
 
@@ -9,14 +9,14 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { REMEMBERED_SCHEMAS = 64 };
+enum { CACHED_SCHEMAS = 64 };
 
 static bool claims(const struct lekha_log *log)
 {
     static const uint8_t zeros[LK_MAGIC_SIZE];
     if (log->is_folder || !log->size)
         return false;
-    /* The second and third cases are logs with an altered and with a blanked header. */
+    /* A log is also recognised if its file header was altered, or overwritten with zeros. */
     return memcmp(log->head, LK_FILE_MAGIC, MIN(log->size, LK_MAGIC_SIZE)) == 0 ||
            memcmp(log->head + LK_FILE_HEADER_SIZE, LK_CHUNK_MAGIC, LK_MAGIC_SIZE) == 0 ||
            (memcmp(log->head, zeros, sizeof zeros) == 0 && lk_chunks_begin_early(log));
@@ -55,12 +55,12 @@ static void remark_on_unknown_columns(struct lekha_log *log, const struct lekha_
     }
 }
 
-static enum lekha_status load_at_once(struct lekha_log *log, const struct lk_chunks_row *chunk,
-                                      const struct lekha_table *table)
+static enum lekha_status load_catalog_chunk(struct lekha_log *log, const struct lk_chunks_row *chunk,
+                                            const struct lekha_table *table)
 {
     struct lekha_batch batch = {.table = table};
     enum lekha_status status = lk_chunk_load(log, chunk, &batch);
-    if (((struct lk_native *)log->state)->expanded > LK_CATALOG_FIXED + LK_CATALOG_MULTIPLE * log->size)
+    if (((struct lk_native_log *)log->state)->expanded > LK_CATALOG_FIXED + LK_CATALOG_MULTIPLE * log->size)
         status = lk_fail(&log->error, LEKHA_TOO_LARGE,
                          "its jobs, processes and names expand past the limit of %d MiB plus %d times its size",
                          LK_CATALOG_FIXED >> 20, LK_CATALOG_MULTIPLE);
@@ -72,27 +72,29 @@ static enum lekha_status load_at_once(struct lekha_log *log, const struct lk_chu
     return status;
 }
 
-/* Small logs are mostly schemas, and the same ones in log after log. Those that were found in order are remembered. */
+/*
+ * Remarks on tables and columns that this release does not know. Small logs consist mostly of schemas, and a merge
+ * meets the same ones in log after log, so the hashes of those that needed no remark are cached.
+ */
 static enum lekha_status check_schemas(struct lekha_log *log, const struct lk_chunks_row *chunk)
 {
-    static _Atomic uint64_t in_order[REMEMBERED_SCHEMAS];
+    static _Atomic uint64_t known[CACHED_SCHEMAS];
     uint64_t hash = lk_chunk_hash(log, chunk);
-    if (hash && in_order[hash % REMEMBERED_SCHEMAS] == hash)
+    if (hash && known[hash % CACHED_SCHEMAS] == hash)
         return LEKHA_OK;
-    enum lekha_status status = load_at_once(log, chunk, LK_TABLE(columns));
+    enum lekha_status status = load_catalog_chunk(log, chunk, LK_TABLE(columns));
     if (status == LEKHA_OK && !log->damage.size && !log->remarks.size)
-        in_order[hash % REMEMBERED_SCHEMAS] = hash;
+        known[hash % CACHED_SCHEMAS] = hash;
     return status;
 }
 
 static enum lekha_status open_log(struct lekha_log *log)
 {
-    struct lk_native *native = log->state = calloc(1, sizeof *native);
+    struct lk_native_log *native = log->state = calloc(1, sizeof *native);
     if (!native)
         return lk_no_memory(&log->error);
-    enum lekha_status status = read_file_header(log);
-    if (status == LEKHA_OK)
-        status = lk_chunks_find(log);
+    lk_log_hold(log);
+    enum lekha_status status = read_file_header(log) ?: lk_chunks_find(log);
     size_t count = LK_ITEM_COUNT(native->index, struct lk_chunks_row);
     for (size_t i = 0; status == LEKHA_OK && i < count; i++) {
         const struct lk_chunks_row *chunk = &LK_ITEMS(native->index, struct lk_chunks_row)[i];
@@ -100,7 +102,7 @@ static enum lekha_status open_log(struct lekha_log *log)
         if (table == LK_TABLE(columns))
             status = check_schemas(log, chunk);
         else if (table && table->kind == LK_CATALOG)
-            status = load_at_once(log, chunk, table);
+            status = load_catalog_chunk(log, chunk, table);
         else if (table && table->kind != LK_STORAGE)
             log->has_rows[lk_table_index(table)] = true;
     }
@@ -109,7 +111,7 @@ static enum lekha_status open_log(struct lekha_log *log)
 
 static enum lekha_status next_batch(struct lekha_scan *scan)
 {
-    const struct lk_native *native = scan->log->state;
+    const struct lk_native_log *native = scan->log->state;
     enum lekha_status status = LEKHA_OK;
     while (status == LEKHA_OK && !scan->batch.rows &&
            scan->position < LK_ITEM_COUNT(native->index, struct lk_chunks_row)) {
@@ -122,9 +124,8 @@ static enum lekha_status next_batch(struct lekha_scan *scan)
 
 static void close_log(struct lekha_log *log)
 {
-    struct lk_native *native = log->state;
+    struct lk_native_log *native = log->state;
     lk_buffer_free(&native->index);
-    lk_buffer_free(&native->whole);
     lk_buffer_free(&native->stored);
     lk_buffer_free(&native->raw);
     lk_column_coder_free(&native->coder);

@@ -1,6 +1,6 @@
 #include "formats/native/writer.h"
 
-#include "formats/native/frame.h"
+#include "formats/native/headers.h"
 #include "model/columns.h"
 #include "model/limits.h"
 
@@ -9,7 +9,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-/* A pool is written once its text passes this size, which keeps chunks far below the format's limit. */
+/* Rows wait in a pool for each table. It is written once its text passes this size, far below a chunk's limit. */
 enum { POOLED_TEXT = 4 << 20, SCRATCH_CHUNKS_PER_BATCH = 8 };
 
 struct lk_native_writer {
@@ -22,7 +22,7 @@ struct lk_native_writer {
     bool is_used[LK_TABLE_COUNT];
     struct lekha_batch pools[LK_TABLE_COUNT];
     struct lk_buffer index; /* struct lk_chunks_row */
-    struct lk_buffer raw, seams, stored;
+    struct lk_buffer raw, column_ends, stored;
     struct lk_column_coder coder;
     struct lk_compressor compressor;
 };
@@ -54,15 +54,15 @@ static void write_chunk(struct lk_native_writer *writer, const struct lekha_batc
     if (writer->status != LEKHA_OK || !batch->rows)
         return;
     struct lk_buffer *raw = &writer->raw, *stored = &writer->stored;
-    raw->size = stored->size = writer->seams.size = 0;
+    raw->size = stored->size = writer->column_ends.size = 0;
     bool encoded = lk_buffer_room(raw, 0) && lk_buffer_add(stored, NULL, LK_CHUNK_HEADER_SIZE) &&
-                   lk_columns_encode(&writer->coder, batch, writer->header.ticks_per_second, raw, &writer->seams);
+                   lk_columns_encode(&writer->coder, batch, writer->header.ticks_per_second, raw, &writer->column_ends);
     enum lk_codec codec = choose_codec(writer, batch);
     if (encoded && raw->size > LK_CHUNK_MAX_BYTES / 2)
         writer->status = lk_fail(writer->output->error, LEKHA_TOO_LARGE, "a row of table %s holds over %d MiB of text",
                                  batch->table->name, (LK_CHUNK_MAX_BYTES / 2 - 2 * POOLED_TEXT) >> 20);
     else
-        check_memory(writer, encoded && lk_compress(&writer->compressor, codec, raw, &writer->seams, stored));
+        check_memory(writer, encoded && lk_compress(&writer->compressor, codec, raw, &writer->column_ends, stored));
     if (writer->status != LEKHA_OK)
         return;
 
@@ -221,7 +221,7 @@ static enum lekha_status end_writing(struct lk_native_writer *writer, bool is_wh
         lk_batch_free(&writer->pools[i]);
     lk_buffer_free(&writer->index);
     lk_buffer_free(&writer->raw);
-    lk_buffer_free(&writer->seams);
+    lk_buffer_free(&writer->column_ends);
     lk_buffer_free(&writer->stored);
     lk_column_coder_free(&writer->coder);
     lk_compressor_free(&writer->compressor);
@@ -239,7 +239,7 @@ enum lekha_status lk_native_end_part(struct lk_native_writer *writer)
     return end_writing(writer, false);
 }
 
-/* Takes over the chunk at the output's size; false if there is none. */
+/* Numbers and indexes the chunk that lies at output->size, and steps past it. Returns false if there is none. */
 static bool adopt_chunk(struct lk_native_writer *writer)
 {
     struct lk_output *output = writer->output;
@@ -276,8 +276,8 @@ enum lekha_status lk_native_join_parts(struct lk_output *output)
     return lk_native_end(writer);
 }
 
-/* A merge has already given the damage of each input to that input's jobs. */
-static bool is_noticed(const struct lk_catalog *catalog, const char *line)
+/* Whether a notice already holds the line, as it does for the damage of each input of a merge. */
+static bool has_notice(const struct lk_catalog *catalog, const char *line)
 {
     size_t length = strlen(line);
     for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, notices); i++) {
@@ -310,7 +310,7 @@ enum lekha_status lk_write_native(struct lekha_log *log, struct lk_output *outpu
                 &(struct lk_notices_row){job, -1, "damaged", "Parts of the input were damaged."});
     for (size_t i = 0; !log->is_anonymous && lekha_damage(log, i); i++) {
         const char *text = lk_log_without_path(log, lekha_damage(log, i));
-        if (text != lekha_damage(log, i) || !is_noticed(&log->catalog, text))
+        if (text != lekha_damage(log, i) || !has_notice(&log->catalog, text))
             put_row(writer, LK_TABLE(notices), &(struct lk_notices_row){job, -1, "damaged", text});
     }
     return lk_native_end(writer);

@@ -27,13 +27,13 @@ enum lekha_status lk_native_put_table(struct lk_native_writer *writer, struct le
 /* Writes what is pooled, the schemas and the index, and frees the writer. Returns the first failure. */
 enum lekha_status lk_native_end(struct lk_native_writer *writer);
 
-/* Ends without schemas and index. Such parts, with the file header of the first alone, can be put end to end. */
+/* Ends without schemas and index. Such parts can be concatenated, keeping only the first one's file header. */
 enum lekha_status lk_native_end_part(struct lk_native_writer *writer);
 
-/* Makes a log of the parts in a file that is open for reading too: numbers the chunks, and adds what parts lack. */
+/* Turns concatenated parts into a log: numbers the chunks and appends schemas and index. The file must be readable. */
 enum lekha_status lk_native_join_parts(struct lk_output *output);
 
-/* All of the above for one log. Damage met in it is recorded as notices. */
+/* Writes a whole log. Any damage found in it is stored as notices. */
 enum lekha_status lk_write_native(struct lekha_log *log, struct lk_output *output, enum lk_codec codec);
 
 #endif

@@ -25,37 +25,38 @@ static struct period period_of(const struct lk_tau_thread *thread)
 
 static int64_t rank_of(const struct lk_tau_thread *thread)
 {
-    return MAX(thread->place.node, 0);
+    return MAX(thread->tid.node, 0);
 }
 
 static int compare_threads(const void *a, const void *b, void *run)
 {
-    return lk_tau_compare_places(&lk_tau_thread_at(run, *(const size_t *)a)->place,
-                                 &lk_tau_thread_at(run, *(const size_t *)b)->place);
+    return lk_tau_compare_ids(&lk_tau_thread_at(run, *(const size_t *)a)->tid,
+                              &lk_tau_thread_at(run, *(const size_t *)b)->tid);
 }
 
-static int compare_spans(const void *left, const void *right, void *run)
+static int compare_ranges(const void *left, const void *right, void *run)
 {
-    const struct lk_tau_span *a = left, *b = right;
+    const struct lk_tau_line_range *a = left, *b = right;
     return compare_threads(&a->thread, &b->thread, run) ?: LK_COMPARE(a->first, b->first);
 }
 
-static void sort_spans(struct lk_tau_run *run)
+static void sort_ranges(struct lk_tau_run *run)
 {
-    struct lk_tau_span *spans = LK_ITEMS(run->spans, struct lk_tau_span);
+    struct lk_tau_line_range *ranges = LK_ITEMS(run->ranges, struct lk_tau_line_range);
     size_t kept = 0;
-    for (size_t i = 0; i < LK_ITEM_COUNT(run->spans, struct lk_tau_span); i++)
-        if (i >= lk_tau_thread_at(run, spans[i].thread)->first_span)
-            spans[kept++] = spans[i];
-    run->spans.size = kept * sizeof *spans;
+    for (size_t i = 0; i < LK_ITEM_COUNT(run->ranges, struct lk_tau_line_range); i++)
+        if (i >= lk_tau_thread_at(run, ranges[i].thread)->first_range)
+            ranges[kept++] = ranges[i];
+    run->ranges.size = kept * sizeof *ranges;
     if (kept)
-        qsort_r(spans, kept, sizeof *spans, compare_spans, run);
+        qsort_r(ranges, kept, sizeof *ranges, compare_ranges, run);
 }
 
 /* The microseconds between a thread's life and the first thread's, if clocks that differ cannot explain them. */
-static int64_t gap_between(struct period own, struct period lead)
+static int64_t gap_between(struct period own, struct period main_thread)
 {
-    int64_t gap = own.start < 0 || lead.start < 0 ? 0 : MAX(lead.start - own.end, own.start - lead.end);
+    int64_t gap =
+        own.start < 0 || main_thread.start < 0 ? 0 : MAX(main_thread.start - own.end, own.start - main_thread.end);
     return gap > CLOCK_SKEW ? gap : 0;
 }
 
@@ -65,35 +66,35 @@ static void warn(struct lk_tau_run *run, int64_t process, const char *kind, cons
     lk_tau_check(run, lk_catalog_notice(&run->log->catalog, 0, process, kind, "%s", text));
 }
 
-static void warn_of_leftover(struct lk_tau_run *run, const struct lk_tau_thread *thread,
-                             const struct lk_tau_thread *lead)
+static void warn_of_stale_profile(struct lk_tau_run *run, const struct lk_tau_thread *thread,
+                                  const struct lk_tau_thread *main_thread)
 {
-    struct period own = period_of(thread), first = period_of(lead);
+    struct period own = period_of(thread), first = period_of(main_thread);
     double seconds = (double)gap_between(own, first) / MILLION;
     bool in_days = seconds >= 2 * 86400;
     char text[256];
     snprintf(text, sizeof text,
              "profile.%" PRId64 ".%" PRId64 ".%" PRId64 " seems left over from another run: it ran %.0f %s %s rank "
              "%" PRId64 "; it is counted all the same",
-             thread->place.node, thread->place.context, thread->place.thread, in_days ? seconds / 86400 : seconds,
-             in_days ? "days" : "seconds", own.start < first.start ? "before" : "after", rank_of(lead));
+             thread->tid.node, thread->tid.context, thread->tid.thread, in_days ? seconds / 86400 : seconds,
+             in_days ? "days" : "seconds", own.start < first.start ? "before" : "after", rank_of(main_thread));
     warn(run, thread->process, "leftover", text);
 }
 
-/* Numbers the processes, and returns the period of the run without its leftovers. */
-static struct period survey(struct lk_tau_run *run, const size_t *order, size_t count, int64_t *ranks)
+/* Numbers the processes and counts the ranks. Returns the period of the run, ignoring profiles of other runs. */
+static struct period number_processes(struct lk_tau_run *run, const size_t *order, size_t count, int64_t *ranks)
 {
-    const struct lk_tau_thread *lead = lk_tau_thread_at(run, order[0]), *before = NULL;
+    const struct lk_tau_thread *main_thread = lk_tau_thread_at(run, order[0]), *before = NULL;
     struct period whole = {-1, -1};
     for (size_t i = 0; i < count; i++) {
         struct lk_tau_thread *thread = lk_tau_thread_at(run, order[i]);
-        bool same_node = before && before->place.node == thread->place.node;
-        thread->process = before ? before->process + !(same_node && before->place.context == thread->place.context) : 0;
-        *ranks += !same_node && (thread->place.node >= 0 || rank_of(lead) > 0 || !before);
+        bool same_node = before && before->tid.node == thread->tid.node;
+        thread->process = before ? before->process + !(same_node && before->tid.context == thread->tid.context) : 0;
+        *ranks += !same_node && (thread->tid.node >= 0 || rank_of(main_thread) > 0 || !before);
         before = thread;
         struct period own = period_of(thread);
-        if (gap_between(own, period_of(lead)))
-            warn_of_leftover(run, thread, lead);
+        if (gap_between(own, period_of(main_thread)))
+            warn_of_stale_profile(run, thread, main_thread);
         else if (own.start >= 0)
             whole = (struct period){whole.start < 0 ? own.start : MIN(whole.start, own.start), MAX(whole.end, own.end)};
     }
@@ -101,11 +102,11 @@ static struct period survey(struct lk_tau_run *run, const size_t *order, size_t 
 }
 
 /* Ranks may list only the metadata in which they differ from the first. */
-static void add_process(struct lk_tau_run *run, const struct lk_tau_thread *thread, const struct lk_tau_thread *lead,
-                        int64_t job_start)
+static void add_process(struct lk_tau_run *run, const struct lk_tau_thread *thread,
+                        const struct lk_tau_thread *main_thread, int64_t job_start)
 {
     struct period own = period_of(thread);
-    const struct lk_tau_thread *usual = gap_between(own, period_of(lead)) ? thread : lead;
+    const struct lk_tau_thread *usual = gap_between(own, period_of(main_thread)) ? thread : main_thread;
     struct lk_processes_row row;
     lk_row_clear(LK_TABLE(processes), &row);
     row.job = 0;
@@ -123,45 +124,47 @@ static void add_process(struct lk_tau_run *run, const struct lk_tau_thread *thre
     lk_tau_check(run, lk_catalog_add(&run->log->catalog, LK_TABLE(processes), &row));
 }
 
-static void add_job(struct lk_tau_run *run, const struct lk_tau_thread *lead, struct period whole, int64_t nprocs)
+static void add_job(struct lk_tau_run *run, const struct lk_tau_thread *main_thread, struct period whole,
+                    int64_t nprocs)
 {
     struct lk_jobs_row row;
     lk_row_clear(LK_TABLE(jobs), &row);
     row.job = 0;
     row.run = run->fingerprint;
-    row.component = lead->executable && *basename(lead->executable) ? basename(lead->executable) : run->log->path;
-    row.command = lead->command ?: lead->executable;
-    row.job_id = lead->pid;
+    row.component = main_thread->executable && *basename(main_thread->executable) ? basename(main_thread->executable)
+                                                                                  : run->log->path;
+    row.command = main_thread->command ?: main_thread->executable;
+    row.job_id = main_thread->pid;
     if (whole.start >= 0) {
         row.start_sec = whole.start / MILLION;
         row.start_nsec = whole.start % MILLION * 1000;
         row.end_sec = whole.end / MILLION;
         row.end_nsec = whole.end % MILLION * 1000;
         row.run_time = (double)(whole.end - whole.start) / MILLION;
-    } else if (lead->clock_quality) {
-        row.run_time = lead->lifetime / MILLION;
+    } else if (main_thread->clock_quality) {
+        row.run_time = main_thread->lifetime / MILLION;
     }
     row.nprocs = nprocs;
     row.ranking = LEKHA_RANKED_BY_MPI;
     row.finalized = 1;
     row.source = "tau";
-    row.source_version = lead->version;
-    snprintf(run->log->storage.version, sizeof run->log->storage.version, "%s", lead->version ?: "");
+    row.source_version = main_thread->version;
+    snprintf(run->log->storage.version, sizeof run->log->storage.version, "%s", main_thread->version ?: "");
     lk_tau_check(run, lk_catalog_add(&run->log->catalog, LK_TABLE(jobs), &row));
 }
 
-static void describe(struct lk_tau_run *run, const size_t *order, size_t count)
+static void add_job_and_processes(struct lk_tau_run *run, const size_t *order, size_t count)
 {
-    const struct lk_tau_thread *lead = lk_tau_thread_at(run, order[0]);
+    const struct lk_tau_thread *main_thread = lk_tau_thread_at(run, order[0]);
     int64_t ranks = 0, nprocs = 0;
-    struct period whole = survey(run, order, count, &ranks);
+    struct period whole = number_processes(run, order, count, &ranks);
     for (size_t i = 0; i < count; i++) {
         const struct lk_tau_thread *thread = lk_tau_thread_at(run, order[i]);
         nprocs = MAX(nprocs, rank_of(thread) + 1);
         if (!i || thread->process != lk_tau_thread_at(run, order[i - 1])->process)
-            add_process(run, thread, lead, whole.start);
+            add_process(run, thread, main_thread, whole.start);
     }
-    add_job(run, lead, whole, nprocs);
+    add_job(run, main_thread, whole, nprocs);
     if (ranks < nprocs && (run->log->is_folder || count > 1)) {
         char text[128];
         snprintf(text, sizeof text, "no profile for %" PRId64 " of the ranks 0 to %" PRId64, nprocs - ranks,
@@ -177,8 +180,8 @@ void lk_tau_finish(struct lk_tau_run *run)
         for (size_t i = 0; i < count; i++)
             order[i] = i;
         qsort_r(order, count, sizeof *order, compare_threads, run);
-        describe(run, order, count);
-        sort_spans(run);
+        add_job_and_processes(run, order, count);
+        sort_ranges(run);
         struct lk_metadata_row *rows = LK_CATALOG_ROWS(&run->log->catalog, metadata);
         for (size_t i = 0; i < LK_CATALOG_COUNT(&run->log->catalog, metadata); i++)
             rows[i].process = lk_tau_thread_at(run, (size_t)rows[i].process)->process;

@@ -8,19 +8,19 @@
 
 enum { LINES_AT_ONCE = 512 };
 
-struct scan_state {
-    size_t done; /* Lines taken from the span at scan->position. */
+struct tau_scan {
+    size_t done; /* Lines taken from the range at scan->position. */
     struct lk_tau_line lines[LINES_AT_ONCE];
 };
 
 static bool claims(const struct lekha_log *log)
 {
-    struct lk_words head = {(const char *)log->head, (const char *)log->head + sizeof log->head};
+    struct lk_slice head = {(const char *)log->head, (const char *)log->head + sizeof log->head};
     return log->is_folder ? lk_tau_in_folder(log->fd) : lk_tau_is_profile(head) || lk_tau_is_merged(head);
 }
 
-/* With nothing to deliver, the first damage is the reason. */
-static enum lekha_status give_up(struct lekha_log *log)
+/* No thread could be read. The first damage, if there was any, becomes the reason for the failure. */
+static enum lekha_status fail_without_threads(struct lekha_log *log)
 {
     if (!lekha_damage(log, 0))
         return lk_fail(&log->error, LEKHA_INVALID, "holds no TAU profile of any thread");
@@ -38,13 +38,13 @@ static enum lekha_status open_run(struct lekha_log *log)
     log->storage = (struct lk_storage){.format = "tau", .codec = "none"};
     lk_tau_parse_input(run);
     if (run->status == LEKHA_OK && !run->threads.keys.count)
-        return give_up(log);
+        return fail_without_threads(log);
     if (run->status == LEKHA_OK)
         lk_tau_finish(run);
     return run->status;
 }
 
-/* TAU prints the mean to 16 digits, so a product that near a whole number was one. */
+/* TAU prints the mean to 16 digits, so a sum within that precision of a whole number is rounded to it. */
 static double sum_of(double samples, double mean)
 {
     double sum = samples * mean, whole = nearbyint(sum);
@@ -53,13 +53,13 @@ static double sum_of(double samples, double mean)
 
 static bool add_line(struct lekha_batch *batch, const struct lk_tau_thread *thread, const struct lk_tau_line *line)
 {
-    const struct lk_tau_place *place = &thread->place;
+    const struct lk_tau_thread_id *tid = &thread->tid;
     const double *numbers = line->numbers;
     if (batch->table == LK_TABLE(tau_timers))
         return lk_batch_add_row(batch, &(struct lk_tau_timers_row){.process = thread->process,
-                                                                   .rank = MAX(place->node, 0),
-                                                                   .context = place->context,
-                                                                   .thread = place->thread,
+                                                                   .rank = MAX(tid->node, 0),
+                                                                   .context = tid->context,
+                                                                   .thread = tid->thread,
                                                                    .metric = line->metric,
                                                                    .id = line->id,
                                                                    .groups = line->groups,
@@ -71,9 +71,9 @@ static bool add_line(struct lekha_batch *batch, const struct lk_tau_thread *thre
                                                                    .main_metric = line->metric == thread->main_metric,
                                                                    .is_time = line->is_time});
     return lk_batch_add_row(batch, &(struct lk_tau_events_row){.process = thread->process,
-                                                               .rank = MAX(place->node, 0),
-                                                               .context = place->context,
-                                                               .thread = place->thread,
+                                                               .rank = MAX(tid->node, 0),
+                                                               .context = tid->context,
+                                                               .thread = tid->thread,
                                                                .id = line->id,
                                                                .kind = line->kind,
                                                                .samples = numbers[0],
@@ -87,18 +87,20 @@ static bool add_line(struct lekha_batch *batch, const struct lk_tau_thread *thre
 static enum lekha_status next_rows(struct lekha_scan *scan)
 {
     struct lk_tau_run *run = scan->log->state;
-    struct scan_state *state = scan->state = scan->state ?: calloc(1, sizeof *state);
+    struct tau_scan *state = scan->state = scan->state ?: calloc(1, sizeof *state);
     if (!state)
         return lk_no_memory(&scan->log->error);
     /* Batches that fit the processor's cache are filled and written fastest. */
-    while (scan->position < LK_ITEM_COUNT(run->spans, struct lk_tau_span) && scan->batch.rows < 4 * LINES_AT_ONCE) {
-        const struct lk_tau_span *span = &LK_ITEMS(run->spans, struct lk_tau_span)[scan->position];
-        size_t count = span->table == scan->batch.table ? MIN(span->count - state->done, LINES_AT_ONCE) : 0;
-        enum lekha_status status = lk_tau_load(run, span->first + state->done, count, state->lines);
+    while (scan->position < LK_ITEM_COUNT(run->ranges, struct lk_tau_line_range) &&
+           scan->batch.rows < 4 * LINES_AT_ONCE) {
+        const struct lk_tau_line_range *range = &LK_ITEMS(run->ranges, struct lk_tau_line_range)[scan->position];
+        size_t count = range->table == scan->batch.table ? MIN(range->count - state->done, LINES_AT_ONCE) : 0;
+        enum lekha_status status = lk_spill_read(&run->lines, (range->first + state->done) * sizeof *state->lines,
+                                                 state->lines, count * sizeof *state->lines, &scan->log->error);
         if (status != LEKHA_OK)
             return status;
         for (size_t i = 0; i < count; i++)
-            if (!add_line(&scan->batch, lk_tau_thread_at(run, span->thread), &state->lines[i]))
+            if (!add_line(&scan->batch, lk_tau_thread_at(run, range->thread), &state->lines[i]))
                 return lk_no_memory(&scan->log->error);
         state->done = count ? state->done + count : 0;
         scan->position += !count;
@@ -113,7 +115,15 @@ static void end_scan(struct lekha_scan *scan)
 
 static void close_run(struct lekha_log *log)
 {
-    lk_tau_free(log->state);
+    struct lk_tau_run *run = log->state;
+    lk_map_free(&run->threads);
+    lk_map_free(&run->label_kinds);
+    lk_index_free(&run->metadata_keys);
+    lk_buffer_free(&run->ranges);
+    lk_buffer_free(&run->key);
+    lk_buffer_free(&run->value);
+    lk_spill_free(&run->lines);
+    free(run);
 }
 
 const struct lk_reader lk_tau_reader = {claims, open_run, next_rows, end_scan, close_run};

@@ -1,101 +1,145 @@
-/* What the readers of Darshan's two generations of logs share. */
+/* What the readers of Darshan 3.x logs and of 1.x and 2.x logs share. */
 #ifndef LK_FORMATS_DARSHAN_READ_READER_H
 #define LK_FORMATS_DARSHAN_READ_READER_H
 
-#include "formats/darshan/layout.h"
-#include "formats/darshan/read/region.h"
+#include "formats/darshan/format.h"
+#include "formats/darshan/read/cursor.h"
 
-/* The records of one module. */
-struct lk_part {
-    const struct lk_darshan_module *module; /* NULL if there are none to read. */
-    struct lk_dialect dialect;
-    struct lk_region region;
-    size_t start; /* The bytes before the first record. */
-    bool is_surveyed;
-    struct lk_region heads; /* Of a trace: its records without their segments, all in the cache. */
+#include <pthread.h>
+
+/* The part of the file that holds the job, the names or one module. */
+struct lk_darshan_region {
+    char name[32]; /* For messages, as in "the POSIX module". */
+    uint64_t at, size;
+    enum lk_darshan_codec codec;
+    bool is_cut; /* The file ends before the region does; `size` is what is left. */
+
+    /* The first pass over the region sets these. */
+    bool is_checked, is_damaged;
+    struct lk_buffer ranges; /* struct lk_stream_range: the streams that passed their checksums. */
+    struct lk_buffer cache;  /* All decompressed bytes, if the region is intact and small. */
 };
 
-struct lk_device {
+/* One module of an open log. */
+struct lk_stored_module {
+    const struct lk_darshan_module *layout; /* NULL if the log has no records of this module. */
+    struct lk_record_format format;
+    struct lk_darshan_region region;
+    size_t start; /* The bytes before the first record. */
+
+    bool is_verified, has_thread;
+    pthread_t thread; /* Advances `first_pass` until the module is first used. */
+    struct lk_darshan_cursor first_pass;
+    struct lk_buffer trace_records; /* Of a DXT module: its records without their segments. */
+};
+
+struct lk_darshan_device {
     int64_t number;
     size_t mount; /* Its row of the `mounts` table. */
 };
 
-/* log->state. A 1.x or 2.x log has one part, in slot 0. */
+/* log->state. A 1.x or 2.x log has one module, in slot 0. */
 struct lk_darshan {
-    struct lk_part parts[LK_SLOT_COUNT];
+    struct lk_stored_module modules[LK_SLOT_COUNT];
+    uint64_t run;             /* A hash of the file, for `jobs.run`. */
     int64_t nprocs;           /* INT32_MAX if it is unknown. */
-    struct lk_buffer devices; /* Of a 1.x or 2.x log. */
+    struct lk_buffer devices; /* struct lk_darshan_device; only 1.x and 2.x logs have them. */
 };
 
 /* The fixed part of a record, valid until the cursor is used again. */
-struct lk_raw_record {
+struct lk_darshan_record {
     const uint8_t *bytes;
     size_t size;
-    uint64_t tail_size;
+    uint64_t arrays_size; /* The bytes that follow the fixed part. */
     int64_t rank;
-    bool is_lead;
+    bool is_header, has_valid_rank;
 };
 
-static inline bool lk_part_is_trace(const struct lk_part *part)
+static inline bool lk_module_is_trace(const struct lk_stored_module *module)
 {
-    return part->module->table == LK_TABLE(dxt_records);
+    return module->layout->table == LK_TABLE(dxt_records);
 }
 
-static inline bool lk_darshan_has_rank(const struct lk_darshan *darshan, int64_t rank)
+/* The region's intact range number `index`, or NULL past the last. */
+static inline struct lk_stream_range *lk_region_range(const struct lk_darshan_region *region, size_t index)
 {
-    return rank >= -1 && rank < darshan->nprocs;
+    size_t count = LK_ITEM_COUNT(region->ranges, struct lk_stream_range);
+    return index < count ? &LK_ITEMS(region->ranges, struct lk_stream_range)[index] : NULL;
 }
 
-/* survey.c */
+/* region.c */
 
-/* Describes the record at the cursor without taking it; false if what is left is none. */
-bool lk_record_peek(struct lk_region_cursor *cursor, const struct lk_part *part, struct lk_raw_record *record);
+/* Starts the first pass. Its bytes can be trusted only if lk_region_finish then leaves `is_damaged` clear. */
+void lk_region_begin(struct lk_darshan_cursor *cursor, struct lekha_log *log, const struct lk_darshan_region *region);
 
-/* Checks the part's streams and sizes, once. Notes damage, and trims the extents to whole records. */
-enum lekha_status lk_part_survey(struct lekha_log *log, struct lk_part *part);
+/* Reads the rest and closes the cursor. Reports any damage, and finds the intact streams around it. */
+enum lekha_status lk_region_finish(struct lk_darshan_cursor *cursor, struct lk_darshan_region *region);
 
-/* Opens an extent of a surveyed part at its first record. */
-void lk_part_open(struct lk_region_cursor *cursor, struct lekha_log *log, const struct lk_part *part, size_t extent);
+/* Makes the whole first pass. */
+enum lekha_status lk_region_check(struct lekha_log *log, struct lk_darshan_region *region);
 
-/* rows.c: these fit struct lk_reader. */
+/* Opens a cursor on one intact range of a checked region. */
+void lk_region_open(struct lk_darshan_cursor *cursor, struct lekha_log *log, const struct lk_darshan_region *region,
+                    const struct lk_stream_range *range);
+
+void lk_region_free(struct lk_darshan_region *region);
+
+/* verify.c */
+
+/* Describes the record at the cursor without consuming it. Returns false if no valid record begins there. */
+bool lk_record_peek(struct lk_darshan_cursor *cursor, const struct lk_stored_module *module,
+                    struct lk_darshan_record *record);
+
+/* Starts to decompress the module on another thread, if it is large enough for that to pay. */
+void lk_module_prefetch(struct lekha_log *log, struct lk_stored_module *module);
+
+/* Checks the module's streams and records, once. Reports damage, and trims the intact ranges to whole records. */
+enum lekha_status lk_module_verify(struct lekha_log *log, struct lk_stored_module *module);
+
+/* Opens a cursor at the first record of one intact range. */
+void lk_module_open(struct lk_darshan_cursor *cursor, struct lekha_log *log, const struct lk_stored_module *module,
+                    const struct lk_stream_range *range);
+
+void lk_module_free(struct lk_stored_module *module);
+
+/* rows.c */
+
+/* Whether the module can have rows of the table. */
+bool lk_module_feeds(const struct lk_stored_module *module, const struct lekha_table *table);
+
 enum lekha_status lk_darshan_next(struct lekha_scan *scan);
 void lk_darshan_end_scan(struct lekha_scan *scan);
-void lk_darshan_close(struct lekha_log *log);
-
-/* Sets the entry of each table that the part can have rows of. */
-void lk_part_mark_tables(const struct lk_part *part, bool tables[LK_TABLE_COUNT]);
 
 /* job.c */
 
-/* What a job region says. Its texts are cut up in place. */
-struct lk_darshan_job {
-    struct lk_jobs_row row; /* uid, job_id, the times and nprocs; absent if the region is damaged. */
-    char *metadata, *text;  /* NULL then. */
-    bool has_nanoseconds, has_devices;
+/* A job region holds uid, start, end, nprocs and job id; then the metadata; then the command and the mounts. */
+struct lk_job_format {
+    size_t numbers_at, metadata_size;
+    size_t fixed_size; /* 0 in 3.x, where the region may end after the text. */
+    bool has_nanoseconds;
+    bool has_devices;  /* Each mount begins with its device number. */
+    bool is_version_1; /* The numbers have 32 bits, and there is no job id. */
 };
 
-/* Makes log->state, and a job in which all is absent. NULL if memory ran out. */
-struct lk_darshan *lk_darshan_begin(struct lekha_log *log, enum lk_packing packing, struct lk_darshan_job *job);
+/* Makes log->state. Returns NULL if memory ran out. */
+struct lk_darshan *lk_darshan_begin(struct lekha_log *log, enum lk_darshan_codec codec);
 
-/*
- * Copies the start of a checked region to `bytes`, which gets a NUL after `most` bytes at the latest. Sets *size to
- * the number copied, which is 0 if the region's first stream is damaged.
- */
-enum lekha_status lk_darshan_load(struct lekha_log *log, const struct lk_region *region, char *bytes, size_t most,
-                                  size_t *size);
+/* Adds both ends of a range of the file to the hash in `run`. */
+enum lekha_status lk_darshan_hash_range(struct lekha_log *log, uint64_t at, uint64_t size);
 
-/* Folds both ends of a range of the file into job->row.run. */
-enum lekha_status lk_darshan_identify(struct lekha_log *log, struct lk_darshan_job *job, uint64_t at, uint64_t size);
+/* Checks the region, and adds the job at its start, with its metadata and mounts, to the catalog. */
+enum lekha_status lk_darshan_add_job(struct lekha_log *log, struct lk_darshan_region *region,
+                                     const struct lk_job_format *format, bool swapped);
 
-/* Adds the job, its metadata and its mounts to the catalog. */
-enum lekha_status lk_darshan_add_job(struct lekha_log *log, struct lk_darshan_job *job);
+/* Sets `has_rows` and adds the processes. The job, the names and the modules must be in place. */
+enum lekha_status lk_darshan_add_processes(struct lekha_log *log);
 
-/* Sets `has_rows` and adds the processes. The job, the names and the parts must be in place. */
-enum lekha_status lk_darshan_finish(struct lekha_log *log);
+void lk_darshan_close(struct lekha_log *log);
 
 /* names.c */
 
-/* Adds the names of a 3.x log to the catalog. In version 3.00 they are `counted` and have no NUL. */
-enum lekha_status lk_darshan_add_names(struct lekha_log *log, struct lk_region *region, bool swapped, bool counted);
+/* Adds the names of a 3.x log to the catalog. In version 3.00 each `has_length` before it, and no NUL after it. */
+enum lekha_status lk_darshan_add_names(struct lekha_log *log, struct lk_darshan_region *region, bool swapped,
+                                       bool has_length);
 
 #endif

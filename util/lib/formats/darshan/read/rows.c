@@ -1,62 +1,51 @@
-/* Turns the records of surveyed modules into rows. */
+/* Turns the records of verified modules into rows. */
 #include "formats/darshan/read/reader.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* Batches that stay in the processor's cache. */
+/* Batches of this size stay in the processor's cache. */
 enum { BATCH_CELLS = 1 << 14, COMPONENT_SIZE = 72, WORD = sizeof(uint64_t) };
 
-/* scan->position is the slot. */
-struct state {
-    size_t extent;
-    bool is_open;
-    struct lk_region_cursor cursor;
-    const struct lk_part *part;
+/* scan->position is the slot of the module being read. */
+struct module_scan {
+    const struct lk_stored_module *module;
+    size_t next_range;
+    struct lk_darshan_cursor cursor; /* Zeroed between two ranges. */
     char text[LK_DARSHAN_TEXT_CAPACITY];
 
-    struct lk_dxt_records_row head; /* Its counts are of the segments still to come. */
+    struct lk_dxt_records_row head; /* The current trace record. Its counts are of the segments still to come. */
     size_t segment_size;
     struct lk_heatmap_row first_map;
     bool has_first_map, has_sync_times;
-    struct lk_buffer sync_columns; /* int */
+    struct lk_buffer sync_columns; /* int: the columns of APMPI that count only if `has_sync_times`. */
 
     const struct lekha_table *table;
     union lk_cell *blank; /* A row of that table with every field absent. */
     union lk_cell row[];
 };
 
-void lk_part_mark_tables(const struct lk_part *part, bool tables[LK_TABLE_COUNT])
+bool lk_module_feeds(const struct lk_stored_module *module, const struct lekha_table *table)
 {
-    const struct lk_darshan_module *module = part->module;
-    if (!module)
-        return;
-    for (const struct lk_span *span = module->record; span->kind != LK_SPAN_END; span++)
-        if (span->table < LK_TABLE_COUNT && lk_tables[span->table].kind >= LK_RECORDS &&
-            lk_version_has(part->dialect.version, span->since, span->until))
-            tables[span->table] = true;
-    if (module->lead_table)
-        tables[lk_table_index(module->lead_table)] = true;
-    tables[LK_TABLE_INDEX_trace] |= lk_part_is_trace(part);
-    tables[LK_TABLE_INDEX_mdhim_servers] |= module->table == LK_TABLE(mdhim);
+    const struct lk_darshan_module *layout = module->layout;
+    for (const struct lk_darshan_field *field = layout->record; field->kind != LK_FIELD_END; field++)
+        if (field->table == (int)lk_table_index(table) && table->kind >= LK_RECORDS &&
+            lk_version_in(module->format.version, field->since, field->until))
+            return true;
+    return table == layout->header_table || (table == LK_TABLE(trace) && lk_module_is_trace(module)) ||
+           (table == LK_TABLE(mdhim_servers) && layout->table == LK_TABLE(mdhim));
 }
 
-static bool feeds(const struct lk_part *part, const struct lekha_table *table)
+static int64_t word_at(const struct module_scan *state, const uint8_t *bytes, int64_t index)
 {
-    bool tables[LK_TABLE_COUNT] = {0};
-    lk_part_mark_tables(part, tables);
-    return tables[lk_table_index(table)];
+    return (int64_t)lk_darshan_word(bytes, (size_t)index, state->module->format.swapped);
 }
 
-static int64_t word_at(const struct state *state, const uint8_t *bytes, int64_t index)
+/* Fills a row struct of `table` from the record. Returns whether any of its counters is other than 0. */
+static bool decode(struct module_scan *state, const struct lk_darshan_record *record, const struct lekha_table *table,
+                   void *row)
 {
-    return (int64_t)lk_darshan_word(bytes, (size_t)index, state->part->dialect.swapped);
-}
-
-/* Returns whether the record counts anything in that table. */
-static bool decode(struct state *state, const struct lk_raw_record *record, const struct lekha_table *table, void *row)
-{
-    const struct lk_darshan_module *module = state->part->module;
+    const struct lk_darshan_module *layout = state->module->layout;
     union lk_cell *cells = row;
     if (table == state->table)
         memcpy(row, state->blank, (size_t)table->column_count * sizeof *cells);
@@ -64,11 +53,11 @@ static bool decode(struct state *state, const struct lk_raw_record *record, cons
         lk_row_clear(table, row);
     cells[LK_COL_JOB].i = 0;
     cells[LK_COL_PROCESS].i = record->rank;
-    return lk_spans_decode(record->is_lead ? module->lead : module->record, state->part->dialect, record->bytes, table,
-                           row, state->text);
+    return lk_fields_decode(record->is_header ? layout->header : layout->record, state->module->format, record->bytes,
+                            table, row, state->text);
 }
 
-static bool add_stripes(struct lekha_batch *batch, const struct state *state, struct lk_lustre_row *row,
+static bool add_stripes(struct lekha_batch *batch, const struct module_scan *state, struct lk_lustre_row *row,
                         const uint8_t *osts)
 {
     row->stripe = row->ost_id = -1;
@@ -82,8 +71,11 @@ static bool add_stripes(struct lekha_batch *batch, const struct state *state, st
     return true;
 }
 
-/* Components from the first without a stripe size were never filled in. False if the stored OSTs are too few. */
-static bool count_components(const struct state *state, const uint8_t *components, struct lk_lustre_row *row)
+/*
+ * Corrects the row's counts: the first component with stripe size -1, and all after it, were never filled in.
+ * Returns false if the components have more stripes than the record has OSTs.
+ */
+static bool count_components(const struct module_scan *state, const uint8_t *components, struct lk_lustre_row *row)
 {
     int64_t stored_components = row->num_components, stored_stripes = row->num_stripes;
     for (row->num_components = row->num_stripes = 0; row->num_components < stored_components; row->num_components++) {
@@ -98,12 +90,12 @@ static bool count_components(const struct state *state, const uint8_t *component
     return true;
 }
 
-static bool add_layout(struct lekha_scan *scan, struct state *state, const struct lk_raw_record *record)
+static bool add_layout(struct lekha_scan *scan, struct module_scan *state, const struct lk_darshan_record *record)
 {
     struct lk_lustre_row row;
     const uint8_t *tail = record->bytes + record->size;
     decode(state, record, LK_TABLE(lustre), &row);
-    if (state->part->dialect.version == 1) {
+    if (state->module->format.version == 1) {
         row.num_components = row.component = 1;
         row.num_stripes = row.stripe_count;
         row.ext_start = 0;
@@ -116,8 +108,8 @@ static bool add_layout(struct lekha_scan *scan, struct state *state, const struc
     }
     for (int64_t i = 0; i < row.num_components; i++) {
         row.component = i + 1;
-        lk_spans_decode(lk_darshan_component, state->part->dialect, tail + i * COMPONENT_SIZE, LK_TABLE(lustre), &row,
-                        state->text);
+        lk_fields_decode(lk_darshan_component, state->module->format, tail + i * COMPONENT_SIZE, LK_TABLE(lustre), &row,
+                         state->text);
         if (!add_stripes(&scan->batch, state, &row, osts))
             return false;
         osts += MAX(row.stripe_count, 0) * WORD;
@@ -125,17 +117,19 @@ static bool add_layout(struct lekha_scan *scan, struct state *state, const struc
     return row.num_components || lk_batch_add_row(&scan->batch, &row);
 }
 
-/* Gives `count` rows of a column, from row `first`, the field of a row struct. It is no text. */
+/* Sets `count` cells of a numeric column, from row `first`, to that column's field of a row struct. */
 static void fill_column(struct lekha_batch *batch, int column, size_t first, size_t count, const void *row)
 {
+    if (!lk_batch_needs(batch, column))
+        return;
     union lk_cell value = ((const union lk_cell *)row)[column];
     lk_batch_fill(batch, column, first, count, value);
     if (lk_row_lacks(&batch->table->columns[column], value))
         memset(batch->columns[column].absent + first, true, count);
 }
 
-/* Bin 0 always has a row, so that an empty map keeps its place. */
-static bool add_bins(struct lekha_batch *batch, const struct state *state, const struct lk_heatmap_row *map,
+/* Bin 0 always has a row, so that a heatmap of zeros is not lost. */
+static bool add_bins(struct lekha_batch *batch, const struct module_scan *state, const struct lk_heatmap_row *map,
                      const uint8_t *bins, int64_t stored)
 {
     size_t count = (size_t)MAX(MIN(stored, map->bins), 1), first = batch->rows, end = first;
@@ -144,7 +138,7 @@ static bool add_bins(struct lekha_batch *batch, const struct state *state, const
     union lk_cell *numbers = LK_CELLS(batch, heatmap, bin);
     struct lk_column written = batch->columns[LK_COL(heatmap, bytes_written)],
                      read = batch->columns[LK_COL(heatmap, bytes_read)];
-    bool swapped = state->part->dialect.swapped;
+    bool swapped = state->module->format.swapped;
     for (size_t bin = 0; bin < count; bin++) {
         uint64_t out = stored ? lk_darshan_word(bins, bin, swapped) : 0;
         uint64_t in = stored ? lk_darshan_word(bins, (size_t)stored + bin, swapped) : 0;
@@ -161,7 +155,7 @@ static bool add_bins(struct lekha_batch *batch, const struct state *state, const
     return true;
 }
 
-static bool add_map(struct lekha_batch *batch, struct state *state, const struct lk_raw_record *record)
+static bool add_heatmap(struct lekha_batch *batch, struct module_scan *state, const struct lk_darshan_record *record)
 {
     struct lk_heatmap_row row;
     decode(state, record, LK_TABLE(heatmap), &row);
@@ -176,7 +170,7 @@ static bool add_map(struct lekha_batch *batch, struct state *state, const struct
     return add_bins(batch, state, &row, record->bytes + record->size, stored);
 }
 
-static bool add_servers(struct lekha_batch *batch, struct state *state, const struct lk_raw_record *record)
+static bool add_servers(struct lekha_batch *batch, struct module_scan *state, const struct lk_darshan_record *record)
 {
     struct lk_mdhim_row owner;
     struct lk_mdhim_servers_row row;
@@ -191,12 +185,13 @@ static bool add_servers(struct lekha_batch *batch, struct state *state, const st
 }
 
 /* Returns false if the record belongs in the other of `posix` and `posix_streams`. */
-static bool decode_posix(struct state *state, const struct lk_raw_record *record, const struct lekha_table *table)
+static bool decode_posix(struct module_scan *state, const struct lk_darshan_record *record,
+                         const struct lekha_table *table)
 {
     struct lk_posix_streams_row row;
     decode(state, record, LK_TABLE(posix_streams), &row);
-    lk_spans_decode(state->part->module->record, state->part->dialect, record->bytes, LK_TABLE(posix), &row,
-                    state->text);
+    lk_fields_decode(state->module->layout->record, state->module->format, record->bytes, LK_TABLE(posix), &row,
+                     state->text);
     row.mmaps = MAX(row.mmaps, -1); /* Some releases added up the ranks' "not measured". */
     memcpy(state->row, &row, (size_t)table->column_count * sizeof *state->row);
     return (row.fopens > 0) == (table == LK_TABLE(posix_streams));
@@ -205,8 +200,8 @@ static bool decode_posix(struct state *state, const struct lk_raw_record *record
 static void find_mount(const struct lekha_log *log, struct lk_cp_row *row)
 {
     const struct lk_darshan *darshan = log->state;
-    for (size_t i = 0; i < LK_ITEM_COUNT(darshan->devices, struct lk_device); i++) {
-        const struct lk_device *device = &LK_ITEMS(darshan->devices, struct lk_device)[i];
+    for (size_t i = 0; i < LK_ITEM_COUNT(darshan->devices, struct lk_darshan_device); i++) {
+        const struct lk_darshan_device *device = &LK_ITEMS(darshan->devices, struct lk_darshan_device)[i];
         if (device->number == row->device) {
             row->mount_point = LK_CATALOG_ROWS(&log->catalog, mounts)[device->mount].path;
             row->fs_type = LK_CATALOG_ROWS(&log->catalog, mounts)[device->mount].type;
@@ -214,7 +209,7 @@ static void find_mount(const struct lekha_log *log, struct lk_cp_row *row)
     }
 }
 
-static void drop_sync_times(struct state *state, const struct lekha_table *table)
+static void drop_sync_times(struct module_scan *state, const struct lekha_table *table)
 {
     struct lk_buffer *columns = &state->sync_columns;
     bool is_job = table == LK_TABLE(apmpi_job);
@@ -227,42 +222,42 @@ static void drop_sync_times(struct state *state, const struct lekha_table *table
         state->row[*column].f = -1;
 }
 
-static enum lekha_layer layer_of(const struct lk_part *part)
+static enum lekha_layer layer_of(const struct lk_stored_module *module)
 {
-    return part->module == &lk_darshan_modules[LK_SLOT_DXT_MPIIO] ? LEKHA_LAYER_MPIIO : LEKHA_LAYER_POSIX;
+    return module->layout == &lk_darshan_modules[LK_SLOT_DXT_MPIIO] ? LEKHA_LAYER_MPIIO : LEKHA_LAYER_POSIX;
 }
 
 /* Fills state->row. Returns false if the record has no row in the table. */
-static bool decode_row(struct lekha_scan *scan, struct state *state, const struct lk_raw_record *record)
+static bool decode_row(struct lekha_scan *scan, struct module_scan *state, const struct lk_darshan_record *record)
 {
     const struct lekha_table *table = scan->batch.table;
-    const struct lk_darshan_module *module = state->part->module;
+    const struct lk_darshan_module *layout = state->module->layout;
     if (table == LK_TABLE(posix) || table == LK_TABLE(posix_streams))
         return decode_posix(state, record, table);
-    if (record->is_lead && module->lead_table == LK_TABLE(apmpi_job)) {
-        struct lk_apmpi_job_row lead;
-        decode(state, record, LK_TABLE(apmpi_job), &lead);
-        state->has_sync_times = lead.sync_flag;
+    if (record->is_header && layout->header_table == LK_TABLE(apmpi_job)) {
+        struct lk_apmpi_job_row header;
+        decode(state, record, LK_TABLE(apmpi_job), &header);
+        state->has_sync_times = header.sync_flag;
     }
-    if (record->is_lead != (table == module->lead_table))
+    if (record->is_header != (table == layout->header_table))
         return false;
     bool counts = decode(state, record, table, state->row);
     if (table == LK_TABLE(cp))
         find_mount(scan->log, (struct lk_cp_row *)state->row);
     else if (table == LK_TABLE(dxt_records))
-        state->row[LK_COL(dxt_records, layer)].i = layer_of(state->part);
-    else if (module->table == LK_TABLE(apmpi) && !state->has_sync_times)
+        state->row[LK_COL(dxt_records, layer)].i = layer_of(state->module);
+    else if (layout->table == LK_TABLE(apmpi) && !state->has_sync_times)
         drop_sync_times(state, table);
-    return counts || module != &lk_darshan_cp || table == LK_TABLE(cp);
+    return counts || layout != &lk_darshan_cp || table == LK_TABLE(cp);
 }
 
-static bool add_rows(struct lekha_scan *scan, struct state *state, const struct lk_raw_record *record)
+static bool add_rows(struct lekha_scan *scan, struct module_scan *state, const struct lk_darshan_record *record)
 {
     const struct lekha_table *table = scan->batch.table;
     if (table == LK_TABLE(lustre))
         return add_layout(scan, state, record);
     if (table == LK_TABLE(heatmap))
-        return add_map(&scan->batch, state, record);
+        return add_heatmap(&scan->batch, state, record);
     if (table == LK_TABLE(mdhim_servers))
         return add_servers(&scan->batch, state, record);
     return !decode_row(scan, state, record) ||
@@ -270,11 +265,11 @@ static bool add_rows(struct lekha_scan *scan, struct state *state, const struct 
 }
 
 /* Copies word `word` of each segment to a column. */
-static void copy_field(struct lekha_batch *batch, int column, const struct state *state, const uint8_t *segments,
+static void copy_field(struct lekha_batch *batch, int column, const struct module_scan *state, const uint8_t *segments,
                        size_t count, size_t word)
 {
     union lk_cell *cells = batch->columns[column].cells + batch->rows;
-    bool *absent = batch->columns[column].absent + batch->rows, swapped = state->part->dialect.swapped;
+    bool *absent = batch->columns[column].absent + batch->rows, swapped = state->module->format.swapped;
     uint64_t lacking = batch->table->columns[column].type == LEKHA_F64 ? (union lk_cell){.f = -1}.u : UINT64_MAX;
     size_t size = state->segment_size;
     for (size_t i = 0; i < count; i++) {
@@ -284,23 +279,24 @@ static void copy_field(struct lekha_batch *batch, int column, const struct state
     }
 }
 
-/* Adds some of the current record's writes, or else of its reads. It adds `most` at the most. */
-static bool add_segments(struct lekha_batch *batch, struct state *state, size_t most)
+/* Adds up to `limit` of the current record's writes or, once those are done, of its reads. */
+static bool add_segments(struct lekha_batch *batch, struct module_scan *state, size_t limit)
 {
     struct lk_dxt_records_row *head = &state->head;
     int64_t *left = head->write_count ? &head->write_count : &head->read_count;
-    size_t count = (size_t)MIN(*left, (int64_t)most), first = batch->rows;
-    const uint8_t *segments = lk_cursor_take(&state->cursor, count * state->segment_size);
+    size_t count = (size_t)MIN(*left, (int64_t)limit), first = batch->rows;
+    const uint8_t *segments = lk_darshan_take(&state->cursor, count * state->segment_size);
     if (segments && !lk_batch_reserve(batch, first + count))
         state->cursor.status = lk_no_memory(&state->cursor.log->error);
     if (!segments || state->cursor.status != LEKHA_OK)
         return false;
     /* DXT_MPIIO has offsets from version 2 on. */
     static const int fields[] = {LK_COL(trace, offset), LK_COL(trace, length), LK_COL_START, LK_COL_END, LK_COL_THREAD};
-    bool has_offsets = layer_of(state->part) == LEKHA_LAYER_POSIX || state->part->dialect.version > 1;
+    bool has_offsets = layer_of(state->module) == LEKHA_LAYER_POSIX || state->module->format.version > 1;
     uint64_t copied = 0;
     for (size_t word = has_offsets ? 0 : 1; word < MIN(state->segment_size / WORD, LK_COUNT_OF(fields)); word++) {
-        copy_field(batch, fields[word], state, segments, count, word);
+        if (lk_batch_needs(batch, fields[word]))
+            copy_field(batch, fields[word], state, segments, count, word);
         copied |= UINT64_C(1) << fields[word];
     }
     struct lk_trace_row same;
@@ -308,7 +304,7 @@ static bool add_segments(struct lekha_batch *batch, struct state *state, size_t 
     same.job = 0;
     same.process = same.rank = head->rank;
     same.id = head->id;
-    same.layer = layer_of(state->part);
+    same.layer = layer_of(state->module);
     same.operation = head->write_count ? LEKHA_WRITE : LEKHA_READ;
     for (int c = 0; c < batch->table->column_count; c++)
         if (!(copied >> c & 1))
@@ -318,82 +314,83 @@ static bool add_segments(struct lekha_batch *batch, struct state *state, size_t 
     return true;
 }
 
-/* Returns false at the end of the extent, or if memory ran out. */
-static bool advance(struct lekha_scan *scan, struct state *state, size_t target)
+/* Adds the rows of the next record, or the next segments. Returns false at the end of the range, or on failure. */
+static bool advance(struct lekha_scan *scan, struct module_scan *state, size_t target)
 {
-    struct lk_region_cursor *cursor = &state->cursor;
+    struct lk_darshan_cursor *cursor = &state->cursor;
     if (state->head.write_count || state->head.read_count)
         return add_segments(&scan->batch, state, target - scan->batch.rows);
 
-    struct lk_raw_record record;
-    if (!lk_record_peek(cursor, state->part, &record))
+    struct lk_darshan_record record;
+    if (!lk_record_peek(cursor, state->module, &record))
         return false;
-    bool is_valid = lk_darshan_has_rank(scan->log->state, record.rank);
+    bool is_valid = record.has_valid_rank;
     if (scan->batch.table == LK_TABLE(trace)) {
-        if (is_valid && record.tail_size) {
+        if (is_valid && record.arrays_size) {
             decode(state, &record, LK_TABLE(dxt_records), &state->head);
             state->segment_size =
-                (size_t)(record.tail_size / (uint64_t)(state->head.write_count + state->head.read_count));
+                (size_t)(record.arrays_size / (uint64_t)(state->head.write_count + state->head.read_count));
         }
-        return lk_cursor_skip(cursor, record.size + (is_valid ? 0 : record.tail_size));
+        return lk_darshan_skip(cursor, record.size + (is_valid ? 0 : record.arrays_size));
     }
-    record.bytes = lk_cursor_take(cursor, record.size + (lk_part_is_trace(state->part) ? 0 : (size_t)record.tail_size));
+    record.bytes =
+        lk_darshan_take(cursor, record.size + (lk_module_is_trace(state->module) ? 0 : (size_t)record.arrays_size));
     if (record.bytes && is_valid && !add_rows(scan, state, &record))
         cursor->status = lk_no_memory(&scan->log->error);
     return record.bytes && cursor->status == LEKHA_OK;
 }
 
-/* A batch's columns lie apart, so room that a small module leaves empty would cost a page fault for each. */
-static size_t likely_rows(const struct state *state, const struct lekha_table *table, size_t target)
+/* An upper bound of the rows to come. A batch sized for more would cost a page fault for each of its columns. */
+static size_t likely_rows(const struct module_scan *state, const struct lekha_table *table, size_t target)
 {
-    const struct lk_part *part = state->part;
-    size_t least_size = table == LK_TABLE(trace) ? 4 * WORD
-                        : table == LK_TABLE(heatmap) || table == LK_TABLE(lustre)
-                            ? 2 * WORD
-                            : lk_spans_size(part->module->record, part->dialect.version);
-    return (size_t)MIN(target, (state->cursor.available + state->cursor.left) / least_size + 1);
+    const struct lk_stored_module *module = state->module;
+    size_t min_size = table == LK_TABLE(trace) ? 4 * WORD
+                      : table == LK_TABLE(heatmap) || table == LK_TABLE(lustre)
+                          ? 2 * WORD
+                          : lk_fields_size(module->layout->record, module->format.version);
+    return (size_t)MIN(target, (state->cursor.available + state->cursor.left) / min_size + 1);
 }
 
-/* Leaves state->is_open clear if no extent is left. */
-static enum lekha_status open_extent(struct lekha_scan *scan, struct state *state, size_t target)
+/* Opens the next intact range of the modules that feed the table. The cursor stays zeroed if none is left. */
+static enum lekha_status begin_range(struct lekha_scan *scan, struct module_scan *state, size_t target)
 {
     struct lk_darshan *darshan = scan->log->state;
-    for (; scan->position < LK_SLOT_COUNT; scan->position++, state->extent = 0) {
-        struct lk_part *part = &darshan->parts[scan->position];
-        if (!part->module || !feeds(part, scan->batch.table))
+    for (; scan->position < LK_SLOT_COUNT; scan->position++, state->next_range = 0) {
+        struct lk_stored_module *module = &darshan->modules[scan->position];
+        if (!module->layout || !lk_module_feeds(module, scan->batch.table))
             continue;
-        enum lekha_status status = lk_part_survey(scan->log, part);
-        bool wants_heads = scan->batch.table == LK_TABLE(dxt_records);
+        enum lekha_status status = lk_module_verify(scan->log, module);
         if (status != LEKHA_OK)
             return status;
-        if (state->extent == lk_extent_count(wants_heads ? &part->heads : &part->region))
+        bool is_in_memory = scan->batch.table == LK_TABLE(dxt_records);
+        const struct lk_stream_range *range = lk_region_range(&module->region, state->next_range++);
+        if (!range || (is_in_memory && state->next_range > 1))
             continue;
-        if (wants_heads)
-            lk_cursor_open(&state->cursor, scan->log, &part->heads, state->extent++);
+        if (is_in_memory)
+            state->cursor = (struct lk_darshan_cursor){scan->log, module->trace_records.bytes,
+                                                       .available = module->trace_records.size};
         else
-            lk_part_open(&state->cursor, scan->log, part, state->extent++);
-        state->part = part;
-        state->is_open = true;
+            lk_module_open(&state->cursor, scan->log, module, range);
+        state->module = module;
         size_t rows = likely_rows(state, scan->batch.table, target);
         return lk_batch_reserve(&scan->batch, rows) ? LEKHA_OK : lk_no_memory(&scan->log->error);
     }
     return LEKHA_OK;
 }
 
-static enum lekha_status close_extent(struct lekha_scan *scan, struct state *state)
+static enum lekha_status end_range(struct lekha_scan *scan, struct module_scan *state)
 {
     if (state->cursor.status == LEKHA_OK && (state->cursor.left || state->cursor.available))
-        lk_log_damage(scan->log, "the %s changed while it was read", state->part->region.name);
-    state->is_open = false;
+        lk_log_damage(scan->log, "the %s changed while it was read", state->module->region.name);
     state->head.write_count = state->head.read_count = 0;
-    return lk_cursor_close(&state->cursor);
+    return lk_darshan_cursor_close(&state->cursor);
 }
 
 /* decode_posix reads the records of `posix` as those of `posix_streams`, which has more columns. */
-static struct state *new_state(const struct lekha_table *scanned)
+static struct module_scan *new_state(const struct lekha_table *scanned)
 {
     const struct lekha_table *table = scanned == LK_TABLE(posix) ? LK_TABLE(posix_streams) : scanned;
-    struct state *state = calloc(1, sizeof *state + 2 * (size_t)table->column_count * sizeof *state->row);
+    struct module_scan *state = calloc(1, sizeof *state + 2 * (size_t)table->column_count * sizeof *state->row);
     if (state) {
         state->table = table;
         state->blank = state->row + table->column_count;
@@ -405,34 +402,23 @@ static struct state *new_state(const struct lekha_table *scanned)
 enum lekha_status lk_darshan_next(struct lekha_scan *scan)
 {
     size_t target = BATCH_CELLS / (size_t)scan->batch.table->column_count;
-    struct state *state = scan->state = scan->state ?: new_state(scan->batch.table);
+    struct module_scan *state = scan->state = scan->state ?: new_state(scan->batch.table);
     if (!state)
         return lk_no_memory(&scan->log->error);
     enum lekha_status status = LEKHA_OK;
     while (status == LEKHA_OK && scan->batch.rows < target && scan->position < LK_SLOT_COUNT) {
-        if (!state->is_open)
-            status = open_extent(scan, state, target);
+        if (!state->cursor.log)
+            status = begin_range(scan, state, target);
         else if (!advance(scan, state, target))
-            status = close_extent(scan, state);
+            status = end_range(scan, state);
     }
     return status;
 }
 
 void lk_darshan_end_scan(struct lekha_scan *scan)
 {
-    struct state *state = scan->state;
-    lk_cursor_close(&state->cursor);
+    struct module_scan *state = scan->state;
+    lk_darshan_cursor_close(&state->cursor);
     lk_buffer_free(&state->sync_columns);
     free(state);
-}
-
-void lk_darshan_close(struct lekha_log *log)
-{
-    struct lk_darshan *darshan = log->state;
-    for (size_t slot = 0; slot < LK_SLOT_COUNT; slot++) {
-        lk_region_free(&darshan->parts[slot].region);
-        lk_region_free(&darshan->parts[slot].heads);
-    }
-    lk_buffer_free(&darshan->devices);
-    free(darshan);
 }

@@ -1,151 +1,119 @@
 /* Logs of Darshan 1 and 2: a job block and then records, compressed as a whole. */
 #include "formats/darshan/read/reader.h"
-#include "formats/darshan/read/unpack.h"
 #include "formats/readers.h"
 
 #include <stdio.h>
 
-enum { SNIFFED = 16, NUMBERS_AT = 16, METADATA_AT = 56, NUMBERS_AT_1X = 12, TEXT_AT_1X = 28, LAST_RAW_CLOCK = 202 };
+enum { SIGNATURE_SIZE = 16, LAST_VERSION_WITH_RAW_CLOCK = 202 };
 
-static const struct format {
-    unsigned first, last; /* Versions. */
-    size_t job_size, metadata_size;
-} formats[] = {{121, 124, 1024, 0}, {200, 200, 1024, 0}, {201, 203, 1024, 64}, {204, 206, 4096, 1024}};
-
-struct kind {
-    enum lk_packing packing;
-    char version[8];
-    const struct format *format; /* NULL if the version is unknown. */
-    struct lk_dialect dialect;
+static const struct version_range {
+    unsigned first, last;
+    struct lk_job_format job;
+} known_versions[] = {
+    {121, 124, {.numbers_at = 12, .has_devices = true, .fixed_size = 1024, .is_version_1 = true}},
+    {200, 200, {.numbers_at = 16, .has_devices = true, .fixed_size = 1024}},
+    {201, 203, {.numbers_at = 16, .has_devices = true, .fixed_size = 1024, .metadata_size = 64}},
+    {204, 206, {.numbers_at = 16, .has_devices = true, .fixed_size = 4096, .metadata_size = 1024}},
 };
 
-/* Whether the file begins, once unpacked, with a version of 1.x or 2.x. */
-static bool sniff(const struct lekha_log *log, struct kind *kind)
+/* What the first bytes of a log say. */
+struct signature {
+    enum lk_darshan_codec codec;
+    char version[8];
+    struct lk_record_format format;
+    const struct lk_job_format *job; /* NULL if the version is unknown. */
+};
+
+/* Returns whether the file, once decompressed, begins with a version of 1.x or 2.x. */
+static bool read_signature(const struct lekha_log *log, struct signature *signature)
 {
-    *kind = (struct kind){.packing = lk_stream_may_begin(LK_PACKED_GZIP, log->head)    ? LK_PACKED_GZIP
-                                     : lk_stream_may_begin(LK_PACKED_BZIP2, log->head) ? LK_PACKED_BZIP2
-                                                                                       : LK_PACKED_NOT};
+    *signature = (struct signature){.codec = lk_stream_may_begin(LK_DARSHAN_GZIP, log->head)    ? LK_DARSHAN_GZIP
+                                             : lk_stream_may_begin(LK_DARSHAN_BZIP2, log->head) ? LK_DARSHAN_BZIP2
+                                                                                                : LK_DARSHAN_PLAIN};
     struct lekha_log file = {.fd = log->fd};
-    uint8_t head[SNIFFED];
-    struct lk_unpacker *unpacker = lk_unpacker_open(&file, kind->packing, 0, log->size);
-    size_t size = unpacker ? lk_unpack(unpacker, head, sizeof head) : 0;
-    lk_unpacker_close(unpacker);
-    if (size < sizeof head || (head[0] != '1' && head[0] != '2') || head[1] != '.' || head[4])
+    struct lk_darshan_cursor cursor;
+    uint8_t head[SIGNATURE_SIZE] = {0};
+    lk_darshan_cursor_open(&cursor, &file, signature->codec, (struct lk_stream_range){0, log->size, sizeof head});
+    cursor.is_streaming = true;
+    if (lk_darshan_need(&cursor, sizeof head))
+        memcpy(head, cursor.next, sizeof head);
+    lk_darshan_cursor_close(&cursor);
+    if ((head[0] != '1' && head[0] != '2') || head[1] != '.' || head[4])
         return false;
-    memcpy(kind->version, head, 4);
-    size_t digits = strspn(kind->version + 2, "0123456789");
-    if (!digits || kind->version[2 + digits])
+    memcpy(signature->version, head, 4);
+    size_t digits = strspn(signature->version + 2, "0123456789");
+    if (!digits || signature->version[2 + digits])
         return false;
 
     /* Version 1 has no magic number, and ran on big-endian hosts. */
-    kind->dialect.version = digits == 2 ? (head[0] - '0') * 100u + (head[2] - '0') * 10u + (head[3] - '0') : 0;
-    kind->dialect.swapped =
-        head[0] == '1' ? BYTE_ORDER == LITTLE_ENDIAN : lk_darshan_word(head, 1, true) == LK_DARSHAN_MAGIC;
-    for (size_t i = 0; i < LK_COUNT_OF(formats); i++)
-        if (lk_version_has(kind->dialect.version, formats[i].first, formats[i].last))
-            kind->format = &formats[i];
-    return head[0] == '1' || lk_darshan_word(head, 1, kind->dialect.swapped) == LK_DARSHAN_MAGIC;
+    struct lk_record_format *format = &signature->format;
+    format->version = digits == 2 ? (head[0] - '0') * 100u + (head[2] - '0') * 10u + (head[3] - '0') : 0;
+    format->swapped = head[0] == '1' ? BYTE_ORDER == LITTLE_ENDIAN : lk_darshan_word(head, 1, true) == LK_DARSHAN_MAGIC;
+    for (size_t i = 0; i < LK_COUNT_OF(known_versions); i++)
+        if (lk_version_in(format->version, known_versions[i].first, known_versions[i].last))
+            signature->job = &known_versions[i].job;
+    return head[0] == '1' || lk_darshan_word(head, 1, format->swapped) == LK_DARSHAN_MAGIC;
 }
 
 static bool claims(const struct lekha_log *log)
 {
-    return !log->is_folder && sniff(log, &(struct kind){0});
+    return !log->is_folder && read_signature(log, &(struct signature){0});
 }
 
-static void decode_job(const struct kind *kind, char *bytes, char *metadata, struct lk_darshan_job *job)
+/* Adds the stored end of the file's name to the catalog, and marks each table in which the record has a row. */
+static bool index_record(struct lekha_log *log, struct lk_record_format format, const uint8_t *bytes, bool *has_rows)
 {
-    struct lk_jobs_row *row = &job->row;
-    int64_t *fields[] = {&row->uid, &row->start_sec, &row->end_sec, &row->nprocs, &row->job_id};
-    const uint8_t *raw = (const uint8_t *)bytes;
-    job->has_devices = true;
-    if (kind->dialect.version < 200) {
-        for (size_t i = 0; i < LK_COUNT_OF(fields) - 1; i++)
-            *fields[i] = lk_darshan_u32(raw + NUMBERS_AT_1X + i * sizeof(uint32_t), kind->dialect.swapped);
-        row->job_id = 0;
-        job->text = bytes + TEXT_AT_1X;
-        return;
-    }
-    for (size_t i = 0; i < LK_COUNT_OF(fields); i++)
-        *fields[i] = (int64_t)lk_darshan_word(raw + NUMBERS_AT, i, kind->dialect.swapped);
-    job->metadata = memcpy(metadata, bytes + METADATA_AT, kind->format->metadata_size);
-    job->text = bytes + METADATA_AT + kind->format->metadata_size;
-}
-
-static enum lekha_status read_job(struct lekha_log *log, const struct kind *kind, const struct lk_region *region,
-                                  struct lk_darshan_job job)
-{
-    char bytes[LK_DARSHAN_JOB_SIZE + 1], metadata[LK_DARSHAN_METADATA_SIZE + 1] = "";
-    size_t size;
-    enum lekha_status status = lk_darshan_load(log, region, bytes, kind->format->job_size, &size);
-    if (status != LEKHA_OK)
-        return status;
-    if (size == kind->format->job_size)
-        decode_job(kind, bytes, metadata, &job);
-    return lk_darshan_add_job(log, &job);
-}
-
-/* Adds the end of the file's name, and marks in `counts` each table for which the record has a row. */
-static bool note_record(struct lekha_log *log, const struct lk_part *part, const struct lk_raw_record *record,
-                        bool *counts)
-{
-    char room[LK_DARSHAN_TEXT_CAPACITY], name[LK_DARSHAN_TEXT_CAPACITY];
+    char text[LK_DARSHAN_TEXT_CAPACITY], name[LK_DARSHAN_TEXT_CAPACITY];
     struct lk_names_row suffix = {0};
-    lk_spans_decode(lk_darshan_cp.record, part->dialect, record->bytes, LK_TABLE(names), &suffix, room);
+    lk_fields_decode(lk_darshan_cp.record, format, bytes, LK_TABLE(names), &suffix, text);
     snprintf(name, sizeof name, "...%s", suffix.name);
     for (size_t i = 0; i < LK_TABLE_COUNT; i++) {
-        if (log->has_rows[i] && !counts[i]) {
+        if (log->has_rows[i] && !has_rows[i]) {
             union lk_cell row[lk_tables[i].column_count];
-            counts[i] = lk_spans_decode(lk_darshan_cp.record, part->dialect, record->bytes, &lk_tables[i], row, room) ||
-                        i == LK_TABLE_INDEX_posix || i == LK_TABLE_INDEX_cp;
+            has_rows[i] = lk_fields_decode(lk_darshan_cp.record, format, bytes, &lk_tables[i], row, text) ||
+                          i == LK_TABLE_INDEX_posix || i == LK_TABLE_INDEX_cp;
         }
     }
-    return lk_catalog_add_name(&log->catalog, lk_darshan_word(record->bytes, 0, part->dialect.swapped), name);
+    return lk_catalog_add_name(&log->catalog, lk_darshan_word(bytes, 0, format.swapped), name);
 }
 
-static enum lekha_status note_records(struct lekha_log *log, const struct lk_part *part)
+/* Adds the names, and makes log->has_rows exact. */
+static enum lekha_status index_records(struct lekha_log *log, const struct lk_stored_module *module)
 {
-    bool counts[LK_TABLE_COUNT] = {0}, fits = true;
+    bool has_rows[LK_TABLE_COUNT] = {0};
     enum lekha_status status = LEKHA_OK;
-    for (size_t i = 0; i < lk_extent_count(&part->region) && fits && status == LEKHA_OK; i++) {
-        struct lk_region_cursor cursor;
-        struct lk_raw_record record;
-        lk_part_open(&cursor, log, part, i);
-        for (; fits && lk_record_peek(&cursor, part, &record); lk_cursor_skip(&cursor, record.size))
-            fits = note_record(log, part, &record, counts);
-        status = lk_cursor_close(&cursor);
+    for (size_t i = 0; lk_region_range(&module->region, i) && status == LEKHA_OK; i++) {
+        struct lk_darshan_cursor cursor;
+        struct lk_darshan_record record;
+        lk_module_open(&cursor, log, module, lk_region_range(&module->region, i));
+        for (; !cursor.status && lk_record_peek(&cursor, module, &record); lk_darshan_skip(&cursor, record.size))
+            if (!index_record(log, module->format, record.bytes, has_rows))
+                cursor.status = lk_no_memory(&log->error);
+        status = lk_darshan_cursor_close(&cursor);
     }
-    memcpy(log->has_rows, counts, sizeof counts);
-    return fits ? status : lk_no_memory(&log->error);
+    memcpy(log->has_rows, has_rows, sizeof has_rows);
+    return status;
 }
 
 static enum lekha_status open_log(struct lekha_log *log)
 {
-    struct kind kind;
-    struct lk_darshan_job job;
-    if (!sniff(log, &kind) || !kind.format)
-        return lk_fail(&log->error, LEKHA_INVALID, "Darshan log version %s is none of 1.21 to 2.06", kind.version);
-    struct lk_darshan *darshan = lk_darshan_begin(log, kind.packing, &job);
+    struct signature signature;
+    if (!read_signature(log, &signature) || !signature.job)
+        return lk_fail(&log->error, LEKHA_INVALID, "Darshan log version %s is none of 1.21 to 2.06", signature.version);
+    struct lk_darshan *darshan = lk_darshan_begin(log, signature.codec);
     if (!darshan)
         return lk_no_memory(&log->error);
-    memcpy(log->storage.version, kind.version, sizeof kind.version);
-    struct lk_part *part = &darshan->parts[0];
-    *part = (struct lk_part){&lk_darshan_cp,
-                             kind.dialect,
-                             {"log", .size = log->size, .packing = kind.packing},
-                             .start = kind.format->job_size};
+    memcpy(log->storage.version, signature.version, sizeof signature.version);
+    struct lk_stored_module *module = &darshan->modules[0];
+    *module = (struct lk_stored_module){&lk_darshan_cp, signature.format, .start = signature.job->fixed_size};
+    module->region = (struct lk_darshan_region){"log", .size = log->size, .codec = signature.codec};
 
-    enum lekha_status status = lk_darshan_identify(log, &job, 0, log->size);
-    if (status == LEKHA_OK)
-        status = lk_region_check(log, &part->region);
-    if (status == LEKHA_OK)
-        status = read_job(log, &kind, &part->region, job);
-    if (status == LEKHA_OK)
-        status = lk_darshan_finish(log);
-    if (status == LEKHA_OK)
-        status = lk_part_survey(log, part);
-    if (status == LEKHA_OK)
-        status = note_records(log, part);
-    if (status == LEKHA_OK && kind.dialect.version <= LAST_RAW_CLOCK &&
+    enum lekha_status status = lk_darshan_hash_range(log, 0, log->size);
+    status = status ?: lk_darshan_add_job(log, &module->region, signature.job, signature.format.swapped);
+    status = status ?: lk_darshan_add_processes(log);
+    status = status ?: lk_module_verify(log, module);
+    status = status ?: index_records(log, module);
+    if (status == LEKHA_OK && signature.format.version <= LAST_VERSION_WITH_RAW_CLOCK &&
         !lk_catalog_notice(&log->catalog, 0, -1, "clock",
                            "Darshan logs up to version 2.02 hold raw MPI_Wtime timestamps, which need not count from "
                            "the job's start."))

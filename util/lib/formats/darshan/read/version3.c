@@ -8,32 +8,32 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { VERSION_SIZE = 8, PACKING_AT = 16, JOB = LK_DARSHAN_SLOTS, NAMES, PLACES };
+enum { VERSION_SIZE = 8, CODEC_AT = 16, JOB = LK_DARSHAN_SLOTS, NAMES, ENTRIES };
 
-static const struct format {
+static const struct log_format {
     char version[VERSION_SIZE];
     size_t slots, flags_at, map_at;
-    unsigned lacking[2]; /* Slots that were inserted later. */
-    bool counts_names, has_nanoseconds;
+    unsigned missing_slots[2]; /* Slots that later versions inserted. */
+    bool has_name_lengths, has_nanoseconds;
 } formats[] = {
-    {"3.00", 16, 20, 24, {LK_SLOT_H5D, LK_SLOT_PNETCDF_VAR}, .counts_names = true},
-    {"3.10", 16, 20, 24, .lacking = {LK_SLOT_H5D, LK_SLOT_PNETCDF_VAR}},
-    {"3.20", 16, 20, 24, .lacking = {LK_SLOT_PNETCDF_VAR}},
-    {"3.21", 16, 20, 24, .lacking = {LK_SLOT_PNETCDF_VAR}},
+    {"3.00", 16, 20, 24, {LK_SLOT_H5D, LK_SLOT_PNETCDF_VAR}, .has_name_lengths = true},
+    {"3.10", 16, 20, 24, .missing_slots = {LK_SLOT_H5D, LK_SLOT_PNETCDF_VAR}},
+    {"3.20", 16, 20, 24, .missing_slots = {LK_SLOT_PNETCDF_VAR}},
+    {"3.21", 16, 20, 24, .missing_slots = {LK_SLOT_PNETCDF_VAR}},
     {"3.41", LK_DARSHAN_SLOTS, 24, 32, .has_nanoseconds = true},
 };
 
-struct place {
-    struct lk_region region;
+struct map_entry {
+    struct lk_darshan_region region;
     unsigned version;
     bool is_listed, is_partial;
 };
 
 struct header {
-    const struct format *format;
+    const struct log_format *format;
     size_t size;
     bool swapped;
-    struct place places[PLACES]; /* By slot, then the job and the names. */
+    struct map_entry entries[ENTRIES]; /* By slot, then the job and the names. */
 };
 
 static bool has_magic(const struct lekha_log *log, bool swapped)
@@ -41,7 +41,7 @@ static bool has_magic(const struct lekha_log *log, bool swapped)
     return lk_darshan_word(log->head, 1, swapped) == LK_DARSHAN_MAGIC;
 }
 
-static const struct format *find_format(const struct lekha_log *log)
+static const struct log_format *find_format(const struct lekha_log *log)
 {
     for (size_t i = 0; i < LK_COUNT_OF(formats); i++)
         if (memcmp(log->head, formats[i].version, sizeof "3.41") == 0)
@@ -56,36 +56,36 @@ static bool claims(const struct lekha_log *log)
 
 static void decode_map(struct header *header, const uint8_t *bytes)
 {
-    const struct format *format = header->format;
+    const struct log_format *format = header->format;
     const uint8_t *map = bytes + format->map_at, *versions = map + (format->slots + 1) * 2 * sizeof(uint64_t);
     uint64_t flags = format->slots == LK_DARSHAN_SLOTS ? lk_darshan_word(bytes + format->flags_at, 0, header->swapped)
                                                        : lk_darshan_u32(bytes + format->flags_at, header->swapped);
-    for (size_t entry = 0; entry <= format->slots; entry++) {
-        size_t stored = entry - 1, slot = entry ? stored : NAMES;
-        for (size_t i = 0; entry && i < LK_COUNT_OF(format->lacking); i++)
-            slot += format->lacking[i] && slot >= format->lacking[i];
-        struct place *place = &header->places[slot];
-        place->region.at = lk_darshan_word(map, 2 * entry, header->swapped);
-        place->region.size = lk_darshan_word(map, 2 * entry + 1, header->swapped);
-        place->is_partial = entry && flags >> stored & 1;
-        place->is_listed = entry && (place->region.size || place->is_partial);
-        place->version = entry ? lk_darshan_u32(versions + stored * sizeof(uint32_t), header->swapped) : 0;
+    for (size_t index = 0; index <= format->slots; index++) {
+        size_t stored = index - 1, slot = index ? stored : NAMES;
+        for (size_t i = 0; index && i < LK_COUNT_OF(format->missing_slots); i++)
+            slot += format->missing_slots[i] && slot >= format->missing_slots[i];
+        struct map_entry *entry = &header->entries[slot];
+        entry->region.at = lk_darshan_word(map, 2 * index, header->swapped);
+        entry->region.size = lk_darshan_word(map, 2 * index + 1, header->swapped);
+        entry->is_partial = index && flags >> stored & 1;
+        entry->is_listed = index && (entry->region.size || entry->is_partial);
+        entry->version = index ? lk_darshan_u32(versions + stored * sizeof(uint32_t), header->swapped) : 0;
     }
 }
 
 /* The job region is not in the map: it ends where the first other region begins. */
-static void place_job(struct header *header, const struct lekha_log *log)
+static void locate_job(struct header *header, const struct lekha_log *log)
 {
-    uint64_t end = header->places[NAMES].region.at;
+    uint64_t end = header->entries[NAMES].region.at;
     for (size_t slot = 0; !end && slot < LK_DARSHAN_SLOTS; slot++)
-        end = header->places[slot].region.at;
-    header->places[JOB].region.at = header->size;
-    header->places[JOB].region.size = (end >= header->size ? end : log->size) - header->size;
+        end = header->entries[slot].region.at;
+    header->entries[JOB].region.at = header->size;
+    header->entries[JOB].region.size = (end >= header->size ? end : log->size) - header->size;
 }
 
 static enum lekha_status read_header(struct lekha_log *log, struct header *header)
 {
-    const struct format *format = header->format = find_format(log);
+    const struct log_format *format = header->format = find_format(log);
     const char *version = (const char *)log->head;
     if (!format && !version[4] && strspn(version, "0123456789.") == 4 && strcmp(version, "3.41") > 0)
         return lk_fail(&log->error, LEKHA_TOO_NEW, "Darshan log version %s is newer than 3.41, the newest known",
@@ -96,15 +96,15 @@ static enum lekha_status read_header(struct lekha_log *log, struct header *heade
     if (log->size < header->size)
         return lk_fail(&log->error, LEKHA_DAMAGED, "the Darshan header is cut off after %" PRIu64 " bytes", log->size);
     header->swapped = has_magic(log, true);
-    if ((!header->swapped && !has_magic(log, false)) || log->head[PACKING_AT] > LK_PACKED_NOT)
+    if ((!header->swapped && !has_magic(log, false)) || log->head[CODEC_AT] > LK_DARSHAN_PLAIN)
         return lk_fail(&log->error, LEKHA_DAMAGED, "the Darshan header is damaged: its %s",
-                       log->head[PACKING_AT] > LK_PACKED_NOT ? "compression is unknown" : "magic number is wrong");
+                       log->head[CODEC_AT] > LK_DARSHAN_PLAIN ? "compression is unknown" : "magic number is wrong");
     uint8_t bytes[LK_DARSHAN_HEADER_SIZE];
     enum lekha_status status = lk_read_at(log, 0, bytes, header->size);
     if (status != LEKHA_OK)
         return status;
     decode_map(header, bytes);
-    place_job(header, log);
+    locate_job(header, log);
     memcpy(log->storage.version, format->version, VERSION_SIZE);
     return LEKHA_OK;
 }
@@ -114,11 +114,12 @@ static bool is_known(size_t slot)
     return slot && slot < LK_SLOT_COUNT;
 }
 
-/* Names the region and cuts it to the file. */
-static void bound(struct lekha_log *log, const struct header *header, size_t slot, struct lk_region *region)
+/* Gives the region its name and codec, and cuts off what lies outside the file. */
+static void prepare_region(struct lekha_log *log, const struct header *header, size_t slot,
+                           struct lk_darshan_region *region)
 {
-    region->packing = log->head[PACKING_AT];
-    if (slot < JOB && !header->places[slot].is_listed)
+    region->codec = log->head[CODEC_AT];
+    if (slot < JOB && !header->entries[slot].is_listed)
         return;
     if (slot >= JOB)
         stpcpy(region->name, slot == JOB ? "job region" : "name region");
@@ -141,18 +142,19 @@ static void bound(struct lekha_log *log, const struct header *header, size_t slo
 
 static int compare_starts(const void *a, const void *b)
 {
-    const struct lk_region *first = *(struct lk_region *const *)a, *second = *(struct lk_region *const *)b;
+    const struct lk_darshan_region *first = *(struct lk_darshan_region *const *)a,
+                                   *second = *(struct lk_darshan_region *const *)b;
     return LK_COMPARE(first->at, second->at);
 }
 
 /* The header has no checksum, but regions never overlap, and compressed ones leave no gaps. */
 static void check_map(struct lekha_log *log, struct header *header)
 {
-    struct lk_region *sorted[PLACES + 1], end_of_file = {.at = log->size}, *last = NULL;
+    struct lk_darshan_region *sorted[ENTRIES + 1], end_of_file = {.at = log->size}, *last = NULL;
     size_t count = 0;
-    for (size_t slot = 0; slot < PLACES; slot++) {
-        struct lk_region *region = &header->places[slot].region;
-        bound(log, header, slot, region);
+    for (size_t slot = 0; slot < ENTRIES; slot++) {
+        struct lk_darshan_region *region = &header->entries[slot].region;
+        prepare_region(log, header, slot, region);
         if (region->size)
             sorted[count++] = region;
     }
@@ -163,83 +165,33 @@ static void check_map(struct lekha_log *log, struct header *header)
         if (last && sorted[i]->at < end) {
             lk_log_damage(log, "the header is damaged: the %s overlaps the %s", last->name, sorted[i]->name);
             last->size = sorted[i]->at - last->at;
-        } else if (sorted[i]->at > end && log->head[PACKING_AT] != LK_PACKED_NOT) {
+        } else if (sorted[i]->at > end && log->head[CODEC_AT] != LK_DARSHAN_PLAIN) {
             lk_log_damage(log, "the header does not account for bytes %" PRIu64 " to %" PRIu64, end, sorted[i]->at - 1);
         }
     }
 }
 
-static enum lekha_status read_job(struct lekha_log *log, struct header *header, struct lk_darshan_job *job)
-{
-    struct lk_region *region = &header->places[JOB].region;
-    char bytes[LK_DARSHAN_JOB_SIZE + 1], metadata[LK_DARSHAN_METADATA_SIZE + 1] = "";
-    size_t size = 0;
-    enum lekha_status status = lk_region_check(log, region);
-    if (status == LEKHA_OK)
-        status = lk_darshan_load(log, region, bytes, LK_DARSHAN_JOB_SIZE, &size);
-    lk_region_free(region);
-    if (status != LEKHA_OK)
-        return status;
-
-    struct lk_jobs_row *row = &job->row;
-    int64_t *fields[] = {&row->uid,      &row->start_sec, &row->start_nsec, &row->end_sec,
-                         &row->end_nsec, &row->nprocs,    &row->job_id};
-    job->has_nanoseconds = header->format->has_nanoseconds;
-    size_t numbers_size = (LK_COUNT_OF(fields) - (job->has_nanoseconds ? 0 : 2)) * sizeof(int64_t);
-    if (size >= numbers_size + LK_DARSHAN_METADATA_SIZE) {
-        for (size_t i = 0, word = 0; i < LK_COUNT_OF(fields); i++)
-            if (job->has_nanoseconds || (fields[i] != &row->start_nsec && fields[i] != &row->end_nsec))
-                *fields[i] = (int64_t)lk_darshan_word((uint8_t *)bytes, word++, header->swapped);
-        job->metadata = memcpy(metadata, bytes + numbers_size, LK_DARSHAN_METADATA_SIZE);
-        job->text = bytes + numbers_size + LK_DARSHAN_METADATA_SIZE;
-    } else if (!region->is_damaged && !region->is_cut) {
-        lk_log_damage(log, "the job region is damaged: it holds only %zu bytes", size);
-    }
-    status = lk_darshan_add_job(log, job);
-    job->metadata = job->text = NULL;
-    return status;
-}
-
 static bool add_module(struct lekha_log *log, const struct header *header, size_t slot)
 {
-    const struct place *place = &header->places[slot];
-    if (!slot && place->is_partial)
+    const struct map_entry *entry = &header->entries[slot];
+    if (!slot && entry->is_partial)
         lk_log_remark(log, "darshan-merge made this log, and did not keep which modules were incomplete");
     if (!is_known(slot)) {
-        if (place->region.size || (slot && place->is_partial))
+        if (entry->region.size || (slot && entry->is_partial))
             lk_log_remark(log, "the unknown module in slot %zu (version %u, %" PRIu64 " bytes) is skipped", slot,
-                          place->version, place->region.size);
+                          entry->version, entry->region.size);
         return true;
     }
     const struct lk_darshan_module *module = &lk_darshan_modules[slot];
     struct lk_darshan *darshan = log->state;
-    if (place->region.size && lk_version_has(place->version, module->oldest, module->newest))
-        darshan->parts[slot] = (struct lk_part){module, {place->version, header->swapped}, .region = place->region};
-    else if (place->region.size)
-        lk_log_damage(log, "the %s is left out: its version, %u, is damaged or newer than %u", place->region.name,
-                      place->version, module->newest);
-    struct lk_modules_row row = {0, module->name, place->is_partial, place->version, (int64_t)place->region.size};
+    if (entry->region.size && lk_version_in(entry->version, module->oldest, module->newest))
+        darshan->modules[slot] =
+            (struct lk_stored_module){module, {entry->version, header->swapped}, .region = entry->region};
+    else if (entry->region.size)
+        lk_log_damage(log, "the %s is left out: its version, %u, is damaged or newer than %u", entry->region.name,
+                      entry->version, module->newest);
+    struct lk_modules_row row = {0, module->name, entry->is_partial, entry->version, (int64_t)entry->region.size};
     return lk_catalog_add(&log->catalog, LK_TABLE(modules), &row);
-}
-
-static enum lekha_status read_regions(struct lekha_log *log, struct header *header)
-{
-    struct lk_darshan_job job;
-    if (!lk_darshan_begin(log, log->head[PACKING_AT], &job))
-        return lk_no_memory(&log->error);
-    check_map(log, header);
-    enum lekha_status status = lk_darshan_identify(log, &job, 0, header->size);
-    for (size_t slot = 0; slot < PLACES && status == LEKHA_OK; slot++)
-        status = lk_darshan_identify(log, &job, header->places[slot].region.at, header->places[slot].region.size);
-    if (status == LEKHA_OK)
-        status = read_job(log, header, &job);
-    if (status == LEKHA_OK)
-        status =
-            lk_darshan_add_names(log, &header->places[NAMES].region, header->swapped, header->format->counts_names);
-    for (size_t slot = 0; slot < LK_DARSHAN_SLOTS && status == LEKHA_OK; slot++)
-        if (header->places[slot].is_listed && !add_module(log, header, slot))
-            return lk_no_memory(&log->error);
-    return status == LEKHA_OK ? lk_darshan_finish(log) : status;
 }
 
 static enum lekha_status open_log(struct lekha_log *log)
@@ -247,7 +199,26 @@ static enum lekha_status open_log(struct lekha_log *log)
     struct header header = {0};
     lk_log_hold(log);
     enum lekha_status status = read_header(log, &header);
-    return status == LEKHA_OK ? read_regions(log, &header) : status;
+    if (status != LEKHA_OK)
+        return status;
+    if (!lk_darshan_begin(log, log->head[CODEC_AT]))
+        return lk_no_memory(&log->error);
+    check_map(log, &header);
+    status = lk_darshan_hash_range(log, 0, header.size);
+    for (size_t slot = 0; slot < ENTRIES && status == LEKHA_OK; slot++)
+        status = lk_darshan_hash_range(log, header.entries[slot].region.at, header.entries[slot].region.size);
+
+    struct lk_job_format job = {.metadata_size = LK_DARSHAN_METADATA_SIZE,
+                                .has_nanoseconds = header.format->has_nanoseconds};
+    status = status ?: lk_darshan_add_job(log, &header.entries[JOB].region, &job, header.swapped);
+    lk_region_free(&header.entries[JOB].region);
+    status = status
+                 ?: lk_darshan_add_names(log, &header.entries[NAMES].region, header.swapped,
+                                         header.format->has_name_lengths);
+    for (size_t slot = 0; slot < LK_DARSHAN_SLOTS && status == LEKHA_OK; slot++)
+        if (header.entries[slot].is_listed && !add_module(log, &header, slot))
+            return lk_no_memory(&log->error);
+    return status ?: lk_darshan_add_processes(log);
 }
 
 const struct lk_reader lk_darshan3_reader = {claims, open_log, lk_darshan_next, lk_darshan_end_scan, lk_darshan_close};

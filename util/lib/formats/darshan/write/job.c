@@ -1,7 +1,7 @@
 /* The job region and the name region. */
-#include "formats/darshan/write/writer.h"
-#include "query/modules.h"
-#include "query/mounts.h"
+#include "formats/darshan/write/state.h"
+#include "query/catalog/modules.h"
+#include "query/catalog/mounts.h"
 
 #include <inttypes.h>
 #include <lekha/version.h>
@@ -13,8 +13,8 @@
 enum {
     NUMBERS = 7,
     TEXT_CAPACITY = LK_DARSHAN_JOB_SIZE - NUMBERS * sizeof(int64_t) - LK_DARSHAN_METADATA_SIZE - 1,
-    LEAST_COMMAND_ROOM = 1024,
-    LONGEST_NAME = 4095,
+    MIN_COMMAND_CAPACITY = 1024,
+    MAX_NAME = 4095,
     NANOSECONDS = 1000000000,
 };
 
@@ -22,7 +22,7 @@ enum {
 static const char own_metadata[] = "lib_ver=3.4.7\nwritten_by=lekha " LEKHA_VERSION "\n";
 static const char cut_mark[] = "<TRUNCATED>";
 
-/* Darshan prints no command unless a mount follows. This one holds no file. */
+/* Darshan prints no command unless a mount follows it, so a job without mounts gets this one. */
 static const char no_mount[] = "\nUNKNOWN\tUNKNOWN";
 
 static void put_numbers(struct lk_darshan_writer *writer, const struct lk_jobs_row *job)
@@ -61,9 +61,9 @@ static void put_metadata(struct lk_darshan_writer *writer, const struct lk_jobs_
         key = !is_darshan_3 && strcmp(key, "lib_ver") == 0 ? "source_lib_ver" : key;
         size_t length = strlen(key) + 1 + strlen(value);
         if (row->process >= 0) {
-            lk_writer_loses(writer, "the metadata of processes");
+            lk_darshan_note_loss(writer, "the metadata of processes");
         } else if (size + length + 1 >= sizeof text) {
-            lk_writer_loses(writer, "metadata beyond %zu bytes", sizeof text - 1);
+            lk_darshan_note_loss(writer, "metadata beyond %zu bytes", sizeof text - 1);
         } else {
             snprintf(text + size, sizeof text - size, "%s=%s\n", key, value);
             replace(text + size, strlen(key), '=', ' ');
@@ -79,7 +79,7 @@ static const char *type_of(const struct lk_mounts_row *mount)
     return mount->type && *mount->type ? mount->type : "UNKNOWN";
 }
 
-/* 0 for a mount that Darshan would misread. */
+/* The bytes of a mount's line; 0 if it has white space, which Darshan would misread. */
 static size_t mount_size(const struct lk_mounts_row *mount)
 {
     static const char blanks[] = " \t\n\v\f\r";
@@ -88,19 +88,19 @@ static size_t mount_size(const struct lk_mounts_row *mount)
     return is_clean && !strpbrk(type, blanks) ? strlen(mount->path) + strlen(type) + 2 : 0;
 }
 
-enum need { SPARE, USED, CHOSEN };
+enum mount_use { UNUSED, USED, CHOSEN };
 
 /* Marks the mounts that hold a record's file, and returns the bytes that they take. */
-static size_t mark_used_mounts(struct lk_darshan_writer *writer, const struct lk_jobs_row *job, enum need *needs)
+static size_t mark_used_mounts(struct lk_darshan_writer *writer, const struct lk_jobs_row *job, enum mount_use *uses)
 {
     const struct lk_catalog *catalog = &writer->log->catalog;
     struct lk_mounts mounts = {0};
     size_t size = 0;
-    bool is_loaded = lk_writer_fits(writer, lk_mounts_load(&mounts, catalog, job->job));
+    bool is_loaded = lk_darshan_check_memory(writer, lk_mounts_load(&mounts, catalog, job->job));
     for (size_t i = 0; is_loaded && i < writer->ids.count; i++) {
         const struct lk_mounts_row *mount = lk_mount_of(&mounts, lk_catalog_name(catalog, writer->ids.keys[i]));
-        if (mount && needs[mount - LK_CATALOG_ROWS(catalog, mounts)] == SPARE) {
-            needs[mount - LK_CATALOG_ROWS(catalog, mounts)] = USED;
+        if (mount && uses[mount - LK_CATALOG_ROWS(catalog, mounts)] == UNUSED) {
+            uses[mount - LK_CATALOG_ROWS(catalog, mounts)] = USED;
             size += mount_size(mount);
         }
     }
@@ -108,53 +108,53 @@ static size_t mark_used_mounts(struct lk_darshan_writer *writer, const struct lk
     return size;
 }
 
-/* Those in use come first when room is short. Returns the bytes written. */
-static size_t print_mounts(struct lk_darshan_writer *writer, enum need *needs, char *text, size_t room)
+/* Prints the mounts that fit in `room`, preferring those in use. Returns the bytes written. */
+static size_t print_mounts(struct lk_darshan_writer *writer, enum mount_use *uses, char *text, size_t room)
 {
     const struct lk_mounts_row *mounts = LK_CATALOG_ROWS(&writer->log->catalog, mounts);
     size_t count = LK_CATALOG_COUNT(&writer->log->catalog, mounts), left = room, size = 0;
-    for (int need = USED; need >= SPARE; need--) {
+    for (int use = USED; use >= UNUSED; use--) {
         for (size_t i = 0; i < count; i++) {
-            size_t wanted = needs[i] == (enum need)need ? mount_size(&mounts[i]) : 0;
+            size_t wanted = uses[i] == (enum mount_use)use ? mount_size(&mounts[i]) : 0;
             if (wanted && wanted <= left) {
-                needs[i] = CHOSEN;
+                uses[i] = CHOSEN;
                 left -= wanted;
             }
         }
     }
     for (size_t i = 0; i < count; i++) {
-        if (needs[i] == CHOSEN)
+        if (uses[i] == CHOSEN)
             size += (size_t)snprintf(text + size, room + 1 - size, "\n%s\t%s", type_of(&mounts[i]), mounts[i].path);
-        else if (needs[i] == USED)
-            lk_writer_loses(writer,
-                            mount_size(&mounts[i]) ? "some mounts in use" : "mounts with blanks in their names");
+        else if (uses[i] == USED)
+            lk_darshan_note_loss(writer,
+                                 mount_size(&mounts[i]) ? "some mounts in use" : "mounts with blanks in their names");
         else
-            lk_writer_loses(writer, "some mounts that hold none of the files");
+            lk_darshan_note_loss(writer, "some mounts that hold none of the files");
     }
     return size;
 }
 
 static void put_text(struct lk_darshan_writer *writer, const struct lk_jobs_row *job)
 {
-    enum need *needs = calloc(LK_CATALOG_COUNT(&writer->log->catalog, mounts) + 1, sizeof *needs);
-    if (!needs) {
-        lk_writer_fits(writer, false);
+    enum mount_use *uses = calloc(LK_CATALOG_COUNT(&writer->log->catalog, mounts) + 1, sizeof *uses);
+    if (!uses) {
+        lk_darshan_check_memory(writer, false);
         return;
     }
-    size_t mounts_size = mark_used_mounts(writer, job, needs);
-    size_t room = TEXT_CAPACITY - MIN(MAX(mounts_size, strlen(no_mount)), TEXT_CAPACITY - LEAST_COMMAND_ROOM);
+    size_t mounts_size = mark_used_mounts(writer, job, uses);
+    size_t room = TEXT_CAPACITY - MIN(MAX(mounts_size, strlen(no_mount)), TEXT_CAPACITY - MIN_COMMAND_CAPACITY);
     char text[TEXT_CAPACITY + 1];
     size_t size = (size_t)snprintf(text, room + 1, "%s", job->command ?: "");
     if (size > room) {
         size = room;
         memcpy(text + size - strlen(cut_mark), cut_mark, sizeof cut_mark);
-        lk_writer_loses(writer, "the end of the command line");
+        lk_darshan_note_loss(writer, "the end of the command line");
     }
     replace(text, size, '\n', ' ');
-    size += print_mounts(writer, needs, text + size, TEXT_CAPACITY - size)
+    size += print_mounts(writer, uses, text + size, TEXT_CAPACITY - size)
                 ?: (size_t)snprintf(text + size, sizeof text - size, "%s", no_mount);
     lk_streams_add(writer, &writer->front, text, size + 1);
-    free(needs);
+    free(uses);
 }
 
 void lk_darshan_put_job(struct lk_darshan_writer *writer)
@@ -171,16 +171,16 @@ void lk_darshan_put_job(struct lk_darshan_writer *writer)
 void lk_darshan_put_names(struct lk_darshan_writer *writer)
 {
     for (size_t i = 0; i < writer->ids.count; i++) {
-        char stand_in[32];
+        char placeholder[32];
         const char *name = lekha_name(writer->log, writer->ids.keys[i]);
         if (!name) {
-            snprintf(stand_in, sizeof stand_in, "<%" PRIu64 ">", writer->ids.keys[i]);
-            name = stand_in;
+            snprintf(placeholder, sizeof placeholder, "<%" PRIu64 ">", writer->ids.keys[i]);
+            name = placeholder;
         }
-        size_t length = strnlen(name, LONGEST_NAME);
+        size_t length = strnlen(name, MAX_NAME);
         if (name[length])
-            lk_writer_loses(writer, "the ends of names above %d bytes", LONGEST_NAME);
-        lk_streams_pause(writer, &writer->front);
+            lk_darshan_note_loss(writer, "the ends of names above %d bytes", MAX_NAME);
+        lk_streams_flush_if_long(writer, &writer->front);
         lk_streams_add(writer, &writer->front, &writer->ids.keys[i], sizeof(uint64_t));
         lk_streams_add(writer, &writer->front, name, length);
         lk_streams_add(writer, &writer->front, NULL, 1);

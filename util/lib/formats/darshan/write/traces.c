@@ -1,19 +1,19 @@
 /* The trace as DXT_POSIX and DXT_MPIIO. */
-#include "formats/darshan/write/writer.h"
-#include "query/groups.h"
+#include "formats/darshan/write/state.h"
+#include "query/views/trace_groups.h"
 
 #include <sys/param.h>
 
 enum { SEGMENTS_AT_ONCE = 4096 };
 
-/* Returns whether any of them names its thread. */
+/* Returns whether any segment has a thread id, which the written versions cannot hold. */
 static bool put_segments(struct lk_darshan_writer *writer, const struct lk_trace_span *span, size_t count)
 {
     bool has_threads = false;
     for (size_t done = 0; done < count;) {
         uint64_t segment[4];
         size_t end = MIN(count, done + SEGMENTS_AT_ONCE);
-        lk_streams_pause(writer, &writer->modules);
+        lk_streams_flush_if_long(writer, &writer->modules);
         uint8_t *bytes = lk_streams_add(writer, &writer->modules, NULL, (end - done) * sizeof segment);
         if (!bytes)
             break;
@@ -49,10 +49,10 @@ static void put_group(struct lk_darshan_writer *writer, struct lk_trace_groups *
         left -= count;
     }
     if (has_threads)
-        lk_writer_loses(writer, "the threads of traced events");
+        lk_darshan_note_loss(writer, "the threads of traced events");
 }
 
-static void end_module(struct lk_darshan_writer *writer, enum lk_slot slot, uint64_t *start)
+static void end_module(struct lk_darshan_writer *writer, enum lk_darshan_slot slot, uint64_t *start)
 {
     uint64_t end = lk_streams_flush(writer, &writer->modules);
     writer->module_sizes[slot] += end - *start;
@@ -63,20 +63,20 @@ void lk_darshan_put_traces(struct lk_darshan_writer *writer)
 {
     writer->is_written[LK_TABLE_INDEX_trace] = writer->is_written[LK_TABLE_INDEX_dxt_records] = true;
     struct lk_trace_groups *groups = lk_trace_groups_open(writer->log, LK_GROUP_OTHERS);
-    enum lk_slot slot = LK_SLOT_DXT_POSIX;
-    uint64_t start = writer->modules.size;
+    enum lk_darshan_slot slot = LK_SLOT_DXT_POSIX;
+    uint64_t start = lk_spill_size(&writer->modules.stored);
     for (const struct lk_trace_group *group; writer->status == LEKHA_OK && (group = lk_trace_groups_next(groups));) {
-        if (group->layer == LEKHA_LAYER_STDIO) {
-            lk_writer_loses(writer, "traced stream calls");
+        if (group->layer == LEKHA_LAYER_STDIO)
+            lk_darshan_note_loss(writer, "traced stream calls");
+        if (group->layer != LEKHA_LAYER_POSIX && group->layer != LEKHA_LAYER_MPIIO)
             continue;
-        }
         if (group->layer == LEKHA_LAYER_MPIIO && slot == LK_SLOT_DXT_POSIX)
             end_module(writer, slot++, &start);
         if (group->others)
-            lk_writer_loses(writer, "traced opens, closes and syncs");
+            lk_darshan_note_loss(writer, "traced opens, closes and syncs");
         if (group->writes || group->reads || !group->others)
             put_group(writer, groups, group, &lk_darshan_modules[slot]);
     }
-    lk_writer_note(writer, lk_trace_groups_close(groups));
+    lk_darshan_check(writer, lk_trace_groups_close(groups));
     end_module(writer, slot, &start);
 }

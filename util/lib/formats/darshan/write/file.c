@@ -1,35 +1,36 @@
 /* Puts a Darshan log together: header, job, names, modules. */
-#include "formats/darshan/write/writer.h"
-#include "query/flatten.h"
-#include "query/modules.h"
-#include "query/reduce.h"
-#include "query/view.h"
+#include "formats/darshan/write/state.h"
+#include "query/catalog/modules.h"
+#include "query/views/flatten.h"
+#include "query/views/reduce.h"
+#include "query/views/view.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-struct header {
+struct file_header {
     char version[8];
     int64_t magic;
-    uint8_t packing, padding[7];
+    uint8_t codec, padding[7];
     uint64_t partial;
     struct {
         uint64_t at, size;
     } names, modules[LK_DARSHAN_SLOTS];
     uint32_t versions[LK_DARSHAN_SLOTS];
 };
-_Static_assert(sizeof(struct header) == LK_DARSHAN_HEADER_SIZE, "the header has no padding of the compiler's");
+_Static_assert(sizeof(struct file_header) == LK_DARSHAN_HEADER_SIZE, "the header has no padding of the compiler's");
 
-static void give_back(struct lekha_log *log)
+static void close_borrowed(struct lekha_log *log)
 {
     log->catalog = (struct lk_catalog){0};
     free(log->state);
 }
 
-/* Views own their source, and the log is the caller's. So they get a stand-in, which shares its catalog. */
+/* A view closes its source, but this log is the caller's. So views are stacked on one that only borrows it. */
 static enum lekha_status borrow(struct lekha_log **log)
 {
-    static const struct lk_reader reader = {.next = lk_view_pull, .end_scan = lk_view_end_scan, .close = give_back};
+    static const struct lk_reader reader = {
+        .next = lk_view_pull, .end_scan = lk_view_end_scan, .close = close_borrowed};
     const struct lekha_log *source = *log;
     if (!lk_view_open(log, &reader, sizeof(struct lk_view)))
         return LEKHA_NO_MEMORY;
@@ -37,7 +38,7 @@ static enum lekha_status borrow(struct lekha_log **log)
     return LEKHA_OK;
 }
 
-/* Damage that names the module, now or when the log was converted before, counts as lost records. */
+/* A module is partial if the input says so, or if damage to it was reported, now or in an earlier conversion. */
 static bool is_partial(const struct lekha_log *log, const char *module)
 {
     const struct lk_modules_row *entry = lk_module_find(&log->catalog, module);
@@ -55,7 +56,7 @@ static bool is_partial(const struct lekha_log *log, const char *module)
 
 static void write_file(struct lk_darshan_writer *writer, struct lk_output *output)
 {
-    struct header header = {"3.41", LK_DARSHAN_MAGIC, .packing = writer->codec == LK_CODEC_BZIP2};
+    struct file_header header = {"3.41", LK_DARSHAN_MAGIC, .codec = writer->codec == LK_CODEC_BZIP2};
     lk_darshan_put_job(writer);
     header.names.at = sizeof header + lk_streams_flush(writer, &writer->front);
     lk_darshan_put_names(writer);
@@ -81,20 +82,20 @@ static void note_lost_tables(struct lk_darshan_writer *writer)
     const struct lk_catalog *catalog = &writer->log->catalog;
     for (size_t i = 0; i < LK_TABLE_COUNT; i++)
         if (writer->log->has_rows[i] && lk_tables[i].kind >= LK_RECORDS && !writer->is_written[i])
-            lk_writer_loses(writer, "the table %s", lk_tables[i].name);
+            lk_darshan_note_loss(writer, "the table %s", lk_tables[i].name);
     for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, processes); i++) {
         if (LK_CATALOG_ROWS(catalog, processes)[i].pid >= 0) {
-            lk_writer_loses(writer, "the details of processes");
+            lk_darshan_note_loss(writer, "the details of processes");
             break;
         }
     }
     if (LK_CATALOG_COUNT(catalog, notices))
-        lk_writer_loses(writer, "notices");
+        lk_darshan_note_loss(writer, "notices");
 }
 
-static void write_view(struct lk_darshan_writer *writer, struct lk_output *output)
+static void write_modules_and_file(struct lk_darshan_writer *writer, struct lk_output *output)
 {
-    for (enum lk_slot slot = LK_SLOT_POSIX; slot < LK_SLOT_COUNT && writer->status == LEKHA_OK; slot++) {
+    for (enum lk_darshan_slot slot = LK_SLOT_POSIX; slot < LK_SLOT_COUNT && writer->status == LEKHA_OK; slot++) {
         if (slot == LK_SLOT_DXT_POSIX)
             lk_darshan_put_traces(writer);
         else if (slot != LK_SLOT_DXT_MPIIO)
@@ -113,9 +114,9 @@ enum lekha_status lk_write_darshan(struct lekha_log *log, struct lk_output *outp
         return LEKHA_NO_MEMORY;
     writer.status = lk_reduce(&writer.log, LK_REDUCE_MPI) ?: lk_flatten(&writer.log);
     if (LK_CATALOG_COUNT(&log->catalog, jobs) > 1)
-        lk_writer_loses(&writer, "separate jobs (they become one, with their ranks in a row)");
+        lk_darshan_note_loss(&writer, "separate jobs (they become one, with their ranks in a row)");
     if (writer.status == LEKHA_OK)
-        write_view(&writer, output);
+        write_modules_and_file(&writer, output);
 
     lk_log_carry_over(log, writer.log);
     if (writer.status == LEKHA_OK && writer.losses.size)

@@ -1,6 +1,6 @@
-/* How Darshan stores each version of each module, as data that its reader and its writer share. */
-#ifndef LK_FORMATS_DARSHAN_LAYOUT_H
-#define LK_FORMATS_DARSHAN_LAYOUT_H
+/* Describes how Darshan stores each version of each module. The reader and the writer both follow it. */
+#ifndef LK_FORMATS_DARSHAN_FORMAT_H
+#define LK_FORMATS_DARSHAN_FORMAT_H
 
 #include "model/batch.h"
 
@@ -14,10 +14,11 @@ enum {
     LK_DARSHAN_METADATA_SIZE = 1024,
     LK_DARSHAN_TEXT_CAPACITY = 160, /* For all the text of one decoded row. */
     LK_DARSHAN_COL_ID = LK_OWNER_COLUMNS,
+    LK_HEADER_MAGIC_WORD = 2, /* Where a module's header record has its magic number. */
 };
 
 /* As log version 3.41 numbers them. */
-enum lk_slot {
+enum lk_darshan_slot {
     LK_SLOT_POSIX = 1,
     LK_SLOT_MPIIO,
     LK_SLOT_H5F,
@@ -38,30 +39,30 @@ enum lk_slot {
     LK_SLOT_COUNT,
 };
 
-enum lk_span_kind {
-    LK_SPAN_END,
-    LK_SPAN_WORDS, /* Eight bytes for each of some adjacent columns. */
-    LK_SPAN_SUM,   /* Words that are added up in one column. */
-    LK_SPAN_I32,
-    LK_SPAN_TEXT,
-    LK_SPAN_UUID,
-    LK_SPAN_SKIP, /* A negative size steps back. */
+enum lk_field_kind {
+    LK_FIELD_END,
+    LK_FIELD_WORDS, /* Eight bytes for each of some adjacent columns. */
+    LK_FIELD_SUM,   /* Words that are added up in one column. */
+    LK_FIELD_I32,
+    LK_FIELD_TEXT,
+    LK_FIELD_UUID,
+    LK_FIELD_SKIP, /* A negative size steps back. */
 };
 
-enum { LK_SPAN_ANY_TABLE = LK_TABLE_COUNT };
+enum { LK_FIELD_ANY_TABLE = LK_TABLE_COUNT };
 
-/* A run of stored fields. In a version that lacks it, its columns stay absent unless it is `zero_if_lacking`. */
-struct lk_span {
-    enum lk_span_kind kind;
+/* One stored field, or several adjacent ones. In a version without it, its columns read as absent or as zero. */
+struct lk_darshan_field {
+    enum lk_field_kind kind;
     int table, column; /* The table's index. */
     int size;
     unsigned since, until; /* The versions that have it; 0 leaves that end open. */
-    bool zero_if_lacking;
+    bool is_zero_if_missing;
 };
 
 /* An array that follows a record, whose length is word number `word` of the record. */
-struct lk_tail {
-    unsigned word, item_size, least_items;
+struct lk_record_array {
+    unsigned word, item_size, min_items;
     unsigned since, until;
 };
 
@@ -70,13 +71,13 @@ struct lk_darshan_module {
     unsigned oldest, newest;
     unsigned written; /* The version that we write: the newest that a release reads. */
     const struct lekha_table *table;
-    const struct lk_span *record;
-    struct lk_tail tails[4];
+    const struct lk_darshan_field *record;
+    struct lk_record_array arrays[4];
 
-    /* A record of another shape at the start of the module, known by `lead_magic` in its third word. */
-    const struct lekha_table *lead_table;
-    const struct lk_span *lead;
-    uint64_t lead_magic;
+    /* Some modules begin with one header record, which has another layout and is recognised by its magic number. */
+    const struct lekha_table *header_table;
+    const struct lk_darshan_field *header;
+    uint64_t header_magic;
 };
 
 extern const struct lk_darshan_module lk_darshan_modules[LK_SLOT_COUNT];
@@ -85,15 +86,15 @@ extern const struct lk_darshan_module lk_darshan_modules[LK_SLOT_COUNT];
 extern const struct lk_darshan_module lk_darshan_cp;
 
 /* One component of a LUSTRE record of version 2. */
-extern const struct lk_span lk_darshan_component[];
+extern const struct lk_darshan_field lk_darshan_component[];
 
-/* What decides how bytes are read. */
-struct lk_dialect {
+/* With a list of fields, this determines how a record is decoded. */
+struct lk_record_format {
     unsigned version;
     bool swapped; /* The byte order is not this host's. */
 };
 
-static inline bool lk_version_has(unsigned version, unsigned since, unsigned until)
+static inline bool lk_version_in(unsigned version, unsigned since, unsigned until)
 {
     return version >= since && (!until || version <= until);
 }
@@ -112,16 +113,16 @@ static inline uint32_t lk_darshan_u32(const uint8_t *bytes, bool swapped)
     return swapped ? __builtin_bswap32(value) : value;
 }
 
-size_t lk_spans_size(const struct lk_span *spans, unsigned version);
+size_t lk_fields_size(const struct lk_darshan_field *fields, unsigned version);
 
 /*
- * Sets the fields of a row struct that the spans hold for `table`, with their text in `room`. Returns whether any
- * counter among them is other than 0.
+ * Decodes the fields that belong to `table` into a row struct, and their text into `room`. Returns whether any counter
+ * among them is other than 0.
  */
-bool lk_spans_decode(const struct lk_span *spans, struct lk_dialect dialect, const uint8_t *bytes,
-                     const struct lekha_table *table, void *row, char room[LK_DARSHAN_TEXT_CAPACITY]);
+bool lk_fields_decode(const struct lk_darshan_field *fields, struct lk_record_format format, const uint8_t *bytes,
+                      const struct lekha_table *table, void *row, char room[LK_DARSHAN_TEXT_CAPACITY]);
 
-/* The reverse, into zeroed bytes and in this host's order. Text that does not fit is cut. */
-void lk_spans_encode(const struct lk_span *spans, unsigned version, const void *row, uint8_t *bytes);
+/* Encodes a row struct into zeroed bytes, in this host's byte order. Text that does not fit is cut. */
+void lk_fields_encode(const struct lk_darshan_field *fields, unsigned version, const void *row, uint8_t *bytes);
 
 #endif

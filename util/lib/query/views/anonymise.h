@@ -1,6 +1,6 @@
 /* A view of a log in which what could identify people, hosts or files is replaced by keyed hashes. */
-#ifndef LK_QUERY_ANONYMISE_H
-#define LK_QUERY_ANONYMISE_H
+#ifndef LK_QUERY_VIEWS_ANONYMISE_H
+#define LK_QUERY_VIEWS_ANONYMISE_H
 
 #include "model/log.h"
 
@@ -14,7 +14,10 @@ enum lk_secret {
     LK_SECRET_ALL = 31,
 };
 
-/* Makes the view, as analysis/view.h describes. `secrets` is a sum of the above. */
-enum lekha_status lk_anonymise(struct lekha_log **log, unsigned secrets, uint64_t key);
+/*
+ * Makes the view, as query/views/view.h describes. `secrets` is a sum of the above. If `key` is NULL, a random one is
+ * drawn and never stored. Hiding all secrets clears log->is_private.
+ */
+enum lekha_status lk_anonymise(struct lekha_log **log, unsigned secrets, const uint64_t *key);
 
 #endif

@@ -2,7 +2,7 @@
 #include "export/listing/lines.h"
 
 #include "model/rows.h"
-#include "query/layouts.h"
+#include "query/records/stripes.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -13,22 +13,22 @@ struct bin {
     int64_t number, bytes[2]; /* Read and written. */
 };
 
-/* The stored bins rise. */
+/* Prints `count` bins. `stored` lists those that have rows, in rising order. */
 static void print_bins(struct lk_lines *lines, const struct lk_buffer *stored, uint32_t count)
 {
     static const struct lk_label labels[] = {{"HEATMAP_READ_BIN_", 17}, {"HEATMAP_WRITE_BIN_", 18}};
-    struct lk_pen pen = lk_pen_down(lines);
+    struct lk_line_writer writer = lk_line_writer_begin(lines);
     for (size_t way = 0; way < LK_COUNT_OF(labels); way++) {
         const struct bin *next = LK_ITEMS(*stored, struct bin), *end = next + LK_ITEM_COUNT(*stored, struct bin);
         uint64_t digits = 0;
         for (uint32_t bin = 0; bin < count; digits = lk_digits_after(digits, ++bin)) {
-            memcpy(pen.at, labels[way].text, LK_LABEL_SIZE / 2);
-            char *at = lk_put_leading(pen.at + labels[way].length, false, digits, 0);
+            memcpy(writer.at, labels[way].text, LK_LABEL_SIZE / 2);
+            char *at = lk_put_leading(writer.at + labels[way].length, false, digits, 0);
             int64_t bytes = next < end && next->number == bin ? next++->bytes[way] : 0;
-            lk_pen_value(lines, &pen, at, LEKHA_I64, (union lk_cell){.i = bytes});
+            lk_line_put_value(lines, &writer, at, LEKHA_I64, (union lk_cell){.i = bytes});
         }
     }
-    lk_pen_up(lines, &pen);
+    lk_line_writer_end(lines, &writer);
 }
 
 static void print_heatmap(struct lk_lines *lines, const struct lk_heatmap_row *last, const struct lk_buffer *stored)
@@ -52,8 +52,8 @@ static bool continues_heatmap(const struct lk_heatmap_row *last, const struct le
 }
 
 /* Adds the bins from row `first` that belong to one map, and returns the row after them. `last` gets their last. */
-static size_t gather_bins(const struct lekha_batch *batch, size_t first, struct lk_heatmap_row *last,
-                          struct lk_buffer *stored)
+static size_t collect_bins(const struct lekha_batch *batch, size_t first, struct lk_heatmap_row *last,
+                           struct lk_buffer *stored)
 {
     struct bin *bins = lk_buffer_room(stored, (batch->rows - first) * sizeof *bins);
     struct lk_heatmap_row map;
@@ -82,7 +82,7 @@ void lk_print_heatmaps(struct lk_lines *lines, const struct lk_section *section)
                 print_heatmap(lines, &last, &bins);
                 bins.size = 0;
             }
-            row = gather_bins(batch, row, &last, &bins);
+            row = collect_bins(batch, row, &last, &bins);
             if (bins.failed)
                 lk_lines_note(lines, lk_no_memory(&lines->page->log->error));
         }
@@ -116,7 +116,7 @@ static const char *flag_names(int64_t flags, char names[static FLAGS_SIZE])
 }
 
 /* `label` holds LUSTRE_COMPi_ in its first `stem` bytes. */
-LK_HOT const struct lk_label *ending_in(struct lk_label *label, size_t stem, const char *word)
+LK_HOT const struct lk_label *with_suffix(struct lk_label *label, size_t stem, const char *word)
 {
     memcpy(label->text + stem, word, strlen(word) + 1);
     label->length = stem + strlen(word);
@@ -129,16 +129,16 @@ static void print_component(struct lk_lines *lines, const struct lk_lustre_row *
     char flags[FLAGS_SIZE], number[LK_NUMBER_CAPACITY];
     *lk_put_i64(number, row->component) = '\0';
     size_t stem = (size_t)(stpcpy(stpcpy(stpcpy(label->text, "LUSTRE_COMP"), number), "_") - label->text);
-    lk_lines_integer(lines, ending_in(label, stem, "STRIPE_SIZE"), row->stripe_size);
-    lk_lines_integer(lines, ending_in(label, stem, "STRIPE_COUNT"), row->stripe_count);
-    lk_lines_text(lines, ending_in(label, stem, "STRIPE_PATTERN"), pattern_name(row->stripe_pattern));
-    lk_lines_text(lines, ending_in(label, stem, "FLAGS"), flag_names(row->flags, flags));
-    lk_lines_integer(lines, ending_in(label, stem, "EXT_START"), row->ext_start);
-    lk_lines_integer(lines, ending_in(label, stem, "EXT_END"), row->ext_end);
-    lk_lines_integer(lines, ending_in(label, stem, "MIRROR_ID"), row->mirror_id);
-    lk_lines_text(lines, ending_in(label, stem, "POOL_NAME"),
+    lk_lines_integer(lines, with_suffix(label, stem, "STRIPE_SIZE"), row->stripe_size);
+    lk_lines_integer(lines, with_suffix(label, stem, "STRIPE_COUNT"), row->stripe_count);
+    lk_lines_text(lines, with_suffix(label, stem, "STRIPE_PATTERN"), pattern_name(row->stripe_pattern));
+    lk_lines_text(lines, with_suffix(label, stem, "FLAGS"), flag_names(row->flags, flags));
+    lk_lines_integer(lines, with_suffix(label, stem, "EXT_START"), row->ext_start);
+    lk_lines_integer(lines, with_suffix(label, stem, "EXT_END"), row->ext_end);
+    lk_lines_integer(lines, with_suffix(label, stem, "MIRROR_ID"), row->mirror_id);
+    lk_lines_text(lines, with_suffix(label, stem, "POOL_NAME"),
                   row->pool_name && *row->pool_name ? row->pool_name : "N/A");
-    ending_in(label, stem, "OST_ID_");
+    with_suffix(label, stem, "OST_ID_");
 }
 
 static void begin_layout(struct lk_lines *lines, const struct lk_lustre_row *row)
@@ -203,7 +203,7 @@ static void print_mode(struct lk_lines *lines, const char *name, int64_t mode, c
     uint64_t mixed = UINT64_C(1) << 31, number = (uint64_t)mode & (mixed - 1);
     struct lk_label label = lk_label_of("APXC_", name, "_MODE");
     lk_lines_text(lines, &label, words[number < count ? number : 0]);
-    lk_lines_integer(lines, ending_in(&label, label.length, "_CONSISTENT"), !((uint64_t)mode & mixed));
+    lk_lines_integer(lines, with_suffix(&label, label.length, "_CONSISTENT"), !((uint64_t)mode & mixed));
 }
 
 void lk_print_apxc(struct lk_lines *lines, const struct lk_section *section)

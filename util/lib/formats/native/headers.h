@@ -1,6 +1,6 @@
 /* The fixed parts of a native log: file header, chunk header and trailer. docs/log-format.md specifies them. */
-#ifndef LK_FORMATS_NATIVE_FRAME_H
-#define LK_FORMATS_NATIVE_FRAME_H
+#ifndef LK_FORMATS_NATIVE_HEADERS_H
+#define LK_FORMATS_NATIVE_HEADERS_H
 
 #include "base/compress.h"
 

@@ -1,21 +1,26 @@
 /* Every text and every id of every table is secret unless the rules below say otherwise. */
-#include "query/anonymise.h"
+#include "query/views/anonymise.h"
 
 #include "base/lookup3.h"
+#include "base/siphash.h"
 #include "format/hash.h"
-#include "query/mounts.h"
-#include "query/view.h"
+#include "model/roles.h"
+#include "query/catalog/mounts.h"
+#include "query/views/view.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
 
-enum disguise { AS_IS, AS_ID, AS_NUMBER, AS_NUMBER_UNLESS_0, AS_WORD, AS_TEXT, AS_MOUNT, AS_UUID, AS_NOTHING };
+enum hiding { AS_IS, AS_ID, AS_NUMBER, AS_NUMBER_UNLESS_0, AS_WORD, AS_TEXT, AS_MOUNT, AS_UUID, AS_REMOVED };
 
-/* The first that matches applies. One without a table matches in all. */
+/* The first rule that matches applies. A rule without a table matches that column in every table. */
 static const struct rule {
     const char *table, *column;
-    enum disguise disguise;
+    enum hiding hiding;
     unsigned secrets;
 } rules[] = {
     {"jobs", "source", AS_IS, 0},
@@ -24,7 +29,7 @@ static const struct rule {
     {"cp", "fs_type", AS_IS, 0},
     {"modules", "module", AS_IS, 0},
     {"notices", "kind", AS_IS, 0},
-    {"notices", "text", AS_NOTHING, LK_SECRET_NAMES | LK_SECRET_COMMANDS},
+    {"notices", "text", AS_REMOVED, LK_SECRET_NAMES | LK_SECRET_COMMANDS},
     {"jobs", "run", AS_WORD, LK_SECRET_ALL},
     {NULL, "uid", AS_NUMBER, LK_SECRET_UID},
 
@@ -59,16 +64,11 @@ static const struct rule {
     {"metadata", "value", AS_TEXT, LK_SECRET_SITE},
 };
 
-/* Names that a profiler chose and that readers go by. The names in `public_columns` are of that kind too. */
+/* Names that a profiler chose, and by which tools recognise records. So are all names in `public_columns`. */
 static const char *const public_names[] = {
     "<STDIN>",
     "<STDOUT>",
     "<STDERR>",
-    "heatmap:POSIX",
-    "heatmap:MPIIO",
-    "heatmap:STDIO",
-    "heatmap:DFS",
-    "heatmap:DAOS",
     "darshan-apmpi-header",
     "APMPI",
     "darshan-apxc-header",
@@ -90,58 +90,69 @@ static const struct {
 struct anonymous_view {
     struct lk_view view;
     unsigned secrets;
-    uint64_t key;
+    bool has_users_key;
+    uint64_t key[2]; /* The user's key is the first word. */
     struct lk_index public_ids;
 };
 
-static enum disguise disguise_of(const struct anonymous_view *state, const struct lekha_table *table, int c)
+static enum hiding hiding_of(const struct anonymous_view *state, const struct lekha_table *table, int c)
 {
     const struct lk_column_schema *column = &table->columns[c];
     bool is_text = column->type == LEKHA_TEXT;
     for (const struct rule *rule = rules; rule < rules + LK_COUNT_OF(rules); rule++)
         if (strcmp(rule->column, column->name) == 0 && (!rule->table || strcmp(rule->table, table->name) == 0) &&
-            (rule->disguise == AS_IS || is_text == (rule->disguise >= AS_TEXT)))
-            return rule->secrets & state->secrets ? rule->disguise : AS_IS;
+            (rule->hiding == AS_IS || is_text == (rule->hiding >= AS_TEXT)))
+            return rule->secrets & state->secrets ? rule->hiding : AS_IS;
     if (!(state->secrets & LK_SECRET_NAMES))
         return AS_IS;
     return is_text ? AS_TEXT : column->unit == LK_UNIT_NAME ? AS_ID : AS_IS;
 }
 
-/* These give darshan-convert's values. */
-static uint32_t hash_text(const struct anonymous_view *state, const char *text)
+/*
+ * With the user's key, these give darshan-convert's values. Its hashes are not cryptographic: one known original, such
+ * as the mount /home, reveals the key. So a random key is used with SipHash, and no guess can be confirmed.
+ */
+static uint64_t hash64(const struct anonymous_view *state, const void *bytes, size_t size, bool inverts_key)
 {
-    return lk_lookup3(text, strlen(text), (uint32_t)state->key);
+    uint64_t key[2] = {inverts_key ? ~state->key[0] : state->key[0], state->key[1]};
+    return state->has_users_key ? lk_hash(bytes, size, key[0]) : lk_siphash(bytes, size, key);
 }
 
-static uint64_t hide_number(const struct anonymous_view *state, enum disguise disguise, uint64_t value)
+static uint32_t hash32(const struct anonymous_view *state, const void *bytes, size_t size)
+{
+    return state->has_users_key ? lk_lookup3(bytes, size, (uint32_t)state->key[0])
+                                : (uint32_t)lk_siphash(bytes, size, state->key);
+}
+
+static uint64_t hide_number(const struct anonymous_view *state, enum hiding hiding, uint64_t value)
 {
     uint64_t little = htole64(value);
-    if (!value && disguise != AS_NUMBER)
+    if (!value && hiding != AS_NUMBER)
         return 0;
-    if (disguise == AS_ID && lk_index_find(&state->public_ids, value) >= 0)
+    if (hiding == AS_ID && lk_index_find(&state->public_ids, value) >= 0)
         return value;
-    if (disguise == AS_ID || disguise == AS_WORD)
-        return lk_hash(&little, sizeof little, state->key);
-    return lk_lookup3(&little, sizeof little, (uint32_t)state->key);
+    if (hiding == AS_ID || hiding == AS_WORD)
+        return hash64(state, &little, sizeof little, false);
+    return hash32(state, &little, sizeof little);
 }
 
 enum { HIDDEN_SIZE = 40 };
 
-/* Returns `room`, or a text that needs none. */
-static const char *hide_text(const struct anonymous_view *state, enum disguise disguise, const char *text,
+/* Returns the hidden form of `text`: either in `room`, or a constant, or `text` itself if it tells nothing. */
+static const char *hide_text(const struct anonymous_view *state, enum hiding hiding, const char *text,
                              char room[HIDDEN_SIZE])
 {
-    if (!*text || (disguise == AS_MOUNT && strcmp(text, "/") == 0) ||
-        (disguise == AS_UUID && !text[strspn(text, "0-")]))
+    if (!*text || (hiding == AS_MOUNT && strcmp(text, "/") == 0) || (hiding == AS_UUID && !text[strspn(text, "0-")]))
         return text;
-    if (disguise == AS_NOTHING)
+    if (hiding == AS_REMOVED)
         return "The text was removed when the log was anonymised.";
-    if (disguise == AS_UUID) {
-        uint64_t high = lk_hash(text, strlen(text), state->key), low = lk_hash(text, strlen(text), ~state->key);
+    if (hiding == AS_UUID) {
+        uint64_t high = hash64(state, text, strlen(text), false), low = hash64(state, text, strlen(text), true);
         snprintf(room, HIDDEN_SIZE, "%08" PRIx64 "-%04" PRIx64 "-%04" PRIx64 "-%04" PRIx64 "-%012" PRIx64, high >> 32,
                  high >> 16 & 0xffff, high & 0xffff, low >> 48, low & 0xffffffffffff);
     } else {
-        snprintf(room, HIDDEN_SIZE, disguise == AS_MOUNT ? "/%010" PRIu32 : "%" PRIu32, hash_text(state, text));
+        snprintf(room, HIDDEN_SIZE, hiding == AS_MOUNT ? "/%010" PRIu32 : "%" PRIu32,
+                 hash32(state, text, strlen(text)));
     }
     return room;
 }
@@ -152,7 +163,7 @@ static bool is_public_entry(const struct lekha_batch *batch, size_t row)
     return batch->table == LK_TABLE(metadata) && strcmp(LK_CELLS(batch, metadata, key)[row].text, "lib_ver") == 0;
 }
 
-static bool hide_column(const struct anonymous_view *state, struct lekha_batch *batch, int c, enum disguise disguise)
+static bool hide_column(const struct anonymous_view *state, struct lekha_batch *batch, int c, enum hiding hiding)
 {
     const struct lk_column *column = &batch->columns[c];
     union lk_cell last = {0}, hidden = {0};
@@ -161,13 +172,13 @@ static bool hide_column(const struct anonymous_view *state, struct lekha_batch *
         if (column->absent[row] || is_public_entry(batch, row))
             continue;
         union lk_cell cell = column->cells[row];
-        if (disguise >= AS_TEXT) {
+        if (hiding >= AS_TEXT) {
             char room[HIDDEN_SIZE];
-            const char *text = hide_text(state, disguise, cell.text, room);
+            const char *text = hide_text(state, hiding, cell.text, room);
             if (!(hidden.text = lk_arena_text(&batch->texts, text, strlen(text))))
                 return false;
         } else if (!has_last || cell.u != last.u) {
-            hidden.u = hide_number(state, disguise, cell.u);
+            hidden.u = hide_number(state, hiding, cell.u);
         }
         has_last = true;
         last = cell;
@@ -180,8 +191,8 @@ static enum lekha_status next_batch(struct lekha_scan *scan)
 {
     enum lekha_status status = lk_view_pull(scan);
     for (int c = 0; scan->batch.rows && c < scan->batch.table->column_count; c++) {
-        enum disguise disguise = disguise_of(scan->log->state, scan->batch.table, c);
-        if (disguise != AS_IS && !hide_column(scan->log->state, &scan->batch, c, disguise))
+        enum hiding hiding = hiding_of(scan->log->state, scan->batch.table, c);
+        if (hiding != AS_IS && !hide_column(scan->log->state, &scan->batch, c, hiding))
             return lk_no_memory(&scan->log->error);
     }
     return status;
@@ -206,10 +217,13 @@ static bool is_public_name(const struct anonymous_view *state, const struct lk_n
     for (size_t i = 0; i < LK_COUNT_OF(public_names); i++)
         if (strcmp(row->name, public_names[i]) == 0)
             return true;
+    for (size_t i = 0; i < LK_INTERFACE_COUNT; i++)
+        if (strcmp(row->name, lk_interfaces[i].heatmap_name) == 0)
+            return true;
     return lk_index_find(&state->public_ids, row->id) >= 0;
 }
 
-/* A name stays below its mount. The hash is short, so the id tells apart the rare names that share one. */
+/* The new name is MOUNT/HASH. The hash has only 32 bits, so the id is appended if another name has the same. */
 static bool add_name(struct lekha_log *log, const struct lk_mounts *mounts, struct lk_index *hashes,
                      const struct lk_names_row *row)
 {
@@ -225,7 +239,7 @@ static bool add_name(struct lekha_log *log, const struct lk_mounts *mounts, stru
     const char *folder = !mount                            ? ""
                          : state->secrets & LK_SECRET_SITE ? hide_text(state, AS_MOUNT, mount->path, room)
                                                            : mount->path;
-    uint32_t hash = hash_text(state, row->name);
+    uint32_t hash = hash32(state, row->name, strlen(row->name));
     size_t known = hashes->count,
            length = (size_t)snprintf(name, sizeof name, "%.*s%s%" PRIu32, PATH_MAX, folder, mount ? "/" : "", hash);
     if (lk_index_add(hashes, hash) < 0)
@@ -245,15 +259,15 @@ static enum lekha_status hide_names(struct lekha_log *log)
     }
     struct lk_mounts mounts = {0};
     struct lk_index hashes = {0};
-    bool fits = lk_mounts_load(&mounts, from, LK_MOUNTS_OF_ALL_JOBS);
-    for (size_t i = 0; fits && i < LK_CATALOG_COUNT(from, names); i++)
-        fits = add_name(log, &mounts, &hashes, &LK_CATALOG_ROWS(from, names)[i]);
+    bool has_memory = lk_mounts_load(&mounts, from, LK_MOUNTS_OF_ALL_JOBS);
+    for (size_t i = 0; has_memory && i < LK_CATALOG_COUNT(from, names); i++)
+        has_memory = add_name(log, &mounts, &hashes, &LK_CATALOG_ROWS(from, names)[i]);
     lk_mounts_free(&mounts);
     lk_index_free(&hashes);
-    return fits ? LEKHA_OK : lk_no_memory(&log->error);
+    return has_memory ? LEKHA_OK : lk_no_memory(&log->error);
 }
 
-static enum lekha_status hide_entries(struct lekha_log *log, const struct lekha_table *table)
+static enum lekha_status hide_catalog_table(struct lekha_log *log, const struct lekha_table *table)
 {
     struct lekha_scan scan = {log, .batch.table = table};
     enum lekha_status status = LEKHA_OK;
@@ -271,7 +285,7 @@ static void close_view(struct lekha_log *log)
     lk_view_close(log);
 }
 
-enum lekha_status lk_anonymise(struct lekha_log **log, unsigned secrets, uint64_t key)
+enum lekha_status lk_anonymise(struct lekha_log **log, unsigned secrets, const uint64_t *key)
 {
     static const struct lk_reader reader = {.next = next_batch, .end_scan = lk_view_end_scan, .close = close_view};
     if (!secrets)
@@ -280,11 +294,16 @@ enum lekha_status lk_anonymise(struct lekha_log **log, unsigned secrets, uint64_
     if (!state)
         return LEKHA_NO_MEMORY;
     state->secrets = secrets;
-    state->key = key;
+    state->has_users_key = key;
+    if (key)
+        state->key[0] = *key;
+    else if (TEMP_FAILURE_RETRY(getrandom(state->key, sizeof state->key, 0)) != sizeof state->key)
+        return lk_fail(&(*log)->error, LEKHA_IO_ERROR, "cannot draw a random key: %m");
     (*log)->is_anonymous = true;
+    (*log)->is_private &= secrets != LK_SECRET_ALL;
     enum lekha_status status = secrets & LK_SECRET_NAMES ? hide_names(*log) : LEKHA_OK;
     for (size_t i = 0; i < LK_TABLE_COUNT && status == LEKHA_OK; i++)
         if (lk_tables[i].kind == LK_CATALOG && (i != LK_TABLE_INDEX_names || !(secrets & LK_SECRET_NAMES)))
-            status = hide_entries(*log, &lk_tables[i]);
+            status = hide_catalog_table(*log, &lk_tables[i]);
     return status;
 }

@@ -1,6 +1,6 @@
-/* Writes any log as a Darshan 3.41 log that releases from 3.4.7 on read. Links no reader. */
-#ifndef LK_FORMATS_DARSHAN_WRITE_H
-#define LK_FORMATS_DARSHAN_WRITE_H
+/* Writes any log as a Darshan 3.41 log that releases from 3.4.7 on read. */
+#ifndef LK_FORMATS_DARSHAN_WRITER_H
+#define LK_FORMATS_DARSHAN_WRITER_H
 
 #include "base/compress.h"
 #include "base/output.h"
