@@ -36,8 +36,9 @@ def pytest_make_parametrize_id(val, argname):
 
 
 def pytest_collection_modifyitems(items):
-    if not tools.CORPUS:
-        items[:] = [item for item in items if not item.get_closest_marker("corpus")]
+    for item in items:
+        if not tools.CORPUS and item.get_closest_marker("corpus"):
+            item.add_marker(pytest.mark.skip(reason="needs the corpus: give CORPUS=DIR"), append=False)
 
 
 def pytest_unconfigure(config):

@@ -2,13 +2,13 @@
 import lzma
 import random
 import re
-import sys
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from support import darshan, tools
+from support import tools
+from support.darshan_fields import OLD_FIELDS
 from support.tools import run
 
 pytestmark = pytest.mark.corpus
@@ -21,7 +21,9 @@ RENAMED = dict(posix_freads="stdio_reads", posix_fwrites="stdio_writes", posix_f
 
 
 def logs(folder, pattern):
-    found = sorted((tools.CORPUS / folder).rglob(pattern)) if tools.CORPUS else []
+    """Without the corpus, one case stands for all, and is skipped."""
+    found = sorted((tools.CORPUS / folder).rglob(pattern)) if tools.CORPUS else [Path(folder)]
+    assert found, f"the corpus has no {folder}/{pattern}"
     return [pytest.param(log, id=log.stem) for log in found]
 
 
@@ -49,7 +51,7 @@ def modern_name(counter):
     """CP_POSIX_READS gives posix_reads, CP_F_MPI_READ_TIME mpiio_f_read_time, and so on."""
     name = RENAMED.get(counter[3:].lower()) or re.sub(r"^f_(posix|mpi)_", r"\1_f_", counter[3:].lower())
     name = name.replace("mpi_f_", "mpiio_f_")
-    homes = [f"{table}_{field}" for table, field, _ in darshan.old_fields("2.06")]
+    homes = [f"{table}_{field}" for table, field, _ in OLD_FIELDS]
     return next(home for home in (name, f"cp_{name}", f"posix_{name}", f"mpiio_{name}") if home in homes)
 
 
@@ -82,9 +84,3 @@ def test_one_damaged_byte_in_a_real_log_is_reported_or_harmless(name):
         Path("log").write_bytes(data[:at] + bytes([data[at] ^ chance.randrange(1, 256)]) + data[at + 1:])
         status, lines = counters(None)
         assert lines == clean if status == 0 else status in (1, 3) and set(lines) <= set(clean), at
-
-
-def test_the_suite_needs_no_corpus():
-    listed = run(sys.executable, "-B", "-m", "pytest", "-c", "test/pytest.ini", "--collect-only", "-q", "test",
-                 cwd=tools.ROOT, env={"LEKHA_TEST_CORPUS": "", "LEKHA_TEST_BUILD": tools.BUILD}).stdout
-    assert "test_parser.py" in listed and "test_darshan_corpus.py" not in listed

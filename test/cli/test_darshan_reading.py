@@ -59,7 +59,7 @@ def test_each_trace_version_gives_its_segments(module, version, threads, offsets
     data = trace(segments[:2], segments[2:], order, rank=2) + trace([], [], order, rank=1, host="h" * 64)
     read, _ = tables(build({module: (version, data)}, order=order))
     layer = 0 if module == "DXT_POSIX" else 2
-    absent = dict.fromkeys(darshan.columns("trace", "job"))
+    absent = darshan.absent_row("trace")
     assert read["trace"] == [dict(absent, job=0, process=2, rank=2, id=FILE, layer=layer, operation=int(i < 3),
                                   length=i, start=i + 0.25, end=i + 0.5, offset=10 * i if offsets else None,
                                   thread=900 + i if threads else None) for i in range(1, 4)]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import native, tools
+from support import logs, native, tools
 from support.exports import strict_json, tables, to_json, write_profile
 from support.tools import run
 
@@ -22,13 +22,9 @@ BIG = 2**64 - 10_000
 
 
 def sample(path="in.lekha", names=("/data/a",), **more):
-    return native.write(path, {
-        "jobs": [dict(job=0, run=BIG, component="app", nprocs=2)],
-        "processes": [dict(job=0, process=n, rank=n) for n in (0, 1)],
-        "names": [dict(id=BIG + n, name=name) for n, name in enumerate(names)],
-        "posix": [dict(job=0, process=n % 2, rank=n % 2, id=BIG + n, reads=n, f_read_time=0.5)
-                  for n in range(len(names))],
-        **more})
+    posix = [dict(rank=n % 2, id=BIG + n, reads=n, f_read_time=0.5) for n in range(len(names))]
+    return logs.write(path, [dict(job=0, run=BIG, component="app", nprocs=2)], dict(enumerate(names, BIG)),
+                      process=lambda rank: {}, **dict(posix=posix) | more)
 
 
 def original(row, key):
@@ -185,9 +181,9 @@ def test_options_that_do_not_fit_are_refused(words):
 
 @pytest.mark.corpus
 def test_every_small_public_log_gives_valid_json_in_both_layouts():
-    logs = [path for path in (tools.CORPUS / "darshan").rglob("*.darshan") if path.stat().st_size < 20_000]
-    assert logs
-    for log in logs:
+    small = [path for path in (tools.CORPUS / "darshan").rglob("*.darshan") if path.stat().st_size < 20_000]
+    assert small
+    for log in small:
         for layout in ("tables", "workflow"):
             done = run("lekha-to-json", "-k", "--layout", layout, log, text=False, status=None)
             assert done.returncode in (0, 3) and strict_json(done.stdout), done.stderr

@@ -8,6 +8,8 @@ from collections import namedtuple
 from pathlib import Path
 
 from support import native
+from support.darshan_fields import LAYOUTS, OLD_FIELDS, is_real
+from support.logs import column  # noqa: F401 (for the tests that import it from here)
 from support.tools import run
 
 ZLIB, BZIP2, PLAIN = range(3)
@@ -17,51 +19,6 @@ NAMES = {FILE: "/scratch/a.dat", OTHER_FILE: "/home/b.txt"}
 SLOTS = ("NULL POSIX MPI-IO H5F H5D PNETCDF_FILE PNETCDF_VAR BG/Q LUSTRE STDIO DXT_POSIX DXT_MPIIO MDHIM APXC APMPI "
          "HEATMAP DFS DAOS").split()
 POOL, CONTAINER = "00112233-4455-6677-8899-aabbccddeeff", "0f1e2d3c-4b5a-6978-8796-a5b4c3d2e1f0"
-
-
-def columns(table, first=None, last=None, without=()):
-    """The names of a table's columns after `id`, or from `first` to `last`."""
-    names = [name for name, _ in native.TABLES[table].columns.values()]
-    names = names[names.index(first) if first else 4:names.index(last) + 1 if last else None]
-    return [name for name in names if name not in without]
-
-
-# `fields` follow the id and the rank; None is a word without a column. `size` is that of Darshan's own struct.
-Layout = namedtuple("Layout", "module version table size fields zeros", defaults=[()])
-NEW_TIMES = ("f_close_start_timestamp", "f_open_end_timestamp")
-NEW_POSIX = ("filenos", "dups", "rename_sources", "rename_targets", "renamed_from")
-POSIX = columns("posix", last="f_variance_rank_bytes")
-POSIX_2 = [name for name in POSIX if name not in NEW_POSIX + NEW_TIMES]
-MPIIO = columns("mpiio", last="f_variance_rank_bytes")
-STDIO = columns("stdio", last="f_variance_rank_bytes")
-H5D = columns("h5d", last="f_variance_rank_bytes")
-FOUR_TIMES = ["f_open_start_timestamp", *NEW_TIMES, "f_close_end_timestamp"]
-LAYOUTS = {(layout.module, layout.version): layout for layout in [
-    Layout("POSIX", 4, "posix", 704, POSIX),
-    Layout("POSIX", 3, "posix", 664, [name for name in POSIX if name not in NEW_POSIX], ["renamed_from"]),
-    Layout("POSIX", 2, "posix", 648, POSIX_2, ["renamed_from"]),
-    Layout("POSIX", 1, "posix", 680, POSIX_2[:6] + [None] * 4 + POSIX_2[6:], ["renamed_from"]),
-    Layout("MPI-IO", 3, "mpiio", 560, MPIIO),
-    *(Layout("MPI-IO", version, "mpiio", 544, [name for name in MPIIO if name not in NEW_TIMES]) for version in (1, 2)),
-    Layout("STDIO", 2, "stdio", 248, STDIO),
-    Layout("STDIO", 1, "stdio", 240, [name for name in STDIO if name != "fdopens"]),
-    Layout("H5F", 3, "h5f", 80, ["opens", "flushes", "use_mpiio", *FOUR_TIMES, "f_meta_time"]),
-    Layout("H5F", 2, "h5f", 56, ["opens", *FOUR_TIMES]),
-    Layout("H5F", 1, "h5f", 40, ["opens", FOUR_TIMES[0], FOUR_TIMES[3]]),
-    Layout("H5D", 2, "h5d", 912, ["file_rec_id", *H5D]),
-    Layout("H5D", 1, "h5d", 904, H5D, ["file_rec_id"]),
-    Layout("PNETCDF_FILE", 3, "pnetcdf_file", 152, columns("pnetcdf_file", last="f_wait_time")),
-    Layout("PNETCDF_FILE", 2, "pnetcdf_file", 64, ["opens", "opens", *FOUR_TIMES]),
-    Layout("PNETCDF_FILE", 1, "pnetcdf_file", 48, ["opens", "opens", FOUR_TIMES[0], FOUR_TIMES[3]]),
-    Layout("PNETCDF_VAR", 1, "pnetcdf_var", 1120,
-           ["file_rec_id", *columns("pnetcdf_var", last="f_variance_rank_bytes")]),
-    Layout("BG/Q", 2, "bgq", 112, columns("bgq")),
-    Layout("BG/Q", 1, "bgq", 120, [None, *columns("bgq")]),
-    Layout("DFS", 1, "dfs", 584, columns("dfs")),
-    Layout("DAOS", 1, "daos", 696, columns("daos")),
-    Layout("APXC", 1, "apxc", 3184, columns("apxc")),
-    Layout("APMPI", 1, "apmpi", 5232, columns("apmpi")),
-]}
 TEXTS = dict(pool_uuid=(POOL, uuid.UUID(POOL).bytes), cont_uuid=(CONTAINER, uuid.UUID(CONTAINER).bytes),
              mpi_processor_name=("node9", b"node9".ljust(128, b"\0")))
 
@@ -71,15 +28,18 @@ def words(order, *values):
                     for value in values)
 
 
+def absent_row(table):
+    return {name: None for name, _ in native.TABLES[table].columns.values()}
+
+
 def record(module="POSIX", version=4, order="<", rank=0, base=100, file=FILE):
     """A record in which no two fields are equal, and the row that it stands for."""
     layout = LAYOUTS[module, version]
-    kinds = dict(native.TABLES[layout.table].columns.values())
-    row = dict.fromkeys(kinds) | dict.fromkeys(layout.zeros, 0)
+    row = absent_row(layout.table) | dict.fromkeys(layout.zeros, 0)
     row |= dict(job=0, process=None if rank < 0 else rank, rank=rank, id=file)
     data = words(order, file, rank)
     for number, name in enumerate(layout.fields, base):
-        value = number + 0.25 if kinds.get(name) == "f64" else number if name else 0
+        value = 0 if not name else number + 0.25 if is_real(name) else number
         value, stored = TEXTS.get(name) or (value, words(order, value))
         data += stored
         if name:
@@ -174,35 +134,13 @@ def take_apart(path):
                  {name for slot, name in enumerate(SLOTS) if flags >> slot & 1}, places)
 
 
-def old_fields(version):
-    """The counters of a 1.x or 2.x record, as (table, column, the first version that has it)."""
-    def of(table, first, last=None, since="1.21"):
-        return [(table, name, since) for name in columns(table, first, last or first)]
-
-    fields = (of("mpiio", "indep_opens", "syncs") + of("posix", "reads", "writes") + of("posix", "opens") +
-              of("posix", "seeks", "mmaps") + of("stdio", "reads", "writes") + of("stdio", "opens") +
-              of("stdio", "seeks") + of("posix", "fsyncs", "fdsyncs") +
-              of("cp", "indep_nc_opens", "coll_nc_opens", "1.22") + of("h5f", "opens", since="1.22") +
-              of("cp", "combiner_named", "combiner_resized") + of("mpiio", "hints", "views") +
-              of("posix", "mode", "file_alignment") + of("posix", "max_read_time_size", "max_write_time_size", "1.22") +
-              of("posix", "size_read_0_100", "size_write_1g_plus") +
-              of("mpiio", "size_read_agg_0_100", "size_write_agg_1g_plus") +
-              of("cp", "extent_read_0_100", "extent_write_1g_plus") + of("posix", "stride1_stride", "access4_count") +
-              of("cp", "device", "size_at_open", "1.23") + of("posix", "fastest_rank", "slowest_rank_bytes", "2.00") +
-              of("posix", "f_open_start_timestamp", "f_write_start_timestamp") + of("posix", "f_close_end_timestamp") +
-              of("posix", "f_read_end_timestamp", "f_write_end_timestamp") + of("posix", "f_read_time", "f_meta_time") +
-              of("mpiio", "f_meta_time") + of("mpiio", "f_read_time", "f_write_time") +
-              of("posix", "f_max_read_time", "f_max_write_time", "1.22") +
-              of("posix", "f_fastest_rank_time", "f_variance_rank_bytes", "2.00"))
-    return [(table, name, since <= version) for table, name, since in fields]
-
-
 def old_record(version, order, rank):
     """As `record`, but with {(table, column): value}. What the version lacks is 0. The file is on device 15."""
+    fields = [(table, name, since <= version) for table, name, since in OLD_FIELDS]
     values = {(table, name): 0 if not stored else 15 if name == "device" else
-              number + 0.5 if name.startswith("f_") else number
-              for number, (table, name, stored) in enumerate(old_fields(version), 100)}
-    counters = words(order, *(values[table, name] for table, name, stored in old_fields(version) if stored))
+              number + 0.5 if is_real(name) else number
+              for number, (table, name, stored) in enumerate(fields, 100)}
+    counters = words(order, *(values[table, name] for table, name, stored in fields if stored))
     data = (words(order, FILE, rank) + b"ch/a.dat".ljust(16, b"\0") + counters if version >= "2" else
             struct.pack(">Qi4x", FILE, rank) + counters + b"ch/a.dat".ljust(16, b"\0"))
     assert len(data) == {"1.21": 1192, "1.22": 1248, "1.23": 1264, "1.24": 1264}.get(version, 1328)
@@ -228,7 +166,3 @@ def tables(path, *options, status=0):
     """The rows that lekha reads in a log, and its messages."""
     done = run("lekha-convert", *options, path, "read.lekha", status=status)
     return native.read("read.lekha"), done.stderr
-
-
-def column(rows, *names):
-    return [tuple(row[name] for name in names) if len(names) > 1 else row[names[0]] for row in rows]

@@ -1,19 +1,11 @@
 """Builds small logs for the parsers, and takes their text apart as a user's script would."""
 import re
 
-from support import native
+from support import logs, native
+from support.logs import CLOSE, EPOCH as START, MPIIO, OPEN, POSIX, READ, STDIO, SYNC, WRITE, job  # noqa: F401
 from support.tools import run
 
-START = 1_700_000_000
 NAMES = {1: "/scratch/run/a.h5", 2: "/scratchy/b.dat", 3: "/home/c[1].txt", 9: "heatmap:POSIX"}
-POSIX, STDIO, MPIIO = range(3)
-READ, WRITE, OPEN, CLOSE, SYNC = range(5)
-
-
-def job(**fields):
-    return dict(dict(job=0, run=7, command="app -x", uid=1000, job_id=42, start_sec=START, start_nsec=0,
-                     end_sec=START + 10, end_nsec=0, run_time=10.0, nprocs=1, ranking=0, finalized=1,
-                     source="lekha"), **fields)
 
 
 def record(table="posix", rank=0, **fields):
@@ -27,16 +19,12 @@ def event(start, end=None, rank=0, **fields):
                    id=1, layer=POSIX, operation=WRITE, offset=0, length=10), **fields}
 
 
-def make_log(path="run.lekha", jobs=None, names=NAMES, options=None, **tables):
-    """Adds the catalog: a process for each rank and two mounts, unless `tables` has its own."""
-    jobs = jobs or [job()]
-    catalog = dict(
-        jobs=jobs, names=[dict(id=number, name=name) for number, name in names.items()],
-        mounts=[dict(job=each["job"], path=point, type=kind) for each in jobs
-                for point, kind in (("/", "ext4"), ("/scratch", "lustre"))],
-        processes=[dict(job=each["job"], process=rank, rank=rank, host=f"node{rank}", pid=500 + rank, executable="app",
-                        ending=1, ending_code=0) for each in jobs for rank in range(each["nprocs"])])
-    return native.write(path, {**catalog, **tables}, **(options or {}))
+def make_log(path="run.lekha", jobs=None, names=NAMES, **tables):
+    """A log with a process for each rank and two mounts, unless `tables` has its own."""
+    mounts = [dict(job=each["job"], path=point, type=kind) for each in jobs or [job()]
+              for point, kind in (("/", "ext4"), ("/scratch", "lustre"))]
+    return logs.write(path, jobs, names, **dict(mounts=mounts) | tables, process=lambda rank: dict(
+        host=f"node{rank}", pid=500 + rank, executable="app", ending=1, ending_code=0))
 
 
 def parse(*words, **options):

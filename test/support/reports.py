@@ -3,36 +3,23 @@ import json
 import os
 import pty
 import subprocess
-import zlib
 
-from support import native
-from support.pieces import BY_MPI, EPOCH
+from support import logs, native
 from support.tools import BUILD, run
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
-NAMED = ("id", "function", "site", "file_rec_id")
 
 
 def job_log(path="in.lekha", ranks=4, hosts=1, job=None, **tables):
-    """A run of 100 s. A row gives names in place of ids; by default its file is /data/f and its rank 0."""
-    names = {}
+    """A run of 100 s. A row gives names in place of ids; by default its file is /data/f."""
+    def with_file(table, rows):
+        has_id = ("id", "u64") in native.TABLES[table].columns.values()
+        return [{"id": "/data/f", **row} if has_id else row for row in rows]
 
-    def complete(table, row):
-        if table in ("modules", "notices", "metadata"):
-            return dict(row, job=0)
-        row = {"job": 0, "rank": 0, **({} if table.startswith("mpi_") else {"id": "/data/f"}), **row}
-        for key in row.keys() & NAMED:
-            number = zlib.crc32(row[key].encode(errors="surrogateescape"))
-            names[number], row[key] = row[key], number
-        return dict(row, process=row["rank"] if row["rank"] >= 0 else None)
-
-    tables = {table: [complete(table, row) for row in rows] for table, rows in tables.items()}
-    about = dict(job=0, run=zlib.crc32(str(path).encode()), component="app", command="./app", job_id=7, nprocs=ranks,
-                 start_sec=EPOCH, start_nsec=1, run_time=100.0, ranking=BY_MPI, finalized=1, source="lekha")
-    processes = [dict(job=0, process=rank, rank=rank, host=f"node{rank % hosts}", pid=100 + rank)
-                 for rank in range(ranks)]
-    return native.write(path, dict(jobs=[about | (job or {})], processes=processes,
-                                   names=[dict(id=number, name=name) for number, name in names.items()], **tables))
+    about = logs.job(run_time=100.0, run=logs.name_id(str(path)), component="app", command="./app", uid=None, job_id=7,
+                     nprocs=ranks, start_nsec=1, end_sec=None, end_nsec=None, ranking=logs.BY_MPI)
+    return logs.write(path, [about | (job or {})], **{table: with_file(table, rows) for table, rows in tables.items()},
+                      process=lambda rank: dict(host=f"node{rank % hosts}", pid=100 + rank))
 
 
 def each(count=4, **row):
