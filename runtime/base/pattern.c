@@ -29,7 +29,7 @@ static void put(uint64_t *set, size_t position, bool is_in)
     set[position / 64] = (set[position / 64] & ~(1ULL << position % 64)) | (uint64_t)is_in << position % 64;
 }
 
-/* Returns whether that added anything. */
+/* Adds `more` to `set`, and returns whether the set grew. */
 static bool unite(const struct matcher *m, uint64_t *set, const uint64_t *more)
 {
     uint64_t added = 0;
@@ -40,7 +40,7 @@ static bool unite(const struct matcher *m, uint64_t *set, const uint64_t *more)
     return added;
 }
 
-/* At "[:" within brackets. */
+/* Adds the bytes of a class such as [:digit:], at which the pattern stands. */
 static void named_class(struct matcher *m, uint64_t *bytes)
 {
     static const struct {
@@ -60,7 +60,7 @@ static void named_class(struct matcher *m, uint64_t *bytes)
     m->is_invalid = true;
 }
 
-/* After "[". */
+/* Fills `bytes` from a bracket expression, whose "[" has been read. */
 static void brackets(struct matcher *m, uint64_t *bytes)
 {
     bool is_negated = *m->at == '^';
@@ -120,21 +120,21 @@ static void atom(struct matcher *m, uint64_t *reached)
     put(reached, 0, false);
 }
 
-static void quantifier(struct matcher *m, long *least, long *most)
+static void quantifier(struct matcher *m, long *min, long *max)
 {
-    *least = *most = 1;
+    *min = *max = 1;
     if (*m->at && strchr("*+?", *m->at)) {
-        *least = *m->at == '+';
-        *most = *m->at++ == '?' ? 1 : UNBOUNDED;
+        *min = *m->at == '+';
+        *max = *m->at++ == '?' ? 1 : UNBOUNDED;
     } else if (*m->at == '{') {
         char *end;
-        *least = *most = strtol(m->at + 1, &end, 10);
+        *min = *max = strtol(m->at + 1, &end, 10);
         if (*end == ',' && end[1] == '}')
-            *most = UNBOUNDED, end++;
+            *max = UNBOUNDED, end++;
         else if (*end == ',')
-            *most = strtol(end + 1, &end, 10);
-        m->is_invalid |= *end != '}' || end == m->at + 1 || *least < 0 || *least > MAX_REPEATS || *most > MAX_REPEATS ||
-                         (*most != UNBOUNDED && *most < *least);
+            *max = strtol(end + 1, &end, 10);
+        m->is_invalid |= *end != '}' || end == m->at + 1 || *min < 0 || *min > MAX_REPEATS || *max > MAX_REPEATS ||
+                         (*max != UNBOUNDED && *max < *min);
         m->at = m->is_invalid ? m->at : end + 1;
     }
 }
@@ -143,15 +143,15 @@ static void repetition(struct matcher *m, uint64_t *reached)
 {
     uint64_t latest[m->words];
     const char *start = m->at;
-    long least, most;
+    long min, max;
     memcpy(latest, reached, sizeof latest);
     atom(m, latest);
-    quantifier(m, &least, &most);
+    quantifier(m, &min, &max);
     const char *end = m->at;
-    if (least > 0)
+    if (min > 0)
         memset(reached, 0, sizeof latest);
-    for (long count = 1; !m->is_invalid && most != 0; count++) {
-        if ((count >= least && !unite(m, reached, latest)) || count == most)
+    for (long count = 1; !m->is_invalid && max != 0; count++) {
+        if ((count >= min && !unite(m, reached, latest)) || count == max)
             break;
         m->at = start;
         atom(m, latest);
@@ -169,7 +169,7 @@ static void alternatives(struct matcher *m, uint64_t *reached)
         memcpy(branch, start, sizeof start);
         while (!m->is_invalid && *m->at && *m->at != '|' && *m->at != (m->depth ? ')' : ','))
             repetition(m, branch);
-        /* Nothing between two commas is no pattern, not one that matches everything. */
+        /* An empty entry of the list is skipped; it does not match everything. */
         if (m->depth || m->at > first)
             unite(m, reached, branch);
         if (*m->at != '|' && (m->depth || *m->at != ','))
@@ -177,10 +177,10 @@ static void alternatives(struct matcher *m, uint64_t *reached)
     }
 }
 
-static bool run(const char *patterns, const char *text, size_t most_steps, bool *is_valid)
+static bool run(const char *patterns, const char *text, size_t max_steps, bool *is_valid)
 {
     size_t length = strnlen(text, LK_PATTERN_TEXT_MAX);
-    struct matcher m = {patterns, (const unsigned char *)text, length, length / 64 + 1, 0, most_steps, false};
+    struct matcher m = {patterns, (const unsigned char *)text, length, length / 64 + 1, 0, max_steps, false};
     uint64_t reached[m.words], any = 0;
     memset(reached, 0, sizeof reached);
     for (size_t position = 0; position <= length; position++)
@@ -192,7 +192,7 @@ static bool run(const char *patterns, const char *text, size_t most_steps, bool 
     return any && *is_valid;
 }
 
-/* Nested counts multiply, and so could stall the program: (((a{255}){255}){255}){255}. */
+/* The steps are limited, because nested counts multiply and could stall the program: (((a{255}){255}){255}){255}. */
 bool lk_patterns_are_valid(const char *patterns)
 {
     bool is_valid;

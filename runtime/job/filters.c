@@ -1,6 +1,6 @@
 /* Which names and processes the settings leave out. */
 #include "base/pattern.h"
-#include "job/launchers.h"
+#include "job/scratch_files.h"
 #include "job/settings.h"
 
 #include <ctype.h>
@@ -8,14 +8,62 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char system_prefixes[] = "/etc/,/dev/,/usr/,/bin/,/boot/,/lib/,/opt/,/sbin/,/sys/,/proc/,/var/";
-static const char burst_buffer[] = "/var/opt/cray/dws/mounts/";
+/* Returns what follows the folder in a path that is that folder or lies within it, and else NULL. */
+static inline const char *within(const char *path, const char *folder)
+{
+    size_t length = strlen(folder);
+    return path[1] == folder[1] && strncmp(path, folder, length) == 0 && (path[length] == '/' || !path[length])
+               ? path + length
+               : NULL;
+}
 
+static bool is_within_any(const char *path, const char *const *folders)
+{
+    for (; *path && *folders; folders++)
+        if (within(path, *folders))
+            return true;
+    return false;
+}
+
+/*
+ * The kernel's files, devices, and the system's software and configuration. Only the standard folders of /usr count,
+ * because centres mount their users' data at places such as /usr/workspace.
+ */
+static bool is_system_file(const char *path)
+{
+    static const char *const software[] = {"/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", NULL};
+    static const char *const in_root[] = {"/proc", "/sys", "/boot", NULL};
+    static const char *const in_usr[] = {"/libexec", "/include", "/share", NULL};
+    static const char *const in_var[] = {"/lib/sss",          "/lib/dpkg",
+                                         "/lib/rpm",          "/db/nscd",
+                                         "/cache/nscd",       "/cache/fontconfig",
+                                         "/cache/ldconfig",   "/spool/pbs/mom_priv",
+                                         "/spool/pbs/aux",    "/spool/torque/mom_priv",
+                                         "/spool/torque/aux", NULL};
+    static const char *const in_run[] = {"/systemd", "/udev", "/nscd", NULL};
+    const char *rest;
+    if (*path != '/')
+        return false;
+    if ((rest = within(path, "/usr"))) {
+        rest = (*rest ? within(rest, "/local") : NULL) ?: rest;
+        return !*rest || is_within_any(rest, software) || is_within_any(rest, in_usr);
+    }
+    if (within(path, "/dev"))
+        return !within(path, "/dev/shm");
+    /* The batch script is the scheduler's copy, which the shell reads as its program. */
+    if ((rest = within(path, "/var")))
+        return is_within_any(rest, in_var) || strcmp(basename(rest), "slurm_script") == 0;
+    if ((rest = within(path, "/run")))
+        return is_within_any(rest, in_run);
+    return is_within_any(path, software) || is_within_any(path, in_root);
+}
+
+/* `prefixes` is a comma-separated list. */
 static bool has_any_prefix(const char *name, const char *prefixes)
 {
     for (size_t length; *(prefixes += strspn(prefixes, ",")); prefixes += length) {
         length = strcspn(prefixes, ",");
-        /* The folder itself goes with what it holds. */
+        /* A prefix that ends in a slash also matches that folder itself. */
         size_t stem = length - (prefixes[length - 1] == '/');
         if (strncmp(name, prefixes, stem) == 0 && (stem == length || name[stem] == '/' || !name[stem]))
             return true;
@@ -25,16 +73,15 @@ static bool has_any_prefix(const char *name, const char *prefixes)
 
 uint32_t lk_settings_modules_for(const struct lk_settings *settings, const char *name)
 {
-    bool has_prefix = settings->excluded_prefixes
-                          ? has_any_prefix(name, settings->excluded_prefixes)
-                          : has_any_prefix(name, system_prefixes) && !has_any_prefix(name, burst_buffer);
-    uint32_t excluded = has_prefix || lk_is_session_file(name) ? LK_ALL_MODULES : 0, included = 0;
+    bool is_excluded =
+        settings->excluded_prefixes ? has_any_prefix(name, settings->excluded_prefixes) : is_system_file(name);
+    uint32_t excluded = is_excluded || lk_is_scratch_file(name) ? LK_ALL_MODULES : 0, included = 0;
     for (size_t i = 0; i < settings->name_filter_count; i++) {
         const struct lk_name_filter *filter = &settings->name_filters[i];
         if (lk_patterns_match(filter->patterns, name))
             *(filter->includes ? &included : &excluded) |= filter->modules;
     }
-    /* The heatmap follows whichever module records the file. */
+    /* A file is in the heatmap only if another module records it. */
     uint32_t modules = settings->modules & (~excluded | included) & ~(uint32_t)LK_MODULE_HEATMAP;
     return modules ? modules | (settings->modules & LK_MODULE_HEATMAP) : 0;
 }

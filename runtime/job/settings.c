@@ -2,6 +2,7 @@
 
 #include "base/pattern.h"
 #include "base/system.h"
+#include "format/delivery.h"
 #include "format/rows.h"
 
 #include <ctype.h>
@@ -12,10 +13,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define BLANKS " \t\r\f\v"
 #define BAD_PATTERNS "not a list of regular expressions, with groups at most 4 deep and 65,536 atoms once repeated"
+
+enum { MAX_NAME_LENGTH = 64, MAX_TYPOS = 2, CASE_BIT = 'a' - 'A' };
 
 enum kind {
     SWITCH,
@@ -24,6 +29,7 @@ enum kind {
     CHOICE,
     NUMBER,
     FRACTION,
+    FILE_MODE,
     MODULES,
     PATTERNS,
     RANKS,
@@ -36,13 +42,13 @@ struct setting {
     const char *variable, *key; /* In the environment and in the config file; either may be NULL. */
     enum kind kind;
     size_t field;
-    int64_t most;       /* Of a NUMBER. */
-    const char *allows; /* Of a CHOICE, each followed by a space. */
+    int64_t max;         /* Of a NUMBER. */
+    const char *choices; /* Of a CHOICE, each followed by a space. */
 };
 
 #define AT(name) .field = offsetof(struct lk_settings, name)
 
-/* Where two set one field, the later wins. */
+/* If two variables set the same field, the later one in this table wins. */
 static const struct setting table[] = {
     {"DARSHAN_DISABLE", NULL, PRESENCE, AT(is_disabled)},
     {"DARSHAN_LOGFILE", NULL, TEXT, AT(darshan_log_file)},
@@ -50,7 +56,7 @@ static const struct setting table[] = {
     {"DARSHAN_LOGDIR", NULL, TEXT, AT(log_folder)},
     {"DARSHAN_MMAP_LOGPATH", "MMAP_LOGPATH", TEXT, AT(spool_root)},
     {"DARSHAN_JOBID", "JOBID", TEXT, AT(job_id_variable)},
-    {"DARSHAN_MEMALIGN", "MEM_ALIGNMENT", NUMBER, AT(memory_alignment), .most = 1 << 30},
+    {"DARSHAN_MEMALIGN", "MEM_ALIGNMENT", NUMBER, AT(memory_alignment), .max = 1 << 30},
     {"DARSHAN_MOD_ENABLE", "MOD_ENABLE", MODULES, AT(enabled_modules)},
     {"DARSHAN_MOD_DISABLE", "MOD_DISABLE", MODULES, AT(disabled_modules)},
     {NULL, "NAME_EXCLUDE", .kind = NAME_EXCLUDE},
@@ -65,8 +71,8 @@ static const struct setting table[] = {
     {"DARSHAN_DXT_UNALIGNED_IO_TRIGGER", "DXT_UNALIGNED_IO_TRIGGER", FRACTION, AT(unaligned_io_trigger)},
     {"DARSHAN_EXCLUDE_DIRS", NULL, TEXT, AT(excluded_prefixes)},
     {"DARSHAN_DUMP_CONFIG", "DUMP_CONFIG", PRESENCE, AT(dumps_config)},
-    {"DARSHAN_MODMEM", "MODMEM", NUMBER, .most = INT32_MAX},
-    {"DARSHAN_NAMEMEM", "NAMEMEM", NUMBER, .most = INT32_MAX},
+    {"DARSHAN_MODMEM", "MODMEM", NUMBER, .max = INT32_MAX},
+    {"DARSHAN_NAMEMEM", "NAMEMEM", NUMBER, .max = INT32_MAX},
     {NULL, "MAX_RECORDS", .kind = UNUSED},
     {"DARSHAN_LOGHINTS", "LOGHINTS", .kind = UNUSED},
     {"DARSHAN_INTERNAL_TIMING", "INTERNAL_TIMING", .kind = UNUSED},
@@ -74,19 +80,20 @@ static const struct setting table[] = {
     {"LEKHA_DISABLE", NULL, SWITCH, AT(is_disabled)},
     {"LEKHA_LOGFILE", NULL, TEXT, AT(log_file)},
     {"LEKHA_LOGDIR", NULL, TEXT, AT(log_folder)},
+    {"LEKHA_LOG_MODE", "LOG_MODE", FILE_MODE, AT(log_mode)},
     {"LEKHA_TRACE", "TRACE", SWITCH, AT(traces)},
     {"LEKHA_COMPONENT", "COMPONENT", TEXT, AT(component)},
     {"LEKHA_SPOOL", "SPOOL", TEXT, AT(spool_root)},
-    {"LEKHA_SPOOL_LIMIT", "SPOOL_LIMIT", NUMBER, AT(spool_limit_mib), .most = INT32_MAX},
-    {"LEKHA_FRAME_MS", "FRAME_MS", NUMBER, AT(frame_interval_ms), .most = INT32_MAX},
+    {"LEKHA_SPOOL_LIMIT", "SPOOL_LIMIT", NUMBER, AT(spool_limit_mib), .max = INT32_MAX},
+    {"LEKHA_FRAME_MS", "FRAME_MS", NUMBER, AT(frame_interval_ms), .max = INT32_MAX},
     {"LEKHA_EXCLUDE_DIRS", "EXCLUDE_DIRS", TEXT, AT(excluded_prefixes)},
-    {"LEKHA_CODEC", "CODEC", CHOICE, AT(codec), .allows = "zstd zlib bzip2 none "},
-    {"LEKHA_FORMAT", "FORMAT", CHOICE, AT(format), .allows = "lekha darshan "},
-    {"LEKHA_CLOCK", "CLOCK", CHOICE, AT(clock), .allows = "auto monotonic "},
+    {"LEKHA_CODEC", "CODEC", CHOICE, AT(codec), .choices = "zstd zlib bzip2 none "},
+    {"LEKHA_FORMAT", "FORMAT", CHOICE, AT(format), .choices = "lekha darshan "},
+    {"LEKHA_CLOCK", "CLOCK", CHOICE, AT(clock), .choices = "auto monotonic "},
     {"LEKHA_TIME_RESOLUTION", "TIME_RESOLUTION", CHOICE, AT(resolution),
-     .allows = "1ns 10ns 100ns 1us 10us 100us 1ms "},
+     .choices = "1ns 10ns 100ns 1us 10us 100us 1ms "},
     {"LEKHA_MPI_COLLECTIVES", "MPI_COLLECTIVES", SWITCH, AT(uses_collectives)},
-    {"LEKHA_MPI_WRITERS", "MPI_WRITERS", NUMBER, AT(mpi_writers), .most = INT32_MAX},
+    {"LEKHA_MPI_WRITERS", "MPI_WRITERS", NUMBER, AT(mpi_writers), .max = INT32_MAX},
 };
 
 #define MODULE_NAME(name, text) text,
@@ -163,10 +170,21 @@ static const char *set_number(const struct setting *setting, const char *value, 
         return NULL;
     }
     int64_t number = strtoll(value, &end, 10);
-    if (*end || number < 1 || number > setting->most)
+    if (*end || number < 1 || number > setting->max)
         return *end || number < 1 ? "not a whole number above 0" : "too large";
     if (setting->field)
         *(int64_t *)field = number;
+    return NULL;
+}
+
+/* The owner must be able to read the log, since the nodes of a job add to it. */
+static const char *set_mode(const char *value, int64_t *field)
+{
+    char *end;
+    int64_t mode = strtoll(value, &end, 8);
+    if (*end || (mode & ~DEFFILEMODE) || !(mode & S_IRUSR))
+        return "not an octal mode such as 0640, readable by its owner and executable by nobody";
+    *field = mode;
     return NULL;
 }
 
@@ -185,13 +203,14 @@ static const char *apply(struct lk_settings *settings, const struct setting *set
     case PRESENCE: *(bool *)field = true; return NULL;
     case NUMBER:
     case FRACTION: return set_number(setting, value, field);
+    case FILE_MODE: return set_mode(value, field);
     case MODULES: return parse_modules(value, field) ? NULL : "not * or a list of Darshan's module names";
     case NAME_EXCLUDE:
     case NAME_INCLUDE: return add_name_filter(settings, value, setting->kind == NAME_INCLUDE);
     case UNUSED: return NULL;
     default: break;
     }
-    if (setting->kind == CHOICE && !is_among(value, setting->allows))
+    if (setting->kind == CHOICE && !is_among(value, setting->choices))
         return "not one of its choices";
     if (setting->kind == PATTERNS && !lk_patterns_are_valid(value))
         return BAD_PATTERNS;
@@ -274,27 +293,87 @@ static void load_variable(struct lk_settings *settings, const struct setting *se
         complain(settings, setting->variable, value, fault);
 }
 
+/* How many letters must be added, removed or changed to turn one name into the other, ignoring their case. */
+static size_t edit_distance(const char *name, size_t length, const char *known)
+{
+    size_t row[MAX_NAME_LENGTH + 1];
+    for (size_t i = 0; i <= length; i++)
+        row[i] = i;
+    for (; *known; known++) {
+        size_t diagonal = row[0]++;
+        for (size_t i = 1; i <= length; i++) {
+            size_t changed = diagonal + ((name[i - 1] | CASE_BIT) != (*known | CASE_BIT));
+            diagonal = row[i];
+            row[i] = MIN(changed, MIN(row[i], row[i - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+/* Whether a name is a near miss: it has few typing errors, or begins like the setting, as LEKHA_TRACING does. */
+static bool resembles(const char *name, const char *known, size_t distance)
+{
+    return distance <= MAX_TYPOS || strncasecmp(name, known, strlen("LEKHA_TRAC")) == 0 ||
+           (strncasecmp(name, "LEKHA_LOG", strlen("LEKHA_LOG")) == 0 && strstr(known, "_LOG"));
+}
+
+/* Users and module files have variables of their own that begin with LEKHA_, so only a near miss gets a warning. */
+static void check_spelling(struct lk_settings *settings, const char *entry, size_t length)
+{
+    static const char *const read_elsewhere[] = {"LEKHA_CONFIG", "LEKHA_JOBID"};
+    char name[MAX_NAME_LENGTH + 1];
+    if (length > MAX_NAME_LENGTH || strncasecmp(entry, "LE", 2) != 0 ||
+        !memchr(entry, '_', MIN(length, strlen("LEKKHA_"))))
+        return;
+    *(char *)mempcpy(name, entry, length) = '\0';
+    /* Every process meets LEKHA_RUN, so it is passed over quickly. */
+    if (strcmp(name, "LEKHA_RUN") == 0)
+        return;
+    const char *nearest = NULL;
+    size_t least = SIZE_MAX;
+    for (size_t i = 0; i < LK_COUNT_OF(table) + LK_COUNT_OF(read_elsewhere); i++) {
+        const char *known = i < LK_COUNT_OF(table) ? table[i].variable : read_elsewhere[i - LK_COUNT_OF(table)];
+        if (!known || *known != 'L')
+            continue;
+        size_t distance = edit_distance(name, length, known);
+        if (distance < least && resembles(name, known, distance)) {
+            nearest = known;
+            least = distance;
+        }
+    }
+    if (nearest && strcmp(nearest, name) != 0 && settings->complaint_count < LK_MAX_COMPLAINTS)
+        snprintf(settings->complaints[settings->complaint_count++], LK_COMPLAINT_SIZE,
+                 "ignoring %s: no such setting; did you mean %s?", name, nearest);
+}
+
 static void load_environment(struct lk_settings *settings)
 {
     const char *values[LK_COUNT_OF(table)] = {0};
     for (char **entry = environ; entry && *entry; entry++) {
-        size_t length = **entry == 'L' || **entry == 'D' ? strcspn(*entry, "=") : 0;
-        for (size_t i = 0; length && (*entry)[length] && i < LK_COUNT_OF(table); i++)
-            if (table[i].variable && strncmp(table[i].variable, *entry, length) == 0 && !table[i].variable[length])
-                values[i] = *entry + length + 1;
+        size_t length = **entry == 'L' || **entry == 'l' || **entry == 'D' ? strcspn(*entry, "=") : 0;
+        if (!length || !(*entry)[length])
+            continue;
+        size_t i = 0;
+        while (i < LK_COUNT_OF(table) &&
+               !(table[i].variable && strncmp(table[i].variable, *entry, length) == 0 && !table[i].variable[length]))
+            i++;
+        if (i < LK_COUNT_OF(table))
+            values[i] = *entry + length + 1;
+        else
+            check_spelling(settings, *entry, length);
     }
     for (size_t i = 0; i < LK_COUNT_OF(table); i++)
         if (values[i] && table[i].kind != UNUSED)
             load_variable(settings, &table[i], values[i]);
 }
 
-/* What Darshan would record or send, and we do not. */
-static void note_unmet_wishes(struct lk_settings *settings)
+/* Warns of settings that ask for something that Darshan records or sends and lekha does not. */
+static void warn_of_unsupported(struct lk_settings *settings)
 {
     char names[LK_MODULE_LIST_SIZE];
-    uint32_t unmet = settings->enabled_modules & ~(uint32_t)(LK_MODULE_PNETCDF_FILE - 1);
-    if (unmet && settings->enabled_modules != LK_ALL_MODULES) {
-        lk_list_modules(names, unmet);
+    uint32_t unsupported = settings->enabled_modules & ~(uint32_t)(LK_MODULE_PNETCDF_FILE - 1);
+    if (unsupported && settings->enabled_modules != LK_ALL_MODULES) {
+        lk_list_modules(names, unsupported);
         complain(settings, "the modules", names + 1, "lekha reads them in Darshan's logs, but does not record them");
     }
     if (lk_variable("DARSHAN_LDMS_ENABLE"))
@@ -305,6 +384,7 @@ void lk_settings_load(struct lk_settings *settings)
 {
     int saved_errno = errno;
     settings->memory_alignment = 8;
+    settings->log_mode = LK_DEFAULT_LOG_MODE;
     settings->uses_collectives = true;
     settings->small_io_trigger = settings->unaligned_io_trigger = -1;
     if (lk_variable("LEKHA_CONFIG") || lk_variable("DARSHAN_CONFIG_PATH"))
@@ -312,7 +392,7 @@ void lk_settings_load(struct lk_settings *settings)
     if (lk_variable("DARSHAN_MOD_ENABLE") || lk_variable("DARSHAN_MOD_DISABLE"))
         settings->enabled_modules = settings->disabled_modules = 0;
     load_environment(settings);
-    note_unmet_wishes(settings);
+    warn_of_unsupported(settings);
     uint32_t by_default = settings->traces ? LK_ALL_MODULES : LK_ALL_MODULES & ~LK_TRACE_MODULES;
     settings->modules = (by_default & ~settings->disabled_modules) | settings->enabled_modules;
     errno = saved_errno;
@@ -338,6 +418,8 @@ void lk_settings_dump(const struct lk_settings *settings)
             snprintf(line, sizeof line, "%s = %s", setting->variable, *(const char *const *)field);
         else if (setting->kind == NUMBER && setting->field && *(const int64_t *)field)
             snprintf(line, sizeof line, "%s = %" PRId64, setting->variable, *(const int64_t *)field);
+        else if (setting->kind == FILE_MODE)
+            snprintf(line, sizeof line, "%s = %04" PRIo64, setting->variable, *(const int64_t *)field);
         else if (setting->kind == FRACTION && *(const double *)field >= 0)
             snprintf(line, sizeof line, "%s = %g", setting->variable, *(const double *)field);
         else

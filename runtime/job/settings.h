@@ -34,12 +34,12 @@ struct lk_name_filter {
 /* Text is NULL if unset, and otherwise lies in `text`. */
 struct lk_settings {
     bool is_disabled, traces, dumps_config, has_no_reduction, uses_collectives;
-    uint32_t modules; /* Those that record. */
+    uint32_t modules; /* The modules that record. */
     uint32_t enabled_modules, disabled_modules;
     const char *log_file, *darshan_log_file, *log_folder, *dated_log_root, *spool_root, *component, *codec, *format,
         *clock, *resolution;
     const char *job_id_variable, *excluded_prefixes, *app_excludes, *app_includes, *rank_excludes, *rank_includes;
-    int64_t memory_alignment, spool_limit_mib, frame_interval_ms, mpi_writers;
+    int64_t memory_alignment, spool_limit_mib, frame_interval_ms, mpi_writers, log_mode;
     double small_io_trigger, unaligned_io_trigger;
 
     size_t name_filter_count, complaint_count, text_size;
@@ -48,10 +48,10 @@ struct lk_settings {
     char text[LK_SETTINGS_TEXT];
 };
 
-/* Fills zeroed settings. A bad one is ignored, and gets a complaint. */
+/* Fills zeroed settings. A bad or misspelt setting is ignored, and gets a message in `complaints`. */
 void lk_settings_load(struct lk_settings *settings);
 
-/* Says each setting that has a value. */
+/* Prints each setting that has a value to standard error. */
 void lk_settings_dump(const struct lk_settings *settings);
 
 /* Writes the name of each module, after a space. */
