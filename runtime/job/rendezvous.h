@@ -1,38 +1,40 @@
 /*
- * The roll call of an MPI launch. A collective would hang if some rank ran without us, so none is used before all ranks
- * are known to be here. They count themselves in their node's spool, and the nodes in a folder beside the log.
+ * The rendezvous of an MPI launch. A collective would hang if some rank ran without lekha, so none is used before all
+ * ranks are known to have it. Ranks count themselves in their node's spool, and nodes in a folder beside the log.
  */
 #ifndef LK_JOB_RENDEZVOUS_H
 #define LK_JOB_RENDEZVOUS_H
 
 #include "job/run.h"
 
-enum lk_verdict {
-    LK_VERDICT_PENDING,
-    LK_VERDICT_ONE_NODE, /* All ranks share this spool. */
-    LK_VERDICT_TOGETHER, /* All ranks are here, and every one of them learns that. */
-    LK_VERDICT_APART,
+/* Every rank of a launch gets the same outcome. */
+enum lk_rendezvous_outcome {
+    LK_RENDEZVOUS_PENDING,
+    LK_RENDEZVOUS_ONE_NODE,   /* All ranks have arrived, and share this spool. */
+    LK_RENDEZVOUS_COMPLETE,   /* All ranks have arrived, in several spools. */
+    LK_RENDEZVOUS_INCOMPLETE, /* Some rank did not arrive in time. */
 };
 
-struct lk_roll {
-    struct lk_spool_launch *launch; /* NULL if this rank answers for itself alone. */
+struct lk_rendezvous {
+    struct lk_spool_launch *launch; /* NULL if this rank has no place in a spool, and counts as a node by itself. */
     uint64_t key;
-    uint32_t node_modules; /* Those that some rank of this node records. */
-    bool is_leader;        /* It speaks for its node. */
-    enum lk_verdict verdict;
+    uint32_t node_modules; /* The modules that some rank of this node records. */
+    bool is_leader;        /* This rank acts for its node. */
+    enum lk_rendezvous_outcome outcome;
 };
 
-/* Before MPI_Init, which no rank leaves until all have entered. */
-void lk_roll_arrive(struct lk_roll *roll, struct lk_run *run, uint32_t modules);
+/* Call it before MPI_Init, which normally lets no rank leave until all have entered. */
+void lk_rendezvous_arrive(struct lk_rendezvous *rendezvous, struct lk_run *run, uint32_t modules);
 
-/* After MPI_Init: fills in the verdict. Waits a few seconds at most, and only if ranks are missing. */
-void lk_roll_call(struct lk_roll *roll, struct lk_run *run, int rank, int ranks);
+/* Call it after MPI_Init. It fills in the outcome, after a few seconds' wait if ranks are missing. */
+void lk_rendezvous_wait(struct lk_rendezvous *rendezvous, struct lk_run *run, int rank, int ranks);
 
-/* One rank calls this once all have heard that they are together. */
-void lk_roll_tidy(const struct lk_roll *roll, const struct lk_run *run);
+/* Removes the folder of a complete rendezvous. One rank calls it, once all ranks know the outcome. */
+void lk_rendezvous_clean_up(const struct lk_rendezvous *rendezvous, const struct lk_run *run);
 
-/* A hidden name of this launch's beside the log. `path` has LK_ROLL_PATH_SIZE bytes. */
-enum { LK_ROLL_PATH_SIZE = LK_SPOOL_PATH_MAX + 80 };
-char *lk_roll_path(const struct lk_roll *roll, const struct lk_run *run, const char *ending, char *path);
+/* A hidden name beside the log that belongs to this launch. `path` has LK_RENDEZVOUS_PATH_SIZE bytes. */
+enum { LK_RENDEZVOUS_PATH_SIZE = LK_SPOOL_PATH_MAX + 80 };
+char *lk_rendezvous_path(const struct lk_rendezvous *rendezvous, const struct lk_run *run, const char *suffix,
+                         char *path);
 
 #endif

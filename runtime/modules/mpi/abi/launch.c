@@ -13,7 +13,7 @@
 
 static struct {
     bool has_arrived;
-    struct lk_roll roll;
+    struct lk_rendezvous rendezvous;
     struct lk_mpi_leaders leaders;
     uint32_t modules; /* Of all ranks; 0 unless all are known to be here. */
     void (*last_words)(void);
@@ -37,7 +37,7 @@ void lk_mpi_launch_arrive(void)
         start_watcher();
     launch.has_arrived = lk_run.destination && lk_settings.uses_collectives;
     if (launch.has_arrived)
-        lk_roll_arrive(&launch.roll, &lk_run, is_recording ? lk_settings.modules : NOT_RECORDING);
+        lk_rendezvous_arrive(&launch.rendezvous, &lk_run, is_recording ? lk_settings.modules : NOT_RECORDING);
 }
 
 bool lk_mpi_all_can_help_with(uint32_t module)
@@ -53,10 +53,10 @@ static int finish(MPI_Comm comm __attribute__((unused)), int key __attribute__((
     lk_mpi_current = &call;
     launch.last_words();
     LK_PMPI(Barrier)(MPI_COMM_WORLD);
-    if (launch.roll.is_leader) {
+    if (launch.rendezvous.is_leader) {
         lk_own_io_begin();
         lk_mpi_align_clocks(&launch.leaders, 1);
-        lk_mpi_write_log(&launch.leaders, &launch.roll);
+        lk_mpi_write_log(&launch.leaders, &launch.rendezvous);
         lk_own_io_end();
         LK_PMPI(Comm_free)(&launch.leaders.comm);
     }
@@ -86,17 +86,17 @@ static void gather_leaders(void)
 {
     struct lk_mpi_leaders *leaders = &launch.leaders;
     int key;
-    LK_PMPI(Allreduce)(&launch.roll.node_modules, &launch.modules, 1, MPI_UINT32_T, MPI_BOR, MPI_COMM_WORLD);
-    LK_PMPI(Comm_split)(MPI_COMM_WORLD, launch.roll.is_leader ? 0 : MPI_UNDEFINED, lk_mpi.rank, &leaders->comm);
+    LK_PMPI(Allreduce)(&launch.rendezvous.node_modules, &launch.modules, 1, MPI_UINT32_T, MPI_BOR, MPI_COMM_WORLD);
+    LK_PMPI(Comm_split)(MPI_COMM_WORLD, launch.rendezvous.is_leader ? 0 : MPI_UNDEFINED, lk_mpi.rank, &leaders->comm);
     LK_PMPI(Comm_create_keyval)(copy_nothing, finish, &key, NULL);
     LK_PMPI(Comm_set_attr)(MPI_COMM_SELF, key, NULL);
     LK_PMPI(Comm_free_keyval)(&key);
-    if (!launch.roll.is_leader)
+    if (!launch.rendezvous.is_leader)
         return;
     LK_PMPI(Comm_rank)(leaders->comm, &leaders->rank);
     LK_PMPI(Comm_size)(leaders->comm, &leaders->count);
     if (leaders->rank == 0)
-        lk_roll_tidy(&launch.roll, &lk_run);
+        lk_rendezvous_clean_up(&launch.rendezvous, &lk_run);
     agree_on_log();
     lk_mpi_align_clocks(leaders, 0);
 }
@@ -118,10 +118,10 @@ void lk_mpi_launch_start(void (*last_words)(void))
     if (!launch.has_arrived)
         return;
     launch.last_words = last_words;
-    lk_roll_call(&launch.roll, &lk_run, lk_mpi.rank, lk_mpi.ranks);
-    if (launch.roll.verdict == LK_VERDICT_ONE_NODE)
-        launch.modules = launch.roll.node_modules;
-    else if (launch.roll.verdict == LK_VERDICT_TOGETHER)
+    lk_rendezvous_wait(&launch.rendezvous, &lk_run, lk_mpi.rank, lk_mpi.ranks);
+    if (launch.rendezvous.outcome == LK_RENDEZVOUS_ONE_NODE)
+        launch.modules = launch.rendezvous.node_modules;
+    else if (launch.rendezvous.outcome == LK_RENDEZVOUS_COMPLETE)
         gather_leaders();
     own_up_to_modules();
 }

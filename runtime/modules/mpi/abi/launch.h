@@ -1,4 +1,4 @@
-/* What the ranks of a launch do together: the roll call, the clocks and the log. docs/mpi-io.md explains it. */
+/* What the ranks of a launch do together: the rendezvous call, the clocks and the log. docs/mpi-io.md explains it. */
 #ifndef LK_MODULES_MPI_ABI_LAUNCH_H
 #define LK_MODULES_MPI_ABI_LAUNCH_H
 
@@ -24,6 +24,6 @@ bool lk_mpi_all_can_help_with(uint32_t module);
 void lk_mpi_align_clocks(const struct lk_mpi_leaders *leaders, int sample);
 
 /* log.c: writes the log from the spools as they stand. After any failure, the nodes do that as they end. */
-void lk_mpi_write_log(const struct lk_mpi_leaders *leaders, const struct lk_roll *roll);
+void lk_mpi_write_log(const struct lk_mpi_leaders *leaders, const struct lk_rendezvous *rendezvous);
 
 #endif

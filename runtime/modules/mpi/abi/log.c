@@ -25,7 +25,7 @@ enum {
 
 struct writing {
     const struct lk_mpi_leaders *leaders;
-    char path[LK_ROLL_PATH_SIZE];
+    char path[LK_RENDEZVOUS_PATH_SIZE];
     char *part, *buffer;
     int64_t part_size, skipped;
     int64_t *sizes; /* Of each node's part. */
@@ -129,8 +129,8 @@ static bool write_parts(struct writing *writing)
 {
     bool is_first = writing->leaders->rank == 0;
     if (is_first && writing->part_size)
-        writing->fd = (int)LK_SYS(openat, AT_FDCWD, writing->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                                  lk_run.header->flags & LK_SPOOL_PRIVATE_LOG ? 0600 : 0666);
+        writing->fd =
+            (int)LK_SYS(openat, AT_FDCWD, writing->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (is_first && writing->fd < 0)
         writing->part_size = 0;
     LK_PMPI(Allgather)(&writing->part_size, 1, MPI_INT64_T, writing->sizes, 1, MPI_INT64_T, writing->leaders->comm);
@@ -146,11 +146,11 @@ static bool write_parts(struct writing *writing)
     return least(writing, is_whole);
 }
 
-void lk_mpi_write_log(const struct lk_mpi_leaders *leaders, const struct lk_roll *roll)
+void lk_mpi_write_log(const struct lk_mpi_leaders *leaders, const struct lk_rendezvous *rendezvous)
 {
     struct writing writing = {leaders, .fd = -1, .buffer = malloc(MESSAGE_SIZE),
                               .sizes = calloc((size_t)leaders->count, sizeof *writing.sizes)};
-    lk_roll_path(roll, &lk_run, "partial", writing.path);
+    lk_rendezvous_path(rendezvous, &lk_run, "partial", writing.path);
     /* Darshan's format needs the ranks reduced, which is done as the nodes end. */
     bool is_native = strcasecmp(strrchr(lk_run.log_path, '.') ?: "", ".darshan") != 0, has_spool = lk_is_recording();
     int64_t own[] = {is_native && writing.buffer && writing.sizes, has_spool ? own_start_ns() : INT64_MAX,
