@@ -21,7 +21,8 @@ struct lk_spool_delivery {
     uint32_t flags;
     uint32_t log_mode;      /* 0 stands for LK_DEFAULT_LOG_MODE. */
     uint64_t root_spool;    /* A unique number for the spool that the roots joined: this one, or an ancestor's. */
-    uint64_t earlier_file;  /* lk_file_version of what was at the log's path when this spool was made; 0 if nothing. */
+    uint64_t earlier_file;  /* lk_file_version of what was at the log's path when the run began; 0 if nothing. */
+    int64_t run_start_ns;   /* When the run began, if that was in another spool; else 0. */
     int64_t creator_pid;    /* With the birth, it tells a spool whose only member is in exec from an abandoned one. */
     uint64_t creator_birth; /* 0 unless the id may repeat. */
     char job_name[64];      /* The scheduler's job id as text, if it is not a plain number. */

@@ -9,21 +9,60 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_ANCESTORS = 32 };
+enum { MAX_ANCESTORS = 32, NAME_SIZE = 20 };
 
-bool lk_starts_ranks(const char *executable)
+static bool has_name(const char *path, const char (*names)[NAME_SIZE], size_t count)
 {
-    static const char names[][20] = {"mpirun", "mpiexec", "orterun",       "orted",           "prterun",
-                                     "prte",   "prted",   "mpiexec.hydra", "hydra_pmi_proxy", "hydra_bstrap_proxy",
-                                     "srun",   "jsrun"};
-    const char *name = basename(executable);
-    for (size_t i = 0; i < LK_COUNT_OF(names); i++)
+    const char *name = basename(path);
+    for (size_t i = 0; i < count; i++)
         if (strcmp(name, names[i]) == 0)
             return true;
     return false;
 }
 
-/* The task inherits the context of its prologue, but is no longer Slurm's daemon by then. */
+bool lk_is_mpirun(const char *path)
+{
+    const char *name = basename(path);
+    size_t length = strncmp(name, "mpirun", strlen("mpirun")) == 0     ? strlen("mpirun")
+                    : strncmp(name, "mpiexec", strlen("mpiexec")) == 0 ? strlen("mpiexec")
+                                                                       : 0;
+    static const char suffixes[][NAME_SIZE] = {"", ".hydra", ".mpich", ".openmpi", ".impi", "_mpt", "_rsh"};
+    return length && has_name(name + length, suffixes, LK_COUNT_OF(suffixes));
+}
+
+bool lk_starts_ranks(const char *executable)
+{
+    static const char names[][NAME_SIZE] = {"orterun", "orted", "prterun",         "prte",
+                                            "prted",   "srun",  "hydra_pmi_proxy", "hydra_bstrap_proxy",
+                                            "jsrun",   "ibrun"};
+    return lk_is_mpirun(executable) || has_name(executable, names, LK_COUNT_OF(names));
+}
+
+/* Versions such as python3.11 count too. */
+static bool is_interpreter(const char *executable)
+{
+    static const char shells[][NAME_SIZE] = {"sh", "bash", "dash", "ksh", "ksh93", "zsh", "csh", "tcsh", "busybox"};
+    const char *name = basename(executable);
+    return has_name(name, shells, LK_COUNT_OF(shells)) || strncmp(name, "python", strlen("python")) == 0 ||
+           strncmp(name, "perl", strlen("perl")) == 0;
+}
+
+bool lk_command_starts_ranks(const struct lk_command *command)
+{
+    if (lk_starts_ranks(command->executable))
+        return true;
+    if (!is_interpreter(command->executable))
+        return false;
+    /* The script is the first word that is not an option, unless -c makes that word a command. */
+    const char *word = command->words, *end = word + command->length;
+    while ((word += strlen(word) + 1) < end && *word == '-')
+        if (word[1] != '-' && strchr(word, 'c'))
+            return false;
+    return word < end && lk_starts_ranks(word);
+}
+
+/* The task inherits the prologue's variable. They differ in that the task's pid is still slurmstepd's in the prologue.
+ */
 bool lk_is_task_hook(void)
 {
     char path[48], name[16];
@@ -44,7 +83,10 @@ static long parent_of(long pid)
     return name_end && strlen(name_end) > strlen(") S ") ? strtol(name_end + strlen(") S "), NULL, 10) : 0;
 }
 
-/* Hydra tells the ranks no name, but each of its proxies is told the address of mpiexec, and a number for spawns. */
+/*
+ * MPICH's Hydra gives the ranks no name for the launch. But the command line of the proxy above them has the address of
+ * mpiexec, and a group number that tells spawned ranks from the first ones.
+ */
 static uint64_t hydra_name(void)
 {
     uint64_t name = 0;
@@ -68,31 +110,20 @@ uint64_t lk_launch_name(void)
     const char *name = lk_variable("PMIX_NAMESPACE"), *key = lk_variable("OMPI_MCA_orte_precondition_transports") ?: "";
     if (name && lk_variable("OMPI_COMM_WORLD_RANK"))
         return lk_hash(key, strlen(key), lk_name_id(name));
-    return lk_variable("PMI_RANK") ? hydra_name() : 0;
+    if (!lk_variable("PMI_RANK"))
+        return 0;
+    const char *intel_name = lk_variable("I_MPI_HYDRA_UUID"), *group = lk_variable("HYDRA_BSTRAP_PGID") ?: "";
+    return intel_name ? lk_hash(group, strlen(group), lk_name_id(intel_name)) : hydra_name();
 }
 
 /*
- * Open MPI up to 4 refuses its public list beside the user's -x, so it gets the one that it fills from its own files of
- * parameters. From 5 on, mpirun becomes prterun or prte, which heeds only the public one.
+ * Open MPI up to version 4 fails if the public list is set and the user also gives -x, so there the internal list is
+ * used. From version 5 on, mpirun executes prterun or prte, which reads only the public list.
  */
 const char *lk_forwarding_list(const char *executable)
 {
     return strncmp(basename(executable), "prte", strlen("prte")) == 0 ? "OMPI_MCA_mca_base_env_list"
                                                                       : "OMPI_MCA_mca_base_env_list_internal";
-}
-
-/* The folders are called ompi.HOST.UID and prte.HOST.PID.UID, or have names too plain to tell. */
-bool lk_is_session_file(const char *path)
-{
-    if (strstr(path, "/pmix-gds-shmem"))
-        return true;
-    const char *folder = strstr(path, "/ompi.") ?: strstr(path, "/prte.");
-    if (!folder)
-        return false;
-    char ending[24];
-    size_t length = 1 + strcspn(folder + 1, "/"), ending_length = (size_t)sprintf(ending, ".%ld", LK_SYS(geteuid, 0));
-    return length > strlen("/ompi.") + ending_length &&
-           memcmp(folder + length - ending_length, ending, ending_length) == 0;
 }
 
 bool lk_is_sidecar_name(const char *leaf)

@@ -1,19 +1,33 @@
-/* Which run a process belongs to, and the name of its log. */
+/* Decides which run a process belongs to. docs/logs.md has the rules. */
+#include "job/plan.h"
+
 #include "base/clock.h"
 #include "base/system.h"
 #include "format/hash.h"
 #include "format/rows.h"
-#include "job/run.h"
+#include "job/launchers.h"
+#include "job/log_path.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/statfs.h>
 #include <sys/utsname.h>
-#include <unistd.h>
+
+/* LEKHA_RUN holds these numbers in hexadecimal, each followed by a colon, then the spool's path and the log's. */
+union run_numbers {
+    struct {
+        uint64_t id, destination, spool_path_length;
+        struct lk_ancestry ancestry;
+    };
+    uint64_t all[3 + sizeof(struct lk_ancestry) / sizeof(uint64_t)];
+};
+
+_Static_assert(sizeof((struct lk_run *)0)->variable >=
+                   sizeof "LEKHA_RUN=" + 17 * LK_COUNT_OF(((union run_numbers *)0)->all) +
+                       2 * (size_t)LK_SPOOL_PATH_MAX,
+               "LEKHA_RUN must have room for its numbers and two paths");
 
 static uint64_t destination_of(const struct lk_settings *settings)
 {
@@ -25,95 +39,62 @@ static uint64_t destination_of(const struct lk_settings *settings)
     return 0;
 }
 
-/* LEKHA_RUN is ID:DESTINATION:LENGTH:, then the spool's path of that length, then the log's. */
+void lk_run_set_variable(struct lk_run *run)
+{
+    const union run_numbers numbers = {{run->id, run->destination, strlen(run->spool_path), run->ancestry}};
+    char *at = stpcpy(run->variable, "LEKHA_RUN=");
+    for (size_t i = 0; i < LK_COUNT_OF(numbers.all); i++)
+        at += sprintf(at, "%" PRIx64 ":", numbers.all[i]);
+    stpcpy(stpcpy(at, run->spool_path), run->log_path);
+}
+
 static bool inherit(struct lk_run *run)
 {
     char *at = (char *)lk_variable("LEKHA_RUN");
-    uint64_t numbers[3];
-    for (size_t i = 0; at && i < LK_COUNT_OF(numbers); i++) {
-        numbers[i] = strtoull(at, &at, 16);
+    union run_numbers numbers = {0};
+    for (size_t i = 0; at && *at != '/' && i < LK_COUNT_OF(numbers.all); i++) {
+        numbers.all[i] = strtoull(at, &at, 16);
         at = *at == ':' ? at + 1 : NULL;
     }
     /* A process that asks for another log starts a run of its own. */
-    if (!at || (run->destination && run->destination != numbers[1]) || numbers[2] >= LK_SPOOL_PATH_MAX ||
-        numbers[2] >= strlen(at) || strlen(at) - numbers[2] >= LK_SPOOL_PATH_MAX)
+    if (!at || (run->destination && run->destination != numbers.destination))
         return false;
-    run->id = numbers[0];
-    run->destination = numbers[1];
-    memcpy(run->spool_path, at, numbers[2]);
-    stpcpy(run->log_path, at + numbers[2]);
+    size_t length = numbers.spool_path_length;
+    if (length >= LK_SPOOL_PATH_MAX || length >= strlen(at) || strlen(at) - length >= LK_SPOOL_PATH_MAX)
+        return false;
+    run->id = numbers.id;
+    run->destination = numbers.destination;
+    run->ancestry = numbers.ancestry;
+    *(char *)mempcpy(run->spool_path, at, length) = '\0';
+    stpcpy(run->log_path, at + length);
     return true;
 }
 
-/* Ranks that nothing profiled has started must arrive at the same id, each by itself. */
-static uint64_t choose_id(const struct lk_run *run)
+uint64_t lk_run_unique_number(const struct lk_run *run)
 {
-    uint64_t words[] = {run->destination, (uint64_t)LK_SYS(geteuid, 0), run->identity.world, 0, 0, 0};
-    if (run->identity.rank < 0) {
-        words[3] = (uint64_t)LK_SYS(getpid, 0);
-        words[4] = lk_clock_ns(CLOCK_REALTIME);
-        words[5] = lk_name_id(run->host);
-    } else if (!run->identity.world) {
-        words[3] = (uint64_t)LK_SYS(getppid, 0);
-        words[4] = lk_process_birth((int64_t)words[3]);
-    }
+    /* The address of the stack is random, which tells apart containers that share a host name and pids. */
+    const uint64_t words[] = {(uint64_t)LK_SYS(getpid, 0), lk_clock_ns(CLOCK_REALTIME), lk_name_id(run->host),
+                              (uintptr_t)&run};
+    return lk_hash(words, sizeof words, 0) ?: 1;
+}
+
+void lk_run_begin_launch(struct lk_run *run, const char *executable)
+{
+    /* The daemons must all keep mpirun's number. */
+    if (lk_is_mpirun(executable))
+        run->ancestry.launch = lk_run_unique_number(run);
+    run->ancestry.launcher_identity = run->identity.variables_hash;
+    lk_run_set_variable(run);
+}
+
+/* Ranks that no recorded process has started must each arrive at the same id, without messages. */
+static uint64_t id_of_launch(const struct lk_run *run)
+{
+    long parent = run->identity.world ? 0 : LK_SYS(getppid, 0);
+    const uint64_t words[] = {run->destination,    (uint64_t)LK_SYS(geteuid, 0),
+                              run->identity.world, run->identity.attempt,
+                              (uint64_t)parent,    parent ? lk_process_birth(parent) : 0};
     return lk_hash(words, sizeof words, 0);
-}
-
-/* Appends to the log's path, which is left full if it overflows. */
-static void append(struct lk_run *run, const char *text)
-{
-    size_t length = strlen(run->log_path);
-    snprintf(run->log_path + length, sizeof run->log_path - length, "%.4095s", text);
-}
-
-/* Darshan's tree of YEAR/MONTH/DAY. The date is UTC's, as localtime takes a lock and reads files. */
-static void append_date(struct lk_run *run)
-{
-    int64_t days = (int64_t)(lk_clock_ns(CLOCK_REALTIME) / 1000000000 / 86400) + 719468; /* Since 1 March 0000. */
-    int64_t of_era = days % 146097, years = (of_era - of_era / 1460 + of_era / 36524 - of_era / 146096) / 365;
-    int64_t of_year = of_era - (365 * years + years / 4 - years / 100), months = (5 * of_year + 2) / 153;
-    const int64_t parts[] = {days / 146097 * 400 + years + (months >= 10), (months + 2) % 12 + 1,
-                             of_year - (153 * months + 2) / 5 + 1};
-    /* Whatever the umask, those who may write in the root must be able to below it. */
-    struct stat root;
-    bool has_root = LK_SYS(newfstatat, AT_FDCWD, run->log_path, &root, 0) == 0;
-    for (size_t i = 0; i < LK_COUNT_OF(parts); i++) {
-        char part[24];
-        snprintf(part, sizeof part, "/%" PRId64, parts[i]);
-        append(run, part);
-        if (has_root && LK_SYS(mkdirat, AT_FDCWD, run->log_path, 0700) == 0)
-            LK_SYS(fchmodat, AT_FDCWD, run->log_path, root.st_mode & ALLPERMS);
-    }
-}
-
-/* USER_PROGRAM_idJOB_RUN.lekha, with the host before RUN if each of several will write its own. */
-static void append_file_name(struct lk_run *run, const char *program, const char *format)
-{
-    const char *slash = strrchr(program, '/');
-    char *name = run->scratch;
-    bool is_ranked = run->identity.rank >= 0;
-    bool has_host = is_ranked && !(run->identity.is_by_mpi && run->identity.world);
-    int64_t job_id = run->identity.job_id >= 0 ? run->identity.job_id : is_ranked ? 0 : LK_SYS(getpid, 0);
-    sprintf(name, "%.32s_%.64s_id%" PRId64 "_%s%s%016" PRIx64 ".%s", lk_variable("LOGNAME") ?: lk_variable("USER") ?: "user",
-            slash ? slash + 1 : program, job_id, has_host ? run->host : "", has_host ? "_" : "", run->id, format && strcasecmp(format, "darshan") == 0 ? "darshan" : "lekha");
-    for (char *at = name; *at; at++)
-        *at = (char)(*at == '/' || (unsigned char)*at <= ' ' ? '_' : *at);
-    append(run, "/");
-    append(run, name);
-}
-
-static void name_log(struct lk_run *run, const struct lk_settings *settings, const char *program)
-{
-    const char *file = settings->log_file ?: settings->darshan_log_file;
-    const char *path = file ?: settings->log_folder ?: settings->dated_log_root;
-    if (*path != '/' && LK_SYS(getcwd, run->log_path, sizeof run->log_path) > 2)
-        append(run, "/");
-    append(run, path);
-    if (!file && !settings->log_folder)
-        append_date(run);
-    if (!file)
-        append_file_name(run, program, settings->format);
 }
 
 bool lk_run_plan(struct lk_run *run, const struct lk_settings *settings, const char *program, bool inherits)
@@ -126,30 +107,23 @@ bool lk_run_plan(struct lk_run *run, const struct lk_settings *settings, const c
         return false;
     struct utsname system;
     snprintf(run->host, sizeof run->host, "%s", LK_SYS(uname, &system) ? "" : system.nodename);
-    run->identity = lk_identity_read(settings);
-    if (!run->is_inherited) {
-        run->id = choose_id(run);
-        name_log(run, settings, program);
-    }
+    run->identity = lk_identity_read(settings, &run->ancestry);
+    if (run->is_inherited)
+        return true;
+    /* Slurm's task prologue has the task's rank, and must not be taken for an earlier run of the task. */
+    bool has_peers = run->identity.root_rank >= 0 && !lk_is_task_hook();
+    run->id = has_peers ? id_of_launch(run) : lk_run_unique_number(run);
+    lk_run_name_log(run, settings, program);
+    struct stat file;
+    bool is_named = settings->log_file || settings->darshan_log_file;
+    run->ancestry = (struct lk_ancestry){
+        .spool_key = run->id,
+        .root_rank = has_peers ? (uint64_t)run->identity.root_rank + 1 : 0,
+        .root_start_ns = lk_clock_ns(CLOCK_REALTIME),
+        .earlier_file =
+            is_named && LK_SYS(newfstatat, AT_FDCWD, run->log_path, &file, 0) == 0 ? lk_file_version(&file) : 0,
+        .is_log_named = is_named,
+        .includes_launcher = !run->identity.is_by_mpi,
+    };
     return true;
-}
-
-int lk_run_check_log(struct lk_run *run)
-{
-    struct stat status;
-    struct statfs space;
-    long found = LK_SYS(newfstatat, AT_FDCWD, run->log_path, &status, 0);
-    if (strlen(run->log_path) == sizeof run->log_path - 1)
-        return ENAMETOOLONG;
-    if (found < 0 && found != -ENOENT)
-        return (int)-found;
-    if (found == 0 && !S_ISREG(status.st_mode))
-        return S_ISDIR(status.st_mode) ? EISDIR : (int)-LK_SYS(faccessat, AT_FDCWD, run->log_path, W_OK);
-
-    char *folder = run->scratch, *slash = strrchr(memcpy(folder, run->log_path, sizeof run->log_path), '/');
-    stpcpy(slash ? slash + 1 : folder, ".");
-    long result = LK_SYS(faccessat, AT_FDCWD, folder, W_OK | X_OK);
-    if (result == 0 && LK_SYS(statfs, folder, &space) == 0 && space.f_blocks && !space.f_bfree)
-        return ENOSPC;
-    return (int)-result;
 }

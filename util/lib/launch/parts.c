@@ -1,10 +1,12 @@
 #include "launch/parts.h"
 
+#include "base/compat.h"
 #include "base/system.h"
 #include "formats/native/writer.h"
 #include "formats/readers.h"
 #include "formats/save.h"
 #include "job/run.h"
+#include "launch/provenance.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -16,15 +18,23 @@
 
 enum { LINGER_SECONDS = 2 };
 
+/* Only the first part describes the job. Each part adds the provenance of its own spool. */
 static enum lekha_status put_tables(struct lekha_log *log, struct lk_output *output, bool is_first)
 {
-    enum lk_codec codec = lk_pack_codec(&((struct lk_spool *)log->state)->header);
+    struct lk_spool_header *header = &((struct lk_spool *)log->state)->header;
+    if (!is_first) {
+        log->catalog.rows[lk_table_index(LK_TABLE(metadata))].size = 0;
+        *header->delivery.job_name = '\0';
+    }
+    enum lk_codec codec = lk_pack_codec(header);
     struct lk_native_writer *writer =
-        lk_native_begin(output, codec == LK_CODEC_DEFAULT ? LK_CODEC_ZSTD : codec, log->ticks_per_second);
+        lk_provenance_record(log, header)
+            ? lk_native_begin(output, codec == LK_CODEC_DEFAULT ? LK_CODEC_ZSTD : codec, log->ticks_per_second)
+            : NULL;
     if (!writer)
         return LEKHA_NO_MEMORY;
     for (const struct lekha_table *table = lk_tables; table < lk_tables + LK_TABLE_COUNT; table++) {
-        bool describes_job = table == LK_TABLE(jobs) || table == LK_TABLE(mounts) || table == LK_TABLE(metadata);
+        bool describes_job = table == LK_TABLE(jobs) || table == LK_TABLE(mounts);
         if (table->kind != LK_STORAGE && (is_first || !describes_job))
             lk_native_put_table(writer, log, table);
     }
@@ -49,7 +59,7 @@ enum lekha_status lk_part_write(const char *spool_path, const struct lk_part_pla
     if (status == LEKHA_OK && !LK_CATALOG_COUNT(&log->catalog, jobs))
         status = LEKHA_INVALID;
     if (status == LEKHA_OK) {
-        /* First, so that whatever is recorded while the rows are read makes it stale. */
+        /* The digest is taken first, so that it no longer matches if more is recorded while the rows are read. */
         uint64_t digest = lk_spool_digest(log->state);
         struct lk_output output = {.fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600),
                                    .path = strdup(path),
@@ -85,29 +95,29 @@ enum lekha_status lk_parts_seal(const char *spool_path, const char *path, lk_pac
     return status;
 }
 
-static void let_go_of_stderr(int number __attribute__((unused)))
+static void release_stderr(int number __attribute__((unused)))
 {
     dup2(STDIN_FILENO, STDERR_FILENO);
 }
 
-/* Out of the reach of what kills a rank's process group, and holding none of its files. */
+/* Gives up the rank's files and working folder. Standard error is kept until the alarm. */
 static void detach(void)
 {
     sigset_t alarms;
     sigemptyset(&alarms);
     sigaddset(&alarms, SIGALRM);
-    signal(SIGALRM, let_go_of_stderr);
+    signal(SIGALRM, release_stderr);
     sigprocmask(SIG_UNBLOCK, &alarms, NULL);
     int null = open("/dev/null", O_RDWR);
     dup2(null, STDIN_FILENO);
     dup2(null, STDOUT_FILENO);
-    closefrom(STDERR_FILENO + 1);
+    lk_close_from(STDERR_FILENO + 1, syscall);
     LK_SYS(chdir, "/");
 }
 
 enum lekha_status lk_pack_after_ranks(const char *spool_path, int rank_pid, lk_pack_listener *listener)
 {
-    /* A session first, so that the child is safe from the moment it exists. */
+    /* The new session comes first, so that a kill of the rank's process group can never reach the child. */
     setsid();
     pid_t child = fork();
     if (child)

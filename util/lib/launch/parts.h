@@ -1,4 +1,4 @@
-/* What lekha-pack does for an MPI launch. docs/mpi-io.md tells how the pieces fit. */
+/* The steps that lekha-pack takes for an MPI launch. docs/mpi-io.md gives their order. */
 #ifndef LK_LAUNCH_PARTS_H
 #define LK_LAUNCH_PARTS_H
 
@@ -6,13 +6,13 @@
 #include "launch/pack.h"
 
 /*
- * Writes a file header and the chunks of the launch's ranks on this node to `path`, and notes in the spool's header
- * what they hold. The first part also describes the job. Fails if no rank here is recorded.
+ * Writes a file header and the chunks of the launch's ranks on this node to `path`, and stores a digest of
+ * them in the spool's header. The first part also describes the job. Fails if no rank here is recorded.
  */
 enum lekha_status lk_part_write(const char *spool_path, const struct lk_part_plan *plan, bool is_first,
                                 const char *path);
 
-/* Completes the file that holds all nodes' parts, and makes it the log or joins it with that. The file goes. */
+/* Completes the file that holds all nodes' parts, and delivers it to the log. Removes the file. */
 enum lekha_status lk_parts_seal(const char *spool_path, const char *path, lk_pack_listener *listener);
 
 /*
