@@ -177,3 +177,10 @@ def test_metadata_is_cleared_before_it_is_added():
 def test_wrong_usage_is_explained(arguments, message):
     build({})
     assert message in run("lekha-convert", *arguments, status=2).stderr
+
+
+def test_a_heatmap_that_darshan_does_not_know_is_left_out():
+    maps = [dict(id=name, bin_width=1.0, bins=2, bin=1, bytes_read=0, bytes_written=5)
+            for name in ("heatmap:H5D", "heatmap:POSIX")]
+    run("lekha-convert", make_log(heatmap=maps), "out.darshan")
+    assert list(darshan.take_apart("out.darshan").names.values()) == ["heatmap:POSIX"]

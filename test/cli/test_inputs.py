@@ -5,6 +5,7 @@ import io
 import lzma
 import os
 import random
+import re
 import tarfile
 import zipfile
 from pathlib import Path
@@ -14,7 +15,7 @@ import zstandard
 
 from support import native
 from support.pieces import column, merge, piece, written
-from support.tools import run
+from support.tools import BUILD, run
 
 PACKERS = dict(plain=bytes, gzip=gzip.compress, bzip2=bz2.compress, xz=lzma.compress, zstd=zstandard.compress)
 PROFILE = ('1 templated_functions_MULTI_TIME\n# Name Calls Subrs Excl Incl ProfileCalls # <metadata><attribute>'
@@ -201,3 +202,13 @@ def test_any_command_opens_many_logs_as_one_and_reports_their_damage():
     assert "total_POSIX_BYTES_WRITTEN: 3\n" in done.stdout
     assert all(part in done.stderr for part in ("many.tar/cut: ", "many.tar/new: ", "many.tar/again repeats"))
     assert "format version 9" in run("lekha-parser", save("bad.tar", tar({"new": newer})), status=1).stderr
+
+
+def test_if_libarchive_cannot_be_loaded_only_archives_are_refused():
+    soname, = set(re.findall(rb"libarchive\.so[.\d]*", (BUILD / "bin/lekha-convert").read_bytes()))
+    save(f"broken/{soname.decode()}", b"no library")
+    for name, content in dict(a=log(1), b=b"notes", c=gzip.compress(log(2)), d=tar({"a": log(3)})).items():
+        save(f"in/{name}", content)
+    said = run("lekha-convert", "in", "out", status=3, env={"LD_LIBRARY_PATH": "broken"}).stderr
+    assert sizes(native.read("out")) == [1]
+    assert re.findall(r"in/(.): .*cannot be loaded", said) == ["c", "d"] and "in/b: passed over" in said

@@ -54,15 +54,15 @@ static enum lekha_status write_perfetto(struct lekha_log *log, struct lk_output 
     return status;
 }
 
-static const struct layout {
+static const struct json_layout {
     const char *name;
     enum lekha_status (*write)(struct lekha_log *log, struct lk_output *output);
 } layouts[] = {{"tables", write_tables}, {"workflow", write_workflow}, {"perfetto", write_perfetto}};
 
-static const struct layout *choose_layout(void)
+static const struct json_layout *choose_layout(void)
 {
     const char *name = layout_name ?: description_path ? "workflow" : "tables";
-    const struct layout *layout = layouts;
+    const struct json_layout *layout = layouts;
     while (strcasecmp(layout->name, name) != 0)
         if (++layout == layouts + LK_COUNT_OF(layouts))
             lk_cli_wrong_usage("--layout takes tables, workflow or perfetto, not '%s'", name);
@@ -87,7 +87,7 @@ static enum lekha_status name_components(struct lk_buffer *leading)
 int main(int argc, char **argv)
 {
     int first = lk_cli_parse(&command, argc, argv);
-    const struct layout *layout = choose_layout();
+    const struct json_layout *layout = choose_layout();
     struct lk_selection *selection = lk_cli_selection();
     if (layout->write == write_perfetto)
         window = lk_take_window(selection);

@@ -1,10 +1,13 @@
 /* Finds the logs in archives and compressed files. No stored path is ever opened or made. */
-#include "dataset/inputs/libarchive.h"
 #include "dataset/inputs/walk.h"
 
+#include <archive.h>
+#include <archive_entry.h>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <locale.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -17,8 +20,51 @@ enum { MAX_DEPTH = 4, MEMBER_MULTIPLE = 200, TOTAL_MULTIPLE = 10000, MIN_MEMBER_
 
 enum { READ_BLOCK = 64 << 10 };
 
+#define FUNCTIONS(X)           \
+    X(read_new)                \
+    X(read_support_filter_all) \
+    X(read_support_format_tar) \
+    X(read_support_format_zip) \
+    X(read_support_format_raw) \
+    X(read_set_options)        \
+    X(read_open_fd)            \
+    X(read_next_header)        \
+    X(read_data)               \
+    X(read_free)               \
+    X(format)                  \
+    X(filter_count)            \
+    X(error_string)            \
+    X(entry_pathname)          \
+    X(entry_filetype)          \
+    X(entry_hardlink)          \
+    X(entry_size)
+
+#define DECLARE(name) __typeof__(archive_##name) *name;
+#define LOAD(name) &&(libarchive.name = dlsym(library, "archive_" #name))
+
+/*
+ * libarchive is loaded on first use, by the soname that the build found. Linking it would load ten more libraries, and
+ * double the time that a command takes on a small log.
+ */
+static struct {
+    FUNCTIONS(DECLARE)
+    bool is_loaded;
+} libarchive;
+
+static void load_libarchive(void)
+{
+    void *library = dlopen(LK_LIBARCHIVE_SONAME, RTLD_LAZY);
+    libarchive.is_loaded = library FUNCTIONS(LOAD);
+}
+
+static bool has_libarchive(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_libarchive);
+    return libarchive.is_loaded;
+}
+
 struct archive_reader {
-    const struct lk_libarchive *api;
     struct archive *archive;
     struct archive_entry *entry;
     locale_t utf8;
@@ -29,22 +75,21 @@ struct archive_reader {
 
 static bool open_archive(struct archive_reader *in, const struct lekha_log *log)
 {
-    const struct lk_libarchive *api = in->api;
     in->utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-    if (!(in->archive = api->read_new()))
+    if (!(in->archive = libarchive.read_new()))
         return false;
-    api->read_support_filter_all(in->archive);
-    api->read_support_format_tar(in->archive);
-    api->read_support_format_zip(in->archive);
-    api->read_support_format_raw(in->archive);
-    api->read_set_options(in->archive, "tar:read_concatenated_archives");
+    libarchive.read_support_filter_all(in->archive);
+    libarchive.read_support_format_tar(in->archive);
+    libarchive.read_support_format_zip(in->archive);
+    libarchive.read_support_format_raw(in->archive);
+    libarchive.read_set_options(in->archive, "tar:read_concatenated_archives");
     lseek(in->fd = log->fd, 0, SEEK_SET);
-    return api->read_open_fd(in->archive, log->fd, READ_BLOCK) == ARCHIVE_OK;
+    return libarchive.read_open_fd(in->archive, log->fd, READ_BLOCK) == ARCHIVE_OK;
 }
 
 static void close_archive(struct archive_reader *in)
 {
-    in->api->read_free(in->archive);
+    libarchive.read_free(in->archive);
     if (in->utf8)
         freelocale(in->utf8);
 }
@@ -53,19 +98,19 @@ static void close_archive(struct archive_reader *in)
 static int next_member(struct archive_reader *in)
 {
     locale_t before = uselocale(in->utf8);
-    int status = in->api->read_next_header(in->archive, &in->entry);
+    int status = libarchive.read_next_header(in->archive, &in->entry);
     uselocale(before);
     return status;
 }
 
 static const char *last_error(const struct archive_reader *in)
 {
-    return (in->archive ? in->api->error_string(in->archive) : NULL) ?: "cut off or altered";
+    return (in->archive ? libarchive.error_string(in->archive) : NULL) ?: "cut off or altered";
 }
 
 static bool is_single_file(const struct archive_reader *in)
 {
-    return in->api->format(in->archive) == ARCHIVE_FORMAT_RAW;
+    return libarchive.format(in->archive) == ARCHIVE_FORMAT_RAW;
 }
 
 /* libarchive verifies the checksums of other methods, but not gzip's. Call this only once it has read to the end. */
@@ -92,11 +137,11 @@ bool lk_is_archive(const struct lekha_log *log)
     static const uint8_t zeros[sizeof log->head];
     if (memcmp(log->head, zeros, sizeof zeros) == 0)
         return false;
-    struct archive_reader in = {.api = lk_libarchive()};
-    if (!in.api)
+    struct archive_reader in = {0};
+    if (!has_libarchive())
         return lk_has_archive_magic(log);
     int status = open_archive(&in, log) ? next_member(&in) : ARCHIVE_FATAL;
-    bool is_archive = status < ARCHIVE_WARN || in.api->filter_count(in.archive) > 1 ||
+    bool is_archive = status < ARCHIVE_WARN || libarchive.filter_count(in.archive) > 1 ||
                       (status != ARCHIVE_EOF && !is_single_file(&in));
     close_archive(&in);
     lseek(log->fd, 0, SEEK_END);
@@ -125,7 +170,7 @@ static bool is_within_limits(const struct archive_reader *in, struct lk_error *e
 static ssize_t read_member(void *source, void *bytes, size_t size, struct lk_error *error)
 {
     struct archive_reader *in = source;
-    ssize_t got = in->api->read_data(in->archive, bytes, size);
+    ssize_t got = libarchive.read_data(in->archive, bytes, size);
     if (got == 0 && is_single_file(in) && fails_gzip_check(in)) {
         lk_fail(error, LEKHA_DAMAGED, "fails its gzip checksum, so any part may be altered");
         return -1;
@@ -134,7 +179,7 @@ static ssize_t read_member(void *source, void *bytes, size_t size, struct lk_err
         lk_fail(error, LEKHA_DAMAGED, "cannot be unpacked to its end: %s", last_error(in));
         return -1;
     }
-    uint64_t stated = (uint64_t)MAX(in->api->entry_size(in->entry), 0), before = MAX(in->member_size, stated);
+    uint64_t stated = (uint64_t)MAX(libarchive.entry_size(in->entry), 0), before = MAX(in->member_size, stated);
     in->member_size += (uint64_t)got;
     in->walk->unpacked += MAX(in->member_size, before) - before;
     return is_within_limits(in, error) ? got : -1;
@@ -142,7 +187,7 @@ static ssize_t read_member(void *source, void *bytes, size_t size, struct lk_err
 
 static const char *member_name(const struct archive_reader *in)
 {
-    const char *name = is_single_file(in) ? "" : in->api->entry_pathname(in->entry) ?: "?";
+    const char *name = is_single_file(in) ? "" : libarchive.entry_pathname(in->entry) ?: "?";
     while (*name == '/' || strncmp(name, "./", 2) == 0)
         name++;
     return name;
@@ -153,17 +198,17 @@ static void walk_member(struct archive_reader *in, const struct lekha_log *archi
     struct lk_walk *walk = in->walk;
     struct lk_byte_source stream = {read_member, in};
     const char *name = member_name(in);
-    mode_t type = in->api->entry_filetype(in->entry);
+    mode_t type = libarchive.entry_filetype(in->entry);
     struct lekha_log *log = lk_walk_child(walk, archive, name);
     in->member_size = 0;
-    walk->unpacked += (uint64_t)MIN(MAX(in->api->entry_size(in->entry), MIN_MEMBER_COST), INT64_MAX / 2);
+    walk->unpacked += (uint64_t)MIN(MAX(libarchive.entry_size(in->entry), MIN_MEMBER_COST), INT64_MAX / 2);
     if (!log)
         return;
     if (!is_within_limits(in, &log->error)) {
         lk_walk_fail(walk, log);
     } else if (type == AE_IFDIR) {
         lekha_close(log);
-    } else if (type != AE_IFREG || in->api->entry_hardlink(in->entry)) {
+    } else if (type != AE_IFREG || libarchive.entry_hardlink(in->entry)) {
         lk_walk_skip(walk, log, "a link or a special file");
     } else if (!lk_is_staged_member(name)) {
         lk_walk_stream(walk, log, &stream);
@@ -209,9 +254,9 @@ static void walk_members(struct archive_reader *in, const struct lekha_log *arch
 
 void lk_walk_archive(struct lk_walk *walk, struct lekha_log *log)
 {
-    struct archive_reader in = {.api = lk_libarchive(), .walk = walk};
-    if (!in.api || walk->depth == MAX_DEPTH) {
-        if (in.api)
+    struct archive_reader in = {.walk = walk};
+    if (!has_libarchive() || walk->depth == MAX_DEPTH) {
+        if (has_libarchive())
             lk_fail(&log->error, LEKHA_TOO_LARGE, "archives are nested over %d deep; unpack them first", MAX_DEPTH);
         else
             lk_fail(&log->error, LEKHA_IO_ERROR,

@@ -10,14 +10,14 @@
 enum { LAYOUT_VERSION = 1, ROW_DEPTH = 4, KEY_CAPACITY = 96 };
 
 /* A key as it precedes a value, with its comma. */
-struct key {
+struct json_key {
     char text[KEY_CAPACITY];
     size_t size;
 };
 
 /* The keys of a column and of the name behind it. */
 struct column_keys {
-    struct key value, name;
+    struct json_key value, name;
     bool is_id, shows_name;
 };
 
@@ -32,13 +32,13 @@ static bool is_id(const struct lk_column_schema *column)
     return column->type == LEKHA_U64 && column->unit != LK_UNIT_COUNT && column->unit != LK_UNIT_BYTES;
 }
 
-static void make_key(struct key *key, bool is_first, const char *column, const char *suffix)
+static void make_key(struct json_key *key, bool is_first, const char *column, const char *suffix)
 {
     key->size = (size_t)snprintf(key->text, KEY_CAPACITY, "%s\"%.80s%s\":", is_first ? "" : ",", column, suffix);
 }
 
 /* Returns room for the value. A copy of fixed size is faster than one of key->size bytes. */
-static char *put_key(struct lk_text *text, const struct key *key)
+static char *put_key(struct lk_text *text, const struct json_key *key)
 {
     char *at = lk_text_room(text, KEY_CAPACITY + LK_NUMBER_CAPACITY + 2);
     if (key->size <= 32)
@@ -49,7 +49,7 @@ static char *put_key(struct lk_text *text, const struct key *key)
 }
 
 /* Text that is not UTF-8 is followed by its bytes, so that nothing is lost. */
-static void write_text(struct lk_json *json, const struct key *key, const char *value)
+static void write_text(struct lk_json *json, const struct json_key *key, const char *value)
 {
     struct lk_text *text = &json->text;
     char *at = put_key(text, key);

@@ -6,26 +6,26 @@
 #include <inttypes.h>
 
 /* Each of the three results starts like this. */
-struct key {
+struct annotation_key {
     int64_t job;
     uint64_t id;
 };
 
-struct region {
-    struct key key;
+struct region_total {
+    struct annotation_key key;
     int64_t threads, calls;
     double inclusive, slowest, exclusive, io, mpi;
     int64_t bytes_read, bytes_written;
 };
 
-struct counter {
-    struct key key;
+struct counter_total {
+    struct annotation_key key;
     int64_t threads, samples;
     double minimum, maximum, sum, last_time, last;
 };
 
 struct unit {
-    struct key key;
+    struct annotation_key key;
     uint64_t name;
 };
 
@@ -45,67 +45,67 @@ static const struct lk_query unit_query =
 
 static int by_job_and_name(const void *left, const void *right, void *log)
 {
-    const struct key *a = left, *b = right;
+    const struct annotation_key *a = left, *b = right;
     return LK_COMPARE(a->job, b->job) ?: strcmp(lekha_name(log, a->id) ?: "", lekha_name(log, b->id) ?: "");
 }
 
 static int by_job_and_time(const void *left, const void *right, void *log)
 {
-    const struct region *a = left, *b = right;
+    const struct region_total *a = left, *b = right;
     return LK_COMPARE(a->key.job, b->key.job) ?: LK_COMPARE(b->inclusive, a->inclusive) ?: by_job_and_name(a, b, log);
 }
 
-static void print_heading(struct lk_page *page, int64_t number, const char *what, const char *columns)
+static void print_heading(struct lk_listing *listing, int64_t number, const char *what, const char *columns)
 {
-    const struct lk_jobs_row *job = lk_catalog_job(&page->jobs->catalog, number);
-    lk_text_char(&page->text, '\n');
-    lk_page_comment(page, "%s of %s, over all ranks and threads:", what,
-                    job && job->component ? job->component : "the job");
-    lk_page_comment(page, "%s", columns);
+    const struct lk_jobs_row *job = lk_catalog_job(&listing->jobs->catalog, number);
+    lk_text_char(&listing->text, '\n');
+    lk_listing_comment(listing, "%s of %s, over all ranks and threads:", what,
+                       job && job->component ? job->component : "the job");
+    lk_listing_comment(listing, "%s", columns);
 }
 
-static void print_regions(struct lk_page *page, struct lk_groups *regions)
+static void print_regions(struct lk_listing *listing, struct lk_groups *regions)
 {
-    lk_groups_sort(regions, by_job_and_time, page->jobs);
-    LK_EACH(const struct region, row, regions->rows.items) {
-        if (row == LK_MAP_ITEMS(regions->rows, struct region) || row->key.job != row[-1].key.job)
-            print_heading(page, row->key.job, "Regions",
+    lk_groups_sort(regions, by_job_and_time, listing->jobs);
+    LK_EACH(const struct region_total, row, regions->rows.items) {
+        if (row == LK_MAP_ITEMS(regions->rows, struct region_total) || row->key.job != row[-1].key.job)
+            print_heading(listing, row->key.job, "Regions",
                           "threads      calls  inclusive s    slowest s  exclusive s        I/O s        MPI s"
                           "     bytes read  bytes written  region");
-        lk_page_comment(page,
-                        "%7" PRId64 " %10" PRId64 " %12.6f %12.6f %12.6f %12.6f %12.6f %14" PRId64 " %14" PRId64 "  %s",
-                        row->threads, row->calls, row->inclusive, row->slowest, row->exclusive, row->io, row->mpi,
-                        row->bytes_read, row->bytes_written, lekha_name(page->jobs, row->key.id) ?: "(null)");
+        lk_listing_comment(
+            listing, "%7" PRId64 " %10" PRId64 " %12.6f %12.6f %12.6f %12.6f %12.6f %14" PRId64 " %14" PRId64 "  %s",
+            row->threads, row->calls, row->inclusive, row->slowest, row->exclusive, row->io, row->mpi, row->bytes_read,
+            row->bytes_written, lekha_name(listing->jobs, row->key.id) ?: "(null)");
     }
 }
 
-static void print_counters(struct lk_page *page, struct lk_groups *counters, const struct lk_groups *units)
+static void print_counters(struct lk_listing *listing, struct lk_groups *counters, const struct lk_groups *units)
 {
-    lk_groups_sort(counters, by_job_and_name, page->jobs);
-    LK_EACH(const struct counter, row, counters->rows.items) {
-        if (row == LK_MAP_ITEMS(counters->rows, struct counter) || row->key.job != row[-1].key.job)
+    lk_groups_sort(counters, by_job_and_name, listing->jobs);
+    LK_EACH(const struct counter_total, row, counters->rows.items) {
+        if (row == LK_MAP_ITEMS(counters->rows, struct counter_total) || row->key.job != row[-1].key.job)
             print_heading(
-                page, row->key.job, "Counters",
+                listing, row->key.job, "Counters",
                 "threads     values      minimum         mean      maximum         last          sum  counter");
         const struct unit *defined = lk_groups_find(units, lk_row_key(counters->table, row));
-        const char *unit = defined ? lekha_name(page->jobs, defined->name) : NULL;
-        lk_page_comment(page, "%7" PRId64 " %10" PRId64 " %12.6g %12.6g %12.6g %12.6g %12.6g  %s%s%s%s", row->threads,
-                        row->samples, row->minimum, row->sum / (double)row->samples, row->maximum, row->last, row->sum,
-                        lekha_name(page->jobs, row->key.id) ?: "(null)", unit ? " [" : "", unit ?: "", unit ? "]" : "");
+        const char *unit = defined ? lekha_name(listing->jobs, defined->name) : NULL;
+        lk_listing_comment(listing, "%7" PRId64 " %10" PRId64 " %12.6g %12.6g %12.6g %12.6g %12.6g  %s%s%s%s",
+                           row->threads, row->samples, row->minimum, row->sum / (double)row->samples, row->maximum,
+                           row->last, row->sum, lekha_name(listing->jobs, row->key.id) ?: "(null)", unit ? " [" : "",
+                           unit ?: "", unit ? "]" : "");
     }
 }
 
-void lk_print_annotations(struct lk_lines *lines)
+void lk_print_annotations(struct lk_listing *listing)
 {
-    struct lk_page *page = lines->page;
     struct lk_groups regions = {0}, counters = {0}, units = {0};
-    if (lk_group_by(page->jobs, &region_query, &regions) || lk_group_by(page->jobs, &counter_query, &counters) ||
-        lk_group_by(page->jobs, &unit_query, &units))
-        lk_lines_note(lines, lk_pass_on(&page->log->error, &page->jobs->error));
-    if (lines->options->regions && !regions.rows.keys.count && !counters.rows.keys.count)
-        lk_page_comment(page, "The log has no regions or counters.");
-    print_regions(page, &regions);
-    print_counters(page, &counters, &units);
+    if (lk_group_by(listing->jobs, &region_query, &regions) || lk_group_by(listing->jobs, &counter_query, &counters) ||
+        lk_group_by(listing->jobs, &unit_query, &units))
+        lk_listing_check(listing, lk_pass_on(&listing->log->error, &listing->jobs->error));
+    if (listing->options->regions && !regions.rows.keys.count && !counters.rows.keys.count)
+        lk_listing_comment(listing, "The log has no regions or counters.");
+    print_regions(listing, &regions);
+    print_counters(listing, &counters, &units);
     lk_groups_free(&regions);
     lk_groups_free(&counters);
     lk_groups_free(&units);

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-struct rank_times {
+struct mpi_rank_times {
     int64_t rank;
     double app_time, mpi_time;
 };
@@ -35,7 +35,7 @@ static const struct lk_query by_pair =
 
 static int compare_ranks(const void *left, const void *right)
 {
-    return LK_COMPARE(((const struct rank_times *)left)->rank, ((const struct rank_times *)right)->rank);
+    return LK_COMPARE(((const struct mpi_rank_times *)left)->rank, ((const struct mpi_rank_times *)right)->rank);
 }
 
 static int compare_pairs(const void *left, const void *right)
@@ -55,32 +55,32 @@ static double percent(double part, double whole)
     return whole > 0 && part > 0 ? 100 * part / whole : 0;
 }
 
-static void print_ranks(struct lk_lines *lines, const char *margin)
+static void print_ranks(struct lk_listing *listing, const char *margin)
 {
-    struct lk_text *text = &lines->page->text;
+    struct lk_text *text = &listing->text;
     struct lk_groups ranks = {0};
-    lk_lines_note(lines, lk_group_by(lines->page->log, &by_rank, &ranks));
-    LK_SORT(ranks.rows.items, struct rank_times, compare_ranks);
+    lk_listing_check(listing, lk_group_by(listing->log, &by_rank, &ranks));
+    LK_SORT(ranks.rows.items, struct mpi_rank_times, compare_ranks);
     lk_text_string(text, "\n# <kind>\t<rank>\t<application time>\t<MPI time>\t<% of application time>\n");
-    LK_EACH(const struct rank_times, row, ranks.rows.items)
+    LK_EACH(const struct mpi_rank_times, row, ranks.rows.items)
         lk_text_format(text, "%sMPI_RANK\t%" PRId64 "\t%.6f\t%.6f\t%.1f\n", margin, row->rank, row->app_time,
                        row->mpi_time, percent(row->mpi_time, row->app_time));
     lk_groups_free(&ranks);
 }
 
-static void print_name(struct lk_page *page, uint64_t id)
+static void print_name(struct lk_listing *listing, uint64_t id)
 {
-    lk_text_char(&page->text, '\t');
-    lk_text_escaped(&page->text, lekha_name(page->log, id) ?: "(null)");
+    lk_text_char(&listing->text, '\t');
+    lk_text_escaped(&listing->text, lekha_name(listing->log, id) ?: "(null)");
 }
 
-static void print_calls(struct lk_lines *lines, const char *margin, bool shows_sites)
+static void print_calls(struct lk_listing *listing, const char *margin, bool shows_sites)
 {
-    struct lk_text *text = &lines->page->text;
+    struct lk_text *text = &listing->text;
     struct lk_groups calls = {0};
     struct lk_query query = by_site;
     query.fields[1].rule = shows_sites ? LK_KEY : LK_NONE;
-    lk_lines_note(lines, lk_group_by(lines->page->log, &query, &calls));
+    lk_listing_check(listing, lk_group_by(listing->log, &query, &calls));
     LK_SORT(calls.rows.items, struct calls, longest_first);
     double time = 0;
     LK_EACH(const struct calls, row, calls.rows.items)
@@ -91,34 +91,34 @@ static void print_calls(struct lk_lines *lines, const char *margin, bool shows_s
                    shows_sites ? "\t<call site>" : "");
     LK_EACH(const struct calls, row, calls.rows.items) {
         lk_text_format(text, "%s%s", margin, shows_sites ? "MPI_SITE" : "MPI_FUNCTION");
-        print_name(lines->page, row->function);
+        print_name(listing, row->function);
         lk_text_format(text, "\t%" PRId64 "\t%.6f\t%.1f\t%" PRId64 "\t%" PRId64 "\t%" PRId64, row->calls, row->time,
                        percent(row->time, time), row->bytes_sent, row->bytes_received, row->bytes_collective);
         if (shows_sites)
-            print_name(lines->page, row->site);
+            print_name(listing, row->site);
         lk_text_char(text, '\n');
     }
     lk_groups_free(&calls);
 }
 
-static void print_pairs(struct lk_lines *lines)
+static void print_pairs(struct lk_listing *listing)
 {
     struct lk_groups pairs = {0};
-    lk_lines_note(lines, lk_group_by(lines->page->log, &by_pair, &pairs));
+    lk_listing_check(listing, lk_group_by(listing->log, &by_pair, &pairs));
     LK_SORT(pairs.rows.items, struct pair, compare_pairs);
-    lk_text_string(&lines->page->text, "\n# <kind>\t<rank>\t<destination>\t<messages>\t<bytes>\n");
+    lk_text_string(&listing->text, "\n# <kind>\t<rank>\t<destination>\t<messages>\t<bytes>\n");
     LK_EACH(const struct pair, row, pairs.rows.items)
-        lk_text_format(&lines->page->text, "MPI_PAIR\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\n", row->rank,
+        lk_text_format(&listing->text, "MPI_PAIR\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\n", row->rank,
                        row->destination, row->messages, row->bytes);
     lk_groups_free(&pairs);
 }
 
-void lk_print_communication(struct lk_lines *lines)
+void lk_print_communication(struct lk_listing *listing)
 {
-    struct lk_text *text = &lines->page->text;
-    bool is_asked_for = lines->options->mpi;
+    struct lk_text *text = &listing->text;
+    bool is_asked_for = listing->options->mpi;
     const char *margin = is_asked_for ? "" : "# ";
-    if (!lekha_has_rows(lines->page->log, LK_TABLE(mpi_ranks))) {
+    if (!lekha_has_rows(listing->log, LK_TABLE(mpi_ranks))) {
         if (is_asked_for)
             lk_text_string(text, "\n# no MPI communication was recorded.\n");
         return;
@@ -126,9 +126,9 @@ void lk_print_communication(struct lk_lines *lines)
     lk_text_string(text, "\n# MPI calls. Times are seconds, summed over threads and the chosen ranks.\n");
     if (!is_asked_for)
         lk_text_string(text, "# --mpi prints these as data lines, with the messages of each pair of ranks.\n");
-    print_ranks(lines, margin);
-    print_calls(lines, margin, false);
-    print_calls(lines, margin, true);
+    print_ranks(listing, margin);
+    print_calls(listing, margin, false);
+    print_calls(listing, margin, true);
     if (is_asked_for)
-        print_pairs(lines);
+        print_pairs(listing);
 }

@@ -1,7 +1,6 @@
 /* The listing of lekha-parser: which tables it shows, and in what order. */
 #include "export/listing/lines.h"
 
-#include "model/rows.h"
 #include "query/catalog/modules.h"
 #include "query/views/reduce.h"
 
@@ -40,97 +39,76 @@ static bool has_rows(const struct lekha_log *log, const struct lk_section *secti
     return lekha_has_rows(log, section->table) || (section->companion && lekha_has_rows(log, section->companion));
 }
 
-static const char *keep_text(struct lk_lines *lines, const char *text)
+/* Darshan 2 stores the mount with each record. The first record of a file counts. */
+static void load_old_mounts(struct lk_listing *listing)
 {
-    const char *copy = text ? lk_arena_text(&lines->texts, text, strlen(text)) : NULL;
-    if (text && !copy)
-        lk_lines_note(lines, lk_no_memory(&lines->page->log->error));
-    return copy;
+    static const struct lk_query query =
+        LK_QUERY(cp, LK_FIELD(cp, id, KEY), LK_FIELD(cp, mount_point, NONE), LK_FIELD(cp, fs_type, NONE));
+    lk_listing_check(listing, lk_group_by(listing->log, &query, &listing->old_mounts));
 }
 
-static void load_old_mounts(struct lk_lines *lines)
+static void print_section(struct lk_listing *listing, const struct lk_section *section)
 {
-    struct lk_rows rows = {.scan = lekha_scan_open(lines->page->log, LK_TABLE(cp))};
-    for (struct lk_cp_row row; lk_lines_go_on(lines) && lk_rows_next(&rows, &row);) {
-        if (LK_MAP_FIND(lines->old_mounts, struct lk_mounts_row, row.id))
-            continue;
-        struct lk_mounts_row mount = {0, keep_text(lines, row.mount_point), keep_text(lines, row.fs_type)};
-        if (!lk_map_entry(&lines->old_mounts, row.id, &mount, sizeof mount))
-            lk_lines_note(lines, lk_no_memory(&lines->page->log->error));
-    }
-    lk_lines_note(lines, lekha_scan_close(rows.scan));
-}
-
-static void print_section(struct lk_lines *lines, const struct lk_section *section)
-{
-    struct lk_page *page = lines->page;
-    lk_page_banner(page, lk_section_name(section).text, BANNER_STARS);
-    if (!has_rows(page->log, section))
+    lk_listing_banner(listing, lk_section_name(section).text, BANNER_STARS);
+    if (!has_rows(listing->log, section))
         return;
-    if (lines->options->base) {
-        lk_text_format(&page->text, "\n# %s.\n", section->table->meaning);
-        lk_text_string(&page->text,
+    if (listing->options->base) {
+        lk_text_format(&listing->text, "\n# %s.\n", section->table->meaning);
+        lk_text_string(&listing->text,
                        "\n#<module>\t<rank>\t<record id>\t<counter>\t<value>\t<file name>\t<mount pt>\t<fs type>\n");
     }
-    (section->has_summaries ? lk_print_summaries : section->print ?: lk_print_records)(lines, section);
+    (section->has_summaries ? lk_print_summaries : section->print ?: lk_print_records)(listing, section);
 }
 
 /* Darshan's parser mentions a trace only if all of it was lost. */
-static void print_lost_traces(struct lk_page *page)
+static void print_lost_traces(struct lk_listing *listing)
 {
     for (int layer = 0; layer < LK_LAYER_COUNT; layer++) {
-        const struct lk_modules_row *entry = lk_module_find(&page->log->catalog, lk_layers[layer].trace_module);
+        const struct lk_modules_row *entry = lk_module_find(&listing->log->catalog, lk_layers[layer].trace_module);
         if (entry && entry->incomplete > 0 && entry->stored_size == 0)
-            lk_page_banner(page, entry->module, BANNER_STARS);
+            lk_listing_banner(listing, entry->module, BANNER_STARS);
     }
 }
 
-static void print_modules(struct lk_lines *lines)
+static void print_modules(struct lk_listing *listing)
 {
-    struct lk_page *page = lines->page;
-    for (size_t i = 0; i < LK_COUNT_OF(modules) && lk_lines_go_on(lines); i++) {
+    for (size_t i = 0; i < LK_COUNT_OF(modules) && lk_listing_is_ok(listing); i++) {
         const struct lk_section *section = &modules[i];
-        if ((has_rows(page->log, section) || lk_page_expects(page, section->table->module)) &&
-            (lines->options->base || section->has_summaries))
-            print_section(lines, section);
+        if ((has_rows(listing->log, section) || lk_listing_expects(listing, section->table->module)) &&
+            (listing->options->base || section->has_summaries))
+            print_section(listing, section);
         if (section->table == LK_TABLE(stdio))
-            print_lost_traces(page);
+            print_lost_traces(listing);
     }
 }
 
-static void print_process_metadata(struct lk_page *page)
+static void print_process_metadata(struct lk_listing *listing)
 {
-    const struct lk_catalog *catalog = &page->log->catalog;
+    const struct lk_catalog *catalog = &listing->log->catalog;
     for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, metadata); i++) {
         const struct lk_metadata_row *entry = &LK_CATALOG_ROWS(catalog, metadata)[i];
         if (entry->process >= 0)
-            lk_page_comment(page, "process %lld, thread %lld: %s = %s", (long long)entry->process,
-                            (long long)entry->thread, entry->key ?: "", entry->value ?: "");
+            lk_listing_comment(listing, "process %lld, thread %lld: %s = %s", (long long)entry->process,
+                               (long long)entry->thread, entry->key ?: "", entry->value ?: "");
     }
 }
 
 /* A table that the selection names is shown without --extra. */
-static void print_own_tables(struct lk_lines *lines, const struct lk_selection *selection)
+static void print_own_tables(struct lk_listing *listing, const struct lk_selection *selection)
 {
-    struct lk_page *page = lines->page;
-    for (size_t i = 0; i < LK_TABLE_COUNT && lk_lines_go_on(lines); i++) {
+    for (size_t i = 0; i < LK_TABLE_COUNT && lk_listing_is_ok(listing); i++) {
         const struct lekha_table *table = &lk_tables[i];
-        if (!is_our_own(table) || !lekha_has_rows(page->log, table))
+        if (!is_our_own(table) || !lekha_has_rows(listing->log, table))
             continue;
-        if (lines->options->extra || selection->has_modules)
-            print_section(lines, &(struct lk_section){.table = table});
+        if (listing->options->extra || selection->has_modules)
+            print_section(listing, &(struct lk_section){.table = table});
         else
-            lk_text_format(&page->text, "\n# --extra also prints the table %s: %s.\n", table->name, table->meaning);
+            lk_text_format(&listing->text, "\n# --extra also prints the table %s: %s.\n", table->name, table->meaning);
     }
-    if (lines->options->extra && !selection->has_modules && lekha_has_rows(page->log, LK_TABLE(processes))) {
-        print_section(lines, &(struct lk_section){LK_TABLE(processes), .prefix = "PROCESS_"});
-        print_process_metadata(page);
+    if (listing->options->extra && !selection->has_modules && lekha_has_rows(listing->log, LK_TABLE(processes))) {
+        print_section(listing, &(struct lk_section){LK_TABLE(processes), .prefix = "PROCESS_"});
+        print_process_metadata(listing);
     }
-}
-
-static bool has_any_rows(const struct lekha_log *log)
-{
-    return memchr(log->has_rows, true, sizeof log->has_rows);
 }
 
 /* A chosen rank is shown with its own part of a shared file, unless rank -1 is chosen too. */
@@ -143,31 +121,31 @@ static enum lekha_status open_views(struct lekha_log **log, const struct lk_sele
 enum lekha_status lk_list_counters(struct lekha_log **log, const struct lk_selection *selection,
                                    const struct lk_counter_options *options)
 {
-    struct lk_page *page = open_views(log, selection, options->per_rank) == LEKHA_OK ? lk_page_open(log) : NULL;
-    if (!page)
+    struct lk_listing *listing = open_views(log, selection, options->per_rank) ? NULL : lk_listing_open(log);
+    if (!listing)
         return (*log)->error.status;
-    struct lk_lines lines = {.page = page, .options = options};
-    if (!lk_buffer_room(&lines.separator, LK_LINE_CAPACITY))
-        return lk_page_close(page, lk_no_memory(&page->log->error));
+    listing->options = options;
+    if (!lk_buffer_room(&listing->separator, LK_LINE_CAPACITY)) {
+        lk_listing_no_memory(listing);
+        return lk_listing_close(listing);
+    }
     if (options->base) {
-        lk_text_string(&page->text, "\n# Each line below is one counter of one record, in tab-separated fields.\n"
-                                    "# Rank -1 stands for all ranks together, and a value of -1 was not recorded.\n"
-                                    "# Times are seconds; timestamps count from the job's start, and 0 means never.\n");
-        load_old_mounts(&lines);
+        lk_text_string(&listing->text,
+                       "\n# Each line below is one counter of one record, in tab-separated fields.\n"
+                       "# Rank -1 stands for all ranks together, and a value of -1 was not recorded.\n"
+                       "# Times are seconds; timestamps count from the job's start, and 0 means never.\n");
+        load_old_mounts(listing);
     }
     if (options->base || options->total || options->file || options->perf || options->file_list ||
         options->file_list_detailed)
-        print_modules(&lines);
+        print_modules(listing);
     if (options->base || options->mpi)
-        lk_print_communication(&lines);
+        lk_print_communication(listing);
     if (options->base)
-        print_own_tables(&lines, selection);
+        print_own_tables(listing, selection);
     if (options->base || options->regions)
-        lk_print_annotations(&lines);
-    if (!has_any_rows(*log))
-        lk_text_string(&page->text, "\n# no module data available.\n");
-    lk_buffer_free(&lines.separator);
-    lk_map_free(&lines.old_mounts);
-    lk_arena_free(&lines.texts);
-    return lk_page_close(page, lines.status);
+        lk_print_annotations(listing);
+    if (!memchr((*log)->has_rows, true, sizeof(*log)->has_rows))
+        lk_text_string(&listing->text, "\n# no module data available.\n");
+    return lk_listing_close(listing);
 }

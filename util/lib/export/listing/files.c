@@ -32,7 +32,8 @@ bool lk_file_summary_add(struct lk_module_summary *summary, const union lk_cell 
         file.max_offset = MAX(row[of[LK_ROLE_MAX_OFFSET_READ]].i, row[of[LK_ROLE_MAX_OFFSET_WRITTEN]].i);
     summary->files.table = &file_table;
     return lk_groups_add_under(&summary->files, file.id, &file) &&
-           (!summary->lines->options->file_list_detailed || lk_groups_add_under(&summary->file_details, file.id, row));
+           (!summary->listing->options->file_list_detailed ||
+            lk_groups_add_under(&summary->file_details, file.id, row));
 }
 
 static bool is_in_class(const struct file *file, enum file_class class)
@@ -52,7 +53,7 @@ void lk_file_summary_print_classes(const struct lk_module_summary *summary)
 {
     static const char *const names[CLASS_COUNT] = {"total",      "read_only", "write_only",
                                                    "read_write", "unique",    "shared"};
-    struct lk_text *text = &summary->lines->page->text;
+    struct lk_text *text = &summary->listing->text;
     lk_text_string(text, "\n# Files by their use: how many, the bytes read and written, and the highest offset.\n"
                          "# A file is unique if one rank used it, and shared if several did.\n");
     for (enum file_class class = TOTAL; class < CLASS_COUNT; class ++) {
@@ -73,7 +74,7 @@ void lk_file_summary_print_classes(const struct lk_module_summary *summary)
 /* A record of rank -1 stands for the ranks of its own job, which only the log before flattening tells. */
 static void count_ranks_of_shared_records(struct lk_module_summary *summary)
 {
-    struct lekha_log *jobs = summary->lines->page->jobs;
+    struct lekha_log *jobs = summary->listing->jobs;
     struct lekha_scan *scan = lekha_scan_open(jobs, summary->section->table);
     int id = summary->columns.of[LK_ROLE_ID];
     lk_scan_choose(scan, id);
@@ -86,7 +87,7 @@ static void count_ranks_of_shared_records(struct lk_module_summary *summary)
         }
     }
     if (lekha_scan_close(scan) != LEKHA_OK)
-        lk_lines_note(summary->lines, lk_pass_on(&summary->lines->page->log->error, &jobs->error));
+        lk_listing_check(summary->listing, lk_pass_on(&summary->listing->log->error, &jobs->error));
 }
 
 /* The timestamps, the counts of opens, the size histograms, and then the bytes. Returns how many. */
@@ -109,11 +110,11 @@ static int list_details(const struct lekha_table *table, int *columns)
 static void print_file(const struct lk_module_summary *summary, const struct file *file, const int *details,
                        int detail_count)
 {
-    struct lk_text *text = &summary->lines->page->text;
+    struct lk_text *text = &summary->listing->text;
     uint64_t id = file->id;
     lk_text_u64(text, id);
     lk_text_char(text, '\t');
-    lk_text_escaped(text, lekha_name(summary->lines->page->log, id) ?: "(null)");
+    lk_text_escaped(text, lekha_name(summary->listing->log, id) ?: "(null)");
     lk_text_char(text, '\t');
     lk_text_u64(text, file->ranks);
     lk_text_char(text, '\t');
@@ -131,9 +132,10 @@ static void print_file(const struct lk_module_summary *summary, const struct fil
 
 void lk_file_summary_print_list(struct lk_module_summary *summary)
 {
-    struct lk_text *text = &summary->lines->page->text;
+    struct lk_text *text = &summary->listing->text;
     int details[summary->section->table->column_count];
-    int detail_count = summary->lines->options->file_list_detailed ? list_details(summary->section->table, details) : 0;
+    int detail_count =
+        summary->listing->options->file_list_detailed ? list_details(summary->section->table, details) : 0;
     count_ranks_of_shared_records(summary);
     lk_text_string(text,
                    "\n# A line for each file: the ranks that used it, and the I/O time of the slowest and on average.\n"
@@ -141,6 +143,6 @@ void lk_file_summary_print_list(struct lk_module_summary *summary)
     for (int i = 0; i < detail_count; i++)
         lk_text_format(text, "\t<%s>", lk_counter_label(summary->section, details[i]).text);
     lk_text_char(text, '\n');
-    for (size_t i = 0; i < summary->files.rows.keys.count && lk_lines_go_on(summary->lines); i++)
+    for (size_t i = 0; i < summary->files.rows.keys.count && lk_listing_is_ok(summary->listing); i++)
         print_file(summary, &LK_MAP_ITEMS(summary->files.rows, struct file)[i], details, detail_count);
 }

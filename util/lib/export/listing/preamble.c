@@ -1,5 +1,5 @@
 /* The comments that describe the job. Only Darshan's keys may look like data: "# key: value". */
-#include "export/listing/page.h"
+#include "export/listing/common.h"
 
 #include "base/order.h"
 #include "model/combine.h"
@@ -12,68 +12,69 @@
 #include <stdlib.h>
 #include <time.h>
 
-static void print_storage(struct lk_page *page)
+static void print_storage(struct lk_listing *listing)
 {
-    const struct lk_storage *storage = &page->log->storage;
-    lk_page_comment(page, "%s log version: %s", storage->format, storage->version);
-    lk_text_string(&page->text, "# compression method: ");
+    const struct lk_storage *storage = &listing->log->storage;
+    lk_listing_comment(listing, "%s log version: %s", storage->format, storage->version);
+    lk_text_string(&listing->text, "# compression method: ");
     for (const char *letter = storage->codec; *letter; letter++)
-        lk_text_char(&page->text, (char)toupper(*letter));
-    lk_text_char(&page->text, '\n');
+        lk_text_char(&listing->text, (char)toupper(*letter));
+    lk_text_char(&listing->text, '\n');
 }
 
-static void print_time(struct lk_page *page, const char *key, int64_t seconds)
+static void print_time(struct lk_listing *listing, const char *key, int64_t seconds)
 {
     char date[64];
     struct tm parts;
     bool is_date = seconds != -1 && localtime_r(&(time_t){seconds}, &parts) &&
                    strftime(date, sizeof date, "%a %b %e %T %Y", &parts);
-    lk_page_comment(page, "%s: %" PRId64, key, seconds);
-    lk_page_comment(page, "%s_asci: %s", key, is_date ? date : "unknown");
+    lk_listing_comment(listing, "%s: %" PRId64, key, seconds);
+    lk_listing_comment(listing, "%s_asci: %s", key, is_date ? date : "unknown");
 }
 
-static void print_job(struct lk_page *page, const struct lk_jobs_row *job)
+static void print_job(struct lk_listing *listing, const struct lk_jobs_row *job)
 {
-    lk_page_comment(page, "exe: %s", job->command ?: "");
-    lk_page_comment(page, "uid: %" PRId64, job->uid);
-    lk_page_comment(page, "jobid: %" PRId64, job->job_id);
-    print_time(page, "start_time", job->start_sec);
-    print_time(page, "end_time", job->end_sec);
-    lk_page_comment(page, "nprocs: %" PRId64, job->nprocs);
-    lk_page_comment(page, "run time: %.4f", job->run_time);
+    lk_listing_comment(listing, "exe: %s", job->command ?: "");
+    lk_listing_comment(listing, "uid: %" PRId64, job->uid);
+    lk_listing_comment(listing, "jobid: %" PRId64, job->job_id);
+    print_time(listing, "start_time", job->start_sec);
+    print_time(listing, "end_time", job->end_sec);
+    lk_listing_comment(listing, "nprocs: %" PRId64, job->nprocs);
+    lk_listing_comment(listing, "run time: %.4f", job->run_time);
 }
 
-static void print_metadata(struct lk_page *page)
+static void print_metadata(struct lk_listing *listing)
 {
-    const struct lk_catalog *catalog = &page->log->catalog;
+    const struct lk_catalog *catalog = &listing->log->catalog;
     for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, metadata); i++) {
         const struct lk_metadata_row *entry = &LK_CATALOG_ROWS(catalog, metadata)[i];
         if (entry->process < 0)
-            lk_page_comment(page, "metadata: %s = %s", entry->key ?: "", entry->value ?: "");
+            lk_listing_comment(listing, "metadata: %s = %s", entry->key ?: "", entry->value ?: "");
     }
 }
 
-static void print_members(struct lk_page *page)
+static void print_members(struct lk_listing *listing)
 {
-    const struct lk_catalog *catalog = &page->jobs->catalog;
+    const struct lk_catalog *catalog = &listing->jobs->catalog;
     const struct lk_jobs_row *jobs = LK_CATALOG_ROWS(catalog, jobs);
     size_t count = LK_CATALOG_COUNT(catalog, jobs);
     if (count == 1 && jobs->component && *jobs->component)
-        lk_page_comment(page, "component: %s", jobs->component);
+        lk_listing_comment(listing, "component: %s", jobs->component);
     if (count > 1)
-        lk_page_comment(page, "jobs: %zu, shown as one: times count from the earliest start, and ranks run on", count);
+        lk_listing_comment(listing, "jobs: %zu, shown as one: times count from the earliest start, and ranks run on",
+                           count);
     for (size_t i = 0; count > 1 && i < count; i++) {
-        struct lk_placement placement = lk_flatten_placement(page->log, jobs[i].job);
-        lk_page_comment(page,
-                        "job %" PRId64 ": component %s, jobid %" PRId64 ", %" PRId64 " ranks from %" PRId64
-                        ", start %.4f, run time %.4f%s, command %s",
-                        jobs[i].job, jobs[i].component && *jobs[i].component ? jobs[i].component : "(none)",
-                        jobs[i].job_id, jobs[i].nprocs, placement.first_rank, placement.delay, jobs[i].run_time,
-                        jobs[i].finalized ? "" : ", not finalized", jobs[i].command ?: "");
+        struct lk_placement placement = lk_flatten_placement(listing->log, jobs[i].job);
+        lk_listing_comment(listing,
+                           "job %" PRId64 ": component %s, jobid %" PRId64 ", %" PRId64 " ranks from %" PRId64
+                           ", start %.4f, run time %.4f%s, command %s",
+                           jobs[i].job, jobs[i].component && *jobs[i].component ? jobs[i].component : "(none)",
+                           jobs[i].job_id, jobs[i].nprocs, placement.first_rank, placement.delay, jobs[i].run_time,
+                           jobs[i].finalized ? "" : ", not finalized", jobs[i].command ?: "");
     }
 }
 
-static void print_ending(struct lk_page *page, const struct lk_processes_row *process)
+static void print_ending(struct lk_listing *listing, const struct lk_processes_row *process)
 {
     char ending[64];
     if (process->ending == LEKHA_ENDING_FINALIZE || (process->ending == LEKHA_ENDING_EXIT && process->ending_code <= 0))
@@ -85,50 +86,51 @@ static void print_ending(struct lk_page *page, const struct lk_processes_row *pr
     else
         snprintf(ending, sizeof ending,
                  process->ending == LEKHA_ENDING_RUNNING ? "was still running" : "was not seen to exit");
-    lk_page_comment(page, "ending: process %" PRId64 " (rank %" PRId64 ", pid %" PRId64 ", %s) %s", process->process,
-                    process->rank, process->pid, process->executable ?: "unknown program", ending);
+    lk_listing_comment(listing, "ending: process %" PRId64 " (rank %" PRId64 ", pid %" PRId64 ", %s) %s",
+                       process->process, process->rank, process->pid, process->executable ?: "unknown program", ending);
 }
 
 /* Darshan and TAU record no endings. */
-static void print_processes(struct lk_page *page)
+static void print_processes(struct lk_listing *listing)
 {
-    const struct lk_catalog *catalog = &page->log->catalog;
+    const struct lk_catalog *catalog = &listing->log->catalog;
     struct lk_processes_row total;
     lk_row_clear(LK_TABLE(processes), &total);
     for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, processes); i++) {
         const struct lk_processes_row *process = &LK_CATALOG_ROWS(catalog, processes)[i];
-        int64_t job = LK_CATALOG_ROWS(&page->jobs->catalog, processes)[i].job;
-        if (lk_job_is_from(lk_catalog_job(&page->jobs->catalog, job), "lekha"))
-            print_ending(page, process);
+        int64_t job = LK_CATALOG_ROWS(&listing->jobs->catalog, processes)[i].job;
+        if (lk_job_is_from(lk_catalog_job(&listing->jobs->catalog, job), "lekha"))
+            print_ending(listing, process);
         if (process->excluded_calls >= 0)
             lk_combine(LK_TABLE(processes), &total, process);
     }
     if (total.excluded_calls >= 0)
-        lk_page_comment(page, "excluded paths: %" PRId64 " calls, %" PRId64 " bytes read, %" PRId64 " bytes written",
-                        total.excluded_calls, total.excluded_bytes_read, total.excluded_bytes_written);
+        lk_listing_comment(listing,
+                           "excluded paths: %" PRId64 " calls, %" PRId64 " bytes read, %" PRId64 " bytes written",
+                           total.excluded_calls, total.excluded_bytes_read, total.excluded_bytes_written);
 }
 
-static void print_notices(struct lk_page *page)
+static void print_notices(struct lk_listing *listing)
 {
-    const struct lk_catalog *catalog = &page->log->catalog;
+    const struct lk_catalog *catalog = &listing->log->catalog;
     for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, notices); i++) {
         const struct lk_notices_row *notice = &LK_CATALOG_ROWS(catalog, notices)[i];
         if (notice->process < 0)
-            lk_page_comment(page, "notice: %s: %s", notice->kind ?: "", notice->text ?: "");
+            lk_listing_comment(listing, "notice: %s: %s", notice->kind ?: "", notice->text ?: "");
         else
-            lk_page_comment(page, "notice: %s: process %" PRId64 ": %s", notice->kind ?: "", notice->process,
-                            notice->text ?: "");
+            lk_listing_comment(listing, "notice: %s: process %" PRId64 ": %s", notice->kind ?: "", notice->process,
+                               notice->text ?: "");
     }
 }
 
-static void print_module_sizes(struct lk_page *page)
+static void print_module_sizes(struct lk_listing *listing)
 {
-    const struct lk_catalog *catalog = &page->log->catalog;
-    for (size_t i = 0; page->log == page->jobs && i < LK_CATALOG_COUNT(catalog, modules); i++) {
+    const struct lk_catalog *catalog = &listing->log->catalog;
+    for (size_t i = 0; listing->log == listing->jobs && i < LK_CATALOG_COUNT(catalog, modules); i++) {
         const struct lk_modules_row *module = &LK_CATALOG_ROWS(catalog, modules)[i];
         if (module->stored_size >= 0 && module->module)
-            lk_page_comment(page, "%s module: %" PRId64 " bytes (compressed), ver=%" PRId64, module->module,
-                            module->stored_size, module->version);
+            lk_listing_comment(listing, "%s module: %" PRId64 " bytes (compressed), ver=%" PRId64, module->module,
+                               module->stored_size, module->version);
     }
 }
 
@@ -140,45 +142,45 @@ static int compare_mounts(const void *left, const void *right)
     return LK_COMPARE(b_length, a_length) ?: LK_COMPARE(a, b);
 }
 
-static void print_mounts(struct lk_page *page)
+static void print_mounts(struct lk_listing *listing)
 {
-    size_t count = LK_CATALOG_COUNT(&page->log->catalog, mounts);
+    size_t count = LK_CATALOG_COUNT(&listing->log->catalog, mounts);
     if (!count)
         return;
     const struct lk_mounts_row **mounts = calloc(count, sizeof(void *));
     if (!mounts) {
-        page->text.status = lk_no_memory(&page->log->error);
+        listing->text.status = lk_no_memory(&listing->log->error);
         return;
     }
     for (size_t i = 0; i < count; i++)
-        mounts[i] = &LK_CATALOG_ROWS(&page->log->catalog, mounts)[i];
+        mounts[i] = &LK_CATALOG_ROWS(&listing->log->catalog, mounts)[i];
     qsort(mounts, count, sizeof(void *), compare_mounts);
-    lk_text_string(&page->text, "\n# The file systems that the job could see, by mount point and type:\n");
+    lk_text_string(&listing->text, "\n# The file systems that the job could see, by mount point and type:\n");
     for (size_t i = 0; i < count; i++) {
-        lk_text_string(&page->text, "# mount entry:\t");
-        lk_text_escaped(&page->text, mounts[i]->path ?: "");
-        lk_text_char(&page->text, '\t');
-        lk_text_escaped(&page->text, mounts[i]->type ?: "");
-        lk_text_char(&page->text, '\n');
+        lk_text_string(&listing->text, "# mount entry:\t");
+        lk_text_escaped(&listing->text, mounts[i]->path ?: "");
+        lk_text_char(&listing->text, '\t');
+        lk_text_escaped(&listing->text, mounts[i]->type ?: "");
+        lk_text_char(&listing->text, '\n');
     }
     free(mounts);
 }
 
-void lk_page_preamble(struct lk_page *page)
+void lk_listing_preamble(struct lk_listing *listing)
 {
-    const struct lk_catalog *catalog = &page->log->catalog;
+    const struct lk_catalog *catalog = &listing->log->catalog;
     const struct lk_jobs_row *job = LK_CATALOG_COUNT(catalog, jobs) ? LK_CATALOG_ROWS(catalog, jobs) : NULL;
-    print_storage(page);
+    print_storage(listing);
     if (job)
-        print_job(page, job);
+        print_job(listing, job);
     else
-        lk_page_comment(page, "There is no description of the job.");
-    print_metadata(page);
-    print_members(page);
+        lk_listing_comment(listing, "There is no description of the job.");
+    print_metadata(listing);
+    print_members(listing);
     if (job && (job->finalized == 0 || (job->finalized > 0 && lk_job_is_from(job, "lekha"))))
-        lk_page_comment(page, "finalized: %s", job->finalized ? "yes" : "no");
-    print_processes(page);
-    print_notices(page);
-    print_module_sizes(page);
-    print_mounts(page);
+        lk_listing_comment(listing, "finalized: %s", job->finalized ? "yes" : "no");
+    print_processes(listing);
+    print_notices(listing);
+    print_module_sizes(listing);
+    print_mounts(listing);
 }

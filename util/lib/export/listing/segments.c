@@ -1,7 +1,7 @@
 /* The listing of lekha-dxt-parser. */
 #include "export/listing.h"
 
-#include "export/listing/page.h"
+#include "export/listing/common.h"
 #include "query/catalog/modules.h"
 #include "query/records/stripes.h"
 #include "query/views/trace_groups.h"
@@ -18,7 +18,7 @@ enum {
 };
 
 struct trace_listing {
-    struct lk_page *page;
+    struct lk_listing *listing;
     const struct lk_trace_options *options;
     struct lk_layouts layouts;
     const struct lk_trace_group *group;
@@ -43,17 +43,17 @@ struct line_prefix {
     struct text_cache recent;
 };
 
-static const struct lk_stripe_component *components_of(const struct trace_listing *listing)
+static const struct lk_stripe_component *components_of(const struct trace_listing *trace)
 {
-    return LK_ITEMS(listing->layouts.components, struct lk_stripe_component) + listing->layout->first_component;
+    return LK_ITEMS(trace->layouts.components, struct lk_stripe_component) + trace->layout->first_component;
 }
 
-static void print_layout(const struct trace_listing *listing)
+static void print_layout(const struct trace_listing *trace)
 {
-    struct lk_text *text = &listing->page->text;
+    struct lk_text *text = &trace->listing->text;
     lk_text_string(text, "# DXT, Lustre stripe components:\n");
-    for (size_t i = 0; i < listing->layout->component_count; i++) {
-        const struct lk_stripe_component *component = &components_of(listing)[i];
+    for (size_t i = 0; i < trace->layout->component_count; i++) {
+        const struct lk_stripe_component *component = &components_of(trace)[i];
         lk_text_format(text, "#\t[Component %zu] stripe_ext: %" PRId64 " - ", i + 1, component->start);
         if (component->end == -1)
             lk_text_string(text, "EOF");
@@ -63,47 +63,47 @@ static void print_layout(const struct trace_listing *listing)
                        component->stripe_count);
         for (size_t target = 0; target < component->target_count; target++) {
             lk_text_char(text, ' ');
-            lk_text_i64(text, LK_ITEMS(listing->layouts.targets, int64_t)[component->first_target + target]);
+            lk_text_i64(text, LK_ITEMS(trace->layouts.targets, int64_t)[component->first_target + target]);
         }
         lk_text_char(text, '\n');
     }
 }
 
-static void print_heading(const struct trace_listing *listing)
+static void print_heading(const struct trace_listing *trace)
 {
-    struct lk_page *page = listing->page;
-    const struct lk_trace_group *group = listing->group;
-    const char *name = lekha_name(page->log, group->id);
-    const struct lk_mounts_row *mount = lk_mount_of(&page->mounts, name);
-    bool threads = listing->options->threads;
-    lk_text_char(&page->text, '\n');
-    lk_page_comment(page, "DXT, file_id: %" PRIu64 ", file_name: %s", group->id, name ?: "(null)");
-    lk_page_comment(page, "DXT, rank: %" PRId64 ", hostname: %s", group->rank, group->host ?: "UNKNOWN");
+    struct lk_listing *listing = trace->listing;
+    const struct lk_trace_group *group = trace->group;
+    const char *name = lekha_name(listing->log, group->id);
+    const struct lk_mounts_row *mount = lk_mount_of(&listing->mounts, name);
+    bool threads = trace->options->threads;
+    lk_text_char(&listing->text, '\n');
+    lk_listing_comment(listing, "DXT, file_id: %" PRIu64 ", file_name: %s", group->id, name ?: "(null)");
+    lk_listing_comment(listing, "DXT, rank: %" PRId64 ", hostname: %s", group->rank, group->host ?: "UNKNOWN");
     if (threads)
-        lk_page_comment(page, "DXT, number of threads: %" PRId64, group->threads);
-    lk_page_comment(page, "DXT, write_count: %" PRId64 ", read_count: %" PRId64, group->writes, group->reads);
-    lk_page_comment(page, "DXT, mnt_pt: %s, fs_type: %s", mount ? mount->path : "UNKNOWN",
-                    (mount ? mount->type : NULL) ?: "UNKNOWN");
-    if (listing->layout)
-        print_layout(listing);
-    lk_page_comment(page, "Module    Rank  Wt/Rd  Segment          Offset%*s    Start(s)      End(s)%s%s",
-                    threads ? 16 : 13, "Length", listing->layout ? "   [OST]" : "", threads ? "   Pthread-ID" : "");
+        lk_listing_comment(listing, "DXT, number of threads: %" PRId64, group->threads);
+    lk_listing_comment(listing, "DXT, write_count: %" PRId64 ", read_count: %" PRId64, group->writes, group->reads);
+    lk_listing_comment(listing, "DXT, mnt_pt: %s, fs_type: %s", mount ? mount->path : "UNKNOWN",
+                       (mount ? mount->type : NULL) ?: "UNKNOWN");
+    if (trace->layout)
+        print_layout(trace);
+    lk_listing_comment(listing, "Module    Rank  Wt/Rd  Segment          Offset%*s    Start(s)      End(s)%s%s",
+                       threads ? 16 : 13, "Length", trace->layout ? "   [OST]" : "", threads ? "   Pthread-ID" : "");
 }
 
 /* Prints the OST of each stripe touched, up to the component's stripe count. 128 bits keep offsets from overflowing. */
-static void print_targets(const struct trace_listing *listing, int64_t offset, int64_t length)
+static void print_targets(const struct trace_listing *trace, int64_t offset, int64_t length)
 {
-    struct lk_text *text = &listing->page->text;
+    struct lk_text *text = &trace->listing->text;
     __int128 at = offset, end = at + length;
     size_t printed = 0;
-    for (size_t i = 0; i < listing->layout->component_count; i++) {
-        const struct lk_stripe_component *component = &components_of(listing)[i];
+    for (size_t i = 0; i < trace->layout->component_count; i++) {
+        const struct lk_stripe_component *component = &components_of(trace)[i];
         if (!component->target_count || component->stripe_size <= 0)
             continue;
         while (at < end && at >= component->start && at <= INT64_MAX && (component->end == -1 || at < component->end)) {
             uint64_t stripe = (uint64_t)(at - component->start) / (uint64_t)component->stripe_size;
             int64_t target =
-                LK_ITEMS(listing->layouts.targets, int64_t)[component->first_target + stripe % component->target_count];
+                LK_ITEMS(trace->layouts.targets, int64_t)[component->first_target + stripe % component->target_count];
             char *put = mempcpy(lk_text_room(text, 2 * LK_NUMBER_CAPACITY), " [", 2);
             lk_text_commit(text, mempcpy(lk_put_i64(put, target), "]", 1));
             at = component->start + ((__int128)stripe + 1) * component->stripe_size;
@@ -164,12 +164,12 @@ LK_HOT char *put_event(char *at, struct line_prefix *head, const struct lk_trace
 }
 
 /* For lines that end with their times. Prints the events from `first` that have its operation, and returns the next. */
-static size_t print_plain_events(const struct trace_listing *listing, struct line_prefix *head,
-                                 struct lk_trace_span span, size_t first)
+static size_t print_plain_events(const struct trace_listing *trace, struct line_prefix *head, struct lk_trace_span span,
+                                 size_t first)
 {
-    struct lk_text *text = &listing->page->text;
+    struct lk_text *text = &trace->listing->text;
     char *at = lk_text_room(text, LINE_CAPACITY), *limit = text->bytes + sizeof text->bytes - LINE_CAPACITY;
-    bool has_gap = listing->group->layer == LEKHA_LAYER_POSIX;
+    bool has_gap = trace->group->layer == LEKHA_LAYER_POSIX;
     const char *ending = has_gap ? "   \n" : "\n   ";
     size_t i = first;
     for (uint64_t operation = span.operation[i].u; i < span.count && span.operation[i].u == operation && at <= limit;
@@ -181,31 +181,31 @@ static size_t print_plain_events(const struct trace_listing *listing, struct lin
     return i;
 }
 
-static void print_long_event(const struct trace_listing *listing, struct line_prefix *head,
+static void print_long_event(const struct trace_listing *trace, struct line_prefix *head,
                              const struct lk_trace_span *span, size_t i)
 {
-    struct lk_text *text = &listing->page->text;
+    struct lk_text *text = &trace->listing->text;
     char *at = memcpy(put_event(lk_text_room(text, LINE_CAPACITY), head, span, i), "   ", 4);
-    lk_text_commit(text, at + (listing->options->threads ? 2 : 3));
-    if (listing->layout && listing->layout->component_count) {
-        print_targets(listing, span->offset[i].i, span->length[i].i);
-        lk_text_string(text, listing->options->threads ? "  " : "");
+    lk_text_commit(text, at + (trace->options->threads ? 2 : 3));
+    if (trace->layout && trace->layout->component_count) {
+        print_targets(trace, span->offset[i].i, span->length[i].i);
+        lk_text_string(text, trace->options->threads ? "  " : "");
     }
-    if (listing->options->threads)
+    if (trace->options->threads)
         print_thread(text, span->thread[i]);
     lk_text_char(text, '\n');
 }
 
-static void print_group(struct trace_listing *listing, struct lk_trace_groups *groups)
+static void print_group(struct trace_listing *trace, struct lk_trace_groups *groups)
 {
     static const char *const operations[] = {[LEKHA_READ] = "read",   [LEKHA_WRITE] = "write", [LEKHA_OPEN] = "open",
                                              [LEKHA_CLOSE] = "close", [LEKHA_SYNC] = "sync",   "other"};
-    const struct lk_trace_group *group = listing->group;
-    listing->layout = group->layer == LEKHA_LAYER_POSIX ? lk_layout_of(&listing->layouts, group->id) : NULL;
-    print_heading(listing);
+    const struct lk_trace_group *group = trace->group;
+    trace->layout = group->layer == LEKHA_LAYER_POSIX ? lk_layout_of(&trace->layouts, group->id) : NULL;
+    print_heading(trace);
     struct line_prefix heads[LK_COUNT_OF(operations)] = {0};
     const char *module = lk_layers[group->layer].trace_module + strlen("DXT_");
-    for (struct lk_trace_span span; lk_page_is_open(listing->page) && lk_trace_groups_take(groups, &span);) {
+    for (struct lk_trace_span span; lk_listing_is_ok(trace->listing) && lk_trace_groups_take(groups, &span);) {
         for (size_t i = 0; i < span.count;) {
             size_t operation = span.operation[i].u < LK_COUNT_OF(heads) ? span.operation[i].u : LK_COUNT_OF(heads) - 1;
             struct line_prefix *head = &heads[operation];
@@ -215,49 +215,49 @@ static void print_group(struct trace_listing *listing, struct lk_trace_groups *g
                 memset(head->recent.length_text, ' ', BYTES_WIDTH - 1);
                 head->recent.length_text[BYTES_WIDTH - 1] = '0';
             }
-            if (listing->layout || listing->options->threads)
-                print_long_event(listing, head, &span, i++);
+            if (trace->layout || trace->options->threads)
+                print_long_event(trace, head, &span, i++);
             else
-                i = print_plain_events(listing, head, span, i);
+                i = print_plain_events(trace, head, span, i);
         }
     }
 }
 
 /* Prints the banner of the layer at `place`, after those of earlier layers that the log lists without events. */
-static void open_layers(struct trace_listing *listing, unsigned place)
+static void open_layers(struct trace_listing *trace, unsigned place)
 {
-    for (; listing->layers_opened <= place; listing->layers_opened++) {
+    for (; trace->layers_opened <= place; trace->layers_opened++) {
         for (int layer = 0; layer < LK_LAYER_COUNT; layer++) {
             const char *module = lk_layers[layer].trace_module;
-            if (lk_layers[layer].place == listing->layers_opened &&
-                (listing->layers_opened == place || lk_page_expects(listing->page, module))) {
-                lk_page_banner(listing->page, module, BANNER_STARS);
-                listing->has_banner = true;
+            if (lk_layers[layer].place == trace->layers_opened &&
+                (trace->layers_opened == place || lk_listing_expects(trace->listing, module))) {
+                lk_listing_banner(trace->listing, module, BANNER_STARS);
+                trace->has_banner = true;
             }
         }
     }
 }
 
-static enum lekha_status print_trace(struct trace_listing *listing, bool with_stdio)
+static enum lekha_status print_trace(struct trace_listing *trace, bool with_stdio)
 {
-    struct lk_page *page = listing->page;
+    struct lk_listing *listing = trace->listing;
     struct lk_trace_groups *groups =
-        lk_trace_groups_open(page->log, (listing->options->all_events ? LK_GROUP_OTHERS : 0) |
-                                            (listing->options->threads ? LK_GROUP_THREADS : 0));
+        lk_trace_groups_open(listing->log, (trace->options->all_events ? LK_GROUP_OTHERS : 0) |
+                                               (trace->options->threads ? LK_GROUP_THREADS : 0));
     bool hides_stdio = false;
-    if (lekha_has_rows(page->log, LK_TABLE(trace)))
-        lk_page_warn_if_incomplete(page, "LUSTRE");
-    while (!hides_stdio && lk_page_is_open(page) && (listing->group = lk_trace_groups_next(groups))) {
-        if (!(hides_stdio = listing->group->layer == LEKHA_LAYER_STDIO && !with_stdio)) {
-            open_layers(listing, lk_layers[listing->group->layer].place);
-            print_group(listing, groups);
+    if (lekha_has_rows(listing->log, LK_TABLE(trace)))
+        lk_listing_warn_if_incomplete(listing, "LUSTRE");
+    while (!hides_stdio && lk_listing_is_ok(listing) && (trace->group = lk_trace_groups_next(groups))) {
+        if (!(hides_stdio = trace->group->layer == LEKHA_LAYER_STDIO && !with_stdio)) {
+            open_layers(trace, lk_layers[trace->group->layer].place);
+            print_group(trace, groups);
         }
     }
-    open_layers(listing, LK_LAYER_COUNT);
-    if (!listing->has_banner)
-        lk_text_string(&page->text, "\n# no DXT module data available for this Darshan log.\n");
+    open_layers(trace, LK_LAYER_COUNT);
+    if (!trace->has_banner)
+        lk_text_string(&listing->text, "\n# no DXT module data available for this Darshan log.\n");
     if (hides_stdio)
-        lk_text_string(&page->text, "\n# --all-events also prints the trace of STDIO streams.\n");
+        lk_text_string(&listing->text, "\n# --all-events also prints the trace of STDIO streams.\n");
     return lk_trace_groups_close(groups);
 }
 
@@ -270,17 +270,19 @@ static bool is_untraced_run(const struct lekha_log *log)
 enum lekha_status lk_list_trace(struct lekha_log **log, const struct lk_selection *selection,
                                 const struct lk_trace_options *options)
 {
-    struct trace_listing listing = {.options = options};
+    struct trace_listing trace = {.options = options};
     /* Before the selection, which may leave out the module or the rank that holds a layout. */
     enum lekha_status status = lekha_has_rows(*log, LK_TABLE(trace)) || lekha_has_rows(*log, LK_TABLE(dxt_records))
-                                   ? lk_layouts_load(&listing.layouts, *log)
+                                   ? lk_layouts_load(&trace.layouts, *log)
                                    : LEKHA_OK;
     if (is_untraced_run(*log))
         lk_log_remark(*log, "the log holds no trace; lekha-run --trace records each read and write");
-    if (status == LEKHA_OK && lk_select(log, selection) == LEKHA_OK && (listing.page = lk_page_open(log)))
-        status = lk_page_close(listing.page, print_trace(&listing, options->all_events || selection->has_modules));
-    else
+    if (status == LEKHA_OK && lk_select(log, selection) == LEKHA_OK && (trace.listing = lk_listing_open(log))) {
+        lk_listing_check(trace.listing, print_trace(&trace, options->all_events || selection->has_modules));
+        status = lk_listing_close(trace.listing);
+    } else {
         status = (*log)->error.status;
-    lk_layouts_free(&listing.layouts);
+    }
+    lk_layouts_free(&trace.layouts);
     return status;
 }

@@ -52,20 +52,20 @@ static union lk_cell as_darshan_totals(const struct lk_module_summary *summary, 
 
 static void print_total(struct lk_module_summary *summary)
 {
-    struct lk_text *text = &summary->lines->page->text;
+    struct lk_text *text = &summary->listing->text;
     const struct lekha_table *table = summary->section->table;
     union lk_cell *sums = lk_groups_find(&summary->total, 0);
     if (summary->has_several_files)
         summary->extremes.fastest = summary->extremes.slowest = (struct lk_rank_cost){-1, -1, 0};
     lk_rank_spread_store(&summary->extremes, &summary->columns, sums);
     int first, end;
-    lk_section_counters(summary->lines, summary->section, &first, &end);
+    lk_section_counters(summary->listing, summary->section, &first, &end);
     lk_text_string(text, "\n# Each counter over all records. What no record measured is -1.\n");
     for (int c = first; c < end; c++) {
         const struct lk_column_schema *column = &table->columns[c];
         if (column->type == LEKHA_TEXT)
             continue;
-        struct lk_label label = lk_counter_label(summary->section, c);
+        struct lk_line_label label = lk_counter_label(summary->section, c);
         lk_text_format(text, "total_%s: ", label.text);
         lk_text_commit(text, lk_put_number(lk_text_room(text, LK_NUMBER_CAPACITY),
                                            column->type == LEKHA_F64 ? LEKHA_F64 : LEKHA_I64,
@@ -112,9 +112,9 @@ static void print_performance(const struct lk_module_summary *summary, struct lk
                    bytes, slowest.io, slowest.meta, slowest.read_write, slowest.rank, shared_time, time, rate);
 }
 
-static void add_row(struct lk_lines *lines, const struct lekha_batch *batch, size_t index, void *context)
+static void add_row(struct lk_listing *listing, const struct lekha_batch *batch, size_t index, void *context)
 {
-    const struct lk_counter_options *options = lines->options;
+    const struct lk_counter_options *options = listing->options;
     struct lk_module_summary *summary = context;
     const int *of = summary->columns.of;
     union lk_cell row[batch->table->column_count];
@@ -129,19 +129,19 @@ static void add_row(struct lk_lines *lines, const struct lekha_batch *batch, siz
     if ((options->total && !add_to_total(summary, row, cost)) ||
         (options->perf && !add_to_performance(summary, row, cost, slowest_time)) ||
         (wants_files && !lk_file_summary_add(summary, row, cost, slowest_time)))
-        lk_lines_note(lines, lk_no_memory(&lines->page->log->error));
+        lk_listing_no_memory(listing);
 }
 
-void lk_print_summaries(struct lk_lines *lines, const struct lk_section *section)
+void lk_print_summaries(struct lk_listing *listing, const struct lk_section *section)
 {
-    const struct lk_counter_options *options = lines->options;
+    const struct lk_counter_options *options = listing->options;
     if (!options->total && !options->file && !options->perf && !options->file_list && !options->file_list_detailed) {
-        lk_print_records(lines, section);
+        lk_print_records(listing, section);
         return;
     }
     union lk_cell last_row[section->table->column_count];
     struct lk_module_summary summary = {
-        .lines = lines,
+        .listing = listing,
         .section = section,
         .columns = lk_role_columns(section->table),
         .total.table = section->table,
@@ -149,16 +149,16 @@ void lk_print_summaries(struct lk_lines *lines, const struct lk_section *section
         .ranks.table = &rank_times_table,
         .file_details.table = section->table,
     };
-    lk_print_records_with(lines, section, add_row, &summary);
+    lk_print_records_with(listing, section, add_row, &summary);
     if (!lk_groups_finish(&summary.total))
-        lk_lines_note(lines, lk_no_memory(&lines->page->log->error));
-    if (summary.has_rows && lk_lines_go_on(lines)) {
+        lk_listing_no_memory(listing);
+    if (summary.has_rows && lk_listing_is_ok(listing)) {
         if (options->total)
             print_total(&summary);
         if (options->file)
             lk_file_summary_print_classes(&summary);
         if (options->perf)
-            print_performance(&summary, &lines->page->text);
+            print_performance(&summary, &listing->text);
         if (options->file_list || options->file_list_detailed)
             lk_file_summary_print_list(&summary);
     }

@@ -7,7 +7,7 @@
 #include "query/aggregate/rank_spread.h"
 
 struct lk_module_summary {
-    struct lk_lines *lines;
+    struct lk_listing *listing;
     const struct lk_section *section;
     struct lk_role_columns columns;
     bool has_rows, has_bytes, has_times; /* Whether any record of the module measured them. */

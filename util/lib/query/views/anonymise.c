@@ -5,6 +5,7 @@
 #include "base/siphash.h"
 #include "format/hash.h"
 #include "model/roles.h"
+#include "query/aggregate/group_by.h"
 #include "query/catalog/mounts.h"
 #include "query/views/view.h"
 
@@ -201,14 +202,14 @@ static enum lekha_status next_batch(struct lekha_scan *scan)
 static enum lekha_status add_public_column(struct lekha_log *log, const struct lekha_table *table, int column)
 {
     struct anonymous_view *state = log->state;
-    struct lekha_scan scan = {log, .batch.table = table};
-    enum lekha_status status = LEKHA_OK;
-    while (status == LEKHA_OK && (status = lk_view_pull(&scan)) == LEKHA_OK && scan.batch.rows)
-        for (size_t row = 0; row < scan.batch.rows && status == LEKHA_OK; row++)
-            if (lk_index_add(&state->public_ids, scan.batch.columns[column].cells[row].u) < 0)
-                status = lk_no_memory(&log->error);
-    lk_view_end_scan(&scan);
-    lk_batch_free(&scan.batch);
+    struct lk_groups ids = {0};
+    enum lekha_status status = lk_group_by(state->view.source, &(struct lk_query){table, 1, {{column, LK_KEY}}}, &ids);
+    if (status != LEKHA_OK)
+        lk_pass_on(&log->error, &state->view.source->error);
+    LK_EACH(const uint64_t, id, ids.rows.items)
+        if (lk_index_add(&state->public_ids, *id) < 0)
+            status = lk_no_memory(&log->error);
+    lk_groups_free(&ids);
     return status;
 }
 

@@ -1,6 +1,7 @@
 /* The rows of each module as Darshan's records. */
 #include "format/hash.h"
 #include "formats/darshan/write/state.h"
+#include "query/aggregate/rebin.h"
 #include "query/records/stripes.h"
 
 #include <math.h>
@@ -234,13 +235,13 @@ static struct lk_heatmap_row choose_bins(struct lk_darshan_writer *writer)
 
 static void add_to_bin(uint8_t *bins, int64_t bin, int64_t bytes)
 {
-    uint64_t sum = lk_darshan_word(bins, (size_t)bin, false) + (uint64_t)bytes;
+    uint64_t sum = lk_darshan_word(bins, (size_t)bin, false) + (uint64_t)(bytes == -1 ? 0 : bytes);
     memcpy(bins + bin * WORD, &sum, sizeof sum);
 }
 
 static void put_heatmaps(struct lk_darshan_writer *writer, const struct lk_darshan_module *module)
 {
-    struct lk_heatmap_row grid = choose_bins(writer), row, last = {.bin = INT64_MAX};
+    struct lk_heatmap_row grid = choose_bins(writer), row, part, last = {.bin = INT64_MAX};
     uint8_t *bins = NULL;
     for (struct table_pass rows = open_rows(writer, module->table, LK_COLUMNS(heatmap)); next_row(&rows, &row);
          last = row) {
@@ -254,15 +255,12 @@ static void put_heatmaps(struct lk_darshan_writer *writer, const struct lk_darsh
             if (grid.bins)
                 bins = lk_streams_add(writer, &writer->modules, NULL, (size_t)grid.bins * 2 * WORD);
         }
-        double middle = (double)row.bin + 0.5;
-        if (row.bin_width != grid.bin_width) {
-            middle *= row.bin_width / grid.bin_width;
+        if (row.bin_width != grid.bin_width)
             lk_darshan_note_loss(writer, "heatmap bins narrower than %g s", grid.bin_width);
-        }
-        if (bins) {
-            int64_t bin = (int64_t)fmin(fmax(middle, 0), (double)grid.bins - 1);
-            add_to_bin(bins, bin, row.bytes_written == -1 ? 0 : row.bytes_written);
-            add_to_bin(bins, grid.bins + bin, row.bytes_read == -1 ? 0 : row.bytes_read);
+        for (struct lk_bin_split split = lk_bin_split(&row, (struct lk_bins){grid.bin_width, grid.bins, 0});
+             bins && lk_bin_split_next(&split, &part);) {
+            add_to_bin(bins, part.bin, part.bytes_written);
+            add_to_bin(bins, grid.bins + part.bin, part.bytes_read);
         }
     }
 }
