@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,6 +41,29 @@ long lk_read_text(const char *path, char *text, size_t size)
     long length = lk_with_private_descriptors(read_whole_file, &(struct text_file){path, text, size - 1});
     text[length < 0 ? 0 : length] = '\0';
     return length;
+}
+
+static char *last_component(char *path)
+{
+    char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *lk_follow_links(const char *path, char *target)
+{
+    enum { MAX_LINKS = 40 };
+    char *end = mempcpy(target, path, strnlen(path, PATH_MAX - 1));
+    *end = '\0';
+    for (int i = 0; i < MAX_LINKS; i++) {
+        /* The link's text is read into the room after the path. */
+        char *text = end + 1;
+        long room = target + PATH_MAX - text, length = LK_SYS(readlinkat, AT_FDCWD, target, text, room);
+        if (length <= 0 || length == room)
+            break;
+        end = (char *)memmove(*text == '/' ? target : last_component(target), text, (size_t)length) + length;
+        *end = '\0';
+    }
+    return last_component(target);
 }
 
 uint64_t lk_process_birth(int64_t pid)

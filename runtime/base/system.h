@@ -46,6 +46,12 @@ void *lk_sys_map(void *address, size_t size, int flags, int fd, uint64_t offset)
 /* Reads up to size - 1 bytes of a file and adds a NUL. Returns the length, or -errno with `text` empty. */
 long lk_read_text(const char *path, char *text, size_t size);
 
+/*
+ * Copies `path` to the PATH_MAX bytes of `target`, and follows it there for as long as it names a symbolic link.
+ * Returns where the last component of the result begins.
+ */
+char *lk_follow_links(const char *path, char *target);
+
 /* The kernel's start time of a process, which with its pid identifies it; 0 if it is gone or dying.
  * `pid` 0 is this process. */
 uint64_t lk_process_birth(int64_t pid);

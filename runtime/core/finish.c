@@ -1,117 +1,152 @@
-/* Ending. Nothing needs saving, as all is in the spool already; but the last process of a run has the log written. */
 #include "core/finish.h"
-#include "base/system.h"
 
-#include "core/environment.h"
+#include "base/system.h"
 #include "core/image.h"
+#include "core/other_threads.h"
 #include "core/process.h"
-#include "format/rows.h"
+#include "core/sandbox.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
 
-enum { STACK_SIZE = 32 << 10, NOT_STARTED = 127 };
+enum { UNKNOWN_STATUS = -1 };
 
-static struct {
-    char path[PATH_MAX + 32];
-    char *arguments[6], *environment[4];
-    char stacks[2][STACK_SIZE] __attribute__((aligned(16)));
-} packer;
+enum ending {
+    BY_EXIT,      /* libc will yet run the handlers that were registered before ours, and flush the streams. */
+    AT_ONCE,      /* Nothing more will run. */
+    BY_SANITIZER, /* It has reported an error, and will end the process in its own way. */
+};
 
-/* Runs `function` in a process that shares our memory, until that ends or executes. Returns its exit status. */
-static int run_apart(int (*function)(void *), char *stack)
+extern void run_remaining_exit_handlers(void *all_if_null) __asm__("__cxa_finalize");
+
+static int quick_exit_status = UNKNOWN_STATUS;
+
+/* False in the child of a vfork, and the second time. */
+static bool claim_finish(void)
 {
-    int status = W_EXITCODE(NOT_STARTED, 0);
-    int pid = LK_LIBC(clone)(function, stack + STACK_SIZE, CLONE_VM | CLONE_VFORK, NULL);
-    while (pid > 0 && LK_SYS(wait4, pid, &status, __WALL, NULL) == -EINTR)
-        continue;
-    return WIFEXITED(status) ? WEXITSTATUS(status) : NOT_STARTED;
+    static long finished_pid;
+    long pid = lk_process.has_joined ? LK_SYS(getpid, 0) : -1;
+    return pid > 0 && (!lk_process.unforked->epoch || pid == lk_process.pid) &&
+           __atomic_exchange_n(&finished_pid, pid, __ATOMIC_RELAXED) != pid;
 }
 
-/* What the program has limited for itself must not keep the log from being written. */
-static int execute_packer(void *unused __attribute__((unused)))
+/*
+ * Without us the process would be gone by now, so no late signal may change how it ends. The flush that exit would do
+ * next comes first, since it may block or earn a signal of its own.
+ */
+static void flush_and_block_signals(enum ending ending)
 {
-    static const int resources[] = {RLIMIT_NOFILE, RLIMIT_FSIZE, RLIMIT_AS, RLIMIT_DATA};
-    for (size_t i = 0; i < LK_COUNT_OF(resources); i++) {
-        struct rlimit limit;
-        if (LK_SYS(prlimit64, 0, resources[i], NULL, &limit) == 0)
-            LK_SYS(prlimit64, 0, resources[i], (&(struct rlimit){limit.rlim_max, limit.rlim_max}), NULL);
-    }
-    LK_SYS(execve, packer.path, packer.arguments, packer.environment);
-    return NOT_STARTED;
+    uint64_t all = UINT64_MAX;
+    if (ending == BY_EXIT)
+        fcloseall();
+    LK_SYS(rt_sigprocmask, SIG_BLOCK, &all, NULL, sizeof all);
 }
 
-/* An exec makes a process signal its parent when it ends. This one stands between, so that no signal reaches ours. */
-static int stand_between(void *unused __attribute__((unused)))
+/* ThreadSanitizer reports in a last exit handler of its own, and lets the threads run for a second more in any case. */
+static bool should_stop_threads(enum ending ending)
 {
-    uint64_t default_action[4] = {0};
-    LK_SYS(rt_sigaction, SIGCHLD, default_action, NULL, sizeof(uint64_t));
-    return run_apart(execute_packer, packer.stacks[1]);
+    return ending != BY_SANITIZER && lk_count_threads() != 1 && !lk_find_global_symbol("__tsan_init");
 }
 
-/* In a program of its own, so that no compressor enters the profiled one, and a signal handler can get here. */
-int lk_run_packer(const char *const *arguments)
+/*
+ * The program's other threads must not go on while we work, least of all after the destructors have run. Once they are
+ * stopped, libc's locks cannot be taken, so all that exit has left to do is done before, and we end the process.
+ */
+static void finish(int status, enum ending ending)
 {
-    uint64_t all = UINT64_MAX, mask;
-    LK_SYS(rt_sigprocmask, SIG_BLOCK, &all, &mask, sizeof all);
-    stpcpy(lk_environment_library_folder(packer.path), "/lekha/lekha-pack");
-    for (char **word = packer.arguments + 2; (*word = (char *)*arguments); word++)
-        arguments++;
-    packer.arguments[0] = packer.path;
-    packer.arguments[1] = lk_run.spool_path;
-    char **entry = packer.environment;
-    *entry++ = "LEKHA_DISABLE=1";
-    for (const char *const *name = (const char *const[]){"TMPDIR", "LD_LIBRARY_PATH", NULL}; *name; name++)
-        if (lk_variable(*name))
-            *entry++ = (char *)lk_variable(*name) - strlen(*name) - 1;
-    int status = run_apart(stand_between, packer.stacks[0]);
-    LK_SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
-    return status;
-}
-
-static void pack(void)
-{
-    if (lk_run_packer((const char *[]){NULL}) == NOT_STARTED) {
-        snprintf(lk_run.scratch, sizeof lk_run.scratch, "%s did not run to its end; " LK_KEPT_SPOOL_FORMAT, packer.path,
-                 lk_run.spool_path);
-        lk_say(lk_run.scratch);
-    }
-}
-
-void lk_finish(int exit_status, bool flushes_streams)
-{
-    static int finished_pid;
-    int pid = (int)LK_SYS(getpid, 0), saved_errno = errno;
-    bool has_image = lk_process.unforked->epoch;
-    if (!lk_run.header || (has_image && pid != lk_process.pid) ||
-        __atomic_exchange_n(&finished_pid, pid, __ATOMIC_RELAXED) == pid)
+    int saved_errno = errno;
+    bool were_optional = lk_sandbox_set_calls_optional(true), is_ours = claim_finish();
+    bool stops_threads = is_ours && should_stop_threads(ending);
+    lk_sandbox_set_calls_optional(were_optional);
+    if (!is_ours)
         return;
-    if (has_image)
-        lk_image_end(exit_status < 0 && !flushes_streams ? -1 : exit_status & 0xff, lk_recording_end(flushes_streams));
-    if (lk_run_leave(&lk_run)) {
-        /*
-         * Without us the process would be gone by now, so no late signal may change how it ends. What exit would do
-         * next comes first, since it may block or earn a signal of its own.
-         */
-        uint64_t all = UINT64_MAX;
-        if (flushes_streams)
-            fcloseall();
-        LK_SYS(rt_sigprocmask, SIG_BLOCK, &all, NULL, sizeof all);
-        pack();
+    if (stops_threads && ending == BY_EXIT)
+        run_remaining_exit_handlers(NULL);
+    bool has_image = lk_process.unforked->epoch;
+    uint64_t unflushed_bytes = has_image ? lk_recording_end(ending == BY_EXIT) : 0;
+    lk_sandbox_set_calls_optional(true);
+    if (lk_process.is_off) /* The program may have disabled the counter, without which the packer could not start. */
+        LK_SYS(prctl, PR_SET_TSC, PR_TSC_ENABLE);
+    if (stops_threads) {
+        flush_and_block_signals(ending);
+        unflushed_bytes = 0;
+        lk_stop_other_threads();
     }
+    if (has_image)
+        lk_image_end(status == UNKNOWN_STATUS ? status : status & 0xff, unflushed_bytes);
+    if (lk_run_leave(&lk_run)) {
+        if (!stops_threads)
+            flush_and_block_signals(ending);
+        lk_pack_at_exit();
+    }
+    if (stops_threads && status != UNKNOWN_STATUS)
+        LK_SYS(exit_group, status);
     errno = saved_errno;
+}
+
+void lk_finish_at_once(int exit_status)
+{
+    finish(exit_status & 0xff, AT_ONCE);
+    lk_sandbox_swap_vfork_filters(0);
+}
+
+static void at_exit(int status, void *unused __attribute__((unused)))
+{
+    finish(status & 0xff, BY_EXIT);
+}
+
+static void at_quick(void)
+{
+    finish(quick_exit_status, AT_ONCE);
+}
+
+static void at_sanitizer_error(void)
+{
+    finish(UNKNOWN_STATUS, BY_SANITIZER);
+}
+
+/*
+ * Exit handlers run last first. Ours are registered before the one by which libc runs all destructors, and the two
+ * wrappers below put them before those that the constructors of earlier libraries register.
+ */
+void lk_watch_exit(void)
+{
+    static bool is_watching;
+    if (__atomic_exchange_n(&is_watching, true, __ATOMIC_RELAXED))
+        return;
+    on_exit(at_exit, NULL);
+    at_quick_exit(at_quick);
+    void (*call_on_error)(void (*)(void)) = lk_find_global_symbol("__sanitizer_set_death_callback");
+    if (call_on_error)
+        call_on_error(at_sanitizer_error);
+}
+
+LK_WRAPPER(int, on_exit, (void (*handler)(int, void *), void *argument))
+{
+    lk_watch_exit();
+    return LK_REAL(on_exit)(handler, argument);
+}
+
+LK_WRAPPER(int, __cxa_at_quick_exit, (void (*handler)(void *), void *library))
+{
+    lk_watch_exit();
+    return LK_REAL(__cxa_at_quick_exit)(handler, library);
+}
+
+LK_WRAPPER(void, quick_exit, (int status))
+{
+    quick_exit_status = status & 0xff;
+    LK_REAL(quick_exit)(status);
 }
 
 #define LK_EXIT(name)                    \
     LK_WRAPPER(void, name, (int status)) \
     {                                    \
-        lk_finish(status & 0xff, false); \
+        lk_finish_at_once(status);       \
         LK_REAL(name)(status);           \
     }
 

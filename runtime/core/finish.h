@@ -1,13 +1,14 @@
-/* The end of a process. */
+/* The end of a process. Nothing needs saving, as all is in the spool already; but the last process has the log written.
+ */
 #ifndef LK_CORE_FINISH_H
 #define LK_CORE_FINISH_H
 
-#include <stdbool.h>
+#include "core/packer.h"
 
-/* Notes how the process ends and, if it is the run's last on this node, has the log written. */
-void lk_finish(int exit_status, bool flushes_streams);
+/* Arranges for the runtime's exit handlers to run after all others. Only the first call acts. May allocate. */
+void lk_watch_exit(void);
 
-/* Runs lekha-pack on the spool with up to three more arguments, which NULL ends, and returns its exit status. */
-int lk_run_packer(const char *const *arguments);
+/* Call it just before the process ends without running exit handlers, as by _exit. The caller must then end it. */
+void lk_finish_at_once(int exit_status);
 
 #endif

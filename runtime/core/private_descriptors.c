@@ -1,19 +1,17 @@
 #include "core/private_descriptors.h"
 
-#include "base/symbols.h"
+#include "base/compat.h"
 #include "base/system.h"
+#include "core/other_threads.h"
+#include "core/sandbox.h"
 #include "core/system_call.h"
 
 #include <errno.h>
-#include <link.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
-/* close_range has the same number on every architecture, and is newer than some headers. */
-enum { SYSCALL_CLOSE_RANGE = 436, UNSHARE_FIRST = 2 };
 enum { STACK_SIZE = 128 << 10, FIRST_UNSHARED_FD = 3, SPARE_DESCRIPTORS = 8 };
 
 /* Those of pthread_create, which are all that Valgrind, QEMU and some seccomp filters accept for a thread. */
@@ -41,28 +39,10 @@ void lk_note_shared_descriptor_table(void)
     __atomic_store_n(&has_unseen_sharer, true, __ATOMIC_RELAXED);
 }
 
-/* glibc has this variable since 2.32. If the executable has a copy of it, that is the one in use. */
-static bool has_never_started_a_thread(void)
-{
-    static const char *cache;
-    const char *flag = __atomic_load_n(&cache, __ATOMIC_RELAXED);
-    if (!flag) {
-        const char *name = "__libc_single_threaded";
-        flag = lk_symbol_in(_r_debug.r_map, name) ?: lk_find_libc_symbol(name) ?: "";
-        __atomic_store_n(&cache, flag, __ATOMIC_RELAXED);
-    }
-    return __atomic_load_n(flag, __ATOMIC_RELAXED);
-}
-
 /* A true answer holds for as long as signals are blocked, since only the caller could start a thread. */
 static bool has_table_to_itself(void)
 {
-    enum { LINKS_WITH_ONE_THREAD = 3 };
-    struct stat threads;
-    if (__atomic_load_n(&has_unseen_sharer, __ATOMIC_RELAXED))
-        return false;
-    return has_never_started_a_thread() || (LK_SYS(newfstatat, AT_FDCWD, "/proc/self/task", &threads, 0) == 0 &&
-                                            threads.st_nlink == LINKS_WITH_ONE_THREAD);
+    return !__atomic_load_n(&has_unseen_sharer, __ATOMIC_RELAXED) && lk_count_threads() == 1;
 }
 
 /* Told by the stack and not by a thread-local variable, which the children of clone(CLONE_VM) may share. */
@@ -91,11 +71,6 @@ static struct helper *take_helper(void)
     return helper;
 }
 
-static long close_from(int first, int flags)
-{
-    return lk_system_call(SYSCALL_CLOSE_RANGE, first, UINT32_MAX, flags, 0, 0, 0);
-}
-
 /*
  * close_range gives the thread a table without the program's files. Before Linux 5.9 it must make do with a copy, in
  * which it frees a few numbers. Neither releases the program's POSIX locks, which belong to the original table.
@@ -104,15 +79,19 @@ static int helper_main(void *argument)
 {
     struct helper *helper = argument;
     bool shares_table = helper->clone_flags & CLONE_FILES;
-    helper->has_copied_table = !shares_table || close_from(FIRST_UNSHARED_FD, UNSHARE_FIRST) != 0;
-    if (helper->has_copied_table && shares_table && LK_SYS(unshare, CLONE_FILES) != 0)
+    bool were_optional = lk_sandbox_set_calls_optional(true);
+    helper->has_copied_table =
+        !shares_table || LK_SYS(close_range, FIRST_UNSHARED_FD, UINT32_MAX, CLOSE_RANGE_UNSHARE) != 0;
+    shares_table = shares_table && helper->has_copied_table && LK_SYS(unshare, CLONE_FILES) != 0;
+    lk_sandbox_set_calls_optional(were_optional);
+    if (shares_table)
         return 0;
     for (int i = 0; helper->has_copied_table && i < SPARE_DESCRIPTORS; i++)
         LK_SYS(close, FIRST_UNSHARED_FD + i);
     helper->result = helper->work(helper->argument);
     helper->has_run = true;
     if (!helper->has_copied_table)
-        close_from(0, 0);
+        LK_SYS(close_range, 0, UINT32_MAX);
     return 0;
 }
 
@@ -131,9 +110,11 @@ static long run_thread(struct helper *helper, int flags)
 static void wait_until_gone(long tid)
 {
     enum { MAX_TRIES = 10000 }; /* A debugger may keep the thread from being reaped. */
+    bool were_optional = lk_sandbox_set_calls_optional(true);
     long pid = LK_SYS(getpid, 0);
     for (int i = 0; i < MAX_TRIES && LK_SYS(tgkill, pid, tid, 0) == 0; i++)
         LK_SYS(sched_yield, 0);
+    lk_sandbox_set_calls_optional(were_optional);
 }
 
 /* A program with one thread may rely on that as soon as we return, as unshare(CLONE_NEWUSER) does. */

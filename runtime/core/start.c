@@ -6,9 +6,10 @@
 #include "core/finish.h"
 #include "core/image.h"
 #include "core/recorder.h"
+#include "core/sandbox.h"
+#include "job/claim.h"
 #include "job/launchers.h"
 
-#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -16,6 +17,9 @@ static struct lk_command command;
 
 bool lk_join_run(void)
 {
+    lk_environment_save();
+    if (!lk_sandbox_allows_recording())
+        return false;
     lk_settings_load(&lk_settings);
     lk_command_read(&command);
     if (lk_settings.is_disabled)
@@ -33,7 +37,8 @@ bool lk_join_run(void)
     lk_process.uses_tsc = lk_run.header->flags & LK_SPOOL_TSC;
     lk_process.origin = lk_run.header->origin;
     uint32_t flags = 0;
-    if (lk_starts_ranks(command.executable)) {
+    if (lk_command_starts_ranks(&command)) {
+        lk_run_begin_launch(&lk_run, command.executable);
         flags = LK_IMAGE_LEFT_OUT | LK_IMAGE_STARTS_RANKS;
         __atomic_fetch_or(&lk_run.header->flags, LK_SPOOL_WATCHED, __ATOMIC_RELAXED);
     }
@@ -43,41 +48,20 @@ bool lk_join_run(void)
         lk_settings.modules = 0;
     lk_command_join(&command);
     lk_image_describe(&command, flags);
-    lk_environment_save();
     return lk_process.has_joined = true;
 }
 
-static void at_exit(int status, void *unused __attribute__((unused)))
-{
-    lk_finish(status, true);
-}
-
-static void at_quick(void)
-{
-    lk_finish(-1, false);
-}
-
-/*
- * Only what may allocate waits for the constructor. Exit handlers run last first, and these are registered before
- * the one by which libc runs all destructors.
- */
+/* A program's first recorded call may come earlier. Only what may allocate waits for the constructor. */
 __attribute__((constructor)) static void start(void)
 {
     lk_recorders_watch_threads();
     lk_attach();
+    lk_environment_save();
+    lk_environment_hide();
     if (!lk_process.has_joined)
         return;
-    lk_environment_hide();
     if (lk_starts_ranks(command.executable))
         lk_environment_forward(lk_forwarding_list(command.executable));
     lk_watch_forks();
-    on_exit(at_exit, NULL);
-    at_quick_exit(at_quick);
-}
-
-/* AddressSanitizer refuses to start behind a preloaded library unless it is told this. A program's own options win. */
-LK_WRAPPER(const char *, __asan_default_options, (void))
-{
-    const char *(*theirs)(void) = lk_find_symbol("__asan_default_options");
-    return theirs && *theirs() ? theirs() : "verify_asan_link_order=0";
+    lk_watch_exit();
 }

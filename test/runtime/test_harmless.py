@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import native
+from support.building import exports
 from support.profile import Profile, cases, pick, preload, profile, spools
 from support.tools import BUILD, RUNTIME, program, run
 
@@ -109,7 +110,7 @@ def test_a_warning_into_a_closed_pipe_does_not_end_the_program():
 def test_the_runtime_links_libc_alone_and_exports_only_what_it_wraps():
     needed = [line.split()[1] for line in run("objdump", "-p", RUNTIME).stdout.splitlines() if "NEEDED" in line]
     assert all(name.startswith(("libc.", "ld-linux")) for name in needed)
-    exported = {line.split()[-1] for line in run("nm", "-D", "--defined-only", RUNTIME).stdout.splitlines()}
+    exported = {name.split("@")[0] for name in exports(RUNTIME)}
     assert {"open", "open64", "__open64_2", "vfscanf", "__isoc99_vfscanf", "__isoc23_fscanf", "__xstat",
             "vfork"} <= exported
     assert not [name for name in exported if name.startswith("lk_")]

@@ -1,7 +1,7 @@
 /* The wrapper of syscall(), by which libaio, libuv, Rust and others reach the kernel without libc's own functions. */
 #include "base/system.h"
-#include "core/finish.h"
 #include "modules/posix/async.h"
+#include "modules/process/syscall.h"
 
 #include <linux/aio_abi.h>
 #include <sys/uio.h>
@@ -122,6 +122,8 @@ static long collect(long number, const long *a)
 LK_WRAPPER(long, syscall, (long number, long a0, long a1, long a2, long a3, long a4, long a5))
 {
     const long a[] = {a0, a1, a2, a3, a4, a5};
+    if (lk_process_handles_syscall(number))
+        return lk_process_syscall(number, a);
     switch (number) {
     case SYS_read: return transfer(number, a, LEKHA_READ, LK_AT_CURSOR, false);
     case SYS_write: return transfer(number, a, LEKHA_WRITE, LK_AT_CURSOR, false);
@@ -160,7 +162,6 @@ LK_WRAPPER(long, syscall, (long number, long a0, long a1, long a2, long a3, long
             lk_descriptors_forget((unsigned)a0, (unsigned)a1);
         break;
     case IO_URING_SETUP: lk_uring_unseen(); break;
-    case SYS_exit_group: lk_finish((int)a0 & 0xff, false); break;
     default: break;
     }
     return pass_on(number, a);

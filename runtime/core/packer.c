@@ -1,0 +1,140 @@
+#include "core/packer.h"
+
+#include "base/libc/fallbacks.h"
+#include "base/system.h"
+#include "core/environment.h"
+#include "core/process.h"
+#include "core/sandbox.h"
+#include "core/system_call.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { STACK_SIZE = 32 << 10, NOT_FINISHED = 127 };
+
+static struct {
+    bool has_watcher; /* One that lk_packer_prepare_for_sandbox started, here or before a fork. */
+    char path[PATH_MAX + 32];
+    char *arguments[6], *environment[4];
+    char stacks[2][STACK_SIZE] __attribute__((aligned(16)));
+} packer;
+
+static void prepare_command(const char *const *arguments)
+{
+    stpcpy(lk_environment_library_folder(packer.path), "/lekha/lekha-pack");
+    lk_choose_loadable_program(packer.path);
+    packer.arguments[0] = packer.path;
+    packer.arguments[1] = lk_run.spool_path;
+    for (char **word = packer.arguments + 2; (*word = (char *)*arguments); word++)
+        arguments++;
+    char **entry = packer.environment;
+    *entry++ = "LEKHA_DISABLE=1";
+    for (const char *const *name = (const char *const[]){"TMPDIR", "LD_LIBRARY_PATH", NULL}; *name; name++)
+        if (lk_variable(*name))
+            *entry++ = (char *)lk_variable(*name) - strlen(*name) - strlen("=");
+    *entry = NULL;
+}
+
+/* Runs `function` in a child that shares our memory until it ends or executes. Returns its exit status. */
+static int run_in_child(int (*function)(void *), char *stack)
+{
+    int status = W_EXITCODE(NOT_FINISHED, 0);
+    long pid = lk_sys_clone(function, stack + STACK_SIZE, CLONE_VM | CLONE_VFORK, NULL, NULL);
+    while (pid > 0 && LK_SYS(wait4, pid, &status, __WALL, NULL) == -EINTR)
+        continue;
+    return WIFEXITED(status) ? WEXITSTATUS(status) : NOT_FINISHED;
+}
+
+/* What the program has limited for itself must not keep the log from being written. */
+static void raise_limits(void)
+{
+    static const int resources[] = {RLIMIT_NOFILE, RLIMIT_FSIZE, RLIMIT_AS, RLIMIT_DATA};
+    for (size_t i = 0; i < sizeof resources / sizeof *resources; i++) {
+        struct rlimit limit;
+        if (LK_SYS(prlimit64, 0, resources[i], NULL, &limit) == 0 && limit.rlim_cur != limit.rlim_max)
+            LK_SYS(prlimit64, 0, resources[i], (&(struct rlimit){limit.rlim_max, limit.rlim_max}), NULL);
+    }
+}
+
+static int execute_packer(void *unused __attribute__((unused)))
+{
+    raise_limits();
+    /* The packer inherits the filters. If they stop it, it must leave neither a message nor a core file. */
+    if (!lk_sandbox_has_filters() ||
+        (LK_SYS(prlimit64, 0, RLIMIT_CORE, &(struct rlimit){0}, NULL) == 0 && LK_SYS(close, STDERR_FILENO) != -EPERM))
+        LK_SYS(execve, packer.path, packer.arguments, packer.environment);
+    return NOT_FINISHED;
+}
+
+/* With SIGCHLD ignored, the kernel would discard the packer's status. */
+static int run_packer_as_child(void *unused __attribute__((unused)))
+{
+    uint64_t default_action[4] = {0};
+    LK_SYS(rt_sigaction, SIGCHLD, default_action, NULL, sizeof(uint64_t));
+    return run_in_child(execute_packer, packer.stacks[1]);
+}
+
+/* After an exec, a process signals its parent when it ends. So the packer's parent is a child that executes nothing. */
+int lk_run_packer(const char *const *arguments)
+{
+    uint64_t all = UINT64_MAX, mask;
+    if (LK_SYS(rt_sigprocmask, SIG_BLOCK, &all, &mask, sizeof all) < 0)
+        return NOT_FINISHED;
+    prepare_command(arguments);
+    int status = run_in_child(run_packer_as_child, packer.stacks[0]);
+    LK_SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+    return status;
+}
+
+/* Such a process would become the watcher's parent, and might wait for it while it waits for the run to end. */
+static bool adopts_orphans(long pid)
+{
+    int is_subreaper = false;
+    LK_SYS(prctl, PR_GET_CHILD_SUBREAPER, &is_subreaper);
+    return is_subreaper || pid == 1;
+}
+
+void lk_packer_prepare_for_sandbox(void)
+{
+    static bool is_prepared;
+    if (!lk_process.has_joined || lk_sandbox_has_filters())
+        return;
+    long pid = LK_SYS(getpid, 0);
+    if (pid != lk_run.header->creator_pid || (lk_run.header->flags & LK_SPOOL_AWAY) ||
+        __atomic_exchange_n(&is_prepared, true, __ATOMIC_RELAXED))
+        return;
+    if (lk_run.identity.rank < 0)
+        lk_run_packer((const char *[]){"snapshot", NULL});
+    packer.has_watcher = !adopts_orphans(pid) && lk_run_packer((const char *[]){"watch", "0", NULL}) == 0;
+}
+
+/* The watcher removes the spool once the log is in place. If it cannot write the log, the spool stays. */
+static void wait_for_watcher(void)
+{
+    enum { PAUSE_NS = 1000000, MAX_PAUSES = 5000 };
+    for (int i = 0; i < MAX_PAUSES && LK_SYS(faccessat, AT_FDCWD, lk_run.spool_path, F_OK) == 0; i++)
+        if (LK_SYS(clock_nanosleep, CLOCK_MONOTONIC, 0, (&(struct timespec){0, PAUSE_NS}), NULL) == -EPERM)
+            return;
+}
+
+void lk_pack_at_exit(void)
+{
+    if (packer.has_watcher) {
+        wait_for_watcher();
+        return;
+    }
+    prepare_command((const char *[]){NULL});
+    if (run_packer_as_child(NULL) == NOT_FINISHED) {
+        snprintf(lk_run.scratch, sizeof lk_run.scratch, "%s did not run to its end; " LK_KEPT_SPOOL_FORMAT, packer.path,
+                 lk_run.spool_path);
+        lk_say(lk_run.scratch);
+    }
+}
