@@ -8,23 +8,59 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { MAX_NOTICES = 3, EXIT_NOT_RUNNABLE = 126, EXIT_NOT_FOUND = 127 };
 
-/* A gap to the kernel's count is for whoever reads the log; lost detail and unrecorded programs should be heard at
- * once. */
-static void tell(const char *kind, const char *text)
+/* The gravest of the log's notices, in that order, and the number of all. */
+static struct {
+    size_t count;
+    struct {
+        int gravity;
+        char *text;
+    } gravest[MAX_NOTICES + 1];
+} notices;
+
+/* Lost data comes before a program that is not recorded, and that before lost detail. */
+static int gravity_of(const char *kind)
 {
-    static int notices;
-    if (!kind || (strcmp(kind, "unseen") != 0 && notices++ < MAX_NOTICES))
-        lk_cli_say("%s", text);
+    static const char *const least_first[] = {"folded", "dropped", "unprofiled", "lost"};
+    for (size_t i = 0; i < LK_COUNT_OF(least_first); i++)
+        if (strcmp(kind, least_first[i]) == 0)
+            return (int)i + 1;
+    return 0;
 }
 
-static void tell_nothing(const char *kind __attribute__((unused)), const char *text __attribute__((unused)))
+/* A failure has no kind, and is printed at once. I/O that was not seen is left for whoever reads the log. */
+static void keep_notice(const char *kind, const char *text)
+{
+    if (!kind)
+        lk_cli_say("%s", text);
+    if (!kind || strcmp(kind, "unseen") == 0)
+        return;
+    int gravity = gravity_of(kind);
+    size_t place = MIN(notices.count, MAX_NOTICES);
+    for (; place > 0 && notices.gravest[place - 1].gravity < gravity; place--)
+        notices.gravest[place] = notices.gravest[place - 1];
+    notices.gravest[place].gravity = gravity;
+    notices.gravest[place].text = strdup(text);
+    if (notices.count++ >= MAX_NOTICES)
+        free(notices.gravest[MAX_NOTICES].text);
+}
+
+static void print_notices(void)
+{
+    for (size_t i = 0; i < MIN(notices.count, MAX_NOTICES); i++)
+        lk_cli_say("%s", notices.gravest[i].text ?: "out of memory");
+    if (notices.count > MAX_NOTICES)
+        lk_cli_say("the log has more notices, which lekha-parser prints");
+}
+
+static void ignore_notice(const char *kind __attribute__((unused)), const char *text __attribute__((unused)))
 {
 }
 
@@ -51,6 +87,7 @@ static bool summarize(const struct lk_run *run, ino_t earlier_log)
     return log && log != earlier_log && lk_show_brief(run->log_path);
 }
 
+/* Dies of the signal that killed the command, or returns its exit status. */
 static int end_as(int status)
 {
     if (!WIFSIGNALED(status))
@@ -58,7 +95,7 @@ static int end_as(int status)
     sigset_t set;
     sigemptyset(&set);
     sigaddset(&set, WTERMSIG(status));
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0}); /* A core of ours would replace the command's. */
+    prctl(PR_SET_DUMPABLE, 0); /* A core of ours would replace the command's. */
     signal(WTERMSIG(status), SIG_DFL);
     sigprocmask(SIG_UNBLOCK, &set, NULL);
     raise(WTERMSIG(status));
@@ -79,7 +116,7 @@ int main(int argc, char **argv)
         {"codec", 0, "CODEC", "zstd (the default), zlib, bzip2 or none", .value = &codec},
         {0},
     };
-    const struct lk_command command = {
+    const struct lk_cli_command command = {
         "lekha-run",
         "[OPTION...] [--] COMMAND [ARGUMENT...]",
         "Runs a command and records the I/O of all its processes in one log. Exits as the command did.",
@@ -102,7 +139,7 @@ int main(int argc, char **argv)
         if (variables[i][1] && setenv(variables[i][0], variables[i][1], true) && lk_no_memory(&launcher.error))
             return cannot_start(&launcher, 0);
 
-    if (lk_launcher_prepare(&launcher, words) != LEKHA_OK)
+    if (lk_launcher_prepare(&launcher, argv, words) != LEKHA_OK)
         return cannot_start(&launcher, 0);
     if (launcher.settings.is_disabled) {
         lk_cli_say("nothing is recorded, as LEKHA_DISABLE or DARSHAN_DISABLE is set");
@@ -113,7 +150,8 @@ int main(int argc, char **argv)
     }
     ino_t earlier_log = inode_of(launcher.run.log_path);
     enum lekha_status status = lk_launcher_run(&launcher, words);
-    lk_launcher_finish(&launcher, status == LEKHA_OK ? tell : tell_nothing);
+    lk_launcher_finish(&launcher, status == LEKHA_OK ? keep_notice : ignore_notice);
+    print_notices();
     if (status != LEKHA_OK)
         return cannot_start(&launcher, launcher.exec_error);
     if (!summarize(&launcher.run, earlier_log) && !output && !launcher.settings.log_file &&

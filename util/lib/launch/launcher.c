@@ -2,21 +2,27 @@
 
 #include "base/output.h"
 #include "base/system.h"
+#include "job/claim.h"
+#include "job/executable.h"
+#include "launch/forwarding.h"
 #include "launch/sampler.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 /* In lib/ beside our own bin/, so that a tree works wherever it is put. */
-static enum lekha_status preload_runtime(struct lk_launcher *launcher)
+static enum lekha_status find_runtime(struct lk_launcher *launcher)
 {
-    char own[PATH_MAX] = "", guess[PATH_MAX + 32], library[PATH_MAX], *value;
+    char own[PATH_MAX] = "", guess[PATH_MAX + 32], *library = launcher->library;
     char *slash = readlink("/proc/self/exe", own, sizeof own - 1) > 0 ? strrchr(own, '/') : NULL;
     snprintf(guess, sizeof guess, "%.*s/../lib/liblekha.so", slash ? (int)(slash - own) : 0, own);
     if (!realpath(guess, library))
@@ -24,14 +30,27 @@ static enum lekha_status preload_runtime(struct lk_launcher *launcher)
     if (strpbrk(library, " :"))
         return lk_fail(&launcher->error, LEKHA_INVALID,
                        "the loader cannot preload %s, as the path holds a space or a colon", library);
-    const char *others = getenv("LD_PRELOAD") ?: "";
-    if (strstr(others, "liblekha.so"))
-        return LEKHA_OK;
-    if (asprintf(&value, "%s%s%s", library, *others ? ":" : "", others) < 0)
-        return lk_no_memory(&launcher->error);
-    int failed = setenv("LD_PRELOAD", value, true);
-    free(value);
-    return failed ? lk_no_memory(&launcher->error) : LEKHA_OK;
+    return LEKHA_OK;
+}
+
+/* Sets LD_PRELOAD to what the command can bear. A runtime that the user has named there is preferred to ours. */
+static enum lekha_status preload_runtime(struct lk_launcher *launcher, const char *program)
+{
+    size_t length;
+    const char *list = getenv("LD_PRELOAD"), *named = lk_preload_find(list, &length);
+    if (named && *named == '/' && length < sizeof launcher->library)
+        *(char *)mempcpy(launcher->library, named, length) = '\0';
+    struct lk_preload preload = {.library = launcher->library};
+    lk_executable_note_own_loader();
+    lk_executable_check(
+        &(struct lk_executable){program, NULL, lk_executable_search_path(), lk_with_private_descriptors}, &preload);
+    launcher->unprofiled_cause = preload.cause;
+    char *entry = malloc(lk_preload_size(list, preload.library));
+    bool has_failed =
+        !entry || (lk_preload_write(entry, list, &preload) ? setenv("LD_PRELOAD", entry + strlen("LD_PRELOAD="), true)
+                                                           : unsetenv("LD_PRELOAD"));
+    free(entry);
+    return has_failed ? lk_no_memory(&launcher->error) : LEKHA_OK;
 }
 
 /* Permissions do not tell all. A pipe or a device is left alone, as its reader would take this for the log. */
@@ -46,12 +65,13 @@ static enum lekha_status try_writing(struct lk_launcher *launcher)
     return status;
 }
 
-enum lekha_status lk_launcher_prepare(struct lk_launcher *launcher, char *const *command)
+enum lekha_status lk_launcher_prepare(struct lk_launcher *launcher, char **own_words, char *const *command)
 {
     struct lk_run *run = &launcher->run;
     lk_settings_load(&launcher->settings);
     if (launcher->settings.is_disabled)
         return LEKHA_OK;
+    lk_inherited_save(&launcher->inherited);
     if (!lk_run_plan(run, &launcher->settings, command[0], false)) {
         /* Through the environment, so that the command's processes agree with us. */
         if (setenv("LEKHA_LOGDIR", launcher->settings.log_folder = ".", true))
@@ -60,68 +80,99 @@ enum lekha_status lk_launcher_prepare(struct lk_launcher *launcher, char *const 
     }
     if ((errno = lk_run_check_log(run)))
         return lk_fail(&launcher->error, LEKHA_IO_ERROR, "cannot write the log %s: %m", run->log_path);
-    enum lekha_status status = try_writing(launcher);
-    if (status == LEKHA_OK)
-        status = preload_runtime(launcher);
+    if (lk_run_would_replace_other_file(run, &launcher->settings))
+        return lk_fail(&launcher->error, LEKHA_INVALID,
+                       "%s exists and is not a log, so it will not be replaced; choose another name", run->log_path);
+    enum lekha_status status = try_writing(launcher) ?: find_runtime(launcher) ?: preload_runtime(launcher, command[0]);
     if (status != LEKHA_OK)
         return status;
-    if (!lk_run_join(run, &launcher->settings))
+    lk_witness_start(&launcher->witness, own_words, command);
+    if (!lk_run_join(run, &launcher->settings)) {
+        lk_witness_end(&launcher->witness);
         return lk_fail(&launcher->error, LEKHA_IO_ERROR, "the command was not started");
+    }
     lk_launcher_image_begin(&launcher->image, run, &launcher->settings, command);
     return putenv(run->variable) ? lk_no_memory(&launcher->error) : LEKHA_OK;
 }
 
-/* Those that a user or a scheduler sends. */
-static sigset_t signals_to_await(void)
+/* It waits for a byte on `socket`, and answers with an errno if the exec fails. */
+__attribute__((noreturn)) static void become_command(const struct lk_launcher *launcher, char *const *command,
+                                                     int socket)
 {
-    static const int numbers[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
-                                  SIGUSR2, SIGALRM, SIGXCPU, SIGURG,  SIGCHLD};
-    sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < LK_COUNT_OF(numbers); i++)
-        sigaddset(&set, numbers[i]);
-    return set;
+    char go;
+    recv(socket, &go, sizeof go, 0);
+    lk_inherited_restore(&launcher->inherited);
+    execvp(command[0], command);
+    send(socket, &errno, sizeof errno, MSG_NOSIGNAL);
+    _exit(EXIT_FAILURE);
 }
 
-/* Leaves the child a zombie, whose counts the kernel still has. */
-static void await_end(struct lk_launcher *launcher, pid_t child, const sigset_t *awaited)
+/* Follows a stop of the command. If it has ended, returns true and leaves it a zombie, whose I/O counts remain. */
+static bool has_ended(struct lk_forwarder *forwarder)
 {
-    struct lk_sampler sampler = {.image = &launcher->image, .command = child};
-    for (siginfo_t info = {0}; waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && !info.si_pid;
-         info.si_pid = 0) {
-        int number = lk_sampler_wait(&sampler, awaited, &info);
-        /* The terminal's go to the whole group, so the command has had those. */
-        if (number > 0 && number != SIGCHLD && info.si_pid != child &&
-            (info.si_code <= 0 || (number == SIGHUP && getsid(0) == getpid())))
-            kill(child, number);
+    siginfo_t info = {0};
+    if (waitid(P_PID, (id_t)forwarder->command, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT) < 0)
+        return true;
+    if (info.si_pid && info.si_code == CLD_STOPPED)
+        lk_stop_like_command(forwarder, info.si_status);
+    return info.si_pid && info.si_code != CLD_STOPPED && info.si_code != CLD_TRAPPED;
+}
+
+/* Returns 0 or the errno of the exec. The command may be slow to load, or be stopped on its way there. */
+static int wait_for_exec(struct lk_forwarder *forwarder, int socket)
+{
+    enum { PAUSE_MS = 20 };
+    int error = 0;
+    while (poll(&(struct pollfd){socket, POLLIN, 0}, 1, PAUSE_MS) == 0 && !has_ended(forwarder))
+        lk_forward_next_signal(forwarder, 0);
+    recv(socket, &error, sizeof error, MSG_DONTWAIT);
+    return error;
+}
+
+static void wait_for_end(struct lk_launcher *launcher, struct lk_forwarder *forwarder)
+{
+    struct lk_sampler sampler = {.image = &launcher->image, .command = forwarder->command};
+    while (!has_ended(forwarder)) {
+        uint64_t until_sample = lk_sampler_poll(&sampler);
+        uint64_t until_look = lk_inherited_follow_stderr(&launcher->inherited, forwarder->command);
+        lk_forward_next_signal(forwarder, MIN(until_sample, until_look));
     }
 }
 
 enum lekha_status lk_launcher_run(struct lk_launcher *launcher, char *const *command)
 {
-    int failure[2];
-    sigset_t awaited = signals_to_await(), original_mask;
-    if (pipe2(failure, O_CLOEXEC))
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return lk_fail(&launcher->error, LEKHA_IO_ERROR, "cannot start %s: %m", command[0]);
-    sighandler_t original_action = signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &awaited, &original_mask);
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    lk_inherited_take_timers(&launcher->inherited);
     uint64_t started = lk_launcher_image_now(&launcher->image);
     pid_t child = fork();
     if (child == 0) {
-        signal(SIGCHLD, original_action);
-        sigprocmask(SIG_SETMASK, &original_mask, NULL);
-        execvp(command[0], command);
-        _exit(write(failure[1], &errno, sizeof errno) > 0 ? 0 : 127);
+        close(ends[0]);
+        become_command(launcher, command, ends[1]);
     }
     launcher->exec_error = child < 0 ? errno : 0;
-    close(failure[1]);
-    if (child > 0 && read(failure[0], &launcher->exec_error, sizeof launcher->exec_error) > 0)
-        waitpid(child, NULL, 0);
-    close(failure[0]);
-    if ((errno = launcher->exec_error))
+    close(ends[1]);
+    struct lk_forwarder forwarder = {.witness = &launcher->witness, .command = child};
+    if (child > 0) {
+        lk_forward_early_signals(&forwarder);
+        lk_inherited_close_descriptors(&launcher->inherited, launcher->run.log_path);
+        send(ends[0], "", 1, MSG_NOSIGNAL);
+        launcher->exec_error = wait_for_exec(&forwarder, ends[0]);
+    }
+    close(ends[0]);
+    if (launcher->exec_error) {
+        if (child > 0)
+            waitpid(child, NULL, 0);
+        errno = launcher->exec_error;
         return lk_fail(&launcher->error, LEKHA_IO_ERROR, "%s: %m", command[0]);
-    lk_launcher_image_note_start(&launcher->image, child, started, command[0], NULL);
-    await_end(launcher, child, &awaited);
+    }
+    lk_launcher_image_note_start(&launcher->image, child, started, command[0], launcher->unprofiled_cause);
+    wait_for_end(launcher, &forwarder);
     launcher->wait_status = lk_launcher_image_reap(&launcher->image);
     return LEKHA_OK;
 }
@@ -129,5 +180,7 @@ enum lekha_status lk_launcher_run(struct lk_launcher *launcher, char *const *com
 void lk_launcher_finish(struct lk_launcher *launcher, lk_pack_listener *listener)
 {
     signal(SIGPIPE, SIG_IGN);
+    lk_inherited_regain_stderr(&launcher->inherited);
+    lk_witness_end(&launcher->witness);
     lk_launcher_image_finish(&launcher->image, listener);
 }

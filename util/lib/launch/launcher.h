@@ -2,21 +2,32 @@
 #ifndef LK_LAUNCH_LAUNCHER_H
 #define LK_LAUNCH_LAUNCHER_H
 
+#include "launch/inherited.h"
 #include "launch/launcher_image.h"
+#include "launch/witness.h"
+
+#include <limits.h>
 
 struct lk_launcher {
     struct lk_settings settings;
     struct lk_run run;
     struct lk_launcher_image image;
-    int exec_error; /* The errno if the command could not be started. */
+    struct lk_inherited inherited;
+    struct lk_witness witness;
+    char library[PATH_MAX];
+    const char *unprofiled_cause; /* Why the command cannot load the runtime, or NULL. */
+    int exec_error;               /* The errno if the command could not be started. */
     int wait_status;
     struct lk_error error;
 };
 
-/* Fills a zeroed launcher from the environment, and checks that the log can be written; or finds it disabled. */
-enum lekha_status lk_launcher_prepare(struct lk_launcher *launcher, char *const *command);
+/*
+ * Fills a zeroed launcher from the environment, checks that the log can be written, and joins the run. If the settings
+ * disable lekha, it only loads them. `own_words` is main's argv, and `command` the part of it that holds the command.
+ */
+enum lekha_status lk_launcher_prepare(struct lk_launcher *launcher, char **own_words, char *const *command);
 
-/* Runs the command to its end, handing on the signals that are sent to this process. */
+/* Runs the command to its end, passing on the signals that are sent to this process. Leaves all signals blocked. */
 enum lekha_status lk_launcher_run(struct lk_launcher *launcher, char *const *command);
 
 /* Has the log written. If processes of the run go on, the last of them writes it again. */
