@@ -80,8 +80,8 @@ uint64_t lk_run_unique_number(const struct lk_run *run)
 
 void lk_run_begin_launch(struct lk_run *run, const char *executable)
 {
-    /* The daemons must all keep mpirun's number. */
-    if (lk_is_mpirun(executable))
+    /* The daemons must all keep the number of mpirun, which is either an executable of that name or a script. */
+    if (lk_is_mpirun(executable) || !lk_starts_ranks(executable))
         run->ancestry.launch = lk_run_unique_number(run);
     run->ancestry.launcher_identity = run->identity.variables_hash;
     lk_run_set_variable(run);

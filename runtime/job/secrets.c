@@ -162,7 +162,7 @@ static char *end_of_shell_word(const struct scan *scan, char *at)
     for (; *at; at++) {
         if (*at == '\\' && at[1] && inner != '\'')
             at++;
-        else if (!inner && (*at == outer || strchr(SHELL_SEPARATORS, *at)))
+        else if (!inner && (*at == outer || strchr(SHELL_SEPARATORS, *at) || (*at == ',' && is_quote(at[-1]))))
             break;
         else if (is_quote(*at) && (!inner || *at == inner))
             inner = (char)(inner ? '\0' : *at);
@@ -196,7 +196,7 @@ static char *scan_url(struct scan *scan, char *at)
     if (!host && scan->is_cut && at + length == scan->end)
         host = scan->end;
     char *colon = host ? memchr(at, ':', (size_t)(host - at)) : NULL;
-    if (colon)
+    if (colon && !memchr(at, '?', (size_t)(colon - at)))
         return mask(scan, colon + 1, host);
     return host && host - at >= MIN_URL_TOKEN_LENGTH && !memchr(at, '.', (size_t)(host - at)) ? mask(scan, at, host)
                                                                                               : at;
@@ -220,12 +220,16 @@ static char *scan_field(struct scan *scan, char *start, char *end, char *colon)
             closing += 1 + (!is_escaped && *closing == '\\' && closing[1]);
         return mask(scan, value, closing);
     }
-    /* Without a blank it may be HOST:PATH, or openssl's pass:PASSWORD. */
-    if (value == colon + 1 && (*value == '/' || !(is_header || strcmp(name.last, "pass") == 0)))
+    char quote = open_quote(scan, start);
+    if (strncmp(start, "pass:", strlen("pass:")) == 0) /* As openssl takes it. */
+        return mask(scan, value, end_of_value(scan, start, value));
+    /* Without a blank it may be HOST:PATH, and among the words of a script it may be anything. */
+    bool is_line = quote || start == scan->word || start[-1] == '\n';
+    if (value == colon + 1 ? !is_header || *value == '/' : !is_header && !is_line)
         return end;
-    const char stops[] = {'\n', open_quote(scan, start), '\0'};
+    bool ends_with_word = !quote && is_script(scan) && !is_line;
     return mask(scan, value,
-                stops[1] || start == scan->word ? value + strcspn(value, stops) : end_of_shell_word(scan, value));
+                ends_with_word ? end_of_shell_word(scan, value) : value + strcspn(value, (char[]){'\n', quote, '\0'}));
 }
 
 /* Where the value of an option that ends at `end` begins; NULL if the option is followed by none, or by an option. */
@@ -292,6 +296,8 @@ static char *scan_name(struct scan *scan, char *start)
     colon += is_quote(*colon);
     if (*start != '-' && *colon == ':')
         return scan_field(scan, start, end, colon);
+    if (strncmp(start, "-H", strlen("-H")) == 0 && *end == ':')
+        return scan_field(scan, start + strlen("-H"), end, end);
     return *end == '=' || *start == '-' ? scan_option(scan, start, end) : end;
 }
 

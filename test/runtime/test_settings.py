@@ -148,3 +148,19 @@ def test_without_a_name_for_the_log_one_is_made_and_said():
     done = run("lekha-run", "--component", "first stage", "sh", "-c", "cd /; exit 9", status=9)
     (log,) = Path().glob("*.lekha")
     assert log.name in done.stderr and Profile(log).job["component"] == "first stage"
+
+
+@pytest.mark.parametrize("name, meant", [
+    ("LEKHA_TRACES", "LEKHA_TRACE"), ("LEKHA_TRACING", "LEKHA_TRACE"), ("LEKHA_LOG_FILE", "LEKHA_LOGFILE"),
+    ("LEHKA_SPOOL", "LEKHA_SPOOL"), ("lekha_disable", "LEKHA_DISABLE"), ("LEKHA_JOB_ID", "LEKHA_JOBID")])
+def test_a_misspelt_variable_is_named_once_with_the_one_that_was_meant(name, meant):
+    message = copied(**{name: "1"}).done.stderr
+    assert f" {name}:" in message and f"{meant}?" in message and message.count("\n") == 1
+
+
+def test_a_misspelt_name_for_the_log_is_named_though_nothing_is_recorded():
+    assert "LEKHA_LOGFILE?" in run("true", env={"LD_PRELOAD": RUNTIME, "LEKHA_LOGFIEL": "run.lekha"}).stderr
+
+
+def test_the_users_own_variables_get_no_warning():
+    assert not copied(LEKHA_ROOT="/opt", LEKHA_DIR="/opt", LEKHA_VERSION=1, LEKHA_JOBID=1, LESS_TERMCAP="").done.stderr

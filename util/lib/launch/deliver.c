@@ -1,12 +1,18 @@
 /*
- * Puts a piece of a run into its log. The packers of a run's nodes take turns. One that finds the log busy leaves its
- * piece in a waiting folder, and the next to get a turn joins all that wait, so many nodes need few passes.
+ * Puts a piece of a run into its log. A piece is what one spool holds, or what MPI_Finalize gathered from all of them.
+ *
+ * The first piece is linked into place. Every other one needs the log's lock. A packer that finds the lock taken queues
+ * its piece as a file, and the next holder joins all queued pieces of its run at once, so many nodes need few passes.
+ * The holder then renames each of those files, and only that tells its packer that the spool may go.
  */
+#include "base/clock.h"
 #include "base/scratch.h"
 #include "dataset/merge.h"
-#include "format/hash.h"
+#include "format/delivery.h"
 #include "formats/readers.h"
 #include "formats/save.h"
+#include "launch/destination.h"
+#include "launch/log_lock.h"
 #include "launch/pack.h"
 
 #include <dirent.h>
@@ -16,19 +22,32 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
+#include <sys/param.h>
 #include <unistd.h>
 
-enum { PATH_SIZE = PATH_MAX + 96, CLOCK_SKEW_SECONDS = 1 };
+#define QUEUED ".queued"
+#define JOINED ".joined"
+
+enum { CLOCK_SKEW_SECONDS = 1, MIN_PAUSE_US = 1000, MAX_PAUSE_US = 1000000 };
 
 struct delivery {
     struct lekha_log *piece;
     const struct lk_spool_header *header;
-    bool is_file; /* The piece is a native log beside the destination, and may be renamed. */
-    char path[PATH_SIZE], lock_path[PATH_SIZE], waiting_path[PATH_SIZE];
-    int lock, waiting_count;
-    struct dirent **waiting;
+    struct lk_provenance provenance; /* Of the piece. */
+    lk_pack_listener *listener;
+    char requested[PATH_MAX]; /* As messages name the log. */
+    char path[PATH_MAX];      /* The same, with a symbolic link resolved. */
+    const char *piece_file;   /* A native file in the log's folder that holds the piece; or NULL. */
+    struct lk_log_lock lock;
+};
+
+/* One holder's work. */
+struct pass {
+    struct lk_destination destination;
+    struct lekha_log *merged; /* NULL while the piece is alone. */
+    struct dirent **queue;    /* Entries that are not merged are NULL. */
+    int queue_length;
+    bool must_repeat; /* The log changed meanwhile. */
 };
 
 enum lk_codec lk_pack_codec(const struct lk_spool_header *header)
@@ -38,256 +57,348 @@ enum lk_codec lk_pack_codec(const struct lk_spool_header *header)
     return lk_codec_find(name);
 }
 
-static const char *metadata_value(const struct lekha_log *log, size_t index, const char *key)
+static enum lekha_status cannot_write(const struct delivery *delivery, struct lekha_log *log, int error)
 {
-    const struct lk_metadata_row *row = &LK_CATALOG_ROWS(&log->catalog, metadata)[index];
-    return row->key && strcmp(row->key, key) == 0 ? row->value : NULL;
+    errno = error;
+    return lk_fail_about(&log->error, delivery->requested, LEKHA_IO_ERROR, "cannot write: %m");
 }
 
-/* Whether `log` has an entry of that key whose value is, or with `is_same` false is not, the piece's. */
-static bool has_entry(const struct lekha_log *log, const struct lekha_log *piece, const char *key, bool is_same)
+static mode_t log_mode(const struct delivery *delivery)
 {
-    const char *ours = NULL;
-    for (size_t i = 0; !ours && i < LK_CATALOG_COUNT(&piece->catalog, metadata); i++)
-        ours = metadata_value(piece, i, key);
-    for (size_t i = 0; ours && i < LK_CATALOG_COUNT(&log->catalog, metadata); i++)
-        if (metadata_value(log, i, key) && (strcmp(metadata_value(log, i, key), ours) == 0) == is_same)
-            return true;
-    return false;
+    return delivery->header->delivery.log_mode & DEFFILEMODE ?: LK_DEFAULT_LOG_MODE;
 }
 
-/* Puts a tag before the path's suffix. */
-static void tag_path(struct delivery *to, const char *tag)
+enum file_kind { FINAL_LOG, NATIVE_COPY };
+
+/*
+ * Writes a file under a hidden name of this packer's. It is private until it is whole. A merged log is synced, because
+ * other nodes will remove their spools once it is in place.
+ */
+static enum lekha_status write_file(const struct delivery *delivery, struct lekha_log *log, const char *path,
+                                    enum file_kind kind)
 {
-    char *dot = strrchr(basename(to->path), '.') ?: to->path + strlen(to->path), suffix[NAME_MAX + 1];
-    snprintf(suffix, sizeof suffix, "%s", dot);
-    snprintf(dot, sizeof to->path - (size_t)(dot - to->path), ".%s%s", tag, suffix);
+    /* A killed packer may have left a second name of the log there, which must not be written through. */
+    unlink(path);
+    int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (fd < 0)
+        return cannot_write(delivery, log, errno);
+    /* The output's path chooses the format, and appears in messages. */
+    struct lk_output output = {
+        .fd = fd, .path = strdup(kind == FINAL_LOG ? delivery->requested : path), .error = &log->error};
+    enum lk_codec codec = kind == FINAL_LOG ? lk_pack_codec(delivery->header) : LK_CODEC_DEFAULT;
+    enum lekha_status status = output.path ? lk_write_log(log, &output, codec) : lk_no_memory(&log->error);
+    if (status == LEKHA_OK && log != delivery->piece && fdatasync(fd) && errno != EINVAL)
+        status = cannot_write(delivery, log, errno);
+    if (status == LEKHA_OK && kind == FINAL_LOG && log_mode(delivery) != LK_DEFAULT_LOG_MODE)
+        fchmod(fd, log_mode(delivery));
+    return lk_output_close(&output, status);
 }
 
-/* A hidden name beside the log, the same on every node of the run. */
-static void name_beside(const struct lk_spool_header *header, const char *ending, char path[PATH_SIZE])
-{
-    snprintf(path, PATH_SIZE, "%.*s", PATH_MAX - 1, header->log_path);
-    char *name = basename(path);
-    sprintf(name, ".lekha-%016" PRIx64 ".%s", lk_key_pair(header->run, lk_name_id(name)), ending);
-}
-
-/* Returns 0, or the errno of flock. A folder that cannot be written shows later, with a better message. */
-static int take_turn(struct delivery *to, int flags)
-{
-    while ((to->lock = open(to->lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)) >= 0) {
-        struct stat held, named;
-        int error = flock(to->lock, LOCK_EX | flags) ? errno : 0;
-        if (error && error != EINTR && error != EWOULDBLOCK)
-            return error;
-        if (!error && fstat(to->lock, &held) == 0 && stat(to->lock_path, &named) == 0 && held.st_ino == named.st_ino)
-            break;
-        close(to->lock);
-        if (error == EWOULDBLOCK)
-            return error;
-    }
-    return 0;
-}
-
-/* Returns whether another packer has put the piece into the log meanwhile. */
-static bool wait_for_turn(struct delivery *to)
-{
-    char path[PATH_SIZE + 96];
-    snprintf(path, sizeof path, "%s/%016" PRIx64 ".lekha", to->waiting_path,
-             lk_key_pair(lk_name_id(to->header->host), (uint64_t)getpid()));
-    mkdir(to->waiting_path, 0700);
-    bool waits = lk_save(to->piece, path, LK_CODEC_DEFAULT) == LEKHA_OK;
-    to->piece->error = (struct lk_error){.subject = to->piece->error.subject};
-    take_turn(to, 0);
-    return waits && unlink(path) && errno == ENOENT;
-}
-
-static struct lekha_log *open_earlier(const char *path)
-{
-    static const struct lk_reader *const readers[] = {&lk_native_reader, &lk_darshan3_reader};
-    struct stat status;
-    for (size_t i = 0; i < LK_COUNT_OF(readers) && stat(path, &status) == 0 && S_ISREG(status.st_mode); i++) {
-        struct lekha_log *log;
-        if (lk_log_open_as(readers[i], path, &log) == LEKHA_OK)
-            return log;
-        lekha_close(log);
-    }
-    return NULL;
-}
-
-/* Whether some MPI job lacks a rank, which another node may yet bring. */
-static bool lacks_ranks(const struct lk_catalog *catalog)
+/* Whether a job lacks a rank, or has a process that is still running. */
+static bool is_unfinished(const struct lk_catalog *catalog)
 {
     struct lk_index present = {0};
     int64_t expected = 0;
+    bool is_running = false;
     for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, jobs); i++)
-        if (LK_CATALOG_ROWS(catalog, jobs)[i].ranking == LEKHA_RANKED_BY_MPI)
+        if (LK_CATALOG_ROWS(catalog, jobs)[i].ranking != LEKHA_RANKED_BY_START)
             expected += LK_CATALOG_ROWS(catalog, jobs)[i].nprocs;
     for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, processes); i++) {
         const struct lk_processes_row *process = &LK_CATALOG_ROWS(catalog, processes)[i];
         const struct lk_jobs_row *job = lk_catalog_job(catalog, process->job);
-        if (job && job->ranking == LEKHA_RANKED_BY_MPI && process->rank >= 0)
+        is_running |= process->ending == LEKHA_ENDING_RUNNING;
+        if (job && job->ranking != LEKHA_RANKED_BY_START && process->rank >= 0)
             lk_index_add(&present, lk_key_pair((uint64_t)process->job, (uint64_t)process->rank));
     }
     expected -= (int64_t)present.count;
     lk_index_free(&present);
-    return expected > 0;
+    return expected > 0 || is_running;
 }
 
-/* A log in Darshan's format cannot be added to, so a native twin stays beside it as long as more may come. */
-static enum lekha_status save_with_twin(const struct delivery *to, struct lekha_log *log)
+/* The spool in which a run began is packed last, so a piece from another spool is never the end. */
+static bool needs_sidecar(const struct delivery *delivery, const struct lekha_log *log)
 {
-    char twin[PATH_SIZE];
-    name_beside(to->header, "twin", twin);
-    bool needs_twin =
-        lk_saves_as_darshan(to->path) && ((to->header->flags & LK_SPOOL_AWAY) || lacks_ranks(&log->catalog));
-    enum lekha_status status = needs_twin ? lk_save(log, twin, LK_CODEC_DEFAULT) : LEKHA_OK;
-    status = status ?: lk_save(log, to->path, lk_pack_codec(to->header));
-    if (status == LEKHA_OK && !needs_twin && lk_saves_as_darshan(to->path))
-        unlink(twin);
+    return lk_saves_as_darshan(delivery->requested) &&
+           ((delivery->header->flags & LK_SPOOL_AWAY) || is_unfinished(&log->catalog));
+}
+
+/* Puts the piece where no file is yet, which needs no lock. `staged` is a free name in the log's folder. */
+static enum lekha_status link_first_piece(struct delivery *delivery, const char *staged, bool *is_done)
+{
+    const char *file = delivery->piece_file ?: staged;
+    enum lekha_status status =
+        delivery->piece_file ? LEKHA_OK : write_file(delivery, delivery->piece, staged, FINAL_LOG);
+    *is_done = status == LEKHA_OK && link(file, delivery->path) == 0;
+    if (status == LEKHA_OK && !lk_saves_as_darshan(delivery->requested))
+        delivery->piece_file = file;
     return status;
 }
 
-void lk_deliver_nothing(const struct lk_spool_header *header, lk_pack_listener *listener)
+static int is_queued(const struct dirent *entry)
 {
-    char twin[PATH_SIZE];
-    struct stat status;
-    snprintf(twin, sizeof twin, "%.*s", PATH_MAX - 1, header->log_path);
-    bool has_log =
-        stat(twin, &status) == 0 && status.st_mtime >= header->origin_realtime_ns / 1000000000 - CLOCK_SKEW_SECONDS;
-    if ((header->flags & LK_SPOOL_HOME) && !has_log)
-        listener("remark",
-                 "there is no log yet: no process of the program ran on this node, or the settings left all out");
-    name_beside(header, "twin", twin);
-    struct lekha_log *log = header->flags & LK_SPOOL_HOME ? open_earlier(twin) : NULL;
-    if (log && !lacks_ranks(&log->catalog))
-        unlink(twin);
-    lekha_close(log);
+    return strcmp(strrchr(entry->d_name, '.') ?: "", QUEUED) == 0;
 }
 
-static const char *waiting_piece(const struct delivery *to, int index, char path[PATH_SIZE + NAME_MAX + 1])
+static char *queued_path(const struct delivery *delivery, const struct dirent *entry, char path[LK_LOCK_PATH_SIZE])
 {
-    snprintf(path, PATH_SIZE + NAME_MAX + 1, "%s/%s", to->waiting_path, to->waiting[index]->d_name);
+    snprintf(path, LK_LOCK_PATH_SIZE, "%s/%s", delivery->lock.folder, entry->d_name);
     return path;
 }
 
-/* The earlier log goes last: where two hold a process, the other's account is the later one. */
-static enum lekha_status save_joined(struct delivery *to, struct lekha_log *earlier)
+static enum lekha_status add_to_merge(struct delivery *delivery, struct pass *pass, struct lekha_log *log)
 {
-    char path[PATH_SIZE + NAME_MAX + 1];
-    struct lekha_log *merged = lk_merge_begin(to->path);
-    if (!merged)
-        return lk_no_memory(&to->piece->error);
-    enum lekha_status status = lk_merge_add(merged, to->piece, NULL);
-    for (int i = 0; status == LEKHA_OK && i < to->waiting_count; i++) {
-        struct lekha_log *other = open_earlier(waiting_piece(to, i, path));
-        if (other)
-            status = lk_merge_add(merged, other, NULL);
-        else
-            *to->waiting[i]->d_name = '\0'; /* It stays, and so its packer takes a turn of its own. */
-        lekha_close(other);
+    bool is_first = !pass->merged;
+    if (is_first && !(pass->merged = lk_merge_begin(delivery->requested)))
+        return lk_no_memory(&delivery->piece->error);
+    return (is_first ? lk_merge_add(pass->merged, delivery->piece, NULL) : LEKHA_OK)
+               ?: lk_merge_add(pass->merged, log, NULL);
+}
+
+/* Whether a queued piece belongs with those that `joined` describes, to which it is then added. */
+static bool accept_piece(struct lk_provenance *joined, const struct lekha_log *log, uint64_t id)
+{
+    struct lk_provenance found = {0};
+    lk_provenance_add(&found, log, id);
+    bool belongs = !found.is_out_of_memory && !joined->is_out_of_memory && !lekha_damage(log, 0) &&
+                   lk_provenance_relate(&found, joined) >= LK_PRESUMABLY_SAME_RUN;
+    lk_provenance_free(&found);
+    if (belongs)
+        lk_provenance_add(joined, log, id);
+    return belongs;
+}
+
+/* A piece that is left in the queue is not lost: its packer goes on waiting, and gets the lock itself. */
+static enum lekha_status merge_queue(struct delivery *delivery, struct pass *pass)
+{
+    char path[LK_LOCK_PATH_SIZE];
+    uint64_t id = delivery->header->run;
+    pass->queue_length = scandir(delivery->lock.folder, &pass->queue, is_queued, alphasort);
+    if (pass->queue_length <= 0)
+        return LEKHA_OK;
+    struct lk_provenance joined = {.not_before_ns = pass->destination.not_before_ns};
+    lk_provenance_add(&joined, delivery->piece, id);
+    if (pass->destination.earlier)
+        lk_provenance_add(&joined, pass->destination.earlier, id);
+    enum lekha_status status = LEKHA_OK;
+    for (int i = 0; status == LEKHA_OK && i < pass->queue_length; i++) {
+        struct lekha_log *log;
+        if (lk_log_open_as(&lk_native_reader, queued_path(delivery, pass->queue[i], path), &log) == LEKHA_OK &&
+            accept_piece(&joined, log, id)) {
+            status = add_to_merge(delivery, pass, log);
+        } else {
+            free(pass->queue[i]);
+            pass->queue[i] = NULL;
+        }
+        lekha_close(log);
     }
-    status = status ?: earlier ? lk_merge_add(merged, earlier, NULL) : LEKHA_OK;
-    status = status ?: lk_merge_end(merged) ?: save_with_twin(to, merged);
-    for (int i = 0; status == LEKHA_OK && i < to->waiting_count; i++)
-        unlink(waiting_piece(to, i, path));
-    if (status != LEKHA_OK)
-        lk_pass_on(&to->piece->error, &merged->error);
-    lekha_close(merged);
+    lk_provenance_free(&joined);
     return status;
 }
 
-/* As when a spool is recovered after the job has been run again. */
-static bool began_later(const struct lekha_log *log, const struct lekha_log *piece)
+static void confirm_queue(const struct delivery *delivery, const struct pass *pass)
 {
-    if (!log || !LK_CATALOG_COUNT(&log->catalog, jobs))
-        return false;
-    const struct lk_jobs_row *theirs = LK_CATALOG_ROWS(&log->catalog, jobs),
-                             *ours = LK_CATALOG_ROWS(&piece->catalog, jobs);
-    return theirs->start_sec != ours->start_sec ? theirs->start_sec > ours->start_sec
-                                                : theirs->start_nsec > ours->start_nsec;
-}
-
-/* Settles the log's path, and returns what other spools of the run have written there, or NULL. */
-static struct lekha_log *find_earlier(struct delivery *to, lk_pack_listener *listener)
-{
-    char text[PATH_SIZE + 80];
-    struct lekha_log *earlier = open_earlier(to->path);
-    bool is_same_run = earlier && has_entry(earlier, to->piece, "lekha_run", true);
-    bool keeps_any = to->header->flags & LK_SPOOL_KEEP_OLD_LOG;
-    if (!is_same_run && (keeps_any ? access(to->path, F_OK) == 0 : began_later(earlier, to->piece))) {
-        snprintf(text, sizeof text, "%016" PRIx64, to->header->run);
-        tag_path(to, text);
-        snprintf(text, sizeof text, "%s, so the log is %s",
-                 keeps_any ? "DARSHAN_LOGFILE exists already" : "a later run has the name", to->path);
-        lekha_close(earlier);
-        is_same_run = (earlier = open_earlier(to->path));
-        if (!is_same_run && !(to->header->flags & LK_SPOOL_WARNED_OF_OLD_LOG))
-            listener(NULL, text);
+    char queued[LK_LOCK_PATH_SIZE], joined[LK_LOCK_PATH_SIZE];
+    for (int i = 0; i < pass->queue_length; i++) {
+        if (pass->queue[i]) {
+            stpcpy(strrchr(queued_path(delivery, pass->queue[i], joined), '.'), JOINED);
+            rename(queued_path(delivery, pass->queue[i], queued), joined);
+        }
     }
-    name_beside(to->header, "twin", text);
-    struct lekha_log *twin = is_same_run && lk_saves_as_darshan(to->path) ? open_earlier(text) : NULL;
-    if (twin) {
-        lekha_close(earlier);
-        earlier = twin;
+}
+
+static enum lekha_status commit(struct delivery *delivery, struct pass *pass, struct lekha_log *log,
+                                enum file_kind kind)
+{
+    char draft[LK_LOCK_PATH_SIZE], sidecar[LK_DESTINATION_PATH_SIZE + 32];
+    const struct lk_destination *destination = &pass->destination;
+    lk_log_lock_draft(&delivery->lock, draft);
+    bool is_written = kind == FINAL_LOG && log == delivery->piece && !destination->not_before_ns &&
+                      delivery->piece_file && link(delivery->piece_file, draft) == 0;
+    enum lekha_status status = is_written ? LEKHA_OK : write_file(delivery, log, draft, kind);
+    if (status != LEKHA_OK)
+        return status;
+    int error = kind == FINAL_LOG
+                    ? lk_log_lock_commit(&delivery->lock, destination->path, destination->exists)
+                    : lk_log_lock_commit(&delivery->lock, lk_native_sidecar_path(destination->path, sidecar), true);
+    pass->must_repeat = error == EEXIST;
+    return error ? cannot_write(delivery, log, error) : LEKHA_OK;
+}
+
+/* A merge always leaves a sidecar until its pieces are confirmed, since a kill before that has them added again. */
+static enum lekha_status write_log(struct delivery *delivery, struct pass *pass, struct lekha_log *log)
+{
+    char sidecar[LK_DESTINATION_PATH_SIZE + 32];
+    bool is_darshan = lk_saves_as_darshan(delivery->requested), keeps_sidecar = needs_sidecar(delivery, log);
+    if (pass->destination.not_before_ns && !lk_provenance_record_boundary(log, pass->destination.not_before_ns))
+        return lk_no_memory(&log->error);
+    enum lekha_status status =
+        keeps_sidecar || (is_darshan && pass->merged) ? commit(delivery, pass, log, NATIVE_COPY) : LEKHA_OK;
+    status = status ?: commit(delivery, pass, log, FINAL_LOG);
+    if (status != LEKHA_OK)
+        return status;
+    confirm_queue(delivery, pass);
+    if (is_darshan && !keeps_sidecar && !lk_log_lock_is_broken(&delivery->lock))
+        unlink(lk_native_sidecar_path(pass->destination.path, sidecar));
+    return LEKHA_OK;
+}
+
+static void tell_of_other_name(const struct delivery *delivery, const struct lk_destination *destination)
+{
+    char text[LK_DESTINATION_PATH_SIZE + 80];
+    const struct lk_spool_header *header = delivery->header;
+    if (!destination->reason || ((header->flags & LK_SPOOL_WARNED_OF_OLD_LOG) && destination->alternative == 1))
+        return;
+    snprintf(text, sizeof text, "%s, so the log is %s", destination->reason, destination->path);
+    delivery->listener(header->delivery.flags & LK_DELIVERY_NAME_GENERATED ? "remark" : NULL, text);
+}
+
+/* Call it with the lock held. `*must_repeat` is set if the failure only means that another packer came between. */
+static enum lekha_status run_pass(struct delivery *delivery, bool *must_repeat)
+{
+    struct pass pass = {0};
+    struct lk_destination *destination = &pass.destination;
+    struct lk_error *error = &delivery->piece->error;
+    enum lekha_status status =
+        lk_destination_choose(destination, delivery->path, &delivery->provenance, delivery->header, error);
+    if (status == LEKHA_OK && !destination->has_piece) {
+        status = merge_queue(delivery, &pass);
+        /* The earlier log goes last: where two inputs hold a process, the other one's account is the later. */
+        status = status ?: destination->earlier ? add_to_merge(delivery, &pass, destination->earlier) : LEKHA_OK;
+        status = status ?: pass.merged ? lk_merge_end(pass.merged) : LEKHA_OK;
+        status = status ?: write_log(delivery, &pass, pass.merged ?: delivery->piece);
     }
-    if (is_same_run && (to->is_file || has_entry(earlier, to->piece, "lekha_spool", false)))
-        return earlier;
-    lekha_close(earlier);
-    return NULL;
+    if (status == LEKHA_OK)
+        tell_of_other_name(delivery, destination);
+    else if (pass.merged)
+        lk_pass_on(error, &pass.merged->error);
+    *must_repeat = status != LEKHA_OK && (pass.must_repeat || lk_log_lock_is_broken(&delivery->lock));
+    for (int i = 0; i < pass.queue_length; i++)
+        free(pass.queue[i]);
+    free(pass.queue);
+    lekha_close(pass.merged);
+    lekha_close(destination->earlier);
+    return status;
 }
 
-static int is_finished(const struct dirent *entry)
+static void forget_failure(struct lekha_log *log)
 {
-    return *entry->d_name != '.';
+    log->error = (struct lk_error){.subject = log->error.subject};
 }
 
-static enum lekha_status use_turn(struct delivery *to, bool has_lock, lk_pack_listener *listener)
+/* If this fails, the packer only waits longer. The file appears whole, by a link or a rename. */
+static void queue_piece(struct delivery *delivery, const char *queued)
 {
-    struct stat status;
-    struct lekha_log *earlier = find_earlier(to, listener);
-    to->waiting_count = has_lock ? scandir(to->waiting_path, &to->waiting, is_finished, alphasort) : 0;
-    enum lekha_status result = LEKHA_OK;
-    if (earlier || to->waiting_count > 0)
-        result = save_joined(to, earlier);
-    else if (!to->is_file || (lstat(to->path, &status) == 0 && !S_ISREG(status.st_mode)) ||
-             rename(to->piece->path, to->path))
-        result = save_with_twin(to, to->piece);
-    for (int i = 0; i < to->waiting_count; i++)
-        free(to->waiting[i]);
-    free(to->waiting);
-    lekha_close(earlier);
-    return result;
+    char unfinished[LK_LOCK_PATH_SIZE];
+    if (delivery->piece_file && link(delivery->piece_file, queued) == 0)
+        return;
+    lk_log_lock_own_file(&delivery->lock, ".unfinished", unfinished);
+    if (write_file(delivery, delivery->piece, unfinished, NATIVE_COPY) != LEKHA_OK || rename(unfinished, queued))
+        unlink(unfinished);
+    forget_failure(delivery->piece);
+}
+
+/* Returns 0 once the lock is held or, with `*is_joined`, once a holder has put the piece into the log; or an errno. */
+static int wait_for_lock(struct delivery *delivery, bool *is_joined)
+{
+    char queued[LK_LOCK_PATH_SIZE], joined[LK_LOCK_PATH_SIZE];
+    int error = lk_log_lock_try(&delivery->lock);
+    if (error != EWOULDBLOCK)
+        return error;
+    queue_piece(delivery, lk_log_lock_own_file(&delivery->lock, QUEUED, queued));
+    lk_log_lock_own_file(&delivery->lock, JOINED, joined);
+    /* The pause grows with the wait, so that thousands of nodes put little load on the file system. */
+    for (uint64_t began = lk_clock_ns(CLOCK_MONOTONIC); error == EWOULDBLOCK;) {
+        usleep((useconds_t)MIN(MIN_PAUSE_US + (lk_clock_ns(CLOCK_MONOTONIC) - began) / 1000 / 4, MAX_PAUSE_US));
+        if ((*is_joined = unlink(joined) == 0))
+            return 0;
+        error = lk_log_lock_try(&delivery->lock);
+    }
+    *is_joined = unlink(queued) && unlink(joined) == 0;
+    return *is_joined ? 0 : error;
+}
+
+static enum lekha_status deliver_under_lock(struct delivery *delivery)
+{
+    enum lekha_status status = LEKHA_OK;
+    lk_scratch_allow_beside(delivery->path);
+    lk_log_lock_init(&delivery->lock, delivery->path);
+    for (bool must_repeat = true; must_repeat;) {
+        bool is_joined = must_repeat = false;
+        lk_log_lock_release(&delivery->lock);
+        forget_failure(delivery->piece);
+        int error = wait_for_lock(delivery, &is_joined);
+        status = error       ? cannot_write(delivery, delivery->piece, error)
+                 : is_joined ? LEKHA_OK
+                             : run_pass(delivery, &must_repeat);
+    }
+    lk_log_lock_close(&delivery->lock);
+    return status;
+}
+
+static enum lekha_status deliver_to_file(struct delivery *delivery, bool exists)
+{
+    /* The name depends on the spool alone, so that packing it again removes what a killed packer has left. */
+    char staged[PATH_MAX + 32];
+    const struct lk_spool_header *header = delivery->header;
+    snprintf(staged, sizeof staged, "%.*s.lekha-%016" PRIx64 ".first", lk_folder_length(delivery->path), delivery->path,
+             lk_hash(&header->origin, sizeof header->origin, header->run + (uint64_t)header->creator_pid));
+    enum lekha_status status = LEKHA_OK;
+    bool is_done = false;
+    if (!exists && !needs_sidecar(delivery, delivery->piece))
+        status = link_first_piece(delivery, staged, &is_done);
+    if (status == LEKHA_OK && !is_done)
+        status = deliver_under_lock(delivery);
+    unlink(staged);
+    return status;
 }
 
 enum lekha_status lk_deliver(struct lekha_log *piece, const struct lk_spool_header *header, bool is_file,
                              lk_pack_listener *listener)
 {
-    struct delivery to = {piece, header, .is_file = is_file};
-    snprintf(to.path, sizeof to.path, "%.*s", PATH_MAX - 1, header->log_path);
-    lk_scratch_allow_beside(to.path);
-    name_beside(header, "lock", to.lock_path);
-    name_beside(header, "waiting", to.waiting_path);
-    mode_t mask = umask(0077);
-    if (!(header->flags & LK_SPOOL_PRIVATE_LOG))
-        umask(mask);
-    int error = take_turn(&to, LOCK_NB);
-    bool has_lock = !error || error == EWOULDBLOCK;
-    if (!has_lock && !is_file && LK_CATALOG_ROWS(&piece->catalog, jobs)[0].ranking != LEKHA_RANKED_BY_START &&
-        (LK_CATALOG_ROWS(&piece->catalog, jobs)[0].ranking != LEKHA_RANKED_BY_MPI || lacks_ranks(&piece->catalog))) {
-        char text[PATH_SIZE + 80];
-        snprintf(text, sizeof text, "%.64s-%" PRId64, header->host, header->creator_pid);
-        tag_path(&to, text);
-        snprintf(text, sizeof text, "this node's part of the log is %s, since that file system has no locks", to.path);
-        listener(NULL, text);
-    }
+    struct delivery delivery = {piece, header, .listener = listener};
+    struct stat file;
+    snprintf(delivery.requested, sizeof delivery.requested, "%.*s", PATH_MAX - 1, header->log_path);
+    /* The parts of a file have brought their own provenance. */
+    if (!is_file && !lk_provenance_record(piece, header))
+        return lk_no_memory(&piece->error);
+    bool exists = lstat(delivery.requested, &file) == 0, is_link = exists && S_ISLNK(file.st_mode);
+    /* A pipe or a device takes each piece as it comes. */
+    if (exists && (!is_link || stat(delivery.requested, &file) == 0) && !S_ISREG(file.st_mode) &&
+        !S_ISDIR(file.st_mode))
+        return lk_save(piece, delivery.requested, lk_pack_codec(header));
+    if (!is_link || !realpath(delivery.requested, delivery.path))
+        stpcpy(delivery.path, delivery.requested);
+    if (is_file)
+        chmod(delivery.piece_file = piece->path, log_mode(&delivery));
+
+    lk_provenance_add(&delivery.provenance, piece, header->run);
+    mode_t mask = umask(S_IRWXG | S_IRWXO);
     enum lekha_status status =
-        error == EWOULDBLOCK && wait_for_turn(&to) ? LEKHA_OK : use_turn(&to, has_lock, listener);
-    rmdir(to.waiting_path);
-    if (to.lock >= 0) {
-        unlink(to.lock_path);
-        close(to.lock);
-    }
+        delivery.provenance.is_out_of_memory ? lk_no_memory(&piece->error) : deliver_to_file(&delivery, exists);
     umask(mask);
+    lk_provenance_free(&delivery.provenance);
     return status;
+}
+
+void lk_deliver_nothing(const struct lk_spool_header *header, lk_pack_listener *listener)
+{
+    char path[PATH_MAX], sidecar[LK_DESTINATION_PATH_SIZE + 32];
+    struct stat status;
+    if (!(header->flags & LK_SPOOL_HOME))
+        return;
+    snprintf(path, sizeof path, "%.*s", PATH_MAX - 1, header->log_path);
+    if (stat(path, &status) || lk_file_version(&status) == header->delivery.earlier_file ||
+        status.st_mtime < header->origin_realtime_ns / 1000000000 - CLOCK_SKEW_SECONDS)
+        listener("remark",
+                 "there is no log yet: no process of the program ran on this node, or the settings left all out");
+    /* The other nodes have kept a sidecar in case this spool had more to add. */
+    struct lekha_log *log = NULL;
+    struct lk_provenance found = {0};
+    if (lk_saves_as_darshan(path) &&
+        lk_log_open_as(&lk_native_reader, lk_native_sidecar_path(path, sidecar), &log) == LEKHA_OK)
+        lk_provenance_add(&found, log, header->run);
+    if (found.has_id && !is_unfinished(&log->catalog))
+        unlink(sidecar);
+    lk_provenance_free(&found);
+    lekha_close(log);
 }
