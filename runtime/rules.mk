@@ -1,6 +1,12 @@
 # liblekha.so, the library that is preloaded. It links glibc alone.
 
-RUNTIME := $(BUILD)/lib/liblekha.so.$(VERSION)
+# The builds of util/ under sanitizers set RUNTIME_FROM to another build folder, and copy its runtime.
+RUNTIME := $(BUILD)/$(if $(RUNTIME_FROM),unused,lib)/liblekha.so.$(VERSION)
+ifdef RUNTIME_FROM
+$(BUILD)/lib/liblekha.so.$(VERSION): $(RUNTIME_FROM)/lib/liblekha.so.$(VERSION)
+	install -D $< $@
+endif
+
 RUNTIME_SOURCES := $(call sources,$(addprefix runtime/,format base job core) \
 	$(addprefix runtime/modules/,process posix stdio annotate))
 

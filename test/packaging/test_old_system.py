@@ -6,14 +6,9 @@ from pathlib import Path
 import pytest
 
 from support.building import exports
+from support.old_system import OLD_GCC, SYSROOT, container, needs_old_system, old_program
 from support.profile import Profile, preload, profile, spools
 from support.tools import BUILD, ROOT, RUNTIME, run
-
-OLD = Path(os.environ.get("LEKHA_TEST_OLD_SYSTEM") or "/nonexistent")
-SYSROOT = OLD / "x86_64-conda-linux-gnu/sysroot"
-SOURCE = "test/packaging/programs/old_glibc.c"
-
-needs_old_system = pytest.mark.skipif(not os.environ.get("LEKHA_TEST_OLD_SYSTEM"), reason="run `make old-system` first")
 
 
 def too_new(library):
@@ -37,25 +32,6 @@ def test_a_newer_function_or_relocation_would_be_noticed():
     source = "int gettid(void); static int id; int *place = &id; void f(void) { id = gettid(); }"
     run("gcc", "-shared", "-fPIC", "-xc", "-", "-Wl,-z,pack-relative-relocs", "-o", "new.so", input=source)
     assert {"gettid", "2.30", "RELR"} <= set(too_new("new.so"))
-
-
-def old_program(*flags):
-    """With no library but libc, unless the flags name one."""
-    compiler = OLD / "bin/x86_64-conda-linux-gnu-gcc"
-    run(compiler, "-D_GNU_SOURCE", "-fPIC", "-c", ROOT / SOURCE, *flags, "-o", "old.o")
-    # A shared object, since in a program the linker would fill a weak reference to stat from libc's archive.
-    run(compiler, "-shared", "-nostdlib", "old.o", "-o", "libold.so")
-    run(compiler, "libold.so", "-Wl,-rpath,$ORIGIN", *flags, "-o", "old")
-    return "./old"
-
-
-def container(**environment):
-    """The start of a command that sees the old system's libraries and lekha, and none of this system's."""
-    shared = dict.fromkeys([Path.cwd(), os.environ["LEKHA_SPOOL"]])
-    return ["bwrap", "--ro-bind", SYSROOT / "lib64", "/lib64", "--ro-bind", OLD / "lib", OLD / "lib",
-            "--ro-bind", BUILD, BUILD, "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/var/tmp",
-            *(word for folder in shared for word in ("--bind", folder, folder)),
-            *(word for name, value in environment.items() for word in ("--setenv", name, value))]
 
 
 def run_old(*command):
@@ -111,7 +87,7 @@ def test_a_program_linked_with_lekha_runs_on_the_system_that_it_was_built_for_an
     link = [f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib,--as-needed,--allow-shlib-undefined", "-llekha"]
     Path("main.c").write_text('#include <stdio.h>\nint main(void) { return fputs("123", fopen("out", "w")) < 0; }')
     settings = container(LEKHA_LOGFILE=os.path.abspath("run.lekha"))
-    run(OLD / "bin/x86_64-conda-linux-gnu-gcc", "main.c", *link, "-o", "old")
+    run(OLD_GCC, "main.c", *link, "-o", "old")
     run(*settings, "./old")
     assert Profile("run.lekha").moved("out") == (0, 3)
     run("gcc", "main.c", *link, "-o", "new")

@@ -7,8 +7,8 @@ VERSION = re.search(r'LEKHA_VERSION "(.*)"', (ROOT / "include/lekha/version.h").
 COMMANDS = sorted(path.stem for path in (ROOT / "util/cmd").glob("lekha-*.c"))
 
 # The make that runs the tests hands its settings down in these.
-OWN_MAKE = ["env", *(f"--unset={name}" for name in "MAKEFLAGS MAKELEVEL CC CFLAGS BUILD OLD_SYSTEM WERROR PREFIX".split()),
-            "make", "--silent"]
+INHERITED = "MAKEFLAGS MAKELEVEL CC CFLAGS BUILD OLD_SYSTEM WERROR PREFIX".split()
+OWN_MAKE = ["env", *(f"--unset={name}" for name in INHERITED), "make", "--silent"]
 
 
 def make(*arguments, source=ROOT, **options):
