@@ -4,7 +4,7 @@ C_FILES := $(sort $(shell find docs include runtime util test maint -name '*.[ch
 SHELL_FILES := .ci/run maint/packaging/completion.bash $(shell grep -lE '^#!/bin/(ba)?sh' -r docs maint test)
 TYPED_PYTHON := $(shell find docs maint runtime test/bench -name '*.py')
 
-# A part whose files need more flags to compile sets TIDY_FLAGS for its own stamps.
+# A stamp records that a file passed clang-tidy. A part whose files need more flags sets TIDY_FLAGS for its stamps.
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 # The analyser's usual budget for each function would take CI past its time. `make lint TIDY_BUDGET=` lifts this.

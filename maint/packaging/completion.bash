@@ -1,7 +1,7 @@
 # Completion for the commands of lekha. It takes their options from --help.
 # shellcheck shell=bash
 
-# Offers those of the further arguments that begin with the first.
+# _lekha_offer PREFIX WORD...: offers the words that begin with the prefix.
 _lekha_offer() {
     mapfile -t COMPREPLY < <(compgen -W "${*:2}" -- "$1")
     compopt +o default 2>/dev/null
@@ -27,7 +27,7 @@ _lekha_command() {
     fi
 }
 
-# With no offer, bash completes the names of files.
+# If this offers nothing, bash completes the names of files.
 _lekha() {
     local program=${1/#\~\//$HOME/} current=$2 line word position pending=
     local pattern='^  (-[[:alnum:]])?[, ]+(--[^ ]+) ([^ ]*)'

@@ -19,6 +19,7 @@ class Lekha(MakefilePackage):  # type: ignore[misc]
     variant("elfutils", default=True, description="Name call sites by function, file and line")
     variant("otf", default=False, description="Build lekha-to-otf")
     variant("otf2", default=False, description="Build lekha-to-otf2")
+    variant("adios2", default=False, description="Build lekha-to-adios")
 
     depends_on("c", type="build")
     depends_on("gmake@4.2:", type="build")
@@ -34,14 +35,16 @@ class Lekha(MakefilePackage):  # type: ignore[misc]
     depends_on("elfutils", when="+elfutils")
     depends_on("otf", when="+otf")
     depends_on("otf2@3:", when="+otf2")
+    depends_on("adios2~mpi", when="+adios2")
 
     @property
     def build_targets(self) -> "list[str]":
         """Exactly the chosen libraries: none is taken from the system, and a missing one stops the build."""
-        names = ["mpi", "hdf5", "libarchive", "libdeflate", "jansson", "elfutils", "otf", "otf2"]
+        names = ["mpi", "hdf5", "libarchive", "libdeflate", "jansson", "elfutils", "otf", "otf2", "adios2"]
         chosen = [name for name in names if self.spec.satisfies(f"+{name}")]
         wrapper = [f"MPICC={self.spec['mpi'].mpicc}"] if "mpi" in chosen else []
-        return ["WITHOUT=all", f"WITH={','.join(chosen)}", *wrapper]
+        adios2 = [f"ADIOS2_ROOT={self.spec['adios2'].prefix}"] if "adios2" in chosen else []
+        return ["WITHOUT=all", f"WITH={','.join(chosen)}", *wrapper, *adios2]
 
     @property
     def install_targets(self) -> "list[str]":

@@ -1,4 +1,4 @@
-# What an installed tree holds beside the code; installing it; and the source archive.
+# The headers, manual, man pages and other data of an installed tree; and the targets install, uninstall and dist.
 
 PREFIX ?= /usr/local
 PACKAGING := maint/packaging

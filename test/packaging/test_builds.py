@@ -12,10 +12,10 @@ from unittest.mock import MagicMock
 
 import pytest
 
-from support.building import COMMANDS, VERSION, exports, make, tree
+from support.building import COMMANDS, VERSION, exports, make, make_with_build, tree
 from support.mpi import MPICH, OPEN_MPI, calls
 from support.profile import Profile
-from support.tools import run
+from support.tools import BUILD, ROOT, run
 
 NAME = f"lekha-{VERSION}"
 OPTIONAL = "openmpi mpich hdf5 libarchive libdeflate jansson elfutils otf otf2 adios".split()
@@ -47,7 +47,7 @@ def shell(script, user, **options):
 
 
 def unpack(user):
-    make("dist", f"BUILD={Path.cwd()}")
+    make_with_build("dist", f"DIST={Path.cwd()}")
     shell(f"tar xf {NAME}.tar.gz", user)
 
 
@@ -60,7 +60,7 @@ def profile_ranks(mpi, user):
     return log
 
 
-def do_the_main_job(user):
+def record_and_convert(user):
     printed = shell("""lekha-run --trace -o run.lekha -- dd if=/dev/zero of=data bs=1000 count=7
         lekha-merge -o both.lekha run.lekha mpi.lekha
         lekha-convert both.lekha both.darshan
@@ -74,16 +74,18 @@ def do_the_main_job(user):
 
 def test_from_a_git_url_clang_builds_everything_and_it_works_without_the_source(user):
     unpack(user)
-    shell(f"""cd {NAME}; git init -q; git add -A; git -c user.name=test -c user.email=test commit -qm source
+    shell(f"""cd {NAME}; rm -r man .dist-files; git init -q; git add -A
+        git -c user.name=test -c user.email=test commit -qm source
         cd ..; git clone -q file://$PWD/{NAME} 'a clone'""", user)
     make("install", f"PREFIX={Path.cwd()}/first", "CC=clang", "WITH=all", *QUICK, source="a clone", **user)
     assert shell("git -C 'a clone' status --short", user).stdout == ""
     shell(f"rm -rf {NAME} 'a clone'; mv first prefix", user)
+    assert tree(Path("prefix/share/man")) == tree(BUILD / "share/man") != []
 
     for mpi in OPEN_MPI, MPICH:
         log = profile_ranks(mpi, user)
         assert calls(log)["MPI_Barrier"][0] == 2 and any("ranks.c" in name for name in log.names.values())
-    do_the_main_job(user)
+    record_and_convert(user)
     shell("""tar czf logs.tgz run.lekha; lekha-to-json --layout workflow -o flow.json logs.tgz
         lekha-to-h5 -o run.h5 mpi.lekha; h5ls run.h5
         lekha-to-otf -o run.otf mpi.lekha; otfprint run.otf
@@ -91,7 +93,7 @@ def test_from_a_git_url_clang_builds_everything_and_it_works_without_the_source(
         lekha-to-adios -o run.bp mpi.lekha; bpls run.bp""", user)
 
 
-def kept(printed):
+def used_libraries(printed):
     return {name for name in OPTIONAL if f"Without {name}:" not in printed}
 
 
@@ -111,10 +113,10 @@ def test_from_the_archive_it_builds_with_no_optional_library_and_follows_changed
 
     def install(*switches):
         """As one does under sudo: the second make is told nothing."""
-        said = make(*QUICK, *switches, source=NAME, **user).stdout
+        said = make(*QUICK, "LOWDOWN=absent", *switches, source=NAME, **user).stdout
         assert "-O0" not in make("install", "--no-silent", f"PREFIX={Path.cwd()}/prefix", source=NAME, **user).stdout
         assert tree(Path("prefix/bin")) == tree(Path(NAME, "build/bin"))
-        return kept(said), set(COMMANDS) - set(os.listdir("prefix/bin"))
+        return used_libraries(said), set(COMMANDS) - set(os.listdir("prefix/bin"))
 
     for mpi, other in (OPEN_MPI, MPICH), (MPICH, OPEN_MPI):
         assert install("WITHOUT=all", f"WITH={mpi.name},hdf5") == ({mpi.name, "hdf5"}, EXPORTERS - {"lekha-to-h5"})
@@ -124,8 +126,11 @@ def test_from_the_archive_it_builds_with_no_optional_library_and_follows_changed
 
     assert install("WITHOUT=all") == (set(), EXPORTERS)
     shutil.rmtree(NAME)
+    pages = Path("prefix/share/man/man1")
+    assert sorted(page.stem for page in pages.iterdir()) == sorted(set(COMMANDS) - EXPORTERS)
+    assert (pages / "lekha-run.1").read_bytes() == (BUILD / "share/man/man1/lekha-run.1").read_bytes()
     assert "MPI_Init" not in exports("prefix/lib/liblekha.so") and calls(profile_ranks(MPICH, user)) == {}
-    do_the_main_job(user)
+    record_and_convert(user)
     check_refusals(user)
 
 
@@ -141,6 +146,42 @@ def test_a_library_that_is_missing_is_named():
     printed = plan("OTF2_LIBS=-labsent", "WITHOUT=MPI, hdf5").stdout
     assert "No headers of otf2 were found" in printed and "bin/lekha-to-otf2 " not in printed
     assert "Without mpich" in printed and "bin/lekha-to-otf\n" in printed
+
+
+def test_a_checkout_without_lowdown_builds_without_man_pages_and_says_so():
+    if (ROOT / "man").exists():
+        pytest.skip("this is an unpacked archive, which has the pages")
+    printed = plan("install", "LOWDOWN=absent", "WITHOUT=all").stdout
+    assert "No lowdown was found" in printed and "bin/lekha-run " in printed and "share/man" not in printed
+
+
+def test_a_log_tells_how_a_library_was_looked_for_and_what_failed():
+    plan("WITHOUT=all", "WITH=hdf5", "HDF5_ROOT=/absent", status=2)
+    log = Path("build/config/hdf5.log").read_text()
+    assert "the prefix /absent" in log and "hdf5.h: No such file" in log
+    assert "hdf5.h: No such file" in run("sh", "-c", log.splitlines()[1], status=1).stderr
+    assert "absent-cc cannot build a program" in plan("CC=absent-cc", status=2).stderr
+
+
+def test_flags_reach_the_compiler_as_they_were_given_and_install_keeps_them():
+    flags = """CFLAGS=-O0 -DNOTE='"a #1"'""", """LDFLAGS=-Wl,-rpath,'$$ORIGIN'"""
+    for printed in plan(*flags, "WITHOUT=all").stdout, plan("install", env={"CFLAGS": "-O3"}).stdout:
+        assert """-O0 -DNOTE='"a #1"' -Wl,-rpath,'$ORIGIN' """ in printed and "Without hdf5" in printed
+    printed = plan("install", "CFLAGS=-O1", "WITH=hdf5").stdout
+    assert "-DNOTE" not in printed and "bin/lekha-to-h5" in printed and "Without otf" in printed
+
+
+def test_a_setting_that_stays_the_same_rebuilds_nothing():
+    def records():
+        return {path: path.stat().st_mtime_ns for path in Path("build/config").iterdir() if not path.suffix}
+
+    plan()
+    before = records()
+    plan()
+    plan("install")
+    assert records() == before
+    plan("WITHOUT=otf")
+    assert {path.name for path, time in records().items() if before[path] != time} == {"otf", "util-archive"}
 
 
 @pytest.mark.parametrize("way", ["PKG_CONFIG_PATH", "HDF5_ROOT", "PATH"])
@@ -171,9 +212,13 @@ def test_libraries_that_modules_bring_come_before_those_of_the_system(way):
 @pytest.mark.parametrize("is_chosen", [False, True])
 def test_the_spack_recipe_names_the_archive_and_asks_make_for_its_variants(monkeypatch, is_chosen):
     """Spack is not at hand, so its directives are only recorded."""
-    make("dist", f"BUILD={Path.cwd()}")
+    make_with_build("dist", f"DIST={Path.cwd()}")
     spack, spec = MagicMock(), MagicMock(satisfies=lambda variant: is_chosen)
-    spec["mpi"].mpicc = "mpicc.mpich"
+    spec["mpi"].mpicc, spec["adios2"].prefix = "mpicc.mpich", Path.cwd()
+    for folder in "include", "lib":
+        os.mkdir(folder)
+    Path("include/adios2_c.h").write_text("void adios2_init_serial(void);\n")
+    run("cc", "-shared", "-xc", "-", "-o", "lib/libadios2_c.so", input="void adios2_init_serial(void) {}")
     monkeypatch.setitem(sys.modules, "spack.package", spack)
     monkeypatch.setitem(sys.modules, "spack_repo.builtin.build_systems.makefile",
                         SimpleNamespace(MakefilePackage=object))
@@ -185,5 +230,5 @@ def test_the_spack_recipe_names_the_archive_and_asks_make_for_its_variants(monke
     variants = {call.args[0] for call in spack.variant.call_args_list}
     assert {call.kwargs["when"][1:] for call in spack.depends_on.call_args_list if "when" in call.kwargs} == variants
     printed = plan(*package.install_targets).stdout
-    built = {"mpi" if "mpi" in name else name for name in kept(printed)}
+    built = {{"openmpi": "mpi", "mpich": "mpi", "adios": "adios2"}.get(name, name) for name in used_libraries(printed)}
     assert built == (variants if is_chosen else set()) and "'/opt/spack/lekha'" in printed

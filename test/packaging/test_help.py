@@ -14,9 +14,11 @@ COMPLETIONS = BUILD / "share/bash-completion/completions"
 
 
 def rendered(page):
-    assert run("mandoc", "-Tlint", "-Wwarning", page).stdout == ""
+    """lowdown begins a paragraph after each heading, which mandoc notes and which does no harm."""
+    warnings = run("mandoc", "-Tlint", "-Wwarning", page, status=None).stdout.splitlines()
+    assert [line for line in warnings if "skipping paragraph macro" not in line] == []
     shown = run("man", "--warnings", "-l", page, env={"MANWIDTH": 80, "LC_ALL": "C.UTF-8"})
-    assert shown.stderr == "" and "`" not in shown.stdout
+    assert shown.stderr == "" and not re.search(r"`|\*\*|(?m:^ *[|:] )", shown.stdout)
     return shown.stdout
 
 

@@ -10,6 +10,7 @@ from support.building import COMMANDS, VERSION, make_with_build, tree
 from support.profile import Profile
 from support.tools import ROOT, run
 
+INTERNAL = [path.stem for path in (ROOT / "util/cmd/internal").glob("lekha-*.c")]
 DD = ["dd", "if=/dev/zero", "of=out", "bs=1000", "count=7"]
 
 
@@ -30,7 +31,8 @@ def test_a_staged_tree_has_every_part_and_all_may_use_it():
     root = Path("a stage/opt/lekha")
     assert os.listdir("a stage") == ["opt"] and sorted(os.listdir(root / "bin")) == COMMANDS
     assert tree(root / "include") == tree(ROOT / "include") and (root / "include/lekha/lekha.f90").exists()
-    assert tree(root / "lib/lekha") == ["lekha-pack", "lekha.py", "manifest"]
+    assert tree(root / "lib/lekha") == sorted([*INTERNAL, *(name + "-static" for name in INTERNAL), "lekha.py",
+                                               "manifest"])
     assert (root / "share/doc/lekha/docs/installing.md").exists()
     for path in root.rglob("*"):
         runs = path.is_dir() or path.read_bytes().startswith((b"\x7fELF", b"#!"))

@@ -45,8 +45,8 @@ def test_a_linker_is_offered_the_annotations_and_no_wrapper(linker, edit):
 
     def is_used_for(names):
         references = "".join(f".quad {name}\n" for name in names)
-        run("cc", linker, "-shared", "-nostdlib", "-xassembler", "-", "-Wl,--as-needed,-z,noexecstack", "-L.", "-llekha",
-            "-o", "user.so", input=".data\n" + references)
+        run("cc", linker, "-shared", "-nostdlib", "-xassembler", "-", "-Wl,--as-needed,-z,noexecstack", "-L.",
+            "-llekha", "-o", "user.so", input=".data\n" + references)
         return needed("user.so") != []
 
     names = {name.partition("@")[0] for name in exports(RUNTIME)}
@@ -114,9 +114,9 @@ def test_a_linked_program_gets_its_constructors_arguments_and_exit_status():
 
 def test_a_program_that_took_its_wrappers_from_release_0_1_still_works():
     """That release offered linkers every wrapper, so such a program names them without a version."""
+    offered = "lekha_region_begin", "lekha_region_end", "creat", "write", "stat", "H5Fcreate"
     run("cc", "-shared", "-fno-builtin", "-xc", "-", "-Wl,-soname,liblekha.so.0", "-o", "liblekha.so",
-        input="".join(f"void {name}(void) {{}}\n" for name in ("lekha_region_begin", "lekha_region_end", "creat",
-                                                                 "write", "stat", "H5Fcreate")))
+        input="".join(f"void {name}(void) {{}}\n" for name in offered))
     program = build(f"""#include <fcntl.h>
         #include <sys/stat.h>
         #include <unistd.h>
