@@ -108,13 +108,14 @@ static long open_and_close(void *argument)
     return fd < 0 ? fd : LK_SYS(close, fd);
 }
 
+/* The entry may be left from a killed launch with the same id. It counts all the same, as the others will count it. */
 static bool add_entry(const struct leader *leader)
 {
     char name[48], path[LK_RENDEZVOUS_PATH_SIZE];
     snprintf(name, sizeof name, ARRIVING "/%" PRIu32 ".%d", ranks_here(leader->rendezvous), leader->rank);
     lk_rendezvous_path(leader->rendezvous, leader->run, name, path);
     LK_SYS(mkdirat, AT_FDCWD, leader->folder, 0700);
-    return lk_with_private_descriptors(open_and_close, &(struct opening){path, O_WRONLY | O_CREAT | O_EXCL}) == 0;
+    return lk_with_private_descriptors(open_and_close, &(struct opening){path, O_WRONLY | O_CREAT | O_NOFOLLOW}) == 0;
 }
 
 /* The log's folder is opened first, which makes NFS drop its cached result for a name that was missing. */

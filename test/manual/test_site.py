@@ -100,7 +100,7 @@ def test_a_log_that_the_user_may_not_write_is_saved_elsewhere_and_never_lost(sit
     assert "Permission denied" in site.epilogue() and len(site.left()) == 1
     site.logs.chmod(0o700)
     assert "saved" in site.epilogue() and site.left() == [] and not list(folder.iterdir())
-    assert [written(log) for log in site.logs.iterdir()] == [5]
+    assert [(written(log), log.stat().st_mode & 0o777) for log in site.logs.iterdir()] == [(5, 0o600)]
 
 
 def test_links_and_stray_files_under_a_spools_name_are_left_alone(site):

@@ -18,6 +18,7 @@ if [ "$(id -u)" != "$uid" ]; then
     exit 0
 fi
 
+umask 077
 cd "$spools" || exit 0
 for spool in lekha-"$uid"-*.spool; do
     # Others may make files and links of such a name.

@@ -338,13 +338,16 @@ static enum lekha_status deliver_under_lock(struct delivery *delivery)
 static enum lekha_status deliver_to_file(struct delivery *delivery, bool exists)
 {
     /* The name depends on the spool alone, so that packing it again removes what a killed packer has left. */
-    char staged[PATH_MAX + 32];
+    char staged[PATH_MAX + 32], sidecar[LK_DESTINATION_PATH_SIZE + 32];
     const struct lk_spool_header *header = delivery->header;
     snprintf(staged, sizeof staged, "%.*s.lekha-%016" PRIx64 ".first", lk_folder_length(delivery->path), delivery->path,
              lk_hash(&header->origin, sizeof header->origin, header->run + (uint64_t)header->creator_pid));
     enum lekha_status status = LEKHA_OK;
     bool is_done = false;
-    if (!exists && !needs_sidecar(delivery, delivery->piece))
+    /* The sidecar of a log that the user has removed would be taken for the new log's, so it must go too. */
+    bool has_sidecar = lk_saves_as_darshan(delivery->requested) &&
+                       access(lk_native_sidecar_path(delivery->path, sidecar), F_OK) == 0;
+    if (!exists && !has_sidecar && !needs_sidecar(delivery, delivery->piece))
         status = link_first_piece(delivery, staged, &is_done);
     if (status == LEKHA_OK && !is_done)
         status = deliver_under_lock(delivery);
