@@ -9,16 +9,16 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The place in the hash set that holds the rank or is free for it; NULL if the set is full. */
-static uint32_t *place_of_root(struct lk_spool_delivery *delivery, uint32_t root_rank)
+/* The index in the hash set that holds the rank or is free for it; -1 if the set is full. */
+static int find_root(const struct lk_spool_delivery *delivery, uint32_t root_rank)
 {
     for (uint32_t step = 0; step < LK_SPOOL_ROOTS; step++) {
-        uint32_t *place = &delivery->roots[(root_rank + step) % LK_SPOOL_ROOTS];
-        uint32_t found = __atomic_load_n(place, __ATOMIC_RELAXED);
+        uint32_t index = (root_rank + step) % LK_SPOOL_ROOTS;
+        uint32_t found = __atomic_load_n(&delivery->roots[index], __ATOMIC_RELAXED);
         if (!found || found == root_rank)
-            return place;
+            return (int)index;
     }
-    return NULL;
+    return -1;
 }
 
 static bool is_alive(int fd, const struct lk_spool_delivery *delivery)
@@ -40,9 +40,9 @@ static long is_another_runs(void *argument)
     if (LK_SYS(pread64, fd, magic, sizeof magic, 0) == sizeof magic &&
         memcmp(magic, LK_SPOOL_MAGIC, sizeof magic) == 0 &&
         LK_SYS(pread64, fd, &found, sizeof found, offsetof(struct lk_spool_header, delivery)) == sizeof found) {
-        const uint32_t *place = place_of_root(&found, (uint32_t)run->ancestry.root_rank);
+        int index = find_root(&found, (uint32_t)run->ancestry.root_rank);
         is_other = run->is_inherited ? found.root_spool != run->ancestry.root_spool
-                                     : !place || *place || !is_alive(fd, &found);
+                                     : index < 0 || found.roots[index] || !is_alive(fd, &found);
     }
     LK_SYS(close, fd);
     return is_other;
@@ -56,12 +56,12 @@ bool lk_run_may_join(const struct lk_run *run)
 bool lk_run_claim_rank(struct lk_run *run)
 {
     struct lk_spool_delivery *delivery = &run->header->delivery;
-    uint32_t rank = (uint32_t)run->ancestry.root_rank, found = 0;
+    uint32_t rank = (uint32_t)run->ancestry.root_rank, found = rank;
     if (!rank)
         return true;
     /* A descendant records its root's rank too, so that its spool can be matched with a log by itself. */
-    for (uint32_t *place; (place = place_of_root(delivery, rank));)
-        if (!(found = __sync_val_compare_and_swap(place, 0, rank)) || found == rank)
+    for (int index; (index = find_root(delivery, rank)) >= 0;)
+        if (!(found = __sync_val_compare_and_swap(&delivery->roots[index], 0, rank)) || found == rank)
             break;
     if (run->is_inherited)
         return true;

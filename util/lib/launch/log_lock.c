@@ -118,7 +118,7 @@ static void start_heartbeat(struct lk_log_lock *lock)
 static int try_to_bid(struct lk_log_lock *lock)
 {
     char path[LK_LOCK_PATH_SIZE];
-    struct stat folder, marker;
+    struct stat folder = {0}, marker = {0};
     if (mkdir(lk_log_lock_own_file(lock, ".bid", path), S_IRWXU) && errno != EEXIST)
         return errno;
     int fd = open(path_in(lock, lock->owner, ".bid/", lock->owner, path), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
