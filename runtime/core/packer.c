@@ -22,6 +22,7 @@ enum { STACK_SIZE = 32 << 10, NOT_FINISHED = 127 };
 
 static struct {
     bool has_watcher; /* One that lk_packer_prepare_for_sandbox started, here or before a fork. */
+    bool is_silent;   /* The packer does not get the program's standard error. */
     char path[PATH_MAX + 32];
     char *arguments[6], *environment[4];
     char stacks[2][STACK_SIZE] __attribute__((aligned(16)));
@@ -67,6 +68,8 @@ static void raise_limits(void)
 static int execute_packer(void *unused __attribute__((unused)))
 {
     raise_limits();
+    if (packer.is_silent)
+        LK_SYS(close, STDERR_FILENO);
     /* The packer inherits the filters. If they stop it, it must leave neither a message nor a core file. */
     if (!lk_sandbox_has_filters() ||
         (LK_SYS(prlimit64, 0, RLIMIT_CORE, &(struct rlimit){0}, NULL) == 0 && LK_SYS(close, STDERR_FILENO) != -EPERM))
@@ -95,25 +98,52 @@ int lk_run_packer(const char *const *arguments)
 }
 
 /* Such a process would become the watcher's parent, and might wait for it while it waits for the run to end. */
-static bool adopts_orphans(long pid)
+static bool adopts_orphans(void)
 {
     int is_subreaper = false;
     LK_SYS(prctl, PR_GET_CHILD_SUBREAPER, &is_subreaper);
-    return is_subreaper || pid == 1;
+    return is_subreaper || LK_SYS(getpid, 0) == 1;
+}
+
+/* Any other process has an ancestor in the run, which will usually outlive it and write the log. */
+static bool began_run(long pid)
+{
+    return pid == lk_run.header->creator_pid && !(lk_run.header->flags & LK_SPOOL_AWAY);
+}
+
+/*
+ * Writes the log as it stands, so that there is one when the process ends. Then leaves a watcher to write it again when
+ * the process `awaited`, unless that is 0, and all members of the run have ended. Returns whether there is a watcher.
+ */
+static bool leave_log_to_watcher(long awaited)
+{
+    char number[24];
+    snprintf(number, sizeof number, "%ld", awaited);
+    packer.is_silent = true;
+    if (lk_run.identity.rank < 0)
+        lk_run_packer((const char *[]){"snapshot", NULL});
+    bool has_started = !adopts_orphans() && lk_run_packer((const char *[]){"watch", number, NULL}) == 0;
+    packer.is_silent = false;
+    return has_started;
+}
+
+static bool can_leave_log(void)
+{
+    return lk_process.has_joined && !lk_sandbox_has_filters() && began_run(LK_SYS(getpid, 0));
 }
 
 void lk_packer_prepare_for_sandbox(void)
 {
     static bool is_prepared;
-    if (!lk_process.has_joined || lk_sandbox_has_filters())
-        return;
-    long pid = LK_SYS(getpid, 0);
-    if (pid != lk_run.header->creator_pid || (lk_run.header->flags & LK_SPOOL_AWAY) ||
-        __atomic_exchange_n(&is_prepared, true, __ATOMIC_RELAXED))
-        return;
-    if (lk_run.identity.rank < 0)
-        lk_run_packer((const char *[]){"snapshot", NULL});
-    packer.has_watcher = !adopts_orphans(pid) && lk_run_packer((const char *[]){"watch", "0", NULL}) == 0;
+    if (can_leave_log() && !__atomic_exchange_n(&is_prepared, true, __ATOMIC_RELAXED))
+        packer.has_watcher = leave_log_to_watcher(0);
+}
+
+void lk_packer_prepare_for_unrecorded_program(void)
+{
+    static bool is_prepared;
+    if (can_leave_log() && !__atomic_exchange_n(&is_prepared, true, __ATOMIC_RELAXED))
+        leave_log_to_watcher(LK_SYS(getpid, 0));
 }
 
 /* The watcher removes the spool once the log is in place. If it cannot write the log, the spool stays. */

@@ -16,6 +16,9 @@ int lk_run_packer(const char *const *arguments);
  */
 void lk_packer_prepare_for_sandbox(void);
 
+/* The same before an exec of a program that will not join the run, and so will not write the log. */
+void lk_packer_prepare_for_unrecorded_program(void);
+
 /* Has the log written, as the last act of the run's last process. All signals must be blocked. */
 void lk_pack_at_exit(void);
 

@@ -1,6 +1,7 @@
 /* Wrappers of the exec family. */
 #include "base/system.h"
 #include "core/image.h"
+#include "core/packer.h"
 #include "core/process.h"
 #include "core/sandbox.h"
 #include "modules/process/children.h"
@@ -23,6 +24,8 @@ static int execute(struct lk_new_program *program, char *const *environment, con
     struct lk_spool_start *start = NULL;
     if (program->exists && lk_is_recording())
         start = lk_image_note_start(LK_SYS(getpid, 0), lk_now(), program->name, cause);
+    if (start && cause)
+        lk_packer_prepare_for_unrecorded_program();
     lk_filter_set filters = lk_sandbox_swap_vfork_filters(0);
     switch (call->function) {
     case LK_EXECVE: LK_LIBC(execve)(call->path, call->words, environment); break;
