@@ -28,6 +28,7 @@ def environment():
     settings = {f"OMPI_MCA_{words[at + 1]}": words[at + 2] for at, word in enumerate(words) if word == "--mca"}
     return {**settings, **dict(word.split("=") for word in words if "=" in word),
             "OMPI_ALLOW_RUN_AS_ROOT": 1, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1, "OMPI_MCA_rmaps_base_oversubscribe": 1,
+            "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe", "PRTE_MCA_hwloc_default_binding_policy": "none",
             "OMPI_MCA_hwloc_base_binding_policy": "none", "HOME": Path.cwd(), "PYTHONDONTWRITEBYTECODE": 1,
             "PATH": f"{BUILD}/bin:/usr/bin:{os.environ['PATH']}", "PKG_CONFIG_PATH": BUILD / "lib/pkgconfig"}
 

@@ -15,7 +15,8 @@ ALL = {name for entries in LISTED.values() for entry in entries for name in entr
 
 TOOLS = {
     "id": "echo $USER_ID",
-    "dpkg-query": 'shift 3; for name; do [ -e "installed/$name" ] && echo installed; done',
+    "dpkg-query": '''for file in installed/*; do
+        [ -e "$file" ] && { read -r provides <"$file"; echo "installed ${file#*/} $provides"; }; done''',
     "apt-cache": r'''shift; for name; do
         [ -e "offered/$name" ] && version=1.0 || version='(none)'
         printf '%s:\n  Installed: (none)\n  Candidate: %s\n' "$name" "$version"; done''',
@@ -68,6 +69,11 @@ def test_it_installs_what_a_purpose_needs_and_then_leaves_apt_alone():
 def test_it_takes_the_adios_that_the_system_offers(absent, taken):
     os.remove(f"offered/{absent}")
     assert "without" not in bootstrap("build") and taken in installed()
+
+
+def test_a_package_that_another_provides_is_not_asked_for():
+    Path("installed/binutils").write_text("binutils-gold, elf-binutils\n")
+    assert "binutils-gold" not in bootstrap("test")
 
 
 def test_an_optional_package_that_is_absent_or_in_conflict_stops_nothing():

@@ -72,10 +72,15 @@ def test_a_static_hdf5_stays_in_the_program():
 
 
 def test_a_static_mpi_stays_in_the_program():
-    """Debian's archive of MPICH does not name all that it needs, so this only links."""
-    program = build(MPI_PROGRAM, *run("pkg-config", "--cflags", "mpich").stdout.split(), *LINK, "-l:libmpich.a",
-                    "-Wl,--unresolved-symbols=ignore-all,--strip-debug")
-    assert {"PMPI_Init", "PMPI_Barrier"} <= own_functions(program)
+    """Not every Debian has a static MPI, so this is a small one, with the weak names that real ones have."""
+    names = "Init", "Barrier", "Finalize"
+    run("cc", "-c", "-xc", "-", "-o", "mpi.o", input="#include <stdio.h>\n" + "".join(
+        f'int PMPI_{name}(void) {{ return puts("{name}") < 0; }}\n#pragma weak MPI_{name} = PMPI_{name}\n'
+        for name in names))
+    run("ar", "rc", "libmpi.a", "mpi.o")
+    program = build(MPI_PROGRAM, *run("pkg-config", "--cflags", "mpich").stdout.split(), *LINK, "libmpi.a")
+    for settings in {}, RECORD:
+        assert tuple(run(program, env=settings).stdout.split()) == names
 
 
 @pytest.mark.parametrize("library, function, source", [
