@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 import h5py
 import pytest
 
-from support import loupe, native, tools
+from support import logs, loupe, tools
 from support.tools import run
 
 SEND, RECV, BCAST, HERE, THERE = range(1, 6)
@@ -16,11 +16,8 @@ NAMES = {SEND: "MPI_Send", RECV: "MPI_Recv", BCAST: "MPI_Bcast", HERE: "main+0x1
 
 def export(jobs, *options, names=NAMES, **tables):
     """`jobs` lists the component and number of ranks of each. Rows are of job 0 unless they say otherwise."""
-    native.write("in.lekha", dict(
-        jobs=[dict(job=i, job_id=100 + i, component=name, nprocs=size, run_time=2.5)
-              for i, (name, size) in enumerate(jobs)],
-        names=[dict(id=i, name=name) for i, name in names.items()],
-        **{table: [dict(job=0, process=row["rank"]) | row for row in rows] for table, rows in tables.items()}))
+    logs.write("in.lekha", [dict(job=i, job_id=100 + i, component=name, nprocs=size, run_time=2.5)
+                            for i, (name, size) in enumerate(jobs)], names, **tables)
     return run("lekha-to-h5", "-o", "out.h5", *options, "in.lekha").stderr
 
 
@@ -122,7 +119,7 @@ def test_a_selection_without_mpi_rows_writes_no_symbols():
 
 
 def test_an_impossible_number_of_ranks_is_refused():
-    native.write("in.lekha", dict(jobs=[dict(job=0, nprocs=2 ** 40)], mpi_ranks=[dict(job=0, rank=0)]))
+    logs.write("in.lekha", [dict(job=0, nprocs=2 ** 40)], mpi_ranks=[dict(rank=0)])
     assert "MPI ranks" in run("lekha-to-h5", "-o", "out.h5", "in.lekha", status=1).stderr
     assert os.listdir() == ["in.lekha"]
 

@@ -9,19 +9,19 @@ from pathlib import Path
 
 import pytest
 
-from support import darshan, native, tools
+from support import darshan, logs, native, tools
 from support.tools import run
 from support.traces import FORMATS, Message, Transfer, each_format, export
 
 EPOCH, WORKER, MS = 1_700_000_000, 77, 10**6
-each_bundle = pytest.mark.parametrize("form", ["otf", "otf2"])
+each_otf = pytest.mark.parametrize("form", ["otf", "otf2"])
 
 
 class Log:
     """A job of 110 ms, so that snapshots fall on every tenth. Times are given in milliseconds."""
 
     def __init__(self, ranks=2, component="app", start=0):
-        self.tables, self.ids = defaultdict(list), {}
+        self.tables = defaultdict(list)
         self.tables["jobs"] = [dict(job=0, run=start + 1, component=component, command="prog -v",
                                     start_sec=EPOCH + start, start_nsec=0, run_time=0.11, nprocs=ranks, ranking=2,
                                     source="lekha")]
@@ -29,12 +29,8 @@ class Log:
                                          end=0.11, executable="/bin/prog") for rank in range(ranks)]
         self.tables["mounts"] = [dict(job=0, path="/data", type="xfs")]
 
-    def id(self, name):
-        return self.ids.setdefault(name, len(self.ids) + 1)
-
     def add(self, table, rank, **fields):
-        named = {key: self.id(value) if isinstance(value, str) else value for key, value in fields.items()}
-        self.tables[table].append(dict(job=0, process=rank, rank=rank, **named))
+        self.tables[table].append(dict(rank=rank, **fields))
 
     def event(self, table, rank, start, end, thread=None, **fields):
         self.add(table, rank, thread=thread or 1000 + rank, start=start / 1000, end=end / 1000, **fields)
@@ -50,8 +46,7 @@ class Log:
                    sequence=len(self.tables["mpi_transfers"]) if sequence is None else sequence)
 
     def write(self, path="in.lekha"):
-        names = [dict(id=id, name=name) for name, id in self.ids.items()]
-        return native.write(path, self.tables | {"names": names}, chunk_rows=9000)
+        return logs.write(path, options=dict(chunk_rows=9000), **self.tables)
 
 
 def known(**job):
@@ -224,6 +219,20 @@ def test_calls_that_overlap_are_still_well_nested_and_io_keeps_its_times(form):
     assert "shortened" in trace.said
 
 
+@each_format
+def test_a_call_of_hdf5_encloses_those_below_it_that_start_at_the_same_time(form):
+    log = Log(ranks=1)
+    log.io("write", 1, 4, offset=0, length=8)
+    log.io("write", 1, 5, layer=2, offset=0, length=8)
+    log.event("mpi_trace", 0, 1, 6, function="MPI_File_write")
+    log.io("write", 1, 7, layer=3, file="/data/f:/grid", length=8)
+    trace = export(form, log.write())
+    assert ms(trace.on("app rank 0")) == [("HDF5 write", 1, 7, 0), ("MPI_File_write", 1, 6, 1),
+                                          ("MPI-IO write", 1, 5, 2), ("POSIX write", 1, 4, 3)] and not trace.said
+    assert Transfer("app rank 0", "write", "/data/f:/grid", None, 8, 1 * MS, 7 * MS) in trace.transfers
+    assert form != "otf" or {group["name"] for group in trace.of("DefFileGroup")} == {"/data", "Datasets"}
+
+
 def test_a_file_that_is_open_twice_or_inherited_has_handles_that_make_sense():
     log = Log(1)
     for time, operation in enumerate(["open", "open", "close", "write", "close", "close", "open", "close"]):
@@ -241,6 +250,29 @@ def test_arrows_follow_the_order_of_posting_and_not_of_completion():
     log.transfer("MPI_Recv", 1, 5, 6, peer=0, size=20, sequence=1)
     log.transfer("MPI_Recv", 1, 7, 8, peer=0, size=10, sequence=0)
     assert [message[3:] for message in export("json", log.write()).messages] == [(10, MS, 8 * MS), (20, 3 * MS, 6 * MS)]
+
+
+@pytest.mark.parametrize("first, second", [
+    (dict(tag=tag), dict(tag=tag ^ 1 << bit)) for tag, bit in [(0, 0), (2, 0), (4, 1), (5, 16), (2**31 - 1, 30)]
+] + [(dict(communicator=0), dict(communicator=number)) for number in (1, 2**32, 2**62)] + [(dict(tag=0), dict(tag=-1))])
+def test_messages_that_differ_in_any_bit_of_tag_or_communicator_never_pair(first, second):
+    log = Log()
+    log.transfer("MPI_Send", 0, 1, 2, peer=1, size=1, **first)
+    log.transfer("MPI_Send", 0, 3, 4, peer=1, size=2, **second)
+    log.transfer("MPI_Recv", 1, 5, 6, peer=0, size=2, **second)
+    log.transfer("MPI_Recv", 1, 7, 8, peer=0, size=1, **first)
+    assert sorted(message[3:] for message in export("json", log.write()).messages) == [
+        (1, 1 * MS, 8 * MS), (2, 3 * MS, 6 * MS)]
+
+
+@pytest.mark.parametrize("wide", [dict(peer=1, tag=2**32 + 5), dict(peer=2**32 + 1, tag=5)])
+def test_a_tag_or_rank_that_is_no_int_is_not_cut_to_fit_another(wide):
+    log = Log()
+    log.transfer("MPI_Send", 0, 1, 2, size=1, **wide)
+    log.transfer("MPI_Send", 0, 3, 4, peer=1, size=2)
+    log.transfer("MPI_Recv", 1, 5, 6, peer=0, size=2)
+    trace = export("json", log.write())
+    assert [message[3:] for message in trace.messages] == [(2, 3 * MS, 6 * MS)] and "makes no sense: 1" in trace.said
 
 
 @each_format
@@ -344,7 +376,7 @@ def test_a_disk_that_fills_in_the_middle_of_a_long_otf2_location_is_reported():
     fails_for_room("otf2", log.write(), 2 << 20)
 
 
-@each_bundle
+@each_otf
 def test_an_earlier_trace_is_replaced_whole(form):
     log = Log(20)
     log.io("read", 1, 2, rank=19)
@@ -369,7 +401,7 @@ def test_what_is_no_trace_is_never_replaced(form, path, has_trace):
     assert "is in the way" in fails(form, "in.lekha")
 
 
-@each_bundle
+@each_otf
 def test_wrong_outputs_and_options_are_refused(form):
     known().write(f"in.{form}")
     assert "No such file" in fails(form, f"in.{form}", output="missing/out")
@@ -390,7 +422,7 @@ def test_the_intact_part_of_a_damaged_log_is_exported(form):
     assert (len(trace.calls), len(trace.messages), trace.transfers) == (6, 1, [])
 
 
-@each_bundle
+@each_otf
 def test_ranks_far_outnumber_the_open_files(form):
     log = Log(150)
     for rank in range(150):
@@ -399,7 +431,7 @@ def test_ranks_far_outnumber_the_open_files(form):
     assert sorted(transfer.size for transfer in trace.transfers) == list(range(150))
 
 
-@each_bundle
+@each_otf
 def test_long_tables_of_several_ranks_are_read_ahead_and_written_side_by_side(form):
     log = Log(3)
     for n in range(9300):

@@ -30,7 +30,7 @@ static const struct lk_option options[] = {
     {.more = lk_selection_options},
 };
 
-static const struct lk_command command = {
+static const struct lk_cli_command command = {
     .name = "lekha-to-adios",
     .usage = "-o OUT [OPTION...] IN...",
     .summary = "Writes a run as TAU/SOS frames in an ADIOS file, one step for each frame.",
@@ -63,28 +63,28 @@ static enum lekha_status await_job(const char *path, int *spool)
 }
 
 /* Replaces export.log with the spool as it is now. */
-static enum lekha_status look(int spool, const char *path, const struct lk_selection *selection)
+static enum lekha_status reread(int spool, const char *path, const struct lk_selection *selection)
 {
     lekha_close(export.log);
     enum lekha_status status = lk_watch_open(spool, path, &export.log) ?: lk_select(&export.log, selection);
     return status == LEKHA_OK ? status : export.log ? lk_pass_on(&error, &export.log->error) : lk_no_memory(&error);
 }
 
-/* Each look reads the whole spool, so the pauses grow with it: the job keeps nine tenths of our CPU. */
+/* Each round reads the whole spool, so the pauses grow with it to keep this command within a tenth of a CPU. */
 static enum lekha_status follow(struct lk_adios *adios, int spool, const char *path,
                                 const struct lk_selection *selection)
 {
     enum lekha_status status = LEKHA_OK;
     for (int64_t written = 0, limit = 0; status == LEKHA_OK && lk_watch_is_running(spool); written = limit) {
         uint64_t start = lk_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-        status = look(spool, path, selection) ?: lk_adios_complete_steps(adios, export.log, &limit);
+        status = reread(spool, path, selection) ?: lk_adios_complete_steps(adios, export.log, &limit);
         if (status == LEKHA_OK && limit > written)
-            status = look(spool, path, selection) ?: lk_adios_write(adios, export.log, limit);
+            status = reread(spool, path, selection) ?: lk_adios_write(adios, export.log, limit);
         uint64_t pauses = 1 + 9 * (lk_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - start) / 1000 / PAUSE_US;
         while (status == LEKHA_OK && pauses-- && lk_watch_is_running(spool))
             usleep(PAUSE_US);
     }
-    return status ?: look(spool, path, selection);
+    return status ?: reread(spool, path, selection);
 }
 
 static enum lekha_status open_inputs(char **operands, const struct lk_selection *selection)

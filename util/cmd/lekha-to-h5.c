@@ -1,7 +1,7 @@
 #include "cmd/export.h"
 #include "cmd/selection.h"
 #include "export/hdf5.h"
-#include "query/naming.h"
+#include "query/catalog/components.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -20,7 +20,7 @@ static const struct lk_option options[] = {
     {.more = lk_selection_options},
 };
 
-static const struct lk_command command = {
+static const struct lk_cli_command command = {
     "lekha-to-h5",
     "-o OUT.h5 [OPTION...] IN...",
     "Writes logs, TAU profiles, or folders and archives of them as HDF5: a group for each table and, for an MPI job,\n"

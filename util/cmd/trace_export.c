@@ -55,12 +55,12 @@ static void check_path(const struct lk_file_set_format *format)
 
 enum lk_exit lk_trace_main(const struct lk_trace_command *command, int argc, char **argv)
 {
-    const struct lk_command parsed = {command->name,
-                                      "-o OUT [OPTION...] IN...",
-                                      command->summary,
-                                      command->example,
-                                      command->offers_vite ? vite_options : options,
-                                      false};
+    const struct lk_cli_command parsed = {command->name,
+                                          "-o OUT [OPTION...] IN...",
+                                          command->summary,
+                                          command->example,
+                                          command->offers_vite ? vite_options : options,
+                                          false};
     int first = lk_cli_parse(&parsed, argc, argv);
     check_path(command->format);
     struct lk_selection *selection = lk_cli_selection();

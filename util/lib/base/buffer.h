@@ -12,7 +12,7 @@ struct lk_buffer {
     bool failed; /* Memory ran out at some point, so that one check can follow many appends. */
 };
 
-/* Returns room for `size` more bytes at the end, without counting them as used; NULL if memory ran out. */
+/* Returns space for `size` more bytes at the end, without counting them as used; NULL if memory ran out. */
 void *lk_buffer_room(struct lk_buffer *buffer, size_t size);
 
 /* Appends a copy of `bytes`, or zeros if that is NULL, and returns where; NULL if memory ran out. */

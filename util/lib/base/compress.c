@@ -28,9 +28,9 @@ enum lk_codec lk_codec_find(const char *name)
     return codec;
 }
 
-/* Ends a block at each seam, so that each large column gets an entropy table of its own. Returns 0 on failure. */
-static size_t pack_zstd(struct lk_compressor *compressor, const struct lk_buffer *raw, const struct lk_buffer *seams,
-                        void *room, size_t room_size)
+/* Ends a block at each boundary, so that each large column gets an entropy table of its own. Returns 0 on failure. */
+static size_t pack_zstd(struct lk_compressor *compressor, const struct lk_buffer *raw,
+                        const struct lk_buffer *boundaries, void *space, size_t capacity)
 {
     ZSTD_CCtx *context = compressor->packing = compressor->packing ?: ZSTD_createCCtx();
     if (!context)
@@ -38,10 +38,10 @@ static size_t pack_zstd(struct lk_compressor *compressor, const struct lk_buffer
     ZSTD_CCtx_reset(context, ZSTD_reset_session_only);
     ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, ZSTD_LEVEL);
     ZSTD_CCtx_setPledgedSrcSize(context, raw->size);
-    ZSTD_outBuffer out = {room, room_size, 0};
+    ZSTD_outBuffer out = {space, capacity, 0};
     ZSTD_inBuffer in = {raw->bytes, 0, 0};
-    for (size_t i = 0; i < LK_ITEM_COUNT(*seams, size_t); i++) {
-        in.size = LK_ITEMS(*seams, size_t)[i];
+    for (size_t i = 0; i < LK_ITEM_COUNT(*boundaries, size_t); i++) {
+        in.size = LK_ITEMS(*boundaries, size_t)[i];
         if (in.size - in.pos >= SMALLEST_OWN_BLOCK && ZSTD_compressStream2(context, &out, &in, ZSTD_e_flush))
             return 0;
     }
@@ -50,22 +50,22 @@ static size_t pack_zstd(struct lk_compressor *compressor, const struct lk_buffer
 }
 
 bool lk_compress(struct lk_compressor *compressor, enum lk_codec codec, const struct lk_buffer *raw,
-                 const struct lk_buffer *seams, struct lk_buffer *out)
+                 const struct lk_buffer *boundaries, struct lk_buffer *out)
 {
-    size_t room_size = raw->size + raw->size / 32 + 1024, size = 0;
-    void *room = lk_buffer_room(out, room_size);
-    if (!room)
+    size_t capacity = raw->size + raw->size / 32 + 1024, size = 0;
+    void *space = lk_buffer_room(out, capacity);
+    if (!space)
         return false;
     if (codec == LK_CODEC_NONE)
         return lk_buffer_add(out, raw->bytes, raw->size);
     if (codec == LK_CODEC_ZSTD) {
-        size = pack_zstd(compressor, raw, seams, room, room_size);
+        size = pack_zstd(compressor, raw, boundaries, space, capacity);
     } else if (codec == LK_CODEC_ZLIB) {
-        uLongf done = room_size;
-        size = compress2(room, &done, raw->bytes, raw->size, ZLIB_LEVEL) == Z_OK ? done : 0;
+        uLongf done = capacity;
+        size = compress2(space, &done, raw->bytes, raw->size, ZLIB_LEVEL) == Z_OK ? done : 0;
     } else {
-        unsigned done = (unsigned)room_size;
-        int status = BZ2_bzBuffToBuffCompress(room, &done, (char *)raw->bytes, (unsigned)raw->size, BZIP2_BLOCK, 0, 0);
+        unsigned done = (unsigned)capacity;
+        int status = BZ2_bzBuffToBuffCompress(space, &done, (char *)raw->bytes, (unsigned)raw->size, BZIP2_BLOCK, 0, 0);
         size = status == BZ_OK ? done : 0;
     }
     out->size += size;

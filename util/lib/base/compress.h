@@ -19,11 +19,11 @@ const char *lk_codec_name(enum lk_codec codec);
 enum lk_codec lk_codec_find(const char *name);
 
 /*
- * Appends `raw` to `out` as one compressed stream; false if memory ran out. `seams` lists rising offsets (size_t)
+ * Appends `raw` to `out` as one compressed stream; false if memory ran out. `boundaries` lists rising offsets (size_t)
  * at which the statistics of the bytes change.
  */
 bool lk_compress(struct lk_compressor *compressor, enum lk_codec codec, const struct lk_buffer *raw,
-                 const struct lk_buffer *seams, struct lk_buffer *out);
+                 const struct lk_buffer *boundaries, struct lk_buffer *out);
 
 /* False unless the stream yields exactly `raw_size` bytes. */
 bool lk_decompress(struct lk_compressor *compressor, enum lk_codec codec, const void *stored, size_t stored_size,

@@ -15,7 +15,7 @@ struct lk_error {
 enum lekha_status lk_fail(struct lk_error *error, enum lekha_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* The same for a failure that concerns another file than the handle's, or with NULL none. */
+/* The same, but names `subject` in place of error->subject. If that is NULL, the message names no file. */
 enum lekha_status lk_fail_about(struct lk_error *error, const char *subject, enum lekha_status status,
                                 const char *format, ...) __attribute__((format(printf, 4, 5)));
 

@@ -79,32 +79,37 @@ static enum lekha_status refuse(const struct lk_file_set *files, const char *end
     return lk_file_set_fail(files, reason);
 }
 
-/* Lists an output's files. Those without an anchor may be the user's own, and so may a folder with anything else. */
+/* Whether a path is a regular file, or a folder that holds nothing but files of the format. */
+static bool may_replace(const struct lk_file_set_format *format, const char *path, const char *ending, bool is_anchor)
+{
+    struct stat status;
+    if (lstat(path, &status))
+        return false;
+    if (!format->members || *ending || (is_anchor && S_ISREG(status.st_mode)))
+        return S_ISREG(status.st_mode);
+    return S_ISDIR(status.st_mode) && match_names((struct place){path, ""}, format->members, NULL) == 0;
+}
+
+/* Lists an output's files. It refuses parts without an anchor, since they may be the user's own files. */
 static enum lekha_status list(const struct lk_file_set *files, struct place place, struct listing *listing)
 {
     const struct lk_file_set_format *format = files->format;
     char path[2 * PATH_MAX];
-    struct stat status;
-    listing->has_anchor = lstat(path_of(path, place, format->anchor), &status) == 0;
-    if (listing->has_anchor && !S_ISREG(status.st_mode))
+    listing->has_anchor = lstat(path_of(path, place, format->anchor), &(struct stat){0}) == 0;
+    if (listing->has_anchor && !may_replace(format, path, format->anchor, true))
         return refuse(files, format->anchor);
-    if (match_names(place, format->parts, &listing->parts) < 0)
+    if (format->parts && match_names(place, format->parts, &listing->parts) < 0)
         return lk_file_set_fail(files, strerror(errno));
-    EACH_PART(part, listing) {
-        if (!listing->has_anchor || lstat(path_of(path, place, part), &status))
+    EACH_PART(part, listing)
+        if (!listing->has_anchor || !may_replace(format, path_of(path, place, part), part, false))
             return refuse(files, part);
-        bool is_folder = format->members && !*part;
-        if (is_folder ? !S_ISDIR(status.st_mode) || match_names((struct place){path, ""}, format->members, NULL)
-                      : !S_ISREG(status.st_mode))
-            return refuse(files, part);
-    }
     return LEKHA_OK;
 }
 
 enum lekha_status lk_file_set_open(struct lk_file_set *files, const struct lk_file_set_format *format, const char *path,
                                    struct lk_error *error)
 {
-    *files = (struct lk_file_set){format, error, lk_file_set_anchor(format, path), NULL, NULL, NULL, NULL};
+    *files = (struct lk_file_set){format, error, .anchor = lk_file_set_anchor(format, path)};
     if (!files->anchor)
         return lk_no_memory(error);
     const char *slash = strrchr(files->anchor, '/'), *name = slash ? slash + 1 : files->anchor;
@@ -136,7 +141,7 @@ static bool move_one(struct place from, struct place to, const char *ending)
     return rename(path_of(source, from, ending), path_of(target, to, ending)) == 0;
 }
 
-/* Moves all files or none, and no reader finds an anchor without its parts. */
+/* Moves all files or none. The anchor leaves first and arrives last, so that no reader finds it without its parts. */
 static bool move(const struct lk_file_set *files, const struct listing *listing, struct place from, struct place to)
 {
     const char *anchor = files->format->anchor, *stopped = NULL;
@@ -181,9 +186,20 @@ static enum lekha_status replace(const struct lk_file_set *files)
     return status;
 }
 
+enum lekha_status lk_file_set_publish(struct lk_file_set *files)
+{
+    char target[2 * PATH_MAX], link[2 * PATH_MAX];
+    files->is_published = true;
+    enum lekha_status status = replace(files);
+    path_of(target, (struct place){"../..", files->stem}, files->format->anchor);
+    path_of(link, (struct place){files->staging_dir, LK_STAGING_STEM}, files->format->anchor);
+    return status == LEKHA_OK && symlink(target, link) ? lk_file_set_fail(files, strerror(errno)) : status;
+}
+
 enum lekha_status lk_file_set_close(struct lk_file_set *files, enum lekha_status status)
 {
-    status = status ?: replace(files);
+    if (status == LEKHA_OK && !files->is_published)
+        status = replace(files);
     if (files->hidden)
         lk_temp_remove(files->hidden);
     free(files->anchor);

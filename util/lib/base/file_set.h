@@ -7,12 +7,12 @@
 
 #include "base/error.h"
 
-#define LK_STAGING_STEM "trace" /* The stem of the files in the hidden folder. */
+#define LK_STAGING_STEM "trace" /* The stem of the files in the staging folder. */
 
 struct lk_file_set_format {
     const char *anchor;  /* What follows the stem in the anchor's name. */
-    const char *parts;   /* An extended regular expression for what follows it in the other names. */
-    const char *members; /* Likewise for the names in a part that is a folder; NULL if none is. */
+    const char *parts;   /* An extended regular expression for what follows it in the other names; or NULL. */
+    const char *members; /* The same for the names in a folder that is called just the stem; or NULL. */
 };
 
 struct lk_file_set {
@@ -20,20 +20,30 @@ struct lk_file_set {
     struct lk_error *error;
     char *anchor;               /* Its path. */
     char *folder, *stem;        /* Of that path. */
-    char *hidden, *staging_dir; /* The writer fills `staging_dir`, which lies in `hidden`. */
+    char *hidden, *staging_dir; /* The writer fills `staging_dir`, which lies in the folder `hidden`. */
+    bool is_published;
 };
 
 /* `path` with the anchor's ending, unless it has that. The caller frees it; NULL if memory ran out. */
 char *lk_file_set_anchor(const struct lk_file_set_format *format, const char *path);
 
-/* Fails if something that is no such output is in the way. Failures go to `error`. */
+/* Makes the staging folder. Fails if anything but an earlier output of this format is in the way. */
 enum lekha_status lk_file_set_open(struct lk_file_set *files, const struct lk_file_set_format *format, const char *path,
                                    struct lk_error *error);
 
 /* Stores "anchor: cannot write: reason", and returns LEKHA_IO_ERROR. */
 enum lekha_status lk_file_set_fail(const struct lk_file_set *files, const char *reason);
 
-/* Puts the files in place if `status` is LEKHA_OK, else removes them. Returns the first failure. Fits a failed open. */
+/*
+ * Puts an output that is only an anchor in place before it is whole. Its path in the staging folder becomes a link to
+ * it, so that the writer can go on. Closing then leaves it there, whatever the status.
+ */
+enum lekha_status lk_file_set_publish(struct lk_file_set *files);
+
+/*
+ * Puts the files in place if `status` is LEKHA_OK, else removes them. Returns the first failure. Call it even if
+ * opening failed.
+ */
 enum lekha_status lk_file_set_close(struct lk_file_set *files, enum lekha_status status);
 
 #endif

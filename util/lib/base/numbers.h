@@ -10,14 +10,17 @@
 #include <string.h>
 
 enum {
-    LK_NUMBER_CAPACITY = 328, /* The most that any number takes, and that these functions may scribble on. */
+    LK_NUMBER_CAPACITY = 328, /* The most that a number takes. These functions may overwrite all of it. */
     LK_MAX_WIDTH = 32,
     LK_EIGHT_DIGITS = 100000000,
 };
 
 #define LK_HOT static inline __attribute__((always_inline))
 
-/* The eight digits of a value below 10^8, one a byte from the lowest: it is halved three times in all lanes at once. */
+/*
+ * Returns the eight decimal digits of a value below 10^8, one in each byte, the first digit in the lowest. The digits
+ * are split into groups of four, two and one, with one multiplication for all groups of a size.
+ */
 LK_HOT uint64_t lk_digits_of(uint32_t value)
 {
     uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
@@ -33,7 +36,7 @@ LK_HOT uint64_t lk_digits_after(uint64_t digits, uint32_t next)
     return digits >> 56 < 9 ? digits + (UINT64_C(1) << 56) : lk_digits_of(next);
 }
 
-/* As eight letters, with spaces for leading zeros but those among the last `kept`. */
+/* Turns digits into eight characters. Leading zeros become spaces, except among the last `kept` digits. */
 LK_HOT uint64_t lk_aligned_letters(uint64_t digits, int kept)
 {
     int blank_bits = __builtin_ctzll(digits | UINT64_C(1) << 8 * (8 - kept)) & 56;
@@ -51,7 +54,7 @@ LK_HOT void lk_store_spaces(char *at, int width)
     memset(at, ' ', width > LK_MAX_WIDTH / 2 ? LK_MAX_WIDTH : LK_MAX_WIDTH / 2);
 }
 
-/* For a width of at least 8. Where the next field goes does not depend on the digits, so fields overlap in time. */
+/* For a width of at least 8. The end does not depend on the digits, so the processor can start the next field. */
 LK_HOT char *lk_put_aligned(char *at, uint64_t digits, int width)
 {
     lk_store_spaces(at, width);
@@ -59,7 +62,7 @@ LK_HOT char *lk_put_aligned(char *at, uint64_t digits, int width)
     return at + width;
 }
 
-/* Puts the last `count` of them, which is 1 to 8. */
+/* Puts the last `count` digits, 1 to 8 of them. */
 LK_HOT char *lk_put_digits(char *at, uint64_t digits, int count)
 {
     lk_store_letters(at, (digits | 0x3030303030303030) >> 8 * (8 - count));

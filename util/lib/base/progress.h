@@ -1,4 +1,4 @@
-/* The library tells of its work here, so that a command can show that it is alive. Nobody listens by default. */
+/* The library reports its work here, so that a command can show progress. There is no listener by default. */
 #ifndef LK_BASE_PROGRESS_H
 #define LK_BASE_PROGRESS_H
 

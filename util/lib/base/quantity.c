@@ -25,7 +25,7 @@ struct lk_quantity lk_as_count(double count)
     return quantity;
 }
 
-/* At least three digits. */
+/* Shows at least three significant digits. */
 static struct lk_quantity with_unit(double value, const char *unit)
 {
     struct lk_quantity quantity;

@@ -51,7 +51,7 @@ static char *put_fraction(char *at, double value)
     for (unsigned __int128 scale = (uint64_t)tens[decimals + 5]; decimals <= MAX_DECIMALS; decimals++, scale *= 10) {
         unsigned __int128 exact = mantissa * scale, rounded = (exact + ((unsigned __int128)1 << (shift - 1))) >> shift;
         unsigned __int128 back = rounded << shift, error = back > exact ? back - exact : exact - back;
-        /* Within half the way to the next double, which below a power of two is twice as near. */
+        /* It reads back if it is nearer than the next double. Below a power of two, that one is half as far away. */
         if (error * (mantissa == 1ull << 52 && back < exact ? 4 : 2) < scale)
             return put_decimals(at, (uint64_t)rounded, decimals);
     }

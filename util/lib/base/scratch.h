@@ -7,7 +7,7 @@
 /* How messages name such a file. */
 #define LK_SCRATCH_NAME "a scratch file (set TMPDIR to move it)"
 
-/* A nameless file; -1 on failure. */
+/* Returns the descriptor of a new file without a name; -1 on failure. */
 int lk_scratch_file(struct lk_error *error);
 
 /* Appends to such a file, which it makes if `scratch` is still zeroed. */
@@ -17,13 +17,13 @@ enum lekha_status lk_scratch_write(struct lk_output *scratch, const void *bytes,
 enum lekha_status lk_scratch_read(const struct lk_output *scratch, uint64_t at, void *bytes, size_t size,
                                   struct lk_error *error);
 
-/* Fits a zeroed one. */
+/* Also accepts one that is still zeroed. */
 void lk_scratch_close(struct lk_output *scratch);
 
 /* The path of a new folder, for lk_temp_remove and then free; NULL on failure. */
 char *lk_scratch_folder(struct lk_error *error);
 
-/* From now on, the folder of `path` takes the place of a $TMPDIR that cannot be written. */
+/* From now on, scratch files go to the folder of `path` if $TMPDIR cannot be written. */
 void lk_scratch_allow_beside(const char *path);
 
 #endif

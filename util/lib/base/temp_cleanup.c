@@ -14,7 +14,8 @@
 
 enum { MAX_PATHS = 16, MAX_PASSES = 8 };
 
-static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGALRM, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
+static const int fatal_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGPIPE, SIGALRM,
+                                    SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
 
 /* Never freed, as the handler may run in another thread. */
 static char paths[MAX_PATHS][PATH_MAX];
@@ -50,7 +51,7 @@ static void remove_tree(int parent, const char *name)
     }
 }
 
-static void end_tidily(int number)
+static void clean_up_and_die(int number)
 {
     for (size_t i = 0; i < MAX_PATHS; i++)
         if (owners[i] == getpid())
@@ -63,9 +64,9 @@ static void replace_handlers(sighandler_t old, sighandler_t new)
 {
     struct sigaction found, wanted = {.sa_handler = new};
     sigfillset(&wanted.sa_mask);
-    for (size_t i = 0; i < LK_COUNT_OF(endings); i++)
-        if (sigaction(endings[i], NULL, &found) == 0 && found.sa_handler == old)
-            sigaction(endings[i], &wanted, NULL);
+    for (size_t i = 0; i < LK_COUNT_OF(fatal_signals); i++)
+        if (sigaction(fatal_signals[i], NULL, &found) == 0 && found.sa_handler == old)
+            sigaction(fatal_signals[i], &wanted, NULL);
 }
 
 void lk_temp_register(const char *path)
@@ -78,7 +79,7 @@ void lk_temp_register(const char *path)
         memcpy(paths[i], path, size);
         owners[i] = getpid();
         if (path_count++ == 0)
-            replace_handlers(SIG_DFL, end_tidily);
+            replace_handlers(SIG_DFL, clean_up_and_die);
     }
     pthread_mutex_unlock(&lock);
 }
@@ -90,7 +91,7 @@ void lk_temp_unregister(const char *path)
         if (owners[i] && strcmp(paths[i], path) == 0) {
             owners[i] = 0;
             if (--path_count == 0)
-                replace_handlers(end_tidily, SIG_DFL);
+                replace_handlers(clean_up_and_die, SIG_DFL);
         }
     }
     pthread_mutex_unlock(&lock);

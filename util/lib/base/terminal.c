@@ -5,7 +5,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-enum { MAX_COLUMNS = 16, LEAST_WIDTH = 40, GAP = 2, HANGING = 2 };
+enum { MAX_COLUMNS = 16, MIN_WIDTH = 40, GAP = 2, HANGING = 2 };
 
 static const char *const styles[] = {"\033[0m", "\033[1m", "\033[2m", "\033[1;33m", "\033[32m"};
 
@@ -20,7 +20,7 @@ struct lk_terminal *lk_terminal_open(struct lk_output *output)
     terminal->text.output = output;
     terminal->has_colour =
         isatty(output->fd) && !*(getenv("NO_COLOR") ?: "") && strcmp(getenv("TERM") ?: "", "dumb") != 0;
-    if (ioctl(output->fd, TIOCGWINSZ, &size) == 0 && size.ws_col >= LEAST_WIDTH)
+    if (ioctl(output->fd, TIOCGWINSZ, &size) == 0 && size.ws_col >= MIN_WIDTH)
         terminal->width = size.ws_col;
     return terminal;
 }
@@ -35,7 +35,7 @@ enum lekha_status lk_terminal_close(struct lk_terminal *terminal)
 }
 
 /* Terminals obey the controls U+0080 to U+009F as well as those of ASCII. */
-static void add_safely(struct lk_buffer *buffer, const char *string)
+static void add_escaped(struct lk_buffer *buffer, const char *string)
 {
     if (!strchr(string, 0xc2)) {
         lk_buffer_add_escaped(buffer, string);
@@ -96,7 +96,7 @@ __attribute__((format(printf, 4, 0))) static void put_line(struct lk_terminal *t
         terminal->cells.failed = true;
         return;
     }
-    add_safely(&safe, line);
+    add_escaped(&safe, line);
     terminal->cells.failed |= !lk_buffer_add(&safe, "", 1) || safe.failed;
     set_style(terminal, style, true);
     put_wrapped(terminal, (size_t)indent, safe.failed ? "" : (const char *)safe.bytes);
@@ -126,22 +126,22 @@ void lk_terminal_heading(struct lk_terminal *terminal, const char *format, ...)
 void lk_terminal_row(struct lk_terminal *terminal, const char *const *cells)
 {
     for (; *cells; cells++) {
-        add_safely(&terminal->cells, *cells);
+        add_escaped(&terminal->cells, *cells);
         lk_buffer_add(&terminal->cells, cells[1] ? "\t" : "\n", 1);
     }
 }
 
-/* Blanks are owed until more text follows, so that no line ends in them. Returns the next row. */
+/* Padding is written only once more text follows, so that no line ends in blanks. Returns the next row. */
 static const char *put_row(struct lk_terminal *terminal, const char *at, const char *columns, const size_t *widths)
 {
-    size_t owed = 0;
+    size_t padding = 0;
     for (size_t column = 0;; column++) {
         size_t size = strcspn(at, "\t\n"), spare = widths[column] - width_of(at, size);
         if (columns[column] != '-') {
-            owed += GAP + (columns[column] == 'r' ? spare : 0);
-            pad(terminal, size ? owed : 0);
+            padding += GAP + (columns[column] == 'r' ? spare : 0);
+            pad(terminal, size ? padding : 0);
             lk_text_bytes(&terminal->text, at, size);
-            owed = (size ? 0 : owed) + (columns[column] == 'l' ? spare : 0);
+            padding = (size ? 0 : padding) + (columns[column] == 'l' ? spare : 0);
         }
         at += size;
         if (*at++ == '\n')

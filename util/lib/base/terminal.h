@@ -9,20 +9,19 @@ enum lk_style { LK_PLAIN, LK_BOLD, LK_DIM, LK_ALERT, LK_GOOD };
 struct lk_terminal {
     struct lk_text text;
     bool has_colour;
-    size_t width; /* Sentences wrap here; 0 unless the output is a terminal. */
-    struct lk_buffer
-        cells; /* Of the table in the making: escaped, each ended by a tab or, in its row's last, a newline. */
+    size_t width;           /* Sentences wrap here; 0 unless the output is a terminal. */
+    struct lk_buffer cells; /* Of the current table, escaped. A tab ends a cell, and a newline a row. */
 };
 
 /* Colour needs a terminal other than TERM=dumb, and NO_COLOR unset or empty. NULL if memory ran out. */
 struct lk_terminal *lk_terminal_open(struct lk_output *output);
 enum lekha_status lk_terminal_close(struct lk_terminal *terminal);
 
-/* A whole line or, on a terminal, as many as it needs. */
+/* Writes a line, wrapped to the width of the terminal if there is one. */
 void lk_terminal_line(struct lk_terminal *terminal, enum lk_style style, int indent, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 
-/* After a blank line. */
+/* Writes a blank line and a bold one. */
 void lk_terminal_heading(struct lk_terminal *terminal, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Adds a row to the table: `cells` ends with NULL. */

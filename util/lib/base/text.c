@@ -52,7 +52,7 @@ static bool has_control(uint64_t word)
     return (((word - ' ' * ones) & ~word) | ((deletes - ones) & ~deletes)) & 0x80 * ones;
 }
 
-/* `at` has room for four times the length, and one more. */
+/* `at` has space for four times the length, and one more. */
 static char *put_escaped(char *at, const char *string, size_t length)
 {
     size_t done = 0;

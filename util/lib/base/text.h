@@ -1,7 +1,7 @@
 /*
  * Buffered text.
  *
- * Hot loops take room for a whole line, fill it with the functions of write/numbers.h, and commit:
+ * Hot loops reserve space for a whole line, fill it with the functions of base/numbers.h, and commit:
  *     char *at = lk_text_room(text, 2 * LK_NUMBER_CAPACITY);
  *     lk_text_commit(text, lk_put_fixed(lk_put_i64(at, count), seconds, 6));
  */

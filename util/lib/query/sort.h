@@ -1,4 +1,4 @@
-/* A stable sort of any number of rows in bounded memory. What does not fit goes, encoded, to a scratch file. */
+/* Sorts the rows of batches by chosen columns, stably and in bounded memory, through base/sort.h. */
 #ifndef LK_QUERY_SORT_H
 #define LK_QUERY_SORT_H
 
@@ -18,7 +18,7 @@ struct lk_sort {
     struct lk_sort_key keys[LK_SORT_MAX_KEYS];
     int key_count;             /* The first key matters most. */
     size_t memory;             /* Roughly, in bytes; 0 for LK_SORT_MEMORY. */
-    uint64_t ticks_per_second; /* The log's, which keeps the scratch file small; or 0. */
+    uint64_t ticks_per_second; /* Unused. */
 };
 
 struct lk_sorter;

@@ -1,7 +1,7 @@
 /* Functions, counters, files and their groups, each numbered when first met. */
 #include "format/hash.h"
 #include "model/rows.h"
-#include "query/modules.h"
+
 #include "trace/store.h"
 
 #include <inttypes.h>
@@ -13,7 +13,7 @@ static const char default_group[] = "Application";
 bool lk_timeline_require(struct lk_timeline *timeline, bool has_memory)
 {
     if (!has_memory)
-        timeline->store->lanes.status = lk_no_memory(&timeline->store->error);
+        lk_no_memory(&timeline->store->error);
     return has_memory;
 }
 
@@ -39,16 +39,12 @@ void lk_set_number(struct lk_timeline *timeline, struct lk_map *map, uint64_t ke
         *number = value;
 }
 
-uint32_t lk_define(struct lk_timeline *timeline, enum lk_timeline_key kind, uint64_t key, struct lk_buffer *array,
-                   size_t size, void *fresh)
+uint32_t lk_define(struct lk_timeline *timeline, struct lk_map *map, uint64_t key, size_t size, void *fresh)
 {
-    struct lk_index *keys = &timeline->store->keys[kind];
-    ssize_t at = lk_index_find(keys, key);
-    void *item = NULL;
-    if (at < 0 && lk_timeline_require(timeline, lk_buffer_room(array, size) && (at = lk_index_add(keys, key)) >= 0))
-        item = lk_buffer_add(array, NULL, size);
-    memcpy(fresh, &item, sizeof item);
-    return (uint32_t)at;
+    size_t known = map->keys.count;
+    uint8_t *item = lk_map_entry(map, key, NULL, size);
+    memcpy(fresh, &(void *){map->keys.count > known ? item : NULL}, sizeof item);
+    return lk_timeline_require(timeline, item) ? (uint32_t)((size_t)(item - map->items.bytes) / size) : LK_NO_INDEX;
 }
 
 static const char *name_of(struct lk_timeline *timeline, uint64_t id)
@@ -57,11 +53,10 @@ static const char *name_of(struct lk_timeline *timeline, uint64_t id)
     return name && *name ? name : lk_timeline_text(timeline, "<%" PRIu64 ">", id);
 }
 
-static uint32_t define_text(struct lk_timeline *timeline, enum lk_timeline_key kind, struct lk_buffer *array,
-                            const char *text)
+static uint32_t define_text(struct lk_timeline *timeline, struct lk_map *texts, const char *text)
 {
     const char **fresh;
-    uint32_t index = lk_define(timeline, kind, lk_name_id(text), array, sizeof *fresh, &fresh);
+    uint32_t index = lk_define(timeline, texts, lk_name_id(text), sizeof *fresh, &fresh);
     if (fresh)
         *fresh = text;
     return index;
@@ -70,7 +65,7 @@ static uint32_t define_text(struct lk_timeline *timeline, enum lk_timeline_key k
 uint32_t lk_define_comment(struct lk_timeline *timeline, uint64_t id)
 {
     const char **fresh;
-    uint32_t index = lk_define(timeline, LK_KEY_COMMENT, id, &timeline->comments, sizeof *fresh, &fresh);
+    uint32_t index = lk_define(timeline, &timeline->comments, id, sizeof *fresh, &fresh);
     if (fresh)
         *fresh = name_of(timeline, id);
     return index;
@@ -81,12 +76,10 @@ static uint32_t define_source(struct lk_timeline *timeline, uint64_t file, int64
     if (file == UINT64_MAX)
         return LK_NO_INDEX;
     struct lk_timeline_source *fresh;
-    uint32_t index = lk_define(timeline, LK_KEY_SOURCE, lk_key_pair(file, (uint64_t)line), &timeline->sources,
-                               sizeof *fresh, &fresh);
+    uint32_t index = lk_define(timeline, &timeline->sources, lk_key_pair(file, (uint64_t)line), sizeof *fresh, &fresh);
     if (fresh)
-        *fresh = (struct lk_timeline_source){
-            define_text(timeline, LK_KEY_SOURCE_FILE, &timeline->source_files, name_of(timeline, file)),
-            line > 0 && line <= INT32_MAX ? (uint32_t)line : 0};
+        *fresh = (struct lk_timeline_source){define_text(timeline, &timeline->source_files, name_of(timeline, file)),
+                                             line > 0 && line <= INT32_MAX ? (uint32_t)line : 0};
     return index;
 }
 
@@ -94,11 +87,11 @@ static struct lk_timeline_function *add_function(struct lk_timeline *timeline, e
                                                  const char *group, uint32_t *index)
 {
     struct lk_timeline_function *fresh;
-    *index = lk_define(timeline, LK_KEY_FUNCTION, lk_key_pair(kind, id), &timeline->functions, sizeof *fresh, &fresh);
+    *index = lk_define(timeline, &timeline->functions, lk_key_pair(kind, id), sizeof *fresh, &fresh);
     if (fresh)
         *fresh = (struct lk_timeline_function){
             .name = kind == LK_FUNCTION_REGION || kind == LK_FUNCTION_MPI ? name_of(timeline, id) : NULL,
-            .group = define_text(timeline, LK_KEY_FUNCTION_GROUP, &timeline->function_groups, group),
+            .group = define_text(timeline, &timeline->function_groups, group),
             .source = LK_NO_INDEX,
             .kind = kind};
     return fresh;
@@ -114,11 +107,14 @@ uint32_t lk_define_function(struct lk_timeline *timeline, enum lk_function_kind 
 uint32_t lk_define_operation(struct lk_timeline *timeline, enum lekha_layer layer, enum lekha_operation operation)
 {
     static const char *const names[] = {"read", "write", "open", "close", "sync"};
+    const char *layer_name = lk_layer_name(layer);
+    if (!layer_name)
+        return LK_NO_INDEX;
     uint32_t index;
     struct lk_timeline_function *fresh =
-        add_function(timeline, LK_FUNCTION_IO, layer << 8 | operation, lk_layers[layer].module, &index);
+        add_function(timeline, LK_FUNCTION_IO, layer << 8 | operation, layer_name, &index);
     if (fresh) {
-        fresh->name = lk_timeline_text(timeline, "%s %s", lk_layers[layer].module, names[operation]);
+        fresh->name = lk_timeline_text(timeline, "%s %s", layer_name, names[operation]);
         fresh->operation = operation;
     }
     return index;
@@ -138,11 +134,11 @@ static uint32_t add_counter(struct lk_timeline *timeline, uint64_t key, struct l
                             const char *group)
 {
     struct lk_timeline_counter *fresh;
-    uint32_t index = lk_define(timeline, LK_KEY_COUNTER, key, &timeline->counters, sizeof *fresh, &fresh);
+    uint32_t index = lk_define(timeline, &timeline->counters, key, sizeof *fresh, &fresh);
     if (fresh) {
         *fresh = counter;
         fresh->name = counter.name ?: name_of(timeline, key);
-        fresh->group = define_text(timeline, LK_KEY_COUNTER_GROUP, &timeline->counter_groups, group);
+        fresh->group = define_text(timeline, &timeline->counter_groups, group);
     }
     return index;
 }
@@ -158,14 +154,18 @@ uint32_t lk_define_memory(struct lk_timeline *timeline, const char *name)
                        "Memory");
 }
 
-static uint32_t define_file(struct lk_timeline *timeline, uint64_t id)
+/* A library's datasets get a group of their own, so that a mount's totals do not count their bytes again. */
+static uint32_t define_file(struct lk_timeline *timeline, uint64_t id, enum lekha_layer layer)
 {
     struct lk_timeline_file *fresh;
-    uint32_t index = lk_define(timeline, LK_KEY_FILE, id, &timeline->files, sizeof *fresh, &fresh);
+    uint32_t index = lk_define(timeline, &timeline->files, id, sizeof *fresh, &fresh);
     if (fresh) {
         fresh->name = name_of(timeline, id);
         const struct lk_mounts_row *mount = lk_mount_of(&timeline->store->mounts, fresh->name);
-        fresh->group = define_text(timeline, LK_KEY_FILE_GROUP, &timeline->file_groups, mount ? mount->path : "Other");
+        fresh->group = define_text(timeline, &timeline->file_groups,
+                                   layer > LEKHA_LAYER_MPIIO ? "Datasets"
+                                   : mount                   ? mount->path
+                                                             : "Other");
     }
     return index;
 }
@@ -173,11 +173,12 @@ static uint32_t define_file(struct lk_timeline *timeline, uint64_t id)
 uint32_t lk_define_handle(struct lk_timeline *timeline, uint32_t process, enum lekha_layer layer, uint64_t file)
 {
     struct lk_timeline_handle *fresh;
-    uint32_t index = lk_define(timeline, LK_KEY_HANDLE, lk_key_pair((uint64_t)process << 8 | layer, file),
-                               &timeline->handles, sizeof *fresh, &fresh);
+    uint32_t index = lk_define(timeline, &timeline->handles, lk_key_pair((uint64_t)process << 8 | layer, file),
+                               sizeof *fresh, &fresh);
     if (!fresh)
         return index;
-    *fresh = (struct lk_timeline_handle){.file = define_file(timeline, file), .process = process, .layer = layer};
+    *fresh =
+        (struct lk_timeline_handle){.file = define_file(timeline, file, layer), .process = process, .layer = layer};
     struct lk_handle_use use = {.first_use = LK_NEVER, .first_open = LK_NEVER};
     return lk_timeline_require(timeline, lk_buffer_add(&timeline->store->uses, &use, sizeof use)) ? index : LK_NO_INDEX;
 }

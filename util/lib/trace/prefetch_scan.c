@@ -1,38 +1,38 @@
 #include "trace/prefetch_scan.h"
 
-enum { LEAST_ROWS = 8192 }; /* Fewer are decoded in less time than a thread takes to start. */
+enum { MIN_ROWS = 8192 }; /* Fewer are decoded in less time than a thread takes to start. */
 
-/* The scan gets a spent batch in exchange for its own. */
+/* Swaps the scan's batch with the slot's used one, so that no rows are copied. */
 static bool fetch(void *context, size_t slot)
 {
-    struct lk_prefetch_scan *ahead = context;
-    struct lekha_batch *batch = (struct lekha_batch *)lekha_scan_next(ahead->scan), spent = ahead->batches[slot];
+    struct lk_prefetch_scan *prefetch = context;
+    struct lekha_batch *batch = (struct lekha_batch *)lekha_scan_next(prefetch->scan), spent = prefetch->batches[slot];
     if (!batch)
         return false;
     spent.table = batch->table;
-    ahead->batches[slot] = *batch;
+    prefetch->batches[slot] = *batch;
     *batch = spent;
     return true;
 }
 
-void lk_prefetch_scan_open(struct lk_prefetch_scan *ahead, struct lekha_log *log, const struct lekha_table *table)
+void lk_prefetch_scan_open(struct lk_prefetch_scan *prefetch, struct lekha_log *log, const struct lekha_table *table)
 {
-    *ahead = (struct lk_prefetch_scan){.scan = lekha_scan_open(log, table),
-                                       .queue = {.fill = fetch, .context = ahead, .slots = LK_BATCHES_AHEAD}};
+    *prefetch = (struct lk_prefetch_scan){.scan = lekha_scan_open(log, table),
+                                          .queue = {.fill = fetch, .context = prefetch, .slots = LK_BATCHES_AHEAD}};
 }
 
-const struct lekha_batch *lk_prefetch_scan_next(struct lk_prefetch_scan *ahead)
+const struct lekha_batch *lk_prefetch_scan_next(struct lk_prefetch_scan *prefetch)
 {
-    ssize_t slot = lk_prefetch_next(&ahead->queue);
-    if (slot >= 0 && ahead->batches[slot].rows >= LEAST_ROWS)
-        lk_prefetch_start(&ahead->queue);
-    return slot < 0 ? NULL : &ahead->batches[slot];
+    ssize_t slot = lk_prefetch_next(&prefetch->queue);
+    if (slot >= 0 && prefetch->batches[slot].rows >= MIN_ROWS)
+        lk_prefetch_start(&prefetch->queue);
+    return slot < 0 ? NULL : &prefetch->batches[slot];
 }
 
-enum lekha_status lk_prefetch_scan_close(struct lk_prefetch_scan *ahead)
+enum lekha_status lk_prefetch_scan_close(struct lk_prefetch_scan *prefetch)
 {
-    lk_prefetch_stop(&ahead->queue);
+    lk_prefetch_stop(&prefetch->queue);
     for (int i = 0; i < LK_BATCHES_AHEAD; i++)
-        lk_batch_free(&ahead->batches[i]);
-    return lekha_scan_close(ahead->scan);
+        lk_batch_free(&prefetch->batches[i]);
+    return lekha_scan_close(prefetch->scan);
 }

@@ -13,9 +13,9 @@ struct lk_prefetch_scan {
     struct lekha_batch batches[LK_BATCHES_AHEAD];
 };
 
-/* As lekha_scan_open and its kin. Until it is closed, the caller may use only the catalog of the log. */
-void lk_prefetch_scan_open(struct lk_prefetch_scan *ahead, struct lekha_log *log, const struct lekha_table *table);
-const struct lekha_batch *lk_prefetch_scan_next(struct lk_prefetch_scan *ahead);
-enum lekha_status lk_prefetch_scan_close(struct lk_prefetch_scan *ahead);
+/* These work like lekha_scan_open, _next and _close. Meanwhile the caller may use only the catalog of the log. */
+void lk_prefetch_scan_open(struct lk_prefetch_scan *prefetch, struct lekha_log *log, const struct lekha_table *table);
+const struct lekha_batch *lk_prefetch_scan_next(struct lk_prefetch_scan *prefetch);
+enum lekha_status lk_prefetch_scan_close(struct lk_prefetch_scan *prefetch);
 
 #endif

@@ -1,40 +1,62 @@
-/* What the parts of a timeline share. Those that give an index give LK_NO_INDEX, and set the status, without memory. */
+/*
+ * The state of a timeline that only its own files use. Where memory runs out, a function here sets `error.status`, and
+ * returns LK_NO_INDEX in place of an index.
+ */
 #ifndef LK_TRACE_STORE_H
 #define LK_TRACE_STORE_H
 
-#include "base/map.h"
 #include "base/order.h"
-#include "query/mounts.h"
-#include "trace/lanes.h"
+#include "base/sort.h"
+#include "query/catalog/mounts.h"
+#include "trace/timeline.h"
+
+#include <sys/param.h>
 
 /* While they are stored, times count from this long before the first job's start, so that none is negative. */
 #define LK_TIME_BIAS (UINT64_C(1) << 61)
 
-/* Of events that begin together, those of a lower level come first, and so lie outside. */
-enum lk_level { LK_LEVEL_REGION, LK_LEVEL_POINT, LK_LEVEL_MPI, LK_LEVEL_MPIIO, LK_LEVEL_STDIO, LK_LEVEL_POSIX };
+/* Among records that start at the same time, those of a lower level come first, and so enclose the others. */
+enum lk_level {
+    LK_LEVEL_REGION,
+    LK_LEVEL_POINT,
+    LK_LEVEL_HDF5 = 11, /* The levels before it are for the I/O libraries above HDF5. */
+    LK_LEVEL_MPI,
+    LK_LEVEL_MPIIO,
+    LK_LEVEL_STDIO,
+    LK_LEVEL_POSIX
+};
 
-/* Within a level the shorter comes first, as it must have, and a call before its messages. */
-static inline uint64_t lk_order_of(enum lk_level level, uint64_t duration, enum lk_moment_kind kind)
+/* MPI's calls enclose MPI-IO's operations, and those of a library enclose both. */
+static inline enum lk_level lk_level_of_layer(uint64_t layer)
+{
+    return (enum lk_level)MAX(LK_LEVEL_POSIX - (int)layer - (layer > LEKHA_LAYER_MPIIO), LK_LEVEL_POINT + 1);
+}
+
+/*
+ * A record's `order`. Calls of one level do not nest, so of two that start together the shorter must have come first.
+ * A call comes before its messages.
+ */
+static inline uint64_t lk_order_of(enum lk_level level, uint64_t duration, enum lk_trace_event_kind kind)
 {
     return (uint64_t)level << 60 | (duration < UINT8_MAX ? duration : UINT8_MAX) << 4 | kind;
 }
 
-static inline enum lk_level lk_level_of(const struct lk_event *event)
+static inline enum lk_level lk_level_of(const struct lk_trace_record *record)
 {
-    return (enum lk_level)(event->order >> 60);
+    return (enum lk_level)(record->order >> 60);
 }
 
-static inline enum lk_moment_kind lk_kind_of(const struct lk_event *event)
+static inline enum lk_trace_event_kind lk_kind_of(const struct lk_trace_record *record)
 {
-    return (enum lk_moment_kind)(event->order & 15);
+    return (enum lk_trace_event_kind)(record->order & 15);
 }
 
-static inline uint64_t lk_end_of(const struct lk_event *event)
+static inline uint64_t lk_end_of(const struct lk_trace_record *record)
 {
-    return event->start + event->duration;
+    return record->start + record->duration;
 }
 
-/* How a process's first handle of a file is used. */
+/* When the first handle of a process, layer and file was used. */
 struct lk_handle_use {
     uint64_t first_use, last_use, first_open, last_close;
     int64_t balance; /* Opens less closes. */
@@ -45,52 +67,32 @@ struct lk_group_member {
     int64_t side, rank;
 };
 
-/* A row of `mpi_transfers` while it waits in `sends` or `receives`. It is sorted as an event. */
-struct __attribute__((may_alias)) lk_transfer {
-    uint64_t channel, sequence, start, duration;
-    uint32_t communicator, thread;
-    uint64_t bytes;
-    int64_t peer;
-    uint32_t tag, is_in_window;
+/*
+ * A send or a receive that is yet to be paired. A channel is a sender, a receiver, a communicator and a tag. Its hash
+ * and its two ranks together identify it exactly, since lk_key_pair never collides for one value of `ranks`.
+ */
+struct lk_transfer {
+    uint64_t channel_hash, ranks, sequence; /* The sort key. */
+    uint64_t start, duration, bytes;
+    uint32_t communicator, thread, tag, is_in_window;
 };
 
-/* An open or a close while it waits in `openings`, where `order` is 0. */
-struct __attribute__((may_alias)) lk_opening {
-    uint64_t start, order, serial, duration;
+enum { LK_SENDS, LK_RECEIVES }; /* The partitions of `transfers`. */
+
+/* An open or a close that is yet to be paired. */
+struct lk_opening {
+    uint64_t start, serial; /* The sort key. */
+    uint64_t order, duration, thread;
     uint32_t function, handle;
-    uint64_t thread, final_order, unused;
-};
-
-_Static_assert(sizeof(struct lk_transfer) == sizeof(struct lk_event) &&
-                   sizeof(struct lk_opening) == sizeof(struct lk_event),
-               "lanes hold all three");
-
-enum lk_timeline_key {
-    LK_KEY_PROCESS,
-    LK_KEY_THREAD,
-    LK_KEY_FUNCTION,
-    LK_KEY_SOURCE,
-    LK_KEY_COUNTER,
-    LK_KEY_FILE,
-    LK_KEY_HANDLE,
-    LK_KEY_COMMUNICATOR,
-    LK_KEY_FUNCTION_GROUP,
-    LK_KEY_COUNTER_GROUP,
-    LK_KEY_FILE_GROUP,
-    LK_KEY_SOURCE_FILE,
-    LK_KEY_COMMENT,
-    LK_KEY_KINDS
 };
 
 struct lk_timeline_store {
-    struct lk_lanes lanes;
-    struct lk_error error;              /* Of the lanes, since a scan may be using the log's. */
-    uint32_t sends, receives, openings; /* Lanes of what is yet to be paired. */
-    struct lk_index keys[LK_KEY_KINDS]; /* Each numbers one array of the timeline. */
-    struct lk_map ranks;                /* Job and world rank, to the process. */
-    struct lk_map sites;                /* Call site, to the source. */
-    struct lk_map places;               /* Communicator and process, to the rank there. */
-    struct lk_map traced;               /* Has the jobs with events. */
+    struct lk_error error; /* Not the log's, which a scan on another thread may be using. */
+    struct lk_record_sorter records, transfers, openings;
+    struct lk_map ranks;       /* Job and world rank, to the process. */
+    struct lk_map sites;       /* Call site, to the source. */
+    struct lk_map local_ranks; /* Communicator and process, to the rank there. */
+    struct lk_map traced;      /* Has a key for each job with events. */
     struct lk_buffer uses, members;
     struct lk_mounts mounts;
     struct lk_arena texts;
@@ -100,6 +102,12 @@ struct lk_timeline_store {
     uint64_t unusable, unpaired, cut;
 };
 
+/* Returns the place of a new record of a thread. */
+static inline struct lk_trace_record *lk_new_record(const struct lk_timeline *timeline, uint32_t thread)
+{
+    return lk_sort_append(&timeline->store->records, LK_THREAD_AT(timeline, thread)->partition);
+}
+
 /* definitions.c */
 bool lk_timeline_require(struct lk_timeline *timeline, bool has_memory);
 const char *lk_timeline_text(struct lk_timeline *timeline, const char *format, ...)
@@ -108,9 +116,9 @@ const char *lk_timeline_text(struct lk_timeline *timeline, const char *format, .
 /* For the maps above, which hold uint32_t. A key that has none gives LK_NO_INDEX. */
 uint32_t lk_number_of(const struct lk_map *map, uint64_t key);
 void lk_set_number(struct lk_timeline *timeline, struct lk_map *map, uint64_t key, uint32_t value);
-/* Finds or adds an item of `array`. `fresh` is set to a new one, which is zeroed, and else to NULL. */
-uint32_t lk_define(struct lk_timeline *timeline, enum lk_timeline_key kind, uint64_t key, struct lk_buffer *array,
-                   size_t size, void *fresh);
+
+/* Finds or adds a definition. The pointer at `fresh` is set to a new one, which is zeroed, and else to NULL. */
+uint32_t lk_define(struct lk_timeline *timeline, struct lk_map *map, uint64_t key, size_t size, void *fresh);
 uint32_t lk_define_function(struct lk_timeline *timeline, enum lk_function_kind kind, uint64_t id);
 uint32_t lk_define_operation(struct lk_timeline *timeline, enum lekha_layer layer, enum lekha_operation operation);
 uint32_t lk_define_program(struct lk_timeline *timeline, const char *name);
@@ -121,6 +129,7 @@ uint32_t lk_define_handle(struct lk_timeline *timeline, uint32_t process, enum l
 enum lekha_status lk_load_definitions(struct lk_timeline *timeline);
 
 /* threads.c */
+/* Returns the stored time of a job's start. */
 uint64_t lk_job_zero(const struct lk_timeline *timeline, int64_t job);
 uint32_t lk_define_process(struct lk_timeline *timeline, int64_t job, int64_t process, int64_t rank);
 uint32_t lk_define_thread(struct lk_timeline *timeline, uint32_t process, int64_t id);
@@ -142,7 +151,7 @@ void lk_pair_openings(struct lk_timeline *timeline, const uint32_t *threads);
 /* load.c */
 enum lekha_status lk_load_events(struct lk_timeline *timeline);
 
-/* Seconds as stored time. False for what is no time: NaN, or more than 30 years from the job's start. */
+/* Converts seconds since a job's `zero`. Returns false for NaN, and beyond 30 years. */
 static inline bool lk_stored_time(uint64_t zero, double seconds, uint64_t *time)
 {
     if (!(__builtin_fabs(seconds) < 1e9))

@@ -1,7 +1,7 @@
 /* Processes and their threads: clock, order and names. */
 #include "format/hash.h"
-#include "query/modules.h"
-#include "query/naming.h"
+#include "query/catalog/components.h"
+#include "query/catalog/modules.h"
 #include "trace/store.h"
 
 #include <inttypes.h>
@@ -28,26 +28,27 @@ static uint32_t add_thread(struct lk_timeline *timeline, uint32_t process, int64
 {
     struct lk_timeline_thread *fresh;
     uint64_t key = lk_key_pair(process, is_main ? UINT64_MAX : (uint64_t)id);
-    uint32_t index = lk_define(timeline, LK_KEY_THREAD, key, &timeline->threads, sizeof *fresh, &fresh);
+    uint32_t index = lk_define(timeline, &timeline->threads, key, sizeof *fresh, &fresh);
     if (fresh)
-        *fresh = (struct lk_timeline_thread){process, lk_lanes_add(&timeline->store->lanes), id, LK_NEVER, 0};
-    return timeline->store->lanes.status == LEKHA_OK ? index : LK_NO_INDEX;
+        *fresh = (struct lk_timeline_thread){process, index, id, LK_NEVER, 0};
+    return index;
 }
 
 /* Without a pid, as in a Darshan log, the first thread that is met is taken for the main one. */
 uint32_t lk_define_thread(struct lk_timeline *timeline, uint32_t process, int64_t id)
 {
-    uint32_t main = LK_PROCESS_AT(timeline, process)->first_thread;
-    if (LK_THREAD_AT(timeline, main)->id == -1)
-        LK_THREAD_AT(timeline, main)->id = id;
-    return id == -1 || id == LK_THREAD_AT(timeline, main)->id ? main : add_thread(timeline, process, id, false);
+    uint32_t main_thread = LK_PROCESS_AT(timeline, process)->first_thread;
+    if (LK_THREAD_AT(timeline, main_thread)->id == -1)
+        LK_THREAD_AT(timeline, main_thread)->id = id;
+    return id == -1 || id == LK_THREAD_AT(timeline, main_thread)->id ? main_thread
+                                                                     : add_thread(timeline, process, id, false);
 }
 
-const char *lk_thread_name(const struct lk_timeline *timeline, uint32_t index, char room[LK_THREAD_NAME_CAPACITY])
+const char *lk_thread_name(const struct lk_timeline *timeline, uint32_t index, char buffer[LK_THREAD_NAME_CAPACITY])
 {
     const struct lk_timeline_thread *thread = LK_THREAD_AT(timeline, index);
-    snprintf(room, LK_THREAD_NAME_CAPACITY, "thread %" PRIu64, (uint64_t)thread->id);
-    return index == LK_PROCESS_AT(timeline, thread->process)->first_thread ? "main thread" : room;
+    snprintf(buffer, LK_THREAD_NAME_CAPACITY, "thread %" PRIu64, (uint64_t)thread->id);
+    return index == LK_PROCESS_AT(timeline, thread->process)->first_thread ? "main thread" : buffer;
 }
 
 static const char *program_of(const struct lk_processes_row *row, const char *component)
@@ -59,7 +60,7 @@ uint32_t lk_define_process(struct lk_timeline *timeline, int64_t job, int64_t pr
 {
     struct lk_timeline_process *fresh;
     uint64_t key = lk_key_pair((uint64_t)job, (uint64_t)process);
-    uint32_t index = lk_define(timeline, LK_KEY_PROCESS, key, &timeline->processes, sizeof *fresh, &fresh);
+    uint32_t index = lk_define(timeline, &timeline->processes, key, sizeof *fresh, &fresh);
     if (!fresh)
         return index;
     const struct lk_jobs_row *job_row = lk_catalog_job(&timeline->log->catalog, job);
@@ -108,10 +109,10 @@ void lk_load_processes(struct lk_timeline *timeline)
     lk_buffer_free(&sorted);
 }
 
-/* Widens the main thread's life to that of the process, within the window. */
-static void settle_life(struct lk_timeline *timeline, const struct lk_timeline_process *process)
+/* Gives the main thread the lifetime of its process, cut to the window, but long enough to enclose all threads. */
+static void set_lifetimes(struct lk_timeline *timeline, const struct lk_timeline_process *process)
 {
-    struct lk_timeline_thread *main = LK_THREAD_AT(timeline, process->first_thread);
+    struct lk_timeline_thread *main_thread = LK_THREAD_AT(timeline, process->first_thread);
     const struct lk_timeline_options *options = &timeline->options;
     const struct lk_jobs_row *job = lk_catalog_job(&timeline->log->catalog, process->job);
     double start = process->row && process->row->start != -1 ? process->row->start : 0;
@@ -123,17 +124,17 @@ static void settle_life(struct lk_timeline *timeline, const struct lk_timeline_p
     uint64_t zero = lk_job_zero(timeline, process->job), from = zero, until = zero;
     lk_stored_time(zero, start, &from);
     lk_stored_time(zero, end, &until);
-    main->begin = MIN(main->begin, from);
-    main->end = MAX(MAX(main->end, until), main->begin);
+    main_thread->begin = MIN(main_thread->begin, from);
+    main_thread->end = MAX(MAX(main_thread->end, until), main_thread->begin);
     for (uint32_t i = 1; i < process->thread_count; i++) {
-        if (main[i].begin == LK_NEVER)
-            main[i].begin = main[i].end = main->begin;
-        main->begin = MIN(main->begin, main[i].begin);
-        main->end = MAX(main->end, main[i].end);
+        if (main_thread[i].begin == LK_NEVER)
+            main_thread[i].begin = main_thread[i].end = main_thread->begin;
+        main_thread->begin = MIN(main_thread->begin, main_thread[i].begin);
+        main_thread->end = MAX(main_thread->end, main_thread[i].end);
     }
 }
 
-/* Whether a lone job has only the name of its first program, such as mpirun, which says little of the others. */
+/* Whether the log's only job is named after its first program, such as mpirun, which would not suit its processes. */
 static bool is_named_for_launcher(const struct lk_catalog *catalog, const struct lk_timeline_process *process)
 {
     const struct lk_jobs_row *job = lk_catalog_job(catalog, process->job);
@@ -144,7 +145,7 @@ static bool is_named_for_launcher(const struct lk_catalog *catalog, const struct
     return strlen(process->component) == length && strncmp(process->component, name, length) == 0;
 }
 
-/* A job is named if its component has others, and a process if its rank is another's or it has none. */
+/* A name includes the job's number if its component has several jobs, and the pid unless the rank is enough. */
 static void name_processes(struct lk_timeline *timeline)
 {
     struct lk_index jobs[2] = {0}; /* The components that have a job, and that have several. */
@@ -153,7 +154,7 @@ static void name_processes(struct lk_timeline *timeline)
         uint64_t key = lk_name_id(lk_component_of(&LK_CATALOG_ROWS(catalog, jobs)[i]));
         lk_timeline_require(timeline, lk_index_add(&jobs[lk_index_find(jobs, key) >= 0], key) >= 0);
     }
-    for (uint32_t i = 0; i < LK_TIMELINE_COUNT(timeline, process, processes); i++) {
+    for (uint32_t i = 0; i < LK_PROCESS_COUNT(timeline); i++) {
         struct lk_timeline_process *process = LK_PROCESS_AT(timeline, i);
         const char *name = is_named_for_launcher(catalog, process) ? process->program : process->component;
         if (lk_index_find(&jobs[1], lk_name_id(name)) >= 0)
@@ -176,16 +177,16 @@ static int by_process(const void *left, const void *right, void *context)
     const struct lk_timeline *timeline = context;
     uint32_t i = *(const uint32_t *)left, j = *(const uint32_t *)right;
     const struct lk_timeline_thread *a = LK_THREAD_AT(timeline, i), *b = LK_THREAD_AT(timeline, j);
-    uint32_t main = LK_PROCESS_AT(timeline, a->process)->first_thread;
-    return LK_COMPARE(a->process, b->process) ?: LK_COMPARE(i != main, j != main) ?: LK_COMPARE(a->begin, b->begin) ?: LK_COMPARE(i, j);
+    uint32_t main_thread = LK_PROCESS_AT(timeline, a->process)->first_thread;
+    return LK_COMPARE(a->process, b->process) ?: LK_COMPARE(i != main_thread, j != main_thread) ?: LK_COMPARE(a->begin, b->begin) ?: LK_COMPARE(i, j);
 }
 
 uint32_t *lk_arrange_threads(struct lk_timeline *timeline)
 {
-    uint32_t count = LK_TIMELINE_COUNT(timeline, thread, threads);
+    uint32_t count = LK_THREAD_COUNT(timeline);
     uint32_t *moved = calloc(2 * (size_t)count + 1, sizeof *moved);
     struct lk_buffer sorted = {0};
-    if (!moved || !lk_buffer_room(&sorted, timeline->threads.size)) {
+    if (!moved || !lk_buffer_room(&sorted, timeline->threads.items.size)) {
         lk_timeline_require(timeline, false);
         free(moved);
         return NULL;
@@ -202,10 +203,10 @@ uint32_t *lk_arrange_threads(struct lk_timeline *timeline)
         if (!process->thread_count++)
             process->first_thread = i;
     }
-    lk_buffer_free(&timeline->threads);
-    timeline->threads = sorted;
-    for (uint32_t i = 0; i < LK_TIMELINE_COUNT(timeline, process, processes); i++)
-        settle_life(timeline, LK_PROCESS_AT(timeline, i));
+    lk_map_free(&timeline->threads);
+    timeline->threads.items = sorted;
+    for (uint32_t i = 0; i < LK_PROCESS_COUNT(timeline); i++)
+        set_lifetimes(timeline, LK_PROCESS_AT(timeline, i));
     name_processes(timeline);
     return moved;
 }

@@ -1,5 +1,5 @@
 /* Opening and closing a timeline, and saying what it lacks. */
-#include "query/naming.h"
+#include "query/catalog/components.h"
 #include "trace/store.h"
 
 #include <inttypes.h>
@@ -12,7 +12,7 @@ enum { KEPT_BUFFER = 8 << 20, KEPT_HEAP = 24 << 20 };
 
 static void note(struct lk_timeline *timeline, const char *text)
 {
-    lk_timeline_require(timeline, lk_buffer_add(&timeline->notes, &text, sizeof text));
+    lk_timeline_require(timeline, lk_buffer_add(&timeline->notes.items, &text, sizeof text));
 }
 
 static void note_loss(struct lk_timeline *timeline, uint64_t count, const char *what)
@@ -55,7 +55,7 @@ static void note_jobs(struct lk_timeline *timeline)
 static void set_clock(struct lk_timeline *timeline)
 {
     struct lk_timeline_store *store = timeline->store;
-    uint32_t count = LK_TIMELINE_COUNT(timeline, thread, threads);
+    uint32_t count = LK_THREAD_COUNT(timeline);
     uint64_t first = LK_NEVER;
     for (uint32_t i = 0; i < count; i++)
         first = MIN(first, LK_THREAD_AT(timeline, i)->begin);
@@ -82,14 +82,14 @@ static enum lekha_status arrange(struct lk_timeline *timeline)
         lk_pair_messages(timeline, threads);
         lk_pair_openings(timeline, threads);
         lk_arrange_communicators(timeline);
-        lk_lanes_seal(&store->lanes);
+        lk_sort_finish(&store->records);
         set_clock(timeline);
         note_jobs(timeline);
         note_loss(timeline, store->unusable, "events left out for a time or a kind that makes no sense");
         note_loss(timeline, store->unpaired, "messages left out as their other side is not in the trace");
     }
     free(threads);
-    return store->lanes.status;
+    return store->error.status;
 }
 
 enum lekha_status lk_timeline_open(struct lk_timeline *timeline, struct lekha_log *log,
@@ -99,50 +99,54 @@ enum lekha_status lk_timeline_open(struct lk_timeline *timeline, struct lekha_lo
     *timeline = (struct lk_timeline){.log = log, .options = *options, .store = store};
     if (!store)
         return lk_no_memory(&log->error);
-    /* Each table's buffers would else go back to the kernel, and come again a page at a time. */
+    /* Otherwise malloc returns each table's buffers to the kernel, and the next table faults them in again. */
     mallopt(M_MMAP_THRESHOLD, KEPT_BUFFER);
     mallopt(M_TRIM_THRESHOLD, KEPT_HEAP);
     store->error.subject = log->error.subject;
-    store->lanes.error = &store->error;
-    store->sends = lk_lanes_add(&store->lanes);
-    store->receives = lk_lanes_add(&store->lanes);
-    store->openings = lk_lanes_add(&store->lanes);
+    store->records = LK_RECORD_SORTER(struct lk_trace_record, 3, &store->error);
+    store->transfers = LK_RECORD_SORTER(struct lk_transfer, 3, &store->error);
+    store->openings = LK_RECORD_SORTER(struct lk_opening, 2, &store->error);
     lk_load_processes(timeline);
-    enum lekha_status status = store->lanes.status ?: lk_load_definitions(timeline);
+    enum lekha_status status = store->error.status ?: lk_load_definitions(timeline);
     status = status ?: lk_load_communicators(timeline);
     status = status ?: lk_load_events(timeline);
     status = status ?: arrange(timeline);
-    return store->lanes.status == LEKHA_OK ? status : lk_pass_on(&log->error, &store->error);
+    return store->error.status == LEKHA_OK ? status : lk_pass_on(&log->error, &store->error);
 }
 
-static void free_store(struct lk_timeline_store *store)
+void lk_timeline_close(struct lk_timeline *timeline)
 {
-    lk_map_free(&store->ranks);
-    lk_map_free(&store->sites);
-    lk_map_free(&store->places);
-    lk_map_free(&store->traced);
-    for (int i = 0; i < LK_KEY_KINDS; i++)
-        lk_index_free(&store->keys[i]);
-    lk_lanes_free(&store->lanes);
+    struct lk_timeline_store *store = timeline->store;
+    if (!store)
+        return;
+    note_loss(timeline, store->cut, "calls or regions that were shortened so that all are well nested");
+    struct lk_map *maps[] = {&timeline->processes,
+                             &timeline->threads,
+                             &timeline->functions,
+                             &timeline->sources,
+                             &timeline->counters,
+                             &timeline->files,
+                             &timeline->handles,
+                             &timeline->communicators,
+                             &timeline->function_groups,
+                             &timeline->counter_groups,
+                             &timeline->file_groups,
+                             &timeline->source_files,
+                             &timeline->comments,
+                             &timeline->notes,
+                             &store->ranks,
+                             &store->sites,
+                             &store->local_ranks,
+                             &store->traced};
+    for (size_t i = 0; i < LK_COUNT_OF(maps); i++)
+        lk_map_free(maps[i]);
+    lk_sort_free(&store->records);
+    lk_sort_free(&store->transfers);
+    lk_sort_free(&store->openings);
     lk_buffer_free(&store->uses);
     lk_buffer_free(&store->members);
     lk_mounts_free(&store->mounts);
     lk_arena_free(&store->texts);
     free(store);
-}
-
-void lk_timeline_close(struct lk_timeline *timeline)
-{
-    if (!timeline->store)
-        return;
-    note_loss(timeline, timeline->store->cut, "calls or regions that were shortened so that all are well nested");
-    free_store(timeline->store);
-    struct lk_buffer *arrays[] = {&timeline->processes,      &timeline->threads,       &timeline->functions,
-                                  &timeline->sources,        &timeline->counters,      &timeline->files,
-                                  &timeline->handles,        &timeline->communicators, &timeline->function_groups,
-                                  &timeline->counter_groups, &timeline->file_groups,   &timeline->source_files,
-                                  &timeline->comments,       &timeline->notes,         NULL};
-    for (struct lk_buffer **array = arrays; *array; array++)
-        lk_buffer_free(*array);
     *timeline = (struct lk_timeline){0};
 }

@@ -1,5 +1,5 @@
-/* The writer's life, and its small tools. */
-#include "export/adios/frames.h"
+/* Opens and closes the writer, and hands each log to the chosen layout. */
+#include "export/adios/writer.h"
 #include "model/rows.h"
 
 #include <stdlib.h>
@@ -9,8 +9,7 @@ enum { MANY_STEPS = 5000 };
 void *lk_adios_entry(struct lk_adios *adios, struct lk_map *map, uint64_t key, size_t size)
 {
     void *item = lk_map_entry(map, key, NULL, size);
-    if (!item)
-        lk_bp_note(&adios->bp, lk_no_memory(adios->bp.error));
+    lk_bp_require(&adios->bp, item);
     return item;
 }
 
@@ -50,7 +49,8 @@ enum lekha_status lk_adios_write(struct lk_adios *adios, struct lekha_log *log, 
         return LEKHA_NO_MEMORY;
     adios->limit = limit;
     lk_adios_load_frames(adios, log);
-    if (adios->bp.status == LEKHA_OK && adios->bp.path && LK_ITEM_COUNT(adios->steps, struct lk_frame_end) > MANY_STEPS)
+    if (adios->bp.status == LEKHA_OK && adios->bp.path && lk_bp_is_slow_with_many_steps &&
+        LK_ITEM_COUNT(adios->steps, struct lk_frame_end) > MANY_STEPS)
         lk_log_remark(log, "the time that ADIOS takes grows with the square of the steps; --every joins frames");
     if (adios->bp.status == LEKHA_OK)
         layouts[adios->options.layout](adios);
@@ -63,10 +63,10 @@ enum lekha_status lk_adios_close(struct lk_adios *adios, enum lekha_status statu
         return status ?: LEKHA_NO_MEMORY;
     lk_bp_note(&adios->bp, status);
     status = lk_bp_close(&adios->bp);
-    for (size_t i = 0; i < LK_ITEM_COUNT(adios->processes.items, struct lk_framed_process); i++)
-        lk_buffer_free(&lk_framed_process_at(adios, i)->frames);
-    struct lk_map *maps[] = {&adios->processes, &adios->threads, &adios->threads_of_ranks,
-                             &adios->totals,    &adios->known,   &adios->programs_of_jobs};
+    for (size_t i = 0; i < LK_ITEM_COUNT(adios->processes.items, struct lk_adios_process); i++)
+        lk_buffer_free(&lk_adios_process_at(adios, i)->frames);
+    struct lk_map *maps[] = {&adios->processes, &adios->threads,        &adios->threads_of_ranks,
+                             &adios->totals,    &adios->process_places, &adios->programs_of_jobs};
     struct lk_index *indices[] = {&adios->programs, &adios->ranks, &adios->timers, &adios->counters,
                                   &adios->event_types};
     for (size_t i = 0; i < LK_COUNT_OF(maps); i++)

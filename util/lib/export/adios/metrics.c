@@ -1,7 +1,7 @@
 /* Metrics frames: the memory and the rate of operations of each process, in the file and as text. */
 #include "base/order.h"
 #include "base/text.h"
-#include "export/adios/frames.h"
+#include "export/adios/writer.h"
 #include "format/hash.h"
 
 #include <errno.h>
@@ -14,7 +14,7 @@ enum { HWM, RSS, TOTAL_FLOPS, LATEST_FLOPS, REALS };
 
 /* A process that has frames. It has a line from its first step on; after its last, the line stays as it was. */
 struct line {
-    struct lk_framed_process *process;
+    struct lk_adios_process *process;
     const char *program_name;
     uint32_t program;
     size_t frames_taken;
@@ -29,14 +29,13 @@ static const struct lk_frame_end *latest_frame(const struct line *line)
 
 static int by_program_and_rank(const void *left, const void *right)
 {
-    const struct lk_framed_process *a = ((const struct line *)left)->process,
-                                   *b = ((const struct line *)right)->process;
+    const struct lk_adios_process *a = ((const struct line *)left)->process, *b = ((const struct line *)right)->process;
     return LK_COMPARE(a->job, b->job) ?: LK_COMPARE(a->rank, b->rank) ?: LK_COMPARE(a, b);
 }
 
 static void update_rates(struct line *line)
 {
-    struct lk_framed_process *process = line->process;
+    struct lk_adios_process *process = line->process;
     double seconds = latest_frame(line)->time - (process->row && process->row->start > 0 ? process->row->start : 0);
     double earlier = process->seconds > 0 ? process->operations / process->seconds : 0;
     process->latest_rate =
@@ -45,14 +44,14 @@ static void update_rates(struct line *line)
     process->seconds = seconds;
 }
 
-/* The counter's last values are summed over a process's threads. `places` is by the process's place in the writer. */
+/* Brings the lines up to a step. `places` has the line of each of adios->processes, or NULL. */
 static void advance(struct lk_adios *adios, struct line *lines, size_t count, struct line **places, int64_t step)
 {
     for (size_t i = 0; i < count; i++)
         lines[i].operations = 0;
     for (size_t i = 0; i < LK_ITEM_COUNT(adios->totals.items, struct lk_total); i++) {
         const struct lk_total *total = &LK_ITEMS(adios->totals.items, struct lk_total)[i];
-        struct line *line = places[lk_framed_thread_at(adios, (size_t)total->thread)->process];
+        struct line *line = places[lk_adios_thread_at(adios, (size_t)total->thread)->process];
         if (line) {
             line->has_operations = true;
             line->operations += total->last;
@@ -69,10 +68,10 @@ static void advance(struct lk_adios *adios, struct line *lines, size_t count, st
     }
 }
 
-/* -1 is absent. */
+/* Returns one of the four real numbers of a line, or -1 if it is unknown. */
 static double real_of(const struct line *line, int which)
 {
-    const struct lk_framed_process *process = line->process;
+    const struct lk_adios_process *process = line->process;
     int64_t bytes = which == HWM ? latest_frame(line)->peak_resident : latest_frame(line)->resident;
     if (which <= RSS)
         return bytes < 0 ? -1 : (double)bytes / 1024;
@@ -136,7 +135,7 @@ static void put_line(struct lk_text *text, const struct line *line, size_t index
     lk_text_format(text, ", %" PRIu32 ", %" PRId64 "\n", line->program, line->process->rank);
 }
 
-/* With `lines` the frame's own file, else the one that names it. */
+/* Writes the latest step's text file; or, if `lines` is NULL, the file that holds its name. */
 static enum lekha_status write_text(struct lk_adios *adios, const struct line *lines, size_t count)
 {
     char name[64], path[PATH_MAX + sizeof name];
@@ -179,11 +178,11 @@ static void check_request(struct lk_adios *adios)
 }
 
 static void write_steps(struct lk_adios *adios, struct line *lines, size_t count, struct line **places,
-                        struct lk_totals_stream *stream)
+                        struct lk_total_changes *changes)
 {
     lk_bp_open(&adios->bp, LK_ITEM_COUNT(adios->steps, struct lk_frame_end), count * (REALS + 2) * sizeof(double));
     for (int64_t step; adios->bp.status == LEKHA_OK && (step = lk_adios_next_framed_step(adios)) != INT64_MAX;) {
-        lk_totals_stream_apply(adios, stream, step);
+        lk_total_changes_apply(adios, changes, step);
         advance(adios, lines, count, places, step);
         write_step(adios, lines, count);
         if (adios->options.text_folder && adios->bp.status == LEKHA_OK)
@@ -196,28 +195,25 @@ void lk_adios_write_metrics(struct lk_adios *adios)
 {
     check_request(adios);
     /* First, since it may add processes, which moves them. */
-    struct lk_totals_stream stream = {0};
+    struct lk_total_changes changes = {0};
     if (adios->options.flops)
-        lk_totals_stream_open(adios, &stream, &(uint64_t){lk_name_id(adios->options.flops)});
-    size_t processes = LK_ITEM_COUNT(adios->processes.items, struct lk_framed_process), count = 0;
+        lk_total_changes_open(adios, &changes, &(uint64_t){lk_name_id(adios->options.flops)});
+    size_t processes = LK_ITEM_COUNT(adios->processes.items, struct lk_adios_process), count = 0;
     struct line *lines = calloc(processes + 1, sizeof *lines), **places = calloc(processes + 1, sizeof(struct line *));
-    if (lines && places) {
+    if (lk_bp_require(&adios->bp, lines && places)) {
         for (size_t i = 0; i < processes; i++)
-            if (lk_framed_process_at(adios, i)->frames.size)
-                lines[count++].process = lk_framed_process_at(adios, i);
+            if (lk_adios_process_at(adios, i)->frames.size)
+                lines[count++].process = lk_adios_process_at(adios, i);
         qsort(lines, count, sizeof *lines, by_program_and_rank);
         for (size_t i = 0; i < count; i++) {
             bool is_same_job = i && lines[i].process->job == lines[i - 1].process->job;
             lines[i].program_name =
                 is_same_job ? lines[i - 1].program_name : lk_adios_program_name(adios, lines[i].process->job);
-            places[lines[i].process - lk_framed_process_at(adios, 0)] = &lines[i];
+            places[lines[i].process - lk_adios_process_at(adios, 0)] = &lines[i];
         }
-        write_steps(adios, lines, count, places, &stream);
-    } else {
-        lk_bp_note(&adios->bp, lk_no_memory(adios->bp.error));
+        write_steps(adios, lines, count, places, &changes);
     }
-    if (adios->options.flops)
-        lk_totals_stream_close(adios, &stream);
+    lk_total_changes_close(adios, &changes);
     free(lines);
     free(places);
 }

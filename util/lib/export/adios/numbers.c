@@ -1,5 +1,5 @@
 /* Numbers follow first appearance and keep their meaning for the whole file; attributes say what they stand for. */
-#include "export/adios/frames.h"
+#include "export/adios/writer.h"
 #include "format/hash.h"
 
 #include <inttypes.h>
@@ -12,9 +12,7 @@ uint64_t lk_adios_number(struct lk_adios *adios, struct lk_index *index, const c
 {
     size_t count = index->count;
     ssize_t number = lk_index_add(index, key);
-    if (number < 0)
-        lk_bp_note(&adios->bp, lk_no_memory(adios->bp.error));
-    else if ((size_t)number == count && kind)
+    if (lk_bp_require(&adios->bp, number >= 0) && (size_t)number == count && kind)
         lk_bp_attribute(&adios->bp, name && *name ? name : "(null)", "%s %zd", kind, number);
     return (uint64_t)MAX(number, 0);
 }
@@ -28,7 +26,7 @@ const char *lk_adios_program_name(const struct lk_adios *adios, int64_t job)
     return lk_arena_text(&adios->log->catalog.texts, owner->command, strcspn(owner->command, " ")) ?: owner->command;
 }
 
-uint64_t lk_adios_number_program(struct lk_adios *adios, const struct lk_framed_process *process)
+uint64_t lk_adios_number_program(struct lk_adios *adios, const struct lk_adios_process *process)
 {
     const struct lk_jobs_row *job = lk_catalog_job(&adios->log->catalog, process->job);
     uint64_t key = adios->options.follows && job ? lk_key_pair(job->run, lk_name_id(job->component ?: ""))
@@ -39,14 +37,14 @@ uint64_t lk_adios_number_program(struct lk_adios *adios, const struct lk_framed_
                                          lk_adios_program_name(adios, process->job));
 }
 
-static void put_metadata(struct lk_adios *adios, const struct lk_framed_thread *thread, const char *key,
+static void put_metadata(struct lk_adios *adios, const struct lk_adios_thread *thread, const char *key,
                          const char *value)
 {
     lk_bp_attribute(&adios->bp, value, "MetaData:%" PRIu64 ":%" PRIu64 ":%" PRIu64 ":%s", thread->numbers[0],
                     thread->numbers[1], thread->numbers[2], key);
 }
 
-static void put_metadata_number(struct lk_adios *adios, const struct lk_framed_thread *thread, const char *key,
+static void put_metadata_number(struct lk_adios *adios, const struct lk_adios_thread *thread, const char *key,
                                 int64_t value)
 {
     char text[24];
@@ -54,9 +52,9 @@ static void put_metadata_number(struct lk_adios *adios, const struct lk_framed_t
     put_metadata(adios, thread, key, value < 0 ? NULL : text);
 }
 
-/* With TAU's keys. */
-static void describe_thread(struct lk_adios *adios, const struct lk_framed_thread *thread,
-                            const struct lk_framed_process *process)
+/* Writes a thread's MetaData attributes, under the keys that TAU uses. */
+static void describe_thread(struct lk_adios *adios, const struct lk_adios_thread *thread,
+                            const struct lk_adios_process *process)
 {
     const struct lk_processes_row *row = process->row;
     const struct lk_jobs_row *job = lk_catalog_job(&adios->log->catalog, process->job);
@@ -88,11 +86,11 @@ struct rank_threads {
 };
 
 /* As in TAU, 0 is a rank's main thread. Where a log does not tell which that is, it is the first. */
-const uint64_t *lk_adios_number_thread(struct lk_adios *adios, struct lk_framed_thread *thread)
+const uint64_t *lk_adios_number_thread(struct lk_adios *adios, struct lk_adios_thread *thread)
 {
     if (thread->is_numbered)
         return thread->numbers;
-    const struct lk_framed_process *process = lk_framed_process_at(adios, thread->process);
+    const struct lk_adios_process *process = lk_adios_process_at(adios, thread->process);
     uint64_t program = lk_adios_number_program(adios, process), rank = (uint64_t)process->rank;
     struct rank_threads *threads =
         lk_adios_entry(adios, &adios->threads_of_ranks, lk_key_pair(program, rank), sizeof *threads);

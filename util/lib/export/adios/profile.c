@@ -1,5 +1,5 @@
 /* Profile frames: the running totals of every region and counter at each step. */
-#include "export/adios/frames.h"
+#include "export/adios/writer.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -25,7 +25,8 @@ static void add_region(struct lk_adios *adios, struct lk_bp_array *array, const 
 {
     uint64_t timer = lk_adios_number(adios, &adios->timers, "timer", total->id, lekha_name(adios->log, total->id));
     for (uint64_t i = 0; i < LK_TOTAL_VALUES; i++) {
-        uint64_t row[] = {owner[0], owner[1], owner[2], i, timer, lk_adios_whole(total->values[i] * metrics[i].scale)};
+        uint64_t row[] = {owner[0], owner[1], owner[2],
+                          i,        timer,    lk_adios_unsigned(total->values[i] * metrics[i].scale)};
         lk_bp_add_row(&adios->bp, array, row);
     }
 }
@@ -60,7 +61,7 @@ static void write_step(struct lk_adios *adios)
     for (const struct lk_total *total = totals; count--; total++)
         (total->is_counter ? add_counter : add_region)(
             adios, &arrays[total->is_counter],
-            lk_adios_number_thread(adios, lk_framed_thread_at(adios, (size_t)total->thread)), total);
+            lk_adios_number_thread(adios, lk_adios_thread_at(adios, (size_t)total->thread)), total);
     lk_adios_put_counts(adios);
     lk_bp_scalar(bp, "metric_count", LK_TOTAL_VALUES);
     lk_bp_scalar(bp, "timer_value_count", arrays[0].rows);
@@ -86,17 +87,17 @@ void lk_adios_write_profile(struct lk_adios *adios)
     if (!totals && !adios->bp.steps && adios->limit == INT64_MAX)
         lk_adios_note_log(adios, lk_fail(&adios->log->error, LEKHA_INVALID,
                                          "the log has no regions or counters, of which profile frames are made"));
-    struct lk_totals_stream stream;
-    lk_totals_stream_open(adios, &stream, NULL);
+    struct lk_total_changes changes;
+    lk_total_changes_open(adios, &changes, NULL);
     lk_bp_open(&adios->bp, LK_ITEM_COUNT(adios->steps, struct lk_frame_end), totals * LK_TOTAL_VALUES * ROW_BYTES);
     while (adios->bp.status == LEKHA_OK) {
-        int64_t framed = lk_adios_next_framed_step(adios), changed = lk_totals_stream_step(&stream);
+        int64_t framed = lk_adios_next_framed_step(adios), changed = changes.next ? changes.next->step : INT64_MAX;
         int64_t step = MIN(framed, changed);
         if (step == INT64_MAX)
             break;
-        if (lk_totals_stream_apply(adios, &stream, step) || step == framed)
+        if (lk_total_changes_apply(adios, &changes, step) || step == framed)
             write_step(adios);
         adios->next_step = step + 1;
     }
-    lk_totals_stream_close(adios, &stream);
+    lk_total_changes_close(adios, &changes);
 }

@@ -1,12 +1,10 @@
-/* Which step a moment belongs to. Frame k of every process is in step k; a process without frames goes by the clock. */
+/* Maps times to steps. Frame k of every process is in step k; a process without frames goes by the clock. */
 #include "base/order.h"
-#include "export/adios/frames.h"
+#include "export/adios/writer.h"
 #include "format/hash.h"
 
 #include <math.h>
 #include <sys/param.h>
-
-#define PROCESS_COUNT(adios) LK_ITEM_COUNT((adios)->processes.items, struct lk_framed_process)
 
 static const int64_t highest_frame = INT64_MAX / 4, latest_second = INT64_MAX / 2000000000;
 
@@ -22,13 +20,13 @@ static uint64_t key_of(const struct lk_adios *adios, const struct lk_processes_r
 static ssize_t find_process(struct lk_adios *adios, int64_t job, int64_t process, int64_t rank)
 {
     uint32_t *place =
-        lk_adios_entry(adios, &adios->known, lk_key_pair((uint64_t)job, (uint64_t)process), sizeof *place);
+        lk_adios_entry(adios, &adios->process_places, lk_key_pair((uint64_t)job, (uint64_t)process), sizeof *place);
     if (!place || *place)
         return place ? (ssize_t)*place - 1 : -1;
     const struct lk_processes_row *row = lk_catalog_process(&adios->log->catalog, job, process);
     const struct lk_jobs_row *owner = lk_catalog_job(&adios->log->catalog, job);
     uint64_t key = key_of(adios, row, job, process);
-    struct lk_framed_process *entry;
+    struct lk_adios_process *entry;
     /* A pid that is used again is another process. */
     while ((entry = lk_adios_entry(adios, &adios->processes, key, sizeof *entry)) && entry->row)
         key = lk_key_pair(key, 1);
@@ -41,21 +39,21 @@ static ssize_t find_process(struct lk_adios *adios, int64_t job, int64_t process
     if (owner)
         entry->job_start_ns =
             MIN(MAX(owner->start_sec, 0), latest_second) * 1000000000 + MAX(owner->start_nsec, 0) % 1000000000;
-    *place = (uint32_t)(entry - lk_framed_process_at(adios, 0)) + 1;
+    *place = (uint32_t)(entry - lk_adios_process_at(adios, 0)) + 1;
     return (ssize_t)*place - 1;
 }
 
-ssize_t lk_adios_thread(struct lk_adios *adios, int64_t job, int64_t process, int64_t rank, int64_t id)
+ssize_t lk_adios_find_thread(struct lk_adios *adios, int64_t job, int64_t process, int64_t rank, int64_t id)
 {
     ssize_t owner = find_process(adios, job, process, rank);
-    struct lk_framed_thread *thread =
+    struct lk_adios_thread *thread =
         owner < 0 ? NULL
                   : lk_adios_entry(adios, &adios->threads, lk_key_pair((uint64_t)owner, (uint64_t)id), sizeof *thread);
     if (!thread)
         return -1;
     thread->process = (uint32_t)owner;
     thread->id = id;
-    return thread - lk_framed_thread_at(adios, 0);
+    return thread - lk_adios_thread_at(adios, 0);
 }
 
 static void take_frame(struct lk_adios *adios, const void *fields, void *unused __attribute__((unused)))
@@ -66,10 +64,9 @@ static void take_frame(struct lk_adios *adios, const void *fields, void *unused 
     ssize_t at = find_process(adios, row->job, row->process, row->rank);
     struct lk_frame_end frame = {MIN(MAX(row->frame, 0), highest_frame), fmax(row->end, 0), row->resident,
                                  row->peak_resident};
-    if (at >= 0 && !lk_buffer_add(&lk_framed_process_at(adios, (size_t)at)->frames, &frame, sizeof frame))
-        lk_bp_note(&adios->bp, lk_no_memory(adios->bp.error));
-    else if (at >= 0)
-        lk_framed_process_at(adios, (size_t)at)->has_interval |= row->cause != LEKHA_FRAME_CALLED;
+    if (at >= 0 &&
+        lk_bp_require(&adios->bp, lk_buffer_add(&lk_adios_process_at(adios, (size_t)at)->frames, &frame, sizeof frame)))
+        lk_adios_process_at(adios, (size_t)at)->has_interval |= row->cause != LEKHA_FRAME_CALLED;
 }
 
 static int by_time(const void *left, const void *right)
@@ -84,13 +81,13 @@ static int by_step(const void *left, const void *right)
     return LK_COMPARE(a->step, b->step);
 }
 
-static double since_1970(const struct lk_framed_process *process, double time)
+static double since_1970(const struct lk_adios_process *process, double time)
 {
     return (double)process->job_start_ns / 1e9 + time;
 }
 
 /* Turns frame numbers, which begin again after an exec, into steps. Notes in `ends` when each step ended. */
-static void number_frames(struct lk_adios *adios, struct lk_framed_process *process, struct lk_map *ends)
+static void number_frames(struct lk_adios *adios, struct lk_adios_process *process, struct lk_map *ends)
 {
     struct lk_frame_end *frames = LK_ITEMS(process->frames, struct lk_frame_end);
     size_t count = LK_ITEM_COUNT(process->frames, struct lk_frame_end);
@@ -108,7 +105,7 @@ static void number_frames(struct lk_adios *adios, struct lk_framed_process *proc
     }
 }
 
-static void offer_program(struct lk_adios *adios, const struct lk_framed_process *process)
+static void consider_as_program(struct lk_adios *adios, const struct lk_adios_process *process)
 {
     bool calls_frames = process->frames.size && !process->has_interval;
     if (!process->row || !process->row->executable || (!calls_frames && process->row->rank != 0))
@@ -122,11 +119,11 @@ static void offer_program(struct lk_adios *adios, const struct lk_framed_process
 void lk_adios_load_frames(struct lk_adios *adios, struct lekha_log *log)
 {
     adios->log = log;
-    lk_map_free(&adios->known);
+    lk_map_free(&adios->process_places);
     lk_map_free(&adios->programs_of_jobs);
-    for (size_t i = 0; i < PROCESS_COUNT(adios); i++) {
-        lk_framed_process_at(adios, i)->row = NULL;
-        lk_framed_process_at(adios, i)->frames.size = 0;
+    for (size_t i = 0; i < adios->processes.keys.count; i++) {
+        lk_adios_process_at(adios, i)->row = NULL;
+        lk_adios_process_at(adios, i)->frames.size = 0;
     }
     for (size_t i = 0; i < LK_CATALOG_COUNT(&log->catalog, processes); i++) {
         const struct lk_processes_row *row = &LK_CATALOG_ROWS(&log->catalog, processes)[i];
@@ -134,9 +131,9 @@ void lk_adios_load_frames(struct lk_adios *adios, struct lekha_log *log)
     }
     lk_adios_scan(adios, LK_TABLE(frames), take_frame, NULL);
     struct lk_map ends = {0};
-    LK_EACH(struct lk_framed_process, process, adios->processes.items) {
+    LK_EACH(struct lk_adios_process, process, adios->processes.items) {
         number_frames(adios, process, &ends);
-        offer_program(adios, process);
+        consider_as_program(adios, process);
     }
     lk_buffer_free(&adios->steps);
     adios->steps = ends.items;
@@ -162,8 +159,8 @@ static size_t search(const struct lk_buffer *list, struct lk_frame_end key, int 
     return low;
 }
 
-int64_t lk_adios_step_until(const struct lk_adios *adios, const struct lk_framed_process *process, double time,
-                            double *until)
+int64_t lk_adios_step_at(const struct lk_adios *adios, const struct lk_adios_process *process, double time,
+                         double *until)
 {
     const struct lk_buffer *list = process->frames.size ? &process->frames : &adios->steps;
     const struct lk_frame_end *ends = LK_ITEMS(*list, struct lk_frame_end);
@@ -174,12 +171,6 @@ int64_t lk_adios_step_until(const struct lk_adios *adios, const struct lk_framed
     return MAX(step, adios->next_step);
 }
 
-int64_t lk_adios_step_of(const struct lk_adios *adios, const struct lk_framed_process *process, double time)
-{
-    double until;
-    return lk_adios_step_until(adios, process, time, &until);
-}
-
 int64_t lk_adios_next_framed_step(const struct lk_adios *adios)
 {
     size_t at = search(&adios->steps, (struct lk_frame_end){.step = adios->next_step}, by_step);
@@ -188,17 +179,17 @@ int64_t lk_adios_next_framed_step(const struct lk_adios *adios)
                                                                                                   : INT64_MAX;
 }
 
-static uint64_t program_key(const struct lk_framed_process *process, int64_t pid)
+static uint64_t program_key(const struct lk_adios_process *process, int64_t pid)
 {
     return lk_key_pair(lk_name_id(process->row->executable ?: ""), (uint64_t)pid);
 }
 
-/* Holds the programs that have frames, and each process by its program and pid. */
+/* Adds a key for each process's program and pid, and one with the pid -2 for each program that has frames. */
 static bool note_programs(const struct lk_adios *adios, struct lk_index *programs)
 {
     bool has_memory = true;
-    for (size_t i = 0; i < PROCESS_COUNT(adios); i++) {
-        const struct lk_framed_process *process = lk_framed_process_at(adios, i);
+    for (size_t i = 0; i < adios->processes.keys.count; i++) {
+        const struct lk_adios_process *process = lk_adios_process_at(adios, i);
         if (process->row)
             has_memory &= lk_index_add(programs, program_key(process, process->row->pid)) >= 0 &&
                           (!process->frames.size || lk_index_add(programs, program_key(process, -2)) >= 0);
@@ -207,8 +198,9 @@ static bool note_programs(const struct lk_adios *adios, struct lk_index *program
 }
 
 /*
- * A step waits for each running process that calls lekha_frame, or is likely to: another of the same program has, and
- * it is not a mere fork. With an interval nobody waits for a silent process, and all get one interval to catch up.
+ * A step is complete once every running process that calls lekha_frame has ended that frame. A process without frames
+ * is expected to call it too if another process of its program has, unless it is a fork of that program. With frames
+ * on an interval, a step waits at most one more interval, so that a silent process cannot hold it up.
  */
 enum lekha_status lk_adios_complete_steps(struct lk_adios *adios, struct lekha_log *log, int64_t *limit)
 {
@@ -216,20 +208,19 @@ enum lekha_status lk_adios_complete_steps(struct lk_adios *adios, struct lekha_l
         return LEKHA_NO_MEMORY;
     lk_adios_load_frames(adios, log);
     struct lk_index programs = {0};
-    if (!note_programs(adios, &programs))
-        lk_bp_note(&adios->bp, lk_no_memory(adios->bp.error));
+    lk_bp_require(&adios->bp, note_programs(adios, &programs));
     size_t count = LK_ITEM_COUNT(adios->steps, struct lk_frame_end), running = 0;
     int64_t last = count ? LK_ITEMS(adios->steps, struct lk_frame_end)[count - 1].step : -1, awaited = INT64_MAX;
     int64_t is_partial = adios->options.frames_per_step > 1;
     bool has_interval = false;
-    for (size_t i = 0; i < PROCESS_COUNT(adios); i++) {
-        const struct lk_framed_process *process = lk_framed_process_at(adios, i);
+    for (size_t i = 0; i < adios->processes.keys.count; i++) {
+        const struct lk_adios_process *process = lk_adios_process_at(adios, i);
         has_interval |= process->has_interval;
         if (!process->row || process->row->ending != LEKHA_ENDING_RUNNING)
             continue;
         running += process->frames.size > 0;
         if (process->frames.size)
-            awaited = MIN(awaited, lk_adios_step_of(adios, process, INFINITY) - is_partial);
+            awaited = MIN(awaited, lk_adios_step_at(adios, process, INFINITY, &(double){0}) - is_partial);
         else if (lk_index_find(&programs, program_key(process, -2)) >= 0 &&
                  lk_index_find(&programs, program_key(process, process->row->parent_pid)) < 0)
             awaited = 0;

@@ -1,13 +1,16 @@
-/* A thread's items on a tape, in order of time and at a few bytes each. */
+/*
+ * A thread's items in a spill file, at a few bytes each. They are in order already and need only merging, for which
+ * base/sort.h would be slower: docs/adios.md has the figure.
+ */
 #ifndef LK_EXPORT_ADIOS_STREAMS_H
 #define LK_EXPORT_ADIOS_STREAMS_H
 
-#include "trace/tape.h"
+#include "base/spill.h"
 
 #include <endian.h>
 #include <string.h>
 
-enum lk_trace_item_kind {
+enum lk_item_kind {
     LK_ITEM_ENTRY,
     LK_ITEM_EXIT,
     LK_ITEM_VALUE,
@@ -26,17 +29,18 @@ struct lk_trace_item {
 };
 
 /*
- * An item is a byte that has its kind and two lengths, the time since the last item, the subject, and for all but an
- * entry or exit the amount. Numbers are copied as 8 bytes and then cut, which needs no branch but this much room.
+ * An item is stored as a byte with its kind and two lengths, the time since the last item, the subject and, unless it
+ * is an entry or an exit, the amount. Each number is copied as 8 bytes that the next partly overwrites, which needs no
+ * branch but this much space.
  */
 enum { LK_ITEM_CAPACITY = 32 };
 
 struct lk_item_stream {
-    struct lk_trace_item item; /* The one that is due. */
+    struct lk_trace_item item; /* The next item of the merge. */
     const uint8_t *in, *stop;
     uint64_t step; /* Of that item; UINT64_MAX after the last. */
     uint8_t *buffer;
-    const struct lk_tape *tape;
+    const struct lk_spill_buffer *spill;
     uint64_t at, end; /* What is not yet in the buffer. */
 };
 
@@ -47,7 +51,7 @@ static inline uint8_t *lk_stream_put_number(uint8_t *out, uint64_t value, unsign
     return out + 1 + *extra_bytes;
 }
 
-static inline uint8_t *lk_stream_put(uint8_t *head, enum lk_trace_item_kind kind, uint64_t elapsed_ns, uint32_t subject,
+static inline uint8_t *lk_stream_put(uint8_t *head, enum lk_item_kind kind, uint64_t elapsed_ns, uint32_t subject,
                                      uint64_t amount)
 {
     unsigned time_bytes, subject_bytes, amount_bytes;
@@ -69,7 +73,7 @@ static inline uint64_t lk_stream_take_number(const uint8_t **in, unsigned extra_
     return le64toh(value) & UINT64_MAX >> (56 - 8 * extra_bytes);
 }
 
-/* Makes the next item of the buffer the one that is due. */
+/* Decodes the buffer's next item into stream->item. */
 static inline void lk_stream_take(struct lk_item_stream *stream)
 {
     const uint8_t *in = stream->in;

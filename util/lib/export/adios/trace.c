@@ -10,8 +10,9 @@ enum { NARROW = 6, WIDE = 8 }; /* Columns. */
 
 struct trace {
     struct lk_adios *adios;
-    struct lk_items items;
+    struct lk_trace_items items;
     struct lk_item_merge *merge;
+    const struct lk_item_batch *batch; /* The next to be written, or NULL. */
     struct lk_bp_array arrays[LK_TRACE_ARRAYS];
     struct lk_buffer names; /* struct name: of each function, each function's bytes, and each counter. */
     size_t functions;
@@ -63,7 +64,7 @@ static inline const struct name *name_of(struct trace *trace, const struct lk_tr
     return entry;
 }
 
-static inline uint64_t type_of(struct trace *trace, enum lk_trace_item_kind kind)
+static inline uint64_t type_of(struct trace *trace, enum lk_item_kind kind)
 {
     static const char *const names[] = {
         [LK_ITEM_ENTRY] = "ENTRY", [LK_ITEM_EXIT] = "EXIT", [LK_ITEM_SEND] = "SEND", [LK_ITEM_RECV] = "RECV"};
@@ -76,7 +77,7 @@ static inline uint64_t type_of(struct trace *trace, enum lk_trace_item_kind kind
 static inline void put_item(struct trace *trace, const struct lk_trace_item *item)
 {
     struct lk_adios *adios = trace->adios;
-    struct lk_framed_thread *thread = lk_framed_thread_at(adios, item->thread);
+    struct lk_adios_thread *thread = lk_adios_thread_at(adios, item->thread);
     const uint64_t *owner = thread->is_numbered ? thread->numbers : lk_adios_number_thread(adios, thread);
     enum lk_trace_array array = lk_array_of(item->kind);
     size_t columns = array == LK_MESSAGE_ROWS ? WIDE : NARROW;
@@ -100,13 +101,13 @@ static inline void put_item(struct trace *trace, const struct lk_trace_item *ite
     }
 }
 
-/* Most items enter or leave a known timer, and their block has room. Returns the first item that is otherwise. */
-static const struct lk_trace_item *put_usual_items(struct trace *trace, const struct lk_trace_item *item,
+/* The fast path for entries and exits of known timers, while their block has space. Returns the first other item. */
+static const struct lk_trace_item *put_timer_items(struct trace *trace, const struct lk_trace_item *item,
                                                    const struct lk_trace_item *end)
 {
     struct lk_bp_array *array = &trace->arrays[LK_TIMER_ROWS];
     const struct name *names = LK_ITEMS(trace->names, struct name);
-    const struct lk_framed_thread *threads = lk_framed_thread_at(trace->adios, 0);
+    const struct lk_adios_thread *threads = lk_adios_thread_at(trace->adios, 0);
     const uint64_t types[] = {trace->types[LK_ITEM_ENTRY], trace->types[LK_ITEM_EXIT]};
     size_t size = array->size;
     char *block = array->block;
@@ -124,50 +125,42 @@ static const struct lk_trace_item *put_usual_items(struct trace *trace, const st
     return item;
 }
 
-static void put_batch(struct trace *trace, const struct lk_item_batch *batch)
+static void write_step(struct trace *trace, int64_t step)
 {
-    const struct lk_trace_item *item = batch->items, *end = item + batch->count;
-    while ((item = put_usual_items(trace, item, end)) < end)
-        put_item(trace, item++);
-}
-
-/* Returns the first batch of a later step, or NULL. */
-static const struct lk_item_batch *write_step(struct trace *trace, int64_t step, const struct lk_item_batch *batch)
-{
-    static const char *const counts[LK_TRACE_ARRAYS] = {"timer_event_count", "counter_event_count", "comm_count"};
+    static const char *const count_names[LK_TRACE_ARRAYS] = {"timer_event_count", "counter_event_count", "comm_count"};
     struct lk_bp *bp = &trace->adios->bp;
-    struct lk_bp_array *arrays = trace->arrays;
-    ssize_t place = lk_index_find(&trace->items.counts.keys, (uint64_t)step);
+    const struct lk_item_counts *counts = LK_MAP_FIND(trace->items.counts, struct lk_item_counts, (uint64_t)step);
     lk_bp_begin_step(bp);
-    for (int i = 0; i < LK_TRACE_ARRAYS; i++) {
-        arrays[i].rows = place < 0 ? 0 : LK_ITEMS(trace->items.counts.items, uint64_t)[place * LK_TRACE_ARRAYS + i];
-        lk_bp_scalar(bp, counts[i], arrays[i].rows);
+    for (int i = 0; i < LK_TRACE_ARRAYS; i++)
+        lk_bp_scalar(bp, count_names[i], trace->arrays[i].rows = counts ? counts->rows[i] : 0);
+    for (; trace->batch && trace->batch->step == step && bp->status == LEKHA_OK;
+         trace->batch = lk_item_merge_next(trace->merge)) {
+        const struct lk_trace_item *item = trace->batch->items, *end = item + trace->batch->count;
+        while ((item = put_timer_items(trace, item, end)) < end)
+            put_item(trace, item++);
     }
-    for (; batch && batch->step == step && bp->status == LEKHA_OK; batch = lk_item_merge_next(trace->merge))
-        put_batch(trace, batch);
     lk_adios_put_counts(trace->adios);
     lk_bp_scalar(bp, "event_type_count", trace->adios->event_types.count);
     for (int i = 0; i < LK_TRACE_ARRAYS; i++)
-        lk_bp_end_array(bp, &arrays[i]);
+        lk_bp_end_array(bp, &trace->arrays[i]);
     lk_bp_end_step(bp);
-    return batch;
 }
 
+/* A log without items or frames still gets one empty step, since a file without steps cannot be read. */
 static void write_steps(struct trace *trace)
 {
     struct lk_adios *adios = trace->adios;
-    uint64_t most_rows = 0;
-    for (size_t i = 0; i < trace->items.counts.keys.count; i++) {
-        const uint64_t *rows = LK_ITEMS(trace->items.counts.items, uint64_t) + i * LK_TRACE_ARRAYS;
-        most_rows = MAX(most_rows, rows[LK_TIMER_ROWS] + rows[LK_COUNTER_ROWS] + rows[LK_MESSAGE_ROWS]);
-    }
-    lk_bp_open(&adios->bp, LK_ITEM_COUNT(adios->steps, struct lk_frame_end), most_rows * WIDE * sizeof(uint64_t));
+    uint64_t max_rows = 0;
+    LK_EACH(const struct lk_item_counts, step, trace->items.counts.items)
+        max_rows = MAX(max_rows, step->rows[LK_TIMER_ROWS] + step->rows[LK_COUNTER_ROWS] + step->rows[LK_MESSAGE_ROWS]);
+    lk_bp_open(&adios->bp, LK_ITEM_COUNT(adios->steps, struct lk_frame_end), max_rows * WIDE * sizeof(uint64_t));
     trace->merge = lk_item_merge_open(&trace->items);
-    for (const struct lk_item_batch *batch = lk_item_merge_next(trace->merge); adios->bp.status == LEKHA_OK;) {
-        int64_t framed = lk_adios_next_framed_step(adios), step = batch ? MIN(batch->step, framed) : framed;
+    for (trace->batch = lk_item_merge_next(trace->merge); adios->bp.status == LEKHA_OK;) {
+        int64_t framed = lk_adios_next_framed_step(adios),
+                step = trace->batch ? MIN(trace->batch->step, framed) : framed;
         if (step == INT64_MAX && (adios->bp.steps || adios->limit != INT64_MAX))
             break;
-        batch = write_step(trace, step, batch);
+        write_step(trace, step);
         adios->next_step = step + (step < INT64_MAX);
     }
     lk_item_merge_close(trace->merge);
@@ -191,15 +184,13 @@ void lk_adios_write_trace(struct lk_adios *adios)
                           .arrays = {{.name = "event_timestamps", .type = LK_BP_U64, .columns = NARROW},
                                      {.name = "counter_values", .type = LK_BP_U64, .columns = NARROW},
                                      {.name = "comm_timestamps", .type = LK_BP_U64, .columns = WIDE}}};
-    lk_items_gather(&trace.items, adios);
-    trace.functions = LK_TIMELINE_COUNT(&trace.items.timeline, function, functions);
-    size_t names = 2 * trace.functions + LK_TIMELINE_COUNT(&trace.items.timeline, counter, counters);
-    if (!lk_buffer_add(&trace.names, NULL, (names + 1) * sizeof(struct name)))
-        lk_bp_note(&adios->bp, lk_no_memory(adios->bp.error));
-    if (adios->bp.status == LEKHA_OK)
+    lk_trace_items_open(&trace.items, adios);
+    trace.functions = LK_FUNCTION_COUNT(&trace.items.timeline);
+    size_t names = 2 * trace.functions + LK_COUNTER_COUNT(&trace.items.timeline);
+    if (lk_bp_require(&adios->bp, lk_buffer_add(&trace.names, NULL, (names + 1) * sizeof(struct name))))
         write_steps(&trace);
     for (int i = 0; i < LK_TRACE_ARRAYS; i++)
         lk_bp_free_array(&trace.arrays[i]);
-    lk_items_free(&trace.items);
+    lk_trace_items_close(&trace.items);
     lk_buffer_free(&trace.names);
 }

@@ -24,31 +24,31 @@ static void shuffle(const uint64_t *words, size_t count, uint8_t *restrict plane
 }
 
 /* Returns the compressed size; 0 if memory ran out. */
-static size_t deflate_into(struct lk_h5 *h5, const void *bytes, size_t size, void *packed, size_t room)
+static size_t deflate_into(struct lk_h5 *h5, const void *bytes, size_t size, void *packed, size_t capacity)
 {
 #ifdef LK_HAS_LIBDEFLATE
     h5->compressor = h5->compressor ?: libdeflate_alloc_compressor(LK_H5_DEFLATE_LEVEL);
-    return h5->compressor ? libdeflate_zlib_compress(h5->compressor, bytes, size, packed, room) : 0;
+    return h5->compressor ? libdeflate_zlib_compress(h5->compressor, bytes, size, packed, capacity) : 0;
 #else
     (void)h5;
-    uLongf used = room;
+    uLongf used = capacity;
     return compress2(packed, &used, bytes, size, LK_H5_DEFLATE_LEVEL) == Z_OK ? used : 0;
 #endif
 }
 
 void lk_h5_pack(struct lk_h5 *h5, const void *chunk, size_t size, bool holds_numbers)
 {
-    size_t room = size + size / 64 + 1024;
+    size_t capacity = size + size / 64 + 1024;
     h5->packed.size = 0;
-    uint8_t *planes = lk_buffer_room(&h5->shuffled, size), *packed = lk_buffer_room(&h5->packed, room);
+    uint8_t *planes = lk_buffer_room(&h5->shuffled, size), *packed = lk_buffer_room(&h5->packed, capacity);
     if (!planes || !packed) {
-        lk_h5_needs(h5, false);
+        lk_h5_require(h5, false);
         return;
     }
     if (holds_numbers)
         shuffle(chunk, size / sizeof(uint64_t), planes);
-    h5->packed.size = deflate_into(h5, holds_numbers ? planes : chunk, size, packed, room);
-    lk_h5_needs(h5, h5->packed.size > 0);
+    h5->packed.size = deflate_into(h5, holds_numbers ? planes : chunk, size, packed, capacity);
+    lk_h5_require(h5, h5->packed.size > 0);
 }
 
 void lk_h5_write_packed(struct lk_h5 *h5, hid_t dataset, const hsize_t *start, const struct lk_buffer *packed)

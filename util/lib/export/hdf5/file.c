@@ -2,7 +2,7 @@
 #include "base/temp_cleanup.h"
 #include "base/text.h"
 #include "export/hdf5.h"
-#include "export/hdf5/parts.h"
+#include "export/hdf5/layouts.h"
 
 #include <fcntl.h>
 #include <lekha/version.h>
@@ -24,7 +24,7 @@ static void describe_file(struct lk_h5 *h5)
         lk_buffer_add(&damage, "\n", 1);
     }
     lk_buffer_add(&damage, "", 1);
-    if (lk_h5_needs(h5, !damage.failed))
+    if (lk_h5_require(h5, !damage.failed))
         lk_h5_text_attribute(h5, h5->file, "damage", lk_h5_utf8(h5, &texts, (char *)damage.bytes));
     lk_arena_free(&texts);
     lk_buffer_free(&damage);

@@ -2,30 +2,30 @@
  * Loupe's datasets. A first pass finds the jobs, functions and call sites. Then the rows of each dataset are sorted by
  * rank and key, and those with equal keys are added up: once to learn the dataset's shape, and once to fill it.
  */
-#include "export/hdf5/facts.h"
+#include "base/sort.h"
+#include "export/hdf5/layouts.h"
+#include "export/hdf5/mpi_rows.h"
 #include "export/hdf5/padded.h"
-#include "export/hdf5/parts.h"
 #include "export/hdf5/symbols.h"
 #include "export/hdf5/worlds.h"
-#include "query/sort.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-enum { ENTRY_BATCH = 4096, MAX_VALUES = 5 };
+enum { MAX_VALUES = 5 };
 
-/* What a dataset's row can hold. The first four sort it. */
+/* What a dataset's row can hold. The first four, which are never negative, are the sort key. */
 enum part { RANK, ADDRESS, FUNCTION, DESTINATION, COUNT, BYTES, TIME, PARTS };
 
-static const struct lk_column_schema entry_columns[PARTS] = {
-    {.id = 1}, {.id = 2}, {.id = 3}, {.id = 4}, {.id = 5}, {.id = 6}, {.id = 7, .type = LEKHA_F64}};
-static const struct lekha_table entry_table = {.name = "loupe", .columns = entry_columns, .column_count = PARTS};
+struct entry {
+    union lk_cell parts[PARTS];
+};
 
 static const struct layout {
     const char *name;
-    enum lk_mpi_fact_kind source;
+    enum lk_mpi_row_kind source;
     unsigned width;
     enum part parts[MAX_VALUES];
 } layouts[] = {
@@ -39,7 +39,7 @@ struct rank_time {
     double app, mpi;
 };
 
-/* The function that messages from a site are put down to. */
+/* The function that most likely sent the messages of a call site. */
 struct sender {
     uint64_t function;
     int likelihood;
@@ -51,12 +51,11 @@ struct loupe {
     struct lk_loupe_symbols symbols;
     struct lk_map senders;   /* struct sender, by site. */
     struct rank_time *times; /* Of the ranks of all worlds. */
-    uint64_t rankless_rows, strayed_messages;
+    uint64_t rankless_rows, undeliverable_messages;
     bool has_autoperf;
 
     const struct layout *layout;
-    struct lk_sorter *sorter;
-    struct lekha_batch entries;
+    struct lk_record_sorter sorter;
 };
 
 /* A world's group, and the dataset of it that is being written. */
@@ -85,55 +84,55 @@ static int64_t microseconds(double seconds)
     return whole(seconds * 1e6 + 0.5);
 }
 
-static uint64_t symbol_id(const struct loupe *loupe, const struct lk_mpi_fact *fact)
+static uint64_t symbol_id(const struct loupe *loupe, const struct lk_mpi_row *mpi)
 {
     const struct sender *sender =
-        fact->kind == LK_MPI_MESSAGES ? LK_MAP_FIND(loupe->senders, struct sender, fact->site) : NULL;
-    uint64_t function = sender ? sender->function : fact->function;
-    return lk_key_pair(lk_key_pair(fact->is_autoperf, function), fact->site);
+        mpi->kind == LK_MPI_MESSAGES ? LK_MAP_FIND(loupe->senders, struct sender, mpi->site) : NULL;
+    uint64_t function = sender ? sender->function : mpi->function;
+    return lk_key_pair(lk_key_pair(mpi->is_autoperf, function), mpi->site);
 }
 
 /* A line of source can hold several calls, and messages are known only by their line. */
-static void note_sender(struct loupe *loupe, const struct lk_mpi_fact *fact, const char *function)
+static void note_sender(struct loupe *loupe, const struct lk_mpi_row *mpi, const char *function)
 {
-    struct sender sender = {fact->function, 2 * fact->sends + (strcasestr(function, "send") != NULL)};
-    struct sender *known = lk_map_entry(&loupe->senders, fact->site, &sender, sizeof sender);
-    lk_h5_needs(loupe->h5, known);
+    struct sender sender = {mpi->function, 2 * mpi->sends + (strcasestr(function, "send") != NULL)};
+    struct sender *known = lk_map_entry(&loupe->senders, mpi->site, &sender, sizeof sender);
+    lk_h5_require(loupe->h5, known);
     if (known && sender.likelihood > known->likelihood)
         *known = sender;
 }
 
-static void survey(void *context, const struct lk_mpi_fact *fact)
+static void find_jobs_and_symbols(void *context, const struct lk_mpi_row *mpi)
 {
     struct loupe *loupe = context;
     const struct lekha_log *log = loupe->h5->log;
-    lk_worlds_meet(loupe->h5, &loupe->worlds, fact->job, fact->rank, fact->world_size);
-    loupe->rankless_rows += fact->rank < 0;
-    loupe->has_autoperf |= fact->is_autoperf;
-    if (fact->kind == LK_MPI_TIMES || loupe->h5->status != LEKHA_OK)
+    lk_worlds_add_rank(loupe->h5, &loupe->worlds, mpi->job, mpi->rank, mpi->world_size);
+    loupe->rankless_rows += mpi->rank < 0;
+    loupe->has_autoperf |= mpi->is_autoperf;
+    if (mpi->kind == LK_MPI_TIMES || loupe->h5->status != LEKHA_OK)
         return;
-    const char *function = fact->function_name ?: lekha_name(log, fact->function) ?: "";
-    if (fact->kind == LK_MPI_CALLS && !fact->is_autoperf)
-        note_sender(loupe, fact, function);
-    uint64_t id = symbol_id(loupe, fact);
+    const char *function = mpi->function_name ?: lekha_name(log, mpi->function) ?: "";
+    if (mpi->kind == LK_MPI_CALLS && !mpi->is_autoperf)
+        note_sender(loupe, mpi, function);
+    uint64_t id = symbol_id(loupe, mpi);
     if (!lk_loupe_symbol_find(&loupe->symbols, id))
-        lk_loupe_symbol_add(loupe->h5, &loupe->symbols, id, function, fact->is_autoperf ? NULL : &fact->site);
+        lk_loupe_symbol_add(loupe->h5, &loupe->symbols, id, function, mpi->is_autoperf ? NULL : &mpi->site);
 }
 
-/* Among the ranks of all worlds; -1 if it is none of them. */
-static int64_t rank_of(const struct loupe *loupe, const struct lk_mpi_fact *fact)
+/* Returns a row's rank, counted through all worlds; -1 if it has none. */
+static int64_t rank_of(const struct loupe *loupe, const struct lk_mpi_row *mpi)
 {
-    const struct lk_world_job *job = lk_worlds_find(&loupe->worlds, fact->job, fact->rank);
-    return job ? world_at(loupe, job->world)->first_rank + job->first_rank + fact->rank : -1;
+    const struct lk_world_job *job = lk_worlds_find(&loupe->worlds, mpi->job, mpi->rank);
+    return job ? world_at(loupe, job->world)->first_rank + job->first_rank + mpi->rank : -1;
 }
 
-static void add_times(void *context, const struct lk_mpi_fact *fact)
+static void add_times(void *context, const struct lk_mpi_row *mpi)
 {
     struct loupe *loupe = context;
-    int64_t rank = rank_of(loupe, fact);
+    int64_t rank = rank_of(loupe, mpi);
     if (rank >= 0) {
-        loupe->times[rank].app += fact->app_seconds;
-        loupe->times[rank].mpi += fact->seconds;
+        loupe->times[rank].app += mpi->app_seconds;
+        loupe->times[rank].mpi += mpi->seconds;
     }
 }
 
@@ -150,7 +149,7 @@ static int64_t write_times(struct loupe *loupe, const struct lk_world *world, hi
     const struct rank_time *times = loupe->times + world->first_rank;
     int64_t *values = calloc((size_t)world->ranks, sizeof *values), unknown = 0;
     if (!values)
-        return lk_h5_needs(loupe->h5, false);
+        return lk_h5_require(loupe->h5, false);
     for (int64_t rank = 0; rank < world->ranks; rank++) {
         /* The nanosecond keeps 1.001 s, which is a little less in binary, from becoming 1000 ms. */
         values[rank] = MAX(whole(times[rank].app * 1e3 + 1e-6), 1);
@@ -172,39 +171,31 @@ static bool shows(const struct layout *layout, enum part part)
     return false;
 }
 
-static void hand_to_sorter(struct loupe *loupe)
-{
-    if (loupe->entries.rows)
-        lk_h5_note(loupe->h5, lk_sorter_add(loupe->sorter, &loupe->entries));
-    lk_batch_clear(&loupe->entries);
-}
-
-static void add_entry(void *context, const struct lk_mpi_fact *fact)
+static void add_entry(void *context, const struct lk_mpi_row *mpi)
 {
     struct loupe *loupe = context;
-    const struct lk_loupe_symbol *symbol = lk_loupe_symbol_find(&loupe->symbols, symbol_id(loupe, fact));
+    const struct lk_loupe_symbol *symbol = lk_loupe_symbol_find(&loupe->symbols, symbol_id(loupe, mpi));
     bool shows_address = shows(loupe->layout, ADDRESS);
     union lk_cell entry[PARTS] = {
-        [RANK].i = rank_of(loupe, fact), [COUNT].i = fact->count, [BYTES].i = fact->bytes, [TIME].f = fact->seconds};
+        [RANK].i = rank_of(loupe, mpi), [COUNT].i = mpi->count, [BYTES].i = mpi->bytes, [TIME].f = mpi->seconds};
     if (entry[RANK].i < 0 || !symbol || (shows_address && !symbol->label))
         return;
     entry[ADDRESS].i = shows_address ? symbol->address : 0;
-    if (fact->kind == LK_MPI_MESSAGES) {
-        const struct lk_world_job *job = lk_worlds_find(&loupe->worlds, fact->job, fact->destination);
+    if (mpi->kind == LK_MPI_MESSAGES) {
+        const struct lk_world_job *job = lk_worlds_find(&loupe->worlds, mpi->job, mpi->destination);
         if (!job) {
-            loupe->strayed_messages += (uint64_t)fact->count;
+            loupe->undeliverable_messages += (uint64_t)mpi->count;
             return;
         }
-        entry[DESTINATION].i = job->first_rank + fact->destination;
+        entry[DESTINATION].i = job->first_rank + mpi->destination;
     } else {
         entry[FUNCTION].i = symbol->function_key;
     }
-    if (lk_h5_needs(loupe->h5, lk_batch_add_row(&loupe->entries, entry)) && loupe->entries.rows == ENTRY_BATCH)
-        hand_to_sorter(loupe);
+    memcpy(lk_sort_append(&loupe->sorter, 0), entry, sizeof entry);
 }
 
-/* Moves *world on to that of the entry. */
-static void deliver(struct loupe *loupe, struct target *targets, size_t *world, const union lk_cell *entry, bool fills)
+/* Counts or writes a row. Entries come by rising rank, so *world only moves forward. */
+static void emit_row(struct loupe *loupe, struct target *targets, size_t *world, const union lk_cell *entry, bool fills)
 {
     while (entry[RANK].i >= world_at(loupe, *world)->first_rank + world_at(loupe, *world)->ranks)
         ++*world;
@@ -220,45 +211,30 @@ static void deliver(struct loupe *loupe, struct target *targets, size_t *world, 
         lk_padded_count(&targets[*world].padded, rank);
 }
 
-static bool have_equal_keys(const union lk_cell *a, const union lk_cell *b)
-{
-    for (int part = RANK; part < COUNT; part++)
-        if (a[part].i != b[part].i)
-            return false;
-    return true;
-}
-
-static void run_through_rows(struct loupe *loupe, struct target *targets, bool fills)
+/* Adds up the entries with equal keys, and counts the sums as rows of their datasets or, with `fills`, writes them. */
+static void sum_rows(struct loupe *loupe, struct target *targets, bool fills)
 {
     struct lk_h5 *h5 = loupe->h5;
-    const struct lk_sort sort = {&entry_table,
-                                 {{.column = RANK}, {.column = ADDRESS}, {.column = FUNCTION}, {.column = DESTINATION}},
-                                 .key_count = COUNT};
     if (h5->status != LEKHA_OK)
         return;
-    loupe->sorter = lk_sorter_open(&sort, &h5->log->error);
-    loupe->strayed_messages = 0;
-    lk_h5_note(h5, lk_mpi_facts(h5->log, loupe->layout->source, add_entry, loupe));
-    hand_to_sorter(loupe);
+    loupe->sorter = LK_RECORD_SORTER(struct entry, COUNT, &h5->log->error);
+    loupe->undeliverable_messages = 0;
+    lk_h5_note(h5, lk_visit_mpi_rows(h5->log, loupe->layout->source, add_entry, loupe));
 
-    union lk_cell total[PARTS] = {0}, entry[PARTS];
+    struct lk_sorted_reader reader = {.error = &h5->log->error};
+    lk_sorted_include(&reader, &loupe->sorter, 0);
     size_t world = 0;
-    for (const struct lekha_batch *batch; h5->status == LEKHA_OK && (batch = lk_sorter_next(loupe->sorter));) {
-        for (size_t row = 0; row < batch->rows; row++) {
-            lk_batch_get_row(batch, row, entry);
-            if (total[COUNT].i && have_equal_keys(total, entry)) {
-                entry[COUNT].i = lk_capped_sum(entry[COUNT].i, total[COUNT].i);
-                entry[BYTES].i = lk_capped_sum(entry[BYTES].i, total[BYTES].i);
-                entry[TIME].f += total[TIME].f;
-            } else if (total[COUNT].i) {
-                deliver(loupe, targets, &world, total, fills);
-            }
-            memcpy(total, entry, sizeof total);
+    for (const struct entry *next = lk_sorted_next(&reader); next && h5->status == LEKHA_OK;) {
+        struct entry total = *next;
+        while ((next = lk_sorted_next(&reader)) && memcmp(next, &total, COUNT * sizeof *total.parts) == 0) {
+            total.parts[COUNT].i = lk_capped_sum(total.parts[COUNT].i, next->parts[COUNT].i);
+            total.parts[BYTES].i = lk_capped_sum(total.parts[BYTES].i, next->parts[BYTES].i);
+            total.parts[TIME].f += next->parts[TIME].f;
         }
+        emit_row(loupe, targets, &world, total.parts, fills);
     }
-    if (total[COUNT].i)
-        deliver(loupe, targets, &world, total, fills);
-    lk_h5_note(h5, lk_sorter_close(loupe->sorter));
+    lk_h5_note(h5, lk_sorted_close(&reader));
+    lk_sort_free(&loupe->sorter);
 }
 
 static void write_layout(struct loupe *loupe, struct target *targets, const struct layout *layout)
@@ -266,10 +242,10 @@ static void write_layout(struct loupe *loupe, struct target *targets, const stru
     loupe->layout = layout;
     for (size_t i = 0; i < world_count(loupe); i++)
         targets[i].padded = (struct lk_padded){.ranks = (hsize_t)world_at(loupe, i)->ranks, .values = layout->width};
-    run_through_rows(loupe, targets, false);
+    sum_rows(loupe, targets, false);
     for (size_t i = 0; i < world_count(loupe); i++)
         lk_padded_open(loupe->h5, &targets[i].padded, targets[i].group, layout->name);
-    run_through_rows(loupe, targets, true);
+    sum_rows(loupe, targets, true);
     for (size_t i = 0; i < world_count(loupe); i++)
         lk_padded_close(loupe->h5, &targets[i].padded);
 }
@@ -285,13 +261,13 @@ static hid_t component_group(struct lk_h5 *h5, hid_t parent, const char *compone
         lk_buffer_add(&name, code ?: at, code ? 3 : 1);
     }
     lk_buffer_add(&name, "", 1);
-    hid_t group = lk_h5_needs(h5, !name.failed) ? lk_h5_group(h5, parent, (char *)name.bytes) : H5I_INVALID_HID;
+    hid_t group = lk_h5_require(h5, !name.failed) ? lk_h5_group(h5, parent, (char *)name.bytes) : H5I_INVALID_HID;
     lk_buffer_free(&name);
     lk_arena_free(&texts);
     return group;
 }
 
-static void explain(const struct loupe *loupe, int64_t untimed_ranks)
+static void add_remarks(const struct loupe *loupe, int64_t untimed_ranks)
 {
     struct lekha_log *log = loupe->h5->log;
     if (world_count(loupe) > 1)
@@ -311,9 +287,9 @@ static void explain(const struct loupe *loupe, int64_t untimed_ranks)
     if (loupe->rankless_rows)
         lk_log_remark(log, "%" PRIu64 " MPI rows belong to no single rank, and are not in Loupe's datasets",
                       loupe->rankless_rows);
-    if (loupe->strayed_messages)
+    if (loupe->undeliverable_messages)
         lk_log_remark(log, "%" PRIu64 " messages went to no rank of their job, and are not in Loupe's pattern",
-                      loupe->strayed_messages);
+                      loupe->undeliverable_messages);
 }
 
 static void write_worlds(struct loupe *loupe, struct target *targets)
@@ -322,7 +298,7 @@ static void write_worlds(struct loupe *loupe, struct target *targets)
     bool is_alone = world_count(loupe) == 1;
     hid_t parent = is_alone ? H5I_INVALID_HID : lk_h5_group(h5, h5->file, "components");
     int64_t untimed_ranks = 0;
-    lk_h5_note(h5, lk_mpi_facts(h5->log, LK_MPI_TIMES, add_times, loupe));
+    lk_h5_note(h5, lk_visit_mpi_rows(h5->log, LK_MPI_TIMES, add_times, loupe));
     for (size_t i = 0; i < world_count(loupe); i++) {
         targets[i].group = is_alone ? h5->file : component_group(h5, parent, world_at(loupe, i)->component);
         untimed_ranks += write_times(loupe, world_at(loupe, i), targets[i].group);
@@ -333,21 +309,21 @@ static void write_worlds(struct loupe *loupe, struct target *targets)
         lk_h5_close(targets[i].group);
     lk_h5_close(parent);
     if (h5->status == LEKHA_OK)
-        explain(loupe, untimed_ranks);
+        add_remarks(loupe, untimed_ranks);
 }
 
 bool lk_h5_write_loupe(struct lk_h5 *h5, struct lk_output *symbols)
 {
-    struct loupe loupe = {.h5 = h5, .entries.table = &entry_table};
+    struct loupe loupe = {.h5 = h5};
     lk_loupe_symbols_begin(h5, &loupe.symbols);
     for (int kind = LK_MPI_TIMES; kind <= LK_MPI_MESSAGES && h5->status == LEKHA_OK; kind++)
-        lk_h5_note(h5, lk_mpi_facts(h5->log, kind, survey, &loupe));
-    lk_worlds_settle(h5, &loupe.worlds);
+        lk_h5_note(h5, lk_visit_mpi_rows(h5->log, kind, find_jobs_and_symbols, &loupe));
+    lk_worlds_place_jobs(h5, &loupe.worlds);
     if (h5->status == LEKHA_OK && world_count(&loupe)) {
         struct target *targets = calloc(world_count(&loupe), sizeof *targets);
         loupe.times = calloc((size_t)loupe.worlds.ranks, sizeof *loupe.times);
         lk_loupe_symbols_number(h5, &loupe.symbols, symbols);
-        if (lk_h5_needs(h5, targets && loupe.times))
+        if (lk_h5_require(h5, targets && loupe.times))
             write_worlds(&loupe, targets);
         free(targets);
         free(loupe.times);
@@ -356,6 +332,6 @@ bool lk_h5_write_loupe(struct lk_h5 *h5, struct lk_output *symbols)
     lk_worlds_free(&loupe.worlds);
     lk_loupe_symbols_free(&loupe.symbols);
     lk_map_free(&loupe.senders);
-    lk_batch_free(&loupe.entries);
+
     return has_written;
 }

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Most datasets have one chunk, and each pays for a whole node of its index. */
+/* Most datasets have one chunk but store a whole node of the chunk index, so the nodes are kept small. */
 enum { INDEX_HALF_NODE = 4 };
 
-/* The innermost entry has the cause, and for a system call its errno as text. */
+/* Takes the reason from the innermost entry of HDF5's error stack, or from the errno that its text mentions. */
 static herr_t explain(unsigned depth, const H5E_error2_t *entry, void *context)
 {
     static const char mark[] = ", errno = ";
@@ -46,7 +46,7 @@ void lk_h5_create(struct lk_h5 *h5, const char *path)
 {
     /* HDF5's exit handler crashes on a file that could not be closed. */
     H5dont_atexit();
-    /* The superblock's extension takes its times from this list alone. Where HDF5 refuses, they merely stay. */
+    /* Only the default list can turn off times in the superblock's extension. It does no harm if HDF5 refuses. */
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     H5Pset_obj_track_times(H5P_GROUP_CREATE_DEFAULT, false);
     H5Eset_auto2(H5E_DEFAULT, on_failure, h5);

@@ -12,7 +12,7 @@ struct lk_h5 {
     struct lekha_log *log;
     const char *subject; /* What messages call the file. */
     enum lekha_status status;
-    hid_t file, text_type; /* The latter is UTF-8 of any length. */
+    hid_t file, text_type; /* `text_type` is for UTF-8 strings of variable length. */
     struct lk_buffer shuffled, packed;
     struct libdeflate_compressor *compressor;
 };
@@ -21,8 +21,8 @@ struct lk_h5 {
 void lk_h5_create(struct lk_h5 *h5, const char *path);
 enum lekha_status lk_h5_finish(struct lk_h5 *h5);
 
-/* Whether all is well so far, given that memory was, or was not, to be had. */
-static inline bool lk_h5_needs(struct lk_h5 *h5, bool has_memory)
+/* Notes that memory ran out, unless `has_memory`. Returns whether all is still well. */
+static inline bool lk_h5_require(struct lk_h5 *h5, bool has_memory)
 {
     if (!has_memory && h5->status == LEKHA_OK)
         h5->status = lk_no_memory(&h5->log->error);
@@ -35,7 +35,7 @@ static inline void lk_h5_note(struct lk_h5 *h5, enum lekha_status status)
     h5->status = h5->status ?: status;
 }
 
-/* Lists its members in the order of their creation. */
+/* Creates a group that lists its members in the order of their creation. */
 hid_t lk_h5_group(struct lk_h5 *h5, hid_t parent, const char *name);
 
 struct lk_h5_shape {
@@ -61,7 +61,7 @@ void lk_h5_free_packing(struct lk_h5 *h5);
 void lk_h5_text_attribute(struct lk_h5 *h5, hid_t object, const char *name, const char *text);
 void lk_h5_number_attribute(struct lk_h5 *h5, hid_t object, const char *name, int64_t number);
 
-/* Closes any object; one that could not be made too. */
+/* Closes an object of any kind. It accepts the invalid id of one that could not be made. */
 void lk_h5_close(hid_t object);
 
 /* `text` itself if it is UTF-8; else a copy in which each stray byte is \xNN. */

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { SMALL_BYTES = 1 << 20, MAX_PADDING = 4, LEAST_TILE_ROWS = 16, MAX_TILE_ROWS = 1024 };
+enum { SMALL_BYTES = 1 << 20, MAX_PADDING = 4, MIN_TILE_ROWS = 16, MAX_TILE_ROWS = 1024 };
 
 void lk_padded_count(struct lk_padded *padded, hsize_t rank)
 {
@@ -24,7 +24,7 @@ void lk_padded_open(struct lk_h5 *h5, struct lk_padded *padded, hid_t group, con
     padded->is_sparse = all_rows > MAX(SMALL_BYTES / sizeof(int64_t) / padded->values, MAX_PADDING * padded->rows);
     padded->tile_rows = MIN(padded->widest, MAX_TILE_ROWS);
     if (padded->is_sparse) {
-        padded->tile_rows = MIN(padded->tile_rows, MAX(padded->rows / padded->ranks + 1, LEAST_TILE_ROWS));
+        padded->tile_rows = MIN(padded->tile_rows, MAX(padded->rows / padded->ranks + 1, MIN_TILE_ROWS));
         shape.chunk[0] = MIN(padded->ranks, LK_BAND_RANKS);
         shape.chunk[1] = padded->tile_rows;
         shape.chunk[2] = padded->values;
@@ -43,7 +43,7 @@ static void write_tile(struct lk_h5 *h5, struct lk_padded *padded, hsize_t first
     size_t row_bytes = padded->values * sizeof(int64_t), rank_bytes = size[1] * row_bytes, from = first_row * row_bytes;
     padded->tile.size = 0;
     uint8_t *tile = lk_buffer_add(&padded->tile, NULL, size[0] * rank_bytes);
-    if (!lk_h5_needs(h5, tile))
+    if (!lk_h5_require(h5, tile))
         return;
     for (size_t i = 0; i < size[0]; i++)
         if (padded->held[i].size > from)
@@ -73,7 +73,7 @@ static void advance(struct lk_h5 *h5, struct lk_padded *padded, hsize_t next)
 void lk_padded_add(struct lk_h5 *h5, struct lk_padded *padded, hsize_t rank, const int64_t *values)
 {
     advance(h5, padded, rank / LK_BAND_RANKS);
-    lk_h5_needs(h5, lk_buffer_add(&padded->held[rank % LK_BAND_RANKS], values, padded->values * sizeof *values));
+    lk_h5_require(h5, lk_buffer_add(&padded->held[rank % LK_BAND_RANKS], values, padded->values * sizeof *values));
 }
 
 void lk_padded_close(struct lk_h5 *h5, struct lk_padded *padded)

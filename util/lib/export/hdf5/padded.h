@@ -4,6 +4,7 @@
 
 #include "export/hdf5/objects.h"
 
+/* Ranks are written in bands of this many, and a band in tiles of some of its rows. */
 enum { LK_BAND_RANKS = 16 };
 
 /* Starts zeroed but for `ranks` and `values`. Count all rows, open it, add the same rows, and close it. */

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Above every function's key: they are fewer than the numbers of an index. */
+/* Addresses and functions share one range of keys. A map holds fewer than 2^32 functions. */
 #define FIRST_ADDRESS (INT64_C(1) << 32)
 
 void lk_loupe_symbols_begin(struct lk_h5 *h5, struct lk_loupe_symbols *symbols)
@@ -15,7 +15,7 @@ void lk_loupe_symbols_begin(struct lk_h5 *h5, struct lk_loupe_symbols *symbols)
     struct lk_rows rows = {.scan = lekha_scan_open(h5->log, LK_TABLE(mpi_sites))};
     for (struct lk_mpi_sites_row row; h5->status == LEKHA_OK && lk_rows_next(&rows, &row);)
         if (row.offset >= 0)
-            lk_h5_needs(h5, lk_map_entry(&symbols->offsets, row.site, &row.offset, sizeof row.offset));
+            lk_h5_require(h5, lk_map_entry(&symbols->offsets, row.site, &row.offset, sizeof row.offset));
     lk_h5_note(h5, lekha_scan_close(rows.scan));
 }
 
@@ -24,7 +24,7 @@ const struct lk_loupe_symbol *lk_loupe_symbol_find(const struct lk_loupe_symbols
     return LK_MAP_FIND(symbols->by_id, struct lk_loupe_symbol, id);
 }
 
-/* Text that fits on a line of UTF-8, between `before` and `after`. */
+/* Joins the three texts, escaped so that they form one line of UTF-8. Returns NULL if memory ran out. */
 static const char *keep_label(struct lk_h5 *h5, struct lk_loupe_symbols *symbols, const char *before, const char *text,
                               const char *after)
 {
@@ -56,8 +56,8 @@ void lk_loupe_symbol_add(struct lk_h5 *h5, struct lk_loupe_symbols *symbols, uin
         .function = keep_label(h5, symbols, "", function[strspn(function, " ")] ? function : "UNKNOWN", ""),
         .label = site ? site_label(h5, symbols, *site) : NULL,
     };
-    lk_h5_needs(h5, symbol.function && (symbol.label || !site) &&
-                        lk_map_entry(&symbols->by_id, id, &symbol, sizeof symbol));
+    lk_h5_require(h5, symbol.function && (symbol.label || !site) &&
+                          lk_map_entry(&symbols->by_id, id, &symbol, sizeof symbol));
 }
 
 /* Loupe's readers drop the spaces of a label, so labels that differ in nothing else are one. */
@@ -122,7 +122,7 @@ void lk_loupe_symbols_number(struct lk_h5 *h5, struct lk_loupe_symbols *symbols,
     size_t count = symbols->by_id.keys.count;
     struct lk_loupe_symbol **order = calloc(count + 1, sizeof(void *));
     if (!order) {
-        lk_h5_needs(h5, false);
+        lk_h5_require(h5, false);
         return;
     }
     for (size_t i = 0; i < count; i++)

@@ -8,7 +8,7 @@
 
 /* One function as called from one place. In Loupe's terms that is an address. */
 struct lk_loupe_symbol {
-    const char *function, *label; /* The latter is NULL if the log has no call sites. */
+    const char *function, *label; /* `label` is NULL if the log has no call sites. */
     int64_t function_key, address;
 };
 
@@ -18,10 +18,10 @@ struct lk_loupe_symbols {
     struct lk_arena texts;
 };
 
-/* Readies zeroed symbols. */
+/* Loads the call sites' offsets into zeroed symbols. */
 void lk_loupe_symbols_begin(struct lk_h5 *h5, struct lk_loupe_symbols *symbols);
 
-/* NULL if none was added under that id. Valid until the next is. */
+/* NULL if none was added under that id. Valid until another is added. */
 const struct lk_loupe_symbol *lk_loupe_symbol_find(const struct lk_loupe_symbols *symbols, uint64_t id);
 
 /* `id` must be new. `site` is NULL if the log has no call sites. */

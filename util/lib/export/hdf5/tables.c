@@ -1,7 +1,7 @@
 /* Each table is read twice: once for its length and the width of its text, and once to fill its datasets. */
 #include "base/map.h"
 #include "export/fields.h"
-#include "export/hdf5/parts.h"
+#include "export/hdf5/layouts.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,7 +24,7 @@ struct field {
     int column;
     bool is_text, is_name;
     bool has_absent, needs_top_bit;
-    size_t width, text_bytes; /* The former is 0 for text of variable length. */
+    size_t width, text_bytes; /* `width` is 0 for text of variable length. */
     hid_t dataset, type;
     uint8_t *chunk;
     size_t chunk_rows, held;
@@ -52,7 +52,7 @@ static struct text name_of(struct writer *writer, uint64_t id)
     const char *name = stored ? lk_h5_utf8(writer->h5, &writer->texts, stored) : "";
     struct text text = {name, strlen(name)};
     if (stored)
-        lk_h5_needs(writer->h5, lk_map_entry(&writer->names, id, &text, sizeof text));
+        lk_h5_require(writer->h5, lk_map_entry(&writer->names, id, &text, sizeof text));
     return text;
 }
 
@@ -62,7 +62,7 @@ static bool repeats_name(const struct field *field, const struct lk_column *colu
            column->absent[row] == column->absent[row - 1];
 }
 
-/* Valid until the batch or field->texts goes. */
+/* The text lasts as long as the batch and field->texts. */
 static struct text text_of(struct writer *writer, struct field *field, const struct lk_column *column, size_t row)
 {
     if (column->absent[row])
@@ -119,10 +119,10 @@ static void create_dataset(struct writer *writer, hid_t group, struct field *fie
     const struct lk_column_schema *column = &writer->table->columns[field->column];
     field->type = choose_type(writer, field);
     size_t element = field->width ?: HEAP_OVERHEAD;
-    size_t most_rows = MAX(MIN(CHUNK_BYTES, TABLE_BYTES / writer->field_count) / element, 1);
-    field->chunk_rows = MIN(most_rows, writer->rows);
+    size_t max_rows = MAX(MIN(CHUNK_BYTES, TABLE_BYTES / writer->field_count) / element, 1);
+    field->chunk_rows = MIN(max_rows, writer->rows);
     field->chunk = malloc(field->chunk_rows * element);
-    lk_h5_needs(h5, field->chunk);
+    lk_h5_require(h5, field->chunk);
 
     char name[128], meaning[sizeof name + 32];
     snprintf(name, sizeof name, "%s%s", column->name, field->is_name ? "_name" : "");
@@ -145,8 +145,8 @@ static const struct lk_buffer *pack_chunk(struct lk_h5 *h5, struct field *field)
     lk_h5_pack(h5, field->chunk, size, !field->is_text);
     if (is_constant && h5->status == LEKHA_OK) {
         field->constant.size = field->packed_constant.size = 0;
-        lk_h5_needs(h5, lk_buffer_add(&field->packed_constant, h5->packed.bytes, h5->packed.size) &&
-                            lk_buffer_add(&field->constant, field->chunk, width));
+        lk_h5_require(h5, lk_buffer_add(&field->packed_constant, h5->packed.bytes, h5->packed.size) &&
+                              lk_buffer_add(&field->constant, field->chunk, width));
     }
     return &h5->packed;
 }
@@ -204,14 +204,14 @@ static void append(struct writer *writer, struct field *field, const struct lekh
 }
 
 /* Hands each batch to `visit` once for each field, and returns the number of rows. */
-static hsize_t scan_table(struct writer *writer, hsize_t most_rows,
+static hsize_t scan_table(struct writer *writer, hsize_t max_rows,
                           void (*visit)(struct writer *, struct field *, const struct lekha_batch *))
 {
     struct lk_h5 *h5 = writer->h5;
     hsize_t rows = 0;
     struct lekha_scan *scan = lekha_scan_open(h5->log, writer->table);
     for (const struct lekha_batch *batch; h5->status == LEKHA_OK && (batch = lekha_scan_next(scan));) {
-        if ((rows += batch->rows) > most_rows)
+        if ((rows += batch->rows) > max_rows)
             break;
         for (size_t i = 0; i < writer->field_count; i++)
             visit(writer, &writer->fields[i], batch);
@@ -246,7 +246,7 @@ static void write_table(struct writer *writer, const struct lekha_table *table)
 {
     struct field *fields = calloc(2 * (size_t)table->column_count, sizeof *fields), *end = fields;
     if (!fields) {
-        lk_h5_needs(writer->h5, false);
+        lk_h5_require(writer->h5, false);
         return;
     }
     for (int c = 0; c < table->column_count; c++) {

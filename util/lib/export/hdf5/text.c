@@ -21,7 +21,7 @@ const char *lk_h5_utf8(struct lk_h5 *h5, struct lk_arena *arena, const char *tex
         return text;
     char *copy = lk_arena_alloc(arena, 4 * strlen(text) + 1), *end = copy;
     if (!copy) {
-        lk_h5_needs(h5, false);
+        lk_h5_require(h5, false);
         return "";
     }
     while (*text) {

@@ -1,7 +1,7 @@
 #include "export/hdf5/worlds.h"
 
 #include "format/hash.h"
-#include "query/naming.h"
+#include "query/catalog/components.h"
 
 #include <sys/param.h>
 
@@ -12,12 +12,12 @@ static struct lk_world_job *job_of(const struct lk_worlds *worlds, int64_t job)
     return LK_MAP_FIND(worlds->jobs, struct lk_world_job, (uint64_t)job);
 }
 
-void lk_worlds_meet(struct lk_h5 *h5, struct lk_worlds *worlds, int64_t job, int64_t rank, int64_t size)
+void lk_worlds_add_rank(struct lk_h5 *h5, struct lk_worlds *worlds, int64_t job, int64_t rank, int64_t size)
 {
     if (rank < 0)
         return;
     struct lk_world_job *known = lk_map_entry(&worlds->jobs, (uint64_t)job, NULL, sizeof *known);
-    if (!lk_h5_needs(h5, known))
+    if (!lk_h5_require(h5, known))
         return;
     known->ranks = MAX(known->ranks, MAX(MIN(rank, MAX_RANKS) + 1, size));
     known->is_sized |= size > 0;
@@ -35,7 +35,7 @@ static void place(struct lk_h5 *h5, struct lk_worlds *worlds, struct lk_world_jo
     }
     struct lk_world fresh = {.component = component};
     struct lk_world *world = lk_map_entry(&worlds->worlds, lk_name_id(component), &fresh, sizeof fresh);
-    if (!lk_h5_needs(h5, world))
+    if (!lk_h5_require(h5, world))
         return;
     job->world = (size_t)(world - LK_MAP_ITEMS(worlds->worlds, struct lk_world));
     job->first_rank = world->ranks;
@@ -43,7 +43,7 @@ static void place(struct lk_h5 *h5, struct lk_worlds *worlds, struct lk_world_jo
     worlds->ranks += job->ranks;
 }
 
-void lk_worlds_settle(struct lk_h5 *h5, struct lk_worlds *worlds)
+void lk_worlds_place_jobs(struct lk_h5 *h5, struct lk_worlds *worlds)
 {
     const struct lk_catalog *catalog = &h5->log->catalog;
     for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, jobs); i++) {

@@ -7,7 +7,7 @@
 
 struct lk_world {
     const char *component;
-    int64_t first_rank, ranks; /* The former counts the ranks of all earlier worlds. */
+    int64_t first_rank, ranks; /* `first_rank` counts the ranks of all earlier worlds. */
 };
 
 struct lk_world_job {
@@ -25,12 +25,12 @@ struct lk_worlds {
 };
 
 /* Notes that a job used MPI and has this rank. `size` is that of its MPI_COMM_WORLD, or 0 if unknown. */
-void lk_worlds_meet(struct lk_h5 *h5, struct lk_worlds *worlds, int64_t job, int64_t rank, int64_t size);
+void lk_worlds_add_rank(struct lk_h5 *h5, struct lk_worlds *worlds, int64_t job, int64_t rank, int64_t size);
 
-/* Places the jobs that were met, in the order of the log. */
-void lk_worlds_settle(struct lk_h5 *h5, struct lk_worlds *worlds);
+/* Gives each job that was added its world and first rank, in the order of the log. */
+void lk_worlds_place_jobs(struct lk_h5 *h5, struct lk_worlds *worlds);
 
-/* NULL unless the job was met and has this rank. */
+/* NULL unless the job was added and has this rank. */
 const struct lk_world_job *lk_worlds_find(const struct lk_worlds *worlds, int64_t job, int64_t rank);
 
 void lk_worlds_free(struct lk_worlds *worlds);

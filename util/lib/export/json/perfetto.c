@@ -1,4 +1,4 @@
-/* Slices are a begin and an end: a start and a duration, each rounded by the reader, might not nest. */
+/* A slice is written as a begin and an end event. With a start and a duration, a reader's rounding breaks nesting. */
 #include "export/json/perfetto.h"
 
 #include "export/json/writer.h"
@@ -7,8 +7,8 @@
 #include <lekha/version.h>
 #include <stdlib.h>
 
-/* Members as they were first written, to be copied from then on. */
-struct phrase {
+/* A function's "name" and "cat" members as JSON, so that they are escaped only once. */
+struct cached_text {
     char *text;
     size_t size;
 };
@@ -17,7 +17,7 @@ struct writer {
     struct lk_json json;
     struct lk_timeline *timeline;
     struct lk_arena texts;
-    struct phrase *functions;
+    struct cached_text *functions;
     char track[64]; /* The members "pid" and "tid", and the key "ts". */
     size_t track_size;
     uint32_t counter_id;
@@ -25,10 +25,10 @@ struct writer {
 };
 
 #define PUT(at, literal) ((char *)mempcpy(at, literal, sizeof(literal) - 1))
-#define SAY(writer, literal) \
+#define PUT_LITERAL(writer, literal) \
     lk_text_commit(&(writer)->json.text, PUT(lk_text_room(&(writer)->json.text, sizeof(literal)), literal))
 
-/* Begins an event, up to its time in microseconds. Every event follows one of metadata, and hence a comma. */
+/* Begins an event, up to its time in microseconds. A metadata event always precedes it, hence the comma. */
 static inline void begin(struct writer *writer, char phase, uint64_t time)
 {
     char *at = PUT(lk_text_room(&writer->json.text, 2 * (size_t)LK_NUMBER_CAPACITY), ",\n{\"ph\":\"");
@@ -39,162 +39,163 @@ static inline void begin(struct writer *writer, char phase, uint64_t time)
     lk_text_commit(&writer->json.text, lk_put_digits(at, lk_digits_of((uint32_t)(time % 1000)), 3));
 }
 
-static void say_number(struct writer *writer, const char *key, uint64_t value)
+static void put_number(struct writer *writer, const char *key, uint64_t value)
 {
     lk_text_string(&writer->json.text, key);
     lk_text_u64(&writer->json.text, value);
 }
 
-static void say_text(struct writer *writer, const char *key, const char *value)
+static void put_text(struct writer *writer, const char *key, const char *value)
 {
     lk_text_string(&writer->json.text, key);
     lk_json_quote(&writer->json, value);
 }
 
-static void say_function(struct writer *writer, uint32_t index)
+static void put_function(struct writer *writer, uint32_t index)
 {
     struct lk_text *text = &writer->json.text;
-    struct phrase *phrase = &writer->functions[index];
-    if (phrase->text) {
-        lk_text_commit(text, mempcpy(lk_text_room(text, phrase->size), phrase->text, phrase->size));
+    struct cached_text *cached = &writer->functions[index];
+    if (cached->text) {
+        lk_text_commit(text, mempcpy(lk_text_room(text, cached->size), cached->text, cached->size));
         return;
     }
     const struct lk_timeline_function *function = LK_FUNCTION_AT(writer->timeline, index);
     const char *group = LK_TEXT_AT(writer->timeline->function_groups, function->group);
     const char *start = lk_text_room(text, LK_TEXT_CAPACITY);
-    say_text(writer, ",\"name\":", function->name);
-    say_text(writer, ",\"cat\":", group);
+    put_text(writer, ",\"name\":", function->name);
+    put_text(writer, ",\"cat\":", group);
     if (strlen(function->name) + strlen(group) < LK_TEXT_CAPACITY / 8) {
-        phrase->size = (size_t)(text->bytes + text->used - start);
-        phrase->text = lk_arena_text(&writer->texts, start, phrase->size);
+        cached->size = (size_t)(text->bytes + text->used - start);
+        cached->text = lk_arena_text(&writer->texts, start, cached->size);
     }
 }
 
-static void say_arguments(struct writer *writer, const struct lk_event *event)
+static void put_arguments(struct writer *writer, const struct lk_trace_record *record)
 {
     const struct lk_timeline *timeline = writer->timeline;
-    const struct lk_timeline_function *function = LK_FUNCTION_AT(timeline, event->call.function);
+    const struct lk_timeline_function *function = LK_FUNCTION_AT(timeline, record->call.function);
     if (function->kind == LK_FUNCTION_IO) {
-        say_text(writer,
-                 ",\"args\":{\"file\":", LK_FILE_AT(timeline, LK_HANDLE_AT(timeline, event->io.handle)->file)->name);
-        if (event->io.offset >= 0)
-            say_number(writer, ",\"offset\":", (uint64_t)event->io.offset);
+        put_text(writer,
+                 ",\"args\":{\"file\":", LK_FILE_AT(timeline, LK_HANDLE_AT(timeline, record->io.handle)->file)->name);
+        if (record->io.offset >= 0)
+            put_number(writer, ",\"offset\":", (uint64_t)record->io.offset);
         if (function->operation <= LEKHA_WRITE)
-            say_number(writer, ",\"bytes\":", event->io.bytes);
-        SAY(writer, "}");
-    } else if (event->call.source != LK_NO_INDEX) {
-        const struct lk_timeline_source *source = LK_SOURCE_AT(timeline, event->call.source);
-        say_text(writer, ",\"args\":{\"source\":", LK_TEXT_AT(timeline->source_files, source->file));
-        say_number(writer, ",\"line\":", source->line);
-        SAY(writer, "}");
+            put_number(writer, ",\"bytes\":", record->io.bytes);
+        PUT_LITERAL(writer, "}");
+    } else if (record->call.source != LK_NO_INDEX) {
+        const struct lk_timeline_source *source = LK_SOURCE_AT(timeline, record->call.source);
+        put_text(writer, ",\"args\":{\"source\":", LK_TEXT_AT(timeline->source_files, source->file));
+        put_number(writer, ",\"line\":", source->line);
+        PUT_LITERAL(writer, "}");
     }
 }
 
 /* I/O that overlaps other calls goes to a track of its process. Its bytes appear once, even if it had a slice. */
-static void write_detached(struct writer *writer, const struct lk_moment *moment)
+static void write_async(struct writer *writer, const struct lk_trace_event *event)
 {
-    begin(writer, 'b', moment->event->start);
-    say_function(writer, moment->event->io.function);
-    say_number(writer, ",\"id2\":{\"local\":\"", moment->event->serial);
-    SAY(writer, "\"}");
-    if (!moment->was_entered)
-        say_arguments(writer, moment->event);
-    SAY(writer, "}");
-    begin(writer, 'e', moment->time);
-    say_function(writer, moment->event->io.function);
-    say_number(writer, ",\"id2\":{\"local\":\"", moment->event->serial);
-    SAY(writer, "\"}");
+    begin(writer, 'b', event->record->start);
+    put_function(writer, event->record->io.function);
+    put_number(writer, ",\"id2\":{\"local\":\"", event->record->serial);
+    PUT_LITERAL(writer, "\"}");
+    if (!event->was_entered)
+        put_arguments(writer, event->record);
+    PUT_LITERAL(writer, "}");
+    begin(writer, 'e', event->time);
+    put_function(writer, event->record->io.function);
+    put_number(writer, ",\"id2\":{\"local\":\"", event->record->serial);
+    PUT_LITERAL(writer, "\"}");
 }
 
 /* Counters belong to a process, so those of further threads get the thread's number as their id. */
-static void write_counter(struct writer *writer, const struct lk_moment *moment)
+static void write_counter(struct writer *writer, const struct lk_trace_event *event)
 {
-    const struct lk_timeline_counter *counter = LK_COUNTER_AT(writer->timeline, moment->event->counter.index);
-    begin(writer, 'C', moment->time);
-    say_text(writer, ",\"name\":", counter->name);
+    const struct lk_timeline_counter *counter = LK_COUNTER_AT(writer->timeline, event->record->counter.index);
+    begin(writer, 'C', event->time);
+    put_text(writer, ",\"name\":", counter->name);
     if (writer->counter_id)
-        say_number(writer, ",\"id\":", writer->counter_id);
-    say_text(writer, ",\"args\":{", *counter->unit ? counter->unit : "value");
-    SAY(writer, ":");
+        put_number(writer, ",\"id\":", writer->counter_id);
+    put_text(writer, ",\"args\":{", *counter->unit ? counter->unit : "value");
+    PUT_LITERAL(writer, ":");
     struct lk_text *text = &writer->json.text;
-    lk_text_commit(text, lk_json_put_real(lk_text_room(text, LK_NUMBER_CAPACITY + 2), moment->event->counter.value));
-    SAY(writer, "}");
+    lk_text_commit(text, lk_json_put_real(lk_text_room(text, LK_NUMBER_CAPACITY + 2), event->record->counter.value));
+    PUT_LITERAL(writer, "}");
 }
 
-static void say_communicator(struct writer *writer, uint32_t index)
+static void put_communicator(struct writer *writer, uint32_t index)
 {
-    say_text(writer, ",\"s\":\"t\",\"cat\":\"message\",\"args\":{\"communicator\":",
+    put_text(writer, ",\"s\":\"t\",\"cat\":\"message\",\"args\":{\"communicator\":",
              LK_COMMUNICATOR_AT(writer->timeline, index)->name);
 }
 
-/* A mark with the details, and then an end of the arrow: Perfetto ties that to the latest mark, even an older one. */
-static void write_message(struct writer *writer, const struct lk_moment *moment)
+/* Writes an instant event with the details, and then one end of the arrow, which Perfetto ties to the last instant. */
+static void write_message(struct writer *writer, const struct lk_trace_event *event)
 {
     const struct lk_timeline *timeline = writer->timeline;
-    const struct lk_event *event = moment->event;
-    enum lk_moment_kind kind = moment->kind;
-    begin(writer, 'i', moment->time);
-    say_text(writer, ",\"name\":",
-             kind == LK_AT_SEND      ? "send"
-             : kind == LK_AT_RECEIVE ? "receive"
-             : kind == LK_AT_PUT     ? "put"
-                                     : "get");
-    say_communicator(writer, event->message.communicator);
-    say_text(writer, ",\"peer\":", LK_PROCESS_AT(timeline, LK_THREAD_AT(timeline, event->message.peer)->process)->name);
-    if (kind == LK_AT_SEND || kind == LK_AT_RECEIVE)
-        say_number(writer, ",\"tag\":", event->message.tag);
-    say_number(writer, ",\"bytes\":", event->message.bytes);
-    SAY(writer, "}");
-    if (event->message.until == LK_NEVER)
+    const struct lk_trace_record *record = event->record;
+    enum lk_trace_event_kind kind = event->kind;
+    begin(writer, 'i', event->time);
+    put_text(writer, ",\"name\":",
+             kind == LK_TRACE_SEND      ? "send"
+             : kind == LK_TRACE_RECEIVE ? "receive"
+             : kind == LK_TRACE_PUT     ? "put"
+                                        : "get");
+    put_communicator(writer, record->message.communicator);
+    put_text(writer,
+             ",\"peer\":", LK_PROCESS_AT(timeline, LK_THREAD_AT(timeline, record->message.peer)->process)->name);
+    if (kind == LK_TRACE_SEND || kind == LK_TRACE_RECEIVE)
+        put_number(writer, ",\"tag\":", record->message.tag);
+    put_number(writer, ",\"bytes\":", record->message.bytes);
+    PUT_LITERAL(writer, "}");
+    if (record->message.until == LK_NEVER)
         return;
-    SAY(writer, "}");
-    begin(writer, kind == LK_AT_SEND ? 's' : 'f', moment->time);
-    say_number(writer, ",\"name\":\"message\",\"cat\":\"message\",\"bp\":\"e\",\"id\":", event->message.pair);
+    PUT_LITERAL(writer, "}");
+    begin(writer, kind == LK_TRACE_SEND ? 's' : 'f', event->time);
+    put_number(writer, ",\"name\":\"message\",\"cat\":\"message\",\"bp\":\"e\",\"id\":", record->message.pair);
 }
 
-static void write_collective(struct writer *writer, const struct lk_moment *moment)
+static void write_collective(struct writer *writer, const struct lk_trace_event *event)
 {
-    const struct lk_event *event = moment->event;
-    begin(writer, 'i', moment->time);
-    SAY(writer, ",\"name\":\"collective\"");
-    say_communicator(writer, event->collective.communicator);
-    if (event->collective.root != LK_NO_INDEX)
-        say_text(writer, ",\"root\":", LK_PROCESS_AT(writer->timeline, event->collective.root)->name);
-    say_number(writer, ",\"sent\":", event->collective.sent);
-    say_number(writer, ",\"received\":", event->collective.received);
-    SAY(writer, "}");
+    const struct lk_trace_record *record = event->record;
+    begin(writer, 'i', event->time);
+    PUT_LITERAL(writer, ",\"name\":\"collective\"");
+    put_communicator(writer, record->collective.communicator);
+    if (record->collective.root != LK_NO_INDEX)
+        put_text(writer, ",\"root\":", LK_PROCESS_AT(writer->timeline, record->collective.root)->name);
+    put_number(writer, ",\"sent\":", record->collective.sent);
+    put_number(writer, ",\"received\":", record->collective.received);
+    PUT_LITERAL(writer, "}");
 }
 
-static enum lekha_status visit(void *context, const struct lk_moment *moment)
+static enum lekha_status visit(void *context, const struct lk_trace_event *event)
 {
     struct writer *writer = context;
-    enum lk_moment_kind kind = moment->kind;
-    if (kind == LK_AT_ENTER) {
-        begin(writer, 'B', moment->time);
-        say_function(writer, moment->event->call.function);
-        say_arguments(writer, moment->event);
-    } else if (kind == LK_AT_LEAVE) {
-        begin(writer, 'E', moment->time);
-    } else if (kind == LK_AT_IO_END && moment->is_detached) {
-        write_detached(writer, moment);
-    } else if (kind == LK_AT_COUNTER) {
-        write_counter(writer, moment);
-    } else if (kind == LK_AT_COMMENT) {
-        begin(writer, 'i', moment->time);
-        say_text(writer, ",\"s\":\"t\",\"cat\":\"comment\",\"name\":",
-                 LK_TEXT_AT(writer->timeline->comments, moment->event->comment));
-    } else if (kind == LK_AT_FRAME) {
-        begin(writer, 'i', moment->time);
-        say_number(writer, ",\"s\":\"p\",\"cat\":\"frame\",\"name\":\"end of frame ", moment->event->frame);
-        SAY(writer, "\"");
-    } else if (kind == LK_AT_COLLECTIVE_BEGIN) {
-        write_collective(writer, moment);
-    } else if (kind >= LK_AT_SEND && kind <= LK_AT_RECEIVE) {
-        write_message(writer, moment);
+    enum lk_trace_event_kind kind = event->kind;
+    if (kind == LK_TRACE_ENTER) {
+        begin(writer, 'B', event->time);
+        put_function(writer, event->record->call.function);
+        put_arguments(writer, event->record);
+    } else if (kind == LK_TRACE_LEAVE) {
+        begin(writer, 'E', event->time);
+    } else if (kind == LK_TRACE_IO_END && event->is_async) {
+        write_async(writer, event);
+    } else if (kind == LK_TRACE_COUNTER) {
+        write_counter(writer, event);
+    } else if (kind == LK_TRACE_COMMENT) {
+        begin(writer, 'i', event->time);
+        put_text(writer, ",\"s\":\"t\",\"cat\":\"comment\",\"name\":",
+                 LK_TEXT_AT(writer->timeline->comments, event->record->comment));
+    } else if (kind == LK_TRACE_FRAME) {
+        begin(writer, 'i', event->time);
+        put_number(writer, ",\"s\":\"p\",\"cat\":\"frame\",\"name\":\"end of frame ", event->record->frame);
+        PUT_LITERAL(writer, "\"");
+    } else if (kind == LK_TRACE_COLLECTIVE_BEGIN) {
+        write_collective(writer, event);
+    } else if (kind >= LK_TRACE_SEND && kind <= LK_TRACE_RECEIVE) {
+        write_message(writer, event);
     } else {
         return LEKHA_OK;
     }
-    SAY(writer, "}");
+    PUT_LITERAL(writer, "}");
     return writer->json.text.status;
 }
 
@@ -202,7 +203,7 @@ static void name_track(struct writer *writer, const char *what, const char *name
 {
     lk_text_format(&writer->json.text, "%s{\"ph\":\"M%s0,\"name\":\"%s_name\",", writer->has_events ? ",\n" : "",
                    writer->track, what);
-    say_text(writer, "\"args\":{\"name\":", name);
+    put_text(writer, "\"args\":{\"name\":", name);
     lk_text_format(&writer->json.text,
                    "}},\n{\"ph\":\"M%s0,\"name\":\"%s_sort_index\",\"args\":{\"sort_index\":%" PRIu32 "}}",
                    writer->track, what, place);
@@ -228,7 +229,7 @@ static enum lekha_status write_thread(struct writer *writer, uint32_t index)
 static void write_notes(struct writer *writer)
 {
     struct lk_json *json = &writer->json;
-    SAY(writer, "\n],\"metadata\":");
+    PUT_LITERAL(writer, "\n],\"metadata\":");
     lk_json_object(json, NULL);
     lk_json_string(json, "creator", "lekha " LEKHA_VERSION);
     if (writer->timeline->origin >= 0)
@@ -238,18 +239,18 @@ static void write_notes(struct writer *writer)
         lk_json_string(json, NULL, LK_TEXT_AT(writer->timeline->notes, i));
     lk_json_end_array(json);
     lk_json_end_object(json);
-    SAY(writer, ",\"displayTimeUnit\":\"ns\"}\n");
+    PUT_LITERAL(writer, ",\"displayTimeUnit\":\"ns\"}\n");
 }
 
 enum lekha_status lk_write_perfetto(struct lk_timeline *timeline, struct lk_output *output)
 {
     struct writer writer = {.json.text.output = output, .timeline = timeline};
-    writer.functions = calloc(LK_TIMELINE_COUNT(timeline, function, functions) + 1, sizeof *writer.functions);
+    writer.functions = calloc(LK_FUNCTION_COUNT(timeline) + 1, sizeof *writer.functions);
     if (!writer.functions)
         return lk_no_memory(output->error);
-    SAY(&writer, "{\"traceEvents\":[\n");
+    PUT_LITERAL(&writer, "{\"traceEvents\":[\n");
     enum lekha_status status = LEKHA_OK;
-    for (uint32_t i = 0; i < LK_TIMELINE_COUNT(timeline, thread, threads); i++)
+    for (uint32_t i = 0; i < LK_THREAD_COUNT(timeline); i++)
         status = status ?: write_thread(&writer, i);
     if (status == LEKHA_OK)
         write_notes(&writer);

@@ -1,12 +1,11 @@
-#include "export/otf/parts.h"
+#include "export/otf/writer.h"
 #include "trace/collectives.h"
 
 #include <inttypes.h>
 #include <lekha/version.h>
 #include <stdlib.h>
 
-static bool define_texts(OTF_WStream *stream, struct lk_buffer texts,
-                         int (*write)(OTF_WStream *, uint32_t, const char *))
+static bool define_texts(OTF_WStream *stream, struct lk_map texts, int (*write)(OTF_WStream *, uint32_t, const char *))
 {
     bool ok = true;
     for (uint32_t i = 0; i < LK_TEXT_COUNT(texts); i++)
@@ -32,7 +31,7 @@ static bool define_heading(const struct lk_timeline *timeline, OTF_WStream *stre
 static bool define_threads(const struct lk_timeline *timeline, OTF_WStream *stream)
 {
     bool ok = true;
-    for (uint32_t i = 0; i < LK_TIMELINE_COUNT(timeline, thread, threads); i++) {
+    for (uint32_t i = 0; i < LK_THREAD_COUNT(timeline); i++) {
         const struct lk_timeline_thread *thread = LK_THREAD_AT(timeline, i);
         const struct lk_timeline_process *process = LK_PROCESS_AT(timeline, thread->process);
         char name[PATH_MAX], own[LK_THREAD_NAME_CAPACITY];
@@ -47,10 +46,10 @@ static bool define_threads(const struct lk_timeline *timeline, OTF_WStream *stre
 /* One for each communicator, and then one for each job. */
 static bool define_groups(const struct lk_timeline *timeline, OTF_WStream *stream)
 {
-    uint32_t processes = LK_TIMELINE_COUNT(timeline, process, processes), group = 0;
+    uint32_t processes = LK_PROCESS_COUNT(timeline), group = 0;
     uint32_t *members = calloc((size_t)processes + 1, sizeof *members);
     bool ok = members;
-    for (; ok && group < LK_TIMELINE_COUNT(timeline, communicator, communicators); group++) {
+    for (; ok && group < LK_COMMUNICATOR_COUNT(timeline); group++) {
         const struct lk_timeline_communicator *communicator = LK_COMMUNICATOR_AT(timeline, group);
         for (uint32_t i = 0; i < communicator->size; i++)
             members[i] = lk_otf_id(LK_PROCESS_AT(timeline, communicator->members[i])->first_thread);
@@ -79,10 +78,10 @@ static bool define_functions(const struct lk_timeline *timeline, OTF_WStream *st
     };
     bool ok = define_texts(stream, timeline->source_files, OTF_WStream_writeDefSclFile) &&
               define_texts(stream, timeline->function_groups, OTF_WStream_writeDefFunctionGroup);
-    for (uint32_t i = 0; i < LK_TIMELINE_COUNT(timeline, source, sources); i++)
+    for (uint32_t i = 0; i < LK_SOURCE_COUNT(timeline); i++)
         ok &= OTF_WStream_writeDefScl(stream, lk_otf_id(i), lk_otf_id(LK_SOURCE_AT(timeline, i)->file),
                                       LK_SOURCE_AT(timeline, i)->line);
-    for (uint32_t i = 0; i < LK_TIMELINE_COUNT(timeline, function, functions); i++) {
+    for (uint32_t i = 0; i < LK_FUNCTION_COUNT(timeline); i++) {
         const struct lk_timeline_function *function = LK_FUNCTION_AT(timeline, i);
         ok &= OTF_WStream_writeDefFunction(stream, lk_otf_id(i), function->name, lk_otf_id(function->group),
                                            lk_otf_id(function->source));
@@ -97,7 +96,7 @@ static bool define_counters_and_files(const struct lk_timeline *timeline, OTF_WS
 {
     bool ok = define_texts(stream, timeline->counter_groups, OTF_WStream_writeDefCounterGroup) &&
               define_texts(stream, timeline->file_groups, OTF_WStream_writeDefFileGroup);
-    for (uint32_t i = 0; i < LK_TIMELINE_COUNT(timeline, counter, counters); i++) {
+    for (uint32_t i = 0; i < LK_COUNTER_COUNT(timeline); i++) {
         const struct lk_timeline_counter *counter = LK_COUNTER_AT(timeline, i);
         uint32_t properties = counter->is_total ? OTF_COUNTER_TYPE_ACC : OTF_COUNTER_TYPE_ABS | OTF_COUNTER_SCOPE_POINT;
         properties |= counter->has_fractions   ? OTF_COUNTER_VARTYPE_DOUBLE
@@ -106,7 +105,7 @@ static bool define_counters_and_files(const struct lk_timeline *timeline, OTF_WS
         ok &= OTF_WStream_writeDefCounter(stream, lk_otf_id(i), counter->name, properties, lk_otf_id(counter->group),
                                           counter->unit);
     }
-    for (uint32_t i = 0; i < LK_TIMELINE_COUNT(timeline, file, files); i++)
+    for (uint32_t i = 0; i < LK_FILE_COUNT(timeline); i++)
         ok &= OTF_WStream_writeDefFile(stream, lk_otf_id(i), LK_FILE_AT(timeline, i)->name,
                                        lk_otf_id(LK_FILE_AT(timeline, i)->group));
     return ok;

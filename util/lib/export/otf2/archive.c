@@ -1,6 +1,6 @@
 /* The archive and its files. */
 #include "base/threads.h"
-#include "export/otf2/parts.h"
+#include "export/otf2/writer.h"
 
 #include <lekha/version.h>
 #include <otf2/OTF2_Pthread_Locks.h>
@@ -27,14 +27,14 @@ static OTF2_ErrorCode note_failure(void *context, const char *file, uint64_t lin
 }
 
 /* After a failed write the library has freed the file's buffer, and would use it again to flush or to close. */
-static OTF2_FlushType flush_if_sound(void *context, OTF2_FileType type, OTF2_LocationRef location, void *data,
-                                     bool is_final)
+static OTF2_FlushType flush_unless_failed(void *context, OTF2_FileType type, OTF2_LocationRef location, void *data,
+                                          bool is_final)
 {
     (void)context, (void)type, (void)location, (void)data, (void)is_final;
     return caller->status == LEKHA_OK ? OTF2_FLUSH : OTF2_NO_FLUSH;
 }
 
-/* Each buffer gets one chunk, where the library would take 128 MiB. Being refused a second makes it flush. */
+/* Each buffer gets one chunk, where the library would take 128 MiB. It flushes when it is refused a second. */
 struct chunk {
     bool is_taken;
     _Alignas(16) char bytes[];
@@ -112,7 +112,7 @@ static enum lekha_status write_location(void *shared, int worker, size_t thread,
 
 static void write_archive(struct lk_otf2 *writer)
 {
-    static const OTF2_FlushCallbacks flushing = {flush_if_sound, NULL};
+    static const OTF2_FlushCallbacks flushing = {flush_unless_failed, NULL};
     static const OTF2_MemoryCallbacks memory = {take_chunk, return_chunk};
     OTF2_Archive *archive = writer->archive;
     unsigned snapshots = writer->timeline->options.snapshots;
@@ -128,10 +128,10 @@ static void write_archive(struct lk_otf2 *writer)
     OTF2_Archive_OpenSnapFiles(archive);
     OTF2_Archive_SetNumberOfSnapshots(archive, snapshots);
     writer->definitions = OTF2_Archive_GetGlobalDefWriter(archive);
-    lk_otf2_number(writer);
-    writer->status = writer->status
-                         ?: lk_run_tasks(LK_TIMELINE_COUNT(writer->timeline, thread, threads), write_location, writer,
-                                         writer->output->error);
+    lk_otf2_assign_ids(writer);
+    writer->status =
+        writer->status
+            ?: lk_run_tasks(LK_THREAD_COUNT(writer->timeline), write_location, writer, writer->output->error);
     if (writer->status != LEKHA_OK)
         return;
     OTF2_Archive_CloseEvtFiles(archive);
@@ -140,13 +140,11 @@ static void write_archive(struct lk_otf2 *writer)
     lk_otf2_define(writer);
 }
 
-/* It must hold the largest group. */
+/* A chunk of definitions must hold the largest group. */
 static uint64_t definition_chunk_size(const struct lk_timeline *timeline)
 {
-    uint64_t members =
-        MAX(LK_TIMELINE_COUNT(timeline, function, functions), LK_TIMELINE_COUNT(timeline, counter, counters));
-    uint64_t needed = BYTES_PER_MEMBER * MAX(members, LK_TIMELINE_COUNT(timeline, thread, threads)) + 1024,
-             size = OTF2_CHUNK_SIZE_MIN;
+    uint64_t members = MAX(LK_FUNCTION_COUNT(timeline), LK_COUNTER_COUNT(timeline));
+    uint64_t needed = BYTES_PER_MEMBER * MAX(members, LK_THREAD_COUNT(timeline)) + 1024, size = OTF2_CHUNK_SIZE_MIN;
     while (size < needed && size < OTF2_CHUNK_SIZE_MAX)
         size *= 2;
     return size;
@@ -154,16 +152,16 @@ static uint64_t definition_chunk_size(const struct lk_timeline *timeline)
 
 enum lekha_status lk_write_otf2(struct lk_timeline *timeline, const struct lk_file_set *output)
 {
-    size_t threads = LK_TIMELINE_COUNT(timeline, thread, threads);
+    size_t threads = LK_THREAD_COUNT(timeline);
     struct lk_otf2 writer = {
         .timeline = timeline,
         .output = output,
         .event_counts = calloc(threads + 1, sizeof *writer.event_counts),
-        .collectives = calloc(LK_TIMELINE_COUNT(timeline, function, functions) + 1, sizeof *writer.collectives),
-        .windows = calloc(LK_TIMELINE_COUNT(timeline, communicator, communicators) + 1, sizeof *writer.windows),
-        .teams = calloc(LK_TIMELINE_COUNT(timeline, process, processes) + 1, sizeof *writer.teams),
+        .collectives = calloc(LK_FUNCTION_COUNT(timeline) + 1, sizeof *writer.collectives),
+        .windows = calloc(LK_COMMUNICATOR_COUNT(timeline) + 1, sizeof *writer.windows),
+        .thread_comms = calloc(LK_PROCESS_COUNT(timeline) + 1, sizeof *writer.thread_comms),
     };
-    if (!writer.event_counts || !writer.collectives || !writer.windows || !writer.teams)
+    if (!writer.event_counts || !writer.collectives || !writer.windows || !writer.thread_comms)
         writer.status = lk_no_memory(output->error);
     caller = &writer;
     OTF2_Error_RegisterCallback(note_failure, NULL);
@@ -186,6 +184,6 @@ enum lekha_status lk_write_otf2(struct lk_timeline *timeline, const struct lk_fi
     free(writer.event_counts);
     free(writer.collectives);
     free(writer.windows);
-    free(writer.teams);
+    free(writer.thread_comms);
     return writer.status;
 }

@@ -1,18 +1,18 @@
 #include "base/order.h"
-#include "export/otf2/parts.h"
+#include "export/otf2/writer.h"
 #include "format/hash.h"
-#include "query/modules.h"
+
 #include "trace/collectives.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* The groups that have been defined, and room for the members of the next. */
+/* The groups that have been defined, and space for the members of the next. */
 struct groups {
     struct lk_otf2 *writer;
     OTF2_GroupRef count;
     uint64_t *members;
-    uint32_t *places; /* For each process, its place among those of MPI. */
+    uint32_t *world_ranks; /* For each process, its place among those of MPI. */
 };
 
 static bool require(struct lk_otf2 *writer, bool has_memory)
@@ -34,25 +34,25 @@ OTF2_StringRef lk_otf2_string(struct lk_otf2 *writer, const char *text)
 #define TEXT(text) lk_otf2_string(writer, text)
 #define OPERATION(name, shape) OTF2_COLLECTIVE_OP_##name,
 
-void lk_otf2_number(struct lk_otf2 *writer)
+void lk_otf2_assign_ids(struct lk_otf2 *writer)
 {
     static const OTF2_CollectiveOp operations[] = {LK_COLLECTIVES(OPERATION) OTF2_COLLECTIVE_OP_BARRIER};
     const struct lk_timeline *timeline = writer->timeline;
-    for (uint32_t i = 0; i < LK_TIMELINE_COUNT(timeline, function, functions); i++)
+    for (uint32_t i = 0; i < LK_FUNCTION_COUNT(timeline); i++)
         if (LK_FUNCTION_AT(timeline, i)->is_collective)
             writer->collectives[i] = operations[lk_collective_named(LK_FUNCTION_AT(timeline, i)->name)];
-    uint32_t communicators = LK_TIMELINE_COUNT(timeline, communicator, communicators);
+    uint32_t communicators = LK_COMMUNICATOR_COUNT(timeline);
     for (uint32_t i = 0, windows = 0; i < communicators; i++)
         writer->windows[i] = LK_COMMUNICATOR_AT(timeline, i)->is_window ? windows++ : OTF2_UNDEFINED_RMA_WIN;
-    for (uint32_t i = 0; i < LK_TIMELINE_COUNT(timeline, process, processes); i++)
-        writer->teams[i] = LK_PROCESS_AT(timeline, i)->thread_count > 1 ? communicators++ : OTF2_UNDEFINED_COMM;
-    for (uint32_t i = 0; i < LK_TIMELINE_COUNT(timeline, process, processes); i++)
+    for (uint32_t i = 0; i < LK_PROCESS_COUNT(timeline); i++)
+        writer->thread_comms[i] = LK_PROCESS_AT(timeline, i)->thread_count > 1 ? communicators++ : OTF2_UNDEFINED_COMM;
+    for (uint32_t i = 0; i < LK_PROCESS_COUNT(timeline); i++)
         TEXT(LK_PROCESS_AT(timeline, i)->program);
     for (uint32_t i = 0; i < LK_TEXT_COUNT(timeline->comments); i++)
         TEXT(LK_TEXT_AT(timeline->comments, i));
 }
 
-static void define_vocabulary(struct lk_otf2 *writer)
+static void define_clock_and_paradigms(struct lk_otf2 *writer)
 {
     const struct lk_timeline *timeline = writer->timeline;
     OTF2_GlobalDefWriter *out = writer->definitions;
@@ -62,11 +62,13 @@ static void define_vocabulary(struct lk_otf2 *writer)
     OTF2_GlobalDefWriter_WriteParadigm(out, OTF2_PARADIGM_MPI, TEXT("MPI"), OTF2_PARADIGM_CLASS_PROCESS);
     OTF2_GlobalDefWriter_WriteParadigm(out, OTF2_PARADIGM_PTHREAD, TEXT("Pthread"),
                                        OTF2_PARADIGM_CLASS_THREAD_CREATE_WAIT);
-    for (enum lekha_layer layer = LEKHA_LAYER_POSIX; layer <= LEKHA_LAYER_MPIIO; layer++)
+    enum lekha_layer last_layer = LEKHA_LAYER_MPIIO;
+    for (uint32_t i = 0; i < LK_HANDLE_COUNT(timeline); i++)
+        last_layer = MAX(last_layer, LK_HANDLE_AT(timeline, i)->layer);
+    for (enum lekha_layer layer = LEKHA_LAYER_POSIX; layer <= last_layer; layer++)
         OTF2_GlobalDefWriter_WriteIoParadigm(
-            out, layer, TEXT(layer == LEKHA_LAYER_STDIO ? "ISOC" : lk_layers[layer].module),
-            TEXT(lk_layers[layer].module),
-            layer == LEKHA_LAYER_MPIIO ? OTF2_IO_PARADIGM_CLASS_PARALLEL : OTF2_IO_PARADIGM_CLASS_SERIAL,
+            out, layer, TEXT(layer == LEKHA_LAYER_STDIO ? "ISOC" : lk_layer_name(layer)), TEXT(lk_layer_name(layer)),
+            layer >= LEKHA_LAYER_MPIIO ? OTF2_IO_PARADIGM_CLASS_PARALLEL : OTF2_IO_PARADIGM_CLASS_SERIAL,
             layer == LEKHA_LAYER_POSIX ? OTF2_IO_PARADIGM_FLAG_OS : OTF2_IO_PARADIGM_FLAG_NONE, 0, NULL, NULL, NULL);
     OTF2_GlobalDefWriter_WriteAttribute(out, LK_OTF2_OFFSET, TEXT("Offset"), TEXT("Of the first byte"),
                                         OTF2_TYPE_UINT64);
@@ -83,7 +85,7 @@ static void define_locations(struct lk_otf2 *writer)
     OTF2_GlobalDefWriter *out = writer->definitions;
     struct lk_index hosts = {0};
     OTF2_GlobalDefWriter_WriteSystemTreeNode(out, 0, TEXT("machine"), TEXT("machine"), OTF2_UNDEFINED_SYSTEM_TREE_NODE);
-    for (uint32_t i = 0; i < LK_TIMELINE_COUNT(timeline, process, processes); i++) {
+    for (uint32_t i = 0; i < LK_PROCESS_COUNT(timeline); i++) {
         const struct lk_timeline_process *process = LK_PROCESS_AT(timeline, i);
         size_t known = hosts.count;
         ssize_t host = lk_index_add(&hosts, lk_name_id(process->host));
@@ -93,7 +95,7 @@ static void define_locations(struct lk_otf2 *writer)
                                                 (uint32_t)host + 1, OTF2_UNDEFINED_LOCATION_GROUP);
     }
     lk_index_free(&hosts);
-    for (uint32_t i = 0; i < LK_TIMELINE_COUNT(timeline, thread, threads); i++) {
+    for (uint32_t i = 0; i < LK_THREAD_COUNT(timeline); i++) {
         const struct lk_timeline_thread *thread = LK_THREAD_AT(timeline, i);
         char name[LK_THREAD_NAME_CAPACITY];
         OTF2_GlobalDefWriter_WriteLocation(out, i, TEXT(lk_thread_name(timeline, i, name)),
@@ -123,12 +125,12 @@ static void define_regions(struct lk_otf2 *writer)
                                               [LK_FUNCTION_MPI] = OTF2_PARADIGM_MPI,
                                               [LK_FUNCTION_IO] = OTF2_PARADIGM_NONE};
     const struct lk_timeline *timeline = writer->timeline;
-    for (uint32_t i = 0; i < LK_TIMELINE_COUNT(timeline, source, sources); i++) {
+    for (uint32_t i = 0; i < LK_SOURCE_COUNT(timeline); i++) {
         const struct lk_timeline_source *source = LK_SOURCE_AT(timeline, i);
         OTF2_GlobalDefWriter_WriteSourceCodeLocation(
             writer->definitions, i, TEXT(LK_TEXT_AT(timeline->source_files, source->file)), source->line);
     }
-    for (uint32_t i = 0; i < LK_TIMELINE_COUNT(timeline, function, functions); i++) {
+    for (uint32_t i = 0; i < LK_FUNCTION_COUNT(timeline); i++) {
         const struct lk_timeline_function *function = LK_FUNCTION_AT(timeline, i);
         const struct lk_timeline_source *source =
             function->source == LK_NO_INDEX ? NULL : LK_SOURCE_AT(timeline, function->source);
@@ -152,7 +154,7 @@ static OTF2_GroupRef define_group(struct groups *groups, const char *name, OTF2_
 static OTF2_GroupRef define_ranks(struct groups *groups, const char *name, const uint32_t *processes, uint32_t size)
 {
     for (uint32_t i = 0; i < size; i++)
-        groups->members[i] = groups->places[processes[i]];
+        groups->members[i] = groups->world_ranks[processes[i]];
     return define_group(groups, name, OTF2_GROUP_TYPE_COMM_GROUP, OTF2_PARADIGM_MPI, size);
 }
 
@@ -160,13 +162,13 @@ static OTF2_GroupRef define_ranks(struct groups *groups, const char *name, const
 static void define_mpi_locations(struct groups *groups)
 {
     const struct lk_timeline *timeline = groups->writer->timeline;
-    for (uint32_t i = 0; i < LK_TIMELINE_COUNT(timeline, communicator, communicators); i++)
+    for (uint32_t i = 0; i < LK_COMMUNICATOR_COUNT(timeline); i++)
         for (uint32_t member = 0; member < LK_COMMUNICATOR_AT(timeline, i)->size; member++)
-            groups->places[LK_COMMUNICATOR_AT(timeline, i)->members[member]] = 1;
+            groups->world_ranks[LK_COMMUNICATOR_AT(timeline, i)->members[member]] = 1;
     uint32_t count = 0;
-    for (uint32_t i = 0; i < LK_TIMELINE_COUNT(timeline, process, processes); i++)
-        if (groups->places[i])
-            groups->members[groups->places[i] = count++] = LK_PROCESS_AT(timeline, i)->first_thread;
+    for (uint32_t i = 0; i < LK_PROCESS_COUNT(timeline); i++)
+        if (groups->world_ranks[i])
+            groups->members[groups->world_ranks[i] = count++] = LK_PROCESS_AT(timeline, i)->first_thread;
     if (count)
         define_group(groups, "MPI processes", OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_MPI, count);
 }
@@ -175,7 +177,7 @@ static void define_communicators(struct lk_otf2 *writer, struct groups *groups)
 {
     const struct lk_timeline *timeline = writer->timeline;
     define_mpi_locations(groups);
-    for (uint32_t i = 0; i < LK_TIMELINE_COUNT(timeline, communicator, communicators); i++) {
+    for (uint32_t i = 0; i < LK_COMMUNICATOR_COUNT(timeline); i++) {
         const struct lk_timeline_communicator *it = LK_COMMUNICATOR_AT(timeline, i);
         OTF2_GroupRef group = define_ranks(groups, it->name, it->members, it->first_side);
         if (it->first_side == it->size)
@@ -202,18 +204,17 @@ static OTF2_GroupRef define_range(struct groups *groups, const char *name, OTF2_
 }
 
 /* The threads of each job, and of each process that has several. */
-static void define_teams(struct lk_otf2 *writer, struct groups *groups)
+static void define_thread_groups(struct lk_otf2 *writer, struct groups *groups)
 {
     const struct lk_timeline *timeline = writer->timeline;
-    uint32_t processes = LK_TIMELINE_COUNT(timeline, process, processes),
-             threads = LK_TIMELINE_COUNT(timeline, thread, threads);
+    uint32_t processes = LK_PROCESS_COUNT(timeline), threads = LK_THREAD_COUNT(timeline);
     if (threads > processes)
         define_range(groups, "threads", OTF2_GROUP_TYPE_COMM_LOCATIONS, 0, threads);
     for (uint32_t i = 0, first = 0; i < processes; i++) {
         const struct lk_timeline_process *it = LK_PROCESS_AT(timeline, i);
         if (it->thread_count > 1)
             OTF2_GlobalDefWriter_WriteComm(
-                writer->definitions, writer->teams[i], TEXT(it->name),
+                writer->definitions, writer->thread_comms[i], TEXT(it->name),
                 define_range(groups, it->name, OTF2_GROUP_TYPE_COMM_GROUP, it->first_thread, it->thread_count),
                 OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE);
         if (i + 1 == processes || it[1].job != it->job) {
@@ -224,8 +225,8 @@ static void define_teams(struct lk_otf2 *writer, struct groups *groups)
     }
 }
 
-/* groups->members holds a group's index in each upper half, and a member's in the lower. */
-static void define_sets(struct groups *groups, uint32_t count, struct lk_buffer names, OTF2_GroupType type)
+/* Defines groups from groups->members, each of which holds a group's index in its upper half and a member's below. */
+static void define_sets(struct groups *groups, uint32_t count, struct lk_map names, OTF2_GroupType type)
 {
     uint64_t *all = groups->members;
     qsort(all, count, sizeof *all, lk_by_u64);
@@ -240,14 +241,13 @@ static void define_sets(struct groups *groups, uint32_t count, struct lk_buffer 
 static void define_groups(struct lk_otf2 *writer)
 {
     const struct lk_timeline *timeline = writer->timeline;
-    uint32_t functions = LK_TIMELINE_COUNT(timeline, function, functions),
-             counters = LK_TIMELINE_COUNT(timeline, counter, counters);
-    size_t most = MAX(LK_TIMELINE_COUNT(timeline, thread, threads), MAX(functions, counters));
+    uint32_t functions = LK_FUNCTION_COUNT(timeline), counters = LK_COUNTER_COUNT(timeline);
+    size_t most = MAX(LK_THREAD_COUNT(timeline), MAX(functions, counters));
     struct groups groups = {writer, 0, calloc(most + 1, sizeof *groups.members),
-                            calloc(most + 1, sizeof *groups.places)};
-    if (require(writer, groups.members && groups.places)) {
+                            calloc(most + 1, sizeof *groups.world_ranks)};
+    if (require(writer, groups.members && groups.world_ranks)) {
         define_communicators(writer, &groups);
-        define_teams(writer, &groups);
+        define_thread_groups(writer, &groups);
         for (uint32_t i = 0; i < functions; i++)
             groups.members[i] = (uint64_t)LK_FUNCTION_AT(timeline, i)->group << 32 | i;
         define_sets(&groups, functions, timeline->function_groups, OTF2_GROUP_TYPE_REGIONS);
@@ -256,12 +256,12 @@ static void define_groups(struct lk_otf2 *writer)
         define_sets(&groups, counters, timeline->counter_groups, OTF2_GROUP_TYPE_METRIC);
     }
     free(groups.members);
-    free(groups.places);
+    free(groups.world_ranks);
 }
 
 static void define_metrics(struct lk_otf2 *writer)
 {
-    for (uint32_t i = 0; i < LK_TIMELINE_COUNT(writer->timeline, counter, counters); i++) {
+    for (uint32_t i = 0; i < LK_COUNTER_COUNT(writer->timeline); i++) {
         const struct lk_timeline_counter *counter = LK_COUNTER_AT(writer->timeline, i);
         OTF2_GlobalDefWriter_WriteMetricMember(
             writer->definitions, i, TEXT(counter->name), TEXT(""), OTF2_METRIC_TYPE_USER,
@@ -276,14 +276,14 @@ static void define_files(struct lk_otf2 *writer)
 {
     const struct lk_timeline *timeline = writer->timeline;
     OTF2_GlobalDefWriter *out = writer->definitions;
-    for (uint32_t i = 0; i < LK_TIMELINE_COUNT(timeline, file, files); i++) {
+    for (uint32_t i = 0; i < LK_FILE_COUNT(timeline); i++) {
         const struct lk_timeline_file *file = LK_FILE_AT(timeline, i);
         OTF2_GlobalDefWriter_WriteIoRegularFile(out, i, TEXT(file->name), 0);
         OTF2_GlobalDefWriter_WriteIoFileProperty(
             out, i, TEXT("Mount Point"), OTF2_TYPE_STRING,
             (OTF2_AttributeValue){.stringRef = TEXT(LK_TEXT_AT(timeline->file_groups, file->group))});
     }
-    for (uint32_t i = 0; i < LK_TIMELINE_COUNT(timeline, handle, handles); i++) {
+    for (uint32_t i = 0; i < LK_HANDLE_COUNT(timeline); i++) {
         const struct lk_timeline_handle *handle = LK_HANDLE_AT(timeline, i);
         OTF2_GlobalDefWriter_WriteIoHandle(
             out, i, TEXT(LK_FILE_AT(timeline, handle->file)->name), handle->file, handle->layer,
@@ -296,7 +296,7 @@ static void define_files(struct lk_otf2 *writer)
 
 void lk_otf2_define(struct lk_otf2 *writer)
 {
-    define_vocabulary(writer);
+    define_clock_and_paradigms(writer);
     define_locations(writer);
     define_regions(writer);
     define_metrics(writer);

@@ -1,94 +1,94 @@
-#include "export/otf2/parts.h"
+#include "export/otf2/writer.h"
 
 static const struct lk_timeline_process *own_process(const struct lk_otf2 *writer)
 {
     return LK_PROCESS_AT(writer->timeline, LK_THREAD_AT(writer->timeline, writer->thread)->process);
 }
 
-static void write_life(struct lk_otf2 *writer, const struct lk_moment *moment)
+static void write_begin_or_end(struct lk_otf2 *writer, const struct lk_trace_event *event)
 {
     const struct lk_timeline_process *process = own_process(writer);
     bool has_exited = process->row && process->row->ending == LEKHA_ENDING_EXIT && process->row->ending_code >= 0;
     if (writer->thread != process->first_thread)
-        (moment->kind == LK_AT_BEGIN ? OTF2_EvtWriter_ThreadBegin : OTF2_EvtWriter_ThreadEnd)(
-            writer->events, NULL, moment->time, writer->teams[LK_THREAD_AT(writer->timeline, writer->thread)->process],
-            OTF2_UNDEFINED_UINT64);
-    else if (moment->kind == LK_AT_BEGIN)
-        OTF2_EvtWriter_ProgramBegin(writer->events, NULL, moment->time, lk_otf2_string(writer, process->program), 0,
+        (event->kind == LK_TRACE_THREAD_BEGIN ? OTF2_EvtWriter_ThreadBegin : OTF2_EvtWriter_ThreadEnd)(
+            writer->events, NULL, event->time,
+            writer->thread_comms[LK_THREAD_AT(writer->timeline, writer->thread)->process], OTF2_UNDEFINED_UINT64);
+    else if (event->kind == LK_TRACE_THREAD_BEGIN)
+        OTF2_EvtWriter_ProgramBegin(writer->events, NULL, event->time, lk_otf2_string(writer, process->program), 0,
                                     NULL);
     else
-        OTF2_EvtWriter_ProgramEnd(writer->events, NULL, moment->time,
+        OTF2_EvtWriter_ProgramEnd(writer->events, NULL, event->time,
                                   has_exited ? process->row->ending_code : OTF2_UNDEFINED_INT64);
 }
 
 /* A region has its source in its definition; an MPI call has that of its site. */
-static inline bool has_site(const struct lk_otf2 *writer, const struct lk_event *call)
+static inline bool has_site(const struct lk_otf2 *writer, const struct lk_trace_record *call)
 {
     return call->call.source != LK_NO_INDEX &&
            LK_FUNCTION_AT(writer->timeline, call->call.function)->kind == LK_FUNCTION_MPI;
 }
 
-static void begin_io(const struct lk_otf2 *writer, const struct lk_moment *moment, enum lekha_operation operation)
+static void begin_io(const struct lk_otf2 *writer, const struct lk_trace_event *event, enum lekha_operation operation)
 {
-    const struct lk_event *event = moment->event;
-    const struct lk_timeline_handle *handle = LK_HANDLE_AT(writer->timeline, event->io.handle);
+    const struct lk_trace_record *record = event->record;
+    const struct lk_timeline_handle *handle = LK_HANDLE_AT(writer->timeline, record->io.handle);
     if (operation == LEKHA_OPEN) {
-        OTF2_EvtWriter_IoCreateHandle(writer->events, NULL, moment->time, event->io.handle, lk_otf2_access(handle),
+        OTF2_EvtWriter_IoCreateHandle(writer->events, NULL, event->time, record->io.handle, lk_otf2_access(handle),
                                       OTF2_IO_CREATION_FLAG_NONE, OTF2_IO_STATUS_FLAG_NONE);
     } else if (operation == LEKHA_CLOSE) {
-        if (event->io.until != LK_NEVER)
-            OTF2_EvtWriter_IoDestroyHandle(writer->events, NULL, moment->time, event->io.handle);
+        if (record->io.until != LK_NEVER)
+            OTF2_EvtWriter_IoDestroyHandle(writer->events, NULL, event->time, record->io.handle);
     } else {
-        if (event->io.offset >= 0)
-            OTF2_AttributeList_AddUint64(writer->attributes, LK_OTF2_OFFSET, (uint64_t)event->io.offset);
-        OTF2_EvtWriter_IoOperationBegin(writer->events, writer->attributes, moment->time, event->io.handle,
+        if (record->io.offset >= 0)
+            OTF2_AttributeList_AddUint64(writer->attributes, LK_OTF2_OFFSET, (uint64_t)record->io.offset);
+        OTF2_EvtWriter_IoOperationBegin(writer->events, writer->attributes, event->time, record->io.handle,
                                         operation == LEKHA_READ    ? OTF2_IO_OPERATION_MODE_READ
                                         : operation == LEKHA_WRITE ? OTF2_IO_OPERATION_MODE_WRITE
                                                                    : OTF2_IO_OPERATION_MODE_FLUSH,
-                                        moment->is_detached ? OTF2_IO_OPERATION_FLAG_NON_BLOCKING
-                                                            : OTF2_IO_OPERATION_FLAG_NONE,
-                                        event->io.bytes, event->serial);
-        if (moment->is_detached)
-            OTF2_EvtWriter_IoOperationIssued(writer->events, NULL, moment->time, event->io.handle, event->serial);
+                                        event->is_async ? OTF2_IO_OPERATION_FLAG_NON_BLOCKING
+                                                        : OTF2_IO_OPERATION_FLAG_NONE,
+                                        record->io.bytes, record->serial);
+        if (event->is_async)
+            OTF2_EvtWriter_IoOperationIssued(writer->events, NULL, event->time, record->io.handle, record->serial);
     }
 }
 
-static void write_io(const struct lk_otf2 *writer, const struct lk_moment *moment)
+static void write_io(const struct lk_otf2 *writer, const struct lk_trace_event *event)
 {
-    const struct lk_event *event = moment->event;
-    enum lekha_operation operation = LK_FUNCTION_AT(writer->timeline, event->io.function)->operation;
-    if (moment->kind == LK_AT_IO_BEGIN)
-        begin_io(writer, moment, operation);
+    const struct lk_trace_record *record = event->record;
+    enum lekha_operation operation = LK_FUNCTION_AT(writer->timeline, record->io.function)->operation;
+    if (event->kind == LK_TRACE_IO_BEGIN)
+        begin_io(writer, event, operation);
     else if (operation != LEKHA_OPEN && operation != LEKHA_CLOSE)
-        OTF2_EvtWriter_IoOperationComplete(writer->events, NULL, moment->time, event->io.handle, event->io.bytes,
-                                           event->serial);
+        OTF2_EvtWriter_IoOperationComplete(writer->events, NULL, event->time, record->io.handle, record->io.bytes,
+                                           record->serial);
 }
 
-static uint32_t peer_of(const struct lk_otf2 *writer, const struct lk_event *event)
+static uint32_t peer_of(const struct lk_otf2 *writer, const struct lk_trace_record *record)
 {
-    return lk_timeline_rank_in(writer->timeline, event->message.communicator,
-                               LK_THREAD_AT(writer->timeline, event->message.peer)->process);
+    return lk_timeline_rank_in(writer->timeline, record->message.communicator,
+                               LK_THREAD_AT(writer->timeline, record->message.peer)->process);
 }
 
-static void write_message(const struct lk_otf2 *writer, const struct lk_moment *moment)
+static void write_message(const struct lk_otf2 *writer, const struct lk_trace_event *event)
 {
-    const struct lk_event *event = moment->event;
-    if (moment->kind == LK_AT_SEND || moment->kind == LK_AT_RECEIVE) {
-        (moment->kind == LK_AT_SEND ? OTF2_EvtWriter_MpiSend : OTF2_EvtWriter_MpiRecv)(
-            writer->events, NULL, moment->time, peer_of(writer, event), event->message.communicator, event->message.tag,
-            event->message.bytes);
+    const struct lk_trace_record *record = event->record;
+    if (event->kind == LK_TRACE_SEND || event->kind == LK_TRACE_RECEIVE) {
+        (event->kind == LK_TRACE_SEND ? OTF2_EvtWriter_MpiSend : OTF2_EvtWriter_MpiRecv)(
+            writer->events, NULL, event->time, peer_of(writer, record), record->message.communicator,
+            record->message.tag, record->message.bytes);
         return;
     }
-    OTF2_RmaWinRef window = writer->windows[event->message.communicator];
-    (moment->kind == LK_AT_PUT ? OTF2_EvtWriter_RmaPut : OTF2_EvtWriter_RmaGet)(
-        writer->events, NULL, moment->time, window, peer_of(writer, event), event->message.bytes, event->serial);
-    OTF2_EvtWriter_RmaOpCompleteBlocking(writer->events, NULL, moment->time, window, event->serial);
+    OTF2_RmaWinRef window = writer->windows[record->message.communicator];
+    (event->kind == LK_TRACE_PUT ? OTF2_EvtWriter_RmaPut : OTF2_EvtWriter_RmaGet)(
+        writer->events, NULL, event->time, window, peer_of(writer, record), record->message.bytes, record->serial);
+    OTF2_EvtWriter_RmaOpCompleteBlocking(writer->events, NULL, event->time, window, record->serial);
 }
 
-static void end_collective(const struct lk_otf2 *writer, const struct lk_moment *moment)
+static void end_collective(const struct lk_otf2 *writer, const struct lk_trace_event *event)
 {
-    const struct lk_event *event = moment->event;
-    uint32_t index = event->collective.communicator, root = (uint32_t)event->collective.root;
+    const struct lk_trace_record *record = event->record;
+    uint32_t index = record->collective.communicator, root = (uint32_t)record->collective.root;
     const struct lk_timeline_communicator *communicator = LK_COMMUNICATOR_AT(writer->timeline, index);
     if (root == LK_NO_INDEX)
         root = OTF2_COLLECTIVE_ROOT_NONE;
@@ -97,8 +97,8 @@ static void end_collective(const struct lk_otf2 *writer, const struct lk_moment 
         root = OTF2_COLLECTIVE_ROOT_SELF;
     else
         root = lk_timeline_rank_in(writer->timeline, index, root);
-    OTF2_EvtWriter_MpiCollectiveEnd(writer->events, NULL, moment->time, writer->collectives[event->collective.function],
-                                    index, root, event->collective.sent, event->collective.received);
+    OTF2_EvtWriter_MpiCollectiveEnd(writer->events, NULL, event->time, writer->collectives[record->collective.function],
+                                    index, root, record->collective.sent, record->collective.received);
 }
 
 static void write_snapshot(const struct lk_otf2 *writer, uint64_t time, const struct lk_snapshot *snapshot)
@@ -107,11 +107,11 @@ static void write_snapshot(const struct lk_otf2 *writer, uint64_t time, const st
     OTF2_EvtWriter_GetNumberOfEvents(writer->events, &written);
     OTF2_SnapWriter_SnapshotStart(writer->snapshots, NULL, time, snapshot->entered.count + snapshot->sent.count);
     for (size_t i = 0; i < snapshot->entered.count; i++) {
-        const struct lk_event *call = &snapshot->entered.events[i];
+        const struct lk_trace_record *call = &snapshot->entered.records[i];
         OTF2_SnapWriter_Enter(writer->snapshots, NULL, time, call->start, call->call.function);
     }
     for (size_t i = 0; i < snapshot->sent.count; i++) {
-        const struct lk_event *send = &snapshot->sent.events[i];
+        const struct lk_trace_record *send = &snapshot->sent.records[i];
         OTF2_SnapWriter_MpiSend(writer->snapshots, NULL, time, send->start, peer_of(writer, send),
                                 send->message.communicator, send->message.tag, send->message.bytes);
     }
@@ -119,45 +119,45 @@ static void write_snapshot(const struct lk_otf2 *writer, uint64_t time, const st
 }
 
 /* Not inlined, as its many registers would be saved for each entry and exit too. */
-static __attribute__((noinline)) void write_other(struct lk_otf2 *writer, const struct lk_moment *moment)
+static __attribute__((noinline)) void write_other(struct lk_otf2 *writer, const struct lk_trace_event *event)
 {
-    const struct lk_event *event = moment->event;
-    switch (moment->kind) {
-    case LK_AT_BEGIN:
-    case LK_AT_END: write_life(writer, moment); break;
-    case LK_AT_ENTER:
-        OTF2_AttributeList_AddSourceCodeLocationRef(writer->attributes, LK_OTF2_SOURCE, event->call.source);
-        OTF2_EvtWriter_Enter(writer->events, writer->attributes, moment->time, event->call.function);
+    const struct lk_trace_record *record = event->record;
+    switch (event->kind) {
+    case LK_TRACE_THREAD_BEGIN:
+    case LK_TRACE_THREAD_END: write_begin_or_end(writer, event); break;
+    case LK_TRACE_ENTER:
+        OTF2_AttributeList_AddSourceCodeLocationRef(writer->attributes, LK_OTF2_SOURCE, record->call.source);
+        OTF2_EvtWriter_Enter(writer->events, writer->attributes, event->time, record->call.function);
         break;
-    case LK_AT_IO_BEGIN:
-    case LK_AT_IO_END: write_io(writer, moment); break;
-    case LK_AT_COUNTER:
-        OTF2_EvtWriter_Metric(writer->events, NULL, moment->time, (OTF2_MetricRef)event->counter.index, 1,
+    case LK_TRACE_IO_BEGIN:
+    case LK_TRACE_IO_END: write_io(writer, event); break;
+    case LK_TRACE_COUNTER:
+        OTF2_EvtWriter_Metric(writer->events, NULL, event->time, (OTF2_MetricRef)record->counter.index, 1,
                               &(OTF2_Type){OTF2_TYPE_DOUBLE},
-                              &(OTF2_MetricValue){.floating_point = event->counter.value});
+                              &(OTF2_MetricValue){.floating_point = record->counter.value});
         break;
-    case LK_AT_COMMENT:
-        OTF2_EvtWriter_ParameterString(writer->events, NULL, moment->time, LK_OTF2_COMMENT,
-                                       lk_otf2_string(writer, LK_TEXT_AT(writer->timeline->comments, event->comment)));
+    case LK_TRACE_COMMENT:
+        OTF2_EvtWriter_ParameterString(writer->events, NULL, event->time, LK_OTF2_COMMENT,
+                                       lk_otf2_string(writer, LK_TEXT_AT(writer->timeline->comments, record->comment)));
         break;
-    case LK_AT_FRAME:
-        OTF2_EvtWriter_ParameterUnsignedInt(writer->events, NULL, moment->time, LK_OTF2_FRAME, event->frame);
+    case LK_TRACE_FRAME:
+        OTF2_EvtWriter_ParameterUnsignedInt(writer->events, NULL, event->time, LK_OTF2_FRAME, record->frame);
         break;
-    case LK_AT_COLLECTIVE_BEGIN: OTF2_EvtWriter_MpiCollectiveBegin(writer->events, NULL, moment->time); break;
-    case LK_AT_COLLECTIVE_END: end_collective(writer, moment); break;
-    case LK_AT_SNAPSHOT: write_snapshot(writer, moment->time, moment->snapshot); break;
-    default: write_message(writer, moment);
+    case LK_TRACE_COLLECTIVE_BEGIN: OTF2_EvtWriter_MpiCollectiveBegin(writer->events, NULL, event->time); break;
+    case LK_TRACE_COLLECTIVE_END: end_collective(writer, event); break;
+    case LK_TRACE_SNAPSHOT: write_snapshot(writer, event->time, event->snapshot); break;
+    default: write_message(writer, event);
     }
 }
 
-enum lekha_status lk_otf2_visit(void *context, const struct lk_moment *moment)
+enum lekha_status lk_otf2_visit(void *context, const struct lk_trace_event *event)
 {
     struct lk_otf2 *writer = context;
-    if (moment->kind == LK_AT_LEAVE)
-        OTF2_EvtWriter_Leave(writer->events, NULL, moment->time, moment->event->call.function);
-    else if (moment->kind == LK_AT_ENTER && !has_site(writer, moment->event))
-        OTF2_EvtWriter_Enter(writer->events, NULL, moment->time, moment->event->call.function);
+    if (event->kind == LK_TRACE_LEAVE)
+        OTF2_EvtWriter_Leave(writer->events, NULL, event->time, event->record->call.function);
+    else if (event->kind == LK_TRACE_ENTER && !has_site(writer, event->record))
+        OTF2_EvtWriter_Enter(writer->events, NULL, event->time, event->record->call.function);
     else
-        write_other(writer, moment);
+        write_other(writer, event);
     return writer->status;
 }

@@ -1,11 +1,11 @@
 /*
- * What the parts of the OTF2 writer share. Ids are the timeline's indices. The library reports each failure to a
+ * What the files of the OTF2 writer share. Ids are the timeline's indices. The library reports each failure to a
  * callback, which sets `status`, so no call needs a check of its own.
  */
-#ifndef LK_EXPORT_OTF2_PARTS_H
-#define LK_EXPORT_OTF2_PARTS_H
+#ifndef LK_EXPORT_OTF2_WRITER_H
+#define LK_EXPORT_OTF2_WRITER_H
 
-#include "export/otf2/trace.h"
+#include "export/otf2.h"
 
 #include <otf2/otf2.h>
 
@@ -19,10 +19,10 @@ struct lk_otf2 {
     OTF2_Archive *archive;
     OTF2_GlobalDefWriter *definitions;
     struct lk_index strings;
-    uint64_t *event_counts;  /* For each thread. */
-    uint8_t *collectives;    /* For each function, its OTF2_CollectiveOp. */
-    OTF2_RmaWinRef *windows; /* For each communicator. */
-    OTF2_CommRef *teams;     /* For each process with several threads. */
+    uint64_t *event_counts;     /* For each thread. */
+    uint8_t *collectives;       /* For each function, its OTF2_CollectiveOp. */
+    OTF2_RmaWinRef *windows;    /* For each communicator. */
+    OTF2_CommRef *thread_comms; /* For each process with several threads, the communicator of those. */
 
     /* Workers write locations side by side. Each has a copy of all the above, and these of its own. */
     uint32_t thread;
@@ -39,12 +39,12 @@ static inline OTF2_IoAccessMode lk_otf2_access(const struct lk_timeline_handle *
                                            : OTF2_IO_ACCESS_MODE_WRITE_ONLY;
 }
 
-/* Defines the text unless it is known, as all are that events need. */
+/* Returns a text's id, and defines the text if it is new. Workers may ask only for texts that are defined already. */
 OTF2_StringRef lk_otf2_string(struct lk_otf2 *writer, const char *text);
 
-/* Fills `collectives`, `windows` and `teams`, and defines the texts of events. */
-void lk_otf2_number(struct lk_otf2 *writer);
+/* Fills `collectives`, `windows` and `thread_comms`, and defines the texts of events. */
+void lk_otf2_assign_ids(struct lk_otf2 *writer);
 void lk_otf2_define(struct lk_otf2 *writer);
-lk_moment_visitor lk_otf2_visit;
+lk_trace_visitor lk_otf2_visit;
 
 #endif

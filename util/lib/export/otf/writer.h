@@ -1,9 +1,8 @@
-/* What the parts of the OTF writer share. Those that return bool give false if the library failed. */
-#ifndef LK_EXPORT_OTF_PARTS_H
-#define LK_EXPORT_OTF_PARTS_H
+/* What the files of the OTF writer share. Functions that return bool give false if the library failed. */
+#ifndef LK_EXPORT_OTF_WRITER_H
+#define LK_EXPORT_OTF_WRITER_H
 
-#include "base/map.h"
-#include "export/otf/trace.h"
+#include "export/otf.h"
 
 #include <otf.h>
 
@@ -19,22 +18,20 @@ static inline uint32_t lk_otf_id(uint32_t index)
 /* Process groups share their ids with processes. */
 static inline uint32_t lk_otf_group(const struct lk_timeline *timeline, uint32_t communicator)
 {
-    return LK_TIMELINE_COUNT(timeline, thread, threads) + lk_otf_id(communicator);
+    return LK_THREAD_COUNT(timeline) + lk_otf_id(communicator);
 }
 
 bool lk_otf_define(const struct lk_timeline *timeline, OTF_WStream *stream);
 
-/* The totals of one thread. A zeroed one is empty, and writing it makes it so again. */
+/* The totals of one thread. A zeroed one is empty. */
 struct lk_otf_summary {
     struct lk_map functions, function_groups, messages, files, file_groups;
     struct lk_buffer stack;
-    struct lk_buffer places; /* For each function, where its totals are. */
-    uint64_t since;          /* The latest enter or leave. */
 };
 
 /* False if memory ran out. */
 bool lk_otf_summary_add(struct lk_otf_summary *summary, const struct lk_timeline *timeline,
-                        const struct lk_moment *moment);
+                        const struct lk_trace_event *event);
 bool lk_otf_summary_write(struct lk_otf_summary *summary, const struct lk_timeline *timeline, uint32_t thread,
                           OTF_WStream *stream);
 void lk_otf_summary_free(struct lk_otf_summary *summary);

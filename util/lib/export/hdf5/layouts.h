@@ -1,5 +1,5 @@
-#ifndef LK_EXPORT_HDF5_PARTS_H
-#define LK_EXPORT_HDF5_PARTS_H
+#ifndef LK_EXPORT_HDF5_LAYOUTS_H
+#define LK_EXPORT_HDF5_LAYOUTS_H
 
 #include "base/output.h"
 #include "export/hdf5/objects.h"

@@ -1,5 +1,5 @@
-#ifndef LK_EXPORT_OTF2_TRACE_H
-#define LK_EXPORT_OTF2_TRACE_H
+#ifndef LK_EXPORT_OTF2_H
+#define LK_EXPORT_OTF2_H
 
 #include "base/file_set.h"
 #include "trace/timeline.h"

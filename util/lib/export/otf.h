@@ -1,5 +1,5 @@
-#ifndef LK_EXPORT_OTF_TRACE_H
-#define LK_EXPORT_OTF_TRACE_H
+#ifndef LK_EXPORT_OTF_H
+#define LK_EXPORT_OTF_H
 
 #include "base/file_set.h"
 #include "trace/timeline.h"

@@ -1,1 +1,0 @@
-#include "base/map.h" /* The old name of that header. */
