@@ -1,7 +1,9 @@
-"""lekha-to-adios, judged by what ADIOS's own bpls reads."""
+"""lekha-to-adios, judged by the bpls of the ADIOS that it was built with, which may be version 1 or 2."""
+import functools
 import os
 import re
 import resource
+import shutil
 import subprocess
 import time
 from collections import Counter, defaultdict
@@ -18,21 +20,35 @@ from support.tools import run
 HWM = "Peak Memory Usage Resident Set Size (VmHWM) (KB)"
 
 
+@functools.cache
+def adios2_library():
+    found = re.search(r"libadios2\S*_c\.so\S* => (\S+)", run("ldd", tools.BUILD / "bin/lekha-to-adios").stdout)
+    return found and Path(found[1]).resolve()
+
+
+@functools.cache
+def bpls():
+    """Debian names that of ADIOS2 for its build without MPI."""
+    beside = [adios2_library().parents[1] / "bin/bpls", "bpls.serial"] if adios2_library() else []
+    return next(filter(None, map(shutil.which, [*beside, "bpls"])))
+
+
 class Bp:
     def __init__(self, path="out.bp"):
-        self.path, listing = path, run("bpls", "-la", path).stdout
+        self.path, listing = path, run(bpls(), "-la", path).stdout
         self.attributes = dict(re.findall(r'^  string +(.*?) +attr += "(.*)"$', listing, re.M))
-        self.variables = dict(re.findall(r"^  (?:\w+ integer|\w+ long long|double) +(\w+) +(.*)", listing, re.M))
+        types = r"\w+ integer|\w+ long long|uint\d+_t|double"
+        self.variables = dict(re.findall(rf"^  (?:{types}) +(\w+) +(.*)", listing, re.M))
 
     def scalars(self, name):
-        text = run("bpls", "-d", "-y", self.path, name).stdout
+        text = run(bpls(), "-d", "-y", self.path, name).stdout
         lines = [line for line in text.splitlines() if not line.startswith(";")]
         return [int(word) for line in lines for word in line.split()]
 
     def steps(self, name, columns=1):
         """The rows of an array, for each step."""
         reals = ["-f", "%.17g "] if name[-4:] in ("_RSS", "_HWM", "LOPS") or columns == 5 else []
-        text = run("bpls", "-D", "-d", self.path, name, "-n", columns, *reals).stdout
+        text = run(bpls(), "-D", "-d", self.path, name, "-n", columns, *reals).stdout
         return [[tuple(map(float if reals else int, line.split()))
                  for line in re.findall(r"^ +\([\d, ]+\) +(.*)", step, re.M)]
                 for step in re.split(r"step +\d+:", text)[1:]]
@@ -124,7 +140,7 @@ def test_a_step_too_large_for_memory_is_one_array_in_blocks():
     annotated("repeat:500001( +a -a ) +b -b", trace=True, only=["jobs", "processes", "names"])
     bp = export("run.lekha")
     assert bp.scalars("timer_event_count") == [1000004] and "{1000004, 6}" in bp.variables["event_timestamps"]
-    text = run("bpls", "-d", "-y", "out.bp", "event_timestamps", "-s", "999999,3", "-c", "5,2").stdout
+    text = run(bpls(), "-d", "-y", "out.bp", "event_timestamps", "-s", "999999,3", "-c", "5,2").stdout
     assert re.sub(r";.*", "", text).split() == list("1000100111")
 
 
@@ -187,7 +203,7 @@ def test_profile_frames_hold_running_totals_without_a_trace():
 
 def await_steps(count):
     for _ in range(3000):
-        if f" {count}*scalar" in run("bpls", "out.bp", status=None).stdout:
+        if f" {count}*scalar" in run(bpls(), "out.bp", status=None).stdout:
             return
         time.sleep(0.01)
     pytest.fail(f"step {count} never came")
@@ -209,7 +225,7 @@ def test_follow_writes_frames_while_the_job_runs_and_ends_with_the_same_file(lay
         finally:
             Path("more").touch()
             Path("end").touch()
-    assert follower.returncode == 0
+    assert follower.returncode == 0 and not list(Path().glob(".lekha-partial*"))
     run("lekha-to-adios", "-o", "after.bp", *extra, *spools() or ["run.lekha"])
     followed, after = Bp(), Bp("after.bp")
     if layout == "trace":
@@ -254,9 +270,26 @@ def test_a_write_that_fails_is_reported_and_leaves_nothing(frames):
     assert os.listdir() == ["run.lekha"]
 
 
+def test_an_earlier_file_or_folder_of_adios_is_replaced_but_no_other_folder():
+    log = annotated("+a -a", trace=True)
+    Path("out.bp").mkdir()
+    for name in ("data.0", "data.1", "md.0", "md.idx", "thesis.tex"):
+        Path("out.bp", name).write_text("old")
+    assert "in the way" in export(log.path, status=1) and len(os.listdir("out.bp")) == 5
+    Path("out.bp/thesis.tex").unlink()
+    for name in ("out.bp", "out.bp/" if adios2_library() else "out.bp"):
+        run("lekha-to-adios", "-o", name, log.path)
+        assert Bp().events() == [["+a", "-a"]] and not Path("out.bp/data.1").exists()
+    Path("file.bp").write_text("old")
+    Path("link.bp").symlink_to("file.bp")
+    run("lekha-to-adios", "-o", "link.bp", log.path)
+    assert Bp("file.bp").events() == [["+a", "-a"]] and Path("file.bp").is_dir() == bool(adios2_library())
+    assert sorted(os.listdir()) == ["file.bp", "link.bp", "out.bp", "run.lekha"]
+
+
 def test_only_this_command_holds_adios():
     holders = [path.name for path in [*(tools.BUILD / "bin").iterdir(), *(tools.BUILD / "lib").glob("*.so")]
-               if b"adios_init_noxml" in path.read_bytes()]
+               if re.search(b"adios_init_noxml|adios2_init_serial", path.read_bytes())]
     assert holders == ["lekha-to-adios"]
 
 
