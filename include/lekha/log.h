@@ -66,8 +66,7 @@ const char *lekha_column_unit(const struct lekha_table *table, int column);
 const char *lekha_column_meaning(const struct lekha_table *table, int column);
 enum lekha_type lekha_column_type(const struct lekha_table *table, int column);
 
-/* Starts a pass over a table. Several may be open at once. Returns NULL if memory ran out, which the next two accept.
- */
+/* Starts a pass over a table; several may be open. Returns NULL if memory ran out, which the next two accept. */
 struct lekha_scan *lekha_scan_open(struct lekha_log *log, const struct lekha_table *table);
 
 /* The next rows, valid until the next call; NULL at the end or on failure. Damaged rows are passed over. */

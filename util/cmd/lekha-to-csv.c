@@ -29,7 +29,7 @@ static const struct lk_cli_command command = {
     false,
 };
 
-/* Names all tables, or with a log those that it has rows of. */
+/* Lists the tables that have rows in `log`, or all tables if it is NULL. */
 static const char *list_tables(const struct lekha_log *log)
 {
     static char list[LK_TABLE_COUNT * 32];

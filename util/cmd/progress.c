@@ -23,7 +23,7 @@ static struct {
     const char *name;
     double done[LK_WORK_KINDS];
     double start, next_drawing; /* 0 before the first work. */
-    int width;                  /* Of what is on the screen. */
+    int width;                  /* Of the line now on the screen. */
     bool has_ended;
 } line;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

@@ -65,7 +65,7 @@ enum lekha_status lk_staging_add(struct lk_staging_dir *staging, const char *mem
         mkdir(path, S_IRWXU);
         *slash = '/';
     }
-    /* As in tar, the last member of one name counts. Only the root is private, or the log would count as such. */
+    /* As in tar, the last member of one name counts. The root hides the file; mode 0600 would mark its log private. */
     log->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
     if (log->fd < 0)
         lk_fail(&log->error, LEKHA_IO_ERROR, "cannot make a scratch file in %s (set TMPDIR): %m", staging->root);

@@ -117,7 +117,7 @@ static void walk_folder(struct lk_walk *walk, struct lekha_log *folder, bool is_
         fail_with_errno(walk, folder);
         return;
     }
-    /* A scratch folder may get the inode of an earlier one, and holds no links. */
+    /* Staged folders are exempt: they hold no links, and one may reuse the inode of an earlier one. */
     if (walk->folders.count == known && !is_transient) {
         lk_walk_skip(walk, folder, "a folder that was already read under another name");
         return;

@@ -17,11 +17,11 @@
 struct lk_json {
     struct lk_text text;
     int open_depth; /* This many levels give each member an indented line; deeper ones have no blanks at all. */
-    bool ascii;     /* Whether to escape all other characters. */
+    bool ascii;     /* Whether to escape every character outside ASCII. */
     bool in_page;   /* Whether to escape "<", so that no text can end the script element around it. */
 
     int depth;
-    bool has_members; /* Of the innermost open object or array. */
+    bool has_members; /* Whether the innermost open object or array has any yet. */
 };
 
 void lk_json_object(struct lk_json *json, const char *key);
@@ -37,7 +37,7 @@ void lk_json_string(struct lk_json *json, const char *key, const char *value);
 void lk_json_i64(struct lk_json *json, const char *key, int64_t value);
 void lk_json_bool(struct lk_json *json, const char *key, bool value);
 
-/* Reads back exactly. What JSON has no number for becomes the string "NaN", "Infinity" or "-Infinity". */
+/* Reads back exactly. A value that is not finite becomes the string "NaN", "Infinity" or "-Infinity". */
 void lk_json_real(struct lk_json *json, const char *key, double value);
 
 /* The same, but a whole number has no point. */
@@ -46,7 +46,7 @@ void lk_json_amount(struct lk_json *json, const char *key, double value);
 /* Decimal digits in a string, which survive readers that hold numbers as doubles. */
 void lk_json_id(struct lk_json *json, const char *key, uint64_t value);
 
-/* Starts a member whose value the caller then writes to json->text, perhaps by the next two. */
+/* Starts a member whose value the caller then writes to json->text, for instance with lk_json_quote. */
 void lk_json_member(struct lk_json *json, const char *key);
 
 /* Writes a quoted string. Returns false if it was not all UTF-8. */

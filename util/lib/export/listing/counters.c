@@ -111,7 +111,7 @@ static void print_own_tables(struct lk_listing *listing, const struct lk_selecti
     }
 }
 
-/* A chosen rank is shown with its own part of a shared file, unless rank -1 is chosen too. */
+/* Shared files are reduced to rank -1 only if that rank is selected; otherwise each rank shows its own part. */
 static enum lekha_status open_views(struct lekha_log **log, const struct lk_selection *selection, bool per_rank)
 {
     bool reduces = !per_rank && lk_selection_has_rank(selection, -1);

@@ -71,7 +71,7 @@ void lk_file_summary_print_classes(const struct lk_module_summary *summary)
     }
 }
 
-/* A record of rank -1 stands for the ranks of its own job, which only the log before flattening tells. */
+/* A record of rank -1 stands for all ranks of its own job. Only the log before flattening knows that job. */
 static void count_ranks_of_shared_records(struct lk_module_summary *summary)
 {
     struct lekha_log *jobs = summary->listing->jobs;

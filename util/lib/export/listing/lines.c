@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-/* With the rank, the id and three tabs, it fills a label. */
+/* The module's name, the rank, the id and three tabs must fit in LK_LABEL_SIZE bytes. */
 enum { MAX_MODULE_LENGTH = LK_LABEL_SIZE - 2 * 20 - 3 };
 
 static void append_capitals(struct lk_line_label *label, const char *text)

@@ -21,7 +21,7 @@ struct lk_old_mount {
 /* How a table is listed. */
 struct lk_section {
     const struct lekha_table *table;
-    const char *prefix;       /* Of its counters; NULL for its name in upper case and an underscore. */
+    const char *prefix;       /* Starts each counter's name; NULL for the table's name and an underscore. */
     const char *last_counter; /* The last column that Darshan prints; NULL for all. */
     bool has_summaries;
     void (*print)(struct lk_listing *listing, const struct lk_section *section); /* NULL for a line for each column. */
@@ -36,7 +36,7 @@ void lk_section_counters(const struct lk_listing *listing, const struct lk_secti
 
 struct lk_line_label lk_counter_label(const struct lk_section *section, int column);
 
-/* The three in a row, in upper case. */
+/* Concatenates the three texts, in upper case. */
 struct lk_line_label lk_label_of(const char *first, const char *second, const char *third);
 
 /* Starts a record. Its lines end with its name, mount point and file system type, or with those given. */

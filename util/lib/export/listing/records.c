@@ -12,7 +12,7 @@ struct counter_column {
     bool is_name, is_number, is_optional;
 };
 
-/* The column that serves as the record id: `id`, or else the first that is a name or numbers the rows. */
+/* The column that is printed as the record id: `process` in its own table, else `id`, else the first name. */
 static int id_column(const struct lekha_table *table)
 {
     int id = table == LK_TABLE(processes) ? LK_COL_PROCESS : lekha_column_find(table, "id");
@@ -112,7 +112,7 @@ static void print_counters(struct lk_listing *listing, const struct counter_colu
     for (const struct counter_column *end = counter + count; counter < end; counter++) {
         const struct lk_column *column = &columns[counter->column];
         union lk_cell cell = column->cells[row];
-        /* Only a negative cell can be absent, or read otherwise as unsigned. */
+        /* The fast path. Only a negative cell can be absent, or print differently because it is unsigned. */
         if (counter->is_number && (cell.i >= 0 || (counter->type != LEKHA_U64 && !counter->is_optional))) {
             lk_line_put_value(listing, &writer, lk_line_put_label(&writer, &counter->label),
                               counter->type == LEKHA_F64 ? LEKHA_F64 : LEKHA_I64, cell);

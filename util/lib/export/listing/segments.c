@@ -39,7 +39,7 @@ struct line_prefix {
     char text[HEAD_SIZE];
     int length;
     int64_t count;
-    uint64_t digits; /* Of `count`, while it has eight at most. */
+    uint64_t digits; /* The decimal digits of `count`, while it has at most eight. */
     struct text_cache recent;
 };
 
@@ -139,7 +139,7 @@ LK_HOT char *put_time(char *at, struct text_cache *recent, double time)
         return (char *)memcpy(at, recent->time_text, sizeof recent->time_text) + TIME_WIDTH;
     char *end = lk_put_fixed_padded(at, time, TIME_WIDTH, 4);
     double rounded = time > 0 && time < 1e6 ? (double)(int64_t)(time * 1e4 + 0.5) : 0;
-    /* Well inside the times that round alike, so that no error of these products matters. */
+    /* The cached interval is slightly narrower than the times that round alike, to allow for rounding errors. */
     double after = (rounded - 0.49) * 1e-4, before = (rounded + 0.49) * 1e-4;
     if (rounded && time > after && time < before) {
         recent->after = after;
@@ -163,7 +163,7 @@ LK_HOT char *put_event(char *at, struct line_prefix *head, const struct lk_trace
     return put_time(at, &head->recent, span->end[i].f);
 }
 
-/* For lines that end with their times. Prints the events from `first` that have its operation, and returns the next. */
+/* The fast path, without OSTs or threads. Prints events of one operation from `first` on, and returns the next. */
 static size_t print_plain_events(const struct trace_listing *trace, struct line_prefix *head, struct lk_trace_span span,
                                  size_t first)
 {
@@ -271,7 +271,7 @@ enum lekha_status lk_list_trace(struct lekha_log **log, const struct lk_selectio
                                 const struct lk_trace_options *options)
 {
     struct trace_listing trace = {.options = options};
-    /* Before the selection, which may leave out the module or the rank that holds a layout. */
+    /* Layouts are loaded before the selection, which may leave out the module or the rank that holds them. */
     enum lekha_status status = lekha_has_rows(*log, LK_TABLE(trace)) || lekha_has_rows(*log, LK_TABLE(dxt_records))
                                    ? lk_layouts_load(&trace.layouts, *log)
                                    : LEKHA_OK;

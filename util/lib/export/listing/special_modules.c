@@ -124,7 +124,7 @@ LK_HOT const struct lk_line_label *with_suffix(struct lk_line_label *label, size
     return label;
 }
 
-/* Leaves in `label` the start of the names of the component's targets. */
+/* Afterwards `label` holds LUSTRE_COMPi_OST_ID_, for the lines of the component's OSTs. */
 static void print_component(struct lk_listing *listing, const struct lk_lustre_row *row, struct lk_line_label *label)
 {
     char flags[FLAGS_SIZE], number[LK_NUMBER_CAPACITY];

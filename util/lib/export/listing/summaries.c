@@ -36,7 +36,7 @@ static bool add_to_total(struct lk_module_summary *summary, const union lk_cell 
     return lk_groups_add_under(&summary->total, 0, last);
 }
 
-/* Darshan's total starts from zeros, and takes a setting from the last record. */
+/* Column `c` as darshan-parser totals it: starting from zeros, and with a setting taken from the last record. */
 static union lk_cell as_darshan_totals(const struct lk_module_summary *summary, const union lk_cell *sums, int c)
 {
     const struct lekha_table *table = summary->section->table;

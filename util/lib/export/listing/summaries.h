@@ -14,7 +14,7 @@ struct lk_module_summary {
 
     struct lk_groups total; /* --total: one group of all records. */
     union lk_cell *last_row;
-    struct lk_rank_spread extremes; /* Of the first file, as long as there is no other. */
+    struct lk_rank_spread extremes; /* The fastest and slowest rank; meaningful only for a single file. */
     bool has_several_files;
 
     struct lk_groups ranks; /* --perf: the times of each rank, and the next two. */

@@ -200,7 +200,7 @@ static const struct lk_darshan_field cp[] = {
 #define MODULE(name, newest_, written_, table_, record_, ...) \
     {name, 1, newest_, written_, LK_TABLE(table_), .record = record_, __VA_ARGS__}
 #define HEADER(table, magic) .header_table = LK_TABLE(table), .header = (table), .header_magic = (magic)
-/* Writes, then reads. From version `threads` on, a segment ends with a thread id. */
+/* A trace record is followed by its writes and its reads. From version `threads` on, a segment ends with a thread id. */
 #define SEGMENTS(threads) \
     .arrays = {{11, 32, .until = (threads) - 1}, {12, 32, .until = (threads) - 1}, \
               {11, 40, .since = (threads)}, {12, 40, .since = (threads)}}

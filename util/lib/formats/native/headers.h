@@ -34,7 +34,7 @@ struct lk_chunk_header {
 
 struct lk_trailer {
     uint64_t index_at;
-    uint32_t chunks; /* Those before the index. */
+    uint32_t chunks; /* The number of chunks before the index. */
 };
 
 uint32_t lk_checksum(const void *bytes, size_t size);

@@ -52,7 +52,7 @@ static void sort_ranges(struct lk_tau_run *run)
         qsort_r(ranges, kept, sizeof *ranges, compare_ranges, run);
 }
 
-/* The microseconds between a thread's life and the first thread's, if clocks that differ cannot explain them. */
+/* The microseconds between two periods; 0 if they overlap, or if clock skew could explain the gap. */
 static int64_t gap_between(struct period own, struct period main_thread)
 {
     int64_t gap =

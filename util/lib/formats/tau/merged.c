@@ -173,7 +173,7 @@ static bool parse_events(struct xml_parser *parser)
     return true;
 }
 
-/* Acts on one tag. Those of statistics over ranks, which have other names, are passed over with their numbers. */
+/* Handles one tag. Unknown tags, such as those of statistics over ranks, are skipped with their content. */
 static bool parse_element(struct xml_parser *parser, struct lk_slice tag)
 {
     struct lk_slice rest = tag, name = lk_slice_split(&rest, ' ');

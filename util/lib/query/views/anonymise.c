@@ -139,7 +139,7 @@ static uint64_t hide_number(const struct anonymous_view *state, enum hiding hidi
 
 enum { HIDDEN_SIZE = 40 };
 
-/* Returns the hidden form of `text`: either in `room`, or a constant, or `text` itself if it tells nothing. */
+/* Returns the hidden form of `text`: in `room`, or a constant, or `text` itself if that reveals nothing. */
 static const char *hide_text(const struct anonymous_view *state, enum hiding hiding, const char *text,
                              char room[HIDDEN_SIZE])
 {

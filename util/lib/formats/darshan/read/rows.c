@@ -184,7 +184,7 @@ static bool add_servers(struct lekha_batch *batch, struct module_scan *state, co
     return true;
 }
 
-/* Returns false if the record belongs in the other of `posix` and `posix_streams`. */
+/* A POSIX record with fopens belongs in `posix_streams`, any other in `posix`. Returns whether that is `table`. */
 static bool decode_posix(struct module_scan *state, const struct lk_darshan_record *record,
                          const struct lekha_table *table)
 {

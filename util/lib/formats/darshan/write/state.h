@@ -19,7 +19,7 @@ struct lk_darshan_writer {
 
     struct lk_darshan_streams front, modules; /* `front` holds the job region and the name region. */
     uint64_t module_sizes[LK_SLOT_COUNT];
-    struct lk_index ids; /* Of the records written, and of the files that they point to. */
+    struct lk_index ids; /* The ids that need names: of the records written, and of the files that they refer to. */
     int64_t nprocs;
 
     bool is_written[LK_TABLE_COUNT];
