@@ -143,7 +143,8 @@ enum lekha_status lk_darshan_add_job(struct lekha_log *log, struct lk_darshan_re
     row.source_version = log->storage.version;
     row.command = strsep(&text, "\n");
     char program[LK_DARSHAN_JOB_SIZE + 1];
-    const char *name = basename(strtok_r(strcpy(program, row.command ?: ""), " ", &(char *){0}) ?: "");
+    snprintf(program, sizeof program, "%s", row.command ?: "");
+    const char *name = basename(strtok_r(program, " ", &(char *){0}) ?: "");
     row.component = *name ? name : "unknown";
     bool has_memory = lk_catalog_add(&log->catalog, LK_TABLE(jobs), &row) && add_metadata(&log->catalog, metadata) &&
                       add_mounts(log, text, format->has_devices);
