@@ -108,6 +108,21 @@ def test_heatmaps_of_several_jobs_get_one_width_and_keep_their_bytes(workflow):
         assert (len(bins), sum(bins), next(i for i, size in enumerate(bins) if size)) == (102, 5050, first)
 
 
+def test_a_bin_that_straddles_two_of_the_common_bins_is_divided_in_proportion():
+    log = make_log(jobs=[job(), job(job=1, start_nsec=25_000_000)],
+                   heatmap=[record("heatmap", job=1, id=9, bin_width=0.1, bins=100, bin=2, bytes_read=1000)])
+    assert {line[3]: line[4] for line in data(parse(log)) if "READ_BIN" in line[3] and line[4] != "0"} == {
+        "HEATMAP_READ_BIN_2": "750", "HEATMAP_READ_BIN_3": "250"}
+
+
+def test_events_of_a_library_are_selected_with_its_module_and_left_out_of_darshans_trace():
+    log = make_log(trace=[event(1.0), event(2.0, layer=3)])
+    done = run("lekha-dxt-parser", log)
+    assert len(segments(done.stdout)) == 1 and not done.stderr
+    for module, count in ("H5D", 1), ("POSIX", 1), ("DXT", 2):
+        assert len(run("lekha-to-csv", "-t", "trace", "--module", module, log).stdout.splitlines()) == 1 + count
+
+
 @pytest.mark.parametrize("flags, wanted", [
     (["--module", "stdio"], "STDIO:3"), (["--module", "Posix,HEATMAP"], "POSIX:1 POSIX:2 POSIX:3 HEATMAP:9"),
     (["--path", "*.h5"], "POSIX:1"), (["--path", "/scratch"], "POSIX:1"), (["--path", "/scratch/"], "POSIX:1"),

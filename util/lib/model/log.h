@@ -36,7 +36,7 @@ struct lk_reader {
     void (*close)(struct lekha_log *log);
 };
 
-/* How the input is stored, for those who print that. */
+/* How the input is stored, for the commands that print it. */
 struct lk_storage {
     char format[16];   /* "lekha", "darshan", "spool" ... */
     char version[16];  /* Of that format. */
@@ -68,7 +68,7 @@ struct lekha_log {
     uint64_t ticks_per_second; /* The resolution of event times; 0 if they lie on no grid. */
 
     struct lk_buffer damage, remarks; /* char * each. */
-    bool is_anonymous;                /* Those lines may name what the tables hide, so no writer stores them. */
+    bool is_anonymous;                /* Those lines may reveal hidden names, so no writer stores them. */
     struct lk_error error;
 };
 
@@ -90,7 +90,7 @@ enum lekha_status lk_read_at(struct lekha_log *log, uint64_t at, void *bytes, si
 /* Notes a damaged region, once however often it is met. Commands print it and exit with status 3. */
 void lk_log_damage(struct lekha_log *log, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Notes something that was passed over but is no damage, such as an unknown module. Commands print it. */
+/* Notes something that was skipped but is not damage, such as an unknown module. Commands print it. */
 void lk_log_remark(struct lekha_log *log, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Adds a line that names its file already to log->damage or log->remarks. */

@@ -11,8 +11,8 @@
 #define UNKNOWN_LIFE_NS (86400 * LK_NS_PER_SECOND)
 
 /*
- * The ranks of a killed run share a job id if a scheduler gave it, and else each has its pid there. So those with
- * one id are joined first, which keeps the runs of a job array apart.
+ * The ranks of a killed run share a job id if a scheduler gave one; otherwise each has its pid as the id. Pieces with
+ * equal ids are joined first, which keeps the runs of a job array apart.
  */
 enum pass { WITH_JOB_IDS, KILLED_WITHOUT_JOB_IDS };
 
@@ -22,12 +22,12 @@ struct candidate {
     ssize_t piece;
 };
 
-/* The job being gathered. */
-struct gathering {
+/* The job to which pieces are being added. */
+struct open_job {
     struct lk_merge *merge;
     const struct candidate *leader;
     int64_t end_ns;
-    struct lk_index ranks; /* Each paired with its leader. */
+    struct lk_index ranks; /* Its ranks, each hashed with the leader so that one set serves all jobs. */
     bool failed;
 };
 
@@ -38,7 +38,7 @@ static bool is_program(const char *component, const char *command)
     return strncmp(component, name, length) == 0 && !component[length];
 }
 
-/* The component, unless it is only the name of a program of the piece, in which the pieces of one run may differ. */
+/* The component that the user chose; NULL if it is just a program's name, which may differ between pieces. */
 static const char *chosen_component(const struct lk_merge *merge, const struct lk_piece *piece)
 {
     const char *component = piece->job.component;
@@ -52,7 +52,7 @@ static const char *chosen_component(const struct lk_merge *merge, const struct l
     return component;
 }
 
-static uint64_t family_key(const struct lk_merge *merge, const struct lk_piece *piece, enum pass pass)
+static uint64_t grouping_key(const struct lk_merge *merge, const struct lk_piece *piece, enum pass pass)
 {
     const struct lk_jobs_row *job = &piece->job;
     if (piece->kind == LK_PIECE_OF_RUN)
@@ -76,10 +76,10 @@ static int compare_candidates(const void *left, const void *right)
     return LK_COMPARE(a->key, b->key) ?: LK_COMPARE(a->start_ns, b->start_ns) ?: LK_COMPARE(a->piece, b->piece);
 }
 
-/* Whether the job has any rank of the chain from `first`. With `adding`, it gets them. */
-static bool meet_ranks(struct gathering *job, ssize_t first, bool adding)
+/* Returns whether the job has any rank of the chain of pieces from `first`; or with `adding`, gives it those ranks. */
+static bool check_or_add_ranks(struct open_job *job, ssize_t first, bool adding)
 {
-    const struct lk_member *members = LK_MEMBERS(job->merge);
+    const struct lk_piece_member *members = LK_MEMBERS(job->merge);
     for (ssize_t p = first; p >= 0; p = LK_PIECES(job->merge)[p].next) {
         for (ssize_t m = LK_PIECES(job->merge)[p].first_member; m >= 0; m = members[m].next) {
             uint64_t key = lk_key_pair((uint64_t)job->leader->piece, (uint64_t)members[m].row.rank);
@@ -94,7 +94,7 @@ static bool meet_ranks(struct gathering *job, ssize_t first, bool adding)
     return false;
 }
 
-static bool belongs(struct gathering *job, const struct candidate *candidate)
+static bool belongs(struct open_job *job, const struct candidate *candidate)
 {
     if (!job->leader || job->leader->key != candidate->key)
         return false;
@@ -102,12 +102,12 @@ static bool belongs(struct gathering *job, const struct candidate *candidate)
     case LK_PIECE_SERIAL: return candidate->start_ns <= job->end_ns;
     case LK_PIECE_KILLED:
         return candidate->start_ns - job->leader->start_ns <= START_WINDOW_NS &&
-               !meet_ranks(job, candidate->piece, false);
+               !check_or_add_ranks(job, candidate->piece, false);
     default: return true;
     }
 }
 
-static void gather(struct gathering *job, const struct candidate *candidate)
+static void add_candidate(struct open_job *job, const struct candidate *candidate)
 {
     struct lk_piece *pieces = LK_PIECES(job->merge), *piece = &pieces[candidate->piece];
     if (belongs(job, candidate)) {
@@ -122,7 +122,7 @@ static void gather(struct gathering *job, const struct candidate *candidate)
     int64_t life = piece->job.end_sec > 0 ? lk_nanoseconds(piece->job.run_time) : UNKNOWN_LIFE_NS;
     job->end_ns = MAX(job->end_ns, piece->start_ns + life);
     if (piece->kind == LK_PIECE_KILLED)
-        meet_ranks(job, candidate->piece, true);
+        check_or_add_ranks(job, candidate->piece, true);
 }
 
 static bool run_pass(struct lk_merge *merge, struct candidate *candidates, enum pass pass)
@@ -132,12 +132,12 @@ static bool run_pass(struct lk_merge *merge, struct candidate *candidates, enum 
         const struct lk_piece *piece = &LK_PIECES(merge)[p];
         /* A piece without a start must not lead, as the others count their times from the leader's. */
         if (piece->is_leader && takes_part(piece, pass) && (piece->start_ns || piece->kind == LK_PIECE_OF_RUN))
-            candidates[count++] = (struct candidate){family_key(merge, piece, pass), piece->start_ns ?: INT64_MAX, p};
+            candidates[count++] = (struct candidate){grouping_key(merge, piece, pass), piece->start_ns ?: INT64_MAX, p};
     }
     qsort(candidates, count, sizeof *candidates, compare_candidates);
-    struct gathering job = {.merge = merge};
+    struct open_job job = {.merge = merge};
     for (size_t i = 0; i < count; i++)
-        gather(&job, &candidates[i]);
+        add_candidate(&job, &candidates[i]);
     lk_index_free(&job.ranks);
     return !job.failed;
 }

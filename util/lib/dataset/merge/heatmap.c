@@ -7,38 +7,38 @@
 enum { USUAL_BINS = 200, MAX_BINS = 1 << 20 };
 
 /* A row that is not sound stays as it is, and has no say in the choice. */
-static bool is_sound(double width, int64_t bins, int64_t bin)
+static bool is_plausible(double width, int64_t bins, int64_t bin)
 {
     return width >= 1e-9 && width <= 1e9 && bins <= MAX_BINS && bin >= 0 && bin < bins;
 }
 
-void lk_heat_measure(struct lk_heat_extent *heat, const struct lekha_batch *batch, size_t row)
+void lk_heatmap_extend(struct lk_heatmap_extent *extent, const struct lekha_batch *batch, size_t row)
 {
     double width = LK_CELLS(batch, heatmap, bin_width)[row].f;
     int64_t bins = LK_CELLS(batch, heatmap, bins)[row].i, bin = LK_CELLS(batch, heatmap, bin)[row].i;
-    if (!is_sound(width, bins, bin))
+    if (!is_plausible(width, bins, bin))
         return;
-    heat->narrowest = heat->widest ? MIN(heat->narrowest, width) : width;
-    heat->widest = MAX(heat->widest, width);
-    heat->covered = MAX(heat->covered, (double)bins * width);
-    heat->most_bins = MAX(heat->most_bins, bins);
+    extent->narrowest = extent->widest ? MIN(extent->narrowest, width) : width;
+    extent->widest = MAX(extent->widest, width);
+    extent->covered = MAX(extent->covered, (double)bins * width);
+    extent->most_bins = MAX(extent->most_bins, bins);
     if (LK_CELLS(batch, heatmap, bytes_read)[row].i > 0 || LK_CELLS(batch, heatmap, bytes_written)[row].i > 0)
-        heat->used = MAX(heat->used, (double)(bin + 1) * width);
+        extent->used = MAX(extent->used, (double)(bin + 1) * width);
 }
 
-static struct lk_heat_extent job_extent(const struct lk_merge *merge, ssize_t leader)
+static struct lk_heatmap_extent job_extent(const struct lk_merge *merge, ssize_t leader)
 {
-    struct lk_heat_extent job = {.narrowest = INFINITY, .most_bins = USUAL_BINS};
+    struct lk_heatmap_extent job = {.narrowest = INFINITY, .most_bins = USUAL_BINS};
     for (ssize_t p = leader; p >= 0; p = LK_PIECES(merge)[p].next) {
-        const struct lk_heat_extent *heat = &LK_PIECES(merge)[p].heat;
+        const struct lk_heatmap_extent *extent = &LK_PIECES(merge)[p].extent;
         double shift = (double)LK_PIECES(merge)[p].shift_ns / 1e9;
-        if (!heat->widest)
+        if (!extent->widest)
             continue;
-        job.widest = MAX(job.widest, heat->widest);
-        job.narrowest = MIN(job.narrowest, heat->narrowest);
-        job.covered = MAX(job.covered, shift + heat->covered);
-        job.used = MAX(job.used, shift + heat->used);
-        job.most_bins = MAX(job.most_bins, heat->most_bins);
+        job.widest = MAX(job.widest, extent->widest);
+        job.narrowest = MIN(job.narrowest, extent->narrowest);
+        job.covered = MAX(job.covered, shift + extent->covered);
+        job.used = MAX(job.used, shift + extent->used);
+        job.most_bins = MAX(job.most_bins, extent->most_bins);
     }
     return job;
 }
@@ -47,7 +47,8 @@ void lk_merge_choose_bins(struct lk_merge *merge)
 {
     struct lk_piece *pieces = LK_PIECES(merge);
     for (ssize_t leader = 0; leader < LK_PIECE_COUNT(merge); leader++) {
-        struct lk_heat_extent job = pieces[leader].is_leader ? job_extent(merge, leader) : (struct lk_heat_extent){0};
+        struct lk_heatmap_extent job =
+            pieces[leader].is_leader ? job_extent(merge, leader) : (struct lk_heatmap_extent){0};
         double width = job.widest;
         while (width && job.used / width - LK_BIN_TOLERANCE > (double)job.most_bins)
             width *= 2;
@@ -62,5 +63,5 @@ void lk_merge_choose_bins(struct lk_merge *merge)
 struct lk_bins lk_merge_bins_of(const struct lekha_log *merged, const struct lk_heatmap_row *row)
 {
     const struct lk_merge *merge = merged->state;
-    return is_sound(row->bin_width, row->bins, row->bin) ? LK_PIECES(merge)[row->job].bins : (struct lk_bins){0};
+    return is_plausible(row->bin_width, row->bins, row->bin) ? LK_PIECES(merge)[row->job].bins : (struct lk_bins){0};
 }

@@ -1,4 +1,4 @@
-/* The life of a merged log. */
+/* The steps of a merge, and the reader of the merged log. */
 #include "base/scratch.h"
 #include "dataset/merge/pieces.h"
 #include "formats/readers.h"
@@ -19,9 +19,8 @@ static void close_merge(struct lekha_log *merged)
         close(merge->scratch.fd);
     lk_buffer_free(&merge->pieces);
     lk_buffer_free(&merge->members);
-    lk_buffer_free(&merge->texts);
+    lk_map_free(&merge->texts);
     lk_buffer_free(&merge->omissions);
-    lk_index_free(&merge->text_numbers);
     lk_view_close(merged);
 }
 
@@ -52,7 +51,7 @@ struct lekha_log *lk_merge_begin(const char *name)
     return merged;
 }
 
-/* The finer grid, if it holds the other. */
+/* Takes two resolutions in ticks per second. Returns the finer if it is a multiple of the other, and else 0. */
 static uint64_t common_grid(uint64_t a, uint64_t b)
 {
     return a && b && MAX(a, b) % MIN(a, b) == 0 ? MAX(a, b) : 0;
@@ -64,18 +63,18 @@ static enum lekha_status open_scratch(struct lekha_log *merged, const struct lek
     merge->scratch.fd = lk_scratch_file(&merged->error);
     if (merge->scratch.fd >= 0)
         merge->writer = lk_native_begin_scratch(&merge->scratch, first->ticks_per_second);
-    merge->is_broken = !merge->writer;
+    merge->has_failed = !merge->writer;
     return merge->writer ? LEKHA_OK : merged->error.status;
 }
 
 enum lekha_status lk_merge_add(struct lekha_log *merged, struct lekha_log *log, const char *component)
 {
     struct lk_merge *merge = merged->state;
-    if (merge->is_broken || (!merge->writer && open_scratch(merged, log) != LEKHA_OK))
+    if (merge->has_failed || (!merge->writer && open_scratch(merged, log) != LEKHA_OK))
         return merged->error.status;
 
     ssize_t first = LK_PIECE_COUNT(merge);
-    enum lekha_status status = lk_merge_take(merged, log, component);
+    enum lekha_status status = lk_merge_read_log(merged, log, component);
     if (status != LEKHA_OK) {
         for (ssize_t i = first; i < LK_PIECE_COUNT(merge); i++)
             LK_PIECES(merge)[i].is_dropped = true;
@@ -123,7 +122,7 @@ bool lk_merge_note_origins(struct lekha_log *log)
 
 bool lk_merge_can_go_on(const struct lekha_log *merged)
 {
-    return !((const struct lk_merge *)merged->state)->is_broken;
+    return !((const struct lk_merge *)merged->state)->has_failed;
 }
 
 static enum lekha_status read_scratch(struct lekha_log *merged)
@@ -148,7 +147,7 @@ static enum lekha_status read_scratch(struct lekha_log *merged)
 enum lekha_status lk_merge_end(struct lekha_log *merged)
 {
     struct lk_merge *merge = merged->state;
-    if (merge->is_broken)
+    if (merge->has_failed)
         return merged->error.status;
     if (!merge->logs)
         return lk_fail(&merged->error, LEKHA_NOT_A_LOG, "there is no log to merge");

@@ -10,21 +10,21 @@
 
 #define LK_NS_PER_SECOND INT64_C(1000000000)
 
-/* How a piece finds the others of its job. */
+/* How the other pieces of a piece's job are found. */
 enum lk_piece_kind {
-    LK_PIECE_WHOLE,  /* It has none. */
+    LK_PIECE_WHOLE,  /* It is a whole job. */
     LK_PIECE_OF_RUN, /* By jobs.run. */
     LK_PIECE_SERIAL, /* Darshan's log of a process outside MPI. */
     LK_PIECE_KILLED, /* What Darshan left of some ranks of a killed MPI run. */
 };
 
-/* The rows of a piece or a member, which tell copies apart. */
+/* The number of rows of a piece or a member, and a hash of them. Copies have the same. */
 struct lk_content {
     uint64_t rows, fingerprint;
 };
 
-/* The heatmaps of a piece, in seconds. All 0 if it has none. */
-struct lk_heat_extent {
+/* A piece's heatmaps, in seconds: the widths of their bins, the time that they cover, and the end of their last I/O. */
+struct lk_heatmap_extent {
     double widest, narrowest, covered, used;
     int64_t most_bins;
 };
@@ -36,28 +36,28 @@ struct lk_piece {
     int64_t start_ns; /* Since 1970; 0 if unknown. */
     uint64_t ticks_per_second;
     struct lk_content all, shared; /* Shared rows belong to no process. */
-    struct lk_heat_extent heat;
+    struct lk_heatmap_extent extent;
     ssize_t first_member; /* Or -1. */
     size_t members, repeated_members;
-    const char *repeats; /* The input that holds those too. */
-    const char *rival;   /* An input that has other records for the same run. */
-    bool is_spooled;     /* A spool may have learnt more since a log was made of it. */
+    const char *repeats;        /* An input that holds the repeated members too. */
+    const char *conflicts_with; /* An input that has other records for the same run. */
+    bool is_spooled;            /* A spool may hold more than a log that was made of it earlier. */
     bool is_dropped, is_damaged, needs_fingerprint;
 
     bool is_leader;
-    ssize_t next, last;  /* A job is a chain of pieces from its earliest, the leader, which knows the last. */
+    ssize_t next, last;  /* A job is a chain of pieces. The leader is the earliest, and has `last`. */
     int64_t number;      /* Of that job in the merged log. */
     int64_t shift_ns;    /* From the job's start to this piece's, on the piece's tick grid. */
     struct lk_bins bins; /* The new bins of its heatmaps. */
     bool is_renumbered;
 };
 
-struct lk_member {
+struct lk_piece_member {
     struct lk_processes_row row; /* Gets the new numbers when pieces are joined. */
     struct lk_content content;
     ssize_t piece, next;
     bool is_dropped;
-    bool is_heard_of; /* It has heatmap rows, which are no part of `content`, as merging changes their number. */
+    bool has_heatmap; /* Heatmap rows are not in `content`, because merging changes their number. */
 };
 
 /*
@@ -68,17 +68,16 @@ struct lk_merge {
     struct lk_view view; /* Of that native log, once it is complete. */
     struct lk_output scratch;
     struct lk_native_writer *writer;
-    bool is_broken;
+    bool has_failed;
     size_t logs;
     struct lk_buffer pieces, members;
-    struct lk_index text_numbers;
-    struct lk_buffer texts;     /* const char *: one copy of each text serves all rows. */
+    struct lk_map texts;        /* const char *, by its hash. */
     struct lk_buffer omissions; /* const char *: why each log was left out. */
 };
 
 #define LK_PIECES(merge) LK_ITEMS((merge)->pieces, struct lk_piece)
 #define LK_PIECE_COUNT(merge) ((ssize_t)LK_ITEM_COUNT((merge)->pieces, struct lk_piece))
-#define LK_MEMBERS(merge) LK_ITEMS((merge)->members, struct lk_member)
+#define LK_MEMBERS(merge) LK_ITEMS((merge)->members, struct lk_piece_member)
 
 static inline uint64_t lk_key_text(uint64_t key, const char *text)
 {
@@ -90,7 +89,7 @@ static inline uint64_t lk_key_cell(uint64_t key, const struct lk_column_schema *
     return column->type == LEKHA_TEXT ? lk_key_text(key, cell.text) : lk_key_pair(key, cell.u);
 }
 
-/* Whether a table is one of the catalog's that hang on `jobs` and `processes`. Its first column is the job. */
+/* Whether a table of the catalog describes jobs or processes, as `mounts` does. Its first column is the job. */
 static inline bool lk_describes_job(const struct lekha_table *table)
 {
     return table->kind == LK_CATALOG && table != LK_TABLE(jobs) && table != LK_TABLE(processes) &&
@@ -98,12 +97,12 @@ static inline bool lk_describes_job(const struct lekha_table *table)
 }
 
 /* Whether all rows of a piece, shared ones too, are those of a single process. */
-static inline bool lk_piece_is_solitary(const struct lk_piece *piece)
+static inline bool lk_piece_is_one_process(const struct lk_piece *piece)
 {
     return piece->members == 1 && piece->job.nprocs == 1;
 }
 
-/* Whether its ranks mean something, so that they outlast a join. */
+/* Whether its ranks come from MPI or the environment. Other ranks are numbered anew when pieces are joined. */
 static inline bool lk_piece_keeps_ranks(const struct lk_piece *piece)
 {
     return piece->kind != LK_PIECE_SERIAL && piece->job.ranking > LEKHA_RANKED_BY_START;
@@ -114,14 +113,14 @@ static inline int lk_compare_ends(const struct lk_jobs_row *a, const struct lk_j
     return LK_COMPARE(a->end_sec, b->end_sec) ?: LK_COMPARE(a->end_nsec, b->end_nsec);
 }
 
-/* Seconds as nanoseconds; 0 if absent or beyond belief. */
+/* Seconds as nanoseconds; 0 if absent or implausible. */
 static inline int64_t lk_nanoseconds(double seconds)
 {
     return seconds > 0 && seconds < 1e9 ? (int64_t)(seconds * 1e9 + 0.5) : 0;
 }
 
 /* Adds the pieces and members of a log, and its rows to those that wait. */
-enum lekha_status lk_merge_take(struct lekha_log *merged, struct lekha_log *log, const char *component);
+enum lekha_status lk_merge_read_log(struct lekha_log *merged, struct lekha_log *log, const char *component);
 
 /* Drops all copies but one of each process, and of each piece that is whole. */
 enum lekha_status lk_merge_drop_repeats(struct lekha_log *merged);
@@ -139,7 +138,7 @@ double lk_piece_shift(const struct lk_piece *piece, double time);
 enum lekha_status lk_merge_next(struct lekha_scan *scan);
 
 /* Widens the extent by one row. */
-void lk_heat_measure(struct lk_heat_extent *heat, const struct lekha_batch *batch, size_t row);
+void lk_heatmap_extend(struct lk_heatmap_extent *extent, const struct lekha_batch *batch, size_t row);
 
 /* Sets each piece's `bins`, once the pieces are joined. */
 void lk_merge_choose_bins(struct lk_merge *merge);

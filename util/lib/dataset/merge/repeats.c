@@ -3,23 +3,24 @@
 
 #include <stdlib.h>
 
-/* Two readings of a spool may place a start a little apart. No pid comes round again this soon. */
+/* Two readings of a spool may place a start a little apart. No pid is reused this soon. */
 enum { PID_TOLERANCE_NS = 100000000 };
 
 /*
- * A process of ours is known by its pid. Others are known by their job and records; and then, if their start is
- * exact enough to tell runs apart, by their job alone, which finds copies that were damaged or reduced over ranks.
+ * A process that lekha recorded is identified by its pid. Others are identified by their job and their records. A
+ * second round goes by the job alone, if its start is exact enough to tell runs apart, and so finds copies that were
+ * damaged or reduced over ranks.
  */
 enum round { WITH_RECORDS, WITHOUT_RECORDS };
 
-enum merit { HAS_SHARED_ROWS, HAS_ENDED, ROWS, LAST_SEEN, IS_SPOOLED, COMPANIONS, MERITS };
+enum quality { HAS_SHARED_ROWS, HAS_ENDED, ROWS, LAST_SEEN, IS_SPOOLED, PROCESSES_IN_PIECE, QUALITIES };
 
 /* A member, or a piece as a whole. Copies have one key, and starts within the tolerance. */
 struct copy {
     uint64_t key;
     int64_t start_ns, tolerance_ns;
     ssize_t piece, member;
-    int64_t merits[MERITS]; /* The first matters most. */
+    int64_t qualities[QUALITIES]; /* The first matters most. */
 };
 
 static uint64_t job_key(const struct lk_piece *piece, uint64_t fingerprint)
@@ -38,11 +39,11 @@ static struct copy whole_copy(const struct lk_piece *piece, ssize_t number, enum
         .start_ns = piece->start_ns,
         .piece = number,
         .member = -1,
-        .merits = {[ROWS] = (int64_t)piece->all.rows},
+        .qualities = {[ROWS] = (int64_t)piece->all.rows},
     };
 }
 
-static struct copy member_copy(const struct lk_piece *piece, const struct lk_member *member, ssize_t number,
+static struct copy member_copy(const struct lk_piece *piece, const struct lk_piece_member *member, ssize_t number,
                                enum round round)
 {
     const struct lk_processes_row *row = &member->row;
@@ -63,14 +64,14 @@ static struct copy member_copy(const struct lk_piece *piece, const struct lk_mem
         .tolerance_ns = has_pid ? PID_TOLERANCE_NS : ticks + 2,
         .piece = member->piece,
         .member = number,
-        .merits =
+        .qualities =
             {
-                [HAS_SHARED_ROWS] = piece->shared.rows && !lk_piece_is_solitary(piece),
+                [HAS_SHARED_ROWS] = piece->shared.rows && !lk_piece_is_one_process(piece),
                 [HAS_ENDED] = has_ended,
                 [ROWS] = (int64_t)member->content.rows,
                 [LAST_SEEN] = has_pid && !has_ended ? piece->start_ns + lk_nanoseconds(row->end) : 0,
                 [IS_SPOOLED] = piece->is_spooled,
-                [COMPANIONS] = (int64_t)piece->members,
+                [PROCESSES_IN_PIECE] = (int64_t)piece->members,
             },
     };
 }
@@ -103,13 +104,13 @@ static int compare_copies(const void *left, const void *right)
 
 static bool is_better(const struct copy *a, const struct copy *b)
 {
-    for (int i = 0; i < MERITS; i++)
-        if (a->merits[i] != b->merits[i])
-            return a->merits[i] > b->merits[i];
+    for (int i = 0; i < QUALITIES; i++)
+        if (a->qualities[i] != b->qualities[i])
+            return a->qualities[i] > b->qualities[i];
     return a->piece < b->piece;
 }
 
-/* What one input lists apart is distinct, however alike. */
+/* Two processes of the same input are never copies of each other, however alike they are. */
 static void keep_best(struct lk_merge *merge, const struct copy *first, const struct copy *end, enum round round)
 {
     const struct copy *best = first;
@@ -120,8 +121,8 @@ static void keep_best(struct lk_merge *merge, const struct copy *first, const st
         struct lk_piece *piece = &LK_PIECES(merge)[copy->piece];
         if (piece->path == input)
             continue;
-        if (round == WITHOUT_RECORDS && !piece->is_damaged && !best->merits[HAS_SHARED_ROWS]) {
-            piece->rival = input;
+        if (round == WITHOUT_RECORDS && !piece->is_damaged && !best->qualities[HAS_SHARED_ROWS]) {
+            piece->conflicts_with = input;
             continue;
         }
         piece->repeats = input;
@@ -134,9 +135,9 @@ static void keep_best(struct lk_merge *merge, const struct copy *first, const st
 
 static enum lekha_status report_repeats(struct lekha_log *merged, const struct lk_piece *piece)
 {
-    if (piece->rival)
+    if (piece->conflicts_with)
         lk_log_remark(merged, "warning: %s and %s are of the same run but differ in their records; both count",
-                      piece->path, piece->rival);
+                      piece->path, piece->conflicts_with);
     if (!piece->repeats)
         return LEKHA_OK;
     if (piece->is_dropped)

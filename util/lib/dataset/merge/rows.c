@@ -1,9 +1,9 @@
-/* Delivers the waiting rows with their new numbers and times. */
+/* Delivers the rows of the scratch log with their new numbers and times. */
 #include "dataset/merge/pieces.h"
 
 #include <string.h>
 
-/* A time that is a whole number of nanoseconds stays one, and so on any tick grid that the shift lies on. */
+/* Whole nanoseconds are added as integers, so that a time on a grid of ticks stays exactly on it. */
 double lk_piece_shift(const struct lk_piece *piece, double time)
 {
     if (!piece->shift_ns)
@@ -25,11 +25,11 @@ static void shift_times(struct lekha_batch *batch, const struct lk_piece *piece,
     }
 }
 
-/* Once a lone process has company, what it shared with no one is its own. */
-static const struct lk_member *adopt_shared(const struct lk_merge *merge, const struct lk_piece *piece,
-                                            struct lekha_batch *batch, size_t first, size_t end)
+/* When a piece of one process is joined to others, its rows of rank -1 become that process's own rows. */
+static const struct lk_piece_member *claim_shared_rows(const struct lk_merge *merge, const struct lk_piece *piece,
+                                                       struct lekha_batch *batch, size_t first, size_t end)
 {
-    if (!piece->is_renumbered || !lk_piece_is_solitary(piece))
+    if (!piece->is_renumbered || !lk_piece_is_one_process(piece))
         return NULL;
     for (int c = 0; c < batch->table->column_count; c++)
         for (size_t row = first; batch->table->columns[c].rule == LK_OVER_RANKS && row < end; row++)
@@ -43,8 +43,8 @@ static bool rewrite(const struct lk_merge *merge, struct lekha_batch *batch, siz
 {
     const struct lk_piece *piece = &LK_PIECES(merge)[batch->columns[LK_COL_JOB].cells[first].i];
     int64_t number = batch->columns[LK_COL_PROCESS].cells[first].i;
-    const struct lk_member *member =
-        number >= 0 ? &LK_MEMBERS(merge)[number] : adopt_shared(merge, piece, batch, first, end);
+    const struct lk_piece_member *member =
+        number >= 0 ? &LK_MEMBERS(merge)[number] : claim_shared_rows(merge, piece, batch, first, end);
     if (piece->is_dropped || (member && member->is_dropped))
         return false;
     lk_batch_fill(batch, LK_COL_JOB, first, end - first, (union lk_cell){.i = piece->number});

@@ -19,24 +19,24 @@ void lk_grid_free(struct lk_grid *grid)
 }
 
 /* A stretch in units of cells, and the first and last cell that it touches. */
-struct reach {
+struct cell_range {
     double from, to;
     int64_t first, last;
 };
 
-static inline struct reach reach_of(const struct lk_axis *axis, struct lk_stretch stretch)
+static inline struct cell_range range_of(const struct lk_axis *axis, struct lk_stretch stretch)
 {
-    struct reach reach = {.from = stretch.from * axis->cells_per_unit, .to = stretch.to * axis->cells_per_unit};
-    reach.first = (int64_t)reach.from;
-    reach.last = (int64_t)reach.to;
-    reach.last -= reach.last > reach.first && (double)reach.last == reach.to;
-    return reach;
+    struct cell_range range = {.from = stretch.from * axis->cells_per_unit, .to = stretch.to * axis->cells_per_unit};
+    range.first = (int64_t)range.from;
+    range.last = (int64_t)range.to;
+    range.last -= range.last > range.first && (double)range.last == range.to;
+    return range;
 }
 
 /* Returns how often the step had to double. */
-static int extend(struct lk_axis *axis, struct reach reach)
+static int extend(struct lk_axis *axis, struct cell_range range)
 {
-    int64_t first = axis->end ? MIN(axis->first, reach.first) : reach.first, last = MAX(axis->end - 1, reach.last);
+    int64_t first = axis->end ? MIN(axis->first, range.first) : range.first, last = MAX(axis->end - 1, range.last);
     int shift = 0;
     while ((last >> shift) - (first >> shift) >= axis->capacity)
         shift++;
@@ -47,7 +47,7 @@ static int extend(struct lk_axis *axis, struct reach reach)
     return shift;
 }
 
-static bool make_room(struct lk_grid *grid, struct reach x, struct reach y)
+static bool make_room(struct lk_grid *grid, struct cell_range x, struct cell_range y)
 {
     struct lk_grid old = *grid;
     int x_shift = extend(&grid->x, x), y_shift = extend(&grid->y, y);
@@ -72,12 +72,13 @@ static bool make_room(struct lk_grid *grid, struct reach x, struct reach y)
 }
 
 /* The part of a stretch that lies before the end of a cell. */
-static double part_through(const struct reach *reach, int64_t cell)
+static double part_through(const struct cell_range *range, int64_t cell)
 {
-    return cell < reach->last ? ((double)(cell + 1) - reach->from) / (reach->to - reach->from) : 1;
+    return cell < range->last ? ((double)(cell + 1) - range->from) / (range->to - range->from) : 1;
 }
 
-static void follow_line(struct lk_grid *grid, const struct reach *x, const struct reach *y, int which, double amount)
+static void follow_line(struct lk_grid *grid, const struct cell_range *x, const struct cell_range *y, int which,
+                        double amount)
 {
     int64_t column = x->first, row = y->first;
     for (double done = 0; done < 1;) {
@@ -92,13 +93,13 @@ static void follow_line(struct lk_grid *grid, const struct reach *x, const struc
 
 bool lk_grid_add(struct lk_grid *grid, struct lk_stretch x, struct lk_stretch y, int which, double amount)
 {
-    struct reach across = reach_of(&grid->x, x), up = reach_of(&grid->y, y);
+    struct cell_range across = range_of(&grid->x, x), up = range_of(&grid->y, y);
     if (across.first < grid->x.first || across.last >= grid->x.end || up.first < grid->y.first ||
         up.last >= grid->y.end) {
         if (!make_room(grid, across, up))
             return false;
-        across = reach_of(&grid->x, x);
-        up = reach_of(&grid->y, y);
+        across = range_of(&grid->x, x);
+        up = range_of(&grid->y, y);
     }
     if (across.first == across.last && up.first == up.last)
         lk_grid_cell(grid, across.first, up.first)[which] += amount;

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 
 /* The names that jobs have, and those that several have. */
-struct census {
+struct name_counts {
     struct lk_index names, shared;
 };
 
@@ -24,21 +24,21 @@ const char *lk_component_of(const struct lk_jobs_row *job)
     return job->component && *job->component ? job->component : "unknown";
 }
 
-static bool count_name(struct census *census, const char *name)
+static bool count_name(struct name_counts *counts, const char *name)
 {
     uint64_t key = lk_name_id(name);
-    return lk_index_add(lk_index_find(&census->names, key) < 0 ? &census->names : &census->shared, key) >= 0;
+    return lk_index_add(lk_index_find(&counts->names, key) < 0 ? &counts->names : &counts->shared, key) >= 0;
 }
 
-static bool is_shared(const struct census *census, const char *name)
+static bool is_shared(const struct name_counts *counts, const char *name)
 {
-    return lk_index_find(&census->shared, lk_name_id(name)) >= 0;
+    return lk_index_find(&counts->shared, lk_name_id(name)) >= 0;
 }
 
-static void census_free(struct census *census)
+static void free_name_counts(struct name_counts *counts)
 {
-    lk_index_free(&census->names);
-    lk_index_free(&census->shared);
+    lk_index_free(&counts->names);
+    lk_index_free(&counts->shared);
 }
 
 /* Jobs that share a scheduler's id too are told apart by their number in the log. */
@@ -58,14 +58,14 @@ static bool rename_job(struct lk_catalog *catalog, struct lk_jobs_row *job, stru
 bool lk_split_components(struct lk_catalog *catalog)
 {
     struct lk_jobs_row *jobs = LK_CATALOG_ROWS(catalog, jobs);
-    struct census census = {0};
+    struct name_counts counts = {0};
     bool done = true;
     for (size_t i = 0; done && i < LK_CATALOG_COUNT(catalog, jobs); i++)
-        done = count_name(&census, lk_component_of(&jobs[i]));
+        done = count_name(&counts, lk_component_of(&jobs[i]));
     for (size_t i = 0; done && i < LK_CATALOG_COUNT(catalog, jobs); i++)
-        if (is_shared(&census, lk_component_of(&jobs[i])))
-            done = rename_job(catalog, &jobs[i], &census.names);
-    census_free(&census);
+        if (is_shared(&counts, lk_component_of(&jobs[i])))
+            done = rename_job(catalog, &jobs[i], &counts.names);
+    free_name_counts(&counts);
     return done;
 }
 
@@ -83,7 +83,7 @@ static bool next_tau_run(struct lk_catalog *catalog, size_t *at, struct tau_run 
     return false;
 }
 
-/* The program's name, unless the user gave the job another. A run that an earlier merge set apart still has it. */
+/* Returns the program's name, or NULL if the user named the job. A name from an earlier merge does not count. */
 static const char *default_name(const struct lk_catalog *catalog, const struct tau_run *run)
 {
     const struct lk_processes_row *first = lk_catalog_process(catalog, run->job->job, 0);
@@ -94,15 +94,15 @@ static const char *default_name(const struct lk_catalog *catalog, const struct t
 
 bool lk_separate_tau_runs(struct lk_catalog *catalog)
 {
-    struct census census = {0};
+    struct name_counts counts = {0};
     struct tau_run run;
     bool done = true;
     for (size_t at = 0; done && next_tau_run(catalog, &at, &run);)
-        done = !default_name(catalog, &run) || count_name(&census, default_name(catalog, &run));
+        done = !default_name(catalog, &run) || count_name(&counts, default_name(catalog, &run));
     for (size_t at = 0; done && next_tau_run(catalog, &at, &run);)
-        if (default_name(catalog, &run) && is_shared(&census, default_name(catalog, &run)))
+        if (default_name(catalog, &run) && is_shared(&counts, default_name(catalog, &run)))
             run.job->component = run.input;
-    census_free(&census);
+    free_name_counts(&counts);
     return done;
 }
 
@@ -153,16 +153,16 @@ static bool list_runs(struct lk_catalog *catalog, char *const *paths, size_t cou
 bool lk_name_tau_runs(struct lk_catalog *catalog, char *const *paths, size_t count, struct lk_buffer *names)
 {
     struct lk_buffer list = {0};
-    struct census census = {0};
+    struct name_counts counts = {0};
     bool done = list_runs(catalog, paths, count, &list);
     struct tau_run *runs = LK_ITEMS(list, struct tau_run);
     for (size_t i = 0; done && i < LK_ITEM_COUNT(list, struct tau_run); i++)
-        done = count_name(&census, runs[i].name);
+        done = count_name(&counts, runs[i].name);
     for (size_t i = 0; done && i < LK_ITEM_COUNT(list, struct tau_run); i++) {
-        runs[i].job->component = is_shared(&census, runs[i].name) ? runs[i].input : runs[i].name;
+        runs[i].job->component = is_shared(&counts, runs[i].name) ? runs[i].input : runs[i].name;
         done = lk_buffer_add(names, &runs[i].job->component, sizeof(const char *));
     }
-    census_free(&census);
+    free_name_counts(&counts);
     lk_buffer_free(&list);
     return done;
 }

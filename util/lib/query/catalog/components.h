@@ -10,7 +10,7 @@ const char *lk_component_of(const struct lk_jobs_row *job);
 /* Gives each job a component of its own: NAME.JOB_ID, where it shared one. */
 bool lk_split_components(struct lk_catalog *catalog);
 
-/* Each folder of TAU profiles is a component. Where several bear the name of one program, they get their own. */
+/* Each folder of TAU profiles is a component. Several of one program are named after their paths. */
 bool lk_separate_tau_runs(struct lk_catalog *catalog);
 
 /*

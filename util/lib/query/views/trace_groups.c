@@ -10,10 +10,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* What is sorted: the event's place, which stands for its group and kind, and the columns that vary within a group. */
-enum { PLACE, OPERATION, THREAD, START, END, OFFSET, LENGTH, EVENT_COLUMNS };
+/* The columns that are sorted: a key, which stands for the event's group and kind, and those that vary in a group. */
+enum { SORT_KEY, OPERATION, THREAD, START, END, OFFSET, LENGTH, EVENT_COLUMNS };
 
-/* A place holds, from the top: the layer, the rank unless the stored order is kept, the group's number and the kind. */
+/* From its top bits, a key has the layer, the rank unless the stored order is kept, the group's number and the kind. */
 enum { KIND_BITS = 2, RANK_SHIFT = KIND_BITS + 32, LAYER_SHIFT = 62, MAX_RANK = (1 << (LAYER_SHIFT - RANK_SHIFT)) - 1 };
 
 static const struct lk_column_schema event_columns[EVENT_COLUMNS] = {
@@ -25,8 +25,8 @@ static const struct lekha_table event_table = {.columns = event_columns, .column
 
 struct entry {
     struct lk_trace_group group;
-    uint64_t place, last_thread;
-    bool had_events; /* Its stored head counts events, so it is shown only if some are left. */
+    uint64_t sort_key, last_thread;
+    bool had_events; /* Its row of `dxt_records` counts events, so it is shown only if some are left. */
 };
 
 struct lk_trace_groups {
@@ -34,16 +34,17 @@ struct lk_trace_groups {
     enum lekha_status status;
     bool with_others, keeps_stored_order;
 
-    struct lk_index keys, threads;
-    struct lk_buffer entries, sequence; /* By number, and pointers to them in order. */
+    struct lk_map entries;
+    struct lk_index threads;
+    struct lk_buffer sequence; /* Pointers to the entries, in the order of delivery. */
     struct lk_arena hosts;
     bool is_counting, is_in_order, is_streaming;
-    uint64_t last_place;
+    uint64_t last_key;
     double last_end;
 
     struct lekha_scan *scan;
     struct lk_sorter *sorter;
-    struct lekha_batch places, placed; /* `placed` borrows its columns from `places` and from the scan. */
+    struct lekha_batch sort_keys, keyed; /* `keyed` borrows its columns from `sort_keys` and from the scan. */
     struct lk_column borrowed[EVENT_COLUMNS];
     struct lk_buffer keep;
 
@@ -56,18 +57,16 @@ static struct entry *find_entry(struct lk_trace_groups *groups, struct lk_trace_
 {
     uint64_t key =
         lk_key_pair(lk_key_pair(lk_key_pair((uint64_t)group.job, (uint64_t)group.rank), group.id), group.layer);
-    size_t known = groups->keys.count;
-    ssize_t number = lk_index_add(&groups->keys, key);
-    if (number >= 0 && (size_t)number < known)
-        return &LK_ITEMS(groups->entries, struct entry)[number];
+    struct entry *known = LK_MAP_FIND(groups->entries, struct entry, key);
+    if (known)
+        return known;
     const struct lk_processes_row *owner = lk_catalog_process(&groups->log->catalog, group.job, process);
     uint64_t rank = groups->keeps_stored_order ? 0 : (uint64_t)MIN(MAX(group.rank, 0), MAX_RANK);
     struct entry entry = {.group = group,
-                          .place = (uint64_t)lk_layers[group.layer].place << LAYER_SHIFT | rank << RANK_SHIFT |
-                                   known << KIND_BITS};
+                          .sort_key = (uint64_t)lk_layers[group.layer].place << LAYER_SHIFT | rank << RANK_SHIFT |
+                                      groups->entries.keys.count << KIND_BITS};
     entry.group.host = group.host ?: owner ? owner->host : NULL;
-    struct entry *added =
-        number >= 0 && groups->is_counting ? lk_buffer_add(&groups->entries, &entry, sizeof entry) : NULL;
+    struct entry *added = groups->is_counting ? lk_map_entry(&groups->entries, key, &entry, sizeof entry) : NULL;
     if (!added)
         groups->status = groups->is_counting
                              ? lk_no_memory(&groups->log->error)
@@ -75,47 +74,48 @@ static struct entry *find_entry(struct lk_trace_groups *groups, struct lk_trace_
     return added;
 }
 
-static void note(struct lk_trace_groups *groups, enum lekha_status status)
+static void keep_failure(struct lk_trace_groups *groups, enum lekha_status status)
 {
     if (groups->status == LEKHA_OK)
         groups->status = status;
 }
 
-/* Returns whether each is a group of its own, and they are in order. */
-static bool add_stored_heads(struct lk_trace_groups *groups)
+/* Adds a group for each row of `dxt_records`. Returns whether those rows are distinct and in order. */
+static bool add_stored_headers(struct lk_trace_groups *groups)
 {
-    uint64_t least_place = 0;
+    uint64_t least_key = 0;
     bool are_in_order = true;
     struct lekha_scan *scan = lekha_scan_open(groups->log, LK_TABLE(dxt_records));
     for (const struct lekha_batch *batch; groups->status == LEKHA_OK && (batch = lekha_scan_next(scan));) {
         for (size_t i = 0; groups->status == LEKHA_OK && i < batch->rows; i++) {
-            struct lk_dxt_records_row head;
-            lk_batch_get_row(batch, i, &head);
-            if ((uint64_t)head.layer >= LK_LAYER_COUNT)
+            struct lk_dxt_records_row header;
+            lk_batch_get_row(batch, i, &header);
+            if ((uint64_t)header.layer >= LK_LAYER_COUNT)
                 continue;
-            struct lk_trace_group group = {.job = head.job,
-                                           .rank = head.rank,
-                                           .id = head.id,
-                                           .layer = head.layer,
-                                           .shared_record = head.shared_record};
-            if (head.hostname && !(group.host = lk_arena_text(&groups->hosts, head.hostname, strlen(head.hostname))))
+            struct lk_trace_group group = {.job = header.job,
+                                           .rank = header.rank,
+                                           .id = header.id,
+                                           .layer = header.layer,
+                                           .shared_record = header.shared_record};
+            if (header.hostname &&
+                !(group.host = lk_arena_text(&groups->hosts, header.hostname, strlen(header.hostname))))
                 groups->status = lk_no_memory(&groups->log->error);
-            struct entry *entry = find_entry(groups, group, head.process);
+            struct entry *entry = find_entry(groups, group, header.process);
             if (!entry)
                 break;
-            entry->had_events |= head.write_count > 0 || head.read_count > 0;
-            entry->group.writes = head.write_count;
-            entry->group.reads = head.read_count;
-            are_in_order &= entry->place >= least_place;
-            least_place = entry->place + 1;
+            entry->had_events |= header.write_count > 0 || header.read_count > 0;
+            entry->group.writes = header.write_count;
+            entry->group.reads = header.read_count;
+            are_in_order &= entry->sort_key >= least_key;
+            least_key = entry->sort_key + 1;
         }
     }
-    note(groups, lekha_scan_close(scan));
+    keep_failure(groups, lekha_scan_close(scan));
     return are_in_order;
 }
 
 /* True of a Darshan log as it is read, but not of a view or a copy, from which events may have been dropped. */
-static bool has_exact_heads(const struct lekha_log *log)
+static bool has_exact_headers(const struct lekha_log *log)
 {
     return log->reader->claims && strcmp(log->storage.format, "darshan") == 0;
 }
@@ -147,7 +147,7 @@ static bool count_thread(struct lk_trace_groups *groups, struct entry *entry, ui
     if (entry->group.threads && entry->last_thread == thread)
         return true;
     size_t known = groups->threads.count;
-    if (lk_index_add(&groups->threads, lk_key_pair(entry->place, thread)) < 0) {
+    if (lk_index_add(&groups->threads, lk_key_pair(entry->sort_key, thread)) < 0) {
         groups->status = lk_no_memory(&groups->log->error);
         return false;
     }
@@ -170,17 +170,17 @@ static size_t end_of_run(const struct lekha_batch *batch, size_t first)
     return end;
 }
 
-static void check_order(struct lk_trace_groups *groups, uint64_t place, const union lk_cell *ends, size_t count)
+static void check_order(struct lk_trace_groups *groups, uint64_t sort_key, const union lk_cell *ends, size_t count)
 {
-    double last = place == groups->last_place ? groups->last_end : -INFINITY;
-    groups->is_in_order &= place >= groups->last_place;
+    double last = sort_key == groups->last_key ? groups->last_end : -INFINITY;
+    groups->is_in_order &= sort_key >= groups->last_key;
     for (size_t i = 0; groups->is_in_order && !groups->keeps_stored_order && i < count; last = ends[i++].f)
         groups->is_in_order = ends[i].f >= last;
-    groups->last_place = place;
+    groups->last_key = sort_key;
     groups->last_end = last;
 }
 
-static bool place_events(struct lk_trace_groups *groups, const struct lekha_batch *batch)
+static bool key_events(struct lk_trace_groups *groups, const struct lekha_batch *batch)
 {
     for (size_t row = 0, count; row < batch->rows; row += count) {
         count = end_of_run(batch, row) - row;
@@ -197,8 +197,8 @@ static bool place_events(struct lk_trace_groups *groups, const struct lekha_batc
             *(kind == 0   ? &entry->group.writes
               : kind == 1 ? &entry->group.reads
                           : &entry->group.others) += (int64_t)count;
-        check_order(groups, entry->place | kind, LK_CELLS(batch, trace, end) + row, count);
-        lk_batch_fill(&groups->places, PLACE, row, count, (union lk_cell){.u = entry->place | kind});
+        check_order(groups, entry->sort_key | kind, LK_CELLS(batch, trace, end) + row, count);
+        lk_batch_fill(&groups->sort_keys, SORT_KEY, row, count, (union lk_cell){.u = entry->sort_key | kind});
     }
     return true;
 }
@@ -216,14 +216,14 @@ static const struct lekha_batch *read_events(struct lk_trace_groups *groups)
     };
     while (groups->status == LEKHA_OK && lekha_scan_next(groups->scan)) {
         struct lekha_batch *batch = &groups->scan->batch;
-        if (!drop_unwanted(groups, batch) || !lk_batch_reserve(&groups->places, batch->rows))
+        if (!drop_unwanted(groups, batch) || !lk_batch_reserve(&groups->sort_keys, batch->rows))
             groups->status = lk_no_memory(&groups->log->error);
-        else if (batch->rows && (groups->is_streaming || place_events(groups, batch))) {
+        else if (batch->rows && (groups->is_streaming || key_events(groups, batch))) {
             for (int c = 0; c < EVENT_COLUMNS; c++)
-                groups->borrowed[c] = c == PLACE ? groups->places.columns[0] : batch->columns[origins[c]];
-            groups->placed =
+                groups->borrowed[c] = c == SORT_KEY ? groups->sort_keys.columns[0] : batch->columns[origins[c]];
+            groups->keyed =
                 (struct lekha_batch){.table = &event_table, .rows = batch->rows, .columns = groups->borrowed};
-            return &groups->placed;
+            return &groups->keyed;
         }
     }
     return NULL;
@@ -233,21 +233,31 @@ static void open_sorter(struct lk_trace_groups *groups)
 {
     struct lk_sort sort = {
         .table = &event_table,
-        .keys = {{.column = PLACE}, {.column = END}},
+        .keys = {{.column = SORT_KEY}, {.column = END}},
         .key_count = groups->keeps_stored_order ? 1 : 2,
         .ticks_per_second = groups->log->ticks_per_second,
     };
     groups->sorter = lk_sorter_open(&sort, &groups->log->error);
-    note(groups, lk_sorter_status(groups->sorter));
+    keep_failure(groups, lk_sorter_status(groups->sorter));
 }
 
-/* The counting pass fills the sorter too, unless the rows seem to need no sorting and would not fit or are Darshan's.
+static struct lekha_scan *open_trace(struct lekha_log *log)
+{
+    struct lekha_scan *scan = lekha_scan_open(log, LK_TABLE(trace));
+    for (int c = 0; c <= LK_COL(trace, length); c++)
+        lk_scan_choose(scan, c);
+    return scan;
+}
+
+/*
+ * One pass over the trace, which fills the sorter. While counting, the sorter is left out if the rows are Darshan's,
+ * and is given up if they outgrow its memory while they are still in order; such rows are read again as they come.
  */
 static void read_through(struct lk_trace_groups *groups)
 {
     if (!groups->is_counting || !groups->keeps_stored_order)
         open_sorter(groups);
-    groups->scan = lekha_scan_open(groups->log, LK_TABLE(trace));
+    groups->scan = open_trace(groups->log);
     size_t total = 0;
     for (const struct lekha_batch *events; (events = read_events(groups));) {
         total += events->rows;
@@ -256,42 +266,39 @@ static void read_through(struct lk_trace_groups *groups)
             groups->sorter = NULL;
         }
         if (groups->sorter)
-            note(groups, lk_sorter_add(groups->sorter, events));
+            keep_failure(groups, lk_sorter_add(groups->sorter, events));
     }
-    note(groups, lekha_scan_close(groups->scan));
+    keep_failure(groups, lekha_scan_close(groups->scan));
     groups->scan = NULL;
 }
 
 static void count_events(struct lk_trace_groups *groups)
 {
-    struct entry *entries = LK_ITEMS(groups->entries, struct entry);
-    for (size_t i = 0; i < LK_ITEM_COUNT(groups->entries, struct entry); i++)
-        entries[i].group.writes = entries[i].group.reads = 0;
+    LK_EACH(struct entry, entry, groups->entries.items)
+        entry->group.writes = entry->group.reads = 0;
     read_through(groups);
 }
 
-static int compare_places(const void *left, const void *right)
+static int compare_keys(const void *left, const void *right)
 {
     const struct entry *const *a = left, *const *b = right;
-    return LK_COMPARE((*a)->place, (*b)->place);
+    return LK_COMPARE((*a)->sort_key, (*b)->sort_key);
 }
 
 static void put_groups_in_order(struct lk_trace_groups *groups)
 {
-    for (size_t i = 0; i < LK_ITEM_COUNT(groups->entries, struct entry); i++) {
-        const struct entry *entry = &LK_ITEMS(groups->entries, struct entry)[i];
+    LK_EACH(const struct entry, entry, groups->entries.items)
         if (entry->group.writes || entry->group.reads || entry->group.others || !entry->had_events)
             lk_buffer_add(&groups->sequence, &entry, sizeof(void *));
-    }
     if (groups->sequence.failed)
-        note(groups, lk_no_memory(&groups->log->error));
+        keep_failure(groups, lk_no_memory(&groups->log->error));
     else
-        LK_SORT(groups->sequence, void *, compare_places);
+        LK_SORT(groups->sequence, void *, compare_keys);
 }
 
 struct lk_trace_groups *lk_trace_groups_open(struct lekha_log *log, unsigned flags)
 {
-    static const struct lekha_table place_table = {.columns = event_columns, .column_count = 1};
+    static const struct lekha_table key_table = {.columns = event_columns, .column_count = 1};
     struct lk_trace_groups *groups = malloc(sizeof *groups);
     if (!groups) {
         lk_no_memory(&log->error);
@@ -302,16 +309,16 @@ struct lk_trace_groups *lk_trace_groups_open(struct lekha_log *log, unsigned fla
                                        .is_counting = true,
                                        .is_in_order = true,
                                        .last_end = -INFINITY,
-                                       .places.table = &place_table};
+                                       .sort_keys.table = &key_table};
     groups->keeps_stored_order = LK_CATALOG_COUNT(&log->catalog, jobs);
     for (size_t i = 0; i < LK_CATALOG_COUNT(&log->catalog, jobs); i++)
         groups->keeps_stored_order &= lk_job_is_from(&LK_CATALOG_ROWS(&log->catalog, jobs)[i], "darshan");
-    if (!add_stored_heads(groups) || !has_exact_heads(log) || flags & LK_GROUP_THREADS)
+    if (!add_stored_headers(groups) || !has_exact_headers(log) || flags & LK_GROUP_THREADS)
         count_events(groups);
     groups->is_counting = false;
     if (!groups->sorter && !groups->is_in_order)
         read_through(groups);
-    else if (!groups->sorter && !(groups->scan = lekha_scan_open(log, LK_TABLE(trace))))
+    else if (!groups->sorter && !(groups->scan = open_trace(log)))
         groups->status = LEKHA_NO_MEMORY;
     groups->is_streaming = !groups->sorter;
     put_groups_in_order(groups);
@@ -338,7 +345,7 @@ bool lk_trace_groups_take(struct lk_trace_groups *groups, struct lk_trace_span *
     if (!groups->events || groups->row == groups->events->rows) {
         groups->row = 0;
         groups->events = groups->sorter ? lk_sorter_next(groups->sorter) : read_events(groups);
-        note(groups, groups->sorter ? lk_sorter_status(groups->sorter) : groups->scan->status);
+        keep_failure(groups, groups->sorter ? lk_sorter_status(groups->sorter) : groups->scan->status);
     }
     if (!groups->events) {
         if (groups->status == LEKHA_OK)
@@ -366,13 +373,12 @@ enum lekha_status lk_trace_groups_close(struct lk_trace_groups *groups)
     enum lekha_status status = groups->status;
     lekha_scan_close(groups->scan);
     lk_sorter_close(groups->sorter);
-    lk_index_free(&groups->keys);
     lk_index_free(&groups->threads);
-    lk_buffer_free(&groups->entries);
+    lk_map_free(&groups->entries);
     lk_buffer_free(&groups->sequence);
     lk_buffer_free(&groups->keep);
     lk_arena_free(&groups->hosts);
-    lk_batch_free(&groups->places);
+    lk_batch_free(&groups->sort_keys);
     free(groups);
     return status;
 }

@@ -1,4 +1,4 @@
-/* Takes one log into a merge. */
+/* Reads one log into a merge: its jobs become pieces, and its rows go to the scratch log. */
 #include "dataset/merge/pieces.h"
 #include "query/catalog/modules.h"
 
@@ -8,36 +8,31 @@
 /* Starts after the year 2223 are taken as unknown, so that nanoseconds never overflow. */
 #define LATEST_START INT64_C(8000000000)
 
-struct intake {
+struct merge_input {
     struct lekha_log *merged, *log;
     struct lk_merge *merge;
     const char *path, *component;
-    struct lk_index jobs, processes; /* Their numbers count on from the next two. */
+    struct lk_index jobs, processes; /* Of this log. Adding first_piece or first_member gives the merge's number. */
     ssize_t first_piece, first_member;
     bool failed; /* Memory ran out. */
 };
 
-static const char *share_text(struct intake *in, const char *text, size_t length)
+/* Returns a copy of the text that lasts as long as the merge. Thousands of logs repeat the same few texts. */
+static const char *intern_text(struct merge_input *in, const char *text, size_t length)
 {
-    struct lk_merge *merge = in->merge;
-    size_t known = merge->text_numbers.count;
-    bool has_room = lk_buffer_room(&merge->texts, sizeof text);
-    ssize_t number = has_room ? lk_index_add(&merge->text_numbers, lk_hash(text, length, 0)) : -1;
-    const char *copy = number >= 0 && (size_t)number < known ? LK_ITEMS(merge->texts, const char *)[number] : NULL;
-    if (!copy || strncmp(copy, text, length) != 0 || copy[length])
-        copy = lk_arena_text(&in->merged->catalog.texts, text, length);
-    if (number == (ssize_t)known)
-        lk_buffer_add(&merge->texts, &copy, sizeof copy);
-    in->failed |= !copy;
-    return copy;
+    const char **known = LK_MAP_ENTRY(in->merge->texts, const char *, lk_hash(text, length, 0));
+    if (known && (!*known || strncmp(*known, text, length) != 0 || (*known)[length]))
+        *known = lk_arena_text(&in->merged->catalog.texts, text, length);
+    in->failed |= !known || !*known;
+    return known ? *known : NULL;
 }
 
-static void share_texts(struct intake *in, const struct lekha_table *table, void *row)
+static void intern_texts(struct merge_input *in, const struct lekha_table *table, void *row)
 {
     union lk_cell *fields = row;
     for (int c = 0; c < table->column_count; c++)
         if (table->columns[c].type == LEKHA_TEXT && fields[c].text)
-            fields[c].text = share_text(in, fields[c].text, strlen(fields[c].text));
+            fields[c].text = intern_text(in, fields[c].text, strlen(fields[c].text));
 }
 
 static enum lk_piece_kind kind_of(const struct lk_jobs_row *job)
@@ -51,7 +46,7 @@ static enum lk_piece_kind kind_of(const struct lk_jobs_row *job)
     return has_run && !lk_job_is_from(job, "tau") ? LK_PIECE_OF_RUN : LK_PIECE_WHOLE;
 }
 
-static void describe_piece(struct intake *in, struct lk_piece *piece, const struct lk_jobs_row *job)
+static void describe_piece(struct merge_input *in, struct lk_piece *piece, const struct lk_jobs_row *job)
 {
     *piece = (struct lk_piece){.path = in->path, .ticks_per_second = in->log->ticks_per_second, .first_member = -1};
     if (job)
@@ -60,11 +55,11 @@ static void describe_piece(struct intake *in, struct lk_piece *piece, const stru
         lk_row_clear(LK_TABLE(jobs), &piece->job);
     job = &piece->job;
     piece->job.component = in->component ?: job->component;
-    share_texts(in, LK_TABLE(jobs), &piece->job);
+    intern_texts(in, LK_TABLE(jobs), &piece->job);
     size_t length;
     const char *program = lk_program_name(job->command, &length);
     if ((!job->component || !*job->component) && length)
-        piece->job.component = share_text(in, program, length);
+        piece->job.component = intern_text(in, program, length);
 
     bool has_fraction = job->start_nsec > 0 && job->start_nsec < LK_NS_PER_SECOND;
     if (job->start_sec > 0 && job->start_sec < LATEST_START)
@@ -74,8 +69,8 @@ static void describe_piece(struct intake *in, struct lk_piece *piece, const stru
     piece->needs_fingerprint = piece->kind != LK_PIECE_OF_RUN;
 }
 
-/* This and the next also serve rows whose catalog entry was lost to damage. They return -1 if memory ran out. */
-static ssize_t piece_of(struct intake *in, int64_t job)
+/* These two find or add, so rows whose job or process was lost to damage get one too. Without memory they return -1. */
+static ssize_t piece_of(struct merge_input *in, int64_t job)
 {
     bool has_room = lk_buffer_room(&in->merge->pieces, sizeof(struct lk_piece));
     ssize_t number = has_room ? lk_index_add(&in->jobs, (uint64_t)job) : -1;
@@ -89,11 +84,11 @@ static ssize_t piece_of(struct intake *in, int64_t job)
     return in->first_piece + number;
 }
 
-static ssize_t member_of(struct intake *in, int64_t job, int64_t process, int64_t rank)
+static ssize_t member_of(struct merge_input *in, int64_t job, int64_t process, int64_t rank)
 {
     size_t known = in->processes.count;
     ssize_t owner = piece_of(in, job);
-    bool has_room = owner >= 0 && lk_buffer_room(&in->merge->members, sizeof(struct lk_member));
+    bool has_room = owner >= 0 && lk_buffer_room(&in->merge->members, sizeof(struct lk_piece_member));
     ssize_t number = has_room ? lk_index_add(&in->processes, lk_key_pair((uint64_t)job, (uint64_t)process)) : -1;
     if (number < 0) {
         in->failed = true;
@@ -103,11 +98,11 @@ static ssize_t member_of(struct intake *in, int64_t job, int64_t process, int64_
         return in->first_member + number;
 
     struct lk_piece *piece = &LK_PIECES(in->merge)[owner];
-    struct lk_member *member = lk_buffer_add(&in->merge->members, NULL, sizeof *member);
+    struct lk_piece_member *member = lk_buffer_add(&in->merge->members, NULL, sizeof *member);
     const struct lk_processes_row *row = lk_catalog_process(&in->log->catalog, job, process);
     if (row) {
         member->row = *row;
-        share_texts(in, LK_TABLE(processes), &member->row);
+        intern_texts(in, LK_TABLE(processes), &member->row);
     } else {
         lk_row_clear(LK_TABLE(processes), &member->row);
         member->row.process = process;
@@ -120,7 +115,7 @@ static ssize_t member_of(struct intake *in, int64_t job, int64_t process, int64_
     return piece->first_member = in->first_member + number;
 }
 
-/* Leaves out what merging changes. */
+/* A hash of the row without the fields that a merge changes, so that a merged copy of it has the same hash. */
 static uint64_t fingerprint(const struct lekha_batch *batch, size_t row)
 {
     uint64_t key = batch->table->id;
@@ -139,7 +134,8 @@ static void add_content(struct lk_content *total, struct lk_content part)
     total->fingerprint += part.fingerprint;
 }
 
-static void label_rows(struct intake *in, struct lekha_batch *batch)
+/* Replaces each row's job and process by the numbers of its piece and member, and counts it for them. */
+static void label_rows(struct merge_input *in, struct lekha_batch *batch)
 {
     union lk_cell *jobs = batch->columns[LK_COL_JOB].cells, *processes = batch->columns[LK_COL_PROCESS].cells;
     int64_t job = 0, process = 0;
@@ -157,9 +153,9 @@ static void label_rows(struct intake *in, struct lekha_batch *batch)
         jobs[row].i = owner;
         processes[row].i = member;
         if (batch->table == LK_TABLE(heatmap)) {
-            lk_heat_measure(&piece->heat, batch, row);
+            lk_heatmap_extend(&piece->extent, batch, row);
             if (member >= 0)
-                LK_MEMBERS(in->merge)[member].is_heard_of = true;
+                LK_MEMBERS(in->merge)[member].has_heatmap = true;
             continue;
         }
         struct lk_content content = {1, piece->needs_fingerprint ? fingerprint(batch, row) : 0};
@@ -169,20 +165,20 @@ static void label_rows(struct intake *in, struct lekha_batch *batch)
     memset(batch->columns[LK_COL_JOB].absent, false, batch->rows);
 }
 
-static enum lekha_status take_rows(struct intake *in, const struct lekha_table *table)
+static enum lekha_status add_rows(struct merge_input *in, const struct lekha_table *table)
 {
     struct lekha_scan *scan = lekha_scan_open(in->log, table);
-    while (!in->failed && !in->merge->is_broken && lekha_scan_next(scan)) {
+    while (!in->failed && !in->merge->has_failed && lekha_scan_next(scan)) {
         label_rows(in, &scan->batch);
-        in->merge->is_broken = !in->failed && lk_native_put(in->merge->writer, &scan->batch) != LEKHA_OK;
+        in->merge->has_failed = !in->failed && lk_native_put(in->merge->writer, &scan->batch) != LEKHA_OK;
     }
     if (lekha_scan_close(scan) != LEKHA_OK)
         return lk_pass_on(&in->merged->error, &in->log->error);
-    return in->merge->is_broken ? in->merged->error.status : LEKHA_OK;
+    return in->merge->has_failed ? in->merged->error.status : LEKHA_OK;
 }
 
 /* For the tables of the catalog whose rows describe a job or one of its processes. */
-static void take_descriptions(struct intake *in, const struct lekha_table *table)
+static void add_descriptions(struct merge_input *in, const struct lekha_table *table)
 {
     size_t count = lk_catalog_count(&in->log->catalog, table);
     int process = count ? lekha_column_find(table, "process") : -1;
@@ -194,12 +190,12 @@ static void take_descriptions(struct intake *in, const struct lekha_table *table
         row[LK_COL_JOB].i = piece_of(in, row[LK_COL_JOB].i);
         if (!in->failed && table == LK_TABLE(notices) && strcmp(row[LK_COL(notices, kind)].text ?: "", "damaged") == 0)
             LK_PIECES(in->merge)[row[LK_COL_JOB].i].is_damaged = true;
-        share_texts(in, table, row);
+        intern_texts(in, table, row);
         in->failed |= !lk_buffer_add(&in->merged->catalog.rows[lk_table_index(table)], row, sizeof row);
     }
 }
 
-static void take_names(struct intake *in)
+static void add_names(struct merge_input *in)
 {
     const struct lk_catalog *catalog = &in->log->catalog;
     for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, names) && !in->failed; i++) {
@@ -213,19 +209,19 @@ static void take_names(struct intake *in)
     }
 }
 
-static void finish_piece(struct intake *in, ssize_t number)
+static void finish_piece(struct merge_input *in, ssize_t number)
 {
     struct lk_piece *piece = &LK_PIECES(in->merge)[number];
     if (piece->kind == LK_PIECE_SERIAL && !piece->members)
         member_of(in, piece->job.job, 0, 0);
     piece = &LK_PIECES(in->merge)[number]; /* That may have moved the pieces. */
-    if (lk_piece_is_solitary(piece))
+    if (lk_piece_is_one_process(piece))
         LK_MEMBERS(in->merge)[piece->first_member].content = piece->all;
 
-    /* Such a log states the size of the whole run, and only its rows show which ranks it covers. */
+    /* Darshan's log of a killed run lists all ranks of the run, and only its rows show which of them it covers. */
     for (ssize_t m = piece->first_member; piece->kind == LK_PIECE_KILLED && m >= 0; m = LK_MEMBERS(in->merge)[m].next) {
-        struct lk_member *member = &LK_MEMBERS(in->merge)[m];
-        member->is_dropped = !member->content.rows && !member->is_heard_of;
+        struct lk_piece_member *member = &LK_MEMBERS(in->merge)[m];
+        member->is_dropped = !member->content.rows && !member->has_heatmap;
         piece->members -= member->is_dropped;
     }
     for (size_t i = 0; lekha_damage(in->log, i); i++) {
@@ -235,7 +231,7 @@ static void finish_piece(struct intake *in, ssize_t number)
     }
 }
 
-static enum lekha_status take_log(struct intake *in)
+static enum lekha_status read_log(struct merge_input *in)
 {
     const struct lk_catalog *catalog = &in->log->catalog;
     in->path = lk_arena_text(&in->merged->catalog.texts, in->log->path, strlen(in->log->path));
@@ -248,32 +244,32 @@ static enum lekha_status take_log(struct intake *in)
     enum lekha_status status = LEKHA_OK;
     for (const struct lekha_table *table = lk_tables; table < lk_tables + LK_TABLE_COUNT; table++)
         if (status == LEKHA_OK && table->kind > LK_CATALOG && lekha_has_rows(in->log, table))
-            status = take_rows(in, table);
+            status = add_rows(in, table);
     if (status != LEKHA_OK)
         return status;
     for (const struct lekha_table *table = lk_tables; table < lk_tables + LK_TABLE_COUNT; table++)
         if (lk_describes_job(table))
-            take_descriptions(in, table);
-    take_names(in);
+            add_descriptions(in, table);
+    add_names(in);
     for (ssize_t i = in->first_piece; i < LK_PIECE_COUNT(in->merge); i++)
         finish_piece(in, i);
     return LEKHA_OK;
 }
 
-enum lekha_status lk_merge_take(struct lekha_log *merged, struct lekha_log *log, const char *component)
+enum lekha_status lk_merge_read_log(struct lekha_log *merged, struct lekha_log *log, const char *component)
 {
     struct lk_merge *merge = merged->state;
-    struct intake in = {
+    struct merge_input in = {
         .merged = merged,
         .log = log,
         .merge = merge,
         .component = component,
         .first_piece = LK_PIECE_COUNT(merge),
-        .first_member = (ssize_t)LK_ITEM_COUNT(merge->members, struct lk_member),
+        .first_member = (ssize_t)LK_ITEM_COUNT(merge->members, struct lk_piece_member),
     };
-    enum lekha_status status = take_log(&in);
+    enum lekha_status status = read_log(&in);
     lk_index_free(&in.jobs);
     lk_index_free(&in.processes);
-    merge->is_broken |= in.failed;
+    merge->has_failed |= in.failed;
     return in.failed ? lk_no_memory(&merged->error) : status;
 }
