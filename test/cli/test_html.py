@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import browser, native
+from support import browser, logs
 from support.tools import CORPUS, run
 
 KIB, MIB = 1 << 10, 1 << 20
@@ -43,8 +43,7 @@ def cell(rank, number, read, written, **fields):
 
 
 def write_log(jobs=None, names=NAMES, **tables):
-    listed = [dict(id=number, name=name) for number, name in names.items()]
-    return native.write("in.lekha", dict(jobs=jobs or [job()], names=listed, **tables))
+    return logs.write("in.lekha", jobs or [job()], names, **tables)
 
 
 def make_page(*inputs, status=0):
@@ -196,6 +195,29 @@ def test_a_damaged_trace_gets_a_page_of_the_rest_that_says_so(chromium):
     assert "damaged" in page.text(".warning") and "from 4,000 traced calls" in page.text("#heatmap")
 
 
+def test_lost_data_comes_first_and_excluded_paths_have_their_total(show):
+    page = show(notices=[dict(job=0, kind="folded", text="many files"), dict(job=0, kind="lost", text="no room")],
+                processes=[own(0, excluded_calls=3, excluded_bytes_read=KIB, excluded_bytes_written=0)])
+    assert "lost" in page.text(".warning") and page.texts("#caveats dt") == ["lost", "folded", "on excluded paths"]
+    assert page.texts("#caveats dd")[-1] == "3 calls, 1 KiB read, 0 B written"
+
+
+def test_a_short_job_that_was_merged_with_a_long_one_is_drawn_at_its_own_resolution(chromium):
+    day = logs.write("day.lekha", [job(component="day", run_time=86400.0)], NAMES,
+                     heatmap=[cell(0, 100, 0, KIB) | dict(bin_width=819.2, bins=106)])
+    run("lekha-merge", "-o", "both.lekha", day, write_log([job(run=2)], heatmap=[cell(0, 7, 0, MIB)]))
+    page = chromium.open(make_page("both.lekha"))
+    assert page.texts("#caveats") == [] and page.hover("#heatmap .cover", 0.001, index=0)[2] == "Written: 1 MiB"
+    page = chromium.open(make_page("--component", "app", "both.lekha"))
+    assert page.hover("#heatmap .cover", 0.75, 0.1)[1:] == ["7 to 8 s", "Read: 0 B", "Written: 1 MiB"]
+
+
+def test_the_calls_of_a_library_get_a_heatmap_of_their_own_and_unknown_layers_none(show):
+    page = show(trace=[call(0, 1.0, 2.0, None, MIB) | dict(layer=3), call(0, 1.0, 2.0, 0, KIB),
+                       call(0, 1.0, 2.0, 0, KIB) | dict(layer=99)])
+    assert page.texts("#heatmap button")[:3] == ["HDF5", "POSIX", "Both ways"] and page.texts("#caveats") == []
+
+
 def test_a_straggler_among_100000_ranks_stays_in_sight(show):
     page = show(jobs=[job(nprocs=100_000)], heatmap=[cell(77_777, 3, 0, MIB)],
                 posix=[use(77_777, writes=1, bytes_written=MIB, f_write_time=8.0), use(77_778, f_meta_time=1.0)])
@@ -216,10 +238,10 @@ def test_a_page_that_cannot_be_written_fails_and_spares_the_input():
 
 @pytest.mark.corpus
 def test_every_log_of_the_corpus_gets_a_page(chromium):
-    logs = [*CORPUS.glob("darshan*/**/*.darshan"), *CORPUS.glob("darshan2/*.darshan.gz"), CORPUS / "darshan/dlio",
-            *(path for path in (CORPUS / "tau").iterdir() if path.is_dir() or path.suffix == ".tar")]
-    assert len(logs) > 100
-    for log in logs:
+    inputs = [*CORPUS.glob("darshan*/**/*.darshan"), *CORPUS.glob("darshan2/*.darshan.gz"), CORPUS / "darshan/dlio",
+              *(path for path in (CORPUS / "tau").iterdir() if path.is_dir() or path.suffix == ".tar")]
+    assert len(inputs) > 100
+    for log in inputs:
         path = make_page(log)
         assert path.stat().st_size < 5e6, log
         assert json.loads(re.search('json">(.*)</script>', path.read_text())[1])["total"]["jobs"] >= 1, log

@@ -120,6 +120,23 @@ def test_much_writing_to_excluded_paths_is_owned_up_to(excluded, recorded, told)
     assert [caveat["kind"] for caveat in report(log)["caveats"]] == ["excluded"] * told
 
 
+def test_the_total_of_excluded_paths_is_shown_where_it_was_recorded():
+    processes = [dict(job=0, process=n, rank=n, excluded_calls=600, excluded_bytes_read=MIB, excluded_bytes_written=n)
+                 for n in range(3)]
+    log = native.write("three.lekha", dict(jobs=[dict(job=0, nprocs=3)], processes=processes))
+    assert "on excluded paths: 1,800 calls, 3.00 MiB read, 3 B written\n" in text(log)
+    assert report("--rank", "1-2", log)["excluded"] == dict(calls=1200, bytes_read=2 * MIB, bytes_written=3)
+    assert "excluded" not in text(job_log()) and set(report(job_log())["excluded"].values()) == {-1}
+
+
+def test_lost_data_is_told_before_any_other_notice():
+    kinds = ["symbols", "of a later release", "folded", "unseen", "dropped", "lost"]
+    log = job_log(notices=[dict(kind=kind, text="text") for kind in kinds])
+    assert [caveat["kind"] for caveat in report(log)["caveats"]] == kinds[::-1]
+    assert re.findall(r"(?m)^  (.*): text$", text(log)) == kinds[::-1]
+    assert text(log).splitlines()[2].startswith("Some data was lost")
+
+
 def test_a_heatmap_alone_gives_the_bytes():
     found = report(job_log(heatmap=[*each(id="heatmap:POSIX", bin=0, bytes_read=5, bytes_written=6),
                                     *each(id="heatmap:MPIIO", bin=0, bytes_read=5, bytes_written=6)]))

@@ -8,7 +8,7 @@
 
 enum { USUAL_TOP = 10 };
 
-/* The growth that a measure may have, as a fraction. */
+/* The growth that a metric may have, as a fraction. */
 struct limit {
     bool is_set, is_named;
     double growth;
@@ -16,7 +16,7 @@ struct limit {
 
 static const char *path, *top;
 static struct lk_buffer thresholds;
-static struct limit limits[LK_MEASURES];
+static struct limit limits[LK_METRICS];
 static const struct lk_selection *selection;
 static bool as_json;
 
@@ -29,7 +29,7 @@ static const struct lk_option options[] = {
     {.more = lk_selection_options},
 };
 
-static const struct lk_command command = {
+static const struct lk_cli_command command = {
     "lekha-diff",
     "[OPTION...] A B",
     "Tells what changed from run A to run B, largest first, by component, file, call site and region. The two may\n"
@@ -45,10 +45,10 @@ static void read_threshold(const char *text)
     struct limit limit = {true, equals != NULL, lk_cli_percent("--threshold", equals ? equals + 1 : text)};
     size_t length = equals ? (size_t)(equals - text) : 0;
     bool is_known = !equals;
-    for (enum lk_measure measure = 0; measure < LK_MEASURES; measure++) {
-        const char *name = lk_measure_names[measure];
-        if (equals ? strlen(name) == length && strncasecmp(name, text, length) == 0 : !limits[measure].is_named) {
-            limits[measure] = limit;
+    for (enum lk_metric metric = 0; metric < LK_METRICS; metric++) {
+        const char *name = lk_metric_names[metric];
+        if (equals ? strlen(name) == length && strncasecmp(name, text, length) == 0 : !limits[metric].is_named) {
+            limits[metric] = limit;
             is_known = true;
         }
     }
@@ -56,32 +56,32 @@ static void read_threshold(const char *text)
         lk_cli_wrong_usage("--threshold knows no measure '%.*s'", (int)length, text);
 }
 
-static bool exceeds(const struct lk_change *change, enum lk_measure measure)
+static bool exceeds(const struct lk_change *change, enum lk_metric metric)
 {
-    double before = change->values[LK_BEFORE][measure], growth = lk_growth(change, measure);
-    if (growth <= limits[measure].growth * before || growth <= (lk_measures_time(measure) ? NOISE_SECONDS : 0))
+    double before = change->values[LK_BEFORE][metric], growth = lk_growth(change, metric);
+    if (growth <= limits[metric].growth * before || growth <= (lk_metric_is_time(metric) ? NOISE_SECONDS : 0))
         return false;
-    lk_cli_say("%s%s%s grew from %s to %s, by more than %g%%", lk_measure_names[measure],
-               change->component ? " of " : "", change->component ?: "", lk_as_measure(measure, before).text,
-               lk_as_measure(measure, change->values[LK_AFTER][measure]).text, 100 * limits[measure].growth);
+    lk_cli_say("%s%s%s grew from %s to %s, by more than %g%%", lk_metric_names[metric], change->component ? " of " : "",
+               change->component ?: "", lk_as_metric(metric, before).text,
+               lk_as_metric(metric, change->values[LK_AFTER][metric]).text, 100 * limits[metric].growth);
     return true;
 }
 
 /* A check that was asked for by name and cannot be made must not pass. */
-static bool fails(const struct lk_comparison *comparison, enum lk_measure measure)
+static bool fails(const struct lk_comparison *comparison, enum lk_metric metric)
 {
-    bool lacks_before = comparison->total.values[LK_BEFORE][measure] < 0;
-    bool lacks_after = comparison->total.values[LK_AFTER][measure] < 0;
+    bool lacks_before = comparison->total.values[LK_BEFORE][metric] < 0;
+    bool lacks_after = comparison->total.values[LK_AFTER][metric] < 0;
     if (lacks_before || lacks_after) {
-        if (limits[measure].is_named || lacks_before != lacks_after)
-            lk_cli_say("%s cannot be checked: it is not recorded in %s", lk_measure_names[measure],
+        if (limits[metric].is_named || lacks_before != lacks_after)
+            lk_cli_say("%s cannot be checked: it is not recorded in %s", lk_metric_names[metric],
                        comparison->summaries[lacks_before ? LK_BEFORE : LK_AFTER].log->path);
-        return limits[measure].is_named;
+        return limits[metric].is_named;
     }
-    bool has_failed = exceeds(&comparison->total, measure);
+    bool has_failed = exceeds(&comparison->total, metric);
     if (LK_ITEM_COUNT(comparison->components, struct lk_change) > 1)
         LK_EACH(const struct lk_change, change, comparison->components)
-            has_failed |= exceeds(change, measure);
+            has_failed |= exceeds(change, metric);
     return has_failed;
 }
 
@@ -124,8 +124,8 @@ int main(int argc, char **argv)
     bool has_failed = false;
     if (of_before == LEKHA_OK && of_after == LEKHA_OK &&
         (of_after = compare(&comparison, most, &after->error)) == LEKHA_OK)
-        for (enum lk_measure measure = 0; measure < LK_MEASURES; measure++)
-            has_failed |= limits[measure].is_set && fails(&comparison, measure);
+        for (enum lk_metric metric = 0; metric < LK_METRICS; metric++)
+            has_failed |= limits[metric].is_set && fails(&comparison, metric);
     lk_comparison_free(&comparison);
     enum lk_exit one = lk_cli_finish(before, of_before), other = lk_cli_finish(after, of_after);
     return has_failed || one == LK_EXIT_FAILED || other == LK_EXIT_FAILED ? LK_EXIT_FAILED : one ?: other;

@@ -23,7 +23,7 @@ static const struct lk_option options[] = {
     {.more = lk_selection_options},
 };
 
-static const struct lk_command command = {
+static const struct lk_cli_command command = {
     "lekha-merge",
     "--output OUT [OPTION...] [NAME=]IN...",
     "Merges logs, spools, TAU profiles, and folders or archives of them into one log. Each job keeps its component,\n"

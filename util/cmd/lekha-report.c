@@ -24,7 +24,7 @@ static const struct lk_option options[] = {
     {.more = lk_selection_options},
 };
 
-static const struct lk_command command = {
+static const struct lk_cli_command command = {
     "lekha-report",
     "[OPTION...] IN...",
     "Tells where the time and the bytes of a run went, and what to change. For a folder or archive of many jobs, also\n"

@@ -11,7 +11,7 @@ enum lekha_status lk_write_comparison_text(const struct lk_comparison *compariso
 enum lekha_status lk_write_comparison_json(const struct lk_comparison *comparison, size_t top,
                                            struct lk_output *output);
 
-/* A value in the measure's unit. */
-struct lk_quantity lk_as_measure(enum lk_measure measure, double value);
+/* A value in the metric's unit. */
+struct lk_quantity lk_as_metric(enum lk_metric metric, double value);
 
 #endif

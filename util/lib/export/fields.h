@@ -12,7 +12,7 @@ static inline bool lk_shows_name(const struct lekha_table *table, int column)
     return table->columns[column].unit == LK_UNIT_NAME && table->kind != LK_CATALOG;
 }
 
-/* Writes a field that is no text; -1 if it is absent. Needs LK_NUMBER_CAPACITY bytes, and returns the new end. */
+/* Writes a field that is not text; -1 if it is absent. Needs LK_NUMBER_CAPACITY bytes, and returns the new end. */
 static inline char *lk_put_field(char *at, enum lekha_type type, const struct lk_column *column, size_t row)
 {
     union lk_cell cell = column->cells[row];

@@ -5,7 +5,7 @@
 #include "base/output.h"
 #include "report/findings.h"
 
-/* Reads the log's events and bins them. Lists the summary's caveats afresh, and reorders its items. */
+/* Reads the log's events. It lists the summary's caveats afresh, and leaves it only the items that the page shows. */
 enum lekha_status lk_write_html(struct lk_summary *summary, const struct lk_buffer *findings, struct lk_output *output);
 
 #endif

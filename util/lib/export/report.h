@@ -22,11 +22,11 @@ enum lekha_status lk_write_report_brief(const struct lk_report *report, struct l
 /* What darshan-analyzer tells of a set of jobs. */
 enum { LK_FIFTHS = 5 };
 
-struct lk_job_census {
-    size_t with_shared_files, with_own_files, with_interface[LK_INTERFACES];
+struct lk_job_counts {
+    size_t with_shared_files, with_own_files, with_interface[LK_INTERFACE_COUNT];
     size_t by_io_share[LK_FIFTHS], without_io_share; /* A fifth includes its upper bound. */
 };
 
-struct lk_job_census lk_job_census_of(const struct lk_summary *summary);
+struct lk_job_counts lk_count_jobs(const struct lk_summary *summary);
 
 #endif

@@ -15,6 +15,8 @@ struct lk_catalog {
 /* LK_CATALOG_ROWS(&log->catalog, jobs)[0].command. The arrays move when rows are added; their text does not. */
 #define LK_CATALOG_ROWS(catalog, table) LK_ITEMS((catalog)->rows[LK_TABLE_INDEX_##table], struct lk_##table##_row)
 #define LK_CATALOG_COUNT(catalog, table) LK_ITEM_COUNT((catalog)->rows[LK_TABLE_INDEX_##table], struct lk_##table##_row)
+#define LK_EACH_ROW(catalog, table, row) \
+    LK_EACH(const struct lk_##table##_row, row, (catalog)->rows[LK_TABLE_INDEX_##table])
 
 /*
  * Adds a row struct and copies its text; false if memory ran out. A job, process or name that is already there stays

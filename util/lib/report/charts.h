@@ -5,13 +5,24 @@
 #ifndef LK_REPORT_CHARTS_H
 #define LK_REPORT_CHARTS_H
 
-#include "base/map.h"
 #include "query/aggregate/grid.h"
-#include "query/catalog/modules.h"
-#include "query/views/flatten.h"
 #include "report/summary.h"
 
-enum { LK_MAX_HEATMAPS = 5, LK_MAX_PLOTTED_FILES = 16, LK_MAX_SPANS = 10, LK_MAX_SERIES = 48, LK_SERIES_POINTS = 256 };
+enum { LK_MAX_HEATMAPS = LK_INTERFACE_COUNT, LK_MAX_PLOTTED_FILES = 16, LK_MAX_SPANS = 10 };
+enum { LK_MAX_SERIES = 48, LK_SERIES_POINTS = 256, LK_RANK_BARS = 256 };
+
+/* Where a job lies on the shared axes. */
+struct lk_job_axes {
+    int64_t first_rank, ranks; /* `ranks` is 0 if the job cannot be placed. */
+    double delay;
+    double latest; /* No time of the job can be later. */
+};
+
+/* A bar stands for several ranks, and shows the one with the most I/O time, so that no straggler is averaged away. */
+struct lk_rank_bar {
+    const struct lk_job_summary *job; /* NULL if no time of those ranks was recorded. */
+    const struct lk_rank_load *shown;
+};
 
 /* Time across; bytes read and bytes written in each cell, at LEKHA_READ and LEKHA_WRITE. */
 struct lk_io_chart {
@@ -25,7 +36,7 @@ struct lk_io_chart {
 /* From the first to the last read, and write, of any rank; zeros if there was none. */
 struct lk_file_span {
     uint64_t id;
-    struct lk_stretch sides[LK_SIDES];
+    struct lk_stretch directions[LK_DIRECTIONS];
 };
 
 struct lk_series_point {
@@ -46,31 +57,32 @@ struct lk_series {
 };
 
 struct lk_charts {
-    struct lekha_log *log;
-    struct lk_placement *placements; /* As the catalog's jobs. */
+    const struct lk_summary *summary;
+    struct lk_records records;
+    struct lk_job_axes *jobs; /* As the summary's. */
     int64_t ranks;
     double seconds;
 
-    struct lk_io_chart heatmaps[LK_MAX_HEATMAPS];                     /* Ranks up; as recorded. */
-    struct lk_io_chart traced[LK_LAYER_COUNT];                        /* Ranks up; from the trace. */
-    struct lk_io_chart offsets[LK_MAX_PLOTTED_FILES][LK_LAYER_COUNT]; /* Offsets up. */
+    struct lk_rank_bar rank_bars[LK_RANK_BARS];
+    int64_t ranks_per_bar;
+    struct lk_io_chart heatmaps[LK_MAX_HEATMAPS];                         /* Ranks up; those in use come first. */
+    struct lk_io_chart offsets[LK_MAX_PLOTTED_FILES][LK_INTERFACE_COUNT]; /* Offsets up. */
     struct lk_grid messages; /* Receivers across, senders up; bytes and messages in each cell. */
     struct lk_map series;    /* struct lk_series. */
 
-    struct lk_file_span spans[LK_MAX_SPANS];     /* Only of a log that has neither heatmap nor trace. */
-    double stream_sizes[LK_SIDES][LK_SIZE_BINS]; /* Traced stream calls, binned as other interfaces count theirs. */
+    struct lk_file_span spans[LK_MAX_SPANS]; /* Only of a log that has neither heatmap nor trace. */
+    double stream_sizes[LK_DIRECTIONS]
+                       [LK_SIZE_BINS]; /* Traced stream calls, binned as other interfaces count theirs. */
 
     bool has_more_files, has_more_series; /* Than there was room for. */
     int64_t impossible_rows;              /* Left out for a time, rank or size that cannot be. */
 };
 
 /*
- * `files` lists ids, the most interesting first. Offsets are plotted for the first of them that were traced, and with
- * any room left for other files. A chart of something that was not recorded has no cells.
- * Free the charts whether or not this fails.
+ * Offsets are plotted for the first of the summary's files, in their present order, that were traced, and with any room
+ * left for other files. A chart of something that was not recorded has no cells. Free the charts even if this fails.
  */
-enum lekha_status lk_charts_read(struct lekha_log *log, const uint64_t *files, size_t file_count,
-                                 struct lk_charts *charts);
+enum lekha_status lk_charts_read(const struct lk_summary *summary, struct lk_charts *charts);
 void lk_charts_free(struct lk_charts *charts);
 
 #endif

@@ -3,21 +3,21 @@
 #include "base/map.h"
 #include "base/order.h"
 #include "format/hash.h"
-#include "report/summary/evidence.h"
 
+#include <math.h>
 #include <string.h>
 
 #define CLOCK_RESOLUTION 1e-6
 
-const char *const lk_measure_names[LK_MEASURES] = {"seconds",       "io_seconds", "mpi_seconds",   "bytes_read",
-                                                   "bytes_written", "calls",      "metadata_calls"};
+const char *const lk_metric_names[LK_METRICS] = {"seconds",       "io_seconds", "mpi_seconds",   "bytes_read",
+                                                 "bytes_written", "calls",      "metadata_calls"};
 
 /* The files of one last name that found no partner by their path. */
-struct namesakes {
+struct same_names {
     size_t counts[LK_VERSIONS], places[LK_VERSIONS];
 };
 
-/* Zeroed at first. NULL if memory ran out, which is noted for one check at the end. */
+/* Finds or adds a zeroed entry. Returns NULL if memory ran out, which is noted for one check at the end. */
 static void *entry_of(struct lk_comparison *comparison, struct lk_map *pairs, uint64_t key, size_t size)
 {
     void *entry = lk_map_entry(pairs, key, NULL, size);
@@ -25,7 +25,7 @@ static void *entry_of(struct lk_comparison *comparison, struct lk_map *pairs, ui
     return entry;
 }
 
-/* Two lone components are a pair whatever their names. */
+/* If each side has a single component, the two are a pair whatever their names. */
 static const char *component_name(const struct lk_comparison *comparison, enum lk_version version, size_t number)
 {
     const struct lk_summary *summaries = comparison->summaries;
@@ -33,25 +33,24 @@ static const char *component_name(const struct lk_comparison *comparison, enum l
     return summaries[are_lone ? LK_AFTER : version].components[number].name;
 }
 
-double lk_growth(const struct lk_change *change, enum lk_measure measure)
+double lk_growth(const struct lk_change *change, enum lk_metric metric)
 {
-    double before = change->values[LK_BEFORE][measure], after = change->values[LK_AFTER][measure];
+    double before = change->values[LK_BEFORE][metric], after = change->values[LK_AFTER][metric];
     return before < 0 || after < 0 || fabs(after - before) < CLOCK_RESOLUTION ? 0 : after - before;
 }
 
 static void set_component(struct lk_change *change, enum lk_version version, const struct lk_component_summary *from)
 {
-    const double values[LK_MEASURES] = {
-        from->run_time,           from->io_time, from->mpi_time, from->bytes[LEKHA_READ],
-        from->bytes[LEKHA_WRITE], LK_UNKNOWN,    LK_UNKNOWN};
+    const double values[LK_METRICS] = {from->run_time,           from->io_time, from->mpi_time, from->bytes[LEKHA_READ],
+                                       from->bytes[LEKHA_WRITE], LK_UNKNOWN,    LK_UNKNOWN};
     change->names[version] = from->name ?: "";
     memcpy(change->values[version], values, sizeof values);
 }
 
 static void add_calls(struct lk_change *change, enum lk_version version, const struct lk_item *file)
 {
-    lk_add_known(&change->values[version][LK_MEASURE_CALLS], file->calls);
-    lk_add_known(&change->values[version][LK_MEASURE_METADATA_CALLS], file->metadata_calls);
+    lk_add_known(&change->values[version][LK_METRIC_CALLS], file->calls);
+    lk_add_known(&change->values[version][LK_METRIC_METADATA_CALLS], file->metadata_calls);
 }
 
 static void pair_components(struct lk_comparison *comparison)
@@ -100,19 +99,19 @@ static uint64_t item_key(const struct lk_item *item, enum lk_item_kind kind, con
 
 static void add_item(struct lk_change *change, enum lk_version version, const struct lk_item *item)
 {
-    const double values[LK_MEASURES] = {
+    const double values[LK_METRICS] = {
         item->seconds, LK_UNKNOWN,          LK_UNKNOWN, item->bytes[LEKHA_READ], item->bytes[LEKHA_WRITE],
         item->calls,   item->metadata_calls};
-    for (int measure = 0; measure < LK_MEASURES; measure++) {
+    for (int metric = 0; metric < LK_METRICS; metric++) {
         if (!change->names[version])
-            change->values[version][measure] = LK_UNKNOWN;
-        lk_add_known(&change->values[version][measure], values[measure]);
+            change->values[version][metric] = LK_UNKNOWN;
+        lk_add_known(&change->values[version][metric], values[metric]);
     }
     change->names[version] = item->name;
 }
 
-/* Runs in two folders have the same files under different paths. Leaves the emptied entry without names. */
-static void pair_namesakes(struct lk_comparison *comparison, struct lk_buffer *files)
+/* Runs in two folders have the same files under different paths. The second entry of such a pair is emptied. */
+static void pair_by_last_name(struct lk_comparison *comparison, struct lk_buffer *files)
 {
     struct lk_map pairs = {0};
     struct lk_change *changes = LK_ITEMS(*files, struct lk_change);
@@ -121,13 +120,13 @@ static void pair_namesakes(struct lk_comparison *comparison, struct lk_buffer *f
         if (changes[i].names[LK_BEFORE] && changes[i].names[LK_AFTER])
             continue;
         uint64_t key = lk_key_pair(lk_name_id(changes[i].component), lk_name_id(basename(changes[i].names[version])));
-        struct namesakes *namesakes = entry_of(comparison, &pairs, key, sizeof *namesakes);
-        if (namesakes) {
-            namesakes->counts[version]++;
-            namesakes->places[version] = i;
+        struct same_names *same_names = entry_of(comparison, &pairs, key, sizeof *same_names);
+        if (same_names) {
+            same_names->counts[version]++;
+            same_names->places[version] = i;
         }
     }
-    LK_EACH(const struct namesakes, found, pairs.items) {
+    LK_EACH(const struct same_names, found, pairs.items) {
         if (found->counts[LK_BEFORE] != 1 || found->counts[LK_AFTER] != 1)
             continue;
         struct lk_change *before = &changes[found->places[LK_BEFORE]], *after = &changes[found->places[LK_AFTER]];
@@ -141,21 +140,21 @@ static void pair_namesakes(struct lk_comparison *comparison, struct lk_buffer *f
 /* Time is weighed against the run, so that noise in a short one does not outrank a change of bytes. */
 static void keep_changed(struct lk_comparison *comparison, const struct lk_buffer *changes)
 {
-    double totals[LK_VERSIONS][LK_MEASURES] = {0};
+    double totals[LK_VERSIONS][LK_METRICS] = {0};
     for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
         LK_EACH(const struct lk_change, change, *changes)
-            for (int measure = 0; measure < LK_MEASURES; measure++)
-                totals[version][measure] += lk_or_zero(change->values[version][measure]);
-        double *total = totals[version], run_time = comparison->total.values[version][LK_MEASURE_TIME];
-        total[LK_MEASURE_TIME] = run_time > 0 ? run_time : total[LK_MEASURE_TIME];
-        total[LK_MEASURE_READ] = total[LK_MEASURE_WRITTEN] += total[LK_MEASURE_READ];
-        total[LK_MEASURE_CALLS] = total[LK_MEASURE_METADATA_CALLS] += total[LK_MEASURE_CALLS];
+            for (int metric = 0; metric < LK_METRICS; metric++)
+                totals[version][metric] += lk_or_zero(change->values[version][metric]);
+        double *total = totals[version], run_time = comparison->total.values[version][LK_METRIC_TIME];
+        total[LK_METRIC_TIME] = run_time > 0 ? run_time : total[LK_METRIC_TIME];
+        total[LK_METRIC_READ] = total[LK_METRIC_WRITTEN] += total[LK_METRIC_READ];
+        total[LK_METRIC_CALLS] = total[LK_METRIC_METADATA_CALLS] += total[LK_METRIC_CALLS];
     }
     LK_EACH(struct lk_change, change, *changes) {
-        for (enum lk_measure measure = 0; measure < LK_MEASURES; measure++)
-            if (lk_growth(change, measure))
-                change->weight = fmax(change->weight, fabs(lk_growth(change, measure)) /
-                                                          fmax(totals[LK_BEFORE][measure], totals[LK_AFTER][measure]));
+        for (enum lk_metric metric = 0; metric < LK_METRICS; metric++)
+            if (lk_growth(change, metric))
+                change->weight = fmax(change->weight, fabs(lk_growth(change, metric)) /
+                                                          fmax(totals[LK_BEFORE][metric], totals[LK_AFTER][metric]));
         if (change->weight > 0 || !change->names[LK_BEFORE] != !change->names[LK_AFTER])
             lk_buffer_add(&comparison->items, change, sizeof *change);
     }
@@ -184,7 +183,7 @@ static void pair_items(struct lk_comparison *comparison, enum lk_item_kind kind)
         }
     }
     if (kind == LK_FILES && !comparison->items.failed)
-        pair_namesakes(comparison, &pairs.items);
+        pair_by_last_name(comparison, &pairs.items);
     keep_changed(comparison, &pairs.items);
     lk_map_free(&pairs);
 }

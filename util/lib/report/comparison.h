@@ -6,23 +6,23 @@
 
 enum lk_version { LK_BEFORE, LK_AFTER, LK_VERSIONS };
 
-enum lk_measure {
-    LK_MEASURE_TIME, /* A component's run time, or an item's seconds. */
-    LK_MEASURE_IO_TIME,
-    LK_MEASURE_MPI_TIME,
-    LK_MEASURE_READ,
-    LK_MEASURE_WRITTEN,
-    LK_MEASURE_CALLS,
-    LK_MEASURE_METADATA_CALLS,
-    LK_MEASURES,
+enum lk_metric {
+    LK_METRIC_TIME, /* A component's run time, or an item's seconds. */
+    LK_METRIC_IO_TIME,
+    LK_METRIC_MPI_TIME,
+    LK_METRIC_READ,
+    LK_METRIC_WRITTEN,
+    LK_METRIC_CALLS,
+    LK_METRIC_METADATA_CALLS,
+    LK_METRICS,
 };
 
 /* As in JSON and in --threshold. */
-extern const char *const lk_measure_names[LK_MEASURES];
+extern const char *const lk_metric_names[LK_METRICS];
 
-static inline bool lk_measures_time(enum lk_measure measure)
+static inline bool lk_metric_is_time(enum lk_metric metric)
 {
-    return measure <= LK_MEASURE_MPI_TIME;
+    return metric <= LK_METRIC_MPI_TIME;
 }
 
 /* The total, a component or an item, on both sides. */
@@ -31,8 +31,8 @@ struct lk_change {
     const char *component;          /* NULL in the total. */
     const char *names[LK_VERSIONS]; /* NULL on a side that lacks it. */
     const char *place;
-    double values[LK_VERSIONS][LK_MEASURES]; /* 0 on a side that lacks it; LK_UNKNOWN if not recorded. */
-    double weight;                           /* The largest change of a measure, as a part of that measure's total. */
+    double values[LK_VERSIONS][LK_METRICS]; /* 0 on a side that lacks it; LK_UNKNOWN if not recorded. */
+    double weight;                          /* The largest change of a metric, as a part of that metric's total. */
 };
 
 struct lk_finding_change {
@@ -56,7 +56,7 @@ struct lk_comparison {
 bool lk_compare(struct lk_comparison *comparison);
 void lk_comparison_free(struct lk_comparison *comparison);
 
-/* By how much a measure grew; 0 unless both sides record it, and for less than the clocks resolve. */
-double lk_growth(const struct lk_change *change, enum lk_measure measure);
+/* By how much a metric grew; 0 unless both sides record it, and for less than the clocks resolve. */
+double lk_growth(const struct lk_change *change, enum lk_metric metric);
 
 #endif

@@ -1,5 +1,6 @@
 /*
- * Where a log's time and bytes went, as plain structs for the reports. docs/report.md gives the formulas.
+ * Where a log's time and bytes went. Every report, the comparison and the workflow summary are made from this one
+ * account; docs/report.md and docs/workflows.md give the formulas.
  *
  * Times are seconds. A number that the log does not record is LK_UNKNOWN, and is never shown as 0. Values that cannot
  * be, such as negative times, are left out and get a caveat. Text is the user's own, so a writer must escape it.
@@ -7,29 +8,14 @@
 #ifndef LK_REPORT_SUMMARY_H
 #define LK_REPORT_SUMMARY_H
 
-#include "report/flow.h"
+#include "query/aggregate/group_by.h"
+#include "query/records/files.h"
+#include "query/records/stripes.h"
 
-enum { LK_UNKNOWN = -1, LK_SIDES = LEKHA_WRITE + 1, LK_SIZE_BINS = 10 };
-
-/* A call passes through several of these, so they must not be added up. lk_interface_names has their names. */
-enum lk_interface {
-    LK_POSIX,
-    LK_STDIO,
-    LK_MPIIO,
-    LK_HDF5,
-    LK_PNETCDF,
-    LK_DFS,
-    LK_DAOS,
-    LK_TAU_IO,
-    LK_INTERFACES,
-};
-
-extern const char *const lk_interface_names[LK_INTERFACES];
-
-/* No second is in two parts, and no byte is counted twice. Arrays of LK_SIDES go by LEKHA_READ and LEKHA_WRITE. */
+/* The time and bytes of one rank or of several. No second is in two fields, and no byte is counted twice. */
 struct lk_load {
-    double transfer[LK_SIDES], metadata, mpi;
-    double bytes[LK_SIDES];
+    double transfer[LK_DIRECTIONS], metadata, mpi;
+    double bytes[LK_DIRECTIONS];
 };
 
 static inline double lk_io_time(const struct lk_load *load)
@@ -37,70 +23,120 @@ static inline double lk_io_time(const struct lk_load *load)
     return load->transfer[LEKHA_READ] + load->transfer[LEKHA_WRITE] + load->metadata;
 }
 
-/* Its load holds 0 for what the job's `has_` flags deny. */
 struct lk_rank_load {
-    int64_t rank; /* LK_UNKNOWN if it stands for any of the job's other ranks. */
-    struct lk_load load;
+    int64_t rank;        /* LK_UNKNOWN if it stands for any of the job's ranks that are not listed. */
+    struct lk_load load; /* It holds 0 for what the job did not record; see lk_load_figures. */
+    size_t job;
+    double interface_seconds[LK_INTERFACE_COUNT]; /* Beyond those that all ranks of the job have. */
 };
 
-struct lk_interface_use {
-    bool is_used;
-    double files, metadata_calls;
-    double calls[LK_SIDES], bytes[LK_SIDES];
-    double seconds;                       /* On its slowest rank, metadata included; summed over jobs. */
-    double sizes[LK_SIDES][LK_SIZE_BINS]; /* Calls by the bins of LEKHA_SIZE_BIN_COLUMNS; all 0 if it has none. */
+/*
+ * What the workflow summary shows, summed over all processes and threads. No time is in two classes; ADIOS's bytes are
+ * I/O bytes too. These times, and those of a period, are microseconds, in which TAU's stay exact.
+ */
+struct lk_activity {
+    double mpi_time, adios_time, io_time, other_time;
+    double mpi_calls, collective_bytes, sent_bytes, received_bytes;
+    double adios_steps, adios_bytes;
+    double bytes_read, bytes_written;
+};
+
+struct lk_period {
+    int64_t start, end; /* Since 1970. */
+    int64_t elapsed;
 };
 
 struct lk_job_summary {
     const struct lk_jobs_row *row;
-    const char *origin; /* The log that it was read from. */
+    const struct lk_processes_row *first_process; /* Of its lowest rank; or NULL. */
+    const char *origin;                           /* The log that it was read from. */
     size_t component;
     int64_t ranks, active_ranks; /* Active: with a hundredth of the most I/O time or bytes that any rank has. */
+    int64_t seen_ranks, hosts;   /* Distinct ones among its processes, helpers included. */
+    int64_t timed_ranks;         /* Those whose first process has a start and an end. */
+    double lifetimes;            /* Microseconds, summed over the processes that have them. */
+    int64_t first_rank;          /* In the workflow summary, ranks count on through the jobs of a component. */
     double run_time;
-    bool has_io_time, has_bytes, has_mpi; /* What was recorded at all. */
+    struct lk_period period; /* With TAU's timers, that of `first_process`. */
+    struct lk_activity activity;
+
+    bool has_io_time, has_bytes, has_mpi, has_timers; /* What was recorded at all. */
     bool is_estimate;                     /* Some records hold only a sum over the ranks, which was shared out. */
-    bool has_shared_files, has_own_files; /* Files of all its ranks or of several, and files of one. */
-    bool uses[LK_INTERFACES];
-    struct lk_load total;                        /* Summed over the ranks and the helpers. */
-    struct lk_rank_load slowest_io, slowest_mpi; /* The ranks with the most time in each. */
-    struct lk_rank_load *listed;                 /* By rising rank: those of which the log says something. */
+    bool has_shared_files, has_own_files; /* Files of several ranks, and files of one. */
+    bool has_shared_ranks;                /* Some rank has several processes. */
+    bool lacks_system_calls;              /* Of some ranks or files, so a higher layer may have more of the bytes. */
+    bool has_known_ranks;                 /* It says how many ranks were launched, so any others are helpers. */
+    bool uses[LK_INTERFACE_COUNT];
+
+    struct lk_load total;                              /* Summed over the ranks and the helpers. */
+    struct lk_rank_load slowest_io, slowest_mpi, mean; /* The ranks with the most time in each, and the mean rank. */
+    struct lk_rank_load *listed;                       /* By rising rank: those of which the log says something. */
     size_t listed_count;
-    struct lk_load other; /* The load of each rank that is not listed. */
+    struct lk_rank_load unlisted; /* The load of each other rank. */
 
     /* Processes such as mpirun, numbered from `ranks`. One is `slowest_io` only if it also has the most bytes. */
     size_t helper_count;
     struct lk_load helpers; /* Their sum. */
 };
 
+enum lk_time_part { LK_TIME_READING, LK_TIME_WRITING, LK_TIME_METADATA, LK_TIME_MPI, LK_TIME_REST, LK_TIME_PARTS };
+
+/* A load as reports show it, with LK_UNKNOWN for what its job did not record. */
+struct lk_load_figures {
+    double io_time, times[LK_TIME_PARTS], bytes[LK_DIRECTIONS];
+};
+
+struct lk_load_figures lk_load_figures(const struct lk_job_summary *job, const struct lk_load *load);
+
 /* Its jobs added up, as if they ran one after another. */
 struct lk_component_summary {
     const char *name;
+    const struct lk_job_summary *first_job; /* The one that started first. */
     size_t jobs;
-    int64_t ranks;
+    int64_t ranks, seen_ranks, next_rank;
     double run_time, io_time, mpi_time; /* The last two on each job's slowest rank. */
-    double bytes[LK_SIDES];
+    double bytes[LK_DIRECTIONS];
+    struct lk_period period; /* From the first start to the last end of its jobs. */
+    struct lk_activity activity;
+};
+
+/* A call passes through several interfaces, so these must not be added up. */
+struct lk_interface_summary {
+    bool is_used;
+    double files;
+    double seconds;                            /* On its slowest rank, metadata included; summed over jobs. */
+    struct lk_file_record total;               /* Of all its files. */
+    double sizes[LK_DIRECTIONS][LK_SIZE_BINS]; /* Calls by size; all 0 if it has none. */
 };
 
 enum lk_item_kind { LK_FILES, LK_SITES, LK_REGIONS, LK_ITEM_KINDS };
+enum lk_item_order { LK_BY_TIME, LK_BY_BYTES, LK_BY_CALLS, LK_ITEM_ORDERS };
 
-/* A file, an MPI call site or a region, over all ranks of one component. */
+/* A file, an MPI call site or a region, over all ranks of one component. summary.c has its table. */
 struct lk_item {
-    const char *name;  /* The path, the MPI function or the region. */
-    const char *place; /* Of a call site; else, or if unknown, NULL. */
-    size_t component;
+    uint64_t job, component;
+    uint64_t id, site;
+    const char *name;     /* The path, the MPI function or the region. */
+    const char *place;    /* Of a call site; else, or if unknown, NULL. */
     double seconds;       /* On its slowest rank. For a region, without the regions inside it. */
     double total_seconds; /* Summed over the ranks. */
     double calls;
-    double bytes[LK_SIDES];  /* For a call site: received, and sent or given to a collective. */
-    double ranks;            /* That used it. */
-    double movers[LK_SIDES]; /* Of a file: the ranks that read, and those that wrote. */
-    double metadata_calls;   /* Of a file: opens, stats, seeks and the like, which `calls` leaves out. */
+    double bytes[LK_DIRECTIONS];        /* For a call site: received, and sent or given to a collective. */
+    double ranks;                       /* That used it. */
+    double active_ranks[LK_DIRECTIONS]; /* Of a file: the ranks that read, and those that wrote. */
+    double metadata_calls;              /* Of a file: opens, stats, seeks and the like, which `calls` leaves out. */
+    int64_t last_rank;                  /* Of the latest row, to count `ranks`. */
 };
 
-/* How the system calls and MPI-IO went about it, in calls of both sides. */
-struct lk_habits {
-    double calls, sequential, unaligned_in_file, unaligned_in_memory;
-    double mpiio_calls, collective, nonblocking;
+struct lk_transfers {
+    double calls, bytes;
+};
+
+/* The files that one component wrote and another then read. A file that several wrote counts in full for each. */
+struct lk_flow {
+    size_t producer, consumer; /* Numbers of components; never equal. */
+    struct lk_transfers read;  /* By the consumer, from all these files. */
+    struct lk_buffer files;    /* const char *: the names under which it read them, sorted. */
 };
 
 /* What the log could not see, had to drop, or has wrong. */
@@ -114,16 +150,24 @@ struct lk_caveat {
 struct lk_summary {
     struct lekha_log *log;
     struct lk_job_summary *jobs;             /* As in the catalog. */
-    struct lk_component_summary *components; /* In order of start, and numbered as in `workflow`. */
+    struct lk_component_summary *components; /* In order of start. */
     size_t job_count, component_count;
     struct lk_component_summary total; /* All jobs; it has no name. */
-    struct lk_interface_use interfaces[LK_INTERFACES];
-    struct lk_habits habits;
+    struct lk_interface_summary interfaces[LK_INTERFACE_COUNT];
     struct lk_buffer items[LK_ITEM_KINDS]; /* struct lk_item, by falling `seconds` at first. */
-    struct lk_buffer caveats;              /* struct lk_caveat. */
-    struct lk_workflow workflow;           /* Empty unless there are several jobs. */
-    struct lk_buffer flows;                /* struct lk_flow. */
-    struct lk_evidence *evidence;          /* What findings are made from. */
+    struct lk_buffer flows;                /* struct lk_flow, by producer and then consumer. */
+    struct lk_buffer caveats;              /* struct lk_caveat, the gravest first. */
+    struct lk_excluded {
+        double calls, bytes[LK_DIRECTIONS];
+    } excluded; /* I/O on excluded paths, which no other figure includes. */
+
+    /* What the above and the findings are made from; summary/aggregates.h has the types. */
+    struct lk_records records;
+    struct lk_map files, ranks, rank_parts, renames;
+    struct lk_buffer file_uses;
+    struct lk_groups file_totals, job_items[LK_ITEM_KINDS];
+    struct lk_layouts layouts;
+    double tau_adios_bytes; /* That TAU's profiles say were given to ADIOS. */
     struct lk_arena texts;
 };
 
@@ -131,17 +175,13 @@ struct lk_summary {
 enum lekha_status lk_summary_read(struct lekha_log *log, struct lk_summary *summary);
 void lk_summary_free(struct lk_summary *summary);
 
+/* The job with this number in the log; NULL if the catalog has none, as after damage. */
+struct lk_job_summary *lk_summary_job(const struct lk_summary *summary, int64_t number);
+
 /* Lists the caveats afresh, for the damage that later scans have met; false if memory ran out. */
 bool lk_summary_list_caveats(struct lk_summary *summary);
 
-enum lk_item_order { LK_BY_TIME, LK_BY_BYTES, LK_BY_CALLS };
-
+/* Puts the items of each kind in falling order. */
 void lk_summary_sort(struct lk_summary *summary, enum lk_item_order order);
-
-/* The part of the run that a rank spent in neither I/O nor MPI; LK_UNKNOWN without a run time. */
-double lk_rest_time(const struct lk_job_summary *job, const struct lk_load *load);
-
-/* The mean over the job's ranks. */
-struct lk_load lk_mean_load(const struct lk_job_summary *job);
 
 #endif

@@ -1,44 +1,65 @@
-/* Grids and series. */
-#include "export/html/data.h"
+#include "export/html/charts.h"
 
 #include <math.h>
 #include <sys/param.h>
 
-/* A word of 18 bits is an exponent of 2 above a mantissa; the greatest exponent makes the mantissa a run of zeros. */
-enum { MANTISSA_BITS = 12, MANTISSAS = 1 << MANTISSA_BITS, ZEROS = 63 };
+enum { MAX_PAGE_BYTES = 4900000 }; /* It leaves room for the script, which follows the data. */
 
-static void put_word(struct lk_text *text, unsigned exponent, unsigned mantissa)
+/* Base64 as a stream. */
+struct base64 {
+    struct lk_text *text;
+    uint64_t bits;
+    int count; /* Of the bits, at the low end, that wait. */
+};
+
+static void put_bits(struct base64 *out, uint32_t bits, int count)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    lk_text_bytes(text, (char[]){digits[exponent], digits[mantissa >> 6], digits[mantissa & 63]}, 3);
+    out->bits = out->bits << count | bits;
+    for (out->count += count; out->count >= 6; out->count -= 6)
+        lk_text_char(out->text, digits[out->bits >> (out->count - 6) & 63]);
 }
 
-static void put_value(struct lk_text *text, double value)
+/*
+ * Writes one of a grid's two amounts, row by row, as one of two strings of base64 without padding: a bit for each cell
+ * that holds anything, from the top of each byte; or the values of those cells, as big-endian IEEE 754 floats.
+ */
+static void put_cells(struct lk_json *json, const struct lk_grid *grid, int which, bool as_values)
 {
-    int exponent = value < MANTISSAS ? 0 : MIN(ilogb(value) + 1 - MANTISSA_BITS, ZEROS - 1);
-    put_word(text, (unsigned)exponent, (unsigned)MIN(value / (double)(INT64_C(1) << exponent) + 0.5, MANTISSAS - 1));
-}
-
-static void put_plane(struct lk_json *json, const struct lk_grid *grid, int which)
-{
-    unsigned zeros = 0;
-    lk_json_member(json, NULL);
+    struct base64 out = {.text = &json->text};
+    lk_json_member(json, as_values ? "values" : "filled");
     lk_text_char(&json->text, '"');
     for (int64_t row = grid->y.first; row < grid->y.end; row++) {
         for (int64_t column = grid->x.first; column < grid->x.end; column++) {
-            double value = lk_grid_cell(grid, column, row)[which];
-            bool is_empty = value < 0.5;
-            if (zeros && (!is_empty || zeros == MANTISSAS - 1)) {
-                put_word(&json->text, ZEROS, zeros);
-                zeros = 0;
-            }
-            if (is_empty)
-                zeros++;
-            else
-                put_value(&json->text, value);
+            union {
+                float value;
+                uint32_t bits;
+            } cell = {(float)MIN(lk_grid_cell(grid, column, row)[which], 0x1p127)};
+            if (!as_values)
+                put_bits(&out, cell.value >= 0.5F, 1);
+            else if (cell.value >= 0.5F)
+                put_bits(&out, cell.bits, 32);
         }
     }
+    if (!as_values)
+        put_bits(&out, 0, (int)(-(grid->x.end - grid->x.first) * (grid->y.end - grid->y.first) & 7));
+    put_bits(&out, 0, (6 - out.count) % 6);
     lk_text_char(&json->text, '"');
+}
+
+/* Six digits are enough to draw and to show. */
+static void put_real(struct lk_json *json, double value)
+{
+    lk_json_member(json, NULL);
+    lk_text_format(&json->text, value == floor(value) ? "%.15g" : "%.6g", value);
+}
+
+static void put_reals(struct lk_json *json, const double *values, size_t count)
+{
+    lk_json_array(json, NULL);
+    for (size_t i = 0; i < count; i++)
+        put_real(json, values[i]);
+    lk_json_end_array(json);
 }
 
 static void put_axis(struct lk_json *json, const char *key, const struct lk_axis *axis, double unit)
@@ -55,58 +76,31 @@ static void put_grid(struct lk_json *json, const struct lk_grid *grid, double x_
     put_axis(json, "x", &grid->x, x_unit);
     put_axis(json, "y", &grid->y, 1);
     lk_json_array(json, "planes");
-    put_plane(json, grid, 0);
-    put_plane(json, grid, 1);
-    lk_json_end_array(json);
-}
-
-static void put_io_chart(struct lk_json *json, const struct lk_io_chart *chart, const char *file)
-{
-    lk_json_object(json, NULL);
-    lk_html_text(json, "interface", chart->interface);
-    lk_html_text(json, "file", file);
-    lk_json_i64(json, "calls", chart->calls);
-    put_grid(json, &chart->grid, chart->seconds);
-    lk_json_end_object(json);
-}
-
-static double bytes_in(const struct lk_grid *grid)
-{
-    double bytes = 0;
-    for (int64_t row = grid->y.first; row < grid->y.end; row++)
-        for (int64_t column = grid->x.first; column < grid->x.end; column++)
-            bytes += lk_grid_cell(grid, column, row)[LEKHA_READ] + lk_grid_cell(grid, column, row)[LEKHA_WRITE];
-    return bytes;
-}
-
-/* The trace's map is the better one if its bins are finer and it misses no bytes. Darshan rounds each bin's down. */
-static bool is_better(const struct lk_io_chart *traced, const struct lk_io_chart *recorded)
-{
-    return traced->grid.x.step * traced->seconds < recorded->grid.x.step * recorded->seconds &&
-           bytes_in(&traced->grid) >= 0.999 * bytes_in(&recorded->grid);
-}
-
-static void put_heatmaps(struct lk_json *json, const struct lk_charts *charts)
-{
-    const struct lk_io_chart *maps[LK_MAX_HEATMAPS];
-    size_t count = 0;
-    for (; count < LK_MAX_HEATMAPS && charts->heatmaps[count].grid.cells; count++)
-        maps[count] = &charts->heatmaps[count];
-    for (const struct lk_io_chart *traced = charts->traced; traced < charts->traced + LK_LAYER_COUNT; traced++) {
-        if (!traced->grid.cells)
-            continue;
-        size_t place = 0;
-        while (place < count && strcmp(maps[place]->interface, traced->interface) != 0)
-            place++;
-        if (place < count ? is_better(traced, maps[place]) : count < LK_MAX_HEATMAPS) {
-            maps[place] = traced;
-            count = MAX(count, place + 1);
-        }
+    for (int which = 0; which < 2; which++) {
+        lk_json_object(json, NULL);
+        put_cells(json, grid, which, false);
+        put_cells(json, grid, which, true);
+        lk_json_end_object(json);
     }
-    lk_json_array(json, "heatmaps");
-    for (size_t i = 0; i < count; i++)
-        put_io_chart(json, maps[i], NULL);
     lk_json_end_array(json);
+}
+
+/* Returns false if the page has no room for the chart. Each amount of a cell takes at most 33 bits, or 5.5 letters. */
+static bool put_io_chart(struct lk_json *json, const struct lk_io_chart *chart, const char *file)
+{
+    const struct lk_grid *grid = &chart->grid;
+    if (!grid->cells)
+        return true;
+    if (lk_json_size(json) + 11 * (uint64_t)((grid->x.end - grid->x.first) * (grid->y.end - grid->y.first)) >
+        MAX_PAGE_BYTES)
+        return false;
+    lk_json_object(json, NULL);
+    lk_json_short_string(json, "interface", chart->interface);
+    lk_json_short_string(json, "file", file);
+    lk_json_i64(json, "calls", chart->calls);
+    put_grid(json, grid, chart->seconds);
+    lk_json_end_object(json);
+    return true;
 }
 
 static void put_series(struct lk_json *json, const struct lk_series *series)
@@ -114,72 +108,92 @@ static void put_series(struct lk_json *json, const struct lk_series *series)
     static const char *const kinds[] = {"memory", "duration", "counter"};
     lk_json_object(json, NULL);
     lk_json_string(json, "kind", kinds[series->kind]);
-    lk_html_text(json, "component", series->component);
-    lk_html_text(json, "name", series->name);
-    lk_html_text(json, "unit", series->unit);
+    lk_json_short_string(json, "component", series->component);
+    lk_json_short_string(json, "name", series->name);
+    lk_json_short_string(json, "unit", series->unit);
     lk_json_i64(json, "step", INT64_C(1) << series->shift);
     lk_json_i64(json, "lastFrame", series->last_frame);
     lk_json_array(json, "points");
     for (int i = 0; i < LK_SERIES_POINTS; i++) {
         const struct lk_series_point *point = &series->points[i];
-        if (!point->count)
-            continue;
-        lk_json_array(json, NULL);
-        lk_json_i64(json, NULL, i);
-        lk_html_real(json, NULL, point->least);
-        lk_html_real(json, NULL, fmin(fmax(point->sum / (double)point->count, point->least), point->most));
-        lk_html_real(json, NULL, point->most);
-        lk_json_end_array(json);
+        double mean = fmin(fmax(point->sum / (double)MAX(point->count, 1), point->least), point->most);
+        if (point->count)
+            put_reals(json, (double[]){i, point->least, mean, point->most}, 4);
     }
     lk_json_end_array(json);
     lk_json_end_object(json);
 }
 
-static void put_offsets(struct lk_json *json, const struct lk_charts *charts)
+static void put_maps(struct lk_json *json, const struct lk_charts *charts)
 {
-    bool has_more = charts->has_more_files;
-    lk_json_array(json, "offsets");
-    for (size_t file = 0; file < LK_MAX_PLOTTED_FILES; file++) {
-        for (size_t layer = 0; layer < LK_LAYER_COUNT; layer++) {
-            const struct lk_io_chart *plot = &charts->offsets[file][layer];
-            if (plot->grid.cells && lk_html_size(json) < LK_HTML_BYTES)
-                put_io_chart(json, plot, lekha_name(charts->log, plot->id));
-            else if (plot->grid.cells)
-                has_more = true;
-        }
-    }
+    bool has_all_heatmaps = true, has_all_offsets = !charts->has_more_files;
+    lk_json_array(json, "heatmaps");
+    for (size_t i = 0; i < LK_MAX_HEATMAPS; i++)
+        has_all_heatmaps &= put_io_chart(json, &charts->heatmaps[i], NULL);
     lk_json_end_array(json);
-    lk_json_bool(json, "hasMoreOffsets", has_more);
+    lk_json_array(json, "offsets");
+    for (size_t file = 0; file < LK_MAX_PLOTTED_FILES; file++)
+        for (const struct lk_io_chart *plot = charts->offsets[file]; plot < charts->offsets[file] + LK_INTERFACE_COUNT;
+             plot++)
+            has_all_offsets &= put_io_chart(json, plot, lekha_name(charts->summary->log, plot->id));
+    lk_json_end_array(json);
+    lk_json_bool(json, "hasMoreHeatmaps", !has_all_heatmaps);
+    lk_json_bool(json, "hasMoreOffsets", !has_all_offsets);
 }
 
 static void put_spans(struct lk_json *json, const struct lk_charts *charts)
 {
     lk_json_array(json, "spans");
     for (const struct lk_file_span *span = charts->spans; span < charts->spans + LK_MAX_SPANS; span++) {
-        if (!span->sides[LEKHA_READ].to && !span->sides[LEKHA_WRITE].to)
+        if (!span->directions[LEKHA_READ].to && !span->directions[LEKHA_WRITE].to)
             continue;
         lk_json_object(json, NULL);
-        lk_html_text(json, "file", lekha_name(charts->log, span->id));
+        lk_json_short_string(json, "file", lekha_name(charts->summary->log, span->id));
         lk_json_array(json, "sides");
-        for (size_t side = 0; side < LK_SIDES; side++)
-            lk_html_amounts(json, NULL, (double[]){span->sides[side].from, span->sides[side].to}, 2);
+        for (const struct lk_stretch *time = span->directions; time < span->directions + LK_DIRECTIONS; time++)
+            put_reals(json, (double[]){time->from, time->to}, 2);
         lk_json_end_array(json);
         lk_json_end_object(json);
     }
     lk_json_end_array(json);
 }
 
-void lk_html_charts(struct lk_json *json, const struct lk_charts *charts)
+/* Streams count no sizes, so theirs come from the trace. */
+static void put_sizes(struct lk_json *json, const struct lk_charts *charts)
 {
-    lk_html_amount(json, "span", charts->seconds);
+    lk_json_object(json, "sizes");
+    for (int i = 0; i < LK_INTERFACE_COUNT; i++) {
+        lk_json_array(json, lk_interfaces[i].name);
+        for (int direction = 0; direction < LK_DIRECTIONS; direction++) {
+            const double *counted = charts->summary->interfaces[i].sizes[direction];
+            put_reals(json, i == LK_INTERFACE_STDIO ? charts->stream_sizes[direction] : counted, LK_SIZE_BINS);
+        }
+        lk_json_end_array(json);
+    }
+    lk_json_end_object(json);
+}
+
+static void put_rank_bars(struct lk_json *json, const struct lk_charts *charts)
+{
+    lk_json_i64(json, "ranksPerBar", charts->ranks_per_bar);
+    lk_json_array(json, "rankBars");
+    for (int64_t i = 0; i < LK_RANK_BARS && i * charts->ranks_per_bar < charts->ranks; i++) {
+        if (charts->rank_bars[i].job)
+            lk_json_rank_load(json, NULL, charts->rank_bars[i].job, charts->rank_bars[i].shown);
+        else
+            lk_json_string(json, NULL, NULL);
+    }
+    lk_json_end_array(json);
+}
+
+void lk_json_charts(struct lk_json *json, const struct lk_charts *charts)
+{
+    lk_json_amount(json, "span", charts->seconds);
     lk_json_i64(json, "rankCount", charts->ranks);
     lk_json_i64(json, "impossibleRows", charts->impossible_rows);
-    put_heatmaps(json, charts);
+    put_rank_bars(json, charts);
     put_spans(json, charts);
-    lk_json_array(json, "streamSizes");
-    for (size_t side = 0; side < LK_SIDES; side++)
-        lk_html_amounts(json, NULL, charts->stream_sizes[side], LK_SIZE_BINS);
-    lk_json_end_array(json);
+    put_sizes(json, charts);
     if (charts->messages.cells) {
         lk_json_object(json, "messages");
         put_grid(json, &charts->messages, 1);
@@ -190,5 +204,5 @@ void lk_html_charts(struct lk_json *json, const struct lk_charts *charts)
         put_series(json, series);
     lk_json_end_array(json);
     lk_json_bool(json, "hasMoreSeries", charts->has_more_series);
-    put_offsets(json, charts);
+    put_maps(json, charts);
 }

@@ -1,11 +1,13 @@
 /* Puts the page together: its fixed parts, and between them the data. */
 #include "export/html.h"
 
-#include "export/html/data.h"
-#include "format/hash.h"
+#include "base/order.h"
+#include "export/html/charts.h"
 
 #include <lekha/version.h>
-#include <stdlib.h>
+#include <sys/param.h>
+
+enum { LEADERS = 150, MAX_LISTED_JOBS = 1000 }; /* More jobs than that never fit the abridged list. */
 
 #define EMBED(name, file)                                                                   \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" file "\"\n.byte 0\n.popsection"); \
@@ -15,28 +17,75 @@ EMBED(lk_html_head, "head.html");
 EMBED(lk_html_style, "style.css");
 EMBED(lk_html_script, "page.js");
 
-/* The ids of the summary's files, by falling bytes. An id need not be the hash of its name. */
-static uint64_t *list_files(struct lk_summary *summary, size_t *count)
+/*
+ * Leaves in the summary, which is sorted by bytes, only the leaders by each order, so that sorting a table puts the
+ * right rows on top. They are interleaved, so that a list that is cut short still has the first of each order.
+ */
+static bool keep_leaders(struct lk_summary *summary)
 {
-    lk_summary_sort(summary, LK_BY_BYTES);
-    const struct lk_catalog *catalog = &summary->log->catalog;
-    const struct lk_item *files = LK_ITEMS(summary->items[LK_FILES], struct lk_item);
-    size_t listed = LK_ITEM_COUNT(summary->items[LK_FILES], struct lk_item);
-    struct lk_index names = {0};
-    bool fits = true;
-    for (size_t i = 0; fits && i < listed; i++)
-        if (files[i].bytes[LEKHA_READ] > 0 || files[i].bytes[LEKHA_WRITE] > 0)
-            fits = lk_index_add(&names, lk_name_id(files[i].name ?: "")) >= 0;
-    uint64_t *ids = fits ? calloc(names.count + 1, sizeof *ids) : NULL;
-    for (size_t i = 0; ids && names.count && i < LK_CATALOG_COUNT(catalog, names); i++) {
-        const struct lk_names_row *name = &LK_CATALOG_ROWS(catalog, names)[i];
-        ssize_t place = lk_index_find(&names, lk_name_id(name->name ?: ""));
-        if (place >= 0)
-            ids[place] = name->id;
+    struct lk_item(*leaders)[LEADERS][LK_ITEM_ORDERS] = calloc(LK_ITEM_KINDS, sizeof *leaders);
+    bool has_memory = leaders;
+    for (int turn = 0; has_memory && turn < LK_ITEM_ORDERS; turn++) {
+        if (turn)
+            lk_summary_sort(summary, (LK_BY_BYTES + turn) % LK_ITEM_ORDERS);
+        for (int kind = 0; kind < LK_ITEM_KINDS; kind++)
+            for (size_t i = 0; i < MIN(LEADERS, LK_ITEM_COUNT(summary->items[kind], struct lk_item)); i++)
+                leaders[kind][i][turn] = LK_ITEMS(summary->items[kind], struct lk_item)[i];
     }
-    *count = names.count;
-    lk_index_free(&names);
-    return ids;
+    for (int kind = 0; has_memory && kind < LK_ITEM_KINDS; kind++) {
+        struct lk_map kept = {0};
+        for (size_t i = 0; i < LEADERS * LK_ITEM_ORDERS; i++) {
+            const struct lk_item *item = &leaders[kind][i / LK_ITEM_ORDERS][i % LK_ITEM_ORDERS];
+            if (item->name)
+                lk_map_entry(&kept, lk_key_pair(lk_key_pair(item->id, item->site), item->component), item,
+                             sizeof *item);
+        }
+        has_memory = !kept.items.failed;
+        lk_index_free(&kept.keys);
+        lk_buffer_free(&summary->items[kind]);
+        summary->items[kind] = kept.items;
+    }
+    free(leaders);
+    return has_memory;
+}
+
+static int by_falling_run_time(const void *left, const void *right, void *jobs)
+{
+    size_t i = *(const size_t *)left, j = *(const size_t *)right;
+    double a = ((struct lk_job_summary *)jobs)[i].run_time, b = ((struct lk_job_summary *)jobs)[j].run_time;
+    return LK_COMPARE(b, a) ?: LK_COMPARE(i, j);
+}
+
+/* The data is the report's JSON, abridged and with the longest jobs first, and then the charts. */
+static bool put_data(struct lk_json *json, struct lk_summary *summary, const struct lk_buffer *findings,
+                     const struct lk_charts *charts)
+{
+    lk_json_object(json, NULL);
+    lk_json_string(json, "version", LEKHA_VERSION);
+    lk_json_short_string(json, "input", summary->log->path);
+    lk_json_array(json, "itemCounts");
+    for (int kind = 0; kind < LK_ITEM_KINDS; kind++)
+        lk_json_i64(json, NULL, (int64_t)LK_ITEM_COUNT(summary->items[kind], struct lk_item));
+    lk_json_end_array(json);
+    size_t *order = keep_leaders(summary) ? calloc(summary->job_count + 1, sizeof *order) : NULL;
+    if (!order)
+        return false;
+    for (size_t i = 0; i < summary->job_count; i++)
+        order[i] = i;
+    qsort_r(order, summary->job_count, sizeof *order, by_falling_run_time, summary->jobs);
+    lk_json_report(&(struct lk_report_json){json, summary, findings, SIZE_MAX, order, .is_abridged = true});
+    lk_json_array(json, "placements");
+    for (size_t i = 0; i < MIN(summary->job_count, MAX_LISTED_JOBS); i++) {
+        lk_json_object(json, NULL);
+        lk_json_real(json, "delay", charts->jobs[order[i]].delay);
+        lk_json_i64(json, "firstRank", charts->jobs[order[i]].first_rank);
+        lk_json_end_object(json);
+    }
+    lk_json_end_array(json);
+    free(order);
+    lk_json_charts(json, charts);
+    lk_json_end_object(json);
+    return true;
 }
 
 static enum lekha_status write_page(struct lk_summary *summary, const struct lk_buffer *findings,
@@ -49,31 +98,19 @@ static enum lekha_status write_page(struct lk_summary *summary, const struct lk_
     lk_text_string(&json.text, "</style>\n</head>\n<body>\n<noscript>This page needs JavaScript to draw the report. "
                                "Without --html, lekha-report gives it as text.</noscript>\n"
                                "<script id=\"data\" type=\"application/json\">");
-    lk_json_object(&json, NULL);
-    lk_json_string(&json, "version", LEKHA_VERSION);
-    lk_html_text(&json, "input", summary->log->path);
-    bool fits = lk_html_summary(&json, summary, findings);
-    fits &= lk_html_jobs(&json, summary, charts);
-    lk_html_charts(&json, charts);
-    lk_json_end_object(&json);
+    if (!lk_summary_list_caveats(summary) || !put_data(&json, summary, findings, charts))
+        return lk_no_memory(&summary->log->error);
     lk_text_string(&json.text, "</script>\n<script>\n\"use strict\";\n");
     lk_text_string(&json.text, lk_html_script);
     lk_text_string(&json.text, "</script>\n</body>\n</html>\n");
-    return lk_text_flush(&json.text) ?: fits ? LEKHA_OK : lk_no_memory(&summary->log->error);
+    return lk_text_flush(&json.text);
 }
 
 enum lekha_status lk_write_html(struct lk_summary *summary, const struct lk_buffer *findings, struct lk_output *output)
 {
-    size_t file_count;
-    uint64_t *files = list_files(summary, &file_count);
-    if (!files)
-        return lk_no_memory(&summary->log->error);
     struct lk_charts charts;
-    enum lekha_status status = lk_charts_read(summary->log, files, file_count, &charts);
-    free(files);
-    if (status == LEKHA_OK && !lk_summary_list_caveats(summary))
-        status = lk_no_memory(&summary->log->error);
-    status = status ?: write_page(summary, findings, &charts, output);
+    lk_summary_sort(summary, LK_BY_BYTES);
+    enum lekha_status status = lk_charts_read(summary, &charts) ?: write_page(summary, findings, &charts, output);
     lk_charts_free(&charts);
     return status;
 }

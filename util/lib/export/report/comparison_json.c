@@ -17,9 +17,9 @@ static void put_sides(struct lk_json *json, const struct lk_change *change, bool
         lk_json_object(json, sides[version]);
         if (change->component)
             lk_json_string(json, "name", change->names[version]);
-        for (enum lk_measure measure = 0; measure < LK_MEASURES; measure++)
-            if (!is_item || (measure != LK_MEASURE_IO_TIME && measure != LK_MEASURE_MPI_TIME))
-                lk_json_amount(json, lk_measure_names[measure], change->values[version][measure]);
+        for (enum lk_metric metric = 0; metric < LK_METRICS; metric++)
+            if (!is_item || (metric != LK_METRIC_IO_TIME && metric != LK_METRIC_MPI_TIME))
+                lk_json_amount(json, lk_metric_names[metric], change->values[version][metric]);
         lk_json_end_object(json);
     }
 }
@@ -69,7 +69,7 @@ enum lekha_status lk_write_comparison_json(const struct lk_comparison *compariso
     for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
         lk_json_object(&json, sides[version]);
         lk_json_string(&json, "log", comparison->summaries[version].log->path);
-        lk_json_caveats(&json, &comparison->summaries[version]);
+        lk_json_caveats(&(struct lk_report_json){&json, .summary = &comparison->summaries[version]});
         lk_json_end_object(&json);
     }
     lk_json_object(&json, "total");

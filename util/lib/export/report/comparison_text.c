@@ -1,19 +1,19 @@
 #include "export/comparison.h"
-#include "export/report/parts.h"
+#include "export/report/text.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
 
-static const char *const labels[LK_MEASURES] = {"run time", "I/O time",         "MPI time",      "read",
-                                                "written",  "reads and writes", "metadata calls"};
+static const char *const labels[LK_METRICS] = {"run time", "I/O time",         "MPI time",      "read",
+                                               "written",  "reads and writes", "metadata calls"};
 static const char *const kinds[LK_ITEM_KINDS] = {"file", "call", "region"};
 static const char *const letters[LK_VERSIONS] = {"A", "B"};
 
-struct lk_quantity lk_as_measure(enum lk_measure measure, double value)
+struct lk_quantity lk_as_metric(enum lk_metric metric, double value)
 {
-    if (lk_measures_time(measure))
+    if (lk_metric_is_time(metric))
         return lk_as_seconds(value);
-    return measure == LK_MEASURE_READ || measure == LK_MEASURE_WRITTEN ? lk_as_bytes(value) : lk_as_count(value);
+    return metric == LK_METRIC_READ || metric == LK_METRIC_WRITTEN ? lk_as_bytes(value) : lk_as_count(value);
 }
 
 static struct lk_quantity with_sign(double growth, struct lk_quantity size)
@@ -25,18 +25,18 @@ static struct lk_quantity with_sign(double growth, struct lk_quantity size)
 }
 
 /* Empty if nothing changed, and "?" if only one side records it. */
-static struct lk_quantity difference(const struct lk_change *change, enum lk_measure measure)
+static struct lk_quantity difference(const struct lk_change *change, enum lk_metric metric)
 {
-    double growth = lk_growth(change, measure), before = change->values[LK_BEFORE][measure],
-           after = change->values[LK_AFTER][measure];
+    double growth = lk_growth(change, metric), before = change->values[LK_BEFORE][metric],
+           after = change->values[LK_AFTER][metric];
     if (fmin(before, after) < 0 && fmax(before, after) > 0)
         return (struct lk_quantity){"?"};
-    return with_sign(growth, lk_as_measure(measure, fabs(growth)));
+    return with_sign(growth, lk_as_metric(metric, fabs(growth)));
 }
 
-static struct lk_quantity proportion(const struct lk_change *change, enum lk_measure measure)
+static struct lk_quantity proportion(const struct lk_change *change, enum lk_metric metric)
 {
-    double growth = lk_growth(change, measure), before = change->values[LK_BEFORE][measure];
+    double growth = lk_growth(change, metric), before = change->values[LK_BEFORE][metric];
     return with_sign(before > 0 && fabs(growth) >= 0.005 * before ? growth : 0, lk_as_share(fabs(growth), before));
 }
 
@@ -49,10 +49,10 @@ static void show_total(struct lk_terminal *terminal, const struct lk_change *tot
 {
     lk_terminal_heading(terminal, "Totals (times are those of the slowest rank)");
     LK_ROW(terminal, "", "A", "B", "change", "");
-    for (enum lk_measure measure = 0; measure < LK_MEASURES; measure++)
-        LK_ROW(terminal, labels[measure], lk_as_measure(measure, total->values[LK_BEFORE][measure]).text,
-               lk_as_measure(measure, total->values[LK_AFTER][measure]).text, difference(total, measure).text,
-               proportion(total, measure).text);
+    for (enum lk_metric metric = 0; metric < LK_METRICS; metric++)
+        LK_ROW(terminal, labels[metric], lk_as_metric(metric, total->values[LK_BEFORE][metric]).text,
+               lk_as_metric(metric, total->values[LK_AFTER][metric]).text, difference(total, metric).text,
+               proportion(total, metric).text);
     lk_terminal_table(terminal, "lrrrr");
 }
 
@@ -61,9 +61,9 @@ static void show_components(struct lk_terminal *terminal, const struct lk_compar
     lk_terminal_heading(terminal, "Changes by component");
     LK_ROW(terminal, "run time", "I/O time", "MPI time", "read", "written", "calls", "metadata", "component", "");
     LK_EACH(const struct lk_change, change, comparison->components) {
-        struct lk_quantity cells[LK_MEASURES];
-        for (enum lk_measure measure = 0; measure < LK_MEASURES; measure++)
-            cells[measure] = difference(change, measure);
+        struct lk_quantity cells[LK_METRICS];
+        for (enum lk_metric metric = 0; metric < LK_METRICS; metric++)
+            cells[metric] = difference(change, metric);
         LK_ROW(terminal, cells[0].text, cells[1].text, cells[2].text, cells[3].text, cells[4].text, cells[5].text,
                cells[6].text, change->component, presence(change));
     }
@@ -83,9 +83,9 @@ static void add_item(struct lk_terminal *terminal, const struct lk_change *chang
         terminal->cells.failed = true;
         return;
     }
-    LK_ROW(terminal, difference(change, LK_MEASURE_TIME).text, proportion(change, LK_MEASURE_TIME).text,
-           difference(change, LK_MEASURE_READ).text, difference(change, LK_MEASURE_WRITTEN).text,
-           difference(change, LK_MEASURE_CALLS).text, difference(change, LK_MEASURE_METADATA_CALLS).text,
+    LK_ROW(terminal, difference(change, LK_METRIC_TIME).text, proportion(change, LK_METRIC_TIME).text,
+           difference(change, LK_METRIC_READ).text, difference(change, LK_METRIC_WRITTEN).text,
+           difference(change, LK_METRIC_CALLS).text, difference(change, LK_METRIC_METADATA_CALLS).text,
            change->component, kinds[change->kind], name);
     free(name);
 }

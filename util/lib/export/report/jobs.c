@@ -1,5 +1,5 @@
 /* The part of the text report that only several jobs have. */
-#include "export/report/parts.h"
+#include "export/report/text.h"
 
 #include <sys/param.h>
 #include <time.h>
@@ -13,21 +13,21 @@ struct lk_quantity lk_as_date(int64_t seconds)
     return date;
 }
 
-struct lk_job_census lk_job_census_of(const struct lk_summary *summary)
+struct lk_job_counts lk_count_jobs(const struct lk_summary *summary)
 {
-    struct lk_job_census census = {0};
+    struct lk_job_counts counts = {0};
     for (const struct lk_job_summary *job = summary->jobs; job < summary->jobs + summary->job_count; job++) {
-        census.with_shared_files += job->has_shared_files;
-        census.with_own_files += job->has_own_files;
-        for (int i = 0; i < LK_INTERFACES; i++)
-            census.with_interface[i] += job->uses[i];
+        counts.with_shared_files += job->has_shared_files;
+        counts.with_own_files += job->has_own_files;
+        for (int i = 0; i < LK_INTERFACE_COUNT; i++)
+            counts.with_interface[i] += job->uses[i];
         double fifths = ceil(LK_FIFTHS * lk_io_time(&job->slowest_io.load) / job->run_time);
         if (job->has_io_time && job->run_time > 0)
-            census.by_io_share[(int)fmin(fmax(fifths, 1), LK_FIFTHS) - 1]++;
+            counts.by_io_share[(int)fmin(fmax(fifths, 1), LK_FIFTHS) - 1]++;
         else
-            census.without_io_share++;
+            counts.without_io_share++;
     }
-    return census;
+    return counts;
 }
 
 /* In a folder, the name below it is enough. */
@@ -46,15 +46,15 @@ static void show_lines(struct lk_terminal *terminal, const struct lk_report *rep
     lk_terminal_heading(terminal, "Jobs");
     LK_ROW(terminal, "job id", "start (UTC)", "ranks", "run time", "I/O", "MPI", "read", "written", "component", "log");
     for (const struct lk_job_summary *job = summary->jobs; job < summary->jobs + count; job++) {
+        struct lk_load_figures total = lk_load_figures(job, &job->total);
         char id[24] = "-";
         if (job->row->job_id >= 0)
             snprintf(id, sizeof id, "%jd", (intmax_t)job->row->job_id);
         LK_ROW(terminal, id, lk_as_date(job->row->start_sec).text, lk_as_count((double)job->ranks).text,
                lk_as_seconds(job->run_time).text,
-               lk_as_share_of_run(job->has_io_time ? lk_io_time(&job->slowest_io.load) : -1, job->run_time).text,
-               lk_as_share_of_run(job->has_mpi ? job->slowest_mpi.load.mpi : -1, job->run_time).text,
-               lk_as_bytes(job->has_bytes ? job->total.bytes[LEKHA_READ] : -1).text,
-               lk_as_bytes(job->has_bytes ? job->total.bytes[LEKHA_WRITE] : -1).text,
+               lk_as_share_of_run(lk_load_figures(job, &job->slowest_io.load).io_time, job->run_time).text,
+               lk_as_share_of_run(lk_load_figures(job, &job->slowest_mpi.load).times[LK_TIME_MPI], job->run_time).text,
+               lk_as_bytes(total.bytes[LEKHA_READ]).text, lk_as_bytes(total.bytes[LEKHA_WRITE]).text,
                summary->components[job->component].name, short_origin(summary, job));
     }
     lk_terminal_table(terminal, has_mpi ? "rlrrrrrrll" : "rlrrr-rrll");
@@ -62,20 +62,20 @@ static void show_lines(struct lk_terminal *terminal, const struct lk_report *rep
         lk_terminal_line(terminal, LK_DIM, 2, "and %zu more; --jobs lists all", summary->job_count - count);
 }
 
-static void show_census(struct lk_terminal *terminal, const struct lk_summary *summary)
+static void show_job_counts(struct lk_terminal *terminal, const struct lk_summary *summary)
 {
-    struct lk_job_census census = lk_job_census_of(summary);
-    char uses[LK_INTERFACES * 40] = "", *end = uses;
-    for (int i = 0; i < LK_INTERFACES; i++)
-        if (census.with_interface[i] || i == LK_MPIIO || i == LK_HDF5 || i == LK_PNETCDF)
-            end += sprintf(end, ", %s %zu", lk_interface_names[i], census.with_interface[i]);
-    const size_t *fifths = census.by_io_share;
+    struct lk_job_counts counts = lk_count_jobs(summary);
+    char uses[LK_INTERFACE_COUNT * 40] = "", *end = uses;
+    for (int i = 0; i < LK_INTERFACE_COUNT; i++)
+        if (counts.with_interface[i] || i == LK_INTERFACE_MPIIO || i == LK_INTERFACE_HDF5 || i == LK_INTERFACE_PNETCDF)
+            end += sprintf(end, ", %s %zu", lk_interfaces[i].name, counts.with_interface[i]);
+    const size_t *fifths = counts.by_io_share;
     lk_terminal_line(terminal, LK_PLAIN, 2, "Jobs that use shared files %zu, files of one rank %zu%s",
-                     census.with_shared_files, census.with_own_files, uses);
+                     counts.with_shared_files, counts.with_own_files, uses);
     lk_terminal_line(
         terminal, LK_PLAIN, 2,
         "Jobs by share of I/O: 0-20%% %zu, 20-40%% %zu, 40-60%% %zu, 60-80%% %zu, 80-100%% %zu, not recorded %zu",
-        fifths[0], fifths[1], fifths[2], fifths[3], fifths[4], census.without_io_share);
+        fifths[0], fifths[1], fifths[2], fifths[3], fifths[4], counts.without_io_share);
 }
 
 static void add_component(struct lk_terminal *terminal, const struct lk_component_summary *component)
@@ -105,7 +105,7 @@ void lk_show_jobs(struct lk_terminal *terminal, const struct lk_report *report)
 {
     const struct lk_summary *summary = &report->summary;
     show_lines(terminal, report);
-    show_census(terminal, summary);
+    show_job_counts(terminal, summary);
     lk_terminal_heading(terminal, "Components, in order of start (times are those of each job's slowest rank)");
     LK_ROW(terminal, "jobs", "ranks", "run time", "I/O", "MPI", "read", "written", "component");
     for (size_t i = 0; i < summary->component_count; i++)

@@ -1,10 +1,9 @@
 /* The report for the terminal, and its three-line form. */
-#include "export/report/parts.h"
-#include "report/recorded.h"
+#include "export/report/text.h"
 
 #include <sys/param.h>
 
-enum { SENTENCE_SIZE = 256, MAX_COMMAND = 200, TELLING_CALLS = 100 };
+enum { SENTENCE_SIZE = 256, MAX_COMMAND = 200, MIN_CALLS_FOR_SHARES = 100 };
 
 const char *const lk_item_titles[LK_ITEM_KINDS] = {"files", "MPI call sites", "regions"};
 
@@ -27,7 +26,7 @@ static bool has_ranks(const struct lk_job_summary *job)
     return job->row->ranking != LEKHA_RANKED_BY_START;
 }
 
-static const char *member_word(const struct lk_job_summary *job, int64_t count)
+static const char *rank_word(const struct lk_job_summary *job, int64_t count)
 {
     return has_ranks(job) ? count == 1 ? "rank" : "ranks" : count == 1 ? "process" : "processes";
 }
@@ -53,9 +52,9 @@ static struct sentence headline(const struct lk_summary *summary)
         return say("%s in a process beside the ranks.", taken.text);
     if (job->ranks == 1)
         return say("%s.", taken.text);
-    return say("%s on the slowest %s; %s of %s %s active.", taken.text, member_word(job, 1),
+    return say("%s on the slowest %s; %s of %s %s active.", taken.text, rank_word(job, 1),
                lk_as_count((double)job->active_ranks).text, lk_as_count((double)job->ranks).text,
-               member_word(job, job->ranks));
+               rank_word(job, job->ranks));
 }
 
 static struct sentence volume(const struct lk_summary *summary)
@@ -88,7 +87,7 @@ static void show_title(struct lk_terminal *terminal, const struct lk_summary *su
     lk_terminal_line(terminal, LK_BOLD, 0, "%s: %.*s%s", summary->log->path, shown, command,
                      command[shown] ? "..." : "");
     lk_terminal_line(terminal, LK_DIM, 0, "%s %s, run time %s, start %s%s, recorded by %s",
-                     lk_as_count((double)job->ranks).text, member_word(job, job->ranks),
+                     lk_as_count((double)job->ranks).text, rank_word(job, job->ranks),
                      lk_as_seconds(job->run_time).text, lk_as_date(job->row->start_sec).text,
                      job->row->start_sec > 0 ? " UTC" : "", job->row->source ?: "an unknown profiler");
 }
@@ -100,13 +99,15 @@ static struct sentence time_cell(const struct lk_job_summary *job, double second
     return say("%s %4s", lk_as_seconds(seconds).text, lk_as_share_of_run(seconds, job->run_time).text);
 }
 
-static void add_load(struct lk_terminal *terminal, const struct lk_job_summary *job, const char *label, int64_t rank,
-                     const struct lk_load *load)
+static void add_load(struct lk_terminal *terminal, const struct lk_job_summary *job, const char *label,
+                     const struct lk_rank_load *load)
 {
+    struct lk_load_figures figures = lk_load_figures(job, &load->load);
     struct sentence cells[LK_TIME_PARTS];
     for (enum lk_time_part part = 0; part < LK_TIME_PARTS; part++)
-        cells[part] = time_cell(job, lk_recorded_time(job, load, part));
-    const char *member = rank >= job->ranks && job->helper_count ? "helper" : member_word(job, 1);
+        cells[part] = time_cell(job, figures.times[part]);
+    int64_t rank = load->rank;
+    const char *member = rank >= job->ranks && job->helper_count ? "helper" : rank_word(job, 1);
     LK_ROW(terminal, rank < 0 ? label : say("%s (%s %jd)", label, member, (intmax_t)rank).text, cells[0].text,
            cells[1].text, cells[2].text, cells[3].text, cells[4].text);
 }
@@ -117,56 +118,54 @@ static void show_time(struct lk_terminal *terminal, const struct lk_job_summary 
         return;
     lk_terminal_heading(terminal, "Where the time went");
     LK_ROW(terminal, "", "reading", "writing", "metadata", "MPI", "the rest");
-    struct lk_load mean = lk_mean_load(job);
     bool are_several = job->ranks > 1 || job->slowest_io.rank > 0;
     if (are_several && job->has_io_time)
-        add_load(terminal, job, "most I/O", job->slowest_io.rank, &job->slowest_io.load);
+        add_load(terminal, job, "most I/O", &job->slowest_io);
     if (job->ranks > 1 && job->has_mpi)
-        add_load(terminal, job, "most MPI", job->slowest_mpi.rank, &job->slowest_mpi.load);
-    add_load(terminal, job, "mean", -1, &mean);
+        add_load(terminal, job, "most MPI", &job->slowest_mpi);
+    add_load(terminal, job, "mean", &job->mean);
     lk_terminal_table(terminal, are_several ? "lrrrrr" : "-rrrrr");
 }
 
-static void show_habits(struct lk_terminal *terminal, const struct lk_habits *habits)
+static void show_access_patterns(struct lk_terminal *terminal, const struct lk_summary *summary)
 {
-    if (habits->calls >= TELLING_CALLS)
+    const double *posix = summary->interfaces[LK_INTERFACE_POSIX].total.measures;
+    const double *mpiio = summary->interfaces[LK_INTERFACE_MPIIO].total.measures;
+    double posix_calls = lk_known_total(&posix[LK_ROLE_READS]), mpiio_calls = lk_known_total(&mpiio[LK_ROLE_READS]);
+    if (posix_calls >= MIN_CALLS_FOR_SHARES)
         lk_terminal_line(terminal, LK_DIM, 2,
                          "POSIX calls: sequential %s, unaligned in the file %s, unaligned in memory %s",
-                         lk_as_share(habits->sequential, habits->calls).text,
-                         lk_as_share(habits->unaligned_in_file, habits->calls).text,
-                         lk_as_share(habits->unaligned_in_memory, habits->calls).text);
-    if (habits->mpiio_calls > 0)
+                         lk_as_share(lk_known_total(&posix[LK_ROLE_SEQUENTIAL_READS]), posix_calls).text,
+                         lk_as_share(posix[LK_ROLE_UNALIGNED_IN_FILE], posix_calls).text,
+                         lk_as_share(posix[LK_ROLE_UNALIGNED_IN_MEMORY], posix_calls).text);
+    if (mpiio_calls > 0)
         lk_terminal_line(terminal, LK_DIM, 2, "MPI-IO calls: collective %s, nonblocking %s",
-                         lk_as_share(habits->collective, habits->mpiio_calls).text,
-                         lk_as_share(habits->nonblocking, habits->mpiio_calls).text);
-}
-
-static double bytes_moved(const double bytes[LK_SIDES])
-{
-    return bytes[0] < 0 && bytes[1] < 0 ? LK_UNKNOWN : fmax(bytes[0], 0) + fmax(bytes[1], 0);
+                         lk_as_share(mpiio[LK_ROLE_COLLECTIVE], mpiio_calls).text,
+                         lk_as_share(mpiio[LK_ROLE_NONBLOCKING], mpiio_calls).text);
 }
 
 static void show_interfaces(struct lk_terminal *terminal, const struct lk_summary *summary)
 {
     int used = 0;
-    for (int i = 0; i < LK_INTERFACES; i++) {
-        const struct lk_interface_use *use = &summary->interfaces[i];
+    for (int i = 0; i < LK_INTERFACE_COUNT; i++) {
+        const struct lk_interface_summary *use = &summary->interfaces[i];
+        const double *calls = &use->total.measures[LK_ROLE_READS], *bytes = &use->total.measures[LK_ROLE_BYTES_READ];
         if (use->is_used && !used++)
             LK_ROW(terminal, "", "files", "read", "reads", "written", "writes", "time", "rate");
         if (use->is_used)
-            LK_ROW(terminal, lk_interface_names[i], lk_as_count(use->files).text, lk_as_bytes(use->bytes[0]).text,
-                   lk_as_count(use->calls[0]).text, lk_as_bytes(use->bytes[1]).text, lk_as_count(use->calls[1]).text,
-                   lk_as_seconds(use->seconds).text, lk_as_rate(bytes_moved(use->bytes), use->seconds).text);
+            LK_ROW(terminal, lk_interfaces[i].name, lk_as_count(use->files).text, lk_as_bytes(bytes[0]).text,
+                   lk_as_count(calls[0]).text, lk_as_bytes(bytes[1]).text, lk_as_count(calls[1]).text,
+                   lk_as_seconds(use->seconds).text, lk_as_rate(lk_known_total(bytes), use->seconds).text);
     }
     if (!used)
         return;
     const struct lk_component_summary *total = &summary->total;
     if (used > 1)
         LK_ROW(terminal, "counted once", "", lk_as_bytes(total->bytes[0]).text, "", lk_as_bytes(total->bytes[1]).text,
-               "", lk_as_seconds(total->io_time).text, lk_as_rate(bytes_moved(total->bytes), total->io_time).text);
+               "", lk_as_seconds(total->io_time).text, lk_as_rate(lk_known_total(total->bytes), total->io_time).text);
     lk_terminal_heading(terminal, "Interfaces");
     lk_terminal_table(terminal, "lrrrrrrr");
-    show_habits(terminal, &summary->habits);
+    show_access_patterns(terminal, summary);
 }
 
 static void show_items(struct lk_terminal *terminal, const struct lk_report *report, enum lk_item_kind kind)
@@ -187,9 +186,9 @@ static void show_items(struct lk_terminal *terminal, const struct lk_report *rep
         LK_ROW(terminal, lk_as_seconds(item->seconds).text, lk_as_bytes(item->bytes[0]).text,
                lk_as_bytes(item->bytes[1]).text, lk_as_count(item->calls).text, lk_as_count(item->ranks).text,
                summary->components[item->component].name, item->name, item->place ?: "");
-        for (int side = 0; side < LK_SIDES; side++)
-            if (kind == LK_FILES || item->bytes[side] >= 0)
-                columns[1 + side] = 'r';
+        for (int direction = 0; direction < LK_DIRECTIONS; direction++)
+            if (kind == LK_FILES || item->bytes[direction] >= 0)
+                columns[1 + direction] = 'r';
     }
     columns[5] = summary->component_count > 1 ? 'l' : '-';
     lk_terminal_table(terminal, columns);
@@ -215,7 +214,7 @@ static void show_finding(struct lk_terminal *terminal, const struct lk_summary *
         lk_terminal_line(terminal, LK_ALERT, 2, "%zu. %s of %s (the worst of %zu of its %zu jobs)", number,
                          stake(finding).text, component->name, finding->jobs, component->jobs);
     lk_terminal_line(terminal, LK_PLAIN, 5, "%s", finding->text);
-    /* The lesser ones would only take room. */
+    /* Those with under a tenth of the worst one's time are only counted. */
     size_t listed = MIN(finding->culprit_count, LK_MAX_CULPRITS);
     while (listed > 1 && finding->culprits[listed - 1].seconds < 0.1 * finding->culprits[0].seconds)
         listed--;
@@ -237,26 +236,39 @@ static void show_findings(struct lk_terminal *terminal, const struct lk_report *
         show_finding(terminal, &report->summary, &LK_ITEMS(report->findings, struct lk_finding)[i], i + 1);
 }
 
+static bool is_loss(const struct lk_caveat *caveat)
+{
+    return strcmp(caveat->kind, "damaged") == 0 || strcmp(caveat->kind, "lost") == 0;
+}
+
 static void show_caveats(struct lk_terminal *terminal, const struct lk_summary *summary)
 {
     const struct {
         const char *name;
         bool is_recorded;
     } parts[] = {
-        {"POSIX", summary->interfaces[LK_POSIX].is_used},  {"STDIO", summary->interfaces[LK_STDIO].is_used},
-        {"MPI-IO", summary->interfaces[LK_MPIIO].is_used}, {"HDF5", summary->interfaces[LK_HDF5].is_used},
-        {"MPI calls", summary->total.mpi_time >= 0},       {"regions", summary->items[LK_REGIONS].size != 0},
+        {"POSIX", summary->interfaces[LK_INTERFACE_POSIX].is_used},
+        {"STDIO", summary->interfaces[LK_INTERFACE_STDIO].is_used},
+        {"MPI-IO", summary->interfaces[LK_INTERFACE_MPIIO].is_used},
+        {"HDF5", summary->interfaces[LK_INTERFACE_HDF5].is_used},
+        {"MPI calls", summary->total.mpi_time >= 0},
+        {"regions", summary->items[LK_REGIONS].size != 0},
     };
     char absent[SENTENCE_SIZE] = "", *end = absent;
     for (size_t i = 0; i < LK_COUNT_OF(parts); i++)
         if (!parts[i].is_recorded)
             end = stpcpy(stpcpy(end, *absent ? ", " : ""), parts[i].name);
-    if (*absent || summary->caveats.size)
+    const struct lk_excluded *excluded = &summary->excluded;
+    bool has_excluded = excluded->calls > 0 || lk_both_directions(excluded->bytes) > 0;
+    if (*absent || summary->caveats.size || has_excluded)
         lk_terminal_heading(terminal, "What the log does not show");
     LK_EACH(const struct lk_caveat, caveat, summary->caveats)
-        lk_terminal_line(terminal, strcmp(caveat->kind, "damaged") == 0 ? LK_ALERT : LK_PLAIN, 2, "%s: %s%s",
-                         caveat->kind, caveat->text,
+        lk_terminal_line(terminal, is_loss(caveat) ? LK_ALERT : LK_PLAIN, 2, "%s: %s%s", caveat->kind, caveat->text,
                          caveat->count > 1 ? say(" (and %zu more)", caveat->count - 1).text : "");
+    if (has_excluded)
+        lk_terminal_line(terminal, LK_PLAIN, 2, "on excluded paths: %s call%s, %s read, %s written",
+                         lk_as_count(excluded->calls).text, LK_PLURAL(excluded->calls),
+                         lk_as_bytes(excluded->bytes[LEKHA_READ]).text, lk_as_bytes(excluded->bytes[LEKHA_WRITE]).text);
     if (*absent)
         lk_terminal_line(terminal, LK_PLAIN, 2, "not recorded: %s", absent);
 }
@@ -270,6 +282,8 @@ enum lekha_status lk_write_report_text(const struct lk_report *report, struct lk
     show_title(terminal, summary);
     if (lekha_damage(summary->log, 0))
         lk_terminal_line(terminal, LK_ALERT, 0, "The input is damaged. This is a report of its intact part.");
+    else if (summary->caveats.size && is_loss(LK_ITEMS(summary->caveats, struct lk_caveat)))
+        lk_terminal_line(terminal, LK_ALERT, 0, "Some data was lost, so the figures below may be too low.");
     lk_terminal_heading(terminal, "%s", headline(summary).text);
     lk_terminal_line(terminal, LK_PLAIN, 0, "%s", volume(summary).text);
     if (summary->job_count == 1)

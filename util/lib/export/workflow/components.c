@@ -1,5 +1,5 @@
 /* The member of each component: the metadata of its threads, its `Timers` and its `Counters`. */
-#include "export/workflow/parts.h"
+#include "export/workflow/document.h"
 #include "model/rows.h"
 #include "query/sort.h"
 
@@ -31,33 +31,33 @@ static const struct lk_column_schema item_columns[] = {
 static const struct lekha_table item_table = {
     .name = "items", .columns = item_columns, .column_count = LK_COUNT_OF(item_columns)};
 
-struct gathering {
-    const struct lk_layout *layout;
+struct collector {
+    const struct lk_document *document;
     struct lk_sorter *sorter;
     struct lekha_batch items;
-    const struct lk_workflow_job *job; /* Of the last item. */
+    const struct lk_job_summary *job; /* Of the last item. */
     bool failed;
 };
 
-static void pass_on(struct gathering *gathering)
+static void flush_items(struct collector *collector)
 {
-    if (gathering->items.rows)
-        lk_sorter_add(gathering->sorter, &gathering->items);
-    lk_batch_clear(&gathering->items);
+    if (collector->items.rows)
+        lk_sorter_add(collector->sorter, &collector->items);
+    lk_batch_clear(&collector->items);
 }
 
-static void add_item(struct gathering *gathering, int64_t job_number, struct item item)
+static void add_item(struct collector *collector, int64_t job_number, struct item item)
 {
-    if (!gathering->job || gathering->job->row->job != job_number)
-        gathering->job = lk_workflow_job(&gathering->layout->workflow, job_number);
-    const struct lk_workflow_job *job = gathering->job;
+    if (!collector->job || collector->job->row->job != job_number)
+        collector->job = lk_summary_job(&collector->document->summary, job_number);
+    const struct lk_job_summary *job = collector->job;
     if (!job)
         return;
-    item.section += SECTIONS * (int64_t)gathering->layout->places[job->component];
+    item.section += SECTIONS * (int64_t)collector->document->places[job->component];
     item.rank += item.rank >= 0 && item.rank < INT32_MAX ? job->first_rank : 0;
-    gathering->failed |= !lk_batch_add_row(&gathering->items, &item);
-    if (gathering->items.rows == 2048)
-        pass_on(gathering);
+    collector->failed |= !lk_batch_add_row(&collector->items, &item);
+    if (collector->items.rows == 2048)
+        flush_items(collector);
 }
 
 static double microseconds(double seconds)
@@ -107,58 +107,58 @@ static bool from_counter(const void *fields, struct item *item)
     return row->samples > 0;
 }
 
-static enum lekha_status gather_table(struct gathering *gathering, const struct lekha_table *table,
-                                      bool (*convert)(const void *fields, struct item *item))
+static enum lekha_status collect_table(struct collector *collector, const struct lekha_table *table,
+                                       bool (*convert)(const void *fields, struct item *item))
 {
-    struct lk_rows rows = {.scan = lekha_scan_open(gathering->layout->workflow.log, table)};
+    struct lk_rows rows = {.scan = lekha_scan_open(collector->document->summary.log, table)};
     struct item item;
     for (union lk_cell fields[table->column_count]; lk_rows_next(&rows, fields);) {
         if (!convert(fields, &item))
             continue;
         item.rank = fields[LK_COL_RANK].i;
         item.process = fields[LK_COL_PROCESS].i;
-        add_item(gathering, fields[LK_COL_JOB].i, item);
+        add_item(collector, fields[LK_COL_JOB].i, item);
     }
     return lekha_scan_close(rows.scan);
 }
 
-/* TAU's metadata says all that its rows of `processes` do. */
-static void gather_metadata(struct gathering *gathering)
+/* A job of TAU's needs no entries from `processes`, since its metadata has the same facts. */
+static void collect_metadata(struct collector *collector)
 {
-    const struct lk_workflow *workflow = &gathering->layout->workflow;
-    const struct lk_catalog *catalog = &workflow->log->catalog;
+    const struct lk_summary *summary = &collector->document->summary;
+    const struct lk_catalog *catalog = &summary->log->catalog;
     for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, processes); i++) {
         const struct lk_processes_row *row = &LK_CATALOG_ROWS(catalog, processes)[i];
-        const struct lk_workflow_job *job = lk_workflow_job(workflow, row->job);
+        const struct lk_job_summary *job = lk_summary_job(summary, row->job);
         if (job && !job->has_timers)
-            add_item(gathering, row->job, (struct item){METADATA, row->rank, row->process, .name = -1, .site = i});
+            add_item(collector, row->job, (struct item){METADATA, row->rank, row->process, .name = -1, .site = i});
     }
     for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, metadata); i++) {
         const struct lk_metadata_row *row = &LK_CATALOG_ROWS(catalog, metadata)[i];
         const struct lk_processes_row *process = lk_catalog_process(catalog, row->job, row->process);
         if (process && row->key)
-            add_item(gathering, row->job,
+            add_item(collector, row->job,
                      (struct item){METADATA, process->rank, row->process, row->thread < 0 ? 0 : row->thread, .name = i,
                                    .site = -1});
     }
 }
 
-static enum lekha_status gather(struct gathering *gathering)
+static enum lekha_status collect(struct collector *collector)
 {
-    gather_metadata(gathering);
-    enum lekha_status status = gather_table(gathering, LK_TABLE(tau_timers), from_timer)
-        ?: gather_table(gathering, LK_TABLE(regions), from_region)
-        ?: gather_table(gathering, LK_TABLE(mpi_calls), from_mpi_call)
-        ?: gather_table(gathering, LK_TABLE(tau_events), from_event)
-        ?: gather_table(gathering, LK_TABLE(counters), from_counter);
-    pass_on(gathering);
-    lk_batch_free(&gathering->items);
-    return status ?: gathering->failed ? lk_no_memory(&gathering->layout->workflow.log->error) : LEKHA_OK;
+    collect_metadata(collector);
+    enum lekha_status status = collect_table(collector, LK_TABLE(tau_timers), from_timer)
+        ?: collect_table(collector, LK_TABLE(regions), from_region)
+        ?: collect_table(collector, LK_TABLE(mpi_calls), from_mpi_call)
+        ?: collect_table(collector, LK_TABLE(tau_events), from_event)
+        ?: collect_table(collector, LK_TABLE(counters), from_counter);
+    flush_items(collector);
+    lk_batch_free(&collector->items);
+    return status ?: collector->failed ? lk_no_memory(&collector->document->summary.log->error) : LEKHA_OK;
 }
 
 /* The sorted items, one at a time. After the last, `item.section` is INT64_MAX. */
 struct cursor {
-    const struct lk_workflow *workflow;
+    const struct lk_summary *summary;
     struct lk_sorter *sorter;
     const struct lekha_batch *batch;
     size_t row;
@@ -183,15 +183,15 @@ static void write_known(struct lk_json *json, const char *key, const char *value
         lk_json_string(json, key, value);
 }
 
-static void write_process(struct lk_json *json, const struct lk_workflow *workflow, const struct lk_processes_row *row)
+static void write_process(struct lk_json *json, const struct lk_summary *summary, const struct lk_processes_row *row)
 {
-    const struct lk_workflow_job *job = lk_workflow_job(workflow, row->job);
+    const struct lk_job_summary *job = lk_summary_job(summary, row->job);
     write_known(json, "Command Line", row->command ?: job->row->command);
     write_known(json, "Executable", row->executable);
     write_known(json, "Hostname", row->host);
-    if (job->start >= 0 && row->start >= 0 && row->start <= row->end && row->end < 1e11) {
-        lk_json_id(json, "Starting Timestamp", (uint64_t)(job->start + llround(row->start * MICROSECONDS)));
-        lk_json_id(json, "Ending Timestamp", (uint64_t)(job->start + llround(row->end * MICROSECONDS)));
+    if (job->period.start >= 0 && row->start >= 0 && row->start <= row->end && row->end < 1e11) {
+        lk_json_id(json, "Starting Timestamp", (uint64_t)(job->period.start + llround(row->start * MICROSECONDS)));
+        lk_json_id(json, "Ending Timestamp", (uint64_t)(job->period.start + llround(row->end * MICROSECONDS)));
     }
     if (row->pid >= 0)
         lk_json_id(json, "pid", (uint64_t)row->pid);
@@ -199,7 +199,7 @@ static void write_process(struct lk_json *json, const struct lk_workflow *workfl
 
 static void write_thread(struct lk_json *json, struct cursor *cursor, bool is_first_of_rank)
 {
-    const struct lk_catalog *catalog = &cursor->workflow->log->catalog;
+    const struct lk_catalog *catalog = &cursor->summary->log->catalog;
     const struct item first = cursor->item, *item = &cursor->item;
     char key[128], *end = key + sprintf(key, "Rank %" PRId64 ", ", first.rank);
     if (!is_first_of_rank)
@@ -212,7 +212,7 @@ static void write_thread(struct lk_json *json, struct cursor *cursor, bool is_fi
         const struct lk_metadata_row *row =
             item->name == UINT64_MAX ? NULL : &LK_CATALOG_ROWS(catalog, metadata)[item->name];
         if (!row)
-            write_process(json, cursor->workflow, &LK_CATALOG_ROWS(catalog, processes)[item->site]);
+            write_process(json, cursor->summary, &LK_CATALOG_ROWS(catalog, processes)[item->site]);
         else if (strcmp(row->key, "Metric Name") != 0)
             lk_json_string(json, row->key, row->value ?: "");
     }
@@ -258,30 +258,30 @@ static void write_entries(struct lk_json *json, struct cursor *cursor, int64_t s
     if (is_open)
         lk_json_array(json, "Timers");
     for (; cursor->item.section == section && json->text.status == LEKHA_OK; advance(cursor)) {
-        const char *name = lekha_name(cursor->workflow->log, cursor->item.name) ?: "";
+        const char *name = lekha_name(cursor->summary->log, cursor->item.name) ?: "";
         if (section % SECTIONS == COUNTERS && strcmp(name, "(null)") == 0)
             continue;
         if (!is_open)
             lk_json_array(json, "Counters");
         is_open = true;
-        write_entry(json, cursor->workflow->log, &cursor->item, name);
+        write_entry(json, cursor->summary->log, &cursor->item, name);
     }
     if (is_open)
         lk_json_end_array(json);
 }
 
-enum lekha_status lk_layout_write_components(const struct lk_layout *layout, struct lk_json *json)
+enum lekha_status lk_document_write_components(const struct lk_document *document, struct lk_json *json)
 {
     const struct lk_sort sort = {
         .table = &item_table, .keys = {{0, false}, {1, false}, {2, false}, {3, false}}, .key_count = 4};
-    struct lk_sorter *sorter = lk_sorter_open(&sort, &layout->workflow.log->error);
+    struct lk_sorter *sorter = lk_sorter_open(&sort, &document->summary.log->error);
     enum lekha_status status =
-        gather(&(struct gathering){.layout = layout, .sorter = sorter, .items.table = &item_table});
-    struct cursor cursor = {.workflow = &layout->workflow, .sorter = sorter};
+        collect(&(struct collector){.document = document, .sorter = sorter, .items.table = &item_table});
+    struct cursor cursor = {.summary = &document->summary, .sorter = sorter};
     advance(&cursor);
-    for (size_t place = 0; status == LEKHA_OK && place < layout->workflow.component_count; place++) {
+    for (size_t place = 0; status == LEKHA_OK && place < document->summary.component_count; place++) {
         int64_t first = SECTIONS * (int64_t)place;
-        lk_json_object(json, layout->listings[place].key);
+        lk_json_object(json, document->listings[place].key);
         write_metadata(json, &cursor, first + METADATA);
         write_entries(json, &cursor, first + TIMERS);
         write_entries(json, &cursor, first + COUNTERS);

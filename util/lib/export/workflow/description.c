@@ -1,5 +1,5 @@
 /* The user's description of a workflow, and the components that its names stand for. */
-#include "export/workflow/parts.h"
+#include "export/workflow/document.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -107,36 +107,36 @@ static const char *plain_name(const char *name, size_t *length)
     return name;
 }
 
-static void add_alias(struct lk_layout *layout, const char *name, bool last_part, size_t place)
+static void add_alias(struct lk_document *document, const char *name, bool last_part, size_t place)
 {
     size_t length;
     const char *start = plain_name(name, &length), *slash = last_part ? memrchr(start, '/', length) : NULL;
     const char *alias = slash ? slash + 1 : start;
     length -= (size_t)(alias - start);
-    if (!json_object_getn(layout->aliases, alias, length))
-        layout->failed |=
-            json_object_setn_new_nocheck(layout->aliases, alias, length, json_integer((json_int_t)place)) != 0;
+    if (!json_object_getn(document->aliases, alias, length))
+        document->failed |=
+            json_object_setn_new_nocheck(document->aliases, alias, length, json_integer((json_int_t)place)) != 0;
 }
 
-/* The surer kinds of name come first, and keep their meaning. */
-void lk_layout_learn_names(struct lk_layout *layout)
+/* An alias keeps its first meaning, so names come before folders and programs, and whole paths before last parts. */
+void lk_document_learn_names(struct lk_document *document)
 {
     enum { NAME, INPUT, PROGRAM, KINDS };
-    layout->aliases = json_object();
+    document->aliases = json_object();
     for (int round = 0; round < 2 * KINDS; round++) {
-        for (size_t place = 0; place < layout->workflow.component_count; place++) {
-            const struct lk_listing *listing = &layout->listings[place];
+        for (size_t place = 0; place < document->summary.component_count; place++) {
+            const struct lk_listed_component *listing = &document->listings[place];
             const char *names[KINDS] = {listing->component->name, listing->input, listing->program};
             if (names[round % KINDS])
-                add_alias(layout, names[round % KINDS], round >= KINDS, place);
+                add_alias(document, names[round % KINDS], round >= KINDS, place);
         }
     }
 }
 
-struct lk_listing *lk_layout_find(const struct lk_layout *layout, const char *name)
+struct lk_listed_component *lk_document_find(const struct lk_document *document, const char *name)
 {
     size_t length;
     name = plain_name(name, &length);
-    json_t *place = json_object_getn(layout->aliases, name, length);
-    return place ? &layout->listings[json_integer_value(place)] : NULL;
+    json_t *place = json_object_getn(document->aliases, name, length);
+    return place ? &document->listings[json_integer_value(place)] : NULL;
 }

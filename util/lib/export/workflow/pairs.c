@@ -1,6 +1,5 @@
 /* `For_each_pair_of_components`: the flows that file records show, then those that only the description tells of. */
-#include "export/workflow/parts.h"
-#include "report/flow.h"
+#include "export/workflow/document.h"
 
 #include <math.h>
 #include <string.h>
@@ -9,7 +8,7 @@
 #define VOLUME_KEY "aggregate_communication_volume"
 
 struct pairs {
-    struct lk_layout *layout;
+    struct lk_document *document;
     json_t *list;
     json_t *by_names; /* Producer: consumer: pair. */
 };
@@ -21,44 +20,38 @@ static const char *text_of(const json_t *object, const char *key)
 
 static json_t *pair_of(struct pairs *pairs, const char *producer, const char *consumer)
 {
-    struct lk_layout *layout = pairs->layout;
-    json_t *consumers =
-        json_object_get(pairs->by_names, producer) ?: lk_layout_set(layout, pairs->by_names, producer, json_object());
+    struct lk_document *document = pairs->document;
+    json_t *consumers = json_object_get(pairs->by_names, producer)
+                            ?: lk_document_set(document, pairs->by_names, producer, json_object());
     json_t *pair = json_object_get(consumers, consumer);
     if (pair)
         return pair;
     pair = json_pack("{so so s[] si si}", "producer", json_string_nocheck(producer), "consumer",
                      json_string_nocheck(consumer), "files", MESSAGES_KEY, -1, VOLUME_KEY, -1);
-    return lk_layout_set(layout, consumers, consumer, json_incref(lk_layout_append(layout, pairs->list, pair)));
+    return lk_document_set(document, consumers, consumer, json_incref(lk_document_append(document, pairs->list, pair)));
 }
 
-static void set_volume(struct lk_layout *layout, json_t *pair, struct lk_transfers volume)
+static void set_volume(struct lk_document *document, json_t *pair, struct lk_transfers volume)
 {
-    lk_layout_set(layout, pair, MESSAGES_KEY, lk_layout_whole(volume.calls));
-    lk_layout_set(layout, pair, VOLUME_KEY, lk_layout_whole(volume.bytes));
+    lk_document_set(document, pair, MESSAGES_KEY, lk_document_whole(volume.calls));
+    lk_document_set(document, pair, VOLUME_KEY, lk_document_whole(volume.bytes));
 }
 
-static enum lekha_status add_measured(struct pairs *pairs)
+static void add_measured(struct pairs *pairs)
 {
-    struct lk_layout *layout = pairs->layout;
-    struct lk_buffer flows = {0};
-    enum lekha_status status = lk_flows_find(&layout->workflow, &flows);
-    for (size_t i = 0; status == LEKHA_OK && i < LK_ITEM_COUNT(flows, struct lk_flow); i++) {
-        const struct lk_flow *flow = &LK_ITEMS(flows, struct lk_flow)[i];
-        json_t *pair = pair_of(pairs, layout->listings[layout->places[flow->producer]].key,
-                               layout->listings[layout->places[flow->consumer]].key);
-        for (size_t f = 0; f < LK_ITEM_COUNT(flow->files, const char *); f++)
-            lk_layout_append(layout, json_object_get(pair, "files"),
-                             json_string_nocheck(LK_ITEMS(flow->files, const char *)[f]));
-        set_volume(layout, pair, flow->read);
+    struct lk_document *document = pairs->document;
+    LK_EACH(const struct lk_flow, flow, document->summary.flows) {
+        json_t *pair = pair_of(pairs, document->listings[document->places[flow->producer]].key,
+                               document->listings[document->places[flow->consumer]].key);
+        LK_EACH(typeof(const char *), name, flow->files)
+            lk_document_append(document, json_object_get(pair, "files"), json_string_nocheck(*name));
+        set_volume(document, pair, flow->read);
     }
-    lk_flows_free(&flows);
-    return status;
 }
 
 static const char *key_of(const struct pairs *pairs, const char *name)
 {
-    const struct lk_listing *listing = lk_layout_find(pairs->layout, name);
+    const struct lk_listed_component *listing = lk_document_find(pairs->document, name);
     return listing ? listing->key : name;
 }
 
@@ -73,7 +66,7 @@ static void declare(struct pairs *pairs, const char *producer, const char *consu
         if (json_equal(json_array_get(files, i), file))
             return;
     if (file && json_integer_value(json_object_get(pair, VOLUME_KEY)) < 0)
-        lk_layout_append(pairs->layout, files, json_incref(file));
+        lk_document_append(pairs->document, files, json_incref(file));
 }
 
 /* An id may be given as a number here and as a string there. */
@@ -89,26 +82,26 @@ static bool is_same_id(const json_t *a, const json_t *b)
 /* The name of the component that an input or output belongs to; NULL, with a remark, if there is none. */
 static const char *owner_of(const struct pairs *pairs, const json_t *file)
 {
-    const struct lk_layout *layout = pairs->layout;
-    const json_t *entries = json_object_get(layout->description->root, LK_COMPONENTS_KEY);
+    const struct lk_document *document = pairs->document;
+    const json_t *entries = json_object_get(document->description->root, LK_COMPONENTS_KEY);
     for (size_t i = 0; i < json_array_size(entries); i++)
         if (is_same_id(json_object_get(json_array_get(entries, i), "id"), json_object_get(file, "component-id")))
             return text_of(json_array_get(entries, i), "name");
-    lk_log_remark(layout->workflow.log, "the file \"%s\" of %s has no \"component-id\" that is a component's \"id\"",
-                  text_of(file, "name"), layout->description->path);
+    lk_log_remark(document->summary.log, "the file \"%s\" of %s has no \"component-id\" that is a component's \"id\"",
+                  text_of(file, "name"), document->description->path);
     return NULL;
 }
 
 /* Returns the name. A described component that matches no input has had its warning. */
-static const char *checked(const struct lk_layout *layout, const char *name)
+static const char *checked(const struct lk_document *document, const char *name)
 {
-    const json_t *entries = json_object_get(layout->description->root, LK_COMPONENTS_KEY);
-    bool is_known = !name || lk_layout_find(layout, name);
+    const json_t *entries = json_object_get(document->description->root, LK_COMPONENTS_KEY);
+    bool is_known = !name || lk_document_find(document, name);
     for (size_t i = 0; !is_known && i < json_array_size(entries); i++)
         is_known = strcmp(text_of(json_array_get(entries, i), "name") ?: "", name) == 0;
     if (!is_known)
-        lk_log_remark(layout->workflow.log, "\"%s\" in the \"%s\" of %s is the name of no component", name,
-                      LK_DEPENDENCIES_KEY, layout->description->path);
+        lk_log_remark(document->summary.log, "\"%s\" in the \"%s\" of %s is the name of no component", name,
+                      LK_DEPENDENCIES_KEY, document->description->path);
     return name;
 }
 
@@ -126,8 +119,8 @@ static void add_declared(struct pairs *pairs, json_t *root)
     json_object_foreach(json_object_get(root, LK_DEPENDENCIES_KEY), consumer, producers)
     {
         for (size_t i = 0; i < json_array_size(producers); i++)
-            declare(pairs, checked(pairs->layout, json_string_value(json_array_get(producers, i))), consumer, NULL);
-        checked(pairs->layout, consumer);
+            declare(pairs, checked(pairs->document, json_string_value(json_array_get(producers, i))), consumer, NULL);
+        checked(pairs->document, consumer);
     }
 }
 
@@ -148,51 +141,48 @@ static bool reads_one_of(const char *event, const json_t *files)
     return false;
 }
 
-static enum lekha_status count_reads(const struct lk_workflow *workflow, const struct lk_component *consumer,
-                                     const json_t *files, struct lk_transfers *read)
+static struct lk_transfers count_reads(struct lk_summary *summary, const struct lk_component_summary *consumer,
+                                       const json_t *files)
 {
-    struct lekha_scan *scan = lekha_scan_open(workflow->log, LK_TABLE(tau_events));
-    for (const struct lekha_batch *batch; (batch = lekha_scan_next(scan));) {
-        for (size_t i = 0; i < batch->rows; i++) {
-            struct lk_tau_events_row row;
-            lk_batch_get_row(batch, i, &row);
-            const struct lk_workflow_job *job = lk_workflow_job(workflow, row.job);
-            if (job && &workflow->components[job->component] == consumer && row.kind == LEKHA_EVENT_PLAIN &&
-                row.sum >= 0 && reads_one_of(lekha_name(workflow->log, row.id) ?: "", files))
-                *read = (struct lk_transfers){read->calls + row.samples, read->bytes + round(row.sum)};
-        }
+    struct lk_records *records = &summary->records;
+    struct lk_transfers read = {0};
+    for (lk_records_start(records, LK_TABLE(tau_events)); lk_records_next(records);) {
+        struct lk_tau_events_row row;
+        lk_batch_get_row(records->batch, records->row, &row);
+        if (&summary->components[summary->jobs[records->job_index].component] == consumer &&
+            row.kind == LEKHA_EVENT_PLAIN && row.sum >= 0 &&
+            reads_one_of(lekha_name(summary->log, row.id) ?: "", files))
+            read = (struct lk_transfers){read.calls + row.samples, read.bytes + round(row.sum)};
     }
-    return lekha_scan_close(scan);
+    return read;
 }
 
 /* Profiles do not say where data went. The producer's ADIOS output stands for it, or else the consumer's reads. */
-static enum lekha_status estimate(struct lk_layout *layout, json_t *pair)
+static void estimate(struct lk_document *document, json_t *pair)
 {
-    const struct lk_listing *producer = lk_layout_find(layout, text_of(pair, "producer"));
-    const struct lk_listing *consumer = lk_layout_find(layout, text_of(pair, "consumer"));
+    const struct lk_listed_component *producer = lk_document_find(document, text_of(pair, "producer"));
+    const struct lk_listed_component *consumer = lk_document_find(document, text_of(pair, "consumer"));
     const json_t *files = json_object_get(pair, "files");
     struct lk_transfers volume = {0};
-    enum lekha_status status = LEKHA_OK;
     if (producer && producer->component->activity.adios_steps)
         volume =
             (struct lk_transfers){producer->component->activity.adios_steps, producer->component->activity.adios_bytes};
     else if (consumer && json_array_size(files))
-        status = count_reads(&layout->workflow, consumer->component, files, &volume);
+        volume = count_reads(&document->summary, consumer->component, files);
     if (volume.calls > 0)
-        set_volume(layout, pair, volume);
-    return status;
+        set_volume(document, pair, volume);
 }
 
-enum lekha_status lk_layout_add_pairs(struct lk_layout *layout)
+void lk_document_add_pairs(struct lk_document *document)
 {
-    struct pairs pairs = {layout, lk_layout_set(layout, layout->metadata, "For_each_pair_of_components", json_array()),
+    struct pairs pairs = {document,
+                          lk_document_set(document, document->metadata, "For_each_pair_of_components", json_array()),
                           json_object()};
-    enum lekha_status status = add_measured(&pairs);
+    add_measured(&pairs);
     size_t measured = json_array_size(pairs.list);
-    if (layout->description)
-        add_declared(&pairs, layout->description->root);
-    for (size_t i = measured; status == LEKHA_OK && !layout->failed && i < json_array_size(pairs.list); i++)
-        status = estimate(layout, json_array_get(pairs.list, i));
+    if (document->description)
+        add_declared(&pairs, document->description->root);
+    for (size_t i = measured; !document->failed && i < json_array_size(pairs.list); i++)
+        estimate(document, json_array_get(pairs.list, i));
     json_decref(pairs.by_names);
-    return status;
 }

@@ -1,63 +1,64 @@
-#include "export/workflow/parts.h"
+#include "export/workflow/document.h"
 #include "format/hash.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static const char *program_of(struct lk_layout *layout, const struct lk_component *component)
+static const char *program_of(struct lk_document *document, const struct lk_component_summary *component)
 {
-    const struct lk_workflow_job *job = component->first_job;
-    if (job->lead && job->lead->executable)
-        return job->lead->executable;
+    const struct lk_job_summary *job = component->first_job;
+    if (job->first_process && job->first_process->executable)
+        return job->first_process->executable;
     const char *command = job->row->command ?: "";
     size_t length = strcspn(command, " ");
-    const char *program = length ? lk_arena_text(&layout->texts, command, length) : component->name;
-    layout->failed |= !program;
+    const char *program = length ? lk_arena_text(&document->texts, command, length) : component->name;
+    document->failed |= !program;
     return program ?: "";
 }
 
-static void list_component(struct lk_layout *layout, size_t number, size_t *listed)
+static void list_component(struct lk_document *document, size_t number, size_t *listed)
 {
-    const struct lk_component *component = &layout->workflow.components[number];
-    if (layout->places[number] < *listed && layout->listings[layout->places[number]].component == component)
+    const struct lk_component_summary *component = &document->summary.components[number];
+    if (document->places[number] < *listed && document->listings[document->places[number]].component == component)
         return;
-    layout->places[number] = *listed;
-    layout->listings[(*listed)++] = (struct lk_listing){
+    document->places[number] = *listed;
+    document->listings[(*listed)++] = (struct lk_listed_component){
         .component = component,
         .key = strcmp(component->name, LK_METADATA_KEY) == 0 ? LK_METADATA_KEY " (component)" : component->name,
-        .program = program_of(layout, component),
+        .program = program_of(document, component),
     };
 }
 
-static void list_components(struct lk_layout *layout, const struct lk_workflow_options *options)
+static void list_components(struct lk_document *document, const struct lk_workflow_options *options)
 {
-    const struct lk_workflow *workflow = &layout->workflow;
+    const struct lk_summary *summary = &document->summary;
     struct lk_index names = {0};
     size_t listed = 0;
-    for (size_t i = 0; i < workflow->component_count && !layout->failed; i++)
-        layout->failed = lk_index_add(&names, lk_name_id(workflow->components[i].name)) < 0;
+    for (size_t i = 0; i < summary->component_count && !document->failed; i++)
+        document->failed = lk_index_add(&names, lk_name_id(summary->components[i].name)) < 0;
     for (size_t i = 0; i < options->leading_count; i++) {
         ssize_t number = lk_index_find(&names, lk_name_id(options->leading[i]));
         if (number >= 0)
-            list_component(layout, (size_t)number, &listed);
+            list_component(document, (size_t)number, &listed);
     }
-    for (size_t i = 0; i < workflow->component_count; i++)
-        list_component(layout, i, &listed);
+    for (size_t i = 0; i < summary->component_count; i++)
+        list_component(document, i, &listed);
     lk_index_free(&names);
 }
 
-static void read_tau_metadata(struct lk_layout *layout)
+static void read_tau_metadata(struct lk_document *document)
 {
-    const struct lk_catalog *catalog = &layout->workflow.log->catalog;
+    const struct lk_catalog *catalog = &document->summary.log->catalog;
     for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, metadata); i++) {
         const struct lk_metadata_row *row = &LK_CATALOG_ROWS(catalog, metadata)[i];
-        const struct lk_workflow_job *job = lk_workflow_job(&layout->workflow, row->job);
-        struct lk_listing *listing = job ? &layout->listings[layout->places[job->component]] : NULL;
+        const struct lk_job_summary *job = lk_summary_job(&document->summary, row->job);
+        struct lk_listed_component *listing = job ? &document->listings[document->places[job->component]] : NULL;
         if (!listing || listing->component->first_job != job || !row->key)
             continue;
         if (strcmp(row->key, LEKHA_TAU_INPUT_KEY) == 0)
             listing->input = row->value;
-        else if (job->lead && row->process == job->lead->process && strcmp(row->key, "Local Time") == 0)
+        else if (job->first_process && row->process == job->first_process->process &&
+                 strcmp(row->key, "Local Time") == 0)
             listing->local_time = listing->local_time ?: row->value;
     }
 }
@@ -90,26 +91,27 @@ static void write_tree(struct lk_json *json, const char *key, json_t *value) // 
     }
 }
 
-static enum lekha_status lay_out(struct lk_layout *layout, const struct lk_workflow_options *options)
+static enum lekha_status build_metadata(struct lk_document *document, const struct lk_workflow_options *options)
 {
-    struct lk_error *error = &layout->workflow.log->error;
-    layout->listings = calloc(layout->workflow.component_count + 1, sizeof *layout->listings);
-    layout->places = calloc(layout->workflow.component_count + 1, sizeof *layout->places);
-    if (!layout->listings || !layout->places)
+    struct lk_error *error = &document->summary.log->error;
+    document->listings = calloc(document->summary.component_count + 1, sizeof *document->listings);
+    document->places = calloc(document->summary.component_count + 1, sizeof *document->places);
+    if (!document->listings || !document->places)
         return lk_no_memory(error);
-    list_components(layout, options);
-    read_tau_metadata(layout);
-    lk_layout_learn_names(layout);
-    lk_layout_describe(layout);
-    return lk_layout_add_pairs(layout) ?: layout->failed ? lk_no_memory(error) : LEKHA_OK;
+    list_components(document, options);
+    read_tau_metadata(document);
+    lk_document_learn_names(document);
+    lk_document_describe(document);
+    lk_document_add_pairs(document);
+    return document->summary.records.status ?: document->failed ? lk_no_memory(error) : LEKHA_OK;
 }
 
-static enum lekha_status write_layout(const struct lk_layout *layout, struct lk_output *output)
+static enum lekha_status write_document(const struct lk_document *document, struct lk_output *output)
 {
     struct lk_json json = {.text.output = output, .open_depth = INT32_MAX, .ascii = true};
     lk_json_object(&json, NULL);
-    write_tree(&json, LK_METADATA_KEY, layout->metadata);
-    enum lekha_status status = lk_layout_write_components(layout, &json);
+    write_tree(&json, LK_METADATA_KEY, document->metadata);
+    enum lekha_status status = lk_document_write_components(document, &json);
     lk_json_end_object(&json);
     return status ?: lk_text_flush(&json.text);
 }
@@ -117,13 +119,13 @@ static enum lekha_status write_layout(const struct lk_layout *layout, struct lk_
 enum lekha_status lk_write_workflow(struct lekha_log *log, const struct lk_workflow_options *options,
                                     struct lk_output *output)
 {
-    struct lk_layout layout = {.description = options->description};
-    enum lekha_status status = lk_workflow_read(log, &layout.workflow) ?: lay_out(&layout, options) ?: write_layout(&layout, output);
-    json_decref(layout.metadata);
-    json_decref(layout.aliases);
-    free(layout.listings);
-    free(layout.places);
-    lk_arena_free(&layout.texts);
-    lk_workflow_free(&layout.workflow);
+    struct lk_document document = {.description = options->description};
+    enum lekha_status status = lk_summary_read(log, &document.summary) ?: build_metadata(&document, options) ?: write_document(&document, output);
+    json_decref(document.metadata);
+    json_decref(document.aliases);
+    free(document.listings);
+    free(document.places);
+    lk_arena_free(&document.texts);
+    lk_summary_free(&document.summary);
     return status;
 }

@@ -12,6 +12,13 @@ static int column_beside(const char *sibling, int length, const char *ending)
     return lekha_column_find(LK_TABLE(apmpi), name);
 }
 
+static enum lk_mpi_bytes kind_of(const char *column)
+{
+    if (strstr(column, "send") || strstr(column, "_put_") || strstr(column, "accumulate"))
+        return LK_BYTES_SENT;
+    return strstr(column, "recv") || strstr(column, "_get_") ? LK_BYTES_RECEIVED : LK_BYTES_COLLECTIVE;
+}
+
 size_t lk_autoperf_functions(struct lk_autoperf_function functions[LK_MAX_AUTOPERF_FUNCTIONS])
 {
     const int prefix = sizeof "mpi_" - 1;
@@ -25,6 +32,7 @@ size_t lk_autoperf_functions(struct lk_autoperf_function functions[LK_MAX_AUTOPE
         snprintf(function->name, sizeof function->name, "MPI_%c%.*s", toupper(name[prefix]), length - prefix - 1,
                  name + prefix + 1);
         function->calls = c;
+        function->kind = kind_of(name);
         function->bytes = column_beside(name, length, "_total_bytes");
         function->seconds = column_beside(name, length, "_total_time");
     }

@@ -6,12 +6,16 @@
 
 enum { LK_MAX_AUTOPERF_FUNCTIONS = LK_COLUMNS(apmpi) };
 
+enum lk_mpi_bytes { LK_BYTES_RECEIVED, LK_BYTES_SENT, LK_BYTES_COLLECTIVE, LK_MPI_BYTES_KINDS };
+
 struct lk_autoperf_function {
     char name[48];             /* As in C. */
     int calls, bytes, seconds; /* Columns of `apmpi`; -1 for one that it lacks. */
+    enum lk_mpi_bytes
+        kind; /* What `bytes` counts. A call that both sends and receives has one figure, taken as sent. */
 };
 
-/* Returns how many there are. */
+/* Lists the functions, and returns how many there are. */
 size_t lk_autoperf_functions(struct lk_autoperf_function functions[LK_MAX_AUTOPERF_FUNCTIONS]);
 
 #endif

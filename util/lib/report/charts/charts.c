@@ -1,68 +1,99 @@
-/* The axes that all charts share. */
-#include "report/charts/parts.h"
+/* The axes that all charts share, and the bars of time by rank. */
+#include "query/views/flatten.h"
+#include "report/charts/axes.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define MAX_SECONDS 1e10 /* More is no time, and would not fit a grid. */
+#define MAX_SECONDS 1e10 /* A greater time is not believed, and would not fit a grid. */
 
-void lk_seat_find(const struct lk_charts *charts, int64_t job, struct lk_seat *seat)
+static void place_jobs(struct lk_charts *charts, struct lk_placement *placements)
 {
-    const struct lk_catalog *catalog = &charts->log->catalog;
-    *seat = (struct lk_seat){.job = lk_catalog_job(catalog, job)};
-    if (!seat->job)
-        return;
-    const struct lk_placement *placement = &charts->placements[seat->job - LK_CATALOG_ROWS(catalog, jobs)];
-    if (placement->first_rank < 0 || placement->first_rank > INT32_MAX ||
-        !(placement->delay >= 0 && placement->delay < MAX_SECONDS))
-        return;
-    seat->first_rank = (double)placement->first_rank;
-    seat->delay = placement->delay;
-    seat->ranks = MIN(MAX(seat->job->nprocs, 1), INT32_MAX);
-    /* Run times may be in whole seconds, and the last bin of a heatmap may reach past the end. */
-    seat->latest = seat->job->run_time > 0 ? fmin(2 * seat->job->run_time + 60, MAX_SECONDS) : MAX_SECONDS;
-}
-
-enum lekha_status lk_charts_scan(struct lk_charts *charts, const struct lekha_table *table,
-                                 bool (*add)(struct lk_charts *, const struct lekha_batch *, void *), void *context)
-{
-    struct lekha_scan *scan = lekha_scan_open(charts->log, table);
-    bool added = true;
-    for (const struct lekha_batch *batch; added && (batch = lekha_scan_next(scan));)
-        added = add(charts, batch, context);
-    return lekha_scan_close(scan) ?: added ? LEKHA_OK : lk_no_memory(&charts->log->error);
-}
-
-enum lekha_status lk_charts_read(struct lekha_log *log, const uint64_t *files, size_t file_count,
-                                 struct lk_charts *charts)
-{
-    size_t jobs = LK_CATALOG_COUNT(&log->catalog, jobs);
-    *charts = (struct lk_charts){.log = log};
-    if (!jobs)
-        return LEKHA_OK;
-    if (!(charts->placements = calloc(jobs, sizeof *charts->placements)))
-        return lk_no_memory(&log->error);
-    struct lk_jobs_row whole = lk_place_jobs(&log->catalog, charts->placements);
+    struct lk_jobs_row whole = lk_place_jobs(&charts->summary->log->catalog, placements);
     charts->ranks = whole.nprocs;
     charts->seconds = whole.run_time < MAX_SECONDS ? whole.run_time : 0;
-    enum lekha_status status = lk_chart_heatmaps(charts) ?: lk_chart_trace(charts, files, file_count);
-    if (!lekha_has_rows(log, LK_TABLE(heatmap)) && !lekha_has_rows(log, LK_TABLE(trace)))
-        status = status ?: lk_chart_spans(charts, files, file_count);
-    return status ?: lk_chart_messages(charts) ?: lk_chart_frames(charts);
+    for (size_t i = 0; i < charts->summary->job_count; i++) {
+        const struct lk_jobs_row *job = charts->summary->jobs[i].row;
+        struct lk_placement at = placements[i];
+        /* Run times may be in whole seconds, and the last bin of a heatmap may reach past the end. */
+        double latest = job->run_time > 0 ? fmin(2 * job->run_time + 60, MAX_SECONDS) : MAX_SECONDS;
+        if (at.first_rank >= 0 && at.first_rank <= INT32_MAX && at.delay >= 0 && at.delay < MAX_SECONDS)
+            charts->jobs[i] = (struct lk_job_axes){at.first_rank, lk_job_ranks(job), at.delay, latest};
+    }
+}
+
+static void offer_rank(struct lk_rank_bar *bar, const struct lk_job_summary *job, const struct lk_rank_load *rank)
+{
+    double lead = bar->job ? lk_io_time(&rank->load) - lk_io_time(&bar->shown->load) : 1;
+    if (lead > 0 || (lead == 0 && rank->load.mpi > bar->shown->load.mpi))
+        *bar = (struct lk_rank_bar){job, rank};
+}
+
+static void offer_ranks(struct lk_charts *charts, const struct lk_job_summary *job, int64_t first_rank)
+{
+    size_t next = 0;
+    for (int64_t rank = 0, bar;
+         rank < job->ranks && (bar = (first_rank + rank) / charts->ranks_per_bar) < LK_RANK_BARS;) {
+        int64_t end = MIN(job->ranks, (bar + 1) * charts->ranks_per_bar - first_rank), unlisted = end - rank;
+        for (; next < job->listed_count && job->listed[next].rank < end; next++, unlisted--)
+            offer_rank(&charts->rank_bars[bar], job, &job->listed[next]);
+        if (unlisted > 0)
+            offer_rank(&charts->rank_bars[bar], job, &job->unlisted);
+        rank = end;
+    }
+}
+
+static void chart_ranks(struct lk_charts *charts)
+{
+    while (charts->ranks_per_bar * LK_RANK_BARS < MIN(charts->ranks, INT32_MAX))
+        charts->ranks_per_bar *= 2;
+    for (size_t i = 0; i < charts->summary->job_count; i++) {
+        const struct lk_job_summary *job = &charts->summary->jobs[i];
+        if ((job->has_io_time || job->has_mpi) && charts->jobs[i].ranks)
+            offer_ranks(charts, job, charts->jobs[i].first_rank);
+    }
+}
+
+void lk_choose_files(struct lk_charts *charts, size_t count, const struct lk_index *among, struct lk_index *chosen)
+{
+    LK_EACH(const struct lk_item, file, charts->summary->items[LK_FILES])
+        if (chosen->count < count && lk_both_directions(file->bytes) > 0 &&
+            (!among->count || lk_index_find(among, file->id) >= 0))
+            lk_records_check(&charts->records, lk_index_add(chosen, file->id) >= 0);
+}
+
+enum lekha_status lk_charts_read(const struct lk_summary *summary, struct lk_charts *charts)
+{
+    struct lekha_log *log = summary->log;
+    *charts = (struct lk_charts){.summary = summary, .records.log = log, .ranks_per_bar = 1};
+    if (!summary->job_count)
+        return LEKHA_OK;
+    struct lk_placement *placements = calloc(summary->job_count, sizeof *placements);
+    charts->jobs = calloc(summary->job_count, sizeof *charts->jobs);
+    if (lk_records_check(&charts->records, placements && charts->jobs)) {
+        place_jobs(charts, placements);
+        chart_ranks(charts);
+        lk_chart_io(charts);
+        if (!lekha_has_rows(log, LK_TABLE(heatmap)) && !lekha_has_rows(log, LK_TABLE(trace)))
+            lk_chart_spans(charts);
+        lk_chart_messages(charts);
+        lk_chart_frames(charts);
+    }
+    free(placements);
+    charts->impossible_rows += (int64_t)charts->records.orphans;
+    return charts->records.status;
 }
 
 void lk_charts_free(struct lk_charts *charts)
 {
     for (size_t i = 0; i < LK_MAX_HEATMAPS; i++)
         lk_grid_free(&charts->heatmaps[i].grid);
-    for (size_t layer = 0; layer < LK_LAYER_COUNT; layer++) {
-        lk_grid_free(&charts->traced[layer].grid);
-        for (size_t file = 0; file < LK_MAX_PLOTTED_FILES; file++)
-            lk_grid_free(&charts->offsets[file][layer].grid);
-    }
+    for (size_t file = 0; file < LK_MAX_PLOTTED_FILES; file++)
+        for (size_t i = 0; i < LK_INTERFACE_COUNT; i++)
+            lk_grid_free(&charts->offsets[file][i].grid);
     lk_grid_free(&charts->messages);
     lk_map_free(&charts->series);
-    free(charts->placements);
-    charts->placements = NULL;
+    free(charts->jobs);
+    charts->jobs = NULL;
 }

@@ -1,5 +1,5 @@
 /* I/O over time: by rank from the heatmap and the trace, and by offset from the trace. */
-#include "report/charts/parts.h"
+#include "report/charts/axes.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -25,10 +25,11 @@ static bool open_heatmap(const struct lk_charts *charts, struct lk_io_chart *cha
                        (struct lk_stretch){0, (double)MIN(MAX(charts->ranks, 1), INT32_MAX)}, 0, 0);
 }
 
-static const char *interface_of(const char *heatmap)
+static const char *interface_name(const char *heatmap)
 {
-    const char *colon = strchr(heatmap, ':'), *name = colon ? colon + 1 : heatmap;
-    return strcmp(name, "MPIIO") == 0 ? lk_layers[LEKHA_LAYER_MPIIO].module : name;
+    int interface = lk_interface_of_heatmap(heatmap);
+    const char *colon = strchr(heatmap, ':');
+    return interface >= 0 ? lk_interfaces[interface].name : colon ? colon + 1 : heatmap;
 }
 
 /* The map with this id, or an unused one, or NULL. */
@@ -40,64 +41,35 @@ static struct lk_io_chart *heatmap_for(struct lk_charts *charts, uint64_t id)
     return NULL;
 }
 
-static bool add_bins(struct lk_charts *charts, const struct lekha_batch *batch, void *seat_memory)
+static bool add_bin(struct lk_charts *charts, const struct lk_records *records)
 {
-    struct lk_seat *seat = seat_memory;
-    for (size_t row = 0; row < batch->rows; row++) {
-        uint64_t id = LK_CELLS(batch, heatmap, id)[row].u;
-        int64_t rank = LK_CELLS(batch, heatmap, rank)[row].i;
-        int64_t bytes[] = {LK_CELLS(batch, heatmap, bytes_read)[row].i, LK_CELLS(batch, heatmap, bytes_written)[row].i};
-        double bin = (double)LK_CELLS(batch, heatmap, bin)[row].i, width = LK_CELLS(batch, heatmap, bin_width)[row].f;
-        struct lk_io_chart *map = heatmap_for(charts, id);
-        if (!map || !lk_seat_take(charts, LK_CELLS(batch, heatmap, job)[row].i, rank, seat) || bin < 0 ||
-            !(width >= FINEST_BIN && (bin + 1) * width <= seat->latest) || bytes[0] < -1 || bytes[1] < -1) {
-            charts->impossible_rows += bytes[0] || bytes[1];
-            continue;
-        }
-        if (!map->grid.cells && !open_heatmap(charts, map, interface_of(lekha_name(charts->log, id) ?: "?"), id, width))
-            return false;
-        /* In this order, bins of the map's own width fall on whole numbers exactly. */
-        double scale = width / map->seconds, from = seat->delay / map->seconds + bin * scale;
-        for (int which = LEKHA_READ; which <= LEKHA_WRITE; which++)
-            if (bytes[which] > 0 && !lk_grid_add(&map->grid, (struct lk_stretch){from, from + scale},
-                                                 lk_rank_at(seat, rank), which, (double)bytes[which]))
-                return false;
+    const struct lk_job_axes *axes = lk_current_axes(charts);
+    uint64_t id = LK_CELL(records, heatmap, id).u;
+    int64_t bytes[] = {LK_CELL(records, heatmap, bytes_read).i, LK_CELL(records, heatmap, bytes_written).i};
+    double bin = (double)LK_CELL(records, heatmap, bin).i, width = LK_CELL(records, heatmap, bin_width).f;
+    struct lk_io_chart *map = heatmap_for(charts, id);
+    if (!map || !lk_axes_have_rank(axes, records->rank) || bin < 0 ||
+        !(width >= FINEST_BIN && (bin + 1) * width <= axes->latest) || bytes[0] < -1 || bytes[1] < -1) {
+        charts->impossible_rows += bytes[0] || bytes[1];
+        return true;
     }
+    if (!map->grid.cells && !open_heatmap(charts, map, interface_name(lekha_name(records->log, id) ?: "?"), id, width))
+        return false;
+    /* In this order, bins of the map's own width fall on whole numbers exactly. */
+    double scale = width / map->seconds, from = axes->delay / map->seconds + bin * scale;
+    for (int direction = 0; direction < LK_DIRECTIONS; direction++)
+        if (bytes[direction] > 0 && !lk_grid_add(&map->grid, (struct lk_stretch){from, from + scale},
+                                                 lk_rank_at(axes, records->rank), direction, (double)bytes[direction]))
+            return false;
     return true;
 }
 
-enum lekha_status lk_chart_heatmaps(struct lk_charts *charts)
-{
-    return lk_charts_scan(charts, LK_TABLE(heatmap), add_bins, &(struct lk_seat){0});
-}
-
-struct plotting {
-    struct lk_seat seat;
-    struct lk_index files; /* Numbered as charts->offsets. */
+struct trace_charts {
+    struct lk_index files;                           /* Numbered as charts->offsets. */
+    struct lk_io_chart heatmaps[LK_INTERFACE_COUNT]; /* Until they are compared with the recorded ones. */
+    int64_t layer;                                   /* Of the latest call. */
+    int interface;                                   /* Of that layer, or -1. */
 };
-
-struct call {
-    uint64_t id;
-    int64_t layer, operation, offset, length;
-    struct lk_stretch time;
-};
-
-static bool plot_offset(struct lk_charts *charts, struct plotting *plotting, const struct call *call)
-{
-    ssize_t file = lk_index_find(&plotting->files, call->id);
-    if (file < 0 && plotting->files.count == LK_MAX_PLOTTED_FILES) {
-        charts->has_more_files = true;
-        return true;
-    }
-    if (file < 0 && (file = lk_index_add(&plotting->files, call->id)) < 0)
-        return false;
-    struct lk_io_chart *plot = &charts->offsets[file][call->layer];
-    if (!plot->grid.cells && !open_chart(plot, lk_layers[call->layer].module, call->id, TRACE_UNIT, OFFSET_CELLS))
-        return false;
-    plot->calls++;
-    struct lk_stretch bytes = {(double)call->offset, (double)call->offset + (double)call->length};
-    return lk_grid_add(&plot->grid, call->time, bytes, (int)call->operation, (double)call->length);
-}
 
 static size_t size_bin(int64_t size)
 {
@@ -109,69 +81,106 @@ static size_t size_bin(int64_t size)
     return bin;
 }
 
-static bool add_calls(struct lk_charts *charts, const struct lekha_batch *batch, void *context)
+static bool plot_offset(struct lk_charts *charts, struct trace_charts *trace, struct lk_stretch time,
+                        struct lk_stretch bytes)
 {
-    struct plotting *plotting = context;
-    struct lk_seat *seat = &plotting->seat;
-    for (size_t row = 0; row < batch->rows; row++) {
-        struct call call = {.id = LK_CELLS(batch, trace, id)[row].u,
-                            .layer = LK_CELLS(batch, trace, layer)[row].i,
-                            .operation = LK_CELLS(batch, trace, operation)[row].i,
-                            .offset = LK_CELLS(batch, trace, offset)[row].i,
-                            .length = LK_CELLS(batch, trace, length)[row].i};
-        if ((uint64_t)call.operation > LEKHA_WRITE || (uint64_t)call.layer >= LK_LAYER_COUNT || !call.length)
-            continue;
-        int64_t rank = LK_CELLS(batch, trace, rank)[row].i;
-        double start = LK_CELLS(batch, trace, start)[row].f, end = LK_CELLS(batch, trace, end)[row].f;
-        if (!lk_seat_take(charts, LK_CELLS(batch, trace, job)[row].i, rank, seat) || call.length < 0 ||
-            !(start > CLOCK_SLACK && start <= end && end <= seat->latest) ||
-            (double)call.offset + (double)call.length >= LK_GRID_LIMIT) {
-            charts->impossible_rows++;
-            continue;
-        }
-        call.time = (struct lk_stretch){(seat->delay + MAX(start, 0)) * (1 / TRACE_UNIT),
-                                        (seat->delay + MAX(end, 0)) * (1 / TRACE_UNIT)};
-        struct lk_io_chart *map = &charts->traced[call.layer];
-        if (!map->grid.cells && !open_heatmap(charts, map, lk_layers[call.layer].module, 0, TRACE_UNIT))
-            return false;
-        map->calls++;
-        if (call.layer == LEKHA_LAYER_STDIO)
-            charts->stream_sizes[call.operation][size_bin(call.length)]++;
-        if (!lk_grid_add(&map->grid, call.time, lk_rank_at(seat, rank), (int)call.operation, (double)call.length) ||
-            (call.offset >= 0 && !plot_offset(charts, plotting, &call)))
-            return false;
+    const struct lk_records *records = &charts->records;
+    uint64_t id = LK_CELL(records, trace, id).u;
+    ssize_t file = lk_index_find(&trace->files, id);
+    if (file < 0 && trace->files.count == LK_MAX_PLOTTED_FILES) {
+        charts->has_more_files = true;
+        return true;
     }
-    return true;
+    if (file < 0 && (file = lk_index_add(&trace->files, id)) < 0)
+        return false;
+    struct lk_io_chart *plot = &charts->offsets[file][trace->interface];
+    if (!plot->grid.cells && !open_chart(plot, lk_interfaces[trace->interface].name, id, TRACE_UNIT, OFFSET_CELLS))
+        return false;
+    plot->calls++;
+    return lk_grid_add(&plot->grid, time, bytes, (int)LK_CELL(records, trace, operation).i,
+                       (double)LK_CELL(records, trace, length).i);
 }
 
-static bool note_traced(struct lk_charts *charts, const struct lekha_batch *batch, void *traced)
+static bool add_call(struct lk_charts *charts, const struct lk_records *records, struct trace_charts *trace)
 {
-    (void)charts;
-    for (size_t row = 0; row < batch->rows; row++)
-        if ((LK_CELLS(batch, dxt_records, write_count)[row].i || LK_CELLS(batch, dxt_records, read_count)[row].i) &&
-            lk_index_add(traced, LK_CELLS(batch, dxt_records, id)[row].u) < 0)
-            return false;
-    return true;
+    const struct lk_job_axes *axes = lk_current_axes(charts);
+    int64_t operation = LK_CELL(records, trace, operation).i, length = LK_CELL(records, trace, length).i;
+    if (LK_CELL(records, trace, layer).i != trace->layer)
+        trace->interface = lk_interface_of_trace_layer(trace->layer = LK_CELL(records, trace, layer).i);
+    if ((uint64_t)operation > LEKHA_WRITE || trace->interface < 0 || !length)
+        return true;
+    double start = LK_CELL(records, trace, start).f, end = LK_CELL(records, trace, end).f;
+    double offset = (double)LK_CELL(records, trace, offset).i;
+    if (!lk_axes_have_rank(axes, records->rank) || length < 0 ||
+        !(start > CLOCK_SLACK && start <= end && end <= axes->latest) || offset + (double)length >= LK_GRID_LIMIT) {
+        charts->impossible_rows++;
+        return true;
+    }
+    struct lk_stretch time = {(axes->delay + MAX(start, 0)) * (1 / TRACE_UNIT),
+                              (axes->delay + MAX(end, 0)) * (1 / TRACE_UNIT)};
+    struct lk_io_chart *map = &trace->heatmaps[trace->interface];
+    if (!map->grid.cells && !open_heatmap(charts, map, lk_interfaces[trace->interface].name, 0, TRACE_UNIT))
+        return false;
+    map->calls++;
+    if (trace->interface == LK_INTERFACE_STDIO)
+        charts->stream_sizes[operation][size_bin(length)]++;
+    return lk_grid_add(&map->grid, time, lk_rank_at(axes, records->rank), (int)operation, (double)length) &&
+           (offset < 0 || plot_offset(charts, trace, time, (struct lk_stretch){offset, offset + (double)length}));
 }
 
 /* Darshan may trace only some files, and lists them. A few places stay free for files that have no counters. */
-static enum lekha_status reserve_plots(struct lk_charts *charts, const uint64_t *files, size_t file_count,
-                                       struct lk_index *plotted)
+static void reserve_plots(struct lk_charts *charts, struct lk_records *records, struct lk_index *plotted)
 {
     struct lk_index traced = {0};
-    enum lekha_status status = lk_charts_scan(charts, LK_TABLE(dxt_records), note_traced, &traced);
-    for (size_t i = 0; status == LEKHA_OK && i < file_count && plotted->count < LK_MAX_PLOTTED_FILES * 3 / 4; i++)
-        if ((!traced.count || lk_index_find(&traced, files[i]) >= 0) && lk_index_add(plotted, files[i]) < 0)
-            status = lk_no_memory(&charts->log->error);
+    for (lk_records_start(records, LK_TABLE(dxt_records)); lk_records_next(records);)
+        if (LK_CELL(records, dxt_records, write_count).i || LK_CELL(records, dxt_records, read_count).i)
+            lk_records_check(records, lk_index_add(&traced, LK_CELL(records, dxt_records, id).u) >= 0);
+    lk_choose_files(charts, LK_MAX_PLOTTED_FILES * 3 / 4, &traced, plotted);
     lk_index_free(&traced);
-    return status;
 }
 
-enum lekha_status lk_chart_trace(struct lk_charts *charts, const uint64_t *files, size_t file_count)
+static double bytes_in(const struct lk_grid *grid)
 {
-    struct plotting plotting = {0};
-    enum lekha_status status = reserve_plots(charts, files, file_count, &plotting.files)
-                                   ?: lk_charts_scan(charts, LK_TABLE(trace), add_calls, &plotting);
-    lk_index_free(&plotting.files);
-    return status;
+    double bytes = 0;
+    for (int64_t row = grid->y.first; row < grid->y.end; row++)
+        for (int64_t column = grid->x.first; column < grid->x.end; column++)
+            bytes += lk_both_directions(lk_grid_cell(grid, column, row));
+    return bytes;
+}
+
+/* The trace's map is the better one if its bins are finer and it misses no bytes. Darshan rounds each bin's down. */
+static void keep_better_heatmap(struct lk_charts *charts, struct lk_io_chart *traced)
+{
+    struct lk_io_chart *map = charts->heatmaps, *end = map + LK_MAX_HEATMAPS;
+    while (map < end && map->grid.cells && strcmp(map->interface, traced->interface) != 0)
+        map++;
+    if (map < end && (!map->grid.cells || (traced->grid.x.step * traced->seconds < map->grid.x.step * map->seconds &&
+                                           bytes_in(&traced->grid) >= 0.999 * bytes_in(&map->grid)))) {
+        lk_grid_free(&map->grid);
+        *map = *traced;
+    } else {
+        lk_grid_free(&traced->grid);
+    }
+}
+
+void lk_chart_io(struct lk_charts *charts)
+{
+    static const int columns[] = {
+        LK_COL_START,          LK_COL_END,           LK_COL(trace, id), LK_COL(trace, layer), LK_COL(trace, operation),
+        LK_COL(trace, offset), LK_COL(trace, length)};
+    struct lk_records *records = &charts->records;
+    for (lk_records_start(records, LK_TABLE(heatmap)); lk_records_next(records);)
+        lk_records_check(records, add_bin(charts, records));
+
+    struct trace_charts trace = {.layer = -1, .interface = -1};
+    reserve_plots(charts, records, &trace.files);
+    lk_records_start(records, LK_TABLE(trace));
+    for (size_t i = 0; i < LK_COUNT_OF(columns); i++)
+        lk_scan_choose(records->scan, columns[i]);
+    while (lk_records_next(records))
+        lk_records_check(records, add_call(charts, records, &trace));
+    for (int i = 0; i < LK_INTERFACE_COUNT; i++)
+        if (trace.heatmaps[i].grid.cells)
+            keep_better_heatmap(charts, &trace.heatmaps[i]);
+    lk_index_free(&trace.files);
 }

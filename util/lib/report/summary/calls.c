@@ -1,213 +1,238 @@
-/* Reads what is no file: MPI calls, regions and TAU's timers; and heatmaps, where a job has nothing better. */
+/* Reads what is not a file: MPI calls, regions, counters and TAU's profiles; and heatmaps, for want of records. */
 #include "format/hash.h"
 #include "query/records/autoperf.h"
-#include "report/summary/evidence.h"
-#include "report/workflow/activity.h"
+#include "report/summary/aggregates.h"
 
 #include <string.h>
 
-#define AMOUNT(record, table, column) lk_amount(record, LK_COL(table, column))
-#define ID(record, table, column) lk_cell_of(record, LK_COL(table, column)).u
-
-struct autoperf {
-    struct lk_autoperf_function functions[LK_MAX_AUTOPERF_FUNCTIONS];
-    size_t count;
-};
-
-static void tally(const struct lk_record *record, enum lk_item_kind kind, uint64_t key, struct lk_item item)
+static bool starts_with(const char *text, const char *prefix)
 {
-    struct lk_evidence *evidence = record->summary->evidence;
-    struct lk_tally fresh = {{item.name,
-                              item.place,
-                              .seconds = LK_UNKNOWN,
-                              LK_UNKNOWN,
-                              LK_UNKNOWN,
-                              {LK_UNKNOWN, LK_UNKNOWN},
-                              .movers = {LK_UNKNOWN, LK_UNKNOWN},
-                              .metadata_calls = LK_UNKNOWN},
-                             kind,
-                             record->job,
-                             key,
-                             INT64_MIN};
-    struct lk_tally *total = lk_entry(evidence, &evidence->tally_numbers, &evidence->tallies,
-                                      lk_key_pair(lk_key_pair(record->job, kind), key), &fresh, sizeof fresh);
-    if (!total)
-        return;
-    double ranks = (double)record->summary->jobs[record->job].ranks, owners = record->rank < 0 ? ranks : 1;
-    if (item.seconds >= 0)
-        total->item.seconds = fmax(total->item.seconds, item.seconds / owners);
-    lk_add_known(&total->item.total_seconds, item.seconds);
-    lk_add_known(&total->item.calls, item.calls);
-    for (int side = 0; side < LK_SIDES; side++)
-        lk_add_known(&total->item.bytes[side], item.bytes[side]);
-    if (total->last_rank != record->rank)
-        total->item.ranks = fmin(total->item.ranks + owners, ranks);
-    total->last_rank = record->rank;
-}
-
-static void charge(const struct lk_record *record, const struct lk_load *load)
-{
-    struct lk_rank *rank = lk_rank_of(record->summary, record->job, record->rank);
-    double part = record->rank < 0 ? 1 / (double)record->summary->jobs[record->job].ranks : 1;
-    if (rank) {
-        lk_load_add(&rank->load, load, part);
-        rank->seconds[LK_TAU_IO] += lk_io_time(load) * part;
-    }
-}
-
-static void charge_mpi(const struct lk_record *record, double seconds)
-{
-    record->summary->jobs[record->job].has_mpi |= seconds >= 0;
-    charge(record, &(struct lk_load){.mpi = lk_or_zero(seconds)});
+    return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 static bool is_mpiio(const char *function)
 {
-    return strncmp(function, "MPI_File_", strlen("MPI_File_")) == 0;
+    return starts_with(function, "MPI_File_");
 }
 
-/* The time of MPI-IO is in the files' records, as I/O. */
-static void take_mpi_call(const struct lk_record *record, const void *context)
+static bool is_adios(const char *name)
 {
-    (void)context;
-    uint64_t function = ID(record, mpi_calls, function), site = ID(record, mpi_calls, site);
-    struct lk_item item = {lk_summary_name(record->summary, function), lekha_name(record->summary->log, site),
-                           .seconds = AMOUNT(record, mpi_calls, time), .calls = AMOUNT(record, mpi_calls, calls),
-                           .bytes = {AMOUNT(record, mpi_calls, bytes_received), AMOUNT(record, mpi_calls, bytes_sent)}};
-    lk_add_known(&item.bytes[LEKHA_WRITE], AMOUNT(record, mpi_calls, bytes_collective));
-    tally(record, LK_SITES, lk_key_pair(function, site), item);
-    charge_mpi(record, is_mpiio(item.name) ? 0 : item.seconds);
+    return starts_with(name, "ADIOS ") || starts_with(name, "adios_");
 }
 
-/* A rank that never communicated has no calls, and yet its time in MPI is known. */
-static void take_mpi_rank(const struct lk_record *record, const void *context)
+#define NAME(records, table, column) (lekha_name((records)->log, LK_CELL(records, table, column).u) ?: "")
+
+static double finite_or_zero(double value)
 {
-    (void)context;
-    if (AMOUNT(record, mpi_ranks, mpi_time) == 0)
-        charge_mpi(record, 0);
+    return isfinite(value) ? lk_or_zero(value) : 0;
 }
 
-static void take_autoperf(const struct lk_record *record, const void *context)
+static void add_mpi_time(struct lk_summary *summary, double seconds)
 {
-    const struct autoperf *autoperf = context;
-    charge_mpi(record, AMOUNT(record, apmpi, mpi_total_comm_time));
-    for (size_t i = 0; i < autoperf->count; i++) {
-        const struct lk_autoperf_function *function = &autoperf->functions[i];
-        struct lk_item item = {function->name, .calls = lk_amount(record, function->calls)};
-        if (item.calls <= 0)
-            continue;
-        bool receives = strstr(function->name, "ecv"), sends = !receives || strstr(function->name, "Send");
-        item.seconds = lk_amount(record, function->seconds);
-        item.bytes[LEKHA_READ] = receives ? LK_UNKNOWN : 0;
-        if (function->bytes >= 0)
-            item.bytes[sends ? LEKHA_WRITE : LEKHA_READ] = lk_amount(record, function->bytes);
-        tally(record, LK_SITES, lk_name_id(function->name), item);
+    lk_current_job(summary)->has_mpi |= seconds >= 0;
+    lk_add_row_to_rank(summary, (struct lk_load){.mpi = lk_or_zero(seconds)});
+}
+
+/* The activity leaves MPI-IO out, since the records of files have its time and bytes. */
+static void add_mpi_calls(struct lk_summary *summary, struct lk_item site, const double bytes[LK_MPI_BYTES_KINDS],
+                          bool is_communication)
+{
+    site.bytes[LEKHA_READ] = bytes[LK_BYTES_RECEIVED];
+    site.bytes[LEKHA_WRITE] = lk_known_sum(bytes[LK_BYTES_SENT], bytes[LK_BYTES_COLLECTIVE]);
+    lk_add_row_to_item(summary, LK_SITES, site);
+    if (!is_communication)
+        return;
+    struct lk_activity *activity = &lk_current_job(summary)->activity;
+    activity->mpi_calls += lk_or_zero(site.calls);
+    activity->received_bytes += lk_or_zero(bytes[LK_BYTES_RECEIVED]);
+    activity->sent_bytes += lk_or_zero(bytes[LK_BYTES_SENT]);
+    activity->collective_bytes += lk_or_zero(bytes[LK_BYTES_COLLECTIVE]);
+}
+
+static void read_mpi(struct lk_summary *summary, struct lk_records *records)
+{
+    for (lk_records_start(records, LK_TABLE(mpi_calls)); lk_records_next(records);) {
+        struct lk_item site = {.id = LK_CELL(records, mpi_calls, function).u, LK_CELL(records, mpi_calls, site).u};
+        site.seconds = LK_AMOUNT(records, mpi_calls, time);
+        site.calls = LK_AMOUNT(records, mpi_calls, calls);
+        double bytes[] = {LK_AMOUNT(records, mpi_calls, bytes_received), LK_AMOUNT(records, mpi_calls, bytes_sent),
+                          LK_AMOUNT(records, mpi_calls, bytes_collective)};
+        bool is_communication = !is_mpiio(NAME(records, mpi_calls, function));
+        add_mpi_calls(summary, site, bytes, is_communication);
+        add_mpi_time(summary, is_communication ? site.seconds : 0);
+        lk_current_job(summary)->activity.mpi_time += is_communication ? lk_or_zero(site.seconds) * LK_MICROSECONDS : 0;
     }
+    /* A rank that never communicated has no calls, and yet its time in MPI is known. */
+    for (lk_records_start(records, LK_TABLE(mpi_ranks)); lk_records_next(records);)
+        if (LK_AMOUNT(records, mpi_ranks, mpi_time) == 0)
+            add_mpi_time(summary, 0);
 }
 
-static enum lekha_status read_autoperf(struct lk_summary *summary)
+/* Items take their names from the catalog, so those of AutoPerf's functions are added to it. */
+static void read_autoperf(struct lk_summary *summary, struct lk_records *records)
 {
-    struct autoperf *autoperf = lk_arena_alloc(&summary->texts, sizeof *autoperf); /* Items keep the names. */
-    if (!autoperf)
-        return lk_no_memory(&summary->log->error);
-    autoperf->count = lk_autoperf_functions(autoperf->functions);
-    return lk_each_record(summary, LK_TABLE(apmpi), take_autoperf, autoperf);
-}
-
-static void take_region(const struct lk_record *record, const void *context)
-{
-    (void)context;
-    uint64_t id = ID(record, regions, id);
-    tally(record, LK_REGIONS, id,
-          (struct lk_item){lk_summary_name(record->summary, id), .seconds = AMOUNT(record, regions, exclusive_time),
-                           .calls = AMOUNT(record, regions, calls),
-                           .bytes = {AMOUNT(record, regions, bytes_read), AMOUNT(record, regions, bytes_written)}});
-}
-
-/* Only its name tells what an I/O timer of TAU's did. */
-static void charge_io_timer(const struct lk_record *record, const char *name, double seconds)
-{
-    struct lk_job_summary *job = &record->summary->jobs[record->job];
-    struct lk_load load = {0};
-    *(strcasestr(name, "write")  ? &load.transfer[LEKHA_WRITE]
-      : strcasestr(name, "read") ? &load.transfer[LEKHA_READ]
-                                 : &load.metadata) = lk_or_zero(seconds);
-    job->uses[LK_TAU_IO] = true;
-    job->has_io_time |= seconds >= 0;
-    charge(record, &load);
-}
-
-static void take_timer(const struct lk_record *record, const void *context)
-{
-    (void)context;
-    if (ID(record, tau_timers, main_metric) != 1 || ID(record, tau_timers, kind) > LEKHA_TIMER_THROTTLED)
-        return;
-    uint64_t id = ID(record, tau_timers, id);
-    double time = ID(record, tau_timers, is_time) == 1 ? AMOUNT(record, tau_timers, exclusive) : LK_UNKNOWN;
-    struct lk_item item = {lk_summary_name(record->summary, id), .seconds = time < 0 ? LK_UNKNOWN : time / 1e6,
-                           .calls = AMOUNT(record, tau_timers, calls), .bytes = {LK_UNKNOWN, LK_UNKNOWN}};
-    enum lk_timer_class class =
-        lk_timer_class_of(item.name, lekha_name(record->summary->log, ID(record, tau_timers, groups)) ?: "");
-    tally(record, class == LK_MPI_TIMER ? LK_SITES : LK_REGIONS, id, item);
-    if (class == LK_MPI_TIMER && !is_mpiio(item.name))
-        charge_mpi(record, item.seconds);
-    else if (class != LK_OTHER_TIMER)
-        charge_io_timer(record, item.name, item.seconds);
-}
-
-static void charge_bytes(const struct lk_record *record, enum lk_interface interface, int side, double bytes)
-{
-    struct lk_load load = {0};
-    load.bytes[side] = lk_or_zero(bytes);
-    lk_add_known(&record->summary->interfaces[interface].bytes[side], bytes);
-    record->summary->interfaces[interface].is_used = true;
-    if (interface != LK_MPIIO)
-        charge(record, &load);
-}
-
-static void take_event(const struct lk_record *record, const void *context)
-{
-    (void)context;
-    const char *name = lekha_name(record->summary->log, ID(record, tau_events, id)) ?: "";
-    int side = strcmp(name, "Bytes Read") == 0 ? LEKHA_READ : strcmp(name, "Bytes Written") == 0 ? LEKHA_WRITE : -1;
-    if (ID(record, tau_events, kind) != LEKHA_EVENT_PLAIN)
-        return;
-    if (strcmp(name, "ADIOS data size") == 0)
-        lk_add_known(&record->summary->evidence->adios_bytes, AMOUNT(record, tau_events, sum));
-    if (side < 0)
-        return;
-    record->summary->jobs[record->job].has_bytes = true;
-    lk_add_known(&record->summary->interfaces[LK_TAU_IO].calls[side], AMOUNT(record, tau_events, samples));
-    charge_bytes(record, LK_TAU_IO, side, round(AMOUNT(record, tau_events, sum)));
-}
-
-static void take_bin(const struct lk_record *record, const void *context)
-{
-    (void)context;
-    static const char *const names[] = {
-        [LK_POSIX] = "heatmap:POSIX", [LK_STDIO] = "heatmap:STDIO", [LK_MPIIO] = "heatmap:MPIIO"};
-    const char *name = lekha_name(record->summary->log, ID(record, heatmap, id)) ?: "";
-    for (enum lk_interface interface = 0; interface < LK_COUNT_OF(names); interface++) {
-        if (strcmp(name, names[interface]) == 0) {
-            record->summary->jobs[record->job].has_bytes |= interface != LK_MPIIO;
-            charge_bytes(record, interface, LEKHA_READ, AMOUNT(record, heatmap, bytes_read));
-            charge_bytes(record, interface, LEKHA_WRITE, AMOUNT(record, heatmap, bytes_written));
+    struct lk_autoperf_function functions[LK_MAX_AUTOPERF_FUNCTIONS];
+    size_t count = lekha_has_rows(summary->log, LK_TABLE(apmpi)) ? lk_autoperf_functions(functions) : 0;
+    for (size_t i = 0; i < count; i++)
+        lk_records_check(records,
+                         lk_catalog_add_name(&summary->log->catalog, lk_name_id(functions[i].name), functions[i].name));
+    for (lk_records_start(records, LK_TABLE(apmpi)); lk_records_next(records);) {
+        double seconds = LK_AMOUNT(records, apmpi, mpi_total_comm_time);
+        add_mpi_time(summary, seconds);
+        lk_current_job(summary)->activity.mpi_time += lk_or_zero(seconds) * LK_MICROSECONDS;
+        for (const struct lk_autoperf_function *function = functions; function < functions + count; function++) {
+            struct lk_item site = {.calls = lk_amount(records, function->calls)};
+            double moved = function->bytes < 0 ? 0 : lk_amount(records, function->bytes);
+            if (site.calls <= 0 && moved <= 0)
+                continue;
+            site.id = lk_name_id(function->name);
+            site.seconds = lk_amount(records, function->seconds);
+            double bytes[LK_MPI_BYTES_KINDS] = {[LK_BYTES_RECEIVED] = strstr(function->name, "ecv") ? LK_UNKNOWN : 0};
+            bytes[function->kind] = moved;
+            add_mpi_calls(summary, site, bytes, true);
         }
     }
 }
 
-enum lekha_status lk_read_calls(struct lk_summary *summary)
+/* Returns whether a counter or an event of this name counts the output to ADIOS. */
+static bool add_adios_output(struct lk_summary *summary, const char *name, double steps, double bytes)
 {
-    enum lekha_status status = lk_each_record(summary, LK_TABLE(mpi_calls), take_mpi_call, NULL);
-    status = status ?: lk_each_record(summary, LK_TABLE(mpi_ranks), take_mpi_rank, NULL);
-    status = status ?: lk_each_record(summary, LK_TABLE(regions), take_region, NULL);
-    status = status ?: lk_each_record(summary, LK_TABLE(tau_timers), take_timer, NULL);
-    status = status ?: lk_each_record(summary, LK_TABLE(tau_events), take_event, NULL);
-    if (lekha_has_rows(summary->log, LK_TABLE(apmpi)))
-        status = status ?: read_autoperf(summary);
-    if (!summary->evidence->files.size)
-        status = status ?: lk_each_record(summary, LK_TABLE(heatmap), take_bin, NULL);
-    LK_EACH(struct lk_tally, total, summary->evidence->tallies)
-        lk_add_item(summary, total->kind, total->job, total->key, total->item);
-    return status;
+    if (strcmp(name, "ADIOS data size") != 0)
+        return false;
+    lk_current_job(summary)->activity.adios_steps += finite_or_zero(steps);
+    lk_current_job(summary)->activity.adios_bytes += round(finite_or_zero(bytes));
+    return true;
+}
+
+static void read_annotations(struct lk_summary *summary, struct lk_records *records)
+{
+    for (lk_records_start(records, LK_TABLE(regions)); lk_records_next(records);) {
+        struct lk_item region = {.id = LK_CELL(records, regions, id).u,
+                                 .seconds = LK_AMOUNT(records, regions, exclusive_time),
+                                 .calls = LK_AMOUNT(records, regions, calls),
+                                 {LK_AMOUNT(records, regions, bytes_read), LK_AMOUNT(records, regions, bytes_written)}};
+        lk_add_row_to_item(summary, LK_REGIONS, region);
+        if (!is_adios(NAME(records, regions, id)))
+            continue;
+        double own = region.seconds - lk_or_zero(LK_AMOUNT(records, regions, io_time)) -
+                     lk_or_zero(LK_AMOUNT(records, regions, mpi_time));
+        lk_current_job(summary)->activity.adios_time += lk_or_zero(own) * LK_MICROSECONDS;
+    }
+    for (lk_records_start(records, LK_TABLE(counters)); lk_records_next(records);)
+        add_adios_output(summary, NAME(records, counters, id), (double)LK_CELL(records, counters, samples).i,
+                         LK_CELL(records, counters, sum).f);
+}
+
+static bool has_group(const char *groups, const char *group)
+{
+    for (const char *at = groups; (at = strstr(at, group)); at++)
+        if ((at == groups || strchr("| ", at[-1])) && strchr("| ", at[strlen(group)]))
+            return true;
+    return false;
+}
+
+/* Only its name tells what an I/O timer of TAU's did. */
+static void add_io_timer(struct lk_summary *summary, const char *name, double seconds)
+{
+    struct lk_load load = {0};
+    *(strcasestr(name, "write")  ? &load.transfer[LEKHA_WRITE]
+      : strcasestr(name, "read") ? &load.transfer[LEKHA_READ]
+                                 : &load.metadata) = lk_or_zero(seconds);
+    lk_current_job(summary)->uses[LK_INTERFACE_TAU_IO] = true;
+    lk_current_job(summary)->has_io_time |= seconds >= 0;
+    lk_add_row_to_rank(summary, load);
+}
+
+/* A rank's load counts MPI-IO and ADIOS as I/O. The activity follows Chimbuko: MPI-IO is MPI, and ADIOS is apart. */
+static void read_tau_timers(struct lk_summary *summary, struct lk_records *records)
+{
+    for (lk_records_start(records, LK_TABLE(tau_timers)); lk_records_next(records);) {
+        struct lk_activity *activity = &lk_current_job(summary)->activity;
+        lk_current_job(summary)->has_timers = true;
+        if (LK_CELL(records, tau_timers, main_metric).i != 1 ||
+            LK_CELL(records, tau_timers, kind).u > LEKHA_TIMER_THROTTLED)
+            continue;
+        const char *name = NAME(records, tau_timers, id), *groups = NAME(records, tau_timers, groups);
+        bool is_time = LK_CELL(records, tau_timers, is_time).i == 1;
+        bool is_mpi = starts_with(name, "MPI_") || has_group(groups, "MPI");
+        double time = is_time ? LK_AMOUNT(records, tau_timers, exclusive) : LK_UNKNOWN;
+        struct lk_item item = {.id = LK_CELL(records, tau_timers, id).u,
+                               .seconds = time < 0 ? LK_UNKNOWN : time / LK_MICROSECONDS,
+                               .calls = LK_AMOUNT(records, tau_timers, calls),
+                               {LK_UNKNOWN, LK_UNKNOWN}};
+        double *class = is_mpi                        ? &activity->mpi_time
+                        : is_adios(name)              ? &activity->adios_time
+                        : has_group(groups, "TAU_IO") ? &activity->io_time
+                                                      : &activity->other_time;
+        /* An exclusive time below 0 is kept here, so that the classes add up to the whole. */
+        double exclusive = LK_CELL(records, tau_timers, exclusive).f;
+        *class += is_time && isfinite(exclusive) ? exclusive : 0;
+        activity->mpi_calls += is_mpi ? lk_or_zero(item.calls) : 0;
+        lk_add_row_to_item(summary, is_mpi ? LK_SITES : LK_REGIONS, item);
+        if (is_mpi && !is_mpiio(name))
+            add_mpi_time(summary, item.seconds);
+        else if (class != &activity->other_time)
+            add_io_timer(summary, name, item.seconds);
+    }
+}
+
+/* For bytes of no known file. Those of the layers above the system's are in the system's too. */
+static void add_bytes(struct lk_summary *summary, enum lk_interface_id interface, int direction, double bytes)
+{
+    struct lk_load load = {0};
+    load.bytes[direction] = lk_or_zero(bytes);
+    lk_add_known(&summary->interfaces[interface].total.measures[LK_ROLE_BYTES_READ + direction], bytes);
+    summary->interfaces[interface].is_used = true;
+    if (lk_interfaces[interface].layer <= LK_IO_LAYER_SYSTEM) {
+        lk_current_job(summary)->has_bytes = true;
+        lk_add_row_to_rank(summary, load);
+    }
+}
+
+static void read_tau_events(struct lk_summary *summary, struct lk_records *records)
+{
+    for (lk_records_start(records, LK_TABLE(tau_events)); lk_records_next(records);) {
+        if (LK_CELL(records, tau_events, kind).i != LEKHA_EVENT_PLAIN)
+            continue;
+        struct lk_activity *activity = &lk_current_job(summary)->activity;
+        const char *name = NAME(records, tau_events, id);
+        double bytes = round(finite_or_zero(LK_CELL(records, tau_events, sum).f));
+        int direction = strcmp(name, "Bytes Read") == 0 ? LEKHA_READ : LEKHA_WRITE;
+        if (strcmp(name, "Message size sent to all nodes") == 0) {
+            activity->sent_bytes += bytes;
+        } else if (strcmp(name, "Message size received from all nodes") == 0) {
+            activity->received_bytes += bytes;
+        } else if (starts_with(name, "Message size for ") && !strstr(name, "send") && !strstr(name, "recv")) {
+            activity->collective_bytes += bytes;
+        } else if (add_adios_output(summary, name, LK_CELL(records, tau_events, samples).f, bytes)) {
+            summary->tau_adios_bytes += bytes;
+        } else if (direction == LEKHA_READ || strcmp(name, "Bytes Written") == 0) {
+            *(direction == LEKHA_READ ? &activity->bytes_read : &activity->bytes_written) += bytes;
+            lk_add_known(&summary->interfaces[LK_INTERFACE_TAU_IO].total.measures[LK_ROLE_READS + direction],
+                         LK_AMOUNT(records, tau_events, samples));
+            add_bytes(summary, LK_INTERFACE_TAU_IO, direction, round(LK_AMOUNT(records, tau_events, sum)));
+        }
+    }
+}
+
+static void read_heatmaps(struct lk_summary *summary, struct lk_records *records)
+{
+    for (lk_records_start(records, LK_TABLE(heatmap)); lk_records_next(records);) {
+        int interface = lk_interface_of_heatmap(NAME(records, heatmap, id));
+        if (interface >= 0) {
+            add_bytes(summary, interface, LEKHA_READ, LK_AMOUNT(records, heatmap, bytes_read));
+            add_bytes(summary, interface, LEKHA_WRITE, LK_AMOUNT(records, heatmap, bytes_written));
+        }
+    }
+}
+
+void lk_read_calls(struct lk_summary *summary)
+{
+    read_mpi(summary, &summary->records);
+    read_annotations(summary, &summary->records);
+    read_tau_timers(summary, &summary->records);
+    read_tau_events(summary, &summary->records);
+    read_autoperf(summary, &summary->records);
+    if (!summary->files.keys.count)
+        read_heatmaps(summary, &summary->records);
 }

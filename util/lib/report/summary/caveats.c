@@ -1,13 +1,41 @@
-/* What a report must own up to. */
+/* What limits a report: lost data, impossible values, the log's own notices, and estimates. */
+#include "base/order.h"
 #include "base/quantity.h"
 #include "query/catalog/modules.h"
-#include "report/summary/evidence.h"
+#include "report/summary/aggregates.h"
 
 #include <string.h>
 
 #define NOTABLE_BYTES 0x1p20
-#define NOTABLE_PART 0.1
+#define NOTABLE_SHARE 0.1
 
+/*
+ * The gravest first: data that was lost, then what was never seen, and last the remarks on figures that are whole.
+ * A kind that is not listed takes the place of "".
+ */
+static const char *const kinds_by_gravity[] = {"damaged",    "lost",       "omitted",    "orphaned",   "dropped",
+                                               "incomplete", "impossible", "unprofiled", "unseen",     "unfinished",
+                                               "excluded",   "folded",     "",           "clock",      "adios",
+                                               "overlap",    "helpers",    "estimated",  "annotation", "symbols"};
+
+static size_t gravity_place(const char *kind)
+{
+    size_t unlisted = 0;
+    for (size_t i = 0; i < LK_COUNT_OF(kinds_by_gravity); i++) {
+        if (strcmp(kinds_by_gravity[i], kind) == 0)
+            return i;
+        unlisted = *kinds_by_gravity[i] ? unlisted : i;
+    }
+    return unlisted;
+}
+
+static int gravest_first(const void *left, const void *right)
+{
+    const struct lk_caveat *a = left, *b = right;
+    return LK_COMPARE(gravity_place(a->kind), gravity_place(b->kind)) ?: strcmp(a->kind, b->kind);
+}
+
+/* Returns the caveat if it is the first of its kind, and still needs its text. */
 static struct lk_caveat *count_caveat(struct lk_summary *summary, const char *kind, size_t count)
 {
     LK_EACH(struct lk_caveat, caveat, summary->caveats) {
@@ -30,22 +58,22 @@ static struct lk_caveat *count_caveat(struct lk_summary *summary, const char *ki
 static void list_damage(struct lk_summary *summary)
 {
     const struct lekha_log *log = summary->log;
-    const struct lk_evidence *evidence = summary->evidence;
+    const struct lk_records *records = &summary->records;
     for (size_t i = 0; lekha_damage(log, i); i++)
         ADD_CAVEAT(summary, "damaged", 1, "the input is damaged, and only its intact part is reported: %s",
                    lk_log_without_path(log, lekha_damage(log, i)));
-    if (evidence->orphans)
-        ADD_CAVEAT(summary, "orphaned", 1, "%zu rows are left out, as their job is not known", evidence->orphans);
-    if (evidence->impossible.count)
-        ADD_CAVEAT(summary, "impossible", evidence->impossible.count,
-                   "impossible values are left out of the totals, such as %g in %s.%s", evidence->impossible.value,
-                   evidence->impossible.table->name, evidence->impossible.column);
+    if (records->orphans)
+        ADD_CAVEAT(summary, "orphaned", 1, "%zu rows are left out, as their job is not known", records->orphans);
+    if (records->impossible.count)
+        ADD_CAVEAT(summary, "impossible", records->impossible.count,
+                   "impossible values are left out of the totals, such as %g in %s.%s", records->impossible.value,
+                   records->impossible.table->name, records->impossible.column);
 }
 
 static void list_incomplete_modules(struct lk_summary *summary)
 {
     const struct lk_catalog *catalog = &summary->log->catalog;
-    LK_EACH(const struct lk_modules_row, row, catalog->rows[LK_TABLE_INDEX_modules]) {
+    LK_EACH_ROW(catalog, modules, row) {
         bool is_darshan = lk_job_is_from(lk_catalog_job(catalog, row->job), "darshan");
         if (row->incomplete > 0)
             ADD_CAVEAT(summary, "incomplete", 1, "%s is incomplete%s, so its figures are lower bounds",
@@ -56,16 +84,13 @@ static void list_incomplete_modules(struct lk_summary *summary)
 /* Every program reads libraries and settings from excluded paths, so only writing shows that data went there. */
 static void list_excluded(struct lk_summary *summary)
 {
-    double written = 0;
-    LK_EACH(const struct lk_processes_row, row, summary->log->catalog.rows[LK_TABLE_INDEX_processes])
-        written += lk_or_zero((double)row->excluded_bytes_written);
-    if (written > NOTABLE_BYTES && written > NOTABLE_PART * summary->total.bytes[LEKHA_WRITE])
-        ADD_CAVEAT(summary, "excluded", 1,
-                   "%s written to excluded paths, such as /var, /opt and /dev, is not counted; see LEKHA_EXCLUDE_DIRS",
+    double written = summary->excluded.bytes[LEKHA_WRITE];
+    if (written > NOTABLE_BYTES && written > NOTABLE_SHARE * summary->total.bytes[LEKHA_WRITE])
+        ADD_CAVEAT(summary, "excluded", 1, "%s written to excluded paths is not counted; see LEKHA_EXCLUDE_DIRS",
                    lk_as_bytes(written).text);
 }
 
-static void list_doubts(struct lk_summary *summary, const struct lk_job_summary *job)
+static void list_job_caveats(struct lk_summary *summary, const struct lk_job_summary *job)
 {
     double busiest = fmax(lk_io_time(&job->slowest_io.load) + job->slowest_io.load.mpi,
                           lk_io_time(&job->slowest_mpi.load) + job->slowest_mpi.load.mpi);
@@ -89,18 +114,19 @@ bool lk_summary_list_caveats(struct lk_summary *summary)
 {
     summary->caveats.size = 0;
     list_damage(summary);
-    LK_EACH(const struct lk_notices_row, row, summary->log->catalog.rows[LK_TABLE_INDEX_notices]) {
-        /* A merge notes as a notice the damage that it also carries over. */
+    LK_EACH_ROW(&summary->log->catalog, notices, row) {
+        /* A merge has its inputs' damage both as notices and as damage of its own, which is listed above. */
         const char *kind = row->kind ?: "notice";
         if (strcmp(kind, "damaged") != 0 || !lekha_damage(summary->log, 0))
             ADD_CAVEAT(summary, kind, 1, "%s", row->text ?: "");
     }
     list_incomplete_modules(summary);
     list_excluded(summary);
-    if (summary->evidence->adios_bytes > 0)
+    if (summary->tau_adios_bytes > 0)
         ADD_CAVEAT(summary, "adios", 1, "%s went to ADIOS; the totals have only the bytes that TAU saw reach files",
-                   lk_as_bytes(summary->evidence->adios_bytes).text);
+                   lk_as_bytes(summary->tau_adios_bytes).text);
     for (size_t i = 0; i < summary->job_count; i++)
-        list_doubts(summary, &summary->jobs[i]);
-    return !summary->caveats.failed && !summary->evidence->failed;
+        list_job_caveats(summary, &summary->jobs[i]);
+    LK_SORT(summary->caveats, struct lk_caveat, gravest_first);
+    return lk_records_check(&summary->records, !summary->caveats.failed) && !summary->records.status;
 }

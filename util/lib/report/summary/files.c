@@ -1,210 +1,340 @@
-/* Counts each file's time and bytes once, though they passed through several interfaces. */
-#include "report/summary/evidence.h"
+/*
+ * Reads the tables of files, and counts each file's time and bytes once, though they passed through several layers.
+ * This is the one definition of I/O time.
+ */
+#include "report/summary/aggregates.h"
 
-/* What one rank did in one use, beyond the use's `even`. */
-struct part {
+#include <string.h>
+
+/* What one rank did in one use, beyond the use's `even`. It waits until it is known whether that use counts. */
+struct rank_part {
     size_t use;
     int64_t rank;
     struct lk_load load;
 };
 
-/* From the bottom up. The system calls beneath a stream are out of any profiler's sight, so streams stand apart. */
-static const enum lk_interface stack[] = {LK_POSIX, LK_DFS, LK_DAOS, LK_MPIIO, LK_HDF5, LK_PNETCDF};
-
-static struct lk_file *file_of(const struct lk_evidence *evidence, const struct lk_use *use)
+static bool is_stream(enum lk_interface_id interface)
 {
-    return &LK_ITEMS(evidence->files, struct lk_file)[use->file];
+    return lk_interfaces[interface].layer == LK_IO_LAYER_STREAM;
 }
 
-/* DAOS's objects have ids of their own, but repeat what went through DFS. */
-static bool is_hidden(const struct lk_summary *summary, const struct lk_file *file)
+/* The tables of these interfaces are read last, so that their rows can tell whether the file has any other use. */
+static bool is_read_last(enum lk_interface_id interface)
 {
-    return file->uses[LK_DAOS] && summary->jobs[file->job].uses[LK_DFS];
+    return interface == LK_INTERFACE_POSIX || is_stream(interface);
 }
 
-static void charge(struct lk_summary *summary, const struct lk_use *use, int64_t number, const struct lk_load *load)
+static bool has_use_read_earlier(const struct lk_job_file *file)
 {
-    const struct lk_file *file = file_of(summary->evidence, use);
-    struct lk_rank *rank = lk_rank_of(summary, file->job, number);
-    if (!rank)
-        return;
-    rank->seconds[use->interface] += lk_io_time(load);
-    if (is_hidden(summary, file))
-        return;
-    struct lk_load counted = {0};
-    if (use->interface == LK_STDIO || use->interface == file->timed)
-        counted = (struct lk_load){{load->transfer[0], load->transfer[1]}, .metadata = load->metadata};
-    for (int side = 0; side < LK_SIDES && (use->interface == LK_STDIO || use->interface == file->counted); side++)
-        counted.bytes[side] = load->bytes[side];
-    lk_load_add(&rank->load, &counted, 1);
-}
-
-static void compare_rank(struct lk_use *use, int64_t rank, const struct lk_load *load)
-{
-    double time = lk_io_time(load) + lk_io_time(&use->even);
-    double bytes = load->bytes[0] + load->bytes[1] + lk_both_sides(use->even.bytes);
-    use->most_bytes = fmax(use->most_bytes, bytes);
-    if (time > use->slowest.time || (!use->ranks && !use->slowest.time))
-        use->slowest = (typeof(use->slowest)){rank, time, bytes};
-    use->ranks++;
-    for (int side = 0; side < LK_SIDES; side++)
-        use->movers[side] += load->bytes[side] > 0;
-    if (bytes > 0 && !use->is_summed) {
-        use->workers++;
-        use->workers_time += time;
-    }
-}
-
-static bool has_upper_layer(const struct lk_file *file)
-{
-    for (size_t i = 1; i < LK_COUNT_OF(stack); i++)
-        if (file->uses[stack[i]])
+    for (enum lk_interface_id i = 0; i < LK_INTERFACE_COUNT; i++)
+        if (file->uses[i] && !is_read_last(i))
             return true;
     return false;
 }
 
-void lk_add_part(struct lk_summary *summary, struct lk_use *use, int64_t rank, const struct lk_load *load)
+static void add_to_rank(struct lk_summary *summary, const struct lk_file_use *use, int64_t number, struct lk_load load)
 {
-    struct lk_evidence *evidence = summary->evidence;
-    const struct lk_file *file = file_of(evidence, use);
-    if (rank < 0) {
-        lk_load_add(&use->even, load, 1);
-    } else if (use->is_summed || has_upper_layer(file) || evidence->jobs[file->job].shares_ranks) {
-        struct part fresh = {.use = (size_t)(use - LK_ITEMS(evidence->uses, struct lk_use)), .rank = rank};
-        struct part *part = lk_entry(evidence, &evidence->part_numbers, &evidence->parts,
-                                     lk_key_pair(fresh.use, (uint64_t)rank), &fresh, sizeof fresh);
-        if (part)
-            lk_load_add(&part->load, load, 1);
-    } else {
-        /* Most rows: all that a rank did to a file that has no other layer, so nothing need be kept. */
-        compare_rank(use, rank, load);
-        charge(summary, use, rank, load);
+    const struct lk_job_file *file = lk_file_of(summary, use);
+    struct lk_rank_load *rank = lk_rank_of(summary, file->job, number);
+    if (!rank)
+        return;
+    rank->interface_seconds[use->interface] += lk_io_time(&load);
+    if (!is_stream(use->interface) && use->interface != file->timed)
+        load.transfer[LEKHA_READ] = load.transfer[LEKHA_WRITE] = load.metadata = 0;
+    if (!is_stream(use->interface) && use->interface != file->counted)
+        load.bytes[LEKHA_READ] = load.bytes[LEKHA_WRITE] = 0;
+    if (!file->is_duplicate)
+        lk_load_add(&rank->load, &load, 1);
+}
+
+/* Takes all that one rank did in the use. */
+static void count_rank(struct lk_summary *summary, struct lk_file_use *use, int64_t rank, const struct lk_load *load)
+{
+    double time = lk_io_time(load) + lk_io_time(&use->even);
+    double bytes = load->bytes[LEKHA_READ] + load->bytes[LEKHA_WRITE] + lk_both_directions(use->even.bytes);
+    if (time > use->slowest.time || (!use->ranks && !use->slowest.time))
+        use->slowest = (typeof(use->slowest)){rank, time, bytes};
+    use->ranks++;
+    for (int direction = 0; direction < LK_DIRECTIONS; direction++)
+        use->active_ranks[direction] += load->bytes[direction] > 0;
+    if (bytes > 0 && !use->is_summed) {
+        use->workers++;
+        use->workers_time += time;
+    }
+    add_to_rank(summary, use, rank, rank < 0 ? use->even : *load);
+}
+
+static void add_part(struct lk_summary *summary, struct lk_file_use *use, int64_t rank, const struct lk_load *load)
+{
+    /* Most rows are all that a rank did to a file that has no other layer, so nothing need be kept of them. */
+    if (!use->is_summed && !lk_current_job(summary)->has_shared_ranks &&
+        !has_use_read_earlier(lk_file_of(summary, use))) {
+        count_rank(summary, use, rank, load);
+        return;
+    }
+    struct rank_part fresh = {.use = (size_t)(use - LK_ITEMS(summary->file_uses, struct lk_file_use)), .rank = rank};
+    struct rank_part *part =
+        lk_map_entry(&summary->rank_parts, lk_key_pair(fresh.use, (uint64_t)rank), &fresh, sizeof fresh);
+    if (lk_records_check(&summary->records, part))
+        lk_load_add(&part->load, load, 1);
+}
+
+static struct lk_load scaled(const struct lk_load *load, double time, double bytes)
+{
+    return (struct lk_load){{load->transfer[LEKHA_READ] * time, load->transfer[LEKHA_WRITE] * time},
+                            load->metadata * time,
+                            .bytes = {load->bytes[LEKHA_READ] * bytes, load->bytes[LEKHA_WRITE] * bytes}};
+}
+
+/* As many ranks as would give this variance if they shared the bytes alike and the others had none. */
+static double estimate_workers(double bytes, double variance, double ranks)
+{
+    double mean = bytes / ranks;
+    return !bytes ? 0 : fmax(1, round(ranks * mean * mean / (mean * mean + lk_or_zero(variance))));
+}
+
+/* In a record of all ranks, the slowest rank gets what the record says of it, and the others share the rest alike. */
+static void share_out(struct lk_summary *summary, const int *columns, struct lk_file_use *use,
+                      const struct lk_load *load)
+{
+    struct lk_records *records = &summary->records;
+    struct lk_job_summary *job = lk_current_job(summary);
+    double ranks = (double)job->ranks, time = lk_io_time(load), bytes = lk_both_directions(load->bytes);
+    int64_t slowest =
+        columns[LK_ROLE_SLOWEST_RANK] < 0 ? -1 : lk_records_cell(records, columns[LK_ROLE_SLOWEST_RANK]).i;
+    double time_share = time > 0 ? fmin(lk_amount(records, columns[LK_ROLE_SLOWEST_TIME]) / time, 1) : 0;
+    double bytes_share = bytes > 0 ? fmin(lk_amount(records, columns[LK_ROLE_SLOWEST_BYTES]) / bytes, 1) : 0;
+    double variance = lk_amount(records, columns[LK_ROLE_BYTES_VARIANCE]);
+    use->is_summed = job->is_estimate = true;
+    use->workers = fmax(use->workers, estimate_workers(bytes, variance, ranks));
+    double even_time = 1 / ranks, even_bytes = 1 / ranks;
+    if (slowest >= 0 && slowest < job->ranks && time_share > 1 / ranks) {
+        bytes_share = bytes_share < 0 ? 1 / ranks : bytes_share;
+        even_time = (1 - time_share) / (ranks - 1);
+        even_bytes = (1 - bytes_share) / (ranks - 1);
+        struct lk_load surplus = scaled(load, time_share - even_time, bytes_share - even_bytes);
+        add_part(summary, use, slowest, &surplus);
+    }
+    struct lk_load even = scaled(load, even_time, even_bytes);
+    lk_load_add(&use->even, &even, 1);
+}
+
+/* Adds a record to the totals of its use, and returns that use; NULL if memory ran out. */
+static struct lk_file_use *add_to_use(struct lk_summary *summary, const struct lk_file_record *record)
+{
+    uint64_t key = lk_key_pair(record->job_index, record->file);
+    const struct lk_file_record *total =
+        lk_groups_add_under(&summary->file_totals, lk_key_pair(key, record->interface), record);
+    if (!total)
+        return NULL;
+    size_t number = (size_t)(total - LK_MAP_ITEMS(summary->file_totals.rows, struct lk_file_record));
+    if (number < LK_ITEM_COUNT(summary->file_uses, struct lk_file_use))
+        return &LK_ITEMS(summary->file_uses, struct lk_file_use)[number];
+    struct lk_job_file fresh = {record->job_index, record->file, .timed = LK_INTERFACE_POSIX, LK_INTERFACE_POSIX};
+    struct lk_job_file *file = lk_map_entry(&summary->files, key, &fresh, sizeof fresh);
+    if (!file)
+        return NULL;
+    file->uses[record->interface] = (uint32_t)number + 1;
+    struct lk_file_use use = {(size_t)(file - LK_MAP_ITEMS(summary->files, struct lk_job_file)), record->interface,
+                              .slowest.rank = LK_UNKNOWN};
+    return lk_buffer_add(&summary->file_uses, &use, sizeof use);
+}
+
+static void add_rename(struct lk_summary *summary, const struct lk_file_scan *scan)
+{
+    int column = scan->columns.of[LK_ROLE_RENAMED_FROM];
+    struct lk_rename rename = {scan->record.job_index, column < 0 ? 0 : lk_records_cell(scan->records, column).u,
+                               scan->record.file};
+    if (rename.from && rename.from != UINT64_MAX) {
+        uint64_t key = lk_key_pair(lk_key_pair(rename.job, rename.from), rename.to);
+        lk_records_check(scan->records, lk_map_entry(&summary->renames, key, &rename, sizeof rename));
     }
 }
 
-static void choose_layers(const struct lk_evidence *evidence, struct lk_file *file)
+static void read_table(struct lk_summary *summary, const struct lk_file_table *table)
 {
+    struct lk_file_scan scan;
+    for (lk_file_scan_start(&scan, &summary->records, table); lk_file_scan_next(&scan);) {
+        struct lk_file_use *use = add_to_use(summary, &scan.record);
+        if (!lk_records_check(&summary->records, use))
+            continue;
+        const double *measures = scan.record.measures;
+        struct lk_load load = {.metadata = lk_or_zero(measures[LK_ROLE_METADATA_TIME])};
+        for (int direction = 0; direction < LK_DIRECTIONS; direction++) {
+            load.transfer[direction] = lk_or_zero(measures[LK_ROLE_READ_TIME + direction]);
+            load.bytes[direction] = lk_or_zero(measures[LK_ROLE_BYTES_READ + direction]);
+            for (int bin = 0; bin < LK_SIZE_BINS; bin++)
+                summary->interfaces[table->interface].sizes[direction][bin] += scan.sizes[direction][bin];
+        }
+        lk_current_job(summary)->uses[table->interface] = true;
+        if (summary->records.rank < 0 && lk_current_job(summary)->ranks > 1)
+            share_out(summary, scan.columns.of, use, &load);
+        else
+            add_part(summary, use, summary->records.rank < 0 ? 0 : summary->records.rank, &load);
+        add_rename(summary, &scan);
+    }
+}
+
+void lk_read_files(struct lk_summary *summary)
+{
+    for (int i = 0; i < LK_INTERFACE_COUNT; i++) {
+        summary->interfaces[i].files = summary->interfaces[i].seconds = LK_UNKNOWN;
+        lk_row_clear(&lk_file_record_table, &summary->interfaces[i].total);
+    }
+    for (int is_last = false; is_last <= true; is_last++)
+        for (size_t i = 0; i < LK_FILE_TABLE_COUNT; i++)
+            if (is_read_last(lk_file_tables[i].interface) == is_last)
+                read_table(summary, &lk_file_tables[i]);
+}
+
+/*
+ * The layer with the most time gives the file's time, and the lowest that has any bytes gives its bytes. A DFS file has
+ * the id of its DAOS object. The job's other objects are DFS's directories, whose time is in the calls of DFS.
+ */
+static void choose_layers(const struct lk_summary *summary, struct lk_job_file *file)
+{
+    const struct lk_job_summary *job = &summary->jobs[file->job];
     double longest = -1, bytes = 0;
-    for (size_t i = 0; i < LK_COUNT_OF(stack); i++) {
-        const struct lk_use *use = lk_use_of(evidence, file, stack[i]);
-        bool may_be_short = !bytes || evidence->jobs[file->job].lacks_system_calls;
-        if (use && (longest < 0 || (may_be_short && lk_both_sides(&use->sums[LK_BYTES]) > bytes))) {
-            bytes = lk_both_sides(&use->sums[LK_BYTES]);
-            file->counted = stack[i];
-        }
-        if (use && lk_use_time(use) > longest) {
-            longest = lk_use_time(use);
-            file->timed = stack[i];
+    for (enum lk_io_layer layer = LK_IO_LAYER_SYSTEM; layer < LK_IO_LAYER_COUNT; layer++) {
+        for (enum lk_interface_id i = 0; i < LK_INTERFACE_COUNT; i++) {
+            const struct lk_file_use *use = lk_use_of(summary, file, i);
+            if (!use || lk_interfaces[i].layer != layer)
+                continue;
+            double own_bytes = lk_both_directions(&use->measures[LK_ROLE_BYTES_READ]);
+            if (longest < 0 || ((!bytes || job->lacks_system_calls) && own_bytes > bytes)) {
+                bytes = own_bytes;
+                file->counted = i;
+            }
+            if (lk_use_time(use) > longest) {
+                longest = lk_use_time(use);
+                file->timed = i;
+            }
         }
     }
+    file->is_duplicate = file->uses[LK_INTERFACE_DAOS] && !file->uses[LK_INTERFACE_DFS] && job->uses[LK_INTERFACE_DFS];
 }
 
-static bool is_timed(const struct lk_use *use)
+static bool is_timed(const struct lk_file_use *use)
 {
-    return use->sums[LK_TIME] >= 0 || use->sums[LK_TIME + 1] >= 0 || use->sums[LK_METADATA_TIME] >= 0;
+    const double *measures = use->measures;
+    return measures[LK_ROLE_READ_TIME] >= 0 || measures[LK_ROLE_WRITE_TIME] >= 0 ||
+           measures[LK_ROLE_METADATA_TIME] >= 0;
 }
 
-static void add_habits(struct lk_habits *habits, const struct lk_use *use)
+static void finish_use(struct lk_summary *summary, struct lk_file_use *use, const struct lk_file_record *total)
 {
-    const double *sums = use->sums;
-    double calls = lk_both_sides(&sums[LK_CALLS]);
-    if (use->interface == LK_POSIX) {
-        lk_add_known(&habits->calls, calls);
-        lk_add_known(&habits->sequential, sums[LK_SEQUENTIAL]);
-        lk_add_known(&habits->sequential, sums[LK_SEQUENTIAL + 1]);
-        lk_add_known(&habits->unaligned_in_file, sums[LK_UNALIGNED]);
-        lk_add_known(&habits->unaligned_in_memory, sums[LK_UNALIGNED_IN_MEMORY]);
-    } else if (use->interface == LK_MPIIO) {
-        lk_add_known(&habits->mpiio_calls, calls);
-        lk_add_known(&habits->collective, sums[LK_COLLECTIVE]);
-        lk_add_known(&habits->nonblocking, sums[LK_NONBLOCKING]);
-    }
-}
-
-static void settle_use(struct lk_summary *summary, struct lk_use *use)
-{
-    struct lk_job_summary *job = &summary->jobs[file_of(summary->evidence, use)->job];
+    struct lk_job_summary *job = &summary->jobs[total->job_index];
+    struct lk_interface_summary *interface = &summary->interfaces[use->interface];
     if (use->is_summed) {
-        charge(summary, use, -1, &use->even);
-        compare_rank(use, LK_UNKNOWN, &(struct lk_load){0});
+        count_rank(summary, use, LK_UNKNOWN, &(struct lk_load){0});
         use->ranks = (double)job->ranks;
         use->workers_time = fmin(lk_use_time(use), use->workers * use->slowest.time);
-        for (int side = 0; side < LK_SIDES; side++)
-            use->movers[side] = use->sums[LK_BYTES + side] ? LK_UNKNOWN : 0;
+        for (int direction = 0; direction < LK_DIRECTIONS; direction++)
+            use->active_ranks[direction] = use->measures[LK_ROLE_BYTES_READ + direction] ? LK_UNKNOWN : 0;
     }
-    if (is_timed(use))
-        lk_add_known(&summary->interfaces[use->interface].seconds, 0);
     job->has_io_time |= is_timed(use);
-    job->has_bytes |= use->sums[LK_BYTES] >= 0 || use->sums[LK_BYTES + 1] >= 0;
-    if (use->interface == LK_POSIX)
+    job->has_bytes |= use->measures[LK_ROLE_BYTES_READ] >= 0 || use->measures[LK_ROLE_BYTES_WRITTEN] >= 0;
+    if (use->interface == LK_INTERFACE_POSIX)
         *(use->ranks > 1 ? &job->has_shared_files : &job->has_own_files) = true;
-
-    struct lk_interface_use *total = &summary->interfaces[use->interface];
-    lk_add_known(&total->files, 1);
-    lk_add_known(&total->metadata_calls, use->sums[LK_METADATA_CALLS]);
-    lk_add_known(&total->metadata_calls, use->sums[LK_OPENS]);
-    for (int side = 0; side < LK_SIDES; side++) {
-        lk_add_known(&total->calls[side], use->sums[LK_CALLS + side]);
-        lk_add_known(&total->bytes[side], use->sums[LK_BYTES + side]);
-    }
-    add_habits(&summary->habits, use);
+    lk_add_known(&interface->seconds, is_timed(use) ? 0 : LK_UNKNOWN);
+    lk_add_known(&interface->files, 1);
+    lk_combine(&lk_file_record_table, &interface->total, total);
 }
 
-static void add_time(struct lk_item *item, const struct lk_use *use)
+/* The file's next use, from interface *next on, that counts if `chosen` does; NULL after the last. */
+static const struct lk_file_use *next_counted(const struct lk_summary *summary, const struct lk_job_file *file,
+                                              enum lk_interface_id chosen, enum lk_interface_id *next)
 {
-    if (use && is_timed(use)) {
-        lk_add_known(&item->seconds, use->slowest.time);
-        lk_add_known(&item->total_seconds, lk_use_time(use));
-    }
-    item->ranks = fmax(item->ranks, use ? use->ranks : 0);
+    for (; *next < LK_INTERFACE_COUNT; ++*next)
+        if (file->uses[*next] && (*next == chosen || is_stream(*next)))
+            return lk_use_of(summary, file, (*next)++);
+    return NULL;
 }
 
-static void add_bytes(struct lk_item *item, const struct lk_use *use)
+double lk_file_measure(const struct lk_summary *summary, const struct lk_job_file *file, enum lk_role role)
 {
-    if (!use)
-        return;
-    lk_add_known(&item->metadata_calls, use->sums[LK_OPENS]);
-    lk_add_known(&item->metadata_calls, use->sums[LK_METADATA_CALLS]);
-    for (int side = 0; side < LK_SIDES; side++) {
-        lk_add_known(&item->calls, use->sums[LK_CALLS + side]);
-        lk_add_known(&item->bytes[side], use->sums[LK_BYTES + side]);
-        bool is_known = use->movers[side] >= 0 && item->movers[side] >= 0;
-        item->movers[side] = is_known ? fmax(item->movers[side], use->movers[side]) : LK_UNKNOWN;
-    }
-    item->ranks = fmax(item->ranks, use->ranks);
+    double sum = LK_UNKNOWN;
+    enum lk_interface_id next = 0;
+    for (const struct lk_file_use *use; (use = next_counted(summary, file, file->counted, &next));)
+        lk_add_known(&sum, use->measures[role]);
+    return sum;
 }
 
-static void list_file(struct lk_summary *summary, const struct lk_file *file)
+/* The times of a stream and of other calls add up only if the same rank was the slowest in both. */
+struct lk_item lk_file_item(const struct lk_summary *summary, const struct lk_job_file *file)
 {
-    const struct lk_evidence *evidence = summary->evidence;
-    const struct lk_use *stream = lk_use_of(evidence, file, LK_STDIO), *timed = lk_use_of(evidence, file, file->timed);
-    struct lk_item item = {lk_summary_name(summary, file->id), .seconds = LK_UNKNOWN,
-                           .total_seconds = LK_UNKNOWN,        .calls = LK_UNKNOWN,
-                           .bytes = {LK_UNKNOWN, LK_UNKNOWN},  .metadata_calls = LK_UNKNOWN};
-    add_time(&item, timed);
-    add_time(&item, stream);
-    if (timed && stream && item.seconds > 0 && timed->slowest.rank != stream->slowest.rank)
-        item.seconds = fmax(timed->slowest.time, stream->slowest.time);
-    add_bytes(&item, lk_use_of(evidence, file, file->counted));
-    add_bytes(&item, stream);
-    lk_add_item(summary, LK_FILES, file->job, file->id, item);
+    struct lk_item item = {.job = file->job,
+                           .id = file->id,
+                           .seconds = LK_UNKNOWN,
+                           LK_UNKNOWN,
+                           LK_UNKNOWN,
+                           {LK_UNKNOWN, LK_UNKNOWN},
+                           .metadata_calls = LK_UNKNOWN};
+    enum lk_interface_id next = 0;
+    for (const struct lk_file_use *use, *before = NULL; (use = next_counted(summary, file, file->timed, &next));) {
+        item.ranks = fmax(item.ranks, use->ranks);
+        if (!is_timed(use))
+            continue;
+        item.seconds = before && before->slowest.rank == use->slowest.rank ? item.seconds + use->slowest.time
+                                                                           : fmax(item.seconds, use->slowest.time);
+        lk_add_known(&item.total_seconds, lk_use_time(use));
+        before = use;
+    }
+    next = 0;
+    for (const struct lk_file_use *use; (use = next_counted(summary, file, file->counted, &next));) {
+        item.ranks = fmax(item.ranks, use->ranks);
+        lk_add_known(&item.metadata_calls, lk_metadata_calls(use->measures));
+        for (int direction = 0; direction < LK_DIRECTIONS; direction++) {
+            double *active = &item.active_ranks[direction], own = use->active_ranks[direction];
+            *active = *active >= 0 && own >= 0 ? fmax(*active, own) : LK_UNKNOWN;
+            lk_add_known(&item.calls, use->measures[LK_ROLE_READS + direction]);
+            lk_add_known(&item.bytes[direction], use->measures[LK_ROLE_BYTES_READ + direction]);
+        }
+    }
+    return item;
 }
 
-void lk_settle_files(struct lk_summary *summary)
+/* ADIOS 1 writes NAME.bp and NAME.bp.dir/, and ADIOS 2 a folder NAME.bp, NAME.bp4 or NAME.bp5. */
+static bool is_adios_file(const char *path)
 {
-    struct lk_evidence *evidence = summary->evidence;
-    LK_EACH(struct lk_file, file, evidence->files)
-        choose_layers(evidence, file);
-    LK_EACH(struct part, part, evidence->parts) {
-        struct lk_use *use = &LK_ITEMS(evidence->uses, struct lk_use)[part->use];
-        compare_rank(use, part->rank, &part->load);
-        charge(summary, use, part->rank, &part->load);
+    for (const char *at = path; (at = strstr(at, ".bp"));) {
+        at += strlen(".bp");
+        at += strncmp(at, ".dir", strlen(".dir")) == 0 ? strlen(".dir") : *at >= '3' && *at <= '5';
+        if (!*at || *at == '/')
+            return true;
     }
-    lk_buffer_free(&evidence->parts);
-    lk_index_free(&evidence->part_numbers);
-    LK_EACH(struct lk_use, use, evidence->uses)
-        settle_use(summary, use);
-    LK_EACH(struct lk_file, file, evidence->files)
-        if (!is_hidden(summary, file))
-            list_file(summary, file);
+    return false;
+}
+
+/* If a job counts its ADIOS output itself, that count includes the bytes that it wrote to ADIOS's files. */
+static void add_to_activity(struct lk_activity *activity, const struct lk_item *file, const char *path)
+{
+    double read = lk_or_zero(file->bytes[LEKHA_READ]), written = lk_or_zero(file->bytes[LEKHA_WRITE]);
+    bool is_adios = is_adios_file(path);
+    activity->bytes_read += read;
+    activity->bytes_written += written;
+    *(is_adios ? &activity->adios_time : &activity->io_time) += lk_or_zero(file->total_seconds) * LK_MICROSECONDS;
+    if (is_adios)
+        activity->adios_bytes += read + (activity->adios_steps ? 0 : written);
+}
+
+void lk_count_files_once(struct lk_summary *summary)
+{
+    struct lk_file_use *uses = LK_ITEMS(summary->file_uses, struct lk_file_use);
+    const struct lk_file_record *totals = LK_MAP_ITEMS(summary->file_totals.rows, struct lk_file_record);
+    size_t count = summary->file_totals.rows.keys.count;
+    for (size_t i = 0; i < count; i++)
+        uses[i].measures = totals[i].measures;
+    LK_EACH(struct lk_job_file, file, summary->files.items)
+        choose_layers(summary, file);
+    LK_EACH(const struct rank_part, part, summary->rank_parts.items)
+        count_rank(summary, &uses[part->use], part->rank, &part->load);
+    lk_map_free(&summary->rank_parts);
+    for (size_t i = 0; i < count; i++)
+        finish_use(summary, &uses[i], &totals[i]);
+    LK_EACH(const struct lk_job_file, file, summary->files.items) {
+        struct lk_item item = lk_file_item(summary, file);
+        if (!file->is_duplicate)
+            add_to_activity(&summary->jobs[file->job].activity, &item, lekha_name(summary->log, file->id) ?: "");
+    }
 }

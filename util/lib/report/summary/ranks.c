@@ -1,57 +1,61 @@
-/* Each rank's load, and from those each job's slowest ranks. */
+/* Each rank's load, and from those each job's slowest and mean ranks. */
 #include "base/order.h"
-#include "report/summary/evidence.h"
+#include "report/summary/aggregates.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 
-#define ACTIVE_PART 0.01
+#define ACTIVE_SHARE 0.01
 #define HOUSEKEEPING_BYTES 0x1p20
 
-struct lk_rank *lk_rank_of(struct lk_summary *summary, size_t job, int64_t rank)
+struct lk_rank_load *lk_rank_of(struct lk_summary *summary, size_t job, int64_t rank)
 {
-    struct lk_evidence *evidence = summary->evidence;
-    if (rank < 0)
-        return &evidence->jobs[job].even;
-    return lk_entry(evidence, &evidence->rank_numbers, &evidence->ranks, lk_key_pair(job, (uint64_t)rank),
-                    &(struct lk_rank){.job = job, .rank = rank}, sizeof(struct lk_rank));
+    struct lk_rank_load *found = &summary->jobs[job].unlisted;
+    if (rank >= 0 && (found = LK_MAP_ENTRY(summary->ranks, struct lk_rank_load, lk_key_pair(job, (uint64_t)rank)))) {
+        found->job = job;
+        found->rank = rank;
+    }
+    lk_records_check(&summary->records, found);
+    return found;
 }
 
-void lk_load_add(struct lk_load *total, const struct lk_load *part, double times)
+void lk_load_add(struct lk_load *total, const struct lk_load *part, double factor)
 {
-    total->metadata += times * part->metadata;
-    total->mpi += times * part->mpi;
-    for (int side = 0; side < LK_SIDES; side++) {
-        total->transfer[side] += times * part->transfer[side];
-        total->bytes[side] += times * part->bytes[side];
+    total->metadata += factor * part->metadata;
+    total->mpi += factor * part->mpi;
+    for (int direction = 0; direction < LK_DIRECTIONS; direction++) {
+        total->transfer[direction] += factor * part->transfer[direction];
+        total->bytes[direction] += factor * part->bytes[direction];
     }
 }
 
-double lk_rest_time(const struct lk_job_summary *job, const struct lk_load *load)
+void lk_add_row_to_rank(struct lk_summary *summary, struct lk_load load)
 {
-    return job->run_time < 0 ? LK_UNKNOWN : fmax(0, job->run_time - lk_io_time(load) - load->mpi);
+    struct lk_rank_load *rank = lk_rank_of(summary, summary->records.job_index, summary->records.rank);
+    double share = summary->records.rank < 0 ? 1 / (double)lk_current_job(summary)->ranks : 1;
+    if (rank) {
+        lk_load_add(&rank->load, &load, share);
+        rank->interface_seconds[LK_INTERFACE_TAU_IO] += lk_io_time(&load) * share;
+    }
 }
 
-struct lk_load lk_mean_load(const struct lk_job_summary *job)
+struct lk_load_figures lk_load_figures(const struct lk_job_summary *job, const struct lk_load *load)
 {
-    struct lk_load mean = {0};
-    lk_load_add(&mean, &job->other, (double)(job->ranks - (int64_t)job->listed_count) / (double)job->ranks);
-    for (size_t i = 0; i < job->listed_count; i++)
-        lk_load_add(&mean, &job->listed[i].load, 1 / (double)job->ranks);
-    return mean;
-}
-
-static int by_job_and_rank(const void *left, const void *right)
-{
-    const struct lk_rank *a = left, *b = right;
-    return LK_COMPARE(a->job, b->job) ?: LK_COMPARE(a->rank, b->rank);
+    struct lk_load_figures figures = {
+        job->has_io_time ? lk_io_time(load) : LK_UNKNOWN,
+        {load->transfer[LEKHA_READ], load->transfer[LEKHA_WRITE], load->metadata, job->has_mpi ? load->mpi : LK_UNKNOWN,
+         job->run_time < 0 ? LK_UNKNOWN : fmax(0, job->run_time - lk_io_time(load) - load->mpi)},
+        {job->has_bytes ? load->bytes[LEKHA_READ] : LK_UNKNOWN,
+         job->has_bytes ? load->bytes[LEKHA_WRITE] : LK_UNKNOWN}};
+    for (int part = LK_TIME_READING; part <= LK_TIME_METADATA && !job->has_io_time; part++)
+        figures.times[part] = LK_UNKNOWN;
+    return figures;
 }
 
 static bool is_active(const struct lk_job_summary *job, const struct lk_load *load, double most_bytes)
 {
-    double time = lk_io_time(load), bytes = lk_both_sides(load->bytes);
-    return (time > 0 && time >= ACTIVE_PART * lk_io_time(&job->slowest_io.load)) ||
-           (bytes > 0 && bytes >= ACTIVE_PART * most_bytes);
+    double time = lk_io_time(load), bytes = lk_both_directions(load->bytes);
+    return (time > 0 && time >= ACTIVE_SHARE * lk_io_time(&job->slowest_io.load)) ||
+           (bytes > 0 && bytes >= ACTIVE_SHARE * most_bytes);
 }
 
 /* A launcher's housekeeping must not pass for the program's I/O, but a script's copying is worth the headline. */
@@ -59,79 +63,79 @@ static void add_helpers(struct lk_job_summary *job, double most_bytes)
 {
     for (size_t i = 0; i < job->helper_count; i++) {
         const struct lk_rank_load *helper = &job->listed[job->listed_count + i];
-        double bytes = lk_both_sides(helper->load.bytes);
-        if (bytes > fmax(most_bytes, HOUSEKEEPING_BYTES) &&
+        if (lk_both_directions(helper->load.bytes) > fmax(most_bytes, HOUSEKEEPING_BYTES) &&
             lk_io_time(&helper->load) > lk_io_time(&job->slowest_io.load))
             job->slowest_io = *helper;
         lk_load_add(&job->helpers, &helper->load, 1);
     }
     lk_load_add(&job->total, &job->helpers, 1);
-    for (int side = 0; side < LK_SIDES; side++)
-        job->total.bytes[side] = round(job->total.bytes[side]);
+    for (int direction = 0; direction < LK_DIRECTIONS; direction++)
+        job->total.bytes[direction] = round(job->total.bytes[direction]);
 }
 
 static void compare_ranks(struct lk_job_summary *job)
 {
-    int64_t others = job->ranks - (int64_t)job->listed_count;
-    struct lk_rank_load first = {job->ranks == 1 ? 0 : LK_UNKNOWN, job->other};
-    if (job->listed_count)
-        first = job->listed[0];
-    job->slowest_io = job->slowest_mpi = first;
-    double most_bytes = others ? lk_both_sides(job->other.bytes) : 0;
-    lk_load_add(&job->total, &job->other, (double)others);
+    job->ranks = MAX(job->ranks, (int64_t)job->listed_count);
+    int64_t unlisted = job->ranks - (int64_t)job->listed_count;
+    job->mean.rank = LK_UNKNOWN;
+    job->unlisted.rank = job->ranks == 1 ? 0 : LK_UNKNOWN;
+    job->slowest_io = job->slowest_mpi = job->listed_count ? job->listed[0] : job->unlisted;
+    double most_bytes = unlisted ? lk_both_directions(job->unlisted.load.bytes) : 0;
+    lk_load_add(&job->total, &job->unlisted.load, (double)unlisted);
+    lk_load_add(&job->mean.load, &job->unlisted.load, (double)unlisted / (double)job->ranks);
     for (size_t i = 0; i < job->listed_count; i++) {
         const struct lk_rank_load *rank = &job->listed[i];
         if (lk_io_time(&rank->load) > lk_io_time(&job->slowest_io.load))
             job->slowest_io = *rank;
         if (rank->load.mpi > job->slowest_mpi.load.mpi)
             job->slowest_mpi = *rank;
-        most_bytes = fmax(most_bytes, lk_both_sides(rank->load.bytes));
+        most_bytes = fmax(most_bytes, lk_both_directions(rank->load.bytes));
         lk_load_add(&job->total, &rank->load, 1);
+        lk_load_add(&job->mean.load, &rank->load, 1 / (double)job->ranks);
     }
 
-    job->active_ranks = is_active(job, &job->other, most_bytes) ? others : 0;
+    job->active_ranks = is_active(job, &job->unlisted.load, most_bytes) ? unlisted : 0;
     for (size_t i = 0; i < job->listed_count; i++)
         job->active_ranks += is_active(job, &job->listed[i].load, most_bytes);
+    if (!job->has_io_time && !job->has_bytes)
+        job->active_ranks = LK_UNKNOWN;
     add_helpers(job, most_bytes);
 }
 
-/* Takes the job's ranks from `next` on, and returns where those of the next job begin. */
-static size_t settle_job(struct lk_summary *summary, size_t number, size_t next)
+static void add_interface_times(struct lk_summary *summary, const struct lk_job_summary *job)
 {
-    struct lk_evidence *evidence = summary->evidence;
-    struct lk_job_summary *job = &summary->jobs[number];
-    const struct lk_rank *ranks = LK_ITEMS(evidence->ranks, struct lk_rank), *even = &evidence->jobs[number].even;
-    double surplus[LK_INTERFACES] = {0};
-    job->other = even->load;
-    job->listed = LK_ITEMS(evidence->loads, struct lk_rank_load) + next;
-    for (; next < LK_ITEM_COUNT(evidence->ranks, struct lk_rank) && ranks[next].job == number; next++) {
-        bool is_helper = evidence->jobs[number].first_helper && ranks[next].rank >= job->ranks;
-        struct lk_rank_load *listed = &job->listed[job->listed_count + job->helper_count];
-        *(is_helper ? &job->helper_count : &job->listed_count) += 1;
-        *listed = (struct lk_rank_load){ranks[next].rank, .load = is_helper ? (struct lk_load){.mpi = 0} : even->load};
-        lk_load_add(&listed->load, &ranks[next].load, 1);
-        for (int i = 0; i < LK_INTERFACES; i++)
-            surplus[i] = fmax(surplus[i], ranks[next].seconds[i]);
-    }
-    for (int i = 0; i < LK_INTERFACES; i++) {
+    for (int i = 0; i < LK_INTERFACE_COUNT; i++) {
+        double most = 0;
+        for (size_t rank = 0; job->uses[i] && rank < job->listed_count + job->helper_count; rank++)
+            most = fmax(most, job->listed[rank].interface_seconds[i]);
         summary->interfaces[i].is_used |= job->uses[i];
-        if (even->seconds[i] + surplus[i] > 0)
-            lk_add_known(&summary->interfaces[i].seconds, even->seconds[i] + surplus[i]);
+        if (job->unlisted.interface_seconds[i] + most > 0)
+            lk_add_known(&summary->interfaces[i].seconds, job->unlisted.interface_seconds[i] + most);
     }
-    job->ranks = MAX(job->ranks, (int64_t)job->listed_count);
-    compare_ranks(job);
-    return next;
 }
 
-void lk_settle_ranks(struct lk_summary *summary)
+static int by_job_and_rank(const void *left, const void *right)
 {
-    struct lk_evidence *evidence = summary->evidence;
-    size_t count = LK_ITEM_COUNT(evidence->ranks, struct lk_rank), next = 0;
-    if (count)
-        qsort(evidence->ranks.bytes, count, sizeof(struct lk_rank), by_job_and_rank);
-    evidence->failed |= !lk_buffer_add(&evidence->loads, NULL, (count + 1) * sizeof(struct lk_rank_load));
-    for (size_t job = 0; job < summary->job_count && !evidence->failed; job++)
-        next = settle_job(summary, job, next);
-    lk_buffer_free(&evidence->ranks);
-    lk_index_free(&evidence->rank_numbers);
+    const struct lk_rank_load *a = left, *b = right;
+    return LK_COMPARE(a->job, b->job) ?: LK_COMPARE(a->rank, b->rank);
+}
+
+void lk_compare_ranks(struct lk_summary *summary)
+{
+    lk_index_free(&summary->ranks.keys);
+    LK_SORT(summary->ranks.items, struct lk_rank_load, by_job_and_rank);
+    LK_EACH(struct lk_rank_load, rank, summary->ranks.items) {
+        struct lk_job_summary *job = &summary->jobs[rank->job];
+        job->listed = job->listed ?: rank;
+        if (job->has_known_ranks && rank->rank >= job->ranks) {
+            job->helper_count++;
+        } else {
+            job->listed_count++;
+            lk_load_add(&rank->load, &job->unlisted.load, 1);
+        }
+    }
+    for (size_t i = 0; i < summary->job_count; i++) {
+        add_interface_times(summary, &summary->jobs[i]);
+        compare_ranks(&summary->jobs[i]);
+    }
 }

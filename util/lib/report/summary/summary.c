@@ -1,150 +1,110 @@
-/* The life of a summary: its jobs and components, and the order of its items. */
+/* The order in which a summary is made, and its items. */
 #include "base/order.h"
-#include "dataset/merge.h"
-#include "format/hash.h"
-#include "query/catalog/components.h"
-#include "report/summary/evidence.h"
+#include "report/summary/aggregates.h"
 
-#include <stdlib.h>
+#include <stdarg.h>
 #include <string.h>
-#include <sys/param.h>
 
-#define MAX_RUN_TIME 1e9
+/* Within a job an item's `seconds` is that of its slowest rank. The jobs of a component then add up. */
+/* clang-format off */
+#define COLUMN(kind, combined) {.type = LEKHA_##kind, .unit = LK_UNIT_NUMBER, .rule = LK_##combined}
+#define ITEM_COLUMNS(job_rule, seconds_rule) { \
+    COLUMN(U64, job_rule), COLUMN(U64, KEY), COLUMN(U64, KEY), COLUMN(U64, KEY), COLUMN(TEXT, NONE), COLUMN(TEXT, NONE), \
+    COLUMN(F64, seconds_rule), COLUMN(F64, SUM), COLUMN(F64, SUM), COLUMN(F64, SUM), COLUMN(F64, SUM), \
+    COLUMN(F64, SUM), COLUMN(F64, SUM), COLUMN(F64, SUM), COLUMN(F64, SUM), COLUMN(I64, NONE)}
+/* clang-format on */
 
-const char *const lk_interface_names[LK_INTERFACES] = {"POSIX",   "STDIO", "MPI-IO", "HDF5",
-                                                       "PnetCDF", "DFS",   "DAOS",   "TAU I/O"};
+enum { ITEM_COLUMN_COUNT = sizeof(struct lk_item) / sizeof(union lk_cell) };
 
-static ssize_t job_number(const struct lk_catalog *catalog, int64_t job)
+static const struct lk_column_schema by_job[] = ITEM_COLUMNS(KEY, MAX), by_component[] = ITEM_COLUMNS(NONE, SUM);
+static const struct lekha_table job_items = {.columns = by_job, ITEM_COLUMN_COUNT};
+static const struct lekha_table component_items = {.columns = by_component, ITEM_COLUMN_COUNT};
+_Static_assert(LK_COUNT_OF(by_job) == ITEM_COLUMN_COUNT, "a column for each field of an item");
+
+const char *lk_summary_text(struct lk_summary *summary, const char *format, ...)
 {
-    const struct lk_jobs_row *row = lk_catalog_job(catalog, job);
-    return row ? row - LK_CATALOG_ROWS(catalog, jobs) : -1;
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = lk_arena_vformat(&summary->texts, format, arguments);
+    va_end(arguments);
+    return lk_records_check(&summary->records, text) ? text : "";
 }
 
-static bool is_new(struct lk_evidence *evidence, struct lk_index *index, ssize_t job, uint64_t value)
+const char *lk_summary_name(struct lk_summary *summary, uint64_t id)
 {
-    size_t known = index->count;
-    evidence->failed |= lk_index_add(index, lk_key_pair((uint64_t)job, value)) < 0;
-    return index->count > known;
+    const char *name = lekha_name(summary->log, id);
+    return name && *name ? name : lk_summary_text(summary, "<id %ju>", (uintmax_t)id);
 }
 
-static void survey_processes(struct lk_summary *summary)
+void lk_add_row_to_item(struct lk_summary *summary, enum lk_item_kind kind, struct lk_item item)
 {
-    const struct lk_catalog *catalog = &summary->log->catalog;
-    struct lk_evidence *evidence = summary->evidence;
-    struct lk_index ranks = {0}, hosts = {0};
-    LK_EACH(const struct lk_processes_row, process, catalog->rows[LK_TABLE_INDEX_processes]) {
-        ssize_t job = job_number(catalog, process->job);
-        if (job < 0)
-            continue;
-        evidence->jobs[job].shares_ranks |= !is_new(evidence, &ranks, job, (uint64_t)process->rank);
-        if (process->host && *process->host)
-            evidence->jobs[job].hosts += is_new(evidence, &hosts, job, lk_name_id(process->host));
-    }
-    lk_index_free(&ranks);
-    lk_index_free(&hosts);
-}
-
-/* Each piece of a job tells how many ranks it knew of. */
-static void take_metadata(struct lk_summary *summary, size_t number, const struct lk_metadata_row *row)
-{
-    struct lk_job_summary *job = &summary->jobs[number];
-    int64_t *first_helper = &summary->evidence->jobs[number].first_helper;
-    int64_t ranks = strcmp(row->key, LEKHA_RANKS_KEY) == 0 ? strtoll(row->value, NULL, 10) : 0;
-    if (ranks > *first_helper && ranks <= MIN(job->row->nprocs, INT32_MAX))
-        job->ranks = *first_helper = ranks;
-    if (strcmp(row->key, LK_ORIGIN_KEY) == 0)
-        job->origin = row->value;
-}
-
-static void describe_jobs(struct lk_summary *summary)
-{
-    const struct lk_catalog *catalog = &summary->log->catalog;
-    for (size_t i = 0; i < summary->job_count; i++) {
-        const struct lk_jobs_row *row = &LK_CATALOG_ROWS(catalog, jobs)[i];
-        summary->jobs[i] = (struct lk_job_summary){
-            row, summary->log->path, summary->workflow.jobs ? summary->workflow.jobs[i].component : 0,
-            .ranks = MIN(MAX(row->nprocs, 1), INT32_MAX),
-            .run_time = row->run_time > 0 && row->run_time < MAX_RUN_TIME ? row->run_time : LK_UNKNOWN};
-    }
-    LK_EACH(const struct lk_metadata_row, row, catalog->rows[LK_TABLE_INDEX_metadata])
-        if (row->key && row->value && job_number(catalog, row->job) >= 0)
-            take_metadata(summary, (size_t)job_number(catalog, row->job), row);
-    LK_EACH(const struct lk_modules_row, row, catalog->rows[LK_TABLE_INDEX_modules])
-        if (row->incomplete > 0 && strcmp(row->module ?: "", "POSIX") == 0 && job_number(catalog, row->job) >= 0)
-            summary->evidence->jobs[job_number(catalog, row->job)].lacks_system_calls = true;
-    survey_processes(summary);
-}
-
-static void add_job(struct lk_component_summary *total, const struct lk_job_summary *job)
-{
-    total->jobs++;
-    total->ranks += job->ranks;
-    lk_add_known(&total->run_time, job->run_time);
-    lk_add_known(&total->io_time, job->has_io_time ? lk_io_time(&job->slowest_io.load) : LK_UNKNOWN);
-    lk_add_known(&total->mpi_time, job->has_mpi ? job->slowest_mpi.load.mpi : LK_UNKNOWN);
-    for (int side = 0; side < LK_SIDES && job->has_bytes; side++)
-        lk_add_known(&total->bytes[side], job->total.bytes[side]);
-}
-
-static void add_up_components(struct lk_summary *summary)
-{
-    summary->total =
-        (struct lk_component_summary){.run_time = LK_UNKNOWN, LK_UNKNOWN, LK_UNKNOWN, {LK_UNKNOWN, LK_UNKNOWN}};
-    for (size_t i = 0; i < summary->component_count; i++)
-        summary->components[i] = summary->total;
-    for (const struct lk_job_summary *job = summary->jobs; job < summary->jobs + summary->job_count; job++) {
-        summary->components[job->component].name = lk_component_of(job->row);
-        add_job(&summary->components[job->component], job);
-        add_job(&summary->total, job);
+    struct lk_records *records = &summary->records;
+    double ranks = (double)lk_current_job(summary)->ranks, owners = records->rank < 0 ? ranks : 1;
+    item.job = records->job_index;
+    item.total_seconds = item.seconds;
+    item.seconds /= item.seconds > 0 ? owners : 1;
+    item.active_ranks[LEKHA_READ] = item.active_ranks[LEKHA_WRITE] = item.metadata_calls = LK_UNKNOWN;
+    summary->job_items[kind].table = &job_items;
+    struct lk_item *total = lk_groups_add(&summary->job_items[kind], &item);
+    if (lk_records_check(records, total) && (!total->ranks || total->last_rank != records->rank)) {
+        total->ranks = fmin(total->ranks + owners, ranks);
+        total->last_rank = records->rank;
     }
 }
 
-static enum lekha_status prepare(struct lk_summary *summary)
+static void name_items(struct lk_summary *summary, struct lk_buffer *items, enum lk_item_kind kind)
 {
-    struct lekha_log *log = summary->log;
-    /* Damage may have taken the job's row and spared its records. */
-    struct lk_jobs_row nameless;
-    lk_row_clear(LK_TABLE(jobs), &nameless);
-    nameless.job = 0;
-    if (!LK_CATALOG_COUNT(&log->catalog, jobs) && lekha_damage(log, 0) &&
-        !lk_catalog_add(&log->catalog, LK_TABLE(jobs), &nameless))
-        return lk_no_memory(&log->error);
+    LK_EACH(struct lk_item, item, *items) {
+        item->name = lk_summary_name(summary, item->id);
+        item->place = kind == LK_SITES ? lekha_name(summary->log, item->site) : NULL;
+    }
+}
 
-    size_t count = summary->job_count = LK_CATALOG_COUNT(&log->catalog, jobs);
-    summary->jobs = calloc(count + 1, sizeof *summary->jobs);
-    summary->components = calloc(count + 1, sizeof *summary->components);
-    summary->evidence = calloc(1, sizeof *summary->evidence);
-    if (!summary->jobs || !summary->components || !summary->evidence ||
-        !(summary->evidence->jobs = calloc(count + 1, sizeof *summary->evidence->jobs)))
-        return lk_no_memory(&log->error);
-    summary->habits = (struct lk_habits){-1, -1, -1, -1, -1, -1, -1};
-    for (int i = 0; i < LK_INTERFACES; i++)
-        summary->interfaces[i] = (struct lk_interface_use){false, -1, -1, {-1, -1}, {-1, -1}, .seconds = -1};
+static void add_to_component(struct lk_summary *summary, struct lk_groups *groups, struct lk_item item)
+{
+    item.component = summary->jobs[item.job].component;
+    lk_records_check(&summary->records, lk_groups_add(groups, &item));
+}
 
-    enum lekha_status status = count > 1 ? lk_workflow_read(log, &summary->workflow) : LEKHA_OK;
-    summary->component_count = count > 1 ? summary->workflow.component_count : count;
-    return status ?: lk_flows_find(&summary->workflow, &summary->flows);
+static void list_items(struct lk_summary *summary, enum lk_item_kind kind)
+{
+    struct lk_groups groups = {.table = &component_items};
+    LK_EACH(const struct lk_item, item, summary->job_items[kind].rows.items)
+        add_to_component(summary, &groups, *item);
+    LK_EACH(const struct lk_job_file, file, summary->files.items)
+        if (kind == LK_FILES && !file->is_duplicate)
+            add_to_component(summary, &groups, lk_file_item(summary, file));
+    summary->items[kind] = groups.rows.items;
+    groups.rows.items = (struct lk_buffer){0};
+    lk_groups_free(&groups);
+    name_items(summary, &summary->items[kind], kind);
+    name_items(summary, &summary->job_items[kind].rows.items, kind);
 }
 
 enum lekha_status lk_summary_read(struct lekha_log *log, struct lk_summary *summary)
 {
-    *summary = (struct lk_summary){.log = log};
-    enum lekha_status status = prepare(summary);
-    if (status != LEKHA_OK)
-        return status;
-    describe_jobs(summary);
-    if ((status = lk_read_file_records(summary) ?: lk_read_calls(summary)) != LEKHA_OK)
-        return status;
-    lk_settle_files(summary);
-    lk_settle_ranks(summary);
-    add_up_components(summary);
+    *summary = (struct lk_summary){.log = log, .records.log = log, .file_totals.table = &lk_file_record_table};
+    enum lekha_status *status = &summary->records.status;
+    lk_describe_jobs(summary);
+    *status = *status ?: lk_layouts_load(&summary->layouts, log);
+    lk_read_files(summary);
+    lk_read_calls(summary);
+    if (*status != LEKHA_OK)
+        return *status;
+    lk_count_files_once(summary);
+    lk_compare_ranks(summary);
+    lk_form_components(summary);
+    for (enum lk_item_kind kind = 0; kind < LK_ITEM_KINDS; kind++)
+        list_items(summary, kind);
     lk_summary_sort(summary, LK_BY_TIME);
-    return lk_summary_list_caveats(summary) ? LEKHA_OK : lk_no_memory(&log->error);
+    lk_find_flows(summary);
+    lk_summary_list_caveats(summary);
+    return *status;
 }
 
 static double weight(const struct lk_item *item, enum lk_item_order order)
 {
-    return order == LK_BY_TIME ? item->seconds : order == LK_BY_CALLS ? item->calls : lk_both_sides(item->bytes);
+    return order == LK_BY_TIME ? item->seconds : order == LK_BY_CALLS ? item->calls : lk_both_directions(item->bytes);
 }
 
 static int heavier_first(const void *left, const void *right, void *order)
@@ -162,32 +122,23 @@ void lk_summary_sort(struct lk_summary *summary, enum lk_item_order order)
             qsort_r(items->bytes, LK_ITEM_COUNT(*items, struct lk_item), sizeof(struct lk_item), heavier_first, &order);
 }
 
-static void free_evidence(struct lk_evidence *evidence)
-{
-    struct lk_index *indexes[] = {&evidence->file_numbers, &evidence->rank_numbers, &evidence->part_numbers,
-                                  &evidence->tally_numbers};
-    struct lk_buffer *buffers[] = {&evidence->files,   &evidence->uses,  &evidence->ranks,
-                                   &evidence->tallies, &evidence->parts, &evidence->loads};
-    for (size_t i = 0; i < LK_COUNT_OF(indexes); i++)
-        lk_index_free(indexes[i]);
-    for (size_t i = 0; i < LK_COUNT_OF(buffers); i++)
-        lk_buffer_free(buffers[i]);
-    for (int kind = 0; kind < LK_ITEM_KINDS; kind++)
-        lk_index_free(&evidence->item_numbers[kind]);
-    lk_layouts_free(&evidence->layouts);
-    free(evidence->jobs);
-    free(evidence);
-}
-
 void lk_summary_free(struct lk_summary *summary)
 {
-    if (summary->evidence)
-        free_evidence(summary->evidence);
-    for (int kind = 0; kind < LK_ITEM_KINDS; kind++)
+    for (int kind = 0; kind < LK_ITEM_KINDS; kind++) {
         lk_buffer_free(&summary->items[kind]);
+        lk_groups_free(&summary->job_items[kind]);
+    }
+    LK_EACH(struct lk_flow, flow, summary->flows)
+        lk_buffer_free(&flow->files);
+    lk_buffer_free(&summary->flows);
     lk_buffer_free(&summary->caveats);
-    lk_flows_free(&summary->flows);
-    lk_workflow_free(&summary->workflow);
+    lk_buffer_free(&summary->file_uses);
+    lk_map_free(&summary->files);
+    lk_map_free(&summary->ranks);
+    lk_map_free(&summary->rank_parts);
+    lk_map_free(&summary->renames);
+    lk_groups_free(&summary->file_totals);
+    lk_layouts_free(&summary->layouts);
     lk_arena_free(&summary->texts);
     free(summary->jobs);
     free(summary->components);

@@ -4,51 +4,55 @@
 const PARTS = [[COLOURS.read, "Reading"], [COLOURS.write, "Writing"], [COLOURS.metadata, "Metadata"],
                [COLOURS.mpi, "MPI"], [COLOURS.rest, "The rest"]];
 const SIZE_EDGES = ["0", "100 B", "1 KiB", "10 KiB", "100 KiB", "1 MiB", "4 MiB", "10 MiB", "100 MiB", "1 GiB"];
-const MOST_TIME_BARS = 12;
+const MAX_TIME_BARS = 12;
+
+/** @type {(load: Load) => Amount[]} */
+const partsOf = load =>
+    [load.read_seconds, load.write_seconds, load.metadata_seconds, load.mpi_seconds, load.rest_seconds];
 
 /** @type {(load: Load) => number} */
-const wholeTime = load => knownSum(load.parts) ?? 0;
+const wholeTime = load => knownSum(partsOf(load)) ?? 0;
 
 /** @type {(load: Load) => string[]} */
-const loadLines = load => load.parts.map((seconds, part) => `${PARTS[part][1]}: ${secondsText(seconds)}` +
+const loadLines = load => partsOf(load).map((seconds, part) => `${PARTS[part][1]}: ${secondsText(seconds)}` +
     (seconds ? ` (${percentText(seconds / wholeTime(load))})` : ""));
 
 /** @type {(loads: Load[]) => HTMLElement} */
 const partsLegend = loads => legend(PARTS.map(([colour, name], part) =>
-    [colour, loads.some(load => load.parts[part] !== null) ? name : `${name}: ${NOT_RECORDED}`]));
+    [colour, loads.some(load => partsOf(load)[part] !== null) ? name : `${name}: ${NOT_RECORDED}`]));
 
-/** @type {(load: Load, boxOf: (from: number, to: number) => Attributes) => SVGElement[]} */
-function stack(load, boxOf) {
+/** @type {(parts: Amount[], boxOf: (from: number, to: number) => Attributes) => SVGElement[]} */
+function stack(parts, boxOf) {
     let done = 0;
-    return load.parts.flatMap((seconds, part) =>
-        seconds ? [svg("rect", {...boxOf(done, done += seconds), fill: PARTS[part][0]})] : []);
+    return parts.flatMap((amount, part) =>
+        amount ? [svg("rect", {...boxOf(done, done += amount), fill: PARTS[part][0]})] : []);
 }
 
 /** @type {(report: Report) => Child} */
-const estimateNote = ({jobs}) => jobs.some(job => job.isEstimate) &&
+const estimateNote = ({caveats}) => caveats.some(({kind}) => kind === "estimated") &&
     note("For files that all ranks shared, the log keeps no time for each rank, so their sum was shared out.");
 
 /** @type {(report: Report) => Child} */
-const overlapNote = ({jobs}) => jobs.some(({runTime, slowestIo, slowestMpi}) =>
-    runTime && Math.max(wholeTime(slowestIo), wholeTime(slowestMpi)) > 1.02 * runTime) &&
+const overlapNote = ({jobs}) => jobs.some(({run_seconds, most_io, most_mpi}) =>
+    run_seconds && Math.max(wholeTime(most_io), wholeTime(most_mpi)) > 1.02 * run_seconds) &&
     note("The parts add up to more than the run time: calls overlapped, in threads or with MPI inside MPI-IO.");
 
 /** @type {(job: Job) => Load} */
-const slowestLoad = job => ioTime(job.slowestIo) === null ? job.slowestMpi : job.slowestIo;
+const slowestLoad = job => job.most_io.io_seconds === null ? job.most_mpi : job.most_io;
 
 /** @type {(report: Report) => [string, Load][]} */
-function timeBars({jobs, components, total}) {
-    const judged = jobs.filter(job => ioTime(job.mean) !== null || job.mean.parts[3] !== null);
+function timeBars({jobs, total}) {
+    const timed = jobs.filter(job => job.mean.io_seconds !== null || job.mean.mpi_seconds !== null);
     if (total.jobs > 1)
-        return judged.slice(0, MOST_TIME_BARS).sort((a, b) => a.delay - b.delay)
-            .map(job => [shortened(components[job.component].name, 21), slowestLoad(job)]);
-    const [job] = judged;
+        return timed.slice(0, MAX_TIME_BARS).sort((a, b) => a.delay - b.delay)
+            .map(job => [shortened(job.component, 21), slowestLoad(job)]);
+    const [job] = timed;
     if (!job || job.ranks === 1)
         return job ? [["The one rank", job.mean]] : [];
     /** @type {[string, Load][]} */
-    const bars = [["Slowest rank in I/O", job.slowestIo], ["Slowest rank in MPI", job.slowestMpi],
+    const bars = [["Slowest rank in I/O", job.most_io], ["Slowest rank in MPI", job.most_mpi],
                   ["Mean of the ranks", job.mean]];
-    return bars.filter((_, bar) => [ioTime(job.mean), job.mean.parts[3], 0][bar] !== null);
+    return bars.filter((_, bar) => [job.mean.io_seconds, job.mean.mpi_seconds, 0][bar] !== null);
 }
 
 /** @type {(report: Report) => Child[] | null} */
@@ -61,26 +65,26 @@ function timeView(report) {
                        {title: "", from: 0, to: bars.length, labels: bars.map(([name]) => name)},
                        {height: 50 + 28 * bars.length, left: 150});
     loads.forEach((load, row) =>
-        chart.root.append(...stack(load, (from, to) => chart.box(from, to, row + 0.14, row + 0.86))));
+        chart.root.append(...stack(partsOf(load), (from, to) => chart.box(from, to, row + 0.14, row + 0.86))));
     chart.onHover((_, y) => {
         const [name, load] = bars[Math.floor(y)];
         return tipText(load.rank === null ? name : `${name}: rank ${load.rank}`, ...loadLines(load));
     });
     return [partsLegend(loads), chart.element, estimateNote(report), overlapNote(report), report.total.jobs > 1 &&
-        note(`The slowest rank of each ${report.total.jobs > MOST_TIME_BARS ? "of the longest jobs" : "job"}.`)];
+        note(`The slowest rank of each ${report.total.jobs > MAX_TIME_BARS ? "of the longest jobs" : "job"}.`)];
 }
 
 /**
  * Names some ranks of the axis that all jobs share.
  * @type {(report: Report, first: number, count: number) => string}
  */
-function ranksText({jobs, components, total, rankCount}, first, count) {
+function ranksText({jobs, total, rankCount}, first, count) {
     const last = Math.min(first + count, rankCount) - 1, text = rangeText("Rank", first, last);
-    const job = total.jobs > 1 && jobs.find(job => job.firstRank <= first && last < job.firstRank + (job.ranks ?? 1));
+    const job = total.jobs > 1 && jobs.find(job => job.firstRank <= first && last < job.firstRank + job.ranks);
     if (!job)
         return text;
     const within = rangeText("rank", first - job.firstRank, last - job.firstRank);
-    return `${text} (${components[job.component].name}, ${within})`;
+    return `${text} (${job.component}, ${within})`;
 }
 
 /** @type {(report: Report) => string} */
@@ -89,12 +93,12 @@ const rankTitle = report => report.total.jobs > 1 ? "Rank, job after job" : "Ran
 /** @type {(report: Report, showsRest: boolean) => HTMLElement} */
 function rankChart(report, showsRest) {
     const {rankBars, ranksPerBar, rankCount} = report, gap = rankBars.length > 100 ? 0 : 0.08 * ranksPerBar;
-    const shown = rankBars.map(load => load && {...load, parts: load.parts.slice(0, showsRest ? 5 : 4)});
-    const highest = greatest(shown.map(load => load ? wholeTime(load) : 0)) || 1;
+    const shown = rankBars.map(load => load ? partsOf(load).slice(0, showsRest ? 5 : 4) : []);
+    const highest = greatest(shown.map(parts => knownSum(parts) ?? 0)) || 1;
     const chart = plot(rankAxis(rankTitle(report), 0, rankCount),
                        {title: "Time", from: 0, to: highest, units: TIME_UNITS}, {height: 240});
-    shown.forEach((load, bar) => load && chart.root.append(svg("g", {"shape-rendering": "crispEdges"},
-        ...stack(load, (from, to) =>
+    shown.forEach((parts, bar) => chart.root.append(svg("g", {"shape-rendering": "crispEdges"},
+        ...stack(parts, (from, to) =>
             chart.box(bar * ranksPerBar + gap, Math.min((bar + 1) * ranksPerBar, rankCount) - gap, from, to)))));
     chart.onHover(x => {
         const bar = Math.floor(x / ranksPerBar), load = rankBars[bar];
@@ -156,14 +160,14 @@ function sizesChart(sizes) {
 }
 
 /** @type {(report: Report) => Child[] | null} */
-function sizesView({interfaces: uses, streamSizes}) {
-    const interfaces = uses.map(use => use.name === "STDIO" && streamSizes.flat().some(Boolean)
-        ? {...use, name: "STDIO, as traced", sizes: streamSizes} : use);
-    const sized = interfaces.filter(use => use.sizes.flat().some(Boolean))
-        .sort((a, b) => (knownSum(b.bytes) ?? 0) - (knownSum(a.bytes) ?? 0));
-    const others = interfaces.filter(use => !sized.includes(use) && knownSum(use.calls)).map(use => use.name);
+function sizesView({interfaces, sizes}) {
+    /** @type {(name: string) => number} */
+    const bytes = name => knownSum([interfaces[name].bytes_read, interfaces[name].bytes_written]) ?? 0;
+    const names = Object.keys(interfaces);
+    const sized = names.filter(name => sizes[name].flat().some(Boolean)).sort((a, b) => bytes(b) - bytes(a));
+    const others = names.filter(name => !sized.includes(name) && (interfaces[name].reads || interfaces[name].writes));
     return !sized.length ? null : [
-        switchable([sized.map(use => use.name)], ([choice]) =>
-            [legend([[COLOURS.read, "Reads"], [COLOURS.write, "Writes"]]), sizesChart(sized[choice].sizes)]),
+        switchable([sized.map(name => name === "STDIO" ? "STDIO, as traced" : name)], ([choice]) =>
+            [legend([[COLOURS.read, "Reads"], [COLOURS.write, "Writes"]]), sizesChart(sizes[sized[choice]])]),
         others.length > 0 && note(`Sizes are ${NOT_RECORDED} for ${others.join(", ")}.`)];
 }

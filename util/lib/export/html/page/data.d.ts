@@ -1,43 +1,53 @@
-/* What the C files of the folder above write. Times are seconds, and a pair is what was read and what was written. */
+/*
+ * The page's data. Members in snake_case are the report's JSON (docs/report.md), abridged. Those in camelCase, and the
+ * grids, come from charts.c. Times are seconds, and a pair is what was read and what was written.
+ */
 
-/** null if the log does not record it. */
+/** null if the log does not record it; main.js makes that of the JSON's -1. */
 type Amount = number | null;
 
-/** The parts are reading, writing, metadata, MPI and the rest. The rank counts within its job. */
-interface Load { rank: Amount; parts: Amount[] }
+interface Bytes { bytes_read: Amount; bytes_written: Amount }
 
-interface Job {
-    component: number; command: string | null; source: string | null; id: Amount;
-    start: Amount; delay: number; runTime: Amount;
-    firstRank: number; ranks: Amount; activeRanks: Amount; isEstimate: boolean;
-    bytes: Amount[]; slowestIo: Load; slowestMpi: Load; mean: Load;
+/** The rank counts within its job. */
+interface Load {
+    rank: Amount; io_seconds: Amount;
+    read_seconds: Amount; write_seconds: Amount; metadata_seconds: Amount; mpi_seconds: Amount; rest_seconds: Amount;
 }
 
-interface Component {
-    name: string; jobs: number; ranks: Amount; runTime: Amount; ioTime: Amount; mpiTime: Amount; bytes: Amount[];
+/** Where a job lies on the axes that all jobs share. */
+interface Placement { delay: number; firstRank: number }
+
+/** main.js adds the placement. */
+interface Job extends Bytes, Placement {
+    component: string; command: string | null; source: string | null; job_id: Amount; start: Amount;
+    run_seconds: Amount; ranks: number; active_ranks: Amount; most_io: Load; most_mpi: Load; mean: Load;
 }
 
-interface Flow { producer: number; consumer: number; bytes: number; fileCount: number; files: string[] }
+interface Component extends Bytes {
+    name: string; jobs: number; ranks: number; run_seconds: Amount; io_seconds: Amount; mpi_seconds: Amount;
+}
+
+interface Flow { from: string; to: string; bytes: number; file_count: number; files: string[] }
 
 interface Finding {
     title: string; text: string; remedy: string; component: string; jobs: number; seconds: Amount; share: Amount;
-    culpritCount: number; culprits: { name: string; place: string | null; seconds: Amount }[];
+    culprit_count: number; culprits: { name: string; place: string | null; seconds: Amount }[];
 }
 
-interface InterfaceUse {
-    name: string; files: Amount; metadataCalls: Amount; seconds: Amount;
-    calls: Amount[]; bytes: Amount[]; sizes: Amount[][];
+interface InterfaceUse extends Bytes {
+    files: Amount; reads: Amount; writes: Amount; metadata_calls: Amount; seconds: Amount;
 }
 
-interface Item {
-    name: string; place: string | null; component: string | null;
-    seconds: Amount; totalSeconds: Amount; calls: Amount; ranks: Amount; bytes: Amount[];
+/** A call site has bytes received and sent, and a place. */
+interface Item extends Partial<Bytes> {
+    name: string; component: string; seconds: Amount; total_seconds: Amount; calls: Amount; ranks: Amount;
+    place?: string | null; bytes_received?: Amount; bytes_sent?: Amount;
 }
 
 interface Cells { from: number; step: number; count: number }
 
-/** Two planes, row by row, packed as charts.c says. */
-interface Grid { x: Cells; y: Cells; planes: string[] }
+/** Two planes, row by row, in base64: a bit for each cell that is not 0, and those cells as 32-bit floats. */
+interface Grid { x: Cells; y: Cells; planes: { filled: string; values: string }[] }
 
 /** `calls` is 0 unless it comes from the trace. */
 interface IoChart extends Grid { interface: string; file: string | null; calls: number }
@@ -51,18 +61,21 @@ interface Series {
 interface Report {
     version: string; input: string;
     caveats: { kind: string; text: string; count: number }[];
-    findings: Finding[]; findingCount: number;
-    interfaces: InterfaceUse[];
-    /** By order and then by kind: files, call sites and regions. No item comes twice. */
-    items: Item[][][]; itemCounts: number[];
+    excluded: Bytes & { calls: Amount };
+    findings: Finding[]; finding_count: number;
+    interfaces: Record<string, InterfaceUse>;
+    /** The leaders by time, bytes and calls, and how many there are of each kind in all. */
+    files: Item[]; sites: Item[]; regions: Item[]; itemCounts: number[];
+    total: Component; components: Component[]; component_count: number; flows: Flow[]; flow_count: number;
     /** The longest jobs come first. */
-    total: Component; components: Component[]; componentCount: number; jobs: Job[]; flows: Flow[]; flowCount: number;
+    jobs: Job[]; placements: Placement[];
     ranksPerBar: number; rankBars: (Load | null)[];
     span: Amount; rankCount: number; impossibleRows: number;
-    heatmaps: IoChart[]; messages?: Grid;
+    heatmaps: IoChart[]; hasMoreHeatmaps: boolean; messages?: Grid;
     /** Each side has its first and last moment, or zeros. */
     spans: { file: string | null; sides: number[][] }[];
-    streamSizes: number[][];
+    /** For each interface, its reads and its writes by size. Those of STDIO come from the trace. */
+    sizes: Record<string, number[][]>;
     series: Series[]; hasMoreSeries: boolean;
     offsets: IoChart[]; hasMoreOffsets: boolean;
 }

@@ -45,7 +45,7 @@ function seriesChart(series, namesComponent) {
 }
 
 /** @type {(report: Report) => Child[] | null} */
-const framesView = ({series, hasMoreSeries, componentCount}) => !series.length ? null : [
+const framesView = ({series, hasMoreSeries, component_count}) => !series.length ? null : [
     note("The line is the mean over processes, and the band spans from the least to the greatest."),
-    html("div", {class: "pair"}, ...series.map(one => seriesChart(one, componentCount > 1))),
+    html("div", {class: "pair"}, ...series.map(one => seriesChart(one, component_count > 1))),
     hasMoreSeries && note(`Only the first ${series.length} charts are shown; lekha-to-csv gives all frame_counters.`)];

@@ -27,10 +27,10 @@ const SECTIONS = [
 
 /** @type {(report: Report) => void} */
 function showReport(report) {
-    const views = SECTIONS.map(([link, heading, draw, excuse]) => ({link, heading, excuse, content: draw(report)}));
-    const absent = views.flatMap(({heading, content, excuse}) => !content && excuse ? [[heading, excuse]] : []);
+    const views = SECTIONS.map(([link, heading, draw, reason]) => ({link, heading, reason, content: draw(report)}));
+    const absent = views.flatMap(({heading, content, reason}) => !content && reason ? [[heading, reason]] : []);
     if (absent.length)
-        views.push({link: "Missing", heading: "Not recorded", excuse: undefined, content: [definitions(absent)]});
+        views.push({link: "Missing", heading: "Not recorded", reason: undefined, content: [definitions(absent)]});
     const shown = views.filter(view => view.content);
     document.title = visible(`${titleOf(report)} – lekha report`);
     document.body.append(
@@ -43,4 +43,15 @@ function showReport(report) {
     showTipsOnHover();
 }
 
-showReport(JSON.parse(document.getElementById("data")?.textContent ?? ""));
+/**
+ * A member of -1 was not recorded. In an array, such as the values of a counter, -1 is a number like any other.
+ * @type {(text: string) => Report}
+ */
+function readReport(text) {
+    /** @type {Report} */
+    const report = JSON.parse(text, (key, value) => value === -1 && isNaN(Number(key)) ? null : value);
+    report.jobs.forEach((job, place) => Object.assign(job, report.placements[place]));
+    return report;
+}
+
+showReport(readReport(document.getElementById("data")?.textContent ?? ""));

@@ -2,20 +2,17 @@
 
 /* From light to dark, so that the order shows without any sense of hue, and unlike the colours of reads and writes. */
 const RAMP = [[226, 238, 150], [150, 206, 130], [62, 160, 105], [14, 102, 76], [4, 42, 40]];
-const RAMP_DECADES = 6, MANTISSAS = 4096, ZEROS = 63;
+const RAMP_DECADES = 6, EXACT_IN_A_FLOAT = 2 ** 24;
+
+/** @type {(text: string) => DataView} */
+const fromBase64 = text => new DataView(Uint8Array.from(atob(text), letter => letter.charCodeAt(0)).buffer);
 
 /** @type {(grid: Grid) => Float64Array[]} */
 const unpack = grid => grid.planes.map(plane => {
-    const digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    const values = new Float64Array(grid.x.count * grid.y.count);
-    for (let at = 0, cell = 0; at < plane.length; at += 3) {
-        const [exponent, high, low] = [0, 1, 2].map(place => digits.indexOf(plane[at + place]));
-        if (exponent === ZEROS)
-            cell += 64 * high + low;
-        else
-            values[cell++] = (64 * high + low) * 2 ** exponent;
-    }
-    return values;
+    const filled = fromBase64(plane.filled), values = fromBase64(plane.values);
+    let next = 0;
+    return new Float64Array(grid.x.count * grid.y.count).map((_, cell) =>
+        filled.getUint8(cell >> 3) & 0x80 >> cell % 8 ? values.getFloat32(4 * next++) : 0);
 });
 
 /** @type {(cells: Cells) => number} */
@@ -52,12 +49,12 @@ function colourScale(values, write) {
  */
 function paint(chart, {x, y}, across, up, colourOf) {
     const canvas = filled(document.createElement("canvas"), {width: x.count, height: y.count}, []);
-    const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+    const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
     for (let cell = 0; cell < x.count * y.count; cell++) {
         const colour = colourOf(cell);
         if (colour) {
-            pen.fillStyle = colour;
-            pen.fillRect(cell % x.count, y.count - 1 - Math.floor(cell / x.count), 1, 1);
+            context.fillStyle = colour;
+            context.fillRect(cell % x.count, y.count - 1 - Math.floor(cell / x.count), 1, 1);
         }
     }
     const columns = (across.to - across.from) / x.step, rows = (up.to - up.from) / y.step;
@@ -91,7 +88,7 @@ function rateChart({x}, planes, sides, across) {
                         units: BYTE_UNITS.map(([size, name]) => [size, `${name}/s`])},
                        {height: 96, right: MARGIN_WIDTH});
     chart.root.append(svg("g", {"shape-rendering": "crispEdges"}, ...rates.flatMap((parts, column) =>
-        stack({rank: null, parts}, (low, high) =>
+        stack(parts, (low, high) =>
             chart.box(x.from + column * x.step, x.from + (column + 1) * x.step, low, high)))));
     chart.onHover(time => tipText(`All ranks, ${cellText(x, cellAt(x, time), TIME_UNITS)}`,
         ...cellLines(sums, cellAt(x, time)), `Rate: ${rateText(knownSum(rates[cellAt(x, time)]))}`));
@@ -111,8 +108,7 @@ function addRankTotals(report, chart, {x, y}, planes, sides) {
         const band = chart.box(0, 0, row * y.step, Math.min((row + 1) * y.step, report.rankCount));
         const tip = tipText(ranksText(report, row * y.step, y.step), ...cellLines(sums, row));
         chart.root.append(svg("g", {"shape-rendering": "crispEdges", "data-tip": tip},
-            ...stack({rank: null, parts},
-                     (from, to) => ({...band, x: left + from * scale, width: (to - from) * scale}))));
+            ...stack(parts, (from, to) => ({...band, x: left + from * scale, width: (to - from) * scale}))));
     });
     chart.root.append(svg("path", {class: "frame", d: `M${left} ${bottom + 0.5}H${FULL_WIDTH - 4}v4`}),
                       label(FULL_WIDTH, bottom + 17, "end", bytesText(most)),
@@ -145,7 +141,8 @@ function heatmapView(report) {
     const maps = report.heatmaps.map(map => ({map, bytes: knownSum(unpack(map).flatMap(plane => [...plane])) ?? 0}))
         .sort((a, b) => b.bytes - a.bytes).map(({map}) => map);
     return !maps.length ? null : [switchable([maps.map(map => map.interface), ["Both ways", "Reads", "Writes"]],
-        ([choice, way]) => heatmap(report, maps[choice], way ? [way - 1] : [0, 1]))];
+        ([choice, way]) => heatmap(report, maps[choice], way ? [way - 1] : [0, 1])),
+        report.hasMoreHeatmaps && note("The page had no room for further heatmaps. Select fewer ranks with --rank.")];
 }
 
 /** @type {(map: IoChart) => Child[]} */
@@ -171,7 +168,7 @@ const offsetsView = ({offsets, hasMoreOffsets}) => !offsets.length ? null : [
     hasMoreOffsets && note("More files were traced. To plot another, select it with --path.")];
 
 /** @type {(count: number) => string} */
-const messagesText = count => (count < MANTISSAS ? "" : "about ") + counted(Math.ceil(count), "message");
+const messagesText = count => (count < EXACT_IN_A_FLOAT ? "" : "about ") + counted(Math.ceil(count), "message");
 
 /** @type {(report: Report, grid: Grid, which: number) => Child[]} */
 function matrix(report, grid, which) {

@@ -1,12 +1,12 @@
 /* The head of the page, the findings and the caveats. */
 
-/** @type {(load: Load) => Amount} */
-const ioTime = load => knownSum(load.parts.slice(0, 3));
+const WARNINGS = new Map([["damaged", "The log is damaged. This report covers its intact part. "],
+                          ["lost", "Some data was lost, so the figures may be too low. "]]);
 
 /** @type {(report: Report) => string} */
-function titleOf({components, componentCount}) {
+function titleOf({components, component_count}) {
     const names = components.slice(0, 4).map(component => shortened(component.name, 60)).join(", ");
-    return componentCount > 4 ? `${names} and ${countText(componentCount - 4)} more` : names || "No jobs";
+    return component_count > 4 ? `${names} and ${countText(component_count - 4)} more` : names || "No jobs";
 }
 
 /** @type {(title: string, value: string, detail?: string | false) => HTMLElement} */
@@ -24,32 +24,32 @@ function shareTile(title, seconds, whole, load) {
 function tiles({total, jobs}) {
     const job = total.jobs === 1 ? jobs[0] : undefined;
     return html("div", {class: "tiles"},
-        tile("Run time", secondsText(total.runTime), !job && `sum of ${counted(total.jobs, "job")}`),
-        shareTile("I/O, slowest rank", total.ioTime, total.runTime, job?.slowestIo),
-        shareTile("MPI, slowest rank", total.mpiTime, total.runTime, job?.slowestMpi),
+        tile("Run time", secondsText(total.run_seconds), !job && `sum of ${counted(total.jobs, "job")}`),
+        shareTile("I/O, slowest rank", total.io_seconds, total.run_seconds, job?.most_io),
+        shareTile("MPI, slowest rank", total.mpi_seconds, total.run_seconds, job?.most_mpi),
         tile("Ranks", countText(total.ranks),
-             !!job && job.activeRanks !== null && `${countText(job.activeRanks)} active in I/O`),
-        tile("Read", bytesText(total.bytes[0])),
-        tile("Written", bytesText(total.bytes[1])));
+             !!job && job.active_ranks !== null && `${countText(job.active_ranks)} active in I/O`),
+        tile("Read", bytesText(total.bytes_read)),
+        tile("Written", bytesText(total.bytes_written)));
 }
 
 /** @type {(report: Report) => HTMLElement} */
 function pageHead(report) {
     const job = report.total.jobs === 1 ? report.jobs[0] : undefined;
     const facts = [shortened(report.input, 90), job?.source && `recorded by ${job.source}`,
-                   job && job.id !== null && `job ${job.id}`, job?.start && `started ${dateText(job.start)}`];
-    const damage = report.caveats.find(caveat => caveat.kind === "damaged");
+                   job && job.job_id !== null && `job ${job.job_id}`,
+                   job?.start && job.start > 0 && `started ${dateText(job.start)}`];
+    const [gravest] = report.caveats, warning = gravest && WARNINGS.get(gravest.kind);
     return html("header", {}, html("h1", {}, titleOf(report)),
         !!job?.command && html("p", {class: "command"}, html("code", {}, job.command)),
         note(facts.filter(Boolean).join("  ·  ")),
-        !!damage && html("p", {class: "warning", role: "alert"},
-                         html("b", {}, "The log is damaged. This report covers its intact part. "), damage.text),
+        !!warning && html("p", {class: "warning", role: "alert"}, html("b", {}, warning), gravest.text),
         tiles(report));
 }
 
 /** @type {(finding: Finding, namesComponent: boolean) => HTMLElement} */
 function findingCard(finding, namesComponent) {
-    const others = finding.culpritCount - finding.culprits.length;
+    const others = finding.culprit_count - finding.culprits.length;
     const where = (namesComponent ? ` in ${finding.component}` : "") +
         (finding.jobs > 1 ? ` (the worst of ${counted(finding.jobs, "job")})` : "");
     return html("div", {class: "finding"},
@@ -64,14 +64,14 @@ function findingCard(finding, namesComponent) {
 }
 
 /** @type {(report: Report) => Child[]} */
-function findingsView({findings, findingCount, componentCount, total}) {
+function findingsView({findings, finding_count, component_count, total}) {
     if (!findings.length)
-        return [html("p", {}, total.ioTime === null && total.mpiTime === null
+        return [html("p", {}, total.io_seconds === null && total.mpi_seconds === null
             ? "None: the log records no time in I/O or MPI to judge by."
             : "None: nothing that was recorded puts enough of the run time at stake.")];
-    return [...findings.map(finding => findingCard(finding, componentCount > 1)),
+    return [...findings.map(finding => findingCard(finding, component_count > 1)),
             findings.length > 1 && note("Ranked by the time at stake. Findings may overlap, so they do not add up."),
-            shortfallNote(findings.length, findingCount, "finding")];
+            shortfallNote(findings.length, finding_count, "finding")];
 }
 
 /** @type {(entries: string[][]) => HTMLElement} */
@@ -79,11 +79,14 @@ const definitions = entries =>
     html("dl", {}, ...entries.flatMap(([term, text]) => [html("dt", {}, term), html("dd", {}, text)]));
 
 /** @type {(report: Report) => Child[] | null} */
-function caveatsView({caveats, impossibleRows}) {
+function caveatsView({caveats, excluded, impossibleRows}) {
     const entries = caveats.map(({kind, text, count}) =>
         [kind, count > 1 ? `${text} (and ${countText(count - 1)} more)` : text]);
     if (impossibleRows)
         entries.push(["impossible", `The charts leave out ${counted(impossibleRows, "row")} ` +
                                     "with a time, rank or size that cannot be."]);
+    if (excluded.calls || excluded.bytes_read || excluded.bytes_written)
+        entries.push(["on excluded paths", `${counted(excluded.calls, "call")}, ${bytesText(excluded.bytes_read)} ` +
+                                           `read, ${bytesText(excluded.bytes_written)} written`]);
     return entries.length ? [definitions(entries)] : null;
 }

@@ -55,17 +55,17 @@ function table(rows, wanted, sortedBy = "") {
 
 /** @type {(report: Report, kind: number, noun: string, sides: string[]) => Child[] | null} */
 function itemsView(report, kind, noun, sides) {
-    const items = report.items.flatMap(order => order[kind]), slowest = "Time, slowest rank";
+    const items = [report.files, report.sites, report.regions][kind], slowest = "Time, slowest rank";
     if (!items.length)
         return null;
     return [table(items, [
         [noun[0].toUpperCase() + noun.slice(1), item => item.name],
-        items.some(item => item.place) && ["Called from", item => item.place],
-        report.componentCount > 1 && ["Component", item => item.component],
+        items.some(item => item.place) && ["Called from", item => item.place ?? null],
+        report.component_count > 1 && ["Component", item => item.component],
         [slowest, item => item.seconds, secondsText],
-        ["Time, all ranks", item => item.totalSeconds, secondsText],
-        [sides[0], item => item.bytes[0], bytesText],
-        [sides[1], item => item.bytes[1], bytesText],
+        ["Time, all ranks", item => item.total_seconds, secondsText],
+        [sides[0], item => item.bytes_read ?? item.bytes_received ?? null, bytesText],
+        [sides[1], item => item.bytes_written ?? item.bytes_sent ?? null, bytesText],
         ["Calls", item => item.calls, countText],
         ["Ranks", item => item.ranks, countText],
     ], slowest), noun === "region" && note("A region's time leaves out the regions inside it."),
@@ -74,14 +74,17 @@ function itemsView(report, kind, noun, sides) {
 }
 
 /** @type {(report: Report) => Child[] | null} */
-const interfacesView = ({interfaces}) => !interfaces.length ? null : [table(interfaces, [
-    ["Interface", use => use.name],
-    ["Files", use => use.files, countText],
-    ["Read", use => use.bytes[0], bytesText],
-    ["Reads", use => use.calls[0], countText],
-    ["Written", use => use.bytes[1], bytesText],
-    ["Writes", use => use.calls[1], countText],
-    ["Metadata calls", use => use.metadataCalls, countText],
-    ["Time, slowest rank", use => use.seconds, secondsText],
-    ["Rate", use => ratio(knownSum(use.bytes), use.seconds), rateText],
-]), interfaces.length > 1 && note("A call may pass through several interfaces, so the rows do not add up.")];
+function interfacesView({interfaces}) {
+    const uses = Object.entries(interfaces).map(([name, use]) => ({name, ...use}));
+    return !uses.length ? null : [table(uses, [
+        ["Interface", use => use.name],
+        ["Files", use => use.files, countText],
+        ["Read", use => use.bytes_read, bytesText],
+        ["Reads", use => use.reads, countText],
+        ["Written", use => use.bytes_written, bytesText],
+        ["Writes", use => use.writes, countText],
+        ["Metadata calls", use => use.metadata_calls, countText],
+        ["Time, slowest rank", use => use.seconds, secondsText],
+        ["Rate", use => ratio(knownSum([use.bytes_read, use.bytes_written]), use.seconds), rateText],
+    ]), uses.length > 1 && note("A call may pass through several interfaces, so the rows do not add up.")];
+}

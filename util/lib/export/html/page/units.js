@@ -38,7 +38,7 @@ const secondsText = value => inUnits(value, TIME_UNITS);
 /** @type {(value: Amount) => string} */
 const rateText = value => value === null ? NOT_RECORDED : `${bytesText(value)}/s`;
 /** @type {(seconds: Amount) => string} */
-const dateText = seconds => seconds === null || seconds > 1e11 ? NOT_RECORDED
+const dateText = seconds => seconds === null || seconds <= 0 || seconds > 1e11 ? NOT_RECORDED
     : `${new Date(1000 * seconds).toISOString().slice(0, 19).replace("T", " ")} UTC`;
 
 /** @type {(share: Amount) => string} */

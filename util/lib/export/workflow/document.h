@@ -1,10 +1,10 @@
-/* What the parts of the workflow layout share. */
-#ifndef LK_EXPORT_WORKFLOW_PARTS_H
-#define LK_EXPORT_WORKFLOW_PARTS_H
+/* What the files of the workflow layout share. */
+#ifndef LK_EXPORT_WORKFLOW_DOCUMENT_H
+#define LK_EXPORT_WORKFLOW_DOCUMENT_H
 
 #include "export/json/writer.h"
 #include "export/workflow/workflow.h"
-#include "report/workflow.h"
+#include "report/summary.h"
 
 #include <jansson.h>
 
@@ -21,9 +21,9 @@ struct lk_description {
     const char *path;
 };
 
-/* What a component has in the layout. */
-struct lk_listing {
-    const struct lk_component *component;
+/* What a component has in the document. */
+struct lk_listed_component {
+    const struct lk_component_summary *component;
     const char *key;        /* At the top level. */
     const char *program;    /* Of its first job; else its name. */
     const char *input;      /* The folder that its profiles were read from, or NULL. */
@@ -31,10 +31,10 @@ struct lk_listing {
     json_t *entry;          /* In `Workflow Component`. */
 };
 
-struct lk_layout {
-    struct lk_workflow workflow;
+struct lk_document {
+    struct lk_summary summary;
     const struct lk_description *description; /* Or NULL. */
-    struct lk_listing *listings;              /* In the order of the output. */
+    struct lk_listed_component *listings;     /* In the order of the output. */
     size_t *places;                           /* For each of the workflow's components, that of its listing. */
     json_t *aliases;                          /* Each name by which a description may mean a component: its place. */
     json_t *metadata;
@@ -43,25 +43,25 @@ struct lk_layout {
 };
 
 /* These take over `value`, which may be NULL if memory ran out, and return it or NULL. */
-json_t *lk_layout_set(struct lk_layout *layout, json_t *object, const char *key, json_t *value);
-json_t *lk_layout_append(struct lk_layout *layout, json_t *array, json_t *value);
+json_t *lk_document_set(struct lk_document *document, json_t *object, const char *key, json_t *value);
+json_t *lk_document_append(struct lk_document *document, json_t *array, json_t *value);
 
 /* A count or a size as an integer. */
-json_t *lk_layout_whole(double value);
+json_t *lk_document_whole(double value);
 
 /* Fills `aliases`. */
-void lk_layout_learn_names(struct lk_layout *layout);
+void lk_document_learn_names(struct lk_document *document);
 
 /* The component that a description means by a name, or NULL. */
-struct lk_listing *lk_layout_find(const struct lk_layout *layout, const char *name);
+struct lk_listed_component *lk_document_find(const struct lk_document *document, const char *name);
 
 /* Fills `metadata`, but for the pairs. */
-void lk_layout_describe(struct lk_layout *layout);
+void lk_document_describe(struct lk_document *document);
 
 /* Adds `For_each_pair_of_components` to it. */
-enum lekha_status lk_layout_add_pairs(struct lk_layout *layout);
+void lk_document_add_pairs(struct lk_document *document);
 
 /* Writes the member of each component. */
-enum lekha_status lk_layout_write_components(const struct lk_layout *layout, struct lk_json *json);
+enum lekha_status lk_document_write_components(const struct lk_document *document, struct lk_json *json);
 
 #endif

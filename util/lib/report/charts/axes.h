@@ -1,0 +1,33 @@
+/* What the files of the charts share. A lack of memory is noted in charts->records. */
+#ifndef LK_REPORT_CHARTS_AXES_H
+#define LK_REPORT_CHARTS_AXES_H
+
+#include "report/charts.h"
+
+enum { LK_CHART_CELLS = 256 }; /* Along an axis of time or ranks. */
+
+/* Those of the job of the row that charts->records is at. */
+static inline const struct lk_job_axes *lk_current_axes(const struct lk_charts *charts)
+{
+    return &charts->jobs[charts->records.job_index];
+}
+
+static inline bool lk_axes_have_rank(const struct lk_job_axes *axes, int64_t rank)
+{
+    return rank >= 0 && rank < axes->ranks;
+}
+
+static inline struct lk_stretch lk_rank_at(const struct lk_job_axes *axes, int64_t rank)
+{
+    return (struct lk_stretch){(double)(axes->first_rank + rank), (double)(axes->first_rank + rank)};
+}
+
+/* Numbers the first files of the summary that moved bytes, up to `count`; only those of `among`, unless it is empty. */
+void lk_choose_files(struct lk_charts *charts, size_t count, const struct lk_index *among, struct lk_index *chosen);
+
+void lk_chart_io(struct lk_charts *charts);
+void lk_chart_spans(struct lk_charts *charts);
+void lk_chart_messages(struct lk_charts *charts);
+void lk_chart_frames(struct lk_charts *charts);
+
+#endif

@@ -1,0 +1,97 @@
+/* The intermediate results of a summary, which its files and the findings share. */
+#ifndef LK_REPORT_SUMMARY_AGGREGATES_H
+#define LK_REPORT_SUMMARY_AGGREGATES_H
+
+#include "report/summary.h"
+
+#include <math.h>
+
+#define LK_MICROSECONDS 1e6
+
+/* What one job did to one file through one interface. summary->file_uses has one for each of `file_totals`. */
+struct lk_file_use {
+    size_t file; /* In summary->files. */
+    enum lk_interface_id interface;
+    bool is_summed;         /* Some record holds only a sum over all ranks, so `active_ranks` is unknown. */
+    const double *measures; /* By role; set once all records are read. */
+    struct lk_load even;    /* What the summed records give to every rank. */
+    double ranks, active_ranks[LK_DIRECTIONS];
+    double workers, workers_time; /* The ranks that moved any byte, and their time. With `is_summed`, an estimate. */
+    struct {
+        int64_t rank;
+        double time, bytes;
+    } slowest;
+};
+
+/* An item of summary->files. */
+struct lk_job_file {
+    uint64_t job, id;
+    uint32_t uses[LK_INTERFACE_COUNT];   /* A number in summary->file_uses plus 1, or 0. */
+    enum lk_interface_id timed, counted; /* Whose time and whose bytes count, besides those of streams. */
+    bool is_duplicate;                   /* Its I/O is that of other files, seen in another layer. */
+};
+
+/* An item of summary->renames. */
+struct lk_rename {
+    uint64_t job, from, to;
+};
+
+static inline double lk_use_time(const struct lk_file_use *use)
+{
+    return lk_both_directions(&use->measures[LK_ROLE_READ_TIME]) + lk_or_zero(use->measures[LK_ROLE_METADATA_TIME]);
+}
+
+/* NULL if the file was not used that way. */
+static inline struct lk_file_use *lk_use_of(const struct lk_summary *summary, const struct lk_job_file *file,
+                                            enum lk_interface_id interface)
+{
+    return file->uses[interface] ? &LK_ITEMS(summary->file_uses, struct lk_file_use)[file->uses[interface] - 1] : NULL;
+}
+
+static inline struct lk_job_file *lk_file_of(const struct lk_summary *summary, const struct lk_file_use *use)
+{
+    return &LK_MAP_ITEMS(summary->files, struct lk_job_file)[use->file];
+}
+
+/* The job of the row that summary->records is at. */
+static inline struct lk_job_summary *lk_current_job(const struct lk_summary *summary)
+{
+    return &summary->jobs[summary->records.job_index];
+}
+
+/* All that follows notes in summary->records.status if memory runs out. */
+
+/* summary.c. Text lasts as long as the summary, and is never NULL. A name is never empty. */
+const char *lk_summary_text(struct lk_summary *summary, const char *format, ...) __attribute__((format(printf, 2, 3)));
+const char *lk_summary_name(struct lk_summary *summary, uint64_t id);
+
+/* Adds the current row to its job's call site or region. Of `item`, it takes the ids, seconds, calls and bytes. */
+void lk_add_row_to_item(struct lk_summary *summary, enum lk_item_kind kind, struct lk_item item);
+
+/* jobs.c. The second comes after all tables are read and the ranks are compared. */
+void lk_describe_jobs(struct lk_summary *summary);
+void lk_form_components(struct lk_summary *summary);
+
+/* ranks.c. A rank below 0 stands for every rank of the job. The result is NULL without memory. */
+struct lk_rank_load *lk_rank_of(struct lk_summary *summary, size_t job, int64_t rank);
+void lk_load_add(struct lk_load *total, const struct lk_load *part, double factor);
+void lk_compare_ranks(struct lk_summary *summary);
+
+/* Adds a load to the current row's rank, or equal shares of it to all ranks. I/O time in it is that of TAU's timers. */
+void lk_add_row_to_rank(struct lk_summary *summary, struct lk_load load);
+
+/* files.c. Files are counted once all tables are read. */
+void lk_read_files(struct lk_summary *summary);
+void lk_count_files_once(struct lk_summary *summary);
+struct lk_item lk_file_item(const struct lk_summary *summary, const struct lk_job_file *file);
+
+/* A measure of the file's calls or bytes, counted once through the layers. */
+double lk_file_measure(const struct lk_summary *summary, const struct lk_job_file *file, enum lk_role role);
+
+/* calls.c: MPI calls, regions, counters and TAU's profiles; and heatmaps where there are no records of files. */
+void lk_read_calls(struct lk_summary *summary);
+
+/* flows.c. Renames of files and of their folders are followed, whoever made them. */
+void lk_find_flows(struct lk_summary *summary);
+
+#endif
