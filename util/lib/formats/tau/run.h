@@ -6,7 +6,7 @@
 #define LK_FORMATS_TAU_RUN_H
 
 #include "base/map.h"
-#include "formats/spill.h"
+#include "base/spill.h"
 #include "formats/tau/slice.h"
 #include "model/log.h"
 

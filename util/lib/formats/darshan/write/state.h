@@ -2,9 +2,9 @@
 #ifndef LK_FORMATS_DARSHAN_WRITE_STATE_H
 #define LK_FORMATS_DARSHAN_WRITE_STATE_H
 
+#include "base/spill.h"
 #include "formats/darshan/format.h"
 #include "formats/darshan/writer.h"
-#include "formats/spill.h"
 
 /* Compressed streams, held until their offset in the file is known. */
 struct lk_darshan_streams {
