@@ -5,7 +5,13 @@ SHELL_FILES := .ci/run maint/packaging/completion.bash $(shell grep -lE '^#!/bin
 TYPED_PYTHON := $(shell find docs maint runtime test/bench -name '*.py')
 
 # A stamp records that a file passed clang-tidy. A part whose files need more flags sets TIDY_FLAGS for its stamps.
-TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out $(LACK_HEADERS),$(filter %.c,$(C_FILES))))
+
+# A machine with ADIOS 1 can take the headers of ADIOS2 from the old system.
+ifneq ($(OLD_SYSTEM),)
+TIDY_STAMPS += $(BUILD)/tidy/util/lib/export/adios/backend2.c.ok
+$(BUILD)/tidy/util/lib/export/adios/backend2.c.ok: TIDY_FLAGS += -idirafter $(OLD_SYSTEM)/include
+endif
 
 # The analyser's usual budget for each function would take CI past its time. `make lint TIDY_BUDGET=` lifts this.
 TIDY_BUDGET ?= -Xclang -analyzer-config -Xclang max-nodes=6000

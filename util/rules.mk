@@ -16,6 +16,7 @@ define part
 $$(call objects,$$(filter $(2),$$(UTIL_SOURCES))): $$(CONFIG)/$(1)
 $$(call objects,$$(filter $(2),$$(UTIL_SOURCES))): LIBRARY_CFLAGS += $$($(1)_cflags)
 $$(patsubst %,$$(BUILD)/tidy/%.ok,$$(filter $(2),$$(UTIL_SOURCES))): TIDY_FLAGS += $$($(1)_cflags)
+LACK_HEADERS += $$(if $$(call found,$(1)),,$(2))
 UTIL_SOURCES := $$(if $$(call found,$(1)),$$(filter-out $(3),$$(UTIL_SOURCES)),$$(filter-out $(2),$$(UTIL_SOURCES)) $(3))
 endef
 

@@ -14,11 +14,13 @@ from support.exports import TOP, components, pairs, started, write_profile
 from support.mpi import OPEN_MPI
 from support.tools import BUILD, ROOT, run
 
-# A pipeline fails if any part does. `make` acts on the tree under test, which it must not rebuild.
+# A pipeline fails if any part does. `make` acts on the tree under test, which it must not rebuild. Debian
+# renames the bpls of ADIOS2.
 PRELUDE = f"""
 set -euo pipefail
 PREFIX={shlex.quote(str(BUILD))}
 make() {{ command make -s -C {shlex.quote(str(ROOT))} BUILD={shlex.quote(os.path.relpath(BUILD, ROOT))} -o all "$@"; }}
+if command -v bpls.serial >/dev/null; then bpls() {{ bpls.serial "$@"; }}; fi
 """
 
 

@@ -90,7 +90,7 @@ def test_from_a_git_url_clang_builds_everything_and_it_works_without_the_source(
         lekha-to-h5 -o run.h5 mpi.lekha; h5ls run.h5
         lekha-to-otf -o run.otf mpi.lekha; otfprint run.otf
         lekha-to-otf2 -o run2.otf2 mpi.lekha; otf2-print run2.otf2
-        lekha-to-adios -o run.bp mpi.lekha; bpls run.bp""", user)
+        lekha-to-adios -o run.bp mpi.lekha; $(command -v bpls.serial || echo bpls) run.bp""", user)
 
 
 def used_libraries(printed):
