@@ -46,10 +46,15 @@ static void flush_and_block_signals(enum ending ending)
     LK_SYS(rt_sigprocmask, SIG_BLOCK, &all, NULL, sizeof all);
 }
 
-/* ThreadSanitizer reports in a last exit handler of its own, and lets the threads run for a second more in any case. */
 static bool should_stop_threads(enum ending ending)
 {
-    return ending != BY_SANITIZER && lk_count_threads() != 1 && !lk_find_global_symbol("__tsan_init");
+    if (ending == BY_SANITIZER || lk_count_threads() == 1)
+        return false;
+    /* If dlopen has loaded the runtime, libc comes first, and our handlers run before the others and the destructors.
+     */
+    bool runs_last = lk_find_global_symbol("on_exit") != lk_find_libc_symbol("on_exit");
+    /* ThreadSanitizer reports in a last handler of its own, and lets the threads run for a second more in any case. */
+    return runs_last && !lk_find_global_symbol("__tsan_init");
 }
 
 /*

@@ -95,6 +95,23 @@ const char *lk_executable_search_path(void)
     return getenv("PATH") ?: "/bin:/usr/bin";
 }
 
+static const char *last_component(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static bool is_named(const char *path, const char *prefix)
+{
+    return strncmp(last_component(path), prefix, strlen(prefix)) == 0;
+}
+
+static bool is_glibc_loader(const char *path)
+{
+    return is_named(path, "ld-linux") || is_named(path, "ld64.so") || is_named(path, "ld-2.") ||
+           is_named(path, "ld-lsb") || is_named(path, "ld.so");
+}
+
 /* Copies bytes of the file; false if it has none there. For most programs the first window is the only read. */
 static bool read_at(struct file *file, uint64_t at, void *bytes, size_t size)
 {
@@ -137,7 +154,7 @@ static enum kind read_elf(struct file *file, const ElfW(Ehdr) * header)
     if (header->e_ident[EI_DATA] != own_header.e_ident[EI_DATA])
         return OTHER_MACHINE;
     if (header->e_ident[EI_CLASS] != own_header.e_ident[EI_CLASS])
-        return is_static_32(file) ? STATIC : OTHER_WIDTH;
+        return is_static_32(file) && !is_glibc_loader(file->path) ? STATIC : OTHER_WIDTH;
     if (header->e_machine != own_header.e_machine)
         return OTHER_MACHINE;
     for (size_t i = 0; i < header->e_phnum; i++) {
@@ -174,23 +191,6 @@ static long read_file(void *argument)
         stpcpy(file->interpreter, _PATH_BSHELL);
     LK_SYS(close, file->fd);
     return 0;
-}
-
-static const char *last_component(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-static bool is_named(const char *path, const char *prefix)
-{
-    return strncmp(last_component(path), prefix, strlen(prefix)) == 0;
-}
-
-static bool is_glibc_loader(const char *path)
-{
-    return is_named(path, "ld-linux") || is_named(path, "ld64.so") || is_named(path, "ld-2.") ||
-           is_named(path, "ld-lsb") || is_named(path, "ld.so");
 }
 
 /* Returns 1 if the libc at that path is too old. Its symbol versions are among the strings near its start. */
@@ -244,7 +244,7 @@ static enum kind kind_of_program(const struct file *file, const struct stat *sta
 {
     /* A loader that is run as a program names no loader, and yet heeds the preload. */
     if (file->kind == STATIC && is_glibc_loader(file->path))
-        return is_named(file->path, "ld-linux.so") ? OTHER_WIDTH : kind_of_loader(file->path);
+        return kind_of_loader(file->path);
     if (file->kind != LOADABLE)
         return file->kind;
     enum kind kind = kind_of_loader(file->interpreter);

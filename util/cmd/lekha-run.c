@@ -18,6 +18,7 @@ enum { MAX_NOTICES = 3, EXIT_NOT_RUNNABLE = 126, EXIT_NOT_FOUND = 127 };
 
 /* The gravest of the log's notices, in that order, and the number of all. */
 static struct {
+    bool has_named_log; /* Its usual name was taken, and the user has been told the one that it got. */
     size_t count;
     struct {
         int gravity;
@@ -38,9 +39,11 @@ static int gravity_of(const char *kind)
 /* A failure has no kind, and is printed at once. I/O that was not seen is left for whoever reads the log. */
 static void keep_notice(const char *kind, const char *text)
 {
-    if (!kind)
+    bool names_log = strstr(text, ", so the log is ");
+    notices.has_named_log |= names_log;
+    if (!kind || names_log)
         lk_cli_say("%s", text);
-    if (!kind || strcmp(kind, "unseen") == 0)
+    if (!kind || names_log || strcmp(kind, "unseen") == 0)
         return;
     int gravity = gravity_of(kind);
     size_t place = MIN(notices.count, MAX_NOTICES);
@@ -77,7 +80,7 @@ static ino_t inode_of(const char *path)
     return stat(path, &file) == 0 && S_ISREG(file.st_mode) ? file.st_ino : 0;
 }
 
-/* One of several ranks cannot know that the log is complete. */
+/* On a terminal, shows the brief report of a new log. One of several ranks cannot know that the log is complete. */
 static bool summarize(const struct lk_run *run, ino_t earlier_log)
 {
     lk_progress_erase();
@@ -154,8 +157,9 @@ int main(int argc, char **argv)
     print_notices();
     if (status != LEKHA_OK)
         return cannot_start(&launcher, launcher.exec_error);
-    if (!summarize(&launcher.run, earlier_log) && !output && !launcher.settings.log_file &&
-        !launcher.settings.darshan_log_file && launcher.run.identity.rank <= 0)
+    bool has_chosen_name = output || launcher.settings.log_file || launcher.settings.darshan_log_file;
+    if (!notices.has_named_log && !summarize(&launcher.run, earlier_log) && !has_chosen_name &&
+        launcher.run.identity.rank <= 0)
         lk_cli_say("the log is %s", launcher.run.log_path);
     return end_as(launcher.wait_status);
 }

@@ -48,7 +48,7 @@ static void check_program(struct lk_new_program *program, struct lk_preload *pre
     program->exists = lk_executable_check(&executable, preload);
 }
 
-int lk_start_program(struct lk_new_program *program, char *const *environment)
+static int check_and_start(struct lk_new_program *program, char *const *environment)
 {
     lk_is_recording(); /* An earlier library's constructor may be the caller, and the run must be joined first. */
     lk_environment_save();
@@ -79,4 +79,19 @@ int lk_start_program(struct lk_new_program *program, char *const *environment)
     /* The kernel limits arguments and environment together, and what we added may have been too much. */
     preload = (struct lk_preload){library, LK_PRELOAD_NONE, "its arguments left no room for lekha's variables"};
     return program->start(program, lk_environment_rewrite(environment, &preload, room, capacity), preload.cause);
+}
+
+/* Another thread's setenv may move or shorten the array at any time, so it is read once, and quickly. */
+int lk_start_program(struct lk_new_program *program, char *const *environment)
+{
+    size_t count = 0;
+    while (environment && environment[count])
+        count++;
+    if (count >= MAX_POINTERS_ON_STACK)
+        return check_and_start(program, environment);
+    char *copy[count + 1];
+    for (size_t i = 0; i < count; i++)
+        copy[i] = environment[i];
+    copy[count] = NULL;
+    return check_and_start(program, copy);
 }

@@ -65,11 +65,18 @@ static bool holds_posix_lock(int fd)
     return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK && lock.l_pid > 0;
 }
 
+/* When a rank's socket to MPICH's mpiexec ends early, mpiexec kills us, and reports that instead of the rank's end. */
+static bool is_socket_to_mpiexec(int fd)
+{
+    const char *number = getenv("PMI_FD");
+    return number && fd > STDERR_FILENO && strtol(number, NULL, 10) == fd;
+}
+
 /* Our own descriptors are told by their close-on-exec flag, which an inherited one cannot have. */
 static bool should_close(int fd, const struct stat *log)
 {
     struct stat file;
-    if (fd == STDERR_FILENO || fcntl(fd, F_GETFD) != 0 || fstat(fd, &file) != 0)
+    if (fd == STDERR_FILENO || is_socket_to_mpiexec(fd) || fcntl(fd, F_GETFD) != 0 || fstat(fd, &file) != 0)
         return false;
     return !S_ISDIR(file.st_mode) && !(log && is_same_file(&file, log)) &&
            !(S_ISREG(file.st_mode) && holds_posix_lock(fd));
