@@ -9,7 +9,7 @@ from pathlib import Path
 import h5py
 import pytest
 
-from support import native, tools
+from support import logs, native, tools
 from support.tools import BUILD, ROOT, run
 
 JOB = dict(job=0, component="app", nprocs=1, run_time=1.0)
@@ -23,7 +23,7 @@ def columns(group):
 def trace_log(events, path="in.lekha"):
     chance = random.Random(1)
     rows = [dict(OWNER, start=chance.random(), end=2.0, id=1 + i // 70000, layer=0, offset=i) for i in range(events)]
-    native.write(path, dict(jobs=[JOB], names=[dict(id=1, name="/a"), dict(id=2, name="/données")], trace=rows))
+    logs.write(path, [JOB], {1: "/a", 2: "/données"}, trace=rows)
     return rows
 
 
@@ -54,7 +54,7 @@ def test_every_table_comes_back_with_its_schema_and_absent_fields_as_minus_one()
 
 
 def test_ids_keep_all_64_bits():
-    native.write("in.lekha", dict(jobs=[JOB], posix=[dict(OWNER, id=2 ** 64 - 2)]))
+    logs.write("in.lekha", [JOB], posix=[dict(OWNER, id=2 ** 64 - 2)])
     run("lekha-to-h5", "-o", "out.h5", "in.lekha")
     assert "(0): 18446744073709551614\n" in run("h5dump", "-d", "/posix/id", "out.h5").stdout
 
@@ -73,8 +73,8 @@ def test_a_table_of_many_chunks_keeps_its_order():
 @pytest.mark.parametrize("odd", ["/a\nb\t\"c\"", "/" + "long/" * 20000, "/caf\udce9"], ids=["control", "long", "latin"])
 def test_any_name_is_utf8_and_one_long_name_does_not_widen_the_rest(odd):
     names = [odd] + [f"/f{i}" for i in range(3000)]
-    native.write("in.lekha", dict(jobs=[JOB], names=[dict(id=i, name=name) for i, name in enumerate(names, 1)],
-                                  posix=[dict(OWNER, id=i) for i in range(1, len(names) + 1)]))
+    logs.write("in.lekha", [JOB], enumerate(names, 1),
+               posix=[dict(OWNER, id=i) for i in range(1, len(names) + 1)])
     run("lekha-to-h5", "-o", "out.h5", "in.lekha")
     names[0] = odd.encode(errors="surrogateescape").decode(errors="backslashreplace")
     with h5py.File("out.h5") as file:
@@ -83,8 +83,8 @@ def test_any_name_is_utf8_and_one_long_name_does_not_widen_the_rest(odd):
 
 
 def test_the_two_lines_of_the_manual_give_a_data_frame():
-    native.write("in.lekha", dict(jobs=[JOB], names=[dict(id=5, name="/é")],
-                                  posix=[dict(OWNER, id=5, bytes_written=size) for size in (30, 12)]))
+    logs.write("in.lekha", [JOB], {5: "/é"},
+               posix=[dict(OWNER, id=5, bytes_written=size) for size in (30, 12)])
     run("lekha-to-h5", "-o", "run.h5", "in.lekha")
     scope = {}
     exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/hdf5.md").read_text(), re.S).group(1), scope)
@@ -124,7 +124,7 @@ def test_the_intact_part_of_a_damaged_log_is_exported_and_marked():
 @pytest.mark.parametrize("share", [0, 0.01, 0.3, 0.7, 0.95, 0.9999])
 def test_running_out_of_room_gives_one_line_and_keeps_the_old_files(share):
     calls = [dict(OWNER, function=1, site=site, calls=site, time=1 / site) for site in range(1, 2000)]
-    native.write("in.lekha", dict(jobs=[JOB], mpi_calls=calls))
+    logs.write("in.lekha", [JOB], mpi_calls=calls)
     run("lekha-to-h5", "-o", "out.h5", "in.lekha")
     before = {name: Path(name).read_bytes() for name in os.listdir()}
     room = int(share * len(before["out.h5"]))
@@ -138,7 +138,7 @@ def test_running_out_of_room_gives_one_line_and_keeps_the_old_files(share):
     ("/dev/full", "/dev/full", "No space left on device"), ("no/out.h5", "no/out.h5", "No such file or directory"),
     ("taken.sym", "taken.sym", "Is a directory"), ("taken.h5", "taken.sym", "Is a directory")])
 def test_an_unwritable_path_gives_one_line(output, culprit, reason):
-    native.write("in.lekha", dict(jobs=[JOB], mpi_ranks=[dict(OWNER, app_time=1.0)]))
+    logs.write("in.lekha", [JOB], mpi_ranks=[dict(OWNER, app_time=1.0)])
     os.mkdir("taken.sym")
     said = run("lekha-to-h5", "-o", output, "in.lekha", status=1).stderr
     assert said == f"lekha-to-h5: {culprit}: cannot write: {reason}\n"
