@@ -3,17 +3,21 @@
 #include "base/system.h"
 #include "core/process.h"
 #include "core/spool.h"
+#include "core/spool_access.h"
 #include "format/hash.h"
+#include "job/slots.h"
 
 #include <lekha/tables.h>
 #include <string.h>
 
-enum { COMPONENT_SIZE = 256 };
+/* A fork repeats texts up to LONGEST_REPEATED bytes, and refers to its ancestor for longer ones. */
+enum { COMPONENT_SIZE = 256, LONGEST_REPEATED = 128 };
 
 /* What a fork hands down. */
 static struct {
     bool has_mpi_rank;
-    uint32_t flags; /* Of the image. */
+    uint32_t flags;              /* Of the image. */
+    uint64_t image, texts_image; /* The numbers of the latest image and of the first; 0 until there is one. */
     size_t texts_size;
     char texts[sizeof(struct lk_command) + COMPONENT_SIZE]; /* As in struct lk_spool_image. */
 } lineage;
@@ -52,65 +56,67 @@ void lk_take_mpi_rank(int rank, int ranks)
     __atomic_fetch_or(&lk_process.image->flags, lineage.flags | LK_IMAGE_CALLED_MPI_INIT, __ATOMIC_RELEASE);
 }
 
+/* The pid by which the namespace that mounted /proc knows this process, if that is another; else 0. */
+static int64_t outer_pid(int64_t pid)
+{
+    char text[16] = "";
+    int64_t outer = 0;
+    LK_SYS(readlinkat, AT_FDCWD, "/proc/self", text, sizeof text - 1);
+    for (const char *digit = text; *digit >= '0' && *digit <= '9'; digit++)
+        outer = 10 * outer + (*digit - '0');
+    return outer == pid ? 0 : outer;
+}
+
+static void count_unrecorded_process(void)
+{
+    if (!lk_run.membership || (LK_LOAD_RELAXED(lk_run.header->flags) & LK_SPOOL_SANDBOXED))
+        return;
+    __atomic_fetch_add(&lk_run.header->unrecorded_processes, 1, __ATOMIC_RELAXED);
+    lk_run_warn(&lk_run, "a process is not recorded: there is no room for its spool; set LEKHA_SPOOL");
+}
+
 bool lk_image_begin(void)
 {
-    lk_spool_reset();
-    struct lk_spool_image *image = lk_spool_alloc(sizeof *image + lineage.texts_size);
+    int64_t pid = LK_SYS(getpid, 0), parent_pid = LK_SYS(getppid, 0);
+    bool is_fork = lineage.image, repeats_texts = !is_fork || lineage.texts_size <= LONGEST_REPEATED;
+    /* A parent in another namespace has the pid 0. */
+    uint64_t pid_namespace = is_fork && parent_pid == lk_process.pid ? lk_run.owner >> 32 : lk_pid_namespace();
+    lk_run.owner = lk_slot_owner(pid_namespace, pid);
+    uint64_t number = lk_spool_reset();
+    struct lk_spool_image *image = lk_spool_alloc(sizeof *image + (repeats_texts ? lineage.texts_size : sizeof "\0\0"));
     if (!image) {
-        __atomic_fetch_add(&lk_run.header->unrecorded_processes, 1, __ATOMIC_RELAXED);
-        lk_run_warn(&lk_run, "a process is not recorded: there is no room for its spool; set LEKHA_SPOOL");
+        count_unrecorded_process();
         return false;
     }
-    image->flags = lineage.flags;
-    image->pid = lk_process.pid = (int)LK_SYS(getpid, 0);
-    image->parent_pid = LK_SYS(getppid, 0);
+    image->flags = lineage.flags | (is_fork ? LK_IMAGE_FORKED : 0);
+    image->pid = lk_process.pid = (int)pid;
+    image->parent_pid = parent_pid;
+    image->pid_namespace = pid_namespace;
+    image->outer_pid = parent_pid ? 0 : outer_pid(pid);
     image->birth = lk_process_birth(0);
+    image->forked_from = lineage.image;
     describe_rank(image);
     image->start = lk_clock_anchor(lk_process.uses_tsc);
     image->exit_status = -1;
-    memcpy(image->texts, lineage.texts, lineage.texts_size);
+    lk_own_io_take_early(image->own_bytes);
+    if (repeats_texts)
+        memcpy(image->texts, lineage.texts, lineage.texts_size);
+    else
+        image->texts_from = lineage.texts_image;
     lk_object_publish(&image->object, LK_OBJECT_IMAGE);
-    lk_process.image = image;
+    lineage.image = number;
+    lineage.texts_image = lineage.texts_image ?: number;
+    lk_process.image = lk_run.image = image;
     return true;
-}
-
-static int64_t own_bytes[2];
-
-/* Both are -1 if the kernel does not tell. */
-static void count_kernel_bytes(int64_t *bytes_read, int64_t *bytes_written)
-{
-    int fd = lk_sys_open("/proc/self/io", O_RDONLY);
-    lk_read_kernel_bytes(fd, bytes_read, bytes_written);
-    if (fd >= 0)
-        LK_SYS(close, fd);
-}
-
-static void add_own_bytes(int sign)
-{
-    int64_t bytes_read, bytes_written;
-    count_kernel_bytes(&bytes_read, &bytes_written);
-    own_bytes[LEKHA_READ] += sign * bytes_read;
-    own_bytes[LEKHA_WRITE] += sign * bytes_written;
-}
-
-void lk_own_io_begin(void)
-{
-    add_own_bytes(-1);
-}
-
-void lk_own_io_end(void)
-{
-    add_own_bytes(1);
 }
 
 void lk_image_end(int exit_status, uint64_t unflushed)
 {
     struct lk_spool_image *image = lk_process.image;
-    int64_t bytes_read, bytes_written;
-    count_kernel_bytes(&bytes_read, &bytes_written);
-    bool is_counted = bytes_read >= 0;
-    image->kernel_bytes_read = (uint64_t)(bytes_read - own_bytes[LEKHA_READ]);
-    image->kernel_bytes_written = (uint64_t)(bytes_written - own_bytes[LEKHA_WRITE]) + unflushed;
+    uint64_t bytes[2];
+    bool is_counted = lk_own_io_subtract_from_kernel(bytes);
+    image->kernel_bytes_read = bytes[LEKHA_READ];
+    image->kernel_bytes_written = bytes[LEKHA_WRITE] + unflushed;
     image->exit_status = exit_status;
     image->end = lk_clock_anchor(lk_process.uses_tsc);
     __atomic_fetch_or(&image->flags, LK_IMAGE_EXITED | (is_counted ? LK_IMAGE_KERNEL_COUNTED : 0), __ATOMIC_RELEASE);
@@ -118,26 +124,50 @@ void lk_image_end(int exit_status, uint64_t unflushed)
 
 struct lk_spool_start *lk_image_note_start(long pid, uint64_t ticks, const char *program, const char *cause)
 {
-    size_t length = program ? strnlen(program, PATH_MAX) : 0;
-    size_t cause_length = cause ? strnlen(cause, PATH_MAX) : 0;
-    struct lk_spool_start *start = lk_is_recording() ? lk_spool_alloc(sizeof *start + length + cause_length + 2) : NULL;
+    if (!lk_is_recording())
+        return NULL;
+    bool is_vfork_child = lk_is_vfork_child();
+    size_t length = program ? strnlen(program, PATH_MAX) : 0, cause_length = cause ? strnlen(cause, PATH_MAX) : 0;
+    struct lk_spool_start *start = lk_spool_alloc(sizeof *start + length + cause_length + 2);
     if (start) {
-        start->pid = pid;
+        start->pid = (is_vfork_child && !LK_SYS(getppid, 0) ? outer_pid(pid) : 0) ?: pid;
         start->ticks = ticks;
+        start->own_bytes_read = lk_own_io_take_vfork_reads();
+        start->needs_annex = lk_spool_start_needs_annex();
         memcpy(start->program, program ?: "", length);
         memcpy(start->program + length + 1, cause ?: "", cause_length);
         lk_object_publish(&start->object, LK_OBJECT_START);
     }
+    /* A program without the runtime may still start one with it, as another user. */
+    if (cause)
+        __atomic_fetch_or(&lk_run.header->flags, LK_SPOOL_HAS_ANNEXES, __ATOMIC_RELAXED);
+    if (!is_vfork_child && pid == lk_process.pid) {
+        __atomic_fetch_or(&lk_process.image->flags, LK_IMAGE_EXECUTING, __ATOMIC_RELAXED);
+        lk_spool_before_exec();
+    }
     return start;
+}
+
+void lk_image_cancel_start(struct lk_spool_start *start)
+{
+    if (start)
+        start->pid = 0;
+    if (!lk_is_attached() || !(LK_LOAD_RELAXED(lk_process.image->flags) & LK_IMAGE_EXECUTING))
+        return;
+    __atomic_fetch_and(&lk_process.image->flags, ~(uint32_t)LK_IMAGE_EXECUTING, __ATOMIC_RELAXED);
+    lk_spool_after_failed_exec();
 }
 
 void lk_image_note_child(pid_t pid, int status)
 {
-    struct lk_spool_child *child = lk_is_recording() ? lk_spool_alloc(sizeof *child) : NULL;
+    if (!lk_is_recording())
+        return;
+    struct lk_spool_child *child = lk_spool_alloc(sizeof *child);
     if (child) {
         *child = (struct lk_spool_child){child->object, pid, status, lk_now(), -1, -1};
         lk_object_publish(&child->object, LK_OBJECT_CHILD);
     }
+    lk_spool_after_child(pid);
 }
 
 void lk_image_note_sandbox(enum lk_sandbox_effect effect, long call)

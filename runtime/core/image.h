@@ -2,6 +2,7 @@
 #ifndef LK_CORE_IMAGE_H
 #define LK_CORE_IMAGE_H
 
+#include "core/own_io.h"
 #include "format/spool.h"
 #include "job/command.h"
 
@@ -23,15 +24,15 @@ void lk_image_note_sandbox(enum lk_sandbox_effect effect, long call);
 /*
  * Notes an exec or a spawn. `cause` says why the new program cannot load the runtime, as a clause such as "it is
  * statically linked"; NULL if nothing is known to prevent it. Returns the note, or NULL.
+ * For an exec, it must be the last thing that is recorded before the call.
  */
 struct lk_spool_start *lk_image_note_start(long pid, uint64_t ticks, const char *program, const char *cause);
 
+/* Takes a note back after a failed exec. `start` may be NULL. */
+void lk_image_cancel_start(struct lk_spool_start *start);
+
 /* Notes how a child ended, given its wait status. */
 void lk_image_note_child(pid_t pid, int status);
-
-/* What the kernel counts between these two is ours, and no gap in the record. */
-void lk_own_io_begin(void);
-void lk_own_io_end(void);
 
 /* Gives this process, and the children that it will fork, their place in MPI_COMM_WORLD. */
 void lk_take_mpi_rank(int rank, int ranks);

@@ -3,6 +3,7 @@
 #include "base/libc/fallbacks.h"
 #include "base/system.h"
 #include "core/environment.h"
+#include "core/own_io.h"
 #include "core/process.h"
 #include "core/sandbox.h"
 #include "core/system_call.h"
@@ -92,7 +93,9 @@ int lk_run_packer(const char *const *arguments)
     if (LK_SYS(rt_sigprocmask, SIG_BLOCK, &all, &mask, sizeof all) < 0)
         return NOT_FINISHED;
     prepare_command(arguments);
+    lk_own_io_begin();
     int status = run_in_child(run_packer_as_child, packer.stacks[0]);
+    lk_own_io_end();
     LK_SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
     return status;
 }

@@ -15,7 +15,10 @@ enum { LK_LARGEST_OBJECT = 32 << 10 };
  */
 void *lk_spool_alloc(size_t size);
 
-/* An object that fills a new extent of `size` bytes, if a trace may have that; release it once it is full. */
+/*
+ * Returns an object that fills a new extent of `size` bytes, or NULL if a trace may not have that much. Releasing it
+ * unmaps it: its contents stay in the spool, but its address may be used again.
+ */
 void *lk_spool_alloc_alone(size_t size);
 void lk_spool_release(void *object);
 
@@ -24,6 +27,10 @@ enum lk_pressure lk_spool_pressure(void);
 /* Adds a notice to the log. */
 void lk_spool_notice(const char *kind, const char *text);
 
-void lk_spool_reset(void);
+/* In the child of a fork, replaces the parent's extents with private copies, so that stale stores harm nothing. */
+void lk_spool_detach(void);
+
+/* Forgets the extents of the parent, if any, and returns the number of the new image. */
+uint64_t lk_spool_reset(void);
 
 #endif

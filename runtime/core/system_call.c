@@ -2,6 +2,7 @@
 
 #include "base/symbols.h"
 #include "base/system.h"
+#include "core/own_io.h"
 #include "core/sandbox.h"
 
 #include <errno.h>
@@ -24,6 +25,7 @@ long lk_system_call(long number, long a, long b, long c, long d, long e, long f)
     }
     if (may_return)
         lk_sandbox_end_call();
+    lk_count_own_io(number, result);
     return result;
 }
 

@@ -3,29 +3,31 @@
 #include "base/system.h"
 #include "format/hash.h"
 #include "format/rows.h"
-#include "job/run.h"
+#include "job/annex.h"
+#include "job/claim.h"
+#include "job/restore.h"
+#include "job/room.h"
+#include "job/slots.h"
+#include "job/spool_file.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/stat.h>
-#include <sys/statfs.h>
 #include <unistd.h>
 
-enum { MAX_TRIES = 100, MAX_MOUNT_TEXT = 1 << 20 };
+enum { MAX_KEYS = 1000, MAX_MOUNT_TEXT = 1 << 20, ROOM_TO_START = 32 << 10 };
 
-int lk_lock_byte(int fd, int command, int type, int byte)
-{
-    struct flock lock = {.l_type = (short)type, .l_start = byte, .l_len = 1};
-    long result;
-    while ((result = LK_SYS(fcntl, fd, command, &lock)) == -EINTR)
-        continue;
-    return result < 0 ? (int)result : lock.l_type;
-}
+struct joining {
+    struct lk_spool_file file;
+    struct lk_run *run;
+    char name[LK_SPOOL_NAME_SIZE];
+    long inherited_error; /* 0 if no spool of this node was inherited. */
+    bool inherits_from_root;
+    long chosen_error;
+};
 
 void lk_run_warn(struct lk_run *run, const char *text)
 {
@@ -39,26 +41,11 @@ void lk_run_warn(struct lk_run *run, const char *text)
     }
 }
 
-/* Writing through a mapping is slow on these, and may fault when a server or a lease goes. */
-static bool is_remote(const struct statfs *system)
-{
-    static const uint32_t types[] = {
-        0x6969 /* NFS */,        0x0bd00bd0 /* Lustre */, 0x47504653 /* GPFS */, 0x19830326 /* BeeGFS */,
-        0xaad7aaea /* PanFS */,  0x00c36400 /* Ceph */,   0xff534d42 /* CIFS */, 0xfe534d42 /* SMB2 */,
-        0x65735546 /* FUSE */,   0x01021997 /* 9P */,     0x5346414f /* AFS */,  0x20030528 /* OrangeFS */,
-        0x18031977 /* WekaFS */,
-    };
-    for (size_t i = 0; i < LK_COUNT_OF(types); i++)
-        if ((uint32_t)system->f_type == types[i])
-            return true;
-    return false;
-}
-
 static uint64_t copy_mounts(struct lk_run *run, int fd, uint64_t at)
 {
     int source = lk_sys_open("/proc/self/mounts", O_RDONLY);
-    uint64_t size = 0;
-    for (long got; size < MAX_MOUNT_TEXT && (got = LK_SYS(read, source, run->scratch, sizeof run->scratch)) > 0;
+    uint64_t size = 0, most = run->header->limit ? MIN(run->header->limit / 4, MAX_MOUNT_TEXT) : MAX_MOUNT_TEXT;
+    for (long got; size < most && (got = LK_SYS(read, source, run->scratch, sizeof run->scratch)) > 0;
          size += (uint64_t)got)
         if (!lk_may_grow_to(at + size + (uint64_t)got) || LK_SYS(pwrite64, fd, run->scratch, got, at + size) != got)
             break;
@@ -74,22 +61,41 @@ static uint64_t resolution_ns(const char *text)
     return count * (strchr("nN", *unit) ? 1 : strchr("uU", *unit) ? 1000 : 1000000);
 }
 
-static void fill_header(struct lk_run *run, const struct lk_settings *settings, int fd)
+static uint32_t flags_of(const struct lk_run *run, const struct lk_settings *settings)
 {
-    struct lk_spool_header *header = run->header;
     bool uses_tsc = !(settings->clock && strcasecmp(settings->clock, "monotonic") == 0) && lk_clock_tsc_is_trusted();
-    header->version = LK_SPOOL_VERSION;
-    header->flags = (uses_tsc ? LK_SPOOL_TSC : 0) | (settings->has_no_reduction ? LK_SPOOL_NO_REDUCTION : 0) |
-                    (settings->darshan_log_file && !settings->log_file ? LK_SPOOL_KEEP_OLD_LOG : 0);
-    /* Such a tree is a site's, with the logs of all its users. */
-    if (!settings->log_file && !settings->darshan_log_file && !settings->log_folder && settings->dated_log_root)
-        header->flags |= LK_SPOOL_PRIVATE_LOG;
+    uint32_t flags = (uses_tsc ? LK_SPOOL_TSC : 0) | (settings->has_no_reduction ? LK_SPOOL_NO_REDUCTION : 0) |
+                     (settings->darshan_log_file && !settings->log_file ? LK_SPOOL_KEEP_OLD_LOG : 0);
     if (run->is_inherited || run->identity.rank < 0)
-        header->flags |= run->is_inherited ? LK_SPOOL_AWAY : LK_SPOOL_HOME | LK_SPOOL_WATCHED;
-    header->run = run->id;
-    header->mounts_at = sizeof *header;
+        flags |= run->is_inherited ? LK_SPOOL_AWAY : LK_SPOOL_HOME | LK_SPOOL_WATCHED;
+    return flags;
+}
+
+static long lay_out_file(struct lk_run *run, struct lk_spool_header *header, int fd)
+{
+    header->limit = (uint64_t)run->settings->spool_limit_mib << 20;
+    header->slots_at = sizeof *header;
+    header->mounts_at = LK_SPOOL_HEAD_SIZE;
     header->mounts_size = copy_mounts(run, fd, header->mounts_at);
-    header->end = roundup(header->mounts_at + header->mounts_size, (uint64_t)getpagesize());
+    header->own_extents_at = header->end = roundup(header->mounts_at + header->mounts_size, (uint64_t)getpagesize());
+    header->length = lk_room_length_for(header, header->end);
+    if (!lk_may_grow_to(header->length))
+        header->length = header->end + ROOM_TO_START;
+    return lk_may_grow_to(header->length) ? LK_SYS(ftruncate, fd, header->length) : -EFBIG;
+}
+
+static long fill_header(struct lk_spool_header *header, int fd, void *context)
+{
+    const struct joining *joining = context;
+    struct lk_run *run = joining->run;
+    const struct lk_settings *settings = run->settings;
+    run->header = header;
+    long result = lay_out_file(run, header, fd);
+    if (result)
+        return result;
+    header->version = LK_SPOOL_VERSION;
+    header->flags = flags_of(run, settings);
+    header->run = run->id;
     header->creator_pid = LK_SYS(getpid, 0);
     header->uid = LK_SYS(getuid, 0);
     header->job_id = run->identity.job_id;
@@ -100,79 +106,71 @@ static void fill_header(struct lk_run *run, const struct lk_settings *settings, 
     lk_read_text("/proc/sys/kernel/random/boot_id", header->boot_id, sizeof header->boot_id);
     memcpy(header->host, run->host, sizeof header->host);
     stpcpy(header->log_path, run->log_path);
-    header->origin = lk_clock_anchor(uses_tsc);
+    lk_run_describe_delivery(run, settings);
+    header->origin = lk_clock_anchor(header->flags & LK_SPOOL_TSC);
     header->origin_realtime_ns = (int64_t)lk_clock_ns(CLOCK_REALTIME);
-    __atomic_thread_fence(__ATOMIC_RELEASE);
-    memcpy(header->magic, LK_SPOOL_MAGIC, sizeof header->magic);
+    lk_annex_describe(run, header, joining->inherited_error, joining->inherits_from_root);
+    return 0;
 }
 
-/* Maps the header, after making it if this process is the first. Returns 0 or -errno. */
-static long map_header(struct lk_run *run, const struct lk_settings *settings, int fd, bool *is_first)
+/* Returns -EEXIST if the spool there is that of another run with the same id. */
+static long join_at_path(struct joining *joining)
 {
-    char magic[sizeof run->header->magic] = {0};
-    LK_SYS(pread64, fd, magic, sizeof magic, 0);
-    bool is_unmade = memcmp(magic, LK_SPOOL_MAGIC, sizeof magic) != 0;
-    long result = 0;
-    if (is_unmade) {
-        result = MIN(lk_lock_byte(fd, F_OFD_SETLKW, F_WRLCK, LK_CREATION_BYTE), 0);
-        result = result ?: lk_reserve(fd, 0, sizeof *run->header);
-    }
-    if (!result && !(run->header = lk_sys_map(NULL, sizeof *run->header, MAP_SHARED, fd, 0)))
-        result = -ENOMEM;
-    *is_first = !result && memcmp(run->header->magic, LK_SPOOL_MAGIC, sizeof magic) != 0;
-    if (*is_first)
-        fill_header(run, settings, fd);
-    if (is_unmade)
-        lk_lock_byte(fd, F_OFD_SETLK, F_UNLCK, LK_CREATION_BYTE);
-    if (is_unmade && result)
-        LK_SYS(unlinkat, AT_FDCWD, run->spool_path, 0);
-    if (!result && run->header->version != LK_SPOOL_VERSION) {
-        LK_SYS(munmap, run->header, sizeof *run->header);
-        result = -EPROTO;
-    }
+    struct lk_run *run = joining->run;
+    long result = lk_run_may_join(run) ? lk_spool_file_attach(run->spool_path, &joining->file) : -EEXIST;
+    if (result)
+        return result;
+    lk_spool_file_adopt(run, &joining->file);
+    if (lk_run_claim_rank(run))
+        return 0;
+    lk_spool_file_detach(&joining->file);
+    return -EEXIST;
+}
+
+static long join_in_folder(const char *folder, void *context)
+{
+    struct joining *joining = context;
+    return lk_spool_file_path(folder, joining->name, joining->run->spool_path) ? join_at_path(joining) : -ENAMETOOLONG;
+}
+
+/* The user's number in the name may differ, as it does in a user namespace. */
+static bool inherits_spool_of_this_node(const struct lk_run *run)
+{
+    char part[32];
+    snprintf(part, sizeof part, "-%08x-%016" PRIx64, (unsigned)lk_name_id(run->host), run->ancestry.spool_key);
+    return run->is_inherited && strstr(basename(run->spool_path), part);
+}
+
+/* If the spool was removed after our environment was made, the run goes on in a copy. */
+static long join_inherited(struct joining *joining)
+{
+    struct lk_run *run = joining->run;
+    joining->inherits_from_root = lk_spool_file_is_roots(run->spool_path);
+    long result = joining->inherited_error = join_at_path(joining);
+    const char *const folders[] = LK_SPOOL_FOLDERS(run->settings->spool_root);
+    if (result)
+        lk_spool_file_name(run, true, joining->name);
+    for (size_t i = 0; result && i < LK_COUNT_OF(folders); i++)
+        if (folders[i])
+            result = join_in_folder(folders[i], joining);
     return result;
 }
 
-/* The folder may be shared with other users, who must neither read the spool nor lead us to another file. */
-static bool is_ours_alone(const struct stat *status)
+static long join(void *argument)
 {
-    return S_ISREG(status->st_mode) && status->st_uid == LK_SYS(geteuid, 0) && status->st_nlink <= 1 &&
-           !(status->st_mode & (S_IRWXG | S_IRWXO));
-}
-
-static long join_at_path(struct lk_run *run, const struct lk_settings *settings, int flags, bool *is_first)
-{
-    long result = -EAGAIN;
-    /* While we wait for the lock, a packer may finish and remove the file. */
-    for (int try = 0; try < MAX_TRIES && result == -EAGAIN; try++) {
-        struct stat status;
-        int fd = lk_sys_open(run->spool_path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | flags);
-        if (fd < 0)
-            return fd;
-        result = LK_SYS(fstat, fd, &status) ?: is_ours_alone(&status) ? 0 : -EPERM;
-        result = result ?: MIN(lk_lock_byte(fd, F_OFD_SETLKW, F_RDLCK, LK_MEMBERS_BYTE), 0);
-        result = result ?: LK_SYS(fstat, fd, &status);
-        result = result ?: status.st_nlink ? map_header(run, settings, fd, is_first) : -EAGAIN;
-        run->spool_inode = result ? 0 : status.st_ino;
-        LK_SYS(close, fd);
+    struct joining *joining = argument;
+    struct lk_run *run = joining->run;
+    if (inherits_spool_of_this_node(run) && join_inherited(joining) == 0)
+        return 0;
+    if (joining->inherited_error == -EMFILE)
+        return -EMFILE;
+    joining->file = (struct lk_spool_file){.fill = fill_header, .context = joining, .size = ROOM_TO_START};
+    for (int keys = 1;; keys++, run->ancestry.spool_key++) {
+        lk_spool_file_name(run, false, joining->name);
+        long result = lk_spool_file_try_folders(run, join_in_folder, joining, &joining->chosen_error);
+        if (result != -EEXIST || keys == MAX_KEYS)
+            return result;
     }
-    return result;
-}
-
-static long join_in_folder(struct lk_run *run, const struct lk_settings *settings, const char *folder, const char *name,
-                           bool *is_first)
-{
-    struct statfs system;
-    char *cwd = run->scratch;
-    long result = LK_SYS(statfs, folder, &system);
-    if (result || is_remote(&system))
-        return result ?: -EREMOTE;
-    if (*folder == '/' || LK_SYS(getcwd, cwd, LK_SPOOL_PATH_MAX) < 0)
-        *cwd = '\0';
-    if (snprintf(run->spool_path, LK_SPOOL_PATH_MAX, "%s%s%s%s", cwd, *cwd ? "/" : "", folder, name) >=
-        LK_SPOOL_PATH_MAX)
-        return -ENAMETOOLONG;
-    return join_at_path(run, settings, O_CREAT, is_first);
 }
 
 static void give_warnings(struct lk_run *run, const struct lk_settings *settings, long spool_error, bool is_first)
@@ -190,8 +188,8 @@ static void give_warnings(struct lk_run *run, const struct lk_settings *settings
         lk_run_warn(run, text);
     }
     /* Now rather than at the end, when many programs have closed their standard error. */
-    int log_error = is_first ? lk_run_check_log(run) : 0;
-    if (is_first && run->identity.rank < 0 && (run->header->flags & LK_SPOOL_KEEP_OLD_LOG) &&
+    int log_error = is_first && !(run->header->flags & LK_SPOOL_ANNEX) ? lk_run_check_log(run) : 0;
+    if (is_first && !run->is_inherited && run->identity.rank < 0 && (run->header->flags & LK_SPOOL_KEEP_OLD_LOG) &&
         LK_SYS(faccessat, AT_FDCWD, run->log_path, F_OK) == 0) {
         run->header->flags |= LK_SPOOL_WARNED_OF_OLD_LOG;
         sprintf(text, "DARSHAN_LOGFILE exists already, so the new log gets .%016" PRIx64 " before its suffix", run->id);
@@ -207,42 +205,68 @@ static void give_warnings(struct lk_run *run, const struct lk_settings *settings
 
 bool lk_run_join(struct lk_run *run, const struct lk_settings *settings)
 {
-    char name[80];
-    snprintf(name, sizeof name, "/lekha-%ld-%08x-%016" PRIx64 ".spool", LK_SYS(geteuid, 0),
-             (unsigned)lk_name_id(run->host), run->id);
-    bool is_first = false;
-    const char *inherited_name = strrchr(run->spool_path, '/');
-    long result =
-        inherited_name && strcmp(inherited_name, name) == 0 ? join_at_path(run, settings, 0, &is_first) : -ENOENT;
-
-    const char *const folders[] = LK_SPOOL_FOLDERS(settings);
-    long spool_error = 0;
-    for (size_t i = 0; result && i < LK_COUNT_OF(folders); i++) {
-        result = folders[i] ? join_in_folder(run, settings, folders[i], name, &is_first) : result;
-        spool_error = i == 0 && folders[i] ? result : spool_error;
-    }
+    struct joining joining = {.run = run};
+    run->settings = settings;
+    long result = lk_with_private_descriptors(join, &joining);
     if (result) {
         run->header = NULL;
+        run->membership = NULL;
         snprintf(run->scratch, sizeof run->scratch,
                  "this process is not recorded: no folder can hold a spool (%s); set LEKHA_SPOOL",
                  lk_error_text((int)-result));
         lk_say(run->scratch);
         return false;
     }
-    snprintf(run->variable, sizeof run->variable, "LEKHA_RUN=%" PRIx64 ":%" PRIx64 ":%zx:%s%s", run->id,
-             run->destination, strlen(run->spool_path), run->spool_path, run->log_path);
-    give_warnings(run, settings, spool_error, is_first);
+    /* A container or another user is not expected to reach the folder that was chosen for the run. */
+    give_warnings(run, settings, joining.inherited_error ? 0 : joining.chosen_error, joining.file.is_new);
+    run->ancestry.spool_family = run->header->family;
+    run->ancestry.origin_ticks = run->header->origin.ticks;
+    run->ancestry.origin_monotonic_ns = run->header->origin.monotonic_ns;
+    run->ancestry.uses_tsc = run->header->flags & LK_SPOOL_TSC;
+    lk_run_set_variable(run);
     return true;
+}
+
+/* A process that has changed its user or its root may be the last, and then only it can have the log written. */
+static int open_for_leaving(struct lk_run *run)
+{
+    int fd = lk_restore_open(run);
+    if (fd >= 0 || fd == -EMFILE)
+        return fd;
+    lk_slots_mark(run, run->header, LK_SLOT_LEFT, true);
+    return lk_run_check_log(run) ? fd : lk_restore_if_last(run);
+}
+
+/* Returns 1 if the spool is ready to be packed. */
+static long leave(void *argument)
+{
+    struct lk_run *run = argument;
+    int fd = open_for_leaving(run);
+    if (fd == -EMFILE)
+        return fd;
+    lk_restore_hand_over(run, fd);
+    LK_SYS(munmap, run->membership, getpagesize());
+    run->membership = NULL;
+    if (fd < 0) {
+        if (lk_slots_other_writers(run, run->header) != LK_NO_OTHER_WRITER)
+            return 0;
+        snprintf(run->scratch, sizeof run->scratch,
+                 "the run's last process cannot reach the spool or the log; " LK_KEPT_SPOOL_FORMAT, run->spool_path);
+        lk_say(run->scratch);
+        return 0;
+    }
+    bool is_ready = lk_lock_byte(fd, F_OFD_GETLK, F_WRLCK, LK_MEMBERS_BYTE) != F_RDLCK &&
+                    !__atomic_load_n(&run->header->stale_generations, __ATOMIC_SEQ_CST) &&
+                    !((run->header->flags & LK_SPOOL_ANNEX) && lk_annex_hand_over(run, fd));
+    LK_SYS(close, fd);
+    return is_ready;
 }
 
 bool lk_run_leave(struct lk_run *run)
 {
-    /* Replaced and not unmapped, as other threads may still use it. */
-    lk_sys_map(run->header, sizeof *run->header, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
-    int fd = lk_sys_open(run->spool_path, O_RDWR | O_NOFOLLOW);
-    if (fd < 0)
-        return fd == -EMFILE;
-    int holder = lk_lock_byte(fd, F_OFD_GETLK, F_WRLCK, LK_MEMBERS_BYTE);
-    LK_SYS(close, fd);
-    return holder != F_RDLCK;
+    /* The child of a fork that has recorded nothing still has its parent's. */
+    long pid = LK_SYS(getpid, 0);
+    if ((run->owner & LK_SLOT_PID_MASK) != (uint64_t)pid)
+        run->owner = lk_slot_owner(lk_pid_namespace(), pid);
+    return run->membership && lk_with_private_descriptors(leave, run) > 0;
 }

@@ -117,7 +117,7 @@ def test_the_runtime_links_libc_alone_and_exports_only_what_it_wraps():
 
 
 def test_a_spool_in_a_shared_folder_cannot_be_led_to_another_file():
-    ranked = preload(RANK="0", WORLD_SIZE="1", SLURM_JOB_ID="5", TMPDIR=os.getcwd())
+    ranked = preload(RANK="0", WORLD_SIZE="2", SLURM_JOB_ID="5", TMPDIR=os.getcwd())
     name = run("sh", "-c", 'ls "$LEKHA_SPOOL"', env=ranked).stdout.strip()
     Path("victim").write_text("precious")
     os.chmod("victim", 0o600)

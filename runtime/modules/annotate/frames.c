@@ -43,7 +43,6 @@ static uint64_t read_status(void)
     if (fd >= 0)
         LK_SYS(close, fd);
     frame.status[MAX(length, 0)] = '\0';
-    lk_process.image->own_bytes_read += (uint64_t)MAX(length, 0);
     return MAX(now, frame.start);
 }
 

@@ -6,6 +6,7 @@
 #include "core/packer.h"
 #include "core/process.h"
 #include "core/sandbox.h"
+#include "core/spool_access.h"
 
 #include <errno.h>
 #include <sys/prctl.h>
@@ -34,6 +35,7 @@ static bool prepare(void)
 {
     if (lk_is_recording() && lk_is_vfork_child())
         return false;
+    lk_spool_expect_restrictions();
     lk_packer_prepare_for_sandbox();
     return true;
 }

@@ -5,6 +5,7 @@
 #include "core/private_descriptors.h"
 #include "core/process.h"
 #include "core/sandbox.h"
+#include "core/spool_access.h"
 #include "job/executable.h"
 
 #include <errno.h>
@@ -68,6 +69,8 @@ static int check_and_start(struct lk_new_program *program, char *const *environm
     if (!preload.cause && lk_sandbox_has_filters())
         preload.cause = LK_CAUSE_SANDBOX;
 
+    if (program->exists)
+        lk_spool_before_start(!program->is_spawned);
     size_t capacity = lk_environment_room(environment);
     char **off_stack = capacity > MAX_POINTERS_ON_STACK ? room_off_stack(capacity) : NULL;
     char *on_stack[off_stack ? 1 : capacity], **room = off_stack ?: on_stack;

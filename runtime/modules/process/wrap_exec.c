@@ -37,8 +37,7 @@ static int execute(struct lk_new_program *program, char *const *environment, con
     }
     int error = errno;
     lk_sandbox_swap_vfork_filters(filters);
-    if (start)
-        start->pid = 0;
+    lk_image_cancel_start(start);
     return error;
 }
 

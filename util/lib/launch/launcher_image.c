@@ -3,6 +3,10 @@
 #include "base/clock.h"
 #include "base/system.h"
 #include "format/hash.h"
+#include "job/command.h"
+#include "job/extent.h"
+#include "job/restore.h"
+#include "job/slots.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -10,32 +14,36 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { EXTENT_SIZE = 16 << 10, COMMAND_SIZE = 4096, COMPONENT_SIZE = 256, STRAGGLER_WAIT_MS = 300 };
+enum { COMPONENT_SIZE = 256, CAUSE_SIZE = 1024, STRAGGLER_WAIT_MS = 300 };
 
 void lk_launcher_image_begin(struct lk_launcher_image *own, struct lk_run *run, const struct lk_settings *settings,
                              char *const *command)
 {
-    size_t size = roundup(EXTENT_SIZE, (size_t)getpagesize());
-    *own = (struct lk_launcher_image){run, settings, .child_io = -1};
-    if (!(own->extent = lk_extent_in_file(run, settings, size, LK_NEED_DETAIL) ?: lk_extent_in_memory(run, size)))
+    struct lk_command line;
+    lk_command_from_words(&line, command);
+    lk_command_join(&line);
+    size_t image_size = sizeof(struct lk_spool_image) + 1 + strlen(line.words) + 1 + COMPONENT_SIZE;
+    size_t notes_size =
+        sizeof(struct lk_spool_start) + strnlen(command[0], PATH_MAX) + CAUSE_SIZE + 2 * sizeof(struct lk_spool_child);
+    size_t size = roundup(sizeof(struct lk_spool_extent) + image_size + notes_size, (size_t)getpagesize());
+    struct lk_anchor start = lk_clock_anchor(run->header->flags & LK_SPOOL_TSC);
+    run->owner = lk_slot_owner(lk_pid_namespace(), getpid());
+    struct lk_extent_request request = {
+        lk_hash(&start, sizeof start, run->owner), 0, size, size, LK_NEED_FILES, LK_NEED_TOTALS};
+    *own = (struct lk_launcher_image){run, settings, lk_extent_take(run, &request), .child_io = -1};
+    if (!own->extent)
         return;
-    struct lk_spool_image *image = lk_extent_alloc(own->extent, sizeof *image + 1 + COMMAND_SIZE + COMPONENT_SIZE);
+    struct lk_spool_image *image = lk_extent_alloc(own->extent, image_size);
+    image->pid_namespace = run->owner >> 32;
     image->flags = LK_IMAGE_LAUNCHER;
     image->pid = getpid();
     image->ranking = run->identity.rank < 0 ? LEKHA_RANKED_BY_START : LEKHA_RANKED_BY_ENVIRONMENT;
     image->rank = run->identity.rank;
     image->ranks = run->identity.ranks;
     image->world = run->identity.world;
-    image->start = lk_clock_anchor(run->header->flags & LK_SPOOL_TSC);
-    char *text = image->texts + 1;
-    size_t length = 0;
-    for (char *const *word = command; *word && length < COMMAND_SIZE; word++)
-        length += (size_t)snprintf(text + length, COMMAND_SIZE - length, "%s%s", word == command ? "" : " ", *word);
-    if (length >= COMMAND_SIZE)
-        stpcpy(text + COMMAND_SIZE - sizeof "...", "...");
-    snprintf(text + strlen(text) + 1, COMPONENT_SIZE, "%s", settings->component ?: "");
+    image->start = start;
+    snprintf(stpcpy(image->texts + 1, line.words) + 1, COMPONENT_SIZE, "%s", settings->component ?: "");
     lk_object_publish(&image->object, LK_OBJECT_IMAGE);
-    lk_extent_publish(run, own->extent, lk_hash(&image->start, sizeof image->start, (uint64_t)image->pid), 0);
 }
 
 uint64_t lk_launcher_image_now(const struct lk_launcher_image *own)
@@ -51,10 +59,15 @@ static void *add_object(const struct lk_launcher_image *own, size_t size)
 void lk_launcher_image_note_start(struct lk_launcher_image *own, pid_t child, uint64_t ticks, const char *program,
                                   const char *cause)
 {
-    struct lk_spool_start *start = add_object(own, sizeof *start + strlen(program) + strlen(cause ?: "") + 2);
+    size_t length = strnlen(program, PATH_MAX), cause_length = cause ? strnlen(cause, CAUSE_SIZE) : 0;
+    struct lk_spool_start *start = add_object(own, sizeof *start + length + cause_length + 2);
+    /* A program without the runtime may still start one with it, as another user. */
+    if (cause)
+        __atomic_fetch_or(&own->run->header->flags, LK_SPOOL_HAS_ANNEXES, __ATOMIC_RELAXED);
     if (start) {
-        *start = (struct lk_spool_start){start->object, child, ticks};
-        stpcpy(stpcpy(start->program, program) + 1, cause ?: "");
+        *start = (struct lk_spool_start){start->object, .pid = child, .ticks = ticks};
+        memcpy(start->program, program, length);
+        memcpy(start->program + length + 1, cause ?: "", cause_length);
         lk_object_publish(&start->object, LK_OBJECT_START);
     }
     /* Now, as only root may open it once the child has ended. */
@@ -85,23 +98,32 @@ int lk_launcher_image_reap(struct lk_launcher_image *own)
     return status;
 }
 
+/* Processes that still write to a removed file of the spool hold no lock on the new one. */
+static bool has_other_members(struct lk_run *run, int fd)
+{
+    if (run->header->stale_generations)
+        lk_restore_hand_over(run, fd);
+    return run->header->stale_generations || lk_lock_byte(fd, F_OFD_GETLK, F_WRLCK, LK_MEMBERS_BYTE) == F_RDLCK;
+}
+
 void lk_launcher_image_finish(struct lk_launcher_image *own, lk_pack_listener *listener)
 {
     struct lk_run *run = own->run;
-    /* A second lock keeps our place while we ask whether we are alone. Among ranks, the last launcher packs for all. */
-    int fd = open(run->spool_path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
-    if (fd < 0) {
-        listener(NULL,
-                 "there is no log, because the spool was removed during the run; set LEKHA_SPOOL to a safer folder");
+    int fd = lk_restore_open(run);
+    if (fd < 0 && (fd = lk_restore_if_last(run)) < 0) {
+        listener(NULL, "there is no log, because the spool was removed or hidden during the run, and could not be "
+                       "restored; set LEKHA_SPOOL to a safer folder");
         return;
     }
+    /* A second lock keeps our place while we ask whether we are alone. Among ranks, the last launcher packs for all. */
     lk_lock_byte(fd, F_OFD_SETLKW, F_RDLCK, LK_MEMBERS_BYTE);
     lk_run_leave(run);
     int patience = run->identity.rank < 0 ? STRAGGLER_WAIT_MS : -1;
-    for (; patience > 0 && lk_lock_byte(fd, F_OFD_GETLK, F_WRLCK, LK_MEMBERS_BYTE) == F_RDLCK; patience--)
+    for (; patience > 0 && has_other_members(run, fd); patience--)
         usleep(1000);
     if (patience == 0)
         lk_pack_snapshot(run->spool_path, listener);
     close(fd);
-    lk_pack(run->spool_path, listener);
+    if (!run->header->stale_generations)
+        lk_pack(run->spool_path, listener);
 }

@@ -5,13 +5,14 @@
 #include "base/memory.h"
 #include "base/system.h"
 #include "format/regions.h"
+#include "job/extent.h"
 
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { EXTENT_SIZE = 64 << 10, NS_PER_SECOND = 1000000000 };
+enum { EXTENT_SIZE = 64 << 10 };
 
 /* In extents of their own, so that the launcher's first keeps its room for how the command ended. */
 static struct lk_spool_sample *new_sample(struct lk_sampler *sampler)
@@ -22,9 +23,11 @@ static struct lk_spool_sample *new_sample(struct lk_sampler *sampler)
         return sample;
     if (sampler->extent)
         munmap(sampler->extent, sampler->extent->size);
-    if (!(sampler->extent = lk_extent_in_file(image->run, image->settings, EXTENT_SIZE, LK_NEED_TRACE)))
+    struct lk_extent_request request = {image->extent->image, sampler->extents + 1, EXTENT_SIZE,
+                                        EXTENT_SIZE,          LK_NEED_TRACE,        LK_NEED_TRACE};
+    if (!(sampler->extent = lk_extent_take(image->run, &request)))
         return NULL;
-    lk_extent_publish(image->run, sampler->extent, image->extent->image, ++sampler->extents);
+    sampler->extents++;
     return lk_extent_alloc(sampler->extent, sizeof(struct lk_spool_sample));
 }
 
@@ -86,11 +89,4 @@ uint64_t lk_sampler_poll(struct lk_sampler *sampler)
         sample_all(sampler);
     }
     return interval - (lk_clock_ns(CLOCK_MONOTONIC) - origin) % interval;
-}
-
-int lk_sampler_wait(struct lk_sampler *sampler, const sigset_t *awaited, siginfo_t *info)
-{
-    uint64_t left = lk_sampler_poll(sampler);
-    struct timespec timeout = {(time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND)};
-    return sigtimedwait(awaited, info, left == UINT64_MAX ? NULL : &timeout);
 }

@@ -5,8 +5,6 @@
 
 #include "launch/launcher_image.h"
 
-#include <signal.h>
-
 /* Starts as {.image, .command}. */
 struct lk_sampler {
     struct lk_launcher_image *image;
@@ -18,8 +16,5 @@ struct lk_sampler {
 
 /* Takes samples if they are due. Returns the nanoseconds until the next are, or UINT64_MAX if none ever will be. */
 uint64_t lk_sampler_poll(struct lk_sampler *sampler);
-
-/* As sigwaitinfo, but samples when that is due, and may then return -1 without a signal. */
-int lk_sampler_wait(struct lk_sampler *sampler, const sigset_t *awaited, siginfo_t *info);
 
 #endif

@@ -1,7 +1,7 @@
 #include "launch/watch.h"
 
 #include "formats/readers.h"
-#include "job/run.h"
+#include "job/spool_file.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -15,7 +15,7 @@
 struct search {
     const char *log_path; /* Resolved; NULL if any spool will do. */
     int fd;
-    bool is_ambiguous;
+    bool skips_annexes, is_ambiguous;
 };
 
 /* The file need not exist, but its folder must. */
@@ -38,6 +38,8 @@ static bool is_wanted(const struct search *search, int fd)
         memcmp(header.magic, LK_SPOOL_MAGIC, sizeof header.magic) != 0)
         return false;
     header.log_path[sizeof header.log_path - 1] = '\0';
+    if (search->skips_annexes && (header.flags & (LK_SPOOL_ANNEX | LK_SPOOL_SUPERSEDED)))
+        return false;
     return !search->log_path ||
            (lk_watch_is_running(fd) && resolve(header.log_path, log_path) && strcmp(log_path, search->log_path) == 0);
 }
@@ -74,12 +76,13 @@ enum lekha_status lk_watch_find(const char *path, int *fd, struct lk_error *erro
     char log_path[2 * PATH_MAX];
     struct search search = {.fd = -1};
     try_file(&search, AT_FDCWD, path);
+    search.skips_annexes = true;
     try_folder(&search, path);
     if (search.fd < 0 && resolve(path, log_path)) {
         memset(&settings, 0, sizeof settings);
         lk_settings_load(&settings);
         search.log_path = log_path;
-        const char *const folders[] = LK_SPOOL_FOLDERS(&settings);
+        const char *const folders[] = LK_SPOOL_FOLDERS(settings.spool_root);
         for (size_t i = 0; i < LK_COUNT_OF(folders); i++)
             try_folder(&search, folders[i]);
     }

@@ -124,6 +124,7 @@ static void assign_times(struct lk_spool *spool, member *members, size_t count, 
                 lk_seconds_on_grid((double)members[i]->folder_stat_ticks * spool->ns_per_tick, 1);
         job->end_ns = MAX(job->end_ns, roundup(end, step));
         row->finalized &= process->ending == LEKHA_ENDING_EXIT || process->ending == LEKHA_ENDING_FINALIZE;
+        row->finalized &= !lk_spool_process_has_lost_data(spool, members[i]);
     }
     if (spool->part)
         job->end_ns = roundup(spool->part->end_ns, step) - origin;
@@ -170,9 +171,8 @@ static bool add_mounts(struct lekha_log *log, int64_t job)
         " proc sysfs devpts binfmt_misc fusectl debugfs securityfs nfsd rpc_pipefs cgroup "
         "cgroup2 pstore bpf tracefs configfs mqueue autofs nsfs selinuxfs efivarfs rootfs ";
     const struct lk_spool *spool = log->state;
-    FILE *text = spool->header.mounts_size
-                     ? fmemopen(spool->mapping + spool->header.mounts_at, spool->header.mounts_size, "r")
-                     : NULL;
+    uint8_t *mounts = LK_ITEMS(spool->files, struct lk_mapped_file)->bytes + spool->header.mounts_at;
+    FILE *text = spool->header.mounts_size ? fmemopen(mounts, spool->header.mounts_size, "r") : NULL;
     struct lk_index paths = {0};
     size_t first = LK_CATALOG_COUNT(&log->catalog, mounts);
     bool has_memory = text || !spool->header.mounts_size;
@@ -204,7 +204,8 @@ static bool add_metadata(struct lekha_log *log, int64_t job, int64_t ranks)
     snprintf(size, sizeof size, "%" PRId64, ranks);
     snprintf(run, sizeof run, "%016" PRIx64, header->run);
     snprintf(spool, sizeof spool, "%016" PRIx64,
-             lk_key_pair(lk_name_id(header->host), (uint64_t)header->origin_realtime_ns));
+             lk_key_pair(lk_name_id(header->host),
+                         header->id ? header->id + header->generation : (uint64_t)header->origin_realtime_ns));
     const char *const entries[][2] = {
         {"lekha_version", LEKHA_VERSION},
         {"lekha_run", run},
@@ -236,6 +237,7 @@ static bool add_job(struct lekha_log *log, const struct lk_map *launchers, membe
     job.component = *members[0]->standing->component ? members[0]->standing->component : basename(program);
     int64_t ranks = assign_ranks(spool, members, count, &job);
     assign_times(spool, members, count, &job);
+    job.finalized &= !lk_spool_has_lost_data(log);
     bool has_memory = lk_catalog_add(&log->catalog, LK_TABLE(jobs), &job) && add_mounts(log, job.job) &&
                       add_metadata(log, job.job, ranks);
     for (size_t i = 0; has_memory && i < count; i++)

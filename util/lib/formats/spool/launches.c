@@ -93,7 +93,8 @@ uint64_t lk_spool_digest(struct lk_spool *spool)
 
 bool lk_spool_is_delivered(struct lk_spool *spool)
 {
-    if (!(spool->header.flags & LK_SPOOL_DELIVERED) || lk_spool_digest(spool) != spool->header.part_digest)
+    if (!(spool->header.flags & LK_SPOOL_DELIVERED) || spool->header.generation ||
+        lk_spool_digest(spool) != spool->header.part_digest)
         return false;
     double finalized_ns = (double)(spool->header.clock_samples[1].monotonic_ns - spool->header.origin.monotonic_ns);
     LK_EACH(struct lk_spooled_process, process, spool->processes)

@@ -1,4 +1,5 @@
-/* What a log must own up to: I/O that the kernel counted and we did not, and detail that was dropped. */
+/* Notices of what a log lacks: lost data, dropped detail, and I/O that the kernel counted and we did not. */
+#include "base/order.h"
 #include "format/hash.h"
 #include "formats/spool/spool.h"
 
@@ -7,11 +8,11 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define MORE_ROOM "set LEKHA_SPOOL to a local folder with more room"
+#define MORE_ROOM "set LEKHA_SPOOL to a local folder with more room, or raise LEKHA_SPOOL_LIMIT or ulimit -v"
 
 /* A gap is always recorded, but gets a notice only above what the loader, locales and read-ahead account for. */
 static const int64_t notable_gap[] = {[LEKHA_READ] = 256 << 10, [LEKHA_WRITE] = 4 << 10};
-enum { NOTABLE_PERCENT = 1 };
+enum { NOTABLE_PERCENT = 1, READ_BY_LOADER = 16 << 10 };
 
 static int64_t difference(int64_t total, uint64_t part)
 {
@@ -30,11 +31,17 @@ void lk_spool_compare_with_kernel(struct lk_spool *spool, struct lk_spooled_proc
         int64_t *unseen[] = {&row->unseen_bytes_read, &row->unseen_bytes_written};
         if (process->unrecorded_program && process->parent != LK_NO_INDEX)
             lk_process_at(spool, process->parent)->has_unrecorded_child = true;
+        if (process->kernel_bytes[LEKHA_READ] < 0 && process->parent != LK_NO_INDEX) {
+            lk_process_at(spool, process->parent)->uncounted_starts += process->uncounted_starts;
+            lk_process_at(spool, process->parent)->has_unrecorded_child |= process->has_unrecorded_child;
+        }
         for (int side = LEKHA_READ; side <= LEKHA_WRITE; side++) {
             uint64_t seen =
                 process->seen_bytes[side] + (uint64_t)MAX(excluded[side], 0) + (uint64_t)MAX(other[side], 0);
-            uint64_t not_own = process->bytes_of_children[side] + process->own_bytes[side] +
-                               (row->pid == spool->header.creator_pid ? spool->header.mounts_size : 0);
+            uint64_t not_own = process->bytes_of_children[side] + process->own_bytes[side];
+            /* Version 1 did not count the copying of the mounts. */
+            if (spool->header.version == 1 && row->pid == spool->header.creator_pid)
+                not_own += spool->header.mounts_size;
             bool is_counted = process->kernel_bytes[side] >= 0;
             if (is_counted) {
                 *own[side] = difference(process->kernel_bytes[side], not_own);
@@ -61,33 +68,80 @@ static bool mark_incomplete(struct lk_catalog *catalog, struct lk_index *marked,
            lk_catalog_add(catalog, LK_TABLE(modules), &(struct lk_modules_row){job, module, 1, -1, -1});
 }
 
+bool lk_spool_has_lost_data(const struct lekha_log *log)
+{
+    const struct lk_spool_header *header = &((const struct lk_spool *)log->state)->header;
+    return header->unrecorded_processes || header->stale_generations ||
+           (header->flags & (LK_SPOOL_SANDBOXED | LK_SPOOL_LOST_FILE | LK_SPOOL_SUPERSEDED)) || lekha_damage(log, 0);
+}
+
+/* The first of a process's images with the gravest effect; NULL if no sandbox affected it. */
+static const struct lk_spool_image *sandboxed_image(const struct lk_spool *spool,
+                                                    const struct lk_spooled_process *process)
+{
+    const struct lk_spool_image *gravest = NULL;
+    for (uint32_t i = 0; i < process->image_count; i++) {
+        const struct lk_spool_image *head = &lk_image_at(spool, process->first_image + i)->head;
+        if (head->sandbox_effect > (gravest ? gravest->sandbox_effect : LK_SANDBOX_NONE))
+            gravest = head;
+    }
+    return gravest;
+}
+
+bool lk_spool_process_has_lost_data(const struct lk_spool *spool, const struct lk_spooled_process *process)
+{
+    return process->row.lost_calls > 0 || process->lacks_annex || sandboxed_image(spool, process);
+}
+
+static bool add_sandbox_notice(struct lk_catalog *catalog, const struct lk_processes_row *row,
+                               const struct lk_spool_image *image)
+{
+    if (image->sandbox_effect == LK_SANDBOX_REFUSED_CALL)
+        return lk_catalog_notice(catalog, row->job, row->process, "lost",
+                                 "its seccomp filter forbids system call %" PRIu32
+                                 ", which recording needs, so some I/O may be missing or unnamed",
+                                 image->sandbox_call);
+    return lk_catalog_notice(catalog, row->job, row->process, "lost", "recording stopped when it %s",
+                             image->sandbox_effect == LK_SANDBOX_STOPPED
+                                 ? "installed a seccomp filter that forbids the runtime's system calls"
+                                 : "disabled the time stamp counter");
+}
+
 /* Without a cause from the process that started the program, only how it ended is known. */
 static bool add_unprofiled_notice(struct lk_catalog *catalog, const struct lk_spooled_process *process)
 {
+    enum { NOT_STARTED = 127 };
     const struct lk_processes_row *row = &process->row;
-    char killed[96];
-    snprintf(killed, sizeof killed, "it was killed by signal %" PRId64 " before the runtime had started in it",
-             row->ending_code);
-    const char *cause = process->unrecorded_cause            ? process->unrecorded_cause
-                        : row->ending == LEKHA_ENDING_SIGNAL ? killed
-                        : row->ending == LEKHA_ENDING_EXIT
-                            ? "it ended without joining this run; it may have been started without the preload, or "
-                              "with a log of its own"
-                            : "it had not joined this run when it was last seen";
+    char text[96] = "it did not load the runtime";
+    if (process->lacks_annex)
+        return lk_catalog_notice(catalog, row->job, row->process, "lost",
+                                 "the I/O of %s is missing: it could not open the run's spool, and had not handed over "
+                                 "its own. A container must end normally, and be able to write to the log's folder",
+                                 process->unrecorded_program);
+    if (row->ending == LEKHA_ENDING_SIGNAL)
+        snprintf(text, sizeof text, "it was killed by signal %" PRId64 " before the runtime had started",
+                 row->ending_code);
+    else if (row->ending == LEKHA_ENDING_EXIT && row->ending_code == NOT_STARTED)
+        snprintf(text, sizeof text, "it failed to start (exit status %d)", NOT_STARTED);
     return lk_catalog_notice(catalog, row->job, row->process, "unprofiled", "the I/O of %s is not recorded: %s",
-                             process->unrecorded_program, cause);
+                             process->unrecorded_program, process->unrecorded_cause ?: text);
 }
 
-static bool add_process_notices(struct lk_catalog *catalog, struct lk_index *marked,
+static bool add_process_notices(const struct lk_spool *spool, struct lk_catalog *catalog, struct lk_index *marked,
                                 const struct lk_spooled_process *process)
 {
     const struct lk_processes_row *row = &process->row;
     int64_t job = row->job, number = row->process;
-    bool added = true;
+    const struct lk_spool_image *sandboxed = sandboxed_image(spool, process);
+    const char *remedy = sandboxed ? "" : "; " MORE_ROOM;
+    bool added = !sandboxed || add_sandbox_notice(catalog, row, sandboxed);
+    if (sandboxed || process->lacks_annex)
+        added &= mark_incomplete(catalog, marked, job, "POSIX");
     if (process->unrecorded_program)
         added &= add_unprofiled_notice(catalog, process);
-    if (!process->has_unrecorded_child &&
-        (is_notable(LEKHA_READ, row->unseen_bytes_read, row->kernel_bytes_read) ||
+    if (!process->has_unrecorded_child && !sandboxed &&
+        (is_notable(LEKHA_READ, difference(row->unseen_bytes_read, process->uncounted_starts * READ_BY_LOADER),
+                    row->kernel_bytes_read) ||
          is_notable(LEKHA_WRITE, row->unseen_bytes_written, row->kernel_bytes_written)))
         added &= lk_catalog_notice(catalog, job, number, "unseen",
                                    "the kernel counted %" PRId64 " more bytes read and %" PRId64
@@ -116,31 +170,71 @@ static bool add_process_notices(struct lk_catalog *catalog, struct lk_index *mar
             "%" PRId64 " times a file was counted under <FOLDED> and not its own name; totals are exact; " MORE_ROOM,
             row->folded_opens);
     if (row->lost_calls > 0)
-        added &= lk_catalog_notice(catalog, job, number, "lost",
-                                   "%" PRId64 " calls could not be counted at all; " MORE_ROOM, row->lost_calls) &&
+        added &= lk_catalog_notice(catalog, job, number, "lost", "%" PRId64 " calls could not be counted at all%s",
+                                   row->lost_calls, remedy) &&
                  mark_incomplete(catalog, marked, job, "POSIX");
     return added;
+}
+
+static bool add_run_notices(const struct lk_spool_header *header, struct lk_catalog *catalog, struct lk_index *marked)
+{
+    static const struct {
+        uint32_t flag;
+        const char *text;
+    } losses[] = {
+        {LK_SPOOL_LOST_FILE, "the spool was removed during the run, and part of it could not be restored"},
+        {LK_SPOOL_SUPERSEDED, "the run went on in a copy of this spool, which has what was recorded later"},
+        {LK_SPOOL_SANDBOXED, "a process with a seccomp filter could not be recorded"},
+    };
+    size_t before = LK_CATALOG_COUNT(catalog, notices);
+    bool added = true;
+    if (header->unrecorded_processes)
+        added &=
+            lk_catalog_notice(catalog, 0, -1, "lost", "%" PRIu64 " processes could not be recorded at all; " MORE_ROOM,
+                              header->unrecorded_processes);
+    if (header->stale_generations)
+        added &= lk_catalog_notice(catalog, 0, -1, "lost",
+                                   "the spool was removed during the run and restored; processes that were running "
+                                   "then, and have not exited, may lack their later I/O");
+    for (size_t i = 0; i < LK_COUNT_OF(losses); i++)
+        if (header->flags & losses[i].flag)
+            added &= lk_catalog_notice(catalog, 0, -1, "lost", "%s", losses[i].text);
+    return added && (LK_CATALOG_COUNT(catalog, notices) == before || mark_incomplete(catalog, marked, 0, "POSIX"));
+}
+
+static size_t gravity_rank(const char *kind)
+{
+    static const char *const gravest_first[] = {"lost", "unprofiled", "dropped", "folded", "disabled", "unseen"};
+    size_t rank = 0;
+    while (rank < LK_COUNT_OF(gravest_first) && strcmp(kind, gravest_first[rank]) != 0)
+        rank++;
+    return rank;
+}
+
+static int gravest_first(const void *left, const void *right)
+{
+    const struct lk_notices_row *a = left, *b = right;
+    return LK_COMPARE(gravity_rank(a->kind), gravity_rank(b->kind))
+               ?: LK_COMPARE(a->job, b->job) ?: LK_COMPARE(a->process, b->process) ?: strcmp(a->text, b->text);
 }
 
 bool lk_spool_add_notices(struct lekha_log *log)
 {
     struct lk_spool *spool = log->state;
     struct lk_index marked = {0}; /* Jobs and modules that have their row. */
-    bool added = true;
+    bool added = add_run_notices(&spool->header, &log->catalog, &marked);
     LK_EACH(struct lk_spooled_process, process, spool->processes)
-        added &= process->is_left_out || add_process_notices(&log->catalog, &marked, process);
+        added &= process->is_left_out || add_process_notices(spool, &log->catalog, &marked, process);
     LK_EACH(struct lk_found, found, spool->found[LK_OBJECT_NOTICE]) {
         const struct lk_spooled_process *process = lk_owner_of(spool, found);
         const char *kind = lk_spool_text(found, ((const struct lk_spool_notice *)found->object)->texts);
-        const char *text = kind ? lk_spool_text(found, kind + strlen(kind) + 1) : NULL;
+        const char *text = lk_spool_next_text(found, kind);
         if (process && text)
             added &= lk_catalog_notice(&log->catalog, process->row.job, process->row.process, kind, "%s", text);
     }
-    if (spool->header.unrecorded_processes)
-        added &= lk_catalog_notice(&log->catalog, 0, -1, "lost",
-                                   "%" PRIu64 " processes could not be recorded at all; " MORE_ROOM,
-                                   spool->header.unrecorded_processes) &&
-                 mark_incomplete(&log->catalog, &marked, 0, "POSIX");
+    if (added && LK_CATALOG_COUNT(&log->catalog, notices))
+        qsort(LK_CATALOG_ROWS(&log->catalog, notices), LK_CATALOG_COUNT(&log->catalog, notices),
+              sizeof(struct lk_notices_row), gravest_first);
     lk_index_free(&marked);
     return added;
 }

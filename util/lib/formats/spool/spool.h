@@ -9,16 +9,32 @@
 #include "format/records.h"
 #include "model/log.h"
 
+/* A file of the spool: the first, or an annex. */
+struct lk_mapped_file {
+    uint8_t *bytes; /* Private and writable, so that the reader can complete what a process left unfinished. */
+    size_t size;
+    bool has_members;
+};
+
+enum lk_extent_storage {
+    LK_EXTENT_MAPPED,
+    LK_EXTENT_UNPACKED, /* From the archive into spool->unpacked. */
+    LK_EXTENT_COPIED,   /* Into memory that is ours to free. */
+};
+
 struct lk_held_extent {
     uint8_t *bytes;
     uint64_t size, address, image, sequence;
-    bool is_copy; /* Of shared memory, and ours to free. */
+    enum lk_extent_storage storage;
+    bool may_grow;  /* Its file has members, so other extents of its image may be missing. */
+    bool is_mapped; /* By some process. Known only for an image's first extent. */
 };
 
 struct lk_image {
     struct lk_spool_image head;
     const char *executable, *command, *component;
     uint32_t first_extent, extent_count;
+    uint32_t addressed_count;  /* Of its entries in spool->by_address, which also begin at `first_extent`. */
     uint32_t process;          /* LK_NO_INDEX for a launcher's. */
     struct lk_buffer name_ids; /* uint64_t, by serial. */
 };
@@ -33,13 +49,18 @@ struct lk_spooled_process {
     struct lk_processes_row row;
     uint32_t first_image, image_count;
     uint32_t parent;                 /* Or LK_NO_INDEX. */
-    const struct lk_image *standing; /* The one that says what its rank and its job are. */
+    const struct lk_image *standing; /* The image that gives it its rank and its job; maybe an ancestor's. */
     bool is_left_out, is_running, has_records;
     bool has_unrecorded_child; /* Whose own notice explains this process's gap to the kernel. */
     uint64_t start_ticks, end_ticks;
     uint64_t seen_bytes[2], bytes_of_children[2], own_bytes[2] /* The runtime's. */;
     int64_t kernel_bytes[2]; /* With those of the children it waited for; -1 if unknown. */
     uint64_t unfinished_async, folder_stat_ticks, unbinned_bytes, cut_traces;
+    uint64_t pid_namespace;    /* 0 if unknown. */
+    int64_t outer_pid;         /* As in struct lk_spool_image. */
+    uint64_t uncounted_starts; /* Of programs whose loader's reads show only in this process's kernel counts. */
+    bool is_reaped;
+    bool lacks_annex; /* Its program recorded in an annex that is missing. */
     const char *unrecorded_program;
     const char *unrecorded_cause; /* NULL if its starter knew of none. */
 };
@@ -75,14 +96,19 @@ struct lk_spool {
     bool is_part_short;              /* Of something that the spool holds. */
     bool has_mpi_launcher;
     struct lk_spool_header header;
-    uint8_t *mapping;
-    size_t mapping_size, touched;  /* Bytes that have been brought in since the mapping was last dropped. */
-    struct lk_index changed_pages; /* Those of the private mapping that must not be dropped. */
+    struct lk_buffer files; /* struct lk_mapped_file. */
+    bool has_receipts;      /* Some annex has joined the log by itself. */
+    uint8_t *unpacked;      /* The archived extents. */
+    size_t unpacked_size;
+    bool is_unpacked_in_file;      /* A scratch file, so that its pages can be dropped. */
+    uint32_t *by_address;          /* Indices of extents; see struct lk_image. */
+    size_t touched;                /* Bytes that have been brought in since the mappings were last dropped. */
+    struct lk_index changed_pages; /* The addresses of those of the files' mappings that must not be dropped. */
     bool has_unlisted_changes;
     double ns_per_tick;
     struct lk_anchor latest;
 
-    struct lk_spool_counters *counters;                /* See counters.h. */
+    struct lk_spool_calls *calls;                      /* See counters.h. */
     struct lk_buffer extents, images, processes, jobs; /* Of the structs above. */
     struct lk_buffer found[LK_OBJECT_KINDS];           /* struct lk_found, by kind and in order of the images. */
     struct lk_buffer parts, blocks, records[LK_TABLE_COUNT];
@@ -104,8 +130,20 @@ static inline struct lk_spooled_process *lk_process_at(const struct lk_spool *sp
 /* The process of an object; NULL if it is a launcher's or is left out. */
 struct lk_spooled_process *lk_owner_of(const struct lk_spool *spool, const struct lk_found *found);
 
-/* extents.c. The functions below that return bool give false if memory ran out. */
-bool lk_spool_find_extents(struct lekha_log *log);
+/* files.c: maps the spool and its annexes, and finds their extents. Functions that return bool give false if memory ran
+ * out. */
+enum lekha_status lk_spool_read_header(struct lekha_log *log, int fd, struct lk_spool_header *header);
+enum lekha_status lk_spool_find_extents(struct lekha_log *log, const struct lk_buffer *annexes);
+void lk_spool_close_files(struct lekha_log *log);
+
+/* unpack.c: adds the extents that these archive extents (struct lk_held_extent) hold. */
+bool lk_spool_unpack(struct lekha_log *log, const struct lk_buffer *archives);
+
+/* extents.c. The first must be called once the images are known, before any address is looked up. */
+bool lk_spool_index_addresses(struct lk_spool *spool);
+
+/* The object at an offset of an extent, if one of at least `least` bytes stands there; else its `object` is NULL. */
+struct lk_found lk_spool_object_in(const struct lk_held_extent *extent, uint32_t image, uint64_t at, size_t least);
 
 /* Calls `visit` for each finished object of an image, until it returns false. */
 bool lk_spool_walk(struct lekha_log *log, uint32_t image, bool (*visit)(struct lekha_log *, const struct lk_found *));
@@ -125,6 +163,17 @@ void lk_spool_touch(struct lk_spool *spool, size_t bytes);
 /* A string that ends within the object, or NULL. */
 const char *lk_spool_text(const struct lk_found *found, const char *text);
 
+/* The string that follows `text` in the object, or NULL. */
+const char *lk_spool_next_text(const struct lk_found *found, const char *text);
+
+/* images.c: finds the images, and groups them into processes. */
+bool lk_spool_find_images(struct lekha_log *log);
+struct lk_spooled_process *lk_spool_add_process(struct lk_spool *spool, int64_t pid, int64_t parent_pid,
+                                                uint64_t start);
+
+/* relations.c: parents, endings, and the programs that left no image. */
+bool lk_spool_relate_processes(struct lekha_log *log);
+
 /* processes.c: from images to processes, and how each ended. */
 bool lk_spool_find_processes(struct lekha_log *log);
 
@@ -133,6 +182,9 @@ void lk_spool_note_anchor(struct lk_spool *spool, struct lk_anchor anchor);
 
 /* reader.c: opens only the ranks of one launch, numbered and timed as in the log of all its nodes. */
 enum lekha_status lk_spool_open_part(const char *path, const struct lk_part_plan *plan, struct lekha_log **log);
+
+/* Opens a spool with exactly these annexes (struct lk_annex), or if that is NULL with all that can be found. */
+enum lekha_status lk_spool_open_with(const char *path, const struct lk_buffer *annexes, struct lekha_log **log);
 
 /* launches.c. Sets each process's `standing`, and leaves out those of MPI's launcher. */
 void lk_spool_place_processes(struct lk_spool *spool);
@@ -150,8 +202,10 @@ enum lekha_status lk_spool_next_records(struct lekha_scan *scan);
 /* jobs.c: jobs, ranks and the rest of the catalog. */
 bool lk_spool_fill_catalog(struct lekha_log *log);
 
-/* notices.c: the comparison with the kernel, and what the log must own up to. */
+/* notices.c: the comparison with the kernel, and notices of what the log lacks. */
 void lk_spool_compare_with_kernel(struct lk_spool *spool, struct lk_spooled_process *const *by_start, size_t count);
+bool lk_spool_has_lost_data(const struct lekha_log *log);
+bool lk_spool_process_has_lost_data(const struct lk_spool *spool, const struct lk_spooled_process *process);
 bool lk_spool_add_notices(struct lekha_log *log);
 
 /* sites.c: last of all. Gives call sites their functions, files and lines, and names them after those. */
