@@ -3,7 +3,7 @@
 
 static const struct lk_trace_command command = {
     "lekha-to-otf2",
-    "Writes the trace of a job or a workflow in the Open Trace Format 2, for Vampir and its kin. It takes logs of\n"
+    "Writes the trace of a job or a workflow in the Open Trace Format 2, for Vampir and others. It takes logs of\n"
     "lekha-run --trace, and Darshan logs with DXT.",
     "lekha-to-otf2 -o run.otf2 run.lekha",
     &lk_otf2_format,
