@@ -51,8 +51,8 @@ void lk_run_set_variable(struct lk_run *run)
 static bool inherit(struct lk_run *run)
 {
     char *at = (char *)lk_variable("LEKHA_RUN");
-    union run_numbers numbers = {0};
-    for (size_t i = 0; at && *at != '/' && i < LK_COUNT_OF(numbers.all); i++) {
+    union run_numbers numbers;
+    for (size_t i = 0; at && i < LK_COUNT_OF(numbers.all); i++) {
         numbers.all[i] = strtoull(at, &at, 16);
         at = *at == ':' ? at + 1 : NULL;
     }

@@ -28,7 +28,7 @@
 #define QUEUED ".queued"
 #define JOINED ".joined"
 
-enum { CLOCK_SKEW_SECONDS = 1, MIN_PAUSE_US = 1000, MAX_PAUSE_US = 1000000 };
+enum { CLOCK_SKEW_SECONDS = 1, MIN_PAUSE_US = 1000, MAX_PAUSE_US = 1000000, LARGE_PIECE_SIZE = 1 << 20 };
 
 struct delivery {
     struct lekha_log *piece;
@@ -148,6 +148,7 @@ static char *queued_path(const struct delivery *delivery, const struct dirent *e
 static enum lekha_status add_to_merge(struct delivery *delivery, struct pass *pass, struct lekha_log *log)
 {
     bool is_first = !pass->merged;
+    lk_log_lock_start_heartbeat(&delivery->lock);
     if (is_first && !(pass->merged = lk_merge_begin(delivery->requested)))
         return lk_no_memory(&delivery->piece->error);
     return (is_first ? lk_merge_add(pass->merged, delivery->piece, NULL) : LEKHA_OK)
@@ -258,6 +259,8 @@ static enum lekha_status run_pass(struct delivery *delivery, bool *must_repeat)
     struct pass pass = {0};
     struct lk_destination *destination = &pass.destination;
     struct lk_error *error = &delivery->piece->error;
+    if (delivery->piece->size > LARGE_PIECE_SIZE)
+        lk_log_lock_start_heartbeat(&delivery->lock);
     enum lekha_status status =
         lk_destination_choose(destination, delivery->path, &delivery->provenance, delivery->header, error);
     if (status == LEKHA_OK && !destination->has_piece) {

@@ -104,9 +104,11 @@ static void *send_heartbeats(void *context)
 }
 
 /* lk_start_thread will not do, as this thread is needed even in a rank that is bound to one processor. */
-static void start_heartbeat(struct lk_log_lock *lock)
+void lk_log_lock_start_heartbeat(struct lk_log_lock *lock)
 {
     sigset_t all, before;
+    if (lock->has_heartbeat)
+        return;
     sigfillset(&all);
     sem_init(&lock->released, 0, 0);
     pthread_sigmask(SIG_SETMASK, &all, &before);
@@ -219,7 +221,8 @@ int lk_log_lock_try(struct lk_log_lock *lock)
     }
     lock->has_bid = false;
     lock->is_held = true;
-    start_heartbeat(lock);
+    if (lock->holder_state)
+        lk_log_lock_start_heartbeat(lock);
     return 0;
 }
 
@@ -242,14 +245,15 @@ void lk_log_lock_release(struct lk_log_lock *lock)
     char path[LK_LOCK_PATH_SIZE];
     if (!lock->is_held)
         return;
-    sem_post(&lock->released);
-    if (lock->has_heartbeat)
+    if (lock->has_heartbeat) {
+        sem_post(&lock->released);
         pthread_join(lock->heartbeat, NULL);
-    sem_destroy(&lock->released);
+        sem_destroy(&lock->released);
+    }
     unlink(lk_log_lock_draft(lock, path));
     unlink(path_in(lock, "lock/", lock->owner, "", path));
     rmdir(path_in(lock, "lock", "", "", path));
-    lock->is_held = false;
+    lock->is_held = lock->has_heartbeat = false;
 }
 
 /* Nothing that is removed here is the only copy: a spool stays until its packer has seen its data reach the log. */

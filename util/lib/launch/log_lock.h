@@ -32,6 +32,12 @@ void lk_log_lock_init(struct lk_log_lock *lock, const char *log_path);
 /* Takes the lock if it is free or its holder is gone. Returns 0, EWOULDBLOCK, or the errno of a failure. */
 int lk_log_lock_try(struct lk_log_lock *lock);
 
+/*
+ * The holder calls this before work that may take seconds, or others would take it for dead. A holder that had to wait
+ * for the lock has done so already.
+ */
+void lk_log_lock_start_heartbeat(struct lk_log_lock *lock);
+
 /* The path of this process's file with that suffix in the work folder. The folder exists after lk_log_lock_try. */
 char *lk_log_lock_own_file(const struct lk_log_lock *lock, const char *suffix, char path[LK_LOCK_PATH_SIZE]);
 
