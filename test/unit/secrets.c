@@ -27,7 +27,8 @@ TEST(plain_secrets_are_masked)
         {"app | --password=two words | in", "app --password=*** in"},
         {"app | --password | two words | in", "app --password *** in"},
         {"app | -password | -x9!z | --TOKEN | 1234", "app -password *** --TOKEN ***"},
-        {"app | --api-key | a | --client_secret=b | --authToken=c", "app --api-key *** --client_secret=*** --authToken=***"},
+        {"app | --api-key | a | --client_secret=b | --authToken=c",
+         "app --api-key *** --client_secret=*** --authToken=***"},
         {"env | PGPASSWORD=a | HF_TOKEN=b | DB_PASS=1 | MYSQL_PWD=d | app",
          "env PGPASSWORD=*** HF_TOKEN=*** DB_PASS=*** MYSQL_PWD=*** app"},
         {"env | AWS_SECRET_ACCESS_KEY=/a/b | SECRET_KEY_BASE=c", "env AWS_SECRET_ACCESS_KEY=*** SECRET_KEY_BASE=***"},
@@ -47,7 +48,8 @@ TEST(plain_secrets_are_masked)
         {"sh | -c | curl -H 'authorization: Basic a' u", "sh -c curl -H 'authorization: ***' u"},
         {"wget | --header=Authorization: Bearer a | u", "wget --header=Authorization: *** u"},
         {"curl | -HAuthorization: Bearer a | u", "curl -HAuthorization: *** u"},
-        {"curl | -d | {\"user\": \"me\", \"password\": \"a\\\"b\"}", "curl -d {\"user\": \"me\", \"password\": \"***\"}"},
+        {"curl | -d | {\"user\": \"me\", \"password\": \"a\\\"b\"}",
+         "curl -d {\"user\": \"me\", \"password\": \"***\"}"},
         {"sh | -c | curl -d \"{\\\"token\\\":\\\"a\\\"}\" u", "sh -c curl -d \"{\\\"token\\\":\\\"***\\\"}\" u"},
         {"python3 | -c | login(token='a', retries=3)", "python3 -c login(token=***, retries=3)"},
         {"/usr/bin/curl | -u | me:a | u", "/usr/bin/curl -u me:*** u"},
@@ -86,7 +88,8 @@ TEST(ordinary_arguments_stay)
 
 TEST(no_part_of_a_secret_survives_the_cut_of_a_long_line)
 {
-    static const char *const endings[] = {" | --token=ZZZZZZ | a", " | --token | Z | --token | Z", " | ftp://me:ZZZZZZ@h"};
+    static const char *const endings[] = {" | --token=ZZZZZZ | a", " | --token | Z | --token | Z",
+                                          " | ftp://me:ZZZZZZ@h"};
     char text[5000];
     for (size_t i = 0; i < LK_COUNT_OF(endings); i++) {
         for (size_t padding = 4050; padding < 4100; padding++) {
@@ -101,7 +104,8 @@ TEST(no_part_of_a_secret_survives_the_cut_of_a_long_line)
 
 TEST(any_text_is_masked_within_its_buffer)
 {
-    static const char *const pieces[] = {"token", "--", "-", "=", ":", "'", "\"", "\\", " ", "://", "@", "curl", "-u", "x"};
+    static const char *const pieces[] = {"token", "--", "-",   "=", ":",    "'",  "\"",
+                                         "\\",    " ",  "://", "@", "curl", "-u", "x"};
     for (uint64_t round = 0, seed = 1; round < 20000; round++) {
         char text[4400], *end = text + (round % 50 ? 0 : 4060);
         memset(text, '/', sizeof text);
