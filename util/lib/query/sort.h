@@ -16,9 +16,8 @@ struct lk_sort_key {
 struct lk_sort {
     const struct lekha_table *table; /* Need not be one of the model's. */
     struct lk_sort_key keys[LK_SORT_MAX_KEYS];
-    int key_count;             /* The first key matters most. */
-    size_t memory;             /* Roughly, in bytes; 0 for LK_SORT_MEMORY. */
-    uint64_t ticks_per_second; /* Unused. */
+    int key_count; /* The first key matters most. */
+    size_t memory; /* Roughly, in bytes; 0 for LK_SORT_MEMORY. */
 };
 
 struct lk_sorter;

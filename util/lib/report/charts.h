@@ -10,6 +10,7 @@
 
 enum { LK_MAX_HEATMAPS = LK_INTERFACE_COUNT, LK_MAX_PLOTTED_FILES = 16, LK_MAX_SPANS = 10 };
 enum { LK_MAX_SERIES = 48, LK_SERIES_POINTS = 256, LK_RANK_BARS = 256 };
+enum { LK_CHART_CELLS = 256 }; /* The most along any axis of a grid. */
 
 /* Where a job lies on the shared axes. */
 struct lk_job_axes {

@@ -162,6 +162,7 @@ struct lk_summary {
     } excluded; /* I/O on excluded paths, which no other figure includes. */
 
     /* What the above and the findings are made from; summary/aggregates.h has the types. */
+    bool is_activity_only;
     struct lk_records records;
     struct lk_map files, ranks, rank_parts, renames;
     struct lk_buffer file_uses;
@@ -173,6 +174,10 @@ struct lk_summary {
 
 /* Reads no table of events. Free the summary whether or not this fails, and before the log. */
 enum lekha_status lk_summary_read(struct lekha_log *log, struct lk_summary *summary);
+
+/* The same, but quicker: only the components, the flows, and the periods and activities are right. */
+enum lekha_status lk_summary_read_activity(struct lekha_log *log, struct lk_summary *summary);
+
 void lk_summary_free(struct lk_summary *summary);
 
 /* The job with this number in the log; NULL if the catalog has none, as after damage. */

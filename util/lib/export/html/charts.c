@@ -1,50 +1,53 @@
 #include "export/html/charts.h"
 
+#include <float.h>
 #include <math.h>
 #include <sys/param.h>
 
 enum { MAX_PAGE_BYTES = 4900000 }; /* It leaves room for the script, which follows the data. */
 
-/* Base64 as a stream. */
-struct base64 {
-    struct lk_text *text;
-    uint64_t bits;
-    int count; /* Of the bits, at the low end, that wait. */
-};
-
-static void put_bits(struct base64 *out, uint32_t bits, int count)
+/* Without padding. */
+static void put_base64(struct lk_json *json, const char *key, const uint8_t *bytes, size_t size)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    out->bits = out->bits << count | bits;
-    for (out->count += count; out->count >= 6; out->count -= 6)
-        lk_text_char(out->text, digits[out->bits >> (out->count - 6) & 63]);
+    lk_json_member(json, key);
+    lk_text_char(&json->text, '"');
+    for (size_t at = 0; at < size; at += 3) {
+        uint32_t bits =
+            bytes[at] << 16 | (at + 1 < size ? bytes[at + 1] << 8 : 0) | (at + 2 < size ? bytes[at + 2] : 0);
+        char *out = lk_text_room(&json->text, 4);
+        for (int i = 0; i < 4; i++)
+            out[i] = digits[bits >> (18 - 6 * i) & 63];
+        lk_text_commit(&json->text, out + 1 + MIN(size - at, 3));
+    }
+    lk_text_char(&json->text, '"');
 }
 
 /*
- * Writes one of a grid's two amounts, row by row, as one of two strings of base64 without padding: a bit for each cell
- * that holds anything, from the top of each byte; or the values of those cells, as big-endian IEEE 754 floats.
+ * One of a grid's two amounts, row by row: a bitmap of the cells that hold anything, from the top bit of each byte, and
+ * the values of those cells as big-endian IEEE 754 floats.
  */
-static void put_cells(struct lk_json *json, const struct lk_grid *grid, int which, bool as_values)
+static void put_plane(struct lk_json *json, struct lk_grid grid, int which)
 {
-    struct base64 out = {.text = &json->text};
-    lk_json_member(json, as_values ? "values" : "filled");
-    lk_text_char(&json->text, '"');
-    for (int64_t row = grid->y.first; row < grid->y.end; row++) {
-        for (int64_t column = grid->x.first; column < grid->x.end; column++) {
+    uint8_t filled[LK_CHART_CELLS * LK_CHART_CELLS / 8] = {0};
+    uint32_t values[LK_CHART_CELLS * LK_CHART_CELLS];
+    size_t cells = 0, count = 0;
+    for (int64_t row = grid.y.first; row < grid.y.end; row++) {
+        for (int64_t column = grid.x.first; column < grid.x.end; column++, cells++) {
+            if (lk_grid_cell(&grid, column, row)[which] < 0.5)
+                continue;
             union {
                 float value;
                 uint32_t bits;
-            } cell = {(float)MIN(lk_grid_cell(grid, column, row)[which], 0x1p127)};
-            if (!as_values)
-                put_bits(&out, cell.value >= 0.5F, 1);
-            else if (cell.value >= 0.5F)
-                put_bits(&out, cell.bits, 32);
+            } cell = {(float)MIN(lk_grid_cell(&grid, column, row)[which], FLT_MAX)};
+            filled[cells / 8] |= 0x80 >> cells % 8;
+            values[count++] = htobe32(cell.bits);
         }
     }
-    if (!as_values)
-        put_bits(&out, 0, (int)(-(grid->x.end - grid->x.first) * (grid->y.end - grid->y.first) & 7));
-    put_bits(&out, 0, (6 - out.count) % 6);
-    lk_text_char(&json->text, '"');
+    lk_json_object(json, NULL);
+    put_base64(json, "filled", filled, howmany(cells, 8));
+    put_base64(json, "values", (const uint8_t *)values, count * sizeof *values);
+    lk_json_end_object(json);
 }
 
 /* Six digits are enough to draw and to show. */
@@ -76,12 +79,8 @@ static void put_grid(struct lk_json *json, const struct lk_grid *grid, double x_
     put_axis(json, "x", &grid->x, x_unit);
     put_axis(json, "y", &grid->y, 1);
     lk_json_array(json, "planes");
-    for (int which = 0; which < 2; which++) {
-        lk_json_object(json, NULL);
-        put_cells(json, grid, which, false);
-        put_cells(json, grid, which, true);
-        lk_json_end_object(json);
-    }
+    put_plane(json, *grid, 0);
+    put_plane(json, *grid, 1);
     lk_json_end_array(json);
 }
 

@@ -62,6 +62,6 @@ void lk_document_describe(struct lk_document *document);
 void lk_document_add_pairs(struct lk_document *document);
 
 /* Writes the member of each component. */
-enum lekha_status lk_document_write_components(const struct lk_document *document, struct lk_json *json);
+enum lekha_status lk_document_write_components(struct lk_document *document, struct lk_json *json);
 
 #endif

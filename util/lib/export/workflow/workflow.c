@@ -106,7 +106,7 @@ static enum lekha_status build_metadata(struct lk_document *document, const stru
     return document->summary.records.status ?: document->failed ? lk_no_memory(error) : LEKHA_OK;
 }
 
-static enum lekha_status write_document(const struct lk_document *document, struct lk_output *output)
+static enum lekha_status write_document(struct lk_document *document, struct lk_output *output)
 {
     struct lk_json json = {.text.output = output, .open_depth = INT32_MAX, .ascii = true};
     lk_json_object(&json, NULL);
@@ -120,7 +120,7 @@ enum lekha_status lk_write_workflow(struct lekha_log *log, const struct lk_workf
                                     struct lk_output *output)
 {
     struct lk_document document = {.description = options->description};
-    enum lekha_status status = lk_summary_read(log, &document.summary) ?: build_metadata(&document, options) ?: write_document(&document, output);
+    enum lekha_status status = lk_summary_read_activity(log, &document.summary) ?: build_metadata(&document, options) ?: write_document(&document, output);
     json_decref(document.metadata);
     json_decref(document.aliases);
     free(document.listings);

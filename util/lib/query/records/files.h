@@ -23,17 +23,24 @@ static inline double lk_metadata_calls(const double *measures)
     return lk_known_sum(measures[LK_ROLE_OPENS], measures[LK_ROLE_METADATA_CALLS]);
 }
 
+/* The caller sets the first four members, and zeroes the others. */
 struct lk_file_scan {
     struct lk_records *records;
     const struct lk_file_table *table;
-    struct lk_role_columns columns;
+    uint64_t unwanted; /* A bit for each role whose columns need not be decoded. It then reads as unknown. */
+    double (*sizes)[LK_SIZE_BINS]; /* For each direction; the scan adds the rows' calls by size to it. */
 
-    struct lk_file_record record;
-    double sizes[LK_DIRECTIONS][LK_SIZE_BINS]; /* The row's calls by size; 0 if not recorded. */
+    struct lk_role_columns columns;
+    struct lk_file_record record; /* The current row. */
+
+    /* Most columns are 0 in all rows of a batch. `constant` has those measures, and `varying` lists the others. */
+    double constant[LK_MEASURE_COUNT];
+    struct lk_buffer varying;
+    size_t planned_batch;
 };
 
-/* These work like lk_records_start and lk_records_next. Only the columns that have a role are decoded. */
-void lk_file_scan_start(struct lk_file_scan *scan, struct lk_records *records, const struct lk_file_table *table);
+/* These work like lk_records_start and lk_records_next. Only columns that have a role are decoded. */
+void lk_file_scan_start(struct lk_file_scan *scan);
 bool lk_file_scan_next(struct lk_file_scan *scan);
 
 #endif

@@ -235,7 +235,6 @@ static void open_sorter(struct lk_trace_groups *groups)
         .table = &event_table,
         .keys = {{.column = SORT_KEY}, {.column = END}},
         .key_count = groups->keeps_stored_order ? 1 : 2,
-        .ticks_per_second = groups->log->ticks_per_second,
     };
     groups->sorter = lk_sorter_open(&sort, &groups->log->error);
     keep_failure(groups, lk_sorter_status(groups->sorter));

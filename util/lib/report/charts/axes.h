@@ -4,8 +4,6 @@
 
 #include "report/charts.h"
 
-enum { LK_CHART_CELLS = 256 }; /* Along an axis of time or ranks. */
-
 /* Those of the job of the row that charts->records is at. */
 static inline const struct lk_job_axes *lk_current_axes(const struct lk_charts *charts)
 {

@@ -233,6 +233,6 @@ void lk_read_calls(struct lk_summary *summary)
     read_tau_timers(summary, &summary->records);
     read_tau_events(summary, &summary->records);
     read_autoperf(summary, &summary->records);
-    if (!summary->files.keys.count)
+    if (!summary->files.keys.count && !summary->is_activity_only)
         read_heatmaps(summary, &summary->records);
 }

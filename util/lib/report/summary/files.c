@@ -6,6 +6,13 @@
 
 #include <string.h>
 
+/* The roles that the activity and the flows need. */
+#define BIT(role) (UINT64_C(1) << LK_ROLE_##role)
+#define ACTIVITY_ROLES                                                                                           \
+    (BIT(ID) | BIT(PARENT_FILE) | BIT(READS) | BIT(BYTES_READ) | BIT(BYTES_WRITTEN) | BIT(READ_TIME) |           \
+     BIT(WRITE_TIME) | BIT(METADATA_TIME) | BIT(WRITE_START) | BIT(READ_END) | BIT(MAPPED) | BIT(RENAMED_AWAY) | \
+     BIT(RENAMED_FROM))
+
 /* What one rank did in one use, beyond the use's `even`. It waits until it is known whether that use counts. */
 struct rank_part {
     size_t use;
@@ -153,25 +160,24 @@ static void add_rename(struct lk_summary *summary, const struct lk_file_scan *sc
 
 static void read_table(struct lk_summary *summary, const struct lk_file_table *table)
 {
-    struct lk_file_scan scan;
-    for (lk_file_scan_start(&scan, &summary->records, table); lk_file_scan_next(&scan);) {
+    struct lk_file_scan scan = {&summary->records, table, summary->is_activity_only ? ~ACTIVITY_ROLES : 0,
+                                .sizes = summary->interfaces[table->interface].sizes};
+    for (lk_file_scan_start(&scan); lk_file_scan_next(&scan);) {
         struct lk_file_use *use = add_to_use(summary, &scan.record);
-        if (!lk_records_check(&summary->records, use))
+        add_rename(summary, &scan);
+        lk_current_job(summary)->uses[table->interface] = true;
+        if (!lk_records_check(&summary->records, use) || summary->is_activity_only)
             continue;
         const double *measures = scan.record.measures;
         struct lk_load load = {.metadata = lk_or_zero(measures[LK_ROLE_METADATA_TIME])};
         for (int direction = 0; direction < LK_DIRECTIONS; direction++) {
             load.transfer[direction] = lk_or_zero(measures[LK_ROLE_READ_TIME + direction]);
             load.bytes[direction] = lk_or_zero(measures[LK_ROLE_BYTES_READ + direction]);
-            for (int bin = 0; bin < LK_SIZE_BINS; bin++)
-                summary->interfaces[table->interface].sizes[direction][bin] += scan.sizes[direction][bin];
         }
-        lk_current_job(summary)->uses[table->interface] = true;
         if (summary->records.rank < 0 && lk_current_job(summary)->ranks > 1)
             share_out(summary, scan.columns.of, use, &load);
         else
             add_part(summary, use, summary->records.rank < 0 ? 0 : summary->records.rank, &load);
-        add_rename(summary, &scan);
     }
 }
 
@@ -330,7 +336,7 @@ void lk_count_files_once(struct lk_summary *summary)
     LK_EACH(const struct rank_part, part, summary->rank_parts.items)
         count_rank(summary, &uses[part->use], part->rank, &part->load);
     lk_map_free(&summary->rank_parts);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count && !summary->is_activity_only; i++)
         finish_use(summary, &uses[i], &totals[i]);
     LK_EACH(const struct lk_job_file, file, summary->files.items) {
         struct lk_item item = lk_file_item(summary, file);

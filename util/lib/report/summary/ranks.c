@@ -30,6 +30,8 @@ void lk_load_add(struct lk_load *total, const struct lk_load *part, double facto
 
 void lk_add_row_to_rank(struct lk_summary *summary, struct lk_load load)
 {
+    if (summary->is_activity_only)
+        return;
     struct lk_rank_load *rank = lk_rank_of(summary, summary->records.job_index, summary->records.rank);
     double share = summary->records.rank < 0 ? 1 / (double)lk_current_job(summary)->ranks : 1;
     if (rank) {

@@ -38,6 +38,8 @@ const char *lk_summary_name(struct lk_summary *summary, uint64_t id)
 
 void lk_add_row_to_item(struct lk_summary *summary, enum lk_item_kind kind, struct lk_item item)
 {
+    if (summary->is_activity_only)
+        return;
     struct lk_records *records = &summary->records;
     double ranks = (double)lk_current_job(summary)->ranks, owners = records->rank < 0 ? ranks : 1;
     item.job = records->job_index;
@@ -60,10 +62,13 @@ static void name_items(struct lk_summary *summary, struct lk_buffer *items, enum
     }
 }
 
+/* Where each component is one job, there is nothing to add up. */
 static void add_to_component(struct lk_summary *summary, struct lk_groups *groups, struct lk_item item)
 {
     item.component = summary->jobs[item.job].component;
-    lk_records_check(&summary->records, lk_groups_add(groups, &item));
+    lk_records_check(&summary->records, summary->component_count == summary->job_count
+                                            ? lk_buffer_add(&groups->rows.items, &item, sizeof item)
+                                            : lk_groups_add(groups, &item));
 }
 
 static void list_items(struct lk_summary *summary, enum lk_item_kind kind)
@@ -81,12 +86,16 @@ static void list_items(struct lk_summary *summary, enum lk_item_kind kind)
     name_items(summary, &summary->job_items[kind].rows.items, kind);
 }
 
-enum lekha_status lk_summary_read(struct lekha_log *log, struct lk_summary *summary)
+static enum lekha_status read_summary(struct lekha_log *log, struct lk_summary *summary, bool is_activity_only)
 {
-    *summary = (struct lk_summary){.log = log, .records.log = log, .file_totals.table = &lk_file_record_table};
+    *summary = (struct lk_summary){.log = log,
+                                   .is_activity_only = is_activity_only,
+                                   .records.log = log,
+                                   .file_totals.table = &lk_file_record_table};
     enum lekha_status *status = &summary->records.status;
     lk_describe_jobs(summary);
-    *status = *status ?: lk_layouts_load(&summary->layouts, log);
+    if (*status == LEKHA_OK && !is_activity_only)
+        *status = lk_layouts_load(&summary->layouts, log);
     lk_read_files(summary);
     lk_read_calls(summary);
     if (*status != LEKHA_OK)
@@ -94,12 +103,22 @@ enum lekha_status lk_summary_read(struct lekha_log *log, struct lk_summary *summ
     lk_count_files_once(summary);
     lk_compare_ranks(summary);
     lk_form_components(summary);
-    for (enum lk_item_kind kind = 0; kind < LK_ITEM_KINDS; kind++)
+    for (enum lk_item_kind kind = 0; kind < LK_ITEM_KINDS && !is_activity_only; kind++)
         list_items(summary, kind);
     lk_summary_sort(summary, LK_BY_TIME);
     lk_find_flows(summary);
     lk_summary_list_caveats(summary);
     return *status;
+}
+
+enum lekha_status lk_summary_read(struct lekha_log *log, struct lk_summary *summary)
+{
+    return read_summary(log, summary, false);
+}
+
+enum lekha_status lk_summary_read_activity(struct lekha_log *log, struct lk_summary *summary)
+{
+    return read_summary(log, summary, true);
 }
 
 static double weight(const struct lk_item *item, enum lk_item_order order)
