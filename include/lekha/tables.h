@@ -36,7 +36,7 @@
     T(1,  chunks,    LEKHA_CHUNK_COLUMNS,    1, STORAGE, "", "The index of a native log") \
     T(2,  columns,   LEKHA_COLUMN_COLUMNS,   1, STORAGE, "", "The schemas of the tables that a native log holds") \
     T(3,  jobs,      LEKHA_JOB_COLUMNS,      1, CATALOG, "", "One row for each job") \
-    T(4,  processes, LEKHA_PROCESS_COLUMNS,  1, CATALOG, "", "One row for each process, through all its execs") \
+    T(4,  processes, LEKHA_PROCESS_COLUMNS,  2, CATALOG, "", "One row for each process, through all its execs") \
     T(5,  names,     LEKHA_NAME_COLUMNS,     1, CATALOG, "", "The text behind each id") \
     T(6,  mounts,    LEKHA_MOUNT_COLUMNS,    1, CATALOG, "", "The file systems that a job could see") \
     T(7,  metadata,  LEKHA_METADATA_COLUMNS, 1, CATALOG, "", "Keys and values that describe a job or a process") \

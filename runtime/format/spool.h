@@ -74,6 +74,8 @@ enum lk_spool_flag {
     LK_SPOOL_WARNED_OF_OLD_LOG = 1 << 16,
     LK_SPOOL_SUPERSEDED = 1 << 17,  /* The run goes on in a copy of this file. */
     LK_SPOOL_COPIED_BACK = 1 << 18, /* The last process that wrote to this file has updated that copy. */
+    /* Some row names a place in a binary, which only a packer that can load libdw turns into a name. */
+    LK_SPOOL_HAS_CODE_ADDRESSES = 1 << 19,
 };
 
 /* At offset 0. The slots follow, then the text of /proc/self/mounts, and then the extents. */

@@ -65,7 +65,8 @@ enum lekha_ending {
     X(24, folded_opens,           I64,  COUNT,   SUM,  "Look-ups of files that were counted with their directory") \
     X(25, lost_calls,             I64,  COUNT,   SUM,  "Calls that could not be counted at all") \
     X(26, folder_stats,           I64,  COUNT,   SUM,  "Calls of the stat family on directories and links") \
-    X(27, folder_stat_time,       F64,  SECONDS, SUM,  "Their summed duration")
+    X(27, folder_stat_time,       F64,  SECONDS, SUM,  "Their summed duration") \
+    X(28, pid_namespace,          I64,  NUMBER,  NONE, "The inode of the namespace in which it has that pid")
 
 #define LEKHA_NAME_COLUMNS(X) \
     X(1, id,   U64,  NAME,   KEY,  "The id: as a rule the hash of the name that Darshan uses too") \

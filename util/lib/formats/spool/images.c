@@ -187,6 +187,7 @@ static void take_image(const struct lk_spool *spool, struct lk_spooled_process *
         process->first_image = (uint32_t)(image - lk_image_at(spool, 0));
     process->is_left_out = (process->image_count == 1 || process->is_left_out) && (head->flags & LK_IMAGE_LEFT_OUT);
     process->pid_namespace = process->pid_namespace ?: head->pid_namespace;
+    process->row.pid_namespace = (int64_t)process->pid_namespace ?: -1;
     process->outer_pid = process->outer_pid ?: head->outer_pid;
     process->uncounted_starts += !(head->flags & LK_IMAGE_FORKED);
     process->end_ticks = has_exited ? head->end.ticks : head->start.ticks;
