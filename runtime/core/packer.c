@@ -149,6 +149,12 @@ void lk_packer_prepare_for_unrecorded_program(void)
         leave_log_to_watcher(LK_SYS(getpid, 0));
 }
 
+void lk_packer_note_code_addresses(void)
+{
+    if (lk_process.has_joined)
+        __atomic_fetch_or(&lk_run.header->flags, LK_SPOOL_HAS_CODE_ADDRESSES, __ATOMIC_RELAXED);
+}
+
 /* The watcher removes the spool once the log is in place. If it cannot write the log, the spool stays. */
 static void wait_for_watcher(void)
 {

@@ -19,6 +19,9 @@ void lk_packer_prepare_for_sandbox(void);
 /* The same before an exec of a program that will not join the run, and so will not write the log. */
 void lk_packer_prepare_for_unrecorded_program(void);
 
+/* Call it before recording a place in a binary, which only the dynamically linked packer can turn into a name. */
+void lk_packer_note_code_addresses(void);
+
 /* Has the log written, as the last act of the run's last process. All signals must be blocked. */
 void lk_pack_at_exit(void);
 
