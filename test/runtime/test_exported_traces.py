@@ -36,7 +36,8 @@ def test_instrumented_functions_and_frames_on_an_interval_are_exported():
     profile(program, trace=True, env={"LEKHA_FRAME_MS": "60000"})
     for form in FORMATS:
         trace = export(form, "run.lekha")
-        assert Counter(call.name for call in trace.calls) == {
+        # A newer libstdc++ flushes the standard streams at exit, whether or not the program used them.
+        assert Counter(call.name for call in trace.calls if call.name != "STDIO sync") == {
             "main": 1, "attempt()": 2, "attempt": 2, "solver::descend(int)": 8}
         assert [value[1] for value in trace.values] == ["resident memory", "peak resident memory"]
 

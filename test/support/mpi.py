@@ -31,11 +31,15 @@ class Mpi:
         return profile(*self.command(ranks, *command), **options)
 
 
+# Open MPI 5 has other components for the same jobs, and its launcher starts no daemon for the local node.
+IS_OPEN_MPI_4 = Path("/usr/bin/orterun").exists()
+ON_ONE_NODE = {"plm": "isolated", "btl": "self,vader", "btl_vader_single_copy_mechanism": "none", "osc": "sm,pt2pt",
+               "oob_tcp_if_include": "lo", "odls_base_sigkill_timeout": "0"} if IS_OPEN_MPI_4 else {
+               "btl": "self,sm", "smsc": "^cma", "osc": "sm,rdma"}
 OPEN_MPI = Mpi("openmpi", (
     "env", "HWLOC_COMPONENTS=-opencl,-gl,-pci,-linuxio", "mpirun.openmpi", "--allow-run-as-root", "--oversubscribe",
-    "--bind-to", "none", "--mca", "plm", "isolated", "--mca", "pml", "ob1", "--mca", "btl", "self,vader",
-    "--mca", "btl_vader_single_copy_mechanism", "none", "--mca", "osc", "sm,pt2pt", "--mca", "oob_tcp_if_include", "lo",
-    "--mca", "mpi_yield_when_idle", "1", "--mca", "odls_base_sigkill_timeout", "0"))
+    "--bind-to", "none", "--mca", "pml", "ob1", "--mca", "mpi_yield_when_idle", "1",
+    *(word for setting in ON_ONE_NODE.items() for word in ("--mca", *setting))))
 MPICH = Mpi("mpich", ("env", "HWLOC_COMPONENTS=-opencl,-gl,-pci,-linuxio", "UCX_TLS=self,sm", "mpirun.mpich",
                       "-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo"))
 
