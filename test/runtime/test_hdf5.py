@@ -1,4 +1,4 @@
-"""Capture of HDF5 programs. LEKHA_TEST_HDF5=PREFIX runs the serial cases with another HDF5."""
+"""Capture of HDF5 programs. Those that take `serial` run with the system's HDF5 and with HDF5 2."""
 import json
 import os
 import re
@@ -7,23 +7,27 @@ from pathlib import Path
 
 import pytest
 
-from support import loupe
+from support import loupe, newer
 from support.mpi import each_mpi
 from support.profile import pick, profile
 from support.tools import program, run
 
 SOURCES = "test/runtime/programs/hdf5"
-PREFIX = os.environ.get("LEKHA_TEST_HDF5")
 
 
-def flags(package, prefix=PREFIX):
-    if prefix and package == "hdf5-serial":
-        return [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lhdf5"]
+def flags(package):
+    if package == "hdf5-2":
+        return newer.flags("hdf5")
     return run("pkg-config", "--cflags", "--libs", package).stdout.split()
 
 
-def serial():
-    return program(f"{SOURCES}/serial.c", *flags("hdf5-serial"))
+def serial_with(package):
+    return program(f"{SOURCES}/serial.c", *flags(package))
+
+
+@pytest.fixture(params=["hdf5-serial", pytest.param("hdf5-2", marks=newer.needs_newer)])
+def serial(request):
+    return serial_with(request.param)
 
 
 def plugin(package):
@@ -44,8 +48,8 @@ def access(row, place):
     return row[f"access{place}_access"], row[f"access{place}_count"], dimensions("length"), dimensions("stride")
 
 
-def test_files_and_datasets_get_darshans_counters():
-    log = profile(serial(), "counters")
+def test_files_and_datasets_get_darshans_counters(serial):
+    log = profile(serial, "counters")
     file, row, none = log.row("h5f", "f.h5"), log.row("h5d", "f.h5:/d"), [0] * 5
     assert pick(file, "opens", "flushes", "use_mpiio") == (2, 2, 0)
     assert pick(file, "attribute_writes", "attribute_bytes_written", "attribute_bytes_read") == (1, 12, 24)
@@ -77,71 +81,76 @@ def test_summaries_count_the_bytes_of_a_dataset_once():
     assert 2 ** 20 < file["bytes_written"] == log.total("f.h5", "bytes_written") < 1.1 * 2 ** 20
 
 
-def test_many_datasets_opened_by_reference_get_their_names():
-    run(serial(), "make_references")
-    assert datasets(profile(serial(), "follow_references"), "bytes_read") == {
+def test_many_datasets_opened_by_reference_get_their_names(serial):
+    run(serial, "make_references")
+    assert datasets(profile(serial, "follow_references"), "bytes_read") == {
         f"f.h5:/{i}": (4 * (1 + i % 7),) for i in range(3000)}
 
 
-def test_a_dataset_has_one_record_however_it_is_reached():
-    assert datasets(profile(serial(), "routes"), "opens", "bytes_read") == {"f.h5:/grp/d": (9, 8 * 40)}
+def test_a_dataset_has_one_record_however_it_is_reached(serial):
+    assert datasets(profile(serial, "routes"), "opens", "bytes_read") == {"f.h5:/grp/d": (9, 8 * 40)}
 
 
-def test_datasets_at_one_address_stay_apart_and_one_linked_late_keeps_its_counts():
-    found = datasets(profile(serial(), "successors"), "opens", "bytes_written")
+def test_datasets_at_one_address_stay_apart_and_one_linked_late_keeps_its_counts(serial):
+    found = datasets(profile(serial, "successors"), "opens", "bytes_written")
     assert {re.sub(r" [\d.]+>", ">", name): counts for name, counts in found.items()} == {
         "f.h5:/first": (1, 4), "f.h5:/second": (1, 8), "f.h5:/late": (1, 24), "f.h5:<UNNAMED>": (1, 16)}
 
 
-def test_sizes_follow_the_extent_through_every_id():
-    assert datasets(profile(serial(), "extent"), "bytes_read", "bytes_written", "dataspace_npoints") == {
+def test_sizes_follow_the_extent_through_every_id(serial):
+    assert datasets(profile(serial, "extent"), "bytes_read", "bytes_written", "dataspace_npoints") == {
         "f.h5:/d": (1600, 800 + 200, 100)}
-    assert datasets(profile(serial(), "virtual"), "bytes_read", "dataspace_npoints")["f.h5:/view"] == (400, 70)
+    assert datasets(profile(serial, "virtual"), "bytes_read", "dataspace_npoints")["f.h5:/view"] == (400, 70)
 
 
 @pytest.mark.parametrize("distinct, inexact", [(40, 0), (2000, 1)])
-def test_a_common_access_is_found_after_many_rare_ones(distinct, inexact):
-    row = profile(serial(), "shapes", distinct).row("h5d", "f.h5:/d")
+def test_a_common_access_is_found_after_many_rare_ones(serial, distinct, inexact):
+    row = profile(serial, "shapes", distinct).row("h5d", "f.h5:/d")
     assert access(row, 1) == (16384, 1000, [0, 0, 0, 0, 4096], [0, 0, 0, 0, 1]) and row["top_four_inexact"] == inexact
 
 
-def test_errors_look_as_they_do_without_us_and_failed_calls_are_not_counted():
+def test_errors_look_as_they_do_without_us_and_failed_calls_are_not_counted(serial):
     def seen(done):
         return done.stdout, re.sub(r"thread \d+", "", done.stderr)
-    bare = run(serial(), "errors")
+    bare = run(serial, "errors")
     os.remove("f.h5")
-    log = profile(serial(), "errors")
+    log = profile(serial, "errors")
     assert seen(log.done) == seen(bare) and "HDF5-DIAG" in bare.stderr and "old with" in bare.stdout
     assert datasets(log, "opens", "writes") == {"f.h5:/d": (3, 3)} and len(log.tables["h5f"]) == 1
 
 
-def test_threads_are_counted_exactly():
-    assert datasets(profile(serial(), "threads"), "opens", "writes", "access1_count") == {"f.h5:/d": (2001, 4000, 4000)}
+def test_threads_are_counted_exactly(serial):
+    assert datasets(profile(serial, "threads"), "opens", "writes", "access1_count") == {"f.h5:/d": (2001, 4000, 4000)}
 
 
-def test_a_child_counts_an_inherited_dataset_and_a_kill_loses_nothing():
-    rows = profile(serial(), "fork_and_kill", status=None).rows("h5d", "f.h5:/d")
+def test_a_child_counts_an_inherited_dataset_and_a_kill_loses_nothing(serial):
+    rows = profile(serial, "fork_and_kill", status=None).rows("h5d", "f.h5:/d")
     assert sorted(pick(row, "opens", "bytes_read", "bytes_written") for row in rows) == [(0, 100, 0), (1, 0, 100)]
 
 
-if PREFIX:
-    def test_asynchronous_and_multiple_transfers_count():
-        log = profile(serial(), "later_calls")
-        assert datasets(log, "opens", "bytes_read", "bytes_written") == {"f.h5:/a": (2, 80, 40), "f.h5:/b": (1, 80, 80)}
-        assert log.row("h5f", "f.h5")["opens"] == 1
+@newer.needs_newer
+def test_asynchronous_and_multiple_transfers_count():
+    log = profile(serial_with("hdf5-2"), "later_calls")
+    assert datasets(log, "opens", "bytes_read", "bytes_written") == {"f.h5:/a": (2, 80, 40), "f.h5:/b": (1, 80, 80)}
+    assert log.row("h5f", "f.h5")["opens"] == 1
+
+
+def test_whole_chunks_count_and_a_query_of_their_size_is_no_read(serial):
+    assert datasets(profile(serial, "chunks"), "reads", "bytes_read", "writes", "bytes_written") == {
+        "f.h5:/d": (2, 80, 1, 40)}
 
 
 @pytest.mark.parametrize("setting, files, names", [
     ("MOD_DISABLE H5D", 1, []), ("MOD_DISABLE H5F", 0, ["f.h5:/d", "f.h5:/old"]),
     ("NAME_EXCLUDE :/old$ H5D", 1, ["f.h5:/d"]), (r"NAME_EXCLUDE \.h5$ *", 0, [])])
-def test_darshans_settings_apply(setting, files, names):
+def test_darshans_settings_apply(serial, setting, files, names):
     Path("config").write_text(setting + "\n")
-    log = profile(serial(), "counters", env={"DARSHAN_CONFIG_PATH": Path("config").resolve()})
+    log = profile(serial, "counters", env={"DARSHAN_CONFIG_PATH": Path("config").resolve()})
     assert (len(log.tables["h5f"]), sorted(datasets(log))) == (files, names)
 
 
 def test_fortran():
-    grid = program(f"{SOURCES}/grid.f90", "-lhdf5_fortran", *flags("hdf5-serial", None), compiler="gfortran")
+    grid = program(f"{SOURCES}/grid.f90", "-lhdf5_fortran", *flags("hdf5-serial"), compiler="gfortran")
     assert datasets(profile(grid), "opens", "bytes_read", "bytes_written") == {"f.h5:/grid": (1, 192, 192)}
 
 
@@ -161,7 +170,7 @@ with h5py.File("f.h5") as file:
     assert file["opens"] == 2 and file["f_close_end_timestamp"] > row["f_close_end_timestamp"] > 0
 
 
-@pytest.mark.parametrize("how", ["now", "lazy", "global", "unloading"])
+@pytest.mark.parametrize("how", ["now", "lazy", "global", "lazy_global", "unloading"])
 def test_each_plugin_reaches_its_own_hdf5(how):
     plugins = [plugin("hdf5-serial"), plugin("hdf5-mpich")] * 2
     run(host(), how, *plugins)
@@ -180,6 +189,18 @@ def test_an_unknown_hdf5_is_passed_through_with_one_notice():
 def test_a_program_without_hdf5_does_not_find_one():
     log = profile(host(), "probe")
     assert log.done.stderr == "" and not log.tables["h5f"]
+
+
+def test_calls_through_the_librarys_handle_are_counted():
+    assert profile(host(), "by_handle", plugin("hdf5-serial")).row("h5f", "f.h5")["opens"] == 1
+
+
+def test_a_static_hdf5_gets_a_notice_and_its_file_is_recorded():
+    static = ["-l:libhdf5.a" if flag == "-lhdf5" else flag for flag in flags("hdf5-serial")]
+    others = "-lcrypto", "-lcurl", "-lsz", "-lz", "-lm"
+    log = profile(program(f"{SOURCES}/serial.c", "-s", *static, *others), "chunks")
+    assert ["HDF5" in text and "linked statically" in text for text in log.notices("unseen")] == [True]
+    assert not log.tables["h5f"] and log.moved("f.h5")[1] >= 40
 
 
 @each_mpi

@@ -77,7 +77,7 @@ def test_another_pmpi_tool_and_lekha_each_see_every_call_once(mpi, order):
 
 
 def test_an_unknown_mpi_is_passed_through_with_one_message():
-    source = PROGRAMS + "stranger.c"
+    source = PROGRAMS + "unknown_abi.c"
     program = tools.program(source, tools.program(source, "-DLIBRARY", *SHARED))
     log = profile("sh", "-c", f"{program} && {program}")
     assert log.done.stdout == f"1 2 3 4 5 6 7 8 9 10 {1 << 40} -12\n" * 2

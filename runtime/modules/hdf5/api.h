@@ -9,13 +9,16 @@
 typedef int64_t lk_hid;
 
 enum { LK_H5_DEFAULT = 0, LK_H5_MAX_DIMENSIONS = 32, LK_H5_INFO_BASIC = 1, LK_H5_COLLECTIVE = 1, LK_H5I_DATASET = 5 };
-enum { LK_H5S_ALL, LK_H5S_BLOCK, LK_H5S_PLIST }; /* In place of a dataspace. */
+enum { LK_H5S_ALL, LK_H5S_BLOCK, LK_H5S_PLIST }; /* Ids that stand in for a dataspace. */
 enum { LK_H5S_POINTS = 1, LK_H5S_HYPERSLABS };
 enum { LK_H5D_CHUNKED = 2, LK_H5D_VIRTUAL };
 
 /* clang-format off */
 
-/* X(name, action, first): the call's own arguments begin at `first`. An asynchronous form has its caller's place before. */
+/*
+ * X(name, action, first). The arguments that matter begin at index `first`: an asynchronous form takes its caller's
+ * file, function and line before them.
+ */
 #define LK_H5_WITH_ASYNC(X, name, action) X(name, action, 0) X(name##_async, action, 3)
 #define LK_H5_WRAPPED(X) \
     LK_H5_WITH_ASYNC(X, H5Fcreate, FILE_CREATE) \
@@ -35,7 +38,7 @@ enum { LK_H5D_CHUNKED = 2, LK_H5D_VIRTUAL };
     LK_H5_WITH_ASYNC(X, H5Dwrite, WRITE) \
     LK_H5_WITH_ASYNC(X, H5Dread_multi, READ_MANY) \
     LK_H5_WITH_ASYNC(X, H5Dwrite_multi, WRITE_MANY) \
-    X(H5Dread_chunk, READ_CHUNK, 0) X(H5Dread_chunk1, READ_CHUNK, 0) X(H5Dread_chunk2, READ_CHUNK, 0) \
+    X(H5Dread_chunk, READ_CHUNK, 0) X(H5Dread_chunk1, READ_CHUNK, 0) X(H5Dread_chunk2, READ_CHUNK_IF_IT_FITS, 0) \
     X(H5Dwrite_chunk, WRITE_CHUNK, 0) \
     LK_H5_WITH_ASYNC(X, H5Dset_extent, RESIZE) X(H5Dextend, RESIZE, 0) \
     LK_H5_WITH_ASYNC(X, H5Orefresh, RESIZE) X(H5Drefresh, RESIZE, 0) \
@@ -66,7 +69,7 @@ enum { LK_H5D_CHUNKED = 2, LK_H5D_VIRTUAL };
     X(int,      H5Iis_valid,                  (lk_hid id)) \
     X(int,      H5Lget_val,                   (lk_hid place, const char *name, void *value, size_t size, lk_hid access)) \
     X(int,      H5Pclose,                     (lk_hid list)) \
-    X(int,      H5Pget_chunk,                 (lk_hid list, int most, uint64_t *sizes)) \
+    X(int,      H5Pget_chunk,                 (lk_hid list, int capacity, uint64_t *sizes)) \
     X(int,      H5Pget_layout,                (lk_hid list)) \
     X(int,      H5Sclose,                     (lk_hid space)) \
     X(int,      H5Sget_regular_hyperslab,     (lk_hid space, uint64_t *start, uint64_t *stride, uint64_t *count, uint64_t *block)) \

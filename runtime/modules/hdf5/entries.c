@@ -1,7 +1,8 @@
 /*
- * The exported names. In any release of HDF5, every argument and result of theirs is an integer or a pointer, so all
- * pass on as many words as the longest has: the calling convention ignores the rest. A call is counted only after it
- * has succeeded, so that a failure leaves the error stack as HDF5 made it.
+ * The exported names. In every release of HDF5, their arguments and results are integers or pointers. So each entry
+ * passes on as many words as the longest function takes, and a function that takes fewer ignores the rest.
+ *
+ * A call is counted only if it succeeds. After a failure we ask HDF5 nothing, so its error stack stays as it is.
  */
 #include "core/spool.h"
 #include "modules/hdf5/account.h"
@@ -13,7 +14,7 @@
     int64_t a, int64_t b, int64_t c, int64_t d, int64_t e, int64_t f, int64_t g, int64_t h, int64_t i, int64_t j, \
         int64_t k
 
-/* Those before FILE_FLUSH return an id, and the rest an int. */
+/* What a wrapped function does. Those before FILE_FLUSH return an id, and the rest an int. */
 enum action {
     FILE_CREATE,
     FILE_OPEN,
@@ -32,6 +33,7 @@ enum action {
     READ_MANY,
     WRITE_MANY,
     READ_CHUNK,
+    READ_CHUNK_IF_IT_FITS,
     WRITE_CHUNK,
     RESIZE,
     FLUSH,
@@ -40,7 +42,7 @@ enum action {
     ATTRIBUTE_WRITE,
 };
 
-/* Programs close their files in signal handlers, and another tool may call HDF5 from within our queries. */
+/* Guards against re-entry: programs close files in signal handlers, and other tools may call HDF5 in our queries. */
 static __thread volatile bool is_counting __attribute__((tls_model("initial-exec")));
 
 struct call {
@@ -49,6 +51,7 @@ struct call {
     const int64_t *arguments;
     int64_t result;
     struct lk_span span;
+    size_t buffer_size; /* For READ_CHUNK_IF_IT_FITS: the size as it was before the call. */
 };
 
 static void file_opened(const struct call *call, lk_hid access_list)
@@ -87,6 +90,23 @@ static void transferred(const struct call *call, enum lekha_operation operation,
     lk_h5_count_transfer(call->library, &transfer, &call->span);
 }
 
+/* H5Dread_chunk2(dataset, list, offset, filters, buffer, size_t *size) replaces *size with the size of the chunk. */
+static size_t chunk_size_argument(const int64_t *arguments)
+{
+    const size_t *size = (const size_t *)arguments[5];
+    return size ? *size : 0;
+}
+
+/* If the buffer is too small, or absent, the call succeeds without reading. That is how programs ask for the size. */
+static void read_chunk_if_it_fits(const struct call *call)
+{
+    if (call->arguments[4] && chunk_size_argument(call->arguments) <= call->buffer_size)
+        transferred(call, LEKHA_READ, true);
+    else
+        lk_h5_count_on_dataset(lk_h5_dataset_of(call->library, call->arguments[0]), &call->span,
+                               (struct lk_h5_meta){0});
+}
+
 static void resized(const struct call *call)
 {
     struct lk_h5_dataset *dataset = lk_h5_dataset_of(call->library, call->arguments[0]);
@@ -122,7 +142,7 @@ static void used_file(const struct call *call, int count, int bytes)
     lk_hid id = call->arguments[0];
     uint64_t size = bytes ? call->library->api.H5Aget_storage_size(id) : 0;
     struct lk_h5_meta meta = {.count = count, .bytes = bytes};
-    lk_h5_count_on_file(lk_h5_file_holding(call->library, id), &call->span, meta, size);
+    lk_h5_count_on_file(lk_h5_file_containing(call->library, id), &call->span, meta, size);
 }
 
 static void count(const struct call *call)
@@ -140,6 +160,7 @@ static void count(const struct call *call)
     case READ: return transferred(call, LEKHA_READ, false);
     case WRITE: return transferred(call, LEKHA_WRITE, false);
     case READ_CHUNK: return transferred(call, LEKHA_READ, true);
+    case READ_CHUNK_IF_IT_FITS: return read_chunk_if_it_fits(call);
     case WRITE_CHUNK: return transferred(call, LEKHA_WRITE, true);
     case READ_MANY: return transferred_many(call, LEKHA_READ);
     case WRITE_MANY: return transferred_many(call, LEKHA_WRITE);
@@ -156,11 +177,11 @@ static void count(const struct call *call)
     }
 }
 
-static void stand_aside(struct lk_h5_library *library)
+static void warn_of_unknown_version(struct lk_h5_library *library)
 {
-    struct lk_h5_known *known = lk_h5_lock(library);
-    bool has_warned = known->has_warned;
-    known->has_warned = true;
+    struct lk_h5_tables *tables = lk_h5_lock(library);
+    bool has_warned = tables->has_warned;
+    tables->has_warned = true;
     lk_h5_unlock(library);
     if (has_warned)
         return;
@@ -173,16 +194,19 @@ static void stand_aside(struct lk_h5_library *library)
     lk_run_warn(&lk_run, text);
 }
 
-static __attribute__((noinline)) int64_t pass_on(enum lk_h5_function function, enum action action, int first,
-                                                 uintptr_t caller, const int64_t *w)
+static __attribute__((noinline)) int64_t call_and_count(enum lk_h5_function function, enum action action, int first,
+                                                        uintptr_t caller, const int64_t *words)
 {
     struct lk_h5_library *library = lk_h5_library_for(caller, function);
     int64_t (*next)(PARAMETERS) = library ? library->next[function] : NULL;
     if (!next)
         return -1;
     bool records = lk_is_recording() && lk_is_attached() && lk_settings.modules & (LK_MODULE_H5F | LK_MODULE_H5D);
-    struct call call = {library, action, w + first, .span.start = records ? lk_now() : 0};
-    call.result = next(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10]);
+    struct call call = {library, action, words + first, .span.start = records ? lk_now() : 0};
+    if (action == READ_CHUNK_IF_IT_FITS)
+        call.buffer_size = chunk_size_argument(call.arguments);
+    call.result = next(words[0], words[1], words[2], words[3], words[4], words[5], words[6], words[7], words[8],
+                       words[9], words[10]);
     /* A callback may have forked, and this may be the child. */
     if (!records || !lk_is_attached())
         return call.result;
@@ -195,7 +219,7 @@ static __attribute__((noinline)) int64_t pass_on(enum lk_h5_function function, e
     int saved_errno = errno;
     is_counting = true;
     if (!library->is_supported)
-        stand_aside(library);
+        warn_of_unknown_version(library);
     else if (action < FILE_FLUSH ? call.result >= 0 : (int)call.result >= 0)
         count(&call);
     is_counting = false;
@@ -203,11 +227,11 @@ static __attribute__((noinline)) int64_t pass_on(enum lk_h5_function function, e
     return call.result;
 }
 
-#define ENTRY(name, action, first)                                                               \
-    LK_WRAPPER(int64_t, name, (PARAMETERS))                                                      \
-    {                                                                                            \
-        const int64_t words[] = {a, b, c, d, e, f, g, h, i, j, k};                               \
-        return pass_on(LK_##name, action, first, (uintptr_t)__builtin_return_address(0), words); \
+#define ENTRY(name, action, first)                                                                      \
+    LK_WRAPPER(int64_t, name, (PARAMETERS))                                                             \
+    {                                                                                                   \
+        const int64_t words[] = {a, b, c, d, e, f, g, h, i, j, k};                                      \
+        return call_and_count(LK_##name, action, first, (uintptr_t)__builtin_return_address(0), words); \
     }
 
 LK_H5_WRAPPED(ENTRY)

@@ -1,32 +1,35 @@
 #include "modules/hdf5/libraries.h"
 
 #include "base/system.h"
+#include "core/binding.h"
+#include "core/library_hooks.h"
 #include "core/loaded_objects.h"
 #include "core/process.h"
 
 #include <errno.h>
 #include <stdio.h>
-#include <string.h>
 
-#define MARK "H5get_libversion"
+/* HDF5 defines this, and tools that wrap HDF5 do not. */
+#define MARKER "H5get_libversion"
 
-enum { MAX_LIBRARIES = 63, CALLERS = 512, PAGE_BITS = 12, NUMBER_BITS = 8, OLDEST = 1010003, TOO_NEW = 3000000 };
+/* A version is written as a number with three digits each for its minor and release parts. */
+enum { MAX_LIBRARIES = 63, OLDEST_VERSION = 1010003, FIRST_UNKNOWN_VERSION = 3000000 };
 
-struct search {
-    uintptr_t caller;
-    const char *symbol;
+/* The argument and result of find_or_add_library. */
+struct library_search {
+    const struct link_map *object;
     struct lk_h5_library *found;
-    bool is_certain;
 };
 
+/* The loader's lock guards these two. */
 static struct lk_h5_library libraries[MAX_LIBRARIES];
 static size_t library_count;
 
-/* A page of code, and in the low bits one more than the number of the library that it calls. */
-static uint64_t callers[CALLERS];
+/* From a page of code to the library that it calls. */
+static struct lk_binding_cache libraries_by_caller;
 
-/* A call whose return address says nothing, as after a jump, is taken to go where the thread's last one went. */
-static __thread struct lk_h5_library *latest __attribute__((tls_model("initial-exec")));
+/* If a call's return address says nothing, as after a tail call, it goes where the thread's last call went. */
+static __thread struct lk_h5_library *last_called __attribute__((tls_model("initial-exec")));
 
 static const char *name_of(enum lk_h5_function function)
 {
@@ -36,26 +39,45 @@ static const char *name_of(enum lk_h5_function function)
     return names[function];
 }
 
-static const struct link_map *after_us(void)
+/* A plugin can take its HDF5 away with it, and the next can be loaded at the same address. */
+static void forget_unloaded(void *unused __attribute__((unused)))
 {
-    const struct link_map *object = _r_debug.r_map;
-    while (object && object->l_ld != _DYNAMIC)
-        object = object->l_next;
-    return object ? object->l_next : NULL;
+    lk_binding_cache_clear(&libraries_by_caller);
+    for (struct lk_h5_library *library = libraries; library < libraries + library_count; library++)
+        if (!lk_is_loaded(library->object.l_ld))
+            library->object.l_ld = NULL;
+}
+
+static void forget_bindings(void)
+{
+    lk_with_objects_locked(forget_unloaded, NULL);
+}
+
+static struct lk_library_hooks hooks = {
+    .name = "HDF5",
+    .prefixes = {"H5"},
+    .marker = MARKER,
+    .start_variables = {"HDF5_DEBUG"},
+    .forget_bindings = forget_bindings,
+};
+
+__attribute__((constructor)) static void register_hooks(void)
+{
+    lk_library_hooks_register(&hooks);
 }
 
 /* Another tool that was preloaded after us still gets its turn. */
 static void *next_definition(const struct link_map *library, const char *symbol)
 {
-    for (const struct link_map *object = after_us(); object; object = object->l_next) {
+    for (const struct link_map *object = lk_own_object()->l_next; object; object = object->l_next) {
         void *address = lk_symbol_in(object, symbol);
-        if (object == library || (address && !lk_symbol_in(object, MARK) && lk_symbol_in(library, MARK)))
+        if (object == library || (address && !lk_symbol_in(object, MARKER) && lk_symbol_in(library, MARKER)))
             return address;
     }
     return NULL;
 }
 
-static void describe(struct lk_h5_library *library, const struct link_map *object)
+static void find_functions(struct lk_h5_library *library, const struct link_map *object)
 {
     *library = (struct lk_h5_library){.object = {.l_addr = object->l_addr, .l_ld = object->l_ld}, .version = "?"};
     for (int function = 0; function < LK_H5_FUNCTION_COUNT; function++)
@@ -69,10 +91,10 @@ static void describe(struct lk_h5_library *library, const struct link_map *objec
     library->is_supported = is_complete && (library->api.H5Oget_info3 || library->api.H5Oget_info2);
 }
 
-/* Asking starts HDF5, which must not happen under the loader's lock. */
+/* Asking for the version starts HDF5, which must not happen under the loader's lock. */
 static void check_version(struct lk_h5_library *library)
 {
-    int (*get_version)(unsigned *, unsigned *, unsigned *) = lk_symbol_in(&library->object, MARK);
+    int (*get_version)(unsigned *, unsigned *, unsigned *) = lk_symbol_in(&library->object, MARKER);
     unsigned major, minor, release;
     if (!get_version || get_version(&major, &minor, &release) < 0) {
         library->is_supported = false;
@@ -80,180 +102,87 @@ static void check_version(struct lk_h5_library *library)
     }
     snprintf(library->version, sizeof library->version, "%u.%u.%u", major, minor, release);
     uint64_t number = (major * UINT64_C(1000) + minor) * 1000 + release;
-    library->is_supported &= number >= OLDEST && number < TOO_NEW;
+    library->is_supported &= number >= OLDEST_VERSION && number < FIRST_UNKNOWN_VERSION;
 }
 
-static struct lk_h5_library *library_of(const struct link_map *object)
+static void find_or_add_library(void *argument)
 {
+    struct library_search *search = argument;
     struct lk_h5_library *unused = library_count < MAX_LIBRARIES ? &libraries[library_count] : NULL;
-    for (struct lk_h5_library *library = libraries; library < libraries + library_count; library++) {
-        if (library->object.l_ld == object->l_ld)
-            return library;
-        unused = library->object.l_ld ? unused : library;
+    for (search->found = libraries; search->found < libraries + library_count; search->found++) {
+        if (search->found->object.l_ld == search->object->l_ld)
+            return;
+        unused = search->found->object.l_ld ? unused : search->found;
     }
-    if (unused)
-        describe(unused, object);
+    if ((search->found = unused))
+        find_functions(unused, search->object);
     library_count += unused == &libraries[library_count];
-    return unused;
 }
 
-static const struct link_map *object_at(uintptr_t address)
-{
-    const ElfW(Dyn) *dynamic = lk_loaded_at(address).dynamic;
-    const struct link_map *object = dynamic ? _r_debug.r_map : NULL;
-    while (object && object->l_ld != dynamic)
-        object = object->l_next;
-    return object;
-}
-
-static uintptr_t dynamic_value(const struct link_map *object, ElfW(Sxword) tag)
-{
-    const ElfW(Dyn) *entry = object->l_ld;
-    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
-        entry++;
-    return entry->d_tag == tag ? entry->d_un.d_val : 0;
-}
-
-/* The loader relocates these in place, unless the section is read-only. */
-static const void *dynamic_address(const struct link_map *object, ElfW(Sxword) tag)
-{
-    uintptr_t value = dynamic_value(object, tag);
-    return (const void *)(value && value < object->l_addr ? value + object->l_addr : value);
-}
-
-/* The surest sign: where the loader has bound the caller's other references to HDF5. */
-static const struct link_map *bound_library(const struct link_map *caller, ElfW(Sxword) table, ElfW(Sxword) size)
-{
-    const ElfW(Rela) *entries = dynamic_address(caller, table);
-    const ElfW(Sym) *symbols = dynamic_address(caller, DT_SYMTAB);
-    const char *names = dynamic_address(caller, DT_STRTAB);
-    for (size_t i = 0, count = entries ? dynamic_value(caller, size) / sizeof *entries : 0; i < count; i++) {
-        const char *name = names + symbols[ELF64_R_SYM(entries[i].r_info)].st_name;
-        if (strncmp(name, "H5", 2) != 0)
-            continue;
-        uintptr_t target;
-        memcpy(&target, (const void *)(caller->l_addr + entries[i].r_offset), sizeof target);
-        const struct link_map *object = object_at(target);
-        if (object && lk_symbol_in(object, MARK) && (uintptr_t)lk_symbol_in(object, name) == target)
-            return object;
-    }
-    return NULL;
-}
-
-static bool is_needed_by(const struct link_map *caller, const struct link_map *library)
-{
-    const char *names = dynamic_address(caller, DT_STRTAB), *own_names = dynamic_address(library, DT_STRTAB);
-    uintptr_t own_name = dynamic_value(library, DT_SONAME);
-    const char *name = own_name ? own_names + own_name : basename(library->l_name);
-    for (const ElfW(Dyn) *entry = caller->l_ld; entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == DT_NEEDED && strcmp(basename(names + entry->d_un.d_val), name) == 0)
-            return true;
-    return false;
-}
-
-/* Runs under the loader's lock, which keeps the objects in place and guards `libraries`. */
-static int choose(struct dl_phdr_info *info __attribute__((unused)), size_t size __attribute__((unused)), void *context)
-{
-    struct search *search = context;
-    const struct link_map *caller = object_at(search->caller), *chosen = NULL, *first = NULL, *recent = NULL;
-    if (caller)
-        chosen = bound_library(caller, DT_RELA, DT_RELASZ) ?: bound_library(caller, DT_JMPREL, DT_PLTRELSZ);
-    size_t candidates = 0;
-    for (const struct link_map *object = after_us(); !chosen && object; object = object->l_next) {
-        if (!lk_symbol_in(object, search->symbol))
-            continue;
-        bool is_hdf5 = lk_symbol_in(object, MARK);
-        chosen = object == caller || (caller && is_hdf5 && is_needed_by(caller, object)) ? object : NULL;
-        recent = latest && latest->object.l_ld == object->l_ld ? object : recent;
-        first = !first || (is_hdf5 && !candidates) ? object : first;
-        candidates += is_hdf5;
-    }
-    search->is_certain = chosen || candidates == 1;
-    chosen = chosen ?: recent ?: first;
-    search->found = chosen ? library_of(chosen) : NULL;
-    return 1;
-}
-
-static __attribute__((noinline)) struct lk_h5_library *learn(uintptr_t caller, enum lk_h5_function function)
+static __attribute__((noinline)) struct lk_h5_library *find_library(uintptr_t caller, enum lk_h5_function function)
 {
     int saved_errno = errno;
-    struct search search = {.caller = caller, .symbol = name_of(function)};
-    dl_iterate_phdr(choose, &search);
+    LK_STORE_RELAXED(hooks.has_bindings, true);
+    struct lk_binding_query query = {caller, name_of(function), MARKER, LK_LOAD_RELAXED(hooks.by_handle),
+                                     last_called ? last_called->object.l_ld : NULL};
+    struct lk_binding binding = lk_binding_of(&query);
+    bool holds_for_page = binding.library && binding.reason != LK_BINDING_GUESS;
+    /* A library that is no HDF5 may use one of the names. */
+    query.marker = NULL;
+    struct library_search search = {binding.library ?: lk_binding_of(&query).library, NULL};
+    if (search.object)
+        lk_with_objects_locked(find_or_add_library, &search);
     if (search.found && *search.found->version == '?')
         check_version(search.found);
-    uint64_t page = caller >> PAGE_BITS;
-    if (search.found && search.is_certain)
-        __atomic_store_n(&callers[page % CALLERS], page << NUMBER_BITS | (uint64_t)(search.found - libraries + 1),
-                         __ATOMIC_RELEASE);
+    if (search.found && holds_for_page)
+        lk_binding_cache_put(&libraries_by_caller, caller >> LK_CODE_PAGE_BITS, (uintptr_t)search.found);
     errno = saved_errno;
     return search.found;
 }
 
 struct lk_h5_library *lk_h5_library_for(uintptr_t caller, enum lk_h5_function function)
 {
-    uint64_t page = caller >> PAGE_BITS, entry = __atomic_load_n(&callers[page % CALLERS], __ATOMIC_ACQUIRE);
-    return latest = LK_LIKELY(entry >> NUMBER_BITS == page) ? &libraries[(uint8_t)entry - 1] : learn(caller, function);
+    struct lk_h5_library *library = (void *)lk_binding_cache_get(&libraries_by_caller, caller >> LK_CODE_PAGE_BITS);
+    last_called = LK_LIKELY(library) ? library : find_library(caller, function);
+    lk_last_searched_handle = NULL;
+    return last_called;
 }
 
-static int forget_unloaded(struct dl_phdr_info *info __attribute__((unused)), size_t size __attribute__((unused)),
-                           void *context __attribute__((unused)))
-{
-    for (size_t i = 0; i < CALLERS; i++)
-        __atomic_store_n(&callers[i], 0, __ATOMIC_RELAXED);
-    for (struct lk_h5_library *library = libraries; library < libraries + library_count; library++) {
-        const struct link_map *object = after_us();
-        while (object && object->l_ld != library->object.l_ld)
-            object = object->l_next;
-        if (!object)
-            library->object.l_ld = NULL;
-    }
-    return 1;
-}
-
-/* A plugin can take its HDF5 away with it, and the next can be loaded at the same address. */
-LK_WRAPPER(int, dlclose, (void *handle))
-{
-    int result = LK_REAL(dlclose)(handle);
-    if (__atomic_load_n(&library_count, __ATOMIC_RELAXED))
-        dl_iterate_phdr(forget_unloaded, NULL);
-    return result;
-}
-
-struct lk_h5_known *lk_h5_lock(struct lk_h5_library *library)
+struct lk_h5_tables *lk_h5_lock(struct lk_h5_library *library)
 {
     uint64_t epoch = lk_process.unforked->epoch;
     while (__atomic_exchange_n(&library->lock, epoch, __ATOMIC_ACQUIRE) == epoch)
         LK_SYS(sched_yield, 0);
     /* The parent's maps may have been in the middle of a change, so they are not even freed. */
-    if (LK_UNLIKELY(library->known.epoch != epoch))
-        library->known = (struct lk_h5_known){.epoch = epoch};
-    return &library->known;
+    if (LK_UNLIKELY(library->tables.epoch != epoch))
+        library->tables = (struct lk_h5_tables){.epoch = epoch};
+    return &library->tables;
 }
 
-struct lk_h5_hush lk_h5_hush(const struct lk_h5_api *api)
+struct lk_h5_error_state lk_h5_suppress_errors(const struct lk_h5_api *api)
 {
-    struct lk_h5_hush hush = {.is_v2 = true};
+    struct lk_h5_error_state errors = {.is_v2 = true};
     if (api->H5Eget_num(LK_H5_DEFAULT) > 0)
-        hush.stack = api->H5Eget_current_stack();
-    api->H5Eauto_is_v2(LK_H5_DEFAULT, &hush.is_v2);
-    if (hush.is_v2) {
-        api->H5Eget_auto2(LK_H5_DEFAULT, &hush.handler, &hush.context);
+        errors.stack = api->H5Eget_current_stack();
+    api->H5Eauto_is_v2(LK_H5_DEFAULT, &errors.is_v2);
+    if (errors.is_v2) {
+        api->H5Eget_auto2(LK_H5_DEFAULT, &errors.handler, &errors.context);
         api->H5Eset_auto2(LK_H5_DEFAULT, NULL, NULL);
     } else {
-        api->H5Eget_auto1(&hush.handler, &hush.context);
+        api->H5Eget_auto1(&errors.handler, &errors.context);
         api->H5Eset_auto1(NULL, NULL);
     }
-    return hush;
+    return errors;
 }
 
-void lk_h5_unhush(const struct lk_h5_api *api, const struct lk_h5_hush *hush)
+void lk_h5_restore_errors(const struct lk_h5_api *api, const struct lk_h5_error_state *errors)
 {
-    if (hush->is_v2)
-        api->H5Eset_auto2(LK_H5_DEFAULT, hush->handler, hush->context);
+    if (errors->is_v2)
+        api->H5Eset_auto2(LK_H5_DEFAULT, errors->handler, errors->context);
     else
-        api->H5Eset_auto1(hush->handler, hush->context);
-    if (hush->stack > 0)
-        api->H5Eset_current_stack(hush->stack);
+        api->H5Eset_auto1(errors->handler, errors->context);
+    if (errors->stack > 0)
+        api->H5Eset_current_stack(errors->stack);
     else
         api->H5Eclear2(LK_H5_DEFAULT);
 }

@@ -18,7 +18,7 @@ struct link {
     uint64_t token[2];
 };
 
-struct survey {
+struct path_index {
     struct lk_map paths;
     bool has_tokens;
 };
@@ -46,7 +46,7 @@ static bool follow_soft_link(const struct lk_h5_api *api, lk_hid id, char *path)
 }
 
 /* Drops the empty and "." parts of an absolute path. HDF5 gives ".." no meaning. */
-static void tidy(char *path)
+static void normalize(char *path)
 {
     char *out = path;
     for (const char *at = path, *end; *at; at = end) {
@@ -63,20 +63,20 @@ bool lk_h5_find_path(const struct lk_h5_api *api, lk_hid id, char *path)
     long length = api->H5Iget_name(id, path, PATH_MAX);
     if (length <= 0 || length >= PATH_MAX || *path != '/')
         return false;
-    tidy(path);
+    normalize(path);
     for (int i = 0; i < MAX_SOFT_LINKS && follow_soft_link(api, id, path); i++)
-        tidy(path);
+        normalize(path);
     return true;
 }
 
-static int note_link(lk_hid group __attribute__((unused)), const char *name, const struct link *link,
-                     struct survey *survey)
+static int add_link(lk_hid group __attribute__((unused)), const char *name, const struct link *link,
+                    struct path_index *path_index)
 {
-    uint64_t address = survey->has_tokens ? lk_h5_token_address(link->token) : link->token[0];
-    if (link->type != HARD_LINK || lk_map_get(&survey->paths, address))
+    uint64_t address = path_index->has_tokens ? lk_h5_token_address(link->token) : link->token[0];
+    if (link->type != HARD_LINK || lk_map_get(&path_index->paths, address))
         return 0;
     char *copy = strdup(name);
-    if (copy && !lk_map_put(&survey->paths, address, copy))
+    if (copy && !lk_map_put(&path_index->paths, address, copy))
         free(copy);
     return 0;
 }
@@ -88,38 +88,38 @@ static void free_paths(struct lk_map *paths)
     free(paths->slots);
 }
 
-/* Lists all links of the file, in place of those of the last file that needed it. */
-static void survey_file(struct lk_h5_library *library, lk_hid id, uint64_t opening)
+/* Maps the address of each object in the file to a path. The index replaces that of the previous file. */
+static void index_file(struct lk_h5_library *library, lk_hid id, uint64_t file_number)
 {
     const struct lk_h5_api *api = &library->api;
     typeof(api->H5Lvisit_by_name) visit = api->H5Lvisit_by_name2 ?: api->H5Lvisit_by_name;
-    struct survey survey = {.has_tokens = api->H5Lvisit_by_name2};
+    struct path_index path_index = {.has_tokens = api->H5Lvisit_by_name2};
     uint64_t start = lk_now();
     if (visit)
-        visit(id, "/", BY_NAME, IN_ANY_ORDER, note_link, &survey, LK_H5_DEFAULT);
-    struct lk_h5_known *known = lk_h5_lock(library);
-    struct lk_map old = known->paths;
-    known->paths = survey.paths;
-    known->surveyed_opening = opening;
-    known->search_ticks += lk_now() - start;
+        visit(id, "/", BY_NAME, IN_ANY_ORDER, add_link, &path_index, LK_H5_DEFAULT);
+    struct lk_h5_tables *tables = lk_h5_lock(library);
+    struct lk_map old = tables->paths;
+    tables->paths = path_index.paths;
+    tables->indexed_file_number = file_number;
+    tables->search_ticks += lk_now() - start;
     lk_h5_unlock(library);
     free_paths(&old);
 }
 
 /*
- * A survey reads all groups of the file, so after the first they get only a small share of the run's time. A parallel
- * file gets none: the reads can be collective, and the other ranks may decide otherwise.
+ * Indexing reads every group of the file, so beyond a first allowance it may take only a small share of the run's time.
+ * A parallel file is never indexed: the reads can be collective, and the other ranks may not take part.
  */
-bool lk_h5_search_path(struct lk_h5_library *library, lk_hid id, uint64_t opening, uint64_t address, char *path)
+bool lk_h5_search_path(struct lk_h5_library *library, lk_hid id, uint64_t file_number, uint64_t address, char *path)
 {
     uint64_t allowed = FREE_SEARCH_TICKS + (lk_now() - lk_process.image->start.ticks) / SEARCH_SHARE;
-    struct lk_h5_known *known = lk_h5_lock(library);
-    if (known->surveyed_opening != opening && !known->has_parallel_file && known->search_ticks <= allowed) {
+    struct lk_h5_tables *tables = lk_h5_lock(library);
+    if (tables->indexed_file_number != file_number && !tables->has_parallel_file && tables->search_ticks <= allowed) {
         lk_h5_unlock(library);
-        survey_file(library, id, opening);
+        index_file(library, id, file_number);
         lk_h5_lock(library);
     }
-    const char *found = known->surveyed_opening == opening ? lk_map_get(&known->paths, address) : NULL;
+    const char *found = tables->indexed_file_number == file_number ? lk_map_get(&tables->paths, address) : NULL;
     bool is_found = found && snprintf(path, PATH_MAX, "/%s", found) < PATH_MAX;
     lk_h5_unlock(library);
     return is_found;

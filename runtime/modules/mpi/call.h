@@ -1,7 +1,11 @@
 /*
- * The part of MPI profiling that knows no ABI. Both MPI_Name and PMPI_Name are exported for each listed function; they
- * pass their arguments on as words, to the wrapper of the adapter that MPI_Init chose or else to the next definition.
- * The files of abi/ are compiled once for each ABI. MPI is never called from a signal handler, so malloc is allowed.
+ * The part of MPI profiling that does not depend on an ABI.
+ *
+ * For each function in functions.h, entries.c exports MPI_Name and PMPI_Name. These entries find the call's site and
+ * jump, with the arguments untouched, to the wrapper of the adapter that MPI_Init chose, or else to the library. The
+ * adapters are the files of abi/, compiled once for each mpi.h.
+ *
+ * MPI is never called from a signal handler, so this module may use malloc and locks.
  */
 #ifndef LK_MODULES_MPI_CALL_H
 #define LK_MODULES_MPI_CALL_H
@@ -11,15 +15,15 @@
 #include "modules/mpi/functions.h"
 
 struct lk_mpi {
-    void *wrappers[LK_MPI_FUNCTION_COUNT]; /* NULL lets a call pass. */
-    bool is_threaded;                      /* MPI_THREAD_MULTIPLE. */
-    bool counts, traces;                   /* Whether communication is recorded, and its events too. */
+    void *wrappers[LK_MPI_FUNCTION_COUNT]; /* Where one is NULL, calls go straight to the library. */
+    bool is_threaded;                      /* Whether the thread level is MPI_THREAD_MULTIPLE. */
+    bool counts, traces;                   /* Whether communication is counted, and whether it is traced. */
     int rank, ranks;
-    uint64_t began;     /* The end of MPI_Init. */
+    uint64_t began;     /* When MPI_Init returned. */
     uint64_t *app_time; /* A cell of the spool; NULL outside MPI_Init and MPI_Finalize. */
 };
 
-/* A place that calls one function, as one thread knows it. */
+/* A place in the code that calls one MPI function. Each thread has its own struct for it. */
 struct lk_mpi_site {
     struct lk_mpi_thread *thread;
     uint64_t key;
@@ -27,9 +31,13 @@ struct lk_mpi_site {
     struct lk_map destinations;       /* From world ranks to struct lk_mpi_messages_cells. */
     const struct lk_spool_name *function, *name;
 
-    /* If the place is in a language binding or another tool: where its frame keeps the next return address. */
+    /* A place in a language binding or another tool is intermediate: calls are credited to the code that called it. */
+    bool is_intermediate;
+
+    /* For those: the size of the stack frame, and the word in it that holds the next return address. */
     uint32_t frame_words, return_slot;
-    bool is_passage, has_varying_frame;
+    bool has_varying_frame; /* The two above cannot be trusted, so each call needs the unwinder. */
+
     bool is_ignored; /* The library's or another tool's own traffic, or a direct call of PMPI_Name. */
 };
 
@@ -41,47 +49,49 @@ struct lk_mpi_target {
 
 enum { LK_RECENT_SITES = 64 };
 
-/* Belongs to a recorder, and so passes to a later thread with it. */
+/* The sites of one thread. The recorder owns it, so a later thread that gets the recorder reuses it. */
 struct lk_mpi_thread {
-    struct lk_mpi_recent_site { /* Of those in the program itself. */
+    struct lk_mpi_recent_site { /* A cache, by return address, of sites that are not intermediate. */
         uint64_t key;
         struct lk_mpi_target target;
     } recent[LK_RECENT_SITES];
     struct lk_map sites;
     struct lk_mpi_ranks_cells *cells;
+    struct lk_mpi_thread *next; /* In the list of all. */
 };
 
+/* A call in progress, on its wrapper's stack. */
 struct lk_mpi_call {
     void *next;
     struct lk_mpi_site *site;
     struct lk_span span;
-    uintptr_t seal;
+    uintptr_t canary; /* The complement of this struct's address, for as long as the frame is intact. */
 };
 
-/* Carries a call from its exported name to its wrapper. */
-struct lk_mpi_route {
+/* What an entry hands to the wrapper, since it cannot add arguments. */
+struct lk_mpi_dispatch {
     struct lk_mpi_target target;
-    uintptr_t address;      /* To which the call returns. */
+    uintptr_t address;      /* The return address. */
     const uintptr_t *frame; /* The caller's stack pointer. */
 };
 
 #pragma GCC visibility push(hidden)
 extern struct lk_mpi lk_mpi;
-extern __thread struct lk_mpi_route lk_mpi_route __attribute__((tls_model("initial-exec")));
+extern __thread struct lk_mpi_dispatch lk_mpi_dispatch __attribute__((tls_model("initial-exec")));
 /* The wrapped call that this thread is in. MPI calls made meanwhile are the library's own, and pass uncounted. */
 extern __thread struct lk_mpi_call *lk_mpi_current __attribute__((tls_model("initial-exec")));
 #pragma GCC visibility pop
 
-/* The first thing that a wrapper does. Returns `call`. */
+/* A wrapper calls this first. Returns `call`. */
 LK_INLINE struct lk_mpi_call *lk_mpi_call_begin(struct lk_mpi_call *call)
 {
-    call->next = lk_mpi_route.target.next;
-    call->site = lk_mpi_route.target.site;
-    call->seal = ~(uintptr_t)call;
+    call->next = lk_mpi_dispatch.target.next;
+    call->site = lk_mpi_dispatch.target.site;
+    call->canary = ~(uintptr_t)call;
     return lk_mpi_current = call;
 }
 
-/* And the last. Returns `result`. */
+/* A wrapper calls this last. Returns `result`. */
 LK_INLINE int lk_mpi_call_end(int result)
 {
     lk_mpi_current = NULL;
@@ -94,16 +104,16 @@ const char *lk_mpi_entry_name(unsigned entry);
 /* Whether another tool gets the calls of MPI_Name before us, so that they arrive here as PMPI_Name. */
 bool lk_mpi_is_behind_tool(enum lk_mpi_function function);
 
-/* adapters.c: picks the adapter for the MPI library that is loaded, which sets the wrappers of LK_MPI_LIFECYCLE. */
-void lk_mpi_choose(void);
+/* weak_references.c. It runs as the process starts; call it again once MPI may have arrived by dlopen. */
+void lk_mpi_clear_weak_references(void);
 
-/* probes.c: runs at the start of the process, and should again once MPI has arrived by dlopen. */
-void lk_mpi_answer_probes(void);
+/* sites.c. Does the work of lk_mpi_site_find for a place that this thread has not seen yet. */
+struct lk_mpi_site *lk_mpi_site_find_slowly(unsigned entry, uintptr_t address, const uintptr_t *frame);
 
-/* sites.c. `frame` is the stack pointer of the caller, to which `address` belongs. NULL if memory ran out. */
-struct lk_mpi_site *lk_mpi_site_learn(unsigned entry, uintptr_t address, const uintptr_t *frame);
+/* Empties every thread's cache of recent sites, whose calls may now have to go to another library. */
+void lk_mpi_forget_recent_sites(void);
 
-/* This thread's own counterpart of another's site, or NULL. */
+/* Returns this thread's struct for a site that another thread found, or NULL. */
 struct lk_mpi_site *lk_mpi_site_adopt(const struct lk_mpi_site *site);
 
 LK_INLINE uint64_t lk_mpi_site_key(unsigned entry, uintptr_t address)
@@ -111,17 +121,20 @@ LK_INLINE uint64_t lk_mpi_site_key(unsigned entry, uintptr_t address)
     return (uint64_t)entry << 52 ^ address;
 }
 
-/* The site of the program that a call came from. Frames in between are stepped over by their known sizes. */
+/*
+ * Returns the site in the program that a call came from, or NULL if memory ran out. `address` is the return address and
+ * `frame` the caller's stack pointer. Intermediate frames are stepped over by their known sizes.
+ */
 LK_INLINE struct lk_mpi_site *lk_mpi_site_find(unsigned entry, uintptr_t address, const uintptr_t *frame)
 {
     const struct lk_mpi_thread *thread = lk_thread.recorder->mpi;
     struct lk_mpi_site *site = thread ? lk_map_get(&thread->sites, lk_mpi_site_key(entry, address)) : NULL;
-    for (const uintptr_t *at = frame; LK_UNLIKELY(site && site->is_passage && !site->is_ignored);) {
+    for (const uintptr_t *at = frame; LK_UNLIKELY(site && site->is_intermediate && !site->is_ignored);) {
         uintptr_t outer = site->has_varying_frame ? 0 : at[site->return_slot];
         at += site->frame_words;
         site = lk_map_get(&thread->sites, lk_mpi_site_key(entry, outer));
     }
-    return LK_LIKELY(site) ? site : lk_mpi_site_learn(entry, address, frame);
+    return LK_LIKELY(site) ? site : lk_mpi_site_find_slowly(entry, address, frame);
 }
 
 /* count.c: what wrappers record. */

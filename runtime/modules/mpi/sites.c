@@ -1,7 +1,9 @@
 /*
- * Meeting a call site for the first time. A call may come through a language binding or another PMPI tool; the stack is
- * then unwound once, and the size of each frame on the way is kept, so that later calls need no unwinder.
+ * Identifying a call site the first time that a thread calls from it. A call may come through a language binding or
+ * another PMPI tool. The stack is then unwound once, and the size of each intermediate frame is kept, so that later
+ * calls need no unwinder.
  */
+#include "base/system.h"
 #include "core/loaded_objects.h"
 #include "modules/mpi/call.h"
 
@@ -13,7 +15,10 @@
 #include <string.h>
 #include <unwind.h>
 
-/* Reading that far up is safe even from a smaller frame: a thread's stack has more than this above its first one. */
+/*
+ * If a frame turns out smaller than was measured, the fast path reads beyond it. Up to LARGEST_FRAME_WORDS that is
+ * safe, as a thread's stack has more than this above its first frame.
+ */
 enum { MAX_FRAMES = 12, LARGEST_FRAME_WORDS = 256 };
 
 struct stack {
@@ -32,10 +37,15 @@ static struct {
     typeof(&_Unwind_GetGR) saved_register;
 } unwinder;
 
+static long open_libgcc(void *unused __attribute__((unused)))
+{
+    return dlopen("libgcc_s.so.1", RTLD_NOW) ? 0 : -ENOENT;
+}
+
 static void load_unwinder(void)
 {
     if (!lk_find_symbol("_Unwind_Backtrace"))
-        dlopen("libgcc_s.so.1", RTLD_NOW);
+        lk_with_private_descriptors(open_libgcc, NULL);
     unwinder.backtrace = lk_find_symbol("_Unwind_Backtrace");
     unwinder.address = lk_find_symbol("_Unwind_GetIP");
     unwinder.bottom = lk_find_symbol("_Unwind_GetCFA");
@@ -108,10 +118,23 @@ static enum caller classify(const struct lk_loaded *object, enum lk_mpi_function
     return is_tool ? TOOL : PROGRAM;
 }
 
+static struct lk_mpi_thread *all_threads;
+
 static struct lk_mpi_thread *own_thread(void)
 {
-    struct lk_recorder *recorder = lk_thread.recorder;
-    return recorder->mpi = recorder->mpi ?: calloc(1, sizeof *recorder->mpi);
+    struct lk_mpi_thread *thread = lk_thread.recorder->mpi;
+    if (thread || !(thread = calloc(1, sizeof *thread)))
+        return thread;
+    while (!__atomic_compare_exchange_n(&all_threads, &thread->next, thread, true, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+        continue;
+    return lk_thread.recorder->mpi = thread;
+}
+
+void lk_mpi_forget_recent_sites(void)
+{
+    for (struct lk_mpi_thread *thread = __atomic_load_n(&all_threads, __ATOMIC_ACQUIRE); thread; thread = thread->next)
+        for (size_t i = 0; i < LK_RECENT_SITES; i++)
+            LK_STORE_RELAXED(thread->recent[i].key, 0);
 }
 
 static struct lk_mpi_site *add_site(struct lk_mpi_thread *thread, uint64_t key)
@@ -146,11 +169,11 @@ static void name_site(struct lk_mpi_site *site, const struct lk_loaded *object, 
     const char *file = path ?: object->is_program ? lk_process.image->texts : object->name;
     uint64_t offset = address - object->base;
     if (asprintf(&label, "%s+0x%lx %s", file, (unsigned long)offset, object->build_id) > 0) {
-        const struct lk_spool_name *name = name_of(label), *holder = name_of(file),
+        const struct lk_spool_name *name = name_of(label), *object_name = name_of(file),
                                    *build = *object->build_id ? name_of(object->build_id) : NULL;
         site->function = name_of(lk_mpi_entry_name(2 * function));
-        if (name && holder && site->function &&
-            LK_MPI_ROW_ADD(mpi_sites, name->id, holder->id, build ? build->id : UINT64_MAX, offset, UINT64_MAX,
+        if (name && object_name && site->function &&
+            LK_MPI_ROW_ADD(mpi_sites, name->id, object_name->id, build ? build->id : UINT64_MAX, offset, UINT64_MAX,
                            UINT64_MAX, UINT64_MAX))
             site->name = name;
         free(label);
@@ -161,7 +184,7 @@ static void name_site(struct lk_mpi_site *site, const struct lk_loaded *object, 
 }
 
 /* A tool's call is the program's if it entered the tool by the same function; the rest is the tool's own traffic. */
-static bool is_tools_own(const struct stack *stack, enum lk_mpi_function function, uintptr_t base)
+static bool is_own_traffic_of_tool(const struct stack *stack, enum lk_mpi_function function, uintptr_t base)
 {
     int last = 0;
     while (last + 1 < stack->count && lk_loaded_at(stack->frames[last + 1].address - 1).base == base)
@@ -170,20 +193,22 @@ static bool is_tools_own(const struct stack *stack, enum lk_mpi_function functio
     return *entered_by && !strcasestr(entered_by, lk_mpi_entry_name(2 * function) + strlen("MPI"));
 }
 
-/* Whether the call is one that profilers are not meant to see, judged by its innermost frame. */
-static bool is_bypass(const struct stack *stack, unsigned entry, enum caller caller, const struct lk_loaded *object)
+/* Whether profilers are meant not to see this call. `caller` and `object` describe its innermost frame. */
+static bool should_ignore(const struct stack *stack, unsigned entry, enum caller caller, const struct lk_loaded *object)
 {
     if (caller == TOOL && !object->is_program)
-        return is_tools_own(stack, entry / 2, object->base);
+        return is_own_traffic_of_tool(stack, entry / 2, object->base);
     if (entry % 2 == 0 || caller == TOOL || caller == BINDING)
         return false;
-    /* A tool that ends by jumping to PMPI_Name leaves no frame. One in the program has its own traffic in its wrappers.
+    /*
+     * The program seems to call PMPI_Name. If a tool is ahead of us, that may be the tool's tail call, which counts.
+     * But a call from within an MPI_ function of the program is the own traffic of a tool that was linked into it.
      */
     return caller == LIBRARY || !lk_mpi_is_behind_tool(entry / 2) ||
            strncmp(function_at(stack->frames[0].address), "MPI_", strlen("MPI_")) == 0;
 }
 
-static struct lk_mpi_site *meet(struct lk_mpi_thread *thread, unsigned entry, struct stack *stack, int depth)
+static struct lk_mpi_site *identify_site(struct lk_mpi_thread *thread, unsigned entry, struct stack *stack, int depth)
 {
     enum lk_mpi_function function = entry / 2;
     uintptr_t address = stack->frames[depth].address;
@@ -194,14 +219,14 @@ static struct lk_mpi_site *meet(struct lk_mpi_thread *thread, unsigned entry, st
     enum caller caller = classify(&object, function, address);
     if ((caller == BINDING || caller == TOOL) && stack->count == 1)
         unwind(stack);
-    site->is_passage = (caller == BINDING || caller == TOOL) && depth + 1 < stack->count;
-    site->is_ignored = !depth && is_bypass(stack, entry, caller, &object);
-    if (!site->is_passage && !site->is_ignored && lk_mpi.counts)
+    site->is_intermediate = (caller == BINDING || caller == TOOL) && depth + 1 < stack->count;
+    site->is_ignored = !depth && should_ignore(stack, entry, caller, &object);
+    if (!site->is_intermediate && !site->is_ignored && lk_mpi.counts)
         name_site(site, &object, function, address);
     return site;
 }
 
-struct lk_mpi_site *lk_mpi_site_learn(unsigned entry, uintptr_t address, const uintptr_t *frame)
+struct lk_mpi_site *lk_mpi_site_find_slowly(unsigned entry, uintptr_t address, const uintptr_t *frame)
 {
     int saved_errno = errno;
     struct lk_mpi_thread *thread = own_thread();
@@ -209,8 +234,8 @@ struct lk_mpi_site *lk_mpi_site_learn(unsigned entry, uintptr_t address, const u
     struct lk_mpi_site *site = NULL;
     for (int depth = 0; thread; depth++) {
         site = lk_map_get(&thread->sites, lk_mpi_site_key(entry, stack.frames[depth].address))
-                   ?: meet(thread, entry, &stack, depth);
-        if (!site || !site->is_passage || site->is_ignored)
+                   ?: identify_site(thread, entry, &stack, depth);
+        if (!site || !site->is_intermediate || site->is_ignored)
             break;
         if (stack.count == 1)
             unwind(&stack);

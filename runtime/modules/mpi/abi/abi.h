@@ -5,25 +5,26 @@
 #ifndef LK_MODULES_MPI_ABI_ABI_H
 #define LK_MODULES_MPI_ABI_ABI_H
 
-#include "core/loaded_objects.h"
 #include "modules/mpi/call.h"
+#include "modules/mpi/library.h"
 
 #include <mpi.h>
 #include <pthread.h>
 
-/* The library's own function, past our wrappers and any other tool's: LK_PMPI(Comm_rank)(comm, &rank). */
-#define LK_PMPI(name) LK_NEXT_AS(PMPI_##name, "PMPI_" #name)
+#define LK_MPI_SYMBOL(symbol, is_variable)                                      \
+    ({                                                                          \
+        static void *cache;                                                     \
+        void *found = LK_LOAD_RELAXED(cache);                                   \
+        LK_LIKELY(found) ? found : lk_mpi_resolve(&cache, symbol, is_variable); \
+    })
+
+/* The library's own function, which bypasses our wrappers and any other tool's: LK_PMPI(Comm_rank)(comm, &rank). */
+#define LK_PMPI(name) ((typeof(&PMPI_##name))LK_MPI_SYMBOL("PMPI_" #name, false))
 
 #ifdef OPEN_MPI
-/* Predefined handles are addresses of the library's data, of which the program may hold the copy that counts. */
+/* Open MPI's predefined handles are the addresses of variables, which must be looked up too. */
 #undef OMPI_PREDEFINED_GLOBAL
-#define OMPI_PREDEFINED_GLOBAL(type, global)                         \
-    ({                                                               \
-        static void *handle;                                         \
-        if (LK_UNLIKELY(!LK_LOAD_RELAXED(handle)))                   \
-            LK_STORE_RELAXED(handle, lk_find_first_symbol(#global)); \
-        (type) LK_LOAD_RELAXED(handle);                              \
-    })
+#define OMPI_PREDEFINED_GLOBAL(type, global) ((type)LK_MPI_SYMBOL(#global, true))
 #endif
 
 /* Any handle as a key of a map. */
@@ -57,7 +58,7 @@ LK_INLINE uint64_t lk_mpi_bytes(MPI_Count count, MPI_Datatype type)
     return size > 0 ? (uint64_t)count * (uint64_t)size : 0;
 }
 
-/* For tables that threads share. Never call MPI while holding one: it may call back. */
+/* Locks a table that threads may share. Never call MPI while holding the lock, as MPI may call us back. */
 LK_INLINE void lk_mpi_lock(pthread_mutex_t *lock)
 {
     if (LK_UNLIKELY(lk_mpi.is_threaded))

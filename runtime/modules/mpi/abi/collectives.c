@@ -8,25 +8,25 @@ static MPI_Count count_of(const struct lk_mpi_blocks *blocks, int peer)
                                                : ((const MPI_Count *)blocks->counts)[peer];
 }
 
-static uint64_t block(const struct lk_mpi_blocks *blocks, int peer)
+static uint64_t block_bytes(const struct lk_mpi_blocks *blocks, int peer)
 {
     return lk_mpi_bytes(count_of(blocks, peer), blocks->types ? blocks->types[peer] : blocks->type);
 }
 
-static uint64_t all_blocks(const struct lk_mpi_blocks *blocks, int peers)
+static uint64_t total_bytes(const struct lk_mpi_blocks *blocks, int peers)
 {
     if (!blocks->count_size)
         return lk_mpi_bytes(blocks->count * peers, blocks->type);
     uint64_t total = 0;
     for (int peer = 0; peer < peers; peer++)
-        total += blocks->types ? block(blocks, peer) : (uint64_t)count_of(blocks, peer);
+        total += blocks->types ? block_bytes(blocks, peer) : (uint64_t)count_of(blocks, peer);
     return blocks->types ? total : lk_mpi_bytes((MPI_Count)total, blocks->type);
 }
 
-/* This rank's one block. With MPI_IN_PLACE it lies among the others. */
-static uint64_t own_block(const struct lk_mpi_blocks *own, const struct lk_mpi_blocks *others, int rank)
+/* The size of the one block that is this rank's. With MPI_IN_PLACE, it is described among the other buffer's blocks. */
+static uint64_t own_block_bytes(const struct lk_mpi_blocks *own, const struct lk_mpi_blocks *others, int rank)
 {
-    return own->buffer == MPI_IN_PLACE ? block(others, rank) : block(own, 0);
+    return own->buffer == MPI_IN_PLACE ? block_bytes(others, rank) : block_bytes(own, 0);
 }
 
 static void measure_rooted(const struct lk_mpi_collective *call, struct lk_mpi_comm *comm, struct lk_mpi_transfer *part)
@@ -35,20 +35,20 @@ static void measure_rooted(const struct lk_mpi_collective *call, struct lk_mpi_c
     int peers = comm->remote_size ?: comm->size;
     part->peer = is_root ? lk_mpi.rank : is_leaf ? lk_mpi_world_rank(comm, call->root) : -1;
     if (call->pattern == LK_PATTERN_BROADCAST) {
-        *(is_root ? &part->sent : &part->received) = is_root || is_leaf ? block(&call->in, 0) : 0;
+        *(is_root ? &part->sent : &part->received) = is_root || is_leaf ? block_bytes(&call->in, 0) : 0;
     } else if (call->pattern == LK_PATTERN_REDUCE) {
-        part->sent = is_leaf ? block(&call->in, 0) : 0;
-        part->received = is_root ? block(&call->in, 0) : 0;
+        part->sent = is_leaf ? block_bytes(&call->in, 0) : 0;
+        part->received = is_root ? block_bytes(&call->in, 0) : 0;
     } else if (call->pattern == LK_PATTERN_GATHER) {
-        part->sent = is_leaf ? own_block(&call->out, &call->in, comm->rank) : 0;
-        part->received = is_root ? all_blocks(&call->in, peers) : 0;
+        part->sent = is_leaf ? own_block_bytes(&call->out, &call->in, comm->rank) : 0;
+        part->received = is_root ? total_bytes(&call->in, peers) : 0;
     } else {
-        part->sent = is_root ? all_blocks(&call->out, peers) : 0;
-        part->received = is_leaf ? own_block(&call->in, &call->out, comm->rank) : 0;
+        part->sent = is_root ? total_bytes(&call->out, peers) : 0;
+        part->received = is_leaf ? own_block_bytes(&call->in, &call->out, comm->rank) : 0;
     }
 }
 
-/* A grid has two neighbours in each dimension, of which those beyond an edge get and give nothing. */
+/* A rank of a grid has two neighbours in each dimension. No data goes to or comes from beyond an edge. */
 static void measure_grid(const struct lk_mpi_collective *call, struct lk_mpi_transfer *part)
 {
     int dimensions = 0;
@@ -57,8 +57,8 @@ static void measure_grid(const struct lk_mpi_collective *call, struct lk_mpi_tra
         int neighbors[2];
         LK_PMPI(Cart_shift)(call->comm, dimension, 1, &neighbors[0], &neighbors[1]);
         for (int i = 0; i < 2; i++) {
-            part->sent += neighbors[i] == MPI_PROC_NULL ? 0 : block(&call->out, 2 * dimension + i);
-            part->received += neighbors[i] == MPI_PROC_NULL ? 0 : block(&call->in, 2 * dimension + i);
+            part->sent += neighbors[i] == MPI_PROC_NULL ? 0 : block_bytes(&call->out, 2 * dimension + i);
+            part->received += neighbors[i] == MPI_PROC_NULL ? 0 : block_bytes(&call->in, 2 * dimension + i);
         }
     }
 }
@@ -74,11 +74,11 @@ static void measure_neighbors(const struct lk_mpi_collective *call, int rank, st
             LK_PMPI(Dist_graph_neighbors_count)(call->comm, &sources, &targets, &is_weighted);
         else if (LK_PMPI(Graph_neighbors_count)(call->comm, rank, &sources) == MPI_SUCCESS)
             targets = sources;
-        part->sent = all_blocks(&call->out, targets);
-        part->received = all_blocks(&call->in, sources);
+        part->sent = total_bytes(&call->out, targets);
+        part->received = total_bytes(&call->in, sources);
     }
     if (call->pattern == LK_PATTERN_NEIGHBOR_ALLGATHER && part->sent)
-        part->sent = block(&call->out, 0);
+        part->sent = block_bytes(&call->out, 0);
 }
 
 static bool measure(const struct lk_mpi_collective *call, struct lk_mpi_transfer *part)
@@ -92,20 +92,20 @@ static bool measure(const struct lk_mpi_collective *call, struct lk_mpi_transfer
     case LK_PATTERN_BARRIER: break;
     case LK_PATTERN_ALLREDUCE:
     case LK_PATTERN_EXSCAN:
-        part->sent = block(&call->in, 0);
+        part->sent = block_bytes(&call->in, 0);
         part->received = call->pattern == LK_PATTERN_EXSCAN && !comm->rank ? 0 : part->sent;
         break;
     case LK_PATTERN_REDUCE_SCATTER:
-        part->sent = all_blocks(&call->in, comm->size);
-        part->received = block(&call->in, comm->rank);
+        part->sent = total_bytes(&call->in, comm->size);
+        part->received = block_bytes(&call->in, comm->rank);
         break;
     case LK_PATTERN_ALLGATHER:
-        part->sent = own_block(&call->out, &call->in, comm->rank);
-        part->received = all_blocks(&call->in, peers);
+        part->sent = own_block_bytes(&call->out, &call->in, comm->rank);
+        part->received = total_bytes(&call->in, peers);
         break;
     case LK_PATTERN_ALLTOALL:
-        part->received = all_blocks(&call->in, peers);
-        part->sent = call->out.buffer == MPI_IN_PLACE ? part->received : all_blocks(&call->out, peers);
+        part->received = total_bytes(&call->in, peers);
+        part->sent = call->out.buffer == MPI_IN_PLACE ? part->received : total_bytes(&call->out, peers);
         break;
     case LK_PATTERN_NEIGHBOR_ALLGATHER:
     case LK_PATTERN_NEIGHBOR_ALLTOALL: measure_neighbors(call, comm->rank, part); break;

@@ -40,7 +40,7 @@ struct lk_mpi_collective {
 
 void lk_mpi_collective(const struct lk_mpi_call *call, const struct lk_mpi_collective *collective);
 
-/* For a persistent one, which counts at each start. */
+/* For a persistent collective, which counts at each start. */
 void lk_mpi_collective_later(const struct lk_mpi_call *call, const struct lk_mpi_collective *collective,
                              MPI_Request made);
 

@@ -1,6 +1,7 @@
 /*
- * Numbers are agreed without a message. Members of a communicator make its children in the same order, so a child is
- * known by its parent, its turn and its first member. One without a parent is known by its members and its turn.
+ * The members of a communicator agree on its number without a message, by hashing facts that they all know. For one
+ * that is made from a parent, these are the parent's number, how many children the parent has had, and the new one's
+ * first member. For any other, they are its members and how many such communicators those have had.
  */
 #include "modules/mpi/abi/comms.h"
 
@@ -14,21 +15,21 @@ enum { TRANSLATED_AT_ONCE = 256 };
 struct lk_mpi_comm lk_mpi_world;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct lk_map known;     /* By handle; windows too. An attribute's callback removes each as it is freed. */
-static struct lk_map announced; /* From the handles of those that are new to their ids. */
-static struct lk_map turns;     /* How many communicators without a parent each set of members has had. */
+static struct lk_map known;       /* Communicators and windows, by handle. An attribute's callback removes each. */
+static struct lk_map pending_ids; /* The numbers of new handles that are not in `known` yet. */
+static struct lk_map counts_by_members; /* How many communicators without a parent each set of members has had. */
 static int comm_keyval, window_keyval;
 
 struct lk_mpi_comm *lk_mpi_comm_hold(struct lk_mpi_comm *comm)
 {
     if (comm && comm != &lk_mpi_world)
-        __atomic_fetch_add(&comm->users, 1, __ATOMIC_RELAXED);
+        __atomic_fetch_add(&comm->references, 1, __ATOMIC_RELAXED);
     return comm;
 }
 
 void lk_mpi_comm_release(struct lk_mpi_comm *comm)
 {
-    if (!comm || comm == &lk_mpi_world || __atomic_sub_fetch(&comm->users, 1, __ATOMIC_ACQ_REL))
+    if (!comm || comm == &lk_mpi_world || __atomic_sub_fetch(&comm->references, 1, __ATOMIC_ACQ_REL))
         return;
     LK_PMPI(Group_free)(&comm->peers);
     free(comm->world_ranks.slots);
@@ -72,7 +73,7 @@ static int forget_window(MPI_Win handle, UNUSED int keyval, UNUSED void *value, 
     return MPI_SUCCESS;
 }
 
-static int copy_no_comm(UNUSED MPI_Comm handle, UNUSED int keyval, UNUSED void *state, UNUSED void *from,
+static int copy_nothing(UNUSED MPI_Comm handle, UNUSED int keyval, UNUSED void *state, UNUSED void *from,
                         UNUSED void *to, int *is_copied)
 {
     *is_copied = 0;
@@ -90,13 +91,13 @@ void lk_mpi_comms_start(void)
 {
     lk_mpi_world = (struct lk_mpi_comm){.rank = lk_mpi.rank, .size = lk_mpi.ranks};
     LK_PMPI(Comm_group)(MPI_COMM_WORLD, &lk_mpi_world.peers);
-    LK_PMPI(Comm_create_keyval)(copy_no_comm, forget_comm, &comm_keyval, NULL);
+    LK_PMPI(Comm_create_keyval)(copy_nothing, forget_comm, &comm_keyval, NULL);
     /* Windows are never copied. */
-    LK_PMPI(Win_create_keyval)((void *)copy_no_comm, forget_window, &window_keyval, NULL);
+    LK_PMPI(Win_create_keyval)((void *)copy_nothing, forget_window, &window_keyval, NULL);
     add_member(&lk_mpi_world, 0, false);
 }
 
-static int world_rank_in(MPI_Group group, int rank)
+int lk_mpi_world_rank_in(MPI_Group group, int rank)
 {
     int world_rank = MPI_UNDEFINED;
     LK_PMPI(Group_translate_ranks)(group, 1, &rank, lk_mpi_world.peers, &world_rank);
@@ -107,11 +108,12 @@ int lk_mpi_translate(struct lk_mpi_comm *comm, int peer)
 {
     uintptr_t stored = (uintptr_t)get(&comm->world_ranks, (uint64_t)peer);
     if (LK_UNLIKELY(!stored))
-        put(&comm->world_ranks, (uint64_t)peer, stored = (uintptr_t)world_rank_in(comm->peers, peer) + 2);
+        put(&comm->world_ranks, (uint64_t)peer, stored = (uintptr_t)lk_mpi_world_rank_in(comm->peers, peer) + 2);
     return (int)(stored - 2);
 }
 
-static uint64_t hash_members(MPI_Group group, int size)
+/* Returns a hash of the members' world ranks, and clears *is_within_world if a member has none. */
+static uint64_t hash_members(MPI_Group group, int size, bool *is_within_world)
 {
     uint64_t hash = 0;
     for (int first = 0; first < size; first += TRANSLATED_AT_ONCE) {
@@ -119,64 +121,82 @@ static uint64_t hash_members(MPI_Group group, int size)
         for (int i = 0; i < count; i++)
             ranks[i] = first + i;
         LK_PMPI(Group_translate_ranks)(group, count, ranks, lk_mpi_world.peers, world_ranks);
+        for (int i = 0; is_within_world && i < count; i++)
+            *is_within_world &= world_ranks[i] != MPI_UNDEFINED;
         hash = lk_hash(world_ranks, (size_t)count * sizeof *world_ranks, hash);
     }
     return hash;
 }
 
-/* Not 0, and exact in a double. */
-static int64_t make_id(uint64_t origin, uint64_t turn, uint64_t members)
+bool lk_mpi_is_within_world(MPI_Comm handle)
 {
-    const uint64_t words[] = {origin, turn, members};
+    MPI_Group group;
+    int size = 0;
+    bool is_within_world = true;
+    LK_PMPI(Comm_group)(handle, &group);
+    LK_PMPI(Group_size)(group, &size);
+    /* Open MPI takes quadratic time to translate, but gives the world's duplicates the world's own group. */
+    if (group != lk_mpi_world.peers)
+        hash_members(group, size, &is_within_world);
+    LK_PMPI(Group_free)(&group);
+    return is_within_world;
+}
+
+/* The result is not 0, and has 53 bits so that readers of JSON keep it exact. */
+static int64_t make_id(uint64_t origin, uint64_t ordinal, uint64_t members)
+{
+    const uint64_t words[] = {origin, ordinal, members};
     return (int64_t)(lk_hash(words, sizeof words, 0) >> 11 ?: 1);
 }
 
 static int64_t id_by_members(const struct lk_mpi_comm *comm, MPI_Group own)
 {
-    uint64_t members = hash_members(own, comm->size) + hash_members(comm->peers, comm->remote_size);
-    uintptr_t turn = (uintptr_t)get(&turns, members) + 1;
-    put(&turns, members, turn);
-    return make_id(UINT64_MAX, turn, members);
+    uint64_t members = hash_members(own, comm->size, NULL) + hash_members(comm->peers, comm->remote_size, NULL);
+    lk_mpi_lock(&lock);
+    uintptr_t ordinal = (uintptr_t)lk_map_get(&counts_by_members, members) + 1;
+    lk_map_put(&counts_by_members, members, (void *)ordinal);
+    lk_mpi_unlock(&lock);
+    return make_id(UINT64_MAX, ordinal, members);
 }
 
-/* `own` is this process's group, and `remote` the other one or MPI_GROUP_NULL. Takes over both. */
+/* `own` is this process's group, and `remote` the other one or MPI_GROUP_NULL. Takes ownership of both. */
 static struct lk_mpi_comm *describe(uint64_t key, MPI_Group own, MPI_Group remote, bool is_window)
 {
-    struct lk_mpi_comm facts = {.peers = remote == MPI_GROUP_NULL ? own : remote, .users = 1};
-    LK_PMPI(Group_rank)(own, &facts.rank);
-    LK_PMPI(Group_size)(own, &facts.size);
+    struct lk_mpi_comm described = {.peers = remote == MPI_GROUP_NULL ? own : remote, .references = 1};
+    LK_PMPI(Group_rank)(own, &described.rank);
+    LK_PMPI(Group_size)(own, &described.size);
     if (remote != MPI_GROUP_NULL) {
-        LK_PMPI(Group_size)(remote, &facts.remote_size);
-        facts.side = world_rank_in(own, 0) > world_rank_in(remote, 0);
+        LK_PMPI(Group_size)(remote, &described.remote_size);
+        described.side = lk_mpi_world_rank_in(own, 0) > lk_mpi_world_rank_in(remote, 0);
     }
     if (lk_mpi.traces)
-        facts.id = (int64_t)(uintptr_t)get(&announced, key) ?: id_by_members(&facts, own);
+        described.id = (int64_t)(uintptr_t)get(&pending_ids, key) ?: id_by_members(&described, own);
     if (remote != MPI_GROUP_NULL)
         LK_PMPI(Group_free)(&own);
     struct lk_mpi_comm *comm = malloc(sizeof *comm);
     if (!comm) {
-        LK_PMPI(Group_free)(&facts.peers);
+        LK_PMPI(Group_free)(&described.peers);
         return NULL;
     }
-    add_member(&facts, facts.id, is_window);
-    *comm = facts;
+    add_member(&described, described.id, is_window);
+    *comm = described;
     return comm;
 }
 
-/* Returns whether `*comm` went in; else it becomes the one that another thread has put there meanwhile, or NULL. */
-static bool enter(uint64_t key, struct lk_mpi_comm **comm)
+/* Returns whether `*comm` was added. If not, it is replaced by the one that another thread has added, or by NULL. */
+static bool add_known(uint64_t key, struct lk_mpi_comm **comm)
 {
     lk_mpi_lock(&lock);
     struct lk_mpi_comm *earlier = lk_map_get(&known, key);
-    bool is_entered = *comm && !earlier && lk_map_put(&known, key, *comm);
+    bool is_added = *comm && !earlier && lk_map_put(&known, key, *comm);
     lk_mpi_unlock(&lock);
-    if (!is_entered) {
+    if (!is_added) {
         lk_mpi_comm_release(*comm);
         *comm = earlier;
     }
     if (!*comm)
         lk_lose_call();
-    return is_entered;
+    return is_added;
 }
 
 struct lk_mpi_comm *lk_mpi_other_comm(MPI_Comm handle)
@@ -191,9 +211,10 @@ struct lk_mpi_comm *lk_mpi_other_comm(MPI_Comm handle)
     if (is_inter)
         LK_PMPI(Comm_remote_group)(handle, &remote);
     comm = describe(LK_KEY(handle), own, remote, false);
-    if (enter(LK_KEY(handle), &comm))
+    /* MPI_COMM_SELF is never freed, and may be first used while MPI_Finalize is deleting its attributes. */
+    if (add_known(LK_KEY(handle), &comm) && handle != MPI_COMM_SELF)
         LK_PMPI(Comm_set_attr)(handle, comm_keyval, NULL);
-    take(&announced, LK_KEY(handle));
+    take(&pending_ids, LK_KEY(handle));
     return comm;
 }
 
@@ -205,21 +226,23 @@ struct lk_mpi_comm *lk_mpi_window(MPI_Win handle)
     MPI_Group own;
     LK_PMPI(Win_get_group)(handle, &own);
     window = describe(LK_KEY(handle), own, MPI_GROUP_NULL, true);
-    if (enter(LK_KEY(handle), &window))
+    if (add_known(LK_KEY(handle), &window))
         LK_PMPI(Win_set_attr)(handle, window_keyval, NULL);
-    take(&announced, LK_KEY(handle));
+    take(&pending_ids, LK_KEY(handle));
     return window;
 }
 
-/* The same on both sides of an intercommunicator. */
+/* The first member of each group that belongs to this world. Both sides of an intercommunicator get the same result. */
 static uint64_t first_members(MPI_Comm handle)
 {
-    int is_inter = 0, firsts[2] = {-1, -1};
+    int is_inter = 0, size = 0, firsts[2] = {-1, -1};
     LK_PMPI(Comm_test_inter)(handle, &is_inter);
     for (int side = 0; side <= !!is_inter; side++) {
         MPI_Group group;
         (side ? LK_PMPI(Comm_remote_group) : LK_PMPI(Comm_group))(handle, &group);
-        firsts[side] = world_rank_in(group, 0);
+        LK_PMPI(Group_size)(group, &size);
+        for (int rank = 0; firsts[side] < 0 && rank < size; rank++)
+            firsts[side] = lk_mpi_world_rank_in(group, rank);
         LK_PMPI(Group_free)(&group);
     }
     return (uint64_t)(uint32_t)MIN(firsts[0], firsts[1]) << 32 | (uint32_t)MAX(firsts[0], firsts[1]);
@@ -228,37 +251,37 @@ static uint64_t first_members(MPI_Comm handle)
 void lk_mpi_comm_derived(MPI_Comm parent_handle, MPI_Comm made)
 {
     struct lk_mpi_comm *parent = lk_mpi.traces ? lk_mpi_comm(parent_handle) : NULL;
-    uint64_t turn = parent ? ++parent->children : 0;
+    uint64_t ordinal = parent ? ++parent->children : 0;
     if (parent && made != MPI_COMM_NULL) {
-        put(&announced, LK_KEY(made), (uintptr_t)make_id((uint64_t)parent->id, turn, first_members(made)));
+        put(&pending_ids, LK_KEY(made), (uintptr_t)make_id((uint64_t)parent->id, ordinal, first_members(made)));
         lk_mpi_comm(made);
     }
 }
 
-static void announce_copy(MPI_Comm parent_handle, uint64_t key, bool is_window)
+static void number_copy(MPI_Comm parent_handle, uint64_t key, bool is_window)
 {
     struct lk_mpi_comm *parent = lk_mpi.traces ? lk_mpi_comm(parent_handle) : NULL;
     if (parent) {
         int64_t id = make_id((uint64_t)parent->id, ++parent->children, 0);
-        put(&announced, key, (uintptr_t)id);
+        put(&pending_ids, key, (uintptr_t)id);
         add_member(parent, id, is_window);
     }
 }
 
 void lk_mpi_comm_copied(MPI_Comm parent, MPI_Comm made)
 {
-    announce_copy(parent, LK_KEY(made), false);
+    number_copy(parent, LK_KEY(made), false);
 }
 
 void lk_mpi_window_made(MPI_Comm parent, MPI_Win made)
 {
-    announce_copy(parent, LK_KEY(made), true);
+    number_copy(parent, LK_KEY(made), true);
 }
 
 void lk_mpi_comm_joined(MPI_Comm made)
 {
     if (lk_mpi.traces && made != MPI_COMM_NULL) {
-        take(&announced, LK_KEY(made));
+        take(&pending_ids, LK_KEY(made));
         lk_mpi_comm(made);
     }
 }

@@ -1,7 +1,8 @@
 #include "modules/mpi/abi/files.h"
 
+#include "core/spool.h"
 #include "job/launchers.h"
-#include "modules/mpi/abi/launch.h"
+#include "modules/mpi/abi/ordered.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -29,7 +30,7 @@ void lk_mpi_io_before_open(const char *name)
     lk_thread.mpi_leaf = name ? lk_leaf_id(name) : 0;
 }
 
-/* One way of Open MPI's to keep the shared pointer complains on standard error when asked for it. */
+/* Open MPI's `individual` component prints a complaint when it is asked for the shared pointer. */
 static bool hides_shared_pointer(MPI_Info info __attribute__((unused)))
 {
     int length, is_relaxed = false;
@@ -46,6 +47,8 @@ static bool hides_shared_pointer(MPI_Info info __attribute__((unused)))
 void lk_mpi_io_opened(const struct lk_mpi_call *call, MPI_Comm comm, const char *name, int mode, MPI_Info info,
                       MPI_File handle)
 {
+    int ranks = 1, ordered_tag = lk_mpi_ordered_choose_tag(comm);
+    LK_PMPI(Comm_size)(comm, &ranks);
     struct lk_mpi_file *open = malloc(sizeof *open), *stale = NULL;
     bool is_kept = open;
     if (open) {
@@ -54,7 +57,8 @@ void lk_mpi_io_opened(const struct lk_mpi_call *call, MPI_Comm comm, const char 
             .handle = handle,
             .view = {.element_size = 1},
             .leaf = lk_leaf_id(name),
-            .peers = MPI_COMM_NULL,
+            .ranks = ranks,
+            .ordered_tag = ordered_tag,
             .hides_shared_pointer = hides_shared_pointer(info),
         };
         lk_mpi_lock(&lock);
@@ -68,17 +72,12 @@ void lk_mpi_io_opened(const struct lk_mpi_call *call, MPI_Comm comm, const char 
         return;
     }
     free(stale);
-    int ranks = 1;
-    LK_PMPI(Comm_size)(comm, &ranks);
     lk_mpi_io_count_control(&open->record, call,
                             (ranks > 1 ? LK_IO_OPEN_TOGETHER : LK_IO_OPEN_ALONE) |
                                 (info == MPI_INFO_NULL ? 0 : LK_IO_HINT));
-    /* Later, threads could be making those of two files from MPI_COMM_WORLD at once. */
-    if (lk_mpi.is_threaded && lk_mpi_all_can_help_with(LK_MODULE_DXT_MPIIO))
-        lk_mpi_find_peers(open, comm);
 }
 
-/* Now, as another thread may get the handle as soon as it is closed. */
+/* The file leaves the table before it is closed, as another thread may get its handle at once. */
 struct lk_mpi_file *lk_mpi_io_before_close(const MPI_File *handle)
 {
     struct lk_mpi_file *open = handle ? enter(*handle) : NULL;
@@ -95,8 +94,6 @@ void lk_mpi_io_closed(const struct lk_mpi_call *call, struct lk_mpi_file *open, 
     if (!open)
         return;
     lk_mpi_io_count_control(&open->record, call, LK_IO_CLOSE);
-    if (open->peers != MPI_COMM_NULL)
-        LK_PMPI(Comm_free)(&open->peers);
     free(open);
 }
 
@@ -104,12 +101,12 @@ void lk_mpi_io_closed(const struct lk_mpi_call *call, struct lk_mpi_file *open, 
 static bool may_overstate(const struct lk_mpi_io *io)
 {
     return io->kind.operation == LEKHA_READ &&
-           (io->kind.form != LK_IO_INDEPENDENT || io->open->view.kind != LK_VIEW_PLAIN ||
+           (io->kind.form != LK_IO_INDEPENDENT || io->open->view.kind != LK_VIEW_CONTIGUOUS ||
             !lk_mpi_type_is_dense(io->type));
 }
 
-/* The type is not checked yet, and asking the size of a bad one would be fatal where the call itself only fails. */
-static bool is_sound(const struct lk_mpi_io *io)
+/* The library has not checked the type yet. Asking the size of a null one is fatal, whereas the call only fails. */
+static bool can_ask_size(const struct lk_mpi_io *io)
 {
     return io->count > 0 && io->type != MPI_DATATYPE_NULL && io->type;
 }
@@ -125,17 +122,31 @@ void lk_mpi_io_begin(struct lk_mpi_io *io, struct lk_mpi_call *call, MPI_File ha
     io->status = NULL;
     if (!open)
         return;
-    /* What decides this is the same in every rank. */
-    if (LK_UNLIKELY(kind.pointer == LK_IO_ORDERED) &&
-        lk_mpi_all_can_help_with(kind.operation == LEKHA_READ ? LK_MODULE_MPIIO : LK_MODULE_DXT_MPIIO))
-        io->position = lk_mpi_ordered_position(open, is_sound(io) ? lk_mpi_bytes(count, type) : 0);
+    /* The other ranks wait for this one's size even if it does not record the file. */
+    if (LK_UNLIKELY(kind.pointer == LK_IO_ORDERED))
+        io->position = lk_mpi_ordered_position(open, can_ask_size(io) ? lk_mpi_bytes(count, type) : 0);
     uint32_t modules = open->record.file->modules;
     if (!(modules & LK_MODULE_MPIIO))
         io->open = NULL;
-    else if ((kind.pointer == LK_IO_INDIVIDUAL || kind.pointer == LK_IO_SHARED) &&
-             ((modules & LK_MODULE_DXT_MPIIO) || (is_sound(io) && may_overstate(io))))
-        io->position = kind.pointer == LK_IO_SHARED ? lk_mpi_shared_position(open) : lk_mpi_individual_position(open);
+    else if (kind.pointer != LK_IO_EXPLICIT && (kind.pointer != LK_IO_ORDERED || open->ranks == 1) &&
+             ((modules & LK_MODULE_DXT_MPIIO) || (can_ask_size(io) && may_overstate(io))))
+        io->position =
+            kind.pointer == LK_IO_INDIVIDUAL ? lk_mpi_individual_position(open) : lk_mpi_shared_position(open);
     call->span.busy_before = LK_LOAD_RELAXED(open->record.busy[kind.operation].total);
+}
+
+/* For an ordered read whose position is unknown. It was whole if the shared pointer has not passed the file's end. */
+static __attribute__((noinline)) uint64_t ordered_read_length(const struct lk_mpi_io *io, uint64_t asked)
+{
+    static bool has_noted;
+    if (io->status && lk_mpi_status_bytes(io->status) < asked)
+        return lk_mpi_status_bytes(io->status);
+    int64_t end = LK_LOAD_RELAXED(has_noted) ? -1 : lk_mpi_shared_position(io->open);
+    if (end > 0 && !lk_mpi_view_readable(io->open, end - 1, 1) &&
+        !__atomic_exchange_n(&has_noted, true, __ATOMIC_RELAXED))
+        lk_spool_notice("estimated", "an ordered read went past the end of its file, where MPI may report more bytes "
+                                     "than it has read; a traced run counts them exactly");
+    return asked;
 }
 
 void lk_mpi_io_end(struct lk_mpi_io *io, const struct lk_mpi_call *call, int result)
@@ -154,6 +165,8 @@ void lk_mpi_io_end(struct lk_mpi_io *io, const struct lk_mpi_call *call, int res
             access.length = 0;
         if (io->position >= 0 && access.length && may_overstate(io))
             access.length = lk_mpi_view_readable(open, io->position, access.length);
+        else if (LK_UNLIKELY(io->kind.pointer == LK_IO_ORDERED) && access.length && may_overstate(io))
+            access.length = ordered_read_length(io, access.length);
         if (open->record.file->modules & LK_MODULE_DXT_MPIIO)
             lk_mpi_view_locate(open, io->position, &access);
         size_t count = 1;

@@ -5,13 +5,13 @@
 #include "modules/mpi/abi/requests.h"
 #include "modules/mpi/io.h"
 
-/* Positions count elements of the view. */
+/* A file view. A position counts elements, which are of the view's elementary type. */
 struct lk_mpi_view {
-    int64_t start, element_size, tile_elements;
+    int64_t start, element_size, filetype_elements;
     enum {
-        LK_VIEW_PLAIN,     /* Elements follow each other from `start`. */
-        LK_VIEW_TILED,     /* The library has to be asked where each lies. */
-        LK_VIEW_CONVERTED, /* And their size in the file may differ from that in memory. */
+        LK_VIEW_CONTIGUOUS, /* Elements follow each other from `start`. */
+        LK_VIEW_STRIDED,    /* The library has to be asked where each element lies. */
+        LK_VIEW_CONVERTED,  /* As above, and an element's size in the file may differ from that in memory. */
         LK_VIEW_EMPTY,
     } kind;
     bool has_gaps_in_element;
@@ -23,9 +23,12 @@ struct lk_mpi_file {
     struct lk_mpi_view view;
     int64_t known_size; /* The file is at least this long. */
     uint64_t leaf;      /* A hash of the last part of its name. */
-    MPI_Comm peers;     /* For ordered calls; MPI_COMM_NULL until one needs it. */
-    bool hides_shared_pointer;
+    int ranks;
+    int ordered_tag;           /* For the messages of ordered.c. */
+    bool hides_shared_pointer; /* The library cannot be asked for it. */
 };
+
+enum { LK_NO_ORDERED_TAG = -1 };
 
 enum lk_mpi_io_pointer { LK_IO_EXPLICIT, LK_IO_INDIVIDUAL, LK_IO_SHARED, LK_IO_ORDERED };
 
@@ -43,7 +46,10 @@ struct lk_mpi_io {
     MPI_Status *status, own_status;
 };
 
-/* files.c. Between entering and leaving, the library's scratch files are not recorded. NULL for an unknown handle. */
+/*
+ * files.c. Returns the open file, or NULL for an unknown handle. Until lk_mpi_io_leave, the lock and pointer files that
+ * the library opens beside it are not recorded.
+ */
 struct lk_mpi_file *lk_mpi_io_enter(MPI_File handle);
 
 LK_INLINE void lk_mpi_io_leave(void)
@@ -69,14 +75,14 @@ LK_INLINE MPI_Status *lk_mpi_io_status(struct lk_mpi_io *io, MPI_Status *status)
 }
 
 /* views.c. Offsets and positions are -1 where they cannot be had safely. */
-void lk_mpi_view_set(struct lk_mpi_file *open, MPI_Offset start, MPI_Datatype element, MPI_Datatype tile,
+void lk_mpi_view_set(struct lk_mpi_file *open, MPI_Offset start, MPI_Datatype element, MPI_Datatype filetype,
                      const char *representation);
 bool lk_mpi_type_is_dense(MPI_Datatype type);
 
 /* Sets access->offset and access->noncontiguous. */
 void lk_mpi_view_locate(const struct lk_mpi_file *open, int64_t position, struct lk_access *access);
 
-/* For a located access with gaps: its blocks, to be freed. NULL if they are too many or too dear to find. */
+/* Splits a located access with gaps into blocks, which the caller frees. NULL if finding them would take too long. */
 struct lk_access *lk_mpi_view_blocks(const struct lk_mpi_file *open, int64_t position, const struct lk_access *access,
                                      size_t *count);
 
@@ -85,11 +91,5 @@ uint64_t lk_mpi_view_readable(struct lk_mpi_file *open, int64_t position, uint64
 
 int64_t lk_mpi_individual_position(const struct lk_mpi_file *open);
 int64_t lk_mpi_shared_position(struct lk_mpi_file *open);
-
-/* Collective: where this rank's part of an ordered call will begin. */
-int64_t lk_mpi_ordered_position(struct lk_mpi_file *open, uint64_t bytes);
-
-/* Collective over the file's group, of which `parent` must hold all: makes open->peers. */
-void lk_mpi_find_peers(struct lk_mpi_file *open, MPI_Comm parent);
 
 #endif

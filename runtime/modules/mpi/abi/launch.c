@@ -1,25 +1,26 @@
 #include "modules/mpi/abi/launch.h"
 
 #include "base/system.h"
-#include "core/finish.h"
 #include "core/image.h"
+#include "core/packer.h"
 #include "core/spool.h"
+#include "modules/mpi/abi/ordered.h"
 
 #include <stdio.h>
 #include <string.h>
 
-/* Among the modules that a rank reports: it has no wrappers. */
+/* A bit beside the modules that a rank reports. It says that the rank records nothing and has no MPI wrappers. */
 #define NOT_RECORDING (UINT32_C(1) << 31)
 
 static struct {
     bool has_arrived;
     struct lk_rendezvous rendezvous;
     struct lk_mpi_leaders leaders;
-    uint32_t modules; /* Of all ranks; 0 unless all are known to be here. */
-    void (*last_words)(void);
+    uint32_t modules; /* Those that any rank records; 0 unless all ranks came to the rendezvous. */
+    void (*stop_recording)(void);
 } launch;
 
-/* A launcher kills the ranks of a failed job outright, and on most nodes nothing else of ours would be left. */
+/* A launcher ends a failed job with SIGKILL. The watcher outlives the ranks, and then writes their node's part. */
 static void start_watcher(void)
 {
     char pid[16];
@@ -40,18 +41,16 @@ void lk_mpi_launch_arrive(void)
         lk_rendezvous_arrive(&launch.rendezvous, &lk_run, is_recording ? lk_settings.modules : NOT_RECORDING);
 }
 
-bool lk_mpi_all_can_help_with(uint32_t module)
+/*
+ * MPI_Finalize deletes the attributes of MPI_COMM_SELF in reverse order. This is the callback of the first one, so it
+ * runs after those in which libraries close their files.
+ */
+static int write_log_in_finalize(MPI_Comm comm __attribute__((unused)), int key __attribute__((unused)),
+                                 void *value __attribute__((unused)), void *state __attribute__((unused)))
 {
-    return (launch.modules & module) && !(launch.modules & NOT_RECORDING);
-}
-
-/* The attribute is the first of MPI_COMM_SELF's, so this comes after those by which libraries close their files. */
-static int finish(MPI_Comm comm __attribute__((unused)), int key __attribute__((unused)),
-                  void *value __attribute__((unused)), void *state __attribute__((unused)))
-{
-    struct lk_mpi_call call = {.seal = ~(uintptr_t)&call};
+    struct lk_mpi_call call = {.canary = ~(uintptr_t)&call};
     lk_mpi_current = &call;
-    launch.last_words();
+    launch.stop_recording();
     LK_PMPI(Barrier)(MPI_COMM_WORLD);
     if (launch.rendezvous.is_leader) {
         lk_own_io_begin();
@@ -72,8 +71,8 @@ static int copy_nothing(MPI_Comm comm __attribute__((unused)), int key __attribu
     return MPI_SUCCESS;
 }
 
-/* Where a folder was given, ranks that run different programs have each made up another name. */
-static void agree_on_log(void)
+/* If only a folder was given for the log, ranks that run different programs have chosen different names. */
+static void agree_on_log_name(void)
 {
     char path[LK_SPOOL_PATH_MAX];
     LK_PMPI(Bcast)(memcpy(path, lk_run.log_path, sizeof path), sizeof path, MPI_CHAR, 0, launch.leaders.comm);
@@ -88,7 +87,7 @@ static void gather_leaders(void)
     int key;
     LK_PMPI(Allreduce)(&launch.rendezvous.node_modules, &launch.modules, 1, MPI_UINT32_T, MPI_BOR, MPI_COMM_WORLD);
     LK_PMPI(Comm_split)(MPI_COMM_WORLD, launch.rendezvous.is_leader ? 0 : MPI_UNDEFINED, lk_mpi.rank, &leaders->comm);
-    LK_PMPI(Comm_create_keyval)(copy_nothing, finish, &key, NULL);
+    LK_PMPI(Comm_create_keyval)(copy_nothing, write_log_in_finalize, &key, NULL);
     LK_PMPI(Comm_set_attr)(MPI_COMM_SELF, key, NULL);
     LK_PMPI(Comm_free_keyval)(&key);
     if (!launch.rendezvous.is_leader)
@@ -97,31 +96,33 @@ static void gather_leaders(void)
     LK_PMPI(Comm_size)(leaders->comm, &leaders->count);
     if (leaders->rank == 0)
         lk_rendezvous_clean_up(&launch.rendezvous, &lk_run);
-    agree_on_log();
+    agree_on_log_name();
     lk_mpi_align_clocks(leaders, 0);
 }
 
-/* Else its empty tables would read as a rank without I/O. */
-static void own_up_to_modules(void)
+/* Without a notice, this rank's empty tables would suggest that it did no I/O. */
+static void note_disabled_modules(void)
 {
     char names[LK_MODULE_LIST_SIZE] = "", text[sizeof names + 80];
-    uint32_t lacking = launch.modules & ~lk_settings.modules & (LK_MODULE_PNETCDF_FILE - 1);
-    if (!lacking || !lk_is_recording())
+    uint32_t disabled = launch.modules & ~lk_settings.modules & (LK_MODULE_PNETCDF_FILE - 1);
+    if (!disabled || !lk_is_recording())
         return;
-    lk_list_modules(names, lacking);
+    lk_list_modules(names, disabled);
     snprintf(text, sizeof text, "rank %d was set not to record what other ranks did:%s", lk_mpi.rank, names);
     lk_spool_notice("disabled", text);
 }
 
-void lk_mpi_launch_start(void (*last_words)(void))
+void lk_mpi_launch_start(void (*stop_recording)(void))
 {
     if (!launch.has_arrived)
         return;
-    launch.last_words = last_words;
+    launch.stop_recording = stop_recording;
     lk_rendezvous_wait(&launch.rendezvous, &lk_run, lk_mpi.rank, lk_mpi.ranks);
     if (launch.rendezvous.outcome == LK_RENDEZVOUS_ONE_NODE)
         launch.modules = launch.rendezvous.node_modules;
     else if (launch.rendezvous.outcome == LK_RENDEZVOUS_COMPLETE)
         gather_leaders();
-    own_up_to_modules();
+    if ((launch.modules & LK_MODULE_DXT_MPIIO) && !(launch.modules & NOT_RECORDING) && lk_mpi.ranks > 1)
+        lk_mpi_ordered_start();
+    note_disabled_modules();
 }

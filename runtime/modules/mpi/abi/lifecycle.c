@@ -1,4 +1,7 @@
-/* MPI_Init and MPI_Finalize. These run whether or not the process records, so that every rank can join a collective. */
+/*
+ * The wrappers of MPI_Init and MPI_Finalize. They run even in a process that does not record, since the other ranks
+ * expect it to take part in lekha's collectives.
+ */
 #include "core/image.h"
 #include "modules/mpi/abi/comms.h"
 #include "modules/mpi/abi/launch.h"
@@ -14,7 +17,7 @@ static void count_now(struct lk_mpi_call *call)
         lk_mpi_count_call(call);
 }
 
-/* Either MPI_Finalize has returned, or the log is about to be written from within it. */
+/* Called when MPI_Finalize has returned, or earlier if the log is about to be written from within it. */
 static void stop_recording(void)
 {
     lk_mpi_set_wrappers(false);
@@ -24,7 +27,7 @@ static void stop_recording(void)
     finalizing = NULL;
 }
 
-/* MPI is up, and the application's time has not begun. */
+/* The time that this takes belongs to MPI_Init, not to the application. */
 static void after_init(void)
 {
     int level = MPI_THREAD_SINGLE;
@@ -50,10 +53,17 @@ static void begin_init(struct lk_mpi_call *call)
     errno = saved_errno;
 }
 
+/* A stub or a tool may report success without having started the library. */
+static bool is_initialised(void)
+{
+    int is_started = false;
+    return LK_PMPI(Initialized)(&is_started) == MPI_SUCCESS && is_started;
+}
+
 static int end_init(struct lk_mpi_call *call, int result)
 {
     int saved_errno = errno;
-    if (result == MPI_SUCCESS && !lk_mpi.ranks) {
+    if (result == MPI_SUCCESS && !lk_mpi.ranks && is_initialised()) {
         after_init();
         struct lk_mpi_ranks_cells *cells = lk_mpi.counts ? LK_MPI_ROW_ADD(mpi_ranks, 0) : NULL;
         count_now(call);
@@ -81,22 +91,14 @@ static int wrap_Init_thread(int *argc, char ***argv, int required, int *provided
     return end_init(&call, ((typeof(&MPI_Init_thread))call.next)(argc, argv, required, provided));
 }
 
-/* The application's time is over, and MPI is still up. */
-static void before_finalize(const struct lk_mpi_call *call)
-{
-    if (lk_mpi.app_time)
-        *lk_mpi.app_time = call->span.start - lk_mpi.began;
-}
-
 static int wrap_Finalize(void)
 {
     struct lk_mpi_call own_call, *call = lk_mpi_call_begin(&own_call);
     call->span.start = lk_now();
     lk_mpi.wrappers[LK_MPI_Finalize] = NULL;
-    if (lk_mpi.ranks)
-        before_finalize(call);
-    /* Libraries close their files from callbacks of MPI_Finalize. Those calls count, and extend the application's time.
-     */
+    if (lk_mpi.app_time)
+        *lk_mpi.app_time = call->span.start - lk_mpi.began;
+    /* Libraries close their files in callbacks of MPI_Finalize. Those calls count, as application time too. */
     lk_mpi_current = NULL;
     finalizing = call;
     int result = ((typeof(&MPI_Finalize))call->next)();

@@ -2,7 +2,7 @@
 
 #include "core/spool.h"
 
-/* False if there is no message. */
+/* Returns false if the call sends nothing. */
 LK_INLINE bool describe_send(struct lk_mpi_transfer *transfer, MPI_Count count, MPI_Datatype type, int to, int tag,
                              MPI_Comm handle)
 {
@@ -39,10 +39,10 @@ void lk_mpi_send_later(const struct lk_mpi_call *call, MPI_Count count, MPI_Data
     }
 }
 
-/* Only a trace names the sender, so `comm` is NULL without one. */
-static __attribute__((noinline)) void count_arrival_in_full(const struct lk_mpi_call *call, struct lk_mpi_site *site,
-                                                            struct lk_mpi_comm *comm, uint64_t sequence,
-                                                            const MPI_Status *status)
+/* Only a trace needs the sender, so `comm` is NULL in an untraced run. */
+static __attribute__((noinline)) void count_arrival_slowly(const struct lk_mpi_call *call, struct lk_mpi_site *site,
+                                                           struct lk_mpi_comm *comm, uint64_t sequence,
+                                                           const MPI_Status *status)
 {
     struct lk_mpi_transfer transfer = {comm ? comm->id : -1,
                                        comm ? lk_mpi_world_rank(comm, status->MPI_SOURCE) : -1,
@@ -53,7 +53,7 @@ static __attribute__((noinline)) void count_arrival_in_full(const struct lk_mpi_
     lk_mpi_count_transfer(call, site, LEKHA_MPI_RECEIVE, &transfer);
 }
 
-/* An empty status has a negative source. */
+/* A negative source marks the status of a receive from MPI_PROC_NULL, or an empty status. */
 LK_INLINE void count_arrival(const struct lk_mpi_call *call, struct lk_mpi_site *site, struct lk_mpi_comm *comm,
                              uint64_t sequence, const MPI_Status *status)
 {
@@ -62,7 +62,7 @@ LK_INLINE void count_arrival(const struct lk_mpi_call *call, struct lk_mpi_site 
     if (lk_mpi_only_counts(call, site))
         site->cells->bytes_received += lk_mpi_status_bytes(status);
     else
-        count_arrival_in_full(call, site, comm, sequence, status);
+        count_arrival_slowly(call, site, comm, sequence, status);
 }
 
 void lk_mpi_receive(const struct lk_mpi_call *call, MPI_Comm handle, const MPI_Status *status)
@@ -96,7 +96,7 @@ LK_INLINE struct lk_mpi_request *follow_receive(const struct lk_mpi_call *call, 
 void lk_mpi_receive_later(const struct lk_mpi_call *call, int from, MPI_Comm handle, MPI_Request made,
                           bool is_persistent)
 {
-    /* All receives from nowhere may share one handle. */
+    /* The library may give all receives from MPI_PROC_NULL the same handle. */
     if (from == MPI_PROC_NULL) {
         lk_mpi_request_forget(made);
         return;
@@ -108,28 +108,36 @@ void lk_mpi_receive_later(const struct lk_mpi_call *call, int from, MPI_Comm han
     }
 }
 
-/* MPICH 4.0 never fills in the status of an exchange, so one that cannot be true gives way to what was posted. */
-static void complete_exchange(const struct lk_mpi_call *call, struct lk_mpi_request *request, const MPI_Status *status)
+/* Counts what was posted in place of what arrived. The peer and the tag are absent if they were wildcards. */
+static void complete_sendrecv_without_status(const struct lk_mpi_call *call, struct lk_mpi_request *request,
+                                             const MPI_Status *status)
 {
-    static bool has_said_so;
+    static bool has_noted;
     struct lk_mpi_transfer posted = request->transfer;
     if (!status)
         return;
-    bool is_credible = (posted.peer < 0 || posted.peer == status->MPI_SOURCE) &&
-                       (posted.tag < 0 || posted.tag == status->MPI_TAG) &&
-                       lk_mpi_status_bytes(status) - 1 < posted.received;
-    if (is_credible) {
-        complete_receive(call, request, status);
-        return;
-    }
-    if (!__atomic_exchange_n(&has_said_so, true, __ATOMIC_RELAXED))
-        lk_spool_notice("estimated", "MPI did not say what MPI_Isendrecv received; the size of its buffer is counted");
+    if (posted.received && lk_mpi.counts && !__atomic_exchange_n(&has_noted, true, __ATOMIC_RELAXED))
+        lk_spool_notice("estimated", "this MPI does not say what MPI_Isendrecv received, so the size of its buffer is "
+                                     "counted, which is an upper bound");
     posted.communicator = request->comm ? request->comm->id : -1;
     posted.peer = request->comm && posted.peer >= 0 ? lk_mpi_world_rank(request->comm, (int)posted.peer) : -1;
     lk_mpi_count_transfer(call, request->site, LEKHA_MPI_RECEIVE, &posted);
 }
 
-void lk_mpi_exchange_later(const struct lk_mpi_call *call, uint64_t room, int from, int tag, MPI_Comm handle,
+/*
+ * MPICH 4 and 5 and Intel MPI never fill in the status of MPI_Isendrecv. It holds what an earlier request left there,
+ * which can look right and be wrong, so it must not be read at all.
+ */
+static bool has_sendrecv_status(void)
+{
+#ifdef OPEN_MPI
+    return true;
+#else
+    return false;
+#endif
+}
+
+void lk_mpi_sendrecv_later(const struct lk_mpi_call *call, uint64_t capacity, int from, int tag, MPI_Comm handle,
                            MPI_Request made)
 {
     if (from == MPI_PROC_NULL) {
@@ -137,9 +145,10 @@ void lk_mpi_exchange_later(const struct lk_mpi_call *call, uint64_t room, int fr
         return;
     }
     struct lk_mpi_request *request = follow_receive(call, LK_KEY(made), lk_mpi.traces ? lk_mpi_comm(handle) : NULL);
-    if (request) {
-        request->complete = complete_exchange;
-        request->transfer = (struct lk_mpi_transfer){-1, from, tag < 0 ? -1 : tag, 0, room, request->transfer.sequence};
+    if (request && !has_sendrecv_status()) {
+        request->complete = complete_sendrecv_without_status;
+        request->transfer = (struct lk_mpi_transfer){
+            .peer = from, .tag = tag < 0 ? -1 : tag, .received = capacity, .sequence = request->transfer.sequence};
     }
 }
 

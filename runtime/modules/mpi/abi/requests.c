@@ -4,16 +4,16 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct lk_map followed;
-static struct lk_mpi_request *unused;
+static struct lk_mpi_request *free_entries;
 
-/* Under the lock, which it gives up for a moment if the entry held a communicator. */
-LK_INLINE void drop(struct lk_mpi_request *request)
+/* Call it under the lock. It releases the lock for a moment if the entry held a communicator. */
+LK_INLINE void drop_reference(struct lk_mpi_request *request)
 {
-    if (--request->users)
+    if (--request->references)
         return;
     struct lk_mpi_comm *comm = request->comm;
-    request->next_free = unused;
-    unused = request;
+    request->next_free = free_entries;
+    free_entries = request;
     if (comm) {
         lk_mpi_unlock(&lock);
         lk_mpi_comm_release(comm);
@@ -24,23 +24,23 @@ LK_INLINE void drop(struct lk_mpi_request *request)
 struct lk_mpi_request *lk_mpi_request_follow(uint64_t key)
 {
     lk_mpi_lock(&lock);
-    struct lk_mpi_request *request = unused ?: calloc(1, sizeof *request);
+    struct lk_mpi_request *request = free_entries ?: calloc(1, sizeof *request);
     struct lk_map_slot *slot = request ? lk_map_claim(&followed, key) : NULL;
     if (slot) {
         struct lk_mpi_request *stale = slot->value;
         slot->value = request;
-        unused = request->next_free;
+        free_entries = request->next_free;
         request->start = NULL;
         request->complete = NULL;
         request->site = NULL;
         request->comm = NULL;
         request->key = key;
         request->is_active = true;
-        request->users = 1;
+        request->references = 1;
         if (stale)
-            drop(stale);
+            drop_reference(stale);
     } else {
-        unused = request;
+        free_entries = request;
         request = NULL;
         lk_lose_call();
     }
@@ -61,7 +61,7 @@ void lk_mpi_request_release(struct lk_mpi_request *request)
     if (!request)
         return;
     lk_mpi_lock(&lock);
-    drop(request);
+    drop_reference(request);
     lk_mpi_unlock(&lock);
 }
 
@@ -83,12 +83,12 @@ LK_INLINE void claim(struct lk_mpi_wait *wait, int count, const MPI_Request *han
     wait->claimed = 0;
     wait->count = count;
     wait->handles = handles;
-    wait->entries = wait->few_entries;
-    wait->statuses = wait->few_statuses;
+    wait->entries = wait->inline_entries;
+    wait->statuses = wait->inline_statuses;
     wait->memory = NULL;
     if (!handles || (!lk_mpi.is_threaded && !followed.count))
         return;
-    if (LK_UNLIKELY(count > LK_FEW_REQUESTS)) {
+    if (LK_UNLIKELY(count > LK_INLINE_REQUESTS)) {
         if (!(wait->entries = wait->memory = malloc((size_t)count * (sizeof(void *) + sizeof(MPI_Status))))) {
             lk_lose_call();
             return;
@@ -98,7 +98,7 @@ LK_INLINE void claim(struct lk_mpi_wait *wait, int count, const MPI_Request *han
     lk_mpi_lock(&lock);
     for (int i = 0; i < count; i++) {
         if ((wait->entries[i] = lk_map_get(&followed, LK_KEY(handles[i])))) {
-            wait->entries[i]->users++;
+            wait->entries[i]->references++;
             wait->claimed++;
         }
     }
@@ -126,9 +126,9 @@ LK_INLINE void unclaim(struct lk_mpi_wait *wait)
             /* Open MPI may replace a persistent request as it starts it. */
             request->key = LK_KEY(wait->handles[i]);
             if (wait->handles[i] == MPI_REQUEST_NULL || !lk_map_put(&followed, request->key, request))
-                request->users--;
+                request->references--;
         }
-        drop(request);
+        drop_reference(request);
     }
     lk_mpi_unlock(&lock);
     if (LK_UNLIKELY(wait->memory))
@@ -152,7 +152,7 @@ void lk_mpi_start(const struct lk_mpi_call *call, struct lk_mpi_wait *wait, int 
 MPI_Status *lk_mpi_wait_begin(struct lk_mpi_wait *wait, int count, const MPI_Request *handles, MPI_Status *statuses)
 {
     claim(wait, count, handles);
-    /* In both ABIs MPI_STATUSES_IGNORE is the same. */
+    /* In both ABIs, MPI_STATUSES_IGNORE equals MPI_STATUS_IGNORE. */
     return wait->claimed && statuses == MPI_STATUS_IGNORE ? wait->statuses : (wait->statuses = statuses);
 }
 

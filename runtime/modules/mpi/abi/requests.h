@@ -1,35 +1,30 @@
-/* Requests that we have to hear of again: receives and reads, whose size is known only at the end, and persistent ones.
- */
+/* The requests that are followed: receives, whose size is known only when they complete, and persistent requests. */
 #ifndef LK_MODULES_MPI_ABI_REQUESTS_H
 #define LK_MODULES_MPI_ABI_REQUESTS_H
 
 #include "modules/mpi/abi/comms.h"
 
 struct lk_mpi_request {
-    /* Called by the MPI_Start of a persistent request; NULL in any other. */
+    /* MPI_Start calls this for a persistent request. It is NULL in any other. */
     void (*start)(const struct lk_mpi_call *call, struct lk_mpi_request *request);
 
-    /* Called once by the call that completes it. Both arguments are NULL if it is freed first; `status` if it failed.
-     */
+    /* Called when the request completes. `status` is NULL if it failed; so is `call` if it was freed before. */
     void (*complete)(const struct lk_mpi_call *call, struct lk_mpi_request *request, const MPI_Status *status);
 
     struct lk_mpi_site *site; /* Where it was made. */
-    struct lk_mpi_comm *comm; /* Held, or NULL. */
-    union {
-        struct lk_mpi_transfer transfer;
-        uint64_t words[8]; /* For other uses. */
-    };
+    struct lk_mpi_comm *comm; /* NULL, or held with lk_mpi_comm_hold. */
+    struct lk_mpi_transfer transfer;
 
-    /* The table's own. */
+    /* Private to requests.c. */
     uint64_t key;
     bool is_active;
-    int users;
+    int references;
     struct lk_mpi_request *next_free;
 };
 
 /*
  * Follows a new request, or a matched message, in place of any that had this key. Returns its entry with the first four
- * fields NULL, to be filled in before the wrapper returns; or NULL, and a lost call.
+ * fields NULL, for the wrapper to fill in. If memory runs out, it counts a lost call and returns NULL.
  */
 struct lk_mpi_request *lk_mpi_request_follow(uint64_t key);
 
@@ -37,24 +32,26 @@ struct lk_mpi_request *lk_mpi_request_follow(uint64_t key);
 struct lk_mpi_request *lk_mpi_request_take(uint64_t key);
 void lk_mpi_request_release(struct lk_mpi_request *request);
 
-/* For each new request that is not followed: its handle may be that of one which was completed out of our sight. */
+/* Call it for each new request that is not followed: an earlier one with that handle may have completed unseen. */
 void lk_mpi_request_forget(MPI_Request handle);
 
-/* Before MPI_Request_free. */
+/* Call it before MPI_Request_free. */
 void lk_mpi_request_abandon(const MPI_Request *handle);
 
-enum { LK_FEW_REQUESTS = 16 };
+enum { LK_INLINE_REQUESTS = 16 };
 
-/* The entries of a call's requests. They are claimed first, as another thread may get a handle as soon as it is freed.
+/*
+ * The entries of the requests that a call starts or completes. They are claimed before the call, because once it has
+ * freed a request, another thread may get the same handle.
  */
 struct lk_mpi_wait {
     int claimed, count;
     struct lk_mpi_request **entries; /* NULL for a request that is not followed. */
     const MPI_Request *handles;
     MPI_Status *statuses;
-    void *memory;
-    struct lk_mpi_request *few_entries[LK_FEW_REQUESTS];
-    MPI_Status few_statuses[LK_FEW_REQUESTS];
+    void *memory; /* Holds the entries and statuses if they do not fit below. */
+    struct lk_mpi_request *inline_entries[LK_INLINE_REQUESTS];
+    MPI_Status inline_statuses[LK_INLINE_REQUESTS];
 };
 
 void lk_mpi_claim(struct lk_mpi_wait *wait, int count, const MPI_Request *handles);
@@ -65,7 +62,9 @@ void lk_mpi_start(const struct lk_mpi_call *call, struct lk_mpi_wait *wait, int 
 /* Claims the entries, and returns the statuses to pass to the library. */
 MPI_Status *lk_mpi_wait_begin(struct lk_mpi_wait *wait, int count, const MPI_Request *handles, MPI_Status *statuses);
 
-/* Needed only if any were claimed. The n-th status belongs to the n-th index, or without indices to the n-th request.
+/*
+ * Call it only if wait->claimed. `done` requests have completed, and `indices` lists them; if it is NULL, they are the
+ * first ones. Their statuses are in the same order.
  */
 void lk_mpi_wait_end(const struct lk_mpi_call *call, struct lk_mpi_wait *wait, int result, int done,
                      const int *indices);

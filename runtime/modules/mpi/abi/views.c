@@ -1,4 +1,4 @@
-/* From file pointers and views to bytes. Nothing here may raise an error that the program would hear of. */
+/* From file pointers and views to byte offsets. No call here may true_extent an error handler of the program's. */
 #include "base/system.h"
 #include "modules/mpi/abi/files.h"
 
@@ -6,9 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { PEERS_TAG = 0x4c4b };
-
-/* To place an element, a library walks the blocks of the tile. The second bounds those steps for one call. */
+/* To find an element's offset, the library steps through the filetype's blocks. MAX_STEPS limits that for one call. */
 enum { MAX_BLOCKS = 1024, MAX_STEPS = 4 << 20 };
 
 bool lk_mpi_type_is_dense(MPI_Datatype type)
@@ -22,22 +20,22 @@ bool lk_mpi_type_is_dense(MPI_Datatype type)
     return size == extent && size == true_extent && !first && !true_first;
 }
 
-void lk_mpi_view_set(struct lk_mpi_file *open, MPI_Offset start, MPI_Datatype element, MPI_Datatype tile,
+void lk_mpi_view_set(struct lk_mpi_file *open, MPI_Offset start, MPI_Datatype element, MPI_Datatype filetype,
                      const char *representation)
 {
-    MPI_Count first = 0, reach = 0, extent = 0;
+    MPI_Count first = 0, true_extent = 0, extent = 0;
     struct lk_mpi_view view = {
-        .start = start, .element_size = (int64_t)lk_mpi_bytes(1, element), .kind = LK_VIEW_TILED};
-    LK_PMPI(Type_get_true_extent_x)(element, &first, &reach);
-    LK_PMPI(Type_get_extent_x)(tile, &first, &extent);
-    view.has_gaps_in_element = reach > view.element_size;
-    view.tile_elements = view.element_size ? (int64_t)lk_mpi_bytes(1, tile) / view.element_size : 0;
-    if (!view.tile_elements || !extent)
+        .start = start, .element_size = (int64_t)lk_mpi_bytes(1, element), .kind = LK_VIEW_STRIDED};
+    LK_PMPI(Type_get_true_extent_x)(element, &first, &true_extent);
+    LK_PMPI(Type_get_extent_x)(filetype, &first, &extent);
+    view.has_gaps_in_element = true_extent > view.element_size;
+    view.filetype_elements = view.element_size ? (int64_t)lk_mpi_bytes(1, filetype) / view.element_size : 0;
+    if (!view.filetype_elements || !extent)
         view.kind = LK_VIEW_EMPTY;
     else if (strcasecmp(representation, "native") != 0)
         view.kind = LK_VIEW_CONVERTED;
-    else if (start >= 0 && lk_mpi_type_is_dense(tile))
-        view.kind = LK_VIEW_PLAIN;
+    else if (start >= 0 && lk_mpi_type_is_dense(filetype))
+        view.kind = LK_VIEW_CONTIGUOUS;
     open->view = view;
 }
 
@@ -46,7 +44,7 @@ static int64_t offset_of(const struct lk_mpi_file *open, int64_t position)
     MPI_Offset offset = -1;
     if (position < 0 || open->view.kind == LK_VIEW_EMPTY)
         return -1;
-    if (open->view.kind == LK_VIEW_PLAIN)
+    if (open->view.kind == LK_VIEW_CONTIGUOUS)
         return open->view.start + position * open->view.element_size;
     return LK_PMPI(File_get_byte_offset)(open->handle, position, &offset) == MPI_SUCCESS ? offset : -1;
 }
@@ -61,7 +59,7 @@ void lk_mpi_view_locate(const struct lk_mpi_file *open, int64_t position, struct
 {
     const struct lk_mpi_view *view = &open->view;
     access->offset = offset_of(open, position);
-    if (view->kind == LK_VIEW_PLAIN || !access->length)
+    if (view->kind == LK_VIEW_CONTIGUOUS || !access->length)
         return;
     int64_t elements = howmany((int64_t)access->length, view->element_size);
     if (access->offset < 0 || view->kind == LK_VIEW_CONVERTED)
@@ -70,8 +68,7 @@ void lk_mpi_view_locate(const struct lk_mpi_file *open, int64_t position, struct
         access->noncontiguous = LEKHA_WITH_GAPS;
 }
 
-/* How many of the next `left` elements are adjacent. Most blocks are as long as the one before, which is the `guess`.
- */
+/* How many of the next `left` elements are adjacent. `guess` is the last block's length, which most blocks share. */
 static int64_t block_elements(const struct lk_mpi_file *open, int64_t position, int64_t offset, int64_t left,
                               int64_t guess)
 {
@@ -87,12 +84,12 @@ static int64_t block_elements(const struct lk_mpi_file *open, int64_t position, 
     return enough;
 }
 
-/* Judged by the `found` blocks that hold the first `done` elements. The very first may be a mere rest of one. */
+/* Extrapolates from the `found` blocks that hold the first `done` elements. The first block may be a partial one. */
 static bool are_too_many(const struct lk_mpi_view *view, int64_t elements, int64_t done, int64_t found)
 {
     double per_element = found >= 2 ? (double)found / (double)done : 0;
     return found == MAX_BLOCKS ||
-           (double)elements * per_element * (double)view->tile_elements * per_element > MAX_STEPS;
+           (double)elements * per_element * (double)view->filetype_elements * per_element > MAX_STEPS;
 }
 
 struct lk_access *lk_mpi_view_blocks(const struct lk_mpi_file *open, int64_t position, const struct lk_access *access,
@@ -116,7 +113,7 @@ struct lk_access *lk_mpi_view_blocks(const struct lk_mpi_file *open, int64_t pos
     return blocks;
 }
 
-/* The kernel is asked only about bytes beyond those known to exist, as a stat is dear on a parallel file system. */
+/* The kernel is asked only about bytes beyond those known to exist, as a stat is slow on a parallel file system. */
 uint64_t lk_mpi_view_readable(struct lk_mpi_file *open, int64_t position, uint64_t bytes)
 {
     struct stat status;
@@ -153,7 +150,7 @@ int64_t lk_mpi_shared_position(struct lk_mpi_file *open)
     if (!has_pointers(open) || open->hides_shared_pointer ||
         LK_PMPI(File_get_errhandler)(open->handle, &handler) != MPI_SUCCESS)
         return -1;
-    /* Not every file system offers one. */
+    /* The query fails on a file system without shared pointers, and that must not call the program's handler. */
     if (handler != MPI_ERRORS_RETURN)
         LK_PMPI(File_set_errhandler)(open->handle, MPI_ERRORS_RETURN);
     open->hides_shared_pointer = LK_PMPI(File_get_position_shared)(open->handle, &position) != MPI_SUCCESS;
@@ -161,40 +158,4 @@ int64_t lk_mpi_shared_position(struct lk_mpi_file *open)
         LK_PMPI(File_set_errhandler)(open->handle, handler);
     LK_PMPI(Errhandler_free)(&handler);
     return open->hides_shared_pointer ? -1 : position;
-}
-
-/* Ranks of another launch, such as spawned ones, have not answered our roll call. */
-void lk_mpi_find_peers(struct lk_mpi_file *open, MPI_Comm parent)
-{
-    MPI_Group group, world, strangers;
-    int count = 0;
-    if (LK_PMPI(File_get_group)(open->handle, &group) != MPI_SUCCESS)
-        return;
-    LK_PMPI(Comm_group)(MPI_COMM_WORLD, &world);
-    LK_PMPI(Group_difference)(group, world, &strangers);
-    LK_PMPI(Group_size)(strangers, &count);
-    if (count)
-        LK_PMPI(Group_free)(&strangers);
-    else
-        LK_PMPI(Comm_create_group)(parent, group, PEERS_TAG, &open->peers);
-    LK_PMPI(Group_free)(&world);
-    LK_PMPI(Group_free)(&group);
-}
-
-/* The last rank leaves the scan only when all have entered it, and none goes on before that one has read the pointer.
- */
-int64_t lk_mpi_ordered_position(struct lk_mpi_file *open, uint64_t bytes)
-{
-    if (open->peers == MPI_COMM_NULL && !lk_mpi.is_threaded)
-        lk_mpi_find_peers(open, MPI_COMM_WORLD);
-    if (open->peers == MPI_COMM_NULL)
-        return -1;
-    int rank = 0, ranks = 1;
-    int64_t own = open->view.element_size ? (int64_t)bytes / open->view.element_size : 0, through = 0;
-    LK_PMPI(Comm_rank)(open->peers, &rank);
-    LK_PMPI(Comm_size)(open->peers, &ranks);
-    LK_PMPI(Scan)(&own, &through, 1, MPI_INT64_T, MPI_SUM, open->peers);
-    int64_t first = rank == ranks - 1 ? lk_mpi_shared_position(open) : -1;
-    LK_PMPI(Bcast)(&first, 1, MPI_INT64_T, ranks - 1, open->peers);
-    return first < 0 ? -1 : first + through - own;
 }

@@ -1,7 +1,8 @@
-/* The wrappers of the listed functions. */
+/* The wrappers that are generated from the lists in functions.h. */
 #include "modules/mpi/abi/collectives.h"
 #include "modules/mpi/abi/files.h"
 #include "modules/mpi/abi/messages.h"
+#include "modules/mpi/abi/spawn.h"
 
 #define WRAPPER(name, params, args, before, after)                         \
     static int wrap_##name params                                          \
@@ -23,6 +24,7 @@ LK_MPI_VERSION_4(WRAPPER)
     _Static_assert(__builtin_types_compatible_p(typeof(MPI_##name), int params), "MPI_" #name " differs from mpi.h");
 
 LK_MPI_LIFECYCLE(CHECK)
+LK_MPI_SPAWNING(CHECK)
 LK_MPI_VERSION_3(CHECK)
 
 #define SET(name, ...) lk_mpi.wrappers[LK_MPI_##name] = wrap_##name;
@@ -30,6 +32,8 @@ LK_MPI_VERSION_3(CHECK)
 void lk_mpi_set_wrappers(bool is_on)
 {
     if (is_on) {
+        lk_mpi.wrappers[LK_MPI_Comm_spawn] = lk_mpi_wrap_spawn;
+        lk_mpi.wrappers[LK_MPI_Comm_spawn_multiple] = lk_mpi_wrap_spawn_multiple;
         LK_MPI_VERSION_3(SET)
         LK_MPI_VERSION_4(SET)
     }

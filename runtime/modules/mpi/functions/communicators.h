@@ -4,7 +4,7 @@
 
 /* clang-format off */
 
-/* All members of `comm` call these; only the new communicator's call the second kind. */
+/* A deriving function is called by all members of `comm`; a joining one only by those of the new communicator. */
 #define LK_MPI_DERIVING(X, name, params, args) \
     X(name, (MPI_Comm comm, LK_UNWRAP params, MPI_Comm *made), (comm, LK_UNWRAP args, made), , \
       LK_IF_OK(lk_mpi_comm_derived(comm, *made)))
@@ -37,9 +37,10 @@
     LK_MPI_JOINING(X, Intercomm_create, (MPI_Comm comm, int leader, MPI_Comm bridge, int remote_leader, int tag), \
                    (comm, leader, bridge, remote_leader, tag)) \
     LK_MPI_JOINING(X, Comm_accept, (const char *port, MPI_Info info, int root, MPI_Comm comm), (port, info, root, comm)) \
-    LK_MPI_JOINING(X, Comm_connect, (const char *port, MPI_Info info, int root, MPI_Comm comm), (port, info, root, comm))
+    LK_MPI_JOINING(X, Comm_connect, (const char *port, MPI_Info info, int root, MPI_Comm comm), (port, info, root, comm)) \
+    LK_MPI_JOINING(X, Comm_join, (int descriptor), (descriptor))
 
-#define LK_MPI_LATER_COMMUNICATORS(X) \
+#define LK_MPI_VERSION_4_COMMUNICATORS(X) \
     X(Comm_idup_with_info, (MPI_Comm comm, MPI_Info info, MPI_Comm *made, MPI_Request *request), \
       (comm, info, made, request), , LK_IF_OK((lk_mpi_comm_copied(comm, *made), lk_mpi_request_forget(*request)))) \
     LK_MPI_JOINING(X, Comm_create_from_group, (MPI_Group group, const char *tag, MPI_Info info, MPI_Errhandler handler), \

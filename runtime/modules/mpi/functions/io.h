@@ -4,7 +4,7 @@
 
 /* clang-format off */
 
-/* A read or write ends in a status, a request or nothing: its last parameter, argument, and what the wrapper does. */
+/* A read or write takes a status, a request or neither last. These give that parameter, and the wrapper's work for it. */
 #define LK_IO_PARAMS_STATUS , MPI_Status *status
 #define LK_IO_PARAMS_REQUEST , MPI_Request *request
 #define LK_IO_PARAMS_NOTHING
@@ -18,7 +18,7 @@
 #define LK_IO_AFTER_REQUEST LK_IF_OK(lk_mpi_request_forget(*request))
 #define LK_IO_AFTER_NOTHING
 
-/* The same for where it begins. */
+/* Only the calls with an explicit offset have a parameter for it. */
 #define LK_IO_PARAMS_EXPLICIT MPI_Offset offset,
 #define LK_IO_PARAMS_INDIVIDUAL
 #define LK_IO_PARAMS_SHARED
@@ -77,11 +77,11 @@
       lk_mpi_io_before_open(name), lk_mpi_io_leave(); LK_IF_OK(lk_mpi_io_opened(call, comm, name, mode, info, *file))) \
     X(File_close, (MPI_File *file), (file), \
       struct lk_mpi_file *open = lk_mpi_io_before_close(file), lk_mpi_io_closed(call, open, result)) \
-    LK_MPI_IO_CONTROL(X, File_set_view, (MPI_File file, MPI_Offset start, MPI_Datatype element, MPI_Datatype tile, \
+    LK_MPI_IO_CONTROL(X, File_set_view, (MPI_File file, MPI_Offset start, MPI_Datatype element, MPI_Datatype filetype, \
                                          const char *representation, MPI_Info info), \
-                      (file, start, element, tile, representation, info), \
+                      (file, start, element, filetype, representation, info), \
                       info == MPI_INFO_NULL ? LK_IO_VIEW : LK_IO_VIEW | LK_IO_HINT, \
-                      lk_mpi_view_set(open, start, element, tile, representation)) \
+                      lk_mpi_view_set(open, start, element, filetype, representation)) \
     LK_MPI_IO_CONTROL(X, File_set_info, (MPI_File file, MPI_Info info), (file, info), \
                       info == MPI_INFO_NULL ? 0 : LK_IO_HINT, ) \
     LK_MPI_IO_CONTROL(X, File_sync, (MPI_File file), (file), LK_IO_SYNC, open->known_size = 0) \

@@ -44,17 +44,17 @@
       (buf, count, type, to, out_tag, from, in_tag, comm, status), LK_KEEP_STATUS(status), \
       LK_IF_OK((lk_mpi_send(call, count, type, to, out_tag, comm), lk_mpi_receive(call, comm, status))))
 
-#define LK_MPI_EXCHANGES(X, c, COUNT) \
+#define LK_MPI_ISENDRECV(X, c, COUNT) \
     X(Isendrecv##c, (const void *out, COUNT out_count, MPI_Datatype out_type, int to, int out_tag, void *in, \
                      COUNT in_count, MPI_Datatype in_type, int from, int in_tag, MPI_Comm comm, MPI_Request *request), \
       (out, out_count, out_type, to, out_tag, in, in_count, in_type, from, in_tag, comm, request), , \
       LK_IF_OK((lk_mpi_send(call, out_count, out_type, to, out_tag, comm), \
-                lk_mpi_exchange_later(call, lk_mpi_bytes(in_count, in_type), from, in_tag, comm, *request)))) \
+                lk_mpi_sendrecv_later(call, lk_mpi_bytes(in_count, in_type), from, in_tag, comm, *request)))) \
     X(Isendrecv_replace##c, (void *buf, COUNT count, MPI_Datatype type, int to, int out_tag, int from, int in_tag, \
                              MPI_Comm comm, MPI_Request *request), \
       (buf, count, type, to, out_tag, from, in_tag, comm, request), , \
       LK_IF_OK((lk_mpi_send(call, count, type, to, out_tag, comm), \
-                lk_mpi_exchange_later(call, lk_mpi_bytes(count, type), from, in_tag, comm, *request))))
+                lk_mpi_sendrecv_later(call, lk_mpi_bytes(count, type), from, in_tag, comm, *request))))
 
 #define LK_MPI_PARTITIONED(X) \
     X(Psend_init, (const void *buf, int parts, MPI_Count count, MPI_Datatype type, int to, int tag, MPI_Comm comm, \
@@ -68,7 +68,7 @@
     X(Pready_list, (int length, int *parts, MPI_Request request), (length, parts, request), , ) \
     X(Parrived, (MPI_Request request, int part, int *flag), (request, part, flag), , )
 
-/* `done` is how many requests completed, and `indices` says which; NULL stands for the first so many. */
+/* `done` is the number of requests that completed. `indices` lists them; if it is NULL, they are the first ones. */
 #define LK_MPI_COMPLETION(X, name, params, args, count, requests, statuses, done, indices) \
     X(name, params, args, \
       struct lk_mpi_wait wait; statuses = lk_mpi_wait_begin(&wait, count, requests, statuses), \

@@ -32,6 +32,11 @@ CASE(global)
     use_plugins(RTLD_NOW | RTLD_GLOBAL, 0);
 }
 
+CASE(lazy_global)
+{
+    use_plugins(RTLD_LAZY | RTLD_GLOBAL, 0);
+}
+
 CASE(unloading)
 {
     use_plugins(RTLD_NOW, 1);
@@ -40,6 +45,16 @@ CASE(unloading)
 CASE(probe)
 {
     CHECK(!dlsym(RTLD_DEFAULT, "H5open") && !dlsym(RTLD_DEFAULT, "H5get_libversion"));
-    int (*close_file)(long) = dlsym(RTLD_DEFAULT, "H5Fclose");
-    CHECK(!close_file || close_file(1) < 0);
+    CHECK(!dlsym(RTLD_DEFAULT, "H5Fclose") && dlerror());
+}
+
+/* Creates f.h5 through the library's handle, as Julia and ctypes do. */
+CASE(by_handle)
+{
+    enum { TRUNCATE = 2 };
+    void *library = dlopen(arguments[0], RTLD_LAZY);
+    CHECK(library);
+    long (*create_file)(const char *, unsigned, long, long) = dlsym(library, "H5Fcreate");
+    int (*close_file)(long) = dlsym(library, "H5Fclose");
+    CHECK(create_file && close_file && close_file(create_file("f.h5", TRUNCATE, 0, 0)) >= 0);
 }

@@ -216,3 +216,21 @@ CASE(later_calls)
     CHECK(H5Dread_async(both[0], H5T_NATIVE_INT, H5S_BLOCK, H5S_ALL, H5P_DEFAULT, numbers, events) >= 0);
 }
 #endif
+
+/* Writes a chunk of 40 bytes and reads it twice. From HDF5 2 on, it first asks for its size in both ways. */
+CASE(chunks)
+{
+    uint32_t filters;
+    hid_t dataset = new_dataset(new_file("f.h5"), "d", 1, DIMS(30), DIMS(10));
+    CHECK(H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, DIMS(10), 40, numbers) >= 0);
+#if H5_VERSION_GE(2, 0, 0)
+    size_t none = 0, too_small = 39, ample = 400;
+    CHECK(H5Dread_chunk2(dataset, H5P_DEFAULT, DIMS(10), &filters, NULL, &none) >= 0 && none == 40);
+    CHECK(H5Dread_chunk2(dataset, H5P_DEFAULT, DIMS(10), &filters, numbers, &too_small) >= 0 && too_small == 40);
+    CHECK(H5Dread_chunk2(dataset, H5P_DEFAULT, DIMS(10), &filters, numbers, &ample) >= 0 && ample == 40);
+    CHECK(H5Dread_chunk1(dataset, H5P_DEFAULT, DIMS(10), &filters, numbers) >= 0);
+#else
+    for (int i = 0; i < 2; i++)
+        CHECK(H5Dread_chunk(dataset, H5P_DEFAULT, DIMS(10), &filters, numbers) >= 0);
+#endif
+}

@@ -1,0 +1,44 @@
+/*
+ * Libraries that the runtime wraps but does not link, such as MPI and HDF5. A program can reach them in ways that
+ * pass our exported names by. For each library that a module registers here,
+ * - dlsym on the library's handle returns our wrapper, so that calls through the pointer are recorded;
+ * - dlsym does not find a wrapper behind which the caller has no such library;
+ * - a copy that is linked statically earns a notice when it starts.
+ */
+#ifndef LK_CORE_LIBRARY_HOOKS_H
+#define LK_CORE_LIBRARY_HOOKS_H
+
+#include <link.h>
+#include <stdbool.h>
+
+enum { LK_HOOK_NAMES = 2 };
+
+struct lk_library_hooks {
+    const char *name;                    /* For notices. */
+    const char *prefixes[LK_HOOK_NAMES]; /* Those of the wrapped functions. Unused places are NULL, here and below. */
+    const char *marker;                  /* A symbol that the library defines, and that no tool wraps. */
+
+    /*
+     * Environment variables that the library reads as it starts, and that nothing else has a reason to read. In a
+     * stripped program, such a read is the only sign of a static copy, and it comes before any crash or kill can.
+     */
+    const char *start_variables[LK_HOOK_NAMES];
+
+    /* Once the module has set `has_bindings`, this is called when objects have been loaded or unloaded. */
+    void (*forget_bindings)(void);
+    bool has_bindings;
+
+    /* Called before each dlclose; may be NULL. */
+    void (*before_unloading)(void);
+
+    /* Kept by library_hooks.c. The first is for lk_binding_query.by_handle. */
+    const ElfW(Dyn) * by_handle;
+    uint64_t known_changes;
+    bool has_noted_static_copy, has_noted_lookup;
+    struct lk_library_hooks *next;
+};
+
+/* Call it from a constructor. `hooks` must stay valid. */
+void lk_library_hooks_register(struct lk_library_hooks *hooks);
+
+#endif

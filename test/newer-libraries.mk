@@ -1,0 +1,12 @@
+# MPICH 5 and HDF5 2, as conda-forge has them. Debian's are older, and its MPICH cannot spawn.
+# `make newer-libraries` fetches them. Until then, the tests that need them are skipped.
+
+NEWER_LIBRARIES ?= $(wildcard $(BUILD)/newer-libraries)
+export LEKHA_TEST_NEWER_LIBRARIES = $(abspath $(NEWER_LIBRARIES))
+
+.PHONY: newer-libraries
+newer-libraries: $(BUILD)/newer-libraries
+
+$(BUILD)/newer-libraries:
+	micromamba create --yes --quiet --prefix $(abspath $@) --override-channels --channel conda-forge \
+		'mpich=5' 'hdf5=2=nompi*' || { rm -rf $@; echo 'lekha: micromamba could not fetch MPICH and HDF5' >&2; exit 1; }
