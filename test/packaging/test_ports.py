@@ -38,4 +38,8 @@ def test_the_runtime_counts_exactly_on_another_processor(machine, qemu, other_fl
     emulator = [qemu, "-L", f"/usr/{machine}-linux-gnu", "-E", f"LD_PRELOAD={library}", "-E", "LEKHA_TRACE=1",
                 "-E", "LEKHA_LOGFILE=run.lekha"]
     check_run(emulator, compiler, [], 4096)
+    run(compiler, "-xc", "-", f"-L{library.parent}", f"-Wl,--as-needed,-rpath,{library.parent}", "-llekha",
+        "-o", "linked", input="int main(int count, char **words) { return count; }")
+    run(*emulator[:3], "linked", "a", "b", status=3)
+    assert "liblekha.so.0" in run("readelf", "-d", "linked").stdout
     check_run(emulator, compiler, [other_flags, "-D_FORTIFY_SOURCE=2"], 65536)
