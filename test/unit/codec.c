@@ -1,7 +1,7 @@
 /* Seeded properties of the column codec and the native log. */
+#include "formats/native/columns.h"
 #include "formats/native/headers.h"
 #include "formats/native/writer.h"
-#include "model/columns.h"
 #include "support/unit.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "query/aggregate/group_by.h"
 
-#include "model/columns.h"
+#include "formats/native/columns.h"
 #include "support/unit.h"
 
 #include <string.h>

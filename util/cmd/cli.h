@@ -29,8 +29,6 @@ struct lk_cli_command {
     bool stops_at_operand; /* Whether what follows the first operand belongs to another program. */
 };
 
-#define lk_command lk_cli_command /* The old name. */
-
 /* Returns the index of the first operand. Exits after --help, --version or wrong usage. Call it first. */
 int lk_cli_parse(const struct lk_cli_command *command, int argc, char **argv);
 

@@ -1,7 +1,7 @@
 /* Native logs. The mutator changes a cell, a payload or a chunk's header, and then makes every checksum right. */
+#include "formats/native/columns.h"
 #include "formats/native/headers.h"
 #include "fuzz/fuzz.h"
-#include "model/columns.h"
 
 #include <string.h>
 

@@ -63,8 +63,8 @@ static void print_section(struct lk_listing *listing, const struct lk_section *s
 /* Darshan's parser mentions a trace only if all of it was lost. */
 static void print_lost_traces(struct lk_listing *listing)
 {
-    for (int layer = 0; layer < LK_LAYER_COUNT; layer++) {
-        const struct lk_modules_row *entry = lk_module_find(&listing->log->catalog, lk_layers[layer].trace_module);
+    for (int layer = 0; layer < LK_DXT_LAYER_COUNT; layer++) {
+        const struct lk_modules_row *entry = lk_module_find(&listing->log->catalog, lk_dxt_layers[layer].trace_module);
         if (entry && entry->incomplete > 0 && entry->stored_size == 0)
             lk_listing_banner(listing, entry->module, BANNER_STARS);
     }

@@ -204,7 +204,7 @@ static void print_group(struct trace_listing *trace, struct lk_trace_groups *gro
     trace->layout = group->layer == LEKHA_LAYER_POSIX ? lk_layout_of(&trace->layouts, group->id) : NULL;
     print_heading(trace);
     struct line_prefix heads[LK_COUNT_OF(operations)] = {0};
-    const char *module = lk_layers[group->layer].trace_module + strlen("DXT_");
+    const char *module = lk_dxt_layers[group->layer].trace_module + strlen("DXT_");
     for (struct lk_trace_span span; lk_listing_is_ok(trace->listing) && lk_trace_groups_take(groups, &span);) {
         for (size_t i = 0; i < span.count;) {
             size_t operation = span.operation[i].u < LK_COUNT_OF(heads) ? span.operation[i].u : LK_COUNT_OF(heads) - 1;
@@ -227,9 +227,9 @@ static void print_group(struct trace_listing *trace, struct lk_trace_groups *gro
 static void open_layers(struct trace_listing *trace, unsigned place)
 {
     for (; trace->layers_opened <= place; trace->layers_opened++) {
-        for (int layer = 0; layer < LK_LAYER_COUNT; layer++) {
-            const char *module = lk_layers[layer].trace_module;
-            if (lk_layers[layer].place == trace->layers_opened &&
+        for (int layer = 0; layer < LK_DXT_LAYER_COUNT; layer++) {
+            const char *module = lk_dxt_layers[layer].trace_module;
+            if (lk_dxt_layers[layer].place == trace->layers_opened &&
                 (trace->layers_opened == place || lk_listing_expects(trace->listing, module))) {
                 lk_listing_banner(trace->listing, module, BANNER_STARS);
                 trace->has_banner = true;
@@ -249,11 +249,11 @@ static enum lekha_status print_trace(struct trace_listing *trace, bool with_stdi
         lk_listing_warn_if_incomplete(listing, "LUSTRE");
     while (!hides_stdio && lk_listing_is_ok(listing) && (trace->group = lk_trace_groups_next(groups))) {
         if (!(hides_stdio = trace->group->layer == LEKHA_LAYER_STDIO && !with_stdio)) {
-            open_layers(trace, lk_layers[trace->group->layer].place);
+            open_layers(trace, lk_dxt_layers[trace->group->layer].place);
             print_group(trace, groups);
         }
     }
-    open_layers(trace, LK_LAYER_COUNT);
+    open_layers(trace, LK_DXT_LAYER_COUNT);
     if (!trace->has_banner)
         lk_text_string(&listing->text, "\n# no DXT module data available for this Darshan log.\n");
     if (hides_stdio)

@@ -3,7 +3,7 @@
 #define LK_FORMATS_NATIVE_CHUNKS_H
 
 #include "base/compress.h"
-#include "model/columns.h"
+#include "formats/native/columns.h"
 #include "model/log.h"
 
 /* The log's state. A zeroed one is ready. */

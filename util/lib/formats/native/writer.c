@@ -1,7 +1,7 @@
 #include "formats/native/writer.h"
 
+#include "formats/native/columns.h"
 #include "formats/native/headers.h"
-#include "model/columns.h"
 #include "model/limits.h"
 
 #include <stdlib.h>
@@ -129,7 +129,7 @@ struct lk_native_writer *lk_native_begin_scratch(struct lk_output *output, uint6
 {
     struct lk_native_writer *writer = lk_native_begin(output, LK_CODEC_NONE, ticks_per_second);
     if (writer)
-        writer->is_scratch = writer->coder.is_hasty = true;
+        writer->is_scratch = writer->coder.samples_few_rows = true;
     return writer;
 }
 

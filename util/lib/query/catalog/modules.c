@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-const struct lk_layer lk_layers[LK_LAYER_COUNT] = {
+const struct lk_dxt_layer lk_dxt_layers[LK_DXT_LAYER_COUNT] = {
     [LEKHA_LAYER_POSIX] = {"POSIX", "DXT_POSIX", 0},
     [LEKHA_LAYER_MPIIO] = {"MPI-IO", "DXT_MPIIO", 1},
     [LEKHA_LAYER_STDIO] = {"STDIO", "DXT_STDIO", 2},

@@ -5,15 +5,15 @@
 #include "model/catalog.h"
 
 /* The values of `trace.layer` below this have a trace module. Those of libraries have none, and follow them. */
-enum { LK_LAYER_COUNT = LEKHA_LAYER_MPIIO + 1 };
+enum { LK_DXT_LAYER_COUNT = LEKHA_LAYER_MPIIO + 1 };
 
-struct lk_layer {
+struct lk_dxt_layer {
     const char *module, *trace_module;
     unsigned place; /* In the order in which Darshan prints and stores its traces. */
 };
 
 /* By enum lekha_layer. */
-extern const struct lk_layer lk_layers[LK_LAYER_COUNT];
+extern const struct lk_dxt_layer lk_dxt_layers[LK_DXT_LAYER_COUNT];
 
 /* The first entry of the `modules` table for a module, or NULL. */
 const struct lk_modules_row *lk_module_find(const struct lk_catalog *catalog, const char *module);

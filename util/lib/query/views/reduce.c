@@ -5,10 +5,10 @@
  */
 #include "query/views/reduce.h"
 
+#include "base/sort.h"
 #include "query/aggregate/group_by.h"
 #include "query/aggregate/rank_spread.h"
 #include "query/catalog/modules.h"
-#include "query/sort.h"
 #include "query/views/view.h"
 
 #include <stdlib.h>
@@ -41,9 +41,10 @@ struct reduced_scan {
     struct lk_role_columns columns;
     int first_rank_count; /* A column, or -1. */
     struct lk_map records, parts;
-    struct lk_groups totals;  /* Of each shared record by its key, and of each other part of several rows by its own. */
-    size_t shared_left;       /* Shared records that are still to be delivered. */
-    struct lk_sorter *sorter; /* For the heatmap. */
+    struct lk_groups totals; /* Of each shared record by its key, and of each other part of several rows by its own. */
+    size_t shared_left;      /* Shared records that are still to be delivered. */
+    struct lk_record_sorter sorter; /* These two serve the heatmap. */
+    struct lk_sorted_reader reader;
 };
 
 /* An MPI job may have further ranks, such as the script around it, which need not have a shared record. */
@@ -251,34 +252,40 @@ static enum lekha_status next_records(struct lekha_scan *scan)
 }
 
 /* The rows of one map must be adjacent, by rising bin, so those of a rank's processes are sorted together. */
+struct sorted_bin {
+    uint64_t keys[5];
+    struct lk_heatmap_row row;
+};
+
+static bool add_to_sorter(struct lekha_scan *scan, const union lk_cell *cells)
+{
+    struct lk_heatmap_row copy, *row = memcpy(&copy, cells, sizeof copy);
+    struct sorted_bin *bin = lk_sort_append(&((struct reduced_scan *)scan->state)->sorter, 0);
+    *bin = (struct sorted_bin){{lk_signed_key(row->job), lk_signed_key(row->rank), row->id, lk_real_key(row->bin_width),
+                                lk_signed_key(row->bin)},
+                               *row};
+    bin->row.process = -1;
+    return true;
+}
+
 static enum lekha_status sort_bins(struct lekha_scan *scan)
 {
-    static const struct lk_sort sort = {
-        .table = LK_TABLE(heatmap),
-        .keys = {{.column = LK_COL_JOB},
-                 {.column = LK_COL_RANK},
-                 {.column = LK_COL(heatmap, id)},
-                 {.column = LK_COL(heatmap, bin_width)},
-                 {.column = LK_COL(heatmap, bin)}},
-        .key_count = 5,
-    };
     struct reduced_scan *state = scan->state;
-    state->sorter = lk_sorter_open(&sort, &scan->log->error);
-    enum lekha_status status = lk_sorter_status(state->sorter);
-    while (status == LEKHA_OK && (status = lk_view_pull(scan)) == LEKHA_OK && scan->batch.rows) {
-        lk_batch_fill_absent(&scan->batch, LK_COL_PROCESS, 0, scan->batch.rows);
-        status = lk_sorter_add(state->sorter, &scan->batch);
-    }
+    state->sorter = LK_RECORD_SORTER(struct sorted_bin, 5, &scan->log->error);
+    state->reader.error = &scan->log->error;
+    enum lekha_status status = visit_rows(scan, add_to_sorter);
+    lk_sorted_include(&state->reader, &state->sorter, 0);
     return status;
 }
 
 static enum lekha_status fill_with_bins(struct lekha_scan *scan)
 {
-    struct lk_sorter *sorter = ((struct reduced_scan *)scan->state)->sorter;
-    const struct lekha_batch *sorted = lk_sorter_next(sorter);
-    if (sorted && !lk_batch_add_rows(&scan->batch, sorted, 0, sorted->rows))
-        return lk_no_memory(&scan->log->error);
-    return lk_sorter_status(sorter);
+    struct lk_sorted_reader *reader = &((struct reduced_scan *)scan->state)->reader;
+    size_t target = lk_batch_target(LK_TABLE(heatmap));
+    for (const struct sorted_bin *bin; scan->batch.rows < target && (bin = lk_sorted_next(reader));)
+        if (!lk_batch_add_row(&scan->batch, &bin->row))
+            return lk_no_memory(&scan->log->error);
+    return reader->status;
 }
 
 static enum lekha_status next_batch(struct lekha_scan *scan)
@@ -294,7 +301,7 @@ static enum lekha_status next_batch(struct lekha_scan *scan)
         if (status != LEKHA_OK)
             return status;
     }
-    if (state->sorter)
+    if (state->sorter.words)
         return lk_rebinner_next(&state->view.rebinner, scan, fill_with_bins, NULL);
     return state->changes_rows ? next_records(scan) : lk_view_pull(scan);
 }
@@ -305,7 +312,8 @@ static void end_scan(struct lekha_scan *scan)
     lk_map_free(&state->records);
     lk_map_free(&state->parts);
     lk_groups_free(&state->totals);
-    lk_sorter_close(state->sorter);
+    lk_sorted_close(&state->reader);
+    lk_sort_free(&state->sorter);
     lk_view_end_scan(scan);
 }
 

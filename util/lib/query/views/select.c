@@ -33,8 +33,8 @@ bool lk_selection_add_module(struct lk_selection *selection, const char *name)
             is_known = selection->tables[i] = true;
     }
     unsigned layers = is_whole_trace ? UINT_MAX : 0;
-    for (unsigned layer = 0; layer < LK_LAYER_COUNT; layer++)
-        layers |= (unsigned)is_same_module(name, lk_layers[layer].trace_module) << layer;
+    for (unsigned layer = 0; layer < LK_DXT_LAYER_COUNT; layer++)
+        layers |= (unsigned)is_same_module(name, lk_dxt_layers[layer].trace_module) << layer;
     for (const struct lk_file_table *files = lk_file_tables; files < lk_file_tables + LK_FILE_TABLE_COUNT; files++)
         if (is_same_module(name, files->table->module) && lk_interfaces[files->interface].trace_layer >= 0 &&
             lk_role_columns(files->table).of[LK_ROLE_READS] >= 0)
@@ -90,8 +90,8 @@ static bool any_matches(const struct lk_buffer *patterns, const char *name, bool
 
 static bool has_module(const struct lk_selection *selection, const char *module)
 {
-    for (unsigned layer = 0; layer < LK_LAYER_COUNT; layer++)
-        if (is_same_module(module, lk_layers[layer].trace_module))
+    for (unsigned layer = 0; layer < LK_DXT_LAYER_COUNT; layer++)
+        if (is_same_module(module, lk_dxt_layers[layer].trace_module))
             return selection->layers >> layer & 1;
     for (size_t i = 0; i < LK_TABLE_COUNT; i++)
         if (selection->tables[i] && is_same_module(module, lk_tables[i].module))

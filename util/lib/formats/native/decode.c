@@ -1,6 +1,6 @@
 /* Reads the columns of a payload, trusting nothing in it. */
 #include "format/varint.h"
-#include "model/columns.h"
+#include "formats/native/columns.h"
 
 #include <string.h>
 #include <sys/param.h>

@@ -1,4 +1,4 @@
-#include "model/columns.h"
+#include "formats/native/columns.h"
 
 bool lk_column_coder_reset(struct lk_column_coder *coder, size_t rows)
 {

@@ -1,13 +1,13 @@
 /* Chooses an encoding for each column and writes it. */
 #include "base/map.h"
 #include "format/varint.h"
-#include "model/columns.h"
+#include "formats/native/columns.h"
 
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
-enum { SAMPLE_ROWS = 1024, HASTY_SAMPLE_ROWS = 48, NANOSECONDS = 1000000000 };
+enum { SAMPLE_ROWS = 1024, FEW_SAMPLE_ROWS = 48, NANOSECONDS = 1000000000 };
 
 /* The column that is being encoded. */
 struct column_output {
@@ -102,7 +102,7 @@ static uint8_t *put_residuals(const struct lk_column_coder *coder, enum lk_predi
 static enum lk_predictor choose_predictor(const struct lk_column_coder *coder, size_t rows, uint8_t *room)
 {
     enum lk_predictor best = LK_FROM_ZERO;
-    size_t least = SIZE_MAX, sample = MIN(rows, coder->is_hasty ? HASTY_SAMPLE_ROWS : SAMPLE_ROWS);
+    size_t least = SIZE_MAX, sample = MIN(rows, coder->samples_few_rows ? FEW_SAMPLE_ROWS : SAMPLE_ROWS);
     for (enum lk_predictor predictor = 0; predictor < LK_PREDICTOR_COUNT; predictor++) {
         if ((predictor == LK_FROM_COLUMN_BEFORE && !coder->has_integers_before) ||
             (predictor == LK_FROM_SAME_KEY && !coder->key_count))

@@ -1,6 +1,6 @@
 /* A batch as the payload of a chunk, before compression. docs/log-format.md specifies the bytes. */
-#ifndef LK_MODEL_COLUMNS_H
-#define LK_MODEL_COLUMNS_H
+#ifndef LK_FORMATS_NATIVE_COLUMNS_H
+#define LK_FORMATS_NATIVE_COLUMNS_H
 
 #include "base/buffer.h"
 #include "model/batch.h"
@@ -17,8 +17,8 @@ struct lk_column_coder {
     struct lk_buffer integers, integers_before, keys, latest_of_key; /* uint64_t each. */
     struct lk_buffer skipped; /* struct lk_cursor: columns of integers that the decoder has stepped over. */
     bool has_integers_before;
-    bool is_hasty;    /* Chooses predictors by a few rows, as suits a scratch file. */
-    size_t key_count; /* 0 until there is a dictionary. */
+    bool samples_few_rows; /* Chooses predictors by a few rows, as suits a scratch file. */
+    size_t key_count;      /* 0 until there is a dictionary. */
 };
 
 /*

@@ -1,2 +1,0 @@
-/* The earlier place of this header. */
-#include "query/views/flatten.h"
