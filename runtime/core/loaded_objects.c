@@ -1,6 +1,7 @@
 #include "core/loaded_objects.h"
 
 #include "base/symbols.h"
+#include "core/packer.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -67,6 +68,7 @@ static int match_address(struct dl_phdr_info *info, size_t size __attribute__((u
 struct lk_loaded lk_loaded_at(uintptr_t address)
 {
     struct lk_loaded description = {.name = "<ANONYMOUS>"};
+    lk_packer_note_code_addresses();
     dl_iterate_phdr(match_address, &(struct address_search){address, &description, NULL});
     return description;
 }

@@ -14,7 +14,10 @@ struct lk_loaded {
     char build_id[129]; /* In hex; empty if it has none. */
 };
 
-/* Describes the object that holds an address. Generated code lies in none, and gets the name <ANONYMOUS> and base 0. */
+/*
+ * Describes the object that holds an address, and asks for a packer that can name places in it. Generated code lies in
+ * no object, and gets the name <ANONYMOUS> and base 0.
+ */
 struct lk_loaded lk_loaded_at(uintptr_t address);
 
 bool lk_loaded_defines(const struct lk_loaded *object, const char *symbol);

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import tools
-from support.mpi import OPEN_MPI, each_mpi
+from support.mpi import IS_OPEN_MPI_4, OPEN_MPI, each_mpi
 from support.profile import Profile, pick, preload, spools
 
 FOLDER = "test/runtime/programs/mpi"
@@ -43,12 +43,25 @@ def check(ranks, each=200, done=None):
 def await_packers(*folders):
     """Where ranks are killed, the log may follow mpirun's end by a moment."""
     deadline = time.monotonic() + 20
-    while time.monotonic() < deadline and (spools() or any(list(folder.glob("*/*.spool")) for folder in folders)):
+    while time.monotonic() < deadline and (
+            spools() or any(list(folder.glob("*/lekha-*")) for folder in folders) or list(Path().glob(".*"))):
         time.sleep(0.02)
 
 
 @pytest.fixture
-def hosts(tmp_path_factory):
+def private_network():
+    """The start of a command that runs in a network of its own. Open MPI 5's daemons refuse to use loopback."""
+    is_root = os.getuid() == 0
+    script = """ip link set lo up; ip link add name cluster type veth peer name unused; ip link set cluster up
+        ip link set unused up; ip address add 192.0.2.1/24 dev cluster; echo ready; exec cat"""
+    with subprocess.Popen(["unshare", "--net", *["--map-root-user"] * (not is_root), "sh", "-ec", script],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as keeper:
+        assert keeper.stdout.readline() == b"ready\n"
+        yield ["nsenter", f"--target={keeper.pid}", "--net", *["--user", "--preserve-credentials"] * (not is_root)]
+
+
+@pytest.fixture
+def hosts(tmp_path_factory, request):
     """Makes the launcher for two ranks on each of three hosts, which have their own names and spool folders."""
     folder = tmp_path_factory.mktemp("hosts")
     shell, names = tools.ROOT / FOLDER / "remote-shell", ["node1", "node2", "node3"]
@@ -62,6 +75,9 @@ def hosts(tmp_path_factory):
             options = {"plm_rsh_agent": shell, "plm_rsh_no_tree_spawn": 1, "pml": "ob1", "btl": "self,tcp",
                        "btl_tcp_if_include": "lo", "oob_tcp_if_include": "lo", "mpi_yield_when_idle": 1,
                        "odls_base_sigkill_timeout": 0, "if_base_do_not_resolve": 1, "rtc": "^hwloc"}
+            if not IS_OPEN_MPI_4:
+                first += request.getfixturevalue("private_network")
+                del options["oob_tcp_if_include"], options["rtc"]
             return [*first, "mpirun.openmpi", "--allow-run-as-root", "--bind-to", "none", "--map-by", "node",
                     "-x", "PATH", *[word for option in options.items() for word in ("--mca", *option)],
                     "-H", ",".join(f"{name}:2" for name in names), "-n", 6]
@@ -166,7 +182,7 @@ def test_a_rank_that_runs_without_us_hangs_nothing(mpi):
 
 def test_a_rank_without_a_spool_still_joins_the_collectives():
     limited = ["sh", "-c", '[ $OMPI_COMM_WORLD_RANK = 2 ] && ulimit -f 8; exec "$@"', "sh"]
-    launcher = ["self,tcp" if word == "self,vader" else word for word in OPEN_MPI.launcher]
+    launcher = ["self,tcp" if word in ("self,vader", "self,sm") else word for word in OPEN_MPI.launcher]
     done = start(OPEN_MPI, "preload_inside", [*launcher, "--mca", "btl_tcp_if_include", "lo", "-n", 3, *limited])
     assert written(Profile("run.lekha"))[:2] == [(0, 200), (1, 200)] and "answered" not in done.stderr
 

@@ -27,7 +27,8 @@ MPICH_5 = NewerMpi("mpich5", (
     "FI_TCP_IFACE=lo", f"{PREFIX}/bin/mpiexec.hydra", "-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo"))
 
 # The ranks of different launches cannot use Open MPI's shared memory, so they talk over loopback.
-SPAWNING_OPEN_MPI = Mpi("openmpi", (*("self,tcp" if word == "self,vader" else word for word in OPEN_MPI.launcher),
+SPAWNING_OPEN_MPI = Mpi("openmpi", (*("self,tcp" if word in ("self,vader", "self,sm") else word
+                                      for word in OPEN_MPI.launcher),
                                     "--mca", "btl_tcp_if_include", "lo"))
 
 
