@@ -22,8 +22,9 @@
 enum { STACK_SIZE = 32 << 10, NOT_FINISHED = 127 };
 
 static struct {
-    bool has_watcher; /* One that lk_packer_prepare_for_sandbox started, here or before a fork. */
-    bool is_silent;   /* The packer does not get the program's standard error. */
+    bool has_watcher;  /* One that lk_packer_prepare_for_sandbox started, here or before a fork. */
+    bool is_silent;    /* The packer does not get the program's standard error. */
+    bool is_last_step; /* No process of the run is left to record more. */
     char path[PATH_MAX + 32];
     char *arguments[6], *environment[4];
     char stacks[2][STACK_SIZE] __attribute__((aligned(16)));
@@ -66,15 +67,36 @@ static void raise_limits(void)
     }
 }
 
+/* It is read from the file, since we have left the run, and a process that left just before us may have set a flag. */
+static bool may_need_libdw(void)
+{
+    uint32_t flags = UINT32_MAX;
+    int fd = lk_sys_open(lk_run.spool_path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+    LK_SYS(pread64, fd, &flags, sizeof flags, offsetof(struct lk_spool_header, flags));
+    return flags & (LK_SPOOL_HAS_CODE_ADDRESSES | LK_SPOOL_HAS_ANNEXES);
+}
+
+/* The packer's loader is a good part of what a short run costs. Returns if the static form is not installed. */
+static void execute_static_packer(void)
+{
+    char path[sizeof packer.path + sizeof "-static"];
+    stpcpy(stpcpy(path, packer.path), "-static");
+    LK_SYS(execve, path, packer.arguments, packer.environment);
+}
+
+/* This child has a copy of the descriptor table, which the exec clears of what it opens. */
 static int execute_packer(void *unused __attribute__((unused)))
 {
     raise_limits();
     if (packer.is_silent)
         LK_SYS(close, STDERR_FILENO);
     /* The packer inherits the filters. If they stop it, it must leave neither a message nor a core file. */
-    if (!lk_sandbox_has_filters() ||
-        (LK_SYS(prlimit64, 0, RLIMIT_CORE, &(struct rlimit){0}, NULL) == 0 && LK_SYS(close, STDERR_FILENO) != -EPERM))
-        LK_SYS(execve, packer.path, packer.arguments, packer.environment);
+    if (lk_sandbox_has_filters() &&
+        (LK_SYS(prlimit64, 0, RLIMIT_CORE, &(struct rlimit){0}, NULL) != 0 || LK_SYS(close, STDERR_FILENO) == -EPERM))
+        return NOT_FINISHED;
+    if (packer.is_last_step && !may_need_libdw())
+        execute_static_packer();
+    LK_SYS(execve, packer.path, packer.arguments, packer.environment);
     return NOT_FINISHED;
 }
 
@@ -170,6 +192,7 @@ void lk_pack_at_exit(void)
         wait_for_watcher();
         return;
     }
+    packer.is_last_step = true;
     prepare_command((const char *[]){NULL});
     if (run_packer_as_child(NULL) == NOT_FINISHED) {
         snprintf(lk_run.scratch, sizeof lk_run.scratch, "%s did not run to its end; " LK_KEPT_SPOOL_FORMAT, packer.path,
