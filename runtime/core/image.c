@@ -81,7 +81,7 @@ bool lk_image_begin(void)
     bool is_fork = lineage.image, repeats_texts = !is_fork || lineage.texts_size <= LONGEST_REPEATED;
     /* A parent in another namespace has the pid 0. */
     uint64_t pid_namespace = is_fork && parent_pid == lk_process.pid ? lk_run.owner >> 32 : lk_pid_namespace();
-    lk_run.owner = lk_slot_owner(pid_namespace, pid);
+    lk_run_set_owner(&lk_run, pid_namespace, pid);
     uint64_t number = lk_spool_reset();
     struct lk_spool_image *image = lk_spool_alloc(sizeof *image + (repeats_texts ? lineage.texts_size : sizeof "\0\0"));
     if (!image) {

@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 static bool needs_annex;
@@ -31,9 +32,20 @@ static bool has_other_host_name(void)
     return LK_SYS(uname, &system) == 0 && strcmp(system.nodename, lk_run.host) != 0;
 }
 
+/* This process may have capabilities that it will lose in the exec. The new program joins only its own user's spool. */
+static int open_as_new_program(void)
+{
+    struct stat status;
+    int fd = lk_restore_open(&lk_run);
+    if (fd < 0 || LK_SYS(fstat, fd, &status) || status.st_uid == LK_SYS(geteuid, 0))
+        return fd;
+    LK_SYS(close, fd);
+    return -EPERM;
+}
+
 static long check_access(void *is_last_act)
 {
-    int fd = lk_restore_open(&lk_run), error = fd < 0 ? fd : 0;
+    int fd = open_as_new_program(), error = fd < 0 ? fd : 0;
     if (error == -EMFILE)
         return error;
     /* If no process stayed behind, nobody would pack the spool and its annex. */

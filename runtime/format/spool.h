@@ -103,7 +103,7 @@ struct lk_spool_header {
 
     /* When a spool is removed, the run goes on in a copy with the same `id` and the next generation. */
     uint64_t generation;
-    uint64_t stale_generations; /* Bit g % 64 is set while processes may still write to the file of generation g. */
+    uint64_t stale_generations; /* A bit for each earlier generation to whose file processes may still write. */
     uint64_t own_extents_at;    /* Extents before this offset are copies of those in earlier generations. */
     uint64_t final_length;      /* 0, or the offset beyond which room belongs to the next generation. */
     uint64_t reserved[4];

@@ -49,6 +49,7 @@ static long take(void *argument)
         struct lk_spool_extent head = {
             .run = room.header->run, .image = request->image, .sequence = request->sequence, .size = size};
         lk_extent_publish(taking->extent, head, LK_EXTENT_MAGIC);
+        taking->run->has_extents = true;
     }
     lk_room_close(&room);
     return 0;

@@ -218,13 +218,22 @@ bool lk_run_join(struct lk_run *run, const struct lk_settings *settings)
         return false;
     }
     /* A container or another user is not expected to reach the folder that was chosen for the run. */
-    give_warnings(run, settings, joining.inherited_error ? 0 : joining.chosen_error, joining.file.is_new);
+    give_warnings(run, settings,
+                  joining.inherited_error || (run->header->flags & LK_SPOOL_ANNEX) ? 0 : joining.chosen_error,
+                  joining.file.is_new);
     run->ancestry.spool_family = run->header->family;
     run->ancestry.origin_ticks = run->header->origin.ticks;
     run->ancestry.origin_monotonic_ns = run->header->origin.monotonic_ns;
     run->ancestry.uses_tsc = run->header->flags & LK_SPOOL_TSC;
     lk_run_set_variable(run);
     return true;
+}
+
+void lk_run_set_owner(struct lk_run *run, uint64_t pid_namespace, int64_t pid)
+{
+    run->owner = lk_slot_owner(pid_namespace, pid);
+    run->has_extents = false;
+    run->superseded_count = 0;
 }
 
 /* A process that has changed its user or its root may be the last, and then only it can have the log written. */
@@ -267,6 +276,6 @@ bool lk_run_leave(struct lk_run *run)
     /* The child of a fork that has recorded nothing still has its parent's. */
     long pid = LK_SYS(getpid, 0);
     if ((run->owner & LK_SLOT_PID_MASK) != (uint64_t)pid)
-        run->owner = lk_slot_owner(lk_pid_namespace(), pid);
+        lk_run_set_owner(run, lk_pid_namespace(), pid);
     return run->membership && lk_with_private_descriptors(leave, run) > 0;
 }

@@ -18,7 +18,9 @@ enum { SMALL_FILE = 16 << 20 };
 
 static uint64_t generation_bit(const struct lk_spool_header *header)
 {
-    return UINT64_C(1) << header->generation % 64;
+    enum { BITS = 64 };
+    /* The first file keeps a bit to itself, since a launcher may hold it through any number of removals. */
+    return UINT64_C(1) << (header->generation ? 1 + header->generation % (BITS - 1) : 0);
 }
 
 static uint64_t end_of_extents(const struct lk_spool_header *header)
@@ -104,22 +106,55 @@ static void take_path(struct lk_run *run, const char *path)
     lk_run_set_variable(run);
 }
 
+/* The lock keeps an older state of the file from being written over a newer one. */
+static void copy_back(struct lk_run *run, struct lk_spool_header *old, bool is_last, int fd)
+{
+    lk_lock_byte(fd, F_OFD_SETLKW, F_WRLCK, LK_CREATION_BYTE);
+    if (lk_spool_file_copy(run, old, old->own_extents_at, end_of_extents(old), fd))
+        __atomic_fetch_or(&run->header->flags, LK_SPOOL_LOST_FILE, __ATOMIC_SEQ_CST);
+    lk_lock_byte(fd, F_OFD_SETLK, F_UNLCK, LK_CREATION_BYTE);
+    if (!is_last)
+        return;
+    __atomic_fetch_or(&old->flags, LK_SPOOL_COPIED_BACK, __ATOMIC_SEQ_CST);
+    __atomic_fetch_and(&run->header->stale_generations, ~generation_bit(old), __ATOMIC_SEQ_CST);
+}
+
+static bool is_last_writer(const struct lk_run *run, const struct lk_spool_header *old)
+{
+    return lk_slots_other_writers(run, old) != LK_OTHER_WRITER;
+}
+
+/* The header stays mapped in any case, since other threads may be using it. */
+static void keep_or_drop(struct lk_run *run, struct lk_spool_header *old, int fd)
+{
+    if (run->has_extents && run->superseded_count < LK_MAX_SUPERSEDED) {
+        run->superseded[run->superseded_count++] = old;
+    } else {
+        if (run->has_extents)
+            __atomic_fetch_or(&run->header->flags, LK_SPOOL_LOST_FILE, __ATOMIC_SEQ_CST);
+        if (fd >= 0 && (run->header->stale_generations & generation_bit(old)) && is_last_writer(run, old))
+            copy_back(run, old, true, fd);
+    }
+    run->has_extents = false;
+}
+
 static int move_to_copy(struct lk_run *run)
 {
     struct search search = {.run = run};
     struct lk_spool_header *old = run->header;
     lk_spool_file_name(run, true, search.name);
-    long result = run->superseded_count < LK_MAX_SUPERSEDED ? find_or_make_copy(&search) : -ENOSPC;
+    long result = find_or_make_copy(&search);
     if (result)
         return (int)result;
     if (search.file.is_new)
         __atomic_fetch_and(&old->flags, ~(uint32_t)LK_SPOOL_COPIED_BACK, __ATOMIC_SEQ_CST);
     __atomic_fetch_or(&old->flags, LK_SPOOL_SUPERSEDED, __ATOMIC_SEQ_CST);
-    run->superseded[run->superseded_count++] = old;
     LK_SYS(munmap, run->membership, getpagesize());
     lk_spool_file_adopt(run, &search.file);
     take_path(run, run->scratch);
-    return lk_spool_file_open(run);
+    int fd = lk_spool_file_open(run);
+    keep_or_drop(run, old, fd);
+    return fd;
 }
 
 /* The kernel knows what has become of a mapped file. Returns its path in run->scratch, or NULL. */
@@ -164,29 +199,15 @@ int lk_restore_if_last(struct lk_run *run)
     return lk_slots_other_writers(run, run->header) == LK_NO_OTHER_WRITER ? move_to_copy(run) : -EBUSY;
 }
 
-/* The lock keeps an older state of the file from being written over a newer one. */
-static void copy_back(struct lk_run *run, struct lk_spool_header *old, bool has_extents, int fd)
-{
-    bool is_last = lk_slots_other_writers(run, old) != LK_OTHER_WRITER;
-    if (!is_last && !(has_extents && old->end - old->own_extents_at <= SMALL_FILE))
-        return;
-    lk_lock_byte(fd, F_OFD_SETLKW, F_WRLCK, LK_CREATION_BYTE);
-    if (lk_spool_file_copy(run, old, old->own_extents_at, end_of_extents(old), fd))
-        __atomic_fetch_or(&run->header->flags, LK_SPOOL_LOST_FILE, __ATOMIC_SEQ_CST);
-    lk_lock_byte(fd, F_OFD_SETLK, F_UNLCK, LK_CREATION_BYTE);
-    if (!is_last)
-        return;
-    __atomic_fetch_or(&old->flags, LK_SPOOL_COPIED_BACK, __ATOMIC_SEQ_CST);
-    __atomic_fetch_and(&run->header->stale_generations, ~generation_bit(old), __ATOMIC_SEQ_CST);
-}
-
 /* Each process marks itself before it looks for others, so of two that leave at once at least one is the last. */
 void lk_restore_hand_over(struct lk_run *run, int fd)
 {
     lk_slots_mark(run, run->header, LK_SLOT_LEFT, true);
     for (size_t i = run->superseded_count; i-- > 0;) {
-        bool has_extents = lk_slots_mark(run, run->superseded[i], LK_SLOT_LEFT, true);
-        if (fd >= 0)
-            copy_back(run, run->superseded[i], has_extents, fd);
+        struct lk_spool_header *old = run->superseded[i];
+        lk_slots_mark(run, old, LK_SLOT_LEFT, true);
+        bool is_last = is_last_writer(run, old);
+        if (fd >= 0 && (is_last || end_of_extents(old) - old->own_extents_at <= SMALL_FILE))
+            copy_back(run, old, is_last, fd);
     }
 }

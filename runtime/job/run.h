@@ -12,7 +12,7 @@
 /* Ends a message about a log that cannot be written. */
 #define LK_KEPT_SPOOL_FORMAT "the data stays in the spool %s, which lekha-convert turns into a log"
 
-enum { LK_MAX_SUPERSEDED = 8 };
+enum { LK_MAX_SUPERSEDED = 32 };
 
 struct lk_run {
     struct lk_spool_header *header;
@@ -28,8 +28,9 @@ struct lk_run {
     uint64_t spool_device, spool_inode;
     uint64_t owner;               /* This process, as in struct lk_spool_slot. */
     struct lk_spool_image *image; /* The runtime's latest; NULL in a launcher. */
+    bool has_extents;             /* In the current file. */
     size_t superseded_count;
-    struct lk_spool_header *superseded[LK_MAX_SUPERSEDED]; /* Earlier files of the spool, which are still mapped. */
+    struct lk_spool_header *superseded[LK_MAX_SUPERSEDED]; /* Earlier files in which this process has extents. */
 
     char spool_path[LK_SPOOL_PATH_MAX], log_path[LK_SPOOL_PATH_MAX];
     char variable[2 * LK_SPOOL_PATH_MAX + 320]; /* LEKHA_RUN=..., by which descendants find the run. */
@@ -44,6 +45,9 @@ bool lk_run_plan(struct lk_run *run, const struct lk_settings *settings, const c
 
 /* Becomes a member, and gives the settings' complaints. Returns false, with a warning, if no folder will do. */
 bool lk_run_join(struct lk_run *run, const struct lk_settings *settings);
+
+/* Call it before a process takes its first extent. The child of a fork thereby disowns those of its parent. */
+void lk_run_set_owner(struct lk_run *run, uint64_t pid_namespace, int64_t pid);
 
 /*
  * Gives up membership, after which the spool gives no more room. Returns true if the caller must have the spool packed.

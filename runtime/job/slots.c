@@ -232,18 +232,15 @@ void lk_slots_sweep(struct lk_run *run, int64_t child)
     lk_room_close(&room);
 }
 
-bool lk_slots_mark(const struct lk_run *run, struct lk_spool_header *header, uint64_t flag, bool is_set)
+void lk_slots_mark(const struct lk_run *run, struct lk_spool_header *header, uint64_t flag, bool is_set)
 {
-    bool has_any = false;
     EACH_SLOT(slot, header)
     {
         uint64_t owner = load(&slot->owner);
         if (!owner || (owner & ~FLAGS) != (run->owner & ~FLAGS))
             continue;
         __sync_bool_compare_and_swap(&slot->owner, owner, is_set ? owner | flag : owner & ~flag);
-        has_any = true;
     }
-    return has_any;
 }
 
 enum lk_other_writers lk_slots_other_writers(const struct lk_run *run, const struct lk_spool_header *header)

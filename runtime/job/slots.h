@@ -31,8 +31,8 @@ bool lk_slots_need_sweeping(const struct lk_spool_header *header);
  */
 void lk_slots_sweep(struct lk_run *run, int64_t child);
 
-/* Sets or clears LK_SLOT_LEFT or LK_SLOT_SHARED in this process's slots. Returns whether it has any. */
-bool lk_slots_mark(const struct lk_run *run, struct lk_spool_header *header, uint64_t flag, bool is_set);
+/* Sets or clears LK_SLOT_LEFT or LK_SLOT_SHARED in this process's slots. */
+void lk_slots_mark(const struct lk_run *run, struct lk_spool_header *header, uint64_t flag, bool is_set);
 
 /* Whether another process that has not left still records in this file. */
 enum lk_other_writers { LK_NO_OTHER_WRITER, LK_MAYBE_OTHER_WRITER, LK_OTHER_WRITER };

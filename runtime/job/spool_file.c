@@ -213,11 +213,17 @@ long lk_spool_file_attach(const char *path, struct lk_spool_file *file)
     /* While we wait for the lock, a packer may finish and remove the file. map_head then finds it gone. */
     for (int try = 0; try < MAX_TRIES && result == -EAGAIN; try++) {
         *file = (struct lk_spool_file){.fill = file->fill, .context = file->context, .size = file->size};
-        int fd = lk_sys_open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | (file->fill ? O_CREAT : 0));
+        int flags = O_RDWR | O_NOFOLLOW | O_NONBLOCK;
+        int fd = file->fill ? lk_sys_open(path, flags | O_CREAT | O_EXCL) : -EEXIST;
+        bool is_created = fd >= 0;
+        if (fd == -EEXIST && (fd = lk_sys_open(path, flags)) == -ENOENT && file->fill)
+            continue;
         if (fd < 0)
             return fd;
         result = lock_as_member(file, fd);
         LK_SYS(close, fd);
+        if (result && is_created)
+            LK_SYS(unlinkat, AT_FDCWD, path, 0);
         if ((result = result ?: map_head(path, file)))
             lk_spool_file_detach(file);
     }

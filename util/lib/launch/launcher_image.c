@@ -27,7 +27,7 @@ void lk_launcher_image_begin(struct lk_launcher_image *own, struct lk_run *run, 
         sizeof(struct lk_spool_start) + strnlen(command[0], PATH_MAX) + CAUSE_SIZE + 2 * sizeof(struct lk_spool_child);
     size_t size = roundup(sizeof(struct lk_spool_extent) + image_size + notes_size, (size_t)getpagesize());
     struct lk_anchor start = lk_clock_anchor(run->header->flags & LK_SPOOL_TSC);
-    run->owner = lk_slot_owner(lk_pid_namespace(), getpid());
+    lk_run_set_owner(run, lk_pid_namespace(), getpid());
     struct lk_extent_request request = {
         lk_hash(&start, sizeof start, run->owner), 0, size, size, LK_NEED_FILES, LK_NEED_TOTALS};
     *own = (struct lk_launcher_image){run, settings, lk_extent_take(run, &request), .child_io = -1};

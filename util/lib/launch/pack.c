@@ -1,8 +1,11 @@
 #include "launch/pack.h"
 
+#include "format/hash.h"
+#include "formats/readers.h"
 #include "formats/spool/annexes.h"
 #include "formats/spool/spool.h"
 #include "job/annex.h"
+#include "launch/provenance.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -32,6 +35,26 @@ static void pass_on_notices(const struct lekha_log *spool, lk_pack_listener *lis
     }
 }
 
+/* A run that could no longer reach this spool went on in a copy, and could not remove this one. */
+static bool is_copy_in_log(struct lk_spool_header header)
+{
+    char key[LK_SPOOL_KEY_SIZE];
+    struct stat status;
+    struct lk_provenance found = {0};
+    struct lekha_log *log = NULL;
+    header.log_path[sizeof header.log_path - 1] = '\0';
+    if (!(header.flags & LK_SPOOL_COPIED_BACK) || stat(header.log_path, &status) || !S_ISREG(status.st_mode))
+        return false;
+    if (lk_log_open_as(&lk_native_reader, header.log_path, &log) == LEKHA_OK)
+        lk_provenance_add(&found, log, header.run);
+    header.generation++;
+    lk_spool_key(&header, key);
+    bool has_copy = lk_index_find(&found.spools, lk_name_id(key)) >= 0;
+    lk_provenance_free(&found);
+    lekha_close(log);
+    return has_copy;
+}
+
 /* `annexes` is NULL to use all that can be found. Sets LK_SPOOL_WARNED_OF_LOG in *flags once it has warned. */
 static enum lekha_status write_log(const char *spool_path, const struct lk_buffer *annexes, uint32_t *flags,
                                    lk_pack_listener *listener)
@@ -41,6 +64,10 @@ static enum lekha_status write_log(const char *spool_path, const struct lk_buffe
     signal(SIGXFSZ, SIG_IGN);
     enum lekha_status status = lk_spool_open_with(spool_path, annexes, &spool);
     status = status ?: lk_spool_read_header(spool, spool->fd, &header);
+    if (status == LEKHA_OK && is_copy_in_log(header)) {
+        lekha_close(spool);
+        return LEKHA_OK;
+    }
     /* If the settings left out every process, there is no log. */
     if (status == LEKHA_OK && !LK_CATALOG_COUNT(&spool->catalog, jobs))
         lk_deliver_nothing(&header, listener);

@@ -196,16 +196,20 @@ static bool add_mounts(struct lekha_log *log, int64_t job)
     return has_memory;
 }
 
+void lk_spool_key(const struct lk_spool_header *header, char key[LK_SPOOL_KEY_SIZE])
+{
+    uint64_t file = header->id ? lk_key_pair(header->id, header->generation) : (uint64_t)header->origin_realtime_ns;
+    snprintf(key, LK_SPOOL_KEY_SIZE, "%016" PRIx64, lk_key_pair(lk_name_id(header->host), file));
+}
+
 static bool add_metadata(struct lekha_log *log, int64_t job, int64_t ranks)
 {
     const struct lk_spool *state = log->state;
     const struct lk_spool_header *header = &state->header;
-    char run[20], spool[20], size[24];
+    char run[20], spool[LK_SPOOL_KEY_SIZE], size[24];
     snprintf(size, sizeof size, "%" PRId64, ranks);
     snprintf(run, sizeof run, "%016" PRIx64, header->run);
-    snprintf(spool, sizeof spool, "%016" PRIx64,
-             lk_key_pair(lk_name_id(header->host),
-                         header->id ? header->id + header->generation : (uint64_t)header->origin_realtime_ns));
+    lk_spool_key(header, spool);
     const char *const entries[][2] = {
         {"lekha_version", LEKHA_VERSION},
         {"lekha_run", run},

@@ -202,6 +202,10 @@ enum lekha_status lk_spool_next_records(struct lekha_scan *scan);
 /* jobs.c: jobs, ranks and the rest of the catalog. */
 bool lk_spool_fill_catalog(struct lekha_log *log);
 
+/* The value of a log's `lekha_spool` entry, which differs for each generation of each spool. */
+enum { LK_SPOOL_KEY_SIZE = 17 };
+void lk_spool_key(const struct lk_spool_header *header, char key[LK_SPOOL_KEY_SIZE]);
+
 /* notices.c: the comparison with the kernel, and notices of what the log lacks. */
 void lk_spool_compare_with_kernel(struct lk_spool *spool, struct lk_spooled_process *const *by_start, size_t count);
 bool lk_spool_has_lost_data(const struct lekha_log *log);
