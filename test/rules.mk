@@ -48,6 +48,7 @@ check-races: build-races
 	$(call run_tests,$(BUILD)/threads,$(THREADED_TESTS))
 
 include test/old-system.mk
+include test/newer-libraries.mk
 
 # DARSHAN and MPIP are the prefixes of installed peers to compare with; BENCH names the benchmarks to run.
 bench: all $(BENCH_PROGRAMS)

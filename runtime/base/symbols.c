@@ -2,7 +2,6 @@
 
 #include "base/libc/fallbacks.h"
 
-#include <errno.h>
 #include <link.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -132,15 +131,9 @@ void *lk_find_global_symbol(const char *symbol)
     return find_from(_r_debug.r_map, symbol, NULL);
 }
 
-static long not_implemented(void)
-{
-    errno = ENOSYS;
-    return -1;
-}
-
 void *lk_resolve(void **cache, const char *symbol)
 {
     void *address = lk_find_symbol(symbol) ?: lk_fallback_for(symbol);
     __atomic_store_n(cache, address, __ATOMIC_RELAXED);
-    return address ?: (void *)not_implemented;
+    return address ?: lk_failing_function(symbol);
 }

@@ -62,7 +62,7 @@ void *lk_symbol_in(const struct link_map *object, const char *name);
 
 /*
  * lk_find_symbol, stored in `cache`. For a function that the running libc lacks it gives one of libc/fallbacks.c, and
- * for any other missing symbol a function that fails with ENOSYS.
+ * for any other missing symbol a function that fails.
  */
 void *lk_resolve(void **cache, const char *symbol);
 

@@ -62,7 +62,8 @@ def test_threads_are_recorded_where_libpthread_is_a_library_of_its_own():
 @needs_old_system
 @pytest.mark.parametrize("case, table, name, column, expected", [
     ("stat", "posix", "text", "stats", 1), ("close", "posix", "out", "bytes_written", 5),
-    ("read", "stdio", "out", "bytes_read", 5), ("fork", "posix", "out", "bytes_written", 10)])
+    ("read", "stdio", "out", "bytes_read", 5), ("fork", "posix", "out", "bytes_written", 10),
+    ("dlsym", "posix", "out", "bytes_written", 5)])
 def test_a_wrapper_does_the_work_that_an_old_libc_cannot(case, table, name, column, expected):
     """The program itself checks what each call did."""
     assert run_old(old_program(), case).total(name, column, [table]) == expected

@@ -147,6 +147,23 @@ void *lk_fallback_for(const char *symbol)
     return scanf_of_c99(symbol);
 }
 
+static long not_implemented(void)
+{
+    errno = ENOSYS;
+    return -1;
+}
+
+static void *no_such_symbol(void)
+{
+    return NULL;
+}
+
+/* Before glibc 2.34, dlsym is in libdl. */
+void *lk_failing_function(const char *symbol)
+{
+    return strcmp(symbol, "dlsym") == 0 ? (void *)no_such_symbol : (void *)not_implemented;
+}
+
 bool lk_glibc_is_before(int minor)
 {
     const char *version = gnu_get_libc_version();

@@ -7,6 +7,9 @@
 /* A function that does the work of libc's `symbol`, for a libc that lacks it; NULL if we have none. */
 void *lk_fallback_for(const char *symbol);
 
+/* A function that fails as `symbol` would. It replaces one of a library that is not loaded, or not yet. */
+void *lk_failing_function(const char *symbol);
+
 /* Whether the running glibc is older than 2.`minor`. */
 bool lk_glibc_is_before(int minor);
 

@@ -27,6 +27,7 @@ NEWER(int, execveat, (int, const char *, char *const *, char *const *, int));
 NEWER(pid_t, _Fork, (void));
 NEWER(ssize_t, getdents64, (int, void *, size_t));
 NEWER(int, __isoc23_fscanf, (FILE *, const char *, ...));
+NEWER(void *, dlsym, (void *, const char *));
 NEWER(int, stat, (const char *, struct stat *));
 NEWER(int, lstat64, (const char *, struct stat *));
 NEWER(int, fstat, (int, struct stat *));
@@ -119,6 +120,8 @@ int main(int argc, char **argv)
         read_folder_and_numbers();
     else if (strcmp(argv[1], "fork") == 0)
         fork_and_execute(argv[0]);
+    else if (strcmp(argv[1], "dlsym") == 0)
+        CHECK(newer_dlsym(NULL, "no_such_function") == NULL);
 #ifdef WITH_THREADS
     else if (strcmp(argv[1], "threads") == 0)
         share_stream();
