@@ -12,8 +12,9 @@ RUNTIME_SOURCES := $(call sources,$(addprefix runtime/,format base job core) \
 
 # Fortified headers would rename what we define, and add checks that abort. Unwind tables let cancellation through.
 # Packing counters into vectors only lengthens the hot paths. Thread-local data is reached without the loader, whose
-# function for that is not safe in a signal handler and, with -fno-plt on POWER, is called wrongly.
-RUNTIME_CFLAGS := -U_FORTIFY_SOURCE -fasynchronous-unwind-tables -fno-plt -fno-tree-vectorize -ftls-model=initial-exec
+# function for that is not safe in a signal handler and, with -fno-plt on POWER, is called wrongly. Link-time
+# optimisation, which distributions ask for, would separate our assembly from the functions that it names.
+RUNTIME_CFLAGS := -U_FORTIFY_SOURCE -fasynchronous-unwind-tables -fno-plt -fno-tree-vectorize -ftls-model=initial-exec -fno-lto
 ifeq ($(MACHINE),x86_64)
 RUNTIME_CFLAGS += -mcx16
 endif
@@ -22,15 +23,8 @@ $(call remember,runtime-flags,$(RUNTIME_CFLAGS))
 $(call objects,$(call sources,runtime)): $(CONFIG)/runtime-flags
 
 # Symbols are bound at load, since a lazy binding in a signal handler needs much stack. The library is never unloaded.
-# It must load on glibc 2.28 wherever it was built, so it uses no newer kind of relocation; see also base/libc/imports.c.
-RUNTIME_LDFLAGS := -Wl,-z,now,-z,nodelete,-z,defs,-z,noseparate-code,-Bsymbolic-functions
+RUNTIME_LDFLAGS := -Wl,-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions $(OPTIONAL_LDFLAGS)
 RUNTIME_LDFLAGS += -Wl,--version-script=runtime/versions.map,--undefined=lk_link_versions
-ifneq ($(call found,plain_relocations),)
-RUNTIME_LDFLAGS += -Wl,-z,nopack-relative-relocs
-endif
-ifneq ($(call found,unmarked_plt),)
-RUNTIME_LDFLAGS += -Wl,-z,nomark-plt
-endif
 
 HIDE_WRAPPERS := $(BUILD)/maint/hide-wrappers
 $(HIDE_WRAPPERS): maint/hide-wrappers.c
