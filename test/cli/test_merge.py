@@ -174,6 +174,14 @@ def test_a_pid_that_came_round_again_is_another_process():
     assert written(merge(write("a", piece()), write("b", piece(start=60)))) == 200
 
 
+@pytest.mark.parametrize("namespace, total", [(1, 100), (2, 200)])
+def test_the_same_pid_in_another_namespace_is_another_process(namespace, total):
+    first, second = piece(), piece()
+    first["processes"][0]["pid_namespace"] = 1
+    second["processes"][0]["pid_namespace"] = namespace
+    assert written(merge(write("a", first), write("b", second))) == total
+
+
 @pytest.mark.parametrize("order", [("running", "ended"), ("ended", "running")])
 def test_of_two_states_of_a_process_the_later_counts(order):
     early = piece(size=30, finalized=0)

@@ -130,11 +130,19 @@ def test_the_total_of_excluded_paths_is_shown_where_it_was_recorded():
 
 
 def test_lost_data_is_told_before_any_other_notice():
-    kinds = ["symbols", "of a later release", "folded", "unseen", "dropped", "lost"]
+    kinds = ["symbols", "of a later release", "unseen", "disabled", "folded", "dropped", "unprofiled", "lost"]
     log = job_log(notices=[dict(kind=kind, text="text") for kind in kinds])
     assert [caveat["kind"] for caveat in report(log)["caveats"]] == kinds[::-1]
     assert re.findall(r"(?m)^  (.*): text$", text(log)) == kinds[::-1]
     assert text(log).splitlines()[2].startswith("Some data was lost")
+
+
+@pytest.mark.parametrize("ending, kinds", [(1, ["lost"]), (3, ["lost", "unfinished"])])
+def test_a_job_that_lost_data_is_unfinished_only_if_a_process_is(ending, kinds):
+    log = native.write("lost.lekha", dict(jobs=[dict(job=0, nprocs=1, finalized=0)],
+                                          processes=[dict(job=0, process=0, rank=0, ending=ending)],
+                                          notices=[dict(job=0, kind="lost", text="text")]))
+    assert [caveat["kind"] for caveat in report(log)["caveats"]] == kinds
 
 
 def test_a_heatmap_alone_gives_the_bytes():

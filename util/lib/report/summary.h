@@ -64,6 +64,7 @@ struct lk_job_summary {
     bool is_estimate;                     /* Some records hold only a sum over the ranks, which was shared out. */
     bool has_shared_files, has_own_files; /* Files of several ranks, and files of one. */
     bool has_shared_ranks;                /* Some rank has several processes. */
+    bool has_unfinished_process;          /* One was killed, still runs, or ended in an unknown way. */
     bool lacks_system_calls;              /* Of some ranks or files, so a higher layer may have more of the bytes. */
     bool has_known_ranks;                 /* It says how many ranks were launched, so any others are helpers. */
     bool uses[LK_INTERFACE_COUNT];

@@ -52,6 +52,7 @@ static struct copy member_copy(const struct lk_piece *piece, const struct lk_pie
     uint64_t key = job_key(piece, has_pid || round == WITHOUT_RECORDS ? 0 : member->content.fingerprint);
     if (has_pid) {
         key = lk_key_pair(lk_key_text(key, row->host), (uint64_t)row->pid);
+        key = lk_key_pair(key, (uint64_t)row->pid_namespace);
     } else {
         key = lk_key_text(lk_key_text(key, row->host), row->command ?: piece->job.command);
         key = lk_key_pair(key, lk_piece_keeps_ranks(piece) ? (uint64_t)row->rank : 0);

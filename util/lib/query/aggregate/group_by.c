@@ -158,7 +158,7 @@ enum lekha_status lk_group_by(struct lekha_log *log, const struct lk_query *quer
     struct lekha_scan *scan = lekha_scan_open(log, query->table);
     for (int i = 0; i < query->field_count; i++)
         lk_scan_choose(scan, query->fields[i].column);
-    union lk_cell row[LK_MAX_FIELDS];
+    union lk_cell row[LK_MAX_FIELDS] = {0};
     for (const struct lekha_batch *batch; has_memory && (batch = lekha_scan_next(scan));) {
         for (size_t at = 0; has_memory && at < batch->rows; at++) {
             for (int i = 0; i < query->field_count; i++) {

@@ -10,13 +10,13 @@
 #define NOTABLE_SHARE 0.1
 
 /*
- * The gravest first: data that was lost, then what was never seen, and last the remarks on figures that are whole.
- * A kind that is not listed takes the place of "".
+ * The gravest first: data that was lost, then what is partial or was never seen, and last the remarks on figures that
+ * are whole. A kind that is not listed takes the place of "".
  */
-static const char *const kinds_by_gravity[] = {"damaged",    "lost",       "omitted",    "orphaned",   "dropped",
-                                               "incomplete", "impossible", "unprofiled", "unseen",     "unfinished",
-                                               "excluded",   "folded",     "",           "clock",      "adios",
-                                               "overlap",    "helpers",    "estimated",  "annotation", "symbols"};
+static const char *const kinds_by_gravity[] = {
+    "damaged",    "lost",   "omitted",  "orphaned", "unprofiled", "dropped",    "incomplete",
+    "impossible", "folded", "disabled", "unseen",   "unfinished", "excluded",   "",
+    "clock",      "adios",  "overlap",  "helpers",  "estimated",  "annotation", "symbols"};
 
 static size_t gravity_place(const char *kind)
 {
@@ -35,16 +35,22 @@ static int gravest_first(const void *left, const void *right)
     return LK_COMPARE(gravity_place(a->kind), gravity_place(b->kind)) ?: strcmp(a->kind, b->kind);
 }
 
+static struct lk_caveat *find_caveat(const struct lk_summary *summary, const char *kind)
+{
+    LK_EACH(struct lk_caveat, caveat, summary->caveats)
+        if (strcmp(caveat->kind, kind) == 0)
+            return caveat;
+    return NULL;
+}
+
 /* Returns the caveat if it is the first of its kind, and still needs its text. */
 static struct lk_caveat *count_caveat(struct lk_summary *summary, const char *kind, size_t count)
 {
-    LK_EACH(struct lk_caveat, caveat, summary->caveats) {
-        if (strcmp(caveat->kind, kind) == 0) {
-            caveat->count += count;
-            return NULL;
-        }
-    }
-    return lk_buffer_add(&summary->caveats, &(struct lk_caveat){kind, "", count}, sizeof(struct lk_caveat));
+    struct lk_caveat *known = find_caveat(summary, kind);
+    if (!known)
+        return lk_buffer_add(&summary->caveats, &(struct lk_caveat){kind, "", count}, sizeof(struct lk_caveat));
+    known->count += count;
+    return NULL;
 }
 
 /* Formats the text only for the first of its kind. */
@@ -94,7 +100,8 @@ static void list_job_caveats(struct lk_summary *summary, const struct lk_job_sum
 {
     double busiest = fmax(lk_io_time(&job->slowest_io.load) + job->slowest_io.load.mpi,
                           lk_io_time(&job->slowest_mpi.load) + job->slowest_mpi.load.mpi);
-    if (job->row->finalized == 0)
+    /* A job that lost data is not finalized either, though all its processes may have ended well. */
+    if (job->row->finalized == 0 && (job->has_unfinished_process || !find_caveat(summary, "lost")))
         ADD_CAVEAT(summary, "unfinished", 1, "a process was killed or still runs; its work so far is counted");
     if (job->run_time > 0 && busiest > 1.01 * job->run_time)
         ADD_CAVEAT(summary, "overlap", 1,

@@ -47,6 +47,7 @@ static void count_processes(struct lk_summary *summary)
         bool is_new_rank = is_new(summary, &ranks, process->job, (uint64_t)process->rank);
         job->seen_ranks += is_new_rank;
         job->has_shared_ranks |= !is_new_rank;
+        job->has_unfinished_process |= process->ending != LEKHA_ENDING_EXIT && process->ending != LEKHA_ENDING_FINALIZE;
         if (process->host && *process->host)
             job->hosts += is_new(summary, &hosts, process->job, lk_name_id(process->host));
         if (!job->first_process || (uint64_t)process->rank < (uint64_t)job->first_process->rank)
@@ -64,10 +65,14 @@ static void count_processes(struct lk_summary *summary)
 }
 
 /* Each piece of a merged job tells how many ranks it knew of, and the greatest number holds. */
-static void read_metadata(struct lk_job_summary *job, const struct lk_metadata_row *row)
+static void read_metadata(struct lk_summary *summary, const struct lk_metadata_row *row)
 {
+    struct lk_job_summary *job = lk_summary_job(summary, row->job);
+    if (!job || !row->key || !row->value)
+        return;
+    int64_t most = MIN(lk_catalog_job(&summary->log->catalog, row->job)->nprocs, INT32_MAX);
     int64_t ranks = strcmp(row->key, LEKHA_RANKS_KEY) == 0 ? strtoll(row->value, NULL, 10) : 0;
-    if (ranks > (job->has_known_ranks ? job->ranks : 0) && ranks <= MIN(job->row->nprocs, INT32_MAX)) {
+    if (ranks > (job->has_known_ranks ? job->ranks : 0) && ranks <= most) {
         job->ranks = ranks;
         job->has_known_ranks = true;
     }
@@ -93,8 +98,7 @@ void lk_describe_jobs(struct lk_summary *summary)
         summary->jobs[summary->job_count++] = (struct lk_job_summary){
             .row = row, .origin = summary->log->path, .ranks = lk_job_ranks(row), .run_time = lk_job_run_time(row)};
     LK_EACH_ROW(catalog, metadata, row)
-        if (row->key && row->value && lk_summary_job(summary, row->job))
-            read_metadata(lk_summary_job(summary, row->job), row);
+        read_metadata(summary, row);
     LK_EACH_ROW(catalog, modules, row)
         if (row->incomplete > 0 && strcmp(row->module ?: "", "POSIX") == 0 && lk_summary_job(summary, row->job))
             lk_summary_job(summary, row->job)->lacks_system_calls = true;
