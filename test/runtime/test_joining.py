@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.profile import Profile
-from support.ranks import PACK, eventually, killed_writer, slurm_task, spools_of_nodes, written
+from support.ranks import PACK, eventually, killed_writer, slurm_task, spools_of_nodes, writer, written
 from support.tools import program, run
 
 
@@ -137,3 +137,14 @@ def test_a_holder_leaves_the_queued_piece_of_another_run_alone():
     assert waiting[0].wait() == 0
     (other_log,) = Path().glob("run.*.lekha")
     assert (written("run.lekha"), written(other_log)) == ([(0, 1), (1, 2), (2, 3)], [(0, 50)])
+
+
+def test_ranks_with_equal_pids_in_containers_of_one_host_are_all_kept():
+    container = ["unshare", *["--map-root-user"] * (os.getuid() != 0), "--pid", "--fork", "--mount-proc"]
+    gate = [*container, "sh", "-c", 'read -r line; exec env "$@"', "sh"]
+    ranks = [subprocess.Popen([*gate, *[f"{name}={value}" for name, value in slurm_task(rank, 4, on=rank).items()],
+                               *writer(rank + 1)], stdin=subprocess.PIPE) for rank in range(4)]
+    for rank in ranks:
+        rank.stdin.close()
+    assert [rank.wait() for rank in ranks] == [0] * 4
+    check_whole(4)
