@@ -43,14 +43,14 @@ static int open_as_new_program(void)
     return -EPERM;
 }
 
-static long check_access(void *is_last_act)
+static long check_access(void *is_exec)
 {
     int fd = open_as_new_program(), error = fd < 0 ? fd : 0;
     if (error == -EMFILE)
         return error;
     /* If no process stayed behind, nobody would pack the spool and its annex. */
-    if (error && *(bool *)is_last_act)
-        fd = lk_restore_if_last(&lk_run);
+    if (error && *(bool *)is_exec)
+        fd = lk_restore_if_last(&lk_run, false);
     if (fd >= 0)
         LK_SYS(close, fd);
     LK_STORE_RELAXED(needs_annex, fd < 0 || has_other_host_name());

@@ -81,6 +81,7 @@ static long lay_out_file(struct lk_run *run, struct lk_spool_header *header, int
     header->length = lk_room_length_for(header, header->end);
     if (!lk_may_grow_to(header->length))
         header->length = header->end + ROOM_TO_START;
+    header->capacity = header->length;
     return lk_may_grow_to(header->length) ? LK_SYS(ftruncate, fd, header->length) : -EFBIG;
 }
 
@@ -236,34 +237,43 @@ void lk_run_set_owner(struct lk_run *run, uint64_t pid_namespace, int64_t pid)
     run->superseded_count = 0;
 }
 
-/* A process that has changed its user or its root may be the last, and then only it can have the log written. */
-static int open_for_leaving(struct lk_run *run)
+void lk_run_unlock(struct lk_run *run)
 {
-    int fd = lk_restore_open(run);
-    if (fd >= 0 || fd == -EMFILE)
-        return fd;
-    lk_slots_mark(run, run->header, LK_SLOT_LEFT, true);
-    return lk_run_check_log(run) ? fd : lk_restore_if_last(run);
+    if (run->membership)
+        LK_SYS(munmap, run->membership, getpagesize());
+    run->membership = NULL;
+}
+
+/*
+ * A process that has changed its user or its root cannot test the lock. If the slots show that it is the last, it goes
+ * on in a copy, whose descriptor this returns. It unlocks first, so that another that leaves now does not miss it.
+ */
+static int leave_out_of_reach(struct lk_run *run)
+{
+    lk_restore_hand_over(run, -1);
+    lk_run_unlock(run);
+    if (lk_slots_other_writers(run, run->header) != LK_NO_OTHER_WRITER)
+        return -EBUSY;
+    int fd = lk_run_check_log(run) ? -EACCES : lk_restore_if_last(run, true);
+    if (fd < 0) {
+        snprintf(run->scratch, sizeof run->scratch,
+                 "the run's last process cannot reach the spool or the log; " LK_KEPT_SPOOL_FORMAT, run->spool_path);
+        lk_say(run->scratch);
+    }
+    return fd;
 }
 
 /* Returns 1 if the spool is ready to be packed. */
 static long leave(void *argument)
 {
     struct lk_run *run = argument;
-    int fd = open_for_leaving(run);
+    int fd = lk_restore_open(run);
     if (fd == -EMFILE)
         return fd;
-    lk_restore_hand_over(run, fd);
-    LK_SYS(munmap, run->membership, getpagesize());
-    run->membership = NULL;
-    if (fd < 0) {
-        if (lk_slots_other_writers(run, run->header) != LK_NO_OTHER_WRITER)
-            return 0;
-        snprintf(run->scratch, sizeof run->scratch,
-                 "the run's last process cannot reach the spool or the log; " LK_KEPT_SPOOL_FORMAT, run->spool_path);
-        lk_say(run->scratch);
+    if (fd < 0 && (fd = leave_out_of_reach(run)) < 0)
         return 0;
-    }
+    lk_restore_hand_over(run, fd);
+    lk_run_unlock(run);
     bool is_ready = lk_lock_byte(fd, F_OFD_GETLK, F_WRLCK, LK_MEMBERS_BYTE) != F_RDLCK &&
                     !__atomic_load_n(&run->header->stale_generations, __ATOMIC_SEQ_CST) &&
                     !((run->header->flags & LK_SPOOL_ANNEX) && lk_annex_hand_over(run, fd));

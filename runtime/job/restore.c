@@ -138,7 +138,7 @@ static void keep_or_drop(struct lk_run *run, struct lk_spool_header *old, int fd
     run->has_extents = false;
 }
 
-static int move_to_copy(struct lk_run *run)
+static int move_to_copy(struct lk_run *run, bool is_complete)
 {
     struct search search = {.run = run};
     struct lk_spool_header *old = run->header;
@@ -148,8 +148,9 @@ static int move_to_copy(struct lk_run *run)
         return (int)result;
     if (search.file.is_new)
         __atomic_fetch_and(&old->flags, ~(uint32_t)LK_SPOOL_COPIED_BACK, __ATOMIC_SEQ_CST);
-    __atomic_fetch_or(&old->flags, LK_SPOOL_SUPERSEDED, __ATOMIC_SEQ_CST);
-    LK_SYS(munmap, run->membership, getpagesize());
+    if (!is_complete)
+        __atomic_fetch_or(&old->flags, LK_SPOOL_SUPERSEDED, __ATOMIC_SEQ_CST);
+    lk_run_unlock(run);
     lk_spool_file_adopt(run, &search.file);
     take_path(run, run->scratch);
     int fd = lk_spool_file_open(run);
@@ -187,16 +188,16 @@ int lk_restore_open(struct lk_run *run)
     int fd = lk_spool_file_open(run);
     const char *path = fd >= 0 || fd == -EMFILE ? NULL : current_path(run);
     if (path && is_deleted(path))
-        return move_to_copy(run);
+        return move_to_copy(run, false);
     if (!path || strcmp(path, run->spool_path) == 0 || !leads_to_spool(run, path))
         return fd;
     take_path(run, path);
     return lk_spool_file_open(run);
 }
 
-int lk_restore_if_last(struct lk_run *run)
+int lk_restore_if_last(struct lk_run *run, bool is_complete)
 {
-    return lk_slots_other_writers(run, run->header) == LK_NO_OTHER_WRITER ? move_to_copy(run) : -EBUSY;
+    return lk_slots_other_writers(run, run->header) == LK_NO_OTHER_WRITER ? move_to_copy(run, is_complete) : -EBUSY;
 }
 
 /* Each process marks itself before it looks for others, so of two that leave at once at least one is the last. */

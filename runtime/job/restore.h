@@ -13,8 +13,11 @@
 /* Opens the run's spool, wherever it is now, and returns the descriptor; -errno if this process cannot reach it. */
 int lk_restore_open(struct lk_run *run);
 
-/* For a spool that exists but is out of reach: goes on in a copy if no other process uses it. Returns as above. */
-int lk_restore_if_last(struct lk_run *run);
+/*
+ * For a spool that exists but is out of reach: goes on in a copy if no other process uses it, and returns as above.
+ * `is_complete` says that nothing more will be recorded, so that the old file lacks nothing.
+ */
+int lk_restore_if_last(struct lk_run *run, bool is_complete);
 
 /* Marks this process as gone from every file of the spool, and copies superseded files to `fd` unless that is < 0. */
 void lk_restore_hand_over(struct lk_run *run, int fd);

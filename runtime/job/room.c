@@ -10,7 +10,7 @@
 #include <sys/statfs.h>
 #include <unistd.h>
 
-enum { LENGTH_AHEAD = 1 << 30, STAT_BLOCK = 512 };
+enum { LENGTH_AHEAD = 1 << 30, STAT_BLOCK = 512, ENOUGH_FREE = 64 << 20 };
 
 /* What each need must leave to the later ones: one part in `parts` of the capacity, and at least `bytes`. */
 static const struct {
@@ -27,7 +27,7 @@ static uint64_t load(const uint64_t *word)
     return __atomic_load_n(word, __ATOMIC_SEQ_CST);
 }
 
-/* The spool never takes more of a file system than it leaves free. */
+/* The spool leaves free as much as it takes, or ENOUGH_FREE if that is less. */
 static void update_capacity(struct lk_spool_header *header, int fd)
 {
     struct stat file;
@@ -35,7 +35,8 @@ static void update_capacity(struct lk_spool_header *header, int fd)
     if (LK_SYS(fstat, fd, &file) || LK_SYS(fstatfs, fd, &system))
         return;
     uint64_t end = load(&header->end), used = MIN((uint64_t)file.st_blocks * STAT_BLOCK, end);
-    uint64_t share = (system.f_bavail * (uint64_t)system.f_bsize + used) / 2;
+    uint64_t available = system.f_bavail * (uint64_t)system.f_bsize + used;
+    uint64_t share = available - MIN(available / 2, ENOUGH_FREE);
     __atomic_store_n(&header->capacity, system.f_blocks ? end - used + share : INT64_MAX, __ATOMIC_RELAXED);
 }
 

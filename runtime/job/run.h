@@ -55,6 +55,9 @@ void lk_run_set_owner(struct lk_run *run, uint64_t pid_namespace, int64_t pid);
  */
 bool lk_run_leave(struct lk_run *run);
 
+/* Only gives up the lock of a member; lk_run_leave does that and more. */
+void lk_run_unlock(struct lk_run *run);
+
 /* Prints a message, unless a process of this run on this node already has. */
 void lk_run_warn(struct lk_run *run, const char *text);
 

@@ -19,7 +19,13 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { MAX_TRIES = 100, AMPLE_ROOM = 64 << 20, LONGEST_STEP = 64 << 20, COPY_WINDOW = 4 << 20 };
+enum {
+    MAX_TRIES = 100,
+    AMPLE_ROOM = 64 << 20,
+    LONGEST_STEP = 64 << 20,
+    COPY_WINDOW = 4 << 20,
+    SMALL_MAPPING = 32 << 10
+};
 
 int lk_lock_byte(int fd, int command, int type, uint64_t byte)
 {
@@ -142,6 +148,14 @@ int lk_spool_file_open(const struct lk_run *run)
     return open_same_file(run->spool_path, run->spool_device, run->spool_inode);
 }
 
+/* At the first fault, the kernel would fill up to 512 KiB around it with zeros, which a short process never needs. */
+static void *without_readahead(void *mapping, size_t size)
+{
+    if (mapping)
+        LK_SYS(madvise, mapping, size, MADV_RANDOM);
+    return mapping;
+}
+
 static bool has_magic(int fd)
 {
     char magic[sizeof LK_SPOOL_MAGIC - 1];
@@ -186,7 +200,7 @@ static long map_head(const char *path, struct lk_spool_file *file)
     int fd = open_same_file(path, file->device, file->inode);
     if (fd < 0)
         return fd == -ENOENT || fd == -ESTALE ? -EAGAIN : fd;
-    file->header = lk_sys_map(NULL, LK_SPOOL_HEAD_SIZE, MAP_SHARED, fd, 0);
+    file->header = without_readahead(lk_sys_map(NULL, LK_SPOOL_HEAD_SIZE, MAP_SHARED, fd, 0), LK_SPOOL_HEAD_SIZE);
     long result = !file->header ? -ENOMEM : has_magic(fd) ? 0 : await_or_make_spool(path, file, fd);
     LK_SYS(close, fd);
     if (!result && (file->header->version != LK_SPOOL_VERSION || file->header->slots_at != sizeof *file->header))
@@ -280,7 +294,10 @@ static void *map_without_descriptor(struct lk_spool_header *header, uint64_t at,
 
 void *lk_spool_file_map(struct lk_spool_header *header, int fd, uint64_t at, size_t size)
 {
-    return fd >= 0 ? lk_sys_map(NULL, size, MAP_SHARED, fd, at) : map_without_descriptor(header, at, size);
+    if (fd < 0)
+        return map_without_descriptor(header, at, size);
+    void *mapping = lk_sys_map(NULL, size, MAP_SHARED, fd, at);
+    return size <= SMALL_MAPPING ? without_readahead(mapping, size) : mapping;
 }
 
 static long write_range(int fd, char *bytes, uint64_t at, uint64_t size)

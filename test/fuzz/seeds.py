@@ -121,6 +121,8 @@ def record_spool(path, *command):
     run("lekha-run", "--trace", "-o", "log", "--", "sh", "-c", f'"$@"; LD_PRELOAD= cp ./*.spool ../{path}', "sh",
         *command, cwd="scratch", env={"LEKHA_SPOOL": os.path.abspath("scratch")})
     shutil.rmtree("scratch")
+    # Only zeros follow the end of the extents, whose offset is the header's fourth word.
+    os.truncate(path, memoryview(Path(path).read_bytes()[:32]).cast("Q")[3])
     return Path(path)
 
 

@@ -56,5 +56,5 @@ def test_elsewhere_a_run_adds_nothing():
 
 def test_an_older_log_is_not_taken_for_that_of_the_run():
     profile(*COPY, "count=1")
-    shown = on_terminal("lekha-run", "-o", "run.lekha", "sh", "-c", 'rm -r "$LEKHA_SPOOL"/*')
-    assert "there is no log" in shown and "I/O took" not in shown
+    shown = on_terminal("lekha-run", "-o", "run.lekha", "sh", "-c", 'echo damaged 1<>"$(echo "$LEKHA_SPOOL"/*)"')
+    assert "not a spool" in shown and "I/O took" not in shown

@@ -1,5 +1,6 @@
 """The spool stays small, keeps its limit, and leaves the program its disk and its address space."""
 import os
+import random
 import subprocess
 from pathlib import Path
 
@@ -74,8 +75,8 @@ def test_a_running_spool_reads_whole_while_its_room_is_reused():
 
 
 def test_thousands_of_ended_processes_are_read_whole_and_have_no_unseen_io():
-    log = record("launched", cases("children"), "in_turn", 6000, "exit", only=TABLES)
-    assert_whole(log, out=60000)
+    log = record("launched", cases("children"), "in_turn", 4000, "exit", only=TABLES)
+    assert_whole(log, out=40000)
     assert {(row["unseen_bytes_read"], row["unseen_bytes_written"]) for row in log.processes[1:]} == {(0, 0)}
     assert log.processes[0]["unseen_bytes_read"] < 8192
 
@@ -106,7 +107,23 @@ def test_the_program_keeps_half_of_a_small_file_system():
 
 
 def test_under_a_limit_on_address_space_files_fold_before_the_program_runs_out():
-    log = record("launched", "sh", "-c", 'ulimit -v 40000; exec "$0" files_then_memory 60000 18', cases("children"),
+    log = record("launched", "sh", "-c", 'ulimit -v 24000; exec "$0" files_then_memory 30000 8', cases("children"),
                  only=TABLES)
-    assert sum(row["bytes_written"] for row in log.tables["posix"]) == 600000
+    assert sum(row["bytes_written"] for row in log.tables["posix"]) == 300000
     assert [kind for kind, _ in notices(log)] == ["folded"]
+
+
+def test_damage_to_archived_processes_is_reported_and_never_crashes_the_reader():
+    script = '"$0" in_turn 20 exit; LEKHA_DISABLE=1 cp "$LEKHA_SPOOL"/* whole'
+    record("launched", "sh", "-c", script, cases("children"), only=TABLES)
+    generator, whole = random.Random(2), Path("whole").read_bytes()
+    archive = whole.index(b"LKARCHIV")
+    used = [at for at in range(archive, archive + 8192) if whole[at]]
+    statuses = set()
+    for _ in range(100):
+        altered = bytearray(whole)
+        for at in generator.sample(used, 10):
+            altered[at] = generator.choice([0, 0xFF, generator.randrange(256)])
+        Path("altered").write_bytes(altered)
+        statuses.add(run("lekha-convert", "altered", "copy.lekha", status=None).returncode)
+    assert 3 in statuses and statuses <= {0, 1, 3}

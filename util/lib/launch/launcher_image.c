@@ -110,19 +110,21 @@ void lk_launcher_image_finish(struct lk_launcher_image *own, lk_pack_listener *l
 {
     struct lk_run *run = own->run;
     int fd = lk_restore_open(run);
-    if (fd < 0 && (fd = lk_restore_if_last(run)) < 0) {
+    if (fd < 0 && (fd = lk_restore_if_last(run, true)) < 0) {
         listener(NULL, "there is no log, because the spool was removed or hidden during the run, and could not be "
                        "restored; set LEKHA_SPOOL to a safer folder");
         return;
     }
     /* A second lock keeps our place while we ask whether we are alone. Among ranks, the last launcher packs for all. */
     lk_lock_byte(fd, F_OFD_SETLKW, F_RDLCK, LK_MEMBERS_BYTE);
-    lk_run_leave(run);
+    lk_run_unlock(run);
     int patience = run->identity.rank < 0 ? STRAGGLER_WAIT_MS : -1;
     for (; patience > 0 && has_other_members(run, fd); patience--)
         usleep(1000);
     if (patience == 0)
         lk_pack_snapshot(run->spool_path, listener);
+    /* Only now, so that until here a last process that cannot reach the spool leaves the packing to us. */
+    lk_restore_hand_over(run, fd);
     close(fd);
     if (!run->header->stale_generations)
         lk_pack(run->spool_path, listener);

@@ -108,7 +108,8 @@ static bool add_sandbox_notice(struct lk_catalog *catalog, const struct lk_proce
 }
 
 /* Without a cause from the process that started the program, only how it ended is known. */
-static bool add_unprofiled_notice(struct lk_catalog *catalog, const struct lk_spooled_process *process)
+static bool add_unprofiled_notice(const struct lk_spool *spool, struct lk_catalog *catalog,
+                                  const struct lk_spooled_process *process)
 {
     enum { NOT_STARTED = 127 };
     const struct lk_processes_row *row = &process->row;
@@ -123,6 +124,8 @@ static bool add_unprofiled_notice(struct lk_catalog *catalog, const struct lk_sp
                  row->ending_code);
     else if (row->ending == LEKHA_ENDING_EXIT && row->ending_code == NOT_STARTED)
         snprintf(text, sizeof text, "it failed to start (exit status %d)", NOT_STARTED);
+    else if (spool->header.unrecorded_processes)
+        snprintf(text, sizeof text, "it found no room in the spool, or did not load the runtime");
     return lk_catalog_notice(catalog, row->job, row->process, "unprofiled", "the I/O of %s is not recorded: %s",
                              process->unrecorded_program, process->unrecorded_cause ?: text);
 }
@@ -138,7 +141,7 @@ static bool add_process_notices(const struct lk_spool *spool, struct lk_catalog 
     if (sandboxed || process->lacks_annex)
         added &= mark_incomplete(catalog, marked, job, "POSIX");
     if (process->unrecorded_program)
-        added &= add_unprofiled_notice(catalog, process);
+        added &= add_unprofiled_notice(spool, catalog, process);
     if (!process->has_unrecorded_child && !sandboxed &&
         (is_notable(LEKHA_READ, difference(row->unseen_bytes_read, process->uncounted_starts * READ_BY_LOADER),
                     row->kernel_bytes_read) ||
