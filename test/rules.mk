@@ -50,7 +50,9 @@ check-races: build-races
 include test/old-system.mk
 include test/newer-libraries.mk
 
-# DARSHAN and MPIP are the prefixes of installed peers to compare with; BENCH names the benchmarks to run.
+# DARSHAN, DFTRACER, RECORDER and MPIP are the prefixes of installed peers to compare with. BENCH names the benchmarks
+# to run.
 bench: all $(BENCH_PROGRAMS)
 	CC='$(CC)' $(PYTHON) -B test/bench/run.py --build $(BUILD) $(if $(DARSHAN),--darshan $(DARSHAN)) \
+		$(if $(DFTRACER),--dftracer $(DFTRACER)) $(if $(RECORDER),--recorder $(RECORDER)) \
 		$(if $(CORPUS),--corpus $(CORPUS)) $(if $(MPIP),--mpip $(MPIP)) $(BENCH)

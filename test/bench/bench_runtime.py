@@ -1,66 +1,46 @@
-"""What the runtime adds to a call, a trace and a process, beside Darshan's."""
-import os
+"""What the runtime adds to calls in regular patterns, to a trace and to each process of a script, beside Darshan's."""
 import shutil
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
-from harness import Figure, Setup, Usage, Words, measure, medians, peak_mib
+from harness import Figure, Setup, Usage, Words, peak_mib
+from profilers import BARE, darshan, lekha, log_bytes, medians_by_name, run
 
 CALLS, TRACED, PROCESSES = 1_000_000, 1_000_000, 1000
-Settings = dict[str, str | Path]
 
 
 class Contest:
-    """Runs a command bare, under us and under Darshan, each time into an empty folder of logs."""
+    """Runs a command under lekha and under Darshan in turn."""
+    run = staticmethod(run)
 
     def __init__(self, setup: Setup, traces: bool = False) -> None:
-        self.ours: Settings = {"LD_PRELOAD": setup.build / "lib/liblekha.so", "LEKHA_LOGDIR": "logs",
-                               "LEKHA_TRACE": str(int(traces))}
-        self.peer: Settings | None = None
-        if setup.darshan:
-            Path("traced.conf").write_text("MOD_ENABLE DXT_POSIX\nMAX_RECORDS 262144 DXT_POSIX\nMODMEM 256\n")
-            self.peer = {"LD_PRELOAD": setup.darshan / "lib/libdarshan.so", "DARSHAN_ENABLE_NONMPI": "1",
-                         "DARSHAN_LOGDIR": "logs", "DARSHAN_LOGPATH": "logs",
-                         **({"DARSHAN_CONFIG_PATH": "traced.conf"} if traces else {})}
-
-    @staticmethod
-    def run(command: Words, settings: Settings) -> Usage:
-        shutil.rmtree("logs", ignore_errors=True)
-        os.mkdir("logs")
-        return measure(command, settings, keep_output=True)
+        self.ours, self.peer = lekha(setup, traces), darshan(setup, traces)
 
     def compare(self, command: Words, value: Callable[[Usage], float], rounds: int = 5,
                 less_bare: bool = False) -> tuple[float, float | None]:
-        def contender(settings: Settings) -> Callable[[], float]:
-            return lambda: value(self.run(command, settings))
-
-        sides = [self.ours] + ([self.peer] if self.peer else []) + ([{}] if less_bare else [])
-        values = medians([contender(settings) for settings in sides], rounds)
-        bare = values.pop() if less_bare else 0
-        return values[0] - bare, values[1] - bare if self.peer else None
+        """The median value of each. `less_bare` subtracts that of a run without a profiler."""
+        profilers = [self.ours] + ([self.peer] if self.peer else []) + ([BARE] if less_bare else [])
+        values = medians_by_name(profilers, lambda profiler: value(run(command, profiler)), rounds)
+        bare = values.get(BARE.name, 0)
+        return values[self.ours.name] - bare, values[self.peer.name] - bare if self.peer else None
 
 
 def added_ns(usage: Usage) -> float:
     return float(usage.output.split()[1])
 
 
-def log_bytes(_: Usage) -> float:
-    return sum(path.stat().st_size for path in Path("logs").rglob("*") if path.is_file())
-
-
 def calls(setup: Setup) -> Iterator[Figure]:
     callcost, contest = setup.program("callcost.c", "-ldl"), Contest(setup)
-    for what, mode, threads, ratio in [("pread", "pread", 1, 1 / 5), ("pwrite", "pwrite", 1, 1 / 5),
-                                       ("pread, two threads", "pread", 2, 1 / 8),
-                                       ("pwrite, two threads", "pwrite", 2, 1 / 8),
-                                       ("a 16-byte fwrite", "fwrite", 1, 1 / 4),
-                                       ("pread at random offsets", "scatter", 1, None),
-                                       ("fwrite of 8 to 24 bytes", "ragged", 1, None),
-                                       ("an open and close", "openclose", 1, 1 / 2)]:
+    for what, mode, threads, ratio in [
+            ("pread of one size at a constant stride", "pread", 1, 1 / 5),
+            ("pwrite of one size at a constant stride", "pwrite", 1, 1 / 5),
+            ("pread of one size at a constant stride, two threads", "pread", 2, 1 / 8),
+            ("pwrite of one size at a constant stride, two threads", "pwrite", 2, 1 / 8),
+            ("fwrite of 16 bytes each time", "fwrite", 1, 1 / 4),
+            ("an open and close of the same file", "openclose", 1, 1 / 2)]:
         count = CALLS // 4 if mode == "openclose" else CALLS
         yield Figure(f"Added to {what}", "ns", *contest.compare([callcost, mode, "data", count, threads], added_ns),
                      ratio)
-    yield Figure("Added to a one-byte fprintf, fscanf or fread", "ns",
+    yield Figure("Added to fprintf, fscanf or fread of one byte each time", "ns",
                  *contest.compare([setup.program("workload.c"), "bytes", 5 * CALLS],
                                   lambda usage: usage.seconds * 1e9 / (15 * CALLS), 3, less_bare=True), 1)
 
@@ -74,27 +54,26 @@ def traces(setup: Setup) -> Iterator[Figure]:
         return usage.seconds * 1e9 / TRACED - 2 * direct_ns
 
     command: Words = [callcost, "pread", "data", TRACED]
-    yield Figure("Added to a traced pread, writing the log included", "ns", *contest.compare(command, with_log_ns),
-                 1 / 4)
-    yield Figure("Size of a trace of preads", "bytes an event",
-                 *contest.compare([workload, "preads", TRACED], lambda usage: log_bytes(usage) / TRACED, 3), 1 / 3)
+    yield Figure("Added to a traced pread of one size at a constant stride, writing the log included", "ns",
+                 *contest.compare(command, with_log_ns), 1 / 4)
+    yield Figure("Size of a trace of preads of one size at a constant stride", "bytes an event",
+                 *contest.compare([workload, "preads", TRACED], lambda _: log_bytes() / TRACED, 3), 1 / 3)
     command = [workload, "preads", 5_000_000]
     own_kib = contest.compare(command, lambda usage: float(usage.output.split()[1]), 1, less_bare=True)
-    yield Figure("Added to the resident size of a process that traces 5,000,000 calls", "MiB", own_kib[0] / 1024,
+    yield Figure("Added to the resident size of a process that traces 5,000,000 such calls", "MiB", own_kib[0] / 1024,
                  own_kib[1] and own_kib[1] / 1024, limit=16)
-    yield Figure("Resident size of the packer for that trace", "MiB", peak_mib(command, contest.ours), limit=16)
+    yield Figure("Resident size of the packer for that trace", "MiB", peak_mib(command, contest.ours.settings),
+                 limit=16)
 
 
 def processes(setup: Setup) -> Iterator[Figure]:
     contest, true = Contest(setup), shutil.which("true") or "true"
-    yield Figure("Added to a process that is a whole run, writing the log included", "ms",
-                 *contest.compare([true], lambda usage: usage.seconds * 1e3, 201, less_bare=True), 1 / 4)
     script: Words = ["sh", "-c", f"for i in $(seq {PROCESSES}); do {true}; done"]
-    yield Figure("Added to each process within a run", "ms",
+    yield Figure("Added to each process of a script that runs true 1,000 times", "ms",
                  *contest.compare(script, lambda usage: usage.seconds * 1e3 / PROCESSES, 3, less_bare=True), 1 / 4)
     script = ["sh", "-c", f"for i in $(seq {PROCESSES}); do echo $i >in; cat in >out; done"]
-    yield Figure("A script of 1,000 short processes", "s", *contest.compare(script, lambda usage: usage.seconds, 3),
-                 1 / 3)
+    yield Figure("A script that runs cat on a small file 1,000 times", "s",
+                 *contest.compare(script, lambda usage: usage.seconds, 3), 1 / 3)
 
 
 def figures(setup: Setup) -> Iterator[Figure]:

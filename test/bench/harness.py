@@ -19,6 +19,8 @@ class Setup:
     darshan: Path | None
     corpus: Path | None
     mpip: Path | None = None
+    dftracer: Path | None = None
+    recorder: Path | None = None
 
     def command(self, name: str) -> Path:
         return self.build / "bin" / name
@@ -40,6 +42,7 @@ class Figure:
     peer: float | None = None
     ratio: float | None = None
     limit: float | None = None
+    peer_name: str = ""  # Printed beside the peer's figure, for a row whose `what` does not name the peer.
 
 
 @dataclass(frozen=True)

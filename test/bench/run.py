@@ -13,14 +13,21 @@ def number(value: float | None, unit: str) -> str:
 
 
 def row(figure: Figure) -> str:
-    ratio = figure.ours / figure.peer if figure.peer else None
+    # Noise can make an added time negative, and a negative ratio would meet any target.
+    ratio = figure.ours / figure.peer if figure.peer and figure.peer > 0 and figure.ours >= 0 else None
     target = verdict = ""
     if figure.limit is not None:
         target, verdict = number(figure.limit, figure.unit), "met" if figure.ours <= figure.limit else "MISSED"
     elif figure.ratio is not None:
-        target, verdict = f"{figure.ratio:.3g}", "no peer" if ratio is None else "met" if ratio <= figure.ratio else \
-            "MISSED"
-    cells = [figure.what, number(figure.ours, figure.unit), number(figure.peer, figure.unit),
+        target = f"{figure.ratio:.3g}"
+        if ratio is None:
+            verdict = "no peer" if figure.peer is None else "too noisy"
+        else:
+            verdict = "met" if ratio <= figure.ratio else "MISSED"
+    peer = number(figure.peer, figure.unit)
+    if peer and figure.peer_name:
+        peer += f" ({figure.peer_name})"
+    cells = [figure.what, number(figure.ours, figure.unit), peer,
              "" if ratio is None else f"{ratio:.3f}", target, verdict]
     return "| " + " | ".join(cells) + " |"
 
@@ -28,7 +35,7 @@ def row(figure: Figure) -> str:
 def main() -> None:
     known = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
     parser = argparse.ArgumentParser(description=__doc__)
-    for option in ("--build", "--darshan", "--corpus", "--mpip"):
+    for option in ("--build", "--darshan", "--corpus", "--mpip", "--dftracer", "--recorder"):
         parser.add_argument(option, type=lambda text: Path(text).resolve(strict=True))
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(known)}; all by default")
     args = parser.parse_args()
@@ -38,7 +45,8 @@ def main() -> None:
     print("| Measure | lekha | Peer | Ratio | Target | |\n| --- | --- | --- | --- | --- | --- |", flush=True)
     for name in args.names or known:
         with tempfile.TemporaryDirectory(prefix="lekha-bench-") as scratch, contextlib.chdir(scratch):
-            setup = Setup(args.build, Path(scratch), args.darshan, args.corpus, args.mpip)
+            setup = Setup(args.build, Path(scratch), args.darshan, args.corpus, args.mpip, args.dftracer,
+                          args.recorder)
             for figure in importlib.import_module(f"bench_{name}").figures(setup):
                 print(row(figure), flush=True)
 
