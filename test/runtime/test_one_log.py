@@ -139,6 +139,17 @@ def test_hosts_add_what_mpi_finalize_did_not_see(mpi, how, hosts):
     check(6, each=300 if how == "late" else 200)
 
 
+@pytest.mark.parametrize("way", ["around", "inside"])
+def test_ranks_that_are_spawned_on_other_hosts_end_in_the_same_log(way, hosts):
+    launcher, ours = [*hosts(OPEN_MPI)[:-1], 3], [LEKHA_RUN, "-o", os.path.abspath("run.lekha"), "--"]
+    tools.run(*(ours + launcher if way == "around" else launcher + ours), OPEN_MPI.program(f"{FOLDER}/spawn.c"), "once")
+    await_packers(hosts.folder)
+    log = Profile("run.lekha")
+    assert sorted(job["nprocs"] for job in log.tables["jobs"]) == [2, 3]
+    assert (written(log, "parent"), written(log, "child")) == ([(0, 100), (1, 100), (2, 100)], [(0, 100), (1, 100)])
+    assert sorted(os.listdir()) == ["child", "parent", "run.lekha", "together"]
+
+
 def test_several_writers_share_a_large_log(hosts):
     start(OPEN_MPI, "around", hosts(OPEN_MPI), "busy", env={"LEKHA_TRACE": 1, "LEKHA_MPI_WRITERS": 3})
     log = check(6)
