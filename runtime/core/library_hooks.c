@@ -150,6 +150,8 @@ static void *look_in_handle(void *handle, const char *name)
     if (found == wrapper)
         return look_behind_us(handle, name) ? wrapper : NULL;
     struct lk_library_hooks *hooks = library_of_wrapper(name);
+    if (hooks->is_unprofiled_name && hooks->is_unprofiled_name(name))
+        return found;
     const struct link_map *library = found ? lk_object_at((uintptr_t)found) : NULL;
     const struct link_map *caller = lk_object_at((uintptr_t)__builtin_return_address(0));
     /* A caller that defines the name itself is another tool, in search of the function that it wraps. */

@@ -28,6 +28,9 @@ struct lk_library_hooks {
     void (*forget_bindings)(void);
     bool has_bindings;
 
+    /* Whether a caller that looks this name up in the library's handle means to avoid profilers. May be NULL. */
+    bool (*is_unprofiled_name)(const char *name);
+
     /* Called before each dlclose; may be NULL. */
     void (*before_unloading)(void);
 

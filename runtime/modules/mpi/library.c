@@ -7,6 +7,7 @@
 #include "modules/mpi/call.h"
 
 #include <errno.h>
+#include <string.h>
 
 /* Tools define PMPI_Init too, and stubs define MPI_Comm_rank, but only a real library defines this. */
 #define MARKER "PMPI_Comm_rank"
@@ -37,6 +38,15 @@ static void forget_destinations(void)
         profiled.l_ld = NULL;
 }
 
+/* A direct call of PMPI_Name is not counted, so only the functions that are always wrapped need to reach us. */
+static bool is_unprofiled_name(const char *name)
+{
+    for (unsigned function = 0; function <= LK_MPI_LAST_ALWAYS_WRAPPED; function++)
+        if (strcmp(name, lk_mpi_entry_name(2 * function + 1)) == 0)
+            return false;
+    return *name == 'P';
+}
+
 static void check_for_unseen_init(void);
 
 static struct lk_library_hooks hooks = {
@@ -46,6 +56,7 @@ static struct lk_library_hooks hooks = {
     /* Outdated spellings of a setting of MPICH's and of Open MPI's, which both still look for. */
     .start_variables = {"MPIR_PARAM_ASYNC_PROGRESS", "OMPI_MCA_ompi_mpi_param_check"},
     .forget_bindings = forget_destinations,
+    .is_unprofiled_name = is_unprofiled_name,
     .before_unloading = check_for_unseen_init,
 };
 

@@ -20,6 +20,9 @@ int main(int argc, char **argv)
     CHECK(!dlsym(RTLD_DEFAULT, "MPI_Init") && dlerror() && !dlsym(RTLD_NEXT, "PMPI_Send") && dlerror());
     CHECK(!dlsym(dlopen(NULL, RTLD_LAZY), "MPI_Send") && dlerror() && !dlsym(library, "MPI_Sned") && dlerror());
     CHECK(dlsym(RTLD_NEXT, "fopen") == dlsym(RTLD_DEFAULT, "fopen") && !dlerror());
+    /* Benchmarks rely on this one being the library's own. */
+    Dl_info owner;
+    CHECK(dladdr(dlsym(library, "PMPI_Barrier"), &owner) && strstr(owner.dli_fname, argv[1]));
     int (*init)(int *, char ***) = dlsym(library, "MPI_Init"), (*barrier)(int) = dlsym(library, "MPI_Barrier");
     int (*finalize)(void) = dlsym(library, "MPI_Finalize");
     CHECK(init && barrier && finalize && !dlerror());
