@@ -19,10 +19,9 @@ static int use_new_names(void *unused __attribute__((unused)))
     struct stat status;
     for (long i = 0;; i++) {
         char name[48];
-        snprintf(name, sizeof name, "link/missing%ld", i);
+        snprintf(name, sizeof name, "folder/missing%ld", i);
         stat(name, &status);
         stat("link", &status);
-        sched_yield();
     }
 }
 
@@ -38,13 +37,13 @@ CASE(reuses_number)
     static char stack[1 << 18] __attribute__((aligned(16)));
     int fd = create("out");
     pid_t sharer = 0;
-    CHECK(symlink(".", "link") == 0);
+    CHECK(symlink("out", "link") == 0 && symlink(".", "folder") == 0);
     if (strcmp(arguments[0], "thread") == 0)
         start_thread(use_new_names_in_thread);
     else
         sharer = clone(use_new_names, stack + sizeof stack, CLONE_FILES | SIGCHLD, NULL);
     int surprises = 0;
-    for (int i = 0; i < 100000; i++) {
+    for (int i = 0; i < 200000; i++) {
         int copy = dup(fd);
         surprises += copy != fd + 1;
         close(copy);
