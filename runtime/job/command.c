@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "job/secrets.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -21,7 +22,10 @@ void lk_command_read(struct lk_command *command)
     long length = LK_SYS(readlinkat, AT_FDCWD, "/proc/self/exe", command->executable, sizeof command->executable - 1);
     command->executable[MAX(length, 0)] = '\0';
     length = lk_read_text("/proc/self/cmdline", command->words, sizeof command->words);
-    set_length(command, (size_t)MAX(length, 0));
+    /* A container or a chroot may lack /proc. */
+    if (length < 0)
+        length = stpncpy(command->words, program_invocation_name, sizeof command->words - 1) - command->words;
+    set_length(command, (size_t)length);
 }
 
 void lk_command_from_words(struct lk_command *command, char *const *words)

@@ -80,3 +80,10 @@ def test_a_second_launch_of_preloaded_ranks_replaces_the_log(name):
 def test_a_program_that_only_reads_mpirun_is_recorded(command):
     install_mpirun()
     assert profile(*command).moved("mpirun")[0] > 0
+
+
+def test_without_proc_a_process_is_still_known_by_its_program():
+    settings = [f"{key}={value}" for key, value in preload().items()]
+    run("unshare", "--mount", *["--map-root-user"] * (os.getuid() != 0), "sh", "-ec",
+        'mount -n -t tmpfs none /proc; exec env "$@"', "sh", *settings, "touch", "out")
+    assert Profile("run.lekha").job["command"] == "touch"
