@@ -12,6 +12,6 @@
 #define LK_ADD_RELAXED(word, amount) LK_STORE_RELAXED(word, LK_LOAD_RELAXED(word) + (amount))
 
 /* For a function that reads what another thread may be changing, and checks afterwards whether it did. */
-#define LK_CHECKS_FOR_RACES __attribute__((no_sanitize("thread")))
+#define LK_CHECKS_FOR_RACES __attribute__((no_sanitize_thread))
 
 #endif

@@ -2,10 +2,9 @@
 #ifndef LK_BASE_SYMBOLS_H
 #define LK_BASE_SYMBOLS_H
 
+#include "format/compiler.h"
+
 #define LK_EXPORT __attribute__((visibility("default")))
-#define LK_INLINE static inline __attribute__((always_inline))
-#define LK_LIKELY(condition) __builtin_expect(!!(condition), 1)
-#define LK_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 /* Begins the definition of a wrapper. Its symbol is set by hand, since libc's headers rename some functions. */
 #define LK_WRAPPER(type, name, params)                   \

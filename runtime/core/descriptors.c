@@ -1,20 +1,24 @@
+/* The table of descriptors. identify.c finds out which file a descriptor is open on. */
 #include "core/descriptors.h"
 
 #include "base/system.h"
-#include "core/paths.h"
-#include "modules/stdio/stream.h"
+#include "core/hooks.h"
 
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 struct lk_descriptors lk_descriptors;
 
 void lk_descriptors_reset(void)
 {
-    memset(lk_descriptors.leaves, 0, lk_descriptors.leaves_used * sizeof(struct lk_slot *));
-    lk_descriptors.leaves_used = 0;
+    if (lk_descriptors.leaves_used) {
+        memset(lk_descriptors.first_leaf, 0, sizeof lk_descriptors.first_leaf);
+        memset(lk_descriptors.leaves, 0, lk_descriptors.leaves_used * sizeof(struct lk_slot *));
+    }
+    lk_descriptors.leaves_used = 1;
+    lk_descriptors.open = 0;
     lk_descriptors.children = 0;
+    lk_descriptors.is_distrusted = false;
     lk_descriptors.free = NULL;
 }
 
@@ -36,11 +40,11 @@ static struct lk_slot *make_slot(int fd)
 static struct lk_description *take_description(struct lk_slot *slot)
 {
     struct lk_description *description = __atomic_exchange_n(&slot->spare, NULL, __ATOMIC_ACQUIRE);
-    if (description)
-        return description;
+    if (description || !LK_LOAD_RELAXED(lk_descriptors.free))
+        return description ?: lk_heap_alloc(sizeof *description);
     lk_lock();
     description = lk_descriptors.free ?: lk_heap_alloc(sizeof *description);
-    lk_descriptors.free = description ? description->next_free : NULL;
+    LK_STORE_RELAXED(lk_descriptors.free, description ? description->next_free : NULL);
     lk_unlock();
     return description;
 }
@@ -49,22 +53,26 @@ static void install(int fd, struct lk_slot *slot, struct lk_description *descrip
 {
     /* The kernel has ordered us after the number's last user. This load says so to the compiler too. */
     (void)__atomic_load_n(&slot->description, __ATOMIC_ACQUIRE);
-    if (slot->streams)
-        lk_streams_forget(fd, slot->streams);
+    if (slot->attached)
+        LK_EACH_HOOK(module, descriptor_closes)
+            module->descriptor_closes(fd, slot->attached);
     struct lk_description *old = __atomic_exchange_n(&slot->description, description, __ATOMIC_ACQ_REL);
+    if (!old != !description)
+        __atomic_fetch_add(&lk_descriptors.open, description ? 1 : UINT32_MAX, __ATOMIC_RELAXED);
     if (!old || __atomic_sub_fetch(&old->references, 1, __ATOMIC_ACQ_REL) ||
         __sync_bool_compare_and_swap(&slot->spare, NULL, old))
         return;
     lk_lock();
     old->next_free = lk_descriptors.free;
-    lk_descriptors.free = old;
+    LK_STORE_RELAXED(lk_descriptors.free, old);
     lk_unlock();
 }
 
-static struct lk_description describe(struct lk_file *file, int flags, uint64_t now)
+struct lk_description lk_describe(struct lk_file *file, int flags, uint64_t now)
 {
     return (struct lk_description){
         .file = file,
+        .last_used = now,
         .opened = now,
         .references = 1,
         .lending = LK_LOAD_RELAXED(lk_descriptors.lending),
@@ -72,7 +80,7 @@ static struct lk_description describe(struct lk_file *file, int flags, uint64_t 
     };
 }
 
-static struct lk_description *keep(int fd, const struct lk_description *content)
+struct lk_description *lk_descriptor_keep(int fd, const struct lk_description *content)
 {
     struct lk_slot *slot = lk_is_attached() ? make_slot(fd) : NULL;
     struct lk_description *description = slot ? take_description(slot) : NULL;
@@ -85,32 +93,8 @@ static struct lk_description *keep(int fd, const struct lk_description *content)
 
 struct lk_description *lk_descriptor_open(int fd, struct lk_file *file, int flags, uint64_t now)
 {
-    struct lk_description content = describe(file, flags, now);
-    return keep(fd, &content);
-}
-
-struct lk_description *lk_description_adopt(int fd)
-{
-    if (fd < 0 || !lk_is_recording())
-        return NULL;
-    struct lk_description *description = lk_is_attached() ? lk_description_known(fd) : NULL;
-    struct lk_recorder *recorder = description ? NULL : lk_enter();
-    if (!recorder)
-        return description;
-    struct lk_file *file = lk_file_of_descriptor(recorder, fd);
-    if (file) {
-        struct lk_description content =
-            describe(file, file->modules ? (int)MAX(LK_SYS(fcntl, fd, F_GETFL), 0) : 0, lk_now());
-        content.is_moved_unseen = true;
-        /* Two threads may meet the descriptor at once, and the second must not undo what the first has begun. */
-        lk_lock();
-        description = (lk_is_attached() ? lk_description_known(fd) : NULL) ?: keep(fd, &content);
-        if (!description && (description = recorder->passing = recorder->passing ?: lk_heap_alloc(sizeof content)))
-            *description = content;
-        lk_unlock();
-    }
-    lk_leave(recorder);
-    return description;
+    struct lk_description content = lk_describe(file, flags, now);
+    return lk_descriptor_keep(fd, &content);
 }
 
 void lk_descriptor_bind(int fd, struct lk_description *description)
@@ -129,6 +113,25 @@ void lk_descriptors_forget(unsigned first, unsigned last)
         lk_descriptor_bind((int)fd, NULL);
 }
 
+/* Modules no longer set `counted_in`, so each call goes through lk_description_of. */
+void lk_descriptors_distrust(void)
+{
+    __atomic_store_n(&lk_descriptors.is_distrusted, true, __ATOMIC_SEQ_CST);
+    for (int fd = 0; (unsigned)fd < lk_descriptors.leaves_used * LK_LEAF_SLOTS; fd++) {
+        struct lk_description *description = lk_description_known(fd);
+        if (description)
+            LK_STORE_RELAXED(description->counted_in, NULL);
+    }
+}
+
+/* The folder of a process's threads has two links, and one more for each of them. */
+void lk_descriptors_unshared(void)
+{
+    struct stat threads;
+    if (lk_is_recording() && (LK_SYS(newfstatat, AT_FDCWD, "/proc/self/task", &threads, 0) || threads.st_nlink != 3))
+        lk_descriptors_distrust();
+}
+
 void lk_descriptors_lend(void)
 {
     __atomic_fetch_add(&lk_descriptors.children, 1, __ATOMIC_RELAXED);
@@ -140,23 +143,4 @@ void lk_descriptors_return(void)
     if (__atomic_sub_fetch(&lk_descriptors.children, 1, __ATOMIC_RELAXED) < 0)
         __atomic_fetch_add(&lk_descriptors.children, 1, __ATOMIC_RELAXED);
     lk_paths_forget();
-}
-
-int64_t lk_offset_from_kernel(struct lk_description *description, int fd, int64_t moved)
-{
-    uint32_t lending = LK_LOAD_RELAXED(lk_descriptors.lending);
-    bool has_children = LK_LOAD_RELAXED(lk_descriptors.children);
-    int64_t end = LK_LOAD_RELAXED(description->file->is_regular) ? LK_SYS(lseek, fd, 0, SEEK_CUR) : -1;
-    if (end < moved)
-        return __atomic_fetch_add(&description->offset, moved, __ATOMIC_RELAXED);
-    LK_STORE_RELAXED(description->offset, end);
-    if (!has_children)
-        LK_STORE_RELAXED(description->lending, lending);
-    return end - moved;
-}
-
-int64_t lk_descriptor_size(int fd)
-{
-    struct stat status;
-    return LK_SYS(fstat, fd, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : -1;
 }

@@ -1,6 +1,7 @@
 /* Blocks for the events of a trace. A full one is unmapped, so memory does not grow with their number. */
+#include "core/events.h"
+
 #include "core/spool.h"
-#include "core/timeline.h"
 
 #include <sys/param.h>
 
@@ -28,7 +29,7 @@ bool lk_events_renew(struct lk_event_stream *stream, enum lk_table_id table, int
     block->table = table;
     block->fields = (uint32_t)fields;
     lk_object_publish(&block->object, LK_OBJECT_EVENTS);
-    size_t largest_event = (size_t)(fields + 3) * LK_VARINT_MAX;
+    size_t largest_event = LK_MAX_EVENT_SIZE(fields);
     *stream = (struct lk_event_stream){block, LK_LOAD_RELAXED(block->object.size) - sizeof *block - largest_event,
                                        .is_alone = full};
     return true;

@@ -1,38 +1,46 @@
-/* The files and other names that this process has met, and each recorder's rows for them. */
+/* The files and other names that this process has met. */
 #ifndef LK_CORE_FILES_H
 #define LK_CORE_FILES_H
 
+#include "core/busy_time.h"
 #include "core/recorder.h"
-#include "format/rows.h"
+#include "core/rows.h"
 
 #include <sys/stat.h>
 
-/* The time during which at least one call of some kind was under way, and when the latest ended. */
-union lk_busy {
-    struct {
-        uint64_t total, until;
-    };
-    unsigned __int128 both;
-};
+enum { LK_FILE_BRANCHES = 4 };
 
-/* The first two are LEKHA_READ and LEKHA_WRITE. */
-enum lk_activity { LK_READING, LK_WRITING, LK_META, LK_ACTIVITIES };
-
-/* With its share of the hash table, this is all the private memory that a file costs. */
 struct lk_file {
-    uint32_t modules;  /* Those that record it. */
-    int32_t alignment; /* -1 until it is known. */
+    uint32_t modules; /* Those that record it. */
     uint32_t epoch;
-    uint8_t last_operation; /* 1 + LEKHA_READ or LEKHA_WRITE; 0 before any. */
-    uint8_t last_mpiio_operation;
-    bool is_shared; /* Among recorders. */
-    bool is_regular, exists, was_created, is_folded;
     uint64_t id;
     struct lk_spool_name *name;
-    struct lk_spool_row *rows;
-    struct lk_file *next_in_bucket;
-    union lk_busy busy[LEKHA_LAYER_STDIO + 1][LK_ACTIVITIES];
+    struct lk_file_layer *layers;
+    uint64_t fingerprint;                       /* Of its status when it was last seen unchanging; see path_cache.h. */
+    struct lk_file *branches[LK_FILE_BRANCHES]; /* Files lie in a trie, by the bits of their ids. */
+    bool is_regular, exists, was_created, is_folded;
 };
+
+/* How a module describes its layer. */
+struct lk_layer {
+    uint8_t number;        /* One of LK_LAYERS. */
+    uint32_t module;       /* The LK_MODULE_ bit under which files are counted. */
+    uint32_t trace_module; /* The one under which they are traced. */
+};
+
+/* What the threads share of one file in one layer. Its counters are in the spool, apart for each recorder. */
+struct lk_file_layer {
+    union lk_busy busy[LK_ACTIVITIES];
+    uint32_t name;          /* The serial of the file's name. */
+    uint32_t owner;         /* The number of the only recorder that has counted a call; 0, or LK_SHARED. */
+    uint32_t alignment;     /* The block size of its file system; 0 if unknown. */
+    uint8_t layer, options; /* For the keys of its entries. */
+    uint8_t last_transfer;  /* 1 + LEKHA_READ or LEKHA_WRITE; 0 before any. */
+    struct lk_file *file;
+    struct lk_file_layer *next;
+};
+
+#define LK_SHARED UINT32_MAX
 
 /* These two stand for every path that the settings exclude, and for all that has none: pipes, sockets and so on. */
 #pragma GCC visibility push(hidden)
@@ -40,79 +48,28 @@ extern struct lk_file lk_excluded_file, lk_nameless_file;
 #pragma GCC visibility pop
 
 /*
- * The file of an absolute, resolved name, which may be overwritten. `status` is its stat if that is at hand.
+ * The file of an absolute, resolved name, which may be overwritten.
  * When room is short, one entry stands for all new files of a folder, and at last for all. Never NULL.
  */
-struct lk_file *lk_file_at(struct lk_recorder *recorder, char *name, const struct stat *status);
+struct lk_file *lk_file_at(struct lk_recorder *recorder, char *name);
 
 /* The entry of any other label, such as <STDOUT>; NULL if there is no room. */
 struct lk_file *lk_file_labelled(const char *label, uint32_t modules);
 
-/* A new, zeroed row of a table of records; NULL if there is no room. Publish it once its keys are set. */
-struct lk_spool_row *lk_row_new(const struct lk_recorder *recorder, enum lk_table_id table, int columns);
+/* Notes a file's type and the block size of its file system. */
+void lk_file_take_status(struct lk_file *file, const struct stat *status);
 
-struct lk_spool_row *lk_row_find(struct lk_recorder *recorder, struct lk_file *file, enum lk_table_id table,
-                                 int columns);
+/* Has all that was recorded under one label appear under another's name. The first must not be used again. */
+void lk_file_rename(struct lk_file *label, const struct lk_file *named);
 
-LK_INLINE size_t lk_row_slot(const struct lk_file *file, enum lk_table_id table)
-{
-    return ((uintptr_t)file / 16 + table) % LK_ROW_CACHE;
-}
+/* NULL if that layer does not record the file, or if there is no memory; the call is then counted as lost. */
+struct lk_file_layer *lk_file_layer(struct lk_file *file, const struct lk_layer *layer);
 
-/* The recorder's row for a file, in a table whose first own column is `id`. If NULL, the call was counted as lost. */
-LK_INLINE struct lk_spool_row *lk_row_of(struct lk_recorder *recorder, struct lk_file *file, enum lk_table_id table,
-                                         int columns)
-{
-    size_t slot = lk_row_slot(file, table);
-    return LK_LIKELY(recorder->rows[slot].key == (uintptr_t)file + table) ? recorder->rows[slot].row
-                                                                          : lk_row_find(recorder, file, table, columns);
-}
+/* The same file and layer in this process, given those of its parent; NULL as above. */
+struct lk_file_layer *lk_file_layer_after_fork(const struct lk_file_layer *inherited);
 
-#define LK_ROW_OF(recorder, file, table) lk_row_of(recorder, file, LK_TABLE_ID_##table, LK_COLUMNS(table))
-#define LK_CELLS_OF(row, table) ((struct lk_##table##_cells *)(row)->cells)
-
-/* When a call ran, and the total of its `lk_busy` just before, or 0. */
-struct lk_span {
-    uint64_t start, end, busy_before;
-};
-
-LK_INLINE struct lk_span lk_span_begin(const union lk_busy *busy)
-{
-    uint64_t before = LK_LOAD_RELAXED(busy->total);
-    return (struct lk_span){lk_now(), 0, before};
-}
-
-LK_INLINE void lk_span_end(struct lk_span *span)
-{
-    uint64_t now = lk_now();
-    span->end = now > span->start ? now : span->start;
-}
-
-/*
- * Two lower bounds hold for the new total: the old one plus the part of the call after every earlier end, and the total
- * at the call's start plus all of the call.
- */
-LK_INLINE union lk_busy lk_busy_with(union lk_busy busy, const struct lk_span *span)
-{
-    uint64_t from = span->start > busy.until ? span->start : busy.until;
-    uint64_t extended = busy.total + (span->end > from ? span->end - from : 0);
-    uint64_t covering = span->busy_before + (span->end - span->start);
-    return (union lk_busy){
-        {extended > covering ? extended : covering, span->end > busy.until ? span->end : busy.until}};
-}
-
-uint64_t lk_busy_add_shared(union lk_busy *busy, const struct lk_span *span);
-
-/* Returns the ticks that a call adds to the file's busy time, in which overlapping calls count once. */
-LK_INLINE uint64_t lk_busy_add(const struct lk_file *file, union lk_busy *busy, const struct lk_span *span)
-{
-    if (LK_UNLIKELY(LK_LOAD_RELAXED(file->is_shared)))
-        return lk_busy_add_shared(busy, span);
-    union lk_busy old = {{LK_LOAD_RELAXED(busy->total), LK_LOAD_RELAXED(busy->until)}}, new = lk_busy_with(old, span);
-    LK_STORE_RELAXED(busy->total, new.total);
-    LK_STORE_RELAXED(busy->until, new.until);
-    return new.total - old.total;
-}
+/* Whether this process has met any name that is recorded. */
+bool lk_files_met(void);
 
 void lk_files_reset(void);
 

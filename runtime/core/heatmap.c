@@ -3,8 +3,11 @@
  * horizon, which lies no further ahead than the run is old: so the rate between the two clocks is always known well
  * enough.
  */
+#include "core/heatmap.h"
+
+#include "core/hooks.h"
+#include "core/journal.h"
 #include "core/spool.h"
-#include "core/timeline.h"
 #include "format/spread.h"
 
 #include <sys/param.h>
@@ -36,10 +39,8 @@ static void widen(uint64_t *address, uint64_t doublings)
     __atomic_store_n(address, (uintptr_t)map, __ATOMIC_RELEASE);
 }
 
-void lk_timeline_advance(struct lk_recorder *recorder)
+void lk_advance_time(struct lk_recorder *recorder)
 {
-    for (int i = 0; i < LK_STREAKS; i++)
-        lk_streak_end(recorder, &recorder->streaks[i]);
     struct lk_anchor now = lk_clock_anchor(lk_process.uses_tsc), origin = lk_process.origin;
     struct lk_change change = lk_change_begin(recorder);
     lk_set(&change, &recorder->saved->latest.ticks, now.ticks);
@@ -50,36 +51,47 @@ void lk_timeline_advance(struct lk_recorder *recorder)
     double rate = rate_of(recorder);
     while ((double)age * rate >= bin_width_ns(recorder) * LK_HEAT_BINS)
         recorder->doublings++;
-    for (int layer = 0; doublings != recorder->doublings && layer < LK_HEAT_LAYERS; layer++)
+    for (int layer = 0; doublings != recorder->doublings && layer < LK_MAX_LAYERS; layer++)
         if (recorder->saved->heatmaps[layer])
             widen(&recorder->saved->heatmaps[layer], recorder->doublings);
+    recorder->bin >>= recorder->doublings - doublings;
 
+    /* The entries in the journal belong to the bin that ends. */
     double bin_ticks = bin_width_ns(recorder) / rate;
-    recorder->bin = MIN((uint64_t)((double)age / bin_ticks), LK_HEAT_BINS - 1);
-    recorder->bin_start = origin.ticks + (uint64_t)((double)recorder->bin * bin_ticks);
-    recorder->horizon = MIN(origin.ticks + (uint64_t)((double)(recorder->bin + 1) * bin_ticks), now.ticks + age);
-    if (lk_settings.frame_interval_ms) {
-        uint64_t next_frame = now.ticks + (uint64_t)((double)lk_frames_keep(recorder, now) / rate);
-        recorder->horizon = MIN(recorder->horizon, next_frame);
+    uint64_t bin = MIN((uint64_t)((double)age / bin_ticks), LK_HEAT_BINS - 1);
+    if (bin != recorder->bin && recorder->horizon)
+        lk_journal_fold(recorder);
+    recorder->bin = bin;
+    recorder->bin_start = origin.ticks + (uint64_t)((double)bin * bin_ticks);
+    recorder->horizon = MIN(origin.ticks + (uint64_t)((double)(bin + 1) * bin_ticks), now.ticks + age);
+    LK_EACH_HOOK(module, time_passes) {
+        uint64_t wait_ns = module->time_passes(recorder, now);
+        if (wait_ns)
+            recorder->horizon = MIN(recorder->horizon, now.ticks + (uint64_t)((double)wait_ns / rate));
     }
 }
 
-void lk_heat_spread(struct lk_recorder *recorder, enum lekha_layer layer, enum lekha_operation operation,
-                    const struct lk_span *span, uint64_t bytes)
+static struct lk_spool_heatmap *heatmap_of(struct lk_recorder *recorder, unsigned layer)
 {
-    lk_timeline_keep(recorder, span->end);
     struct lk_spool_heatmap *map = (struct lk_spool_heatmap *)recorder->saved->heatmaps[layer];
-    if (!map) {
-        if (!(map = lk_spool_alloc(sizeof *map))) {
-            recorder->saved->unbinned_bytes += bytes;
-            return;
-        }
+    if (!map && (map = lk_spool_alloc(sizeof *map))) {
         map->doublings = recorder->doublings;
         lk_object_publish(&map->object, LK_OBJECT_PART);
         __atomic_store_n(&recorder->saved->heatmaps[layer], (uintptr_t)map, __ATOMIC_RELEASE);
     }
+    return map;
+}
+
+void lk_heat_spread(struct lk_recorder *recorder, const struct lk_entry *entries, size_t count)
+{
     double bins_in_tick = rate_of(recorder) / bin_width_ns(recorder);
-    double from = (double)(int64_t)(span->start - lk_process.origin.ticks) * bins_in_tick;
-    double until = (double)(int64_t)(span->end - lk_process.origin.ticks) * bins_in_tick;
-    lk_spread(map->bytes, LK_HEAT_BINS, operation, from, until, bytes);
+    for (const struct lk_entry *entry = entries; entry < entries + count; entry++) {
+        struct lk_spool_heatmap *map = entry->length ? heatmap_of(recorder, entry->key.layer) : NULL;
+        double from = (double)(int64_t)(entry->start - lk_process.origin.ticks) * bins_in_tick;
+        double until = (double)(int64_t)(entry->end - lk_process.origin.ticks) * bins_in_tick;
+        if (map)
+            lk_spread(map->bytes, LK_HEAT_BINS, entry->key.kind, from, until, entry->length);
+        else
+            recorder->saved->totals.unbinned_bytes += entry->length;
+    }
 }

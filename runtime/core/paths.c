@@ -2,35 +2,49 @@
 
 #include "base/system.h"
 #include "core/descriptors.h"
-#include "format/hash.h"
-#include "job/launchers.h"
+#include "core/hooks.h"
+#include "core/path_cache.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/param.h>
 
 #define DELETED " (deleted)"
 #define UNNAMED "<UNNAMED>"
 
-/* 10 ms of a 2 GHz counter, or 20 ms of nanoseconds. File times lag the clock by up to a kernel tick. */
-enum { MEMORY_TICKS = 20000000, FILE_TIME_LAG_NS = 20000000 };
+enum {
+    FOLDER_MEMORY_TICKS = 20000000, /* 10 ms of a 2 GHz counter, or 20 ms of nanoseconds. */
+    MAX_LINKS = 40,                 /* As in the kernel. */
+};
 
-static uint64_t generation;
+static uint64_t namespace_changes, base_changes;
 
 void lk_paths_forget(void)
 {
-    __atomic_fetch_add(&generation, 1, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&namespace_changes, 1, __ATOMIC_RELAXED);
+}
+
+void lk_paths_change_base(void)
+{
+    __atomic_fetch_add(&base_changes, 1, __ATOMIC_RELAXED);
+    lk_paths_forget();
 }
 
 struct lk_path lk_path(int folder, const char *text)
 {
-    uint64_t base = LK_LOAD_RELAXED(generation) << 48;
-    if (!lk_is_attached()) {
-        base ^= lk_now();
-    } else if (text && *text != '/' && folder != AT_FDCWD) {
-        const struct lk_description *description = lk_description_of(folder);
-        base ^= description && description->opened ? description->opened : lk_now();
+    struct lk_path path = {text, folder, text && *text == '/' ? 0 : LK_LOAD_RELAXED(base_changes)};
+    if (text && *text != '/' && folder != AT_FDCWD) {
+        struct lk_description spare, *description = lk_description_of(folder, &spare);
+        path.base = description ? description->file->id ?: description->opened : lk_now();
     }
-    return (struct lk_path){text, folder, base};
+    return path;
+}
+
+uint64_t lk_path_cache_key(const struct lk_path *path)
+{
+    return path->text && lk_is_attached() && !lk_thread.library_call
+               ? lk_path_key(path->text, strlen(path->text), path->base)
+               : 0;
 }
 
 /* Below /proc/thread-self, since /proc/self/fd is empty once the first thread has ended. */
@@ -41,7 +55,8 @@ static long read_descriptor_link(int fd, char *name)
     do
         *--digit = (char)('0' + fd % 10);
     while (fd /= 10);
-    const char *folder = lk_thread.id == lk_process.pid ? "/proc/self/fd/" : "/proc/thread-self/fd/";
+    const char *folder =
+        lk_is_attached() && lk_thread.id == lk_process.pid ? "/proc/self/fd/" : "/proc/thread-self/fd/";
     digit = memcpy(digit - strlen(folder), folder, strlen(folder));
     long length = LK_SYS(readlinkat, AT_FDCWD, digit, name, PATH_MAX - 1);
     name[MAX(length, 0)] = '\0';
@@ -59,14 +74,6 @@ static bool ends_with(const char *text, const char *ending, size_t ending_length
     return length >= ending_length && memcmp(text + length - ending_length, ending, ending_length) == 0;
 }
 
-/* Whether the kernel's name ends as the first `length` bytes of the path do, so that they hold no link. */
-static bool is_direct(const char *name, const char *path, size_t length)
-{
-    for (; length >= 2 && strncmp(path, "./", 2) == 0; length -= 2)
-        path += 2;
-    return *path == '/' ? strlen(name) == length && memcmp(name, path, length) == 0 : ends_with(name, path, length);
-}
-
 /* Where the kernel gives no name, as without /proc or past PATH_MAX: the path as it stands. */
 static void spell_out(const struct lk_path *path, char *name)
 {
@@ -80,117 +87,106 @@ static void spell_out(const struct lk_path *path, char *name)
     stpcpy(length ? stpcpy(name + length - 1, length > 2 ? "/" : "") : name, path->text);
 }
 
-/* What an MPI library opens for itself is no file of the program's. */
-static struct lk_file *file_named(struct lk_recorder *recorder, const struct stat *status)
+/* The file of recorder->name, which a path has just led to. */
+static struct lk_file *file_named(struct lk_recorder *recorder)
 {
-    const char *leaf = basename(recorder->name);
-    bool is_scratch = lk_thread.mpi_leaf == LK_IN_MPI_INIT ||
-                      (lk_thread.mpi_leaf && lk_is_sidecar_name(leaf) && lk_leaf_id(leaf) != lk_thread.mpi_leaf);
-    return is_scratch ? &lk_excluded_file : lk_file_at(recorder, recorder->name, status);
+    if (lk_thread.library_call)
+        LK_EACH_HOOK(module, is_library_file)
+            if (module->is_library_file(recorder->name))
+                return &lk_excluded_file;
+    return lk_file_at(recorder, recorder->name);
 }
 
-/* Leaves the name in recorder->name. */
-static struct lk_file *identify(struct lk_recorder *recorder, int fd, const struct lk_path *path, struct stat *status)
+struct lk_file *lk_file_as_spelt(struct lk_recorder *recorder, const struct lk_path *path)
+{
+    spell_out(path, recorder->name);
+    return file_named(recorder);
+}
+
+struct lk_file *lk_file_of_descriptor(struct lk_recorder *recorder, int fd, const struct lk_path *path)
 {
     char *name = recorder->name;
-    *name = '\0';
-    if (LK_SYS(fstat, fd, status))
-        return NULL;
-    if (S_ISSOCK(status->st_mode))
-        return &lk_nameless_file;
+    struct stat status;
     long length = read_descriptor_link(fd, name);
-    if (length <= 0 && (S_ISREG(status->st_mode) || S_ISDIR(status->st_mode)))
-        spell_out(path, name);
-    else if (*name != '/' || (!status->st_nlink && strncmp(name, "/memfd:", strlen("/memfd:")) == 0))
+    if (length > 0 && *name != '/')
         return &lk_nameless_file;
-    else if (!status->st_nlink && ends_with(name, DELETED, strlen(DELETED)))
-        name[length - (long)strlen(DELETED)] = '\0';
-    return path ? file_named(recorder, status) : lk_file_at(recorder, name, status);
-}
-
-struct lk_file *lk_file_of_descriptor(struct lk_recorder *recorder, int fd)
-{
-    struct stat status;
-    return identify(recorder, fd, NULL, &status);
-}
-
-static uint64_t key_of(const struct lk_path *path, size_t length)
-{
-    return lk_hash(path->text, length, path->base);
-}
-
-static bool holds(const struct lk_cached_path *entry, uint64_t key, uint64_t now)
-{
-    return entry->key == key && now < entry->until;
-}
-
-static void remember(struct lk_recorder *recorder, const struct lk_path *path, uint64_t key, struct lk_file *file,
-                     uint64_t now)
-{
-    if (file != &lk_nameless_file && lk_thread.mpi_leaf != LK_IN_MPI_INIT &&
-        is_direct(recorder->name, path->text, strlen(path->text)))
-        recorder->paths[key % LK_PATH_CACHE] = (struct lk_cached_path){key, now + MEMORY_TICKS, file};
-}
-
-/* No call tells whether O_CREAT made the file; but only a new one is empty with all its times equal and recent. */
-static bool looks_new(const struct stat *status, const struct lk_span *span)
-{
-    uint64_t changed = (uint64_t)status->st_ctim.tv_sec * 1000000000 + (uint64_t)status->st_ctim.tv_nsec;
-    uint64_t lag = status->st_ctim.tv_nsec ? FILE_TIME_LAG_NS : 1000000000;
-    return !status->st_size && memcmp(&status->st_atim, &status->st_ctim, sizeof status->st_ctim) == 0 &&
-           changed + lag + (span->end - span->start) >= lk_clock_ns(CLOCK_REALTIME);
-}
-
-struct lk_file *lk_file_opened(struct lk_recorder *recorder, int fd, const struct lk_path *path, int flags,
-                               const struct lk_span *span, bool *is_new)
-{
-    bool is_tmpfile = (flags & O_TMPFILE) == O_TMPFILE, is_cacheable = path->text && !is_tmpfile && !(flags & O_PATH);
-    uint64_t key = is_cacheable ? key_of(path, strlen(path->text)) : 0;
-    const struct lk_cached_path *entry = &recorder->paths[key % LK_PATH_CACHE];
-    *is_new = is_tmpfile || ((flags & O_CREAT) && (flags & O_EXCL));
-    if (is_cacheable && holds(entry, key, span->end) && (LK_LOAD_RELAXED(entry->file->exists) || !entry->file->modules))
-        return entry->file;
-
-    struct stat status;
-    struct lk_file *file = identify(recorder, fd, path, &status);
-    if (!file)
-        return &lk_nameless_file;
-    if (file->modules) {
-        *is_new |= (flags & O_CREAT) && (!LK_LOAD_RELAXED(file->exists) || LK_LOAD_RELAXED(file->is_folded)) &&
-                   looks_new(&status, span);
-        LK_STORE_RELAXED(file->exists, true);
+    /* Only the status tells a deleted file from one whose name ends so. */
+    if (length <= 0 || ends_with(name, DELETED, strlen(DELETED))) {
+        if (LK_SYS(fstat, fd, &status))
+            return NULL;
+        if (length <= 0 && (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+            spell_out(path, name);
+        else if (length <= 0 || (!status.st_nlink && strncmp(name, "/memfd:", strlen("/memfd:")) == 0))
+            return &lk_nameless_file;
+        else if (!status.st_nlink)
+            name[length - (long)strlen(DELETED)] = '\0';
     }
-    if (is_cacheable)
-        remember(recorder, path, key, file, span->end);
-    return file;
+    return path ? file_named(recorder) : lk_file_at(recorder, name);
 }
 
-/* Resolves the first `length` bytes of the path into `name`, following every link. */
-static bool resolve(const struct lk_path *path, size_t length, char *name)
+/* The true name of the folder that a path starts from, without a slash at its end: the root's is empty. */
+static bool begin_resolving(const struct lk_path *path, char *name)
 {
-    if (!length)
-        return path->folder == AT_FDCWD ? LK_SYS(getcwd, name, PATH_MAX) > 0 && *name == '/'
-                                        : lk_descriptor_path(path->folder, name);
-    *(char *)mempcpy(name, path->text, length) = '\0';
-    int fd = (int)LK_SYS(openat, path->folder, name, O_PATH | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    bool is_named = lk_descriptor_path(fd, name);
-    LK_SYS(close, fd);
+    *name = '\0';
+    bool is_named = *path->text == '/' || (path->folder == AT_FDCWD ? LK_SYS(getcwd, name, PATH_MAX) > 0 && *name == '/'
+                                                                    : lk_descriptor_path(path->folder, name));
+    if (*name && !name[1])
+        *name = '\0';
     return is_named;
 }
 
-/* Resolves the folder, which ends where the leaf begins, and appends the leaf. */
+/*
+ * Resolves the first `length` bytes of the path into `name`, as realpath does. It opens nothing, so it takes no
+ * descriptor from the program. Returns the number of links that it followed, or -1 if the path leads nowhere.
+ */
+static int resolve(struct lk_recorder *recorder, const struct lk_path *path, size_t length, char *name)
+{
+    /* What is yet to be resolved lies at the end of its buffer, so that a link's target can be put before it. */
+    char *buffer = recorder->unresolved, *rest = memcpy(buffer + PATH_MAX - 1 - length, path->text, length);
+    rest[length] = '\0';
+    if (!begin_resolving(path, name))
+        return -1;
+    char *end = name + strlen(name);
+    int links = 0;
+    for (size_t size; *(rest += strspn(rest, "/")); *end = '\0') {
+        size = strcspn(rest, "/");
+        const char *component = rest;
+        rest += size;
+        if (size <= 2 && strspn(component, ".") == size) {
+            end = size == 2 ? (char *)memrchr(name, '/', (size_t)(end - name)) ?: name : end;
+            continue;
+        }
+        if (end + 1 + size >= name + PATH_MAX)
+            return -1;
+        *(char *)mempcpy(stpcpy(end, "/"), component, size) = '\0';
+        long target = LK_SYS(readlinkat, AT_FDCWD, name, buffer, rest - buffer);
+        if (target == -EINVAL) {
+            end += 1 + size;
+            continue;
+        }
+        if (target <= 0 || target == rest - buffer || ++links > MAX_LINKS)
+            return -1;
+        rest = memmove(rest - target, buffer, (size_t)target);
+        end = *rest == '/' ? name : end;
+    }
+    stpcpy(end, end == name ? "/" : "");
+    return links;
+}
+
+/*
+ * Resolves the folder, which ends where the leaf begins, and appends the leaf. A folder that was reached without links
+ * is remembered, until this process changes the namespace or some milliseconds pass.
+ */
 static bool resolve_leaf(struct lk_recorder *recorder, const struct lk_path *path, size_t leaf, size_t end,
                          uint64_t now)
 {
-    uint64_t key = key_of(path, leaf);
-    if (!holds(&recorder->folder, key, now)) {
-        recorder->folder.until = 0;
-        if (!resolve(path, leaf, recorder->folder_name))
+    uint64_t key = lk_path_key(path->text, leaf, path->base + (LK_LOAD_RELAXED(namespace_changes) << 32));
+    if (recorder->folder_key != key || now >= recorder->folder_expires || !lk_is_attached()) {
+        int links = resolve(recorder, path, leaf, recorder->folder_name);
+        recorder->folder_key = links == 0 && lk_is_attached() ? key : 0;
+        recorder->folder_expires = now + FOLDER_MEMORY_TICKS;
+        if (links < 0)
             return false;
-        if (!leaf || is_direct(recorder->folder_name, path->text, leaf - 1))
-            recorder->folder = (struct lk_cached_path){key, now + MEMORY_TICKS, NULL};
     }
     if (strlen(recorder->folder_name) + 1 + end - leaf >= PATH_MAX)
         return false;
@@ -202,26 +198,28 @@ static bool resolve_leaf(struct lk_recorder *recorder, const struct lk_path *pat
 struct lk_file *lk_file_of_path(struct lk_recorder *recorder, const struct lk_path *path, bool follows,
                                 const struct stat *status, uint64_t now)
 {
-    size_t length = strlen(path->text), end = length;
-    uint64_t key = key_of(path, length);
-    const struct lk_cached_path *entry = &recorder->paths[key % LK_PATH_CACHE];
-    if (follows && holds(entry, key, now))
-        return entry->file;
+    uint64_t key = status && status->st_ino ? lk_path_cache_key(path) : 0;
+    struct lk_file *file = key ? lk_path_cache_find(key) : NULL;
+    if (file && lk_path_cache_confirms(file, status))
+        return file;
 
+    size_t length = strlen(path->text), end = length;
     while (end > 1 && path->text[end - 1] == '/')
         end--;
     const char *slash = memrchr(path->text, '/', end);
     size_t leaf = slash ? (size_t)(slash + 1 - path->text) : 0;
     bool is_dots = end - leaf <= 2 && strspn(path->text + leaf, ".") >= end - leaf;
     bool is_link = follows && !is_dots && LK_SYS(readlinkat, path->folder, path->text, recorder->name, 1) > 0;
-    if (length >= PATH_MAX ||
-        !(is_dots || is_link ? resolve(path, length, recorder->name) : resolve_leaf(recorder, path, leaf, end, now))) {
+    if (length >= PATH_MAX || !(is_dots || is_link ? resolve(recorder, path, length, recorder->name) >= 0
+                                                   : resolve_leaf(recorder, path, leaf, end, now))) {
         if (is_link)
             return &lk_nameless_file;
         spell_out(path, recorder->name);
     }
-    struct lk_file *file = file_named(recorder, status);
-    if (follows && !is_link)
-        remember(recorder, path, key, file, now);
+    file = file_named(recorder);
+    if (status) {
+        lk_file_take_status(file, status);
+        lk_path_cache_remember(key, file, status);
+    }
     return file;
 }

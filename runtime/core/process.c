@@ -1,26 +1,21 @@
-/* Starting: a process, the child of a fork, and a thread. */
+/* Starting to record: in a process, in the child of a fork, and in a thread. */
 #include "core/process.h"
 
 #include "base/system.h"
 #include "core/descriptors.h"
+#include "core/hooks.h"
 #include "core/image.h"
+#include "core/journal.h"
+#include "core/path_cache.h"
 #include "core/paths.h"
-#include "core/recorder.h"
+#include "core/private_descriptors.h"
 #include "core/spool.h"
+#include "core/spool_access.h"
 #include "core/start.h"
-#include "format/hash.h"
-#include "format/rows.h"
-#include "job/launchers.h"
-#include "modules/annotate/hooks.h"
-#include "modules/posix/async.h"
-#include "modules/stdio/stream.h"
 
 #include <pthread.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/ioctl.h>
+#include <sched.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 static struct lk_unforked before_start;
@@ -37,9 +32,12 @@ static bool begin_image(void)
     lk_heap_reset();
     lk_recorders_reset();
     lk_files_reset();
+    lk_path_cache_reset();
     lk_descriptors_reset();
     if (!lk_image_begin())
         return false;
+    LK_EACH_HOOK(module, image_begins)
+        module->image_begins();
     __atomic_store_n(&lk_process.unforked->epoch, ++epochs, __ATOMIC_RELEASE);
     return true;
 }
@@ -69,12 +67,13 @@ bool lk_is_vfork_child(void)
 bool lk_attach(void)
 {
     /* Without `environ`, libc itself has not started. With the lock, this is a call of our own. */
-    if (lk_process.is_off || lk_thread.lock_depth || (!environ && !lk_process.has_joined))
+    if (lk_process.is_off || lk_holds_lock() || (!environ && !lk_process.has_joined))
         return false;
-    if (lk_is_vfork_child() || lk_is_attached())
+    if (lk_is_vfork_child() || lk_is_attached() || (lk_thread.epoch == LK_EPOCH_CLONED && lk_process.unforked->epoch))
         return true;
     if (lk_process.unforked == &before_start && !map_unforked_page())
         return false;
+    lk_thread.epoch = LK_EPOCH_NEW;
     lk_lock();
     if (!lk_process.unforked->epoch && !lk_process.is_off)
         lk_process.is_off = !(lk_process.has_joined || lk_join_run()) || !begin_image();
@@ -96,22 +95,57 @@ void lk_before_vfork(void)
     }
 }
 
-/* For kernels that do not know MADV_WIPEONFORK. */
-static void after_fork_in_child(void)
+void lk_before_clone(uint64_t flags)
 {
+    lk_spool_before_clone(flags);
+    if (flags & CLONE_FILES)
+        lk_note_shared_descriptor_table();
+    if ((flags & (CLONE_VM | CLONE_VFORK | CLONE_SETTLS)) == (CLONE_VM | CLONE_VFORK)) {
+        lk_before_vfork();
+        return;
+    }
+    if (!(flags & CLONE_THREAD))
+        lk_descriptors_lend();
+    /* An ordinary thread shares both memory and descriptors, and has its own thread-local data. A fork shares nothing.
+     */
+    uint64_t shared = flags & (CLONE_VM | CLONE_FILES | CLONE_SETTLS);
+    if (!(flags & (CLONE_VM | CLONE_FILES)) || shared == (CLONE_VM | CLONE_FILES | CLONE_SETTLS) || !lk_is_recording())
+        return;
+    lk_descriptors_distrust();
+    if ((flags & (CLONE_VM | CLONE_SETTLS)) == CLONE_VM && lk_is_attached()) {
+        lk_spool_notice("unseen", "a thread has started a child that shares its memory and its thread-local data; "
+                                  "their later stream calls, MPI calls and annotations are not counted");
+        lk_thread.region = NULL;
+        lk_thread.epoch = LK_EPOCH_CLONED;
+    }
+}
+
+void lk_after_fork_in_child(void)
+{
+    /* A signal handler has forked, and the child may return into bookkeeping that is its parent's. */
+    if (lk_process.has_joined && lk_thread.epoch != LK_EPOCH_NEW && lk_thread_is_recording_a_call())
+        lk_spool_detach();
+    /* For kernels that do not know MADV_WIPEONFORK. */
     *lk_process.unforked = (struct lk_unforked){0};
 }
 
 void lk_watch_forks(void)
 {
-    pthread_atfork(lk_descriptors_lend, NULL, after_fork_in_child);
+    pthread_atfork(lk_descriptors_lend, NULL, lk_after_fork_in_child);
 }
 
 uint64_t lk_recording_end(bool flushes_streams)
 {
-    uint64_t unflushed = flushes_streams ? lk_streams_settle() : 0;
-    lk_uring_settle();
-    lk_frames_finish();
+    uint64_t unflushed = 0;
+    LK_EACH_HOOK(module, catch_up)
+        unflushed += module->catch_up(flushes_streams);
+    LK_EACH_HOOK(module, process_exits)
+        module->process_exits();
+    struct lk_recorder *recorder = lk_is_attached() ? lk_enter() : NULL;
+    if (recorder) {
+        lk_journal_tidy(recorder);
+        lk_leave(recorder);
+    }
     return unflushed;
 }
 

@@ -5,13 +5,18 @@
 #include "base/clock.h"
 #include "base/relaxed.h"
 #include "base/symbols.h"
+#include "format/compiler.h"
 #include "format/records.h"
 #include "job/run.h"
 
 /* In a page that the kernel zeroes in the child of any kind of fork. */
 struct lk_unforked {
     uint64_t epoch; /* Not 0 once this process records. Differs from that of every ancestor. */
-    int lock;
+    struct lk_lock {
+        int state, depth;
+        uintptr_t owner;
+        uint64_t signal_mask; /* The owner's, from before it took the lock. */
+    } lock;
 };
 
 struct lk_process {
@@ -25,20 +30,17 @@ struct lk_process {
 struct lk_thread {
     uint64_t epoch; /* Equals the process's when `recorder` may be used. */
     struct lk_recorder *recorder;
-    uint64_t mask_before_lock;
-    uint64_t mpi_leaf; /* In an MPI-IO call, a hash of its file's name without the folder; or LK_IN_MPI_INIT; or 0. */
-    int id, lock_depth;
-    unsigned streak_fds[LK_STREAKS]; /* Plus 1. */
-    struct lk_spool_row *region;     /* That of the innermost open one, or NULL. */
-    struct lk_annotator *annotator;
-    volatile bool is_annotating;
+    uint64_t next_check;         /* The tick from which a descriptor may be checked again; see descriptors.h. */
+    struct lk_spool_row *region; /* The row of the innermost open region, or NULL. */
+    /* A module sets this during a call of its library, whose own system calls the region then does not time again. */
+    void *library_call;
+    int id;
 };
 
-enum { LK_IN_MPI_INIT = 1 };
-
-/* Values of lk_thread.epoch that no process has. The second holds from a vfork until the parent goes on. */
+/* Values of lk_thread.epoch that no process has. */
 #define LK_EPOCH_NEW UINT64_MAX
-#define LK_EPOCH_VFORKED (UINT64_MAX - 1)
+#define LK_EPOCH_VFORKED (UINT64_MAX - 1) /* From a vfork until the parent goes on. */
+#define LK_EPOCH_CLONED (UINT64_MAX - 2)  /* Children of clone run beside this thread, with its thread-local data. */
 
 #pragma GCC visibility push(hidden)
 extern struct lk_process lk_process;
@@ -52,12 +54,16 @@ LK_INLINE uint64_t lk_now(void)
     return lk_clock_ticks(lk_process.uses_tsc);
 }
 
+/* Whether the calling thread has its recorder and the table of descriptors ready for use. */
 LK_INLINE bool lk_is_attached(void)
 {
     return LK_LIKELY(lk_thread.epoch == lk_process.unforked->epoch);
 }
 
-/* Starts the process and the thread as needed. True for the child of a vfork too, which is then not attached. */
+/*
+ * Starts the process and the thread as needed. It is also true for a caller that runs on another's thread-local data,
+ * such as the child of a vfork. That one is recorded without being attached.
+ */
 bool lk_attach(void);
 
 /* Whether to record a call. Like everything in the runtime, it is safe in a signal handler and keeps errno. */
@@ -75,11 +81,16 @@ LK_INLINE bool lk_tracks_descriptors(void)
     return lk_is_attached() || (lk_process.unforked->epoch && lk_attach() && lk_is_attached());
 }
 
-/* Whether this is the child of a vfork. */
 bool lk_is_vfork_child(void);
 
-/* Call just before a vfork, or a clone that shares memory like one. */
+/* Call just before a vfork. */
 void lk_before_vfork(void);
+
+/* Call just before a clone, with its flags. A fork has none. */
+void lk_before_clone(uint64_t flags);
+
+/* Call it first in the child of a fork that runs no handlers of pthread_atfork. */
+void lk_after_fork_in_child(void);
 
 /* Has the child of a fork start afresh. May allocate. */
 void lk_watch_forks(void);
@@ -96,8 +107,9 @@ void lk_recording_stop(void);
 /* The lock of the slow paths. It nests, and blocks all signals, so that nothing can cut in or jump out. */
 void lk_lock(void);
 void lk_unlock(void);
+bool lk_holds_lock(void);
 
-/* Zeroed private memory that is never freed; NULL if there is none. */
+/* Zeroed private memory that is never freed; NULL if there is none. It takes no lock. */
 void *lk_heap_alloc(size_t size);
 void lk_heap_reset(void);
 

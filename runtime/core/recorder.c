@@ -1,7 +1,8 @@
 #include "core/recorder.h"
 
+#include "core/hooks.h"
+#include "core/journal.h"
 #include "core/spool.h"
-#include "modules/annotate/hooks.h"
 
 #include <pthread.h>
 
@@ -21,19 +22,21 @@ void lk_lose_call(void)
     __atomic_fetch_add(&lk_process.image->lost_calls, 1, __ATOMIC_RELAXED);
 }
 
-void lk_streak_end(struct lk_recorder *recorder, struct lk_streak *streak)
+static struct lk_recorder *add_recorder(void)
 {
-    struct lk_spool_streak *saved = streak->saved;
-    uint64_t count = streak->file ? saved->count : 0;
-    streak->file = NULL;
-    if (!count)
-        return;
-    struct lk_change change = lk_change_begin(recorder);
-    lk_set(&change, &saved->count, 0);
-    lk_set_max(&change, (uint64_t *)saved->highest_address, saved->highest + count * saved->advance);
-    for (int i = 0; i < LK_STREAK_SUMS && saved->sums[i].address; i++)
-        lk_add(&change, (uint64_t *)saved->sums[i].address, count * saved->sums[i].step);
-    lk_change_commit(&change);
+    static uint32_t last_number;
+    struct lk_spool_recorder *saved = lk_spool_alloc(sizeof *saved);
+    struct lk_recorder *recorder = saved ? lk_heap_alloc(sizeof *recorder) : NULL;
+    if (!recorder)
+        return NULL;
+    recorder->saved = saved;
+    recorder->number = ++last_number;
+    saved->memory_alignment = (uint64_t)lk_settings.memory_alignment;
+    if (!lk_journal_create(recorder))
+        return NULL;
+    lk_object_publish(&saved->object, LK_OBJECT_RECORDER);
+    recorder->next = all;
+    return all = recorder;
 }
 
 /* Under the lock. Reuse keeps memory in step with the threads alive, not with those that ever were. */
@@ -42,32 +45,31 @@ static struct lk_recorder *acquire(void)
     struct lk_recorder *recorder = all;
     while (recorder && !recorder->is_free)
         recorder = recorder->next;
-    if (!recorder) {
-        struct lk_spool_recorder *saved = lk_spool_alloc(sizeof *saved);
-        if (!saved || !(recorder = lk_heap_alloc(sizeof *recorder))) {
-            lk_lose_call();
-            return NULL;
-        }
-        lk_object_publish(&saved->object, LK_OBJECT_RECORDER);
-        recorder->saved = saved;
-        recorder->next = all;
-        all = recorder;
+    /* The journal names one thread for all its entries. */
+    if (recorder)
+        lk_journal_fold(recorder);
+    else if (!(recorder = add_recorder())) {
+        lk_lose_call();
+        return NULL;
     }
+    recorder->saved->thread = (uint64_t)lk_thread.id;
     recorder->is_free = false;
     recorder->next_of_thread = recorder;
     return recorder;
 }
 
-/* One that is still busy was left by longjmp. It stays so, and a reader takes back its unfinished operation. */
+/* One that is still busy was left by longjmp. It stays so, and a reader takes back its unfinished change. */
 static void release_recorders(void *unused __attribute__((unused)))
 {
     if (lk_is_vfork_child() || !lk_is_attached())
         return;
-    lk_annotations_end_thread();
+    LK_EACH_HOOK(module, thread_ends)
+        module->thread_ends();
     lk_lock();
     struct lk_recorder *recorder = lk_thread.recorder;
     do
-        recorder->is_free = !recorder->is_busy;
+        if ((recorder->is_free = !recorder->is_busy))
+            lk_journal_tidy(recorder);
     while ((recorder = recorder->next_of_thread) != lk_thread.recorder);
     lk_thread.epoch = LK_EPOCH_NEW;
     lk_unlock();
@@ -90,7 +92,7 @@ static struct lk_recorder *find_idle(void)
 {
     struct lk_recorder *current = lk_thread.recorder, *recorder = current;
     do
-        if (!recorder->is_busy)
+        if (!__atomic_load_n(&recorder->is_busy, __ATOMIC_ACQUIRE))
             return recorder;
     while ((recorder = recorder->next_of_thread) != current);
     if ((recorder = acquire())) {
@@ -98,6 +100,14 @@ static struct lk_recorder *find_idle(void)
         current->next_of_thread = recorder;
     }
     return recorder;
+}
+
+bool lk_thread_is_recording_a_call(void)
+{
+    const struct lk_recorder *recorder = lk_thread.recorder;
+    while (!recorder->is_busy && recorder->next_of_thread != lk_thread.recorder)
+        recorder = recorder->next_of_thread;
+    return recorder->is_busy;
 }
 
 struct lk_recorder *lk_enter_slowly(void)

@@ -1,44 +1,63 @@
 /*
  * How often each value occurs in a row, for its top-four lists. Counts are exact up to some hundred distinct values.
- * Beyond that a new value takes the place of a rare one, so common values are still found, and the row is marked.
+ * Beyond that the tally is marked as overflowed: it goes on counting the common values, and samples the others to find
+ * any that become common. Its counts are then lower bounds. `rare_filter` has a bit for each hash that is only sampled.
  */
 #ifndef LK_CORE_TALLY_H
 #define LK_CORE_TALLY_H
 
-#include "base/symbols.h"
-#include "format/records.h"
+#include "format/change.h"
+#include "format/journal.h"
 
-#include <sys/param.h>
+enum {
+    LK_MAX_TALLY_STORES = 3, /* What adding one value may log in the change. */
+    LK_TALLY_SAMPLING = 32,
+};
 
-enum { LK_TALLY_SIZES, LK_TALLY_STRIDES };
-
-uint64_t *lk_tally_search(struct lk_spool_row *row, int list, uint64_t value);
-
-/* The count to raise for a value of several words, of which the first is not 0; NULL if there is no room. */
-uint64_t *lk_tally_tuple(struct lk_spool_row *row, int list, const uint64_t *value, uint32_t words);
-
-LK_INLINE uint32_t lk_tally_home(const struct lk_spool_tally *tally, uint64_t value)
+LK_INLINE uint32_t lk_tally_hash(uint64_t value)
 {
-    return (uint32_t)(value * 0x9e3779b97f4a7c15 >> 48) & (tally->slots - 1);
+    return (uint32_t)(value * 0x9e3779b97f4a7c15 >> 32);
 }
 
-/* The count to raise for a value that is not 0; NULL if there is no room. */
-LK_INLINE uint64_t *lk_tally_count(struct lk_spool_row *row, int list, uint64_t value)
+/* The first slot to look in. */
+LK_INLINE size_t lk_tally_home(uint32_t hash, uint64_t slots)
 {
-    struct lk_spool_tally *tally = (struct lk_spool_tally *)row->tallies[list];
-    uint64_t *slot = tally ? &tally->cells[2 * lk_tally_home(tally, value)] : 0;
-    return LK_LIKELY(slot && slot[1] == value) ? slot : lk_tally_search(row, list, value);
+    return hash * slots >> 32;
 }
 
-/* Sizes that begin with the same power of two lie in one bin, or in it and the next. */
-LK_INLINE unsigned lk_size_bin(uint64_t size)
+LK_INLINE uint64_t lk_tally_filter_bit(uint32_t hash)
 {
-    static const uint64_t edges[] = {100,     1 << 10,  10 << 10,  100 << 10, 1 << 20,
-                                     4 << 20, 10 << 20, 100 << 20, 1 << 30,   UINT64_MAX};
-    static const uint8_t bin_of_power[32] = {0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 3, 3,
-                                             3, 4, 4, 4, 4, 5, 5, 6, 7, 7, 7, 8, 8, 8, 8, 9};
-    unsigned bin = bin_of_power[MIN(63 - __builtin_clzll(size | 1), 31)];
-    return bin + (size > edges[bin]);
+    return (uint64_t)1 << lk_tally_home(hash, 64);
 }
+
+/* Returns the number of stores that the change has logged. */
+uint64_t lk_tally_search(struct lk_change change, struct lk_small_tally *tally, uint64_t value, uint64_t count);
+
+/* Counts a value that is not 0. */
+LK_INLINE void lk_tally_add(struct lk_change *change, struct lk_small_tally *tally, uint64_t value, uint64_t count)
+{
+    uint64_t *cell = NULL;
+    if (!tally->larger) {
+        /* Without a branch, which could not be predicted among a few values. */
+        size_t slot = 0;
+        LK_UNROLL
+        for (size_t i = 1; i < LK_SMALL_TALLY_SLOTS; i++)
+            slot |= i & -(size_t)(tally->values[i] == value);
+        cell = tally->values[slot] == value ? &tally->counts[slot] : NULL;
+    } else if (!(tally->rare_filter & lk_tally_filter_bit(lk_tally_hash(value)))) {
+        struct lk_spool_tally *larger = (struct lk_spool_tally *)tally->larger;
+        uint64_t *slot = &larger->cells[2 * lk_tally_home(lk_tally_hash(value), larger->slots)];
+        cell = slot[1] == value ? slot : NULL;
+    } else if (count == 1 && ++tally->rare_count % LK_TALLY_SAMPLING) {
+        return;
+    }
+    if (LK_LIKELY(cell))
+        lk_add(change, cell, count);
+    else
+        change->count = lk_tally_search(*change, tally, value, count);
+}
+
+/* Counts a shape, whose first word is not 0. A tally holds either shapes or single values. */
+void lk_tally_add_shape(struct lk_change *change, struct lk_small_tally *tally, const uint64_t shape[LK_SHAPE_WORDS]);
 
 #endif

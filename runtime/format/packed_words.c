@@ -1,17 +1,34 @@
 #include "format/packed_words.h"
 
+#include "format/compiler.h"
+
 #include <endian.h>
 #include <string.h>
 
 enum { GROUP = 8 };
 
+/* A bit for each word that is not zero. Most groups have none. */
+LK_INLINE unsigned present_among(const uint64_t *words, size_t count)
+{
+    uint64_t any = 0;
+    unsigned present = 0;
+    LK_UNROLL
+    for (size_t i = 0; i < count; i++)
+        any |= words[i];
+    if (!any)
+        return 0;
+    LK_UNROLL
+    for (size_t i = count; i-- > 0;)
+        present = 2 * present + (words[i] != 0);
+    return present;
+}
+
 size_t lk_pack_words(const uint64_t *words, size_t count, uint8_t *packed)
 {
     uint8_t *out = packed, *end = packed;
     for (size_t first = 0; first < count; first += GROUP) {
-        unsigned present = 0;
-        for (size_t i = 0; i < GROUP && first + i < count; i++)
-            present |= (unsigned)(words[first + i] != 0) << i;
+        unsigned present =
+            count - first >= GROUP ? present_among(words + first, GROUP) : present_among(words + first, count - first);
         *out++ = (uint8_t)present;
         for (; present; present &= present - 1) {
             uint64_t word = words[first + (size_t)__builtin_ctz(present)], stored = htole64(word);

@@ -125,16 +125,3 @@ const char *lk_forwarding_list(const char *executable)
     return strncmp(basename(executable), "prte", strlen("prte")) == 0 ? "OMPI_MCA_mca_base_env_list"
                                                                       : "OMPI_MCA_mca_base_env_list_internal";
 }
-
-bool lk_is_sidecar_name(const char *leaf)
-{
-    const char *suffix = strrchr(leaf, '.') ?: "";
-    return strstr(leaf, ".locktest.") || strstr(leaf, ".shfp.") || strstr(leaf, ".data.") ||
-           strstr(leaf, ".metadata.") || strcmp(suffix, ".lock") == 0 || strcmp(suffix, ".sm") == 0;
-}
-
-uint64_t lk_leaf_id(const char *name)
-{
-    const char *leaf = basename(name), *colon = strrchr(leaf, ':');
-    return lk_name_id(colon ? colon + 1 : leaf);
-}

@@ -25,10 +25,4 @@ uint64_t lk_launch_name(void);
 /* The variable that lists the variables that Open MPI forwards to remote ranks. Hydra and srun forward them all. */
 const char *lk_forwarding_list(const char *executable);
 
-/* Whether a file's name, without its folder, is like that of an MPI-IO library's lock or shared-pointer file. */
-bool lk_is_sidecar_name(const char *leaf);
-
-/* A hash of a file's name without its folder or a prefix such as "ufs:". */
-uint64_t lk_leaf_id(const char *name);
-
 #endif

@@ -7,6 +7,7 @@ import pytest
 from support.tools import BUILD, ROOT, RUNTIME, run
 
 FORMAT, BASE, JOB, LIB = "runtime/format/", "runtime/base/", "runtime/job/", "util/lib/"
+CORE, MODULES = "runtime/core/", "runtime/modules/"
 SHARED = [FORMAT, BASE, JOB]
 LIBRARY = [LIB + name + "/" for name in "base model query formats dataset trace report export launch".split()]
 
@@ -14,7 +15,11 @@ LIBRARY = [LIB + name + "/" for name in "base model query formats dataset trace 
 MAY_USE = {
     "include/": [],
     **{layer: SHARED[:place] for place, layer in enumerate(SHARED)},
-    "runtime/": [],
+    CORE: SHARED,
+    **{MODULES + path.name + "/": SHARED + [CORE] for path in (ROOT / MODULES).iterdir()},
+    # Streams lie on descriptors, and syscall() also makes the calls that start and confine processes.
+    MODULES + "stdio/": SHARED + [CORE, MODULES + "posix/"],
+    MODULES + "posix/": SHARED + [CORE, MODULES + "process/"],
     **{layer: LIBRARY[:place] + [FORMAT] for place, layer in enumerate(LIBRARY)},
     LIB + "formats/spool/": LIBRARY[:4] + SHARED,
     LIB + "launch/": LIBRARY + SHARED,
@@ -45,6 +50,7 @@ def symbols(files):
 
 @pytest.mark.parametrize("user, used", [
     ("runtime/core/heap.c", LIB + "base/buffer.h"), (FORMAT + "hash.c", BASE + "system.h"),
+    (CORE + "journal.c", MODULES + "posix/account.h"), (MODULES + "posix/account.c", MODULES + "stdio/stream.h"),
     (JOB + "plan.c", "runtime/core/process.h"), (LIB + "formats/save.c", LIB + "dataset/merge.h"),
     (LIB + "base/output.c", LIB + "model/log.h"), (LIB + "report/flow.c", LIB + "export/csv.h"),
     (LIB + "launch/pack.c", "util/cmd/cli.h"), ("util/cmd/cli.c", "runtime/core/process.h")])
@@ -63,16 +69,18 @@ def test_no_file_includes_one_of_a_higher_layer():
     assert len(uses) > 500 and breaches(uses) == []
 
 
-def test_no_object_calls_one_of_a_higher_layer():
-    found = symbols(sources("util", *SHARED, pattern="*.c"))
+@pytest.mark.parametrize("folders", [["util", *SHARED], ["runtime"]])
+def test_no_object_calls_one_of_a_higher_layer(folders):
+    found = symbols(sources(*folders, pattern="*.c"))
     homes = defaultdict(list)
     for file, name, kind in found:
-        if kind in "TDRB":
+        # A wrapper has the name of the function that it wraps.
+        if kind in "TDRB" and name.startswith(("lk_", "lekha_")):
             homes[name].append(file)
-    # Whoever links runtime/job supplies its way to make a system call.
-    uses = [(file, home) for file, name, kind in found if kind == "U" and name != "lk_system_call"
-            for home in homes[name]]
-    assert len(uses) > 500 and breaches(uses) == []
+    # The runtime and the commands each supply their own way to make system calls.
+    uses = [(file, home) for file, name, kind in found for home in homes[name]
+            if kind == "U" and name not in ("lk_system_call", "lk_with_private_descriptors")]
+    assert len(uses) > 300 and breaches(uses) == []
 
 
 def test_the_format_needs_no_heap_no_stdio_and_no_globals():

@@ -32,3 +32,8 @@ def test_liburing_counts(variant):
 def test_raw_io_uring_gets_a_notice():
     (notice,) = asynchronous("raw_uring").notices("unseen")
     assert "io_uring" in notice
+
+
+def test_a_statically_linked_liburing_gets_a_notice():
+    (notice,) = profile(cases("async", "-laio", "-l:liburing.a"), "liburing").notices("unseen")
+    assert "io_uring" in notice

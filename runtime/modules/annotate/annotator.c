@@ -1,20 +1,15 @@
 /* Giving a thread its annotator, and taking it back for the next. */
 #include "modules/annotate/annotator.h"
 
-#include "core/spool.h"
+#include "core/hooks.h"
 
-__thread struct lk_mpi_call *lk_mpi_current;
+__thread struct lk_annotating_thread lk_annotating;
 
-static struct {
-    uint64_t epoch;
-    struct lk_annotator *first;
-} all;
+static struct lk_annotator *all;
 
 struct lk_annotator *lk_annotators(void)
 {
-    if (all.epoch != lk_process.unforked->epoch)
-        all = (typeof(all)){lk_process.unforked->epoch, NULL};
-    return all.first;
+    return all;
 }
 
 /* Under the lock. A used one keeps its labels, which the next thread is likely to want too. */
@@ -28,10 +23,10 @@ static struct lk_annotator *acquire(void)
         if (!stack || !(self = lk_heap_alloc(sizeof *self)))
             return NULL;
         lk_object_publish(&stack->object, LK_OBJECT_STACK);
-        self->epoch = all.epoch;
+        self->epoch = lk_process.unforked->epoch;
         self->stack = stack;
-        self->next = all.first;
-        all.first = self;
+        self->next = all;
+        all = self;
     }
     self->is_free = false;
     self->stack->thread = (uint64_t)lk_thread.id;
@@ -44,29 +39,29 @@ struct lk_annotator *lk_annotator_slowly(void)
 {
     /* With the lock, this is a function of the program's that we called. A vfork child would spoil its parent's stack.
      */
-    if (lk_thread.lock_depth || !lk_is_recording() || !lk_is_attached())
+    if (lk_holds_lock() || !lk_is_recording() || !lk_is_attached())
         return NULL;
-    struct lk_annotator *old = lk_thread.annotator;
+    struct lk_annotator *old = lk_annotating.annotator;
     if (old && old->epoch == lk_thread.epoch) {
-        old->stack->interrupted += lk_thread.is_annotating;
-        return lk_thread.is_annotating ? NULL : old;
+        old->stack->interrupted += lk_annotating.is_annotating;
+        return lk_annotating.is_annotating ? NULL : old;
     }
     lk_lock();
-    struct lk_annotator *self = lk_thread.annotator == old ? acquire() : lk_thread.annotator;
+    struct lk_annotator *self = lk_annotating.annotator == old ? acquire() : lk_annotating.annotator;
     if (self && old)
         self->inherited = old->inherited + old->depth + old->unrecorded;
     if (self)
-        lk_thread.annotator = self;
+        lk_annotating.annotator = self;
     else
         lk_lose_call();
     lk_unlock();
     return self;
 }
 
-void lk_annotations_end_thread(void)
+static void end_thread(void)
 {
     struct lk_annotation call;
-    if (!lk_thread.annotator || lk_thread.annotator->epoch != lk_thread.epoch || !lk_annotation_begin(&call))
+    if (!lk_annotating.annotator || lk_annotating.annotator->epoch != lk_thread.epoch || !lk_annotation_begin(&call))
         return;
     lk_regions_abandon(call);
     lk_lock();
@@ -77,10 +72,17 @@ void lk_annotations_end_thread(void)
     }
     call.self->with_rows = NULL;
     call.self->is_free = true;
-    lk_thread.annotator = NULL;
+    lk_annotating.annotator = NULL;
     lk_annotation_end(&call);
     lk_unlock();
 }
+
+static void forget_annotators(void)
+{
+    all = NULL;
+}
+
+LK_HOOKS = {.image_begins = forget_annotators, .thread_ends = end_thread};
 
 LK_EXPORT int lekha_is_recording(void)
 {

@@ -2,7 +2,9 @@
 #ifndef LK_MODULES_ANNOTATE_ANNOTATOR_H
 #define LK_MODULES_ANNOTATE_ANNOTATOR_H
 
-#include "core/timeline.h"
+#include "core/events.h"
+#include "core/files.h"
+#include "core/heatmap.h"
 #include "format/regions.h"
 
 #include <string.h>
@@ -48,6 +50,14 @@ struct lk_annotator {
     struct lk_label *open[LEKHA_DEEPEST_NESTING];
 };
 
+struct lk_annotating_thread {
+    struct lk_annotator *annotator; /* In the child of a fork, that of the parent until the first annotation. */
+    volatile bool is_annotating;
+};
+
+extern __thread struct lk_annotating_thread lk_annotating
+    __attribute__((tls_model("initial-exec"), visibility("hidden")));
+
 /* An annotation under way. */
 struct lk_annotation {
     struct lk_annotator *self;
@@ -65,22 +75,23 @@ LK_INLINE bool lk_annotation_begin(struct lk_annotation *call)
 {
     if (lk_process.is_off)
         return false;
-    call->self = lk_thread.annotator;
-    bool is_ready = call->self && call->self->epoch == lk_thread.epoch && lk_is_attached() && !lk_thread.is_annotating;
+    call->self = lk_annotating.annotator;
+    bool is_ready =
+        call->self && call->self->epoch == lk_thread.epoch && lk_is_attached() && !lk_annotating.is_annotating;
     if (LK_UNLIKELY(!is_ready) && !(call->self = lk_annotator_slowly()))
         return false;
-    lk_thread.is_annotating = true;
+    lk_annotating.is_annotating = true;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     call->recorder = lk_enter();
     if (LK_UNLIKELY(!call->recorder))
-        lk_thread.is_annotating = false;
+        lk_annotating.is_annotating = false;
     return call->recorder;
 }
 
 LK_INLINE void lk_annotation_end(const struct lk_annotation *call)
 {
     lk_leave(call->recorder);
-    lk_thread.is_annotating = false;
+    lk_annotating.is_annotating = false;
 }
 
 /* These two enclose what the end of a frame must not see by halves. */
@@ -100,7 +111,7 @@ LK_INLINE void lk_update_commit(const struct lk_annotation *call, struct lk_chan
     __atomic_store_n(&call->self->version, call->self->version + 1, __ATOMIC_RELEASE);
     if (LK_UNLIKELY(!__atomic_load_n(&label->is_listed, __ATOMIC_RELAXED)))
         lk_label_list(call->self, label);
-    lk_timeline_keep(call->recorder, now);
+    lk_keep_time(call->recorder, now);
 }
 
 /* labels.c. All of these give NULL if there is no room, and count the loss. */

@@ -5,6 +5,7 @@
  */
 #include "base/memory.h"
 #include "base/system.h"
+#include "core/hooks.h"
 #include "modules/annotate/annotator.h"
 
 #include <sys/param.h>
@@ -31,19 +32,27 @@ static void begin_process(void)
     frame.retired = NULL;
 }
 
+static long read_status_file(void *time)
+{
+    int fd = lk_sys_open("/proc/thread-self/status", O_RDONLY);
+    if (fd < 0)
+        return fd;
+    *(uint64_t *)time = lk_now();
+    long length = LK_SYS(read, fd, frame.status, sizeof frame.status - 1);
+    frame.status[MAX(length, 0)] = '\0';
+    return LK_SYS(close, fd);
+}
+
 /*
  * Returns the time between the open and the read. Each takes over a microsecond, so that on the log's grid the calls
  * before and after lekha_frame lie on their own sides of it.
  */
 static uint64_t read_status(void)
 {
-    int fd = lk_sys_open("/proc/thread-self/status", O_RDONLY);
-    uint64_t now = lk_now();
-    long length = fd < 0 ? 0 : LK_SYS(read, fd, frame.status, sizeof frame.status - 1);
-    if (fd >= 0)
-        LK_SYS(close, fd);
-    frame.status[MAX(length, 0)] = '\0';
-    return MAX(now, frame.start);
+    uint64_t now = 0;
+    *frame.status = '\0';
+    lk_with_private_descriptors(read_status_file, &now);
+    return MAX(now ?: lk_now(), frame.start);
 }
 
 static void add_event(struct lk_recorder *recorder, enum lk_event_kind kind, enum lk_table_id table,
@@ -147,9 +156,12 @@ static void end_frame(struct lk_recorder *recorder, enum lekha_frame_cause cause
     frame.start = end;
 }
 
-uint64_t lk_frames_keep(struct lk_recorder *recorder, struct lk_anchor now)
+/* Ends the frame if it is due, and returns the nanoseconds until the next is. */
+static uint64_t end_due_frame(struct lk_recorder *recorder, struct lk_anchor now)
 {
     uint64_t interval = (uint64_t)lk_settings.frame_interval_ms * 1000000;
+    if (!interval)
+        return 0;
     uint64_t age = since(lk_process.origin.monotonic_ns, now.monotonic_ns), intervals = age / interval;
     bool is_due = __atomic_load_n(&frame.epoch, __ATOMIC_RELAXED) != lk_process.unforked->epoch ||
                   __atomic_load_n(&frame.intervals, __ATOMIC_RELAXED) < intervals;
@@ -181,15 +193,17 @@ static void end_frame_now(enum lekha_frame_cause cause)
     lk_unlock();
     /* Its anchor shows a reader that the open regions have lasted through the frame. */
     if (cause != LEKHA_FRAME_EXIT)
-        lk_timeline_advance(recorder);
+        lk_advance_time(recorder);
     lk_leave(recorder);
 }
 
-void lk_frames_finish(void)
+static void end_last_frame(void)
 {
     if (lk_settings.frame_interval_ms)
         end_frame_now(LEKHA_FRAME_EXIT);
 }
+
+LK_HOOKS = {.time_passes = end_due_frame, .process_exits = end_last_frame};
 
 LK_EXPORT void lekha_frame(void)
 {

@@ -123,7 +123,7 @@ struct lk_label *lk_label_of_function(struct lk_annotation call, const void *add
 static struct lk_spool_row *add_row(struct lk_annotation call, struct lk_label *label, enum lk_table_id table,
                                     int columns)
 {
-    struct lk_spool_row *row = lk_row_new(call.recorder, table, columns);
+    struct lk_spool_row *row = lk_row_new(table, columns);
     if (!row) {
         lk_lose_call();
         return NULL;

@@ -50,7 +50,7 @@ LK_INLINE void trace_entry(struct lk_annotation call, struct lk_change *change, 
 {
     uint8_t *out = room_for_step(call.self, elapsed);
     if (LK_UNLIKELY(!out)) {
-        lk_add(change, &call.recorder->saved->dropped_events, 1);
+        lk_add(change, &call.recorder->saved->totals.dropped_events, 1);
     } else {
         if (LK_UNLIKELY(call.self->traced_from > call.self->depth))
             out = start_steps(call.self, out);

@@ -76,7 +76,7 @@ LK_EXPORT void lekha_comment(const char *text)
         lk_event_add(call.recorder, &change, LK_EVENTS_COMMENTS, LK_TABLE_ID_comments, &(struct lk_span){now, now, 0},
                      fields, LK_COUNT_OF(fields));
         lk_change_commit(&change);
-        lk_timeline_keep(call.recorder, now);
+        lk_keep_time(call.recorder, now);
     }
     lk_annotation_end(&call);
 }
@@ -89,10 +89,9 @@ static uint64_t optional_name(struct lk_annotation call, const char *text)
 }
 
 /* `cells` are those after `id`. Other threads may add rows for the same name, which the reader folds. */
-static void define(struct lk_annotation call, struct lk_label *label, enum lk_table_id table, const uint64_t *cells,
-                   int count)
+static void define(struct lk_label *label, enum lk_table_id table, const uint64_t *cells, int count)
 {
-    struct lk_spool_row *row = lk_row_new(call.recorder, table, LK_OWNER_COLUMNS + 1 + count);
+    struct lk_spool_row *row = lk_row_new(table, LK_OWNER_COLUMNS + 1 + count);
     if (!row) {
         lk_lose_call();
         return;
@@ -107,7 +106,7 @@ void lk_define_region(struct lk_annotation call, struct lk_label *region, const 
 {
     const uint64_t cells[] = {optional_name(call, group), optional_name(call, file),
                               line > 0 ? (uint64_t)line : UINT64_MAX, region->kind == LK_LABEL_FUNCTION};
-    define(call, region, LK_TABLE_ID_region_definitions, cells, LK_COUNT_OF(cells));
+    define(region, LK_TABLE_ID_region_definitions, cells, LK_COUNT_OF(cells));
 }
 
 LK_EXPORT void lekha_region_define(const char *name, const char *group, const char *file, int line)
@@ -129,7 +128,7 @@ LK_EXPORT void lekha_counter_define(const char *name, const char *group, const c
     struct lk_label *label = lk_label_of(call, LK_LABEL_COUNTER, name);
     if (label && !label->is_defined) {
         const uint64_t cells[] = {optional_name(call, group), optional_name(call, unit), kind == LEKHA_RUNNING_TOTAL};
-        define(call, label, LK_TABLE_ID_counter_definitions, cells, LK_COUNT_OF(cells));
+        define(label, LK_TABLE_ID_counter_definitions, cells, LK_COUNT_OF(cells));
     }
     lk_annotation_end(&call);
 }

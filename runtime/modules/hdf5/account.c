@@ -1,7 +1,8 @@
 #include "modules/hdf5/account.h"
 
-#include "core/tally.h"
-#include "core/timeline.h"
+#include "core/journal.h"
+
+#include <sys/param.h>
 
 /* The words of a common access, and the column that counts its kind of selection, or 0. */
 struct selection {
@@ -9,82 +10,73 @@ struct selection {
         uint64_t bytes, lengths[LK_H5_DIMENSIONS], strides[LK_H5_DIMENSIONS];
     } shape;
     int kind;
-    bool is_collective;
 };
 
-static void apply(struct lk_change *change, uint64_t *cells, const struct lk_span *span, struct lk_h5_meta meta)
+_Static_assert(sizeof((struct selection *)0)->shape == LK_SHAPE_WORDS * sizeof(uint64_t), "a shape fills its entries");
+
+static struct lk_file_call describe(struct lk_h5_meta meta, enum lk_activity activity)
 {
-    if (meta.count)
-        lk_add(change, &cells[meta.count], 1);
-    if (meta.flag)
-        lk_set(change, &cells[meta.flag], 1);
-    if (meta.first_start) {
-        lk_set_min(change, &cells[meta.first_start], span->start);
-        lk_set_max(change, &cells[meta.last_end], span->end);
-    }
+    return (struct lk_file_call){meta.opens    ? LEKHA_OPEN
+                                 : meta.closes ? LEKHA_CLOSE
+                                               : LK_OTHER_CALL,
+                                 (unsigned)meta.count, .activity = activity};
 }
 
-static void commit(struct lk_recorder *recorder, struct lk_change *change, const struct lk_span *span)
-{
-    lk_change_commit(change);
-    lk_timeline_keep(recorder, span->end);
-}
-
-/* A dataset's label has no other use for these; a file's POSIX calls do. */
-static uint64_t busy_time(struct lk_file *record, enum lk_activity activity, const struct lk_span *span)
-{
-    return lk_busy_add(record, &record->busy[LEKHA_LAYER_POSIX][activity], span);
-}
-
+/* The calls on a file are summed, whether or not they overlap. */
 void lk_h5_count_on_file(struct lk_file *file, const struct lk_span *span, struct lk_h5_meta meta, uint64_t bytes)
 {
-    struct lk_recorder *recorder = file && file->modules & LK_MODULE_H5F ? lk_enter() : NULL;
+    struct lk_file_layer *layer = file ? lk_file_layer(file, &(struct lk_layer){LK_LAYER_H5F, LK_MODULE_H5F, 0}) : NULL;
+    struct lk_recorder *recorder = layer ? lk_enter() : NULL;
     if (!recorder)
         return;
-    struct lk_spool_row *row = LK_ROW_OF(recorder, file, h5f);
-    if (row) {
-        struct lk_h5f_cells *cells = LK_CELLS_OF(row, h5f);
-        struct lk_change change = lk_change_begin(recorder);
-        apply(&change, row->cells, span, meta);
-        lk_add(&change, meta.bytes ? &cells->f_attribute_time : &cells->f_meta_time, span->end - span->start);
-        if (meta.bytes)
-            lk_add(&change, &row->cells[meta.bytes], bytes);
-        commit(recorder, &change, span);
-    }
+    struct lk_file_call call = describe(meta, LK_NO_ACTIVITY);
+    call.time_column = meta.bytes ? LK_COL(h5f, f_attribute_time) : LK_COL(h5f, f_meta_time);
+    const struct lk_cell_update updates[] = {{LK_SET_CELLS, (unsigned)meta.flag, meta.flag != 0},
+                                             {LK_ADD_TO_CELLS, (unsigned)meta.bytes, meta.bytes ? bytes : 0}};
+    lk_record_with(recorder, layer, span, call, updates, LK_COUNT_OF(updates));
     lk_leave(recorder);
 }
 
-/* With the dataset's present shape. */
-static struct lk_spool_row *row_of(struct lk_recorder *recorder, const struct lk_h5_dataset *dataset,
-                                   struct lk_file *record)
+/* Darshan's settings have no name for a trace of datasets, so it goes with the others. */
+static struct lk_file_layer *layer_of(const struct lk_h5_dataset *dataset)
 {
-    struct lk_spool_row *row = LK_ROW_OF(recorder, record, h5d);
-    if (!row)
-        return NULL;
-    struct lk_h5d_cells *cells = LK_CELLS_OF(row, h5d);
-    cells->file_rec_id = dataset->file->id;
-    cells->dataspace_ndims = dataset->points == LK_H5_UNKNOWN ? LK_H5_UNKNOWN : dataset->dimensions;
-    cells->dataspace_npoints = dataset->points;
-    cells->datatype_size = dataset->element_size;
-    for (int i = 0; i < LK_H5_DIMENSIONS; i++)
-        row->cells[LK_COL(h5d, chunk_size_d1) + i] = dataset->chunk[i];
-    return row;
+    return dataset && dataset->record
+               ? lk_file_layer(dataset->record, &(struct lk_layer){LEKHA_LAYER_H5D, LK_MODULE_H5D, LK_MODULE_DXT_POSIX})
+               : NULL;
+}
+
+/* Records a call on a dataset, with the dataset's present extent. `selection` is NULL unless it is a read or write. */
+static void record(const struct lk_h5_dataset *dataset, struct lk_file_layer *layer, const struct lk_span *span,
+                   struct lk_file_call call, int flag, const struct selection *selection)
+{
+    struct lk_recorder *recorder = lk_enter();
+    if (!recorder)
+        return;
+    const uint64_t one = 1, extent[] = {dataset->points == LK_H5_UNKNOWN ? LK_H5_UNKNOWN : dataset->dimensions,
+                                        dataset->points, dataset->element_size};
+    struct lk_entry *first = lk_journal_reserve(recorder, LK_MAX_CALL_ENTRIES), *next = first + 1;
+    lk_entry_fill(recorder, first, layer, span, call);
+    lk_entry_fill_values(next++, first, LK_SET_CELLS, LK_COL(h5d, dataspace_ndims), extent, LK_COUNT_OF(extent));
+    lk_entry_fill_values(next++, first, LK_SET_CELLS, LK_COL(h5d, chunk_size_d1), dataset->chunk, LK_H5_DIMENSIONS);
+    lk_entry_fill_values(next++, first, LK_SET_CELLS, LK_COL(h5d, file_rec_id), &dataset->file->id, 1);
+    if (flag)
+        lk_entry_fill_values(next++, first, LK_SET_CELLS, (unsigned)flag, &one, 1);
+    if (selection && selection->kind)
+        lk_entry_fill_values(next++, first, LK_ADD_TO_CELLS, (unsigned)selection->kind, &one, 1);
+    if (selection && selection->shape.bytes) {
+        const uint64_t *words = (const uint64_t *)&selection->shape;
+        lk_entry_fill_values(next++, first, LK_SHAPE, 0, words, LK_ENTRY_VALUES);
+        lk_entry_fill_values(next++, first, LK_SHAPE, 0, words + LK_ENTRY_VALUES, LK_SHAPE_WORDS - LK_ENTRY_VALUES);
+    }
+    lk_journal_commit(recorder, (size_t)(next - first), span->end);
+    lk_leave(recorder);
 }
 
 void lk_h5_count_on_dataset(const struct lk_h5_dataset *dataset, const struct lk_span *span, struct lk_h5_meta meta)
 {
-    struct lk_file *record = dataset ? dataset->record : NULL;
-    struct lk_recorder *recorder = record && record->modules & LK_MODULE_H5D ? lk_enter() : NULL;
-    if (!recorder)
-        return;
-    struct lk_spool_row *row = row_of(recorder, dataset, record);
-    if (row) {
-        struct lk_change change = lk_change_begin(recorder);
-        apply(&change, row->cells, span, meta);
-        lk_add(&change, &LK_CELLS_OF(row, h5d)->f_meta_time, busy_time(record, LK_META, span));
-        commit(recorder, &change, span);
-    }
-    lk_leave(recorder);
+    struct lk_file_layer *layer = layer_of(dataset);
+    if (layer)
+        record(dataset, layer, span, describe(meta, LK_META), meta.flag, NULL);
 }
 
 /* Returns the points. As in Darshan, D5 is the first dimension. A space has no dimension whose count is 0. */
@@ -136,58 +128,22 @@ static uint64_t selected_points(const struct lk_h5_api *api, const struct lk_h5_
     return (uint64_t)MAX(points, 0);
 }
 
-static void add_transfer(struct lk_recorder *recorder, struct lk_spool_row *row, struct lk_file *record,
-                         enum lekha_operation operation, const struct selection *selection, const struct lk_span *span)
-{
-    /* Each column for reads has the one for writes at a fixed distance. */
-    int writes = operation == LEKHA_WRITE;
-    uint64_t *cells = row->cells, size = selection->shape.bytes, duration = span->end - span->start;
-    const uint64_t *words = (const uint64_t *)&selection->shape;
-    uint64_t *common =
-        size ? lk_tally_tuple(row, LK_TALLY_SIZES, words, sizeof selection->shape / sizeof *words) : NULL;
-    struct lk_change change = lk_change_begin(recorder);
-    apply(&change, cells, span,
-          (struct lk_h5_meta){.count = LK_COL(h5d, reads) + writes,
-                              .flag = selection->is_collective ? LK_COL(h5d, use_mpiio_collective) : 0,
-                              .first_start = LK_COL(h5d, f_read_start_timestamp) + writes,
-                              .last_end = LK_COL(h5d, f_read_end_timestamp) + writes});
-    lk_add(&change, &cells[LK_COL(h5d, bytes_read) + writes], size);
-    lk_add(&change, &cells[LK_COL(h5d, f_read_time) + writes],
-           busy_time(record, writes ? LK_WRITING : LK_READING, span));
-    int bins = writes ? LK_COL(h5d, size_write_agg_0_100) : LK_COL(h5d, size_read_agg_0_100);
-    lk_add(&change, &cells[bins + (int)lk_size_bin(size)], 1);
-    if (selection->kind)
-        lk_add(&change, &cells[selection->kind], 1);
-    if (common)
-        lk_add(&change, common, 1);
-    if (duration > cells[LK_COL(h5d, f_max_read_time) + writes]) {
-        lk_set(&change, &cells[LK_COL(h5d, f_max_read_time) + writes], duration);
-        lk_set(&change, &cells[LK_COL(h5d, max_read_time_size) + writes], size);
-    }
-    if (LK_LOAD_RELAXED(record->last_operation) == 1 + !writes)
-        lk_add(&change, &cells[LK_COL(h5d, rw_switches)], 1);
-    LK_STORE_RELAXED(record->last_operation, (uint8_t)(1 + writes));
-    commit(recorder, &change, span);
-}
-
 void lk_h5_count_transfer(struct lk_h5_library *library, const struct lk_h5_transfer *transfer,
                           const struct lk_span *span)
 {
     const struct lk_h5_api *api = &library->api;
     struct lk_h5_dataset *dataset = lk_h5_dataset_of(library, transfer->dataset);
-    struct lk_file *record = dataset ? dataset->record : NULL;
-    if (!record || !(record->modules & LK_MODULE_H5D))
+    struct lk_file_layer *layer = layer_of(dataset);
+    if (!layer)
         return;
     struct selection selection = {0};
     selection.shape.bytes = selected_points(api, transfer, dataset, &selection) * dataset->element_size;
     int mode;
-    selection.is_collective = transfer->list && api->H5Pget_dxpl_mpio &&
-                              api->H5Pget_dxpl_mpio(transfer->list, &mode) >= 0 && mode == LK_H5_COLLECTIVE;
-    struct lk_recorder *recorder = lk_enter();
-    if (!recorder)
-        return;
-    struct lk_spool_row *row = row_of(recorder, dataset, record);
-    if (row)
-        add_transfer(recorder, row, record, transfer->operation, &selection, span);
-    lk_leave(recorder);
+    bool is_collective = transfer->list && api->H5Pget_dxpl_mpio && api->H5Pget_dxpl_mpio(transfer->list, &mode) >= 0 &&
+                         mode == LK_H5_COLLECTIVE;
+    struct lk_file_call call = {.kind = transfer->operation,
+                                .column = transfer->operation == LEKHA_READ ? LK_COL(h5d, reads) : LK_COL(h5d, writes),
+                                .offset = -1,
+                                .length = selection.shape.bytes};
+    record(dataset, layer, span, call, is_collective ? LK_COL(h5d, use_mpiio_collective) : 0, &selection);
 }

@@ -4,16 +4,14 @@
 
 #include "modules/hdf5/objects.h"
 
-/* A call that moves no data of a dataset: the columns that it changes, or 0. */
+/* A call that moves no data of a dataset. */
 struct lk_h5_meta {
-    int count, flag, first_start, last_end, bytes;
+    int count, flag, bytes; /* The columns that it changes, or 0. */
+    bool opens, closes;
 };
 
-#define LK_H5_OPENING(table)                                                             \
-    .count = LK_COL(table, opens), .first_start = LK_COL(table, f_open_start_timestamp), \
-    .last_end = LK_COL(table, f_open_end_timestamp)
-#define LK_H5_CLOSING(table) \
-    .first_start = LK_COL(table, f_close_start_timestamp), .last_end = LK_COL(table, f_close_end_timestamp)
+#define LK_H5_OPENING(table) .count = LK_COL(table, opens), .opens = true
+#define LK_H5_CLOSING(table) .closes = true
 
 void lk_h5_count_on_file(struct lk_file *file, const struct lk_span *span, struct lk_h5_meta meta, uint64_t bytes);
 void lk_h5_count_on_dataset(const struct lk_h5_dataset *dataset, const struct lk_span *span, struct lk_h5_meta meta);

@@ -120,7 +120,7 @@ static struct lk_file *record_for(const struct lk_file *file, const char *path)
         return &lk_excluded_file;
     char label[2 * PATH_MAX + 1];
     snprintf(label, sizeof label, "%s:%s", file->name->text, path);
-    struct lk_file *record = lk_file_at(recorder, label, NULL);
+    struct lk_file *record = lk_file_at(recorder, label);
     lk_leave(recorder);
     return record;
 }
@@ -144,9 +144,7 @@ static void adopt_name(struct lk_h5_library *library, struct lk_h5_dataset *data
     lk_h5_lock(library);
     struct lk_file *unnamed = dataset->record;
     if (dataset->is_unnamed && named->modules && unnamed->modules && !unnamed->is_folded) {
-        for (struct lk_spool_row *row = unnamed->rows; row; row = (struct lk_spool_row *)row->next)
-            LK_CELLS_OF(row, h5d)->id = named->id;
-        named->last_operation = unnamed->last_operation;
+        lk_file_rename(unnamed, named);
         unnamed->exists = true;
     }
     dataset->record = named;

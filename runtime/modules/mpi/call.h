@@ -79,7 +79,7 @@ struct lk_mpi_dispatch {
 extern struct lk_mpi lk_mpi;
 extern __thread struct lk_mpi_dispatch lk_mpi_dispatch __attribute__((tls_model("initial-exec")));
 /* The wrapped call that this thread is in. MPI calls made meanwhile are the library's own, and pass uncounted. */
-extern __thread struct lk_mpi_call *lk_mpi_current __attribute__((tls_model("initial-exec")));
+#define lk_mpi_current (lk_thread.library_call)
 #pragma GCC visibility pop
 
 /* A wrapper calls this first. Returns `call`. */
@@ -127,7 +127,7 @@ LK_INLINE uint64_t lk_mpi_site_key(unsigned entry, uintptr_t address)
  */
 LK_INLINE struct lk_mpi_site *lk_mpi_site_find(unsigned entry, uintptr_t address, const uintptr_t *frame)
 {
-    const struct lk_mpi_thread *thread = lk_thread.recorder->mpi;
+    const struct lk_mpi_thread *thread = lk_thread.recorder->call_sites;
     struct lk_mpi_site *site = thread ? lk_map_get(&thread->sites, lk_mpi_site_key(entry, address)) : NULL;
     for (const uintptr_t *at = frame; LK_UNLIKELY(site && site->is_intermediate && !site->is_ignored);) {
         uintptr_t outer = site->has_varying_frame ? 0 : at[site->return_slot];

@@ -1,12 +1,14 @@
 /* Counting calls and their bytes: the hot path. */
-#include "core/timeline.h"
+#include "core/events.h"
+#include "core/heatmap.h"
+#include "core/regions.h"
 #include "modules/mpi/call.h"
 
 #include <string.h>
 
 void *lk_mpi_row_add(enum lk_table_id table, int columns, const uint64_t *values, int count)
 {
-    struct lk_spool_row *row = lk_row_new(lk_thread.recorder, table, columns);
+    struct lk_spool_row *row = lk_row_new(table, columns);
     if (!row) {
         lk_lose_call();
         return NULL;
@@ -38,7 +40,7 @@ LK_INLINE void keep_app_time(uint64_t now)
         __atomic_store_n(app_time, now - lk_mpi.began, __ATOMIC_RELAXED);
 }
 
-static __attribute__((noinline)) void count_call_in_full(const struct lk_mpi_call *call)
+void lk_mpi_count_call(const struct lk_mpi_call *call)
 {
     const struct lk_mpi_site *site = call->site;
     struct lk_recorder *recorder = site && site->name ? lk_enter() : NULL;
@@ -55,32 +57,15 @@ static __attribute__((noinline)) void count_call_in_full(const struct lk_mpi_cal
         lk_add(&change, &site->cells->time, duration);
         lk_add(&change, &site->thread->cells->mpi_time, duration);
     }
-    lk_region_count_mpi_time(&change, duration);
+    if (LK_UNLIKELY(lk_thread.region))
+        lk_region_add(&change, LK_COL(regions, mpi_time), duration);
     if (lk_mpi.traces) {
         struct lk_change traced = change;
         trace_call(recorder, &traced, call);
     }
     lk_change_commit(&change);
-    lk_timeline_keep(recorder, call->span.end);
+    lk_keep_time(recorder, call->span.end);
     lk_leave(recorder);
-}
-
-/* The usual call needs no undo log: after a kill, its times may lack it, as those of a streak may. */
-void lk_mpi_count_call(const struct lk_mpi_call *call)
-{
-    const struct lk_mpi_site *site = call->site;
-    uint64_t end = call->span.end, duration = end - call->span.start;
-    if (LK_UNLIKELY(!lk_mpi_only_counts(call, site) || lk_thread.region || end >= lk_thread.recorder->horizon)) {
-        count_call_in_full(call);
-        return;
-    }
-    struct lk_mpi_calls_cells *cells = site->cells;
-    struct lk_mpi_ranks_cells *totals = site->thread->cells;
-    keep_app_time(end);
-    cells->calls++;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    cells->time += duration;
-    totals->mpi_time += duration;
 }
 
 /* A request may be completed by another thread than the one that made it, which must not write that one's rows. */

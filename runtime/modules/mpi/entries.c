@@ -70,7 +70,7 @@ static __attribute__((noinline)) void *dispatch(unsigned entry)
 /* The fast path of dispatch, which needs no stack frame. Returns NULL unless the site is among the recent ones. */
 LK_INLINE void *dispatch_recent(unsigned entry, uintptr_t address)
 {
-    struct lk_mpi_thread *thread = lk_is_attached() && !lk_mpi_current ? lk_thread.recorder->mpi : NULL;
+    struct lk_mpi_thread *thread = lk_is_attached() && !lk_mpi_current ? lk_thread.recorder->call_sites : NULL;
     if (LK_UNLIKELY(!thread || LK_LOAD_RELAXED(recent_site(thread, address)->key) != lk_mpi_site_key(entry, address)))
         return NULL;
     lk_mpi_dispatch.target = recent_site(thread, address)->target;

@@ -2,7 +2,7 @@
 #ifndef LK_MODULES_MPI_IO_H
 #define LK_MODULES_MPI_IO_H
 
-#include "core/timeline.h"
+#include "core/files.h"
 #include "modules/mpi/call.h"
 
 /* In the order of their columns. */
@@ -22,19 +22,26 @@ enum lk_mpi_io_control {
 
 /* One open of a file. */
 struct lk_mpi_io_record {
-    union lk_busy busy[LK_ACTIVITIES];
     struct lk_file *file;
+    struct lk_file_layer *counted_in; /* NULL if the file is not recorded. */
     int mode;
-    int streak_slot; /* Where its last streak began. */
 };
 
-/* The file that MPI_File_open has opened under that name. Never NULL. */
-struct lk_file *lk_mpi_io_file(const char *name);
+/* A read or write, or one of its blocks, in the terms of the `trace` table. */
+struct lk_access {
+    enum lekha_operation operation;
+    int64_t offset; /* -1 if unknown. */
+    uint64_t length;
+    int64_t noncontiguous; /* An enum lekha_contiguity, or -1 if unknown. */
+};
 
-void lk_mpi_io_count_control(struct lk_mpi_io_record *record, const struct lk_mpi_call *call, unsigned control);
+/* The record of what MPI_File_open has opened under that name. */
+struct lk_mpi_io_record lk_mpi_io_open(const char *name, int mode);
 
-/* A read or write of `size` bytes, which the timeline gets as `count` accesses. */
-void lk_mpi_io_count_transfer(struct lk_mpi_io_record *record, const struct lk_span *span, enum lk_mpi_io_form form,
-                              uint64_t size, const struct lk_access *access, size_t count);
+void lk_mpi_io_count_control(const struct lk_mpi_io_record *record, const struct lk_mpi_call *call, unsigned control);
+
+/* A read or write of `size` bytes, which the heatmap and the trace get as `count` accesses. */
+void lk_mpi_io_count_transfer(const struct lk_mpi_io_record *record, const struct lk_span *span,
+                              enum lk_mpi_io_form form, uint64_t size, const struct lk_access *access, size_t count);
 
 #endif

@@ -122,12 +122,12 @@ static struct lk_mpi_thread *all_threads;
 
 static struct lk_mpi_thread *own_thread(void)
 {
-    struct lk_mpi_thread *thread = lk_thread.recorder->mpi;
+    struct lk_mpi_thread *thread = lk_thread.recorder->call_sites;
     if (thread || !(thread = calloc(1, sizeof *thread)))
         return thread;
     while (!__atomic_compare_exchange_n(&all_threads, &thread->next, thread, true, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
         continue;
-    return lk_thread.recorder->mpi = thread;
+    return lk_thread.recorder->call_sites = thread;
 }
 
 void lk_mpi_forget_recent_sites(void)

@@ -2,8 +2,8 @@
 #ifndef LK_MODULES_POSIX_ACCOUNT_H
 #define LK_MODULES_POSIX_ACCOUNT_H
 
-#include "core/descriptors.h"
-#include "core/paths.h"
+#include "core/journal.h"
+#include "core/offsets.h"
 
 #include <sys/uio.h>
 
@@ -13,29 +13,38 @@ enum { LK_AT_CURSOR = -1, LK_AT_END = -2, LK_AT_CURSOR_AFTER_APPEND = -3 };
 /* No lock or recorder is held across the real call: it may block, be cancelled or never return. */
 struct lk_call {
     struct lk_description *description;
-    struct lk_file *file;
-    struct lk_span span; /* Zeros if the file is not recorded. */
+    struct lk_file_layer *counted_in; /* NULL if the file is not recorded. */
+    struct lk_file *file;             /* Set only then. */
+    struct lk_span span;              /* Set only if it is recorded. */
     int fd;
+    struct lk_description spare;
 };
 
-LK_INLINE void lk_call_time(struct lk_call *call, int fd, struct lk_description *description, enum lk_activity activity)
-{
-    *call = (struct lk_call){description, description->file, .fd = fd};
-    if (LK_LIKELY(call->file->modules & LK_MODULE_POSIX))
-        call->span = lk_span_begin(&call->file->busy[LEKHA_LAYER_POSIX][activity]);
-}
+/* The POSIX layer of a file; NULL if it is not recorded. */
+struct lk_file_layer *lk_posix_layer(struct lk_file *file);
+
+/* Points a call at a description that is confirmed. */
+void lk_call_aim(struct lk_call *call, struct lk_description *description);
+
+bool lk_call_begin_slowly(struct lk_call *call, int fd, enum lk_activity activity);
 
 /* False if the call is only to be passed on. */
 LK_INLINE bool lk_call_begin(struct lk_call *call, int fd, enum lk_activity activity)
 {
-    struct lk_description *description = lk_description_of(fd);
-    if (LK_LIKELY(description))
-        lk_call_time(call, fd, description, activity);
-    return description;
+    struct lk_description *description = lk_is_attached() ? lk_description_known(fd) : NULL;
+    struct lk_file_layer *file =
+        LK_LIKELY(description) ? __atomic_load_n(&description->counted_in, __ATOMIC_ACQUIRE) : NULL;
+    if (LK_UNLIKELY(!file))
+        return lk_call_begin_slowly(call, fd, activity);
+    call->description = description;
+    call->counted_in = file;
+    call->fd = fd;
+    call->span = lk_span_begin(&file->busy[activity]);
+    return !lk_check_is_due(description, call->span.start) || lk_call_begin_slowly(call, fd, activity);
 }
 
 /*
- * These end the call's span, unless it has been, and count the call if `result` says that it succeeded.
+ * These count the call if `result` says that it succeeded. It ends now, unless its span has been ended.
  * `addresses` is the address of the buffer, or those of all buffers or-ed together.
  */
 void lk_posix_read(struct lk_call *call, int64_t offset, ssize_t result, uintptr_t addresses);
@@ -70,24 +79,19 @@ struct lk_meta {
 #define LK_TIMED(count, time) ((struct lk_meta){LK_COL(posix, count), LK_COL(posix, time)})
 #define LK_COUNTED(count) ((struct lk_meta){LK_COL(posix, count), 0})
 
-/* Counts a call that succeeded, as above. Returns the row's cells, for further stores by this thread; or NULL. */
-struct lk_posix_cells *lk_posix_meta(struct lk_call *call, struct lk_meta meta);
+/* Counts a call that succeeded, as above. */
+void lk_posix_meta(struct lk_call *call, struct lk_meta meta);
 
-/* The same within lk_enter, for a file that was found after the call. */
-struct lk_posix_cells *lk_posix_meta_on(struct lk_recorder *recorder, struct lk_file *file, const struct lk_span *span,
-                                        struct lk_meta meta);
+/* The same for a mapping of `length` bytes. */
+void lk_posix_mapped(struct lk_call *call, size_t length);
+
+/* Counts a call of fileno, which is not timed. */
+void lk_posix_count_fileno(int fd);
 
 /* Calls by name. lk_name_begin returns the start, or 0 if the call is only to be passed on. */
 LK_INLINE uint64_t lk_name_begin(void)
 {
     return lk_is_recording() ? lk_now() : 0;
-}
-
-LK_INLINE struct lk_span lk_span_since(uint64_t start)
-{
-    struct lk_span span = {.start = start};
-    lk_span_end(&span);
-    return span;
 }
 
 /* These take the result of the real call, and do nothing if it failed. */
@@ -108,8 +112,8 @@ void lk_posix_stated_x(uint64_t start, int folder, const char *path, int flags, 
 bool lk_close_begin(struct lk_call *call, int fd);
 void lk_posix_closed(struct lk_call *call);
 
-/* The flag with which close_range closes nothing yet. Older headers lack it. */
-enum { LK_CLOSE_RANGE_CLOEXEC = 4 };
+/* Call it before close_range. */
+void lk_close_range_begin(unsigned first, unsigned last, int flags);
 
 /* `new_fd` is the one that dup2 replaces, or -1. */
 bool lk_dup_begin(struct lk_call *call, int fd, int new_fd);

@@ -1,61 +1,75 @@
 #include "modules/posix/async.h"
 
+#include "core/hooks.h"
+
 /* An open-addressed table in which a key lies somewhere in a window of slots. Its pages are touched as needed. */
 enum { SLOTS = 1 << 15, WINDOW = 32, FREE = 0, CLAIMED = 1 };
 
 struct table {
-    uint64_t epoch;
     uintptr_t keys[SLOTS + WINDOW];
     struct lk_pending pending[SLOTS + WINDOW];
 };
 
 static struct table *table;
 
+static void forget_table(void)
+{
+    table = NULL;
+}
+
+LK_HOOKS = {.image_begins = forget_table};
+
 bool lk_pending_begin(struct lk_pending *pending, int fd, enum lk_async_kind kind, int64_t offset, uintptr_t addresses)
 {
+    struct lk_call call;
     pending->kind = LK_ASYNC_OTHER;
-    if (kind == LK_ASYNC_OTHER || !lk_call_begin(&pending->call, fd, kind == LK_ASYNC_READ ? LK_READING : LK_WRITING))
+    if (kind == LK_ASYNC_OTHER || !lk_call_begin(&call, fd, kind == LK_ASYNC_READ ? LK_READING : LK_WRITING))
         return false;
-    *pending = (struct lk_pending){pending->call, pending->call.description->opened, offset, addresses, kind};
-    if (pending->call.span.start)
+    *pending = (struct lk_pending){call.counted_in ? call.counted_in->file : call.file,
+                                   call.span,
+                                   call.description->opened,
+                                   offset,
+                                   addresses,
+                                   fd,
+                                   kind};
+    if (call.counted_in)
         __atomic_fetch_add(&lk_process.image->async_started, 1, __ATOMIC_RELAXED);
     return true;
 }
 
 void lk_pending_end(struct lk_pending *pending, int64_t result)
 {
-    struct lk_call *call = &pending->call;
-    struct lk_description stand_in = {.file = call->file};
     if (pending->kind == LK_ASYNC_OTHER)
         return;
-    if (call->description->opened != pending->opened || lk_description_known(call->fd) != call->description) {
-        call->description = &stand_in;
-        call->fd = -1;
+    struct lk_call call = {
+        lk_description_known(pending->fd), lk_posix_layer(pending->file), pending->file, pending->span, pending->fd,
+        .spare.file = pending->file};
+    /* The descriptor may have been closed meanwhile, and its description may be another file's. */
+    if (!call.description || call.description->opened != pending->opened) {
+        call.description = &call.spare;
+        call.fd = -1;
     }
-    if (call->span.start)
+    if (call.counted_in)
         __atomic_fetch_add(&lk_process.image->async_finished, 1, __ATOMIC_RELAXED);
     if (pending->kind <= LK_ASYNC_WRITE)
-        lk_posix_transfer(call, (enum lekha_operation)pending->kind, pending->offset, result, pending->addresses);
+        lk_posix_transfer(&call, (enum lekha_operation)pending->kind, pending->offset, result, pending->addresses);
     else
-        lk_posix_synced(call, pending->kind == LK_ASYNC_FSYNC ? LK_COL(posix, fsyncs) : LK_COL(posix, fdsyncs),
+        lk_posix_synced(&call, pending->kind == LK_ASYNC_FSYNC ? LK_COL(posix, fsyncs) : LK_COL(posix, fdsyncs),
                         result < 0);
-    call->description = NULL;
 }
 
+/* NULL also in the child of a fork that has not started to record. */
 static struct table *current_table(void)
 {
-    struct table *current = __atomic_load_n(&table, __ATOMIC_ACQUIRE);
-    return current && current->epoch == lk_process.unforked->epoch ? current : NULL;
+    return lk_process.unforked->epoch ? __atomic_load_n(&table, __ATOMIC_ACQUIRE) : NULL;
 }
 
 static struct table *make_table(void)
 {
     lk_lock();
     struct table *current = current_table();
-    if (!current && (current = lk_heap_alloc(sizeof *current))) {
-        current->epoch = lk_process.unforked->epoch;
+    if (!current && (current = lk_heap_alloc(sizeof *current)))
         __atomic_store_n(&table, current, __ATOMIC_RELEASE);
-    }
     lk_unlock();
     return current;
 }

@@ -7,10 +7,12 @@
 enum lk_async_kind { LK_ASYNC_READ, LK_ASYNC_WRITE, LK_ASYNC_FSYNC, LK_ASYNC_FDATASYNC, LK_ASYNC_OTHER };
 
 struct lk_pending {
-    struct lk_call call;
-    uint64_t opened; /* Of the description, which may be another file's by the end. */
+    struct lk_file *file;
+    struct lk_span span;
+    uint64_t opened; /* That of its description. */
     int64_t offset;
     uintptr_t addresses;
+    int fd;
     enum lk_async_kind kind;
 };
 
@@ -23,14 +25,5 @@ void lk_pending_end(struct lk_pending *pending, int64_t result);
 /* The same for an operation that the address of its control block identifies. Ending an unknown one does nothing. */
 void lk_async_begin(const void *key, int fd, enum lk_async_kind kind, int64_t offset, uintptr_t addresses);
 void lk_async_end(const void *key, int64_t result);
-
-/* Says once that the program drives io_uring itself. */
-void lk_uring_unseen(void);
-
-/* Does that if a mapping of a nameless descriptor is a ring's. */
-void lk_uring_mapped(int fd, int64_t offset);
-
-/* Counts the completions that liburing's rings hold, at exit. */
-void lk_uring_settle(void);
 
 #endif

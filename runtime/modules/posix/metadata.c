@@ -1,76 +1,70 @@
 /* Counting the calls that move no data. */
-#include "core/timeline.h"
 #include "modules/posix/account.h"
 
 #include <fcntl.h>
 #include <sys/sysmacros.h>
 
-/* The part that all share. Returns NULL, and begins no change, if the file is not recorded. */
-LK_INLINE struct lk_spool_row *begin_count(struct lk_recorder *recorder, struct lk_change *change, struct lk_file *file,
-                                           const struct lk_span *span, struct lk_meta meta, enum lk_activity activity)
+LK_INLINE struct lk_file_call describe(unsigned kind, struct lk_meta meta)
 {
-    if (!(file->modules & LK_MODULE_POSIX)) {
-        lk_count_unrecorded(recorder, file, LEKHA_READ, 0);
-        return NULL;
+    return (struct lk_file_call){.kind = kind,
+                                 .column = (unsigned)meta.count,
+                                 .activity = kind == LEKHA_SYNC ? LK_WRITING : LK_META,
+                                 .time_column = (unsigned)meta.time};
+}
+
+/* Counts a call on a descriptor, which ends now. */
+LK_INLINE void count(struct lk_call *call, struct lk_file_call what, struct lk_cell_update update)
+{
+    struct lk_span span = call->span;
+    if (LK_LIKELY(call->counted_in && !span.end))
+        lk_span_end(&span);
+    struct lk_recorder *recorder = lk_enter();
+    if (LK_UNLIKELY(!recorder))
+        return;
+    if (LK_LIKELY(call->counted_in)) {
+        if (what.kind != LEKHA_CLOSE)
+            LK_STORE_RELAXED(call->description->last_used, span.end);
+        lk_record_with(recorder, call->counted_in, &span, what, &update, update.column != 0);
+    } else {
+        lk_count_unrecorded(recorder, call->file, LEKHA_READ, 0);
     }
-    struct lk_spool_row *row = LK_ROW_OF(recorder, file, posix);
-    if (!row)
-        return NULL;
-    struct lk_posix_cells *cells = LK_CELLS_OF(row, posix);
-    cells->file_alignment = (uint64_t)(int64_t)LK_LOAD_RELAXED(file->alignment);
-    *change = lk_change_begin(recorder);
-    lk_add(change, &row->cells[meta.count], 1);
-    lk_add(change, activity == LK_META ? &cells->f_meta_time : &cells->f_write_time,
-           lk_busy_add(file, &file->busy[LEKHA_LAYER_POSIX][activity], span));
-    if (meta.time)
-        lk_add(change, &row->cells[meta.time], span->end - span->start);
-    return row;
-}
-
-LK_INLINE void commit_traced(struct lk_recorder *recorder, struct lk_change *change, const struct lk_file *file,
-                             const struct lk_spool_row *row, const struct lk_span *span, enum lekha_operation operation)
-{
-    lk_timeline_commit(recorder, change, file, row, span, (struct lk_access){LEKHA_LAYER_POSIX, operation, -1, 0, 0});
-}
-
-LK_INLINE void stamp_open(struct lk_change *change, struct lk_posix_cells *cells, const struct lk_span *span)
-{
-    lk_set_min(change, &cells->f_open_start_timestamp, span->start);
-    lk_set_max(change, &cells->f_open_end_timestamp, span->end);
-}
-
-struct lk_posix_cells *lk_posix_meta_on(struct lk_recorder *recorder, struct lk_file *file, const struct lk_span *span,
-                                        struct lk_meta meta)
-{
-    struct lk_change change;
-    struct lk_spool_row *row = begin_count(recorder, &change, file, span, meta, LK_META);
-    if (!row)
-        return NULL;
-    if (meta.count == LK_COL(posix, dups)) {
-        lk_add(&change, &LK_CELLS_OF(row, posix)->opens, 1);
-        stamp_open(&change, LK_CELLS_OF(row, posix), span);
-    }
-    lk_region_count_time(&change, span);
-    lk_change_commit(&change);
-    lk_timeline_keep(recorder, span->end);
-    return LK_CELLS_OF(row, posix);
-}
-
-static struct lk_recorder *end_call(struct lk_call *call)
-{
-    if (call->span.start && !call->span.end)
-        lk_span_end(&call->span);
-    return lk_enter();
-}
-
-struct lk_posix_cells *lk_posix_meta(struct lk_call *call, struct lk_meta meta)
-{
-    struct lk_recorder *recorder = end_call(call);
-    if (!recorder)
-        return NULL;
-    struct lk_posix_cells *cells = lk_posix_meta_on(recorder, call->file, &call->span, meta);
     lk_leave(recorder);
-    return cells;
+}
+
+#define NO_UPDATE ((struct lk_cell_update){0})
+
+/* Counts a call on a file that was found after the call. Returns whether the file is recorded. */
+static bool count_on_file(struct lk_recorder *recorder, struct lk_file *file, const struct lk_span *span,
+                          struct lk_meta meta, struct lk_cell_update update)
+{
+    struct lk_file_layer *layer = lk_posix_layer(file);
+    if (layer)
+        lk_record_with(recorder, layer, span, describe(LK_OTHER_CALL, meta), &update, 1);
+    else
+        lk_count_unrecorded(recorder, file, LEKHA_READ, 0);
+    return layer;
+}
+
+void lk_posix_meta(struct lk_call *call, struct lk_meta meta)
+{
+    count(call, describe(LK_OTHER_CALL, meta), NO_UPDATE);
+}
+
+void lk_posix_mapped(struct lk_call *call, size_t length)
+{
+    count(call, describe(LK_OTHER_CALL, LK_TIMED(mmaps, f_mmap_time)),
+          (struct lk_cell_update){LK_ADD_TO_CELLS, LK_COL(posix, bytes_mapped), length});
+}
+
+void lk_posix_count_fileno(int fd)
+{
+    const struct lk_description *description = lk_is_attached() ? lk_description_known(fd) : NULL;
+    struct lk_file *file = description ? LK_LOAD_RELAXED(description->file) : NULL;
+    struct lk_recorder *recorder = file && (file->modules & LK_MODULE_POSIX) ? lk_enter() : NULL;
+    if (recorder) {
+        count_on_file(recorder, file, &(struct lk_span){0}, LK_COUNTED(filenos), NO_UPDATE);
+        lk_leave(recorder);
+    }
 }
 
 void lk_posix_opened(uint64_t start, int fd, int folder, const char *text, int flags, mode_t mode)
@@ -84,54 +78,49 @@ void lk_posix_opened(uint64_t start, int fd, int folder, const char *text, int f
     struct lk_recorder *recorder = lk_enter();
     if (!recorder)
         return;
-    bool is_new;
-    struct lk_file *file = lk_file_opened(recorder, fd, &path, flags, &span, &is_new);
-    lk_descriptor_open(fd, file, flags, span.end);
-    struct lk_change change;
-    struct lk_spool_row *row = begin_count(recorder, &change, file, &span, LK_TIMED(opens, f_open_time), LK_META);
-    if (row) {
-        struct lk_posix_cells *cells = LK_CELLS_OF(row, posix);
-        stamp_open(&change, cells, &span);
-        if (mode)
-            lk_set(&change, &cells->mode, mode);
-        if (is_new) {
-            LK_STORE_RELAXED(file->was_created, true);
-            lk_add(&change, &cells->creates, 1);
-            lk_set_max(&change, &cells->temporary, (flags & O_TMPFILE) == O_TMPFILE);
-        }
-        commit_traced(recorder, &change, file, row, &span, LEKHA_OPEN);
+    struct lk_opened opened = lk_descriptor_opened(recorder, fd, &path, flags, &span, !mode);
+    struct lk_file_layer *layer = lk_posix_layer(opened.file);
+    if (layer) {
+        const struct lk_cell_update updates[] = {
+            {LK_SET_CELLS, LK_COL(posix, mode), mode},
+            {LK_ADD_TO_CELLS, LK_COL(posix, creates), opened.is_new},
+            {LK_SET_CELLS, LK_COL(posix, temporary), (flags & O_TMPFILE) == O_TMPFILE},
+        };
+        if (opened.is_new)
+            LK_STORE_RELAXED(opened.file->was_created, true);
+        struct lk_entry *entry = lk_journal_reserve(recorder, 1 + LK_COUNT_OF(updates));
+        if (opened.description && opened.description->certainty == LK_GUESSED)
+            recorder->unconfirmed =
+                (struct lk_unconfirmed_open){entry, opened.description, opened.file, fd, LK_MODULE_POSIX};
+        lk_record_with(recorder, layer, &span, describe(LEKHA_OPEN, LK_TIMED(opens, f_open_time)), updates,
+                       LK_COUNT_OF(updates));
+    } else {
+        lk_count_unrecorded(recorder, opened.file, LEKHA_READ, 0);
     }
     lk_leave(recorder);
 }
 
 bool lk_close_begin(struct lk_call *call, int fd)
 {
-    if (!lk_tracks_descriptors())
+    if (!lk_tracks_descriptors() || !lk_description_known(fd))
         return false;
-    struct lk_description *description = lk_description_known(fd);
-    if (!description)
-        return false;
-    struct lk_description last = {.file = description->file};
+    bool is_followed = lk_call_begin(call, fd, LK_META);
     lk_descriptor_bind(fd, NULL);
-    lk_call_time(call, fd, &last, LK_META);
-    call->description = NULL;
-    return true;
+    return is_followed;
 }
 
 void lk_posix_closed(struct lk_call *call)
 {
-    struct lk_recorder *recorder = end_call(call);
-    if (!recorder)
-        return;
-    struct lk_change change;
-    struct lk_spool_row *row =
-        begin_count(recorder, &change, call->file, &call->span, LK_TIMED(closes, f_close_time), LK_META);
-    if (row) {
-        lk_set_min(&change, &LK_CELLS_OF(row, posix)->f_close_start_timestamp, call->span.start);
-        lk_set_max(&change, &LK_CELLS_OF(row, posix)->f_close_end_timestamp, call->span.end);
-        commit_traced(recorder, &change, call->file, row, &call->span, LEKHA_CLOSE);
-    }
-    lk_leave(recorder);
+    count(call, describe(LEKHA_CLOSE, LK_TIMED(closes, f_close_time)), NO_UPDATE);
+}
+
+void lk_close_range_begin(unsigned first, unsigned last, int flags)
+{
+    enum { UNSHARE = 1 << 1, ONLY_ON_EXEC = 1 << 2 };
+    if (flags & UNSHARE)
+        lk_descriptors_unshared();
+    if (!(flags & ONLY_ON_EXEC) && lk_tracks_descriptors())
+        lk_descriptors_forget(first, last);
 }
 
 bool lk_dup_begin(struct lk_call *call, int fd, int new_fd)
@@ -143,7 +132,9 @@ void lk_posix_duplicated(struct lk_call *call, int result)
 {
     if (result < 0)
         return;
-    lk_posix_meta(call, LK_COUNTED(dups));
+    struct lk_file_call dup = describe(LEKHA_OPEN, LK_COUNTED(dups));
+    dup.without = LK_IN_TRACE;
+    count(call, dup, (struct lk_cell_update){LK_ADD_TO_CELLS, LK_COL(posix, opens), 1});
     lk_descriptor_bind(result, call->description == lk_description_known(call->fd) ? call->description : NULL);
 }
 
@@ -158,20 +149,13 @@ void lk_posix_sought(struct lk_call *call, off64_t result)
     if (result < 0)
         return;
     LK_STORE_RELAXED(lk_use_raw(call->description)->offset, result);
-    lk_posix_meta(call, LK_COUNTED(seeks));
+    count(call, describe(LK_OTHER_CALL, LK_COUNTED(seeks)), NO_UPDATE);
 }
 
 void lk_posix_synced(struct lk_call *call, int column, int result)
 {
-    struct lk_recorder *recorder = result == 0 ? end_call(call) : NULL;
-    if (!recorder)
-        return;
-    struct lk_change change;
-    struct lk_meta meta = {column, LK_COL(posix, f_sync_time)};
-    struct lk_spool_row *row = begin_count(recorder, &change, call->file, &call->span, meta, LK_WRITING);
-    if (row)
-        commit_traced(recorder, &change, call->file, row, &call->span, LEKHA_SYNC);
-    lk_leave(recorder);
+    if (result == 0)
+        count(call, describe(LEKHA_SYNC, (struct lk_meta){column, LK_COL(posix, f_sync_time)}), NO_UPDATE);
 }
 
 /* One total, as a record for each would list every folder on every path that a shell or realpath walks. */
@@ -179,8 +163,8 @@ static void count_folder_stat(const struct stat *status, const struct lk_span *s
 {
     struct lk_recorder *recorder = S_ISDIR(status->st_mode) || S_ISLNK(status->st_mode) ? lk_enter() : NULL;
     if (recorder) {
-        recorder->saved->folder_stats++;
-        recorder->saved->folder_stat_ticks += span->end - span->start;
+        recorder->saved->totals.folder_stats++;
+        recorder->saved->totals.folder_stat_ticks += span->end - span->start;
         lk_leave(recorder);
     }
 }
@@ -190,30 +174,42 @@ void lk_posix_stated(uint64_t start, int folder, const char *text, int flags, co
     if (result || !start)
         return;
     struct lk_span span = lk_span_since(start);
+    bool is_by_descriptor = (!text || !*text) && folder != AT_FDCWD;
+    struct lk_call call;
+    /* Even of a folder, since the status confirms the description at no cost. */
+    struct lk_description *description =
+        is_by_descriptor && (S_ISREG(status->st_mode) || (lk_is_attached() && lk_description_known(folder)))
+            ? lk_description_by_status(folder, status, span.end, &call.spare)
+            : NULL;
     if (!S_ISREG(status->st_mode)) {
         count_folder_stat(status, &span);
-        return;
+    } else if (description) {
+        lk_call_aim(&call, description);
+        call.span = span;
+        lk_posix_meta(&call, LK_TIMED(stats, f_stat_time));
+    } else if (!is_by_descriptor) {
+        struct lk_path path = lk_path(folder, text && *text ? text : ".");
+        struct lk_recorder *recorder = lk_enter();
+        if (!recorder)
+            return;
+        struct lk_file *file = lk_file_of_path(recorder, &path, !(flags & AT_SYMLINK_NOFOLLOW), status, span.end);
+        count_on_file(recorder, file, &span, LK_TIMED(stats, f_stat_time), NO_UPDATE);
+        lk_leave(recorder);
     }
-    bool is_by_descriptor = (!text || !*text) && folder != AT_FDCWD;
-    struct lk_description *description = is_by_descriptor ? lk_description_of(folder) : NULL;
-    struct lk_path path = lk_path(is_by_descriptor ? AT_FDCWD : folder, text && *text ? text : ".");
-    struct lk_recorder *recorder = description || !is_by_descriptor ? lk_enter() : NULL;
-    if (!recorder)
-        return;
-    struct lk_file *file = description
-                               ? description->file
-                               : lk_file_of_path(recorder, &path, !(flags & AT_SYMLINK_NOFOLLOW), status, span.end);
-    lk_posix_meta_on(recorder, file, &span, LK_TIMED(stats, f_stat_time));
-    lk_leave(recorder);
 }
 
 void lk_posix_stated_x(uint64_t start, int folder, const char *path, int flags, const struct statx *status, int result)
 {
-    if (result == 0)
-        lk_posix_stated(start, folder, path, flags,
-                        &(struct stat){.st_dev = makedev(status->stx_dev_major, status->stx_dev_minor),
-                                       .st_mode = status->stx_mode},
-                        0);
+    if (result)
+        return;
+    /* An inode of 0 says that the status does not identify the file. */
+    bool identifies = (status->stx_mask & (STATX_INO | STATX_CTIME)) == (STATX_INO | STATX_CTIME);
+    lk_posix_stated(start, folder, path, flags,
+                    &(struct stat){.st_dev = makedev(status->stx_dev_major, status->stx_dev_minor),
+                                   .st_ino = identifies ? status->stx_ino : 0,
+                                   .st_mode = status->stx_mode,
+                                   .st_ctim = {status->stx_ctime.tv_sec, status->stx_ctime.tv_nsec}},
+                    0);
 }
 
 void lk_posix_named(uint64_t start, int folder, const char *text, bool follows, struct lk_meta meta, bool succeeded)
@@ -226,12 +222,12 @@ void lk_posix_named(uint64_t start, int folder, const char *text, bool follows, 
     if (!recorder)
         return;
     struct lk_file *file = lk_file_of_path(recorder, &path, follows, NULL, span.end);
-    struct lk_posix_cells *cells = lk_posix_meta_on(recorder, file, &span, meta);
     bool removes = meta.count == LK_COL(posix, unlinks);
-    if (cells && meta.count == LK_COL(posix, mkdirs))
+    bool was_temporary = removes && LK_LOAD_RELAXED(file->was_created) && !LK_LOAD_RELAXED(file->is_folded);
+    if (count_on_file(recorder, file, &span, meta,
+                      (struct lk_cell_update){LK_SET_CELLS, LK_COL(posix, temporary), was_temporary}) &&
+        meta.count == LK_COL(posix, mkdirs))
         LK_STORE_RELAXED(file->was_created, true);
-    if (cells && removes)
-        cells->temporary |= LK_LOAD_RELAXED(file->was_created) && !LK_LOAD_RELAXED(file->is_folded);
     if (file->modules && removes)
         LK_STORE_RELAXED(file->exists, false);
     lk_leave(recorder);
@@ -248,10 +244,9 @@ void lk_posix_renamed(uint64_t start, int old_folder, const char *old_text, int 
     if (recorder) {
         struct lk_file *source = lk_file_of_path(recorder, &old_path, false, NULL, span.end);
         struct lk_file *target = lk_file_of_path(recorder, &new_path, false, NULL, span.end);
-        lk_posix_meta_on(recorder, source, &span, LK_COUNTED(rename_sources));
-        struct lk_posix_cells *cells = lk_posix_meta_on(recorder, target, &instant, LK_COUNTED(rename_targets));
-        if (cells && !cells->renamed_from)
-            cells->renamed_from = source->id;
+        count_on_file(recorder, source, &span, LK_COUNTED(rename_sources), NO_UPDATE);
+        count_on_file(recorder, target, &instant, LK_COUNTED(rename_targets),
+                      (struct lk_cell_update){LK_SET_EMPTY_CELLS, LK_COL(posix, renamed_from), source->id});
         if (source->modules)
             LK_STORE_RELAXED(source->exists, false);
         lk_leave(recorder);

@@ -1,7 +1,6 @@
 /* Wrappers of the calls that move data or work on an open descriptor. */
 #include "modules/posix/account.h"
-#include "modules/posix/async.h"
-#include "modules/posix/streak.h"
+#include "modules/posix/uring.h"
 
 #include <sys/mman.h>
 
@@ -17,29 +16,9 @@
         return result;                                              \
     }
 
-/* The usual way is a function of its own, so that a streak pays for none of its registers. */
-#define LK_TRANSFER(name, params, args, operation, offset, addresses)                \
-    LK_WRAPPER(ssize_t, name, params);                                               \
-    __attribute__((noinline)) static ssize_t usual_##name params                     \
-    {                                                                                \
-        struct lk_call call;                                                         \
-        if (!lk_call_begin(&call, fd, (enum lk_activity)operation))                  \
-            return LK_REAL(name) args;                                               \
-        ssize_t result = LK_REAL(name) args;                                         \
-        lk_posix_transfer(&call, operation, offset, result, addresses);              \
-        return result;                                                               \
-    }                                                                                \
-    ssize_t lk_wrap_##name params                                                    \
-    {                                                                                \
-        if (!lk_streak_is_likely(fd))                                                \
-            return usual_##name args;                                                \
-        uint64_t start = lk_now();                                                   \
-        ssize_t result = LK_REAL(name) args;                                         \
-        uint64_t end = lk_now();                                                     \
-        if (!lk_streak_extend(fd, operation, offset, result, addresses, start, end)) \
-            lk_streak_missed(fd, operation, offset, result, addresses, start, end);  \
-        return result;                                                               \
-    }
+#define LK_TRANSFER(name, params, args, operation, offset, addresses)          \
+    LK_ON_DESCRIPTOR(ssize_t, name, params, args, (enum lk_activity)operation, \
+                     lk_posix_transfer(&call, operation, offset, result, addresses))
 
 #define LK_READ(name, params, args, offset, addresses) LK_TRANSFER(name, params, args, LEKHA_READ, offset, addresses)
 #define LK_WRITE(name, params, args, offset, addresses) LK_TRANSFER(name, params, args, LEKHA_WRITE, offset, addresses)
@@ -112,10 +91,8 @@ LK_RESIZE(posix_fallocate64, (int fd, off_t at, off_t n),           (fd, at, n),
 
 static void count_mapping(struct lk_call *call, size_t length, off_t offset)
 {
-    struct lk_posix_cells *cells = lk_posix_meta(call, LK_TIMED(mmaps, f_mmap_time));
-    if (cells)
-        cells->bytes_mapped += length;
-    else if (call->file == &lk_nameless_file)
+    lk_posix_mapped(call, length);
+    if (!call->counted_in && call->file == &lk_nameless_file)
         lk_uring_mapped(call->fd, offset);
 }
 

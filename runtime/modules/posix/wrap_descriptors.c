@@ -84,8 +84,7 @@ LK_CLOSE(closedir, (DIR * folder), (folder), folder ? dirfd(folder) : -1)
 
 LK_WRAPPER(int, close_range, (unsigned first, unsigned last, int flags))
 {
-    if (!(flags & LK_CLOSE_RANGE_CLOEXEC) && lk_tracks_descriptors())
-        lk_descriptors_forget(first, last);
+    lk_close_range_begin(first, last, flags);
     return LK_REAL(close_range)(first, last, flags);
 }
 

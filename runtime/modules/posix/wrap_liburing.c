@@ -4,8 +4,9 @@
  * The layouts below are the kernel's and liburing 2's, so that building needs the headers of neither.
  */
 #include "base/system.h"
-#include "core/spool.h"
+#include "core/hooks.h"
 #include "modules/posix/async.h"
+#include "modules/posix/uring.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -14,7 +15,7 @@
 
 enum { OP_READV = 1, OP_WRITEV, OP_FSYNC, OP_READ_FIXED, OP_WRITE_FIXED, OP_CLOSE = 19, OP_READ = 22, OP_WRITE };
 enum { FIXED_FILE = 1, SKIP_SUCCESS = 1 << 6, FSYNC_DATA_ONLY = 1, MORE_TO_COME = 2 };
-enum { WIDE_SUBMISSIONS = 1 << 10, WIDE_COMPLETIONS = 1 << 11, OFFSET_OF_ENTRIES = 0x10000000 };
+enum { WIDE_SUBMISSIONS = 1 << 10, WIDE_COMPLETIONS = 1 << 11 };
 enum { MAX_FIXED_FILES = 1024, BUCKETS = 1024 };
 
 struct submission {
@@ -67,27 +68,6 @@ struct ring {
 
 static struct ring *rings;
 static struct operation *unused_operations;
-static __thread bool is_in_liburing __attribute__((tls_model("initial-exec")));
-
-void lk_uring_unseen(void)
-{
-    static struct lk_spool_image *told;
-    if (!is_in_liburing && lk_is_recording() &&
-        __atomic_exchange_n(&told, lk_process.image, __ATOMIC_RELAXED) != lk_process.image)
-        lk_spool_notice("unseen",
-                        "the program uses io_uring in a way that cannot be followed; that I/O is not counted");
-}
-
-void lk_uring_mapped(int fd, int64_t offset)
-{
-    struct lk_recorder *recorder = offset == OFFSET_OF_ENTRIES ? lk_enter() : NULL;
-    if (!recorder)
-        return;
-    bool is_ring = !lk_descriptor_path(fd, recorder->name) && strstr(recorder->name, "[io_uring]");
-    lk_leave(recorder);
-    if (is_ring)
-        lk_uring_unseen();
-}
 
 static size_t bucket_of(uint64_t user_data)
 {
@@ -198,7 +178,7 @@ static void note_submission(struct ring *ring, const struct submission *entry)
 /* Returns the ring with the lock held, or NULL without it. */
 static struct ring *visit(const struct io_uring *uring)
 {
-    if (is_in_liburing || !lk_is_recording() || !lk_is_attached())
+    if (!lk_is_recording() || !lk_is_attached())
         return NULL;
     lk_lock();
     struct ring *ring = ring_of(uring);
@@ -226,10 +206,11 @@ static void look_at(const struct io_uring *uring, bool submits)
     lk_unlock();
 }
 
-void lk_uring_settle(void)
+/* Counts the completions that the rings still hold. */
+static uint64_t catch_up(bool flushes_streams __attribute__((unused)))
 {
     if (!rings || !lk_is_recording())
-        return;
+        return 0;
     lk_lock();
     for (struct ring *ring = rings; ring; ring = ring->next) {
         uintptr_t page = (uintptr_t)ring->tail & -(uintptr_t)getpagesize();
@@ -237,7 +218,10 @@ void lk_uring_settle(void)
             collect(ring);
     }
     lk_unlock();
+    return 0;
 }
+
+LK_HOOKS = {.catch_up = catch_up};
 
 /* Every argument of these functions fits a register. */
 #define LK_RING_CALL(name, submits)                                                  \
@@ -262,10 +246,9 @@ LK_RING_CALL(__io_uring_get_cqe, false)
 #define LK_RING_SETUP(name)                                                     \
     LK_WRAPPER(int, name, (unsigned entries, struct io_uring *uring, long how)) \
     {                                                                           \
-        bool was_in_liburing = is_in_liburing;                                  \
-        is_in_liburing = true;                                                  \
+        bool was_inside = lk_liburing_enter();                                  \
         int result = LK_REAL(name)(entries, uring, how);                        \
-        is_in_liburing = was_in_liburing;                                       \
+        lk_liburing_leave(was_inside);                                          \
         return result;                                                          \
     }
 

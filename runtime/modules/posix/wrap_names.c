@@ -43,12 +43,12 @@
     }
 
 /* Not counted, but a path may mean another file afterwards. */
-#define LK_REDIRECT(name, params, args)  \
-    LK_WRAPPER(int, name, params)        \
-    {                                    \
-        int result = LK_REAL(name) args; \
-        lk_paths_forget();               \
-        return result;                   \
+#define LK_REDIRECT(name, params, args, forget) \
+    LK_WRAPPER(int, name, params)               \
+    {                                           \
+        int result = LK_REAL(name) args;        \
+        forget();                               \
+        return result;                          \
     }
 
 #define NOFOLLOW AT_SYMLINK_NOFOLLOW
@@ -98,10 +98,8 @@ LK_READ_FOLDER(int,     readdir_r,   (DIR *folder, void *entry, void *found), (f
 LK_READ_FOLDER(int,     readdir64_r, (DIR *folder, void *entry, void *found), (folder, entry, found), dirfd(folder))
 LK_READ_FOLDER(ssize_t, getdents64,  (int fd, void *buffer, size_t n),        (fd, buffer, n),       fd)
 
-LK_REDIRECT(chdir,     (const char *path),                       (path))
-LK_REDIRECT(fchdir,    (int fd),                                 (fd))
-LK_REDIRECT(chroot,    (const char *path),                       (path))
-LK_REDIRECT(mkfifo,    (const char *path, mode_t mode),          (path, mode))
-LK_REDIRECT(symlink,   (const char *target, const char *path),         (target, path))
-LK_REDIRECT(symlinkat, (const char *target, int fd, const char *path), (target, fd, path))
+LK_REDIRECT(chdir,     (const char *path),                       (path), lk_paths_change_base)
+LK_REDIRECT(fchdir,    (int fd),                                 (fd), lk_paths_change_base)
+LK_REDIRECT(symlink,   (const char *target, const char *path),         (target, path), lk_paths_forget)
+LK_REDIRECT(symlinkat, (const char *target, int fd, const char *path), (target, fd, path), lk_paths_forget)
 /* clang-format on */

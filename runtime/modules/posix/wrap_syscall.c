@@ -1,14 +1,14 @@
 /* The wrapper of syscall(), by which libaio, libuv, Rust and others reach the kernel without libc's own functions. */
+#include "base/compat.h"
 #include "base/system.h"
 #include "modules/posix/async.h"
+#include "modules/posix/uring.h"
 #include "modules/process/syscall.h"
 
 #include <linux/aio_abi.h>
+#include <sched.h>
 #include <sys/uio.h>
 #include <unistd.h>
-
-/* The same on every architecture, and newer than some headers. */
-enum { IO_URING_SETUP = 425, CLOSE_RANGE = 436, OPENAT2 = 437 };
 
 static long pass_on(long number, const long *a)
 {
@@ -69,7 +69,7 @@ static long by_name(long number, const long *a)
         lk_posix_stated_x(start, (int)a[0], path, (int)a[2], (void *)a[4], 0);
     else if (number == SYS_renameat2)
         lk_posix_renamed(start, (int)a[0], path, (int)a[2], (const char *)a[3], 0);
-    else if (number == OPENAT2)
+    else if (number == SYS_openat2)
         lk_posix_opened(start, (int)result, (int)a[0], path, (int)how[0], (mode_t)how[1]);
     else if (number == SYS_openat)
         lk_posix_opened(start, (int)result, (int)a[0], path, (int)a[2], a[2] & O_CREAT ? (mode_t)a[3] : 0);
@@ -151,17 +151,18 @@ LK_WRAPPER(long, syscall, (long number, long a0, long a1, long a2, long a3, long
     case SYS_open:
 #endif
     case SYS_openat:
-    case OPENAT2:
+    case SYS_openat2:
     case SYS_statx:
     case SYS_renameat2: return by_name(number, a);
     case SYS_io_submit: return submit(a);
     case SYS_io_getevents:
     case SYS_io_pgetevents: return collect(number, a);
-    case CLOSE_RANGE:
-        if (!(a2 & LK_CLOSE_RANGE_CLOEXEC) && lk_tracks_descriptors())
-            lk_descriptors_forget((unsigned)a0, (unsigned)a1);
+    case SYS_close_range: lk_close_range_begin((unsigned)a0, (unsigned)a1, (int)a2); break;
+    case SYS_io_uring_setup: lk_uring_set_up(); break;
+    case SYS_unshare:
+        if (a0 & CLONE_FILES)
+            lk_descriptors_unshared();
         break;
-    case IO_URING_SETUP: lk_uring_unseen(); break;
     default: break;
     }
     return pass_on(number, a);

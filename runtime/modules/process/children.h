@@ -21,9 +21,6 @@ int lk_exec(const struct lk_exec_call *call, char *const *environment);
 int lk_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
              const posix_spawnattr_t *attributes, char *const *words);
 
-/* Call it before a clone with these flags. A fork has none. */
-void lk_before_clone(uint64_t flags);
-
 /* Call these with the results of a wait. */
 void lk_after_wait(pid_t child, int status);
 void lk_after_waitid(const siginfo_t *info, int options);

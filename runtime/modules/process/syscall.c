@@ -2,6 +2,7 @@
 
 #include "base/symbols.h"
 #include "core/finish.h"
+#include "core/process.h"
 #include "modules/process/children.h"
 #include "modules/process/confinement.h"
 

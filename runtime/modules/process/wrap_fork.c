@@ -1,25 +1,16 @@
 /* Wrappers of the calls that make a process without running the handlers of pthread_atfork. */
 #include "core/descriptors.h"
-#include "core/private_descriptors.h"
-#include "modules/process/children.h"
 
 #include <sched.h>
 #include <unistd.h>
 
-void lk_before_clone(uint64_t flags)
-{
-    if (flags & CLONE_FILES)
-        lk_note_shared_descriptor_table();
-    if ((flags & (CLONE_VM | CLONE_VFORK | CLONE_SETTLS)) == (CLONE_VM | CLONE_VFORK))
-        lk_before_vfork();
-    else if (!(flags & CLONE_THREAD))
-        lk_descriptors_lend();
-}
-
 LK_WRAPPER(pid_t, _Fork, (void))
 {
     lk_before_clone(0);
-    return LK_REAL(_Fork)();
+    pid_t child = LK_REAL(_Fork)();
+    if (child == 0)
+        lk_after_fork_in_child();
+    return child;
 }
 
 LK_WRAPPER(int, clone, (int (*function)(void *), void *stack, int flags, void *argument, void *a, void *b, void *c))

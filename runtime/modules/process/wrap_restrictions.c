@@ -1,6 +1,7 @@
 /* Wrappers of the calls after which a process may be unable to open or lengthen the spool. */
 #include "base/symbols.h"
 #include "base/system.h"
+#include "core/descriptors.h"
 #include "core/sandbox.h"
 #include "core/spool_access.h"
 
@@ -29,8 +30,18 @@ LK_USER_CHANGE(setfsuid, (uid_t effective), (effective))
 LK_USER_CHANGE(setreuid, (uid_t real, uid_t effective), (real, effective))
 LK_USER_CHANGE(setresuid, (uid_t real, uid_t effective, uid_t saved), (real, effective, saved))
 
+LK_WRAPPER(int, chroot, (const char *path))
+{
+    lk_spool_expect_restrictions();
+    int result = LK_REAL(chroot)(path);
+    lk_paths_change_base();
+    return result;
+}
+
 LK_WRAPPER(int, unshare, (int flags))
 {
+    if (flags & CLONE_FILES)
+        lk_descriptors_unshared();
     lk_spool_before_clone((unsigned)flags & (CLONE_NEWNS | CLONE_NEWUSER));
     return LK_REAL(unshare)(flags);
 }

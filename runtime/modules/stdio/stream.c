@@ -2,6 +2,7 @@
 #include "modules/stdio/stream.h"
 
 #include "base/system.h"
+#include "core/hooks.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -57,17 +58,18 @@ struct lk_stream *lk_stream_follow(FILE *fp, struct lk_description *description)
     struct lk_slot *slot = lk_slot_of(fp->_fileno);
     if (!slot || LK_LOAD_RELAXED(slot->description) != description)
         return NULL;
-    struct lk_stream *stream = slot->streams;
+    struct lk_stream *stream = slot->attached;
     while (stream && stream->fp)
         stream = stream->next;
     if (!stream) {
         if (!(stream = lk_heap_alloc(sizeof *stream)))
             return NULL;
-        stream->next = slot->streams;
-        __atomic_store_n(&slot->streams, stream, __ATOMIC_RELEASE);
+        stream->next = slot->attached;
+        __atomic_store_n(&slot->attached, stream, __ATOMIC_RELEASE);
     }
+    struct lk_file *file = lk_stream_file(fp->_fileno, description);
     *stream = (struct lk_stream){
-        .file = lk_stream_file(fp->_fileno, description), .description = description, .next = stream->next};
+        .counted_in = lk_stdio_layer(file), .file = file, .description = description, .next = stream->next};
     lk_stream_mark(stream, fp);
     __atomic_store_n(&stream->fp, fp, __ATOMIC_RELEASE);
     return stream;
@@ -76,19 +78,22 @@ struct lk_stream *lk_stream_follow(FILE *fp, struct lk_description *description)
 static struct lk_stream *find(const FILE *fp)
 {
     struct lk_slot *slot = lk_slot_of(fp->_fileno);
-    struct lk_stream *stream = slot ? slot->streams : NULL;
+    struct lk_stream *stream = slot ? slot->attached : NULL;
     while (stream && stream->fp != fp)
         stream = stream->next;
     return stream;
 }
 
-struct lk_stream *lk_stream_adopt(FILE *fp)
+struct lk_stream *lk_stream_of(FILE *fp)
 {
     if (!fp || !(fp->_flags & IS_ON_DESCRIPTOR) || fp->_fileno < 0 || !lk_is_recording() || !lk_is_attached())
         return NULL;
+    /* If the descriptor turns out to have been replaced, its streams are forgotten. */
+    struct lk_description spare, *description = lk_description_of(fp->_fileno, &spare);
+    if (description == &spare)
+        description = lk_descriptor_keep(fp->_fileno, &spare);
     struct lk_stream *stream = find(fp);
-    struct lk_description *description = stream ? NULL : lk_description_of(fp->_fileno);
-    if (!description)
+    if (stream || !description)
         return stream;
     lk_lock();
     if (!(stream = find(fp)) && (stream = lk_stream_follow(fp, description)))
@@ -146,7 +151,7 @@ static void unlock_stream(void *fp)
     funlockfile(fp);
 }
 
-void lk_stream_take_slowly(struct lk_stream_call *call, enum lk_locking locking)
+static void take_stream(struct lk_stream_call *call, enum lk_locking locking)
 {
     struct lk_stream *stream = call->stream;
     if (LK_LOAD_RELAXED(stream->user) == &lk_thread ||
@@ -177,22 +182,43 @@ void lk_stream_unlock(struct lk_stream_call *call)
     _pthread_cleanup_pop(&call->unlocking, true);
 }
 
-void lk_stream_time(struct lk_stream_call *call, enum lk_activity activity)
+/* Whether others may have moved the position, and libc will take it from the kernel in this call. */
+static bool must_learn_position(const struct lk_stream *stream, enum lk_activity activity)
 {
-    struct lk_stream *stream = call->stream;
-    struct lk_description *description = stream->description;
-    const FILE *fp = call->fp;
-    if (activity != LK_META)
-        lk_use_streamed(description);
-    if (!(call->file->modules & LK_MODULE_STDIO))
-        return;
-    bool is_empty = fp->_IO_write_ptr == fp->_IO_write_base && fp->_IO_read_ptr == fp->_IO_read_end && fp->_mode <= 0;
-    if (is_empty && activity != LK_META && (!lk_offset_is_known(description) || description->appends))
-        learn_position(stream, activity == LK_WRITING);
-    call->span = lk_span_begin(&call->file->busy[LEKHA_LAYER_STDIO][activity]);
+    const FILE *fp = stream->fp;
+    bool has_output = fp->_mode > 0 ? fp->_flags & IS_PUTTING : fp->_IO_write_ptr != fp->_IO_write_base;
+    /* In append mode a write goes to the end, even if the buffer holds input. */
+    if (activity == LK_WRITING && stream->description->appends)
+        return !has_output;
+    return activity != LK_META && !has_output && fp->_IO_read_ptr == fp->_IO_read_end && fp->_mode <= 0 &&
+           (!lk_offset_is_known(stream->description) || stream->description->appends);
 }
 
-void lk_streams_forget(int fd, struct lk_stream *streams)
+bool lk_stream_begin_slowly(struct lk_stream_call *call, FILE *fp, enum lk_locking locking, enum lk_activity activity,
+                            size_t size)
+{
+    struct lk_stream *stream = lk_stream_of(fp);
+    if (!stream)
+        return false;
+    call->stream = stream;
+    call->fp = fp;
+    call->span = (struct lk_span){0};
+    call->is_locked = false;
+    call->is_first_user = true;
+    take_stream(call, locking);
+    call->may_be_buffered = lk_buffer_may_serve(fp, activity, size);
+    if (size != LK_ANY_SIZE && call->may_be_buffered)
+        return true;
+    if (activity != LK_META)
+        lk_use_streamed(stream->description);
+    if (stream->counted_in && must_learn_position(stream, activity))
+        learn_position(stream, activity == LK_WRITING);
+    if (stream->counted_in)
+        call->span = lk_span_begin(&stream->counted_in->busy[activity]);
+    return true;
+}
+
+static void forget_streams(int fd, void *streams)
 {
     FILE *standard = fd == 0 ? stdin : fd == 1 ? stdout : fd == 2 ? stderr : NULL;
     for (struct lk_stream *stream = streams; stream; stream = stream->next) {
@@ -226,3 +252,10 @@ uint64_t lk_streams_settle(void)
     _IO_list_unlock();
     return unflushed;
 }
+
+static uint64_t catch_up_at_exit(bool flushes_streams)
+{
+    return flushes_streams ? lk_streams_settle() : 0;
+}
+
+LK_HOOKS = {.descriptor_closes = forget_streams, .catch_up = catch_up_at_exit};

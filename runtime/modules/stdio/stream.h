@@ -5,7 +5,8 @@
 #ifndef LK_MODULES_STDIO_STREAM_H
 #define LK_MODULES_STDIO_STREAM_H
 
-#include "core/descriptors.h"
+#include "core/journal.h"
+#include "core/offsets.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -15,15 +16,15 @@ enum lk_marks { LK_MARKS_VALID, LK_MARKS_NEW, LK_MARKS_OVERRUN };
 
 /* Reused but never freed, like a description. */
 struct __attribute__((aligned(64))) lk_stream {
-    FILE *fp; /* NULL while unused. */
-    struct lk_file *file;
+    FILE *fp;                         /* NULL while unused. */
+    struct lk_file_layer *counted_in; /* NULL if the file is not recorded. */
     const struct lk_thread *user; /* The one thread that has used it, or LK_MANY_THREADS: those then lock it first. */
     const char *read_mark, *read_end, *write_mark;
     int64_t position;
-    uint64_t pushed_back;     /* Bytes that were counted once and will be read again. */
-    bool is_in_call;          /* Of its first user, who takes no lock. */
-    uint8_t marks;            /* enum lk_marks */
-    uint32_t recent_sizes[2]; /* Of calls that the buffer served. */
+    uint64_t pushed_back; /* Bytes that were counted once and will be read again. */
+    bool is_in_call;      /* Of its first user, who takes no lock. */
+    uint8_t marks;        /* enum lk_marks */
+    struct lk_file *file;
     struct lk_description *description;
     struct lk_stream *next;
 };
@@ -38,23 +39,14 @@ enum lk_locking { LK_UNLOCKED, LK_LOCKING };
 
 struct lk_stream_call {
     struct lk_stream *stream;
-    struct lk_file *file;
     FILE *fp;
-    struct lk_span
-        span; /* The start is 0 if the buffer can serve the call: timing that would take longer than it does. */
-    bool is_locked, is_first_user;
+    struct lk_span span; /* The start is 0 if the buffer is sure to serve the call. */
+    bool may_be_buffered, is_locked, is_first_user;
     struct _pthread_cleanup_buffer unlocking;
 };
 
-struct lk_stream *lk_stream_adopt(FILE *fp);
-
-/* NULL if the stream has no descriptor or nothing is recorded. */
-LK_INLINE struct lk_stream *lk_stream_of(FILE *fp)
-{
-    struct lk_slot *slot = lk_is_attached() && fp ? lk_slot_of(fp->_fileno) : NULL;
-    struct lk_stream *stream = slot ? slot->streams : NULL;
-    return LK_LIKELY(stream && stream->fp == fp) ? stream : lk_stream_adopt(fp);
-}
+/* NULL if the stream has no descriptor or nothing is recorded. One that we did not see being opened is adopted. */
+struct lk_stream *lk_stream_of(FILE *fp);
 
 LK_INLINE bool lk_stream_has_moved(const struct lk_stream *stream, const FILE *fp)
 {
@@ -69,34 +61,35 @@ LK_INLINE void lk_stream_mark(struct lk_stream *stream, const FILE *fp)
     LK_STORE_RELAXED(stream->read_end, fp->_IO_read_end);
 }
 
-/* Takes the stream for this thread, and counts what inlined code has moved. */
-void lk_stream_take_slowly(struct lk_stream_call *call, enum lk_locking locking);
+/* Whether the buffer is in use in that direction, and has `size` bytes or room for them; or any, for LK_ANY_SIZE. */
+LK_INLINE bool lk_buffer_may_serve(const FILE *fp, enum lk_activity activity, size_t size)
+{
+    ptrdiff_t room =
+        activity == LK_READING ? fp->_IO_read_end - fp->_IO_read_ptr : fp->_IO_write_end - fp->_IO_write_ptr;
+    return activity != LK_META && room > 0 && (size == LK_ANY_SIZE || size <= (size_t)room) &&
+           (activity == LK_READING || fp->_IO_write_ptr != fp->_IO_write_base);
+}
 
-/* Starts the clock, and learns the position anew if others may have moved it. */
-void lk_stream_time(struct lk_stream_call *call, enum lk_activity activity);
+/* Also takes the stream for this thread, counts what inlined code has moved, and learns the position if need be. */
+bool lk_stream_begin_slowly(struct lk_stream_call *call, FILE *fp, enum lk_locking locking, enum lk_activity activity,
+                            size_t size);
 
 /* False if the call is only to be passed on. Otherwise one of the lk_stream_end functions must follow. */
 LK_INLINE bool lk_stream_begin(struct lk_stream_call *call, FILE *fp, enum lk_locking locking,
                                enum lk_activity activity, size_t size)
 {
-    struct lk_stream *stream = lk_stream_of(fp);
-    if (!stream)
-        return false;
+    struct lk_slot *slot = lk_is_attached() && fp ? lk_slot_of(fp->_fileno) : NULL;
+    struct lk_stream *stream = slot ? slot->attached : NULL;
+    if (LK_UNLIKELY(!stream || stream->fp != fp || LK_LOAD_RELAXED(stream->user) != &lk_thread ||
+                    LK_LOAD_RELAXED(stream->is_in_call) || lk_stream_has_moved(stream, fp) ||
+                    !lk_buffer_may_serve(fp, activity, size)))
+        return lk_stream_begin_slowly(call, fp, locking, activity, size);
+    LK_STORE_RELAXED(stream->is_in_call, true);
     call->stream = stream;
-    call->file = stream->file;
     call->fp = fp;
-    call->span.start = 0;
-    call->is_locked = false;
-    call->is_first_user = true;
-    if (LK_LIKELY(LK_LOAD_RELAXED(stream->user) == &lk_thread && !LK_LOAD_RELAXED(stream->is_in_call) &&
-                  !lk_stream_has_moved(stream, fp)))
-        LK_STORE_RELAXED(stream->is_in_call, true);
-    else
-        lk_stream_take_slowly(call, locking);
-    ptrdiff_t room =
-        activity == LK_READING ? fp->_IO_read_end - fp->_IO_read_ptr : fp->_IO_write_end - fp->_IO_write_ptr;
-    if (room <= 0 || size > (size_t)room || (activity == LK_WRITING && fp->_IO_write_ptr == fp->_IO_write_base))
-        lk_stream_time(call, activity);
+    call->may_be_buffered = call->is_first_user = true;
+    call->span.start = size == LK_ANY_SIZE ? lk_now() : 0;
+    call->span.busy_before = 0;
     return true;
 }
 
@@ -126,15 +119,25 @@ int64_t lk_stream_tell(const struct lk_stream *stream);
 /* The bytes between the position before the call and that now, for a call that does not say how many it moved. */
 uint64_t lk_stream_distance(const struct lk_stream_call *call);
 
-/* Counts a transfer on a file, apart from any stream. */
+/* The STDIO layer of a file; NULL if it is not recorded. */
+struct lk_file_layer *lk_stdio_layer(struct lk_file *file);
+
+/* Counts `calls` reads or writes of a file, apart from any stream. */
 void lk_stdio_count(struct lk_file *file, enum lekha_operation operation, const struct lk_span *span, uint64_t calls,
                     int64_t offset, uint64_t bytes);
 
-enum lk_stdio_event { LK_STDIO_OPEN, LK_STDIO_FDOPEN, LK_STDIO_CLOSE, LK_STDIO_SEEK, LK_STDIO_FLUSH };
+enum lk_stdio_event {
+    LK_STDIO_OPEN,
+    LK_STDIO_CREATE,
+    LK_STDIO_TMPFILE,
+    LK_STDIO_FDOPEN,
+    LK_STDIO_CLOSE,
+    LK_STDIO_SEEK,
+    LK_STDIO_FLUSH
+};
 
-/* Counts a call that moves no data. Returns the row's cells, for further stores by this thread; or NULL. */
-struct lk_stdio_cells *lk_stdio_count_event(struct lk_file *file, enum lk_stdio_event event,
-                                            const struct lk_span *span);
+/* Counts a call that moves no data. */
+void lk_stdio_count_event(struct lk_file *file, enum lk_stdio_event event, const struct lk_span *span);
 
 /* The entry under which streams on a descriptor are counted: <STDOUT> and its like unless that is a recorded file. */
 struct lk_file *lk_stream_file(int fd, const struct lk_description *description);
@@ -142,11 +145,7 @@ struct lk_file *lk_stream_file(int fd, const struct lk_description *description)
 /* Starts following a stream whose descriptor is in the table; NULL if there is no memory. */
 struct lk_stream *lk_stream_follow(FILE *fp, struct lk_description *description);
 
-/* For when a descriptor is closed or replaced. */
-void lk_streams_forget(int fd, struct lk_stream *streams);
-
-/* Counts what inlined code has moved in every stream that is free to look at. Returns the bytes waiting to be flushed.
- */
+/* Counts what inlined code has moved in every stream that is free to look at. Returns the bytes yet to be flushed. */
 uint64_t lk_streams_settle(void);
 
 #endif

@@ -21,18 +21,17 @@ static void opened(uint64_t start, FILE *fp, const char *text, int flags)
     struct lk_recorder *recorder = lk_enter();
     if (!recorder)
         return;
-    bool is_new;
-    struct lk_file *file = lk_file_opened(recorder, fp->_fileno, &path, flags, &span, &is_new);
+    struct lk_opened open = lk_descriptor_opened(recorder, fp->_fileno, &path, flags, &span, false);
     lk_leave(recorder);
-    struct lk_description *description = lk_descriptor_open(fp->_fileno, file, flags, span.end);
-    if (description)
-        lk_stream_follow(fp, description);
-    struct lk_stdio_cells *cells = lk_stdio_count_event(file, LK_STDIO_OPEN, &span);
-    if (cells && is_new) {
-        LK_STORE_RELAXED(file->was_created, true);
-        cells->creates++;
-        cells->temporary |= flags == O_TMPFILE;
-    }
+    if (open.description)
+        lk_stream_follow(fp, open.description);
+    if (open.is_new && open.file->modules)
+        LK_STORE_RELAXED(open.file->was_created, true);
+    lk_stdio_count_event(open.file,
+                         !open.is_new         ? LK_STDIO_OPEN
+                         : flags == O_TMPFILE ? LK_STDIO_TMPFILE
+                                              : LK_STDIO_CREATE,
+                         &span);
 }
 
 /* Returns the file to count the close on, or NULL. The FILE may be gone after the real call. */
@@ -43,9 +42,10 @@ static struct lk_file *begin_close(FILE *fp, struct lk_span *span)
         !lk_stream_begin(&call, fp, LK_UNLOCKED, LK_META, LK_ANY_SIZE))
         return NULL;
     lk_stream_end(&call);
+    struct lk_file *file = call.stream->file;
     lk_descriptor_bind(fp->_fileno, NULL);
     *span = call.span;
-    return call.file;
+    return file;
 }
 
 #define LK_FOPEN(name, params, args, path, flags) \
@@ -79,7 +79,7 @@ LK_WRAPPER(FILE *, fdopen, (int fd, const char *mode))
 {
     uint64_t start = lk_name_begin();
     FILE *fp = LK_REAL(fdopen)(fd, mode);
-    struct lk_span span = lk_span_since(start);
+    struct lk_span span = start ? lk_span_since(start) : (struct lk_span){0};
     struct lk_stream *stream = lk_stream_of(fp);
     if (stream) {
         stream->description->appends |= *mode == 'a';
@@ -110,7 +110,7 @@ static void end_event(struct lk_stream_call *call, enum lk_stdio_event event, bo
 {
     if (succeeded) {
         lk_span_end(&call->span);
-        lk_stdio_count_event(call->file, event, &call->span);
+        lk_stdio_count_event(call->stream->file, event, &call->span);
     }
     lk_stream_end(call);
 }
@@ -181,9 +181,8 @@ LK_ON_STREAM(int, setvbuf, (FILE * fp, char *buffer, int mode, size_t size), (fp
  */
 static int count_fileno(int fd)
 {
-    struct lk_description *description = fd > 2 && lk_is_attached() ? lk_description_known(fd) : NULL;
-    if (description && (description->file->modules & LK_MODULE_POSIX))
-        lk_posix_meta(&(struct lk_call){.file = description->file}, LK_COUNTED(filenos));
+    if (fd > 2)
+        lk_posix_count_fileno(fd);
     return fd;
 }
 

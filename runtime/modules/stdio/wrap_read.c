@@ -2,6 +2,7 @@
 #include "modules/stdio/wrappers.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #define LK_GET(type, name, params, args, fp, locking, size, bytes)        \
     LK_ON_STREAM(type, name, params, args, fp, locking, LK_READING, size, \
@@ -47,17 +48,23 @@ LK_ON_STREAM(int, ungetc, (int c, FILE *fp), (c, fp), fp, LK_LOCKING, LK_READING
     }
 
 /* strlen alone stops short in a line that holds NUL bytes. */
-static size_t line_length(const char *line, int room, const FILE *fp)
+static size_t line_length(const struct lk_stream_call *call, const char *line, int room)
 {
     size_t length = strlen(line), most = (size_t)room - 1;
-    if (length == most || (length && line[length - 1] == '\n') || (fp->_flags & (_IO_EOF_SEEN | _IO_ERR_SEEN)))
+    if (length == most || (length && line[length - 1] == '\n'))
         return length;
-    const char *end = memchr(line + length, '\n', most - length);
-    return end ? (size_t)(end + 1 - line) : most;
+    if (!(call->fp->_flags & (_IO_EOF_SEEN | _IO_ERR_SEEN))) {
+        const char *end = memchr(line + length, '\n', most - length);
+        return end ? (size_t)(end + 1 - line) : most;
+    }
+    /* The last line has no newline to look for. It has at least all that the buffer held. */
+    const struct lk_stream *stream = call->stream;
+    size_t buffered = (size_t)(LK_LOAD_RELAXED(stream->read_end) - LK_LOAD_RELAXED(stream->read_mark));
+    return MIN(MAX(MAX(length, buffered), lk_stream_distance(call)), most);
 }
 
 #define LK_FGETS(name, params, args, locking) \
-    LK_GET(char *, name, params, args, fp, locking, (size_t)n, result ? line_length(result, n, fp) : 0)
+    LK_GET(char *, name, params, args, fp, locking, (size_t)n, result ? line_length(&call, result, n) : 0)
 #define LK_GETLINE(name, params, args) LK_GET(ssize_t, name, params, args, fp, LK_LOCKING, LK_ANY_SIZE, result)
 
 /* clang-format off */

@@ -25,7 +25,17 @@ static size_t encoded_length(const wchar_t *text)
 /* A stream without a position, such as a pipe, is taken to have a byte for each character. */
 static int64_t printed_bytes(const struct lk_stream_call *call, int characters)
 {
-    return characters > 0 && LK_LOAD_RELAXED(call->file->is_regular) ? (int64_t)lk_stream_distance(call) : characters;
+    return characters > 0 && LK_LOAD_RELAXED(call->stream->file->is_regular) ? (int64_t)lk_stream_distance(call)
+                                                                             : characters;
+}
+
+/* The text may hold a NUL, unless it ends in a newline. */
+static uint64_t line_bytes(const struct lk_stream_call *call, const wchar_t *line)
+{
+    size_t length = wcslen(line);
+    bool is_whole = length && line[length - 1] == L'\n';
+    return !is_whole && LK_LOAD_RELAXED(call->stream->file->is_regular) ? lk_stream_distance(call)
+                                                                        : encoded_length(line);
 }
 
 #define LK_WIDE_PUT(type, name, params, args, fp, locking, bytes)                \
@@ -45,9 +55,9 @@ static int64_t printed_bytes(const struct lk_stream_call *call, int characters)
     LK_WIDE_GET(wint_t, getwc##suffix, (FILE * fp), (fp), fp, locking, encoded_size(result))                        \
     LK_WIDE_GET(wint_t, getwchar##suffix, (void), (), stdin, locking, encoded_size(result))                         \
     LK_WIDE_GET(wchar_t *, fgetws##suffix, (wchar_t * to, int n, FILE *fp), (to, n, fp), fp, locking,               \
-                result ? encoded_length(result) : 0)                                                                \
+                result ? line_bytes(&call, result) : 0)                                                             \
     LK_WIDE_GET(wchar_t *, __fgetws##suffix##_chk, (wchar_t * to, size_t room, int n, FILE *fp), (to, room, n, fp), \
-                fp, locking, result ? encoded_length(result) : 0)
+                fp, locking, result ? line_bytes(&call, result) : 0)
 
 LK_WIDE(, LK_LOCKING)
 LK_WIDE(_unlocked, LK_UNLOCKED)

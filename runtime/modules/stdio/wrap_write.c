@@ -39,22 +39,21 @@ LK_PUT(int, __overflow, (FILE *fp, int c), (fp, c), fp, LK_UNLOCKED, LK_ANY_SIZE
 
 static void count_dprintf(int fd, struct lk_description *description, uint64_t start, int bytes)
 {
-    struct lk_span span = {.start = start};
-    lk_span_end(&span);
+    struct lk_span span = lk_span_since(start);
     struct lk_file *file = lk_stream_file(fd, description);
     int64_t offset = file->modules ? lk_offset_advance(lk_use_raw(description), fd, bytes) : 0;
     lk_stdio_count(file, LEKHA_WRITE, &span, 1, offset, (uint64_t)bytes);
 }
 
-#define LK_VDPRINTF(name, params, args)                             \
-    LK_WRAPPER(int, name, params)                                   \
-    {                                                               \
-        struct lk_description *description = lk_description_of(fd); \
-        uint64_t start = lk_now();                                  \
-        int result = LK_REAL(name) args;                            \
-        if (description && result > 0)                              \
-            count_dprintf(fd, description, start, result);          \
-        return result;                                              \
+#define LK_VDPRINTF(name, params, args)                                            \
+    LK_WRAPPER(int, name, params)                                                  \
+    {                                                                              \
+        struct lk_description spare, *description = lk_description_of(fd, &spare); \
+        uint64_t start = description ? lk_now() : 0;                               \
+        int result = LK_REAL(name) args;                                           \
+        if (description && result > 0)                                             \
+            count_dprintf(fd, description, start, result);                         \
+        return result;                                                             \
     }
 
 /* clang-format off */

@@ -42,7 +42,7 @@ static void *work(void *number)
     return NULL;
 }
 
-/* Twice, so that recorders pass to new threads. The first thread has a streak going when the others come. */
+/* Twice, so that recorders pass to new threads. The first thread has had the file to itself when the others come. */
 CASE(everything)
 {
     pthread_t threads[THREADS];

@@ -1,7 +1,6 @@
 #include "modules/mpi/abi/files.h"
 
 #include "core/spool.h"
-#include "job/launchers.h"
 #include "modules/mpi/abi/ordered.h"
 
 #include <stdlib.h>
@@ -16,7 +15,7 @@ LK_INLINE struct lk_mpi_file *enter(MPI_File handle)
     lk_mpi_lock(&lock);
     struct lk_mpi_file *open = lk_map_get(&open_files, LK_KEY(handle));
     lk_mpi_unlock(&lock);
-    lk_thread.mpi_leaf = open ? open->leaf : 0;
+    lk_mpi_leaf = open ? open->leaf : 0;
     return open;
 }
 
@@ -27,7 +26,7 @@ struct lk_mpi_file *lk_mpi_io_enter(MPI_File handle)
 
 void lk_mpi_io_before_open(const char *name)
 {
-    lk_thread.mpi_leaf = name ? lk_leaf_id(name) : 0;
+    lk_mpi_leaf = name ? lk_mpi_leaf_id(name) : 0;
 }
 
 /* Open MPI's `individual` component prints a complaint when it is asked for the shared pointer. */
@@ -53,10 +52,10 @@ void lk_mpi_io_opened(const struct lk_mpi_call *call, MPI_Comm comm, const char 
     bool is_kept = open;
     if (open) {
         *open = (struct lk_mpi_file){
-            .record = {.file = lk_mpi_io_file(name), .mode = mode},
+            .record = lk_mpi_io_open(name, mode),
             .handle = handle,
             .view = {.element_size = 1},
-            .leaf = lk_leaf_id(name),
+            .leaf = lk_mpi_leaf_id(name),
             .ranks = ranks,
             .ordered_tag = ordered_tag,
             .hides_shared_pointer = hides_shared_pointer(info),
@@ -132,7 +131,8 @@ void lk_mpi_io_begin(struct lk_mpi_io *io, struct lk_mpi_call *call, MPI_File ha
              ((modules & LK_MODULE_DXT_MPIIO) || (can_ask_size(io) && may_overstate(io))))
         io->position =
             kind.pointer == LK_IO_INDIVIDUAL ? lk_mpi_individual_position(open) : lk_mpi_shared_position(open);
-    call->span.busy_before = LK_LOAD_RELAXED(open->record.busy[kind.operation].total);
+    if (open->record.counted_in)
+        call->span.busy_before = LK_LOAD_RELAXED(open->record.counted_in->busy[kind.operation].total);
 }
 
 /* For an ordered read whose position is unknown. It was whole if the shared pointer has not passed the file's end. */
@@ -154,7 +154,7 @@ void lk_mpi_io_end(struct lk_mpi_io *io, const struct lk_mpi_call *call, int res
     struct lk_mpi_file *open = io->open;
     if (open && result == MPI_SUCCESS) {
         uint64_t asked = lk_mpi_bytes(io->count, io->type);
-        struct lk_access access = {.layer = LEKHA_LAYER_MPIIO, .operation = io->kind.operation, .length = asked};
+        struct lk_access access = {.operation = io->kind.operation, .length = asked};
         /* The position was this call's only if no other rank has moved the pointer meanwhile. */
         if (LK_UNLIKELY(io->kind.pointer == LK_IO_SHARED) && io->position >= 0 &&
             (lk_mpi_shared_position(open) - io->position) * open->view.element_size != (int64_t)asked)

@@ -4,6 +4,7 @@
 
 #include "modules/mpi/abi/requests.h"
 #include "modules/mpi/io.h"
+#include "modules/mpi/library_files.h"
 
 /* A file view. A position counts elements, which are of the view's elementary type. */
 struct lk_mpi_view {
@@ -54,7 +55,7 @@ struct lk_mpi_file *lk_mpi_io_enter(MPI_File handle);
 
 LK_INLINE void lk_mpi_io_leave(void)
 {
-    lk_thread.mpi_leaf = 0;
+    lk_mpi_leaf = 0;
 }
 
 void lk_mpi_io_before_open(const char *name);

@@ -5,6 +5,7 @@
 #include "core/image.h"
 #include "modules/mpi/abi/comms.h"
 #include "modules/mpi/abi/launch.h"
+#include "modules/mpi/library_files.h"
 
 #include <errno.h>
 
@@ -49,7 +50,7 @@ static void begin_init(struct lk_mpi_call *call)
     int saved_errno = errno;
     lk_mpi_call_begin(call)->span.start = lk_now();
     lk_mpi_launch_arrive();
-    lk_thread.mpi_leaf = LK_IN_MPI_INIT;
+    lk_mpi_leaf = LK_IN_MPI_INIT;
     errno = saved_errno;
 }
 
@@ -72,7 +73,7 @@ static int end_init(struct lk_mpi_call *call, int result)
         if (cells)
             cells->world_size = (uint64_t)lk_mpi.ranks;
     }
-    lk_thread.mpi_leaf = 0;
+    lk_mpi_leaf = 0;
     errno = saved_errno;
     return lk_mpi_call_end(result);
 }

@@ -105,7 +105,7 @@ struct lk_access *lk_mpi_view_blocks(const struct lk_mpi_file *open, int64_t pos
             return NULL;
         }
         taken = block_elements(open, position + done, offset, elements - done, taken);
-        blocks[found++] = (struct lk_access){access->layer, access->operation, offset,
+        blocks[found++] = (struct lk_access){access->operation, offset,
                                              MIN((uint64_t)(taken * size), access->length - (uint64_t)(done * size)),
                                              LEKHA_ONE_OF_BLOCKS};
     }

@@ -1,31 +1,22 @@
-/* Rows of records: the parts that the threads and images of a process counted apart are folded into one. */
+/* Rows of records: the parts that the threads and images of a process counted apart are combined. */
+#include "base/order.h"
 #include "format/hash.h"
 #include "formats/spool/counters.h"
-#include "model/combine.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#define CELLS(part, table) ((const struct lk_##table##_cells *)row_of(part)->cells)
-#define EACH_PART(part, spool, first) \
-    for (const struct lk_record_part *part = part_at(spool, first); part; part = part_at(spool, part->next))
+#define CELLS(loaded, table) ((const struct lk_##table##_cells *)(loaded).cells)
 
-static const struct lk_record_part *part_at(const struct lk_spool *spool, uint32_t index)
-{
-    return index == LK_NO_INDEX ? NULL : &LK_ITEMS(spool->parts, struct lk_record_part)[index];
-}
+/* A loop over the parts of a row from `first` on, each of which is loaded into `loaded`. */
+#define EACH_PART(part, loaded, spool, first)                                                                          \
+    for (const struct lk_row_part *part = part_at(spool, first); part && (lk_part_load(spool, part, &(loaded)), true); \
+         part = part_at(spool, part->next))
 
-static const struct lk_spool_row *row_of(const struct lk_record_part *part)
+static struct lk_row_part *part_at(const struct lk_spool *spool, uint32_t index)
 {
-    return part->found.object;
-}
-
-/* An older runtime's rows may be shorter than the schema, and a newer one's longer. */
-static int columns_of(const struct lk_found *found, const struct lekha_table *table)
-{
-    const struct lk_spool_row *row = found->object;
-    return (int)MIN(MIN(row->columns, (found->size - sizeof *row) / sizeof *row->cells), (size_t)table->column_count);
+    return index == LK_NO_INDEX ? NULL : &LK_ITEMS(spool->calls->parts, struct lk_row_part)[index];
 }
 
 static bool is_standard_stream(uint64_t id)
@@ -41,13 +32,12 @@ struct grouping {
     size_t first_stream, first_file;
 };
 
-static uint64_t key_of(const struct lk_found *found, const struct lekha_table *table)
+static uint64_t key_of(const struct lk_loaded_part *loaded, const struct lekha_table *table)
 {
-    const struct lk_spool_row *row = found->object;
     uint64_t key = table->id;
-    for (int c = LK_OWNER_COLUMNS, count = columns_of(found, table); c < count; c++)
+    for (int c = LK_OWNER_COLUMNS; c < loaded->columns; c++)
         if (table->columns[c].rule == LK_KEY)
-            key = lk_key_pair(key, row->cells[c]);
+            key = lk_key_pair(key, loaded->cells[c]);
     return key;
 }
 
@@ -61,10 +51,9 @@ static struct lk_spooled_record *find_record(const struct lk_spool *spool, const
                : NULL;
 }
 
-static bool add_part(struct lk_spool *spool, struct grouping *grouping, const struct lekha_table *table,
-                     const struct lk_found *found)
+static bool add_part(struct lk_spool *spool, struct grouping *grouping, const struct lekha_table *table, uint64_t key,
+                     struct lk_row_part *part)
 {
-    uint64_t key = key_of(found, table);
     struct lk_spooled_record *record = find_record(spool, grouping, table, key);
     if (!record) {
         struct lk_buffer *records = &spool->records[lk_table_index(table)];
@@ -75,18 +64,26 @@ static bool add_part(struct lk_spool *spool, struct grouping *grouping, const st
             return false;
     }
     /* Latest first, so that its `mode` wins. */
-    struct lk_record_part part = {*found, record->first_part};
-    record->first_part = (uint32_t)LK_ITEM_COUNT(spool->parts, struct lk_record_part);
-    return lk_buffer_add(&spool->parts, &part, sizeof part);
+    part->next = record->first_part;
+    record->first_part = (uint32_t)(part - part_at(spool, 0));
+    return true;
 }
 
-/* What the process as a whole needs of a row, taken while its page is at hand. */
-static void take_totals(struct lk_spooled_process *process, const struct lekha_table *table,
-                        const struct lk_found *found)
+/* A shell that only looks for a command along its PATH has done no I/O. */
+static bool has_more_than_stats(const struct lk_loaded_part *row)
 {
-    const struct lk_spool_row *row = found->object;
-    process->has_records = true;
-    for (int c = LK_OWNER_COLUMNS, count = columns_of(found, table); c < count; c++)
+    for (int c = LK_OWNER_COLUMNS; c < row->columns; c++)
+        if (LK_TABLE(posix)->columns[c].unit == LK_UNIT_COUNT && c != LK_COL(posix, stats) && row->cells[c])
+            return true;
+    return false;
+}
+
+/* What the process as a whole needs of a row, taken while it is at hand. */
+static void take_totals(struct lk_spooled_process *process, const struct lekha_table *table,
+                        const struct lk_loaded_part *row)
+{
+    process->has_records |= table != LK_TABLE(posix) || has_more_than_stats(row);
+    for (int c = LK_OWNER_COLUMNS; c < row->columns; c++)
         if (table->columns[c].unit == LK_UNIT_TIMESTAMP && row->cells[c] != UINT64_MAX)
             process->end_ticks = MAX(process->end_ticks, row->cells[c]);
     if (table != LK_TABLE(posix) && table != LK_TABLE(stdio))
@@ -103,20 +100,20 @@ static void take_totals(struct lk_spooled_process *process, const struct lekha_t
  */
 static void settle_stream(struct lk_spool *spool, const struct grouping *grouping, struct lk_spooled_record *stream)
 {
+    struct lk_loaded_part loaded;
     uint64_t transfers = 0, controls = 0, filenos = 0, raw_transfers = 0, opens = 0, id = 0;
-    EACH_PART(part, spool, stream->first_part) {
-        id = CELLS(part, stdio)->id;
-        transfers |= CELLS(part, stdio)->reads | CELLS(part, stdio)->writes | CELLS(part, stdio)->bytes_read;
-        opens |= CELLS(part, stdio)->opens;
-        controls |= CELLS(part, stdio)->seeks | CELLS(part, stdio)->fdopens;
-        lk_spool_touch(spool, part->found.size);
+    EACH_PART(part, loaded, spool, stream->first_part) {
+        id = CELLS(loaded, stdio)->id;
+        transfers |= CELLS(loaded, stdio)->reads | CELLS(loaded, stdio)->writes | CELLS(loaded, stdio)->bytes_read;
+        opens |= CELLS(loaded, stdio)->opens;
+        controls |= CELLS(loaded, stdio)->seeks | CELLS(loaded, stdio)->fdopens;
     }
     struct lk_spooled_record *file =
         transfers || controls ? NULL
                               : find_record(spool, grouping, LK_TABLE(posix), lk_key_pair(LK_TABLE_ID_posix, id));
-    EACH_PART(part, spool, file ? file->first_part : LK_NO_INDEX) {
-        filenos |= CELLS(part, posix)->filenos;
-        raw_transfers |= CELLS(part, posix)->reads | CELLS(part, posix)->writes;
+    EACH_PART(part, loaded, spool, file ? file->first_part : LK_NO_INDEX) {
+        filenos |= CELLS(loaded, posix)->filenos;
+        raw_transfers |= CELLS(loaded, posix)->reads | CELLS(loaded, posix)->writes;
     }
     if (filenos && raw_transfers)
         file->borrowed = stream->first_part;
@@ -127,10 +124,11 @@ static void settle_stream(struct lk_spool *spool, const struct grouping *groupin
 /* Darshan's triggers: a file's trace is kept only if enough of its accesses are small, or unaligned. */
 static bool apply_triggers(struct lk_spool *spool, const struct lk_spooled_record *file)
 {
+    struct lk_loaded_part loaded;
     double accesses = 0, small = 0, unaligned = 0;
     uint64_t id = 0;
-    EACH_PART(part, spool, file->first_part) {
-        const struct lk_posix_cells *cells = CELLS(part, posix);
+    EACH_PART(part, loaded, spool, file->first_part) {
+        const struct lk_posix_cells *cells = CELLS(loaded, posix);
         id = cells->id;
         accesses += (double)(cells->reads + cells->writes);
         unaligned += (double)cells->file_not_aligned;
@@ -157,37 +155,51 @@ static bool end_process(struct lk_spool *spool, struct grouping *grouping, uint3
 }
 
 /* The columns that the code above reads, which every version of these two tables has. */
-static bool is_usable(const struct lekha_table *table, const struct lk_found *found)
+static bool is_usable(const struct lekha_table *table, const struct lk_loaded_part *loaded)
 {
     int least = table == LK_TABLE(posix)   ? LK_COL(posix, f_mmap_time) + 1
                 : table == LK_TABLE(stdio) ? LK_COL(stdio, temporary) + 1
                                            : LK_OWNER_COLUMNS;
-    return table->kind == LK_RECORDS && table != LK_TABLE(heatmap) && columns_of(found, table) >= least;
+    return table->kind == LK_RECORDS && table != LK_TABLE(heatmap) && loaded->columns >= least;
+}
+
+/* Within an image, the parts stay in the order in which they were found; `next` holds that for the sort. */
+static int by_image(const void *left, const void *right)
+{
+    const struct lk_row_part *a = left, *b = right;
+    return LK_COMPARE(a->image, b->image) ?: LK_COMPARE(a->next, b->next);
+}
+
+static bool index_part(struct lekha_log *log, struct grouping *grouping, struct lk_row_part *part)
+{
+    struct lk_spool *spool = log->state;
+    struct lk_spooled_process *process = lk_owner_of(spool, &(struct lk_found){.image = part->image});
+    const struct lekha_table *table = lk_part_table(part);
+    struct lk_loaded_part loaded;
+    if (!table) {
+        lk_log_remark(log, "a table is newer than this release, and is passed over");
+    } else if (process && (!lk_part_load(spool, part, &loaded) || !is_usable(table, &loaded))) {
+        lk_log_damage(log, "a row of table %s is damaged", table->name);
+    } else if (process) {
+        uint32_t index = lk_image_at(spool, part->image)->process;
+        take_totals(process, table, &loaded);
+        return (index == grouping->process || end_process(spool, grouping, index)) &&
+               add_part(spool, grouping, table, key_of(&loaded, table), part);
+    }
+    return true;
 }
 
 bool lk_spool_index_records(struct lekha_log *log)
 {
     struct lk_spool *spool = log->state;
     struct grouping grouping = {.process = LK_NO_INDEX};
-    bool has_memory = true;
-    LK_EACH(struct lk_found, found, spool->found[LK_OBJECT_ROW]) {
-        struct lk_spooled_process *process = lk_owner_of(spool, found);
-        uint32_t id = ((const struct lk_spool_row *)found->object)->table,
-                 index = lk_image_at(spool, found->image)->process;
-        const struct lekha_table *table = lk_table_by_id(id);
-        if (!table)
-            lk_log_remark(log, "table %u is newer than this release, and is passed over", id);
-        else if (!is_usable(table, found))
-            lk_log_damage(log, "a row of table %s is damaged", table->name);
-        else if (process && has_memory) {
-            has_memory = (index == grouping.process || end_process(spool, &grouping, index)) &&
-                         add_part(spool, &grouping, table, found);
-            take_totals(process, table, found);
-        }
-        lk_spool_touch(spool, found->size);
-    }
+    bool has_memory = lk_spool_index_names(log);
+    LK_EACH(struct lk_row_part, part, spool->calls->parts)
+        part->next = (uint32_t)(part - part_at(spool, 0));
+    LK_SORT(spool->calls->parts, struct lk_row_part, by_image);
+    LK_EACH(struct lk_row_part, part, spool->calls->parts)
+        has_memory = has_memory && index_part(log, &grouping, part);
     has_memory &= end_process(spool, &grouping, LK_NO_INDEX);
-    lk_buffer_free(&spool->found[LK_OBJECT_ROW]);
     for (size_t i = 0; i < LK_TABLE_COUNT; i++)
         LK_EACH(struct lk_spooled_record, record, spool->records[i])
             log->has_rows[i] |= record->first_part != LK_NO_INDEX;
@@ -196,37 +208,48 @@ bool lk_spool_index_records(struct lekha_log *log)
 
 /* Scanning. */
 
-static void convert_part(const struct lk_spool *spool, const struct lk_record_part *part,
+static void convert_part(const struct lk_spool *spool, const struct lk_loaded_part *part,
                          const struct lekha_table *table, int64_t offset_ns, union lk_cell *row)
 {
-    int count = columns_of(&part->found, table);
     lk_row_clear(table, row);
-    for (int c = LK_OWNER_COLUMNS; c < count; c++) {
+    for (int c = LK_OWNER_COLUMNS; c < part->columns; c++) {
         const struct lk_column_schema *column = &table->columns[c];
-        uint64_t cell = row_of(part)->cells[c];
+        uint64_t cell = part->cells[c];
         if (column->type == LEKHA_TEXT || cell == UINT64_MAX)
             continue;
         if (!cell ||
             (column->unit != LK_UNIT_SECONDS && column->unit != LK_UNIT_TIME && column->unit != LK_UNIT_TIMESTAMP))
             row[c].u = cell;
         else if (column->unit == LK_UNIT_SECONDS)
-            row[c].f = lk_seconds_on_grid((double)cell * spool->ns_per_tick, 1);
+            row[c].f = (double)cell * spool->ns_per_tick / 1e9;
         else
             row[c].f = lk_seconds_on_grid(MAX(lk_spool_ns(spool, cell) - (double)offset_ns, 1), 1);
     }
 }
 
-static void fold_parts(struct lk_spool *spool, uint32_t first, const struct lekha_table *table, int64_t offset_ns,
-                       union lk_cell *total)
+/* The values of the tallies of all parts of a row, so that one counts even if it is fifth in each part. */
+struct tallies {
+    struct lk_buffer entries[LK_TALLY_LISTS]; /* struct lk_top_entry */
+    bool is_inexact;
+};
+
+/* `tallies` may be NULL. */
+static void combine_parts(struct lk_spool *spool, uint32_t first, const struct lekha_table *table, int64_t offset_ns,
+                          union lk_cell *total, struct tallies *tallies)
 {
     union lk_cell row[table->column_count];
+    struct lk_loaded_part loaded;
     lk_row_clear(table, total);
-    EACH_PART(part, spool, first) {
+    EACH_PART(part, loaded, spool, first) {
         bool is_first = part == part_at(spool, first);
-        convert_part(spool, part, table, offset_ns, is_first ? total : row);
+        convert_part(spool, &loaded, table, offset_ns, is_first ? total : row);
         if (!is_first)
             lk_combine(table, total, row);
-        lk_spool_touch(spool, part->found.size);
+        /* This is the source of the first rename, and the earliest part comes last. */
+        if (table == LK_TABLE(posix) && CELLS(loaded, posix)->renamed_from)
+            total[LK_COL(posix, renamed_from)].u = CELLS(loaded, posix)->renamed_from;
+        for (int list = 0; tallies && list < LK_TALLY_LISTS; list++)
+            tallies->is_inexact |= !lk_part_tally(spool, part, &loaded, list, &tallies->entries[list]);
     }
 }
 
@@ -235,29 +258,10 @@ static int by_value(const void *left, const void *right)
     return memcmp(left, right, sizeof((struct lk_top_entry *)0)->words);
 }
 
-/* Over the whole tallies, so that a value counts even if it is fifth in each part. False if memory ran out. */
-static bool fill_top_four(struct lk_spool *spool, const struct lk_spooled_record *record,
-                          const struct lekha_table *table, unsigned list, struct lk_buffer *entries, union lk_cell *row)
+static void fill_top_four(const struct lekha_table *table, unsigned list, struct lk_buffer *entries, union lk_cell *row)
 {
-    bool is_inexact = false;
-    entries->size = 0;
-    EACH_PART(part, spool, record->first_part) {
-        struct lk_found found =
-            lk_spool_object_at(spool, part->found.image, row_of(part)->tallies[list], sizeof(struct lk_spool_tally));
-        const struct lk_spool_tally *tally = found.object;
-        size_t words = tally ? tally->words : 0,
-               cells = tally ? (found.size - sizeof *tally) / sizeof *tally->cells : 0;
-        for (size_t at = 0; words && words <= LK_TOP_WORDS && at + words < cells; at += 1 + words) {
-            struct lk_top_entry entry = {.count = (int64_t)tally->cells[at]};
-            memcpy(entry.words, &tally->cells[at + 1], words * sizeof *entry.words);
-            if (entry.count > 0)
-                lk_buffer_add(entries, &entry, sizeof entry);
-        }
-        is_inexact |= tally && tally->evictions;
-        lk_spool_touch(spool, found.size);
-    }
     if (!entries->size)
-        return !entries->failed;
+        return;
     struct lk_top_entry best[LK_TOP_PLACES] = {0}, *all = LK_ITEMS(*entries, struct lk_top_entry);
     size_t count = LK_ITEM_COUNT(*entries, struct lk_top_entry);
     qsort(all, count, sizeof *all, by_value);
@@ -268,10 +272,7 @@ static bool fill_top_four(struct lk_spool *spool, const struct lk_spooled_record
             lk_top_offer(best, &all[i]);
     }
     lk_top_store(table, list, best, row);
-    int mark = is_inexact ? lekha_column_find(table, "top_four_inexact") : -1;
-    if (mark >= 0)
-        row[mark].i = 1;
-    return !entries->failed;
+    entries->size = 0;
 }
 
 static void take_over_stream(struct lk_spool *spool, const struct lk_spooled_record *record, int64_t offset_ns,
@@ -279,7 +280,7 @@ static void take_over_stream(struct lk_spool *spool, const struct lk_spooled_rec
 {
     struct lk_stdio_row stream;
     struct lk_posix_row row;
-    fold_parts(spool, record->borrowed, LK_TABLE(stdio), offset_ns, (union lk_cell *)&stream);
+    combine_parts(spool, record->borrowed, LK_TABLE(stdio), offset_ns, (union lk_cell *)&stream, NULL);
     lk_row_clear(LK_TABLE(posix), &row);
     row.opens = stream.opens;
     row.creates = stream.creates;
@@ -309,17 +310,23 @@ static void mark_roles(const struct lekha_table *table, void *row)
         MARK_ROLES(mpi_file, mpi_file->indep_opens | mpi_file->coll_opens);
 }
 
-static bool add_record(struct lk_spool *spool, const struct lk_spooled_record *record, struct lk_buffer *entries,
+static bool add_record(struct lk_spool *spool, const struct lk_spooled_record *record, struct tallies *tallies,
                        struct lekha_batch *batch)
 {
     const struct lekha_table *table = batch->table;
     const struct lk_spooled_process *process = lk_process_at(spool, record->process);
     int64_t offset_ns = lk_job_of(spool, process)->offset_ns;
     union lk_cell row[table->column_count];
-    fold_parts(spool, record->first_part, table, offset_ns, row);
-    for (unsigned list = 0; list < LK_TOP_LISTS; list++)
-        if (!fill_top_four(spool, record, table, list, entries, row))
+    tallies->is_inexact = false;
+    combine_parts(spool, record->first_part, table, offset_ns, row, tallies);
+    for (unsigned list = 0; list < LK_TALLY_LISTS; list++) {
+        if (tallies->entries[list].failed)
             return false;
+        fill_top_four(table, list, &tallies->entries[list], row);
+    }
+    int mark = tallies->is_inexact ? lekha_column_find(table, "top_four_inexact") : -1;
+    if (mark >= 0)
+        row[mark].i = 1;
     if (record->borrowed != LK_NO_INDEX)
         take_over_stream(spool, record, offset_ns, row);
     if (table == LK_TABLE(stdio) && is_standard_stream(row[LK_COL(stdio, id)].u))
@@ -327,7 +334,7 @@ static bool add_record(struct lk_spool *spool, const struct lk_spooled_record *r
     if (table == LK_TABLE(mpi_sites))
         lk_spool_fill_site(spool, row);
     mark_roles(table, row);
-    /* Sums of doubles leave the grid of nanoseconds, on which they compress. */
+    /* Times compress on a grid of nanoseconds. */
     for (int c = LK_OWNER_COLUMNS; c < table->column_count; c++)
         if (table->columns[c].unit == LK_UNIT_SECONDS && row[c].f > 0)
             row[c].f = lk_seconds_on_grid(row[c].f * 1e9, 1);
@@ -341,15 +348,16 @@ enum lekha_status lk_spool_next_records(struct lekha_scan *scan)
 {
     struct lk_spool *spool = scan->log->state;
     const struct lk_buffer *records = &spool->records[lk_table_index(scan->batch.table)];
-    struct lk_buffer entries = {0};
+    struct tallies tallies = {0};
     bool has_memory = true;
     size_t target = lk_batch_target(scan->batch.table);
     while (has_memory && scan->position < LK_ITEM_COUNT(*records, struct lk_spooled_record) &&
            scan->batch.rows < target) {
         const struct lk_spooled_record *record = &LK_ITEMS(*records, struct lk_spooled_record)[scan->position++];
-        has_memory = record->first_part == LK_NO_INDEX || add_record(spool, record, &entries, &scan->batch);
+        has_memory = record->first_part == LK_NO_INDEX || add_record(spool, record, &tallies, &scan->batch);
     }
-    lk_buffer_free(&entries);
+    for (int list = 0; list < LK_TALLY_LISTS; list++)
+        lk_buffer_free(&tallies.entries[list]);
     const struct lk_buffer *extra = &spool->extra_rows[lk_table_index(scan->batch.table)];
     size_t size = (size_t)scan->batch.table->column_count * sizeof(union lk_cell);
     for (size_t at; has_memory && scan->batch.rows < target &&
@@ -359,15 +367,19 @@ enum lekha_status lk_spool_next_records(struct lekha_scan *scan)
     return has_memory ? LEKHA_OK : lk_no_memory(&scan->log->error);
 }
 
-static uint64_t digest_parts(struct lk_spool *spool, uint32_t index)
+/* Of a file's row, only the sums count, and each by a factor of its own: so it does not matter which part holds them.
+ */
+static uint64_t digest_parts(struct lk_spool *spool, uint32_t first, const struct lekha_table *table)
 {
     uint64_t digest = 0;
-    while (index != LK_NO_INDEX) {
-        const struct lk_record_part *part = &LK_ITEMS(spool->parts, struct lk_record_part)[index];
-        const struct lk_spool_row *row = part->found.object;
-        digest += lk_hash(row->cells, part->found.size - sizeof *row, row->table);
-        lk_spool_touch(spool, part->found.size);
-        index = part->next;
+    struct lk_loaded_part loaded;
+    EACH_PART(part, loaded, spool, first) {
+        if (part->form == LK_PART_ROW)
+            digest += lk_hash(loaded.cells, (size_t)loaded.columns * sizeof *loaded.cells, table->id);
+        uint64_t key = part->form == LK_PART_ROW ? 0 : key_of(&loaded, table);
+        for (int c = LK_OWNER_COLUMNS; key && c < loaded.columns; c++)
+            if (loaded.cells[c] && table->columns[c].rule == LK_SUM)
+                digest += loaded.cells[c] * (lk_key_pair(key + (uint64_t)c, 0) | 1);
     }
     return digest;
 }
@@ -375,15 +387,12 @@ static uint64_t digest_parts(struct lk_spool *spool, uint32_t index)
 uint64_t lk_spool_digest_counters(struct lk_spool *spool)
 {
     uint64_t digest = 0;
-    for (size_t table = 0; table < LK_TABLE_COUNT; table++)
-        LK_EACH(struct lk_spooled_record, record, spool->records[table])
-            digest += digest_parts(spool, record->first_part) + digest_parts(spool, record->borrowed);
+    for (size_t i = 0; i < LK_TABLE_COUNT; i++)
+        LK_EACH(struct lk_spooled_record, record, spool->records[i])
+            digest += digest_parts(spool, record->first_part, &lk_tables[i]) +
+                      digest_parts(spool, record->borrowed, LK_TABLE(stdio));
+    /* Each event of the trace is in the counters too. */
     LK_EACH(struct lk_block, block, spool->blocks)
-        digest += block->used;
+        digest += ((const struct lk_spool_events *)block->found.object)->table == LK_TABLE_ID_trace ? 0 : block->used;
     return digest;
-}
-
-void lk_spool_free_counters(struct lk_spool *spool)
-{
-    lk_buffer_free(&spool->parts);
 }
