@@ -51,7 +51,7 @@ struct lk_clock_sample {
 /* Where the ranks of one launch meet during MPI_Init. Readers ignore it. */
 struct lk_spool_launch {
     uint64_t key; /* 0 if it is free. */
-    uint32_t arrivals, departures, modules, has_first_rank, has_leader, verdict;
+    uint32_t arrivals, departures, modules, has_first_rank, has_leader, outcome;
 };
 
 enum lk_spool_flag {
@@ -59,11 +59,11 @@ enum lk_spool_flag {
     LK_SPOOL_KEEP_OLD_LOG = 2, /* Another run's log at the same path must stay. */
     LK_SPOOL_NO_REDUCTION = 4, /* Each rank's records are to be shown as they are. */
     LK_SPOOL_WARNED_OF_LOG = 8,
-    LK_SPOOL_HOME = 16,               /* The run began here, in a process that is no rank. */
-    LK_SPOOL_AWAY = 32,               /* It began in another spool. */
-    LK_SPOOL_WATCHED = 64,            /* Some process will outlive ranks that are killed. */
-    LK_SPOOL_DELIVERED = 128,         /* The log holds what `part_digest` stands for. */
-    LK_SPOOL_PRIVATE_LOG = 256,       /* The log is for its owner alone to read. */
+    LK_SPOOL_HOME = 16,       /* The run began here, in a process that is no rank. */
+    LK_SPOOL_AWAY = 32,       /* It began in another spool. */
+    LK_SPOOL_WATCHED = 64,    /* Some process will outlive ranks that are killed. */
+    LK_SPOOL_DELIVERED = 128, /* The log holds what `part_digest` stands for. */
+    /* 256 was used in version 1. */
     LK_SPOOL_SANDBOXED = 1 << 9,      /* A seccomp filter kept some process from having an image. */
     LK_SPOOL_OUT_OF_SLOTS = 1 << 10,  /* The slots may not list every process that maps this file. */
     LK_SPOOL_HAS_ANNEXES = 1 << 11,   /* A program was started that may be unable to open this file. */

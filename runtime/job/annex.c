@@ -112,15 +112,19 @@ static bool put_in_handover_folder(struct lk_run *run)
 bool lk_annex_hand_over(struct lk_run *run, int fd)
 {
     struct stat status;
-    /* The ranks have written their data to the log already, as that of a node of its own. */
-    if (run->header->flags & LK_SPOOL_DELIVERED)
-        run->header->flags = (run->header->flags | LK_SPOOL_PACKS_ITSELF) & ~(uint32_t)LK_SPOOL_LEFT_FOR_ROOT;
-    if (run->header->flags & LK_SPOOL_LEFT_FOR_ROOT)
+    uint32_t flags = __atomic_load_n(&run->header->flags, __ATOMIC_SEQ_CST);
+    if (lk_annex_is_left_for_root(flags))
         return true;
+    /* MPI ranks write their part of the log as a node of their own, and have a watcher that packs the rest. */
+    if (flags & (LK_SPOOL_PACKS_ITSELF | LK_SPOOL_DELIVERED | LK_SPOOL_WATCHED)) {
+        __atomic_fetch_or(&run->header->flags, LK_SPOOL_PACKS_ITSELF, __ATOMIC_SEQ_CST);
+        put_in_handover_folder(run);
+        return false;
+    }
     /* If another process has joined or is leaving too, the annex is its to hand over. */
     if (lk_lock_byte(fd, F_OFD_SETLK, F_WRLCK, LK_MEMBERS_BYTE) < 0 || LK_SYS(fstat, fd, &status) || !status.st_nlink)
         return true;
-    if (!put_in_handover_folder(run) || (run->header->flags & LK_SPOOL_PACKS_ITSELF))
+    if (!put_in_handover_folder(run))
         return false;
     LK_SYS(unlinkat, AT_FDCWD, run->spool_path, 0);
     return true;

@@ -18,6 +18,12 @@ void lk_annex_describe(struct lk_run *run, struct lk_spool_header *header, long 
 /* Tells the packer to expect an annex from a program that is about to start. `error` is what opening the spool gave. */
 void lk_annex_expect(struct lk_run *run, int error);
 
+/* Whether an annex with these flags must be left where it is. It need not once its ranks are in the log. */
+static inline bool lk_annex_is_left_for_root(uint32_t flags)
+{
+    return (flags & LK_SPOOL_LEFT_FOR_ROOT) && !(flags & LK_SPOOL_DELIVERED);
+}
+
 /* For the last member of an annex, open as `fd`. Returns false if the annex must be packed by itself. */
 bool lk_annex_hand_over(struct lk_run *run, int fd);
 

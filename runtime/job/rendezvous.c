@@ -177,11 +177,11 @@ static enum lk_rendezvous_outcome meet_other_nodes(struct leader *leader)
 /* The first outcome that a rank proposes holds for its whole node. A rank that has none waits for the leader's. */
 static enum lk_rendezvous_outcome agree_within_node(struct lk_spool_launch *launch, enum lk_rendezvous_outcome proposed)
 {
-    if (proposed && __sync_bool_compare_and_swap(&launch->verdict, LK_RENDEZVOUS_PENDING, proposed))
-        LK_SYS(futex, &launch->verdict, FUTEX_WAKE, INT_MAX);
-    while (!__atomic_load_n(&launch->verdict, __ATOMIC_SEQ_CST))
-        LK_SYS(futex, &launch->verdict, FUTEX_WAIT, LK_RENDEZVOUS_PENDING, NULL);
-    return launch->verdict;
+    if (proposed && __sync_bool_compare_and_swap(&launch->outcome, LK_RENDEZVOUS_PENDING, proposed))
+        LK_SYS(futex, &launch->outcome, FUTEX_WAKE, INT_MAX);
+    while (!__atomic_load_n(&launch->outcome, __ATOMIC_SEQ_CST))
+        LK_SYS(futex, &launch->outcome, FUTEX_WAIT, LK_RENDEZVOUS_PENDING, NULL);
+    return launch->outcome;
 }
 
 /* The last rank to leave frees the place for a later launch. */

@@ -22,8 +22,9 @@ def record(mode, *command, env=None, only=None, **options):
 def leftovers(log):
     """The spools of a log's run in any folder, and hidden files beside the log."""
     (run_id,) = {row["value"] for row in log.tables["metadata"] if row["key"] == "lekha_run"}
+    chosen = spools() if os.path.isdir(os.environ.get("LEKHA_SPOOL", "")) else []
     elsewhere = [path for folder in DEFAULT_FOLDERS for path in Path(folder).glob(f"lekha-*-{run_id}*")]
-    return elsewhere + list(Path().glob(".lekha-*")) + (spools() if os.path.isdir(os.environ.get("LEKHA_SPOOL", "")) else [])
+    return chosen + elsewhere + list(Path().glob(".lekha-*"))
 
 
 def notices(log):

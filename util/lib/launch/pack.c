@@ -211,6 +211,8 @@ static enum lekha_status pack_locked(const char *spool_path, int fd, lk_pack_lis
     struct lk_buffer annexes = {0}, locks = {0};
     uint32_t flags = 0;
     bool has_header = pread(fd, &header, sizeof header, 0) > 0;
+    if (lk_annex_is_left_for_root(header.flags))
+        return LEKHA_OK;
     header.host[sizeof header.host - 1] = '\0';
     enum lekha_status status = !has_header || take_annexes(spool_path, &header, &annexes, &locks)
                                    ? write_log(spool_path, &annexes, &flags, listener)

@@ -11,7 +11,8 @@ typedef void lk_pack_listener(const char *kind, const char *text);
 
 /*
  * Writes the log that the spool names, joined with what other pieces of the run have written there, and then removes
- * the spool. Does nothing if the run still has members, or another packer was first. On failure the spool stays.
+ * the spool. Does nothing if the run still has members, or another packer was first, or root's will read this spool as
+ * an annex. On failure the spool stays.
  */
 enum lekha_status lk_pack(const char *spool_path, lk_pack_listener *listener);
 

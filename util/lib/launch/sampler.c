@@ -14,7 +14,7 @@
 
 enum { EXTENT_SIZE = 64 << 10 };
 
-/* In extents of their own, so that the launcher's first keeps its room for how the command ended. */
+/* Samples get extents of their own, so that the launcher's first keeps its room for how the command ended. */
 static struct lk_spool_sample *new_sample(struct lk_sampler *sampler)
 {
     const struct lk_launcher_image *image = sampler->image;

@@ -1,4 +1,6 @@
-/* With a frame interval, the launcher notes the memory of the command's processes, for the frames of the silent ones.
+/*
+ * With a frame interval, the launcher samples the memory use of the command's processes. This gives frames to those
+ * that make no recorded call.
  */
 #ifndef LK_LAUNCH_SAMPLER_H
 #define LK_LAUNCH_SAMPLER_H

@@ -1,4 +1,4 @@
-/* Keeping hold of the spool of a running job, which is removed once its log is written. */
+/* Finds the spool of a running job and keeps it open, since it is removed once the log is written. */
 #ifndef LK_LAUNCH_WATCH_H
 #define LK_LAUNCH_WATCH_H
 

@@ -45,6 +45,13 @@ void lk_spool_touch(struct lk_spool *spool, size_t bytes)
     free(changed);
 }
 
+void lk_spool_touch_image(struct lk_spool *spool, uint32_t image)
+{
+    if (image != spool->touched_image)
+        lk_spool_touch(spool, 4 * (size_t)LK_SPOOL_GRANULE);
+    spool->touched_image = image;
+}
+
 struct lk_found lk_spool_object_in(const struct lk_held_extent *extent, uint32_t image, uint64_t at, size_t least)
 {
     struct lk_found found = {NULL, 0, image};
@@ -60,6 +67,7 @@ bool lk_spool_walk(struct lekha_log *log, uint32_t index, bool (*visit)(struct l
 {
     struct lk_spool *spool = log->state;
     const struct lk_image *image = lk_image_at(spool, index);
+    lk_spool_touch_image(spool, index);
     for (uint32_t i = 0; i < image->extent_count; i++) {
         const struct lk_held_extent *extent = &LK_ITEMS(spool->extents, struct lk_held_extent)[image->first_extent + i];
         struct lk_found found;

@@ -46,7 +46,7 @@ static bool assign_jobs(struct lk_spool *spool, member *members, size_t count)
 {
     struct lk_map launches = {0}; /* uint64_t by component: the key of its only launch, or 0 if it has several. */
     for (size_t i = 0; i < count; i++) {
-        const struct lk_image *image = members[i]->standing;
+        const struct lk_image *image = members[i]->rank_image;
         uint64_t key = key_of(image);
         uint64_t *launch =
             is_ranked(image) ? lk_map_entry(&launches, lk_name_id(image->component), &key, sizeof key) : NULL;
@@ -56,7 +56,7 @@ static bool assign_jobs(struct lk_spool *spool, member *members, size_t count)
     struct lk_map jobs = {0};
     bool has_memory = !launches.items.failed;
     for (size_t i = 0; has_memory && i < count; i++) {
-        const struct lk_image *image = members[i]->standing;
+        const struct lk_image *image = members[i]->rank_image;
         const uint64_t *launch = LK_MAP_FIND(launches, uint64_t, lk_name_id(image->component));
         struct lk_spooled_job fresh = {.key = launch && *launch ? *launch : key_of(image)};
         const struct lk_spooled_job *job = lk_map_entry(&jobs, fresh.key, &fresh, sizeof fresh);
@@ -75,7 +75,7 @@ static int64_t assign_ranks(const struct lk_spool *spool, member *members, size_
     job->nprocs = 0;
     job->ranking = LEKHA_RANKED_BY_START;
     for (size_t i = 0; i < count; i++) {
-        const struct lk_image *image = members[i]->standing;
+        const struct lk_image *image = members[i]->rank_image;
         members[i]->row.process = spool->part ? image->head.rank : (int64_t)i;
         if (is_ranked(image)) {
             members[i]->row.rank = image->head.rank;
@@ -95,7 +95,7 @@ static int64_t clamped_ns(double ns)
     return ns > 0 && ns < 0x1p61 ? (int64_t)ns : 0;
 }
 
-/* By the kernel's clock, so that every reading of a growing spool gives the same. */
+/* Uses the kernel's clock and not ticks, whose estimated rate changes as a running spool grows. */
 static int64_t start_ns(const struct lk_spool *spool, const struct lk_spooled_process *process)
 {
     uint64_t monotonic_ns = lk_image_at(spool, process->first_image)->head.start.monotonic_ns;
@@ -142,8 +142,8 @@ static const char *first_command(const struct lk_spool *spool, const struct lk_m
     const char **given = LK_MAP_FIND(*launchers, const char *, (uint64_t)process->row.parent_pid);
     if (given)
         return *given;
-    if (process->standing->head.flags & LK_IMAGE_CALLED_MPI_INIT)
-        return process->standing->command;
+    if (process->rank_image->head.flags & LK_IMAGE_CALLED_MPI_INIT)
+        return process->rank_image->command;
     /* A fork begins with its parent's command. */
     bool is_fork = process->parent != LK_NO_INDEX || !process->image_count;
     return is_fork ? process->row.command : lk_image_at(spool, process->first_image)->command;
@@ -238,7 +238,7 @@ static bool add_job(struct lekha_log *log, const struct lk_map *launchers, membe
     };
     char program[PATH_MAX];
     snprintf(program, sizeof program, "%.*s", (int)strcspn(job.command, " "), job.command);
-    job.component = *members[0]->standing->component ? members[0]->standing->component : basename(program);
+    job.component = *members[0]->rank_image->component ? members[0]->rank_image->component : basename(program);
     int64_t ranks = assign_ranks(spool, members, count, &job);
     assign_times(spool, members, count, &job);
     job.finalized &= !lk_spool_has_lost_data(log);
@@ -254,11 +254,11 @@ static size_t keep_members(struct lk_spool *spool, member *members, size_t count
 {
     bool keeps_unranked = !spool->has_mpi_launcher;
     for (size_t i = 0; i < count; i++)
-        keeps_unranked |= !members[i]->is_left_out && !is_ranked(members[i]->standing) &&
+        keeps_unranked |= !members[i]->is_left_out && !is_ranked(members[i]->rank_image) &&
                           (members[i]->has_records || members[i]->unrecorded_program || members[i]->row.lost_calls > 0);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++)
-        if (!(members[i]->is_left_out |= !keeps_unranked && !is_ranked(members[i]->standing)))
+        if (!(members[i]->is_left_out |= !keeps_unranked && !is_ranked(members[i]->rank_image)))
             members[kept++] = members[i];
     return kept;
 }

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* For so long after MPI_Finalize, a rank that does nothing more need not have its end put right. */
-#define AFTERMATH_NS 2e9
+/* If a rank ends this soon after MPI_Finalize and has recorded nothing since, the log is not written again. */
+#define GRACE_NS 2e9
 
 static const struct lk_image *last_image(const struct lk_spool *spool, const struct lk_spooled_process *process)
 {
@@ -19,8 +19,8 @@ static bool starts_ranks(const struct lk_spool *spool, const struct lk_spooled_p
     return last_image(spool, process)->head.flags & LK_IMAGE_STARTS_RANKS;
 }
 
-/* The image in which it was an MPI rank, or else its last. */
-static const struct lk_image *own_standing(const struct lk_spool *spool, const struct lk_spooled_process *process)
+/* Returns the image in which the process was an MPI rank, or else its last. */
+static const struct lk_image *own_rank_image(const struct lk_spool *spool, const struct lk_spooled_process *process)
 {
     for (uint32_t i = process->image_count; i-- > 0;)
         if (lk_image_at(spool, process->first_image + i)->head.ranking == LEKHA_RANKED_BY_MPI)
@@ -28,34 +28,35 @@ static const struct lk_image *own_standing(const struct lk_spool *spool, const s
     return last_image(spool, process);
 }
 
-/* One without a rank of its own is the launcher's helper, such as ssh, or shares the rank of an MPI ancestor. */
-static void place(const struct lk_spool *spool, struct lk_spooled_process *process)
+/* A process without a rank shares that of an MPI ancestor. If mpirun is nearer, it is a helper such as ssh, and left
+ * out. */
+static void assign_rank_image(const struct lk_spool *spool, struct lk_spooled_process *process)
 {
-    process->standing = own_standing(spool, process);
+    process->rank_image = own_rank_image(spool, process);
     if (starts_ranks(spool, process))
         process->is_left_out = !process->unrecorded_program;
-    if (process->standing->head.flags & LK_IMAGE_RANK_EXCLUDED)
+    if (process->rank_image->head.flags & LK_IMAGE_RANK_EXCLUDED)
         process->is_left_out = true;
-    if (process->standing->head.ranking != LEKHA_RANKED_BY_START || starts_ranks(spool, process))
+    if (process->rank_image->head.ranking != LEKHA_RANKED_BY_START || starts_ranks(spool, process))
         return;
     for (const struct lk_spooled_process *up = process; up->parent != LK_NO_INDEX;) {
         const struct lk_spooled_process *parent = lk_process_at(spool, up->parent);
-        const struct lk_image *standing = own_standing(spool, parent);
-        process->is_left_out |= starts_ranks(spool, parent) || (standing->head.flags & LK_IMAGE_RANK_EXCLUDED);
-        if (standing->head.ranking == LEKHA_RANKED_BY_MPI &&
-            strcmp(standing->component, process->standing->component) == 0)
-            process->standing = standing;
-        if (starts_ranks(spool, parent) || standing->head.ranking != LEKHA_RANKED_BY_START ||
+        const struct lk_image *rank_image = own_rank_image(spool, parent);
+        process->is_left_out |= starts_ranks(spool, parent) || (rank_image->head.flags & LK_IMAGE_RANK_EXCLUDED);
+        if (rank_image->head.ranking == LEKHA_RANKED_BY_MPI &&
+            strcmp(rank_image->component, process->rank_image->component) == 0)
+            process->rank_image = rank_image;
+        if (starts_ranks(spool, parent) || rank_image->head.ranking != LEKHA_RANKED_BY_START ||
             parent->start_ticks >= up->start_ticks)
             return;
         up = parent;
     }
 }
 
-/* The part has each rank's own process alone, so that nodes can number them without asking each other. */
+/* A part holds only the processes that called MPI_Init, so that each node can number its own by their ranks. */
 static void keep_part(struct lk_spool *spool, struct lk_spooled_process *process)
 {
-    const struct lk_spool_image *head = &own_standing(spool, process)->head;
+    const struct lk_spool_image *head = &own_rank_image(spool, process)->head;
     if (process->is_left_out)
         return;
     process->is_left_out = !(head->flags & LK_IMAGE_CALLED_MPI_INIT) || head->world != spool->part->world;
@@ -74,9 +75,9 @@ void lk_spool_place_processes(struct lk_spool *spool)
         has_mpi |= image->head.flags & (LK_IMAGE_STARTS_RANKS | LK_IMAGE_CALLED_MPI_INIT);
     }
     LK_EACH(struct lk_spooled_process, process, spool->processes) {
-        process->standing = last_image(spool, process);
+        process->rank_image = last_image(spool, process);
         if (has_mpi)
-            place(spool, process);
+            assign_rank_image(spool, process);
         if (spool->part)
             keep_part(spool, process);
     }
@@ -99,7 +100,7 @@ bool lk_spool_is_delivered(struct lk_spool *spool)
     double finalized_ns = (double)(spool->header.clock_samples[1].monotonic_ns - spool->header.origin.monotonic_ns);
     LK_EACH(struct lk_spooled_process, process, spool->processes)
         if (!process->is_left_out && (process->row.ending != LEKHA_ENDING_EXIT || process->row.ending_code > 0 ||
-                                      lk_spool_ns(spool, process->end_ticks) > finalized_ns + AFTERMATH_NS))
+                                      lk_spool_ns(spool, process->end_ticks) > finalized_ns + GRACE_NS))
             return false;
     return true;
 }

@@ -5,6 +5,7 @@
 
 struct lk_spooled_process *lk_owner_of(const struct lk_spool *spool, const struct lk_found *found)
 {
+    lk_spool_touch_image((struct lk_spool *)spool, found->image);
     uint32_t index = lk_image_at(spool, found->image)->process;
     return index == LK_NO_INDEX || lk_process_at(spool, index)->is_left_out ? NULL : lk_process_at(spool, index);
 }

@@ -142,6 +142,7 @@ static bool take_start(struct lekha_log *log, const struct relating *relating, c
 {
     struct lk_spool *spool = log->state;
     const struct lk_image *starter = lk_image_at(spool, found->image);
+    lk_spool_touch_image(spool, found->image);
     struct start_note note = read_start(spool, found);
     if (note.pid <= 0 || !note.program)
         return true;
@@ -165,6 +166,8 @@ static bool take_start(struct lekha_log *log, const struct relating *relating, c
     if (note.cause && *note.cause &&
         !(process->unrecorded_cause = lk_arena_text(texts, note.cause, strlen(note.cause))))
         return false;
+    /* The program may be in another piece of the log under the same pid. A merge must not take the two for copies. */
+    process->row.pid_namespace = spool->header.version > 1 ? 0 : -1;
     process->lacks_annex = note.needs_annex && !process->unrecorded_cause;
     process->unrecorded_program = process->row.command = process->row.executable =
         lk_arena_text(texts, note.program, strlen(note.program));
@@ -202,6 +205,7 @@ static struct lk_spooled_process *find_child(const struct relating *relating, co
 static void take_child(const struct relating *relating, const struct lk_found *found)
 {
     const struct lk_spool_child *child = found->object;
+    lk_spool_touch_image(relating->spool, found->image);
     struct lk_spooled_process *process = find_child(relating, lk_image_at(relating->spool, found->image), child);
     if (!process)
         return;

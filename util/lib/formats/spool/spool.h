@@ -48,10 +48,10 @@ struct lk_found {
 struct lk_spooled_process {
     struct lk_processes_row row;
     uint32_t first_image, image_count;
-    uint32_t parent;                 /* Or LK_NO_INDEX. */
-    const struct lk_image *standing; /* The image that gives it its rank and its job; maybe an ancestor's. */
+    uint32_t parent;                   /* Or LK_NO_INDEX. */
+    const struct lk_image *rank_image; /* The image that gives it its rank and its job; maybe an ancestor's. */
     bool is_left_out, is_running, has_records;
-    bool has_unrecorded_child; /* Whose own notice explains this process's gap to the kernel. */
+    bool has_unrecorded_child; /* That child's notice explains why the kernel counted more here. */
     uint64_t start_ticks, end_ticks;
     uint64_t seen_bytes[2], bytes_of_children[2], own_bytes[2] /* The runtime's. */;
     int64_t kernel_bytes[2]; /* With those of the children it waited for; -1 if unknown. */
@@ -93,7 +93,7 @@ struct lk_part_plan {
 
 struct lk_spool {
     const struct lk_part_plan *part; /* NULL if all is read. */
-    bool is_part_short;              /* Of something that the spool holds. */
+    bool is_part_short;              /* The part lacks something that the spool holds. */
     bool has_mpi_launcher;
     struct lk_spool_header header;
     struct lk_buffer files; /* struct lk_mapped_file. */
@@ -105,6 +105,7 @@ struct lk_spool {
     size_t touched;                /* Bytes that have been brought in since the mappings were last dropped. */
     struct lk_index changed_pages; /* The addresses of those of the files' mappings that must not be dropped. */
     bool has_unlisted_changes;
+    uint32_t touched_image;
     double ns_per_tick;
     struct lk_anchor latest;
 
@@ -160,6 +161,9 @@ uint64_t *lk_spool_cell_at(struct lk_spool *spool, uint32_t image, uint64_t addr
 /* Notes that so many bytes of the mapping have been read, and drops its pages now and then. */
 void lk_spool_touch(struct lk_spool *spool, size_t bytes);
 
+/* Notes that an image is being read. Many small images add up, however little is read of each. */
+void lk_spool_touch_image(struct lk_spool *spool, uint32_t image);
+
 /* A string that ends within the object, or NULL. */
 const char *lk_spool_text(const struct lk_found *found, const char *text);
 
@@ -186,13 +190,13 @@ enum lekha_status lk_spool_open_part(const char *path, const struct lk_part_plan
 /* Opens a spool with exactly these annexes (struct lk_annex), or if that is NULL with all that can be found. */
 enum lekha_status lk_spool_open_with(const char *path, const struct lk_buffer *annexes, struct lekha_log **log);
 
-/* launches.c. Sets each process's `standing`, and leaves out those of MPI's launcher. */
+/* launches.c. Sets each process's `rank_image`, and leaves out those of MPI's launcher. */
 void lk_spool_place_processes(struct lk_spool *spool);
 
-/* Changes with anything that is recorded. 0 for a part that is short. */
+/* Returns a hash that changes whenever anything is recorded; 0 for a part that lacks some of the spool. */
 uint64_t lk_spool_digest(struct lk_spool *spool);
 
-/* Whether the log that MPI_Finalize wrote has all there is to say of this node. */
+/* Whether the log that MPI_Finalize wrote already has all of this node's data. */
 bool lk_spool_is_delivered(struct lk_spool *spool);
 
 /* records.c */
