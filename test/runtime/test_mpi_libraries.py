@@ -66,6 +66,11 @@ def test_of_two_mpis_in_use_the_first_is_counted_and_the_second_has_a_notice(ste
     assert barriers(log) == 2 and ["second MPI library" in text for text in mpi_notices(log)] == [True]
 
 
+def test_an_mpi_that_is_loaded_later_gets_the_calls_of_a_site_that_the_first_has_used():
+    log = host(plugin(MPICH), "start:0", "meet:0", plugin(OPEN_MPI), *use(1), "stop:0")
+    assert barriers(log) == 2
+
+
 @pytest.mark.parametrize("stub_index", [0, 1])
 def test_a_stub_of_mpi_gets_its_own_calls_and_no_others(stub_index):
     plugins = [plugin(MPICH)]

@@ -107,8 +107,11 @@ bool lk_mpi_is_behind_tool(enum lk_mpi_function function);
 /* weak_references.c. It runs as the process starts; call it again once MPI may have arrived by dlopen. */
 void lk_mpi_clear_weak_references(void);
 
-/* sites.c. Does the work of lk_mpi_site_find for a place that this thread has not seen yet. */
-struct lk_mpi_site *lk_mpi_site_find_slowly(unsigned entry, uintptr_t address, const uintptr_t *frame);
+/*
+ * sites.c. Returns the site in the program that a call came from, or NULL if memory ran out. `address` is the return
+ * address and `frame` the caller's stack pointer.
+ */
+struct lk_mpi_site *lk_mpi_site_identify(unsigned entry, uintptr_t address, const uintptr_t *frame);
 
 /* Empties every thread's cache of recent sites, whose calls may now have to go to another library. */
 void lk_mpi_forget_recent_sites(void);
@@ -121,20 +124,17 @@ LK_INLINE uint64_t lk_mpi_site_key(unsigned entry, uintptr_t address)
     return (uint64_t)entry << 52 ^ address;
 }
 
-/*
- * Returns the site in the program that a call came from, or NULL if memory ran out. `address` is the return address and
- * `frame` the caller's stack pointer. Intermediate frames are stepped over by their known sizes.
- */
+/* The same if this thread has seen the site, and else NULL. It steps over intermediate frames by their known sizes. */
 LK_INLINE struct lk_mpi_site *lk_mpi_site_find(unsigned entry, uintptr_t address, const uintptr_t *frame)
 {
     const struct lk_mpi_thread *thread = lk_thread.recorder->call_sites;
     struct lk_mpi_site *site = thread ? lk_map_get(&thread->sites, lk_mpi_site_key(entry, address)) : NULL;
-    for (const uintptr_t *at = frame; LK_UNLIKELY(site && site->is_intermediate && !site->is_ignored);) {
+    for (const uintptr_t *at = frame; site && site->is_intermediate && !site->is_ignored;) {
         uintptr_t outer = site->has_varying_frame ? 0 : at[site->return_slot];
         at += site->frame_words;
         site = lk_map_get(&thread->sites, lk_mpi_site_key(entry, outer));
     }
-    return LK_LIKELY(site) ? site : lk_mpi_site_find_slowly(entry, address, frame);
+    return site;
 }
 
 /* count.c: what wrappers record. */

@@ -39,7 +39,7 @@ LK_INLINE struct lk_mpi_recent_site *recent_site(struct lk_mpi_thread *thread, u
 }
 
 /* Returns the function that is to get the arguments: a wrapper, which reads lk_mpi_dispatch, or the library's. */
-static __attribute__((noinline)) void *dispatch(unsigned entry)
+static __attribute__((noinline)) void *dispatch_slowly(unsigned entry)
 {
     enum lk_mpi_function function = entry / 2;
     uintptr_t address = lk_mpi_dispatch.address;
@@ -52,7 +52,9 @@ static __attribute__((noinline)) void *dispatch(unsigned entry)
     void *wrapper = lk_mpi.wrappers[function];
     if (!wrapper || is_inner_call || (destination & LK_MPI_UNPROFILED))
         return next;
-    struct lk_mpi_site *site = lk_is_recording() ? lk_mpi_site_find(entry, address, frame) : NULL;
+    struct lk_mpi_site *site = NULL;
+    if (lk_is_recording())
+        site = lk_mpi_site_find(entry, address, frame) ?: lk_mpi_site_identify(entry, address, frame);
     if (LK_UNLIKELY(site && site->is_ignored)) {
         if (function > LK_MPI_LAST_ALWAYS_WRAPPED)
             return next;
@@ -67,13 +69,35 @@ static __attribute__((noinline)) void *dispatch(unsigned entry)
     return wrapper;
 }
 
-/* The fast path of dispatch, which needs no stack frame. Returns NULL unless the site is among the recent ones. */
+/* The same, with a short way for the library's own calls and for those that come through a language binding. */
+static __attribute__((noinline)) void *dispatch(unsigned entry)
+{
+    uintptr_t destination = LK_LOAD_RELAXED(lk_mpi_destinations[entry]), address = lk_mpi_dispatch.address;
+    if (LK_UNLIKELY(!destination || (destination & LK_MPI_UNPROFILED) || entry / 2 <= LK_MPI_LAST_ALWAYS_WRAPPED))
+        return dispatch_slowly(entry);
+    void *wrapper = lk_mpi.wrappers[entry / 2];
+    if (!wrapper || is_nested(lk_mpi_dispatch.frame))
+        return (void *)destination;
+    struct lk_mpi_site *site = lk_is_attached() ? lk_mpi_site_find(entry, address, lk_mpi_dispatch.frame) : NULL;
+    if (site && site->is_ignored)
+        return (void *)destination;
+    if (!site || (entry % 2 == 0 && site->key == lk_mpi_site_key(entry, address)))
+        return dispatch_slowly(entry);
+    lk_mpi_dispatch.target = (struct lk_mpi_target){(void *)destination, site};
+    return wrapper;
+}
+
+/* The shortest way, which needs no stack frame. Returns NULL unless the site is among the recent ones. */
 LK_INLINE void *dispatch_recent(unsigned entry, uintptr_t address)
 {
     struct lk_mpi_thread *thread = lk_is_attached() && !lk_mpi_current ? lk_thread.recorder->call_sites : NULL;
-    if (LK_UNLIKELY(!thread || LK_LOAD_RELAXED(recent_site(thread, address)->key) != lk_mpi_site_key(entry, address)))
+    if (LK_UNLIKELY(!thread))
         return NULL;
-    lk_mpi_dispatch.target = recent_site(thread, address)->target;
+    const struct lk_mpi_recent_site *recent = recent_site(thread, address);
+    /* An atomic load would cost every call a register, and only lk_mpi_forget_recent_sites races with this one. */
+    if (LK_UNLIKELY(recent->key != lk_mpi_site_key(entry, address)))
+        return NULL;
+    lk_mpi_dispatch.target = recent->target;
     return lk_mpi.wrappers[entry / 2];
 }
 

@@ -28,12 +28,22 @@ static struct link_map profiled; /* Its l_ld is NULL before one is chosen, and a
 static bool has_adapter, has_seen_init;
 static const ElfW(Dyn) * last_initialised;
 
+/* Stubs and tools count too. */
+static bool has_several_libraries(void)
+{
+    int count = 0;
+    for (const struct link_map *object = lk_own_object()->l_next; object; object = object->l_next)
+        count += lk_symbol_in(object, "MPI_Init") != NULL;
+    return count > 1;
+}
+
 static void forget_destinations(void)
 {
     for (size_t entry = 0; entry < LK_COUNT_OF(lk_mpi_destinations); entry++)
         LK_STORE_RELAXED(lk_mpi_destinations[entry], 0);
     lk_binding_cache_clear(&destinations_by_caller);
-    lk_mpi_forget_recent_sites();
+    if (has_several_libraries())
+        lk_mpi_forget_recent_sites();
     if (profiled.l_ld && !lk_is_loaded(profiled.l_ld))
         profiled.l_ld = NULL;
 }

@@ -208,7 +208,7 @@ static bool should_ignore(const struct stack *stack, unsigned entry, enum caller
            strncmp(function_at(stack->frames[0].address), "MPI_", strlen("MPI_")) == 0;
 }
 
-static struct lk_mpi_site *identify_site(struct lk_mpi_thread *thread, unsigned entry, struct stack *stack, int depth)
+static struct lk_mpi_site *classify_site(struct lk_mpi_thread *thread, unsigned entry, struct stack *stack, int depth)
 {
     enum lk_mpi_function function = entry / 2;
     uintptr_t address = stack->frames[depth].address;
@@ -226,7 +226,7 @@ static struct lk_mpi_site *identify_site(struct lk_mpi_thread *thread, unsigned 
     return site;
 }
 
-struct lk_mpi_site *lk_mpi_site_find_slowly(unsigned entry, uintptr_t address, const uintptr_t *frame)
+struct lk_mpi_site *lk_mpi_site_identify(unsigned entry, uintptr_t address, const uintptr_t *frame)
 {
     int saved_errno = errno;
     struct lk_mpi_thread *thread = own_thread();
@@ -234,7 +234,7 @@ struct lk_mpi_site *lk_mpi_site_find_slowly(unsigned entry, uintptr_t address, c
     struct lk_mpi_site *site = NULL;
     for (int depth = 0; thread; depth++) {
         site = lk_map_get(&thread->sites, lk_mpi_site_key(entry, stack.frames[depth].address))
-                   ?: identify_site(thread, entry, &stack, depth);
+                   ?: classify_site(thread, entry, &stack, depth);
         if (!site || !site->is_intermediate || site->is_ignored)
             break;
         if (stack.count == 1)
