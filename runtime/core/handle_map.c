@@ -26,11 +26,11 @@ bool lk_map_put(struct lk_map *map, uint64_t key, void *value)
     return slot;
 }
 
-/* Later entries move into the hole, unless that would put them before their home. */
+/* Later entries move into the hole, unless that would put them before the slot at which their search starts. */
 void lk_map_close_gap(struct lk_map *map, uint32_t hole)
 {
     for (uint32_t at = (hole + 1) & map->mask; map->slots[at].value; at = (at + 1) & map->mask) {
-        if (((at - lk_map_home(map, map->slots[at].key)) & map->mask) >= ((at - hole) & map->mask)) {
+        if (((at - lk_map_first_slot(map, map->slots[at].key)) & map->mask) >= ((at - hole) & map->mask)) {
             map->slots[hole] = map->slots[at];
             hole = at;
         }

@@ -1,4 +1,4 @@
-/* A hash table from 64-bit keys to pointers other than NULL. A zeroed one is empty. */
+/* A hash table from 64-bit keys to pointers other than NULL. A zeroed one is empty. It has no lock. */
 #ifndef LK_CORE_HANDLE_MAP_H
 #define LK_CORE_HANDLE_MAP_H
 
@@ -16,7 +16,8 @@ struct lk_map {
     uint32_t mask, count;
 };
 
-LK_INLINE uint32_t lk_map_home(const struct lk_map *map, uint64_t key)
+/* Where the search for a key starts. It goes on through the following slots, up to an empty one. */
+LK_INLINE uint32_t lk_map_first_slot(const struct lk_map *map, uint64_t key)
 {
     return (uint32_t)(key * 0x9e3779b97f4a7c15 >> 32) & map->mask;
 }
@@ -24,7 +25,7 @@ LK_INLINE uint32_t lk_map_home(const struct lk_map *map, uint64_t key)
 /* The key's slot, or the empty one where it would go. The map must have slots. */
 LK_INLINE struct lk_map_slot *lk_map_slot(const struct lk_map *map, uint64_t key)
 {
-    uint32_t at = lk_map_home(map, key);
+    uint32_t at = lk_map_first_slot(map, key);
     while (map->slots[at].key != key && map->slots[at].value)
         at = (at + 1) & map->mask;
     return &map->slots[at];
@@ -35,9 +36,10 @@ LK_INLINE void *lk_map_get(const struct lk_map *map, uint64_t key)
     return map->count ? lk_map_slot(map, key)->value : NULL;
 }
 
+/* Doubles the slots; false if memory ran out. */
 bool lk_map_grow(struct lk_map *map);
 
-/* The key's slot, to be given a value at once if it has none; NULL if memory ran out. */
+/* Returns the key's slot, or NULL if memory ran out. If the slot has no value, the caller must give it one at once. */
 LK_INLINE struct lk_map_slot *lk_map_claim(struct lk_map *map, uint64_t key)
 {
     if (LK_UNLIKELY(map->count >= (map->mask + 1) / 2) && !lk_map_grow(map))
@@ -51,6 +53,7 @@ LK_INLINE struct lk_map_slot *lk_map_claim(struct lk_map *map, uint64_t key)
 /* Adds or replaces an entry; false if memory ran out. */
 bool lk_map_put(struct lk_map *map, uint64_t key, void *value);
 
+/* The slow part of lk_map_remove. */
 void lk_map_close_gap(struct lk_map *map, uint32_t hole);
 
 /* Removes the entry of a slot that has one. */

@@ -43,6 +43,15 @@ LK_INLINE const char *after_prefix(const char *text, const char *prefix)
     return *prefix ? NULL : text;
 }
 
+struct lk_library_hooks *lk_library_hooks_for(const char *name)
+{
+    for (struct lk_library_hooks *hooks = first_hooks(); hooks; hooks = hooks->next)
+        for (int i = 0; i < LK_HOOK_NAMES; i++)
+            if (after_prefix(name, hooks->prefixes[i]))
+                return lk_symbol_in(lk_own_object(), name) ? hooks : NULL;
+    return NULL;
+}
+
 /* Adds a notice, unless `has_noted` says that this process has already. */
 static void note_unseen(const struct lk_library_hooks *hooks, bool *has_noted, const char *how)
 {
@@ -120,16 +129,6 @@ LK_WRAPPER(int, dlclose, (void *handle))
 #if !defined(IS_SANITIZED) && \
     (defined(__x86_64__) || defined(__aarch64__) || (defined(__powerpc64__) && _CALL_ELF == 2))
 
-/* The hooks of the library whose function of this name we wrap, or NULL. */
-static struct lk_library_hooks *library_of_wrapper(const char *name)
-{
-    for (struct lk_library_hooks *hooks = first_hooks(); hooks; hooks = hooks->next)
-        for (int i = 0; i < LK_HOOK_NAMES; i++)
-            if (after_prefix(name, hooks->prefixes[i]))
-                return lk_symbol_in(lk_own_object(), name) ? hooks : NULL;
-    return NULL;
-}
-
 /* Searches the global scope behind us. If that fails, dlerror has a message, as after any dlsym that fails. */
 static void *look_behind_us(void *handle __attribute__((unused)), const char *name)
 {
@@ -149,7 +148,7 @@ static void *look_in_handle(void *handle, const char *name)
     void *found = LK_LIBC(dlsym)(handle, name), *wrapper = lk_symbol_in(lk_own_object(), name);
     if (found == wrapper)
         return look_behind_us(handle, name) ? wrapper : NULL;
-    struct lk_library_hooks *hooks = library_of_wrapper(name);
+    struct lk_library_hooks *hooks = lk_library_hooks_for(name);
     if (hooks->is_unprofiled_name && hooks->is_unprofiled_name(name))
         return found;
     const struct link_map *library = found ? lk_object_at((uintptr_t)found) : NULL;
@@ -184,7 +183,7 @@ void *lk_choose_dlsym(void *handle, const char *name, uintptr_t caller)
         lk_last_searched_handle = handle;
         check_for_changes();
     }
-    if (!name || !library_of_wrapper(name))
+    if (!name || !lk_library_hooks_for(name))
         return LK_LIBC(dlsym);
     if (has_handle)
         return look_in_handle;

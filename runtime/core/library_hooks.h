@@ -2,7 +2,7 @@
  * Libraries that the runtime wraps but does not link, such as MPI and HDF5. A program can reach them in ways that
  * pass our exported names by. For each library that a module registers here,
  * - dlsym on the library's handle returns our wrapper, so that calls through the pointer are recorded;
- * - dlsym does not find a wrapper behind which the caller has no such library;
+ * - neither dlsym nor a weak reference finds a wrapper behind which the caller has no such library;
  * - a copy that is linked statically earns a notice when it starts.
  */
 #ifndef LK_CORE_LIBRARY_HOOKS_H
@@ -41,7 +41,14 @@ struct lk_library_hooks {
     struct lk_library_hooks *next;
 };
 
-/* Call it from a constructor. `hooks` must stay valid. */
+/* Call it from a function with the attribute LK_REGISTERS_HOOKS. `hooks` must stay valid. */
+#define LK_REGISTERS_HOOKS __attribute__((constructor(101)))
 void lk_library_hooks_register(struct lk_library_hooks *hooks);
+
+/* The hooks of the library whose function of this name we wrap, or NULL. */
+struct lk_library_hooks *lk_library_hooks_for(const char *name);
+
+/* weak_references.c. It runs as the process starts; call it again once a library may have arrived by dlopen. */
+void lk_clear_weak_references(void);
 
 #endif

@@ -61,7 +61,7 @@ static struct lk_library_hooks hooks = {
     .forget_bindings = forget_bindings,
 };
 
-__attribute__((constructor)) static void register_hooks(void)
+LK_REGISTERS_HOOKS static void register_hooks(void)
 {
     lk_library_hooks_register(&hooks);
 }

@@ -104,9 +104,6 @@ const char *lk_mpi_entry_name(unsigned entry);
 /* Whether another tool gets the calls of MPI_Name before us, so that they arrive here as PMPI_Name. */
 bool lk_mpi_is_behind_tool(enum lk_mpi_function function);
 
-/* weak_references.c. It runs as the process starts; call it again once MPI may have arrived by dlopen. */
-void lk_mpi_clear_weak_references(void);
-
 /*
  * sites.c. Returns the site in the program that a call came from, or NULL if memory ran out. `address` is the return
  * address and `frame` the caller's stack pointer.

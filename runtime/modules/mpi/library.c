@@ -70,7 +70,7 @@ static struct lk_library_hooks hooks = {
     .before_unloading = check_for_unseen_init,
 };
 
-__attribute__((constructor)) static void register_hooks(void)
+LK_REGISTERS_HOOKS static void register_hooks(void)
 {
     lk_library_hooks_register(&hooks);
 }
@@ -170,7 +170,7 @@ void lk_mpi_choose_library(unsigned entry, uintptr_t caller)
     if (library || (next && lk_symbol_in(next, "PMPI_Init"))) {
         installer *install = library ? adapter_for(library) : NULL;
         has_seen_init = true;
-        lk_mpi_clear_weak_references();
+        lk_clear_weak_references();
         if (!install) {
             warn("MPI calls are not recorded: this build has no adapter for the program's MPI library");
         } else if (!has_adapter) {

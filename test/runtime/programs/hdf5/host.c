@@ -42,8 +42,11 @@ CASE(unloading)
     use_plugins(RTLD_NOW, 1);
 }
 
+__attribute__((weak)) int H5Fflush(long file, int scope);
+
 CASE(probe)
 {
+    CHECK(!H5Fflush);
     CHECK(!dlsym(RTLD_DEFAULT, "H5open") && !dlsym(RTLD_DEFAULT, "H5get_libversion"));
     CHECK(!dlsym(RTLD_DEFAULT, "H5Fclose") && dlerror());
 }

@@ -11,10 +11,10 @@ struct lk_symbols *lk_symbols_open(const char *path __attribute__((unused)),
     return NULL;
 }
 
-struct lk_place lk_symbols_find(struct lk_symbols *symbols __attribute__((unused)),
-                                uint64_t address __attribute__((unused)))
+struct lk_source_location lk_symbols_find(struct lk_symbols *symbols __attribute__((unused)),
+                                          uint64_t address __attribute__((unused)))
 {
-    return (struct lk_place){0};
+    return (struct lk_source_location){0};
 }
 
 void lk_symbols_close(struct lk_symbols *symbols __attribute__((unused)))
@@ -60,7 +60,7 @@ struct lk_symbols {
 
 static void load_libdw(void)
 {
-    void *library = dlopen("libdw.so.1", RTLD_LAZY);
+    void *library = dlopen(LK_LIBDW_SONAME, RTLD_LAZY);
     dw.is_loaded = true;
     FUNCTIONS(FIND)
     /* The standard search would ask debuginfod servers, and a job would end only when they had answered. */
@@ -94,11 +94,11 @@ struct lk_symbols *lk_symbols_open(const char *path, const char *build_id, const
     struct lk_symbols *symbols = dw.is_loaded ? calloc(1, sizeof *symbols) : NULL;
     int fd = symbols ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     if (fd < 0) {
-        *why = dw.is_loaded ? strerror(errno) : "libdw.so.1 cannot be loaded";
+        *why = dw.is_loaded ? strerror(errno) : LK_LIBDW_SONAME " cannot be loaded";
     } else if (!(symbols->session = dw.dwfl_begin(&dw.callbacks)) ||
                !(symbols->module = dw.dwfl_report_elf(symbols->session, path, path, fd, 0, true))) {
         close(fd);
-        *why = "it is no program or library";
+        *why = "it is not a program or a library";
     } else if (dw.dwfl_report_end(symbols->session, NULL, NULL) ||
                (build_id && !has_build_id(symbols->module, build_id))) {
         *why = "it has changed since the run";
@@ -109,7 +109,7 @@ struct lk_symbols *lk_symbols_open(const char *path, const char *build_id, const
     return NULL;
 }
 
-/* Clang writes no table of the units' addresses. */
+/* Clang writes no .debug_aranges, so the compilation units may have to be searched one by one. */
 static Dwarf_Die *find_unit(Dwfl_Module *module, uint64_t address, Dwarf_Addr *bias)
 {
     Dwarf_Die *unit = dw.dwfl_module_addrdie(module, address, bias);
@@ -121,7 +121,7 @@ static Dwarf_Die *find_unit(Dwfl_Module *module, uint64_t address, Dwarf_Addr *b
     return unit;
 }
 
-static const char *text_of(Dwarf_Die *entry, unsigned name)
+static const char *string_attribute(Dwarf_Die *entry, unsigned name)
 {
     Dwarf_Attribute attribute;
     return dw.dwarf_formstring(dw.dwarf_attr_integrate(entry, name, &attribute));
@@ -141,62 +141,63 @@ static const char *function_in(Dwarf_Die *unit, Dwarf_Addr address, const char *
         int tag = dw.dwarf_tag(&scopes[i]);
         if (tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine)
             continue;
-        name = text_of(&scopes[i], DW_AT_linkage_name);
+        name = string_attribute(&scopes[i], DW_AT_linkage_name);
         if (!is_mangled(name))
-            name = tag == DW_TAG_subprogram && is_mangled(symbol) ? symbol : text_of(&scopes[i], DW_AT_name);
+            name = tag == DW_TAG_subprogram && is_mangled(symbol) ? symbol : string_attribute(&scopes[i], DW_AT_name);
     }
     free(scopes);
     return name ?: symbol;
 }
 
-static void find_line(struct lk_symbols *symbols, Dwarf_Die *unit, Dwarf_Addr address, struct lk_place *place)
+static void find_line(struct lk_symbols *symbols, Dwarf_Die *unit, Dwarf_Addr address,
+                      struct lk_source_location *location)
 {
     Dwarf_Line *line = dw.dwarf_getsrc_die(unit, address);
-    if (!line || dw.dwarf_lineno(line, &place->line) || place->line <= 0)
+    if (!line || dw.dwarf_lineno(line, &location->line) || location->line <= 0)
         return;
-    place->file = dw.dwarf_linesrc(line, NULL, NULL);
-    const char *folder = text_of(unit, DW_AT_comp_dir);
+    location->file = dw.dwarf_linesrc(line, NULL, NULL);
+    const char *folder = string_attribute(unit, DW_AT_comp_dir);
     char *path;
-    if (place->file && *place->file != '/' && folder && *folder == '/' &&
-        asprintf(&path, "%s/%s", folder, place->file) > 0)
-        place->file = symbols->path = path;
+    if (location->file && *location->file != '/' && folder && *folder == '/' &&
+        asprintf(&path, "%s/%s", folder, location->file) > 0)
+        location->file = symbols->path = path;
 }
 
-static void forget_texts(struct lk_symbols *symbols)
+static void free_last_result(struct lk_symbols *symbols)
 {
     free(symbols->demangled);
     free(symbols->path);
     symbols->demangled = symbols->path = NULL;
 }
 
-struct lk_place lk_symbols_find(struct lk_symbols *symbols, uint64_t address)
+struct lk_source_location lk_symbols_find(struct lk_symbols *symbols, uint64_t address)
 {
-    forget_texts(symbols);
+    free_last_result(symbols);
     GElf_Off within;
     GElf_Sym symbol;
     const char *name = dw.dwfl_module_addrinfo(symbols->module, address, &within, &symbol, NULL, NULL, NULL);
-    /* In a stripped object, the nearest symbol is as a rule another function's. */
-    struct lk_place place = {.function = name && within < symbol.st_size ? name : NULL};
+    /* In a stripped object, the nearest symbol is usually another function's. */
+    struct lk_source_location location = {.function = name && within < symbol.st_size ? name : NULL};
     Dwarf_Addr bias = 0;
     Dwarf_Die *unit = find_unit(symbols->module, address, &bias);
     if (unit) {
-        place.function = function_in(unit, address - bias, place.function);
-        find_line(symbols, unit, address - bias, &place);
+        location.function = function_in(unit, address - bias, location.function);
+        find_line(symbols, unit, address - bias, &location);
     }
-    if (is_mangled(place.function)) {
+    if (is_mangled(location.function)) {
         static pthread_once_t once = PTHREAD_ONCE_INIT;
         pthread_once(&once, load_demangler);
-        symbols->demangled = cxa_demangle ? cxa_demangle(place.function, NULL, NULL, NULL) : NULL;
-        place.function = symbols->demangled ?: place.function;
+        symbols->demangled = cxa_demangle ? cxa_demangle(location.function, NULL, NULL, NULL) : NULL;
+        location.function = symbols->demangled ?: location.function;
     }
-    return place;
+    return location;
 }
 
 void lk_symbols_close(struct lk_symbols *symbols)
 {
     if (!symbols)
         return;
-    forget_texts(symbols);
+    free_last_result(symbols);
     dw.dwfl_end(symbols->session);
     free(symbols);
 }

@@ -6,17 +6,17 @@
 
 struct lk_symbols;
 
-/* Text is NULL where unknown, and lasts until the next look-up. */
-struct lk_place {
+/* The strings are NULL where unknown, and are valid until the next look-up. */
+struct lk_source_location {
     const char *function, *file;
     int line;
 };
 
-/* NULL, with the reason in *why, if the file cannot be read or lacks `build_id`, which is hex or NULL. */
+/* `build_id` is in hex, or NULL. Returns NULL, with the reason in *why, if the file is unreadable or has another id. */
 struct lk_symbols *lk_symbols_open(const char *path, const char *build_id, const char **why);
 
-/* The innermost function, if it was inlined. */
-struct lk_place lk_symbols_find(struct lk_symbols *symbols, uint64_t address);
+/* In inlined code, the function is the innermost one. */
+struct lk_source_location lk_symbols_find(struct lk_symbols *symbols, uint64_t address);
 
 /* Accepts NULL. */
 void lk_symbols_close(struct lk_symbols *symbols);

@@ -1,11 +1,12 @@
 /*
- * A program may test a weak reference to learn whether there is an MPI, or whether it has some function. The loader
- * binds such a reference to our export. Where no library stands behind that, the reference is set to null, as it would
- * be without us.
+ * A program may test a weak reference to learn whether there is an MPI or an HDF5, or whether it has some function.
+ * The loader binds such a reference to our export. Where no library stands behind that, the reference is set to null,
+ * as it would be without us.
  */
+#include "base/symbols.h"
 #include "base/system.h"
+#include "core/library_hooks.h"
 #include "core/loaded_objects.h"
-#include "modules/mpi/call.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -15,16 +16,14 @@ struct relro_pages {
     uintptr_t start, end;
 };
 
-static bool is_weak_mpi_reference(const ElfW(Sym) * symbol, const char *names)
+static bool is_weak_reference_to_wrapper(const ElfW(Sym) * symbol, const char *names)
 {
-    if (ELF64_ST_BIND(symbol->st_info) != STB_WEAK || symbol->st_shndx != SHN_UNDEF)
-        return false;
-    const char *name = names + symbol->st_name, *stem = name + (*name == 'P');
-    return stem[0] == 'M' && stem[1] == 'P' && stem[2] == 'I' && stem[3] == '_';
+    return ELF64_ST_BIND(symbol->st_info) == STB_WEAK && symbol->st_shndx == SHN_UNDEF &&
+           lk_library_hooks_for(names + symbol->st_name);
 }
 
 /* This runs for every object in every process, so it avoids the relocations, which are far more numerous. */
-static bool may_have_weak_mpi_references(const struct link_map *object)
+static bool may_have_such_references(const struct link_map *object)
 {
     const uint32_t *gnu_hash = lk_dynamic_pointer(object, DT_GNU_HASH);
     const ElfW(Sym) *symbols = lk_dynamic_pointer(object, DT_SYMTAB);
@@ -33,7 +32,7 @@ static bool may_have_weak_mpi_references(const struct link_map *object)
     if (!gnu_hash || gnu_hash[1] == 1)
         return true;
     for (size_t index = 1; symbols && names && index < gnu_hash[1]; index++)
-        if (is_weak_mpi_reference(&symbols[index], names))
+        if (is_weak_reference_to_wrapper(&symbols[index], names))
             return true;
     return false;
 }
@@ -62,16 +61,17 @@ static int clear_in_object(struct dl_phdr_info *info, size_t size __attribute__(
         else if (segment->p_type == PT_GNU_RELRO)
             relro = (struct relro_pages){start & -page_size, (start + segment->p_memsz) & -page_size};
     }
-    if (!may_have_weak_mpi_references(&object))
+    if (!may_have_such_references(&object))
         return 0;
     for (struct lk_references reference = {.object = &object}; lk_references_next(&reference);)
-        if (is_weak_mpi_reference(&reference.symbols[reference.symbol_index], reference.names) && *reference.slot &&
-            *reference.slot == lk_symbol_in(lk_own_object(), reference.name) && !lk_find_symbol(reference.name))
+        if (is_weak_reference_to_wrapper(&reference.symbols[reference.symbol_index], reference.names) &&
+            *reference.slot && *reference.slot == lk_symbol_in(lk_own_object(), reference.name) &&
+            !lk_find_symbol(reference.name))
             clear_slot(reference.slot, relro, page_size);
     return 0;
 }
 
-__attribute__((constructor)) void lk_mpi_clear_weak_references(void)
+__attribute__((constructor)) void lk_clear_weak_references(void)
 {
     dl_iterate_phdr(clear_in_object, NULL);
 }

@@ -1,0 +1,27 @@
+/* Opening the program and its libraries, to give names to call sites and instrumented functions. */
+#ifndef LK_FORMATS_SPOOL_BINARIES_H
+#define LK_FORMATS_SPOOL_BINARIES_H
+
+#include "base/map.h"
+#include "formats/spool/spool.h"
+#include "formats/spool/symbols/symbols.h"
+
+/* The binaries that have been opened. Start with only the first field set. */
+struct lk_binaries {
+    const char *kind_of_address; /* For notices, such as "call sites". */
+    struct lk_map symbols;       /* struct lk_symbols *, by path and build id; NULL for one that cannot be read. */
+};
+
+/* Returns false if memory ran out, as the two below do. A binary that cannot be read gets a notice, and NULL symbols.
+ */
+bool lk_binaries_find(struct lekha_log *log, struct lk_binaries *binaries, int64_t job, const char *path,
+                      uint64_t build_id, struct lk_symbols **symbols);
+void lk_binaries_close(struct lk_binaries *binaries);
+
+/* Adds `text` to the names and sets *id to its id. If `text` is NULL, *id becomes the absent value. */
+bool lk_spool_add_name(struct lk_catalog *catalog, const char *text, uint64_t *id);
+
+/* Replaces the text of a name, and keeps its id. */
+bool lk_spool_rename(struct lk_catalog *catalog, uint64_t id, const char *text);
+
+#endif
