@@ -245,7 +245,7 @@ void lk_binding_cache_put(struct lk_binding_cache *cache, uint64_t key, uintptr_
 
 void lk_binding_cache_clear(struct lk_binding_cache *cache)
 {
-    for (size_t i = 0; i < sizeof cache->buckets / sizeof *cache->buckets; i++)
+    for (size_t i = 0; i < LK_BINDING_BUCKETS; i++)
         for (struct lk_cached_binding *entry = __atomic_load_n(&cache->buckets[i], __ATOMIC_ACQUIRE); entry;
              entry = entry->next)
             __atomic_store_n(&entry->value, 0, __ATOMIC_RELAXED);

@@ -45,13 +45,15 @@ const struct link_map *lk_library_in_scope(uintptr_t caller, const char *symbol)
  */
 extern __thread const void *lk_last_searched_handle __attribute__((tls_model("initial-exec"), visibility("hidden")));
 
+enum { LK_BINDING_BUCKETS = 256 };
+
 /* Remembers answers by a key of the user's choice. Any thread may use it without a lock. A zeroed one is empty. */
 struct lk_binding_cache {
     struct lk_cached_binding {
         uint64_t key;
         uintptr_t value;
         struct lk_cached_binding *next;
-    } * buckets[256];
+    } * buckets[LK_BINDING_BUCKETS];
 };
 
 /* Return addresses that agree above these bits lie in one page, and so in one object. */
@@ -59,7 +61,7 @@ enum { LK_CODE_PAGE_BITS = 12 };
 
 LK_INLINE struct lk_cached_binding **lk_binding_bucket(struct lk_binding_cache *cache, uint64_t key)
 {
-    return &cache->buckets[key * 0x9e3779b97f4a7c15 >> 56];
+    return &cache->buckets[(key * 0x9e3779b97f4a7c15 >> 56) % LK_BINDING_BUCKETS];
 }
 
 LK_INLINE struct lk_cached_binding *lk_binding_cache_find(struct lk_binding_cache *cache, uint64_t key)

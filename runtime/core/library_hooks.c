@@ -188,7 +188,7 @@ void *lk_choose_dlsym(void *handle, const char *name, uintptr_t caller)
     if (has_handle)
         return look_in_handle;
     bool exists = lk_is_defined_before_us(name) || lk_library_in_scope(caller, name);
-    return exists ? (void *)LK_LIBC(dlsym) : look_behind_us;
+    return exists ? LK_LIBC(dlsym) : look_behind_us;
 }
 
 /*

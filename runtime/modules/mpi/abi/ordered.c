@@ -50,7 +50,7 @@ static int64_t ask_first_rank(MPI_Group group, int tag, int64_t elements)
 /* Without memory for the sizes it still answers every rank, with -1. */
 static int64_t answer_other_ranks(struct lk_mpi_file *open, MPI_Group group, int64_t own_elements)
 {
-    int64_t *sizes = malloc((size_t)open->ranks * sizeof *sizes), unwanted;
+    int64_t *sizes = calloc((size_t)open->ranks, sizeof *sizes), unwanted;
     for (int rank = 1; rank < open->ranks; rank++) {
         int64_t *size = sizes ? &sizes[rank] : &unwanted;
         int peer = lk_mpi_world_rank_in(group, rank);

@@ -20,7 +20,7 @@
 
 static int rank, copies;
 
-static int count_copy(MPI_Comm comm, int key, void *state, void *from, void *to, int *is_copied)
+static int count_copy(UNUSED MPI_Comm comm, UNUSED int key, UNUSED void *state, UNUSED void *from, UNUSED void *to, int *is_copied)
 {
     copies++;
     *is_copied = 0;
@@ -84,7 +84,7 @@ static void use_from_threads(MPI_Comm other)
     read_back_and_close(files[1]);
 }
 
-static int close_at_finalize(MPI_Comm comm, int key, void *value, void *state)
+static int close_at_finalize(UNUSED MPI_Comm comm, UNUSED int key, UNUSED void *value, UNUSED void *state)
 {
     MPI_Barrier(MPI_COMM_SELF);
     use("finalize", WORLD);
@@ -94,7 +94,7 @@ static int close_at_finalize(MPI_Comm comm, int key, void *value, void *state)
 int main(int argc, char **argv)
 {
     static const int levels[] = {MPI_THREAD_SINGLE, MPI_THREAD_FUNNELED, MPI_THREAD_SERIALIZED, MPI_THREAD_MULTIPLE};
-    const char *early_rank = getenv("PMI_RANK") ?: getenv("OMPI_COMM_WORLD_RANK");
+    const char *early_rank = getenv("PMI_RANK") ?: getenv("OMPI_COMM_WORLD_RANK") ?: "0";
     int wanted = levels[argv[1 + (*early_rank == '1')][0] - '0'], level, key, word = 0;
     MPI_Comm dup, idup, reversed, alone, cart, inter, merged, attributed;
     MPI_Request request;

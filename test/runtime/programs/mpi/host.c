@@ -7,7 +7,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
-int main(int argc, char **argv)
+int main(UNUSED int argc, char **argv)
 {
     void *plugins[8];
     int count = 0, mode = RTLD_NOW;
