@@ -199,7 +199,8 @@ static bool has_initialised_library(void)
 /* A plugin that is loaded with RTLD_DEEPBIND, for one, is bound to its MPI library and not to us. */
 __attribute__((destructor)) static void check_for_unseen_init(void)
 {
-    if (has_seen_init || hooks.has_noted_lookup || lk_process.is_off || !has_initialised_library() || !lk_is_recording())
+    if (has_seen_init || hooks.has_noted_lookup || lk_process.is_off || !has_initialised_library() ||
+        !lk_is_recording())
         return;
     has_seen_init = true;
     lk_spool_notice("unseen", "MPI calls are not recorded: the program reached its MPI library without passing "

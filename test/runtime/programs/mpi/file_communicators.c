@@ -20,7 +20,8 @@
 
 static int rank, copies;
 
-static int count_copy(UNUSED MPI_Comm comm, UNUSED int key, UNUSED void *state, UNUSED void *from, UNUSED void *to, int *is_copied)
+static int count_copy(UNUSED MPI_Comm comm, UNUSED int key, UNUSED void *state, UNUSED void *from, UNUSED void *to,
+                      int *is_copied)
 {
     copies++;
     *is_copied = 0;
