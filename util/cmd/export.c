@@ -42,7 +42,8 @@ enum lekha_status lk_export_write(struct lk_export *export,
                                   enum lekha_status (*write)(struct lekha_log *log, struct lk_output *output))
 {
     struct lk_output output;
-    enum lekha_status status = lk_output_open(&output, export->path ?: "-", &export->log->error);
+    enum lekha_status status =
+        lk_output_open_mode(&output, export->path ?: "-", lk_output_mode(export->log->is_private), &export->log->error);
     status = status ?: write(export->log, &output);
     return lk_output_close(&output, status ?: lk_export_check_damage(export));
 }

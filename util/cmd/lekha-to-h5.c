@@ -43,7 +43,8 @@ static enum lekha_status write_files(struct lekha_log *log, struct lk_output *ou
     if (!lk_has_loupe_data(log))
         return lk_write_hdf5(log, output, NULL);
     if (output->temporary)
-        return lk_output_open(&symbols, symbols_path, &log->error) ?: lk_write_hdf5(log, output, &symbols);
+        return lk_output_open_mode(&symbols, symbols_path, lk_output_mode(log->is_private), &log->error)
+                   ?: lk_write_hdf5(log, output, &symbols);
     enum lekha_status status = lk_write_hdf5(log, output, NULL);
     if (status == LEKHA_OK)
         lk_log_remark(log, "Loupe's .sym file was not written, as the output is no regular file");

@@ -36,7 +36,8 @@ static enum lekha_status write_trace(const struct lk_trace_command *command, con
 {
     struct lk_file_set output;
     struct lk_timeline timeline = {0};
-    enum lekha_status status = lk_file_set_open(&output, command->format, path, &export.log->error);
+    enum lekha_status status =
+        lk_file_set_open(&output, command->format, path, export.log->is_private, &export.log->error);
     status = status ?: lk_timeline_open(&timeline, export.log, wanted);
     status = status ?: lk_export_check_damage(&export);
     status = status ?: command->write(&timeline, &output);

@@ -107,9 +107,9 @@ static enum lekha_status list(const struct lk_file_set *files, struct place plac
 }
 
 enum lekha_status lk_file_set_open(struct lk_file_set *files, const struct lk_file_set_format *format, const char *path,
-                                   struct lk_error *error)
+                                   bool is_private, struct lk_error *error)
 {
-    *files = (struct lk_file_set){format, error, .anchor = lk_file_set_anchor(format, path)};
+    *files = (struct lk_file_set){format, error, .anchor = lk_file_set_anchor(format, path), .is_private = is_private};
     if (!files->anchor)
         return lk_no_memory(error);
     const char *slash = strrchr(files->anchor, '/'), *name = slash ? slash + 1 : files->anchor;
@@ -165,16 +165,26 @@ static bool move(const struct lk_file_set *files, const struct listing *listing,
     return false;
 }
 
+static bool make_private(struct place place, const char *ending)
+{
+    char path[2 * PATH_MAX];
+    struct stat status;
+    return stat(path_of(path, place, ending), &status) == 0 && chmod(path, status.st_mode & S_IRWXU) == 0;
+}
+
 static enum lekha_status replace(const struct lk_file_set *files)
 {
     const struct place target = {files->folder, files->stem}, made = {files->staging_dir, LK_STAGING_STEM},
                        aside = {files->hidden, "old"};
     struct listing old = {0}, fresh = {0};
     enum lekha_status status = list(files, target, &old) ?: list(files, made, &fresh);
+    bool is_ready = !files->is_private || !fresh.has_anchor || make_private(made, files->format->anchor);
+    EACH_PART(part, &fresh)
+        is_ready = is_ready && (!files->is_private || make_private(made, part));
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &before);
-    if (status == LEKHA_OK && !move(files, &old, target, aside))
+    if (status == LEKHA_OK && !(is_ready && move(files, &old, target, aside)))
         status = lk_file_set_fail(files, strerror(errno));
     if (status == LEKHA_OK && !move(files, &fresh, made, target)) {
         status = lk_file_set_fail(files, strerror(errno));

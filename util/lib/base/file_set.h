@@ -21,15 +21,18 @@ struct lk_file_set {
     char *anchor;               /* Its path. */
     char *folder, *stem;        /* Of that path. */
     char *hidden, *staging_dir; /* The writer fills `staging_dir`, which lies in the folder `hidden`. */
-    bool is_published;
+    bool is_private, is_published;
 };
 
 /* `path` with the anchor's ending, unless it has that. The caller frees it; NULL if memory ran out. */
 char *lk_file_set_anchor(const struct lk_file_set_format *format, const char *path);
 
-/* Makes the staging folder. Fails if anything but an earlier output of this format is in the way. */
+/*
+ * Makes the staging folder. Fails if anything but an earlier output of this format is in the way. If `is_private`, the
+ * output will be for its owner alone.
+ */
 enum lekha_status lk_file_set_open(struct lk_file_set *files, const struct lk_file_set_format *format, const char *path,
-                                   struct lk_error *error);
+                                   bool is_private, struct lk_error *error);
 
 /* Stores "anchor: cannot write: reason", and returns LEKHA_IO_ERROR. */
 enum lekha_status lk_file_set_fail(const struct lk_file_set *files, const char *reason);

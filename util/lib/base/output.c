@@ -63,12 +63,14 @@ static int open_temporary(struct lk_output *output, mode_t mode)
     return fd >= 0 ? fd : open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
-/* If a library has created the temporary file by name, that one is the output, provided that `fd` is still empty. */
-static bool give_name(const struct lk_output *output)
+enum lekha_status lk_output_give_name(struct lk_output *output)
 {
     char path[FD_PATH_SIZE];
-    return linkat(AT_FDCWD, path_of_fd(output->fd, path), AT_FDCWD, output->temporary, AT_SYMLINK_FOLLOW) == 0 ||
-           (errno == EEXIST && lseek(output->fd, 0, SEEK_END) == 0);
+    if (output->is_nameless &&
+        linkat(AT_FDCWD, path_of_fd(output->fd, path), AT_FDCWD, output->temporary, AT_SYMLINK_FOLLOW))
+        return fail(output, output->path);
+    output->is_nameless = false;
+    return LEKHA_OK;
 }
 
 enum lekha_status lk_output_open(struct lk_output *output, const char *path, struct lk_error *error)
@@ -109,8 +111,7 @@ enum lekha_status lk_output_write(struct lk_output *output, const void *bytes, s
 
 enum lekha_status lk_output_close(struct lk_output *output, enum lekha_status status)
 {
-    if (output->is_nameless && status == LEKHA_OK && !give_name(output))
-        status = fail(output, output->path);
+    status = status ?: lk_output_give_name(output);
     if (output->fd >= 0 && close(output->fd) && status == LEKHA_OK)
         status = fail(output, output->path);
     if (output->temporary && status == LEKHA_OK && rename(output->temporary, output->target))

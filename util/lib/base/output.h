@@ -8,13 +8,9 @@
 
 struct lk_output {
     int fd;
-    char *path;   /* As messages name it. */
-    char *target; /* `path` with a symbolic link resolved. */
-    /*
-     * The hidden name from which the file is renamed; NULL for standard output, a pipe or a device, which are written
-     * in place. A library that needs a name may write there, provided that nothing is written to `fd`.
-     */
-    char *temporary;
+    char *path;       /* As messages name it. */
+    char *target;     /* `path` with a symbolic link resolved. */
+    char *temporary;  /* The hidden name that is renamed. NULL for a pipe or a device, which is written in place. */
     bool is_nameless; /* `fd` is an O_TMPFILE file, which is linked to `temporary` when it is closed. */
     uint64_t size;    /* Bytes that lk_output_write has taken. */
     struct lk_error *error;
@@ -25,6 +21,15 @@ enum lekha_status lk_output_open(struct lk_output *output, const char *path, str
 
 /* The same, but a new file has `mode`, less the umask, from its creation on. lk_output_open uses 0666. */
 enum lekha_status lk_output_open_mode(struct lk_output *output, const char *path, mode_t mode, struct lk_error *error);
+
+/* The mode for what is made from a log, which must not show others what the log hides from them. */
+static inline mode_t lk_output_mode(bool is_private)
+{
+    return is_private ? 0600 : 0666;
+}
+
+/* Makes the file appear as `temporary` now, for a library that opens it by name. */
+enum lekha_status lk_output_give_name(struct lk_output *output);
 
 enum lekha_status lk_output_write(struct lk_output *output, const void *bytes, size_t size);
 

@@ -1,8 +1,10 @@
-/* A summary and its findings for the terminal or as JSON; docs/report.md shows both. */
+/* Reports and comparisons, for the terminal, as JSON or as a page. docs/report.md, html.md and diff.md show them. */
 #ifndef LK_EXPORT_REPORT_H
 #define LK_EXPORT_REPORT_H
 
 #include "base/output.h"
+#include "base/quantity.h"
+#include "report/comparison.h"
 #include "report/findings.h"
 
 struct lk_report {
@@ -18,6 +20,21 @@ enum lekha_status lk_write_report_json(const struct lk_report *report, struct lk
 
 /* Three lines, marked so as to stand out after a program's own output. */
 enum lekha_status lk_write_report_brief(const struct lk_report *report, struct lk_output *output);
+
+/*
+ * One page that needs no other file and no network. This reads the log's events, lists the summary's caveats afresh,
+ * and leaves the summary only the items that the page shows.
+ */
+enum lekha_status lk_write_html(struct lk_summary *summary, const struct lk_buffer *findings, struct lk_output *output);
+
+/* These show at most `top` items. */
+enum lekha_status lk_write_comparison_text(const struct lk_comparison *comparison, size_t top,
+                                           struct lk_output *output);
+enum lekha_status lk_write_comparison_json(const struct lk_comparison *comparison, size_t top,
+                                           struct lk_output *output);
+
+/* A value in the metric's unit. */
+struct lk_quantity lk_as_metric(enum lk_metric metric, double value);
 
 /* What darshan-analyzer tells of a set of jobs. */
 enum { LK_FIFTHS = 5 };

@@ -48,6 +48,7 @@ enum lekha_status lk_adios_write(struct lk_adios *adios, struct lekha_log *log, 
     if (!adios)
         return LEKHA_NO_MEMORY;
     adios->limit = limit;
+    adios->bp.is_private = log->is_private || adios->options.follows; /* A running job's spool is private. */
     lk_adios_load_frames(adios, log);
     if (adios->bp.status == LEKHA_OK && adios->bp.path && lk_bp_is_slow_with_many_steps &&
         LK_ITEM_COUNT(adios->steps, struct lk_frame_end) > MANY_STEPS)

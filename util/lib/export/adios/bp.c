@@ -50,8 +50,9 @@ void lk_bp_open(struct lk_bp *bp, uint64_t steps, uint64_t max_step_bytes)
         lk_bp_fail(bp, "ADIOS needs a regular file");
     else if (!exists && (errno != ENOENT || !*bp->path))
         lk_bp_fail(bp, strerror(errno));
-    else if (lk_bp_note(bp, lk_file_set_open(&bp->output, &format,
-                                             exists && realpath(bp->path, target) ? target : bp->path, bp->error)))
+    else if (lk_bp_note(bp,
+                        lk_file_set_open(&bp->output, &format, exists && realpath(bp->path, target) ? target : bp->path,
+                                         bp->is_private, bp->error)))
         snprintf(bp->place, sizeof bp->place, "%s/" LK_STAGING_STEM, bp->output.staging_dir);
     if (is_ready(bp))
         lk_backend_open(bp, steps, max_step_bytes);

@@ -13,6 +13,7 @@ enum lk_bp_type { LK_BP_U32, LK_BP_U64, LK_BP_F64 };
 struct lk_bp {
     const char *path;
     bool grows_in_place; /* The file appears with its first step, and not only when it is whole. */
+    bool is_private;
     struct lk_error *error;
     enum lekha_status status;
     int64_t steps;

@@ -144,7 +144,7 @@ static enum lekha_status write_text(struct lk_adios *adios, const struct line *l
     struct lk_output output;
     static struct lk_text text;
     text.output = &output;
-    text.status = lk_output_open(&output, path, adios->bp.error);
+    text.status = lk_output_open_mode(&output, path, lk_output_mode(adios->bp.is_private), adios->bp.error);
     lk_text_format(&text, "%s\n",
                    lines ? "Process Index, Memory HWM, Memory RSS, Total FLOPS, Latest FLOPS, Program Name, "
                            "Program Index, MPI Rank"
@@ -173,7 +173,7 @@ static void check_request(struct lk_adios *adios)
         lk_adios_note_log(adios, lk_fail(&adios->log->error, LEKHA_INVALID,
                                          "the log has no counter '%s'; lekha-parser --regions lists its counters",
                                          adios->options.flops));
-    else if (folder && mkdir(folder, 0777) && errno != EEXIST)
+    else if (folder && mkdir(folder, adios->bp.is_private ? 0700 : 0777) && errno != EEXIST)
         lk_bp_note(&adios->bp, lk_fail(adios->bp.error, LEKHA_IO_ERROR, "%s: cannot make the folder: %m", folder));
 }
 

@@ -75,8 +75,9 @@ static enum lekha_status write_through_scratch(struct lekha_log *log, struct lk_
 enum lekha_status lk_write_hdf5(struct lekha_log *log, struct lk_output *output, struct lk_output *symbols)
 {
     size_t earlier_remarks = LK_ITEM_COUNT(log->remarks, char *);
-    enum lekha_status status = output->temporary ? write_at(log, output->temporary, output->path, symbols)
-                                                 : write_through_scratch(log, output, symbols);
+    enum lekha_status status =
+        output->temporary ? lk_output_give_name(output) ?: write_at(log, output->temporary, output->path, symbols)
+                          : write_through_scratch(log, output, symbols);
     /* Remarks on a file that will not appear would only hide the reason. */
     if (status != LEKHA_OK)
         lk_log_drop_lines(&log->remarks, earlier_remarks);
