@@ -1,11 +1,9 @@
 /* Sends a log through the views and the writers of the commands, but for those that other libraries write. */
 #include "dataset/merge.h"
-#include "export/csv.h"
-#include "export/html.h"
-#include "export/json/perfetto.h"
-#include "export/json/tables.h"
 #include "export/listing.h"
 #include "export/report.h"
+#include "export/tables.h"
+#include "export/traces.h"
 #include "export/workflow/workflow.h"
 #include "formats/darshan/writer.h"
 #include "formats/native/headers.h"

@@ -1,6 +1,6 @@
 #include "cmd/export.h"
 #include "cmd/selection.h"
-#include "export/csv.h"
+#include "export/tables.h"
 
 #include <stdio.h>
 #include <string.h>

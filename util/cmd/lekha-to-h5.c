@@ -1,6 +1,6 @@
 #include "cmd/export.h"
 #include "cmd/selection.h"
-#include "export/hdf5.h"
+#include "export/tables.h"
 #include "query/catalog/components.h"
 
 #include <signal.h>

@@ -1,8 +1,8 @@
 #include "cmd/export.h"
 #include "cmd/selection.h"
 #include "cmd/trace_export.h"
-#include "export/json/perfetto.h"
-#include "export/json/tables.h"
+#include "export/tables.h"
+#include "export/traces.h"
 #include "export/workflow/workflow.h"
 #include "query/catalog/components.h"
 
@@ -11,7 +11,7 @@
 static struct lk_export export;
 static struct lk_workflow_options workflow;
 static struct lk_timeline_options window;
-static const char *layout_name, *description_path;
+static const char *layout_name;
 static bool as_lines, per_job;
 
 static const struct lk_option options[] = {
@@ -20,7 +20,8 @@ static const struct lk_option options[] = {
     {"output", 'o', "OUT", "The file to write, in place of standard output", .value = &export.path},
     {"outfile", 0, "OUT", "The same, by Chimbuko's name", .value = &export.path},
     {"lines", 0, NULL, "Write the tables as JSON Lines, one row a line", .flag = &as_lines},
-    {"workflow", 'w', "META.json", "Start the workflow's metadata from this description", .value = &description_path},
+    {"workflow", 'w', "META.json", "Start the workflow's metadata from this description",
+     .value = &workflow.description_path},
     {"per-job", 0, NULL, "Make each job a component of its own", .flag = &per_job},
     {"keep-going", 'k', NULL, LK_KEEP_GOING_HELP, .flag = &export.keeps_going},
     {.more = lk_selection_options},
@@ -61,14 +62,14 @@ static const struct json_layout {
 
 static const struct json_layout *choose_layout(void)
 {
-    const char *name = layout_name ?: description_path ? "workflow" : "tables";
+    const char *name = layout_name ?: workflow.description_path ? "workflow" : "tables";
     const struct json_layout *layout = layouts;
     while (strcasecmp(layout->name, name) != 0)
         if (++layout == layouts + LK_COUNT_OF(layouts))
             lk_cli_wrong_usage("--layout takes tables, workflow or perfetto, not '%s'", name);
     if (as_lines && layout->write != write_tables)
         lk_cli_wrong_usage("--lines goes with --layout tables");
-    if (description_path && layout->write != write_workflow)
+    if (workflow.description_path && layout->write != write_workflow)
         lk_cli_wrong_usage("--workflow goes with --layout workflow");
     return layout;
 }
@@ -91,20 +92,15 @@ int main(int argc, char **argv)
     struct lk_selection *selection = lk_cli_selection();
     if (layout->write == write_perfetto)
         window = lk_take_window(selection);
-    if (description_path && export.path)
-        lk_cli_protect_input(export.path, description_path);
+    if (workflow.description_path && export.path)
+        lk_cli_protect_input(export.path, workflow.description_path);
     export.gives_totals = layout->write == write_workflow;
 
-    struct lk_description *description = NULL;
     struct lk_buffer leading = {0};
     enum lekha_status status = lk_export_open(&export, argv + first);
-    if (status == LEKHA_OK && description_path)
-        status = lk_description_read(description_path, &description, &export.log->error);
-    workflow.description = description;
     status = status ?: name_components(&leading);
     status = status ?: lk_select(&export.log, selection);
     status = status ?: lk_export_write(&export, layout->write);
-    lk_description_free(description);
     lk_buffer_free(&leading);
     return lk_cli_finish(export.log, status);
 }

@@ -1,5 +1,5 @@
 #include "cmd/trace_export.h"
-#include "export/otf.h"
+#include "export/traces.h"
 
 static const struct lk_trace_command command = {
     "lekha-to-otf",

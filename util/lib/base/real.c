@@ -1,6 +1,4 @@
-#include "base/real.h"
-
-#include "base/text.h"
+#include "base/numbers.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -50,30 +50,3 @@ int lk_scratch_file(struct lk_error *error)
         unlink(path);
     return fd;
 }
-
-enum lekha_status lk_scratch_write(struct lk_output *scratch, const void *bytes, size_t size, struct lk_error *error)
-{
-    if (!scratch->path) {
-        int fd = lk_scratch_file(error);
-        if (fd < 0)
-            return LEKHA_IO_ERROR;
-        *scratch = (struct lk_output){.fd = fd, .path = LK_SCRATCH_NAME};
-    }
-    scratch->error = error;
-    return lk_output_write(scratch, bytes, size);
-}
-
-enum lekha_status lk_scratch_read(const struct lk_output *scratch, uint64_t at, void *bytes, size_t size,
-                                  struct lk_error *error)
-{
-    if (size && TEMP_FAILURE_RETRY(pread(scratch->fd, bytes, size, (off_t)at)) != (ssize_t)size)
-        return lk_fail(error, LEKHA_IO_ERROR, "cannot read the scratch file back: %m");
-    return LEKHA_OK;
-}
-
-void lk_scratch_close(struct lk_output *scratch)
-{
-    if (scratch->path)
-        close(scratch->fd);
-    *scratch = (struct lk_output){0};
-}

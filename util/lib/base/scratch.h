@@ -10,16 +10,6 @@
 /* Returns the descriptor of a new file without a name; -1 on failure. */
 int lk_scratch_file(struct lk_error *error);
 
-/* Appends to such a file, which it makes if `scratch` is still zeroed. */
-enum lekha_status lk_scratch_write(struct lk_output *scratch, const void *bytes, size_t size, struct lk_error *error);
-
-/* Several threads may read at once. */
-enum lekha_status lk_scratch_read(const struct lk_output *scratch, uint64_t at, void *bytes, size_t size,
-                                  struct lk_error *error);
-
-/* Also accepts one that is still zeroed. */
-void lk_scratch_close(struct lk_output *scratch);
-
 /* The path of a new folder, for lk_temp_remove and then free; NULL on failure. */
 char *lk_scratch_folder(struct lk_error *error);
 

@@ -9,20 +9,14 @@ enum { MAX_COLUMNS = 16, MIN_WIDTH = 40, GAP = 2, HANGING = 2 };
 
 static const char *const styles[] = {"\033[0m", "\033[1m", "\033[2m", "\033[1;33m", "\033[32m"};
 
-struct lk_terminal *lk_terminal_open(struct lk_output *output)
+void lk_terminal_open(struct lk_terminal *terminal, struct lk_output *output)
 {
-    struct lk_terminal *terminal = calloc(1, sizeof *terminal);
-    if (!terminal) {
-        lk_no_memory(output->error);
-        return NULL;
-    }
     struct winsize size;
-    terminal->text.output = output;
+    *terminal = (struct lk_terminal){.text.output = output};
     terminal->has_colour =
         isatty(output->fd) && !*(getenv("NO_COLOR") ?: "") && strcmp(getenv("TERM") ?: "", "dumb") != 0;
     if (ioctl(output->fd, TIOCGWINSZ, &size) == 0 && size.ws_col >= MIN_WIDTH)
         terminal->width = size.ws_col;
-    return terminal;
 }
 
 enum lekha_status lk_terminal_close(struct lk_terminal *terminal)
@@ -30,24 +24,16 @@ enum lekha_status lk_terminal_close(struct lk_terminal *terminal)
     enum lekha_status status =
         terminal->cells.failed ? lk_no_memory(terminal->text.output->error) : lk_text_flush(&terminal->text);
     lk_buffer_free(&terminal->cells);
-    free(terminal);
+    lk_arena_free(&terminal->texts);
     return status;
 }
 
-/* Terminals obey the controls U+0080 to U+009F as well as those of ASCII. */
-static void add_escaped(struct lk_buffer *buffer, const char *string)
+/* `string` is NULL if there was no memory for it. */
+static const char *escaped(struct lk_terminal *terminal, const char *string)
 {
-    if (!strchr(string, 0xc2)) {
-        lk_buffer_add_escaped(buffer, string);
-        return;
-    }
-    for (const unsigned char *at = (const unsigned char *)string; *at; at++) {
-        bool is_wide_control = at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0;
-        char piece[sizeof "\\xNN\\xNN"] = {(char)*at};
-        if (is_wide_control)
-            snprintf(piece, sizeof piece, "\\xc2\\x%02x", *++at);
-        lk_buffer_add_escaped(buffer, piece);
-    }
+    string = string ? lk_escape(&terminal->texts, string, LK_ESCAPE_CONTROLS | LK_ESCAPE_WIDE_CONTROLS) : NULL;
+    terminal->cells.failed |= !string;
+    return string ?: "";
 }
 
 static size_t width_of(const char *text, size_t size)
@@ -90,20 +76,10 @@ static void put_wrapped(struct lk_terminal *terminal, size_t indent, const char 
 __attribute__((format(printf, 4, 0))) static void put_line(struct lk_terminal *terminal, enum lk_style style,
                                                            int indent, const char *format, va_list arguments)
 {
-    char *line;
-    struct lk_buffer safe = {0};
-    if (vasprintf(&line, format, arguments) < 0) {
-        terminal->cells.failed = true;
-        return;
-    }
-    add_escaped(&safe, line);
-    terminal->cells.failed |= !lk_buffer_add(&safe, "", 1) || safe.failed;
     set_style(terminal, style, true);
-    put_wrapped(terminal, (size_t)indent, safe.failed ? "" : (const char *)safe.bytes);
+    put_wrapped(terminal, (size_t)indent, escaped(terminal, lk_arena_vformat(&terminal->texts, format, arguments)));
     set_style(terminal, style, false);
     lk_text_char(&terminal->text, '\n');
-    lk_buffer_free(&safe);
-    free(line);
 }
 
 void lk_terminal_line(struct lk_terminal *terminal, enum lk_style style, int indent, const char *format, ...)
@@ -126,7 +102,8 @@ void lk_terminal_heading(struct lk_terminal *terminal, const char *format, ...)
 void lk_terminal_row(struct lk_terminal *terminal, const char *const *cells)
 {
     for (; *cells; cells++) {
-        add_escaped(&terminal->cells, *cells);
+        const char *cell = escaped(terminal, *cells);
+        lk_buffer_add(&terminal->cells, cell, strlen(cell));
         lk_buffer_add(&terminal->cells, cells[1] ? "\t" : "\n", 1);
     }
 }
@@ -169,4 +146,5 @@ void lk_terminal_table(struct lk_terminal *terminal, const char *columns)
         lk_text_char(&terminal->text, '\n');
     }
     terminal->cells.size = 0;
+    lk_arena_free(&terminal->texts);
 }

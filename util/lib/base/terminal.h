@@ -10,11 +10,12 @@ struct lk_terminal {
     struct lk_text text;
     bool has_colour;
     size_t width;           /* Sentences wrap here; 0 unless the output is a terminal. */
+    struct lk_arena texts;  /* Escaped and formatted copies, which last until the next table is written. */
     struct lk_buffer cells; /* Of the current table, escaped. A tab ends a cell, and a newline a row. */
 };
 
-/* Colour needs a terminal other than TERM=dumb, and NO_COLOR unset or empty. NULL if memory ran out. */
-struct lk_terminal *lk_terminal_open(struct lk_output *output);
+/* Colour needs a terminal other than TERM=dumb, and NO_COLOR unset or empty. */
+void lk_terminal_open(struct lk_terminal *terminal, struct lk_output *output);
 enum lekha_status lk_terminal_close(struct lk_terminal *terminal);
 
 /* Writes a line, wrapped to the width of the terminal if there is one. */

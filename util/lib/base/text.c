@@ -84,3 +84,37 @@ void lk_buffer_add_escaped(struct lk_buffer *buffer, const char *string)
     if (start)
         buffer->size += (size_t)(put_escaped(start, string, length) - start);
 }
+
+int lk_utf8_decode(const unsigned char *at, unsigned *code)
+{
+    static const unsigned least[] = {0, 0, 0x80, 0x800, 0x10000};
+    int length = *at >= 0xf8 ? 0 : *at >= 0xf0 ? 4 : *at >= 0xe0 ? 3 : *at >= 0xc0 ? 2 : *at < 0x80;
+    *code = length == 1 ? *at : *at & (0x7f >> length);
+    for (int i = 1; i < length; i++) {
+        if ((at[i] & 0xc0) != 0x80)
+            return 0;
+        *code = *code << 6 | (at[i] & 0x3f);
+    }
+    return *code < least[length] || *code > 0x10ffff || (*code >= 0xd800 && *code < 0xe000) ? 0 : length;
+}
+
+const char *lk_escape(struct lk_arena *arena, const char *string, unsigned escapes)
+{
+    char *copy = NULL, *end = NULL;
+    for (const unsigned char *at = (const unsigned char *)string; *at;) {
+        unsigned code = *at;
+        int length = code < 0x80 ? 1 : lk_utf8_decode(at, &code);
+        unsigned kind = !length       ? LK_ESCAPE_STRAY_BYTES
+                        : length > 1  ? LK_ESCAPE_WIDE_CONTROLS * (code < 0xa0)
+                        : code == ',' ? LK_ESCAPE_COMMAS
+                                      : LK_ESCAPE_CONTROLS * is_control(*at);
+        if (kind & escapes && !copy) {
+            if (!(copy = lk_arena_alloc(arena, 4 * strlen(string) + 1)))
+                return NULL;
+            end = mempcpy(copy, string, (size_t)((const char *)at - string));
+        }
+        for (const unsigned char *next = at + (length ?: 1); at < next; at++)
+            end = copy ? end + sprintf(end, kind & escapes ? "\\x%02x" : "%c", *at) : NULL;
+    }
+    return copy ?: string;
+}

@@ -8,6 +8,7 @@
 #ifndef LK_BASE_TEXT_H
 #define LK_BASE_TEXT_H
 
+#include "base/arena.h"
 #include "base/buffer.h"
 #include "base/numbers.h"
 #include "base/output.h"
@@ -52,6 +53,19 @@ void lk_text_vformat(struct lk_text *text, void (*put)(struct lk_text *, const c
 void lk_text_escaped(struct lk_text *text, const char *string);
 void lk_buffer_add_escaped(struct lk_buffer *buffer, const char *string);
 
+enum lk_escapes {
+    LK_ESCAPE_CONTROLS = 1,      /* Those of ASCII. */
+    LK_ESCAPE_WIDE_CONTROLS = 2, /* U+0080 to U+009F, which terminals obey too. */
+    LK_ESCAPE_STRAY_BYTES = 4,   /* Those that are no part of UTF-8. */
+    LK_ESCAPE_COMMAS = 8,
+};
+
+/* Returns a copy in which the chosen bytes are \xNN, or `string` itself if it has none; NULL if memory ran out. */
+const char *lk_escape(struct lk_arena *arena, const char *string, unsigned escapes);
+
+/* Decodes the character at `at`, and returns its length in bytes; 0 if it is not UTF-8. */
+int lk_utf8_decode(const unsigned char *at, unsigned *code);
+
 static inline void lk_text_string(struct lk_text *text, const char *string)
 {
     lk_text_bytes(text, string, strlen(string));
@@ -71,11 +85,6 @@ static inline void lk_text_i64(struct lk_text *text, int64_t value)
 static inline void lk_text_u64(struct lk_text *text, uint64_t value)
 {
     lk_text_commit(text, lk_put_u64(lk_text_room(text, LK_NUMBER_CAPACITY), value));
-}
-
-static inline void lk_text_fixed(struct lk_text *text, double value, int decimals)
-{
-    lk_text_commit(text, lk_put_fixed(lk_text_room(text, LK_NUMBER_CAPACITY), value, decimals));
 }
 
 #endif

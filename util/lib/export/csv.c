@@ -1,6 +1,4 @@
-#include "export/csv.h"
-
-#include "export/fields.h"
+#include "export/tables.h"
 
 static bool needs_guard(const char *value)
 {

@@ -14,7 +14,7 @@ static const char *skip(const char *text, const char *prefix)
     return strncasecmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : text;
 }
 
-enum lk_collective lk_collective_named(const char *function)
+struct lk_collective_kind lk_collective_named(const char *function)
 {
     const char *name = skip(skip(skip(function, "MPI_"), "I"), "Neighbor_");
     enum lk_collective found = 0;
@@ -23,10 +23,5 @@ enum lk_collective lk_collective_named(const char *function)
         if (rest != name && !*skip(skip(rest, "_init"), "_c"))
             break;
     }
-    return found;
-}
-
-enum lk_collective_shape lk_collective_shape(enum lk_collective collective)
-{
-    return collectives[collective].shape;
+    return (struct lk_collective_kind){found, collectives[found].shape};
 }

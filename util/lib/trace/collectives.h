@@ -22,9 +22,12 @@ enum lk_collective_shape {
 #define LK_COLLECTIVE_ENTRY(name, shape) LK_COLLECTIVE_##name,
 enum lk_collective { LK_COLLECTIVES(LK_COLLECTIVE_ENTRY) LK_COLLECTIVE_UNKNOWN };
 
-/* By its name in C, of which the nonblocking, persistent, large-count and neighbourhood forms count too. */
-enum lk_collective lk_collective_named(const char *function);
+struct lk_collective_kind {
+    enum lk_collective operation;
+    enum lk_collective_shape shape;
+};
 
-enum lk_collective_shape lk_collective_shape(enum lk_collective collective);
+/* By its name in C, of which the nonblocking, persistent, large-count and neighbourhood forms count too. */
+struct lk_collective_kind lk_collective_named(const char *function);
 
 #endif

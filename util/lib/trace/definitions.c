@@ -100,7 +100,10 @@ static struct lk_timeline_function *add_function(struct lk_timeline *timeline, e
 uint32_t lk_define_function(struct lk_timeline *timeline, enum lk_function_kind kind, uint64_t id)
 {
     uint32_t index;
-    add_function(timeline, kind, id, kind == LK_FUNCTION_MPI ? "MPI" : default_group, &index);
+    struct lk_timeline_function *fresh =
+        add_function(timeline, kind, id, kind == LK_FUNCTION_MPI ? "MPI" : default_group, &index);
+    if (fresh && kind == LK_FUNCTION_MPI)
+        fresh->collective = lk_collective_named(fresh->name);
     return index;
 }
 

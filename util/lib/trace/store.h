@@ -134,7 +134,7 @@ uint64_t lk_job_zero(const struct lk_timeline *timeline, int64_t job);
 uint32_t lk_define_process(struct lk_timeline *timeline, int64_t job, int64_t process, int64_t rank);
 uint32_t lk_define_thread(struct lk_timeline *timeline, uint32_t process, int64_t id);
 void lk_load_processes(struct lk_timeline *timeline);
-/* Puts the threads in their final order, and returns the new index of each, which the caller frees. */
+/* Puts the threads in their final order, and returns the new index of each. */
 uint32_t *lk_arrange_threads(struct lk_timeline *timeline);
 
 /* messages.c */

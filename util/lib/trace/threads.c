@@ -92,20 +92,16 @@ void lk_load_processes(struct lk_timeline *timeline)
 {
     const struct lk_catalog *catalog = &timeline->log->catalog;
     uint64_t first = UINT64_MAX;
-    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, jobs); i++)
-        first = MIN(first, (uint64_t)start_of(&LK_CATALOG_ROWS(catalog, jobs)[i]));
+    LK_EACH_ROW(catalog, jobs, job)
+        first = MIN(first, (uint64_t)start_of(job));
     timeline->store->first_start = (int64_t)first;
 
     struct lk_buffer sorted = {0};
-    size_t count = LK_CATALOG_COUNT(catalog, processes);
-    if (!count)
-        return;
-    struct lk_processes_row *rows = lk_buffer_add(&sorted, LK_CATALOG_ROWS(catalog, processes), count * sizeof *rows);
-    if (!lk_timeline_require(timeline, rows))
-        return;
-    qsort(rows, count, sizeof *rows, by_job_and_rank);
-    for (size_t i = 0; i < count; i++)
-        lk_define_process(timeline, rows[i].job, rows[i].process, rows[i].rank);
+    const struct lk_buffer *rows = &catalog->rows[LK_TABLE_INDEX_processes];
+    lk_timeline_require(timeline, lk_buffer_add(&sorted, rows->bytes, rows->size));
+    LK_SORT(sorted, struct lk_processes_row, by_job_and_rank);
+    LK_EACH(const struct lk_processes_row, row, sorted)
+        lk_define_process(timeline, row->job, row->process, row->rank);
     lk_buffer_free(&sorted);
 }
 
@@ -172,39 +168,28 @@ static void name_processes(struct lk_timeline *timeline)
     lk_index_free(&jobs[1]);
 }
 
+/* A thread's partition is the index that it had while the events were loaded. */
 static int by_process(const void *left, const void *right, void *context)
 {
-    const struct lk_timeline *timeline = context;
-    uint32_t i = *(const uint32_t *)left, j = *(const uint32_t *)right;
-    const struct lk_timeline_thread *a = LK_THREAD_AT(timeline, i), *b = LK_THREAD_AT(timeline, j);
-    uint32_t main_thread = LK_PROCESS_AT(timeline, a->process)->first_thread;
-    return LK_COMPARE(a->process, b->process) ?: LK_COMPARE(i != main_thread, j != main_thread) ?: LK_COMPARE(a->begin, b->begin) ?: LK_COMPARE(i, j);
+    const struct lk_timeline_thread *a = left, *b = right;
+    uint32_t main_thread = LK_PROCESS_AT((const struct lk_timeline *)context, a->process)->first_thread;
+    return LK_COMPARE(a->process, b->process) ?: LK_COMPARE(a->partition != main_thread, b->partition != main_thread) ?: LK_COMPARE(a->begin, b->begin) ?: LK_COMPARE(a->partition, b->partition);
 }
 
 uint32_t *lk_arrange_threads(struct lk_timeline *timeline)
 {
     uint32_t count = LK_THREAD_COUNT(timeline);
-    uint32_t *moved = calloc(2 * (size_t)count + 1, sizeof *moved);
-    struct lk_buffer sorted = {0};
-    if (!moved || !lk_buffer_room(&sorted, timeline->threads.items.size)) {
-        lk_timeline_require(timeline, false);
-        free(moved);
+    uint32_t *moved = lk_arena_alloc(&timeline->store->texts, count * sizeof *moved);
+    if (!lk_timeline_require(timeline, moved))
         return NULL;
-    }
-    uint32_t *order = moved + count;
-    for (uint32_t i = 0; i < count; i++)
-        order[i] = i;
-    qsort_r(order, count, sizeof *order, by_process, timeline);
+    qsort_r(LK_THREAD_AT(timeline, 0), count, sizeof(struct lk_timeline_thread), by_process, timeline);
     for (uint32_t i = 0; i < count; i++) {
-        const struct lk_timeline_thread *thread = LK_THREAD_AT(timeline, order[i]);
-        struct lk_timeline_process *process = LK_PROCESS_AT(timeline, thread->process);
-        lk_buffer_add(&sorted, thread, sizeof *thread);
-        moved[order[i]] = i;
+        struct lk_timeline_process *process = LK_PROCESS_AT(timeline, LK_THREAD_AT(timeline, i)->process);
+        moved[LK_THREAD_AT(timeline, i)->partition] = i;
         if (!process->thread_count++)
             process->first_thread = i;
     }
-    lk_map_free(&timeline->threads);
-    timeline->threads.items = sorted;
+    lk_index_free(&timeline->threads.keys);
     for (uint32_t i = 0; i < LK_PROCESS_COUNT(timeline); i++)
         set_lifetimes(timeline, LK_PROCESS_AT(timeline, i));
     name_processes(timeline);

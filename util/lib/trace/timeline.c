@@ -28,22 +28,19 @@ static void note_jobs(struct lk_timeline *timeline)
 {
     const struct lk_catalog *catalog = &timeline->log->catalog;
     uint64_t untraced = 0, dropped = 0, incomplete = 0, faults = 0;
-    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, jobs); i++) {
-        const struct lk_jobs_row *job = &LK_CATALOG_ROWS(catalog, jobs)[i];
+    LK_EACH_ROW(catalog, jobs, job) {
         note(timeline, lk_timeline_text(timeline, "job %" PRId64 ", %s: %.4000s", job->job, lk_component_of(job),
                                         job->command ?: ""));
         untraced += lk_number_of(&timeline->store->traced, (uint64_t)job->job) == LK_NO_INDEX;
     }
-    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, notices); i++) {
-        const struct lk_notices_row *notice = &LK_CATALOG_ROWS(catalog, notices)[i];
+    LK_EACH_ROW(catalog, notices, notice) {
         note(timeline, lk_timeline_text(timeline, "job %" PRId64 ", %.100s: %.4000s", notice->job, notice->kind ?: "",
                                         notice->text ?: ""));
         faults += notice->kind && strcmp(notice->kind, "annotation") == 0;
     }
     for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, processes); i++)
         dropped += (uint64_t)MAX(LK_CATALOG_ROWS(catalog, processes)[i].dropped_events, 0);
-    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, modules); i++) {
-        const struct lk_modules_row *module = &LK_CATALOG_ROWS(catalog, modules)[i];
+    LK_EACH_ROW(catalog, modules, module) {
         incomplete += module->incomplete == 1 && module->module && strncmp(module->module, "DXT_", 4) == 0;
     }
     note_loss(timeline, untraced, "jobs that have no trace, which lekha-run --trace records");
@@ -88,7 +85,6 @@ static enum lekha_status arrange(struct lk_timeline *timeline)
         note_loss(timeline, store->unusable, "events left out for a time or a kind that makes no sense");
         note_loss(timeline, store->unpaired, "messages left out as their other side is not in the trace");
     }
-    free(threads);
     return store->error.status;
 }
 

@@ -12,6 +12,7 @@
 #include "base/map.h"
 #include "model/log.h"
 #include "model/roles.h"
+#include "trace/collectives.h"
 
 #define LK_NEVER UINT64_MAX
 
@@ -42,6 +43,7 @@ struct lk_timeline_function {
     enum lk_function_kind kind;
     enum lekha_operation operation; /* Of I/O. */
     bool is_collective;
+    struct lk_collective_kind collective;
 };
 
 struct lk_timeline_source {
@@ -201,7 +203,7 @@ enum lekha_status lk_timeline_open(struct lk_timeline *timeline, struct lekha_lo
                                    const struct lk_timeline_options *options);
 void lk_timeline_close(struct lk_timeline *timeline);
 
-/* Gets a event, which lasts for the call. Any status but LEKHA_OK ends the walk, which returns it. */
+/* Gets an event, which lasts for the call. Any status but LEKHA_OK ends the walk, which returns it. */
 typedef enum lekha_status lk_trace_visitor(void *context, const struct lk_trace_event *event);
 
 /* Goes through the events of one thread, once. Walks may run side by side, each with an `error` of its own. */

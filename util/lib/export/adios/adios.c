@@ -1,6 +1,5 @@
 /* Opens and closes the writer, and hands each log to the chosen layout. */
 #include "export/adios/writer.h"
-#include "model/rows.h"
 
 #include <stdlib.h>
 
@@ -17,16 +16,6 @@ void lk_adios_note_log(struct lk_adios *adios, enum lekha_status status)
 {
     if (status != LEKHA_OK && adios->bp.status == LEKHA_OK)
         adios->bp.status = lk_pass_on(adios->bp.error, &adios->log->error);
-}
-
-void lk_adios_scan(struct lk_adios *adios, const struct lekha_table *table,
-                   void (*take)(struct lk_adios *, const void *row, void *context), void *context)
-{
-    struct lk_rows rows = {.scan = lekha_scan_open(adios->log, table)};
-    union lk_cell row[table->column_count];
-    while (adios->bp.status == LEKHA_OK && lk_rows_next(&rows, row))
-        take(adios, row, context);
-    lk_adios_note_log(adios, lekha_scan_close(rows.scan));
 }
 
 struct lk_adios *lk_adios_open(const struct lk_adios_options *options, struct lk_error *error)

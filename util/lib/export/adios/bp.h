@@ -30,7 +30,7 @@ struct lk_bp_array {
     enum lk_bp_type type;
     size_t columns;         /* 0 for a vector. */
     uint64_t rows, written; /* Set `rows`, the number in this step, before adding the first. */
-    char *block;
+    char *block;            /* The caller frees it. */
     size_t size, capacity;
 };
 
@@ -71,11 +71,6 @@ static inline void lk_bp_add_row(struct lk_bp *bp, struct lk_bp_array *array, co
 
 /* Writes what is left of the array, even if it is empty. It can then serve the next step, in the same memory. */
 void lk_bp_end_array(struct lk_bp *bp, struct lk_bp_array *array);
-
-static inline void lk_bp_free_array(struct lk_bp_array *array)
-{
-    free(array->block);
-}
 
 /* Keeps the first failure; the message is in `error` already. */
 static inline bool lk_bp_note(struct lk_bp *bp, enum lekha_status status)

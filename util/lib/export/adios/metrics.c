@@ -15,7 +15,7 @@ enum { HWM, RSS, TOTAL_FLOPS, LATEST_FLOPS, REALS };
 /* A process that has frames. It has a line from its first step on; after its last, the line stays as it was. */
 struct line {
     struct lk_adios_process *process;
-    const char *program_name;
+    const char *program_name; /* Fields of the text are not quoted, so its commas are escaped. */
     uint32_t program;
     size_t frames_taken;
     bool has_operations;
@@ -49,8 +49,7 @@ static void advance(struct lk_adios *adios, struct line *lines, size_t count, st
 {
     for (size_t i = 0; i < count; i++)
         lines[i].operations = 0;
-    for (size_t i = 0; i < LK_ITEM_COUNT(adios->totals.items, struct lk_total); i++) {
-        const struct lk_total *total = &LK_ITEMS(adios->totals.items, struct lk_total)[i];
+    LK_EACH(const struct lk_total, total, adios->totals.items) {
         struct line *line = places[lk_adios_thread_at(adios, (size_t)total->thread)->process];
         if (line) {
             line->has_operations = true;
@@ -112,12 +111,11 @@ static void write_step(struct lk_adios *adios, struct line *lines, size_t count)
             lk_bp_add_row(bp, &arrays[a], a < REALS ? (const void *)&real : &numbers[a - REALS]);
         }
         lk_bp_end_array(bp, &arrays[a]);
-        lk_bp_free_array(&arrays[a]);
+        free(arrays[a].block);
     }
     lk_bp_end_step(bp);
 }
 
-/* Fields are not quoted, so a comma is escaped like a control character. */
 static void put_line(struct lk_text *text, const struct line *line, size_t index)
 {
     lk_text_format(text, "%zu, ", index);
@@ -126,13 +124,7 @@ static void put_line(struct lk_text *text, const struct line *line, size_t index
         snprintf(real, sizeof real, "%.12g", real_of(line, which));
         lk_text_format(text, "%s%s, ", real, strpbrk(real, ".en") ? "" : ".0");
     }
-    for (const char *at = line->program_name; *at; at++) {
-        if (*at == ',')
-            lk_text_string(text, "\\x2c");
-        else
-            lk_text_escaped(text, (char[]){*at, '\0'});
-    }
-    lk_text_format(text, ", %" PRIu32 ", %" PRId64 "\n", line->program, line->process->rank);
+    lk_text_format(text, "%s, %" PRIu32 ", %" PRId64 "\n", line->program_name, line->program, line->process->rank);
 }
 
 /* Writes the latest step's text file; or, if `lines` is NULL, the file that holds its name. */
@@ -155,17 +147,14 @@ static enum lekha_status write_text(struct lk_adios *adios, const struct line *l
     return lk_output_close(&output, lk_text_flush(&text));
 }
 
-static void note_counter(struct lk_adios *adios, const void *row, void *is_found)
-{
-    *(bool *)is_found |= ((const struct lk_counters_row *)row)->id == lk_name_id(adios->options.flops);
-}
-
 static void check_request(struct lk_adios *adios)
 {
     const char *folder = adios->options.text_folder;
     bool is_last = adios->limit == INT64_MAX, has_counter = !adios->options.flops || !is_last;
-    if (!has_counter)
-        lk_adios_scan(adios, LK_TABLE(counters), note_counter, &has_counter);
+    struct lk_rows rows = {.scan = lekha_scan_open(adios->log, LK_TABLE(counters))};
+    for (struct lk_counters_row row; !has_counter && lk_rows_next(&rows, &row);)
+        has_counter = row.id == lk_name_id(adios->options.flops);
+    lk_adios_note_log(adios, lekha_scan_close(rows.scan));
     if (is_last && !adios->steps.size)
         lk_adios_note_log(adios, lk_fail(&adios->log->error, LEKHA_INVALID,
                                          "the log has no frames: call lekha_frame, or run with LEKHA_FRAME_MS set"));
@@ -208,7 +197,10 @@ void lk_adios_write_metrics(struct lk_adios *adios)
         for (size_t i = 0; i < count; i++) {
             bool is_same_job = i && lines[i].process->job == lines[i - 1].process->job;
             lines[i].program_name =
-                is_same_job ? lines[i - 1].program_name : lk_adios_program_name(adios, lines[i].process->job);
+                is_same_job ? lines[i - 1].program_name
+                            : lk_escape(&adios->log->catalog.texts, lk_adios_program_name(adios, lines[i].process->job),
+                                        LK_ESCAPE_CONTROLS | LK_ESCAPE_COMMAS);
+            lk_bp_require(&adios->bp, lines[i].program_name);
             places[lines[i].process - lk_adios_process_at(adios, 0)] = &lines[i];
         }
         write_steps(adios, lines, count, places, &changes);

@@ -68,22 +68,24 @@ static void write_step(struct lk_adios *adios)
     lk_bp_scalar(bp, "counter_value_count", arrays[1].rows);
     for (size_t i = 0; i < LK_COUNT_OF(arrays); i++) {
         lk_bp_end_array(bp, &arrays[i]);
-        lk_bp_free_array(&arrays[i]);
+        free(arrays[i].block);
     }
     lk_bp_end_step(bp);
 }
 
-static void count_row(struct lk_adios *adios __attribute__((unused)), const void *row __attribute__((unused)),
-                      void *count)
+static uint64_t count_rows(struct lk_adios *adios, const struct lekha_table *table)
 {
-    ++*(uint64_t *)count;
+    uint64_t count = 0;
+    struct lekha_scan *scan = lekha_scan_open(adios->log, table);
+    for (const struct lekha_batch *batch; (batch = lekha_scan_next(scan));)
+        count += batch->rows;
+    lk_adios_note_log(adios, lekha_scan_close(scan));
+    return count;
 }
 
 void lk_adios_write_profile(struct lk_adios *adios)
 {
-    uint64_t totals = 0;
-    lk_adios_scan(adios, LK_TABLE(regions), count_row, &totals);
-    lk_adios_scan(adios, LK_TABLE(counters), count_row, &totals);
+    uint64_t totals = count_rows(adios, LK_TABLE(regions)) + count_rows(adios, LK_TABLE(counters));
     if (!totals && !adios->bp.steps && adios->limit == INT64_MAX)
         lk_adios_note_log(adios, lk_fail(&adios->log->error, LEKHA_INVALID,
                                          "the log has no regions or counters, of which profile frames are made"));

@@ -56,9 +56,8 @@ ssize_t lk_adios_find_thread(struct lk_adios *adios, int64_t job, int64_t proces
     return thread - lk_adios_thread_at(adios, 0);
 }
 
-static void take_frame(struct lk_adios *adios, const void *fields, void *unused __attribute__((unused)))
+static void take_frame(struct lk_adios *adios, const struct lk_frames_row *row)
 {
-    const struct lk_frames_row *row = fields;
     if (row->rank < 0) /* A launcher, which did nothing that is recorded. */
         return;
     ssize_t at = find_process(adios, row->job, row->process, row->rank);
@@ -125,11 +124,13 @@ void lk_adios_load_frames(struct lk_adios *adios, struct lekha_log *log)
         lk_adios_process_at(adios, i)->row = NULL;
         lk_adios_process_at(adios, i)->frames.size = 0;
     }
-    for (size_t i = 0; i < LK_CATALOG_COUNT(&log->catalog, processes); i++) {
-        const struct lk_processes_row *row = &LK_CATALOG_ROWS(&log->catalog, processes)[i];
+    LK_EACH_ROW(&log->catalog, processes, row) {
         find_process(adios, row->job, row->process, row->rank);
     }
-    lk_adios_scan(adios, LK_TABLE(frames), take_frame, NULL);
+    struct lk_rows rows = {.scan = lekha_scan_open(log, LK_TABLE(frames))};
+    for (struct lk_frames_row row; adios->bp.status == LEKHA_OK && lk_rows_next(&rows, &row);)
+        take_frame(adios, &row);
+    lk_adios_note_log(adios, lekha_scan_close(rows.scan));
     struct lk_map ends = {0};
     LK_EACH(struct lk_adios_process, process, adios->processes.items) {
         number_frames(adios, process, &ends);
@@ -188,8 +189,7 @@ static uint64_t program_key(const struct lk_adios_process *process, int64_t pid)
 static bool note_programs(const struct lk_adios *adios, struct lk_index *programs)
 {
     bool has_memory = true;
-    for (size_t i = 0; i < adios->processes.keys.count; i++) {
-        const struct lk_adios_process *process = lk_adios_process_at(adios, i);
+    LK_EACH(const struct lk_adios_process, process, adios->processes.items) {
         if (process->row)
             has_memory &= lk_index_add(programs, program_key(process, process->row->pid)) >= 0 &&
                           (!process->frames.size || lk_index_add(programs, program_key(process, -2)) >= 0);
@@ -213,8 +213,7 @@ enum lekha_status lk_adios_complete_steps(struct lk_adios *adios, struct lekha_l
     int64_t last = count ? LK_ITEMS(adios->steps, struct lk_frame_end)[count - 1].step : -1, awaited = INT64_MAX;
     int64_t is_partial = adios->options.frames_per_step > 1;
     bool has_interval = false;
-    for (size_t i = 0; i < adios->processes.keys.count; i++) {
-        const struct lk_adios_process *process = lk_adios_process_at(adios, i);
+    LK_EACH(const struct lk_adios_process, process, adios->processes.items) {
         has_interval |= process->has_interval;
         if (!process->row || process->row->ending != LEKHA_ENDING_RUNNING)
             continue;

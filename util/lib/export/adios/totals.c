@@ -1,6 +1,5 @@
 /* The running totals of each thread's regions and counters, brought forward step by step. */
 #include "export/adios/writer.h"
-#include "model/rows.h"
 
 #include <math.h>
 

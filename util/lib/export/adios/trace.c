@@ -190,7 +190,7 @@ void lk_adios_write_trace(struct lk_adios *adios)
     if (lk_bp_require(&adios->bp, lk_buffer_add(&trace.names, NULL, (names + 1) * sizeof(struct name))))
         write_steps(&trace);
     for (int i = 0; i < LK_TRACE_ARRAYS; i++)
-        lk_bp_free_array(&trace.arrays[i]);
+        free(trace.arrays[i].block);
     lk_trace_items_close(&trace.items);
     lk_buffer_free(&trace.names);
 }

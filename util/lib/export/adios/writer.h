@@ -7,6 +7,7 @@
 #include "base/sort.h"
 #include "export/adios.h"
 #include "export/adios/bp.h"
+#include "model/rows.h"
 
 struct lk_frame_end {
     int64_t step;
@@ -71,10 +72,6 @@ struct lk_adios {
 
 /* The item of a key, which is zeroed if it is new; NULL, and a noted failure, if memory ran out. */
 void *lk_adios_entry(struct lk_adios *adios, struct lk_map *map, uint64_t key, size_t size);
-
-/* Hands each row struct of a table to `take`, until there is a failure. */
-void lk_adios_scan(struct lk_adios *adios, const struct lekha_table *table,
-                   void (*take)(struct lk_adios *, const void *row, void *context), void *context);
 
 /* Notes a failure whose message is in the log. */
 void lk_adios_note_log(struct lk_adios *adios, enum lekha_status status);

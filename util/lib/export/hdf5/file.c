@@ -1,8 +1,6 @@
 #include "base/scratch.h"
 #include "base/temp_cleanup.h"
-#include "base/text.h"
-#include "export/hdf5.h"
-#include "export/hdf5/layouts.h"
+#include "export/hdf5/objects.h"
 
 #include <fcntl.h>
 #include <lekha/version.h>
@@ -18,15 +16,13 @@ static void describe_file(struct lk_h5 *h5)
     lk_h5_number_attribute(h5, h5->file, "version", LAYOUT_VERSION);
     lk_h5_text_attribute(h5, h5->file, "lekha_version", LEKHA_VERSION);
     struct lk_buffer damage = {0};
-    struct lk_arena texts = {0};
     for (size_t i = 0; lekha_damage(h5->log, i); i++) {
         lk_buffer_add_escaped(&damage, lekha_damage(h5->log, i));
         lk_buffer_add(&damage, "\n", 1);
     }
     lk_buffer_add(&damage, "", 1);
     if (lk_h5_require(h5, !damage.failed))
-        lk_h5_text_attribute(h5, h5->file, "damage", lk_h5_utf8(h5, &texts, (char *)damage.bytes));
-    lk_arena_free(&texts);
+        lk_h5_text_attribute(h5, h5->file, "damage", lk_h5_text(h5, &h5->texts, (char *)damage.bytes, 0));
     lk_buffer_free(&damage);
 }
 

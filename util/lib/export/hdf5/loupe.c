@@ -2,12 +2,9 @@
  * Loupe's datasets. A first pass finds the jobs, functions and call sites. Then the rows of each dataset are sorted by
  * rank and key, and those with equal keys are added up: once to learn the dataset's shape, and once to fill it.
  */
+#include "export/hdf5/loupe.h"
 #include "base/sort.h"
-#include "export/hdf5/layouts.h"
-#include "export/hdf5/mpi_rows.h"
 #include "export/hdf5/padded.h"
-#include "export/hdf5/symbols.h"
-#include "export/hdf5/worlds.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -115,7 +112,7 @@ static void find_jobs_and_symbols(void *context, const struct lk_mpi_row *mpi)
     if (mpi->kind == LK_MPI_CALLS && !mpi->is_autoperf)
         note_sender(loupe, mpi, function);
     uint64_t id = symbol_id(loupe, mpi);
-    if (!lk_loupe_symbol_find(&loupe->symbols, id))
+    if (!LK_MAP_FIND(loupe->symbols.by_id, struct lk_loupe_symbol, id))
         lk_loupe_symbol_add(loupe->h5, &loupe->symbols, id, function, mpi->is_autoperf ? NULL : &mpi->site);
 }
 
@@ -174,7 +171,8 @@ static bool shows(const struct layout *layout, enum part part)
 static void add_entry(void *context, const struct lk_mpi_row *mpi)
 {
     struct loupe *loupe = context;
-    const struct lk_loupe_symbol *symbol = lk_loupe_symbol_find(&loupe->symbols, symbol_id(loupe, mpi));
+    const struct lk_loupe_symbol *symbol =
+        LK_MAP_FIND(loupe->symbols.by_id, struct lk_loupe_symbol, symbol_id(loupe, mpi));
     bool shows_address = shows(loupe->layout, ADDRESS);
     union lk_cell entry[PARTS] = {
         [RANK].i = rank_of(loupe, mpi), [COUNT].i = mpi->count, [BYTES].i = mpi->bytes, [TIME].f = mpi->seconds};
@@ -253,9 +251,8 @@ static void write_layout(struct loupe *loupe, struct target *targets, const stru
 /* HDF5 gives a meaning to "/" and to a lone ".". They become %2F and %2E, and so "%" becomes %25. */
 static hid_t component_group(struct lk_h5 *h5, hid_t parent, const char *component)
 {
-    struct lk_arena texts = {0};
     struct lk_buffer name = {0};
-    const char *text = lk_h5_utf8(h5, &texts, component);
+    const char *text = lk_h5_text(h5, &h5->texts, component, 0);
     for (const char *at = text; *at; at++) {
         const char *code = *at == '/' ? "%2F" : *at == '%' ? "%25" : strcmp(text, ".") == 0 ? "%2E" : NULL;
         lk_buffer_add(&name, code ?: at, code ? 3 : 1);
@@ -263,7 +260,6 @@ static hid_t component_group(struct lk_h5 *h5, hid_t parent, const char *compone
     lk_buffer_add(&name, "", 1);
     hid_t group = lk_h5_require(h5, !name.failed) ? lk_h5_group(h5, parent, (char *)name.bytes) : H5I_INVALID_HID;
     lk_buffer_free(&name);
-    lk_arena_free(&texts);
     return group;
 }
 
@@ -329,9 +325,10 @@ bool lk_h5_write_loupe(struct lk_h5 *h5, struct lk_output *symbols)
         free(loupe.times);
     }
     bool has_written = world_count(&loupe) > 0;
-    lk_worlds_free(&loupe.worlds);
-    lk_loupe_symbols_free(&loupe.symbols);
+    lk_map_free(&loupe.worlds.jobs);
+    lk_map_free(&loupe.worlds.worlds);
+    lk_map_free(&loupe.symbols.by_id);
+    lk_map_free(&loupe.symbols.offsets);
     lk_map_free(&loupe.senders);
-
     return has_written;
 }

@@ -1,6 +1,5 @@
-#include "export/hdf5/mpi_rows.h"
+#include "export/hdf5/loupe.h"
 
-#include "export/hdf5.h"
 #include "model/rows.h"
 #include "query/records/autoperf.h"
 

@@ -73,6 +73,7 @@ enum lekha_status lk_h5_finish(struct lk_h5 *h5)
     lk_h5_close(h5->file);
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     lk_h5_free_packing(h5);
+    lk_arena_free(&h5->texts);
     return h5->status;
 }
 

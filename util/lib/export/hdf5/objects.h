@@ -2,7 +2,7 @@
 #ifndef LK_EXPORT_HDF5_OBJECTS_H
 #define LK_EXPORT_HDF5_OBJECTS_H
 
-#include "model/log.h"
+#include "export/tables.h"
 
 #include <hdf5.h>
 
@@ -13,6 +13,7 @@ struct lk_h5 {
     const char *subject; /* What messages call the file. */
     enum lekha_status status;
     hid_t file, text_type; /* `text_type` is for UTF-8 strings of variable length. */
+    struct lk_arena texts; /* For what is kept until the file is finished. */
     struct lk_buffer shuffled, packed;
     struct libdeflate_compressor *compressor;
 };
@@ -64,7 +65,18 @@ void lk_h5_number_attribute(struct lk_h5 *h5, hid_t object, const char *name, in
 /* Closes an object of any kind. It accepts the invalid id of one that could not be made. */
 void lk_h5_close(hid_t object);
 
-/* `text` itself if it is UTF-8; else a copy in which each stray byte is \xNN. */
-const char *lk_h5_utf8(struct lk_h5 *h5, struct lk_arena *arena, const char *text);
+/* Like lk_escape, but gives "" after a failure. HDF5 is told that all text is UTF-8, so stray bytes are always escaped.
+ */
+static inline const char *lk_h5_text(struct lk_h5 *h5, struct lk_arena *arena, const char *text, unsigned escapes)
+{
+    text = text ? lk_escape(arena, text, escapes | LK_ESCAPE_STRAY_BYTES) : NULL;
+    return lk_h5_require(h5, text) ? text : "";
+}
+
+/* tables.c: a group for each table that has rows. */
+void lk_h5_write_tables(struct lk_h5 *h5);
+
+/* loupe.c: Loupe's datasets and, unless `symbols` is NULL, its .sym file. False if the log has no MPI data. */
+bool lk_h5_write_loupe(struct lk_h5 *h5, struct lk_output *symbols);
 
 #endif

@@ -1,6 +1,5 @@
-#include "export/hdf5/symbols.h"
+#include "export/hdf5/loupe.h"
 
-#include "base/text.h"
 #include "model/rows.h"
 
 #include <inttypes.h>
@@ -19,24 +18,6 @@ void lk_loupe_symbols_begin(struct lk_h5 *h5, struct lk_loupe_symbols *symbols)
     lk_h5_note(h5, lekha_scan_close(rows.scan));
 }
 
-const struct lk_loupe_symbol *lk_loupe_symbol_find(const struct lk_loupe_symbols *symbols, uint64_t id)
-{
-    return LK_MAP_FIND(symbols->by_id, struct lk_loupe_symbol, id);
-}
-
-/* Joins the three texts, escaped so that they form one line of UTF-8. Returns NULL if memory ran out. */
-static const char *keep_label(struct lk_h5 *h5, struct lk_loupe_symbols *symbols, const char *before, const char *text,
-                              const char *after)
-{
-    struct lk_buffer label = {0};
-    lk_buffer_add_escaped(&label, before);
-    lk_buffer_add_escaped(&label, lk_h5_utf8(h5, &symbols->texts, text));
-    lk_buffer_add_escaped(&label, after);
-    const char *kept = label.failed ? NULL : lk_arena_text(&symbols->texts, (char *)label.bytes, label.size);
-    lk_buffer_free(&label);
-    return kept;
-}
-
 /* Loupe's labels end in an offset, which also tells apart the calls of one line. */
 static const char *site_label(struct lk_h5 *h5, struct lk_loupe_symbols *symbols, uint64_t site)
 {
@@ -46,18 +27,19 @@ static const char *site_label(struct lk_h5 *h5, struct lk_loupe_symbols *symbols
     char ending[32] = ")";
     if (!has_offset)
         snprintf(ending, sizeof ending, "+0x%" PRIx64 ")", address ? *address : 0);
-    return keep_label(h5, symbols, "(", name && *name ? name : "UNKNOWN", ending);
+    return lk_arena_format(&h5->texts, "(%s%s", name && *name ? name : "UNKNOWN", ending);
 }
 
 void lk_loupe_symbol_add(struct lk_h5 *h5, struct lk_loupe_symbols *symbols, uint64_t id, const char *function,
                          const uint64_t *site)
 {
+    /* An APMPI function's name does not outlive the pass over its rows. */
+    const char *name = lk_arena_format(&h5->texts, "%s", function[strspn(function, " ")] ? function : "UNKNOWN");
     struct lk_loupe_symbol symbol = {
-        .function = keep_label(h5, symbols, "", function[strspn(function, " ")] ? function : "UNKNOWN", ""),
-        .label = site ? site_label(h5, symbols, *site) : NULL,
+        .function = lk_h5_text(h5, &h5->texts, name, LK_ESCAPE_CONTROLS),
+        .label = site ? lk_h5_text(h5, &h5->texts, site_label(h5, symbols, *site), LK_ESCAPE_CONTROLS) : NULL,
     };
-    lk_h5_require(h5, symbol.function && (symbol.label || !site) &&
-                          lk_map_entry(&symbols->by_id, id, &symbol, sizeof symbol));
+    lk_h5_require(h5, lk_map_entry(&symbols->by_id, id, &symbol, sizeof symbol));
 }
 
 /* Loupe's readers drop the spaces of a label, so labels that differ in nothing else are one. */
@@ -86,12 +68,8 @@ static int by_site(const void *a, const void *b)
 
 static void put_line(struct lk_text *text, int64_t key, const char *label)
 {
-    if (!text->output)
-        return;
-    lk_text_i64(text, key);
-    lk_text_char(text, '\t');
-    lk_text_string(text, label);
-    lk_text_char(text, '\n');
+    if (text->output)
+        lk_text_format(text, "%" PRId64 "\t%s\n", key, label);
 }
 
 static void number_sites(struct lk_loupe_symbol **order, size_t count, struct lk_text *text)
@@ -133,11 +111,4 @@ void lk_loupe_symbols_number(struct lk_h5 *h5, struct lk_loupe_symbols *symbols,
     if (output)
         lk_h5_note(h5, lk_text_flush(&text));
     free(order);
-}
-
-void lk_loupe_symbols_free(struct lk_loupe_symbols *symbols)
-{
-    lk_map_free(&symbols->by_id);
-    lk_map_free(&symbols->offsets);
-    lk_arena_free(&symbols->texts);
 }

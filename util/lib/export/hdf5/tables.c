@@ -1,7 +1,5 @@
 /* Each table is read twice: once for its length and the width of its text, and once to fill its datasets. */
-#include "base/map.h"
-#include "export/fields.h"
-#include "export/hdf5/layouts.h"
+#include "export/hdf5/objects.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,7 +34,6 @@ struct field {
 struct writer {
     struct lk_h5 *h5;
     struct lk_map names; /* struct text, by id. */
-    struct lk_arena texts;
     const struct lekha_table *table;
     struct field *fields;
     size_t field_count;
@@ -49,7 +46,7 @@ static struct text name_of(struct writer *writer, uint64_t id)
     if (known)
         return *known;
     const char *stored = lekha_name(writer->h5->log, id);
-    const char *name = stored ? lk_h5_utf8(writer->h5, &writer->texts, stored) : "";
+    const char *name = stored ? lk_h5_text(writer->h5, &writer->h5->texts, stored, 0) : "";
     struct text text = {name, strlen(name)};
     if (stored)
         lk_h5_require(writer->h5, lk_map_entry(&writer->names, id, &text, sizeof text));
@@ -69,7 +66,7 @@ static struct text text_of(struct writer *writer, struct field *field, const str
         return (struct text){"", 0};
     if (field->is_name)
         return name_of(writer, column->cells[row].u);
-    const char *text = lk_h5_utf8(writer->h5, &field->texts, column->cells[row].text);
+    const char *text = lk_h5_text(writer->h5, &field->texts, column->cells[row].text, 0);
     return (struct text){text, strlen(text)};
 }
 
@@ -244,11 +241,7 @@ static void write_group(struct writer *writer)
 
 static void write_table(struct writer *writer, const struct lekha_table *table)
 {
-    struct field *fields = calloc(2 * (size_t)table->column_count, sizeof *fields), *end = fields;
-    if (!fields) {
-        lk_h5_require(writer->h5, false);
-        return;
-    }
+    struct field fields[2 * table->column_count], *end = fields;
     for (int c = 0; c < table->column_count; c++) {
         *end++ = (struct field){.column = c, .is_text = table->columns[c].type == LEKHA_TEXT};
         if (lk_shows_name(table, c))
@@ -260,7 +253,6 @@ static void write_table(struct writer *writer, const struct lekha_table *table)
     writer->rows = scan_table(writer, UINT64_MAX, measure);
     if (writer->rows && writer->h5->status == LEKHA_OK)
         write_group(writer);
-    free(fields);
 }
 
 void lk_h5_write_tables(struct lk_h5 *h5)
@@ -271,5 +263,4 @@ void lk_h5_write_tables(struct lk_h5 *h5)
         if (lekha_has_rows(h5->log, table))
             write_table(&writer, table);
     lk_map_free(&writer.names);
-    lk_arena_free(&writer.texts);
 }

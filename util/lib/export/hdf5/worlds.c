@@ -1,4 +1,4 @@
-#include "export/hdf5/worlds.h"
+#include "export/hdf5/loupe.h"
 
 #include "format/hash.h"
 #include "query/catalog/components.h"
@@ -46,8 +46,7 @@ static void place(struct lk_h5 *h5, struct lk_worlds *worlds, struct lk_world_jo
 void lk_worlds_place_jobs(struct lk_h5 *h5, struct lk_worlds *worlds)
 {
     const struct lk_catalog *catalog = &h5->log->catalog;
-    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, jobs); i++) {
-        const struct lk_jobs_row *row = &LK_CATALOG_ROWS(catalog, jobs)[i];
+    LK_EACH_ROW(catalog, jobs, row) {
         struct lk_world_job *job = job_of(worlds, row->job);
         if (job && !job->is_sized)
             job->ranks = MAX(job->ranks, row->nprocs);
@@ -68,10 +67,4 @@ const struct lk_world_job *lk_worlds_find(const struct lk_worlds *worlds, int64_
 {
     const struct lk_world_job *known = job_of(worlds, job);
     return known && rank >= 0 && rank < known->ranks ? known : NULL;
-}
-
-void lk_worlds_free(struct lk_worlds *worlds)
-{
-    lk_map_free(&worlds->jobs);
-    lk_map_free(&worlds->worlds);
 }

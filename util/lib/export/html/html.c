@@ -1,5 +1,5 @@
 /* Puts the page together: its fixed parts, and between them the data. */
-#include "export/html.h"
+#include "export/report.h"
 
 #include "base/order.h"
 #include "export/html/charts.h"

@@ -1,5 +1,5 @@
 /* A slice is written as a begin and an end event. With a start and a duration, a reader's rounding breaks nesting. */
-#include "export/json/perfetto.h"
+#include "export/traces.h"
 
 #include "export/json/writer.h"
 

@@ -1,11 +1,9 @@
-#include "export/json/tables.h"
+#include "export/tables.h"
 
-#include "export/fields.h"
 #include "export/json/writer.h"
 
 #include <lekha/version.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 enum { LAYOUT_VERSION = 1, ROW_DEPTH = 4, KEY_CAPACITY = 96 };
 
@@ -95,17 +93,13 @@ static void write_batch(struct tables_writer *writer, const struct column_keys *
             lk_json_string(json, "table", batch->table->name);
         for (int c = 0; c < batch->table->column_count; c++)
             write_field(writer, &fields[c], batch, c, row);
-        lk_json_end_object(json);
-        if (writer->as_lines)
-            lk_json_end_line(json);
+        (writer->as_lines ? lk_json_end_line : lk_json_end_object)(json);
     }
 }
 
 static enum lekha_status write_rows(struct tables_writer *writer, const struct lekha_table *table)
 {
-    struct column_keys *fields = calloc((size_t)table->column_count, sizeof *fields);
-    if (!fields)
-        return lk_no_memory(&writer->log->error);
+    struct column_keys fields[table->column_count];
     for (int c = 0; c < table->column_count; c++) {
         make_key(&fields[c].value, !c && !writer->as_lines, table->columns[c].name, "");
         make_key(&fields[c].name, false, table->columns[c].name, "_name");
@@ -115,7 +109,6 @@ static enum lekha_status write_rows(struct tables_writer *writer, const struct l
     struct lekha_scan *scan = lekha_scan_open(writer->log, table);
     for (const struct lekha_batch *batch; writer->json.text.status == LEKHA_OK && (batch = lekha_scan_next(scan));)
         write_batch(writer, fields, batch);
-    free(fields);
     return lekha_scan_close(scan) ?: writer->json.text.status;
 }
 
@@ -137,12 +130,6 @@ static void write_schema(struct lk_json *json, const struct lekha_table *table)
     lk_json_end_array(json);
 }
 
-static void end_line(struct lk_json *json)
-{
-    lk_json_end_object(json);
-    lk_json_end_line(json);
-}
-
 static enum lekha_status write_table(struct tables_writer *writer, const struct lekha_table *table)
 {
     struct lk_json *json = &writer->json;
@@ -150,7 +137,7 @@ static enum lekha_status write_table(struct tables_writer *writer, const struct 
         lk_json_object(json, NULL);
         lk_json_string(json, "schema", table->name);
         write_schema(json, table);
-        end_line(json);
+        lk_json_end_line(json);
         return write_rows(writer, table);
     }
     lk_json_object(json, table->name);
@@ -171,7 +158,7 @@ enum lekha_status lk_write_json_tables(struct lekha_log *log, struct lk_output *
     lk_json_i64(json, "version", LAYOUT_VERSION);
     lk_json_string(json, "lekha_version", LEKHA_VERSION);
     if (as_lines)
-        end_line(json);
+        lk_json_end_line(json);
     else
         lk_json_object(json, "tables");
 
@@ -190,6 +177,6 @@ enum lekha_status lk_write_json_tables(struct lekha_log *log, struct lk_output *
     for (size_t i = 0; lekha_damage(log, i); i++)
         lk_json_string(json, NULL, lekha_damage(log, i));
     lk_json_end_array(json);
-    end_line(json);
+    lk_json_end_line(json);
     return lk_text_flush(&json->text);
 }

@@ -1,8 +1,5 @@
 #include "export/json/writer.h"
 
-#include "base/real.h"
-#include "base/utf8.h"
-
 #include <math.h>
 #include <stdio.h>
 
@@ -12,8 +9,8 @@ enum { LONGEST_PLAIN = 1024, MAX_INDENT = 128 };
 static int put_special(struct lk_json *json, const unsigned char *at)
 {
     static const char named[] = "\"\\\b\f\n\r\t", names[] = "\"\\bfnrt";
-    unsigned code = *at;
-    int length = code < 0x80 ? 1 : lk_utf8_decode(at, &code);
+    unsigned code;
+    int length = lk_utf8_decode(at, &code);
     const char *name = length == 1 ? strchr(named, (int)code) : NULL;
     char *out = lk_text_room(&json->text, 16);
     if (name)
@@ -171,6 +168,7 @@ void lk_json_end_array(struct lk_json *json)
 
 void lk_json_end_line(struct lk_json *json)
 {
+    lk_json_end_object(json);
     lk_text_char(&json->text, '\n');
     json->has_members = false;
 }

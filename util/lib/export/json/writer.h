@@ -5,7 +5,6 @@
  *     struct lk_json json = {.text.output = output, .open_depth = 2};
  *     lk_json_object(&json, NULL);
  *     lk_json_i64(&json, "reads", 3);
- *     lk_json_end_object(&json);
  *     lk_json_end_line(&json);
  *     status = lk_text_flush(&json.text);
  */
@@ -29,7 +28,7 @@ void lk_json_end_object(struct lk_json *json);
 void lk_json_array(struct lk_json *json, const char *key);
 void lk_json_end_array(struct lk_json *json);
 
-/* Ends a top-level value, after which another may follow, as in JSON Lines. */
+/* Ends the outermost object and its line, after which another may follow, as in JSON Lines. */
 void lk_json_end_line(struct lk_json *json);
 
 /* NULL gives null. A byte that is no part of UTF-8 becomes the four characters \xNN, in keys too. */

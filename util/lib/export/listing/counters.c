@@ -85,8 +85,7 @@ static void print_modules(struct lk_listing *listing)
 static void print_process_metadata(struct lk_listing *listing)
 {
     const struct lk_catalog *catalog = &listing->log->catalog;
-    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, metadata); i++) {
-        const struct lk_metadata_row *entry = &LK_CATALOG_ROWS(catalog, metadata)[i];
+    LK_EACH_ROW(catalog, metadata, entry) {
         if (entry->process >= 0)
             lk_listing_comment(listing, "process %lld, thread %lld: %s = %s", (long long)entry->process,
                                (long long)entry->thread, entry->key ?: "", entry->value ?: "");

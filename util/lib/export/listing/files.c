@@ -107,6 +107,12 @@ static int list_details(const struct lekha_table *table, int *columns)
     return count;
 }
 
+static void print_number(struct lk_text *text, enum lekha_type type, union lk_cell cell)
+{
+    lk_text_char(text, '\t');
+    lk_text_commit(text, lk_put_number(lk_text_room(text, LK_NUMBER_CAPACITY), type, cell));
+}
+
 static void print_file(const struct lk_module_summary *summary, const struct file *file, const int *details,
                        int detail_count)
 {
@@ -115,18 +121,12 @@ static void print_file(const struct lk_module_summary *summary, const struct fil
     lk_text_u64(text, id);
     lk_text_char(text, '\t');
     lk_text_escaped(text, lekha_name(summary->listing->log, id) ?: "(null)");
-    lk_text_char(text, '\t');
-    lk_text_u64(text, file->ranks);
-    lk_text_char(text, '\t');
-    lk_text_fixed(text, summary->has_times ? file->slowest_time : -1, 6);
-    lk_text_char(text, '\t');
-    lk_text_fixed(text, summary->has_times ? file->time / (double)file->ranks : -1, 6);
+    print_number(text, LEKHA_U64, (union lk_cell){.u = file->ranks});
+    print_number(text, LEKHA_F64, (union lk_cell){.f = summary->has_times ? file->slowest_time : -1});
+    print_number(text, LEKHA_F64, (union lk_cell){.f = summary->has_times ? file->time / (double)file->ranks : -1});
     const union lk_cell *total = lk_groups_find(&summary->file_details, id);
-    for (int i = 0; i < detail_count; i++) {
-        enum lekha_type type = summary->section->table->columns[details[i]].type;
-        lk_text_char(text, '\t');
-        lk_text_commit(text, lk_put_number(lk_text_room(text, LK_NUMBER_CAPACITY), type, total[details[i]]));
-    }
+    for (int i = 0; i < detail_count; i++)
+        print_number(text, summary->section->table->columns[details[i]].type, total[details[i]]);
     lk_text_char(text, '\n');
 }
 

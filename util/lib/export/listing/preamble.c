@@ -46,8 +46,7 @@ static void print_job(struct lk_listing *listing, const struct lk_jobs_row *job)
 static void print_metadata(struct lk_listing *listing)
 {
     const struct lk_catalog *catalog = &listing->log->catalog;
-    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, metadata); i++) {
-        const struct lk_metadata_row *entry = &LK_CATALOG_ROWS(catalog, metadata)[i];
+    LK_EACH_ROW(catalog, metadata, entry) {
         if (entry->process < 0)
             lk_listing_comment(listing, "metadata: %s = %s", entry->key ?: "", entry->value ?: "");
     }
@@ -113,8 +112,7 @@ static void print_processes(struct lk_listing *listing)
 static void print_notices(struct lk_listing *listing)
 {
     const struct lk_catalog *catalog = &listing->log->catalog;
-    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, notices); i++) {
-        const struct lk_notices_row *notice = &LK_CATALOG_ROWS(catalog, notices)[i];
+    LK_EACH_ROW(catalog, notices, notice) {
         if (notice->process < 0)
             lk_listing_comment(listing, "notice: %s: %s", notice->kind ?: "", notice->text ?: "");
         else
@@ -144,26 +142,22 @@ static int compare_mounts(const void *left, const void *right)
 
 static void print_mounts(struct lk_listing *listing)
 {
-    size_t count = LK_CATALOG_COUNT(&listing->log->catalog, mounts);
-    if (!count)
-        return;
-    const struct lk_mounts_row **mounts = calloc(count, sizeof(void *));
-    if (!mounts) {
+    struct lk_buffer mounts = {0};
+    LK_EACH_ROW(&listing->log->catalog, mounts, mount)
+        lk_buffer_add(&mounts, &mount, sizeof(void *));
+    if (mounts.failed)
         listing->text.status = lk_no_memory(&listing->log->error);
-        return;
-    }
-    for (size_t i = 0; i < count; i++)
-        mounts[i] = &LK_CATALOG_ROWS(&listing->log->catalog, mounts)[i];
-    qsort(mounts, count, sizeof(void *), compare_mounts);
-    lk_text_string(&listing->text, "\n# The file systems that the job could see, by mount point and type:\n");
-    for (size_t i = 0; i < count; i++) {
+    LK_SORT(mounts, void *, compare_mounts);
+    if (mounts.size)
+        lk_text_string(&listing->text, "\n# The file systems that the job could see, by mount point and type:\n");
+    LK_EACH(typeof(const struct lk_mounts_row *), mount, mounts) {
         lk_text_string(&listing->text, "# mount entry:\t");
-        lk_text_escaped(&listing->text, mounts[i]->path ?: "");
+        lk_text_escaped(&listing->text, (*mount)->path ?: "");
         lk_text_char(&listing->text, '\t');
-        lk_text_escaped(&listing->text, mounts[i]->type ?: "");
+        lk_text_escaped(&listing->text, (*mount)->type ?: "");
         lk_text_char(&listing->text, '\n');
     }
-    free(mounts);
+    lk_buffer_free(&mounts);
 }
 
 void lk_listing_preamble(struct lk_listing *listing)

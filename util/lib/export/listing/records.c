@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 struct counter_column {
     struct lk_line_label label;
@@ -129,11 +128,7 @@ void lk_print_records_with(struct lk_listing *listing, const struct lk_section *
                            void (*after)(struct lk_listing *, const struct lekha_batch *, size_t row, void *),
                            void *context)
 {
-    struct counter_column *counters = calloc((size_t)section->table->column_count, sizeof *counters);
-    if (!counters) {
-        lk_listing_no_memory(listing);
-        return;
-    }
+    struct counter_column counters[section->table->column_count];
     size_t count = !listing->options->base ? 0 : list_counters(listing, section, counters);
     struct lk_line_label module = lk_section_name(section);
     int id = id_column(section->table);
@@ -149,7 +144,6 @@ void lk_print_records_with(struct lk_listing *listing, const struct lk_section *
         }
     }
     lk_listing_check(listing, lekha_scan_close(scan));
-    free(counters);
 }
 
 void lk_print_records(struct lk_listing *listing, const struct lk_section *section)

@@ -5,33 +5,28 @@
 #include "query/records/stripes.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 enum { MAX_BINS = 1 << 20, FLAGS_SIZE = 128 };
 
-struct bin {
-    int64_t number, bytes[2]; /* Read and written. */
-};
-
-/* Prints `count` bins. `stored` lists those that have rows, in rising order. */
-static void print_bins(struct lk_listing *listing, const struct lk_buffer *stored, uint32_t count)
+/* Prints the first `count` bins. */
+static void print_bins(struct lk_listing *listing, int64_t (*bytes)[2], uint32_t count)
 {
     static const struct lk_line_label labels[] = {{"HEATMAP_READ_BIN_", 17}, {"HEATMAP_WRITE_BIN_", 18}};
     struct lk_line_writer writer = lk_line_writer_begin(listing);
     for (size_t way = 0; way < LK_COUNT_OF(labels); way++) {
-        const struct bin *next = LK_ITEMS(*stored, struct bin), *end = next + LK_ITEM_COUNT(*stored, struct bin);
         uint64_t digits = 0;
         for (uint32_t bin = 0; bin < count; digits = lk_digits_after(digits, ++bin)) {
             memcpy(writer.at, labels[way].text, LK_LABEL_SIZE / 2);
             char *at = lk_put_leading(writer.at + labels[way].length, false, digits, 0);
-            int64_t bytes = next < end && next->number == bin ? next++->bytes[way] : 0;
-            lk_line_put_value(listing, &writer, at, LEKHA_I64, (union lk_cell){.i = bytes});
+            lk_line_put_value(listing, &writer, at, LEKHA_I64, (union lk_cell){.i = bytes[bin][way]});
         }
     }
     lk_line_writer_end(listing, &writer);
 }
 
-static void print_heatmap(struct lk_listing *listing, const struct lk_heatmap_row *last, const struct lk_buffer *stored)
+static void print_heatmap(struct lk_listing *listing, const struct lk_heatmap_row *last, int64_t (*bytes)[2])
 {
     if (last->bins > MAX_BINS || last->bin >= MAX_BINS) {
         lk_log_damage(listing->log, "a heatmap of rank %" PRId64 " has more than %d bins, and is left out", last->rank,
@@ -41,7 +36,7 @@ static void print_heatmap(struct lk_listing *listing, const struct lk_heatmap_ro
     lk_begin_record(listing, "HEATMAP", last->rank, last->id);
     lk_print_number_line(listing, LK_LABEL("HEATMAP_F_BIN_WIDTH_SECONDS"), LEKHA_F64,
                          (union lk_cell){.f = last->bin_width});
-    print_bins(listing, stored, (uint32_t)MAX(MAX(last->bins, last->bin + 1), 0));
+    print_bins(listing, bytes, (uint32_t)MAX(MAX(last->bins, last->bin + 1), 0));
 }
 
 static bool continues_heatmap(const struct lk_heatmap_row *last, const struct lekha_batch *batch, size_t row)
@@ -52,45 +47,37 @@ static bool continues_heatmap(const struct lk_heatmap_row *last, const struct le
            LK_CELLS(batch, heatmap, bin_width)[row].f == last->bin_width;
 }
 
-/* Adds the bins from row `first` that belong to one map, and returns the row after them. `last` gets their last. */
-static size_t collect_bins(const struct lekha_batch *batch, size_t first, struct lk_heatmap_row *last,
-                           struct lk_buffer *stored)
-{
-    struct bin *bins = lk_buffer_room(stored, (batch->rows - first) * sizeof *bins);
-    struct lk_heatmap_row map;
-    size_t row = first, count = 0;
-    lk_batch_get_row(batch, first, &map);
-    do {
-        map.bin = LK_CELLS(batch, heatmap, bin)[row].i;
-        if (bins && map.bin >= 0 && map.bin < MAX_BINS)
-            bins[count++] = (struct bin){
-                map.bin, {LK_CELLS(batch, heatmap, bytes_read)[row].i, LK_CELLS(batch, heatmap, bytes_written)[row].i}};
-    } while (++row < batch->rows && continues_heatmap(&map, batch, row));
-    stored->size += count * sizeof *bins;
-    lk_batch_get_row(batch, row - 1, last);
-    return row;
-}
-
+/* Only bins that hold something have rows. `bytes` gathers what was read and written in each bin of one map. */
 void lk_print_heatmaps(struct lk_listing *listing, const struct lk_section *section)
 {
+    int64_t(*bytes)[2] = calloc(MAX_BINS, sizeof *bytes);
+    if (!bytes) {
+        lk_listing_no_memory(listing);
+        return;
+    }
     struct lekha_scan *scan = lekha_scan_open(listing->log, section->table);
-    struct lk_buffer bins = {0};
     struct lk_heatmap_row last;
     bool has_map = false;
     for (const struct lekha_batch *batch; lk_listing_is_ok(listing) && (batch = lekha_scan_next(scan));) {
-        for (size_t row = 0; row < batch->rows && lk_listing_is_ok(listing); has_map = true) {
-            if (has_map && !continues_heatmap(&last, batch, row)) {
-                print_heatmap(listing, &last, &bins);
-                bins.size = 0;
+        for (size_t row = 0; row < batch->rows && lk_listing_is_ok(listing); row++, has_map = true) {
+            bool is_new = !has_map || !continues_heatmap(&last, batch, row);
+            if (is_new && has_map) {
+                print_heatmap(listing, &last, bytes);
+                memset(bytes, 0, (size_t)(MIN(MAX(last.bin, 0), MAX_BINS - 1) + 1) * sizeof *bytes);
             }
-            row = collect_bins(batch, row, &last, &bins);
-            if (bins.failed)
-                lk_listing_no_memory(listing);
+            if (is_new)
+                lk_batch_get_row(batch, row, &last);
+            last.bin = LK_CELLS(batch, heatmap, bin)[row].i;
+            last.bins = LK_CELLS(batch, heatmap, bins)[row].i;
+            if (last.bin >= 0 && last.bin < MAX_BINS) {
+                bytes[last.bin][0] = LK_CELLS(batch, heatmap, bytes_read)[row].i;
+                bytes[last.bin][1] = LK_CELLS(batch, heatmap, bytes_written)[row].i;
+            }
         }
     }
-    if (has_map && !bins.failed)
-        print_heatmap(listing, &last, &bins);
-    lk_buffer_free(&bins);
+    if (has_map)
+        print_heatmap(listing, &last, bytes);
+    free(bytes);
     lk_listing_check(listing, lekha_scan_close(scan));
 }
 

@@ -1,5 +1,4 @@
 #include "export/otf/writer.h"
-#include "trace/collectives.h"
 
 #include <inttypes.h>
 #include <lekha/version.h>
@@ -86,8 +85,8 @@ static bool define_functions(const struct lk_timeline *timeline, OTF_WStream *st
         ok &= OTF_WStream_writeDefFunction(stream, lk_otf_id(i), function->name, lk_otf_id(function->group),
                                            lk_otf_id(function->source));
         if (function->is_collective)
-            ok &= OTF_WStream_writeDefCollectiveOperation(
-                stream, lk_otf_id(i), function->name, types[lk_collective_shape(lk_collective_named(function->name))]);
+            ok &= OTF_WStream_writeDefCollectiveOperation(stream, lk_otf_id(i), function->name,
+                                                          types[function->collective.shape]);
     }
     return ok;
 }

@@ -2,7 +2,7 @@
 #ifndef LK_EXPORT_OTF_WRITER_H
 #define LK_EXPORT_OTF_WRITER_H
 
-#include "export/otf.h"
+#include "export/traces.h"
 
 #include <otf.h>
 

@@ -157,11 +157,10 @@ enum lekha_status lk_write_otf2(struct lk_timeline *timeline, const struct lk_fi
         .timeline = timeline,
         .output = output,
         .event_counts = calloc(threads + 1, sizeof *writer.event_counts),
-        .collectives = calloc(LK_FUNCTION_COUNT(timeline) + 1, sizeof *writer.collectives),
         .windows = calloc(LK_COMMUNICATOR_COUNT(timeline) + 1, sizeof *writer.windows),
         .thread_comms = calloc(LK_PROCESS_COUNT(timeline) + 1, sizeof *writer.thread_comms),
     };
-    if (!writer.event_counts || !writer.collectives || !writer.windows || !writer.thread_comms)
+    if (!writer.event_counts || !writer.windows || !writer.thread_comms)
         writer.status = lk_no_memory(output->error);
     caller = &writer;
     OTF2_Error_RegisterCallback(note_failure, NULL);
@@ -182,7 +181,6 @@ enum lekha_status lk_write_otf2(struct lk_timeline *timeline, const struct lk_fi
     caller = NULL;
     lk_index_free(&writer.strings);
     free(writer.event_counts);
-    free(writer.collectives);
     free(writer.windows);
     free(writer.thread_comms);
     return writer.status;

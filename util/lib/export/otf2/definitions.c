@@ -2,8 +2,6 @@
 #include "export/otf2/writer.h"
 #include "format/hash.h"
 
-#include "trace/collectives.h"
-
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -32,15 +30,10 @@ OTF2_StringRef lk_otf2_string(struct lk_otf2 *writer, const char *text)
 }
 
 #define TEXT(text) lk_otf2_string(writer, text)
-#define OPERATION(name, shape) OTF2_COLLECTIVE_OP_##name,
 
 void lk_otf2_assign_ids(struct lk_otf2 *writer)
 {
-    static const OTF2_CollectiveOp operations[] = {LK_COLLECTIVES(OPERATION) OTF2_COLLECTIVE_OP_BARRIER};
     const struct lk_timeline *timeline = writer->timeline;
-    for (uint32_t i = 0; i < LK_FUNCTION_COUNT(timeline); i++)
-        if (LK_FUNCTION_AT(timeline, i)->is_collective)
-            writer->collectives[i] = operations[lk_collective_named(LK_FUNCTION_AT(timeline, i)->name)];
     uint32_t communicators = LK_COMMUNICATOR_COUNT(timeline);
     for (uint32_t i = 0, windows = 0; i < communicators; i++)
         writer->windows[i] = LK_COMMUNICATOR_AT(timeline, i)->is_window ? windows++ : OTF2_UNDEFINED_RMA_WIN;
@@ -111,7 +104,7 @@ static OTF2_RegionRole role_of(const struct lk_timeline_function *function)
         [LK_SHAPE_ALL_TO_ALL] = OTF2_REGION_ROLE_COLL_ALL2ALL,
     };
     if (function->is_collective)
-        return roles[lk_collective_shape(lk_collective_named(function->name))];
+        return roles[function->collective.shape];
     if (function->kind != LK_FUNCTION_IO)
         return function->kind == LK_FUNCTION_REGION ? OTF2_REGION_ROLE_CODE : OTF2_REGION_ROLE_FUNCTION;
     return function->operation == LEKHA_OPEN || function->operation == LEKHA_CLOSE ? OTF2_REGION_ROLE_FILE_IO_METADATA

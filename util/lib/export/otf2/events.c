@@ -85,8 +85,11 @@ static void write_message(const struct lk_otf2 *writer, const struct lk_trace_ev
     OTF2_EvtWriter_RmaOpCompleteBlocking(writer->events, NULL, event->time, window, record->serial);
 }
 
+#define OPERATION(name, shape) OTF2_COLLECTIVE_OP_##name,
+
 static void end_collective(const struct lk_otf2 *writer, const struct lk_trace_event *event)
 {
+    static const OTF2_CollectiveOp operations[] = {LK_COLLECTIVES(OPERATION) OTF2_COLLECTIVE_OP_BARRIER};
     const struct lk_trace_record *record = event->record;
     uint32_t index = record->collective.communicator, root = (uint32_t)record->collective.root;
     const struct lk_timeline_communicator *communicator = LK_COMMUNICATOR_AT(writer->timeline, index);
@@ -97,8 +100,10 @@ static void end_collective(const struct lk_otf2 *writer, const struct lk_trace_e
         root = OTF2_COLLECTIVE_ROOT_SELF;
     else
         root = lk_timeline_rank_in(writer->timeline, index, root);
-    OTF2_EvtWriter_MpiCollectiveEnd(writer->events, NULL, event->time, writer->collectives[record->collective.function],
-                                    index, root, record->collective.sent, record->collective.received);
+    OTF2_EvtWriter_MpiCollectiveEnd(
+        writer->events, NULL, event->time,
+        operations[LK_FUNCTION_AT(writer->timeline, record->collective.function)->collective.operation], index, root,
+        record->collective.sent, record->collective.received);
 }
 
 static void write_snapshot(const struct lk_otf2 *writer, uint64_t time, const struct lk_snapshot *snapshot)

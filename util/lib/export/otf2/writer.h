@@ -5,7 +5,7 @@
 #ifndef LK_EXPORT_OTF2_WRITER_H
 #define LK_EXPORT_OTF2_WRITER_H
 
-#include "export/otf2.h"
+#include "export/traces.h"
 
 #include <otf2/otf2.h>
 
@@ -20,7 +20,6 @@ struct lk_otf2 {
     OTF2_GlobalDefWriter *definitions;
     struct lk_index strings;
     uint64_t *event_counts;     /* For each thread. */
-    uint8_t *collectives;       /* For each function, its OTF2_CollectiveOp. */
     OTF2_RmaWinRef *windows;    /* For each communicator. */
     OTF2_CommRef *thread_comms; /* For each process with several threads, the communicator of those. */
 
@@ -42,7 +41,7 @@ static inline OTF2_IoAccessMode lk_otf2_access(const struct lk_timeline_handle *
 /* Returns a text's id, and defines the text if it is new. Workers may ask only for texts that are defined already. */
 OTF2_StringRef lk_otf2_string(struct lk_otf2 *writer, const char *text);
 
-/* Fills `collectives`, `windows` and `thread_comms`, and defines the texts of events. */
+/* Fills `windows` and `thread_comms`, and defines the texts of events. */
 void lk_otf2_assign_ids(struct lk_otf2 *writer);
 void lk_otf2_define(struct lk_otf2 *writer);
 lk_trace_visitor lk_otf2_visit;

@@ -1,4 +1,4 @@
-#include "export/comparison.h"
+#include "export/report.h"
 #include "export/report/json.h"
 
 #include <sys/param.h>
@@ -84,7 +84,6 @@ enum lekha_status lk_write_comparison_json(const struct lk_comparison *compariso
     lk_json_end_array(&json);
     put_items(&json, comparison, top);
     put_findings(&json, comparison);
-    lk_json_end_object(&json);
     lk_json_end_line(&json);
     return lk_text_flush(&json.text);
 }

@@ -1,7 +1,5 @@
-#include "export/comparison.h"
 #include "export/report/text.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 
 static const char *const labels[LK_METRICS] = {"run time", "I/O time",         "MPI time",      "read",
@@ -74,20 +72,16 @@ static void add_item(struct lk_terminal *terminal, const struct lk_change *chang
 {
     const char *before = change->names[LK_BEFORE], *after = change->names[LK_AFTER], *remark = presence(change);
     bool has_moved = change->kind == LK_FILES && before && after && strcmp(before, after) != 0;
-    char *name;
-    if (asprintf(&name, "%s%s%s%s%s%s", after ?: before, change->place ? " in " : "", change->place ?: "",
-                 has_moved ? " (was "
-                 : *remark ? " ("
-                           : "",
-                 has_moved ? before : remark, has_moved || *remark ? ")" : "") < 0) {
-        terminal->cells.failed = true;
-        return;
-    }
+    const char *note = has_moved ? lk_arena_format(&terminal->texts, " (was %s)", before)
+                       : *remark ? lk_arena_format(&terminal->texts, " (%s)", remark)
+                                 : "";
+    const char *name = lk_arena_format(&terminal->texts, "%s%s%s%s", after ?: before, change->place ? " in " : "",
+                                       change->place ?: "", note ?: "");
+    terminal->cells.failed |= !note || !name;
     LK_ROW(terminal, difference(change, LK_METRIC_TIME).text, proportion(change, LK_METRIC_TIME).text,
            difference(change, LK_METRIC_READ).text, difference(change, LK_METRIC_WRITTEN).text,
            difference(change, LK_METRIC_CALLS).text, difference(change, LK_METRIC_METADATA_CALLS).text,
-           change->component, kinds[change->kind], name);
-    free(name);
+           change->component, kinds[change->kind], name ?: "");
 }
 
 static void show_items(struct lk_terminal *terminal, const struct lk_comparison *comparison, size_t top,
@@ -144,21 +138,20 @@ static void show_caveats(struct lk_terminal *terminal, const struct lk_compariso
 
 enum lekha_status lk_write_comparison_text(const struct lk_comparison *comparison, size_t top, struct lk_output *output)
 {
-    struct lk_terminal *terminal = lk_terminal_open(output);
-    if (!terminal)
-        return LEKHA_NO_MEMORY;
+    struct lk_terminal terminal;
+    lk_terminal_open(&terminal, output);
     for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
         const struct lk_summary *summary = &comparison->summaries[version];
-        lk_terminal_line(terminal, LK_BOLD, 0, "%s: %s (%zu job%s, %s rank%s)", letters[version], summary->log->path,
+        lk_terminal_line(&terminal, LK_BOLD, 0, "%s: %s (%zu job%s, %s rank%s)", letters[version], summary->log->path,
                          summary->job_count, LK_PLURAL(summary->job_count),
                          lk_as_count((double)summary->total.ranks).text, LK_PLURAL(summary->total.ranks));
     }
     bool has_components = LK_ITEM_COUNT(comparison->components, struct lk_change) > 1;
-    show_total(terminal, &comparison->total);
+    show_total(&terminal, &comparison->total);
     if (has_components)
-        show_components(terminal, comparison);
-    show_items(terminal, comparison, top, has_components);
-    show_findings(terminal, comparison, has_components);
-    show_caveats(terminal, comparison);
-    return lk_terminal_close(terminal);
+        show_components(&terminal, comparison);
+    show_items(&terminal, comparison, top, has_components);
+    show_findings(&terminal, comparison, has_components);
+    show_caveats(&terminal, comparison);
+    return lk_terminal_close(&terminal);
 }

@@ -287,7 +287,6 @@ enum lekha_status lk_write_report_json(const struct lk_report *report, struct lk
     struct lk_json json = {.text.output = output, .open_depth = 2};
     lk_json_object(&json, NULL);
     lk_json_report(&(struct lk_report_json){&json, &report->summary, &report->findings, .top = report->top});
-    lk_json_end_object(&json);
     lk_json_end_line(&json);
     return lk_text_flush(&json.text);
 }

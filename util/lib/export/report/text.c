@@ -276,43 +276,41 @@ static void show_caveats(struct lk_terminal *terminal, const struct lk_summary *
 enum lekha_status lk_write_report_text(const struct lk_report *report, struct lk_output *output)
 {
     const struct lk_summary *summary = &report->summary;
-    struct lk_terminal *terminal = lk_terminal_open(output);
-    if (!terminal)
-        return LEKHA_NO_MEMORY;
-    show_title(terminal, summary);
+    struct lk_terminal terminal;
+    lk_terminal_open(&terminal, output);
+    show_title(&terminal, summary);
     if (lekha_damage(summary->log, 0))
-        lk_terminal_line(terminal, LK_ALERT, 0, "The input is damaged. This is a report of its intact part.");
+        lk_terminal_line(&terminal, LK_ALERT, 0, "The input is damaged. This is a report of its intact part.");
     else if (summary->caveats.size && is_loss(LK_ITEMS(summary->caveats, struct lk_caveat)))
-        lk_terminal_line(terminal, LK_ALERT, 0, "Some data was lost, so the figures below may be too low.");
-    lk_terminal_heading(terminal, "%s", headline(summary).text);
-    lk_terminal_line(terminal, LK_PLAIN, 0, "%s", volume(summary).text);
+        lk_terminal_line(&terminal, LK_ALERT, 0, "Some data was lost, so the figures below may be too low.");
+    lk_terminal_heading(&terminal, "%s", headline(summary).text);
+    lk_terminal_line(&terminal, LK_PLAIN, 0, "%s", volume(summary).text);
     if (summary->job_count == 1)
-        show_time(terminal, summary->jobs);
+        show_time(&terminal, summary->jobs);
     if (summary->job_count > 1 || report->lists_jobs)
-        lk_show_jobs(terminal, report);
-    show_interfaces(terminal, summary);
+        lk_show_jobs(&terminal, report);
+    show_interfaces(&terminal, summary);
     for (enum lk_item_kind kind = 0; kind < LK_ITEM_KINDS; kind++)
-        show_items(terminal, report, kind);
-    show_findings(terminal, report);
-    show_caveats(terminal, summary);
-    return lk_terminal_close(terminal);
+        show_items(&terminal, report, kind);
+    show_findings(&terminal, report);
+    show_caveats(&terminal, summary);
+    return lk_terminal_close(&terminal);
 }
 
 enum lekha_status lk_write_report_brief(const struct lk_report *report, struct lk_output *output)
 {
     const struct lk_summary *summary = &report->summary;
-    struct lk_terminal *terminal = lk_terminal_open(output);
-    if (!terminal)
-        return LEKHA_NO_MEMORY;
+    struct lk_terminal terminal;
+    lk_terminal_open(&terminal, output);
     size_t count = LK_ITEM_COUNT(report->findings, struct lk_finding);
     struct sentence verdict = say("No findings");
     if (count)
         verdict = say("%s%s", stake(LK_ITEMS(report->findings, struct lk_finding)).text,
                       count > 1 ? say(", and %zu more finding%s", count - 1, LK_PLURAL(count - 1)).text : "");
-    terminal->width = 0;
-    lk_terminal_line(terminal, LK_PLAIN, 0, "lekha: %s", headline(summary).text);
-    lk_terminal_line(terminal, LK_PLAIN, 0, "lekha: %s", volume(summary).text);
-    lk_terminal_line(terminal, count ? LK_ALERT : LK_PLAIN, 0, "lekha: %s. See lekha-report %s", verdict.text,
+    terminal.width = 0;
+    lk_terminal_line(&terminal, LK_PLAIN, 0, "lekha: %s", headline(summary).text);
+    lk_terminal_line(&terminal, LK_PLAIN, 0, "lekha: %s", volume(summary).text);
+    lk_terminal_line(&terminal, count ? LK_ALERT : LK_PLAIN, 0, "lekha: %s. See lekha-report %s", verdict.text,
                      summary->log->path);
-    return lk_terminal_close(terminal);
+    return lk_terminal_close(&terminal);
 }

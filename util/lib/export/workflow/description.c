@@ -1,7 +1,6 @@
 /* The user's description of a workflow, and the components that its names stand for. */
 #include "export/workflow/document.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 struct source {
@@ -74,27 +73,16 @@ static enum lekha_status load(const char *path, json_t **root, struct lk_error *
     return status;
 }
 
-enum lekha_status lk_description_read(const char *path, struct lk_description **out, struct lk_error *error)
+enum lekha_status lk_document_read_description(struct lk_document *document, struct lk_error *error)
 {
-    struct lk_error cause = {.subject = path};
-    struct lk_description *description = *out = calloc(1, sizeof *description);
-    if (!description)
-        return lk_no_memory(error);
+    struct lk_error cause = {.subject = document->description_path};
     json_t *file;
-    enum lekha_status status = load(path, &file, &cause);
+    enum lekha_status status = load(document->description_path, &file, &cause);
     /* An earlier summary serves too. */
-    *description = (struct lk_description){json_incref(json_object_get(file, LK_METADATA_KEY) ?: file), path};
+    document->description = json_incref(json_object_get(file, LK_METADATA_KEY) ?: file);
     json_decref(file);
-    if (status == LEKHA_OK)
-        status = check_shapes(description->root, &cause);
+    status = status ?: check_shapes(document->description, &cause);
     return status == LEKHA_OK ? status : lk_pass_on(error, &cause);
-}
-
-void lk_description_free(struct lk_description *description)
-{
-    if (description)
-        json_decref(description->root);
-    free(description);
 }
 
 /* A folder is the same with ./ in front or slashes behind. */

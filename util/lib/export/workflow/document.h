@@ -15,12 +15,6 @@
 #define LK_OUTPUTS_KEY "Workflow Component-output"
 #define LK_DEPENDENCIES_KEY "Dependency Graph"
 
-/* Those of the keys above that `root` has are known to have the right shape. */
-struct lk_description {
-    json_t *root;
-    const char *path;
-};
-
 /* What a component has in the document. */
 struct lk_listed_component {
     const struct lk_component_summary *component;
@@ -33,10 +27,11 @@ struct lk_listed_component {
 
 struct lk_document {
     struct lk_summary summary;
-    const struct lk_description *description; /* Or NULL. */
-    struct lk_listed_component *listings;     /* In the order of the output. */
-    size_t *places;                           /* For each of the workflow's components, that of its listing. */
-    json_t *aliases;                          /* Each name by which a description may mean a component: its place. */
+    const char *description_path;
+    json_t *description; /* Or NULL. Those of the keys above that it has are known to have the right shape. */
+    struct lk_listed_component *listings; /* In the order of the output. */
+    size_t *places;                       /* For each of the workflow's components, that of its listing. */
+    json_t *aliases;                      /* Each name by which a description may mean a component: its place. */
     json_t *metadata;
     struct lk_arena texts;
     bool failed; /* Memory ran out. */
@@ -48,6 +43,9 @@ json_t *lk_document_append(struct lk_document *document, json_t *array, json_t *
 
 /* A count or a size as an integer. */
 json_t *lk_document_whole(double value);
+
+/* Fills `description`. Failures name the file, and the line if the fault is one of syntax. */
+enum lekha_status lk_document_read_description(struct lk_document *document, struct lk_error *error);
 
 /* Fills `aliases`. */
 void lk_document_learn_names(struct lk_document *document);

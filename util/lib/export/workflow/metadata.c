@@ -116,7 +116,7 @@ static json_int_t match_entries(struct lk_document *document, json_t *entries)
             listing->entry = entry;
         else
             lk_log_remark(document->summary.log, "the component \"%s\" of %s matches no %sinput, and gets no figures",
-                          name, document->description->path, listing ? "further " : "");
+                          name, document->description_path, listing ? "further " : "");
     }
     return highest;
 }
@@ -147,7 +147,7 @@ static json_int_t application_id(struct lk_document *document, json_t *applicati
 void lk_document_describe(struct lk_document *document)
 {
     json_t *metadata = document->metadata =
-        document->description ? json_deep_copy(document->description->root) : json_object();
+        document->description ? json_deep_copy(document->description) : json_object();
     set_instance(document);
     json_t *entries = set_default(document, metadata, LK_COMPONENTS_KEY, json_array()), *ids = json_object();
     json_t *applications = lk_document_set(document, metadata, "Application", json_array());

@@ -83,25 +83,25 @@ static bool is_same_id(const json_t *a, const json_t *b)
 static const char *owner_of(const struct pairs *pairs, const json_t *file)
 {
     const struct lk_document *document = pairs->document;
-    const json_t *entries = json_object_get(document->description->root, LK_COMPONENTS_KEY);
+    const json_t *entries = json_object_get(document->description, LK_COMPONENTS_KEY);
     for (size_t i = 0; i < json_array_size(entries); i++)
         if (is_same_id(json_object_get(json_array_get(entries, i), "id"), json_object_get(file, "component-id")))
             return text_of(json_array_get(entries, i), "name");
     lk_log_remark(document->summary.log, "the file \"%s\" of %s has no \"component-id\" that is a component's \"id\"",
-                  text_of(file, "name"), document->description->path);
+                  text_of(file, "name"), document->description_path);
     return NULL;
 }
 
 /* Returns the name. A described component that matches no input has had its warning. */
 static const char *checked(const struct lk_document *document, const char *name)
 {
-    const json_t *entries = json_object_get(document->description->root, LK_COMPONENTS_KEY);
+    const json_t *entries = json_object_get(document->description, LK_COMPONENTS_KEY);
     bool is_known = !name || lk_document_find(document, name);
     for (size_t i = 0; !is_known && i < json_array_size(entries); i++)
         is_known = strcmp(text_of(json_array_get(entries, i), "name") ?: "", name) == 0;
     if (!is_known)
         lk_log_remark(document->summary.log, "\"%s\" in the \"%s\" of %s is the name of no component", name,
-                      LK_DEPENDENCIES_KEY, document->description->path);
+                      LK_DEPENDENCIES_KEY, document->description_path);
     return name;
 }
 
@@ -181,7 +181,7 @@ void lk_document_add_pairs(struct lk_document *document)
     add_measured(&pairs);
     size_t measured = json_array_size(pairs.list);
     if (document->description)
-        add_declared(&pairs, document->description->root);
+        add_declared(&pairs, document->description);
     for (size_t i = measured; !document->failed && i < json_array_size(pairs.list); i++)
         estimate(document, json_array_get(pairs.list, i));
     json_decref(pairs.by_names);

@@ -48,9 +48,7 @@ static void list_components(struct lk_document *document, const struct lk_workfl
 
 static void read_tau_metadata(struct lk_document *document)
 {
-    const struct lk_catalog *catalog = &document->summary.log->catalog;
-    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, metadata); i++) {
-        const struct lk_metadata_row *row = &LK_CATALOG_ROWS(catalog, metadata)[i];
+    LK_EACH_ROW(&document->summary.log->catalog, metadata, row) {
         const struct lk_job_summary *job = lk_summary_job(&document->summary, row->job);
         struct lk_listed_component *listing = job ? &document->listings[document->places[job->component]] : NULL;
         if (!listing || listing->component->first_job != job || !row->key)
@@ -119,8 +117,12 @@ static enum lekha_status write_document(struct lk_document *document, struct lk_
 enum lekha_status lk_write_workflow(struct lekha_log *log, const struct lk_workflow_options *options,
                                     struct lk_output *output)
 {
-    struct lk_document document = {.description = options->description};
-    enum lekha_status status = lk_summary_read_activity(log, &document.summary) ?: build_metadata(&document, options) ?: write_document(&document, output);
+    struct lk_document document = {.description_path = options->description_path};
+    enum lekha_status status =
+        options->description_path ? lk_document_read_description(&document, &log->error) : LEKHA_OK;
+    status = status ?: lk_summary_read_activity(log, &document.summary);
+    status = status ?: build_metadata(&document, options) ?: write_document(&document, output);
+    json_decref(document.description);
     json_decref(document.metadata);
     json_decref(document.aliases);
     free(document.listings);

@@ -5,16 +5,9 @@
 #include "base/output.h"
 #include "model/log.h"
 
-/* What the user says of the workflow, to start `Workflow metadata` from. */
-struct lk_description;
-
-/* Failures name the file, and the line if the fault is one of syntax. */
-enum lekha_status lk_description_read(const char *path, struct lk_description **description, struct lk_error *error);
-void lk_description_free(struct lk_description *description);
-
 struct lk_workflow_options {
-    const struct lk_description *description; /* Or NULL. */
-    const char *const *leading;               /* Names of components that come first; the rest go by their start. */
+    const char *description_path; /* The user's JSON to start `Workflow metadata` from; or NULL. */
+    const char *const *leading;   /* Names of components that come first; the rest go by their start. */
     size_t leading_count;
 };
 
