@@ -66,7 +66,10 @@ static void before_limit_change(int resource, const struct rlimit *limit)
         return LK_REAL(name) args;            \
     }
 
+/* ThreadSanitizer calls this one before code that it has instrumented can run. */
+#ifndef __SANITIZE_THREAD__
 LK_LIMIT_CHANGE(setrlimit, (int resource, const struct rlimit *limit), (resource, limit))
+#endif
 LK_LIMIT_CHANGE(setrlimit64, (int resource, const struct rlimit *limit), (resource, limit))
 LK_LIMIT_CHANGE(prlimit, (pid_t pid, int resource, const struct rlimit *limit, void *old), (pid, resource, limit, old))
 LK_LIMIT_CHANGE(prlimit64, (pid_t pid, int resource, const struct rlimit *limit, void *old),
