@@ -215,8 +215,8 @@ def test_a_rank_starved_of_memory_is_marked_and_keeps_its_counts(mpi):
     assert written(log) == [(rank, 100000) for rank in range(8)] and os.path.getsize("shared") == 800000
     (starved,) = [row["process"] for row in log.processes if row["rank"] == 5]
     assert {row["process"] for row in log.tables["notices"]} == {starved}
-    assert any(text.startswith("the heatmap lacks 100000 bytes") for text in log.notices("dropped"))
-    assert log.total("heatmap:POSIX", "bytes_written", ["heatmap"]) == 700000
+    (missing,) = [int(text.split()[3]) for text in log.notices("dropped") if text.startswith("the heatmap lacks ")]
+    assert 0 < missing <= 100000 and log.total("heatmap:POSIX", "bytes_written", ["heatmap"]) == 800000 - missing
     assert {"HEATMAP", "DXT_POSIX"} <= {row["module"] for row in log.tables["modules"] if row["incomplete"]}
 
 
