@@ -119,7 +119,7 @@ long lk_spool_file_try_folders(const struct lk_run *run, long (*try_folder)(cons
             result = error ?: try_folder(folders[i], context);
             if (i == 0)
                 *chosen_error = result;
-            if (!result || result == -EEXIST)
+            if (!result || result == -EEXIST || result == -EMFILE)
                 return result;
         }
     }
@@ -163,13 +163,21 @@ static bool has_magic(int fd)
            memcmp(magic, LK_SPOOL_MAGIC, sizeof magic) == 0;
 }
 
+static long map_header(struct lk_spool_file *file, int fd)
+{
+    file->header = without_readahead(lk_sys_map(NULL, LK_SPOOL_HEAD_SIZE, MAP_SHARED, fd, 0), LK_SPOOL_HEAD_SIZE);
+    return file->header ? 0 : -ENOMEM;
+}
+
+/* Nothing is mapped beyond the file's end, which QEMU cannot do when it emulates larger pages. */
 static long make_spool(struct lk_spool_file *file, int fd)
 {
     struct statfs system;
     if (LK_SYS(fstatfs, fd, &system) == 0 && !has_free_bytes(&system, 2 * file->size))
         return -ENOSPC;
-    long result = lk_reserve(fd, 0, sizeof *file->header);
-    if (result)
+    uint64_t length = roundup(LK_SPOOL_HEAD_SIZE, (uint64_t)getpagesize());
+    long result = lk_may_grow_to(length) ? LK_SYS(ftruncate, fd, length) : -EFBIG;
+    if ((result = result ?: lk_reserve(fd, 0, sizeof *file->header) ?: map_header(file, fd)))
         return result;
     /* A process that was killed while it made the spool may have left something. */
     memset(file->header, 0, sizeof *file->header);
@@ -200,8 +208,9 @@ static long map_head(const char *path, struct lk_spool_file *file)
     int fd = open_same_file(path, file->device, file->inode);
     if (fd < 0)
         return fd == -ENOENT || fd == -ESTALE ? -EAGAIN : fd;
-    file->header = without_readahead(lk_sys_map(NULL, LK_SPOOL_HEAD_SIZE, MAP_SHARED, fd, 0), LK_SPOOL_HEAD_SIZE);
-    long result = !file->header ? -ENOMEM : has_magic(fd) ? 0 : await_or_make_spool(path, file, fd);
+    long result = has_magic(fd) ? 0 : await_or_make_spool(path, file, fd);
+    if (!result && !file->header)
+        result = map_header(file, fd);
     LK_SYS(close, fd);
     if (!result && (file->header->version != LK_SPOOL_VERSION || file->header->slots_at != sizeof *file->header))
         return -EPROTO;
@@ -217,8 +226,7 @@ static long lock_as_member(struct lk_spool_file *file, int fd)
         return result;
     file->device = status.st_dev;
     file->inode = status.st_ino;
-    file->membership = lk_sys_map(NULL, (size_t)getpagesize(), MAP_SHARED, fd, 0);
-    return file->membership ? 0 : -ENOMEM;
+    return 0;
 }
 
 long lk_spool_file_attach(const char *path, struct lk_spool_file *file)
@@ -235,10 +243,13 @@ long lk_spool_file_attach(const char *path, struct lk_spool_file *file)
         if (fd < 0)
             return fd;
         result = lock_as_member(file, fd);
-        LK_SYS(close, fd);
-        if (result && is_created)
+        result = result ?: map_head(path, file);
+        if (result && result != -EAGAIN && is_created)
             LK_SYS(unlinkat, AT_FDCWD, path, 0);
-        if ((result = result ?: map_head(path, file)))
+        if (!result && !(file->membership = lk_sys_map(NULL, (size_t)getpagesize(), MAP_SHARED, fd, 0)))
+            result = -ENOMEM;
+        LK_SYS(close, fd);
+        if (result)
             lk_spool_file_detach(file);
     }
     return result;

@@ -46,8 +46,8 @@ bool lk_spool_file_is_roots(const char *path);
 bool lk_spool_file_path(const char *folder, const char *name, char path[LK_SPOOL_PATH_MAX]);
 
 /*
- * Calls `try_folder` for the folders that may hold a new spool, the best first, until it returns 0 or -EEXIST. Returns
- * its last result. *chosen_error gets the -errno with which the folder that a setting names was passed over.
+ * Calls `try_folder` for the folders that may hold a new spool, the best first, until it returns 0, -EEXIST or -EMFILE.
+ * Returns its last result. *chosen_error gets the -errno with which the folder that a setting names was passed over.
  */
 long lk_spool_file_try_folders(const struct lk_run *run, long (*try_folder)(const char *folder, void *context),
                                void *context, long *chosen_error);

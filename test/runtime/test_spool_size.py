@@ -27,9 +27,7 @@ def test_an_ended_process_keeps_under_2_kib(how):
     _, first_length, first_storage = measured("in_turn", 50, how)
     os.remove("out")
     log, length, storage = measured("in_turn", 50 + count, how, "a long argument " * 200)
-    # Four threads that each write a file of their own have records to keep, beside the process's.
-    allowed = 2048 + (4 * 512 if how == "threads" else 0)
-    assert storage - first_storage < allowed * count and length - first_length < allowed * count
+    assert storage - first_storage < 2048 * count and length - first_length < 2048 * count
     rows = log.rows("posix", "out")
     assert [row["bytes_written"] for row in rows] == [10] * (50 + count) and not notices(log)
     children = [log.processes[row["process"]] for row in rows]

@@ -60,8 +60,8 @@ static bool add_image(struct lekha_log *log, uint32_t first_extent, uint32_t ext
     lk_spool_note_anchor(spool, image.head.start);
     if (image.head.flags & LK_IMAGE_EXITED)
         lk_spool_note_anchor(spool, image.head.end);
-    /* The kernel maps 16 pages at a fault. */
-    lk_spool_touch(spool, MIN(extent->size, 16 * LK_SPOOL_GRANULE));
+    /* Images are met in random order here, and the kernel maps at least 16 pages at a fault. */
+    lk_spool_touch(spool, 16 * (size_t)LK_SPOOL_GRANULE);
     return image.executable && image.command && image.component && lk_buffer_add(&spool->images, &image, sizeof image);
 }
 

@@ -11,7 +11,7 @@
 #include <sys/statfs.h>
 #include <unistd.h>
 
-enum { LARGEST_IN_MEMORY = 32 << 20, ALIGNMENT = 64, WRITE_SIZE = 1 << 20 };
+enum { LARGEST_IN_MEMORY = 32 << 20, ALIGNMENT = 64, WRITE_SIZE = 128 << 10 };
 
 struct copy {
     const struct lk_spool_packed_extent *packed;
