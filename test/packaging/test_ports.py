@@ -6,13 +6,13 @@ import pytest
 
 from support.building import make
 from support.profile import Profile, spools
-from support.tools import program, run
+from support.tools import ROOT, program, run
 
 SOURCE = "test/packaging/programs/ported.c"
 
 
 def check_run(emulator, compiler, flags, page_size):
-    built = program(SOURCE, *flags, compiler=compiler)
+    built = program(SOURCE, *flags, Path.cwd() / "libhdf5.so", compiler=compiler)
     assert run(*emulator, "-p", page_size, built, "works").stdout == f"{page_size}\n"
     run("lekha-merge", "-o", "run.lekha", *spools())
     log = Profile("run.lekha")
@@ -33,8 +33,12 @@ def check_run(emulator, compiler, flags, page_size):
     ("powerpc64le", "qemu-ppc64le", "-mabi=ieeelongdouble")])
 def test_the_runtime_counts_exactly_on_another_processor(machine, qemu, other_flags):
     compiler, library = f"{machine}-linux-gnu-gcc", Path.cwd() / "build/lib/liblekha.so"
-    make(f"BUILD={Path.cwd()}/build", f"CC={compiler}", "CFLAGS=-O0", "WERROR=1", "WITHOUT=all", "WITH=mpich", "-j2",
-         library)
+    flags = ["CFLAGS=-O0"]
+    if machine == "powerpc64le":
+        run(compiler, "-fPIC", "-c", ROOT / "test/packaging/programs/locked_swap.c")
+        flags = ["CFLAGS=-O0 -mno-quad-memory-atomic", f"LDFLAGS={Path.cwd()}/locked_swap.o"]
+    make(f"BUILD={Path.cwd()}/build", f"CC={compiler}", *flags, "WERROR=1", "WITHOUT=all", "WITH=mpich", "-j2", library)
+    run(compiler, "-shared", "-fPIC", "-xc", "-", "-o", "libhdf5.so", input="int H5Fclose(long file) { return -1; }")
     emulator = [qemu, "-L", f"/usr/{machine}-linux-gnu", "-E", f"LD_PRELOAD={library}", "-E", "LEKHA_TRACE=1",
                 "-E", "LEKHA_LOGFILE=run.lekha"]
     check_run(emulator, compiler, [], 4096)

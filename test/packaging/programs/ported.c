@@ -16,17 +16,11 @@ static void *write_a_share(void *fd)
 static void write_from_threads(void)
 {
     int fd = create("threads");
-#ifdef __powerpc64__
-    /* Threads need a 16-byte compare-and-swap, which under QEMU 7.2 never returns. */
-    for (int i = 0; i < 3; i++)
-        write_a_share(&fd);
-#else
     pthread_t threads[3];
     for (int i = 0; i < 3; i++)
         CHECK(pthread_create(&threads[i], NULL, write_a_share, &fd) == 0);
     for (int i = 0; i < 3; i++)
         pthread_join(threads[i], NULL);
-#endif
 }
 
 static void print_long_doubles(void)
@@ -70,13 +64,13 @@ CASE(works)
     printf("%d\n", getpagesize());
 }
 
-/* The runtime's entry, which fails as there is no HDF5. It takes more words than this passes. */
-int H5Fclose(long file) __attribute__((weak));
+/* The test links a library in which this fails. The runtime's wrapper takes more words than this passes. */
+int H5Fclose(long file);
 
 CASE(calls_hdf5)
 {
     volatile long guarded[8] = {1, 2, 3, 4, 5, 6, 7, 8};
-    CHECK(H5Fclose && H5Fclose(99) < 0);
+    CHECK(H5Fclose(99) < 0);
     for (int i = 0; i < 8; i++)
         CHECK(guarded[i] == i + 1);
 }
