@@ -12,7 +12,7 @@ SOURCE = "test/packaging/programs/ported.c"
 
 
 def check_run(emulator, compiler, flags, page_size):
-    built = program(SOURCE, *flags, Path.cwd() / "libhdf5.so", compiler=compiler)
+    built = program(SOURCE, *flags, compiler=compiler)
     assert run(*emulator, "-p", page_size, built, "works").stdout == f"{page_size}\n"
     run("lekha-merge", "-o", "run.lekha", *spools())
     log = Profile("run.lekha")
@@ -23,7 +23,7 @@ def check_run(emulator, compiler, flags, page_size):
     assert log.transfers("paced") == [("w", 5 << 30, 100), ("w", 0, 10)]
     first, second = (event for event in log.rows("trace", "paced") if event["length"])
     assert 0.3 <= second["start"] - first["end"] <= log.job["run_time"] < 120
-    run(*emulator, built, "calls_hdf5")
+    run(*emulator, program(SOURCE, *flags, "-DWITH_HDF5", Path.cwd() / "libhdf5.so", compiler=compiler), "calls_hdf5")
     for spool in spools():
         spool.unlink()
 

@@ -64,6 +64,7 @@ CASE(works)
     printf("%d\n", getpagesize());
 }
 
+#ifdef WITH_HDF5
 /* The test links a library in which this fails. The runtime's wrapper takes more words than this passes. */
 int H5Fclose(long file);
 
@@ -74,3 +75,4 @@ CASE(calls_hdf5)
     for (int i = 0; i < 8; i++)
         CHECK(guarded[i] == i + 1);
 }
+#endif
