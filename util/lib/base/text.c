@@ -45,24 +45,10 @@ static bool is_control(unsigned char letter)
     return letter < ' ' || letter == 0x7f;
 }
 
-/* Tests eight bytes at once: a byte borrows in a subtraction only if it is below what is taken from it. */
-static bool has_control(uint64_t word)
-{
-    const uint64_t ones = 0x0101010101010101, deletes = word ^ 0x7f * ones;
-    return (((word - ' ' * ones) & ~word) | ((deletes - ones) & ~deletes)) & 0x80 * ones;
-}
-
 /* `at` has space for four times the length, and one more. */
 static char *put_escaped(char *at, const char *string, size_t length)
 {
-    size_t done = 0;
-    for (uint64_t word; done + sizeof word <= length; done += sizeof word) {
-        memcpy(&word, string + done, sizeof word);
-        if (has_control(word))
-            break;
-        at = mempcpy(at, &word, sizeof word);
-    }
-    for (; done < length; done++) {
+    for (size_t done = 0; done < length; done++) {
         if (is_control((unsigned char)string[done]))
             at += sprintf(at, "\\x%02x", string[done]);
         else

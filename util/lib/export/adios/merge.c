@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { BATCHES = 32, ALL_BUFFERS = 16 << 20, MIN_BUFFER = 8 * LK_ITEM_CAPACITY, MAX_BUFFER = 32 << 10 };
+enum { BATCHES = 32, ALL_BUFFERS = 4 << 20, MIN_BUFFER = 1 << 10, MAX_BUFFER = 32 << 10 };
 
 static const uint64_t no_time = UINT64_C(1) << 63, no_step = UINT64_MAX;
 
@@ -126,7 +126,6 @@ static bool fill_batch(void *context, size_t slot)
 
 struct lk_item_merge *lk_item_merge_open(struct lk_trace_items *items)
 {
-
     size_t count = LK_THREAD_COUNT(&items->timeline), leaves = 1;
     size_t buffer_size = MIN(MAX(ALL_BUFFERS / (count + 1), MIN_BUFFER), MAX_BUFFER);
     while (leaves <= count)

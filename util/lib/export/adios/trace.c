@@ -101,30 +101,6 @@ static inline void put_item(struct trace *trace, const struct lk_trace_item *ite
     }
 }
 
-/* The fast path for entries and exits of known timers, while their block has space. Returns the first other item. */
-static const struct lk_trace_item *put_timer_items(struct trace *trace, const struct lk_trace_item *item,
-                                                   const struct lk_trace_item *end)
-{
-    struct lk_bp_array *array = &trace->arrays[LK_TIMER_ROWS];
-    const struct name *names = LK_ITEMS(trace->names, struct name);
-    const struct lk_adios_thread *threads = lk_adios_thread_at(trace->adios, 0);
-    const uint64_t types[] = {trace->types[LK_ITEM_ENTRY], trace->types[LK_ITEM_EXIT]};
-    size_t size = array->size;
-    char *block = array->block;
-    end = item + MIN((size_t)(end - item), (array->capacity - size) / (NARROW * sizeof(uint64_t)));
-    for (; item < end && item->kind <= LK_ITEM_EXIT && types[item->kind] && names[item->subject].is_known &&
-           threads[item->thread].is_numbered;
-         item++, size += NARROW * sizeof(uint64_t)) {
-        uint64_t *row = (uint64_t *)(block + size);
-        memcpy(row, threads[item->thread].numbers, sizeof threads->numbers);
-        row[3] = types[item->kind] - 1;
-        row[4] = names[item->subject].number;
-        row[5] = item->time_ns / 1000;
-    }
-    array->size = size;
-    return item;
-}
-
 static void write_step(struct trace *trace, int64_t step)
 {
     static const char *const count_names[LK_TRACE_ARRAYS] = {"timer_event_count", "counter_event_count", "comm_count"};
@@ -135,9 +111,8 @@ static void write_step(struct trace *trace, int64_t step)
         lk_bp_scalar(bp, count_names[i], trace->arrays[i].rows = counts ? counts->rows[i] : 0);
     for (; trace->batch && trace->batch->step == step && bp->status == LEKHA_OK;
          trace->batch = lk_item_merge_next(trace->merge)) {
-        const struct lk_trace_item *item = trace->batch->items, *end = item + trace->batch->count;
-        while ((item = put_timer_items(trace, item, end)) < end)
-            put_item(trace, item++);
+        for (size_t i = 0; i < trace->batch->count; i++)
+            put_item(trace, &trace->batch->items[i]);
     }
     lk_adios_put_counts(trace->adios);
     lk_bp_scalar(bp, "event_type_count", trace->adios->event_types.count);

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { LONGEST_PLAIN = 1024, MAX_INDENT = 128 };
+enum { PIECE_SIZE = 1024, MAX_INDENT = 128 };
 
 /* Writes the character at `at`, which is not plain. Returns its length, or 0 for a stray byte. */
 static int put_special(struct lk_json *json, const unsigned char *at)
@@ -43,60 +43,28 @@ static bool are_plain(const unsigned char *at)
         ones * 0x80);
 }
 
-/* Puts a short string that needs no escape, with its quotes, and returns the end; NULL for any other. */
-LK_HOT char *put_plain(char *out, const char *value, size_t length)
+bool lk_json_quote(struct lk_json *json, const char *value)
 {
-    const unsigned char *bytes = (const unsigned char *)value;
-    *out++ = '"';
-    if (length > LONGEST_PLAIN)
-        return NULL;
-    for (size_t done = 0; length >= 8 && done < length; done += 8) {
-        size_t at = done + 8 > length ? length - 8 : done;
-        if (!are_plain(bytes + at))
-            return NULL;
-        memcpy(out + at, bytes + at, 8);
-    }
-    for (size_t at = 0; length < 8 && at < length; at++) {
-        if (!is_plain(bytes[at]))
-            return NULL;
-        out[at] = value[at];
-    }
-    out[length] = '"';
-    return out + length + 1;
-}
-
-static bool quote_any(struct lk_json *json, const char *value)
-{
-    const unsigned char *at = (const unsigned char *)value, *end = at + strlen(value);
-    const unsigned char *stop = json->in_page ? (const unsigned char *)strchrnul(value, '<') : end;
+    const unsigned char *at = (const unsigned char *)value;
     bool is_utf8 = true;
     lk_text_char(&json->text, '"');
-    for (;;) {
-        const unsigned char *plain = at;
-        if (at > stop)
-            stop = (const unsigned char *)strchrnul((const char *)at, '<');
-        while (stop - at >= 8 && are_plain(at))
-            at += 8;
-        while (at < stop && is_plain(*at))
-            at++;
-        lk_text_bytes(&json->text, plain, (size_t)(at - plain));
-        if (at == end)
-            break;
-        int length = put_special(json, at);
+    while (*at) {
+        size_t size = strnlen((const char *)at, PIECE_SIZE), plain = 0;
+        const unsigned char *bracket = json->in_page ? memchr(at, '<', size) : NULL;
+        size = bracket ? (size_t)(bracket - at) : size;
+        while (size - plain >= 8 && are_plain(at + plain))
+            plain += 8;
+        if (size >= 8 && size - plain < 8 && are_plain(at + size - 8))
+            plain = size;
+        while (plain < size && is_plain(at[plain]))
+            plain++;
+        lk_text_commit(&json->text, mempcpy(lk_text_room(&json->text, plain), at, plain));
+        size_t length = plain ?: (size_t)put_special(json, at);
         is_utf8 &= length > 0;
         at += length ?: 1;
     }
     lk_text_char(&json->text, '"');
     return is_utf8;
-}
-
-bool lk_json_quote(struct lk_json *json, const char *value)
-{
-    char *end = json->in_page ? NULL : put_plain(lk_text_room(&json->text, LONGEST_PLAIN + 2), value, strlen(value));
-    if (!end)
-        return quote_any(json, value);
-    lk_text_commit(&json->text, end);
-    return true;
 }
 
 LK_HOT char *put_new_line(char *at, int depth)
@@ -111,23 +79,17 @@ LK_HOT char *put_new_line(char *at, int depth)
 void lk_json_member(struct lk_json *json, const char *key)
 {
     bool is_open = json->depth && json->depth <= json->open_depth;
-    char *at = lk_text_room(&json->text, MAX_INDENT + LONGEST_PLAIN + sizeof ",\n\"\": ");
+    char *at = lk_text_room(&json->text, MAX_INDENT + sizeof ",\n");
     *at = ',';
     at += json->has_members;
     json->has_members = true;
     if (is_open)
         at = put_new_line(at, json->depth);
-    char *end = key && !json->in_page ? put_plain(at, key, strlen(key)) : NULL;
-    if (!end) {
-        lk_text_commit(&json->text, at);
-        if (!key)
-            return;
-        quote_any(json, key);
-        end = lk_text_room(&json->text, 2);
+    lk_text_commit(&json->text, at);
+    if (key) {
+        lk_json_quote(json, key);
+        lk_text_commit(&json->text, (char *)memcpy(lk_text_room(&json->text, 2), ": ", 2) + 1 + is_open);
     }
-    end[0] = ':';
-    end[1] = ' ';
-    lk_text_commit(&json->text, end + 1 + is_open);
 }
 
 static void begin(struct lk_json *json, const char *key, char bracket)
