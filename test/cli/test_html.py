@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from support import browser, logs
+from support.logs import READ, WRITE
 from support.tools import CORPUS, run
 
 KIB, MIB = 1 << 10, 1 << 20
-READ, WRITE = 0, 1
 FILE, OTHER, HEATMAP, LABEL = 1, 2, 3, 4
 NAMES = {FILE: "/data/out", OTHER: "/data/in", HEATMAP: "heatmap:POSIX", LABEL: "residual"}
 
@@ -21,8 +21,7 @@ def chromium():
 
 
 def job(number=0, **fields):
-    return dict(job=number, run=number + 1, component="app", command="app --go", start_sec=1_700_000_000, start_nsec=0,
-                run_time=10.0, nprocs=4, finalized=1, source="lekha") | fields
+    return logs.job(job=number, run=number + 1, component="app", command="app --go", nprocs=4) | fields
 
 
 def own(rank, job=0, **fields):

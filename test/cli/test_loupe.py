@@ -16,7 +16,7 @@ NAMES = {SEND: "MPI_Send", RECV: "MPI_Recv", BCAST: "MPI_Bcast", HERE: "main+0x1
 
 def export(jobs, *options, names=NAMES, **tables):
     """`jobs` lists the component and number of ranks of each. Rows are of job 0 unless they say otherwise."""
-    logs.write("in.lekha", [dict(job=i, job_id=100 + i, component=name, nprocs=size, run_time=2.5)
+    logs.write("in.lekha", [logs.job(job=i, run=i + 1, job_id=100 + i, component=name, nprocs=size, run_time=2.5)
                             for i, (name, size) in enumerate(jobs)], names, **tables)
     return run("lekha-to-h5", "-o", "out.h5", *options, "in.lekha").stderr
 

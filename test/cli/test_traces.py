@@ -13,7 +13,7 @@ from support import darshan, logs, native, tools
 from support.tools import run
 from support.traces import FORMATS, Message, Transfer, each_format, export
 
-EPOCH, WORKER, MS = 1_700_000_000, 77, 10**6
+WORKER, MS = 77, 10**6
 each_otf = pytest.mark.parametrize("form", ["otf", "otf2"])
 
 
@@ -22,9 +22,8 @@ class Log:
 
     def __init__(self, ranks=2, component="app", start=0):
         self.tables = defaultdict(list)
-        self.tables["jobs"] = [dict(job=0, run=start + 1, component=component, command="prog -v",
-                                    start_sec=EPOCH + start, start_nsec=0, run_time=0.11, nprocs=ranks, ranking=2,
-                                    source="lekha")]
+        self.tables["jobs"] = [logs.job(start, 0.11, run=start + 1, component=component, command="prog -v",
+                                        nprocs=ranks, ranking=logs.BY_MPI)]
         self.tables["processes"] = [dict(job=0, process=rank, rank=rank, pid=1000 + rank, host="node", start=0.0,
                                          end=0.11, executable="/bin/prog") for rank in range(ranks)]
         self.tables["mounts"] = [dict(job=0, path="/data", type="xfs")]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import native, tools
+from support import logs, tools
 from support.exports import START, components, metrics, pairs, started, summary, tables, write_profile
 from support.tools import run
 
@@ -132,15 +132,13 @@ def job_log(component, start, ranks=1, **rows):
     """A job of 10 s. Text in `id`, `function`, `site` and `renamed_from` stands for its id."""
     ids = {}
     for row in (row for table in rows.values() for row in table):
-        row.update({"job": 0, "process": 0, "rank": 0, **row})
+        row.setdefault("process", 0)
         for key in {"id", "function", "site", "renamed_from"} & set(row):
             row[key] = ids.setdefault(row[key], name_id(row[key]))
-    return native.write(f"{component}-{start}.lekha", {
-        "jobs": [dict(job=0, run=start + 1, component=component, command=f"/bin/{component} -v", job_id=100 + start,
-                      start_sec=START // SECOND + start, start_nsec=1000, end_sec=START // SECOND + start + 10,
-                      end_nsec=1000, run_time=10.0, nprocs=ranks, source="lekha")],
-        "processes": [dict(job=0, process=n, rank=n, pid=start + n + 1, start=0.0, end=10.0) for n in range(ranks)],
-        "names": [dict(id=number, name=name) for name, number in ids.items()], **rows})
+    job = logs.job(START // SECOND + start - logs.EPOCH, run=start + 1, component=component, job_id=100 + start,
+                   command=f"/bin/{component} -v", start_nsec=1000, end_nsec=1000, nprocs=ranks)
+    return logs.write(f"{component}-{start}.lekha", [job], {number: name for name, number in ids.items()},
+                      lambda rank: dict(pid=start + rank + 1, start=0.0, end=10.0), **rows)
 
 
 def name_id(name):

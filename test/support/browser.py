@@ -7,6 +7,7 @@ from pathlib import Path
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
+from selenium.webdriver.support.wait import WebDriverWait
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
          "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage", "--window-size=1240,1000",
@@ -21,6 +22,7 @@ class Page:
 
     def open(self, path):
         self.driver.get(Path(path).resolve().as_uri())
+        WebDriverWait(self.driver, 60, 0.02).until(lambda _: self.check_quiet() or self.texts("footer"))
         self.check_quiet()
         assert self.text("footer").startswith("Made by lekha-report")
         return self

@@ -3,14 +3,15 @@
 #include <float.h>
 #include <math.h>
 #include <sys/param.h>
+#include <zlib.h>
 
 enum { MAX_PAGE_BYTES = 4900000 }; /* It leaves room for the script, which follows the data. */
 
 /* Without padding. */
-static void put_base64(struct lk_json *json, const char *key, const uint8_t *bytes, size_t size)
+static void put_base64(struct lk_json *json, const uint8_t *bytes, size_t size)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    lk_json_member(json, key);
+    lk_json_member(json, NULL);
     lk_text_char(&json->text, '"');
     for (size_t at = 0; at < size; at += 3) {
         uint32_t bits =
@@ -24,30 +25,36 @@ static void put_base64(struct lk_json *json, const char *key, const uint8_t *byt
 }
 
 /*
- * One of a grid's two amounts, row by row: a bitmap of the cells that hold anything, from the top bit of each byte, and
- * the values of those cells as big-endian IEEE 754 floats.
+ * One of a grid's two amounts, row by row, compressed with zlib. First comes a bitmap of the cells that hold anything,
+ * from the top bit of each byte. Their values follow as big-endian IEEE 754 floats: the first byte of each, then the
+ * second of each, and so on, which compresses better than whole floats.
  */
 static void put_plane(struct lk_json *json, struct lk_grid grid, int which)
 {
-    uint8_t filled[LK_CHART_CELLS * LK_CHART_CELLS / 8] = {0};
-    uint32_t values[LK_CHART_CELLS * LK_CHART_CELLS];
+    enum { MAX_CELLS = LK_CHART_CELLS * LK_CHART_CELLS };
+    uint8_t raw[MAX_CELLS / 8 + MAX_CELLS * sizeof(float)], packed[sizeof raw + 1024];
+    float values[MAX_CELLS];
     size_t cells = 0, count = 0;
+    memset(raw, 0, MAX_CELLS / 8);
     for (int64_t row = grid.y.first; row < grid.y.end; row++) {
         for (int64_t column = grid.x.first; column < grid.x.end; column++, cells++) {
             if (lk_grid_cell(&grid, column, row)[which] < 0.5)
                 continue;
-            union {
-                float value;
-                uint32_t bits;
-            } cell = {(float)MIN(lk_grid_cell(&grid, column, row)[which], FLT_MAX)};
-            filled[cells / 8] |= 0x80 >> cells % 8;
-            values[count++] = htobe32(cell.bits);
+            raw[cells / 8] |= 0x80 >> cells % 8;
+            values[count++] = (float)MIN(lk_grid_cell(&grid, column, row)[which], FLT_MAX);
         }
     }
-    lk_json_object(json, NULL);
-    put_base64(json, "filled", filled, howmany(cells, 8));
-    put_base64(json, "values", (const uint8_t *)values, count * sizeof *values);
-    lk_json_end_object(json);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t bits;
+        memcpy(&bits, &values[i], sizeof bits);
+        for (size_t byte = 0; byte < sizeof bits; byte++)
+            raw[howmany(cells, 8) + byte * count + i] = (uint8_t)(bits >> (24 - 8 * byte));
+    }
+    uLongf size = sizeof packed;
+    if (compress2(packed, &size, raw, howmany(cells, 8) + count * sizeof(float), Z_BEST_SPEED) == Z_OK)
+        put_base64(json, packed, size);
+    else
+        json->text.status = lk_no_memory(json->text.output->error);
 }
 
 /* Six digits are enough to draw and to show. */
@@ -78,13 +85,13 @@ static void put_grid(struct lk_json *json, const struct lk_grid *grid, double x_
 {
     put_axis(json, "x", &grid->x, x_unit);
     put_axis(json, "y", &grid->y, 1);
-    lk_json_array(json, "planes");
+    lk_json_array(json, "packed");
     put_plane(json, *grid, 0);
     put_plane(json, *grid, 1);
     lk_json_end_array(json);
 }
 
-/* Returns false if the page has no room for the chart. Each amount of a cell takes at most 33 bits, or 5.5 letters. */
+/* Returns false if the page has no room for the chart. Each amount of a cell takes at most about 33 bits, or 5.5 letters. */
 static bool put_io_chart(struct lk_json *json, const struct lk_io_chart *chart, const char *file)
 {
     const struct lk_grid *grid = &chart->grid;

@@ -46,8 +46,8 @@ interface Item extends Partial<Bytes> {
 
 interface Cells { from: number; step: number; count: number }
 
-/** Two planes, row by row, in base64: a bit for each cell that is not 0, and those cells as 32-bit floats. */
-interface Grid { x: Cells; y: Cells; planes: { filled: string; values: string }[] }
+/** Two planes, row by row. charts.c gives the form of `packed`, from which the script fills `planes`. */
+interface Grid { x: Cells; y: Cells; packed: string[]; planes: Float64Array[] }
 
 /** `calls` is 0 unless it comes from the trace. */
 interface IoChart extends Grid { interface: string; file: string | null; calls: number }
@@ -79,3 +79,6 @@ interface Report {
     series: Series[]; hasMoreSeries: boolean;
     offsets: IoChart[]; hasMoreOffsets: boolean;
 }
+
+/** TypeScript 4 lacks this. */
+declare var DecompressionStream: new (format: "deflate") => TransformStream<Uint8Array, Uint8Array>;

@@ -4,16 +4,22 @@
 const RAMP = [[226, 238, 150], [150, 206, 130], [62, 160, 105], [14, 102, 76], [4, 42, 40]];
 const RAMP_DECADES = 6, EXACT_IN_A_FLOAT = 2 ** 24;
 
-/** @type {(text: string) => DataView} */
-const fromBase64 = text => new DataView(Uint8Array.from(atob(text), letter => letter.charCodeAt(0)).buffer);
-
-/** @type {(grid: Grid) => Float64Array[]} */
-const unpack = grid => grid.planes.map(plane => {
-    const filled = fromBase64(plane.filled), values = fromBase64(plane.values);
-    let next = 0;
-    return new Float64Array(grid.x.count * grid.y.count).map((_, cell) =>
-        filled.getUint8(cell >> 3) & 0x80 >> cell % 8 ? values.getFloat32(4 * next++) : 0);
-});
+/** @type {(base64: string, cells: number) => Promise<Float64Array>} */
+async function unpackPlane(base64, cells) {
+    const packed = new Blob([Uint8Array.from(atob(base64), letter => letter.charCodeAt(0))]);
+    const stream = packed.stream().pipeThrough(new DecompressionStream("deflate"));
+    const bytes = new Uint8Array(await new Response(stream).arrayBuffer()), value = new DataView(new ArrayBuffer(4));
+    let next = Math.ceil(cells / 8);
+    const count = (bytes.length - next) / 4;
+    return new Float64Array(cells).map((_, cell) => {
+        if (!(bytes[cell >> 3] & 0x80 >> cell % 8))
+            return 0;
+        for (let byte = 0; byte < 4; byte++)
+            value.setUint8(byte, bytes[next + byte * count]);
+        next++;
+        return value.getFloat32(0);
+    });
+}
 
 /** @type {(cells: Cells) => number} */
 const endOf = cells => cells.from + cells.count * cells.step;
@@ -117,7 +123,7 @@ function addRankTotals(report, chart, {x, y}, planes, sides) {
 
 /** @type {(report: Report, map: IoChart, sides: number[]) => Child[]} */
 function heatmap(report, map, sides) {
-    const {x, y} = map, planes = unpack(map);
+    const {x, y, planes} = map;
     const values = planes[0].map((_, cell) => sides.reduce((sum, side) => sum + planes[side][cell], 0));
     const across = timeAxis(x.from, endOf(x));
     const up = rankAxis(rankTitle(report), 0, Math.min(endOf(y), report.rankCount));
@@ -138,7 +144,7 @@ function heatmap(report, map, sides) {
 
 /** @type {(report: Report) => Child[] | null} */
 function heatmapView(report) {
-    const maps = report.heatmaps.map(map => ({map, bytes: knownSum(unpack(map).flatMap(plane => [...plane])) ?? 0}))
+    const maps = report.heatmaps.map(map => ({map, bytes: knownSum(map.planes.flatMap(plane => [...plane])) ?? 0}))
         .sort((a, b) => b.bytes - a.bytes).map(({map}) => map);
     return !maps.length ? null : [switchable([maps.map(map => map.interface), ["Both ways", "Reads", "Writes"]],
         ([choice, way]) => heatmap(report, maps[choice], way ? [way - 1] : [0, 1])),
@@ -147,7 +153,7 @@ function heatmapView(report) {
 
 /** @type {(map: IoChart) => Child[]} */
 function offsetChart(map) {
-    const {x, y} = map, planes = unpack(map), across = timeAxis(x.from, endOf(x));
+    const {x, y, planes} = map, across = timeAxis(x.from, endOf(x));
     const up = {title: "Offset", from: y.from, to: endOf(y), units: BYTE_UNITS};
     const chart = plot(across, up, {height: 330}), colours = ["", COLOURS.read, COLOURS.write, COLOURS.both];
     paint(chart, map, across, up, cell => colours[Number(planes[0][cell] > 0) + 2 * Number(planes[1][cell] > 0)]);
@@ -172,7 +178,7 @@ const messagesText = count => (count < EXACT_IN_A_FLOAT ? "" : "about ") + count
 
 /** @type {(report: Report, grid: Grid, which: number) => Child[]} */
 function matrix(report, grid, which) {
-    const {x, y} = grid, planes = unpack(grid), end = Math.min(endOf(x), report.rankCount);
+    const {x, y, planes} = grid, end = Math.min(endOf(x), report.rankCount);
     const across = rankAxis("Receiving rank", x.from, end), up = rankAxis("Sending rank", y.from, end);
     const side = x.count > 64 ? 512 : x.count > 8 ? 384 : 240;
     const chart = plot(across, up, {width: side + 96, height: side + 50});
