@@ -91,7 +91,8 @@ static void put_grid(struct lk_json *json, const struct lk_grid *grid, double x_
     lk_json_end_array(json);
 }
 
-/* Returns false if the page has no room for the chart. Each amount of a cell takes at most about 33 bits, or 5.5 letters. */
+/* Returns false if the page has no room for the chart. Each amount of a cell takes at most about 33 bits, or 5.5
+ * letters. */
 static bool put_io_chart(struct lk_json *json, const struct lk_io_chart *chart, const char *file)
 {
     const struct lk_grid *grid = &chart->grid;
