@@ -117,6 +117,8 @@ int main(int argc, char **argv)
     enum lekha_status status = wanted.follows ? await_job(argv[first], &spool) : LEKHA_OK;
     wanted.follows = spool >= 0;
     struct lk_adios *adios = lk_adios_open(&wanted, &error);
+    if (!adios)
+        return lk_cli_finish(NULL, LEKHA_NO_MEMORY);
     status = status ?: spool >= 0 ? follow(adios, spool, argv[first], selection) : open_inputs(argv + first, selection);
     status = status ?: lk_adios_write(adios, export.log, INT64_MAX);
     if (status == LEKHA_OK && spool < 0 && lk_export_check_damage(&export) != LEKHA_OK)

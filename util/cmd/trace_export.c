@@ -3,7 +3,7 @@
 #include "cmd/export.h"
 #include "cmd/selection.h"
 
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { MAX_SNAPSHOTS = 10000 };
@@ -68,11 +68,11 @@ enum lk_exit lk_trace_main(const struct lk_trace_command *command, int argc, cha
     struct lk_timeline_options wanted = lk_take_window(selection);
     wanted.snapshots = (unsigned)lk_cli_integer("--snapshots", snapshots, 0, MAX_SNAPSHOTS);
     wanted.for_vite = for_vite;
-    char *anchor = lk_file_set_anchor(command->format, path);
-    export.path = anchor ?: path;
+    static char anchor[2 * PATH_MAX];
+    snprintf(anchor, sizeof anchor, "%s%s", path, lk_file_set_ending(command->format, path));
+    export.path = anchor;
     enum lekha_status status = lk_export_open(&export, argv + first);
     status = status ?: lk_select(&export.log, selection);
     status = status ?: write_trace(command, &wanted);
-    free(anchor);
     return lk_cli_finish(export.log, status);
 }

@@ -1,6 +1,7 @@
 #include "base/file_set.h"
 
 #include "base/buffer.h"
+#include "base/output.h"
 #include "base/temp_cleanup.h"
 
 #include <dirent.h>
@@ -30,12 +31,10 @@ enum lekha_status lk_file_set_fail(const struct lk_file_set *files, const char *
     return lk_fail_about(files->error, files->anchor, LEKHA_IO_ERROR, "cannot write: %s", reason);
 }
 
-char *lk_file_set_anchor(const struct lk_file_set_format *format, const char *path)
+const char *lk_file_set_ending(const struct lk_file_set_format *format, const char *path)
 {
     size_t length = strlen(path), ending = strlen(format->anchor);
-    bool has_ending = length >= ending && strcmp(path + length - ending, format->anchor) == 0;
-    char *anchor;
-    return asprintf(&anchor, "%s%s", path, has_ending ? "" : format->anchor) < 0 ? NULL : anchor;
+    return length >= ending && strcmp(path + length - ending, format->anchor) == 0 ? "" : format->anchor;
 }
 
 static const char *path_of(char path[2 * PATH_MAX], struct place place, const char *ending)
@@ -109,24 +108,21 @@ static enum lekha_status list(const struct lk_file_set *files, struct place plac
 enum lekha_status lk_file_set_open(struct lk_file_set *files, const struct lk_file_set_format *format, const char *path,
                                    bool is_private, struct lk_error *error)
 {
-    *files = (struct lk_file_set){format, error, .anchor = lk_file_set_anchor(format, path), .is_private = is_private};
-    if (!files->anchor)
+    *files = (struct lk_file_set){format, error, .is_private = is_private};
+    int length = lk_folder_length(path);
+    struct lk_arena *paths = &files->paths;
+    if (!(files->anchor = lk_arena_format(paths, "%s%s", path, lk_file_set_ending(format, path))))
         return lk_no_memory(error);
-    const char *slash = strrchr(files->anchor, '/'), *name = slash ? slash + 1 : files->anchor;
-    files->folder = slash ? strndup(files->anchor, (size_t)(name - files->anchor)) : strdup(".");
-    files->stem = strndup(name, strlen(name) - strlen(format->anchor));
-    char *hidden;
-    if (!files->folder || !files->stem || asprintf(&hidden, "%s/.lekha-partial-XXXXXX", files->folder) < 0)
+    files->folder = lk_arena_text(paths, length ? path : ".", length ?: 1);
+    files->stem = lk_arena_text(paths, files->anchor + length, strlen(files->anchor + length) - strlen(format->anchor));
+    char *hidden = lk_arena_format(paths, "%.*s.lekha-partial-XXXXXX", length, path);
+    if (!files->folder || !files->stem || !hidden)
         return lk_no_memory(error);
-    if (!mkdtemp(hidden)) {
-        free(hidden);
+    if (!mkdtemp(hidden))
         return lk_file_set_fail(files, strerror(errno));
-    }
     lk_temp_register(files->hidden = hidden);
-    if (asprintf(&files->staging_dir, "%s/new", hidden) < 0) {
-        files->staging_dir = NULL;
+    if (!(files->staging_dir = lk_arena_format(paths, "%s/new", hidden)))
         return lk_no_memory(error);
-    }
     struct listing old = {0};
     enum lekha_status status = mkdir(files->staging_dir, 0777)
                                    ? lk_file_set_fail(files, strerror(errno))
@@ -212,11 +208,7 @@ enum lekha_status lk_file_set_close(struct lk_file_set *files, enum lekha_status
         status = replace(files);
     if (files->hidden)
         lk_temp_remove(files->hidden);
-    free(files->anchor);
-    free(files->folder);
-    free(files->stem);
-    free(files->hidden);
-    free(files->staging_dir);
+    lk_arena_free(&files->paths);
     *files = (struct lk_file_set){0};
     return status;
 }

@@ -5,6 +5,7 @@
 #ifndef LK_BASE_FILE_SET_H
 #define LK_BASE_FILE_SET_H
 
+#include "base/arena.h"
 #include "base/error.h"
 
 #define LK_STAGING_STEM "trace" /* The stem of the files in the staging folder. */
@@ -21,11 +22,12 @@ struct lk_file_set {
     char *anchor;               /* Its path. */
     char *folder, *stem;        /* Of that path. */
     char *hidden, *staging_dir; /* The writer fills `staging_dir`, which lies in the folder `hidden`. */
+    struct lk_arena paths;
     bool is_private, is_published;
 };
 
-/* `path` with the anchor's ending, unless it has that. The caller frees it; NULL if memory ran out. */
-char *lk_file_set_anchor(const struct lk_file_set_format *format, const char *path);
+/* What `path` lacks to be the anchor's: its ending, or "". */
+const char *lk_file_set_ending(const struct lk_file_set_format *format, const char *path);
 
 /*
  * Makes the staging folder. Fails if anything but an earlier output of this format is in the way. If `is_private`, the

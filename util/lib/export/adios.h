@@ -18,7 +18,7 @@ struct lk_adios_options {
 
 struct lk_adios;
 
-/* A process can have one, once. NULL if memory ran out, which the functions below accept. Failures go to `error`. */
+/* A process can have one, once. NULL if memory ran out. Failures go to `error`. */
 struct lk_adios *lk_adios_open(const struct lk_adios_options *options, struct lk_error *error);
 
 /* Gives the first step that a running process may still add to, as far as this state of a running job tells. */

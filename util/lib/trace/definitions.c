@@ -62,6 +62,11 @@ static uint32_t define_text(struct lk_timeline *timeline, struct lk_map *texts, 
     return index;
 }
 
+static const char *name_or(struct lk_timeline *timeline, uint64_t id, const char *otherwise)
+{
+    return id == UINT64_MAX ? otherwise : name_of(timeline, id);
+}
+
 uint32_t lk_define_comment(struct lk_timeline *timeline, uint64_t id)
 {
     const char **fresh;
@@ -184,11 +189,6 @@ uint32_t lk_define_handle(struct lk_timeline *timeline, uint32_t process, enum l
         (struct lk_timeline_handle){.file = define_file(timeline, file, layer), .process = process, .layer = layer};
     struct lk_handle_use use = {.first_use = LK_NEVER, .first_open = LK_NEVER};
     return lk_timeline_require(timeline, lk_buffer_add(&timeline->store->uses, &use, sizeof use)) ? index : LK_NO_INDEX;
-}
-
-static const char *name_or(struct lk_timeline *timeline, uint64_t id, const char *otherwise)
-{
-    return id == UINT64_MAX ? otherwise : name_of(timeline, id);
 }
 
 static enum lekha_status load_regions(struct lk_timeline *timeline)

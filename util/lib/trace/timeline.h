@@ -135,8 +135,8 @@ enum lk_trace_event_kind {
 };
 
 struct lk_trace_records {
-    const struct lk_trace_record *records;
-    size_t count;
+    struct lk_trace_record *records;
+    size_t count, capacity;
 };
 
 struct lk_snapshot {

@@ -8,11 +8,6 @@
 /* A spare bit of a record's `order`, set in an I/O operation that was left before it ended. */
 enum { LEFT_EARLY = 1 << 30 };
 
-struct list {
-    struct lk_trace_record *records;
-    size_t count, capacity;
-};
-
 struct walk {
     struct lk_timeline *timeline;
     lk_trace_visitor *visit;
@@ -20,15 +15,16 @@ struct walk {
     struct lk_error *error;
     enum lekha_status status;
     uint64_t cut;
-    struct list stack;
-    struct list pending;      /* A heap, by end, of receives, collectives and asynchronous I/O that have yet to end. */
-    struct list sent, opened; /* Messages and files that may still be open at the next snapshot. */
+    struct lk_trace_records stack;
+    struct lk_trace_records
+        pending; /* A heap, by end, of receives, collectives and asynchronous I/O that have yet to end. */
+    struct lk_trace_records sent, opened; /* Messages and files that may still be open at the next snapshot. */
     uint64_t snapshot_time;
     unsigned snapshots;
     bool is_alive;
 };
 
-INLINE bool push(struct walk *walk, struct list *list, const struct lk_trace_record *record)
+INLINE bool push(struct walk *walk, struct lk_trace_records *list, const struct lk_trace_record *record)
 {
     if (list->count == list->capacity) {
         struct lk_trace_record *records = reallocarray(list->records, 2 * list->count + 8, sizeof *records);
@@ -36,7 +32,7 @@ INLINE bool push(struct walk *walk, struct list *list, const struct lk_trace_rec
             walk->status = lk_no_memory(walk->error);
             return false;
         }
-        *list = (struct list){records, list->count, 2 * list->count + 8};
+        *list = (struct lk_trace_records){records, list->count, 2 * list->count + 8};
     }
     list->records[list->count++] = *record;
     return true;
@@ -48,20 +44,20 @@ static void plan_snapshot(struct walk *walk)
     walk->snapshot_time = step && walk->snapshots < wanted ? step * ++walk->snapshots : LK_NEVER;
 }
 
-static struct lk_trace_records drop_ended(struct list *list, uint64_t time, bool are_files)
+static struct lk_trace_records drop_ended(struct lk_trace_records *list, uint64_t time, bool are_files)
 {
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++)
         if ((are_files ? list->records[i].io.until : list->records[i].message.until) >= time)
             list->records[kept++] = list->records[i];
-    return (struct lk_trace_records){list->records, list->count = kept};
+    list->count = kept;
+    return *list;
 }
 
 static void take_snapshots(struct walk *walk, uint64_t time)
 {
     for (; walk->snapshot_time <= time; plan_snapshot(walk)) {
-        struct lk_snapshot snapshot = {{walk->stack.records, walk->stack.count},
-                                       drop_ended(&walk->sent, walk->snapshot_time, false),
+        struct lk_snapshot snapshot = {walk->stack, drop_ended(&walk->sent, walk->snapshot_time, false),
                                        drop_ended(&walk->opened, walk->snapshot_time, true)};
         struct lk_trace_event event = {LK_TRACE_SNAPSHOT, .time = walk->snapshot_time, .snapshot = &snapshot};
         if (walk->is_alive || snapshot.sent.count || snapshot.opened.count)

@@ -24,8 +24,6 @@ struct lk_adios *lk_adios_open(const struct lk_adios_options *options, struct lk
     if (adios)
         *adios = (struct lk_adios){.options = *options,
                                    .bp = {.path = options->path, .grows_in_place = options->follows, .error = error}};
-    else
-        lk_no_memory(error);
     return adios;
 }
 
@@ -34,8 +32,6 @@ enum lekha_status lk_adios_write(struct lk_adios *adios, struct lekha_log *log, 
     static void (*const layouts[])(struct lk_adios *) = {[LK_ADIOS_TRACE] = lk_adios_write_trace,
                                                          [LK_ADIOS_METRICS] = lk_adios_write_metrics,
                                                          [LK_ADIOS_PROFILE] = lk_adios_write_profile};
-    if (!adios)
-        return LEKHA_NO_MEMORY;
     adios->limit = limit;
     adios->bp.is_private = log->is_private || adios->options.follows; /* A running job's spool is private. */
     lk_adios_load_frames(adios, log);
@@ -49,12 +45,10 @@ enum lekha_status lk_adios_write(struct lk_adios *adios, struct lekha_log *log, 
 
 enum lekha_status lk_adios_close(struct lk_adios *adios, enum lekha_status status)
 {
-    if (!adios)
-        return status ?: LEKHA_NO_MEMORY;
     lk_bp_note(&adios->bp, status);
     status = lk_bp_close(&adios->bp);
-    for (size_t i = 0; i < LK_ITEM_COUNT(adios->processes.items, struct lk_adios_process); i++)
-        lk_buffer_free(&lk_adios_process_at(adios, i)->frames);
+    LK_EACH(struct lk_adios_process, process, adios->processes.items)
+        lk_buffer_free(&process->frames);
     struct lk_map *maps[] = {&adios->processes, &adios->threads,        &adios->threads_of_ranks,
                              &adios->totals,    &adios->process_places, &adios->programs_of_jobs};
     struct lk_index *indices[] = {&adios->programs, &adios->ranks, &adios->timers, &adios->counters,

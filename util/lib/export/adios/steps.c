@@ -120,13 +120,12 @@ void lk_adios_load_frames(struct lk_adios *adios, struct lekha_log *log)
     adios->log = log;
     lk_map_free(&adios->process_places);
     lk_map_free(&adios->programs_of_jobs);
-    for (size_t i = 0; i < adios->processes.keys.count; i++) {
-        lk_adios_process_at(adios, i)->row = NULL;
-        lk_adios_process_at(adios, i)->frames.size = 0;
+    LK_EACH(struct lk_adios_process, process, adios->processes.items) {
+        process->row = NULL;
+        process->frames.size = 0;
     }
-    LK_EACH_ROW(&log->catalog, processes, row) {
+    LK_EACH_ROW(&log->catalog, processes, row)
         find_process(adios, row->job, row->process, row->rank);
-    }
     struct lk_rows rows = {.scan = lekha_scan_open(log, LK_TABLE(frames))};
     for (struct lk_frames_row row; adios->bp.status == LEKHA_OK && lk_rows_next(&rows, &row);)
         take_frame(adios, &row);
@@ -180,21 +179,11 @@ int64_t lk_adios_next_framed_step(const struct lk_adios *adios)
                                                                                                   : INT64_MAX;
 }
 
+enum { HAS_FRAMES = -2 }; /* In place of a pid: some process of the program has frames. */
+
 static uint64_t program_key(const struct lk_adios_process *process, int64_t pid)
 {
     return lk_key_pair(lk_name_id(process->row->executable ?: ""), (uint64_t)pid);
-}
-
-/* Adds a key for each process's program and pid, and one with the pid -2 for each program that has frames. */
-static bool note_programs(const struct lk_adios *adios, struct lk_index *programs)
-{
-    bool has_memory = true;
-    LK_EACH(const struct lk_adios_process, process, adios->processes.items) {
-        if (process->row)
-            has_memory &= lk_index_add(programs, program_key(process, process->row->pid)) >= 0 &&
-                          (!process->frames.size || lk_index_add(programs, program_key(process, -2)) >= 0);
-    }
-    return has_memory;
 }
 
 /*
@@ -204,11 +193,14 @@ static bool note_programs(const struct lk_adios *adios, struct lk_index *program
  */
 enum lekha_status lk_adios_complete_steps(struct lk_adios *adios, struct lekha_log *log, int64_t *limit)
 {
-    if (!adios)
-        return LEKHA_NO_MEMORY;
     lk_adios_load_frames(adios, log);
     struct lk_index programs = {0};
-    lk_bp_require(&adios->bp, note_programs(adios, &programs));
+    LK_EACH(const struct lk_adios_process, process, adios->processes.items) {
+        if (process->row)
+            lk_bp_require(&adios->bp, lk_index_add(&programs, program_key(process, process->row->pid)) >= 0);
+        if (process->row && process->frames.size)
+            lk_bp_require(&adios->bp, lk_index_add(&programs, program_key(process, HAS_FRAMES)) >= 0);
+    }
     size_t count = LK_ITEM_COUNT(adios->steps, struct lk_frame_end), running = 0;
     int64_t last = count ? LK_ITEMS(adios->steps, struct lk_frame_end)[count - 1].step : -1, awaited = INT64_MAX;
     int64_t is_partial = adios->options.frames_per_step > 1;
@@ -220,7 +212,7 @@ enum lekha_status lk_adios_complete_steps(struct lk_adios *adios, struct lekha_l
         running += process->frames.size > 0;
         if (process->frames.size)
             awaited = MIN(awaited, lk_adios_step_at(adios, process, INFINITY, &(double){0}) - is_partial);
-        else if (lk_index_find(&programs, program_key(process, -2)) >= 0 &&
+        else if (lk_index_find(&programs, program_key(process, HAS_FRAMES)) >= 0 &&
                  lk_index_find(&programs, program_key(process, process->row->parent_pid)) < 0)
             awaited = 0;
     }

@@ -1,4 +1,4 @@
-#include "export/html/charts.h"
+#include "export/report/json.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,8 +1,6 @@
 /* Puts the page together: its fixed parts, and between them the data. */
-#include "export/report.h"
-
 #include "base/order.h"
-#include "export/html/charts.h"
+#include "export/report/json.h"
 
 #include <lekha/version.h>
 #include <sys/param.h>

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -16,7 +15,7 @@ const struct lk_file_set_format lk_otf_format = {".otf", "^\\.[0-9a-f]+\\.(def|e
 struct writer {
     struct lk_timeline *timeline;
     struct lk_file_set output;
-    char *stub;
+    char stub[PATH_MAX + sizeof LK_STAGING_STEM];
 
     /* Each stream has a copy of the above, and these of its own. */
     OTF_FileManager *files;
@@ -244,11 +243,8 @@ static enum lekha_status write_anchor(const struct writer *writer)
 enum lekha_status lk_write_otf(struct lk_timeline *timeline, const struct lk_file_set *output)
 {
     struct writer writer = {.timeline = timeline, .output = *output};
-    if (asprintf(&writer.stub, "%s/" LK_STAGING_STEM, output->staging_dir) < 0)
-        return lk_no_memory(output->error);
+    snprintf(writer.stub, sizeof writer.stub, "%s/" LK_STAGING_STEM, output->staging_dir);
     enum lekha_status status = write_stream(&writer, 0, LK_NO_INDEX, output->error);
     status = status ?: lk_run_tasks(LK_THREAD_COUNT(timeline), write_stream, &writer, output->error);
-    status = status ?: write_anchor(&writer);
-    free(writer.stub);
-    return status;
+    return status ?: write_anchor(&writer);
 }

@@ -74,12 +74,10 @@ static bool add_message(struct lk_otf_summary *summary, const struct lk_trace_re
 {
     uint64_t key =
         lk_key_pair((uint64_t)record->message.peer << 32 | record->message.communicator, record->message.tag);
-    struct message_totals *totals = lk_map_entry(&summary->messages, key, NULL, sizeof *totals);
+    struct message_totals fresh = {record->message.peer, record->message.communicator, .tag = record->message.tag};
+    struct message_totals *totals = lk_map_entry(&summary->messages, key, &fresh, sizeof fresh);
     if (!totals)
         return false;
-    totals->peer = record->message.peer;
-    totals->communicator = record->message.communicator;
-    totals->tag = record->message.tag;
     totals->count[is_received]++;
     totals->bytes[is_received] += record->message.bytes;
     return true;
@@ -148,12 +146,10 @@ bool lk_otf_summary_write(struct lk_otf_summary *summary, const struct lk_timeli
               write_times(&summary->function_groups, stream, time, process, OTF_WStream_writeFunctionGroupSummary) &&
               write_files(&summary->files, stream, time, process, OTF_WStream_writeFileOperationSummary) &&
               write_files(&summary->file_groups, stream, time, process, OTF_WStream_writeFileGroupOperationSummary);
-    for (size_t i = 0; i < summary->messages.keys.count; i++) {
-        const struct message_totals *totals = &LK_MAP_ITEMS(summary->messages, struct message_totals)[i];
+    LK_EACH(const struct message_totals, totals, summary->messages.items)
         ok &= OTF_WStream_writeMessageSummary(stream, time, process, lk_otf_id(totals->peer),
                                               lk_otf_group(timeline, totals->communicator), totals->tag,
                                               totals->count[0], totals->count[1], totals->bytes[0], totals->bytes[1]);
-    }
     return ok;
 }
 

@@ -1,4 +1,3 @@
-#include "export/report.h"
 #include "export/report/json.h"
 
 #include <sys/param.h>

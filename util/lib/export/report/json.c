@@ -1,8 +1,6 @@
 /* The report as JSON. What was not recorded is -1, as in every export. */
 #include "export/report/json.h"
 
-#include "export/report.h"
-
 #include <math.h>
 #include <sys/param.h>
 

@@ -3,7 +3,8 @@
 #define LK_EXPORT_REPORT_JSON_H
 
 #include "export/json/writer.h"
-#include "report/findings.h"
+#include "export/report.h"
+#include "report/charts.h"
 
 enum { LK_ABRIDGED_LIST_BYTES = 250000 };
 
@@ -25,6 +26,9 @@ struct lk_report_json {
 /* These add members to the open object: all of the report, or only its caveats. */
 void lk_json_report(struct lk_report_json *report);
 void lk_json_caveats(struct lk_report_json *report);
+
+/* html/charts.c: the shape is in page/data.d.ts. Heatmaps and offsets are left out once they would pass 5 MB. */
+void lk_json_charts(struct lk_json *json, const struct lk_charts *charts);
 
 void lk_json_rank_load(struct lk_json *json, const char *key, const struct lk_job_summary *job,
                        const struct lk_rank_load *rank);
