@@ -53,12 +53,6 @@ static struct text name_of(struct writer *writer, uint64_t id)
     return text;
 }
 
-static bool repeats_name(const struct field *field, const struct lk_column *column, size_t row)
-{
-    return field->is_name && column->cells[row].u == column->cells[row - 1].u &&
-           column->absent[row] == column->absent[row - 1];
-}
-
 /* The text lasts as long as the batch and field->texts. */
 static struct text text_of(struct writer *writer, struct field *field, const struct lk_column *column, size_t row)
 {
@@ -74,10 +68,8 @@ static void measure(struct writer *writer, struct field *field, const struct lek
 {
     const struct lk_column *column = &batch->columns[field->column];
     if (field->is_text) {
-        struct text text = {0};
         for (size_t row = 0; row < batch->rows; row++) {
-            if (!row || !repeats_name(field, column, row))
-                text = text_of(writer, field, column, row);
+            struct text text = text_of(writer, field, column, row);
             field->width = MAX(field->width, text.size);
             field->text_bytes += text.size;
         }
@@ -169,10 +161,8 @@ static void report_change(struct lk_h5 *h5)
 static void hold_text(struct writer *writer, struct field *field, const struct lk_column *column, size_t first,
                       size_t count)
 {
-    struct text text = {0};
     for (size_t i = 0, width = field->width; i < count; i++) {
-        if (!i || !repeats_name(field, column, first + i))
-            text = text_of(writer, field, column, first + i);
+        struct text text = text_of(writer, field, column, first + i);
         if (!width) {
             memcpy(field->chunk + (field->held + i) * sizeof text.bytes, &text.bytes, sizeof text.bytes);
         } else if (text.size <= width) {
