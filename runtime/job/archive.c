@@ -36,13 +36,13 @@ static size_t pack(const uint64_t *words, size_t count, uint8_t *scratch, uint8_
     return size;
 }
 
-struct copy {
+struct archived_extent {
     struct lk_spool_extent *archive; /* Mapped by us. */
     size_t archive_size;
     struct lk_spool_packed_extent *packed;
 };
 
-static bool alloc_in_current(const struct lk_room *room, uint64_t at, size_t size, struct copy *copy)
+static bool alloc_in_current(const struct lk_room *room, uint64_t at, size_t size, struct archived_extent *copy)
 {
     copy->archive_size = roundup(ARCHIVE_EXTENT, (size_t)getpagesize());
     copy->archive = at ? lk_spool_file_map(room->header, room->fd, at, copy->archive_size) : NULL;
@@ -51,7 +51,7 @@ static bool alloc_in_current(const struct lk_room *room, uint64_t at, size_t siz
     return copy->packed;
 }
 
-static bool alloc_copy(const struct lk_room *room, size_t size, struct copy *copy)
+static bool alloc_copy(const struct lk_room *room, size_t size, struct archived_extent *copy)
 {
     uint64_t current = __atomic_load_n(&room->header->archive, __ATOMIC_ACQUIRE), at;
     if (alloc_in_current(room, current, size, copy))
@@ -86,7 +86,7 @@ enum lk_archiving lk_archive_extent(const struct lk_room *room, struct lk_spool_
     uint8_t *scratch = (uint8_t *)room->run->scratch;
     size_t used = used_bytes(extent, size), count = used / sizeof *words;
     size_t packed_size = pack(words, count, scratch, NULL, 0);
-    struct copy copy = {0};
+    struct archived_extent copy = {0};
     if (packed_size > size - size / 4)
         return LK_NOT_WORTH_PACKING;
     if (!alloc_copy(room, sizeof *copy.packed + packed_size, &copy))

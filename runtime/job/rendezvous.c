@@ -62,14 +62,14 @@ static uint32_t ranks_here(const struct lk_rendezvous *rendezvous)
     return rendezvous->launch ? __atomic_load_n(&rendezvous->launch->arrivals, __ATOMIC_SEQ_CST) : 1;
 }
 
-struct listing {
+struct folder_visit {
     const char *path;
     bool removes;
 };
 
 static long add_up_entries(void *argument)
 {
-    const struct listing *listing = argument;
+    const struct folder_visit *listing = argument;
     char entries[4096] __attribute__((aligned(8)));
     int fd = lk_sys_open(listing->path, O_RDONLY | O_DIRECTORY);
     if (fd < 0)
@@ -90,7 +90,7 @@ static long add_up_entries(void *argument)
 /* Returns the sum of the counts in a folder. With `removes`, it also removes the folder. */
 static long count_ranks(const char *path, bool removes)
 {
-    long total = lk_with_private_descriptors(add_up_entries, &(struct listing){path, removes});
+    long total = lk_with_private_descriptors(add_up_entries, &(struct folder_visit){path, removes});
     if (removes)
         LK_SYS(unlinkat, AT_FDCWD, path, AT_REMOVEDIR);
     return MAX(total, 0);

@@ -55,7 +55,7 @@ static long fill_copy(struct lk_spool_header *copy, int fd, void *context)
     return LK_SYS(ftruncate, fd, copy->length) ?: lk_spool_file_copy(run, old, old->mounts_at, MIN(old->end, end), fd);
 }
 
-struct search {
+struct restore_search {
     struct lk_run *run;
     bool may_use_old_folder;
     char name[LK_SPOOL_NAME_SIZE];
@@ -65,7 +65,7 @@ struct search {
 /* Leaves the path in run->scratch. */
 static long try_folder(const char *folder, void *context)
 {
-    struct search *search = context;
+    struct restore_search *search = context;
     struct lk_run *run = search->run;
     char *path = run->scratch;
     if (!lk_spool_file_path(folder, search->name, path))
@@ -83,7 +83,7 @@ static long try_folder(const char *folder, void *context)
     return -ESTALE;
 }
 
-static long find_or_make_copy(struct search *search)
+static long find_or_make_copy(struct restore_search *search)
 {
     const char *const folders[] = LK_SPOOL_FOLDERS(search->run->settings->spool_root);
     search->may_use_old_folder = true;
@@ -140,7 +140,7 @@ static void keep_or_drop(struct lk_run *run, struct lk_spool_header *old, int fd
 
 static int move_to_copy(struct lk_run *run, bool is_complete)
 {
-    struct search search = {.run = run};
+    struct restore_search search = {.run = run};
     struct lk_spool_header *old = run->header;
     lk_spool_file_name(run, true, search.name);
     long result = find_or_make_copy(&search);

@@ -37,7 +37,7 @@ struct scan {
 };
 
 /* The parts of a name such as --api-key, DB_PASSWORD or authToken, in lower case. */
-struct name {
+struct name_parts {
     char last[MAX_PART_LENGTH + 1], before_last[MAX_PART_LENGTH + 1];
     bool mentions_password; /* In any part. */
     bool is_upper_case;
@@ -82,9 +82,9 @@ static bool ends_with(const char *part, const char *ending)
     return strlen(part) >= strlen(ending) && strcmp(part + strlen(part) - strlen(ending), ending) == 0;
 }
 
-static struct name split_name(const char *at, const char *end)
+static struct name_parts split_name(const char *at, const char *end)
 {
-    struct name name = {.is_upper_case = true};
+    struct name_parts name = {.is_upper_case = true};
     while (at < end) {
         if (!is_lower(*at) && !is_upper(*at)) {
             at++;
@@ -106,7 +106,7 @@ static struct name split_name(const char *at, const char *end)
 }
 
 /* The last part of a name says what its value is: --password-file names a file, and --max-tokens gives a count. */
-static bool is_secret_name(const struct name *name, const char *value)
+static bool is_secret_name(const struct name_parts *name, const char *value)
 {
     const char *last = name->last, *before = name->before_last;
     if (name->mentions_password)
@@ -206,7 +206,7 @@ static char *scan_url(struct scan *scan, char *at)
 static char *scan_field(struct scan *scan, char *start, char *end, char *colon)
 {
     char *value = colon + 1 + strspn(colon + 1, " \t");
-    struct name name = split_name(start, end);
+    struct name_parts name = split_name(start, end);
     bool is_header = is_one_of(name.last, " authorization cookie ") ||
                      is_one_of(scan->previous_word, " -H --header ") || memchr(start, '-', (size_t)(end - start));
     if (!is_secret_name(&name, value) && strcmp(name.last, "cookie") != 0)
@@ -260,7 +260,7 @@ static char *scan_option(struct scan *scan, char *start, char *end)
         return end;
     bool is_programs = program && is_listed(start, (size_t)(end - start), program->options);
     if (!is_programs) {
-        struct name name = split_name(start, end);
+        struct name_parts name = split_name(start, end);
         bool is_switch = *end != '=' && is_one_of(name.before_last, " no ask prompt show print with use skip ");
         if (is_switch || !is_secret_name(&name, value))
             return end;

@@ -22,7 +22,7 @@
 
 enum { MAX_NAME_LENGTH = 64, MAX_TYPOS = 2, CASE_BIT = 'a' - 'A' };
 
-enum kind {
+enum setting_kind {
     SWITCH,
     PRESENCE,
     TEXT,
@@ -40,7 +40,7 @@ enum kind {
 
 struct setting {
     const char *variable, *key; /* In the environment and in the config file; either may be NULL. */
-    enum kind kind;
+    enum setting_kind kind;
     size_t field;
     int64_t max;         /* Of a NUMBER. */
     const char *choices; /* Of a CHOICE, each followed by a space. */

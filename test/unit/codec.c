@@ -42,7 +42,7 @@ static struct lekha_batch random_batch(uint64_t *seed, const struct lekha_table 
             if (table->columns[c].type == LEKHA_TEXT)
                 value.text = texts[value.u % LK_COUNT_OF(texts)];
             if (random_below(seed, 4) >= absent_in_4)
-                lk_batch_set(&batch, c, row, value);
+                lk_batch_fill(&batch, c, row, 1, value);
         }
     }
     return batch;

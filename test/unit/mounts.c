@@ -1,4 +1,4 @@
-#include "query/catalog/mounts.h"
+#include "query/catalog.h"
 
 #include "support/unit.h"
 

@@ -155,7 +155,7 @@ enum lk_exit lk_cli_finish(struct lekha_log *log, enum lekha_status status)
 {
     size_t damage = 0;
     for (size_t i = 0; log && i < LK_ITEM_COUNT(log->remarks, char *); i++)
-        lk_cli_say("%s", LK_ITEMS(log->remarks, char *)[i] ?: "out of memory");
+        lk_cli_say("%s", LK_ITEMS(log->remarks, char *)[i]);
     for (; log && lekha_damage(log, damage); damage++)
         lk_cli_say("%s", lekha_damage(log, damage));
     if (status != LEKHA_OK)

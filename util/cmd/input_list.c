@@ -53,8 +53,7 @@ static const char *entry_of(char *line)
     return *start == '#' ? "" : start;
 }
 
-/* A line ends with LF, CRLF or CR. Returns its length, or LONGEST_LINE if it is too long or has a NUL; -1 at the end.
- */
+/* A line ends with LF, CRLF or CR. Returns its length; LONGEST_LINE if it is too long or has a NUL; -1 at the end. */
 static ssize_t read_line(FILE *file, char line[LONGEST_LINE + 1])
 {
     ssize_t length = 0;

@@ -1,6 +1,6 @@
 #include "cmd/selection.h"
 #include "formats/save.h"
-#include "query/views/anonymise.h"
+#include "query/views.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -69,19 +69,17 @@ static void select_files(struct lk_selection *selection)
 }
 
 /* Adds each tab-separated KEY=VALUE of `text` to the metadata of every job. */
-static bool annotate(struct lk_catalog *catalog, const char *text)
+static void annotate(struct lk_catalog *catalog, const char *text)
 {
     char *copy = strdup(text), *rest = copy;
-    bool fits = copy;
-    for (char *value; fits && (value = strsep(&rest, "\t"));) {
+    catalog->failed |= !copy;
+    for (char *value; (value = strsep(&rest, "\t"));) {
         const char *key = strsep(&value, "=");
-        for (size_t i = 0; fits && (*key || value) && i < LK_CATALOG_COUNT(catalog, jobs); i++) {
-            struct lk_metadata_row row = {LK_CATALOG_ROWS(catalog, jobs)[i].job, -1, -1, key, value ?: ""};
-            fits = lk_catalog_add(catalog, LK_TABLE(metadata), &row);
-        }
+        LK_EACH_ROW(catalog, jobs, job)
+            if (*key || value)
+                lk_catalog_add_metadata(catalog, job->job, key, value ?: "");
     }
     free(copy);
-    return fits;
 }
 
 static enum lekha_status edit_metadata(struct lekha_log *log)
@@ -89,9 +87,8 @@ static enum lekha_status edit_metadata(struct lekha_log *log)
     if (resets_metadata)
         log->catalog.rows[LK_TABLE_INDEX_metadata].size = 0;
     for (size_t i = 0; i < LK_ITEM_COUNT(annotations, const char *); i++)
-        if (!annotate(&log->catalog, LK_ITEMS(annotations, const char *)[i]))
-            return lk_no_memory(&log->error);
-    return LEKHA_OK;
+        annotate(&log->catalog, LK_ITEMS(annotations, const char *)[i]);
+    return lk_log_check_catalog(log);
 }
 
 /* Warns if the output's name suggests a format that another command writes. */

@@ -1,5 +1,5 @@
 #include "cmd/selection.h"
-#include "export/comparison.h"
+#include "export/report.h"
 
 #include <math.h>
 #include <string.h>
@@ -56,7 +56,7 @@ static void read_threshold(const char *text)
         lk_cli_wrong_usage("--threshold knows no measure '%.*s'", (int)length, text);
 }
 
-static bool exceeds(const struct lk_change *change, enum lk_metric metric)
+static bool exceeds(const struct lk_difference *change, enum lk_metric metric)
 {
     double before = change->values[LK_BEFORE][metric], growth = lk_growth(change, metric);
     if (growth <= limits[metric].growth * before || growth <= (lk_metric_is_time(metric) ? NOISE_SECONDS : 0))
@@ -79,8 +79,8 @@ static bool fails(const struct lk_comparison *comparison, enum lk_metric metric)
         return limits[metric].is_named;
     }
     bool has_failed = exceeds(&comparison->total, metric);
-    if (LK_ITEM_COUNT(comparison->components, struct lk_change) > 1)
-        LK_EACH(const struct lk_change, change, comparison->components)
+    if (LK_ITEM_COUNT(comparison->components, struct lk_difference) > 1)
+        LK_EACH(const struct lk_difference, change, comparison->components)
             has_failed |= exceeds(change, metric);
     return has_failed;
 }
@@ -99,7 +99,9 @@ static enum lekha_status compare(struct lk_comparison *comparison, size_t most, 
     if (!lk_compare(comparison))
         return lk_no_memory(error);
     struct lk_output output;
-    enum lekha_status status = lk_output_open(&output, path ?: "-", error);
+    bool is_private =
+        comparison->summaries[LK_BEFORE].log->is_private || comparison->summaries[LK_AFTER].log->is_private;
+    enum lekha_status status = lk_output_open_mode(&output, path ?: "-", lk_output_mode(is_private), error);
     status = status ?: (as_json ? lk_write_comparison_json : lk_write_comparison_text)(comparison, most, &output);
     return lk_output_close(&output, status);
 }

@@ -3,7 +3,7 @@
 #include "dataset/inputs.h"
 #include "dataset/merge.h"
 #include "formats/save.h"
-#include "query/views/reduce.h"
+#include "query/views.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -50,7 +50,7 @@ static void note(void *context, const char *line)
 static void say_and_clear(struct lk_buffer *lines)
 {
     for (size_t i = 0; i < LK_ITEM_COUNT(*lines, char *); i++)
-        lk_cli_say("%s", LK_ITEMS(*lines, char *)[i] ?: "out of memory");
+        lk_cli_say("%s", LK_ITEMS(*lines, char *)[i]);
     lk_log_drop_lines(lines, 0);
 }
 
@@ -99,7 +99,7 @@ static enum lekha_status merge_inputs(struct merging *merging, const struct lk_i
     enum lekha_status status = LEKHA_OK;
     for (size_t i = 0; i < LK_ITEM_COUNT(inputs->entries, struct lk_named_input) && status == LEKHA_OK; i++) {
         merging->input = &LK_ITEMS(inputs->entries, struct lk_named_input)[i];
-        status = lk_visit_logs(merging->input->path, &(struct lk_visitor){visit, note, merging});
+        status = lk_visit_logs(merging->input->path, &(struct lk_visitor){visit, note, .context = merging});
     }
     if (status != LEKHA_OK)
         return status == LEKHA_NO_MEMORY ? lk_no_memory(error) : status;

@@ -1,7 +1,6 @@
 #include "cmd/selection.h"
 #include "dataset/inputs.h"
 #include "dataset/merge.h"
-#include "export/html.h"
 #include "export/report.h"
 
 #include <string.h>
@@ -46,7 +45,7 @@ static enum lk_item_order choose_order(void)
 static enum lekha_status write_report(struct lk_report *report, struct lekha_log *log)
 {
     struct lk_output output;
-    enum lekha_status status = lk_output_open(&output, path ?: "-", &log->error);
+    enum lekha_status status = lk_output_open_mode(&output, path ?: "-", lk_output_mode(log->is_private), &log->error);
     if (status == LEKHA_OK)
         status = page       ? lk_write_html(&report->summary, &report->findings, &output)
                  : as_json  ? lk_write_report_json(report, &output)
@@ -79,7 +78,7 @@ int main(int argc, char **argv)
     if (status == LEKHA_OK) {
         report.lists_jobs =
             lists_jobs || (strcmp(log->storage.format, "merge") == 0 && LK_CATALOG_COUNT(&log->catalog, jobs) > 1);
-        status = lk_merge_note_origins(log) ? lk_select(&log, selection) : lk_no_memory(&log->error);
+        status = lk_merge_note_origins(log) ?: lk_select(&log, selection);
     }
     status = status ?: lk_summary_read(log, &report.summary);
     status = status ?: lk_findings_find(&report.summary, stake, &report.findings);

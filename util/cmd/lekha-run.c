@@ -1,7 +1,6 @@
 #include "base/compress.h"
 #include "cmd/cli.h"
 #include "cmd/progress.h"
-#include "launch/brief.h"
 #include "launch/launcher.h"
 
 #include <errno.h>
@@ -21,20 +20,10 @@ static struct {
     bool has_named_log; /* Its usual name was taken, and the user has been told the one that it got. */
     size_t count;
     struct {
-        int gravity;
+        int rank;
         char *text;
     } gravest[MAX_NOTICES + 1];
 } notices;
-
-/* Lost data comes before a program that is not recorded, and that before lost detail. */
-static int gravity_of(const char *kind)
-{
-    static const char *const least_first[] = {"folded", "dropped", "unprofiled", "lost"};
-    for (size_t i = 0; i < LK_COUNT_OF(least_first); i++)
-        if (strcmp(kind, least_first[i]) == 0)
-            return (int)i + 1;
-    return 0;
-}
 
 /* A failure has no kind, and is printed at once. I/O that was not seen is left for whoever reads the log. */
 static void keep_notice(const char *kind, const char *text)
@@ -45,11 +34,11 @@ static void keep_notice(const char *kind, const char *text)
         lk_cli_say("%s", text);
     if (!kind || names_log || strcmp(kind, "unseen") == 0)
         return;
-    int gravity = gravity_of(kind);
+    int rank = lk_loss_rank(kind);
     size_t place = MIN(notices.count, MAX_NOTICES);
-    for (; place > 0 && notices.gravest[place - 1].gravity < gravity; place--)
+    for (; place > 0 && notices.gravest[place - 1].rank > rank; place--)
         notices.gravest[place] = notices.gravest[place - 1];
-    notices.gravest[place].gravity = gravity;
+    notices.gravest[place].rank = rank;
     notices.gravest[place].text = strdup(text);
     if (notices.count++ >= MAX_NOTICES)
         free(notices.gravest[MAX_NOTICES].text);

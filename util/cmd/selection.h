@@ -6,7 +6,7 @@
 #define LK_CMD_SELECTION_H
 
 #include "cmd/cli.h"
-#include "query/views/select.h"
+#include "query/views.h"
 
 /* --module, --path, --rank, --time and --component. */
 extern const struct lk_option lk_selection_options[];

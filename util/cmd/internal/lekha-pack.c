@@ -1,6 +1,6 @@
 /* Writes the log of a spool. The runtime starts it when the last process of a run ends, and a site's epilogue may. */
 #include "base/system.h"
-#include "launch/parts.h"
+#include "launch/pack.h"
 
 #include <stdio.h>
 #include <stdlib.h>

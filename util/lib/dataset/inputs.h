@@ -24,6 +24,7 @@ struct lk_visitor {
     void (*note)(void *context, const char *line);
 
     void *context;
+    struct lk_read_options options; /* For the readers. */
 };
 
 /*

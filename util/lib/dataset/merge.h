@@ -35,8 +35,8 @@ enum lekha_status lk_merge_end(struct lekha_log *merged);
 
 #define LK_ORIGIN_KEY "origin"
 
-/* Adds to each job's metadata the input that it came from, if the log is a merge; false if memory ran out. */
-bool lk_merge_note_origins(struct lekha_log *log);
+/* Adds to each job's metadata the input that it came from, if the log is a merge. */
+enum lekha_status lk_merge_note_origins(struct lekha_log *log);
 
 /* After lk_merge_end: gives this end, in seconds since 1970, to the jobs that have none, or else to the last to end. */
 enum lekha_status lk_merge_set_end(struct lekha_log *merged, int64_t end_sec);

@@ -1,6 +1,5 @@
 #include "formats/save.h"
 
-#include "formats/darshan/writer.h"
 #include "formats/native/writer.h"
 
 #include <string.h>
@@ -20,6 +19,6 @@ enum lekha_status lk_write_log(struct lekha_log *log, struct lk_output *output, 
 enum lekha_status lk_save(struct lekha_log *log, const char *path, enum lk_codec codec)
 {
     struct lk_output output;
-    enum lekha_status status = lk_output_open_mode(&output, path, log->is_private ? 0600 : 0666, &log->error);
+    enum lekha_status status = lk_output_open_mode(&output, path, lk_output_mode(log->is_private), &log->error);
     return lk_output_close(&output, status ?: lk_write_log(log, &output, codec));
 }

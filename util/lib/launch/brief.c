@@ -1,4 +1,5 @@
-#include "launch/brief.h"
+/* The brief report at the end of lekha-run. */
+#include "launch/launcher.h"
 
 #include <limits.h>
 #include <signal.h>

@@ -42,7 +42,7 @@ struct delivery {
 };
 
 /* One holder's work. */
-struct pass {
+struct joining_pass {
     struct lk_destination destination;
     struct lekha_log *merged; /* NULL while the piece is alone. */
     struct dirent **queue;    /* Entries that are not merged are NULL. */
@@ -100,11 +100,9 @@ static bool is_unfinished(const struct lk_catalog *catalog)
     struct lk_index present = {0};
     int64_t expected = 0;
     bool is_running = false;
-    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, jobs); i++)
-        if (LK_CATALOG_ROWS(catalog, jobs)[i].ranking != LEKHA_RANKED_BY_START)
-            expected += LK_CATALOG_ROWS(catalog, jobs)[i].nprocs;
-    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, processes); i++) {
-        const struct lk_processes_row *process = &LK_CATALOG_ROWS(catalog, processes)[i];
+    LK_EACH_ROW(catalog, jobs, job)
+        expected += job->ranking != LEKHA_RANKED_BY_START ? job->nprocs : 0;
+    LK_EACH_ROW(catalog, processes, process) {
         const struct lk_jobs_row *job = lk_catalog_job(catalog, process->job);
         is_running |= process->ending == LEKHA_ENDING_RUNNING;
         if (job && job->ranking != LEKHA_RANKED_BY_START && process->rank >= 0)
@@ -145,7 +143,7 @@ static char *queued_path(const struct delivery *delivery, const struct dirent *e
     return path;
 }
 
-static enum lekha_status add_to_merge(struct delivery *delivery, struct pass *pass, struct lekha_log *log)
+static enum lekha_status add_to_merge(struct delivery *delivery, struct joining_pass *pass, struct lekha_log *log)
 {
     bool is_first = !pass->merged;
     lk_log_lock_start_heartbeat(&delivery->lock);
@@ -169,7 +167,7 @@ static bool accept_piece(struct lk_provenance *joined, const struct lekha_log *l
 }
 
 /* A piece that is left in the queue is not lost: its packer goes on waiting, and gets the lock itself. */
-static enum lekha_status merge_queue(struct delivery *delivery, struct pass *pass)
+static enum lekha_status merge_queue(struct delivery *delivery, struct joining_pass *pass)
 {
     char path[LK_LOCK_PATH_SIZE];
     uint64_t id = delivery->header->run;
@@ -196,7 +194,7 @@ static enum lekha_status merge_queue(struct delivery *delivery, struct pass *pas
     return status;
 }
 
-static void confirm_queue(const struct delivery *delivery, const struct pass *pass)
+static void confirm_queue(const struct delivery *delivery, const struct joining_pass *pass)
 {
     char queued[LK_LOCK_PATH_SIZE], joined[LK_LOCK_PATH_SIZE];
     for (int i = 0; i < pass->queue_length; i++) {
@@ -207,7 +205,7 @@ static void confirm_queue(const struct delivery *delivery, const struct pass *pa
     }
 }
 
-static enum lekha_status commit(struct delivery *delivery, struct pass *pass, struct lekha_log *log,
+static enum lekha_status commit(struct delivery *delivery, struct joining_pass *pass, struct lekha_log *log,
                                 enum file_kind kind)
 {
     char draft[LK_LOCK_PATH_SIZE], sidecar[LK_DESTINATION_PATH_SIZE + 32];
@@ -226,7 +224,7 @@ static enum lekha_status commit(struct delivery *delivery, struct pass *pass, st
 }
 
 /* A merge always leaves a sidecar until its pieces are confirmed, since a kill before that has them added again. */
-static enum lekha_status write_log(struct delivery *delivery, struct pass *pass, struct lekha_log *log)
+static enum lekha_status write_log(struct delivery *delivery, struct joining_pass *pass, struct lekha_log *log)
 {
     char sidecar[LK_DESTINATION_PATH_SIZE + 32];
     bool is_darshan = lk_saves_as_darshan(delivery->requested), keeps_sidecar = needs_sidecar(delivery, log);
@@ -256,7 +254,7 @@ static void tell_of_other_name(const struct delivery *delivery, const struct lk_
 /* Call it with the lock held. `*must_repeat` is set if the failure only means that another packer came between. */
 static enum lekha_status run_pass(struct delivery *delivery, bool *must_repeat)
 {
-    struct pass pass = {0};
+    struct joining_pass pass = {0};
     struct lk_destination *destination = &pass.destination;
     struct lk_error *error = &delivery->piece->error;
     if (delivery->piece->size > LARGE_PIECE_SIZE)
@@ -348,8 +346,8 @@ static enum lekha_status deliver_to_file(struct delivery *delivery, bool exists)
     enum lekha_status status = LEKHA_OK;
     bool is_done = false;
     /* The sidecar of a log that the user has removed would be taken for the new log's, so it must go too. */
-    bool has_sidecar = lk_saves_as_darshan(delivery->requested) &&
-                       access(lk_native_sidecar_path(delivery->path, sidecar), F_OK) == 0;
+    bool has_sidecar =
+        lk_saves_as_darshan(delivery->requested) && access(lk_native_sidecar_path(delivery->path, sidecar), F_OK) == 0;
     if (!exists && !has_sidecar && !needs_sidecar(delivery, delivery->piece))
         status = link_first_piece(delivery, staged, &is_done);
     if (status == LEKHA_OK && !is_done)

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-struct search {
+struct name_search {
     const char *requested;
     const struct lk_provenance *piece;
     const struct lk_spool_header *header;
@@ -40,7 +40,7 @@ char *lk_native_sidecar_path(const char *log_path, char path[LK_DESTINATION_PATH
 }
 
 /* The other names have a tag before the suffix. Every node of a run derives the same ones. */
-static void name_alternative(const struct search *search, int number, char path[LK_DESTINATION_PATH_SIZE])
+static void name_alternative(const struct name_search *search, int number, char path[LK_DESTINATION_PATH_SIZE])
 {
     const char *requested = search->requested;
     const char *suffix = strrchr(basename(requested), '.') ?: requested + strlen(requested);
@@ -66,7 +66,7 @@ static enum lekha_status try_to_open(const struct lk_reader *reader, const char 
     return status;
 }
 
-static enum lekha_status describe(const struct search *search, struct occupant *occupant)
+static enum lekha_status describe(const struct name_search *search, struct occupant *occupant)
 {
     struct lk_provenance found = {0};
     lk_provenance_add(&found, occupant->log, search->header->run);
@@ -80,7 +80,7 @@ static enum lekha_status describe(const struct search *search, struct occupant *
     return found.is_out_of_memory ? lk_no_memory(search->error) : LEKHA_OK;
 }
 
-static enum lekha_status read_darshan_log(const struct search *search, struct occupant *occupant)
+static enum lekha_status read_darshan_log(const struct name_search *search, struct occupant *occupant)
 {
     char path[LK_DESTINATION_PATH_SIZE + 32];
     struct stat status;
@@ -103,7 +103,7 @@ static enum lekha_status read_darshan_log(const struct search *search, struct oc
     return result;
 }
 
-static enum lekha_status examine(const struct search *search, int number, struct occupant *occupant)
+static enum lekha_status examine(const struct name_search *search, int number, struct occupant *occupant)
 {
     struct stat status;
     *occupant = (struct occupant){.kind = NOTHING, .relation = LK_OTHER_RUN};
@@ -121,14 +121,14 @@ static enum lekha_status examine(const struct search *search, int number, struct
     return result ?: occupant->log ? describe(search, occupant) : read_darshan_log(search, occupant);
 }
 
-static int64_t start_of_run(const struct search *search)
+static int64_t start_of_run(const struct name_search *search)
 {
     int64_t inherited = search->header->delivery.run_start_ns;
     return inherited ? MIN(inherited, search->piece->start_ns) : search->piece->start_ns;
 }
 
 /* Returns why the file at the requested name must stay, or NULL if this run's log may replace it. */
-static const char *reason_to_keep(const struct search *search, const struct occupant *occupant)
+static const char *reason_to_keep(const struct name_search *search, const struct occupant *occupant)
 {
     const struct lk_spool_header *header = search->header;
     if (header->flags & LK_SPOOL_KEEP_OLD_LOG)
@@ -160,7 +160,7 @@ enum lekha_status lk_destination_choose(struct lk_destination *destination, cons
                                         const struct lk_provenance *piece, const struct lk_spool_header *header,
                                         struct lk_error *error)
 {
-    const struct search search = {requested, piece, header, error};
+    const struct name_search search = {requested, piece, header, error};
     struct occupant occupant;
     const char *reason = NULL;
     int64_t start = start_of_run(&search), not_before = 0;

@@ -5,7 +5,6 @@
 #include "job/claim.h"
 #include "job/executable.h"
 #include "launch/forwarding.h"
-#include "launch/sampler.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -33,4 +33,10 @@ enum lekha_status lk_launcher_run(struct lk_launcher *launcher, char *const *com
 /* Has the log written. If processes of the run go on, the last of them writes it again. */
 void lk_launcher_finish(struct lk_launcher *launcher, lk_pack_listener *listener);
 
+/*
+ * brief.c: the three lines with which lekha-run ends on a terminal. It runs the lekha-report beside this program,
+ * unprofiled, with its output on standard error, so that lekha-run stays small. Returns false if it could not.
+ */
+bool lk_show_brief(const char *log_path);
+
 #endif

@@ -32,4 +32,19 @@ int lk_launcher_image_reap(struct lk_launcher_image *image);
 /* Leaves the run and has the log written. If processes of the run go on, the last of them writes it again. */
 void lk_launcher_image_finish(struct lk_launcher_image *image, lk_pack_listener *listener);
 
+/*
+ * With a frame interval, the launcher samples the memory use of the command's processes. This gives frames to those
+ * that make no recorded call. It starts as {.image, .command}.
+ */
+struct lk_sampler {
+    struct lk_launcher_image *image;
+    pid_t command;
+    uint64_t intervals; /* Those since the run began that have been dealt with. */
+    uint64_t extents;
+    struct lk_spool_extent *extent;
+};
+
+/* Takes samples if they are due. Returns the nanoseconds until the next are, or UINT64_MAX if none ever will be. */
+uint64_t lk_sampler_poll(struct lk_sampler *sampler);
+
 #endif

@@ -209,8 +209,7 @@ int lk_log_lock_try(struct lk_log_lock *lock)
     int error = lock->has_bid ? 0 : make_bid(lock);
     if (error)
         return error;
-    /* Waiting processes only read, since renaming a folder is among the dearest operations of a parallel file system.
-     */
+    /* Waiting processes only read, since renaming a folder is very slow on a parallel file system. */
     if (!free_if_abandoned(lock, path_in(lock, "lock", "", "", path)))
         return EWOULDBLOCK;
     error = rename(lk_log_lock_own_file(lock, ".bid", bid), path) ? errno : 0;

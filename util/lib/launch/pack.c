@@ -27,12 +27,10 @@ static void pass_on_notices(const struct lekha_log *spool, lk_pack_listener *lis
 {
     for (size_t i = 0; lekha_damage(spool, i); i++)
         listener(NULL, lekha_damage(spool, i));
-    for (size_t i = 0; i < LK_CATALOG_COUNT(&spool->catalog, notices); i++)
-        listener(LK_CATALOG_ROWS(&spool->catalog, notices)[i].kind, LK_CATALOG_ROWS(&spool->catalog, notices)[i].text);
-    for (size_t i = 0; i < LK_ITEM_COUNT(spool->remarks, char *); i++) {
-        const char *remark = LK_ITEMS(spool->remarks, char *)[i];
-        listener("remark", remark ? lk_log_without_path(spool, remark) : "out of memory");
-    }
+    LK_EACH_ROW(&spool->catalog, notices, notice)
+        listener(notice->kind, notice->text);
+    LK_EACH(typeof(const char *), remark, spool->remarks)
+        listener("remark", lk_log_without_path(spool, *remark));
 }
 
 /* A run that could no longer reach this spool went on in a copy, and could not remove this one. */

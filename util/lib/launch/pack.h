@@ -3,8 +3,7 @@
 #define LK_LAUNCH_PACK_H
 
 #include "base/compress.h"
-#include "format/spool.h"
-#include "model/log.h"
+#include "formats/spool/spool.h"
 
 /* Takes what the user should hear: a failure, or a notice of the log. `kind` is the notice's, or NULL. */
 typedef void lk_pack_listener(const char *kind, const char *text);
@@ -16,8 +15,7 @@ typedef void lk_pack_listener(const char *kind, const char *text);
  */
 enum lekha_status lk_pack(const char *spool_path, lk_pack_listener *listener);
 
-/* Writes the log as the run stands, and leaves the spool. The caller must be a member, so that no packer overtakes it.
- */
+/* Writes the log as the run stands, and leaves the spool. The caller must be a member, so no packer can overtake it. */
 enum lekha_status lk_pack_snapshot(const char *spool_path, lk_pack_listener *listener);
 
 /*
@@ -31,5 +29,23 @@ enum lekha_status lk_deliver(struct lekha_log *piece, const struct lk_spool_head
 void lk_deliver_nothing(const struct lk_spool_header *header, lk_pack_listener *listener);
 
 enum lk_codec lk_pack_codec(const struct lk_spool_header *header);
+
+/* parts.c: the steps that lekha-pack takes for an MPI launch. docs/mpi-io.md gives their order. */
+
+/*
+ * Writes a file header and the chunks of the launch's ranks on this node to `path`, and stores a digest of
+ * them in the spool's header. The first part also describes the job. Fails if no rank here is recorded.
+ */
+enum lekha_status lk_part_write(const char *spool_path, const struct lk_part_plan *plan, bool is_first,
+                                const char *path);
+
+/* Completes the file that holds all nodes' parts, and delivers it to the log. Removes the file. */
+enum lekha_status lk_parts_seal(const char *spool_path, const char *path, lk_pack_listener *listener);
+
+/*
+ * Leaves a process behind that packs the spool if its members are all killed. It keeps standard error open until
+ * shortly after `rank_pid` ends, so that a launcher which waits for that also waits for the log.
+ */
+enum lekha_status lk_pack_after_ranks(const char *spool_path, int rank_pid, lk_pack_listener *listener);
 
 #endif

@@ -1,4 +1,4 @@
-#include "launch/parts.h"
+#include "launch/pack.h"
 
 #include "base/compat.h"
 #include "base/system.h"

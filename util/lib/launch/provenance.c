@@ -16,12 +16,6 @@
 #define BOUNDARY_KEY "lekha_not_before"
 #define JOB_NAME_KEY "scheduler_job_id"
 
-static bool add_entry(struct lekha_log *log, size_t job_index, const char *key, const char *value)
-{
-    int64_t job = LK_CATALOG_ROWS(&log->catalog, jobs)[job_index].job;
-    return lk_catalog_add(&log->catalog, LK_TABLE(metadata), &(struct lk_metadata_row){job, -1, -1, key, value});
-}
-
 static int compare_ranks(const void *left, const void *right)
 {
     return LK_COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
@@ -45,7 +39,7 @@ static bool record_roots(struct lekha_log *piece, const struct lk_spool_delivery
         if (last > first)
             at += sprintf(at, "-%" PRIu32, ranks[last]);
     }
-    return add_entry(piece, 0, ROOTS_KEY, text);
+    return lk_catalog_add_metadata(&piece->catalog, LK_CATALOG_ROWS(&piece->catalog, jobs)->job, ROOTS_KEY, text);
 }
 
 bool lk_provenance_record(struct lekha_log *piece, const struct lk_spool_header *header)
@@ -53,17 +47,17 @@ bool lk_provenance_record(struct lekha_log *piece, const struct lk_spool_header 
     const struct lk_spool_delivery *delivery = &header->delivery;
     char name[sizeof delivery->job_name + 1];
     snprintf(name, sizeof name, "%.*s", (int)sizeof delivery->job_name, delivery->job_name);
-    for (size_t job = 0; *name && job < LK_CATALOG_COUNT(&piece->catalog, jobs); job++)
-        if (!add_entry(piece, job, JOB_NAME_KEY, name))
-            return false;
-    return !(delivery->flags & LK_DELIVERY_ID_MAY_REPEAT) || record_roots(piece, delivery);
+    LK_EACH_ROW(&piece->catalog, jobs, job)
+        if (*name)
+            lk_catalog_add_metadata(&piece->catalog, job->job, JOB_NAME_KEY, name);
+    return delivery->flags & LK_DELIVERY_ID_MAY_REPEAT ? record_roots(piece, delivery) : !piece->catalog.failed;
 }
 
 bool lk_provenance_record_boundary(struct lekha_log *log, int64_t not_before_ns)
 {
     char text[24];
     snprintf(text, sizeof text, "%" PRId64, not_before_ns);
-    return add_entry(log, 0, BOUNDARY_KEY, text);
+    return lk_catalog_add_metadata(&log->catalog, LK_CATALOG_ROWS(&log->catalog, jobs)->job, BOUNDARY_KEY, text);
 }
 
 static void add_key(struct lk_provenance *provenance, struct lk_index *set, uint64_t key)
@@ -91,14 +85,12 @@ static int64_t nanoseconds(int64_t seconds, int64_t fraction)
 
 void lk_provenance_add(struct lk_provenance *provenance, const struct lekha_log *log, uint64_t id)
 {
-    for (size_t i = 0; i < LK_CATALOG_COUNT(&log->catalog, jobs); i++) {
-        const struct lk_jobs_row *job = &LK_CATALOG_ROWS(&log->catalog, jobs)[i];
+    LK_EACH_ROW(&log->catalog, jobs, job) {
         int64_t start = nanoseconds(job->start_sec, job->start_nsec);
         provenance->start_ns = provenance->start_ns ? MIN(provenance->start_ns, start) : start;
         provenance->end_ns = MAX(provenance->end_ns, MAX(start, nanoseconds(job->end_sec, job->end_nsec)));
     }
-    for (size_t i = 0; i < LK_CATALOG_COUNT(&log->catalog, metadata); i++) {
-        const struct lk_metadata_row *row = &LK_CATALOG_ROWS(&log->catalog, metadata)[i];
+    LK_EACH_ROW(&log->catalog, metadata, row) {
         if (!row->key || !row->value)
             continue;
         if (strcmp(row->key, RUN_KEY) == 0)

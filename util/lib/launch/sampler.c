@@ -1,4 +1,4 @@
-#include "launch/sampler.h"
+#include "launch/launcher_image.h"
 
 #include "base/clock.h"
 #include "base/map.h"

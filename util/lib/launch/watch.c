@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct search {
+struct watch_search {
     const char *log_path; /* Resolved; NULL if any spool will do. */
     int fd;
     bool skips_annexes, is_ambiguous;
@@ -30,7 +30,7 @@ static bool resolve(const char *path, char resolved[2 * PATH_MAX])
     return true;
 }
 
-static bool is_wanted(const struct search *search, int fd)
+static bool is_wanted(const struct watch_search *search, int fd)
 {
     struct lk_spool_header header;
     char log_path[2 * PATH_MAX];
@@ -44,7 +44,7 @@ static bool is_wanted(const struct search *search, int fd)
            (lk_watch_is_running(fd) && resolve(header.log_path, log_path) && strcmp(log_path, search->log_path) == 0);
 }
 
-static void try_file(struct search *search, int folder, const char *name)
+static void try_file(struct watch_search *search, int folder, const char *name)
 {
     struct stat status;
     int fd = fstatat(folder, name, &status, 0) == 0 && S_ISREG(status.st_mode)
@@ -60,7 +60,7 @@ static void try_file(struct search *search, int folder, const char *name)
         close(fd);
 }
 
-static void try_folder(struct search *search, const char *path)
+static void try_folder(struct watch_search *search, const char *path)
 {
     DIR *folder = path && search->fd < 0 ? opendir(path) : NULL;
     for (const struct dirent *entry; folder && (entry = readdir(folder));)
@@ -74,7 +74,7 @@ enum lekha_status lk_watch_find(const char *path, int *fd, struct lk_error *erro
 {
     static struct lk_settings settings;
     char log_path[2 * PATH_MAX];
-    struct search search = {.fd = -1};
+    struct watch_search search = {.fd = -1};
     try_file(&search, AT_FDCWD, path);
     search.skips_annexes = true;
     try_folder(&search, path);
@@ -100,8 +100,5 @@ bool lk_watch_is_running(int fd)
 
 enum lekha_status lk_watch_open(int fd, const char *path, struct lekha_log **log)
 {
-    if (!(*log = lk_log_new(path, fcntl(fd, F_DUPFD_CLOEXEC, 0))))
-        return LEKHA_NO_MEMORY;
-    (*log)->reader = &lk_spool_reader;
-    return lk_log_inspect(*log) ?: lk_spool_reader.open(*log);
+    return lk_log_open_fd(&lk_spool_reader, path, fcntl(fd, F_DUPFD_CLOEXEC, 0), log);
 }

@@ -68,12 +68,6 @@ void lk_batch_keep(struct lekha_batch *batch, const bool *keep);
 void lk_batch_fill(struct lekha_batch *batch, int column, size_t first, size_t count, union lk_cell value);
 void lk_batch_fill_absent(struct lekha_batch *batch, int column, size_t first, size_t count);
 
-static inline void lk_batch_set(struct lekha_batch *batch, int column, size_t row, union lk_cell value)
-{
-    batch->columns[column].cells[row] = value;
-    batch->columns[column].absent[row] = false;
-}
-
 /* Makes every field of a row struct absent. */
 void lk_row_clear(const struct lekha_table *table, void *row);
 

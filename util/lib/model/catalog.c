@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 static size_t row_size(const struct lekha_table *table)
 {
@@ -35,8 +36,8 @@ static ssize_t place_row(struct lk_catalog *catalog, const struct lekha_table *t
 bool lk_catalog_add(struct lk_catalog *catalog, const struct lekha_table *table, const void *row)
 {
     struct lk_buffer *rows = &catalog->rows[lk_table_index(table)];
-    ssize_t place = lk_buffer_room(rows, row_size(table)) ? place_row(catalog, table, row) : -1;
-    if (place < 0)
+    ssize_t place = !catalog->failed && lk_buffer_room(rows, row_size(table)) ? place_row(catalog, table, row) : -1;
+    if ((catalog->failed = place < 0))
         return false;
     if ((size_t)place == lk_catalog_count(catalog, table)) {
         rows->size += row_size(table);
@@ -46,25 +47,27 @@ bool lk_catalog_add(struct lk_catalog *catalog, const struct lekha_table *table,
             return true;
     }
     union lk_cell *fields = memcpy(rows->bytes + (size_t)place * row_size(table), row, row_size(table));
-    bool copied = true;
     for (int c = 0; c < table->column_count; c++) {
         if (table->columns[c].type == LEKHA_TEXT && fields[c].text) {
             fields[c].text = lk_arena_text(&catalog->texts, fields[c].text, strlen(fields[c].text));
-            copied &= fields[c].text != NULL;
+            catalog->failed |= !fields[c].text;
         }
     }
-    return copied;
+    return !catalog->failed;
 }
 
-bool lk_catalog_add_batch(struct lk_catalog *catalog, const struct lekha_batch *batch)
+void lk_catalog_add_batch(struct lk_catalog *catalog, const struct lekha_batch *batch)
 {
     union lk_cell row[batch->table->column_count];
     for (size_t r = 0; r < batch->rows; r++) {
         lk_batch_get_row(batch, r, row);
-        if (!lk_catalog_add(catalog, batch->table, row))
-            return false;
+        lk_catalog_add(catalog, batch->table, row);
     }
-    return true;
+}
+
+bool lk_catalog_add_metadata(struct lk_catalog *catalog, int64_t job, const char *key, const char *value)
+{
+    return lk_catalog_add(catalog, LK_TABLE(metadata), &(struct lk_metadata_row){job, -1, -1, key, value});
 }
 
 bool lk_catalog_add_name(struct lk_catalog *catalog, uint64_t id, const char *name)
@@ -75,16 +78,36 @@ bool lk_catalog_add_name(struct lk_catalog *catalog, uint64_t id, const char *na
 bool lk_catalog_notice(struct lk_catalog *catalog, int64_t job, int64_t process, const char *kind, const char *format,
                        ...)
 {
-    char *text;
+    char *text = NULL;
     va_list arguments;
     va_start(arguments, format);
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    if (length < 0)
-        return false;
-    bool added = lk_catalog_add(catalog, LK_TABLE(notices), &(struct lk_notices_row){job, process, kind, text});
+    catalog->failed |= length < 0;
+    lk_catalog_add(catalog, LK_TABLE(notices), &(struct lk_notices_row){job, process, kind, text});
     free(text);
-    return added;
+    return !catalog->failed;
+}
+
+int lk_notice_rank(const char *kind)
+{
+    /* Lost data, then what is partial or unseen, then remarks on figures that are whole. "" is any other kind. */
+    static const char *const gravest_first[] = {
+        "damaged",    "lost",   "omitted",  "orphaned", "unprofiled", "dropped",    "incomplete",
+        "impossible", "folded", "disabled", "unseen",   "unfinished", "excluded",   "",
+        "clock",      "adios",  "overlap",  "helpers",  "estimated",  "annotation", "symbols"};
+    int unlisted = 0;
+    for (int rank = 0; rank < (int)LK_COUNT_OF(gravest_first); rank++) {
+        if (strcmp(gravest_first[rank], kind) == 0)
+            return rank;
+        unlisted = *gravest_first[rank] ? unlisted : rank;
+    }
+    return unlisted;
+}
+
+int lk_loss_rank(const char *kind)
+{
+    return MIN(lk_notice_rank(kind), lk_notice_rank(""));
 }
 
 const struct lk_jobs_row *lk_catalog_job(const struct lk_catalog *catalog, int64_t job)

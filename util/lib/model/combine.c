@@ -1,8 +1,5 @@
 #include "model/combine.h"
 
-#include "base/map.h"
-#include "format/hash.h"
-
 #include <string.h>
 
 static bool in_list(const struct lk_column_schema *column, unsigned list)
@@ -156,11 +153,8 @@ uint64_t lk_row_key(const struct lekha_table *table, const void *row)
 {
     const union lk_cell *fields = row;
     uint64_t key = 0;
-    for (int c = 0; c < table->column_count; c++) {
-        if (table->columns[c].rule != LK_KEY)
-            continue;
-        bool is_text = table->columns[c].type == LEKHA_TEXT && fields[c].text;
-        key = lk_key_pair(key, is_text ? lk_name_id(fields[c].text) : fields[c].u);
-    }
+    for (int c = 0; c < table->column_count; c++)
+        if (table->columns[c].rule == LK_KEY)
+            key = lk_key_cell(key, &table->columns[c], fields[c]);
     return key;
 }

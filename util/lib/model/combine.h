@@ -2,6 +2,8 @@
 #ifndef LK_MODEL_COMBINE_H
 #define LK_MODEL_COMBINE_H
 
+#include "base/map.h"
+#include "format/hash.h"
 #include "model/batch.h"
 
 enum { LK_TOP_PLACES = 4, LK_TOP_LISTS = 2, LK_TOP_WORDS = 11 };
@@ -21,6 +23,17 @@ void lk_combine(const struct lekha_table *table, void *total, const void *row);
 
 /* The same, but leaves the top-four lists alone. Returns a bit for each list that the table has. */
 unsigned lk_combine_but_top(const struct lekha_table *table, void *total, const void *row);
+
+/* These extend a hash by a text, which may be NULL, or by a field of a row struct. */
+static inline uint64_t lk_key_text(uint64_t key, const char *text)
+{
+    return lk_key_pair(key, text ? lk_name_id(text) : 0);
+}
+
+static inline uint64_t lk_key_cell(uint64_t key, const struct lk_column_schema *column, union lk_cell cell)
+{
+    return column->type == LEKHA_TEXT ? lk_key_text(key, cell.text) : lk_key_pair(key, cell.u);
+}
 
 /* A hash of a row struct's KEY columns. */
 uint64_t lk_row_key(const struct lekha_table *table, const void *row);

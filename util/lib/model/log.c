@@ -46,16 +46,20 @@ enum lekha_status lk_log_inspect(struct lekha_log *log)
     return lk_read_at(log, 0, log->head, MIN(log->size, sizeof log->head));
 }
 
-enum lekha_status lk_log_open_as(const struct lk_reader *reader, const char *path, struct lekha_log **out)
+enum lekha_status lk_log_open_as(const struct lk_reader *reader, const char *path, struct lekha_log **log)
 {
-    struct lekha_log *log = *out = lk_log_new(path, -1);
+    return lk_log_open_fd(reader, path, -1, log);
+}
+
+enum lekha_status lk_log_open_fd(const struct lk_reader *reader, const char *name, int fd, struct lekha_log **out)
+{
+    struct lekha_log *log = *out = lk_log_new(name, fd);
     enum lekha_status status = log ? lk_log_inspect(log) : LEKHA_NO_MEMORY;
     if (status != LEKHA_OK)
         return status;
-    if (!reader->claims(log))
-        return lk_fail(&log->error, LEKHA_NOT_A_LOG, "not a log of the expected kind");
     log->reader = reader;
-    return reader->open(log);
+    return reader->claims(log) ? reader->open(log)
+                               : lk_fail(&log->error, LEKHA_NOT_A_LOG, "not a log of the expected kind");
 }
 
 void lk_log_hold(struct lekha_log *log)
@@ -84,26 +88,21 @@ enum lekha_status lk_read_at(struct lekha_log *log, uint64_t at, void *bytes, si
     return LEKHA_OK;
 }
 
-void lk_log_add_line(const struct lekha_log *log, struct lk_buffer *lines, const char *text)
+void lk_log_add_line(struct lekha_log *log, struct lk_buffer *lines, const char *text)
 {
     size_t count = LK_ITEM_COUNT(*lines, char *);
     if (count > MAX_LINES)
         return;
-    for (size_t i = 0; text && i < count; i++) {
-        const char *earlier = LK_ITEMS(*lines, char *)[i];
-        if (earlier && strcmp(earlier, text) == 0)
+    LK_EACH(typeof(const char *), earlier, *lines)
+        if (strcmp(*earlier, text) == 0)
             return;
-    }
-    char *line = NULL;
-    if (count < MAX_LINES && text)
-        line = strdup(text);
-    else if (text && asprintf(&line, "%s: and more that is not listed", log->path) < 0)
-        line = NULL;
-    if (!lk_buffer_add(lines, &line, sizeof line))
-        free(line);
+    const char *line = count < MAX_LINES ? lk_arena_text(&log->lines, text, strlen(text))
+                                         : lk_arena_format(&log->lines, "%s: and more that is not listed", log->path);
+    line = line ?: "something is wrong, and no memory is left to say what";
+    lk_buffer_add(lines, &line, sizeof line);
 }
 
-static void add_line(const struct lekha_log *log, struct lk_buffer *lines, const char *format, va_list arguments)
+static void add_line(struct lekha_log *log, struct lk_buffer *lines, const char *format, va_list arguments)
 {
     char text[PATH_MAX + sizeof log->error.message];
     int used = snprintf(text, sizeof text, "%.*s: ", PATH_MAX, log->path);
@@ -143,14 +142,7 @@ void lk_log_remark(struct lekha_log *log, const char *format, ...)
 
 void lk_log_drop_lines(struct lk_buffer *lines, size_t kept)
 {
-    for (; LK_ITEM_COUNT(*lines, char *) > kept; lines->size -= sizeof(char *))
-        free(LK_ITEMS(*lines, char *)[LK_ITEM_COUNT(*lines, char *) - 1]);
-}
-
-static void free_lines(struct lk_buffer *lines)
-{
-    lk_log_drop_lines(lines, 0);
-    lk_buffer_free(lines);
+    lines->size = MIN(lines->size, kept * sizeof(char *));
 }
 
 void lekha_close(struct lekha_log *log)
@@ -162,8 +154,9 @@ void lekha_close(struct lekha_log *log)
     if (log->fd >= 0)
         close(log->fd);
     lk_catalog_free(&log->catalog);
-    free_lines(&log->damage);
-    free_lines(&log->remarks);
+    lk_buffer_free(&log->damage);
+    lk_buffer_free(&log->remarks);
+    lk_arena_free(&log->lines);
     free(log->held);
     free(log->path);
     free(log);
@@ -176,9 +169,7 @@ const char *lekha_message(const struct lekha_log *log)
 
 const char *lekha_damage(const struct lekha_log *log, size_t index)
 {
-    if (index >= LK_ITEM_COUNT(log->damage, char *))
-        return NULL;
-    return LK_ITEMS(log->damage, char *)[index] ?: "damaged, and no memory is left to say where";
+    return index < LK_ITEM_COUNT(log->damage, char *) ? LK_ITEMS(log->damage, char *)[index] : NULL;
 }
 
 const char *lekha_name(const struct lekha_log *log, uint64_t id)

@@ -5,6 +5,14 @@
 #include "base/error.h"
 #include "model/catalog.h"
 
+/* How far a log may expand: a fixed part plus a multiple of its stored size. docs/limits.md states these. */
+enum {
+    LK_UNPACKED_FIXED = 64 << 20, /* A region of a Darshan log. */
+    LK_UNPACKED_MULTIPLE = 10000,
+    LK_CATALOG_FIXED = 256 << 20, /* What opening a native log decodes: payloads, and 8 bytes for each field. */
+    LK_CATALOG_MULTIPLE = 2000,
+};
+
 struct lekha_scan {
     struct lekha_log *log;
     struct lekha_batch batch;
@@ -67,7 +75,8 @@ struct lekha_log {
     struct lk_storage storage;
     uint64_t ticks_per_second; /* The resolution of event times; 0 if they lie on no grid. */
 
-    struct lk_buffer damage, remarks; /* char * each. */
+    struct lk_buffer damage, remarks; /* const char * each. */
+    struct lk_arena lines;            /* Their text. */
     bool is_anonymous;                /* Those lines may reveal hidden names, so no writer stores them. */
     struct lk_error error;
 };
@@ -80,6 +89,15 @@ enum lekha_status lk_log_inspect(struct lekha_log *log);
 
 /* Opens a log that one known reader must claim. Unlike lekha_open, it links no other reader. */
 enum lekha_status lk_log_open_as(const struct lk_reader *reader, const char *path, struct lekha_log **log);
+
+/* The same for an open file, which the log then owns. Messages call it `name`. */
+enum lekha_status lk_log_open_fd(const struct lk_reader *reader, const char *name, int fd, struct lekha_log **log);
+
+/* LEKHA_NO_MEMORY, with its message, if the catalog lacks something for that reason; else LEKHA_OK. */
+static inline enum lekha_status lk_log_check_catalog(struct lekha_log *log)
+{
+    return log->catalog.failed ? lk_no_memory(&log->error) : LEKHA_OK;
+}
 
 /* Keeps a small file in memory if it can, so that lk_read_at needs no more system calls. */
 void lk_log_hold(struct lekha_log *log);
@@ -94,9 +112,9 @@ void lk_log_damage(struct lekha_log *log, const char *format, ...) __attribute__
 void lk_log_remark(struct lekha_log *log, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Adds a line that names its file already to log->damage or log->remarks. */
-void lk_log_add_line(const struct lekha_log *log, struct lk_buffer *lines, const char *text);
+void lk_log_add_line(struct lekha_log *log, struct lk_buffer *lines, const char *text);
 
-/* Frees the lines of log->damage or log->remarks that follow the first `kept`. */
+/* Forgets the lines of log->damage or log->remarks that follow the first `kept`. */
 void lk_log_drop_lines(struct lk_buffer *lines, size_t kept);
 
 /* Adds all damage and remarks of another log. */

@@ -1,6 +1,6 @@
 /*
  * A log binned for drawing, in memory that follows neither its events nor its ranks. Each table is read once.
- * All jobs share one axis of time and one of ranks, placed as query/views/flatten.h says. Names point into the catalog.
+ * All jobs share one axis of time and one of ranks, placed as query/views.h says. Names point into the catalog.
  */
 #ifndef LK_REPORT_CHARTS_H
 #define LK_REPORT_CHARTS_H

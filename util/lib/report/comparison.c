@@ -33,13 +33,14 @@ static const char *component_name(const struct lk_comparison *comparison, enum l
     return summaries[are_lone ? LK_AFTER : version].components[number].name;
 }
 
-double lk_growth(const struct lk_change *change, enum lk_metric metric)
+double lk_growth(const struct lk_difference *change, enum lk_metric metric)
 {
     double before = change->values[LK_BEFORE][metric], after = change->values[LK_AFTER][metric];
     return before < 0 || after < 0 || fabs(after - before) < CLOCK_RESOLUTION ? 0 : after - before;
 }
 
-static void set_component(struct lk_change *change, enum lk_version version, const struct lk_component_summary *from)
+static void set_component(struct lk_difference *change, enum lk_version version,
+                          const struct lk_component_summary *from)
 {
     const double values[LK_METRICS] = {from->run_time,           from->io_time, from->mpi_time, from->bytes[LEKHA_READ],
                                        from->bytes[LEKHA_WRITE], LK_UNKNOWN,    LK_UNKNOWN};
@@ -47,7 +48,7 @@ static void set_component(struct lk_change *change, enum lk_version version, con
     memcpy(change->values[version], values, sizeof values);
 }
 
-static void add_calls(struct lk_change *change, enum lk_version version, const struct lk_item *file)
+static void add_calls(struct lk_difference *change, enum lk_version version, const struct lk_item *file)
 {
     lk_add_known(&change->values[version][LK_METRIC_CALLS], file->calls);
     lk_add_known(&change->values[version][LK_METRIC_METADATA_CALLS], file->metadata_calls);
@@ -61,7 +62,7 @@ static void pair_components(struct lk_comparison *comparison)
         set_component(&comparison->total, version, &summary->total);
         for (size_t i = 0; i < summary->component_count; i++) {
             const char *name = component_name(comparison, version, i);
-            struct lk_change *change = entry_of(comparison, &pairs, lk_name_id(name), sizeof *change);
+            struct lk_difference *change = entry_of(comparison, &pairs, lk_name_id(name), sizeof *change);
             if (change) {
                 change->component = name;
                 set_component(change, version, &summary->components[i]);
@@ -69,7 +70,7 @@ static void pair_components(struct lk_comparison *comparison)
         }
         LK_EACH(const struct lk_item, file, summary->items[LK_FILES]) {
             const char *name = component_name(comparison, version, file->component);
-            struct lk_change *change = entry_of(comparison, &pairs, lk_name_id(name), sizeof *change);
+            struct lk_difference *change = entry_of(comparison, &pairs, lk_name_id(name), sizeof *change);
             if (change)
                 add_calls(change, version, file);
             add_calls(&comparison->total, version, file);
@@ -97,7 +98,7 @@ static uint64_t item_key(const struct lk_item *item, enum lk_item_kind kind, con
                        place ? lk_hash(place, (size_t)(end - place), 0) : 0);
 }
 
-static void add_item(struct lk_change *change, enum lk_version version, const struct lk_item *item)
+static void add_item(struct lk_difference *change, enum lk_version version, const struct lk_item *item)
 {
     const double values[LK_METRICS] = {
         item->seconds, LK_UNKNOWN,          LK_UNKNOWN, item->bytes[LEKHA_READ], item->bytes[LEKHA_WRITE],
@@ -114,8 +115,8 @@ static void add_item(struct lk_change *change, enum lk_version version, const st
 static void pair_by_last_name(struct lk_comparison *comparison, struct lk_buffer *files)
 {
     struct lk_map pairs = {0};
-    struct lk_change *changes = LK_ITEMS(*files, struct lk_change);
-    for (size_t i = 0; i < LK_ITEM_COUNT(*files, struct lk_change); i++) {
+    struct lk_difference *changes = LK_ITEMS(*files, struct lk_difference);
+    for (size_t i = 0; i < LK_ITEM_COUNT(*files, struct lk_difference); i++) {
         enum lk_version version = changes[i].names[LK_BEFORE] ? LK_BEFORE : LK_AFTER;
         if (changes[i].names[LK_BEFORE] && changes[i].names[LK_AFTER])
             continue;
@@ -129,10 +130,10 @@ static void pair_by_last_name(struct lk_comparison *comparison, struct lk_buffer
     LK_EACH(const struct same_names, found, pairs.items) {
         if (found->counts[LK_BEFORE] != 1 || found->counts[LK_AFTER] != 1)
             continue;
-        struct lk_change *before = &changes[found->places[LK_BEFORE]], *after = &changes[found->places[LK_AFTER]];
+        struct lk_difference *before = &changes[found->places[LK_BEFORE]], *after = &changes[found->places[LK_AFTER]];
         before->names[LK_AFTER] = after->names[LK_AFTER];
         memcpy(before->values[LK_AFTER], after->values[LK_AFTER], sizeof after->values[LK_AFTER]);
-        *after = (struct lk_change){0};
+        *after = (struct lk_difference){0};
     }
     lk_map_free(&pairs);
 }
@@ -142,7 +143,7 @@ static void keep_changed(struct lk_comparison *comparison, const struct lk_buffe
 {
     double totals[LK_VERSIONS][LK_METRICS] = {0};
     for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
-        LK_EACH(const struct lk_change, change, *changes)
+        LK_EACH(const struct lk_difference, change, *changes)
             for (int metric = 0; metric < LK_METRICS; metric++)
                 totals[version][metric] += lk_or_zero(change->values[version][metric]);
         double *total = totals[version], run_time = comparison->total.values[version][LK_METRIC_TIME];
@@ -150,7 +151,7 @@ static void keep_changed(struct lk_comparison *comparison, const struct lk_buffe
         total[LK_METRIC_READ] = total[LK_METRIC_WRITTEN] += total[LK_METRIC_READ];
         total[LK_METRIC_CALLS] = total[LK_METRIC_METADATA_CALLS] += total[LK_METRIC_CALLS];
     }
-    LK_EACH(struct lk_change, change, *changes) {
+    LK_EACH(struct lk_difference, change, *changes) {
         for (enum lk_metric metric = 0; metric < LK_METRICS; metric++)
             if (lk_growth(change, metric))
                 change->weight = fmax(change->weight, fabs(lk_growth(change, metric)) /
@@ -172,7 +173,7 @@ static void pair_items(struct lk_comparison *comparison, enum lk_item_kind kind)
         LK_EACH(const struct lk_item, item, summaries[version].items[kind]) {
             const char *component = component_name(comparison, version, item->component);
             const char *place = uses_places ? item->place : NULL;
-            struct lk_change *change = entry_of(
+            struct lk_difference *change = entry_of(
                 comparison, &pairs, lk_key_pair(lk_name_id(component), item_key(item, kind, place)), sizeof *change);
             if (!change)
                 break;
@@ -209,7 +210,7 @@ static void pair_findings(struct lk_comparison *comparison)
 
 static int heavier_first(const void *left, const void *right)
 {
-    const struct lk_change *a = left, *b = right;
+    const struct lk_difference *a = left, *b = right;
     return LK_COMPARE(b->weight, a->weight)
                ?: strcmp(a->names[LK_AFTER] ?: a->names[LK_BEFORE], b->names[LK_AFTER] ?: b->names[LK_BEFORE]);
 }
@@ -220,7 +221,7 @@ bool lk_compare(struct lk_comparison *comparison)
     for (enum lk_item_kind kind = 0; kind < LK_ITEM_KINDS; kind++)
         pair_items(comparison, kind);
     pair_findings(comparison);
-    LK_SORT(comparison->items, struct lk_change, heavier_first);
+    LK_SORT(comparison->items, struct lk_difference, heavier_first);
     return !comparison->items.failed;
 }
 

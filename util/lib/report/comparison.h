@@ -25,8 +25,10 @@ static inline bool lk_metric_is_time(enum lk_metric metric)
     return metric <= LK_METRIC_MPI_TIME;
 }
 
+#define lk_change lk_difference
+
 /* The total, a component or an item, on both sides. */
-struct lk_change {
+struct lk_difference {
     enum lk_item_kind kind;         /* Of an item. */
     const char *component;          /* NULL in the total. */
     const char *names[LK_VERSIONS]; /* NULL on a side that lacks it. */
@@ -45,9 +47,9 @@ struct lk_comparison {
     struct lk_summary summaries[LK_VERSIONS];
     struct lk_buffer findings[LK_VERSIONS];
 
-    struct lk_change total;
-    struct lk_buffer components;      /* struct lk_change: all of them. */
-    struct lk_buffer items;           /* struct lk_change: those that changed, by falling weight. */
+    struct lk_difference total;
+    struct lk_buffer components;      /* struct lk_difference: all of them. */
+    struct lk_buffer items;           /* struct lk_difference: those that changed, by falling weight. */
     struct lk_buffer finding_changes; /* struct lk_finding_change. */
     bool is_one_sided[LK_ITEM_KINDS]; /* Only one log has any such items, so they are not compared. */
 };
@@ -57,6 +59,6 @@ bool lk_compare(struct lk_comparison *comparison);
 void lk_comparison_free(struct lk_comparison *comparison);
 
 /* By how much a metric grew; 0 unless both sides record it, and for less than the clocks resolve. */
-double lk_growth(const struct lk_change *change, enum lk_metric metric);
+double lk_growth(const struct lk_difference *change, enum lk_metric metric);
 
 #endif

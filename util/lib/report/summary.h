@@ -34,12 +34,14 @@ struct lk_rank_load {
  * What the workflow summary shows, summed over all processes and threads. No time is in two classes; ADIOS's bytes are
  * I/O bytes too. These times, and those of a period, are microseconds, in which TAU's stay exact.
  */
-struct lk_activity {
+struct lk_activity_totals {
     double mpi_time, adios_time, io_time, other_time;
     double mpi_calls, collective_bytes, sent_bytes, received_bytes;
     double adios_steps, adios_bytes;
     double bytes_read, bytes_written;
 };
+
+#define lk_activity lk_activity_totals
 
 struct lk_period {
     int64_t start, end; /* Since 1970. */
@@ -58,7 +60,7 @@ struct lk_job_summary {
     int64_t first_rank;          /* In the workflow summary, ranks count on through the jobs of a component. */
     double run_time;
     struct lk_period period; /* With TAU's timers, that of `first_process`. */
-    struct lk_activity activity;
+    struct lk_activity_totals activity;
 
     bool has_io_time, has_bytes, has_mpi, has_timers; /* What was recorded at all. */
     bool is_estimate;                     /* Some records hold only a sum over the ranks, which was shared out. */
@@ -98,7 +100,7 @@ struct lk_component_summary {
     double run_time, io_time, mpi_time; /* The last two on each job's slowest rank. */
     double bytes[LK_DIRECTIONS];
     struct lk_period period; /* From the first start to the last end of its jobs. */
-    struct lk_activity activity;
+    struct lk_activity_totals activity;
 };
 
 /* A call passes through several interfaces, so these must not be added up. */
@@ -167,7 +169,7 @@ struct lk_summary {
     struct lk_records records;
     struct lk_map files, ranks, rank_parts, renames;
     struct lk_buffer file_uses;
-    struct lk_groups file_totals, job_items[LK_ITEM_KINDS];
+    struct lk_groups job_items[LK_ITEM_KINDS];
     struct lk_layouts layouts;
     double tau_adios_bytes; /* That TAU's profiles say were given to ADIOS. */
     struct lk_arena texts;

@@ -1,5 +1,5 @@
 /* Opens inputs as one log: the only one they hold, or else the merge of all. */
-#include "dataset/inputs/walk.h"
+#include "dataset/inputs.h"
 #include "dataset/merge.h"
 
 struct open_state {
@@ -61,9 +61,8 @@ static enum lekha_status visit(void *context, struct lk_found_log *found)
 
 static enum lekha_status open_input(struct open_state *state, const char *path)
 {
-    struct lk_walk walk = {&(struct lk_visitor){visit, note, state}, .options = state->options};
     state->logs = state->failures = 0;
-    enum lekha_status status = lk_walk_input(&walk, path);
+    enum lekha_status status = lk_visit_logs(path, &(struct lk_visitor){visit, note, state, state->options});
     if (status != LEKHA_OK)
         return status == LEKHA_NO_MEMORY ? lk_no_memory(&state->merged->error) : status;
     if (!state->logs && !state->skips_unreadable)

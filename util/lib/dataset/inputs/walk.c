@@ -138,7 +138,7 @@ static void walk_folder(struct lk_walk *walk, struct lekha_log *folder, bool is_
 
 static void walk_inspected(struct lk_walk *walk, struct lekha_log *log, bool is_transient)
 {
-    log->options = walk->options;
+    log->options = walk->visitor->options;
     if ((log->reader = lk_reader_for(log)))
         visit(walk, (struct lk_found_log){log, log->reader->open(log), is_transient});
     else if (log->is_folder)
@@ -175,33 +175,29 @@ static void walk_operand(struct lk_walk *walk, struct lekha_log *log, bool is_st
     }
 }
 
-enum lekha_status lk_walk_input(struct lk_walk *walk, const char *path)
+enum lekha_status lk_visit_logs(const char *path, const struct lk_visitor *visitor)
 {
+    struct lk_walk walk = {.visitor = visitor};
     bool is_standard = strcmp(path, "-") == 0;
     const char *name = is_standard ? "standard input" : path;
     struct lekha_log *log = lk_log_new(name, -1);
     if (!log)
         return LEKHA_NO_MEMORY;
 
-    walk_operand(walk, log, is_standard);
-    lk_index_free(&walk->folders);
-    if (walk->notes > MAX_NOTES && walk->visitor->note) {
+    walk_operand(&walk, log, is_standard);
+    lk_index_free(&walk.folders);
+    if (walk.notes > MAX_NOTES && visitor->note) {
         struct lk_error rest = {.subject = name};
-        lk_fail(&rest, LEKHA_NOT_A_LOG, "passed over %zu more files", walk->notes - MAX_NOTES);
-        walk->visitor->note(walk->visitor->context, rest.message);
+        lk_fail(&rest, LEKHA_NOT_A_LOG, "passed over %zu more files", walk.notes - MAX_NOTES);
+        visitor->note(visitor->context, rest.message);
     }
-    if (!walk->visits && walk->status == LEKHA_OK) {
+    if (!walk.visits && walk.status == LEKHA_OK) {
         if (!(log = lk_log_new(name, -1)))
             return LEKHA_NO_MEMORY;
         lk_fail(&log->error, LEKHA_NOT_A_LOG, "not a log, and it holds none");
-        lk_walk_fail(walk, log);
+        lk_walk_fail(&walk, log);
     }
-    return walk->status;
-}
-
-enum lekha_status lk_visit_logs(const char *path, const struct lk_visitor *visitor)
-{
-    return lk_walk_input(&(struct lk_walk){.visitor = visitor}, path);
+    return walk.status;
 }
 
 bool lk_has_archive_magic(const struct lekha_log *log)

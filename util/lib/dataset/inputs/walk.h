@@ -10,7 +10,6 @@
 
 struct lk_walk {
     const struct lk_visitor *visitor;
-    struct lk_read_options options;
     enum lekha_status status; /* The walk continues while this is LEKHA_OK. */
     size_t visits, notes;
     struct lk_index folders; /* Those entered, by device and inode. */
@@ -20,9 +19,6 @@ struct lk_walk {
 };
 
 /* walk.c */
-
-/* Walks one input, and frees what `walk` holds. Returns what lk_visit_logs does. */
-enum lekha_status lk_walk_input(struct lk_walk *walk, const char *path);
 
 /* Visits what a file or folder holds. `log` has a descriptor. */
 void lk_walk_file(struct lk_walk *walk, struct lekha_log *log, bool is_transient);

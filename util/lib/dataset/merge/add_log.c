@@ -1,6 +1,6 @@
 /* Reads one log into a merge: its jobs become pieces, and its rows go to the scratch log. */
 #include "dataset/merge/pieces.h"
-#include "query/catalog/modules.h"
+#include "query/catalog.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -11,10 +11,8 @@
 struct merge_input {
     struct lekha_log *merged, *log;
     struct lk_merge *merge;
-    const char *path, *component;
-    struct lk_index jobs, processes; /* Of this log. Adding first_piece or first_member gives the merge's number. */
-    ssize_t first_piece, first_member;
-    bool failed; /* Memory ran out. */
+    const char *path, *component; /* The address of `path` tells this input from all others. */
+    bool failed;                  /* Memory ran out. */
 };
 
 /* Returns a copy of the text that lasts as long as the merge. Thousands of logs repeat the same few texts. */
@@ -48,7 +46,7 @@ static enum lk_piece_kind kind_of(const struct lk_jobs_row *job)
 
 static void describe_piece(struct merge_input *in, struct lk_piece *piece, const struct lk_jobs_row *job)
 {
-    *piece = (struct lk_piece){.path = in->path, .ticks_per_second = in->log->ticks_per_second, .first_member = -1};
+    *piece = (struct lk_piece){.path = in->path, .ticks_per_second = in->log->ticks_per_second};
     if (job)
         piece->job = *job;
     else
@@ -69,36 +67,27 @@ static void describe_piece(struct merge_input *in, struct lk_piece *piece, const
     piece->needs_fingerprint = piece->kind != LK_PIECE_OF_RUN;
 }
 
-/* These two find or add, so rows whose job or process was lost to damage get one too. Without memory they return -1. */
-static ssize_t piece_of(struct merge_input *in, int64_t job)
+/* These two find or add, so rows whose job or process was lost to damage get one too. Without memory they give NULL. */
+static struct lk_piece *piece_of(struct merge_input *in, int64_t job)
 {
-    bool has_room = lk_buffer_room(&in->merge->pieces, sizeof(struct lk_piece));
-    ssize_t number = has_room ? lk_index_add(&in->jobs, (uint64_t)job) : -1;
-    if (number < 0) {
-        in->failed = true;
-        return -1;
-    }
-    if (in->first_piece + number == LK_PIECE_COUNT(in->merge))
-        describe_piece(in, lk_buffer_add(&in->merge->pieces, NULL, sizeof(struct lk_piece)),
-                       lk_catalog_job(&in->log->catalog, job));
-    return in->first_piece + number;
+    struct lk_piece *piece =
+        LK_MAP_ENTRY(in->merge->pieces, struct lk_piece, lk_key_pair((uintptr_t)in->path, (uint64_t)job));
+    if (piece && !piece->path)
+        describe_piece(in, piece, lk_catalog_job(&in->log->catalog, job));
+    in->failed |= !piece;
+    return piece;
 }
 
-static ssize_t member_of(struct merge_input *in, int64_t job, int64_t process, int64_t rank)
+static struct lk_piece_member *member_of(struct merge_input *in, int64_t job, int64_t process, int64_t rank)
 {
-    size_t known = in->processes.count;
-    ssize_t owner = piece_of(in, job);
-    bool has_room = owner >= 0 && lk_buffer_room(&in->merge->members, sizeof(struct lk_piece_member));
-    ssize_t number = has_room ? lk_index_add(&in->processes, lk_key_pair((uint64_t)job, (uint64_t)process)) : -1;
-    if (number < 0) {
-        in->failed = true;
-        return -1;
-    }
-    if ((size_t)number < known)
-        return in->first_member + number;
+    struct lk_piece *piece = piece_of(in, job);
+    size_t owner = piece ? (size_t)(piece - LK_PIECES(in->merge)) : 0, known = in->merge->members.keys.count;
+    struct lk_piece_member *member =
+        piece ? LK_MAP_ENTRY(in->merge->members, struct lk_piece_member, lk_key_pair(owner, (uint64_t)process)) : NULL;
+    in->failed |= !member;
+    if (!member || in->merge->members.keys.count == known)
+        return member;
 
-    struct lk_piece *piece = &LK_PIECES(in->merge)[owner];
-    struct lk_piece_member *member = lk_buffer_add(&in->merge->members, NULL, sizeof *member);
     const struct lk_processes_row *row = lk_catalog_process(&in->log->catalog, job, process);
     if (row) {
         member->row = *row;
@@ -109,10 +98,9 @@ static ssize_t member_of(struct merge_input *in, int64_t job, int64_t process, i
         member->row.rank = rank;
     }
     member->piece = owner;
-    member->next = piece->first_member;
     piece->needs_fingerprint |= piece->kind == LK_PIECE_OF_RUN && member->row.pid < 0;
     piece->members++;
-    return piece->first_member = in->first_member + number;
+    return member;
 }
 
 /* A hash of the row without the fields that a merge changes, so that a merged copy of it has the same hash. */
@@ -121,8 +109,7 @@ static uint64_t fingerprint(const struct lekha_batch *batch, size_t row)
     uint64_t key = batch->table->id;
     for (int c = LK_OWNER_COLUMNS; c < batch->table->column_count; c++) {
         const struct lk_column_schema *column = &batch->table->columns[c];
-        if (!batch->columns[c].absent[row] && column->unit != LK_UNIT_TIME && column->unit != LK_UNIT_TIMESTAMP &&
-            column->rule != LK_OVER_RANKS)
+        if (!batch->columns[c].absent[row] && !lk_unit_is_time(column->unit) && column->rule != LK_OVER_RANKS)
             key = lk_key_cell(key + column->id, column, batch->columns[c].cells[row]);
     }
     return lk_key_pair(key, 0);
@@ -139,28 +126,28 @@ static void label_rows(struct merge_input *in, struct lekha_batch *batch)
 {
     union lk_cell *jobs = batch->columns[LK_COL_JOB].cells, *processes = batch->columns[LK_COL_PROCESS].cells;
     int64_t job = 0, process = 0;
-    ssize_t owner = -1, member = -1;
+    struct lk_piece *piece = NULL;
+    struct lk_piece_member *member = NULL;
     for (size_t row = 0; row < batch->rows; row++) {
-        if (owner < 0 || jobs[row].i != job || processes[row].i != process) {
+        if (!piece || jobs[row].i != job || processes[row].i != process) {
             job = jobs[row].i;
             process = processes[row].i;
-            owner = piece_of(in, job);
-            member = process < 0 ? -1 : member_of(in, job, process, batch->columns[LK_COL_RANK].cells[row].i);
-            if (in->failed)
+            piece = piece_of(in, job);
+            member = process < 0 ? NULL : member_of(in, job, process, batch->columns[LK_COL_RANK].cells[row].i);
+            if (!piece || in->failed)
                 return;
         }
-        struct lk_piece *piece = &LK_PIECES(in->merge)[owner];
-        jobs[row].i = owner;
-        processes[row].i = member;
+        jobs[row].i = piece - LK_PIECES(in->merge);
+        processes[row].i = member ? member - LK_MEMBERS(in->merge) : -1;
         if (batch->table == LK_TABLE(heatmap)) {
             lk_heatmap_extend(&piece->extent, batch, row);
-            if (member >= 0)
-                LK_MEMBERS(in->merge)[member].has_heatmap = true;
+            if (member)
+                member->has_heatmap = true;
             continue;
         }
         struct lk_content content = {1, piece->needs_fingerprint ? fingerprint(batch, row) : 0};
         add_content(&piece->all, content);
-        add_content(member < 0 ? &piece->shared : &LK_MEMBERS(in->merge)[member].content, content);
+        add_content(member ? &member->content : &piece->shared, content);
     }
     memset(batch->columns[LK_COL_JOB].absent, false, batch->rows);
 }
@@ -185,11 +172,16 @@ static void add_descriptions(struct merge_input *in, const struct lekha_table *t
     for (size_t i = 0; i < count && !in->failed; i++) {
         union lk_cell row[table->column_count];
         memcpy(row, lk_catalog_row(&in->log->catalog, table, i), sizeof row);
-        if (process >= 0 && row[process].i >= 0)
-            row[process].i = member_of(in, row[LK_COL_JOB].i, row[process].i, -1);
-        row[LK_COL_JOB].i = piece_of(in, row[LK_COL_JOB].i);
-        if (!in->failed && table == LK_TABLE(notices) && strcmp(row[LK_COL(notices, kind)].text ?: "", "damaged") == 0)
-            LK_PIECES(in->merge)[row[LK_COL_JOB].i].is_damaged = true;
+        struct lk_piece *piece = piece_of(in, row[LK_COL_JOB].i);
+        struct lk_piece_member *member =
+            process >= 0 && row[process].i >= 0 ? member_of(in, row[LK_COL_JOB].i, row[process].i, -1) : NULL;
+        if (!piece)
+            return;
+        if (member)
+            row[process].i = member - LK_MEMBERS(in->merge);
+        row[LK_COL_JOB].i = piece - LK_PIECES(in->merge);
+        piece->is_damaged |=
+            table == LK_TABLE(notices) && strcmp(row[LK_COL(notices, kind)].text ?: "", "damaged") == 0;
         intern_texts(in, table, row);
         in->failed |= !lk_buffer_add(&in->merged->catalog.rows[lk_table_index(table)], row, sizeof row);
     }
@@ -197,79 +189,70 @@ static void add_descriptions(struct merge_input *in, const struct lekha_table *t
 
 static void add_names(struct merge_input *in)
 {
-    const struct lk_catalog *catalog = &in->log->catalog;
-    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, names) && !in->failed; i++) {
-        const struct lk_names_row *row = &LK_CATALOG_ROWS(catalog, names)[i];
+    LK_EACH_ROW(&in->log->catalog, names, row) {
         const char *known = lk_catalog_name(&in->merged->catalog, row->id);
         if (!known || !*known)
-            in->failed = !lk_catalog_add(&in->merged->catalog, LK_TABLE(names), row);
+            lk_catalog_add(&in->merged->catalog, LK_TABLE(names), row);
         else if (row->name && *row->name && strcmp(known, row->name) != 0)
             lk_log_remark(in->log, "id %" PRIu64 " is named %s here, but keeps the name %s of an earlier input",
                           row->id, row->name, known);
     }
 }
 
-static void finish_piece(struct merge_input *in, ssize_t number)
+static void finish_piece(struct merge_input *in, size_t number)
 {
     struct lk_piece *piece = &LK_PIECES(in->merge)[number];
     if (piece->kind == LK_PIECE_SERIAL && !piece->members)
         member_of(in, piece->job.job, 0, 0);
-    piece = &LK_PIECES(in->merge)[number]; /* That may have moved the pieces. */
-    if (lk_piece_is_one_process(piece))
-        LK_MEMBERS(in->merge)[piece->first_member].content = piece->all;
-
-    /* Darshan's log of a killed run lists all ranks of the run, and only its rows show which of them it covers. */
-    for (ssize_t m = piece->first_member; piece->kind == LK_PIECE_KILLED && m >= 0; m = LK_MEMBERS(in->merge)[m].next) {
-        struct lk_piece_member *member = &LK_MEMBERS(in->merge)[m];
-        member->is_dropped = !member->content.rows && !member->has_heatmap;
-        piece->members -= member->is_dropped;
-    }
     for (size_t i = 0; lekha_damage(in->log, i); i++) {
         const char *text = lk_log_without_path(in->log, lekha_damage(in->log, i));
         piece->is_damaged = true;
-        in->failed |= !lk_catalog_notice(&in->merged->catalog, number, -1, "damaged", "%s", text);
+        lk_catalog_notice(&in->merged->catalog, (int64_t)number, -1, "damaged", "%s", text);
     }
-}
-
-static enum lekha_status read_log(struct merge_input *in)
-{
-    const struct lk_catalog *catalog = &in->log->catalog;
-    in->path = lk_arena_text(&in->merged->catalog.texts, in->log->path, strlen(in->log->path));
-    in->failed = !in->path;
-    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, jobs); i++)
-        piece_of(in, LK_CATALOG_ROWS(catalog, jobs)[i].job);
-    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, processes); i++)
-        member_of(in, LK_CATALOG_ROWS(catalog, processes)[i].job, LK_CATALOG_ROWS(catalog, processes)[i].process, -1);
-
-    enum lekha_status status = LEKHA_OK;
-    for (const struct lekha_table *table = lk_tables; table < lk_tables + LK_TABLE_COUNT; table++)
-        if (status == LEKHA_OK && table->kind > LK_CATALOG && lekha_has_rows(in->log, table))
-            status = add_rows(in, table);
-    if (status != LEKHA_OK)
-        return status;
-    for (const struct lekha_table *table = lk_tables; table < lk_tables + LK_TABLE_COUNT; table++)
-        if (lk_describes_job(table))
-            add_descriptions(in, table);
-    add_names(in);
-    for (ssize_t i = in->first_piece; i < LK_PIECE_COUNT(in->merge); i++)
-        finish_piece(in, i);
-    return LEKHA_OK;
 }
 
 enum lekha_status lk_merge_read_log(struct lekha_log *merged, struct lekha_log *log, const char *component)
 {
     struct lk_merge *merge = merged->state;
     struct merge_input in = {
-        .merged = merged,
-        .log = log,
-        .merge = merge,
-        .component = component,
-        .first_piece = LK_PIECE_COUNT(merge),
-        .first_member = (ssize_t)LK_ITEM_COUNT(merge->members, struct lk_piece_member),
-    };
-    enum lekha_status status = read_log(&in);
-    lk_index_free(&in.jobs);
-    lk_index_free(&in.processes);
-    merge->has_failed |= in.failed;
-    return in.failed ? lk_no_memory(&merged->error) : status;
+        merged, log, merge, lk_arena_text(&merged->catalog.texts, log->path, strlen(log->path)), component, false};
+    size_t first = merge->pieces.keys.count;
+    in.failed = !in.path;
+    LK_EACH_ROW(&log->catalog, jobs, row)
+        piece_of(&in, row->job);
+    LK_EACH_ROW(&log->catalog, processes, row)
+        member_of(&in, row->job, row->process, -1);
+
+    enum lekha_status status = LEKHA_OK;
+    for (const struct lekha_table *table = lk_tables; table < lk_tables + LK_TABLE_COUNT; table++)
+        if (status == LEKHA_OK && table->kind > LK_CATALOG && lekha_has_rows(log, table))
+            status = add_rows(&in, table);
+    for (const struct lekha_table *table = lk_tables; table < lk_tables + LK_TABLE_COUNT; table++)
+        if (status == LEKHA_OK && lk_describes_job(table))
+            add_descriptions(&in, table);
+    if (status == LEKHA_OK)
+        add_names(&in);
+    for (size_t i = first; i < merge->pieces.keys.count; i++)
+        if (!(LK_PIECES(merge)[i].is_dropped = status != LEKHA_OK))
+            finish_piece(&in, i);
+    merge->has_failed |= merged->catalog.failed |= in.failed;
+    return lk_log_check_catalog(merged) ?: status;
+}
+
+void lk_merge_link_members(struct lk_merge *merge)
+{
+    LK_EACH(struct lk_piece_member, member, merge->members.items) {
+        struct lk_piece *piece = &LK_PIECES(merge)[member->piece];
+        member->next = piece->first_member;
+        piece->first_member = member;
+    }
+    LK_EACH(struct lk_piece, piece, merge->pieces.items) {
+        if (lk_piece_is_one_process(piece))
+            piece->first_member->content = piece->all;
+        /* Darshan's log of a killed run lists all ranks of the run, and only its rows show which of them it covers. */
+        for (struct lk_piece_member *member = piece->first_member; member; member = member->next) {
+            member->is_dropped = piece->kind == LK_PIECE_KILLED && !member->content.rows && !member->has_heatmap;
+            piece->members -= member->is_dropped;
+        }
+    }
 }

@@ -1,8 +1,7 @@
 /* Decides which pieces are one job. */
 #include "dataset/merge/pieces.h"
-#include "query/catalog/modules.h"
+#include "query/catalog.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -14,19 +13,12 @@
  * The ranks of a killed run share a job id if a scheduler gave one; otherwise each has its pid as the id. Pieces with
  * equal ids are joined first, which keeps the runs of a job array apart.
  */
-enum pass { WITH_JOB_IDS, KILLED_WITHOUT_JOB_IDS };
-
-struct candidate {
-    uint64_t key;
-    int64_t start_ns;
-    ssize_t piece;
-};
+enum grouping_pass { WITH_JOB_IDS, KILLED_WITHOUT_JOB_IDS };
 
 /* The job to which pieces are being added. */
 struct open_job {
-    struct lk_merge *merge;
-    const struct candidate *leader;
-    int64_t end_ns;
+    struct lk_piece *leader;
+    int64_t key, end_ns;
     struct lk_index ranks; /* Its ranks, each hashed with the leader so that one set serves all jobs. */
     bool failed;
 };
@@ -39,51 +31,42 @@ static bool is_program(const char *component, const char *command)
 }
 
 /* The component that the user chose; NULL if it is just a program's name, which may differ between pieces. */
-static const char *chosen_component(const struct lk_merge *merge, const struct lk_piece *piece)
+static const char *chosen_component(const struct lk_piece *piece)
 {
     const char *component = piece->job.component;
     if (!component || is_program(component, piece->job.command))
         return NULL;
-    for (ssize_t m = piece->first_member; m >= 0; m = LK_MEMBERS(merge)[m].next) {
-        const struct lk_processes_row *row = &LK_MEMBERS(merge)[m].row;
-        if (is_program(component, row->executable) || is_program(component, row->command))
+    for (const struct lk_piece_member *member = piece->first_member; member; member = member->next)
+        if (is_program(component, member->row.executable) || is_program(component, member->row.command))
             return NULL;
-    }
     return component;
 }
 
-static uint64_t grouping_key(const struct lk_merge *merge, const struct lk_piece *piece, enum pass pass)
+static uint64_t grouping_key(const struct lk_piece *piece, enum grouping_pass pass)
 {
     const struct lk_jobs_row *job = &piece->job;
     if (piece->kind == LK_PIECE_OF_RUN)
-        return lk_key_text(lk_key_pair(piece->kind, job->run), chosen_component(merge, piece));
+        return lk_key_text(lk_key_pair(piece->kind, job->run), chosen_component(piece));
     uint64_t key = lk_key_text(lk_key_pair(piece->kind, (uint64_t)job->uid), job->component);
     if (piece->kind == LK_PIECE_KILLED)
         key = lk_key_text(lk_key_pair(key, (uint64_t)job->nprocs), job->command);
     return lk_key_pair(key, pass == WITH_JOB_IDS ? (uint64_t)job->job_id : 0);
 }
 
-static bool takes_part(const struct lk_piece *piece, enum pass pass)
+static bool takes_part(const struct lk_piece *piece, enum grouping_pass pass)
 {
     if (pass == KILLED_WITHOUT_JOB_IDS)
         return piece->kind == LK_PIECE_KILLED;
     return piece->kind != LK_PIECE_WHOLE && (piece->kind != LK_PIECE_SERIAL || piece->job.job_id > 0);
 }
 
-static int compare_candidates(const void *left, const void *right)
-{
-    const struct candidate *a = left, *b = right;
-    return LK_COMPARE(a->key, b->key) ?: LK_COMPARE(a->start_ns, b->start_ns) ?: LK_COMPARE(a->piece, b->piece);
-}
-
 /* Returns whether the job has any rank of the chain of pieces from `first`; or with `adding`, gives it those ranks. */
-static bool check_or_add_ranks(struct open_job *job, ssize_t first, bool adding)
+static bool check_or_add_ranks(struct open_job *job, const struct lk_piece *first, bool adding)
 {
-    const struct lk_piece_member *members = LK_MEMBERS(job->merge);
-    for (ssize_t p = first; p >= 0; p = LK_PIECES(job->merge)[p].next) {
-        for (ssize_t m = LK_PIECES(job->merge)[p].first_member; m >= 0; m = members[m].next) {
-            uint64_t key = lk_key_pair((uint64_t)job->leader->piece, (uint64_t)members[m].row.rank);
-            if (members[m].is_dropped)
+    for (const struct lk_piece *piece = first; piece; piece = piece->next) {
+        for (const struct lk_piece_member *member = piece->first_member; member; member = member->next) {
+            uint64_t key = lk_key_pair((uintptr_t)job->leader, (uint64_t)member->row.rank);
+            if (member->is_dropped)
                 continue;
             if (adding)
                 job->failed |= lk_index_add(&job->ranks, key) < 0;
@@ -94,65 +77,56 @@ static bool check_or_add_ranks(struct open_job *job, ssize_t first, bool adding)
     return false;
 }
 
-static bool belongs(struct open_job *job, const struct candidate *candidate)
+static bool belongs(struct open_job *job, const struct lk_piece *piece)
 {
-    if (!job->leader || job->leader->key != candidate->key)
-        return false;
-    switch (LK_PIECES(job->merge)[candidate->piece].kind) {
-    case LK_PIECE_SERIAL: return candidate->start_ns <= job->end_ns;
-    case LK_PIECE_KILLED:
-        return candidate->start_ns - job->leader->start_ns <= START_WINDOW_NS &&
-               !check_or_add_ranks(job, candidate->piece, false);
-    default: return true;
-    }
+    if (piece->kind == LK_PIECE_KILLED)
+        return piece->start_ns - job->leader->start_ns <= START_WINDOW_NS && !check_or_add_ranks(job, piece, false);
+    return piece->kind != LK_PIECE_SERIAL || piece->start_ns <= job->end_ns;
 }
 
-static void add_candidate(struct open_job *job, const struct candidate *candidate)
+/* Pieces come by key, and then by start. */
+static void add_piece(struct open_job *job, struct lk_piece *piece, int64_t key)
 {
-    struct lk_piece *pieces = LK_PIECES(job->merge), *piece = &pieces[candidate->piece];
-    if (belongs(job, candidate)) {
-        struct lk_piece *leader = &pieces[job->leader->piece];
-        pieces[leader->last].next = candidate->piece;
-        leader->last = piece->last;
+    if (job->leader && job->key == key && belongs(job, piece)) {
+        job->leader->last->next = piece;
+        job->leader->last = piece->last;
         piece->is_leader = false;
     } else {
-        job->leader = candidate;
+        job->leader = piece;
+        job->key = key;
         job->end_ns = 0;
     }
     int64_t life = piece->job.end_sec > 0 ? lk_nanoseconds(piece->job.run_time) : UNKNOWN_LIFE_NS;
     job->end_ns = MAX(job->end_ns, piece->start_ns + life);
     if (piece->kind == LK_PIECE_KILLED)
-        check_or_add_ranks(job, candidate->piece, true);
+        check_or_add_ranks(job, piece, true);
 }
 
-static bool run_pass(struct lk_merge *merge, struct candidate *candidates, enum pass pass)
+static void run_pass(struct lekha_log *merged, enum grouping_pass pass)
 {
-    size_t count = 0;
-    for (ssize_t p = 0; p < LK_PIECE_COUNT(merge); p++) {
-        const struct lk_piece *piece = &LK_PIECES(merge)[p];
+    struct lk_buffer entries = {0};
+    LK_EACH(struct lk_piece, piece, ((struct lk_merge *)merged->state)->pieces.items) {
         /* A piece without a start must not lead, as the others count their times from the leader's. */
-        if (piece->is_leader && takes_part(piece, pass) && (piece->start_ns || piece->kind == LK_PIECE_OF_RUN))
-            candidates[count++] = (struct candidate){grouping_key(merge, piece, pass), piece->start_ns ?: INT64_MAX, p};
+        if (piece->is_leader && takes_part(piece, pass) && (piece->start_ns || piece->kind == LK_PIECE_OF_RUN)) {
+            struct lk_merge_entry entry = {{(int64_t)grouping_key(piece, pass), piece->start_ns ?: INT64_MAX}, piece};
+            lk_buffer_add(&entries, &entry, sizeof entry);
+        }
     }
-    qsort(candidates, count, sizeof *candidates, compare_candidates);
-    struct open_job job = {.merge = merge};
-    for (size_t i = 0; i < count; i++)
-        add_candidate(&job, &candidates[i]);
+    lk_merge_sort(&entries);
+    struct open_job job = {0};
+    LK_EACH(const struct lk_merge_entry, entry, entries)
+        add_piece(&job, entry->item, entry->keys[0]);
+    merged->catalog.failed |= entries.failed || job.failed;
     lk_index_free(&job.ranks);
-    return !job.failed;
+    lk_buffer_free(&entries);
 }
 
-bool lk_merge_group(struct lk_merge *merge)
+void lk_merge_group(struct lekha_log *merged)
 {
-    for (ssize_t p = 0; p < LK_PIECE_COUNT(merge); p++) {
-        struct lk_piece *piece = &LK_PIECES(merge)[p];
+    LK_EACH(struct lk_piece, piece, ((struct lk_merge *)merged->state)->pieces.items) {
         piece->is_leader = !piece->is_dropped;
-        piece->next = -1;
-        piece->last = p;
+        piece->last = piece;
     }
-    struct candidate *candidates = calloc((size_t)LK_PIECE_COUNT(merge) + 1, sizeof *candidates);
-    bool done =
-        candidates && run_pass(merge, candidates, WITH_JOB_IDS) && run_pass(merge, candidates, KILLED_WITHOUT_JOB_IDS);
-    free(candidates);
-    return done;
+    run_pass(merged, WITH_JOB_IDS);
+    run_pass(merged, KILLED_WITHOUT_JOB_IDS);
 }

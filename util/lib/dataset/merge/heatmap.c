@@ -26,12 +26,12 @@ void lk_heatmap_extend(struct lk_heatmap_extent *extent, const struct lekha_batc
         extent->used = MAX(extent->used, (double)(bin + 1) * width);
 }
 
-static struct lk_heatmap_extent job_extent(const struct lk_merge *merge, ssize_t leader)
+static struct lk_heatmap_extent job_extent(const struct lk_piece *leader)
 {
     struct lk_heatmap_extent job = {.narrowest = INFINITY, .most_bins = USUAL_BINS};
-    for (ssize_t p = leader; p >= 0; p = LK_PIECES(merge)[p].next) {
-        const struct lk_heatmap_extent *extent = &LK_PIECES(merge)[p].extent;
-        double shift = (double)LK_PIECES(merge)[p].shift_ns / 1e9;
+    for (const struct lk_piece *piece = leader; piece; piece = piece->next) {
+        const struct lk_heatmap_extent *extent = &piece->extent;
+        double shift = (double)piece->shift_ns / 1e9;
         if (!extent->widest)
             continue;
         job.widest = MAX(job.widest, extent->widest);
@@ -45,18 +45,16 @@ static struct lk_heatmap_extent job_extent(const struct lk_merge *merge, ssize_t
 
 void lk_merge_choose_bins(struct lk_merge *merge)
 {
-    struct lk_piece *pieces = LK_PIECES(merge);
-    for (ssize_t leader = 0; leader < LK_PIECE_COUNT(merge); leader++) {
-        struct lk_heatmap_extent job =
-            pieces[leader].is_leader ? job_extent(merge, leader) : (struct lk_heatmap_extent){0};
+    LK_EACH(struct lk_piece, leader, merge->pieces.items) {
+        struct lk_heatmap_extent job = leader->is_leader ? job_extent(leader) : (struct lk_heatmap_extent){0};
         double width = job.widest;
         while (width && job.used / width - LK_BIN_TOLERANCE > (double)job.most_bins)
             width *= 2;
-        if (!width || (pieces[leader].next < 0 && job.narrowest == width))
+        if (!width || (!leader->next && job.narrowest == width))
             continue;
         double count = MAX(MIN(ceil(job.covered / width - LK_BIN_TOLERANCE), (double)job.most_bins), 1);
-        for (ssize_t p = leader; p >= 0; p = pieces[p].next)
-            pieces[p].bins = (struct lk_bins){width, (int64_t)count, (double)pieces[p].shift_ns / 1e9};
+        for (struct lk_piece *piece = leader; piece; piece = piece->next)
+            piece->bins = (struct lk_bins){width, (int64_t)count, (double)piece->shift_ns / 1e9};
     }
 }
 

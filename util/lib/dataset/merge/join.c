@@ -1,32 +1,21 @@
 /* Makes one job of each chain of pieces, and the catalog of the merged log. */
 #include "dataset/merge/pieces.h"
-#include "model/combine.h"
 
 #include <string.h>
 #include <sys/param.h>
 
-/* A job or a process, by its number among the pieces or members, with what decides its place. */
-struct sort_entry {
-    int64_t keys[4];
-    ssize_t number;
-};
-
 static int compare_entries(const void *left, const void *right)
 {
-    const struct sort_entry *a = left, *b = right;
+    const struct lk_merge_entry *a = left, *b = right;
     for (size_t i = 0; i < LK_COUNT_OF(a->keys); i++)
         if (a->keys[i] != b->keys[i])
             return LK_COMPARE(a->keys[i], b->keys[i]);
-    return LK_COMPARE(a->number, b->number);
+    return LK_COMPARE(a->item, b->item);
 }
 
-/* Returns the count; -1 if memory ran out while the list grew. */
-static ssize_t sort_entries(struct lk_buffer *list)
+void lk_merge_sort(struct lk_buffer *entries)
 {
-    if (!lk_buffer_room(list, 0) || list->failed)
-        return -1;
-    LK_SORT(*list, struct sort_entry, compare_entries);
-    return (ssize_t)LK_ITEM_COUNT(*list, struct sort_entry);
+    LK_SORT(*entries, struct lk_merge_entry, compare_entries);
 }
 
 static void extend_job(struct lk_jobs_row *job, const struct lk_piece *piece)
@@ -59,20 +48,19 @@ static void move_member(struct lk_piece_member *member, const struct lk_piece *p
             fields[c].f = lk_piece_shift(piece, fields[c].f);
 }
 
-static void list_members(struct lk_merge *merge, const struct lk_piece *piece, struct lk_buffer *list)
+static void list_members(const struct lk_piece *piece, struct lk_buffer *list)
 {
-    for (ssize_t m = piece->first_member; m >= 0; m = LK_MEMBERS(merge)[m].next) {
-        struct lk_piece_member *member = &LK_MEMBERS(merge)[m];
-        struct sort_entry sort_entry = {{member->row.process}, m};
+    for (struct lk_piece_member *member = piece->first_member; member; member = member->next) {
+        struct lk_merge_entry entry = {{member->row.process}, member};
         if (member->is_dropped)
             continue;
         if (piece->is_renumbered) {
             move_member(member, piece);
             int64_t rank = lk_piece_keeps_ranks(piece) ? member->row.rank : INT64_MAX;
             int64_t tie = (int64_t)(member->content.fingerprint ^ lk_key_text(0, member->row.host));
-            sort_entry = (struct sort_entry){{rank, lk_nanoseconds(member->row.start), member->row.pid, tie}, m};
+            entry = (struct lk_merge_entry){{rank, lk_nanoseconds(member->row.start), member->row.pid, tie}, member};
         }
-        lk_buffer_add(list, &sort_entry, sizeof sort_entry);
+        lk_buffer_add(list, &entry, sizeof entry);
     }
 }
 
@@ -96,56 +84,34 @@ static int64_t shift_on_grid(const struct lk_piece *piece, int64_t origin_ns)
     return (shift + tick / 2) / tick * tick;
 }
 
-static bool add_job(struct lekha_log *merged, ssize_t first, int64_t number, struct lk_buffer *list)
+static void add_job(struct lekha_log *merged, struct lk_piece *leader, struct lk_buffer *members)
 {
-    struct lk_merge *merge = merged->state;
-    const struct lk_piece *leader = &LK_PIECES(merge)[first];
     struct lk_jobs_row job = leader->job;
-    bool is_renumbered = leader->next >= 0 || leader->repeated_members;
-    job.job = number;
+    bool is_renumbered = leader->next || leader->repeated_members;
+    job.job = (int64_t)LK_CATALOG_COUNT(&merged->catalog, jobs);
     if (is_renumbered) {
         job.ranking = LEKHA_RANKED_BY_START;
         job.nprocs = 0;
     }
-    list->size = 0;
-    for (ssize_t p = first; p >= 0; p = LK_PIECES(merge)[p].next) {
-        struct lk_piece *piece = &LK_PIECES(merge)[p];
-        piece->number = number;
+    members->size = 0;
+    for (struct lk_piece *piece = leader; piece; piece = piece->next) {
+        piece->number = job.job;
         piece->is_renumbered = is_renumbered;
         piece->shift_ns = shift_on_grid(piece, leader->start_ns);
         if (is_renumbered)
             extend_job(&job, piece);
-        list_members(merge, piece, list);
+        list_members(piece, members);
     }
-    ssize_t count = sort_entries(list);
-    for (ssize_t i = 0; i < count; i++) {
-        struct lk_piece_member *member = &LK_MEMBERS(merge)[LK_ITEMS(*list, struct sort_entry)[i].number];
-        member->row.job = number;
+    lk_merge_sort(members);
+    int64_t process = 0;
+    LK_EACH(const struct lk_merge_entry, entry, *members) {
+        struct lk_piece_member *member = entry->item;
+        member->row.job = job.job;
         if (is_renumbered)
-            renumber(&job, member, &LK_PIECES(merge)[member->piece], i);
-        if (!lk_catalog_add(&merged->catalog, LK_TABLE(processes), &member->row))
-            return false;
+            renumber(&job, member, &LK_PIECES((struct lk_merge *)merged->state)[member->piece], process++);
+        lk_catalog_add(&merged->catalog, LK_TABLE(processes), &member->row);
     }
-    return count >= 0 && lk_catalog_add(&merged->catalog, LK_TABLE(jobs), &job);
-}
-
-static bool add_jobs(struct lekha_log *merged)
-{
-    const struct lk_merge *merge = merged->state;
-    struct lk_buffer jobs = {0}, members = {0};
-    for (ssize_t p = 0; p < LK_PIECE_COUNT(merge); p++) {
-        const struct lk_piece *piece = &LK_PIECES(merge)[p];
-        if (piece->is_leader)
-            lk_buffer_add(&jobs, &(struct sort_entry){{piece->start_ns, piece->job.job_id}, p},
-                          sizeof(struct sort_entry));
-    }
-    ssize_t count = sort_entries(&jobs);
-    bool done = count >= 0;
-    for (ssize_t i = 0; done && i < count; i++)
-        done = add_job(merged, LK_ITEMS(jobs, struct sort_entry)[i].number, i, &members);
-    lk_buffer_free(&jobs);
-    lk_buffer_free(&members);
-    return done;
+    lk_catalog_add(&merged->catalog, LK_TABLE(jobs), &job);
 }
 
 /* Rows of one job become one if their keys are equal and the table can combine them, or else if all fields are. */
@@ -160,14 +126,14 @@ static uint64_t duplicate_key(const struct lekha_table *table, const union lk_ce
     return key;
 }
 
-static bool renumber_descriptions(struct lekha_log *merged, const struct lekha_table *table)
+static void renumber_descriptions(struct lekha_log *merged, const struct lekha_table *table)
 {
     const struct lk_merge *merge = merged->state;
-    struct lk_buffer *rows = &merged->catalog.rows[lk_table_index(table)], places = {0};
-    struct lk_index seen = {0};
+    struct lk_buffer *rows = &merged->catalog.rows[lk_table_index(table)];
+    struct lk_map places = {0}; /* size_t: the row that was kept for each key. */
     size_t width = (size_t)table->column_count, count = lk_catalog_count(&merged->catalog, table), kept = 0;
     int process = lekha_column_find(table, "process");
-    for (size_t i = 0; i < count && !places.failed; i++) {
+    for (size_t i = 0; i < count; i++) {
         union lk_cell *cells = LK_ITEMS(*rows, union lk_cell), *row = cells + i * width;
         const struct lk_piece *piece = &LK_PIECES(merge)[row[LK_COL_JOB].i];
         const struct lk_piece_member *member =
@@ -177,29 +143,32 @@ static bool renumber_descriptions(struct lekha_log *merged, const struct lekha_t
         row[LK_COL_JOB].i = piece->number;
         if (member)
             row[process].i = member->row.process;
-        if (piece->is_renumbered) {
-            ssize_t earlier = lk_index_add(&seen, duplicate_key(table, row));
-            places.failed |= earlier < 0;
-            if ((size_t)earlier < LK_ITEM_COUNT(places, size_t)) {
-                lk_combine(table, cells + LK_ITEMS(places, size_t)[earlier] * width, row);
-                continue;
-            }
-            lk_buffer_add(&places, &kept, sizeof kept);
-        }
-        memmove(cells + kept++ * width, row, width * sizeof *row);
+        size_t *place =
+            piece->is_renumbered ? lk_map_entry(&places, duplicate_key(table, row), &kept, sizeof kept) : NULL;
+        if (place && *place < kept)
+            lk_combine(table, cells + *place * width, row);
+        else
+            memmove(cells + kept++ * width, row, width * sizeof *row);
     }
     rows->size = kept * width * sizeof(union lk_cell);
-    bool done = !places.failed;
-    lk_buffer_free(&places);
-    lk_index_free(&seen);
-    return done;
+    merged->catalog.failed |= places.items.failed;
+    lk_map_free(&places);
 }
 
-bool lk_merge_join(struct lekha_log *merged)
+void lk_merge_join(struct lekha_log *merged)
 {
-    bool done = add_jobs(merged);
-    for (const struct lekha_table *table = lk_tables; done && table < lk_tables + LK_TABLE_COUNT; table++)
+    struct lk_buffer jobs = {0}, members = {0};
+    LK_EACH(struct lk_piece, piece, ((struct lk_merge *)merged->state)->pieces.items)
+        if (piece->is_leader)
+            lk_buffer_add(&jobs, &(struct lk_merge_entry){{piece->start_ns, piece->job.job_id}, piece},
+                          sizeof(struct lk_merge_entry));
+    lk_merge_sort(&jobs);
+    LK_EACH(const struct lk_merge_entry, job, jobs)
+        add_job(merged, job->item, &members);
+    merged->catalog.failed |= jobs.failed || members.failed;
+    lk_buffer_free(&jobs);
+    lk_buffer_free(&members);
+    for (const struct lekha_table *table = lk_tables; table < lk_tables + LK_TABLE_COUNT; table++)
         if (lk_describes_job(table))
-            done = renumber_descriptions(merged, table);
-    return done;
+            renumber_descriptions(merged, table);
 }

@@ -2,10 +2,9 @@
 #include "base/scratch.h"
 #include "dataset/merge/pieces.h"
 #include "formats/readers.h"
-#include "query/catalog/components.h"
+#include "query/catalog.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -17,11 +16,10 @@ static void close_merge(struct lekha_log *merged)
         lk_native_end(merge->writer);
     if (merge->scratch.fd >= 0)
         close(merge->scratch.fd);
-    lk_buffer_free(&merge->pieces);
-    lk_buffer_free(&merge->members);
+    lk_map_free(&merge->pieces);
+    lk_map_free(&merge->members);
     lk_map_free(&merge->texts);
     lk_buffer_free(&merge->omissions);
-    lk_view_close(merged);
 }
 
 static bool reads_column(const struct lekha_table *table, int column)
@@ -30,24 +28,13 @@ static bool reads_column(const struct lekha_table *table, int column)
     return table == LK_TABLE(heatmap) || lk_unit_is_time(schema->unit) || schema->rule == LK_OVER_RANKS;
 }
 
-static const struct lk_reader merge_reader = {
-    .next = lk_merge_next,
-    .end_scan = lk_view_end_scan,
-    .close = close_merge,
-};
+static const struct lk_view_type merge_type = {lk_merge_rewrite, lk_merge_bins_of, reads_column, .close = close_merge};
 
 struct lekha_log *lk_merge_begin(const char *name)
 {
-    struct lekha_log *merged = lk_log_new(name, -1);
-    struct lk_merge *merge = merged ? calloc(1, sizeof *merge) : NULL;
-    if (!merge) {
-        lekha_close(merged);
-        return NULL;
-    }
-    merge->scratch = (struct lk_output){.fd = -1, .path = LK_SCRATCH_NAME, .error = &merged->error};
-    merge->view.reads_column = reads_column;
-    merged->reader = &merge_reader;
-    merged->state = merge;
+    struct lekha_log *merged = lk_view_new(name, &merge_type, sizeof(struct lk_merge));
+    if (merged)
+        ((struct lk_merge *)merged->state)->scratch = (struct lk_output){-1, LK_SCRATCH_NAME, .error = &merged->error};
     return merged;
 }
 
@@ -73,13 +60,9 @@ enum lekha_status lk_merge_add(struct lekha_log *merged, struct lekha_log *log, 
     if (merge->has_failed || (!merge->writer && open_scratch(merged, log) != LEKHA_OK))
         return merged->error.status;
 
-    ssize_t first = LK_PIECE_COUNT(merge);
     enum lekha_status status = lk_merge_read_log(merged, log, component);
-    if (status != LEKHA_OK) {
-        for (ssize_t i = first; i < LK_PIECE_COUNT(merge); i++)
-            LK_PIECES(merge)[i].is_dropped = true;
+    if (status != LEKHA_OK)
         return status;
-    }
     lk_log_carry_over(merged, log);
     merged->is_private |= log->is_private;
     bool is_first = merge->logs++ == 0;
@@ -97,27 +80,13 @@ bool lk_merge_note_omission(struct lekha_log *merged, const struct lekha_log *lo
     return copy && lk_buffer_add(&merge->omissions, &copy, sizeof copy);
 }
 
-static bool add_omissions(struct lekha_log *merged)
+enum lekha_status lk_merge_note_origins(struct lekha_log *log)
 {
-    const struct lk_merge *merge = merged->state;
-    bool done = true;
-    for (size_t i = 0; done && i < LK_ITEM_COUNT(merge->omissions, const char *); i++)
-        done = lk_catalog_notice(&merged->catalog, 0, -1, "omitted", "an input was left out of the merge: %s",
-                                 LK_ITEMS(merge->omissions, const char *)[i]);
-    return done;
-}
-
-bool lk_merge_note_origins(struct lekha_log *log)
-{
-    if (log->reader != &merge_reader)
-        return true;
-    const struct lk_merge *merge = log->state;
-    bool done = true;
-    LK_EACH(const struct lk_piece, piece, merge->pieces)
-        if (piece->is_leader && !piece->is_dropped)
-            done &= lk_catalog_add(&log->catalog, LK_TABLE(metadata),
-                                   &(struct lk_metadata_row){piece->number, -1, -1, LK_ORIGIN_KEY, piece->path});
-    return done;
+    const struct lk_merge *merge = lk_view_state(log, &merge_type);
+    for (size_t i = 0; merge && i < merge->pieces.keys.count; i++)
+        if (LK_PIECES(merge)[i].is_leader)
+            lk_catalog_add_metadata(&log->catalog, LK_PIECES(merge)[i].number, LK_ORIGIN_KEY, LK_PIECES(merge)[i].path);
+    return lk_log_check_catalog(log);
 }
 
 bool lk_merge_can_go_on(const struct lekha_log *merged)
@@ -132,15 +101,12 @@ static enum lekha_status read_scratch(struct lekha_log *merged)
     merge->writer = NULL;
     if (status != LEKHA_OK)
         return status;
-    struct lekha_log *rows = merge->view.source = lk_log_new(merge->scratch.path, merge->scratch.fd);
+    struct lekha_log **rows = &merge->view.source;
+    status = lk_log_open_fd(&lk_native_reader, merge->scratch.path, merge->scratch.fd, rows);
     merge->scratch.fd = -1;
-    if (!rows)
-        return lk_no_memory(&merged->error);
-    rows->reader = &lk_native_reader;
-    if (lk_log_inspect(rows) != LEKHA_OK || rows->reader->open(rows) != LEKHA_OK)
-        return lk_pass_on(&merged->error, &rows->error);
-    for (size_t i = 0; i < LK_TABLE_COUNT; i++)
-        merged->has_rows[i] = rows->has_rows[i];
+    if (status != LEKHA_OK)
+        return *rows ? lk_pass_on(&merged->error, &(*rows)->error) : lk_no_memory(&merged->error);
+    memcpy(merged->has_rows, (*rows)->has_rows, sizeof merged->has_rows);
     return LEKHA_OK;
 }
 
@@ -151,14 +117,17 @@ enum lekha_status lk_merge_end(struct lekha_log *merged)
         return merged->error.status;
     if (!merge->logs)
         return lk_fail(&merged->error, LEKHA_NOT_A_LOG, "there is no log to merge");
+    lk_merge_link_members(merge);
     enum lekha_status status = lk_merge_drop_repeats(merged);
     if (status != LEKHA_OK)
         return status;
-    if (!lk_merge_group(merge) || !lk_merge_join(merged) || !add_omissions(merged) ||
-        !lk_separate_tau_runs(&merged->catalog))
-        return lk_no_memory(&merged->error);
+    lk_merge_group(merged);
+    lk_merge_join(merged);
     lk_merge_choose_bins(merge);
-    return read_scratch(merged);
+    LK_EACH(typeof(const char *), reason, merge->omissions)
+        lk_catalog_notice(&merged->catalog, 0, -1, "omitted", "an input was left out of the merge: %s", *reason);
+    merged->catalog.failed |= !lk_separate_tau_runs(&merged->catalog);
+    return lk_log_check_catalog(merged) ?: read_scratch(merged);
 }
 
 static enum lekha_status set_end(struct lekha_log *merged, struct lk_jobs_row *job, int64_t end_sec)

@@ -4,8 +4,8 @@
 
 #include "base/order.h"
 #include "dataset/merge.h"
-#include "format/hash.h"
 #include "formats/native/writer.h"
+#include "model/combine.h"
 #include "query/views/view.h"
 
 #define LK_NS_PER_SECOND INT64_C(1000000000)
@@ -37,25 +37,27 @@ struct lk_piece {
     uint64_t ticks_per_second;
     struct lk_content all, shared; /* Shared rows belong to no process. */
     struct lk_heatmap_extent extent;
-    ssize_t first_member; /* Or -1. */
     size_t members, repeated_members;
     const char *repeats;        /* An input that holds the repeated members too. */
     const char *conflicts_with; /* An input that has other records for the same run. */
     bool is_spooled;            /* A spool may hold more than a log that was made of it earlier. */
     bool is_dropped, is_damaged, needs_fingerprint;
 
+    /* Pieces and members move until all inputs are read. What follows is set after that. */
+    struct lk_piece_member *first_member;
     bool is_leader;
-    ssize_t next, last;  /* A job is a chain of pieces. The leader is the earliest, and has `last`. */
-    int64_t number;      /* Of that job in the merged log. */
-    int64_t shift_ns;    /* From the job's start to this piece's, on the piece's tick grid. */
-    struct lk_bins bins; /* The new bins of its heatmaps. */
+    struct lk_piece *next, *last; /* A job is a chain of pieces. The leader is the earliest, and has `last`. */
+    int64_t number;               /* Of that job in the merged log. */
+    int64_t shift_ns;             /* From the job's start to this piece's, on the piece's tick grid. */
+    struct lk_bins bins;          /* The new bins of its heatmaps. */
     bool is_renumbered;
 };
 
 struct lk_piece_member {
     struct lk_processes_row row; /* Gets the new numbers when pieces are joined. */
     struct lk_content content;
-    ssize_t piece, next;
+    size_t piece;                 /* Its number. */
+    struct lk_piece_member *next; /* In that piece. */
     bool is_dropped;
     bool has_heatmap; /* Heatmap rows are not in `content`, because merging changes their number. */
 };
@@ -70,24 +72,21 @@ struct lk_merge {
     struct lk_native_writer *writer;
     bool has_failed;
     size_t logs;
-    struct lk_buffer pieces, members;
+    struct lk_map pieces, members;
     struct lk_map texts;        /* const char *, by its hash. */
     struct lk_buffer omissions; /* const char *: why each log was left out. */
 };
 
-#define LK_PIECES(merge) LK_ITEMS((merge)->pieces, struct lk_piece)
-#define LK_PIECE_COUNT(merge) ((ssize_t)LK_ITEM_COUNT((merge)->pieces, struct lk_piece))
-#define LK_MEMBERS(merge) LK_ITEMS((merge)->members, struct lk_piece_member)
+#define LK_PIECES(merge) LK_MAP_ITEMS((merge)->pieces, struct lk_piece)
+#define LK_MEMBERS(merge) LK_MAP_ITEMS((merge)->members, struct lk_piece_member)
 
-static inline uint64_t lk_key_text(uint64_t key, const char *text)
-{
-    return lk_key_pair(key, text ? lk_name_id(text) : 0);
-}
+/* A piece or a member, with what decides its place in an order. Equal keys go by the order of the inputs. */
+struct lk_merge_entry {
+    int64_t keys[4];
+    void *item;
+};
 
-static inline uint64_t lk_key_cell(uint64_t key, const struct lk_column_schema *column, union lk_cell cell)
-{
-    return column->type == LEKHA_TEXT ? lk_key_text(key, cell.text) : lk_key_pair(key, cell.u);
-}
+void lk_merge_sort(struct lk_buffer *entries);
 
 /* Whether a table of the catalog describes jobs or processes, as `mounts` does. Its first column is the job. */
 static inline bool lk_describes_job(const struct lekha_table *table)
@@ -119,31 +118,34 @@ static inline int64_t lk_nanoseconds(double seconds)
     return seconds > 0 && seconds < 1e9 ? (int64_t)(seconds * 1e9 + 0.5) : 0;
 }
 
+/* The steps of a merge, in their order. A lack of memory is noted in merged->catalog.failed. */
+
 /* Adds the pieces and members of a log, and its rows to those that wait. */
 enum lekha_status lk_merge_read_log(struct lekha_log *merged, struct lekha_log *log, const char *component);
+
+/* After the last log: chains the members of each piece. */
+void lk_merge_link_members(struct lk_merge *merge);
 
 /* Drops all copies but one of each process, and of each piece that is whole. */
 enum lekha_status lk_merge_drop_repeats(struct lekha_log *merged);
 
-/* Chains the pieces of each job; false if memory ran out. */
-bool lk_merge_group(struct lk_merge *merge);
+/* Chains the pieces of each job. */
+void lk_merge_group(struct lekha_log *merged);
 
-/* Numbers jobs and processes, and completes the catalog; false if memory ran out. */
-bool lk_merge_join(struct lekha_log *merged);
+/* Numbers jobs and processes, and completes the catalog. */
+void lk_merge_join(struct lekha_log *merged);
+
+/* Sets each piece's `bins`. */
+void lk_merge_choose_bins(struct lk_merge *merge);
+
+/* These make the merged log a view of the scratch log; see struct lk_view_type. */
+bool lk_merge_rewrite(struct lekha_log *merged, struct lekha_batch *batch, bool *keep);
+struct lk_bins lk_merge_bins_of(const struct lekha_log *merged, const struct lk_heatmap_row *row);
 
 /* A time of the piece, as seconds since the start of its job. */
 double lk_piece_shift(const struct lk_piece *piece, double time);
 
-/* Fits struct lk_reader. */
-enum lekha_status lk_merge_next(struct lekha_scan *scan);
-
 /* Widens the extent by one row. */
 void lk_heatmap_extend(struct lk_heatmap_extent *extent, const struct lekha_batch *batch, size_t row);
-
-/* Sets each piece's `bins`, once the pieces are joined. */
-void lk_merge_choose_bins(struct lk_merge *merge);
-
-/* The new bins of a row of the scratch log. It fits lk_rebinner_next. */
-struct lk_bins lk_merge_bins_of(const struct lekha_log *merged, const struct lk_heatmap_row *row);
 
 #endif

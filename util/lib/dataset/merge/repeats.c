@@ -1,8 +1,6 @@
 /* Finds what was added more than once, and keeps the fullest copy. */
 #include "dataset/merge/pieces.h"
 
-#include <stdlib.h>
-
 /* Two readings of a spool may place a start a little apart. No pid is reused this soon. */
 enum { PID_TOLERANCE_NS = 100000000 };
 
@@ -16,11 +14,12 @@ enum round { WITH_RECORDS, WITHOUT_RECORDS };
 enum quality { HAS_SHARED_ROWS, HAS_ENDED, ROWS, LAST_SEEN, IS_SPOOLED, PROCESSES_IN_PIECE, QUALITIES };
 
 /* A member, or a piece as a whole. Copies have one key, and starts within the tolerance. */
-struct copy {
+struct run_copy {
     uint64_t key;
     int64_t start_ns, tolerance_ns;
-    ssize_t piece, member;
-    int64_t qualities[QUALITIES]; /* The first matters most. */
+    struct lk_piece *piece;
+    struct lk_piece_member *member; /* Or NULL. */
+    int64_t qualities[QUALITIES];   /* The first matters most. */
 };
 
 static uint64_t job_key(const struct lk_piece *piece, uint64_t fingerprint)
@@ -31,20 +30,18 @@ static uint64_t job_key(const struct lk_piece *piece, uint64_t fingerprint)
     return lk_key_pair(key, (uint64_t)(piece->kind == LK_PIECE_KILLED ? piece->job.nprocs : piece->job.job_id));
 }
 
-static struct copy whole_copy(const struct lk_piece *piece, ssize_t number, enum round round)
+static struct run_copy whole_copy(struct lk_piece *piece, enum round round)
 {
     uint64_t key = lk_key_text(job_key(piece, round == WITH_RECORDS ? piece->all.fingerprint : 0), piece->job.command);
-    return (struct copy){
+    return (struct run_copy){
         .key = lk_key_pair(key, (uint64_t)piece->job.nprocs),
         .start_ns = piece->start_ns,
-        .piece = number,
-        .member = -1,
+        .piece = piece,
         .qualities = {[ROWS] = (int64_t)piece->all.rows},
     };
 }
 
-static struct copy member_copy(const struct lk_piece *piece, const struct lk_piece_member *member, ssize_t number,
-                               enum round round)
+static struct run_copy member_copy(struct lk_piece *piece, struct lk_piece_member *member, enum round round)
 {
     const struct lk_processes_row *row = &member->row;
     bool has_pid = piece->kind == LK_PIECE_OF_RUN && row->pid >= 0;
@@ -59,12 +56,12 @@ static struct copy member_copy(const struct lk_piece *piece, const struct lk_pie
     }
     /* Each join may have moved the start by half a tick. */
     int64_t ticks = piece->ticks_per_second ? (int64_t)(4 * LK_NS_PER_SECOND / piece->ticks_per_second) : 0;
-    return (struct copy){
+    return (struct run_copy){
         .key = key,
         .start_ns = piece->start_ns + lk_nanoseconds(row->start),
         .tolerance_ns = has_pid ? PID_TOLERANCE_NS : ticks + 2,
-        .piece = member->piece,
-        .member = number,
+        .piece = piece,
+        .member = member,
         .qualities =
             {
                 [HAS_SHARED_ROWS] = piece->shared.rows && !lk_piece_is_one_process(piece),
@@ -79,19 +76,18 @@ static struct copy member_copy(const struct lk_piece *piece, const struct lk_pie
 
 static void list_copies(const struct lk_merge *merge, enum round round, struct lk_buffer *copies)
 {
-    for (ssize_t p = 0; p < LK_PIECE_COUNT(merge); p++) {
-        const struct lk_piece *piece = &LK_PIECES(merge)[p];
+    LK_EACH(struct lk_piece, piece, merge->pieces.items) {
         if (piece->is_dropped ||
             (round == WITHOUT_RECORDS && (piece->kind == LK_PIECE_OF_RUN || piece->job.start_nsec <= 0)))
             continue;
         if (piece->kind == LK_PIECE_WHOLE || !piece->members) {
-            struct copy copy = whole_copy(piece, p, round);
+            struct run_copy copy = whole_copy(piece, round);
             lk_buffer_add(copies, &copy, sizeof copy);
             continue;
         }
-        for (ssize_t m = piece->first_member; m >= 0; m = LK_MEMBERS(merge)[m].next) {
-            struct copy copy = member_copy(piece, &LK_MEMBERS(merge)[m], m, round);
-            if (!LK_MEMBERS(merge)[m].is_dropped)
+        for (struct lk_piece_member *member = piece->first_member; member; member = member->next) {
+            struct run_copy copy = member_copy(piece, member, round);
+            if (!member->is_dropped)
                 lk_buffer_add(copies, &copy, sizeof copy);
         }
     }
@@ -99,11 +95,11 @@ static void list_copies(const struct lk_merge *merge, enum round round, struct l
 
 static int compare_copies(const void *left, const void *right)
 {
-    const struct copy *a = left, *b = right;
+    const struct run_copy *a = left, *b = right;
     return LK_COMPARE(a->key, b->key) ?: LK_COMPARE(a->start_ns, b->start_ns);
 }
 
-static bool is_better(const struct copy *a, const struct copy *b)
+static bool is_better(const struct run_copy *a, const struct run_copy *b)
 {
     for (int i = 0; i < QUALITIES; i++)
         if (a->qualities[i] != b->qualities[i])
@@ -112,14 +108,14 @@ static bool is_better(const struct copy *a, const struct copy *b)
 }
 
 /* Two processes of the same input are never copies of each other, however alike they are. */
-static void keep_best(struct lk_merge *merge, const struct copy *first, const struct copy *end, enum round round)
+static void keep_best(const struct run_copy *first, const struct run_copy *end, enum round round)
 {
-    const struct copy *best = first;
-    for (const struct copy *copy = first; copy < end; copy++)
+    const struct run_copy *best = first;
+    for (const struct run_copy *copy = first; copy < end; copy++)
         best = is_better(copy, best) ? copy : best;
-    const char *input = LK_PIECES(merge)[best->piece].path;
-    for (const struct copy *copy = first; copy < end; copy++) {
-        struct lk_piece *piece = &LK_PIECES(merge)[copy->piece];
+    const char *input = best->piece->path;
+    for (const struct run_copy *copy = first; copy < end; copy++) {
+        struct lk_piece *piece = copy->piece;
         if (piece->path == input)
             continue;
         if (round == WITHOUT_RECORDS && !piece->is_damaged && !best->qualities[HAS_SHARED_ROWS]) {
@@ -127,9 +123,9 @@ static void keep_best(struct lk_merge *merge, const struct copy *first, const st
             continue;
         }
         piece->repeats = input;
-        if (copy->member >= 0)
-            LK_MEMBERS(merge)[copy->member].is_dropped = true;
-        piece->repeated_members += copy->member >= 0 ? 1 : piece->members;
+        if (copy->member)
+            copy->member->is_dropped = true;
+        piece->repeated_members += copy->member ? 1 : piece->members;
         piece->is_dropped = piece->repeated_members == piece->members;
     }
 }
@@ -154,31 +150,28 @@ static enum lekha_status report_repeats(struct lekha_log *merged, const struct l
     return LEKHA_OK;
 }
 
-static bool run_round(struct lk_merge *merge, enum round round)
+static void run_round(struct lekha_log *merged, enum round round)
 {
     struct lk_buffer list = {0};
-    list_copies(merge, round, &list);
-    bool done = !list.failed;
-    if (done && list.size) {
-        struct copy *copies = LK_ITEMS(list, struct copy), *end = copies + LK_ITEM_COUNT(list, struct copy);
-        qsort(copies, (size_t)(end - copies), sizeof *copies, compare_copies);
-        for (const struct copy *first = copies, *next = first; first < end; first = next) {
-            while (next < end && next->key == first->key && next->start_ns - first->start_ns <= first->tolerance_ns)
-                next++;
-            keep_best(merge, first, next, round);
-        }
+    list_copies(merged->state, round, &list);
+    LK_SORT(list, struct run_copy, compare_copies);
+    const struct run_copy *copies = LK_ITEMS(list, struct run_copy);
+    for (size_t first = 0, next = 0, count = LK_ITEM_COUNT(list, struct run_copy); first < count; first = next) {
+        while (next < count && copies[next].key == copies[first].key &&
+               copies[next].start_ns - copies[first].start_ns <= copies[first].tolerance_ns)
+            next++;
+        keep_best(copies + first, copies + next, round);
     }
+    merged->catalog.failed |= list.failed;
     lk_buffer_free(&list);
-    return done;
 }
 
 enum lekha_status lk_merge_drop_repeats(struct lekha_log *merged)
 {
-    struct lk_merge *merge = merged->state;
-    if (!run_round(merge, WITH_RECORDS) || !run_round(merge, WITHOUT_RECORDS))
-        return lk_no_memory(&merged->error);
-    enum lekha_status status = LEKHA_OK;
-    for (ssize_t p = 0; p < LK_PIECE_COUNT(merge) && status == LEKHA_OK; p++)
-        status = report_repeats(merged, &LK_PIECES(merge)[p]);
+    run_round(merged, WITH_RECORDS);
+    run_round(merged, WITHOUT_RECORDS);
+    enum lekha_status status = lk_log_check_catalog(merged);
+    LK_EACH(const struct lk_piece, piece, ((struct lk_merge *)merged->state)->pieces.items)
+        status = status ?: report_repeats(merged, piece);
     return status;
 }

@@ -19,15 +19,15 @@ static void shift_times(struct lekha_batch *batch, const struct lk_piece *piece,
     for (int c = 0; piece->shift_ns && c < batch->table->column_count; c++) {
         enum lk_unit unit = batch->table->columns[c].unit;
         struct lk_column column = batch->columns[c];
-        for (size_t row = first; (unit == LK_UNIT_TIME || unit == LK_UNIT_TIMESTAMP) && row < end; row++)
+        for (size_t row = first; lk_unit_is_time(unit) && row < end; row++)
             if (!column.absent[row] && (unit == LK_UNIT_TIME || column.cells[row].f != 0))
                 column.cells[row].f = lk_piece_shift(piece, column.cells[row].f);
     }
 }
 
 /* When a piece of one process is joined to others, its rows of rank -1 become that process's own rows. */
-static const struct lk_piece_member *claim_shared_rows(const struct lk_merge *merge, const struct lk_piece *piece,
-                                                       struct lekha_batch *batch, size_t first, size_t end)
+static const struct lk_piece_member *claim_shared_rows(const struct lk_piece *piece, struct lekha_batch *batch,
+                                                       size_t first, size_t end)
 {
     if (!piece->is_renumbered || !lk_piece_is_one_process(piece))
         return NULL;
@@ -35,7 +35,7 @@ static const struct lk_piece_member *claim_shared_rows(const struct lk_merge *me
         for (size_t row = first; batch->table->columns[c].rule == LK_OVER_RANKS && row < end; row++)
             if (!batch->columns[c].absent[row])
                 batch->columns[c].cells[row].u = 0;
-    return &LK_MEMBERS(merge)[piece->first_member];
+    return piece->first_member;
 }
 
 /* Rewrites rows that have one piece and member, and returns whether they stay. */
@@ -44,7 +44,7 @@ static bool rewrite(const struct lk_merge *merge, struct lekha_batch *batch, siz
     const struct lk_piece *piece = &LK_PIECES(merge)[batch->columns[LK_COL_JOB].cells[first].i];
     int64_t number = batch->columns[LK_COL_PROCESS].cells[first].i;
     const struct lk_piece_member *member =
-        number >= 0 ? &LK_MEMBERS(merge)[number] : claim_shared_rows(merge, piece, batch, first, end);
+        number >= 0 ? &LK_MEMBERS(merge)[number] : claim_shared_rows(piece, batch, first, end);
     if (piece->is_dropped || (member && member->is_dropped))
         return false;
     lk_batch_fill(batch, LK_COL_JOB, first, end - first, (union lk_cell){.i = piece->number});
@@ -56,35 +56,13 @@ static bool rewrite(const struct lk_merge *merge, struct lekha_batch *batch, siz
     return true;
 }
 
-static bool rewrite_batch(const struct lk_merge *merge, struct lk_view_scan *state, struct lekha_batch *batch)
+bool lk_merge_rewrite(struct lekha_log *merged, struct lekha_batch *batch, bool *keep)
 {
     const union lk_cell *jobs = batch->columns[LK_COL_JOB].cells, *processes = batch->columns[LK_COL_PROCESS].cells;
-    bool *keep = lk_buffer_room(&state->keep, batch->rows);
-    if (!keep)
-        return false;
     for (size_t first = 0, end = 0; first < batch->rows; first = end) {
         while (end < batch->rows && jobs[end].i == jobs[first].i && processes[end].i == processes[first].i)
             end++;
-        memset(keep + first, rewrite(merge, batch, first, end), end - first);
+        memset(keep + first, rewrite(merged->state, batch, first, end), end - first);
     }
-    if (memchr(keep, false, batch->rows))
-        lk_batch_keep(batch, keep);
     return true;
-}
-
-enum lekha_status lk_merge_next(struct lekha_scan *scan)
-{
-    struct lk_view_scan *state = lk_view_scan_state(scan, sizeof *state);
-    if (!state)
-        return LEKHA_NO_MEMORY;
-    while (!scan->batch.rows) {
-        enum lekha_status status = scan->batch.table == LK_TABLE(heatmap)
-                                       ? lk_rebinner_next(&state->rebinner, scan, lk_view_pull, lk_merge_bins_of)
-                                       : lk_view_pull(scan);
-        if (status != LEKHA_OK || !scan->batch.rows)
-            return status;
-        if (!rewrite_batch(scan->log->state, state, &scan->batch))
-            return lk_no_memory(&scan->log->error);
-    }
-    return LEKHA_OK;
 }

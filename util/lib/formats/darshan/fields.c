@@ -43,12 +43,6 @@ static bool decode_words(const struct lk_darshan_field *field, bool swapped, con
 {
     size_t count = (size_t)field->size / sizeof *cells;
     uint64_t any = 0, sum = 0;
-    if (field->kind == LK_FIELD_WORDS && !swapped) {
-        memcpy(cells, bytes, (size_t)field->size);
-        for (size_t i = 0; i < count && !any; i++)
-            any = cells[i].u;
-        return any;
-    }
     for (size_t i = 0; i < count; i++) {
         uint64_t word = lk_darshan_word(bytes, i, swapped);
         any |= word;

@@ -68,7 +68,7 @@ struct lk_record_array {
 
 struct lk_darshan_module {
     const char *name;
-    unsigned oldest, newest;
+    unsigned newest;  /* Versions count from 1. */
     unsigned written; /* The version that we write: the newest that a Darshan release reads. */
     const struct lekha_table *table;
     const struct lk_darshan_field *record;

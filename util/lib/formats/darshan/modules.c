@@ -198,7 +198,7 @@ static const struct lk_darshan_field cp[] = {
 };
 
 #define MODULE(name, newest_, written_, table_, record_, ...) \
-    {name, 1, newest_, written_, LK_TABLE(table_), .record = record_, __VA_ARGS__}
+    {name, newest_, written_, LK_TABLE(table_), .record = record_, __VA_ARGS__}
 #define HEADER(table, magic) .header_table = LK_TABLE(table), .header = (table), .header_magic = (magic)
 /* A trace record is followed by its writes and its reads. From version `threads` on, a segment ends with a thread id. */
 #define SEGMENTS(threads) \
@@ -227,4 +227,4 @@ const struct lk_darshan_module lk_darshan_modules[LK_SLOT_COUNT] = {
 };
 /* clang-format on */
 
-const struct lk_darshan_module lk_darshan_cp = {"CP", 121, 206, .table = LK_TABLE(cp), .record = cp};
+const struct lk_darshan_module lk_darshan_cp = {"CP", 206, .table = LK_TABLE(cp), .record = cp};

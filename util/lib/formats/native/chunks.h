@@ -10,7 +10,7 @@
 struct lk_native_log {
     struct lk_buffer index; /* struct lk_chunks_row */
     struct lk_buffer stored, raw;
-    uint64_t expanded; /* The decoded size of all chunks loaded so far, as model/limits.h counts it. */
+    uint64_t expanded; /* The decoded size of all chunks loaded so far, as model/log.h counts it. */
     struct lk_column_coder coder;
     struct lk_compressor compressor;
 };

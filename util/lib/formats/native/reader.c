@@ -2,7 +2,6 @@
 #include "formats/native/chunks.h"
 #include "formats/native/headers.h"
 #include "formats/readers.h"
-#include "model/limits.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,10 +65,10 @@ static enum lekha_status load_catalog_chunk(struct lekha_log *log, const struct 
                          LK_CATALOG_FIXED >> 20, LK_CATALOG_MULTIPLE);
     else if (table == LK_TABLE(columns))
         remark_on_unknown_columns(log, &batch);
-    else if (!lk_catalog_add_batch(&log->catalog, &batch))
-        status = lk_no_memory(&log->error);
+    else
+        lk_catalog_add_batch(&log->catalog, &batch);
     lk_batch_free(&batch);
-    return status;
+    return status ?: lk_log_check_catalog(log);
 }
 
 /*
@@ -95,14 +94,12 @@ static enum lekha_status open_log(struct lekha_log *log)
         return lk_no_memory(&log->error);
     lk_log_hold(log);
     enum lekha_status status = read_file_header(log) ?: lk_chunks_find(log);
-    size_t count = LK_ITEM_COUNT(native->index, struct lk_chunks_row);
-    for (size_t i = 0; status == LEKHA_OK && i < count; i++) {
-        const struct lk_chunks_row *chunk = &LK_ITEMS(native->index, struct lk_chunks_row)[i];
+    LK_EACH(const struct lk_chunks_row, chunk, native->index) {
         const struct lekha_table *table = lk_table_by_id((uint64_t)chunk->table);
         if (table == LK_TABLE(columns))
-            status = check_schemas(log, chunk);
+            status = status ?: check_schemas(log, chunk);
         else if (table && table->kind == LK_CATALOG)
-            status = load_catalog_chunk(log, chunk, table);
+            status = status ?: load_catalog_chunk(log, chunk, table);
         else if (table && table->kind != LK_STORAGE)
             log->has_rows[lk_table_index(table)] = true;
     }

@@ -2,7 +2,6 @@
 
 #include "formats/native/columns.h"
 #include "formats/native/headers.h"
-#include "model/limits.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +17,7 @@ struct lk_native_writer {
     struct lk_file_header header;
     uint32_t sequence;
     bool is_scratch;
-    uint64_t catalog_size; /* As model/limits.h counts it. */
+    uint64_t catalog_size; /* As model/log.h counts it. */
     bool is_used[LK_TABLE_COUNT];
     struct lekha_batch pools[LK_TABLE_COUNT];
     struct lk_buffer index; /* struct lk_chunks_row */
@@ -280,8 +279,8 @@ enum lekha_status lk_native_join_parts(struct lk_output *output)
 static bool has_notice(const struct lk_catalog *catalog, const char *line)
 {
     size_t length = strlen(line);
-    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, notices); i++) {
-        const char *text = LK_CATALOG_ROWS(catalog, notices)[i].text;
+    LK_EACH_ROW(catalog, notices, notice) {
+        const char *text = notice->text;
         if (text && *text && strlen(text) <= length && strcmp(line + length - strlen(text), text) == 0)
             return true;
     }

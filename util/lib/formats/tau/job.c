@@ -63,7 +63,7 @@ static int64_t gap_between(struct period own, struct period main_thread)
 static void warn(struct lk_tau_run *run, int64_t process, const char *kind, const char *text)
 {
     lk_log_remark(run->log, "%s", text);
-    lk_tau_check(run, lk_catalog_notice(&run->log->catalog, 0, process, kind, "%s", text));
+    lk_catalog_notice(&run->log->catalog, 0, process, kind, "%s", text);
 }
 
 static void warn_of_stale_profile(struct lk_tau_run *run, const struct lk_tau_thread *thread,
@@ -121,7 +121,7 @@ static void add_process(struct lk_tau_run *run, const struct lk_tau_thread *thre
         row.start = (double)(own.start - job_start) / MILLION;
         row.end = (double)(own.end - job_start) / MILLION;
     }
-    lk_tau_check(run, lk_catalog_add(&run->log->catalog, LK_TABLE(processes), &row));
+    lk_catalog_add(&run->log->catalog, LK_TABLE(processes), &row);
 }
 
 static void add_job(struct lk_tau_run *run, const struct lk_tau_thread *main_thread, struct period whole,
@@ -150,7 +150,7 @@ static void add_job(struct lk_tau_run *run, const struct lk_tau_thread *main_thr
     row.source = "tau";
     row.source_version = main_thread->version;
     snprintf(run->log->storage.version, sizeof run->log->storage.version, "%s", main_thread->version ?: "");
-    lk_tau_check(run, lk_catalog_add(&run->log->catalog, LK_TABLE(jobs), &row));
+    lk_catalog_add(&run->log->catalog, LK_TABLE(jobs), &row);
 }
 
 static void add_job_and_processes(struct lk_tau_run *run, const size_t *order, size_t count)
@@ -182,11 +182,10 @@ void lk_tau_finish(struct lk_tau_run *run)
         qsort_r(order, count, sizeof *order, compare_threads, run);
         add_job_and_processes(run, order, count);
         sort_ranges(run);
-        struct lk_metadata_row *rows = LK_CATALOG_ROWS(&run->log->catalog, metadata);
-        for (size_t i = 0; i < LK_CATALOG_COUNT(&run->log->catalog, metadata); i++)
-            rows[i].process = lk_tau_thread_at(run, (size_t)rows[i].process)->process;
-        struct lk_metadata_row origin = {0, -1, -1, LEKHA_TAU_INPUT_KEY, run->log->path};
-        lk_tau_check(run, lk_catalog_add(&run->log->catalog, LK_TABLE(metadata), &origin));
+        LK_EACH(struct lk_metadata_row, row, run->log->catalog.rows[LK_TABLE_INDEX_metadata])
+            row->process = lk_tau_thread_at(run, (size_t)row->process)->process;
+        lk_catalog_add_metadata(&run->log->catalog, 0, LEKHA_TAU_INPUT_KEY, run->log->path);
+        lk_tau_check(run, !run->log->catalog.failed);
     }
     free(order);
 }

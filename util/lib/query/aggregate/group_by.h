@@ -13,7 +13,7 @@
  *     LK_EACH(const struct by_function, row, groups.rows.items) ...
  *     lk_groups_free(&groups);
  *
- * To group only some rows, use a view from query/views/select.h as the log.
+ * To group only some rows, use a view from query/views.h as the log.
  */
 #ifndef LK_QUERY_AGGREGATE_GROUP_BY_H
 #define LK_QUERY_AGGREGATE_GROUP_BY_H

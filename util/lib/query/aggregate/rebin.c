@@ -81,8 +81,8 @@ enum lekha_status lk_rebinner_next(struct lk_rebinner *rebinner, struct lekha_sc
                                    struct lk_bins (*bins_of)(const struct lekha_log *, const struct lk_heatmap_row *))
 {
     rebinner->finished.table = LK_TABLE(heatmap);
-    rebinner->finished.chosen = scan->batch.chosen =
-        NULL; /* Re-binning needs every column, whichever the scan chose. */
+    /* Re-binning needs every column, whichever the scan chose. */
+    rebinner->finished.chosen = scan->batch.chosen = NULL;
     for (bool has_more = true; has_more && !rebinner->finished.rows; lk_batch_clear(&scan->batch)) {
         enum lekha_status status = fill(scan);
         if (status != LEKHA_OK)

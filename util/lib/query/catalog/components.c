@@ -1,17 +1,11 @@
-#include "query/catalog/components.h"
+#include "query/catalog.h"
 
 #include "base/order.h"
 #include "format/hash.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-
-/* The names that jobs have, and those that several have. */
-struct name_counts {
-    struct lk_index names, shared;
-};
 
 struct tau_run {
     struct lk_jobs_row *job;
@@ -24,49 +18,51 @@ const char *lk_component_of(const struct lk_jobs_row *job)
     return job->component && *job->component ? job->component : "unknown";
 }
 
-static bool count_name(struct name_counts *counts, const char *name)
+/* `counts` has a size_t for each name: the number of jobs that have it. */
+static void count_name(struct lk_map *counts, const char *name)
 {
-    uint64_t key = lk_name_id(name);
-    return lk_index_add(lk_index_find(&counts->names, key) < 0 ? &counts->names : &counts->shared, key) >= 0;
+    size_t *count = LK_MAP_ENTRY(*counts, size_t, lk_name_id(name));
+    if (count)
+        ++*count;
 }
 
-static bool is_shared(const struct name_counts *counts, const char *name)
+static bool is_shared(const struct lk_map *counts, const char *name)
 {
-    return lk_index_find(&counts->shared, lk_name_id(name)) >= 0;
+    const size_t *count = LK_MAP_FIND(*counts, size_t, lk_name_id(name));
+    return count && *count > 1;
 }
 
-static void free_name_counts(struct name_counts *counts)
+/* Frees the map, and returns whether memory sufficed for it. */
+static bool release(struct lk_map *map)
 {
-    lk_index_free(&counts->names);
-    lk_index_free(&counts->shared);
+    bool has_memory = !map->items.failed;
+    lk_map_free(map);
+    return has_memory;
 }
 
 /* Jobs that share a scheduler's id too are told apart by their number in the log. */
-static bool rename_job(struct lk_catalog *catalog, struct lk_jobs_row *job, struct lk_index *taken)
+static bool rename_job(struct lk_catalog *catalog, struct lk_jobs_row *job, struct lk_map *taken)
 {
     char *name =
         lk_arena_format(&catalog->texts, "%s.%" PRId64 ".%" PRId64, lk_component_of(job), job->job_id, job->job);
     if (!name)
         return false;
     char *number = strrchr(name, '.');
-    if (job->job_id >= 0 && lk_index_find(taken, lk_hash(name, (size_t)(number - name), 0)) < 0)
+    if (job->job_id >= 0 && lk_index_find(&taken->keys, lk_hash(name, (size_t)(number - name), 0)) < 0)
         *number = '\0';
     job->component = name;
-    return lk_index_add(taken, lk_name_id(name)) >= 0;
+    return LK_MAP_ENTRY(*taken, size_t, lk_name_id(name));
 }
 
 bool lk_split_components(struct lk_catalog *catalog)
 {
-    struct lk_jobs_row *jobs = LK_CATALOG_ROWS(catalog, jobs);
-    struct name_counts counts = {0};
-    bool done = true;
-    for (size_t i = 0; done && i < LK_CATALOG_COUNT(catalog, jobs); i++)
-        done = count_name(&counts, lk_component_of(&jobs[i]));
-    for (size_t i = 0; done && i < LK_CATALOG_COUNT(catalog, jobs); i++)
-        if (is_shared(&counts, lk_component_of(&jobs[i])))
-            done = rename_job(catalog, &jobs[i], &counts.names);
-    free_name_counts(&counts);
-    return done;
+    struct lk_map counts = {0};
+    LK_EACH_ROW(catalog, jobs, job)
+        count_name(&counts, lk_component_of(job));
+    LK_EACH(struct lk_jobs_row, job, catalog->rows[LK_TABLE_INDEX_jobs])
+        if (is_shared(&counts, lk_component_of(job)))
+            counts.items.failed |= !rename_job(catalog, job, &counts);
+    return release(&counts);
 }
 
 /* Finds the next job of TAU's, from row *at of the metadata. */
@@ -94,28 +90,27 @@ static const char *default_name(const struct lk_catalog *catalog, const struct t
 
 bool lk_separate_tau_runs(struct lk_catalog *catalog)
 {
-    struct name_counts counts = {0};
+    struct lk_map counts = {0};
     struct tau_run run;
-    bool done = true;
-    for (size_t at = 0; done && next_tau_run(catalog, &at, &run);)
-        done = !default_name(catalog, &run) || count_name(&counts, default_name(catalog, &run));
-    for (size_t at = 0; done && next_tau_run(catalog, &at, &run);)
+    for (size_t at = 0; next_tau_run(catalog, &at, &run);)
+        if (default_name(catalog, &run))
+            count_name(&counts, default_name(catalog, &run));
+    for (size_t at = 0; next_tau_run(catalog, &at, &run);)
         if (default_name(catalog, &run) && is_shared(&counts, default_name(catalog, &run)))
             run.job->component = run.input;
-    free_name_counts(&counts);
-    return done;
+    return release(&counts);
 }
 
-/* Finds the path that is the run's input, or else the innermost that holds it. `operands` numbers their hashes. */
-static bool place_run(struct tau_run *run, const struct lk_index *operands, const size_t *firsts, char *const *paths)
+/* Finds the path that is the run's input, or else the innermost that holds it. `operands` has their numbers. */
+static bool place_run(struct tau_run *run, const struct lk_map *operands, char *const *paths)
 {
     const char *input = run->input;
     for (size_t length = strlen(input); length; length--) {
         bool is_boundary = !input[length] || input[length] == '/' || input[length - 1] == '/';
-        ssize_t number = is_boundary ? lk_index_find(operands, lk_hash(input, length, 0)) : -1;
-        if (number < 0)
+        const size_t *number = is_boundary ? LK_MAP_FIND(*operands, size_t, lk_hash(input, length, 0)) : NULL;
+        if (!number)
             continue;
-        run->operand = firsts[number];
+        run->operand = *number;
         struct stat status;
         if (input[length] && (stat(paths[run->operand], &status) || !S_ISDIR(status.st_mode)))
             run->name = input + length + strspn(input + length, "/");
@@ -131,38 +126,22 @@ static int by_operand(const void *left, const void *right)
     return LK_COMPARE(a->operand, b->operand) ?: strverscmp(a->input, b->input);
 }
 
-static bool list_runs(struct lk_catalog *catalog, char *const *paths, size_t count, struct lk_buffer *runs)
-{
-    struct lk_index operands = {0};
-    size_t *firsts = calloc(count + 1, sizeof *firsts);
-    bool done = firsts;
-    for (size_t i = count; done && i-- > 0;) {
-        ssize_t number = lk_index_add(&operands, lk_name_id(paths[i]));
-        if ((done = number >= 0))
-            firsts[number] = i;
-    }
-    struct tau_run run;
-    for (size_t at = 0; done && next_tau_run(catalog, &at, &run);)
-        done = !place_run(&run, &operands, firsts, paths) || lk_buffer_add(runs, &run, sizeof run);
-    LK_SORT(*runs, struct tau_run, by_operand);
-    lk_index_free(&operands);
-    free(firsts);
-    return done;
-}
-
 bool lk_name_tau_runs(struct lk_catalog *catalog, char *const *paths, size_t count, struct lk_buffer *names)
 {
-    struct lk_buffer list = {0};
-    struct name_counts counts = {0};
-    bool done = list_runs(catalog, paths, count, &list);
-    struct tau_run *runs = LK_ITEMS(list, struct tau_run);
-    for (size_t i = 0; done && i < LK_ITEM_COUNT(list, struct tau_run); i++)
-        done = count_name(&counts, runs[i].name);
-    for (size_t i = 0; done && i < LK_ITEM_COUNT(list, struct tau_run); i++) {
-        runs[i].job->component = is_shared(&counts, runs[i].name) ? runs[i].input : runs[i].name;
-        done = lk_buffer_add(names, &runs[i].job->component, sizeof(const char *));
+    struct lk_map operands = {0}, counts = {0};
+    struct lk_buffer runs = {0};
+    for (size_t i = 0; i < count; i++)
+        lk_map_entry(&operands, lk_name_id(paths[i]), &i, sizeof i);
+    struct tau_run found;
+    for (size_t at = 0; next_tau_run(catalog, &at, &found);)
+        if (place_run(&found, &operands, paths) && lk_buffer_add(&runs, &found, sizeof found))
+            count_name(&counts, found.name);
+    LK_SORT(runs, struct tau_run, by_operand);
+    LK_EACH(struct tau_run, run, runs) {
+        run->job->component = is_shared(&counts, run->name) ? run->input : run->name;
+        lk_buffer_add(names, &run->job->component, sizeof(const char *));
     }
-    free_name_counts(&counts);
-    lk_buffer_free(&list);
-    return done;
+    names->failed |= runs.failed | !release(&operands) | !release(&counts);
+    lk_buffer_free(&runs);
+    return !names->failed;
 }

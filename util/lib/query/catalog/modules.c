@@ -1,4 +1,4 @@
-#include "query/catalog/modules.h"
+#include "query/catalog.h"
 
 #include <string.h>
 
@@ -10,10 +10,9 @@ const struct lk_dxt_layer lk_dxt_layers[LK_DXT_LAYER_COUNT] = {
 
 const struct lk_modules_row *lk_module_find(const struct lk_catalog *catalog, const char *module)
 {
-    const struct lk_modules_row *rows = LK_CATALOG_ROWS(catalog, modules);
-    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, modules); i++)
-        if (rows[i].module && strcmp(rows[i].module, module) == 0)
-            return &rows[i];
+    LK_EACH_ROW(catalog, modules, row)
+        if (row->module && strcmp(row->module, module) == 0)
+            return row;
     return NULL;
 }
 

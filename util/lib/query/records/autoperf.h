@@ -11,8 +11,7 @@ enum lk_mpi_bytes { LK_BYTES_RECEIVED, LK_BYTES_SENT, LK_BYTES_COLLECTIVE, LK_MP
 struct lk_autoperf_function {
     char name[48];             /* As in C. */
     int calls, bytes, seconds; /* Columns of `apmpi`; -1 for one that it lacks. */
-    enum lk_mpi_bytes
-        kind; /* What `bytes` counts. A call that both sends and receives has one figure, taken as sent. */
+    enum lk_mpi_bytes kind;    /* What `bytes` counts. A call that sends and receives has one figure, taken as sent. */
 };
 
 /* Lists the functions, and returns how many there are. */

@@ -7,15 +7,13 @@
 
 enum { LK_SIZE_BINS = 10 }; /* Those of LEKHA_SIZE_BIN_COLUMNS. */
 
-/* A row of lk_file_record_table, so that group-by can add these up. The first three fields are its keys. */
 struct lk_file_record {
-    uint64_t job_index;
-    uint64_t file; /* For a dataset or variable, the file that holds it. */
-    uint64_t interface;
+    uint64_t file;                     /* For a dataset or variable, the file that holds it. */
     double measures[LK_MEASURE_COUNT]; /* By role; LK_UNKNOWN if not recorded. */
 };
 
-extern const struct lekha_table lk_file_record_table;
+/* Describes an array of measures as a row, so that lk_combine can add those up. */
+extern const struct lekha_table lk_measures_table;
 
 /* Opens, stats, seeks and the like. */
 static inline double lk_metadata_calls(const double *measures)
@@ -32,11 +30,7 @@ struct lk_file_scan {
 
     struct lk_role_columns columns;
     struct lk_file_record record; /* The current row. */
-
-    /* Most columns are 0 in all rows of a batch. `constant` has those measures, and `varying` lists the others. */
-    double constant[LK_MEASURE_COUNT];
-    struct lk_buffer varying;
-    size_t planned_batch;
+    struct lk_buffer sources;     /* The columns that make up its measures. */
 };
 
 /* These work like lk_records_start and lk_records_next. Only columns that have a role are decoded. */

@@ -28,7 +28,6 @@ bool lk_records_seek(struct lk_records *records)
     for (; !records->status; records->row++, records->orphans++) {
         if (!records->batch || records->row == records->batch->rows) {
             records->row = 0;
-            records->batches++;
             if (!(records->batch = lekha_scan_next(records->scan)))
                 break;
         }

@@ -27,7 +27,7 @@ struct lk_records {
 
     struct lekha_scan *scan; /* lk_scan_choose may narrow it after lk_records_start. */
     const struct lekha_batch *batch;
-    size_t batches, row; /* The batches read so far, and the row in the current one. */
+    size_t row;
     const struct lk_jobs_row *job;
     size_t job_index; /* In the catalog. */
     int64_t rank;     /* Below 0 in a row of all ranks. */

@@ -1,12 +1,10 @@
 /* Every text and every id of every table is secret unless the rules below say otherwise. */
-#include "query/views/anonymise.h"
-
 #include "base/lookup3.h"
 #include "base/siphash.h"
 #include "format/hash.h"
 #include "model/roles.h"
 #include "query/aggregate/group_by.h"
-#include "query/catalog/mounts.h"
+#include "query/catalog.h"
 #include "query/views/view.h"
 
 #include <errno.h>
@@ -78,14 +76,11 @@ static const char *const public_names[] = {
     "total-mdhim-obj-stats",
 };
 
-static const struct {
-    const struct lekha_table *table;
-    int column;
-} public_columns[] = {
-    {LK_TABLE(mpi_calls), LK_COL(mpi_calls, function)},
-    {LK_TABLE(mpi_trace), LK_COL(mpi_trace, function)},
-    {LK_TABLE(mpi_collectives), LK_COL(mpi_collectives, function)},
-    {LK_TABLE(tau_timers), LK_COL(tau_timers, metric)},
+static const struct lk_query public_columns[] = {
+    LK_QUERY(mpi_calls, LK_FIELD(mpi_calls, function, KEY)),
+    LK_QUERY(mpi_trace, LK_FIELD(mpi_trace, function, KEY)),
+    LK_QUERY(mpi_collectives, LK_FIELD(mpi_collectives, function, KEY)),
+    LK_QUERY(tau_timers, LK_FIELD(tau_timers, metric, KEY)),
 };
 
 struct anonymous_view {
@@ -188,29 +183,25 @@ static bool hide_column(const struct anonymous_view *state, struct lekha_batch *
     return true;
 }
 
-static enum lekha_status next_batch(struct lekha_scan *scan)
+static bool hide_batch(struct lekha_log *log, struct lekha_batch *batch, bool *keep __attribute__((unused)))
 {
-    enum lekha_status status = lk_view_pull(scan);
-    for (int c = 0; scan->batch.rows && c < scan->batch.table->column_count; c++) {
-        enum hiding hiding = hiding_of(scan->log->state, scan->batch.table, c);
-        if (hiding != AS_IS && !hide_column(scan->log->state, &scan->batch, c, hiding))
-            return lk_no_memory(&scan->log->error);
+    for (int c = 0; c < batch->table->column_count; c++) {
+        enum hiding hiding = hiding_of(log->state, batch->table, c);
+        if (hiding != AS_IS && !hide_column(log->state, batch, c, hiding))
+            return false;
     }
-    return status;
+    return true;
 }
 
-static enum lekha_status add_public_column(struct lekha_log *log, const struct lekha_table *table, int column)
+static enum lekha_status add_public_column(struct lekha_log *log, const struct lk_query *column)
 {
     struct anonymous_view *state = log->state;
     struct lk_groups ids = {0};
-    enum lekha_status status = lk_group_by(state->view.source, &(struct lk_query){table, 1, {{column, LK_KEY}}}, &ids);
-    if (status != LEKHA_OK)
-        lk_pass_on(&log->error, &state->view.source->error);
+    enum lekha_status status = lk_group_by(state->view.source, column, &ids);
     LK_EACH(const uint64_t, id, ids.rows.items)
-        if (lk_index_add(&state->public_ids, *id) < 0)
-            status = lk_no_memory(&log->error);
+        log->catalog.failed |= lk_index_add(&state->public_ids, *id) < 0;
     lk_groups_free(&ids);
-    return status;
+    return status == LEKHA_OK ? status : lk_pass_on(&log->error, &state->view.source->error);
 }
 
 static bool is_public_name(const struct anonymous_view *state, const struct lk_names_row *row)
@@ -254,44 +245,31 @@ static enum lekha_status hide_names(struct lekha_log *log)
 {
     const struct lk_catalog *from = &((struct lk_view *)log->state)->source->catalog;
     for (size_t i = 0; i < LK_COUNT_OF(public_columns); i++) {
-        enum lekha_status status = add_public_column(log, public_columns[i].table, public_columns[i].column);
+        enum lekha_status status = add_public_column(log, &public_columns[i]);
         if (status != LEKHA_OK)
             return status;
     }
     struct lk_mounts mounts = {0};
     struct lk_index hashes = {0};
-    bool has_memory = lk_mounts_load(&mounts, from, LK_MOUNTS_OF_ALL_JOBS);
-    for (size_t i = 0; has_memory && i < LK_CATALOG_COUNT(from, names); i++)
-        has_memory = add_name(log, &mounts, &hashes, &LK_CATALOG_ROWS(from, names)[i]);
+    log->catalog.failed |= !lk_mounts_load(&mounts, from, LK_MOUNTS_OF_ALL_JOBS);
+    LK_EACH_ROW(from, names, row)
+        log->catalog.failed = log->catalog.failed || !add_name(log, &mounts, &hashes, row);
     lk_mounts_free(&mounts);
     lk_index_free(&hashes);
-    return has_memory ? LEKHA_OK : lk_no_memory(&log->error);
-}
-
-static enum lekha_status hide_catalog_table(struct lekha_log *log, const struct lekha_table *table)
-{
-    struct lekha_scan scan = {log, .batch.table = table};
-    enum lekha_status status = LEKHA_OK;
-    while (status == LEKHA_OK && (status = next_batch(&scan)) == LEKHA_OK && scan.batch.rows)
-        if (!lk_catalog_add_batch(&log->catalog, &scan.batch))
-            status = lk_no_memory(&log->error);
-    lk_view_end_scan(&scan);
-    lk_batch_free(&scan.batch);
-    return status;
+    return lk_log_check_catalog(log);
 }
 
 static void close_view(struct lekha_log *log)
 {
     lk_index_free(&((struct anonymous_view *)log->state)->public_ids);
-    lk_view_close(log);
 }
 
 enum lekha_status lk_anonymise(struct lekha_log **log, unsigned secrets, const uint64_t *key)
 {
-    static const struct lk_reader reader = {.next = next_batch, .end_scan = lk_view_end_scan, .close = close_view};
+    static const struct lk_view_type type = {hide_batch, .close = close_view};
     if (!secrets)
         return LEKHA_OK;
-    struct anonymous_view *state = lk_view_open(log, &reader, sizeof *state);
+    struct anonymous_view *state = lk_view_open(log, &type, sizeof *state);
     if (!state)
         return LEKHA_NO_MEMORY;
     state->secrets = secrets;
@@ -302,9 +280,7 @@ enum lekha_status lk_anonymise(struct lekha_log **log, unsigned secrets, const u
         return lk_fail(&(*log)->error, LEKHA_IO_ERROR, "cannot draw a random key: %m");
     (*log)->is_anonymous = true;
     (*log)->is_private &= secrets != LK_SECRET_ALL;
-    enum lekha_status status = secrets & LK_SECRET_NAMES ? hide_names(*log) : LEKHA_OK;
-    for (size_t i = 0; i < LK_TABLE_COUNT && status == LEKHA_OK; i++)
-        if (lk_tables[i].kind == LK_CATALOG && (i != LK_TABLE_INDEX_names || !(secrets & LK_SECRET_NAMES)))
-            status = hide_catalog_table(*log, &lk_tables[i]);
-    return status;
+    if (!(secrets & LK_SECRET_NAMES))
+        return lk_view_copy_catalog(*log, NULL);
+    return hide_names(*log) ?: lk_view_copy_catalog(*log, LK_TABLE(names));
 }

@@ -1,8 +1,6 @@
-#include "query/views/flatten.h"
-
-#include "format/hash.h"
-#include "model/combine.h"
-#include "query/catalog/modules.h"
+/* The view of several jobs as one. */
+#include "query/aggregate/group_by.h"
+#include "query/catalog.h"
 #include "query/views/view.h"
 
 #include <math.h>
@@ -59,8 +57,7 @@ static void extend_job(struct lk_jobs_row *whole, const struct lk_jobs_row *job)
 static void number_processes(struct flat_view *state)
 {
     const struct lk_catalog *from = &state->view.source->catalog;
-    for (size_t i = 0; i < LK_CATALOG_COUNT(from, processes); i++) {
-        const struct lk_processes_row *process = &LK_CATALOG_ROWS(from, processes)[i];
+    LK_EACH_ROW(from, processes, process) {
         ssize_t place = lk_index_find(&from->jobs, (uint64_t)process->job);
         if (place >= 0)
             state->placements[place].first_process =
@@ -126,22 +123,24 @@ static void move_cell(union lk_cell *cell, enum content content, const struct lk
         cell->i = wrapping_sum(cell->i, content == PROCESS ? placement->first_process : placement->first_rank);
 }
 
-/* Serves the catalog's tables too. */
-static void move_rows(const struct flat_view *state, struct lekha_batch *batch)
+static bool move_rows(struct lekha_log *log, struct lekha_batch *batch, bool *keep __attribute__((unused)))
 {
+    if (batch->table == LK_TABLE(names))
+        return true;
     const union lk_cell *jobs = batch->columns[LK_COL_JOB].cells;
     for (int c = 0; c < batch->table->column_count; c++) {
         enum content content = content_of(&batch->table->columns[c]);
         struct lk_placement placement = {0};
         for (size_t row = 0; content != UNCHANGED && row < batch->rows; row++) {
             if (!row || jobs[row].i != jobs[row - 1].i)
-                placement = placement_of(state, jobs[row].i);
+                placement = placement_of(log->state, jobs[row].i);
             if (!batch->columns[c].absent[row] &&
                 (content != RANK_OF_SHARED || batch->columns[LK_COL_RANK].cells[row].i < 0))
                 move_cell(&batch->columns[c].cells[row], content, &placement);
         }
     }
     lk_batch_fill(batch, LK_COL_JOB, 0, batch->rows, (union lk_cell){0});
+    return true;
 }
 
 static struct lk_bins common_bins(const struct lekha_log *log, const struct lk_heatmap_row *row)
@@ -150,82 +149,47 @@ static struct lk_bins common_bins(const struct lekha_log *log, const struct lk_h
     return (struct lk_bins){state->bin_width, state->bins, placement_of(state, row->job).delay};
 }
 
-static enum lekha_status next_batch(struct lekha_scan *scan)
+/* Combines the rows that several jobs had. Entries of the metadata are the same only if their values are. */
+static void list_once(struct lk_catalog *catalog, const struct lekha_table *table)
 {
-    struct lk_view_scan *state = lk_view_scan_state(scan, sizeof *state);
-    if (!state)
-        return LEKHA_NO_MEMORY;
-    enum lekha_status status = scan->batch.table == LK_TABLE(heatmap)
-                                   ? lk_rebinner_next(&state->rebinner, scan, lk_view_pull, common_bins)
-                                   : lk_view_pull(scan);
-    if (status == LEKHA_OK && scan->batch.rows)
-        move_rows(scan->log->state, &scan->batch);
-    return status;
-}
-
-/* Mounts and modules are listed once each, and so is an entry of the metadata that several jobs have. */
-static bool add_entry(struct lk_catalog *catalog, const struct lekha_table *table, const union lk_cell *row,
-                      struct lk_index *seen)
-{
-    if (table != LK_TABLE(mounts) && table != LK_TABLE(modules) && table != LK_TABLE(metadata))
-        return lk_catalog_add(catalog, table, row);
-    uint64_t key = lk_row_key(table, row);
-    if (table == LK_TABLE(metadata))
-        key = lk_key_pair(key, lk_name_id(row[LK_COL(metadata, value)].text ?: ""));
-    ssize_t place = lk_index_add(seen, key);
-    if (place < 0 || (size_t)place == lk_catalog_count(catalog, table))
-        return place >= 0 && lk_catalog_add(catalog, table, row);
-    if (table == LK_TABLE(modules))
-        lk_combine(table, &LK_CATALOG_ROWS(catalog, modules)[place], row);
-    return true;
-}
-
-static bool copy_entries(struct lekha_log *log, const struct lekha_table *table)
-{
-    const struct flat_view *state = log->state;
-    if (strcmp(table->columns[LK_COL_JOB].name, "job") != 0)
-        return lk_view_copy(log, table);
-    struct lekha_scan *scan = lekha_scan_open(state->view.source, table);
-    struct lk_index seen = {0};
-    union lk_cell row[table->column_count];
-    bool fits = true;
-    while (fits && lekha_scan_next(scan)) {
-        move_rows(state, &scan->batch);
-        for (size_t i = 0; fits && i < scan->batch.rows; i++) {
-            lk_batch_get_row(&scan->batch, i, row);
-            fits = add_entry(&log->catalog, table, row, &seen);
-        }
+    struct lk_groups groups = {.table = table};
+    for (size_t i = 0; i < lk_catalog_count(catalog, table); i++) {
+        const union lk_cell *row = lk_catalog_row(catalog, table, i);
+        const char *value = table == LK_TABLE(metadata) ? row[LK_COL(metadata, value)].text : NULL;
+        catalog->failed |= !lk_groups_add_under(&groups, lk_key_text(lk_row_key(table, row), value ?: ""), row);
     }
-    lk_index_free(&seen);
-    return lekha_scan_close(scan) == LEKHA_OK && fits;
+    catalog->rows[lk_table_index(table)].size = 0;
+    for (size_t i = 0; i < groups.rows.keys.count; i++)
+        lk_catalog_add(catalog, table, lk_groups_find(&groups, groups.rows.keys.keys[i]));
+    lk_groups_free(&groups);
 }
 
 static void close_view(struct lekha_log *log)
 {
     free(((struct flat_view *)log->state)->placements);
-    lk_view_close(log);
 }
 
-static const struct lk_reader flat_reader = {.next = next_batch, .end_scan = lk_view_end_scan, .close = close_view};
+static const struct lk_view_type flat_type = {move_rows, common_bins, .close = close_view};
 
 enum lekha_status lk_flatten(struct lekha_log **log)
 {
     size_t count = LK_CATALOG_COUNT(&(*log)->catalog, jobs);
     if (count <= 1)
         return LEKHA_OK;
-    struct flat_view *state = lk_view_open(log, &flat_reader, sizeof *state);
+    struct flat_view *state = lk_view_open(log, &flat_type, sizeof *state);
     if (!state || !(state->placements = calloc(count, sizeof *state->placements)))
         return lk_no_memory(&(*log)->error);
     struct lk_jobs_row whole = place_jobs(state);
     (*log)->ticks_per_second = 0;
-    bool fits = lk_catalog_add(&(*log)->catalog, LK_TABLE(jobs), &whole);
-    for (size_t i = 0; i < LK_TABLE_COUNT; i++)
-        if (lk_tables[i].kind == LK_CATALOG && i != LK_TABLE_INDEX_jobs)
-            fits = fits && copy_entries(*log, &lk_tables[i]);
-    return fits ? LEKHA_OK : lk_no_memory(&(*log)->error);
+    lk_catalog_add(&(*log)->catalog, LK_TABLE(jobs), &whole);
+    lk_view_copy_catalog(*log, LK_TABLE(jobs));
+    list_once(&(*log)->catalog, LK_TABLE(mounts));
+    list_once(&(*log)->catalog, LK_TABLE(modules));
+    list_once(&(*log)->catalog, LK_TABLE(metadata));
+    return lk_log_check_catalog(*log);
 }
 
 struct lk_placement lk_flatten_placement(const struct lekha_log *flat, int64_t job)
 {
-    return flat->reader == &flat_reader ? placement_of(flat->state, job) : (struct lk_placement){0};
+    return lk_view_state(flat, &flat_type) ? placement_of(flat->state, job) : (struct lk_placement){0};
 }

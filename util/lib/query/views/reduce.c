@@ -3,12 +3,10 @@
  * reads its table up to four times: to count the parts of each record, to add up the rows that combine, to deliver the
  * shared records, and to deliver the rest. A row that combines with no other is never held in memory.
  */
-#include "query/views/reduce.h"
-
 #include "base/sort.h"
 #include "query/aggregate/group_by.h"
 #include "query/aggregate/rank_spread.h"
-#include "query/catalog/modules.h"
+#include "query/catalog.h"
 #include "query/views/view.h"
 
 #include <stdlib.h>
@@ -16,10 +14,16 @@
 
 enum { RANK_COUNTS = 3 }; /* The columns ranks_opening, ranks_reading and ranks_writing. */
 
+/* What is to be done with the records of one job. */
+struct job_plan {
+    int64_t world_size;    /* The ranks that can share a record, or 0. */
+    bool has_shared_ranks; /* Some rank has several processes. */
+};
+
 struct reduced_view {
     struct lk_view view;
-    struct lk_index jobs_sharing_ranks; /* Those in which some rank has several processes. */
-    struct lk_buffer world_sizes;       /* int64_t for each row of `jobs`: the ranks that can share a record, or 0. */
+    struct job_plan *plans; /* For each row of `jobs`. */
+    bool has_shared_ranks;  /* Some job has. */
 };
 
 struct record {
@@ -28,7 +32,7 @@ struct record {
     uint8_t counted; /* The bits of `counts_in` that earlier parts had. */
 };
 
-struct part {
+struct record_part {
     struct lk_rank_cost cost;
     uint32_t record;
     uint8_t counts_in; /* A bit for each of the RANK_COUNTS columns. */
@@ -48,26 +52,23 @@ struct reduced_scan {
 };
 
 /* An MPI job may have further ranks, such as the script around it, which need not have a shared record. */
-static bool find_world_sizes(const struct lk_catalog *catalog, enum lk_reduction reduction,
-                             struct lk_buffer *world_sizes)
+static void find_world_sizes(const struct lk_catalog *catalog, enum lk_reduction reduction, struct job_plan *plans)
 {
     const struct lk_jobs_row *jobs = LK_CATALOG_ROWS(catalog, jobs);
-    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, jobs); i++) {
-        bool is_mpi = jobs[i].ranking == LEKHA_RANKED_BY_MPI && lk_job_is_from(&jobs[i], "lekha");
-        int64_t world = reduction == LK_REDUCE_ALL || (reduction == LK_REDUCE_MPI && is_mpi) ? jobs[i].nprocs : 0;
-        lk_buffer_add(world_sizes, &world, sizeof world);
+    LK_EACH_ROW(catalog, jobs, job) {
+        bool is_mpi = job->ranking == LEKHA_RANKED_BY_MPI && lk_job_is_from(job, "lekha");
+        if (reduction == LK_REDUCE_ALL || (reduction == LK_REDUCE_MPI && is_mpi))
+            plans[job - jobs].world_size = job->nprocs;
     }
-    for (size_t i = 0; !world_sizes->failed && i < LK_CATALOG_COUNT(catalog, metadata); i++) {
-        const struct lk_metadata_row *row = &LK_CATALOG_ROWS(catalog, metadata)[i];
+    LK_EACH_ROW(catalog, metadata, row) {
         const struct lk_jobs_row *job = row->key && row->value ? lk_catalog_job(catalog, row->job) : NULL;
-        int64_t *world = job ? &LK_ITEMS(*world_sizes, int64_t)[job - jobs] : NULL;
+        int64_t *world = job ? &plans[job - jobs].world_size : NULL;
         if (world && *world && strcmp(row->key, LEKHA_RANKS_KEY) == 0)
             *world = strtoll(row->value, NULL, 10);
         if (world && reduction == LK_REDUCE_MPI && strcmp(row->key, "shared_reduction") == 0 &&
             strcmp(row->value, "off") == 0)
             *world = 0;
     }
-    return !world_sizes->failed;
 }
 
 static bool reduces_table(const struct lekha_table *table)
@@ -79,31 +80,31 @@ static bool reduces_table(const struct lekha_table *table)
     return true;
 }
 
-/* Returns how many ranks must have the row's record for it to be shared; 0 if the row can never be shared. */
-static int64_t world_size_of(const struct lekha_scan *scan, const union lk_cell *row)
+/* The plan of the row's job, with a world size of 0 if this row can never be shared. */
+static struct job_plan plan_of(const struct lekha_scan *scan, const union lk_cell *row)
 {
-    const struct reduced_view *view = scan->log->state;
     ssize_t place = lk_index_find(&scan->log->catalog.jobs, row[LK_COL_JOB].u);
-    int64_t world = place >= 0 && reduces_table(scan->batch.table) ? LK_ITEMS(view->world_sizes, int64_t)[place] : 0;
-    return row[LK_COL_RANK].i < world ? world : 0;
+    struct job_plan plan = place < 0 ? (struct job_plan){0} : ((struct reduced_view *)scan->log->state)->plans[place];
+    if (row[LK_COL_RANK].i >= plan.world_size || !reduces_table(scan->batch.table))
+        plan.world_size = 0;
+    return plan;
 }
 
 static uint64_t record_key(const struct lekha_scan *scan, const union lk_cell *row)
 {
-    return lk_key_pair(lk_row_key(scan->batch.table, row), world_size_of(scan, row) > 0);
+    return lk_key_pair(lk_row_key(scan->batch.table, row), plan_of(scan, row).world_size > 0);
 }
 
 static bool count_row(struct lekha_scan *scan, const union lk_cell *row)
 {
-    const struct reduced_view *view = scan->log->state;
     struct reduced_scan *state = scan->state;
-    int64_t world_size = world_size_of(scan, row);
-    if (row[LK_COL_RANK].i < 0 || (!world_size && lk_index_find(&view->jobs_sharing_ranks, row[LK_COL_JOB].u) < 0))
+    struct job_plan plan = plan_of(scan, row);
+    if (row[LK_COL_RANK].i < 0 || (!plan.world_size && !plan.has_shared_ranks))
         return true;
     uint64_t key = record_key(scan, row);
     size_t known = state->parts.keys.count;
     struct record *record = LK_MAP_ENTRY(state->records, struct record, key);
-    struct part *part = LK_MAP_ENTRY(state->parts, struct part, lk_key_pair(key, row[LK_COL_RANK].u));
+    struct record_part *part = LK_MAP_ENTRY(state->parts, struct record_part, lk_key_pair(key, row[LK_COL_RANK].u));
     if (!record || !part)
         return false;
     struct lk_rank_cost cost = lk_rank_cost_of(&state->columns, row);
@@ -114,7 +115,7 @@ static bool count_row(struct lekha_scan *scan, const union lk_cell *row)
     part->has_several_rows = state->parts.keys.count == known;
     for (int i = 0; state->first_rank_count >= 0 && i < RANK_COUNTS; i++)
         part->counts_in |= (uint8_t)((row[state->first_rank_count + i].i > 0) << i);
-    if (!part->has_several_rows && ++record->ranks == world_size) {
+    if (!part->has_several_rows && ++record->ranks == plan.world_size) {
         record->is_shared = true;
         state->shared_left++;
     }
@@ -122,17 +123,17 @@ static bool count_row(struct lekha_scan *scan, const union lk_cell *row)
     return true;
 }
 
-static struct record *record_of(const struct reduced_scan *state, const struct part *part)
+static struct record *record_of(const struct reduced_scan *state, const struct record_part *part)
 {
     return &LK_MAP_ITEMS(state->records, struct record)[part->record];
 }
 
 /* Returns the row's part and the key of its total, or NULL if the row stays as it is. */
-static struct part *find_part(struct lekha_scan *scan, const union lk_cell *row, uint64_t *total_key)
+static struct record_part *find_part(struct lekha_scan *scan, const union lk_cell *row, uint64_t *total_key)
 {
     struct reduced_scan *state = scan->state;
     uint64_t key = record_key(scan, row), part_key = lk_key_pair(key, row[LK_COL_RANK].u);
-    struct part *part = LK_MAP_FIND(state->parts, struct part, part_key);
+    struct record_part *part = LK_MAP_FIND(state->parts, struct record_part, part_key);
     bool is_shared = part && record_of(state, part)->is_shared;
     *total_key = is_shared ? key : part_key;
     return is_shared || (part && part->has_several_rows) ? part : NULL;
@@ -143,7 +144,7 @@ static bool add_to_total(struct lekha_scan *scan, const union lk_cell *row)
 {
     struct reduced_scan *state = scan->state;
     uint64_t key;
-    const struct part *part = find_part(scan, row, &key);
+    const struct record_part *part = find_part(scan, row, &key);
     return !part || (!part->has_several_rows && record_of(state, part)->ranks == 1) ||
            lk_groups_add_under(&state->totals, key, row);
 }
@@ -174,7 +175,7 @@ static bool finish_shared_totals(struct reduced_scan *state)
     struct lk_rank_spread *spreads = calloc(state->totals.rows.keys.count + 1, sizeof *spreads);
     if (!spreads)
         return false;
-    LK_EACH(const struct part, part, state->parts.items) {
+    LK_EACH(const struct record_part, part, state->parts.items) {
         uint64_t key = state->records.keys.keys[part->record];
         ssize_t number = lk_index_find(&state->totals.rows.keys, key);
         if (number < 0)
@@ -216,7 +217,7 @@ static bool rewrite_batch(struct lekha_scan *scan, bool keeps_shared)
     for (size_t i = 0; i < count && (!keeps_shared || state->shared_left); i++) {
         uint64_t key;
         lk_batch_get_row(&scan->batch, i, row);
-        struct part *part = find_part(scan, row, &key);
+        struct record_part *part = find_part(scan, row, &key);
         bool is_shared = part && record_of(state, part)->is_shared;
         bool *is_delivered = is_shared ? &record_of(state, part)->is_delivered : part ? &part->is_delivered : NULL;
         if (is_shared != keeps_shared || (part && *is_delivered))
@@ -292,10 +293,8 @@ static enum lekha_status next_batch(struct lekha_scan *scan)
 {
     const struct reduced_view *view = scan->log->state;
     const struct lekha_table *table = scan->batch.table;
-    struct reduced_scan *state = lk_view_scan_state(scan, sizeof *state);
-    if (!state)
-        return LEKHA_NO_MEMORY;
-    if (!state->is_prepared && table->kind == LK_RECORDS && (view->jobs_sharing_ranks.count || reduces_table(table))) {
+    struct reduced_scan *state = scan->state;
+    if (!state->is_prepared && table->kind == LK_RECORDS && (view->has_shared_ranks || reduces_table(table))) {
         state->is_prepared = true;
         enum lekha_status status = table == LK_TABLE(heatmap) ? sort_bins(scan) : prepare_records(scan);
         if (status != LEKHA_OK)
@@ -306,60 +305,54 @@ static enum lekha_status next_batch(struct lekha_scan *scan)
     return state->changes_rows ? next_records(scan) : lk_view_pull(scan);
 }
 
-static void end_scan(struct lekha_scan *scan)
+static void end_scan(void *scan_state)
 {
-    struct reduced_scan *state = scan->state;
+    struct reduced_scan *state = scan_state;
     lk_map_free(&state->records);
     lk_map_free(&state->parts);
     lk_groups_free(&state->totals);
     lk_sorted_close(&state->reader);
     lk_sort_free(&state->sorter);
-    lk_view_end_scan(scan);
 }
 
 static void close_view(struct lekha_log *log)
 {
-    lk_index_free(&((struct reduced_view *)log->state)->jobs_sharing_ranks);
-    lk_buffer_free(&((struct reduced_view *)log->state)->world_sizes);
-    lk_view_close(log);
+    free(((struct reduced_view *)log->state)->plans);
 }
 
-static bool find_jobs_sharing_ranks(const struct lk_catalog *catalog, struct lk_index *jobs)
+static bool find_shared_ranks(const struct lk_catalog *catalog, struct job_plan *plans)
 {
-    struct lk_index ranks = {0};
-    bool has_memory = true;
-    for (size_t i = 0; has_memory && i < LK_CATALOG_COUNT(catalog, processes); i++) {
-        const struct lk_processes_row *process = &LK_CATALOG_ROWS(catalog, processes)[i];
-        if (!lk_job_is_from(lk_catalog_job(catalog, process->job), "lekha"))
-            continue;
-        size_t known = ranks.count;
-        has_memory = lk_index_add(&ranks, lk_key_pair((uint64_t)process->job, (uint64_t)process->rank)) >= 0 &&
-                     (ranks.count > known || lk_index_add(jobs, (uint64_t)process->job) >= 0);
+    struct lk_map processes = {0}; /* Their number, as a size_t, by job and rank. */
+    LK_EACH_ROW(catalog, processes, process) {
+        const struct lk_jobs_row *job = lk_catalog_job(catalog, process->job);
+        uint64_t key = lk_key_pair((uint64_t)process->job, (uint64_t)process->rank);
+        size_t *count = lk_job_is_from(job, "lekha") ? LK_MAP_ENTRY(processes, size_t, key) : NULL;
+        if (count && ++*count > 1)
+            plans[job - LK_CATALOG_ROWS(catalog, jobs)].has_shared_ranks = true;
     }
-    lk_index_free(&ranks);
+    bool has_memory = !processes.items.failed;
+    lk_map_free(&processes);
     return has_memory;
 }
 
 enum lekha_status lk_reduce(struct lekha_log **log, enum lk_reduction reduction)
 {
-    static const struct lk_reader reader = {.next = next_batch, .end_scan = end_scan, .close = close_view};
+    static const struct lk_view_type type = {.next = next_batch, sizeof(struct reduced_scan), end_scan, close_view};
     const struct lk_catalog *catalog = &(*log)->catalog;
-    struct lk_index jobs = {0};
-    struct lk_buffer world_sizes = {0};
-    bool has_memory = find_jobs_sharing_ranks(catalog, &jobs) && find_world_sizes(catalog, reduction, &world_sizes),
-         changes = jobs.count;
-    for (size_t i = 0; i < LK_ITEM_COUNT(world_sizes, int64_t); i++)
-        changes |= LK_ITEMS(world_sizes, int64_t)[i] > 0;
-    struct reduced_view *view = has_memory && changes ? lk_view_open(log, &reader, sizeof *view) : NULL;
-    if (!view) {
-        lk_index_free(&jobs);
-        lk_buffer_free(&world_sizes);
-        return has_memory && !changes ? LEKHA_OK : lk_no_memory(&(*log)->error);
+    struct job_plan *plans = calloc(LK_CATALOG_COUNT(catalog, jobs) + 1, sizeof *plans);
+    bool has_memory = plans && find_shared_ranks(catalog, plans), has_shared_ranks = false, has_world = false;
+    if (has_memory)
+        find_world_sizes(catalog, reduction, plans);
+    for (size_t i = 0; has_memory && i < LK_CATALOG_COUNT(catalog, jobs); i++) {
+        has_shared_ranks |= plans[i].has_shared_ranks;
+        has_world |= plans[i].world_size > 0;
     }
-    view->world_sizes = world_sizes;
-    view->jobs_sharing_ranks = jobs;
-    for (size_t i = 0; i < LK_TABLE_COUNT; i++)
-        if (lk_tables[i].kind == LK_CATALOG && !lk_view_copy(*log, &lk_tables[i]))
-            return lk_no_memory(&(*log)->error);
-    return LEKHA_OK;
+    struct reduced_view *view = has_shared_ranks || has_world ? lk_view_open(log, &type, sizeof *view) : NULL;
+    if (!view) {
+        free(plans);
+        return has_memory && !has_shared_ranks && !has_world ? LEKHA_OK : lk_no_memory(&(*log)->error);
+    }
+    view->plans = plans;
+    view->has_shared_ranks = has_shared_ranks;
+    return lk_view_copy_catalog(*log, NULL);
 }

@@ -1,7 +1,6 @@
-#include "query/views/select.h"
-
+/* The view of the rows that a selection keeps. */
 #include "model/roles.h"
-#include "query/catalog/modules.h"
+#include "query/catalog.h"
 #include "query/views/view.h"
 
 #include <fnmatch.h>
@@ -48,9 +47,8 @@ bool lk_selection_add_module(struct lk_selection *selection, const char *name)
 
 bool lk_selection_has_rank(const struct lk_selection *selection, int64_t rank)
 {
-    const struct lk_rank_range *ranges = LK_ITEMS(selection->ranks, struct lk_rank_range);
-    for (size_t i = 0; i < LK_ITEM_COUNT(selection->ranks, struct lk_rank_range); i++)
-        if (rank >= ranges[i].first && rank <= ranges[i].last)
+    LK_EACH(const struct lk_rank_range, range, selection->ranks)
+        if (rank >= range->first && rank <= range->last)
             return true;
     return !selection->ranks.size;
 }
@@ -105,63 +103,43 @@ static int64_t renumber(const struct select_view *state, int64_t job)
     return state->selection->components.size ? lk_index_find(&state->jobs, (uint64_t)job) : job;
 }
 
-static bool choose_jobs(struct lekha_log *log, struct select_view *state)
+static void choose_jobs(struct lekha_log *log, struct select_view *state)
 {
-    const struct lk_catalog *from = &state->view.source->catalog;
-    for (size_t i = 0; i < LK_CATALOG_COUNT(from, jobs); i++) {
-        const struct lk_jobs_row *job = &LK_CATALOG_ROWS(from, jobs)[i];
-        if (any_matches(&state->selection->components, job->component, matches_component) &&
-            lk_index_add(&state->jobs, (uint64_t)job->job) < 0)
-            return false;
-    }
+    LK_EACH_ROW(&state->view.source->catalog, jobs, job)
+        if (any_matches(&state->selection->components, job->component, matches_component))
+            log->catalog.failed |= lk_index_add(&state->jobs, (uint64_t)job->job) < 0;
     if (state->selection->components.size && !state->jobs.count)
         lk_log_remark(log, "no component matches the selection");
-    return true;
 }
 
 /* Copies the names, without the paths of files that are not selected. Names that are no paths all stay. */
-static bool choose_files(struct lekha_log *log, struct select_view *state)
+static void choose_files(struct lekha_log *log, struct select_view *state)
 {
     const struct lk_selection *selection = state->selection;
-    const struct lk_catalog *from = &state->view.source->catalog;
-    for (size_t i = 0; i < LK_ITEM_COUNT(selection->ids, uint64_t); i++)
-        if (lk_index_add(&state->files, LK_ITEMS(selection->ids, uint64_t)[i]) < 0)
-            return false;
-    for (size_t i = 0; i < LK_CATALOG_COUNT(from, names); i++) {
-        const struct lk_names_row *row = &LK_CATALOG_ROWS(from, names)[i];
-        if (any_matches(&selection->paths, row->name, matches_path) && lk_index_add(&state->files, row->id) < 0)
-            return false;
-        bool stays = !selects_files(selection) || lk_index_find(&state->files, row->id) >= 0 ||
-                     (row->name && row->name[0] != '/');
-        if (stays && !lk_catalog_add(&log->catalog, LK_TABLE(names), row))
-            return false;
+    LK_EACH(const uint64_t, id, selection->ids)
+        log->catalog.failed |= lk_index_add(&state->files, *id) < 0;
+    LK_EACH_ROW(&state->view.source->catalog, names, row) {
+        if (any_matches(&selection->paths, row->name, matches_path))
+            log->catalog.failed |= lk_index_add(&state->files, row->id) < 0;
+        if (!selects_files(selection) || lk_index_find(&state->files, row->id) >= 0 || (row->name && *row->name != '/'))
+            lk_catalog_add(&log->catalog, LK_TABLE(names), row);
     }
     if (selects_files(selection) && !state->files.count)
         lk_log_remark(log, "no file name matches the selection");
-    return true;
 }
 
-static bool keeps_entry(const struct select_view *state, const struct lekha_table *table, const union lk_cell *row)
+/* For the tables of the catalog but `names`, which all begin with the job. */
+static void test_entries(const struct select_view *state, struct lekha_batch *batch, bool *keep)
 {
     const struct lk_selection *selection = state->selection;
-    if (table == LK_TABLE(modules))
-        return !selection->has_modules || has_module(selection, row[LK_COL(modules, module)].text ?: "");
-    return table != LK_TABLE(processes) || lk_selection_has_rank(selection, row[LK_COL(processes, rank)].i);
-}
-
-static bool copy_entries(struct lekha_log *log, const struct select_view *state, const struct lekha_table *table)
-{
-    const struct lk_catalog *from = &state->view.source->catalog;
-    int job = lekha_column_find(table, "job");
-    union lk_cell row[table->column_count];
-    for (size_t i = 0; i < lk_catalog_count(from, table); i++) {
-        memcpy(row, lk_catalog_row(from, table, i), sizeof row);
-        if (job >= 0 && row[job].i >= 0 && (row[job].i = renumber(state, row[job].i)) < 0)
-            continue;
-        if (keeps_entry(state, table, row) && !lk_catalog_add(&log->catalog, table, row))
-            return false;
+    union lk_cell *jobs = batch->columns[LK_COL_JOB].cells;
+    for (size_t row = 0; row < batch->rows; row++) {
+        keep[row] = jobs[row].i < 0 || (jobs[row].i = renumber(state, jobs[row].i)) >= 0;
+        if (batch->table == LK_TABLE(modules) && selection->has_modules)
+            keep[row] &= has_module(selection, LK_CELLS(batch, modules, module)[row].text);
+        if (batch->table == LK_TABLE(processes))
+            keep[row] &= lk_selection_has_rank(selection, LK_CELLS(batch, processes, rank)[row].i);
     }
-    return true;
 }
 
 /* A dataset's row is kept if its file is. A row without an id belongs to no file, and is dropped. */
@@ -217,19 +195,13 @@ static void test_rows(struct lekha_log *log, struct lekha_batch *batch, bool *ke
         lk_log_remark(log, "records of all ranks together are left out; add rank -1 to the selection to keep them");
 }
 
-static enum lekha_status next_batch(struct lekha_scan *scan)
+static bool rewrite(struct lekha_log *log, struct lekha_batch *batch, bool *keep)
 {
-    enum lekha_status status;
-    while ((status = lk_view_pull(scan)) == LEKHA_OK && scan->batch.rows) {
-        bool *keep = lk_buffer_room(&((struct lk_view_scan *)scan->state)->keep, scan->batch.rows);
-        if (!keep)
-            return lk_no_memory(&scan->log->error);
-        test_rows(scan->log, &scan->batch, keep);
-        lk_batch_keep(&scan->batch, keep);
-        if (scan->batch.rows)
-            break;
-    }
-    return status;
+    if (batch->table->kind == LK_CATALOG)
+        test_entries(log->state, batch, keep);
+    else
+        test_rows(log, batch, keep);
+    return true;
 }
 
 static bool reads_column(const struct lekha_table *table, int column)
@@ -244,25 +216,21 @@ static void close_view(struct lekha_log *log)
     struct select_view *state = log->state;
     lk_index_free(&state->jobs);
     lk_index_free(&state->files);
-    lk_view_close(log);
 }
 
 enum lekha_status lk_select(struct lekha_log **log, const struct lk_selection *selection)
 {
-    static const struct lk_reader reader = {.next = next_batch, .end_scan = lk_view_end_scan, .close = close_view};
+    static const struct lk_view_type type = {rewrite, .reads_column = reads_column, .close = close_view};
     if (!selection->has_modules && !selection->has_times && !selects_files(selection) && !selection->ranks.size &&
         !selection->components.size)
         return LEKHA_OK;
-    struct select_view *state = lk_view_open(log, &reader, sizeof *state);
+    struct select_view *state = lk_view_open(log, &type, sizeof *state);
     if (!state)
         return LEKHA_NO_MEMORY;
     state->selection = selection;
-    state->view.reads_column = reads_column;
-    bool fits = choose_jobs(*log, state) && choose_files(*log, state);
-    for (size_t i = 0; i < LK_TABLE_COUNT; i++) {
-        if (lk_tables[i].kind == LK_CATALOG && i != LK_TABLE_INDEX_names)
-            fits = fits && copy_entries(*log, state, &lk_tables[i]);
+    choose_jobs(*log, state);
+    choose_files(*log, state);
+    for (size_t i = 0; i < LK_TABLE_COUNT; i++)
         (*log)->has_rows[i] &= !selection->has_modules || selection->tables[i];
-    }
-    return fits ? LEKHA_OK : lk_no_memory(&(*log)->error);
+    return lk_view_copy_catalog(*log, LK_TABLE(names));
 }

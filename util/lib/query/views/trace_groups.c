@@ -4,7 +4,7 @@
 #include "base/sort.h"
 #include "model/roles.h"
 #include "model/rows.h"
-#include "query/catalog/modules.h"
+#include "query/catalog.h"
 
 #include <math.h>
 #include <string.h>
@@ -26,7 +26,7 @@ struct event {
     union lk_cell cells[SPAN_COLUMNS];
 };
 
-struct entry {
+struct group_entry {
     struct lk_trace_group group;
     uint64_t key, last_thread;
     bool had_events; /* Its row of `dxt_records` counts events, so it is shown only if some are left. */
@@ -74,19 +74,19 @@ static void fail_as_changed(struct lk_trace_groups *groups)
         groups->status = lk_fail(&groups->log->error, LEKHA_IO_ERROR, "changed while it was read");
 }
 
-static struct entry *find_entry(struct lk_trace_groups *groups, struct lk_trace_group group, int64_t process)
+static struct group_entry *find_entry(struct lk_trace_groups *groups, struct lk_trace_group group, int64_t process)
 {
     uint64_t hash =
         lk_key_pair(lk_key_pair(lk_key_pair((uint64_t)group.job, (uint64_t)group.rank), group.id), group.layer);
-    struct entry *entry = LK_MAP_FIND(groups->entries, struct entry, hash);
+    struct group_entry *entry = LK_MAP_FIND(groups->entries, struct group_entry, hash);
     if (!entry && !groups->is_counting)
         fail_as_changed(groups);
     if (entry || !groups->is_counting)
         return entry;
     const struct lk_processes_row *owner = lk_catalog_process(&groups->log->catalog, group.job, process);
     uint64_t rank = groups->keeps_stored_order ? 0 : (uint64_t)MIN(MAX(group.rank, 0), MAX_RANK);
-    struct entry fresh = {group, .key = (uint64_t)lk_dxt_layers[group.layer].place << LAYER_SHIFT | rank << RANK_SHIFT |
-                                        groups->entries.keys.count << KIND_BITS};
+    struct group_entry fresh = {group, .key = (uint64_t)lk_dxt_layers[group.layer].place << LAYER_SHIFT |
+                                              rank << RANK_SHIFT | groups->entries.keys.count << KIND_BITS};
     fresh.group.host = group.host ?: owner ? owner->host : NULL;
     entry = lk_map_entry(&groups->entries, hash, &fresh, sizeof fresh);
     check(groups, entry);
@@ -104,7 +104,7 @@ static bool add_stored_headers(struct lk_trace_groups *groups)
             continue;
         struct lk_trace_group group = {row.job, row.rank, row.id, row.layer, .shared_record = row.shared_record};
         group.host = row.hostname ? lk_arena_text(&groups->hosts, row.hostname, strlen(row.hostname)) : NULL;
-        struct entry *entry = find_entry(groups, group, row.process);
+        struct group_entry *entry = find_entry(groups, group, row.process);
         if (!check(groups, entry && (group.host || !row.hostname)))
             break;
         entry->had_events |= row.write_count > 0 || row.read_count > 0;
@@ -178,7 +178,7 @@ static size_t end_of_run(const struct lekha_batch *batch, size_t first)
 }
 
 /* `key` includes the kind. */
-static void count_run(struct lk_trace_groups *groups, struct entry *entry, uint64_t key, uint64_t thread,
+static void count_run(struct lk_trace_groups *groups, struct group_entry *entry, uint64_t key, uint64_t thread,
                       const union lk_cell *ends, size_t count)
 {
     int64_t *counts[] = {&entry->group.writes, &entry->group.reads, &entry->group.others};
@@ -205,7 +205,7 @@ static void add_batch(struct lk_trace_groups *groups, const struct lekha_batch *
                                         .rank = LK_CELLS(batch, trace, rank)[row].i,
                                         .id = LK_CELLS(batch, trace, id)[row].u,
                                         .layer = LK_CELLS(batch, trace, layer)[row].i};
-        struct entry *entry = find_entry(groups, wanted, LK_CELLS(batch, trace, process)[row].i);
+        struct group_entry *entry = find_entry(groups, wanted, LK_CELLS(batch, trace, process)[row].i);
         if (!entry)
             return;
         int64_t operation = LK_CELLS(batch, trace, operation)[row].i;
@@ -246,7 +246,7 @@ static void read_trace(struct lk_trace_groups *groups, bool sorts)
 
 static int by_key(const void *left, const void *right)
 {
-    return LK_COMPARE(((const struct entry *)left)->key, ((const struct entry *)right)->key);
+    return LK_COMPARE(((const struct group_entry *)left)->key, ((const struct group_entry *)right)->key);
 }
 
 struct lk_trace_groups *lk_trace_groups_open(struct lekha_log *log, unsigned flags)
@@ -266,7 +266,7 @@ struct lk_trace_groups *lk_trace_groups_open(struct lekha_log *log, unsigned fla
     LK_EACH_ROW(&log->catalog, jobs, job)
         groups->keeps_stored_order &= lk_job_is_from(job, "darshan");
     if (!add_stored_headers(groups) || !has_exact_headers(log) || flags & LK_GROUP_THREADS) {
-        LK_EACH(struct entry, entry, groups->entries.items)
+        LK_EACH(struct group_entry, entry, groups->entries.items)
             entry->group.writes = entry->group.reads = 0;
         read_trace(groups, !groups->keeps_stored_order);
     }
@@ -278,7 +278,7 @@ struct lk_trace_groups *lk_trace_groups_open(struct lekha_log *log, unsigned fla
     else
         start_scan(groups);
     keep_failure(groups, groups->reader.status);
-    LK_SORT(groups->entries.items, struct entry, by_key);
+    LK_SORT(groups->entries.items, struct group_entry, by_key);
     return groups;
 }
 
@@ -288,7 +288,7 @@ const struct lk_trace_group *lk_trace_groups_next(struct lk_trace_groups *groups
     while (lk_trace_groups_take(groups, &skipped))
         continue;
     while (groups && groups->status == LEKHA_OK && groups->next_entry < groups->entries.keys.count) {
-        const struct entry *entry = &LK_MAP_ITEMS(groups->entries, struct entry)[groups->next_entry++];
+        const struct group_entry *entry = &LK_MAP_ITEMS(groups->entries, struct group_entry)[groups->next_entry++];
         groups->events_left = entry->group.writes + entry->group.reads + entry->group.others;
         if (groups->events_left || !entry->had_events)
             return &entry->group;

@@ -1,5 +1,5 @@
 /* The axes that all charts share, and the bars of time by rank. */
-#include "query/views/flatten.h"
+#include "query/views.h"
 #include "report/charts/axes.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 /* The rules that look at one file at a time. */
-#include "query/catalog/modules.h"
+#include "query/catalog.h"
 #include "report/findings/rules.h"
 
 #define KIB 1024.0
@@ -9,8 +9,8 @@
 
 enum { MANY_CALLS = 1000, SOME_CALLS = 100, MANY_RANKS = 16 };
 
-static const char *const verbs[LK_DIRECTIONS] = {"reads", "writes"}, *const participles[LK_DIRECTIONS] = {"read",
-                                                                                                          "written"};
+static const char *const verbs[LK_DIRECTIONS] = {"reads", "writes"};
+static const char *const participles[LK_DIRECTIONS] = {"read", "written"};
 static const char tune_mpiio[] =
     "Collective MPI-IO made these calls, as it does to fill holes: access the file without "
     "holes, or try the hints cb_buffer_size and romio_ds_write.";

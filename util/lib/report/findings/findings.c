@@ -10,7 +10,7 @@
 
 #define LEAST_SECONDS 0.01
 
-struct search {
+struct finding_search {
     struct lk_map findings; /* struct lk_finding, by component and kind. */
     double least_stake;
 };
@@ -78,7 +78,7 @@ static void apply_rule(const struct lk_rule_context *context, const struct lk_fi
 }
 
 /* Without a run time, the time in I/O or MPI is all that is known of the run. */
-static void consider(struct search *search, const struct lk_rule_context *context, struct lk_finding *finding)
+static void consider(struct finding_search *search, const struct lk_rule_context *context, struct lk_finding *finding)
 {
     const struct lk_job_summary *summary = context->job;
     double run_time = summary->run_time;
@@ -98,7 +98,7 @@ static void consider(struct search *search, const struct lk_rule_context *contex
         *kept = *finding;
 }
 
-static void check_job(struct search *search, struct lk_rule_context *context)
+static void check_job(struct finding_search *search, struct lk_rule_context *context)
 {
     for (const struct lk_file_rule *rule = lk_file_rules; rule->kind; rule++) {
         struct lk_finding finding = {0};
@@ -139,7 +139,7 @@ static int by_stake(const void *left, const void *right)
 
 enum lekha_status lk_findings_find(struct lk_summary *summary, double least_stake, struct lk_buffer *findings)
 {
-    struct search search = {.least_stake = least_stake};
+    struct finding_search search = {.least_stake = least_stake};
     const struct lk_job_file **files = list_by_job(&summary->files, sizeof **files), **file = files;
     const struct lk_item **sites = list_by_job(&summary->job_items[LK_SITES].rows, sizeof **sites), **site = sites;
     for (size_t job = 0; lk_records_check(&summary->records, files && sites) && job < summary->job_count; job++) {

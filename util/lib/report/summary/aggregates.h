@@ -8,13 +8,13 @@
 
 #define LK_MICROSECONDS 1e6
 
-/* What one job did to one file through one interface. summary->file_uses has one for each of `file_totals`. */
+/* What one job did to one file through one interface. */
 struct lk_file_use {
     size_t file; /* In summary->files. */
     enum lk_interface_id interface;
-    bool is_summed;         /* Some record holds only a sum over all ranks, so `active_ranks` is unknown. */
-    const double *measures; /* By role; set once all records are read. */
-    struct lk_load even;    /* What the summed records give to every rank. */
+    bool is_summed;                    /* Some record holds only a sum over all ranks, so `active_ranks` is unknown. */
+    double measures[LK_MEASURE_COUNT]; /* By role. */
+    struct lk_load even;               /* What the summed records give to every rank. */
     double ranks, active_ranks[LK_DIRECTIONS];
     double workers, workers_time; /* The ranks that moved any byte, and their time. With `is_summed`, an estimate. */
     struct {

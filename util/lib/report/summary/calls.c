@@ -42,7 +42,7 @@ static void add_mpi_calls(struct lk_summary *summary, struct lk_item site, const
     lk_add_row_to_item(summary, LK_SITES, site);
     if (!is_communication)
         return;
-    struct lk_activity *activity = &lk_current_job(summary)->activity;
+    struct lk_activity_totals *activity = &lk_current_job(summary)->activity;
     activity->mpi_calls += lk_or_zero(site.calls);
     activity->received_bytes += lk_or_zero(bytes[LK_BYTES_RECEIVED]);
     activity->sent_bytes += lk_or_zero(bytes[LK_BYTES_SENT]);
@@ -147,7 +147,7 @@ static void add_io_timer(struct lk_summary *summary, const char *name, double se
 static void read_tau_timers(struct lk_summary *summary, struct lk_records *records)
 {
     for (lk_records_start(records, LK_TABLE(tau_timers)); lk_records_next(records);) {
-        struct lk_activity *activity = &lk_current_job(summary)->activity;
+        struct lk_activity_totals *activity = &lk_current_job(summary)->activity;
         lk_current_job(summary)->has_timers = true;
         if (LK_CELL(records, tau_timers, main_metric).i != 1 ||
             LK_CELL(records, tau_timers, kind).u > LEKHA_TIMER_THROTTLED)
@@ -194,7 +194,7 @@ static void read_tau_events(struct lk_summary *summary, struct lk_records *recor
     for (lk_records_start(records, LK_TABLE(tau_events)); lk_records_next(records);) {
         if (LK_CELL(records, tau_events, kind).i != LEKHA_EVENT_PLAIN)
             continue;
-        struct lk_activity *activity = &lk_current_job(summary)->activity;
+        struct lk_activity_totals *activity = &lk_current_job(summary)->activity;
         const char *name = NAME(records, tau_events, id);
         double bytes = round(finite_or_zero(LK_CELL(records, tau_events, sum).f));
         int direction = strcmp(name, "Bytes Read") == 0 ? LEKHA_READ : LEKHA_WRITE;

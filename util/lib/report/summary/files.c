@@ -127,30 +127,29 @@ static void share_out(struct lk_summary *summary, const int *columns, struct lk_
 }
 
 /* Adds a record to the totals of its use, and returns that use; NULL if memory ran out. */
-static struct lk_file_use *add_to_use(struct lk_summary *summary, const struct lk_file_record *record)
+static struct lk_file_use *add_to_use(struct lk_summary *summary, enum lk_interface_id interface,
+                                      const struct lk_file_record *record)
 {
-    uint64_t key = lk_key_pair(record->job_index, record->file);
-    const struct lk_file_record *total =
-        lk_groups_add_under(&summary->file_totals, lk_key_pair(key, record->interface), record);
-    if (!total)
-        return NULL;
-    size_t number = (size_t)(total - LK_MAP_ITEMS(summary->file_totals.rows, struct lk_file_record));
-    if (number < LK_ITEM_COUNT(summary->file_uses, struct lk_file_use))
-        return &LK_ITEMS(summary->file_uses, struct lk_file_use)[number];
-    struct lk_job_file fresh = {record->job_index, record->file, .timed = LK_INTERFACE_POSIX, LK_INTERFACE_POSIX};
-    struct lk_job_file *file = lk_map_entry(&summary->files, key, &fresh, sizeof fresh);
-    if (!file)
-        return NULL;
-    file->uses[record->interface] = (uint32_t)number + 1;
-    struct lk_file_use use = {(size_t)(file - LK_MAP_ITEMS(summary->files, struct lk_job_file)), record->interface,
-                              .slowest.rank = LK_UNKNOWN};
-    return lk_buffer_add(&summary->file_uses, &use, sizeof use);
+    struct lk_job_file fresh = {summary->records.job_index, record->file, .timed = LK_INTERFACE_POSIX,
+                                LK_INTERFACE_POSIX};
+    struct lk_job_file *file = lk_map_entry(&summary->files, lk_key_pair(fresh.job, fresh.id), &fresh, sizeof fresh);
+    struct lk_file_use *use = file ? lk_use_of(summary, file, interface) : NULL;
+    if (use) {
+        lk_combine(&lk_measures_table, use->measures, record->measures);
+    } else if (file && (use = lk_buffer_add(&summary->file_uses, NULL, sizeof *use))) {
+        use->file = (size_t)(file - LK_MAP_ITEMS(summary->files, struct lk_job_file));
+        use->interface = interface;
+        use->slowest.rank = LK_UNKNOWN;
+        memcpy(use->measures, record->measures, sizeof use->measures);
+        file->uses[interface] = (uint32_t)LK_ITEM_COUNT(summary->file_uses, struct lk_file_use);
+    }
+    return use;
 }
 
 static void add_rename(struct lk_summary *summary, const struct lk_file_scan *scan)
 {
     int column = scan->columns.of[LK_ROLE_RENAMED_FROM];
-    struct lk_rename rename = {scan->record.job_index, column < 0 ? 0 : lk_records_cell(scan->records, column).u,
+    struct lk_rename rename = {scan->records->job_index, column < 0 ? 0 : lk_records_cell(scan->records, column).u,
                                scan->record.file};
     if (rename.from && rename.from != UINT64_MAX) {
         uint64_t key = lk_key_pair(lk_key_pair(rename.job, rename.from), rename.to);
@@ -163,7 +162,7 @@ static void read_table(struct lk_summary *summary, const struct lk_file_table *t
     struct lk_file_scan scan = {&summary->records, table, summary->is_activity_only ? ~ACTIVITY_ROLES : 0,
                                 .sizes = summary->interfaces[table->interface].sizes};
     for (lk_file_scan_start(&scan); lk_file_scan_next(&scan);) {
-        struct lk_file_use *use = add_to_use(summary, &scan.record);
+        struct lk_file_use *use = add_to_use(summary, table->interface, &scan.record);
         add_rename(summary, &scan);
         lk_current_job(summary)->uses[table->interface] = true;
         if (!lk_records_check(&summary->records, use) || summary->is_activity_only)
@@ -185,7 +184,7 @@ void lk_read_files(struct lk_summary *summary)
 {
     for (int i = 0; i < LK_INTERFACE_COUNT; i++) {
         summary->interfaces[i].files = summary->interfaces[i].seconds = LK_UNKNOWN;
-        lk_row_clear(&lk_file_record_table, &summary->interfaces[i].total);
+        lk_row_clear(&lk_measures_table, summary->interfaces[i].total.measures);
     }
     for (int is_last = false; is_last <= true; is_last++)
         for (size_t i = 0; i < LK_FILE_TABLE_COUNT; i++)
@@ -227,9 +226,9 @@ static bool is_timed(const struct lk_file_use *use)
            measures[LK_ROLE_METADATA_TIME] >= 0;
 }
 
-static void finish_use(struct lk_summary *summary, struct lk_file_use *use, const struct lk_file_record *total)
+static void finish_use(struct lk_summary *summary, struct lk_file_use *use)
 {
-    struct lk_job_summary *job = &summary->jobs[total->job_index];
+    struct lk_job_summary *job = &summary->jobs[lk_file_of(summary, use)->job];
     struct lk_interface_summary *interface = &summary->interfaces[use->interface];
     if (use->is_summed) {
         count_rank(summary, use, LK_UNKNOWN, &(struct lk_load){0});
@@ -244,7 +243,7 @@ static void finish_use(struct lk_summary *summary, struct lk_file_use *use, cons
         *(use->ranks > 1 ? &job->has_shared_files : &job->has_own_files) = true;
     lk_add_known(&interface->seconds, is_timed(use) ? 0 : LK_UNKNOWN);
     lk_add_known(&interface->files, 1);
-    lk_combine(&lk_file_record_table, &interface->total, total);
+    lk_combine(&lk_measures_table, interface->total.measures, use->measures);
 }
 
 /* The file's next use, from interface *next on, that counts if `chosen` does; NULL after the last. */
@@ -313,7 +312,7 @@ static bool is_adios_file(const char *path)
 }
 
 /* If a job counts its ADIOS output itself, that count includes the bytes that it wrote to ADIOS's files. */
-static void add_to_activity(struct lk_activity *activity, const struct lk_item *file, const char *path)
+static void add_to_activity(struct lk_activity_totals *activity, const struct lk_item *file, const char *path)
 {
     double read = lk_or_zero(file->bytes[LEKHA_READ]), written = lk_or_zero(file->bytes[LEKHA_WRITE]);
     bool is_adios = is_adios_file(path);
@@ -326,18 +325,14 @@ static void add_to_activity(struct lk_activity *activity, const struct lk_item *
 
 void lk_count_files_once(struct lk_summary *summary)
 {
-    struct lk_file_use *uses = LK_ITEMS(summary->file_uses, struct lk_file_use);
-    const struct lk_file_record *totals = LK_MAP_ITEMS(summary->file_totals.rows, struct lk_file_record);
-    size_t count = summary->file_totals.rows.keys.count;
-    for (size_t i = 0; i < count; i++)
-        uses[i].measures = totals[i].measures;
     LK_EACH(struct lk_job_file, file, summary->files.items)
         choose_layers(summary, file);
     LK_EACH(const struct rank_part, part, summary->rank_parts.items)
-        count_rank(summary, &uses[part->use], part->rank, &part->load);
+        count_rank(summary, &LK_ITEMS(summary->file_uses, struct lk_file_use)[part->use], part->rank, &part->load);
     lk_map_free(&summary->rank_parts);
-    for (size_t i = 0; i < count && !summary->is_activity_only; i++)
-        finish_use(summary, &uses[i], &totals[i]);
+    LK_EACH(struct lk_file_use, use, summary->file_uses)
+        if (!summary->is_activity_only)
+            finish_use(summary, use);
     LK_EACH(const struct lk_job_file, file, summary->files.items) {
         struct lk_item item = lk_file_item(summary, file);
         if (!file->is_duplicate)

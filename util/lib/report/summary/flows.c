@@ -24,7 +24,7 @@ struct alias {
     const struct lk_job_summary *renamer; /* NULL for the name under which it was read. */
 };
 
-struct search {
+struct flow_search {
     struct lk_summary *summary;
     struct lk_map first_write, first_rename; /* A link for each id. A rename is listed under its new name. */
     struct lk_buffer writes;
@@ -36,7 +36,7 @@ struct search {
     struct lk_arena texts;
 };
 
-static bool check(const struct search *search, bool has_memory)
+static bool check(const struct flow_search *search, bool has_memory)
 {
     return lk_records_check(&search->summary->records, has_memory);
 }
@@ -75,16 +75,15 @@ static bool can_carry_data(const char *name)
 /* The file's records of all interfaces combined. That suits its timestamps and marks, but not its bytes. */
 static struct lk_file_record all_uses(const struct lk_summary *summary, const struct lk_job_file *file)
 {
-    struct lk_file_record all;
-    lk_row_clear(&lk_file_record_table, &all);
-    for (int i = 0; i < LK_INTERFACE_COUNT; i++)
+    struct lk_file_record all = {.file = file->id};
+    lk_row_clear(&lk_measures_table, all.measures);
+    for (enum lk_interface_id i = 0; i < LK_INTERFACE_COUNT; i++)
         if (file->uses[i])
-            lk_combine(&lk_file_record_table, &all,
-                       &LK_MAP_ITEMS(summary->file_totals.rows, struct lk_file_record)[file->uses[i] - 1]);
+            lk_combine(&lk_measures_table, all.measures, lk_use_of(summary, file, i)->measures);
     return all;
 }
 
-static void credit(struct search *search, size_t producer, const struct lk_job_file *file)
+static void credit(struct flow_search *search, size_t producer, const struct lk_job_file *file)
 {
     const struct lk_summary *summary = search->summary;
     struct lk_flow fresh = {.producer = producer, .consumer = summary->jobs[file->job].component};
@@ -99,7 +98,7 @@ static void credit(struct search *search, size_t producer, const struct lk_job_f
     }
 }
 
-static void credit_writers(struct search *search, const struct alias *alias, const struct lk_job_file *file)
+static void credit_writers(struct flow_search *search, const struct alias *alias, const struct lk_job_file *file)
 {
     const struct write *write;
     for (size_t link = first_link(&search->first_write, alias->id); link; link = write->next) {
@@ -112,7 +111,7 @@ static void credit_writers(struct search *search, const struct alias *alias, con
 }
 
 /* Adds the names from which `target` was renamed. It is the alias itself, or a folder that `rest` follows in it. */
-static void follow_renames(struct search *search, const struct alias *alias, uint64_t target, const char *rest)
+static void follow_renames(struct flow_search *search, const struct alias *alias, uint64_t target, const char *rest)
 {
     const struct lk_summary *summary = search->summary;
     for (size_t link = first_link(&search->first_rename, target); link; link = search->next_rename[link - 1]) {
@@ -133,7 +132,7 @@ static void follow_renames(struct search *search, const struct alias *alias, uin
     }
 }
 
-static void find_producers(struct search *search, const struct lk_job_file *file)
+static void find_producers(struct flow_search *search, const struct lk_job_file *file)
 {
     const struct lk_summary *summary = search->summary;
     struct lk_file_record all = all_uses(summary, file);
@@ -155,9 +154,8 @@ static void find_producers(struct search *search, const struct lk_job_file *file
     lk_arena_free(&search->texts);
 }
 
-/* Thousands of jobs of one component may write one file. One that began no earlier than the last listed adds nothing.
- */
-static void list_write(struct search *search, const struct lk_job_file *file)
+/* Thousands of jobs of a component may write one file. One that began no earlier than the last listed is left out. */
+static void list_write(struct flow_search *search, const struct lk_job_file *file)
 {
     const struct lk_summary *summary = search->summary;
     if (lk_file_measure(summary, file, LK_ROLE_BYTES_WRITTEN) <= 0 ||
@@ -202,8 +200,8 @@ void lk_find_flows(struct lk_summary *summary)
 {
     if (summary->component_count < 2)
         return;
-    struct search search = {summary, .next_rename = calloc(summary->renames.keys.count + 1, sizeof(size_t)),
-                            .credited = calloc(summary->component_count, sizeof(void *))};
+    struct flow_search search = {summary, .next_rename = calloc(summary->renames.keys.count + 1, sizeof(size_t)),
+                                 .credited = calloc(summary->component_count, sizeof(void *))};
     bool has_memory = check(&search, search.next_rename && search.credited);
     for (size_t i = 0; has_memory && i < summary->renames.keys.count; i++) {
         size_t *first =

@@ -2,8 +2,7 @@
 #include "base/order.h"
 #include "dataset/merge.h"
 #include "format/hash.h"
-#include "query/catalog/components.h"
-#include "query/catalog/modules.h"
+#include "query/catalog.h"
 #include "report/summary/aggregates.h"
 
 #include <string.h>
@@ -130,7 +129,7 @@ static struct lk_period period_of(const struct lk_job_summary *job)
 /* TAU times everything. In other jobs, `other_time` is what the recorded calls leave of the processes' lives. */
 static void finish_job(struct lk_job_summary *job)
 {
-    struct lk_activity *activity = &job->activity;
+    struct lk_activity_totals *activity = &job->activity;
     job->period = period_of(job);
     /* Darshan's logs list only the ranks that have records of their own. */
     if (!job->seen_ranks || lk_job_is_from(job->row, "darshan"))

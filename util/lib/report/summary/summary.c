@@ -88,10 +88,7 @@ static void list_items(struct lk_summary *summary, enum lk_item_kind kind)
 
 static enum lekha_status read_summary(struct lekha_log *log, struct lk_summary *summary, bool is_activity_only)
 {
-    *summary = (struct lk_summary){.log = log,
-                                   .is_activity_only = is_activity_only,
-                                   .records.log = log,
-                                   .file_totals.table = &lk_file_record_table};
+    *summary = (struct lk_summary){.log = log, .is_activity_only = is_activity_only, .records.log = log};
     enum lekha_status *status = &summary->records.status;
     lk_describe_jobs(summary);
     if (*status == LEKHA_OK && !is_activity_only)
@@ -156,7 +153,6 @@ void lk_summary_free(struct lk_summary *summary)
     lk_map_free(&summary->ranks);
     lk_map_free(&summary->rank_parts);
     lk_map_free(&summary->renames);
-    lk_groups_free(&summary->file_totals);
     lk_layouts_free(&summary->layouts);
     lk_arena_free(&summary->texts);
     free(summary->jobs);

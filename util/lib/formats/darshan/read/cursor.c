@@ -5,7 +5,6 @@
 #include "formats/darshan/read/cursor.h"
 
 #include "base/pages.h"
-#include "model/limits.h"
 
 #include <string.h>
 

@@ -45,17 +45,16 @@ enum lekha_status lk_darshan_hash_range(struct lekha_log *log, uint64_t at, uint
     return LEKHA_OK;
 }
 
-static bool add_metadata(struct lk_catalog *catalog, char *lines)
+static void add_metadata(struct lk_catalog *catalog, char *lines)
 {
     for (char *line; (line = strsep(&lines, "\n"));) {
         const char *key = strsep(&line, "=");
-        if (line && !lk_catalog_add(catalog, LK_TABLE(metadata), &(struct lk_metadata_row){0, -1, -1, key, line}))
-            return false;
+        if (line)
+            lk_catalog_add_metadata(catalog, 0, key, line);
     }
-    return true;
 }
 
-static bool add_mounts(struct lekha_log *log, char *lines, bool has_devices)
+static void add_mounts(struct lekha_log *log, char *lines, bool has_devices)
 {
     struct lk_darshan *darshan = log->state;
     for (char *line; (line = strsep(&lines, "\n"));) {
@@ -63,15 +62,12 @@ static bool add_mounts(struct lekha_log *log, char *lines, bool has_devices)
         if (!line || !*line)
             continue;
         struct lk_darshan_device device = {strtoll(number ?: "", NULL, 10), LK_CATALOG_COUNT(&log->catalog, mounts)};
-        if ((number && !lk_buffer_add(&darshan->devices, &device, sizeof device)) ||
-            !lk_catalog_add(&log->catalog, LK_TABLE(mounts), &(struct lk_mounts_row){0, line, type}))
-            return false;
+        log->catalog.failed |= number && !lk_buffer_add(&darshan->devices, &device, sizeof device);
+        lk_catalog_add(&log->catalog, LK_TABLE(mounts), &(struct lk_mounts_row){0, line, type});
     }
-    return true;
 }
 
-/* Copies the start of a checked region to `bytes`. Sets *size to the number copied: 0 if the first stream is damaged.
- */
+/* Copies the start of a checked region to `bytes`, and sets *size: to 0 if the first stream is damaged. */
 static enum lekha_status copy_start(struct lekha_log *log, const struct lk_darshan_region *region, char *bytes,
                                     size_t capacity, size_t *size)
 {
@@ -146,34 +142,36 @@ enum lekha_status lk_darshan_add_job(struct lekha_log *log, struct lk_darshan_re
     snprintf(program, sizeof program, "%s", row.command ?: "");
     const char *name = basename(strtok_r(program, " ", &(char *){0}) ?: "");
     row.component = *name ? name : "unknown";
-    bool has_memory = lk_catalog_add(&log->catalog, LK_TABLE(jobs), &row) && add_metadata(&log->catalog, metadata) &&
-                      add_mounts(log, text, format->has_devices);
-    return has_memory ? LEKHA_OK : lk_no_memory(&log->error);
+    lk_catalog_add(&log->catalog, LK_TABLE(jobs), &row);
+    add_metadata(&log->catalog, metadata);
+    add_mounts(log, text, format->has_devices);
+    return lk_log_check_catalog(log);
 }
 
-/* Adds the rank's process unless it is there, and gives it `host` if it has none. Returns false if memory ran out. */
-static bool add_process(struct lk_catalog *catalog, int64_t rank, const char *host)
+/* Adds the rank's process unless it is there, and gives it `host` if it has none. */
+static void add_process(struct lk_catalog *catalog, int64_t rank, const char *host)
 {
     struct lk_processes_row row;
     lk_row_clear(LK_TABLE(processes), &row);
     row.job = 0;
     row.process = row.rank = rank;
-    if (!lk_catalog_add(catalog, LK_TABLE(processes), &row))
-        return false;
+    lk_catalog_add(catalog, LK_TABLE(processes), &row);
     struct lk_processes_row *process = *host ? (struct lk_processes_row *)lk_catalog_process(catalog, 0, rank) : NULL;
-    return !process || process->host || (process->host = lk_arena_text(&catalog->texts, host, strlen(host)));
+    if (process && !process->host)
+        catalog->failed |= !(process->host = lk_arena_text(&catalog->texts, host, strlen(host)));
 }
 
-static bool index_row(struct lk_catalog *catalog, const struct lekha_batch *batch, size_t row)
+static void index_row(struct lk_catalog *catalog, const struct lekha_batch *batch, size_t row)
 {
     const struct lekha_table *table = batch->table;
-    if (table == LK_TABLE(bgq) && !lk_catalog_add_name(catalog, LK_CELLS(batch, bgq, id)[row].u, "darshan-bgq-record"))
-        return false;
+    if (table == LK_TABLE(bgq))
+        lk_catalog_add_name(catalog, LK_CELLS(batch, bgq, id)[row].u, "darshan-bgq-record");
     int64_t rank = batch->columns[LK_COL_RANK].cells[row].i;
     const char *host = table == LK_TABLE(dxt_records) ? LK_CELLS(batch, dxt_records, hostname)[row].text
                        : table == LK_TABLE(apmpi)     ? LK_CELLS(batch, apmpi, mpi_processor_name)[row].text
                                                       : "";
-    return rank < 0 || add_process(catalog, rank, host);
+    if (rank >= 0)
+        add_process(catalog, rank, host);
 }
 
 /* Adds the ranks, hosts and names that a table's rows reveal to the catalog, and makes its `has_rows` exact. */
@@ -181,15 +179,13 @@ static enum lekha_status index_table(struct lekha_log *log, const struct lekha_t
 {
     struct lekha_scan *scan = lekha_scan_open(log, table);
     size_t rows = 0;
-    bool has_memory = true;
-    for (const struct lekha_batch *batch; has_memory && (batch = lekha_scan_next(scan)); rows += batch->rows)
-        for (size_t row = 0; has_memory && row < batch->rows; row++)
-            has_memory = index_row(&log->catalog, batch, row);
-    enum lekha_status status = lekha_scan_close(scan);
+    for (const struct lekha_batch *batch; (batch = lekha_scan_next(scan)); rows += batch->rows)
+        for (size_t row = 0; row < batch->rows; row++)
+            index_row(&log->catalog, batch, row);
     log->has_rows[lk_table_index(table)] = rows > 0;
     if (table == LK_TABLE(posix_streams) && rows)
         lk_log_remark(log, "the POSIX records of files opened as streams (%zu) are in the table posix_streams", rows);
-    return has_memory ? status : lk_no_memory(&log->error);
+    return lekha_scan_close(scan);
 }
 
 /* Whether opening the log must scan the table even if the ranks are known. */
@@ -211,12 +207,8 @@ enum lekha_status lk_darshan_add_processes(struct lekha_log *log)
     /* A killed run leaves a log for each rank, which lists that rank alone. */
     struct lk_jobs_row *job = LK_CATALOG_ROWS(&log->catalog, jobs);
     bool lists_all = job->finalized == 1 && darshan->nprocs <= MAX_LISTED_RANKS, has_records = false;
-    if (lists_all)
-        lk_buffer_room(&log->catalog.rows[LK_TABLE_INDEX_processes],
-                       (size_t)darshan->nprocs * sizeof(struct lk_processes_row));
     for (int64_t rank = 0; lists_all && rank < darshan->nprocs; rank++)
-        if (!add_process(&log->catalog, rank, ""))
-            return lk_no_memory(&log->error);
+        add_process(&log->catalog, rank, "");
 
     enum lekha_status status = LEKHA_OK;
     for (size_t i = 0; i < LK_TABLE_COUNT && status == LEKHA_OK; i++) {
@@ -231,8 +223,8 @@ enum lekha_status lk_darshan_add_processes(struct lekha_log *log)
                        "the Darshan log is damaged: neither its job nor any record is intact");
     if (job->nprocs < 0) {
         job->nprocs = 1;
-        LK_EACH(const struct lk_processes_row, process, log->catalog.rows[LK_TABLE_INDEX_processes])
+        LK_EACH_ROW(&log->catalog, processes, process)
             job->nprocs = MAX(job->nprocs, process->rank + 1);
     }
-    return status;
+    return status ?: lk_log_check_catalog(log);
 }

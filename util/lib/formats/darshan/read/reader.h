@@ -136,10 +136,4 @@ enum lekha_status lk_darshan_add_processes(struct lekha_log *log);
 
 void lk_darshan_close(struct lekha_log *log);
 
-/* names.c */
-
-/* Adds the names of a 3.x log to the catalog. In version 3.00 each `has_length` before it, and no NUL after it. */
-enum lekha_status lk_darshan_add_names(struct lekha_log *log, struct lk_darshan_region *region, bool swapped,
-                                       bool has_length);
-
 #endif

@@ -20,9 +20,7 @@ struct module_scan {
     bool has_first_map, has_sync_times;
     struct lk_buffer sync_columns; /* int: the columns of APMPI that count only if `has_sync_times`. */
 
-    const struct lekha_table *table;
-    union lk_cell *blank; /* A row of that table with every field absent. */
-    union lk_cell row[];
+    union lk_cell row[]; /* Of the scanned table. */
 };
 
 bool lk_module_feeds(const struct lk_stored_module *module, const struct lekha_table *table)
@@ -47,10 +45,7 @@ static bool decode(struct module_scan *state, const struct lk_darshan_record *re
 {
     const struct lk_darshan_module *layout = state->module->layout;
     union lk_cell *cells = row;
-    if (table == state->table)
-        memcpy(row, state->blank, (size_t)table->column_count * sizeof *cells);
-    else
-        lk_row_clear(table, row);
+    lk_row_clear(table, row);
     cells[LK_COL_JOB].i = 0;
     cells[LK_COL_PROCESS].i = record->rank;
     return lk_fields_decode(record->is_header ? layout->header : layout->record, state->module->format, record->bytes,
@@ -199,9 +194,7 @@ static bool decode_posix(struct module_scan *state, const struct lk_darshan_reco
 
 static void find_mount(const struct lekha_log *log, struct lk_cp_row *row)
 {
-    const struct lk_darshan *darshan = log->state;
-    for (size_t i = 0; i < LK_ITEM_COUNT(darshan->devices, struct lk_darshan_device); i++) {
-        const struct lk_darshan_device *device = &LK_ITEMS(darshan->devices, struct lk_darshan_device)[i];
+    LK_EACH(const struct lk_darshan_device, device, ((struct lk_darshan *)log->state)->devices) {
         if (device->number == row->device) {
             row->mount_point = LK_CATALOG_ROWS(&log->catalog, mounts)[device->mount].path;
             row->fs_type = LK_CATALOG_ROWS(&log->catalog, mounts)[device->mount].type;
@@ -386,23 +379,11 @@ static enum lekha_status end_range(struct lekha_scan *scan, struct module_scan *
     return lk_darshan_cursor_close(&state->cursor);
 }
 
-/* decode_posix reads the records of `posix` as those of `posix_streams`, which has more columns. */
-static struct module_scan *new_state(const struct lekha_table *scanned)
-{
-    const struct lekha_table *table = scanned == LK_TABLE(posix) ? LK_TABLE(posix_streams) : scanned;
-    struct module_scan *state = calloc(1, sizeof *state + 2 * (size_t)table->column_count * sizeof *state->row);
-    if (state) {
-        state->table = table;
-        state->blank = state->row + table->column_count;
-        lk_row_clear(table, state->blank);
-    }
-    return state;
-}
-
 enum lekha_status lk_darshan_next(struct lekha_scan *scan)
 {
     size_t target = BATCH_CELLS / (size_t)scan->batch.table->column_count;
-    struct module_scan *state = scan->state = scan->state ?: new_state(scan->batch.table);
+    size_t size = sizeof(struct module_scan) + (size_t)scan->batch.table->column_count * sizeof(union lk_cell);
+    struct module_scan *state = scan->state = scan->state ?: calloc(1, size);
     if (!state)
         return lk_no_memory(&scan->log->error);
     enum lekha_status status = LEKHA_OK;

@@ -143,8 +143,8 @@ static enum lekha_status trim_to_whole_records(struct lekha_log *log, struct lk_
     enum lekha_status status =
         has_intact_streams && module->layout != &lk_darshan_cp ? check_version(log, module) : LEKHA_OK;
     module->trace_records.size = 0;
-    for (size_t i = 0; lk_region_range(region, i) && status == LEKHA_OK; i++)
-        status = trim_range(log, module, lk_region_range(region, i));
+    LK_EACH(struct lk_stream_range, range, region->ranges)
+        status = status ?: trim_range(log, module, range);
     return status;
 }
 

@@ -61,7 +61,7 @@ static bool claims(const struct lekha_log *log)
 }
 
 /* Adds the stored end of the file's name to the catalog, and marks each table in which the record has a row. */
-static bool index_record(struct lekha_log *log, struct lk_record_format format, const uint8_t *bytes, bool *has_rows)
+static void index_record(struct lekha_log *log, struct lk_record_format format, const uint8_t *bytes, bool *has_rows)
 {
     char text[LK_DARSHAN_TEXT_CAPACITY], name[LK_DARSHAN_TEXT_CAPACITY];
     struct lk_names_row suffix = {0};
@@ -74,7 +74,7 @@ static bool index_record(struct lekha_log *log, struct lk_record_format format, 
                           i == LK_TABLE_INDEX_posix || i == LK_TABLE_INDEX_cp;
         }
     }
-    return lk_catalog_add_name(&log->catalog, lk_darshan_word(bytes, 0, format.swapped), name);
+    lk_catalog_add_name(&log->catalog, lk_darshan_word(bytes, 0, format.swapped), name);
 }
 
 /* Adds the names, and makes log->has_rows exact. */
@@ -82,14 +82,13 @@ static enum lekha_status index_records(struct lekha_log *log, const struct lk_st
 {
     bool has_rows[LK_TABLE_COUNT] = {0};
     enum lekha_status status = LEKHA_OK;
-    for (size_t i = 0; lk_region_range(&module->region, i) && status == LEKHA_OK; i++) {
+    LK_EACH(const struct lk_stream_range, range, module->region.ranges) {
         struct lk_darshan_cursor cursor;
-        struct lk_darshan_record record;
-        lk_module_open(&cursor, log, module, lk_region_range(&module->region, i));
-        for (; !cursor.status && lk_record_peek(&cursor, module, &record); lk_darshan_skip(&cursor, record.size))
-            if (!index_record(log, module->format, record.bytes, has_rows))
-                cursor.status = lk_no_memory(&log->error);
-        status = lk_darshan_cursor_close(&cursor);
+        lk_module_open(&cursor, log, module, range);
+        for (struct lk_darshan_record record; lk_record_peek(&cursor, module, &record);
+             lk_darshan_skip(&cursor, record.size))
+            index_record(log, module->format, record.bytes, has_rows);
+        status = lk_darshan_cursor_close(&cursor) ?: status;
     }
     memcpy(log->has_rows, has_rows, sizeof has_rows);
     return status;
@@ -113,12 +112,11 @@ static enum lekha_status open_log(struct lekha_log *log)
     status = status ?: lk_darshan_add_processes(log);
     status = status ?: lk_module_verify(log, module);
     status = status ?: index_records(log, module);
-    if (status == LEKHA_OK && signature.format.version <= LAST_VERSION_WITH_RAW_CLOCK &&
-        !lk_catalog_notice(&log->catalog, 0, -1, "clock",
-                           "Darshan logs up to version 2.02 hold raw MPI_Wtime timestamps, which need not count from "
-                           "the job's start."))
-        return lk_no_memory(&log->error);
-    return status;
+    if (status == LEKHA_OK && signature.format.version <= LAST_VERSION_WITH_RAW_CLOCK)
+        lk_catalog_notice(&log->catalog, 0, -1, "clock",
+                          "Darshan logs up to version 2.02 hold raw MPI_Wtime timestamps, which need not count from "
+                          "the job's start.");
+    return status ?: lk_log_check_catalog(log);
 }
 
 const struct lk_reader lk_darshan2_reader = {claims, open_log, lk_darshan_next, lk_darshan_end_scan, lk_darshan_close};

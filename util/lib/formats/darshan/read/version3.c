@@ -1,5 +1,6 @@
 /* Logs of Darshan 3: a plain header that maps the regions of the job, the names and each module. */
 #include "base/order.h"
+#include "format/hash.h"
 #include "formats/darshan/read/reader.h"
 #include "formats/readers.h"
 
@@ -9,6 +10,7 @@
 #include <sys/param.h>
 
 enum { VERSION_SIZE = 8, CODEC_AT = 16, JOB = LK_DARSHAN_SLOTS, NAMES, ENTRIES };
+enum { MAX_NAME = 1 << 20, ID_SIZE = sizeof(uint64_t) };
 
 static const struct log_format {
     char version[VERSION_SIZE];
@@ -29,7 +31,7 @@ struct map_entry {
     bool is_listed, is_partial;
 };
 
-struct header {
+struct log_header {
     const struct log_format *format;
     size_t size;
     bool swapped;
@@ -54,7 +56,7 @@ static bool claims(const struct lekha_log *log)
     return find_format(log) || (log->head[0] != '2' && (has_magic(log, false) || has_magic(log, true)));
 }
 
-static void decode_map(struct header *header, const uint8_t *bytes)
+static void decode_map(struct log_header *header, const uint8_t *bytes)
 {
     const struct log_format *format = header->format;
     const uint8_t *map = bytes + format->map_at, *versions = map + (format->slots + 1) * 2 * sizeof(uint64_t);
@@ -74,7 +76,7 @@ static void decode_map(struct header *header, const uint8_t *bytes)
 }
 
 /* The job region is not in the map: it ends where the first other region begins. */
-static void locate_job(struct header *header, const struct lekha_log *log)
+static void locate_job(struct log_header *header, const struct lekha_log *log)
 {
     uint64_t end = header->entries[NAMES].region.at;
     for (size_t slot = 0; !end && slot < LK_DARSHAN_SLOTS; slot++)
@@ -83,7 +85,7 @@ static void locate_job(struct header *header, const struct lekha_log *log)
     header->entries[JOB].region.size = (end >= header->size ? end : log->size) - header->size;
 }
 
-static enum lekha_status read_header(struct lekha_log *log, struct header *header)
+static enum lekha_status read_header(struct lekha_log *log, struct log_header *header)
 {
     const struct log_format *format = header->format = find_format(log);
     const char *version = (const char *)log->head;
@@ -115,7 +117,7 @@ static bool is_known(size_t slot)
 }
 
 /* Gives the region its name and codec, and cuts off what lies outside the file. */
-static void prepare_region(struct lekha_log *log, const struct header *header, size_t slot,
+static void prepare_region(struct lekha_log *log, const struct log_header *header, size_t slot,
                            struct lk_darshan_region *region)
 {
     region->codec = log->head[CODEC_AT];
@@ -148,7 +150,7 @@ static int compare_starts(const void *a, const void *b)
 }
 
 /* The header has no checksum, but regions never overlap, and compressed ones leave no gaps. */
-static void check_map(struct lekha_log *log, struct header *header)
+static void check_map(struct lekha_log *log, struct log_header *header)
 {
     struct lk_darshan_region *sorted[ENTRIES + 1], end_of_file = {.at = log->size}, *last = NULL;
     size_t count = 0;
@@ -171,7 +173,57 @@ static void check_map(struct lekha_log *log, struct header *header)
     }
 }
 
-static bool add_module(struct lekha_log *log, const struct header *header, size_t slot)
+/* Consumes one name, or returns NULL. In version 3.00 it `has_length` before it, and no NUL after it. */
+static const char *take_name(struct lk_darshan_cursor *cursor, bool swapped, bool has_length, uint64_t *id,
+                             size_t *length)
+{
+    size_t start = ID_SIZE + (has_length ? sizeof(uint32_t) : 0);
+    if (!lk_darshan_need(cursor, start))
+        return NULL;
+    *id = lk_darshan_word(cursor->next, 0, swapped);
+    *length = has_length ? lk_darshan_u32(cursor->next + ID_SIZE, swapped) : 0;
+    while (!has_length && *length <= MAX_NAME && lk_darshan_need(cursor, start + *length + 1) &&
+           cursor->next[start + *length])
+        *length += strnlen((const char *)cursor->next + start + *length, cursor->available - start - *length);
+    const uint8_t *entry = *length <= MAX_NAME ? lk_darshan_take(cursor, start + *length + !has_length) : NULL;
+    return entry ? (const char *)entry + start : NULL;
+}
+
+static enum lekha_status add_range_of_names(struct lekha_log *log, const struct lk_darshan_region *region,
+                                            const struct lk_stream_range *range, bool swapped, bool has_length)
+{
+    /* After a damaged stream, only a name that hashes to its id shows that an entry begins here. */
+    bool is_aligned = range->at == region->at;
+    struct lk_darshan_cursor cursor;
+    const char *name;
+    uint64_t id;
+    size_t length = 0;
+    lk_region_open(&cursor, log, region, range);
+    while ((name = take_name(&cursor, swapped, has_length, &id, &length)) &&
+           (is_aligned = is_aligned || lk_hash(name, length, 0) == id)) {
+        char *copy = has_length ? strndup(name, length) : NULL;
+        log->catalog.failed |= has_length && !copy;
+        lk_catalog_add_name(&log->catalog, id, copy ?: name);
+        free(copy);
+    }
+    if (cursor.status == LEKHA_OK && is_aligned && length > MAX_NAME)
+        lk_log_damage(log, "a name is past the limit of %d MiB; it and the later names are left out", MAX_NAME >> 20);
+    else if (cursor.status == LEKHA_OK && (cursor.available || !is_aligned))
+        lk_log_damage(log, "the %s is damaged: some of its content is no whole names and is left out", region->name);
+    return lk_darshan_cursor_close(&cursor);
+}
+
+static enum lekha_status add_names(struct lekha_log *log, struct log_header *header)
+{
+    struct lk_darshan_region *region = &header->entries[NAMES].region;
+    enum lekha_status status = lk_region_check(log, region);
+    LK_EACH(const struct lk_stream_range, range, region->ranges)
+        status = status ?: add_range_of_names(log, region, range, header->swapped, header->format->has_name_lengths);
+    lk_region_free(region);
+    return status;
+}
+
+static void add_module(struct lekha_log *log, const struct log_header *header, size_t slot)
 {
     const struct map_entry *entry = &header->entries[slot];
     if (!slot && entry->is_partial)
@@ -180,23 +232,23 @@ static bool add_module(struct lekha_log *log, const struct header *header, size_
         if (entry->region.size || (slot && entry->is_partial))
             lk_log_remark(log, "the unknown module in slot %zu (version %u, %" PRIu64 " bytes) is skipped", slot,
                           entry->version, entry->region.size);
-        return true;
+        return;
     }
     const struct lk_darshan_module *module = &lk_darshan_modules[slot];
     struct lk_darshan *darshan = log->state;
-    if (entry->region.size && lk_version_in(entry->version, module->oldest, module->newest))
+    if (entry->region.size && lk_version_in(entry->version, 1, module->newest))
         darshan->modules[slot] =
             (struct lk_stored_module){module, {entry->version, header->swapped}, .region = entry->region};
     else if (entry->region.size)
         lk_log_damage(log, "the %s is left out: its version, %u, is damaged or newer than %u", entry->region.name,
                       entry->version, module->newest);
     struct lk_modules_row row = {0, module->name, entry->is_partial, entry->version, (int64_t)entry->region.size};
-    return lk_catalog_add(&log->catalog, LK_TABLE(modules), &row);
+    lk_catalog_add(&log->catalog, LK_TABLE(modules), &row);
 }
 
 static enum lekha_status open_log(struct lekha_log *log)
 {
-    struct header header = {0};
+    struct log_header header = {0};
     lk_log_hold(log);
     enum lekha_status status = read_header(log, &header);
     if (status != LEKHA_OK)
@@ -212,12 +264,10 @@ static enum lekha_status open_log(struct lekha_log *log)
                                 .has_nanoseconds = header.format->has_nanoseconds};
     status = status ?: lk_darshan_add_job(log, &header.entries[JOB].region, &job, header.swapped);
     lk_region_free(&header.entries[JOB].region);
-    status = status
-                 ?: lk_darshan_add_names(log, &header.entries[NAMES].region, header.swapped,
-                                         header.format->has_name_lengths);
+    status = status ?: add_names(log, &header);
     for (size_t slot = 0; slot < LK_DARSHAN_SLOTS && status == LEKHA_OK; slot++)
-        if (header.entries[slot].is_listed && !add_module(log, &header, slot))
-            return lk_no_memory(&log->error);
+        if (header.entries[slot].is_listed)
+            add_module(log, &header, slot);
     return status ?: lk_darshan_add_processes(log);
 }
 

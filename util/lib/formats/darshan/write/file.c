@@ -1,12 +1,9 @@
 /* Puts a Darshan log together: header, job, names, modules. */
 #include "formats/darshan/write/state.h"
-#include "query/catalog/modules.h"
-#include "query/views/flatten.h"
-#include "query/views/reduce.h"
+#include "query/catalog.h"
 #include "query/views/view.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 struct file_header {
     char version[8];
@@ -23,16 +20,15 @@ _Static_assert(sizeof(struct file_header) == LK_DARSHAN_HEADER_SIZE, "the header
 static void close_borrowed(struct lekha_log *log)
 {
     log->catalog = (struct lk_catalog){0};
-    free(log->state);
+    ((struct lk_view *)log->state)->source = NULL;
 }
 
 /* A view closes its source, but this log is the caller's. So views are stacked on one that only borrows it. */
 static enum lekha_status borrow(struct lekha_log **log)
 {
-    static const struct lk_reader reader = {
-        .next = lk_view_pull, .end_scan = lk_view_end_scan, .close = close_borrowed};
+    static const struct lk_view_type type = {.close = close_borrowed};
     const struct lekha_log *source = *log;
-    if (!lk_view_open(log, &reader, sizeof(struct lk_view)))
+    if (!lk_view_open(log, &type, sizeof(struct lk_view)))
         return LEKHA_NO_MEMORY;
     (*log)->catalog = source->catalog;
     return LEKHA_OK;
@@ -47,10 +43,8 @@ static bool is_partial(const struct lekha_log *log, const char *module)
     snprintf(words, sizeof words, "the %s module", module);
     for (size_t i = 0; lekha_damage(log, i); i++)
         lacks_records |= strstr(lk_log_without_path(log, lekha_damage(log, i)), words) != NULL;
-    for (size_t i = 0; i < LK_CATALOG_COUNT(&log->catalog, notices); i++) {
-        const struct lk_notices_row *notice = &LK_CATALOG_ROWS(&log->catalog, notices)[i];
+    LK_EACH_ROW(&log->catalog, notices, notice)
         lacks_records |= strcmp(notice->kind ?: "", "damaged") == 0 && strstr(notice->text ?: "", words);
-    }
     return lacks_records;
 }
 
@@ -83,12 +77,11 @@ static void note_lost_tables(struct lk_darshan_writer *writer)
     for (size_t i = 0; i < LK_TABLE_COUNT; i++)
         if (writer->log->has_rows[i] && lk_tables[i].kind >= LK_RECORDS && !writer->is_written[i])
             lk_darshan_note_loss(writer, "the table %s", lk_tables[i].name);
-    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, processes); i++) {
-        if (LK_CATALOG_ROWS(catalog, processes)[i].pid >= 0) {
-            lk_darshan_note_loss(writer, "the details of processes");
-            break;
-        }
-    }
+    bool has_details = false;
+    LK_EACH_ROW(catalog, processes, process)
+        has_details |= process->pid >= 0;
+    if (has_details)
+        lk_darshan_note_loss(writer, "the details of processes");
     if (LK_CATALOG_COUNT(catalog, notices))
         lk_darshan_note_loss(writer, "notices");
 }

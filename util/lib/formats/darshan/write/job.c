@@ -1,7 +1,6 @@
 /* The job region and the name region. */
 #include "formats/darshan/write/state.h"
-#include "query/catalog/modules.h"
-#include "query/catalog/mounts.h"
+#include "query/catalog.h"
 
 #include <inttypes.h>
 #include <lekha/version.h>
@@ -51,12 +50,10 @@ static void replace(char *text, size_t length, char from, char to)
 
 static void put_metadata(struct lk_darshan_writer *writer, const struct lk_jobs_row *job)
 {
-    const struct lk_catalog *catalog = &writer->log->catalog;
     char text[LK_DARSHAN_METADATA_SIZE] = "";
     bool is_darshan_3 = lk_job_is_from(job, "darshan") && job->source_version && job->source_version[0] == '3';
     size_t size = is_darshan_3 ? 0 : (size_t)snprintf(text, sizeof text, "%s", own_metadata);
-    for (size_t i = 0; i < LK_CATALOG_COUNT(catalog, metadata); i++) {
-        const struct lk_metadata_row *row = &LK_CATALOG_ROWS(catalog, metadata)[i];
+    LK_EACH_ROW(&writer->log->catalog, metadata, row) {
         const char *key = row->key ?: "", *value = row->value ?: "";
         key = !is_darshan_3 && strcmp(key, "lib_ver") == 0 ? "source_lib_ver" : key;
         size_t length = strlen(key) + 1 + strlen(value);

@@ -1,6 +1,7 @@
 /* The rows of each module as Darshan's records. */
 #include "format/hash.h"
 #include "formats/darshan/write/state.h"
+#include "model/rows.h"
 #include "query/aggregate/rebin.h"
 #include "query/records/stripes.h"
 
@@ -13,15 +14,14 @@ enum { MAX_RECORD_BYTES = 81920, MAX_BINS = 5117, USUAL_BINS = 200, WORD = sizeo
 /* A pass over the rows of a table, which notes the columns that the module has no place for. */
 struct table_pass {
     struct lk_darshan_writer *writer;
-    struct lekha_scan *scan;
-    size_t next;
+    struct lk_rows rows;
     int kept_columns;
 };
 
 static struct table_pass open_rows(struct lk_darshan_writer *writer, const struct lekha_table *table, int kept_columns)
 {
     writer->is_written[lk_table_index(table)] = true;
-    return (struct table_pass){writer, lekha_scan_open(writer->log, table), 0, kept_columns};
+    return (struct table_pass){writer, {.scan = lekha_scan_open(writer->log, table)}, kept_columns};
 }
 
 static bool has_lost_values(const struct lekha_batch *batch, int kept_columns)
@@ -34,21 +34,16 @@ static bool has_lost_values(const struct lekha_batch *batch, int kept_columns)
 }
 
 /* Fills a row struct. At the end, or after a failure, it closes the pass and returns false. */
-static bool next_row(struct table_pass *rows, void *row)
+static bool next_row(struct table_pass *pass, void *row)
 {
-    const struct lekha_batch *batch = rows->scan ? &rows->scan->batch : NULL;
-    if (batch && rows->next == batch->rows) {
-        rows->next = 0;
-        batch = lekha_scan_next(rows->scan);
-        if (batch && has_lost_values(batch, rows->kept_columns))
-            lk_darshan_note_loss(rows->writer, "the columns of %s from %s on", batch->table->name,
-                                 batch->table->columns[rows->kept_columns].name);
-    }
-    if (!batch || rows->writer->status != LEKHA_OK) {
-        lk_darshan_check(rows->writer, lekha_scan_close(rows->scan));
+    if (pass->writer->status != LEKHA_OK || !lk_rows_next(&pass->rows, row)) {
+        lk_darshan_check(pass->writer, lekha_scan_close(pass->rows.scan));
         return false;
     }
-    lk_batch_get_row(batch, rows->next++, row);
+    const struct lekha_batch *batch = pass->rows.batch;
+    if (pass->rows.next == 1 && has_lost_values(batch, pass->kept_columns))
+        lk_darshan_note_loss(pass->writer, "the columns of %s from %s on", batch->table->name,
+                             batch->table->columns[pass->kept_columns].name);
     return true;
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/spill.h"
 #include "formats/darshan/format.h"
-#include "formats/darshan/writer.h"
+#include "formats/save.h"
 
 /* Compressed streams, held until their offset in the file is known. */
 struct lk_darshan_streams {

@@ -4,25 +4,21 @@
 
 #include <sys/param.h>
 
-enum { SEGMENTS_AT_ONCE = 4096 };
+enum { SEGMENTS_AT_ONCE = 4096, SEGMENT_SIZE = 4 * sizeof(union lk_cell) };
 
 /* Returns whether any segment has a thread id, which the written versions cannot hold. */
 static bool put_segments(struct lk_darshan_writer *writer, const struct lk_trace_span *span, size_t count)
 {
     bool has_threads = false;
     for (size_t done = 0; done < count;) {
-        uint64_t segment[4];
         size_t end = MIN(count, done + SEGMENTS_AT_ONCE);
         lk_streams_flush_if_long(writer, &writer->modules);
-        uint8_t *bytes = lk_streams_add(writer, &writer->modules, NULL, (end - done) * sizeof segment);
+        uint8_t *bytes = lk_streams_add(writer, &writer->modules, NULL, (end - done) * SEGMENT_SIZE);
         if (!bytes)
             break;
-        for (; done < end; done++, bytes += sizeof segment) {
-            segment[0] = span->offset[done].u;
-            segment[1] = span->length[done].u;
-            segment[2] = span->start[done].u;
-            segment[3] = span->end[done].u;
-            memcpy(bytes, segment, sizeof segment);
+        for (; done < end; done++, bytes += SEGMENT_SIZE) {
+            union lk_cell segment[] = {span->offset[done], span->length[done], span->start[done], span->end[done]};
+            memcpy(bytes, segment, SEGMENT_SIZE);
             has_threads |= span->thread[done].i != -1;
         }
     }
