@@ -112,13 +112,38 @@ static bool pack(struct lk_counter_store *store, const struct lk_working_row *ro
     return true;
 }
 
+static struct lk_spool_counters *new_row(unsigned layer)
+{
+    return new_counters(sizeof(struct lk_spool_counters) + words_of(layer) * sizeof(uint64_t));
+}
+
+static bool set_aside_folded(struct lk_counter_store *store, unsigned layer)
+{
+    struct lk_working_row *row = &store->folded[layer];
+    row->record = row->record ?: lk_spool_alloc(sizeof *row->record);
+    row->object = row->object ?: row->record ? new_row(layer) : NULL;
+    return row->object;
+}
+
+struct lk_counters *lk_counters_folded(struct lk_counter_store *store, unsigned layer)
+{
+    if (!set_aside_folded(store, layer))
+        return NULL;
+    struct lk_working_row *row = &store->folded[layer];
+    row->record->name = LK_FOLDED_SERIAL;
+    row->record->layer = (uint16_t)layer;
+    row->record->counters = (uintptr_t)row->object;
+    lk_object_publish(&row->record->object, LK_OBJECT_RECORD);
+    return (struct lk_counters *)row->object->words;
+}
+
 /* Makes a row that belongs to no record the newest of its layer, and returns it. */
 static struct lk_working_row *take_row(struct lk_counter_store *store, unsigned layer)
 {
     struct lk_working_row *newest = store->newest[layer], *row;
     if (store->working_counts[layer] >= SPARE_ROWS + lk_descriptors_open() && pack(store, newest->next))
         return store->newest[layer] = newest->next;
-    struct lk_spool_counters *object = new_counters(sizeof *object + words_of(layer) * sizeof *object->words);
+    struct lk_spool_counters *object = set_aside_folded(store, layer) ? new_row(layer) : NULL;
     if (!object || !(row = lk_heap_alloc(sizeof *row)))
         return NULL;
     *row = (struct lk_working_row){object, NULL, newest ? newest->next : row};
@@ -152,7 +177,7 @@ static bool unpack(struct lk_counter_store *store, struct lk_spool_record *recor
 
 struct lk_counters *lk_counters_find(struct lk_counter_store *store, uint32_t name, unsigned layer)
 {
-    struct lk_spool_record *record = name ? record_of(store, name, layer) : NULL;
+    struct lk_spool_record *record = name != LK_FOLDED_SERIAL ? record_of(store, name, layer) : NULL;
     if (!record || ((!record->counters || (record->counters & LK_PACKED)) && !unpack(store, record)))
         return NULL;
     size_t place = lk_recent_place(name, layer);

@@ -37,10 +37,14 @@ struct lk_counter_store {
 
     struct lk_working_row *newest[LK_MAX_LAYERS];
     uint32_t working_counts[LK_MAX_LAYERS];
+    struct lk_working_row folded[LK_MAX_LAYERS]; /* Those of LK_FOLDED. Each is set aside with its layer's first row. */
     struct lk_spool_counters *unused_packed[LK_PACKED_SIZES]; /* Lists by size, linked through their first word. */
 };
 
 struct lk_counters *lk_counters_find(struct lk_counter_store *store, uint32_t name, unsigned layer);
+
+/* The row of LK_FOLDED, for a file that can have none of its own; NULL if there was never room for that either. */
+struct lk_counters *lk_counters_folded(struct lk_counter_store *store, unsigned layer);
 
 /* Has the CPU fetch the packed rows that these entries will need, all at once rather than one after another. */
 void lk_counters_prefetch(struct lk_counter_store *store, const struct lk_entry *entries, const struct lk_entry *end);

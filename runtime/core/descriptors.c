@@ -18,7 +18,7 @@ void lk_descriptors_reset(void)
     lk_descriptors.leaves_used = 1;
     lk_descriptors.open = 0;
     lk_descriptors.children = 0;
-    lk_descriptors.is_distrusted = false;
+    lk_descriptors.is_distrusted = lk_descriptors.has_been_replaced = false;
     lk_descriptors.free = NULL;
 }
 

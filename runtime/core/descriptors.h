@@ -59,6 +59,7 @@ struct lk_descriptors {
     int32_t children; /* Started and not yet waited for. */
     uint32_t leaves_used, open;
     bool is_distrusted;
+    bool has_been_replaced; /* Some descriptor has, unseen. Checks then have no budget to keep to. */
     struct lk_description *free;
     struct lk_slot first_leaf[LK_LEAF_SLOTS];
     struct lk_slot *leaves[LK_LEAVES]; /* But for the first. */

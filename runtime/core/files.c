@@ -8,8 +8,6 @@
 #include <sys/param.h>
 #include <sys/statfs.h>
 
-#define FOLDED "<FOLDED>"
-
 enum { ROOTS = 256, DEVICES = 16, LUSTRE_TYPE = 0x0bd00bd0, LUSTRE_ALIGNMENT = 1 << 20, USUAL_ALIGNMENT = 4096 };
 
 struct lk_file lk_excluded_file, lk_nameless_file;
@@ -19,6 +17,10 @@ static struct {
     struct lk_file *roots[ROOTS];
     uint32_t count;
 } files;
+
+/* The entry of LK_FOLDED, which needs no memory since there may be none. */
+static struct lk_file folded_file;
+static struct lk_file_layer folded_layers[LK_MAX_LAYERS];
 
 /* A hash of the device in the upper half, and its block size in the lower. */
 static uint64_t alignments[DEVICES];
@@ -74,18 +76,39 @@ struct lk_file *lk_file_labelled(const char *label, uint32_t modules)
     return find(id) ?: add(label, id, modules);
 }
 
+static struct lk_file *all_folded(void)
+{
+    static union {
+        struct lk_spool_name name;
+        char room[sizeof(struct lk_spool_name) + sizeof LK_FOLDED];
+    } folded;
+    uint32_t epoch = (uint32_t)lk_process.unforked->epoch;
+    if (__atomic_load_n(&folded_file.epoch, __ATOMIC_ACQUIRE) == epoch)
+        return &folded_file;
+    lk_lock();
+    if (folded_file.epoch != epoch) {
+        folded.name.serial = LK_FOLDED_SERIAL;
+        stpcpy(folded.room + offsetof(struct lk_spool_name, text), LK_FOLDED);
+        memset(folded_layers, 0, sizeof folded_layers);
+        folded_file.modules = lk_settings.modules;
+        folded_file.id = folded.name.id = lk_name_id(LK_FOLDED);
+        folded_file.name = &folded.name;
+        folded_file.is_folded = true;
+        __atomic_store_n(&folded_file.epoch, epoch, __ATOMIC_RELEASE);
+    }
+    lk_unlock();
+    return &folded_file;
+}
+
 static struct lk_file *fold(struct lk_recorder *recorder, char *name, uint32_t modules)
 {
     struct lk_file *file = NULL;
     char *slash = strrchr(name, '/');
-    if (slash && slash + sizeof FOLDED < name + PATH_MAX) {
-        stpcpy(slash + 1, FOLDED);
+    if (slash && slash + sizeof LK_FOLDED < name + PATH_MAX) {
+        stpcpy(slash + 1, LK_FOLDED);
         file = lk_spool_pressure() < LK_ROOM_FOR_TOTALS ? lk_file_labelled(name, modules) : find(lk_name_id(name));
     }
-    if (!(file = file ?: lk_file_labelled(FOLDED, modules))) {
-        lk_lose_call();
-        return &lk_nameless_file;
-    }
+    file = file ?: all_folded();
     recorder->saved->totals.folded_opens++;
     LK_STORE_RELAXED(file->is_folded, true);
     return file;
@@ -142,14 +165,24 @@ static struct lk_file_layer *find_layer(struct lk_file_layer *first, unsigned la
     return first;
 }
 
+static struct lk_file_layer *folded_layer(uint8_t layer, uint8_t options)
+{
+    struct lk_file *file = all_folded();
+    lk_lock();
+    if (!folded_layers[layer].file)
+        folded_layers[layer] = (struct lk_file_layer){.name = LK_FOLDED_SERIAL, .layer = layer, .options = options, .file = file};
+    lk_unlock();
+    return &folded_layers[layer];
+}
+
 static struct lk_file_layer *add_layer(struct lk_file *file, uint8_t layer, uint8_t options)
 {
+    if (LK_UNLIKELY(file == &folded_file))
+        return folded_layer(layer, options);
     struct lk_file_layer *first = __atomic_load_n(&file->layers, __ATOMIC_ACQUIRE), *added = NULL, *found;
     while (!(found = find_layer(first, layer))) {
-        if (!added && !(added = lk_heap_alloc(sizeof *added))) {
-            lk_lose_call();
-            return NULL;
-        }
+        if (!added && !(added = lk_heap_alloc(sizeof *added)))
+            return folded_layer(layer, options);
         *added = (struct lk_file_layer){.name = file->name->serial,
                                         .alignment = (uint32_t)LK_LOAD_RELAXED(file->name->alignment),
                                         .layer = layer,
@@ -167,22 +200,19 @@ static struct lk_file *in_this_process(struct lk_file *file)
 {
     if (LK_LIKELY(file->epoch == (uint32_t)lk_process.unforked->epoch))
         return file;
-    if (!(file = lk_file_labelled(file->name->text, file->modules)))
-        lk_lose_call();
-    return file;
+    return (file == &folded_file ? NULL : lk_file_labelled(file->name->text, file->modules)) ?: all_folded();
 }
 
 struct lk_file_layer *lk_file_layer(struct lk_file *file, const struct lk_layer *layer)
 {
-    if (!(file->modules & layer->module) || !(file = in_this_process(file)))
+    if (!(file->modules & layer->module))
         return NULL;
     uint8_t options = (file->modules & LK_MODULE_HEATMAP ? LK_IN_HEATMAP : 0) |
                       (file->modules & layer->trace_module ? LK_IN_TRACE : 0);
-    return add_layer(file, layer->number, options);
+    return add_layer(in_this_process(file), layer->number, options);
 }
 
 struct lk_file_layer *lk_file_layer_after_fork(const struct lk_file_layer *inherited)
 {
-    struct lk_file *file = in_this_process(inherited->file);
-    return file ? add_layer(file, inherited->layer, inherited->options) : NULL;
+    return add_layer(in_this_process(inherited->file), inherited->layer, inherited->options);
 }

@@ -62,10 +62,10 @@ void lk_file_take_status(struct lk_file *file, const struct stat *status);
 /* Has all that was recorded under one label appear under another's name. The first must not be used again. */
 void lk_file_rename(struct lk_file *label, const struct lk_file *named);
 
-/* NULL if that layer does not record the file, or if there is no memory; the call is then counted as lost. */
+/* NULL if that layer does not record the file. */
 struct lk_file_layer *lk_file_layer(struct lk_file *file, const struct lk_layer *layer);
 
-/* The same file and layer in this process, given those of its parent; NULL as above. */
+/* The same file and layer in this process, given those of its parent. */
 struct lk_file_layer *lk_file_layer_after_fork(const struct lk_file_layer *inherited);
 
 /* Whether this process has met any name that is recorded. */

@@ -1,6 +1,7 @@
 /*
- * Emptying a journal. Entries in a row that have one key are folded in one change, which also moves the recorder's
- * count of folded entries past them. So after a kill each entry is either in the counters or left for the reader.
+ * Emptying a journal. Its entries go into the trace in their order, are then grouped by key, and are folded a batch at a
+ * time. Each of these steps is a change that also moves one of the recorder's marks. So after a kill, each entry is either
+ * in the counters or left for the reader, and likewise for the trace.
  */
 #include "format/fold.h"
 
@@ -11,8 +12,8 @@
 
 #include <sys/param.h>
 
-/* What the tallies may log before a batch must end. The rest is for lk_fold, the heatmap, the trace and the count. */
-enum { MAX_TALLY_STORES = LK_UNDO_ENTRIES - LK_MAX_FOLD_STORES - 3 - 2 * LK_TALLY_LISTS * LK_MAX_TALLY_STORES };
+/* What the tallies may log before a batch must end. The rest is for lk_fold, the heatmap and the mark. */
+enum { MAX_TALLY_STORES = LK_UNDO_ENTRIES - LK_MAX_FOLD_STORES - 2 - 2 * LK_TALLY_LISTS * LK_MAX_TALLY_STORES };
 
 /* A value that has occurred `count` times in a row, and is not in its tally yet. */
 struct repeats {
@@ -60,28 +61,44 @@ LK_INLINE size_t begin_batch(struct lk_change *change, const struct lk_layer_col
     return (size_t)(entry - first);
 }
 
-/* Returns how many events the trace's block is sure to hold; 0 if they are to be dropped. */
-static size_t room_for_events(struct lk_recorder *recorder)
-{
-    struct lk_event_stream *stream = &recorder->events[LK_EVENTS_TRACE];
-    if (!lk_events_have_room(stream, LK_TABLE_ID_trace, LK_TRACE_FIELDS))
-        return 0;
-    return 1 + (stream->limit - stream->block->used) / LK_MAX_EVENT_SIZE(LK_TRACE_FIELDS);
-}
-
-/* Returns the bytes of the block that are then in use. */
-static uint64_t encode_events(struct lk_recorder *recorder, const struct lk_entry *entries, size_t count)
+/* Adds entries to the trace's block until that is full, and returns the first that is left. */
+static const struct lk_entry *encode_events(struct lk_recorder *recorder, struct lk_change *change,
+                                            const struct lk_entry *entry)
 {
     struct lk_event_stream *stream = &recorder->events[LK_EVENTS_TRACE];
     struct lk_previous_event previous = stream->previous;
-    uint8_t *out = stream->block->bytes + stream->block->used;
-    for (uint64_t fields[LK_TRACE_FIELDS], thread = recorder->saved->thread; count--; entries++) {
-        lk_entry_trace_fields(entries, thread, fields);
-        out = lk_event_encode(out, &previous, entries->start, entries->end, fields, LK_TRACE_FIELDS);
+    uint8_t *out = stream->block->bytes + stream->block->used, *limit = stream->block->bytes + stream->limit;
+    uint64_t fields[LK_TRACE_FIELDS], thread = recorder->saved->thread;
+    for (const struct lk_entry *end = recorder->next_entry; entry < end && out < limit; entry++) {
+        if (lk_entry_is_traced(entry)) {
+            lk_entry_trace_fields(entry, thread, fields);
+            out = lk_event_encode(out, &previous, entry->start, entry->end, fields, LK_TRACE_FIELDS);
+        }
     }
     stream->previous = previous;
     __atomic_thread_fence(__ATOMIC_RELEASE);
-    return (uint64_t)(out - stream->block->bytes);
+    lk_set(change, &stream->block->used, (uint64_t)(out - stream->block->bytes));
+    return entry;
+}
+
+static void trace_entries(struct lk_recorder *recorder)
+{
+    struct lk_spool_recorder *saved = recorder->saved;
+    for (const struct lk_entry *entry = recorder->journal; entry < recorder->next_entry;) {
+        struct lk_change change = lk_change_begin(recorder);
+        if (!lk_entry_is_traced(entry)) {
+            entry++;
+            continue;
+        }
+        if (lk_events_have_room(&recorder->events[LK_EVENTS_TRACE], LK_TABLE_ID_trace, LK_TRACE_FIELDS)) {
+            entry = encode_events(recorder, &change, entry);
+        } else {
+            lk_add(&change, &saved->totals.dropped_events, 1);
+            saved->totals.cut_traces |= 1U << entry++->key.layer;
+        }
+        lk_set(&change, &saved->traced, saved->first + (uint64_t)(entry - recorder->journal));
+        lk_change_commit(&change);
+    }
 }
 
 /* Folds some entries from `first` on, and returns how many. */
@@ -91,9 +108,7 @@ LK_INLINE size_t fold_batch(struct lk_recorder *recorder, unsigned layer_number,
     const struct lk_layer_columns *layer = lk_layer_columns(layer_number);
     struct lk_spool_recorder *saved = recorder->saved;
     unsigned options = first->key.kind <= LK_OTHER_CALL ? first->key.options : 0;
-    size_t event_room = LK_UNLIKELY(options & LK_IN_TRACE) ? room_for_events(recorder) : LK_MAX_FOLDED;
-    end = MIN(end, first + MIN(MAX(event_room, 1), LK_MAX_FOLDED));
-
+    end = MIN(end, first + LK_MAX_FOLDED);
     struct lk_change change = lk_change_begin(recorder);
     size_t count = begin_batch(&change, layer, counters, first, end);
     struct lk_folded folded = lk_fold(&change, layer, counters->cells, first, count);
@@ -103,12 +118,6 @@ LK_INLINE size_t fold_batch(struct lk_recorder *recorder, unsigned layer_number,
             : NULL;
     if (heat)
         lk_add(&change, heat, folded.bytes);
-    if (LK_UNLIKELY(options & LK_IN_TRACE) && event_room) {
-        lk_set(&change, &recorder->events[LK_EVENTS_TRACE].block->used, encode_events(recorder, first, count));
-    } else if (LK_UNLIKELY(!event_room)) {
-        lk_add(&change, &saved->totals.dropped_events, count);
-        saved->totals.cut_traces |= 1U << layer_number;
-    }
     lk_add(&change, &saved->folded, count);
     lk_change_commit(&change);
     if (LK_UNLIKELY(options & LK_IN_HEATMAP && !heat))
@@ -127,6 +136,14 @@ static size_t fold_shape(struct lk_recorder *recorder, struct lk_counters *count
     return 2;
 }
 
+/* For an entry whose file can have no row. */
+static struct lk_counters *folded_counters(struct lk_recorder *recorder, const struct lk_entry *entry)
+{
+    uint64_t *opens = &recorder->saved->totals.folded_opens;
+    *opens += !*opens || (entry->key.kind == LEKHA_OPEN && entry->key.name != LK_FOLDED_SERIAL);
+    return lk_counters_folded(&recorder->counters, entry->key.layer);
+}
+
 static size_t lose_entry(struct lk_recorder *recorder, const struct lk_entry *entry)
 {
     if (entry->key.kind <= LK_OTHER_CALL && !(entry->key.options & LK_NOT_COUNTED))
@@ -141,12 +158,16 @@ static size_t lose_entry(struct lk_recorder *recorder, const struct lk_entry *en
 void lk_journal_fold(struct lk_recorder *recorder)
 {
     lk_confirm_open(recorder);
+    if (lk_settings.modules & LK_TRACE_MODULES)
+        trace_entries(recorder);
+    __atomic_store_n(&recorder->saved->traced, recorder->saved->written, __ATOMIC_RELEASE);
+    lk_journal_group(recorder);
     const struct lk_entry *end = recorder->next_entry;
     if (recorder->counters.unpacked)
         lk_counters_prefetch(&recorder->counters, recorder->journal, end);
     for (const struct lk_entry *entry = recorder->journal; entry < end;) {
         struct lk_counters *counters = lk_counters_of(&recorder->counters, entry->key.name, entry->key.layer);
-        if (LK_UNLIKELY(!counters)) {
+        if (LK_UNLIKELY(!counters) && !(counters = folded_counters(recorder, entry))) {
             entry += lose_entry(recorder, entry);
         } else if (LK_UNLIKELY(entry->key.kind == LK_SHAPE)) {
             entry += fold_shape(recorder, counters, entry);

@@ -123,14 +123,13 @@ static struct lk_description *replace(int fd, const struct lk_description *old, 
 
 static void tell_of_replacement(int fd, const struct lk_file *old)
 {
-    static struct lk_spool_image *told;
     char text[400];
-    if (!old->modules || __atomic_exchange_n(&told, lk_process.image, __ATOMIC_RELAXED) == lk_process.image)
+    if (!old->modules || __atomic_exchange_n(&lk_descriptors.has_been_replaced, true, __ATOMIC_RELAXED))
         return;
+    lk_thread.next_check = 0;
     snprintf(text, sizeof text,
-             "descriptor %d of %.200s was closed and reused by code that reaches no wrapper; if that happens within "
-             "milliseconds again and again, some calls are credited to the earlier file",
-             fd, old->name->text);
+             "descriptor %d of %.200s was closed and reused by code that reaches no wrapper; calls in the milliseconds before "
+             "that was noticed may be credited to this file", fd, old->name->text);
     lk_spool_notice("unseen", text);
 }
 
@@ -153,6 +152,9 @@ static struct lk_description *find(int fd, const struct stat *status, uint64_t n
     struct lk_description *known = lk_is_attached() ? lk_description_known(fd) : NULL;
     bool is_distrusted = LK_LOAD_RELAXED(lk_descriptors.is_distrusted);
     bool confirms = known && is_unconfirmed(known), has_inode = known && status && LK_LOAD_RELAXED(known->inode);
+    /* The pause of our own fold gave no other code time to run. */
+    if (known && now - lk_thread.recorder->folded_at < LK_PAUSE)
+        LK_STORE_RELAXED(known->last_used, now);
     bool checks = known && !confirms &&
                   (has_inode ? known->inode != inode_of(status) : is_distrusted || lk_check_is_due(known, now));
     struct lk_recorder *recorder = !known || confirms || checks ? lk_enter() : NULL;
@@ -166,7 +168,7 @@ static struct lk_description *find(int fd, const struct stat *status, uint64_t n
     }
     if (recorder)
         lk_leave(recorder);
-    if (checks && !has_inode && !is_distrusted)
+    if (checks && !has_inode && !is_distrusted && !LK_LOAD_RELAXED(lk_descriptors.has_been_replaced))
         lk_thread.next_check = MAX(lk_thread.next_check, now - MIN(now, LK_CHECK_BUDGET)) + LK_CHECK_COST;
     if (known)
         LK_STORE_RELAXED(known->last_used, recorder && !status ? lk_now() : now);

@@ -31,6 +31,9 @@ enum { LK_MAX_CALL_ENTRIES = 8 };
 /* Folds all entries into the counters, the heatmaps and the trace. */
 void lk_journal_fold(struct lk_recorder *recorder);
 
+/* Puts entries that have equal keys next to each other, if that makes for fewer batches. They must be in the trace. */
+void lk_journal_group(struct lk_recorder *recorder);
+
 /* Folds the journal, which is full, and makes a busy thread's larger. */
 void lk_journal_make_room(struct lk_recorder *recorder);
 
@@ -66,8 +69,9 @@ LK_INLINE void lk_entry_fill(const struct lk_recorder *recorder, struct lk_entry
     bool is_transfer = call.kind <= LEKHA_WRITE;
     enum lk_activity activity = is_transfer ? (enum lk_activity)call.kind : call.activity;
     unsigned allowed = (is_transfer ? LK_IN_HEATMAP : 0) | (call.kind < LK_OTHER_CALL ? LK_IN_TRACE : 0);
-    entry->key = (union lk_entry_key){{file->name, file->layer, (uint8_t)call.kind, (uint8_t)call.column,
-                                       (uint8_t)((file->options & allowed & ~call.without) | activity | call.options)}};
+    union lk_entry_key key = {{file->name, file->layer, (uint8_t)call.kind, (uint8_t)call.column,
+                               (uint8_t)((file->options & allowed & ~call.without) | activity | call.options)}};
+    LK_STORE_RELAXED(entry->key.all, key.all);
     if (is_transfer && !(call.options & LK_NOT_COUNTED)) {
         call.traits |= LK_LOAD_RELAXED(file->last_transfer) == 2 - call.kind ? LK_TRAIT_BIT(LK_SWITCHES_DIRECTION) : 0;
         LK_STORE_RELAXED(file->last_transfer, (uint8_t)(1 + call.kind));
@@ -126,6 +130,9 @@ LK_INLINE void lk_count_unrecorded(struct lk_recorder *recorder, const struct lk
     if (bytes)
         (file == &lk_nameless_file ? totals->other_bytes : totals->excluded_bytes)[operation] += bytes;
 }
+
+/* The same outside lk_enter. */
+void lk_count_unrecorded_call(const struct lk_file *file, enum lekha_operation operation, uint64_t bytes);
 
 /* Gives a new recorder its journal; false if there is no room. */
 bool lk_journal_create(struct lk_recorder *recorder);

@@ -38,6 +38,13 @@ LK_INLINE int64_t lk_offset_advance(struct lk_description *description, int fd, 
 {
     if (LK_UNLIKELY(!lk_offset_is_known(description) || description->appends))
         return lk_offset_from_kernel(description, fd, moved);
+#ifdef __x86_64__
+    /* One instruction is safe from a signal handler. Only other threads need the lock, which waits for every store. */
+    if (!LK_LOAD_RELAXED(lk_process.has_threads)) {
+        __asm__("xaddq %0, %1" : "+r"(moved), "+m"(description->offset) : : "cc");
+        return moved;
+    }
+#endif
     return __atomic_fetch_add(&description->offset, moved, __ATOMIC_RELAXED);
 }
 

@@ -134,6 +134,15 @@ void lk_watch_forks(void)
     pthread_atfork(lk_descriptors_lend, NULL, lk_after_fork_in_child);
 }
 
+void lk_recording_tidy(void)
+{
+    struct lk_recorder *recorder = lk_is_attached() ? lk_enter() : NULL;
+    if (recorder) {
+        lk_journal_tidy(recorder);
+        lk_leave(recorder);
+    }
+}
+
 uint64_t lk_recording_end(bool flushes_streams)
 {
     uint64_t unflushed = 0;
@@ -141,11 +150,7 @@ uint64_t lk_recording_end(bool flushes_streams)
         unflushed += module->catch_up(flushes_streams);
     LK_EACH_HOOK(module, process_exits)
         module->process_exits();
-    struct lk_recorder *recorder = lk_is_attached() ? lk_enter() : NULL;
-    if (recorder) {
-        lk_journal_tidy(recorder);
-        lk_leave(recorder);
-    }
+    lk_recording_tidy();
     return unflushed;
 }
 

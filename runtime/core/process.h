@@ -22,6 +22,7 @@ struct lk_unforked {
 struct lk_process {
     struct lk_unforked *unforked;
     bool uses_tsc, is_off, has_joined;
+    bool has_threads; /* More than one has recorded something. */
     int pid;
     struct lk_anchor origin;
     struct lk_spool_image *image;
@@ -94,6 +95,9 @@ void lk_after_fork_in_child(void);
 
 /* Has the child of a fork start afresh. May allocate. */
 void lk_watch_forks(void);
+
+/* Before an exec: clears what this thread has in the spool and no reader needs, so that the ended image packs small. */
+void lk_recording_tidy(void);
 
 /* Lets the modules record what they still hold, as the process exits. Returns the bytes that exit will yet flush. */
 uint64_t lk_recording_end(bool flushes_streams);

@@ -32,6 +32,8 @@ static struct lk_recorder *add_recorder(void)
     recorder->saved = saved;
     recorder->number = ++last_number;
     saved->memory_alignment = (uint64_t)lk_settings.memory_alignment;
+    for (unsigned layer = 0; layer < LK_MAX_LAYERS; layer++)
+        saved->columns[layer] = lk_layer_columns(layer) ? lk_layer_columns(layer)->count : 0;
     if (!lk_journal_create(recorder))
         return NULL;
     lk_object_publish(&saved->object, LK_OBJECT_RECORDER);
@@ -82,6 +84,7 @@ void lk_recorders_watch_threads(void)
 
 struct lk_recorder *lk_recorder_for_thread(void)
 {
+    LK_STORE_RELAXED(lk_process.has_threads, all != NULL);
     if (end_of_thread < KEYS_WITHOUT_MALLOC)
         pthread_setspecific(end_of_thread, &end_of_thread);
     return acquire();

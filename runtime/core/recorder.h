@@ -43,7 +43,9 @@ struct lk_recorder {
     uint64_t horizon; /* Up to this tick, the heatmaps' current bin lasts and the latest anchor is recent enough. */
 
     struct lk_entry *journal;
-    uint32_t folds; /* Since the journal last grew. */
+    struct lk_grouping *grouping; /* NULL while the journal is small. */
+    uint64_t folded_at; /* When the journal was last emptied for want of room. */
+    uint32_t folds; /* Of the small journal. */
     bool is_free;
     uint64_t bin, bin_start, doublings;        /* Of the heatmaps. */
     struct lk_recorder *next_of_thread, *next; /* A ring, and the list of all. */

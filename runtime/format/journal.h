@@ -38,7 +38,7 @@ enum {
 
 #define LK_TRAIT_BIT(trait) (1U << LK_TRAIT_BITS * (trait))
 
-/* Entries in a row that have equal keys are folded together. */
+/* Entries that have equal keys are folded together. */
 union lk_entry_key {
     struct {
         uint32_t name; /* The serial of the file's name. */
@@ -74,6 +74,11 @@ struct lk_entry {
 LK_INLINE uint64_t lk_journal_padding(uint64_t address)
 {
     return sizeof(struct lk_entry) - address % sizeof(struct lk_entry);
+}
+
+LK_INLINE _Bool lk_entry_is_traced(const struct lk_entry *entry)
+{
+    return entry->key.kind < LK_OTHER_CALL && (entry->key.options & LK_IN_TRACE);
 }
 
 /* The fields of a call's row of `trace`, as format/events.h stores them. */

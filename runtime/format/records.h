@@ -31,19 +31,24 @@ struct lk_recorder_totals {
 struct lk_spool_recorder {
     struct lk_spool_object object;
     /*
-     * Entries are numbered from the recorder's start. Those from `folded` up to `written` are in no counter yet, and
-     * number `first` is at the start of the journal.
+     * Entries are numbered from the recorder's start, and number `first` is at the start of the journal. Those from
+     * `traced` up to `written` are not in the trace yet, and those from `folded` on are in no counter.
      */
-    uint64_t written, folded, first;
+    uint64_t written, traced, folded, first;
     uint64_t journal; /* The address of an object that holds entries; see format/journal.h. */
     uint64_t thread;  /* The one that wrote those entries. */
     uint64_t memory_alignment;
+    uint8_t columns[LK_MAX_LAYERS]; /* Of each layer's table, which a later release may lengthen. */
     struct lk_anchor latest;
     struct lk_recorder_totals totals;
     uint64_t heatmaps[LK_MAX_LAYERS]; /* Addresses, by layer. */
     uint64_t undo_count;              /* Above 0 only within a change, which a reader then takes back. */
     struct lk_undo undo[LK_UNDO_ENTRIES];
 };
+
+/* The name under which calls are counted when there is no room for their file's. It has no object, and a serial of its own. */
+#define LK_FOLDED "<FOLDED>"
+#define LK_FOLDED_SERIAL UINT32_MAX
 
 struct lk_spool_name {
     struct lk_spool_object object;

@@ -10,8 +10,6 @@ CALLS, TRACED, PROCESSES = 1_000_000, 1_000_000, 1000
 
 class Contest:
     """Runs a command under lekha and under Darshan in turn."""
-    run = staticmethod(run)
-
     def __init__(self, setup: Setup, traces: bool = False) -> None:
         self.ours, self.peer = lekha(setup, traces), darshan(setup, traces)
 

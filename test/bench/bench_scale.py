@@ -1,8 +1,8 @@
 """A million files and fifty million events, with default settings."""
 from collections.abc import Iterator
 
-from bench_runtime import Contest
 from harness import Figure, Setup, measure
+from profilers import lekha, run
 
 FILES = 1_000_000
 
@@ -11,7 +11,7 @@ def figures(setup: Setup) -> Iterator[Figure]:
     workload = setup.program("workload.c")
     for mode, count, table, limit in [("files", FILES, "posix", 32 + 200 * FILES / 2**20),
                                       ("preads", 50_000_000, "trace", 32)]:
-        usage = Contest.run([workload, mode, count], Contest(setup, mode == "preads").ours)
+        usage = run([workload, mode, count], lekha(setup, mode == "preads"))
         rows = measure(["sh", "-c", f'"$0" --table {table} logs/* | wc -l', setup.command("lekha-to-csv")],
                        keep_output=True)
         yield Figure(f"Anonymous memory after {count:,} {mode}", "MiB", int(usage.output.split()[0]) / 1024,

@@ -150,8 +150,9 @@ def test_ranks_that_are_spawned_on_other_hosts_end_in_the_same_log(way, hosts):
     assert sorted(os.listdir()) == ["child", "parent", "run.lekha", "together"]
 
 
-def test_several_writers_share_a_large_log(hosts):
-    start(OPEN_MPI, "around", hosts(OPEN_MPI), "busy", env={"LEKHA_TRACE": 1, "LEKHA_MPI_WRITERS": 3})
+@each_mpi
+def test_several_writers_share_a_large_log(hosts, mpi):
+    start(mpi, "around", hosts(mpi), "busy", env={"LEKHA_TRACE": 1, "LEKHA_MPI_WRITERS": 3})
     log = check(6)
     assert len(log.transfers("noise")) == 6 * 20000 and os.path.getsize("run.lekha") > 3 * 65536
     assert FINALIZED in {row["ending"] for row in log.processes}
@@ -215,6 +216,7 @@ def test_a_rank_starved_of_memory_is_marked_and_keeps_its_counts(mpi):
     assert written(log) == [(rank, 100000) for rank in range(8)] and os.path.getsize("shared") == 800000
     (starved,) = [row["process"] for row in log.processes if row["rank"] == 5]
     assert {row["process"] for row in log.tables["notices"]} == {starved}
+    assert sum(row["lost_calls"] for row in log.processes) <= 1  # An MPI call from a place that is new.
     (missing,) = [int(text.split()[3]) for text in log.notices("dropped") if text.startswith("the heatmap lacks ")]
     assert 0 < missing <= 100000 and log.total("heatmap:POSIX", "bytes_written", ["heatmap"]) == 800000 - missing
     assert {"HEATMAP", "DXT_POSIX"} <= {row["module"] for row in log.tables["modules"] if row["incomplete"]}

@@ -26,35 +26,15 @@ struct lk_file_layer *lk_posix_layer(struct lk_file *file);
 /* Points a call at a description that is confirmed. */
 void lk_call_aim(struct lk_call *call, struct lk_description *description);
 
-bool lk_call_begin_slowly(struct lk_call *call, int fd, enum lk_activity activity);
-
 /* False if the call is only to be passed on. */
-LK_INLINE bool lk_call_begin(struct lk_call *call, int fd, enum lk_activity activity)
-{
-    struct lk_description *description = lk_is_attached() ? lk_description_known(fd) : NULL;
-    struct lk_file_layer *file =
-        LK_LIKELY(description) ? __atomic_load_n(&description->counted_in, __ATOMIC_ACQUIRE) : NULL;
-    if (LK_UNLIKELY(!file))
-        return lk_call_begin_slowly(call, fd, activity);
-    call->description = description;
-    call->counted_in = file;
-    call->fd = fd;
-    call->span = lk_span_begin(&file->busy[activity]);
-    return !lk_check_is_due(description, call->span.start) || lk_call_begin_slowly(call, fd, activity);
-}
+bool lk_call_begin(struct lk_call *call, int fd, enum lk_activity activity);
 
 /*
- * These count the call if `result` says that it succeeded. It ends now, unless its span has been ended.
+ * Counts the call if `result` says that it succeeded. It ends now, unless its span has been ended.
  * `addresses` is the address of the buffer, or those of all buffers or-ed together.
  */
-void lk_posix_read(struct lk_call *call, int64_t offset, ssize_t result, uintptr_t addresses);
-void lk_posix_write(struct lk_call *call, int64_t offset, ssize_t result, uintptr_t addresses);
-
-static inline void lk_posix_transfer(struct lk_call *call, enum lekha_operation operation, int64_t offset,
-                                     ssize_t result, uintptr_t addresses)
-{
-    (operation == LEKHA_READ ? lk_posix_read : lk_posix_write)(call, offset, result, addresses);
-}
+void lk_posix_transfer(struct lk_call *call, enum lekha_operation operation, int64_t offset, ssize_t result,
+                       uintptr_t addresses);
 
 /* Call it only once the kernel has accepted the vector. */
 uintptr_t lk_vector_addresses(const struct iovec *vector, long count);

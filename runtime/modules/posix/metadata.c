@@ -1,5 +1,5 @@
 /* Counting the calls that move no data. */
-#include "modules/posix/account.h"
+#include "modules/posix/timed_call.h"
 
 #include <fcntl.h>
 #include <sys/sysmacros.h>
@@ -146,10 +146,13 @@ void lk_posix_nameless(int fd)
 
 void lk_posix_sought(struct lk_call *call, off64_t result)
 {
-    if (result < 0)
-        return;
-    LK_STORE_RELAXED(lk_use_raw(call->description)->offset, result);
-    count(call, describe(LK_OTHER_CALL, LK_COUNTED(seeks)), NO_UPDATE);
+    if (call->counted_in) {
+        lk_timed_seek(lk_timed_call_of(call), result);
+    } else if (result >= 0) {
+        /* A stream may share the descriptor, and be recorded. */
+        LK_STORE_RELAXED(lk_use_raw(call->description)->offset, result);
+        lk_count_unrecorded_call(call->file, LEKHA_READ, 0);
+    }
 }
 
 void lk_posix_synced(struct lk_call *call, int column, int result)

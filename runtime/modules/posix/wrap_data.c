@@ -1,5 +1,5 @@
 /* Wrappers of the calls that move data or work on an open descriptor. */
-#include "modules/posix/account.h"
+#include "modules/posix/timed_call.h"
 #include "modules/posix/uring.h"
 
 #include <sys/mman.h>
@@ -16,8 +16,31 @@
         return result;                                              \
     }
 
-#define LK_TRANSFER(name, params, args, operation, offset, addresses)          \
-    LK_ON_DESCRIPTOR(ssize_t, name, params, args, (enum lk_activity)operation, \
+/* The same for a frequent call. Its general form is a function of its own, so that the usual one needs no large frame. */
+#define LK_ON_HOT_DESCRIPTOR(type, name, params, args, activity, after_timed, after) \
+    LK_WRAPPER(type, name, params);                                     \
+    __attribute__((noinline)) static type general_##name params         \
+    {                                                                   \
+        struct lk_call call;                                            \
+        if (!lk_call_begin(&call, fd, activity))                        \
+            return LK_REAL(name) args;                                  \
+        type result = LK_REAL(name) args;                               \
+        after;                                                          \
+        return result;                                                  \
+    }                                                                   \
+    type lk_wrap_##name params                                          \
+    {                                                                   \
+        struct lk_timed_call call;                                      \
+        if (!lk_timed_call_begin(&call, fd, activity))                  \
+            return general_##name args;                                 \
+        type result = LK_REAL(name) args;                               \
+        after_timed;                                                    \
+        return result;                                                  \
+    }
+
+#define LK_TRANSFER(name, params, args, operation, offset, addresses)   \
+    LK_ON_HOT_DESCRIPTOR(ssize_t, name, params, args, (enum lk_activity)operation, \
+                     lk_timed_transfer(call, operation, offset, result, addresses), \
                      lk_posix_transfer(&call, operation, offset, result, addresses))
 
 #define LK_READ(name, params, args, offset, addresses) LK_TRANSFER(name, params, args, LEKHA_READ, offset, addresses)
@@ -27,7 +50,7 @@
 #define LK_RESIZE(name, params, args, meta) \
     LK_ON_DESCRIPTOR(int, name, params, args, LK_META, if (!result) lk_posix_meta(&call, meta))
 #define LK_SEEK(name) \
-    LK_ON_DESCRIPTOR(off_t, name, (int fd, off_t at, int from), (fd, at, from), LK_META, lk_posix_sought(&call, result))
+    LK_ON_HOT_DESCRIPTOR(off_t, name, (int fd, off_t at, int from), (fd, at, from), LK_META, lk_timed_seek(call, result), lk_posix_sought(&call, result))
 
 #define LK_COPY(name, params, args, from_offset, to_offset)   \
     LK_WRAPPER(ssize_t, name, params)                         \

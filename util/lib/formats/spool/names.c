@@ -13,6 +13,8 @@ static size_t first_name_of(const struct lk_spool_calls *calls, uint32_t image)
 
 struct lk_held_name lk_spool_name(const struct lk_spool *spool, uint32_t image, uint64_t serial)
 {
+    if (serial == LK_FOLDED_SERIAL)
+        return (struct lk_held_name){lk_name_id(LK_FOLDED), 0};
     size_t first = first_name_of(spool->calls, image), count = first_name_of(spool->calls, image + 1) - first;
     return serial - 1 < count ? LK_ITEMS(spool->calls->names, struct lk_held_name)[first + serial - 1]
                               : (struct lk_held_name){0};
@@ -44,6 +46,9 @@ bool lk_spool_index_names(struct lekha_log *log)
 {
     struct lk_spool *spool = log->state;
     struct lk_spool_calls *calls = spool->calls;
+    LK_EACH(struct lk_row_part, part, calls->parts)
+        if (part->name == LK_FOLDED_SERIAL && !lk_catalog_add_name(&log->catalog, lk_name_id(LK_FOLDED), LK_FOLDED))
+            return false;
     for (uint32_t image = 0;; image++) {
         size_t first = LK_ITEM_COUNT(calls->names, struct lk_held_name);
         if (!lk_buffer_add(&calls->first_names, &first, sizeof first))

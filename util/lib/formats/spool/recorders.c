@@ -53,11 +53,13 @@ static bool take_recorder(struct lekha_log *log, const struct lk_found *found)
     if (spool->header.version > 1) {
         if (!process->is_running)
             lk_spool_undo(spool, found->image, recorder->undo, MIN(recorder->undo_count, LK_UNDO_ENTRIES));
+        held.traced = __atomic_load_n(&recorder->traced, __ATOMIC_ACQUIRE);
         held.folded = __atomic_load_n(&recorder->folded, __ATOMIC_ACQUIRE);
         totals = recorder->totals;
         /* A running process may be between the two halves of its anchor. */
         latest = process->is_running && recorder->undo_count ? (struct lk_anchor){0} : recorder->latest;
         spool->calls->memory_alignment = recorder->memory_alignment;
+        memcpy(spool->calls->columns, recorder->columns, sizeof recorder->columns);
     } else if (!lk_spool_take_old_recorder(spool, &held, process->is_running, &totals, &latest)) {
         lk_log_damage(log, "the spool holds an object that is too small for its kind");
         return true;
@@ -110,7 +112,7 @@ static bool find_entries(struct lekha_log *log, struct lk_held_recorder *held)
         return true;
     struct lk_found journal = lk_spool_object_at(spool, held->found.image, address, padding);
     uint64_t capacity = journal.object ? (journal.size - padding) / sizeof(struct lk_entry) : 0;
-    if (written - first > capacity || count > written - first) {
+    if (written - first > capacity || count > written - first || held->traced - held->folded > count) {
         if (!is_running)
             lk_log_damage(log, "a journal of calls is damaged");
         return true;
@@ -124,6 +126,7 @@ static bool find_entries(struct lekha_log *log, struct lk_held_recorder *held)
         entries = memcpy(copy, entries, count * sizeof *entries);
         __atomic_thread_fence(__ATOMIC_ACQUIRE);
         if (__atomic_load_n(&recorder->undo_count, __ATOMIC_ACQUIRE) ||
+            __atomic_load_n(&recorder->traced, __ATOMIC_ACQUIRE) != held->traced ||
             __atomic_load_n(&recorder->folded, __ATOMIC_ACQUIRE) != held->folded)
             return true;
     }
@@ -137,19 +140,14 @@ static bool find_entries(struct lekha_log *log, struct lk_held_recorder *held)
     return true;
 }
 
-static bool is_traced(const struct lk_entry *entry)
-{
-    return entry->key.kind < LK_OTHER_CALL && (entry->key.options & LK_IN_TRACE);
-}
-
 /* Makes a block of the trace from those entries, as their thread would have. */
 static bool add_block_of_entries(struct lk_spool *spool, const struct lk_held_recorder *held)
 {
     struct lk_buffer bytes = {0};
     struct lk_previous_event previous = {0};
     uint64_t thread = ((const struct lk_spool_recorder *)held->found.object)->thread, fields[LK_TRACE_FIELDS];
-    for (const struct lk_entry *entry = held->entries; entry < held->entries + held->entry_count; entry++) {
-        uint8_t *room = is_traced(entry) ? lk_buffer_room(&bytes, LK_MAX_EVENT_SIZE(LK_TRACE_FIELDS)) : NULL;
+    for (const struct lk_entry *entry = held->entries + (held->traced - held->folded); entry < held->entries + held->entry_count; entry++) {
+        uint8_t *room = lk_entry_is_traced(entry) ? lk_buffer_room(&bytes, LK_MAX_EVENT_SIZE(LK_TRACE_FIELDS)) : NULL;
         if (room) {
             lk_entry_trace_fields(entry, thread, fields);
             bytes.size +=

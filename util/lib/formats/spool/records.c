@@ -82,7 +82,8 @@ static bool has_more_than_stats(const struct lk_loaded_part *row)
 static void take_totals(struct lk_spooled_process *process, const struct lekha_table *table,
                         const struct lk_loaded_part *row)
 {
-    process->has_records |= table != LK_TABLE(posix) || has_more_than_stats(row);
+    /* Whether a stream counts is settled with its record. */
+    process->has_records |= table == LK_TABLE(posix) ? has_more_than_stats(row) : table != LK_TABLE(stdio);
     for (int c = LK_OWNER_COLUMNS; c < row->columns; c++)
         if (table->columns[c].unit == LK_UNIT_TIMESTAMP && row->cells[c] != UINT64_MAX)
             process->end_ticks = MAX(process->end_ticks, row->cells[c]);
@@ -119,6 +120,8 @@ static void settle_stream(struct lk_spool *spool, const struct grouping *groupin
         file->borrowed = stream->first_part;
     if ((filenos && raw_transfers) || !(transfers || controls || opens))
         stream->first_part = LK_NO_INDEX;
+    else
+        lk_process_at(spool, stream->process)->has_records = true;
 }
 
 /* Darshan's triggers: a file's trace is kept only if enough of its accesses are small, or unaligned. */
@@ -367,6 +370,13 @@ enum lekha_status lk_spool_next_records(struct lekha_scan *scan)
     return has_memory ? LEKHA_OK : lk_no_memory(&scan->log->error);
 }
 
+/* Flushes are left out, and with them times, since MPI libraries flush stdout after the log has been written. */
+static bool is_digested(const struct lekha_table *table, int column)
+{
+    return table->columns[column].rule == LK_SUM && table->columns[column].unit != LK_UNIT_SECONDS &&
+           !(table == LK_TABLE(stdio) && column == LK_COL(stdio, flushes));
+}
+
 /* Of a file's row, only the sums count, and each by a factor of its own: so it does not matter which part holds them.
  */
 static uint64_t digest_parts(struct lk_spool *spool, uint32_t first, const struct lekha_table *table)
@@ -378,7 +388,7 @@ static uint64_t digest_parts(struct lk_spool *spool, uint32_t first, const struc
             digest += lk_hash(loaded.cells, (size_t)loaded.columns * sizeof *loaded.cells, table->id);
         uint64_t key = part->form == LK_PART_ROW ? 0 : key_of(&loaded, table);
         for (int c = LK_OWNER_COLUMNS; key && c < loaded.columns; c++)
-            if (loaded.cells[c] && table->columns[c].rule == LK_SUM)
+            if (loaded.cells[c] && is_digested(table, c))
                 digest += loaded.cells[c] * (lk_key_pair(key + (uint64_t)c, 0) | 1);
     }
     return digest;

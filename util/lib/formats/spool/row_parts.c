@@ -76,7 +76,7 @@ bool lk_spool_take_entries(struct lk_spool *spool, const struct lk_held_recorder
         struct lk_row_part part = {recorder->entries,         recorder->entry_count * (uint32_t)sizeof *entry,
                                    recorder->found.image,     .name = entry->key.name,
                                    .layer = entry->key.layer, .form = LK_PART_ENTRIES};
-        if (at == count && part.name && !lk_buffer_add(parts, &part, sizeof part))
+        if (at == count && !lk_buffer_add(parts, &part, sizeof part))
             return false;
     }
     return true;
@@ -130,7 +130,7 @@ bool lk_part_load(struct lk_spool *spool, const struct lk_row_part *part, struct
         cells[LK_COL(posix, file_alignment)] = name.alignment > 0 ? (uint64_t)name.alignment : UINT64_MAX;
     }
     loaded->cells = cells;
-    loaded->columns = table->column_count;
+    loaded->columns = MIN(spool->calls->columns[part->layer], table->column_count);
     return is_sound && name.id;
 }
 
