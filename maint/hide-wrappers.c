@@ -1,6 +1,6 @@
 /*
  * hide-wrappers LIBRARY: hides the runtime's wrappers from linkers, but not from the loader.
- * runtime/core/linked_start.c gives the reason.
+ * runtime/core/lifetime/linked_start.c gives the reason.
  *
  * A library has a table with the version of each symbol, in which one bit says "do not link new programs to this".
  * The loader finds that table through the dynamic segment, and linkers find it by the type of its section. This writes

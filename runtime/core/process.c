@@ -2,16 +2,16 @@
 #include "core/process.h"
 
 #include "base/system.h"
-#include "core/descriptors.h"
+#include "core/calls/journal.h"
+#include "core/files/descriptors.h"
+#include "core/files/path_cache.h"
+#include "core/files/paths.h"
 #include "core/hooks.h"
-#include "core/image.h"
-#include "core/journal.h"
-#include "core/path_cache.h"
-#include "core/paths.h"
-#include "core/private_descriptors.h"
-#include "core/spool.h"
-#include "core/spool_access.h"
-#include "core/start.h"
+#include "core/lifetime/image.h"
+#include "core/lifetime/start.h"
+#include "core/spool/spool.h"
+#include "core/spool/spool_access.h"
+#include "core/system/private_descriptors.h"
 
 #include <pthread.h>
 #include <sched.h>

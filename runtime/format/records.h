@@ -46,7 +46,8 @@ struct lk_spool_recorder {
     struct lk_undo undo[LK_UNDO_ENTRIES];
 };
 
-/* The name under which calls are counted when there is no room for their file's. It has no object, and a serial of its own. */
+/* The name under which calls are counted when there is no room for their file's. It has no object, and a serial of its
+ * own. */
 #define LK_FOLDED "<FOLDED>"
 #define LK_FOLDED_SERIAL UINT32_MAX
 
@@ -87,7 +88,7 @@ enum lk_tally_list { LK_TALLY_SIZES, LK_TALLY_STRIDES, LK_TALLY_LISTS };
 /* How often each of a few values occurred. */
 struct lk_small_tally {
     uint64_t larger;                  /* The address of a struct lk_spool_tally that has taken over, or 0. */
-    uint64_t rare_filter, rare_count; /* The runtime's own; see core/tally.h. */
+    uint64_t rare_filter, rare_count; /* The runtime's own; see core/calls/tally.h. */
     uint64_t values[LK_SMALL_TALLY_SLOTS], counts[LK_SMALL_TALLY_SLOTS];
 };
 

@@ -313,7 +313,7 @@ static size_t edit_distance(const char *name, size_t length, const char *known)
 /* Whether a name is a near miss: it has few typing errors, or begins like the setting, as LEKHA_TRACING does. */
 static bool resembles(const char *name, const char *known, size_t distance)
 {
-    return distance <= MAX_TYPOS || strncasecmp(name, known, strlen("LEKHA_TRAC")) == 0 ||
+    return distance <= MAX_TYPOS || strncasecmp(name, known, strlen("LEKHA_TRACE") - 1) == 0 ||
            (strncasecmp(name, "LEKHA_LOG", strlen("LEKHA_LOG")) == 0 && strstr(known, "_LOG"));
 }
 

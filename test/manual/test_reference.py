@@ -16,7 +16,8 @@ SETTING = r"\b(?:LEKHA|DARSHAN|DXT)_[A-Z0-9_]*[A-Z0-9]\b"
 
 # Flags that the manual names as those of other programs.
 FOREIGN_FLAGS = {"--cflags", "--libs", "--variable", "--dyn-ld-flags", "--verbose", "--input", "--save", "--filemode",
-                 "--dyn-syms", "--fname", "--read", "--show"}
+                 "--dyn-syms", "--fname", "--read", "--show", "--pty", "--foreground", "--password", "--password-file",
+                 "--api-key", "--max-tokens", "--eos-token"}
 
 
 @functools.cache
@@ -76,11 +77,12 @@ def test_each_setting_is_in_the_manual():
     # A key needs no mention if it is its variable without the prefix.
     names = {name for variable, key in table for name in (variable, "" if variable.endswith(key) else key) if name}
     assert {"LEKHA_TRACE", "MEM_ALIGNMENT"} <= names
-    assert lacking(names | set(re.findall(rf'"({SETTING})[="]', source())), MANUAL) == []
+    # LEKHA_LOG is a beginning by which misspelt settings are recognised.
+    assert lacking(names | set(re.findall(rf'"({SETTING})[="]', source())) - {"LEKHA_LOG"}, MANUAL) == []
 
 
 def test_each_setting_and_constant_in_the_manual_exists():
-    ignored = {"DARSHAN_ENABLE_NONMPI"}
+    ignored = {"DARSHAN_ENABLE_NONMPI", "LEKHA_LOG_FILE"}  # The second is an example of a misspelling.
     users = "\n".join(text for page, text in TEXTS.items() if page.name != "development.md")
     assert set(re.findall(SETTING, users)) - set(re.findall(SETTING, source())) - ignored == set()
 

@@ -2,9 +2,9 @@
 #ifndef LK_MODULES_ANNOTATE_ANNOTATOR_H
 #define LK_MODULES_ANNOTATE_ANNOTATOR_H
 
-#include "core/events.h"
-#include "core/files.h"
-#include "core/heatmap.h"
+#include "core/calls/events.h"
+#include "core/calls/heatmap.h"
+#include "core/files/files.h"
 #include "format/regions.h"
 
 #include <string.h>

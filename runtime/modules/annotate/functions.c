@@ -1,6 +1,6 @@
 /* Saying where a function is. Its name is looked up when the spool is read, which costs the program nothing. */
 #include "base/system.h"
-#include "core/loaded_objects.h"
+#include "core/loader/loaded_objects.h"
 #include "modules/annotate/annotator.h"
 
 #include <link.h>

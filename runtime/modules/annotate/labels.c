@@ -1,5 +1,5 @@
 /* From what a program gives, a text or a function's address, to the thread's label and its row. */
-#include "core/spool.h"
+#include "core/spool/spool.h"
 #include "format/hash.h"
 #include "modules/annotate/annotator.h"
 

@@ -1,6 +1,6 @@
 #include "modules/hdf5/account.h"
 
-#include "core/journal.h"
+#include "core/calls/journal.h"
 
 #include <sys/param.h>
 

@@ -4,7 +4,7 @@
  *
  * A call is counted only if it succeeds. After a failure we ask HDF5 nothing, so its error stack stays as it is.
  */
-#include "core/spool.h"
+#include "core/spool/spool.h"
 #include "modules/hdf5/account.h"
 
 #include <errno.h>

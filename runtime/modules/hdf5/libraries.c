@@ -1,9 +1,9 @@
 #include "modules/hdf5/libraries.h"
 
 #include "base/system.h"
-#include "core/binding.h"
-#include "core/library_hooks.h"
-#include "core/loaded_objects.h"
+#include "core/loader/binding.h"
+#include "core/loader/library_hooks.h"
+#include "core/loader/loaded_objects.h"
 #include "core/process.h"
 
 #include <errno.h>

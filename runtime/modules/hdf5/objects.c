@@ -1,7 +1,7 @@
 #include "modules/hdf5/objects.h"
 
 #include "base/system.h"
-#include "core/paths.h"
+#include "core/files/paths.h"
 #include "modules/hdf5/paths.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #ifndef LK_MODULES_HDF5_OBJECTS_H
 #define LK_MODULES_HDF5_OBJECTS_H
 
-#include "core/files.h"
+#include "core/files/files.h"
 #include "modules/hdf5/libraries.h"
 
 enum { LK_H5_DIMENSIONS = 5 }; /* How many dimensions the table h5d has columns for. */

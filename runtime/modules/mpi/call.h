@@ -10,7 +10,7 @@
 #ifndef LK_MODULES_MPI_CALL_H
 #define LK_MODULES_MPI_CALL_H
 
-#include "core/files.h"
+#include "core/files/files.h"
 #include "core/handle_map.h"
 #include "modules/mpi/functions.h"
 

@@ -1,7 +1,7 @@
 /* Counting calls and their bytes: the hot path. */
-#include "core/events.h"
-#include "core/heatmap.h"
-#include "core/regions.h"
+#include "core/calls/events.h"
+#include "core/calls/heatmap.h"
+#include "core/calls/regions.h"
 #include "modules/mpi/call.h"
 
 #include <string.h>

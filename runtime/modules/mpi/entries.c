@@ -1,6 +1,6 @@
 /* The exported MPI_ and PMPI_ names. In any ABI, each of their arguments is an integer or a pointer that fits a word.
  */
-#include "core/loaded_objects.h"
+#include "core/loader/loaded_objects.h"
 #include "modules/mpi/call.h"
 #include "modules/mpi/library.h"
 

@@ -1,8 +1,8 @@
 #include "modules/mpi/io.h"
 
 #include "base/system.h"
-#include "core/journal.h"
-#include "core/paths.h"
+#include "core/calls/journal.h"
+#include "core/files/paths.h"
 
 #include <string.h>
 #include <unistd.h>

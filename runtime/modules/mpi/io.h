@@ -2,7 +2,7 @@
 #ifndef LK_MODULES_MPI_IO_H
 #define LK_MODULES_MPI_IO_H
 
-#include "core/files.h"
+#include "core/files/files.h"
 #include "modules/mpi/call.h"
 
 /* In the order of their columns. */

@@ -1,9 +1,9 @@
 #include "modules/mpi/library.h"
 
-#include "core/binding.h"
-#include "core/library_hooks.h"
-#include "core/loaded_objects.h"
-#include "core/spool.h"
+#include "core/loader/binding.h"
+#include "core/loader/library_hooks.h"
+#include "core/loader/loaded_objects.h"
+#include "core/spool/spool.h"
 #include "modules/mpi/call.h"
 
 #include <errno.h>

@@ -4,7 +4,7 @@
  * calls need no unwinder.
  */
 #include "base/system.h"
-#include "core/loaded_objects.h"
+#include "core/loader/loaded_objects.h"
 #include "modules/mpi/call.h"
 
 #include <dlfcn.h>

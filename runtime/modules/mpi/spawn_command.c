@@ -2,7 +2,7 @@
 
 #include "base/libc/fallbacks.h"
 #include "base/system.h"
-#include "core/environment.h"
+#include "core/lifetime/environment.h"
 #include "core/process.h"
 #include "job/plan.h"
 

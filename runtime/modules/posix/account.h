@@ -2,8 +2,8 @@
 #ifndef LK_MODULES_POSIX_ACCOUNT_H
 #define LK_MODULES_POSIX_ACCOUNT_H
 
-#include "core/journal.h"
-#include "core/offsets.h"
+#include "core/calls/journal.h"
+#include "core/files/offsets.h"
 
 #include <sys/uio.h>
 

@@ -1,7 +1,7 @@
 /*
- * The hot path: a call on a descriptor whose file is recorded. After a system call the CPU's first cache is cold, and each
- * load that waits for another costs as much as a dozen instructions. So all of this is inlined into the wrappers, where it
- * stays in registers.
+ * The hot path: a call on a descriptor whose file is recorded. After a system call the CPU's first cache is cold, and
+ * each load that waits for another costs as much as a dozen instructions. So all of this is inlined into the wrappers,
+ * where it stays in registers.
  */
 #ifndef LK_MODULES_POSIX_TIMED_CALL_H
 #define LK_MODULES_POSIX_TIMED_CALL_H
@@ -72,7 +72,8 @@ LK_INLINE struct lk_file_call lk_describe_transfer(struct lk_timed_call call, en
         .kind = operation,
         .column = operation == LEKHA_READ ? LK_COL(posix, reads) : LK_COL(posix, writes),
         .traits = is_sequential * LK_TRAIT_BIT(LK_SEQUENTIAL) + !gap * LK_TRAIT_BIT(LK_CONSECUTIVE) +
-                  is_file_unaligned * LK_TRAIT_BIT(LK_FILE_UNALIGNED) + is_memory_unaligned * LK_TRAIT_BIT(LK_MEMORY_UNALIGNED),
+                  is_file_unaligned * LK_TRAIT_BIT(LK_FILE_UNALIGNED) +
+                  is_memory_unaligned * LK_TRAIT_BIT(LK_MEMORY_UNALIGNED),
         .offset = offset,
         .length = size,
         .stride = gap & -(uint64_t)(is_sequential & (last != 0)),
@@ -91,7 +92,8 @@ LK_INLINE void lk_timed_transfer(struct lk_timed_call call, enum lekha_operation
     else if (LK_UNLIKELY(operation == LEKHA_WRITE && (offset < 0 || call.description->appends)))
         offset = lk_posix_append_offset(call.description, call.fd, offset, result);
     LK_STORE_RELAXED(call.description->last_used, call.span.end);
-    lk_record(recorder, call.counted_in, &call.span, lk_describe_transfer(call, operation, offset, (uint64_t)result, addresses));
+    lk_record(recorder, call.counted_in, &call.span,
+              lk_describe_transfer(call, operation, offset, (uint64_t)result, addresses));
     lk_leave(recorder);
 }
 
@@ -103,7 +105,8 @@ LK_INLINE void lk_timed_seek(struct lk_timed_call call, off64_t result)
         return;
     LK_STORE_RELAXED(lk_use_raw(call.description)->offset, result);
     LK_STORE_RELAXED(call.description->last_used, call.span.end);
-    lk_record(recorder, call.counted_in, &call.span, (struct lk_file_call){LK_OTHER_CALL, LK_COL(posix, seeks), .activity = LK_META});
+    lk_record(recorder, call.counted_in, &call.span,
+              (struct lk_file_call){LK_OTHER_CALL, LK_COL(posix, seeks), .activity = LK_META});
     lk_leave(recorder);
 }
 

@@ -1,10 +1,10 @@
 #include "modules/posix/uring.h"
 
 #include "base/system.h"
+#include "core/files/paths.h"
 #include "core/hooks.h"
-#include "core/paths.h"
-#include "core/private_descriptors.h"
-#include "core/sandbox.h"
+#include "core/system/private_descriptors.h"
+#include "core/system/sandbox.h"
 
 #include <errno.h>
 #include <string.h>

@@ -16,32 +16,33 @@
         return result;                                              \
     }
 
-/* The same for a frequent call. Its general form is a function of its own, so that the usual one needs no large frame. */
+/* The same for a frequent call. Its general form is a function of its own, so that the usual one needs no large frame.
+ */
 #define LK_ON_HOT_DESCRIPTOR(type, name, params, args, activity, after_timed, after) \
-    LK_WRAPPER(type, name, params);                                     \
-    __attribute__((noinline)) static type general_##name params         \
-    {                                                                   \
-        struct lk_call call;                                            \
-        if (!lk_call_begin(&call, fd, activity))                        \
-            return LK_REAL(name) args;                                  \
-        type result = LK_REAL(name) args;                               \
-        after;                                                          \
-        return result;                                                  \
-    }                                                                   \
-    type lk_wrap_##name params                                          \
-    {                                                                   \
-        struct lk_timed_call call;                                      \
-        if (!lk_timed_call_begin(&call, fd, activity))                  \
-            return general_##name args;                                 \
-        type result = LK_REAL(name) args;                               \
-        after_timed;                                                    \
-        return result;                                                  \
+    LK_WRAPPER(type, name, params);                                                  \
+    __attribute__((noinline)) static type general_##name params                      \
+    {                                                                                \
+        struct lk_call call;                                                         \
+        if (!lk_call_begin(&call, fd, activity))                                     \
+            return LK_REAL(name) args;                                               \
+        type result = LK_REAL(name) args;                                            \
+        after;                                                                       \
+        return result;                                                               \
+    }                                                                                \
+    type lk_wrap_##name params                                                       \
+    {                                                                                \
+        struct lk_timed_call call;                                                   \
+        if (!lk_timed_call_begin(&call, fd, activity))                               \
+            return general_##name args;                                              \
+        type result = LK_REAL(name) args;                                            \
+        after_timed;                                                                 \
+        return result;                                                               \
     }
 
-#define LK_TRANSFER(name, params, args, operation, offset, addresses)   \
-    LK_ON_HOT_DESCRIPTOR(ssize_t, name, params, args, (enum lk_activity)operation, \
-                     lk_timed_transfer(call, operation, offset, result, addresses), \
-                     lk_posix_transfer(&call, operation, offset, result, addresses))
+#define LK_TRANSFER(name, params, args, operation, offset, addresses)                   \
+    LK_ON_HOT_DESCRIPTOR(ssize_t, name, params, args, (enum lk_activity)operation,      \
+                         lk_timed_transfer(call, operation, offset, result, addresses), \
+                         lk_posix_transfer(&call, operation, offset, result, addresses))
 
 #define LK_READ(name, params, args, offset, addresses) LK_TRANSFER(name, params, args, LEKHA_READ, offset, addresses)
 #define LK_WRITE(name, params, args, offset, addresses) LK_TRANSFER(name, params, args, LEKHA_WRITE, offset, addresses)
@@ -49,8 +50,9 @@
     LK_ON_DESCRIPTOR(int, name, params, args, LK_WRITING, lk_posix_synced(&call, LK_COL(posix, column), result))
 #define LK_RESIZE(name, params, args, meta) \
     LK_ON_DESCRIPTOR(int, name, params, args, LK_META, if (!result) lk_posix_meta(&call, meta))
-#define LK_SEEK(name) \
-    LK_ON_HOT_DESCRIPTOR(off_t, name, (int fd, off_t at, int from), (fd, at, from), LK_META, lk_timed_seek(call, result), lk_posix_sought(&call, result))
+#define LK_SEEK(name)                                                                        \
+    LK_ON_HOT_DESCRIPTOR(off_t, name, (int fd, off_t at, int from), (fd, at, from), LK_META, \
+                         lk_timed_seek(call, result), lk_posix_sought(&call, result))
 
 #define LK_COPY(name, params, args, from_offset, to_offset)   \
     LK_WRAPPER(ssize_t, name, params)                         \

@@ -2,11 +2,11 @@
 
 #include "base/compat.h"
 #include "base/system.h"
-#include "core/image.h"
-#include "core/packer.h"
+#include "core/lifetime/image.h"
+#include "core/lifetime/packer.h"
 #include "core/process.h"
-#include "core/sandbox.h"
-#include "core/spool_access.h"
+#include "core/spool/spool_access.h"
+#include "core/system/sandbox.h"
 
 #include <errno.h>
 #include <sys/prctl.h>

@@ -1,11 +1,11 @@
 #include "modules/process/new_program.h"
 
 #include "base/system.h"
-#include "core/environment.h"
-#include "core/private_descriptors.h"
+#include "core/lifetime/environment.h"
 #include "core/process.h"
-#include "core/sandbox.h"
-#include "core/spool_access.h"
+#include "core/spool/spool_access.h"
+#include "core/system/private_descriptors.h"
+#include "core/system/sandbox.h"
 #include "job/executable.h"
 
 #include <errno.h>

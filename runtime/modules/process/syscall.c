@@ -1,7 +1,7 @@
 #include "modules/process/syscall.h"
 
 #include "base/symbols.h"
-#include "core/finish.h"
+#include "core/lifetime/finish.h"
 #include "core/process.h"
 #include "modules/process/children.h"
 #include "modules/process/confinement.h"

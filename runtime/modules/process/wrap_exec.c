@@ -1,9 +1,9 @@
 /* Wrappers of the exec family. */
 #include "base/system.h"
-#include "core/image.h"
-#include "core/packer.h"
+#include "core/lifetime/image.h"
+#include "core/lifetime/packer.h"
 #include "core/process.h"
-#include "core/sandbox.h"
+#include "core/system/sandbox.h"
 #include "modules/process/children.h"
 #include "modules/process/new_program.h"
 
@@ -22,8 +22,10 @@ static int execute(struct lk_new_program *program, char *const *environment, con
 {
     const struct lk_exec_call *call = ((struct exec *)program)->call;
     struct lk_spool_start *start = NULL;
-    if (program->exists && lk_is_recording())
+    if (program->exists && lk_is_recording()) {
+        lk_recording_tidy();
         start = lk_image_note_start(LK_SYS(getpid, 0), lk_now(), program->name, cause);
+    }
     if (start && cause)
         lk_packer_prepare_for_unrecorded_program();
     lk_filter_set filters = lk_sandbox_swap_vfork_filters(0);

@@ -1,5 +1,5 @@
 /* Wrappers of the calls that make a process without running the handlers of pthread_atfork. */
-#include "core/descriptors.h"
+#include "core/files/descriptors.h"
 
 #include <sched.h>
 #include <unistd.h>

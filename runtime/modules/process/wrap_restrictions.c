@@ -1,9 +1,9 @@
 /* Wrappers of the calls after which a process may be unable to open or lengthen the spool. */
 #include "base/symbols.h"
 #include "base/system.h"
-#include "core/descriptors.h"
-#include "core/sandbox.h"
-#include "core/spool_access.h"
+#include "core/files/descriptors.h"
+#include "core/spool/spool_access.h"
+#include "core/system/sandbox.h"
 
 #include <sched.h>
 #include <sys/resource.h>

@@ -3,8 +3,8 @@
  * it or take from it without the program's other threads noticing.
  */
 #include "base/libc/fallbacks.h"
-#include "core/descriptors.h"
-#include "core/image.h"
+#include "core/files/descriptors.h"
+#include "core/lifetime/image.h"
 #include "modules/process/children.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 /* Wrappers of posix_spawn and pidfd_spawn. */
 #include "base/system.h"
-#include "core/descriptors.h"
-#include "core/image.h"
-#include "core/sandbox.h"
+#include "core/files/descriptors.h"
+#include "core/lifetime/image.h"
+#include "core/system/sandbox.h"
 #include "modules/process/children.h"
 #include "modules/process/new_program.h"
 

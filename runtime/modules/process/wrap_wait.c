@@ -1,6 +1,6 @@
 /* Wrappers of the calls that wait for a child. Only its parent learns which signal ended it. */
-#include "core/descriptors.h"
-#include "core/image.h"
+#include "core/files/descriptors.h"
+#include "core/lifetime/image.h"
 #include "modules/process/children.h"
 
 #include <sys/wait.h>

@@ -5,8 +5,8 @@
 #ifndef LK_MODULES_STDIO_STREAM_H
 #define LK_MODULES_STDIO_STREAM_H
 
-#include "core/journal.h"
-#include "core/offsets.h"
+#include "core/calls/journal.h"
+#include "core/files/offsets.h"
 
 #include <pthread.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Runs random seccomp filters in the runtime's interpreter and in the kernel, and compares the results. */
 #include "cases.h"
-#include "core/bpf.c"
+#include "core/system/bpf.c"
 
 #include <sys/prctl.h>
 #include <sys/syscall.h>

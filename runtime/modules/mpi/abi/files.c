@@ -1,6 +1,6 @@
 #include "modules/mpi/abi/files.h"
 
-#include "core/spool.h"
+#include "core/spool/spool.h"
 #include "modules/mpi/abi/ordered.h"
 
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 #include "modules/mpi/abi/launch.h"
 
 #include "base/system.h"
-#include "core/image.h"
-#include "core/packer.h"
-#include "core/spool.h"
+#include "core/lifetime/image.h"
+#include "core/lifetime/packer.h"
+#include "core/spool/spool.h"
 #include "modules/mpi/abi/ordered.h"
 
 #include <stdio.h>

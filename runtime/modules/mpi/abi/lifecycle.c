@@ -2,7 +2,7 @@
  * The wrappers of MPI_Init and MPI_Finalize. They run even in a process that does not record, since the other ranks
  * expect it to take part in lekha's collectives.
  */
-#include "core/image.h"
+#include "core/lifetime/image.h"
 #include "modules/mpi/abi/comms.h"
 #include "modules/mpi/abi/launch.h"
 #include "modules/mpi/library_files.h"

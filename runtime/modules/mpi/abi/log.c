@@ -5,7 +5,7 @@
  * Whatever fails, every leader takes every step, so that none waits in vain.
  */
 #include "base/system.h"
-#include "core/packer.h"
+#include "core/lifetime/packer.h"
 #include "modules/mpi/abi/launch.h"
 
 #include <errno.h>

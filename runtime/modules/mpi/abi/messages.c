@@ -1,6 +1,6 @@
 #include "modules/mpi/abi/messages.h"
 
-#include "core/spool.h"
+#include "core/spool/spool.h"
 
 /* Returns false if the call sends nothing. */
 LK_INLINE bool describe_send(struct lk_mpi_transfer *transfer, MPI_Count count, MPI_Datatype type, int to, int tag,

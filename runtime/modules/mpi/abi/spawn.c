@@ -8,7 +8,7 @@
  */
 #include "modules/mpi/abi/spawn.h"
 
-#include "core/spool.h"
+#include "core/spool/spool.h"
 #include "job/plan.h"
 #include "modules/mpi/abi/comms.h"
 #include "modules/mpi/spawn_command.h"

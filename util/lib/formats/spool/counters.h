@@ -13,7 +13,7 @@ struct lk_held_recorder {
     uint32_t heatmap_count;
     uint32_t entry_count;
     const struct lk_entry *entries; /* Those that its thread had not folded. All have been checked. */
-    uint64_t traced, folded; /* As they stood before any counters were read. */
+    uint64_t traced, folded;        /* As they stood before any counters were read. */
 };
 
 /* What one thread of one image has counted of a row. */
@@ -42,7 +42,7 @@ struct lk_spool_calls {
     struct lk_buffer first_names;      /* size_t: where each image's names begin, and then where the last's end. */
     struct lk_arena copies;            /* Of what a running process may yet change, and events that were in journals. */
     size_t names_seen;
-    uint64_t memory_alignment;      /* These two are the same in all recorders. */
+    uint64_t memory_alignment; /* These two are the same in all recorders. */
     uint8_t columns[LK_MAX_LAYERS];
 };
 

@@ -146,7 +146,8 @@ static bool add_block_of_entries(struct lk_spool *spool, const struct lk_held_re
     struct lk_buffer bytes = {0};
     struct lk_previous_event previous = {0};
     uint64_t thread = ((const struct lk_spool_recorder *)held->found.object)->thread, fields[LK_TRACE_FIELDS];
-    for (const struct lk_entry *entry = held->entries + (held->traced - held->folded); entry < held->entries + held->entry_count; entry++) {
+    for (const struct lk_entry *entry = held->entries + (held->traced - held->folded);
+         entry < held->entries + held->entry_count; entry++) {
         uint8_t *room = lk_entry_is_traced(entry) ? lk_buffer_room(&bytes, LK_MAX_EVENT_SIZE(LK_TRACE_FIELDS)) : NULL;
         if (room) {
             lk_entry_trace_fields(entry, thread, fields);
