@@ -71,16 +71,22 @@ static int collect_options(const struct lk_option *option, const struct lk_optio
     return count;
 }
 
-static void apply(const struct lk_option *option)
+void lk_cli_require_memory(const void *memory)
 {
-    if (option->flag) {
-        *option->flag = true;
-    } else if (option->value) {
-        *option->value = optarg;
-    } else if (!lk_buffer_add(option->values, &optarg, sizeof optarg)) {
+    if (!memory) {
         lk_cli_say("out of memory");
         exit(LK_EXIT_FAILED);
     }
+}
+
+static void apply(const struct lk_option *option)
+{
+    if (option->flag)
+        *option->flag = true;
+    else if (option->value)
+        *option->value = optarg;
+    else
+        lk_cli_require_memory(lk_buffer_add(option->values, &optarg, sizeof optarg));
 }
 
 int lk_cli_parse(const struct lk_cli_command *command, int argc, char **argv)

@@ -38,6 +38,9 @@ void lk_cli_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Says what is wrong, points to --help and exits with LK_EXIT_USAGE. */
 void lk_cli_wrong_usage(const char *format, ...) __attribute__((format(printf, 1, 2), noreturn));
 
+/* Takes the result of an allocation made while the arguments are read, and exits if that failed. */
+void lk_cli_require_memory(const void *memory);
+
 /* The value of an option that takes a number. Exits on wrong usage. */
 int64_t lk_cli_integer(const char *option, const char *text, int64_t min, int64_t max);
 

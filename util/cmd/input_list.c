@@ -21,24 +21,15 @@ static size_t name_length(const char *word)
     return word[length] == '=' && word[length + 1] && !exists(word) ? length : 0;
 }
 
-static bool add(struct lk_input_list *inputs, const char *word, const char *list, size_t line)
+void lk_input_list_add(struct lk_input_list *inputs, const char *word, const char *list, size_t line)
 {
     size_t length = name_length(word);
     char *copy = lk_arena_text(&inputs->texts, word, strlen(word));
-    if (!copy)
-        return false;
-    struct lk_named_input input = {NULL, copy, list, line};
-    if (length) {
+    lk_cli_require_memory(copy);
+    if (length)
         copy[length] = '\0';
-        input.name = copy;
-        input.path = copy + length + 1;
-    }
-    return lk_buffer_add(&inputs->entries, &input, sizeof input);
-}
-
-enum lekha_status lk_input_list_add(struct lk_input_list *inputs, const char *word, struct lk_error *error)
-{
-    return add(inputs, word, NULL, 0) ? LEKHA_OK : lk_no_memory(error);
+    struct lk_named_input input = {length ? copy : NULL, length ? copy + length + 1 : copy, list, line};
+    lk_cli_require_memory(lk_buffer_add(&inputs->entries, &input, sizeof input));
 }
 
 /* Trims the line, and returns "" for a comment; but a line that names an existing file as it is stays unchanged. */
@@ -79,8 +70,8 @@ static enum lekha_status read_lines(struct lk_input_list *inputs, FILE *file, st
                            "a list is plain text, not UTF-16, with one input a line");
         size_t mark = strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0 ? strlen(BYTE_ORDER_MARK) : 0;
         const char *entry = entry_of(line + mark);
-        if (*entry && !add(inputs, entry, error->subject, number))
-            return lk_no_memory(error);
+        if (*entry)
+            lk_input_list_add(inputs, entry, error->subject, number);
     }
     return ferror(file) ? lk_fail(error, LEKHA_IO_ERROR, "cannot read: %m") : LEKHA_OK;
 }

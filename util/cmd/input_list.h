@@ -2,9 +2,7 @@
 #ifndef LK_CMD_INPUT_LIST_H
 #define LK_CMD_INPUT_LIST_H
 
-#include "base/arena.h"
-#include "base/buffer.h"
-#include "base/error.h"
+#include "cmd/cli.h"
 
 struct lk_named_input {
     const char *name; /* Of the component, or NULL. */
@@ -18,8 +16,8 @@ struct lk_input_list {
     struct lk_arena texts;
 };
 
-/* A word that names an existing file is a path, even with a "=" in it. */
-enum lekha_status lk_input_list_add(struct lk_input_list *inputs, const char *word, struct lk_error *error);
+/* A word that names an existing file is a path, even with a "=" in it. Exits if memory runs out. */
+void lk_input_list_add(struct lk_input_list *inputs, const char *word, const char *list, size_t line);
 
 /* Adds each line of a file, or of standard input for "-", but for blank lines and those that start with "#". */
 enum lekha_status lk_input_list_read(struct lk_input_list *inputs, const char *path, struct lk_error *error);

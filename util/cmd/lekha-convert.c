@@ -64,7 +64,7 @@ static void select_files(struct lk_selection *selection)
         if (!isdigit((unsigned char)*text) || *end || errno)
             lk_cli_wrong_usage("--file takes a record id as lekha-parser prints it, not '%s'; --path takes names",
                                text);
-        lk_buffer_add(&selection->ids, &id, sizeof id);
+        lk_cli_require_memory(lk_buffer_add(&selection->ids, &id, sizeof id));
     }
 }
 
@@ -121,8 +121,8 @@ int main(int argc, char **argv)
     if (key_text && !chosen_secrets())
         lk_cli_say("--key hides nothing without --obfuscate or one of its parts");
 
-    struct lekha_log *log = NULL;
-    enum lekha_status status = selection->ids.failed ? LEKHA_NO_MEMORY : lekha_open(input, &log);
+    struct lekha_log *log;
+    enum lekha_status status = lekha_open(input, &log);
     status = status ?: lk_select(&log, selection);
     status = status ?: lk_anonymise(&log, chosen_secrets(), key_text ? &key : NULL);
     status = status ?: edit_metadata(log);

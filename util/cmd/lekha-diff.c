@@ -1,7 +1,6 @@
 #include "cmd/selection.h"
 #include "export/report.h"
 
-#include <math.h>
 #include <string.h>
 
 #define NOISE_SECONDS 0.05

@@ -112,14 +112,14 @@ static enum lekha_status merge_inputs(struct merging *merging, const struct lk_i
 static enum lekha_status list_inputs(struct lk_input_list *inputs, char **operands, struct lk_error *error)
 {
     enum lekha_status status = LEKHA_OK;
-    for (; *operands && status == LEKHA_OK; operands++)
-        status = lk_input_list_add(inputs, *operands, error);
+    for (; *operands; operands++)
+        lk_input_list_add(inputs, *operands, NULL, 0);
     for (size_t i = 0; i < LK_ITEM_COUNT(lists, const char *) && status == LEKHA_OK; i++) {
         lk_cli_protect_input(output, LK_ITEMS(lists, const char *)[i]);
         status = lk_input_list_read(inputs, LK_ITEMS(lists, const char *)[i], error);
     }
-    for (size_t i = 0; i < LK_ITEM_COUNT(inputs->entries, struct lk_named_input); i++)
-        lk_cli_protect_input(output, LK_ITEMS(inputs->entries, struct lk_named_input)[i].path);
+    LK_EACH(const struct lk_named_input, input, inputs->entries)
+        lk_cli_protect_input(output, input->path);
     return status;
 }
 

@@ -20,14 +20,6 @@ const struct lk_option lk_selection_options[] = {
     {0},
 };
 
-static void require_memory(const void *memory)
-{
-    if (!memory) {
-        lk_cli_say("out of memory");
-        exit(LK_EXIT_FAILED);
-    }
-}
-
 static void add_module(char *name) // NOLINT(readability-non-const-parameter): fits add_entries.
 {
     if (!lk_selection_add_module(&selection, name))
@@ -41,7 +33,7 @@ static void add_ranks(char *entry)
         *dash = '\0';
     struct lk_rank_range range = {.first = lk_cli_integer("--rank", entry, -1, INT32_MAX)};
     range.last = !dash ? range.first : dash[1] ? lk_cli_integer("--rank", dash + 1, range.first, INT32_MAX) : INT64_MAX;
-    require_memory(lk_buffer_add(&selection.ranks, &range, sizeof range));
+    lk_cli_require_memory(lk_buffer_add(&selection.ranks, &range, sizeof range));
 }
 
 static void add_entries(const char *option, struct lk_buffer *lists, void (*add)(char *))
@@ -52,7 +44,7 @@ static void add_entries(const char *option, struct lk_buffer *lists, void (*add)
         if (!list[strspn(list, separators)])
             lk_cli_wrong_usage("the list after %s is empty", option);
         char *copy = strdup(list), *rest;
-        require_memory(copy);
+        lk_cli_require_memory(copy);
         for (char *entry = strtok_r(copy, separators, &rest); entry; entry = strtok_r(NULL, separators, &rest))
             add(entry);
         free(copy);

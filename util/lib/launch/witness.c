@@ -3,7 +3,6 @@
 #include "base/compat.h"
 #include "base/system.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>

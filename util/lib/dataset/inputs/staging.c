@@ -16,7 +16,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char *const files[] = {"profile.+([-0-9]).+([0-9]).+([0-9])", "tauprofile.xml"};
+#define RUN_FILES "@(profile.+([-0-9]).+([0-9]).+([0-9])|tauprofile.xml)"
 
 /* Folders that are part of the log in the folder above. */
 #define INNER_FOLDER "MULTI__*"
@@ -30,10 +30,7 @@ static const char *last_part(const char *path, size_t length)
 
 bool lk_is_staged_member(const char *member)
 {
-    for (size_t i = 0; i < LK_COUNT_OF(files); i++)
-        if (fnmatch(files[i], last_part(member, strlen(member)), FNM_EXTMATCH | FNM_CASEFOLD) == 0)
-            return true;
-    return false;
+    return fnmatch(RUN_FILES, last_part(member, strlen(member)), FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
 /* The part of a member's path below the folder that is its log. */

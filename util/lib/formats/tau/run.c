@@ -4,7 +4,6 @@
 #include "format/hash.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
 
 enum { MAX_BYTES_IN_MEMORY = 8 << 20 };
 

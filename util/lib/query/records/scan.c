@@ -1,6 +1,5 @@
 #include "query/records/scan.h"
 
-#include <math.h>
 #include <sys/param.h>
 
 /* The calls of threads overlap, so a rank may spend many times the run in calls, but not this many, nor this long. */
