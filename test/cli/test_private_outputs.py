@@ -83,7 +83,7 @@ def test_the_umask_still_applies():
 @pytest.mark.parametrize("words, count", [
     ("lekha-to-json -o", 1), ("lekha-to-json --layout workflow -o", 1), ("lekha-to-json --layout perfetto -o", 1),
     ("lekha-to-csv -o", 1), ("lekha-to-h5 -o", 2), ("lekha-to-otf -o", 5), ("lekha-to-otf2 -o", 3),
-    ("lekha-to-adios -o", 1), ("lekha-to-adios --layout metrics --text", 1)])
+    ("lekha-to-adios -o", 1), ("lekha-to-adios --layout metrics --text", 1), ("lekha-report --html", 1)])
 def test_every_file_of_an_export_is_as_private_as_its_log(words, count, mode):
     logs.write("in", mpi_ranks=[dict(app_time=1.0)], frames=[dict(frame=0, start=0.0, end=3.0)],
                trace=[dict(id="/data/f", layer=0, operation=logs.WRITE, start=1.0, end=2.0)]).chmod(mode)

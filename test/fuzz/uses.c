@@ -5,11 +5,11 @@
 #include "export/tables.h"
 #include "export/traces.h"
 #include "export/workflow/workflow.h"
-#include "formats/darshan/writer.h"
 #include "formats/native/headers.h"
 #include "formats/native/writer.h"
+#include "formats/save.h"
 #include "fuzz/fuzz.h"
-#include "query/views/anonymise.h"
+#include "query/views.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

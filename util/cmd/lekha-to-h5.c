@@ -1,7 +1,7 @@
 #include "cmd/export.h"
 #include "cmd/selection.h"
 #include "export/tables.h"
-#include "query/catalog/components.h"
+#include "query/catalog.h"
 
 #include <signal.h>
 #include <stdio.h>

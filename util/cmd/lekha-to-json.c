@@ -4,7 +4,7 @@
 #include "export/tables.h"
 #include "export/traces.h"
 #include "export/workflow/workflow.h"
-#include "query/catalog/components.h"
+#include "query/catalog.h"
 
 #include <string.h>
 

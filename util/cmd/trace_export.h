@@ -4,7 +4,7 @@
 
 #include "base/file_set.h"
 #include "cmd/cli.h"
-#include "query/views/select.h"
+#include "query/views.h"
 #include "trace/timeline.h"
 
 /* Moves --time from the selection to the options, since messages must be paired before any is left out. */

@@ -7,7 +7,7 @@
 
 enum { MAX_MERGED_RUNS = 2048, MAX_INSERTION_SORT = 24 };
 
-struct entry {
+struct sort_entry {
     uint64_t key; /* The word of the key that is being sorted by. */
     lk_record_word *record;
 };
@@ -35,10 +35,10 @@ static bool sort_nested(lk_record_word *first, size_t count, size_t words, size_
     return !after || lk_compare_keys(after, top[-1], key_words) >= 0;
 }
 
-static void insertion_sort(struct entry *entries, size_t count)
+static void insertion_sort(struct sort_entry *entries, size_t count)
 {
     for (size_t i = 1, at; i < count; i++) {
-        struct entry moving = entries[i];
+        struct sort_entry moving = entries[i];
         for (at = i; at && entries[at - 1].key > moving.key; at--)
             entries[at] = entries[at - 1];
         entries[at] = moving;
@@ -46,7 +46,7 @@ static void insertion_sort(struct entry *entries, size_t count)
 }
 
 /* Bytes that are 0 in `varying` are the same in all keys, and need no pass. */
-static void radix_sort(struct entry *entries, size_t count, uint64_t varying, struct entry *spare)
+static void radix_sort(struct sort_entry *entries, size_t count, uint64_t varying, struct sort_entry *spare)
 {
     for (unsigned shift = 0; shift < 64; shift += 8) {
         if (!(uint8_t)(varying >> shift))
@@ -63,7 +63,8 @@ static void radix_sort(struct entry *entries, size_t count, uint64_t varying, st
 }
 
 /* Sorts by one word of the key, and then each group that agrees in it by the following words. */
-static void sort_from_word(struct entry *entries, size_t count, size_t word, size_t key_words, struct entry *spare)
+static void sort_from_word(struct sort_entry *entries, size_t count, size_t word, size_t key_words,
+                           struct sort_entry *spare)
 {
     uint64_t varying = 0;
     bool descends = false;
@@ -89,7 +90,7 @@ static void write_held(struct lk_record_sorter *sorter, struct lk_sort_partition
 {
     size_t words = sorter->words, count = (size_t)(partition->next - partition->held) / words;
     partition->next = partition->held;
-    struct entry *entries = count ? lk_buffer_room(&sorter->entries, 2 * count * sizeof *entries) : NULL;
+    struct sort_entry *entries = count ? lk_buffer_room(&sorter->entries, 2 * count * sizeof *entries) : NULL;
     if (!count || !require(sorter, entries))
         return;
     lk_record_word **order = (void *)(entries + count);

@@ -2,7 +2,7 @@
 #ifndef LK_EXPORT_LISTING_H
 #define LK_EXPORT_LISTING_H
 
-#include "query/views/select.h"
+#include "query/views.h"
 
 struct lk_counter_options {
     bool base, total, file, perf, file_list, file_list_detailed, regions;

@@ -8,31 +8,31 @@ struct slot {
     uint32_t top; /* In the lowest handle of a stack: the highest that is open, or LK_NO_INDEX. */
 };
 
-struct pairing {
+struct handle_pairing {
     struct lk_timeline *timeline;
     const uint32_t *threads;
     struct lk_buffer slots;
 };
 
-static struct slot *slot_at(const struct pairing *pairing, uint32_t handle)
+static struct slot *slot_at(const struct handle_pairing *pairing, uint32_t handle)
 {
     return &LK_ITEMS(pairing->slots, struct slot)[handle];
 }
 
-static void put(const struct pairing *pairing, const struct lk_opening *opening, uint32_t handle, uint64_t until)
+static void put(const struct handle_pairing *pairing, const struct lk_opening *opening, uint32_t handle, uint64_t until)
 {
     *lk_new_record(pairing->timeline, pairing->threads[opening->thread]) =
         (struct lk_trace_record){opening->start, opening->order, opening->serial, opening->duration,
                                  .io = {opening->function, handle, -1, 0, until}};
 }
 
-static bool add_slot(struct pairing *pairing, uint32_t below, uint32_t top)
+static bool add_slot(struct handle_pairing *pairing, uint32_t below, uint32_t top)
 {
     struct slot slot = {.above = LK_NO_INDEX, .below = below, .top = top};
     return lk_timeline_require(pairing->timeline, lk_buffer_add(&pairing->slots, &slot, sizeof slot));
 }
 
-static bool take_open(struct pairing *pairing, const struct lk_opening *opening)
+static bool take_open(struct handle_pairing *pairing, const struct lk_opening *opening)
 {
     struct lk_timeline *timeline = pairing->timeline;
     uint32_t top = slot_at(pairing, opening->handle)->top;
@@ -51,7 +51,7 @@ static bool take_open(struct pairing *pairing, const struct lk_opening *opening)
 }
 
 /* A close without a matching open, as of a descriptor from dup, leaves the handle open if that is used later. */
-static void take_close(struct pairing *pairing, const struct lk_opening *close)
+static void take_close(struct handle_pairing *pairing, const struct lk_opening *close)
 {
     const struct lk_handle_use *use = &LK_ITEMS(pairing->timeline->store->uses, struct lk_handle_use)[close->handle];
     uint32_t top = slot_at(pairing, close->handle)->top;
@@ -70,7 +70,7 @@ static void take_close(struct pairing *pairing, const struct lk_opening *close)
 void lk_pair_openings(struct lk_timeline *timeline, const uint32_t *threads)
 {
     struct lk_timeline_store *store = timeline->store;
-    struct pairing pairing = {.timeline = timeline, .threads = threads};
+    struct handle_pairing pairing = {.timeline = timeline, .threads = threads};
     bool has_memory = true;
     for (uint32_t i = 0; has_memory && i < LK_HANDLE_COUNT(timeline); i++) {
         const struct lk_handle_use *use = &LK_ITEMS(store->uses, struct lk_handle_use)[i];

@@ -15,7 +15,7 @@ struct cached {
 };
 
 /* The row that is being loaded. `generation` rises when the process changes. */
-struct row {
+struct event_row {
     struct lk_timeline *timeline;
     struct lk_timeline_store *store;
     const struct lk_column *columns;
@@ -33,7 +33,7 @@ struct row {
 #define INLINE static inline __attribute__((always_inline))
 
 /* Returns true if the entry must be filled. */
-INLINE bool misses(struct row *row, int cache, uint64_t key, struct cached **entry)
+INLINE bool misses(struct event_row *row, int cache, uint64_t key, struct cached **entry)
 {
     *entry = &row->caches[cache][key * 0x9e3779b97f4a7c15 >> 56];
     if ((*entry)->key == key && (*entry)->generation == row->generation)
@@ -42,7 +42,7 @@ INLINE bool misses(struct row *row, int cache, uint64_t key, struct cached **ent
     return true;
 }
 
-INLINE uint32_t function_of(struct row *row, enum lk_function_kind kind, uint64_t id)
+INLINE uint32_t function_of(struct event_row *row, enum lk_function_kind kind, uint64_t id)
 {
     struct cached *entry;
     if (misses(row, 0, id, &entry))
@@ -50,7 +50,7 @@ INLINE uint32_t function_of(struct row *row, enum lk_function_kind kind, uint64_
     return entry->index;
 }
 
-INLINE uint32_t communicator_of(struct row *row, int64_t number)
+INLINE uint32_t communicator_of(struct event_row *row, int64_t number)
 {
     struct cached *entry;
     if (misses(row, 1, (uint64_t)number, &entry))
@@ -58,7 +58,7 @@ INLINE uint32_t communicator_of(struct row *row, int64_t number)
     return entry->index;
 }
 
-INLINE struct lk_trace_record *add(struct row *row, enum lk_level level, enum lk_trace_event_kind kind)
+INLINE struct lk_trace_record *add(struct event_row *row, enum lk_level level, enum lk_trace_event_kind kind)
 {
     struct lk_trace_record *record = lk_sort_append(&row->store->records, row->partition);
     *record = (struct lk_trace_record){.start = row->start,
@@ -69,7 +69,7 @@ INLINE struct lk_trace_record *add(struct row *row, enum lk_level level, enum lk
 }
 
 /* Each of these returns false if the row makes no sense. */
-INLINE bool take_region(struct row *row)
+INLINE bool take_region(struct event_row *row)
 {
     uint32_t function = function_of(row, LK_FUNCTION_REGION, FIELD(row, region_events, id).u);
     if (function == LK_NO_INDEX)
@@ -83,7 +83,7 @@ INLINE bool take_region(struct row *row)
     return true;
 }
 
-INLINE bool take_call(struct row *row)
+INLINE bool take_call(struct event_row *row)
 {
     struct cached *site;
     if (misses(row, 1, FIELD(row, mpi_trace, site).u, &site))
@@ -95,7 +95,7 @@ INLINE bool take_call(struct row *row)
     return true;
 }
 
-static void take_opening(struct row *row, uint32_t function, uint32_t handle, uint64_t order, bool is_open)
+static void take_opening(struct event_row *row, uint32_t function, uint32_t handle, uint64_t order, bool is_open)
 {
     struct lk_handle_use *use = &LK_ITEMS(row->store->uses, struct lk_handle_use)[handle];
     use->balance += is_open ? 1 : -1;
@@ -107,7 +107,7 @@ static void take_opening(struct row *row, uint32_t function, uint32_t handle, ui
         (struct lk_opening){row->start, ++row->store->serial, order, row->duration, row->thread, function, handle};
 }
 
-INLINE bool take_io(struct row *row)
+INLINE bool take_io(struct event_row *row)
 {
     uint64_t layer = FIELD(row, trace, layer).u, operation = FIELD(row, trace, operation).u;
     if (layer >= LK_INTERFACE_COUNT || operation > LEKHA_SYNC)
@@ -140,7 +140,7 @@ INLINE bool take_io(struct row *row)
     return true;
 }
 
-INLINE bool add_value(struct row *row, uint32_t index, double value)
+INLINE bool add_value(struct event_row *row, uint32_t index, double value)
 {
     if (index == LK_NO_INDEX || !isfinite(value))
         return false;
@@ -153,7 +153,7 @@ INLINE bool add_value(struct row *row, uint32_t index, double value)
     return true;
 }
 
-INLINE bool take_value(struct row *row)
+INLINE bool take_value(struct event_row *row)
 {
     struct cached *counter;
     if (misses(row, 0, FIELD(row, counter_events, id).u, &counter))
@@ -161,13 +161,13 @@ INLINE bool take_value(struct row *row)
     return add_value(row, counter->index, FIELD(row, counter_events, value).f);
 }
 
-static bool take_comment(struct row *row)
+static bool take_comment(struct event_row *row)
 {
     add(row, LK_LEVEL_POINT, LK_TRACE_COMMENT)->comment = lk_define_comment(row->timeline, FIELD(row, comments, id).u);
     return true;
 }
 
-static bool take_frame(struct row *row)
+static bool take_frame(struct event_row *row)
 {
     int64_t resident = FIELD(row, frames, resident).i, peak = FIELD(row, frames, peak_resident).i;
     struct lk_trace_record *record = add(row, LK_LEVEL_POINT, LK_TRACE_FRAME);
@@ -179,7 +179,7 @@ static bool take_frame(struct row *row)
     return true;
 }
 
-static void take_one_sided(struct row *row, uint32_t communicator, enum lk_trace_event_kind kind)
+static void take_one_sided(struct event_row *row, uint32_t communicator, enum lk_trace_event_kind kind)
 {
     uint32_t peer = lk_find_peer(row->timeline, communicator, row->job, FIELD(row, mpi_transfers, peer).i);
     row->store->unpaired += peer == LK_NO_INDEX;
@@ -193,7 +193,7 @@ static void take_one_sided(struct row *row, uint32_t communicator, enum lk_trace
     record->message.until = LK_NEVER;
 }
 
-INLINE bool take_transfer(struct row *row)
+INLINE bool take_transfer(struct event_row *row)
 {
     uint64_t operation = FIELD(row, mpi_transfers, operation).u;
     uint32_t communicator = communicator_of(row, FIELD(row, mpi_transfers, communicator).i);
@@ -224,7 +224,7 @@ INLINE bool take_transfer(struct row *row)
     return true;
 }
 
-INLINE bool take_collective(struct row *row)
+INLINE bool take_collective(struct event_row *row)
 {
     uint32_t function = function_of(row, LK_FUNCTION_MPI, FIELD(row, mpi_collectives, function).u);
     uint32_t communicator = communicator_of(row, FIELD(row, mpi_collectives, communicator).i);
@@ -241,7 +241,7 @@ INLINE bool take_collective(struct row *row)
 }
 
 /* Makes the row's thread the current one, and returns the first later row of another thread. */
-static size_t select_thread(struct row *row, size_t count, bool is_trace)
+static size_t select_thread(struct event_row *row, size_t count, bool is_trace)
 {
     struct lk_timeline *timeline = row->timeline;
     const union lk_cell *jobs = row->columns[LK_COL_JOB].cells, *processes = row->columns[LK_COL_PROCESS].cells,
@@ -262,7 +262,8 @@ static size_t select_thread(struct row *row, size_t count, bool is_trace)
     return end;
 }
 
-INLINE void take_rows(struct row *row, size_t end, const struct lekha_table *table, bool (*take)(struct row *))
+INLINE void take_rows(struct event_row *row, size_t end, const struct lekha_table *table,
+                      bool (*take)(struct event_row *))
 {
     const struct lk_timeline_options options = row->timeline->options;
     struct lk_timeline_thread *thread = LK_THREAD_AT(row->timeline, row->thread);
@@ -291,9 +292,10 @@ INLINE void take_rows(struct row *row, size_t end, const struct lekha_table *tab
     thread->end = last;
 }
 
-INLINE enum lekha_status load(struct lk_timeline *timeline, const struct lekha_table *table, bool (*take)(struct row *))
+INLINE enum lekha_status load(struct lk_timeline *timeline, const struct lekha_table *table,
+                              bool (*take)(struct event_row *))
 {
-    struct row row = {.timeline = timeline, .store = timeline->store, .process = LK_NO_INDEX};
+    struct event_row row = {.timeline = timeline, .store = timeline->store, .process = LK_NO_INDEX};
     struct lk_prefetch_scan scan;
     lk_prefetch_scan_open(&scan, timeline->log, table);
     for (const struct lekha_batch *batch;

@@ -7,7 +7,7 @@
 
 #include "base/order.h"
 #include "base/sort.h"
-#include "query/catalog/mounts.h"
+#include "query/catalog.h"
 #include "trace/timeline.h"
 
 #include <sys/param.h>

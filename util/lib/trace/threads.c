@@ -1,7 +1,6 @@
 /* Processes and their threads: clock, order and names. */
 #include "format/hash.h"
-#include "query/catalog/components.h"
-#include "query/catalog/modules.h"
+#include "query/catalog.h"
 #include "trace/store.h"
 
 #include <inttypes.h>

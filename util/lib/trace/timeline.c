@@ -1,5 +1,5 @@
 /* Opening and closing a timeline, and saying what it lacks. */
-#include "query/catalog/components.h"
+#include "query/catalog.h"
 #include "trace/store.h"
 
 #include <inttypes.h>

@@ -97,7 +97,7 @@ static bool begin_items(struct collector *collector)
 }
 
 static inline __attribute__((always_inline)) enum lekha_status
-add(struct collector *collector, uint64_t time, enum lk_item_kind kind, uint32_t subject, uint64_t amount)
+add(struct collector *collector, uint64_t time, enum lk_trace_item_kind kind, uint32_t subject, uint64_t amount)
 {
     int64_t time_ns = (int64_t)MIN((uint64_t)collector->origin_ns + time, INT64_MAX);
     if (!admit(collector, lk_array_of(kind), time_ns))

@@ -8,7 +8,7 @@
 
 #include <endian.h>
 
-enum lk_item_kind {
+enum lk_trace_item_kind {
     LK_ITEM_ENTRY,
     LK_ITEM_EXIT,
     LK_ITEM_VALUE,
@@ -52,7 +52,7 @@ static inline uint8_t *lk_stream_put_number(uint8_t *out, uint64_t value, unsign
     return out + 1 + *extra_bytes;
 }
 
-static inline uint8_t *lk_stream_put(uint8_t *head, enum lk_item_kind kind, uint64_t elapsed_ns, uint32_t subject,
+static inline uint8_t *lk_stream_put(uint8_t *head, enum lk_trace_item_kind kind, uint64_t elapsed_ns, uint32_t subject,
                                      uint64_t amount)
 {
     unsigned time_bytes, subject_bytes, amount_bytes;
@@ -119,7 +119,7 @@ struct lk_trace_items {
     struct lk_error error; /* Of `messages`, and of merging, which has a thread of its own. */
 };
 
-static inline enum lk_trace_array lk_array_of(enum lk_item_kind kind)
+static inline enum lk_trace_array lk_array_of(enum lk_trace_item_kind kind)
 {
     return kind <= LK_ITEM_EXIT ? LK_TIMER_ROWS : kind <= LK_ITEM_IO_BYTES ? LK_COUNTER_ROWS : LK_MESSAGE_ROWS;
 }

@@ -4,7 +4,7 @@
 #include <math.h>
 
 /* A table that holds totals, and the columns that fill a struct lk_total. */
-struct source {
+struct totals_table {
     const struct lekha_table *table;
     bool is_counter;
     int id, last, values[LK_TOTAL_VALUES];
@@ -23,12 +23,12 @@ struct source {
         LK_COL(t, samples), LK_COL(t, minimum), LK_COL(t, maximum), LK_COL(t, sum), LK_COL(t, sum_of_squares) \
     }
 
-static const struct source sources[] = {{REGIONS(frame_regions), LK_COL(frame_regions, end)},
-                                        {COUNTERS(frame_counters), LK_COL(frame_counters, end)},
-                                        {REGIONS(regions), -1},
-                                        {COUNTERS(counters), -1}};
+static const struct totals_table sources[] = {{REGIONS(frame_regions), LK_COL(frame_regions, end)},
+                                              {COUNTERS(frame_counters), LK_COL(frame_counters, end)},
+                                              {REGIONS(regions), -1},
+                                              {COUNTERS(counters), -1}};
 
-static void add(struct lk_adios *adios, struct lk_record_sorter *sorter, const struct source *source,
+static void add(struct lk_adios *adios, struct lk_record_sorter *sorter, const struct totals_table *source,
                 const union lk_cell *row)
 {
     double time = source->end < 0 ? INFINITY : row[source->end].f, until;
@@ -54,7 +54,7 @@ void lk_total_changes_open(struct lk_adios *adios, struct lk_total_changes *chan
 {
     *changes = (struct lk_total_changes){LK_RECORD_SORTER(struct lk_total, 2, adios->bp.error),
                                          .reader.error = adios->bp.error};
-    for (const struct source *source = sources; source < sources + LK_COUNT_OF(sources); source++) {
+    for (const struct totals_table *source = sources; source < sources + LK_COUNT_OF(sources); source++) {
         bool is_final = source->end < 0;
         if (counter ? is_final || !source->is_counter : is_final && adios->limit != INT64_MAX)
             continue;

@@ -64,7 +64,7 @@ static inline const struct name *name_of(struct trace *trace, const struct lk_tr
     return entry;
 }
 
-static inline uint64_t type_of(struct trace *trace, enum lk_item_kind kind)
+static inline uint64_t type_of(struct trace *trace, enum lk_trace_item_kind kind)
 {
     static const char *const names[] = {
         [LK_ITEM_ENTRY] = "ENTRY", [LK_ITEM_EXIT] = "EXIT", [LK_ITEM_SEND] = "SEND", [LK_ITEM_RECV] = "RECV"};

@@ -16,7 +16,7 @@ enum { MAX_VALUES = 5 };
 /* What a dataset's row can hold. The first four, which are never negative, are the sort key. */
 enum part { RANK, ADDRESS, FUNCTION, DESTINATION, COUNT, BYTES, TIME, PARTS };
 
-struct entry {
+struct loupe_entry {
     union lk_cell parts[PARTS];
 };
 
@@ -215,15 +215,15 @@ static void sum_rows(struct loupe *loupe, struct target *targets, bool fills)
     struct lk_h5 *h5 = loupe->h5;
     if (h5->status != LEKHA_OK)
         return;
-    loupe->sorter = LK_RECORD_SORTER(struct entry, COUNT, &h5->log->error);
+    loupe->sorter = LK_RECORD_SORTER(struct loupe_entry, COUNT, &h5->log->error);
     loupe->undeliverable_messages = 0;
     lk_h5_note(h5, lk_visit_mpi_rows(h5->log, loupe->layout->source, add_entry, loupe));
 
     struct lk_sorted_reader reader = {.error = &h5->log->error};
     lk_sorted_include(&reader, &loupe->sorter, 0);
     size_t world = 0;
-    for (const struct entry *next = lk_sorted_next(&reader); next && h5->status == LEKHA_OK;) {
-        struct entry total = *next;
+    for (const struct loupe_entry *next = lk_sorted_next(&reader); next && h5->status == LEKHA_OK;) {
+        struct loupe_entry total = *next;
         while ((next = lk_sorted_next(&reader)) && memcmp(next, &total, COUNT * sizeof *total.parts) == 0) {
             total.parts[COUNT].i = lk_capped_sum(total.parts[COUNT].i, next->parts[COUNT].i);
             total.parts[BYTES].i = lk_capped_sum(total.parts[BYTES].i, next->parts[BYTES].i);

@@ -3,7 +3,7 @@
 #include "model/rows.h"
 #include "query/records/autoperf.h"
 
-union row {
+union mpi_table_row {
     struct lk_mpi_ranks_row times;
     struct lk_mpi_calls_row calls;
     struct lk_mpi_messages_row messages;
@@ -27,7 +27,7 @@ static double duration(double seconds)
     return seconds > 0 ? seconds : 0;
 }
 
-static struct lk_mpi_row from_native_row(enum lk_mpi_row_kind kind, const union row *row)
+static struct lk_mpi_row from_native_row(enum lk_mpi_row_kind kind, const union mpi_table_row *row)
 {
     struct lk_mpi_row mpi = {.kind = kind, .job = row->cells[LK_COL_JOB].i, .rank = row->cells[LK_COL_RANK].i};
     if (kind == LK_MPI_TIMES) {
@@ -58,7 +58,7 @@ static enum lekha_status visit_autoperf_rows(struct lekha_log *log, enum lk_mpi_
     struct lk_autoperf_function functions[LK_MAX_AUTOPERF_FUNCTIONS];
     size_t count = kind == LK_MPI_CALLS ? lk_autoperf_functions(functions) : 0;
     struct lk_rows rows = {.scan = lekha_scan_open(log, LK_TABLE(apmpi))};
-    for (union row row; lk_rows_next(&rows, &row);) {
+    for (union mpi_table_row row; lk_rows_next(&rows, &row);) {
         const struct lk_jobs_row *job = lk_catalog_job(&log->catalog, row.autoperf.job);
         struct lk_mpi_row mpi = {kind,
                                  row.autoperf.job,
@@ -86,7 +86,7 @@ enum lekha_status lk_visit_mpi_rows(struct lekha_log *log, enum lk_mpi_row_kind 
 {
     const struct lekha_table *tables[] = {LK_TABLE(mpi_ranks), LK_TABLE(mpi_calls), LK_TABLE(mpi_messages)};
     struct lk_rows rows = {.scan = lekha_scan_open(log, tables[kind])};
-    for (union row row; lk_rows_next(&rows, &row);) {
+    for (union mpi_table_row row; lk_rows_next(&rows, &row);) {
         struct lk_mpi_row mpi = from_native_row(kind, &row);
         if (kind == LK_MPI_TIMES || mpi.count)
             visit(context, &mpi);

@@ -31,30 +31,30 @@ struct field {
     struct lk_buffer constant, packed_constant; /* The latest element that filled a whole chunk, and that chunk. */
 };
 
-struct writer {
+struct table_writer {
     struct lk_h5 *h5;
-    struct lk_map names; /* struct text, by id. */
+    struct lk_map *names; /* struct text, by id. All tables share it. */
     const struct lekha_table *table;
     struct field *fields;
     size_t field_count;
     hsize_t rows;
 };
 
-static struct text name_of(struct writer *writer, uint64_t id)
+static struct text name_of(struct table_writer *writer, uint64_t id)
 {
-    const struct text *known = LK_MAP_FIND(writer->names, struct text, id);
+    const struct text *known = LK_MAP_FIND(*writer->names, struct text, id);
     if (known)
         return *known;
     const char *stored = lekha_name(writer->h5->log, id);
     const char *name = stored ? lk_h5_text(writer->h5, &writer->h5->texts, stored, 0) : "";
     struct text text = {name, strlen(name)};
     if (stored)
-        lk_h5_require(writer->h5, lk_map_entry(&writer->names, id, &text, sizeof text));
+        lk_h5_require(writer->h5, lk_map_entry(writer->names, id, &text, sizeof text));
     return text;
 }
 
 /* The text lasts as long as the batch and field->texts. */
-static struct text text_of(struct writer *writer, struct field *field, const struct lk_column *column, size_t row)
+static struct text text_of(struct table_writer *writer, struct field *field, const struct lk_column *column, size_t row)
 {
     if (column->absent[row])
         return (struct text){"", 0};
@@ -64,7 +64,7 @@ static struct text text_of(struct writer *writer, struct field *field, const str
     return (struct text){text, strlen(text)};
 }
 
-static void measure(struct writer *writer, struct field *field, const struct lekha_batch *batch)
+static void measure(struct table_writer *writer, struct field *field, const struct lekha_batch *batch)
 {
     const struct lk_column *column = &batch->columns[field->column];
     if (field->is_text) {
@@ -82,7 +82,7 @@ static void measure(struct writer *writer, struct field *field, const struct lek
     }
 }
 
-static hid_t choose_type(const struct writer *writer, struct field *field)
+static hid_t choose_type(const struct table_writer *writer, struct field *field)
 {
     if (!field->is_text) {
         enum lekha_type type = writer->table->columns[field->column].type;
@@ -102,7 +102,7 @@ static hid_t choose_type(const struct writer *writer, struct field *field)
     return type;
 }
 
-static void create_dataset(struct writer *writer, hid_t group, struct field *field)
+static void create_dataset(struct table_writer *writer, hid_t group, struct field *field)
 {
     struct lk_h5 *h5 = writer->h5;
     const struct lk_column_schema *column = &writer->table->columns[field->column];
@@ -158,7 +158,7 @@ static void report_change(struct lk_h5 *h5)
         h5->status = lk_fail(&h5->log->error, LEKHA_IO_ERROR, "changed while it was being read; try again");
 }
 
-static void hold_text(struct writer *writer, struct field *field, const struct lk_column *column, size_t first,
+static void hold_text(struct table_writer *writer, struct field *field, const struct lk_column *column, size_t first,
                       size_t count)
 {
     for (size_t i = 0, width = field->width; i < count; i++) {
@@ -174,7 +174,7 @@ static void hold_text(struct writer *writer, struct field *field, const struct l
     }
 }
 
-static void append(struct writer *writer, struct field *field, const struct lekha_batch *batch)
+static void append(struct table_writer *writer, struct field *field, const struct lekha_batch *batch)
 {
     const struct lk_column *column = &batch->columns[field->column];
     for (size_t row = 0, count; row < batch->rows && writer->h5->status == LEKHA_OK; row += count) {
@@ -191,8 +191,8 @@ static void append(struct writer *writer, struct field *field, const struct lekh
 }
 
 /* Hands each batch to `visit` once for each field, and returns the number of rows. */
-static hsize_t scan_table(struct writer *writer, hsize_t max_rows,
-                          void (*visit)(struct writer *, struct field *, const struct lekha_batch *))
+static hsize_t scan_table(struct table_writer *writer, hsize_t max_rows,
+                          void (*visit)(struct table_writer *, struct field *, const struct lekha_batch *))
 {
     struct lk_h5 *h5 = writer->h5;
     hsize_t rows = 0;
@@ -207,7 +207,7 @@ static hsize_t scan_table(struct writer *writer, hsize_t max_rows,
     return rows;
 }
 
-static void write_group(struct writer *writer)
+static void write_group(struct table_writer *writer)
 {
     struct lk_h5 *h5 = writer->h5;
     hid_t group = lk_h5_group(h5, h5->file, writer->table->name);
@@ -229,7 +229,7 @@ static void write_group(struct writer *writer)
     lk_h5_close(group);
 }
 
-static void write_table(struct writer *writer, const struct lekha_table *table)
+static void write_table(struct lk_h5 *h5, struct lk_map *names, const struct lekha_table *table)
 {
     struct field fields[2 * table->column_count], *end = fields;
     for (int c = 0; c < table->column_count; c++) {
@@ -237,20 +237,18 @@ static void write_table(struct writer *writer, const struct lekha_table *table)
         if (lk_shows_name(table, c))
             *end++ = (struct field){.column = c, .is_text = true, .is_name = true};
     }
-    writer->table = table;
-    writer->fields = fields;
-    writer->field_count = (size_t)(end - fields);
-    writer->rows = scan_table(writer, UINT64_MAX, measure);
-    if (writer->rows && writer->h5->status == LEKHA_OK)
-        write_group(writer);
+    struct table_writer writer = {h5, names, table, fields, (size_t)(end - fields), 0};
+    writer.rows = scan_table(&writer, UINT64_MAX, measure);
+    if (writer.rows && h5->status == LEKHA_OK)
+        write_group(&writer);
 }
 
 void lk_h5_write_tables(struct lk_h5 *h5)
 {
-    struct writer writer = {.h5 = h5};
+    struct lk_map names = {0};
     const struct lekha_table *table;
     for (size_t i = 0; h5->status == LEKHA_OK && (table = lekha_table_at(i)); i++)
         if (lekha_has_rows(h5->log, table))
-            write_table(&writer, table);
-    lk_map_free(&writer.names);
+            write_table(h5, &names, table);
+    lk_map_free(&names);
 }

@@ -1,7 +1,7 @@
 #include "export/hdf5/loupe.h"
 
 #include "format/hash.h"
-#include "query/catalog/components.h"
+#include "query/catalog.h"
 
 #include <sys/param.h>
 

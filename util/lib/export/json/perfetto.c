@@ -13,7 +13,7 @@ struct cached_text {
     size_t size;
 };
 
-struct writer {
+struct perfetto_writer {
     struct lk_json json;
     struct lk_timeline *timeline;
     struct lk_arena texts;
@@ -29,7 +29,7 @@ struct writer {
     lk_text_commit(&(writer)->json.text, PUT(lk_text_room(&(writer)->json.text, sizeof(literal)), literal))
 
 /* Begins an event, up to its time in microseconds. A metadata event always precedes it, hence the comma. */
-static inline void begin(struct writer *writer, char phase, uint64_t time)
+static inline void begin(struct perfetto_writer *writer, char phase, uint64_t time)
 {
     char *at = PUT(lk_text_room(&writer->json.text, 2 * (size_t)LK_NUMBER_CAPACITY), ",\n{\"ph\":\"");
     *at++ = phase;
@@ -39,19 +39,19 @@ static inline void begin(struct writer *writer, char phase, uint64_t time)
     lk_text_commit(&writer->json.text, lk_put_digits(at, lk_digits_of((uint32_t)(time % 1000)), 3));
 }
 
-static void put_number(struct writer *writer, const char *key, uint64_t value)
+static void put_number(struct perfetto_writer *writer, const char *key, uint64_t value)
 {
     lk_text_string(&writer->json.text, key);
     lk_text_u64(&writer->json.text, value);
 }
 
-static void put_text(struct writer *writer, const char *key, const char *value)
+static void put_text(struct perfetto_writer *writer, const char *key, const char *value)
 {
     lk_text_string(&writer->json.text, key);
     lk_json_quote(&writer->json, value);
 }
 
-static void put_function(struct writer *writer, uint32_t index)
+static void put_function(struct perfetto_writer *writer, uint32_t index)
 {
     struct lk_text *text = &writer->json.text;
     struct cached_text *cached = &writer->functions[index];
@@ -70,7 +70,7 @@ static void put_function(struct writer *writer, uint32_t index)
     }
 }
 
-static void put_arguments(struct writer *writer, const struct lk_trace_record *record)
+static void put_arguments(struct perfetto_writer *writer, const struct lk_trace_record *record)
 {
     const struct lk_timeline *timeline = writer->timeline;
     const struct lk_timeline_function *function = LK_FUNCTION_AT(timeline, record->call.function);
@@ -91,7 +91,7 @@ static void put_arguments(struct writer *writer, const struct lk_trace_record *r
 }
 
 /* I/O that overlaps other calls goes to a track of its process. Its bytes appear once, even if it had a slice. */
-static void write_async(struct writer *writer, const struct lk_trace_event *event)
+static void write_async(struct perfetto_writer *writer, const struct lk_trace_event *event)
 {
     begin(writer, 'b', event->record->start);
     put_function(writer, event->record->io.function);
@@ -107,7 +107,7 @@ static void write_async(struct writer *writer, const struct lk_trace_event *even
 }
 
 /* Counters belong to a process, so those of further threads get the thread's number as their id. */
-static void write_counter(struct writer *writer, const struct lk_trace_event *event)
+static void write_counter(struct perfetto_writer *writer, const struct lk_trace_event *event)
 {
     const struct lk_timeline_counter *counter = LK_COUNTER_AT(writer->timeline, event->record->counter.index);
     begin(writer, 'C', event->time);
@@ -121,14 +121,14 @@ static void write_counter(struct writer *writer, const struct lk_trace_event *ev
     PUT_LITERAL(writer, "}");
 }
 
-static void put_communicator(struct writer *writer, uint32_t index)
+static void put_communicator(struct perfetto_writer *writer, uint32_t index)
 {
     put_text(writer, ",\"s\":\"t\",\"cat\":\"message\",\"args\":{\"communicator\":",
              LK_COMMUNICATOR_AT(writer->timeline, index)->name);
 }
 
 /* Writes an instant event with the details, and then one end of the arrow, which Perfetto ties to the last instant. */
-static void write_message(struct writer *writer, const struct lk_trace_event *event)
+static void write_message(struct perfetto_writer *writer, const struct lk_trace_event *event)
 {
     const struct lk_timeline *timeline = writer->timeline;
     const struct lk_trace_record *record = event->record;
@@ -153,7 +153,7 @@ static void write_message(struct writer *writer, const struct lk_trace_event *ev
     put_number(writer, ",\"name\":\"message\",\"cat\":\"message\",\"bp\":\"e\",\"id\":", record->message.pair);
 }
 
-static void write_collective(struct writer *writer, const struct lk_trace_event *event)
+static void write_collective(struct perfetto_writer *writer, const struct lk_trace_event *event)
 {
     const struct lk_trace_record *record = event->record;
     begin(writer, 'i', event->time);
@@ -168,7 +168,7 @@ static void write_collective(struct writer *writer, const struct lk_trace_event 
 
 static enum lekha_status visit(void *context, const struct lk_trace_event *event)
 {
-    struct writer *writer = context;
+    struct perfetto_writer *writer = context;
     enum lk_trace_event_kind kind = event->kind;
     if (kind == LK_TRACE_ENTER) {
         begin(writer, 'B', event->time);
@@ -199,7 +199,7 @@ static enum lekha_status visit(void *context, const struct lk_trace_event *event
     return writer->json.text.status;
 }
 
-static void name_track(struct writer *writer, const char *what, const char *name, uint32_t place)
+static void name_track(struct perfetto_writer *writer, const char *what, const char *name, uint32_t place)
 {
     lk_text_format(&writer->json.text, "%s{\"ph\":\"M%s0,\"name\":\"%s_name\",", writer->has_events ? ",\n" : "",
                    writer->track, what);
@@ -211,7 +211,7 @@ static void name_track(struct writer *writer, const char *what, const char *name
 }
 
 /* Threads are numbered from 1, since those of several hosts may share an id. A process has its main thread's number. */
-static enum lekha_status write_thread(struct writer *writer, uint32_t index)
+static enum lekha_status write_thread(struct perfetto_writer *writer, uint32_t index)
 {
     const struct lk_timeline_thread *thread = LK_THREAD_AT(writer->timeline, index);
     const struct lk_timeline_process *process = LK_PROCESS_AT(writer->timeline, thread->process);
@@ -226,7 +226,7 @@ static enum lekha_status write_thread(struct writer *writer, uint32_t index)
     return lk_timeline_walk(writer->timeline, index, visit, writer, writer->json.text.output->error);
 }
 
-static void write_notes(struct writer *writer)
+static void write_notes(struct perfetto_writer *writer)
 {
     struct lk_json *json = &writer->json;
     PUT_LITERAL(writer, "\n],\"metadata\":");
@@ -244,7 +244,7 @@ static void write_notes(struct writer *writer)
 
 enum lekha_status lk_write_perfetto(struct lk_timeline *timeline, struct lk_output *output)
 {
-    struct writer writer = {.json.text.output = output, .timeline = timeline};
+    struct perfetto_writer writer = {.json.text.output = output, .timeline = timeline};
     writer.functions = calloc(LK_FUNCTION_COUNT(timeline) + 1, sizeof *writer.functions);
     if (!writer.functions)
         return lk_no_memory(output->error);

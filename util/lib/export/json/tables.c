@@ -4,6 +4,7 @@
 
 #include <lekha/version.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { LAYOUT_VERSION = 1, ROW_DEPTH = 4, KEY_CAPACITY = 96 };
 
@@ -99,7 +100,9 @@ static void write_batch(struct tables_writer *writer, const struct column_keys *
 
 static enum lekha_status write_rows(struct tables_writer *writer, const struct lekha_table *table)
 {
-    struct column_keys fields[table->column_count];
+    struct column_keys *fields = calloc((size_t)table->column_count, sizeof *fields);
+    if (!fields)
+        return lk_no_memory(&writer->log->error);
     for (int c = 0; c < table->column_count; c++) {
         make_key(&fields[c].value, !c && !writer->as_lines, table->columns[c].name, "");
         make_key(&fields[c].name, false, table->columns[c].name, "_name");
@@ -109,6 +112,7 @@ static enum lekha_status write_rows(struct tables_writer *writer, const struct l
     struct lekha_scan *scan = lekha_scan_open(writer->log, table);
     for (const struct lekha_batch *batch; writer->json.text.status == LEKHA_OK && (batch = lekha_scan_next(scan));)
         write_batch(writer, fields, batch);
+    free(fields);
     return lekha_scan_close(scan) ?: writer->json.text.status;
 }
 

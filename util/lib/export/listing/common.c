@@ -1,7 +1,7 @@
 #include "export/listing/common.h"
 
-#include "query/catalog/modules.h"
-#include "query/views/flatten.h"
+#include "query/catalog.h"
+#include "query/views.h"
 
 #include <stdlib.h>
 

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "export/listing.h"
 #include "query/aggregate/group_by.h"
-#include "query/catalog/mounts.h"
+#include "query/catalog.h"
 
 struct lk_listing {
     struct lekha_log *log;  /* Flattened to one job. */

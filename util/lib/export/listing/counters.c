@@ -1,8 +1,8 @@
 /* The listing of lekha-parser: which tables it shows, and in what order. */
 #include "export/listing/lines.h"
 
-#include "query/catalog/modules.h"
-#include "query/views/reduce.h"
+#include "query/catalog.h"
+#include "query/views.h"
 
 enum { BANNER_STARS = 55 };
 

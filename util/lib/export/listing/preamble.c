@@ -3,8 +3,8 @@
 
 #include "base/order.h"
 #include "model/combine.h"
-#include "query/catalog/modules.h"
-#include "query/views/flatten.h"
+#include "query/catalog.h"
+#include "query/views.h"
 
 #include <ctype.h>
 #include <inttypes.h>

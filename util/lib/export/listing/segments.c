@@ -2,7 +2,7 @@
 #include "export/listing.h"
 
 #include "export/listing/common.h"
-#include "query/catalog/modules.h"
+#include "query/catalog.h"
 #include "query/records/stripes.h"
 #include "query/views/trace_groups.h"
 

@@ -12,7 +12,7 @@ enum { OPEN_FILES = 3, EVENT_BUFFER = 256 << 10 };
 const struct lk_file_set_format lk_otf_format = {".otf", "^\\.[0-9a-f]+\\.(def|events|snaps|stats|marker)(\\.z)?$",
                                                  NULL};
 
-struct writer {
+struct otf_writer {
     struct lk_timeline *timeline;
     struct lk_file_set output;
     char stub[PATH_MAX + sizeof LK_STAGING_STEM];
@@ -26,7 +26,7 @@ struct writer {
 };
 
 /* The library reports some failures only in otf_errno, which all workers share. errno shows if the failure is ours. */
-static inline enum lekha_status check(const struct writer *writer, bool ok)
+static inline enum lekha_status check(const struct otf_writer *writer, bool ok)
 {
     if (ok && (otf_errno == OTF_NO_ERROR || !errno))
         return LEKHA_OK;
@@ -34,13 +34,13 @@ static inline enum lekha_status check(const struct writer *writer, bool ok)
 }
 
 /* The library ignores the result of fclose, so a disk that fills with the last bytes shows only in errno. */
-static enum lekha_status check_closed(const struct writer *writer, bool ok)
+static enum lekha_status check_closed(const struct otf_writer *writer, bool ok)
 {
     return check(writer, ok && errno != ENOSPC && errno != EDQUOT && errno != EFBIG && errno != EIO && errno != ESTALE);
 }
 
 /* Returns a list with one value, or NULL. The library empties the list when it writes the record. */
-static OTF_KeyValueList *value_if(const struct writer *writer, bool is_wanted, uint32_t key, uint64_t value)
+static OTF_KeyValueList *value_if(const struct otf_writer *writer, bool is_wanted, uint32_t key, uint64_t value)
 {
     if (!is_wanted)
         return NULL;
@@ -58,7 +58,7 @@ static uint32_t file_of(const struct lk_timeline *timeline, const struct lk_trac
     return lk_otf_id(LK_HANDLE_AT(timeline, io->io.handle)->file);
 }
 
-static bool write_io(const struct writer *writer, const struct lk_trace_event *event)
+static bool write_io(const struct otf_writer *writer, const struct lk_trace_event *event)
 {
     static const uint32_t codes[] = {[LEKHA_READ] = OTF_FILEOP_READ,
                                      [LEKHA_WRITE] = OTF_FILEOP_WRITE,
@@ -80,7 +80,7 @@ static bool write_io(const struct writer *writer, const struct lk_trace_event *e
         value_if(writer, record->io.offset >= 0, LK_OTF_OFFSET, (uint64_t)record->io.offset));
 }
 
-static bool write_message(const struct writer *writer, const struct lk_trace_event *event)
+static bool write_message(const struct otf_writer *writer, const struct lk_trace_event *event)
 {
     const struct lk_trace_record *record = event->record;
     uint32_t peer = lk_otf_id(record->message.peer),
@@ -96,7 +96,7 @@ static bool write_message(const struct writer *writer, const struct lk_trace_eve
 }
 
 /* Writes one record; or a begin and an end if a size needs 64 bits, which only that form can hold. */
-static bool write_collective(const struct writer *writer, const struct lk_trace_event *event)
+static bool write_collective(const struct otf_writer *writer, const struct lk_trace_event *event)
 {
     const struct lk_trace_record *record = event->record;
     uint64_t sent = record->collective.sent, received = record->collective.received;
@@ -116,7 +116,7 @@ static bool write_collective(const struct writer *writer, const struct lk_trace_
                                                      record->serial, group, root, sent, received, 0);
 }
 
-static bool write_counter(const struct writer *writer, const struct lk_trace_event *event)
+static bool write_counter(const struct otf_writer *writer, const struct lk_trace_event *event)
 {
     uint32_t index = (uint32_t)event->record->counter.index;
     union lk_cell value = {.f = event->record->counter.value};
@@ -125,14 +125,14 @@ static bool write_counter(const struct writer *writer, const struct lk_trace_eve
     return OTF_WStream_writeCounter(writer->stream, event->time, writer->process, lk_otf_id(index), value.u);
 }
 
-static bool write_frame(const struct writer *writer, const struct lk_trace_event *event)
+static bool write_frame(const struct otf_writer *writer, const struct lk_trace_event *event)
 {
     char text[64];
     snprintf(text, sizeof text, "end of frame %" PRIu64, event->record->frame);
     return OTF_WStream_writeEventComment(writer->stream, event->time, writer->process, text);
 }
 
-static bool write_snapshot(const struct writer *writer, uint64_t time, const struct lk_snapshot *snapshot)
+static bool write_snapshot(const struct otf_writer *writer, uint64_t time, const struct lk_snapshot *snapshot)
 {
     const struct lk_timeline *timeline = writer->timeline;
     bool ok = OTF_WStream_writeSnapshotComment(writer->stream, time, writer->process,
@@ -157,7 +157,7 @@ static bool write_snapshot(const struct writer *writer, uint64_t time, const str
     return ok;
 }
 
-static inline bool write_event(const struct writer *writer, const struct lk_trace_event *event)
+static inline bool write_event(const struct otf_writer *writer, const struct lk_trace_event *event)
 {
     const struct lk_trace_record *record = event->record;
     switch (event->kind) {
@@ -185,14 +185,14 @@ static inline bool write_event(const struct writer *writer, const struct lk_trac
 
 static enum lekha_status visit(void *context, const struct lk_trace_event *event)
 {
-    struct writer *writer = context;
+    struct otf_writer *writer = context;
     if (!lk_otf_summary_add(&writer->summary, writer->timeline, event))
         return lk_no_memory(writer->output.error);
     return check(writer, write_event(writer, event));
 }
 
 /* Stream 0 holds the definitions. */
-static enum lekha_status fill_stream(struct writer *writer)
+static enum lekha_status fill_stream(struct otf_writer *writer)
 {
     if (!writer->process)
         return check(writer, lk_otf_define(writer->timeline, writer->stream));
@@ -205,7 +205,7 @@ static enum lekha_status fill_stream(struct writer *writer)
 static enum lekha_status write_stream(void *shared, int worker, size_t thread, struct lk_error *error)
 {
     (void)worker;
-    struct writer writer = *(const struct writer *)shared;
+    struct otf_writer writer = *(const struct otf_writer *)shared;
     writer.output.error = error;
     writer.process = lk_otf_id(thread);
     errno = 0;
@@ -224,7 +224,7 @@ static enum lekha_status write_stream(void *shared, int worker, size_t thread, s
     return status;
 }
 
-static enum lekha_status write_anchor(const struct writer *writer)
+static enum lekha_status write_anchor(const struct otf_writer *writer)
 {
     errno = 0;
     OTF_FileManager *files = OTF_FileManager_open(OPEN_FILES);
@@ -242,7 +242,7 @@ static enum lekha_status write_anchor(const struct writer *writer)
 
 enum lekha_status lk_write_otf(struct lk_timeline *timeline, const struct lk_file_set *output)
 {
-    struct writer writer = {.timeline = timeline, .output = *output};
+    struct otf_writer writer = {.timeline = timeline, .output = *output};
     snprintf(writer.stub, sizeof writer.stub, "%s/" LK_STAGING_STEM, output->staging_dir);
     enum lekha_status status = write_stream(&writer, 0, LK_NO_INDEX, output->error);
     status = status ?: lk_run_tasks(LK_THREAD_COUNT(timeline), write_stream, &writer, output->error);

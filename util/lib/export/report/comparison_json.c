@@ -6,7 +6,7 @@ enum { FORMAT_VERSION = 1 };
 
 static const char *const sides[LK_VERSIONS] = {"a", "b"};
 
-static void put_sides(struct lk_json *json, const struct lk_change *change, bool is_item)
+static void put_sides(struct lk_json *json, const struct lk_difference *change, bool is_item)
 {
     for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
         if (!change->names[version]) {
@@ -26,11 +26,11 @@ static void put_sides(struct lk_json *json, const struct lk_change *change, bool
 static void put_items(struct lk_json *json, const struct lk_comparison *comparison, size_t top)
 {
     static const char *const kinds[LK_ITEM_KINDS] = {"file", "site", "region"};
-    size_t all = LK_ITEM_COUNT(comparison->items, struct lk_change);
+    size_t all = LK_ITEM_COUNT(comparison->items, struct lk_difference);
     lk_json_i64(json, "change_count", (int64_t)all);
     lk_json_array(json, "changes");
     for (size_t i = 0; i < MIN(all, top); i++) {
-        const struct lk_change *change = &LK_ITEMS(comparison->items, struct lk_change)[i];
+        const struct lk_difference *change = &LK_ITEMS(comparison->items, struct lk_difference)[i];
         lk_json_object(json, NULL);
         lk_json_string(json, "kind", kinds[change->kind]);
         lk_json_string(json, "component", change->component);
@@ -75,7 +75,7 @@ enum lekha_status lk_write_comparison_json(const struct lk_comparison *compariso
     put_sides(&json, &comparison->total, false);
     lk_json_end_object(&json);
     lk_json_array(&json, "components");
-    LK_EACH(const struct lk_change, change, comparison->components) {
+    LK_EACH(const struct lk_difference, change, comparison->components) {
         lk_json_object(&json, NULL);
         put_sides(&json, change, false);
         lk_json_end_object(&json);

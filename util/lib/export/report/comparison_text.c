@@ -23,7 +23,7 @@ static struct lk_quantity with_sign(double growth, struct lk_quantity size)
 }
 
 /* Empty if nothing changed, and "?" if only one side records it. */
-static struct lk_quantity difference(const struct lk_change *change, enum lk_metric metric)
+static struct lk_quantity difference(const struct lk_difference *change, enum lk_metric metric)
 {
     double growth = lk_growth(change, metric), before = change->values[LK_BEFORE][metric],
            after = change->values[LK_AFTER][metric];
@@ -32,18 +32,18 @@ static struct lk_quantity difference(const struct lk_change *change, enum lk_met
     return with_sign(growth, lk_as_metric(metric, fabs(growth)));
 }
 
-static struct lk_quantity proportion(const struct lk_change *change, enum lk_metric metric)
+static struct lk_quantity proportion(const struct lk_difference *change, enum lk_metric metric)
 {
     double growth = lk_growth(change, metric), before = change->values[LK_BEFORE][metric];
     return with_sign(before > 0 && fabs(growth) >= 0.005 * before ? growth : 0, lk_as_share(fabs(growth), before));
 }
 
-static const char *presence(const struct lk_change *change)
+static const char *presence(const struct lk_difference *change)
 {
     return !change->names[LK_BEFORE] ? "only in B" : !change->names[LK_AFTER] ? "only in A" : "";
 }
 
-static void show_total(struct lk_terminal *terminal, const struct lk_change *total)
+static void show_total(struct lk_terminal *terminal, const struct lk_difference *total)
 {
     lk_terminal_heading(terminal, "Totals (times are those of the slowest rank)");
     LK_ROW(terminal, "", "A", "B", "change", "");
@@ -58,7 +58,7 @@ static void show_components(struct lk_terminal *terminal, const struct lk_compar
 {
     lk_terminal_heading(terminal, "Changes by component");
     LK_ROW(terminal, "run time", "I/O time", "MPI time", "read", "written", "calls", "metadata", "component", "");
-    LK_EACH(const struct lk_change, change, comparison->components) {
+    LK_EACH(const struct lk_difference, change, comparison->components) {
         struct lk_quantity cells[LK_METRICS];
         for (enum lk_metric metric = 0; metric < LK_METRICS; metric++)
             cells[metric] = difference(change, metric);
@@ -68,7 +68,7 @@ static void show_components(struct lk_terminal *terminal, const struct lk_compar
     lk_terminal_table(terminal, "rrrrrrrll");
 }
 
-static void add_item(struct lk_terminal *terminal, const struct lk_change *change)
+static void add_item(struct lk_terminal *terminal, const struct lk_difference *change)
 {
     const char *before = change->names[LK_BEFORE], *after = change->names[LK_AFTER], *remark = presence(change);
     bool has_moved = change->kind == LK_FILES && before && after && strcmp(before, after) != 0;
@@ -87,7 +87,7 @@ static void add_item(struct lk_terminal *terminal, const struct lk_change *chang
 static void show_items(struct lk_terminal *terminal, const struct lk_comparison *comparison, size_t top,
                        bool has_components)
 {
-    size_t all = LK_ITEM_COUNT(comparison->items, struct lk_change), count = MIN(all, top);
+    size_t all = LK_ITEM_COUNT(comparison->items, struct lk_difference), count = MIN(all, top);
     if (!all)
         lk_terminal_heading(terminal, "No file, call site or region changed.");
     if (!count)
@@ -95,7 +95,7 @@ static void show_items(struct lk_terminal *terminal, const struct lk_comparison 
     lk_terminal_heading(terminal, "Changes, largest first (%zu of %s)", count, lk_as_count((double)all).text);
     LK_ROW(terminal, "time", "", "read", "written", "calls", "metadata", "component", "", "");
     for (size_t i = 0; i < count; i++)
-        add_item(terminal, &LK_ITEMS(comparison->items, struct lk_change)[i]);
+        add_item(terminal, &LK_ITEMS(comparison->items, struct lk_difference)[i]);
     lk_terminal_table(terminal, has_components ? "rrrrrrlll" : "rrrrrr-ll");
 }
 
@@ -146,7 +146,7 @@ enum lekha_status lk_write_comparison_text(const struct lk_comparison *compariso
                          summary->job_count, LK_PLURAL(summary->job_count),
                          lk_as_count((double)summary->total.ranks).text, LK_PLURAL(summary->total.ranks));
     }
-    bool has_components = LK_ITEM_COUNT(comparison->components, struct lk_change) > 1;
+    bool has_components = LK_ITEM_COUNT(comparison->components, struct lk_difference) > 1;
     show_total(&terminal, &comparison->total);
     if (has_components)
         show_components(&terminal, comparison);

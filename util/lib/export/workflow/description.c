@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-struct source {
+struct description_file {
     FILE *file;
     bool has_begun;
 };
@@ -50,7 +50,7 @@ static enum lekha_status check_shapes(json_t *root, struct lk_error *error)
 /* Passes over the byte order mark that some editors add. */
 static size_t read_more(void *room, size_t size, void *context)
 {
-    struct source *source = context;
+    struct description_file *source = context;
     size_t got = fread(room, 1, size, source->file);
     if (!source->has_begun && got >= 3 && memcmp(room, "\xef\xbb\xbf", 3) == 0)
         memset(room, ' ', 3);
@@ -60,7 +60,7 @@ static size_t read_more(void *room, size_t size, void *context)
 
 static enum lekha_status load(const char *path, json_t **root, struct lk_error *error)
 {
-    struct source source = {fopen(path, "re"), false};
+    struct description_file source = {fopen(path, "re"), false};
     json_error_t fault;
     *root = source.file ? json_load_callback(read_more, &source, JSON_REJECT_DUPLICATES, &fault) : NULL;
     enum lekha_status status = LEKHA_OK;

@@ -62,7 +62,7 @@ static void set_times(struct lk_document *document, json_t *object, const struct
 
 static void set_metrics(struct lk_document *document, json_t *entry, const struct lk_component_summary *component)
 {
-    const struct lk_activity *activity = &component->activity;
+    const struct lk_activity_totals *activity = &component->activity;
     double processes = (double)component->seen_ranks;
     const struct {
         const char *key;
