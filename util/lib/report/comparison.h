@@ -25,8 +25,6 @@ static inline bool lk_metric_is_time(enum lk_metric metric)
     return metric <= LK_METRIC_MPI_TIME;
 }
 
-#define lk_change lk_difference
-
 /* The total, a component or an item, on both sides. */
 struct lk_difference {
     enum lk_item_kind kind;         /* Of an item. */

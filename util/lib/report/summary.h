@@ -41,8 +41,6 @@ struct lk_activity_totals {
     double bytes_read, bytes_written;
 };
 
-#define lk_activity lk_activity_totals
-
 struct lk_period {
     int64_t start, end; /* Since 1970. */
     int64_t elapsed;
