@@ -78,7 +78,7 @@ struct lk_spooled_process *lk_spool_add_process(struct lk_spool *spool, int64_t 
 }
 
 /* Images are taken in the order of their starts, so that an ancestor or predecessor is always known already. */
-struct grouping {
+struct image_grouping {
     struct lk_spool *spool;
     struct lk_map by_number; /* The index of each image. */
     struct lk_map by_pid;    /* The latest process with each pid. */
@@ -90,7 +90,7 @@ struct chain {
     uint32_t namesake; /* The process that had the same pid before, in any namespace; or LK_NO_INDEX. */
 };
 
-static const struct lk_image *image_numbered(const struct grouping *grouping, uint64_t number)
+static const struct lk_image *image_numbered(const struct image_grouping *grouping, uint64_t number)
 {
     const uint32_t *index = number ? LK_MAP_FIND(grouping->by_number, uint32_t, number) : NULL;
     return index ? lk_image_at(grouping->spool, *index) : NULL;
@@ -105,7 +105,7 @@ static bool may_be_equal(uint64_t a, uint64_t b)
  * The process whose exec led to an image. Its pid, namespace and birth identify it. Where /proc was missing on one side
  * of the exec, it is the latest with that pid that was executing.
  */
-static uint32_t find_predecessor(const struct grouping *grouping, const struct lk_spool_image *image)
+static uint32_t find_predecessor(const struct image_grouping *grouping, const struct lk_spool_image *image)
 {
     const struct chain *chains = LK_ITEMS(grouping->chains, struct chain);
     const uint32_t *latest = LK_MAP_FIND(grouping->by_pid, uint32_t, (uint64_t)image->pid);
@@ -126,7 +126,7 @@ static uint32_t find_predecessor(const struct grouping *grouping, const struct l
     return likely;
 }
 
-static uint32_t begin_process(struct grouping *grouping, const struct lk_spool_image *head)
+static uint32_t begin_process(struct image_grouping *grouping, const struct lk_spool_image *head)
 {
     uint32_t index = (uint32_t)LK_ITEM_COUNT(grouping->spool->processes, struct lk_spooled_process);
     uint32_t *latest = lk_map_entry(&grouping->by_pid, (uint64_t)head->pid, &(uint32_t){LK_NO_INDEX}, sizeof *latest);
@@ -139,7 +139,7 @@ static uint32_t begin_process(struct grouping *grouping, const struct lk_spool_i
     return *latest = index;
 }
 
-static bool assign_process(struct grouping *grouping, uint32_t index)
+static bool assign_process(struct image_grouping *grouping, uint32_t index)
 {
     struct lk_image *image = lk_image_at(grouping->spool, index);
     const struct lk_image *texts = image_numbered(grouping, image->head.texts_from);
@@ -164,7 +164,7 @@ static int by_process_and_start(const void *left, const void *right)
 
 static bool assign_processes(struct lk_spool *spool)
 {
-    struct grouping grouping = {.spool = spool};
+    struct image_grouping grouping = {.spool = spool};
     bool has_memory = true;
     LK_SORT(spool->images, struct lk_image, by_process_and_start);
     for (uint32_t i = 0; has_memory && i < LK_ITEM_COUNT(spool->images, struct lk_image); i++)

@@ -205,19 +205,10 @@ static bool add_run_notices(const struct lk_spool_header *header, struct lk_cata
     return added && (LK_CATALOG_COUNT(catalog, notices) == before || mark_incomplete(catalog, marked, 0, "POSIX"));
 }
 
-static size_t gravity_rank(const char *kind)
-{
-    static const char *const gravest_first[] = {"lost", "unprofiled", "dropped", "folded", "disabled", "unseen"};
-    size_t rank = 0;
-    while (rank < LK_COUNT_OF(gravest_first) && strcmp(kind, gravest_first[rank]) != 0)
-        rank++;
-    return rank;
-}
-
 static int gravest_first(const void *left, const void *right)
 {
     const struct lk_notices_row *a = left, *b = right;
-    return LK_COMPARE(gravity_rank(a->kind), gravity_rank(b->kind))
+    return LK_COMPARE(lk_loss_rank(a->kind), lk_loss_rank(b->kind))
                ?: LK_COMPARE(a->job, b->job) ?: LK_COMPARE(a->process, b->process) ?: strcmp(a->text, b->text);
 }
 
