@@ -122,11 +122,12 @@ void lk_before_clone(uint64_t flags)
 
 void lk_after_fork_in_child(void)
 {
-    /* A signal handler has forked, and the child may return into bookkeeping that is its parent's. */
-    if (lk_process.has_joined && lk_thread.epoch != LK_EPOCH_NEW && lk_thread_is_recording_a_call())
-        lk_spool_detach();
+    struct lk_recorder *inherited =
+        lk_process.has_joined && lk_thread.epoch != LK_EPOCH_NEW ? lk_thread.recorder : NULL;
     /* For kernels that do not know MADV_WIPEONFORK. */
     *lk_process.unforked = (struct lk_unforked){0};
+    if (inherited)
+        lk_recorders_after_fork(inherited);
 }
 
 void lk_watch_forks(void)

@@ -60,6 +60,13 @@ static bool grow_table(struct lk_counter_store *store)
     return true;
 }
 
+/* The child of a fork may have begun its own image since, in which its parent's serials mean other names. */
+static void publish(const struct lk_counter_store *store, struct lk_spool_record *record)
+{
+    if (!LK_LOAD_RELAXED(store->is_detached))
+        lk_object_publish(&record->object, LK_OBJECT_RECORD);
+}
+
 static struct lk_spool_record *record_of(struct lk_counter_store *store, uint32_t name, unsigned layer)
 {
     if (store->record_count >= store->slot_count / 4 * 3 && !grow_table(store) &&
@@ -70,7 +77,7 @@ static struct lk_spool_record *record_of(struct lk_counter_store *store, uint32_
     if (record && !slot->name) {
         record->name = name;
         record->layer = (uint16_t)layer;
-        lk_object_publish(&record->object, LK_OBJECT_RECORD);
+        publish(store, record);
         *slot = (struct lk_record_slot){name, record};
         store->record_count++;
     }
@@ -133,7 +140,7 @@ struct lk_counters *lk_counters_folded(struct lk_counter_store *store, unsigned 
     row->record->name = LK_FOLDED_SERIAL;
     row->record->layer = (uint16_t)layer;
     row->record->counters = (uintptr_t)row->object;
-    lk_object_publish(&row->record->object, LK_OBJECT_RECORD);
+    publish(store, row->record);
     return (struct lk_counters *)row->object->words;
 }
 

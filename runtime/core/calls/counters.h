@@ -33,7 +33,8 @@ struct lk_counter_store {
         struct lk_spool_record *record;
     } * slots;
     size_t slot_count, record_count;
-    size_t unpacked; /* Rows since the last prefetch. */
+    size_t unpacked;  /* Rows since the last prefetch. */
+    bool is_detached; /* See lk_recorder_detach. */
 
     struct lk_working_row *newest[LK_MAX_LAYERS];
     uint32_t working_counts[LK_MAX_LAYERS];

@@ -9,7 +9,7 @@ enum { FIRST_BLOCK = 2 << 10, SECOND_BLOCK = 64 << 10, LARGEST_BLOCK = 1 << 20, 
 
 bool lk_events_renew(struct lk_event_stream *stream, enum lk_table_id table, int fields)
 {
-    if (stream->retry_in && stream->retry_in--)
+    if (stream->retry_in && --stream->retry_in)
         return false;
     struct lk_spool_events *full = stream->block, *block = NULL;
     if (full) {
@@ -20,7 +20,8 @@ bool lk_events_renew(struct lk_event_stream *stream, enum lk_table_id table, int
     } else if (lk_spool_pressure() == LK_ROOM_FOR_FILES) {
         block = lk_spool_alloc(FIRST_BLOCK);
     }
-    if (!block) {
+    /* Asked only now: a block from before the fork is a private copy, and one from after it must not be published. */
+    if (!block || LK_LOAD_RELAXED(stream->is_detached)) {
         stream->retry_in = DROPS_BEFORE_RETRY;
         return false;
     }
@@ -30,7 +31,9 @@ bool lk_events_renew(struct lk_event_stream *stream, enum lk_table_id table, int
     block->fields = (uint32_t)fields;
     lk_object_publish(&block->object, LK_OBJECT_EVENTS);
     size_t largest_event = LK_MAX_EVENT_SIZE(fields);
-    *stream = (struct lk_event_stream){block, LK_LOAD_RELAXED(block->object.size) - sizeof *block - largest_event,
-                                       .is_alone = full};
+    stream->block = block;
+    stream->limit = LK_LOAD_RELAXED(block->object.size) - sizeof *block - largest_event;
+    stream->previous = (struct lk_previous_event){0};
+    stream->is_alone = full;
     return true;
 }

@@ -61,6 +61,10 @@ bool lk_journal_create(struct lk_recorder *recorder)
 
 void lk_journal_make_room(struct lk_recorder *recorder)
 {
+    if (!recorder->end_of_journal) {
+        lk_recorder_detach(recorder);
+        recorder->end_of_journal = recorder->journal + FIRST_ENTRIES;
+    }
     lk_journal_fold(recorder);
     recorder->folded_at = lk_now();
     if (recorder->grouping || ++recorder->folds != FOLDS_BEFORE_GROWING || lk_spool_pressure() > LK_ROOM_FOR_FILES)

@@ -105,12 +105,24 @@ static struct lk_recorder *find_idle(void)
     return recorder;
 }
 
-bool lk_thread_is_recording_a_call(void)
+void lk_recorder_detach(struct lk_recorder *recorder)
 {
-    const struct lk_recorder *recorder = lk_thread.recorder;
-    while (!recorder->is_busy && recorder->next_of_thread != lk_thread.recorder)
-        recorder = recorder->next_of_thread;
-    return recorder->is_busy;
+    recorder->counters.is_detached = true;
+    for (int kind = 0; kind < LK_EVENT_KINDS; kind++)
+        recorder->events[kind].is_detached = true;
+    lk_spool_detach();
+}
+
+/* An idle one may be within lk_enter. Its journal is made to look full, so that it is detached only if it is used. */
+void lk_recorders_after_fork(struct lk_recorder *ring)
+{
+    struct lk_recorder *recorder = ring;
+    do
+        if (recorder->is_busy)
+            lk_recorder_detach(recorder);
+        else
+            recorder->end_of_journal = NULL;
+    while ((recorder = recorder->next_of_thread) != ring);
 }
 
 struct lk_recorder *lk_enter_slowly(void)

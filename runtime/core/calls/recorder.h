@@ -31,6 +31,7 @@ struct lk_event_stream {
     uint64_t limit; /* An event fits as long as block->used is below this. */
     struct lk_previous_event previous;
     bool is_alone;     /* Whether the block has an extent to itself. */
+    bool is_detached;  /* See lk_recorder_detach. */
     uint32_t retry_in; /* Events to drop before asking for room again. */
 };
 
@@ -91,8 +92,15 @@ LK_INLINE struct lk_change lk_change_begin(struct lk_recorder *recorder)
     return (struct lk_change){recorder->saved, 0};
 }
 
-/* Whether any recorder of this thread is between lk_enter and lk_leave, as a signal handler may find it. */
-bool lk_thread_is_recording_a_call(void);
+/*
+ * If a signal handler has forked, the child may return into bookkeeping on a recorder of its parent's. Call this in
+ * every child, with one of the forking thread's recorders, so that such work reaches neither process's part of the
+ * spool.
+ */
+void lk_recorders_after_fork(struct lk_recorder *ring);
+
+/* Does that for one recorder that is in use. */
+void lk_recorder_detach(struct lk_recorder *recorder);
 
 /* Counts a call for which there was no memory or no room. */
 void lk_lose_call(void);

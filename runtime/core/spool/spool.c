@@ -33,6 +33,7 @@ static struct {
     size_t mapped;
     uint64_t refused_at; /* When the spool last had no room at all, or 0. */
     enum lk_pressure pressure;
+    bool is_detached; /* The mappings are private copies of a parent's, in whose name no extent may be taken. */
 } spool;
 
 uint64_t lk_spool_reset(void)
@@ -74,6 +75,8 @@ static struct mapping *find_mapping(const struct lk_spool_extent *extent)
 
 static struct lk_spool_extent *take_extent(struct lk_extent_request *request)
 {
+    if (spool.is_detached)
+        return NULL;
     struct mapping *mapping = find_mapping(NULL);
     if (!mapping && (mapping = lk_heap_alloc(sizeof *mapping))) {
         mapping->next = spool.mappings;
@@ -162,7 +165,10 @@ void lk_spool_release(void *object)
 void lk_spool_detach(void)
 {
     lk_lock();
-    for (struct mapping *old = lk_process.unforked->epoch ? spool.inherited : spool.mappings; old; old = old->next) {
+    bool has_image = lk_process.unforked->epoch;
+    struct mapping *first = has_image ? spool.inherited : spool.is_detached ? NULL : spool.mappings;
+    spool.is_detached = !has_image;
+    for (struct mapping *old = first; old; old = old->next) {
         void *copy = old->extent ? lk_sys_map(NULL, old->size, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) : NULL;
         if (copy)
             LK_SYS(mremap, memcpy(copy, old->extent, old->size), old->size, old->size, MREMAP_MAYMOVE | MREMAP_FIXED,
