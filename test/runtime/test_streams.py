@@ -29,6 +29,24 @@ def test_a_line_with_nul_bytes_counts_whole():
     assert streams("lines_with_nul").moved("in") == (18, 0)
 
 
+@pytest.mark.parametrize("last", [b"\0", b"\0\0\0", b"a\0b", b"ab\0", b"a\0\0\0\0\0\0\0b"])
+@pytest.mark.parametrize("before", [0, 2, 4094])
+def test_a_last_line_with_nul_bytes_and_no_newline_counts_whole(before, last):
+    """After 4094 bytes, the line lies across the end of libc's buffer."""
+    size = Path("in").write_bytes(b"x\n" * (before // 2) + last)
+    assert pick(streams("lines_with_nul").row("stdio", "in"), "bytes_read", "max_byte_read") == (size, size - 1)
+
+
+@pytest.mark.parametrize("call", ["setbuf", "setbuffer", "fcloseall"])
+def test_inlined_calls_count_before_a_call_that_empties_the_buffer(call):
+    row = streams("buffer_emptied", call).row("stdio", "out")
+    assert pick(row, "bytes_written", "max_byte_written") == (os.path.getsize("out"), 149)
+
+
+def test_reading_goes_on_after_input_that_was_purged():
+    assert streams("purged", trace=True).transfers("in") == [("r", 0, 10), ("r", 256, 10)]
+
+
 def test_calls_that_the_compiler_rewrites_count():
     log = streams("characters")
     assert (log.moved("in"), log.moved("out"), log.moved("direct")) == ((1000, 0), (0, 1000), (0, 5))

@@ -42,7 +42,7 @@ static void flush_and_block_signals(enum ending ending)
 {
     uint64_t all = UINT64_MAX;
     if (ending == BY_EXIT)
-        fcloseall();
+        LK_LIBC(fcloseall)();
     LK_SYS(rt_sigprocmask, SIG_BLOCK, &all, NULL, sizeof all);
 }
 

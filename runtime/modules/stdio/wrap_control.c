@@ -175,6 +175,32 @@ LK_WRAPPER(int, fflush_unlocked, (FILE * fp))
 LK_ON_STREAM(int, setvbuf, (FILE * fp, char *buffer, int mode, size_t size), (fp, buffer, mode, size), fp, LK_LOCKING,
              LK_META, LK_ANY_SIZE, lk_stream_end(&call))
 
+/* These move a stream's pointers too. They count as nothing, but what inlined code has moved before must be. */
+#define LK_EMPTY_BUFFER(name, params, args, locking, marks_after)                     \
+    LK_WRAPPER(void, name, params)                                                    \
+    {                                                                                 \
+        struct lk_stream_call call;                                                   \
+        bool is_followed = lk_stream_begin(&call, fp, locking, LK_META, LK_ANY_SIZE); \
+        LK_REAL(name) args;                                                           \
+        if (is_followed) {                                                            \
+            LK_STORE_RELAXED(call.stream->marks, marks_after);                        \
+            lk_stream_end(&call);                                                     \
+        }                                                                             \
+    }
+
+LK_EMPTY_BUFFER(setbuf, (FILE * fp, char *buffer), (fp, buffer), LK_LOCKING, LK_MARKS_VALID)
+LK_EMPTY_BUFFER(setbuffer, (FILE * fp, char *buffer, size_t size), (fp, buffer, size), LK_LOCKING, LK_MARKS_VALID)
+LK_EMPTY_BUFFER(__fpurge, (FILE * fp), (fp), LK_UNLOCKED, LK_MARKS_NEW)
+
+/* glibc's only flushes the streams, and leaves them open. */
+LK_WRAPPER(int, fcloseall, (void))
+{
+    lk_streams_settle();
+    int result = LK_REAL(fcloseall)();
+    lk_streams_settle();
+    return result;
+}
+
 /*
  * The descriptor is known already, so this is no open. C++ streams call it before every transfer: it is not timed.
  * Most programs ask it of the standard streams as they end, which is no reason for a record.

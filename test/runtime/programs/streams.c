@@ -5,6 +5,7 @@
 #include <error.h>
 #include <locale.h>
 #include <pthread.h>
+#include <stdio_ext.h>
 #include <wchar.h>
 
 CASE(unlocked)
@@ -49,6 +50,28 @@ CASE(inlined)
         if (i % 7001 == 7000)
             CHECK(fflush(NULL) == 0);
     }
+}
+
+CASE(buffer_emptied)
+{
+    FILE *out = open_stream("out", "w");
+    for (int i = 0; i < 100; i++)
+        putc_unlocked('x', out);
+    if (strcmp(arguments[0], "setbuf") == 0)
+        setbuf(out, NULL);
+    else if (strcmp(arguments[0], "setbuffer") == 0)
+        setbuffer(out, block + 4096, 4096);
+    else
+        CHECK(fcloseall() == 0);
+    CHECK(fwrite(block, 1, 50, out) == 50);
+}
+
+CASE(purged)
+{
+    FILE *in = open_stream("in", "r");
+    CHECK(setvbuf(in, block + 4096, _IOFBF, 256) == 0 && fread(block, 1, 10, in) == 10);
+    __fpurge(in);
+    CHECK(fread(block, 1, 10, in) == 10 && ftell(in) == 266);
 }
 
 CASE(pushed_back)
