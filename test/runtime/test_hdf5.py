@@ -81,6 +81,19 @@ def test_summaries_count_the_bytes_of_a_dataset_once():
     assert 2 ** 20 < file["bytes_written"] == log.total("f.h5", "bytes_written") < 1.1 * 2 ** 20
 
 
+def test_datasets_have_a_trace_and_a_heatmap_that_the_report_does_not_add_to_the_files():
+    log = profile(serial_with("hdf5-serial"), "counters", trace=True)
+    moved = (2400, 4 * (600 + 3 * 60 + 61 + 2))
+    assert {event["layer"] for event in log.rows("trace", "f.h5:/d")} == {3}
+    assert [(side, length) for side, _, length in log.transfers("f.h5:/d")] == \
+        [("w", 2400), *[("w", 240)] * 3, ("r", 2400), ("w", 244), ("w", 8), ("w", 0)]
+    for rows in log.tables["h5d"], log.rows("heatmap", "heatmap:H5D"):
+        assert (sum(row["bytes_read"] for row in rows), sum(row["bytes_written"] for row in rows)) == moved
+    report = json.loads(run("lekha-report", "--json", "--top", "all", log.path).stdout)
+    assert [pick(file, "bytes_read", "bytes_written") for file in report["files"]] == [log.moved("f.h5")]
+    assert pick(report["total"], "bytes_read", "bytes_written") == log.moved("f.h5")
+
+
 def test_many_datasets_opened_by_reference_get_their_names(serial):
     run(serial, "make_references")
     assert datasets(profile(serial, "follow_references"), "bytes_read") == {
