@@ -76,3 +76,28 @@ def test_a_file_system_in_user_space_is_counted_under_the_paths_that_were_opened
 def test_children_that_share_memory_and_thread_local_data_neither_hang_nor_mix_their_files(flags):
     log = identity("clone_sharing_memory", flags)
     assert_written_as_on_disk(log, *(who + letter for who in "abc" for letter in "abcdefghijklmnopqrstuvwxyz"))
+
+
+def test_a_forked_child_keeps_the_descriptors_of_a_file_system_in_user_space():
+    log = identity("child_writes_to", "/burst/a", trace=True,
+                   env={"LD_PRELOAD": cases("user_space_fs", "-shared", "-fPIC", "-ldl")})
+    assert log.transfers("/burst/a") == [("w", 0, 100), ("w", 100, 500)] and log.moved("/burst/a") == (0, 600)
+
+
+@pytest.mark.parametrize("how", ["rename", "unlink"])
+def test_a_file_that_loses_its_name_before_the_first_read_is_counted_under_that_name(how):
+    Path("path").write_bytes(bytes(10))
+    assert pick(identity("loses_name_after_open", how).row("posix", "path"), "opens", "bytes_read") == (2, 10)
+
+
+def test_a_library_that_was_just_searched_may_replace_a_busy_descriptor():
+    assert_written_as_on_disk(identity("reopened_unseen_late", "looked_up_late"), "first", "second")
+
+
+def test_a_replacement_just_before_the_close_gets_its_notice():
+    assert any("closed and reused" in text for text in identity("reopened_unseen_late", "early").notices("unseen"))
+
+
+def test_a_read_that_outlasts_its_descriptor_leaves_the_next_file_of_that_number_alone():
+    log = identity("closed_under_a_blocked_read", trace=True)
+    assert log.transfers("second") == [("w", 0, 10)] and log.moved("fifo") == (100, 100)

@@ -9,14 +9,34 @@
 
 struct lk_descriptors lk_descriptors;
 
+/* The child of a fork cannot ask the kernel about these, so it keeps what its parent knew. */
+static void keep_only_foreign(void)
+{
+    for (int fd = 0; (unsigned)fd < lk_descriptors.leaves_used * LK_LEAF_SLOTS; fd++) {
+        struct lk_slot *slot = lk_slot_of(fd);
+        if (!slot)
+            continue;
+        bool is_foreign = slot->description && slot->description->certainty == LK_FOREIGN;
+        *slot = (struct lk_slot){.description = is_foreign ? slot->description : NULL};
+        if (is_foreign)
+            slot->description->counted_in = NULL;
+        lk_descriptors.open += is_foreign;
+    }
+}
+
 void lk_descriptors_reset(void)
 {
-    if (lk_descriptors.leaves_used) {
+    lk_descriptors.open = 0;
+    if (lk_descriptors.has_foreign) {
+        keep_only_foreign();
+    } else if (lk_descriptors.leaves_used) {
         memset(lk_descriptors.first_leaf, 0, sizeof lk_descriptors.first_leaf);
         memset(lk_descriptors.leaves, 0, lk_descriptors.leaves_used * sizeof(struct lk_slot *));
     }
-    lk_descriptors.leaves_used = 1;
-    lk_descriptors.open = 0;
+    if (!lk_descriptors.has_foreign)
+        lk_descriptors.leaves_used = 1;
+    if (lk_descriptors.rested)
+        memset(lk_descriptors.resting, 0, sizeof lk_descriptors.resting);
     lk_descriptors.children = 0;
     lk_descriptors.is_distrusted = lk_descriptors.has_been_replaced = false;
     lk_descriptors.free = NULL;
@@ -49,6 +69,18 @@ static struct lk_description *take_description(struct lk_slot *slot)
     return description;
 }
 
+/*
+ * Another thread may still be blocked in a call on a closed FIFO, and moves the description's offset when it returns.
+ * So such a description waits its turn in a ring. Returns the one that may be reused now, or NULL.
+ */
+static struct lk_description *to_reuse(struct lk_description *closed)
+{
+    if (LK_LIKELY(!LK_LOAD_RELAXED(LK_LOAD_RELAXED(closed->file)->may_block)))
+        return closed;
+    unsigned turn = __atomic_fetch_add(&lk_descriptors.rested, 1, __ATOMIC_RELAXED) % LK_RESTING_DESCRIPTIONS;
+    return __atomic_exchange_n(&lk_descriptors.resting[turn], closed, __ATOMIC_ACQ_REL);
+}
+
 static void install(int fd, struct lk_slot *slot, struct lk_description *description)
 {
     /* The kernel has ordered us after the number's last user. This load says so to the compiler too. */
@@ -59,7 +91,7 @@ static void install(int fd, struct lk_slot *slot, struct lk_description *descrip
     struct lk_description *old = __atomic_exchange_n(&slot->description, description, __ATOMIC_ACQ_REL);
     if (!old != !description)
         __atomic_fetch_add(&lk_descriptors.open, description ? 1 : UINT32_MAX, __ATOMIC_RELAXED);
-    if (!old || __atomic_sub_fetch(&old->references, 1, __ATOMIC_ACQ_REL) ||
+    if (!old || __atomic_sub_fetch(&old->references, 1, __ATOMIC_ACQ_REL) || !(old = to_reuse(old)) ||
         __sync_bool_compare_and_swap(&slot->spare, NULL, old))
         return;
     lk_lock();

@@ -48,10 +48,12 @@ struct lk_slot {
 enum {
     LK_LEAF_SLOTS = 128,
     LK_LEAVES = 32768,
+    LK_RESTING_DESCRIPTIONS = 64,
     /* In ticks: a pause in which two system calls fit; what one check uses of the budget; and the whole budget. */
     LK_PAUSE = 2000,
     LK_CHECK_COST = 10000000,
     LK_CHECK_BUDGET = 32 * LK_CHECK_COST,
+    LK_LONG_USE = 1000000, /* Ticks, beside which one check costs nothing. */
 };
 
 struct lk_descriptors {
@@ -60,9 +62,12 @@ struct lk_descriptors {
     uint32_t leaves_used, open;
     bool is_distrusted;
     bool has_been_replaced; /* Some descriptor has, unseen. Checks then have no budget to keep to. */
+    bool has_foreign;       /* Some description has been LK_FOREIGN. */
     struct lk_description *free;
     struct lk_slot first_leaf[LK_LEAF_SLOTS];
-    struct lk_slot *leaves[LK_LEAVES]; /* But for the first. */
+    uint32_t rested;
+    struct lk_description *resting[LK_RESTING_DESCRIPTIONS]; /* Closed, but not to be reused yet. */
+    struct lk_slot *leaves[LK_LEAVES];                       /* But for the first. */
 };
 
 #pragma GCC visibility push(hidden)
@@ -92,6 +97,22 @@ LK_INLINE bool lk_check_is_due(const struct lk_description *description, uint64_
 {
     bool has_paused = (int64_t)(now - LK_LOAD_RELAXED(description->last_used)) > LK_PAUSE;
     return LK_UNLIKELY(now >= lk_thread.next_check + (has_paused ? 0 : LK_CHECK_BUDGET));
+}
+
+/* Has the next look-up check a description that has been in use for long, so that a replacement gets its notice. */
+LK_INLINE void lk_check_before_close(struct lk_description *description)
+{
+    uint64_t last_used = LK_LOAD_RELAXED(description->last_used);
+    if (LK_LIKELY(last_used - description->opened < LK_LONG_USE) || !LK_LOAD_RELAXED(description->counted_in))
+        return;
+    lk_thread.next_check = lk_thread.next_check < last_used ? lk_thread.next_check : last_used;
+    LK_STORE_RELAXED(description->last_used, description->opened);
+}
+
+/* Gives this thread its whole budget of checks, as it is about to call code that may reach no wrapper. */
+LK_INLINE void lk_renew_checks(void)
+{
+    lk_thread.next_check = 0;
 }
 
 /*

@@ -149,6 +149,7 @@ void lk_file_take_status(struct lk_file *file, const struct stat *status)
     LK_STORE_RELAXED(file->name->alignment, (int32_t)alignment);
     LK_STORE_RELAXED(file->is_regular,
                      S_ISREG(status->st_mode) || S_ISBLK(status->st_mode) || LK_LOAD_RELAXED(file->is_folded));
+    LK_STORE_RELAXED(file->may_block, S_ISFIFO(status->st_mode) || S_ISCHR(status->st_mode));
     for (struct lk_file_layer *use = __atomic_load_n(&file->layers, __ATOMIC_ACQUIRE); use; use = use->next)
         LK_STORE_RELAXED(use->alignment, alignment);
 }
@@ -201,7 +202,11 @@ static struct lk_file *in_this_process(struct lk_file *file)
 {
     if (LK_LIKELY(file->epoch == (uint32_t)lk_process.unforked->epoch))
         return file;
-    return (file == &folded_file ? NULL : lk_file_labelled(file->name->text, file->modules)) ?: all_folded();
+    struct lk_file *own = file == &folded_file ? all_folded() : find(file->id);
+    /* The text lies in the parent's part of the spool, which goes to other processes once the parent has ended. */
+    if (!own && lk_name_id(file->name->text) == file->id)
+        own = add(file->name->text, file->id, file->modules);
+    return own ?: all_folded();
 }
 
 struct lk_file_layer *lk_file_layer(struct lk_file *file, const struct lk_layer *layer)

@@ -18,7 +18,7 @@ struct lk_file {
     struct lk_file_layer *layers;
     uint64_t fingerprint;                       /* Of its status when it was last seen unchanging; see path_cache.h. */
     struct lk_file *branches[LK_FILE_BRANCHES]; /* Files lie in a trie, by the bits of their ids. */
-    bool is_regular, exists, was_created, is_folded;
+    bool is_regular, may_block, exists, was_created, is_folded;
 };
 
 /* How a module describes its layer. */

@@ -76,6 +76,7 @@ struct lk_opened lk_descriptor_opened(struct lk_recorder *recorder, int fd, cons
     if (!content.file && !(content.file = lk_file_of_descriptor(recorder, fd, path))) {
         content.file = lk_file_as_spelt(recorder, path);
         content.certainty = LK_FOREIGN;
+        LK_STORE_RELAXED(lk_descriptors.has_foreign, true);
     }
     /* A library's own file needs its inode, or a later check would take it for a file of the program's. */
     if (!content.file->modules && !lk_thread.library_call && content.certainty == LK_NAMED)
@@ -126,11 +127,10 @@ static void tell_of_replacement(int fd, const struct lk_file *old)
     char text[400];
     if (!old->modules || __atomic_exchange_n(&lk_descriptors.has_been_replaced, true, __ATOMIC_RELAXED))
         return;
-    lk_thread.next_check = 0;
+    lk_renew_checks();
     snprintf(text, sizeof text,
              "descriptor %d of %.200s was closed and reused by code that reaches no wrapper; calls in the milliseconds "
-             "before "
-             "that was noticed may be credited to this file",
+             "before that was noticed may be credited to this file",
              fd, old->name->text);
     lk_spool_notice("unseen", text);
 }

@@ -74,6 +74,14 @@ static bool ends_with(const char *text, const char *ending, size_t ending_length
     return length >= ending_length && memcmp(text + length - ending_length, ending, ending_length) == 0;
 }
 
+/* A file that has lost one of its names may still have others. */
+static bool leads_to(const char *name, const struct stat *file)
+{
+    struct stat found;
+    return LK_SYS(newfstatat, AT_FDCWD, name, &found, AT_SYMLINK_NOFOLLOW) == 0 && found.st_ino == file->st_ino &&
+           found.st_dev == file->st_dev;
+}
+
 /* Where the kernel gives no name, as without /proc or past PATH_MAX: the path as it stands. */
 static void spell_out(const struct lk_path *path, char *name)
 {
@@ -118,7 +126,7 @@ struct lk_file *lk_file_of_descriptor(struct lk_recorder *recorder, int fd, cons
             spell_out(path, name);
         else if (length <= 0 || (!status.st_nlink && strncmp(name, "/memfd:", strlen("/memfd:")) == 0))
             return &lk_nameless_file;
-        else if (!status.st_nlink)
+        else if (!status.st_nlink || !leads_to(name, &status))
             name[length - (long)strlen(DELETED)] = '\0';
     }
     return path ? file_named(recorder) : lk_file_at(recorder, name);

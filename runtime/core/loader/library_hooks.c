@@ -4,6 +4,7 @@
  */
 #include "core/loader/library_hooks.h"
 
+#include "core/files/descriptors.h"
 #include "core/loader/binding.h"
 #include "core/loader/loaded_objects.h"
 #include "core/process.h"
@@ -179,6 +180,9 @@ void *lk_choose_dlsym(void *handle, const char *name, uintptr_t caller)
     if (!is_relocated())
         return find_nothing;
     bool has_handle = handle != RTLD_DEFAULT && handle != RTLD_NEXT;
+    /* The library may have been opened with RTLD_DEEPBIND. */
+    if (has_handle && lk_process.has_joined)
+        lk_renew_checks();
     if (has_handle && first_hooks()) {
         lk_last_searched_handle = handle;
         check_for_changes();

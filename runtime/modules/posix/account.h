@@ -74,6 +74,9 @@ LK_INLINE uint64_t lk_name_begin(void)
     return lk_is_recording() ? lk_now() : 0;
 }
 
+/* The same for a rename, after which the kernel could no longer say under which name a file was opened. */
+uint64_t lk_rename_begin(void);
+
 /* These take the result of the real call, and do nothing if it failed. */
 void lk_posix_opened(uint64_t start, int fd, int folder, const char *path, int flags, mode_t mode);
 void lk_posix_sought(struct lk_call *call, off64_t result);

@@ -102,8 +102,10 @@ void lk_posix_opened(uint64_t start, int fd, int folder, const char *text, int f
 
 bool lk_close_begin(struct lk_call *call, int fd)
 {
-    if (!lk_tracks_descriptors() || !lk_description_known(fd))
+    struct lk_description *known = lk_tracks_descriptors() ? lk_description_known(fd) : NULL;
+    if (!known)
         return false;
+    lk_check_before_close(known);
     bool is_followed = lk_call_begin(call, fd, LK_META);
     lk_descriptor_bind(fd, NULL);
     return is_followed;
@@ -234,6 +236,16 @@ void lk_posix_named(uint64_t start, int folder, const char *text, bool follows, 
     if (file->modules && removes)
         LK_STORE_RELAXED(file->exists, false);
     lk_leave(recorder);
+}
+
+uint64_t lk_rename_begin(void)
+{
+    struct lk_recorder *recorder = lk_is_attached() ? lk_enter() : NULL;
+    if (recorder) {
+        lk_confirm_open(recorder);
+        lk_leave(recorder);
+    }
+    return lk_name_begin();
 }
 
 void lk_posix_renamed(uint64_t start, int old_folder, const char *old_text, int new_folder, const char *new_text,

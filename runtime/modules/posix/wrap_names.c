@@ -5,14 +5,15 @@
 #include <fcntl.h>
 
 /* `after` counts the call, and can use `start` and `result`. */
-#define LK_BY_NAME(type, name, params, args, after) \
-    LK_WRAPPER(type, name, params)                  \
-    {                                               \
-        uint64_t start = lk_name_begin();           \
-        type result = LK_REAL(name) args;           \
-        after;                                      \
-        return result;                              \
+#define LK_BY_NAME_WITH(begin, type, name, params, args, after) \
+    LK_WRAPPER(type, name, params)                              \
+    {                                                           \
+        uint64_t start = begin();                               \
+        type result = LK_REAL(name) args;                       \
+        after;                                                  \
+        return result;                                          \
     }
+#define LK_BY_NAME(...) LK_BY_NAME_WITH(lk_name_begin, __VA_ARGS__)
 
 #define LK_STAT(name, params, args, folder, path, flags) \
     LK_BY_NAME(int, name, params, args, lk_posix_stated(start, folder, path, flags, status, result))
@@ -20,7 +21,7 @@
     LK_BY_NAME(int, name, params, args,       \
                lk_posix_named(start, folder, path, false, LK_TIMED(unlinks, f_unlink_time), !result))
 #define LK_RENAME(name, params, args, from, to) \
-    LK_BY_NAME(int, name, params, args, lk_posix_renamed(start, from, path, to, new_path, result))
+    LK_BY_NAME_WITH(lk_rename_begin, int, name, params, args, lk_posix_renamed(start, from, path, to, new_path, result))
 #define LK_MKDIR(type, name, params, args, folder, succeeded) \
     LK_BY_NAME(type, name, params, args,                      \
                lk_posix_named(start, folder, path, false, LK_TIMED(mkdirs, f_directory_time), succeeded))

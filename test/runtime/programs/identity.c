@@ -122,6 +122,77 @@ CASE(write_to)
     CHECK(close(fd) == 0);
 }
 
+CASE(child_writes_to)
+{
+    int fd = open(arguments[0], O_WRONLY | O_CREAT, 0644);
+    put(fd, 100);
+    pid_t child = fork();
+    if (!child) {
+        put(fd, 500);
+        _exit(0);
+    }
+    await_success(child);
+}
+
+/* The second open finds the path in the cache, and the name is gone before the descriptor is first used. */
+CASE(loses_name_after_open)
+{
+    CHECK(link("path", "other") == 0);
+    let_files_settle();
+    read_all_of("path", "close");
+    int fd = open("path", O_RDONLY);
+    CHECK((strcmp(arguments[0], "rename") == 0 ? rename("path", "moved") : unlink("path")) == 0);
+    get(fd, 10);
+}
+
+/* Calls with pauses between them use up the budget of checks before the descriptor is replaced. */
+CASE(reopened_unseen_late)
+{
+    typeof(&dup2) replace = UNSEEN(dup2);
+    int fd = create("first"), second = create("second");
+    for (int i = 0; i < 100; i++) {
+        usleep(10);
+        put(fd, 10);
+    }
+    CHECK((strcmp(arguments[0], "looked_up_late") == 0 ? UNSEEN(dup2) : replace)(second, fd) == fd);
+    put(fd, 500);
+    CHECK(close(fd) == 0);
+}
+
+static void *read_from_fifo(void *reader)
+{
+    __atomic_store_n((long *)reader, syscall(SYS_gettid), __ATOMIC_RELEASE);
+    get(shared_number, 100);
+    return NULL;
+}
+
+static void await_read_by(const long *reader)
+{
+    for (long call = -1; call != SYS_read; usleep(1000)) {
+        char path[64];
+        snprintf(path, sizeof path, "/proc/self/task/%ld/syscall", __atomic_load_n(reader, __ATOMIC_ACQUIRE));
+        FILE *state = fopen(path, "r");
+        if (state && fscanf(state, "%ld", &call) != 1)
+            call = -1;
+        CHECK(!state || fclose(state) == 0);
+    }
+}
+
+CASE(closed_under_a_blocked_read)
+{
+    pthread_t thread;
+    long reader = 0;
+    CHECK(mkfifo("fifo", 0600) == 0);
+    int writer = open("fifo", O_RDWR);
+    shared_number = open("fifo", O_RDONLY);
+    CHECK(pthread_create(&thread, NULL, read_from_fifo, &reader) == 0);
+    await_read_by(&reader);
+    CHECK(close(shared_number) == 0 && create("second") == shared_number);
+    put(writer, 100);
+    pthread_join(thread, NULL);
+    put(shared_number, 10);
+}
+
 static int write_own_files(void *who)
 {
     for (int i = 0; i < 1500; i++) {
