@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import tools
-from support.mpi import MPICH, calls, pairs
+from support.mpi import IS_OPEN_MPI_4, MPICH, calls, pairs
 from support.newer import SPAWNING_OPEN_MPI, each_spawning_mpi
 from support.profile import Profile, preload, spools
 
@@ -58,6 +58,8 @@ def test_spawned_ranks_are_a_job_of_their_own_in_the_same_log(mpi, way):
 
 @each_spawning_mpi
 def test_several_commands_get_their_arguments_and_folders_and_may_spawn_in_turn(mpi):
+    if mpi.name == "openmpi" and not IS_OPEN_MPI_4:
+        pytest.skip("the mpirun of Open MPI 5.0.7 crashes on this program without lekha too")
     log = start(mpi, "inside", 1, mpi.program(SPAWN), "multiple")
     assert sorted(log.done.stdout.splitlines()) == ["a=b [first][--][%41 b]", "bare [nested]", "spawn "]
     check_files(log, "parent", "work/first", "nested", "unnamed")

@@ -64,7 +64,12 @@ def test_recording_goes_on_under_a_filter_that_forbids_other_calls(launcher):
 
 @pytest.mark.parametrize("calls", OUR_CALLS)
 def test_any_call_of_ours_may_be_forbidden_also_in_children_and_what_is_missing_gets_a_notice(calls):
-    log = confined("forbids", calls, program("test/runtime/programs/relay.c"))
+    relay = program("test/runtime/programs/relay.c")
+    os.mkdir("alone")
+    if run(sandbox(), "forbids", calls, relay, cwd="alone", status=None).returncode:
+        assert calls in ("fstat", "rt_sigprocmask")
+        pytest.skip("a newer glibc makes this call itself, so the program dies without lekha too")
+    log = confined("forbids", calls, relay)
     written = [log.moved(name)[1] for name in ("new299", "child")]
     assert (written == [10, 10] and len(log.processes) == 3) or any(
         "seccomp" in row["text"] for row in log.tables["notices"])
