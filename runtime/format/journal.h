@@ -16,7 +16,8 @@ enum lk_entry_kind {
     LK_SET_CELLS,
     LK_SET_EMPTY_CELLS,
     LK_RAISE_CELLS,
-    /* Two of these in a row hold the words of an access's shape, which is counted in the tally of sizes. */
+    /* Two of these in a row hold the words of an access's shape, which is counted in the tally of sizes. They have one
+       key, so grouping keeps them together. */
     LK_SHAPE,
 };
 

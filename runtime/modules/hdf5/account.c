@@ -2,6 +2,7 @@
 
 #include "core/calls/journal.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 /* The words of a common access, and the column that counts its kind of selection, or 0. */
@@ -64,9 +65,10 @@ static void record(const struct lk_h5_dataset *dataset, struct lk_file_layer *la
     if (selection && selection->kind)
         lk_entry_fill_values(next++, first, LK_ADD_TO_CELLS, (unsigned)selection->kind, &one, 1);
     if (selection && selection->shape.bytes) {
-        const uint64_t *words = (const uint64_t *)&selection->shape;
-        lk_entry_fill_values(next++, first, LK_SHAPE, 0, words, LK_ENTRY_VALUES);
-        lk_entry_fill_values(next++, first, LK_SHAPE, 0, words + LK_ENTRY_VALUES, LK_SHAPE_WORDS - LK_ENTRY_VALUES);
+        uint64_t words[2 * LK_ENTRY_VALUES] = {0};
+        memcpy(words, &selection->shape, sizeof selection->shape);
+        for (size_t half = 0; half < 2; half++)
+            lk_entry_fill_values(next++, first, LK_SHAPE, 0, words + half * LK_ENTRY_VALUES, LK_ENTRY_VALUES);
     }
     lk_journal_commit(recorder, (size_t)(next - first), span->end);
     lk_leave(recorder);
