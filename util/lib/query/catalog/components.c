@@ -141,7 +141,9 @@ bool lk_name_tau_runs(struct lk_catalog *catalog, char *const *paths, size_t cou
         run->job->component = is_shared(&counts, run->name) ? run->input : run->name;
         lk_buffer_add(names, &run->job->component, sizeof(const char *));
     }
-    names->failed |= runs.failed | !release(&operands) | !release(&counts);
+    names->failed |= runs.failed;
+    names->failed |= !release(&operands);
+    names->failed |= !release(&counts);
     lk_buffer_free(&runs);
     return !names->failed;
 }
