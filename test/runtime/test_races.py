@@ -75,7 +75,7 @@ def test_threads_with_regions_counters_and_frames(runtime, trace):
 def test_threads_that_send_and_receive(runtime, trace):
     program = mpi.OPEN_MPI.program("test/runtime/programs/mpi/messages.c", *DETECTOR)
     done = mpi.OPEN_MPI.run(2, *settings(runtime, trace), program, "threads")
-    # MPI's own threads hand descriptors to each other, and `keep` then reuses the description.
+    # MPI's own threads hand descriptors to each other, and lk_descriptor_keep then reuses the description.
     assert [race for race in races(done) if "keep at descriptors.c" not in race] == []
     assert mpi.calls(Profile("run.lekha"))["MPI_Isend"] == (4000, 6000, 0, 0)
 

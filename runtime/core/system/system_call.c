@@ -1,5 +1,6 @@
 #include "core/system/system_call.h"
 
+#include "base/relaxed.h"
 #include "base/symbols.h"
 #include "base/system.h"
 #include "core/system/own_io.h"
@@ -9,7 +10,8 @@
 #include <sched.h>
 #include <unistd.h>
 
-long lk_system_call(long number, long a, long b, long c, long d, long e, long f)
+/* ThreadSanitizer does not know the helper threads, so it would take the reuse of one's stack for a race. */
+LK_CHECKS_FOR_RACES long lk_system_call(long number, long a, long b, long c, long d, long e, long f)
 {
     /* A call that may not return is not left counted, since the child of a vfork would leave it so for its parent. */
     bool may_return = number != SYS_execve && number != SYS_exit_group;
