@@ -17,6 +17,7 @@
 #include <lekha/schema/catalog.h>
 #include <lekha/schema/daos.h>
 #include <lekha/schema/dxt.h>
+#include <lekha/schema/elapsed.h>
 #include <lekha/schema/hdf5.h>
 #include <lekha/schema/legacy.h>
 #include <lekha/schema/lustre.h>
@@ -89,7 +90,11 @@
     T(74, frame_counters, LEKHA_FRAME_COUNTER_COLUMNS, 1, EVENTS,  "", "The totals of counters as each frame ended") \
     \
     T(80, tau_timers, LEKHA_TAU_TIMER_COLUMNS, 1, RECORDS, "", "Each timer line of a TAU profile") \
-    T(81, tau_events, LEKHA_TAU_EVENT_COLUMNS, 1, RECORDS, "", "Each user event of a TAU profile")
+    T(81, tau_events, LEKHA_TAU_EVENT_COLUMNS, 1, RECORDS, "", "Each user event of a TAU profile") \
+    \
+    T(96, elapsed,         LEKHA_ELAPSED_COLUMNS,        1, RECORDS, "", "Where each process's lifetime went") \
+    T(97, activity,        LEKHA_ACTIVITY_COLUMNS,       1, RECORDS, "", "Samples of what each process was doing") \
+    T(98, calls_in_flight, LEKHA_CALL_IN_FLIGHT_COLUMNS, 1, RECORDS, "", "The calls that had not returned at the end")
 /* clang-format on */
 
 #endif

@@ -100,7 +100,7 @@ static union lk_cell combine_cells(const struct lk_column_schema *column, union 
         return exceeds(column, cell, zero) && (!exceeds(column, total, zero) || exceeds(column, total, cell)) ? cell
                                                                                                               : total;
     case LK_SAME: return total.u ? total : cell;
-    case LK_OR: return (union lk_cell){.i = total.i || cell.i};
+    case LK_OR: return (union lk_cell){.i = total.i | cell.i};
     default: return total;
     }
 }
