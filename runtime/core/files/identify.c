@@ -41,7 +41,7 @@ void lk_confirm_open(struct lk_recorder *recorder)
     struct lk_unconfirmed_open open = recorder->unconfirmed;
     recorder->unconfirmed.entry = NULL;
     /* Another thread may have closed the descriptor meanwhile, and the child of a vfork has other descriptors. */
-    if (!open.entry || !lk_is_attached() || lk_description_known(open.fd) != open.description ||
+    if (!open.entry || !open.description || !lk_is_attached() || lk_description_known(open.fd) != open.description ||
         open.description->opened != open.entry->end)
         return;
     if (is_unconfirmed(open.description))

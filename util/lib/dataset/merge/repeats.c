@@ -4,12 +4,18 @@
 /* Two readings of a spool may place a start a little apart. No pid is reused this soon. */
 enum { PID_TOLERANCE_NS = 100000000 };
 
+/* No program starts this soon after the call that executes it. */
+enum { EXEC_TOLERANCE_NS = 100000 };
+
 /*
  * A process that lekha recorded is identified by its pid. Others are identified by their job and their records. A
  * second round goes by the job alone, if its start is exact enough to tell runs apart, and so finds copies that were
  * damaged or reduced over ranks.
+ *
+ * A row that lacks its process's last program has no pid namespace, since that program may have a row of its own in
+ * another piece. A third round drops such a row if it was read while the process ran, and another has the same start.
  */
-enum round { WITH_RECORDS, WITHOUT_RECORDS };
+enum round { WITH_RECORDS, WITHOUT_RECORDS, WITHOUT_NAMESPACE };
 
 enum quality { HAS_SHARED_ROWS, HAS_ENDED, ROWS, LAST_SEEN, IS_SPOOLED, PROCESSES_IN_PIECE, QUALITIES };
 
@@ -49,7 +55,7 @@ static struct run_copy member_copy(struct lk_piece *piece, struct lk_piece_membe
     uint64_t key = job_key(piece, has_pid || round == WITHOUT_RECORDS ? 0 : member->content.fingerprint);
     if (has_pid) {
         key = lk_key_pair(lk_key_text(key, row->host), (uint64_t)row->pid);
-        key = lk_key_pair(key, (uint64_t)row->pid_namespace);
+        key = lk_key_pair(key, (uint64_t)(round == WITHOUT_NAMESPACE ? row->parent_pid : row->pid_namespace));
     } else {
         key = lk_key_text(lk_key_text(key, row->host), row->command ?: piece->job.command);
         key = lk_key_pair(key, lk_piece_keeps_ranks(piece) ? (uint64_t)row->rank : 0);
@@ -59,7 +65,9 @@ static struct run_copy member_copy(struct lk_piece *piece, struct lk_piece_membe
     return (struct run_copy){
         .key = key,
         .start_ns = piece->start_ns + lk_nanoseconds(row->start),
-        .tolerance_ns = has_pid ? PID_TOLERANCE_NS : ticks + 2,
+        .tolerance_ns = !has_pid                     ? ticks + 2
+                        : round == WITHOUT_NAMESPACE ? EXEC_TOLERANCE_NS
+                                                     : PID_TOLERANCE_NS,
         .piece = piece,
         .member = member,
         .qualities =
@@ -77,7 +85,7 @@ static struct run_copy member_copy(struct lk_piece *piece, struct lk_piece_membe
 static void list_copies(const struct lk_merge *merge, enum round round, struct lk_buffer *copies)
 {
     LK_EACH(struct lk_piece, piece, merge->pieces.items) {
-        if (piece->is_dropped ||
+        if (piece->is_dropped || (round == WITHOUT_NAMESPACE && piece->kind != LK_PIECE_OF_RUN) ||
             (round == WITHOUT_RECORDS && (piece->kind == LK_PIECE_OF_RUN || piece->job.start_nsec <= 0)))
             continue;
         if (piece->kind == LK_PIECE_WHOLE || !piece->members) {
@@ -107,6 +115,11 @@ static bool is_better(const struct run_copy *a, const struct run_copy *b)
     return a->piece < b->piece;
 }
 
+static bool is_provisional(const struct lk_piece_member *member)
+{
+    return member && member->row.pid_namespace == 0 && member->row.ending == LEKHA_ENDING_RUNNING;
+}
+
 /* Two processes of the same input are never copies of each other, however alike they are. */
 static void keep_best(const struct run_copy *first, const struct run_copy *end, enum round round)
 {
@@ -116,7 +129,7 @@ static void keep_best(const struct run_copy *first, const struct run_copy *end, 
     const char *input = best->piece->path;
     for (const struct run_copy *copy = first; copy < end; copy++) {
         struct lk_piece *piece = copy->piece;
-        if (piece->path == input)
+        if (piece->path == input || (round == WITHOUT_NAMESPACE && !is_provisional(copy->member)))
             continue;
         if (round == WITHOUT_RECORDS && !piece->is_damaged && !best->qualities[HAS_SHARED_ROWS]) {
             piece->conflicts_with = input;
@@ -170,6 +183,7 @@ enum lekha_status lk_merge_drop_repeats(struct lekha_log *merged)
 {
     run_round(merged, WITH_RECORDS);
     run_round(merged, WITHOUT_RECORDS);
+    run_round(merged, WITHOUT_NAMESPACE);
     enum lekha_status status = lk_log_check_catalog(merged);
     LK_EACH(const struct lk_piece, piece, ((struct lk_merge *)merged->state)->pieces.items)
         status = status ?: report_repeats(merged, piece);
