@@ -1,6 +1,8 @@
 /* The report as JSON. What was not recorded is -1, as in every export. */
 #include "export/report/json.h"
 
+#include "export/report/findings_section.h"
+
 #include <math.h>
 #include <sys/param.h>
 
@@ -196,36 +198,6 @@ static void put_item(const struct lk_report_json *report, const struct lk_item *
     lk_json_end_object(json);
 }
 
-static void put_finding(const struct lk_report_json *report, const struct lk_finding *finding)
-{
-    struct lk_json *json = report->json;
-    lk_json_object(json, NULL);
-    lk_json_string(json, "kind", finding->kind);
-    lk_json_string(json, "title", finding->title);
-    lk_json_amount(json, "seconds", finding->seconds);
-    lk_json_amount(json, "share", finding->share);
-    put_component_name(report, "component", report->summary->jobs[finding->job].component);
-    lk_json_i64(json, "job", (int64_t)finding->job);
-    lk_json_i64(json, "jobs", (int64_t)finding->jobs);
-    put_text(report, "text", finding->text);
-    put_text(report, "remedy", finding->remedy);
-    lk_json_object(json, "numbers");
-    for (const struct lk_number *number = finding->numbers; number->name; number++)
-        lk_json_amount(json, number->name, number->value);
-    lk_json_end_object(json);
-    lk_json_i64(json, "culprit_count", (int64_t)finding->culprit_count);
-    lk_json_array(json, "culprits");
-    for (size_t i = 0; i < MIN(finding->culprit_count, LK_MAX_CULPRITS); i++) {
-        lk_json_object(json, NULL);
-        put_text(report, "name", finding->culprits[i].name);
-        put_text(report, "place", finding->culprits[i].place);
-        lk_json_amount(json, "seconds", finding->culprits[i].seconds);
-        lk_json_end_object(json);
-    }
-    lk_json_end_array(json);
-    lk_json_end_object(json);
-}
-
 void lk_json_caveats(struct lk_report_json *report)
 {
     begin_list(report, "caveats", LK_ABRIDGED_LIST_BYTES);
@@ -255,7 +227,7 @@ void lk_json_report(struct lk_report_json *report)
     }
     begin_list(report, "findings", LK_ABRIDGED_LIST_BYTES);
     for (size_t i = 0; list_goes_on(report, i, findings); i++)
-        put_finding(report, &LK_ITEMS(*report->findings, struct lk_finding)[i]);
+        lk_json_finding(report, &LK_ITEMS(*report->findings, struct lk_finding)[i]);
     lk_json_caveats(report);
     lk_json_object(json, "excluded");
     lk_json_amount(json, "calls", summary->excluded.calls);

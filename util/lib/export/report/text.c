@@ -1,6 +1,8 @@
 /* The report for the terminal, and its three-line form. */
 #include "export/report/text.h"
 
+#include "export/report/findings_section.h"
+
 #include <sys/param.h>
 
 enum { SENTENCE_SIZE = 256, MAX_COMMAND = 200, MIN_CALLS_FOR_SHARES = 100 };
@@ -194,48 +196,6 @@ static void show_items(struct lk_terminal *terminal, const struct lk_report *rep
     lk_terminal_table(terminal, columns);
 }
 
-static struct sentence stake(const struct lk_finding *finding)
-{
-    if (finding->share < 0)
-        return say("%s: %s at stake", finding->title, lk_as_seconds(finding->seconds).text);
-    return say("%s: %s at stake, %s of the run", finding->title, lk_as_seconds(finding->seconds).text,
-               lk_as_share(finding->share, 1).text);
-}
-
-static void show_finding(struct lk_terminal *terminal, const struct lk_summary *summary,
-                         const struct lk_finding *finding, size_t number)
-{
-    const struct lk_component_summary *component = &summary->components[summary->jobs[finding->job].component];
-    if (summary->job_count == 1)
-        lk_terminal_line(terminal, LK_ALERT, 2, "%zu. %s", number, stake(finding).text);
-    else if (component->jobs == 1)
-        lk_terminal_line(terminal, LK_ALERT, 2, "%zu. %s of %s", number, stake(finding).text, component->name);
-    else
-        lk_terminal_line(terminal, LK_ALERT, 2, "%zu. %s of %s (the worst of %zu of its %zu jobs)", number,
-                         stake(finding).text, component->name, finding->jobs, component->jobs);
-    lk_terminal_line(terminal, LK_PLAIN, 5, "%s", finding->text);
-    /* Those with under a tenth of the worst one's time are only counted. */
-    size_t listed = MIN(finding->culprit_count, LK_MAX_CULPRITS);
-    while (listed > 1 && finding->culprits[listed - 1].seconds < 0.1 * finding->culprits[0].seconds)
-        listed--;
-    for (size_t i = 0; i < listed; i++) {
-        const struct lk_culprit *culprit = &finding->culprits[i];
-        size_t more = i + 1 == listed ? finding->culprit_count - listed : 0;
-        lk_terminal_line(terminal, LK_PLAIN, 5, "%s%s%s (%s)%s", culprit->name, culprit->place ? " in " : "",
-                         culprit->place ?: "", lk_as_seconds(culprit->seconds).text,
-                         more ? say(" and %s more", lk_as_count((double)more).text).text : "");
-    }
-    lk_terminal_line(terminal, LK_GOOD, 5, "Remedy: %s", finding->remedy);
-}
-
-static void show_findings(struct lk_terminal *terminal, const struct lk_report *report)
-{
-    size_t count = LK_ITEM_COUNT(report->findings, struct lk_finding);
-    lk_terminal_heading(terminal, "%s", count ? "Findings" : "Findings: none");
-    for (size_t i = 0; i < count; i++)
-        show_finding(terminal, &report->summary, &LK_ITEMS(report->findings, struct lk_finding)[i], i + 1);
-}
-
 static bool is_loss(const struct lk_caveat *caveat)
 {
     return strcmp(caveat->kind, "damaged") == 0 || strcmp(caveat->kind, "lost") == 0;
@@ -292,7 +252,7 @@ enum lekha_status lk_write_report_text(const struct lk_report *report, struct lk
     show_interfaces(&terminal, summary);
     for (enum lk_item_kind kind = 0; kind < LK_ITEM_KINDS; kind++)
         show_items(&terminal, report, kind);
-    show_findings(&terminal, report);
+    lk_show_findings(&terminal, report);
     show_caveats(&terminal, summary);
     return lk_terminal_close(&terminal);
 }
@@ -302,15 +262,9 @@ enum lekha_status lk_write_report_brief(const struct lk_report *report, struct l
     const struct lk_summary *summary = &report->summary;
     struct lk_terminal terminal;
     lk_terminal_open(&terminal, output);
-    size_t count = LK_ITEM_COUNT(report->findings, struct lk_finding);
-    struct sentence verdict = say("No findings");
-    if (count)
-        verdict = say("%s%s", stake(LK_ITEMS(report->findings, struct lk_finding)).text,
-                      count > 1 ? say(", and %zu more finding%s", count - 1, LK_PLURAL(count - 1)).text : "");
     terminal.width = 0;
     lk_terminal_line(&terminal, LK_PLAIN, 0, "lekha: %s", headline(summary).text);
     lk_terminal_line(&terminal, LK_PLAIN, 0, "lekha: %s", volume(summary).text);
-    lk_terminal_line(&terminal, count ? LK_ALERT : LK_PLAIN, 0, "lekha: %s. See lekha-report %s", verdict.text,
-                     summary->log->path);
+    lk_show_verdict(&terminal, report);
     return lk_terminal_close(&terminal);
 }

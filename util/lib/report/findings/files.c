@@ -179,7 +179,7 @@ static struct lk_match check_metadata(const struct lk_rule_context *context, con
 static void describe_metadata(const struct lk_rule_context *context, const struct lk_match *total,
                               struct lk_finding *finding)
 {
-    double files = (double)finding->culprit_count;
+    double files = (double)finding->culprits.count;
     finding->text = lk_summary_text(context->summary, "%s opens and %s other metadata calls went to %s file%s.",
                                     lk_as_count(total->whole).text, lk_as_count(total->count - total->whole).text,
                                     lk_as_count(files).text, files == 1 ? "" : "s");

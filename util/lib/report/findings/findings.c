@@ -15,15 +15,15 @@ struct finding_search {
     double least_stake;
 };
 
-void lk_add_culprit(struct lk_finding *finding, struct lk_culprit culprit)
+void lk_add_culprit(struct lk_finding *finding, struct lk_evidence culprit)
 {
-    size_t place = MIN(finding->culprit_count, LK_MAX_CULPRITS);
-    finding->culprit_count++;
-    for (; place && finding->culprits[place - 1].seconds < culprit.seconds; place--)
-        if (place < LK_MAX_CULPRITS)
-            finding->culprits[place] = finding->culprits[place - 1];
-    if (place < LK_MAX_CULPRITS)
-        finding->culprits[place] = culprit;
+    size_t place = MIN(finding->culprits.count, LK_MAX_EVIDENCE);
+    finding->culprits.count++;
+    for (; place && finding->culprits.worst[place - 1].seconds < culprit.seconds; place--)
+        if (place < LK_MAX_EVIDENCE)
+            finding->culprits.worst[place] = finding->culprits.worst[place - 1];
+    if (place < LK_MAX_EVIDENCE)
+        finding->culprits.worst[place] = culprit;
 }
 
 void lk_add_number(struct lk_finding *finding, const char *name, double value)
@@ -60,11 +60,11 @@ static void apply_rule(const struct lk_rule_context *context, const struct lk_fi
         if (of_rank)
             of_worst = fmax(of_worst, *of_rank += seconds);
         of_all += part * lk_use_time(match.use);
-        sum.use = !sum.use || seconds > finding->culprits[0].seconds ? match.use : sum.use;
+        sum.use = !sum.use || seconds > finding->culprits.worst[0].seconds ? match.use : sum.use;
         sum.count += match.count;
         sum.whole += match.whole;
         sum.bytes += match.bytes;
-        lk_add_culprit(finding, (struct lk_culprit){name, NULL, seconds});
+        lk_add_culprit(finding, (struct lk_evidence){LK_EVIDENCE_FILE, context->files[i]->id, 0, name, NULL, seconds});
     }
     lk_records_check(&context->summary->records, !stakes.items.failed);
     lk_map_free(&stakes);
@@ -88,6 +88,8 @@ static void consider(struct finding_search *search, const struct lk_rule_context
         (search->least_stake > 0 && finding->seconds < LEAST_SECONDS))
         return;
     finding->job = (size_t)(summary - context->summary->jobs);
+    finding->saving = finding->seconds;
+    finding->cause = -1;
     finding->share = run_time > 0 ? fmin(finding->seconds / run_time, 1) : LK_UNKNOWN;
     struct lk_finding *kept =
         lk_map_entry(&search->findings, lk_key_pair(summary->component, lk_name_id(finding->kind)), NULL, sizeof *kept);

@@ -23,7 +23,8 @@ static const struct lk_file_use *add_files_of_rank(const struct lk_rule_context 
         if (!use || use->slowest.rank != rank || use->slowest.time < 0.01 * finding->seconds)
             continue;
         lk_add_culprit(finding,
-                       (struct lk_culprit){lk_summary_name(context->summary, file->id), NULL, use->slowest.time});
+                       (struct lk_evidence){LK_EVIDENCE_FILE, file->id, 0, lk_summary_name(context->summary, file->id),
+                                            NULL, use->slowest.time});
         worst = !worst || use->slowest.time > worst->slowest.time ? use : worst;
     }
     return worst;
@@ -98,8 +99,8 @@ void lk_check_mpi(const struct lk_rule_context *context, struct lk_finding *find
         const struct lk_item *site = context->sites[i];
         if (site->total_seconds > 0 && is_communication(site->name)) {
             mean += site->total_seconds / (double)job->ranks;
-            lk_add_culprit(finding,
-                           (struct lk_culprit){site->name, site->place, site->total_seconds / (double)job->ranks});
+            lk_add_culprit(finding, (struct lk_evidence){LK_EVIDENCE_MPI_CALL, site->id, site->site, site->name,
+                                                         site->place, site->total_seconds / (double)job->ranks});
         }
     }
     /* Some profilers also count the calls that MPI-IO makes, whose time is that of I/O. */

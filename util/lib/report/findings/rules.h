@@ -40,7 +40,7 @@ extern const struct lk_file_rule lk_file_rules[];
 void lk_check_balance(const struct lk_rule_context *context, struct lk_finding *finding);
 void lk_check_mpi(const struct lk_rule_context *context, struct lk_finding *finding);
 
-void lk_add_culprit(struct lk_finding *finding, struct lk_culprit culprit);
+void lk_add_culprit(struct lk_finding *finding, struct lk_evidence culprit);
 void lk_add_number(struct lk_finding *finding, const char *name, double value);
 
 /* The striping of the file's last used byte; NULL if it is not known. */

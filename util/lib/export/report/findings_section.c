@@ -1,0 +1,166 @@
+/* The findings as text and as JSON. */
+#include "export/report/findings_section.h"
+
+#include "export/report/text.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+enum { PHRASE_SIZE = 128, NUMBER_INDENT = 2, BODY_INDENT = 5, CONSEQUENCE_INDENT = 7 };
+
+#define MINOR_EVIDENCE 0.1 /* Evidence with less than this part of the worst one's time is only counted. */
+#define NEARLY_ALL 0.9     /* A saving of this part of the stake is not worth a figure of its own. */
+
+struct phrase {
+    char text[PHRASE_SIZE];
+};
+
+__attribute__((format(printf, 1, 2))) static struct phrase phrase(const char *format, ...)
+{
+    struct phrase made;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(made.text, sizeof made.text, format, arguments);
+    va_end(arguments);
+    return made;
+}
+
+static struct phrase stake(const struct lk_finding *finding)
+{
+    if (finding->share < 0)
+        return phrase("%s: %s at stake", finding->title, lk_as_seconds(finding->seconds).text);
+    return phrase("%s: %s at stake, %s of the run", finding->title, lk_as_seconds(finding->seconds).text,
+                  lk_as_share(finding->share, 1).text);
+}
+
+static void show_heading(struct lk_terminal *terminal, const struct lk_summary *summary,
+                         const struct lk_finding *finding, size_t number)
+{
+    const struct lk_component_summary *component = &summary->components[summary->jobs[finding->job].component];
+    bool has_several = summary->job_count > 1;
+    lk_terminal_line(
+        terminal, LK_ALERT, NUMBER_INDENT, "%zu. %s%s%s%s%s", number, stake(finding).text, has_several ? " of " : "",
+        has_several ? component->name : "",
+        component->jobs > 1 ? phrase(" (the worst of %zu of its %zu jobs)", finding->jobs, component->jobs).text : "",
+        finding->saving < NEARLY_ALL * finding->seconds
+            ? phrase("; the remedy may save %s", lk_as_seconds(finding->saving).text).text
+            : "");
+}
+
+static void show_evidence(struct lk_terminal *terminal, const struct lk_evidence_list *list, const char *label,
+                          size_t most)
+{
+    size_t listed = MIN(list->count, most);
+    while (listed > 1 && list->worst[listed - 1].seconds < MINOR_EVIDENCE * list->worst[0].seconds)
+        listed--;
+    for (size_t i = 0; i < listed; i++) {
+        const struct lk_evidence *evidence = &list->worst[i];
+        size_t more = i + 1 == listed ? list->count - listed : 0;
+        const char *place = evidence->type == LK_EVIDENCE_DATASET ? NULL : evidence->place;
+        lk_terminal_line(terminal, LK_PLAIN, BODY_INDENT, "%s%s%s%s (%s)%s", label, evidence->name, place ? " in " : "",
+                         place ?: "", lk_as_seconds(evidence->seconds).text,
+                         more ? phrase(" and %s more", lk_as_count((double)more).text).text : "");
+    }
+}
+
+static void show_root_cause(struct lk_terminal *terminal, const struct lk_summary *summary,
+                            const struct lk_finding *finding, size_t number)
+{
+    show_heading(terminal, summary, finding, number);
+    lk_terminal_line(terminal, LK_PLAIN, BODY_INDENT, "%s", finding->text);
+    show_evidence(terminal, &finding->culprits, "", LK_MAX_EVIDENCE);
+    show_evidence(terminal, &finding->datasets, "Dataset: ", 1);
+    show_evidence(terminal, &finding->sites, "Called from: ", 1);
+    lk_terminal_line(terminal, LK_GOOD, BODY_INDENT, "Remedy: %s", finding->remedy);
+}
+
+static void show_consequence(struct lk_terminal *terminal, const struct lk_finding *finding, bool is_first)
+{
+    if (is_first)
+        lk_terminal_line(terminal, LK_DIM, BODY_INDENT, "That would also remove most of:");
+    lk_terminal_line(terminal, LK_PLAIN, CONSEQUENCE_INDENT, "%s (%s). %s", finding->title,
+                     lk_as_seconds(finding->seconds).text, finding->text);
+    if (!finding->is_resolved)
+        lk_terminal_line(terminal, LK_GOOD, CONSEQUENCE_INDENT + 2, "To save %s more: %s",
+                         lk_as_seconds(finding->saving).text, finding->remedy);
+}
+
+void lk_show_findings(struct lk_terminal *terminal, const struct lk_report *report)
+{
+    lk_terminal_heading(terminal, "%s", report->findings.size ? "Findings" : "Findings: none");
+    size_t number = 0;
+    LK_EACH(const struct lk_finding, finding, report->findings) {
+        if (finding->cause < 0)
+            show_root_cause(terminal, &report->summary, finding, ++number);
+        else
+            show_consequence(terminal, finding, finding[-1].cause < 0);
+    }
+}
+
+void lk_show_verdict(struct lk_terminal *terminal, const struct lk_report *report)
+{
+    size_t causes = 0;
+    LK_EACH(const struct lk_finding, finding, report->findings)
+        causes += finding->cause < 0;
+    lk_terminal_line(terminal, causes ? LK_ALERT : LK_PLAIN, 0, "lekha: %s%s. See lekha-report %s",
+                     causes ? stake(LK_ITEMS(report->findings, struct lk_finding)).text : "No findings",
+                     causes > 1 ? phrase(", and %zu more finding%s", causes - 1, LK_PLURAL(causes - 1)).text : "",
+                     report->summary.log->path);
+}
+
+static void put_text(const struct lk_report_json *report, const char *key, const char *text)
+{
+    (report->is_abridged ? lk_json_short_string : lk_json_string)(report->json, key, text);
+}
+
+/* An id is written as text, because JavaScript's numbers cannot hold 64 bits. */
+static void put_id(struct lk_json *json, const char *key, uint64_t id)
+{
+    lk_json_string(json, key, id ? phrase("%" PRIu64, id).text : NULL);
+}
+
+static void put_evidence(const struct lk_report_json *report, const char *key, const struct lk_evidence_list *list)
+{
+    static const char *const types[LK_EVIDENCE_TYPES] = {"file",     "file_group", "folder",
+                                                         "mpi_call", "dataset",    "call_site"};
+    struct lk_json *json = report->json;
+    lk_json_array(json, key);
+    for (const struct lk_evidence *item = list->worst; item < list->worst + MIN(list->count, LK_MAX_EVIDENCE); item++) {
+        lk_json_object(json, NULL);
+        put_text(report, "name", item->name);
+        put_text(report, "place", item->place);
+        lk_json_amount(json, "seconds", item->seconds);
+        lk_json_string(json, "type", types[item->type]);
+        put_id(json, "id", item->id);
+        put_id(json, "place_id", item->site);
+        lk_json_end_object(json);
+    }
+    lk_json_end_array(json);
+}
+
+void lk_json_finding(const struct lk_report_json *report, const struct lk_finding *finding)
+{
+    const struct lk_summary *summary = report->summary;
+    struct lk_json *json = report->json;
+    lk_json_object(json, NULL);
+    lk_json_string(json, "kind", finding->kind);
+    lk_json_string(json, "title", finding->title);
+    lk_json_amount(json, "seconds", finding->seconds);
+    lk_json_amount(json, "share", finding->share);
+    lk_json_amount(json, "saving_seconds", finding->saving);
+    lk_json_i64(json, "cause", finding->cause);
+    put_text(report, "component", summary->components[summary->jobs[finding->job].component].name);
+    lk_json_i64(json, "job", (int64_t)finding->job);
+    lk_json_i64(json, "jobs", (int64_t)finding->jobs);
+    put_text(report, "text", finding->text);
+    put_text(report, "remedy", finding->remedy);
+    lk_json_object(json, "numbers");
+    for (const struct lk_number *number = finding->numbers; number->name; number++)
+        lk_json_amount(json, number->name, number->value);
+    lk_json_end_object(json);
+    lk_json_i64(json, "culprit_count", (int64_t)finding->culprits.count);
+    put_evidence(report, "culprits", &finding->culprits);
+    put_evidence(report, "datasets", &finding->datasets);
+    put_evidence(report, "call_sites", &finding->sites);
+    lk_json_end_object(json);
+}
