@@ -68,14 +68,15 @@
     T(36, cp,            LEKHA_CP_COLUMNS,           1, RECORDS, "CP", "Counters that only Darshan 1 and 2 had") \
     T(37, posix_streams, LEKHA_POSIX_STREAM_COLUMNS, 1, RECORDS, "", "Darshan 3.0's records of streams") \
     \
-    T(48, mpi_ranks,    LEKHA_MPI_RANK_COLUMNS,    1, RECORDS, "", "The time of each MPI process") \
+    T(48, mpi_ranks,    LEKHA_MPI_RANK_COLUMNS,    2, RECORDS, "", "The time and the message sizes of each rank") \
     T(49, mpi_calls,    LEKHA_MPI_CALL_COLUMNS,    1, RECORDS, "", "MPI calls, by process, function and call site") \
     T(50, mpi_messages, LEKHA_MPI_MESSAGE_COLUMNS, 1, RECORDS, "", "Messages, by process, call site and destination") \
     T(51, mpi_sites,    LEKHA_MPI_SITE_COLUMNS,    1, RECORDS, "", "Where each call site lies in the program") \
-    T(52, mpi_communicators, LEKHA_MPI_COMMUNICATOR_COLUMNS, 1, RECORDS, "", "The communicators of a traced run") \
+    T(52, mpi_communicators, LEKHA_MPI_COMMUNICATOR_COLUMNS, 2, RECORDS, "", "The members of communicators") \
     T(53, mpi_trace,         LEKHA_MPI_TRACE_COLUMNS,        1, EVENTS,  "", "Each MPI call of a traced run") \
     T(54, mpi_transfers,     LEKHA_MPI_TRANSFER_COLUMNS,     1, EVENTS,  "", "Each send, receive, put and get") \
     T(55, mpi_collectives,   LEKHA_MPI_COLLECTIVE_COLUMNS,   1, EVENTS,  "", "Each rank's part in each collective") \
+    T(56, mpi_waits,         LEKHA_MPI_WAIT_COLUMNS,         1, RECORDS, "", "MPI time, by the rank or group awaited") \
     \
     T(64, regions,  LEKHA_REGION_COLUMNS,  1, RECORDS, "", "A program's own regions, for each thread") \
     T(65, counters, LEKHA_COUNTER_COLUMNS, 1, RECORDS, "", "A program's own counters, for each thread") \

@@ -4,6 +4,12 @@
 
 #include <lekha/schema/common.h>
 
+/*
+ * A key in a job's metadata. Jobs with the same value are the components of one MPI_COMM_WORLD. Each keeps the world's
+ * numbers for its ranks, and so has only some of the ranks below its `nprocs`.
+ */
+#define LEKHA_WORLD_KEY "lekha_world"
+
 /* Values of mpi_transfers.operation. */
 enum lekha_mpi_operation { LEKHA_MPI_SEND, LEKHA_MPI_RECEIVE, LEKHA_MPI_PUT, LEKHA_MPI_GET };
 
@@ -12,7 +18,9 @@ enum lekha_mpi_operation { LEKHA_MPI_SEND, LEKHA_MPI_RECEIVE, LEKHA_MPI_PUT, LEK
     LEKHA_OWNER_COLUMNS(X) \
     X(4, app_time, F64, SECONDS, SUM, "From the end of MPI_Init to the start of MPI_Finalize") \
     X(5, mpi_time, F64, SECONDS, SUM, "The part of `app_time` spent in MPI calls, summed over threads") \
-    X(6, world_size, I64, COUNT, MAX, "The size of MPI_COMM_WORLD; the job's other processes have higher ranks")
+    X(6, world_size, I64, COUNT, MAX, "The size of MPI_COMM_WORLD; the job's other processes have higher ranks") \
+    LEKHA_SIZE_BIN_COLUMNS(X, 7, sends, "Messages sent") \
+    LEKHA_SIZE_BIN_COLUMNS(X, 17, collectives, "Collective calls with a part of this rank's")
 
 #define LEKHA_MPI_CALL_COLUMNS(X) \
     LEKHA_OWNER_COLUMNS(X) \
@@ -31,6 +39,19 @@ enum lekha_mpi_operation { LEKHA_MPI_SEND, LEKHA_MPI_RECEIVE, LEKHA_MPI_PUT, LEK
     X(6, messages,    I64, COUNT,  SUM, "Messages sent") \
     X(7, bytes,       I64, BYTES,  SUM, "Their bytes")
 
+/*
+ * Whom the time of MPI calls depended on. A blocking collective counts exactly. The time of other calls is gathered
+ * for each site until it reaches some microseconds, and then goes to what the latest call was waiting for.
+ */
+#define LEKHA_MPI_WAIT_COLUMNS(X) \
+    LEKHA_OWNER_COLUMNS(X) \
+    X(4, function,    U64, NAME,    KEY, "The function, by its name in C") \
+    X(5, site,        U64, NAME,    KEY, "The place that called it; 0 if unknown") \
+    X(6, peer,        I64, NUMBER,  KEY, "The other side's rank in MPI_COMM_WORLD; absent for a group") \
+    X(7, members,     I64, NUMBER,  KEY, "For a group: a hash of its members, the same in each; 0 is the whole world") \
+    X(8, collectives, I64, COUNT,   SUM, "Blocking collective calls") \
+    X(9, time,        F64, SECONDS, SUM, "The time in these calls; one with several peers divides it among them")
+
 /* The name of a site reads "function (file:line)", "function (object+0xOFFSET)" or "object+0xOFFSET". */
 #define LEKHA_MPI_SITE_COLUMNS(X) \
     LEKHA_OWNER_COLUMNS(X) \
@@ -42,7 +63,10 @@ enum lekha_mpi_operation { LEKHA_MPI_SEND, LEKHA_MPI_RECEIVE, LEKHA_MPI_PUT, LEK
     X(9,  file,     U64, NAME,   NONE, "Its source file; absent without debug information") \
     X(10, line,     I64, NUMBER, NONE, "The line of the call")
 
-/* Each member has a row, so the `rank` columns of one communicator's rows are its members in world ranks. */
+/*
+ * Each member has a row, so the `rank` columns of one communicator's rows are its members in world ranks. In a run
+ * without a trace, the row of a communicator that was freed may be missing.
+ */
 #define LEKHA_MPI_COMMUNICATOR_COLUMNS(X) \
     LEKHA_OWNER_COLUMNS(X) \
     X(4, communicator, I64, NUMBER, KEY,  "Its number, the same in all members; 0 is MPI_COMM_WORLD") \
@@ -50,7 +74,8 @@ enum lekha_mpi_operation { LEKHA_MPI_SEND, LEKHA_MPI_RECEIVE, LEKHA_MPI_PUT, LEK
     X(6, size,         I64, COUNT,  NONE, "Processes in this one's group") \
     X(7, remote_size,  I64, COUNT,  NONE, "Processes in the other group of an intercommunicator; else 0") \
     X(8, side,         I64, NUMBER, NONE, "0 or 1: tells the two groups of an intercommunicator apart") \
-    X(9, is_window,    I64, NUMBER, NONE, "1 if it is a window of one-sided calls")
+    X(9, is_window,    I64, NUMBER, NONE, "1 if it is a window of one-sided calls") \
+    X(10, collectives, I64, COUNT,  SUM,  "Collective calls that this process has begun on it")
 
 /* Calls of one thread never overlap, except that MPI_Finalize encloses those of the callbacks that it runs. */
 #define LEKHA_MPI_TRACE_COLUMNS(X) \

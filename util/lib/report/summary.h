@@ -11,6 +11,8 @@
 #include "query/aggregate/group_by.h"
 #include "query/records/files.h"
 #include "query/records/stripes.h"
+#include "report/summary/communication.h"
+#include "report/summary/in_flight.h"
 
 /* The time and bytes of one rank or of several. No second is in two fields, and no byte is counted twice. */
 struct lk_load {
@@ -59,6 +61,7 @@ struct lk_job_summary {
     double run_time;
     struct lk_period period; /* With TAU's timers, that of `first_process`. */
     struct lk_activity_totals activity;
+    struct lk_communication communication;
 
     bool has_io_time, has_bytes, has_mpi, has_timers; /* What was recorded at all. */
     bool is_estimate;                     /* Some records hold only a sum over the ranks, which was shared out. */
@@ -135,9 +138,10 @@ struct lk_transfers {
 
 /* The files that one component wrote and another then read. A file that several wrote counts in full for each. */
 struct lk_flow {
-    size_t producer, consumer; /* Numbers of components; never equal. */
-    struct lk_transfers read;  /* By the consumer, from all these files. */
-    struct lk_buffer files;    /* const char *: the names under which it read them, sorted. */
+    size_t producer, consumer;    /* Numbers of components; never equal. */
+    struct lk_transfers read;     /* By the consumer, from all these files. */
+    struct lk_transfers messages; /* That the producer sent to the consumer through MPI. */
+    struct lk_buffer files;       /* const char *: the names under which it read them, sorted. */
 };
 
 /* What the log could not see, had to drop, or has wrong. */
@@ -158,6 +162,7 @@ struct lk_summary {
     struct lk_buffer items[LK_ITEM_KINDS]; /* struct lk_item, by falling `seconds` at first. */
     struct lk_buffer flows;                /* struct lk_flow, by producer and then consumer. */
     struct lk_buffer caveats;              /* struct lk_caveat, the gravest first. */
+    struct lk_in_flight in_flight;
     struct lk_excluded {
         double calls, bytes[LK_DIRECTIONS];
     } excluded; /* I/O on excluded paths, which no other figure includes. */
