@@ -2,6 +2,9 @@
  * Where a log's time and bytes went. Every report, the comparison and the workflow summary are made from this one
  * account; docs/report.md and docs/workflows.md give the formulas.
  *
+ * A time is either elapsed or summed. Elapsed time is what a clock on the wall shows, and never exceeds the run. A sum
+ * over threads and processes may exceed it; lk_io_at_stake turns one into the other.
+ *
  * Times are seconds. A number that the log does not record is LK_UNKNOWN, and is never shown as 0. Values that cannot
  * be, such as negative times, are left out and get a caveat. Text is the user's own, so a writer must escape it.
  */
@@ -14,7 +17,40 @@
 #include "report/summary/communication.h"
 #include "report/summary/in_flight.h"
 
-/* The time and bytes of one rank or of several. No second is in two fields, and no byte is counted twice. */
+/* The first two equal LEKHA_READ and LEKHA_WRITE, and those before LK_TIME_MPI are I/O. */
+enum lk_time_class {
+    LK_TIME_READING,
+    LK_TIME_WRITING,
+    LK_TIME_SYNCING,
+    LK_TIME_METADATA,
+    LK_TIME_MPI,
+    LK_TIME_STARTUP,
+    LK_TIME_CPU,
+    LK_TIME_CPU_WAIT,
+    LK_TIME_OTHER, /* Other waiting, and every class that is LK_UNKNOWN. */
+    LK_TIME_CLASSES,
+};
+
+/* Where elapsed time went. The known classes add up to the run time. Unknown syncs count as writing. */
+struct lk_elapsed {
+    double seconds[LK_TIME_CLASSES];
+};
+
+/* The sum of the classes from `first` to `last`; LK_UNKNOWN if none of them is known. */
+static inline double lk_elapsed_sum(const struct lk_elapsed *elapsed, enum lk_time_class first, enum lk_time_class last)
+{
+    double sum = LK_UNKNOWN;
+    for (enum lk_time_class i = first; i <= last; i++)
+        lk_add_known(&sum, elapsed->seconds[i]);
+    return sum;
+}
+
+static inline double lk_elapsed_io(const struct lk_elapsed *elapsed)
+{
+    return lk_elapsed_sum(elapsed, LK_TIME_READING, LK_TIME_METADATA);
+}
+
+/* The bytes of one rank or of several, and their times summed over threads and processes. Layers count once. */
 struct lk_load {
     double transfer[LK_DIRECTIONS], metadata, mpi;
     double bytes[LK_DIRECTIONS];
@@ -26,8 +62,10 @@ static inline double lk_io_time(const struct lk_load *load)
 }
 
 struct lk_rank_load {
-    int64_t rank;        /* LK_UNKNOWN if it stands for any of the job's ranks that are not listed. */
-    struct lk_load load; /* It holds 0 for what the job did not record; see lk_load_figures. */
+    int64_t rank;              /* LK_UNKNOWN if it stands for any of the job's ranks that are not listed. */
+    struct lk_load load;       /* It holds 0 for what the job did not record. */
+    struct lk_elapsed elapsed; /* Of the rank with its threads and children. */
+    double lifetime;           /* How long any of its processes ran. The rest of the run is in LK_TIME_OTHER. */
     size_t job;
     double interface_seconds[LK_INTERFACE_COUNT]; /* Beyond those that all ranks of the job have. */
 };
@@ -53,13 +91,25 @@ struct lk_job_summary {
     const struct lk_processes_row *first_process; /* Of its lowest rank; or NULL. */
     const char *origin;                           /* The log that it was read from. */
     size_t component;
-    int64_t ranks, active_ranks; /* Active: with a hundredth of the most I/O time or bytes that any rank has. */
-    int64_t seen_ranks, hosts;   /* Distinct ones among its processes, helpers included. */
-    int64_t timed_ranks;         /* Those whose first process has a start and an end. */
-    double lifetimes;            /* Microseconds, summed over the processes that have them. */
-    int64_t first_rank;          /* In the workflow summary, ranks count on through the jobs of a component. */
-    double run_time;
-    struct lk_period period; /* With TAU's timers, that of `first_process`. */
+
+    /*
+     * `ranks` counts those that the figures cover, so it is the divisor of a mean. It is less than `rank_limit` under
+     * --rank, and in one of several components of a launch. Numbers from `rank_limit` on are those of helpers.
+     */
+    int64_t ranks, rank_limit;
+    int64_t active_ranks;      /* Those with a hundredth of the most I/O time or bytes that any rank has. */
+    bool has_ranks;            /* If not, its processes are numbered by their start, and need not be alike. */
+    bool lacks_ranks;          /* A selection left some out, so nothing follows about how the job divides its work. */
+    int64_t seen_ranks, hosts; /* Distinct ones among its processes, helpers included. */
+    int64_t timed_ranks;       /* Those whose first process has a start and an end. */
+    double lifetimes;          /* Microseconds, summed over the processes that have them. */
+    int64_t first_rank;        /* In the workflow summary, ranks count on through the jobs of a component. */
+    double run_time;           /* If the job is cut to a window of time, the part of it that lies in there. */
+    double io_time, mpi_time;  /* Elapsed: on the slowest rank in each, or without ranks in any process. */
+    bool is_time_estimated;    /* The log holds only sums, from which the elapsed times are estimated. */
+    bool is_cut;               /* Every figure is cut to the selected window of time. */
+    bool covers_whole_run;     /* A window of time was selected, but without a trace no figure is cut to it. */
+    struct lk_period period;   /* With TAU's timers, that of `first_process`. */
     struct lk_activity_totals activity;
     struct lk_communication communication;
 
@@ -72,6 +122,7 @@ struct lk_job_summary {
     bool has_known_ranks;                 /* It says how many ranks were launched, so any others are helpers. */
     bool uses[LK_INTERFACE_COUNT];
 
+    /* In a job without ranks, `listed` has the processes, and the three ranks below all stand for the whole job. */
     struct lk_load total;                              /* Summed over the ranks and the helpers. */
     struct lk_rank_load slowest_io, slowest_mpi, mean; /* The ranks with the most time in each, and the mean rank. */
     struct lk_rank_load *listed;                       /* By rising rank: those of which the log says something. */
@@ -83,14 +134,18 @@ struct lk_job_summary {
     struct lk_load helpers; /* Their sum. */
 };
 
-enum lk_time_part { LK_TIME_READING, LK_TIME_WRITING, LK_TIME_METADATA, LK_TIME_MPI, LK_TIME_REST, LK_TIME_PARTS };
+/*
+ * The elapsed time that a file, a call site or some calls account for. `summed` is their time summed over all threads,
+ * processes and ranks, and `on_slowest_rank` that over the rank that they cost most, or LK_UNKNOWN. Calls that overlap
+ * share the time, so the result is at most the job's io_time or mpi_time. It is LK_UNKNOWN if `summed` is.
+ */
+double lk_io_at_stake(const struct lk_job_summary *job, double summed, double on_slowest_rank);
+double lk_mpi_at_stake(const struct lk_job_summary *job, double summed, double on_slowest_rank);
 
-/* A load as reports show it, with LK_UNKNOWN for what its job did not record. */
-struct lk_load_figures {
-    double io_time, times[LK_TIME_PARTS], bytes[LK_DIRECTIONS];
-};
-
-struct lk_load_figures lk_load_figures(const struct lk_job_summary *job, const struct lk_load *load);
+static inline bool lk_is_helper(const struct lk_job_summary *job, int64_t rank)
+{
+    return job->has_known_ranks && rank >= job->rank_limit;
+}
 
 /* Its jobs added up, as if they ran one after another. */
 struct lk_component_summary {
@@ -100,7 +155,10 @@ struct lk_component_summary {
     int64_t ranks, seen_ranks, next_rank;
     double run_time, io_time, mpi_time; /* The last two on each job's slowest rank. */
     double bytes[LK_DIRECTIONS];
-    struct lk_period period; /* From the first start to the last end of its jobs. */
+    struct lk_elapsed elapsed;                /* Of each job's mean rank. */
+    double summed_io_time, summed_mpi_time;   /* Over all threads, processes and ranks. */
+    bool is_time_estimated, covers_whole_run; /* True of any of its jobs. */
+    struct lk_period period;                  /* From the first start to the last end of its jobs. */
     struct lk_activity_totals activity;
 };
 
@@ -154,6 +212,14 @@ struct lk_caveat {
 /* A zeroed one is empty. */
 struct lk_summary {
     struct lekha_log *log;
+
+    /*
+     * The options that chose this part of the log, or NULL. A reader of a table need not care: by then a table is
+     * either cut to the window of time or left out with a caveat, unless its job has `covers_whole_run`.
+     */
+    const char *selection;
+    bool lacks_files; /* The selection left out files or modules. */
+
     struct lk_job_summary *jobs;             /* As in the catalog. */
     struct lk_component_summary *components; /* In order of start. */
     size_t job_count, component_count;
@@ -171,7 +237,7 @@ struct lk_summary {
     bool is_activity_only;
     struct lk_records records;
     struct lk_map files, ranks, rank_parts, renames;
-    struct lk_buffer file_uses;
+    struct lk_buffer file_uses, file_spans;
     struct lk_groups job_items[LK_ITEM_KINDS];
     struct lk_layouts layouts;
     double tau_adios_bytes; /* That TAU's profiles say were given to ADIOS. */

@@ -16,16 +16,41 @@ struct lk_report_json {
     const size_t *job_order; /* The numbers of all jobs; NULL for the summary's order. */
 
     /*
-     * Bounds the size. Long texts lose their middle, a flow names three files, and each of seven lists ends after
+     * Bounds the size. Long texts lose their middle, a flow names three files, and each list ends after
      * LK_ABRIDGED_LIST_BYTES, and that of the jobs after twice as many. Members tell how long the lists were.
      */
     bool is_abridged;
     uint64_t list_end;
 };
 
-/* These add members to the open object: all of the report, or only its caveats. */
+/* Adds all sections to the open object. */
 void lk_json_report(struct lk_report_json *report);
-void lk_json_caveats(struct lk_report_json *report);
+
+/* A section adds members to the open object. It has a line here, and one in the list of json.c. */
+typedef void lk_json_section(struct lk_report_json *report);
+
+lk_json_section lk_json_total;
+lk_json_section lk_json_findings;
+lk_json_section lk_json_caveats;
+lk_json_section lk_json_excluded;
+lk_json_section lk_json_interfaces;
+lk_json_section lk_json_items;
+lk_json_section lk_json_components;
+lk_json_section lk_json_flows;
+lk_json_section lk_json_jobs;
+
+/* Users' text, which is shortened in an abridged report. NULL gives null. */
+void lk_json_text(const struct lk_report_json *report, const char *key, const char *text);
+void lk_json_component_name(const struct lk_report_json *report, const char *key, size_t component);
+
+/* Writes bytes_read and bytes_written. */
+void lk_json_bytes(struct lk_json *json, const double bytes[LK_DIRECTIONS]);
+
+/* Opens a list that an abridged report ends after `abridged_bytes`. */
+void lk_json_begin_list(struct lk_report_json *report, const char *key, uint64_t abridged_bytes);
+
+/* Whether the list gets entry `index` of `count`. If not, this ends the list. */
+bool lk_json_list_goes_on(const struct lk_report_json *report, size_t index, size_t count);
 
 /* html/charts.c: the shape is in page/data.d.ts. Heatmaps and offsets are left out once they would pass 5 MB. */
 void lk_json_charts(struct lk_json *json, const struct lk_charts *charts);

@@ -21,7 +21,35 @@ static inline struct lk_quantity lk_as_share_of_run(double seconds, double run_t
 /* In UTC. */
 struct lk_quantity lk_as_date(int64_t seconds);
 
-/* For several jobs: a line for each, what they have in common, the components, and who fed whom. */
-void lk_show_jobs(struct lk_terminal *terminal, const struct lk_report *report);
+enum { LK_SENTENCE_SIZE = 256 };
+
+/* Returned by value, like struct lk_quantity. It is cut to fit, so users' text does not belong in one. */
+struct lk_sentence {
+    char text[LK_SENTENCE_SIZE];
+};
+
+struct lk_sentence lk_phrase(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* "rank", "ranks", "process" or "processes". */
+const char *lk_rank_word(const struct lk_job_summary *job, int64_t count);
+
+bool lk_is_loss(const struct lk_caveat *caveat);
+
+/* The first two lines of the brief report. */
+struct lk_sentence lk_headline(const struct lk_summary *summary);
+struct lk_sentence lk_volume(const struct lk_summary *summary);
+
+/* A section has a file of its own, a line here, and a line in the list of text.c. */
+typedef void lk_text_section(struct lk_terminal *terminal, const struct lk_report *report);
+
+lk_text_section lk_show_title;
+lk_text_section lk_show_headline;
+lk_text_section lk_show_time;
+lk_text_section lk_show_jobs;
+lk_text_section lk_show_interfaces;
+lk_text_section lk_show_top_files;
+lk_text_section lk_show_top_mpi_sites;
+lk_text_section lk_show_top_regions;
+lk_text_section lk_show_caveats;
 
 #endif

@@ -68,6 +68,10 @@ const char *lk_summary_name(struct lk_summary *summary, uint64_t id);
 /* Adds the current row to its job's call site or region. Of `item`, it takes the ids, seconds, calls and bytes. */
 void lk_add_row_to_item(struct lk_summary *summary, enum lk_item_kind kind, struct lk_item item);
 
+/* caveats.c. For the functions that lk_summary_list_caveats calls. Only the first of its kind gets a text. */
+void lk_add_caveat(struct lk_summary *summary, const char *kind, size_t count, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+
 /* jobs.c. The second comes after all tables are read and the ranks are compared. */
 void lk_describe_jobs(struct lk_summary *summary);
 void lk_form_components(struct lk_summary *summary);
@@ -79,6 +83,12 @@ void lk_compare_ranks(struct lk_summary *summary);
 
 /* Adds a load to the current row's rank, or equal shares of it to all ranks. I/O time in it is that of TAU's timers. */
 void lk_add_row_to_rank(struct lk_summary *summary, struct lk_load load);
+
+/* estimate.c. Notes when the current row's calls were made, in case its job has no table of elapsed time. */
+void lk_note_file_span(struct lk_summary *summary, enum lk_interface_id interface, const double *measures);
+
+/* Sets the elapsed time of a rank from its sums. */
+void lk_estimate_rank(const struct lk_job_summary *job, struct lk_rank_load *rank);
 
 /* files.c. Files are counted once all tables are read. */
 void lk_read_files(struct lk_summary *summary);

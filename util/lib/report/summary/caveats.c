@@ -23,9 +23,7 @@ static struct lk_caveat *find_caveat(const struct lk_summary *summary, const cha
     return NULL;
 }
 
-/* Only the first of its kind gets a text. */
-__attribute__((format(printf, 4, 5))) static void add_caveat(struct lk_summary *summary, const char *kind, size_t count,
-                                                             const char *format, ...)
+void lk_add_caveat(struct lk_summary *summary, const char *kind, size_t count, const char *format, ...)
 {
     struct lk_caveat *known = find_caveat(summary, kind);
     if (known) {
@@ -44,14 +42,14 @@ static void list_damage(struct lk_summary *summary)
     const struct lekha_log *log = summary->log;
     const struct lk_records *records = &summary->records;
     for (size_t i = 0; lekha_damage(log, i); i++)
-        add_caveat(summary, "damaged", 1, "the input is damaged, and only its intact part is reported: %s",
-                   lk_log_without_path(log, lekha_damage(log, i)));
+        lk_add_caveat(summary, "damaged", 1, "the input is damaged, and only its intact part is reported: %s",
+                      lk_log_without_path(log, lekha_damage(log, i)));
     if (records->orphans)
-        add_caveat(summary, "orphaned", 1, "%zu rows are left out, as their job is not known", records->orphans);
+        lk_add_caveat(summary, "orphaned", 1, "%zu rows are left out, as their job is not known", records->orphans);
     if (records->impossible.count)
-        add_caveat(summary, "impossible", records->impossible.count,
-                   "impossible values are left out of the totals, such as %g in %s.%s", records->impossible.value,
-                   records->impossible.table->name, records->impossible.column);
+        lk_add_caveat(summary, "impossible", records->impossible.count,
+                      "impossible values are left out of the totals, such as %g in %s.%s", records->impossible.value,
+                      records->impossible.table->name, records->impossible.column);
 }
 
 static void list_incomplete_modules(struct lk_summary *summary)
@@ -60,8 +58,8 @@ static void list_incomplete_modules(struct lk_summary *summary)
     LK_EACH_ROW(catalog, modules, row) {
         bool is_darshan = lk_job_is_from(lk_catalog_job(catalog, row->job), "darshan");
         if (row->incomplete > 0)
-            add_caveat(summary, "incomplete", 1, "%s is incomplete%s, so its figures are lower bounds",
-                       row->module ?: "a module", is_darshan ? " (Darshan ran out of room for records)" : "");
+            lk_add_caveat(summary, "incomplete", 1, "%s is incomplete%s, so its figures are lower bounds",
+                          row->module ?: "a module", is_darshan ? " (Darshan ran out of room for records)" : "");
     }
 }
 
@@ -70,8 +68,8 @@ static void list_excluded(struct lk_summary *summary)
 {
     double written = summary->excluded.bytes[LEKHA_WRITE];
     if (written > NOTABLE_BYTES && written > NOTABLE_SHARE * summary->total.bytes[LEKHA_WRITE])
-        add_caveat(summary, "excluded", 1, "%s written to excluded paths is not counted; see LEKHA_EXCLUDE_DIRS",
-                   lk_as_bytes(written).text);
+        lk_add_caveat(summary, "excluded", 1, "%s written to excluded paths is not counted; see LEKHA_EXCLUDE_DIRS",
+                      lk_as_bytes(written).text);
 }
 
 static void list_job_caveats(struct lk_summary *summary, const struct lk_job_summary *job)
@@ -80,19 +78,19 @@ static void list_job_caveats(struct lk_summary *summary, const struct lk_job_sum
                           lk_io_time(&job->slowest_mpi.load) + job->slowest_mpi.load.mpi);
     /* A job that lost data is not finalized either, though all its processes may have ended well. */
     if (job->row->finalized == 0 && (job->has_unfinished_process || !find_caveat(summary, "lost")))
-        add_caveat(summary, "unfinished", 1, "a process was killed or still runs; its work so far is counted");
+        lk_add_caveat(summary, "unfinished", 1, "a process was killed or still runs; its work so far is counted");
     if (job->run_time > 0 && busiest > 1.01 * job->run_time)
-        add_caveat(summary, "overlap", 1,
-                   "calls took %s in a run of %s, as when threads overlap or MPI-IO itself calls MPI",
-                   lk_as_seconds(busiest).text, lk_as_seconds(job->run_time).text);
+        lk_add_caveat(summary, "overlap", 1,
+                      "calls took %s in a run of %s, as when threads overlap or MPI-IO itself calls MPI",
+                      lk_as_seconds(busiest).text, lk_as_seconds(job->run_time).text);
     if (job->helper_count)
-        add_caveat(summary, "helpers", 1,
-                   "%s of I/O by %zu process%s of no rank, such as mpirun, counts for files and interfaces",
-                   lk_as_seconds(lk_io_time(&job->helpers)).text, job->helper_count,
-                   job->helper_count == 1 ? "" : "es");
+        lk_add_caveat(summary, "helpers", 1,
+                      "%s of I/O by %zu process%s of no rank, such as mpirun, counts for files and interfaces",
+                      lk_as_seconds(lk_io_time(&job->helpers)).text, job->helper_count,
+                      job->helper_count == 1 ? "" : "es");
     if (job->is_estimate)
-        add_caveat(summary, "estimated", 1,
-                   "for files of all ranks the log has only the sum and the slowest; the others get equal parts");
+        lk_add_caveat(summary, "estimated", 1,
+                      "for files of all ranks the log has only the sum and the slowest; the others get equal parts");
 }
 
 bool lk_summary_list_caveats(struct lk_summary *summary)
@@ -103,13 +101,13 @@ bool lk_summary_list_caveats(struct lk_summary *summary)
         /* A merge has its inputs' damage both as notices and as damage of its own, which is listed above. */
         const char *kind = row->kind ?: "notice";
         if (strcmp(kind, "damaged") != 0 || !lekha_damage(summary->log, 0))
-            add_caveat(summary, kind, 1, "%s", row->text ?: "");
+            lk_add_caveat(summary, kind, 1, "%s", row->text ?: "");
     }
     list_incomplete_modules(summary);
     list_excluded(summary);
     if (summary->tau_adios_bytes > 0)
-        add_caveat(summary, "adios", 1, "%s went to ADIOS; the totals have only the bytes that TAU saw reach files",
-                   lk_as_bytes(summary->tau_adios_bytes).text);
+        lk_add_caveat(summary, "adios", 1, "%s went to ADIOS; the totals have only the bytes that TAU saw reach files",
+                      lk_as_bytes(summary->tau_adios_bytes).text);
     for (size_t i = 0; i < summary->job_count; i++)
         list_job_caveats(summary, &summary->jobs[i]);
     LK_SORT(summary->caveats, struct lk_caveat, gravest_first);

@@ -168,6 +168,7 @@ static void read_table(struct lk_summary *summary, const struct lk_file_table *t
         if (!lk_records_check(&summary->records, use) || summary->is_activity_only)
             continue;
         const double *measures = scan.record.measures;
+        lk_note_file_span(summary, table->interface, measures);
         struct lk_load load = {.metadata = lk_or_zero(measures[LK_ROLE_METADATA_TIME])};
         for (int direction = 0; direction < LK_DIRECTIONS; direction++) {
             load.transfer[direction] = lk_or_zero(measures[LK_ROLE_READ_TIME + direction]);

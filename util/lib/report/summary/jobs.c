@@ -94,8 +94,12 @@ void lk_describe_jobs(struct lk_summary *summary)
     if (!lk_records_check(&summary->records, summary->jobs && summary->components))
         return;
     LK_EACH_ROW(catalog, jobs, row)
-        summary->jobs[summary->job_count++] = (struct lk_job_summary){
-            .row = row, .origin = summary->log->path, .ranks = lk_job_ranks(row), .run_time = lk_job_run_time(row)};
+        summary->jobs[summary->job_count++] =
+            (struct lk_job_summary){.row = row,
+                                    .origin = summary->log->path,
+                                    .ranks = lk_job_ranks(row),
+                                    .run_time = lk_job_run_time(row),
+                                    .has_ranks = row->ranking != LEKHA_RANKED_BY_START};
     LK_EACH_ROW(catalog, metadata, row)
         read_metadata(summary, row);
     LK_EACH_ROW(catalog, modules, row)
@@ -151,8 +155,8 @@ static void add_job(struct lk_component_summary *total, const struct lk_job_summ
     total->seen_ranks += job->seen_ranks;
     total->next_rank += MIN(MAX(job->row->nprocs, job->seen_ranks), INT32_MAX);
     lk_add_known(&total->run_time, job->run_time);
-    lk_add_known(&total->io_time, lk_load_figures(job, &job->slowest_io.load).io_time);
-    lk_add_known(&total->mpi_time, lk_load_figures(job, &job->slowest_mpi.load).times[LK_TIME_MPI]);
+    lk_add_known(&total->io_time, job->io_time);
+    lk_add_known(&total->mpi_time, job->mpi_time);
     for (int direction = 0; direction < LK_DIRECTIONS && job->has_bytes; direction++)
         lk_add_known(&total->bytes[direction], job->total.bytes[direction]);
     for (size_t field = 0; field < sizeof job->activity / sizeof(double); field++)
@@ -175,7 +179,8 @@ static int by_start(const void *left, const void *right)
 void lk_form_components(struct lk_summary *summary)
 {
     static const struct lk_component_summary empty = {
-        .run_time = LK_UNKNOWN, LK_UNKNOWN, LK_UNKNOWN, {LK_UNKNOWN, LK_UNKNOWN}, {LK_UNKNOWN, LK_UNKNOWN, LK_UNKNOWN}};
+        .run_time = LK_UNKNOWN, LK_UNKNOWN, LK_UNKNOWN, {LK_UNKNOWN, LK_UNKNOWN},
+        .period = {LK_UNKNOWN, LK_UNKNOWN, LK_UNKNOWN}};
     struct lk_buffer order = {0};
     struct lk_index names = {0};
     for (struct lk_job_summary *job = summary->jobs; job < summary->jobs + summary->job_count; job++) {

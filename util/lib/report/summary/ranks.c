@@ -40,17 +40,23 @@ void lk_add_row_to_rank(struct lk_summary *summary, struct lk_load load)
     }
 }
 
-struct lk_load_figures lk_load_figures(const struct lk_job_summary *job, const struct lk_load *load)
+static double at_stake(const struct lk_job_summary *job, double summed, double on_slowest_rank, double elapsed,
+                       double of_slowest_rank)
 {
-    struct lk_load_figures figures = {
-        job->has_io_time ? lk_io_time(load) : LK_UNKNOWN,
-        {load->transfer[LEKHA_READ], load->transfer[LEKHA_WRITE], load->metadata, job->has_mpi ? load->mpi : LK_UNKNOWN,
-         job->run_time < 0 ? LK_UNKNOWN : fmax(0, job->run_time - lk_io_time(load) - load->mpi)},
-        {job->has_bytes ? load->bytes[LEKHA_READ] : LK_UNKNOWN,
-         job->has_bytes ? load->bytes[LEKHA_WRITE] : LK_UNKNOWN}};
-    for (int part = LK_TIME_READING; part <= LK_TIME_METADATA && !job->has_io_time; part++)
-        figures.times[part] = LK_UNKNOWN;
-    return figures;
+    if (summed < 0 || elapsed < 0)
+        return LK_UNKNOWN;
+    double own = job->has_ranks ? fmax(on_slowest_rank, summed / (double)job->ranks) : summed;
+    return fmin(own * (of_slowest_rank > elapsed ? elapsed / of_slowest_rank : 1), elapsed);
+}
+
+double lk_io_at_stake(const struct lk_job_summary *job, double summed, double on_slowest_rank)
+{
+    return at_stake(job, summed, on_slowest_rank, job->io_time, lk_io_time(&job->slowest_io.load));
+}
+
+double lk_mpi_at_stake(const struct lk_job_summary *job, double summed, double on_slowest_rank)
+{
+    return at_stake(job, summed, on_slowest_rank, job->mpi_time, job->slowest_mpi.load.mpi);
 }
 
 static bool is_active(const struct lk_job_summary *job, const struct lk_load *load, double most_bytes)
@@ -77,7 +83,7 @@ static void add_helpers(struct lk_job_summary *job, double most_bytes)
 
 static void compare_ranks(struct lk_job_summary *job)
 {
-    job->ranks = MAX(job->ranks, (int64_t)job->listed_count);
+    job->rank_limit = job->ranks = MAX(job->ranks, (int64_t)job->listed_count);
     int64_t unlisted = job->ranks - (int64_t)job->listed_count;
     job->mean.rank = LK_UNKNOWN;
     job->unlisted.rank = job->ranks == 1 ? 0 : LK_UNKNOWN;
@@ -102,6 +108,16 @@ static void compare_ranks(struct lk_job_summary *job)
     if (!job->has_io_time && !job->has_bytes)
         job->active_ranks = LK_UNKNOWN;
     add_helpers(job, most_bytes);
+    if (!job->has_ranks && job->ranks > 1)
+        job->slowest_io = job->slowest_mpi = job->mean = (struct lk_rank_load){LK_UNKNOWN, .load = job->total};
+    for (size_t i = 0; i < job->listed_count + job->helper_count; i++)
+        lk_estimate_rank(job, &job->listed[i]);
+    lk_estimate_rank(job, &job->unlisted);
+    lk_estimate_rank(job, &job->slowest_io);
+    lk_estimate_rank(job, &job->slowest_mpi);
+    lk_estimate_rank(job, &job->mean);
+    job->io_time = lk_elapsed_io(&job->slowest_io.elapsed);
+    job->mpi_time = job->slowest_mpi.elapsed.seconds[LK_TIME_MPI];
 }
 
 static void add_interface_times(struct lk_summary *summary, const struct lk_job_summary *job)

@@ -149,6 +149,7 @@ void lk_summary_free(struct lk_summary *summary)
     lk_buffer_free(&summary->flows);
     lk_buffer_free(&summary->caveats);
     lk_buffer_free(&summary->file_uses);
+    lk_buffer_free(&summary->file_spans);
     lk_map_free(&summary->files);
     lk_map_free(&summary->ranks);
     lk_map_free(&summary->rank_parts);

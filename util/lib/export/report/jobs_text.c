@@ -21,7 +21,7 @@ struct lk_job_counts lk_count_jobs(const struct lk_summary *summary)
         counts.with_own_files += job->has_own_files;
         for (int i = 0; i < LK_INTERFACE_COUNT; i++)
             counts.with_interface[i] += job->uses[i];
-        double fifths = ceil(LK_FIFTHS * lk_io_time(&job->slowest_io.load) / job->run_time);
+        double fifths = ceil(LK_FIFTHS * job->io_time / job->run_time);
         if (job->has_io_time && job->run_time > 0)
             counts.by_io_share[(int)fmin(fmax(fifths, 1), LK_FIFTHS) - 1]++;
         else
@@ -46,15 +46,14 @@ static void show_lines(struct lk_terminal *terminal, const struct lk_report *rep
     lk_terminal_heading(terminal, "Jobs");
     LK_ROW(terminal, "job id", "start (UTC)", "ranks", "run time", "I/O", "MPI", "read", "written", "component", "log");
     for (const struct lk_job_summary *job = summary->jobs; job < summary->jobs + count; job++) {
-        struct lk_load_figures total = lk_load_figures(job, &job->total);
         char id[24] = "-";
         if (job->row->job_id >= 0)
             snprintf(id, sizeof id, "%jd", (intmax_t)job->row->job_id);
         LK_ROW(terminal, id, lk_as_date(job->row->start_sec).text, lk_as_count((double)job->ranks).text,
-               lk_as_seconds(job->run_time).text,
-               lk_as_share_of_run(lk_load_figures(job, &job->slowest_io.load).io_time, job->run_time).text,
-               lk_as_share_of_run(lk_load_figures(job, &job->slowest_mpi.load).times[LK_TIME_MPI], job->run_time).text,
-               lk_as_bytes(total.bytes[LEKHA_READ]).text, lk_as_bytes(total.bytes[LEKHA_WRITE]).text,
+               lk_as_seconds(job->run_time).text, lk_as_share_of_run(job->io_time, job->run_time).text,
+               lk_as_share_of_run(job->mpi_time, job->run_time).text,
+               lk_as_bytes(job->has_bytes ? job->total.bytes[LEKHA_READ] : LK_UNKNOWN).text,
+               lk_as_bytes(job->has_bytes ? job->total.bytes[LEKHA_WRITE] : LK_UNKNOWN).text,
                summary->components[job->component].name, short_origin(summary, job));
     }
     lk_terminal_table(terminal, has_mpi ? "rlrrrrrrll" : "rlrrr-rrll");
@@ -104,6 +103,8 @@ static void show_flows(struct lk_terminal *terminal, const struct lk_summary *su
 void lk_show_jobs(struct lk_terminal *terminal, const struct lk_report *report)
 {
     const struct lk_summary *summary = &report->summary;
+    if (summary->job_count < 2 && !report->lists_jobs)
+        return;
     show_lines(terminal, report);
     show_job_counts(terminal, summary);
     lk_terminal_heading(terminal, "Components, in order of start (times are those of each job's slowest rank)");
