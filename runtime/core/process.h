@@ -31,8 +31,9 @@ struct lk_process {
 struct lk_thread {
     uint64_t epoch; /* Equals the process's when `recorder` may be used. */
     struct lk_recorder *recorder;
-    uint64_t next_check;         /* The tick from which a descriptor may be checked again; see descriptors.h. */
-    struct lk_spool_row *region; /* The row of the innermost open region, or NULL. */
+    struct lk_spool_thread *saved; /* Valid along with `recorder`; see calls/current_call.h. */
+    uint64_t next_check;           /* The tick from which a descriptor may be checked again; see descriptors.h. */
+    struct lk_spool_row *region;   /* The row of the innermost open region, or NULL. */
     /* A module sets this during a call of its library, whose own system calls the region then does not time again. */
     void *library_call;
     int id;

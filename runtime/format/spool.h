@@ -169,6 +169,7 @@ enum lk_object_kind {
     LK_OBJECT_JOURNAL,
     LK_OBJECT_RECORD,
     LK_OBJECT_PACKED_EXTENT,
+    LK_OBJECT_THREAD,
     LK_OBJECT_KINDS
 };
 
@@ -223,7 +224,11 @@ struct lk_spool_image {
     int64_t outer_pid;      /* If the parent is in another pid namespace, the pid that it sees; 0 if unknown. */
     uint64_t forked_from;   /* The `image` number of the nearest ancestor that had one, or 0. */
     uint64_t texts_from;    /* 0, or the `image` number of the ancestor whose texts stand for this image's. */
-    uint64_t reserved[9];
+    uint64_t loaded;        /* The tick at which the runtime's constructor ended, just before main; else 0. */
+    /* What the kernel had counted for the process, its earlier images included, by then and at its exec or exit. */
+    uint64_t loaded_cpu_ns, cpu_ns;
+    uint64_t cpu_wait_ns; /* At its exit: how long the threads that were left have waited for a CPU, plus 1; else 0. */
+    uint64_t reserved[5];
     char texts[]; /* Executable, command line and component, each ended by NUL. */
 };
 

@@ -2,6 +2,7 @@
 #ifndef LK_CORE_CALLS_JOURNAL_H
 #define LK_CORE_CALLS_JOURNAL_H
 
+#include "core/calls/current_call.h"
 #include "core/calls/heatmap.h"
 #include "core/files/files.h"
 
@@ -126,6 +127,7 @@ LK_INLINE void lk_count_unrecorded(struct lk_recorder *recorder, const struct lk
                                    enum lekha_operation operation, uint64_t bytes)
 {
     struct lk_recorder_totals *totals = &recorder->saved->totals;
+    lk_system_call_is_untimed();
     totals->excluded_calls += file != &lk_nameless_file;
     if (bytes)
         (file == &lk_nameless_file ? totals->other_bytes : totals->excluded_bytes)[operation] += bytes;

@@ -68,6 +68,7 @@ static void release_recorders(void *unused __attribute__((unused)))
     LK_EACH_HOOK(module, thread_ends)
         module->thread_ends();
     lk_lock();
+    lk_current_call_end_thread();
     struct lk_recorder *recorder = lk_thread.recorder;
     do
         if ((recorder->is_free = !recorder->is_busy))
@@ -87,7 +88,17 @@ struct lk_recorder *lk_recorder_for_thread(void)
     LK_STORE_RELAXED(lk_process.has_threads, all != NULL);
     if (end_of_thread < KEYS_WITHOUT_MALLOC)
         pthread_setspecific(end_of_thread, &end_of_thread);
-    return acquire();
+    struct lk_recorder *recorder = acquire();
+    if (recorder && !recorder->thread && (recorder->thread = lk_spool_alloc(sizeof *recorder->thread)))
+        lk_object_publish(&recorder->thread->object, LK_OBJECT_THREAD);
+    if (recorder && !recorder->thread) {
+        recorder->is_free = true;
+        lk_lose_call();
+        return NULL;
+    }
+    if (recorder)
+        lk_current_call_start_thread(recorder->thread);
+    return recorder;
 }
 
 /* Under the lock: an idle recorder of this thread's ring, which grows if it has none. */

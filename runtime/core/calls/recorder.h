@@ -51,6 +51,7 @@ struct lk_recorder {
     uint64_t bin, bin_start, doublings;        /* Of the heatmaps. */
     struct lk_recorder *next_of_thread, *next; /* A ring, and the list of all. */
     void *call_sites; /* A module's table of them, which passes to a later thread with the rows that it leads to. */
+    struct lk_spool_thread *thread; /* NULL until it has been some thread's first recorder. */
     struct lk_counter_store counters;
 
     /* The latest open, while its name is still to be confirmed; see descriptors.h. */

@@ -13,7 +13,8 @@ void lk_call_aim(struct lk_call *call, struct lk_description *description)
     call->description = description;
     call->file = LK_LOAD_RELAXED(description->file);
     call->counted_in = lk_posix_layer(call->file);
-    if (call->counted_in && !LK_LOAD_RELAXED(lk_descriptors.is_distrusted))
+    /* The hot path takes every call for I/O time, which one on a FIFO or a terminal is not. */
+    if (call->counted_in && !LK_LOAD_RELAXED(lk_descriptors.is_distrusted) && !LK_LOAD_RELAXED(call->file->may_block))
         __atomic_store_n(&description->counted_in, call->counted_in, __ATOMIC_RELEASE);
 }
 
@@ -26,6 +27,17 @@ bool lk_call_begin(struct lk_call *call, int fd, enum lk_activity activity)
     call->fd = fd;
     call->span = call->counted_in ? lk_span_begin(&call->counted_in->busy[activity]) : (struct lk_span){0};
     return true;
+}
+
+void lk_open_end(uint64_t start, int fd)
+{
+    enum { SLOW_OPEN_TICKS = 1 << 18 };
+    uint64_t end = start ? lk_now() : 0;
+    struct lk_description spare;
+    const struct lk_description *slow = fd >= 0 && end - start > SLOW_OPEN_TICKS ? lk_description_of(fd, &spare) : NULL;
+    if (slow && LK_LOAD_RELAXED(LK_LOAD_RELAXED(slow->file)->may_block))
+        lk_system_call_is_untimed();
+    lk_call_end_at(start, end, 0);
 }
 
 int64_t lk_posix_append_offset(struct lk_description *description, int fd, int64_t offset, int64_t moved)

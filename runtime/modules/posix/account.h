@@ -29,6 +29,24 @@ void lk_call_aim(struct lk_call *call, struct lk_description *description);
 /* False if the call is only to be passed on. */
 bool lk_call_begin(struct lk_call *call, int fd, enum lk_activity activity);
 
+/* Marks a call that has begun as the thread's current one. Returns what lk_system_call_end takes. */
+LK_INLINE uint64_t lk_call_mark(const struct lk_call *call, enum lk_call_kind kind)
+{
+    const struct lk_file_layer *file = call->counted_in;
+    uint64_t start = file ? call->span.start : lk_now();
+    lk_system_call_begin(file && !LK_LOAD_RELAXED(file->file->may_block)
+                             ? lk_file_call_label(kind, file->name, LEKHA_LAYER_POSIX)
+                             : lk_untimed_call_label(kind, file ? file->name : 0),
+                         (uint64_t)call->fd, start);
+    return start;
+}
+
+/* The bytes that a call with that result has moved. */
+LK_INLINE uint64_t lk_bytes_moved(ssize_t result)
+{
+    return result > 0 ? (uint64_t)result : 0;
+}
+
 /*
  * Counts the call if `result` says that it succeeded. It ends now, unless its span has been ended.
  * `addresses` is the address of the buffer, or those of all buffers or-ed together.
@@ -50,6 +68,14 @@ struct lk_copy {
 
 void lk_copy_begin(struct lk_copy *copy, int from, int to);
 void lk_posix_copy(struct lk_copy *copy, const off64_t *from_offset, const off64_t *to_offset, ssize_t result);
+
+/* As lk_call_mark. A copy to a file is a write, and any other a read. */
+LK_INLINE uint64_t lk_copy_mark(const struct lk_copy *copy)
+{
+    if (copy->has_to && (copy->to.counted_in || !copy->has_from))
+        return lk_call_mark(&copy->to, LK_CALL_WRITE);
+    return copy->has_from ? lk_call_mark(&copy->from, LK_CALL_READ) : 0;
+}
 
 /* A call that moves no data: the columns for its count and its own time, which is 0 if it has none. */
 struct lk_meta {
@@ -74,7 +100,17 @@ LK_INLINE uint64_t lk_name_begin(void)
     return lk_is_recording() ? lk_now() : 0;
 }
 
-/* The same for a rename, after which the kernel could no longer say under which name a file was opened. */
+/* Marks a call that began at `start` as the thread's current one. Returns `start`, for lk_system_call_end. */
+LK_INLINE uint64_t lk_name_mark(uint64_t start, enum lk_call_kind kind, const char *path)
+{
+    lk_system_call_begin(lk_file_call_label(kind, 0, LEKHA_LAYER_POSIX), (uintptr_t)path, start);
+    return start;
+}
+
+/* lk_system_call_end for an open that has returned `fd`. Waiting for the other end of a FIFO is no I/O time. */
+void lk_open_end(uint64_t start, int fd);
+
+/* As lk_name_begin, for a rename, after which the kernel could no longer say under which name a file was opened. */
 uint64_t lk_rename_begin(void);
 
 /* These take the result of the real call, and do nothing if it failed. */

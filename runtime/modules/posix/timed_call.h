@@ -22,23 +22,45 @@ LK_INLINE struct lk_timed_call lk_timed_call_of(const struct lk_call *call)
     return (struct lk_timed_call){call->description, call->counted_in, call->span, call->fd};
 }
 
-/* False if the descriptor needs more than a look-up; lk_call_begin then does the rest. */
-LK_INLINE bool lk_timed_call_begin(struct lk_timed_call *call, int fd, enum lk_activity activity)
+LK_INLINE enum lk_activity lk_activity_of(enum lk_call_kind kind)
+{
+    return kind == LK_CALL_READ ? LK_READING : kind == LK_CALL_WRITE || kind == LK_CALL_SYNC ? LK_WRITING : LK_META;
+}
+
+/*
+ * Also marks the call as the thread's current one. False if the descriptor needs more than a look-up; lk_call_begin
+ * then does the rest.
+ */
+LK_INLINE bool lk_timed_call_begin(struct lk_timed_call *call, int fd, enum lk_call_kind kind)
 {
     call->fd = fd;
     call->description = lk_is_attached() ? lk_description_known(fd) : NULL;
     if (LK_UNLIKELY(!call->description) ||
         LK_UNLIKELY(!(call->counted_in = __atomic_load_n(&call->description->counted_in, __ATOMIC_ACQUIRE))))
         return false;
-    call->span = lk_span_begin(&call->counted_in->busy[activity]);
-    return !lk_check_is_due(call->description, call->span.start);
+    call->span = lk_span_begin(&call->counted_in->busy[lk_activity_of(kind)]);
+    if (lk_check_is_due(call->description, call->span.start))
+        return false;
+    struct lk_spool_call *current =
+        lk_call_claim(lk_file_call_label(kind, call->counted_in->name, LEKHA_LAYER_POSIX), call->span.start);
+    if (LK_LIKELY(current))
+        lk_call_publish(current, call->span.start);
+    return true;
+}
+
+/* Call it as soon as the real call has returned, whatever its result. */
+LK_INLINE void lk_timed_call_return(struct lk_timed_call *call, enum lk_call_kind kind, uint64_t bytes)
+{
+    __builtin_prefetch(call->description);
+    __builtin_prefetch(call->counted_in);
+    __builtin_prefetch(lk_thread.recorder);
+    lk_span_end(&call->span);
+    lk_system_call_end_at(kind, call->span.start, call->span.end, bytes);
 }
 
 /* Returns the recorder, entered, or NULL. */
 LK_INLINE struct lk_recorder *lk_timed_call_end(struct lk_timed_call *call)
 {
-    __builtin_prefetch(call->description);
-    __builtin_prefetch(call->counted_in);
     struct lk_recorder *recorder = lk_enter();
     if (LK_LIKELY(recorder)) {
         __builtin_prefetch(recorder->next_entry);

@@ -4,54 +4,52 @@
 
 #include <sys/mman.h>
 
-/* `after` counts the call, and can use `call` and `result`. */
-#define LK_ON_DESCRIPTOR(type, name, params, args, activity, after) \
-    LK_WRAPPER(type, name, params)                                  \
-    {                                                               \
-        struct lk_call call;                                        \
-        if (!lk_call_begin(&call, fd, activity))                    \
-            return LK_REAL(name) args;                              \
-        type result = LK_REAL(name) args;                           \
-        after;                                                      \
-        return result;                                              \
+/* `after` counts the call. It and `bytes` can use `call` and `result`. */
+#define LK_GENERAL_BODY(type, name, args, kind, bytes, after) \
+    struct lk_call call;                                      \
+    if (!lk_call_begin(&call, fd, lk_activity_of(kind)))      \
+        return LK_REAL(name) args;                            \
+    uint64_t start = lk_call_mark(&call, kind);               \
+    type result = LK_REAL(name) args;                         \
+    after;                                                    \
+    lk_system_call_end(start, bytes);                         \
+    return result;
+
+#define LK_ON_DESCRIPTOR(type, name, params, args, kind, after) \
+    LK_WRAPPER(type, name, params)                              \
+    {                                                           \
+        LK_GENERAL_BODY(type, name, args, kind, 0, after)       \
     }
 
 /* The same for a frequent call. Its general form is a function of its own, so that the usual one needs no large frame.
  */
-#define LK_ON_HOT_DESCRIPTOR(type, name, params, args, activity, after_timed, after) \
-    LK_WRAPPER(type, name, params);                                                  \
-    __attribute__((noinline)) static type general_##name params                      \
-    {                                                                                \
-        struct lk_call call;                                                         \
-        if (!lk_call_begin(&call, fd, activity))                                     \
-            return LK_REAL(name) args;                                               \
-        type result = LK_REAL(name) args;                                            \
-        after;                                                                       \
-        return result;                                                               \
-    }                                                                                \
-    type lk_wrap_##name params                                                       \
-    {                                                                                \
-        struct lk_timed_call call;                                                   \
-        if (!lk_timed_call_begin(&call, fd, activity))                               \
-            return general_##name args;                                              \
-        type result = LK_REAL(name) args;                                            \
-        after_timed;                                                                 \
-        return result;                                                               \
+#define LK_ON_HOT_DESCRIPTOR(type, name, params, args, kind, bytes, after_timed, after)   \
+    LK_WRAPPER(type, name, params);                                                       \
+    __attribute__((noinline)) static type general_##name params{                          \
+        LK_GENERAL_BODY(type, name, args, kind, bytes, after)} type lk_wrap_##name params \
+    {                                                                                     \
+        struct lk_timed_call call;                                                        \
+        if (!lk_timed_call_begin(&call, fd, kind))                                        \
+            return general_##name args;                                                   \
+        type result = LK_REAL(name) args;                                                 \
+        lk_timed_call_return(&call, kind, bytes);                                         \
+        after_timed;                                                                      \
+        return result;                                                                    \
     }
 
-#define LK_TRANSFER(name, params, args, operation, offset, addresses)                   \
-    LK_ON_HOT_DESCRIPTOR(ssize_t, name, params, args, (enum lk_activity)operation,      \
-                         lk_timed_transfer(call, operation, offset, result, addresses), \
-                         lk_posix_transfer(&call, operation, offset, result, addresses))
+#define LK_TRANSFER(name, params, args, direction, offset, addresses)                              \
+    LK_ON_HOT_DESCRIPTOR(ssize_t, name, params, args, LK_CALL_##direction, lk_bytes_moved(result), \
+                         lk_timed_transfer(call, LEKHA_##direction, offset, result, addresses),    \
+                         lk_posix_transfer(&call, LEKHA_##direction, offset, result, addresses))
 
-#define LK_READ(name, params, args, offset, addresses) LK_TRANSFER(name, params, args, LEKHA_READ, offset, addresses)
-#define LK_WRITE(name, params, args, offset, addresses) LK_TRANSFER(name, params, args, LEKHA_WRITE, offset, addresses)
+#define LK_READ(name, params, args, offset, addresses) LK_TRANSFER(name, params, args, READ, offset, addresses)
+#define LK_WRITE(name, params, args, offset, addresses) LK_TRANSFER(name, params, args, WRITE, offset, addresses)
 #define LK_SYNC(name, params, args, column) \
-    LK_ON_DESCRIPTOR(int, name, params, args, LK_WRITING, lk_posix_synced(&call, LK_COL(posix, column), result))
+    LK_ON_DESCRIPTOR(int, name, params, args, LK_CALL_SYNC, lk_posix_synced(&call, LK_COL(posix, column), result))
 #define LK_RESIZE(name, params, args, meta) \
-    LK_ON_DESCRIPTOR(int, name, params, args, LK_META, if (!result) lk_posix_meta(&call, meta))
-#define LK_SEEK(name)                                                                        \
-    LK_ON_HOT_DESCRIPTOR(off_t, name, (int fd, off_t at, int from), (fd, at, from), LK_META, \
+    LK_ON_DESCRIPTOR(int, name, params, args, LK_CALL_RESIZE, if (!result) lk_posix_meta(&call, meta))
+#define LK_SEEK(name)                                                                                \
+    LK_ON_HOT_DESCRIPTOR(off_t, name, (int fd, off_t at, int from), (fd, at, from), LK_CALL_SEEK, 0, \
                          lk_timed_seek(call, result), lk_posix_sought(&call, result))
 
 #define LK_COPY(name, params, args, from_offset, to_offset)   \
@@ -59,8 +57,10 @@
     {                                                         \
         struct lk_copy copy;                                  \
         lk_copy_begin(&copy, from, to);                       \
+        uint64_t start = lk_copy_mark(&copy);                 \
         ssize_t result = LK_REAL(name) args;                  \
         lk_posix_copy(&copy, from_offset, to_offset, result); \
+        lk_system_call_end(start, lk_bytes_moved(result));    \
         return result;                                        \
     }
 
@@ -128,9 +128,11 @@ static void count_mapping(struct lk_call *call, size_t length, off_t offset)
         struct lk_call call;                                                                         \
         if ((flags & MAP_ANONYMOUS) || !lk_call_begin(&call, fd, LK_META))                           \
             return LK_REAL(name)(address, n, protection, flags, fd, at);                             \
+        uint64_t start = lk_call_mark(&call, LK_CALL_MAP);                                           \
         void *result = LK_REAL(name)(address, n, protection, flags, fd, at);                         \
         if (result != MAP_FAILED)                                                                    \
             count_mapping(&call, n, at);                                                             \
+        lk_system_call_end(start, 0);                                                                \
         return result;                                                                               \
     }
 

@@ -11,10 +11,11 @@ static bool takes_mode(int flags)
     return (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;
 }
 
-#define LK_OPEN_BODY(name, args, folder, flags, mode)      \
-    uint64_t start = lk_name_begin();                      \
-    int fd = LK_REAL(name) args;                           \
-    lk_posix_opened(start, fd, folder, path, flags, mode); \
+#define LK_OPEN_BODY(name, args, folder, flags, mode)                   \
+    uint64_t start = lk_name_mark(lk_name_begin(), LK_CALL_OPEN, path); \
+    int fd = LK_REAL(name) args;                                        \
+    lk_posix_opened(start, fd, folder, path, flags, mode);              \
+    lk_open_end(start, fd);                                             \
     return fd;
 
 #define LK_OPEN(name, params, args, folder, flags, mode) \
@@ -61,21 +62,24 @@ LK_OPEN(mkostemps64,  (char *path, int suffix, int flags),       (path, suffix, 
 
 LK_WRAPPER(DIR *, opendir, (const char *path))
 {
-    uint64_t start = lk_name_begin();
+    uint64_t start = lk_name_mark(lk_name_begin(), LK_CALL_OPEN, path);
     DIR *folder = LK_REAL(opendir)(path);
     lk_posix_opened(start, folder ? dirfd(folder) : -1, AT_FDCWD, path, O_RDONLY, 0);
+    lk_system_call_end(start, 0);
     return folder;
 }
 
-#define LK_CLOSE(name, params, args, fd) \
-    LK_WRAPPER(int, name, params)        \
-    {                                    \
-        struct lk_call call;             \
-        if (!lk_close_begin(&call, fd))  \
-            return LK_REAL(name) args;   \
-        int result = LK_REAL(name) args; \
-        lk_posix_closed(&call);          \
-        return result;                   \
+#define LK_CLOSE(name, params, args, fd)                     \
+    LK_WRAPPER(int, name, params)                            \
+    {                                                        \
+        struct lk_call call;                                 \
+        if (!lk_close_begin(&call, fd))                      \
+            return LK_REAL(name) args;                       \
+        uint64_t start = lk_call_mark(&call, LK_CALL_CLOSE); \
+        int result = LK_REAL(name) args;                     \
+        lk_posix_closed(&call);                              \
+        lk_system_call_end(start, 0);                        \
+        return result;                                       \
     }
 
 LK_CLOSE(close, (int fd), (fd), fd)

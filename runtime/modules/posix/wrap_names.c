@@ -5,31 +5,34 @@
 #include <fcntl.h>
 
 /* `after` counts the call, and can use `start` and `result`. */
-#define LK_BY_NAME_WITH(begin, type, name, params, args, after) \
-    LK_WRAPPER(type, name, params)                              \
-    {                                                           \
-        uint64_t start = begin();                               \
-        type result = LK_REAL(name) args;                       \
-        after;                                                  \
-        return result;                                          \
+#define LK_BY_NAME_WITH(begin, kind, path, type, name, params, args, after) \
+    LK_WRAPPER(type, name, params)                                          \
+    {                                                                       \
+        uint64_t start = lk_name_mark(begin(), LK_CALL_##kind, path);       \
+        type result = LK_REAL(name) args;                                   \
+        after;                                                              \
+        lk_system_call_end(start, 0);                                       \
+        return result;                                                      \
     }
 #define LK_BY_NAME(...) LK_BY_NAME_WITH(lk_name_begin, __VA_ARGS__)
 
 #define LK_STAT(name, params, args, folder, path, flags) \
-    LK_BY_NAME(int, name, params, args, lk_posix_stated(start, folder, path, flags, status, result))
-#define LK_REMOVE(name, params, args, folder) \
-    LK_BY_NAME(int, name, params, args,       \
+    LK_BY_NAME(STAT, path, int, name, params, args, lk_posix_stated(start, folder, path, flags, status, result))
+#define LK_REMOVE(name, params, args, folder)         \
+    LK_BY_NAME(REMOVE, path, int, name, params, args, \
                lk_posix_named(start, folder, path, false, LK_TIMED(unlinks, f_unlink_time), !result))
-#define LK_RENAME(name, params, args, from, to) \
-    LK_BY_NAME_WITH(lk_rename_begin, int, name, params, args, lk_posix_renamed(start, from, path, to, new_path, result))
+#define LK_RENAME(name, params, args, from, to)                             \
+    LK_BY_NAME_WITH(lk_rename_begin, RENAME, path, int, name, params, args, \
+                    lk_posix_renamed(start, from, path, to, new_path, result))
 #define LK_MKDIR(type, name, params, args, folder, succeeded) \
-    LK_BY_NAME(type, name, params, args,                      \
+    LK_BY_NAME(MKDIR, path, type, name, params, args,         \
                lk_posix_named(start, folder, path, false, LK_TIMED(mkdirs, f_directory_time), succeeded))
-#define LK_TRUNCATE(name)                                         \
-    LK_BY_NAME(int, name, (const char *path, off_t n), (path, n), \
+#define LK_TRUNCATE(name)                                                         \
+    LK_BY_NAME(TRUNCATE, path, int, name, (const char *path, off_t n), (path, n), \
                lk_posix_named(start, AT_FDCWD, path, true, LK_TIMED(truncates, f_truncate_time), !result))
-#define LK_SCANDIR(name)                                                                                          \
-    LK_BY_NAME(int, name, (const char *path, void *list, void *filter, void *order), (path, list, filter, order), \
+#define LK_SCANDIR(name)                                                                                \
+    LK_BY_NAME(SCAN_FOLDER, path, int, name, (const char *path, void *list, void *filter, void *order), \
+               (path, list, filter, order),                                                             \
                lk_posix_named(start, AT_FDCWD, path, true, LK_TIMED(directory_reads, f_directory_time), result >= 0))
 
 #define LK_READ_FOLDER(type, name, params, args, fd)                       \
@@ -38,8 +41,10 @@
         struct lk_call call;                                               \
         if (!lk_call_begin(&call, fd, LK_META))                            \
             return LK_REAL(name) args;                                     \
+        uint64_t start = lk_call_mark(&call, LK_CALL_READ_FOLDER);         \
         type result = LK_REAL(name) args;                                  \
         lk_posix_meta(&call, LK_TIMED(directory_reads, f_directory_time)); \
+        lk_system_call_end(start, 0);                                      \
         return result;                                                     \
     }
 
@@ -72,7 +77,7 @@ LK_STAT(fstatat,      (int fd, const char *path, void *status, int flags),      
 LK_STAT(fstatat64,    (int fd, const char *path, void *status, int flags),              (fd, path, status, flags),          fd, path, flags)
 LK_STAT(__fxstatat,   (int version, int fd, const char *path, void *status, int flags), (version, fd, path, status, flags), fd, path, flags)
 LK_STAT(__fxstatat64, (int version, int fd, const char *path, void *status, int flags), (version, fd, path, status, flags), fd, path, flags)
-LK_BY_NAME(int, statx, (int fd, const char *path, int flags, unsigned mask, void *status), (fd, path, flags, mask, status),
+LK_BY_NAME(STAT, path, int, statx, (int fd, const char *path, int flags, unsigned mask, void *status), (fd, path, flags, mask, status),
            lk_posix_stated_x(start, fd, path, flags, status, result))
 
 LK_REMOVE(unlink,   (const char *path),                        (path),                AT_FDCWD)

@@ -20,9 +20,11 @@ static long transfer(long number, const long *a, enum lekha_operation operation,
     struct lk_call call;
     if (!lk_call_begin(&call, (int)a[0], (enum lk_activity)operation))
         return pass_on(number, a);
+    uint64_t start = lk_call_mark(&call, operation == LEKHA_READ ? LK_CALL_READ : LK_CALL_WRITE);
     long result = pass_on(number, a);
     uintptr_t addresses = !is_vector ? (uintptr_t)a[1] : result > 0 ? lk_vector_addresses((void *)a[1], a[2]) : 0;
     lk_posix_transfer(&call, operation, offset, result, addresses);
+    lk_system_call_end(start, lk_bytes_moved(result));
     return result;
 }
 
@@ -30,8 +32,10 @@ static long copy(long number, const long *a, int from, long from_offset, int to,
 {
     struct lk_copy copy;
     lk_copy_begin(&copy, from, to);
+    uint64_t start = lk_copy_mark(&copy);
     long result = pass_on(number, a);
     lk_posix_copy(&copy, (off64_t *)from_offset, (off64_t *)to_offset, result);
+    lk_system_call_end(start, lk_bytes_moved(result));
     return result;
 }
 
@@ -43,9 +47,13 @@ static long on_descriptor(long number, const long *a)
     bool is_followed = number == SYS_close              ? lk_close_begin(&call, fd)
                        : is_sync || number == SYS_lseek ? lk_call_begin(&call, fd, is_sync ? LK_WRITING : LK_META)
                                                         : lk_dup_begin(&call, fd, number == SYS_dup ? -1 : (int)a[1]);
-    long result = pass_on(number, a);
     if (!is_followed)
-        return result;
+        return pass_on(number, a);
+    uint64_t start = lk_call_mark(&call, is_sync               ? LK_CALL_SYNC
+                                         : number == SYS_close ? LK_CALL_CLOSE
+                                         : number == SYS_lseek ? LK_CALL_SEEK
+                                                               : LK_CALL_DUP);
+    long result = pass_on(number, a);
     if (number == SYS_close)
         lk_posix_closed(&call);
     else if (is_sync)
@@ -54,12 +62,12 @@ static long on_descriptor(long number, const long *a)
         lk_posix_sought(&call, result);
     else
         lk_posix_duplicated(&call, (int)result);
+    lk_system_call_end(start, 0);
     return result;
 }
 
-static long by_name(long number, const long *a)
+static long call_by_name(long number, const long *a, uint64_t start)
 {
-    uint64_t start = lk_name_begin();
     long result = pass_on(number, a);
     const char *path = (const char *)a[1];
     const uint64_t *how = (const uint64_t *)a[2]; /* Of openat2: flags, then mode. */
@@ -75,6 +83,18 @@ static long by_name(long number, const long *a)
         lk_posix_opened(start, (int)result, (int)a[0], path, (int)a[2], a[2] & O_CREAT ? (mode_t)a[3] : 0);
     else
         lk_posix_opened(start, (int)result, AT_FDCWD, (const char *)a[0], (int)a[1], a[1] & O_CREAT ? (mode_t)a[2] : 0);
+    return result;
+}
+
+static long by_name(long number, const long *a)
+{
+    enum lk_call_kind kind = number == SYS_statx       ? LK_CALL_STAT
+                             : number == SYS_renameat2 ? LK_CALL_RENAME
+                                                       : LK_CALL_OPEN;
+    bool has_folder = kind != LK_CALL_OPEN || number == SYS_openat || number == SYS_openat2;
+    uint64_t start = lk_name_mark(lk_name_begin(), kind, (const char *)a[has_folder]);
+    long result = call_by_name(number, a, start);
+    lk_open_end(start, kind == LK_CALL_OPEN ? (int)result : -1);
     return result;
 }
 

@@ -1,0 +1,214 @@
+/*
+ * The calls that a thread is in. Every wrapper that may block marks its start and its end here. That keeps the call in
+ * flight in the spool, where it outlives a kill, and adds each outermost call to the thread's elapsed time.
+ *
+ * A call is outermost unless it lies within a timed one. So a pwrite inside MPI_File_write is not, and a write by a
+ * signal handler that interrupts the read of a pipe is. A call that was left by longjmp, an exception or a cancellation
+ * is dropped when the next one begins.
+ *
+ * The functions that begin a call must be inlined into the wrapper, as they take its caller's address. All of this is
+ * safe in a signal handler, keeps errno, and does nothing in a thread that is not attached. Call it outside lk_enter.
+ */
+#ifndef LK_CORE_CALLS_CURRENT_CALL_H
+#define LK_CORE_CALLS_CURRENT_CALL_H
+
+#include "core/calls/busy_time.h"
+#include "format/threads.h"
+
+#include <stddef.h>
+
+/* For this header alone. */
+struct lk_spool_call *lk_call_claim_slowly(uintptr_t stack, uint64_t start);
+void lk_call_sample(struct lk_spool_call *call, uint64_t end, uint64_t bytes);
+
+/* Takes the next free level, and fills in all but the start. NULL if there is none. The thread must be attached. */
+LK_INLINE struct lk_spool_call *lk_call_claim(union lk_call_label label, uint64_t start)
+{
+    struct lk_spool_thread *thread = lk_thread.saved;
+    struct lk_spool_call *call = thread->calls;
+    uintptr_t stack = (uintptr_t)__builtin_dwarf_cfa();
+    if (LK_LIKELY(!call->stack && start < thread->next_reading))
+        call->stack = stack;
+    else if (!(call = lk_call_claim_slowly(stack, start)))
+        return NULL;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    call->label.all = label.all;
+    call->caller = (uintptr_t)__builtin_return_address(0);
+    return call;
+}
+
+LK_INLINE void lk_call_publish(struct lk_spool_call *call, uint64_t start)
+{
+    __atomic_store_n(&call->start, start, __ATOMIC_RELEASE);
+}
+
+LK_INLINE void lk_call_release(struct lk_spool_call *call)
+{
+    call->start = 0;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    call->stack = 0;
+}
+
+/* Ends an outermost call. It leaves the flight before it enters the totals, so that no kill counts it twice. */
+LK_INLINE void lk_call_count(struct lk_spool_thread *thread, struct lk_spool_call *call, enum lk_time_class time_class,
+                             uint64_t start, uint64_t end, uint64_t bytes)
+{
+    if (LK_UNLIKELY(end >= thread->next_sample))
+        lk_call_sample(call, end, bytes);
+    call->start = 0;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    struct lk_class_totals *totals = &thread->totals[time_class];
+    totals->ticks += end - start;
+    totals->calls++;
+    totals->bytes += bytes;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    call->stack = 0;
+}
+
+/* System calls and stream calls. */
+
+#define LK_CALL_KIND_CLASS(id, name, time_class, ...) [LK_CALL_##id] = LK_TIME_##time_class,
+
+/* The label of a call on a file. `name` is the serial of its name, or 0 if that is not known yet. */
+LK_INLINE union lk_call_label lk_file_call_label(enum lk_call_kind kind, uint32_t name, unsigned layer)
+{
+    static const uint8_t classes[] = {LK_CALL_KINDS(LK_CALL_KIND_CLASS)};
+    return (union lk_call_label){{name, (uint8_t)layer, classes[kind], (uint8_t)kind, 0}};
+}
+
+/* The label of a call that is no I/O time: one on a pipe, a socket or an excluded file, or a wait for a child. */
+LK_INLINE union lk_call_label lk_untimed_call_label(enum lk_call_kind kind, uint32_t name)
+{
+    return (union lk_call_label){{name, 0, LK_UNTIMED, (uint8_t)kind, 0}};
+}
+
+/*
+ * `start` is from lk_now, or 0 to do nothing; it stands for the call from here on. `argument` is the descriptor, the
+ * address of the path or the pid, as the kind says. The path is not read.
+ */
+LK_INLINE void lk_system_call_begin(union lk_call_label label, uint64_t argument, uint64_t start)
+{
+    struct lk_spool_call *call = start && lk_is_attached() ? lk_call_claim(label, start) : NULL;
+    if (LK_LIKELY(call)) {
+        call->argument = argument;
+        lk_call_publish(call, start);
+    }
+}
+
+/* Call it whether or not the call succeeded, and after recording it: the program sees that time as the call's too. */
+void lk_system_call_end(uint64_t start, uint64_t bytes);
+
+/* The same at the tick `end`. It serves any call. */
+void lk_call_end_at(uint64_t start, uint64_t end, uint64_t bytes);
+
+/* The same for the hot path, which has read the clock already and began with a label of that kind. */
+LK_INLINE void lk_system_call_end_at(enum lk_call_kind kind, uint64_t start, uint64_t end, uint64_t bytes)
+{
+    struct lk_spool_thread *thread = lk_thread.saved;
+    if (LK_LIKELY(lk_is_attached() && thread->calls->start == start && thread->calls->label.kind == kind))
+        lk_call_count(thread, thread->calls, lk_file_call_label(kind, 0, 0).time_class, start, end, bytes);
+    else
+        lk_call_end_at(start, end, bytes);
+}
+
+/* Takes the innermost call out of the time of metadata, since its path has turned out to name no recorded file. */
+void lk_system_call_is_untimed(void);
+
+/* Calls of libraries, such as MPI and HDF5. */
+
+/* On the wrapper's stack. */
+struct lk_library_call {
+    struct lk_spool_call *saved; /* NULL if the call is not kept. */
+    uintptr_t canary;            /* The complement of its own address, for as long as the wrapper's frame is intact. */
+    bool is_outermost;
+
+    /* Set when the call ends, as in struct lk_spool_call. */
+    uint64_t nested_ticks, system_ticks;
+};
+
+/* Unnamed fields are 0. Names are given by their serials. */
+struct lk_library_call_label {
+    enum lk_time_class time_class;
+    uint32_t function, site;
+    uint32_t name;  /* Of the file or dataset. If the call never returns, its time goes to that one's row in `layer`. */
+    unsigned layer; /* One of LK_LAYERS. */
+};
+
+/* Whether no timed call encloses this one, which is in flight. */
+LK_INLINE bool lk_call_is_outermost(const struct lk_spool_call *call)
+{
+    for (const struct lk_spool_call *outer = lk_thread.saved->calls; outer < call; outer++)
+        if (outer->label.time_class != LK_UNTIMED)
+            return false;
+    return true;
+}
+
+LK_INLINE void lk_library_call_begin(struct lk_library_call *call, struct lk_library_call_label what, uint64_t start)
+{
+    union lk_call_label label = {{what.name, (uint8_t)what.layer, (uint8_t)what.time_class, LK_LIBRARY_CALL, 0}};
+    call->canary = ~(uintptr_t)&call->canary;
+    call->nested_ticks = call->system_ticks = 0;
+    struct lk_spool_call *saved = call->saved = lk_is_attached() ? lk_call_claim(label, start) : NULL;
+    call->is_outermost = saved && lk_call_is_outermost(saved);
+    if (LK_UNLIKELY(!saved))
+        return;
+    saved->argument = (uintptr_t)&call->canary;
+    saved->function = what.function;
+    saved->site = what.site;
+    saved->nested_ticks = saved->system_ticks = 0;
+    lk_call_publish(saved, start);
+}
+
+/* The call's record, or NULL. In the child of a fork, it is the parent's and must be left alone. */
+LK_INLINE struct lk_spool_call *lk_library_call_saved(const struct lk_library_call *call)
+{
+    bool is_ours = lk_is_attached() && (uintptr_t)call->saved - (uintptr_t)lk_thread.saved < sizeof *lk_thread.saved;
+    return LK_LIKELY(is_ours && call->saved->argument == (uintptr_t)&call->canary) ? call->saved : NULL;
+}
+
+/* Changes the class of a call in flight, as for an MPI_Wait whose request turns out to be a file's. */
+LK_INLINE void lk_library_call_set_class(const struct lk_library_call *call, enum lk_time_class time_class)
+{
+    struct lk_spool_call *saved = lk_library_call_saved(call);
+    if (LK_LIKELY(saved))
+        saved->label.time_class = (uint8_t)time_class;
+}
+
+/* Adds to what a call in flight waits for. Only the first LK_MAX_WAITS are kept, and only for one call of a thread. */
+LK_INLINE void lk_library_call_waits(const struct lk_library_call *call, struct lk_spool_wait wait)
+{
+    struct lk_spool_call *saved = lk_library_call_saved(call);
+    if (LK_UNLIKELY(!saved))
+        return;
+    struct lk_spool_thread *thread = lk_thread.saved;
+    uint64_t count = saved->label.has_waits ? thread->wait_count : 0;
+    if (LK_UNLIKELY(count >= LK_MAX_WAITS))
+        return;
+    thread->waits[count] = wait;
+    __atomic_store_n(&thread->wait_count, count + 1, __ATOMIC_RELEASE);
+    __atomic_store_n(&saved->label.has_waits, 1, __ATOMIC_RELEASE);
+}
+
+/* Call it whatever the result, and before the call's time goes into any row. `bytes` are those that it moved. */
+LK_INLINE void lk_library_call_end(struct lk_library_call *call, uint64_t end, uint64_t bytes)
+{
+    struct lk_spool_call *saved = lk_library_call_saved(call);
+    if (LK_UNLIKELY(!saved || !saved->start))
+        return;
+    call->nested_ticks = saved->nested_ticks;
+    call->system_ticks = saved->system_ticks;
+    if (LK_LIKELY(saved == lk_thread.saved->calls && !saved[1].stack && saved->label.time_class != LK_UNTIMED))
+        lk_call_count(lk_thread.saved, saved, saved->label.time_class, saved->start, end, bytes);
+    else
+        lk_call_end_at(saved->start, end, bytes);
+}
+
+/* The life of a thread. */
+
+/* Under the lock: lets the calling thread use a record that no other has. */
+void lk_current_call_start_thread(struct lk_spool_thread *thread);
+
+/* As the calling thread ends, or its process does: drops the calls that it is in. */
+void lk_current_call_end_thread(void);
+
+#endif
