@@ -20,6 +20,7 @@
 #include <lekha/schema/elapsed.h>
 #include <lekha/schema/hdf5.h>
 #include <lekha/schema/legacy.h>
+#include <lekha/schema/libraries.h>
 #include <lekha/schema/lustre.h>
 #include <lekha/schema/mdhim.h>
 #include <lekha/schema/mpi.h>
@@ -50,10 +51,10 @@
     T(19, trace,     LEKHA_TRACE_COLUMNS,    1, EVENTS,  "",        "Each I/O operation of a traced run") \
     \
     T(20, mpiio,         LEKHA_MPIIO_COLUMNS,        1, RECORDS, "MPI-IO", "MPI-IO calls, for each process and file") \
-    T(21, h5f,           LEKHA_H5F_COLUMNS,          1, RECORDS, "H5F", "HDF5 calls, for each process and file") \
-    T(22, h5d,           LEKHA_H5D_COLUMNS,          1, RECORDS, "H5D", "HDF5 calls, for each process and dataset") \
-    T(23, pnetcdf_file,  LEKHA_PNETCDF_FILE_COLUMNS, 1, RECORDS, "PNETCDF_FILE", "PnetCDF calls on files") \
-    T(24, pnetcdf_var,   LEKHA_PNETCDF_VAR_COLUMNS,  1, RECORDS, "PNETCDF_VAR", "PnetCDF calls on variables") \
+    T(21, h5f,           LEKHA_H5F_COLUMNS,          2, RECORDS, "H5F", "HDF5 calls, for each process and file") \
+    T(22, h5d,           LEKHA_H5D_COLUMNS,          2, RECORDS, "H5D", "HDF5 calls, for each process and dataset") \
+    T(23, pnetcdf_file,  LEKHA_PNETCDF_FILE_COLUMNS, 2, RECORDS, "PNETCDF_FILE", "PnetCDF calls on files") \
+    T(24, pnetcdf_var,   LEKHA_PNETCDF_VAR_COLUMNS,  2, RECORDS, "PNETCDF_VAR", "PnetCDF calls on variables") \
     T(25, bgq,           LEKHA_BGQ_COLUMNS,          1, RECORDS, "BG/Q", "The Blue Gene/Q partition") \
     T(26, lustre,        LEKHA_LUSTRE_COLUMNS,       1, RECORDS, "LUSTRE", "Each stripe of each file on Lustre") \
     T(27, dxt_records,   LEKHA_DXT_RECORD_COLUMNS,   1, RECORDS, "", "The heads of Darshan's trace records") \
@@ -67,6 +68,11 @@
     T(35, daos,          LEKHA_DAOS_COLUMNS,         1, RECORDS, "DAOS", "DAOS calls, for each object") \
     T(36, cp,            LEKHA_CP_COLUMNS,           1, RECORDS, "CP", "Counters that only Darshan 1 and 2 had") \
     T(37, posix_streams, LEKHA_POSIX_STREAM_COLUMNS, 1, RECORDS, "", "Darshan 3.0's records of streams") \
+    \
+    T(42, netcdf_file,  LEKHA_NETCDF_FILE_COLUMNS,  1, RECORDS, "", "netCDF calls on files") \
+    T(43, netcdf_var,   LEKHA_NETCDF_VAR_COLUMNS,   1, RECORDS, "", "netCDF calls on variables") \
+    T(44, adios_stream, LEKHA_ADIOS_STREAM_COLUMNS, 1, RECORDS, "", "ADIOS2 calls on files and streams") \
+    T(45, adios_var,    LEKHA_VARIABLE_COLUMNS,     1, RECORDS, "", "ADIOS2 calls on variables") \
     \
     T(48, mpi_ranks,    LEKHA_MPI_RANK_COLUMNS,    2, RECORDS, "", "The time and the message sizes of each rank") \
     T(49, mpi_calls,    LEKHA_MPI_CALL_COLUMNS,    1, RECORDS, "", "MPI calls, by process, function and call site") \

@@ -13,11 +13,18 @@
  * Number and table. Spools store the numbers. A layer that moves data has a heatmap and a trace, and its number is its
  * enum lekha_layer; the others count down from LK_MAX_LAYERS.
  */
-#define LK_LAYERS(X)            \
-    X(LEKHA_LAYER_POSIX, posix) \
-    X(LEKHA_LAYER_STDIO, stdio) X(LEKHA_LAYER_MPIIO, mpiio) X(LEKHA_LAYER_H5D, h5d) X(LK_LAYER_H5F, h5f)
+/* clang-format off */
+#define LK_LAYERS(X) LK_STORAGE_LAYERS(X) LK_LIBRARY_LAYERS(X)
+#define LK_STORAGE_LAYERS(X) X(LEKHA_LAYER_POSIX, posix) X(LEKHA_LAYER_STDIO, stdio) X(LEKHA_LAYER_MPIIO, mpiio)
+#define LK_LIBRARY_LAYERS(X) \
+    X(LEKHA_LAYER_H5D, h5d)             X(LK_LAYER_H5F, h5f) \
+    X(LEKHA_LAYER_PNETCDF, pnetcdf_var) X(LK_LAYER_PNETCDF_FILE, pnetcdf_file) \
+    X(LEKHA_LAYER_NETCDF, netcdf_var)   X(LK_LAYER_NETCDF_FILE, netcdf_file) \
+    X(LEKHA_LAYER_ADIOS, adios_var)     X(LK_LAYER_ADIOS_STREAM, adios_stream)
+/* clang-format on */
 
-enum { LK_LAYER_H5F = 15, LK_MAX_LAYER_COLUMNS = 128 };
+enum { LK_LAYER_ADIOS_STREAM = 12, LK_LAYER_NETCDF_FILE, LK_LAYER_PNETCDF_FILE, LK_LAYER_H5F };
+enum { LK_MAX_LAYER_COLUMNS = 152 };
 
 /* The time of which a call is part. The first two are LEKHA_READ and LEKHA_WRITE. */
 enum lk_activity { LK_READING, LK_WRITING, LK_META, LK_ACTIVITIES, LK_NO_ACTIVITY = LK_ACTIVITIES };
@@ -76,11 +83,24 @@ struct lk_layer_columns {
 #define LK_LAYER_COLUMNS_mpiio \
     LK_TIME_AND_BYTES(mpiio), LK_TRANSFER_DETAIL(mpiio, size_read_agg, size_write_agg), .tallies = 1
 
-#define LK_LAYER_COLUMNS_h5d LK_TIME_AND_BYTES(h5d), LK_TRANSFER_DETAIL(h5d, size_read_agg, size_write_agg)
+#define LK_VARIABLE_LAYER(table) LK_TIME_AND_BYTES(table), LK_TRANSFER_DETAIL(table, size_read_agg, size_write_agg)
+#define LK_LAYER_COLUMNS_h5d LK_VARIABLE_LAYER(h5d)
+#define LK_LAYER_COLUMNS_pnetcdf_var LK_VARIABLE_LAYER(pnetcdf_var)
+#define LK_LAYER_COLUMNS_netcdf_var LK_VARIABLE_LAYER(netcdf_var)
+#define LK_LAYER_COLUMNS_adios_var LK_VARIABLE_LAYER(adios_var)
 
-#define LK_LAYER_COLUMNS_h5f                                                                                   \
-    .first_start = {[LEKHA_OPEN] = LK_COL(h5f, f_open_start_timestamp), LK_COL(h5f, f_close_start_timestamp)}, \
-    .last_end = {[LEKHA_OPEN] = LK_COL(h5f, f_open_end_timestamp), LK_COL(h5f, f_close_end_timestamp)}
+#define LK_OPEN_AND_CLOSE(table, edge) \
+    [LEKHA_OPEN] = LK_COL(table, f_open_##edge##_timestamp), LK_COL(table, f_close_##edge##_timestamp)
+#define LK_LIBRARY_FILE_LAYER(table) \
+    .first_start = {LK_OPEN_AND_CLOSE(table, start)}, .last_end = {LK_OPEN_AND_CLOSE(table, end)}
+#define LK_LAYER_COLUMNS_h5f LK_LIBRARY_FILE_LAYER(h5f)
+#define LK_LAYER_COLUMNS_netcdf_file LK_LIBRARY_FILE_LAYER(netcdf_file)
+#define LK_LAYER_COLUMNS_adios_stream LK_LIBRARY_FILE_LAYER(adios_stream)
+
+/* A wait is recorded as a sync, for its timestamps. */
+#define LK_LAYER_COLUMNS_pnetcdf_file                                                                      \
+    .first_start = {LK_OPEN_AND_CLOSE(pnetcdf_file, start), LK_COL(pnetcdf_file, f_wait_start_timestamp)}, \
+    .last_end = {LK_OPEN_AND_CLOSE(pnetcdf_file, end), LK_COL(pnetcdf_file, f_wait_end_timestamp)}
 
 #define LK_LAYER_CASE(number, table)                                                             \
     case number: {                                                                               \

@@ -371,7 +371,7 @@ static void load_environment(struct lk_settings *settings)
 static void warn_of_unsupported(struct lk_settings *settings)
 {
     char names[LK_MODULE_LIST_SIZE];
-    uint32_t unsupported = settings->enabled_modules & ~(uint32_t)(LK_MODULE_PNETCDF_FILE - 1);
+    uint32_t unsupported = settings->enabled_modules & ~(uint32_t)LK_RECORDED_MODULES;
     if (unsupported && settings->enabled_modules != LK_ALL_MODULES) {
         lk_list_modules(names, unsupported);
         complain(settings, "the modules", names + 1, "lekha reads them in Darshan's logs, but does not record them");
@@ -408,7 +408,7 @@ void lk_list_modules(char *out, uint32_t modules)
 void lk_settings_dump(const struct lk_settings *settings)
 {
     char line[512];
-    lk_list_modules(stpcpy(line, "modules ="), settings->modules & (LK_MODULE_PNETCDF_FILE - 1));
+    lk_list_modules(stpcpy(line, "modules ="), settings->modules & LK_RECORDED_MODULES);
     lk_say(line);
     for (const struct setting *setting = table; setting < table + LK_COUNT_OF(table); setting++) {
         const void *field = (const char *)settings + setting->field;

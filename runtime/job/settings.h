@@ -6,13 +6,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Darshan's names. Those from PNETCDF_FILE on are accepted in lists, though nothing records them. */
+/* Darshan's names, and two of ours. Those from LUSTRE on are accepted in lists, though nothing records them. */
 /* clang-format off */
 #define LK_MODULES(X) \
     X(POSIX, "POSIX") X(STDIO, "STDIO") X(MPIIO, "MPI-IO") X(H5F, "H5F") X(H5D, "H5D") X(HEATMAP, "HEATMAP") \
     X(DXT_POSIX, "DXT_POSIX") X(DXT_STDIO, "DXT_STDIO") X(DXT_MPIIO, "DXT_MPIIO") X(APMPI, "APMPI") \
-    X(PNETCDF_FILE, "PNETCDF_FILE") X(PNETCDF_VAR, "PNETCDF_VAR") X(LUSTRE, "LUSTRE") X(DFS, "DFS") X(DAOS, "DAOS") \
-    X(APXC, "APXC") X(MDHIM, "MDHIM") X(BGQ, "BG/Q")
+    X(PNETCDF_FILE, "PNETCDF_FILE") X(PNETCDF_VAR, "PNETCDF_VAR") X(NETCDF, "NETCDF") X(ADIOS, "ADIOS") \
+    X(LUSTRE, "LUSTRE") X(DFS, "DFS") X(DAOS, "DAOS") X(APXC, "APXC") X(MDHIM, "MDHIM") X(BGQ, "BG/Q")
 /* clang-format on */
 #define LK_MODULE_NUMBER(name, text) LK_MODULE_NUMBER_##name,
 #define LK_MODULE_BIT(name, text) LK_MODULE_##name = 1 << LK_MODULE_NUMBER_##name,
@@ -20,6 +20,7 @@
 enum { LK_MODULES(LK_MODULE_NUMBER) LK_MODULE_COUNT };
 enum {
     LK_MODULES(LK_MODULE_BIT) LK_ALL_MODULES = (1 << LK_MODULE_COUNT) - 1,
+    LK_RECORDED_MODULES = LK_MODULE_LUSTRE - 1,
     LK_TRACE_MODULES = LK_MODULE_DXT_POSIX | LK_MODULE_DXT_STDIO | LK_MODULE_DXT_MPIIO,
 };
 

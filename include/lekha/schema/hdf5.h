@@ -5,7 +5,7 @@
 #ifndef LEKHA_SCHEMA_HDF5_H
 #define LEKHA_SCHEMA_HDF5_H
 
-#include <lekha/schema/common.h>
+#include <lekha/schema/libraries.h>
 
 /* clang-format off */
 
@@ -57,7 +57,8 @@
     X(14, attribute_writes,        I64, COUNT,     SUM,         "Writes of attributes") \
     X(15, attribute_bytes_read,    I64, BYTES,     SUM,         "Stored size of the attributes that were read") \
     X(16, attribute_bytes_written, I64, BYTES,     SUM,         "Stored size of those that were written") \
-    X(17, f_attribute_time,        F64, SECONDS,   SUM,         "Time in those reads and writes")
+    X(17, f_attribute_time,        F64, SECONDS,   SUM,         "Time in those reads and writes") \
+    LEKHA_FILE_STORAGE_COLUMN(X, 18)
 
 #define LEKHA_H5D_COLUMNS(X) \
     LEKHA_OWNER_COLUMNS(X) \
@@ -93,15 +94,18 @@
     LEKHA_EXTREME_TIME_COLUMNS(X, 112) \
     LEKHA_VARIANCE_COLUMNS(X, 114) \
     X(116, file_rec_id,                 U64, NAME,    SAME,      "The file that holds it; 0 if unknown") \
-    X(117, top_four_inexact,            I64, NUMBER,  OR,        "1 if the counts of common accesses are lower bounds")
+    X(117, top_four_inexact,            I64, NUMBER,  OR,        "1 if the counts of common accesses are lower bounds") \
+    X(118, filters,                     I64, COUNT,   MAX,       "Filters, such as compression, that its chunks pass") \
+    LEKHA_VARIABLE_TIME_COLUMNS(X, 119)
 
-#define LEKHA_H5F_ROLES(R) R(ID, id) R(OPENS, opens) R(METADATA_TIME, f_meta_time)
+#define LEKHA_H5F_ROLES(R) R(ID, id) R(OPENS, opens) R(METADATA_TIME, f_meta_time) R(STORAGE_TIME, f_storage_time)
 
 #define LEKHA_H5D_ROLES(R) \
-    LEKHA_TRANSFER_ROLES(R) LEKHA_VARIANCE_ROLES(R) \
+    LEKHA_TRANSFER_ROLES(R) LEKHA_VARIANCE_ROLES(R) LEKHA_VARIABLE_TIME_ROLES(R) \
     R(READS, reads)                    R(WRITES, writes) \
     R(READ_SIZES, size_read_agg_0_100) R(WRITE_SIZES, size_write_agg_0_100) \
-    R(OPENS, opens)                    R(PARENT_FILE, file_rec_id)
+    R(OPENS, opens)                    R(PARENT_FILE, file_rec_id) \
+    R(CHUNK_SHAPE, chunk_size_d1)      R(ELEMENT_SIZE, datatype_size)       R(FILTERS, filters)
 
 /* clang-format on */
 

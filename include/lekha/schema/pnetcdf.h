@@ -1,6 +1,7 @@
 /*
  * PnetCDF files and variables, a row for each record. In upper case after PNETCDF_FILE_ or PNETCDF_VAR_, the names
- * are Darshan's, in the order in which it prints them.
+ * are Darshan's, in the order in which it prints them; the columns after `f_wait_time` and after `file_rec_id` are our
+ * own.
  */
 #ifndef LEKHA_SCHEMA_PNETCDF_H
 #define LEKHA_SCHEMA_PNETCDF_H
@@ -37,7 +38,10 @@
     X(18, f_close_end_timestamp,   F64, TIMESTAMP, MAX,         "End of the last close") \
     X(19, f_wait_end_timestamp,    F64, TIMESTAMP, MAX,         "End of the last wait") \
     X(20, f_meta_time,             F64, SECONDS,   SUM,         "Time in opens, syncs and closes") \
-    X(21, f_wait_time,             F64, SECONDS,   SUM,         "Time in waits")
+    X(21, f_wait_time,             F64, SECONDS,   SUM,         "Time in waits") \
+    X(22, f_wait_read_time,        F64, SECONDS,   SUM,         "Of that, the share of reads, by bytes") \
+    X(23, f_wait_write_time,       F64, SECONDS,   SUM,         "The rest of it") \
+    LEKHA_FILE_STORAGE_COLUMN(X, 24)
 
 #define LEKHA_PNETCDF_VAR_COLUMNS(X) \
     LEKHA_OWNER_COLUMNS(X) \
@@ -77,13 +81,18 @@
     X(137, f_max_write_time,    F64, SECONDS, MAX,       "Duration of the slowest write") \
     LEKHA_EXTREME_TIME_COLUMNS(X, 138) \
     LEKHA_VARIANCE_COLUMNS(X, 140) \
-    X(142, file_rec_id,         U64, NAME,    SAME,      "The file that holds it")
+    X(142, file_rec_id,         U64, NAME,    SAME,      "The file that holds it") \
+    X(143, top_four_inexact,    I64, NUMBER,  OR,        "1 if the counts of common accesses are lower bounds") \
+    LEKHA_VARIABLE_TIME_COLUMNS(X, 144) \
+    LEKHA_PREFILL_COLUMNS(X, 146)
 
 /* A file's bytes have no role, since they repeat those of its variables. */
-#define LEKHA_PNETCDF_FILE_ROLES(R) R(ID, id) R(OPENS, opens) R(METADATA_TIME, f_meta_time)
+#define LEKHA_PNETCDF_FILE_ROLES(R) \
+    R(ID, id) R(OPENS, creates) R(OPENS, opens) R(METADATA_TIME, f_meta_time) R(STORAGE_TIME, f_storage_time) \
+    R(READ_TIME, f_wait_read_time) R(WRITE_TIME, f_wait_write_time)
 
 #define LEKHA_PNETCDF_VAR_ROLES(R) \
-    LEKHA_TRANSFER_ROLES(R) LEKHA_VARIANCE_ROLES(R) \
+    LEKHA_TRANSFER_ROLES(R) LEKHA_VARIANCE_ROLES(R) LEKHA_VARIABLE_TIME_ROLES(R) LEKHA_PREFILL_ROLES(R) \
     R(READS, indep_reads) R(WRITES, indep_writes) R(INDEPENDENT, indep_reads) R(INDEPENDENT, indep_writes) \
     R(READS, coll_reads)  R(WRITES, coll_writes)  R(COLLECTIVE, coll_reads)   R(COLLECTIVE, coll_writes) \
     R(READS, nb_reads)    R(WRITES, nb_writes)    R(NONBLOCKING, nb_reads)    R(NONBLOCKING, nb_writes) \

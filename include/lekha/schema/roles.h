@@ -17,14 +17,16 @@
 
 /*
  * I(interface, name in reports, layer, the name of its heatmap, its value of `trace.layer`). That value is -1 if the
- * interface is never traced.
+ * interface is never traced. A library comes after those that it calls.
  */
 #define LEKHA_INTERFACES(I) \
     I(POSIX,   "POSIX",   SYSTEM,     "heatmap:POSIX",       LEKHA_LAYER_POSIX) \
     I(STDIO,   "STDIO",   STREAM,     "heatmap:STDIO",       LEKHA_LAYER_STDIO) \
     I(MPIIO,   "MPI-IO",  MIDDLEWARE, "heatmap:MPIIO",       LEKHA_LAYER_MPIIO) \
     I(HDF5,    "HDF5",    LIBRARY,    "heatmap:H5D",         LEKHA_LAYER_H5D) \
-    I(PNETCDF, "PnetCDF", LIBRARY,    "heatmap:PNETCDF_VAR", -1) \
+    I(PNETCDF, "PnetCDF", LIBRARY,    "heatmap:PNETCDF_VAR", LEKHA_LAYER_PNETCDF) \
+    I(NETCDF,  "netCDF",  LIBRARY,    "heatmap:NETCDF_VAR",  LEKHA_LAYER_NETCDF) \
+    I(ADIOS,   "ADIOS2",  LIBRARY,    "heatmap:ADIOS_VAR",   LEKHA_LAYER_ADIOS) \
     I(DFS,     "DFS",     SYSTEM,     "heatmap:DFS",         -1) \
     I(DAOS,    "DAOS",    OBJECT,     "heatmap:DAOS",        -1) \
     I(TAU_IO,  "TAU I/O", SYSTEM,     "heatmap:TAU_IO",      -1)
@@ -38,6 +40,10 @@
     F(h5d,           HDF5,    LEKHA_H5D_ROLES) \
     F(pnetcdf_file,  PNETCDF, LEKHA_PNETCDF_FILE_ROLES) \
     F(pnetcdf_var,   PNETCDF, LEKHA_PNETCDF_VAR_ROLES) \
+    F(netcdf_file,   NETCDF,  LEKHA_NETCDF_FILE_ROLES) \
+    F(netcdf_var,    NETCDF,  LEKHA_NETCDF_VAR_ROLES) \
+    F(adios_stream,  ADIOS,   LEKHA_ADIOS_STREAM_ROLES) \
+    F(adios_var,     ADIOS,   LEKHA_VARIABLE_ROLES) \
     F(mpiio,         MPIIO,   LEKHA_MPIIO_ROLES) \
     F(dfs,           DFS,     LEKHA_DFS_ROLES) \
     F(daos,          DAOS,    LEKHA_DAOS_ROLES)
@@ -69,12 +75,14 @@
     M(NONBLOCKING,         COUNT,     SUM,         "Reads and writes that returned before they were done") \
     M(SYNCS,               COUNT,     SUM,         "Calls that forced data to storage") \
     M(SYNC_TIME,           SECONDS,   SUM,         "Time in those calls") \
+    M(STORAGE_TIME,        SECONDS,   SUM,         "Of a library's time, that in MPI and system calls") \
     M(READ_START,          TIMESTAMP, MIN_NONZERO, "Start of the first read") \
     M(WRITE_START,         TIMESTAMP, MIN_NONZERO, "Start of the first write") \
     M(READ_END,            TIMESTAMP, MAX,         "End of the last read") \
     M(WRITE_END,           TIMESTAMP, MAX,         "End of the last write") \
     M(MAPPED,              NUMBER,    MAX,         "Above 0 if the file was mapped into memory") \
-    M(RENAMED_AWAY,        NUMBER,    MAX,         "Above 0 if the file was given another name")
+    M(RENAMED_AWAY,        NUMBER,    MAX,         "Above 0 if the file was given another name") \
+    M(IN_OTHER_FILES,      NUMBER,    MAX,         "Above 0 if its data lie in other files, which lower layers count")
 
 /* A(role, meaning): the other roles, each of which at most one column of a table has. */
 #define LEKHA_ATTRIBUTE_ROLES(A) \
@@ -83,6 +91,12 @@
     A(RENAMED_FROM,   "The file's earlier name") \
     A(READ_SIZES,     "The first of ten columns that count reads by size") \
     A(WRITE_SIZES,    "The first of ten columns that count writes by size") \
+    A(DEFERRED_TIME,  "A variable's share of calls on its file, which count that time too") \
+    A(FILL_BYTES,     "Bytes of fill values that were written to a variable before its data") \
+    A(FILL_TIME,      "The time that this took") \
+    A(FILTERS,        "How many filters a dataset's chunks pass") \
+    A(CHUNK_SHAPE,    "The first of five columns that give the elements of a chunk in each dimension") \
+    A(ELEMENT_SIZE,   "The bytes of one such element") \
     A(FASTEST_RANK,   "In a row of all ranks, the rank with the least time") \
     A(FASTEST_BYTES,  "That rank's bytes") \
     A(FASTEST_TIME,   "That rank's time") \
@@ -93,12 +107,16 @@
     A(BYTES_VARIANCE, "In a row of all ranks, the variance of the ranks' bytes")
 
 /* The roles of the columns that every table of reads and writes has under these names. */
-#define LEKHA_TRANSFER_ROLES(R) \
+#define LEKHA_READ_WRITE_ROLES(R) \
     R(ID, id) \
     R(BYTES_READ, bytes_read)             R(BYTES_WRITTEN, bytes_written) \
     R(READ_TIME, f_read_time)             R(WRITE_TIME, f_write_time)             R(METADATA_TIME, f_meta_time) \
     R(READ_START, f_read_start_timestamp) R(WRITE_START, f_write_start_timestamp) \
-    R(READ_END, f_read_end_timestamp)     R(WRITE_END, f_write_end_timestamp) \
+    R(READ_END, f_read_end_timestamp)     R(WRITE_END, f_write_end_timestamp)
+
+/* The same, for a table that can have rows of all ranks. */
+#define LEKHA_TRANSFER_ROLES(R) \
+    LEKHA_READ_WRITE_ROLES(R) \
     R(FASTEST_RANK, fastest_rank)         R(FASTEST_BYTES, fastest_rank_bytes)    R(FASTEST_TIME, f_fastest_rank_time) \
     R(SLOWEST_RANK, slowest_rank)         R(SLOWEST_BYTES, slowest_rank_bytes)    R(SLOWEST_TIME, f_slowest_rank_time)
 

@@ -5,7 +5,15 @@
 #include <lekha/schema/common.h>
 
 /* Values of trace.layer. */
-enum lekha_layer { LEKHA_LAYER_POSIX, LEKHA_LAYER_STDIO, LEKHA_LAYER_MPIIO, LEKHA_LAYER_H5D };
+enum lekha_layer {
+    LEKHA_LAYER_POSIX,
+    LEKHA_LAYER_STDIO,
+    LEKHA_LAYER_MPIIO,
+    LEKHA_LAYER_H5D,
+    LEKHA_LAYER_PNETCDF,
+    LEKHA_LAYER_NETCDF,
+    LEKHA_LAYER_ADIOS
+};
 
 /* Values of trace.operation. */
 enum lekha_operation { LEKHA_READ, LEKHA_WRITE, LEKHA_OPEN, LEKHA_CLOSE, LEKHA_SYNC };
@@ -27,8 +35,8 @@ enum lekha_contiguity { LEKHA_CONTIGUOUS, LEKHA_WITH_GAPS, LEKHA_ONE_OF_BLOCKS }
 
 #define LEKHA_TRACE_COLUMNS(X) \
     LEKHA_EVENT_COLUMNS(X) \
-    X(7,  id,        U64, NAME,   NONE, "The file; in layer 3 the dataset, as in `h5d`") \
-    X(8,  layer,     I64, NUMBER, NONE, "0: POSIX, 1: STDIO, 2: MPI-IO, 3: HDF5 datasets") \
+    X(7,  id,        U64, NAME,   NONE, "The file; from layer 3 on, the dataset or variable") \
+    X(8,  layer,     I64, NUMBER, NONE, "0: POSIX, 1: STDIO, 2: MPI-IO, 3: HDF5, 4: PnetCDF, 5: netCDF, 6: ADIOS2") \
     X(9,  operation, I64, NUMBER, NONE, "0: read, 1: write, 2: open, 3: close, 4: sync or flush") \
     X(10, offset,    I64, BYTES,  NONE, "Offset of the first byte; absent if unknown, and in an open, close or sync") \
     X(11, length,    I64, BYTES,  NONE, "Bytes moved") \

@@ -12,7 +12,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { LK_RECENT_ROWS = 128, LK_PACKED_SIZE_STEP = 16, LK_PACKED_SIZES = 104 };
+enum { LK_RECENT_ROWS = 128, LK_PACKED_SIZE_STEP = 16, LK_PACKED_SIZES = 112 };
 
 /* A whole row, and whose it is now. */
 struct lk_working_row {

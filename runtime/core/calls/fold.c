@@ -152,6 +152,13 @@ static size_t lose_entry(struct lk_recorder *recorder, const struct lk_entry *en
     return 1;
 }
 
+/* A library's call is long enough that its layers can share one copy of the code, which keeps the others compact. */
+static __attribute__((noinline)) size_t fold_library_batch(struct lk_recorder *recorder, struct lk_counters *counters,
+                                                           const struct lk_entry *first, const struct lk_entry *end)
+{
+    return fold_batch(recorder, first->key.layer, counters, first, end);
+}
+
 #define FOLD_IN_LAYER(number, table) \
     case number: entry += fold_batch(recorder, number, counters, entry, end); break;
 
@@ -173,8 +180,8 @@ void lk_journal_fold(struct lk_recorder *recorder)
             entry += fold_shape(recorder, counters, entry);
         } else {
             switch (entry->key.layer) {
-                LK_LAYERS(FOLD_IN_LAYER)
-            default: __builtin_unreachable();
+                LK_STORAGE_LAYERS(FOLD_IN_LAYER)
+            default: entry += fold_library_batch(recorder, counters, entry, end);
             }
         }
     }

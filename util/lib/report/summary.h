@@ -16,6 +16,7 @@
 #include "query/records/stripes.h"
 #include "report/summary/communication.h"
 #include "report/summary/in_flight.h"
+#include "report/summary/variables.h"
 
 /* The first two equal LEKHA_READ and LEKHA_WRITE, and those before LK_TIME_MPI are I/O. */
 enum lk_time_class {
@@ -229,6 +230,7 @@ struct lk_summary {
     struct lk_buffer flows;                /* struct lk_flow, by producer and then consumer. */
     struct lk_buffer caveats;              /* struct lk_caveat, the gravest first. */
     struct lk_in_flight in_flight;
+    struct lk_variables variables;
     struct lk_excluded {
         double calls, bytes[LK_DIRECTIONS];
     } excluded; /* I/O on excluded paths, which no other figure includes. */

@@ -2,6 +2,7 @@
 #include "export/report/json.h"
 
 #include "export/report/findings_section.h"
+#include "export/report/variables_section.h"
 
 #include <math.h>
 
@@ -15,6 +16,7 @@ static lk_json_section *const sections[] = {
     lk_json_excluded,
     lk_json_interfaces,
     lk_json_items,
+    lk_json_variables,
     lk_json_components,
     lk_json_flows,
     lk_json_jobs,

@@ -102,6 +102,8 @@ static enum lekha_status read_summary(struct lekha_log *log, struct lk_summary *
     lk_form_components(summary);
     for (enum lk_item_kind kind = 0; kind < LK_ITEM_KINDS && !is_activity_only; kind++)
         list_items(summary, kind);
+    if (!is_activity_only)
+        lk_read_variables(summary);
     lk_summary_sort(summary, LK_BY_TIME);
     lk_find_flows(summary);
     lk_summary_list_caveats(summary);
@@ -136,6 +138,7 @@ void lk_summary_sort(struct lk_summary *summary, enum lk_item_order order)
     for (struct lk_buffer *items = summary->items; items < summary->items + LK_ITEM_KINDS; items++)
         if (items->size)
             qsort_r(items->bytes, LK_ITEM_COUNT(*items, struct lk_item), sizeof(struct lk_item), heavier_first, &order);
+    lk_variables_sort(&summary->variables, (int)order);
 }
 
 void lk_summary_free(struct lk_summary *summary)
@@ -154,6 +157,7 @@ void lk_summary_free(struct lk_summary *summary)
     lk_map_free(&summary->ranks);
     lk_map_free(&summary->rank_parts);
     lk_map_free(&summary->renames);
+    lk_variables_free(&summary->variables);
     lk_layouts_free(&summary->layouts);
     lk_arena_free(&summary->texts);
     free(summary->jobs);
