@@ -22,9 +22,11 @@
 #include <lekha/schema/legacy.h>
 #include <lekha/schema/libraries.h>
 #include <lekha/schema/lustre.h>
+#include <lekha/schema/mappings.h>
 #include <lekha/schema/mdhim.h>
 #include <lekha/schema/mpi.h>
 #include <lekha/schema/mpiio.h>
+#include <lekha/schema/paths.h>
 #include <lekha/schema/pnetcdf.h>
 #include <lekha/schema/posix.h>
 #include <lekha/schema/regions.h>
@@ -45,8 +47,8 @@
     T(8,  notices,   LEKHA_NOTICE_COLUMNS,   1, CATALOG, "", "What could not be seen or had to be dropped") \
     T(9,  modules,   LEKHA_MODULE_COLUMNS,   1, CATALOG, "", "The state of each of a job's modules") \
     \
-    T(16, posix,     LEKHA_POSIX_COLUMNS,    1, RECORDS, "POSIX",   "System calls, for each process and file") \
-    T(17, stdio,     LEKHA_STDIO_COLUMNS,    1, RECORDS, "STDIO",   "Stream calls, for each process and file") \
+    T(16, posix,     LEKHA_POSIX_COLUMNS,    2, RECORDS, "POSIX",   "System calls, for each process and file") \
+    T(17, stdio,     LEKHA_STDIO_COLUMNS,    2, RECORDS, "STDIO",   "Stream calls, for each process and file") \
     T(18, heatmap,   LEKHA_HEATMAP_COLUMNS,  1, RECORDS, "HEATMAP", "Bytes moved over time; a bin left out holds 0") \
     T(19, trace,     LEKHA_TRACE_COLUMNS,    1, EVENTS,  "",        "Each I/O operation of a traced run") \
     \
@@ -67,7 +69,10 @@
     T(34, dfs,           LEKHA_DFS_COLUMNS,          1, RECORDS, "DFS", "DAOS file system calls, for each file") \
     T(35, daos,          LEKHA_DAOS_COLUMNS,         1, RECORDS, "DAOS", "DAOS calls, for each object") \
     T(36, cp,            LEKHA_CP_COLUMNS,           1, RECORDS, "CP", "Counters that only Darshan 1 and 2 had") \
-    T(37, posix_streams, LEKHA_POSIX_STREAM_COLUMNS, 1, RECORDS, "", "Darshan 3.0's records of streams") \
+    T(37, posix_streams, LEKHA_POSIX_STREAM_COLUMNS, 2, RECORDS, "", "Darshan 3.0's records of streams") \
+    T(38, lookups,       LEKHA_LOOKUP_COLUMNS,       1, RECORDS, "", "Failed and other calls by path, for each folder") \
+    T(39, renames,       LEKHA_RENAME_COLUMNS,       1, RECORDS, "", "Renames and links, for each pair of names") \
+    T(40, mappings,      LEKHA_MAPPING_COLUMNS,      1, RECORDS, "", "Estimates for files that were mapped into memory") \
     \
     T(42, netcdf_file,  LEKHA_NETCDF_FILE_COLUMNS,  1, RECORDS, "", "netCDF calls on files") \
     T(43, netcdf_var,   LEKHA_NETCDF_VAR_COLUMNS,   1, RECORDS, "", "netCDF calls on variables") \

@@ -5,6 +5,12 @@
 #include <lekha/schema/common.h>
 
 /* clang-format off */
+
+/* Two ids from `first`. */
+#define LEKHA_EMPTIED_COLUMNS(X, first) \
+    X(first + 0, f_first_emptied_timestamp, F64, TIMESTAMP, MIN_NONZERO, "Start of the first call that made the file or cut it to 0 bytes") \
+    X(first + 1, f_last_emptied_timestamp,  F64, TIMESTAMP, MAX,         "Start of the last call that cut it to 0 bytes")
+
 #define LEKHA_POSIX_COLUMNS(X) \
     LEKHA_OWNER_COLUMNS(X) \
     X(4,   id,                  U64, NAME,    KEY,      "The file") \
@@ -69,7 +75,16 @@
     X(107, f_fallocate_time,    F64, SECONDS, SUM,      "Summed duration of the allocations") \
     X(108, f_directory_time,    F64, SECONDS, SUM,      "Summed duration of making and reading the directory") \
     X(109, f_mmap_time,         F64, SECONDS, SUM,      "Summed duration of the calls of mmap") \
-    LEKHA_RANK_COUNT_COLUMNS(X, 110)
+    LEKHA_RANK_COUNT_COLUMNS(X, 110) \
+    X(113, f_seek_time,         F64, SECONDS, SUM,      "Summed duration of the seeks") \
+    X(114, locks,               I64, COUNT,   SUM,      "Calls of flock, lockf and fcntl on locks, refused ones too") \
+    X(115, f_lock_time,         F64, SECONDS, SUM,      "Their summed duration, which `f_meta_time` leaves out") \
+    X(116, attribute_calls,     I64, COUNT,   SUM,      "Calls of fchmod, futimens, fstatfs and the like") \
+    X(117, f_attribute_time,    F64, SECONDS, SUM,      "Their summed duration, which `f_meta_time` leaves out") \
+    X(118, other_syncs,         I64, COUNT,   SUM,      "Calls of msync and syncfs") \
+    X(119, f_other_sync_time,   F64, SECONDS, SUM,      "Their summed duration, which `f_write_time` leaves out") \
+    LEKHA_EMPTIED_COLUMNS(X, 120) \
+    X(122, f_removed_timestamp, F64, TIMESTAMP, MAX,    "Start of the last removal of this name")
 
 #define LEKHA_POSIX_ROLES(R) \
     LEKHA_TRANSFER_ROLES(R) LEKHA_VARIANCE_ROLES(R) \
@@ -84,6 +99,14 @@
     R(OPENS, opens)                        R(MAPPED, mmaps) \
     R(UNALIGNED_IN_FILE, file_not_aligned) R(UNALIGNED_IN_MEMORY, mem_not_aligned) \
     R(SYNCS, fsyncs)                       R(SYNCS, fdsyncs)                       R(SYNC_TIME, f_sync_time) \
+    R(METADATA_CALLS, locks)               R(METADATA_CALLS, attribute_calls)      R(SYNCS, other_syncs) \
+    R(METADATA_TIME, f_lock_time)          R(METADATA_TIME, f_attribute_time) \
+    R(WRITE_TIME, f_other_sync_time)       R(SYNC_TIME, f_other_sync_time) \
+    R(SEEKS, seeks)                        R(STATS, stats)                         R(CREATES, creates) \
+    R(UNLINKS, unlinks)                    R(DIRECTORY_READS, directory_reads)     R(LOCKS, locks) \
+    R(OPEN_TIME, f_open_time)              R(CLOSE_TIME, f_close_time)             R(SEEK_TIME, f_seek_time) \
+    R(STAT_TIME, f_stat_time)              R(UNLINK_TIME, f_unlink_time)           R(LOCK_TIME, f_lock_time) \
+    R(DIRECTORY_TIME, f_directory_time)    R(BYTES_MAPPED, bytes_mapped) \
     R(RENAMED_AWAY, rename_sources)        R(RENAMED_FROM, renamed_from)
 
 /* clang-format on */

@@ -80,6 +80,20 @@
     M(WRITE_START,         TIMESTAMP, MIN_NONZERO, "Start of the first write") \
     M(READ_END,            TIMESTAMP, MAX,         "End of the last read") \
     M(WRITE_END,           TIMESTAMP, MAX,         "End of the last write") \
+    M(SEEKS,               COUNT,     SUM,         "Seeks") \
+    M(STATS,               COUNT,     SUM,         "Stats") \
+    M(CREATES,             COUNT,     SUM,         "Opens that made the file") \
+    M(UNLINKS,             COUNT,     SUM,         "Removals") \
+    M(DIRECTORY_READS,     COUNT,     SUM,         "Calls that read a directory") \
+    M(LOCKS,               COUNT,     SUM,         "Calls that take, test or release a lock") \
+    M(OPEN_TIME,           SECONDS,   SUM,         "Time in opens; this and the next six are parts of `metadata_time`") \
+    M(CLOSE_TIME,          SECONDS,   SUM,         "Time in closes") \
+    M(SEEK_TIME,           SECONDS,   SUM,         "Time in seeks") \
+    M(STAT_TIME,           SECONDS,   SUM,         "Time in stats") \
+    M(UNLINK_TIME,         SECONDS,   SUM,         "Time in removals") \
+    M(DIRECTORY_TIME,      SECONDS,   SUM,         "Time in making and reading directories") \
+    M(LOCK_TIME,           SECONDS,   SUM,         "Time in calls on locks") \
+    M(BYTES_MAPPED,        BYTES,     SUM,         "Length of the mappings into memory") \
     M(MAPPED,              NUMBER,    MAX,         "Above 0 if the file was mapped into memory") \
     M(RENAMED_AWAY,        NUMBER,    MAX,         "Above 0 if the file was given another name") \
     M(IN_OTHER_FILES,      NUMBER,    MAX,         "Above 0 if its data lie in other files, which lower layers count")

@@ -2,7 +2,7 @@
 #ifndef LEKHA_SCHEMA_STDIO_H
 #define LEKHA_SCHEMA_STDIO_H
 
-#include <lekha/schema/common.h>
+#include <lekha/schema/posix.h>
 
 /* clang-format off */
 #define LEKHA_STDIO_COLUMNS(X) \
@@ -34,13 +34,15 @@
     LEKHA_VARIANCE_COLUMNS(X, 32) \
     X(34, creates,                 I64, COUNT,     SUM,         "Opens that made the file") \
     X(35, temporary,               I64, NUMBER,    OR,          "1 if tmpfile made it") \
-    LEKHA_RANK_COUNT_COLUMNS(X, 36)
+    LEKHA_RANK_COUNT_COLUMNS(X, 36) \
+    LEKHA_EMPTIED_COLUMNS(X, 39)
 
 #define LEKHA_STDIO_ROLES(R) \
     LEKHA_TRANSFER_ROLES(R) LEKHA_VARIANCE_ROLES(R) \
     R(READS, reads)                   R(WRITES, writes) \
     R(MAX_OFFSET_READ, max_byte_read) R(MAX_OFFSET_WRITTEN, max_byte_written) \
-    R(METADATA_CALLS, seeks)          R(OPENS, opens)
+    R(METADATA_CALLS, seeks)          R(OPENS, opens) \
+    R(SEEKS, seeks)                   R(CREATES, creates)
 
 /* clang-format on */
 

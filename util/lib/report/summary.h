@@ -15,6 +15,7 @@
 #include "query/records/files.h"
 #include "query/records/stripes.h"
 #include "report/summary/communication.h"
+#include "report/summary/file_details.h"
 #include "report/summary/in_flight.h"
 #include "report/summary/variables.h"
 
@@ -199,6 +200,7 @@ struct lk_transfers {
 struct lk_flow {
     size_t producer, consumer;    /* Numbers of components; never equal. */
     struct lk_transfers read;     /* By the consumer, from all these files. */
+    double mapped_bytes;          /* The length of its mappings of them, which `read` leaves out. */
     struct lk_transfers messages; /* That the producer sent to the consumer through MPI. */
     struct lk_buffer files;       /* const char *: the names under which it read them, sorted. */
 };
@@ -230,6 +232,7 @@ struct lk_summary {
     struct lk_buffer flows;                /* struct lk_flow, by producer and then consumer. */
     struct lk_buffer caveats;              /* struct lk_caveat, the gravest first. */
     struct lk_in_flight in_flight;
+    struct lk_file_details file_details;
     struct lk_variables variables;
     struct lk_excluded {
         double calls, bytes[LK_DIRECTIONS];
