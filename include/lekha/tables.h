@@ -30,6 +30,7 @@
 #include <lekha/schema/pnetcdf.h>
 #include <lekha/schema/posix.h>
 #include <lekha/schema/regions.h>
+#include <lekha/schema/sites.h>
 #include <lekha/schema/stdio.h>
 #include <lekha/schema/storage.h>
 #include <lekha/schema/tau.h>
@@ -106,7 +107,11 @@
     \
     T(96, elapsed,         LEKHA_ELAPSED_COLUMNS,        1, RECORDS, "", "Where each process's lifetime went") \
     T(97, activity,        LEKHA_ACTIVITY_COLUMNS,       1, RECORDS, "", "Samples of what each process was doing") \
-    T(98, calls_in_flight, LEKHA_CALL_IN_FLIGHT_COLUMNS, 1, RECORDS, "", "The calls that had not returned at the end")
+    T(98, calls_in_flight, LEKHA_CALL_IN_FLIGHT_COLUMNS, 1, RECORDS, "", "The calls that had not returned at the end") \
+    \
+    T(104, site_calls,   LEKHA_SITE_CALL_COLUMNS,   1, RECORDS, "", "Calls, by process, call stack and file") \
+    T(105, stack_frames, LEKHA_STACK_FRAME_COLUMNS, 1, RECORDS, "", "The frames of each job's call stacks") \
+    T(106, site_trace,   LEKHA_SITE_TRACE_COLUMNS,  1, EVENTS,  "", "The calls of a traced run whose stack was taken")
 /* clang-format on */
 
 #endif

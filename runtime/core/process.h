@@ -33,6 +33,7 @@ struct lk_thread {
     struct lk_recorder *recorder;
     struct lk_spool_thread *saved; /* Valid along with `recorder`; see calls/current_call.h. */
     uint64_t next_check;           /* The tick from which a descriptor may be checked again; see descriptors.h. */
+    uint64_t next_stack;           /* The tick from which a call has its stack taken before it starts. */
     struct lk_spool_row *region;   /* The row of the innermost open region, or NULL. */
     /* A module sets this during a call of its library, whose own system calls the region then does not time again. */
     void *library_call;

@@ -92,6 +92,7 @@ struct lk_spool_wait {
 /* The outermost calls of one class that have ended. */
 struct lk_class_totals {
     uint64_t ticks, calls, bytes;
+    uint64_t sample_ticks, sample_calls, sample_bytes; /* The runtime's own: the call that passes one is sampled. */
 };
 
 /* It passes to a later thread when its thread ends, and the sums go on. */
@@ -108,7 +109,8 @@ struct lk_spool_thread {
     uint64_t read_at, cpu_ns, call_cpu_ns;
     uint64_t cpu_wait_ns; /* Of the threads that have ended. */
 
-    uint64_t samples; /* The address of a struct lk_spool_samples, or 0. */
+    uint64_t samples;                  /* The address of a struct lk_spool_samples, or 0. */
+    uint64_t early_start, early_stack; /* The latest call whose stack was taken before it started, and that stack. */
     uint64_t wait_count;
     struct lk_spool_wait waits[LK_MAX_WAITS];
 };

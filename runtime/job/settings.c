@@ -82,6 +82,7 @@ static const struct setting table[] = {
     {"LEKHA_LOGDIR", NULL, TEXT, AT(log_folder)},
     {"LEKHA_LOG_MODE", "LOG_MODE", FILE_MODE, AT(log_mode)},
     {"LEKHA_TRACE", "TRACE", SWITCH, AT(traces)},
+    {"LEKHA_SITES", "SITES", SWITCH, AT(takes_stacks)},
     {"LEKHA_COMPONENT", "COMPONENT", TEXT, AT(component)},
     {"LEKHA_SPOOL", "SPOOL", TEXT, AT(spool_root)},
     {"LEKHA_SPOOL_LIMIT", "SPOOL_LIMIT", NUMBER, AT(spool_limit_mib), .max = INT32_MAX},
@@ -385,7 +386,7 @@ void lk_settings_load(struct lk_settings *settings)
     int saved_errno = errno;
     settings->memory_alignment = 8;
     settings->log_mode = LK_DEFAULT_LOG_MODE;
-    settings->uses_collectives = true;
+    settings->uses_collectives = settings->takes_stacks = true;
     settings->small_io_trigger = settings->unaligned_io_trigger = -1;
     if (lk_variable("LEKHA_CONFIG") || lk_variable("DARSHAN_CONFIG_PATH"))
         load_file(settings, lk_variable("LEKHA_CONFIG") ? "LEKHA_CONFIG" : "DARSHAN_CONFIG_PATH");

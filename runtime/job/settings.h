@@ -34,7 +34,7 @@ struct lk_name_filter {
 
 /* Text is NULL if unset, and otherwise lies in `text`. */
 struct lk_settings {
-    bool is_disabled, traces, dumps_config, has_no_reduction, uses_collectives;
+    bool is_disabled, traces, dumps_config, has_no_reduction, uses_collectives, takes_stacks;
     uint32_t modules; /* The modules that record. */
     uint32_t enabled_modules, disabled_modules;
     const char *log_file, *darshan_log_file, *log_folder, *dated_log_root, *spool_root, *component, *codec, *format,

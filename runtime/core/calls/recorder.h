@@ -23,6 +23,7 @@ enum lk_event_kind {
     LK_EVENTS_FRAMES,
     LK_EVENTS_FRAME_REGIONS,
     LK_EVENTS_FRAME_COUNTERS,
+    LK_EVENTS_SITES,
     LK_EVENT_KINDS
 };
 
@@ -52,6 +53,7 @@ struct lk_recorder {
     struct lk_recorder *next_of_thread, *next; /* A ring, and the list of all. */
     void *call_sites; /* A module's table of them, which passes to a later thread with the rows that it leads to. */
     struct lk_spool_thread *thread; /* NULL until it has been some thread's first recorder. */
+    struct lk_site_store *sites;    /* NULL until it has taken a stack; see core/sites. */
     struct lk_counter_store counters;
 
     /* The latest open, while its name is still to be confirmed; see descriptors.h. */

@@ -17,6 +17,7 @@
 #include "report/summary/communication.h"
 #include "report/summary/file_details.h"
 #include "report/summary/in_flight.h"
+#include "report/summary/sites.h"
 #include "report/summary/variables.h"
 
 /* The first two equal LEKHA_READ and LEKHA_WRITE, and those before LK_TIME_MPI are I/O. */
@@ -234,6 +235,7 @@ struct lk_summary {
     struct lk_in_flight in_flight;
     struct lk_file_details file_details;
     struct lk_variables variables;
+    struct lk_sites *sites; /* NULL if the log has none. */
     struct lk_excluded {
         double calls, bytes[LK_DIRECTIONS];
     } excluded; /* I/O on excluded paths, which no other figure includes. */

@@ -95,6 +95,8 @@ static enum lekha_status read_summary(struct lekha_log *log, struct lk_summary *
         *status = lk_layouts_load(&summary->layouts, log);
     lk_read_files(summary);
     lk_read_calls(summary);
+    if (!is_activity_only)
+        lk_read_sites(summary);
     if (*status != LEKHA_OK)
         return *status;
     lk_count_files_once(summary);
@@ -158,6 +160,7 @@ void lk_summary_free(struct lk_summary *summary)
     lk_map_free(&summary->rank_parts);
     lk_map_free(&summary->renames);
     lk_variables_free(&summary->variables);
+    lk_sites_free(summary->sites);
     lk_layouts_free(&summary->layouts);
     lk_arena_free(&summary->texts);
     free(summary->jobs);

@@ -1,0 +1,392 @@
+#include "base/order.h"
+#include "base/quantity.h"
+#include "base/short_name.h"
+#include "format/hash.h"
+#include "report/summary/aggregates.h"
+
+#include <string.h>
+
+/* No stack that was recorded is deeper, even with its inlined frames. */
+enum { MAX_DEPTH = 2048 };
+
+/* The calls of a job that have one stack, action and file. */
+struct site_use {
+    size_t job, place; /* The second is a number in `places`. */
+    uint64_t site, stack, function, id, parent_file;
+    enum lekha_site_operation operation;
+    double seconds, calls, bytes;
+    double longest_row; /* A lower bound of its time on the slowest rank. */
+    bool is_estimate;
+};
+
+/* How the time of one site and action of a job divides among the ranks. The rows of a rank are adjacent. */
+struct place_time {
+    double total, slowest, of_last_rank;
+    int64_t last_rank;
+};
+
+struct linked_frame {
+    struct lk_frame frame;
+    uint64_t caller;
+    size_t depth;
+};
+
+struct lk_sites {
+    struct lk_buffer uses; /* struct site_use, by job. */
+    struct lk_map places;  /* struct place_time. */
+    struct lk_map frames;  /* struct linked_frame, by stack. */
+    struct lk_arena texts;
+};
+
+/* Reading. */
+
+#define NAME(records, table, column) lekha_name((records)->log, LK_CELL(records, table, column).u)
+
+static void read_frame(struct lk_sites *sites, struct lk_records *records)
+{
+    size_t known = sites->frames.keys.count;
+    struct linked_frame *linked =
+        LK_MAP_ENTRY(sites->frames, struct linked_frame, LK_CELL(records, stack_frames, stack).u);
+    if (!lk_records_check(records, linked) || sites->frames.keys.count == known)
+        return;
+    const char *function = NAME(records, stack_frames, function);
+    uint64_t origin = LK_CELL(records, stack_frames, origin).u;
+    linked->caller = LK_CELL(records, stack_frames, caller).u;
+    linked->frame = (struct lk_frame){.function = function ? lk_short_name(&sites->texts, function) : NULL,
+                                      .file = NAME(records, stack_frames, file),
+                                      .object = NAME(records, stack_frames, object),
+                                      .line = LK_CELL(records, stack_frames, line).i,
+                                      .offset = LK_CELL(records, stack_frames, offset).i,
+                                      .origin = origin <= LEKHA_FRAME_OF_USER ? origin : LEKHA_FRAME_OF_RUNTIME};
+    lk_records_check(records, (linked->frame.label = lk_frame_label(&sites->texts, &linked->frame)) != NULL);
+    linked->frame.function = function;
+}
+
+/* A caller's row comes before its callee's. Holding to that keeps a damaged log from making a circle. */
+static void link_frames(struct lk_sites *sites)
+{
+    LK_EACH(struct linked_frame, linked, sites->frames.items) {
+        const struct linked_frame *caller = LK_MAP_FIND(sites->frames, struct linked_frame, linked->caller);
+        if (caller && caller < linked && caller->depth < MAX_DEPTH) {
+            linked->frame.caller = &caller->frame;
+            linked->depth = caller->depth + 1;
+        }
+    }
+}
+
+static uint64_t place_key(const struct site_use *use)
+{
+    return lk_key_pair(lk_key_pair(lk_key_pair(use->job, use->site), use->function), use->operation);
+}
+
+static void read_use(struct lk_sites *sites, struct lk_records *records, struct lk_map *uses)
+{
+    uint64_t operation = LK_CELL(records, site_calls, operation).u;
+    if (operation >= LEKHA_SITE_OPERATIONS)
+        return;
+    struct site_use row = {.job = records->job_index,
+                           .site = LK_CELL(records, site_calls, site).u,
+                           .stack = LK_CELL(records, site_calls, stack).u,
+                           .function = LK_CELL(records, site_calls, function).u,
+                           .id = LK_CELL(records, site_calls, id).u,
+                           .parent_file = LK_CELL(records, site_calls, parent_file).u,
+                           .operation = operation};
+    struct place_time *place = LK_MAP_ENTRY(sites->places, struct place_time, place_key(&row));
+    struct site_use *use =
+        lk_map_entry(uses, lk_key_pair(lk_key_pair(place_key(&row), row.stack), row.id), &row, sizeof row);
+    if (!lk_records_check(records, place && use))
+        return;
+    double seconds = lk_or_zero(LK_AMOUNT(records, site_calls, time));
+    use->place = (size_t)(place - LK_MAP_ITEMS(sites->places, struct place_time));
+    use->seconds += seconds;
+    use->calls += lk_or_zero(LK_AMOUNT(records, site_calls, calls));
+    use->bytes += lk_or_zero(LK_AMOUNT(records, site_calls, bytes));
+    use->longest_row = fmax(use->longest_row, seconds);
+    use->is_estimate |= LK_CELL(records, site_calls, estimated).i > 0;
+    place->of_last_rank = seconds + (place->last_rank == records->rank ? place->of_last_rank : 0);
+    place->last_rank = records->rank;
+    place->slowest = fmax(place->slowest, place->of_last_rank);
+    place->total += seconds;
+}
+
+static int by_job(const void *left, const void *right)
+{
+    const struct site_use *a = left, *b = right;
+    return LK_COMPARE(a->job, b->job) ?: LK_COMPARE(a->stack, b->stack) ?: LK_COMPARE(a->id, b->id);
+}
+
+void lk_read_sites(struct lk_summary *summary)
+{
+    struct lk_records *records = &summary->records;
+    if (!lekha_has_rows(summary->log, LK_TABLE(site_calls)))
+        return;
+    struct lk_sites *sites = summary->sites = calloc(1, sizeof *sites);
+    if (!lk_records_check(records, sites))
+        return;
+    struct lk_map uses = {0};
+    for (lk_records_start(records, LK_TABLE(site_calls)); lk_records_next(records);)
+        read_use(sites, records, &uses);
+    lk_index_free(&uses.keys);
+    sites->uses = uses.items;
+    LK_SORT(sites->uses, struct site_use, by_job);
+    for (lk_records_start(records, LK_TABLE(stack_frames)); lk_records_next(records);)
+        read_frame(sites, records);
+    link_frames(sites);
+    if (!sites->uses.size) {
+        lk_sites_free(sites);
+        summary->sites = NULL;
+    }
+}
+
+void lk_sites_free(struct lk_sites *sites)
+{
+    if (!sites)
+        return;
+    lk_buffer_free(&sites->uses);
+    lk_map_free(&sites->places);
+    lk_map_free(&sites->frames);
+    lk_arena_free(&sites->texts);
+    free(sites);
+}
+
+/* Queries. */
+
+/* A result while it is added up. */
+struct site_total {
+    struct lk_site site;
+    const struct site_use *costliest, *costliest_file; /* The second has a file with a name. */
+    double longest_row;
+    bool has_several_targets;
+};
+
+struct site_search {
+    const struct lk_summary *summary;
+    const struct lk_site_query *query;
+    struct lk_index ids;
+    struct lk_map totals;  /* struct site_total. */
+    struct lk_index files; /* Of lk_key_pair(a total's key, id). */
+    bool failed;
+};
+
+static bool is_id(uint64_t id)
+{
+    return id && id != UINT64_MAX;
+}
+
+static uint64_t file_of(const struct site_search *search, const struct site_use *use)
+{
+    return lk_listed_id(search->summary, use->job, is_id(use->parent_file) ? use->parent_file : use->id);
+}
+
+static bool is_wanted(const struct site_search *search, const struct site_use *use)
+{
+    const struct lk_site_query *query = search->query;
+    if (query->operations && !(query->operations >> use->operation & 1))
+        return false;
+    if (query->function && strcmp(query->function, lekha_name(search->summary->log, use->function) ?: "") != 0)
+        return false;
+    return !query->ids || lk_index_find(&search->ids, use->id) >= 0 ||
+           lk_index_find(&search->ids, use->parent_file) >= 0 || lk_index_find(&search->ids, file_of(search, use)) >= 0;
+}
+
+/* The name of a dataset within its file; NULL if the use is of no dataset. */
+static const char *dataset_of(const struct site_search *search, const struct site_use *use)
+{
+    const char *name = is_id(use->parent_file) ? lekha_name(search->summary->log, use->id) : NULL;
+    const char *file = name ? lekha_name(search->summary->log, use->parent_file) : NULL;
+    size_t length = file ? strlen(file) : 0;
+    return file && strncmp(name, file, length) == 0 && name[length] == ':' ? name + length + 1 : name;
+}
+
+/* Equal for the files of a group, and for the datasets of one name in them. */
+static uint64_t target_key(const struct site_search *search, const struct site_use *use)
+{
+    uint64_t file = file_of(search, use);
+    const struct lk_file_group *group = lk_group_of_file(search->summary, use->job, file);
+    return lk_key_pair(group ? (uintptr_t)group : file, lk_name_id(dataset_of(search, use) ?: ""));
+}
+
+static bool is_costlier(const struct site_use *use, const struct site_use *other)
+{
+    return !other || use->seconds > other->seconds || (use->seconds == other->seconds && use->calls > other->calls);
+}
+
+static void add_use(struct site_search *search, const struct site_use *use, uint64_t key)
+{
+    struct site_total *total = LK_MAP_ENTRY(search->totals, struct site_total, key);
+    size_t known = search->files.count;
+    bool is_unnamed = use->id == lk_name_id(LEKHA_OTHER_FILES), is_named = is_id(use->id) && !is_unnamed;
+    search->failed |= !total || (is_named && lk_index_add(&search->files, lk_key_pair(key, use->id)) < 0);
+    if (!total)
+        return;
+    total->site.file_count += search->files.count > known;
+    total->site.has_more_files |= is_unnamed;
+    total->site.total_seconds += use->seconds;
+    total->site.calls += use->calls;
+    total->site.bytes += use->bytes;
+    total->site.is_estimate |= use->is_estimate;
+    total->longest_row = fmax(total->longest_row, use->longest_row);
+    if (is_costlier(use, total->costliest))
+        total->costliest = use;
+    if (is_named && total->costliest_file && !total->has_several_targets)
+        total->has_several_targets = target_key(search, use) != target_key(search, total->costliest_file);
+    if (is_named && is_costlier(use, total->costliest_file))
+        total->costliest_file = use;
+}
+
+/* What a site did to one of its targets. */
+struct target_time {
+    double seconds, calls;
+    const struct site_use *first;
+};
+
+/* A target is listed apart if it has a tenth of its site's time or calls. The site's other targets share one result. */
+static void add_by_target(struct site_search *search, const struct site_use *first, const struct site_use *end)
+{
+    struct lk_map targets = {0}, places = {0};
+    for (int pass = 0; pass < 2; pass++) {
+        for (const struct site_use *use = first; use < end && !search->failed; use++) {
+            if (!is_wanted(search, use))
+                continue;
+            uint64_t key = lk_key_pair(place_key(use), target_key(search, use));
+            struct target_time *target = LK_MAP_ENTRY(targets, struct target_time, key);
+            struct target_time *place = LK_MAP_ENTRY(places, struct target_time, place_key(use));
+            bool is_unnamed = use->id == lk_name_id(LEKHA_OTHER_FILES);
+            if (!target || !place) {
+                search->failed = true;
+            } else if (pass == 0) {
+                *target = (struct target_time){target->seconds + use->seconds, target->calls + use->calls, NULL};
+                *place = (struct target_time){place->seconds + use->seconds, place->calls + use->calls,
+                                              is_unnamed ? use : place->first};
+            } else {
+                /* Files without names may belong to any group, so then only a single file or dataset stands apart. */
+                double seconds = place->first ? use->seconds : target->seconds;
+                bool is_apart = !is_unnamed && (place->seconds > 0 ? seconds >= place->seconds / 10
+                                                                   : target->calls >= place->calls / 10);
+                add_use(search, use, is_apart ? key : place_key(use));
+            }
+        }
+    }
+    lk_map_free(&targets);
+    lk_map_free(&places);
+}
+
+static const char *name_target(const struct site_search *search, const struct site_total *total)
+{
+    const struct lk_site *site = &total->site;
+    const struct site_use *use = total->costliest_file;
+    if (!use)
+        return site->has_more_files ? "other files" : NULL;
+    struct lk_arena *texts = &search->summary->sites->texts;
+    const struct lk_file_group *group = lk_group_of_file(search->summary, use->job, file_of(search, use));
+    bool is_group = group && !total->has_several_targets && (site->file_count > 1 || site->has_more_files);
+    const char *name = is_group ? group->name : lekha_name(search->summary->log, file_of(search, use)) ?: "a file";
+    const char *dataset = dataset_of(search, use), *more = site->has_more_files ? "over " : "";
+    if (dataset && !(name = lk_arena_format(texts, "%s in %s", dataset, name)))
+        return NULL;
+    if (is_group)
+        return lk_arena_format(texts, "%s (%s%s files)", name, more, lk_as_count(site->file_count).text);
+    if (site->file_count > 1)
+        return lk_arena_format(texts, "%s and %s%s more", name, more, lk_as_count(site->file_count - 1).text);
+    return site->has_more_files ? lk_arena_format(texts, "%s and more", name) : name;
+}
+
+/* A library's call on a file goes by what it did, and a call of MPI by its name. */
+static const char *name_action(struct lk_arena *texts, enum lekha_site_operation operation, const char *function)
+{
+    static const char *const names[LEKHA_SITE_OPERATIONS] = {"read", "write", "sync", "metadata", "lookup", "MPI"};
+    const char *name = function && operation > LEKHA_SITE_SYNC ? function : names[operation];
+    return operation == LEKHA_SITE_FAILED_LOOKUP ? lk_arena_format(texts, "failed %s", name) : name;
+}
+
+static bool finish_total(const struct site_search *search, struct site_total *total)
+{
+    const struct lk_summary *summary = search->summary;
+    const struct site_use *use = total->costliest;
+    const struct linked_frame *stack = LK_MAP_FIND(summary->sites->frames, struct linked_frame, use->stack);
+    struct lk_site *site = &total->site;
+    site->job = use->job;
+    site->operation = use->operation;
+    site->function = lekha_name(summary->log, use->function);
+    site->action = name_action(&summary->sites->texts, use->operation, site->function);
+    site->is_known = is_id(use->site) && lekha_name(summary->log, use->site);
+    site->place = site->is_known ? lekha_name(summary->log, use->site) : "unknown";
+    site->stack = stack ? &stack->frame : NULL;
+    site->frame = lk_site_of_stack(site->stack).frame;
+    site->caller = lk_site_of_stack(site->stack).caller;
+    site->target = name_target(search, total);
+    site->id = site->file_count == 1 && !site->has_more_files ? total->costliest_file->id : 0;
+
+    /* A part of a site's calls is taken to divide among the ranks as all of them do. */
+    const struct place_time *place = &LK_MAP_ITEMS(summary->sites->places, struct place_time)[use->place];
+    double slowest =
+        fmax(total->longest_row, place->total > 0 ? site->total_seconds * place->slowest / place->total : 0);
+    site->seconds = (use->operation == LEKHA_SITE_MPI ? lk_mpi_at_stake : lk_io_at_stake)(&summary->jobs[use->job],
+                                                                                          site->total_seconds, slowest);
+    return site->action && (site->target || !total->costliest_file);
+}
+
+static int heavier_first(const void *left, const void *right, void *context)
+{
+    const struct lk_site *a = left, *b = right;
+    enum lk_site_order order = *(const enum lk_site_order *)context;
+    int first = order == LK_SITES_BY_BYTES   ? LK_COMPARE(b->bytes, a->bytes)
+                : order == LK_SITES_BY_CALLS ? LK_COMPARE(b->calls, a->calls)
+                                             : LK_COMPARE(b->seconds, a->seconds);
+    return first ?: LK_COMPARE(b->total_seconds, a->total_seconds) ?: LK_COMPARE(b->calls, a->calls)
+               ?: strcmp(a->place, b->place) ?: strcmp(a->action, b->action) ?: strcmp(a->target ?: "", b->target ?: "")
+               ?: LK_COMPARE(a->job, b->job);
+}
+
+/* The first use whose job has this number or a higher one. */
+static const struct site_use *first_use_of(const struct lk_sites *sites, size_t job)
+{
+    const struct site_use *uses = LK_ITEMS(sites->uses, struct site_use);
+    size_t low = 0, high = LK_ITEM_COUNT(sites->uses, struct site_use);
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        *(uses[middle].job < job ? &low : &high) = uses[middle].job < job ? middle + 1 : middle;
+    }
+    return uses + low;
+}
+
+bool lk_sites_find(const struct lk_summary *summary, const struct lk_site_query *query, struct lk_buffer *sites)
+{
+    sites->size = 0;
+    if (!summary->sites)
+        return true;
+    size_t job = query->job ? (size_t)(query->job - summary->jobs) : 0;
+    const struct site_use *first = first_use_of(summary->sites, job);
+    const struct site_use *end = first_use_of(summary->sites, query->job ? job + 1 : summary->job_count);
+    struct site_search search = {.summary = summary, .query = query};
+    for (size_t i = 0; query->ids && i < query->id_count; i++)
+        search.failed |= is_id(query->ids[i]) && lk_index_add(&search.ids, query->ids[i]) < 0;
+    if (query->detail == LK_SITES_BY_TARGET)
+        add_by_target(&search, first, end);
+    for (const struct site_use *use = first; query->detail != LK_SITES_BY_TARGET && use < end; use++)
+        if (is_wanted(&search, use))
+            add_use(&search, use, lk_key_pair(place_key(use), query->detail == LK_SITES_BY_STACK ? use->stack : 0));
+    LK_EACH(struct site_total, total, search.totals.items)
+        search.failed =
+            search.failed || !finish_total(&search, total) || !lk_buffer_add(sites, &total->site, sizeof total->site);
+    if (sites->size)
+        qsort_r(sites->bytes, LK_ITEM_COUNT(*sites, struct lk_site), sizeof(struct lk_site), heavier_first,
+                (void *)&query->order);
+    lk_index_free(&search.ids);
+    lk_index_free(&search.files);
+    lk_map_free(&search.totals);
+    return !search.failed;
+}
+
+bool lk_top_site(const struct lk_summary *summary, const struct lk_site_query *query, struct lk_site *site)
+{
+    struct lk_buffer sites = {0};
+    bool is_found = false;
+    lk_sites_find(summary, query, &sites);
+    LK_EACH(const struct lk_site, candidate, sites) {
+        if (!is_found && (is_found = candidate->is_known))
+            *site = *candidate;
+    }
+    lk_buffer_free(&sites);
+    return is_found;
+}

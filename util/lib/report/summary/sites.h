@@ -1,0 +1,77 @@
+/* Which lines of the program took the time: the call sites of a summary. docs/call-sites.md explains them. */
+#ifndef LK_REPORT_SUMMARY_SITES_H
+#define LK_REPORT_SUMMARY_SITES_H
+
+#include "base/map.h"
+#include "model/frames.h"
+
+struct lk_job_summary;
+struct lk_summary;
+
+/* Calls of one kind from one place, over all ranks of a job. Text and frames last as long as the summary. */
+struct lk_site {
+    size_t job; /* In summary->jobs. */
+    enum lekha_site_operation operation;
+    const char *action;   /* For people: "write", "open", "failed stat", "MPI_Allreduce". Never NULL. */
+    const char *function; /* The library's function or the kind of call; NULL if unknown. */
+
+    /* "checkpoint (io.f90:212) <- main (run.f90:88)", or "unknown". Never NULL. */
+    const char *place;
+    bool is_known;
+    const struct lk_frame *frame, *caller; /* The two frames of `place`. Either may be NULL. */
+    const struct lk_frame *stack;          /* Of the whole stacks that lead there, the one with the most time. */
+
+    /* "/pressure in /out/a.h5", "/data/img_*.jpg (4,000 files)" and so on; NULL if the calls are on no file. */
+    const char *target;
+    uint64_t id;         /* Of the file or dataset, if there is just one; else 0. */
+    double file_count;   /* The files or datasets that are known. */
+    bool has_more_files; /* There are others, which the log does not name. */
+
+    double seconds;       /* Elapsed, as lk_io_at_stake and lk_mpi_at_stake give it. */
+    double total_seconds; /* Summed over threads, processes and ranks. */
+    double calls, bytes;
+    bool is_estimate; /* These figures come from samples, and reports mark them with ~. */
+};
+
+#define LK_SITE_BIT(operation) (1U << LEKHA_SITE_##operation)
+#define LK_IO_SITES (LK_SITE_BIT(MPI) - 1)
+
+/* What else tells two results apart, beside their job, place and action. */
+enum lk_site_detail {
+    LK_SITES_BY_PLACE,
+    LK_SITES_BY_TARGET, /* A file, a dataset, or a group of files. A site's minor ones share a result. */
+    LK_SITES_BY_STACK,  /* For a flame graph. */
+};
+
+enum lk_site_order { LK_SITES_BY_TIME, LK_SITES_BY_BYTES, LK_SITES_BY_CALLS };
+
+/* A zeroed one asks for all sites, by place and by falling time. */
+struct lk_site_query {
+    const struct lk_job_summary *job; /* NULL for all. */
+    unsigned operations;              /* Of LK_SITE_BIT; 0 for all. */
+    const char *function;             /* As in struct lk_site, such as "seek" or "MPI_Allreduce"; NULL for all. */
+
+    /* Only the calls on these files, datasets or folders of failed look-ups. A file includes its datasets. */
+    const uint64_t *ids;
+    size_t id_count;
+
+    enum lk_site_detail detail;
+    enum lk_site_order order;
+};
+
+/*
+ * Replaces the contents of `sites` with a struct lk_site for each result; the caller frees the buffer. It takes one
+ * pass over the job's part of what lk_read_sites has kept. Returns false if memory ran out.
+ */
+bool lk_sites_find(const struct lk_summary *summary, const struct lk_site_query *query, struct lk_buffer *sites);
+
+/* The first result whose place is known; false if there is none. */
+bool lk_top_site(const struct lk_summary *summary, const struct lk_site_query *query, struct lk_site *site);
+
+/* The summary's part. Only sites.c looks inside; NULL for a log without sites. */
+struct lk_sites;
+
+void lk_read_sites(struct lk_summary *summary);
+void lk_sites_free(struct lk_sites *sites);
+
+#endif
