@@ -5,7 +5,7 @@ module lekha
     implicit none
     private
     public :: lekha_region_begin, lekha_region_end, lekha_region_define, lekha_counter, lekha_counter_define
-    public :: lekha_frame, lekha_comment, lekha_is_recording
+    public :: lekha_frame, lekha_comment, lekha_is_recording, lekha_region_current, lekha_work_for
 
     integer, parameter, public :: LEKHA_ABSOLUTE = 0, LEKHA_RUNNING_TOTAL = 1
 
@@ -45,6 +45,13 @@ module lekha
             character(kind=c_char), intent(in) :: text(*)
         end subroutine
         subroutine lekha_frame() bind(c, name='lekha_frame')
+        end subroutine
+        integer(c_int64_t) function lekha_region_current() bind(c, name='lekha_region_current')
+            import
+        end function
+        subroutine lekha_work_for(region) bind(c, name='lekha_work_for')
+            import
+            integer(c_int64_t), value :: region
         end subroutine
         integer(c_int) function c_is_recording() bind(c, name='lekha_is_recording')
             import

@@ -32,6 +32,23 @@ void lekha_region_define(const char *name, const char *group, const char *file, 
 /* Defines and begins a region. */
 void lekha_region_begin_at(const char *name, const char *group, const char *file, int line);
 
+/*
+ * For coroutines: leaves the innermost region without ending its visit, and enters it again, on any thread, without
+ * counting a call.
+ */
+void lekha_region_suspend(const char *name);
+void lekha_region_resume(const char *name);
+
+/*
+ * New threads and processes count their I/O in the region that started them, with no help. These two are for a queue of
+ * tasks from several regions. The first gives a number for the region in which the caller's I/O counts now, or for
+ * none; it holds in every process of the run. After the second, the caller's I/O outside its own regions counts in that
+ * region, until it is called with 0.
+ */
+typedef unsigned long long lekha_region_id;
+lekha_region_id lekha_region_current(void);
+void lekha_work_for(lekha_region_id region);
+
 /* Records a counter's value now. NaN, or a value beyond 1e140 either way, is only counted as a fault. */
 void lekha_counter(const char *name, double value);
 

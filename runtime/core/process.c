@@ -12,6 +12,7 @@
 #include "core/spool/spool.h"
 #include "core/spool/spool_access.h"
 #include "core/system/private_descriptors.h"
+#include "core/workers/workers.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -79,7 +80,7 @@ bool lk_attach(void)
         lk_process.is_off = !(lk_process.has_joined || lk_join_run()) || !begin_image();
     if (!lk_process.is_off && !lk_is_attached()) {
         lk_thread.id = (int)LK_SYS(gettid, 0);
-        lk_thread.region = NULL;
+        lk_thread.region = lk_worker_begin();
         lk_thread.recorder = lk_recorder_for_thread();
         lk_thread.epoch = lk_thread.recorder ? lk_process.unforked->epoch : LK_EPOCH_NEW;
     }
@@ -106,6 +107,8 @@ void lk_before_clone(uint64_t flags)
     }
     if (!(flags & CLONE_THREAD))
         lk_descriptors_lend();
+    if (!(flags & CLONE_VM))
+        lk_worker_before_fork();
     /* An ordinary thread shares both memory and descriptors, and has its own thread-local data. A fork shares nothing.
      */
     uint64_t shared = flags & (CLONE_VM | CLONE_FILES | CLONE_SETTLS);
@@ -130,9 +133,15 @@ void lk_after_fork_in_child(void)
         lk_recorders_after_fork(inherited);
 }
 
+static void before_fork(void)
+{
+    lk_descriptors_lend();
+    lk_worker_before_fork();
+}
+
 void lk_watch_forks(void)
 {
-    pthread_atfork(lk_descriptors_lend, NULL, lk_after_fork_in_child);
+    pthread_atfork(before_fork, NULL, lk_after_fork_in_child);
 }
 
 void lk_recording_tidy(void)

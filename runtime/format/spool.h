@@ -76,9 +76,12 @@ enum lk_spool_flag {
     LK_SPOOL_COPIED_BACK = 1 << 18, /* The last process that wrote to this file has updated that copy. */
     /* Some row names a place in a binary, which only a packer that can load libdw turns into a name. */
     LK_SPOOL_HAS_CODE_ADDRESSES = 1 << 19,
+    /* These parts of format/shared.h have storage. */
+    LK_SPOOL_HAS_PUBLISHED_STACKS = 1 << 28,
+    LK_SPOOL_HAS_COUNTER_PLAN = 1 << 29,
 };
 
-/* At offset 0. The slots follow, then the text of /proc/self/mounts, and then the extents. */
+/* At offset 0. The slots follow, then format/shared.h, the text of /proc/self/mounts and the extents. */
 struct lk_spool_header {
     char magic[8]; /* Written last. */
     uint32_t version, flags;

@@ -5,6 +5,7 @@
 #ifndef LK_JOB_SPOOL_FILE_H
 #define LK_JOB_SPOOL_FILE_H
 
+#include "format/shared.h"
 #include "job/run.h"
 
 /* Where a spool may be, the best first. An entry may be NULL. TMPDIR comes late, because it is the job's own. */
@@ -15,12 +16,18 @@
 
 enum { LK_SPOOL_NAME_SIZE = 80 };
 
-/* The header and the slots, which every member maps. */
-#define LK_SPOOL_HEAD_SIZE (sizeof(struct lk_spool_header) + LK_SPOOL_SLOTS * sizeof(struct lk_spool_slot))
+/* The header, the slots and the shared part, which every member maps. */
+#define LK_SPOOL_HEAD_SIZE \
+    (sizeof(struct lk_spool_header) + LK_SPOOL_SLOTS * sizeof(struct lk_spool_slot) + sizeof(struct lk_spool_shared))
 
 static inline struct lk_spool_slot *lk_spool_slots(const struct lk_spool_header *header)
 {
     return (struct lk_spool_slot *)(header + 1);
+}
+
+static inline struct lk_spool_shared *lk_spool_shared(const struct lk_spool_header *header)
+{
+    return (struct lk_spool_shared *)(lk_spool_slots(header) + LK_SPOOL_SLOTS);
 }
 
 /* A spool that this process is about to join. */

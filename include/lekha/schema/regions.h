@@ -32,7 +32,12 @@ enum lekha_frame_cause { LEKHA_FRAME_CALLED, LEKHA_FRAME_INTERVAL, LEKHA_FRAME_E
 
 /* clang-format off */
 
-/* A region that was never ended counts until its row of `region_events` ends, or would in a traced run. */
+/*
+ * A region that was never ended counts until its row of `region_events` ends, or would in a traced run.
+ *
+ * A thread or process that works for a region of another has a row of that region too, with its bytes and its time in
+ * I/O and MPI. Such work adds nothing to `calls`, `inclusive_time` and `exclusive_time`.
+ */
 #define LEKHA_REGION_COLUMNS(X) \
     LEKHA_OWNER_COLUMNS(X) \
     X(4,  thread,         I64, NUMBER,  KEY, "The thread's id") \
@@ -40,10 +45,10 @@ enum lekha_frame_cause { LEKHA_FRAME_CALLED, LEKHA_FRAME_INTERVAL, LEKHA_FRAME_E
     X(6,  calls,          I64, COUNT,   SUM, "Entries") \
     X(7,  inclusive_time, F64, SECONDS, SUM, "Time inside it; in a recursion, only the outermost level counts") \
     X(8,  exclusive_time, F64, SECONDS, SUM, "Time during which it was the innermost region") \
-    X(9,  bytes_read,     I64, BYTES,   SUM, "Bytes read from files while it was the innermost region") \
+    X(9,  bytes_read,     I64, BYTES,   SUM, "Bytes read from files in it as the innermost region, or for it") \
     X(10, bytes_written,  I64, BYTES,   SUM, "Bytes written to files, likewise") \
-    X(11, io_time,        F64, SECONDS, SUM, "The part of `exclusive_time` spent in I/O calls outside MPI") \
-    X(12, mpi_time,       F64, SECONDS, SUM, "The part of `exclusive_time` spent in MPI calls") \
+    X(11, io_time,        F64, SECONDS, SUM, "Time in I/O calls outside MPI, likewise") \
+    X(12, mpi_time,       F64, SECONDS, SUM, "Time in MPI calls, likewise") \
     X(13, reads,          I64, COUNT,   SUM, "The reads that moved `bytes_read`") \
     X(14, writes,         I64, COUNT,   SUM, "The writes that moved `bytes_written`")
 
@@ -78,6 +83,7 @@ enum lekha_frame_cause { LEKHA_FRAME_CALLED, LEKHA_FRAME_INTERVAL, LEKHA_FRAME_E
 
 /*
  * One row for each visit to a region, from its entry to its exit. `start` and `end` are never absent, and may be equal.
+ * A visit that is suspended and resumed has a row for each stretch.
  *
  * The rows of a thread are always well nested, whatever the program did. They are stored as they end, so children come
  * before their parent. Sorted by `start` and then `sequence` they are in the order of entry, and each entry comes after

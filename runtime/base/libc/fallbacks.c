@@ -12,11 +12,13 @@
 #include <errno.h>
 #include <gnu/libc-version.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define SYSTEM_CALL LK_LIBC(syscall)
@@ -122,6 +124,25 @@ static void *scanf_of_c99(const char *symbol)
     return lk_find_symbol(name);
 }
 
+/* Before glibc 2.30, a semaphore waits only by the calendar's clock. */
+static int fallback_sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *until)
+{
+    enum { NS = 1000000000 };
+    struct timespec now, limit = *until;
+    if ((clock != CLOCK_REALTIME && clock != CLOCK_MONOTONIC) || (unsigned long)until->tv_nsec >= NS) {
+        errno = EINVAL;
+        return -1;
+    }
+    if (clock == CLOCK_MONOTONIC && clock_gettime(clock, &now) == 0 && clock_gettime(CLOCK_REALTIME, &limit) == 0) {
+        long nanoseconds = limit.tv_nsec + until->tv_nsec - now.tv_nsec + NS;
+        time_t shift = limit.tv_sec - now.tv_sec + nanoseconds / NS - 1;
+        limit.tv_nsec = nanoseconds % NS;
+        if (__builtin_add_overflow(until->tv_sec, shift, &limit.tv_sec))
+            limit = *until;
+    }
+    return LK_LIBC(sem_timedwait)(semaphore, &limit);
+}
+
 /* Tests in a row, as a table of pointers would have to be relocated in every process. */
 #define OFFER(name, function)       \
     if (strcmp(symbol, #name) == 0) \
@@ -142,6 +163,7 @@ void *lk_fallback_for(const char *symbol)
     OFFER(closefrom, fallback_closefrom)
     OFFER(execveat, fallback_execveat)
     OFFER(_Fork, fallback_Fork)
+    OFFER(sem_clockwait, fallback_sem_clockwait)
     OFFER(pidfd_spawn, fallback_pidfd_spawn)
     OFFER(pidfd_spawnp, fallback_pidfd_spawnp)
     return scanf_of_c99(symbol);

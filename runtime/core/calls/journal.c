@@ -144,14 +144,20 @@ void lk_journal_tidy(struct lk_recorder *recorder)
 void lk_journal_commit_in_region(struct lk_recorder *recorder, size_t count)
 {
     struct lk_entry *call = recorder->next_entry;
+    struct lk_spool_row *row = lk_region_row();
+    if (!row) {
+        __atomic_store_n(&recorder->saved->written, recorder->saved->written + count, __ATOMIC_RELEASE);
+        return;
+    }
     struct lk_change change = lk_change_begin(recorder);
-    call->region = (uint32_t)lk_thread.region->name_serial;
+    call->region = (uint32_t)row->name_serial;
     if (call->key.layer <= LEKHA_LAYER_STDIO && !lk_thread.library_call)
-        lk_region_add(&change, LK_COL(regions, io_time), call->end - call->start);
+        lk_region_row_add(&change, row, LK_COL(regions, io_time), call->end - call->start);
     if (call->key.layer <= LEKHA_LAYER_STDIO && call->key.kind <= LEKHA_WRITE) {
         bool reads = call->key.kind == LEKHA_READ;
-        lk_region_add(&change, reads ? LK_COL(regions, reads) : LK_COL(regions, writes), 1);
-        lk_region_add(&change, reads ? LK_COL(regions, bytes_read) : LK_COL(regions, bytes_written), call->length);
+        lk_region_row_add(&change, row, reads ? LK_COL(regions, reads) : LK_COL(regions, writes), 1);
+        lk_region_row_add(&change, row, reads ? LK_COL(regions, bytes_read) : LK_COL(regions, bytes_written),
+                          call->length);
     }
     __atomic_thread_fence(__ATOMIC_RELEASE);
     lk_add(&change, &recorder->saved->written, count);

@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "core/process.h"
 #include "core/system/sandbox.h"
+#include "core/workers/workers.h"
 #include "job/executable.h"
 
 #include <limits.h>
@@ -19,8 +20,8 @@
 
 enum { MAX_SETTINGS = 64, TEXT_CAPACITY = 32 << 10 };
 
-/* Beside the settings, a copy may gain PRELOAD, RUN, HIDE and LK_SANDBOX_VARIABLE; and NULL ends it. */
-enum { OTHER_ADDED_ENTRIES = 5 };
+/* Beside the settings, a copy may gain PRELOAD, RUN and the three internal variables; and NULL ends it. */
+enum { OTHER_ADDED_ENTRIES = 6 };
 
 static const char *const log_settings[] = {"LEKHA_LOGFILE", "LEKHA_LOGDIR", "DARSHAN_LOGFILE", "DARSHAN_LOGPATH", NULL};
 
@@ -76,7 +77,8 @@ static size_t count_of(char *const environment[])
 /* Those that only the runtime sets and reads, anew for each exec. */
 static bool is_internal(const char *entry)
 {
-    return starts_with(entry, HIDE "=") || starts_with(entry, LK_SANDBOX_VARIABLE "=");
+    return starts_with(entry, HIDE "=") || starts_with(entry, LK_SANDBOX_VARIABLE "=") ||
+           starts_with(entry, LK_ASSIGNMENT_VARIABLE "=");
 }
 
 static bool is_setting(const char *entry)
@@ -154,7 +156,7 @@ void lk_environment_hide(void)
 {
     const char *names = lk_variable(HIDE) ?: "", *preloads = preloads_of(environ);
     bool is_glibc_only = preloads && lk_preload_plain_path(preloads) != preloads;
-    if (!*names && !is_glibc_only && !lk_sandbox_has_filters())
+    if (!*names && !is_glibc_only && !lk_sandbox_has_filters() && !lk_variable(LK_ASSIGNMENT_VARIABLE))
         return;
     size_t count = count_of(environ);
     char **copy = lk_sys_map(NULL, (count + 1) * sizeof *copy + lk_preload_size(preloads, saved.library),
@@ -225,7 +227,7 @@ const char *lk_environment_exclusion(char *const environment[])
 size_t lk_environment_room(char *const environment[])
 {
     size_t text = lk_preload_size(preloads_of(environment), saved.library) + sizeof HIDE "=" PRELOAD "," RUN +
-                  strlen(find_entry(environment, HIDE) ?: "") + 1 + saved.names_size +
+                  strlen(find_entry(environment, HIDE) ?: "") + 1 + saved.names_size + LK_ASSIGNMENT_ENTRY_SIZE +
                   MAX(lk_sandbox_entry_size(), sizeof LK_SANDBOX_VARIABLE "=,");
     return count_of(environment) + saved.setting_count + OTHER_ADDED_ENTRIES + howmany(text, sizeof(char *));
 }
@@ -290,6 +292,10 @@ char **lk_environment_rewrite(char *const environment[], const struct lk_preload
         *copy.end++ = copy.hidden;
 
     text = copy.hidden_end + 1;
+    if (may_load_us && lk_assignment_write(text)) {
+        *copy.end++ = text;
+        text += LK_ASSIGNMENT_ENTRY_SIZE;
+    }
     if (lk_sandbox_has_filters() && may_load_us)
         lk_sandbox_write_entry(*copy.end++ = text, (size_t)((char *)(room + capacity) - text));
     *copy.end = NULL;

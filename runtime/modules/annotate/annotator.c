@@ -50,10 +50,12 @@ struct lk_annotator *lk_annotator_slowly(void)
     struct lk_annotator *self = lk_annotating.annotator == old ? acquire() : lk_annotating.annotator;
     if (self && old)
         self->inherited = old->inherited + old->depth + old->unrecorded;
-    if (self)
+    if (self) {
         lk_annotating.annotator = self;
-    else
+        lk_leader_use_stack(self->stack);
+    } else {
         lk_lose_call();
+    }
     lk_unlock();
     return self;
 }
@@ -68,11 +70,12 @@ static void end_thread(void)
     lk_frames_retire(call.self);
     for (struct lk_label *label = call.self->with_rows; label; label = label->next_with_row) {
         label->row = NULL;
-        label->owed_exits = 0;
+        label->owed_exits = label->suspensions = 0;
     }
     call.self->with_rows = NULL;
     call.self->is_free = true;
     lk_annotating.annotator = NULL;
+    lk_leader_use_stack(NULL);
     lk_annotation_end(&call);
     lk_unlock();
 }

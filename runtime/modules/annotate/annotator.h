@@ -5,7 +5,7 @@
 #include "core/calls/events.h"
 #include "core/calls/heatmap.h"
 #include "core/files/files.h"
-#include "format/regions.h"
+#include "core/workers/workers.h"
 
 #include <string.h>
 
@@ -17,6 +17,7 @@ struct lk_label {
     struct lk_spool_row *row; /* Of this thread; NULL until it is needed. */
     uint32_t open_count;      /* Its levels on the stack. */
     uint32_t owed_exits;      /* Visits that another name's exit ended. */
+    uint32_t suspensions;     /* Visits that lekha_region_suspend has left, and that are yet to be resumed. */
     uint64_t opened;          /* When the outermost of those levels began. */
     uint8_t kind;
     bool is_defined;
@@ -154,5 +155,8 @@ void lk_frames_retire(struct lk_annotator *annotator);
 /* functions.c: the text by which the spool's reader finds a function's name. `text` has PATH_MAX bytes. */
 void lk_function_place(const void *address, char *text);
 void lk_define_function(struct lk_annotation call, struct lk_label *function, const void *address);
+
+/* The loaded object that holds an address, if any does. */
+const struct link_map *lk_object_holding(uintptr_t address);
 
 #endif

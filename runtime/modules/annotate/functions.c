@@ -8,7 +8,7 @@
 enum { LONGEST_OFFSET = sizeof "+0x0123456789abcdef" };
 
 /* The loader's list is read without its lock, which a signal handler could not take. */
-static const struct link_map *object_of(uintptr_t address)
+const struct link_map *lk_object_holding(uintptr_t address)
 {
     const struct link_map *best = _r_debug.r_map;
     for (const struct link_map *object = best; object; object = object->l_next)
@@ -26,7 +26,7 @@ static char *put_hex(char *out, uint64_t value)
 
 void lk_function_place(const void *address, char *text)
 {
-    const struct link_map *object = object_of((uintptr_t)address);
+    const struct link_map *object = lk_object_holding((uintptr_t)address);
     const char *path = object && *object->l_name ? object->l_name : lk_process.image->texts;
     long length = *path == '/' ? 0 : LK_SYS(getcwd, text, PATH_MAX / 2);
     if (length > 0)

@@ -97,7 +97,8 @@ static bool prepare_entry(struct lk_annotation call, struct lk_label *label)
     return false;
 }
 
-LK_INLINE void enter(struct lk_annotation call, struct lk_label *label)
+/* `calls` is 0 for a visit that goes on after a suspension. */
+LK_INLINE void enter(struct lk_annotation call, struct lk_label *label, uint64_t calls)
 {
     struct lk_annotator *self = call.self;
     uint32_t depth = self->depth;
@@ -112,7 +113,7 @@ LK_INLINE void enter(struct lk_annotation call, struct lk_label *label)
         trace_entry(call, &change, row, elapsed);
     if (depth)
         lk_add(&change, &LK_CELLS_OF(lk_thread.region, regions)->exclusive_time, elapsed);
-    lk_add(&change, &LK_CELLS_OF(row, regions)->calls, 1);
+    lk_add(&change, &LK_CELLS_OF(row, regions)->calls, calls);
     stack->open[depth] = (struct lk_open_region){(uintptr_t)row, now, label->kind == LK_LABEL_FUNCTION};
     __atomic_thread_fence(__ATOMIC_RELEASE);
     lk_set(&change, &stack->since, now);
@@ -123,6 +124,8 @@ LK_INLINE void enter(struct lk_annotation call, struct lk_label *label)
     self->open[depth] = label;
     self->depth = depth + 1;
     lk_thread.region = row;
+    if (LK_UNLIKELY(lk_worker.is_leader))
+        lk_leader_publish();
     lk_update_commit(&call, &change, label, now);
 }
 
@@ -144,7 +147,9 @@ LK_INLINE void leave(struct lk_annotation call, enum lekha_region_ending ending,
     lk_set(&change, &stack->since, now);
     lk_replace(&change, &stack->depth, depth + 1, depth);
     self->depth = depth;
-    lk_thread.region = depth ? (struct lk_spool_row *)stack->open[depth - 1].row : NULL;
+    lk_thread.region = depth ? (struct lk_spool_row *)stack->open[depth - 1].row : lk_worker.outside;
+    if (LK_UNLIKELY(lk_worker.is_leader))
+        lk_leader_publish();
     lk_update_commit(&call, &change, label, now);
 }
 
@@ -175,6 +180,7 @@ static void leave_checked(struct lk_annotation call, struct lk_label *label)
         label->owed_exits--;
     } else if (!innermost && self->inherited) {
         self->inherited--;
+        lk_worker_resign();
     } else {
         lk_count_fault(call, innermost ? LEKHA_FAULT_MISMATCH : LEKHA_FAULT_EMPTY_STACK, label, innermost);
         /* A name may be mistyped, but the compiler's exits are right: a function is neither cause nor victim here. */
@@ -188,7 +194,7 @@ static __attribute__((noinline)) void begin_region(const char *name)
     struct lk_annotation call;
     if (!lk_annotation_begin(&call))
         return;
-    enter(call, lk_label_of(call, LK_LABEL_REGION, name));
+    enter(call, lk_label_of(call, LK_LABEL_REGION, name), 1);
     lk_annotation_end(&call);
 }
 
@@ -200,7 +206,7 @@ LK_EXPORT void lekha_region_begin_at(const char *name, const char *group, const 
     struct lk_label *label = lk_label_of(call, LK_LABEL_REGION, name);
     if (LK_UNLIKELY(label && !label->is_defined))
         lk_define_region(call, label, group, file, line);
-    enter(call, label);
+    enter(call, label, 1);
     lk_annotation_end(&call);
 }
 
@@ -230,6 +236,32 @@ LK_EXPORT void lekha_region_end(const char *name)
         end_region(name);
 }
 
+LK_EXPORT void lekha_region_suspend(const char *name)
+{
+    struct lk_annotation call;
+    if (!lk_annotation_begin(&call))
+        return;
+    if (!is_unrecorded(call.self)) {
+        struct lk_label *label = lk_label_of(call, LK_LABEL_REGION, name);
+        if (label && label->open_count && !label->suspensions++)
+            lk_leader_mark_suspended(label->name->id, true);
+        leave_checked(call, label);
+    }
+    lk_annotation_end(&call);
+}
+
+LK_EXPORT void lekha_region_resume(const char *name)
+{
+    struct lk_annotation call;
+    if (!lk_annotation_begin(&call))
+        return;
+    struct lk_label *label = lk_label_of(call, LK_LABEL_REGION, name);
+    enter(call, label, 0);
+    if (label && label->suspensions && !--label->suspensions)
+        lk_leader_mark_suspended(label->name->id, false);
+    lk_annotation_end(&call);
+}
+
 LK_INLINE bool is_function(const struct lk_label *label, const void *address)
 {
     return label && label->key == (uintptr_t)address && label->kind == LK_LABEL_FUNCTION;
@@ -243,7 +275,7 @@ LK_WRAPPER(void, __cyg_profile_func_enter, (void *function, void *caller))
         struct lk_label **slot = lk_label_slot(call.self, function);
         if (LK_UNLIKELY(!is_function(*slot, function)))
             *slot = lk_label_of_function(call, function);
-        enter(call, *slot);
+        enter(call, *slot, 1);
         lk_annotation_end(&call);
     }
     LK_REAL(__cyg_profile_func_enter)(function, caller);

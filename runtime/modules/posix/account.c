@@ -1,4 +1,5 @@
 /* Counting transfers. */
+#include "core/workers/workers.h"
 #include "modules/posix/timed_call.h"
 
 #include <sys/param.h>
@@ -56,6 +57,8 @@ void lk_posix_transfer(struct lk_call *call, enum lekha_operation operation, int
         lk_timed_transfer(lk_timed_call_of(call), operation, offset, result, addresses);
     else if (result >= 0)
         lk_count_unrecorded_call(call->file, operation, (uint64_t)result);
+    if (call->file == &lk_nameless_file && operation == LEKHA_READ && result > 0)
+        lk_worker_received(call->fd);
 }
 
 uintptr_t lk_vector_addresses(const struct iovec *vector, long count)

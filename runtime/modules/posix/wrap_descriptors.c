@@ -1,4 +1,5 @@
 /* Wrappers of the calls that make, copy and close descriptors. */
+#include "core/workers/workers.h"
 #include "modules/posix/account.h"
 
 #include <dirent.h>
@@ -151,6 +152,16 @@ LK_FCNTL(__fcntl)
         return fd;                      \
     }
 
+#define LK_ACCEPT(name, params, args) \
+    LK_WRAPPER(int, name, params)     \
+    {                                 \
+        int fd = LK_REAL(name) args;  \
+        lk_posix_nameless(fd);        \
+        if (fd >= 0)                  \
+            lk_worker_accepted();     \
+        return fd;                    \
+    }
+
 #define LK_NAMELESS_PAIR(name, params, args)   \
     LK_WRAPPER(int, name, params)              \
     {                                          \
@@ -161,8 +172,8 @@ LK_FCNTL(__fcntl)
     }
 
 LK_NAMELESS(socket, (int domain, int type, int protocol), (domain, type, protocol))
-LK_NAMELESS(accept, (int from, void *address, void *size), (from, address, size))
-LK_NAMELESS(accept4, (int from, void *address, void *size, int flags), (from, address, size, flags))
+LK_ACCEPT(accept, (int from, void *address, void *size), (from, address, size))
+LK_ACCEPT(accept4, (int from, void *address, void *size, int flags), (from, address, size, flags))
 LK_NAMELESS(eventfd, (unsigned count, int flags), (count, flags))
 LK_NAMELESS(timerfd_create, (int clock, int flags), (clock, flags))
 LK_NAMELESS(memfd_create, (const char *label, unsigned flags), (label, flags))

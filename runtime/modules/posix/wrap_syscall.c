@@ -1,11 +1,13 @@
 /* The wrapper of syscall(), by which libaio, libuv, Rust and others reach the kernel without libc's own functions. */
 #include "base/compat.h"
 #include "base/system.h"
+#include "core/workers/workers.h"
 #include "modules/posix/async.h"
 #include "modules/posix/uring.h"
 #include "modules/process/syscall.h"
 
 #include <linux/aio_abi.h>
+#include <linux/futex.h>
 #include <sched.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -139,6 +141,15 @@ static long collect(long number, const long *a)
     return count;
 }
 
+/* The thread pools of C++, Rust and TBB wait for work like this. */
+static long futex(const long *a)
+{
+    long result = pass_on(SYS_futex, a), command = a[1] & FUTEX_CMD_MASK;
+    if (result == 0 && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET))
+        lk_worker_woke();
+    return result;
+}
+
 LK_WRAPPER(long, syscall, (long number, long a0, long a1, long a2, long a3, long a4, long a5))
 {
     const long a[] = {a0, a1, a2, a3, a4, a5};
@@ -174,6 +185,7 @@ LK_WRAPPER(long, syscall, (long number, long a0, long a1, long a2, long a3, long
     case SYS_openat2:
     case SYS_statx:
     case SYS_renameat2: return by_name(number, a);
+    case SYS_futex: return futex(a);
     case SYS_io_submit: return submit(a);
     case SYS_io_getevents:
     case SYS_io_pgetevents: return collect(number, a);
