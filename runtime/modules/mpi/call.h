@@ -10,6 +10,7 @@
 #ifndef LK_MODULES_MPI_CALL_H
 #define LK_MODULES_MPI_CALL_H
 
+#include "core/calls/current_call.h"
 #include "core/files/files.h"
 #include "core/handle_map.h"
 #include "modules/mpi/functions.h"
@@ -30,6 +31,11 @@ struct lk_mpi_site {
     struct lk_mpi_calls_cells *cells; /* NULL if calls are not counted, or there was no room. */
     struct lk_map destinations;       /* From world ranks to struct lk_mpi_messages_cells. */
     const struct lk_spool_name *function, *name;
+
+    /* Its rows of `mpi_waits`, the one that it used last, and the ticks that are in none of them yet. */
+    struct lk_map waits;
+    struct lk_mpi_waits_cells *latest_wait;
+    uint64_t unassigned_ticks;
 
     /* A place in a language binding or another tool is intermediate: calls are credited to the code that called it. */
     bool is_intermediate;
@@ -60,12 +66,29 @@ struct lk_mpi_thread {
     struct lk_mpi_thread *next; /* In the list of all. */
 };
 
+/* A rank or a group that a call depends on. */
+struct lk_mpi_awaited {
+    struct lk_spool_wait wait;
+    int64_t members; /* Of the communicator, as in `mpi_waits`. */
+};
+
 /* A call in progress, on its wrapper's stack. */
 struct lk_mpi_call {
     void *next;
     struct lk_mpi_site *site;
     struct lk_span span;
     uintptr_t canary; /* The complement of this struct's address, for as long as the frame is intact. */
+
+    /* A wrapper may change these before lk_mpi_call_start. */
+    uint8_t time_class; /* enum lk_time_class */
+    uint8_t awaited_count;
+    bool is_collective;    /* All members of `awaited[0]` make this call, and it blocks. */
+    bool is_counted_later; /* The wrapper's own code calls lk_mpi_count_call, once it knows the bytes. */
+    const struct lk_file_layer *file;
+    struct lk_mpi_site *posted_at; /* Of the file request that it waits for. That site gets the time. */
+    struct lk_mpi_awaited awaited[LK_MAX_WAITS];
+
+    struct lk_library_call in_flight;
 };
 
 /* What an entry hands to the wrapper, since it cannot add arguments. */
@@ -88,7 +111,21 @@ LK_INLINE struct lk_mpi_call *lk_mpi_call_begin(struct lk_mpi_call *call)
     call->next = lk_mpi_dispatch.target.next;
     call->site = lk_mpi_dispatch.target.site;
     call->canary = ~(uintptr_t)call;
+    call->time_class = LK_TIME_MPI;
+    call->awaited_count = 0;
+    call->is_collective = call->is_counted_later = false;
+    call->file = NULL;
+    call->posted_at = NULL;
     return lk_mpi_current = call;
+}
+
+/* count.c. `caller` and `stack` are the wrapper's return address and its caller's stack pointer. */
+void lk_mpi_call_start_from(struct lk_mpi_call *call, void *caller, void *stack);
+
+/* A wrapper calls this just before the real call. It starts the span, and shows the call as in flight. */
+LK_INLINE void lk_mpi_call_start(struct lk_mpi_call *call)
+{
+    lk_mpi_call_start_from(call, __builtin_return_address(0), __builtin_dwarf_cfa());
 }
 
 /* A wrapper calls this last. Returns `result`. */
@@ -144,8 +181,14 @@ void *lk_mpi_row_add(enum lk_table_id table, int columns, const uint64_t *values
                                                  (const uint64_t[]){__VA_ARGS__},        \
                                                  sizeof((const uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t)))
 
-/* Counts a call whose span has ended. MPI_Init and MPI_Finalize are only traced. */
-void lk_mpi_count_call(const struct lk_mpi_call *call);
+/*
+ * Ends the flight of a call whose span has ended, and counts it. `bytes` are those that it read from a file or wrote
+ * to one. MPI_Init and MPI_Finalize get no row of `mpi_calls`.
+ */
+void lk_mpi_count_call(struct lk_mpi_call *call, uint64_t bytes);
+
+/* Only the counting, for MPI_Init and MPI_Finalize, which end their flights themselves. */
+void lk_mpi_add_call_to_rows(const struct lk_mpi_call *call);
 
 /* One message, one-sided access or collective, in the terms of the tables. -1 is absent. */
 struct lk_mpi_transfer {
@@ -163,7 +206,7 @@ LK_INLINE bool lk_mpi_only_counts(const struct lk_mpi_call *call, const struct l
                      lk_is_attached());
 }
 
-/* If so, this does for lk_mpi_count_transfer. */
+/* Takes the place of lk_mpi_count_transfer for a send if lk_mpi_only_counts is true. */
 void lk_mpi_count_send(struct lk_mpi_site *site, int64_t peer, uint64_t bytes);
 
 /* These credit the bytes to `site`, and put the event at the times of `call`. */

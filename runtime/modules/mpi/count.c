@@ -2,9 +2,13 @@
 #include "core/calls/events.h"
 #include "core/calls/heatmap.h"
 #include "core/calls/regions.h"
+#include "format/fold.h"
 #include "modules/mpi/call.h"
 
 #include <string.h>
+
+/* About 10 microseconds. A site's time goes to a row of `mpi_waits` only once there is this much of it. */
+enum { LEAST_ASSIGNED_TICKS = 1 << 15 };
 
 void *lk_mpi_row_add(enum lk_table_id table, int columns, const uint64_t *values, int count)
 {
@@ -40,9 +44,70 @@ LK_INLINE void keep_app_time(uint64_t now)
         __atomic_store_n(app_time, now - lk_mpi.began, __ATOMIC_RELAXED);
 }
 
-void lk_mpi_count_call(const struct lk_mpi_call *call)
+/* A request may be completed by another thread than the one that made it, which must not write that one's rows. */
+LK_INLINE struct lk_mpi_site *own_site(const struct lk_mpi_call *call, struct lk_mpi_site *site)
+{
+    if (LK_UNLIKELY(site && (!call->site || site->thread != call->site->thread)))
+        site = lk_mpi_site_adopt(site);
+    return site && site->cells ? site : NULL;
+}
+
+void lk_mpi_call_start_from(struct lk_mpi_call *call, void *caller, void *stack)
 {
     const struct lk_mpi_site *site = call->site;
+    struct lk_library_call_label label = {.time_class = call->time_class};
+    if (LK_LIKELY(site && site->name)) {
+        label.function = site->function->serial;
+        label.site = site->name->serial;
+    } else if (label.time_class == LK_TIME_MPI && !lk_mpi.counts) {
+        label.time_class = LK_UNTIMED;
+    }
+    if (LK_UNLIKELY(call->file)) {
+        label.name = call->file->name;
+        label.layer = call->file->layer;
+    }
+    lk_library_call_begin(&call->in_flight, label, call->span.start = lk_now());
+    struct lk_spool_call *saved = call->in_flight.saved;
+    if (LK_UNLIKELY(!saved))
+        return;
+    saved->caller = (uintptr_t)caller;
+    saved->stack = (uintptr_t)stack;
+    for (int i = 0; i < call->awaited_count; i++)
+        lk_library_call_waits(&call->in_flight, call->awaited[i].wait);
+}
+
+/* A receive from any rank depends on the whole group. Returns NULL if there is no room. */
+static struct lk_mpi_waits_cells *wait_row(struct lk_mpi_site *site, const struct lk_mpi_awaited *awaited)
+{
+    bool is_peer = awaited->wait.peer >= 0;
+    uint64_t peer = is_peer ? (uint64_t)awaited->wait.peer : UINT64_MAX;
+    uint64_t members = is_peer ? UINT64_MAX : (uint64_t)awaited->members, key = is_peer ? peer : ~members;
+    struct lk_mpi_waits_cells *row = site->latest_wait;
+    if (LK_LIKELY(row && row->peer == peer && row->members == members))
+        return row;
+    if (!(row = lk_map_get(&site->waits, key)) &&
+        (row = LK_MPI_ROW_ADD(mpi_waits, site->function->id, site->name->id, peer, members)))
+        lk_map_put(&site->waits, key, row);
+    return site->latest_wait = row;
+}
+
+static __attribute__((noinline)) void assign_waits(struct lk_change *change, const struct lk_mpi_call *call)
+{
+    uint64_t share = call->site->unassigned_ticks / call->awaited_count;
+    call->site->unassigned_ticks = 0;
+    for (int i = 0; i < call->awaited_count; i++) {
+        struct lk_mpi_waits_cells *row = wait_row(call->site, &call->awaited[i]);
+        if (LK_LIKELY(row))
+            lk_add(change, &row->time, share);
+        if (row && call->is_collective)
+            lk_add(change, &row->collectives, 1);
+    }
+}
+
+LK_INLINE void count_call(const struct lk_mpi_call *call)
+{
+    struct lk_mpi_site *site = call->site;
+    const struct lk_mpi_site *timed = LK_UNLIKELY(call->posted_at) ? own_site(call, call->posted_at) ?: site : site;
     struct lk_recorder *recorder = site && site->name ? lk_enter() : NULL;
     if (!recorder) {
         if (lk_mpi.counts)
@@ -54,26 +119,36 @@ void lk_mpi_count_call(const struct lk_mpi_call *call)
     if (LK_LIKELY(site->cells)) {
         keep_app_time(call->span.end);
         lk_add(&change, &site->cells->calls, 1);
-        lk_add(&change, &site->cells->time, duration);
+        lk_add(&change, &timed->cells->time, duration);
         lk_add(&change, &site->thread->cells->mpi_time, duration);
     }
     if (LK_UNLIKELY(lk_thread.region))
         lk_region_add(&change, LK_COL(regions, mpi_time), duration);
+    /* The two calls below get a copy, so that the common path can keep the change in registers. */
+    if (call->awaited_count && call->time_class == LK_TIME_MPI &&
+        ((site->unassigned_ticks += duration) >= LEAST_ASSIGNED_TICKS || call->is_collective)) {
+        struct lk_change continued = change;
+        assign_waits(&continued, call);
+        change.count = continued.count;
+    }
     if (lk_mpi.traces) {
-        struct lk_change traced = change;
-        trace_call(recorder, &traced, call);
+        struct lk_change continued = change;
+        trace_call(recorder, &continued, call);
     }
     lk_change_commit(&change);
     lk_keep_time(recorder, call->span.end);
     lk_leave(recorder);
 }
 
-/* A request may be completed by another thread than the one that made it, which must not write that one's rows. */
-LK_INLINE struct lk_mpi_site *own_site(const struct lk_mpi_call *call, struct lk_mpi_site *site)
+void lk_mpi_count_call(struct lk_mpi_call *call, uint64_t bytes)
 {
-    if (LK_UNLIKELY(site && (!call->site || site->thread != call->site->thread)))
-        site = lk_mpi_site_adopt(site);
-    return site && site->cells ? site : NULL;
+    lk_library_call_end(&call->in_flight, call->span.end, bytes);
+    count_call(call);
+}
+
+void lk_mpi_add_call_to_rows(const struct lk_mpi_call *call)
+{
+    count_call(call);
 }
 
 static __attribute__((noinline)) struct lk_mpi_messages_cells *add_destination(struct lk_mpi_site *site, int64_t peer)
@@ -89,6 +164,7 @@ LK_INLINE void add_send(struct lk_change *change, struct lk_mpi_site *site, int6
     struct lk_mpi_messages_cells *destination =
         lk_map_get(&site->destinations, (uint64_t)peer) ?: add_destination(site, peer);
     lk_add(change, &site->cells->bytes_sent, bytes);
+    lk_add(change, (uint64_t *)site->thread->cells + LK_COL(mpi_ranks, sends_0_100) + lk_size_bin(bytes), 1);
     if (LK_LIKELY(destination)) {
         lk_add(change, &destination->messages, 1);
         lk_add(change, &destination->bytes, bytes);
@@ -147,7 +223,9 @@ void lk_mpi_count_collective(const struct lk_mpi_call *call, struct lk_mpi_site 
     if (!recorder)
         return;
     struct lk_change change = lk_change_begin(recorder);
-    lk_add(&change, &site->cells->bytes_collective, transfer->sent ?: transfer->received);
+    uint64_t bytes = transfer->sent ?: transfer->received;
+    lk_add(&change, &site->cells->bytes_collective, bytes);
+    lk_add(&change, (uint64_t *)site->thread->cells + LK_COL(mpi_ranks, collectives_0_100) + lk_size_bin(bytes), 1);
     if (lk_mpi.traces) {
         const uint64_t fields[] = {(uint64_t)lk_thread.id,   site->function->serial, (uint64_t)transfer->communicator,
                                    (uint64_t)transfer->peer, transfer->sent,         transfer->received,

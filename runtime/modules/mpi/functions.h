@@ -5,7 +5,8 @@
  *     X(name, (parameters), (arguments), before, after)
  *
  * `before` and `after` are statements around the real call. They see the parameters and `call`, and `after` sees
- * `result` too. The call itself has been counted by then. Only abi/ expands them and the parameters' types.
+ * `result` too. The call itself has been counted by then, unless `before` has set call->is_counted_later.
+ * Only abi/ expands them and the parameters' types.
  */
 #ifndef LK_MODULES_MPI_FUNCTIONS_H
 #define LK_MODULES_MPI_FUNCTIONS_H

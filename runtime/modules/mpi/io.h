@@ -18,6 +18,7 @@ enum lk_mpi_io_control {
     LK_IO_HINT = 1 << 5,
     LK_IO_END_OF_READ = 1 << 6,
     LK_IO_END_OF_WRITE = 1 << 7,
+    LK_IO_LOCAL = 1 << 8, /* The other ranks do not make the call. */
 };
 
 /* One open of a file. */
@@ -37,6 +38,14 @@ struct lk_access {
 
 /* The record of what MPI_File_open has opened under that name. */
 struct lk_mpi_io_record lk_mpi_io_open(const char *name, int mode);
+
+/* Before a call on the file. If the file is not recorded, the call's time is neither I/O nor MPI. */
+LK_INLINE void lk_mpi_io_classify(struct lk_mpi_call *call, const struct lk_mpi_io_record *record,
+                                  enum lk_time_class time_class)
+{
+    call->file = record->counted_in;
+    call->time_class = record->counted_in ? time_class : LK_UNTIMED;
+}
 
 void lk_mpi_io_count_control(const struct lk_mpi_io_record *record, const struct lk_mpi_call *call, unsigned control);
 

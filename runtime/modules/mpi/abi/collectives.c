@@ -133,5 +133,7 @@ void lk_mpi_collective_later(const struct lk_mpi_call *call, const struct lk_mpi
     if (request && measure(collective, &request->transfer)) {
         request->site = call->site;
         request->start = start_collective;
+        request->awaited = lk_mpi_awaited_group(lk_mpi_comm(collective->comm));
+        request->is_active = false;
     }
 }

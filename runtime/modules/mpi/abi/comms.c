@@ -20,6 +20,9 @@ static struct lk_map pending_ids; /* The numbers of new handles that are not in 
 static struct lk_map counts_by_members; /* How many communicators without a parent each set of members has had. */
 static int comm_keyval, window_keyval;
 
+/* Without a trace, the rows of freed communicators are used again, as a program may make one in every step. */
+static struct lk_mpi_comm *freed_with_rows;
+
 struct lk_mpi_comm *lk_mpi_comm_hold(struct lk_mpi_comm *comm)
 {
     if (comm && comm != &lk_mpi_world)
@@ -33,7 +36,14 @@ void lk_mpi_comm_release(struct lk_mpi_comm *comm)
         return;
     LK_PMPI(Group_free)(&comm->peers);
     free(comm->world_ranks.slots);
-    free(comm);
+    if (!comm->row || lk_mpi.traces) {
+        free(comm);
+        return;
+    }
+    lk_mpi_lock(&lock);
+    comm->next_freed = freed_with_rows;
+    freed_with_rows = comm;
+    lk_mpi_unlock(&lock);
 }
 
 static void *get(const struct lk_map *map, uint64_t key)
@@ -80,11 +90,41 @@ static int copy_nothing(UNUSED MPI_Comm handle, UNUSED int keyval, UNUSED void *
     return MPI_SUCCESS;
 }
 
-static void add_member(const struct lk_mpi_comm *comm, int64_t id, bool is_window)
+void lk_mpi_call_in_finalize(MPI_Comm_delete_attr_function *callback)
 {
-    if (lk_mpi.traces)
-        LK_MPI_ROW_ADD(mpi_communicators, (uint64_t)id, (uint64_t)comm->rank, (uint64_t)comm->size,
-                       (uint64_t)comm->remote_size, (uint64_t)comm->side, is_window);
+    int key;
+    LK_PMPI(Comm_create_keyval)(copy_nothing, callback, &key, NULL);
+    LK_PMPI(Comm_set_attr)(MPI_COMM_SELF, key, NULL);
+    LK_PMPI(Comm_free_keyval)(&key);
+}
+
+static struct lk_mpi_communicators_cells *take_freed_row(void)
+{
+    lk_mpi_lock(&lock);
+    struct lk_mpi_comm *freed = freed_with_rows;
+    freed_with_rows = freed ? freed->next_freed : NULL;
+    lk_mpi_unlock(&lock);
+    struct lk_mpi_communicators_cells *row = freed && lk_is_attached() ? freed->row : NULL;
+    free(freed);
+    return row;
+}
+
+/* Returns the row, or NULL. Its number is absent while the other cells change, in case the process is killed then. */
+static struct lk_mpi_communicators_cells *add_member(const struct lk_mpi_comm *comm, int64_t id, bool is_window)
+{
+    volatile struct lk_mpi_communicators_cells *row =
+        lk_mpi.counts ? take_freed_row() ?: LK_MPI_ROW_ADD(mpi_communicators, UINT64_MAX) : NULL;
+    if (!row)
+        return NULL;
+    row->communicator = UINT64_MAX;
+    row->local_rank = (uint64_t)comm->rank;
+    row->size = (uint64_t)comm->size;
+    row->remote_size = (uint64_t)comm->remote_size;
+    row->side = (uint64_t)comm->side;
+    row->is_window = is_window;
+    row->collectives = 0;
+    row->communicator = (uint64_t)id;
+    return (struct lk_mpi_communicators_cells *)row;
 }
 
 void lk_mpi_comms_start(void)
@@ -94,7 +134,7 @@ void lk_mpi_comms_start(void)
     LK_PMPI(Comm_create_keyval)(copy_nothing, forget_comm, &comm_keyval, NULL);
     /* Windows are never copied. */
     LK_PMPI(Win_create_keyval)((void *)copy_nothing, forget_window, &window_keyval, NULL);
-    add_member(&lk_mpi_world, 0, false);
+    lk_mpi_world.row = add_member(&lk_mpi_world, 0, false);
 }
 
 int lk_mpi_world_rank_in(MPI_Group group, int rank)
@@ -149,9 +189,28 @@ static int64_t make_id(uint64_t origin, uint64_t ordinal, uint64_t members)
     return (int64_t)(lk_hash(words, sizeof words, 0) >> 11 ?: 1);
 }
 
-static int64_t id_by_members(const struct lk_mpi_comm *comm, MPI_Group own)
+/*
+ * A hash of a group's size and of three of its members, which tells apart the groups that programs make. Hashing all
+ * members would take Open MPI quadratic time. Sets *has_strangers if one of the three has no world rank.
+ */
+static uint64_t sample_members(MPI_Group group, int size, bool *has_strangers)
 {
-    uint64_t members = hash_members(own, comm->size, NULL) + hash_members(comm->peers, comm->remote_size, NULL);
+    int ranks[] = {0, size / 2, size - 1}, sample[] = {0, 0, 0, size};
+    if (!size)
+        return 0;
+    LK_PMPI(Group_translate_ranks)(group, LK_COUNT_OF(ranks), ranks, lk_mpi_world.peers, sample);
+    for (size_t i = 0; i < LK_COUNT_OF(ranks); i++)
+        *has_strangers |= sample[i] == MPI_UNDEFINED;
+    return lk_hash(sample, sizeof sample, 0);
+}
+
+/* A trace pairs messages by these numbers, so there all members are hashed, and not only the `sample` of both groups.
+ */
+static int64_t id_by_members(const struct lk_mpi_comm *comm, MPI_Group own, uint64_t sample)
+{
+    uint64_t members = lk_mpi.traces
+                           ? hash_members(own, comm->size, NULL) + hash_members(comm->peers, comm->remote_size, NULL)
+                           : sample;
     lk_mpi_lock(&lock);
     uintptr_t ordinal = (uintptr_t)lk_map_get(&counts_by_members, members) + 1;
     lk_map_put(&counts_by_members, members, (void *)ordinal);
@@ -169,8 +228,13 @@ static struct lk_mpi_comm *describe(uint64_t key, MPI_Group own, MPI_Group remot
         LK_PMPI(Group_size)(remote, &described.remote_size);
         described.side = lk_mpi_world_rank_in(own, 0) > lk_mpi_world_rank_in(remote, 0);
     }
-    if (lk_mpi.traces)
-        described.id = (int64_t)(uintptr_t)get(&pending_ids, key) ?: id_by_members(&described, own);
+    if (lk_mpi.counts) {
+        uint64_t sample = sample_members(own, described.size, &described.is_open_group) +
+                          sample_members(remote, described.remote_size, &described.is_open_group);
+        described.is_open_group |= described.remote_size > 0;
+        described.members = described.is_open_group || described.size == lk_mpi.ranks ? 0 : make_id(0, 0, sample);
+        described.id = (int64_t)(uintptr_t)get(&pending_ids, key) ?: id_by_members(&described, own, sample);
+    }
     if (remote != MPI_GROUP_NULL)
         LK_PMPI(Group_free)(&own);
     struct lk_mpi_comm *comm = malloc(sizeof *comm);
@@ -178,7 +242,7 @@ static struct lk_mpi_comm *describe(uint64_t key, MPI_Group own, MPI_Group remot
         LK_PMPI(Group_free)(&described.peers);
         return NULL;
     }
-    add_member(&described, described.id, is_window);
+    described.row = add_member(&described, described.id, is_window);
     *comm = described;
     return comm;
 }
@@ -232,6 +296,19 @@ struct lk_mpi_comm *lk_mpi_window(MPI_Win handle)
     return window;
 }
 
+struct lk_mpi_comm *lk_mpi_known_other_comm(MPI_Comm handle)
+{
+    struct lk_mpi_comm *comm = get(&known, LK_KEY(handle));
+    if (LK_LIKELY(comm))
+        return comm;
+    return get(&pending_ids, LK_KEY(handle)) ? lk_mpi_other_comm(handle) : NULL;
+}
+
+struct lk_mpi_comm *lk_mpi_known_window(MPI_Win handle)
+{
+    return get(&known, LK_KEY(handle));
+}
+
 /* The first member of each group that belongs to this world. Both sides of an intercommunicator get the same result. */
 static uint64_t first_members(MPI_Comm handle)
 {
@@ -250,7 +327,7 @@ static uint64_t first_members(MPI_Comm handle)
 
 void lk_mpi_comm_derived(MPI_Comm parent_handle, MPI_Comm made)
 {
-    struct lk_mpi_comm *parent = lk_mpi.traces ? lk_mpi_comm(parent_handle) : NULL;
+    struct lk_mpi_comm *parent = lk_mpi.counts ? lk_mpi_comm(parent_handle) : NULL;
     uint64_t ordinal = parent ? ++parent->children : 0;
     if (parent && made != MPI_COMM_NULL) {
         put(&pending_ids, LK_KEY(made), (uintptr_t)make_id((uint64_t)parent->id, ordinal, first_members(made)));
@@ -258,29 +335,38 @@ void lk_mpi_comm_derived(MPI_Comm parent_handle, MPI_Comm made)
     }
 }
 
-static void number_copy(MPI_Comm parent_handle, uint64_t key, bool is_window)
+/* Returns the parent, or NULL if the copy got no number. */
+static const struct lk_mpi_comm *number_copy(MPI_Comm parent_handle, uint64_t key)
 {
-    struct lk_mpi_comm *parent = lk_mpi.traces ? lk_mpi_comm(parent_handle) : NULL;
-    if (parent) {
-        int64_t id = make_id((uint64_t)parent->id, ++parent->children, 0);
-        put(&pending_ids, key, (uintptr_t)id);
-        add_member(parent, id, is_window);
-    }
+    struct lk_mpi_comm *parent = lk_mpi.counts ? lk_mpi_comm(parent_handle) : NULL;
+    if (parent)
+        put(&pending_ids, key, (uintptr_t)make_id((uint64_t)parent->id, ++parent->children, 0));
+    return parent;
+}
+
+/* A trace lists every member, also one that never uses the copy. */
+void lk_mpi_comm_being_copied(MPI_Comm parent_handle, MPI_Comm made)
+{
+    const struct lk_mpi_comm *parent = number_copy(parent_handle, LK_KEY(made));
+    if (parent && lk_mpi.traces)
+        add_member(parent, (int64_t)(uintptr_t)get(&pending_ids, LK_KEY(made)), false);
 }
 
 void lk_mpi_comm_copied(MPI_Comm parent, MPI_Comm made)
 {
-    number_copy(parent, LK_KEY(made), false);
+    if (number_copy(parent, LK_KEY(made)))
+        lk_mpi_comm(made);
 }
 
 void lk_mpi_window_made(MPI_Comm parent, MPI_Win made)
 {
-    number_copy(parent, LK_KEY(made), true);
+    if (number_copy(parent, LK_KEY(made)))
+        lk_mpi_window(made);
 }
 
 void lk_mpi_comm_joined(MPI_Comm made)
 {
-    if (lk_mpi.traces && made != MPI_COMM_NULL) {
+    if (lk_mpi.counts && made != MPI_COMM_NULL) {
         take(&pending_ids, LK_KEY(made));
         lk_mpi_comm(made);
     }

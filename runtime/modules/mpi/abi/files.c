@@ -19,14 +19,34 @@ LK_INLINE struct lk_mpi_file *enter(MPI_File handle)
     return open;
 }
 
-struct lk_mpi_file *lk_mpi_io_enter(MPI_File handle)
+struct lk_mpi_file *lk_mpi_io_enter(struct lk_mpi_call *call, MPI_File handle, unsigned control)
 {
-    return enter(handle);
+    struct lk_mpi_file *open = enter(handle);
+    call->time_class = LK_UNTIMED;
+    if (!open)
+        return NULL;
+    lk_mpi_io_classify(call, &open->record,
+                       control & LK_IO_SYNC           ? LK_TIME_SYNC
+                       : control & LK_IO_END_OF_READ  ? LK_TIME_READ
+                       : control & LK_IO_END_OF_WRITE ? LK_TIME_WRITE
+                                                      : LK_TIME_METADATA);
+    if (!(control & LK_IO_LOCAL))
+        lk_mpi_await_group(call, open->comm);
+    return open;
 }
 
-void lk_mpi_io_before_open(const char *name)
+void lk_mpi_io_before_open(struct lk_mpi_call *call, MPI_Comm comm, const char *name)
 {
+    call->time_class = lk_settings.modules & LK_MODULE_MPIIO ? LK_TIME_METADATA : LK_UNTIMED;
+    lk_mpi_await_comm(call, comm);
     lk_mpi_leaf = name ? lk_mpi_leaf_id(name) : 0;
+}
+
+static void free_file(struct lk_mpi_file *open)
+{
+    if (open)
+        lk_mpi_comm_release(open->comm);
+    free(open);
 }
 
 /* Open MPI's `individual` component prints a complaint when it is asked for the shared pointer. */
@@ -54,6 +74,7 @@ void lk_mpi_io_opened(const struct lk_mpi_call *call, MPI_Comm comm, const char 
         *open = (struct lk_mpi_file){
             .record = lk_mpi_io_open(name, mode),
             .handle = handle,
+            .comm = lk_mpi_comm_hold(lk_mpi_known_comm(comm)),
             .view = {.element_size = 1},
             .leaf = lk_mpi_leaf_id(name),
             .ranks = ranks,
@@ -66,20 +87,20 @@ void lk_mpi_io_opened(const struct lk_mpi_call *call, MPI_Comm comm, const char 
         lk_mpi_unlock(&lock);
     }
     if (!is_kept) {
-        free(open);
+        free_file(open);
         lk_lose_call();
         return;
     }
-    free(stale);
+    free_file(stale);
     lk_mpi_io_count_control(&open->record, call,
                             (ranks > 1 ? LK_IO_OPEN_TOGETHER : LK_IO_OPEN_ALONE) |
                                 (info == MPI_INFO_NULL ? 0 : LK_IO_HINT));
 }
 
 /* The file leaves the table before it is closed, as another thread may get its handle at once. */
-struct lk_mpi_file *lk_mpi_io_before_close(const MPI_File *handle)
+struct lk_mpi_file *lk_mpi_io_before_close(struct lk_mpi_call *call, const MPI_File *handle)
 {
-    struct lk_mpi_file *open = handle ? enter(*handle) : NULL;
+    struct lk_mpi_file *open = handle ? lk_mpi_io_enter(call, *handle, LK_IO_CLOSE) : NULL;
     lk_mpi_lock(&lock);
     if (open)
         lk_map_take(&open_files, LK_KEY(*handle));
@@ -93,7 +114,7 @@ void lk_mpi_io_closed(const struct lk_mpi_call *call, struct lk_mpi_file *open, 
     if (!open)
         return;
     lk_mpi_io_count_control(&open->record, call, LK_IO_CLOSE);
-    free(open);
+    free_file(open);
 }
 
 /* Both libraries report what was asked for as read, even past the end of the file, in all but the simplest case. */
@@ -119,8 +140,13 @@ void lk_mpi_io_begin(struct lk_mpi_io *io, struct lk_mpi_call *call, MPI_File ha
     io->count = count;
     io->type = type;
     io->status = NULL;
+    call->is_counted_later = true;
+    call->time_class = LK_UNTIMED;
     if (!open)
         return;
+    lk_mpi_io_classify(call, &open->record, kind.operation == LEKHA_READ ? LK_TIME_READ : LK_TIME_WRITE);
+    if (kind.form == LK_IO_COLLECTIVE || kind.form == LK_IO_SPLIT)
+        lk_mpi_await_group(call, open->comm);
     /* The other ranks wait for this one's size even if it does not record the file. */
     if (LK_UNLIKELY(kind.pointer == LK_IO_ORDERED))
         io->position = lk_mpi_ordered_position(open, can_ask_size(io) ? lk_mpi_bytes(count, type) : 0);
@@ -149,7 +175,7 @@ static __attribute__((noinline)) uint64_t ordered_read_length(const struct lk_mp
     return asked;
 }
 
-void lk_mpi_io_end(struct lk_mpi_io *io, const struct lk_mpi_call *call, int result)
+void lk_mpi_io_end(struct lk_mpi_io *io, struct lk_mpi_call *call, int result)
 {
     struct lk_mpi_file *open = io->open;
     if (open && result == MPI_SUCCESS) {
@@ -167,6 +193,7 @@ void lk_mpi_io_end(struct lk_mpi_io *io, const struct lk_mpi_call *call, int res
             access.length = lk_mpi_view_readable(open, io->position, access.length);
         else if (LK_UNLIKELY(io->kind.pointer == LK_IO_ORDERED) && access.length && may_overstate(io))
             access.length = ordered_read_length(io, access.length);
+        lk_mpi_count_call(call, access.length);
         if (open->record.file->modules & LK_MODULE_DXT_MPIIO)
             lk_mpi_view_locate(open, io->position, &access);
         size_t count = 1;
@@ -175,6 +202,19 @@ void lk_mpi_io_end(struct lk_mpi_io *io, const struct lk_mpi_call *call, int res
         lk_mpi_io_count_transfer(&open->record, &call->span, io->kind.form, access.length, blocks ?: &access, count);
         if (LK_UNLIKELY(blocks))
             free(blocks);
+    } else {
+        lk_mpi_count_call(call, 0);
     }
     lk_mpi_io_leave();
+}
+
+void lk_mpi_io_follow(const struct lk_mpi_io *io, const struct lk_mpi_call *call, MPI_Request made)
+{
+    struct lk_mpi_request *request = lk_mpi_request_follow(LK_KEY(made));
+    if (!request)
+        return;
+    request->site = call->site;
+    request->awaited.wait.waits_to = LEKHA_WAITS_FOR_FILE;
+    request->file = io->open ? io->open->record : (struct lk_mpi_io_record){0};
+    request->operation = io->kind.operation;
 }

@@ -21,6 +21,7 @@ struct lk_mpi_view {
 struct lk_mpi_file {
     struct lk_mpi_io_record record;
     MPI_File handle;
+    struct lk_mpi_comm *comm; /* Held with lk_mpi_comm_hold; or NULL. */
     struct lk_mpi_view view;
     int64_t known_size; /* The file is at least this long. */
     uint64_t leaf;      /* A hash of the last part of its name. */
@@ -49,24 +50,28 @@ struct lk_mpi_io {
 
 /*
  * files.c. Returns the open file, or NULL for an unknown handle. Until lk_mpi_io_leave, the lock and pointer files that
- * the library opens beside it are not recorded.
+ * the library opens beside it are not recorded. `control` has bits of enum lk_mpi_io_control.
  */
-struct lk_mpi_file *lk_mpi_io_enter(MPI_File handle);
+struct lk_mpi_file *lk_mpi_io_enter(struct lk_mpi_call *call, MPI_File handle, unsigned control);
 
 LK_INLINE void lk_mpi_io_leave(void)
 {
     lk_mpi_leaf = 0;
 }
 
-void lk_mpi_io_before_open(const char *name);
+/* `comm` is MPI_COMM_NULL for MPI_File_delete. */
+void lk_mpi_io_before_open(struct lk_mpi_call *call, MPI_Comm comm, const char *name);
 void lk_mpi_io_opened(const struct lk_mpi_call *call, MPI_Comm comm, const char *name, int mode, MPI_Info info,
                       MPI_File handle);
-struct lk_mpi_file *lk_mpi_io_before_close(const MPI_File *handle);
+struct lk_mpi_file *lk_mpi_io_before_close(struct lk_mpi_call *call, const MPI_File *handle);
 void lk_mpi_io_closed(const struct lk_mpi_call *call, struct lk_mpi_file *open, int result);
 
 void lk_mpi_io_begin(struct lk_mpi_io *io, struct lk_mpi_call *call, MPI_File handle, struct lk_mpi_io_kind kind,
                      MPI_Offset position, MPI_Count count, MPI_Datatype type);
-void lk_mpi_io_end(struct lk_mpi_io *io, const struct lk_mpi_call *call, int result);
+void lk_mpi_io_end(struct lk_mpi_io *io, struct lk_mpi_call *call, int result);
+
+/* Follows the request of a nonblocking read or write, so that waiting for it counts as I/O on its file. */
+void lk_mpi_io_follow(const struct lk_mpi_io *io, const struct lk_mpi_call *call, MPI_Request made);
 
 /* The status to pass to the library. */
 LK_INLINE MPI_Status *lk_mpi_io_status(struct lk_mpi_io *io, MPI_Status *status)

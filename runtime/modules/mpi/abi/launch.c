@@ -4,6 +4,7 @@
 #include "core/lifetime/image.h"
 #include "core/lifetime/packer.h"
 #include "core/spool/spool.h"
+#include "modules/mpi/abi/comms.h"
 #include "modules/mpi/abi/ordered.h"
 
 #include <stdio.h>
@@ -41,10 +42,7 @@ void lk_mpi_launch_arrive(void)
         lk_rendezvous_arrive(&launch.rendezvous, &lk_run, is_recording ? lk_settings.modules : NOT_RECORDING);
 }
 
-/*
- * MPI_Finalize deletes the attributes of MPI_COMM_SELF in reverse order. This is the callback of the first one, so it
- * runs after those in which libraries close their files.
- */
+/* It runs after the callbacks in which libraries close their files. */
 static int write_log_in_finalize(MPI_Comm comm __attribute__((unused)), int key __attribute__((unused)),
                                  void *value __attribute__((unused)), void *state __attribute__((unused)))
 {
@@ -63,14 +61,6 @@ static int write_log_in_finalize(MPI_Comm comm __attribute__((unused)), int key 
     return MPI_SUCCESS;
 }
 
-static int copy_nothing(MPI_Comm comm __attribute__((unused)), int key __attribute__((unused)),
-                        void *state __attribute__((unused)), void *value __attribute__((unused)),
-                        void *copy __attribute__((unused)), int *is_copied)
-{
-    *is_copied = false;
-    return MPI_SUCCESS;
-}
-
 /* If only a folder was given for the log, ranks that run different programs have chosen different names. */
 static void agree_on_log_name(void)
 {
@@ -84,12 +74,9 @@ static void agree_on_log_name(void)
 static void gather_leaders(void)
 {
     struct lk_mpi_leaders *leaders = &launch.leaders;
-    int key;
     LK_PMPI(Allreduce)(&launch.rendezvous.node_modules, &launch.modules, 1, MPI_UINT32_T, MPI_BOR, MPI_COMM_WORLD);
     LK_PMPI(Comm_split)(MPI_COMM_WORLD, launch.rendezvous.is_leader ? 0 : MPI_UNDEFINED, lk_mpi.rank, &leaders->comm);
-    LK_PMPI(Comm_create_keyval)(copy_nothing, write_log_in_finalize, &key, NULL);
-    LK_PMPI(Comm_set_attr)(MPI_COMM_SELF, key, NULL);
-    LK_PMPI(Comm_free_keyval)(&key);
+    lk_mpi_call_in_finalize(write_log_in_finalize);
     if (!launch.rendezvous.is_leader)
         return;
     LK_PMPI(Comm_rank)(leaders->comm, &leaders->rank);

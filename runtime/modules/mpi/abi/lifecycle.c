@@ -3,7 +3,7 @@
  * expect it to take part in lekha's collectives.
  */
 #include "core/lifetime/image.h"
-#include "modules/mpi/abi/comms.h"
+#include "modules/mpi/abi/awaited.h"
 #include "modules/mpi/abi/launch.h"
 #include "modules/mpi/library_files.h"
 
@@ -11,21 +11,34 @@
 
 static struct lk_mpi_call *finalizing;
 
-static void count_now(struct lk_mpi_call *call)
-{
-    lk_span_end(&call->span);
-    if (call->site)
-        lk_mpi_count_call(call);
-}
-
 /* Called when MPI_Finalize has returned, or earlier if the log is about to be written from within it. */
 static void stop_recording(void)
 {
     lk_mpi_set_wrappers(false);
     lk_mpi.app_time = NULL;
-    if (finalizing)
-        count_now(finalizing);
+    if (finalizing && finalizing->site) {
+        lk_span_end(&finalizing->span);
+        lk_mpi_add_call_to_rows(finalizing);
+    }
     finalizing = NULL;
+}
+
+/*
+ * MPI_Finalize begins with the callbacks in which libraries close their files, and those calls count as the program's
+ * own. This callback comes after them. From here on, the rank only waits for the others and shuts down.
+ */
+static int begin_shutdown(MPI_Comm comm __attribute__((unused)), int key __attribute__((unused)),
+                          void *value __attribute__((unused)), void *state __attribute__((unused)))
+{
+    struct lk_spool_call *saved = finalizing ? lk_library_call_saved(&finalizing->in_flight) : NULL;
+    if (!saved)
+        return MPI_SUCCESS;
+    lk_call_publish(saved, lk_now());
+    lk_library_call_set_class(&finalizing->in_flight, finalizing->time_class = LK_TIME_MPI);
+    finalizing->awaited[finalizing->awaited_count++] = lk_mpi_awaited_group(&lk_mpi_world);
+    finalizing->is_collective = true;
+    lk_library_call_waits(&finalizing->in_flight, finalizing->awaited->wait);
+    return MPI_SUCCESS;
 }
 
 /* The time that this takes belongs to MPI_Init, not to the application. */
@@ -42,13 +55,17 @@ static void after_init(void)
     if (!lk_is_recording())
         return;
     lk_mpi_comms_start();
+    if (lk_mpi.counts)
+        lk_mpi_call_in_finalize(begin_shutdown);
     lk_mpi_set_wrappers(true);
 }
 
-static void begin_init(struct lk_mpi_call *call)
+LK_INLINE void begin_init(struct lk_mpi_call *call)
 {
     int saved_errno = errno;
-    lk_mpi_call_begin(call)->span.start = lk_now();
+    lk_mpi_call_begin(call)->time_class = LK_TIME_STARTUP;
+    lk_mpi_await(call, &(struct lk_mpi_awaited){.wait = {LEKHA_WAITS_FOR_GROUP, -1, -1}});
+    lk_mpi_call_start(call);
     lk_mpi_launch_arrive();
     lk_mpi_leaf = LK_IN_MPI_INIT;
     errno = saved_errno;
@@ -64,10 +81,15 @@ static bool is_initialised(void)
 static int end_init(struct lk_mpi_call *call, int result)
 {
     int saved_errno = errno;
-    if (result == MPI_SUCCESS && !lk_mpi.ranks && is_initialised()) {
+    bool has_started = result == MPI_SUCCESS && !lk_mpi.ranks && is_initialised();
+    if (has_started)
         after_init();
+    lk_span_end(&call->span);
+    lk_library_call_end(&call->in_flight, call->span.end, 0);
+    if (has_started) {
         struct lk_mpi_ranks_cells *cells = lk_mpi.counts ? LK_MPI_ROW_ADD(mpi_ranks, 0) : NULL;
-        count_now(call);
+        if (call->site)
+            lk_mpi_add_call_to_rows(call);
         lk_mpi.began = lk_now();
         lk_mpi.app_time = cells ? &cells->app_time : NULL;
         if (cells)
@@ -95,7 +117,8 @@ static int wrap_Init_thread(int *argc, char ***argv, int required, int *provided
 static int wrap_Finalize(void)
 {
     struct lk_mpi_call own_call, *call = lk_mpi_call_begin(&own_call);
-    call->span.start = lk_now();
+    call->time_class = LK_UNTIMED;
+    lk_mpi_call_start(call);
     lk_mpi.wrappers[LK_MPI_Finalize] = NULL;
     if (lk_mpi.app_time)
         *lk_mpi.app_time = call->span.start - lk_mpi.began;
@@ -103,6 +126,7 @@ static int wrap_Finalize(void)
     lk_mpi_current = NULL;
     finalizing = call;
     int result = ((typeof(&MPI_Finalize))call->next)();
+    lk_library_call_end(&call->in_flight, lk_now(), 0);
     stop_recording();
     return lk_mpi_call_end(result);
 }

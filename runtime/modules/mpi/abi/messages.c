@@ -2,26 +2,42 @@
 
 #include "core/spool/spool.h"
 
+LK_INLINE void count_send(const struct lk_mpi_call *call, const struct lk_spool_wait *to, uint64_t bytes)
+{
+    if (lk_mpi_only_counts(call, call->site))
+        lk_mpi_count_send(call->site, to->peer, bytes);
+    else
+        lk_mpi_count_transfer(call, call->site, LEKHA_MPI_SEND,
+                              &(struct lk_mpi_transfer){to->communicator, to->peer, to->tag, bytes, 0, 0});
+}
+
 /* Returns false if the call sends nothing. */
-LK_INLINE bool describe_send(struct lk_mpi_transfer *transfer, MPI_Count count, MPI_Datatype type, int to, int tag,
-                             MPI_Comm handle)
+LK_INLINE bool find_receiver(struct lk_mpi_awaited *receiver, int to, int tag, MPI_Comm handle)
 {
     struct lk_mpi_comm *comm = to == MPI_PROC_NULL ? NULL : lk_mpi_comm(handle);
     if (comm)
-        *transfer =
-            (struct lk_mpi_transfer){comm->id, lk_mpi_world_rank(comm, to), tag, lk_mpi_bytes(count, type), 0, 0};
+        *receiver = lk_mpi_awaited_peer(comm, LEKHA_WAITS_TO_SEND, to, tag);
     return comm;
 }
 
 void lk_mpi_send(const struct lk_mpi_call *call, MPI_Count count, MPI_Datatype type, int to, int tag, MPI_Comm handle)
 {
-    struct lk_mpi_transfer transfer;
-    if (!describe_send(&transfer, count, type, to, tag, handle))
-        return;
-    if (lk_mpi_only_counts(call, call->site))
-        lk_mpi_count_send(call->site, transfer.peer, transfer.sent);
-    else
-        lk_mpi_count_transfer(call, call->site, LEKHA_MPI_SEND, &transfer);
+    struct lk_mpi_awaited receiver;
+    const struct lk_mpi_awaited *last = &call->awaited[call->awaited_count ? call->awaited_count - 1 : 0];
+    if (LK_LIKELY(call->awaited_count && last->wait.waits_to == LEKHA_WAITS_TO_SEND))
+        count_send(call, &last->wait, lk_mpi_bytes(count, type));
+    else if (find_receiver(&receiver, to, tag, handle))
+        count_send(call, &receiver.wait, lk_mpi_bytes(count, type));
+}
+
+void lk_mpi_send_begun(const struct lk_mpi_call *call, MPI_Count count, MPI_Datatype type, int to, int tag,
+                       MPI_Comm handle, MPI_Request made)
+{
+    struct lk_mpi_awaited receiver;
+    bool sends = find_receiver(&receiver, to, tag, handle);
+    if (sends)
+        count_send(call, &receiver.wait, lk_mpi_bytes(count, type));
+    lk_mpi_request_describe(made, sends ? &receiver : NULL);
 }
 
 static void start_send(const struct lk_mpi_call *call, struct lk_mpi_request *request)
@@ -33,7 +49,11 @@ void lk_mpi_send_later(const struct lk_mpi_call *call, MPI_Count count, MPI_Data
                        MPI_Comm handle, MPI_Request made)
 {
     struct lk_mpi_request *request = lk_mpi_request_follow(LK_KEY(made));
-    if (request && describe_send(&request->transfer, count, type, to, tag, handle)) {
+    if (request && find_receiver(&request->awaited, to, tag, handle)) {
+        const struct lk_spool_wait *wait = &request->awaited.wait;
+        request->transfer =
+            (struct lk_mpi_transfer){wait->communicator, wait->peer, tag, lk_mpi_bytes(count, type), 0, 0};
+        request->is_active = false;
         request->site = call->site;
         request->start = start_send;
     }
@@ -93,7 +113,17 @@ LK_INLINE struct lk_mpi_request *follow_receive(const struct lk_mpi_call *call, 
     return request;
 }
 
-void lk_mpi_receive_later(const struct lk_mpi_call *call, int from, MPI_Comm handle, MPI_Request made,
+LK_INLINE struct lk_mpi_request *follow_posted(const struct lk_mpi_call *call, int from, int tag, MPI_Comm handle,
+                                               MPI_Request made)
+{
+    struct lk_mpi_comm *comm = lk_mpi_comm(handle);
+    struct lk_mpi_request *request = follow_receive(call, LK_KEY(made), lk_mpi.traces ? comm : NULL);
+    if (request && comm)
+        request->awaited = lk_mpi_awaited_peer(comm, LEKHA_WAITS_TO_RECEIVE, from, tag);
+    return request;
+}
+
+void lk_mpi_receive_later(const struct lk_mpi_call *call, int from, int tag, MPI_Comm handle, MPI_Request made,
                           bool is_persistent)
 {
     /* The library may give all receives from MPI_PROC_NULL the same handle. */
@@ -101,7 +131,7 @@ void lk_mpi_receive_later(const struct lk_mpi_call *call, int from, MPI_Comm han
         lk_mpi_request_forget(made);
         return;
     }
-    struct lk_mpi_request *request = follow_receive(call, LK_KEY(made), lk_mpi.traces ? lk_mpi_comm(handle) : NULL);
+    struct lk_mpi_request *request = follow_posted(call, from, tag, handle, made);
     if (request && is_persistent) {
         request->start = start_receive;
         request->is_active = false;
@@ -144,7 +174,7 @@ void lk_mpi_sendrecv_later(const struct lk_mpi_call *call, uint64_t capacity, in
         lk_mpi_request_forget(made);
         return;
     }
-    struct lk_mpi_request *request = follow_receive(call, LK_KEY(made), lk_mpi.traces ? lk_mpi_comm(handle) : NULL);
+    struct lk_mpi_request *request = follow_posted(call, from, tag, handle, made);
     if (request && !has_sendrecv_status()) {
         request->complete = complete_sendrecv_without_status;
         request->transfer = (struct lk_mpi_transfer){

@@ -4,13 +4,18 @@
 
 #include "modules/mpi/abi/requests.h"
 
+/* After lk_mpi_await_send, if the call is one that blocks. */
 void lk_mpi_send(const struct lk_mpi_call *call, MPI_Count count, MPI_Datatype type, int to, int tag, MPI_Comm handle);
 void lk_mpi_receive(const struct lk_mpi_call *call, MPI_Comm handle, const MPI_Status *status);
+
+/* For a nonblocking send. */
+void lk_mpi_send_begun(const struct lk_mpi_call *call, MPI_Count count, MPI_Datatype type, int to, int tag,
+                       MPI_Comm handle, MPI_Request made);
 
 /* For a persistent send, which counts at each start; and for a receive, which counts when a later call completes it. */
 void lk_mpi_send_later(const struct lk_mpi_call *call, MPI_Count count, MPI_Datatype type, int to, int tag,
                        MPI_Comm handle, MPI_Request made);
-void lk_mpi_receive_later(const struct lk_mpi_call *call, int from, MPI_Comm handle, MPI_Request made,
+void lk_mpi_receive_later(const struct lk_mpi_call *call, int from, int tag, MPI_Comm handle, MPI_Request made,
                           bool is_persistent);
 
 /* For the receiving half of MPI_Isendrecv, whose buffer holds `capacity` bytes. */

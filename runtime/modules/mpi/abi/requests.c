@@ -6,6 +6,17 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct lk_map followed;
 static struct lk_mpi_request *free_entries;
 
+/* By a hash of the handle: what the latest requests that are not followed wait for. */
+static struct described_request {
+    uint64_t key;
+    struct lk_mpi_awaited awaited;
+} described[128];
+
+LK_INLINE struct described_request *place_of(uint64_t key)
+{
+    return &described[key * 0x9e3779b97f4a7c15 >> 57];
+}
+
 /* Call it under the lock. It releases the lock for a moment if the entry held a communicator. */
 LK_INLINE void drop_reference(struct lk_mpi_request *request)
 {
@@ -34,6 +45,7 @@ struct lk_mpi_request *lk_mpi_request_follow(uint64_t key)
         request->complete = NULL;
         request->site = NULL;
         request->comm = NULL;
+        request->awaited.wait.waits_to = -1;
         request->key = key;
         request->is_active = true;
         request->references = 1;
@@ -65,9 +77,46 @@ void lk_mpi_request_release(struct lk_mpi_request *request)
     lk_mpi_unlock(&lock);
 }
 
+/* Both libraries give one constant handle to the requests that were complete when they were made. */
+LK_INLINE bool is_complete(MPI_Request handle)
+{
+#ifdef OPEN_MPI
+    return handle == OMPI_PREDEFINED_GLOBAL(MPI_Request, ompi_request_empty);
+#else
+    return (unsigned)handle >> 30 == 1;
+#endif
+}
+
+void lk_mpi_request_describe(MPI_Request handle, const struct lk_mpi_awaited *awaited)
+{
+    struct described_request *place = place_of(LK_KEY(handle));
+    bool is_pending = awaited && !is_complete(handle);
+    lk_mpi_lock(&lock);
+    if (is_pending)
+        *place = (struct described_request){LK_KEY(handle), *awaited};
+    else if (place->key == LK_KEY(handle))
+        place->key = 0;
+    struct lk_mpi_request *stale = lk_map_take(&followed, LK_KEY(handle));
+    if (stale)
+        drop_reference(stale);
+    lk_mpi_unlock(&lock);
+}
+
 void lk_mpi_request_forget(MPI_Request handle)
 {
-    lk_mpi_request_release(lk_mpi_request_take(LK_KEY(handle)));
+    lk_mpi_request_describe(handle, NULL);
+}
+
+void lk_mpi_request_of_group(MPI_Request handle, MPI_Comm comm_handle)
+{
+    const struct lk_mpi_comm *comm = lk_mpi_comm(comm_handle);
+    if (!comm) {
+        lk_mpi_request_forget(handle);
+        return;
+    }
+    struct lk_mpi_awaited awaited = lk_mpi_awaited_group(comm);
+    lk_mpi_count_joining(comm);
+    lk_mpi_request_describe(handle, &awaited);
 }
 
 void lk_mpi_request_abandon(const MPI_Request *handle)
@@ -149,15 +198,53 @@ void lk_mpi_start(const struct lk_mpi_call *call, struct lk_mpi_wait *wait, int 
     unclaim(wait);
 }
 
-MPI_Status *lk_mpi_wait_begin(struct lk_mpi_wait *wait, int count, const MPI_Request *handles, MPI_Status *statuses)
+static __attribute__((noinline)) void await_file(struct lk_mpi_call *call, struct lk_mpi_wait *wait,
+                                                 const struct lk_mpi_request *request)
+{
+    if (wait->file_request)
+        return;
+    wait->file_request = request;
+    call->posted_at = request->site;
+    lk_mpi_io_classify(call, &request->file, request->operation == LEKHA_READ ? LK_TIME_READ : LK_TIME_WRITE);
+}
+
+static __attribute__((noinline)) void await_described(struct lk_mpi_call *call, const struct lk_mpi_wait *wait)
+{
+    lk_mpi_lock(&lock);
+    for (int i = 0; i < wait->count && call->awaited_count < LK_MAX_WAITS; i++) {
+        uint64_t key = LK_KEY(wait->handles[i]);
+        if (key && place_of(key)->key == key && !(wait->claimed && wait->entries[i]))
+            lk_mpi_await(call, &place_of(key)->awaited);
+    }
+    lk_mpi_unlock(&lock);
+}
+
+/* Receives come first, since only a few requests are kept and those are the likeliest to be incomplete. */
+MPI_Status *lk_mpi_wait_begin(struct lk_mpi_call *call, struct lk_mpi_wait *wait, int count, const MPI_Request *handles,
+                              MPI_Status *statuses)
 {
     claim(wait, count, handles);
+    wait->file_request = NULL;
+    for (int i = 0; wait->claimed && i < count; i++) {
+        const struct lk_mpi_request *request = wait->entries[i];
+        if (!request || !request->is_active)
+            continue;
+        if (LK_LIKELY(request->awaited.wait.waits_to > LEKHA_WAITS_FOR_FILE))
+            lk_mpi_await(call, &request->awaited);
+        else if (request->awaited.wait.waits_to == LEKHA_WAITS_FOR_FILE)
+            await_file(call, wait, request);
+    }
+    if (handles && wait->claimed < count)
+        await_described(call, wait);
     /* In both ABIs, MPI_STATUSES_IGNORE equals MPI_STATUS_IGNORE. */
     return wait->claimed && statuses == MPI_STATUS_IGNORE ? wait->statuses : (wait->statuses = statuses);
 }
 
 void lk_mpi_wait_end(const struct lk_mpi_call *call, struct lk_mpi_wait *wait, int result, int done, const int *indices)
 {
+    if (LK_UNLIKELY(wait->file_request))
+        lk_mpi_io_count_control(&wait->file_request->file, call,
+                                wait->file_request->operation == LEKHA_READ ? LK_IO_END_OF_READ : LK_IO_END_OF_WRITE);
     for (int n = 0; n < done; n++) {
         struct lk_mpi_request *request = wait->entries[indices ? indices[n] : n];
         const MPI_Status *status = &wait->statuses[n];

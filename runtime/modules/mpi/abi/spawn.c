@@ -10,7 +10,7 @@
 
 #include "core/spool/spool.h"
 #include "job/plan.h"
-#include "modules/mpi/abi/comms.h"
+#include "modules/mpi/abi/awaited.h"
 #include "modules/mpi/spawn_command.h"
 
 #include <errno.h>
@@ -112,14 +112,15 @@ struct spawn {
     const char *left_out;
 };
 
-static void begin_spawn(struct spawn *spawn, int root, MPI_Comm comm)
+LK_INLINE void begin_spawn(struct spawn *spawn, int root, MPI_Comm comm)
 {
     int saved_errno = errno;
     lk_mpi_call_begin(&spawn->call);
     if (must_redirect(root, comm) && spawn->given.count > 0 && spawn->given.programs && spawn->given.infos)
         spawn->left_out = redirect_all(&spawn->given, &spawn->changed);
+    lk_mpi_await_comm(&spawn->call, comm);
     errno = saved_errno;
-    spawn->call.span.start = lk_now();
+    lk_mpi_call_start(&spawn->call);
 }
 
 static int end_spawn(struct spawn *spawn, int result, const MPI_Comm *made)
@@ -127,7 +128,9 @@ static int end_spawn(struct spawn *spawn, int result, const MPI_Comm *made)
     int saved_errno = errno;
     lk_span_end(&spawn->call.span);
     if (spawn->call.site)
-        lk_mpi_count_call(&spawn->call);
+        lk_mpi_count_call(&spawn->call, 0);
+    else
+        lk_library_call_end(&spawn->call.in_flight, spawn->call.span.end, 0);
     if (result == MPI_SUCCESS)
         lk_mpi_comm_joined(*made);
     if (result == MPI_SUCCESS && spawn->left_out) {

@@ -9,10 +9,11 @@
     {                                                                      \
         struct lk_mpi_call own_call, *call = lk_mpi_call_begin(&own_call); \
         before;                                                            \
-        call->span.start = lk_now();                                       \
+        lk_mpi_call_start(call);                                           \
         int result = ((int(*) params)call->next)args;                      \
         lk_span_end(&call->span);                                          \
-        lk_mpi_count_call(call);                                           \
+        if (LK_LIKELY(!call->is_counted_later))                            \
+            lk_mpi_count_call(call, 0);                                    \
         after;                                                             \
         return lk_mpi_call_end(result);                                    \
     }

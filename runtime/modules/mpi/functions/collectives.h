@@ -6,9 +6,10 @@
 
 /* A collective is listed once, with its three names. FORMS is one of these two macros, which make its list entries. */
 #define LK_MPI_BLOCKING_AND_NOT(X, blocking, nonblocking, persistent, params, args, ...) \
-    X(blocking, params, args, , LK_IF_OK(lk_mpi_collective(call, LK_COLLECTIVE(__VA_ARGS__)))) \
+    X(blocking, params, args, lk_mpi_await_comm(call, comm), \
+      LK_IF_OK(lk_mpi_collective(call, LK_COLLECTIVE(__VA_ARGS__)))) \
     X(nonblocking, (LK_UNWRAP params, MPI_Request *request), (LK_UNWRAP args, request), , \
-      LK_IF_OK((lk_mpi_collective(call, LK_COLLECTIVE(__VA_ARGS__)), lk_mpi_request_forget(*request))))
+      LK_IF_OK((lk_mpi_collective(call, LK_COLLECTIVE(__VA_ARGS__)), lk_mpi_request_of_group(*request, comm))))
 #define LK_MPI_PERSISTENT(X, blocking, nonblocking, persistent, params, args, ...) \
     X(persistent, (LK_UNWRAP params, MPI_Info info, MPI_Request *request), (LK_UNWRAP args, info, request), , \
       LK_IF_OK(lk_mpi_collective_later(call, LK_COLLECTIVE(__VA_ARGS__), *request)))

@@ -6,17 +6,18 @@
 
 /* A deriving function is called by all members of `comm`; a joining one only by those of the new communicator. */
 #define LK_MPI_DERIVING(X, name, params, args) \
-    X(name, (MPI_Comm comm, LK_UNWRAP params, MPI_Comm *made), (comm, LK_UNWRAP args, made), , \
-      LK_IF_OK(lk_mpi_comm_derived(comm, *made)))
+    X(name, (MPI_Comm comm, LK_UNWRAP params, MPI_Comm *made), (comm, LK_UNWRAP args, made), \
+      lk_mpi_await_comm(call, comm), LK_IF_OK(lk_mpi_comm_derived(comm, *made)))
 #define LK_MPI_JOINING(X, name, params, args) \
     X(name, (LK_UNWRAP params, MPI_Comm *made), (LK_UNWRAP args, made), , LK_IF_OK(lk_mpi_comm_joined(*made)))
 
 #define LK_MPI_COMMUNICATORS(X) \
-    X(Comm_dup, (MPI_Comm comm, MPI_Comm *made), (comm, made), , LK_IF_OK(lk_mpi_comm_copied(comm, *made))) \
+    X(Comm_dup, (MPI_Comm comm, MPI_Comm *made), (comm, made), lk_mpi_await_comm(call, comm), \
+      LK_IF_OK(lk_mpi_comm_copied(comm, *made))) \
     X(Comm_idup, (MPI_Comm comm, MPI_Comm *made, MPI_Request *request), (comm, made, request), , \
-      LK_IF_OK((lk_mpi_comm_copied(comm, *made), lk_mpi_request_forget(*request)))) \
+      LK_IF_OK((lk_mpi_comm_being_copied(comm, *made), lk_mpi_request_of_group(*request, comm)))) \
     X(Comm_free, (MPI_Comm *comm), (comm), , ) \
-    X(Comm_disconnect, (MPI_Comm *comm), (comm), , ) \
+    X(Comm_disconnect, (MPI_Comm *comm), (comm), if (comm) lk_mpi_await_comm(call, *comm), ) \
     LK_MPI_DERIVING(X, Comm_dup_with_info, (MPI_Info info), (info)) \
     LK_MPI_DERIVING(X, Comm_create, (MPI_Group group), (group)) \
     LK_MPI_DERIVING(X, Comm_split, (int color, int key), (color, key)) \
@@ -42,7 +43,8 @@
 
 #define LK_MPI_VERSION_4_COMMUNICATORS(X) \
     X(Comm_idup_with_info, (MPI_Comm comm, MPI_Info info, MPI_Comm *made, MPI_Request *request), \
-      (comm, info, made, request), , LK_IF_OK((lk_mpi_comm_copied(comm, *made), lk_mpi_request_forget(*request)))) \
+      (comm, info, made, request), , \
+      LK_IF_OK((lk_mpi_comm_being_copied(comm, *made), lk_mpi_request_of_group(*request, comm)))) \
     LK_MPI_JOINING(X, Comm_create_from_group, (MPI_Group group, const char *tag, MPI_Info info, MPI_Errhandler handler), \
                    (group, tag, info, handler)) \
     LK_MPI_JOINING(X, Intercomm_create_from_groups, (MPI_Group group, int leader, MPI_Group remote, int remote_leader, \

@@ -15,7 +15,7 @@
 #define LK_IO_BEFORE_REQUEST
 #define LK_IO_BEFORE_NOTHING
 #define LK_IO_AFTER_STATUS
-#define LK_IO_AFTER_REQUEST LK_IF_OK(lk_mpi_request_forget(*request))
+#define LK_IO_AFTER_REQUEST LK_IF_OK(lk_mpi_io_follow(&io, call, *request))
 #define LK_IO_AFTER_NOTHING
 
 /* Only the calls with an explicit offset have a parameter for it. */
@@ -63,20 +63,21 @@
 
 /* A call on an open file that moves no data. */
 #define LK_MPI_IO_CONTROL(X, name, params, args, control, statement) \
-    X(name, params, args, struct lk_mpi_file *open = lk_mpi_io_enter(file), \
+    X(name, params, args, struct lk_mpi_file *open = lk_mpi_io_enter(call, file, control), \
       lk_mpi_io_leave(); if (open && result == MPI_SUCCESS) { statement; lk_mpi_io_count_control(&open->record, call, control); })
 
 #define LK_MPI_IO_SPLIT_END(X, name) \
     LK_MPI_IO_CONTROL(X, File_read##name, (MPI_File file, void *buffer, MPI_Status *status), (file, buffer, status), \
-                      LK_IO_END_OF_READ, ) \
+                      LK_IO_END_OF_READ | LK_IO_LOCAL, ) \
     LK_MPI_IO_CONTROL(X, File_write##name, (MPI_File file, const void *buffer, MPI_Status *status), \
-                      (file, buffer, status), LK_IO_END_OF_WRITE, )
+                      (file, buffer, status), LK_IO_END_OF_WRITE | LK_IO_LOCAL, )
 
 #define LK_MPI_IO(X) \
     X(File_open, (MPI_Comm comm, const char *name, int mode, MPI_Info info, MPI_File *file), (comm, name, mode, info, file), \
-      lk_mpi_io_before_open(name), lk_mpi_io_leave(); LK_IF_OK(lk_mpi_io_opened(call, comm, name, mode, info, *file))) \
+      lk_mpi_io_before_open(call, comm, name), \
+      lk_mpi_io_leave(); LK_IF_OK(lk_mpi_io_opened(call, comm, name, mode, info, *file))) \
     X(File_close, (MPI_File *file), (file), \
-      struct lk_mpi_file *open = lk_mpi_io_before_close(file), lk_mpi_io_closed(call, open, result)) \
+      struct lk_mpi_file *open = lk_mpi_io_before_close(call, file), lk_mpi_io_closed(call, open, result)) \
     LK_MPI_IO_CONTROL(X, File_set_view, (MPI_File file, MPI_Offset start, MPI_Datatype element, MPI_Datatype filetype, \
                                          const char *representation, MPI_Info info), \
                       (file, start, element, filetype, representation, info), \
@@ -87,15 +88,17 @@
     LK_MPI_IO_CONTROL(X, File_sync, (MPI_File file), (file), LK_IO_SYNC, open->known_size = 0) \
     LK_MPI_IO_CONTROL(X, File_set_size, (MPI_File file, MPI_Offset size), (file, size), 0, open->known_size = 0) \
     LK_MPI_IO_CONTROL(X, File_preallocate, (MPI_File file, MPI_Offset size), (file, size), 0, ) \
-    LK_MPI_IO_CONTROL(X, File_get_size, (MPI_File file, MPI_Offset *size), (file, size), 0, ) \
+    LK_MPI_IO_CONTROL(X, File_get_size, (MPI_File file, MPI_Offset *size), (file, size), LK_IO_LOCAL, ) \
     LK_MPI_IO_CONTROL(X, File_set_atomicity, (MPI_File file, int flag), (file, flag), 0, ) \
-    LK_MPI_IO_CONTROL(X, File_seek, (MPI_File file, MPI_Offset offset, int whence), (file, offset, whence), 0, ) \
+    LK_MPI_IO_CONTROL(X, File_seek, (MPI_File file, MPI_Offset offset, int whence), (file, offset, whence), \
+                      LK_IO_LOCAL, ) \
     LK_MPI_IO_CONTROL(X, File_seek_shared, (MPI_File file, MPI_Offset offset, int whence), (file, offset, whence), 0, ) \
-    LK_MPI_IO_CONTROL(X, File_get_position_shared, (MPI_File file, MPI_Offset *offset), (file, offset), 0, ) \
+    LK_MPI_IO_CONTROL(X, File_get_position_shared, (MPI_File file, MPI_Offset *offset), (file, offset), LK_IO_LOCAL, ) \
     LK_MPI_IO_SPLIT_END(X, _all_end) \
     LK_MPI_IO_SPLIT_END(X, _at_all_end) \
     LK_MPI_IO_SPLIT_END(X, _ordered_end) \
-    X(File_delete, (const char *name, MPI_Info info), (name, info), , )
+    X(File_delete, (const char *name, MPI_Info info), (name, info), \
+      lk_mpi_io_before_open(call, MPI_COMM_NULL, NULL), )
 /* clang-format on */
 
 #endif

@@ -7,12 +7,16 @@
 /* The bytes that arrived are in the status, so one is supplied where the caller wants none. */
 #define LK_KEEP_STATUS(status) MPI_Status own_status; status = status == MPI_STATUS_IGNORE ? &own_status : status
 
+#define LK_BEFORE_SENDRECV \
+    LK_KEEP_STATUS(status); lk_mpi_await_receive(call, from, in_tag, comm); lk_mpi_await_send(call, to, out_tag, comm)
+
 #define LK_MPI_SEND_MODE(X, blocking, nonblocking, persistent, COUNT) \
     X(blocking, (const void *buf, COUNT count, MPI_Datatype type, int to, int tag, MPI_Comm comm), \
-      (buf, count, type, to, tag, comm), , LK_IF_OK(lk_mpi_send(call, count, type, to, tag, comm))) \
+      (buf, count, type, to, tag, comm), lk_mpi_await_send(call, to, tag, comm), \
+      LK_IF_OK(lk_mpi_send(call, count, type, to, tag, comm))) \
     X(nonblocking, (const void *buf, COUNT count, MPI_Datatype type, int to, int tag, MPI_Comm comm, MPI_Request *request), \
       (buf, count, type, to, tag, comm, request), , \
-      LK_IF_OK((lk_mpi_send(call, count, type, to, tag, comm), lk_mpi_request_forget(*request)))) \
+      LK_IF_OK(lk_mpi_send_begun(call, count, type, to, tag, comm, *request))) \
     X(persistent, (const void *buf, COUNT count, MPI_Datatype type, int to, int tag, MPI_Comm comm, MPI_Request *request), \
       (buf, count, type, to, tag, comm, request), , \
       LK_IF_OK(lk_mpi_send_later(call, count, type, to, tag, comm, *request)))
@@ -23,11 +27,14 @@
     LK_MPI_SEND_MODE(X, Rsend##c, Irsend##c, Rsend_init##c, COUNT) \
     LK_MPI_SEND_MODE(X, Ssend##c, Issend##c, Ssend_init##c, COUNT) \
     X(Recv##c, (void *buf, COUNT count, MPI_Datatype type, int from, int tag, MPI_Comm comm, MPI_Status *status), \
-      (buf, count, type, from, tag, comm, status), LK_KEEP_STATUS(status), LK_IF_OK(lk_mpi_receive(call, comm, status))) \
+      (buf, count, type, from, tag, comm, status), LK_KEEP_STATUS(status); lk_mpi_await_receive(call, from, tag, comm), \
+      LK_IF_OK(lk_mpi_receive(call, comm, status))) \
     X(Irecv##c, (void *buf, COUNT count, MPI_Datatype type, int from, int tag, MPI_Comm comm, MPI_Request *request), \
-      (buf, count, type, from, tag, comm, request), , LK_IF_OK(lk_mpi_receive_later(call, from, comm, *request, false))) \
+      (buf, count, type, from, tag, comm, request), , \
+      LK_IF_OK(lk_mpi_receive_later(call, from, tag, comm, *request, false))) \
     X(Recv_init##c, (void *buf, COUNT count, MPI_Datatype type, int from, int tag, MPI_Comm comm, MPI_Request *request), \
-      (buf, count, type, from, tag, comm, request), , LK_IF_OK(lk_mpi_receive_later(call, from, comm, *request, true))) \
+      (buf, count, type, from, tag, comm, request), , \
+      LK_IF_OK(lk_mpi_receive_later(call, from, tag, comm, *request, true))) \
     X(Mrecv##c, (void *buf, COUNT count, MPI_Datatype type, MPI_Message *message, MPI_Status *status), \
       (buf, count, type, message, status), \
       LK_KEEP_STATUS(status); struct lk_mpi_request *matched = lk_mpi_message_take(message), \
@@ -37,11 +44,11 @@
       lk_mpi_message_receive(call, matched, NULL, result == MPI_SUCCESS ? request : NULL)) \
     X(Sendrecv##c, (const void *out, COUNT out_count, MPI_Datatype out_type, int to, int out_tag, void *in, \
                     COUNT in_count, MPI_Datatype in_type, int from, int in_tag, MPI_Comm comm, MPI_Status *status), \
-      (out, out_count, out_type, to, out_tag, in, in_count, in_type, from, in_tag, comm, status), LK_KEEP_STATUS(status), \
+      (out, out_count, out_type, to, out_tag, in, in_count, in_type, from, in_tag, comm, status), LK_BEFORE_SENDRECV, \
       LK_IF_OK((lk_mpi_send(call, out_count, out_type, to, out_tag, comm), lk_mpi_receive(call, comm, status)))) \
     X(Sendrecv_replace##c, (void *buf, COUNT count, MPI_Datatype type, int to, int out_tag, int from, int in_tag, \
                             MPI_Comm comm, MPI_Status *status), \
-      (buf, count, type, to, out_tag, from, in_tag, comm, status), LK_KEEP_STATUS(status), \
+      (buf, count, type, to, out_tag, from, in_tag, comm, status), LK_BEFORE_SENDRECV, \
       LK_IF_OK((lk_mpi_send(call, count, type, to, out_tag, comm), lk_mpi_receive(call, comm, status))))
 
 #define LK_MPI_ISENDRECV(X, c, COUNT) \
@@ -62,7 +69,7 @@
       LK_IF_OK(lk_mpi_send_later(call, parts * count, type, to, tag, comm, *request))) \
     X(Precv_init, (void *buf, int parts, MPI_Count count, MPI_Datatype type, int from, int tag, MPI_Comm comm, \
                    MPI_Info info, MPI_Request *request), (buf, parts, count, type, from, tag, comm, info, request), , \
-      LK_IF_OK(lk_mpi_receive_later(call, from, comm, *request, true))) \
+      LK_IF_OK(lk_mpi_receive_later(call, from, tag, comm, *request, true))) \
     X(Pready, (int part, MPI_Request request), (part, request), , ) \
     X(Pready_range, (int low, int high, MPI_Request request), (low, high, request), , ) \
     X(Pready_list, (int length, int *parts, MPI_Request request), (length, parts, request), , ) \
@@ -71,7 +78,7 @@
 /* `done` is the number of requests that completed. `indices` lists them; if it is NULL, they are the first ones. */
 #define LK_MPI_COMPLETION(X, name, params, args, count, requests, statuses, done, indices) \
     X(name, params, args, \
-      struct lk_mpi_wait wait; statuses = lk_mpi_wait_begin(&wait, count, requests, statuses), \
+      struct lk_mpi_wait wait; statuses = lk_mpi_wait_begin(call, &wait, count, requests, statuses), \
       if (wait.claimed) \
           lk_mpi_wait_end(call, &wait, result, result == MPI_SUCCESS || result == MPI_ERR_IN_STATUS ? done : 0, indices))
 
@@ -101,12 +108,16 @@
       struct lk_mpi_wait wait; lk_mpi_claim(&wait, count, requests), lk_mpi_start(call, &wait, result)) \
     X(Request_free, (MPI_Request *request), (request), lk_mpi_request_abandon(request), ) \
     X(Cancel, (MPI_Request *request), (request), , ) \
-    X(Probe, (int from, int tag, MPI_Comm comm, MPI_Status *status), (from, tag, comm, status), , ) \
-    X(Iprobe, (int from, int tag, MPI_Comm comm, int *flag, MPI_Status *status), (from, tag, comm, flag, status), , ) \
+    X(Probe, (int from, int tag, MPI_Comm comm, MPI_Status *status), (from, tag, comm, status), \
+      lk_mpi_await_receive(call, from, tag, comm), ) \
+    X(Iprobe, (int from, int tag, MPI_Comm comm, int *flag, MPI_Status *status), (from, tag, comm, flag, status), \
+      lk_mpi_await_receive(call, from, tag, comm), ) \
     X(Mprobe, (int from, int tag, MPI_Comm comm, MPI_Message *message, MPI_Status *status), \
-      (from, tag, comm, message, status), , LK_IF_OK(lk_mpi_message_match(comm, *message))) \
+      (from, tag, comm, message, status), lk_mpi_await_receive(call, from, tag, comm), \
+      LK_IF_OK(lk_mpi_message_match(comm, *message))) \
     X(Improbe, (int from, int tag, MPI_Comm comm, int *flag, MPI_Message *message, MPI_Status *status), \
-      (from, tag, comm, flag, message, status), , LK_IF_OK(*flag ? lk_mpi_message_match(comm, *message) : (void)0)) \
+      (from, tag, comm, flag, message, status), lk_mpi_await_receive(call, from, tag, comm), \
+      LK_IF_OK(*flag ? lk_mpi_message_match(comm, *message) : (void)0)) \
     X(Buffer_detach, (void *address, int *size), (address, size), , )
 
 /* clang-format on */

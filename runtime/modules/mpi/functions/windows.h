@@ -12,7 +12,10 @@
 #define LK_PUT(count, type) lk_mpi_access(call, LEKHA_MPI_PUT, count, type, target, win)
 #define LK_GET(count, type) lk_mpi_access(call, LEKHA_MPI_GET, count, type, target, win)
 
-#define LK_MPI_WINDOW_MAKING(X, name, params, args) X(name, params, args, , LK_IF_OK(lk_mpi_window_made(comm, *win)))
+#define LK_AWAIT_TARGET(target) lk_mpi_await_target(call, target, win)
+
+#define LK_MPI_WINDOW_MAKING(X, name, params, args) \
+    X(name, params, args, lk_mpi_await_comm(call, comm), LK_IF_OK(lk_mpi_window_made(comm, *win)))
 
 #define LK_MPI_WINDOW_TRANSFERS(X, c, COUNT, UNIT) \
     LK_MPI_WINDOW_MAKING(X, Win_create##c, (void *base, MPI_Aint size, UNIT unit, MPI_Info info, MPI_Comm comm, MPI_Win *win), \
@@ -45,23 +48,26 @@
     X(Compare_and_swap, (const void *out, const void *expected, void *in, MPI_Datatype type, int target, MPI_Aint at, \
                          MPI_Win win), (out, expected, in, type, target, at, win), , \
       LK_IF_OK((LK_GET(1, type), LK_PUT(2, type)))) \
-    X(Win_free, (MPI_Win *win), (win), , ) \
+    X(Win_free, (MPI_Win *win), (win), if (win) lk_mpi_await_group(call, lk_mpi_known_window(*win)), ) \
     X(Win_attach, (MPI_Win win, void *base, MPI_Aint size), (win, base, size), , ) \
     X(Win_detach, (MPI_Win win, const void *base), (win, base), , ) \
-    X(Win_fence, (int assertion, MPI_Win win), (assertion, win), , ) \
-    X(Win_start, (MPI_Group group, int assertion, MPI_Win win), (group, assertion, win), , ) \
-    X(Win_post, (MPI_Group group, int assertion, MPI_Win win), (group, assertion, win), , ) \
-    X(Win_complete, (MPI_Win win), (win), , ) \
-    X(Win_wait, (MPI_Win win), (win), , ) \
-    X(Win_test, (MPI_Win win, int *flag), (win, flag), , ) \
-    X(Win_lock, (int kind, int target, int assertion, MPI_Win win), (kind, target, assertion, win), , ) \
-    X(Win_unlock, (int target, MPI_Win win), (target, win), , ) \
-    X(Win_lock_all, (int assertion, MPI_Win win), (assertion, win), , ) \
-    X(Win_unlock_all, (MPI_Win win), (win), , ) \
-    X(Win_flush, (int target, MPI_Win win), (target, win), , ) \
-    X(Win_flush_all, (MPI_Win win), (win), , ) \
-    X(Win_flush_local, (int target, MPI_Win win), (target, win), , ) \
-    X(Win_flush_local_all, (MPI_Win win), (win), , ) \
+    X(Win_fence, (int assertion, MPI_Win win), (assertion, win), lk_mpi_await_group(call, lk_mpi_known_window(win)), ) \
+    X(Win_start, (MPI_Group group, int assertion, MPI_Win win), (group, assertion, win), \
+      lk_mpi_epoch_begins(LEKHA_WAITS_TO_SEND, group, win); lk_mpi_await_epoch(call, LEKHA_WAITS_TO_SEND, win), ) \
+    X(Win_post, (MPI_Group group, int assertion, MPI_Win win), (group, assertion, win), \
+      lk_mpi_epoch_begins(LEKHA_WAITS_TO_RECEIVE, group, win), ) \
+    X(Win_complete, (MPI_Win win), (win), lk_mpi_await_epoch(call, LEKHA_WAITS_TO_SEND, win), ) \
+    X(Win_wait, (MPI_Win win), (win), lk_mpi_await_epoch(call, LEKHA_WAITS_TO_RECEIVE, win), ) \
+    X(Win_test, (MPI_Win win, int *flag), (win, flag), lk_mpi_await_epoch(call, LEKHA_WAITS_TO_RECEIVE, win), ) \
+    X(Win_lock, (int kind, int target, int assertion, MPI_Win win), (kind, target, assertion, win), \
+      LK_AWAIT_TARGET(target), ) \
+    X(Win_unlock, (int target, MPI_Win win), (target, win), LK_AWAIT_TARGET(target), ) \
+    X(Win_lock_all, (int assertion, MPI_Win win), (assertion, win), LK_AWAIT_TARGET(MPI_ANY_SOURCE), ) \
+    X(Win_unlock_all, (MPI_Win win), (win), LK_AWAIT_TARGET(MPI_ANY_SOURCE), ) \
+    X(Win_flush, (int target, MPI_Win win), (target, win), LK_AWAIT_TARGET(target), ) \
+    X(Win_flush_all, (MPI_Win win), (win), LK_AWAIT_TARGET(MPI_ANY_SOURCE), ) \
+    X(Win_flush_local, (int target, MPI_Win win), (target, win), LK_AWAIT_TARGET(target), ) \
+    X(Win_flush_local_all, (MPI_Win win), (win), LK_AWAIT_TARGET(MPI_ANY_SOURCE), ) \
     X(Win_sync, (MPI_Win win), (win), , )
 
 /* clang-format on */
