@@ -16,6 +16,7 @@
 #include <lekha/schema/bgq.h>
 #include <lekha/schema/catalog.h>
 #include <lekha/schema/daos.h>
+#include <lekha/schema/derived.h>
 #include <lekha/schema/dxt.h>
 #include <lekha/schema/elapsed.h>
 #include <lekha/schema/hdf5.h>
@@ -111,7 +112,12 @@
     \
     T(104, site_calls,   LEKHA_SITE_CALL_COLUMNS,   1, RECORDS, "", "Calls, by process, call stack and file") \
     T(105, stack_frames, LEKHA_STACK_FRAME_COLUMNS, 1, RECORDS, "", "The frames of each job's call stacks") \
-    T(106, site_trace,   LEKHA_SITE_TRACE_COLUMNS,  1, EVENTS,  "", "The calls of a traced run whose stack was taken")
+    T(106, site_trace,   LEKHA_SITE_TRACE_COLUMNS,  1, EVENTS,  "", "The calls of a traced run whose stack was taken") \
+    \
+    T(120, job_totals,      LEKHA_JOB_TOTAL_COLUMNS,      1, DERIVED, "", "The times and bytes of each job") \
+    T(121, job_filesystems, LEKHA_JOB_FILESYSTEM_COLUMNS, 1, DERIVED, "", "What each job did on each file system") \
+    T(122, job_files,       LEKHA_JOB_FILE_COLUMNS,       1, DERIVED, "", "What each job did to its files and folders") \
+    T(123, job_findings,    LEKHA_JOB_FINDING_COLUMNS,    1, DERIVED, "", "What is worth changing in each job")
 /* clang-format on */
 
 #endif

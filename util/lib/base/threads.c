@@ -1,6 +1,7 @@
 #include "base/threads.h"
 
 #include <sched.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 static int processor_count(cpu_set_t *allowed)
@@ -47,16 +48,28 @@ static void *take_tasks(void *context)
     return NULL;
 }
 
+int lk_processor_count(void)
+{
+    return processor_count(&(cpu_set_t){0});
+}
+
 enum lekha_status lk_run_tasks(size_t count, lk_task *task, void *context, struct lk_error *error)
 {
+    return lk_run_tasks_on(MIN(lk_processor_count(), LK_MAX_WORKERS), count, task, context, error);
+}
+
+enum lekha_status lk_run_tasks_on(int worker_count, size_t count, lk_task *task, void *context, struct lk_error *error)
+{
     struct worker_pool pool = {task, context, count, 0};
-    struct worker workers[LK_MAX_WORKERS];
-    int processors = processor_count(&(cpu_set_t){0}), started = 0;
+    struct worker *workers = malloc((size_t)worker_count * sizeof *workers);
+    int started = 0;
+    if (!workers)
+        return lk_no_memory(error);
     do {
         workers[started] = (struct worker){&pool, .number = started, .error.subject = error->subject};
         if (started && !lk_start_thread(&workers[started].thread, take_tasks, &workers[started]))
             break;
-    } while (++started < MIN(processors, LK_MAX_WORKERS) && (size_t)started < count);
+    } while (++started < worker_count && (size_t)started < count);
     take_tasks(workers);
     enum lekha_status status = LEKHA_OK;
     for (int i = 0; i < started; i++) {
@@ -65,6 +78,7 @@ enum lekha_status lk_run_tasks(size_t count, lk_task *task, void *context, struc
         if (status == LEKHA_OK && workers[i].status != LEKHA_OK)
             status = lk_pass_on(error, &workers[i].error);
     }
+    free(workers);
     return status;
 }
 

@@ -24,6 +24,12 @@ typedef enum lekha_status lk_task(void *context, int worker, size_t task, struct
  */
 enum lekha_status lk_run_tasks(size_t count, lk_task *task, void *context, struct lk_error *error);
 
+/* The processors that this thread may run on. */
+int lk_processor_count(void);
+
+/* As lk_run_tasks, but `worker` is below `worker_count`, which is at least 1. */
+enum lekha_status lk_run_tasks_on(int worker_count, size_t count, lk_task *task, void *context, struct lk_error *error);
+
 /*
  * A ring of slots that a producer fills ahead of one consumer. The caller owns the slots' contents, and initialises
  * the first three fields. Until lk_prefetch_start is called, each slot is filled on demand by the consumer's thread.

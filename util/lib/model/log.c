@@ -179,6 +179,5 @@ const char *lekha_name(const struct lekha_log *log, uint64_t id)
 
 bool lekha_has_rows(const struct lekha_log *log, const struct lekha_table *table)
 {
-    return table->kind == LK_CATALOG ? lk_catalog_count(&log->catalog, table) > 0
-                                     : log->has_rows[lk_table_index(table)];
+    return log->has_rows[lk_table_index(table)] || lk_catalog_count(&log->catalog, table) > 0;
 }

@@ -54,6 +54,7 @@ struct lk_storage {
 /* What a command tells the readers before they open a log. All zero is right for any use. */
 struct lk_read_options {
     bool skips_hosts; /* `processes.host` may stay absent, where finding it costs a pass over a trace. */
+    bool skips_idle_ranks; /* `processes` may lack the ranks of which a log stores nothing but their number. */
     bool reads_records, reads_events; /* All tables of that kind will be scanned, so a reader may prefetch them. */
 };
 
@@ -71,7 +72,7 @@ struct lekha_log {
     void *state;
 
     struct lk_catalog catalog;
-    bool has_rows[LK_TABLE_COUNT]; /* Of records and events: false promises that a scan finds none. */
+    bool has_rows[LK_TABLE_COUNT]; /* Of the tables that the reader scans: false promises that a scan finds none. */
     struct lk_storage storage;
     uint64_t ticks_per_second; /* The resolution of event times; 0 if they lie on no grid. */
 

@@ -48,7 +48,8 @@ const struct lekha_batch *lekha_scan_next(struct lekha_scan *scan)
         return NULL;
     lk_batch_clear(&scan->batch);
     scan->batch.chosen = scan->chosen;
-    scan->status = scan->batch.table->kind == LK_CATALOG ? next_from_catalog(scan) : scan->log->reader->next(scan);
+    bool is_in_catalog = lk_catalog_count(&scan->log->catalog, scan->batch.table) > 0;
+    scan->status = is_in_catalog ? next_from_catalog(scan) : scan->log->reader->next(scan);
     lk_progress(LK_WORK_ROWS, scan->log->fd >= 0 ? scan->batch.rows : 0); /* A view repeats its source's rows. */
     return scan->status == LEKHA_OK && scan->batch.rows ? &scan->batch : NULL;
 }

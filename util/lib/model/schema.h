@@ -41,6 +41,7 @@ enum lk_rule {
 
 enum lk_table_kind {
     LK_STORAGE, /* Describes a native file; not part of the model that readers deliver. */
+    LK_DERIVED, /* Computed from the others by a view, and never stored in a log. Starts with the job. */
     LK_CATALOG, /* Held in memory by an open log. */
     LK_RECORDS, /* Starts with LEKHA_OWNER_COLUMNS. */
     LK_EVENTS,  /* Starts with LEKHA_EVENT_COLUMNS. Rows come in no promised order. */

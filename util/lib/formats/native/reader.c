@@ -100,7 +100,7 @@ static enum lekha_status open_log(struct lekha_log *log)
             status = status ?: check_schemas(log, chunk);
         else if (table && table->kind == LK_CATALOG)
             status = status ?: load_catalog_chunk(log, chunk, table);
-        else if (table && table->kind != LK_STORAGE)
+        else if (table && table->kind >= LK_RECORDS)
             log->has_rows[lk_table_index(table)] = true;
     }
     return status;

@@ -206,8 +206,10 @@ enum lekha_status lk_darshan_add_processes(struct lekha_log *log)
     }
     /* A killed run leaves a log for each rank, which lists that rank alone. */
     struct lk_jobs_row *job = LK_CATALOG_ROWS(&log->catalog, jobs);
-    bool lists_all = job->finalized == 1 && darshan->nprocs <= MAX_LISTED_RANKS, has_records = false;
-    for (int64_t rank = 0; lists_all && rank < darshan->nprocs; rank++)
+    bool lists_all = job->finalized == 1 && (log->options.skips_idle_ranks || darshan->nprocs <= MAX_LISTED_RANKS);
+    bool has_records = false;
+    int64_t listed = log->options.skips_idle_ranks ? MIN(darshan->nprocs, 1) : darshan->nprocs;
+    for (int64_t rank = 0; lists_all && rank < listed; rank++)
         add_process(&log->catalog, rank, "");
 
     enum lekha_status status = LEKHA_OK;
