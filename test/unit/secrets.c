@@ -10,7 +10,7 @@ static const char *recorded(const char *text)
 {
     static struct lk_command command;
     static char copy[8192];
-    char *words[32] = {strcpy(copy, text)};
+    char *words[32] = {memcpy(copy, text, strlen(text) + 1)};
     for (size_t count = 1; (words[count] = strstr(words[count - 1], " | ")); count++) {
         *words[count] = '\0';
         words[count] += strlen(" | ");
@@ -93,7 +93,7 @@ TEST(no_part_of_a_secret_survives_the_cut_of_a_long_line)
     char text[5000];
     for (size_t i = 0; i < LK_COUNT_OF(endings); i++) {
         for (size_t padding = 4050; padding < 4100; padding++) {
-            strcpy((char *)memset(text, 'x', padding) + padding, endings[i]);
+            stpcpy((char *)memset(text, 'x', padding) + padding, endings[i]);
             const char *line = recorded(text);
             assert_null(strchr(line, 'Z'));
             if (padding > 4090)

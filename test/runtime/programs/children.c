@@ -130,6 +130,7 @@ CASE(files_then_memory)
     create_files(number_argument(0));
     void *volatile memory = malloc((size_t)number_argument(1) << 20);
     CHECK(memory);
+    free(memory);
 }
 
 static int gate[2];

@@ -26,7 +26,7 @@ static void count_call(void)
         raise(SIGKILL);
 }
 
-int flock(int fd, int operation)
+int flock(int fd __attribute__((unused)), int operation __attribute__((unused)))
 {
     return 0;
 }

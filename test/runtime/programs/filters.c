@@ -1,6 +1,6 @@
 /* Runs random seccomp filters in the runtime's interpreter and in the kernel, and compares the results. */
 #include "cases.h"
-#include "core/system/bpf.c"
+#include "core/system/bpf.c" // NOLINT(bugprone-suspicious-include): the runtime does not export it.
 
 #include <sys/prctl.h>
 #include <sys/syscall.h>

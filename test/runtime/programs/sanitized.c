@@ -10,7 +10,7 @@ const char *__asan_default_options(void)
 int main(int argc, char **argv __attribute__((unused)))
 {
     FILE *out = fopen("out", "w");
-    for (int i = 1; i < 100 * (argc - 1); i++)
+    for (int i = 1; i < 100 * (argc - 1); i++) // NOLINT(clang-analyzer-unix.Malloc): the leak is wanted.
         fprintf(stdout, "%.0s", (char *)calloc(1, 10));
     return fputs("0123456789", out) < 0 || fclose(out);
 }

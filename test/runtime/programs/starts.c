@@ -63,7 +63,7 @@ CASE(by)
         syscall(SYS_execveat, open(dirname(strdupa(path)), O_PATH), name, words, environ, 0);
     if (is("syscall"))
         syscall(SYS_execve, path, words, environ);
-    if (is("vfork") && (child = vfork()) == 0)
+    if (is("vfork") && (child = vfork()) == 0) // NOLINT(clang-analyzer-security.insecureAPI.vfork)
         _exit(execv(path, words));
     if (is("posix_spawn"))
         CHECK(posix_spawn(&child, path, NULL, NULL, words, environ) == 0);
@@ -133,7 +133,7 @@ CASE(changes_environment)
 
 static void on_signal(int number)
 {
-    printf("signal %d\n", number);
+    printf("signal %d\n", number); // NOLINT(bugprone-signal-handler): the program only waits meanwhile.
 }
 
 /* Prints all that a program can observe of system. */

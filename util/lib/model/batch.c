@@ -148,10 +148,11 @@ void lk_batch_keep(struct lekha_batch *batch, const bool *keep)
     size_t kept = 0;
     for (int c = 0; batch->rows && c < batch->table->column_count; c++) {
         struct lk_column column = batch->columns[c];
+        uint8_t *absent = (uint8_t *)column.absent; /* In a column that is not needed, these are no valid bools. */
         kept = 0;
         for (size_t row = 0; row < batch->rows; row++) {
             column.cells[kept] = column.cells[row];
-            column.absent[kept] = column.absent[row];
+            absent[kept] = absent[row];
             kept += keep[row];
         }
     }
