@@ -2,7 +2,7 @@
 # `make old-system` fetches it. Until then, the tests that need it are skipped.
 
 OLD_SYSTEM ?= $(wildcard $(BUILD)/old-system)
-OLD_PACKAGES := gcc_impl_linux-64=7.5 sysroot_linux-64=2.28 zlib bzip2 zstd libarchive libdeflate jansson elfutils \
+OLD_PACKAGES := gcc_impl_linux-64=7.5 sysroot_linux-64=2.28 zlib bzip2 zstd libarchive libdeflate jansson libsqlite elfutils \
 	'hdf5=*=nompi*' 'adios2=*=nompi*'
 
 .PHONY: old-system build-old-system check-old-system
@@ -20,7 +20,7 @@ from_this_machine = $(1)_CFLAGS='$($(2)_cflags) -idirafter /usr/include' \
 
 OLD_PREFIX = $(abspath $(OLD_SYSTEM))
 OLD_SETTINGS = BUILD=$(BUILD)/old CC=$(OLD_PREFIX)/bin/x86_64-conda-linux-gnu-gcc CFLAGS=-O0 WITH=all,adios2 \
-	$(foreach name,ZLIB BZIP2 ZSTD LIBARCHIVE LIBDEFLATE JANSSON ELFUTILS HDF5 ADIOS2,$(name)_ROOT=$(OLD_PREFIX)) \
+	$(foreach name,ZLIB BZIP2 ZSTD LIBARCHIVE LIBDEFLATE JANSSON SQLITE ELFUTILS HDF5 ADIOS2,$(name)_ROOT=$(OLD_PREFIX)) \
 	$(call from_this_machine,OTF,otf,open-trace-format) $(call from_this_machine,OTF2,otf2,open-trace-format2)
 
 # Every part is built. This is also the build with ADIOS2, for a machine that has only ADIOS 1.

@@ -8,7 +8,7 @@ $(BUILD)/obj/test/unit/%.o: LK_CFLAGS += $(SANITIZE_FLAGS)
 
 $(BUILD)/test/%: $(BUILD)/obj/test/unit/%.o $(UTIL_ARCHIVE)
 	@mkdir -p $(@D)
-	$(UTIL_LINK) $^ $(COMMAND_LIBS) $(UTIL_LIBS) -lcmocka -o $@
+	$(UTIL_LINK) $^ $(COMMAND_LIBS) $(sqlite_libs) $(UTIL_LIBS) -lcmocka -o $@
 
 # Programs of benchmarks that use the library's internal functions.
 BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,read_all dense_log steady_logs repeat_log widen_log)
@@ -17,7 +17,7 @@ $(BUILD)/obj/test/bench/%.o: LK_CPPFLAGS += $(UTIL_CPPFLAGS)
 
 $(BUILD)/bench/%: $(BUILD)/obj/test/bench/%.o $(UTIL_ARCHIVE)
 	@mkdir -p $(@D)
-	$(UTIL_LINK) $^ $(UTIL_LIBS) -o $@
+	$(UTIL_LINK) $^ $(sqlite_libs) $(UTIL_LIBS) -o $@
 
 PYTEST = CC='$(CC)' LEKHA_TEST_CORPUS='$(abspath $(CORPUS))' LEKHA_TEST_OLD_SYSTEM='$(abspath $(OLD_SYSTEM))' \
 	$(PYTHON) -B -m pytest -c test/pytest.ini -n $(JOBS)

@@ -67,6 +67,12 @@ static struct rank find_rank(const struct rank_source *source)
     return (struct rank){-1, -1, NULL};
 }
 
+struct lk_launched_rank lk_launched_rank(void)
+{
+    struct rank own = find_rank(rank_sources + 1);
+    return (struct lk_launched_rank){own.rank, own.size};
+}
+
 /* RANK may have been set by hand and then inherited by all that mpirun or srun started, so their rank counts too. */
 static int64_t root_rank_of(struct rank own)
 {

@@ -19,4 +19,11 @@ struct lk_identity {
 
 struct lk_identity lk_identity_read(const struct lk_settings *settings, const struct lk_ancestry *ancestry);
 
+struct lk_launched_rank {
+    int64_t rank, size; /* -1 if unknown. */
+};
+
+/* What mpirun, srun or their like has made this process. */
+struct lk_launched_rank lk_launched_rank(void);
+
 #endif

@@ -2,6 +2,7 @@
 #ifndef LK_BENCH_SEED_H
 #define LK_BENCH_SEED_H
 
+#include "dataset/inputs.h"
 #include "log_maker.h"
 
 #include <string.h>
@@ -16,10 +17,10 @@ struct seed {
 
 static inline bool seed_load(struct seed *seed, const char *path)
 {
-    bool is_well = lekha_open(path, &seed->log) == LEKHA_OK;
+    bool is_well = lk_open_with(path, (struct lk_read_options){0}, &seed->log) == LEKHA_OK;
     for (size_t i = 0; is_well && i < LK_TABLE_COUNT; i++) {
         seed->tables[i].table = &lk_tables[i];
-        if (lk_tables[i].kind == LK_STORAGE || &lk_tables[i] == LK_TABLE(names))
+        if (lk_tables[i].kind < LK_CATALOG || &lk_tables[i] == LK_TABLE(names))
             continue;
         struct lekha_scan *scan = lekha_scan_open(seed->log, &lk_tables[i]);
         for (const struct lekha_batch *batch; (batch = lekha_scan_next(scan));)

@@ -105,7 +105,7 @@ static size_t seal(int fd, char *path)
 {
     struct lekha_log *log = NULL;
     maker_join_parts(&maker, fd, path);
-    maker_require(&maker, lekha_open(path, &log) == LEKHA_OK && !lekha_damage(log, 0));
+    maker_require(&maker, lk_open_with(path, (struct lk_read_options){0}, &log) == LEKHA_OK && !lekha_damage(log, 0));
     size_t chunks = LK_ITEM_COUNT(((struct lk_native_log *)log->state)->index, struct lk_chunks_row);
     lekha_close(log);
     return chunks;

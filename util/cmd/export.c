@@ -23,19 +23,27 @@ enum lekha_status lk_export_check_damage(struct lk_export *export)
                          "not written, as an input is bad; --keep-going uses all that is intact");
 }
 
-enum lekha_status lk_export_open(struct lk_export *export, char **operands)
+void lk_export_take_inputs(struct lk_export *export, char **operands)
 {
     if (!*operands)
         lk_cli_wrong_usage("name the logs to read");
     for (export->inputs = operands; *operands; operands++, export->input_count++)
         if (export->path)
             lk_cli_protect_input(export->path, *operands);
-    enum lekha_status status =
-        (export->keeps_going ? lk_open_readable : lk_open_all)(export->inputs, export->input_count, &export->log);
-    if (status != LEKHA_OK)
-        return status;
+}
+
+enum lekha_status lk_export_check_inputs(struct lk_export *export)
+{
     export->keeps_going |= can_salvage(export);
     return lk_export_check_damage(export);
+}
+
+enum lekha_status lk_export_open(struct lk_export *export, char **operands)
+{
+    lk_export_take_inputs(export, operands);
+    return lk_open_inputs(export->inputs, export->input_count, (struct lk_read_options){0}, export->keeps_going,
+                          &export->log)
+               ?: lk_export_check_inputs(export);
 }
 
 enum lekha_status lk_export_write(struct lk_export *export,

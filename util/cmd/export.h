@@ -17,6 +17,10 @@ struct lk_export {
 /* Opens the operands as one log. Exits on wrong usage. */
 enum lekha_status lk_export_open(struct lk_export *export, char **operands);
 
+/* What that does before and after it opens them, for a command that opens them in another way. */
+void lk_export_take_inputs(struct lk_export *export, char **operands);
+enum lekha_status lk_export_check_inputs(struct lk_export *export);
+
 /* Fails if damage has been found and `keeps_going` is not set. */
 enum lekha_status lk_export_check_damage(struct lk_export *export);
 

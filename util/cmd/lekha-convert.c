@@ -1,4 +1,5 @@
 #include "cmd/selection.h"
+#include "dataset/inputs.h"
 #include "formats/save.h"
 #include "query/views.h"
 
@@ -122,7 +123,7 @@ int main(int argc, char **argv)
         lk_cli_say("--key hides nothing without --obfuscate or one of its parts");
 
     struct lekha_log *log;
-    enum lekha_status status = lekha_open(input, &log);
+    enum lekha_status status = lk_open_with(input, (struct lk_read_options){0}, &log);
     status = status ?: lk_select(&log, selection);
     status = status ?: lk_anonymise(&log, chosen_secrets(), key_text ? &key : NULL);
     status = status ?: edit_metadata(log);

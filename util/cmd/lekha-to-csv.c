@@ -1,5 +1,5 @@
-#include "cmd/export.h"
 #include "cmd/selection.h"
+#include "cmd/table_export.h"
 #include "export/tables.h"
 
 #include <stdio.h>
@@ -57,9 +57,9 @@ static const struct lekha_table *first_with_rows(const struct lekha_log *log)
 {
     const struct lekha_table *table;
     for (size_t i = 0; (table = lekha_table_at(i)); i++)
-        if (table->kind != LK_CATALOG && lekha_has_rows(log, table))
+        if (table->kind > LK_CATALOG && lekha_has_rows(log, table))
             return table;
-    return LK_TABLE(posix);
+    return strcmp(log->storage.format, "index") == 0 ? LK_TABLE(job_totals) : LK_TABLE(posix);
 }
 
 static enum lekha_status write_table(struct lekha_log *log, struct lk_output *output)
@@ -77,8 +77,7 @@ int main(int argc, char **argv)
     int first = lk_cli_parse(&command, argc, argv);
     const struct lk_selection *selection = lk_cli_selection();
     chosen = table_name ? table_named(table_name) : NULL;
-    enum lekha_status status = lk_export_open(&export, argv + first);
-    status = status ?: lk_select(&export.log, selection);
+    enum lekha_status status = lk_export_open_tables(&export, argv + first, selection, chosen, false);
     status = status ?: lk_export_write(&export, write_table);
     return lk_cli_finish(export.log, status);
 }

@@ -1,7 +1,6 @@
-#include "cmd/export.h"
 #include "cmd/selection.h"
+#include "cmd/table_export.h"
 #include "export/tables.h"
-#include "query/catalog.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -64,10 +63,7 @@ int main(int argc, char **argv)
         lk_cli_protect_input(symbols_path, argv[i]);
     signal(SIGXFSZ, SIG_IGN);
 
-    enum lekha_status status = lk_export_open(&export, argv + first);
-    if (status == LEKHA_OK && per_job && !lk_split_components(&export.log->catalog))
-        status = lk_no_memory(&export.log->error);
-    status = status ?: lk_select(&export.log, selection);
+    enum lekha_status status = lk_export_open_tables(&export, argv + first, selection, NULL, per_job);
     status = status ?: lk_export_write(&export, write_files);
     if (status == LEKHA_OK && symbols.size)
         status = lk_output_close(&symbols, status);

@@ -25,6 +25,12 @@ struct lk_visitor {
 
     void *context;
     struct lk_read_options options; /* For the readers. */
+
+    /*
+     * If this is set, files are not opened. It takes the path of each, and of each folder that is one log, and `visit`
+     * gets only failures. `is_named` is false for what was found in a folder. The input must be no pipe.
+     */
+    enum lekha_status (*list)(void *context, const char *path, bool is_named);
 };
 
 /*
@@ -36,13 +42,21 @@ enum lekha_status lk_visit_logs(const char *path, const struct lk_visitor *visit
 /* Whether a walk through its folder would read this regular file, and not pass it over. */
 bool lk_may_hold_logs(const char *path);
 
-/* As lekha_open, with options for the readers. */
-enum lekha_status lk_open_with(const char *path, struct lk_read_options options, struct lekha_log **log);
+/* Whether the inputs are files and folders that hold more than `limit` logs. Other files in a folder count too. */
+bool lk_has_more_logs(char *const *paths, size_t count, size_t limit);
 
-/* As lekha_open, for the merge of all logs of `count` inputs. Each input must hold a log that can be read. */
-enum lekha_status lk_open_all(char *const *paths, size_t count, struct lekha_log **log);
+/*
+ * As lekha_open, for the merge of all logs of `count` inputs, and without the derived tables. Each input must hold a
+ * log that can be read. With `skips_unreadable`, one that holds none is noted as damage, provided that another holds
+ * one.
+ */
+enum lekha_status lk_open_inputs(char *const *paths, size_t count, struct lk_read_options options,
+                                 bool skips_unreadable, struct lekha_log **log);
 
-/* The same, but an input that holds none is noted as damage, provided that another holds one. */
+/* The same with `skips_unreadable`, and no options. */
 enum lekha_status lk_open_readable(char *const *paths, size_t count, struct lekha_log **log);
+
+/* The same for one input. */
+enum lekha_status lk_open_with(const char *path, struct lk_read_options options, struct lekha_log **log);
 
 #endif

@@ -33,6 +33,12 @@ bool lk_merge_can_go_on(const struct lekha_log *merged);
 /* Joins the pieces of each job, and leaves out with a remark what was added twice. */
 enum lekha_status lk_merge_end(struct lekha_log *merged);
 
+/*
+ * Jobs that may be pieces or copies of one another have the same family, and so has the job that they are joined to.
+ * So a log whose families no other log has need not be merged with any.
+ */
+uint64_t lk_merge_family(const struct lk_jobs_row *job);
+
 #define LK_ORIGIN_KEY "origin"
 
 /* Adds to each job's metadata the input that it came from, if the log is a merge. */

@@ -62,7 +62,7 @@ static enum lekha_status visit(void *context, struct lk_found_log *found)
 static enum lekha_status open_input(struct open_state *state, const char *path)
 {
     state->logs = state->failures = 0;
-    enum lekha_status status = lk_visit_logs(path, &(struct lk_visitor){visit, note, state, state->options});
+    enum lekha_status status = lk_visit_logs(path, &(struct lk_visitor){visit, note, state, .options = state->options});
     if (status != LEKHA_OK)
         return status == LEKHA_NO_MEMORY ? lk_no_memory(&state->merged->error) : status;
     if (!state->logs && !state->skips_unreadable)
@@ -71,8 +71,10 @@ static enum lekha_status open_input(struct open_state *state, const char *path)
     return LEKHA_OK;
 }
 
-static enum lekha_status open_inputs(char *const *paths, size_t count, struct open_state state, struct lekha_log **log)
+enum lekha_status lk_open_inputs(char *const *paths, size_t count, struct lk_read_options options,
+                                 bool skips_unreadable, struct lekha_log **log)
 {
+    struct open_state state = {.skips_unreadable = skips_unreadable && count > 1, .options = options};
     *log = state.merged = lk_merge_begin(count == 1 ? paths[0] : "the inputs");
     enum lekha_status status = state.merged ? LEKHA_OK : LEKHA_NO_MEMORY;
     for (size_t i = 0; i < count && status == LEKHA_OK; i++)
@@ -87,22 +89,12 @@ static enum lekha_status open_inputs(char *const *paths, size_t count, struct op
     return LEKHA_OK;
 }
 
-enum lekha_status lk_open_all(char *const *paths, size_t count, struct lekha_log **log)
-{
-    return open_inputs(paths, count, (struct open_state){0}, log);
-}
-
 enum lekha_status lk_open_readable(char *const *paths, size_t count, struct lekha_log **log)
 {
-    return open_inputs(paths, count, (struct open_state){.skips_unreadable = count > 1}, log);
+    return lk_open_inputs(paths, count, (struct lk_read_options){0}, true, log);
 }
 
 enum lekha_status lk_open_with(const char *path, struct lk_read_options options, struct lekha_log **log)
 {
-    return open_inputs((char *const *)&path, 1, (struct open_state){.options = options}, log);
-}
-
-enum lekha_status lekha_open(const char *path, struct lekha_log **log)
-{
-    return lk_open_all((char *const *)&path, 1, log);
+    return lk_open_inputs((char *const *)&path, 1, options, false, log);
 }

@@ -1,7 +1,9 @@
 /* Finds the logs in files, folders and pipes. */
 #include "dataset/inputs/walk.h"
 
+#include "base/order.h"
 #include "base/progress.h"
+#include "formats/index_file.h"
 #include "formats/readers.h"
 
 #include <dirent.h>
@@ -16,6 +18,9 @@
 /* Only so many skipped files of one input are named, so that they do not hide other messages. */
 enum { MAX_NOTES = 20 };
 
+/* A folder's entries are sorted this many at a time, so that one with millions needs little memory. */
+enum { MAX_SORTED_ENTRIES = 1 << 16 };
+
 static void visit(struct lk_walk *walk, struct lk_found_log found)
 {
     lk_progress(LK_WORK_LOGS, 1);
@@ -23,6 +28,13 @@ static void visit(struct lk_walk *walk, struct lk_found_log found)
     if (walk->status == LEKHA_OK)
         walk->status = walk->visitor->visit(walk->visitor->context, &found);
     lekha_close(found.log);
+}
+
+static void list(struct lk_walk *walk, struct lekha_log *log)
+{
+    walk->visits++;
+    walk->status = walk->status ?: walk->visitor->list(walk->visitor->context, log->path, !walk->folders.count);
+    lekha_close(log);
 }
 
 void lk_walk_fail(struct lk_walk *walk, struct lekha_log *log)
@@ -44,7 +56,9 @@ void lk_walk_skip_non_log(struct lk_walk *walk, struct lekha_log *log)
         lk_walk_skip(walk, log, "not a log");
     } else {
         lk_fail(&log->error, LEKHA_NOT_A_LOG, "not a log: %s",
-                log->size ? "its first bytes match no known format" : "the file is empty");
+                !log->size             ? "the file is empty"
+                : lk_is_index(log->fd) ? "it is an index, for lekha-report, lekha-query and the exports of tables"
+                                       : "its first bytes match no known format");
         lk_walk_fail(walk, log);
     }
 }
@@ -97,21 +111,46 @@ static void walk_entry(struct lk_walk *walk, const struct lekha_log *folder, con
         lk_walk_skip(walk, log, "neither a file nor a folder");
     else if (is_unfinished_output(entry->d_name))
         lk_walk_skip(walk, log, "an output that is not finished");
+    else if (walk->visitor->list && !S_ISDIR(status.st_mode))
+        list(walk, log);
     else if ((log->fd = openat(folder->fd, entry->d_name, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0)
         fail_with_errno(walk, log);
     else
         lk_walk_file(walk, note_privacy(log), is_transient);
 }
 
-static int is_real_entry(const struct dirent *entry)
+static int by_version(const void *left, const void *right)
 {
-    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+    return strverscmp((*(struct dirent *const *)left)->d_name, (*(struct dirent *const *)right)->d_name);
+}
+
+/* Reads, sorts and walks the next entries. Returns 0 at the folder's end, EAGAIN if more may follow, or an error. */
+static int walk_some_entries(struct lk_walk *walk, const struct lekha_log *folder, DIR *stream, bool is_transient)
+{
+    struct lk_buffer entries = {0};
+    struct lk_arena copies = {0};
+    int result = EAGAIN;
+    while (result == EAGAIN && LK_ITEM_COUNT(entries, void *) < MAX_SORTED_ENTRIES) {
+        errno = 0;
+        const struct dirent *entry = readdir(stream);
+        void *copy = entry ? lk_arena_alloc(&copies, entry->d_reclen) : NULL;
+        if (!copy)
+            result = errno;
+        else if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+                 memcpy(copy, entry, entry->d_reclen) && !lk_buffer_add(&entries, &copy, sizeof copy))
+            result = ENOMEM;
+    }
+    LK_SORT(entries, void *, by_version);
+    for (size_t i = 0; walk->status == LEKHA_OK && i < LK_ITEM_COUNT(entries, void *); i++)
+        walk_entry(walk, folder, LK_ITEMS(entries, void *)[i], is_transient);
+    lk_buffer_free(&entries);
+    lk_arena_free(&copies);
+    return result;
 }
 
 static void walk_folder(struct lk_walk *walk, struct lekha_log *folder, bool is_transient)
 {
     struct stat status;
-    struct dirent **entries;
     size_t known = walk->folders.count;
     if (fstat(folder->fd, &status) || lk_index_add(&walk->folders, lk_key_pair(status.st_dev, status.st_ino)) < 0) {
         fail_with_errno(walk, folder);
@@ -122,24 +161,27 @@ static void walk_folder(struct lk_walk *walk, struct lekha_log *folder, bool is_
         lk_walk_skip(walk, folder, "a folder that was already read under another name");
         return;
     }
-    int count = scandirat(folder->fd, ".", &entries, is_real_entry, versionsort);
-    if (count < 0) {
+    int fd = openat(folder->fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *stream = fd < 0 ? NULL : fdopendir(fd);
+    int error = stream ? EAGAIN : errno;
+    while (stream && error == EAGAIN && walk->status == LEKHA_OK)
+        error = walk_some_entries(walk, folder, stream, is_transient);
+    if (stream)
+        closedir(stream);
+    else if (fd >= 0)
+        close(fd);
+    if ((errno = error) && walk->status == LEKHA_OK)
         fail_with_errno(walk, folder);
-        return;
-    }
-    for (int i = 0; i < count; i++) {
-        if (walk->status == LEKHA_OK)
-            walk_entry(walk, folder, entries[i], is_transient);
-        free(entries[i]);
-    }
-    free(entries);
-    lekha_close(folder);
+    else
+        lekha_close(folder);
 }
 
 static void walk_inspected(struct lk_walk *walk, struct lekha_log *log, bool is_transient)
 {
     log->options = walk->visitor->options;
-    if ((log->reader = lk_reader_for(log)))
+    if (walk->visitor->list && (!log->is_folder || lk_reader_for(log)))
+        list(walk, log);
+    else if ((log->reader = lk_reader_for(log)))
         visit(walk, (struct lk_found_log){log, log->reader->open(log), is_transient});
     else if (log->is_folder)
         walk_folder(walk, log, is_transient);
@@ -164,7 +206,8 @@ static void walk_operand(struct lk_walk *walk, struct lekha_log *log, bool is_st
         fail_with_errno(walk, log);
     } else if (lk_log_inspect(log) != LEKHA_OK) {
         lk_walk_fail(walk, log);
-    } else if (log->is_folder || (log->size && (!is_standard || lseek(log->fd, 0, SEEK_CUR) == 0))) {
+    } else if (log->is_folder || walk->visitor->list ||
+               (log->size && (!is_standard || lseek(log->fd, 0, SEEK_CUR) == 0))) {
         walk_inspected(walk, note_privacy(log), false);
     } else {
         int fd = log->fd;

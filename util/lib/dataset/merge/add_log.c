@@ -44,6 +44,20 @@ static enum lk_piece_kind kind_of(const struct lk_jobs_row *job)
     return has_run && !lk_job_is_from(job, "tau") ? LK_PIECE_OF_RUN : LK_PIECE_WHOLE;
 }
 
+/* It holds only what the keys of both repeats.c and group.c have. Whole jobs are copies only if they begin together. */
+uint64_t lk_merge_family(const struct lk_jobs_row *job)
+{
+    enum lk_piece_kind kind = kind_of(job);
+    uint64_t key = lk_key_pair(kind, kind == LK_PIECE_OF_RUN ? job->run : (uint64_t)job->uid);
+    if (kind == LK_PIECE_KILLED)
+        return lk_key_text(lk_key_pair(key, 0), job->command);
+    if (kind != LK_PIECE_OF_RUN)
+        key = lk_key_pair(key, (uint64_t)job->job_id);
+    if (kind == LK_PIECE_WHOLE || (kind == LK_PIECE_SERIAL && job->job_id <= 0))
+        key = lk_key_pair(lk_key_pair(key, (uint64_t)job->start_sec), (uint64_t)job->start_nsec);
+    return key;
+}
+
 static void describe_piece(struct merge_input *in, struct lk_piece *piece, const struct lk_jobs_row *job)
 {
     *piece = (struct lk_piece){.path = in->path, .ticks_per_second = in->log->ticks_per_second};

@@ -19,6 +19,7 @@ static void close_merge(struct lekha_log *merged)
     lk_map_free(&merge->pieces);
     lk_map_free(&merge->members);
     lk_map_free(&merge->texts);
+    lk_remarks_free(&merge->remarks);
     lk_buffer_free(&merge->omissions);
 }
 
@@ -63,7 +64,9 @@ enum lekha_status lk_merge_add(struct lekha_log *merged, struct lekha_log *log, 
     enum lekha_status status = lk_merge_read_log(merged, log, component);
     if (status != LEKHA_OK)
         return status;
-    lk_log_carry_over(merged, log);
+    for (size_t i = 0; lekha_damage(log, i); i++)
+        lk_log_add_line(merged, &merged->damage, lekha_damage(log, i));
+    lk_remarks_add_all(&merge->remarks, log);
     merged->is_private |= log->is_private;
     bool is_first = merge->logs++ == 0;
     merged->storage = is_first ? log->storage : (struct lk_storage){"merge", "", "none"};
@@ -119,6 +122,7 @@ enum lekha_status lk_merge_end(struct lekha_log *merged)
         return lk_fail(&merged->error, LEKHA_NOT_A_LOG, "there is no log to merge");
     lk_merge_link_members(merge);
     enum lekha_status status = lk_merge_drop_repeats(merged);
+    lk_remarks_hand_over(&merge->remarks, merged);
     if (status != LEKHA_OK)
         return status;
     lk_merge_group(merged);

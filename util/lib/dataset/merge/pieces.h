@@ -4,6 +4,7 @@
 
 #include "base/order.h"
 #include "dataset/merge.h"
+#include "dataset/remarks.h"
 #include "formats/native/writer.h"
 #include "model/combine.h"
 #include "query/views/view.h"
@@ -73,7 +74,8 @@ struct lk_merge {
     bool has_failed;
     size_t logs;
     struct lk_map pieces, members;
-    struct lk_map texts;        /* const char *, by its hash. */
+    struct lk_map texts; /* const char *, by its hash. */
+    struct lk_remarks remarks;
     struct lk_buffer omissions; /* const char *: why each log was left out. */
 };
 

@@ -1,6 +1,8 @@
 /* Finds what was added more than once, and keeps the fullest copy. */
 #include "dataset/merge/pieces.h"
 
+#include <stdio.h>
+
 /* Two readings of a spool may place a start a little apart. No pid is reused this soon. */
 enum { PID_TOLERANCE_NS = 100000000 };
 
@@ -143,6 +145,15 @@ static void keep_best(const struct run_copy *first, const struct run_copy *end, 
     }
 }
 
+/* A folder that is given twice would otherwise get a line for each log. */
+static void note_whole_repeat(struct lekha_log *merged, const struct lk_piece *piece)
+{
+    char line[3 * PATH_MAX];
+    snprintf(line, sizeof line, "%s: warning: %s repeats what %s holds, which counts once", merged->path, piece->path,
+             piece->repeats);
+    lk_remarks_add(&((struct lk_merge *)merged->state)->remarks, line, "repeats");
+}
+
 static enum lekha_status report_repeats(struct lekha_log *merged, const struct lk_piece *piece)
 {
     if (piece->conflicts_with)
@@ -151,7 +162,7 @@ static enum lekha_status report_repeats(struct lekha_log *merged, const struct l
     if (!piece->repeats)
         return LEKHA_OK;
     if (piece->is_dropped)
-        lk_log_remark(merged, "warning: %s repeats what %s holds, which counts once", piece->path, piece->repeats);
+        note_whole_repeat(merged, piece);
     else if (!piece->shared.rows)
         lk_log_remark(merged, "warning: %zu of the %zu processes of a job in %s are in %s too, and count once",
                       piece->repeated_members, piece->members, piece->path, piece->repeats);

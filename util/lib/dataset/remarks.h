@@ -1,0 +1,23 @@
+/* Remarks on many logs, of which those that say the same are listed once, with their number. A zeroed one is empty. */
+#ifndef LK_DATASET_REMARKS_H
+#define LK_DATASET_REMARKS_H
+
+#include "model/log.h"
+
+struct lk_remarks {
+    struct lk_map kinds;
+    struct lk_arena texts;
+};
+
+/* `line` names its file. `gist` is equal in the remarks that say the same, as the text after the file's name is. */
+void lk_remarks_add(struct lk_remarks *remarks, const char *line, const char *gist);
+
+/* Adds the remarks of a log. */
+void lk_remarks_add_all(struct lk_remarks *remarks, const struct lekha_log *log);
+
+/* Gives `log` the first line of each kind, and empties `remarks`. */
+void lk_remarks_hand_over(struct lk_remarks *remarks, struct lekha_log *log);
+
+void lk_remarks_free(struct lk_remarks *remarks);
+
+#endif
