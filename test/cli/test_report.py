@@ -90,7 +90,7 @@ def test_the_processes_of_one_rank_count_as_one():
 def test_what_exists_is_shown_and_what_is_absent_is_said(tables, shown, absent):
     log = job_log(**tables)
     found, page = report(log), text(log)
-    assert list(found["interfaces"]) == shown and f"not recorded: {absent}" in page
+    assert list(found["interfaces"]) == shown and f"not used: {absent}" in page
     assert found["total"]["bytes_written"] == (100 * MIB if shown else -1) and found["total"]["mpi_seconds"] == -1
     assert ("No I/O was recorded." in page) == (not shown) == ("0 B" not in page)
     assert len(text("--brief", log).splitlines()) == 3

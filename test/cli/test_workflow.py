@@ -136,7 +136,8 @@ def job_log(component, start, ranks=1, **rows):
         for key in {"id", "function", "site", "renamed_from"} & set(row):
             row[key] = ids.setdefault(row[key], name_id(row[key]))
     job = logs.job(START // SECOND + start - logs.EPOCH, run=start + 1, component=component, job_id=100 + start,
-                   command=f"/bin/{component} -v", start_nsec=1000, end_nsec=1000, nprocs=ranks)
+                   command=f"/bin/{component} -v", start_nsec=1000, end_nsec=1000, nprocs=ranks,
+                   ranking=logs.BY_MPI)
     return logs.write(f"{component}-{start}.lekha", [job], {number: name for name, number in ids.items()},
                       lambda rank: dict(pid=start + rank + 1, start=0.0, end=10.0), **rows)
 

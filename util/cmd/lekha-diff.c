@@ -1,5 +1,6 @@
 #include "cmd/selection.h"
 #include "export/report.h"
+#include "query/window.h"
 
 #include <string.h>
 
@@ -88,7 +89,7 @@ static enum lekha_status read_side(struct lk_comparison *comparison, enum lk_ver
                                    struct lekha_log **log)
 {
     struct lk_summary *summary = &comparison->summaries[version];
-    enum lekha_status status = lekha_open(input, log) ?: lk_select(log, selection);
+    enum lekha_status status = lekha_open(input, log) ?: lk_select_for_summary(log, selection);
     status = status ?: lk_summary_read(*log, summary);
     return status ?: lk_findings_find(summary, LK_USUAL_LEAST_STAKE, &comparison->findings[version]);
 }

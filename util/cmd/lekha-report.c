@@ -2,6 +2,7 @@
 #include "dataset/inputs.h"
 #include "dataset/merge.h"
 #include "export/report.h"
+#include "query/window.h"
 
 #include <string.h>
 
@@ -78,7 +79,7 @@ int main(int argc, char **argv)
     if (status == LEKHA_OK) {
         report.lists_jobs =
             lists_jobs || (strcmp(log->storage.format, "merge") == 0 && LK_CATALOG_COUNT(&log->catalog, jobs) > 1);
-        status = lk_merge_note_origins(log) ?: lk_select(&log, selection);
+        status = lk_merge_note_origins(log) ?: lk_select_for_summary(&log, selection);
     }
     status = status ?: lk_summary_read(log, &report.summary);
     status = status ?: lk_findings_find(&report.summary, stake, &report.findings);

@@ -5,6 +5,7 @@
 #include "export/traces.h"
 #include "export/workflow/workflow.h"
 #include "query/catalog.h"
+#include "query/window.h"
 
 #include <string.h>
 
@@ -99,7 +100,7 @@ int main(int argc, char **argv)
     struct lk_buffer leading = {0};
     enum lekha_status status = lk_export_open(&export, argv + first);
     status = status ?: name_components(&leading);
-    status = status ?: lk_select(&export.log, selection);
+    status = status ?: (export.gives_totals ? lk_select_for_summary : lk_select)(&export.log, selection);
     status = status ?: lk_export_write(&export, layout->write);
     lk_buffer_free(&leading);
     return lk_cli_finish(export.log, status);

@@ -6,11 +6,11 @@
 #include <string.h>
 
 static struct lk_selection selection;
-static struct lk_buffer module_lists, rank_lists;
+static struct lk_buffer rank_lists;
 static const char *time_range;
 
 const struct lk_option lk_selection_options[] = {
-    {"module", 0, "LIST", "Only these modules or tables, such as POSIX,STDIO", .values = &module_lists},
+    {"module", 0, "LIST", "Only these modules or tables, such as POSIX,STDIO", .values = &selection.module_lists},
     {"path", 0, "PATTERN", "Only files that match, such as '*.h5' or /scratch; may be repeated",
      .values = &selection.paths},
     {"rank", 0, "LIST", "Only these ranks, such as 0,4-7; -1 stands for records of all ranks", .values = &rank_lists},
@@ -36,7 +36,7 @@ static void add_ranks(char *entry)
     lk_cli_require_memory(lk_buffer_add(&selection.ranks, &range, sizeof range));
 }
 
-static void add_entries(const char *option, struct lk_buffer *lists, void (*add)(char *))
+static void add_entries(const char *option, const struct lk_buffer *lists, void (*add)(char *))
 {
     static const char separators[] = ", ";
     for (size_t i = 0; i < LK_ITEM_COUNT(*lists, const char *); i++) {
@@ -49,7 +49,6 @@ static void add_entries(const char *option, struct lk_buffer *lists, void (*add)
             add(entry);
         free(copy);
     }
-    lk_buffer_free(lists);
 }
 
 /* Returns what follows the number, if there is one. */
@@ -74,7 +73,7 @@ static void set_times(const char *text)
 
 struct lk_selection *lk_cli_selection(void)
 {
-    add_entries("--module", &module_lists, add_module);
+    add_entries("--module", &selection.module_lists, add_module);
     add_entries("--rank", &rank_lists, add_ranks);
     if (time_range)
         set_times(time_range);

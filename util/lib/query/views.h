@@ -17,13 +17,20 @@ struct lk_rank_range {
 struct lk_selection {
     bool has_modules;
     bool tables[LK_TABLE_COUNT];
-    unsigned layers;             /* Of the trace: bit n stands for layer n. */
-    struct lk_buffer paths;      /* const char *: shell patterns. */
-    struct lk_buffer ids;        /* uint64_t: files by id, which count as further entries of `paths`. */
-    struct lk_buffer components; /* const char *: shell patterns. */
-    struct lk_buffer ranks;      /* struct lk_rank_range. */
+    struct lk_buffer module_lists; /* const char *: those modules as the user named them, for the selection's note. */
+    unsigned layers;               /* Of the trace: bit n stands for layer n. */
+    struct lk_buffer paths;        /* const char *: shell patterns. */
+    struct lk_buffer ids;          /* uint64_t: files by id, which count as further entries of `paths`. */
+    struct lk_buffer components;   /* const char *: shell patterns. */
+    struct lk_buffer ranks;        /* struct lk_rank_range. */
     bool has_times;
     double from, until; /* Seconds since the start of the row's job. */
+
+    /*
+     * Set by lk_select_for_summary. The tables `elapsed` and `activity` are then selected by rank and component alone,
+     * and the selected ranks get their estimated part of each row of all ranks.
+     */
+    bool is_for_summary;
 };
 
 /* Adds a module or table by name, in any letter case; false if there is none such. */
@@ -32,7 +39,14 @@ bool lk_selection_add_module(struct lk_selection *selection, const char *name);
 /* Whether rows of this rank are kept. */
 bool lk_selection_has_rank(const struct lk_selection *selection, int64_t rank);
 
-/* The part of a log that meets the conditions of docs/selection.md. The selection must outlast the scans. */
+/*
+ * Whether the table's rows are totals over the run. That holds if the schema sums any of its columns, so a new table is
+ * never passed off as cut to a window. A few such tables have their own times or only describe the run.
+ */
+bool lk_holds_totals(const struct lekha_table *table);
+
+/* The part of a log that meets the conditions of docs/selection.md. The selection's lists must outlast the
+ * scans. Each job gets a note of it; see views/selection_note.h. */
 enum lekha_status lk_select(struct lekha_log **log, const struct lk_selection *selection);
 
 /* In each case, the processes that share a rank in a job of ours combine into that rank's record. */

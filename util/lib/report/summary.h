@@ -17,6 +17,7 @@
 #include "report/summary/communication.h"
 #include "report/summary/file_details.h"
 #include "report/summary/in_flight.h"
+#include "report/summary/outcome.h"
 #include "report/summary/sites.h"
 #include "report/summary/variables.h"
 
@@ -74,8 +75,9 @@ struct lk_rank_load {
 };
 
 /*
- * What the workflow summary shows, summed over all processes and threads. No time is in two classes; ADIOS's bytes are
- * I/O bytes too. These times, and those of a period, are microseconds, in which TAU's stay exact.
+ * What the workflow summary shows. No time is in two classes; ADIOS's bytes are I/O bytes too. While tables are read,
+ * the times are summed over threads, and TAU's stay so. Those of other jobs then become elapsed times, summed over the
+ * ranks. These times, and those of a period, are microseconds, in which TAU's stay exact.
  */
 struct lk_activity_totals {
     double mpi_time, adios_time, io_time, other_time;
@@ -104,15 +106,21 @@ struct lk_job_summary {
     bool has_ranks;            /* If not, its processes are numbered by their start, and need not be alike. */
     bool lacks_ranks;          /* A selection left some out, so nothing follows about how the job divides its work. */
     int64_t seen_ranks, hosts; /* Distinct ones among its processes, helpers included. */
-    int64_t timed_ranks;       /* Those whose first process has a start and an end. */
-    double lifetimes;          /* Microseconds, summed over the processes that have them. */
+    int64_t present_ranks;     /* Those of `seen_ranks` that are neither helpers nor without a number. */
+    bool is_empty;             /* A selection left none of its ranks; `ranks` is then 1 all the same. */
+    uint64_t world;            /* Equal in the coupled jobs of one MPI launch; else 0. */
     int64_t first_rank;        /* In the workflow summary, ranks count on through the jobs of a component. */
     double run_time;           /* If the job is cut to a window of time, the part of it that lies in there. */
     double io_time, mpi_time;  /* Elapsed: on the slowest rank in each, or without ranks in any process. */
     bool is_time_estimated;    /* The log holds only sums, from which the elapsed times are estimated. */
     bool is_cut;               /* Every figure is cut to the selected window of time. */
     bool covers_whole_run;     /* A window of time was selected, but without a trace no figure is cut to it. */
-    struct lk_period period;   /* With TAU's timers, that of `first_process`. */
+    bool has_overlap;          /* Some sums did not fit side by side, so that estimate is an upper bound. */
+    struct lk_window {
+        double from, until;
+    } window; /* The selected window, in the job's own time; else infinite. */
+    struct lk_outcome outcome;
+    struct lk_period period; /* With TAU's timers, that of `first_process`. */
     struct lk_activity_totals activity;
     struct lk_communication communication;
 
@@ -150,12 +158,14 @@ static inline bool lk_is_helper(const struct lk_job_summary *job, int64_t rank)
     return job->has_known_ranks && rank >= job->rank_limit;
 }
 
-/* Its jobs added up, as if they ran one after another. */
+/* Its jobs added up, as if they ran one after another. The coupled jobs of one launch count as one. */
 struct lk_component_summary {
     const char *name;
     const struct lk_job_summary *first_job; /* The one that started first. */
-    size_t jobs;
-    int64_t ranks, seen_ranks, next_rank;
+    size_t jobs, runs;                      /* Coupled jobs are one run. */
+    int64_t ranks, next_rank;
+    int64_t processes;                  /* Its ranks, and the processes of its jobs without ranks. */
+    double timed_ranks;                 /* The divisor of the times in `activity`. A job without ranks counts as one. */
     double run_time, io_time, mpi_time; /* The last two on each job's slowest rank. */
     double bytes[LK_DIRECTIONS];
     struct lk_elapsed elapsed;                /* Of each job's mean rank. */
@@ -222,7 +232,8 @@ struct lk_summary {
      * either cut to the window of time or left out with a caveat, unless its job has `covers_whole_run`.
      */
     const char *selection;
-    bool lacks_files; /* The selection left out files or modules. */
+    bool lacks_files;                   /* The selection left out files or modules. */
+    double window_bytes[LK_DIRECTIONS]; /* In the window of the jobs with `covers_whole_run`, by their heatmaps. */
 
     struct lk_job_summary *jobs;             /* As in the catalog. */
     struct lk_component_summary *components; /* In order of start. */
@@ -241,10 +252,11 @@ struct lk_summary {
     } excluded; /* I/O on excluded paths, which no other figure includes. */
 
     /* What the above and the findings are made from; summary/aggregates.h has the types. */
-    bool is_activity_only;
     struct lk_records records;
     struct lk_map files, ranks, rank_parts, renames;
-    struct lk_buffer file_uses, file_spans;
+    struct lk_buffer file_uses;
+    struct lk_map process_times; /* This and the next two are explained in summary/elapsed.h. */
+    struct lk_buffer samples, file_spans;
     struct lk_groups job_items[LK_ITEM_KINDS];
     struct lk_layouts layouts;
     double tau_adios_bytes; /* That TAU's profiles say were given to ADIOS. */
@@ -253,9 +265,6 @@ struct lk_summary {
 
 /* Reads no table of events. Free the summary whether or not this fails, and before the log. */
 enum lekha_status lk_summary_read(struct lekha_log *log, struct lk_summary *summary);
-
-/* The same, but quicker: only the components, the flows, and the periods and activities are right. */
-enum lekha_status lk_summary_read_activity(struct lekha_log *log, struct lk_summary *summary);
 
 void lk_summary_free(struct lk_summary *summary);
 

@@ -68,6 +68,9 @@ enum lekha_status lk_write_comparison_json(const struct lk_comparison *compariso
     for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
         lk_json_object(&json, sides[version]);
         lk_json_string(&json, "log", comparison->summaries[version].log->path);
+        lk_json_string(&json, "selection", comparison->summaries[version].selection);
+        lk_json_elapsed(&json, &comparison->summaries[version].total.elapsed);
+        lk_json_bool(&json, "time_is_estimated", comparison->summaries[version].total.is_time_estimated);
         lk_json_caveats(&(struct lk_report_json){&json, .summary = &comparison->summaries[version]});
         lk_json_end_object(&json);
     }

@@ -45,13 +45,39 @@ static const char *presence(const struct lk_difference *change)
 
 static void show_total(struct lk_terminal *terminal, const struct lk_difference *total)
 {
-    lk_terminal_heading(terminal, "Totals (times are those of the slowest rank)");
+    lk_terminal_heading(terminal, "Totals (elapsed times, on the slowest rank)");
     LK_ROW(terminal, "", "A", "B", "change", "");
     for (enum lk_metric metric = 0; metric < LK_METRICS; metric++)
         LK_ROW(terminal, labels[metric], lk_as_metric(metric, total->values[LK_BEFORE][metric]).text,
                lk_as_metric(metric, total->values[LK_AFTER][metric]).text, difference(total, metric).text,
                proportion(total, metric).text);
     lk_terminal_table(terminal, "lrrrr");
+}
+
+/* Only classes that both sides know are compared. Those that changed by under a hundredth of the run are left out. */
+static void show_elapsed(struct lk_terminal *terminal, const struct lk_summary *summaries)
+{
+    const struct lk_component_summary *before = &summaries[LK_BEFORE].total, *after = &summaries[LK_AFTER].total;
+    int rows = 0;
+    bool know_the_same = true;
+    for (int class = 0; class < LK_TIME_CLASSES; class ++) {
+        double a = before->elapsed.seconds[class], b = after->elapsed.seconds[class];
+        know_the_same &= (a < 0) == (b < 0);
+        if (a < 0 || b < 0 || fabs(b - a) <= 0.01 * fmax(before->run_time, after->run_time) ||
+            (class == LK_TIME_OTHER && !know_the_same))
+            continue;
+        if (!rows++) {
+            lk_terminal_heading(terminal, "Where the time changed, on the mean rank%s",
+                                before->is_time_estimated || after->is_time_estimated ? " (estimated from sums)" : "");
+            LK_ROW(terminal, "", "A", "B", "change");
+        }
+        LK_ROW(terminal,
+               class == LK_TIME_OTHER && before->elapsed.seconds[LK_TIME_CPU] < 0 ? "the rest"
+                                                                                  : lk_time_class_names[class],
+               lk_as_seconds(a).text, lk_as_seconds(b).text, with_sign(b - a, lk_as_seconds(fabs(b - a))).text);
+    }
+    if (rows)
+        lk_terminal_table(terminal, "lrrr");
 }
 
 static void show_components(struct lk_terminal *terminal, const struct lk_comparison *comparison)
@@ -146,8 +172,17 @@ enum lekha_status lk_write_comparison_text(const struct lk_comparison *compariso
                          summary->job_count, LK_PLURAL(summary->job_count),
                          lk_as_count((double)summary->total.ranks).text, LK_PLURAL(summary->total.ranks));
     }
+    const struct lk_summary *summaries = comparison->summaries;
+    for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
+        if (summaries[version].selection)
+            lk_terminal_line(
+                &terminal, LK_PLAIN, 0, "%s: Selection: %s%s", letters[version], summaries[version].selection,
+                summaries[version].total.covers_whole_run ? "; without a trace, the figures cover the whole run" : "");
+        lk_show_failures(&terminal, &summaries[version], version == LK_BEFORE ? "A: " : "B: ");
+    }
     bool has_components = LK_ITEM_COUNT(comparison->components, struct lk_difference) > 1;
     show_total(&terminal, &comparison->total);
+    show_elapsed(&terminal, summaries);
     if (has_components)
         show_components(&terminal, comparison);
     show_items(&terminal, comparison, top, has_components);

@@ -6,6 +6,51 @@ static void put_load_bytes(struct lk_json *json, const struct lk_job_summary *jo
     lk_json_bytes(json, job->has_bytes ? load->bytes : (const double[]){LK_UNKNOWN, LK_UNKNOWN});
 }
 
+void lk_json_elapsed(struct lk_json *json, const struct lk_elapsed *elapsed)
+{
+    static const char *const keys[LK_TIME_CLASSES] = {"read",    "write", "sync",     "metadata", "mpi",
+                                                      "startup", "cpu",   "cpu_wait", "other"};
+    lk_json_object(json, "elapsed");
+    for (int i = 0; i < LK_TIME_CLASSES; i++)
+        lk_json_amount(json, keys[i], elapsed->seconds[i]);
+    lk_json_end_object(json);
+}
+
+static void put_sums(struct lk_json *json, const struct lk_job_summary *job, const struct lk_load *load)
+{
+    lk_json_amount(json, "summed_io_seconds", job->has_io_time ? lk_io_time(load) : LK_UNKNOWN);
+    lk_json_amount(json, "summed_mpi_seconds", job->has_mpi ? load->mpi : LK_UNKNOWN);
+}
+
+static void put_ending(struct lk_json *json, const struct lk_processes_row *process)
+{
+    int64_t ending = process ? process->ending : LEKHA_ENDING_UNKNOWN;
+    lk_json_i64(json, "exit_status", ending == LEKHA_ENDING_EXIT ? process->ending_code : LK_UNKNOWN);
+    lk_json_i64(json, "signal", ending == LEKHA_ENDING_SIGNAL ? process->ending_code : LK_UNKNOWN);
+}
+
+static void put_outcome(const struct lk_report_json *report, const struct lk_job_summary *job)
+{
+    static const char *const endings[] = {"unknown", "exited", "killed", "running", "finalized"};
+    struct lk_json *json = report->json;
+    const struct lk_processes_row *main = job->outcome.main, *first = job->outcome.first_failed;
+    lk_json_string(json, "ending", endings[main && (uint64_t)main->ending < LK_COUNT_OF(endings) ? main->ending : 0]);
+    put_ending(json, main);
+    lk_json_i64(json, "failed_ranks", main && job->has_ranks ? job->outcome.failed_ranks : LK_UNKNOWN);
+    if (!first) {
+        lk_json_string(json, "first_failed", NULL);
+        return;
+    }
+    lk_json_object(json, "first_failed");
+    lk_json_i64(json, "rank", first->rank);
+    lk_json_i64(json, "pid", first->pid);
+    lk_json_text(report, "host", first->host);
+    lk_json_text(report, "command", first->command);
+    put_ending(json, first);
+    lk_json_amount(json, "end", first->end);
+    lk_json_end_object(json);
+}
+
 void lk_json_rank_load(struct lk_json *json, const char *key, const struct lk_job_summary *job,
                        const struct lk_rank_load *rank)
 {
@@ -18,6 +63,8 @@ void lk_json_rank_load(struct lk_json *json, const char *key, const struct lk_jo
     lk_json_amount(json, "metadata_seconds", seconds[LK_TIME_METADATA]);
     lk_json_amount(json, "mpi_seconds", seconds[LK_TIME_MPI]);
     lk_json_amount(json, "rest_seconds", lk_elapsed_sum(&rank->elapsed, LK_TIME_STARTUP, LK_TIME_OTHER));
+    lk_json_elapsed(json, &rank->elapsed);
+    put_sums(json, job, &rank->load);
     put_load_bytes(json, job, &rank->load);
     lk_json_end_object(json);
 }
@@ -33,7 +80,14 @@ static void put_job(const struct lk_report_json *report, const struct lk_job_sum
     lk_json_i64(json, "job_id", job->row->job_id);
     lk_json_i64(json, "start", job->row->start_sec);
     lk_json_amount(json, "run_seconds", job->run_time);
-    lk_json_i64(json, "ranks", job->ranks);
+    lk_json_amount(json, "io_seconds", job->io_time);
+    lk_json_amount(json, "mpi_seconds", job->mpi_time);
+    put_sums(json, job, &job->total);
+    lk_json_bool(json, "time_is_estimated", job->is_time_estimated);
+    lk_json_bool(json, "covers_whole_run", job->covers_whole_run);
+    put_outcome(report, job);
+    lk_json_bool(json, "has_ranks", job->has_ranks);
+    lk_json_i64(json, "ranks", job->is_empty ? 0 : job->ranks);
     lk_json_i64(json, "active_ranks", job->active_ranks);
     put_load_bytes(json, job, &job->total);
     lk_json_rank_load(json, "most_io", job, &job->slowest_io);
@@ -54,6 +108,11 @@ static void put_component(const struct lk_report_json *report, const char *key,
     lk_json_amount(json, "run_seconds", component->run_time);
     lk_json_amount(json, "io_seconds", component->io_time);
     lk_json_amount(json, "mpi_seconds", component->mpi_time);
+    lk_json_elapsed(json, &component->elapsed);
+    lk_json_amount(json, "summed_io_seconds", component->summed_io_time);
+    lk_json_amount(json, "summed_mpi_seconds", component->summed_mpi_time);
+    lk_json_bool(json, "time_is_estimated", component->is_time_estimated);
+    lk_json_bool(json, "covers_whole_run", component->covers_whole_run);
     lk_json_bytes(json, component->bytes);
     lk_json_end_object(json);
 }
@@ -76,6 +135,7 @@ static void put_job_counts(struct lk_json *json, const struct lk_summary *summar
 
 void lk_json_total(struct lk_report_json *report)
 {
+    lk_json_text(report, "selection", report->summary->selection);
     put_component(report, "total", &report->summary->total);
 }
 

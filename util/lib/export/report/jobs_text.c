@@ -49,8 +49,9 @@ static void show_lines(struct lk_terminal *terminal, const struct lk_report *rep
         char id[24] = "-";
         if (job->row->job_id >= 0)
             snprintf(id, sizeof id, "%jd", (intmax_t)job->row->job_id);
-        LK_ROW(terminal, id, lk_as_date(job->row->start_sec).text, lk_as_count((double)job->ranks).text,
-               lk_as_seconds(job->run_time).text, lk_as_share_of_run(job->io_time, job->run_time).text,
+        LK_ROW(terminal, id, lk_as_date(job->row->start_sec).text,
+               lk_as_count(job->is_empty ? 0 : (double)job->ranks).text, lk_as_seconds(job->run_time).text,
+               lk_as_share_of_run(job->io_time, job->run_time).text,
                lk_as_share_of_run(job->mpi_time, job->run_time).text,
                lk_as_bytes(job->has_bytes ? job->total.bytes[LEKHA_READ] : LK_UNKNOWN).text,
                lk_as_bytes(job->has_bytes ? job->total.bytes[LEKHA_WRITE] : LK_UNKNOWN).text,

@@ -55,6 +55,9 @@ bool lk_json_list_goes_on(const struct lk_report_json *report, size_t index, siz
 /* html/charts.c: the shape is in page/data.d.ts. Heatmaps and offsets are left out once they would pass 5 MB. */
 void lk_json_charts(struct lk_json *json, const struct lk_charts *charts);
 
+/* Writes the member `elapsed`. */
+void lk_json_elapsed(struct lk_json *json, const struct lk_elapsed *elapsed);
+
 void lk_json_rank_load(struct lk_json *json, const char *key, const struct lk_job_summary *job,
                        const struct lk_rank_load *rank);
 

@@ -33,6 +33,14 @@ struct lk_sentence lk_phrase(const char *format, ...) __attribute__((format(prin
 /* "rank", "ranks", "process" or "processes". */
 const char *lk_rank_word(const struct lk_job_summary *job, int64_t count);
 
+/* Such as "exit status 0" or "killed by signal 9 (SIGKILL)"; empty if the log does not tell. `process` may be NULL. */
+struct lk_sentence lk_ending(const struct lk_processes_row *process);
+
+/* Writes a line for each of the first few jobs that failed, after `prefix`. */
+void lk_show_failures(struct lk_terminal *terminal, const struct lk_summary *summary, const char *prefix);
+
+extern const char *const lk_time_class_names[LK_TIME_CLASSES];
+
 bool lk_is_loss(const struct lk_caveat *caveat);
 
 /* The first two lines of the brief report. */

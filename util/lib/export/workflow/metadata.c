@@ -7,6 +7,8 @@
 #include <string.h>
 #include <time.h>
 
+#define MICROSECONDS 1e6
+
 json_t *lk_document_set(struct lk_document *document, json_t *object, const char *key, json_t *value)
 {
     bool failed = json_object_set_new_nocheck(object, key, value) != 0;
@@ -60,10 +62,20 @@ static void set_times(struct lk_document *document, json_t *object, const struct
     lk_document_set(document, object, "Local-Time", local_time(listing));
 }
 
+/* An earlier summary may serve as the description, and its marks must not stay. */
+static void set_mark(struct lk_document *document, json_t *entry, const char *key, bool is_set)
+{
+    if (is_set)
+        lk_document_set(document, entry, key, json_true());
+    else
+        json_object_del(entry, key);
+}
+
 static void set_metrics(struct lk_document *document, json_t *entry, const struct lk_component_summary *component)
 {
     const struct lk_activity_totals *activity = &component->activity;
-    double processes = (double)component->seen_ranks;
+    double processes = component->timed_ranks;
+    bool is_elapsed = !component->first_job->has_timers;
     const struct {
         const char *key;
         double value;
@@ -79,8 +91,10 @@ static void set_metrics(struct lk_document *document, json_t *entry, const struc
         {"aggr_adios_bytes", activity->adios_bytes},
         {"aggr_io_read_bytes", activity->bytes_read},
         {"aggr_io_write_bytes", activity->bytes_written},
+        {"summed_io_time", is_elapsed ? lk_or_zero(component->summed_io_time) * MICROSECONDS : 0},
+        {"summed_communication_time", is_elapsed ? lk_or_zero(component->summed_mpi_time) * MICROSECONDS : 0},
     };
-    lk_document_set(document, entry, "Processes", json_integer(component->seen_ranks));
+    lk_document_set(document, entry, "Processes", json_integer(component->processes));
     for (size_t i = 0; i < LK_COUNT_OF(metrics); i++) {
         double value = metrics[i].value;
         if (value == 0 || !isfinite(value))
@@ -89,6 +103,8 @@ static void set_metrics(struct lk_document *document, json_t *entry, const struc
             lk_document_set(document, entry, metrics[i].key, i == 0 ? lk_document_whole(value) : json_real(value));
     }
     lk_document_set(document, entry, "total_time", json_integer(component->period.elapsed));
+    set_mark(document, entry, "time_is_estimated", is_elapsed && component->is_time_estimated);
+    set_mark(document, entry, "covers_whole_run", component->covers_whole_run);
 }
 
 static void set_instance(struct lk_document *document)
@@ -100,6 +116,10 @@ static void set_instance(struct lk_document *document)
     set_default(document, instance, "location-id", json_integer(1));
     set_default(document, instance, "version", json_string(""));
     lk_document_set(document, instance, "execution_time", json_integer(document->summary.total.period.elapsed));
+    if (document->summary.selection)
+        lk_document_set(document, instance, "selection", json_string_nocheck(document->summary.selection));
+    else
+        json_object_del(instance, "selection");
 }
 
 /* Gives each component the described entry that names it. Returns the highest id among the entries. */

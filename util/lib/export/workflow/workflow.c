@@ -120,7 +120,7 @@ enum lekha_status lk_write_workflow(struct lekha_log *log, const struct lk_workf
     struct lk_document document = {.description_path = options->description_path};
     enum lekha_status status =
         options->description_path ? lk_document_read_description(&document, &log->error) : LEKHA_OK;
-    status = status ?: lk_summary_read_activity(log, &document.summary);
+    status = status ?: lk_summary_read(log, &document.summary);
     status = status ?: build_metadata(&document, options) ?: write_document(&document, output);
     json_decref(document.description);
     json_decref(document.metadata);

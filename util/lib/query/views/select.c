@@ -1,6 +1,8 @@
 /* The view of the rows that a selection keeps. */
 #include "model/roles.h"
 #include "query/catalog.h"
+#include "query/views/selection_note.h"
+#include "query/views/shared_rows.h"
 #include "query/views/view.h"
 
 #include <fnmatch.h>
@@ -9,9 +11,10 @@
 
 struct select_view {
     struct lk_view view;
-    const struct lk_selection *selection;
-    struct lk_index jobs;  /* The source's numbers of the jobs that are kept, by their new numbers. */
-    struct lk_index files; /* The ids that are kept. */
+    struct lk_selection copy;
+    const struct lk_selection *selection; /* That copy. */
+    struct lk_index jobs;                 /* The source's numbers of the jobs that are kept, by their new numbers. */
+    struct lk_index files;                /* The ids that are kept. */
 };
 
 static bool is_same_module(const char *a, const char *b)
@@ -157,6 +160,10 @@ static bool overlaps(const struct lk_selection *selection, const struct lekha_ba
         double width = LK_CELLS(batch, heatmap, bin_width)[row].f, bin = (double)LK_CELLS(batch, heatmap, bin)[row].i;
         return bin * width <= selection->until && (bin + 1) * width > selection->from;
     }
+    if (batch->table == LK_TABLE(activity)) {
+        double start = LK_CELLS(batch, activity, start)[row].f, step = LK_CELLS(batch, activity, step)[row].f;
+        return start <= selection->until && start + LEKHA_ACTIVITY_SAMPLES * step > selection->from;
+    }
     double first = INFINITY, last = -INFINITY;
     for (int c = 0; c < batch->table->column_count; c++) {
         enum lk_unit unit = batch->table->columns[c].unit;
@@ -169,28 +176,53 @@ static bool overlaps(const struct lk_selection *selection, const struct lekha_ba
     return first > last || (first <= selection->until && last >= selection->from);
 }
 
+static bool is_kept_whole(const struct lk_selection *selection, const struct lekha_table *table)
+{
+    return selection->is_for_summary && (table == LK_TABLE(elapsed) || table == LK_TABLE(activity));
+}
+
+bool lk_holds_totals(const struct lekha_table *table)
+{
+    const struct lekha_table *const exceptions[] = {LK_TABLE(heatmap),       LK_TABLE(dxt_records),
+                                                    LK_TABLE(renames),       LK_TABLE(mpi_waits),
+                                                    LK_TABLE(region_faults), LK_TABLE(mpi_communicators)};
+    for (size_t i = 0; i < LK_COUNT_OF(exceptions); i++)
+        if (table == exceptions[i])
+            return false;
+    for (int c = 0; table->kind == LK_RECORDS && c < table->column_count; c++)
+        if (table->columns[c].rule == LK_SUM)
+            return true;
+    return false;
+}
+
 static void test_rows(struct lekha_log *log, struct lekha_batch *batch, bool *keep)
 {
     const struct select_view *state = log->state;
     const struct lk_selection *selection = state->selection;
     int layer = selection->has_modules ? lekha_column_find(batch->table, "layer") : -1;
     union lk_cell *jobs = batch->columns[LK_COL_JOB].cells, *ranks = batch->columns[LK_COL_RANK].cells;
-    bool drops_shared = false;
+    bool keeps_totals = false, drops_shared = false, is_whole = is_kept_whole(selection, batch->table);
     for (size_t row = 0; row < batch->rows; row++) {
         jobs[row].i = renumber(state, jobs[row].i);
         keep[row] = (jobs[row].i >= 0 || !selection->components.size) &&
                     (layer < 0 || (batch->columns[layer].cells[row].u < sizeof selection->layers * CHAR_BIT &&
                                    selection->layers >> batch->columns[layer].cells[row].u & 1)) &&
-                    (!selection->has_times || overlaps(selection, batch, row));
+                    (!selection->has_times || is_whole || overlaps(selection, batch, row));
     }
-    if (selects_files(selection))
+    if (selects_files(selection) && !is_whole)
         test_files(state, batch, keep);
     for (size_t row = 0; row < batch->rows; row++) {
         if (keep[row] && !lk_selection_has_rank(selection, ranks[row].i)) {
-            keep[row] = false;
-            drops_shared |= ranks[row].i == -1;
+            const struct lk_jobs_row *job = lk_catalog_job(&log->catalog, jobs[row].i);
+            bool is_shared = ranks[row].i == -1;
+            keep[row] = is_shared && job && selection->is_for_summary &&
+                        lk_narrow_shared_row(batch, row, selection, job->nprocs);
+            drops_shared |= is_shared && !selection->is_for_summary;
         }
+        keeps_totals |= keep[row];
     }
+    if (keeps_totals && selection->has_times && !selection->is_for_summary && lk_holds_totals(batch->table))
+        lk_log_remark(log, "--time keeps or drops rows of totals whole, so their figures cover the whole run");
     if (drops_shared)
         lk_log_remark(log, "records of all ranks together are left out; add rank -1 to the selection to keep them");
 }
@@ -207,8 +239,8 @@ static bool rewrite(struct lekha_log *log, struct lekha_batch *batch, bool *keep
 static bool reads_column(const struct lekha_table *table, int column)
 {
     enum lk_unit unit = table->columns[column].unit;
-    return table == LK_TABLE(heatmap) || unit == LK_UNIT_NAME || lk_unit_is_time(unit) ||
-           strcmp(table->columns[column].name, "layer") == 0;
+    return table == LK_TABLE(heatmap) || table == LK_TABLE(activity) || unit == LK_UNIT_NAME || lk_unit_is_time(unit) ||
+           strcmp(table->columns[column].name, "layer") == 0 || lk_narrowing_reads_column(table, column);
 }
 
 static void close_view(struct lekha_log *log)
@@ -216,6 +248,16 @@ static void close_view(struct lekha_log *log)
     struct select_view *state = log->state;
     lk_index_free(&state->jobs);
     lk_index_free(&state->files);
+}
+
+static void remark_on_ranks(struct lekha_log *log, const struct lk_selection *selection)
+{
+    LK_EACH_ROW(&log->catalog, jobs, job)
+        LK_EACH(const struct lk_rank_range, range, selection->ranks)
+            if (range->first < job->nprocs || job->nprocs <= 0)
+                return;
+    if (selection->ranks.size && LK_CATALOG_COUNT(&log->catalog, jobs))
+        lk_log_remark(log, "no rank matches the selection");
 }
 
 enum lekha_status lk_select(struct lekha_log **log, const struct lk_selection *selection)
@@ -227,10 +269,15 @@ enum lekha_status lk_select(struct lekha_log **log, const struct lk_selection *s
     struct select_view *state = lk_view_open(log, &type, sizeof *state);
     if (!state)
         return LEKHA_NO_MEMORY;
-    state->selection = selection;
+    state->copy = *selection;
+    state->selection = &state->copy;
     choose_jobs(*log, state);
     choose_files(*log, state);
     for (size_t i = 0; i < LK_TABLE_COUNT; i++)
-        (*log)->has_rows[i] &= !selection->has_modules || selection->tables[i];
-    return lk_view_copy_catalog(*log, LK_TABLE(names));
+        (*log)->has_rows[i] &=
+            !selection->has_modules || selection->tables[i] || is_kept_whole(selection, &lk_tables[i]);
+    enum lekha_status status = lk_view_copy_catalog(*log, LK_TABLE(names));
+    lk_selection_notes_add(&(*log)->catalog, selection);
+    remark_on_ranks(*log, selection);
+    return status ?: lk_log_check_catalog(*log);
 }

@@ -34,11 +34,11 @@ static void offer_ranks(struct lk_charts *charts, const struct lk_job_summary *j
 {
     size_t next = 0;
     for (int64_t rank = 0, bar;
-         rank < job->ranks && (bar = (first_rank + rank) / charts->ranks_per_bar) < LK_RANK_BARS;) {
-        int64_t end = MIN(job->ranks, (bar + 1) * charts->ranks_per_bar - first_rank), unlisted = end - rank;
+         rank < job->rank_limit && (bar = (first_rank + rank) / charts->ranks_per_bar) < LK_RANK_BARS;) {
+        int64_t end = MIN(job->rank_limit, (bar + 1) * charts->ranks_per_bar - first_rank), unlisted = end - rank;
         for (; next < job->listed_count && job->listed[next].rank < end; next++, unlisted--)
             offer_rank(&charts->rank_bars[bar], job, &job->listed[next]);
-        if (unlisted > 0)
+        if (unlisted > 0 && job->ranks == job->rank_limit)
             offer_rank(&charts->rank_bars[bar], job, &job->unlisted);
         rank = end;
     }

@@ -72,9 +72,17 @@ void lk_add_row_to_item(struct lk_summary *summary, enum lk_item_kind kind, stru
 void lk_add_caveat(struct lk_summary *summary, const char *kind, size_t count, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 
-/* jobs.c. The second comes after all tables are read and the ranks are compared. */
+/* jobs.c */
 void lk_describe_jobs(struct lk_summary *summary);
+bool lk_process_is_timed(const struct lk_processes_row *process);
+struct lk_period lk_period_of(const struct lk_job_summary *job);
+
+/* components.c. It comes after all tables are read and the ranks are compared. */
 void lk_form_components(struct lk_summary *summary);
+
+/* Adds `factor` times each known class of `part`. */
+void lk_elapsed_add(struct lk_elapsed *total, const struct lk_elapsed *part, double factor);
+extern const struct lk_elapsed lk_unknown_elapsed;
 
 /* ranks.c. A rank below 0 stands for every rank of the job. The result is NULL without memory. */
 struct lk_rank_load *lk_rank_of(struct lk_summary *summary, size_t job, int64_t rank);
@@ -87,8 +95,18 @@ void lk_add_row_to_rank(struct lk_summary *summary, struct lk_load load);
 /* estimate.c. Notes when the current row's calls were made, in case its job has no table of elapsed time. */
 void lk_note_file_span(struct lk_summary *summary, enum lk_interface_id interface, const double *measures);
 
-/* Sets the elapsed time of a rank from its sums. */
-void lk_estimate_rank(const struct lk_job_summary *job, struct lk_rank_load *rank);
+/* After all tables of files are read. */
+void lk_sort_file_spans(struct lk_summary *summary);
+
+/* elapsed.c. The first comes before the tables of files are read. */
+void lk_read_elapsed(struct lk_summary *summary);
+
+/* Sets the elapsed time and the lifetime of a rank whose load is complete. */
+void lk_account_rank(struct lk_summary *summary, struct lk_job_summary *job, struct lk_rank_load *rank);
+
+/* The job's last `count` ranks as if they were one, given the sum of their loads. Each is accounted for already. */
+struct lk_rank_load lk_account_together(struct lk_summary *summary, struct lk_job_summary *job,
+                                        const struct lk_rank_load *ranks, size_t count, const struct lk_load *sum);
 
 /* files.c. Files are counted once all tables are read. */
 void lk_read_files(struct lk_summary *summary);

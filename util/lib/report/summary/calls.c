@@ -215,13 +215,26 @@ static void read_tau_events(struct lk_summary *summary, struct lk_records *recor
     }
 }
 
-static void read_heatmaps(struct lk_summary *summary, struct lk_records *records)
+/* The part of the current bin that lies in the job's window. */
+static double share_in_window(const struct lk_records *records, struct lk_window window)
+{
+    double width = LK_CELL(records, heatmap, bin_width).f, start = width * (double)LK_CELL(records, heatmap, bin).i;
+    double share = (fmin(start + width, window.until) - fmax(start, window.from)) / width;
+    return share >= 0 && share <= 1 ? share : 1;
+}
+
+static void read_heatmaps(struct lk_summary *summary, struct lk_records *records, bool gives_bytes)
 {
     for (lk_records_start(records, LK_TABLE(heatmap)); lk_records_next(records);) {
+        const struct lk_job_summary *job = lk_current_job(summary);
         int interface = lk_interface_of_heatmap(NAME(records, heatmap, id));
-        if (interface >= 0) {
-            add_bytes(summary, interface, LEKHA_READ, LK_AMOUNT(records, heatmap, bytes_read));
-            add_bytes(summary, interface, LEKHA_WRITE, LK_AMOUNT(records, heatmap, bytes_written));
+        for (int direction = 0; direction < LK_DIRECTIONS && interface >= 0; direction++) {
+            double bytes = lk_amount(records, LK_COL(heatmap, bytes_read) + direction);
+            if (gives_bytes && !job->is_cut)
+                add_bytes(summary, interface, direction, bytes);
+            if (job->covers_whole_run && lk_interfaces[interface].layer <= LK_IO_LAYER_SYSTEM)
+                lk_add_known(&summary->window_bytes[direction],
+                             lk_or_zero(bytes) * share_in_window(records, job->window));
         }
     }
 }
@@ -233,6 +246,7 @@ void lk_read_calls(struct lk_summary *summary)
     read_tau_timers(summary, &summary->records);
     read_tau_events(summary, &summary->records);
     read_autoperf(summary, &summary->records);
-    if (!summary->files.keys.count && !summary->is_activity_only)
-        read_heatmaps(summary, &summary->records);
+    summary->window_bytes[LEKHA_READ] = summary->window_bytes[LEKHA_WRITE] = LK_UNKNOWN;
+    if (!summary->files.keys.count || summary->selection)
+        read_heatmaps(summary, &summary->records, !summary->files.keys.count);
 }

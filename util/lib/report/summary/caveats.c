@@ -8,6 +8,7 @@
 
 #define NOTABLE_BYTES 0x1p20
 #define NOTABLE_SHARE 0.1
+#define NOTABLE_SHARE_OF_RUN 0.01
 
 static int gravest_first(const void *left, const void *right)
 {
@@ -74,20 +75,22 @@ static void list_excluded(struct lk_summary *summary)
 
 static void list_job_caveats(struct lk_summary *summary, const struct lk_job_summary *job)
 {
-    double busiest = fmax(lk_io_time(&job->slowest_io.load) + job->slowest_io.load.mpi,
-                          lk_io_time(&job->slowest_mpi.load) + job->slowest_mpi.load.mpi);
     /* A job that lost data is not finalized either, though all its processes may have ended well. */
     if (job->row->finalized == 0 && (job->has_unfinished_process || !find_caveat(summary, "lost")))
         lk_add_caveat(summary, "unfinished", 1, "a process was killed or still runs; its work so far is counted");
-    if (job->run_time > 0 && busiest > 1.01 * job->run_time)
+    if (job->has_overlap && job->is_time_estimated)
         lk_add_caveat(summary, "overlap", 1,
-                      "calls took %s in a run of %s, as when threads overlap or MPI-IO itself calls MPI",
-                      lk_as_seconds(busiest).text, lk_as_seconds(job->run_time).text);
-    if (job->helper_count)
+                      "the log has only sums, and calls overlapped, as in threads or with MPI inside MPI-IO; "
+                      "elapsed times are estimated, and may be too high");
+    if (job->helper_count && lk_io_time(&job->helpers) >= NOTABLE_SHARE_OF_RUN * job->run_time)
         lk_add_caveat(summary, "helpers", 1,
                       "%s of I/O by %zu process%s of no rank, such as mpirun, counts for files and interfaces",
                       lk_as_seconds(lk_io_time(&job->helpers)).text, job->helper_count,
                       job->helper_count == 1 ? "" : "es");
+    if (job->covers_whole_run)
+        lk_add_caveat(summary, "whole_run", 1,
+                      "without a trace, --time only leaves out the files that were not in use; all times, calls, "
+                      "bytes and findings cover the whole run");
     if (job->is_estimate)
         lk_add_caveat(summary, "estimated", 1,
                       "for files of all ranks the log has only the sum and the slowest; the others get equal parts");

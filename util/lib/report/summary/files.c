@@ -6,13 +6,6 @@
 
 #include <string.h>
 
-/* The roles that the activity and the flows need. */
-#define BIT(role) (UINT64_C(1) << LK_ROLE_##role)
-#define ACTIVITY_ROLES                                                                                           \
-    (BIT(ID) | BIT(PARENT_FILE) | BIT(READS) | BIT(BYTES_READ) | BIT(BYTES_WRITTEN) | BIT(READ_TIME) |           \
-     BIT(WRITE_TIME) | BIT(METADATA_TIME) | BIT(WRITE_START) | BIT(READ_END) | BIT(MAPPED) | BIT(RENAMED_AWAY) | \
-     BIT(RENAMED_FROM))
-
 /* What one rank did in one use, beyond the use's `even`. It waits until it is known whether that use counts. */
 struct rank_part {
     size_t use;
@@ -115,7 +108,7 @@ static void share_out(struct lk_summary *summary, const int *columns, struct lk_
     use->is_summed = job->is_estimate = true;
     use->workers = fmax(use->workers, estimate_workers(bytes, variance, ranks));
     double even_time = 1 / ranks, even_bytes = 1 / ranks;
-    if (slowest >= 0 && slowest < job->ranks && time_share > 1 / ranks) {
+    if (slowest >= 0 && slowest < job->rank_limit && time_share > 1 / ranks) {
         bytes_share = bytes_share < 0 ? 1 / ranks : bytes_share;
         even_time = (1 - time_share) / (ranks - 1);
         even_bytes = (1 - bytes_share) / (ranks - 1);
@@ -159,13 +152,12 @@ static void add_rename(struct lk_summary *summary, const struct lk_file_scan *sc
 
 static void read_table(struct lk_summary *summary, const struct lk_file_table *table)
 {
-    struct lk_file_scan scan = {&summary->records, table, summary->is_activity_only ? ~ACTIVITY_ROLES : 0,
-                                .sizes = summary->interfaces[table->interface].sizes};
+    struct lk_file_scan scan = {&summary->records, table, .sizes = summary->interfaces[table->interface].sizes};
     for (lk_file_scan_start(&scan); lk_file_scan_next(&scan);) {
         struct lk_file_use *use = add_to_use(summary, table->interface, &scan.record);
         add_rename(summary, &scan);
         lk_current_job(summary)->uses[table->interface] = true;
-        if (!lk_records_check(&summary->records, use) || summary->is_activity_only)
+        if (!lk_records_check(&summary->records, use))
             continue;
         const double *measures = scan.record.measures;
         lk_note_file_span(summary, table->interface, measures);
@@ -332,8 +324,7 @@ void lk_count_files_once(struct lk_summary *summary)
         count_rank(summary, &LK_ITEMS(summary->file_uses, struct lk_file_use)[part->use], part->rank, &part->load);
     lk_map_free(&summary->rank_parts);
     LK_EACH(struct lk_file_use, use, summary->file_uses)
-        if (!summary->is_activity_only)
-            finish_use(summary, use);
+        finish_use(summary, use);
     LK_EACH(const struct lk_job_file, file, summary->files.items) {
         struct lk_item item = lk_file_item(summary, file);
         if (!file->is_duplicate)

@@ -1,10 +1,11 @@
-/* What the catalog says of each job, and the components that the jobs make up. */
-#include "base/order.h"
+/* What the catalog says of each job. */
 #include "dataset/merge.h"
 #include "format/hash.h"
 #include "query/catalog.h"
+#include "query/views/selection_note.h"
 #include "report/summary/aggregates.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -17,7 +18,7 @@ struct lk_job_summary *lk_summary_job(const struct lk_summary *summary, int64_t 
     return index < 0 ? NULL : &summary->jobs[index];
 }
 
-static bool is_timed(const struct lk_processes_row *process)
+bool lk_process_is_timed(const struct lk_processes_row *process)
 {
     return process->start != -1 && process->end >= process->start && process->start > -MAX_SECONDS &&
            process->end < MAX_SECONDS;
@@ -45,7 +46,8 @@ static void count_processes(struct lk_summary *summary)
             continue;
         bool is_new_rank = is_new(summary, &ranks, process->job, (uint64_t)process->rank);
         job->seen_ranks += is_new_rank;
-        job->has_shared_ranks |= !is_new_rank;
+        job->present_ranks += is_new_rank && process->rank >= 0 && !lk_is_helper(job, process->rank);
+        job->has_shared_ranks |= !is_new_rank && process->rank >= 0;
         job->has_unfinished_process |= process->ending != LEKHA_ENDING_EXIT && process->ending != LEKHA_ENDING_FINALIZE;
         if (process->host && *process->host)
             job->hosts += is_new(summary, &hosts, process->job, lk_name_id(process->host));
@@ -54,10 +56,6 @@ static void count_processes(struct lk_summary *summary)
         lk_add_known(&summary->excluded.calls, (double)process->excluded_calls);
         lk_add_known(&summary->excluded.bytes[LEKHA_READ], (double)process->excluded_bytes_read);
         lk_add_known(&summary->excluded.bytes[LEKHA_WRITE], (double)process->excluded_bytes_written);
-        if (is_timed(process)) {
-            job->timed_ranks += is_new_rank;
-            job->lifetimes += (process->end - process->start) * MILLION;
-        }
     }
     lk_index_free(&ranks);
     lk_index_free(&hosts);
@@ -71,12 +69,66 @@ static void read_metadata(struct lk_summary *summary, const struct lk_metadata_r
         return;
     int64_t most = MIN(lk_catalog_job(&summary->log->catalog, row->job)->nprocs, INT32_MAX);
     int64_t ranks = strcmp(row->key, LEKHA_RANKS_KEY) == 0 ? strtoll(row->value, NULL, 10) : 0;
-    if (ranks > (job->has_known_ranks ? job->ranks : 0) && ranks <= most) {
-        job->ranks = ranks;
+    if (ranks > (job->has_known_ranks ? job->rank_limit : 0) && ranks <= most) {
+        job->rank_limit = ranks;
         job->has_known_ranks = true;
     }
     if (strcmp(row->key, LK_ORIGIN_KEY) == 0)
         job->origin = row->value;
+    if (strcmp(row->key, LEKHA_WORLD_KEY) == 0 && lk_job_is_from(job->row, "lekha"))
+        job->world = lk_name_id(row->value);
+}
+
+/* Darshan's format has ranks only. Where we wrote the log, our metadata tells whether the job had any. */
+static void find_converted_jobs_without_ranks(struct lk_summary *summary)
+{
+    LK_EACH_ROW(&summary->log->catalog, metadata, row) {
+        struct lk_job_summary *job = lk_summary_job(summary, row->job);
+        if (job && !job->has_known_ranks && strcmp(row->key ?: "", "lekha_run") == 0 &&
+            lk_job_is_from(job->row, "darshan"))
+            job->has_ranks = false;
+    }
+}
+
+static void count_ranks(struct lk_job_summary *job, struct lk_selection_note *note)
+{
+    int64_t selected = lk_selection_note_count_ranks(note, 0, job->rank_limit - 1);
+    job->lacks_ranks = selected < job->rank_limit;
+    /* A record of all ranks cannot be divided, so where a selection keeps those, the figures cover every rank. */
+    bool keeps_sums = lk_selection_note_count_ranks(note, -1, -1) && lk_job_is_from(job->row, "darshan");
+    job->ranks = keeps_sums ? job->rank_limit : job->world ? job->present_ranks : selected;
+    job->is_empty = !job->ranks && job->lacks_ranks;
+    job->ranks = MAX(job->ranks, 1);
+    job->seen_ranks = job->seen_ranks ?: job->ranks;
+    if (job->ranks == job->rank_limit)
+        job->world = 0;
+}
+
+static void apply_window(struct lk_job_summary *job, const struct lk_selection_note *note)
+{
+    job->is_cut = note->is_cut && note->has_times;
+    job->covers_whole_run = note->has_times && !job->is_cut && !lk_window_holds_job(note, job->row);
+    if (note->has_times)
+        job->window = (struct lk_window){note->from, note->until};
+    if (!job->is_cut)
+        return;
+    if (job->run_time >= 0)
+        job->run_time = fmax(0, fmin(note->until, job->run_time) - fmax(note->from, 0));
+    job->has_io_time = job->has_bytes = true;
+}
+
+static void apply_selections(struct lk_summary *summary)
+{
+    struct lk_selection_note *notes = lk_selection_notes_read(&summary->log->catalog);
+    for (size_t i = 0; lk_records_check(&summary->records, notes) && i < summary->job_count; i++) {
+        count_ranks(&summary->jobs[i], &notes[i]);
+        apply_window(&summary->jobs[i], &notes[i]);
+        summary->selection = summary->selection ?: notes[i].options;
+        summary->lacks_files |= notes[i].lacks_files;
+        if (notes[i].lacks_files || summary->jobs[i].is_cut)
+            summary->excluded = (struct lk_excluded){LK_UNKNOWN, {LK_UNKNOWN, LK_UNKNOWN}};
+    }
+    lk_selection_notes_free(notes, &summary->log->catalog);
 }
 
 void lk_describe_jobs(struct lk_summary *summary)
@@ -97,7 +149,9 @@ void lk_describe_jobs(struct lk_summary *summary)
         summary->jobs[summary->job_count++] =
             (struct lk_job_summary){.row = row,
                                     .origin = summary->log->path,
-                                    .ranks = lk_job_ranks(row),
+                                    .rank_limit = lk_job_ranks(row),
+                                    .is_time_estimated = true,
+                                    .window = {-INFINITY, INFINITY},
                                     .run_time = lk_job_run_time(row),
                                     .has_ranks = row->ranking != LEKHA_RANKED_BY_START};
     LK_EACH_ROW(catalog, metadata, row)
@@ -105,7 +159,9 @@ void lk_describe_jobs(struct lk_summary *summary)
     LK_EACH_ROW(catalog, modules, row)
         if (row->incomplete > 0 && strcmp(row->module ?: "", "POSIX") == 0 && lk_summary_job(summary, row->job))
             lk_summary_job(summary, row->job)->lacks_system_calls = true;
+    find_converted_jobs_without_ranks(summary);
     count_processes(summary);
+    apply_selections(summary);
 }
 
 static int64_t microseconds_since_1970(int64_t seconds, int64_t nanoseconds)
@@ -115,98 +171,21 @@ static int64_t microseconds_since_1970(int64_t seconds, int64_t nanoseconds)
     return seconds * MILLION + (nanoseconds > 0 && nanoseconds < 1000 * MILLION ? nanoseconds / 1000 : 0);
 }
 
-static struct lk_period period_of(const struct lk_job_summary *job)
+struct lk_period lk_period_of(const struct lk_job_summary *job)
 {
     const struct lk_jobs_row *row = job->row;
     int64_t start = microseconds_since_1970(row->start_sec, row->start_nsec);
     int64_t end = microseconds_since_1970(row->end_sec, row->end_nsec), run_time = run_microseconds(row);
-    if (job->has_timers && start >= 0 && job->first_process && is_timed(job->first_process)) {
+    if (job->has_timers && start >= 0 && job->first_process && lk_process_is_timed(job->first_process)) {
         end = start + llround(job->first_process->end * MILLION);
         start += llround(job->first_process->start * MILLION);
     }
     /* An end in whole seconds stands for the whole of that second, which the run time includes. */
     if (start >= 0 && (end < start || (!job->has_timers && row->end_nsec <= 0 && run_time > end - start)))
         end = run_time >= 0 ? start + run_time : LK_UNKNOWN;
+    if (job->is_cut && start >= 0 && job->run_time >= 0) {
+        start += llround(fmin(fmax(job->window.from, 0), row->run_time) * MILLION);
+        end = start + llround(job->run_time * MILLION);
+    }
     return (struct lk_period){start, end, start >= 0 && end >= 0 ? end - start : run_time};
-}
-
-/* TAU times everything. In other jobs, `other_time` is what the recorded calls leave of the processes' lives. */
-static void finish_job(struct lk_job_summary *job)
-{
-    struct lk_activity_totals *activity = &job->activity;
-    job->period = period_of(job);
-    /* Darshan's logs list only the ranks that have records of their own. */
-    if (!job->seen_ranks || lk_job_is_from(job->row, "darshan"))
-        job->seen_ranks = MAX(job->seen_ranks, lk_job_ranks(job->row));
-    double untimed = (double)(job->seen_ranks - job->timed_ranks) * (double)MAX(run_microseconds(job->row), 0);
-    if (!job->has_timers)
-        activity->other_time =
-            fmax(0, job->lifetimes + untimed - activity->mpi_time - activity->adios_time - activity->io_time);
-}
-
-/* Jobs come in order of start. */
-static void add_job(struct lk_component_summary *total, const struct lk_job_summary *job)
-{
-    if (!total->jobs++) {
-        total->first_job = job;
-        total->period.start = job->period.start;
-    }
-    total->ranks += job->ranks;
-    total->seen_ranks += job->seen_ranks;
-    total->next_rank += MIN(MAX(job->row->nprocs, job->seen_ranks), INT32_MAX);
-    lk_add_known(&total->run_time, job->run_time);
-    lk_add_known(&total->io_time, job->io_time);
-    lk_add_known(&total->mpi_time, job->mpi_time);
-    for (int direction = 0; direction < LK_DIRECTIONS && job->has_bytes; direction++)
-        lk_add_known(&total->bytes[direction], job->total.bytes[direction]);
-    for (size_t field = 0; field < sizeof job->activity / sizeof(double); field++)
-        ((union lk_cell *)&total->activity)[field].f += ((const union lk_cell *)&job->activity)[field].f;
-
-    struct lk_period *period = &total->period;
-    period->end = MAX(period->end, job->period.end);
-    period->elapsed = MAX(period->elapsed, job->period.elapsed);
-    if (period->start >= 0 && period->end >= period->start)
-        period->elapsed = period->end - period->start;
-}
-
-/* An unknown start comes last. */
-static int by_start(const void *left, const void *right)
-{
-    const struct lk_job_summary *a = *(struct lk_job_summary *const *)left, *b = *(struct lk_job_summary *const *)right;
-    return LK_COMPARE((uint64_t)a->period.start, (uint64_t)b->period.start) ?: LK_COMPARE(a, b);
-}
-
-void lk_form_components(struct lk_summary *summary)
-{
-    static const struct lk_component_summary empty = {
-        .run_time = LK_UNKNOWN, LK_UNKNOWN, LK_UNKNOWN, {LK_UNKNOWN, LK_UNKNOWN},
-        .period = {LK_UNKNOWN, LK_UNKNOWN, LK_UNKNOWN}};
-    struct lk_buffer order = {0};
-    struct lk_index names = {0};
-    for (struct lk_job_summary *job = summary->jobs; job < summary->jobs + summary->job_count; job++) {
-        finish_job(job);
-        lk_records_check(&summary->records, lk_buffer_add(&order, &job, sizeof(void *)));
-    }
-    LK_SORT(order, void *, by_start);
-    summary->total = empty;
-    for (size_t i = 0; i < LK_ITEM_COUNT(order, void *); i++) {
-        struct lk_job_summary *job = LK_ITEMS(order, struct lk_job_summary *)[i];
-        ssize_t number = lk_index_add(&names, lk_name_id(lk_component_of(job->row)));
-        if (!lk_records_check(&summary->records, number >= 0))
-            break;
-        struct lk_component_summary *component = &summary->components[number];
-        if (!component->jobs)
-            *component = empty;
-        component->name = lk_component_of(job->row);
-        job->component = (size_t)number;
-        job->first_rank = component->next_rank;
-        add_job(component, job);
-        add_job(&summary->total, job);
-    }
-    summary->component_count = names.count;
-    /* A component whose start is unknown may have lasted longer than all the others together. */
-    for (size_t i = 0; i < summary->component_count; i++)
-        summary->total.period.elapsed = MAX(summary->total.period.elapsed, summary->components[i].period.elapsed);
-    lk_index_free(&names);
-    lk_buffer_free(&order);
 }

@@ -38,8 +38,6 @@ const char *lk_summary_name(struct lk_summary *summary, uint64_t id)
 
 void lk_add_row_to_item(struct lk_summary *summary, enum lk_item_kind kind, struct lk_item item)
 {
-    if (summary->is_activity_only)
-        return;
     struct lk_records *records = &summary->records;
     double ranks = (double)lk_current_job(summary)->ranks, owners = records->rank < 0 ? ranks : 1;
     item.job = records->job_index;
@@ -62,9 +60,20 @@ static void name_items(struct lk_summary *summary, struct lk_buffer *items, enum
     }
 }
 
-/* Where each component is one job, there is nothing to add up. */
-static void add_to_component(struct lk_summary *summary, struct lk_groups *groups, struct lk_item item)
+/* Calls on one file may overlap, or follow one another in several processes. Neither is more than the job's time. */
+static double elapsed_time_of(const struct lk_job_summary *job, const struct lk_item *item, enum lk_item_kind kind)
 {
+    double limit = kind == LK_FILES && !job->helper_count ? job->io_time : job->run_time;
+    double in_turn =
+        job->has_ranks || kind != LK_FILES ? LK_UNKNOWN : lk_io_at_stake(job, item->total_seconds, LK_UNKNOWN);
+    return item->seconds < 0 || limit < 0 ? item->seconds : fmax(fmin(item->seconds, limit), in_turn);
+}
+
+/* Where each component is one job, there is nothing to add up. */
+static void add_to_component(struct lk_summary *summary, struct lk_groups *groups, struct lk_item item,
+                             enum lk_item_kind kind)
+{
+    item.seconds = elapsed_time_of(&summary->jobs[item.job], &item, kind);
     item.component = summary->jobs[item.job].component;
     lk_records_check(&summary->records, summary->component_count == summary->job_count
                                             ? lk_buffer_add(&groups->rows.items, &item, sizeof item)
@@ -75,10 +84,10 @@ static void list_items(struct lk_summary *summary, enum lk_item_kind kind)
 {
     struct lk_groups groups = {.table = &component_items};
     LK_EACH(const struct lk_item, item, summary->job_items[kind].rows.items)
-        add_to_component(summary, &groups, *item);
+        add_to_component(summary, &groups, *item, kind);
     LK_EACH(const struct lk_job_file, file, summary->files.items)
         if (kind == LK_FILES && !file->is_duplicate)
-            add_to_component(summary, &groups, lk_file_item(summary, file));
+            add_to_component(summary, &groups, lk_file_item(summary, file), kind);
     summary->items[kind] = groups.rows.items;
     groups.rows.items = (struct lk_buffer){0};
     lk_groups_free(&groups);
@@ -86,40 +95,30 @@ static void list_items(struct lk_summary *summary, enum lk_item_kind kind)
     name_items(summary, &summary->job_items[kind].rows.items, kind);
 }
 
-static enum lekha_status read_summary(struct lekha_log *log, struct lk_summary *summary, bool is_activity_only)
+enum lekha_status lk_summary_read(struct lekha_log *log, struct lk_summary *summary)
 {
-    *summary = (struct lk_summary){.log = log, .is_activity_only = is_activity_only, .records.log = log};
+    *summary = (struct lk_summary){.log = log, .records.log = log};
     enum lekha_status *status = &summary->records.status;
     lk_describe_jobs(summary);
-    if (*status == LEKHA_OK && !is_activity_only)
+    if (*status == LEKHA_OK)
         *status = lk_layouts_load(&summary->layouts, log);
+    lk_read_elapsed(summary);
     lk_read_files(summary);
     lk_read_calls(summary);
-    if (!is_activity_only)
-        lk_read_sites(summary);
+    lk_read_sites(summary);
     if (*status != LEKHA_OK)
         return *status;
     lk_count_files_once(summary);
     lk_compare_ranks(summary);
     lk_form_components(summary);
-    for (enum lk_item_kind kind = 0; kind < LK_ITEM_KINDS && !is_activity_only; kind++)
+    lk_find_outcomes(summary);
+    for (enum lk_item_kind kind = 0; kind < LK_ITEM_KINDS; kind++)
         list_items(summary, kind);
-    if (!is_activity_only)
-        lk_read_variables(summary);
+    lk_read_variables(summary);
     lk_summary_sort(summary, LK_BY_TIME);
     lk_find_flows(summary);
     lk_summary_list_caveats(summary);
     return *status;
-}
-
-enum lekha_status lk_summary_read(struct lekha_log *log, struct lk_summary *summary)
-{
-    return read_summary(log, summary, false);
-}
-
-enum lekha_status lk_summary_read_activity(struct lekha_log *log, struct lk_summary *summary)
-{
-    return read_summary(log, summary, true);
 }
 
 static double weight(const struct lk_item *item, enum lk_item_order order)
@@ -155,6 +154,8 @@ void lk_summary_free(struct lk_summary *summary)
     lk_buffer_free(&summary->caveats);
     lk_buffer_free(&summary->file_uses);
     lk_buffer_free(&summary->file_spans);
+    lk_buffer_free(&summary->samples);
+    lk_map_free(&summary->process_times);
     lk_map_free(&summary->files);
     lk_map_free(&summary->ranks);
     lk_map_free(&summary->rank_parts);

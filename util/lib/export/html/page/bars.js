@@ -1,25 +1,26 @@
 /* Bar charts: where the time went, time by rank, when files were in use, and access sizes. */
 
-/** @type {[colour: string, name: string][]} */
-const PARTS = [[COLOURS.read, "Reading"], [COLOURS.write, "Writing"], [COLOURS.metadata, "Metadata"],
-               [COLOURS.mpi, "MPI"], [COLOURS.rest, "The rest"]];
+/** @type {[colour: string, name: string, key: keyof Elapsed][]} */
+const PARTS = [[COLOURS.read, "Reading", "read"], [COLOURS.write, "Writing", "write"], [COLOURS.sync, "Syncs", "sync"],
+               [COLOURS.metadata, "Metadata", "metadata"], [COLOURS.mpi, "MPI", "mpi"],
+               [COLOURS.startup, "Start-up", "startup"], [COLOURS.cpu, "CPU", "cpu"],
+               [COLOURS.cpuWait, "Waiting for a CPU", "cpu_wait"], [COLOURS.rest, "The rest", "other"]];
 const SIZE_EDGES = ["0", "100 B", "1 KiB", "10 KiB", "100 KiB", "1 MiB", "4 MiB", "10 MiB", "100 MiB", "1 GiB"];
 const MAX_TIME_BARS = 12;
 
 /** @type {(load: Load) => Amount[]} */
-const partsOf = load =>
-    [load.read_seconds, load.write_seconds, load.metadata_seconds, load.mpi_seconds, load.rest_seconds];
+const partsOf = load => PARTS.map(([, , key]) => load.elapsed[key]);
 
 /** @type {(load: Load) => number} */
 const wholeTime = load => knownSum(partsOf(load)) ?? 0;
 
 /** @type {(load: Load) => string[]} */
-const loadLines = load => partsOf(load).map((seconds, part) => `${PARTS[part][1]}: ${secondsText(seconds)}` +
-    (seconds ? ` (${percentText(seconds / wholeTime(load))})` : ""));
+const loadLines = load => partsOf(load).flatMap((seconds, part) => seconds === null ? []
+    : [`${PARTS[part][1]}: ${secondsText(seconds)}` + (seconds ? ` (${percentText(seconds / wholeTime(load))})` : "")]);
 
 /** @type {(loads: Load[]) => HTMLElement} */
-const partsLegend = loads => legend(PARTS.map(([colour, name], part) =>
-    [colour, loads.some(load => partsOf(load)[part] !== null) ? name : `${name}: ${NOT_RECORDED}`]));
+const partsLegend = loads => legend(PARTS.filter(([, , key]) => loads.some(load => load.elapsed[key] !== null))
+    .map(([colour, name]) => [colour, name]));
 
 /** @type {(parts: Amount[], boxOf: (from: number, to: number) => Attributes) => SVGElement[]} */
 function stack(parts, boxOf) {
@@ -33,9 +34,8 @@ const estimateNote = ({caveats}) => caveats.some(({kind}) => kind === "estimated
     note("For files that all ranks shared, the log keeps no time for each rank, so their sum was shared out.");
 
 /** @type {(report: Report) => Child} */
-const overlapNote = ({jobs}) => jobs.some(({run_seconds, most_io, most_mpi}) =>
-    run_seconds && Math.max(wholeTime(most_io), wholeTime(most_mpi)) > 1.02 * run_seconds) &&
-    note("The parts add up to more than the run time: calls overlapped, in threads or with MPI inside MPI-IO.");
+const overlapNote = ({total}) => total.time_is_estimated &&
+    note("The log holds only sums over threads and calls, from which these elapsed times are estimated.");
 
 /** @type {(job: Job) => Load} */
 const slowestLoad = job => job.most_io.io_seconds === null ? job.most_mpi : job.most_io;
@@ -47,8 +47,8 @@ function timeBars({jobs, total}) {
         return timed.slice(0, MAX_TIME_BARS).sort((a, b) => a.delay - b.delay)
             .map(job => [shortened(job.component, 21), slowestLoad(job)]);
     const [job] = timed;
-    if (!job || job.ranks === 1)
-        return job ? [["The one rank", job.mean]] : [];
+    if (!job || job.ranks === 1 || !job.has_ranks)
+        return job ? [[job.has_ranks ? "The one rank" : "The job", job.mean]] : [];
     /** @type {[string, Load][]} */
     const bars = [["Slowest rank in I/O", job.most_io], ["Slowest rank in MPI", job.most_mpi],
                   ["Mean of the ranks", job.mean]];

@@ -8,23 +8,30 @@ type Amount = number | null;
 
 interface Bytes { bytes_read: Amount; bytes_written: Amount }
 
-/** The rank counts within its job. */
-interface Load {
-    rank: Amount; io_seconds: Amount;
-    read_seconds: Amount; write_seconds: Amount; metadata_seconds: Amount; mpi_seconds: Amount; rest_seconds: Amount;
+/** The classes that are not null add up to the run time. */
+interface Elapsed {
+    read: Amount; write: Amount; sync: Amount; metadata: Amount; mpi: Amount; startup: Amount; cpu: Amount;
+    cpu_wait: Amount; other: Amount;
 }
+
+/** The rank counts within its job. */
+interface Load { rank: Amount; io_seconds: Amount; mpi_seconds: Amount; elapsed: Elapsed }
+
+interface Ending { exit_status: Amount; signal: Amount }
 
 /** Where a job lies on the axes that all jobs share. */
 interface Placement { delay: number; firstRank: number }
 
 /** main.js adds the placement. */
-interface Job extends Bytes, Placement {
+interface Job extends Bytes, Placement, Ending {
+    has_ranks: boolean; first_failed: (Ending & { rank: Amount; pid: Amount }) | null;
     component: string; command: string | null; source: string | null; job_id: Amount; start: Amount;
     run_seconds: Amount; ranks: number; active_ranks: Amount; most_io: Load; most_mpi: Load; mean: Load;
 }
 
 interface Component extends Bytes {
     name: string; jobs: number; ranks: number; run_seconds: Amount; io_seconds: Amount; mpi_seconds: Amount;
+    time_is_estimated: boolean; covers_whole_run: boolean;
 }
 
 interface Flow { from: string; to: string; bytes: number; file_count: number; files: string[] }
@@ -59,6 +66,7 @@ interface Series {
 }
 
 interface Report {
+    selection: string | null;
     version: string; input: string;
     caveats: { kind: string; text: string; count: number }[];
     excluded: Bytes & { calls: Amount };

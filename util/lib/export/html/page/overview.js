@@ -22,27 +22,40 @@ function shareTile(title, seconds, whole, load) {
 
 /** @type {(report: Report) => HTMLElement} */
 function tiles({total, jobs}) {
-    const job = total.jobs === 1 ? jobs[0] : undefined;
+    const job = total.jobs === 1 ? jobs[0] : undefined, where = !job || job.has_ranks ? ", slowest rank" : "";
     return html("div", {class: "tiles"},
         tile("Run time", secondsText(total.run_seconds), !job && `sum of ${counted(total.jobs, "job")}`),
-        shareTile("I/O, slowest rank", total.io_seconds, total.run_seconds, job?.most_io),
-        shareTile("MPI, slowest rank", total.mpi_seconds, total.run_seconds, job?.most_mpi),
-        tile("Ranks", countText(total.ranks),
+        shareTile(`I/O${where}`, total.io_seconds, total.run_seconds, job?.most_io),
+        shareTile(`MPI${where}`, total.mpi_seconds, total.run_seconds, job?.most_mpi),
+        tile(where ? "Ranks" : "Processes", countText(total.ranks),
              !!job && job.active_ranks !== null && `${countText(job.active_ranks)} active in I/O`),
         tile("Read", bytesText(total.bytes_read)),
         tile("Written", bytesText(total.bytes_written)));
 }
 
+/** @type {(ending: Ending) => string} */
+const endingText = ({exit_status, signal}) =>
+    signal !== null ? `killed by signal ${signal}` : exit_status !== null ? `exit status ${exit_status}` : "";
+
+/** @type {(job: Job) => string} */
+const failureText = ({first_failed: first, has_ranks}) =>
+    first ? `${has_ranks ? `Rank ${first.rank}` : `Process ${first.pid}`} failed first: ${endingText(first)}.` : "";
+
 /** @type {(report: Report) => HTMLElement} */
 function pageHead(report) {
     const job = report.total.jobs === 1 ? report.jobs[0] : undefined;
     const facts = [shortened(report.input, 90), job?.source && `recorded by ${job.source}`,
-                   job && job.job_id !== null && `job ${job.job_id}`,
+                   job && job.job_id !== null && `job ${job.job_id}`, job && endingText(job),
                    job?.start && job.start > 0 && `started ${dateText(job.start)}`];
     const [gravest] = report.caveats, warning = gravest && WARNINGS.get(gravest.kind);
     return html("header", {}, html("h1", {}, titleOf(report)),
         !!job?.command && html("p", {class: "command"}, html("code", {}, job.command)),
         note(facts.filter(Boolean).join("  ·  ")),
+        report.selection !== null && html("p", {}, "Selection: ", html("code", {}, report.selection)),
+        report.total.covers_whole_run && html("p", {class: "warning"},
+            "Without a trace, only the heatmap is cut to the window. ",
+            "Times, calls, bytes and findings cover the whole run."),
+        !!job?.first_failed && html("p", {class: "warning"}, failureText(job)),
         !!warning && html("p", {class: "warning", role: "alert"}, html("b", {}, warning), gravest.text),
         tiles(report));
 }

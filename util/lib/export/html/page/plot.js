@@ -2,7 +2,7 @@
 
 /* Those of Okabe and Ito, which stay apart with each kind of colour blindness. */
 const COLOURS = {read: "#0072b2", write: "#e69f00", metadata: "#cc79a7", mpi: "#009e73", rest: "#d5dae1",
-                 both: "#222222"};
+                 sync: "#d55e00", startup: "#f0e442", cpu: "#56b4e9", cpuWait: "#7a828c", both: "#222222"};
 const FULL_WIDTH = 1100, HALF_WIDTH = 540;
 
 /**

@@ -1,0 +1,79 @@
+/* How a job ended, in the text report. */
+#include "export/report/text.h"
+#include "query/catalog.h"
+
+#include <signal.h>
+
+enum { MAX_FAILURES = 3 };
+
+/* clang-format off */
+#define NAMED(signal) [signal] = #signal
+static const char *const signal_names[] = {
+    NAMED(SIGHUP),  NAMED(SIGINT),  NAMED(SIGQUIT), NAMED(SIGILL),  NAMED(SIGTRAP), NAMED(SIGABRT), NAMED(SIGBUS),
+    NAMED(SIGFPE),  NAMED(SIGKILL), NAMED(SIGUSR1), NAMED(SIGSEGV), NAMED(SIGUSR2), NAMED(SIGPIPE), NAMED(SIGALRM),
+    NAMED(SIGTERM), NAMED(SIGXCPU), NAMED(SIGXFSZ), NAMED(SIGSYS),
+};
+/* clang-format on */
+
+struct lk_sentence lk_ending(const struct lk_processes_row *process)
+{
+    int64_t ending = process ? process->ending : LEKHA_ENDING_UNKNOWN, code = process ? process->ending_code : -1;
+    const char *name = (uint64_t)code < LK_COUNT_OF(signal_names) ? signal_names[code] : NULL;
+    if (ending == LEKHA_ENDING_SIGNAL && name)
+        return lk_phrase("killed by signal %jd (%s)", (intmax_t)code, name);
+    if (ending == LEKHA_ENDING_SIGNAL)
+        return code > 0 ? lk_phrase("killed by signal %jd", (intmax_t)code) : lk_phrase("killed by a signal");
+    if (ending == LEKHA_ENDING_EXIT && code >= 0)
+        return lk_phrase("exit status %jd", (intmax_t)code);
+    return lk_phrase("%s", ending == LEKHA_ENDING_RUNNING    ? "still running"
+                           : ending == LEKHA_ENDING_FINALIZE ? "reached MPI_Finalize"
+                                                             : "");
+}
+
+static struct lk_sentence what_happened(const struct lk_processes_row *process)
+{
+    return lk_phrase("%s %s", process->ending == LEKHA_ENDING_SIGNAL ? "was" : "ended with", lk_ending(process).text);
+}
+
+static struct lk_sentence first_failure(const struct lk_job_summary *job)
+{
+    const struct lk_processes_row *first = job->outcome.first_failed;
+    struct lk_sentence when =
+        first->end >= 0 ? lk_phrase(" at %s", lk_as_seconds(first->end).text) : lk_phrase("%s", "");
+    if (job->outcome.failed_ranks > 1)
+        return lk_phrase("Of %s ranks that failed, rank %jd was first: it %s%s.",
+                         lk_as_count((double)job->outcome.failed_ranks).text, (intmax_t)first->rank,
+                         what_happened(first).text, when.text);
+    if (job->has_ranks)
+        return lk_phrase("The first to fail was rank %jd: it %s%s.", (intmax_t)first->rank, what_happened(first).text,
+                         when.text);
+    size_t length;
+    const char *program = lk_program_name(first->executable ?: first->command, &length);
+    return lk_phrase("Its process %.*s (pid %jd) %s%s.", length < 100 ? (int)length : 100, program,
+                     (intmax_t)first->pid, what_happened(first).text, when.text);
+}
+
+static void show_failure(struct lk_terminal *terminal, const struct lk_summary *summary,
+                         const struct lk_job_summary *job, const char *prefix)
+{
+    const struct lk_processes_row *main = job->outcome.main, *first = job->outcome.first_failed;
+    bool names_first = first && (first != main || (job->has_ranks && job->rank_limit > 1));
+    bool has_ended = main && (main->ending == LEKHA_ENDING_SIGNAL || main->ending == LEKHA_ENDING_EXIT);
+    struct lk_sentence ending = has_ended && !(names_first && first == main) ? what_happened(main)
+                                : job->has_ranks                             ? lk_phrase("failed")
+                                                                             : lk_phrase("had a crash");
+    lk_terminal_line(terminal, LK_ALERT, 0, "%sThe job %s%s%s.%s%s", prefix,
+                     summary->job_count > 1 ? summary->components[job->component].name : "",
+                     summary->job_count > 1 ? " " : "", ending.text, names_first ? " " : "",
+                     names_first ? first_failure(job).text : "");
+}
+
+void lk_show_failures(struct lk_terminal *terminal, const struct lk_summary *summary, const char *prefix)
+{
+    size_t count = 0;
+    for (const struct lk_job_summary *job = summary->jobs; job < summary->jobs + summary->job_count; job++)
+        if ((lk_has_failed(job->outcome.main) || job->outcome.first_failed) && count++ < MAX_FAILURES)
+            show_failure(terminal, summary, job, prefix);
+    if (count > MAX_FAILURES)
+        lk_terminal_line(terminal, LK_ALERT, 0, "%sIn all, %zu jobs failed.", prefix, count);
+}

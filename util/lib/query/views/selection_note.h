@@ -1,0 +1,42 @@
+/*
+ * A selection leaves a note in the metadata of each job. So every output can name it, and a log that was written from
+ * a selection gets the same report as the selection itself.
+ */
+#ifndef LK_QUERY_VIEWS_SELECTION_NOTE_H
+#define LK_QUERY_VIEWS_SELECTION_NOTE_H
+
+#include "query/views.h"
+
+#include <math.h>
+
+/* The options, as typed. */
+#define LK_SELECTION_KEY "lekha_selection"
+
+/* Only lk_select_for_summary sets this key, in a job whose figures it has cut to the window of time. */
+#define LK_CUT_KEY "lekha_cut"
+
+/* What all selections so far have left of one job. A zeroed one says that nothing was selected. */
+struct lk_selection_note {
+    const char *options;    /* The catalog's own text; or NULL. */
+    struct lk_buffer ranks; /* struct lk_rank_range; they may overlap. */
+    double from, until;
+    bool has_ranks, has_times, lacks_files, is_cut;
+};
+
+/* A note for each job of the catalog, in its order; NULL if memory ran out. The notes of a job's pieces unite. */
+struct lk_selection_note *lk_selection_notes_read(const struct lk_catalog *catalog);
+void lk_selection_notes_free(struct lk_selection_note *notes, const struct lk_catalog *catalog);
+
+/* How many of the ranks from `first` to `last` are kept. */
+int64_t lk_selection_note_count_ranks(struct lk_selection_note *note, int64_t first, int64_t last);
+
+/* Whether the selected time is all of the job's. */
+static inline bool lk_window_holds_job(const struct lk_selection_note *note, const struct lk_jobs_row *job)
+{
+    return note->from <= 0 && note->until >= (job->run_time > 0 ? job->run_time : INFINITY);
+}
+
+/* Narrows the note of each job by a further selection. Sets catalog->failed if memory ran out. */
+void lk_selection_notes_add(struct lk_catalog *catalog, const struct lk_selection *selection);
+
+#endif

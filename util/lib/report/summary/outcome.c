@@ -1,0 +1,114 @@
+/* Finds each job's exit status, and where a failure began. */
+#include "model/combine.h"
+#include "report/summary/aggregates.h"
+
+#include <signal.h>
+
+enum { MAX_DEPTH = 64 }; /* Of the chain of failed children that is followed. Pids in a damaged log may form a ring. */
+
+typedef const struct lk_processes_row *process_row;
+
+/* An item of a map by job, host and pid. */
+struct family {
+    process_row process, failed_child; /* The child that failed last, which as a rule is why its parent did. */
+};
+
+static uint64_t key_of(process_row process, int64_t pid)
+{
+    return lk_key_pair(lk_key_text((uint64_t)process->job, process->host), (uint64_t)pid);
+}
+
+static bool was_stopped(process_row process)
+{
+    int64_t signal = process->ending == LEKHA_ENDING_SIGNAL ? process->ending_code : 0;
+    return signal == SIGTERM || signal == SIGKILL || signal == SIGINT || signal == SIGHUP || signal == SIGPIPE;
+}
+
+static bool has_crashed(process_row process)
+{
+    return process->ending == LEKHA_ENDING_SIGNAL && !was_stopped(process);
+}
+
+/* A launcher stops the other ranks with SIGTERM first, so a rank that got SIGKILL is more likely the cause. */
+static int distance_from_cause(process_row process)
+{
+    return !was_stopped(process) ? 0 : process->ending_code == SIGKILL ? 1 : 2;
+}
+
+static process_row earlier_failure(process_row known, process_row process)
+{
+    if (!known || distance_from_cause(process) != distance_from_cause(known))
+        return !known || distance_from_cause(process) < distance_from_cause(known) ? process : known;
+    return process->end < known->end ? process : known;
+}
+
+/* How much a process's ending tells of its job: a failure most, and that it only got to MPI_Finalize or exited least.
+ */
+static int weight(process_row process)
+{
+    return !process                                   ? 0
+           : lk_has_failed(process)                   ? 5
+           : process->ending == LEKHA_ENDING_RUNNING  ? 4
+           : process->ending == LEKHA_ENDING_FINALIZE ? 2
+           : process->ending == LEKHA_ENDING_EXIT     ? 1
+                                                      : 3;
+}
+
+static void list_families(struct lk_summary *summary, struct lk_map *families)
+{
+    LK_EACH_ROW(&summary->log->catalog, processes, process) {
+        if (process->pid < 0 || process->ending < 0)
+            continue;
+        struct family *own = LK_MAP_ENTRY(*families, struct family, key_of(process, process->pid));
+        if (own)
+            own->process = process;
+        struct family *parent = lk_has_failed(process)
+                                    ? LK_MAP_ENTRY(*families, struct family, key_of(process, process->parent_pid))
+                                    : NULL;
+        if (parent && (!parent->failed_child || process->end >= parent->failed_child->end))
+            parent->failed_child = process;
+    }
+    lk_records_check(&summary->records, !families->items.failed);
+}
+
+static process_row origin_of_failure(const struct lk_map *families, process_row process)
+{
+    for (int depth = 0; depth < MAX_DEPTH && process->ending == LEKHA_ENDING_EXIT; depth++) {
+        const struct family *family = LK_MAP_FIND(*families, struct family, key_of(process, process->pid));
+        if (!family || !family->failed_child)
+            break;
+        process = family->failed_child;
+    }
+    return process;
+}
+
+static void add_process(struct lk_job_summary *job, const struct lk_map *families, process_row process)
+{
+    struct lk_outcome *outcome = &job->outcome;
+    const struct family *family = LK_MAP_FIND(*families, struct family, key_of(process, process->parent_pid));
+    process_row parent = family && family->process != process ? family->process : NULL;
+    if (!parent && (weight(process) > weight(outcome->main) ||
+                    (lk_has_failed(process) && earlier_failure(outcome->main, process) == process)))
+        outcome->main = process;
+    if (!lk_has_failed(process))
+        return;
+    if (!job->has_ranks) {
+        if (!parent || has_crashed(process))
+            outcome->first_failed = earlier_failure(outcome->first_failed, origin_of_failure(families, process));
+    } else if (process->rank >= 0 && !lk_is_helper(job, process->rank) && (!parent || parent->rank != process->rank)) {
+        outcome->failed_ranks++;
+        outcome->first_failed = earlier_failure(outcome->first_failed, process);
+    }
+}
+
+void lk_find_outcomes(struct lk_summary *summary)
+{
+    struct lk_map families = {0};
+    list_families(summary, &families);
+    LK_EACH_ROW(&summary->log->catalog, processes, process) {
+        struct lk_job_summary *job = process->ending < 0 ? NULL : lk_summary_job(summary, process->job);
+        if (job)
+            add_process(job, &families, process);
+    }
+    lk_map_free(&families);
+}

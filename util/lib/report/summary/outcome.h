@@ -1,0 +1,30 @@
+/* How a job ended. */
+#ifndef LK_REPORT_SUMMARY_OUTCOME_H
+#define LK_REPORT_SUMMARY_OUTCOME_H
+
+#include "model/log.h"
+
+/* Each process may be NULL. */
+struct lk_outcome {
+    /* The one whose ending is the job's: the command or launcher, or else a rank. One that failed comes first. */
+    const struct lk_processes_row *main;
+
+    /*
+     * The rank that failed first, or without ranks the process where the failure of `main` began, or one that crashed.
+     * One that exited with an error or crashed comes before those that were stopped from outside.
+     */
+    const struct lk_processes_row *first_failed;
+    int64_t failed_ranks;
+};
+
+static inline bool lk_has_failed(const struct lk_processes_row *process)
+{
+    return process && (process->ending == LEKHA_ENDING_SIGNAL ||
+                       (process->ending == LEKHA_ENDING_EXIT && process->ending_code > 0));
+}
+
+struct lk_summary;
+
+void lk_find_outcomes(struct lk_summary *summary);
+
+#endif
