@@ -3,6 +3,7 @@
 #define LK_FORMAT_REGIONS_H
 
 #include "format/records.h"
+#include "format/shared.h"
 
 #include <lekha/lekha.h>
 
@@ -26,6 +27,17 @@ struct lk_spool_sample {
     struct lk_spool_object object;
     int64_t pid, frame, resident, peak_resident;
     struct lk_anchor when;
+};
+
+struct lk_sampled_counter {
+    uint64_t id; /* Of its name; 0 if it was not read. */
+    int64_t value;
+};
+
+/* A sample in a run with PAPI's counters. Its size tells it from the shorter form. */
+struct lk_spool_counter_sample {
+    struct lk_spool_sample sample;
+    struct lk_sampled_counter counters[LK_MAX_PAPI_COUNTERS];
 };
 
 /*

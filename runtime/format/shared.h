@@ -21,8 +21,38 @@ struct lk_published_stacks {
     struct lk_published_stack stacks[LK_PUBLISHED_STACKS];
 };
 
+enum { LK_COUNTER_PLANS = 4, LK_MAX_PAPI_COUNTERS = 8, LK_MAX_PERF_EVENTS = 16, LK_MAX_FORMULA_STEPS = 48 };
+
+/* These fields of the kernel's perf_event_attr. `exclusions` are among its flags. */
+struct lk_perf_event {
+    uint32_t type, exclusions;
+    uint64_t config[3];
+};
+
+/* A step of a formula in postfix order. */
+struct lk_formula_step {
+    char kind; /* 'N' for the count of event number `value`, '0' for that constant, or one of + - * and /. */
+    uint32_t value;
+};
+
+struct lk_papi_counter {
+    char name[124];
+    uint32_t step_count;
+    struct lk_formula_step steps[LK_MAX_FORMULA_STEPS];
+};
+
+/* How to count what one value of LEKHA_PAPI names. */
+struct lk_counter_plan {
+    uint64_t list; /* The hash of that value, with its lowest bit set; written last. */
+    uint32_t event_count, counter_count;
+    struct lk_perf_event events[LK_MAX_PERF_EVENTS];
+    struct lk_papi_counter counters[LK_MAX_PAPI_COUNTERS];
+    char problems[LK_MAX_PAPI_COUNTERS + 1][256]; /* Why names are left out; empty after the last. */
+};
+
 struct lk_spool_shared {
-    struct lk_published_stacks regions; /* With LK_SPOOL_HAS_PUBLISHED_STACKS. */
+    struct lk_published_stacks regions;             /* With LK_SPOOL_HAS_PUBLISHED_STACKS. */
+    struct lk_counter_plan plans[LK_COUNTER_PLANS]; /* With LK_SPOOL_HAS_COUNTER_PLAN. */
 };
 
 #endif

@@ -87,6 +87,8 @@ static const struct setting table[] = {
     {"LEKHA_SPOOL", "SPOOL", TEXT, AT(spool_root)},
     {"LEKHA_SPOOL_LIMIT", "SPOOL_LIMIT", NUMBER, AT(spool_limit_mib), .max = INT32_MAX},
     {"LEKHA_FRAME_MS", "FRAME_MS", NUMBER, AT(frame_interval_ms), .max = INT32_MAX},
+    {"LEKHA_PAPI", "PAPI", TEXT, AT(papi_counters)},
+    {"LEKHA_PAPI_LIBRARY", "PAPI_LIBRARY", TEXT, AT(papi_library)},
     {"LEKHA_EXCLUDE_DIRS", "EXCLUDE_DIRS", TEXT, AT(excluded_prefixes)},
     {"LEKHA_CODEC", "CODEC", CHOICE, AT(codec), .choices = "zstd zlib bzip2 none "},
     {"LEKHA_FORMAT", "FORMAT", CHOICE, AT(format), .choices = "lekha darshan "},

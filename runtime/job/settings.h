@@ -40,6 +40,7 @@ struct lk_settings {
     const char *log_file, *darshan_log_file, *log_folder, *dated_log_root, *spool_root, *component, *codec, *format,
         *clock, *resolution;
     const char *job_id_variable, *excluded_prefixes, *app_excludes, *app_includes, *rank_excludes, *rank_includes;
+    const char *papi_counters, *papi_library;
     int64_t memory_alignment, spool_limit_mib, frame_interval_ms, mpi_writers, log_mode;
     double small_io_trigger, unaligned_io_trigger;
 

@@ -123,7 +123,7 @@ enum lekha_frame_cause { LEKHA_FRAME_CALLED, LEKHA_FRAME_INTERVAL, LEKHA_FRAME_E
  *
  * Numbers rise from 0, and do so again after an exec. With an interval, frame k is due k + 1 intervals after the run
  * began, and ends at the first recorded call after that. If none comes before the next is due, it ends on time under
- * lekha-run, in the main thread's name and without rows of totals; without lekha-run, its number is skipped.
+ * lekha-run, in the main thread's name and with no totals but PAPI's; without lekha-run, its number is skipped.
  */
 #define LEKHA_FRAME_COLUMNS(X) \
     LEKHA_EVENT_COLUMNS(X) \

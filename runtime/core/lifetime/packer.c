@@ -26,13 +26,13 @@ static struct {
     bool is_silent;    /* The packer does not get the program's standard error. */
     bool is_last_step; /* No process of the run is left to record more. */
     char path[PATH_MAX + 32];
-    char *arguments[6], *environment[4];
+    char *arguments[6], *environment[7];
     char stacks[2][STACK_SIZE] __attribute__((aligned(16)));
 } packer;
 
-static void prepare_command(const char *const *arguments)
+static void prepare_command(const char *command, const char *const *arguments)
 {
-    stpcpy(lk_environment_library_folder(packer.path), "/lekha/lekha-pack");
+    stpcpy(stpcpy(lk_environment_library_folder(packer.path), "/lekha/"), command);
     lk_choose_loadable_program(packer.path);
     packer.arguments[0] = packer.path;
     packer.arguments[1] = lk_run.spool_path;
@@ -40,7 +40,9 @@ static void prepare_command(const char *const *arguments)
         arguments++;
     char **entry = packer.environment;
     *entry++ = "LEKHA_DISABLE=1";
-    for (const char *const *name = (const char *const[]){"TMPDIR", "LD_LIBRARY_PATH", NULL}; *name; name++)
+    for (const char *const *name = (const char *const[]){"TMPDIR", "LD_LIBRARY_PATH", "PAPI_USER_EVENTS_FILE",
+                                                         "PAPI_CSV_EVENT_FILE", "LIBPFM_FORCE_PMU", NULL};
+         *name; name++)
         if (lk_variable(*name))
             *entry++ = (char *)lk_variable(*name) - strlen(*name) - strlen("=");
     *entry = NULL;
@@ -109,17 +111,22 @@ static int run_packer_as_child(void *unused __attribute__((unused)))
 }
 
 /* After an exec, a process signals its parent when it ends. So the packer's parent is a child that executes nothing. */
-int lk_run_packer(const char *const *arguments)
+int lk_run_helper(const char *command, const char *const *arguments)
 {
     uint64_t all = UINT64_MAX, mask;
     if (LK_SYS(rt_sigprocmask, SIG_BLOCK, &all, &mask, sizeof all) < 0)
         return NOT_FINISHED;
-    prepare_command(arguments);
+    prepare_command(command, arguments);
     lk_own_io_begin();
     int status = run_in_child(run_packer_as_child, packer.stacks[0]);
     lk_own_io_end();
     LK_SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
     return status;
+}
+
+int lk_run_packer(const char *const *arguments)
+{
+    return lk_run_helper("lekha-pack", arguments);
 }
 
 /* Such a process would become the watcher's parent, and might wait for it while it waits for the run to end. */
@@ -193,7 +200,7 @@ void lk_pack_at_exit(void)
         return;
     }
     packer.is_last_step = true;
-    prepare_command((const char *[]){NULL});
+    prepare_command("lekha-pack", (const char *[]){NULL});
     if (run_packer_as_child(NULL) == NOT_FINISHED) {
         snprintf(lk_run.scratch, sizeof lk_run.scratch, "%s did not run to its end; " LK_KEPT_SPOOL_FORMAT, packer.path,
                  lk_run.spool_path);

@@ -10,6 +10,9 @@
  */
 int lk_run_packer(const char *const *arguments);
 
+/* The same for any of the commands that lie beside lekha-pack. */
+int lk_run_helper(const char *command, const char *const *arguments);
+
 /*
  * Call it before the process gives up its means to run the packer, as a seccomp filter may. If no ancestor could write
  * the log instead, this writes it as it stands, and leaves a process outside the sandbox to write it again at the end.

@@ -146,6 +146,13 @@ LK_INLINE struct lk_label *lk_label_of(struct lk_annotation call, enum lk_label_
 void lk_define_region(struct lk_annotation call, struct lk_label *region, const char *group, const char *file,
                       int line);
 
+/* Adds a value to a row of `counters` that belongs to no annotator. Call it under the lock. */
+void lk_counter_add(struct lk_recorder *recorder, struct lk_spool_row *row, double value, uint64_t now);
+
+/* papi.c. Under the lock, the second gives each counter its value now, and returns the rows that it has changed. */
+bool lk_papi_is_counting(void);
+size_t lk_papi_read(struct lk_recorder *recorder, uint64_t now, struct lk_spool_row *changed[LK_MAX_PAPI_COUNTERS]);
+
 /* regions.c: ends all open regions of a thread that ends. */
 void lk_regions_abandon(struct lk_annotation call);
 

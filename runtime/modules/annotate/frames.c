@@ -122,6 +122,9 @@ static struct lk_label *take_changed(struct lk_label **list)
 
 static void add_changes(struct lk_recorder *recorder, uint64_t end)
 {
+    struct lk_spool_row *counters[LK_MAX_PAPI_COUNTERS];
+    for (size_t i = 0, count = lk_papi_is_counting() ? lk_papi_read(recorder, end, counters) : 0; i < count; i++)
+        add_totals(recorder, counters[i], totals_of(counters[i], 0, 0), end);
     for (; frame.retired; frame.retired = (struct lk_spool_row *)frame.retired->next)
         add_totals(recorder, frame.retired, totals_of(frame.retired, 0, 0), end);
     for (struct lk_annotator *owner = lk_annotators(); owner; owner = owner->next) {
@@ -185,7 +188,7 @@ static void end_frame_now(enum lekha_frame_cause cause)
         return;
     lk_lock();
     begin_process();
-    if (cause == LEKHA_FRAME_EXIT) {
+    if (cause == LEKHA_FRAME_EXIT && lk_settings.frame_interval_ms) {
         uint64_t age = since(lk_process.origin.monotonic_ns, lk_clock_ns(CLOCK_MONOTONIC));
         frame.number = MAX(frame.number, age / 1000000 / lk_settings.frame_interval_ms);
     }
@@ -199,7 +202,7 @@ static void end_frame_now(enum lekha_frame_cause cause)
 
 static void end_last_frame(void)
 {
-    if (lk_settings.frame_interval_ms)
+    if (lk_settings.frame_interval_ms || lk_papi_is_counting())
         end_frame_now(LEKHA_FRAME_EXIT);
 }
 

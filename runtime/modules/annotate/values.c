@@ -21,26 +21,39 @@ LK_INLINE uint64_t bits_of(double value)
 /* Within these, no square or sum overflows or underflows: the program may trap such exceptions. */
 static const double largest_value = 1e140, smallest_squared = 1e-140;
 
+LK_INLINE void add_to_row(struct lk_recorder *recorder, struct lk_change *change, struct lk_spool_row *row,
+                          double value, uint64_t now)
+{
+    struct lk_counters_cells *cells = LK_CELLS_OF(row, counters);
+    double root = fabs(value) < smallest_squared ? 0 : value, square = root * root;
+    if (!cells->samples || value < real_in(cells->minimum))
+        lk_set(change, &cells->minimum, bits_of(value));
+    if (!cells->samples || value > real_in(cells->maximum))
+        lk_set(change, &cells->maximum, bits_of(value));
+    lk_add(change, &cells->samples, 1);
+    lk_set(change, &cells->sum, bits_of(real_in(cells->sum) + value));
+    lk_set(change, &cells->sum_of_squares, bits_of(real_in(cells->sum_of_squares) + square));
+    lk_set(change, &cells->last_time, now);
+    lk_set(change, &cells->last, bits_of(value));
+    if (lk_settings.traces) {
+        const uint64_t fields[] = {cells->thread, row->name_serial, bits_of(value)};
+        lk_event_add(recorder, change, LK_EVENTS_COUNTERS, LK_TABLE_ID_counter_events, &(struct lk_span){now, now, 0},
+                     fields, LK_COUNT_OF(fields));
+    }
+}
+
+void lk_counter_add(struct lk_recorder *recorder, struct lk_spool_row *row, double value, uint64_t now)
+{
+    struct lk_change change = lk_change_begin(recorder);
+    add_to_row(recorder, &change, row, value, now);
+    lk_change_commit(&change);
+}
+
 static void add_value(struct lk_annotation call, struct lk_label *label, double value)
 {
-    struct lk_counters_cells *cells = LK_CELLS_OF(label->row, counters);
     uint64_t now = lk_now();
-    double root = fabs(value) < smallest_squared ? 0 : value, square = root * root;
     struct lk_change change = lk_update_begin(&call);
-    if (!cells->samples || value < real_in(cells->minimum))
-        lk_set(&change, &cells->minimum, bits_of(value));
-    if (!cells->samples || value > real_in(cells->maximum))
-        lk_set(&change, &cells->maximum, bits_of(value));
-    lk_add(&change, &cells->samples, 1);
-    lk_set(&change, &cells->sum, bits_of(real_in(cells->sum) + value));
-    lk_set(&change, &cells->sum_of_squares, bits_of(real_in(cells->sum_of_squares) + square));
-    lk_set(&change, &cells->last_time, now);
-    lk_set(&change, &cells->last, bits_of(value));
-    if (lk_settings.traces) {
-        const uint64_t fields[] = {(uint64_t)lk_thread.id, label->name->serial, bits_of(value)};
-        lk_event_add(call.recorder, &change, LK_EVENTS_COUNTERS, LK_TABLE_ID_counter_events,
-                     &(struct lk_span){now, now, 0}, fields, LK_COUNT_OF(fields));
-    }
+    add_to_row(call.recorder, &change, label->row, value, now);
     lk_update_commit(&call, &change, label, now);
 }
 

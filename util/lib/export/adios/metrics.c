@@ -18,7 +18,7 @@ struct line {
     const char *program_name; /* Fields of the text are not quoted, so its commas are escaped. */
     uint32_t program;
     size_t frames_taken;
-    bool has_operations;
+    bool has_operations, has_new_value;
     double operations;
 };
 
@@ -44,15 +44,30 @@ static void update_rates(struct line *line)
     process->seconds = seconds;
 }
 
-/* Brings the lines up to a step. `places` has the line of each of adios->processes, or NULL. */
-static void advance(struct lk_adios *adios, struct line *lines, size_t count, struct line **places, int64_t step)
+/* A counter of PAPI's goes on rising in a frame in which it was not read, so such a frame gives no rate. */
+static bool is_read_from_papi(struct lk_adios *adios)
 {
-    for (size_t i = 0; i < count; i++)
+    bool is_papi = false;
+    struct lk_rows rows = {.scan = lekha_scan_open(adios->log, LK_TABLE(counter_definitions))};
+    for (struct lk_counter_definitions_row row; adios->options.flops && !is_papi && lk_rows_next(&rows, &row);)
+        is_papi = row.id == lk_name_id(adios->options.flops) && row.group == lk_name_id("PAPI");
+    lk_adios_note_log(adios, lekha_scan_close(rows.scan));
+    return is_papi;
+}
+
+/* Brings the lines up to a step. `places` has the line of each of adios->processes, or NULL. */
+static void advance(struct lk_adios *adios, struct line *lines, size_t count, struct line **places, int64_t step,
+                    bool needs_new_value)
+{
+    for (size_t i = 0; i < count; i++) {
         lines[i].operations = 0;
+        lines[i].has_new_value = false;
+    }
     LK_EACH(const struct lk_total, total, adios->totals.items) {
         struct line *line = places[lk_adios_thread_at(adios, (size_t)total->thread)->process];
         if (line) {
             line->has_operations = true;
+            line->has_new_value |= total->step == step;
             line->operations += total->last;
         }
     }
@@ -61,7 +76,7 @@ static void advance(struct lk_adios *adios, struct line *lines, size_t count, st
         while (line->frames_taken < LK_ITEM_COUNT(*frames, struct lk_frame_end) &&
                LK_ITEMS(*frames, struct lk_frame_end)[line->frames_taken].step <= step)
             line->frames_taken++;
-        if (line->frames_taken > line->process->frames_rated)
+        if (line->frames_taken > line->process->frames_rated && (line->has_new_value || !needs_new_value))
             update_rates(line);
         line->process->frames_rated = line->frames_taken;
     }
@@ -159,9 +174,12 @@ static void check_request(struct lk_adios *adios)
         lk_adios_note_log(adios, lk_fail(&adios->log->error, LEKHA_INVALID,
                                          "the log has no frames: call lekha_frame, or run with LEKHA_FRAME_MS set"));
     else if (!has_counter)
-        lk_adios_note_log(adios, lk_fail(&adios->log->error, LEKHA_INVALID,
-                                         "the log has no counter '%s'; lekha-parser --regions lists its counters",
-                                         adios->options.flops));
+        lk_adios_note_log(
+            adios,
+            lk_fail(
+                &adios->log->error, LEKHA_INVALID,
+                "the log has no counter '%s'; lekha-parser --regions lists its counters, and LEKHA_PAPI adds PAPI's",
+                adios->options.flops));
     else if (folder && mkdir(folder, adios->bp.is_private ? 0700 : 0777) && errno != EEXIST)
         lk_bp_note(&adios->bp, lk_fail(adios->bp.error, LEKHA_IO_ERROR, "%s: cannot make the folder: %m", folder));
 }
@@ -169,10 +187,11 @@ static void check_request(struct lk_adios *adios)
 static void write_steps(struct lk_adios *adios, struct line *lines, size_t count, struct line **places,
                         struct lk_total_changes *changes)
 {
+    bool needs_new_value = is_read_from_papi(adios);
     lk_bp_open(&adios->bp, LK_ITEM_COUNT(adios->steps, struct lk_frame_end), count * (REALS + 2) * sizeof(double));
     for (int64_t step; adios->bp.status == LEKHA_OK && (step = lk_adios_next_framed_step(adios)) != INT64_MAX;) {
         lk_total_changes_apply(adios, changes, step);
-        advance(adios, lines, count, places, step);
+        advance(adios, lines, count, places, step, needs_new_value);
         write_step(adios, lines, count);
         if (adios->options.text_folder && adios->bp.status == LEKHA_OK)
             lk_bp_note(&adios->bp, write_text(adios, lines, count) ?: write_text(adios, NULL, 0));
