@@ -173,6 +173,8 @@ enum lk_object_kind {
     LK_OBJECT_RECORD,
     LK_OBJECT_PACKED_EXTENT,
     LK_OBJECT_THREAD,
+    LK_OBJECT_WATCHED,
+    LK_OBJECT_BLOCKED,
     LK_OBJECT_KINDS
 };
 
@@ -227,8 +229,9 @@ struct lk_spool_image {
     int64_t outer_pid;      /* If the parent is in another pid namespace, the pid that it sees; 0 if unknown. */
     uint64_t forked_from;   /* The `image` number of the nearest ancestor that had one, or 0. */
     uint64_t texts_from;    /* 0, or the `image` number of the ancestor whose texts stand for this image's. */
-    uint64_t loaded;        /* The tick at which the runtime's constructor ended, just before main; else 0. */
-    /* What the kernel had counted for the process, its earlier images included, by then and at its exec or exit. */
+    /* From its start to the end of the runtime's constructor, just before main, less the timed calls meanwhile. */
+    uint64_t startup_ticks;
+    /* The process's CPU time, its earlier images included, by then and at its exec or exit; 0 if unknown. */
     uint64_t loaded_cpu_ns, cpu_ns;
     uint64_t cpu_wait_ns; /* At its exit: how long the threads that were left have waited for a CPU, plus 1; else 0. */
     uint64_t reserved[5];
@@ -253,6 +256,8 @@ struct lk_spool_child {
     int64_t pid, wait_status;
     uint64_t ticks;
     int64_t kernel_bytes_read, kernel_bytes_written; /* -1 if unknown. */
+    /* Version 1 lacks this. The CPU time of all the children that the parent has waited for so far; -1 if unknown. */
+    int64_t children_cpu_ns;
 };
 
 struct lk_spool_notice {

@@ -89,7 +89,7 @@ struct lk_spool_wait {
     int64_t communicator;
 };
 
-/* The outermost calls of one class that have ended. */
+/* The outermost calls of one class that have ended. Their time includes that of recording them. */
 struct lk_class_totals {
     uint64_t ticks, calls, bytes;
     uint64_t sample_ticks, sample_calls, sample_bytes; /* The runtime's own: the call that passes one is sampled. */
@@ -102,12 +102,11 @@ struct lk_spool_thread {
     uint64_t next_sample;  /* Likewise, one that ends from this tick on takes the slow path. */
     struct lk_spool_call calls[LK_CALL_LEVELS]; /* The outermost first. */
     struct lk_class_totals totals[LK_TIME_CLASSES];
-    uint64_t extra_ticks[LK_TIME_CLASSES]; /* Spent on recording those calls, after their end was read. */
-    int64_t id;                            /* The kernel's; 0 once the thread has ended. */
+    int64_t id; /* The kernel's; 0 once the thread has ended. */
 
-    /* In nanoseconds, up to the tick `read_at`: the time on a CPU, and the part of it within timed calls. */
-    uint64_t read_at, cpu_ns, call_cpu_ns;
-    uint64_t cpu_wait_ns; /* Of the threads that have ended. */
+    uint64_t cpu_ns;          /* On a CPU, up to the latest reading. */
+    uint64_t idle_call_ticks; /* The part of the totals that was spent off the CPU. */
+    uint64_t cpu_wait_ns;     /* In the queue for a CPU. Only of threads that have ended. */
 
     uint64_t samples;                  /* The address of a struct lk_spool_samples, or 0. */
     uint64_t early_start, early_stack; /* The latest call whose stack was taken before it started, and that stack. */
@@ -115,14 +114,22 @@ struct lk_spool_thread {
     struct lk_spool_wait waits[LK_MAX_WAITS];
 };
 
+LK_INLINE uint64_t lk_timed_ticks(const struct lk_spool_thread *thread)
+{
+    uint64_t sum = 0;
+    for (int time_class = 0; time_class < LK_TIME_CLASSES; time_class++)
+        sum += thread->totals[time_class].ticks;
+    return sum;
+}
+
 /*
  * The class of a thread at evenly spaced moments: the multiples of 2^step_bits ticks after the run's origin. The step
- * doubles whenever the image's life so far would have more than LK_MOMENTS of them.
+ * doubles whenever the thread's life so far would have more than LK_MOMENTS of them.
  */
 struct lk_spool_samples {
     struct lk_spool_object object;
     uint64_t step_bits;
-    uint64_t from, until;                  /* Ticks after the origin. Only the moments between them are valid. */
+    uint64_t from, until; /* Ticks after the origin. Valid are the moments after one, up to the other. */
     uint8_t classes[(LK_MOMENTS + 1) / 2]; /* Four bits for each moment: 1 + its class, or 0. */
 };
 
@@ -135,6 +142,12 @@ LK_INLINE unsigned lk_moment_place(uint64_t moment)
     return (unsigned)((moment >> LK_FIRST_STEP_BITS) % LK_MOMENTS);
 }
 
+/* The first moment after that many ticks. */
+LK_INLINE uint64_t lk_moment_after(uint64_t ticks, unsigned step_bits)
+{
+    return ((ticks >> step_bits) + 1) << step_bits;
+}
+
 /* The finest step at which that many ticks have no more than LK_MOMENTS moments. */
 LK_INLINE unsigned lk_step_bits_for(uint64_t ticks)
 {
@@ -143,5 +156,25 @@ LK_INLINE unsigned lk_step_bits_for(uint64_t ticks)
         bits++;
     return bits;
 }
+
+/* What lekha-run has last seen of a running process. It changes this in place, with `when` last. */
+struct lk_spool_watched {
+    struct lk_spool_object object;
+    int64_t pid;
+    uint64_t birth; /* As in struct lk_spool_image. */
+    struct lk_anchor when;
+    int64_t cpu_ns, cpu_wait_ns; /* Of all its threads; -1 if unknown. */
+    int64_t busy_ns;             /* Like `cpu_ns`, but no more between two looks than the time that passed. */
+};
+
+/* The file on which lekha-run has seen a thread blocked, where the call itself could not name it. */
+struct lk_spool_blocked {
+    struct lk_spool_object object;
+    int64_t pid, thread;
+    uint64_t ticks;
+    uint64_t argument; /* As in struct lk_spool_call. */
+    uint64_t is_fifo;
+    char path[];
+};
 
 #endif

@@ -1,7 +1,11 @@
 /* The less common ways of a call: within another, and after one that never ended. */
 #include "core/calls/current_call.h"
 
+#include "core/calls/thread_time.h"
 #include "core/hooks.h"
+
+#include <string.h>
+#include <sys/param.h>
 
 /* The kernel puts at least this much on the stack for a signal handler. */
 enum { SIGNAL_FRAME_BYTES = 512 };
@@ -24,7 +28,7 @@ static void release_from(struct lk_spool_thread *thread, const struct lk_spool_c
         lk_call_release(&thread->calls[level]);
 }
 
-struct lk_spool_call *lk_call_claim_slowly(uintptr_t stack, uint64_t start __attribute__((unused)))
+struct lk_spool_call *lk_call_claim_slowly(uintptr_t stack, uint64_t start)
 {
     struct lk_spool_thread *thread = lk_thread.saved;
     struct lk_spool_call *call = thread->calls, *end = call + LK_CALL_LEVELS;
@@ -35,6 +39,11 @@ struct lk_spool_call *lk_call_claim_slowly(uintptr_t stack, uint64_t start __att
     if (call->stack)
         release_from(thread, call);
     call->stack = stack;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    if (call == thread->calls && start >= thread->next_reading) {
+        lk_read_cpu_time(thread, start, 0);
+        thread->next_sample = MIN(thread->next_sample, thread->next_reading);
+    }
     return call;
 }
 
@@ -55,7 +64,7 @@ static void end_call(struct lk_spool_call *call, uint64_t end, uint64_t bytes)
     if (call + 1 < thread->calls + LK_CALL_LEVELS && call[1].stack)
         release_from(thread, call + 1);
     if (call->label.time_class != LK_UNTIMED && lk_call_is_outermost(call)) {
-        lk_call_count(thread, call, call->label.time_class, start, start + ticks, bytes);
+        lk_call_count(thread, call, call->label.time_class, ticks, start + ticks, bytes);
         return;
     }
     if (call->label.time_class != LK_UNTIMED) {
@@ -89,26 +98,73 @@ void lk_system_call_is_untimed(void)
         innermost->label.time_class = LK_UNTIMED;
 }
 
+void lk_system_calls_abandon(void)
+{
+    struct lk_spool_call *calls = lk_is_attached() ? lk_thread.saved->calls : NULL;
+    for (int level = 0; calls && level < LK_CALL_LEVELS && calls[level].stack; level++)
+        if (calls[level].label.kind != LK_LIBRARY_CALL)
+            release_from(lk_thread.saved, &calls[level]);
+}
+
+void lk_buffered_calls_end(uint64_t start, uint64_t end, uint64_t ticks, uint64_t bytes)
+{
+    struct lk_spool_call *call = find(start);
+    if (call) {
+        call->start = end - MIN(ticks, end - MIN(lk_process.image->start.ticks, end));
+        end_call(call, end, bytes);
+    }
+}
+
 void lk_call_sample(struct lk_spool_call *call, uint64_t end, uint64_t bytes)
 {
-    uint64_t next = UINT64_MAX;
+    struct lk_spool_thread *thread = lk_thread.saved;
+    enum lk_time_class time_class = call->label.time_class;
+    if (end >= thread->next_reading)
+        lk_read_cpu_time(thread, end, MAX(end - call->start, 1));
+    uint64_t next = lk_samples_add(thread, time_class, call->start, end);
     LK_EACH_HOOK(module, call_ends) {
         uint64_t wanted = module->call_ends(call, end, bytes);
         next = wanted < next ? wanted : next;
     }
-    lk_thread.saved->next_sample = next;
+    thread->next_sample = MIN(next, thread->next_reading);
+    thread->totals[time_class].ticks += lk_span_since(end).end - end;
 }
 
 void lk_current_call_start_thread(struct lk_spool_thread *thread)
 {
     thread->id = lk_thread.id;
-    thread->next_reading = UINT64_MAX;
     thread->next_sample = 0;
     lk_thread.saved = thread;
+    lk_thread_time_begin(thread);
+}
+
+/* Zeroes the levels from `first` on, and what else no reader needs, so that the ended process packs small. */
+static void clear_unused(struct lk_spool_thread *thread, struct lk_spool_call *first)
+{
+    memset(first, 0, (size_t)(thread->calls + LK_CALL_LEVELS - first) * sizeof *first);
+    thread->next_reading = thread->next_sample = 0;
 }
 
 void lk_current_call_end_thread(void)
 {
-    release_from(lk_thread.saved, lk_thread.saved->calls);
-    lk_thread.saved->id = 0;
+    struct lk_spool_thread *thread = lk_thread.saved;
+    release_from(thread, thread->calls);
+    lk_thread_time_end(thread);
+    clear_unused(thread, thread->calls);
+    thread->id = 0;
+}
+
+void lk_current_call_tidy(void)
+{
+    struct lk_spool_call *unused = lk_is_attached() ? lk_call_claim_slowly((uintptr_t)__builtin_dwarf_cfa(), 0) : NULL;
+    if (!unused)
+        return;
+    if (!LK_LOAD_RELAXED(lk_process.has_threads))
+        lk_samples_thin(lk_thread.saved);
+    clear_unused(lk_thread.saved, unused);
+}
+
+uint64_t lk_current_call_total_ticks(void)
+{
+    return lk_is_attached() ? lk_timed_ticks(lk_thread.saved) : 0;
 }

@@ -17,6 +17,9 @@
 
 #include <stddef.h>
 
+/* About what it takes to record a call on the hot path, beyond the time between its two readings of the clock. */
+enum { LK_RECORDING_TICKS = 64 };
+
 /* For this header alone. */
 struct lk_spool_call *lk_call_claim_slowly(uintptr_t stack, uint64_t start);
 void lk_call_sample(struct lk_spool_call *call, uint64_t end, uint64_t bytes);
@@ -51,14 +54,14 @@ LK_INLINE void lk_call_release(struct lk_spool_call *call)
 
 /* Ends an outermost call. It leaves the flight before it enters the totals, so that no kill counts it twice. */
 LK_INLINE void lk_call_count(struct lk_spool_thread *thread, struct lk_spool_call *call, enum lk_time_class time_class,
-                             uint64_t start, uint64_t end, uint64_t bytes)
+                             uint64_t ticks, uint64_t end, uint64_t bytes)
 {
     if (LK_UNLIKELY(end >= thread->next_sample))
         lk_call_sample(call, end, bytes);
     call->start = 0;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     struct lk_class_totals *totals = &thread->totals[time_class];
-    totals->ticks += end - start;
+    totals->ticks += ticks;
     totals->calls++;
     totals->bytes += bytes;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
@@ -106,13 +109,44 @@ LK_INLINE void lk_system_call_end_at(enum lk_call_kind kind, uint64_t start, uin
 {
     struct lk_spool_thread *thread = lk_thread.saved;
     if (LK_LIKELY(lk_is_attached() && thread->calls->start == start && thread->calls->label.kind == kind))
-        lk_call_count(thread, thread->calls, lk_file_call_label(kind, 0, 0).time_class, start, end, bytes);
+        lk_call_count(thread, thread->calls, lk_file_call_label(kind, 0, 0).time_class,
+                      end - start + LK_RECORDING_TICKS, end, bytes);
     else
         lk_call_end_at(start, end, bytes);
 }
 
 /* Takes the innermost call out of the time of metadata, since its path has turned out to name no recorded file. */
 void lk_system_call_is_untimed(void);
+
+/* Forgets the system calls in flight, as a longjmp is about to leave them. */
+void lk_system_calls_abandon(void);
+
+/*
+ * Calls that a stream's buffer serves are too short to be timed one by one. The caller times a few, and passes what it
+ * estimates for those since the last. They count as one stretch of that many `ticks`, which ends at `end`.
+ */
+void lk_buffered_calls_end(uint64_t start, uint64_t end, uint64_t ticks, uint64_t bytes);
+
+/* Counts one that is not timed. `start` is 0 unless it has been marked. */
+LK_INLINE void lk_buffered_call_end(enum lk_time_class time_class, uint64_t start, uint64_t bytes)
+{
+    struct lk_spool_thread *thread = lk_thread.saved;
+    if (LK_UNLIKELY(!lk_is_attached() || (start ? thread->calls->start != start : thread->calls->stack != 0))) {
+        lk_call_end_at(start, start, bytes);
+        return;
+    }
+    thread->totals[time_class].calls++;
+    thread->totals[time_class].bytes += bytes;
+    if (start)
+        lk_call_release(thread->calls);
+}
+
+/* Adds work that the runtime has done after a call's end was read. Within a call, that one's time has it already. */
+LK_INLINE void lk_add_recording_time(enum lk_time_class time_class, uint64_t ticks)
+{
+    if (lk_is_attached() && !lk_thread.saved->calls->stack)
+        lk_thread.saved->totals[time_class].ticks += ticks;
+}
 
 /* Calls of libraries, such as MPI and HDF5. */
 
@@ -198,7 +232,8 @@ LK_INLINE void lk_library_call_end(struct lk_library_call *call, uint64_t end, u
     call->nested_ticks = saved->nested_ticks;
     call->system_ticks = saved->system_ticks;
     if (LK_LIKELY(saved == lk_thread.saved->calls && !saved[1].stack && saved->label.time_class != LK_UNTIMED))
-        lk_call_count(lk_thread.saved, saved, saved->label.time_class, saved->start, end, bytes);
+        lk_call_count(lk_thread.saved, saved, saved->label.time_class, end - saved->start + LK_RECORDING_TICKS, end,
+                      bytes);
     else
         lk_call_end_at(saved->start, end, bytes);
 }
@@ -208,7 +243,13 @@ LK_INLINE void lk_library_call_end(struct lk_library_call *call, uint64_t end, u
 /* Under the lock: lets the calling thread use a record that no other has. */
 void lk_current_call_start_thread(struct lk_spool_thread *thread);
 
-/* As the calling thread ends, or its process does: drops the calls that it is in. */
+/* As the calling thread ends: drops the calls that it is in. */
 void lk_current_call_end_thread(void);
+
+/* Before an exit or an exec: drops the calls that the thread has left without ending them, and what no reader needs. */
+void lk_current_call_tidy(void);
+
+/* The ticks that the calling thread has spent in timed calls. */
+uint64_t lk_current_call_total_ticks(void);
 
 #endif

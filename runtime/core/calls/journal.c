@@ -65,8 +65,14 @@ void lk_journal_make_room(struct lk_recorder *recorder)
         lk_recorder_detach(recorder);
         recorder->end_of_journal = recorder->journal + FIRST_ENTRIES;
     }
+    uint64_t start = lk_now();
+    unsigned kind = recorder->next_entry > recorder->journal ? recorder->next_entry[-1].key.kind : LK_OTHER_CALL;
     lk_journal_fold(recorder);
-    recorder->folded_at = lk_now();
+    recorder->folded_at = lk_span_since(start).end;
+    lk_add_recording_time(kind == LEKHA_READ    ? LK_TIME_READ
+                          : kind == LEKHA_WRITE ? LK_TIME_WRITE
+                                                : LK_TIME_METADATA,
+                          recorder->folded_at - start);
     if (recorder->grouping || ++recorder->folds != FOLDS_BEFORE_GROWING || lk_spool_pressure() > LK_ROOM_FOR_FILES)
         return;
     struct lk_spool_object *large = new_journal(MAX_ENTRIES);

@@ -1,14 +1,17 @@
 #include "core/lifetime/image.h"
 
+#include "base/cpu_time.h"
 #include "base/system.h"
-#include "core/process.h"
+#include "core/calls/current_call.h"
 #include "core/spool/spool.h"
 #include "core/spool/spool_access.h"
+#include "core/system/sandbox.h"
 #include "format/hash.h"
 #include "job/slots.h"
 
 #include <lekha/tables.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* A fork repeats texts up to LONGEST_REPEATED bytes, and refers to its ancestor for longer ones. */
 enum { COMPONENT_SIZE = 256, LONGEST_REPEATED = 128 };
@@ -110,9 +113,41 @@ bool lk_image_begin(void)
     return true;
 }
 
+/* 0 if it is unknown. */
+static uint64_t own_cpu_ns(void)
+{
+    bool were_optional = lk_sandbox_set_calls_optional(true);
+    int64_t cpu_ns = lk_process_cpu_ns(0);
+    lk_sandbox_set_calls_optional(were_optional);
+    return (uint64_t)MAX(cpu_ns, 0);
+}
+
+void lk_image_note_loaded(void)
+{
+    if (!lk_is_attached())
+        return;
+    struct lk_spool_image *image = lk_process.image;
+    uint64_t ticks = lk_span_since(image->start.ticks).end - image->start.ticks, timed = lk_current_call_total_ticks();
+    image->startup_ticks = ticks - MIN(timed, ticks);
+    image->loaded_cpu_ns = own_cpu_ns();
+}
+
+/* A process with one thread that has been on a CPU nearly all the time cannot have waited for one, and need not ask. */
+static void note_cpu_time(struct lk_spool_image *image)
+{
+    enum { NEGLIGIBLE_NS = 500000 };
+    image->cpu_ns = own_cpu_ns();
+    int64_t idle_ns = (int64_t)(lk_clock_ns(CLOCK_MONOTONIC) - image->start.monotonic_ns) -
+                      (int64_t)(image->cpu_ns - image->loaded_cpu_ns);
+    bool is_negligible = image->cpu_ns && idle_ns < NEGLIGIBLE_NS && idle_ns > -NEGLIGIBLE_NS;
+    image->cpu_wait_ns = (uint64_t)(1 + (is_negligible ? 0 : lk_process_cpu_wait_ns(0)));
+}
+
 void lk_image_end(int exit_status, uint64_t unflushed)
 {
     struct lk_spool_image *image = lk_process.image;
+    lk_current_call_tidy();
+    note_cpu_time(image);
     uint64_t bytes[2];
     bool is_counted = lk_own_io_subtract_from_kernel(bytes);
     image->kernel_bytes_read = bytes[LEKHA_READ];
@@ -142,6 +177,8 @@ struct lk_spool_start *lk_image_note_start(long pid, uint64_t ticks, const char 
     if (cause)
         __atomic_fetch_or(&lk_run.header->flags, LK_SPOOL_HAS_ANNEXES, __ATOMIC_RELAXED);
     if (!is_vfork_child && pid == lk_process.pid) {
+        lk_current_call_tidy();
+        lk_process.image->cpu_ns = own_cpu_ns();
         __atomic_fetch_or(&lk_process.image->flags, LK_IMAGE_EXECUTING, __ATOMIC_RELAXED);
         lk_spool_before_exec();
     }
@@ -155,6 +192,7 @@ void lk_image_cancel_start(struct lk_spool_start *start)
     if (!lk_is_attached() || !(LK_LOAD_RELAXED(lk_process.image->flags) & LK_IMAGE_EXECUTING))
         return;
     __atomic_fetch_and(&lk_process.image->flags, ~(uint32_t)LK_IMAGE_EXECUTING, __ATOMIC_RELAXED);
+    lk_process.image->cpu_ns = 0;
     lk_spool_after_failed_exec();
 }
 
@@ -164,7 +202,9 @@ void lk_image_note_child(pid_t pid, int status)
         return;
     struct lk_spool_child *child = lk_spool_alloc(sizeof *child);
     if (child) {
-        *child = (struct lk_spool_child){child->object, pid, status, lk_now(), -1, -1};
+        bool were_optional = lk_sandbox_set_calls_optional(true);
+        *child = (struct lk_spool_child){child->object, pid, status, lk_now(), -1, -1, lk_children_cpu_ns()};
+        lk_sandbox_set_calls_optional(were_optional);
         lk_object_publish(&child->object, LK_OBJECT_CHILD);
     }
     lk_spool_after_child(pid);

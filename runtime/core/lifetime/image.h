@@ -37,4 +37,7 @@ void lk_image_note_child(pid_t pid, int status);
 /* Gives this process, and the children that it will fork, their place in MPI_COMM_WORLD. */
 void lk_take_mpi_rank(int rank, int ranks);
 
+/* Call it as the runtime's constructor ends, which is as near to main as can be known. */
+void lk_image_note_loaded(void);
+
 #endif

@@ -64,4 +64,5 @@ __attribute__((constructor)) static void start(void)
         lk_environment_forward(lk_forwarding_list(command.executable));
     lk_watch_forks();
     lk_watch_exit();
+    lk_image_note_loaded();
 }

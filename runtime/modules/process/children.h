@@ -2,9 +2,12 @@
 #ifndef LK_MODULES_PROCESS_CHILDREN_H
 #define LK_MODULES_PROCESS_CHILDREN_H
 
+#include "core/calls/current_call.h"
+
 #include <signal.h>
 #include <spawn.h>
 #include <stdint.h>
+#include <sys/wait.h>
 
 struct lk_exec_call {
     enum { LK_EXECVE, LK_EXECVPE, LK_EXECVEAT, LK_FEXECVE } function;
@@ -20,6 +23,14 @@ int lk_exec(const struct lk_exec_call *call, char *const *environment);
 /* Does what posix_spawn does, with `environ`. */
 int lk_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
              const posix_spawnattr_t *attributes, char *const *words);
+
+/* Marks a wait for children. `pid` is as for waitpid. Returns what lk_system_call_end takes. */
+LK_INLINE uint64_t lk_wait_mark(pid_t pid, int options)
+{
+    uint64_t start = !(options & WNOHANG) && lk_is_recording() ? lk_now() : 0;
+    lk_system_call_begin(lk_untimed_call_label(LK_CALL_WAIT, 0), (uint64_t)pid, start);
+    return start;
+}
 
 /* Call these with the results of a wait. */
 void lk_after_wait(pid_t child, int status);

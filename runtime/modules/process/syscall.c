@@ -18,7 +18,9 @@ static long pass_on(long number, const long *a)
 static long wait_by_pid(const long *a)
 {
     int unwanted, *status = (int *)a[1] ?: &unwanted;
+    uint64_t start = lk_wait_mark((pid_t)a[0], (int)a[2]);
     long child = LK_LIBC(syscall)(SYS_wait4, a[0], status, a[2], a[3]);
+    lk_system_call_end(start, 0);
     lk_after_wait((pid_t)child, child > 0 ? *status : 0);
     return child;
 }
@@ -26,7 +28,9 @@ static long wait_by_pid(const long *a)
 static long wait_by_id(const long *a)
 {
     siginfo_t unwanted, *info = (siginfo_t *)a[2] ?: &unwanted;
+    uint64_t start = lk_wait_mark(a[0] == P_PID ? (pid_t)a[1] : a[0] == P_ALL ? -1 : 0, (int)a[3]);
     long result = LK_LIBC(syscall)(SYS_waitid, a[0], a[1], info, a[3], a[4]);
+    lk_system_call_end(start, 0);
     if (result == 0)
         lk_after_waitid(info, (int)a[3]);
     return result;

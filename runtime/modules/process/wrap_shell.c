@@ -71,7 +71,10 @@ static int spawn_shell(pid_t *pid, const char *command, const posix_spawn_file_a
 static int wait_for(pid_t pid)
 {
     int status;
-    if (TEMP_FAILURE_RETRY(LK_LIBC(waitpid)(pid, &status, 0)) != pid)
+    uint64_t start = lk_wait_mark(pid, 0);
+    long child = TEMP_FAILURE_RETRY(LK_LIBC(waitpid)(pid, &status, 0));
+    lk_system_call_end(start, 0);
+    if (child != pid)
         return -1;
     lk_image_note_child(pid, status);
     return status;

@@ -3,6 +3,8 @@
 
 #include <sys/param.h>
 
+__thread struct lk_buffered_calls lk_buffered_calls __attribute__((tls_model("initial-exec")));
+
 struct lk_file_layer *lk_stdio_layer(struct lk_file *file)
 {
     return lk_file_layer(file, &(struct lk_layer){LEKHA_LAYER_STDIO, LK_MODULE_STDIO, LK_MODULE_DXT_STDIO});
@@ -42,7 +44,7 @@ LK_INLINE struct lk_span span_of(const struct lk_stream_call *call, enum lekha_o
                                               : call->fp->_IO_write_ptr - LK_LOAD_RELAXED(stream->write_mark);
     struct lk_span span = call->span;
     if (!span.start)
-        span.end = span.start = lk_now();
+        span.end = span.start = call->marked ?: lk_now();
     else if (call->may_be_buffered && moved == (ptrdiff_t)bytes)
         span.end = span.start;
     else
@@ -50,12 +52,47 @@ LK_INLINE struct lk_span span_of(const struct lk_stream_call *call, enum lekha_o
     return span;
 }
 
+/*
+ * A sample that is far slower than its bytes explain was interrupted, which says nothing of the calls it stands for.
+ * The distance to the next varies, so that it does not keep step with a loop, and starts small for threads of few
+ * calls.
+ */
+static void end_sample(uint64_t start, uint64_t bytes)
+{
+    enum { SLOWEST_TICKS = 1 << 14, SLOWEST_TICKS_PER_BYTE = 64, LEAST_DISTANCE = 16, DISTANCES = 31 };
+    struct lk_span span = lk_span_since(start);
+    uint64_t ticks = span.end - span.start,
+             typical = MIN(ticks, SLOWEST_TICKS + SLOWEST_TICKS_PER_BYTE * MIN(bytes, BUFSIZ));
+    struct lk_buffered_calls calls = lk_buffered_calls;
+    uint32_t due = calls.due < LEAST_DISTANCE ? calls.due + 1 : LEAST_DISTANCE + (uint32_t)(span.end % DISTANCES);
+    lk_buffered_calls = (struct lk_buffered_calls){0, due};
+    lk_buffered_calls_end(start, span.end, ticks + calls.count * typical, bytes);
+}
+
+/* Ends the call as the thread's current one. */
+LK_INLINE void end_current(const struct lk_stream_call *call, enum lekha_operation operation, uint64_t start,
+                           bool is_buffered, uint64_t bytes)
+{
+    if (LK_UNLIKELY(!is_buffered || !call->stream->is_io_time)) {
+        if (start)
+            lk_system_call_end(start, bytes);
+    } else if (LK_UNLIKELY(call->is_sample)) {
+        end_sample(start, bytes);
+    } else {
+        lk_buffered_calls.count++;
+        lk_buffered_call_end(operation == LEKHA_READ ? LK_TIME_READ : LK_TIME_WRITE, start, bytes);
+    }
+}
+
 LK_INLINE void end_transfer(struct lk_stream_call *call, enum lekha_operation operation, uint64_t calls, uint64_t bytes)
 {
     struct lk_stream *stream = call->stream;
+    uint64_t marked = call->marked;
+    bool is_buffered = false;
     if (calls || bytes) {
         uint64_t again = operation == LEKHA_READ ? MIN(LK_LOAD_RELAXED(stream->pushed_back), bytes) : 0;
         struct lk_span span = span_of(call, operation, bytes);
+        is_buffered = span.end == span.start;
         int64_t offset = LK_LOAD_RELAXED(stream->position) + (int64_t)again;
         if (again)
             LK_ADD_RELAXED(stream->pushed_back, -again);
@@ -72,7 +109,9 @@ LK_INLINE void end_transfer(struct lk_stream_call *call, enum lekha_operation op
                            bytes - again);
         }
     }
+    call->marked = 0;
     lk_stream_end(call);
+    end_current(call, operation, marked, is_buffered, bytes);
 }
 
 void lk_stream_end_read(struct lk_stream_call *call, uint64_t calls, uint64_t bytes)

@@ -70,6 +70,7 @@ struct lk_stream *lk_stream_follow(FILE *fp, struct lk_description *description)
     struct lk_file *file = lk_stream_file(fp->_fileno, description);
     *stream = (struct lk_stream){
         .counted_in = lk_stdio_layer(file), .file = file, .description = description, .next = stream->next};
+    stream->is_io_time = lk_is_io_time(stream, file, description);
     lk_stream_mark(stream, fp);
     __atomic_store_n(&stream->fp, fp, __ATOMIC_RELEASE);
     return stream;

@@ -23,6 +23,7 @@ struct __attribute__((aligned(64))) lk_stream {
     int64_t position;
     uint64_t pushed_back; /* Bytes that were counted once and will be read again. */
     bool is_in_call;      /* Of its first user, who takes no lock. */
+    bool is_io_time;      /* Whether calls on it are: not those on a pipe, a terminal or an excluded file. */
     uint8_t marks;        /* enum lk_marks */
     struct lk_file *file;
     struct lk_description *description;
@@ -41,9 +42,20 @@ struct lk_stream_call {
     struct lk_stream *stream;
     FILE *fp;
     struct lk_span span; /* The start is 0 if the buffer is sure to serve the call. */
+    uint64_t marked;     /* The start under which it is the thread's current call, or 0. */
+    bool is_sample;      /* It is timed even if the buffer serves it. */
     bool may_be_buffered, is_locked, is_first_user;
     struct _pthread_cleanup_buffer unlocking;
 };
+
+/* Of the calls that buffers serve, a thread times one in about 32. That one stands for those since the last. */
+struct lk_buffered_calls {
+    uint32_t count, due;
+};
+
+#pragma GCC visibility push(hidden)
+extern __thread struct lk_buffered_calls lk_buffered_calls __attribute__((tls_model("initial-exec")));
+#pragma GCC visibility pop
 
 /* NULL if the stream has no descriptor or nothing is recorded. One that we did not see being opened is adopted. */
 struct lk_stream *lk_stream_of(FILE *fp);
@@ -75,9 +87,10 @@ bool lk_stream_begin_slowly(struct lk_stream_call *call, FILE *fp, enum lk_locki
                             size_t size);
 
 /* False if the call is only to be passed on. Otherwise one of the lk_stream_end functions must follow. */
-LK_INLINE bool lk_stream_begin(struct lk_stream_call *call, FILE *fp, enum lk_locking locking,
-                               enum lk_activity activity, size_t size)
+LK_INLINE bool lk_stream_take(struct lk_stream_call *call, FILE *fp, enum lk_locking locking, enum lk_activity activity,
+                              size_t size)
 {
+    call->marked = 0;
     struct lk_slot *slot = lk_is_attached() && fp ? lk_slot_of(fp->_fileno) : NULL;
     struct lk_stream *stream = slot ? slot->attached : NULL;
     if (LK_UNLIKELY(!stream || stream->fp != fp || LK_LOAD_RELAXED(stream->user) != &lk_thread ||
@@ -90,6 +103,42 @@ LK_INLINE bool lk_stream_begin(struct lk_stream_call *call, FILE *fp, enum lk_lo
     call->may_be_buffered = call->is_first_user = true;
     call->span.start = size == LK_ANY_SIZE ? lk_now() : 0;
     call->span.busy_before = 0;
+    return true;
+}
+
+/* `file` is the one under which the stream is counted, which for a pipe or a terminal may be <STDOUT> or its like. */
+LK_INLINE bool lk_is_io_time(const struct lk_stream *stream, const struct lk_file *file,
+                             const struct lk_description *description)
+{
+    return stream->counted_in && file == LK_LOAD_RELAXED(description->file) && !LK_LOAD_RELAXED(file->may_block);
+}
+
+LK_INLINE union lk_call_label lk_stream_label(const struct lk_stream *stream, enum lk_call_kind kind)
+{
+    union lk_call_label label =
+        lk_file_call_label(kind, stream->counted_in ? stream->counted_in->name : 0, LEKHA_LAYER_STDIO);
+    label.time_class = LK_LIKELY(stream->is_io_time) ? label.time_class : LK_UNTIMED;
+    return label;
+}
+
+/* Makes a call that has taken its stream the thread's current one. */
+LK_INLINE void lk_stream_call_mark(struct lk_stream_call *call, enum lk_call_kind kind)
+{
+    call->marked = call->span.start ?: lk_now();
+    lk_system_call_begin(lk_stream_label(call->stream, kind), (uint64_t)call->fp->_fileno, call->marked);
+}
+
+/* Takes the stream, and marks the call unless the buffer is sure to serve it. The result is as above. */
+LK_INLINE bool lk_stream_begin(struct lk_stream_call *call, FILE *fp, enum lk_locking locking,
+                               enum lk_activity activity, size_t size)
+{
+    if (!lk_stream_take(call, fp, locking, activity, size))
+        return false;
+    call->is_sample = lk_buffered_calls.count >= lk_buffered_calls.due && call->stream->is_io_time;
+    if (size == LK_ANY_SIZE || LK_UNLIKELY(!call->may_be_buffered || call->is_sample))
+        lk_stream_call_mark(call, activity == LK_READING   ? LK_CALL_READ
+                                  : activity == LK_WRITING ? LK_CALL_WRITE
+                                                           : LK_CALL_SEEK);
     return true;
 }
 
@@ -108,6 +157,8 @@ LK_INLINE void lk_stream_end(struct lk_stream_call *call)
         LK_STORE_RELAXED(call->stream->is_in_call, false);
     else if (call->is_locked)
         lk_stream_unlock(call);
+    if (call->marked)
+        lk_system_call_end(call->marked, 0);
 }
 
 /* Ends an ungetc that pushed back `bytes`. */

@@ -35,26 +35,29 @@ static void opened(uint64_t start, FILE *fp, const char *text, int flags)
 }
 
 /* Returns the file to count the close on, or NULL. The FILE may be gone after the real call. */
-static struct lk_file *begin_close(FILE *fp, struct lk_span *span)
+LK_INLINE struct lk_file *begin_close(FILE *fp, struct lk_span *span, uint64_t *marked)
 {
     struct lk_stream_call call;
     if (!fp || !lk_tracks_descriptors() || !lk_description_known(fp->_fileno) ||
-        !lk_stream_begin(&call, fp, LK_UNLOCKED, LK_META, LK_ANY_SIZE))
+        !lk_stream_take(&call, fp, LK_UNLOCKED, LK_META, LK_ANY_SIZE))
         return NULL;
     lk_stream_end(&call);
+    lk_stream_call_mark(&call, LK_CALL_CLOSE);
+    *marked = call.marked;
     struct lk_file *file = call.stream->file;
     lk_descriptor_bind(fp->_fileno, NULL);
     *span = call.span;
     return file;
 }
 
-#define LK_FOPEN(name, params, args, path, flags) \
-    LK_WRAPPER(FILE *, name, params)              \
-    {                                             \
-        uint64_t start = lk_name_begin();         \
-        FILE *fp = LK_REAL(name) args;            \
-        opened(start, fp, path, flags);           \
-        return fp;                                \
+#define LK_FOPEN(name, params, args, path, flags)                           \
+    LK_WRAPPER(FILE *, name, params)                                        \
+    {                                                                       \
+        uint64_t start = lk_name_mark(lk_name_begin(), LK_CALL_OPEN, path); \
+        FILE *fp = LK_REAL(name) args;                                      \
+        opened(start, fp, path, flags);                                     \
+        lk_open_end(start, fp ? fp->_fileno : -1);                          \
+        return fp;                                                          \
     }
 
 LK_FOPEN(fopen, (const char *path, const char *mode), (path, mode), path, fp ? flags_of(mode) : 0)
@@ -65,10 +68,13 @@ LK_FOPEN(tmpfile64, (void), (), NULL, O_TMPFILE)
 #define LK_FREOPEN(name)                                                      \
     LK_WRAPPER(FILE *, name, (const char *path, const char *mode, FILE *old)) \
     {                                                                         \
-        begin_close(old, &(struct lk_span){0});                               \
-        uint64_t start = lk_name_begin();                                     \
+        uint64_t closing = 0;                                                 \
+        begin_close(old, &(struct lk_span){0}, &closing);                     \
+        lk_system_call_end(closing, 0);                                       \
+        uint64_t start = lk_name_mark(lk_name_begin(), LK_CALL_OPEN, path);   \
         FILE *fp = LK_REAL(name)(path, mode, old);                            \
         opened(start, fp, path, fp ? flags_of(mode) : 0);                     \
+        lk_open_end(start, fp ? fp->_fileno : -1);                            \
         return fp;                                                            \
     }
 
@@ -88,18 +94,20 @@ LK_WRAPPER(FILE *, fdopen, (int fd, const char *mode))
     return fp;
 }
 
-#define LK_FCLOSE(name, afterwards)                            \
-    LK_WRAPPER(int, name, (FILE * fp))                         \
-    {                                                          \
-        struct lk_span span;                                   \
-        struct lk_file *file = begin_close(fp, &span);         \
-        int result = LK_REAL(name)(fp);                        \
-        if (file) {                                            \
-            lk_span_end(&span);                                \
-            lk_stdio_count_event(file, LK_STDIO_CLOSE, &span); \
-        }                                                      \
-        afterwards;                                            \
-        return result;                                         \
+#define LK_FCLOSE(name, afterwards)                             \
+    LK_WRAPPER(int, name, (FILE * fp))                          \
+    {                                                           \
+        struct lk_span span;                                    \
+        uint64_t marked = 0;                                    \
+        struct lk_file *file = begin_close(fp, &span, &marked); \
+        int result = LK_REAL(name)(fp);                         \
+        if (file) {                                             \
+            lk_span_end(&span);                                 \
+            lk_stdio_count_event(file, LK_STDIO_CLOSE, &span);  \
+        }                                                       \
+        lk_system_call_end(marked, 0);                          \
+        afterwards;                                             \
+        return result;                                          \
     }
 
 LK_FCLOSE(fclose, )
@@ -146,15 +154,20 @@ LK_WRAPPER(void, rewind, (FILE * fp))
 }
 
 /* Flushing all streams moves their pointers, so they are settled before, and after to move the marks. */
-static int flush(int (*real)(FILE *), FILE *fp, enum lk_locking locking)
+LK_INLINE int flush(int (*real)(FILE *), FILE *fp, enum lk_locking locking)
 {
     struct lk_stream_call call;
-    bool is_followed = lk_stream_begin(&call, fp, locking, LK_META, LK_ANY_SIZE);
+    bool is_followed = lk_stream_take(&call, fp, locking, LK_META, LK_ANY_SIZE);
+    if (is_followed)
+        lk_stream_call_mark(&call, LK_CALL_WRITE);
     if (is_followed && call.span.start)
         call.span.busy_before = 0; /* It was read for the wrong activity; a flush is a write that needs no position. */
     if (!fp)
         lk_streams_settle();
+    uint64_t start_of_all = !fp && lk_is_recording() ? lk_now() : 0;
+    lk_system_call_begin(lk_file_call_label(LK_CALL_WRITE, 0, LEKHA_LAYER_STDIO), UINT64_MAX, start_of_all);
     int result = real(fp);
+    lk_system_call_end(start_of_all, 0);
     if (is_followed)
         end_event(&call, LK_STDIO_FLUSH, result == 0);
     if (!fp)
@@ -176,16 +189,16 @@ LK_ON_STREAM(int, setvbuf, (FILE * fp, char *buffer, int mode, size_t size), (fp
              LK_META, LK_ANY_SIZE, lk_stream_end(&call))
 
 /* These move a stream's pointers too. They count as nothing, but what inlined code has moved before must be. */
-#define LK_EMPTY_BUFFER(name, params, args, locking, marks_after)                     \
-    LK_WRAPPER(void, name, params)                                                    \
-    {                                                                                 \
-        struct lk_stream_call call;                                                   \
-        bool is_followed = lk_stream_begin(&call, fp, locking, LK_META, LK_ANY_SIZE); \
-        LK_REAL(name) args;                                                           \
-        if (is_followed) {                                                            \
-            LK_STORE_RELAXED(call.stream->marks, marks_after);                        \
-            lk_stream_end(&call);                                                     \
-        }                                                                             \
+#define LK_EMPTY_BUFFER(name, params, args, locking, marks_after)                    \
+    LK_WRAPPER(void, name, params)                                                   \
+    {                                                                                \
+        struct lk_stream_call call;                                                  \
+        bool is_followed = lk_stream_take(&call, fp, locking, LK_META, LK_ANY_SIZE); \
+        LK_REAL(name) args;                                                          \
+        if (is_followed) {                                                           \
+            LK_STORE_RELAXED(call.stream->marks, marks_after);                       \
+            lk_stream_end(&call);                                                    \
+        }                                                                            \
     }
 
 LK_EMPTY_BUFFER(setbuf, (FILE * fp, char *buffer), (fp, buffer), LK_LOCKING, LK_MARKS_VALID)

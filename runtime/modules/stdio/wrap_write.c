@@ -45,14 +45,25 @@ static void count_dprintf(int fd, struct lk_description *description, uint64_t s
     lk_stdio_count(file, LEKHA_WRITE, &span, 1, offset, (uint64_t)bytes);
 }
 
+LK_INLINE uint64_t mark_dprintf(int fd, const struct lk_description *description)
+{
+    struct lk_file *file = lk_stream_file(fd, description);
+    struct lk_stream stream = {.counted_in = lk_stdio_layer(file)};
+    stream.is_io_time = lk_is_io_time(&stream, file, description);
+    uint64_t start = lk_now();
+    lk_system_call_begin(lk_stream_label(&stream, LK_CALL_WRITE), (uint64_t)fd, start);
+    return start;
+}
+
 #define LK_VDPRINTF(name, params, args)                                            \
     LK_WRAPPER(int, name, params)                                                  \
     {                                                                              \
         struct lk_description spare, *description = lk_description_of(fd, &spare); \
-        uint64_t start = description ? lk_now() : 0;                               \
+        uint64_t start = description ? mark_dprintf(fd, description) : 0;          \
         int result = LK_REAL(name) args;                                           \
         if (description && result > 0)                                             \
             count_dprintf(fd, description, start, result);                         \
+        lk_system_call_end(start, result > 0 ? (uint64_t)result : 0);              \
         return result;                                                             \
     }
 

@@ -5,6 +5,7 @@
 #include "job/claim.h"
 #include "job/executable.h"
 #include "launch/forwarding.h"
+#include "launch/monitor.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -131,11 +132,13 @@ static int wait_for_exec(struct lk_forwarder *forwarder, int socket)
 static void wait_for_end(struct lk_launcher *launcher, struct lk_forwarder *forwarder)
 {
     struct lk_sampler sampler = {.image = &launcher->image, .command = forwarder->command};
+    struct lk_monitor monitor = {.sampler = &sampler};
     while (!has_ended(forwarder)) {
-        uint64_t until_sample = lk_sampler_poll(&sampler);
+        uint64_t until_sample = lk_sampler_poll(&sampler), until_check = lk_monitor_poll(&monitor);
         uint64_t until_look = lk_inherited_follow_stderr(&launcher->inherited, forwarder->command);
-        lk_forward_next_signal(forwarder, MIN(until_sample, until_look));
+        lk_forward_next_signal(forwarder, MIN(MIN(until_sample, until_check), until_look));
     }
+    lk_monitor_finish(&monitor);
 }
 
 enum lekha_status lk_launcher_run(struct lk_launcher *launcher, char *const *command)

@@ -1,6 +1,7 @@
 #include "launch/launcher_image.h"
 
 #include "base/clock.h"
+#include "base/cpu_time.h"
 #include "base/system.h"
 #include "format/hash.h"
 #include "job/command.h"
@@ -84,7 +85,9 @@ int lk_launcher_image_reap(struct lk_launcher_image *own)
     if (own->child_io >= 0)
         close(own->child_io);
     int status = 0;
+    int64_t earlier_cpu_ns = lk_children_cpu_ns();
     waitpid(own->child, &status, 0);
+    ending.children_cpu_ns = lk_children_cpu_ns() - earlier_cpu_ns;
     struct lk_spool_child *record = add_object(own, sizeof *record);
     if (record) {
         ending.object = record->object;

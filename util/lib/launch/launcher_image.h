@@ -2,6 +2,7 @@
 #ifndef LK_LAUNCH_LAUNCHER_IMAGE_H
 #define LK_LAUNCH_LAUNCHER_IMAGE_H
 
+#include "base/map.h"
 #include "job/run.h"
 #include "launch/pack.h"
 
@@ -43,6 +44,12 @@ struct lk_sampler {
     uint64_t extents;
     struct lk_spool_extent *extent;
 };
+
+/* Maps one more extent of the launcher's image; NULL if the spool has no room to spare. */
+struct lk_spool_extent *lk_sampler_take_extent(struct lk_sampler *sampler, size_t size);
+
+/* Adds the pids of the command and of its descendants. */
+void lk_sampler_find_processes(const struct lk_sampler *sampler, struct lk_index *pids);
 
 /* Takes samples if they are due. Returns the nanoseconds until the next are, or UINT64_MAX if none ever will be. */
 uint64_t lk_sampler_poll(struct lk_sampler *sampler);

@@ -11,23 +11,32 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
+#include <unistd.h>
 
 enum { EXTENT_SIZE = 64 << 10 };
+
+struct lk_spool_extent *lk_sampler_take_extent(struct lk_sampler *sampler, size_t size)
+{
+    const struct lk_launcher_image *image = sampler->image;
+    size = roundup(size, (size_t)getpagesize());
+    struct lk_extent_request request = {image->extent->image, sampler->extents + 1, size, size,
+                                        LK_NEED_TRACE,        LK_NEED_TRACE};
+    struct lk_spool_extent *extent = lk_extent_take(image->run, &request);
+    sampler->extents += extent != NULL;
+    return extent;
+}
 
 /* Samples get extents of their own, so that the launcher's first keeps its room for how the command ended. */
 static struct lk_spool_sample *new_sample(struct lk_sampler *sampler)
 {
-    const struct lk_launcher_image *image = sampler->image;
     void *sample = sampler->extent ? lk_extent_alloc(sampler->extent, sizeof(struct lk_spool_sample)) : NULL;
     if (sample)
         return sample;
     if (sampler->extent)
         munmap(sampler->extent, sampler->extent->size);
-    struct lk_extent_request request = {image->extent->image, sampler->extents + 1, EXTENT_SIZE,
-                                        EXTENT_SIZE,          LK_NEED_TRACE,        LK_NEED_TRACE};
-    if (!(sampler->extent = lk_extent_take(image->run, &request)))
+    if (!(sampler->extent = lk_sampler_take_extent(sampler, EXTENT_SIZE)))
         return NULL;
-    sampler->extents++;
     return lk_extent_alloc(sampler->extent, sizeof(struct lk_spool_sample));
 }
 
@@ -67,14 +76,19 @@ static void add_children(struct lk_index *pids, int pid)
     free(word);
 }
 
+void lk_sampler_find_processes(const struct lk_sampler *sampler, struct lk_index *pids)
+{
+    lk_index_add(pids, (uint64_t)sampler->command);
+    for (size_t i = 0; i < pids->count; i++)
+        add_children(pids, (int)pids->keys[i]);
+}
+
 static void sample_all(struct lk_sampler *sampler)
 {
     struct lk_index pids = {0};
-    lk_index_add(&pids, (uint64_t)sampler->command);
-    for (size_t i = 0; i < pids.count; i++) {
+    lk_sampler_find_processes(sampler, &pids);
+    for (size_t i = 0; i < pids.count; i++)
         sample(sampler, (int)pids.keys[i]);
-        add_children(&pids, (int)pids.keys[i]);
-    }
     lk_index_free(&pids);
 }
 

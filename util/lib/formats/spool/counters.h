@@ -41,6 +41,7 @@ struct lk_spool_calls {
     struct lk_buffer names;            /* struct lk_held_name: those of each image, by serial. */
     struct lk_buffer first_names;      /* size_t: where each image's names begin, and then where the last's end. */
     struct lk_arena copies;            /* Of what a running process may yet change, and events that were in journals. */
+    struct lk_index names_in_use;      /* Of lk_key_pair(image, serial); only for a live view. */
     size_t names_seen;
     uint64_t memory_alignment; /* These two are the same in all recorders. */
     uint8_t columns[LK_MAX_LAYERS];

@@ -126,7 +126,7 @@ static bool add_extent(const struct search *search, uint64_t at, const struct lk
     struct lk_held_extent extent = hold(head, search->file.bytes + at, search->file.size - at);
     extent.may_grow = search->file.has_members;
     if (head->magic == LK_ARCHIVE_MAGIC)
-        return lk_buffer_add(search->archives, &extent, sizeof extent);
+        return spool->is_live || lk_buffer_add(search->archives, &extent, sizeof extent);
     bool is_unprotected = lk_index_find(&search->unprotected, at) >= 0;
     extent.is_mapped = extent.may_grow && !extent.sequence &&
                        (is_unprotected || lk_lock_byte(search->fd, F_OFD_GETLK, F_WRLCK, at) == F_WRLCK);

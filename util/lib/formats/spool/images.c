@@ -218,10 +218,11 @@ static void note_running(struct lk_spool *spool)
         if (!*boot_id) {
             lk_read_text("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id);
             own_namespace = lk_pid_namespace();
+            spool->is_from_this_boot = strcmp(boot_id, spool->header.boot_id) == 0;
         }
         if (last->head.birth && may_be_equal(last->head.pid_namespace, own_namespace))
-            process->is_running =
-                strcmp(boot_id, spool->header.boot_id) == 0 && lk_process_birth(last->head.pid) == last->head.birth;
+            process->is_running = process->is_known_by_pid =
+                spool->is_from_this_boot && lk_process_birth(last->head.pid) == last->head.birth;
         else
             process->is_running = first_extent_of(spool, last)->is_mapped;
         if (process->is_running)
@@ -246,5 +247,7 @@ bool lk_spool_find_images(struct lekha_log *log)
         if (image->process != LK_NO_INDEX)
             take_image(spool, lk_process_at(spool, image->process), image);
     note_running(spool);
+    LK_EACH(struct lk_spooled_process, process, spool->processes)
+        process->is_left_out |= spool->is_live && !process->is_running;
     return true;
 }

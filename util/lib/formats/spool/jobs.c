@@ -95,13 +95,9 @@ static int64_t clamped_ns(double ns)
     return ns > 0 && ns < 0x1p61 ? (int64_t)ns : 0;
 }
 
-/* Uses the kernel's clock and not ticks, whose estimated rate changes as a running spool grows. */
 static int64_t start_ns(const struct lk_spool *spool, const struct lk_spooled_process *process)
 {
-    uint64_t monotonic_ns = lk_image_at(spool, process->first_image)->head.start.monotonic_ns;
-    return clamped_ns(process->image_count ? (double)(int64_t)(monotonic_ns - spool->header.origin.monotonic_ns) *
-                                                 lk_clock_drift(&spool->header)
-                                           : lk_spool_ns(spool, process->start_ticks));
+    return clamped_ns(lk_process_start_ns(spool, process));
 }
 
 static void assign_times(struct lk_spool *spool, member *members, size_t count, struct lk_jobs_row *row)

@@ -2,6 +2,7 @@
  */
 #include "format/hash.h"
 #include "formats/spool/counters.h"
+#include "formats/spool/threads.h"
 
 /* Threads that add names at once leave them a little out of order, and a kill may leave gaps. */
 enum { MAX_SERIALS_AHEAD = 4096 };
@@ -38,14 +39,35 @@ static bool take_name(struct lekha_log *log, const struct lk_found *found)
     if (place >= held && !lk_buffer_add(&calls->names, NULL, (place + 1 - held) * sizeof(struct lk_held_name)))
         return false;
     LK_ITEMS(calls->names, struct lk_held_name)[place] = (struct lk_held_name){name->id, name->alignment};
+    /* Only the names of files have an alignment. */
+    if (spool->is_live && name->alignment &&
+        lk_index_find(&calls->names_in_use, lk_key_pair(found->image, name->serial)) < 0)
+        return true;
     /* A label that was given another's id has that one's text. */
     return lk_name_id(name->text) != name->id || lk_catalog_add_name(&log->catalog, name->id, name->text);
+}
+
+static bool note_names_in_use(struct lk_spool *spool)
+{
+    struct lk_index *names = &spool->calls->names_in_use;
+    bool has_memory = true;
+    LK_EACH(struct lk_row_part, part, spool->calls->parts)
+        has_memory &= lk_index_add(names, lk_key_pair(part->image, part->name)) >= 0;
+    LK_EACH(struct lk_held_thread, thread, spool->threads) {
+        for (uint32_t level = 0; level < thread->depth; level++)
+            has_memory &= lk_index_add(names, lk_key_pair(thread->image, thread->saved.calls[level].label.name)) >= 0;
+        for (int i = 0; i < LK_MAX_WAITS; i++)
+            has_memory &= lk_index_add(names, lk_key_pair(thread->image, thread->saved.waits[i].name)) >= 0;
+    }
+    return has_memory;
 }
 
 bool lk_spool_index_names(struct lekha_log *log)
 {
     struct lk_spool *spool = log->state;
     struct lk_spool_calls *calls = spool->calls;
+    if (spool->is_live && !note_names_in_use(spool))
+        return false;
     LK_EACH(struct lk_row_part, part, calls->parts)
         if (part->name == LK_FOLDED_SERIAL && !lk_catalog_add_name(&log->catalog, lk_name_id(LK_FOLDED), LK_FOLDED))
             return false;

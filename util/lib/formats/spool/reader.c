@@ -3,7 +3,10 @@
 #include "formats/readers.h"
 #include "formats/spool/annexes.h"
 #include "formats/spool/counters.h"
+#include "formats/spool/live.h"
+#include "formats/spool/threads.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,9 +30,11 @@ static enum lekha_status find_extents(struct lekha_log *log, const struct lk_buf
 }
 
 static enum lekha_status open_spool(struct lekha_log *log, const struct lk_part_plan *part,
-                                    const struct lk_buffer *annexes)
+                                    const struct lk_buffer *annexes, bool is_live)
 {
     struct lk_spool *spool = log->state = calloc(1, sizeof *spool);
+    if (spool)
+        spool->is_live = is_live;
     enum lekha_status status = spool ? lk_spool_read_header(log, log->fd, &spool->header) : lk_no_memory(&log->error);
     if ((status = status ?: find_extents(log, annexes)) != LEKHA_OK)
         return status;
@@ -40,13 +45,15 @@ static enum lekha_status open_spool(struct lekha_log *log, const struct lk_part_
     log->ticks_per_second = 1000000000 / spool->header.resolution_ns;
     bool has_memory = lk_spool_find_processes(log) && lk_spool_index_records(log) && lk_spool_index_timeline(log) &&
                       lk_spool_fill_catalog(log) && lk_spool_add_notices(log) && lk_spool_resolve_functions(log) &&
-                      lk_spool_finish_regions(log) && lk_spool_fill_frames(log) && lk_spool_resolve_sites(log);
+                      lk_spool_finish_regions(log) && lk_spool_fill_frames(log) && lk_spool_fill_elapsed(log) &&
+                      lk_spool_list_calls_in_flight(log) && (!is_live || lk_spool_list_live_threads(spool)) &&
+                      lk_spool_resolve_sites(log);
     return has_memory ? LEKHA_OK : lk_no_memory(&log->error);
 }
 
 static enum lekha_status open_log(struct lekha_log *log)
 {
-    return open_spool(log, NULL, NULL);
+    return open_spool(log, NULL, NULL, false);
 }
 
 static enum lekha_status open_path(const char *path, const struct lk_part_plan *part, const struct lk_buffer *annexes,
@@ -56,7 +63,8 @@ static enum lekha_status open_path(const char *path, const struct lk_part_plan *
     if (status != LEKHA_OK)
         return status;
     (*log)->reader = &lk_spool_reader;
-    return claims(*log) ? open_spool(*log, part, annexes) : lk_fail(&(*log)->error, LEKHA_NOT_A_LOG, "not a spool");
+    return claims(*log) ? open_spool(*log, part, annexes, false)
+                        : lk_fail(&(*log)->error, LEKHA_NOT_A_LOG, "not a spool");
 }
 
 /* The annexes' ranks write parts of their own. */
@@ -68,6 +76,16 @@ enum lekha_status lk_spool_open_part(const char *path, const struct lk_part_plan
 enum lekha_status lk_spool_open_with(const char *path, const struct lk_buffer *annexes, struct lekha_log **log)
 {
     return open_path(path, NULL, annexes, log);
+}
+
+enum lekha_status lk_spool_open_live(int fd, const char *path, struct lekha_log **log)
+{
+    enum lekha_status status =
+        (*log = lk_log_new(path, fcntl(fd, F_DUPFD_CLOEXEC, 0))) ? lk_log_inspect(*log) : LEKHA_NO_MEMORY;
+    if (status != LEKHA_OK)
+        return status;
+    (*log)->reader = &lk_spool_reader;
+    return claims(*log) ? open_spool(*log, NULL, NULL, true) : lk_fail(&(*log)->error, LEKHA_NOT_A_LOG, "not a spool");
 }
 
 static enum lekha_status next_batch(struct lekha_scan *scan)
@@ -95,7 +113,8 @@ static void close_log(struct lekha_log *log)
     lk_spool_close_files(log);
     LK_EACH(struct lk_image, image, spool->images)
         lk_buffer_free(&image->name_ids);
-    struct lk_buffer *lists[] = {&spool->images, &spool->processes, &spool->jobs, &spool->blocks};
+    struct lk_buffer *lists[] = {&spool->images, &spool->processes, &spool->jobs,
+                                 &spool->blocks, &spool->threads,   &spool->live_threads};
     lk_spool_free_counters(spool);
     for (size_t i = 0; i < LK_COUNT_OF(lists); i++)
         lk_buffer_free(lists[i]);
@@ -108,6 +127,7 @@ static void close_log(struct lekha_log *log)
     lk_index_free(&spool->untraced);
     lk_index_free(&spool->changed_pages);
     lk_map_free(&spool->sites);
+    lk_map_free(&spool->blocked);
     free(spool->by_address);
     free(spool);
 }

@@ -47,7 +47,7 @@ static bool take_recorder(struct lekha_log *log, const struct lk_found *found)
     if (!process)
         return true;
     const struct lk_spool_recorder *recorder = found->object;
-    struct lk_held_recorder held = {*found, recorder->heatmaps, .heatmap_count = LK_MAX_LAYERS};
+    struct lk_held_recorder held = {*found, recorder->heatmaps, .heatmap_count = spool->is_live ? 0 : LK_MAX_LAYERS};
     struct lk_recorder_totals totals;
     struct lk_anchor latest;
     if (spool->header.version > 1) {
@@ -171,8 +171,8 @@ static bool take_journal(struct lekha_log *log, struct lk_held_recorder *held)
 {
     struct lk_spool *spool = log->state;
     return spool->header.version == 1 ||
-           (find_entries(log, held) &&
-            (!held->entry_count || (lk_spool_take_entries(spool, held) && add_block_of_entries(spool, held))));
+           (find_entries(log, held) && (!held->entry_count || (lk_spool_take_entries(spool, held) &&
+                                                               (spool->is_live || add_block_of_entries(spool, held)))));
 }
 
 bool lk_spool_take_recorders(struct lekha_log *log)
@@ -202,6 +202,7 @@ void lk_spool_free_counters(struct lk_spool *spool)
     lk_buffer_free(&calls->recorders);
     lk_buffer_free(&calls->parts);
     lk_buffer_free(&calls->names);
+    lk_index_free(&calls->names_in_use);
     lk_buffer_free(&calls->first_names);
     lk_arena_free(&calls->copies);
     free(calls);

@@ -2,6 +2,7 @@
 #include "base/order.h"
 #include "format/hash.h"
 #include "formats/spool/counters.h"
+#include "formats/spool/threads.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -196,7 +197,7 @@ bool lk_spool_index_records(struct lekha_log *log)
 {
     struct lk_spool *spool = log->state;
     struct grouping grouping = {.process = LK_NO_INDEX};
-    bool has_memory = lk_spool_index_names(log);
+    bool has_memory = lk_spool_index_names(log) && lk_spool_count_calls_in_flight(spool);
     LK_EACH(struct lk_row_part, part, spool->calls->parts)
         part->next = (uint32_t)(part - part_at(spool, 0));
     LK_SORT(spool->calls->parts, struct lk_row_part, by_image);

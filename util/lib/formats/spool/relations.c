@@ -141,13 +141,15 @@ static struct lk_spooled_process *find_spawned(const struct relating *relating, 
 static bool take_start(struct lekha_log *log, const struct relating *relating, const struct lk_found *found)
 {
     struct lk_spool *spool = log->state;
-    const struct lk_image *starter = lk_image_at(spool, found->image);
+    struct lk_image *starter = lk_image_at(spool, found->image);
     lk_spool_touch_image(spool, found->image);
     struct start_note note = read_start(spool, found);
     if (note.pid <= 0 || !note.program)
         return true;
     bool is_exec = note.pid == starter->head.pid && starter->process != LK_NO_INDEX;
     struct lk_spooled_process *process = is_exec ? lk_process_at(spool, starter->process) : NULL;
+    if (is_exec)
+        starter->exec_ticks = note.ticks;
     if (is_exec && found->image + 1 < process->first_image + process->image_count)
         return true;
     bool has_image = !is_exec && (process = find_spawned(relating, starter, &note));
@@ -156,8 +158,10 @@ static bool take_start(struct lekha_log *log, const struct relating *relating, c
     if (!is_exec)
         process->parent = starter->process;
     process->own_bytes[LEKHA_READ] += note.own_bytes_read;
-    if (has_image)
+    if (has_image) {
+        process->spawn_ticks = spool->header.version > 1 ? note.ticks : 0;
         return true;
+    }
     if (!process->image_count) {
         process->first_image = found->image;
         process->pid_namespace = starter->head.pid_namespace;
@@ -202,13 +206,32 @@ static struct lk_spooled_process *find_child(const struct relating *relating, co
     return latest;
 }
 
+/* The CPU time of a child is what it adds to the sum that the kernel keeps for its parent. 0 if it is unknown. */
+static int64_t take_child_cpu_time(struct lk_spool *spool, const struct lk_found *found)
+{
+    const struct lk_spool_child *child = found->object;
+    uint32_t index = lk_image_at(spool, found->image)->process;
+    int64_t sum = found->size >= sizeof *child ? MAX(child->children_cpu_ns, 0) : 0;
+    if (index == LK_NO_INDEX)
+        return sum;
+    struct lk_spooled_process *waiter = lk_process_at(spool, index);
+    int64_t before = waiter->children_cpu_ns;
+    /* A process that was running before it recorded may have had children then. */
+    bool is_start_known =
+        waiter->spawn_ticks || (lk_image_at(spool, waiter->first_image)->head.flags & LK_IMAGE_FORKED);
+    waiter->children_cpu_ns = MAX(before, sum);
+    return before || is_start_known ? waiter->children_cpu_ns - before : 0;
+}
+
 static void take_child(const struct relating *relating, const struct lk_found *found)
 {
     const struct lk_spool_child *child = found->object;
     lk_spool_touch_image(relating->spool, found->image);
     struct lk_spooled_process *process = find_child(relating, lk_image_at(relating->spool, found->image), child);
+    int64_t cpu_ns = take_child_cpu_time(relating->spool, found);
     if (!process)
         return;
+    process->reaped_cpu_ns = cpu_ns;
     int status = (int)child->wait_status;
     /* Without a record of its own, the end is when the parent learnt of it. */
     if (process->row.ending != LEKHA_ENDING_EXIT)
@@ -235,6 +258,24 @@ static void take_sample(const struct relating *relating, struct lk_found *found)
     found->image = process->first_image;
     if (process->row.ending != LEKHA_ENDING_EXIT)
         process->end_ticks = MAX(process->end_ticks, sample->when.ticks);
+}
+
+/* The same for what lekha-run last saw of a process, whose birth tells it from others of that pid. */
+static void take_watched(const struct relating *relating, const struct lk_found *found)
+{
+    const struct lk_spool_watched *watched = found->object;
+    uint64_t pid_namespace = lk_image_at(relating->spool, found->image)->head.pid_namespace,
+             ticks = watched->when.ticks;
+    struct lk_spooled_process *process = latest_before(relating, watched->pid, pid_namespace, ticks);
+    uint64_t birth =
+        process && process->image_count ? lk_image_at(relating->spool, process->first_image)->head.birth : 0;
+    if (!process || (birth && birth != watched->birth))
+        return;
+    process->watched = watched;
+    if (process->row.ending != LEKHA_ENDING_EXIT && !process->is_reaped && !process->is_running) {
+        lk_spool_note_anchor(relating->spool, watched->when);
+        process->end_ticks = MAX(process->end_ticks, ticks);
+    }
 }
 
 /* A fork knows its parent, and a spawn is noted by it. For the rest there is only the parent's pid. */
@@ -273,6 +314,8 @@ bool lk_spool_relate_processes(struct lekha_log *log)
             take_child(&relating, found);
         LK_EACH(struct lk_found, found, spool->found[LK_OBJECT_SAMPLE])
             take_sample(&relating, found);
+        LK_EACH(struct lk_found, found, spool->found[LK_OBJECT_WATCHED])
+            take_watched(&relating, found);
         LK_EACH(struct lk_spooled_process, process, spool->processes)
             if (process->lacks_annex && spool->has_receipts)
                 accept_receipt(process);

@@ -7,6 +7,7 @@
 
 #include "base/map.h"
 #include "format/records.h"
+#include "format/threads.h"
 #include "model/log.h"
 
 /* A file of the spool: the first, or an annex. */
@@ -36,6 +37,7 @@ struct lk_image {
     uint32_t first_extent, extent_count;
     uint32_t addressed_count;  /* Of its entries in spool->by_address, which also begin at `first_extent`. */
     uint32_t process;          /* LK_NO_INDEX for a launcher's. */
+    uint64_t exec_ticks;       /* When it called the exec that ended it, or 0. */
     struct lk_buffer name_ids; /* uint64_t, by serial. */
 };
 
@@ -59,6 +61,12 @@ struct lk_spooled_process {
     uint64_t pid_namespace;    /* 0 if unknown. */
     int64_t outer_pid;         /* As in struct lk_spool_image. */
     uint64_t uncounted_starts; /* Of programs whose loader's reads show only in this process's kernel counts. */
+    uint64_t spawn_ticks;      /* When its parent began to start its first program; 0 if that is unknown. */
+    const struct lk_spool_watched *watched; /* lekha-run's last look at it, or NULL. */
+    /* CPU time: with that of its children, as its parent learnt it; and that of its children. 0 if unknown. */
+    int64_t reaped_cpu_ns, children_cpu_ns;
+    int64_t awaited_pid;  /* The child that it was waiting for at its end; -1 for any, and 0 for none. */
+    bool is_known_by_pid; /* It is running, and its pid here is the one that it has. */
     bool is_reaped;
     bool lacks_annex; /* Its program recorded in an annex that is missing. */
     const char *unrecorded_program;
@@ -94,6 +102,8 @@ struct lk_part_plan {
 struct lk_spool {
     const struct lk_part_plan *part; /* NULL if all is read. */
     bool is_part_short;              /* The part lacks something that the spool holds. */
+    bool is_live;                    /* Only what formats/spool/live.h names is read. */
+    bool is_from_this_boot;          /* Known only if some process has not exited. */
     bool has_mpi_launcher;
     struct lk_spool_header header;
     struct lk_buffer files; /* struct lk_mapped_file. */
@@ -112,6 +122,8 @@ struct lk_spool {
     struct lk_spool_calls *calls;                      /* See counters.h. */
     struct lk_buffer extents, images, processes, jobs; /* Of the structs above. */
     struct lk_buffer found[LK_OBJECT_KINDS];           /* struct lk_found, by kind and in order of the images. */
+    struct lk_buffer threads, live_threads;            /* Of struct lk_held_thread and struct lk_live_thread. */
+    struct lk_map blocked; /* The latest struct lk_found of that kind, by lk_key_pair(pid, thread). */
     struct lk_buffer parts, blocks, records[LK_TABLE_COUNT];
     struct lk_buffer extra_rows[LK_TABLE_COUNT]; /* Row structs that follow the records, or replace the events. */
     struct lk_map sites;                         /* struct lk_mpi_sites_row, resolved, by site. */
@@ -177,6 +189,9 @@ struct lk_spooled_process *lk_spool_add_process(struct lk_spool *spool, int64_t 
 
 /* relations.c: parents, endings, and the programs that left no image. */
 bool lk_spool_relate_processes(struct lekha_log *log);
+
+/* endings.c: when a process began, in nanoseconds after the origin. Every reading of a running spool gives the same. */
+double lk_process_start_ns(const struct lk_spool *spool, const struct lk_spooled_process *process);
 
 /* processes.c: from images to processes, and how each ended. */
 bool lk_spool_find_processes(struct lekha_log *log);
