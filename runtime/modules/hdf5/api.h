@@ -53,6 +53,7 @@ enum { LK_H5D_CHUNKED = 2, LK_H5D_VIRTUAL };
 /* X(type, name, parameters). A library that lacks one of the first list is not profiled. */
 #define LK_H5_NEEDED(X) \
     X(uint64_t, H5Aget_storage_size,          (lk_hid attribute)) \
+    X(lk_hid,   H5Dget_access_plist,          (lk_hid dataset)) \
     X(lk_hid,   H5Dget_create_plist,          (lk_hid dataset)) \
     X(lk_hid,   H5Dget_space,                 (lk_hid dataset)) \
     X(lk_hid,   H5Dget_type,                  (lk_hid dataset)) \
@@ -70,7 +71,9 @@ enum { LK_H5D_CHUNKED = 2, LK_H5D_VIRTUAL };
     X(int,      H5Lget_val,                   (lk_hid place, const char *name, void *value, size_t size, lk_hid access)) \
     X(int,      H5Pclose,                     (lk_hid list)) \
     X(int,      H5Pget_chunk,                 (lk_hid list, int capacity, uint64_t *sizes)) \
+    X(int,      H5Pget_chunk_cache,           (lk_hid list, size_t *slots, size_t *bytes, double *preemption)) \
     X(int,      H5Pget_layout,                (lk_hid list)) \
+    X(int,      H5Pget_nfilters,              (lk_hid list)) \
     X(int,      H5Sclose,                     (lk_hid space)) \
     X(int,      H5Sget_regular_hyperslab,     (lk_hid space, uint64_t *start, uint64_t *stride, uint64_t *count, uint64_t *block)) \
     X(int64_t,  H5Sget_select_npoints,        (lk_hid space)) \
@@ -95,10 +98,43 @@ enum { LK_H5D_CHUNKED = 2, LK_H5D_VIRTUAL };
 
 /* clang-format on */
 
-#define LK_H5_NUMBER(name, action, first) LK_##name,
 #define LK_H5_POINTER(type, name, parameters) type(*name) parameters;
 
-enum lk_h5_function { LK_H5_WRAPPED(LK_H5_NUMBER) LK_H5_FUNCTION_COUNT };
+/* What a wrapped function does. Those before LK_H5_FILE_FLUSH return an id, and the rest an int. */
+enum lk_h5_action {
+    LK_H5_FILE_CREATE,
+    LK_H5_FILE_OPEN,
+    LK_H5_FILE_REOPEN,
+    LK_H5_CREATE,
+    LK_H5_CREATE_DEPRECATED,
+    LK_H5_CREATE_UNNAMED,
+    LK_H5_OPEN,
+    LK_H5_OPEN_DEPRECATED,
+    LK_H5_OPEN_UNNAMED,
+    LK_H5_GET_SPACE,
+    LK_H5_FILE_FLUSH,
+    LK_H5_LINK,
+    LK_H5_READ,
+    LK_H5_WRITE,
+    LK_H5_READ_MANY,
+    LK_H5_WRITE_MANY,
+    LK_H5_READ_CHUNK,
+    LK_H5_READ_CHUNK_IF_IT_FITS,
+    LK_H5_WRITE_CHUNK,
+    LK_H5_RESIZE,
+    LK_H5_FLUSH,
+    LK_H5_CLOSE,
+    LK_H5_ATTRIBUTE_READ,
+    LK_H5_ATTRIBUTE_WRITE,
+};
+
+/* An entry's action has the index of its first argument above these bits. */
+enum { LK_H5_FIRST_SHIFT = 8 };
+
+/* HDF5 defines this, and tools that wrap HDF5 do not. */
+#define LK_H5_MARKER "H5get_libversion"
+
+extern struct lk_adapter lk_h5_adapter __attribute__((visibility("hidden")));
 
 struct lk_h5_api {
     LK_H5_NEEDED(LK_H5_POINTER)

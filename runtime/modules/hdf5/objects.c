@@ -1,7 +1,5 @@
 #include "modules/hdf5/objects.h"
 
-#include "base/system.h"
-#include "core/files/paths.h"
 #include "modules/hdf5/paths.h"
 
 #include <inttypes.h>
@@ -9,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 enum { OPEN_FILE_SLOTS = 1024 };
 
@@ -46,31 +43,21 @@ static struct location locate(const struct lk_h5_api *api, lk_hid id)
     return (struct location){info.new.file_number, lk_h5_token_address(info.new.token), info.new.links};
 }
 
-/* In a parallel file's name, a prefix such as "lustre:" names the file system for MPI-IO. */
 static struct lk_file *file_by_name(const struct lk_h5_api *api, lk_hid object, bool may_have_prefix)
 {
     char name[PATH_MAX];
-    if (api->H5Fget_name(object, name, sizeof name) <= 0)
-        return NULL;
-    const char *colon = may_have_prefix ? strchr(name, ':') : NULL;
-    struct lk_path path = lk_path(AT_FDCWD, colon && LK_SYS(faccessat, AT_FDCWD, name, F_OK) ? colon + 1 : name);
-    struct lk_recorder *recorder = lk_enter();
-    if (!recorder)
-        return NULL;
-    struct lk_file *file = lk_file_of_path(recorder, &path, true, NULL, lk_now());
-    lk_leave(recorder);
-    return file;
+    return api->H5Fget_name(object, name, sizeof name) > 0 ? lk_library_file(name, may_have_prefix) : NULL;
 }
 
 /* HDF5 keeps a name as it was given, so it is resolved only once for each open: the working directory may change. */
-static struct lk_file *file_at(struct lk_h5_library *library, lk_hid object, uint64_t file_number)
+static struct lk_file *file_at(struct lk_h5_library *library, lk_hid object, uint64_t file_number, bool is_parallel)
 {
     struct lk_h5_tables *tables = lk_h5_lock(library);
     tables->open_files = tables->open_files ?: calloc(OPEN_FILE_SLOTS, sizeof *tables->open_files);
     struct lk_h5_open_file *entry =
         tables->open_files && file_number ? &tables->open_files[file_number % OPEN_FILE_SLOTS] : NULL;
     struct lk_file *file = entry && entry->number == file_number ? entry->file : NULL;
-    bool may_have_prefix = tables->has_parallel_file;
+    bool may_have_prefix = is_parallel || tables->parallel_file;
     lk_h5_unlock(library);
     if (!file && (file = file_by_name(&library->api, object, may_have_prefix)) && entry) {
         lk_h5_lock(library);
@@ -85,14 +72,12 @@ struct lk_file *lk_h5_file_opened(struct lk_h5_library *library, lk_hid id, lk_h
     const struct lk_h5_api *api = &library->api;
     struct lk_h5_error_state errors = lk_h5_suppress_errors(api);
     *is_parallel = access_list && api->H5Pget_fapl_mpio && api->H5Pget_fapl_mpio(access_list, NULL, NULL) >= 0;
-    uint64_t file_number = locate(api, id).file_number;
-    struct lk_h5_tables *tables = lk_h5_lock(library);
-    tables->has_parallel_file |= *is_parallel;
-    lk_h5_unlock(library);
-    struct lk_file *file = file_at(library, id, file_number);
+    struct lk_file *file = file_at(library, id, locate(api, id).file_number, *is_parallel);
     lk_h5_restore_errors(api, &errors);
     if (file) {
-        lk_map_put(&lk_h5_lock(library)->files, (uint64_t)id, file);
+        struct lk_h5_tables *tables = lk_h5_lock(library);
+        tables->parallel_file = *is_parallel ? file : tables->parallel_file;
+        lk_map_put(&tables->files, (uint64_t)id, file);
         lk_h5_unlock(library);
     }
     return file;
@@ -103,26 +88,14 @@ struct lk_file *lk_h5_file_containing(struct lk_h5_library *library, lk_hid obje
     struct lk_h5_tables *tables = lk_h5_lock(library);
     struct lk_file *file = lk_map_get(&tables->files, (uint64_t)object);
     /* Locating an object may read its header, which in a parallel file can be a collective operation. */
-    bool may_read = !tables->has_parallel_file;
+    bool may_read = !tables->parallel_file;
     lk_h5_unlock(library);
     if (file)
         return file;
     struct lk_h5_error_state errors = lk_h5_suppress_errors(&library->api);
-    file = file_at(library, object, may_read ? locate(&library->api, object).file_number : 0);
+    file = file_at(library, object, may_read ? locate(&library->api, object).file_number : 0, false);
     lk_h5_restore_errors(&library->api, &errors);
     return file;
-}
-
-static struct lk_file *record_for(const struct lk_file *file, const char *path)
-{
-    struct lk_recorder *recorder = file->modules ? lk_enter() : NULL;
-    if (!recorder)
-        return &lk_excluded_file;
-    char label[2 * PATH_MAX + 1];
-    snprintf(label, sizeof label, "%s:%s", file->name->text, path);
-    struct lk_file *record = lk_file_at(recorder, label);
-    lk_leave(recorder);
-    return record;
 }
 
 /* adopt_name sets `exists` in a record whose rows it has given to a real name. Such a record is not used again. */
@@ -131,16 +104,16 @@ static struct lk_file *unnamed_record(const struct lk_file *file, uint64_t addre
     static unsigned repeats;
     char path[64];
     snprintf(path, sizeof path, "<UNNAMED %" PRIu64 ">", address);
-    struct lk_file *record = record_for(file, path);
+    struct lk_file *record = lk_variable_name(file, path);
     if (!record->exists)
         return record;
     snprintf(path, sizeof path, "<UNNAMED %" PRIu64 ".%u>", address, __atomic_add_fetch(&repeats, 1, __ATOMIC_RELAXED));
-    return record_for(file, path);
+    return lk_variable_name(file, path);
 }
 
 static void adopt_name(struct lk_h5_library *library, struct lk_h5_dataset *dataset, const char *path)
 {
-    struct lk_file *named = record_for(dataset->file, path);
+    struct lk_file *named = lk_variable_name(dataset->file, path);
     lk_h5_lock(library);
     struct lk_file *unnamed = dataset->record;
     if (dataset->is_unnamed && named->modules && unnamed->modules && !unnamed->is_folded) {
@@ -192,11 +165,14 @@ static void describe(const struct lk_h5_api *api, struct lk_h5_dataset *dataset,
     uint64_t chunk[LK_H5_MAX_DIMENSIONS], chunk_points = 1;
     int layout = api->H5Pget_layout(list);
     int count = layout == LK_H5D_CHUNKED ? api->H5Pget_chunk(list, LK_H5_MAX_DIMENSIONS, chunk) : 0;
+    int filters = count > 0 ? api->H5Pget_nfilters(list) : 0;
     for (int i = 0; i < count; i++)
         chunk_points *= chunk[i];
-    for (int i = 0; i < LK_H5_DIMENSIONS; i++)
+    for (int i = 0; i < LK_SHAPE_DIMENSIONS; i++)
         update(&dataset->chunk[i], i < count ? chunk[count - 1 - i] : 0);
     update(&dataset->chunk_points, chunk_points);
+    update(&dataset->filters, (uint64_t)MAX(filters, 0));
+    update(&dataset->cache_size, LK_H5_UNKNOWN);
     update(&dataset->element_size, api->H5Tget_size(type));
     if (dataset->is_virtual != (layout == LK_H5D_VIRTUAL))
         dataset->is_virtual = layout == LK_H5D_VIRTUAL;
@@ -242,7 +218,7 @@ static struct lk_h5_dataset *identify(struct lk_h5_library *library, lk_hid id, 
 {
     const struct lk_h5_api *api = &library->api;
     struct location location = locate(api, id);
-    struct lk_file *file = file_at(library, id, location.file_number);
+    struct lk_file *file = file_at(library, id, location.file_number, false);
     if (!file)
         return NULL;
     char path[PATH_MAX];
@@ -260,8 +236,8 @@ static struct lk_h5_dataset *identify(struct lk_h5_library *library, lk_hid id, 
         (origin & LK_H5_UNNAMED
              ? !(origin & LK_H5_NEW) && lk_h5_search_path(library, id, location.file_number, location.address, path)
              : lk_h5_find_path(api, id, path));
-    struct lk_h5_dataset fresh = {is_named ? record_for(file, path) : unnamed_record(file, location.address), file,
-                                  .points = LK_H5_UNKNOWN, .file_number = location.file_number,
+    struct lk_h5_dataset fresh = {is_named ? lk_variable_name(file, path) : unnamed_record(file, location.address),
+                                  file, .points = LK_H5_UNKNOWN, .file_number = location.file_number,
                                   .is_unnamed = !is_named && file->modules};
     return store_dataset(library, key, &fresh);
 }

@@ -2,18 +2,17 @@
 #ifndef LK_MODULES_HDF5_OBJECTS_H
 #define LK_MODULES_HDF5_OBJECTS_H
 
-#include "core/files/files.h"
+#include "core/adapters/rows.h"
 #include "modules/hdf5/libraries.h"
-
-enum { LK_H5_DIMENSIONS = 5 }; /* How many dimensions the table h5d has columns for. */
 
 /* All ids of a dataset share this struct, which is never freed. */
 struct lk_h5_dataset {
     struct lk_file *record, *file;
     uint64_t points, dimensions, element_size; /* The first is LK_H5_UNKNOWN until it has been asked for. */
-    uint64_t chunk[LK_H5_DIMENSIONS], chunk_points;
-    uint64_t file_number; /* HDF5's number for the open file in which it was last seen. */
-    uint32_t ids;         /* How many open ids refer to it. */
+    uint64_t chunk[LK_SHAPE_DIMENSIONS], chunk_points, filters;
+    uint64_t cache_size, cached_bytes; /* See cached_chunks.h. The first is LK_H5_UNKNOWN until a write. */
+    uint64_t file_number;              /* HDF5's number for the open file in which it was last seen. */
+    uint32_t ids;                      /* How many open ids refer to it. */
     bool is_virtual, is_unnamed;
 };
 

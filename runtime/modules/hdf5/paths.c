@@ -114,7 +114,7 @@ bool lk_h5_search_path(struct lk_h5_library *library, lk_hid id, uint64_t file_n
 {
     uint64_t allowed = FREE_SEARCH_TICKS + (lk_now() - lk_process.image->start.ticks) / SEARCH_SHARE;
     struct lk_h5_tables *tables = lk_h5_lock(library);
-    if (tables->indexed_file_number != file_number && !tables->has_parallel_file && tables->search_ticks <= allowed) {
+    if (tables->indexed_file_number != file_number && !tables->parallel_file && tables->search_ticks <= allowed) {
         lk_h5_unlock(library);
         index_file(library, id, file_number);
         lk_h5_lock(library);

@@ -2,8 +2,7 @@
 
 $(RUNTIME): $(call objects,$(call sources,runtime/modules/hdf5))
 
-# Its entries declare more parameters than most callers pass. On POWER, unoptimised code would save them in room that
-# such a caller has not made.
+# core/adapters/entries.h gives the reason.
 $(BUILD)/obj/runtime/modules/hdf5/entries.o: PART_CFLAGS += -O2
 
 $(BUILD)/tidy/test/runtime/programs/hdf5/%: TIDY_FLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags hdf5-mpich))

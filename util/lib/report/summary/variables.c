@@ -132,8 +132,6 @@ static void add_row(struct reading *reading, const struct lk_file_scan *scan)
     add_time(&LK_MAP_ITEMS(reading->totals, struct entry)[entry->total].timings[level], scan, job);
     variable->filters = fmax(variable->filters, amount(scan, LK_ROLE_FILTERS));
     variable->chunk_bytes = fmax(variable->chunk_bytes, chunk_bytes(scan));
-    if (level == BENEATH && variable->fill_bytes > 0)
-        return;
     lk_add_known(&variable->fill_bytes, amount(scan, LK_ROLE_FILL_BYTES));
     lk_add_known(&variable->fill_seconds, amount(scan, LK_ROLE_FILL_TIME));
     for (int direction = 0; level == CALLED && direction < LK_DIRECTIONS; direction++) {
