@@ -6,6 +6,7 @@
 #include "base/system.h"
 #include "format/regions.h"
 #include "job/extent.h"
+#include "launch/counter_sampler.h"
 
 #include <glob.h>
 #include <stdio.h>
@@ -30,14 +31,16 @@ struct lk_spool_extent *lk_sampler_take_extent(struct lk_sampler *sampler, size_
 /* Samples get extents of their own, so that the launcher's first keeps its room for how the command ended. */
 static struct lk_spool_sample *new_sample(struct lk_sampler *sampler)
 {
-    void *sample = sampler->extent ? lk_extent_alloc(sampler->extent, sizeof(struct lk_spool_sample)) : NULL;
+    size_t size = sampler->image->settings->papi_counters ? sizeof(struct lk_spool_counter_sample)
+                                                          : sizeof(struct lk_spool_sample);
+    void *sample = sampler->extent ? lk_extent_alloc(sampler->extent, size) : NULL;
     if (sample)
         return sample;
     if (sampler->extent)
         munmap(sampler->extent, sampler->extent->size);
     if (!(sampler->extent = lk_sampler_take_extent(sampler, EXTENT_SIZE)))
         return NULL;
-    return lk_extent_alloc(sampler->extent, sizeof(struct lk_spool_sample));
+    return lk_extent_alloc(sampler->extent, size);
 }
 
 static void sample(struct lk_sampler *sampler, int pid)
@@ -55,6 +58,8 @@ static void sample(struct lk_sampler *sampler, int pid)
                                        resident,
                                        lk_status_bytes(status, LK_PEAK_RESIDENT),
                                        lk_clock_anchor(sampler->image->run->header->flags & LK_SPOOL_TSC)};
+    if (sampler->image->settings->papi_counters)
+        lk_sample_counters(sampler->image->run, pid, ((struct lk_spool_counter_sample *)sample)->counters);
     lk_object_publish(&sample->object, LK_OBJECT_SAMPLE);
 }
 
