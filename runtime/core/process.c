@@ -3,6 +3,7 @@
 
 #include "base/system.h"
 #include "core/calls/journal.h"
+#include "core/calls/thread_time.h"
 #include "core/files/descriptors.h"
 #include "core/files/path_cache.h"
 #include "core/files/paths.h"
@@ -75,6 +76,7 @@ bool lk_attach(void)
     if (lk_process.unforked == &before_start && !map_unforked_page())
         return false;
     lk_thread.epoch = LK_EPOCH_NEW;
+    uint64_t start = lk_process.has_joined ? lk_now() : 0;
     lk_lock();
     if (!lk_process.unforked->epoch && !lk_process.is_off)
         lk_process.is_off = !(lk_process.has_joined || lk_join_run()) || !begin_image();
@@ -84,6 +86,8 @@ bool lk_attach(void)
         lk_thread.recorder = lk_recorder_for_thread();
         lk_thread.epoch = lk_thread.recorder ? lk_process.unforked->epoch : LK_EPOCH_NEW;
     }
+    if (lk_is_attached())
+        lk_thread_time_note_attach(start);
     lk_unlock();
     return lk_is_attached();
 }

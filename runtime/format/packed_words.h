@@ -2,6 +2,10 @@
  * A short form of 64-bit words, most of which are zero or small. For each group of eight words there is a byte with a
  * bit for each word that is not zero; each such word follows as its length and its low bytes. Zeros at the end are left
  * out.
+ *
+ * Large words are addresses and ticks, which share their high bytes with others of their kind. So both sides keep a
+ * few recent ones, by a hash of those bytes. If the high half of a length is not 0, it is 1 + the place of such a word,
+ * and the bytes are to be xor-ed with that.
  */
 #ifndef LK_FORMAT_PACKED_WORDS_H
 #define LK_FORMAT_PACKED_WORDS_H

@@ -23,6 +23,27 @@ static __thread struct {
     uint64_t period;      /* In ticks, up to the next. */
 } last __attribute__((tls_model("initial-exec")));
 
+/* When the thread was made ready to record. Both are 0 once its first timed call has ended. */
+static __thread struct {
+    uint64_t start, end;
+} attach __attribute__((tls_model("initial-exec")));
+
+void lk_thread_time_note_attach(uint64_t start)
+{
+    attach = (typeof(attach)){start, start ? lk_now() : 0};
+}
+
+/* Returns the start of a call as the program saw it, and adds to the totals by how much that is earlier. */
+static uint64_t include_attach(struct lk_spool_thread *thread, enum lk_time_class time_class, uint64_t start)
+{
+    enum { SAME_CALL_TICKS = 1 << 17 };
+    bool is_same_call = attach.end && start - attach.end < SAME_CALL_TICKS;
+    uint64_t seen_start = is_same_call ? MIN(MAX(attach.start, lk_process.image->start.ticks), start) : start;
+    thread->totals[time_class].ticks += start - seen_start;
+    attach = (typeof(attach)){0};
+    return seen_start;
+}
+
 static void set_sample(struct lk_spool_samples *samples, uint64_t moment, unsigned value)
 {
     unsigned place = lk_moment_place(moment), shift = place % 2 * 4;
@@ -33,6 +54,7 @@ static void set_sample(struct lk_spool_samples *samples, uint64_t moment, unsign
 
 uint64_t lk_samples_add(struct lk_spool_thread *thread, enum lk_time_class time_class, uint64_t start, uint64_t end)
 {
+    start = include_attach(thread, time_class, start);
     uint64_t origin = lk_process.origin.ticks, from = MAX(start, origin) - origin, until = MAX(end, origin) - origin;
     struct lk_spool_samples *samples = (struct lk_spool_samples *)thread->samples;
     /* Most short processes never have a call that covers a moment. */

@@ -24,4 +24,10 @@ void lk_samples_thin(struct lk_spool_thread *thread);
 void lk_thread_time_begin(struct lk_spool_thread *thread);
 void lk_thread_time_end(struct lk_spool_thread *thread);
 
+/*
+ * Call it once a thread, or the child of a fork, is ready to record. That happens within its first call, whose time the
+ * program sees begin at `start`. Nothing is added if that is 0.
+ */
+void lk_thread_time_note_attach(uint64_t start);
+
 #endif

@@ -80,6 +80,7 @@ static void count_unrecorded_process(void)
 
 bool lk_image_begin(void)
 {
+    struct lk_anchor start = lk_clock_anchor(lk_process.uses_tsc);
     int64_t pid = LK_SYS(getpid, 0), parent_pid = LK_SYS(getppid, 0);
     bool is_fork = lineage.image, repeats_texts = !is_fork || lineage.texts_size <= LONGEST_REPEATED;
     /* A parent in another namespace has the pid 0. */
@@ -99,7 +100,7 @@ bool lk_image_begin(void)
     image->birth = lk_process_birth(0);
     image->forked_from = lineage.image;
     describe_rank(image);
-    image->start = lk_clock_anchor(lk_process.uses_tsc);
+    image->start = start;
     image->exit_status = -1;
     lk_own_io_take_early(image->own_bytes);
     if (repeats_texts)
