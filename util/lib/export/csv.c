@@ -7,7 +7,7 @@ static bool needs_guard(const char *value)
 }
 
 /* Semicolons and tabs are quoted too, as spreadsheets in many countries split at them. */
-static void write_text(struct lk_text *text, const char *value, bool verbatim)
+void lk_csv_text(struct lk_text *text, const char *value, bool verbatim)
 {
     bool is_quoted = value[strcspn(value, "\",;\t\r\n")];
     if (is_quoted)
@@ -30,14 +30,14 @@ static void write_row(struct lk_text *text, const struct lekha_log *log, const s
     for (int c = 0; c < table->column_count; c++) {
         const struct lk_column *column = &batch->columns[c];
         if (table->columns[c].type == LEKHA_TEXT)
-            write_text(text, column->cells[row].text, verbatim);
+            lk_csv_text(text, column->cells[row].text, verbatim);
         else
             lk_text_commit(text,
                            lk_put_field(lk_text_room(text, LK_NUMBER_CAPACITY), table->columns[c].type, column, row));
         if (lk_shows_name(table, c)) {
             const char *name = column->absent[row] ? NULL : lekha_name(log, column->cells[row].u);
             lk_text_char(text, ',');
-            write_text(text, name ?: "", verbatim);
+            lk_csv_text(text, name ?: "", verbatim);
         }
         lk_text_char(text, c + 1 < table->column_count ? ',' : '\n');
     }

@@ -12,6 +12,9 @@
 enum lekha_status lk_write_csv(struct lekha_log *log, const struct lekha_table *table, struct lk_output *output,
                                bool verbatim);
 
+/* One field of text, by those rules. */
+void lk_csv_text(struct lk_text *text, const char *value, bool verbatim);
+
 /* Writes every table that has rows, as docs/json.md says: one document, or JSON Lines. */
 enum lekha_status lk_write_json_tables(struct lekha_log *log, struct lk_output *output, bool as_lines);
 
@@ -21,12 +24,6 @@ bool lk_has_loupe_data(const struct lekha_log *log);
 /* Writes every table, and Loupe's datasets of the MPI jobs if there are any. `symbols`, unless NULL, takes their .sym
  * file. */
 enum lekha_status lk_write_hdf5(struct lekha_log *log, struct lk_output *output, struct lk_output *symbols);
-
-/* Whether a column is followed by another, COLUMN_name, with the text behind its ids. */
-static inline bool lk_shows_name(const struct lekha_table *table, int column)
-{
-    return table->columns[column].unit == LK_UNIT_NAME && table->kind != LK_CATALOG;
-}
 
 /* Writes a field that is not text; -1 if it is absent. Needs LK_NUMBER_CAPACITY bytes, and returns the new end. */
 static inline char *lk_put_field(char *at, enum lekha_type type, const struct lk_column *column, size_t row)

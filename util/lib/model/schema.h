@@ -89,6 +89,12 @@ static inline size_t lk_table_index(const struct lekha_table *table)
     return (size_t)(table - lk_tables);
 }
 
+/* Whether exports and SQL follow a column with another, COLUMN_name, with the text behind its ids. */
+static inline bool lk_shows_name(const struct lekha_table *table, int column)
+{
+    return table->columns[column].unit == LK_UNIT_NAME && table->kind != LK_CATALOG;
+}
+
 /* NULL and -1 for ids that this release does not know. */
 const struct lekha_table *lk_table_by_id(uint64_t id);
 int lk_column_by_id(const struct lekha_table *table, uint64_t id);

@@ -111,11 +111,12 @@ void lk_exchange_send(const struct lk_exchange *exchange, struct lk_index_helper
 
 FILE *lk_exchange_receive(const struct lk_exchange *exchange, struct lk_index_helper *helper, uint64_t number)
 {
-    char path[PATH_MAX];
+    char path[PATH_MAX], folder[PATH_MAX];
     FILE *result = NULL;
+    snprintf(folder, sizeof folder, "%s/%s", exchange->folder, helper->name);
     file_path(path, exchange->folder, helper->name, number, "result");
     for (uint64_t began = lk_clock_ns(CLOCK_MONOTONIC); !helper->is_lost && !(result = fopen(path, "re"));)
-        helper->is_lost = errno != ENOENT || !keep_waiting(began, RESULT_SECONDS);
+        helper->is_lost = errno != ENOENT || access(folder, F_OK) || !keep_waiting(began, RESULT_SECONDS);
     unlink(path);
     return result;
 }

@@ -32,7 +32,7 @@ enum { USUAL_TASK_FILES = 64, MAX_TASK_FAMILIES = 4096 };
     S(DROP_JOBS,     "DELETE FROM lekha_job_families WHERE family = ?1") \
     S(NEXT_FAMILY,   "SELECT rowid, family FROM temp.lekha_queue WHERE rowid > ?1 ORDER BY rowid LIMIT 1") \
     S(LIST_LOGS,     "SELECT log, fingerprint, is_counted, path FROM lekha_log_families JOIN logs USING (log)" \
-                     " WHERE family = ?1 ORDER BY log")
+                     " WHERE family = ?1 ORDER BY path")
 /* clang-format on */
 
 #define STATEMENT_NAME(name, sql) name,

@@ -98,7 +98,13 @@ static enum lekha_status send_jobs(struct task_state *task, struct lekha_log **l
         return status ?: lk_derive_rows(*log, (struct lk_row_sink){send_row, task});
     LK_EACH_ROW(&(*log)->catalog, jobs, job) {
         struct lk_jobs_row named = *job;
-        named.component = lk_component_of(job);
+        char program[NAME_MAX + 1];
+        size_t length;
+        const char *name = lk_program_name(job->command, &length);
+        snprintf(program, sizeof program, "%.*s", (int)length, name);
+        /* As in a merge. */
+        if ((!job->component || !*job->component) && length)
+            named.component = program;
         send_row(task, LK_TABLE(jobs), &named);
     }
     return LEKHA_OK;

@@ -94,7 +94,7 @@ static bool derive_totals(struct derivation *derivation, const struct lk_job_sum
         .has_shared_files = job->has_shared_files,
         .has_own_files = job->has_own_files,
         .finished = row->finalized,
-        .component = lk_component_of(row),
+        .component = (!row->component || !*row->component) && length ? program : lk_component_of(row),
         .interfaces = interfaces.text,
         .notices = *notices.text ? notices.text : NULL,
         .source = row->source,

@@ -1,0 +1,90 @@
+#include "cmd/selection.h"
+#include "export/query_result.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static const char *path, *table_name;
+static bool as_csv, as_json, verbatim, lists_tables;
+
+static const struct lk_option options[] = {
+    {"csv", 0, NULL, "Write the rows as CSV", .flag = &as_csv},
+    {"json", 0, NULL, "Write the rows as a JSON array of objects", .flag = &as_json},
+    {"verbatim", 0, NULL, "In CSV, put no apostrophe before text that a spreadsheet would take for a formula",
+     .flag = &verbatim},
+    {"output", 'o', "OUT", "The file to write, in place of standard output", .value = &path},
+    {"tables", 0, NULL, "List the tables that the inputs have, or without inputs all tables; give no SQL",
+     .flag = &lists_tables},
+    {"columns", 0, "TABLE", "List the columns of a table, with their meanings; give no SQL", .value = &table_name},
+    {.more = lk_selection_options},
+};
+
+static const struct lk_cli_command command = {
+    "lekha-query",
+    "[--csv | --json] [OPTION...] 'SQL' IN...",
+    "Runs a SELECT statement of SQLite over the tables of logs and folders, or over an index. It changes no input.",
+    "lekha-query 'SELECT id_name, sum(bytes_written) FROM posix GROUP BY 1' run.lekha",
+    options,
+    false,
+};
+
+static const struct lekha_table *table_named(const char *name)
+{
+    const struct lekha_table *table;
+    for (size_t i = 0; (table = lekha_table_at(i)); i++)
+        if (strcasecmp(table->name, name) == 0)
+            return table;
+    lk_cli_wrong_usage("there is no table '%s'; --tables lists them", name);
+}
+
+static enum lk_exit list_schema(char **inputs, size_t count, struct lk_table_request request)
+{
+    const struct lekha_table *table = table_name ? table_named(table_name) : NULL;
+    bool opens = count && !table;
+    struct lekha_log *log = opens ? NULL : lk_log_new("the tables", -1);
+    enum lekha_status status = opens ? lk_open_tables(inputs, count, request, &log) : log ? LEKHA_OK : LEKHA_NO_MEMORY;
+    if (status != LEKHA_OK)
+        return lk_cli_finish(log, status);
+    struct lk_output output;
+    status = lk_output_open(&output, path ?: "-", &log->error) ?: lk_write_schema(opens ? log : NULL, table, &output);
+    return lk_cli_finish(log, lk_output_close(&output, status));
+}
+
+static enum lekha_status write_rows(struct lk_query *query, struct lekha_log *log)
+{
+    struct lk_output output;
+    enum lekha_status status = lk_output_open_mode(&output, path ?: "-", lk_output_mode(log->is_private), &log->error);
+    if (status == LEKHA_OK)
+        status = as_csv    ? lk_write_query_csv(query, &output, verbatim)
+                 : as_json ? lk_write_query_json(query, &output)
+                           : lk_write_query_text(query, &output);
+    return lk_output_close(&output, status);
+}
+
+int main(int argc, char **argv)
+{
+    int first = lk_cli_parse(&command, argc, argv);
+    struct lk_table_request request = {lk_cli_selection(), .skips_unreadable = true};
+    bool lists = lists_tables || table_name;
+    if (as_csv && as_json)
+        lk_cli_wrong_usage("--csv does not go with --json");
+    if (lists && (as_csv || as_json))
+        lk_cli_wrong_usage("--tables and --columns write only text");
+    if (!lists && first < argc && access(argv[first], F_OK) == 0)
+        lk_cli_wrong_usage("the SQL comes first, and then the inputs such as %s", argv[first]);
+    if (!lists && argc - first < 2)
+        lk_cli_wrong_usage("give the SQL in quotes, and then the logs or the index to read");
+    char **inputs = argv + first + !lists;
+    size_t count = (size_t)(argv + argc - inputs);
+    for (size_t i = 0; path && i < count; i++)
+        lk_cli_protect_input(path, inputs[i]);
+    if (lists)
+        return list_schema(inputs, count, request);
+
+    struct lk_query *query;
+    struct lekha_log *log;
+    enum lekha_status status =
+        lk_query_open(argv[first], inputs, count, request, &query, &log) ?: write_rows(query, log);
+    lk_query_close(query);
+    return lk_cli_finish(log, status);
+}
