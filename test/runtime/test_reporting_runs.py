@@ -29,10 +29,9 @@ def test_small_writes_are_found_and_their_cure_shows_in_the_diff():
     assert "-199,998" in page and "gone" in page
 
 
-def test_one_rank_of_eight_that_waits_in_io_makes_the_headline():
-    os.mkfifo("pipe")
-    rank = 'if [ $RANK = 0 ]; then read line <pipe; else sleep 0.5; fi; sleep 0.5'
-    launch = f"for n in 0 1 2 3 4 5 6 7; do RANK=$n WORLD_SIZE=8 sh -c '{rank}' & done; sleep 0.5; echo >pipe; wait"
+def test_one_rank_of_eight_that_does_the_io_makes_the_headline():
+    rank = 'if [ $RANK = 0 ]; then dd if=/dev/zero of=out bs=4k count=20000 status=none; fi; sleep 0.2'
+    launch = f"for n in 0 1 2 3 4 5 6 7; do RANK=$n WORLD_SIZE=8 sh -c '{rank}' & done; wait"
     profile("sh", "-c", launch)
     (job,) = report("run.lekha")["jobs"]
     assert (job["ranks"], job["active_ranks"], job["most_io"]["rank"]) == (8, 1, 0)

@@ -1,5 +1,6 @@
 /* Opening and closing a timeline, and saying what it lacks. */
 #include "query/catalog.h"
+#include "query/views/selection_note.h"
 #include "trace/store.h"
 
 #include <inttypes.h>
@@ -67,6 +68,20 @@ static void set_clock(struct lk_timeline *timeline)
     timeline->origin = MAX(store->first_start - (int64_t)(LK_TIME_BIAS - store->shift), -1);
 }
 
+/* The window is no part of the log's own selection, since the timeline cuts events to it. */
+static void note_selection(struct lk_timeline *timeline)
+{
+    const struct lk_timeline_options *window = &timeline->options;
+    const char *options = lk_selection_options_of(&timeline->log->catalog);
+    if (!options && !window->has_window)
+        return;
+    const char *from = isfinite(window->from) ? lk_timeline_text(timeline, "%.12g", window->from) : "";
+    const char *until = isfinite(window->until) ? lk_timeline_text(timeline, "%.12g", window->until) : "";
+    note(timeline,
+         lk_timeline_text(timeline, "selection:%s%s%s", options ? " " : "", options ?: "",
+                          window->has_window ? lk_timeline_text(timeline, " --time %s:%s", from, until) : ""));
+}
+
 static enum lekha_status arrange(struct lk_timeline *timeline)
 {
     struct lk_timeline_store *store = timeline->store;
@@ -81,6 +96,7 @@ static enum lekha_status arrange(struct lk_timeline *timeline)
         lk_arrange_communicators(timeline);
         lk_sort_finish(&store->records);
         set_clock(timeline);
+        note_selection(timeline);
         note_jobs(timeline);
         note_loss(timeline, store->unusable, "events left out for a time or a kind that makes no sense");
         note_loss(timeline, store->unpaired, "messages left out as their other side is not in the trace");

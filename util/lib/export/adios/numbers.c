@@ -1,6 +1,7 @@
 /* Numbers follow first appearance and keep their meaning for the whole file; attributes say what they stand for. */
 #include "export/adios/writer.h"
 #include "format/hash.h"
+#include "query/views/selection_note.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -73,6 +74,7 @@ static void describe_thread(struct lk_adios *adios, const struct lk_adios_thread
     put_metadata(adios, thread, "Hostname", row->host);
     put_metadata(adios, thread, "Executable", row->executable);
     put_metadata(adios, thread, "Command Line", row->command);
+    put_metadata(adios, thread, "Selection", lk_selection_options_of(&adios->log->catalog));
     put_metadata(adios, thread, "Component", job ? job->component : NULL);
     if (row->start >= 0 && row->start < 1e9)
         put_metadata_number(adios, thread, "Starting Timestamp",

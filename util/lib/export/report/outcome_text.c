@@ -53,8 +53,8 @@ static struct lk_sentence first_failure(const struct lk_job_summary *job)
                      (intmax_t)first->pid, what_happened(first).text, when.text);
 }
 
-static void show_failure(struct lk_terminal *terminal, const struct lk_summary *summary,
-                         const struct lk_job_summary *job, const char *prefix)
+static const char *describe_failure(struct lk_terminal *terminal, const struct lk_summary *summary,
+                                    const struct lk_job_summary *job)
 {
     const struct lk_processes_row *main = job->outcome.main, *first = job->outcome.first_failed;
     bool names_first = first && (first != main || (job->has_ranks && job->rank_limit > 1));
@@ -62,18 +62,32 @@ static void show_failure(struct lk_terminal *terminal, const struct lk_summary *
     struct lk_sentence ending = has_ended && !(names_first && first == main) ? what_happened(main)
                                 : job->has_ranks                             ? lk_phrase("failed")
                                                                              : lk_phrase("had a crash");
-    lk_terminal_line(terminal, LK_ALERT, 0, "%sThe job %s%s%s.%s%s", prefix,
-                     summary->job_count > 1 ? summary->components[job->component].name : "",
-                     summary->job_count > 1 ? " " : "", ending.text, names_first ? " " : "",
-                     names_first ? first_failure(job).text : "");
+    const char *text = lk_arena_format(&terminal->texts, "The job %s%s%s.%s%s",
+                                       summary->job_count > 1 ? summary->components[job->component].name : "",
+                                       summary->job_count > 1 ? " " : "", ending.text, names_first ? " " : "",
+                                       names_first ? first_failure(job).text : "");
+    return text ?: "The job failed.";
+}
+
+static bool has_failed(const struct lk_job_summary *job)
+{
+    return lk_has_failed(job->outcome.main) || job->outcome.first_failed;
+}
+
+const char *lk_first_failure(struct lk_terminal *terminal, const struct lk_summary *summary)
+{
+    for (const struct lk_job_summary *job = summary->jobs; job < summary->jobs + summary->job_count; job++)
+        if (has_failed(job))
+            return describe_failure(terminal, summary, job);
+    return NULL;
 }
 
 void lk_show_failures(struct lk_terminal *terminal, const struct lk_summary *summary, const char *prefix)
 {
     size_t count = 0;
     for (const struct lk_job_summary *job = summary->jobs; job < summary->jobs + summary->job_count; job++)
-        if ((lk_has_failed(job->outcome.main) || job->outcome.first_failed) && count++ < MAX_FAILURES)
-            show_failure(terminal, summary, job, prefix);
+        if (has_failed(job) && count++ < MAX_FAILURES)
+            lk_terminal_line(terminal, LK_ALERT, 0, "%s%s", prefix, describe_failure(terminal, summary, job));
     if (count > MAX_FAILURES)
         lk_terminal_line(terminal, LK_ALERT, 0, "%sIn all, %zu jobs failed.", prefix, count);
 }

@@ -51,11 +51,11 @@ enum lekha_status lk_write_report_brief(const struct lk_report *report, struct l
     struct lk_terminal terminal;
     lk_terminal_open(&terminal, output);
     terminal.width = 0;
-    if (summary->selection)
-        lk_terminal_line(&terminal, LK_PLAIN, 0, "lekha: Selection: %s", summary->selection);
-    lk_show_failures(&terminal, summary, "lekha: ");
-    lk_terminal_line(&terminal, LK_PLAIN, 0, "lekha: %s", lk_headline(summary).text);
-    lk_terminal_line(&terminal, LK_PLAIN, 0, "lekha: %s", lk_volume(summary).text);
+    const char *failure = lk_first_failure(&terminal, summary);
+    lk_terminal_line(&terminal, LK_PLAIN, 0, "lekha: %s%s%s", lk_headline(summary).text,
+                     summary->selection ? " Selection: " : "", summary->selection ?: "");
+    lk_terminal_line(&terminal, LK_PLAIN, 0, "lekha: %s%s%s", lk_volume(summary).text, failure ? " " : "",
+                     failure ?: "");
     lk_show_verdict(&terminal, report);
     return lk_terminal_close(&terminal);
 }

@@ -39,6 +39,9 @@ struct lk_sentence lk_ending(const struct lk_processes_row *process);
 /* Writes a line for each of the first few jobs that failed, after `prefix`. */
 void lk_show_failures(struct lk_terminal *terminal, const struct lk_summary *summary, const char *prefix);
 
+/* The first of those lines, which lasts like terminal->texts; NULL if no job failed. */
+const char *lk_first_failure(struct lk_terminal *terminal, const struct lk_summary *summary);
+
 extern const char *const lk_time_class_names[LK_TIME_CLASSES];
 
 bool lk_is_loss(const struct lk_caveat *caveat);

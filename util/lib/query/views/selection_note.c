@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#define OPTIONS_KEY "lekha_selection"    /* The options, as a user would type them. */
 #define RANKS_KEY "lekha_selected_ranks" /* Pairs of a first and a last rank, all separated by blanks. */
 #define TIME_KEY "lekha_selected_time"   /* Two numbers of seconds. */
 #define FILES_KEY "lekha_selected_files" /* "some". */
@@ -40,7 +41,7 @@ static bool read_row(struct lk_selection_note *note, const struct lk_metadata_ro
     if (row->process >= 0 || !row->key || !row->value)
         return false;
     note->is_cut |= strcmp(row->key, LK_CUT_KEY) == 0;
-    if (strcmp(row->key, LK_SELECTION_KEY) == 0)
+    if (strcmp(row->key, OPTIONS_KEY) == 0)
         note->options = note->options ?: row->value;
     else if (strcmp(row->key, RANKS_KEY) == 0)
         read_ranks(note, row->value);
@@ -71,6 +72,14 @@ void lk_selection_notes_free(struct lk_selection_note *notes, const struct lk_ca
     for (size_t job = 0; notes && job < LK_CATALOG_COUNT(catalog, jobs); job++)
         lk_buffer_free(&notes[job].ranks);
     free(notes);
+}
+
+const char *lk_selection_options_of(const struct lk_catalog *catalog)
+{
+    LK_EACH_ROW(catalog, metadata, row)
+        if (row->process < 0 && strcmp(row->key ?: "", OPTIONS_KEY) == 0)
+            return row->value;
+    return NULL;
 }
 
 static int by_first_rank(const void *left, const void *right)
@@ -140,7 +149,7 @@ static void put_common_ranks(FILE *text, const struct lk_selection_note *note, c
 /* Writes keys and values, each with a NUL after it. A value has a blank before it. */
 static void put_note(FILE *text, const struct lk_selection_note *note, const struct lk_selection *selection)
 {
-    fprintf(text, LK_SELECTION_KEY "%c%s%s", 0, note->options ? " " : "", note->options ?: "");
+    fprintf(text, OPTIONS_KEY "%c%s%s", 0, note->options ? " " : "", note->options ?: "");
     put_options(text, selection);
     if (note->has_ranks || selection->ranks.size) {
         fprintf(text, "%c" RANKS_KEY "%c", 0, 0);

@@ -9,9 +9,6 @@
 
 #include <math.h>
 
-/* The options, as typed. */
-#define LK_SELECTION_KEY "lekha_selection"
-
 /* Only lk_select_for_summary sets this key, in a job whose figures it has cut to the window of time. */
 #define LK_CUT_KEY "lekha_cut"
 
@@ -26,6 +23,9 @@ struct lk_selection_note {
 /* A note for each job of the catalog, in its order; NULL if memory ran out. The notes of a job's pieces unite. */
 struct lk_selection_note *lk_selection_notes_read(const struct lk_catalog *catalog);
 void lk_selection_notes_free(struct lk_selection_note *notes, const struct lk_catalog *catalog);
+
+/* The options of the first job that has a note; NULL if none has. */
+const char *lk_selection_options_of(const struct lk_catalog *catalog);
 
 /* How many of the ranks from `first` to `last` are kept. */
 int64_t lk_selection_note_count_ranks(struct lk_selection_note *note, int64_t first, int64_t last);

@@ -97,6 +97,7 @@ static void count_ranks(struct lk_job_summary *job, struct lk_selection_note *no
     /* A record of all ranks cannot be divided, so where a selection keeps those, the figures cover every rank. */
     bool keeps_sums = lk_selection_note_count_ranks(note, -1, -1) && lk_job_is_from(job->row, "darshan");
     job->ranks = keeps_sums ? job->rank_limit : job->world ? job->present_ranks : selected;
+    job->is_estimate = job->lacks_ranks && job->ranks == 1 && lk_job_is_from(job->row, "darshan");
     job->is_empty = !job->ranks && job->lacks_ranks;
     job->ranks = MAX(job->ranks, 1);
     job->seen_ranks = job->seen_ranks ?: job->ranks;

@@ -134,7 +134,7 @@ function spansView({spans, span}) {
     }));
     chart.onHover((_, y) => tipText(lanes[Math.floor(y)].file ?? "", ...lanes[Math.floor(y)].sides.map(
         ([from, to], side) => to > 0 && `${PARTS[side][1]}: from ${secondsText(from)} to ${secondsText(to)}`)));
-    return [legend(PARTS.slice(0, 2)), chart.element,
+    return [legend([[COLOURS.read, "Reading"], [COLOURS.write, "Writing"]]), chart.element,
             note("The files with the most bytes, from the first call of any rank to the last. Pauses do not show.")];
 }
 
