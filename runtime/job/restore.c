@@ -45,6 +45,7 @@ static long fill_copy(struct lk_spool_header *copy, int fd, void *context)
     if ((old->flags & LK_SPOOL_SUPERSEDED) && !(old->flags & LK_SPOOL_COPIED_BACK))
         copy->flags |= LK_SPOOL_LOST_FILE;
     copy->flags &= ~(uint32_t)(LK_SPOOL_SUPERSEDED | LK_SPOOL_COPIED_BACK | LK_SPOOL_OUT_OF_SLOTS);
+    copy->flags &= ~(uint32_t)(LK_SPOOL_HAS_PUBLISHED_STACKS | LK_SPOOL_HAS_COUNTER_PLAN); /* Those are not copied. */
     copy->generation++;
     copy->stale_generations |= generation_bit(old);
     copy->own_extents_at = copy->end = end;

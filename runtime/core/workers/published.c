@@ -9,9 +9,11 @@
 /* A key lies within this many places of its hash. A place is freed by zeroing it, so a search looks at all of them. */
 enum { PLACES = 16 };
 
+struct lk_spool_header *lk_published_header;
+
 static struct lk_published_stacks *table(void)
 {
-    return &lk_spool_shared(lk_run.header)->regions;
+    return &lk_spool_shared(lk_published_header)->regions;
 }
 
 static size_t place_of(uint64_t thread, size_t step)
@@ -55,7 +57,7 @@ struct lk_published_stack *lk_published_claim(uint64_t thread)
 {
     if (!lk_has_published_stacks() && !lk_reserve_mapped(table(), sizeof *table()))
         return NULL;
-    __atomic_fetch_or(&lk_run.header->flags, LK_SPOOL_HAS_PUBLISHED_STACKS, __ATOMIC_RELEASE);
+    __atomic_fetch_or(&lk_published_header->flags, LK_SPOOL_HAS_PUBLISHED_STACKS, __ATOMIC_RELEASE);
     long place = search(thread);
     if (place < 0 && (place = take_place(thread, false)) < 0 && (place = take_place(thread, true)) < 0)
         return NULL;

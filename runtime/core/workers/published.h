@@ -5,11 +5,17 @@
 #include "core/process.h"
 #include "format/shared.h"
 
+/*
+ * The spool whose table this program uses; NULL until it records. If that file is removed, the run goes on in a copy,
+ * but a leader and its workers would not move there at the same time. So they keep to this one, which stays mapped.
+ */
+extern struct lk_spool_header *lk_published_header __attribute__((visibility("hidden")));
+
 /* False in a run without regions, where nothing else here needs to be asked. */
 LK_INLINE bool lk_has_published_stacks(void)
 {
-    return lk_process.has_joined &&
-           (__atomic_load_n(&lk_run.header->flags, __ATOMIC_ACQUIRE) & LK_SPOOL_HAS_PUBLISHED_STACKS);
+    const struct lk_spool_header *header = __atomic_load_n(&lk_published_header, __ATOMIC_ACQUIRE);
+    return header && (__atomic_load_n(&header->flags, __ATOMIC_ACQUIRE) & LK_SPOOL_HAS_PUBLISHED_STACKS);
 }
 
 /* The key of a thread in this process's pid namespace. */

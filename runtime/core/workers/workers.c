@@ -102,6 +102,7 @@ static struct lk_spool_row *update_outside(void)
 static void begin_program(void)
 {
     struct lk_assignment *assignment = &lk_worker.assignment;
+    __atomic_store_n(&lk_published_header, lk_run.header, __ATOMIC_RELEASE);
     if (!lk_assignment_read(assignment))
         assignment->leaders[0].thread = lk_thread_key(lk_process.image->parent_pid);
     /* After an exec, the leader is this very thread, whose regions have ended. */
@@ -118,11 +119,9 @@ static void begin_program(void)
 
 struct lk_spool_row *lk_worker_begin(void)
 {
-    static bool has_begun;
     notice_fork();
-    if (!has_begun)
+    if (!lk_published_header)
         begin_program();
-    has_begun = true;
     return update_outside();
 }
 
