@@ -98,16 +98,11 @@ int main(int argc, char **argv)
     export.gives_totals = layout->write == write_workflow;
 
     struct lk_buffer leading = {0};
-<<<<<<< ours
-    enum lekha_status status = lk_export_open(&export, argv + first);
-    status = status ?: name_components(&leading);
-    status = status ?: (export.gives_totals ? lk_select_for_summary : lk_select)(&export.log, selection);
-=======
     enum lekha_status status =
         layout->write == write_tables
             ? lk_export_open_tables(&export, argv + first, selection, NULL, per_job)
-            : lk_export_open(&export, argv + first) ?: name_components(&leading) ?: lk_select(&export.log, selection);
->>>>>>> theirs
+            : lk_export_open(&export, argv + first) ?: name_components(&leading)
+                  ?: (export.gives_totals ? lk_select_for_summary : lk_select)(&export.log, selection);
     status = status ?: lk_export_write(&export, layout->write);
     lk_buffer_free(&leading);
     return lk_cli_finish(export.log, status);
