@@ -14,8 +14,9 @@
  * enum lekha_layer; the others count down from LK_MAX_LAYERS.
  */
 /* clang-format off */
-#define LK_LAYERS(X) LK_STORAGE_LAYERS(X) LK_LIBRARY_LAYERS(X)
-#define LK_STORAGE_LAYERS(X) X(LEKHA_LAYER_POSIX, posix) X(LEKHA_LAYER_STDIO, stdio) X(LEKHA_LAYER_MPIIO, mpiio)
+#define LK_LAYERS(X) LK_STORAGE_LAYERS(X) LK_LIBRARY_LAYERS(X) X(LK_LAYER_MAPPINGS, mappings)
+#define LK_STORAGE_LAYERS(X) \
+    X(LEKHA_LAYER_POSIX, posix) X(LEKHA_LAYER_STDIO, stdio) X(LEKHA_LAYER_MPIIO, mpiio) X(LK_LAYER_LOOKUPS, lookups)
 #define LK_LIBRARY_LAYERS(X) \
     X(LEKHA_LAYER_H5D, h5d)             X(LK_LAYER_H5F, h5f) \
     X(LEKHA_LAYER_PNETCDF, pnetcdf_var) X(LK_LAYER_PNETCDF_FILE, pnetcdf_file) \
@@ -23,6 +24,7 @@
     X(LEKHA_LAYER_ADIOS, adios_var)     X(LK_LAYER_ADIOS_STREAM, adios_stream)
 /* clang-format on */
 
+enum { LK_LAYER_MAPPINGS = 10, LK_LAYER_LOOKUPS };
 enum { LK_LAYER_ADIOS_STREAM = 12, LK_LAYER_NETCDF_FILE, LK_LAYER_PNETCDF_FILE, LK_LAYER_H5F };
 enum { LK_MAX_LAYER_COLUMNS = 152 };
 
@@ -101,6 +103,10 @@ struct lk_layer_columns {
 #define LK_LAYER_COLUMNS_pnetcdf_file                                                                      \
     .first_start = {LK_OPEN_AND_CLOSE(pnetcdf_file, start), LK_COL(pnetcdf_file, f_wait_start_timestamp)}, \
     .last_end = {LK_OPEN_AND_CLOSE(pnetcdf_file, end), LK_COL(pnetcdf_file, f_wait_end_timestamp)}
+
+/* Each call names its own columns. */
+#define LK_LAYER_COLUMNS_lookups .tallies = 0
+#define LK_LAYER_COLUMNS_mappings .tallies = 0
 
 #define LK_LAYER_CASE(number, table)                                                             \
     case number: {                                                                               \

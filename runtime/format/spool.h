@@ -175,6 +175,7 @@ enum lk_object_kind {
     LK_OBJECT_THREAD,
     LK_OBJECT_WATCHED,
     LK_OBJECT_BLOCKED,
+    LK_OBJECT_LAYOUT,
     LK_OBJECT_KINDS
 };
 

@@ -44,6 +44,7 @@ enum lk_call_argument { LK_TAKES_DESCRIPTOR, LK_TAKES_PATH, LK_TAKES_PID };
     X(TRUNCATE, "truncate", METADATA, PATH)             \
     X(SCAN_FOLDER, "scandir", METADATA, PATH)           \
     X(SET_ATTRIBUTES, "set attributes", METADATA, PATH) \
+    X(ATTRIBUTES, "attributes", METADATA, DESCRIPTOR)   \
     X(WAIT, "wait", METADATA, PID)
 
 #define LK_CALL_KIND_ID(id, ...) LK_CALL_##id,

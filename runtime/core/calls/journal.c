@@ -157,7 +157,7 @@ void lk_journal_commit_in_region(struct lk_recorder *recorder, size_t count)
     }
     struct lk_change change = lk_change_begin(recorder);
     call->region = (uint32_t)row->name_serial;
-    if (call->key.layer <= LEKHA_LAYER_STDIO && !lk_thread.library_call)
+    if ((call->key.layer <= LEKHA_LAYER_STDIO || call->key.layer == LK_LAYER_LOOKUPS) && !lk_thread.library_call)
         lk_region_row_add(&change, row, LK_COL(regions, io_time), call->end - call->start);
     if (call->key.layer <= LEKHA_LAYER_STDIO && call->key.kind <= LEKHA_WRITE) {
         bool reads = call->key.kind == LEKHA_READ;

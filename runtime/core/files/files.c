@@ -22,8 +22,9 @@ static struct {
 static struct lk_file folded_file;
 static struct lk_file_layer folded_layers[LK_MAX_LAYERS];
 
-/* A hash of the device in the upper half, and its block size in the lower. */
-static uint64_t alignments[DEVICES];
+/* A hash of the device in the upper half. The lower has its block size, plus ON_LUSTRE if it is. */
+static uint64_t file_systems[DEVICES];
+#define ON_LUSTRE (UINT32_C(1) << 31)
 
 void lk_files_reset(void)
 {
@@ -127,25 +128,27 @@ struct lk_file *lk_file_at(struct lk_recorder *recorder, char *name)
     return file ?: fold(recorder, name, modules);
 }
 
-/* The block size of the file system, as Darshan gives it. */
-static uint32_t alignment_of(const char *name, uint64_t device)
+/* The lower half of an entry of `file_systems`. The block size is the one that Darshan gives. */
+static uint32_t file_system_of(const char *name, uint64_t device)
 {
-    uint64_t hash = (device + 1) * 0x9e3779b97f4a7c15 >> 32, known = LK_LOAD_RELAXED(alignments[hash % DEVICES]);
+    uint64_t hash = (device + 1) * 0x9e3779b97f4a7c15 >> 32, known = LK_LOAD_RELAXED(file_systems[hash % DEVICES]);
     if (known >> 32 == hash)
         return (uint32_t)known;
     struct statfs system;
     if (LK_SYS(statfs, name, &system))
         return USUAL_ALIGNMENT;
-    uint32_t alignment = system.f_type == LUSTRE_TYPE ? LUSTRE_ALIGNMENT : (uint32_t)MIN(system.f_bsize, 1 << 30);
-    LK_STORE_RELAXED(alignments[hash % DEVICES], hash << 32 | alignment);
-    return alignment;
+    uint32_t found =
+        system.f_type == LUSTRE_TYPE ? ON_LUSTRE | LUSTRE_ALIGNMENT : (uint32_t)MIN(system.f_bsize, 1 << 30);
+    LK_STORE_RELAXED(file_systems[hash % DEVICES], hash << 32 | found);
+    return found;
 }
 
 void lk_file_take_status(struct lk_file *file, const struct stat *status)
 {
     if (!file->modules)
         return;
-    uint32_t alignment = alignment_of(file->name->text, status->st_dev);
+    uint32_t system = file_system_of(file->name->text, status->st_dev), alignment = system & ~ON_LUSTRE;
+    LK_STORE_RELAXED(file->is_on_lustre, (system & ON_LUSTRE) && S_ISREG(status->st_mode));
     LK_STORE_RELAXED(file->name->alignment, (int32_t)alignment);
     LK_STORE_RELAXED(file->is_regular,
                      S_ISREG(status->st_mode) || S_ISBLK(status->st_mode) || LK_LOAD_RELAXED(file->is_folded));

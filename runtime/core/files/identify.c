@@ -1,6 +1,7 @@
 /* Finding out which file a descriptor is open on, and that it still is. descriptors.h explains when each is done. */
 #include "base/system.h"
 #include "core/files/descriptors.h"
+#include "core/files/lustre.h"
 #include "core/files/path_cache.h"
 #include "core/spool/spool.h"
 
@@ -20,12 +21,15 @@ static void confirm(struct lk_recorder *recorder, struct lk_description *descrip
     struct lk_file *file = LK_LOAD_RELAXED(description->file);
     status = status ?: LK_SYS(fstat, fd, &own) == 0 ? &own : NULL;
     bool is_guessed = LK_LOAD_RELAXED(description->certainty) == LK_GUESSED;
-    if (status && !(is_guessed && lk_path_cache_confirms(file, status))) {
+    bool has_changed = status && !(is_guessed && lk_path_cache_confirms(file, status));
+    if (has_changed) {
         if (is_guessed)
             LK_STORE_RELAXED(description->file, file = lk_file_of_descriptor(recorder, fd, NULL) ?: file);
         lk_file_take_status(file, status);
         lk_path_cache_remember(description->path_key, file, status);
     }
+    if (LK_UNLIKELY(LK_LOAD_RELAXED(file->is_on_lustre)) && (has_changed || !LK_LOAD_RELAXED(file->layout_hash)))
+        lk_lustre_record(recorder, file, fd);
     LK_STORE_RELAXED(description->inode, status ? inode_of(status) : 0);
     __atomic_store_n(&description->certainty, LK_CONFIRMED, __ATOMIC_RELEASE);
 }
@@ -105,6 +109,11 @@ static struct lk_description describe_unseen(int fd, struct lk_file *file)
     if (file->modules && LK_SYS(fstat, fd, &status) == 0) {
         lk_file_take_status(file, &status);
         content.inode = inode_of(&status);
+    }
+    struct lk_recorder *recorder = LK_LOAD_RELAXED(file->is_on_lustre) ? lk_enter() : NULL;
+    if (recorder) {
+        lk_lustre_record(recorder, file, fd);
+        lk_leave(recorder);
     }
     return content;
 }

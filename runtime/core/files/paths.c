@@ -143,6 +143,24 @@ static bool begin_resolving(const struct lk_path *path, char *name)
     return is_named;
 }
 
+struct lk_file *lk_file_as_written(struct lk_recorder *recorder, const struct lk_path *path, size_t length)
+{
+    char *name = recorder->name;
+    if (!begin_resolving(path, name) || strlen(name) + length + 2 >= PATH_MAX)
+        return NULL;
+    char *end = name + strlen(name);
+    const char *rest = path->text, *last = rest + length;
+    for (size_t size; rest < last; rest += size + 1) {
+        size = MIN(strcspn(rest, "/"), (size_t)(last - rest));
+        if (size > 2 || strspn(rest, ".") < size)
+            end = mempcpy(stpcpy(end, "/"), rest, size);
+        else if (size == 2)
+            end = memrchr(name, '/', (size_t)(end - name)) ?: name;
+    }
+    stpcpy(end, !length || last[-1] == '/' || end == name ? "/" : "");
+    return file_named(recorder);
+}
+
 /*
  * Resolves the first `length` bytes of the path into `name`, as realpath does. It opens nothing, so it takes no
  * descriptor from the program. Returns the number of links that it followed, or -1 if the path leads nowhere.

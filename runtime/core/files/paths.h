@@ -33,6 +33,12 @@ struct lk_file *lk_file_as_spelt(struct lk_recorder *recorder, const struct lk_p
 struct lk_file *lk_file_of_path(struct lk_recorder *recorder, const struct lk_path *path, bool follows,
                                 const struct stat *status, uint64_t now);
 
+/*
+ * The entry for the first `length` bytes of a path that need not exist. Links are not followed, and dots are taken out
+ * as text. A folder keeps the slash at its end. NULL if the name is too long, or the path starts from no known folder.
+ */
+struct lk_file *lk_file_as_written(struct lk_recorder *recorder, const struct lk_path *path, size_t length);
+
 /* Call it after anything that can make a path lead to another folder. */
 void lk_paths_forget(void);
 

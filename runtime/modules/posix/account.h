@@ -91,6 +91,9 @@ void lk_posix_meta(struct lk_call *call, struct lk_meta meta);
 /* The same for a mapping of `length` bytes. */
 void lk_posix_mapped(struct lk_call *call, size_t length);
 
+/* The same for a truncation to that length. */
+void lk_posix_truncated(struct lk_call *call, off64_t length);
+
 /* Counts a call of fileno, which is not timed. */
 void lk_posix_count_fileno(int fd);
 
@@ -110,19 +113,30 @@ LK_INLINE uint64_t lk_name_mark(uint64_t start, enum lk_call_kind kind, const ch
 /* lk_system_call_end for an open that has returned `fd`. Waiting for the other end of a FIFO is no I/O time. */
 void lk_open_end(uint64_t start, int fd);
 
-/* As lk_name_begin, for a rename, after which the kernel could no longer say under which name a file was opened. */
-uint64_t lk_rename_begin(void);
-
-/* These take the result of the real call, and do nothing if it failed. */
+/* These take the result of the real call. One that has failed counts in `lookups` if it took a path. */
 void lk_posix_opened(uint64_t start, int fd, int folder, const char *path, int flags, mode_t mode);
 void lk_posix_sought(struct lk_call *call, off64_t result);
 void lk_posix_synced(struct lk_call *call, int column, int result);
-void lk_posix_stated(uint64_t start, int folder, const char *path, int flags, const struct stat *status, int result);
-void lk_posix_renamed(uint64_t start, int old_folder, const char *old_path, int new_folder, const char *new_path,
-                      int result);
 
-/* Any other call by name. `follows` says whether it follows a link at the path's end. */
-void lk_posix_named(uint64_t start, int folder, const char *path, bool follows, struct lk_meta meta, bool succeeded);
+/* A truncation to 0 bytes is LK_EMPTIES. */
+enum lk_named_call { LK_REMOVES, LK_MAKES_FOLDER, LK_TRUNCATES, LK_EMPTIES, LK_SCANS_FOLDER };
+void lk_posix_named(uint64_t start, int folder, const char *path, enum lk_named_call what, bool succeeded);
+
+/* For a stat that has succeeded. */
+void lk_posix_stated(uint64_t start, int folder, const char *path, int flags, const struct stat *status);
+
+/* Counts a call on a file that was found after the call. Returns whether the file is recorded. */
+bool lk_posix_count_on_file(struct lk_recorder *recorder, struct lk_file *file, const struct lk_span *span,
+                            struct lk_meta meta, const struct lk_cell_update *updates, size_t update_count);
+
+/* The two updates by which an open at the tick `start` notes that the file's earlier content is gone. */
+#define LK_EMPTIED_BY_OPEN(table, start, is_new, truncates)                                             \
+    (struct lk_cell_update){LK_SET_EMPTY_CELLS, LK_COL(table, f_first_emptied_timestamp),               \
+                            (is_new) || (truncates) ? (start) : 0},                                     \
+        (struct lk_cell_update)                                                                         \
+    {                                                                                                   \
+        LK_RAISE_CELLS, LK_COL(table, f_last_emptied_timestamp), !(is_new) && (truncates) ? (start) : 0 \
+    }
 
 struct statx;
 void lk_posix_stated_x(uint64_t start, int folder, const char *path, int flags, const struct statx *status, int result);

@@ -1,4 +1,7 @@
 /* Counting the calls that move no data. */
+#include "core/files/lustre.h"
+#include "modules/posix/lookups.h"
+#include "modules/posix/side_calls.h"
 #include "modules/posix/timed_call.h"
 
 #include <fcntl.h>
@@ -22,7 +25,7 @@ LK_INLINE void count(struct lk_call *call, struct lk_file_call what, struct lk_c
     if (LK_UNLIKELY(!recorder))
         return;
     if (LK_LIKELY(call->counted_in)) {
-        if (what.kind != LEKHA_CLOSE)
+        if (what.kind != LEKHA_CLOSE && call->description)
             LK_STORE_RELAXED(call->description->last_used, span.end);
         lk_record_with(recorder, call->counted_in, &span, what, &update, update.column != 0);
     } else {
@@ -33,16 +36,29 @@ LK_INLINE void count(struct lk_call *call, struct lk_file_call what, struct lk_c
 
 #define NO_UPDATE ((struct lk_cell_update){0})
 
-/* Counts a call on a file that was found after the call. Returns whether the file is recorded. */
-static bool count_on_file(struct lk_recorder *recorder, struct lk_file *file, const struct lk_span *span,
-                          struct lk_meta meta, struct lk_cell_update update)
+bool lk_posix_count_on_file(struct lk_recorder *recorder, struct lk_file *file, const struct lk_span *span,
+                            struct lk_meta meta, const struct lk_cell_update *updates, size_t update_count)
 {
     struct lk_file_layer *layer = lk_posix_layer(file);
     if (layer)
-        lk_record_with(recorder, layer, span, describe(LK_OTHER_CALL, meta), &update, 1);
+        lk_record_with(recorder, layer, span, describe(LK_OTHER_CALL, meta), updates, update_count);
     else
         lk_count_unrecorded(recorder, file, LEKHA_READ, 0);
     return layer;
+}
+
+void lk_posix_side_call(struct lk_call *call, struct lk_meta meta)
+{
+    struct lk_file_call what = describe(LK_OTHER_CALL, meta);
+    what.activity = LK_NO_ACTIVITY;
+    count(call, what, NO_UPDATE);
+}
+
+void lk_posix_truncated(struct lk_call *call, off64_t length)
+{
+    count(call, describe(LK_OTHER_CALL, LK_TIMED(truncates, f_truncate_time)),
+          (struct lk_cell_update){LK_RAISE_CELLS, LK_COL(posix, f_last_emptied_timestamp),
+                                  length ? 0 : call->span.start});
 }
 
 void lk_posix_meta(struct lk_call *call, struct lk_meta meta)
@@ -62,13 +78,15 @@ void lk_posix_count_fileno(int fd)
     struct lk_file *file = description ? LK_LOAD_RELAXED(description->file) : NULL;
     struct lk_recorder *recorder = file && (file->modules & LK_MODULE_POSIX) ? lk_enter() : NULL;
     if (recorder) {
-        count_on_file(recorder, file, &(struct lk_span){0}, LK_COUNTED(filenos), NO_UPDATE);
+        lk_posix_count_on_file(recorder, file, &(struct lk_span){0}, LK_COUNTED(filenos), NULL, 0);
         lk_leave(recorder);
     }
 }
 
 void lk_posix_opened(uint64_t start, int fd, int folder, const char *text, int flags, mode_t mode)
 {
+    if (fd < 0)
+        lk_count_failure(start, folder, text, LK_LOOKUP(failed_opens));
     if (fd < 0 || !start)
         return;
     struct lk_span span = lk_span_since(start);
@@ -78,13 +96,14 @@ void lk_posix_opened(uint64_t start, int fd, int folder, const char *text, int f
     struct lk_recorder *recorder = lk_enter();
     if (!recorder)
         return;
-    struct lk_opened opened = lk_descriptor_opened(recorder, fd, &path, flags, &span, !mode);
+    struct lk_opened opened = lk_descriptor_opened(recorder, fd, &path, flags, &span, !mode && !(flags & O_TRUNC));
     struct lk_file_layer *layer = lk_posix_layer(opened.file);
     if (layer) {
         const struct lk_cell_update updates[] = {
             {LK_SET_CELLS, LK_COL(posix, mode), mode},
             {LK_ADD_TO_CELLS, LK_COL(posix, creates), opened.is_new},
             {LK_SET_CELLS, LK_COL(posix, temporary), (flags & O_TMPFILE) == O_TMPFILE},
+            LK_EMPTIED_BY_OPEN(posix, start, opened.is_new, flags & O_TRUNC),
         };
         if (opened.is_new)
             LK_STORE_RELAXED(opened.file->was_created, true);
@@ -107,6 +126,8 @@ bool lk_close_begin(struct lk_call *call, int fd)
         return false;
     lk_check_before_close(known);
     bool is_followed = lk_call_begin(call, fd, LK_META);
+    if (is_followed)
+        lk_lustre_before_close(call->description, fd);
     lk_descriptor_bind(fd, NULL);
     return is_followed;
 }
@@ -163,7 +184,8 @@ void lk_posix_synced(struct lk_call *call, int column, int result)
         count(call, describe(LEKHA_SYNC, (struct lk_meta){column, LK_COL(posix, f_sync_time)}), NO_UPDATE);
 }
 
-/* One total, as a record for each would list every folder on every path that a shell or realpath walks. */
+/* A total for the process, as a record in `posix` for each would list every folder on every path that a shell or
+ * realpath walks. */
 static void count_folder_stat(const struct stat *status, const struct lk_span *span)
 {
     struct lk_recorder *recorder = S_ISDIR(status->st_mode) || S_ISLNK(status->st_mode) ? lk_enter() : NULL;
@@ -174,9 +196,9 @@ static void count_folder_stat(const struct stat *status, const struct lk_span *s
     }
 }
 
-void lk_posix_stated(uint64_t start, int folder, const char *text, int flags, const struct stat *status, int result)
+void lk_posix_stated(uint64_t start, int folder, const char *text, int flags, const struct stat *status)
 {
-    if (result || !start)
+    if (!start)
         return;
     struct lk_span span = lk_span_since(start);
     bool is_by_descriptor = (!text || !*text) && folder != AT_FDCWD;
@@ -188,6 +210,15 @@ void lk_posix_stated(uint64_t start, int folder, const char *text, int flags, co
             : NULL;
     if (!S_ISREG(status->st_mode)) {
         count_folder_stat(status, &span);
+        if (!is_by_descriptor) {
+            lk_count_lookup(start, folder, text ?: "", LK_LOOKUP(folder_stats));
+        } else if (description && S_ISDIR(status->st_mode)) {
+            lk_call_aim(&call, description);
+            call.span = span;
+            lk_posix_side_call(&call, LK_TIMED(attribute_calls, f_attribute_time));
+        } else {
+            lk_system_call_is_untimed();
+        }
     } else if (description) {
         lk_call_aim(&call, description);
         call.span = span;
@@ -198,27 +229,52 @@ void lk_posix_stated(uint64_t start, int folder, const char *text, int flags, co
         if (!recorder)
             return;
         struct lk_file *file = lk_file_of_path(recorder, &path, !(flags & AT_SYMLINK_NOFOLLOW), status, span.end);
-        count_on_file(recorder, file, &span, LK_TIMED(stats, f_stat_time), NO_UPDATE);
+        lk_posix_count_on_file(recorder, file, &span, LK_TIMED(stats, f_stat_time), NULL, 0);
         lk_leave(recorder);
     }
 }
 
 void lk_posix_stated_x(uint64_t start, int folder, const char *path, int flags, const struct statx *status, int result)
 {
-    if (result)
+    if (result) {
+        lk_count_failure(start, folder, path, LK_LOOKUP(failed_stats));
         return;
+    }
     /* An inode of 0 says that the status does not identify the file. */
     bool identifies = (status->stx_mask & (STATX_INO | STATX_CTIME)) == (STATX_INO | STATX_CTIME);
     lk_posix_stated(start, folder, path, flags,
                     &(struct stat){.st_dev = makedev(status->stx_dev_major, status->stx_dev_minor),
                                    .st_ino = identifies ? status->stx_ino : 0,
                                    .st_mode = status->stx_mode,
-                                   .st_ctim = {status->stx_ctime.tv_sec, status->stx_ctime.tv_nsec}},
-                    0);
+                                   .st_ctim = {status->stx_ctime.tv_sec, status->stx_ctime.tv_nsec}});
 }
 
-void lk_posix_named(uint64_t start, int folder, const char *text, bool follows, struct lk_meta meta, bool succeeded)
+/* `failure` is a column of `lookups`, and `timestamp` the one of `posix` that notes when the call was made, or 0. */
+static const struct {
+    struct lk_meta meta;
+    bool follows; /* A link at the path's end. */
+    unsigned failure, timestamp;
+} calls_by_name[] = {
+    [LK_REMOVES] = {{LK_COL(posix, unlinks), LK_COL(posix, f_unlink_time)},
+                    false,
+                    LK_LOOKUP(failed_changes),
+                    LK_COL(posix, f_removed_timestamp)},
+    [LK_MAKES_FOLDER] = {{LK_COL(posix, mkdirs), LK_COL(posix, f_directory_time)}, false, LK_LOOKUP(failed_changes), 0},
+    [LK_TRUNCATES] = {{LK_COL(posix, truncates), LK_COL(posix, f_truncate_time)}, true, LK_LOOKUP(failed_changes), 0},
+    [LK_EMPTIES] = {{LK_COL(posix, truncates), LK_COL(posix, f_truncate_time)},
+                    true,
+                    LK_LOOKUP(failed_changes),
+                    LK_COL(posix, f_last_emptied_timestamp)},
+    [LK_SCANS_FOLDER] = {{LK_COL(posix, directory_reads), LK_COL(posix, f_directory_time)},
+                         true,
+                         LK_LOOKUP(failed_opens),
+                         0},
+};
+
+void lk_posix_named(uint64_t start, int folder, const char *text, enum lk_named_call what, bool succeeded)
 {
+    if (!succeeded)
+        lk_count_failure(start, folder, text, calls_by_name[what].failure);
     if (!succeeded || !start)
         return;
     struct lk_span span = lk_span_since(start);
@@ -226,45 +282,16 @@ void lk_posix_named(uint64_t start, int folder, const char *text, bool follows, 
     struct lk_recorder *recorder = lk_enter();
     if (!recorder)
         return;
-    struct lk_file *file = lk_file_of_path(recorder, &path, follows, NULL, span.end);
-    bool removes = meta.count == LK_COL(posix, unlinks);
-    bool was_temporary = removes && LK_LOAD_RELAXED(file->was_created) && !LK_LOAD_RELAXED(file->is_folded);
-    if (count_on_file(recorder, file, &span, meta,
-                      (struct lk_cell_update){LK_SET_CELLS, LK_COL(posix, temporary), was_temporary}) &&
-        meta.count == LK_COL(posix, mkdirs))
+    struct lk_file *file = lk_file_of_path(recorder, &path, calls_by_name[what].follows, NULL, span.end);
+    bool was_temporary = what == LK_REMOVES && LK_LOAD_RELAXED(file->was_created) && !LK_LOAD_RELAXED(file->is_folded);
+    const struct lk_cell_update updates[] = {
+        {LK_SET_CELLS, LK_COL(posix, temporary), was_temporary},
+        {LK_RAISE_CELLS, calls_by_name[what].timestamp, calls_by_name[what].timestamp ? start : 0},
+    };
+    if (lk_posix_count_on_file(recorder, file, &span, calls_by_name[what].meta, updates, LK_COUNT_OF(updates)) &&
+        what == LK_MAKES_FOLDER)
         LK_STORE_RELAXED(file->was_created, true);
-    if (file->modules && removes)
+    if (file->modules && what == LK_REMOVES)
         LK_STORE_RELAXED(file->exists, false);
     lk_leave(recorder);
-}
-
-uint64_t lk_rename_begin(void)
-{
-    struct lk_recorder *recorder = lk_is_attached() ? lk_enter() : NULL;
-    if (recorder) {
-        lk_confirm_open(recorder);
-        lk_leave(recorder);
-    }
-    return lk_name_begin();
-}
-
-void lk_posix_renamed(uint64_t start, int old_folder, const char *old_text, int new_folder, const char *new_text,
-                      int result)
-{
-    if (result || !start)
-        return;
-    struct lk_span span = lk_span_since(start), instant = {span.end, span.end, 0};
-    struct lk_path old_path = lk_path(old_folder, old_text), new_path = lk_path(new_folder, new_text);
-    struct lk_recorder *recorder = lk_enter();
-    if (recorder) {
-        struct lk_file *source = lk_file_of_path(recorder, &old_path, false, NULL, span.end);
-        struct lk_file *target = lk_file_of_path(recorder, &new_path, false, NULL, span.end);
-        count_on_file(recorder, source, &span, LK_COUNTED(rename_sources), NO_UPDATE);
-        count_on_file(recorder, target, &instant, LK_COUNTED(rename_targets),
-                      (struct lk_cell_update){LK_SET_EMPTY_CELLS, LK_COL(posix, renamed_from), source->id});
-        if (source->modules)
-            LK_STORE_RELAXED(source->exists, false);
-        lk_leave(recorder);
-    }
-    lk_paths_forget();
 }

@@ -127,8 +127,9 @@ LK_INLINE void lk_timed_seek(struct lk_timed_call call, off64_t result)
         return;
     LK_STORE_RELAXED(lk_use_raw(call.description)->offset, result);
     LK_STORE_RELAXED(call.description->last_used, call.span.end);
-    lk_record(recorder, call.counted_in, &call.span,
-              (struct lk_file_call){LK_OTHER_CALL, LK_COL(posix, seeks), .activity = LK_META});
+    lk_record(
+        recorder, call.counted_in, &call.span,
+        (struct lk_file_call){LK_OTHER_CALL, LK_COL(posix, seeks), LK_META, .time_column = LK_COL(posix, f_seek_time)});
     lk_leave(recorder);
 }
 

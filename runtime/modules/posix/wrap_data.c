@@ -1,8 +1,5 @@
 /* Wrappers of the calls that move data or work on an open descriptor. */
 #include "modules/posix/timed_call.h"
-#include "modules/posix/uring.h"
-
-#include <sys/mman.h>
 
 /* `after` counts the call. It and `bytes` can use `call` and `result`. */
 #define LK_GENERAL_BODY(type, name, args, kind, bytes, after) \
@@ -106,35 +103,10 @@ LK_SYNC(fsync,           (int fd),                                    (fd),     
 LK_SYNC(fdatasync,       (int fd),                                    (fd),               fdsyncs)
 LK_SYNC(sync_file_range, (int fd, off_t at, off_t n, unsigned flags), (fd, at, n, flags), fdsyncs)
 
-LK_RESIZE(ftruncate,         (int fd, off_t n),                     (fd, n),           LK_TIMED(truncates, f_truncate_time))
-LK_RESIZE(ftruncate64,       (int fd, off_t n),                     (fd, n),           LK_TIMED(truncates, f_truncate_time))
+LK_ON_DESCRIPTOR(int, ftruncate, (int fd, off_t n), (fd, n), LK_CALL_RESIZE, if (!result) lk_posix_truncated(&call, n))
+LK_ON_DESCRIPTOR(int, ftruncate64, (int fd, off_t n), (fd, n), LK_CALL_RESIZE, if (!result) lk_posix_truncated(&call, n))
 LK_RESIZE(fallocate,         (int fd, int mode, off_t at, off_t n), (fd, mode, at, n), LK_TIMED(fallocates, f_fallocate_time))
 LK_RESIZE(fallocate64,       (int fd, int mode, off_t at, off_t n), (fd, mode, at, n), LK_TIMED(fallocates, f_fallocate_time))
 LK_RESIZE(posix_fallocate,   (int fd, off_t at, off_t n),           (fd, at, n),       LK_TIMED(fallocates, f_fallocate_time))
 LK_RESIZE(posix_fallocate64, (int fd, off_t at, off_t n),           (fd, at, n),       LK_TIMED(fallocates, f_fallocate_time))
 /* clang-format on */
-
-static void count_mapping(struct lk_call *call, size_t length, off_t offset)
-{
-    lk_posix_mapped(call, length);
-    if (!call->counted_in && call->file == &lk_nameless_file)
-        lk_uring_mapped(call->fd, offset);
-}
-
-/* Allocators map anonymous memory while they start, so that case touches nothing of ours. */
-#define LK_MAP(name)                                                                                 \
-    LK_WRAPPER(void *, name, (void *address, size_t n, int protection, int flags, int fd, off_t at)) \
-    {                                                                                                \
-        struct lk_call call;                                                                         \
-        if ((flags & MAP_ANONYMOUS) || !lk_call_begin(&call, fd, LK_META))                           \
-            return LK_REAL(name)(address, n, protection, flags, fd, at);                             \
-        uint64_t start = lk_call_mark(&call, LK_CALL_MAP);                                           \
-        void *result = LK_REAL(name)(address, n, protection, flags, fd, at);                         \
-        if (result != MAP_FAILED)                                                                    \
-            count_mapping(&call, n, at);                                                             \
-        lk_system_call_end(start, 0);                                                                \
-        return result;                                                                               \
-    }
-
-LK_MAP(mmap)
-LK_MAP(mmap64)

@@ -1,6 +1,6 @@
 /* Wrappers of the calls that make, copy and close descriptors. */
 #include "core/workers/workers.h"
-#include "modules/posix/account.h"
+#include "modules/posix/side_calls.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -116,9 +116,22 @@ LK_DUP(dup2, (int fd, int new_fd), (fd, new_fd), new_fd)
 LK_DUP(__dup2, (int fd, int new_fd), (fd, new_fd), new_fd)
 LK_DUP(dup3, (int fd, int new_fd, int flags), (fd, new_fd, flags), new_fd)
 
-static int control(int (*real)(int, int, ...), int fd, int command, void *argument)
+static bool is_about_locks(int command)
+{
+    return command == F_SETLK || command == F_SETLKW || command == F_GETLK || command == F_OFD_SETLK ||
+           command == F_OFD_SETLKW || command == F_OFD_GETLK;
+}
+
+LK_INLINE int control(int (*real)(int, int, ...), int fd, int command, void *argument)
 {
     struct lk_call call;
+    if (is_about_locks(command) && lk_call_begin(&call, fd, LK_META)) {
+        uint64_t start = lk_call_mark(&call, LK_CALL_LOCK);
+        int result = real(fd, command, argument);
+        lk_posix_side_call(&call, LK_LOCK_CALL);
+        lk_system_call_end(start, 0);
+        return result;
+    }
     bool duplicates = (command == F_DUPFD || command == F_DUPFD_CLOEXEC) && lk_dup_begin(&call, fd, -1);
     int result = real(fd, command, argument);
     if (duplicates)

@@ -3,6 +3,8 @@
 #include "base/system.h"
 #include "core/workers/workers.h"
 #include "modules/posix/async.h"
+#include "modules/posix/lookups.h"
+#include "modules/posix/renames.h"
 #include "modules/posix/uring.h"
 #include "modules/process/syscall.h"
 
@@ -73,12 +75,13 @@ static long call_by_name(long number, const long *a, uint64_t start)
     long result = pass_on(number, a);
     const char *path = (const char *)a[1];
     const uint64_t *how = (const uint64_t *)a[2]; /* Of openat2: flags, then mode. */
-    if (result < 0)
-        return result;
     if (number == SYS_statx)
-        lk_posix_stated_x(start, (int)a[0], path, (int)a[2], (void *)a[4], 0);
+        lk_posix_stated_x(start, (int)a[0], path, (int)a[2], (void *)a[4], (int)result);
     else if (number == SYS_renameat2)
-        lk_posix_renamed(start, (int)a[0], path, (int)a[2], (const char *)a[3], 0);
+        lk_posix_renamed(start, (struct lk_two_paths){(int)a[0], path, (int)a[2], (const char *)a[3]}, (unsigned)a[4],
+                         (int)result);
+    else if (number == SYS_openat2 && result < 0)
+        lk_count_failure(start, (int)a[0], path, LK_LOOKUP(failed_opens));
     else if (number == SYS_openat2)
         lk_posix_opened(start, (int)result, (int)a[0], path, (int)how[0], (mode_t)how[1]);
     else if (number == SYS_openat)
@@ -94,7 +97,8 @@ static long by_name(long number, const long *a)
                              : number == SYS_renameat2 ? LK_CALL_RENAME
                                                        : LK_CALL_OPEN;
     bool has_folder = kind != LK_CALL_OPEN || number == SYS_openat || number == SYS_openat2;
-    uint64_t start = lk_name_mark(lk_name_begin(), kind, (const char *)a[has_folder]);
+    uint64_t start =
+        lk_name_mark(kind == LK_CALL_RENAME ? lk_rename_begin() : lk_name_begin(), kind, (const char *)a[has_folder]);
     long result = call_by_name(number, a, start);
     lk_open_end(start, kind == LK_CALL_OPEN ? (int)result : -1);
     return result;

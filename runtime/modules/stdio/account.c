@@ -1,4 +1,5 @@
 /* Counting stream calls in the `stdio` table. */
+#include "modules/posix/account.h"
 #include "modules/stdio/stream.h"
 
 #include <sys/param.h>
@@ -143,6 +144,7 @@ void lk_stdio_count_event(struct lk_file *file, enum lk_stdio_event event, const
         {LK_ADD_TO_CELLS, LK_COL(stdio, creates), event == LK_STDIO_CREATE || event == LK_STDIO_TMPFILE},
         {LK_SET_CELLS, LK_COL(stdio, temporary), event == LK_STDIO_TMPFILE},
         {LK_ADD_TO_CELLS, LK_COL(stdio, fdopens), event == LK_STDIO_FDOPEN},
+        LK_EMPTIED_BY_OPEN(stdio, span->start, event == LK_STDIO_CREATE, event == LK_STDIO_TRUNCATE),
     };
     struct lk_recorder *recorder = lk_enter();
     if (!recorder)

@@ -179,6 +179,7 @@ void lk_stdio_count(struct lk_file *file, enum lekha_operation operation, const 
 
 enum lk_stdio_event {
     LK_STDIO_OPEN,
+    LK_STDIO_TRUNCATE,
     LK_STDIO_CREATE,
     LK_STDIO_TMPFILE,
     LK_STDIO_FDOPEN,

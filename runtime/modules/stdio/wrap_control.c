@@ -1,5 +1,6 @@
 /* Wrappers of the calls that open, close, position and flush a stream. */
-#include "modules/posix/account.h"
+#include "core/files/lustre.h"
+#include "modules/posix/lookups.h"
 #include "modules/stdio/wrappers.h"
 
 #include <fcntl.h>
@@ -7,12 +8,14 @@
 
 static int flags_of(const char *mode)
 {
-    int flags = *mode == 'r' ? 0 : *mode == 'a' ? O_CREAT | O_APPEND : O_CREAT;
+    int flags = *mode == 'r' ? 0 : *mode == 'a' ? O_CREAT | O_APPEND : O_CREAT | O_TRUNC;
     return flags | (memchr(mode, 'x', strcspn(mode, ",")) ? O_EXCL : 0);
 }
 
 static void opened(uint64_t start, FILE *fp, const char *text, int flags)
 {
+    if (!fp)
+        lk_count_failure(start, AT_FDCWD, text, LK_LOOKUP(failed_opens));
     if (!fp || !start || !lk_is_attached())
         return;
     struct lk_span span = lk_span_since(start);
@@ -28,7 +31,7 @@ static void opened(uint64_t start, FILE *fp, const char *text, int flags)
     if (open.is_new && open.file->modules)
         LK_STORE_RELAXED(open.file->was_created, true);
     lk_stdio_count_event(open.file,
-                         !open.is_new         ? LK_STDIO_OPEN
+                         !open.is_new         ? flags & O_TRUNC ? LK_STDIO_TRUNCATE : LK_STDIO_OPEN
                          : flags == O_TMPFILE ? LK_STDIO_TMPFILE
                                               : LK_STDIO_CREATE,
                          &span);
@@ -45,6 +48,7 @@ LK_INLINE struct lk_file *begin_close(FILE *fp, struct lk_span *span, uint64_t *
     lk_stream_call_mark(&call, LK_CALL_CLOSE);
     *marked = call.marked;
     struct lk_file *file = call.stream->file;
+    lk_lustre_before_close(call.stream->description, fp->_fileno);
     lk_descriptor_bind(fp->_fileno, NULL);
     *span = call.span;
     return file;

@@ -1,5 +1,6 @@
 /* Finds the processes of a spool, and sorts their objects by kind. */
 #include "base/clock.h"
+#include "format/layouts.h"
 #include "format/regions.h"
 #include "formats/spool/counters.h"
 #include "formats/spool/threads.h"
@@ -40,6 +41,7 @@ static bool sort_object(struct lekha_log *log, const struct lk_found *found)
         [LK_OBJECT_THREAD] = sizeof(struct lk_spool_thread),
         [LK_OBJECT_WATCHED] = sizeof(struct lk_spool_watched),
         [LK_OBJECT_BLOCKED] = sizeof(struct lk_spool_blocked),
+        [LK_OBJECT_LAYOUT] = sizeof(struct lk_spool_layout),
         [LK_OBJECT_STACK] = sizeof(struct lk_spool_stack),
     };
     struct lk_spool *spool = log->state;

@@ -45,9 +45,9 @@ static enum lekha_status open_spool(struct lekha_log *log, const struct lk_part_
     log->ticks_per_second = 1000000000 / spool->header.resolution_ns;
     bool has_memory = lk_spool_find_processes(log) && lk_spool_index_records(log) && lk_spool_index_timeline(log) &&
                       lk_spool_fill_catalog(log) && lk_spool_add_notices(log) && lk_spool_resolve_functions(log) &&
-                      lk_spool_finish_regions(log) && lk_spool_fill_frames(log) && lk_spool_fill_elapsed(log) &&
-                      lk_spool_list_calls_in_flight(log) && (!is_live || lk_spool_list_live_threads(spool)) &&
-                      lk_spool_resolve_sites(log);
+                      lk_spool_finish_regions(log) && lk_spool_fill_frames(log) && lk_spool_fill_layouts(log) &&
+                      lk_spool_fill_elapsed(log) && lk_spool_list_calls_in_flight(log) &&
+                      (!is_live || lk_spool_list_live_threads(spool)) && lk_spool_resolve_sites(log);
     return has_memory ? LEKHA_OK : lk_no_memory(&log->error);
 }
 

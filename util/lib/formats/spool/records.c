@@ -79,12 +79,23 @@ static bool has_more_than_stats(const struct lk_loaded_part *row)
     return false;
 }
 
+static bool has_long_search(const struct lk_loaded_part *row)
+{
+    enum { MANY_LOOKUPS = 1000 };
+    uint64_t calls = 0;
+    for (int c = LK_OWNER_COLUMNS; c < row->columns; c++)
+        calls += LK_TABLE(lookups)->columns[c].unit == LK_UNIT_COUNT ? row->cells[c] : 0;
+    return calls >= MANY_LOOKUPS;
+}
+
 /* What the process as a whole needs of a row, taken while it is at hand. */
 static void take_totals(struct lk_spooled_process *process, const struct lekha_table *table,
                         const struct lk_loaded_part *row)
 {
     /* Whether a stream counts is settled with its record. */
-    process->has_records |= table == LK_TABLE(posix) ? has_more_than_stats(row) : table != LK_TABLE(stdio);
+    process->has_records |= table == LK_TABLE(posix)     ? has_more_than_stats(row)
+                            : table == LK_TABLE(lookups) ? has_long_search(row)
+                                                         : table != LK_TABLE(stdio);
     for (int c = LK_OWNER_COLUMNS; c < row->columns; c++)
         if (table->columns[c].unit == LK_UNIT_TIMESTAMP && row->cells[c] != UINT64_MAX)
             process->end_ticks = MAX(process->end_ticks, row->cells[c]);
@@ -289,6 +300,8 @@ static void take_over_stream(struct lk_spool *spool, const struct lk_spooled_rec
     row.opens = stream.opens;
     row.creates = stream.creates;
     row.temporary = stream.temporary;
+    row.f_first_emptied_timestamp = stream.f_first_emptied_timestamp;
+    row.f_last_emptied_timestamp = stream.f_last_emptied_timestamp;
     row.f_meta_time = stream.f_meta_time;
     row.f_open_start_timestamp = stream.f_open_start_timestamp;
     row.f_open_end_timestamp = stream.f_open_end_timestamp;

@@ -255,6 +255,9 @@ bool lk_spool_finish_regions(struct lekha_log *log);
 /* functions.c: names the functions that the compiler instrumented. */
 bool lk_spool_resolve_functions(struct lekha_log *log);
 
+/* layouts.c: after the catalog is filled. */
+bool lk_spool_fill_layouts(struct lekha_log *log);
+
 /* frames.c */
 bool lk_spool_fill_frames(struct lekha_log *log);
 
