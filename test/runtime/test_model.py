@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from random import Random
 
@@ -14,8 +14,13 @@ from support import model
 from support.profile import Profile, cases, preload, profile, spools
 from support.tools import run
 
-TABLES = ("jobs", "processes", "names", "notices", "posix", "stdio", "trace", "heatmap")
+TABLES = ("jobs", "processes", "names", "notices", "posix", "stdio", "trace", "heatmap", "elapsed",
+          "calls_in_flight")
 COLUMNS = {"posix": model.POSIX_COLUMNS, "stdio": model.STDIO_COLUMNS}
+
+KINDS = {model.CLOSE: "close", model.DUP: "dup", model.SEEK: "seek", model.READ: "read", model.WRITE: "write",
+         model.PREAD: "read", model.PWRITE: "write", model.FSTAT: "fstat", model.FCLOSE: "close", model.FSEEK: "seek",
+         model.FREAD: "read", model.FWRITE: "write", model.FPRINTF: "write", model.FGETS: "read", model.FFLUSH: "write"}
 
 
 class Recorded:
@@ -63,6 +68,17 @@ def advance(actor, steps, recorded, files):
     assert recorded.counts(files) == counts_of(actor)
 
 
+def check_time(log, steps):
+    """A process's classes add up, and a call in flight is the step that its thread was in, on a file of the model."""
+    for row in log.tables["elapsed"]:
+        process = log.processes[row["process"]]
+        classes = [value or 0 for name, value in row.items() if name.endswith("_time") and "summed" not in name]
+        assert min(classes) >= 0 and sum(classes) == pytest.approx(process["end"] - process["start"], abs=1e-6)
+    in_flight = Counter(log.names[row["function"]] for row in log.tables["calls_in_flight"]
+                        if Path(log.names.get(row["id"], "")).name[1:].isdigit())
+    assert not in_flight - Counter(KINDS.get(action) for action, *_ in steps)
+
+
 def files_of(number):
     return range(1000 * number + 1, 1000 * number + 1000)
 
@@ -89,6 +105,7 @@ def test_threads_and_forks_count_each_completed_call_once_whenever_they_are_kill
         shared_bytes += actor.rows["posix", model.SHARED_FILE].counts["bytes_read"]
         advance(actor, steps[done:], recorded, files_of(number))
         check_details(recorded, actor, traced)
+    check_time(log, [steps[done] for steps, done in zip(scripts, model.progress()) if done < len(steps)])
     in_flight = len(scripts) * model.FIRST_SIZE if kill_after_us else 0
     assert 0 <= sum(row["bytes_read"] for row in recorded.rows["posix", model.SHARED_FILE]) - shared_bytes <= in_flight
     if not kill_after_us:
@@ -127,7 +144,9 @@ def test_a_kill_at_any_instruction_leaves_each_call_counted_once():
     for done, content in sorted(Random(0).sample(states, 150), key=lambda state: state[0]):
         Path("state.spool").write_bytes(content)
         run("lekha-convert", "state.spool", "state.lekha")
-        recorded, actor = Recorded(Profile("state.lekha", only=TABLES)), model.Actor(block_size)
+        log = Profile("state.lekha", only=TABLES)
+        check_time(log, steps[done:done + 1])
+        recorded, actor = Recorded(log), model.Actor(block_size)
         for step in steps[:done]:
             actor.apply(*step)
         advance(actor, steps[done:], recorded, files_of(0))
