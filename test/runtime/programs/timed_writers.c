@@ -24,8 +24,8 @@ static double now(void)
 static void *work(void *unused)
 {
     static char block[1 << 20];
-    int file = open("out", O_WRONLY | O_CREAT, 0600);
     double start = now();
+    int file = open("out", O_WRONLY | O_CREAT, 0600);
     while (pwrite(file, block, sizeof block, 0) > 0 && now() - start < WRITING_SECONDS)
         continue;
     dprintf(STDOUT_FILENO, "%.6f %.6f\n", start, now());

@@ -182,19 +182,28 @@ static double fit(struct lk_elapsed *elapsed, enum lk_time_class first, enum lk_
     return fmax(0, room - sum);
 }
 
-/* The time of calls is their exact sum, less the share that the samples show to overlap. */
+/*
+ * The time of calls is their exact sum, less the share that the samples show to overlap. That of I/O lies between the
+ * most of any member and the most that their lifetimes have room for.
+ */
 static struct lk_elapsed unite(struct lk_summary *summary, struct lk_process_group group, double lifetime)
 {
     struct lk_elapsed sums = lk_unknown_elapsed;
+    struct lk_buffer io = {0};
     double most_io = 0, shares[LK_CALL_CLASSES];
     for (const struct lk_process_time *member = group.members; member < group.members + group.count; member++) {
         lk_elapsed_add(&sums, &member->elapsed, 1);
-        most_io = fmax(most_io, lk_elapsed_io(&member->elapsed));
+        struct lk_work work = {member->start, member->end, lk_elapsed_io(&member->elapsed)};
+        most_io = fmax(most_io, work.seconds);
+        if (group.count > 1 && work.seconds > 0)
+            lk_buffer_add(&io, &work, sizeof work);
     }
     struct lk_elapsed elapsed = sums;
     lk_sampled_shares(summary, group, shares);
     for (int i = 0; i < LK_CALL_CLASSES; i++)
         elapsed.seconds[i] = lk_or_zero(sums.seconds[i]) * shares[i];
+    if (group.count > 1)
+        fit(&elapsed, LK_TIME_READING, LK_TIME_METADATA, lk_longest_busy_time(summary, &io));
     if (lk_elapsed_io(&elapsed) < most_io)
         scale_to(&elapsed, LK_TIME_READING, LK_TIME_METADATA, most_io);
     double rest = fit(&elapsed, LK_TIME_READING, LK_TIME_METADATA, lifetime < 0 ? INFINITY : lifetime);
