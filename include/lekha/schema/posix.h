@@ -91,6 +91,7 @@
     R(READS, reads)                        R(WRITES, writes) \
     R(READ_SIZES, size_read_0_100)         R(WRITE_SIZES, size_write_0_100) \
     R(SEQUENTIAL_READS, seq_reads)         R(SEQUENTIAL_WRITES, seq_writes) \
+    R(CONSECUTIVE, consec_reads)           R(CONSECUTIVE, consec_writes) \
     R(MAX_OFFSET_READ, max_byte_read)      R(MAX_OFFSET_WRITTEN, max_byte_written) \
     R(METADATA_CALLS, stats)               R(METADATA_CALLS, seeks) \
     R(METADATA_CALLS, unlinks)             R(METADATA_CALLS, truncates) \

@@ -68,6 +68,7 @@
     M(METADATA_TIME,       SECONDS,   SUM,         "Time in all other calls") \
     M(METADATA_CALLS,      COUNT,     SUM,         "Stats, seeks and the like, without opens") \
     M(OPENS,               COUNT,     SUM,         "Opens") \
+    M(CONSECUTIVE,         COUNT,     SUM,         "Reads and writes that began right after the last one") \
     M(UNALIGNED_IN_FILE,   COUNT,     SUM,         "Reads and writes that began inside a block") \
     M(UNALIGNED_IN_MEMORY, COUNT,     SUM,         "Reads and writes whose buffer was not aligned") \
     M(INDEPENDENT,         COUNT,     SUM,         "Reads and writes that one rank made alone") \

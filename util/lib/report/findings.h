@@ -27,6 +27,8 @@ struct lk_evidence {
     uint64_t id, site;        /* The ids of `name` and `place` in the log; 0 if there is none. */
     const char *name, *place; /* `place` is where a call was made, or the file of a dataset; or NULL. */
     double seconds;
+    size_t files;     /* Of a group of files, those at fault. */
+    bool is_estimate; /* The time comes from samples. */
 };
 
 struct lk_evidence_list {
@@ -51,6 +53,7 @@ struct lk_finding {
         double value;
     } numbers[LK_MAX_NUMBERS + 1];
     struct lk_evidence_list culprits;        /* Files, folders or MPI calls, with their part of the time at stake. */
+    struct lk_evidence_list groups;          /* The culprits that are named alike, with their part together. */
     struct lk_evidence_list datasets, sites; /* Those behind the culprits, with their own time. */
 };
 
@@ -59,5 +62,8 @@ struct lk_finding {
  * `saving`, each followed by its consequences. The caller frees the buffer; the texts are the summary's.
  */
 enum lekha_status lk_findings_find(struct lk_summary *summary, double least_stake, struct lk_buffer *findings);
+
+/* The same for each job on its own, by rising `job`. */
+enum lekha_status lk_findings_of_each_job(struct lk_summary *summary, double least_stake, struct lk_buffer *findings);
 
 #endif

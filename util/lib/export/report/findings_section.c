@@ -4,9 +4,10 @@
 #include "export/report/text.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <sys/param.h>
 
-enum { PHRASE_SIZE = 128, NUMBER_INDENT = 2, BODY_INDENT = 5, CONSEQUENCE_INDENT = 7 };
+enum { PHRASE_SIZE = 128, NUMBER_INDENT = 2, BODY_INDENT = 5, CONSEQUENCE_INDENT = 7, SHOWN_CULPRITS = 2 };
 
 #define MINOR_EVIDENCE 0.1 /* Evidence with less than this part of the worst one's time is only counted. */
 #define NEARLY_ALL 0.9     /* A saving of this part of the stake is not worth a figure of its own. */
@@ -47,20 +48,30 @@ static void show_heading(struct lk_terminal *terminal, const struct lk_summary *
             : "");
 }
 
+/* `all` counts the things that the list stands for, of which a group of files has several. */
 static void show_evidence(struct lk_terminal *terminal, const struct lk_evidence_list *list, const char *label,
-                          size_t most)
+                          size_t most, size_t all)
 {
     size_t listed = MIN(list->count, most);
     while (listed > 1 && list->worst[listed - 1].seconds < MINOR_EVIDENCE * list->worst[0].seconds)
         listed--;
-    for (size_t i = 0; i < listed; i++) {
-        const struct lk_evidence *evidence = &list->worst[i];
-        size_t more = i + 1 == listed ? list->count - listed : 0;
-        const char *place = evidence->type == LK_EVIDENCE_DATASET ? NULL : evidence->place;
-        lk_terminal_line(terminal, LK_PLAIN, BODY_INDENT, "%s%s%s%s (%s)%s", label, evidence->name, place ? " in " : "",
-                         place ?: "", lk_as_seconds(evidence->seconds).text,
-                         more ? phrase(" and %s more", lk_as_count((double)more).text).text : "");
+    for (const struct lk_evidence *item = list->worst; item < list->worst + listed; item++) {
+        const char *place = item->type == LK_EVIDENCE_MPI_CALL ? item->place : NULL;
+        all -= MIN(MAX(item->files, 1), all);
+        bool has_more = all && item + 1 == list->worst + listed;
+        lk_terminal_line(terminal, LK_PLAIN, BODY_INDENT, "%s%s%s%s (%s%s%s)%s", label, item->name, place ? " in " : "",
+                         place ?: "",
+                         item->files ? phrase("%s files, ", lk_as_count((double)item->files).text).text : "",
+                         item->is_estimate ? "~" : "", lk_as_seconds(item->seconds).text,
+                         has_more ? phrase(" and %s more", lk_as_count((double)all).text).text : "");
     }
+}
+
+/* A call site is left out where the line of the worst MPI call has already named it. */
+static bool adds_site(const struct lk_finding *finding)
+{
+    const char *named = finding->culprits.count ? finding->culprits.worst->place : NULL;
+    return finding->sites.count && (!named || strncmp(finding->sites.worst->name, named, strlen(named)) != 0);
 }
 
 static void show_root_cause(struct lk_terminal *terminal, const struct lk_summary *summary,
@@ -68,9 +79,12 @@ static void show_root_cause(struct lk_terminal *terminal, const struct lk_summar
 {
     show_heading(terminal, summary, finding, number);
     lk_terminal_line(terminal, LK_PLAIN, BODY_INDENT, "%s", finding->text);
-    show_evidence(terminal, &finding->culprits, "", LK_MAX_EVIDENCE);
-    show_evidence(terminal, &finding->datasets, "Dataset: ", 1);
-    show_evidence(terminal, &finding->sites, "Called from: ", 1);
+    bool is_grouped = finding->groups.count && finding->groups.worst->seconds >= finding->culprits.worst->seconds;
+    show_evidence(terminal, is_grouped ? &finding->groups : &finding->culprits, "", SHOWN_CULPRITS,
+                  finding->culprits.count);
+    show_evidence(terminal, &finding->datasets, "Dataset: ", 1, finding->datasets.count);
+    if (adds_site(finding))
+        show_evidence(terminal, &finding->sites, "Called from: ", 1, 0);
     lk_terminal_line(terminal, LK_GOOD, BODY_INDENT, "Remedy: %s", finding->remedy);
 }
 
@@ -133,6 +147,10 @@ static void put_evidence(const struct lk_report_json *report, const char *key, c
         lk_json_string(json, "type", types[item->type]);
         put_id(json, "id", item->id);
         put_id(json, "place_id", item->site);
+        if (item->type == LK_EVIDENCE_FILE_GROUP)
+            lk_json_i64(json, "files", (int64_t)item->files);
+        if (item->type == LK_EVIDENCE_CALL_SITE)
+            lk_json_bool(json, "is_estimate", item->is_estimate);
         lk_json_end_object(json);
     }
     lk_json_end_array(json);
@@ -160,6 +178,7 @@ void lk_json_finding(const struct lk_report_json *report, const struct lk_findin
     lk_json_end_object(json);
     lk_json_i64(json, "culprit_count", (int64_t)finding->culprits.count);
     put_evidence(report, "culprits", &finding->culprits);
+    put_evidence(report, "file_groups", &finding->groups);
     put_evidence(report, "datasets", &finding->datasets);
     put_evidence(report, "call_sites", &finding->sites);
     lk_json_end_object(json);
