@@ -13,6 +13,7 @@
 
 #include "query/aggregate/group_by.h"
 #include "query/records/files.h"
+#include "query/records/renames.h"
 #include "query/records/stripes.h"
 #include "report/summary/communication.h"
 #include "report/summary/file_details.h"
@@ -200,7 +201,7 @@ struct lk_item {
     double ranks;                       /* That used it. */
     double active_ranks[LK_DIRECTIONS]; /* Of a file: the ranks that read, and those that wrote. */
     double metadata_calls;              /* Of a file: opens, stats, seeks and the like, which `calls` leaves out. */
-    int64_t last_rank;                  /* Of the latest row, to count `ranks`. */
+    int64_t last_rank;                  /* Of the latest row, to count `ranks`. Of a job's file: the slowest. */
 };
 
 struct lk_transfers {
@@ -253,11 +254,12 @@ struct lk_summary {
 
     /* What the above and the findings are made from; summary/aggregates.h has the types. */
     struct lk_records records;
-    struct lk_map files, ranks, rank_parts, renames;
+    struct lk_map files, ranks, rank_parts;
     struct lk_buffer file_uses;
     struct lk_map process_times; /* This and the next two are explained in summary/elapsed.h. */
     struct lk_buffer samples, file_spans;
     struct lk_groups job_items[LK_ITEM_KINDS];
+    struct lk_renames renames;
     struct lk_layouts layouts;
     double tau_adios_bytes; /* That TAU's profiles say were given to ADIOS. */
     struct lk_arena texts;

@@ -1,4 +1,5 @@
 /* The top files, MPI call sites and regions in the text report. */
+#include "export/report/files.h"
 #include "export/report/text.h"
 
 #include <sys/param.h>
@@ -12,7 +13,7 @@ static void show_items(struct lk_terminal *terminal, const struct lk_report *rep
         {"read", "written", "file"}, {"received", "sent", "call"}, {"read", "written", "region"}};
     const struct lk_summary *summary = &report->summary;
     size_t all = LK_ITEM_COUNT(summary->items[kind], struct lk_item), count = MIN(all, report->top);
-    if (!count)
+    if (!count || (kind == LK_FILES && lk_show_file_groups(terminal, report, orders[report->order])))
         return;
     lk_terminal_heading(terminal, "Top %s by %s (%zu of %s)", lk_item_titles[kind], orders[report->order], count,
                         lk_as_count((double)all).text);

@@ -16,6 +16,7 @@ static lk_json_section *const sections[] = {
     lk_json_excluded,
     lk_json_interfaces,
     lk_json_items,
+    lk_json_file_details,
     lk_json_variables,
     lk_json_components,
     lk_json_flows,

@@ -35,6 +35,7 @@ lk_json_section lk_json_caveats;
 lk_json_section lk_json_excluded;
 lk_json_section lk_json_interfaces;
 lk_json_section lk_json_items;
+lk_json_section lk_json_file_details;
 lk_json_section lk_json_components;
 lk_json_section lk_json_flows;
 lk_json_section lk_json_jobs;

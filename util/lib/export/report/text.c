@@ -13,6 +13,7 @@ static lk_text_section *const sections[] = {
     lk_show_jobs,
     lk_show_interfaces,
     lk_show_top_files,
+    lk_show_file_details,
     lk_show_variables,
     lk_show_top_mpi_sites,
     lk_show_top_regions,

@@ -59,6 +59,7 @@ lk_text_section lk_show_time;
 lk_text_section lk_show_jobs;
 lk_text_section lk_show_interfaces;
 lk_text_section lk_show_top_files;
+lk_text_section lk_show_file_details;
 lk_text_section lk_show_top_mpi_sites;
 lk_text_section lk_show_top_regions;
 lk_text_section lk_show_caveats;

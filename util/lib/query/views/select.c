@@ -1,6 +1,7 @@
 /* The view of the rows that a selection keeps. */
 #include "model/roles.h"
 #include "query/catalog.h"
+#include "query/views/earlier_names.h"
 #include "query/views/selection_note.h"
 #include "query/views/shared_rows.h"
 #include "query/views/view.h"
@@ -15,6 +16,7 @@ struct select_view {
     const struct lk_selection *selection; /* That copy. */
     struct lk_index jobs;                 /* The source's numbers of the jobs that are kept, by their new numbers. */
     struct lk_index files;                /* The ids that are kept. */
+    struct lk_earlier_names earlier;
 };
 
 static bool is_same_module(const char *a, const char *b)
@@ -115,20 +117,30 @@ static void choose_jobs(struct lekha_log *log, struct select_view *state)
         lk_log_remark(log, "no component matches the selection");
 }
 
+static bool has_selected_path(const void *selection, const char *name)
+{
+    return any_matches(&((const struct lk_selection *)selection)->paths, name, matches_path);
+}
+
 /* Copies the names, without the paths of files that are not selected. Names that are no paths all stay. */
-static void choose_files(struct lekha_log *log, struct select_view *state)
+static enum lekha_status choose_files(struct lekha_log *log, struct select_view *state)
 {
     const struct lk_selection *selection = state->selection;
     LK_EACH(const uint64_t, id, selection->ids)
         log->catalog.failed |= lk_index_add(&state->files, *id) < 0;
-    LK_EACH_ROW(&state->view.source->catalog, names, row) {
-        if (any_matches(&selection->paths, row->name, matches_path))
+    LK_EACH_ROW(&state->view.source->catalog, names, row)
+        if (has_selected_path(selection, row->name))
             log->catalog.failed |= lk_index_add(&state->files, row->id) < 0;
-        if (!selects_files(selection) || lk_index_find(&state->files, row->id) >= 0 || (row->name && *row->name != '/'))
+    state->earlier = (struct lk_earlier_names){&state->files, has_selected_path, .context = selection};
+    if (selection->paths.size && lk_earlier_names_find(&state->earlier, state->view.source) != LEKHA_OK)
+        return lk_pass_on(&log->error, &state->view.source->error);
+    LK_EACH_ROW(&state->view.source->catalog, names, row)
+        if (!selects_files(selection) || lk_index_find(&state->files, row->id) >= 0 ||
+            lk_earlier_names_need(&state->earlier, row->id) || (row->name && *row->name != '/'))
             lk_catalog_add(&log->catalog, LK_TABLE(names), row);
-    }
-    if (selects_files(selection) && !state->files.count)
+    if (selects_files(selection) && !state->files.count && !state->earlier.leading.count)
         lk_log_remark(log, "no file name matches the selection");
+    return LEKHA_OK;
 }
 
 /* For the tables of the catalog but `names`, which all begin with the job. */
@@ -146,12 +158,15 @@ static void test_entries(const struct select_view *state, struct lekha_batch *ba
 }
 
 /* A dataset's row is kept if its file is. A row without an id belongs to no file, and is dropped. */
-static void test_files(const struct select_view *state, const struct lekha_batch *batch, bool *keep)
+static void test_files(struct lekha_log *log, struct lekha_batch *batch, bool *keep)
 {
+    struct select_view *state = log->state;
     int id = lekha_column_find(batch->table, "id"), file = lk_role_columns(batch->table).of[LK_ROLE_PARENT_FILE];
     for (size_t row = 0; row < batch->rows; row++)
-        keep[row] &= (id >= 0 && lk_index_find(&state->files, batch->columns[id].cells[row].u) >= 0) ||
-                     (file >= 0 && lk_index_find(&state->files, batch->columns[file].cells[row].u) >= 0);
+        keep[row] = id >= 0 && (lk_index_find(&state->files, batch->columns[id].cells[row].u) >= 0 ||
+                                (file >= 0 && lk_index_find(&state->files, batch->columns[file].cells[row].u) >= 0) ||
+                                lk_earlier_names_keep(&state->earlier, log, batch, row,
+                                                      batch->columns[file < 0 ? id : file].cells[row].u));
 }
 
 static bool overlaps(const struct lk_selection *selection, const struct lekha_batch *batch, size_t row)
@@ -202,15 +217,15 @@ static void test_rows(struct lekha_log *log, struct lekha_batch *batch, bool *ke
     int layer = selection->has_modules ? lekha_column_find(batch->table, "layer") : -1;
     union lk_cell *jobs = batch->columns[LK_COL_JOB].cells, *ranks = batch->columns[LK_COL_RANK].cells;
     bool keeps_totals = false, drops_shared = false, is_whole = is_kept_whole(selection, batch->table);
+    if (selects_files(selection) && !is_whole)
+        test_files(log, batch, keep);
     for (size_t row = 0; row < batch->rows; row++) {
         jobs[row].i = renumber(state, jobs[row].i);
-        keep[row] = (jobs[row].i >= 0 || !selection->components.size) &&
-                    (layer < 0 || (batch->columns[layer].cells[row].u < sizeof selection->layers * CHAR_BIT &&
-                                   selection->layers >> batch->columns[layer].cells[row].u & 1)) &&
-                    (!selection->has_times || is_whole || overlaps(selection, batch, row));
+        keep[row] &= (jobs[row].i >= 0 || !selection->components.size) &&
+                     (layer < 0 || (batch->columns[layer].cells[row].u < sizeof selection->layers * CHAR_BIT &&
+                                    selection->layers >> batch->columns[layer].cells[row].u & 1)) &&
+                     (!selection->has_times || is_whole || overlaps(selection, batch, row));
     }
-    if (selects_files(selection) && !is_whole)
-        test_files(state, batch, keep);
     for (size_t row = 0; row < batch->rows; row++) {
         if (keep[row] && !lk_selection_has_rank(selection, ranks[row].i)) {
             const struct lk_jobs_row *job = lk_catalog_job(&log->catalog, jobs[row].i);
@@ -240,7 +255,8 @@ static bool reads_column(const struct lekha_table *table, int column)
 {
     enum lk_unit unit = table->columns[column].unit;
     return table == LK_TABLE(heatmap) || table == LK_TABLE(activity) || unit == LK_UNIT_NAME || lk_unit_is_time(unit) ||
-           strcmp(table->columns[column].name, "layer") == 0 || lk_narrowing_reads_column(table, column);
+           strcmp(table->columns[column].name, "layer") == 0 ||
+           strcmp(table->columns[column].name, "bytes_written") == 0 || lk_narrowing_reads_column(table, column);
 }
 
 static void close_view(struct lekha_log *log)
@@ -248,6 +264,7 @@ static void close_view(struct lekha_log *log)
     struct select_view *state = log->state;
     lk_index_free(&state->jobs);
     lk_index_free(&state->files);
+    lk_earlier_names_free(&state->earlier);
 }
 
 static void remark_on_ranks(struct lekha_log *log, const struct lk_selection *selection)
@@ -272,11 +289,13 @@ enum lekha_status lk_select(struct lekha_log **log, const struct lk_selection *s
     state->copy = *selection;
     state->selection = &state->copy;
     choose_jobs(*log, state);
-    choose_files(*log, state);
+    enum lekha_status status = choose_files(*log, state);
+    if (status != LEKHA_OK)
+        return status;
     for (size_t i = 0; i < LK_TABLE_COUNT; i++)
         (*log)->has_rows[i] &=
             !selection->has_modules || selection->tables[i] || is_kept_whole(selection, &lk_tables[i]);
-    enum lekha_status status = lk_view_copy_catalog(*log, LK_TABLE(names));
+    status = lk_view_copy_catalog(*log, LK_TABLE(names));
     lk_selection_notes_add(&(*log)->catalog, selection);
     remark_on_ranks(*log, selection);
     return status ?: lk_log_check_catalog(*log);

@@ -31,11 +31,6 @@ struct lk_job_file {
     bool is_duplicate;                   /* Its I/O is that of other files, seen in another layer. */
 };
 
-/* An item of summary->renames. */
-struct lk_rename {
-    uint64_t job, from, to;
-};
-
 static inline double lk_use_time(const struct lk_file_use *use)
 {
     return lk_both_directions(&use->measures[LK_ROLE_READ_TIME]) + lk_or_zero(use->measures[LK_ROLE_METADATA_TIME]);
@@ -118,6 +113,19 @@ double lk_file_measure(const struct lk_summary *summary, const struct lk_job_fil
 
 /* calls.c: MPI calls, regions, counters and TAU's profiles; and heatmaps where there are no records of files. */
 void lk_read_calls(struct lk_summary *summary);
+
+/* lookups.c, as part of reading the files. */
+void lk_read_lookups(struct lk_summary *summary);
+
+/* listed_files.c. Fills summary->job_items[LK_FILES], in which a renamed file has its last name. */
+void lk_list_files(struct lk_summary *summary);
+
+/* file_details.c. Once the items are listed, the first calls the three that follow it. */
+void lk_find_file_details(struct lk_summary *summary);
+void lk_group_files(struct lk_summary *summary);
+void lk_list_locks(struct lk_summary *summary);
+void lk_read_mappings(struct lk_summary *summary);
+void lk_file_details_free(struct lk_file_details *details);
 
 /* flows.c. Renames of files and of their folders are followed, whoever made them. */
 void lk_find_flows(struct lk_summary *summary);

@@ -14,3 +14,22 @@ const struct lk_file_group *lk_group_of_file(const struct lk_summary *summary, s
     const uint32_t *number = LK_MAP_FIND(details->group_numbers, uint32_t, key);
     return number ? &LK_ITEMS(details->groups, struct lk_file_group)[*number] : NULL;
 }
+
+void lk_find_file_details(struct lk_summary *summary)
+{
+    lk_group_files(summary);
+    lk_list_locks(summary);
+    lk_read_mappings(summary);
+}
+
+void lk_file_details_free(struct lk_file_details *details)
+{
+    lk_buffer_free(&details->lookups);
+    lk_buffer_free(&details->locks);
+    lk_buffer_free(&details->mappings);
+    lk_buffer_free(&details->groups);
+    lk_buffer_free(&details->busy_folders);
+    lk_folder_tree_free(&details->folders);
+    lk_map_free(&details->group_numbers);
+    lk_map_free(&details->later_ids);
+}

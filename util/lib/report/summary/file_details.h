@@ -1,4 +1,4 @@
-/* What a summary says of files beyond their reads and writes: lookups, mappings, groups and folders. */
+/* What a summary says of files beyond their reads and writes: lookups, locks, mappings, groups and folders. */
 #ifndef LK_REPORT_SUMMARY_FILE_DETAILS_H
 #define LK_REPORT_SUMMARY_FILE_DETAILS_H
 
@@ -39,11 +39,18 @@ struct lk_folder_lookups {
     const char *sought[LK_SOUGHT_NAMES]; /* The last components of some paths that were not there; or NULL. */
 };
 
+/* The calls of one component on the locks of a file. */
+struct lk_file_locks {
+    size_t component;
+    const char *name;
+    struct lk_call_cost cost;
+};
+
 /* A file that one component mapped into memory. All is summed over its processes, and may be LK_UNKNOWN. */
 struct lk_file_mappings {
     size_t component;
     const char *name;
-    double mappings, bytes, bytes_writable;
+    double bytes, bytes_writable; /* The length of all mappings, and of those that could change the file. */
     double bytes_touched, major_faults, minor_faults; /* Estimates. */
 };
 
@@ -62,11 +69,12 @@ struct lk_busy_folder {
     struct lk_file_totals totals;
 };
 
-/* A zeroed one is empty. Locks are measures of each file: LK_ROLE_LOCKS and LK_ROLE_LOCK_TIME. */
+/* A zeroed one is empty. */
 struct lk_file_details {
     struct lk_buffer lookups;                          /* struct lk_folder_lookups, by falling time. */
     struct lk_call_cost lookup_kinds[LK_LOOKUP_KINDS]; /* Of all jobs and folders. */
     bool has_lookups;                                  /* The log records such calls. */
+    struct lk_buffer locks;                            /* struct lk_file_locks, by falling time. */
     struct lk_buffer mappings;                         /* struct lk_file_mappings, by falling length. */
     struct lk_buffer groups;                           /* struct lk_file_group. They cover every file once. */
     struct lk_folder_tree folders;                     /* Of all components. */

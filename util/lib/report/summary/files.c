@@ -139,23 +139,11 @@ static struct lk_file_use *add_to_use(struct lk_summary *summary, enum lk_interf
     return use;
 }
 
-static void add_rename(struct lk_summary *summary, const struct lk_file_scan *scan)
-{
-    int column = scan->columns.of[LK_ROLE_RENAMED_FROM];
-    struct lk_rename rename = {scan->records->job_index, column < 0 ? 0 : lk_records_cell(scan->records, column).u,
-                               scan->record.file};
-    if (rename.from && rename.from != UINT64_MAX) {
-        uint64_t key = lk_key_pair(lk_key_pair(rename.job, rename.from), rename.to);
-        lk_records_check(scan->records, lk_map_entry(&summary->renames, key, &rename, sizeof rename));
-    }
-}
-
 static void read_table(struct lk_summary *summary, const struct lk_file_table *table)
 {
     struct lk_file_scan scan = {&summary->records, table, .sizes = summary->interfaces[table->interface].sizes};
     for (lk_file_scan_start(&scan); lk_file_scan_next(&scan);) {
         struct lk_file_use *use = add_to_use(summary, table->interface, &scan.record);
-        add_rename(summary, &scan);
         lk_current_job(summary)->uses[table->interface] = true;
         if (!lk_records_check(&summary->records, use))
             continue;
@@ -183,6 +171,8 @@ void lk_read_files(struct lk_summary *summary)
         for (size_t i = 0; i < LK_FILE_TABLE_COUNT; i++)
             if (is_read_last(lk_file_tables[i].interface) == is_last)
                 read_table(summary, &lk_file_tables[i]);
+    lk_read_lookups(summary);
+    lk_renames_load(&summary->renames, &summary->records);
 }
 
 /*
@@ -273,6 +263,7 @@ struct lk_item lk_file_item(const struct lk_summary *summary, const struct lk_jo
         item.ranks = fmax(item.ranks, use->ranks);
         if (!is_timed(use))
             continue;
+        item.last_rank = use->slowest.time > item.seconds ? use->slowest.rank : item.last_rank;
         item.seconds = before && before->slowest.rank == use->slowest.rank ? item.seconds + use->slowest.time
                                                                            : fmax(item.seconds, use->slowest.time);
         lk_add_known(&item.total_seconds, lk_use_time(use));

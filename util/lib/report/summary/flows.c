@@ -1,34 +1,37 @@
-/* Which component fed which. For each file that a job read, it looks for jobs that wrote it under any earlier name. */
+/*
+ * Which component fed which. For each file that a job read, it looks for jobs that wrote it under any earlier name,
+ * after it was last emptied, removed or replaced.
+ */
 #include "base/order.h"
 #include "format/hash.h"
-#include "report/summary/aggregates.h"
+#include "report/summary/file_history.h"
 
 #include <string.h>
 
 /* Folders renamed into each other can give a file any number of earlier names. Renames of files cannot. */
 enum { MAX_NAMES_BY_FOLDER = 1024 };
 
-/* Writes and renames are each chained by the file's id, the latest first. A link is a number plus 1, or 0. */
-struct write {
-    const struct lk_job_summary *job;
-    double start; /* Of the first write, in seconds since 1970 at the earliest. */
-    bool is_renamed_away;
-    size_t next;
-};
-
-/* A name that the data had, until a time in seconds since 1970 at the latest. */
+/* A name that the data had. Times are seconds since 1970. */
 struct alias {
     uint64_t id;
     const char *name;
-    double until;
-    const struct lk_job_summary *renamer; /* NULL for the name under which it was read. */
+    double opened, read; /* The name must have lasted until the first, and the content until the second. */
+    double since, until; /* Writes count if they ended after the first, and began before the second. */
+    const struct lk_jobs_row *renamer; /* The job that renamed it at an unknown time, or NULL. */
+};
+
+/* A way from a name back to another. They are chained by name: `next` is a number plus 1, or 0. */
+struct origin {
+    const struct lk_rename *rename;
+    bool is_reversed; /* It leads from the old name of a hard link to the new one. */
+    size_t next;
 };
 
 struct flow_search {
     struct lk_summary *summary;
-    struct lk_map first_write, first_rename; /* A link for each id. A rename is listed under its new name. */
-    struct lk_buffer writes;
-    size_t *next_rename;                 /* A link for each of the summary's renames. */
+    struct lk_file_history history;
+    struct lk_buffer origins;
+    struct lk_map first_origin;          /* A link for each id. */
     struct lk_map flows;                 /* struct lk_flow, by pair. */
     const struct lk_job_file **credited; /* For each component, the last file of which it was a producer. */
 
@@ -39,48 +42,6 @@ struct flow_search {
 static bool check(const struct flow_search *search, bool has_memory)
 {
     return lk_records_check(&search->summary->records, has_memory);
-}
-
-static size_t first_link(const struct lk_map *links, uint64_t id)
-{
-    const size_t *link = LK_MAP_FIND(*links, size_t, id);
-    return link ? *link : 0;
-}
-
-/* The earliest and the latest that a time of a job can have been. Old logs give a start in whole seconds. */
-static double earliest(const struct lk_job_summary *job, double seconds)
-{
-    return job->period.start < 0 ? -INFINITY : (double)job->period.start / LK_MICROSECONDS + seconds;
-}
-
-/* A time of 0 stands for the job's end. */
-static double latest(const struct lk_job_summary *job, double seconds)
-{
-    if (job->period.start < 0 || (!seconds && job->period.end < 0))
-        return INFINITY;
-    return (seconds ? earliest(job, seconds) : (double)job->period.end / LK_MICROSECONDS) +
-           (job->row->start_nsec > 0 ? 1e-3 : 1);
-}
-
-/* Every process has standard streams and devices of the same names, through which no data passes on. */
-static bool can_carry_data(const char *name)
-{
-    static const char *const prefixes[] = {"<", "/proc/", "/sys/", "/dev/"};
-    for (size_t i = 0; name && i < LK_COUNT_OF(prefixes); i++)
-        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
-            return strncmp(name, "/dev/shm/", strlen("/dev/shm/")) == 0;
-    return true;
-}
-
-/* The file's records of all interfaces combined. That suits its timestamps and marks, but not its bytes. */
-static struct lk_file_record all_uses(const struct lk_summary *summary, const struct lk_job_file *file)
-{
-    struct lk_file_record all = {.file = file->id};
-    lk_row_clear(&lk_measures_table, all.measures);
-    for (enum lk_interface_id i = 0; i < LK_INTERFACE_COUNT; i++)
-        if (file->uses[i])
-            lk_combine(&lk_measures_table, all.measures, lk_use_of(summary, file, i)->measures);
-    return all;
 }
 
 static void credit(struct flow_search *search, size_t producer, const struct lk_job_file *file)
@@ -95,32 +56,70 @@ static void credit(struct flow_search *search, size_t producer, const struct lk_
     if (check(search, flow && lk_buffer_add(&flow->files, &name, sizeof name))) {
         flow->read.calls += lk_or_zero(lk_file_measure(summary, file, LK_ROLE_READS));
         flow->read.bytes += lk_or_zero(lk_file_measure(summary, file, LK_ROLE_BYTES_READ));
+        flow->mapped_bytes += lk_or_zero(lk_all_uses(summary, file).measures[LK_ROLE_BYTES_MAPPED]);
     }
+}
+
+/* Whether any write of the run that begins at `first` falls into the alias's time. */
+static bool has_write_in_time(const struct lk_file_write *writes, size_t first, const struct alias *alias)
+{
+    size_t end = writes[first].run_end, low = first;
+    for (size_t high = end; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (writes[middle].when.last < alias->since)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    /* What another job wrote under a temporary name, and renamed itself, went elsewhere. */
+    for (; alias->renamer && low < end && writes[low].is_renamed_away && writes[low].earliest_start <= alias->until;
+         low++)
+        if (writes[low].job->row == alias->renamer)
+            return writes[low].when.first <= alias->until;
+    return low < end && writes[low].earliest_start <= alias->until;
 }
 
 static void credit_writers(struct flow_search *search, const struct alias *alias, const struct lk_job_file *file)
 {
-    const struct write *write;
-    for (size_t link = first_link(&search->first_write, alias->id); link; link = write->next) {
-        write = &LK_ITEMS(search->writes, struct write)[link - 1];
-        /* What another job wrote under a temporary name, and renamed itself, went elsewhere. */
-        bool went_elsewhere = alias->renamer && alias->renamer != write->job && write->is_renamed_away;
-        if (!went_elsewhere && write->start <= alias->until)
-            credit(search, write->job->component, file);
-    }
+    const struct lk_file_write *writes = LK_ITEMS(search->history.writes, struct lk_file_write);
+    const size_t *first = LK_MAP_FIND(search->history.first_writes, size_t, alias->id);
+    size_t count = LK_ITEM_COUNT(search->history.writes, struct lk_file_write);
+    for (size_t i = first ? *first : count; i < count && writes[i].id == alias->id; i = writes[i].run_end)
+        if (has_write_in_time(writes, i, alias))
+            credit(search, writes[i].job->component, file);
+}
+
+static struct alias alias_before(const struct flow_search *search, const struct alias *alias,
+                                 const struct origin *origin)
+{
+    const struct lk_rename *rename = origin->rename;
+    uint64_t id = origin->is_reversed ? rename->to : rename->from;
+    struct alias before = {id, lekha_name(search->summary->log, id), .since = -INFINITY, .until = alias->until};
+    /* Of several equal renames, the last counts if the reader came after it, and else any may. */
+    double moment = rename->is_timed && rename->when.last <= alias->opened ? rename->when.last : rename->when.first;
+    before.opened = before.read = nextafter(moment, -INFINITY);
+    before.renamer = rename->is_timed ? NULL : rename->job;
+    if (origin->is_reversed)
+        before.since = fmax(alias->since, rename->when.first);
+    before.until =
+        fmin(before.until, rename->kind == LEKHA_HARD_LINK ? lk_next_removed(&search->history, id, rename->when.last)
+                                                           : rename->when.last);
+    return before;
 }
 
 /* Adds the names from which `target` was renamed. It is the alias itself, or a folder that `rest` follows in it. */
 static void follow_renames(struct flow_search *search, const struct alias *alias, uint64_t target, const char *rest)
 {
-    const struct lk_summary *summary = search->summary;
-    for (size_t link = first_link(&search->first_rename, target); link; link = search->next_rename[link - 1]) {
-        const struct lk_rename *rename = &LK_MAP_ITEMS(summary->renames, struct lk_rename)[link - 1];
-        const struct lk_job_summary *renamer = &summary->jobs[rename->job];
-        struct alias before = {rename->from, lekha_name(summary->log, rename->from),
-                               fmin(alias->until, latest(renamer, 0)), renamer};
-        if (earliest(renamer, 0) > alias->until ||
-            (*rest && (!before.name || search->aliases.keys.count > MAX_NAMES_BY_FOLDER)))
+    const size_t *first = LK_MAP_FIND(search->first_origin, size_t, target);
+    const struct origin *origin;
+    for (size_t link = first ? *first : 0; link; link = origin->next) {
+        origin = &LK_ITEMS(search->origins, struct origin)[link - 1];
+        struct lk_interval when = origin->rename->when;
+        double since = origin->is_reversed ? lk_last_removed(&search->history, target, alias->opened) : alias->since;
+        if (when.first > alias->until || when.last < since)
+            continue;
+        struct alias before = alias_before(search, alias, origin);
+        if (*rest && (!before.name || search->aliases.keys.count > MAX_NAMES_BY_FOLDER))
             continue;
         if (*rest) {
             before.name = lk_arena_format(&search->texts, "%s%s", before.name, rest);
@@ -128,50 +127,65 @@ static void follow_renames(struct flow_search *search, const struct alias *alias
                 return;
             before.id = lk_name_id(before.name);
         }
-        check(search, lk_map_entry(&search->aliases, lk_key_pair(before.id, rename->job + 1), &before, sizeof before));
+        check(search, lk_map_entry(&search->aliases, lk_key_pair(before.id, link), &before, sizeof before));
     }
+}
+
+#define EACH_FOLDER(slash, search, alias)                                                  \
+    for (const char *slash = (search)->summary->renames.has_folders ? (alias).name : NULL; \
+         slash && *slash && (slash = strchr(slash + 1, '/'));)
+
+static void visit(struct flow_search *search, struct alias alias, const struct lk_job_file *file)
+{
+    const struct lk_file_history *history = &search->history;
+    alias.since = fmax(alias.since, fmax(lk_last_emptied(history, alias.id, alias.read),
+                                         lk_last_removed(history, alias.id, alias.opened)));
+    EACH_FOLDER(slash, search, alias)
+    alias.since =
+        fmax(alias.since, lk_last_removed(history, lk_hash(alias.name, (size_t)(slash - alias.name), 0), alias.opened));
+    credit_writers(search, &alias, file);
+    follow_renames(search, &alias, alias.id, "");
+    EACH_FOLDER(slash, search, alias)
+    follow_renames(search, &alias, lk_hash(alias.name, (size_t)(slash - alias.name), 0), slash);
+}
+
+/* A mapping may be read at any time until the job ends. */
+static struct alias reading_of(const struct flow_search *search, const struct lk_job_file *file, const double *measures)
+{
+    const struct lk_summary *summary = search->summary;
+    const struct lk_jobs_row *job = summary->jobs[file->job].row;
+    struct lk_interval run = lk_job_interval(job);
+    bool is_mapped = measures[LK_ROLE_MAPPED] > 0;
+    double opened = search->history.files[file - LK_MAP_ITEMS(summary->files, struct lk_job_file)].first_open;
+    double read = run.first + lk_or_zero(measures[LK_ROLE_READ_START]), until = run.last;
+    /* The clocks of nodes differ a little, and old logs give a job's start in whole seconds. */
+    if (!is_mapped && measures[LK_ROLE_READ_END] > 0 && isfinite(run.first))
+        until = run.first + measures[LK_ROLE_READ_END] + (job->start_nsec > 0 ? 1e-3 : 1);
+    opened = opened ?: read;
+    return (struct alias){
+        file->id, lekha_name(summary->log, file->id), opened, is_mapped ? opened : fmax(opened, read), -INFINITY, until,
+        NULL};
 }
 
 static void find_producers(struct flow_search *search, const struct lk_job_file *file)
 {
     const struct lk_summary *summary = search->summary;
-    struct lk_file_record all = all_uses(summary, file);
-    bool is_mapped = all.measures[LK_ROLE_MAPPED] > 0;
-    if (!is_mapped && lk_file_measure(summary, file, LK_ROLE_BYTES_READ) <= 0)
+    struct lk_file_record all = lk_all_uses(summary, file);
+    if (all.measures[LK_ROLE_MAPPED] <= 0 && lk_file_measure(summary, file, LK_ROLE_BYTES_READ) <= 0)
         return;
-    double until = latest(&summary->jobs[file->job], is_mapped ? 0 : lk_or_zero(all.measures[LK_ROLE_READ_END]));
-    struct alias alias = {file->id, lekha_name(summary->log, file->id), until, NULL};
-    for (size_t next = 0; !summary->records.status; alias = LK_MAP_ITEMS(search->aliases, struct alias)[next++]) {
-        credit_writers(search, &alias, file);
-        follow_renames(search, &alias, alias.id, "");
-        const char *slash = summary->renames.keys.count && alias.name && *alias.name ? alias.name : NULL;
-        while (slash && (slash = strchr(slash + 1, '/')))
-            follow_renames(search, &alias, lk_hash(alias.name, (size_t)(slash - alias.name), 0), slash);
-        if (next == search->aliases.keys.count)
-            break;
-    }
+    visit(search, reading_of(search, file, all.measures), file);
+    for (size_t next = 0; next < search->aliases.keys.count && !summary->records.status; next++)
+        visit(search, LK_MAP_ITEMS(search->aliases, struct alias)[next], file);
     lk_map_free(&search->aliases);
     lk_arena_free(&search->texts);
 }
 
-/* Thousands of jobs of a component may write one file. One that began no earlier than the last listed is left out. */
-static void list_write(struct flow_search *search, const struct lk_job_file *file)
+static void add_origin(struct flow_search *search, uint64_t id, const struct lk_rename *rename, bool is_reversed)
 {
-    const struct lk_summary *summary = search->summary;
-    if (lk_file_measure(summary, file, LK_ROLE_BYTES_WRITTEN) <= 0 ||
-        !can_carry_data(lekha_name(summary->log, file->id)))
-        return;
-    size_t *first = LK_MAP_ENTRY(search->first_write, size_t, file->id);
-    if (!check(search, first))
-        return;
-    const struct lk_job_summary *job = &summary->jobs[file->job];
-    struct lk_file_record all = all_uses(summary, file);
-    struct write write = {job, earliest(job, lk_or_zero(all.measures[LK_ROLE_WRITE_START])),
-                          all.measures[LK_ROLE_RENAMED_AWAY] > 0, *first};
-    const struct write *last = *first ? &LK_ITEMS(search->writes, struct write)[*first - 1] : NULL;
-    if ((!last || last->job->component != job->component || last->is_renamed_away || last->start > write.start) &&
-        check(search, lk_buffer_add(&search->writes, &write, sizeof write)))
-        *first = LK_ITEM_COUNT(search->writes, struct write);
+    size_t *first = LK_MAP_ENTRY(search->first_origin, size_t, id);
+    if (check(search, first && lk_buffer_add(&search->origins, &(struct origin){rename, is_reversed, *first},
+                                             sizeof(struct origin))))
+        *first = LK_ITEM_COUNT(search->origins, struct origin);
 }
 
 static int by_pair(const void *left, const void *right)
@@ -200,31 +214,25 @@ void lk_find_flows(struct lk_summary *summary)
 {
     if (summary->component_count < 2)
         return;
-    struct flow_search search = {summary, .next_rename = calloc(summary->renames.keys.count + 1, sizeof(size_t)),
-                                 .credited = calloc(summary->component_count, sizeof(void *))};
-    bool has_memory = check(&search, search.next_rename && search.credited);
-    for (size_t i = 0; has_memory && i < summary->renames.keys.count; i++) {
-        size_t *first =
-            LK_MAP_ENTRY(search.first_rename, size_t, LK_MAP_ITEMS(summary->renames, struct lk_rename)[i].to);
-        if ((has_memory = check(&search, first))) {
-            search.next_rename[i] = *first;
-            *first = i + 1;
-        }
+    struct flow_search search = {summary, .credited = calloc(summary->component_count, sizeof(void *))};
+    check(&search, search.credited);
+    lk_file_history_read(&search.history, summary);
+    LK_EACH(const struct lk_rename, rename, summary->renames.all) {
+        if (rename->kind != LEKHA_SYMBOLIC_LINK)
+            add_origin(&search, rename->to, rename, false);
+        if (rename->kind == LEKHA_HARD_LINK)
+            add_origin(&search, rename->from, rename, true);
     }
     LK_EACH(const struct lk_job_file, file, summary->files.items)
-        if (has_memory && !file->is_duplicate)
-            list_write(&search, file);
-    LK_EACH(const struct lk_job_file, file, summary->files.items)
-        if (has_memory && !file->is_duplicate)
+        if (search.credited && !summary->records.status && !file->is_duplicate)
             find_producers(&search, file);
     summary->flows = search.flows.items;
     LK_EACH(struct lk_flow, flow, summary->flows)
         sort_distinct_names(&flow->files);
     LK_SORT(summary->flows, struct lk_flow, by_pair);
     lk_index_free(&search.flows.keys);
-    lk_map_free(&search.first_write);
-    lk_map_free(&search.first_rename);
-    lk_buffer_free(&search.writes);
-    free(search.next_rename);
+    lk_file_history_free(&search.history);
+    lk_map_free(&search.first_origin);
+    lk_buffer_free(&search.origins);
     free(search.credited);
 }

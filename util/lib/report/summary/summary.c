@@ -85,9 +85,6 @@ static void list_items(struct lk_summary *summary, enum lk_item_kind kind)
     struct lk_groups groups = {.table = &component_items};
     LK_EACH(const struct lk_item, item, summary->job_items[kind].rows.items)
         add_to_component(summary, &groups, *item, kind);
-    LK_EACH(const struct lk_job_file, file, summary->files.items)
-        if (kind == LK_FILES && !file->is_duplicate)
-            add_to_component(summary, &groups, lk_file_item(summary, file), kind);
     summary->items[kind] = groups.rows.items;
     groups.rows.items = (struct lk_buffer){0};
     lk_groups_free(&groups);
@@ -112,8 +109,10 @@ enum lekha_status lk_summary_read(struct lekha_log *log, struct lk_summary *summ
     lk_compare_ranks(summary);
     lk_form_components(summary);
     lk_find_outcomes(summary);
+    lk_list_files(summary);
     for (enum lk_item_kind kind = 0; kind < LK_ITEM_KINDS; kind++)
         list_items(summary, kind);
+    lk_find_file_details(summary);
     lk_read_variables(summary);
     lk_summary_sort(summary, LK_BY_TIME);
     lk_find_flows(summary);
@@ -159,7 +158,8 @@ void lk_summary_free(struct lk_summary *summary)
     lk_map_free(&summary->files);
     lk_map_free(&summary->ranks);
     lk_map_free(&summary->rank_parts);
-    lk_map_free(&summary->renames);
+    lk_renames_free(&summary->renames);
+    lk_file_details_free(&summary->file_details);
     lk_variables_free(&summary->variables);
     lk_sites_free(summary->sites);
     lk_layouts_free(&summary->layouts);
