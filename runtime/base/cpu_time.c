@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <time.h>
 
 static int64_t read_clock(clockid_t clock)
@@ -27,13 +26,16 @@ int64_t lk_thread_cpu_ns(void)
     return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
+int64_t lk_usage_cpu_ns(const struct rusage *usage)
+{
+    return (int64_t)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * 1000000000 +
+           (int64_t)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * 1000;
+}
+
 int64_t lk_children_cpu_ns(void)
 {
     struct rusage usage;
-    if (LK_SYS(getrusage, RUSAGE_CHILDREN, &usage) < 0)
-        return -1;
-    return (int64_t)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000000 +
-           (int64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
+    return LK_SYS(getrusage, RUSAGE_CHILDREN, &usage) < 0 ? -1 : lk_usage_cpu_ns(&usage);
 }
 
 /* The file holds the time on a CPU, the time in the queue and the number of turns; all 0 if they are not counted. */

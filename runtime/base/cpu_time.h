@@ -3,6 +3,9 @@
 #define LK_BASE_CPU_TIME_H
 
 #include <stdint.h>
+#include <sys/resource.h>
+
+int64_t lk_usage_cpu_ns(const struct rusage *usage);
 
 /* These give nanoseconds, or -1 if the kernel does not tell. A `pid` of 0 is this process. */
 

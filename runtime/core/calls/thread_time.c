@@ -2,7 +2,7 @@
 
 #include "base/cpu_time.h"
 #include "base/system.h"
-#include "core/process.h"
+#include "core/calls/busy_time.h"
 #include "core/spool/spool.h"
 #include "core/system/sandbox.h"
 
@@ -21,7 +21,14 @@ static __thread struct {
     uint64_t ticks, monotonic_ns, cpu_ns;
     uint64_t timed_ticks; /* The sum of its totals. */
     uint64_t period;      /* In ticks, up to the next. */
+    long sleeps, preemptions;
 } last __attribute__((tls_model("initial-exec")));
+
+/* The thread's samples. The address in the spool may be one that the parent of a fork has stored since. */
+static __thread struct {
+    struct lk_spool_samples *samples;
+    bool lacks_room;
+} own __attribute__((tls_model("initial-exec")));
 
 /* When the thread was made ready to record. Both are 0 once its first timed call has ended. */
 static __thread struct {
@@ -52,17 +59,32 @@ static void set_sample(struct lk_spool_samples *samples, uint64_t moment, unsign
         *pair = (uint8_t)((*pair & ~(15U << shift)) | value << shift);
 }
 
-uint64_t lk_samples_add(struct lk_spool_thread *thread, enum lk_time_class time_class, uint64_t start, uint64_t end)
+/* A signal handler may have forked, and its child must not give the parent's thread an address of its own. */
+static struct lk_spool_samples *add_samples(struct lk_spool_thread *thread, uint64_t from)
 {
-    start = include_attach(thread, time_class, start);
-    uint64_t origin = lk_process.origin.ticks, from = MAX(start, origin) - origin, until = MAX(end, origin) - origin;
-    struct lk_spool_samples *samples = (struct lk_spool_samples *)thread->samples;
-    /* Most short processes never have a call that covers a moment. */
-    if (!samples && lk_moment_after(from, LK_FIRST_STEP_BITS) <= until && (samples = lk_spool_alloc(sizeof *samples))) {
+    lk_lock();
+    struct lk_spool_samples *samples =
+        lk_is_attached() && thread == lk_thread.saved ? lk_spool_alloc(sizeof *samples) : NULL;
+    if (samples) {
         samples->from = samples->until = from;
         lk_object_publish(&samples->object, LK_OBJECT_PART);
         __atomic_store_n(&thread->samples, (uintptr_t)samples, __ATOMIC_RELEASE);
     }
+    lk_unlock();
+    return samples;
+}
+
+uint64_t lk_samples_add(struct lk_spool_thread *thread, enum lk_time_class time_class, uint64_t start, uint64_t end)
+{
+    start = include_attach(thread, time_class, start);
+    end = lk_span_since(end).end;
+    uint64_t origin = lk_process.origin.ticks, from = MAX(start, origin) - origin, until = MAX(end, origin) - origin;
+    struct lk_spool_samples *samples = own.samples;
+    /* Most short processes never have a call that covers a moment. */
+    if (!samples && !own.lacks_room && lk_moment_after(from, LK_FIRST_STEP_BITS) <= until)
+        own.lacks_room = !(samples = own.samples = add_samples(thread, from));
+    if (own.lacks_room)
+        return UINT64_MAX;
     if (!samples)
         return origin + lk_moment_after(until, LK_FIRST_STEP_BITS);
     until = MAX(until, samples->until);
@@ -94,19 +116,34 @@ void lk_samples_thin(struct lk_spool_thread *thread)
     memcpy(samples->classes, kept, sizeof kept);
 }
 
+/*
+ * The thread's CPU time at `monotonic_ns`. The kernel's clock of that time is exact, but reading it lets the scheduler
+ * preempt the thread there and then, which would move every wait for a CPU into a call. So it is only read after the
+ * thread has slept. Without a switch the time is known anyway, and after a preemption a value from the last tick will
+ * do.
+ */
+static uint64_t cpu_ns_at(uint64_t monotonic_ns, const struct rusage *usage)
+{
+    if (last.monotonic_ns && usage->ru_nivcsw == last.preemptions && usage->ru_nvcsw == last.sleeps)
+        return last.cpu_ns + (monotonic_ns - last.monotonic_ns);
+    int64_t exact = !last.monotonic_ns || usage->ru_nivcsw == last.preemptions ? lk_thread_cpu_ns() : -1;
+    return MAX((uint64_t)(exact < 0 ? lk_usage_cpu_ns(usage) : exact), last.cpu_ns);
+}
+
 /* Takes the place of the last reading. False if the kernel does not tell; there are then no more. */
 static bool take_reading(struct lk_spool_thread *thread, uint64_t now, uint64_t call_ticks)
 {
-    bool were_optional = lk_sandbox_set_calls_optional(true);
-    int64_t cpu_ns = lk_thread_cpu_ns();
+    struct rusage usage;
+    uint64_t monotonic_ns = lk_clock_ns(CLOCK_MONOTONIC);
+    bool were_optional = lk_sandbox_set_calls_optional(true), is_told = LK_SYS(getrusage, RUSAGE_THREAD, &usage) == 0;
+    uint64_t cpu_ns = is_told ? cpu_ns_at(monotonic_ns, &usage) : 0;
     lk_sandbox_set_calls_optional(were_optional);
-    thread->next_reading = UINT64_MAX;
-    if (cpu_ns < 0)
+    thread->next_reading = is_told ? now + last.period : UINT64_MAX;
+    if (!is_told)
         return false;
-    thread->cpu_ns += (uint64_t)cpu_ns - last.cpu_ns;
-    last = (typeof(last)){now, lk_clock_ns(CLOCK_MONOTONIC), (uint64_t)cpu_ns, lk_timed_ticks(thread) + call_ticks,
-                          last.period};
-    thread->next_reading = now + last.period;
+    thread->cpu_ns += cpu_ns - last.cpu_ns;
+    last = (typeof(last)){now,         monotonic_ns,   cpu_ns,         lk_timed_ticks(thread) + call_ticks,
+                          last.period, usage.ru_nvcsw, usage.ru_nivcsw};
     return true;
 }
 
@@ -136,6 +173,7 @@ void lk_read_cpu_time(struct lk_spool_thread *thread, uint64_t now, uint64_t cal
 
 void lk_thread_time_begin(struct lk_spool_thread *thread)
 {
+    own = (typeof(own)){(struct lk_spool_samples *)thread->samples, false};
     last = (typeof(last)){.period = SHORTEST_PERIOD};
     take_reading(thread, lk_now(), 0);
 }

@@ -91,13 +91,19 @@ struct lk_time_outside_calls lk_time_outside_calls(const struct lk_spool *spool,
     /* Threads that run at once use more CPU time than passes. */
     const struct lk_spool_watched *watched = process->watched;
     bool is_parallel = watched && watched->busy_ns > 0 && watched->busy_ns < watched->cpu_ns;
-    outside.cpu = cpu * (is_parallel ? (double)watched->busy_ns / (double)watched->cpu_ns : 1) / 1e9;
+    double serial_share = is_parallel ? (double)watched->busy_ns / (double)watched->cpu_ns : 1;
+    outside.cpu = cpu * serial_share / 1e9;
 
-    /* A thread is preempted in proportion to the CPU time that it uses. */
-    double ended_threads_wait = 0;
-    for (size_t i = 0; i < count; i++)
-        ended_threads_wait += (double)threads[i].saved.cpu_wait_ns;
+    /* A thread is preempted in proportion to the CPU time that it uses, but in calls for no longer than it was idle. */
+    double ended_threads_wait = 0, idle_elsewhere = MAX(loading - loading_cpu, 0);
+    for (const struct lk_held_thread *thread = threads; thread < threads + count; thread++) {
+        const struct lk_spool_call *call = lk_timed_call_in_flight(thread);
+        uint64_t in_flight = call ? process->end_ticks - MIN(call->start, process->end_ticks) : 0;
+        ended_threads_wait += (double)thread->saved.cpu_wait_ns;
+        idle_elsewhere += (double)(thread->saved.idle_call_ticks + in_flight) * spool->ns_per_tick;
+    }
+    double wait = MAX(counts.cpu_wait, ended_threads_wait);
     if (counts.cpu_wait >= 0)
-        outside.cpu_wait = outside.cpu * MAX(counts.cpu_wait, ended_threads_wait) / counts.cpu;
+        outside.cpu_wait = MAX(wait * cpu / counts.cpu, wait - idle_elsewhere) * serial_share / 1e9;
     return outside;
 }

@@ -45,13 +45,12 @@ static bool was_watched_by(const struct lk_spool *spool, const struct lk_spooled
 
 void lk_spool_settle_ends(struct lk_spool *spool)
 {
-    struct lk_anchor now = {0};
+    uint64_t now = 0;
     LK_EACH(struct lk_spooled_process, process, spool->processes) {
         if (!process->is_running || !spool->is_from_this_boot)
             continue;
-        if (!now.ticks)
-            lk_spool_note_anchor(spool, now = lk_clock_anchor(spool->header.flags & LK_SPOOL_TSC));
-        process->end_ticks = MAX(process->end_ticks, now.ticks);
+        now = now ?: lk_clock_ticks(spool->header.flags & LK_SPOOL_TSC);
+        process->end_ticks = MAX(process->end_ticks, now);
     }
     note_waits(spool);
     /* Processes are in the order of their starts, so a parent's end is settled before its children's. */
