@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from support.mpi import each_mpi
 from support.profile import cases
 from support.spool import MODES, record
 
@@ -132,13 +133,31 @@ def test_waiting_for_a_cpu_is_told_from_sleeping():
     assert len(children) == 3
     waited = summed(log, "compute") - 3 * 0.05
     assert sum(row["cpu_wait_time"] for row in children) >= 0.8 * waited > 0
-    assert all(row["other_time"] >= 0.045 and row["cpu_time"] == pytest.approx(0.05, abs=0.01) for row in children)
+    for row in children:
+        assert_near(log, row["cpu_time"], 0.05)
+        assert_near(log, row["other_time"], 0.05)
 
 
-@pytest.mark.parametrize("mode, wrapper", [("launched", ()), ("preloaded", ("sh", "-c", 'sh -c \'"$@"; true\' sh "$@"; true', "sh"))])
+# A shell that was started unseen may have had children before, so only one that it starts can tell.
+TWO_SHELLS = ("sh", "-c", 'sh -c \'"$@"; true\' sh "$@"; true', "sh")
+
+
+@pytest.mark.parametrize("mode, wrapper", [("launched", ()), ("preloaded", TWO_SHELLS)])
 def test_a_killed_process_has_its_cpu_time(mode, wrapper):
     log = measure("compute_and_die", mode=mode, wrapper=wrapper, status=None)
     assert_adds_up(log)
     row = log.tables["elapsed"][-1]
     assert row["cpu_time"] == pytest.approx(0.2, abs=0.02) and seconds(row, "cpu_wait", "other") >= 0.09
     assert (row["cpu_wait_time"] is None) == (mode == "preloaded")
+
+
+@each_mpi
+def test_spinning_in_mpi_is_no_cpu_time_and_mpi_init_is_start_up(mpi):
+    log = mpi.profile(2, mpi.program("test/runtime/programs/mpi/timed_ranks.c"), only=TABLES)
+    assert_adds_up(log)
+    rows = {row["rank"]: row for row in log.tables["elapsed"]}
+    for rank, _, init, barrier in map(str.split, log.done.stdout.splitlines()):
+        row = rows.pop(int(rank))
+        assert row["startup_time"] >= 0.95 * float(init) and row["mpi_time"] >= 0.95 * float(barrier) - 0.01
+        assert_near(log, row["cpu_time"], 0.2 if rank == "0" else 0)
+    assert not rows

@@ -8,15 +8,18 @@ from pathlib import Path
 
 import pytest
 
+from support.mpi import each_mpi
 from support.profile import Profile, cases, preload, spools
 from support.tools import BUILD, run
 from support.waiting import eventually
 
 HANG = 0.3
+RUNNING = 3
 
 
 def is_blocked(pid):
-    return all(path.read_text().rpartition(")")[2].split()[0] == "S" for path in Path(f"/proc/{pid}/task").glob("*/stat"))
+    threads = Path(f"/proc/{pid}/task").glob("*/stat")
+    return all(path.read_text().rpartition(")")[2].split()[0] == "S" for path in threads)
 
 
 @contextlib.contextmanager
@@ -139,3 +142,29 @@ def test_the_launcher_keeps_the_length_of_a_job_that_is_killed_along_with_it():
     log = read_spool()
     (call,) = log.tables["calls_in_flight"]
     assert calls(log) == [("read", "pipe")] and call["end"] > call["start"] and log.job["run_time"] >= 0.1
+
+
+@each_mpi
+@pytest.mark.parametrize("is_launched", [False, True])
+def test_ranks_that_mpirun_kills_have_their_time_in_mpi(mpi, is_launched):
+    command = mpi.command(2, mpi.program("test/runtime/programs/mpi/timed_ranks.c"), "hang")
+    launcher = [BUILD / "bin/lekha-run", "-o", "run.lekha", "--"] * is_launched
+    with subprocess.Popen([*launcher, *map(str, command)], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True,
+                          stdin=subprocess.DEVNULL, env={**os.environ, **({} if is_launched else preload())}) as job:
+        try:
+            eventually(lambda: job.stdout.readline() and job.stdout.readline())
+            eventually(lambda: calls(read_spool()) == [("MPI_Recv", "")] * 2)
+            time.sleep(HANG)
+        finally:
+            job.terminate()
+            job.communicate()
+    eventually(lambda: not spools() or all(row["ending"] != RUNNING for row in read_spool().processes))
+    log = read_spool() if spools() else Profile("run.lekha")
+    assert calls(log) == [("MPI_Recv", "")] * 2
+    assert_hung(log)
+    for call in log.tables["calls_in_flight"]:
+        assert (call["peer"], call["tag"]) == (1 - call["rank"], 77)
+        (site,) = (row for row in log.tables["mpi_calls"] if (row["rank"], row["site"]) == (call["rank"], call["site"]))
+        (row,) = (row for row in log.tables["elapsed"] if row["process"] == call["process"])
+        assert site["calls"] == 0 and site["time"] == pytest.approx(call["end"] - call["start"], abs=1e-4)
+        assert row["mpi_time"] >= site["time"]
