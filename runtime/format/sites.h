@@ -40,7 +40,7 @@ struct lk_spool_function {
  * The frames come innermost first, and each is two varints: the number of a binary and the return address less its
  * base; or the number of a function and a line; or 0 and an address that lies in no binary.
  */
-struct lk_spool_stack {
+struct lk_spool_call_stack {
     struct lk_spool_object object;
     uint32_t number, frame_count;
     uint64_t stack_pointer; /* Of the innermost frame, when the stack was first seen. */
@@ -57,6 +57,18 @@ struct lk_site_key {
     uint8_t time_class, kind;    /* As in union lk_call_label. */
     uint16_t has_failed;
 };
+
+LK_INLINE struct lk_site_key lk_site_key_of(const struct lk_spool_call *call, uint32_t stack)
+{
+    _Bool is_of_library = call->label.kind == LK_LIBRARY_CALL;
+    return (struct lk_site_key){stack,
+                                call->label.name,
+                                is_of_library ? call->function : 0,
+                                is_of_library ? call->site : 0,
+                                call->label.time_class,
+                                call->label.kind,
+                                0};
+}
 
 /* The sampled calls of one key in one thread. The exact totals of their class are in struct lk_spool_thread. */
 struct lk_spool_site {

@@ -164,7 +164,7 @@ int64_t lk_adapter_call(struct lk_adapter *adapter, const char *symbol, unsigned
         return PASS_ON(next, words, real);
     }
 
-    call.time.start = lk_now();
+    call.time.start = lk_call_start();
     lk_library_call_begin(&call.flight, call.label, call.time.start);
     if (LK_LIKELY(call.flight.saved)) {
         /* The wrapper that the program called is the entry, and not this function. */

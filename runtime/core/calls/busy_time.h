@@ -17,10 +17,21 @@ struct lk_span {
     uint64_t start, end, busy_before;
 };
 
+/* core/sites/sampling.c. Returns the tick at which it was done. */
+uint64_t lk_take_stack_early(uint64_t now);
+
+/* Reads the start of a call that may block. While calls are rare, its stack is taken first, in case it never returns.
+ */
+LK_INLINE uint64_t lk_call_start(void)
+{
+    uint64_t now = lk_now();
+    return LK_UNLIKELY(now >= lk_thread.next_stack) ? lk_take_stack_early(now) : now;
+}
+
 LK_INLINE struct lk_span lk_span_begin(const union lk_busy *busy)
 {
     uint64_t before = LK_LOAD_RELAXED(busy->total);
-    return (struct lk_span){lk_now(), 0, before};
+    return (struct lk_span){lk_call_start(), 0, before};
 }
 
 LK_INLINE void lk_span_end(struct lk_span *span)

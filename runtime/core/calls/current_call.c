@@ -127,7 +127,7 @@ void lk_call_sample(struct lk_spool_call *call, uint64_t end, uint64_t bytes)
         next = wanted < next ? wanted : next;
     }
     thread->next_sample = MIN(next, thread->next_reading);
-    thread->totals[time_class].ticks += lk_span_since(end).end - end;
+    lk_add_overhead(&thread->totals[time_class], lk_span_since(end).end - end);
 }
 
 void lk_current_call_start_thread(struct lk_spool_thread *thread)
@@ -143,6 +143,10 @@ static void clear_unused(struct lk_spool_thread *thread, struct lk_spool_call *f
 {
     memset(first, 0, (size_t)(thread->calls + LK_CALL_LEVELS - first) * sizeof *first);
     thread->next_reading = thread->next_sample = 0;
+    for (struct lk_class_totals *totals = thread->totals; totals < thread->totals + LK_TIME_CLASSES; totals++)
+        totals->sample_calls = totals->sample_ticks = totals->sample_bytes = 0;
+    if (first == thread->calls)
+        thread->early_start = thread->early_stack = 0;
 }
 
 void lk_current_call_end_thread(void)

@@ -23,6 +23,7 @@ enum { LK_RECORDING_TICKS = 64 };
 /* For this header alone. */
 struct lk_spool_call *lk_call_claim_slowly(uintptr_t stack, uint64_t start);
 void lk_call_sample(struct lk_spool_call *call, uint64_t end, uint64_t bytes);
+void lk_sample_buffered_call(union lk_call_label label, uint64_t bytes);
 
 /* Takes the next free level, and fills in all but the start. NULL if there is none. The thread must be attached. */
 LK_INLINE struct lk_spool_call *lk_call_claim(union lk_call_label label, uint64_t start)
@@ -52,15 +53,30 @@ LK_INLINE void lk_call_release(struct lk_spool_call *call)
     call->stack = 0;
 }
 
+/* Whether a call that adds this much to its class is to have its stack taken; see core/sites/sampling.c. */
+LK_INLINE bool lk_call_is_chosen(const struct lk_class_totals *totals, uint64_t ticks, uint64_t bytes)
+{
+    return totals->calls >= totals->sample_calls || totals->ticks + ticks > totals->sample_ticks ||
+           totals->bytes + bytes > totals->sample_bytes;
+}
+
+/* Adds time that is no call's own. It must not bring the next sample nearer, or the call after it would be favoured. */
+LK_INLINE void lk_add_overhead(struct lk_class_totals *totals, uint64_t ticks)
+{
+    totals->ticks += ticks;
+    if (totals->sample_ticks && totals->sample_ticks != UINT64_MAX)
+        totals->sample_ticks += ticks;
+}
+
 /* Ends an outermost call. It leaves the flight before it enters the totals, so that no kill counts it twice. */
 LK_INLINE void lk_call_count(struct lk_spool_thread *thread, struct lk_spool_call *call, enum lk_time_class time_class,
                              uint64_t ticks, uint64_t end, uint64_t bytes)
 {
-    if (LK_UNLIKELY(end >= thread->next_sample))
+    struct lk_class_totals *totals = &thread->totals[time_class];
+    if (LK_UNLIKELY(end >= thread->next_sample || lk_call_is_chosen(totals, ticks, bytes)))
         lk_call_sample(call, end, bytes);
     call->start = 0;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    struct lk_class_totals *totals = &thread->totals[time_class];
     totals->ticks += ticks;
     totals->calls++;
     totals->bytes += bytes;
@@ -127,16 +143,20 @@ void lk_system_calls_abandon(void);
  */
 void lk_buffered_calls_end(uint64_t start, uint64_t end, uint64_t ticks, uint64_t bytes);
 
-/* Counts one that is not timed. `start` is 0 unless it has been marked. */
-LK_INLINE void lk_buffered_call_end(enum lk_time_class time_class, uint64_t start, uint64_t bytes)
+/* Counts one that is not timed. `name` leads to the serial of its file's name. `start` is 0 unless it has been marked.
+ */
+LK_INLINE void lk_buffered_call_end(enum lk_call_kind kind, const uint32_t *name, uint64_t start, uint64_t bytes)
 {
     struct lk_spool_thread *thread = lk_thread.saved;
     if (LK_UNLIKELY(!lk_is_attached() || (start ? thread->calls->start != start : thread->calls->stack != 0))) {
         lk_call_end_at(start, start, bytes);
         return;
     }
-    thread->totals[time_class].calls++;
-    thread->totals[time_class].bytes += bytes;
+    struct lk_class_totals *totals = &thread->totals[lk_file_call_label(kind, 0, 0).time_class];
+    if (LK_UNLIKELY(totals->calls >= totals->sample_calls || totals->bytes + bytes > totals->sample_bytes))
+        lk_sample_buffered_call(lk_file_call_label(kind, *name, 0), bytes);
+    totals->calls++;
+    totals->bytes += bytes;
     if (start)
         lk_call_release(thread->calls);
 }
@@ -145,7 +165,7 @@ LK_INLINE void lk_buffered_call_end(enum lk_time_class time_class, uint64_t star
 LK_INLINE void lk_add_recording_time(enum lk_time_class time_class, uint64_t ticks)
 {
     if (lk_is_attached() && !lk_thread.saved->calls->stack)
-        lk_thread.saved->totals[time_class].ticks += ticks;
+        lk_add_overhead(&lk_thread.saved->totals[time_class], ticks);
 }
 
 /* Calls of libraries, such as MPI and HDF5. */

@@ -72,6 +72,10 @@ static void raise_limits(void)
 /* It is read from the file, since we have left the run, and a process that left just before us may have set a flag. */
 static bool may_need_libdw(void)
 {
+    /* The static form hands over when it meets debug information. A long run's spool is not worth reading twice. */
+    enum { SHORT_RUN_NS = 100000000 };
+    if (lk_clock_ns(CLOCK_MONOTONIC) - lk_process.origin.monotonic_ns > SHORT_RUN_NS)
+        return true;
     uint32_t flags = UINT32_MAX;
     int fd = lk_sys_open(lk_run.spool_path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
     LK_SYS(pread64, fd, &flags, sizeof flags, offsetof(struct lk_spool_header, flags));

@@ -2,10 +2,10 @@
 
 #include "base/symbols.h"
 #include "core/lifetime/packer.h"
+#include "core/unwind/binaries.h"
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/param.h>
 
 struct address_search {
     uintptr_t address;
@@ -20,17 +20,10 @@ struct locked_work {
 
 static void read_build_id(struct lk_loaded *object, const ElfW(Phdr) * segment)
 {
-    const char *at = (const char *)(object->base + segment->p_vaddr), *end = at + segment->p_filesz;
-    size_t alignment = segment->p_align == 8 ? 8 : 4;
-    while (at + sizeof(ElfW(Nhdr)) <= end) {
-        const ElfW(Nhdr) *note = (const void *)at;
-        const char *bytes = at + roundup(sizeof *note + note->n_namesz, alignment);
-        at = bytes + roundup((size_t)note->n_descsz, alignment);
-        if (at <= end && note->n_type == NT_GNU_BUILD_ID && note->n_namesz == sizeof "GNU" &&
-            memcmp(note + 1, "GNU", sizeof "GNU") == 0 && note->n_descsz <= sizeof object->build_id / 2)
-            for (size_t i = 0; i < note->n_descsz; i++)
-                sprintf(object->build_id + 2 * i, "%02hhx", bytes[i]);
-    }
+    const uint8_t *bytes;
+    size_t size = lk_find_build_id(object->base, segment, &bytes);
+    for (size_t i = 0; i < size && size <= sizeof object->build_id / 2; i++)
+        sprintf(object->build_id + 2 * i, "%02hhx", bytes[i]);
 }
 
 static const struct link_map *object_with(const ElfW(Dyn) * dynamic)

@@ -12,6 +12,8 @@
 #ifndef LK_CORE_SITES_INTERPRETERS_H
 #define LK_CORE_SITES_INTERPRETERS_H
 
+#include "core/unwind/readable.h" /* lk_is_readable, for a doubtful pointer. */
+
 #include <lekha/schema/sites.h>
 #include <link.h>
 #include <stdbool.h>
@@ -28,7 +30,7 @@ struct lk_interpreter {
     bool (*is_in)(const struct link_map *binary);
 
     /* Calls lk_stack_add_frame for each frame of the calling thread, the innermost first. */
-    void (*add_frames)(struct lk_stack_builder *stack);
+    void (*add_frames)(struct lk_stack_builder *stack, const struct link_map *binary);
 };
 
 /* Begins the definition of a file's interpreter. The linker gathers them. */
@@ -53,8 +55,5 @@ uint32_t lk_stack_function(struct lk_stack_builder *stack, const struct lk_inter
 
 /* `line` is 0 if it is unknown. Returns false once the stack is full, or if `function` is 0; stop then. */
 bool lk_stack_add_frame(struct lk_stack_builder *stack, uint32_t function, uint32_t line);
-
-/* Whether these bytes can be read. It costs a system call for each page, so use it only for a doubtful pointer. */
-bool lk_is_readable(const void *address, size_t size);
 
 #endif

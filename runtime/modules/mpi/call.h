@@ -89,6 +89,10 @@ struct lk_mpi_call {
     struct lk_mpi_awaited awaited[LK_MAX_WAITS];
 
     struct lk_library_call in_flight;
+
+    /* Its stack may have been taken as it returned, when its site had `bytes_before`; see sites.c. */
+    bool may_be_sample;
+    uint64_t bytes_before;
 };
 
 /* What an entry hands to the wrapper, since it cannot add arguments. */
@@ -113,7 +117,7 @@ LK_INLINE struct lk_mpi_call *lk_mpi_call_begin(struct lk_mpi_call *call)
     call->canary = ~(uintptr_t)call;
     call->time_class = LK_TIME_MPI;
     call->awaited_count = 0;
-    call->is_collective = call->is_counted_later = false;
+    call->is_collective = call->is_counted_later = call->may_be_sample = false;
     call->file = NULL;
     call->posted_at = NULL;
     return lk_mpi_current = call;
@@ -128,9 +132,15 @@ LK_INLINE void lk_mpi_call_start(struct lk_mpi_call *call)
     lk_mpi_call_start_from(call, __builtin_return_address(0), __builtin_dwarf_cfa());
 }
 
+/* sites.c. Gives the call's sample the bytes that were counted after it had returned. */
+void lk_mpi_complete_sample(const struct lk_mpi_call *call);
+
 /* A wrapper calls this last. Returns `result`. */
 LK_INLINE int lk_mpi_call_end(int result)
 {
+    const struct lk_mpi_call *call = lk_mpi_current;
+    if (LK_UNLIKELY(call && call->may_be_sample))
+        lk_mpi_complete_sample(call);
     lk_mpi_current = NULL;
     return result;
 }

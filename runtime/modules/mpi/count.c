@@ -66,7 +66,7 @@ void lk_mpi_call_start_from(struct lk_mpi_call *call, void *caller, void *stack)
         label.name = call->file->name;
         label.layer = call->file->layer;
     }
-    lk_library_call_begin(&call->in_flight, label, call->span.start = lk_now());
+    lk_library_call_begin(&call->in_flight, label, call->span.start = lk_call_start());
     struct lk_spool_call *saved = call->in_flight.saved;
     if (LK_UNLIKELY(!saved))
         return;

@@ -3,17 +3,16 @@
  * another PMPI tool. The stack is then unwound once, and the size of each intermediate frame is kept, so that later
  * calls need no unwinder.
  */
-#include "base/system.h"
+#include "core/hooks.h"
 #include "core/loader/loaded_objects.h"
+#include "core/sites/store.h"
 #include "modules/mpi/call.h"
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unwind.h>
 
 /*
  * If a frame turns out smaller than was measured, the fast path reads beyond it. Up to LARGEST_FRAME_WORDS that is
@@ -24,73 +23,31 @@ enum { MAX_FRAMES = 12, LARGEST_FRAME_WORDS = 256 };
 struct stack {
     struct frame {
         uintptr_t address;
-        const uintptr_t *bottom;
-        uintptr_t pointer; /* On Arm, the frame pointer. */
+        const uintptr_t *bottom, *return_slot; /* The second is where `address` lies. */
     } frames[MAX_FRAMES];
     int count;
 };
 
-static struct {
-    typeof(&_Unwind_Backtrace) backtrace;
-    typeof(&_Unwind_GetIP) address;
-    typeof(&_Unwind_GetCFA) bottom;
-    typeof(&_Unwind_GetGR) saved_register;
-} unwinder;
-
-static long open_libgcc(void *unused __attribute__((unused)))
-{
-    return dlopen("libgcc_s.so.1", RTLD_NOW) ? 0 : -ENOENT;
-}
-
-static void load_unwinder(void)
-{
-    if (!lk_find_symbol("_Unwind_Backtrace"))
-        lk_with_private_descriptors(open_libgcc, NULL);
-    unwinder.backtrace = lk_find_symbol("_Unwind_Backtrace");
-    unwinder.address = lk_find_symbol("_Unwind_GetIP");
-    unwinder.bottom = lk_find_symbol("_Unwind_GetCFA");
-    unwinder.saved_register = lk_find_symbol("_Unwind_GetGR");
-}
-
-static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argument)
-{
-    struct stack *stack = argument;
-    struct frame frame = {unwinder.address(context), (const uintptr_t *)unwinder.bottom(context), 0};
-#ifdef __aarch64__
-    frame.pointer = unwinder.saved_register(context, 29);
-    if (frame.bottom == stack->frames[0].bottom)
-        stack->frames[0].pointer = frame.pointer;
-#endif
-    if (frame.address && frame.bottom > stack->frames[stack->count - 1].bottom)
-        stack->frames[stack->count++] = frame;
-    return stack->count < MAX_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
-}
-
+/* Adds the callers of the first frame. */
 static void unwind(struct stack *stack)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_unwinder);
-    if (unwinder.backtrace && unwinder.address && unwinder.bottom && unwinder.saved_register)
-        unwinder.backtrace(add_frame, stack);
-}
-
-/* The word, counted from a frame's bottom, in which the calling convention keeps its return address; or SIZE_MAX. */
-static size_t return_slot_of(const struct frame *frame __attribute__((unused)), size_t words)
-{
-#if defined(__aarch64__)
-    size_t slot = (frame->pointer - (uintptr_t)frame->bottom) / sizeof(uintptr_t) + 1;
-    return slot < words ? slot : SIZE_MAX;
-#elif defined(__powerpc64__)
-    return words + 2;
-#else
-    return words - 1;
-#endif
+    struct lk_recorder *recorder = lk_enter();
+    struct lk_site_store *store = recorder ? lk_site_store_of(recorder) : NULL;
+    struct lk_unwinding frame;
+    if (store)
+        lk_unwind_begin(&frame, &store->unwinder);
+    while (store && stack->count < MAX_FRAMES && lk_unwind_step(&frame))
+        if (frame.stack > (uintptr_t)stack->frames[stack->count - 1].bottom)
+            stack->frames[stack->count++] =
+                (struct frame){frame.address, (const uintptr_t *)frame.stack, (const uintptr_t *)frame.return_slot};
+    if (recorder)
+        lk_leave(recorder);
 }
 
 static void measure_frame(struct lk_mpi_site *site, const struct frame *frame, const struct frame *outer)
 {
-    size_t words = (size_t)(outer->bottom - frame->bottom), slot = return_slot_of(frame, words);
-    site->has_varying_frame |= slot == SIZE_MAX || frame->bottom[slot] != outer->address ||
+    size_t words = (size_t)(outer->bottom - frame->bottom), slot = (size_t)(outer->return_slot - frame->bottom);
+    site->has_varying_frame |= *outer->return_slot != outer->address || slot > LARGEST_FRAME_WORDS ||
                                words > LARGEST_FRAME_WORDS || (site->frame_words && site->frame_words != words);
     site->frame_words = (uint32_t)words;
     site->return_slot = (uint32_t)slot;
@@ -181,6 +138,8 @@ static void name_site(struct lk_mpi_site *site, const struct lk_loaded *object, 
     free(path);
     if (site->name && function > LK_MPI_Finalize)
         add_rows(site);
+    /* So every site has a sample, and a program that hangs in its first call from here has the whole stack. */
+    lk_thread.next_stack = 0;
 }
 
 /* A tool's call is the program's if it entered the tool by the same function; the rest is the tool's own traffic. */
@@ -230,7 +189,7 @@ struct lk_mpi_site *lk_mpi_site_identify(unsigned entry, uintptr_t address, cons
 {
     int saved_errno = errno;
     struct lk_mpi_thread *thread = own_thread();
-    struct stack stack = {{{address, frame, 0}}, 1};
+    struct stack stack = {{{address, frame, NULL}}, 1};
     struct lk_mpi_site *site = NULL;
     for (int depth = 0; thread; depth++) {
         site = lk_map_get(&thread->sites, lk_mpi_site_key(entry, stack.frames[depth].address))
@@ -258,3 +217,26 @@ struct lk_mpi_site *lk_mpi_site_adopt(const struct lk_mpi_site *other)
     }
     return site;
 }
+
+static uint64_t bytes_of(const struct lk_mpi_site *site)
+{
+    return site->cells->bytes_sent + site->cells->bytes_received + site->cells->bytes_collective;
+}
+
+/* A wrapper works out the bytes of messages only after the call has ended, and so after its stack was taken. */
+static uint64_t note_bytes(const struct lk_spool_call *ended, uint64_t end __attribute__((unused)),
+                           uint64_t bytes __attribute__((unused)))
+{
+    struct lk_mpi_call *call = lk_mpi_current;
+    if (call && ended->label.time_class == LK_TIME_MPI && ended->argument == (uintptr_t)&call->in_flight.canary &&
+        (call->may_be_sample = call->site && call->site->cells))
+        call->bytes_before = bytes_of(call->site);
+    return UINT64_MAX;
+}
+
+void lk_mpi_complete_sample(const struct lk_mpi_call *call)
+{
+    lk_site_add_bytes(call->span.start, bytes_of(call->site) - call->bytes_before);
+}
+
+LK_HOOKS = {.call_ends = note_bytes};

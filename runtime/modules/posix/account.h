@@ -33,7 +33,7 @@ bool lk_call_begin(struct lk_call *call, int fd, enum lk_activity activity);
 LK_INLINE uint64_t lk_call_mark(const struct lk_call *call, enum lk_call_kind kind)
 {
     const struct lk_file_layer *file = call->counted_in;
-    uint64_t start = file ? call->span.start : lk_now();
+    uint64_t start = file ? call->span.start : lk_call_start();
     lk_system_call_begin(file && !LK_LOAD_RELAXED(file->file->may_block)
                              ? lk_file_call_label(kind, file->name, LEKHA_LAYER_POSIX)
                              : lk_untimed_call_label(kind, file ? file->name : 0),
@@ -100,7 +100,7 @@ void lk_posix_count_fileno(int fd);
 /* Calls by name. lk_name_begin returns the start, or 0 if the call is only to be passed on. */
 LK_INLINE uint64_t lk_name_begin(void)
 {
-    return lk_is_recording() ? lk_now() : 0;
+    return lk_is_recording() ? lk_call_start() : 0;
 }
 
 /* Marks a call that began at `start` as the thread's current one. Returns `start`, for lk_system_call_end. */

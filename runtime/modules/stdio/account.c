@@ -81,7 +81,8 @@ LK_INLINE void end_current(const struct lk_stream_call *call, enum lekha_operati
         end_sample(start, bytes);
     } else {
         lk_buffered_calls.count++;
-        lk_buffered_call_end(operation == LEKHA_READ ? LK_TIME_READ : LK_TIME_WRITE, start, bytes);
+        lk_buffered_call_end(operation == LEKHA_READ ? LK_CALL_READ : LK_CALL_WRITE, &call->stream->counted_in->name,
+                             start, bytes);
     }
 }
 

@@ -124,7 +124,7 @@ LK_INLINE union lk_call_label lk_stream_label(const struct lk_stream *stream, en
 /* Makes a call that has taken its stream the thread's current one. */
 LK_INLINE void lk_stream_call_mark(struct lk_stream_call *call, enum lk_call_kind kind)
 {
-    call->marked = call->span.start ?: lk_now();
+    call->marked = call->span.start ?: lk_call_start();
     lk_system_call_begin(lk_stream_label(call->stream, kind), (uint64_t)call->fp->_fileno, call->marked);
 }
 

@@ -9,11 +9,19 @@
 /* The binaries that have been opened. Start with only the first field set. */
 struct lk_binaries {
     const char *kind_of_address; /* For notices, such as "call sites". */
-    struct lk_map symbols;       /* struct lk_symbols *, by path and build id; NULL for one that cannot be read. */
+    struct lk_map symbols;       /* struct opened_binary, by path, identity and whether lines are wanted. */
+    struct lk_map fingerprints;  /* const char *, by path: for look-ups that give no identity. */
+    size_t open_count;
 };
 
-/* Returns false if memory ran out, as the two below do. A binary that cannot be read gets a notice, and NULL symbols.
+/*
+ * Returns false if memory ran out, as the functions below do. *symbols is valid until the next call, and is NULL for a
+ * binary that cannot be read. That gets a notice if `wants_lines`. `identity` is as for lk_symbols_open, and must last.
  */
+bool lk_binaries_open(struct lekha_log *log, struct lk_binaries *binaries, int64_t job, const char *path,
+                      const char *identity, bool wants_lines, struct lk_symbols **symbols);
+
+/* The same with lines, given the id of a build id's name. */
 bool lk_binaries_find(struct lekha_log *log, struct lk_binaries *binaries, int64_t job, const char *path,
                       uint64_t build_id, struct lk_symbols **symbols);
 void lk_binaries_close(struct lk_binaries *binaries);

@@ -1,6 +1,7 @@
 /* The tables of events. */
 #include "format/varint.h"
 #include "formats/spool/counters.h"
+#include "formats/spool/stacks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -127,6 +128,8 @@ static bool add_events(struct lk_spool *spool, const struct lk_block *block, str
     lk_spool_touch(spool, bytes - (size_t)(cursor->in.end - cursor->in.at));
 
     lk_spool_finish_events(spool, image, batch, first, fields);
+    if (batch->table == LK_TABLE(site_trace))
+        lk_spool_finish_site_events(spool, block->found.image, batch, first);
     return !spool->untraced.count || batch->table != LK_TABLE(trace) ||
            drop_untraced(spool, image->process, batch, first);
 }

@@ -191,7 +191,7 @@ static bool list_call(struct lekha_log *log, const struct lk_held_thread *thread
     row.site = thread->sites[level] ?: UINT64_MAX;
     if (call->label.kind == LK_LIBRARY_CALL) {
         row.function = id_or_absent(spool, thread, call->function);
-        row.site = call->site ? id_or_absent(spool, thread, call->site) : row.site;
+        row.site = call->site && !thread->sites[level] ? id_or_absent(spool, thread, call->site) : row.site;
         row.waits_to = call->label.name ? LEKHA_WAITS_FOR_FILE : -1;
     } else if (!describe_system_call(log, thread, call, &row)) {
         return false;

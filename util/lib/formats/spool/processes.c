@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "format/layouts.h"
 #include "format/regions.h"
+#include "format/sites.h"
 #include "formats/spool/counters.h"
 #include "formats/spool/threads.h"
 
@@ -24,7 +25,8 @@ static bool is_history(uint32_t kind, const struct lk_found *found)
     const struct lk_spool_record *record = found->object;
     if (kind == LK_OBJECT_RECORD)
         return found->size >= sizeof *record && (__atomic_load_n(&record->counters, __ATOMIC_RELAXED) & LK_PACKED);
-    return kind == LK_OBJECT_EVENTS || kind == LK_OBJECT_START || kind == LK_OBJECT_CHILD || kind == LK_OBJECT_SAMPLE;
+    return kind == LK_OBJECT_EVENTS || kind == LK_OBJECT_START || kind == LK_OBJECT_CHILD || kind == LK_OBJECT_SAMPLE ||
+           kind == LK_OBJECT_SITE;
 }
 
 static bool sort_object(struct lekha_log *log, const struct lk_found *found)
@@ -42,6 +44,10 @@ static bool sort_object(struct lekha_log *log, const struct lk_found *found)
         [LK_OBJECT_WATCHED] = sizeof(struct lk_spool_watched),
         [LK_OBJECT_BLOCKED] = sizeof(struct lk_spool_blocked),
         [LK_OBJECT_LAYOUT] = sizeof(struct lk_spool_layout),
+        [LK_OBJECT_BINARY] = sizeof(struct lk_spool_binary),
+        [LK_OBJECT_FUNCTION] = sizeof(struct lk_spool_function),
+        [LK_OBJECT_CALL_STACK] = sizeof(struct lk_spool_call_stack),
+        [LK_OBJECT_SITE] = sizeof(struct lk_spool_site),
         [LK_OBJECT_STACK] = sizeof(struct lk_spool_stack),
     };
     struct lk_spool *spool = log->state;

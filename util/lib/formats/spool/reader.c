@@ -4,6 +4,7 @@
 #include "formats/spool/annexes.h"
 #include "formats/spool/counters.h"
 #include "formats/spool/live.h"
+#include "formats/spool/stacks.h"
 #include "formats/spool/threads.h"
 
 #include <fcntl.h>
@@ -46,8 +47,9 @@ static enum lekha_status open_spool(struct lekha_log *log, const struct lk_part_
     bool has_memory = lk_spool_find_processes(log) && lk_spool_index_records(log) && lk_spool_index_timeline(log) &&
                       lk_spool_fill_catalog(log) && lk_spool_add_notices(log) && lk_spool_resolve_functions(log) &&
                       lk_spool_finish_regions(log) && lk_spool_fill_frames(log) && lk_spool_fill_layouts(log) &&
-                      lk_spool_fill_elapsed(log) && lk_spool_list_calls_in_flight(log) &&
-                      (!is_live || lk_spool_list_live_threads(spool)) && lk_spool_resolve_sites(log);
+                      lk_spool_fill_elapsed(log) && lk_spool_index_stacks(log) && lk_spool_fill_site_calls(log) &&
+                      lk_spool_list_calls_in_flight(log) && (!is_live || lk_spool_list_live_threads(spool)) &&
+                      lk_spool_resolve_sites(log);
     return has_memory ? LEKHA_OK : lk_no_memory(&log->error);
 }
 
@@ -116,6 +118,7 @@ static void close_log(struct lekha_log *log)
     struct lk_buffer *lists[] = {&spool->images, &spool->processes, &spool->jobs,
                                  &spool->blocks, &spool->threads,   &spool->live_threads};
     lk_spool_free_counters(spool);
+    lk_spool_free_stacks(spool);
     for (size_t i = 0; i < LK_COUNT_OF(lists); i++)
         lk_buffer_free(lists[i]);
     for (size_t i = 0; i < LK_COUNT_OF(spool->found); i++)

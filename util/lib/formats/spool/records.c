@@ -416,7 +416,9 @@ uint64_t lk_spool_digest_counters(struct lk_spool *spool)
             digest += digest_parts(spool, record->first_part, &lk_tables[i]) +
                       digest_parts(spool, record->borrowed, LK_TABLE(stdio));
     /* Each event of the trace is in the counters too. */
-    LK_EACH(struct lk_block, block, spool->blocks)
-        digest += ((const struct lk_spool_events *)block->found.object)->table == LK_TABLE_ID_trace ? 0 : block->used;
+    LK_EACH(struct lk_block, block, spool->blocks) {
+        uint32_t table = ((const struct lk_spool_events *)block->found.object)->table;
+        digest += table == LK_TABLE_ID_trace || table == LK_TABLE_ID_site_trace ? 0 : block->used;
+    }
     return digest;
 }

@@ -1,8 +1,8 @@
 /*
- * Naming call sites. The runtime stores each as a binary and an offset. The function, file and line come from that
- * binary, as it is when the spool is read.
+ * Naming the sites of `mpi_calls`. The runtime stores each as a binary and an offset. The function, file and line come
+ * from that binary, as it is when the spool is read.
  */
-#include "formats/spool/binaries.h"
+#include "formats/spool/stacks.h"
 #include "model/rows.h"
 
 #include <inttypes.h>
@@ -43,12 +43,12 @@ static bool resolve(struct lekha_log *log, struct lk_binaries *binaries, struct 
 
 bool lk_spool_resolve_sites(struct lekha_log *log)
 {
-    struct lk_binaries binaries = {.kind_of_address = "call sites"};
+    struct lk_binaries *binaries = &((struct lk_spool *)log->state)->stacks->binaries;
     struct lk_rows rows = {.scan = lekha_scan_open(log, LK_TABLE(mpi_sites))};
     bool has_memory = true;
     for (struct lk_mpi_sites_row site; has_memory && lk_rows_next(&rows, &site);)
-        has_memory = resolve(log, &binaries, &site);
-    lk_binaries_close(&binaries);
+        has_memory = resolve(log, binaries, &site);
+    lk_binaries_close(binaries);
     return lekha_scan_close(rows.scan) == LEKHA_OK && has_memory;
 }
 

@@ -127,6 +127,7 @@ struct lk_spool {
     struct lk_buffer parts, blocks, records[LK_TABLE_COUNT];
     struct lk_buffer extra_rows[LK_TABLE_COUNT]; /* Row structs that follow the records, or replace the events. */
     struct lk_map sites;                         /* struct lk_mpi_sites_row, resolved, by site. */
+    struct lk_spool_stacks *stacks;              /* See stacks.h. */
     struct lk_index untraced; /* Of lk_key_pair(process, id): files that the trace triggers leave out. */
 };
 

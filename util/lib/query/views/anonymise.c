@@ -48,6 +48,12 @@ static const struct rule {
     {NULL, "executable", AS_TEXT, LK_SECRET_COMMANDS},
     {NULL, "earlier_commands", AS_TEXT, LK_SECRET_COMMANDS},
 
+    /* Whoever has the program could recognise it by these. */
+    {NULL, "stack", AS_WORD, LK_SECRET_NAMES},
+    {"stack_frames", "caller", AS_WORD, LK_SECRET_NAMES},
+    {"stack_frames", "line", AS_NUMBER, LK_SECRET_NAMES},
+    {"stack_frames", "offset", AS_NUMBER, LK_SECRET_NAMES},
+
     {NULL, "pool_uuid", AS_UUID, LK_SECRET_NAMES},
     {NULL, "cont_uuid", AS_UUID, LK_SECRET_NAMES},
     {"daos", "oid_hi", AS_WORD, LK_SECRET_NAMES},
@@ -68,6 +74,7 @@ static const char *const public_names[] = {
     "<STDIN>",
     "<STDOUT>",
     "<STDERR>",
+    LEKHA_OTHER_FILES,
     "darshan-apmpi-header",
     "APMPI",
     "darshan-apxc-header",
@@ -80,6 +87,7 @@ static const struct lk_query public_columns[] = {
     LK_QUERY(mpi_calls, LK_FIELD(mpi_calls, function, KEY)),
     LK_QUERY(mpi_trace, LK_FIELD(mpi_trace, function, KEY)),
     LK_QUERY(mpi_collectives, LK_FIELD(mpi_collectives, function, KEY)),
+    LK_QUERY(site_calls, LK_FIELD(site_calls, function, KEY)),
     LK_QUERY(tau_timers, LK_FIELD(tau_timers, metric, KEY)),
 };
 

@@ -1,71 +1,23 @@
 #include "formats/spool/symbols/symbols.h"
 
-#include <stddef.h>
-
-#ifdef LK_WITHOUT_LIBDW
-
-struct lk_symbols *lk_symbols_open(const char *path __attribute__((unused)),
-                                   const char *build_id __attribute__((unused)), const char **why)
-{
-    *why = "lekha was built without elfutils";
-    return NULL;
-}
-
-struct lk_source_location lk_symbols_find(struct lk_symbols *symbols __attribute__((unused)),
-                                          uint64_t address __attribute__((unused)))
-{
-    return (struct lk_source_location){0};
-}
-
-void lk_symbols_close(struct lk_symbols *symbols __attribute__((unused)))
-{
-}
-
-#else
+#include "formats/spool/symbols/debug_info.h"
+#include "formats/spool/symbols/elf_file.h"
 
 #include <dlfcn.h>
-#include <dwarf.h>
-#include <elfutils/libdwfl.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-/* clang-format off */
-#define FUNCTIONS(X) \
-    X(dwfl_begin) X(dwfl_end) X(dwfl_report_elf) X(dwfl_report_end) X(dwfl_build_id_find_debuginfo) \
-    X(dwfl_module_build_id) X(dwfl_module_addrinfo) X(dwfl_module_addrdie) X(dwfl_module_nextcu) \
-    X(dwarf_haspc) X(dwarf_getsrc_die) X(dwarf_linesrc) X(dwarf_lineno) X(dwarf_getscopes) X(dwarf_tag) \
-    X(dwarf_attr_integrate) X(dwarf_formstring)
-/* clang-format on */
-#define FIELD(name) typeof(name) *name;
-#define FIND(name) dw.is_loaded &= library && (dw.name = dlsym(library, #name));
-
-static struct {
-    FUNCTIONS(FIELD)
-    Dwfl_Callbacks callbacks;
-    bool is_loaded;
-} dw;
-
-static char *(*cxa_demangle)(const char *name, char *buffer, size_t *size, int *status);
+#define DEBUG_FOLDER "/usr/lib/debug"
 
 struct lk_symbols {
-    Dwfl *session;
-    Dwfl_Module *module;
-    char *demangled, *path;
+    struct lk_elf_file binary, separate; /* The second holds the debug information that was stripped from the first. */
+    struct lk_debug_info *debug_info;
+    struct lk_arena texts; /* Of the latest result. */
 };
 
-static void load_libdw(void)
-{
-    void *library = dlopen(LK_LIBDW_SONAME, RTLD_LAZY);
-    dw.is_loaded = true;
-    FUNCTIONS(FIND)
-    /* The standard search would ask debuginfod servers, and a job would end only when they had answered. */
-    dw.callbacks.find_debuginfo = dw.dwfl_build_id_find_debuginfo;
-}
+static char *(*cxa_demangle)(const char *name, char *buffer, size_t *size, int *status);
 
 static void load_demangler(void)
 {
@@ -73,133 +25,100 @@ static void load_demangler(void)
     cxa_demangle = library ? dlsym(library, "__cxa_demangle") : NULL;
 }
 
-static bool has_build_id(Dwfl_Module *module, const char *hex)
-{
-    const unsigned char *bytes;
-    GElf_Addr where;
-    int size = dw.dwfl_module_build_id(module, &bytes, &where);
-    for (int i = 0; i < size; i++, hex += 2) {
-        char pair[3];
-        snprintf(pair, sizeof pair, "%02x", bytes[i]);
-        if (strncmp(pair, hex, 2) != 0)
-            return false;
-    }
-    return !*hex;
-}
-
-struct lk_symbols *lk_symbols_open(const char *path, const char *build_id, const char **why)
+static const char *demangled(struct lk_arena *texts, const char *name)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_libdw);
-    struct lk_symbols *symbols = dw.is_loaded ? calloc(1, sizeof *symbols) : NULL;
-    int fd = symbols ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-    if (fd < 0) {
-        *why = dw.is_loaded ? strerror(errno) : LK_LIBDW_SONAME " cannot be loaded";
-    } else if (!(symbols->session = dw.dwfl_begin(&dw.callbacks)) ||
-               !(symbols->module = dw.dwfl_report_elf(symbols->session, path, path, fd, 0, true))) {
-        close(fd);
-        *why = "it is not a program or a library";
-    } else if (dw.dwfl_report_end(symbols->session, NULL, NULL) ||
-               (build_id && !has_build_id(symbols->module, build_id))) {
+    if (!lk_is_mangled(name))
+        return name;
+    pthread_once(&once, load_demangler);
+    char *plain = cxa_demangle ? cxa_demangle(name, NULL, NULL, NULL) : NULL;
+    name = plain ? lk_arena_text(texts, plain, strlen(plain)) : name;
+    free(plain);
+    return name;
+}
+
+/* The runtime keeps only the start of a long build id. */
+static bool has_identity(const struct lk_elf_file *file, const char *identity)
+{
+    char fingerprint[sizeof "@" + 2 * sizeof file->fingerprint];
+    snprintf(fingerprint, sizeof fingerprint, LK_FINGERPRINT_FORMAT, file->fingerprint);
+    return strcmp(identity, fingerprint) == 0 || strncmp(identity, file->build_id, 2 * (size_t)LK_MAX_BUILD_ID) == 0;
+}
+
+static bool try_separate_file(struct lk_symbols *symbols, const char *path)
+{
+    if (path && !lk_elf_open(&symbols->separate, path) &&
+        strcmp(symbols->separate.build_id, symbols->binary.build_id) == 0 && symbols->separate.has_debug_info)
+        return true;
+    lk_elf_close(&symbols->separate);
+    return false;
+}
+
+/* The places are those in which gdb looks. */
+static bool find_separate_file(struct lk_symbols *symbols, const char *path)
+{
+    const char *id = symbols->binary.build_id;
+    struct lk_arena *texts = &symbols->texts;
+    if (!*id)
+        return false;
+    if (try_separate_file(symbols, lk_arena_format(texts, DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2)))
+        return true;
+    const char *link = lk_elf_string(&symbols->binary, &symbols->binary.debug_link, 0, texts);
+    int folder = (int)(basename(path) - path);
+    return link && (try_separate_file(symbols, lk_arena_format(texts, "%.*s%s", folder, path, link)) ||
+                    try_separate_file(symbols, lk_arena_format(texts, "%.*s.debug/%s", folder, path, link)) ||
+                    try_separate_file(symbols, lk_arena_format(texts, DEBUG_FOLDER "%.*s%s", folder, path, link)));
+}
+
+struct lk_symbols *lk_symbols_open(const char *path, const char *identity, bool wants_lines, const char **why)
+{
+    struct lk_symbols *symbols = calloc(1, sizeof *symbols);
+    if (!symbols) {
+        *why = "there is no memory";
+        return NULL;
+    }
+    symbols->separate.fd = -1;
+    if (!(*why = lk_elf_open(&symbols->binary, path)) && identity && !has_identity(&symbols->binary, identity))
         *why = "it has changed since the run";
-    } else {
-        return symbols;
+    if (*why) {
+        lk_symbols_close(symbols);
+        return NULL;
     }
-    lk_symbols_close(symbols);
-    return NULL;
+    if (wants_lines && symbols->binary.has_debug_info)
+        symbols->debug_info = lk_debug_info_open(symbols->binary.fd, why);
+    else if (wants_lines && find_separate_file(symbols, path))
+        symbols->debug_info = lk_debug_info_open(symbols->separate.fd, why);
+    return symbols;
 }
 
-/* Clang writes no .debug_aranges, so the compilation units may have to be searched one by one. */
-static Dwarf_Die *find_unit(Dwfl_Module *module, uint64_t address, Dwarf_Addr *bias)
+int lk_symbols_find_inlined(struct lk_symbols *symbols, uint64_t address,
+                            struct lk_source_location locations[LK_MAX_INLINED])
 {
-    Dwarf_Die *unit = dw.dwfl_module_addrdie(module, address, bias);
-    if (unit && dw.dwarf_haspc(unit, address - *bias) > 0)
-        return unit;
-    for (unit = NULL; (unit = dw.dwfl_module_nextcu(module, unit, bias));)
-        if (dw.dwarf_haspc(unit, address - *bias) > 0)
-            break;
-    return unit;
-}
-
-static const char *string_attribute(Dwarf_Die *entry, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    return dw.dwarf_formstring(dw.dwarf_attr_integrate(entry, name, &attribute));
-}
-
-static bool is_mangled(const char *name)
-{
-    return name && strncmp(name, "_Z", 2) == 0;
-}
-
-/* Only a mangled name has the classes and parameters; a static function has that in the symbol table alone. */
-static const char *function_in(Dwarf_Die *unit, Dwarf_Addr address, const char *symbol)
-{
-    Dwarf_Die *scopes = NULL;
-    const char *name = NULL;
-    for (int i = 0, count = dw.dwarf_getscopes(unit, address, &scopes); !name && i < count; i++) {
-        int tag = dw.dwarf_tag(&scopes[i]);
-        if (tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine)
-            continue;
-        name = string_attribute(&scopes[i], DW_AT_linkage_name);
-        if (!is_mangled(name))
-            name = tag == DW_TAG_subprogram && is_mangled(symbol) ? symbol : string_attribute(&scopes[i], DW_AT_name);
-    }
-    free(scopes);
-    return name ?: symbol;
-}
-
-static void find_line(struct lk_symbols *symbols, Dwarf_Die *unit, Dwarf_Addr address,
-                      struct lk_source_location *location)
-{
-    Dwarf_Line *line = dw.dwarf_getsrc_die(unit, address);
-    if (!line || dw.dwarf_lineno(line, &location->line) || location->line <= 0)
-        return;
-    location->file = dw.dwarf_linesrc(line, NULL, NULL);
-    const char *folder = string_attribute(unit, DW_AT_comp_dir);
-    char *path;
-    if (location->file && *location->file != '/' && folder && *folder == '/' &&
-        asprintf(&path, "%s/%s", folder, location->file) > 0)
-        location->file = symbols->path = path;
-}
-
-static void free_last_result(struct lk_symbols *symbols)
-{
-    free(symbols->demangled);
-    free(symbols->path);
-    symbols->demangled = symbols->path = NULL;
+    lk_arena_free(&symbols->texts);
+    struct lk_elf_file *file = symbols->separate.has_all_symbols ? &symbols->separate : &symbols->binary;
+    const char *symbol = lk_elf_function_at(file, address, &symbols->texts);
+    int count =
+        symbols->debug_info ? lk_debug_info_find(symbols->debug_info, address, symbol, &symbols->texts, locations) : 0;
+    if (!count)
+        locations[count++] = (struct lk_source_location){.function = symbol};
+    for (int i = 0; i < count; i++)
+        locations[i].function = demangled(&symbols->texts, locations[i].function);
+    return count;
 }
 
 struct lk_source_location lk_symbols_find(struct lk_symbols *symbols, uint64_t address)
 {
-    free_last_result(symbols);
-    GElf_Off within;
-    GElf_Sym symbol;
-    const char *name = dw.dwfl_module_addrinfo(symbols->module, address, &within, &symbol, NULL, NULL, NULL);
-    /* In a stripped object, the nearest symbol is usually another function's. */
-    struct lk_source_location location = {.function = name && within < symbol.st_size ? name : NULL};
-    Dwarf_Addr bias = 0;
-    Dwarf_Die *unit = find_unit(symbols->module, address, &bias);
-    if (unit) {
-        location.function = function_in(unit, address - bias, location.function);
-        find_line(symbols, unit, address - bias, &location);
-    }
-    if (is_mangled(location.function)) {
-        static pthread_once_t once = PTHREAD_ONCE_INIT;
-        pthread_once(&once, load_demangler);
-        symbols->demangled = cxa_demangle ? cxa_demangle(location.function, NULL, NULL, NULL) : NULL;
-        location.function = symbols->demangled ?: location.function;
-    }
-    return location;
+    struct lk_source_location locations[LK_MAX_INLINED];
+    return locations[lk_symbols_find_inlined(symbols, address, locations) - 1];
 }
 
 void lk_symbols_close(struct lk_symbols *symbols)
 {
     if (!symbols)
         return;
-    free_last_result(symbols);
-    dw.dwfl_end(symbols->session);
+    lk_debug_info_close(symbols->debug_info);
+    lk_elf_close(&symbols->binary);
+    lk_elf_close(&symbols->separate);
+    lk_arena_free(&symbols->texts);
     free(symbols);
 }
-
-#endif

@@ -1,0 +1,208 @@
+/*
+ * Choosing the calls whose stack is taken. There are two ways, and docs/call-sites.md gives their accuracy.
+ *
+ * While calls are rare, each has its stack taken before it starts, within a fixed share of the time.
+ *
+ * Any other call is chosen as it ends, with a chance that grows with its part of its class's calls, time and bytes so
+ * far. For each of the three, points fall at random on the running total, and the call that passes one is chosen. The
+ * gaps are exponential, so no period of the program can fall in step with them. They widen as the total grows, so the
+ * samples grow only with the logarithm of the calls. A sample counts for the inverse of its chance.
+ */
+#include "core/calls/current_call.h"
+#include "core/calls/events.h"
+#include "core/hooks.h"
+#include "core/sites/store.h"
+
+#include <sys/param.h>
+
+enum {
+    SAMPLES = 512,    /* Points while a total grows e-fold; also the first calls of a class, which are all taken. */
+    TIME_SHARE = 400, /* Stacks that are taken early may cost one part in this many. */
+    SAVED_TICKS = 1 << 27, /* The time whose share may be saved up: some 50 ms. */
+    LONGEST_WAIT = 1 << 25,
+};
+
+/* The negative logarithm of a uniform number, by its series. The runtime does not link libm. */
+static double draw_exponential(struct lk_site_store *store)
+{
+    store->random += 0x9e3779b97f4a7c15;
+    uint64_t bits = lk_site_hash(lk_site_hash(store->random >> 32, store->random), store->random >> 17) | 1;
+    int zeros = __builtin_clzll(bits);
+    double mantissa = (double)(bits << zeros >> 11) * 0x1p-52, z = (mantissa - 1) / (mantissa + 1), z2 = z * z;
+    return (zeros + 1) * 0.6931471805599453 - 2 * z * (1 + z2 * (1. / 3 + z2 * (1. / 5 + z2 / 7)));
+}
+
+static uint64_t next_point(struct lk_site_store *store, uint64_t total)
+{
+    return total + (uint64_t)((double)total * draw_exponential(store) / SAMPLES);
+}
+
+/* How many points are expected on the stretch that a call adds to a total. */
+static double points_on(uint64_t amount, uint64_t total)
+{
+    return !amount ? 0 : SAMPLES * (double)amount / (total ? (double)total : 1);
+}
+
+/* For how many calls beside itself a sample stands: 1 / chance - 1, which is 1 / (e^points - 1). */
+static double others_for(double points)
+{
+    enum { CERTAIN = 16, HALVINGS = 6 };
+    if (points > CERTAIN)
+        return 0;
+    double x = points / (1 << HALVINGS), grown = x * (1 + x / 2 * (1 + x / 3 * (1 + x / 4)));
+    for (int i = 0; i < HALVINGS; i++)
+        grown *= grown + 2;
+    return 1 / grown;
+}
+
+static bool is_entry_of(const struct lk_entry *entry, uint64_t start)
+{
+    return entry->key.kind <= LK_OTHER_CALL && entry->start == start;
+}
+
+/* The journal's entry for the call that has just been recorded, or NULL. A fold leaves the entries where they were. */
+static const struct lk_entry *entry_of(const struct lk_recorder *recorder, uint64_t start)
+{
+    enum { RECENT = 16 };
+    bool is_folded = recorder->next_entry == recorder->journal;
+    const struct lk_entry *entry = is_folded ? recorder->end_of_journal : recorder->next_entry;
+    for (int left = RECENT; entry && entry > recorder->journal && (is_folded || left--);)
+        if (is_entry_of(--entry, start))
+            return entry;
+    return NULL;
+}
+
+static struct lk_site_key key_of(const struct lk_recorder *recorder, const struct lk_spool_call *call, uint32_t stack)
+{
+    struct lk_site_key key = lk_site_key_of(call, stack);
+    /* A call by path learns its file only as it is recorded. */
+    const struct lk_entry *entry = key.name || key.time_class == LK_TIME_MPI ? NULL : entry_of(recorder, call->start);
+    if (entry) {
+        key.name = entry->key.name;
+        key.has_failed = entry->key.layer == LK_LAYER_LOOKUPS && entry->key.column < LK_COL(lookups, folder_stats);
+    }
+    return key;
+}
+
+static void trace_call(struct lk_recorder *recorder, const struct lk_span *span, uint32_t stack)
+{
+    const uint64_t fields[] = {(uint64_t)lk_thread.id, UINT64_MAX, stack};
+    struct lk_change change = lk_change_begin(recorder);
+    lk_event_add(recorder, &change, LK_EVENTS_SITES, LK_TABLE_ID_site_trace, span, fields, LK_COUNT_OF(fields));
+    lk_change_commit(&change);
+}
+
+static void add_to_latest(const struct lk_site_store *store, enum lk_site_measure measure, uint64_t amount)
+{
+    struct lk_spool_site *row = store->latest.row;
+    if (row)
+        row->seen[measure] += amount;
+    if (row && store->latest.others > 0)
+        row->unseen[measure] += (float)((double)amount * store->latest.others);
+}
+
+void lk_site_add_bytes(uint64_t start, uint64_t bytes)
+{
+    struct lk_recorder *recorder = bytes ? lk_enter() : NULL;
+    if (recorder && recorder->sites && recorder->sites->latest.start == start)
+        add_to_latest(recorder->sites, LK_SITE_BYTES, bytes);
+    if (recorder)
+        lk_leave(recorder);
+}
+
+/* `call` has no start if it was not timed. */
+static void sample(struct lk_recorder *recorder, const struct lk_spool_call *call, uint64_t end, uint64_t bytes)
+{
+    struct lk_site_store *store = recorder->sites;
+    struct lk_spool_thread *thread = lk_thread.saved;
+    struct lk_class_totals *totals = &thread->totals[call->label.time_class];
+    uint64_t ticks = end - call->start, counted_ticks = call->start ? ticks + LK_RECORDING_TICKS : 0;
+    bool is_early = call->start && thread->early_start == call->start;
+    double others = is_early || !totals->sample_calls
+                        ? 0
+                        : others_for(points_on(1, totals->calls) + points_on(counted_ticks, totals->ticks) +
+                                     points_on(bytes, totals->bytes));
+    uint32_t stack = is_early ? (uint32_t)thread->early_stack : lk_stack_take(store);
+    store->latest =
+        (struct lk_latest_sample){lk_site_row(store, key_of(recorder, call, stack), ticks), call->start, others};
+    add_to_latest(store, LK_SITE_CALLS, 1);
+    add_to_latest(store, LK_SITE_TICKS, ticks);
+    add_to_latest(store, LK_SITE_BYTES, bytes);
+    if (stack && call->start && (lk_settings.modules & LK_TRACE_MODULES))
+        trace_call(recorder, &(struct lk_span){call->start, end, 0}, stack);
+    if (totals->calls + 1 >= SAMPLES) {
+        totals->sample_calls = next_point(store, totals->calls + 1);
+        totals->sample_ticks = next_point(store, totals->ticks + counted_ticks);
+        totals->sample_bytes = next_point(store, totals->bytes + bytes);
+    }
+}
+
+static bool takes_stacks(void)
+{
+    return lk_settings.takes_stacks && lk_settings.modules;
+}
+
+static void take_sample(const struct lk_spool_call *call, uint64_t end, uint64_t bytes)
+{
+    struct lk_class_totals *totals = &lk_thread.saved->totals[call->label.time_class];
+    struct lk_recorder *recorder = takes_stacks() && call->label.time_class <= LK_TIME_MPI ? lk_enter() : NULL;
+    if (recorder && lk_site_store_of(recorder))
+        sample(recorder, call, end, bytes);
+    else
+        totals->sample_calls = totals->sample_ticks = totals->sample_bytes = UINT64_MAX;
+    if (recorder)
+        lk_leave(recorder);
+}
+
+static uint64_t call_ends(const struct lk_spool_call *call, uint64_t end, uint64_t bytes)
+{
+    const struct lk_spool_thread *thread = lk_thread.saved;
+    if (thread->early_start == call->start ||
+        lk_call_is_chosen(&thread->totals[call->label.time_class], end - call->start + LK_RECORDING_TICKS, bytes))
+        take_sample(call, end, bytes);
+    return UINT64_MAX;
+}
+
+void lk_sample_buffered_call(union lk_call_label label, uint64_t bytes)
+{
+    take_sample(&(struct lk_spool_call){.label = label}, 0, bytes);
+}
+
+/* The calls that were passed over are charged too, so that a busy thread soon waits the longest. */
+static void charge(struct lk_site_store *store, uint64_t before, uint64_t after)
+{
+    uint64_t calls = 1;
+    for (int i = 0; i < LK_TIME_CLASSES; i++)
+        calls += lk_thread.saved->totals[i].calls;
+    uint64_t count = MIN(MAX(calls - store->calls_before, 1), LONGEST_WAIT), cost = MIN(after - before, LONGEST_WAIT);
+    uint64_t from = MAX(store->paid_until, before - MIN(before, SAVED_TICKS));
+    store->calls_before = calls;
+    lk_thread.next_stack = store->paid_until = MIN(from + count * cost * TIME_SHARE, after + LONGEST_WAIT);
+}
+
+uint64_t lk_take_stack_early(uint64_t now)
+{
+    if (!lk_is_attached())
+        return now;
+    struct lk_spool_thread *thread = lk_thread.saved;
+    bool is_nested = thread->calls->stack > (uintptr_t)__builtin_dwarf_cfa() && thread->calls->start;
+    if (!takes_stacks())
+        lk_thread.next_stack = UINT64_MAX;
+    struct lk_recorder *recorder = takes_stacks() && !is_nested && !lk_thread.recorder->is_busy ? lk_enter() : NULL;
+    if (!recorder)
+        return now;
+    struct lk_site_store *store = lk_site_store_of(recorder);
+    if (store) {
+        uint64_t before = now;
+        thread->early_start = 0;
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+        __atomic_store_n(&thread->early_stack, lk_stack_take(store), __ATOMIC_RELAXED);
+        charge(store, before, now = lk_now());
+        __atomic_store_n(&thread->early_start, now, __ATOMIC_RELEASE);
+        thread->next_sample = 0;
+    }
+    lk_leave(recorder);
+    return now;
+}
+
+LK_HOOKS = {.call_ends = call_ends};
