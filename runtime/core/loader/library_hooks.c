@@ -70,6 +70,9 @@ static __attribute__((noinline)) void library_starts(struct lk_library_hooks *ho
     if (lk_object_at(caller) == _r_debug.r_map || !lk_find_symbol(hooks->marker))
         note_unseen(hooks, &hooks->has_noted_static_copy,
                     "the library is linked statically, as it is here; its file I/O is still recorded");
+    else if (hooks->has_missed_call && hooks->has_missed_call())
+        note_unseen(hooks, &hooks->has_noted_static_copy,
+                    "they are bound within a library, as by -Bsymbolic here; their file I/O is still recorded");
 }
 
 LK_WRAPPER(char *, getenv, (const char *name))

@@ -24,6 +24,9 @@ struct lk_library_hooks {
      */
     const char *start_variables[LK_HOOK_NAMES];
 
+    /* For a library that reads those only within wrapped functions: whether no wrapper saw this call. May be NULL. */
+    bool (*has_missed_call)(void);
+
     /* Once the module has set `has_bindings`, this is called when objects have been loaded or unloaded. */
     void (*forget_bindings)(void);
     bool has_bindings;

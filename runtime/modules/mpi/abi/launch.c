@@ -91,7 +91,7 @@ static void gather_leaders(void)
 static void note_disabled_modules(void)
 {
     char names[LK_MODULE_LIST_SIZE] = "", text[sizeof names + 80];
-    uint32_t disabled = launch.modules & ~lk_settings.modules & (LK_MODULE_PNETCDF_FILE - 1);
+    uint32_t disabled = launch.modules & ~lk_settings.modules & LK_RECORDED_MODULES;
     if (!disabled || !lk_is_recording())
         return;
     lk_list_modules(names, disabled);

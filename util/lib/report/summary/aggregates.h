@@ -111,6 +111,9 @@ struct lk_item lk_file_item(const struct lk_summary *summary, const struct lk_jo
 /* A measure of the file's calls or bytes, counted once through the layers. */
 double lk_file_measure(const struct lk_summary *summary, const struct lk_job_file *file, enum lk_role role);
 
+/* file_activity.c: adds the counted files, and ADIOS's streams, to each job's activity. */
+void lk_add_files_to_activity(struct lk_summary *summary);
+
 /* calls.c: MPI calls, regions, counters and TAU's profiles; and heatmaps where there are no records of files. */
 void lk_read_calls(struct lk_summary *summary);
 

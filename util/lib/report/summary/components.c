@@ -28,6 +28,9 @@ static void make_activity_elapsed(struct lk_job_summary *job)
     double io = scale * lk_or_zero(lk_elapsed_io(&job->mean.elapsed));
     double mpi = scale * lk_or_zero(job->mean.elapsed.seconds[LK_TIME_MPI]);
     double summed = fmax(lk_io_time(&job->total) * LK_MICROSECONDS, activity->io_time);
+    /* Recorded calls of ADIOS2 are all I/O, though the sums have only the part that reached files. */
+    if (job->uses[LK_INTERFACE_ADIOS])
+        summed = activity->io_time + activity->adios_time;
     double in_files = fmin(activity->adios_time, summed - activity->io_time);
     double in_regions = activity->adios_time - in_files, rest = fmax(0, lifetime - io - mpi);
     in_files = in_files > 0 ? io * in_files / summed : 0;

@@ -178,6 +178,7 @@ void lk_read_files(struct lk_summary *summary)
 /*
  * The layer with the most time gives the file's time, and the lowest that has any bytes gives its bytes. A DFS file has
  * the id of its DAOS object. The job's other objects are DFS's directories, whose time is in the calls of DFS.
+ * A folder that ADIOS2 or Zarr treats as one file counts through the files inside it.
  */
 static void choose_layers(const struct lk_summary *summary, struct lk_job_file *file)
 {
@@ -186,7 +187,7 @@ static void choose_layers(const struct lk_summary *summary, struct lk_job_file *
     for (enum lk_io_layer layer = LK_IO_LAYER_SYSTEM; layer < LK_IO_LAYER_COUNT; layer++) {
         for (enum lk_interface_id i = 0; i < LK_INTERFACE_COUNT; i++) {
             const struct lk_file_use *use = lk_use_of(summary, file, i);
-            if (!use || lk_interfaces[i].layer != layer)
+            if (!use || lk_interfaces[i].layer != layer || use->measures[LK_ROLE_IN_OTHER_FILES] > 0)
                 continue;
             double own_bytes = lk_both_directions(&use->measures[LK_ROLE_BYTES_READ]);
             if (longest < 0 || ((!bytes || job->lacks_system_calls) && own_bytes > bytes)) {
@@ -199,7 +200,8 @@ static void choose_layers(const struct lk_summary *summary, struct lk_job_file *
             }
         }
     }
-    file->is_duplicate = file->uses[LK_INTERFACE_DAOS] && !file->uses[LK_INTERFACE_DFS] && job->uses[LK_INTERFACE_DFS];
+    file->is_duplicate =
+        longest < 0 || (file->uses[LK_INTERFACE_DAOS] && !file->uses[LK_INTERFACE_DFS] && job->uses[LK_INTERFACE_DFS]);
 }
 
 static bool is_timed(const struct lk_file_use *use)
@@ -283,30 +285,6 @@ struct lk_item lk_file_item(const struct lk_summary *summary, const struct lk_jo
     return item;
 }
 
-/* ADIOS 1 writes NAME.bp and NAME.bp.dir/, and ADIOS 2 a folder NAME.bp, NAME.bp4 or NAME.bp5. */
-static bool is_adios_file(const char *path)
-{
-    for (const char *at = path; (at = strstr(at, ".bp"));) {
-        at += strlen(".bp");
-        at += strncmp(at, ".dir", strlen(".dir")) == 0 ? strlen(".dir") : *at >= '3' && *at <= '5';
-        if (!*at || *at == '/')
-            return true;
-    }
-    return false;
-}
-
-/* If a job counts its ADIOS output itself, that count includes the bytes that it wrote to ADIOS's files. */
-static void add_to_activity(struct lk_activity_totals *activity, const struct lk_item *file, const char *path)
-{
-    double read = lk_or_zero(file->bytes[LEKHA_READ]), written = lk_or_zero(file->bytes[LEKHA_WRITE]);
-    bool is_adios = is_adios_file(path);
-    activity->bytes_read += read;
-    activity->bytes_written += written;
-    *(is_adios ? &activity->adios_time : &activity->io_time) += lk_or_zero(file->total_seconds) * LK_MICROSECONDS;
-    if (is_adios)
-        activity->adios_bytes += read + (activity->adios_steps ? 0 : written);
-}
-
 void lk_count_files_once(struct lk_summary *summary)
 {
     LK_EACH(struct lk_job_file, file, summary->files.items)
@@ -316,9 +294,5 @@ void lk_count_files_once(struct lk_summary *summary)
     lk_map_free(&summary->rank_parts);
     LK_EACH(struct lk_file_use, use, summary->file_uses)
         finish_use(summary, use);
-    LK_EACH(const struct lk_job_file, file, summary->files.items) {
-        struct lk_item item = lk_file_item(summary, file);
-        if (!file->is_duplicate)
-            add_to_activity(&summary->jobs[file->job].activity, &item, lekha_name(summary->log, file->id) ?: "");
-    }
+    lk_add_files_to_activity(summary);
 }

@@ -157,10 +157,22 @@ static const struct timing *longer_timing(const struct entry *entry)
     return &entry->timings[entry->timings[BENEATH].total > entry->timings[CALLED].total ? BENEATH : CALLED];
 }
 
+static const struct lk_job_file *file_of(const struct lk_summary *summary, const struct lk_variable *variable)
+{
+    return LK_MAP_FIND(summary->files, struct lk_job_file, lk_key_pair(variable->job, variable->file));
+}
+
+/* netCDF-4 keeps a dataset without data for each dimension, and ADIOS2 one for each step of a variable. */
+static bool is_made_by_library(const struct lk_summary *summary, const struct lk_variable *variable)
+{
+    const struct lk_job_file *file = variable->interface == LK_INTERFACE_HDF5 ? file_of(summary, variable) : NULL;
+    return file && (file->uses[LK_INTERFACE_ADIOS] ||
+                    (file->uses[LK_INTERFACE_NETCDF] && !lk_both_directions(variable->calls)));
+}
+
 static void estimate_storage(const struct lk_summary *summary, struct lk_variable *variable)
 {
-    const struct lk_job_file *file =
-        LK_MAP_FIND(summary->files, struct lk_job_file, lk_key_pair(variable->job, variable->file));
+    const struct lk_job_file *file = file_of(summary, variable);
     const struct lk_file_use *library = file ? lk_use_of(summary, file, variable->interface) : NULL;
     double share = library && lk_use_time(library) > 0 ? variable->total_seconds / lk_use_time(library) : 0;
     for (enum lk_interface_id i = 0; share >= DOMINANT_SHARE && i < LK_INTERFACE_COUNT; i++) {
@@ -240,15 +252,15 @@ void lk_read_variables(struct lk_summary *summary)
     summary->records.impossible = before.impossible;
 
     LK_EACH(struct entry, entry, reading.in_files.items) {
-        if (summary->records.status)
-            break;
+        if (summary->records.status || is_made_by_library(summary, &entry->variable))
+            continue;
         finish_variable(summary, entry);
         add_to_total(&LK_MAP_ITEMS(reading.totals, struct entry)[entry->total], &entry->variable);
         list_variable(summary, &summary->variables.in_files, &entry->variable);
     }
     LK_EACH(struct entry, total, reading.totals.items) {
-        if (summary->records.status)
-            break;
+        if (summary->records.status || !total->variable.files)
+            continue;
         total->variable.seconds = longer_timing(total)->shared + longer_timing(total)->slowest;
         total->variable.ranks = fmax(total->variable.ranks, total->timings[CALLED].ranks);
         list_variable(summary, &summary->variables.totals, &total->variable);

@@ -1,0 +1,8 @@
+# The adapters of netCDF and PnetCDF, which have the same model of files and variables. They need no headers.
+
+$(RUNTIME): $(call objects,$(call sources,runtime/modules/netcdf))
+
+# core/adapters/entries.h gives the reason.
+$(BUILD)/obj/runtime/modules/netcdf/%_entries.o: PART_CFLAGS += -O2
+
+$(BUILD)/tidy/test/runtime/programs/netcdf/% $(BUILD)/tidy/test/bench/nc%: TIDY_FLAGS += $(openmpi_cflags)
