@@ -1,4 +1,6 @@
-#include "cmd/selection.h"
+#include "cmd/job_filter.h"
+#include "dataset/inputs.h"
+#include "export/archive.h"
 #include "export/report.h"
 #include "query/window.h"
 
@@ -14,11 +16,11 @@ struct limit {
     double growth;
 };
 
-static const char *path, *top;
+static const char *path, *top, *periods[LK_VERSIONS];
 static struct lk_buffer thresholds;
 static struct limit limits[LK_METRICS];
 static const struct lk_selection *selection;
-static bool as_json;
+static bool as_json, compares_like_runs, merges;
 
 static const struct lk_option options[] = {
     {"threshold", 't', "[WHAT=]PERCENT", "Exit with 1 if a total of B exceeds that of A by more; may be repeated",
@@ -26,14 +28,20 @@ static const struct lk_option options[] = {
     {"top", 'n', "N", "Show this many changes, or all; 10 by default", .value = &top},
     {"json", 0, NULL, "Write the comparison as JSON", .flag = &as_json},
     {"output", 'o', "OUT", "The file to write, in place of standard output", .value = &path},
-    {.more = lk_selection_options},
+    {"before", 0, "DATES", "Take A from the jobs that began then, as in --date", .value = &periods[LK_BEFORE]},
+    {"after", 0, "DATES", "The same for B; with both, one input serves for A and B", .value = &periods[LK_AFTER]},
+    {"like-runs", 0, NULL, "Compare each run with its like, as for periods, and not the sums of A and B",
+     .flag = &compares_like_runs},
+    {"merge", 0, NULL, "Compare the sums even of over 1,000 logs", .flag = &merges},
+    {.more = lk_job_filter_options},
 };
 
 static const struct lk_cli_command command = {
     "lekha-diff",
     "[OPTION...] A B",
     "Tells what changed from run A to run B, largest first, by component, file, call site and region. The two may\n"
-    "differ in format. WHAT is seconds, io_seconds, mpi_seconds, bytes_read, bytes_written, calls or metadata_calls.",
+    "differ in format. Two periods of an archive are compared by their like runs.\n"
+    "WHAT is seconds, io_seconds, mpi_seconds, bytes_read, bytes_written, calls or metadata_calls.",
     "lekha-diff --threshold io_seconds=20 --threshold bytes_written=0 before.darshan after.lekha",
     options,
     false,
@@ -67,29 +75,92 @@ static bool exceeds(const struct lk_difference *change, enum lk_metric metric)
     return true;
 }
 
-/* A check that was asked for by name and cannot be made must not pass. */
-static bool fails(const struct lk_comparison *comparison, enum lk_metric metric)
+/* A check that was asked for by name and cannot be made must not pass. `components` may be empty. */
+static bool fails(const struct lk_difference *total, const struct lk_buffer *components,
+                  const char *const names[LK_VERSIONS], enum lk_metric metric)
 {
-    bool lacks_before = comparison->total.values[LK_BEFORE][metric] < 0;
-    bool lacks_after = comparison->total.values[LK_AFTER][metric] < 0;
+    bool lacks_before = total->values[LK_BEFORE][metric] < 0, lacks_after = total->values[LK_AFTER][metric] < 0;
     if (lacks_before || lacks_after) {
         if (limits[metric].is_named || lacks_before != lacks_after)
             lk_cli_say("%s cannot be checked: it is not recorded in %s", lk_metric_names[metric],
-                       comparison->summaries[lacks_before ? LK_BEFORE : LK_AFTER].log->path);
+                       names[lacks_before ? LK_BEFORE : LK_AFTER]);
         return limits[metric].is_named;
     }
-    bool has_failed = exceeds(&comparison->total, metric);
-    if (LK_ITEM_COUNT(comparison->components, struct lk_difference) > 1)
-        LK_EACH(const struct lk_difference, change, comparison->components)
+    bool has_failed = exceeds(total, metric);
+    if (LK_ITEM_COUNT(*components, struct lk_difference) > 1)
+        LK_EACH(const struct lk_difference, change, *components)
             has_failed |= exceeds(change, metric);
     return has_failed;
+}
+
+static bool fails_any(const struct lk_difference *total, const struct lk_buffer *components,
+                      const char *const names[LK_VERSIONS])
+{
+    bool has_failed = false;
+    for (enum lk_metric metric = 0; metric < LK_METRICS; metric++)
+        has_failed |= limits[metric].is_set && fails(total, components, names, metric);
+    return has_failed;
+}
+
+static enum lk_exit worst_exit(bool has_failed, enum lk_exit one, enum lk_exit other)
+{
+    return has_failed || one == LK_EXIT_FAILED || other == LK_EXIT_FAILED ? LK_EXIT_FAILED : one ?: other;
+}
+
+static enum lekha_status write_periods(struct lk_period_comparison *comparison, const char *const names[LK_VERSIONS],
+                                       size_t most)
+{
+    struct lekha_log *const *indexes = comparison->indexes;
+    struct lk_archive_layout layout = {lk_cli_job_filter_text(), .top = most};
+    struct lk_output output;
+    enum lekha_status status = lk_output_open_mode(
+        &output, path ?: "-", lk_output_mode(indexes[LK_BEFORE]->is_private || indexes[LK_AFTER]->is_private),
+        &indexes[LK_AFTER]->error);
+    status = status ?: (as_json ? lk_write_periods_json : lk_write_periods_text)(comparison, names, &layout, &output);
+    return lk_output_close(&output, status);
+}
+
+/* `count` is 1 if both periods are of one input. */
+static enum lk_exit compare_periods(char *const *inputs, size_t count, size_t most)
+{
+    struct lk_period_comparison comparison = {0};
+    struct lk_job_filter *filter = lk_cli_job_filter();
+    if (merges || (filter->has_dates && (periods[LK_BEFORE] || periods[LK_AFTER])))
+        lk_cli_wrong_usage(merges ? "--merge does not go with an index, or with choosing jobs"
+                                  : "--date does not go with --before or --after");
+    struct lk_dates dates[LK_VERSIONS];
+    const char *names[LK_VERSIONS];
+    for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
+        dates[version] =
+            periods[version] ? lk_cli_dates(version ? "--after" : "--before", periods[version]) : filter->dates;
+        names[version] = count == 1 ? periods[version] : inputs[version];
+    }
+    enum lekha_status statuses[LK_VERSIONS] = {LEKHA_OK, LEKHA_OK};
+    for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
+        if (version < count)
+            statuses[version] =
+                lk_cli_open_archive(inputs + version, 1, selection, filter, &comparison.indexes[version]);
+        comparison.filters[version] = *filter;
+        comparison.filters[version].has_dates |= periods[version] != NULL;
+        comparison.filters[version].dates = dates[version];
+    }
+    comparison.indexes[LK_AFTER] = comparison.indexes[count - 1];
+    bool has_failed = false;
+    if (!statuses[LK_BEFORE] && !statuses[LK_AFTER] &&
+        !(statuses[count - 1] = lk_compare_periods(&comparison) ?: write_periods(&comparison, names, most)))
+        has_failed = fails_any(&comparison.total, &(struct lk_buffer){0}, names);
+    lk_period_comparison_free(&comparison);
+    enum lk_exit one = lk_cli_finish(comparison.indexes[LK_BEFORE], statuses[LK_BEFORE]);
+    return worst_exit(has_failed, one,
+                      count == 1 ? one : lk_cli_finish(comparison.indexes[LK_AFTER], statuses[LK_AFTER]));
 }
 
 static enum lekha_status read_side(struct lk_comparison *comparison, enum lk_version version, const char *input,
                                    struct lekha_log **log)
 {
     struct lk_summary *summary = &comparison->summaries[version];
-    enum lekha_status status = lekha_open(input, log) ?: lk_select_for_summary(log, selection);
+    enum lekha_status status = lk_open_with(input, (struct lk_read_options){.skips_idle_ranks = true}, log)
+                                   ?: lk_select_for_summary(log, selection);
     status = status ?: lk_summary_read(*log, summary);
     return status ?: lk_findings_find(summary, LK_USUAL_LEAST_STAKE, &comparison->findings[version]);
 }
@@ -114,10 +185,14 @@ int main(int argc, char **argv)
     LK_EACH(typeof(const char *), text, thresholds)
         read_threshold(*text);
     lk_buffer_free(&thresholds);
-    if (argc - first != LK_VERSIONS)
-        lk_cli_wrong_usage("name two inputs, the earlier one first");
+    size_t count = (size_t)(argc - first);
+    if (count != LK_VERSIONS && !(count == 1 && periods[LK_BEFORE] && periods[LK_AFTER]))
+        lk_cli_wrong_usage("name two inputs, the earlier one first, or one input with --before and --after");
     for (int i = first; path && i < argc; i++)
         lk_cli_protect_input(path, argv[i]);
+    if (compares_like_runs || periods[LK_BEFORE] || periods[LK_AFTER] || lk_cli_filters_jobs() ||
+        (!merges && (lk_cli_is_archive(argv + first, 1) || lk_cli_is_archive(argv + first + 1, 1))))
+        return compare_periods(argv + first, count, most);
 
     struct lk_comparison comparison = {0};
     struct lekha_log *before = NULL, *after = NULL;
@@ -126,9 +201,9 @@ int main(int argc, char **argv)
     bool has_failed = false;
     if (of_before == LEKHA_OK && of_after == LEKHA_OK &&
         (of_after = compare(&comparison, most, &after->error)) == LEKHA_OK)
-        for (enum lk_metric metric = 0; metric < LK_METRICS; metric++)
-            has_failed |= limits[metric].is_set && fails(&comparison, metric);
+        has_failed =
+            fails_any(&comparison.total, &comparison.components, (const char *const[]){before->path, after->path});
     lk_comparison_free(&comparison);
     enum lk_exit one = lk_cli_finish(before, of_before), other = lk_cli_finish(after, of_after);
-    return has_failed || one == LK_EXIT_FAILED || other == LK_EXIT_FAILED ? LK_EXIT_FAILED : one ?: other;
+    return worst_exit(has_failed, one, other);
 }

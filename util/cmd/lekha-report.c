@@ -1,6 +1,8 @@
-#include "cmd/selection.h"
+#include "cmd/job_filter.h"
+#include "database/database.h"
 #include "dataset/inputs.h"
 #include "dataset/merge.h"
+#include "export/archive.h"
 #include "export/report.h"
 #include "query/window.h"
 
@@ -8,8 +10,8 @@
 
 enum { USUAL_TOP = 5 };
 
-static const char *path, *page, *top, *order, *least_stake;
-static bool as_json, is_brief, lists_jobs;
+static const char *path, *page, *top, *order, *least_stake, *grouping;
+static bool as_json, is_brief, lists_jobs, lists_findings, lists_slower, merges;
 
 static const struct lk_option options[] = {
     {"top", 'n', "N", "Show this many files, call sites and regions, or all; 5 by default", .value = &top},
@@ -21,14 +23,22 @@ static const struct lk_option options[] = {
     {"json", 0, NULL, "Write the report as JSON", .flag = &as_json},
     {"html", 0, "OUT", "Write the report as one page with charts, which needs no other file", .value = &page},
     {"output", 'o', "OUT", "The file to write, in place of standard output", .value = &path},
-    {.more = lk_selection_options},
+    {"by", 0, "KEYS", "Add up the jobs by any of user, program, filesystem and component, and by day, week or month",
+     .value = &grouping},
+    {"findings", 0, NULL, "List the findings that cost all jobs the most node hours", .flag = &lists_findings},
+    {"slower", 0, NULL, "List the programs whose comparable runs got slower", .flag = &lists_slower},
+    {"merge", 0, NULL, "Report on over 1,000 logs as on one workflow, with files and flows; this needs more memory",
+     .flag = &merges},
+    {.more = lk_job_filter_options},
 };
 
 static const struct lk_cli_command command = {
     "lekha-report",
     "[OPTION...] IN...",
-    "Tells where the time and the bytes of a run went, and what to change. For a folder or archive of many jobs, also\n"
-    "gives a line for each job, and tells which component fed which.",
+    "Tells where the time and the bytes of a run went, and what to change. For the jobs of a workflow, also tells "
+    "which\n"
+    "component fed which. For an index or an archive of many jobs, tells who loads which file system and what got "
+    "slower.",
     "lekha-report --top 10 --sort bytes run.lekha",
     options,
     false,
@@ -55,6 +65,76 @@ static enum lekha_status write_report(struct lk_report *report, struct lekha_log
     return lk_output_close(&output, status);
 }
 
+static unsigned choose_keys(void)
+{
+    unsigned keys = 0;
+    for (const char *word = grouping; *(word += strspn(word, ", "));) {
+        size_t length = strcspn(word, ", ");
+        int i = 0;
+        while (lk_group_key_names[i] &&
+               (strncasecmp(word, lk_group_key_names[i], length) != 0 || lk_group_key_names[i][length]))
+            i++;
+        if (!lk_group_key_names[i])
+            lk_cli_wrong_usage("--by takes user, program, filesystem, component, day, week and month, not '%.*s'",
+                               (int)length, word);
+        keys |= 1U << i;
+        word += length;
+    }
+    if (!keys || __builtin_popcount(keys & LK_BY_PERIOD) > 1)
+        lk_cli_wrong_usage("--by takes a list such as user,week, with at most one of day, week and month");
+    return keys;
+}
+
+/* Unless the user asks one question, the report answers all but that for each job. */
+static struct lk_archive_report plan_archive_report(const struct lk_job_filter *filter)
+{
+    struct lk_archive_report report = {filter, .wants_findings = lists_findings, .wants_slower = lists_slower};
+    if (grouping || lists_findings || lists_slower || lists_jobs || filter->touched)
+        report.groupings[0].keys = grouping ? choose_keys() : 0;
+    else
+        report = (struct lk_archive_report){filter,
+                                            {{.keys = LK_BY_USER},
+                                             {.keys = LK_BY_PROGRAM},
+                                             {.keys = LK_BY_FILESYSTEM},
+                                             {.keys = as_json ? LK_BY_COMPONENT : 0}},
+                                            .wants_findings = true,
+                                            .wants_slower = true,
+                                            .wants_counts = true};
+    return report;
+}
+
+static enum lk_exit report_on_archive(char *const *inputs, size_t count, const struct lk_selection *selection)
+{
+    if (page || is_brief || order || least_stake || merges)
+        lk_cli_wrong_usage("--html, --brief, --sort, --min-stake and --merge do not go with an index, or with choosing "
+                           "and grouping jobs");
+    struct lk_job_filter *filter = lk_cli_job_filter();
+    struct lk_archive_report report = plan_archive_report(filter);
+    bool has_default_limit = !as_json && !grouping;
+    struct lk_archive_layout layout = {
+        lk_cli_job_filter_text(), report.top = lk_cli_top(top, has_default_limit ? USUAL_TOP : SIZE_MAX),
+        lists_jobs || (filter->touched && !grouping) || (as_json && report.wants_counts && !lk_is_index_file(*inputs))};
+    struct lekha_log *index;
+    enum lekha_status status =
+        lk_cli_open_archive(inputs, count, selection, filter, &index) ?: lk_archive_report_read(index, &report);
+    if (status == LEKHA_OK) {
+        struct lk_output output;
+        status = lk_output_open_mode(&output, path ?: "-", lk_output_mode(index->is_private), &index->error)
+                     ?: (as_json ? lk_write_archive_json : lk_write_archive_text)(&report, &layout, &output);
+        status = lk_output_close(&output, status);
+    }
+    lk_archive_report_free(&report);
+    return lk_cli_finish(index, status);
+}
+
+/* Some options describe the report of a run, and so ask for the merge. */
+static bool is_about_archive(char *const *inputs, size_t count)
+{
+    if (grouping || lists_findings || lists_slower || lk_cli_filters_jobs() || lk_is_index_file(*inputs))
+        return true;
+    return !merges && !page && !is_brief && !order && !least_stake && lk_cli_is_archive(inputs, count);
+}
+
 int main(int argc, char **argv)
 {
     int first = lk_cli_parse(&command, argc, argv);
@@ -74,8 +154,13 @@ int main(int argc, char **argv)
     for (int i = first; path && i < argc; i++)
         lk_cli_protect_input(path, argv[i]);
 
+    size_t count = (size_t)(argc - first);
+    if (is_about_archive(argv + first, count))
+        return report_on_archive(argv + first, count, selection);
+
     struct lekha_log *log;
-    enum lekha_status status = lk_open_readable(argv + first, (size_t)(argc - first), &log);
+    enum lekha_status status =
+        lk_open_inputs(argv + first, count, (struct lk_read_options){.skips_idle_ranks = true}, true, &log);
     if (status == LEKHA_OK) {
         report.lists_jobs =
             lists_jobs || (strcmp(log->storage.format, "merge") == 0 && LK_CATALOG_COUNT(&log->catalog, jobs) > 1);

@@ -4,6 +4,7 @@
 #include "dataset/inputs.h"
 #include "dataset/merge.h"
 #include "formats/index_file.h"
+#include "query/window.h"
 #include "report/derived.h"
 
 #include <fcntl.h>
@@ -58,8 +59,11 @@ enum lekha_status lk_open_tables(char *const *paths, size_t count, struct lk_tab
                    ?: lk_database_add(*log, paths, count, &indexing) ?: lk_database_number_jobs(*log);
     }
     struct lk_read_options options = {.skips_idle_ranks = request.wants != LK_WANTS_ANY_TABLE};
-    return lk_open_inputs(paths, count, options, request.skips_unreadable, log)
-               ?: lk_select_and_derive(log, request.selection);
+    enum lekha_status status = lk_open_inputs(paths, count, options, request.skips_unreadable, log);
+    if (status != LEKHA_OK || request.wants != LK_WANTS_DERIVED_TABLES || !is_selecting(request.selection))
+        return status ?: lk_select_and_derive(log, request.selection);
+    /* Unlike the other tables, totals get the selected ranks' part of the records of all ranks. */
+    return lk_merge_note_origins(*log) ?: lk_select_for_summary(log, request.selection) ?: lk_add_derived_tables(log);
 }
 
 enum lekha_status lekha_open(const char *path, struct lekha_log **log)

@@ -53,9 +53,6 @@ bool lk_has_more_logs(char *const *paths, size_t count, size_t limit);
 enum lekha_status lk_open_inputs(char *const *paths, size_t count, struct lk_read_options options,
                                  bool skips_unreadable, struct lekha_log **log);
 
-/* The same with `skips_unreadable`, and no options. */
-enum lekha_status lk_open_readable(char *const *paths, size_t count, struct lekha_log **log);
-
 /* The same for one input. */
 enum lekha_status lk_open_with(const char *path, struct lk_read_options options, struct lekha_log **log);
 

@@ -6,6 +6,7 @@
 #include "base/quantity.h"
 #include "report/comparison.h"
 #include "report/findings.h"
+#include "report/job_counts.h"
 
 struct lk_report {
     struct lk_summary summary;
@@ -36,14 +37,11 @@ enum lekha_status lk_write_comparison_json(const struct lk_comparison *compariso
 /* A value in the metric's unit. */
 struct lk_quantity lk_as_metric(enum lk_metric metric, double value);
 
-/* What darshan-analyzer tells of a set of jobs. */
-enum { LK_FIFTHS = 5 };
-
-struct lk_job_counts {
-    size_t with_shared_files, with_own_files, with_interface[LK_INTERFACE_COUNT];
-    size_t by_io_share[LK_FIFTHS], without_io_share; /* A fifth includes its upper bound. */
-};
-
 struct lk_job_counts lk_count_jobs(const struct lk_summary *summary);
+
+struct lk_json;
+struct lk_terminal;
+void lk_show_job_counts(struct lk_terminal *terminal, const struct lk_job_counts *counts);
+void lk_json_job_counts(struct lk_json *json, const struct lk_job_counts *counts);
 
 #endif

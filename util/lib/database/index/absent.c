@@ -1,4 +1,5 @@
-/* Takes the place of this folder in a build without SQLite. Nothing else of database.h is reached then. */
+/* Takes the place of all that needs SQLite in a build without it. No index can be opened then. */
+#include "database/archive.h"
 #include "database/database.h"
 
 #define UNUSED __attribute__((unused))
@@ -30,4 +31,21 @@ enum lekha_status lk_database_add(struct lekha_log *index, char *const *paths UN
 enum lekha_status lk_database_number_jobs(struct lekha_log *index)
 {
     return refuse(index);
+}
+
+enum lekha_status lk_archive_report_read(struct lekha_log *index, struct lk_archive_report *report UNUSED)
+{
+    return refuse(index);
+}
+
+enum lekha_status lk_archive_list_jobs(struct lekha_log *index, const struct lk_job_filter *filter UNUSED,
+                                       void (*visit)(void *context, const struct lk_listed_job *job) UNUSED,
+                                       void *context UNUSED)
+{
+    return refuse(index);
+}
+
+enum lekha_status lk_compare_periods(struct lk_period_comparison *comparison)
+{
+    return refuse(comparison->indexes[LK_AFTER]);
 }

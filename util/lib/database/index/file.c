@@ -23,6 +23,7 @@ const bool lk_has_database = true;
 static const char bookkeeping[] =
     "CREATE TABLE logs (log INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, size INTEGER, modified_ns INTEGER,"
     " state TEXT, cause TEXT);"
+    "CREATE INDEX bad_logs ON logs (state) WHERE cause NOT NULL;"
     "CREATE TABLE lekha_log_families (log INTEGER, family INTEGER, fingerprint INTEGER, is_counted INTEGER,"
     " PRIMARY KEY (log, family)) WITHOUT ROWID;"
     "CREATE INDEX lekha_logs_by_family ON lekha_log_families (family);"

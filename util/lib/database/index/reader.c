@@ -22,10 +22,9 @@ static enum lekha_status start_scan(struct lekha_scan *scan)
     return status;
 }
 
-static bool add_row(struct lekha_batch *batch, sqlite3_stmt *statement)
+void lk_database_read_row(sqlite3_stmt *statement, const struct lekha_table *table, void *fields)
 {
-    const struct lekha_table *table = batch->table;
-    union lk_cell row[table->column_count];
+    union lk_cell *row = fields;
     lk_row_clear(table, row);
     for (int c = 0; c < table->column_count; c++) {
         if (sqlite3_column_type(statement, c) == SQLITE_NULL)
@@ -37,6 +36,12 @@ static bool add_row(struct lekha_batch *batch, sqlite3_stmt *statement)
         else
             row[c].i = sqlite3_column_int64(statement, c);
     }
+}
+
+static bool add_row(struct lekha_batch *batch, sqlite3_stmt *statement)
+{
+    union lk_cell row[batch->table->column_count];
+    lk_database_read_row(statement, batch->table, row);
     return lk_batch_add_row(batch, row);
 }
 

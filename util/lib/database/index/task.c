@@ -4,6 +4,7 @@
 #include "dataset/inputs.h"
 #include "dataset/merge.h"
 #include "query/catalog.h"
+#include "query/window.h"
 #include "report/derived.h"
 
 #include <errno.h>
@@ -91,9 +92,10 @@ static bool send_row(void *context, const struct lekha_table *table, const void 
 /* May replace *log by a view of it. No row is sent unless the whole log has been read. */
 static enum lekha_status send_jobs(struct task_state *task, struct lekha_log **log)
 {
-    const struct lk_selection *selection = task->indexing->selection;
+    static const struct lk_selection everything;
+    const struct lk_selection *selection = task->indexing->selection ?: &everything;
     enum lekha_status status = identify_jobs(task, *log) ? LEKHA_OK : lk_no_memory(&(*log)->error);
-    status = status ?: selection ? lk_select(log, selection) : LEKHA_OK;
+    status = status ?: (task->indexing->lists_jobs ? lk_select : lk_select_for_summary)(log, selection);
     if (status != LEKHA_OK || !task->indexing->lists_jobs)
         return status ?: lk_derive_rows(*log, (struct lk_row_sink){send_row, task});
     LK_EACH_ROW(&(*log)->catalog, jobs, job) {

@@ -89,11 +89,6 @@ enum lekha_status lk_open_inputs(char *const *paths, size_t count, struct lk_rea
     return LEKHA_OK;
 }
 
-enum lekha_status lk_open_readable(char *const *paths, size_t count, struct lekha_log **log)
-{
-    return lk_open_inputs(paths, count, (struct lk_read_options){0}, true, log);
-}
-
 enum lekha_status lk_open_with(const char *path, struct lk_read_options options, struct lekha_log **log)
 {
     return lk_open_inputs((char *const *)&path, 1, options, false, log);

@@ -117,19 +117,18 @@ static void put_component(const struct lk_report_json *report, const char *key,
     lk_json_end_object(json);
 }
 
-static void put_job_counts(struct lk_json *json, const struct lk_summary *summary)
+void lk_json_job_counts(struct lk_json *json, const struct lk_job_counts *counts)
 {
-    struct lk_job_counts counts = lk_count_jobs(summary);
     lk_json_object(json, "job_counts");
-    lk_json_i64(json, "shared_files", (int64_t)counts.with_shared_files);
-    lk_json_i64(json, "own_files", (int64_t)counts.with_own_files);
+    lk_json_i64(json, "shared_files", (int64_t)counts->with_shared_files);
+    lk_json_i64(json, "own_files", (int64_t)counts->with_own_files);
     for (int i = 0; i < LK_INTERFACE_COUNT; i++)
-        lk_json_i64(json, lk_interfaces[i].name, (int64_t)counts.with_interface[i]);
+        lk_json_i64(json, lk_interfaces[i].name, (int64_t)counts->with_interface[i]);
     lk_json_array(json, "by_io_share");
     for (int i = 0; i < LK_FIFTHS; i++)
-        lk_json_i64(json, NULL, (int64_t)counts.by_io_share[i]);
+        lk_json_i64(json, NULL, (int64_t)counts->by_io_share[i]);
     lk_json_end_array(json);
-    lk_json_i64(json, "without_io_share", (int64_t)counts.without_io_share);
+    lk_json_i64(json, "without_io_share", (int64_t)counts->without_io_share);
     lk_json_end_object(json);
 }
 
@@ -151,7 +150,8 @@ void lk_json_components(struct lk_report_json *report)
 
 void lk_json_jobs(struct lk_report_json *report)
 {
-    put_job_counts(report->json, report->summary);
+    struct lk_job_counts counts = lk_count_jobs(report->summary);
+    lk_json_job_counts(report->json, &counts);
     size_t count = report->summary->job_count;
     lk_json_begin_list(report, "jobs", 2 * LK_ABRIDGED_LIST_BYTES);
     for (size_t i = 0; lk_json_list_goes_on(report, i, count); i++)

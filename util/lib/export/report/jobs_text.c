@@ -21,11 +21,7 @@ struct lk_job_counts lk_count_jobs(const struct lk_summary *summary)
         counts.with_own_files += job->has_own_files;
         for (int i = 0; i < LK_INTERFACE_COUNT; i++)
             counts.with_interface[i] += job->uses[i];
-        double fifths = ceil(LK_FIFTHS * job->io_time / job->run_time);
-        if (job->has_io_time && job->run_time > 0)
-            counts.by_io_share[(int)fmin(fmax(fifths, 1), LK_FIFTHS) - 1]++;
-        else
-            counts.without_io_share++;
+        lk_count_io_share(&counts, job->has_io_time ? job->io_time : LK_UNKNOWN, job->run_time);
     }
     return counts;
 }
@@ -62,20 +58,19 @@ static void show_lines(struct lk_terminal *terminal, const struct lk_report *rep
         lk_terminal_line(terminal, LK_DIM, 2, "and %zu more; --jobs lists all", summary->job_count - count);
 }
 
-static void show_job_counts(struct lk_terminal *terminal, const struct lk_summary *summary)
+void lk_show_job_counts(struct lk_terminal *terminal, const struct lk_job_counts *counts)
 {
-    struct lk_job_counts counts = lk_count_jobs(summary);
     char uses[LK_INTERFACE_COUNT * 40] = "", *end = uses;
     for (int i = 0; i < LK_INTERFACE_COUNT; i++)
-        if (counts.with_interface[i] || i == LK_INTERFACE_MPIIO || i == LK_INTERFACE_HDF5 || i == LK_INTERFACE_PNETCDF)
-            end += sprintf(end, ", %s %zu", lk_interfaces[i].name, counts.with_interface[i]);
-    const size_t *fifths = counts.by_io_share;
+        if (counts->with_interface[i] || i == LK_INTERFACE_MPIIO || i == LK_INTERFACE_HDF5 || i == LK_INTERFACE_PNETCDF)
+            end += sprintf(end, ", %s %zu", lk_interfaces[i].name, counts->with_interface[i]);
+    const size_t *fifths = counts->by_io_share;
     lk_terminal_line(terminal, LK_PLAIN, 2, "Jobs that use shared files %zu, files of one rank %zu%s",
-                     counts.with_shared_files, counts.with_own_files, uses);
+                     counts->with_shared_files, counts->with_own_files, uses);
     lk_terminal_line(
         terminal, LK_PLAIN, 2,
         "Jobs by share of I/O: 0-20%% %zu, 20-40%% %zu, 40-60%% %zu, 60-80%% %zu, 80-100%% %zu, not recorded %zu",
-        fifths[0], fifths[1], fifths[2], fifths[3], fifths[4], counts.without_io_share);
+        fifths[0], fifths[1], fifths[2], fifths[3], fifths[4], counts->without_io_share);
 }
 
 static void add_component(struct lk_terminal *terminal, const struct lk_component_summary *component)
@@ -107,7 +102,7 @@ void lk_show_jobs(struct lk_terminal *terminal, const struct lk_report *report)
     if (summary->job_count < 2 && !report->lists_jobs)
         return;
     show_lines(terminal, report);
-    show_job_counts(terminal, summary);
+    lk_show_job_counts(terminal, (struct lk_job_counts[]){lk_count_jobs(summary)});
     lk_terminal_heading(terminal, "Components, in order of start (times are those of each job's slowest rank)");
     LK_ROW(terminal, "jobs", "ranks", "run time", "I/O", "MPI", "read", "written", "component");
     for (size_t i = 0; i < summary->component_count; i++)

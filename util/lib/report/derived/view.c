@@ -1,6 +1,8 @@
 /* A log with its derived tables. */
 #include "query/views/view.h"
 #include "dataset/merge.h"
+#include "query/views/selection_note.h"
+#include "query/window.h"
 #include "report/derived.h"
 
 #include <string.h>
@@ -27,16 +29,38 @@ static void free_rows(struct lekha_log *log)
             lk_batch_free(&derived->rows[i]);
 }
 
+static void spare_source(struct lekha_log *log)
+{
+    ((struct lk_view *)log->state)->source = NULL;
+}
+
+/* The totals of a selection are cut as a report cuts them, in a view of their own that leaves the source open. */
+static enum lekha_status cut_like_report(struct lekha_log **log)
+{
+    static const struct lk_view_type borrowing_type = {.close = spare_source};
+    static const struct lk_selection nothing_more;
+    if (!lk_selection_options_of(&(*log)->catalog))
+        return LEKHA_OK;
+    if (!lk_view_open(log, &borrowing_type, sizeof(struct lk_view)))
+        return LEKHA_NO_MEMORY;
+    return lk_view_copy_catalog(*log, NULL) ?: lk_select_for_summary(log, &nothing_more);
+}
+
 static enum lekha_status compute(struct lekha_log *log)
 {
     struct derived_view *derived = log->state;
     struct lekha_log *source = derived->view.source;
-    derived->is_computed = lk_derive_rows(source, (struct lk_row_sink){keep_row, derived}) == LEKHA_OK;
+    enum lekha_status status =
+        cut_like_report(&source) ?: lk_derive_rows(source, (struct lk_row_sink){keep_row, derived});
     lk_log_carry_over(log, source);
-    if (derived->is_computed)
-        return LEKHA_OK;
-    free_rows(log);
-    return lk_pass_on(&log->error, &source->error);
+    derived->is_computed = status == LEKHA_OK;
+    if (!derived->is_computed) {
+        free_rows(log);
+        lk_pass_on(&log->error, &source->error);
+    }
+    if (source != derived->view.source)
+        lekha_close(source);
+    return status;
 }
 
 static enum lekha_status next_batch(struct lekha_scan *scan)

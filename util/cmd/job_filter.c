@@ -1,0 +1,197 @@
+#include "cmd/job_filter.h"
+
+#include "database/database.h"
+#include "dataset/inputs.h"
+
+#include <ctype.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+
+enum { SECONDS_PER_DAY = 86400, MAX_MERGED_LOGS = 1000 };
+
+static struct lk_job_filter filter;
+static struct lk_buffer users;
+static const char *dates, *touched;
+
+const struct lk_option lk_job_filter_options[] = {
+    {"user", 'u', "USER", "Only the jobs of this user, by name or number; may be repeated", .values = &users},
+    {"program", 0, "PATTERN", "Only the jobs of programs that match; may be repeated", .values = &filter.programs},
+    {"date", 0, "DATES",
+     "Only the jobs that began then, in UTC: 2026-03, 2026-03-02:2026-03-08, 2026-W10, yesterday or 7d",
+     .value = &dates},
+    {"filesystem", 0, "PATTERN", "Only the I/O on file systems of this mount point or type; may be repeated",
+     .values = &filter.filesystems},
+    {"touched", 0, "PATH", "Only the jobs that used this file, a file below this folder, or one that matches",
+     .value = &touched},
+    {.more = lk_selection_options},
+};
+
+static int64_t uid_of(const char *user)
+{
+    const struct passwd *entry = getpwnam(user);
+    if (!entry && !isdigit((unsigned char)*user))
+        lk_cli_wrong_usage("this machine has no user '%s'; give the user's number", user);
+    return entry ? entry->pw_uid : lk_cli_integer("--user", user, 0, INT64_MAX);
+}
+
+/* timegm accepts the 31st of any month, and moves on to the next. */
+static bool read_calendar_date(const char *text, struct lk_dates *span)
+{
+    int year, month = 1, day = 1, ends[3] = {0};
+    int count =
+        sscanf(text, "%4d%n-%2d%n-%2d%n", &year, &ends[0], &month, &ends[1], &day, &ends[2]); // NOLINT(cert-err34-c)
+    if (count < 1 || ends[0] != 4 || text[ends[count - 1]] || month < 1 || month > 12)
+        return false;
+    struct tm first = {.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day}, next = first;
+    ++*(count == 1 ? &next.tm_year : count == 2 ? &next.tm_mon : &next.tm_mday);
+    *span = (struct lk_dates){(double)timegm(&first), (double)timegm(&next)};
+    return first.tm_mday == day;
+}
+
+/* The first week of a year is the one with the 4th of January. */
+static bool read_week(const char *text, struct lk_dates *span)
+{
+    int year, week, end = 0;
+    if (sscanf(text, "%4d-%*1[Ww]%2d%n", &year, &week, &end) != 2 || text[end] || week < 1 ||
+        week > 53) // NOLINT(cert-err34-c)
+        return false;
+    struct tm fourth = {.tm_year = year - 1900, .tm_mday = 4};
+    double monday = (double)timegm(&fourth);
+    monday += (7 * (week - 1) - (fourth.tm_wday + 6) % 7) * SECONDS_PER_DAY;
+    *span = (struct lk_dates){monday, monday + 7 * SECONDS_PER_DAY};
+    return true;
+}
+
+static bool read_recent(const char *text, struct lk_dates *span)
+{
+    time_t now = time(NULL);
+    double midnight = (double)(now - now % SECONDS_PER_DAY);
+    char *unit;
+    double days = (double)strtol(text, &unit, 10);
+    if (strcasecmp(text, "today") == 0)
+        *span = (struct lk_dates){midnight, midnight + SECONDS_PER_DAY};
+    else if (strcasecmp(text, "yesterday") == 0)
+        *span = (struct lk_dates){midnight - SECONDS_PER_DAY, midnight};
+    else if (days > 0 && strcasecmp(unit, "d") == 0)
+        *span = (struct lk_dates){(double)now - days * SECONDS_PER_DAY, INFINITY};
+    else
+        return false;
+    return true;
+}
+
+static bool read_span(const char *text, size_t length, struct lk_dates *span)
+{
+    char word[32];
+    *span = (struct lk_dates){-INFINITY, INFINITY};
+    snprintf(word, sizeof word, "%.*s", (int)length, text);
+    return !length || (length < sizeof word &&
+                       (read_recent(word, span) || read_week(word, span) || read_calendar_date(word, span)));
+}
+
+struct lk_dates lk_cli_dates(const char *option, const char *text)
+{
+    const char *colon = strchrnul(text, ':'), *last = *colon ? colon + 1 : text;
+    struct lk_dates first_span, last_span;
+    if (!*text || !read_span(text, (size_t)(colon - text), &first_span) || !read_span(last, strlen(last), &last_span))
+        lk_cli_wrong_usage("%s takes dates such as 2026-03, 2026-03-02:2026-03-08, 2026-W10, yesterday or 7d, not '%s'",
+                           option, text);
+    /* As the end of a range, 7d is the moment at which those days begin. */
+    double until = *colon && *last && isinf(last_span.until) ? last_span.from : last_span.until;
+    if (first_span.from >= until)
+        lk_cli_wrong_usage("in %s %s, the end comes before the start", option, text);
+    return (struct lk_dates){first_span.from, until};
+}
+
+/* A log has absolute paths without links. A file that no longer exists can only be named by such a path. */
+static const char *absolute_path(const char *path)
+{
+    static char resolved[PATH_MAX];
+    if (realpath(path, resolved))
+        return resolved;
+    if (!*path || !strchr("/*<", *path))
+        lk_cli_wrong_usage("--touched takes an absolute path, an existing one, or a pattern such as '*/%s'", path);
+    return path;
+}
+
+struct lk_job_filter *lk_cli_job_filter(void)
+{
+    LK_EACH(typeof(const char *), user, users)
+        lk_cli_require_memory(lk_buffer_add(&filter.uids, &(int64_t){uid_of(*user)}, sizeof(int64_t)));
+    LK_EACH(typeof(const char *), mount, filter.filesystems) {
+        size_t length = strlen(*mount);
+        if (length > 1 && (*mount)[length - 1] == '/')
+            lk_cli_require_memory(*mount = strndup(*mount, length - 1));
+    }
+    if ((filter.has_dates = dates))
+        filter.dates = lk_cli_dates("--date", dates);
+    filter.touched = touched ? absolute_path(touched) : NULL;
+    return &filter;
+}
+
+bool lk_cli_filters_jobs(void)
+{
+    return users.size || filter.programs.size || filter.filesystems.size || dates || touched;
+}
+
+static void add_option_text(struct lk_buffer *text, const struct lk_option *option, const char *value)
+{
+    const char *const parts[] = {text->size ? " --" : "--", option->name, " ", value};
+    for (size_t i = 0; i < LK_COUNT_OF(parts); i++)
+        lk_buffer_add(text, parts[i], strlen(parts[i]));
+}
+
+const char *lk_cli_job_filter_text(void)
+{
+    static struct lk_buffer text;
+    for (const struct lk_option *option = lk_job_filter_options; option;
+         option = option->name ? option + 1 : option->more) {
+        if (option->value && *option->value)
+            add_option_text(&text, option, *option->value);
+        if (option->values)
+            LK_EACH(typeof(const char *), value, *option->values)
+                add_option_text(&text, option, *value);
+    }
+    if (text.size)
+        lk_cli_require_memory(lk_buffer_add(&text, "", 1));
+    return (const char *)text.bytes;
+}
+
+bool lk_cli_is_archive(char *const *paths, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (lk_is_index_file(paths[i]))
+            return true;
+    return lk_has_database && lk_has_more_logs(paths, count, MAX_MERGED_LOGS);
+}
+
+enum lekha_status lk_cli_open_archive(char *const *paths, size_t count, const struct lk_selection *selection,
+                                      struct lk_job_filter *jobs, struct lekha_log **index)
+{
+    /* A job's component is known only once its pieces are joined. */
+    struct lk_selection part = *selection;
+    jobs->components = selection->components;
+    part.components = (struct lk_buffer){0};
+    for (size_t i = 0; i < count; i++) {
+        struct stat file;
+        if (strcmp(paths[i], "-") == 0 ||
+            (stat(paths[i], &file) == 0 && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode)))
+            lk_cli_wrong_usage("jobs are chosen and grouped in files, folders or an index, and '%s' is none", paths[i]);
+        if (!lk_is_index_file(paths[i]))
+            continue;
+        if (count > 1)
+            lk_cli_wrong_usage("the index %s cannot be read together with other inputs", paths[i]);
+        if (part.has_modules || part.has_times || part.paths.size || part.ranks.size)
+            lk_cli_wrong_usage(
+                "an index holds only totals, so --module, --path, --rank and --time need the logs themselves;"
+                " --touched finds the jobs that used a path, and --date those of some days");
+        return lk_database_open(paths[i], index);
+    }
+    struct lk_indexing indexing = {.selection = &part};
+    enum lekha_status status = lk_database_open_temporary(count == 1 ? paths[0] : "the inputs", index)
+                                   ?: lk_database_add(*index, paths, count, &indexing);
+    return status ?: indexing.read ? LEKHA_OK : lk_fail(&(*index)->error, LEKHA_NOT_A_LOG, "no log could be read");
+}

@@ -1,0 +1,37 @@
+/* The report of an archive and the comparison of two periods, for the terminal or as JSON. See docs/archive.md. */
+#ifndef LK_EXPORT_ARCHIVE_H
+#define LK_EXPORT_ARCHIVE_H
+
+#include "base/output.h"
+#include "base/quantity.h"
+#include "database/archive.h"
+
+struct lk_archive_layout {
+    const char *selection; /* The options that chose the jobs; or NULL. */
+    size_t top;            /* The most lines of a table, or of each period in it. */
+    bool lists_jobs;
+};
+
+enum lekha_status lk_write_archive_text(const struct lk_archive_report *report, const struct lk_archive_layout *layout,
+                                        struct lk_output *output);
+enum lekha_status lk_write_archive_json(const struct lk_archive_report *report, const struct lk_archive_layout *layout,
+                                        struct lk_output *output);
+
+/* `names` say what each side is. */
+enum lekha_status lk_write_periods_text(const struct lk_period_comparison *comparison,
+                                        const char *const names[LK_VERSIONS], const struct lk_archive_layout *layout,
+                                        struct lk_output *output);
+enum lekha_status lk_write_periods_json(const struct lk_period_comparison *comparison,
+                                        const char *const names[LK_VERSIONS], const struct lk_archive_layout *layout,
+                                        struct lk_output *output);
+
+/* The names of the bits of enum lk_group_key, from the lowest; then NULL. */
+extern const char *const lk_group_key_names[];
+
+/* This machine's name for the user, or else the number. */
+struct lk_quantity lk_as_user(int64_t uid);
+
+/* Such as 2026-03-02, 2026-W10 or 2026-03. */
+struct lk_quantity lk_as_period(int64_t start, unsigned keys);
+
+#endif
