@@ -66,6 +66,20 @@ static void add_row(struct lk_summary *summary, struct lk_folder_lookups *folder
     add_sought(summary, folder);
 }
 
+/* A job that does little but search has still used POSIX. A few lookups, which every shell makes, do not count. */
+static void add_to_interface(struct lk_summary *summary, const struct lk_folder_lookups *folder)
+{
+    enum { MANY_CALLS = 1000 };
+    struct lk_interface_summary *posix = &summary->interfaces[LK_INTERFACE_POSIX];
+    if (folder->all.calls < MANY_CALLS)
+        return;
+    summary->jobs[folder->job].uses[LK_INTERFACE_POSIX] = true;
+    lk_add_known(&posix->files, 0);
+    lk_add_known(&posix->seconds, 0);
+    for (enum lk_role role = LK_ROLE_READS; role <= LK_ROLE_BYTES_WRITTEN; role++)
+        lk_add_known(&posix->total.measures[role], 0);
+}
+
 static int slower_first(const void *left, const void *right)
 {
     const struct lk_folder_lookups *a = left, *b = right;
@@ -87,8 +101,10 @@ void lk_read_lookups(struct lk_summary *summary)
         if (lk_records_check(records, folder && of_rank))
             add_row(summary, folder, of_rank);
     }
-    LK_EACH(struct lk_folder_lookups, folder, folders.items)
+    LK_EACH(struct lk_folder_lookups, folder, folders.items) {
         folder->name = lk_summary_name(summary, folder->id);
+        add_to_interface(summary, folder);
+    }
     LK_SORT(folders.items, struct lk_folder_lookups, slower_first);
     summary->file_details.lookups = folders.items;
     summary->file_details.has_lookups = folders.items.size;
