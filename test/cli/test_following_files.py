@@ -57,7 +57,7 @@ def test_a_link_selects_its_file_and_an_old_name_its_own_rows():
     log = record("put f 100; ln f hard; ln -s f soft; put hard 20 conv=notrunc; put t 3; mv t u")
     assert written(log) == dict(f=120, u=3)
     totals = [report("--path", name, log)["total"]["bytes_written"] for name in ("hard", "soft", "t")]
-    assert totals == [120, 100, 3]
+    assert totals == [120, 120, 3]
 
 
 def test_a_rename_in_a_darshan_log_is_followed_within_its_job():

@@ -73,7 +73,8 @@ static void *serve(void *unused)
         struct seccomp_notif call = {0};
         if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call))
             continue;
-        struct statfs system = {.f_type = 0x0bd00bd0, .f_bsize = 4096, .f_blocks = 1 << 30, .f_bavail = 1 << 30};
+        struct statfs system = {
+            .f_type = 0x0bd00bd0, .f_bsize = 4096, .f_blocks = 1 << 30, .f_bfree = 1 << 30, .f_bavail = 1 << 30};
         struct seccomp_notif_resp answer = {.id = call.id};
         if (call.data.nr == SYS_fgetxattr)
             answer.val = get_attribute(&call);

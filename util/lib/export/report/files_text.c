@@ -5,9 +5,10 @@
 #include <sys/param.h>
 
 enum {
-    MAX_LINES = 3,     /* Of each section but the top files, unless more were asked for. */
-    USUAL_TOP = 10,    /* A larger --top asks for more. */
-    MANY_CALLS = 1000, /* A section is shown for this many calls, or for a hundredth of the run. */
+    MAX_LINES = 3,          /* Of each section but the top files, unless more were asked for. */
+    USUAL_TOP = 10,         /* A larger --top asks for more. */
+    MANY_CALLS = 1000,      /* A section is shown for this many calls, or for a hundredth of the run. */
+    MIN_GROUPED_FILES = 16, /* Fewer are listed one by one. */
     MANY_MAPPED_BYTES = 1 << 20,
 };
 
@@ -33,7 +34,7 @@ bool lk_show_file_groups(struct lk_terminal *terminal, const struct lk_report *r
     size_t files = LK_ITEM_COUNT(summary->items[LK_FILES], struct lk_item);
     size_t groups = LK_ITEM_COUNT(summary->file_details.groups, struct lk_file_group);
     struct lk_buffer top = {0};
-    if (files <= report->top || groups == files || !report->top ||
+    if (files <= report->top || files < MIN_GROUPED_FILES || groups == files || !report->top ||
         !lk_top_groups(summary, report->order, 1, report->top, &top))
         return false;
     double shown = 0;

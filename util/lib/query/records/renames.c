@@ -14,8 +14,8 @@ struct step {
     uint64_t from;
     double time;                    /* Files that were opened up to then are affected. */
     const struct lk_rename *rename; /* NULL if the name was removed or replaced, and the file has no other. */
-    uint64_t to;
-    struct lk_later_name end; /* Where the files that take this step end, if that is known and is one name. */
+    uint64_t to;                    /* Of a step without a rename: 0 for a removal, and `from` for a replacement. */
+    struct lk_later_name end;       /* Where the files that take this step end, if that is known and is one name. */
 };
 
 /* Some files under one name. */
@@ -141,7 +141,7 @@ static void list_steps(struct lk_renames *renames, const struct lk_index *source
     LK_EACH(const struct lk_rename, rename, renames->all)
         if (rename->kind == LEKHA_RENAMED_FILE && rename->is_timed && rename->calls == 1 &&
             lk_index_find(sources, rename->to) >= 0)
-            add_step(renames, (struct step){rename->to, .time = nextafter(rename->when.last, INFINITY)});
+            add_step(renames, (struct step){rename->to, nextafter(rename->when.last, INFINITY), .to = rename->to});
     LK_SORT(renames->steps, struct step, by_name_and_time);
     for (size_t i = 0; i < LK_ITEM_COUNT(renames->steps, struct step); i++)
         lk_map_entry(&renames->first_steps, LK_ITEMS(renames->steps, struct step)[i].from, &i, sizeof i);
@@ -177,7 +177,8 @@ static struct step *next_step(const struct lk_renames *renames, const struct nam
         return NULL;
     for (uint64_t id = last ? last->from : step->from; step < end && step->from == id; step++) {
         const struct lk_rename *rename = step->rename;
-        if (!rename && step->time >= files->opens.last)
+        /* A row without any open may be that of the very rename that replaced the name. */
+        if (!rename && step->time >= files->opens.last && (!step->to || files->opens.last >= files->opens.first))
             return NULL;
         if (rename && !rename->is_timed && files->job && step->time > lk_job_interval(files->job).last)
             return NULL;
@@ -352,7 +353,8 @@ struct lk_interval lk_row_opens(const struct lekha_log *log, const struct lekha_
     const struct lk_processes_row *process =
         lk_catalog_process(&log->catalog, number, batch->columns[LK_COL_PROCESS].cells[row].i);
     double start = job ? lk_job_interval(job).first : -INFINITY;
-    first = isfinite(first) ? first : process ? lk_or_zero(process->start) : 0;
+    if (!isfinite(first))
+        return (struct lk_interval){start + (process ? lk_or_zero(process->start) : 0), -INFINITY};
     return (struct lk_interval){start + first, start + fmax(first, last)};
 }
 

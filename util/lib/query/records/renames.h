@@ -57,7 +57,10 @@ void lk_renames_load(struct lk_renames *renames, struct lk_records *records);
 /* Whether a name, or a folder above it, was ever renamed. */
 bool lk_renames_concern(const struct lk_renames *renames, uint64_t id);
 
-/* When a row of records or events opened its file. The batch needs its owner columns and its times. */
+/*
+ * When a row of records or events opened its file. A row without times gives its process's start, and -INFINITY. The
+ * batch needs its owner columns and its times.
+ */
 struct lk_interval lk_row_opens(const struct lekha_log *log, const struct lekha_batch *batch, size_t row);
 
 /*
