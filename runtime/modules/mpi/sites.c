@@ -122,7 +122,7 @@ static void add_rows(struct lk_mpi_site *site)
 static void name_site(struct lk_mpi_site *site, const struct lk_loaded *object, enum lk_mpi_function function,
                       uintptr_t address)
 {
-    char *path = object->is_program ? NULL : realpath(object->name, NULL), *label;
+    char *path = object->is_program ? NULL : LK_LIBC(realpath)(object->name, NULL), *label;
     const char *file = path ?: object->is_program ? lk_process.image->texts : object->name;
     uint64_t offset = address - object->base;
     if (asprintf(&label, "%s+0x%lx %s", file, (unsigned long)offset, object->build_id) > 0) {

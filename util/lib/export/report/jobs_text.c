@@ -90,9 +90,13 @@ static void show_flows(struct lk_terminal *terminal, const struct lk_summary *su
         char more[48] = "";
         if (others)
             snprintf(more, sizeof more, " and %zu more file%s", others, LK_PLURAL(others));
+        struct lk_sentence volume = flow->mapped_bytes
+                                        ? lk_phrase("%s read and %s mapped", lk_as_bytes(flow->read.bytes).text,
+                                                    lk_as_bytes(flow->mapped_bytes).text)
+                                        : lk_phrase("%s", lk_as_bytes(flow->read.bytes).text);
         lk_terminal_line(terminal, LK_PLAIN, 2, "%s -> %s: %s through %s%s", summary->components[flow->producer].name,
-                         summary->components[flow->consumer].name, lk_as_bytes(flow->read.bytes).text,
-                         LK_ITEMS(flow->files, const char *)[0], more);
+                         summary->components[flow->consumer].name, volume.text, LK_ITEMS(flow->files, const char *)[0],
+                         more);
     }
 }
 
