@@ -133,7 +133,7 @@ def test_sums_that_exceed_the_run_are_fitted_into_it():
     assert found["total"]["summed_mpi_seconds"] == 4 * 65 and "overlap" in logs.column(found["caveats"], "kind")
 
 
-@pytest.mark.skipif(not CORPUS, reason="needs the corpus")
+@pytest.mark.corpus
 def test_no_row_of_a_public_log_passes_the_run():
     for job in report(CORPUS / "darshan/apps", "--module", "POSIX,STDIO,MPI-IO,APMPI")["jobs"]:
         for row in (job[name] for name in ("most_io", "most_mpi", "mean") if job["run_seconds"] > 0):

@@ -56,8 +56,8 @@ def show(chromium):
 
 
 def test_the_summary_goes_by_the_slowest_rank_and_gives_findings(show):
-    page = show(jobs=[job(nprocs=8)], posix=[use(0, writes=100_000, size_write_0_100=100_000, bytes_written=3 * MIB,
-                                                 f_write_time=5.0)])
+    page = show(jobs=[job(nprocs=8, ranking=logs.BY_MPI)],
+                posix=[use(0, writes=100_000, size_write_0_100=100_000, bytes_written=3 * MIB, f_write_time=5.0)])
     assert page.tiles() == {"Run time": "10 s", "I/O, slowest rank": "50%", "MPI, slowest rank": "not recorded",
                             "Ranks": "8", "Read": "0 B", "Written": "3 MiB"}
     assert "1 active" in page.text(".tiles")
@@ -69,9 +69,17 @@ def test_the_summary_goes_by_the_slowest_rank_and_gives_findings(show):
     assert {"Rank", "Time (s)"} <= set(page.texts("#ranks text"))
 
 
+def test_the_head_names_the_selection_and_the_rank_that_failed(chromium):
+    log = write_log([job(nprocs=2, ranking=logs.BY_MPI)], posix=[use(1, f_write_time=5.0)],
+                    processes=[dict(rank=1, pid=9, end=3.0, ending=2, ending_code=11)])
+    head = chromium.open(make_page("--rank", "1", "--time", "1:2", log)).text("header")
+    assert "--rank 1 --time 1:2" in head and "whole run" in head
+    assert "Rank 1 failed first: killed by signal 11" in head
+
+
 def test_what_a_log_lacks_is_said_and_never_drawn_as_zero(show):
     page = show()
-    assert [name for name, value in page.tiles().items() if value != "not recorded"] == ["Run time", "Ranks"]
+    assert [name for name, value in page.tiles().items() if value != "not recorded"] == ["Run time", "Processes"]
     assert page.texts("svg") == []
     assert {"I/O by rank and time", "Access sizes", "Communication matrix"} <= set(page.texts("#missing dt"))
 

@@ -1,10 +1,12 @@
 """A report applies a selection to every figure or says where it cannot, and every output names the selection."""
 import json
+import math
+import random
 
 import pytest
 from pytest import approx
 
-from support import logs
+from support import logs, native
 from support.exports import components
 from support.reports import MIB, each, job_log, report
 from support.tools import run
@@ -123,6 +125,24 @@ def test_a_log_written_from_a_selection_gets_the_same_report():
     narrower = report("--rank", "0-1", "--time", "60:90", "part.lekha")
     assert narrower["total"] == report("--rank", "0", "--time", "60:80", log)["total"]
     assert narrower["selection"] == "--rank 0 --time 30:80 --rank 0-1 --time 60:90"
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_impossible_values_never_crash_a_report_or_pass_the_run(seed):
+    draw = random.Random(seed)
+    odd = dict(f64=[math.nan, math.inf, -math.inf, -5.0, 0.0, 1e-300, 1e300, 55.0, None],
+               i64=[-2**63, -2, 0, 1, 2, 2**32 - 1, 2**63 - 1, None], u64=[0, 2**64 - 1])
+    moments = dict(start=48.0, step=0.5, writing=0xff, metadata=0xff00)
+    tables = native.read(traced_log(job=dict(ranking=seed % 3), activity=each(2, **moments)))
+    for name in set(tables) - {"jobs", "names", "chunks", "columns"}:
+        tables[name] = [row | {column: draw.choice(odd[kind]) for column, kind in native.TABLES[name].columns.values()
+                               if kind in odd and column != "job" and draw.random() < 0.15}
+                        for row in tables[name] * 3]
+    log = native.write("odd.lekha", {name: rows for name, rows in tables.items() if name not in ("chunks", "columns")})
+    for options in [], ["--time", "45:75"], ["--rank", "0", "--path", "late"]:
+        total = report(*options, log)["total"]
+        assert sum(max(seconds, 0) for seconds in total["elapsed"].values()) == approx(total["run_seconds"])
+        run("lekha-report", *options, log)
 
 
 @pytest.mark.parametrize("command", [

@@ -9,7 +9,7 @@
 #include "formats/native/writer.h"
 #include "formats/save.h"
 #include "fuzz/fuzz.h"
-#include "query/views.h"
+#include "query/window.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -97,7 +97,9 @@ static void merge(struct use *use)
 static void select_part(struct use *use)
 {
     use->selection = (struct lk_selection){.has_times = true, .from = 0.001, .until = 2};
-    if (!lk_select(&use->log, &use->selection))
+    if (use->varies && !lk_select_for_summary(&use->log, &use->selection))
+        write_report(use);
+    else if (!use->varies && !lk_select(&use->log, &use->selection))
         lk_write_native(use->log, &use->output, LK_CODEC_NONE);
 }
 

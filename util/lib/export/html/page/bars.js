@@ -5,6 +5,8 @@ const PARTS = [[COLOURS.read, "Reading", "read"], [COLOURS.write, "Writing", "wr
                [COLOURS.metadata, "Metadata", "metadata"], [COLOURS.mpi, "MPI", "mpi"],
                [COLOURS.startup, "Start-up", "startup"], [COLOURS.cpu, "CPU", "cpu"],
                [COLOURS.cpuWait, "Waiting for a CPU", "cpu_wait"], [COLOURS.rest, "The rest", "other"]];
+/** Where a log lacks one of these, its time is part of writing or of the rest. */
+const FINER_PARTS = new Set(["sync", "startup", "cpu", "cpu_wait"]);
 const SIZE_EDGES = ["0", "100 B", "1 KiB", "10 KiB", "100 KiB", "1 MiB", "4 MiB", "10 MiB", "100 MiB", "1 GiB"];
 const MAX_TIME_BARS = 12;
 
@@ -15,12 +17,16 @@ const partsOf = load => PARTS.map(([, , key]) => load.elapsed[key]);
 const wholeTime = load => knownSum(partsOf(load)) ?? 0;
 
 /** @type {(load: Load) => string[]} */
-const loadLines = load => partsOf(load).flatMap((seconds, part) => seconds === null ? []
-    : [`${PARTS[part][1]}: ${secondsText(seconds)}` + (seconds ? ` (${percentText(seconds / wholeTime(load))})` : "")]);
+const loadLines = load => PARTS.filter(([, , key]) => load.elapsed[key] !== null || !FINER_PARTS.has(key))
+    .map(([, name, key]) => {
+        const seconds = load.elapsed[key];
+        return `${name}: ${secondsText(seconds)}` + (seconds ? ` (${percentText(seconds / wholeTime(load))})` : "");
+    });
 
 /** @type {(loads: Load[]) => HTMLElement} */
-const partsLegend = loads => legend(PARTS.filter(([, , key]) => loads.some(load => load.elapsed[key] !== null))
-    .map(([colour, name]) => [colour, name]));
+const partsLegend = loads => legend(PARTS.flatMap(([colour, name, key]) =>
+    loads.some(load => load.elapsed[key] !== null) ? [[colour, name]]
+    : FINER_PARTS.has(key) ? [] : [[colour, `${name}: ${NOT_RECORDED}`]]));
 
 /** @type {(parts: Amount[], boxOf: (from: number, to: number) => Attributes) => SVGElement[]} */
 function stack(parts, boxOf) {
