@@ -55,7 +55,8 @@ enum lekha_status lk_part_write(const char *spool_path, const struct lk_part_pla
     struct lekha_log *log;
     signal(SIGXFSZ, SIG_IGN);
     enum lekha_status status = lk_spool_open_part(spool_path, plan, &log);
-    if (status == LEKHA_OK && !LK_CATALOG_COUNT(&log->catalog, jobs))
+    /* Parts cannot agree on the numbers of several jobs, so a node with coupled components joins the log later. */
+    if (status == LEKHA_OK && LK_CATALOG_COUNT(&log->catalog, jobs) != 1)
         status = LEKHA_INVALID;
     if (status == LEKHA_OK) {
         /* The digest is taken first, so that it no longer matches if more is recorded while the rows are read. */

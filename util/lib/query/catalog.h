@@ -27,6 +27,12 @@ const char *lk_program_name(const char *command, size_t *length);
 /* Never NULL or empty. */
 const char *lk_component_of(const struct lk_jobs_row *job);
 
+/*
+ * For each job in the catalog's order, the place there of the job that stands for its MPI_COMM_WORLD. That is the job
+ * itself unless it is one of the coupled components of a launch. The caller frees the array; NULL if memory ran out.
+ */
+size_t *lk_world_of_each_job(const struct lk_catalog *catalog);
+
 /* Gives each job a component of its own: NAME.JOB_ID, where it shared one. These three give false without memory. */
 bool lk_split_components(struct lk_catalog *catalog);
 

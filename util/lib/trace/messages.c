@@ -22,8 +22,8 @@ static uint32_t define(struct lk_timeline *timeline, int64_t number, struct lk_g
 {
     const struct lk_timeline_process *process = LK_PROCESS_AT(timeline, member.process);
     struct lk_timeline_communicator *fresh;
-    member.communicator = lk_define(timeline, &timeline->communicators,
-                                    lk_key_pair((uint64_t)process->job, (uint64_t)number), sizeof *fresh, &fresh);
+    member.communicator = lk_define(timeline, &timeline->communicators, lk_world_key(timeline, process->job, number),
+                                    sizeof *fresh, &fresh);
     if (fresh) {
         fresh->name = number ? lk_timeline_text(timeline, "Communicator %" PRId64, number) : "MPI_COMM_WORLD";
         if (LK_CATALOG_COUNT(&timeline->log->catalog, jobs) > 1)
@@ -31,7 +31,7 @@ static uint32_t define(struct lk_timeline *timeline, int64_t number, struct lk_g
                 lk_timeline_text(timeline, "%s of %s (job %" PRId64 ")", fresh->name, process->component, process->job);
     }
     if (lk_timeline_rank_in(timeline, member.communicator, member.process) == LK_NO_INDEX)
-        lk_set_number(timeline, &timeline->store->ranks, lk_key_pair((uint64_t)process->job, (uint64_t)process->rank),
+        lk_set_number(timeline, &timeline->store->ranks, lk_world_key(timeline, process->job, process->rank),
                       member.process);
     add_member(timeline, member);
     return member.communicator;
@@ -47,7 +47,7 @@ uint32_t lk_define_communicator(struct lk_timeline *timeline, int64_t number, ui
 uint32_t lk_find_peer(struct lk_timeline *timeline, uint32_t communicator, int64_t job, int64_t rank)
 {
     uint32_t process =
-        rank < 0 ? LK_NO_INDEX : lk_number_of(&timeline->store->ranks, lk_key_pair((uint64_t)job, (uint64_t)rank));
+        rank < 0 ? LK_NO_INDEX : lk_number_of(&timeline->store->ranks, lk_world_key(timeline, job, rank));
     if (process != LK_NO_INDEX)
         add_member(timeline, (struct lk_group_member){communicator, process, 0, rank});
     return process;

@@ -89,12 +89,13 @@ struct lk_opening {
 struct lk_timeline_store {
     struct lk_error error; /* Not the log's, which a scan on another thread may be using. */
     struct lk_record_sorter records, transfers, openings;
-    struct lk_map ranks;       /* Job and world rank, to the process. */
+    struct lk_map ranks;       /* lk_world_key of a rank, to the process. */
     struct lk_map sites;       /* Call site, to the source. */
     struct lk_map local_ranks; /* Communicator and process, to the rank there. */
     struct lk_map traced;      /* Has a key for each job with events. */
     struct lk_buffer uses, members;
     struct lk_mounts mounts;
+    size_t *worlds; /* From lk_world_of_each_job. */
     struct lk_arena texts;
     int64_t first_start; /* Nanoseconds since 1970; -1 if no job has a start. */
     uint64_t shift;      /* The stored time of `origin`. */
@@ -131,6 +132,9 @@ enum lekha_status lk_load_definitions(struct lk_timeline *timeline);
 /* threads.c */
 /* Returns the stored time of a job's start. */
 uint64_t lk_job_zero(const struct lk_timeline *timeline, int64_t job);
+
+/* The key of a rank or a communicator, which the coupled jobs of one MPI launch share. */
+uint64_t lk_world_key(const struct lk_timeline *timeline, int64_t job, int64_t number);
 uint32_t lk_define_process(struct lk_timeline *timeline, int64_t job, int64_t process, int64_t rank);
 uint32_t lk_define_thread(struct lk_timeline *timeline, uint32_t process, int64_t id);
 void lk_load_processes(struct lk_timeline *timeline);

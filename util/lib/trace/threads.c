@@ -23,6 +23,14 @@ uint64_t lk_job_zero(const struct lk_timeline *timeline, int64_t job)
     return LK_TIME_BIAS + (start < 0 ? 0 : (uint64_t)(start - timeline->store->first_start));
 }
 
+uint64_t lk_world_key(const struct lk_timeline *timeline, int64_t job, int64_t number)
+{
+    const struct lk_catalog *catalog = &timeline->log->catalog;
+    ssize_t index = timeline->store->worlds ? lk_index_find(&catalog->jobs, (uint64_t)job) : -1;
+    int64_t world = index < 0 ? job : LK_CATALOG_ROWS(catalog, jobs)[timeline->store->worlds[index]].job;
+    return lk_key_pair((uint64_t)world, (uint64_t)number);
+}
+
 static uint32_t add_thread(struct lk_timeline *timeline, uint32_t process, int64_t id, bool is_main)
 {
     struct lk_timeline_thread *fresh;
@@ -75,7 +83,7 @@ uint32_t lk_define_process(struct lk_timeline *timeline, int64_t job, int64_t pr
         .rank = rank,
         .first_thread = add_thread(timeline, index, row && has_tids ? row->pid : -1, true),
     };
-    uint64_t rank_key = lk_key_pair((uint64_t)job, (uint64_t)rank);
+    uint64_t rank_key = lk_world_key(timeline, job, rank);
     if (lk_number_of(&timeline->store->ranks, rank_key) == LK_NO_INDEX)
         lk_set_number(timeline, &timeline->store->ranks, rank_key, index);
     return fresh->first_thread == LK_NO_INDEX ? LK_NO_INDEX : index;
@@ -94,6 +102,7 @@ void lk_load_processes(struct lk_timeline *timeline)
     LK_EACH_ROW(catalog, jobs, job)
         first = MIN(first, (uint64_t)start_of(job));
     timeline->store->first_start = (int64_t)first;
+    lk_timeline_require(timeline, (timeline->store->worlds = lk_world_of_each_job(catalog)));
 
     struct lk_buffer sorted = {0};
     const struct lk_buffer *rows = &catalog->rows[LK_TABLE_INDEX_processes];
@@ -156,8 +165,7 @@ static void name_processes(struct lk_timeline *timeline)
             name = lk_timeline_text(timeline, "%s job %" PRId64, name, process->job);
         if (process->rank >= 0)
             name = lk_timeline_text(timeline, "%s rank %" PRId64, name, process->rank);
-        uint32_t ranked =
-            lk_number_of(&timeline->store->ranks, lk_key_pair((uint64_t)process->job, (uint64_t)process->rank));
+        uint32_t ranked = lk_number_of(&timeline->store->ranks, lk_world_key(timeline, process->job, process->rank));
         if (process->row && (process->rank < 0 || ranked != i))
             name = lk_timeline_text(timeline, "%s (%s %" PRId64 ")", name, process->program, process->row->pid);
         process->name = name;

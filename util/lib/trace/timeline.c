@@ -158,6 +158,7 @@ void lk_timeline_close(struct lk_timeline *timeline)
     lk_buffer_free(&store->uses);
     lk_buffer_free(&store->members);
     lk_mounts_free(&store->mounts);
+    free(store->worlds);
     lk_arena_free(&store->texts);
     free(store);
     *timeline = (struct lk_timeline){0};

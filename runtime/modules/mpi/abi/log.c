@@ -6,6 +6,7 @@
  */
 #include "base/system.h"
 #include "core/lifetime/packer.h"
+#include "format/hash.h"
 #include "modules/mpi/abi/launch.h"
 
 #include <errno.h>
@@ -199,18 +200,22 @@ static bool write_parts(struct log_writer *writer)
 
 void lk_mpi_write_log(const struct lk_mpi_leaders *leaders, const struct lk_rendezvous *rendezvous)
 {
-    enum { CAN_WRITE, START_NS, NEGATED_END_NS, FACTS };
+    enum { CAN_WRITE, START_NS, NEGATED_END_NS, COMPONENT, NEGATED_COMPONENT, FACTS };
     struct log_writer writer = {leaders, .buffer = malloc(BUFFER_SIZE),
                                 .part_sizes = calloc((size_t)leaders->count, sizeof *writer.part_sizes)};
     lk_rendezvous_path(rendezvous, &lk_run, "partial", writer.path);
     /* Darshan's format needs the ranks reduced, which is done as the nodes end. */
     bool is_native = strcasecmp(strrchr(lk_run.log_path, '.') ?: "", ".darshan") != 0, has_spool = lk_is_recording();
     int64_t own[FACTS] = {is_native && writer.buffer && writer.part_sizes, INT64_MAX, 0}, least[FACTS] = {0};
+    own[COMPONENT] = (int64_t)(lk_name_id(lk_settings.component ?: program_invocation_short_name) >> 1);
+    own[NEGATED_COMPONENT] = -own[COMPONENT];
     if (has_spool) {
         own[START_NS] = own_start_ns();
         own[NEGATED_END_NS] = -lk_clock_aligned_ns(lk_run.header, lk_clock_ns(CLOCK_MONOTONIC));
     }
     LK_PMPI(Allreduce)(own, least, FACTS, MPI_INT64_T, MPI_MIN, leaders->comm);
+    /* Coupled components are several jobs, which are put together as the nodes end. */
+    least[CAN_WRITE] &= least[COMPONENT] == -least[NEGATED_COMPONENT];
     if (least[CAN_WRITE] && has_spool)
         make_part(&writer, least[START_NS], -least[NEGATED_END_NS]);
     if (least[CAN_WRITE] && writer.part_sizes && write_parts(&writer) && writer.part_size)

@@ -1,11 +1,13 @@
 /*
  * Sorts a spool's processes into jobs and gives them ranks. There is one job for each component and each launch of
- * ranked processes. Unranked processes join the launch of their component if there is just one.
+ * ranked processes. In an MPI launch whose ranks were given no component, each program is one.
+ * Unranked processes join the launch of their component if there is just one.
  */
 #include "base/clock.h"
 #include "base/order.h"
 #include "format/hash.h"
 #include "formats/spool/spool.h"
+#include "query/catalog.h"
 
 #include <inttypes.h>
 #include <lekha/version.h>
@@ -24,9 +26,43 @@ static bool is_ranked(const struct lk_image *image)
     return image->head.ranking != LEKHA_RANKED_BY_START && image->head.rank >= 0 && image->head.rank < INT32_MAX;
 }
 
-static uint64_t key_of(const struct lk_image *image)
+static bool has_called_mpi_init(const struct lk_image *image)
+{
+    return is_ranked(image) && (image->head.flags & LK_IMAGE_CALLED_MPI_INIT);
+}
+
+static uint64_t launch_of(const struct lk_image *image)
 {
     return lk_key_pair(lk_name_id(image->component), is_ranked(image) ? image->head.world + 1 : 0);
+}
+
+/* For the programs of a launch: with the rank that runs one, or with -1 for its first. */
+static uint64_t program_key(const struct lk_image *image, int64_t rank)
+{
+    return lk_key_pair(launch_of(image), (uint64_t)rank);
+}
+
+/* Fills a map from program_key to a hash of the name of the program that called MPI_Init. */
+static void find_programs(const member *members, size_t count, struct lk_map *programs)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct lk_image *image = members[i]->rank_image;
+        if (!has_called_mpi_init(image) || *image->component)
+            continue;
+        size_t length;
+        const char *name = lk_program_name(image->command, &length);
+        uint64_t program = lk_hash(name, length, 0);
+        lk_map_entry(programs, program_key(image, image->head.rank), &program, sizeof program);
+        lk_map_entry(programs, program_key(image, -1), &program, sizeof program);
+    }
+}
+
+/* It is the same on every node. A rank's script and its children go with the program that the rank runs. */
+static uint64_t key_of(const struct lk_map *programs, const struct lk_image *image)
+{
+    const uint64_t *program = LK_MAP_FIND(*programs, uint64_t, program_key(image, image->head.rank))
+                                  ?: LK_MAP_FIND(*programs, uint64_t, program_key(image, -1));
+    return program ? lk_key_pair(launch_of(image), *program) : launch_of(image);
 }
 
 static int by_start(const void *left, const void *right)
@@ -45,20 +81,22 @@ static int by_job_and_start(const void *left, const void *right)
 static bool assign_jobs(struct lk_spool *spool, member *members, size_t count)
 {
     struct lk_map launches = {0}; /* uint64_t by component: the key of its only launch, or 0 if it has several. */
+    struct lk_map programs = {0};
+    find_programs(members, count, &programs);
     for (size_t i = 0; i < count; i++) {
         const struct lk_image *image = members[i]->rank_image;
-        uint64_t key = key_of(image);
+        uint64_t key = key_of(&programs, image);
         uint64_t *launch =
             is_ranked(image) ? lk_map_entry(&launches, lk_name_id(image->component), &key, sizeof key) : NULL;
         if (launch && *launch != key)
             *launch = 0;
     }
     struct lk_map jobs = {0};
-    bool has_memory = !launches.items.failed;
+    bool has_memory = !launches.items.failed && !programs.items.failed;
     for (size_t i = 0; has_memory && i < count; i++) {
         const struct lk_image *image = members[i]->rank_image;
         const uint64_t *launch = LK_MAP_FIND(launches, uint64_t, lk_name_id(image->component));
-        struct lk_spooled_job fresh = {.key = launch && *launch ? *launch : key_of(image)};
+        struct lk_spooled_job fresh = {.key = launch && *launch ? *launch : key_of(&programs, image)};
         const struct lk_spooled_job *job = lk_map_entry(&jobs, fresh.key, &fresh, sizeof fresh);
         if ((has_memory = job))
             members[i]->row.job = job - LK_MAP_ITEMS(jobs, struct lk_spooled_job);
@@ -66,6 +104,7 @@ static bool assign_jobs(struct lk_spool *spool, member *members, size_t count)
     spool->jobs = jobs.items;
     lk_index_free(&jobs.keys);
     lk_map_free(&launches);
+    lk_map_free(&programs);
     return has_memory;
 }
 
@@ -198,11 +237,13 @@ void lk_spool_key(const struct lk_spool_header *header, char key[LK_SPOOL_KEY_SI
     snprintf(key, LK_SPOOL_KEY_SIZE, "%016" PRIx64, lk_key_pair(lk_name_id(header->host), file));
 }
 
-static bool add_metadata(struct lekha_log *log, int64_t job, int64_t ranks)
+/* `mpi_image` is that of one of its MPI ranks, or NULL. */
+static bool add_metadata(struct lekha_log *log, int64_t job, int64_t ranks, const struct lk_image *mpi_image)
 {
     const struct lk_spool *state = log->state;
     const struct lk_spool_header *header = &state->header;
-    char run[20], spool[LK_SPOOL_KEY_SIZE], size[24];
+    char run[20], spool[LK_SPOOL_KEY_SIZE], size[24], world[20];
+    snprintf(world, sizeof world, "%016" PRIx64, mpi_image ? lk_key_pair(header->run, mpi_image->head.world) : 0);
     snprintf(size, sizeof size, "%" PRId64, ranks);
     snprintf(run, sizeof run, "%016" PRIx64, header->run);
     lk_spool_key(header, spool);
@@ -211,6 +252,7 @@ static bool add_metadata(struct lekha_log *log, int64_t job, int64_t ranks)
         {"lekha_run", run},
         {"lekha_spool", state->part ? "all" : spool},
         {LEKHA_RANKS_KEY, ranks ? size : NULL},
+        {LEKHA_WORLD_KEY, mpi_image ? world : NULL},
         {"shared_reduction", header->flags & LK_SPOOL_NO_REDUCTION ? "off" : NULL},
     };
     for (size_t i = 0; i < LK_COUNT_OF(entries); i++)
@@ -218,6 +260,14 @@ static bool add_metadata(struct lekha_log *log, int64_t job, int64_t ranks)
                                              &(struct lk_metadata_row){job, -1, -1, entries[i][0], entries[i][1]}))
             return false;
     return true;
+}
+
+static const struct lk_image *find_mpi_image(const member *members, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (has_called_mpi_init(members[i]->rank_image))
+            return members[i]->rank_image;
+    return NULL;
 }
 
 static bool add_job(struct lekha_log *log, const struct lk_map *launchers, member *members, size_t count)
@@ -232,14 +282,18 @@ static bool add_job(struct lekha_log *log, const struct lk_map *launchers, membe
         .source = "lekha",
         .source_version = "1.0",
     };
+    const struct lk_image *mpi_image = find_mpi_image(members, count);
+    /* A script or a wrapper that starts a rank may be the same for all the programs of a launch, and so cannot name
+     * them. */
+    const char *command = mpi_image && is_ranked(members[0]->rank_image) ? mpi_image->command : job.command;
     char program[PATH_MAX];
-    snprintf(program, sizeof program, "%.*s", (int)strcspn(job.command, " "), job.command);
+    snprintf(program, sizeof program, "%.*s", (int)strcspn(command, " "), command);
     job.component = *members[0]->rank_image->component ? members[0]->rank_image->component : basename(program);
     int64_t ranks = assign_ranks(spool, members, count, &job);
     assign_times(spool, members, count, &job);
     job.finalized &= !lk_spool_has_lost_data(log);
     bool has_memory = lk_catalog_add(&log->catalog, LK_TABLE(jobs), &job) && add_mounts(log, job.job) &&
-                      add_metadata(log, job.job, ranks);
+                      add_metadata(log, job.job, ranks, mpi_image);
     for (size_t i = 0; has_memory && i < count; i++)
         has_memory = add_process(log, members[i]);
     return has_memory;

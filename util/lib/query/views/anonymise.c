@@ -161,10 +161,11 @@ static const char *hide_text(const struct anonymous_view *state, enum hiding hid
     return room;
 }
 
-/* Darshan's tools need the version of the library that wrote a log. */
+/* Darshan's tools need the version of the library that wrote a log, and reports need to know a launch's ranks. */
 static bool is_public_entry(const struct lekha_batch *batch, size_t row)
 {
-    return batch->table == LK_TABLE(metadata) && strcmp(LK_CELLS(batch, metadata, key)[row].text, "lib_ver") == 0;
+    const char *key = batch->table == LK_TABLE(metadata) ? LK_CELLS(batch, metadata, key)[row].text : "";
+    return strcmp(key, "lib_ver") == 0 || strcmp(key, LEKHA_RANKS_KEY) == 0 || strcmp(key, LEKHA_WORLD_KEY) == 0;
 }
 
 static bool hide_column(const struct anonymous_view *state, struct lekha_batch *batch, int c, enum hiding hiding)
