@@ -12,7 +12,9 @@ static void put_flow(const struct lk_report_json *report, const struct lk_flow *
     lk_json_object(json, NULL);
     lk_json_component_name(report, "from", flow->producer);
     lk_json_component_name(report, "to", flow->consumer);
-    lk_json_amount(json, "bytes", flow->read.bytes);
+    lk_json_amount(json, "bytes", flow->read.bytes + flow->messages.bytes);
+    lk_json_amount(json, "messages", flow->messages.calls);
+    lk_json_amount(json, "message_bytes", flow->messages.bytes);
     lk_json_amount(json, "bytes_mapped", flow->mapped_bytes);
     if (report->is_abridged) {
         lk_json_i64(json, "file_count", (int64_t)files);

@@ -86,6 +86,13 @@ static void show_flows(struct lk_terminal *terminal, const struct lk_summary *su
     if (summary->flows.size)
         lk_terminal_heading(terminal, "Who fed whom");
     LK_EACH(const struct lk_flow, flow, summary->flows) {
+        if (flow->messages.calls > 0)
+            lk_terminal_line(terminal, LK_PLAIN, 2, "%s -> %s: %s in %s MPI message%s",
+                             summary->components[flow->producer].name, summary->components[flow->consumer].name,
+                             lk_as_bytes(flow->messages.bytes).text, lk_as_count(flow->messages.calls).text,
+                             LK_PLURAL(flow->messages.calls));
+        if (!flow->files.size)
+            continue;
         size_t others = LK_ITEM_COUNT(flow->files, const char *) - 1;
         char more[48] = "";
         if (others)

@@ -2,6 +2,7 @@
 #include "export/report/json.h"
 
 #include "export/report/findings_section.h"
+#include "export/report/mpi_sections.h"
 #include "export/report/variables_section.h"
 
 #include <math.h>
@@ -18,6 +19,8 @@ static lk_json_section *const sections[] = {
     lk_json_items,
     lk_json_file_details,
     lk_json_variables,
+    lk_json_communication,
+    lk_json_in_flight,
     lk_json_components,
     lk_json_flows,
     lk_json_jobs,

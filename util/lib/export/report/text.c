@@ -2,6 +2,7 @@
 #include "export/report/text.h"
 
 #include "export/report/findings_section.h"
+#include "export/report/mpi_sections.h"
 #include "export/report/variables_section.h"
 
 /* In the order in which they appear. A section writes nothing unless it matters to this run. */
@@ -9,12 +10,14 @@
 static lk_text_section *const sections[] = {
     lk_show_title,
     lk_show_headline,
+    lk_show_in_flight,
     lk_show_time,
     lk_show_jobs,
     lk_show_interfaces,
     lk_show_top_files,
     lk_show_file_details,
     lk_show_variables,
+    lk_show_communication,
     lk_show_top_mpi_sites,
     lk_show_top_regions,
     lk_show_findings,

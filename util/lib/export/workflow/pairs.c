@@ -45,7 +45,9 @@ static void add_measured(struct pairs *pairs)
                                document->listings[document->places[flow->consumer]].key);
         LK_EACH(typeof(const char *), name, flow->files)
             lk_document_append(document, json_object_get(pair, "files"), json_string_nocheck(*name));
-        set_volume(document, pair, flow->read);
+        set_volume(
+            document, pair,
+            (struct lk_transfers){flow->read.calls + flow->messages.calls, flow->read.bytes + flow->messages.bytes});
     }
 }
 

@@ -114,8 +114,8 @@ static const struct lk_hang_cause *hang_of(const struct lk_rule_context *context
 
 static bool is_hung_call(const struct lk_rule_context *context, const struct lk_call_group *group)
 {
-    return &context->summary->jobs[group->job] == context->job && group->function &&
-           begins_with(group->function, "MPI_");
+    return &context->summary->jobs[group->first->job] == context->job && group->first->function &&
+           begins_with(group->first->function, "MPI_");
 }
 
 /* The count is that of the ranks that were in such calls. */
@@ -146,9 +146,10 @@ static void describe_hang(const struct lk_description *about)
     LK_EACH(const struct lk_call_group, group, about->context->summary->in_flight.groups)
         if (is_hung_call(about->context, group))
             lk_add_evidence(&about->finding->culprits,
-                            (struct lk_evidence){LK_EVIDENCE_MPI_CALL, lk_name_id(group->function),
-                                                 group->site ? lk_name_id(group->site) : 0, group->function,
-                                                 group->site, .seconds = group->seconds});
+                            (struct lk_evidence){LK_EVIDENCE_MPI_CALL, lk_name_id(group->first->function),
+                                                 group->first->site ? lk_name_id(group->first->site) : 0,
+                                                 group->first->function, group->first->site,
+                                                 .seconds = group->seconds});
     lk_set_text(about, "At the end of the log, %s of %s ranks had been in one MPI call for up to %s.",
                 lk_as_count(about->tally->count).text, lk_as_count((double)about->context->job->ranks).text,
                 lk_as_seconds(about->tally->seconds).text);

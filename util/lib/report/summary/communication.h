@@ -19,6 +19,9 @@ struct lk_late_rank {
 
 enum lk_message_kind { LK_POINT_TO_POINT, LK_COLLECTIVE_PARTS, LK_MESSAGE_KINDS };
 
+/* The largest size in each bin but the last. */
+extern const double lk_size_bin_limits[LK_SIZE_BINS - 1];
+
 struct lk_communication {
     /*
      * Means over the job's ranks, which add up to their time in MPI. A rank waits while a rank that it depends on has
@@ -34,5 +37,17 @@ struct lk_communication {
     bool has_sizes;
     double sizes[LK_MESSAGE_KINDS][LK_SIZE_BINS]; /* Messages sent, and collective calls; summed over the ranks. */
 };
+
+struct lk_summary;
+
+/*
+ * communication.c. Fills each job's `communication`, the summary's `in_flight`, and the messages of its flows. It comes
+ * after the components and the flows of files. Like all that follows, it notes failure in summary->records.status.
+ */
+void lk_read_communication(struct lk_summary *summary);
+
+/* Its parts, in waiting/analysis.c and in_flight.c. `worlds` is from lk_world_of_each_job. */
+void lk_split_mpi_time(struct lk_summary *summary, const size_t *worlds);
+void lk_read_in_flight(struct lk_summary *summary, const size_t *worlds);
 
 #endif

@@ -116,6 +116,7 @@ enum lekha_status lk_summary_read(struct lekha_log *log, struct lk_summary *summ
     lk_read_variables(summary);
     lk_summary_sort(summary, LK_BY_TIME);
     lk_find_flows(summary);
+    lk_read_communication(summary);
     lk_summary_list_caveats(summary);
     return *status;
 }
@@ -151,6 +152,7 @@ void lk_summary_free(struct lk_summary *summary)
         lk_buffer_free(&flow->files);
     lk_buffer_free(&summary->flows);
     lk_buffer_free(&summary->caveats);
+    lk_in_flight_free(&summary->in_flight);
     lk_buffer_free(&summary->file_uses);
     lk_buffer_free(&summary->file_spans);
     lk_buffer_free(&summary->samples);

@@ -64,8 +64,10 @@ function edgeCourse(from, to) {
 }
 
 /** @type {(flow: Flow) => string} */
-const flowTip = ({from, to, bytes, file_count, files}) => tipText(`${from} → ${to}`,
-    `${bytesText(bytes)} read from ${counted(file_count, "file")}`, ...files, file_count > files.length && "…");
+const flowTip = ({from, to, bytes, messages, message_bytes, file_count, files}) => tipText(`${from} → ${to}`,
+    messages > 0 && `${bytesText(message_bytes)} in ${counted(messages, "MPI message")}`,
+    file_count > 0 && `${bytesText(bytes - message_bytes)} read from ${counted(file_count, "file")}`,
+    ...files, file_count > files.length && "…");
 
 /** @type {(report: Report) => Child[]} */
 function flowGraph({flows: listed, flow_count, components}) {
@@ -90,7 +92,8 @@ function flowGraph({flows: listed, flow_count, components}) {
         root.append(svg("g", {"data-tip": flowTip(flow)},
             svg("path", {d, fill: "none", stroke: COLOURS.read, "marker-end": "url(#arrow)",
                          "stroke-width": 1.5 + 4.5 * Math.sqrt(ratio(flow.bytes, flows[0].bytes) ?? 0)}),
-            label(x, y, "middle", `${bytesText(flow.bytes)}, ${counted(flow.file_count, "file")}`, {class: "over"})));
+            label(x, y, "middle", `${bytesText(flow.bytes)}, ${flow.file_count ? counted(flow.file_count, "file") : "MPI"}`,
+                  {class: "over"})));
     for (const [member, {x, y}] of places) {
         const {name, run_seconds, ranks, bytes_read, bytes_written} = components[member];
         const middle = x + NODE.width / 2;
