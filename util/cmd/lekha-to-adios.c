@@ -75,13 +75,13 @@ static enum lekha_status follow(struct lk_adios *adios, int spool, const char *p
                                 const struct lk_selection *selection)
 {
     enum lekha_status status = LEKHA_OK;
-    for (int64_t written = 0, limit = 0; status == LEKHA_OK && lk_watch_is_running(spool); written = limit) {
+    for (int64_t written = 0, limit = 0; status == LEKHA_OK && lk_spool_has_members(spool); written = limit) {
         uint64_t start = lk_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
         status = reread(spool, path, selection) ?: lk_adios_complete_steps(adios, export.log, &limit);
         if (status == LEKHA_OK && limit > written)
             status = reread(spool, path, selection) ?: lk_adios_write(adios, export.log, limit);
         uint64_t pauses = 1 + 9 * (lk_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - start) / 1000 / PAUSE_US;
-        while (status == LEKHA_OK && pauses-- && lk_watch_is_running(spool))
+        while (status == LEKHA_OK && pauses-- && lk_spool_has_members(spool))
             usleep(PAUSE_US);
     }
     return status ?: reread(spool, path, selection);

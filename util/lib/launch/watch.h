@@ -2,6 +2,7 @@
 #ifndef LK_LAUNCH_WATCH_H
 #define LK_LAUNCH_WATCH_H
 
+#include "formats/spool/running.h"
 #include "model/log.h"
 
 /*
@@ -9,9 +10,6 @@
  * none. Fails if there are several.
  */
 enum lekha_status lk_watch_find(const char *path, int *fd, struct lk_error *error);
-
-/* Whether any process of the run is left on this node. */
-bool lk_watch_is_running(int fd);
 
 /* As lekha_open, for the spool as it is now. Messages name `path`. */
 enum lekha_status lk_watch_open(int fd, const char *path, struct lekha_log **log);

@@ -5,6 +5,7 @@
 #include "base/progress.h"
 #include "formats/index_file.h"
 #include "formats/readers.h"
+#include "formats/spool/running.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -227,6 +228,9 @@ enum lekha_status lk_visit_logs(const char *path, const struct lk_visitor *visit
     if (!log)
         return LEKHA_NO_MEMORY;
 
+    log->fd = is_standard ? -1 : lk_open_spool_of_log(path);
+    if (log->fd >= 0)
+        lk_log_remark(log, "the job is still running; this is what it has recorded on this node so far");
     walk_operand(&walk, log, is_standard);
     lk_index_free(&walk.folders);
     if (walk.notes > MAX_NOTES && visitor->note) {
