@@ -2,8 +2,9 @@
  * How a module adds the frames of an interpreted language to a stack.
  *
  * A stack is unwound from the inside out. When that reaches the first frame in an interpreter's binary, the interpreter
- * is asked for the thread's frames. If it adds any, they stand for all the rest of the stack. So a stack holds the
- * frames of extension modules and of the libraries that they call, and then those of the script.
+ * is asked for the thread's frames. If it adds any, they stand for all frames up to the interpreter's outermost.
+ * So a stack holds the frames of extension modules and of the libraries that they call, then those of the script, and
+ * then those of a program that embeds the interpreter.
  *
  * The hooks run in the thread that made the call, just before or after it, with or without the interpreter's lock, and
  * maybe in a signal handler. They must not allocate, lock, change errno or call a wrapped function. They are called
@@ -29,8 +30,9 @@ struct lk_interpreter {
      */
     bool (*is_in)(const struct link_map *binary);
 
-    /* Calls lk_stack_add_frame for each frame of the calling thread, the innermost first. */
-    void (*add_frames)(struct lk_stack_builder *stack, const struct link_map *binary);
+    /* Calls lk_stack_add_frame for each frame of the calling thread, the innermost first. Returns whether
+     * a program of the user's embeds the interpreter, so that the frames beyond it matter. */
+    bool (*add_frames)(struct lk_stack_builder *stack, const struct link_map *binary);
 };
 
 /* Begins the definition of a file's interpreter. The linker gathers them. */

@@ -134,6 +134,24 @@ static void drop_start_frames(struct lk_stack_builder *stack)
         stack->count--;
 }
 
+/* Goes on from an interpreter's innermost frame, and adds the frames beyond its outermost. */
+static void add_host_frames(struct lk_stack_builder *stack, struct lk_unwinding *frame)
+{
+    const struct link_map *interpreter_binary = frame->place->binary->loaded;
+    uint32_t count = stack->count;
+    for (int step = 0; step < MAX_STEPS && lk_unwind_step(frame); step++) {
+        struct lk_binary *binary = frame->place->binary;
+        if (binary && binary->loaded == interpreter_binary)
+            stack->count = count;
+        else if (!binary || !binary->is_ours)
+            add_frame(stack, binary, frame->address & ~LK_INTERPRETED);
+    }
+    if (stack->count > count && lk_unwind_is_outermost(frame))
+        drop_start_frames(stack);
+    else
+        stack->count = count;
+}
+
 static void unwind(struct lk_site_store *store)
 {
     struct lk_stack_builder *stack = &store->builder;
@@ -149,7 +167,8 @@ static void unwind(struct lk_site_store *store)
         if (!count)
             stack->stack_pointer = frame.stack;
         if (binary && !has_asked && (has_asked = interpreter_in(binary))) {
-            binary->interpreter->add_frames(stack, binary->loaded);
+            if (binary->interpreter->add_frames(stack, binary->loaded) && stack->count > count)
+                add_host_frames(stack, &frame);
             if (stack->count > count)
                 return;
         }
