@@ -100,8 +100,8 @@ FAULTS = {
                    dict(bytes=24000 * MIB)),
     "library_time": (dict(ranks=1, h5d=dataset(1024, MIB, filters=1), posix=[calls("write", 256, MIB, 1.0)]), 38,
                      dict(library_seconds=39)),
-    "small_library_calls": (dict(ranks=1, h5d=dataset(5000, 4 * KIB, 41.0), posix=[calls("write", 20, 1000 * KIB, 1.0)]),
-                            SMALL_STAKE, dict(calls=5000)),
+    "small_library_calls": (dict(ranks=1, h5d=dataset(5000, 4 * KIB, 41.0),
+                                 posix=[calls("write", 20, 1000 * KIB, 1.0)]), SMALL_STAKE, dict(calls=5000)),
     "library_metadata": (dict(ranks=1, h5d=dataset(5000, KIB, 1.0, opens=5000, f_meta_time=30.0),
                               posix=[calls("write", 5, 1000 * KIB, 1.0)]), 30, dict(opens=5000)),
     "lock_waits": (dict(posix=each(opens=1, locks=2, f_lock_time=30.0)), 30, dict(locks=8)),
@@ -170,7 +170,7 @@ ADVICE = {
     "few ranks take turns with small calls": (IOR, "1 MiB", "ollective"),
     "many ranks each write a range": (dict(ranks=512, mpiio=mpiio("indep", 5000, 4 * KIB, ranks=512), posix=each(
         512, **calls("write", 5000, 4 * KIB, consec_writes=4999))), "Buffer", "ollective"),
-    "many ranks take turns with small calls": (dict(ranks=512, mpiio=mpiio("indep", 5000, 4 * KIB, ranks=512), posix=each(
+    "many ranks take turns": (dict(ranks=512, mpiio=mpiio("indep", 5000, 4 * KIB, ranks=512), posix=each(
         512, **calls("write", 5000, 4 * KIB, consec_writes=0))), "MPI_File_write_at_all", "Buffer"),
     "one writer without MPI": (dict(job=dict(ranking=1), posix=[BIG_WRITES]), "each rank", "MPI"),
     "compression in h5py": (FAULTS["library_time"][0] | dict(job=PYTHON), "compression_opts", "H5P"),
@@ -212,7 +212,8 @@ def test_a_fault_gets_its_finding_with_numbers_culprits_and_a_remedy(kind):
     assert (finding["kind"], finding["seconds"], finding["share"]) == (kind, approx(seconds), approx(seconds / 100))
     assert finding["numbers"].items() >= numbers.items()
     page = run("lekha-report", "in.lekha").stdout.split("\nFindings\n")[1]
-    assert finding["text"] in page and f"Remedy: {finding['remedy']}" in page and finding["culprits"][0]["name"] in page
+    assert finding["text"] in page and f"Remedy: {finding['remedy']}" in page
+    assert (finding["file_groups"] or finding["culprits"])[0]["name"] in page
 
 
 @pytest.mark.parametrize("case", HARMLESS)
@@ -231,7 +232,7 @@ def test_a_root_cause_comes_first_with_its_consequences_under_it(case):
     assert all(0 <= finding["saving_seconds"] <= finding["seconds"] * 1.000001 for finding in findings)
     page = run("lekha-report", "in.lekha").stdout.split("\nFindings\n")[1]
     assert len(re.findall(r"(?m)^  \d\. ", page)) == len(expected)
-    assert all(finding["text"] in page for finding in findings)
+    assert all(finding["title"] in page for finding in findings)
 
 
 def test_a_consequence_keeps_its_remedy_where_enough_of_it_is_left():
@@ -250,11 +251,18 @@ def test_the_remedy_fits_the_evidence(case):
     assert wanted in advice and not re.search(unwanted, advice)
 
 
+def test_imbalance_is_blamed_on_the_calls_in_which_the_others_wait():
+    log = job_log(mpi_calls=mpi_times("MPI_Allreduce", *[50.0] * 4) + mpi_times("MPI_Barrier", 0.0, 20.0, 20.0, 20.0),
+                  mpi_ranks=each(world_size=4))
+    (finding,) = [finding for finding in report(log)["findings"] if finding["kind"] == "load_imbalance"]
+    assert [(call["name"], call["seconds"]) for call in finding["culprits"]] == [("MPI_Barrier", approx(15))]
+
+
 def test_findings_carry_the_ids_of_their_files_and_datasets():
     (finding,) = findings_of(**FAULTS["amplification"][0])
     (file,), (variable,) = finding["culprits"], finding["datasets"]
     assert (file["type"], file["id"]) == ("file", str(logs.name_id("/data/f")))
-    assert (variable["name"], variable["id"], variable["place_id"]) == ("/t", str(logs.name_id("/data/f:/t")), file["id"])
+    assert (variable["id"], variable["place_id"]) == (str(logs.name_id("/data/f:/t")), file["id"])
     assert "Dataset: /t (40.0 s)" in run("lekha-report", "in.lekha").stdout
 
 
@@ -276,7 +284,8 @@ def test_no_finding_arises_from_a_selection(selection):
 
 
 def test_the_manual_explains_every_kind():
-    listed = re.findall(r"\bR\((\w+)\)", (ROOT / "util/lib/report/findings/rules.h").read_text().split("#define LK_RULES")[1])
+    rules = (ROOT / "util/lib/report/findings/rules.h").read_text().split("#define LK_RULES")[1]
+    listed = re.findall(r"\bR\((\w+)\)", rules)
     page = (ROOT / "docs/findings.md").read_text()
     assert len(listed) > 30 and [kind for kind in listed if not re.search(rf"(?m)^\| [^|]*`{kind}`", page)] == []
 

@@ -7,7 +7,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { PHRASE_SIZE = 128, NUMBER_INDENT = 2, BODY_INDENT = 5, CONSEQUENCE_INDENT = 7, SHOWN_CULPRITS = 2 };
+enum { PHRASE_SIZE = 128, LINE_SIZE = 1024, NUMBER_INDENT = 2, BODY_INDENT = 5, CONSEQUENCE_INDENT = 7 };
+enum { SHOWN_CULPRITS = 2, EXPLAINED_CONSEQUENCES = 2 };
 
 #define MINOR_EVIDENCE 0.1 /* Evidence with less than this part of the worst one's time is only counted. */
 #define NEARLY_ALL 0.9     /* A saving of this part of the stake is not worth a figure of its own. */
@@ -88,15 +89,28 @@ static void show_root_cause(struct lk_terminal *terminal, const struct lk_summar
     lk_terminal_line(terminal, LK_GOOD, BODY_INDENT, "Remedy: %s", finding->remedy);
 }
 
-static void show_consequence(struct lk_terminal *terminal, const struct lk_finding *finding, bool is_first)
+/* The first few, and those that still need a remedy, are explained. The others share a line. */
+static void show_consequences(struct lk_terminal *terminal, const struct lk_finding *first,
+                              const struct lk_finding *end)
 {
-    if (is_first)
-        lk_terminal_line(terminal, LK_DIM, BODY_INDENT, "That would also remove most of:");
-    lk_terminal_line(terminal, LK_PLAIN, CONSEQUENCE_INDENT, "%s (%s). %s", finding->title,
-                     lk_as_seconds(finding->seconds).text, finding->text);
-    if (!finding->is_resolved)
-        lk_terminal_line(terminal, LK_GOOD, CONSEQUENCE_INDENT + 2, "To save %s more: %s",
-                         lk_as_seconds(finding->saving).text, finding->remedy);
+    char others[LINE_SIZE] = "";
+    size_t used = 0;
+    for (const struct lk_finding *finding = first; finding < end && finding->cause >= 0; finding++) {
+        if (finding == first)
+            lk_terminal_line(terminal, LK_DIM, BODY_INDENT, "That would also remove most of:");
+        struct phrase label = phrase("%s (%s)", finding->title, lk_as_seconds(finding->seconds).text);
+        if (finding->is_resolved && finding >= first + EXPLAINED_CONSEQUENCES) {
+            if (used < sizeof others)
+                used += (size_t)snprintf(others + used, sizeof others - used, "%s%s", used ? "; " : "", label.text);
+            continue;
+        }
+        lk_terminal_line(terminal, LK_PLAIN, CONSEQUENCE_INDENT, "%s. %s", label.text, finding->text);
+        if (!finding->is_resolved)
+            lk_terminal_line(terminal, LK_GOOD, CONSEQUENCE_INDENT + 2, "To save %s more: %s",
+                             lk_as_seconds(finding->saving).text, finding->remedy);
+    }
+    if (used)
+        lk_terminal_line(terminal, LK_PLAIN, CONSEQUENCE_INDENT, "%s.", others);
 }
 
 void lk_show_findings(struct lk_terminal *terminal, const struct lk_report *report)
@@ -104,10 +118,10 @@ void lk_show_findings(struct lk_terminal *terminal, const struct lk_report *repo
     lk_terminal_heading(terminal, "%s", report->findings.size ? "Findings" : "Findings: none");
     size_t number = 0;
     LK_EACH(const struct lk_finding, finding, report->findings) {
-        if (finding->cause < 0)
+        if (finding->cause < 0) {
             show_root_cause(terminal, &report->summary, finding, ++number);
-        else
-            show_consequence(terminal, finding, finding[-1].cause < 0);
+            show_consequences(terminal, finding + 1, finding_end);
+        }
     }
 }
 

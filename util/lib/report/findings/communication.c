@@ -238,10 +238,75 @@ static const char *load_remedy(const struct lk_description *about, const struct 
     return lk_summary_text(summary, "The others wait for %s: move work from it to the others.", first);
 }
 
+static uint64_t key_of_call(size_t job, uint64_t function, uint64_t site)
+{
+    return lk_key_pair(lk_key_pair(job, function), site);
+}
+
+/* As find_waiting names it; LK_UNKNOWN if there is none in this job. */
+static int64_t late_rank_of(const struct lk_job_summary *job, size_t number)
+{
+    const struct lk_communication *found = &job->communication;
+    if (found->source == LK_WAITING_UNKNOWN)
+        return job->listed_count ? rank_with_least_mpi(job)->rank : LK_UNKNOWN;
+    return found->late_count && found->late->job == number ? found->late->rank : LK_UNKNOWN;
+}
+
+/* The summary has counted this table's faults already, so it is read through records of its own. */
+static void read_late_times(struct lk_summary *summary, struct lk_late_times *times)
+{
+    struct lk_records records = {.log = summary->log};
+    size_t job = SIZE_MAX;
+    int64_t late = LK_UNKNOWN;
+    times->is_read = true;
+    for (lk_records_start(&records, LK_TABLE(mpi_calls)); lk_records_next(&records);) {
+        if (records.job_index != job) {
+            job = records.job_index;
+            late = late_rank_of(&summary->jobs[job], job);
+        }
+        if (late < 0 || late != records.rank)
+            continue;
+        double *seconds = LK_MAP_ENTRY(times->seconds, double,
+                                       key_of_call(records.job_index, LK_CELL(&records, mpi_calls, function).u,
+                                                   LK_CELL(&records, mpi_calls, site).u));
+        if (lk_records_check(&records, seconds))
+            *seconds += lk_or_zero(LK_AMOUNT(&records, mpi_calls, time));
+    }
+    summary->records.status = summary->records.status ?: records.status;
+}
+
+/* The late rank does not wait, so the others' waiting in a call is the time by which they exceed it there. */
+static double waiting_in(const struct lk_rule_context *context, const struct lk_item *call)
+{
+    const double *late =
+        LK_MAP_FIND(context->late_times->seconds, double, key_of_call(call->job, call->id, call->site));
+    return is_communication(call) ? lk_or_zero(mean_time(context, call) - (late ? *late : 0)) : 0;
+}
+
+/* If that explains little of the waiting, the ranks take turns being late, and any call may be the one. */
+static void add_waiting_calls(const struct lk_description *about)
+{
+    const struct lk_rule_context *context = about->context;
+    if (!context->late_times->is_read)
+        read_late_times(context->summary, context->late_times);
+    double explained = 0;
+    for (size_t i = 0; i < context->mpi_calls.count; i++)
+        explained += waiting_in(context, context->mpi_calls.items[i]);
+    if (explained < context->waiting / 2) {
+        add_all_calls(about);
+        return;
+    }
+    for (size_t i = 0; i < context->mpi_calls.count; i++) {
+        const struct lk_item *call = context->mpi_calls.items[i];
+        if (waiting_in(context, call) > 0)
+            add_call(about, call, waiting_in(context, call) * context->waiting / explained);
+    }
+}
+
 static void describe_load(const struct lk_description *about)
 {
     struct lk_communication found = find_waiting(about->context);
-    add_all_calls(about);
+    add_waiting_calls(about);
     if (found.source > LK_WAITING_FROM_SUMS)
         lk_set_text(about, "Ranks waited a mean of %s in MPI for others to arrive, %s of it for %s.",
                     lk_as_seconds(found.waiting).text,

@@ -135,13 +135,14 @@ static unsigned blamed_operations(const struct lk_tally *tally)
                                       : LK_SITE_BIT(METADATA);
 }
 
+/* A bare address, as in a stripped program, would tell the reader of a finding nothing. */
 static void find_sites(const struct lk_rule_context *context, struct lk_site_query query, struct lk_finding *finding)
 {
     struct lk_buffer sites = {0};
     query.job = context->job;
     lk_records_check(&context->summary->records, lk_sites_find(context->summary, &query, &sites));
     LK_EACH(const struct lk_site, site, sites)
-        if (site->is_known && site->seconds > 0)
+        if (site->frame && (site->frame->function || site->frame->file) && site->seconds > 0)
             lk_add_evidence(&finding->sites,
                             (struct lk_evidence){LK_EVIDENCE_CALL_SITE, .name = site->place, .place = site->action,
                                                  .seconds = site->seconds, .is_estimate = site->is_estimate});
@@ -153,7 +154,7 @@ void lk_describe_finding(const struct lk_finding_rule *rule, struct lk_rule_cont
 {
     struct evidence_search search = {context, tally, .finding = finding};
     context->direction = rule->direction;
-    if (rule->site_operations) {
+    if (rule->site_operations && rule->site_operations != LK_SITE_BIT(MPI)) {
         find_sites(context, (struct lk_site_query){.operations = rule->site_operations}, finding);
     } else if (rule->check_file) {
         find_files(&search, rule);
@@ -168,4 +169,8 @@ void lk_describe_finding(const struct lk_finding_rule *rule, struct lk_rule_cont
     lk_index_free(&search.files);
     lk_map_free(&search.groups);
     rule->describe(&(struct lk_description){context, tally, lk_language_of(context, finding), finding});
+    if (rule->site_operations == LK_SITE_BIT(MPI) && finding->culprits.count)
+        find_sites(context,
+                   (struct lk_site_query){.operations = LK_SITE_BIT(MPI), .function = finding->culprits.worst->name},
+                   finding);
 }

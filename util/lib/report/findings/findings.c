@@ -24,6 +24,7 @@ struct finding_search {
     struct lk_map kept;     /* struct kept_finding, by scope and rule. */
     struct lk_map contents; /* As in struct lk_rule_context. */
     struct lk_map stakes;   /* double, by rule and rank; for one job. */
+    struct lk_late_times late_times;
     double least_stake;
     bool keeps_each_job;
 };
@@ -244,8 +245,8 @@ static enum lekha_status find(struct lk_summary *summary, struct finding_search 
         list_by_job(summary, &summary->variables.in_files, sizeof(struct lk_variable)),
         list_by_job(summary, &summary->file_details.lookups, sizeof(struct lk_folder_lookups)),
     };
-    struct lk_rule_context context = {summary,   .contents = &search.contents, {lists[0]}, {lists[1]}, {lists[2]},
-                                      {lists[3]}};
+    struct lk_rule_context context = {
+        summary, .contents = &search.contents, &search.late_times, {lists[0]}, {lists[1]}, {lists[2]}, {lists[3]}};
     *findings = (struct lk_buffer){0};
     gather_contents(summary, &search.contents);
     for (size_t job = 0; job < summary->job_count && !summary->records.status; job++) {
@@ -262,6 +263,7 @@ static enum lekha_status find(struct lk_summary *summary, struct finding_search 
         free(lists[i]);
     lk_map_free(&search.kept);
     lk_map_free(&search.contents);
+    lk_map_free(&search.late_times.seconds);
     return summary->records.status;
 }
 

@@ -90,11 +90,18 @@ struct lk_job_slice {
     size_t count;
 };
 
+/* The time in each MPI call of the rank that its job waited for most. It is read when a finding first needs it. */
+struct lk_late_times {
+    bool is_read;
+    struct lk_map seconds; /* double, by job, function and site. */
+};
+
 /* The job that the rules are applied to. */
 struct lk_rule_context {
     struct lk_summary *summary;
     const struct lk_job_summary *job;
     const struct lk_map *contents; /* struct lk_file_contents, by lk_key_pair(job, file). */
+    struct lk_late_times *late_times;
     struct lk_job_slice files;     /* struct lk_job_file. */
     struct lk_job_slice mpi_calls; /* struct lk_item. */
     struct lk_job_slice variables; /* struct lk_variable. */

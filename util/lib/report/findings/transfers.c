@@ -337,8 +337,17 @@ static void describe_repeats(const struct lk_description *about)
     lk_add_number(about, "extent", tally->whole);
 }
 
-const struct lk_finding_rule lk_rule_repeated_reads = {
-    "repeated_reads", "Repeated reads", LEKHA_READ, LK_MIB, .check_file = check_repeats, .describe = describe_repeats};
-const struct lk_finding_rule lk_rule_repeated_writes = {
-    "repeated_writes",           "Repeated writes",           LEKHA_WRITE, LK_MIB,
-    .check_file = check_repeats, .describe = describe_repeats};
+const struct lk_finding_rule lk_rule_repeated_reads = {"repeated_reads",
+                                                       "Repeated reads",
+                                                       LEKHA_READ,
+                                                       LK_MIB,
+                                                       .effects = LK_RULE_BIT(random_reads),
+                                                       .check_file = check_repeats,
+                                                       .describe = describe_repeats};
+const struct lk_finding_rule lk_rule_repeated_writes = {"repeated_writes",
+                                                        "Repeated writes",
+                                                        LEKHA_WRITE,
+                                                        LK_MIB,
+                                                        .effects = LK_RULE_BIT(random_writes),
+                                                        .check_file = check_repeats,
+                                                        .describe = describe_repeats};
