@@ -201,7 +201,8 @@ static void choose_layers(const struct lk_summary *summary, struct lk_job_file *
         }
     }
     file->is_duplicate =
-        longest < 0 || (file->uses[LK_INTERFACE_DAOS] && !file->uses[LK_INTERFACE_DFS] && job->uses[LK_INTERFACE_DFS]);
+        (longest < 0 && !file->uses[LK_INTERFACE_STDIO]) ||
+        (file->uses[LK_INTERFACE_DAOS] && !file->uses[LK_INTERFACE_DFS] && job->uses[LK_INTERFACE_DFS]);
 }
 
 static bool is_timed(const struct lk_file_use *use)
