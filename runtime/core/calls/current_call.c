@@ -28,9 +28,8 @@ static void release_from(struct lk_spool_thread *thread, const struct lk_spool_c
         lk_call_release(&thread->calls[level]);
 }
 
-struct lk_spool_call *lk_call_claim_slowly(uintptr_t stack, uint64_t start)
+struct lk_spool_call *lk_call_claim_slowly(struct lk_spool_thread *thread, uintptr_t stack, uint64_t start)
 {
-    struct lk_spool_thread *thread = lk_thread.saved;
     struct lk_spool_call *call = thread->calls, *end = call + LK_CALL_LEVELS;
     while (call < end && call->stack && encloses(call, stack))
         call++;
@@ -47,86 +46,110 @@ struct lk_spool_call *lk_call_claim_slowly(uintptr_t stack, uint64_t start)
     return call;
 }
 
-/* The innermost call that began then, or NULL. */
-static struct lk_spool_call *find(uint64_t start)
+/*
+ * The calling thread's record, or NULL. Each function takes it once: if a signal handler forks, lk_thread.saved changes
+ * in the child, and an address in the one record must never be compared with one in the other.
+ */
+static struct lk_spool_thread *own_thread(void)
 {
-    struct lk_spool_call *found = NULL, *calls = start && lk_is_attached() ? lk_thread.saved->calls : NULL;
-    for (int level = 0; calls && level < LK_CALL_LEVELS && calls[level].stack; level++)
-        if (calls[level].start == start)
-            found = &calls[level];
-    return found;
+    return lk_is_attached() ? LK_LOAD_RELAXED(lk_thread.saved) : NULL;
 }
 
-static void end_call(struct lk_spool_call *call, uint64_t end, uint64_t bytes)
+/* How many levels are taken. */
+static int depth_of(const struct lk_spool_thread *thread)
 {
-    struct lk_spool_thread *thread = lk_thread.saved;
+    int depth = 0;
+    while (thread && depth < LK_CALL_LEVELS && thread->calls[depth].stack)
+        depth++;
+    return depth;
+}
+
+/* The level of the innermost call that began then, or -1. */
+static int find(const struct lk_spool_thread *thread, uint64_t start)
+{
+    int level = start ? depth_of(thread) - 1 : -1;
+    while (level >= 0 && thread->calls[level].start != start)
+        level--;
+    return level;
+}
+
+static void end_call(struct lk_spool_thread *thread, int level, uint64_t end, uint64_t bytes)
+{
+    struct lk_spool_call *call = &thread->calls[level];
     uint64_t start = call->start, ticks = end > start ? end - start : 0;
-    if (call + 1 < thread->calls + LK_CALL_LEVELS && call[1].stack)
+    enum lk_time_class time_class = call->label.time_class;
+    if (level + 1 < LK_CALL_LEVELS && call[1].stack)
         release_from(thread, call + 1);
-    if (call->label.time_class != LK_UNTIMED && lk_call_is_outermost(call)) {
-        lk_call_count(thread, call, call->label.time_class, ticks, start + ticks, bytes);
+    if (time_class != LK_UNTIMED && lk_call_is_outermost(thread, call)) {
+        lk_call_count(thread, call, time_class, ticks, start + ticks, bytes);
         return;
     }
-    if (call->label.time_class != LK_UNTIMED) {
+    if (time_class != LK_UNTIMED && level) {
         call[-1].nested_ticks += ticks;
-        for (struct lk_spool_call *outer = thread->calls; outer < call && call->label.kind != LK_LIBRARY_CALL; outer++)
-            outer->system_ticks += ticks;
+        for (int outer = 0; outer < level && call->label.kind != LK_LIBRARY_CALL; outer++)
+            thread->calls[outer].system_ticks += ticks;
     }
     lk_call_release(call);
 }
 
 void lk_call_end_at(uint64_t start, uint64_t end, uint64_t bytes)
 {
-    struct lk_spool_call *call = find(start);
-    if (call)
-        end_call(call, end, bytes);
+    struct lk_spool_thread *thread = own_thread();
+    int level = find(thread, start);
+    if (level >= 0)
+        end_call(thread, level, end, bytes);
 }
 
 void lk_system_call_end(uint64_t start, uint64_t bytes)
 {
-    struct lk_spool_call *call = find(start);
-    if (call)
-        end_call(call, call->label.time_class == LK_UNTIMED ? start : lk_now(), bytes);
+    struct lk_spool_thread *thread = own_thread();
+    int level = find(thread, start);
+    if (level >= 0)
+        end_call(thread, level, thread->calls[level].label.time_class == LK_UNTIMED ? start : lk_now(), bytes);
 }
 
 void lk_system_call_is_untimed(void)
 {
-    struct lk_spool_call *innermost = NULL, *calls = lk_is_attached() ? lk_thread.saved->calls : NULL;
-    for (int level = 0; calls && level < LK_CALL_LEVELS && calls[level].stack; level++)
-        innermost = &calls[level];
-    if (innermost && innermost->label.kind != LK_LIBRARY_CALL && innermost->label.time_class == LK_TIME_METADATA)
-        innermost->label.time_class = LK_UNTIMED;
+    struct lk_spool_thread *thread = own_thread();
+    int depth = depth_of(thread);
+    union lk_call_label *label = depth ? &thread->calls[depth - 1].label : NULL;
+    if (label && label->kind != LK_LIBRARY_CALL && label->time_class == LK_TIME_METADATA)
+        label->time_class = LK_UNTIMED;
 }
 
 void lk_system_calls_abandon(void)
 {
-    struct lk_spool_call *calls = lk_is_attached() ? lk_thread.saved->calls : NULL;
-    for (int level = 0; calls && level < LK_CALL_LEVELS && calls[level].stack; level++)
-        if (calls[level].label.kind != LK_LIBRARY_CALL)
-            release_from(lk_thread.saved, &calls[level]);
+    struct lk_spool_thread *thread = own_thread();
+    for (int level = depth_of(thread) - 1; level >= 0; level--)
+        if (thread->calls[level].label.kind != LK_LIBRARY_CALL)
+            release_from(thread, &thread->calls[level]);
 }
 
 void lk_buffered_calls_end(uint64_t start, uint64_t end, uint64_t ticks, uint64_t bytes)
 {
-    struct lk_spool_call *call = find(start);
-    if (call) {
-        call->start = end - MIN(ticks, end - MIN(lk_process.image->start.ticks, end));
-        end_call(call, end, bytes);
+    struct lk_spool_thread *thread = own_thread();
+    int level = find(thread, start);
+    if (level >= 0) {
+        thread->calls[level].start = end - MIN(ticks, end - MIN(lk_process.image->start.ticks, end));
+        end_call(thread, level, end, bytes);
     }
 }
 
 void lk_call_sample(struct lk_spool_call *call, uint64_t end, uint64_t bytes)
 {
-    struct lk_spool_thread *thread = lk_thread.saved;
+    struct lk_spool_thread *thread = own_thread();
     enum lk_time_class time_class = call->label.time_class;
+    if (!lk_call_belongs_to(thread, call) || time_class == LK_UNTIMED)
+        return;
     if (end >= thread->next_reading)
         lk_read_cpu_time(thread, end, MAX(end - call->start, 1));
-    uint64_t next = lk_samples_add(thread, time_class, call->start, end);
+    uint64_t next = UINT64_MAX;
     LK_EACH_HOOK(module, call_ends) {
         uint64_t wanted = module->call_ends(call, end, bytes);
         next = wanted < next ? wanted : next;
     }
-    thread->next_sample = MIN(next, thread->next_reading);
+    uint64_t next_moment = lk_samples_add(thread, time_class, call->start, end);
+    thread->next_sample = MIN(MIN(next, next_moment), thread->next_reading);
     lk_add_overhead(&thread->totals[time_class], lk_span_since(end).end - end);
 }
 
@@ -160,12 +183,13 @@ void lk_current_call_end_thread(void)
 
 void lk_current_call_tidy(void)
 {
-    struct lk_spool_call *unused = lk_is_attached() ? lk_call_claim_slowly((uintptr_t)__builtin_dwarf_cfa(), 0) : NULL;
+    struct lk_spool_thread *thread = own_thread();
+    struct lk_spool_call *unused = thread ? lk_call_claim_slowly(thread, (uintptr_t)__builtin_dwarf_cfa(), 0) : NULL;
     if (!unused)
         return;
     if (!LK_LOAD_RELAXED(lk_process.has_threads))
-        lk_samples_thin(lk_thread.saved);
-    clear_unused(lk_thread.saved, unused);
+        lk_samples_thin(thread);
+    clear_unused(thread, unused);
 }
 
 uint64_t lk_current_call_total_ticks(void)

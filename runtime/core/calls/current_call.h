@@ -21,19 +21,18 @@
 enum { LK_RECORDING_TICKS = 64 };
 
 /* For this header alone. */
-struct lk_spool_call *lk_call_claim_slowly(uintptr_t stack, uint64_t start);
+struct lk_spool_call *lk_call_claim_slowly(struct lk_spool_thread *thread, uintptr_t stack, uint64_t start);
 void lk_call_sample(struct lk_spool_call *call, uint64_t end, uint64_t bytes);
 void lk_sample_buffered_call(union lk_call_label label, uint64_t bytes);
 
-/* Takes the next free level, and fills in all but the start. NULL if there is none. The thread must be attached. */
-LK_INLINE struct lk_spool_call *lk_call_claim(union lk_call_label label, uint64_t start)
+/* Takes the next free level, and fills in all but the start. NULL if there is none. */
+LK_INLINE struct lk_spool_call *lk_call_claim(struct lk_spool_thread *thread, union lk_call_label label, uint64_t start)
 {
-    struct lk_spool_thread *thread = lk_thread.saved;
     struct lk_spool_call *call = thread->calls;
     uintptr_t stack = (uintptr_t)__builtin_dwarf_cfa();
     if (LK_LIKELY(!call->stack && start < thread->next_reading))
         call->stack = stack;
-    else if (!(call = lk_call_claim_slowly(stack, start)))
+    else if (!(call = lk_call_claim_slowly(thread, stack, start)))
         return NULL;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     call->label.all = label.all;
@@ -107,7 +106,7 @@ LK_INLINE union lk_call_label lk_untimed_call_label(enum lk_call_kind kind, uint
  */
 LK_INLINE void lk_system_call_begin(union lk_call_label label, uint64_t argument, uint64_t start)
 {
-    struct lk_spool_call *call = start && lk_is_attached() ? lk_call_claim(label, start) : NULL;
+    struct lk_spool_call *call = start && lk_is_attached() ? lk_call_claim(lk_thread.saved, label, start) : NULL;
     if (LK_LIKELY(call)) {
         call->argument = argument;
         lk_call_publish(call, start);
@@ -189,9 +188,9 @@ struct lk_library_call_label {
 };
 
 /* Whether no timed call encloses this one, which is in flight. */
-LK_INLINE bool lk_call_is_outermost(const struct lk_spool_call *call)
+LK_INLINE bool lk_call_is_outermost(const struct lk_spool_thread *thread, const struct lk_spool_call *call)
 {
-    for (const struct lk_spool_call *outer = lk_thread.saved->calls; outer < call; outer++)
+    for (const struct lk_spool_call *outer = thread->calls; outer < call; outer++)
         if (outer->label.time_class != LK_UNTIMED)
             return false;
     return true;
@@ -202,8 +201,9 @@ LK_INLINE void lk_library_call_begin(struct lk_library_call *call, struct lk_lib
     union lk_call_label label = {{what.name, (uint8_t)what.layer, (uint8_t)what.time_class, LK_LIBRARY_CALL, 0}};
     call->canary = ~(uintptr_t)&call->canary;
     call->nested_ticks = call->system_ticks = 0;
-    struct lk_spool_call *saved = call->saved = lk_is_attached() ? lk_call_claim(label, start) : NULL;
-    call->is_outermost = saved && lk_call_is_outermost(saved);
+    struct lk_spool_thread *thread = lk_thread.saved;
+    struct lk_spool_call *saved = call->saved = lk_is_attached() ? lk_call_claim(thread, label, start) : NULL;
+    call->is_outermost = saved && lk_call_is_outermost(thread, saved);
     if (LK_UNLIKELY(!saved))
         return;
     saved->argument = (uintptr_t)&call->canary;
@@ -213,10 +213,15 @@ LK_INLINE void lk_library_call_begin(struct lk_library_call *call, struct lk_lib
     lk_call_publish(saved, start);
 }
 
+LK_INLINE bool lk_call_belongs_to(const struct lk_spool_thread *thread, const struct lk_spool_call *call)
+{
+    return thread && (uintptr_t)call - (uintptr_t)thread < sizeof *thread;
+}
+
 /* The call's record, or NULL. In the child of a fork, it is the parent's and must be left alone. */
 LK_INLINE struct lk_spool_call *lk_library_call_saved(const struct lk_library_call *call)
 {
-    bool is_ours = lk_is_attached() && (uintptr_t)call->saved - (uintptr_t)lk_thread.saved < sizeof *lk_thread.saved;
+    bool is_ours = lk_is_attached() && lk_call_belongs_to(lk_thread.saved, call->saved);
     return LK_LIKELY(is_ours && call->saved->argument == (uintptr_t)&call->canary) ? call->saved : NULL;
 }
 

@@ -41,8 +41,8 @@ LK_INLINE bool lk_timed_call_begin(struct lk_timed_call *call, int fd, enum lk_c
     call->span = lk_span_begin(&call->counted_in->busy[lk_activity_of(kind)]);
     if (lk_check_is_due(call->description, call->span.start))
         return false;
-    struct lk_spool_call *current =
-        lk_call_claim(lk_file_call_label(kind, call->counted_in->name, LEKHA_LAYER_POSIX), call->span.start);
+    struct lk_spool_call *current = lk_call_claim(
+        lk_thread.saved, lk_file_call_label(kind, call->counted_in->name, LEKHA_LAYER_POSIX), call->span.start);
     if (LK_LIKELY(current))
         lk_call_publish(current, call->span.start);
     return true;
