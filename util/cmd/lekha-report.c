@@ -11,7 +11,7 @@
 enum { USUAL_TOP = 5 };
 
 static const char *path, *page, *top, *order, *least_stake, *grouping;
-static bool as_json, is_brief, lists_jobs, lists_findings, lists_slower, merges;
+static bool as_json, is_brief, lists_jobs, lists_findings, lists_slower, merges, shows_stacks, is_folded;
 
 static const struct lk_option options[] = {
     {"top", 'n', "N", "Show this many files, call sites and regions, or all; 5 by default", .value = &top},
@@ -19,6 +19,8 @@ static const struct lk_option options[] = {
     {"min-stake", 0, "PERCENT", "Show findings with this much of the run at stake; 5 by default",
      .value = &least_stake},
     {"jobs", 0, NULL, "Give every job a line, also in a single log", .flag = &lists_jobs},
+    {"stacks", 0, NULL, "Show the whole stack of each call site", .flag = &shows_stacks},
+    {"folded", 0, NULL, "Write only the call stacks, in the form that flame graph tools read", .flag = &is_folded},
     {"brief", 0, NULL, "Give only three lines", .flag = &is_brief},
     {"json", 0, NULL, "Write the report as JSON", .flag = &as_json},
     {"html", 0, "OUT", "Write the report as one page with charts, which needs no other file", .value = &page},
@@ -58,10 +60,11 @@ static enum lekha_status write_report(struct lk_report *report, struct lekha_log
     struct lk_output output;
     enum lekha_status status = lk_output_open_mode(&output, path ?: "-", lk_output_mode(log->is_private), &log->error);
     if (status == LEKHA_OK)
-        status = page       ? lk_write_html(&report->summary, &report->findings, &output)
-                 : as_json  ? lk_write_report_json(report, &output)
-                 : is_brief ? lk_write_report_brief(report, &output)
-                            : lk_write_report_text(report, &output);
+        status = page        ? lk_write_html(&report->summary, &report->findings, &output)
+                 : is_folded ? lk_write_folded_stacks(report, &output)
+                 : as_json   ? lk_write_report_json(report, &output)
+                 : is_brief  ? lk_write_report_brief(report, &output)
+                             : lk_write_report_text(report, &output);
     return lk_output_close(&output, status);
 }
 
@@ -138,13 +141,16 @@ static bool is_about_archive(char *const *inputs, size_t count)
 int main(int argc, char **argv)
 {
     int first = lk_cli_parse(&command, argc, argv);
-    struct lk_report report = {.top = lk_cli_top(top, USUAL_TOP), .order = choose_order()};
+    struct lk_report report = {
+        .top = lk_cli_top(top, USUAL_TOP), .order = choose_order(), .shows_stacks = shows_stacks};
     double stake = least_stake ? lk_cli_percent("--min-stake", least_stake) : LK_USUAL_LEAST_STAKE;
     const struct lk_selection *selection = lk_cli_selection();
     if (first == argc)
         lk_cli_wrong_usage("name the logs to read");
     if (as_json && is_brief)
         lk_cli_wrong_usage("--brief does not go with --json");
+    if (is_folded && (as_json || is_brief || page))
+        lk_cli_wrong_usage("--folded does not go with --json, --brief or --html");
     if (page && (as_json || is_brief || path))
         lk_cli_wrong_usage("--html does not go with --json, --brief or --output");
     if (page && page[0] == '-' && page[1])

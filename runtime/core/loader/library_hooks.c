@@ -9,6 +9,7 @@
 #include "core/loader/loaded_objects.h"
 #include "core/process.h"
 #include "core/spool/spool.h"
+#include "core/unwind/unwinder.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -116,7 +117,9 @@ LK_WRAPPER(int, dlclose, (void *handle))
     for (struct lk_library_hooks *hooks = first_hooks(); hooks; hooks = hooks->next)
         if (hooks->before_unloading)
             hooks->before_unloading();
+    lk_unloading_begins();
     int result = LK_REAL(dlclose)(handle);
+    lk_unloading_ends();
     check_for_changes();
     return result;
 }

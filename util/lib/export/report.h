@@ -14,10 +14,14 @@ struct lk_report {
     size_t top;                /* The most items of each kind to show. */
     enum lk_item_order order;  /* The one in which the summary's items are. */
     bool lists_jobs;           /* All of them, and not only `top`. */
+    bool shows_stacks;         /* Whole call stacks, in place of their sites. */
 };
 
 enum lekha_status lk_write_report_text(const struct lk_report *report, struct lk_output *output);
 enum lekha_status lk_write_report_json(const struct lk_report *report, struct lk_output *output);
+
+/* For flame graphs. It counts microseconds, bytes or calls, by the report's order. Fails if there are no stacks. */
+enum lekha_status lk_write_folded_stacks(const struct lk_report *report, struct lk_output *output);
 
 /* Three lines, marked so as to stand out after a program's own output. */
 enum lekha_status lk_write_report_brief(const struct lk_report *report, struct lk_output *output);

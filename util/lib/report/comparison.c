@@ -9,6 +9,9 @@
 
 #define CLOCK_RESOLUTION 1e-6
 
+/* How far the estimated share of a call site may be off. */
+#define SAMPLING_ERROR 0.05
+
 const char *const lk_metric_names[LK_METRICS] = {"seconds",       "io_seconds", "mpi_seconds",   "bytes_read",
                                                  "bytes_written", "calls",      "metadata_calls"};
 
@@ -36,7 +39,8 @@ static const char *component_name(const struct lk_comparison *comparison, enum l
 double lk_growth(const struct lk_difference *change, enum lk_metric metric)
 {
     double before = change->values[LK_BEFORE][metric], after = change->values[LK_AFTER][metric];
-    return before < 0 || after < 0 || fabs(after - before) < CLOCK_RESOLUTION ? 0 : after - before;
+    double least = fmax(CLOCK_RESOLUTION, change->uncertainty[metric]);
+    return before < 0 || after < 0 || fabs(after - before) < least ? 0 : after - before;
 }
 
 static void set_component(struct lk_difference *change, enum lk_version version,
@@ -189,6 +193,68 @@ static void pair_items(struct lk_comparison *comparison, enum lk_item_kind kind)
     lk_map_free(&pairs);
 }
 
+/* Lines and offsets move with every edit, so a frame is known by its function, or for want of one by its binary. */
+static uint64_t frame_key(const struct lk_frame *frame)
+{
+    const char *name = !frame ? "" : frame->function ?: basename(frame->file ?: frame->object ?: "");
+    return lk_name_id(name);
+}
+
+static void add_site(struct lk_difference *change, enum lk_version version, const struct lk_site *site)
+{
+    bool moves_data = site->operation <= LEKHA_SITE_WRITE || site->operation == LEKHA_SITE_MPI;
+    bool receives = site->operation == LEKHA_SITE_READ ||
+                    (site->function && strcasestr(site->function, "recv") && !strcasestr(site->function, "send"));
+    struct lk_item item = {.name = site->action,
+                           .seconds = site->seconds,
+                           .calls = moves_data ? site->calls : 0,
+                           .bytes = {receives ? site->bytes : 0, receives ? 0 : site->bytes},
+                           .metadata_calls = moves_data ? 0 : site->calls};
+    change->kind = LK_SITES;
+    change->place = change->names[version] ? change->place : site->place;
+    change->is_estimate |= site->is_estimate;
+    add_item(change, version, &item);
+}
+
+/* An estimate is right to within a part of the total of its operation. */
+static void note_uncertainty(struct lk_difference *change, const struct lk_site *all)
+{
+    const double totals[LK_METRICS] = {all->seconds, 0, 0, all->bytes, all->bytes, all->calls, all->calls};
+    for (int metric = 0; metric < LK_METRICS; metric++)
+        change->uncertainty[metric] = fmax(change->uncertainty[metric], SAMPLING_ERROR * totals[metric]);
+}
+
+static void pair_sites(struct lk_comparison *comparison, unsigned operations)
+{
+    struct lk_map pairs = {0};
+    struct lk_buffer sites = {0};
+    for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
+        const struct lk_summary *summary = &comparison->summaries[version];
+        struct lk_site totals[LEKHA_SITE_OPERATIONS] = {0};
+        comparison->items.failed |= !lk_sites_find(summary, &(struct lk_site_query){.operations = operations}, &sites);
+        LK_EACH(const struct lk_site, site, sites) {
+            totals[site->operation].seconds += site->seconds;
+            totals[site->operation].calls += site->calls;
+            totals[site->operation].bytes += site->bytes;
+        }
+        LK_EACH(const struct lk_site, site, sites) {
+            const char *component = component_name(comparison, version, summary->jobs[site->job].component);
+            uint64_t key = lk_key_pair(lk_key_pair(lk_name_id(component), lk_name_id(site->action)),
+                                       lk_key_pair(frame_key(site->frame), frame_key(site->caller)));
+            struct lk_difference *change = entry_of(comparison, &pairs, key, sizeof *change);
+            if (!change)
+                break;
+            change->component = component;
+            add_site(change, version, site);
+            if (site->is_estimate)
+                note_uncertainty(change, &totals[site->operation]);
+        }
+    }
+    keep_changed(comparison, &pairs.items);
+    lk_buffer_free(&sites);
+    lk_map_free(&pairs);
+}
+
 static void pair_findings(struct lk_comparison *comparison)
 {
     struct lk_map pairs = {0};
@@ -218,8 +284,14 @@ static int heavier_first(const void *left, const void *right)
 bool lk_compare(struct lk_comparison *comparison)
 {
     pair_components(comparison);
+    const struct lk_summary *before = &comparison->summaries[LK_BEFORE], *after = &comparison->summaries[LK_AFTER];
+    bool have_mpi_stacks = lk_sites_cover_mpi(before) && lk_sites_cover_mpi(after) && before->items[LK_SITES].size &&
+                           after->items[LK_SITES].size;
     for (enum lk_item_kind kind = 0; kind < LK_ITEM_KINDS; kind++)
-        pair_items(comparison, kind);
+        if (kind != LK_SITES || !have_mpi_stacks)
+            pair_items(comparison, kind);
+    if (before->sites && after->sites)
+        pair_sites(comparison, LK_IO_SITES | (have_mpi_stacks ? LK_SITE_BIT(MPI) : 0));
     pair_findings(comparison);
     LK_SORT(comparison->items, struct lk_difference, heavier_first);
     return !comparison->items.failed;

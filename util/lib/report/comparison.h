@@ -33,6 +33,10 @@ struct lk_difference {
     const char *place;
     double values[LK_VERSIONS][LK_METRICS]; /* 0 on a side that lacks it; LK_UNKNOWN if not recorded. */
     double weight;                          /* The largest change of a metric, as a part of that metric's total. */
+
+    /* Of a call site whose values come from samples: the changes that sampling alone could explain. */
+    bool is_estimate;
+    double uncertainty[LK_METRICS];
 };
 
 struct lk_finding_change {
@@ -56,7 +60,7 @@ struct lk_comparison {
 bool lk_compare(struct lk_comparison *comparison);
 void lk_comparison_free(struct lk_comparison *comparison);
 
-/* By how much a metric grew; 0 unless both sides record it, and for less than the clocks resolve. */
+/* By how much a metric grew; 0 unless both sides record it, and for less than clocks or samples resolve. */
 double lk_growth(const struct lk_difference *change, enum lk_metric metric);
 
 #endif

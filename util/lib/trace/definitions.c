@@ -225,9 +225,27 @@ static enum lekha_status load_sites(struct lk_timeline *timeline)
     return lekha_scan_close(rows.scan);
 }
 
+/* Gives each stack the source of its site. That is its caller's, unless its own frame is as much the user's. */
+static enum lekha_status load_stacks(struct lk_timeline *timeline)
+{
+    if (!lekha_has_rows(timeline->log, LK_TABLE(site_trace)))
+        return LEKHA_OK;
+    struct lk_map origins = {0}, *sources = &timeline->store->sites;
+    struct lk_rows rows = {.scan = lekha_scan_open(timeline->log, LK_TABLE(stack_frames))};
+    for (struct lk_stack_frames_row row; lk_rows_next(&rows, &row);) {
+        uint32_t outer = lk_number_of(&origins, row.caller);
+        bool is_site = outer == LK_NO_INDEX || row.origin >= outer;
+        lk_set_number(timeline, &origins, row.stack, is_site ? (uint32_t)row.origin : outer);
+        lk_set_number(timeline, sources, row.stack,
+                      is_site ? define_source(timeline, row.file, row.line) : lk_number_of(sources, row.caller));
+    }
+    lk_map_free(&origins);
+    return lekha_scan_close(rows.scan);
+}
+
 enum lekha_status lk_load_definitions(struct lk_timeline *timeline)
 {
     if (!lk_mounts_load(&timeline->store->mounts, &timeline->log->catalog, LK_MOUNTS_OF_ALL_JOBS))
         return lk_no_memory(&timeline->log->error);
-    return load_regions(timeline) ?: load_counters(timeline) ?: load_sites(timeline);
+    return load_regions(timeline) ?: load_counters(timeline) ?: load_sites(timeline) ?: load_stacks(timeline);
 }

@@ -80,6 +80,12 @@ struct lk_timeline_communicator {
     bool is_window;
 };
 
+/* The place in the user's code that made a call; see docs/call-sites.md. */
+struct lk_timeline_site {
+    const char *name;
+    uint32_t source; /* May be LK_NO_INDEX. */
+};
+
 /* The first three fields are the sort key. `serial` also serves as the id of an I/O operation or a collective. */
 struct lk_trace_record {
     uint64_t start, order, serial, duration;
@@ -110,6 +116,7 @@ struct lk_trace_record {
             uint64_t index;
             double value;
         } counter;
+        struct lk_timeline_site site;
         uint64_t comment, frame; /* An index of `comments`; the frame's number. */
     };
 };
@@ -124,6 +131,7 @@ enum lk_trace_event_kind {
     LK_TRACE_COUNTER,
     LK_TRACE_COMMENT,
     LK_TRACE_FRAME, /* The end of a frame. Two counter events at the same time give the memory in use. */
+    LK_TRACE_SITE,  /* Only a record, and no event: it gives its site to the calls that start at the same time. */
     LK_TRACE_COLLECTIVE_BEGIN,
     LK_TRACE_COLLECTIVE_END,
     LK_TRACE_SEND,
@@ -150,6 +158,7 @@ struct lk_trace_event {
     uint64_t time;
     const struct lk_trace_record *record;
     const struct lk_snapshot *snapshot;
+    const struct lk_timeline_site *site; /* In the ENTER of a call whose stack was taken; else NULL. */
 };
 
 struct lk_timeline_options {
@@ -209,6 +218,15 @@ typedef enum lekha_status lk_trace_visitor(void *context, const struct lk_trace_
 /* Goes through the events of one thread, once. Walks may run side by side, each with an `error` of its own. */
 enum lekha_status lk_timeline_walk(struct lk_timeline *timeline, uint32_t thread, lk_trace_visitor *visit,
                                    void *context, struct lk_error *error);
+
+/* The source of an ENTER: its site's, or else that of its region or of the place that called MPI; or LK_NO_INDEX. */
+static inline uint32_t lk_source_of_entry(const struct lk_timeline *timeline, const struct lk_trace_event *event)
+{
+    if (event->site && event->site->source != LK_NO_INDEX)
+        return event->site->source;
+    bool is_io = LK_FUNCTION_AT(timeline, event->record->call.function)->kind == LK_FUNCTION_IO;
+    return is_io ? LK_NO_INDEX : event->record->call.source;
+}
 
 /* Returns a name such as "MPI-IO"; NULL for a layer that this release does not know. */
 static inline const char *lk_layer_name(enum lekha_layer layer)

@@ -19,6 +19,7 @@ struct walk {
     struct lk_trace_records
         pending; /* A heap, by end, of receives, collectives and asynchronous I/O that have yet to end. */
     struct lk_trace_records sent, opened; /* Messages and files that may still be open at the next snapshot. */
+    struct lk_trace_record site;          /* The latest record of one. */
     uint64_t snapshot_time;
     unsigned snapshots;
     bool is_alive;
@@ -70,10 +71,11 @@ INLINE void emit(struct walk *walk, enum lk_trace_event_kind kind, uint64_t time
 {
     if (__builtin_expect(time >= walk->snapshot_time, 0))
         take_snapshots(walk, time);
+    bool has_site = kind == LK_TRACE_ENTER && record->start == walk->site.start && lk_level_of(record) > LK_LEVEL_POINT;
     walk->status = walk->status
                        ?: walk->visit(walk->context,
                                       &(struct lk_trace_event){kind, is_async, is_async && record->order & LEFT_EARLY,
-                                                               time, record, NULL});
+                                                               time, record, NULL, has_site ? &walk->site.site : NULL});
 }
 
 static bool ends_before(const struct lk_trace_record *a, const struct lk_trace_record *b)
@@ -228,7 +230,8 @@ enum lekha_status lk_timeline_walk(struct lk_timeline *timeline, uint32_t index,
 {
     const struct lk_timeline_thread *thread = LK_THREAD_AT(timeline, index);
     struct lk_timeline_store *store = timeline->store;
-    struct walk walk = {.timeline = timeline, .visit = visit, .context = context, .error = error};
+    struct walk walk = {
+        .timeline = timeline, .visit = visit, .context = context, .error = error, .site.start = LK_NEVER};
     struct lk_sorted_reader reader = {.error = error};
     lk_sorted_include(&reader, &store->records, thread->partition);
     plan_snapshot(&walk);
@@ -241,6 +244,10 @@ enum lekha_status lk_timeline_walk(struct lk_timeline *timeline, uint32_t index,
                          .call = {LK_PROCESS_AT(timeline, thread->process)->function, LK_NO_INDEX, INT64_MIN, 0}});
     for (struct lk_trace_record *record; walk.status == LEKHA_OK && (record = lk_sorted_next(&reader));) {
         record->start -= store->shift;
+        if (lk_kind_of(record) == LK_TRACE_SITE) {
+            walk.site = *record;
+            continue;
+        }
         advance(&walk, record);
         if (lk_kind_of(record) == LK_TRACE_ENTER)
             enter(&walk, record);

@@ -70,24 +70,31 @@ static void put_function(struct perfetto_writer *writer, uint32_t index)
     }
 }
 
-static void put_arguments(struct perfetto_writer *writer, const struct lk_trace_record *record)
+static void put_arguments(struct perfetto_writer *writer, const struct lk_trace_event *event)
 {
     const struct lk_timeline *timeline = writer->timeline;
+    const struct lk_trace_record *record = event->record;
     const struct lk_timeline_function *function = LK_FUNCTION_AT(timeline, record->call.function);
-    if (function->kind == LK_FUNCTION_IO) {
-        put_text(writer,
-                 ",\"args\":{\"file\":", LK_FILE_AT(timeline, LK_HANDLE_AT(timeline, record->io.handle)->file)->name);
+    uint32_t source = lk_source_of_entry(timeline, event);
+    bool is_io = function->kind == LK_FUNCTION_IO;
+    if (!is_io && source == LK_NO_INDEX && !event->site)
+        return;
+    PUT_LITERAL(writer, ",\"args\":{");
+    if (is_io) {
+        put_text(writer, "\"file\":", LK_FILE_AT(timeline, LK_HANDLE_AT(timeline, record->io.handle)->file)->name);
         if (record->io.offset >= 0)
             put_number(writer, ",\"offset\":", (uint64_t)record->io.offset);
         if (function->operation <= LEKHA_WRITE)
             put_number(writer, ",\"bytes\":", record->io.bytes);
-        PUT_LITERAL(writer, "}");
-    } else if (record->call.source != LK_NO_INDEX) {
-        const struct lk_timeline_source *source = LK_SOURCE_AT(timeline, record->call.source);
-        put_text(writer, ",\"args\":{\"source\":", LK_TEXT_AT(timeline->source_files, source->file));
-        put_number(writer, ",\"line\":", source->line);
-        PUT_LITERAL(writer, "}");
     }
+    if (event->site)
+        put_text(writer, is_io ? ",\"site\":" : "\"site\":", event->site->name);
+    if (source != LK_NO_INDEX) {
+        put_text(writer, event->site ? ",\"source\":" : "\"source\":",
+                 LK_TEXT_AT(timeline->source_files, LK_SOURCE_AT(timeline, source)->file));
+        put_number(writer, ",\"line\":", LK_SOURCE_AT(timeline, source)->line);
+    }
+    PUT_LITERAL(writer, "}");
 }
 
 /* I/O that overlaps other calls goes to a track of its process. Its bytes appear once, even if it had a slice. */
@@ -98,7 +105,7 @@ static void write_async(struct perfetto_writer *writer, const struct lk_trace_ev
     put_number(writer, ",\"id2\":{\"local\":\"", event->record->serial);
     PUT_LITERAL(writer, "\"}");
     if (!event->was_entered)
-        put_arguments(writer, event->record);
+        put_arguments(writer, event);
     PUT_LITERAL(writer, "}");
     begin(writer, 'e', event->time);
     put_function(writer, event->record->io.function);
@@ -173,7 +180,7 @@ static enum lekha_status visit(void *context, const struct lk_trace_event *event
     if (kind == LK_TRACE_ENTER) {
         begin(writer, 'B', event->time);
         put_function(writer, event->record->call.function);
-        put_arguments(writer, event->record);
+        put_arguments(writer, event);
     } else if (kind == LK_TRACE_LEAVE) {
         begin(writer, 'E', event->time);
     } else if (kind == LK_TRACE_IO_END && event->is_async) {

@@ -165,7 +165,7 @@ static inline bool write_event(const struct otf_writer *writer, const struct lk_
     case LK_TRACE_THREAD_END: return OTF_WStream_writeEndProcess(writer->stream, event->time, writer->process);
     case LK_TRACE_ENTER:
         return OTF_WStream_writeEnter(writer->stream, event->time, lk_otf_id(record->call.function), writer->process,
-                                      source_of(writer->timeline, record));
+                                      lk_otf_id(lk_source_of_entry(writer->timeline, event)));
     case LK_TRACE_LEAVE:
         return OTF_WStream_writeLeave(writer->stream, event->time, lk_otf_id(record->call.function), writer->process,
                                       0);

@@ -21,11 +21,20 @@ static void write_begin_or_end(struct lk_otf2 *writer, const struct lk_trace_eve
                                   has_exited ? process->row->ending_code : OTF2_UNDEFINED_INT64);
 }
 
-/* A region has its source in its definition; an MPI call has that of its site. */
-static inline bool has_site(const struct lk_otf2 *writer, const struct lk_trace_record *call)
+/* A region has its source in its definition; any other call has that of its site. */
+static inline bool has_site(const struct lk_otf2 *writer, const struct lk_trace_event *event)
 {
-    return call->call.source != LK_NO_INDEX &&
-           LK_FUNCTION_AT(writer->timeline, call->call.function)->kind == LK_FUNCTION_MPI;
+    const struct lk_trace_record *call = event->record;
+    return event->site || (call->call.source != LK_NO_INDEX &&
+                           LK_FUNCTION_AT(writer->timeline, call->call.function)->kind == LK_FUNCTION_MPI);
+}
+
+static void enter_from_site(struct lk_otf2 *writer, const struct lk_trace_event *event)
+{
+    uint32_t source = lk_source_of_entry(writer->timeline, event);
+    if (source != LK_NO_INDEX)
+        OTF2_AttributeList_AddSourceCodeLocationRef(writer->attributes, LK_OTF2_SOURCE, source);
+    OTF2_EvtWriter_Enter(writer->events, writer->attributes, event->time, event->record->call.function);
 }
 
 static void begin_io(const struct lk_otf2 *writer, const struct lk_trace_event *event, enum lekha_operation operation)
@@ -130,10 +139,7 @@ static __attribute__((noinline)) void write_other(struct lk_otf2 *writer, const 
     switch (event->kind) {
     case LK_TRACE_THREAD_BEGIN:
     case LK_TRACE_THREAD_END: write_begin_or_end(writer, event); break;
-    case LK_TRACE_ENTER:
-        OTF2_AttributeList_AddSourceCodeLocationRef(writer->attributes, LK_OTF2_SOURCE, record->call.source);
-        OTF2_EvtWriter_Enter(writer->events, writer->attributes, event->time, record->call.function);
-        break;
+    case LK_TRACE_ENTER: enter_from_site(writer, event); break;
     case LK_TRACE_IO_BEGIN:
     case LK_TRACE_IO_END: write_io(writer, event); break;
     case LK_TRACE_COUNTER:
@@ -160,7 +166,7 @@ enum lekha_status lk_otf2_visit(void *context, const struct lk_trace_event *even
     struct lk_otf2 *writer = context;
     if (event->kind == LK_TRACE_LEAVE)
         OTF2_EvtWriter_Leave(writer->events, NULL, event->time, event->record->call.function);
-    else if (event->kind == LK_TRACE_ENTER && !has_site(writer, event->record))
+    else if (event->kind == LK_TRACE_ENTER && !has_site(writer, event))
         OTF2_EvtWriter_Enter(writer->events, NULL, event->time, event->record->call.function);
     else
         write_other(writer, event);

@@ -35,6 +35,7 @@ static void put_items(struct lk_json *json, const struct lk_comparison *comparis
         lk_json_string(json, "kind", kinds[change->kind]);
         lk_json_string(json, "component", change->component);
         lk_json_string(json, "place", change->place);
+        lk_json_bool(json, "estimated", change->is_estimate);
         lk_json_amount(json, "weight", change->weight);
         put_sides(json, change, true);
         lk_json_end_object(json);

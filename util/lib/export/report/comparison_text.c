@@ -98,9 +98,10 @@ static void add_item(struct lk_terminal *terminal, const struct lk_difference *c
 {
     const char *before = change->names[LK_BEFORE], *after = change->names[LK_AFTER], *remark = presence(change);
     bool has_moved = change->kind == LK_FILES && before && after && strcmp(before, after) != 0;
-    const char *note = has_moved ? lk_arena_format(&terminal->texts, " (was %s)", before)
-                       : *remark ? lk_arena_format(&terminal->texts, " (%s)", remark)
-                                 : "";
+    const char *note = has_moved             ? lk_arena_format(&terminal->texts, " (was %s)", before)
+                       : *remark             ? lk_arena_format(&terminal->texts, " (%s)", remark)
+                       : change->is_estimate ? " (estimated)"
+                                             : "";
     const char *name = lk_arena_format(&terminal->texts, "%s%s%s%s", after ?: before, change->place ? " in " : "",
                                        change->place ?: "", note ?: "");
     terminal->cells.failed |= !note || !name;

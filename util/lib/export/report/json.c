@@ -3,6 +3,7 @@
 
 #include "export/report/findings_section.h"
 #include "export/report/mpi_sections.h"
+#include "export/report/sites_section.h"
 #include "export/report/variables_section.h"
 
 #include <math.h>
@@ -19,6 +20,7 @@ static lk_json_section *const sections[] = {
     lk_json_items,
     lk_json_file_details,
     lk_json_variables,
+    lk_json_sites,
     lk_json_communication,
     lk_json_in_flight,
     lk_json_components,
@@ -120,7 +122,8 @@ enum lekha_status lk_write_report_json(const struct lk_report *report, struct lk
 {
     struct lk_json json = {.text.output = output, .open_depth = 2};
     lk_json_object(&json, NULL);
-    lk_json_report(&(struct lk_report_json){&json, &report->summary, &report->findings, .top = report->top});
+    lk_json_report(&(struct lk_report_json){&json, &report->summary, &report->findings, .top = report->top,
+                                            .order = report->order, .shows_stacks = report->shows_stacks});
     lk_json_end_line(&json);
     return lk_text_flush(&json.text);
 }

@@ -21,6 +21,9 @@ struct lk_report_json {
      */
     bool is_abridged;
     uint64_t list_end;
+
+    enum lk_item_order order; /* These two are as in struct lk_report. */
+    bool shows_stacks;
 };
 
 /* Adds all sections to the open object. */

@@ -3,6 +3,7 @@
 
 #include "export/report/findings_section.h"
 #include "export/report/mpi_sections.h"
+#include "export/report/sites_section.h"
 #include "export/report/variables_section.h"
 
 /* In the order in which they appear. A section writes nothing unless it matters to this run. */
@@ -18,7 +19,7 @@ static lk_text_section *const sections[] = {
     lk_show_file_details,
     lk_show_variables,
     lk_show_communication,
-    lk_show_top_mpi_sites,
+    lk_show_sites,
     lk_show_top_regions,
     lk_show_findings,
     lk_show_caveats,

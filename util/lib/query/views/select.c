@@ -162,6 +162,8 @@ static void test_files(struct lekha_log *log, struct lekha_batch *batch, bool *k
 {
     struct select_view *state = log->state;
     int id = lekha_column_find(batch->table, "id"), file = lk_role_columns(batch->table).of[LK_ROLE_PARENT_FILE];
+    if (batch->table == LK_TABLE(site_calls))
+        file = LK_COL(site_calls, parent_file);
     for (size_t row = 0; row < batch->rows; row++)
         keep[row] = id >= 0 && (lk_index_find(&state->files, batch->columns[id].cells[row].u) >= 0 ||
                                 (file >= 0 && lk_index_find(&state->files, batch->columns[file].cells[row].u) >= 0) ||
@@ -217,6 +219,9 @@ static void test_rows(struct lekha_log *log, struct lekha_batch *batch, bool *ke
     int layer = selection->has_modules ? lekha_column_find(batch->table, "layer") : -1;
     union lk_cell *jobs = batch->columns[LK_COL_JOB].cells, *ranks = batch->columns[LK_COL_RANK].cells;
     bool keeps_totals = false, drops_shared = false, is_whole = is_kept_whole(selection, batch->table);
+    /* All ranks and files share the frames of their stacks. */
+    if (batch->table == LK_TABLE(stack_frames))
+        return;
     if (selects_files(selection) && !is_whole)
         test_files(log, batch, keep);
     for (size_t row = 0; row < batch->rows; row++) {

@@ -15,7 +15,6 @@ struct site_use {
     uint64_t site, stack, function, id, parent_file;
     enum lekha_site_operation operation;
     double seconds, calls, bytes;
-    double longest_row; /* A lower bound of its time on the slowest rank. */
     bool is_estimate;
 };
 
@@ -35,6 +34,7 @@ struct lk_sites {
     struct lk_buffer uses; /* struct site_use, by job. */
     struct lk_map places;  /* struct place_time. */
     struct lk_map frames;  /* struct linked_frame, by stack. */
+    struct lk_index jobs_with_mpi;
     struct lk_arena texts;
 };
 
@@ -74,9 +74,9 @@ static void link_frames(struct lk_sites *sites)
     }
 }
 
-static uint64_t place_key(const struct site_use *use)
+static uint64_t place_key(size_t owner, const struct site_use *use)
 {
-    return lk_key_pair(lk_key_pair(lk_key_pair(use->job, use->site), use->function), use->operation);
+    return lk_key_pair(lk_key_pair(lk_key_pair(owner, use->site), use->function), use->operation);
 }
 
 static void read_use(struct lk_sites *sites, struct lk_records *records, struct lk_map *uses)
@@ -91,17 +91,18 @@ static void read_use(struct lk_sites *sites, struct lk_records *records, struct 
                            .id = LK_CELL(records, site_calls, id).u,
                            .parent_file = LK_CELL(records, site_calls, parent_file).u,
                            .operation = operation};
-    struct place_time *place = LK_MAP_ENTRY(sites->places, struct place_time, place_key(&row));
+    struct place_time *place = LK_MAP_ENTRY(sites->places, struct place_time, place_key(row.job, &row));
     struct site_use *use =
-        lk_map_entry(uses, lk_key_pair(lk_key_pair(place_key(&row), row.stack), row.id), &row, sizeof row);
+        lk_map_entry(uses, lk_key_pair(lk_key_pair(place_key(row.job, &row), row.stack), row.id), &row, sizeof row);
     if (!lk_records_check(records, place && use))
         return;
+    if (operation == LEKHA_SITE_MPI)
+        lk_records_check(records, lk_index_add(&sites->jobs_with_mpi, row.job) >= 0);
     double seconds = lk_or_zero(LK_AMOUNT(records, site_calls, time));
     use->place = (size_t)(place - LK_MAP_ITEMS(sites->places, struct place_time));
     use->seconds += seconds;
     use->calls += lk_or_zero(LK_AMOUNT(records, site_calls, calls));
     use->bytes += lk_or_zero(LK_AMOUNT(records, site_calls, bytes));
-    use->longest_row = fmax(use->longest_row, seconds);
     use->is_estimate |= LK_CELL(records, site_calls, estimated).i > 0;
     place->of_last_rank = seconds + (place->last_rank == records->rank ? place->of_last_rank : 0);
     place->last_rank = records->rank;
@@ -145,6 +146,7 @@ void lk_sites_free(struct lk_sites *sites)
     lk_buffer_free(&sites->uses);
     lk_map_free(&sites->places);
     lk_map_free(&sites->frames);
+    lk_index_free(&sites->jobs_with_mpi);
     lk_arena_free(&sites->texts);
     free(sites);
 }
@@ -155,7 +157,6 @@ void lk_sites_free(struct lk_sites *sites)
 struct site_total {
     struct lk_site site;
     const struct site_use *costliest, *costliest_file; /* The second has a file with a name. */
-    double longest_row;
     bool has_several_targets;
 };
 
@@ -211,6 +212,23 @@ static bool is_costlier(const struct site_use *use, const struct site_use *other
     return !other || use->seconds > other->seconds || (use->seconds == other->seconds && use->calls > other->calls);
 }
 
+/* A part of a site's calls is taken to overlap among threads and ranks as all of them do. */
+static double elapsed_time_of(const struct lk_summary *summary, const struct site_use *use)
+{
+    const struct place_time *place = &LK_MAP_ITEMS(summary->sites->places, struct place_time)[use->place];
+    double (*at_stake)(const struct lk_job_summary *, double, double) =
+        use->operation == LEKHA_SITE_MPI ? lk_mpi_at_stake : lk_io_at_stake;
+    return place->total > 0 ? lk_or_zero(at_stake(&summary->jobs[use->job], place->total, place->slowest)) *
+                                  use->seconds / place->total
+                            : 0;
+}
+
+/* The jobs of a component add up. */
+static uint64_t result_key(const struct site_search *search, const struct site_use *use)
+{
+    return place_key(search->summary->jobs[use->job].component, use);
+}
+
 static void add_use(struct site_search *search, const struct site_use *use, uint64_t key)
 {
     struct site_total *total = LK_MAP_ENTRY(search->totals, struct site_total, key);
@@ -225,7 +243,7 @@ static void add_use(struct site_search *search, const struct site_use *use, uint
     total->site.calls += use->calls;
     total->site.bytes += use->bytes;
     total->site.is_estimate |= use->is_estimate;
-    total->longest_row = fmax(total->longest_row, use->longest_row);
+    total->site.seconds += elapsed_time_of(search->summary, use);
     if (is_costlier(use, total->costliest))
         total->costliest = use;
     if (is_named && total->costliest_file && !total->has_several_targets)
@@ -248,9 +266,9 @@ static void add_by_target(struct site_search *search, const struct site_use *fir
         for (const struct site_use *use = first; use < end && !search->failed; use++) {
             if (!is_wanted(search, use))
                 continue;
-            uint64_t key = lk_key_pair(place_key(use), target_key(search, use));
+            uint64_t key = lk_key_pair(result_key(search, use), target_key(search, use));
             struct target_time *target = LK_MAP_ENTRY(targets, struct target_time, key);
-            struct target_time *place = LK_MAP_ENTRY(places, struct target_time, place_key(use));
+            struct target_time *place = LK_MAP_ENTRY(places, struct target_time, result_key(search, use));
             bool is_unnamed = use->id == lk_name_id(LEKHA_OTHER_FILES);
             if (!target || !place) {
                 search->failed = true;
@@ -263,7 +281,7 @@ static void add_by_target(struct site_search *search, const struct site_use *fir
                 double seconds = place->first ? use->seconds : target->seconds;
                 bool is_apart = !is_unnamed && (place->seconds > 0 ? seconds >= place->seconds / 10
                                                                    : target->calls >= place->calls / 10);
-                add_use(search, use, is_apart ? key : place_key(use));
+                add_use(search, use, is_apart ? key : result_key(search, use));
             }
         }
     }
@@ -271,7 +289,16 @@ static void add_by_target(struct site_search *search, const struct site_use *fir
     lk_map_free(&places);
 }
 
-static const char *name_target(const struct site_search *search, const struct site_total *total)
+/* The last component of a path. That of a folder ends in a slash. */
+static const char *last_name(const char *path)
+{
+    const char *at = path + strlen(path);
+    for (at -= at > path; at > path && at[-1] != '/';)
+        at--;
+    return at;
+}
+
+static const char *name_target(const struct site_search *search, const struct site_total *total, bool is_short)
 {
     const struct lk_site *site = &total->site;
     const struct site_use *use = total->costliest_file;
@@ -281,6 +308,8 @@ static const char *name_target(const struct site_search *search, const struct si
     const struct lk_file_group *group = lk_group_of_file(search->summary, use->job, file_of(search, use));
     bool is_group = group && !total->has_several_targets && (site->file_count > 1 || site->has_more_files);
     const char *name = is_group ? group->name : lekha_name(search->summary->log, file_of(search, use)) ?: "a file";
+    if (is_short && use->operation != LEKHA_SITE_FAILED_LOOKUP)
+        name = last_name(name);
     const char *dataset = dataset_of(search, use), *more = site->has_more_files ? "over " : "";
     if (dataset && !(name = lk_arena_format(texts, "%s in %s", dataset, name)))
         return NULL;
@@ -314,16 +343,10 @@ static bool finish_total(const struct site_search *search, struct site_total *to
     site->stack = stack ? &stack->frame : NULL;
     site->frame = lk_site_of_stack(site->stack).frame;
     site->caller = lk_site_of_stack(site->stack).caller;
-    site->target = name_target(search, total);
+    site->target = name_target(search, total, false);
+    site->short_target = name_target(search, total, true);
     site->id = site->file_count == 1 && !site->has_more_files ? total->costliest_file->id : 0;
-
-    /* A part of a site's calls is taken to divide among the ranks as all of them do. */
-    const struct place_time *place = &LK_MAP_ITEMS(summary->sites->places, struct place_time)[use->place];
-    double slowest =
-        fmax(total->longest_row, place->total > 0 ? site->total_seconds * place->slowest / place->total : 0);
-    site->seconds = (use->operation == LEKHA_SITE_MPI ? lk_mpi_at_stake : lk_io_at_stake)(&summary->jobs[use->job],
-                                                                                          site->total_seconds, slowest);
-    return site->action && (site->target || !total->costliest_file);
+    return site->action && ((site->target && site->short_target) || !total->costliest_file);
 }
 
 static int heavier_first(const void *left, const void *right, void *context)
@@ -365,7 +388,8 @@ bool lk_sites_find(const struct lk_summary *summary, const struct lk_site_query 
         add_by_target(&search, first, end);
     for (const struct site_use *use = first; query->detail != LK_SITES_BY_TARGET && use < end; use++)
         if (is_wanted(&search, use))
-            add_use(&search, use, lk_key_pair(place_key(use), query->detail == LK_SITES_BY_STACK ? use->stack : 0));
+            add_use(&search, use,
+                    lk_key_pair(result_key(&search, use), query->detail == LK_SITES_BY_STACK ? use->stack : 0));
     LK_EACH(struct site_total, total, search.totals.items)
         search.failed =
             search.failed || !finish_total(&search, total) || !lk_buffer_add(sites, &total->site, sizeof total->site);
@@ -389,4 +413,12 @@ bool lk_top_site(const struct lk_summary *summary, const struct lk_site_query *q
     }
     lk_buffer_free(&sites);
     return is_found;
+}
+
+bool lk_sites_cover_mpi(const struct lk_summary *summary)
+{
+    for (size_t i = 0; summary->sites && i < summary->job_count; i++)
+        if (summary->jobs[i].has_mpi && lk_index_find(&summary->sites->jobs_with_mpi, i) < 0)
+            return false;
+    return summary->sites;
 }

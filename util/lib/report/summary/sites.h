@@ -8,9 +8,10 @@
 struct lk_job_summary;
 struct lk_summary;
 
-/* Calls of one kind from one place, over all ranks of a job. Text and frames last as long as the summary. */
+/* Calls of one kind from one place, over all ranks of a job, or all jobs of a component. Text and frames last as long
+ * as the summary. */
 struct lk_site {
-    size_t job; /* In summary->jobs. */
+    size_t job; /* In summary->jobs; of several, the one with the most time in one stack. */
     enum lekha_site_operation operation;
     const char *action;   /* For people: "write", "open", "failed stat", "MPI_Allreduce". Never NULL. */
     const char *function; /* The library's function or the kind of call; NULL if unknown. */
@@ -22,10 +23,10 @@ struct lk_site {
     const struct lk_frame *stack;          /* Of the whole stacks that lead there, the one with the most time. */
 
     /* "/pressure in /out/a.h5", "/data/img_*.jpg (4,000 files)" and so on; NULL if the calls are on no file. */
-    const char *target;
-    uint64_t id;         /* Of the file or dataset, if there is just one; else 0. */
-    double file_count;   /* The files or datasets that are known. */
-    bool has_more_files; /* There are others, which the log does not name. */
+    const char *target, *short_target; /* The second is without the file's folder. */
+    uint64_t id;                       /* Of the file or dataset, if there is just one; else 0. */
+    double file_count;                 /* The files or datasets that are known. */
+    bool has_more_files;               /* There are others, which the log does not name. */
 
     double seconds;       /* Elapsed, as lk_io_at_stake and lk_mpi_at_stake give it. */
     double total_seconds; /* Summed over threads, processes and ranks. */
@@ -36,7 +37,7 @@ struct lk_site {
 #define LK_SITE_BIT(operation) (1U << LEKHA_SITE_##operation)
 #define LK_IO_SITES (LK_SITE_BIT(MPI) - 1)
 
-/* What else tells two results apart, beside their job, place and action. */
+/* What else tells two results apart, beside their component, place and action. */
 enum lk_site_detail {
     LK_SITES_BY_PLACE,
     LK_SITES_BY_TARGET, /* A file, a dataset, or a group of files. A site's minor ones share a result. */
@@ -67,6 +68,9 @@ bool lk_sites_find(const struct lk_summary *summary, const struct lk_site_query 
 
 /* The first result whose place is known; false if there is none. */
 bool lk_top_site(const struct lk_summary *summary, const struct lk_site_query *query, struct lk_site *site);
+
+/* Whether every job that used MPI has its stacks, so that these sites can replace those of `mpi_calls`. */
+bool lk_sites_cover_mpi(const struct lk_summary *summary);
 
 /* The summary's part. Only sites.c looks inside; NULL for a log without sites. */
 struct lk_sites;
