@@ -1,4 +1,4 @@
-"""loader.py threads|processes|serial EPOCHS: reads the samples of the folder `samples`, as a training job's loader does.
+"""loader.py threads|processes|serial EPOCHS: reads the folder `samples`, as the loader of a training job does.
 
 Each sample is a compressed array in a file of its own, which is read, decoded and normalised.
 """

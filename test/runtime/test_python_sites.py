@@ -13,7 +13,11 @@ from support.pythons import DEBIAN, each_python
 
 READ, WRITE = 0, 1
 RUNTIME, PACKAGE, USER = range(3)
-PUT = "import os\ndef put(name):\n    os.write(os.open(name, os.O_CREAT | os.O_WRONLY | os.O_APPEND), b'x')\n"
+# The defaults keep it working while the interpreter is finalised.
+PUT = """import os
+def put(name, write=os.write, open=os.open, flags=os.O_CREAT | os.O_WRONLY | os.O_APPEND):
+    write(open(name, flags), b"x")
+"""
 
 
 def save(path, text):

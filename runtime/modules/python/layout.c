@@ -69,9 +69,7 @@ static uint64_t basic_size(const struct link_map *binary, const char *symbol, ui
     if (!type || name_at > LARGEST_OFFSET || !lk_is_readable(type + name_at, sizeof fields))
         return 0;
     memcpy(&fields, type + name_at, sizeof fields);
-    return lk_is_readable(fields.name, strlen(name) + 1) && strncmp(fields.name, name, strlen(name) + 1) == 0
-               ? fields.size
-               : 0;
+    return lk_is_readable(fields.name, strlen(name) + 1) && strcmp(fields.name, name) == 0 ? fields.size : 0;
 }
 
 static bool take_fixed_layout(const struct link_map *binary, struct lk_python *python)

@@ -19,7 +19,8 @@ static __attribute__((noinline)) int run_script(const char *path)
 int main(int count, char **words)
 {
     put("native");
-    int status = run_script(words[count - 1]) || run_script(words[count - 1]);
+    int status = run_script(words[count - 1]);
+    status |= run_script(words[count - 1]);
     put("native");
     /* A program that names a type may get a copy of it, which the interpreter then uses too. */
     return status || !PyCode_Type.tp_name || !PyUnicode_Type.tp_name;

@@ -78,6 +78,7 @@ static void every_way(void)
     IN("fork") if (!fork()) put(32), _exit(0);
     IN("forks") if (!fork()) _exit(fork() ? wait(NULL) < 0 : (put(48), 0));
     IN("spawn") posix_spawn(&child, self, NULL, NULL, words, environ);
+    /* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork) */
     IN("vfork") if (!vfork()) execve(self, words, (char *[]){NULL}), _exit(1);
     snprintf(command, sizeof command, "sh -c 'sh -c \"%s put 128; true\"; true'; true", self);
     IN("system") if (system(command)) abort();
