@@ -159,6 +159,8 @@ ADVICE = {
     "stats": (CAUSES["stats alone"][0], "Stat each file once", "[Oo]pen"),
     "opens": (CAUSES["opens alone"][0], "Open each file once", "seek|rank"),
     "removals": (dict(ranks=1, posix=many_files(1000, unlinks=1, f_meta_time=0.03)), "temporary files", "[Oo]pen"),
+    "a database": (dict(ranks=1, posix=[dict(calls("write", 500, 4 * KIB, 10.0, fsyncs=500, f_sync_time=9.0, unlinks=500,
+                                             f_meta_time=6.0), id="/data/a.db-journal")]), "transaction", "fsync"),
     "pipes": (CAUSES["opens that wait for a pipe"][0], "named pipe", "large files"),
     "ranks read one file": (REREAD, "broadcast", "Python"),
     "processes read one file": (REREAD | dict(job=dict(ranking=0)), "node-local", "broadcast|rank|MPI"),

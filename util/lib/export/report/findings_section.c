@@ -72,7 +72,7 @@ static void show_evidence(struct lk_terminal *terminal, const struct lk_evidence
 static bool adds_site(const struct lk_finding *finding)
 {
     const char *named = finding->culprits.count ? finding->culprits.worst->place : NULL;
-    return finding->sites.count && (!named || strncmp(finding->sites.worst->name, named, strlen(named)) != 0);
+    return finding->sites.count && (!named || !strstr(finding->sites.worst->name, strrchr(named, '(') ?: named));
 }
 
 static void show_root_cause(struct lk_terminal *terminal, const struct lk_summary *summary,

@@ -2,6 +2,8 @@
 #include "query/catalog.h"
 #include "report/findings/rules.h"
 
+#include <string.h>
+
 #define SYNC_INTERVAL (16 * LK_MIB)
 #define ALIGNMENT_GAIN 0.5 /* Aligned calls no longer contend, but each still has its fixed cost. */
 
@@ -238,17 +240,27 @@ const struct lk_finding_rule lk_rule_small_stream_calls = {"small_stream_calls",
                                                            .least_count = LK_MANY_CALLS, .check_file = check_streams,
                                                            .describe = describe_streams};
 
+/* A file that is locked around each sync, or one of the journals that SQLite keeps beside it. */
+static bool is_database(const struct lk_rule_context *context, const struct lk_file_costs *file)
+{
+    const char *suffix = strrchr(lekha_name(context->summary->log, file->file->id) ?: "", '-') ?: "";
+    return !file->mpiio && (lk_measure(file->system, LK_ROLE_LOCKS) >= lk_measure(file->system, LK_ROLE_SYNCS) ||
+                            strcmp(suffix, "-journal") == 0 || strcmp(suffix, "-wal") == 0);
+}
+
 /* Darshan counts a sync as write time, and gives it no timer of its own. The bytes must reach storage in any case. */
 static bool check_syncs(const struct lk_rule_context *context, const struct lk_file_costs *file, struct lk_match *match)
 {
-    (void)context;
     double syncs = lk_measure(file->system, LK_ROLE_SYNCS);
     double writes = lk_measure(file->system, LK_ROLE_WRITES) + lk_measure(file->stream, LK_ROLE_WRITES);
     double bytes = lk_measure(file->system, LK_ROLE_BYTES_WRITTEN) + lk_measure(file->stream, LK_ROLE_BYTES_WRITTEN);
     if (!syncs || bytes / syncs >= SYNC_INTERVAL)
         return false;
     match->parts[LK_COST_SYNCING] = 1;
-    if (file->system->measures[LK_ROLE_SYNC_TIME] < 0)
+    /* Each transaction also takes locks, makes and removes its journal, and writes the same pages again. */
+    if (is_database(context, file))
+        lk_claim(match, LK_COST_READING, LK_COST_OTHER_METADATA, 1);
+    else if (file->system->measures[LK_ROLE_SYNC_TIME] < 0)
         match->parts[LK_COST_WRITING] = syncs / (syncs + writes);
     match->gain = lk_fixed_cost_part(syncs, syncs, bytes);
     lk_set_amounts(match, syncs, writes, bytes);
@@ -264,8 +276,9 @@ static void describe_syncs(const struct lk_description *about)
         call = file->library ? "the library's flush or sync" : "MPI_File_sync";
     lk_set_text(about, "%s syncs followed %s writes, one for each %s.", lk_as_count(tally->count).text,
                 lk_as_count(tally->whole).text, lk_as_bytes(tally->bytes / tally->count).text);
-    if (!file->mpiio && lk_measure(file->system, LK_ROLE_LOCKS) >= lk_measure(file->system, LK_ROLE_SYNCS))
-        lk_set_remedy(about, "The locks suggest a database: put many changes into one transaction.");
+    if (is_database(about->context, file))
+        lk_set_remedy(about,
+                      "This looks like a database that commits each change: put many changes into one transaction.");
     else
         lk_set_remedy(about, "Call %s once for each checkpoint or batch, not for each %s.", call,
                       tally->count < 2 * (double)about->finding->culprits.count ? "file" : "record");
