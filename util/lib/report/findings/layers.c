@@ -263,6 +263,9 @@ bool lk_would_collectives_help(const struct lk_rule_context *context, const stru
     const struct lk_file_use *calls = file->mpiio ?: file->system;
     if (!calls || calls->workers < 2 || !lk_uses_mpi(context->job))
         return false;
+    /* The system calls may be those of collective calls that the selection has left out. */
+    if (!file->mpiio && context->summary->lacks_files)
+        return false;
     if (is_amplified(context, file, file->mpiio, file->system) ||
         is_fragmented(context, file, file->mpiio, file->system))
         return is_covered(file);
