@@ -127,7 +127,9 @@ static unsigned blamed_operations(const struct lk_tally *tally)
         worst = tally->costs[cost] > tally->costs[worst] ? cost : worst;
     if (worst == LK_COST_MPIIO_METADATA || (worst == LK_COST_OPENING && !tally->worst.library))
         return LK_SITE_BIT(METADATA);
-    if (tally->worst.library || tally->worst.mpiio)
+    const struct lk_file_use *top = tally->worst.library ?: tally->worst.mpiio;
+    if (top && (tally->worst.contents.fill_bytes > 0 || worst > LK_COST_WRITING ||
+                !lk_measure(top, LK_ROLE_READS + (int)worst)))
         return LK_IO_SITES;
     return worst == LK_COST_READING   ? LK_SITE_BIT(READ)
            : worst == LK_COST_WRITING ? LK_SITE_BIT(WRITE)
