@@ -63,7 +63,8 @@ def test_several_commands_get_their_arguments_and_folders_and_may_spawn_in_turn(
     log = start(mpi, "inside", 1, mpi.program(SPAWN), "multiple")
     assert sorted(log.done.stdout.splitlines()) == ["a=b [first][--][%41 b]", "bare [nested]", "spawn "]
     check_files(log, "parent", "work/first", "nested", "unnamed")
-    assert [job["nprocs"] for job in log.tables["jobs"]] == [1, 2, 1]
+    assert [job["nprocs"] for job in log.tables["jobs"]] == [1, 2, 2, 1]
+    assert {job["component"] for job in log.tables["jobs"][1:3]} == {"a=b", "bare"}
     assert (calls(log)["MPI_Comm_spawn_multiple"][0], calls(log)["MPI_Comm_spawn"][0]) == (1, 2)
 
 

@@ -4,7 +4,8 @@
  * asks for lekha-spawn in place of each command; see util/cmd/internal/lekha-spawn.c.
  *
  * Under Hydra it always does. In MPICH 5, nothing there tells one spawned world from another or from its
- * parents, so lekha-spawn also hands down a number for the launch.
+ * parents, so lekha-spawn also hands down a number for the launch. It always does under Open MPI 5 too, whose
+ * launcher forwards variables to other hosts only for the ranks that it starts first.
  */
 #include "modules/mpi/abi/spawn.h"
 
@@ -65,7 +66,7 @@ static bool must_redirect(int root, MPI_Comm comm)
 {
     int rank = -1;
 #ifdef OPEN_MPI
-    if (lk_run.ancestry.includes_launcher)
+    if (lk_run.ancestry.includes_launcher && !lk_variable("PRTE_LAUNCHED"))
         return false;
 #endif
     if (!lk_is_recording() || !comm || comm == MPI_COMM_NULL)
