@@ -139,6 +139,21 @@ def test_hosts_add_what_mpi_finalize_did_not_see(mpi, how, hosts):
     check(6, each=300 if how == "late" else 200)
 
 
+@pytest.mark.parametrize("first", [1, 3], ids=["side by side", "on one host"])
+def test_coupled_programs_on_several_hosts_are_a_job_each(hosts, first):
+    """The ranks go round the hosts, so that each has one program or both."""
+    shutil.copy(OPEN_MPI.program(LIFE), "other")
+    launcher, second = hosts(OPEN_MPI)[:-1], 2 if first == 1 else 3
+    tools.run(LEKHA_RUN, "-o", os.path.abspath("run.lekha"), "--", *launcher, first, OPEN_MPI.program(LIFE), ":",
+              "-n", second, os.path.abspath("other"))
+    await_packers(hosts.folder)
+    log = Profile("run.lekha")
+    assert {job["component"]: sorted(row["rank"] for row in log.processes if row["job"] == job["job"])
+            for job in log.tables["jobs"]} == {"life": list(range(first)), "other": list(range(first, first + second))}
+    assert len(log.tables["jobs"]) == 2 and written(log) == [(rank, 200) for rank in range(first + second)]
+    assert len({row["value"] for row in log.tables["metadata"] if row["key"] == "lekha_world"}) == 1
+
+
 @pytest.mark.parametrize("way", ["around", "inside"])
 def test_ranks_that_are_spawned_on_other_hosts_end_in_the_same_log(way, hosts):
     launcher, ours = [*hosts(OPEN_MPI)[:-1], 3], [LEKHA_RUN, "-o", os.path.abspath("run.lekha"), "--"]

@@ -8,7 +8,7 @@
 
 #include <sys/param.h>
 
-/* Pairing takes about a second for this many calls. Above it, the samples are as exact as a report needs. */
+/* Pairing sorts every message, which would hold up the report of a larger trace. There the samples serve. */
 #define MAX_PAIRED_CALLS 1e7
 
 enum partition { SENDS, RECEIVES, COLLECTIVES };
