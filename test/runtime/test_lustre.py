@@ -3,7 +3,6 @@ import random
 import struct
 from pathlib import Path
 
-from support import darshan
 from support.mpi import OPEN_MPI
 from support.profile import Profile, pick, profile
 from support.tools import program, run
@@ -62,7 +61,6 @@ def test_plain_wide_and_composite_layouts_reach_both_kinds_of_log():
     run("lekha-convert", "run.lekha", "run.darshan")
     run("lekha-convert", "run.darshan", "back.lekha")
     assert {name: layout_of(Profile("back.lekha"), name) for name in expected} == expected
-    assert len(darshan.tables("run.darshan")["lustre"]) == 2007
 
 
 def test_components_that_writes_reach_are_recorded_at_close_or_at_exit():

@@ -1,7 +1,5 @@
 #include "core/files/path_cache.h"
 
-#include <string.h>
-
 enum {
     WAYS = 8,
     FIRST_SETS = 8,
@@ -11,7 +9,6 @@ enum {
 };
 
 #define ADDRESS_MASK ((UINT64_C(1) << ADDRESS_BITS) - 1)
-#define MIXER 0x9e3779b97f4a7c15
 
 /* A slot has a file's address, and above it the top of its key. Threads share the slots without a lock. */
 static struct table {
@@ -25,30 +22,10 @@ void lk_path_cache_reset(void)
     current = NULL;
 }
 
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-    unsigned __int128 product = (unsigned __int128)(hash ^ word) * MIXER;
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
-uint64_t lk_path_key(const char *text, size_t length, uint64_t base)
-{
-    uint64_t hash = mix(base, length + MIXER), word = 0;
-    for (size_t at = 0; at + sizeof word < length; at += sizeof word) {
-        memcpy(&word, text + at, sizeof word);
-        hash = mix(hash, word);
-    }
-    if (length >= sizeof word)
-        memcpy(&word, text + length - sizeof word, sizeof word);
-    else
-        memcpy(&word, text, length);
-    return mix(mix(hash, word), 0) ?: 1;
-}
-
 static uint64_t fingerprint(const struct stat *status)
 {
     uint64_t changed = (uint64_t)status->st_ctim.tv_sec * 1000000000 + (uint64_t)status->st_ctim.tv_nsec;
-    return mix(mix(mix(MIXER, status->st_dev), status->st_ino), changed) ?: 1;
+    return lk_mix(lk_mix(lk_mix(LK_MIXER, status->st_dev), status->st_ino), changed) ?: 1;
 }
 
 bool lk_path_cache_confirms(const struct lk_file *file, const struct stat *status)

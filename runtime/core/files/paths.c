@@ -17,7 +17,8 @@ enum {
     MAX_LINKS = 40,                 /* As in the kernel. */
 };
 
-static uint64_t namespace_changes, base_changes;
+static uint64_t namespace_changes;
+uint64_t lk_base_changes;
 
 void lk_paths_forget(void)
 {
@@ -26,18 +27,14 @@ void lk_paths_forget(void)
 
 void lk_paths_change_base(void)
 {
-    __atomic_fetch_add(&base_changes, 1, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&lk_base_changes, 1, __ATOMIC_RELAXED);
     lk_paths_forget();
 }
 
-struct lk_path lk_path(int folder, const char *text)
+uint64_t lk_base_of_folder(int folder)
 {
-    struct lk_path path = {text, folder, text && *text == '/' ? 0 : LK_LOAD_RELAXED(base_changes)};
-    if (text && *text != '/' && folder != AT_FDCWD) {
-        struct lk_description spare, *description = lk_description_of(folder, &spare);
-        path.base = description ? description->file->id ?: description->opened : lk_now();
-    }
-    return path;
+    struct lk_description spare, *description = lk_description_of(folder, &spare);
+    return description ? description->file->id ?: description->opened : lk_now();
 }
 
 uint64_t lk_path_cache_key(const struct lk_path *path)

@@ -4,6 +4,8 @@
 
 #include "core/files/files.h"
 
+#include <fcntl.h>
+
 /* A path as the program gave it. */
 struct lk_path {
     const char *text; /* NULL if the call took none. */
@@ -11,8 +13,21 @@ struct lk_path {
     uint64_t base;    /* A hash that stands for that folder. */
 };
 
+#pragma GCC visibility push(hidden)
+extern uint64_t lk_base_changes; /* Stands for the working directory. */
+#pragma GCC visibility pop
+
+/* The `base` of a path that starts from a descriptor. */
+uint64_t lk_base_of_folder(int folder);
+
 /* Call it outside lk_enter. */
-struct lk_path lk_path(int folder, const char *text);
+LK_INLINE struct lk_path lk_path(int folder, const char *text)
+{
+    return (struct lk_path){text, folder,
+                            text && *text == '/'          ? 0
+                            : !text || folder == AT_FDCWD ? LK_LOAD_RELAXED(lk_base_changes)
+                                                          : lk_base_of_folder(folder)};
+}
 
 /* The path's key in the cache of core/files/path_cache.h; 0 if it is not to be cached. */
 uint64_t lk_path_cache_key(const struct lk_path *path);

@@ -139,15 +139,18 @@ LK_INLINE void count(uint64_t start, int folder, const char *text, unsigned colu
     uint64_t key = lk_path_key(text ?: "", length, 2 * path.base + !lk_thread.library_call);
     const struct spelling *spelling = text ? lk_trie_find(&lookups.spellings, key) : NULL;
     struct lk_recorder *recorder = lk_enter();
-    if (LK_UNLIKELY(!recorder))
-        return;
-    if (LK_LIKELY(spelling && spelling->counted_in &&
+    if (LK_LIKELY(recorder && spelling && spelling->counted_in &&
                   (!is_missing || LK_LOAD_RELAXED(spelling->samples) >= MAX_SAMPLES)))
         lk_record(recorder, spelling->counted_in, &span, describe(column));
-    else
+    else if (recorder)
         count_slowly(recorder, path, length, key, span, column, is_missing);
-    lk_leave(recorder);
-    lk_call_end_at(span.start, span.end, 0);
+    if (LK_LIKELY(recorder))
+        lk_leave(recorder);
+    /* Stats are the quickest of these calls, and take the inlined way. */
+    if (LK_LIKELY(spelling && spelling->counted_in))
+        lk_system_call_end_at(LK_CALL_STAT, span.start, span.end, 0);
+    else
+        lk_call_end_at(span.start, span.end, 0);
 }
 
 void lk_count_lookup(uint64_t start, int folder, const char *path, unsigned column)
@@ -170,10 +173,12 @@ void lk_count_failure(uint64_t start, int folder, const char *path, unsigned col
     if (LK_UNLIKELY(!start))
         return;
     /* A signal interrupts the open of a FIFO, which waits for a process and not for storage. */
-    if (LK_UNLIKELY(!path || error == EINTR))
+    if (LK_UNLIKELY(!path || error == EINTR)) {
         lk_system_call_is_untimed();
-    else if (LK_UNLIKELY(!is_missing && may_precede_path(error)))
+        lk_system_call_end(start, 0);
+    } else if (LK_UNLIKELY(!is_missing && may_precede_path(error))) {
         lk_count_lookup(start, AT_FDCWD, NULL, column);
-    else
+    } else {
         count(start, folder, path, column, is_missing && column != LK_LOOKUP(failed_changes));
+    }
 }

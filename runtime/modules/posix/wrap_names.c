@@ -5,10 +5,19 @@
 #include <dirent.h>
 #include <fcntl.h>
 
-#define LK_STAT(name, params, args, folder, path, flags)                               \
-    LK_BY_NAME(STAT, path, int, name, params, args,                                    \
-               result ? lk_count_failure(start, folder, path, LK_LOOKUP(failed_stats)) \
-                      : lk_posix_stated(start, folder, path, flags, status))
+#define LK_STAT(name, params, args, folder, path, flags)                    \
+    LK_WRAPPER(int, name, params)                                           \
+    {                                                                       \
+        uint64_t start = lk_name_mark(lk_name_begin(), LK_CALL_STAT, path); \
+        int result = LK_REAL(name) args;                                    \
+        if (result) {                                                       \
+            lk_count_failure(start, folder, path, LK_LOOKUP(failed_stats)); \
+            return result;                                                  \
+        }                                                                   \
+        lk_posix_stated(start, folder, path, flags, status);                \
+        lk_system_call_end(start, 0);                                       \
+        return 0;                                                           \
+    }
 #define LK_FSTAT(name, params, args)                                       \
     LK_BY_NAME(FSTAT, (const char *)(intptr_t)fd, int, name, params, args, \
                result ? lk_system_call_is_untimed() : lk_posix_stated(start, fd, NULL, 0, status))
