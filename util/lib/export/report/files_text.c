@@ -9,6 +9,7 @@ enum {
     USUAL_TOP = 10,         /* A larger --top asks for more. */
     MANY_CALLS = 1000,      /* A section is shown for this many calls, or for a hundredth of the run. */
     MIN_GROUPED_FILES = 16, /* Fewer are listed one by one. */
+    MANY_GROUPS = 20,
     MANY_MAPPED_BYTES = 1 << 20,
 };
 
@@ -58,7 +59,7 @@ static void show_folders(struct lk_terminal *terminal, const struct lk_report *r
 {
     const struct lk_file_details *details = &report->summary.file_details;
     size_t count = lines_for(report, LK_ITEM_COUNT(details->busy_folders, struct lk_busy_folder));
-    if (!count || LK_ITEM_COUNT(details->groups, struct lk_file_group) <= 2 * MIN(report->top, USUAL_TOP))
+    if (!count || LK_ITEM_COUNT(details->groups, struct lk_file_group) <= MANY_GROUPS)
         return;
     lk_terminal_heading(terminal, "Top folders (each without the others; times are summed over ranks)");
     LK_ROW(terminal, "time", "read", "written", "calls", "files", "folder");
