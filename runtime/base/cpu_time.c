@@ -90,8 +90,9 @@ static long read_one_wait(void *path)
 
 int64_t lk_thread_cpu_wait_ns(int thread)
 {
-    char path[48];
-    snprintf(path, sizeof path, "/proc/self/task/%d/schedstat", thread);
+    char path[48] = "/proc/self/schedstat";
+    if (thread)
+        snprintf(path, sizeof path, "/proc/self/task/%d/schedstat", thread);
     long wait = lk_with_private_descriptors(read_one_wait, path);
     return wait < 0 ? -1 : wait;
 }

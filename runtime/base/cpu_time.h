@@ -20,7 +20,7 @@ int64_t lk_children_cpu_ns(void);
 /* How long the threads that it has now were ready to run and had no CPU. */
 int64_t lk_process_cpu_wait_ns(int pid);
 
-/* The same of one thread of this process. */
+/* The same of one thread of this process, or for 0 of its first. That is quicker. */
 int64_t lk_thread_cpu_wait_ns(int thread);
 
 #endif

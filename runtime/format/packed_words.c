@@ -28,7 +28,7 @@ LK_INLINE unsigned present_among(const uint64_t *words, size_t count)
     return present;
 }
 
-size_t lk_pack_words(const uint64_t *words, size_t count, uint8_t *packed)
+LK_INLINE size_t pack(const uint64_t *words, size_t count, uint8_t *packed, bool is_tight)
 {
     uint8_t *out = packed, *end = packed;
     uint64_t recent[1 << RECENT_BITS] = {0};
@@ -39,7 +39,7 @@ size_t lk_pack_words(const uint64_t *words, size_t count, uint8_t *packed)
         for (; present; present &= present - 1) {
             uint64_t word = words[first + (size_t)__builtin_ctz(present)];
             unsigned base = 0;
-            if (word >> SHARED_BITS_FROM) {
+            if (is_tight && word >> SHARED_BITS_FROM) {
                 unsigned place = recent_place(word);
                 uint64_t difference = word ^ recent[place];
                 recent[place] = word;
@@ -56,7 +56,7 @@ size_t lk_pack_words(const uint64_t *words, size_t count, uint8_t *packed)
     return (size_t)(end - packed);
 }
 
-bool lk_unpack_words(const uint8_t *packed, size_t size, uint64_t *words, size_t count)
+LK_INLINE bool unpack(const uint8_t *packed, size_t size, uint64_t *words, size_t count, bool is_tight)
 {
     memset(words, 0, count * sizeof *words);
     const uint8_t *end = packed + size;
@@ -64,7 +64,8 @@ bool lk_unpack_words(const uint8_t *packed, size_t size, uint64_t *words, size_t
     for (size_t first = 0; packed < end; first += GROUP) {
         for (unsigned present = *packed++; present; present &= present - 1) {
             size_t index = first + (size_t)__builtin_ctz(present), left = (size_t)(end - packed);
-            size_t length = left ? *packed % (1U << LENGTH_BITS) : 0, base = left ? *packed >> LENGTH_BITS : 0;
+            size_t head = left ? *packed : 0, base = is_tight ? head >> LENGTH_BITS : 0,
+                   length = head - (base << LENGTH_BITS);
             if (index >= count || length - 1 >= sizeof *words || length >= left || base > 1 << RECENT_BITS)
                 return false;
             uint64_t stored = 0;
@@ -73,10 +74,30 @@ bool lk_unpack_words(const uint8_t *packed, size_t size, uint64_t *words, size_t
             else
                 memcpy(&stored, packed + 1, length);
             uint64_t word = words[index] = (le64toh(stored) & (UINT64_MAX >> (64 - 8 * length))) ^ recent[base];
-            if (word >> SHARED_BITS_FROM)
+            if (is_tight && word >> SHARED_BITS_FROM)
                 recent[1 + recent_place(word)] = word;
             packed += 1 + length;
         }
     }
     return true;
+}
+
+size_t lk_pack_words(const uint64_t *words, size_t count, uint8_t *packed)
+{
+    return pack(words, count, packed, false);
+}
+
+bool lk_unpack_words(const uint8_t *packed, size_t size, uint64_t *words, size_t count)
+{
+    return unpack(packed, size, words, count, false);
+}
+
+size_t lk_pack_words_tightly(const uint64_t *words, size_t count, uint8_t *packed)
+{
+    return pack(words, count, packed, true);
+}
+
+bool lk_unpack_tight_words(const uint8_t *packed, size_t size, uint64_t *words, size_t count)
+{
+    return unpack(packed, size, words, count, true);
 }

@@ -3,9 +3,9 @@
  * bit for each word that is not zero; each such word follows as its length and its low bytes. Zeros at the end are left
  * out.
  *
- * Large words are addresses and ticks, which share their high bytes with others of their kind. So both sides keep a
- * few recent ones, by a hash of those bytes. If the high half of a length is not 0, it is 1 + the place of such a word,
- * and the bytes are to be xor-ed with that.
+ * The tight form is slower, and is for whole extents. Their large words are addresses and ticks, which share their high
+ * bytes with others of their kind. So both sides keep a few recent ones, by a hash of those bytes. If the high half of
+ * a length is not 0, it is 1 + the place of such a word, and the bytes are to be xor-ed with that.
  */
 #ifndef LK_FORMAT_PACKED_WORDS_H
 #define LK_FORMAT_PACKED_WORDS_H
@@ -22,5 +22,9 @@ size_t lk_pack_words(const uint64_t *words, size_t count, uint8_t *packed);
 
 /* Sets all `count` words. Returns false if `packed` is not the form of at most that many. */
 bool lk_unpack_words(const uint8_t *packed, size_t size, uint64_t *words, size_t count);
+
+/* The same two for the tight form. */
+size_t lk_pack_words_tightly(const uint64_t *words, size_t count, uint8_t *packed);
+bool lk_unpack_tight_words(const uint8_t *packed, size_t size, uint64_t *words, size_t count);
 
 #endif

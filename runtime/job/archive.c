@@ -28,7 +28,8 @@ static size_t pack(const uint64_t *words, size_t count, uint8_t *scratch, uint8_
 {
     size_t size = 0;
     for (size_t first = 0; first < count; first += LK_PACKED_BLOCK_WORDS) {
-        uint16_t length = (uint16_t)lk_pack_words(words + first, MIN(count - first, LK_PACKED_BLOCK_WORDS), scratch);
+        uint16_t length =
+            (uint16_t)lk_pack_words_tightly(words + first, MIN(count - first, LK_PACKED_BLOCK_WORDS), scratch);
         if (out && size + sizeof length + length <= capacity)
             memcpy(mempcpy(out + size, &length, sizeof length), scratch, length);
         size += sizeof length + length;

@@ -3,6 +3,7 @@
 #include "base/cpu_time.h"
 #include "base/system.h"
 #include "core/calls/current_call.h"
+#include "core/lifetime/other_threads.h"
 #include "core/spool/spool.h"
 #include "core/spool/spool_access.h"
 #include "core/system/sandbox.h"
@@ -141,7 +142,10 @@ static void note_cpu_time(struct lk_spool_image *image)
     int64_t idle_ns = (int64_t)(lk_clock_ns(CLOCK_MONOTONIC) - image->start.monotonic_ns) -
                       (int64_t)(image->cpu_ns - image->loaded_cpu_ns);
     bool is_negligible = image->cpu_ns && idle_ns < NEGLIGIBLE_NS && idle_ns > -NEGLIGIBLE_NS;
-    image->cpu_wait_ns = (uint64_t)(1 + (is_negligible ? 0 : lk_process_cpu_wait_ns(0)));
+    int64_t wait_ns = is_negligible             ? 0
+                      : lk_count_threads() == 1 ? lk_thread_cpu_wait_ns(0)
+                                                : lk_process_cpu_wait_ns(0);
+    image->cpu_wait_ns = (uint64_t)(1 + wait_ns);
 }
 
 void lk_image_end(int exit_status, uint64_t unflushed)

@@ -56,7 +56,7 @@ static bool unpack_copy(const struct copy *copy, uint64_t *words)
         memcpy(&length, in, sizeof length);
         in += sizeof length;
         if (length > end - in ||
-            (length && !lk_unpack_words(in, length, words + first, MIN(count - first, LK_PACKED_BLOCK_WORDS))))
+            (length && !lk_unpack_tight_words(in, length, words + first, MIN(count - first, LK_PACKED_BLOCK_WORDS))))
             return false;
         in += length;
     }
