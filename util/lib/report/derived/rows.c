@@ -155,7 +155,7 @@ enum lekha_status lk_derive_rows(struct lekha_log *log, struct lk_row_sink sink)
 {
     struct derivation derivation = {.sink = sink};
     enum lekha_status status = lk_summary_read(log, &derivation.summary)
-                                   ?: lk_findings_find(&derivation.summary, LK_USUAL_LEAST_STAKE, &derivation.findings);
+                                   ?: lk_findings_of_each_job(&derivation.summary, LK_USUAL_LEAST_STAKE, &derivation.findings);
     if (status == LEKHA_OK && !derive_jobs(&derivation))
         status = lk_no_memory(&log->error);
     status = status ?: derivation.summary.records.status;
