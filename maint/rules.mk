@@ -2,7 +2,7 @@
 
 C_FILES := $(sort $(shell find docs include runtime util test maint -name '*.[ch]'))
 SHELL_FILES := .ci/run maint/packaging/completion.bash $(shell grep -lE '^#!/bin/(ba)?sh' -r docs maint test)
-TYPED_PYTHON := $(shell find docs maint runtime test/bench -name '*.py')
+TYPED_PYTHON := $(shell find docs maint python test/bench -name '*.py')
 
 # A stamp records that a file passed clang-tidy. A part whose files need more flags sets TIDY_FLAGS for its stamps.
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out $(LACK_HEADERS),$(filter %.c,$(C_FILES))))
@@ -20,7 +20,7 @@ TIDY_BUDGET ?= -Xclang -analyzer-config -Xclang max-nodes=6000
 lint: $(TIDY_STAMPS) $(BUILD)/maint/tables-page
 	clang-format --dry-run -Werror $(C_FILES)
 	shellcheck $(SHELL_FILES)
-	$(PYTHON) -m flake8 docs maint runtime test
+	$(PYTHON) -m flake8 docs maint python test
 	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy $(TYPED_PYTHON)
 	tsc --project util/lib/export/html/page
 	$(BUILD)/maint/tables-page | cmp - docs/tables.md || { echo 'docs/tables.md is stale: run make docs'; exit 1; }

@@ -40,8 +40,3 @@ $(RUNTIME): $(call objects,$(RUNTIME_SOURCES)) runtime/versions.map $(HIDE_WRAPP
 PRODUCTS += $(call library_names,liblekha)
 
 include $(wildcard runtime/modules/*/rules.mk)
-
-$(BUILD)/lib/lekha/lekha.py: runtime/modules/annotate/lekha.py
-	install -D -m 644 $< $@
-
-PRODUCTS += $(BUILD)/lib/lekha/lekha.py

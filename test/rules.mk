@@ -49,6 +49,7 @@ check-races: build-races
 
 include test/old-system.mk
 include test/newer-libraries.mk
+include test/data-frames.mk
 
 # DARSHAN, DFTRACER, RECORDER and MPIP are the prefixes of installed peers to compare with. BENCH names the benchmarks
 # to run.

@@ -62,7 +62,7 @@ $(BUILD)/bin/%: $(BUILD)/obj/util/cmd/%.o $(UTIL_ARCHIVE)
 # Naming one function of each public file pulls in all that the public API needs, and nothing else.
 $(BUILD)/lib/liblekha-log.so.$(VERSION): $(UTIL_ARCHIVE)
 	@mkdir -p $(@D)
-	$(UTIL_LINK) $(SHARED) -Wl,-u,lekha_open,-u,lekha_scan_open $< $(sqlite_libs) $(UTIL_LIBS) -o $@
+	$(UTIL_LINK) $(SHARED) -Wl,-u,lekha_open,-u,lekha_scan_open,-u,lekha_arrow_stream $< $(sqlite_libs) $(UTIL_LIBS) -o $@
 
 # The runtime starts lekha-pack at the end of a run. For a short run, most of the packer's time is its own start. So it
 # is not relocatable, and links the system's compression libraries statically where their archives are installed.

@@ -41,6 +41,17 @@ struct lekha_batch;
 enum lekha_status lekha_open(const char *path, struct lekha_log **log);
 void lekha_close(struct lekha_log *log);
 
+/*
+ * The same for a part of several inputs, which are merged. Both lists end with NULL, and `options` may be NULL itself.
+ * An option is NAME=VALUE. The names module, path, rank, time and component select as the commands' options do.
+ * table=NAME promises that only that table is scanned; the derived tables of many logs then need no merge.
+ */
+enum lekha_status lekha_open_selected(const char *const *paths, const char *const *options, struct lekha_log **log);
+
+/* Writes what `lekha-report --json --top all` would to a descriptor. *log is set as above, for messages and damage. */
+enum lekha_status lekha_write_report(const char *const *paths, const char *const *options, int fd,
+                                     struct lekha_log **log);
+
 /* One line about the latest failure, naming the file. Valid until the log is used again. `log` may be NULL. */
 const char *lekha_message(const struct lekha_log *log);
 

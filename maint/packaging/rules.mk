@@ -8,13 +8,17 @@ HEADERS := $(addprefix $(BUILD)/,$(shell find include/lekha -name '*.h' -o -name
 MANUAL := $(addprefix $(SHARE)/doc/lekha/,README.md $(shell find docs -type f ! -path 'docs/man/*' ! -name '*.pyc'))
 MAN_PAGES := $(COMMANDS:%=$(SHARE)/man/man1/%.1) $(SHARE)/man/man7/lekha-settings.7
 COMPLETIONS := $(COMMANDS:%=$(SHARE)/bash-completion/completions/%)
-PRODUCTS += $(HEADERS) $(MANUAL) $(COMPLETIONS) $(SHARE)/modulefiles/lekha/$(VERSION) \
+PYTHON_PACKAGE := $(patsubst python/%,$(BUILD)/lib/lekha/%,$(wildcard python/lekha/*.py) python/lekha/py.typed)
+PRODUCTS += $(PYTHON_PACKAGE) $(HEADERS) $(MANUAL) $(COMPLETIONS) $(SHARE)/modulefiles/lekha/$(VERSION) \
 	$(BUILD)/lib/pkgconfig/lekha.pc $(BUILD)/lib/pkgconfig/lekha-log.pc
 
 copy = install -D -m $(if $(shell test -x $< && echo runs),755,644) $< $@
 fill_in = mkdir -p $(@D) && sed 's/@VERSION@/$(VERSION)/' $< >$@
 
 $(BUILD)/include/%: include/%
+	$(copy)
+
+$(BUILD)/lib/lekha/lekha/%: python/lekha/%
 	$(copy)
 
 $(SHARE)/doc/lekha/%: %

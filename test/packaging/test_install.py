@@ -31,8 +31,8 @@ def test_a_staged_tree_has_every_part_and_all_may_use_it():
     root = Path("a stage/opt/lekha")
     assert os.listdir("a stage") == ["opt"] and sorted(os.listdir(root / "bin")) == COMMANDS
     assert tree(root / "include") == tree(ROOT / "include") and (root / "include/lekha/lekha.f90").exists()
-    assert tree(root / "lib/lekha") == sorted([*INTERNAL, *(name + "-static" for name in INTERNAL), "lekha.py",
-                                               "manifest"])
+    assert tree(root / "lib/lekha") == sorted([*INTERNAL, *(name + "-static" for name in INTERNAL), "manifest", "lekha",
+                                               *(f"lekha/{path.name}" for path in (ROOT / "python/lekha").glob("*.*"))])
     assert (root / "share/doc/lekha/docs/installing.md").exists()
     for path in root.rglob("*"):
         runs = path.is_dir() or path.read_bytes().startswith((b"\x7fELF", b"#!"))

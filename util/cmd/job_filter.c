@@ -1,7 +1,6 @@
 #include "cmd/job_filter.h"
 
 #include "database/database.h"
-#include "dataset/inputs.h"
 
 #include <ctype.h>
 #include <pwd.h>
@@ -11,7 +10,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-enum { SECONDS_PER_DAY = 86400, MAX_MERGED_LOGS = 1000 };
+enum { SECONDS_PER_DAY = 86400 };
 
 static struct lk_job_filter filter;
 static struct lk_buffer users;
@@ -158,14 +157,6 @@ const char *lk_cli_job_filter_text(void)
     if (text.size)
         lk_cli_require_memory(lk_buffer_add(&text, "", 1));
     return (const char *)text.bytes;
-}
-
-bool lk_cli_is_archive(char *const *paths, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (lk_is_index_file(paths[i]))
-            return true;
-    return lk_has_database && lk_has_more_logs(paths, count, MAX_MERGED_LOGS);
 }
 
 enum lekha_status lk_cli_open_archive(char *const *paths, size_t count, const struct lk_selection *selection,

@@ -4,6 +4,7 @@
 
 #include "cmd/selection.h"
 #include "database/archive.h"
+#include "database/tables.h"
 
 /* --user, --program, --date, --filesystem and --touched, followed by lk_selection_options. */
 extern const struct lk_option lk_job_filter_options[];
@@ -19,9 +20,6 @@ const char *lk_cli_job_filter_text(void);
 
 /* The value of an option such as --date. Exits on wrong usage. */
 struct lk_dates lk_cli_dates(const char *option, const char *text);
-
-/* Whether the inputs are an index, or too many logs for the merge that a full report needs. */
-bool lk_cli_is_archive(char *const *paths, size_t count);
 
 /*
  * Opens an index, or makes a temporary one of the selected part of the logs. Exits on wrong usage, as when the

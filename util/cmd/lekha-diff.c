@@ -191,7 +191,7 @@ int main(int argc, char **argv)
     for (int i = first; path && i < argc; i++)
         lk_cli_protect_input(path, argv[i]);
     if (compares_like_runs || periods[LK_BEFORE] || periods[LK_AFTER] || lk_cli_filters_jobs() ||
-        (!merges && (lk_cli_is_archive(argv + first, 1) || lk_cli_is_archive(argv + first + 1, 1))))
+        (!merges && (lk_is_archive_of_jobs(argv + first, 1) || lk_is_archive_of_jobs(argv + first + 1, 1))))
         return compare_periods(argv + first, count, most);
 
     struct lk_comparison comparison = {0};

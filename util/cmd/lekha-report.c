@@ -95,14 +95,7 @@ static struct lk_archive_report plan_archive_report(const struct lk_job_filter *
     if (grouping || lists_findings || lists_slower || lists_jobs || filter->touched)
         report.groupings[0].keys = grouping ? choose_keys() : 0;
     else
-        report = (struct lk_archive_report){filter,
-                                            {{.keys = LK_BY_USER},
-                                             {.keys = LK_BY_PROGRAM},
-                                             {.keys = LK_BY_FILESYSTEM},
-                                             {.keys = as_json ? LK_BY_COMPONENT : 0}},
-                                            .wants_findings = true,
-                                            .wants_slower = true,
-                                            .wants_counts = true};
+        report = lk_archive_overview(filter, as_json);
     return report;
 }
 
@@ -135,7 +128,7 @@ static bool is_about_archive(char *const *inputs, size_t count)
 {
     if (grouping || lists_findings || lists_slower || lk_cli_filters_jobs() || lk_is_index_file(*inputs))
         return true;
-    return !merges && !page && !is_brief && !order && !least_stake && lk_cli_is_archive(inputs, count);
+    return !merges && !page && !is_brief && !order && !least_stake && lk_is_archive_of_jobs(inputs, count);
 }
 
 int main(int argc, char **argv)

@@ -90,6 +90,19 @@ struct lk_archive_report {
     struct lk_arena texts;
 };
 
+/* The request for all but the list of jobs. */
+static inline struct lk_archive_report lk_archive_overview(const struct lk_job_filter *filter, bool has_components)
+{
+    return (struct lk_archive_report){filter,
+                                      {{.keys = LK_BY_USER},
+                                       {.keys = LK_BY_PROGRAM},
+                                       {.keys = LK_BY_FILESYSTEM},
+                                       {.keys = has_components ? LK_BY_COMPONENT : 0}},
+                                      .wants_findings = true,
+                                      .wants_slower = true,
+                                      .wants_counts = true};
+}
+
 /* Failures of the functions here are in index->error; of a comparison, in that of the later index. */
 enum lekha_status lk_archive_report_read(struct lekha_log *index, struct lk_archive_report *report);
 

@@ -13,6 +13,9 @@
 /* Up to here, a merge is as quick as a temporary index and takes little memory. */
 enum { MAX_MERGED_LOGS = 32 };
 
+/* A report tells more of merged logs, so it merges up to this many. */
+enum { MAX_LOGS_OF_WORKFLOW = 1000 };
+
 bool lk_is_index_file(const char *path)
 {
     struct stat status;
@@ -21,6 +24,14 @@ bool lk_is_index_file(const char *path)
     if (fd >= 0)
         close(fd);
     return is_index;
+}
+
+bool lk_is_archive_of_jobs(char *const *paths, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (lk_is_index_file(paths[i]))
+            return true;
+    return lk_has_database && lk_has_more_logs(paths, count, MAX_LOGS_OF_WORKFLOW);
 }
 
 static bool is_selecting(const struct lk_selection *selection)
@@ -64,9 +75,4 @@ enum lekha_status lk_open_tables(char *const *paths, size_t count, struct lk_tab
         return status ?: lk_select_and_derive(log, request.selection);
     /* Unlike the other tables, totals get the selected ranks' part of the records of all ranks. */
     return lk_merge_note_origins(*log) ?: lk_select_for_summary(log, request.selection) ?: lk_add_derived_tables(log);
-}
-
-enum lekha_status lekha_open(const char *path, struct lekha_log **log)
-{
-    return lk_open_tables((char *const *)&path, 1, (struct lk_table_request){0}, log);
 }

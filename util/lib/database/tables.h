@@ -20,6 +20,9 @@ static inline enum lk_wanted_tables lk_wants_table(const struct lekha_table *tab
                                        : LK_WANTS_ANY_TABLE;
 }
 
+/* Whether the inputs are an index, or too many logs for the merge that a full report needs. */
+bool lk_is_archive_of_jobs(char *const *paths, size_t count);
+
 /* As lk_open_inputs, but an input may also be one index, alone and without a selection. */
 enum lekha_status lk_open_tables(char *const *paths, size_t count, struct lk_table_request request,
                                  struct lekha_log **log);

@@ -29,6 +29,7 @@ struct lekha_log *lk_log_new(const char *path, int fd)
     }
     log->error.subject = log->path = copy;
     log->fd = fd;
+    log->stream_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     log->storage.codec = "none";
     return log;
 }
@@ -147,7 +148,7 @@ void lk_log_drop_lines(struct lk_buffer *lines, size_t kept)
 
 void lekha_close(struct lekha_log *log)
 {
-    if (!log)
+    if (!log || log->other_owners-- > 0)
         return;
     if (log->state)
         log->reader->close(log);
@@ -157,6 +158,7 @@ void lekha_close(struct lekha_log *log)
     lk_buffer_free(&log->damage);
     lk_buffer_free(&log->remarks);
     lk_arena_free(&log->lines);
+    lk_arena_free(&log->selection_lists);
     free(log->held);
     free(log->path);
     free(log);

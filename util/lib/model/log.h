@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "model/catalog.h"
 
+#include <pthread.h>
+
 /* How far a log may expand: a fixed part plus a multiple of its stored size. docs/limits.md states these. */
 enum {
     LK_UNPACKED_FIXED = 64 << 20, /* A region of a Darshan log. */
@@ -53,7 +55,7 @@ struct lk_storage {
 
 /* What a command tells the readers before they open a log. All zero is right for any use. */
 struct lk_read_options {
-    bool skips_hosts; /* `processes.host` may stay absent, where finding it costs a pass over a trace. */
+    bool skips_hosts;      /* `processes.host` may stay absent, where finding it costs a pass over a trace. */
     bool skips_idle_ranks; /* `processes` may lack the ranks of which a log stores nothing but their number. */
     bool reads_records, reads_events; /* All tables of that kind will be scanned, so a reader may prefetch them. */
 };
@@ -80,6 +82,11 @@ struct lekha_log {
     struct lk_arena lines;            /* Their text. */
     bool is_anonymous;                /* Those lines may reveal hidden names, so no writer stores them. */
     struct lk_error error;
+
+    /* For a log that the C API has opened. */
+    struct lk_arena selection_lists;
+    _Atomic int other_owners; /* Its Arrow streams. Each calls lekha_close too, and the last call frees the log. */
+    pthread_mutex_t stream_lock;
 };
 
 /* Returns a log with no reader yet, or NULL if memory ran out. It owns `fd`, which may be -1, either way. */

@@ -36,6 +36,10 @@ struct lk_selection {
 /* Adds a module or table by name, in any letter case; false if there is none such. */
 bool lk_selection_add_module(struct lk_selection *selection, const char *name);
 
+/* Adds a condition as users write it, such as "rank" and "0,4-7". `value` must outlast the selection. */
+enum lekha_status lk_selection_add(struct lk_selection *selection, const char *option, const char *value,
+                                   struct lk_error *error);
+
 /* Whether rows of this rank are kept. */
 bool lk_selection_has_rank(const struct lk_selection *selection, int64_t rank);
 

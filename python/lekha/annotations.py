@@ -3,19 +3,27 @@ import ctypes
 import functools
 import sys
 import threading
-from pathlib import Path
 from typing import Any, Callable, Generator, List, Optional, Sequence, Tuple, Type, TypeVar, cast, overload
+
+from . import library
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def _load() -> ctypes.PyDLL:
-    """The runtime that is preloaded, or else the one this file came with. Its calls are too short to drop the GIL."""
+class _AbsentRuntime:
+    """A wheel has no runtime, and needs none while the program is not profiled."""
+
+    def __getattr__(self, name: str) -> Callable[..., int]:
+        return lambda *arguments: 0
+
+
+def _load() -> Any:
+    """The runtime that is preloaded, or else the one this package came with. Its calls are too short to drop the GIL."""
     process = ctypes.PyDLL(None)
     if hasattr(process, "lekha_frame"):
         return process
-    beside = Path(__file__).resolve().parent.parent / "liblekha.so.0"
-    return ctypes.PyDLL(str(beside) if beside.exists() else "liblekha.so.0")
+    beside = library.find("liblekha.so.0")
+    return ctypes.PyDLL(beside) if beside else _AbsentRuntime()
 
 
 _runtime = _load()
