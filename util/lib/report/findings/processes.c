@@ -2,6 +2,7 @@
 #include "report/findings/rules.h"
 
 #define LEAST_CPU_WAIT_SHARE 0.2
+#define LEAST_COMPUTING 0.5 /* Seconds. A job that computes less than this has only met a busy moment. */
 
 enum { MANY_PROCESSES = 100 };
 
@@ -50,7 +51,8 @@ const struct lk_finding_rule lk_rule_startup = {"startup",
 static bool check_cpu_wait(const struct lk_rule_context *context, struct lk_match *match, double *seconds)
 {
     *seconds = context->job->mean.elapsed.seconds[LK_TIME_CPU_WAIT];
-    if (*seconds <= 0 || *seconds < LEAST_CPU_WAIT_SHARE * context->job->run_time)
+    if (*seconds <= 0 || *seconds < LEAST_CPU_WAIT_SHARE * context->job->run_time ||
+        context->job->mean.elapsed.seconds[LK_TIME_CPU] < LEAST_COMPUTING)
         return false;
     double waiting = context->waiting;
     match->parts[LK_COST_UNSHARED] = 1;
