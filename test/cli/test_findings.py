@@ -303,8 +303,9 @@ def test_the_size_of_the_writes_is_blamed_before_the_stripe_that_larger_writes_s
 
 
 @pytest.mark.corpus
-def test_both_files_of_one_stripe_are_blamed_though_one_lacks_its_system_calls():
-    first = public_findings("imbalanced-io")[0]
+@pytest.mark.parametrize("selection", [(), ("--rank", "0-15")], ids=["whole", "selected"])
+def test_both_files_of_one_stripe_are_blamed_though_one_lacks_its_system_calls(selection):
+    first = public_findings("imbalanced-io", *selection)[0]
     assert first["kind"] == "one_stripe" and first["share"] > 0.7
     assert [file["name"] for file in first["culprits"][:2]] == ["/lus/theta-fs0/3981085427", "/lus/theta-fs0/312046190"]
 

@@ -44,6 +44,9 @@ bool lk_narrow_shared_row(struct lekha_batch *batch, size_t row, const struct lk
     struct lk_role_columns columns = lk_role_columns(batch->table);
     struct lk_selection_note note = {.ranks = selection->ranks, .has_ranks = true};
     double selected = ranks > 0 ? (double)lk_selection_note_count_ranks(&note, 0, ranks - 1) : 0, all = (double)ranks;
+    /* A layout is that of the file, whichever ranks used it. */
+    if (batch->table == LK_TABLE(lustre))
+        return selected > 0;
     if (columns.of[LK_ROLE_ID] < 0 || !selected || selected == all)
         return columns.of[LK_ROLE_ID] >= 0 && selected;
     int slowest_column = columns.of[LK_ROLE_SLOWEST_RANK];
