@@ -86,9 +86,9 @@ bool lk_attach(void)
         lk_thread.recorder = lk_recorder_for_thread();
         lk_thread.epoch = lk_thread.recorder ? lk_process.unforked->epoch : LK_EPOCH_NEW;
     }
-    if (lk_is_attached())
-        lk_thread_time_note_attach(start);
     lk_unlock();
+    if (start && lk_is_attached())
+        lk_note_preparation(start, lk_now());
     return lk_is_attached();
 }
 

@@ -71,8 +71,8 @@ def test_the_calls_of_threads_count_once_where_they_overlap(case):
     log = measure(case)
     assert_adds_up(log)
     (row,) = log.tables["elapsed"]
-    assert_near(log, seconds(row, *IO), united(log, *IO))
-    assert row["summed_io_time"] == pytest.approx(summed(log, *IO), rel=0.15)
+    assert_near(log, seconds(row, *IO), united(log, *IO), row)
+    assert seconds(row, *IO) - 1e-6 <= row["summed_io_time"] <= 1.05 * summed(log, *IO) + 0.05 * log.job["run_time"]
 
 
 @pytest.mark.parametrize("case", ["processes_in_turn", "process_pool"])
@@ -125,6 +125,12 @@ def test_several_threads_give_no_more_cpu_time_than_the_lifetime():
     assert_adds_up(log)
     (row,) = log.tables["elapsed"]
     assert row["cpu_time"] >= 0.09
+
+
+def test_a_fork_that_only_computes_counts_as_its_parent():
+    log = measure("compute_in_fork")
+    (row,) = log.tables["elapsed"]
+    assert_near(log, row["cpu_time"], 0.1)
 
 
 def test_waiting_for_a_cpu_is_told_from_sleeping():

@@ -164,7 +164,8 @@ def test_ranks_that_mpirun_kills_have_their_time_in_mpi(mpi, is_launched):
     assert_hung(log)
     for call in log.tables["calls_in_flight"]:
         assert (call["peer"], call["tag"]) == (1 - call["rank"], 77)
-        (site,) = (row for row in log.tables["mpi_calls"] if (row["rank"], row["site"]) == (call["rank"], call["site"]))
+        (site,) = (row for row in log.tables["mpi_calls"]
+                   if (row["rank"], row["function"]) == (call["rank"], call["function"]))
         (row,) = (row for row in log.tables["elapsed"] if row["process"] == call["process"])
         assert site["calls"] == 0 and site["time"] == pytest.approx(call["end"] - call["start"], abs=1e-4)
         assert row["mpi_time"] >= site["time"]

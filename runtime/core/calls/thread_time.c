@@ -2,7 +2,7 @@
 
 #include "base/cpu_time.h"
 #include "base/system.h"
-#include "core/calls/busy_time.h"
+#include "core/calls/current_call.h"
 #include "core/spool/spool.h"
 #include "core/system/sandbox.h"
 
@@ -30,24 +30,29 @@ static __thread struct {
     bool lacks_room;
 } own __attribute__((tls_model("initial-exec")));
 
-/* When the thread was made ready to record. Both are 0 once its first timed call has ended. */
+/* The runtime's latest work ahead of a call's start. Both are 0 once a timed call has ended since. */
 static __thread struct {
     uint64_t start, end;
-} attach __attribute__((tls_model("initial-exec")));
+} preparation __attribute__((tls_model("initial-exec")));
 
-void lk_thread_time_note_attach(uint64_t start)
+static bool follows_preparation(uint64_t start)
 {
-    attach = (typeof(attach)){start, start ? lk_now() : 0};
+    enum { SAME_CALL_TICKS = 1 << 17 };
+    return preparation.end && start - preparation.end < SAME_CALL_TICKS;
+}
+
+void lk_note_preparation(uint64_t start, uint64_t end)
+{
+    preparation = (typeof(preparation)){follows_preparation(start) ? preparation.start : start, end};
 }
 
 /* Returns the start of a call as the program saw it, and adds to the totals by how much that is earlier. */
-static uint64_t include_attach(struct lk_spool_thread *thread, enum lk_time_class time_class, uint64_t start)
+static uint64_t include_preparation(struct lk_spool_thread *thread, enum lk_time_class time_class, uint64_t start)
 {
-    enum { SAME_CALL_TICKS = 1 << 17 };
-    bool is_same_call = attach.end && start - attach.end < SAME_CALL_TICKS;
-    uint64_t seen_start = is_same_call ? MIN(MAX(attach.start, lk_process.image->start.ticks), start) : start;
-    thread->totals[time_class].ticks += start - seen_start;
-    attach = (typeof(attach)){0};
+    uint64_t seen_start =
+        follows_preparation(start) ? MIN(MAX(preparation.start, lk_process.image->start.ticks), start) : start;
+    lk_add_overhead(&thread->totals[time_class], start - seen_start);
+    preparation = (typeof(preparation)){0};
     return seen_start;
 }
 
@@ -76,7 +81,7 @@ static struct lk_spool_samples *add_samples(struct lk_spool_thread *thread, uint
 
 uint64_t lk_samples_add(struct lk_spool_thread *thread, enum lk_time_class time_class, uint64_t start, uint64_t end)
 {
-    start = include_attach(thread, time_class, start);
+    start = include_preparation(thread, time_class, start);
     end = lk_span_since(end).end;
     uint64_t origin = lk_process.origin.ticks, from = MAX(start, origin) - origin, until = MAX(end, origin) - origin;
     struct lk_spool_samples *samples = own.samples;

@@ -26,9 +26,10 @@ void lk_thread_time_begin(struct lk_spool_thread *thread);
 void lk_thread_time_end(struct lk_spool_thread *thread);
 
 /*
- * Call it once a thread, or the child of a fork, is ready to record. That happens within its first call, whose time the
- * program sees begin at `start`. Nothing is added if that is 0.
+ * Notes work that the runtime does within a call before it reads the call's start, such as making a new thread ready to
+ * record. The program sees that as the call's time, so it is added to the call, which must take the slow path at its
+ * end.
  */
-void lk_thread_time_note_attach(uint64_t start);
+void lk_note_preparation(uint64_t start, uint64_t end);
 
 #endif

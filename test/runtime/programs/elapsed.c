@@ -224,6 +224,17 @@ CASE(compute_and_die)
     raise(SIGKILL);
 }
 
+CASE(compute_in_fork)
+{
+    pid_t child = fork();
+    if (!child) {
+        compute(0.1);
+        _exit(0);
+    }
+    await_success(child);
+    usleep(100000);
+}
+
 static void *compute_in_thread(void *unused)
 {
     compute(0.1);

@@ -92,7 +92,8 @@ struct lk_time_outside_calls lk_time_outside_calls(const struct lk_spool *spool,
     const struct lk_spool_watched *watched = process->watched;
     bool is_parallel = watched && watched->busy_ns > 0 && watched->busy_ns < watched->cpu_ns;
     double serial_share = is_parallel ? (double)watched->busy_ns / (double)watched->cpu_ns : 1;
-    outside.cpu = cpu * serial_share / 1e9;
+    /* Children that have no row, such as forks that only compute, count like threads. */
+    outside.cpu = (cpu * serial_share + (double)process->unrecorded_cpu_ns) / 1e9;
 
     /* A thread is preempted in proportion to the CPU time that it uses, but in calls for no longer than it was idle. */
     double ended_threads_wait = 0, idle_elsewhere = MAX(loading - loading_cpu, 0);

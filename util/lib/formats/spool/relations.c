@@ -229,6 +229,9 @@ static void take_child(const struct relating *relating, const struct lk_found *f
     lk_spool_touch_image(relating->spool, found->image);
     struct lk_spooled_process *process = find_child(relating, lk_image_at(relating->spool, found->image), child);
     int64_t cpu_ns = take_child_cpu_time(relating->spool, found);
+    uint32_t waiter = lk_image_at(relating->spool, found->image)->process;
+    if ((!process || !process->image_count) && waiter != LK_NO_INDEX)
+        lk_process_at(relating->spool, waiter)->unrecorded_cpu_ns += cpu_ns;
     if (!process)
         return;
     process->reaped_cpu_ns = cpu_ns;

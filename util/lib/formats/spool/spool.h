@@ -65,8 +65,9 @@ struct lk_spooled_process {
     const struct lk_spool_watched *watched; /* lekha-run's last look at it, or NULL. */
     /* CPU time: with that of its children, as its parent learnt it; and that of its children. 0 if unknown. */
     int64_t reaped_cpu_ns, children_cpu_ns;
-    int64_t awaited_pid;  /* The child that it was waiting for at its end; -1 for any, and 0 for none. */
-    bool is_known_by_pid; /* It is running, and its pid here is the one that it has. */
+    int64_t unrecorded_cpu_ns; /* The part of the latter from children that left no image. */
+    int64_t awaited_pid;       /* The child that it was waiting for at its end; -1 for any, and 0 for none. */
+    bool is_known_by_pid;      /* It is running, and its pid here is the one that it has. */
     bool is_reaped;
     bool lacks_annex; /* Its program recorded in an annex that is missing. */
     const char *unrecorded_program;
