@@ -201,7 +201,7 @@ static struct lk_cut_job *find_windows(struct lekha_log *log, const struct lk_se
         note->from = fmax(note->has_times ? note->from : -INFINITY, selection->has_times ? selection->from : -INFINITY);
         note->until =
             fmin(note->has_times ? note->until : INFINITY, selection->has_times ? selection->until : INFINITY);
-        if (lk_window_holds_job(note, &LK_CATALOG_ROWS(&log->catalog, jobs)[i]))
+        if (lk_window_holds_job(note, lk_catalog_row(&log->catalog, LK_TABLE(jobs), i)))
             continue;
         if ((jobs = jobs ?: calloc(count, sizeof *jobs)))
             jobs[i] = (struct lk_cut_job){note->from, note->until, .has_window = true};
