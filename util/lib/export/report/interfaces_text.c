@@ -40,7 +40,9 @@ void lk_show_interfaces(struct lk_terminal *terminal, const struct lk_report *re
     if (used > 1)
         LK_ROW(terminal, "counted once", "", lk_as_bytes(total->bytes[0]).text, "", lk_as_bytes(total->bytes[1]).text,
                "", lk_as_seconds(total->io_time).text, lk_as_rate(lk_known_total(total->bytes), total->io_time).text);
-    lk_terminal_heading(terminal, "Interfaces");
+    bool has_ranks = summary->job_count > 1 || (summary->jobs->has_ranks && summary->jobs->ranks > 1);
+    lk_terminal_heading(terminal, "Interfaces%s",
+                        has_ranks ? " (from here on, a time is that of the slowest rank)" : "");
     lk_terminal_table(terminal, "lrrrrrrr");
     show_access_patterns(terminal, summary);
 }

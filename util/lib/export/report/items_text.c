@@ -1,4 +1,5 @@
 /* The top files, MPI call sites and regions in the text report. */
+#include "base/short_name.h"
 #include "export/report/files.h"
 #include "export/report/text.h"
 
@@ -21,9 +22,12 @@ static void show_items(struct lk_terminal *terminal, const struct lk_report *rep
     char columns[] = "r--rr-ll";
     for (size_t i = 0; i < count; i++) {
         const struct lk_item *item = &LK_ITEMS(summary->items[kind], struct lk_item)[i];
+        /* A region's name is the user's own text, unless it looks like that of an instrumented C++ function. */
+        bool is_function = kind == LK_REGIONS && strstr(item->name, "::") && strchr(item->name, '(');
         LK_ROW(terminal, lk_as_seconds(item->seconds).text, lk_as_bytes(item->bytes[0]).text,
                lk_as_bytes(item->bytes[1]).text, lk_as_count(item->calls).text, lk_as_count(item->ranks).text,
-               summary->components[item->component].name, item->name, item->place ?: "");
+               summary->components[item->component].name,
+               is_function ? lk_short_name(&terminal->texts, item->name) : item->name, item->place ?: "");
         for (int direction = 0; direction < LK_DIRECTIONS; direction++)
             if (kind == LK_FILES || item->bytes[direction] >= 0)
                 columns[1 + direction] = 'r';

@@ -1,5 +1,6 @@
 /* The order in which a summary is made, and its items. */
 #include "base/order.h"
+#include "base/short_name.h"
 #include "report/summary/aggregates.h"
 
 #include <stdarg.h>
@@ -56,7 +57,8 @@ static void name_items(struct lk_summary *summary, struct lk_buffer *items, enum
 {
     LK_EACH(struct lk_item, item, *items) {
         item->name = lk_summary_name(summary, item->id);
-        item->place = kind == LK_SITES ? lekha_name(summary->log, item->site) : NULL;
+        const char *place = kind == LK_SITES ? lekha_name(summary->log, item->site) : NULL;
+        item->place = place ? lk_short_name(&summary->texts, place) : NULL;
     }
 }
 
