@@ -5,7 +5,7 @@ import random
 import pytest
 from pytest import approx
 
-from support import logs
+from support import logs, native
 from support.exports import components
 from support.reports import MIB, each, job_log, report, table_rows
 from support.tools import CORPUS, run
@@ -187,3 +187,24 @@ def test_a_script_has_its_own_status_and_a_child_is_blamed_only_for_a_failure(ow
     assert (job["exit_status"], job["first_failed"] and job["first_failed"]["pid"]) == (own[1], culprit)
     page = run("lekha-report", log).stdout
     assert f"exit status {own[1]}" in page and ("p1 (pid 101)" in page) == (culprit == 101)
+
+
+@pytest.mark.parametrize("ending, status, signal", [((KILLED, 15), -1, 15), ((0, None), 143, -1)])
+def test_a_job_that_was_stopped_as_a_whole_has_a_signal_or_its_launchers_status_and_no_culprit(ending, status, signal):
+    tables = native.read(ended((*ending, 3.0), (*ending, 3.1)))
+    tables = {name: tables[name] for name in ("jobs", "processes")}
+    tables["metadata"] = [dict(job=0, key="lekha_launcher_status", value="143")]
+    (job,) = report(native.write("stopped.lekha", tables))["jobs"]
+    assert (job["exit_status"], job["signal"], job["first_failed"]) == (status, signal, None)
+
+
+def test_a_crowded_report_fits_a_screen_unless_the_user_asks_for_more():
+    names = "alpha bravo charlie delta echo foxtrot".split()
+    writes = dict(writes=100_000, size_write_0_100=100_000, bytes_written=MIB, f_write_time=9.0)
+    log = job_log(posix=[row for name in names for row in each(id=f"/{name}", **writes)],
+                  mpiio=each(id="/alpha", coll_writes=1, f_write_time=1.0), stdio=[dict(id="/log", writes=1)],
+                  mpi_calls=[row for name in names for row in each(function="MPI_Send", site=name, calls=1, time=0.1)],
+                  regions=[dict(id=f"ns::Grid<int>::{name}(int)", calls=1, exclusive_time=1.0) for name in names])
+    usual, full = (run("lekha-report", *options, log).stdout for options in ([], ["--top", 5]))
+    assert len(usual.splitlines()) <= 50 < len(full.splitlines())
+    assert "ns::Grid::alpha\n" in usual and "MPI_Send" not in usual and "MPI_Send" in full

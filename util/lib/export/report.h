@@ -13,6 +13,8 @@ struct lk_report {
     struct lk_buffer findings; /* struct lk_finding. */
     size_t top;                /* The most items of each kind to show. */
     enum lk_item_order order;  /* The one in which the summary's items are. */
+    bool fits_screen;          /* The user did not choose `top`, so the text may show fewer. */
+    bool is_crowded;           /* Set by the text's writer once it has run out of room. */
     bool lists_jobs;           /* All of them, and not only `top`. */
     bool shows_stacks;         /* Whole call stacks, in place of their sites. */
 };

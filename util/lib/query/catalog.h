@@ -4,6 +4,9 @@
 
 #include "model/catalog.h"
 
+/* A key in a job's metadata: the exit status of its MPI launcher, or minus the number of the signal that killed it. */
+#define LK_LAUNCHER_STATUS_KEY "lekha_launcher_status"
+
 /* The values of `trace.layer` below this have a trace module. Those of libraries have none, and follow them. */
 enum { LK_DXT_LAYER_COUNT = LEKHA_LAYER_MPIIO + 1 };
 

@@ -23,6 +23,8 @@ static void show_access_patterns(struct lk_terminal *terminal, const struct lk_s
 void lk_show_interfaces(struct lk_terminal *terminal, const struct lk_report *report)
 {
     const struct lk_summary *summary = &report->summary;
+    if (!lk_is_worth_room(report, summary->total.io_time))
+        return;
     int used = 0;
     for (int i = 0; i < LK_INTERFACE_COUNT; i++) {
         const struct lk_interface_summary *use = &summary->interfaces[i];
@@ -40,9 +42,7 @@ void lk_show_interfaces(struct lk_terminal *terminal, const struct lk_report *re
     if (used > 1)
         LK_ROW(terminal, "counted once", "", lk_as_bytes(total->bytes[0]).text, "", lk_as_bytes(total->bytes[1]).text,
                "", lk_as_seconds(total->io_time).text, lk_as_rate(lk_known_total(total->bytes), total->io_time).text);
-    bool has_ranks = summary->job_count > 1 || (summary->jobs->has_ranks && summary->jobs->ranks > 1);
-    lk_terminal_heading(terminal, "Interfaces%s",
-                        has_ranks ? " (from here on, a time is that of the slowest rank)" : "");
+    lk_terminal_heading(terminal, "Interfaces");
     lk_terminal_table(terminal, "lrrrrrrr");
     show_access_patterns(terminal, summary);
 }

@@ -112,8 +112,11 @@ void lk_show_jobs(struct lk_terminal *terminal, const struct lk_report *report)
     const struct lk_summary *summary = &report->summary;
     if (summary->job_count < 2 && !report->lists_jobs)
         return;
-    show_lines(terminal, report);
-    lk_show_job_counts(terminal, (struct lk_job_counts[]){lk_count_jobs(summary)});
+    /* Where each component is one job of a single log, the table of components says it all. */
+    if (report->lists_jobs || summary->job_count > summary->component_count) {
+        show_lines(terminal, report);
+        lk_show_job_counts(terminal, (struct lk_job_counts[]){lk_count_jobs(summary)});
+    }
     lk_terminal_heading(terminal, "Components, in order of start (times are those of each job's slowest rank)");
     LK_ROW(terminal, "jobs", "ranks", "run time", "I/O", "MPI", "read", "written", "component");
     for (size_t i = 0; i < summary->component_count; i++)

@@ -51,7 +51,10 @@ static void show_table(struct lk_terminal *terminal, const struct lk_report *rep
 
 void lk_show_sites(struct lk_terminal *terminal, const struct lk_report *report)
 {
-    show_table(terminal, report, false);
+    if (lk_is_worth_room(report, report->summary.total.io_time))
+        show_table(terminal, report, false);
+    if (!lk_is_worth_room(report, report->summary.total.mpi_time))
+        return;
     if (lk_sites_cover_mpi(&report->summary))
         show_table(terminal, report, true);
     else

@@ -30,6 +30,9 @@ struct lk_sentence {
 
 struct lk_sentence lk_phrase(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Whether a table that explains so many seconds should appear. In a crowded report, those of little time give way. */
+bool lk_is_worth_room(const struct lk_report *report, double seconds);
+
 /* "rank", "ranks", "process" or "processes". */
 const char *lk_rank_word(const struct lk_job_summary *job, int64_t count);
 

@@ -79,6 +79,9 @@ static void show_job(struct lk_terminal *terminal, const struct lk_job_summary *
         rows[count++] = (struct time_row){mpi.text, &job->slowest_mpi.elapsed, job->run_time};
     rows[count] = (struct time_row){has_several || count ? "mean" : "", &job->mean.elapsed, job->run_time};
     show_rows(terminal, heading, rows, count + 1);
+    if (has_several)
+        lk_terminal_line(terminal, LK_DIM, 2,
+                         "Below, a time is that of the slowest rank unless it is called a mean or a sum.");
 }
 
 static void show_components(struct lk_terminal *terminal, const struct lk_summary *summary, const char *heading)

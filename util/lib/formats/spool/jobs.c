@@ -270,6 +270,27 @@ static const struct lk_image *find_mpi_image(const member *members, size_t count
     return NULL;
 }
 
+/* An MPI launcher is no part of its job, but its status is the one that the user saw. The outermost launcher counts. */
+static bool add_launcher_ending(struct lekha_log *log, int64_t job, const struct lk_spooled_process *process)
+{
+    const struct lk_spool *spool = log->state;
+    const struct lk_processes_row *launcher = NULL;
+    size_t most_steps = LK_ITEM_COUNT(spool->processes, struct lk_spooled_process);
+    for (size_t step = 0; step < most_steps && process->parent != LK_NO_INDEX; step++) {
+        process = lk_process_at(spool, process->parent);
+        if (process->image_count &&
+            (lk_image_at(spool, process->first_image + process->image_count - 1)->head.flags & LK_IMAGE_STARTS_RANKS))
+            launcher = &process->row;
+    }
+    if (!launcher || launcher->ending_code < 0 ||
+        (launcher->ending != LEKHA_ENDING_EXIT && launcher->ending != LEKHA_ENDING_SIGNAL))
+        return true;
+    char status[24];
+    snprintf(status, sizeof status, "%" PRId64,
+             launcher->ending == LEKHA_ENDING_EXIT ? launcher->ending_code : -launcher->ending_code);
+    return lk_catalog_add_metadata(&log->catalog, job, LK_LAUNCHER_STATUS_KEY, status);
+}
+
 static bool add_job(struct lekha_log *log, const struct lk_map *launchers, member *members, size_t count)
 {
     struct lk_spool *spool = log->state;
@@ -294,6 +315,10 @@ static bool add_job(struct lekha_log *log, const struct lk_map *launchers, membe
     job.finalized &= !lk_spool_has_lost_data(log);
     bool has_memory = lk_catalog_add(&log->catalog, LK_TABLE(jobs), &job) && add_mounts(log, job.job) &&
                       add_metadata(log, job.job, ranks, mpi_image);
+    size_t first_ranked = 0;
+    while (first_ranked < count && !is_ranked(members[first_ranked]->rank_image))
+        first_ranked++;
+    has_memory &= first_ranked == count || add_launcher_ending(log, job.job, members[first_ranked]);
     for (size_t i = 0; has_memory && i < count; i++)
         has_memory = add_process(log, members[i]);
     return has_memory;

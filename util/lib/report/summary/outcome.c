@@ -1,10 +1,15 @@
 /* Finds each job's exit status, and where a failure began. */
 #include "model/combine.h"
+#include "query/catalog.h"
 #include "report/summary/aggregates.h"
 
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum { MAX_DEPTH = 64 }; /* Of the chain of failed children that is followed. Pids in a damaged log may form a ring. */
+
+enum { FAILED_ITSELF, KILLED, TOLD_TO_STOP };
 
 typedef const struct lk_processes_row *process_row;
 
@@ -32,7 +37,7 @@ static bool has_crashed(process_row process)
 /* A launcher stops the other ranks with SIGTERM first, so a rank that got SIGKILL is more likely the cause. */
 static int distance_from_cause(process_row process)
 {
-    return !was_stopped(process) ? 0 : process->ending_code == SIGKILL ? 1 : 2;
+    return !was_stopped(process) ? FAILED_ITSELF : process->ending_code == SIGKILL ? KILLED : TOLD_TO_STOP;
 }
 
 static process_row earlier_failure(process_row known, process_row process)
@@ -101,6 +106,15 @@ static void add_process(struct lk_job_summary *job, const struct lk_map *familie
     }
 }
 
+static void add_launcher(struct lk_outcome *outcome, long status)
+{
+    if (status < -NSIG || status > UINT8_MAX || (!status && lk_has_failed(outcome->main)))
+        return;
+    outcome->launcher.ending = status < 0 ? LEKHA_ENDING_SIGNAL : LEKHA_ENDING_EXIT;
+    outcome->launcher.ending_code = labs(status);
+    outcome->main = &outcome->launcher;
+}
+
 void lk_find_outcomes(struct lk_summary *summary)
 {
     struct lk_map families = {0};
@@ -111,4 +125,19 @@ void lk_find_outcomes(struct lk_summary *summary)
             add_process(job, &families, process);
     }
     lk_map_free(&families);
+    LK_EACH_ROW(&summary->log->catalog, metadata, row) {
+        struct lk_job_summary *job = lk_summary_job(summary, row->job);
+        if (job && row->value && strcmp(row->key ?: "", LK_LAUNCHER_STATUS_KEY) == 0)
+            add_launcher(&job->outcome, strtol(row->value, NULL, 10));
+    }
+    /* Where all ranks were told to stop, none of them is to blame, and their signal tells more than the launcher's
+     * status. */
+    for (struct lk_job_summary *job = summary->jobs; job < summary->jobs + summary->job_count; job++) {
+        struct lk_outcome *outcome = &job->outcome;
+        if (job->ranks > 1 && outcome->failed_ranks == job->ranks &&
+            distance_from_cause(outcome->first_failed) == TOLD_TO_STOP) {
+            outcome->main = outcome->first_failed;
+            outcome->first_failed = NULL;
+        }
+    }
 }

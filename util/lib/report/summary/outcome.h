@@ -15,6 +15,7 @@ struct lk_outcome {
      */
     const struct lk_processes_row *first_failed;
     int64_t failed_ranks;
+    struct lk_processes_row launcher; /* Stands for mpirun, which has no row. Only its ending is known. */
 };
 
 static inline bool lk_has_failed(const struct lk_processes_row *process)
