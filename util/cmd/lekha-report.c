@@ -14,7 +14,7 @@ static const char *path, *page, *top, *order, *least_stake, *grouping;
 static bool as_json, is_brief, lists_jobs, lists_findings, lists_slower, merges, shows_stacks, is_folded;
 
 static const struct lk_option options[] = {
-    {"top", 'n', "N", "Show this many files, call sites and regions, or all; 5 by default", .value = &top},
+    {"top", 'n', "N", "Show this many files, call sites and regions, or all; up to 5 by default", .value = &top},
     {"sort", 's', "KEY", "Order them by time (the default), bytes or calls", .value = &order},
     {"min-stake", 0, "PERCENT", "Show findings with this much of the run at stake; 5 by default",
      .value = &least_stake},
@@ -135,7 +135,7 @@ int main(int argc, char **argv)
 {
     int first = lk_cli_parse(&command, argc, argv);
     struct lk_report report = {
-        .top = lk_cli_top(top, USUAL_TOP), .order = choose_order(), .shows_stacks = shows_stacks};
+        .top = lk_cli_top(top, USUAL_TOP), .order = choose_order(), .fits_screen = !top, .shows_stacks = shows_stacks};
     double stake = least_stake ? lk_cli_percent("--min-stake", least_stake) : LK_USUAL_LEAST_STAKE;
     const struct lk_selection *selection = lk_cli_selection();
     if (first == argc)

@@ -7,6 +7,9 @@
 
 enum { SMALL_SIZE_BINS = 4 }; /* Those bins reach 100 KiB. */
 
+const double lk_size_bin_limits[LK_SIZE_BINS - 1] = {100,    0x1p10,      10 * 0x1p10,  100 * 0x1p10, 0x1p20,
+                                                     0x1p22, 10 * 0x1p20, 100 * 0x1p20, 0x1p30};
+
 #define MEASURE_COLUMN(role, units, combined, text) {#role, text, 0, LEKHA_F64, LK_UNIT_##units, .rule = LK_##combined},
 
 static const struct lk_column_schema columns[] = {LEKHA_MEASURE_ROLES(MEASURE_COLUMN)};

@@ -7,6 +7,9 @@
 
 enum { LK_SIZE_BINS = 10 }; /* Those of LEKHA_SIZE_BIN_COLUMNS. */
 
+/* The largest size in each bin but the last. */
+extern const double lk_size_bin_limits[LK_SIZE_BINS - 1];
+
 struct lk_file_record {
     uint64_t file;                     /* For a dataset or variable, the file that holds it. */
     double measures[LK_MEASURE_COUNT]; /* By role; LK_UNKNOWN if not recorded. */

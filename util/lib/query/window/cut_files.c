@@ -53,10 +53,8 @@ static const struct lekha_table *table_of_layer(int64_t layer)
 
 static int size_bin(double bytes)
 {
-    static const double limits[LK_SIZE_BINS - 1] = {100,    0x1p10,      10 * 0x1p10,  100 * 0x1p10, 0x1p20,
-                                                    0x1p22, 10 * 0x1p20, 100 * 0x1p20, 0x1p30};
     int bin = 0;
-    while (bin < LK_SIZE_BINS - 1 && bytes > limits[bin])
+    while (bin < LK_SIZE_BINS - 1 && bytes > lk_size_bin_limits[bin])
         bin++;
     return bin;
 }

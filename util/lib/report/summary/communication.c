@@ -3,9 +3,6 @@
 #include "query/catalog.h"
 #include "report/summary/aggregates.h"
 
-const double lk_size_bin_limits[LK_SIZE_BINS - 1] = {100,    0x1p10,      10 * 0x1p10,  100 * 0x1p10, 0x1p20,
-                                                     0x1p22, 10 * 0x1p20, 100 * 0x1p20, 0x1p30};
-
 static void read_sizes(struct lk_summary *summary)
 {
     static const int first_columns[LK_MESSAGE_KINDS] = {LK_COL(mpi_ranks, sends_0_100),

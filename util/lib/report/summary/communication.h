@@ -19,9 +19,6 @@ struct lk_late_rank {
 
 enum lk_message_kind { LK_POINT_TO_POINT, LK_COLLECTIVE_PARTS, LK_MESSAGE_KINDS };
 
-/* The largest size in each bin but the last. */
-extern const double lk_size_bin_limits[LK_SIZE_BINS - 1];
-
 struct lk_communication {
     /*
      * Means over the job's ranks, which add up to their time in MPI. A rank waits while a rank that it depends on has
