@@ -127,7 +127,8 @@ static bool check_hang(const struct lk_rule_context *context, struct lk_match *m
     LK_EACH(const struct lk_call_group, group, context->summary->in_flight.groups) {
         if (!is_hung_call(context, group))
             continue;
-        double ranks = (double)LK_ITEM_COUNT(group->ranks, int64_t);
+        size_t count = LK_ITEM_COUNT(group->ranks, int64_t);
+        double ranks = (double)count;
         *seconds = fmax(*seconds, group->seconds);
         mean += group->seconds * ranks / (double)context->job->ranks;
         match->count += ranks;

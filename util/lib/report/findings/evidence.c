@@ -75,8 +75,9 @@ static void find_files(struct evidence_search *search, const struct lk_finding_r
     struct lk_match match;
     double code_surplus = 0;
     for (size_t i = 0; i < context->files.count; i++) {
-        double seconds =
-            lk_cost_file(context, context->files.items[i], &file) ? lk_check_file(rule, context, &file, &match) : 0;
+        if (!lk_cost_file(context, context->files.items[i], &file))
+            continue;
+        double seconds = lk_check_file(rule, context, &file, &match);
         if (seconds <= 0 || (rule->check_job && seconds < MINOR_FILE * search->tally->seconds))
             continue;
         add_file(search, &file, seconds);

@@ -122,8 +122,7 @@ static const char *reopening_remedy(const struct lk_description *about)
         return "Keep the files' contents in memory after the first pass, or pack them into a few files that stay open.";
     return LK_BY_LANGUAGE(about, [LK_ANY_LANGUAGE] = "Open each file once, and keep it open.",
                           [LK_FORTRAN] = "Open each file once: move OPEN and CLOSE out of the loop.",
-                          [LK_PYTHON] = "Open each file once: move the `with` block out of the loop, or keep the open "
-                                        "file in each worker.");
+                          [LK_PYTHON] = "Open each file once in each worker: move the `with` block out of the loop.");
 }
 
 static void describe_reopening(const struct lk_description *about)
@@ -207,8 +206,8 @@ static const char *stats_remedy(const struct lk_description *about)
         return lk_program_code_remedy(about);
     if (count_calls(&about->tally->worst, LK_ROLE_STATS) < OFTEN * count_users(&about->tally->worst))
         return LK_BY_LANGUAGE(about, [LK_ANY_LANGUAGE] = "Stat fewer files: keep their names and sizes in an index.",
-                              [LK_PYTHON] = "Stat fewer files: os.scandir tells files from folders without a stat, and "
-                                            "an index can keep the sizes.");
+                              [LK_PYTHON] =
+                                  "Stat fewer files: list them with os.scandir, and keep their sizes in an index.");
     return "Stat each file once and remember the answer; if the program waits for a change, sleep between the looks.";
 }
 
