@@ -45,8 +45,9 @@ def test_variables_get_their_bytes_and_a_share_of_each_step(engine):
 def test_exceptions_pass_through_as_without_lekha():
     run(steps(), "produce", "BP5")
     bare, log = run(steps(), "mistakes", "BP5"), profile(steps(), "mistakes", "BP5")
-    assert (log.done.stdout, log.done.stderr) == (bare.stdout, bare.stderr) and bare.stdout.split()[0] != "0"
-    assert variables(log, "bytes_read")["s.bp:field"] == (FIELD // 3,)
+    assert log.done.stdout == bare.stdout and bare.stdout.split()[0] != "0"
+    assert log.done.stderr.count("EXCEPTION") == bare.stderr.count("EXCEPTION") > 0
+    assert variables(log, "reads", "bytes_read") == {"s.bp:field": (1, FIELD // 3), "s.bp:ids": (1, 0)}
 
 
 def test_python():

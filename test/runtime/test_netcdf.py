@@ -40,7 +40,7 @@ def test_each_form_of_access_counts_its_elements_at_their_stored_size(kind, root
     file = log.row("netcdf_file", "f.nc")
     assert pick(file, "creates", "opens", "redefs", "syncs", "format") == (1, 1, 1, 1, 3 if root else 1)
     assert {row["file_rec_id"] for row in log.tables["netcdf_var"]} == {log.row("posix", "f.nc")["id"]}
-    assert not log.tables["notices"]
+    assert log.row("netcdf_var", f"f.nc:{root}series")["datatype_size"] == 2 and not log.tables["notices"]
 
 
 @pytest.mark.parametrize("arguments, filled", [
@@ -121,6 +121,20 @@ for step in range(3):
     assert [row[-2:] for row in rows if "rain" in row[-1]] == [["3", "/rain in 3 files"]]
 
 
+def test_a_write_that_ends_define_mode_is_not_charged_with_compressing_another_variable():
+    log = profile(sys.executable, "-c", """
+import netCDF4, numpy
+with netCDF4.Dataset("f.nc", "w") as file:
+    file.createDimension("x", 1 << 18)
+    file.createVariable("packed", "f4", ["x"], zlib=True)[:] = numpy.random.default_rng(1).random(1 << 18)
+    file.createVariable("later", "f4", ["x"])[0] = 1""")
+    compressing = log.row("h5d", "f.nc:/packed")["f_deferred_time"]
+    assert log.row("netcdf_file", "f.nc")["f_meta_time"] > compressing > 0
+    summary = report("run.lekha")
+    assert sum(item["seconds"] for item in summary["variables"]) <= summary["interfaces"]["netCDF"]["seconds"]
+    assert [item["deferred_seconds"] for item in summary["variables"] if item["name"] == "/packed"] == [compressing]
+
+
 @pytest.mark.parametrize("option, root", [("-3", ""), ("-4", "/")])
 def test_nco_reads_and_writes_the_hyperslab_that_it_was_asked_for(option, root):
     run(serial(), "prefill", "classic")
@@ -131,9 +145,20 @@ def test_nco_reads_and_writes_the_hyperslab_that_it_was_asked_for(option, root):
                      "f.nc:second": (second, 0), f"part.nc:{root}second": (0, second)}
 
 
-@pytest.mark.parametrize("define, named", [("FUTURE", ["ADIOS2 3.0.0", "PnetCDF 2.0.0", "netCDF 5.0.1"]), ("OTHER", [])])
+@pytest.mark.parametrize("define, named", [
+    ("FUTURE", ["ADIOS2 3.0.0", "PnetCDF 2.0.0", "netCDF 5.0.1"]), ("OTHER", [])])
 def test_unknown_releases_and_other_libraries_of_the_same_names_are_left_alone(define, named):
     plugin = program(f"{SOURCES}/strangers.c", f"-D{define}", "-shared", "-fPIC", "-fsemantic-interposition")
     log = profile(program("test/runtime/programs/hdf5/host.c"), "now", plugin, plugin)
     assert sorted(" ".join(text.split()[2:4]) for text in log.notices("unseen")) == named
     assert log.done.stderr.count("\n") == len(named)
+
+
+@pytest.mark.parametrize("order", ["other netcdf other", "netcdf other netcdf"])
+def test_plugins_keep_their_own_nc_close_when_one_is_netcdfs_and_one_is_not(order):
+    plugins = {"other": program(f"{SOURCES}/strangers.c", "-DOTHER", "-shared", "-fPIC", "-fsemantic-interposition"),
+               "netcdf": program(f"{SOURCES}/plugin.c", "-shared", "-fPIC", *flags("netcdf"))}
+    log = profile(program("test/runtime/programs/hdf5/host.c"), "now", *map(plugins.get, order.split()))
+    assert variables(log, "bytes_written") == {f"{place}.h5:v": (10 * (place + 1),)
+                                               for place, name in enumerate(order.split()) if name == "netcdf"}
+    assert all(row["f_close_end_timestamp"] for row in log.tables["netcdf_file"])

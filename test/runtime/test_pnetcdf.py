@@ -71,7 +71,8 @@ def test_calls_on_several_variables_and_files_credit_each(mpi):
 def test_a_wait_is_shared_among_the_variables_of_its_requests():
     log = profile_case(OPEN_MPI, "waits")
     file = of_rank(log, "pnetcdf_file", "f.nc")
-    shares = [of_rank(log, "pnetcdf_var", f"f.nc:{name}")["f_deferred_time"] for name in ("large", "small", "cancelled")]
+    shares = [of_rank(log, "pnetcdf_var", f"f.nc:{name}")["f_deferred_time"]
+              for name in ("large", "small", "cancelled")]
     assert shares == pytest.approx([0.75 * file["f_wait_time"], 0.25 * file["f_wait_time"], 0], abs=1e-7)
     assert pick(file, "f_wait_read_time", "f_wait_write_time") == (0, file["f_wait_time"])
 

@@ -14,12 +14,15 @@ typedef int64_t wrapped_function(LK_ENTRY_PARAMETERS);
 
 static __thread struct lk_adapted_call *innermost __attribute__((tls_model("initial-exec")));
 
-/* The innermost call whose frame is still there. A callback or a signal handler may have left one by longjmp. */
+/*
+ * The innermost call whose frame is still there. A callback or a signal handler may have left one by longjmp. A handler
+ * that interrupts an adapter must find that call even from another stack, as the adapter may hold its lock.
+ */
 LK_INLINE struct lk_adapted_call *enclosing_call(const void *stack)
 {
     struct lk_adapted_call *call = innermost;
-    bool is_live = (uintptr_t)call >= (uintptr_t)stack && call->flight.canary == ~(uintptr_t)&call->flight.canary;
-    return is_live ? call : NULL;
+    bool is_intact = call && call->flight.canary == ~(uintptr_t)&call->flight.canary;
+    return is_intact && ((uintptr_t)call >= (uintptr_t)stack || call->is_in_adapter) ? call : NULL;
 }
 
 static bool is_within(const struct lk_adapted_call *call, const struct lk_adapter *adapter)
@@ -48,13 +51,19 @@ void lk_adapted_call_end(struct lk_adapted_call *call, bool is_excluded)
     }
 }
 
-/* What is directly inside the call is MPI, system calls and other libraries, and the last are not storage. */
-LK_INLINE void stop_clock(struct lk_adapted_call *call)
+/* What is directly inside a call is MPI, system calls and other libraries, and the last are not storage. */
+LK_INLINE struct lk_call_time time_until(const struct lk_adapted_call *call, uint64_t end)
 {
-    call->time.end = lk_span_since(call->time.start).end;
     const struct lk_spool_call *saved = lk_library_call_saved(&call->flight);
-    uint64_t nested = saved ? saved->nested_ticks : 0;
-    call->time.storage = MIN(nested - MIN(nested, call->nested_library_ticks), call->time.end - call->time.start);
+    uint64_t nested = saved ? saved->nested_ticks : 0, storage = nested - MIN(nested, call->nested_library_ticks);
+    end = MAX(end, call->time.start);
+    return (struct lk_call_time){call->time.start, end, MIN(storage, end - call->time.start)};
+}
+
+void lk_adapted_call_flushed(const struct lk_adapted_call *call)
+{
+    if (call->outer)
+        call->outer->flush = time_until(call->outer, call->time.end);
 }
 
 LK_INLINE void leave(struct lk_adapted_call *call)
@@ -68,7 +77,7 @@ LK_PERSONALITY(end_unwound_call)
 {
     struct lk_adapted_call *call = actions & _UA_CLEANUP_PHASE ? enclosing_call(__builtin_dwarf_cfa()) : NULL;
     if (call && lk_is_attached()) {
-        stop_clock(call);
+        call->time = time_until(call, lk_now());
         lk_adapted_call_end(call, false);
     }
     if (call)
@@ -178,7 +187,7 @@ int64_t lk_adapter_call(struct lk_adapter *adapter, const char *symbol, unsigned
     innermost = &call;
     /* A callback may have forked, and this may be the child. */
     if (LK_LIKELY(lk_is_attached())) {
-        stop_clock(&call);
+        call.time = time_until(&call, lk_now());
         saved_errno = errno;
         adapter->count(&call);
         lk_adapted_call_end(&call, false);

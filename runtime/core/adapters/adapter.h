@@ -48,7 +48,8 @@ struct lk_adapted_call {
     /* For `count` to read. */
     int64_t result;
     struct lk_call_time time;
-    uint64_t nested_bytes; /* What calls of other libraries within this one have moved. */
+    uint64_t nested_bytes;     /* What calls of other libraries within this one have moved. */
+    struct lk_call_time flush; /* From the start up to the last flush of a file within it; all 0 if there was none. */
 
     /* For `count` to set, before it records anything. */
     uint64_t bytes;
@@ -56,6 +57,7 @@ struct lk_adapted_call {
     /* Private to core/adapters. */
     struct lk_library_call flight;
     struct lk_adapted_call *outer;
+    struct lk_file_layer *labelled;
     uint64_t nested_library_ticks;
     bool is_in_adapter, has_ended;
 };
@@ -99,6 +101,9 @@ bool lk_is_in_library(const struct lk_adapter *adapter);
  * A call on a file that the settings exclude is no I/O time.
  */
 void lk_adapted_call_end(struct lk_adapted_call *call, bool is_excluded);
+
+/* Says that the call, which has ended, flushed a whole file. That sets `flush` in the call that encloses it. */
+void lk_adapted_call_flushed(const struct lk_adapted_call *call);
 
 /*
  * Guards what an adapter keeps for a library. Never call the library while holding it. Returns the process's epoch: if

@@ -21,7 +21,7 @@ struct search {
 struct definition_search {
     const struct link_map *library;
     const char *symbol, *marker;
-    void *found;
+    const struct link_map *found;
 };
 
 static struct lk_adapter *adapters[MAX_ADAPTERS];
@@ -60,31 +60,35 @@ void lk_adapter_register(struct lk_adapter *adapter)
     lk_library_hooks_register(&adapter->hooks);
 }
 
-/* Another tool that was preloaded after us still gets its turn. */
-static void find_definition(void *argument)
+/* Of the objects that define a wrapped name but not the marker, a tool is global, and a plugin's library is not. */
+static bool is_tool(const struct link_map *object, const char *symbol)
 {
-    struct definition_search *search = argument;
-    for (const struct link_map *object = lk_own_object()->l_next; object; object = object->l_next) {
-        void *address = lk_symbol_in(object, search->symbol);
-        if (object->l_ld == search->library->l_ld ||
-            (address && !lk_symbol_in(object, search->marker) && lk_symbol_in(search->library, search->marker))) {
-            search->found = address;
-            return;
-        }
-    }
+    return object == lk_library_in_scope(0, symbol);
 }
 
+static void find_earlier_definition(void *argument)
+{
+    struct definition_search *search = argument;
+    for (const struct link_map *object = lk_own_object()->l_next;
+         object && object->l_ld != search->library->l_ld && !search->found; object = object->l_next)
+        if (lk_symbol_in(object, search->symbol) && !lk_symbol_in(object, search->marker))
+            search->found = object;
+}
+
+/* Another tool that was preloaded after us still gets its turn. */
 void *lk_library_next(const struct lk_adapter *adapter, const struct lk_library *library, uintptr_t caller,
                       const char *symbol)
 {
     struct definition_search search = {library ? &library->object : NULL, symbol, adapter->hooks.marker, NULL};
-    if (library)
-        lk_with_objects_locked(find_definition, &search);
-    if (search.found)
-        return search.found;
-    const struct link_map *other =
-        lk_binding_of(&(struct lk_binding_query){.caller = caller, .symbol = symbol}).library;
-    return other ? lk_symbol_in(other, symbol) : NULL;
+    if (library && lk_symbol_in(search.library, search.marker))
+        lk_with_objects_locked(find_earlier_definition, &search);
+    if (search.found && is_tool(search.found, symbol))
+        return lk_symbol_in(search.found, symbol);
+    void *own = library ? lk_symbol_in(search.library, symbol) : NULL;
+    if (own)
+        return own;
+    struct lk_binding other = lk_binding_of(&(struct lk_binding_query){.caller = caller, .symbol = symbol});
+    return other.library ? lk_symbol_in(other.library, symbol) : NULL;
 }
 
 static void find_or_add_library(void *argument)
@@ -128,11 +132,15 @@ static __attribute__((noinline)) struct lk_library *find_library(struct lk_adapt
         query.symbol = adapter->hooks.marker;
         binding = lk_binding_of(&query);
     }
-    bool holds_for_page = binding.library && binding.reason != LK_BINDING_GUESS;
     /* A library of another kind may use one of the names. */
     query.symbol = symbol;
     query.marker = NULL;
-    struct search search = {adapter, binding.library ?: lk_binding_of(&query).library, NULL};
+    struct lk_binding any = lk_binding_of(&query);
+    bool is_other_kind =
+        !binding.library || (!adapter->spans_objects && any.reason == LK_BINDING_SCOPE &&
+                             !lk_symbol_in(any.library, adapter->hooks.marker) && !is_tool(any.library, symbol));
+    bool holds_for_page = !is_other_kind && binding.reason != LK_BINDING_GUESS;
+    struct search search = {adapter, is_other_kind ? any.library : binding.library, NULL};
     if (search.object)
         lk_with_objects_locked(find_or_add_library, &search);
     if (search.found)

@@ -39,7 +39,7 @@ struct lk_file *lk_variable_name(const struct lk_file *file, const char *variabl
 
 void lk_label_call(struct lk_adapted_call *call, const struct lk_library_table *table, struct lk_file *name)
 {
-    const struct lk_file_layer *layer = name ? lk_file_layer(name, &table->layer) : NULL;
+    struct lk_file_layer *layer = call->labelled = name ? lk_file_layer(name, &table->layer) : NULL;
     if (layer) {
         call->label.name = layer->name;
         call->label.layer = layer->layer;
@@ -51,15 +51,23 @@ bool lk_row_begin(struct lk_row_entries *entries, struct lk_adapted_call *call, 
     if (!row->name)
         return false;
     lk_adapted_call_end(call, !(row->file ?: row->name)->modules);
-    struct lk_file_layer *layer = lk_file_layer(row->name, &row->table->layer);
+    struct lk_file_layer *layer = call->labelled;
+    if (!layer || layer->file != row->name || layer->layer != row->table->layer.number)
+        layer = lk_file_layer(row->name, &row->table->layer);
     struct lk_recorder *recorder = layer ? lk_enter() : NULL;
     if (!recorder)
         return false;
     struct lk_entry *first = lk_journal_reserve(recorder, MAX_ROW_ENTRIES);
-    *entries = (struct lk_row_entries){recorder, first, first + 1, call->time.end};
+    *entries = (struct lk_row_entries){recorder, first, first + 1, call->time.end, true};
+    if (row->described_in) {
+        uint64_t part = (uint64_t)recorder->number << 32 | layer->name;
+        entries->needs_description = LK_LOAD_RELAXED(*row->described_in) != part;
+        if (entries->needs_description)
+            LK_STORE_RELAXED(*row->described_in, part);
+    }
     lk_entry_fill(recorder, first, layer, &(struct lk_span){row->time.start, row->time.end, 0}, row->call);
     lk_row_add(entries, row->table->storage_time, row->time.storage);
-    if (row->file)
+    if (row->file && entries->needs_description)
         lk_row_set(entries, row->table->file_id, row->file->id);
     return true;
 }
@@ -77,13 +85,6 @@ void lk_row_commit(struct lk_row_entries *entries)
 {
     lk_journal_commit(entries->recorder, (size_t)(entries->next - entries->first), entries->now);
     lk_leave(entries->recorder);
-}
-
-void lk_row_record(struct lk_adapted_call *call, const struct lk_row_call *row)
-{
-    struct lk_row_entries entries;
-    if (lk_row_begin(&entries, call, row))
-        lk_row_commit(&entries);
 }
 
 uint64_t lk_take_share(uint64_t *amount, uint64_t weight, uint64_t weight_left)

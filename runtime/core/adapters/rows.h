@@ -36,6 +36,7 @@ struct lk_row_entries {
     struct lk_recorder *recorder;
     struct lk_entry *first, *next;
     uint64_t now;
+    bool needs_description; /* Whether to set the columns that say what the variable is, such as its type. */
 };
 
 /* What is recorded in which row. */
@@ -45,6 +46,11 @@ struct lk_row_call {
     const struct lk_file *file; /* Of a variable. */
     struct lk_call_time time;
     struct lk_file_call call;
+    /*
+     * Where a variable notes which recorder has described it last, and under which name; or NULL. Set that note to 0
+     * when the description changes.
+     */
+    uint64_t *described_in;
 };
 
 /* Returns false if the row is not recorded. Otherwise make up to seven more entries, and then commit. */
@@ -81,9 +87,6 @@ struct lk_shape {
 void lk_row_tally(struct lk_row_entries *entries, const struct lk_shape *shape);
 
 void lk_row_commit(struct lk_row_entries *entries);
-
-/* For a call that needs no further entries. */
-void lk_row_record(struct lk_adapted_call *call, const struct lk_row_call *row);
 
 /* Takes weight / weight_left of an amount away, and returns it. The last part gets all that is left. */
 uint64_t lk_take_share(uint64_t *amount, uint64_t weight, uint64_t weight_left);

@@ -88,38 +88,46 @@ static bool is_synchronous(const struct lk_adapted_call *call)
     return (int)call->arguments[mode] == LK_ADIOS_SYNC;
 }
 
+static void count_on_variable(struct lk_adapted_call *call, const struct lk_adios_stream *stream,
+                              struct lk_adios_variable *variable, struct lk_call_time time, struct lk_file_call what)
+{
+    struct lk_row_call row = {&variables, variable->name, stream->name, time, what, &variable->described_in};
+    struct lk_row_entries entries;
+    if (!lk_row_begin(&entries, call, &row))
+        return;
+    if (entries.needs_description)
+        lk_row_set(&entries, LK_COL(adios_var, datatype_size), variable->element_size);
+    lk_row_commit(&entries);
+}
+
 /* Even a synchronous Put only copies into the engine's buffer. */
 static void transferred(struct lk_adapted_call *call, struct lk_adios_stream *stream, uint64_t element_size)
 {
     struct lk_adios_variable *variable = lk_adios_variable(stream, variable_name(call));
     if (!variable)
         return lk_lose_call();
+    variable->element_size = element_size;
     if (stream->writes || !is_synchronous(call))
         lk_adios_add_waiting(stream, variable, call->bytes);
     struct lk_file_call what = {stream->writes ? LEKHA_WRITE : LEKHA_READ,
                                 stream->writes ? LK_COL(adios_var, writes) : LK_COL(adios_var, reads), .offset = -1,
                                 .length = call->bytes};
-    struct lk_row_entries entries;
-    if (!lk_row_begin(&entries, call,
-                      &(struct lk_row_call){&variables, variable->name, stream->name, call->time, what}))
-        return;
-    lk_row_set(&entries, LK_COL(adios_var, datatype_size), element_size);
-    lk_row_commit(&entries);
+    count_on_variable(call, stream, variable, call->time, what);
 }
 
 static void count_on_stream(struct lk_adapted_call *call, struct lk_adios_stream *stream, enum lk_adios_action action)
 {
-    struct lk_row_call row = {&streams, stream->name, NULL, call->time, {LK_OTHER_CALL, .activity = LK_NO_ACTIVITY}};
+    struct lk_row_call row = {&streams, stream->name, NULL, call->time,
+                              .call = {LK_OTHER_CALL, .activity = LK_NO_ACTIVITY}};
     struct lk_call_time rest = call->time;
     uint64_t left = action == LK_ADIOS_BEGIN_STEP ? 0 : stream->waiting_bytes;
     row.time.storage = left ? 0 : row.time.storage;
     row.call.time_column = call->label.time_class == LK_TIME_METADATA ? STREAM_COLUMN(f_meta_time)
                            : stream->writes                           ? STREAM_COLUMN(f_write_time)
                                                                       : STREAM_COLUMN(f_read_time);
-    for (const struct lk_adios_variable *variable = stream->waiting; left; variable = variable->next_waiting)
-        lk_row_record(call, &(struct lk_row_call){&variables, variable->name, stream->name,
-                                                  lk_take_time(&rest, variable->waiting_bytes, &left),
-                                                  lk_deferred_work(&variables)});
+    for (struct lk_adios_variable *variable = stream->waiting; left; variable = variable->next_waiting)
+        count_on_variable(call, stream, variable, lk_take_time(&rest, variable->waiting_bytes, &left),
+                          lk_deferred_work(&variables));
     /* After PerformPuts the data are still only in the buffer. */
     if (action != LK_ADIOS_BEGIN_STEP && action != LK_ADIOS_PERFORM_PUTS)
         lk_adios_clear_waiting(stream);

@@ -22,6 +22,7 @@ struct lk_adios_library {
 struct lk_adios_variable {
     struct lk_file *name;
     uint64_t element_size;
+    uint64_t described_in;  /* See struct lk_row_call. */
     uint64_t waiting_bytes; /* Those that a later call on the engine will move. */
     struct lk_adios_variable *next_waiting;
 };

@@ -21,7 +21,7 @@ void lk_h5_label_call(struct lk_adapted_call *call, const struct lk_h5_dataset *
 /* The calls on a file are summed, whether or not they overlap. */
 void lk_h5_count_on_file(struct lk_adapted_call *call, struct lk_file *file, struct lk_h5_meta meta)
 {
-    struct lk_row_call row = {&files, file, NULL, call->time, describe(meta, LK_NO_ACTIVITY)};
+    struct lk_row_call row = {&files, file, NULL, call->time, .call = describe(meta, LK_NO_ACTIVITY)};
     row.call.time_column = meta.bytes ? LK_COL(h5f, f_attribute_time) : LK_COL(h5f, f_meta_time);
     /* The time of attributes is in no total, so neither is its part in storage. */
     if (meta.bytes || (file && meta.flushes_chunks && lk_h5_share_flush(call, file)))
@@ -35,12 +35,15 @@ void lk_h5_count_on_file(struct lk_adapted_call *call, struct lk_file *file, str
 }
 
 /* Begins to record a call on a dataset, with the dataset's present extent. */
-static bool begin_row(struct lk_row_entries *entries, struct lk_adapted_call *call, const struct lk_h5_dataset *dataset,
+static bool begin_row(struct lk_row_entries *entries, struct lk_adapted_call *call, struct lk_h5_dataset *dataset,
                       struct lk_call_time time, struct lk_file_call what)
 {
-    if (!dataset ||
-        !lk_row_begin(entries, call, &(struct lk_row_call){&datasets, dataset->record, dataset->file, time, what}))
+    if (!dataset || !lk_row_begin(entries, call,
+                                  &(struct lk_row_call){&datasets, dataset->record, dataset->file, time, what,
+                                                        &dataset->described_in}))
         return false;
+    if (!entries->needs_description)
+        return true;
     const uint64_t extent[] = {dataset->points == LK_H5_UNKNOWN ? LK_H5_UNKNOWN : dataset->dimensions, dataset->points,
                                dataset->element_size};
     lk_row_set_all(entries, LK_COL(h5d, dataspace_ndims), extent, LK_COUNT_OF(extent));
@@ -49,8 +52,11 @@ static bool begin_row(struct lk_row_entries *entries, struct lk_adapted_call *ca
     return true;
 }
 
-void lk_h5_count_on_dataset(struct lk_adapted_call *call, const struct lk_h5_dataset *dataset, struct lk_h5_meta meta)
+void lk_h5_count_on_dataset(struct lk_adapted_call *call, struct lk_h5_dataset *dataset, struct lk_h5_meta meta)
 {
+    /* Such a call may have changed the dataset's extent. */
+    if (dataset)
+        LK_STORE_RELAXED(dataset->described_in, 0);
     struct lk_row_entries entries;
     if (!begin_row(&entries, call, dataset, call->time, describe(meta, LK_META)))
         return;
@@ -58,7 +64,7 @@ void lk_h5_count_on_dataset(struct lk_adapted_call *call, const struct lk_h5_dat
     lk_row_commit(&entries);
 }
 
-void lk_h5_count_deferred(struct lk_adapted_call *call, const struct lk_h5_dataset *dataset, struct lk_call_time time)
+void lk_h5_count_deferred(struct lk_adapted_call *call, struct lk_h5_dataset *dataset, struct lk_call_time time)
 {
     struct lk_row_entries entries;
     if (begin_row(&entries, call, dataset, time, lk_deferred_work(&datasets)))

@@ -18,10 +18,10 @@ struct lk_h5_meta {
 void lk_h5_label_call(struct lk_adapted_call *call, const struct lk_h5_dataset *dataset, struct lk_file *file);
 
 void lk_h5_count_on_file(struct lk_adapted_call *call, struct lk_file *file, struct lk_h5_meta meta);
-void lk_h5_count_on_dataset(struct lk_adapted_call *call, const struct lk_h5_dataset *dataset, struct lk_h5_meta meta);
+void lk_h5_count_on_dataset(struct lk_adapted_call *call, struct lk_h5_dataset *dataset, struct lk_h5_meta meta);
 
 /* A dataset's share of a call on its file. */
-void lk_h5_count_deferred(struct lk_adapted_call *call, const struct lk_h5_dataset *dataset, struct lk_call_time time);
+void lk_h5_count_deferred(struct lk_adapted_call *call, struct lk_h5_dataset *dataset, struct lk_call_time time);
 
 struct lk_h5_transfer {
     lk_hid id, memory_space, file_space, list;

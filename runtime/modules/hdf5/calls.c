@@ -122,6 +122,8 @@ static void used_file(struct lk_adapted_call *call, int count, int bytes)
     call->bytes = bytes ? library_of(call)->api.H5Aget_storage_size(id) : 0;
     struct lk_h5_meta meta = {.count = count, .bytes = bytes, .flushes_chunks = !bytes};
     lk_h5_count_on_file(call, lk_h5_file_containing(library_of(call), id), meta);
+    if (meta.flushes_chunks)
+        lk_adapted_call_flushed(call);
 }
 
 static void count(struct lk_adapted_call *call)

@@ -147,6 +147,7 @@ void lk_h5_measure_space(const struct lk_h5_api *api, struct lk_h5_dataset *data
     int64_t points = api->H5Sget_simple_extent_npoints(space);
     update(&dataset->dimensions, (uint64_t)MAX(dimensions, 0));
     update(&dataset->points, (uint64_t)MAX(points, 0));
+    update(&dataset->described_in, 0);
 }
 
 void lk_h5_measure(const struct lk_h5_api *api, struct lk_h5_dataset *dataset, lk_hid id)

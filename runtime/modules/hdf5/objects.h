@@ -11,6 +11,7 @@ struct lk_h5_dataset {
     uint64_t points, dimensions, element_size; /* The first is LK_H5_UNKNOWN until it has been asked for. */
     uint64_t chunk[LK_SHAPE_DIMENSIONS], chunk_points, filters;
     uint64_t cache_size, cached_bytes; /* See cached_chunks.h. The first is LK_H5_UNKNOWN until a write. */
+    uint64_t described_in;             /* See struct lk_row_call. */
     uint64_t file_number;              /* HDF5's number for the open file in which it was last seen. */
     uint32_t ids;                      /* How many open ids refer to it. */
     bool is_virtual, is_unnamed;

@@ -201,6 +201,17 @@ void lk_nc_name_variable(const struct lk_nc_file *file, struct lk_nc_variable *v
     variable->name = lk_variable_name(file->name, path);
 }
 
+void lk_nc_describe(struct lk_row_entries *entries, const struct lk_nc_file *file,
+                    const struct lk_nc_variable *variable)
+{
+    const uint64_t description[] = {(uint64_t)variable->dimensions, variable->points, variable->element_size,
+                                    variable->is_record};
+    if (entries->needs_description && file->library->is_pnetcdf)
+        lk_row_set_all(entries, LK_COL(pnetcdf_var, ndims), description, LK_COUNT_OF(description));
+    else if (entries->needs_description)
+        lk_row_set(entries, LK_COL(netcdf_var, datatype_size), variable->element_size);
+}
+
 /* NULL if there are none, or memory ran out. The caller frees them. */
 static int *dimensions_of(const struct lk_nc_file *file, const struct lk_nc_variable *variable)
 {

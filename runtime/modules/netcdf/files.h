@@ -63,6 +63,7 @@ struct lk_nc_variable {
     /* These two are known only in the classic formats. `points` leaves out the unlimited dimension. */
     uint64_t points;
     bool is_record;
+    uint64_t described_in; /* See struct lk_row_call. */
 
     bool is_new;           /* Defined since the file was opened, and not yet filled. */
     uint64_t fill_bytes;   /* What the current call fills it with. */
@@ -120,6 +121,10 @@ struct lk_nc_variable *lk_nc_variable(struct lk_nc_file *file, int ncid, int var
 
 /* Has what follows recorded under the variable's present name. */
 void lk_nc_name_variable(const struct lk_nc_file *file, struct lk_nc_variable *variable);
+
+/* Sets the columns that say what the variable is, if its row needs them. */
+void lk_nc_describe(struct lk_row_entries *entries, const struct lk_nc_file *file,
+                    const struct lk_nc_variable *variable);
 
 /* The product of the present lengths of a variable's dimensions from `first` on. */
 uint64_t lk_nc_count_points(const struct lk_nc_file *file, const struct lk_nc_variable *variable, int first);

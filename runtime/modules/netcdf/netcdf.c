@@ -2,6 +2,8 @@
 #include "modules/netcdf/accesses.h"
 #include "modules/netcdf/prefill.h"
 
+#include <sys/param.h>
+
 #define MARKER "nc_inq_libvers"
 
 enum { NO_FILL = 0x100, DEFINITION_RESULT = 5 };
@@ -21,11 +23,8 @@ static bool examine(struct lk_library *common)
 static void count_on_file(struct lk_adapted_call *call, const struct lk_nc_file *file, struct lk_call_time time,
                           unsigned kind, unsigned column)
 {
-    struct lk_row_call row = {&files,
-                              file->name,
-                              NULL,
-                              time,
-                              {kind, column, LK_NO_ACTIVITY, .time_column = LK_COL(netcdf_file, f_meta_time)}};
+    struct lk_row_call row = {&files, file->name, NULL, time,
+                              .call = {kind, column, LK_NO_ACTIVITY, .time_column = LK_COL(netcdf_file, f_meta_time)}};
     struct lk_row_entries entries;
     if (!lk_row_begin(&entries, call, &row))
         return;
@@ -45,12 +44,14 @@ static void count_with_fill(struct lk_adapted_call *call, struct lk_nc_file *fil
 }
 
 static void count_on_variable(struct lk_adapted_call *call, const struct lk_nc_file *file,
-                              const struct lk_nc_variable *variable, struct lk_call_time time, struct lk_file_call what)
+                              struct lk_nc_variable *variable, struct lk_call_time time, struct lk_file_call what)
 {
     struct lk_row_entries entries;
-    if (!lk_row_begin(&entries, call, &(struct lk_row_call){&variables, variable->name, file->name, time, what}))
+    if (!lk_row_begin(
+            &entries, call,
+            &(struct lk_row_call){&variables, variable->name, file->name, time, what, &variable->described_in}))
         return;
-    lk_row_set(&entries, LK_COL(netcdf_var, datatype_size), variable->element_size);
+    lk_nc_describe(&entries, file, variable);
     lk_row_commit(&entries);
 }
 
@@ -85,6 +86,12 @@ static void transferred(struct lk_adapted_call *call, struct lk_nc_file *file, e
         return;
     uint64_t bytes = call->bytes = transferred_bytes(call, file, variable), filled = 0;
     struct lk_call_time time = call->time;
+    /* In netCDF-4 an access ends define mode by itself. That flushes the file, with the chunks of other variables. */
+    if (call->flush.end && call->flush.end <= time.end) {
+        count_on_file(call, file, call->flush, LK_OTHER_CALL, 0);
+        time.start = call->flush.end;
+        time.storage = MIN(time.storage - MIN(time.storage, call->flush.storage), time.end - time.start);
+    }
     if (operation == LEKHA_WRITE && file->storage == LK_NC_CLASSIC && variable->is_record)
         filled = lk_nc_find_record_fill(file);
     else if (operation == LEKHA_WRITE && file->storage == LK_NC_IN_HDF5 && variable->is_new && bytes)

@@ -38,7 +38,7 @@ static bool begin_file_row(struct lk_row_entries *entries, struct lk_adapted_cal
 {
     if (what.kind != LEKHA_CLOSE)
         ask_for_bytes(call, file);
-    struct lk_row_call row = {&files, file->name, NULL, call->time, what};
+    struct lk_row_call row = {&files, file->name, NULL, call->time, .call = what};
     row.call.activity = LK_NO_ACTIVITY;
     row.call.time_column = what.time_column ?: FILE_COLUMN(f_meta_time);
     row.time.storage = is_shared ? 0 : row.time.storage;
@@ -63,15 +63,14 @@ static void count_on_file(struct lk_adapted_call *call, struct lk_nc_file *file,
 }
 
 static bool begin_variable_row(struct lk_row_entries *entries, struct lk_adapted_call *call,
-                               const struct lk_nc_file *file, const struct lk_nc_variable *variable,
-                               struct lk_call_time time, struct lk_file_call what)
+                               const struct lk_nc_file *file, struct lk_nc_variable *variable, struct lk_call_time time,
+                               struct lk_file_call what)
 {
-    if (!variable ||
-        !lk_row_begin(entries, call, &(struct lk_row_call){&variables, variable->name, file->name, time, what}))
+    if (!variable || !lk_row_begin(entries, call,
+                                   &(struct lk_row_call){&variables, variable->name, file->name, time, what,
+                                                         &variable->described_in}))
         return false;
-    const uint64_t description[] = {(uint64_t)variable->dimensions, variable->points, variable->element_size,
-                                    variable->is_record};
-    lk_row_set_all(entries, VARIABLE_COLUMN(ndims), description, LK_COUNT_OF(description));
+    lk_nc_describe(entries, file, variable);
     return true;
 }
 
@@ -95,7 +94,7 @@ static void variable_opened(struct lk_adapted_call *call, struct lk_nc_file *fil
 
 static void record_filled(struct lk_adapted_call *call, struct lk_nc_file *file)
 {
-    const struct lk_nc_variable *variable = lk_nc_variable(file, file->ncid, (int)call->arguments[1]);
+    struct lk_nc_variable *variable = lk_nc_variable(file, file->ncid, (int)call->arguments[1]);
     struct lk_row_entries entries;
     if (!begin_variable_row(&entries, call, file, variable, call->time,
                             (struct lk_file_call){LEKHA_SYNC, .activity = LK_META}))
@@ -120,9 +119,8 @@ static unsigned family_column(unsigned action)
     return first + lk_nc_form_of(action);
 }
 
-static void count_transfer(struct lk_adapted_call *call, const struct lk_nc_file *file,
-                           const struct lk_nc_variable *variable, struct lk_call_time time,
-                           const struct lk_shape *shape)
+static void count_transfer(struct lk_adapted_call *call, const struct lk_nc_file *file, struct lk_nc_variable *variable,
+                           struct lk_call_time time, const struct lk_shape *shape)
 {
     enum lekha_operation operation = operation_of(call->action);
     unsigned reads = call->action & LK_NC_NONBLOCKING  ? VARIABLE_COLUMN(nb_reads)
@@ -169,7 +167,7 @@ static void transferred_many(struct lk_adapted_call *call, struct lk_nc_file *fi
     /* The call's bytes must be known before the first variable is recorded. */
     for (int records = false; records <= true; records++) {
         for (int i = 0; i < (int)words[1]; i++) {
-            const struct lk_nc_variable *variable = lk_nc_variable(file, file->ncid, ((const int *)words[2])[i]);
+            struct lk_nc_variable *variable = lk_nc_variable(file, file->ncid, ((const int *)words[2])[i]);
             if (!variable)
                 continue;
             const int64_t selection[] = {0, counts ? counts[i] : 0, strides ? strides[i] : 0};
@@ -190,7 +188,7 @@ static void waited(struct lk_adapted_call *call, struct lk_nc_file *file)
     uint64_t bytes = file->waited_bytes[LEKHA_READ] + file->waited_bytes[LEKHA_WRITE], left = bytes;
     struct lk_call_time rest = call->time;
     struct lk_row_entries entries;
-    for (const struct lk_nc_variable *variable = file->waited; variable; variable = variable->next_waited)
+    for (struct lk_nc_variable *variable = file->waited; variable; variable = variable->next_waited)
         if (begin_variable_row(&entries, call, file, variable, lk_take_time(&rest, variable->waited_bytes, &left),
                                lk_deferred_work(&variables)))
             lk_row_commit(&entries);

@@ -101,10 +101,11 @@ void lk_nc_record_fill(struct lk_adapted_call *call, struct lk_nc_file *file, st
         left += variable->fill_bytes;
     for (const struct lk_nc_variable *variable = file->filled; variable; variable = variable->next_filled) {
         struct lk_row_call row = {table, variable->name, file->name, lk_take_time(&time, variable->fill_bytes, &left),
-                                  lk_deferred_work(table)};
+                                  .call = lk_deferred_work(table)};
         struct lk_row_entries entries;
         if (!lk_row_begin(&entries, call, &row))
             continue;
+        lk_nc_describe(&entries, file, variable);
         lk_row_add(&entries, fill_bytes_column, variable->fill_bytes);
         lk_row_add(&entries, fill_bytes_column + 1, row.time.end - row.time.start);
         lk_row_commit(&entries);

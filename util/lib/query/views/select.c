@@ -1,4 +1,5 @@
 /* The view of the rows that a selection keeps. */
+#include "format/hash.h"
 #include "model/roles.h"
 #include "query/catalog.h"
 #include "query/views/earlier_names.h"
@@ -40,8 +41,8 @@ bool lk_selection_add_module(struct lk_selection *selection, const char *name)
     for (unsigned layer = 0; layer < LK_DXT_LAYER_COUNT; layer++)
         layers |= (unsigned)is_same_module(name, lk_dxt_layers[layer].trace_module) << layer;
     for (const struct lk_file_table *files = lk_file_tables; files < lk_file_tables + LK_FILE_TABLE_COUNT; files++)
-        if (is_same_module(name, files->table->module) && lk_interfaces[files->interface].trace_layer >= 0 &&
-            lk_role_columns(files->table).of[LK_ROLE_READS] >= 0)
+        if ((is_same_module(name, files->table->module) || is_same_module(name, files->table->name)) &&
+            lk_interfaces[files->interface].trace_layer >= 0 && lk_role_columns(files->table).of[LK_ROLE_READS] >= 0)
             layers |= 1u << lk_interfaces[files->interface].trace_layer;
     selection->layers |= layers;
     if (layers)
@@ -122,6 +123,19 @@ static bool has_selected_path(const void *selection, const char *name)
     return any_matches(&((const struct lk_selection *)selection)->paths, name, matches_path);
 }
 
+/* Whether a name is "file:variable" for a selected file. With `also_earlier`, that may be under an earlier name. */
+static bool is_variable_of_selected(const struct select_view *state, const char *name, bool also_earlier)
+{
+    enum { MAX_COLONS = 16 };
+    const char *colon = name;
+    for (int i = 0; colon && i < MAX_COLONS && (colon = strchr(colon, ':')); i++, colon++) {
+        uint64_t file = lk_hash(name, (size_t)(colon - name), 0);
+        if (lk_index_find(&state->files, file) >= 0 || (also_earlier && lk_earlier_names_need(&state->earlier, file)))
+            return true;
+    }
+    return false;
+}
+
 /* Copies the names, without the paths of files that are not selected. Names that are no paths all stay. */
 static enum lekha_status choose_files(struct lekha_log *log, struct select_view *state)
 {
@@ -131,12 +145,16 @@ static enum lekha_status choose_files(struct lekha_log *log, struct select_view 
     LK_EACH_ROW(&state->view.source->catalog, names, row)
         if (has_selected_path(selection, row->name))
             log->catalog.failed |= lk_index_add(&state->files, row->id) < 0;
+    LK_EACH_ROW(&state->view.source->catalog, names, row)
+        if (state->files.count && is_variable_of_selected(state, row->name, false))
+            log->catalog.failed |= lk_index_add(&state->files, row->id) < 0;
     state->earlier = (struct lk_earlier_names){&state->files, has_selected_path, .context = selection};
     if (selection->paths.size && lk_earlier_names_find(&state->earlier, state->view.source) != LEKHA_OK)
         return lk_pass_on(&log->error, &state->view.source->error);
     LK_EACH_ROW(&state->view.source->catalog, names, row)
         if (!selects_files(selection) || lk_index_find(&state->files, row->id) >= 0 ||
-            lk_earlier_names_need(&state->earlier, row->id) || (row->name && *row->name != '/'))
+            lk_earlier_names_need(&state->earlier, row->id) || (row->name && *row->name != '/') ||
+            is_variable_of_selected(state, row->name, true))
             lk_catalog_add(&log->catalog, LK_TABLE(names), row);
     if (selects_files(selection) && !state->files.count && !state->earlier.leading.count)
         lk_log_remark(log, "no file name matches the selection");
