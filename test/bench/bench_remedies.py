@@ -13,14 +13,14 @@ MPICH = ["env", "UCX_TLS=self,sm", "mpirun.mpich", "-launcher", "fork", "-hosts"
 ROUNDS = int(os.environ.get("REMEDY_ROUNDS", "5"))
 LEAST_SAVING = 0.1
 
-# The scale of each kind. `unaligned` is left out, since only a parallel file system makes ranks contend for a block,
-# and `hang`, which has no time.
+# The scale of each kind. `hang` has no time to compare. `unaligned` and `file_imbalance` are left out too: a local file
+# system lets one process write a file at a time, wherever in it that is.
 SERIAL = dict(small_reads=10, small_writes=10, random_reads=10, random_writes=10, small_stream_calls=10,
               frequent_syncs=2, repeated_reads=10, repeated_writes=10, seeks=20, reopening=20, repeated_stats=5,
               small_files=3, metadata=3, failed_lookups=10, lookups=5, lock_waits=1, startup=2)
 LIBRARY = dict(library_time=1, small_library_calls=10, amplification=4, fragmented_calls=4, library_metadata=4,
                prefill=8)
-OPEN_MPI = dict(small_collectives=50, mpiio_metadata=4, imbalance=5, file_imbalance=5, cpu_wait=1, load_imbalance=1,
+OPEN_MPI = dict(small_collectives=50, mpiio_metadata=4, imbalance=5, cpu_wait=1, load_imbalance=1,
                 small_messages=5, mpi_wait=1)
 ROMIO = dict(data_sieving=10, independent_mpiio=10, mpiio_time=1)
 
