@@ -63,6 +63,12 @@ def test_windows_that_follow_one_another_add_up_to_the_run():
     assert sum(part["elapsed"]["mpi"] for part in parts) == approx(whole["elapsed"]["mpi"])
 
 
+def test_a_call_that_never_returned_counts_in_the_window():
+    log = traced_log(calls_in_flight=[dict(rank=1, number=0, function="MPI_Recv", start=90.0, end=100.0, waits_to=2)])
+    found = report("--time", "92:98", log)
+    assert found["total"]["mpi_seconds"] == 6 and by_name(found["sites"], "seconds") == {"MPI_Recv": (6,)}
+
+
 def test_a_window_without_events_is_empty_and_not_the_whole_run():
     found = report("--time", "92:98", traced_log())
     assert [found["total"][key] for key in ("io_seconds", "mpi_seconds", "bytes_written")] == [0, 0, 0]

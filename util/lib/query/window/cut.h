@@ -62,7 +62,7 @@ static inline void lk_cut_count(int64_t *field, int64_t amount)
 void lk_cut_files(struct lk_cut *cut);
 uint64_t lk_cut_file_key(const struct lk_cut *cut, const struct lekha_table *table, uint64_t id);
 
-/* cut_calls.c. Regions come before the files, whose events add to them. */
+/* cut_calls.c. Regions come before the files, whose events add to them. MPI comes last, with all calls in flight. */
 void lk_cut_annotations(struct lk_cut *cut);
 void lk_cut_add_to_region(struct lk_cut *cut, int direction, int64_t bytes, double seconds);
 void lk_cut_mpi(struct lk_cut *cut);

@@ -1,6 +1,7 @@
 /* Makes the rows of MPI calls, regions and counters anew from their events. */
 #include "query/window/cut.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 enum { MAX_DEPTH = 1 << 16 };
@@ -151,10 +152,10 @@ static void read_bytes_of_calls(struct lk_cut *cut, struct lk_records *records, 
     }
 }
 
-static void add_call(struct lk_cut *cut, const struct call_bytes *bytes, struct lk_clip clip)
+static void add_call(struct lk_cut *cut, uint64_t function, uint64_t site, const struct call_bytes *bytes,
+                     struct lk_clip clip)
 {
     const struct lk_records *records = &cut->records;
-    uint64_t function = LK_CELL(records, mpi_trace, function).u, site = LK_CELL(records, mpi_trace, site).u;
     struct lk_mpi_calls_row *row = lk_cut_row(cut, LK_TABLE(mpi_calls), lk_key_pair(function, site));
     if (!row)
         return;
@@ -166,6 +167,24 @@ static void add_call(struct lk_cut *cut, const struct call_bytes *bytes, struct 
     lk_cut_count(&row->bytes_received, bytes ? bytes->received : 0);
     lk_cut_count(&row->bytes_collective, bytes ? bytes->collective : 0);
     lk_cut_add_time(cut, lk_cut_class_of(lekha_name(records->log, function) ?: "MPI_"), clip);
+}
+
+/* A call that never returned has no event. */
+static void add_calls_in_flight(struct lk_cut *cut, struct lk_records *records)
+{
+    for (lk_records_start(records, LK_TABLE(calls_in_flight)); lk_records_next(records);) {
+        struct lk_calls_in_flight_row call;
+        struct lk_clip clip;
+        lk_batch_get_row(records->batch, records->row, &call);
+        if (call.number != 0 || !lk_cut_job(cut)->is_traced ||
+            !lk_cut_clip(lk_cut_job(cut), call.start, call.end, &clip))
+            continue;
+        const char *name = lekha_name(records->log, call.function) ?: "";
+        if (strncmp(name, "MPI_", strlen("MPI_")) == 0)
+            add_call(cut, call.function, call.site == UINT64_MAX ? 0 : call.site, NULL, clip);
+        else if (call.waits_to == LEKHA_WAITS_FOR_FILE)
+            lk_cut_add_time(cut, lk_cut_class_of(name), clip);
+    }
 }
 
 void lk_cut_mpi(struct lk_cut *cut)
@@ -180,10 +199,12 @@ void lk_cut_mpi(struct lk_cut *cut)
         if (rank)
             lk_add_known(&rank->mpi_time, is_in_window ? clip.end - clip.start : 0);
         if (is_in_window)
-            add_call(cut, LK_MAP_FIND(calls, struct call_bytes, call_key(cut)), clip);
+            add_call(cut, LK_CELL(records, mpi_trace, function).u, LK_CELL(records, mpi_trace, site).u,
+                     LK_MAP_FIND(calls, struct call_bytes, call_key(cut)), clip);
         mark_rebuilt(cut, LK_TABLE(mpi_calls));
         mark_rebuilt(cut, LK_TABLE(mpi_ranks));
         mark_rebuilt(cut, LK_TABLE(mpi_messages));
     }
     lk_map_free(&calls);
+    add_calls_in_flight(cut, records);
 }

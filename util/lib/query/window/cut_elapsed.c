@@ -75,19 +75,6 @@ void lk_cut_add_time(struct lk_cut *cut, enum lk_cut_class class, struct lk_clip
     }
 }
 
-static void add_calls_in_flight(struct lk_cut *cut, struct lk_records *records)
-{
-    for (lk_records_start(records, LK_TABLE(calls_in_flight)); lk_records_next(records);) {
-        struct lk_clip clip;
-        if (LK_CELL(records, calls_in_flight, number).i == 0 &&
-            lk_cut_clip(lk_cut_job(cut), LK_CELL(records, calls_in_flight, start).f,
-                        LK_CELL(records, calls_in_flight, end).f, &clip))
-            lk_cut_add_time(
-                cut, lk_cut_class_of(lekha_name(records->log, LK_CELL(records, calls_in_flight, function).u) ?: ""),
-                clip);
-    }
-}
-
 static void add_sampled_metadata(struct lk_cut *cut, struct lk_records *records)
 {
     for (lk_records_start(records, LK_TABLE(activity)); lk_records_next(records);) {
@@ -168,7 +155,6 @@ static void make_rows(struct lk_cut *cut, const struct cut_process *process)
 
 void lk_cut_finish_elapsed(struct lk_cut *cut)
 {
-    add_calls_in_flight(cut, &cut->records);
     add_sampled_metadata(cut, &cut->records);
     LK_EACH(const struct cut_process, process, cut->processes.items)
         if (cut->jobs[process->job].is_traced)
