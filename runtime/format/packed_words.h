@@ -3,9 +3,11 @@
  * bit for each word that is not zero; each such word follows as its length and its low bytes. Zeros at the end are left
  * out.
  *
- * The tight form is slower, and is for whole extents. Their large words are addresses and ticks, which share their high
- * bytes with others of their kind. So both sides keep a few recent ones, by a hash of those bytes. If the high half of
- * a length is not 0, it is 1 + the place of such a word, and the bytes are to be xor-ed with that.
+ * The tight form is slower, and is for whole extents. Both sides remember some recent words, and the byte of the length
+ * may refer to those:
+ * - Threads repeat each other's words. A byte from 144 on stands for a whole word, which has its place by a hash.
+ * - Large words are addresses and ticks, which share their high bytes with others of their kind. Below 144, a high half
+ *   that is not 0 is 1 + the place of such a word, by a hash of those bytes, and the bytes are to be xor-ed with it.
  */
 #ifndef LK_FORMAT_PACKED_WORDS_H
 #define LK_FORMAT_PACKED_WORDS_H
