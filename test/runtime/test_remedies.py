@@ -64,3 +64,9 @@ def test_the_rank_that_the_others_waited_for_is_named():
     finding = findings_of("load_imbalance", "faulty")["load_imbalance"]
     assert finding["numbers"]["rank"] == 0 and "rank 0" in finding["remedy"]
     assert finding["culprits"][0]["name"] == "MPI_Barrier"
+
+
+def test_a_deadlock_is_the_cause_of_its_time_in_mpi():
+    findings = findings_of("hang", "faulty")
+    assert [call["name"] for call in findings["hang"]["culprits"]] == ["MPI_Recv"]
+    assert findings["hang"]["cause"] == -1 and "MPI_Sendrecv" in findings["hang"]["remedy"]

@@ -139,18 +139,32 @@ static bool check_hang(const struct lk_rule_context *context, struct lk_match *m
     return true;
 }
 
+/* Several groups may be in the same call at the same site. The longest comes first, and stands for them all. */
+static void add_hung_calls(const struct lk_description *about)
+{
+    struct lk_summary *summary = about->context->summary;
+    struct lk_index seen = {0};
+    LK_EACH(const struct lk_call_group, group, summary->in_flight.groups) {
+        if (!is_hung_call(about->context, group))
+            continue;
+        const char *function = group->first->function, *site = group->first->site;
+        struct lk_evidence call = {
+            LK_EVIDENCE_MPI_CALL,     lk_name_id(function), site ? lk_name_id(site) : 0, function, site,
+            .seconds = group->seconds};
+        size_t known = seen.count;
+        lk_records_check(&summary->records, lk_index_add(&seen, lk_key_pair(call.id, call.site)) >= 0);
+        if (seen.count > known)
+            lk_add_evidence(&about->finding->culprits, call);
+    }
+    lk_index_free(&seen);
+}
+
 static void describe_hang(const struct lk_description *about)
 {
     const struct lk_hang_cause *cause = hang_of(about->context);
     const int64_t *waiting = LK_ITEMS(cause->waiting, int64_t);
     intmax_t awaited = cause->awaited.size ? LK_ITEMS(cause->awaited, int64_t)[0] : waiting[0];
-    LK_EACH(const struct lk_call_group, group, about->context->summary->in_flight.groups)
-        if (is_hung_call(about->context, group))
-            lk_add_evidence(&about->finding->culprits,
-                            (struct lk_evidence){LK_EVIDENCE_MPI_CALL, lk_name_id(group->first->function),
-                                                 group->first->site ? lk_name_id(group->first->site) : 0,
-                                                 group->first->function, group->first->site,
-                                                 .seconds = group->seconds});
+    add_hung_calls(about);
     lk_set_text(about, "At the end of the log, %s of %s ranks had been in one MPI call for up to %s.",
                 lk_as_count(about->tally->count).text, lk_as_count((double)about->context->job->ranks).text,
                 lk_as_seconds(about->tally->seconds).text);
