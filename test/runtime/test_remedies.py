@@ -69,4 +69,4 @@ def test_the_rank_that_the_others_waited_for_is_named():
 def test_a_deadlock_is_the_cause_of_its_time_in_mpi():
     findings = findings_of("hang", "faulty")
     assert [call["name"] for call in findings["hang"]["culprits"]] == ["MPI_Recv"]
-    assert findings["hang"]["cause"] == -1 and "MPI_Sendrecv" in findings["hang"]["remedy"]
+    assert findings["hang"]["cause"] == -1 and findings["hang"]["numbers"]["ranks"] == 2

@@ -245,8 +245,13 @@ static enum lekha_status find(struct lk_summary *summary, struct finding_search 
         list_by_job(summary, &summary->variables.in_files, sizeof(struct lk_variable)),
         list_by_job(summary, &summary->file_details.lookups, sizeof(struct lk_folder_lookups)),
     };
-    struct lk_rule_context context = {
-        summary, .contents = &search.contents, &search.late_times, {lists[0]}, {lists[1]}, {lists[2]}, {lists[3]}};
+    struct lk_rule_context context = {summary,
+                                      .contents = &search.contents,
+                                      &search.late_times,
+                                      .files.items = lists[0],
+                                      .mpi_calls.items = lists[1],
+                                      .variables.items = lists[2],
+                                      .folders.items = lists[3]};
     *findings = (struct lk_buffer){0};
     gather_contents(summary, &search.contents);
     for (size_t job = 0; job < summary->job_count && !summary->records.status; job++) {
