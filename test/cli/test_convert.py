@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import darshan, native
+from support import darshan, logs, native
 from support.darshan import (BZIP2, FILE, NAMES, OTHER_FILE, START, build, column, heatmap, lead, lustre, record,
                              tables, take_apart, trace, words)
 from support.listing import MPIIO, OPEN, READ, STDIO, event, job, make_log
@@ -184,3 +184,22 @@ def test_a_heatmap_that_darshan_does_not_know_is_left_out():
             for name in ("heatmap:H5D", "heatmap:POSIX")]
     run("lekha-convert", make_log(heatmap=maps), "out.darshan")
     assert list(darshan.take_apart("out.darshan").names.values()) == ["heatmap:POSIX"]
+
+
+@pytest.mark.parametrize("ranking, endings, is_marked", [
+    (logs.BY_START, (2, 1), True), (logs.BY_START, (3, 3), True), (logs.BY_START, (1, 2), False),
+    (logs.BY_MPI, (4, 2), True), (logs.BY_MPI, (4, 1), False)])
+def test_a_darshan_log_of_a_killed_run_is_marked_as_incomplete(ranking, endings, is_marked):
+    logs.write("in.lekha", [logs.job(nprocs=2, ranking=ranking, finalized=int(set(endings) <= {1, 4}))],
+               process=lambda rank: dict(ending=endings[rank]), posix=[dict(id="/f", opens=1)])
+    run("lekha-convert", "in.lekha", "out.darshan")
+    # The flags are at byte 24 of the header, and POSIX is module 1.
+    assert Path("out.darshan").read_bytes()[24:32] == (2 * is_marked).to_bytes(8, "little")
+
+
+def test_a_converted_darshan_log_keeps_names_that_have_no_records():
+    source = darshan.build({"POSIX": (4, darshan.record())}, names=darshan.NAMES | {99: "/never/opened"})
+    run("lekha-convert", source, "out.darshan")
+    assert "/never/opened" in run("lekha-to-csv", "-t", "names", "out.darshan").stdout
+    run("lekha-convert", "--obfuscate", source, "hidden.darshan")
+    assert "never" not in run("lekha-to-csv", "-t", "names", "hidden.darshan").stdout

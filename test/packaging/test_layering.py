@@ -22,6 +22,8 @@ MAY_USE = {
     MODULES + "posix/": SHARED + [CORE, MODULES + "process/"],
     **{layer: LIBRARY[:place] + [FORMAT] for place, layer in enumerate(LIBRARY)},
     LIB + "formats/spool/": LIBRARY[:4] + SHARED,
+    LIB + "database/": LIBRARY[:LIBRARY.index(LIB + "database/")] + [FORMAT, BASE],
+    LIB + "api/": LIBRARY[:LIBRARY.index(LIB + "api/")] + [FORMAT, BASE],
     LIB + "launch/": LIBRARY + SHARED,
     "util/cmd/": LIBRARY + SHARED,
 }

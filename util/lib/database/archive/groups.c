@@ -8,7 +8,7 @@
 
 enum { SECONDS_PER_DAY = 86400, DAYS_PER_WEEK = 7 };
 
-enum column {
+enum selected_column {
     JOB,
     UID,
     PROGRAM,

@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 /* The words after each kind name its three numbers and its text. */
-enum lk_message_kind {
+enum lk_index_message_kind {
     /* In a task. With families, its files are merged, and only the jobs of those families are wanted. */
     LK_MESSAGE_FAMILY, /* The family; whether its jobs replace those in the index. The result repeats this on success.
                         */
@@ -30,7 +30,7 @@ enum lk_message_kind {
 enum lk_file_state { LK_FILE_READ, LK_FILE_DAMAGED, LK_FILE_UNREADABLE, LK_FILE_NOT_A_LOG, LK_FILE_STATES };
 
 struct lk_index_message {
-    enum lk_message_kind kind;
+    enum lk_index_message_kind kind;
     int64_t numbers[3];
     const char *text; /* NULL is written as an empty text. */
 

@@ -35,7 +35,7 @@ struct task_state {
     char cause[sizeof((struct lk_error *)0)->message];
 };
 
-static void send_text(struct task_state *task, enum lk_message_kind kind, int64_t number, const char *text)
+static void send_text(struct task_state *task, enum lk_index_message_kind kind, int64_t number, const char *text)
 {
     lk_message_write(task->result, &(struct lk_index_message){kind, {number}, .text = text});
 }

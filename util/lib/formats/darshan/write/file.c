@@ -48,6 +48,30 @@ static bool is_partial(const struct lekha_log *log, const char *module)
     return lacks_records;
 }
 
+/*
+ * Whether a rank, or the first process of a job without ranks, has not ended by itself, or data was lost. A child that
+ * its parent killed is an ordinary part of a run. Darshan's own logs of killed runs tell that by having no end.
+ */
+static bool is_cut_short(const struct lk_catalog *catalog)
+{
+    struct lk_index ranks = {0};
+    bool is_cut = false;
+    LK_EACH_ROW(catalog, processes, process) {
+        const struct lk_jobs_row *job = lk_catalog_job(catalog, process->job);
+        if (!lk_job_is_from(job, "lekha") || job->finalized != 0)
+            continue;
+        size_t known = ranks.count;
+        lk_index_add(&ranks, lk_key_pair((uint64_t)job->job,
+                                         job->ranking == LEKHA_RANKED_BY_START ? 0 : (uint64_t)process->rank));
+        is_cut |=
+            ranks.count > known && process->ending != LEKHA_ENDING_EXIT && process->ending != LEKHA_ENDING_FINALIZE;
+    }
+    LK_EACH_ROW(catalog, notices, notice)
+        is_cut |= strcmp(notice->kind ?: "", "lost") == 0;
+    lk_index_free(&ranks);
+    return is_cut;
+}
+
 static void write_file(struct lk_darshan_writer *writer, struct lk_output *output)
 {
     struct file_header header = {"3.41", LK_DARSHAN_MAGIC, .codec = writer->codec == LK_CODEC_BZIP2};
@@ -57,7 +81,8 @@ static void write_file(struct lk_darshan_writer *writer, struct lk_output *outpu
     uint64_t at = sizeof header + lk_streams_flush(writer, &writer->front);
     header.names.size = at - header.names.at;
     for (size_t slot = LK_SLOT_POSIX; slot < LK_SLOT_COUNT; at += writer->module_sizes[slot++]) {
-        uint64_t partial = is_partial(writer->log, lk_darshan_modules[slot].name);
+        uint64_t partial = (writer->is_cut_short && writer->module_sizes[slot]) ||
+                           is_partial(writer->log, lk_darshan_modules[slot].name);
         if (!writer->module_sizes[slot] && !partial)
             continue;
         header.partial |= partial << slot;
@@ -102,7 +127,7 @@ enum lekha_status lk_write_darshan(struct lekha_log *log, struct lk_output *outp
 {
     if (codec != LK_CODEC_ZLIB && codec != LK_CODEC_BZIP2)
         return lk_fail(&log->error, LEKHA_INVALID, "a Darshan log takes zlib or bzip2, not %s", lk_codec_name(codec));
-    struct lk_darshan_writer writer = {.log = log, .codec = codec};
+    struct lk_darshan_writer writer = {.log = log, .codec = codec, .is_cut_short = is_cut_short(&log->catalog)};
     if (borrow(&writer.log) != LEKHA_OK)
         return LEKHA_NO_MEMORY;
     writer.status = lk_reduce(&writer.log, LK_REDUCE_MPI) ?: lk_flatten(&writer.log);

@@ -165,8 +165,18 @@ void lk_darshan_put_job(struct lk_darshan_writer *writer)
     put_text(writer, &job);
 }
 
+/* A Darshan log may name files of which it has no record. Other logs also name call sites and the like. */
+static void add_names_without_records(struct lk_darshan_writer *writer)
+{
+    const struct lk_catalog *catalog = &writer->log->catalog;
+    if (LK_CATALOG_COUNT(catalog, jobs) && lk_job_is_from(LK_CATALOG_ROWS(catalog, jobs), "darshan"))
+        LK_EACH_ROW(catalog, names, name)
+            lk_darshan_check_memory(writer, lk_index_add(&writer->ids, name->id) >= 0);
+}
+
 void lk_darshan_put_names(struct lk_darshan_writer *writer)
 {
+    add_names_without_records(writer);
     for (size_t i = 0; i < writer->ids.count; i++) {
         char placeholder[32];
         const char *name = lekha_name(writer->log, writer->ids.keys[i]);

@@ -15,6 +15,7 @@ struct lk_darshan_streams {
 struct lk_darshan_writer {
     struct lekha_log *log; /* Reduced and flattened. */
     enum lk_codec codec;
+    bool is_cut_short;        /* The run was killed, so every module is marked as incomplete. */
     enum lekha_status status; /* The first failure, after which nothing more is done. */
 
     struct lk_darshan_streams front, modules; /* `front` holds the job region and the name region. */
