@@ -37,6 +37,9 @@ struct lk_mpi_site {
     struct lk_mpi_waits_cells *latest_wait;
     uint64_t unassigned_ticks;
 
+    /* The serials of `function` and `name`, once a call has shown that this site's need only be counted; else 0. */
+    uint32_t function_serial, name_serial;
+
     /* A place in a language binding or another tool is intermediate: calls are credited to the code that called it. */
     bool is_intermediate;
 
@@ -84,6 +87,8 @@ struct lk_mpi_call {
     uint8_t awaited_count;
     bool is_collective;    /* All members of `awaited[0]` make this call, and it blocks. */
     bool is_counted_later; /* The wrapper's own code calls lk_mpi_count_call, once it knows the bytes. */
+    bool has_file;         /* Whether the next two are set. Either may be NULL. */
+    bool is_plain;         /* It is its thread's only call, in the class MPI, and need only be counted. */
     const struct lk_file_layer *file;
     struct lk_mpi_site *posted_at; /* Of the file request that it waits for. That site gets the time. */
     struct lk_mpi_awaited awaited[LK_MAX_WAITS];
@@ -117,9 +122,7 @@ LK_INLINE struct lk_mpi_call *lk_mpi_call_begin(struct lk_mpi_call *call)
     call->canary = ~(uintptr_t)call;
     call->time_class = LK_TIME_MPI;
     call->awaited_count = 0;
-    call->is_collective = call->is_counted_later = call->may_be_sample = false;
-    call->file = NULL;
-    call->posted_at = NULL;
+    call->is_collective = call->is_counted_later = call->has_file = call->is_plain = call->may_be_sample = false;
     return lk_mpi_current = call;
 }
 

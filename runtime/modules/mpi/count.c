@@ -52,9 +52,27 @@ LK_INLINE struct lk_mpi_site *own_site(const struct lk_mpi_call *call, struct lk
     return site && site->cells ? site : NULL;
 }
 
-void lk_mpi_call_start_from(struct lk_mpi_call *call, void *caller, void *stack)
+/* The fields have only just been stored one by one, and a wider load of them would stall the processor. */
+LK_INLINE void publish_waits(const struct lk_mpi_call *call, struct lk_spool_call *saved)
 {
-    const struct lk_mpi_site *site = call->site;
+    struct lk_spool_thread *thread = lk_thread.saved;
+    unsigned count = call->awaited_count, i = 0;
+    do {
+        const volatile struct lk_spool_wait *wait = &call->awaited[i].wait;
+        volatile struct lk_spool_wait *copy = &thread->waits[i];
+        copy->waits_to = wait->waits_to;
+        copy->peer = wait->peer;
+        copy->tag = wait->tag;
+        copy->name = 0;
+        copy->communicator = wait->communicator;
+    } while (LK_UNLIKELY(++i < count));
+    thread->wait_count = count;
+    __atomic_store_n(&saved->label.has_waits, 1, __ATOMIC_RELEASE);
+}
+
+static __attribute__((noinline)) void start_slowly(struct lk_mpi_call *call, void *caller, void *stack)
+{
+    struct lk_mpi_site *site = call->site;
     struct lk_library_call_label label = {.time_class = call->time_class};
     if (LK_LIKELY(site && site->name)) {
         label.function = site->function->serial;
@@ -62,7 +80,11 @@ void lk_mpi_call_start_from(struct lk_mpi_call *call, void *caller, void *stack)
     } else if (label.time_class == LK_TIME_MPI && !lk_mpi.counts) {
         label.time_class = LK_UNTIMED;
     }
-    if (LK_UNLIKELY(call->file)) {
+    if (site && site->cells && !lk_mpi.traces) {
+        site->function_serial = label.function;
+        site->name_serial = label.site;
+    }
+    if (call->has_file && call->file) {
         label.name = call->file->name;
         label.layer = call->file->layer;
     }
@@ -72,8 +94,43 @@ void lk_mpi_call_start_from(struct lk_mpi_call *call, void *caller, void *stack)
         return;
     saved->caller = (uintptr_t)caller;
     saved->stack = (uintptr_t)stack;
-    for (int i = 0; i < call->awaited_count; i++)
-        lk_library_call_waits(&call->in_flight, call->awaited[i].wait);
+    if (call->awaited_count)
+        publish_waits(call, saved);
+}
+
+/*
+ * This is lk_library_call_begin for the outermost level, without the checks that the conditions here make needless.
+ * It needs the CPU's own clock, so that it calls no function and saves no register.
+ */
+void lk_mpi_call_start_from(struct lk_mpi_call *call, void *caller, void *stack)
+{
+    const struct lk_mpi_site *site = call->site;
+    struct lk_spool_thread *thread = lk_thread.saved;
+    if (LK_UNLIKELY(!site || !site->name_serial || call->time_class != LK_TIME_MPI || !lk_is_attached() ||
+                    !lk_process.uses_tsc)) {
+        start_slowly(call, caller, stack);
+        return;
+    }
+    struct lk_spool_call *saved = thread->calls;
+    uint64_t start = lk_now();
+    if (LK_UNLIKELY(saved->stack || start >= thread->next_reading || start >= lk_thread.next_stack)) {
+        start_slowly(call, caller, stack);
+        return;
+    }
+    saved->stack = (uintptr_t)stack;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    saved->label.all = (union lk_call_label){{.time_class = LK_TIME_MPI, .kind = LK_LIBRARY_CALL}}.all;
+    saved->caller = (uintptr_t)caller;
+    saved->argument = (uintptr_t)&call->in_flight.canary;
+    saved->function = site->function_serial;
+    saved->site = site->name_serial;
+    saved->nested_ticks = saved->system_ticks = 0;
+    call->in_flight.canary = ~(uintptr_t)&call->in_flight.canary;
+    call->in_flight.saved = saved;
+    call->is_plain = true;
+    lk_call_publish(saved, call->span.start = start);
+    if (call->awaited_count)
+        publish_waits(call, saved);
 }
 
 /* A receive from any rank depends on the whole group. Returns NULL if there is no room. */
@@ -107,7 +164,8 @@ static __attribute__((noinline)) void assign_waits(struct lk_change *change, con
 LK_INLINE void count_call(const struct lk_mpi_call *call)
 {
     struct lk_mpi_site *site = call->site;
-    const struct lk_mpi_site *timed = LK_UNLIKELY(call->posted_at) ? own_site(call, call->posted_at) ?: site : site;
+    const struct lk_mpi_site *timed =
+        call->has_file && call->posted_at ? own_site(call, call->posted_at) ?: site : site;
     struct lk_recorder *recorder = site && site->name ? lk_enter() : NULL;
     if (!recorder) {
         if (lk_mpi.counts)
@@ -140,10 +198,45 @@ LK_INLINE void count_call(const struct lk_mpi_call *call)
     lk_leave(recorder);
 }
 
-void lk_mpi_count_call(struct lk_mpi_call *call, uint64_t bytes)
+static __attribute__((noinline)) void end_slowly(struct lk_mpi_call *call, uint64_t bytes)
 {
     lk_library_call_end(&call->in_flight, call->span.end, bytes);
     count_call(call);
+}
+
+/* Whether the call's flight and rows need no more than the additions below. */
+LK_INLINE bool ends_plainly(const struct lk_mpi_call *call, uint64_t duration)
+{
+    if (!call->is_plain || call->is_collective || !lk_is_attached())
+        return false;
+    const struct lk_spool_thread *thread = lk_thread.saved;
+    return thread->calls[0].start == call->span.start && !thread->calls[1].stack && !lk_thread.region &&
+           !lk_thread.recorder->is_busy && call->span.end < thread->next_sample &&
+           !lk_call_is_chosen(&thread->totals[LK_TIME_MPI], duration + LK_RECORDING_TICKS, 0) &&
+           (!call->awaited_count || call->site->unassigned_ticks + duration < LEAST_ASSIGNED_TICKS);
+}
+
+void lk_mpi_count_call(struct lk_mpi_call *call, uint64_t bytes)
+{
+    uint64_t end = call->span.end, duration = end - call->span.start;
+    if (LK_UNLIKELY(!ends_plainly(call, duration))) {
+        end_slowly(call, bytes);
+        return;
+    }
+    struct lk_mpi_site *site = call->site;
+    struct lk_recorder *recorder = lk_thread.recorder;
+    lk_call_count(lk_thread.saved, lk_thread.saved->calls, LK_TIME_MPI, duration + LK_RECORDING_TICKS, end, 0);
+    recorder->is_busy = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    struct lk_change change = lk_change_begin(recorder);
+    keep_app_time(end);
+    lk_add(&change, &site->cells->calls, 1);
+    lk_add(&change, &site->cells->time, duration);
+    lk_add(&change, &site->thread->cells->mpi_time, duration);
+    lk_change_commit(&change);
+    site->unassigned_ticks += call->awaited_count ? duration : 0;
+    lk_keep_time(recorder, end);
+    lk_leave(recorder);
 }
 
 void lk_mpi_add_call_to_rows(const struct lk_mpi_call *call)

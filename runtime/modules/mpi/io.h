@@ -43,7 +43,9 @@ struct lk_mpi_io_record lk_mpi_io_open(const char *name, int mode);
 LK_INLINE void lk_mpi_io_classify(struct lk_mpi_call *call, const struct lk_mpi_io_record *record,
                                   enum lk_time_class time_class)
 {
+    call->has_file = true;
     call->file = record->counted_in;
+    call->posted_at = NULL;
     call->time_class = record->counted_in ? time_class : LK_UNTIMED;
 }
 

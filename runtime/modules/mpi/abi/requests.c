@@ -204,8 +204,8 @@ static __attribute__((noinline)) void await_file(struct lk_mpi_call *call, struc
     if (wait->file_request)
         return;
     wait->file_request = request;
-    call->posted_at = request->site;
     lk_mpi_io_classify(call, &request->file, request->operation == LEKHA_READ ? LK_TIME_READ : LK_TIME_WRITE);
+    call->posted_at = request->site;
 }
 
 static __attribute__((noinline)) void await_described(struct lk_mpi_call *call, const struct lk_mpi_wait *wait)
@@ -220,8 +220,8 @@ static __attribute__((noinline)) void await_described(struct lk_mpi_call *call, 
 }
 
 /* Receives come first, since only a few requests are kept and those are the likeliest to be incomplete. */
-MPI_Status *lk_mpi_wait_begin(struct lk_mpi_call *call, struct lk_mpi_wait *wait, int count, const MPI_Request *handles,
-                              MPI_Status *statuses)
+static __attribute__((noinline)) MPI_Status *begin_wait(struct lk_mpi_call *call, struct lk_mpi_wait *wait, int count,
+                                                        const MPI_Request *handles, MPI_Status *statuses)
 {
     claim(wait, count, handles);
     wait->file_request = NULL;
@@ -240,7 +240,27 @@ MPI_Status *lk_mpi_wait_begin(struct lk_mpi_call *call, struct lk_mpi_wait *wait
     return wait->claimed && statuses == MPI_STATUS_IGNORE ? wait->statuses : (wait->statuses = statuses);
 }
 
-void lk_mpi_wait_end(const struct lk_mpi_call *call, struct lk_mpi_wait *wait, int result, int done, const int *indices)
+/* The commonest wait, for one message in a rank without threads, takes a way without loops and locks. */
+MPI_Status *lk_mpi_wait_begin(struct lk_mpi_call *call, struct lk_mpi_wait *wait, int count, const MPI_Request *handles,
+                              MPI_Status *statuses)
+{
+    struct lk_mpi_request *request =
+        count == 1 && handles && !lk_mpi.is_threaded ? lk_map_get(&followed, LK_KEY(*handles)) : NULL;
+    if (!request || !request->is_active || request->awaited.wait.waits_to <= LEKHA_WAITS_FOR_FILE)
+        return begin_wait(call, wait, count, handles, statuses);
+    request->references++;
+    wait->claimed = wait->count = 1;
+    wait->handles = handles;
+    *(wait->entries = wait->inline_entries) = request;
+    wait->memory = NULL;
+    wait->file_request = NULL;
+    call->awaited[0] = request->awaited;
+    call->awaited_count = 1;
+    return wait->statuses = statuses == MPI_STATUS_IGNORE ? wait->inline_statuses : statuses;
+}
+
+static __attribute__((noinline)) void end_wait(const struct lk_mpi_call *call, struct lk_mpi_wait *wait, int result,
+                                               int done, const int *indices)
 {
     if (LK_UNLIKELY(wait->file_request))
         lk_mpi_io_count_control(&wait->file_request->file, call,
@@ -256,4 +276,22 @@ void lk_mpi_wait_end(const struct lk_mpi_call *call, struct lk_mpi_wait *wait, i
         }
     }
     unclaim(wait);
+}
+
+/* The short way is for one receive that the library has freed, and to which only the table and this wait refer. */
+void lk_mpi_wait_end(const struct lk_mpi_call *call, struct lk_mpi_wait *wait, int result, int done, const int *indices)
+{
+    struct lk_mpi_request *request = wait->entries[0];
+    bool is_simple = wait->count == 1 && done == 1 && result == MPI_SUCCESS && !lk_mpi.is_threaded &&
+                     request->complete && request->is_active && request->references == 2 && !request->comm &&
+                     *wait->handles == MPI_REQUEST_NULL;
+    struct lk_map_slot *slot = is_simple ? lk_map_slot(&followed, request->key) : NULL;
+    if (!slot || slot->value != request) {
+        end_wait(call, wait, result, done, indices);
+        return;
+    }
+    lk_map_remove(&followed, slot);
+    request->complete(call, request, wait->statuses);
+    request->next_free = free_entries;
+    free_entries = request;
 }
