@@ -1,6 +1,5 @@
 #include "report/live.h"
 
-#include "base/clock.h"
 #include "base/order.h"
 #include "format/hash.h"
 #include "formats/spool/live.h"
@@ -8,6 +7,7 @@
 #include <math.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 enum subject { PROCESS, THREAD, FILE_NAME };
@@ -197,10 +197,17 @@ static void find_files(struct live_reading *reading)
     LK_SORT(run->files, struct lk_live_file, by_business);
 }
 
+static double read_clock(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
 static enum lekha_status read_run(struct lk_live_run *run, const struct lk_live_run *earlier, int fd)
 {
-    run->time = (double)lk_clock_ns(CLOCK_MONOTONIC) / 1e9;
-    run->age = lk_or_zero(((double)lk_clock_ns(CLOCK_REALTIME) - (double)run->spool->start_ns) / 1e9);
+    run->time = read_clock(CLOCK_MONOTONIC);
+    run->age = lk_or_zero(read_clock(CLOCK_REALTIME) - (double)run->spool->start_ns / 1e9);
     run->interval = earlier ? run->time - earlier->time : LK_UNKNOWN;
     enum lekha_status status = lk_spool_open_live(fd, run->spool->path, &run->log);
     if (status != LEKHA_OK)

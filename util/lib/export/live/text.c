@@ -9,7 +9,7 @@
 
 enum { MAX_GROUPS = 6 };
 
-enum column { RANK, PID, PROGRAM, READ, WRITTEN, CALLS, IO, MPI, SENT, CALL, DURATION, TARGET, SITE, COLUMNS };
+enum live_column { RANK, PID, PROGRAM, READ, WRITTEN, CALLS, IO, MPI, SENT, CALL, DURATION, TARGET, SITE, COLUMNS };
 
 static struct lk_quantity as_rate(double rate)
 {

@@ -19,7 +19,7 @@ static void read_sizes(struct lk_summary *summary)
     }
 }
 
-static void count_size(struct lk_summary *summary, enum lk_message_kind kind, int64_t bytes)
+static void count_size(struct lk_summary *summary, enum lk_size_kind kind, int64_t bytes)
 {
     struct lk_job_summary *job = lk_current_job(summary);
     if (!job->is_cut || bytes < 0)

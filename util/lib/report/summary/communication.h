@@ -17,7 +17,7 @@ struct lk_late_rank {
     double from, until; /* When it caused the bulk of that, in the waiting job's time; LK_UNKNOWN if only sums tell. */
 };
 
-enum lk_message_kind { LK_POINT_TO_POINT, LK_COLLECTIVE_PARTS, LK_MESSAGE_KINDS };
+enum lk_size_kind { LK_POINT_TO_POINT, LK_COLLECTIVE_PARTS, LK_MESSAGE_KINDS };
 
 struct lk_communication {
     /*

@@ -18,7 +18,7 @@
 /* These bound the time for any log: the passes over all ranks, and the members that are compared for collectives. */
 enum { MAX_PASSES = 1000, MAX_COMPARED_MEMBERS = 1 << 24 };
 
-struct node {
+struct rank_node {
     struct lk_thread_call *call; /* Its longest MPI call, or else any entry of its rank. */
     size_t world;
     uint32_t meeting; /* If it waits for a group; else LK_NO_INDEX. */
@@ -26,7 +26,7 @@ struct node {
     bool is_blocked, is_deadlocked;
 };
 
-struct member {
+struct group_member {
     uint64_t communicator; /* Hashed with the world. */
     uint32_t node;
     int64_t collectives, size;
@@ -48,7 +48,7 @@ struct hang_search {
     size_t compared;
 };
 
-#define NODE(search, index) (&LK_MAP_ITEMS((search)->nodes, struct node)[index])
+#define NODE(search, index) (&LK_MAP_ITEMS((search)->nodes, struct rank_node)[index])
 #define MEETING(search, index) (&LK_MAP_ITEMS((search)->meetings, struct meeting)[index])
 
 static bool check(const struct hang_search *search, bool has_memory)
@@ -67,7 +67,7 @@ static uint32_t node_of(const struct hang_search *search, size_t world, int64_t 
     return (uint32_t)lk_index_find(&search->nodes.keys, lk_key_pair(world, (uint64_t)rank));
 }
 
-static bool is_in(const struct node *node, const char *prefix)
+static bool is_in(const struct rank_node *node, const char *prefix)
 {
     return node->call->function && strncmp(node->call->function, prefix, strlen(prefix)) == 0;
 }
@@ -82,7 +82,7 @@ bool lk_had_ended(const struct lk_processes_row *process, double time)
            (process->ending != LEKHA_ENDING_RUNNING && process->end < time - KILLING_SECONDS);
 }
 
-static bool is_gone(const struct hang_search *search, const struct node *node)
+static bool is_gone(const struct hang_search *search, const struct rank_node *node)
 {
     return is_in(node, "MPI_Finalize") ||
            lk_had_ended(node->call->process, search->summary->jobs[node->call->job].row->run_time);
@@ -109,10 +109,10 @@ static bool find_nodes(struct hang_search *search, const size_t *worlds)
 {
     bool has_waiters = false;
     LK_EACH(struct lk_thread_call, call, search->summary->in_flight.calls) {
-        struct node fresh = {call, worlds[call->job], .meeting = LK_NO_INDEX};
+        struct rank_node fresh = {call, worlds[call->job], .meeting = LK_NO_INDEX};
         if (lk_is_helper(&search->summary->jobs[call->job], call->process->rank))
             continue;
-        struct node *node =
+        struct rank_node *node =
             lk_map_entry(&search->nodes, lk_key_pair(fresh.world, (uint64_t)call->process->rank), &fresh, sizeof fresh);
         if (!check(search, node))
             return false;
@@ -126,7 +126,7 @@ static bool find_nodes(struct hang_search *search, const size_t *worlds)
 
 static int by_communicator(const void *left, const void *right)
 {
-    const struct member *a = left, *b = right;
+    const struct group_member *a = left, *b = right;
     return LK_COMPARE(a->communicator, b->communicator) ?: LK_COMPARE(a->node, b->node);
 }
 
@@ -145,26 +145,26 @@ static void read_members(struct hang_search *search, const size_t *worlds)
                   lk_index_add(&wanted, communicator_key(worlds[call->job], call->awaited[i].communicator)) >= 0);
     for (lk_records_start(records, LK_TABLE(mpi_communicators)); lk_records_next(records);) {
         size_t world = worlds[records->job_index];
-        struct member member = {communicator_key(world, LK_CELL(records, mpi_communicators, communicator).i),
-                                node_of(search, world, records->rank),
-                                LK_CELL(records, mpi_communicators, collectives).i,
-                                (int64_t)fmin(lk_known_sum(LK_AMOUNT(records, mpi_communicators, size),
-                                                           LK_AMOUNT(records, mpi_communicators, remote_size)),
-                                              INT32_MAX)};
+        struct group_member member = {communicator_key(world, LK_CELL(records, mpi_communicators, communicator).i),
+                                      node_of(search, world, records->rank),
+                                      LK_CELL(records, mpi_communicators, collectives).i,
+                                      (int64_t)fmin(lk_known_sum(LK_AMOUNT(records, mpi_communicators, size),
+                                                                 LK_AMOUNT(records, mpi_communicators, remote_size)),
+                                                    INT32_MAX)};
         if (member.node != LK_NO_INDEX && lk_index_find(&wanted, member.communicator) >= 0)
             check(search, lk_buffer_add(&search->members, &member, sizeof member));
     }
-    LK_SORT(search->members, struct member, by_communicator);
+    LK_SORT(search->members, struct group_member, by_communicator);
     lk_index_free(&wanted);
 }
 
 /* NULL if the log does not list that member. */
-static const struct member *find_member(const struct hang_search *search, uint32_t node, int64_t communicator)
+static const struct group_member *find_member(const struct hang_search *search, uint32_t node, int64_t communicator)
 {
     if (node == LK_NO_INDEX || !search->members.size)
         return NULL;
-    struct member key = {.communicator = communicator_key(NODE(search, node)->world, communicator), node};
-    return bsearch(&key, search->members.bytes, LK_ITEM_COUNT(search->members, struct member), sizeof key,
+    struct group_member key = {.communicator = communicator_key(NODE(search, node)->world, communicator), node};
+    return bsearch(&key, search->members.bytes, LK_ITEM_COUNT(search->members, struct group_member), sizeof key,
                    by_communicator);
 }
 
@@ -172,14 +172,14 @@ static void note_communicator_sizes(const struct hang_search *search, const size
 {
     LK_EACH(struct lk_thread_call, call, search->summary->in_flight.calls)
         for (struct lk_awaited_party *party = call->awaited; party < call->awaited + call->awaited_count; party++) {
-            const struct member *member =
+            const struct group_member *member =
                 find_member(search, node_of(search, worlds[call->job], call->process->rank), party->communicator);
             party->communicator_size = member ? member->size : LK_UNKNOWN;
         }
 }
 
 /* Whether the peer is in a call that matches, so that the message is on its way. */
-static bool is_matched(const struct node *node, const struct lk_awaited_party *party, const struct node *peer)
+static bool is_matched(const struct rank_node *node, const struct lk_awaited_party *party, const struct rank_node *peer)
 {
     for (const struct lk_awaited_party *other = peer->call->awaited;
          other < peer->call->awaited + peer->call->awaited_count; other++)
@@ -191,30 +191,30 @@ static bool is_matched(const struct node *node, const struct lk_awaited_party *p
     return false;
 }
 
-static bool is_in_group_call(const struct node *node, int64_t communicator)
+static bool is_in_group_call(const struct rank_node *node, int64_t communicator)
 {
     return node->call->awaited_count == 1 && node->call->awaited->waits_to == LEKHA_WAITS_FOR_GROUP &&
            node->call->awaited->communicator == communicator;
 }
 
-static bool is_nonblocking(const struct node *node)
+static bool is_nonblocking(const struct rank_node *node)
 {
     return is_in(node, "MPI_Wait") || is_in(node, "MPI_Test");
 }
 
 /* Every rank of the world takes part in these two, and they are not among a communicator's counted calls. */
-static bool is_init_or_finalize(const struct node *node)
+static bool is_init_or_finalize(const struct rank_node *node)
 {
     return is_in(node, "MPI_Init") || is_in(node, "MPI_Finalize");
 }
 
 static void list_absent_ranks(struct hang_search *search, struct meeting *meeting)
 {
-    const struct node *waiter = NODE(search, meeting->first_waiter);
+    const struct rank_node *waiter = NODE(search, meeting->first_waiter);
     const char *function = is_in(waiter, "MPI_Init") ? "MPI_Init" : "MPI_Finalize";
     search->compared += node_count(search);
     for (uint32_t i = 0; i < node_count(search); i++) {
-        const struct node *node = NODE(search, i);
+        const struct rank_node *node = NODE(search, i);
         bool is_past_init = is_in(waiter, "MPI_Init") && find_member(search, i, 0);
         if (node->world == waiter->world && !is_in(node, function) && !is_past_init &&
             node->call->process->ending != LEKHA_ENDING_FINALIZE)
@@ -226,15 +226,15 @@ static void list_absent_ranks(struct hang_search *search, struct meeting *meetin
  * A member that is in no such call may have left it already, as the root of a broadcast does. Its count tells.
  * Of two functions that do not match, only the later in the alphabet lists the other, so that the pair is named once.
  */
-static void list_absent_members(struct hang_search *search, struct meeting *meeting, const struct member *own)
+static void list_absent_members(struct hang_search *search, struct meeting *meeting, const struct group_member *own)
 {
-    const struct node *waiter = NODE(search, meeting->first_waiter);
-    const struct member *all = LK_ITEMS(search->members, struct member),
-                        *end = all + LK_ITEM_COUNT(search->members, struct member), *member = own;
+    const struct rank_node *waiter = NODE(search, meeting->first_waiter);
+    const struct group_member *all = LK_ITEMS(search->members, struct group_member),
+                              *end = all + LK_ITEM_COUNT(search->members, struct group_member), *member = own;
     while (member > all && member[-1].communicator == own->communicator)
         member--;
     for (; member < end && member->communicator == own->communicator; member++, search->compared++) {
-        const struct node *node = NODE(search, member->node);
+        const struct rank_node *node = NODE(search, member->node);
         if (member->collectives < own->collectives)
             check(search, lk_buffer_add(&meeting->absent, &member->node, sizeof member->node));
         else if (member->collectives == own->collectives &&
@@ -247,8 +247,8 @@ static void list_absent_members(struct hang_search *search, struct meeting *meet
 
 static uint32_t find_meeting(struct hang_search *search, uint32_t index)
 {
-    const struct node *node = NODE(search, index);
-    const struct member *own =
+    const struct rank_node *node = NODE(search, index);
+    const struct group_member *own =
         is_init_or_finalize(node) ? NULL : find_member(search, index, node->call->awaited->communicator);
     if (!own && !is_init_or_finalize(node))
         return LK_NO_INDEX;
@@ -271,7 +271,7 @@ static uint32_t find_meeting(struct hang_search *search, uint32_t index)
 static void find_blocked(struct hang_search *search)
 {
     for (uint32_t i = 0; i < node_count(search); i++) {
-        struct node *node = NODE(search, i);
+        struct rank_node *node = NODE(search, i);
         const struct lk_thread_call *call = node->call;
         node->is_blocked = call->awaited_count && call->seconds >= BLOCKED_SECONDS && !is_in(node, "MPI_Win_lock") &&
                            !is_in(node, "MPI_Win_unlock") && !is_in(node, "MPI_Win_flush");
@@ -282,7 +282,7 @@ static void find_blocked(struct hang_search *search)
 }
 
 /* The peer of one request; LK_NO_INDEX if it is unknown, or if it is in the matching call. */
-static uint32_t unmatched_peer(const struct hang_search *search, const struct node *node,
+static uint32_t unmatched_peer(const struct hang_search *search, const struct rank_node *node,
                                const struct lk_awaited_party *party)
 {
     uint32_t peer = party->peer < 0 ? LK_NO_INDEX : node_of(search, node->world, party->peer);
@@ -295,7 +295,7 @@ static uint32_t unmatched_peer(const struct hang_search *search, const struct no
  */
 static uint32_t find_blocker(const struct hang_search *search, uint32_t index, bool is_whole_world)
 {
-    const struct node *node = NODE(search, index);
+    const struct rank_node *node = NODE(search, index);
     const struct lk_thread_call *call = node->call;
     if (node->meeting != LK_NO_INDEX)
         return MEETING(search, node->meeting)->deadlocked;
@@ -321,7 +321,7 @@ static uint32_t find_blocker(const struct hang_search *search, uint32_t index, b
 }
 
 /* `deadlocked` counts the deadlocked ranks of each world. */
-static bool is_whole_world(const struct hang_search *search, const size_t *deadlocked, const struct node *node)
+static bool is_whole_world(const struct hang_search *search, const size_t *deadlocked, const struct rank_node *node)
 {
     return (int64_t)deadlocked[node->world] >= search->summary->jobs[node->call->job].rank_limit;
 }
@@ -338,7 +338,7 @@ static bool free_ranks(struct hang_search *search, size_t *deadlocked, bool goes
     bool has_freed = false;
     for (uint32_t step = 0; step < node_count(search); step++) {
         uint32_t i = goes_down ? node_count(search) - 1 - step : step;
-        struct node *node = NODE(search, i);
+        struct rank_node *node = NODE(search, i);
         if (node->is_deadlocked && find_blocker(search, i, is_whole_world(search, deadlocked, node)) == LK_NO_INDEX) {
             node->is_deadlocked = false;
             deadlocked[node->world]--;
@@ -350,7 +350,7 @@ static bool free_ranks(struct hang_search *search, size_t *deadlocked, bool goes
 
 /* The causes with one key are one. Returns NULL if memory ran out. */
 static struct lk_hang_cause *add_waiter(struct hang_search *search, enum lk_hang_kind kind, uint64_t key,
-                                        const struct node *waiter)
+                                        const struct rank_node *waiter)
 {
     waiter->call->is_stuck = true;
     struct lk_hang_cause fresh = {kind, waiter->call->job, .function = waiter->call->function};
@@ -371,7 +371,7 @@ static void find_cycles(struct hang_search *search)
     size_t *deadlocked = calloc(search->summary->job_count, sizeof *deadlocked);
     if (!check(search, deadlocked))
         return;
-    LK_EACH(const struct node, node, search->nodes.items)
+    LK_EACH(const struct rank_node, node, search->nodes.items)
         deadlocked[node->world] += node->is_deadlocked;
     int passes = 0;
     while (passes < MAX_PASSES && free_ranks(search, deadlocked, passes % 2))
@@ -395,7 +395,7 @@ static void find_cycles(struct hang_search *search)
 
 static void explain_meeting(struct hang_search *search, uint32_t index)
 {
-    const struct node *node = NODE(search, index);
+    const struct rank_node *node = NODE(search, index);
     const struct meeting *meeting = MEETING(search, node->meeting);
     uint64_t function = lk_name_id(node->call->function);
     if (meeting->absent.size) {
@@ -416,7 +416,7 @@ static void explain_meeting(struct hang_search *search, uint32_t index)
     }
 }
 
-static void explain_requests(struct hang_search *search, const struct node *node)
+static void explain_requests(struct hang_search *search, const struct rank_node *node)
 {
     for (const struct lk_awaited_party *party = node->call->awaited;
          party < node->call->awaited + node->call->awaited_count; party++) {
@@ -432,7 +432,7 @@ static void explain_requests(struct hang_search *search, const struct node *node
 static void explain(struct hang_search *search, bool are_finalizing)
 {
     for (uint32_t i = 0; i < node_count(search); i++) {
-        const struct node *node = NODE(search, i);
+        const struct rank_node *node = NODE(search, i);
         if (!node->is_blocked || is_in(node, "MPI_Finalize") != are_finalizing)
             continue;
         if (node->meeting != LK_NO_INDEX)

@@ -20,10 +20,10 @@ enum { STEADY_MOMENTS = 12 };
 /* A dependency with less than this share of the rank's greatest is left out. */
 #define LEAST_WEIGHT 0.05
 
-enum state { ABSENT, OUTSIDE_MPI, IN_MPI, STEADY = 4 };
+enum rank_state { ABSENT, OUTSIDE_MPI, IN_MPI, STEADY = 4 };
 
 /* A row of `activity`. */
-struct sample_row {
+struct mpi_samples {
     uint32_t rank, mask;
     double start, step;
 };
@@ -67,7 +67,7 @@ static const struct lk_mpi_rank *member(const struct sampling *sampling, uint32_
     return lk_mpi_rank_at(sampling->analysis, sampling->world->first + number);
 }
 
-static void set_states(struct sampling *sampling, const struct sample_row *rows, const struct sample_row *end)
+static void set_states(struct sampling *sampling, const struct mpi_samples *rows, const struct mpi_samples *end)
 {
     const struct lk_mpi_world *world = sampling->world;
     for (uint32_t moment = 0; moment < world->moments; moment++) {
@@ -77,7 +77,7 @@ static void set_states(struct sampling *sampling, const struct sample_row *rows,
                 sampling->states[(size_t)moment * world->count + rank] = OUTSIDE_MPI;
     }
     /* A sample stands for the moments that are nearer to it than to its neighbours. */
-    for (const struct sample_row *row = rows; row < end; row++)
+    for (const struct mpi_samples *row = rows; row < end; row++)
         for (uint32_t mask = row->mask; mask; mask &= mask - 1) {
             double time = row->start + __builtin_ctz(mask) * row->step - world->origin;
             double moment = ceil((time - row->step / 2) / world->step);
@@ -277,11 +277,11 @@ static void count_verdicts(struct sampling *sampling, uint32_t number)
     }
 }
 
-static void sample_world(struct sampling *sampling, const struct sample_row *rows, const struct sample_row *end)
+static void sample_world(struct sampling *sampling, const struct mpi_samples *rows, const struct mpi_samples *end)
 {
     struct lk_mpi_world *world = sampling->world;
-    const struct sample_row *coarsest = rows;
-    for (const struct sample_row *row = rows; row < end; row++)
+    const struct mpi_samples *coarsest = rows;
+    for (const struct mpi_samples *row = rows; row < end; row++)
         coarsest = row->step > coarsest->step ? row : coarsest;
     lk_choose_moments(sampling->analysis, world, coarsest->start, coarsest->step);
     size_t cells = (size_t)world->moments * world->count,
@@ -307,7 +307,7 @@ static void sample_world(struct sampling *sampling, const struct sample_row *row
 
 static int by_rank(const void *left, const void *right)
 {
-    const struct sample_row *a = left, *b = right;
+    const struct mpi_samples *a = left, *b = right;
     return LK_COMPARE(a->rank, b->rank) ?: LK_COMPARE(a->start, b->start);
 }
 
@@ -316,23 +316,23 @@ static void read_samples(struct lk_waiting_analysis *analysis, struct lk_buffer 
     struct lk_records *records = &analysis->summary->records;
     for (lk_records_start(records, LK_TABLE(activity)); lk_records_next(records);) {
         int64_t mask = LK_CELL(records, activity, mpi).i;
-        struct sample_row row = {mask > 0 ? lk_mpi_rank_of_row(analysis) : LK_NO_INDEX, (uint32_t)mask,
-                                 LK_CELL(records, activity, start).f, LK_CELL(records, activity, step).f};
+        struct mpi_samples row = {mask > 0 ? lk_mpi_rank_of_row(analysis) : LK_NO_INDEX, (uint32_t)mask,
+                                  LK_CELL(records, activity, start).f, LK_CELL(records, activity, step).f};
         if (row.rank == LK_NO_INDEX || !(row.step > 0) || !isfinite(row.start + row.step))
             continue;
         row.start += lk_mpi_rank_at(analysis, row.rank)->offset;
         lk_analysis_check(analysis, lk_buffer_add(rows, &row, sizeof row));
     }
-    LK_SORT(*rows, struct sample_row, by_rank);
+    LK_SORT(*rows, struct mpi_samples, by_rank);
 }
 
 void lk_waiting_from_samples(struct lk_waiting_analysis *analysis)
 {
     struct lk_buffer buffer = {0};
     read_samples(analysis, &buffer);
-    const struct sample_row *rows = LK_ITEMS(buffer, struct sample_row);
+    const struct mpi_samples *rows = LK_ITEMS(buffer, struct mpi_samples);
     const struct lk_dependency *dependencies = LK_ITEMS(analysis->dependencies, struct lk_dependency);
-    size_t row_count = LK_ITEM_COUNT(buffer, struct sample_row), row = 0;
+    size_t row_count = LK_ITEM_COUNT(buffer, struct mpi_samples), row = 0;
     size_t dependency_count = LK_ITEM_COUNT(analysis->dependencies, struct lk_dependency), dependency = 0;
     LK_EACH(struct lk_mpi_world, world, analysis->worlds) {
         size_t first_row = row, first_dependency = dependency;

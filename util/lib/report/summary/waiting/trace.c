@@ -26,20 +26,20 @@ struct wait {
     uint64_t cause;
 };
 
-struct pairing {
+struct call_pairing {
     struct lk_waiting_analysis *analysis;
     struct lk_record_sorter sides, waits;
     double *counted_until; /* For each rank, the end of the latest call that is in its `paired_time`. */
 };
 
-static void note_status(const struct pairing *pairing, enum lekha_status status)
+static void note_status(const struct call_pairing *pairing, enum lekha_status status)
 {
     struct lk_records *records = &pairing->analysis->summary->records;
     records->status = records->status ?: status;
 }
 
 /* Fills in the rank and the times of the current row. Returns false if it is not to be paired. */
-static bool read_side(struct pairing *pairing, struct side *side)
+static bool read_side(struct call_pairing *pairing, struct side *side)
 {
     const struct lk_records *records = &pairing->analysis->summary->records;
     side->rank = lk_mpi_rank_of_row(pairing->analysis);
@@ -57,7 +57,7 @@ static bool read_side(struct pairing *pairing, struct side *side)
     return true;
 }
 
-static void read_messages(struct pairing *pairing)
+static void read_messages(struct call_pairing *pairing)
 {
     struct lk_records *records = &pairing->analysis->summary->records;
     for (lk_records_start(records, LK_TABLE(mpi_transfers)); lk_records_next(records);) {
@@ -75,7 +75,7 @@ static void read_messages(struct pairing *pairing)
     lk_sort_flush(&pairing->sides);
 }
 
-static void read_collectives(struct pairing *pairing)
+static void read_collectives(struct call_pairing *pairing)
 {
     struct lk_records *records = &pairing->analysis->summary->records;
     struct lk_map counts = {0}; /* uint64_t, for each rank and communicator. */
@@ -94,7 +94,7 @@ static void read_collectives(struct pairing *pairing)
     lk_map_free(&counts);
 }
 
-static void add_wait(struct pairing *pairing, const struct side *waiter, const struct side *cause)
+static void add_wait(struct call_pairing *pairing, const struct side *waiter, const struct side *cause)
 {
     if (cause->start > waiter->start)
         *(struct wait *)lk_sort_append(&pairing->waits, 0) = (struct wait){
@@ -102,7 +102,7 @@ static void add_wait(struct pairing *pairing, const struct side *waiter, const s
 }
 
 /* A send that ended before its receive began was buffered, and did not wait. */
-static void pair_messages(struct pairing *pairing)
+static void pair_messages(struct call_pairing *pairing)
 {
     struct lk_sorted_reader sends = {.error = pairing->sides.error}, receives = {.error = pairing->sides.error};
     lk_sorted_include(&sends, &pairing->sides, SENDS);
@@ -128,7 +128,7 @@ static int by_start(const void *left, const void *right)
 }
 
 /* Takes the members' parts in one collective, and empties the list. */
-static void compare_members(struct pairing *pairing, struct lk_buffer *members)
+static void compare_members(struct call_pairing *pairing, struct lk_buffer *members)
 {
     LK_SORT(*members, struct side, by_start);
     const struct side *sides = LK_ITEMS(*members, struct side);
@@ -144,7 +144,7 @@ static void compare_members(struct pairing *pairing, struct lk_buffer *members)
     members->size = 0;
 }
 
-static void pair_collectives(struct pairing *pairing)
+static void pair_collectives(struct call_pairing *pairing)
 {
     struct lk_sorted_reader reader = {.error = pairing->sides.error};
     struct lk_buffer members = {0};
@@ -220,9 +220,9 @@ void lk_waiting_from_trace(struct lk_waiting_analysis *analysis)
         calls += summary->jobs[job].activity.mpi_calls;
     if (calls > MAX_PAIRED_CALLS || !lekha_has_rows(summary->log, LK_TABLE(mpi_trace)))
         return;
-    struct pairing pairing = {analysis, LK_RECORD_SORTER(struct side, 3, &summary->log->error),
-                              LK_RECORD_SORTER(struct wait, 2, &summary->log->error),
-                              calloc(LK_ITEM_COUNT(analysis->ranks, struct lk_mpi_rank), sizeof(double))};
+    struct call_pairing pairing = {analysis, LK_RECORD_SORTER(struct side, 3, &summary->log->error),
+                                   LK_RECORD_SORTER(struct wait, 2, &summary->log->error),
+                                   calloc(LK_ITEM_COUNT(analysis->ranks, struct lk_mpi_rank), sizeof(double))};
     if (lk_analysis_check(analysis, pairing.counted_until)) {
         read_messages(&pairing);
         read_collectives(&pairing);
