@@ -198,7 +198,7 @@ def test_a_darshan_log_of_a_killed_run_is_marked_as_incomplete(ranking, endings,
 
 
 def test_a_converted_darshan_log_keeps_names_that_have_no_records():
-    source = darshan.build({"POSIX": (4, darshan.record())}, names=darshan.NAMES | {99: "/never/opened"})
+    source = darshan.build({"POSIX": (4, record()[0])}, names=NAMES | {99: "/never/opened"})
     run("lekha-convert", source, "out.darshan")
     assert "/never/opened" in run("lekha-to-csv", "-t", "names", "out.darshan").stdout
     run("lekha-convert", "--obfuscate", source, "hidden.darshan")
