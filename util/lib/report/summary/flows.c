@@ -53,7 +53,7 @@ static void credit(struct flow_search *search, size_t producer, const struct lk_
     search->credited[producer] = file;
     const char *name = lekha_name(summary->log, file->id) ?: "";
     struct lk_flow *flow = lk_map_entry(&search->flows, lk_key_pair(producer, fresh.consumer), &fresh, sizeof fresh);
-    if (check(search, flow && lk_buffer_add(&flow->files, &name, sizeof name))) {
+    if (check(search, flow && lk_buffer_add(&flow->files, &name, sizeof name)) && flow) {
         flow->read.calls += lk_or_zero(lk_file_measure(summary, file, LK_ROLE_READS));
         flow->read.bytes += lk_or_zero(lk_file_measure(summary, file, LK_ROLE_BYTES_READ));
         flow->mapped_bytes += lk_or_zero(lk_all_uses(summary, file).measures[LK_ROLE_BYTES_MAPPED]);
@@ -215,7 +215,10 @@ void lk_find_flows(struct lk_summary *summary)
     if (summary->component_count < 2)
         return;
     struct flow_search search = {summary, .credited = calloc(summary->component_count, sizeof(void *))};
-    check(&search, search.credited);
+    if (!search.credited) {
+        check(&search, false);
+        return;
+    }
     lk_file_history_read(&search.history, summary);
     LK_EACH(const struct lk_rename, rename, summary->renames.all) {
         if (rename->kind != LEKHA_SYMBOLIC_LINK)
@@ -224,7 +227,7 @@ void lk_find_flows(struct lk_summary *summary)
             add_origin(&search, rename->from, rename, true);
     }
     LK_EACH(const struct lk_job_file, file, summary->files.items)
-        if (search.credited && !summary->records.status && !file->is_duplicate)
+        if (!summary->records.status && !file->is_duplicate)
             find_producers(&search, file);
     summary->flows = search.flows.items;
     LK_EACH(struct lk_flow, flow, summary->flows)
