@@ -91,10 +91,10 @@ def test_a_name_adds_up_over_files_on_each_rank_before_the_slowest_is_chosen():
     assert item["storage_seconds"] == item["library_seconds"] == -1
 
 
-@pytest.mark.parametrize("other, estimate", [(0.0, 8), (10.0, -1)])
-def test_without_its_own_time_in_storage_only_a_dominant_dataset_gets_the_files(other, estimate):
+@pytest.mark.parametrize("other, below, estimate", [(0.0, 2.0, 8), (10.0, 2.0, -1), (0.0, 11.0, -1)])
+def test_without_its_own_time_in_storage_only_a_dominant_dataset_gets_the_files(other, below, estimate):
     log = job_log(h5d=each(**dataset("/a", f_write_time=10.0)) + each(**dataset("/b", f_write_time=other)),
-                  posix=each(f_write_time=2.0))
+                  posix=each(f_write_time=below))
     first = report(log)["variables"][0]
     assert pick(first, "name", "storage_seconds", "storage_is_estimate") == ("/a", estimate, estimate > 0)
     assert ("~80%" in run("lekha-report", log).stdout) == (estimate > 0)

@@ -54,7 +54,7 @@ void lk_adapted_call_end(struct lk_adapted_call *call, bool is_excluded)
 /* What is directly inside a call is MPI, system calls and other libraries, and the last are not storage. */
 LK_INLINE struct lk_call_time time_until(const struct lk_adapted_call *call, uint64_t end)
 {
-    const struct lk_spool_call *saved = lk_library_call_saved(&call->flight);
+    const struct lk_spool_call *saved = call->flight.saved ? lk_library_call_saved(&call->flight) : NULL;
     uint64_t nested = saved ? saved->nested_ticks : 0, storage = nested - MIN(nested, call->nested_library_ticks);
     end = MAX(end, call->time.start);
     return (struct lk_call_time){call->time.start, end, MIN(storage, end - call->time.start)};

@@ -12,7 +12,7 @@
 enum { MAX_ADAPTERS = 4 };
 
 /* The argument and result of the functions that run under the loader's lock. */
-struct search {
+struct library_search {
     struct lk_adapter *adapter;
     const struct link_map *object;
     struct lk_library *found;
@@ -93,7 +93,7 @@ void *lk_library_next(const struct lk_adapter *adapter, const struct lk_library 
 
 static void find_or_add_library(void *argument)
 {
-    struct search *search = argument;
+    struct library_search *search = argument;
     struct lk_adapter *adapter = search->adapter;
     struct lk_library *unused = NULL;
     for (search->found = adapter->libraries; search->found; search->found = search->found->next) {
@@ -140,7 +140,7 @@ static __attribute__((noinline)) struct lk_library *find_library(struct lk_adapt
         !binding.library || (!adapter->spans_objects && any.reason == LK_BINDING_SCOPE &&
                              !lk_symbol_in(any.library, adapter->hooks.marker) && !is_tool(any.library, symbol));
     bool holds_for_page = !is_other_kind && binding.reason != LK_BINDING_GUESS;
-    struct search search = {adapter, is_other_kind ? any.library : binding.library, NULL};
+    struct library_search search = {adapter, is_other_kind ? any.library : binding.library, NULL};
     if (search.object)
         lk_with_objects_locked(find_or_add_library, &search);
     if (search.found)

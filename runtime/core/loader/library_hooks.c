@@ -38,7 +38,7 @@ static bool is_relocated(void)
 /* The rest of `text` after `prefix`, or NULL if it does not begin so. */
 LK_INLINE const char *after_prefix(const char *text, const char *prefix)
 {
-    if (!prefix)
+    if (!*prefix)
         return NULL;
     while (*prefix && *prefix == *text)
         prefix++, text++;

@@ -11,18 +11,19 @@
 #include <link.h>
 #include <stdbool.h>
 
-enum { LK_HOOK_NAMES = 2 };
+/* The names are stored in place: every process compares with them, and would else touch a page for each library. */
+enum { LK_HOOK_NAMES = 2, LK_HOOK_NAME_SIZE = 32 };
 
 struct lk_library_hooks {
-    const char *name;                    /* For notices. */
-    const char *prefixes[LK_HOOK_NAMES]; /* Those of the wrapped functions. Unused places are NULL, here and below. */
-    const char *marker;                  /* A symbol that the library defines, and that no tool wraps. */
+    const char *name;                                /* For notices. */
+    char prefixes[LK_HOOK_NAMES][LK_HOOK_NAME_SIZE]; /* Those of the wrapped functions. Unused places are empty. */
+    const char *marker;                              /* A symbol that the library defines, and that no tool wraps. */
 
     /*
      * Environment variables that the library reads as it starts, and that nothing else has a reason to read. In a
      * stripped program, such a read is the only sign of a static copy, and it comes before any crash or kill can.
      */
-    const char *start_variables[LK_HOOK_NAMES];
+    char start_variables[LK_HOOK_NAMES][LK_HOOK_NAME_SIZE];
 
     /* For a library that reads those only within wrapped functions: whether no wrapper saw this call. May be NULL. */
     bool (*has_missed_call)(void);

@@ -7,7 +7,7 @@ enum { ALL_REQUESTS = -1, ALL_READS = -2, ALL_WRITES = -3 };
 /* A larger map is given back when it is empty, since each wait for all requests walks all of it. */
 enum { KEPT_SLOTS = 64 };
 
-struct request {
+struct posted_request {
     struct lk_nc_variable *variable;
     enum lekha_operation operation;
     uint64_t bytes;
@@ -17,14 +17,14 @@ void lk_nc_post_request(struct lk_nc_file *file, const int *id, struct lk_nc_var
                         enum lekha_operation operation, uint64_t bytes)
 {
     uint64_t key = id ? (uint32_t)*id : ++file->unnamed_requests << 32;
-    struct request *request = bytes ? lk_map_take(&file->requests, key) ?: malloc(sizeof *request) : NULL;
+    struct posted_request *request = bytes ? lk_map_take(&file->requests, key) ?: malloc(sizeof *request) : NULL;
     if (request && lk_map_put(&file->requests, key, request))
-        *request = (struct request){variable, operation, bytes};
+        *request = (struct posted_request){variable, operation, bytes};
     else
         free(request);
 }
 
-static void take(struct lk_nc_file *file, struct request *request)
+static void take(struct lk_nc_file *file, struct posted_request *request)
 {
     struct lk_nc_variable *variable = request->variable;
     if (!variable->waited_bytes) {
@@ -43,13 +43,13 @@ void lk_nc_take_requests(struct lk_nc_file *file, int count, const int *ids)
         file->waited->waited_bytes = 0;
     file->waited_bytes[LEKHA_READ] = file->waited_bytes[LEKHA_WRITE] = 0;
     for (int i = 0; ids && i < count; i++) {
-        struct request *request = lk_map_take(requests, (uint32_t)ids[i]);
+        struct posted_request *request = lk_map_take(requests, (uint32_t)ids[i]);
         if (request)
             take(file, request);
     }
     /* Removing an entry may move another into its slot. */
     for (uint32_t slot = 0; count < 0 && requests->count && slot <= requests->mask;) {
-        struct request *request = requests->slots[slot].value;
+        struct posted_request *request = requests->slots[slot].value;
         if (request &&
             (count == ALL_REQUESTS || count == (request->operation == LEKHA_READ ? ALL_READS : ALL_WRITES))) {
             lk_map_remove(requests, &requests->slots[slot]);

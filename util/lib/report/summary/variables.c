@@ -174,12 +174,17 @@ static void estimate_storage(const struct lk_summary *summary, struct lk_variabl
 {
     const struct lk_job_file *file = file_of(summary, variable);
     const struct lk_file_use *library = file ? lk_use_of(summary, file, variable->interface) : NULL;
-    double share = library && lk_use_time(library) > 0 ? variable->total_seconds / lk_use_time(library) : 0;
+    if (!library)
+        return;
+    double share = lk_use_time(library) > 0 ? variable->total_seconds / lk_use_time(library) : 0;
     for (enum lk_interface_id i = 0; share >= DOMINANT_SHARE && i < LK_INTERFACE_COUNT; i++) {
         const struct lk_file_use *below = lk_use_of(summary, file, i);
         if (below && lk_interfaces[i].layer < LK_IO_LAYER_LIBRARY)
             variable->storage_seconds = fmax(variable->storage_seconds, share * lk_use_time(below));
     }
+    /* If the layers below took longer than the library, they served other calls too. */
+    if (variable->storage_seconds > variable->total_seconds)
+        variable->storage_seconds = LK_UNKNOWN;
     variable->is_storage_estimated = variable->storage_seconds >= 0;
 }
 
