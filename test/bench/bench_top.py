@@ -7,7 +7,7 @@ from functools import partial
 from harness import Figure, Setup, Words, measure, medians
 
 # Each unit of history is an ended process, ten closed files and 1,000 traced writes. It then waits for commands, each
-# of which times 200,000 reads.
+# of which takes the CPU time of 200,000 reads.
 JOB = """
 import os, sys, time
 busy = os.open("busy", os.O_RDWR | os.O_CREAT)
@@ -21,10 +21,10 @@ for unit in range(int(sys.argv[1])):
         os.pwrite(busy, b"x", 0)
 print(flush=True)
 for _ in sys.stdin:
-    start = time.perf_counter()
+    start = time.process_time()
     for _ in range(200000):
         os.pread(busy, 1, 0)
-    print((time.perf_counter() - start) / 200000 * 1e9, flush=True)
+    print((time.process_time() - start) / 200000 * 1e9, flush=True)
 """
 SHORT, LONG = 10, 5000
 
@@ -57,5 +57,5 @@ def figures(setup: Setup) -> Iterator[Figure]:
                      "ms", long, short, limit=2 * short + 10, peer_name=f"{LONG // SHORT} times less history")
         watchers: list[Words] = [[setup.command("lekha-top"), "--interval", "0.02", f"{SHORT}.lekha"], ["true"]]
         watched, alone = medians([partial(read_nanoseconds, job, watcher) for watcher in watchers], rounds=9)
-        yield Figure("A traced pread while lekha-top takes 50 views a second", "ns", watched, alone, ratio=1.05,
-                     peer_name="unwatched")
+        yield Figure("CPU time of a traced pread while lekha-top takes 50 views a second", "ns", watched, alone,
+                     ratio=1.05, peer_name="unwatched")
