@@ -1,11 +1,9 @@
-#include "export/report/json.h"
+#include "export/html/page.h"
 
 #include <float.h>
 #include <math.h>
 #include <sys/param.h>
 #include <zlib.h>
-
-enum { MAX_PAGE_BYTES = 4900000 }; /* It leaves room for the script, which follows the data. */
 
 /* Without padding. */
 static void put_base64(struct lk_json *json, const uint8_t *bytes, size_t size)
@@ -99,7 +97,7 @@ static bool put_io_chart(struct lk_json *json, const struct lk_io_chart *chart, 
     if (!grid->cells)
         return true;
     if (lk_json_size(json) + 11 * (uint64_t)((grid->x.end - grid->x.first) * (grid->y.end - grid->y.first)) >
-        MAX_PAGE_BYTES)
+        LK_PAGE_DATA_END)
         return false;
     lk_json_object(json, NULL);
     lk_json_short_string(json, "interface", chart->interface);

@@ -1,18 +1,17 @@
 /* Puts the page together: its fixed parts, and between them the data. */
-#include "base/order.h"
-#include "export/report/json.h"
+#include "export/html/page.h"
 
 #include <lekha/version.h>
 #include <sys/param.h>
 
-enum { LEADERS = 150, MAX_LISTED_JOBS = 1000 }; /* More jobs than that never fit the abridged list. */
+enum { LEADERS = 150 };
 
 #define EMBED(name, file)                                                                   \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" file "\"\n.byte 0\n.popsection"); \
     extern const char name[] __attribute__((visibility("hidden")))
 
 EMBED(lk_html_head, "head.html");
-EMBED(lk_html_style, "style.css");
+EMBED(lk_html_style, "page.css");
 EMBED(lk_html_script, "page.js");
 
 /*
@@ -47,14 +46,7 @@ static bool keep_leaders(struct lk_summary *summary)
     return has_memory;
 }
 
-static int by_falling_run_time(const void *left, const void *right, void *jobs)
-{
-    size_t i = *(const size_t *)left, j = *(const size_t *)right;
-    double a = ((struct lk_job_summary *)jobs)[i].run_time, b = ((struct lk_job_summary *)jobs)[j].run_time;
-    return LK_COMPARE(b, a) ?: LK_COMPARE(i, j);
-}
-
-/* The data is the report's JSON, abridged and with the longest jobs first, and then the charts. */
+/* The data is the report's JSON, abridged, and then the charts. */
 static bool put_data(struct lk_json *json, struct lk_summary *summary, const struct lk_buffer *findings,
                      const struct lk_charts *charts)
 {
@@ -65,29 +57,18 @@ static bool put_data(struct lk_json *json, struct lk_summary *summary, const str
     for (int kind = 0; kind < LK_ITEM_KINDS; kind++)
         lk_json_i64(json, NULL, (int64_t)LK_ITEM_COUNT(summary->items[kind], struct lk_item));
     lk_json_end_array(json);
-    size_t *order = keep_leaders(summary) ? calloc(summary->job_count + 1, sizeof *order) : NULL;
+    size_t *order = keep_leaders(summary) ? lk_page_job_order(summary) : NULL;
     if (!order)
         return false;
-    for (size_t i = 0; i < summary->job_count; i++)
-        order[i] = i;
-    qsort_r(order, summary->job_count, sizeof *order, by_falling_run_time, summary->jobs);
     lk_json_report(&(struct lk_report_json){json, summary, findings, SIZE_MAX, order, .is_abridged = true});
-    lk_json_array(json, "placements");
-    for (size_t i = 0; i < MIN(summary->job_count, MAX_LISTED_JOBS); i++) {
-        lk_json_object(json, NULL);
-        lk_json_real(json, "delay", charts->jobs[order[i]].delay);
-        lk_json_i64(json, "firstRank", charts->jobs[order[i]].first_rank);
-        lk_json_end_object(json);
-    }
-    lk_json_end_array(json);
+    lk_json_placements(json, charts, order);
     free(order);
     lk_json_charts(json, charts);
     lk_json_end_object(json);
     return true;
 }
 
-static enum lekha_status write_page(struct lk_summary *summary, const struct lk_buffer *findings,
-                                    const struct lk_charts *charts, struct lk_output *output)
+struct lk_json lk_page_begin(struct lk_output *output)
 {
     struct lk_json json = {.text.output = output, .in_page = true};
     lk_text_string(&json.text, lk_html_head);
@@ -96,12 +77,24 @@ static enum lekha_status write_page(struct lk_summary *summary, const struct lk_
     lk_text_string(&json.text, "</style>\n</head>\n<body>\n<noscript>This page needs JavaScript to draw the report. "
                                "Without --html, lekha-report gives it as text.</noscript>\n"
                                "<script id=\"data\" type=\"application/json\">");
+    return json;
+}
+
+enum lekha_status lk_page_end(struct lk_json *json)
+{
+    lk_text_string(&json->text, "</script>\n<script>\n\"use strict\";\n");
+    lk_text_string(&json->text, lk_html_script);
+    lk_text_string(&json->text, "</script>\n</body>\n</html>\n");
+    return lk_text_flush(&json->text);
+}
+
+static enum lekha_status write_page(struct lk_summary *summary, const struct lk_buffer *findings,
+                                    const struct lk_charts *charts, struct lk_output *output)
+{
+    struct lk_json json = lk_page_begin(output);
     if (!lk_summary_list_caveats(summary) || !put_data(&json, summary, findings, charts))
         return lk_no_memory(&summary->log->error);
-    lk_text_string(&json.text, "</script>\n<script>\n\"use strict\";\n");
-    lk_text_string(&json.text, lk_html_script);
-    lk_text_string(&json.text, "</script>\n</body>\n</html>\n");
-    return lk_text_flush(&json.text);
+    return lk_page_end(&json);
 }
 
 enum lekha_status lk_write_html(struct lk_summary *summary, const struct lk_buffer *findings, struct lk_output *output)

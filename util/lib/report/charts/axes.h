@@ -23,6 +23,9 @@ static inline struct lk_stretch lk_rank_at(const struct lk_job_axes *axes, int64
 /* Numbers the first files of the summary that moved bytes, up to `count`; only those of `among`, unless it is empty. */
 void lk_choose_files(struct lk_charts *charts, size_t count, const struct lk_index *among, struct lk_index *chosen);
 
+/* Sets `jobs`, `ranks` and `seconds`. */
+void lk_place_jobs_on_axes(struct lk_charts *charts);
+
 void lk_chart_io(struct lk_charts *charts);
 void lk_chart_spans(struct lk_charts *charts);
 void lk_chart_messages(struct lk_charts *charts);

@@ -1,27 +1,9 @@
 /* The axes that all charts share, and the bars of time by rank. */
-#include "query/views.h"
 #include "report/charts/axes.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
-
-#define MAX_SECONDS 1e10 /* A greater time is not believed, and would not fit a grid. */
-
-static void place_jobs(struct lk_charts *charts, struct lk_placement *placements)
-{
-    struct lk_jobs_row whole = lk_place_jobs(&charts->summary->log->catalog, placements);
-    charts->ranks = whole.nprocs;
-    charts->seconds = whole.run_time < MAX_SECONDS ? whole.run_time : 0;
-    for (size_t i = 0; i < charts->summary->job_count; i++) {
-        const struct lk_jobs_row *job = charts->summary->jobs[i].row;
-        struct lk_placement at = placements[i];
-        /* Run times may be in whole seconds, and the last bin of a heatmap may reach past the end. */
-        double latest = job->run_time > 0 ? fmin(2 * job->run_time + 60, MAX_SECONDS) : MAX_SECONDS;
-        if (at.first_rank >= 0 && at.first_rank <= INT32_MAX && at.delay >= 0 && at.delay < MAX_SECONDS)
-            charts->jobs[i] = (struct lk_job_axes){at.first_rank, lk_job_ranks(job), at.delay, latest};
-    }
-}
 
 static void offer_rank(struct lk_rank_bar *bar, const struct lk_job_summary *job, const struct lk_rank_load *rank)
 {
@@ -69,10 +51,9 @@ enum lekha_status lk_charts_read(const struct lk_summary *summary, struct lk_cha
     *charts = (struct lk_charts){.summary = summary, .records.log = log, .ranks_per_bar = 1};
     if (!summary->job_count)
         return LEKHA_OK;
-    struct lk_placement *placements = calloc(summary->job_count, sizeof *placements);
     charts->jobs = calloc(summary->job_count, sizeof *charts->jobs);
-    if (lk_records_check(&charts->records, placements && charts->jobs)) {
-        place_jobs(charts, placements);
+    if (lk_records_check(&charts->records, charts->jobs)) {
+        lk_place_jobs_on_axes(charts);
         chart_ranks(charts);
         lk_chart_io(charts);
         if (!lekha_has_rows(log, LK_TABLE(heatmap)) && !lekha_has_rows(log, LK_TABLE(trace)))
@@ -80,7 +61,6 @@ enum lekha_status lk_charts_read(const struct lk_summary *summary, struct lk_cha
         lk_chart_messages(charts);
         lk_chart_frames(charts);
     }
-    free(placements);
     charts->impossible_rows += (int64_t)charts->records.orphans;
     return charts->records.status;
 }

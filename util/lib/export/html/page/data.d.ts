@@ -20,12 +20,12 @@ interface Load { rank: Amount; io_seconds: Amount; mpi_seconds: Amount; elapsed:
 interface Ending { exit_status: Amount; signal: Amount }
 
 /** Where a job lies on the axes that all jobs share. */
-interface Placement { delay: number; firstRank: number }
+interface Placement { number: number; delay: number; firstRank: number }
 
 /** main.js adds the placement. */
 interface Job extends Bytes, Placement, Ending {
     has_ranks: boolean; first_failed: (Ending & { rank: Amount; pid: Amount }) | null;
-    component: string; command: string | null; source: string | null; job_id: Amount; start: Amount;
+    log: string | null; component: string; command: string | null; source: string | null; job_id: Amount; start: Amount;
     run_seconds: Amount; ranks: number; active_ranks: Amount; most_io: Load; most_mpi: Load; mean: Load;
 }
 

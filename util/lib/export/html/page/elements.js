@@ -36,25 +36,6 @@ const note = (...children) => html("p", {class: "note"}, ...children);
 const shortfallNote = (shown, all, noun) => shown < all &&
     note(`This shows ${countText(shown)} of ${counted(all, noun)}; lekha-report --json --top all has them all.`);
 
-/**
- * The value of a data-tip attribute, which is shown on hover.
- * @type {(...lines: (string | false)[]) => string}
- */
-const tipText = (...lines) => lines.flatMap(line => line ? [visible(line)] : []).join("\n");
-
-function showTipsOnHover() {
-    const tip = html("div", {id: "tip", role: "tooltip", hidden: ""});
-    document.body.append(tip);
-    document.addEventListener("pointermove", ({target, clientX, clientY}) => {
-        tip.textContent = target instanceof Element && target.closest("[data-tip]")?.getAttribute("data-tip") || "";
-        tip.hidden = !tip.textContent;
-        tip.style.left = "0";
-        tip.style.top = `${Math.min(clientY + 16, innerHeight - tip.offsetHeight - 4)}px`;
-        tip.style.left = `${Math.max(0, Math.min(clientX + 14, innerWidth - tip.offsetWidth - 20))}px`;
-    });
-    document.addEventListener("scroll", () => tip.hidden = true);
-}
-
 /** @type {(entries: [colour: string, label: string][]) => HTMLElement} */
 const legend = entries => html("div", {class: "legend"},
     ...entries.map(([colour, label]) => html("span", {}, html("i", {style: `background: ${colour}`}), label)));
@@ -83,8 +64,20 @@ function switchable(lists, draw) {
     const choices = lists.map(() => 0), view = html("div", {}, ...draw(choices));
     const controls = lists.map((labels, place) => chooser(labels, index => {
         choices[place] = index;
-        view.replaceChildren();
-        filled(view, {}, draw(choices));
+        refill(view, draw(choices));
     }));
     return html("div", {}, html("div", {class: "controls"}, ...controls), view);
+}
+
+/** @type {(element: Element, children: Child[]) => void} */
+function refill(element, children) {
+    element.replaceChildren();
+    filled(element, {}, children);
+}
+
+/** @type {(label: string, act: () => void, attributes?: Attributes) => HTMLElement} */
+function button(label, act, attributes = {}) {
+    const element = html("button", {type: "button", ...attributes}, label);
+    element.addEventListener("click", act);
+    return element;
 }

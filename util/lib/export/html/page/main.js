@@ -28,19 +28,12 @@ const SECTIONS = [
 /** @type {(report: Report) => void} */
 function showReport(report) {
     const views = SECTIONS.map(([link, heading, draw, reason]) => ({link, heading, reason, content: draw(report)}));
+    /** @type {[string, string][]} */
     const absent = views.flatMap(({heading, content, reason}) => !content && reason ? [[heading, reason]] : []);
     if (absent.length)
         views.push({link: "Missing", heading: "Not recorded", reason: undefined, content: [definitions(absent)]});
-    const shown = views.filter(view => view.content);
-    document.title = visible(`${titleOf(report)} – lekha report`);
-    document.body.append(
-        html("nav", {}, html("div", {}, html("b", {}, "lekha"),
-                             ...shown.map(({link}) => html("a", {href: `#${link.toLowerCase()}`}, link)))),
-        pageHead(report),
-        html("main", {}, ...shown.map(({link, heading, content}) =>
-            html("section", {id: link.toLowerCase()}, html("h2", {}, heading), ...content ?? []))),
-        html("footer", {}, `Made by lekha-report ${report.version}.`));
-    showTipsOnHover();
+    showPage(titleOf(report), pageHead(report), views, report.version);
+    document.body.append(zoomBar(() => ""));
 }
 
 /**

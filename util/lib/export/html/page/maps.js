@@ -51,7 +51,7 @@ function colourScale(values, write) {
 
 /**
  * Paints the cells as one image, cut off where the axes end.
- * @type {(chart: Plot, grid: Grid, across: Axis, up: Axis, colourOf: (cell: number) => string) => void}
+ * @type {(chart: OldPlot, grid: Grid, across: Axis, up: Axis, colourOf: (cell: number) => string) => void}
  */
 function paint(chart, {x, y}, across, up, colourOf) {
     const canvas = filled(document.createElement("canvas"), {width: x.count, height: y.count}, []);
@@ -103,7 +103,7 @@ function rateChart({x}, planes, sides, across) {
 
 /**
  * The bytes of each row over the whole run, to the right of a heatmap.
- * @type {(report: Report, chart: Plot, map: IoChart, planes: Float64Array[], sides: number[]) => void}
+ * @type {(report: Report, chart: OldPlot, map: IoChart, planes: Float64Array[], sides: number[]) => void}
  */
 function addRankTotals(report, chart, {x, y}, planes, sides) {
     const sums = planes.map(plane => lineSums(plane, y.count, cell => Math.floor(cell / x.count)));

@@ -87,12 +87,9 @@ function findingsView({findings, finding_count, component_count, total}) {
             shortfallNote(findings.length, finding_count, "finding")];
 }
 
-/** @type {(entries: string[][]) => HTMLElement} */
-const definitions = entries =>
-    html("dl", {}, ...entries.flatMap(([term, text]) => [html("dt", {}, term), html("dd", {}, text)]));
-
 /** @type {(report: Report) => Child[] | null} */
 function caveatsView({caveats, excluded, impossibleRows}) {
+    /** @type {[string, string][]} */
     const entries = caveats.map(({kind, text, count}) =>
         [kind, count > 1 ? `${text} (and ${countText(count - 1)} more)` : text]);
     if (impossibleRows)

@@ -131,4 +131,4 @@ const jobsView = ({jobs, total}) => total.jobs < 2 ? null : [table(jobs, [
     ["I/O, slowest rank", job => job.most_io.io_seconds, secondsText],
     ["Read", job => job.bytes_read, bytesText],
     ["Written", job => job.bytes_written, bytesText],
-], "Run time"), shortfallNote(jobs.length, total.jobs, "job")];
+], {sortedBy: "Run time"}), shortfallNote(jobs.length, total.jobs, "job")];

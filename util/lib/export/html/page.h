@@ -1,0 +1,20 @@
+/* The parts of the page's data, which add members to the open object. page/data.d.ts has their shapes. */
+#ifndef LK_EXPORT_HTML_PAGE_H
+#define LK_EXPORT_HTML_PAGE_H
+
+#include "export/report/json.h"
+
+/* The data ends before this size of the page, which leaves room for the script within 5 MB. */
+enum { LK_PAGE_DATA_END = 4700000 };
+
+/* html.c. These write all that comes before the data, which is one JSON object, and all that comes after it. */
+struct lk_json lk_page_begin(struct lk_output *output);
+enum lekha_status lk_page_end(struct lk_json *json);
+
+/* jobs.c. The numbers of all jobs, those that the page should keep first. The caller frees it; NULL without memory. */
+size_t *lk_page_job_order(const struct lk_summary *summary);
+
+/* Where the first jobs of that order lie on the shared axes. */
+void lk_json_placements(struct lk_json *json, const struct lk_charts *charts, const size_t *order);
+
+#endif

@@ -1,0 +1,27 @@
+/* Where each job lies on the axes that all charts share. */
+#include "query/views.h"
+#include "report/charts/axes.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define MAX_SECONDS 1e10 /* A greater time is not believed, and would not fit a grid. */
+
+void lk_place_jobs_on_axes(struct lk_charts *charts)
+{
+    struct lk_placement *placements = calloc(charts->summary->job_count, sizeof *placements);
+    if (!lk_records_check(&charts->records, placements))
+        return;
+    struct lk_jobs_row whole = lk_place_jobs(&charts->summary->log->catalog, placements);
+    charts->ranks = whole.nprocs;
+    charts->seconds = whole.run_time < MAX_SECONDS ? whole.run_time : 0;
+    for (size_t i = 0; i < charts->summary->job_count; i++) {
+        const struct lk_jobs_row *job = charts->summary->jobs[i].row;
+        struct lk_placement at = placements[i];
+        /* Run times may be in whole seconds, and the last bin of a heatmap may reach past the end. */
+        double latest = job->run_time > 0 ? fmin(2 * job->run_time + 60, MAX_SECONDS) : MAX_SECONDS;
+        if (at.first_rank >= 0 && at.first_rank <= INT32_MAX && at.delay >= 0 && at.delay < MAX_SECONDS)
+            charts->jobs[i] = (struct lk_job_axes){at.first_rank, lk_job_ranks(job), at.delay, latest};
+    }
+    free(placements);
+}
