@@ -224,6 +224,17 @@ static void note_uncertainty(struct lk_difference *change, const struct lk_site 
         change->uncertainty[metric] = fmax(change->uncertainty[metric], SAMPLING_ERROR * totals[metric]);
 }
 
+/* A few quick calls that move no data, such as the stat of a file that only one run found, tell nothing of a change. */
+static bool is_negligible(const struct lk_difference *change)
+{
+    for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
+        const double *values = change->values[version];
+        if (values[LK_METRIC_CALLS] > 0 || values[LK_METRIC_METADATA_CALLS] >= 10 || values[LK_METRIC_TIME] >= 0.05)
+            return false;
+    }
+    return true;
+}
+
 static void pair_sites(struct lk_comparison *comparison, unsigned operations)
 {
     struct lk_map pairs = {0};
@@ -250,6 +261,9 @@ static void pair_sites(struct lk_comparison *comparison, unsigned operations)
                 note_uncertainty(change, &totals[site->operation]);
         }
     }
+    LK_EACH(struct lk_difference, change, pairs.items)
+        if (is_negligible(change))
+            *change = (struct lk_difference){0};
     keep_changed(comparison, &pairs.items);
     lk_buffer_free(&sites);
     lk_map_free(&pairs);

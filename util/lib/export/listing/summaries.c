@@ -222,14 +222,15 @@ static void count_ranks_of_shared_records(struct module_summary *summary)
         lk_listing_check(summary->listing, lk_pass_on(&summary->listing->log->error, &jobs->error));
 }
 
-/* The timestamps, the counts of opens, the size histograms, and then the bytes. Returns how many. */
+/* Darshan's timestamps, the counts of opens, the size histograms, and then the bytes. Returns how many. */
 static int list_details(const struct lekha_table *table, int *columns)
 {
     int count = 0;
     for (int part = 0; part < 4; part++) {
         for (int c = 0; c < table->column_count; c++) {
             const char *name = table->columns[c].name;
-            bool belongs[] = {table->columns[c].unit == LK_UNIT_TIMESTAMP,
+            bool belongs[] = {table->columns[c].unit == LK_UNIT_TIMESTAMP && !strstr(name, "emptied") &&
+                                  !strstr(name, "removed"),
                               strstr(name, "opens") && strcmp(name, "fdopens") != 0, strncmp(name, "size_", 5) == 0,
                               strcmp(name, "bytes_read") == 0 || strcmp(name, "bytes_written") == 0};
             if (belongs[part])
