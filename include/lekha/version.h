@@ -1,6 +1,6 @@
 #ifndef LEKHA_VERSION_H
 #define LEKHA_VERSION_H
 
-#define LEKHA_VERSION "0.1.0"
+#define LEKHA_VERSION "0.2.0"
 
 #endif
