@@ -2,6 +2,7 @@
 #include "export/html/page.h"
 
 #include <lekha/version.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 enum { LEADERS = 150 };
