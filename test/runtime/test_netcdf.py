@@ -104,6 +104,13 @@ def test_the_module_can_be_turned_off():
     assert not log.tables["netcdf_var"] and log.row("h5d", "f.nc:/t")["bytes_written"] == 4096
 
 
+def test_call_sites_name_a_variable_from_its_first_access_and_a_file_from_its_open():
+    run(serial(), "prefill", "classic")
+    log = profile("ncks", "-O", "--no_tmp_fl", "-v", "fixed", "f.nc", "part.nc")
+    names = {os.path.relpath(log.names[row["id"]]) for row in log.tables["site_calls"] if row["id"] in log.names}
+    assert {"f.nc:fixed", "part.nc:fixed", "f.nc", "part.nc"} <= names
+
+
 def test_fortran():
     grid = program(f"{SOURCES}/grid.f90", "-I/usr/include", "-lnetcdff", compiler="gfortran")
     assert variables(profile(grid), "bytes_written", "bytes_read", "fill_bytes") == {"f.nc:grid": (192, 32, 192)}

@@ -46,14 +46,33 @@ void lk_label_call(struct lk_adapted_call *call, const struct lk_library_table *
     }
 }
 
+/* What a call worked on may be known only afterwards, as with an open. Its call site shows the row that took most of
+ * it. */
+static void relabel(const struct lk_adapted_call *call, const struct lk_row_call *row,
+                    const struct lk_file_layer *layer)
+{
+    bool is_share = row->table->deferred_time && row->call.time_column == row->table->deferred_time;
+    bool is_most = 2 * (row->time.end - row->time.start) > call->time.end - call->time.start;
+    struct lk_spool_call *saved =
+        !call->has_ended && !is_share && is_most && call->flight.saved ? lk_library_call_saved(&call->flight) : NULL;
+    if (!saved)
+        return;
+    union lk_call_label label = saved->label;
+    label.name = layer->name;
+    label.layer = layer->layer;
+    LK_STORE_RELAXED(saved->label.all, label.all);
+}
+
 bool lk_row_begin(struct lk_row_entries *entries, struct lk_adapted_call *call, const struct lk_row_call *row)
 {
     if (!row->name)
         return false;
-    lk_adapted_call_end(call, !(row->file ?: row->name)->modules);
     struct lk_file_layer *layer = call->labelled;
     if (!layer || layer->file != row->name || layer->layer != row->table->layer.number)
         layer = lk_file_layer(row->name, &row->table->layer);
+    if (layer && layer != call->labelled)
+        relabel(call, row, layer);
+    lk_adapted_call_end(call, !(row->file ?: row->name)->modules);
     struct lk_recorder *recorder = layer ? lk_enter() : NULL;
     if (!recorder)
         return false;
