@@ -27,7 +27,9 @@ def test_an_ended_process_keeps_under_2_kib(how):
     _, first_length, first_storage = measured("in_turn", 50, how)
     os.remove("out")
     log, length, storage = measured("in_turn", 50 + count, how, "a long argument " * 200)
-    assert storage - first_storage < 2048 * count and length - first_length < 2048 * count
+    # Each of the four further threads has rows of call sites too.
+    limit = 2048 + 4 * 192 * (how == "threads")
+    assert storage - first_storage < limit * count and length - first_length < limit * count
     rows = log.rows("posix", "out")
     assert [row["bytes_written"] for row in rows] == [10] * (50 + count) and not notices(log)
     children = [log.processes[row["process"]] for row in rows]

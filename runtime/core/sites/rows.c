@@ -35,7 +35,7 @@ static struct lk_spool_site *add_row(struct lk_site_store *store, const struct l
     if (!row || !lk_site_store_put(store, hash_of(key), row))
         return NULL;
     row->key = *key;
-    lk_object_publish(&row->object, LK_OBJECT_SITE);
+    lk_site_store_publish(store, &row->object, LK_OBJECT_SITE);
     return row;
 }
 

@@ -105,17 +105,17 @@ static void add_to_latest(const struct lk_site_store *store, enum lk_site_measur
 void lk_site_add_bytes(uint64_t start, uint64_t bytes)
 {
     struct lk_recorder *recorder = bytes ? lk_enter() : NULL;
-    if (recorder && recorder->sites && recorder->sites->latest.start == start)
+    if (recorder && lk_site_store_of(recorder) && recorder->sites->latest.start == start)
         add_to_latest(recorder->sites, LK_SITE_BYTES, bytes);
     if (recorder)
         lk_leave(recorder);
 }
 
 /* `call` has no start if it was not timed. */
-static void sample(struct lk_recorder *recorder, const struct lk_spool_call *call, uint64_t end, uint64_t bytes)
+static void sample(struct lk_recorder *recorder, struct lk_spool_thread *thread, const struct lk_spool_call *call,
+                   uint64_t end, uint64_t bytes)
 {
     struct lk_site_store *store = recorder->sites;
-    struct lk_spool_thread *thread = lk_thread.saved;
     struct lk_class_totals *totals = &thread->totals[call->label.time_class];
     uint64_t ticks = end - call->start, counted_ticks = call->start ? ticks + LK_RECORDING_TICKS : 0;
     bool is_early = call->start && thread->early_start == call->start;
@@ -138,35 +138,53 @@ static void sample(struct lk_recorder *recorder, const struct lk_spool_call *cal
     }
 }
 
+static void stop_sampling(struct lk_class_totals *totals)
+{
+    totals->sample_calls = totals->sample_ticks = totals->sample_bytes = UINT64_MAX;
+}
+
 static bool takes_stacks(void)
 {
     return lk_settings.takes_stacks && lk_settings.modules;
 }
 
-static void take_sample(const struct lk_spool_call *call, uint64_t end, uint64_t bytes)
+/*
+ * `thread` is the record that the call is counted in. A signal handler may fork at any point. In the child, that record
+ * and the call are then the parent's, and change under our eyes unless the recorder was busy at the fork.
+ */
+static void take_sample(struct lk_spool_thread *thread, const struct lk_spool_call *call, uint64_t end, uint64_t bytes)
 {
-    struct lk_class_totals *totals = &lk_thread.saved->totals[call->label.time_class];
-    struct lk_recorder *recorder = takes_stacks() && call->label.time_class <= LK_TIME_MPI ? lk_enter() : NULL;
-    if (recorder && lk_site_store_of(recorder))
-        sample(recorder, call, end, bytes);
-    else
-        totals->sample_calls = totals->sample_ticks = totals->sample_bytes = UINT64_MAX;
-    if (recorder)
-        lk_leave(recorder);
+    struct lk_recorder *recorder = lk_enter();
+    if (!recorder)
+        return;
+    if (thread == lk_thread.saved && lk_site_store_of(recorder)) {
+        struct lk_class_totals *totals = &thread->totals[call->label.time_class];
+        if (call->label.time_class > LK_TIME_MPI)
+            stop_sampling(totals);
+        else if (!call->start || thread->early_start == call->start ||
+                 lk_call_is_chosen(totals, end - call->start + LK_RECORDING_TICKS, bytes))
+            sample(recorder, thread, call, end, bytes);
+    }
+    lk_leave(recorder);
 }
 
 static uint64_t call_ends(const struct lk_spool_call *call, uint64_t end, uint64_t bytes)
 {
-    const struct lk_spool_thread *thread = lk_thread.saved;
-    if (thread->early_start == call->start ||
-        lk_call_is_chosen(&thread->totals[call->label.time_class], end - call->start + LK_RECORDING_TICKS, bytes))
-        take_sample(call, end, bytes);
+    struct lk_spool_thread *thread = lk_thread.saved;
+    if (!takes_stacks())
+        for (int i = 0; i < LK_TIME_CLASSES; i++)
+            stop_sampling(&thread->totals[i]);
+    else if ((uintptr_t)call - (uintptr_t)thread < sizeof *thread)
+        take_sample(thread, call, end, bytes);
     return UINT64_MAX;
 }
 
 void lk_sample_buffered_call(union lk_call_label label, uint64_t bytes)
 {
-    take_sample(&(struct lk_spool_call){.label = label}, 0, bytes);
+    if (takes_stacks())
+        take_sample(lk_thread.saved, &(struct lk_spool_call){.label = label}, 0, bytes);
+    else
+        stop_sampling(&lk_thread.saved->totals[label.time_class]);
 }
 
 /* The calls that were passed over are charged too, so that a busy thread soon waits the longest. */
@@ -192,7 +210,7 @@ uint64_t lk_take_stack_early(uint64_t now)
     struct lk_recorder *recorder = takes_stacks() && !is_nested && !lk_thread.recorder->is_busy ? lk_enter() : NULL;
     if (!recorder)
         return now;
-    struct lk_site_store *store = lk_site_store_of(recorder);
+    struct lk_site_store *store = thread == lk_thread.saved ? lk_site_store_of(recorder) : NULL;
     if (store) {
         uint64_t before = now;
         thread->early_start = 0;

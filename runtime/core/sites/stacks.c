@@ -1,5 +1,7 @@
 /* Taking a stack, and storing each distinct one in the spool with the binaries and functions that it names. */
 #include "base/system.h"
+#include "core/files/key_trie.h"
+#include "core/hooks.h"
 #include "core/sites/interpreters.h"
 #include "core/sites/store.h"
 #include "core/spool/spool.h"
@@ -30,10 +32,44 @@ static uint32_t next_number(void)
     return __atomic_add_fetch(&last, 1, __ATOMIC_RELAXED);
 }
 
+/* What any thread of this image has stored, so that the others need not store it again. */
+static struct lk_trie_node *stored_by_hash;
+
+struct stored_number {
+    struct lk_trie_node node;
+    uint32_t number;
+};
+
+static void forget_stored(void)
+{
+    if (stored_by_hash)
+        stored_by_hash = NULL;
+}
+
+LK_HOOKS = {.image_begins = forget_stored};
+
+static uint32_t find_stored(uint64_t hash)
+{
+    const struct stored_number *stored = lk_trie_find(&stored_by_hash, hash);
+    return stored ? stored->number : 0;
+}
+
 /* Counters of files have the first claim on a spool that is filling up. */
 static void *allocate(size_t size)
 {
     return lk_spool_pressure() == LK_ROOM_FOR_FILES ? lk_spool_alloc(size) : NULL;
+}
+
+/* Returns `number`. */
+static uint32_t publish(const struct lk_site_store *store, struct lk_spool_object *object, enum lk_object_kind kind,
+                        uint64_t hash, uint32_t number)
+{
+    struct stored_number *stored = lk_site_store_publish(store, object, kind) ? lk_heap_alloc(sizeof *stored) : NULL;
+    if (stored) {
+        *stored = (struct stored_number){.node.key = hash, .number = number};
+        lk_trie_add(&stored_by_hash, &stored->node);
+    }
+    return number;
 }
 
 static long optional_call(long number, long a, long b, long c)
@@ -54,7 +90,7 @@ static __attribute__((noinline)) uint64_t fingerprint_of(const struct lk_binary 
                                  binary->headers, binary->header_count * sizeof *binary->headers);
 }
 
-static void store_binary(struct lk_binary *binary)
+static uint32_t store_binary(const struct lk_site_store *store, const struct lk_binary *binary)
 {
     const char *name = binary->is_program ? "" : binary->loaded->l_name;
     uint64_t fingerprint = binary->build_id_size ? 0 : fingerprint_of(binary);
@@ -62,8 +98,8 @@ static void store_binary(struct lk_binary *binary)
     size_t length = strnlen(name, PATH_MAX), folder_room = *name && *name != '/' && strchr(name, '/') ? PATH_MAX : 0;
     struct lk_spool_binary *stored = allocate(sizeof *stored + id_size + folder_room + length + 1);
     if (!stored)
-        return;
-    stored->number = binary->number = next_number();
+        return 0;
+    stored->number = next_number();
     stored->build_id_size = binary->build_id_size ? (uint32_t)id_size : 0;
     stored->base = binary->base;
     stored->size = binary->span.end - binary->base;
@@ -73,7 +109,7 @@ static void store_binary(struct lk_binary *binary)
     if (folder_size > 0)
         (path += folder_size)[-1] = '/';
     memcpy(path, name, length);
-    lk_object_publish(&stored->object, LK_OBJECT_BINARY);
+    return publish(store, &stored->object, LK_OBJECT_BINARY, binary->identity, stored->number);
 }
 
 uint32_t lk_stack_function(struct lk_stack_builder *stack, const struct lk_interpreted_function *function)
@@ -81,7 +117,7 @@ uint32_t lk_stack_function(struct lk_stack_builder *stack, const struct lk_inter
     struct lk_site_store *store = stack->store;
     size_t name_size = MIN(function->name_size, MAX_TEXT), file_size = MIN(function->file_size, MAX_TEXT);
     uint64_t key = lk_hash(function->name, name_size, lk_hash(function->file, file_size, function->origin));
-    uint32_t number = (uint32_t)(uintptr_t)lk_map_get(&store->known, key);
+    uint32_t number = find_stored(key);
     if (number || store->function_count == LK_MAX_FUNCTIONS)
         return number;
     struct lk_spool_function *stored = allocate(sizeof *stored + name_size + file_size + 2);
@@ -92,9 +128,7 @@ uint32_t lk_stack_function(struct lk_stack_builder *stack, const struct lk_inter
     stored->origin = function->origin;
     memcpy(stored->texts, function->name, name_size);
     memcpy(stored->texts + strlen(stored->texts) + 1, function->file, file_size);
-    lk_object_publish(&stored->object, LK_OBJECT_FUNCTION);
-    lk_site_store_put(store, key, (void *)(uintptr_t)stored->number);
-    return stored->number;
+    return publish(store, &stored->object, LK_OBJECT_FUNCTION, key, stored->number);
 }
 
 /* A function that calls itself keeps two frames, so that the depth of a recursion makes no new stacks. */
@@ -203,7 +237,7 @@ static __attribute__((noinline)) uint32_t store_stack(struct lk_site_store *stor
     for (const struct lk_taken_frame *frame = stack->frames; frame < end; frame++) {
         uint8_t trial[2 * LK_VARINT_MAX];
         if (frame->binary && !frame->binary->number)
-            store_binary(frame->binary);
+            frame->binary->number = find_stored(frame->binary->identity) ?: store_binary(store, frame->binary);
         size += (size_t)(put_frame(trial, frame) - trial);
     }
     struct lk_spool_call_stack *stored = allocate(size);
@@ -215,11 +249,10 @@ static __attribute__((noinline)) uint32_t store_stack(struct lk_site_store *stor
     uint8_t *out = stored->frames;
     for (const struct lk_taken_frame *frame = stack->frames; frame < end; frame++)
         out = put_frame(out, frame);
-    lk_object_publish(&stored->object, LK_OBJECT_CALL_STACK);
-    lk_site_store_put(store, hash, (void *)(uintptr_t)stored->number);
     if (++store->stack_count == LK_MAX_STACKS)
-        lk_spool_notice("sites", "a thread has more than 4,096 call stacks; the calls of further ones have no site");
-    return stored->number;
+        lk_spool_notice("sites",
+                        "a thread has added more than 4,096 call stacks; the calls of further ones have no site");
+    return publish(store, &stored->object, LK_OBJECT_CALL_STACK, hash, stored->number);
 }
 
 uint32_t lk_stack_take(struct lk_site_store *store)
@@ -227,12 +260,12 @@ uint32_t lk_stack_take(struct lk_site_store *store)
     struct lk_stack_builder *stack = &store->builder;
     unwind(store);
     uint64_t hash = hash_of(stack);
-    void *known = lk_map_get(&store->known, hash);
+    uint32_t known = find_stored(hash);
     if (!known && store->stack_count >= LK_MAX_WHOLE_STACKS && stack->count > LK_CUT_STACK_FRAMES) {
         stack->count = LK_CUT_STACK_FRAMES;
-        known = lk_map_get(&store->known, hash = hash_of(stack));
+        known = find_stored(hash = hash_of(stack));
     }
     if (known || !stack->count || store->stack_count == LK_MAX_STACKS)
-        return (uint32_t)(uintptr_t)known;
+        return known;
     return store_stack(store, hash);
 }

@@ -1,14 +1,27 @@
 #include "core/sites/store.h"
 
+#include "core/spool/spool.h"
+
 enum { FIRST_SLOTS = 32, GROWTH = 4 };
 
 struct lk_site_store *lk_site_store_of(struct lk_recorder *recorder)
 {
+    if (LK_UNLIKELY(!recorder->end_of_journal))
+        return NULL;
     if (LK_UNLIKELY(!recorder->sites) && (recorder->sites = lk_heap_alloc(sizeof *recorder->sites))) {
         recorder->sites->builder.store = recorder->sites;
+        recorder->sites->recorder = recorder;
         recorder->sites->random = lk_now();
     }
     return recorder->sites;
+}
+
+bool lk_site_store_publish(const struct lk_site_store *store, struct lk_spool_object *object, enum lk_object_kind kind)
+{
+    if (LK_LOAD_RELAXED(store->recorder->counters.is_detached))
+        return false;
+    lk_object_publish(object, kind);
+    return true;
 }
 
 /* As lk_map_grow, which would call malloc. */

@@ -28,7 +28,8 @@ struct lk_stack_builder {
 };
 
 struct lk_site_store {
-    struct lk_map known; /* By hash: stacks, interpreted functions, and what rows.c keeps. */
+    const struct lk_recorder *recorder;
+    struct lk_map known; /* What rows.c keeps, by hash. */
     uint32_t stack_count, function_count, file_count;
 
     /* Kept by sampling.c. */
@@ -43,8 +44,11 @@ struct lk_site_store {
     struct lk_stack_builder builder;
 };
 
-/* NULL if there is no memory. */
+/* NULL if there is no memory, or if a signal handler has forked during lk_enter and this is the child. */
 struct lk_site_store *lk_site_store_of(struct lk_recorder *recorder);
+
+/* Does nothing and returns false if a signal handler has forked meanwhile, and this is the child. */
+bool lk_site_store_publish(const struct lk_site_store *store, struct lk_spool_object *object, enum lk_object_kind kind);
 
 /* Adds to `known`; false if there is no memory. */
 bool lk_site_store_put(struct lk_site_store *store, uint64_t key, void *value);

@@ -171,7 +171,7 @@ static bool take_site(struct event_row *row)
 {
     struct lk_timeline_site site = {lekha_name(row->timeline->log, FIELD(row, site_trace, site).u),
                                     lk_number_of(&row->store->sites, FIELD(row, site_trace, stack).u)};
-    if (site.name)
+    if (site.name && row->duration)
         add(row, LK_LEVEL_POINT, LK_TRACE_SITE)->site = site;
     return true;
 }
@@ -330,9 +330,7 @@ enum lekha_status lk_load_events(struct lk_timeline *timeline)
         status = status ?: load(timeline, LK_TABLE(mpi_collectives), take_collective);
     }
     status = status ?: load(timeline, LK_TABLE(trace), take_io);
-    /* A site finds its call by their start, which on a coarser clock several calls could share. */
-    if (timeline->log->ticks_per_second >= LK_TIMELINE_TICKS / 10)
-        status = status ?: load(timeline, LK_TABLE(site_trace), take_site);
+    status = status ?: load(timeline, LK_TABLE(site_trace), take_site);
     status = status ?: load(timeline, LK_TABLE(counter_events), take_value);
     status = status ?: load(timeline, LK_TABLE(comments), take_comment);
     return status ?: load(timeline, LK_TABLE(frames), take_frame);

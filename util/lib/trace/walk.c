@@ -71,7 +71,9 @@ INLINE void emit(struct walk *walk, enum lk_trace_event_kind kind, uint64_t time
 {
     if (__builtin_expect(time >= walk->snapshot_time, 0))
         take_snapshots(walk, time);
-    bool has_site = kind == LK_TRACE_ENTER && record->start == walk->site.start && lk_level_of(record) > LK_LEVEL_POINT;
+    /* Of several calls that start at one tick of the log's clock, only the last can have a duration. */
+    bool has_site = kind == LK_TRACE_ENTER && record->start == walk->site.start && record->duration &&
+                    lk_level_of(record) > LK_LEVEL_POINT;
     walk->status = walk->status
                        ?: walk->visit(walk->context,
                                       &(struct lk_trace_event){kind, is_async, is_async && record->order & LEFT_EARLY,

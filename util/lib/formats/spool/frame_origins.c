@@ -5,7 +5,7 @@
 
 /* clang-format off */
 
-/* The last components of the paths of shared libraries. */
+/* The last components of the paths of binaries. */
 static const char *const runtime_libraries[] = {
     "libc.so*", "libc-[0-9]*", "libm.so*", "libm-[0-9]*", "libpthread[.-]*", "libdl[.-]*", "librt[.-]*", "libnss_*",
     "ld-linux*", "ld-[0-9]*", "ld64.so*", "libgcc_s[.-]*", "libstdc++*", "libc++*", "lib[atlm]san.so*", "libubsan.so*",
@@ -15,6 +15,7 @@ static const char *const runtime_libraries[] = {
     "mca_*", "libmca_*", "libompitrace*", "libuc[mpst].so*", "libfabric*", "libhwloc*", "libevent_*", "libmpiP*",
     "libboost_mpi*", "libboost_iostreams*", "libboost_filesystem*",
     "libhdf5*", "libnetcdf*", "libpnetcdf*", "libadios*", "libdarshan*", "liblekha*", "libaio.so*", "liburing*",
+    "linux-vdso*", "python[23]*", "libpython*", "libffi.so*", "libutil[.-]*", "libresolv[.-]*",
     "libz.so*", "libbz2.so*", "liblzma.so*", "libzstd.so*", NULL};
 
 static const char *const runtime_paths[] = {
