@@ -373,6 +373,11 @@ static const struct site_use *first_use_of(const struct lk_sites *sites, size_t 
     return uses + low;
 }
 
+static uint64_t detail_of(enum lk_site_detail detail, const struct site_use *use)
+{
+    return detail == LK_SITES_BY_STACK ? use->stack : detail == LK_SITES_BY_FILE ? use->id : 0;
+}
+
 bool lk_sites_find(const struct lk_summary *summary, const struct lk_site_query *query, struct lk_buffer *sites)
 {
     sites->size = 0;
@@ -388,8 +393,7 @@ bool lk_sites_find(const struct lk_summary *summary, const struct lk_site_query 
         add_by_target(&search, first, end);
     for (const struct site_use *use = first; query->detail != LK_SITES_BY_TARGET && use < end; use++)
         if (is_wanted(&search, use))
-            add_use(&search, use,
-                    lk_key_pair(result_key(&search, use), query->detail == LK_SITES_BY_STACK ? use->stack : 0));
+            add_use(&search, use, lk_key_pair(result_key(&search, use), detail_of(query->detail, use)));
     LK_EACH(struct site_total, total, search.totals.items)
         search.failed =
             search.failed || !finish_total(&search, total) || !lk_buffer_add(sites, &total->site, sizeof total->site);

@@ -42,6 +42,7 @@ enum lk_site_detail {
     LK_SITES_BY_PLACE,
     LK_SITES_BY_TARGET, /* A file, a dataset, or a group of files. A site's minor ones share a result. */
     LK_SITES_BY_STACK,  /* For a flame graph. */
+    LK_SITES_BY_FILE,   /* Each single file or dataset. */
 };
 
 enum lk_site_order { LK_SITES_BY_TIME, LK_SITES_BY_BYTES, LK_SITES_BY_CALLS };
