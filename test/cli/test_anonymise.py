@@ -13,8 +13,10 @@ from support.tools import ROOT, run
 SECRET_ID, SECRET_NUMBER = 0x1122334455667788, 987654
 PUBLIC = {("jobs", "source"), ("jobs", "source_version"), ("mounts", "type"), ("cp", "fs_type"), ("modules", "module"),
           ("notices", "kind"), ("mpi_calls", "function"), ("mpi_trace", "function"), ("mpi_collectives", "function"),
-          ("tau_timers", "metric")}
-NUMBERS = {"uid", "job_id", "pid", "parent_pid", "csjobid", "application_id", "run", "oid_hi", "oid_lo"}
+          ("tau_timers", "metric"), ("site_calls", "function")}
+NUMBERS = {"uid", "job_id", "pid", "parent_pid", "csjobid", "application_id", "run", "oid_hi", "oid_lo",
+           "stack", "caller"}
+PLACES_IN_CODE = {("stack_frames", "line"), ("stack_frames", "offset")}
 
 
 def id_columns(table):
@@ -25,7 +27,8 @@ def id_columns(table):
 def secret_row(table):
     ids = id_columns(table)
     return {name: ("open" if kind == "text" else 0) if (table, name) in PUBLIC else "/secret" if kind == "text" else
-            SECRET_ID if name in ids else SECRET_NUMBER if name in NUMBERS else 0 if name == "job" else 1
+            SECRET_ID if name in ids else SECRET_NUMBER if name in NUMBERS or (table, name) in PLACES_IN_CODE else
+            0 if name == "job" else 1
             for name, kind in native.TABLES[table].columns.values()}
 
 

@@ -24,7 +24,8 @@ def report(*options, log="run.lekha"):
 
 
 def writes(*options, **log):
-    return [site for site in json.loads(report("--json", *options, **log))["call_sites"] if site["operation"] == "write"]
+    found = json.loads(report("--json", *options, **log))["call_sites"]
+    return [site for site in found if site["operation"] == "write"]
 
 
 def test_the_report_has_a_line_for_each_site():
@@ -84,7 +85,8 @@ def test_obfuscation_hides_sites_and_keeps_their_figures():
     before = record("plain", trace=True)
     run("lekha-convert", "--obfuscate", "run.lekha", "hidden.lekha")
     after = Profile("hidden.lekha")
-    assert not re.search("helper[ \"]|shares|inlined", report("--stacks", "--json", log="hidden.lekha") + str(after.names))
+    shown = report("--stacks", "--json", log="hidden.lekha") + str(after.names)
+    assert not re.search('helper[ "]|shares|inlined', shown)
     assert sorted(site.bytes for site in sites(after, WRITE).values()) == [5, 100]
     for column in "stack", "offset", "line":
         assert not {row[column] for row in before.tables["stack_frames"]} & {

@@ -6,6 +6,7 @@ import pytest
 
 from support.building import make
 from support.profile import Profile, spools
+from support.sites import WRITE, stacks
 from support.tools import ROOT, program, run
 
 SOURCE = "test/packaging/programs/ported.c"
@@ -21,6 +22,8 @@ def check_run(emulator, compiler, flags, page_size):
     assert log.total("threads", "writes") == 15000 and log.total("text-é", "bytes_read") == 100000
     assert log.total("text-é", "writes") == log.total("wide", "writes") == log.total("text-é", "reads") == 20000
     assert log.transfers("paced") == [("w", 5 << 30, 100), ("w", 0, 10)]
+    writers = [stack for stack in stacks(log, WRITE) if "main" in stack]
+    assert any(len(stack) > 1 and stack[-1] == "main" and None not in stack for stack in writers)
     first, second = (event for event in log.rows("trace", "paced") if event["length"])
     assert 0.3 <= second["start"] - first["end"] <= log.job["run_time"] < 120
     run(*emulator, program(SOURCE, *flags, "-DWITH_HDF5", Path.cwd() / "libhdf5.so", compiler=compiler), "calls_hdf5")
