@@ -161,9 +161,10 @@ static const struct lk_interpreter *interpreter_in(struct lk_binary *binary)
 }
 
 /* The frames that start a program or a thread are the same in all stacks. */
-static void drop_start_frames(struct lk_stack_builder *stack)
+static void drop_start_frames(struct lk_stack_builder *stack, const struct lk_unwinding *last)
 {
-    stack->count -= stack->count > 0;
+    /* On POWER, the stack ends in libc already. */
+    stack->count -= stack->count > 0 && lk_unwind_is_outermost(last);
     while (stack->count && stack->frames[stack->count - 1].binary && stack->frames[stack->count - 1].binary->is_libc)
         stack->count--;
 }
@@ -181,7 +182,7 @@ static void add_host_frames(struct lk_stack_builder *stack, struct lk_unwinding 
             add_frame(stack, binary, frame->address & ~LK_INTERPRETED);
     }
     if (stack->count > count && lk_unwind_is_outermost(frame))
-        drop_start_frames(stack);
+        drop_start_frames(stack, frame);
     else
         stack->count = count;
 }
@@ -209,8 +210,7 @@ static void unwind(struct lk_site_store *store)
         if (!add_frame(stack, binary, frame.address & ~LK_INTERPRETED))
             return;
     }
-    if (lk_unwind_is_outermost(&frame))
-        drop_start_frames(stack);
+    drop_start_frames(stack, &frame);
 }
 
 static uint64_t hash_of(const struct lk_stack_builder *stack)
