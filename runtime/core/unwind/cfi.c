@@ -121,8 +121,10 @@ static struct lk_cursor take_block(struct lk_cursor *in, uint64_t size)
 /* From an address to the end of its segment. */
 static struct lk_cursor cursor_at(const struct lk_binary *binary, uintptr_t address)
 {
-    uintptr_t end = lk_binary_segment(binary, address, PF_R).end;
-    return (struct lk_cursor){(const uint8_t *)address, (const uint8_t *)(end ?: address), !end};
+    static const uint8_t nothing[1];
+    uintptr_t end = address ? lk_binary_segment(binary, address, PF_R).end : 0;
+    return end ? (struct lk_cursor){(const uint8_t *)address, (const uint8_t *)end, false}
+               : (struct lk_cursor){nothing, nothing, true};
 }
 
 /* The CIE or FDE at an address, after its length. */
@@ -312,7 +314,10 @@ static bool run(struct frame_program *program, struct lk_cursor in)
 
 bool lk_cfi_find(const struct lk_binary *binary, uintptr_t address, struct lk_frame_rule *rule)
 {
-    struct lk_cursor entry = entry_at(binary, binary->frame_table ? find_entry(binary, address) : 0);
+    uintptr_t found = binary->frame_table ? find_entry(binary, address) : 0;
+    if (!found)
+        return false;
+    struct lk_cursor entry = entry_at(binary, found);
     uintptr_t link = (uintptr_t)entry.at;
     struct lk_cursor common = entry_at(binary, link - TAKE(&entry, uint32_t));
     struct frame_program program = {.target = address,

@@ -65,7 +65,7 @@ enum lekha_frame_origin lk_origin_of_binary(const char *path)
     return matches_any(package_paths, path) ? LEKHA_FRAME_OF_PACKAGE : LEKHA_FRAME_OF_USER;
 }
 
-enum lk_function_kind lk_kind_of_function(const char *function, const char *file)
+enum lk_library_role lk_library_role_of(const char *function, const char *file)
 {
     return matches_any(library_entries, function)                                           ? LK_LIBRARY_ENTRY
            : matches_any(library_functions, function) || matches_any(library_sources, file) ? LK_LIBRARY_FUNCTION

@@ -10,13 +10,13 @@
 enum lekha_frame_origin lk_origin_of_binary(const char *path);
 
 /* What the name and the source file of a native frame say. */
-enum lk_function_kind {
+enum lk_library_role {
     LK_OTHER_FUNCTION,
     LK_LIBRARY_FUNCTION,
     LK_LIBRARY_ENTRY, /* All that it calls in the same binary is the library's too. */
 };
 
 /* `function` is without return type and parameters. Either may be NULL. */
-enum lk_function_kind lk_kind_of_function(const char *function, const char *file);
+enum lk_library_role lk_library_role_of(const char *function, const char *file);
 
 #endif

@@ -32,7 +32,7 @@ struct stored_frame {
 struct code_frames {
     struct code_frame {
         struct lk_frame frame;
-        enum lk_function_kind kind;
+        enum lk_library_role kind;
     } * frames;
     int count;
 };
@@ -116,7 +116,7 @@ static struct code_frames look_up(struct lekha_log *log, struct numbered_object 
         const char *function = copy_of(stacks, locations[i].function), *file = copy_of(stacks, locations[i].file);
         frames[i].frame = (struct lk_frame){
             .function = function, file, binary->path, file ? locations[i].line : -1, (int64_t)offset, origin};
-        frames[i].kind = lk_kind_of_function(function ? lk_short_name(&stacks->texts, function) : NULL, file);
+        frames[i].kind = lk_library_role_of(function ? lk_short_name(&stacks->texts, function) : NULL, file);
     }
     return (struct code_frames){frames, frames ? count : 0};
 }
