@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { MAX_LENGTH = 63 };
+enum { MAX_LENGTH = 63, MIN_STEM_LENGTH = 4 };
 
 static bool is_same_letter(char a, char b)
 {
@@ -28,11 +28,22 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
     return rows[a_length % 3][b_length];
 }
 
+/* Whether two words differ only in their endings, as "trace", "tracing" and "trace_file" do. */
+static bool have_same_stem(const char *a, const char *b, size_t shorter_length)
+{
+    size_t shared = 0;
+    while (shared < shorter_length && is_same_letter(a[shared], b[shared]))
+        shared++;
+    return shared >= MIN_STEM_LENGTH && shared + 1 >= shorter_length;
+}
+
 bool lk_nearest_offer(struct lk_nearest *nearest, const char *name)
 {
     size_t length = strnlen(nearest->word, MAX_LENGTH), name_length = strnlen(name, MAX_LENGTH);
     size_t distance = edit_distance(nearest->word, length, name, name_length);
-    if (distance > MAX(length, name_length) * 2 / 5 || (nearest->distance && distance + 1 >= nearest->distance))
+    bool is_near =
+        distance <= MAX(length, name_length) * 2 / 5 || have_same_stem(nearest->word, name, MIN(length, name_length));
+    if (!is_near || (nearest->distance && distance + 1 >= nearest->distance))
         return false;
     nearest->distance = distance + 1;
     return true;

@@ -12,8 +12,8 @@ struct lk_nearest {
 };
 
 /*
- * Whether a name is nearer to the word than any before it, and near enough to be a slip of typing. Letter case does not
- * matter. Only the first 63 bytes of either are compared.
+ * Returns true if `name` is the best guess so far: nearer to the word than any name offered before, and different from
+ * it only by a few typing errors or by its ending. Letter case does not matter. Only the first 63 bytes are compared.
  */
 bool lk_nearest_offer(struct lk_nearest *nearest, const char *name);
 

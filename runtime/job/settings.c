@@ -1,6 +1,7 @@
 #include "job/settings.h"
 
 #include "base/pattern.h"
+#include "base/spelling.h"
 #include "base/system.h"
 #include "format/delivery.h"
 #include "format/rows.h"
@@ -17,10 +18,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define PREFIX "LEKHA_"
 #define BLANKS " \t\r\f\v"
 #define BAD_PATTERNS "not a list of regular expressions, with groups at most 4 deep and 65,536 atoms once repeated"
 
-enum { MAX_NAME_LENGTH = 64, MAX_TYPOS = 2, CASE_BIT = 'a' - 'A' };
+enum { MAX_NAME_LENGTH = 64, FAULT_SIZE = 112, CASE_BIT = 'a' - 'A' };
 
 enum setting_kind {
     SWITCH,
@@ -191,8 +193,18 @@ static const char *set_mode(const char *value, int64_t *field)
     return NULL;
 }
 
-/* `value` lies in settings->text. Returns what is wrong with it, or NULL. */
-static const char *apply(struct lk_settings *settings, const struct setting *setting, char *value)
+static const char *list_choices(const char *choices, char fault[FAULT_SIZE])
+{
+    char *end = stpcpy(fault, "the choices are ");
+    for (; choices[1]; choices++)
+        end = *choices == ' ' ? stpcpy(end, ", ") : mempcpy(end, choices, 1);
+    *end = '\0';
+    return fault;
+}
+
+/* `value` lies in settings->text. Returns what is wrong with it, which may be written to `fault`, or NULL. */
+static const char *apply(struct lk_settings *settings, const struct setting *setting, char *value,
+                         char fault[FAULT_SIZE])
 {
     void *field = (char *)settings + setting->field;
     if (!*value && setting->kind != PRESENCE && setting->kind != UNUSED)
@@ -200,25 +212,26 @@ static const char *apply(struct lk_settings *settings, const struct setting *set
     switch (setting->kind) {
     case SWITCH:
         if (!is_among(value, "1 on yes true 0 off no false "))
-            return "neither 1 nor 0";
+            return "use 1 to turn it on, or 0 to turn it off";
         *(bool *)field = is_among(value, "1 on yes true ");
         return NULL;
     case PRESENCE: *(bool *)field = true; return NULL;
     case NUMBER:
     case FRACTION: return set_number(setting, value, field);
     case FILE_MODE: return set_mode(value, field);
-    case MODULES: return parse_modules(value, field) ? NULL : "not * or a list of Darshan's module names";
+    case MODULES:
+        return parse_modules(value, field) ? NULL : "not * or a list of modules such as POSIX,STDIO,DXT_POSIX";
     case NAME_EXCLUDE:
     case NAME_INCLUDE: return add_name_filter(settings, value, setting->kind == NAME_INCLUDE);
     case UNUSED: return NULL;
     default: break;
     }
     if (setting->kind == CHOICE && !is_among(value, setting->choices))
-        return "not one of its choices";
+        return list_choices(setting->choices, fault);
     if (setting->kind == PATTERNS && !lk_patterns_are_valid(value))
         return BAD_PATTERNS;
     if (setting->kind == RANKS && lk_rank_list_holds(value, 0) < 0)
-        return "not a list of ranks, ranges a:b and *";
+        return "not * or a list of ranks and ranges such as 0,4:7";
     *(const char **)field = value;
     return NULL;
 }
@@ -243,6 +256,30 @@ static char *join_lists(struct lk_settings *settings, const struct setting *sett
     return joined;
 }
 
+/* What follows LEKHA_ or DARSHAN_ in a name, or else the whole name. */
+static const char *without_prefix(const char *name)
+{
+    bool has_prefix =
+        strncasecmp(name, PREFIX, strlen(PREFIX)) == 0 || strncasecmp(name, "DARSHAN_", strlen("DARSHAN_")) == 0;
+    return has_prefix ? strchr(name, '_') + 1 : name;
+}
+
+static const char *explain_unknown_key(const char *key, char fault[FAULT_SIZE])
+{
+    struct lk_nearest nearest = {.word = without_prefix(key)};
+    const struct setting *meant = NULL;
+    for (size_t i = LK_COUNT_OF(table); i-- > 0;) /* Backwards, so that ours is preferred to Darshan's. */
+        if (lk_nearest_offer(&nearest, table[i].key ?: without_prefix(table[i].variable)))
+            meant = &table[i];
+    if (!meant)
+        return "no such setting";
+    snprintf(fault, FAULT_SIZE,
+             meant->key ? "no such setting; did you mean %s?"
+                        : "no such setting in a config file; did you mean the environment variable %s?",
+             meant->key ?: meant->variable);
+    return fault;
+}
+
 static void apply_line(struct lk_settings *settings, const char *path, int number, char *line)
 {
     for (char *hash = strchr(line, '#'); hash; hash = strchr(hash + 1, '#'))
@@ -252,10 +289,12 @@ static void apply_line(struct lk_settings *settings, const char *path, int numbe
     if (!*key)
         return;
     *gap = '\0';
-    const char *fault = "no such setting";
-    for (const struct setting *setting = table; setting < table + LK_COUNT_OF(table); setting++)
-        if (setting->key && strcasecmp(setting->key, key) == 0)
-            fault = apply(settings, setting, join_lists(settings, setting, value));
+    const struct setting *setting = table, *end = table + LK_COUNT_OF(table);
+    while (setting < end && !(setting->key && strcasecmp(setting->key, key) == 0))
+        setting++;
+    char text[FAULT_SIZE];
+    const char *fault = setting < end ? apply(settings, setting, join_lists(settings, setting, value), text)
+                                      : explain_unknown_key(key, text);
     if (fault) {
         char where[144];
         snprintf(where, sizeof where, "%.90s:%d: %.32s", path, number, key);
@@ -286,74 +325,83 @@ static void load_file(struct lk_settings *settings, const char *variable)
 static void load_variable(struct lk_settings *settings, const struct setting *setting, const char *value)
 {
     size_t size = strlen(value) + 1;
+    char text[FAULT_SIZE];
     const char *fault = "past the limit of 4,095 bytes, or of 64 KiB for all settings";
     if (size <= PATH_MAX && size <= LK_SETTINGS_TEXT - settings->text_size) {
         char *copy = memcpy(settings->text + settings->text_size, value, size);
         settings->text_size += size;
-        fault = apply(settings, setting, setting->kind == TEXT ? copy : trim(copy));
+        fault = apply(settings, setting, setting->kind == TEXT ? copy : trim(copy), text);
     }
     if (fault)
         complain(settings, setting->variable, value, fault);
 }
 
-/* How many letters must be added, removed or changed to turn one name into the other, ignoring their case. */
-static size_t edit_distance(const char *name, size_t length, const char *known)
+/* Returns what follows LEKHA_ in a variable's name, also if that prefix has a typing error; NULL if it is absent. */
+static const char *after_our_prefix(const char *name)
 {
-    size_t row[MAX_NAME_LENGTH + 1];
-    for (size_t i = 0; i <= length; i++)
-        row[i] = i;
-    for (; *known; known++) {
-        size_t diagonal = row[0]++;
-        for (size_t i = 1; i <= length; i++) {
-            size_t changed = diagonal + ((name[i - 1] | CASE_BIT) != (*known | CASE_BIT));
-            diagonal = row[i];
-            row[i] = MIN(changed, MIN(row[i], row[i - 1]) + 1);
-        }
+    size_t letters = strlen(PREFIX) - 1, length = strcspn(name, "_");
+    char first_word[sizeof PREFIX] = "";
+    struct lk_nearest nearest = {.word = first_word};
+    if (name[length] && length + 1 >= letters && length <= letters + 1) {
+        memcpy(first_word, name, length);
+        if (lk_nearest_offer(&nearest, "LEKHA") && nearest.distance <= 2)
+            return name + length + 1;
     }
-    return row[length];
+    return strncasecmp(name, PREFIX, letters) == 0 ? name + letters : NULL;
 }
 
-/* Whether a name is a near miss: it has few typing errors, or begins like the setting, as LEKHA_TRACING does. */
-static bool resembles(const char *name, const char *known, size_t distance)
+/* The variable that someone who wrote LEKHA_ and `word` probably meant, or NULL. */
+static const char *variable_meant_by(const char *word)
 {
-    return distance <= MAX_TYPOS || strncasecmp(name, known, strlen("LEKHA_TRACE") - 1) == 0 ||
-           (strncasecmp(name, "LEKHA_LOG", strlen("LEKHA_LOG")) == 0 && strstr(known, "_LOG"));
+    static const char *const read_elsewhere[] = {"LEKHA_CONFIG", "LEKHA_JOBID"};
+    struct lk_nearest nearest = {.word = word};
+    const char *ours = NULL, *darshans = NULL;
+    for (size_t i = 0; i < LK_COUNT_OF(table) + LK_COUNT_OF(read_elsewhere); i++) {
+        const char *known = i < LK_COUNT_OF(table) ? table[i].variable : read_elsewhere[i - LK_COUNT_OF(table)];
+        if (known && *known == 'L' && lk_nearest_offer(&nearest, without_prefix(known)))
+            ours = known;
+        else if (known && *known == 'D' && strcasecmp(word, without_prefix(known)) == 0)
+            darshans = known;
+    }
+    if (darshans && nearest.distance != 1)
+        return darshans;
+    return ours
+               ?: strncasecmp(word, "LOG", strlen("LOG")) == 0 || is_among(word, "OUT OUTPUT ") ? "LEKHA_LOGFILE"
+                                                                                                : NULL;
 }
 
 /* Users and module files have variables of their own that begin with LEKHA_, so only a near miss gets a warning. */
 static void check_spelling(struct lk_settings *settings, const char *entry, size_t length)
 {
-    static const char *const read_elsewhere[] = {"LEKHA_CONFIG", "LEKHA_JOBID"};
+    /* Those that lekha reads elsewhere, and those by which build scripts and module files say where it is installed. */
+    static const char no_settings[][16] = {"RUN",   "HIDE",   "REGION",      "SECCOMP",     "CONFIG",
+                                           "JOBID", "LIBDIR", "INCLUDE_DIR", "INCLUDE_DIRS"};
     char name[MAX_NAME_LENGTH + 1];
-    if (length > MAX_NAME_LENGTH || strncasecmp(entry, "LE", 2) != 0 ||
-        !memchr(entry, '_', MIN(length, strlen("LEKKHA_"))))
+    if (length > MAX_NAME_LENGTH || (*entry | CASE_BIT) != 'l')
         return;
     *(char *)mempcpy(name, entry, length) = '\0';
-    /* Every process meets LEKHA_RUN, so it is passed over quickly. */
-    if (strcmp(name, "LEKHA_RUN") == 0)
-        return;
-    const char *nearest = NULL;
-    size_t least = SIZE_MAX;
-    for (size_t i = 0; i < LK_COUNT_OF(table) + LK_COUNT_OF(read_elsewhere); i++) {
-        const char *known = i < LK_COUNT_OF(table) ? table[i].variable : read_elsewhere[i - LK_COUNT_OF(table)];
-        if (!known || *known != 'L')
-            continue;
-        size_t distance = edit_distance(name, length, known);
-        if (distance < least && resembles(name, known, distance)) {
-            nearest = known;
-            least = distance;
-        }
-    }
-    if (nearest && strcmp(nearest, name) != 0 && settings->complaint_count < LK_MAX_COMPLAINTS)
+    for (size_t i = 0; i < LK_COUNT_OF(no_settings); i++)
+        if (strncmp(name, PREFIX, strlen(PREFIX)) == 0 && strcmp(name + strlen(PREFIX), no_settings[i]) == 0)
+            return;
+    const char *word = after_our_prefix(name), *meant = word ? variable_meant_by(word) : NULL;
+    if (meant && settings->complaint_count < LK_MAX_COMPLAINTS)
         snprintf(settings->complaints[settings->complaint_count++], LK_COMPLAINT_SIZE,
-                 "ignoring %s: no such setting; did you mean %s?", name, nearest);
+                 "ignoring %s: no such setting; did you mean %s?", name, meant);
+}
+
+/* Two letters rule out nearly all of the environment, which every process goes through at its start. */
+static bool may_be_setting(const char *entry)
+{
+    if ((*entry | CASE_BIT) == 'l')
+        return (entry[1] | CASE_BIT) == 'e' || (entry[1] | CASE_BIT) == 'k';
+    return *entry == 'D' && (entry[1] == 'A' || entry[1] == 'X');
 }
 
 static void load_environment(struct lk_settings *settings)
 {
     const char *values[LK_COUNT_OF(table)] = {0};
     for (char **entry = environ; entry && *entry; entry++) {
-        size_t length = **entry == 'L' || **entry == 'l' || **entry == 'D' ? strcspn(*entry, "=") : 0;
+        size_t length = may_be_setting(*entry) ? strcspn(*entry, "=") : 0;
         if (!length || !(*entry)[length])
             continue;
         size_t i = 0;

@@ -77,8 +77,7 @@ def test_each_setting_is_in_the_manual():
     # A key needs no mention if it is its variable without the prefix.
     names = {name for variable, key in table for name in (variable, "" if variable.endswith(key) else key) if name}
     assert {"LEKHA_TRACE", "MEM_ALIGNMENT"} <= names
-    # LEKHA_LOG is a beginning by which misspelt settings are recognised.
-    assert lacking(names | set(re.findall(rf'"({SETTING})[="]', source())) - {"LEKHA_LOG"}, MANUAL) == []
+    assert lacking(names | set(re.findall(rf'"({SETTING})[="]', source())), MANUAL) == []
 
 
 def test_each_setting_and_constant_in_the_manual_exists():

@@ -152,7 +152,11 @@ def test_without_a_name_for_the_log_one_is_made_and_said():
 
 @pytest.mark.parametrize("name, meant", [
     ("LEKHA_TRACES", "LEKHA_TRACE"), ("LEKHA_TRACING", "LEKHA_TRACE"), ("LEKHA_LOG_FILE", "LEKHA_LOGFILE"),
-    ("LEHKA_SPOOL", "LEKHA_SPOOL"), ("lekha_disable", "LEKHA_DISABLE"), ("LEKHA_JOB_ID", "LEKHA_JOBID")])
+    ("LEHKA_SPOOL", "LEKHA_SPOOL"), ("lekha_disable", "LEKHA_DISABLE"), ("LEKHA_JOB_ID", "LEKHA_JOBID"),
+    ("LEKHA_trace", "LEKHA_TRACE"), ("LEKHA_TRCAE", "LEKHA_TRACE"), ("LEHKA_TRACE", "LEKHA_TRACE"),
+    ("LEKHATRACE", "LEKHA_TRACE"), ("LKEHA_CONFIG", "LEKHA_CONFIG"), ("LEKHA_config", "LEKHA_CONFIG"),
+    ("LEKHA_SPOOL_DIR", "LEKHA_SPOOL"), ("LEKHA_LOG", "LEKHA_LOGFILE"), ("LEKHA_OUTPUT", "LEKHA_LOGFILE"),
+    ("LEKHA_MOD_ENABLE", "DARSHAN_MOD_ENABLE")])
 def test_a_misspelt_variable_is_named_once_with_the_one_that_was_meant(name, meant):
     message = copied(**{name: "1"}).done.stderr
     assert f" {name}:" in message and f"{meant}?" in message and message.count("\n") == 1
@@ -163,4 +167,18 @@ def test_a_misspelt_name_for_the_log_is_named_though_nothing_is_recorded():
 
 
 def test_the_users_own_variables_get_no_warning():
-    assert not copied(LEKHA_ROOT="/opt", LEKHA_DIR="/opt", LEKHA_VERSION=1, LEKHA_JOBID=1, LESS_TERMCAP="").done.stderr
+    words = "ROOT DIR HOME PATH LIB LIBDIR INCLUDE_DIRS VERSION COMPILER MPI_ROOT TEST_BUILD BENCH_LOGS JOBID".split()
+    assert not copied(LESS_TERMCAP="", LEVEL_TRACE=1, **{f"LEKHA_{word}": 1 for word in words}).done.stderr
+
+
+def test_a_misspelt_variable_is_named_once_under_plain_preloading():
+    done = run("sh", "-c", "cp in out; cat out", env=preload(LEKHA_TRAEC=1))
+    assert done.stderr == "lekha: ignoring LEKHA_TRAEC: no such setting; did you mean LEKHA_TRACE?\n"
+
+
+def test_an_unknown_key_of_the_file_is_named_with_the_one_that_was_meant():
+    lines = copied("TRAEC 1\nLEKHA_CODEC=zlib\nlogfile x\nCOLOUR red\nCLOCK fast\n").done.stderr.splitlines()
+    assert [line.split("': ")[1] for line in lines] == [
+        "no such setting; did you mean TRACE?", "no such setting; did you mean CODEC?",
+        "no such setting in a config file; did you mean the environment variable LEKHA_LOGFILE?", "no such setting",
+        "the choices are auto, monotonic"]
