@@ -119,7 +119,7 @@ def test_csv_says_which_tables_there_are():
         assert [row["reads"] for row in to_csv(*choice, "in.lekha")] == ["7"]
     done = run("lekha-to-csv", "--table", "MPI-IO", "in.lekha")
     assert len(done.stdout.splitlines()) == 1 and "mpiio has no rows" in done.stderr and "posix, stdio" in done.stderr
-    assert "the tables are jobs, " in run("lekha-to-csv", "--table", "posixx", "in.lekha", status=2).stderr
+    assert "the tables are jobs, " in run("lekha-to-csv", "--table", "colours", "in.lekha", status=2).stderr
 
 
 def test_selection_applies():

@@ -18,7 +18,7 @@ struct lk_option {
     const struct lk_option *more; /* In the ending entry: a further list, such as the options of selection. */
 };
 
-#define LK_KEEP_GOING_HELP "Go on without inputs that cannot be read, and without damaged parts"
+#define LK_KEEP_GOING_HELP "Skip unreadable inputs and damaged parts, and write the rest"
 
 struct lk_cli_command {
     const char *name;
@@ -50,8 +50,17 @@ double lk_cli_percent(const char *option, const char *text);
 /* The value of --top, which is a number or "all"; `fallback` if `text` is NULL. Exits on wrong usage. */
 size_t lk_cli_top(const char *text, size_t fallback);
 
+/* The table of this name, or else the first table of the module of this name. Exits on wrong usage. */
+const struct lekha_table *lk_cli_table(const char *name);
+
 /* Exits on wrong usage if `output` is the same file as `input`, or is read as a part of that folder. */
 void lk_cli_protect_input(const char *output, const char *input);
+
+/*
+ * For commands that write something other than a log. Exits on wrong usage if `output` is a log or an index, as the
+ * first log is after `--html *.lekha`. `output` may be NULL.
+ */
+void lk_cli_protect_logs(const char *output);
 
 /*
  * Prints the log's remarks and damage, and the message in log->error unless `status` is LEKHA_OK; closes the log;

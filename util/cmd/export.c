@@ -19,8 +19,9 @@ enum lekha_status lk_export_check_damage(struct lk_export *export)
 {
     if (export->keeps_going || !lekha_damage(export->log, 0))
         return LEKHA_OK;
-    return lk_fail_about(&export->log->error, export->path, LEKHA_DAMAGED,
-                         "not written, as an input is bad; --keep-going uses all that is intact");
+    return lk_fail_about(
+        &export->log->error, export->path, LEKHA_DAMAGED,
+        "not written, as an input is damaged or unreadable; add --keep-going to use all that is intact");
 }
 
 void lk_export_take_inputs(struct lk_export *export, char **operands)
@@ -30,6 +31,7 @@ void lk_export_take_inputs(struct lk_export *export, char **operands)
     for (export->inputs = operands; *operands; operands++, export->input_count++)
         if (export->path)
             lk_cli_protect_input(export->path, *operands);
+    lk_cli_protect_logs(export->path);
 }
 
 enum lekha_status lk_export_check_inputs(struct lk_export *export)

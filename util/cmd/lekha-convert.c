@@ -7,33 +7,38 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static bool zlib, bzip2, zstd, resets_metadata, hides_all, hides_uid, hides_job_id, hides_commands, hides_names;
 static const char *key_text;
 static struct lk_buffer files, annotations;
 
 static const struct lk_option options[] = {
-    {"zstd", 0, NULL, "Compress with zstd, the default for a native log", .flag = &zstd},
+    {"zstd", 0, NULL, "Compress with zstd, the default for a lekha log", .flag = &zstd},
     {"zlib", 0, NULL, "Compress with zlib, the default for a Darshan log", .flag = &zlib},
     {"bzip2", 0, NULL, "Compress with bzip2", .flag = &bzip2},
-    {"file", 0, "ID", "Only the file with this record id; may be repeated", .values = &files},
-    {"reset-md", 0, NULL, "Drop all metadata", .flag = &resets_metadata},
-    {"annotate", 0, "KEY=VALUE", "Add metadata; may be repeated, or hold several entries between tabs",
+    {"file", 0, "ID", "Only the file with this record id, as lekha-parser prints it; may be repeated",
+     .values = &files},
+    {"reset-md", 0, NULL, "Remove the jobs' metadata, which are KEY=VALUE notes", .flag = &resets_metadata},
+    {"annotate", 0, "KEY=VALUE", "Add metadata to each job; may be repeated, or hold several entries separated by tabs",
      .values = &annotations},
-    {"obfuscate", 0, NULL, "Hide the four things below, and hosts, mounts and metadata", .flag = &hides_all},
+    {"obfuscate", 0, NULL, "Anonymise fully: the four options below, and also hosts, mounts and metadata",
+     .flag = &hides_all},
     {"obfuscate_uid", 0, NULL, "Hide the user's id", .flag = &hides_uid},
     {"obfuscate_jobid", 0, NULL, "Hide the ids of jobs, processes and threads", .flag = &hides_job_id},
-    {"obfuscate_exe", 0, NULL, "Hide command lines and components", .flag = &hides_commands},
-    {"obfuscate_names", 0, NULL, "Hide file names, labels and their ids", .flag = &hides_names},
-    {"key", 0, "N", "Hash with this secret number, as Darshan does; by default a random key", .value = &key_text},
+    {"obfuscate_exe", 0, NULL, "Hide command lines and the names of components", .flag = &hides_commands},
+    {"obfuscate_names", 0, NULL, "Hide the names and ids of files, regions and counters", .flag = &hides_names},
+    {"key", 0, "N", "Hash with this secret number, so that a name hides alike in each log; random by default",
+     .value = &key_text},
     {.more = lk_selection_options},
 };
 
 static const struct lk_cli_command command = {
     "lekha-convert",
     "[OPTION...] IN OUT",
-    "Converts any log to a native log, or to a Darshan log if OUT ends in .darshan. On the way it can recompress,\n"
-    "select, annotate and anonymise.",
+    "Reads IN and writes it as the log OUT: in Darshan's format if OUT ends in .darshan, and otherwise in lekha's.\n"
+    "It can also recompress the log, keep only a part, add metadata or hide names. IN is a lekha or Darshan log,\n"
+    "TAU profiles, or the spool (the working file) that a killed run left behind.",
     "lekha-convert --obfuscate run.lekha public.darshan",
     options,
     false,
@@ -102,16 +107,16 @@ static void warn_of_ending(const char *output)
     const char *ending = strrchr(output, '.') ?: "";
     for (size_t i = 0; i < LK_COUNT_OF(exports); i++)
         if (strcasecmp(ending, exports[i][0]) == 0)
-            lk_cli_say("%s is a native log despite its name; for %s use %s", output, exports[i][0], exports[i][1]);
+            lk_cli_say("%s is a lekha log despite its name; for %s use %s", output, exports[i][0], exports[i][1]);
     if (strcasecmp(ending, ".gz") == 0)
-        lk_cli_say("%s is a native log despite its name; only the ending .darshan gives a Darshan log", output);
+        lk_cli_say("%s is a lekha log despite its name; only the ending .darshan gives a Darshan log", output);
 }
 
 int main(int argc, char **argv)
 {
     int first = lk_cli_parse(&command, argc, argv);
     if (argc - first != 2)
-        lk_cli_wrong_usage("name one input and the log to write%s",
+        lk_cli_wrong_usage("name one input and then the log to write%s",
                            argc - first > 2 ? "; lekha-merge takes several inputs" : "");
     const char *input = argv[first], *output = argv[first + 1];
     enum lk_codec codec = chosen_codec(output);
@@ -119,8 +124,10 @@ int main(int argc, char **argv)
     struct lk_selection *selection = lk_cli_selection();
     select_files(selection);
     lk_cli_protect_input(output, input);
+    if (strcmp(input, "-") != 0 && access(input, F_OK) != 0 && errno == ENOENT && access(output, F_OK) == 0)
+        lk_cli_say("the log to read comes first, and the log to write second");
     if (key_text && !chosen_secrets())
-        lk_cli_say("--key hides nothing without --obfuscate or one of its parts");
+        lk_cli_say("--key alone hides nothing; add --obfuscate, or an option such as --obfuscate_names");
 
     struct lekha_log *log;
     enum lekha_status status = lk_open_with(input, (struct lk_read_options){0}, &log);

@@ -23,24 +23,27 @@ static const struct lk_selection *selection;
 static bool as_json, compares_like_runs, merges;
 
 static const struct lk_option options[] = {
-    {"threshold", 't', "[WHAT=]PERCENT", "Exit with 1 if a total of B exceeds that of A by more; may be repeated",
-     .values = &thresholds},
-    {"top", 'n', "N", "Show this many changes, or all; 10 by default", .value = &top},
+    {"threshold", 't', "[WHAT=]PERCENT",
+     "Exit with 1 if WHAT, or any total, grew by more than PERCENT; may be repeated", .values = &thresholds},
+    {"top", 'n', "N", "Show this many changes, or 'all'; 10 by default", .value = &top},
     {"json", 0, NULL, "Write the comparison as JSON", .flag = &as_json},
-    {"output", 'o', "OUT", "The file to write, in place of standard output", .value = &path},
-    {"before", 0, "DATES", "Take A from the jobs that began then, as in --date", .value = &periods[LK_BEFORE]},
-    {"after", 0, "DATES", "The same for B; with both, one input serves for A and B", .value = &periods[LK_AFTER]},
-    {"like-runs", 0, NULL, "Compare each run with its like, as for periods, and not the sums of A and B",
+    {"output", 'o', "OUT", "Write to this file instead of standard output", .value = &path},
+    {"before", 0, "DATES", "Use as A the jobs that began in this period, written as for --date",
+     .value = &periods[LK_BEFORE]},
+    {"after", 0, "DATES", "Use as B the jobs that began in this period; with --before, one input is enough",
+     .value = &periods[LK_AFTER]},
+    {"like-runs", 0, NULL, "Compare runs with the same user, program, ranks and data size, not the sums of A and B",
      .flag = &compares_like_runs},
-    {"merge", 0, NULL, "Compare the sums even of over 1,000 logs", .flag = &merges},
+    {"merge", 0, NULL, "Compare the sums of A and B even if one has over 1,000 logs", .flag = &merges},
     {.more = lk_job_filter_options},
 };
 
 static const struct lk_cli_command command = {
     "lekha-diff",
     "[OPTION...] A B",
-    "Tells what changed from run A to run B, largest first, by component, file, call site and region. The two may\n"
-    "differ in format. Two periods of an archive are compared by their like runs.\n"
+    "Shows what changed from run A to run B, largest change first, by component, file, call site and region.\n"
+    "Each is a lekha or Darshan log, TAU profiles, or a folder of them. Given an index or over 1,000 logs, it\n"
+    "compares the runs that have the same user, program, number of ranks and about the same amount of data.\n"
     "WHAT is seconds, io_seconds, mpi_seconds, bytes_read, bytes_written, calls or metadata_calls.",
     "lekha-diff --threshold io_seconds=20 --threshold bytes_written=0 before.darshan after.lekha",
     options,
@@ -61,7 +64,9 @@ static void read_threshold(const char *text)
         }
     }
     if (!is_known)
-        lk_cli_wrong_usage("--threshold knows no measure '%.*s'", (int)length, text);
+        lk_cli_wrong_usage("--threshold knows no measure '%.*s'; it takes seconds, io_seconds, mpi_seconds, "
+                           "bytes_read, bytes_written, calls or metadata_calls",
+                           (int)length, text);
 }
 
 static bool exceeds(const struct lk_difference *change, enum lk_metric metric)
@@ -126,8 +131,9 @@ static enum lk_exit compare_periods(char *const *inputs, size_t count, size_t mo
     struct lk_period_comparison comparison = {0};
     struct lk_job_filter *filter = lk_cli_job_filter();
     if (merges || (filter->has_dates && (periods[LK_BEFORE] || periods[LK_AFTER])))
-        lk_cli_wrong_usage(merges ? "--merge does not go with an index, or with choosing jobs"
-                                  : "--date does not go with --before or --after");
+        lk_cli_wrong_usage(merges ? "--merge needs logs; it cannot be used with an index, --like-runs, or options that "
+                                    "choose jobs, such as --user"
+                                  : "--date cannot be used with --before or --after");
     struct lk_dates dates[LK_VERSIONS];
     const char *names[LK_VERSIONS];
     for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
@@ -190,6 +196,7 @@ int main(int argc, char **argv)
         lk_cli_wrong_usage("name two inputs, the earlier one first, or one input with --before and --after");
     for (int i = first; path && i < argc; i++)
         lk_cli_protect_input(path, argv[i]);
+    lk_cli_protect_logs(path);
     if (compares_like_runs || periods[LK_BEFORE] || periods[LK_AFTER] || lk_cli_filters_jobs() ||
         (!merges && (lk_is_archive_of_jobs(argv + first, 1) || lk_is_archive_of_jobs(argv + first + 1, 1))))
         return compare_periods(argv + first, count, most);

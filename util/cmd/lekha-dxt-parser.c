@@ -7,8 +7,8 @@ static bool shows_incomplete;
 
 static const struct lk_option options[] = {
     {"threads", 0, NULL, "End each line with the id of the thread", .flag = &wanted.threads},
-    {"all-events", 0, NULL, "Also opens, closes, syncs and the events of STDIO streams", .flag = &wanted.all_events},
-    {"show-incomplete", 0, NULL, "Accepted as in Darshan: an incomplete trace is always printed",
+    {"all-events", 0, NULL, "Also print opens, closes, syncs, and calls on STDIO streams", .flag = &wanted.all_events},
+    {"show-incomplete", 0, NULL, "Has no effect: an incomplete trace is always printed (for Darshan's scripts)",
      .flag = &shows_incomplete},
     {.more = lk_selection_options},
 };
@@ -16,7 +16,8 @@ static const struct lk_option options[] = {
 static const struct lk_cli_command command = {
     .name = "lekha-dxt-parser",
     .usage = "[OPTION]... LOG",
-    .summary = "Prints each read and write of a traced run, in the lines of darshan-dxt-parser.",
+    .summary = "Prints each read and write of a traced run, in the format of darshan-dxt-parser. LOG comes from\n"
+               "lekha-run --trace, or is a Darshan log with DXT.",
     .example = "lekha-dxt-parser --threads --rank 0 --time 10:20 run.lekha",
     .options = options,
 };
@@ -25,7 +26,7 @@ int main(int argc, char **argv)
 {
     int first = lk_cli_parse(&command, argc, argv);
     if (argc - first != 1)
-        lk_cli_wrong_usage("give one log");
+        lk_cli_wrong_usage("name exactly one log, or one folder of logs");
     const struct lk_selection *selection = lk_cli_selection();
 
     /* Each trace record names its own host. */

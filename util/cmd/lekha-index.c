@@ -11,16 +11,17 @@
 static const char *path;
 
 static const struct lk_option options[] = {
-    {"output", 'o', "INDEX", "The index to add to; it is made if there is none", .value = &path},
+    {"output", 'o', "INDEX", "The index to add to; it is created if it does not exist", .value = &path},
     {0},
 };
 
 static const struct lk_cli_command command = {
     "lekha-index",
     "-o INDEX IN...",
-    "Adds the totals of each job in logs and folders to an SQLite file, for lekha-report and lekha-query. A rerun "
-    "reads\n"
-    "only new and changed logs. Under mpirun or srun, the ranks share the work.",
+    "Builds an index of many logs: an SQLite file with the totals of each job, from which lekha-report, lekha-diff "
+    "and\n"
+    "lekha-query answer quickly. IN is a log or a folder of logs. Running it again reads only new and changed\n"
+    "logs. Under mpirun or srun, the ranks share the work.",
     "lekha-index -o site.db /var/log/lekha",
     options,
     false,
@@ -30,7 +31,9 @@ static void check_input(const char *input)
 {
     struct stat status;
     if (strcmp(input, "-") == 0 || (stat(input, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)))
-        lk_cli_wrong_usage("'%s' is no file or folder; an index must be able to read its logs again", input);
+        lk_cli_wrong_usage(
+            "'%s' is not a file or a folder; save the log to a file first, since an index refers to its logs by path",
+            input);
 }
 
 static enum lk_exit help_first_rank(int64_t rank)
@@ -42,7 +45,10 @@ static enum lk_exit help_first_rank(int64_t rank)
         return LK_EXIT_FAILED;
     }
     if (!has_joined)
-        lk_cli_say("rank %" PRId64 " did nothing, as it found no sign of rank 0 beside %s", rank, path);
+        lk_cli_say(
+            "rank %" PRId64
+            " did nothing, as it found no sign of rank 0 beside %s; put the index in a folder that all nodes share",
+            rank, path);
     return LK_EXIT_DONE;
 }
 
@@ -50,7 +56,7 @@ int main(int argc, char **argv)
 {
     int first = lk_cli_parse(&command, argc, argv);
     if (!path || !*path || strcmp(path, "-") == 0)
-        lk_cli_wrong_usage("name the index's file with -o");
+        lk_cli_wrong_usage("name the index's file with -o, as in -o site.db");
     if (first == argc)
         lk_cli_wrong_usage("name the logs to read");
     for (int i = first; i < argc; i++)

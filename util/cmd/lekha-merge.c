@@ -14,10 +14,11 @@ static struct lk_buffer lists;
 
 static const struct lk_option options[] = {
     {"output", 'o', "OUT", "The log to write; in Darshan's format if it ends in .darshan", .value = &output},
-    {"files-from", 0, "LIST", "Also the inputs that this file lists, one a line; may be repeated", .values = &lists},
-    {"shared-redux", 0, NULL, "Make one record of rank -1 of a file that every rank of a job has",
+    {"files-from", 0, "LIST", "Also merge the inputs that this file lists, one on each line; may be repeated",
+     .values = &lists},
+    {"shared-redux", 0, NULL, "Combine the records of a file that all ranks of a job used into one, of rank -1",
      .flag = &shared_redux},
-    {"job-end-time", 0, "SECONDS", "The end, since 1970, of jobs that recorded none; or else of the last job",
+    {"job-end-time", 0, "SECONDS", "The end (Unix time) for jobs that recorded none, or if all did, for the last job",
      .value = &end_time},
     {"keep-going", 'k', NULL, LK_KEEP_GOING_HELP, .flag = &keep_going},
     {.more = lk_selection_options},
@@ -26,8 +27,10 @@ static const struct lk_option options[] = {
 static const struct lk_cli_command command = {
     "lekha-merge",
     "--output OUT [OPTION...] [NAME=]IN...",
-    "Merges logs, spools, TAU profiles, and folders or archives of them into one log. Each job keeps its component,\n"
-    "command, hosts and ranks, and the pieces of one job become one. NAME names the component of the jobs of IN.",
+    "Merges several logs into one, such as those of the programs of a workflow. IN is a log, a spool, TAU profiles,\n"
+    "or a folder or archive of them. Each job keeps its command, hosts and ranks, and logs of the same job are "
+    "joined.\n"
+    "NAME= gives the jobs of that input a component name, by which reports group them.",
     "lekha-merge --output flow.lekha simulate=sim.lekha analyse=logs/",
     options,
     false,
@@ -104,7 +107,8 @@ static enum lekha_status merge_inputs(struct merging *merging, const struct lk_i
     if (status != LEKHA_OK)
         return status == LEKHA_NO_MEMORY ? lk_no_memory(error) : status;
     if (merging->bad && !keep_going)
-        return lk_fail(error, LEKHA_DAMAGED, "not written, as %zu %s bad; --keep-going merges all that is intact",
+        return lk_fail(error, LEKHA_DAMAGED,
+                       "not written, as %zu %s damaged or unreadable; add --keep-going to merge all that is intact",
                        merging->bad, merging->bad == 1 ? "input is" : "inputs are");
     return lk_merge_end(merging->merged);
 }

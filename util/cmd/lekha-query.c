@@ -10,36 +10,29 @@ static bool as_csv, as_json, verbatim, lists_tables;
 static const struct lk_option options[] = {
     {"csv", 0, NULL, "Write the rows as CSV", .flag = &as_csv},
     {"json", 0, NULL, "Write the rows as a JSON array of objects", .flag = &as_json},
-    {"verbatim", 0, NULL, "In CSV, put no apostrophe before text that a spreadsheet would take for a formula",
+    {"verbatim", 0, NULL, "In CSV, do not put an apostrophe before text that a spreadsheet would run as a formula",
      .flag = &verbatim},
-    {"output", 'o', "OUT", "The file to write, in place of standard output", .value = &path},
-    {"tables", 0, NULL, "List the tables that the inputs have, or without inputs all tables; give no SQL",
+    {"output", 'o', "OUT", "Write to this file instead of standard output", .value = &path},
+    {"tables", 0, NULL, "Instead of running SQL, list the tables of the inputs, or all tables if there is no input",
      .flag = &lists_tables},
-    {"columns", 0, "TABLE", "List the columns of a table, with their meanings; give no SQL", .value = &table_name},
+    {"columns", 0, "TABLE", "Instead of running SQL, list the columns of a table and their meanings",
+     .value = &table_name},
     {.more = lk_selection_options},
 };
 
 static const struct lk_cli_command command = {
     "lekha-query",
     "[--csv | --json] [OPTION...] 'SQL' IN...",
-    "Runs a SELECT statement of SQLite over the tables of logs and folders, or over an index. It changes no input.",
+    "Runs an SQL SELECT statement, in SQLite's dialect, on the tables of logs. IN is a log, a folder of logs, or an\n"
+    "index from lekha-index. No input is changed.",
     "lekha-query 'SELECT id_name, sum(bytes_written) FROM posix GROUP BY 1' run.lekha",
     options,
     false,
 };
 
-static const struct lekha_table *table_named(const char *name)
-{
-    const struct lekha_table *table;
-    for (size_t i = 0; (table = lekha_table_at(i)); i++)
-        if (strcasecmp(table->name, name) == 0)
-            return table;
-    lk_cli_wrong_usage("there is no table '%s'; --tables lists them", name);
-}
-
 static enum lk_exit list_schema(char **inputs, size_t count, struct lk_table_request request)
 {
-    const struct lekha_table *table = table_name ? table_named(table_name) : NULL;
+    const struct lekha_table *table = table_name ? lk_cli_table(table_name) : NULL;
     bool opens = count && !table;
     struct lekha_log *log = opens ? NULL : lk_log_new("the tables", -1);
     enum lekha_status status = opens ? lk_open_tables(inputs, count, request, &log) : log ? LEKHA_OK : LEKHA_NO_MEMORY;
@@ -67,9 +60,9 @@ int main(int argc, char **argv)
     struct lk_table_request request = {lk_cli_selection(), .skips_unreadable = true};
     bool lists = lists_tables || table_name;
     if (as_csv && as_json)
-        lk_cli_wrong_usage("--csv does not go with --json");
+        lk_cli_wrong_usage("--csv cannot be used with --json");
     if (lists && (as_csv || as_json))
-        lk_cli_wrong_usage("--tables and --columns write only text");
+        lk_cli_wrong_usage("--tables and --columns write only text; leave out --csv and --json");
     if (!lists && first < argc && access(argv[first], F_OK) == 0)
         lk_cli_wrong_usage("the SQL comes first, and then the inputs such as %s", argv[first]);
     if (!lists && argc - first < 2)
@@ -78,6 +71,7 @@ int main(int argc, char **argv)
     size_t count = (size_t)(argv + argc - inputs);
     for (size_t i = 0; path && i < count; i++)
         lk_cli_protect_input(path, inputs[i]);
+    lk_cli_protect_logs(path);
     if (lists)
         return list_schema(inputs, count, request);
 

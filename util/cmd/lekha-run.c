@@ -49,16 +49,29 @@ static void print_notices(void)
     for (size_t i = 0; i < MIN(notices.count, MAX_NOTICES); i++)
         lk_cli_say("%s", notices.gravest[i].text ?: "out of memory");
     if (notices.count > MAX_NOTICES)
-        lk_cli_say("the log has more notices, which lekha-parser prints");
+        lk_cli_say("the log has more notices; lekha-parser prints them all");
 }
 
 static void ignore_notice(const char *kind __attribute__((unused)), const char *text __attribute__((unused)))
 {
 }
 
-static int cannot_start(const struct lk_launcher *launcher, int error)
+/* What to do about a command that could not be started, if the mistake is a common one. */
+static const char *remedy_for(const char *program, int error)
 {
-    lk_cli_say("%s", launcher->error.message);
+    if (error != ENOENT)
+        return "";
+    if (!strchr(program, '/') && access(program, F_OK) == 0)
+        return access(program, X_OK) == 0 ? " on PATH; to run the program in this folder, write ./ before its name"
+                                          : " on PATH, and the file of that name here is not executable";
+    if (program[strcspn(program, "=/ ")] == '=')
+        return "; set variables before lekha-run, or start the command with env";
+    return strchr(program, ' ') ? "; give the command without quotes around it, or pass it to sh -c" : "";
+}
+
+static int cannot_start(const struct lk_launcher *launcher, const char *program, int error)
+{
+    lk_cli_say("%s%s", launcher->error.message, remedy_for(program, error));
     return !error ? LK_EXIT_FAILED : error == ENOENT || error == ENOTDIR ? EXIT_NOT_FOUND : EXIT_NOT_RUNNABLE;
 }
 
@@ -100,52 +113,55 @@ int main(int argc, char **argv)
     const char *output = NULL, *component = NULL, *codec = NULL;
     bool traces = false;
     const struct lk_option options[] = {
-        {"output", 'o', "LOG",
-         "The log; in Darshan's format if it ends in .darshan. By default a new name in LEKHA_LOGDIR or here",
-         .value = &output},
-        {"trace", 0, NULL, "Record each operation too", .flag = &traces},
-        {"component", 0, "NAME", "The command's name within a workflow", .value = &component},
-        {"codec", 0, "CODEC", "zstd (the default), zlib, bzip2 or none", .value = &codec},
+        {"output", 'o', "LOG", "The log to write; in Darshan's format if it ends in .darshan", .value = &output},
+        {"trace", 0, NULL, "Also record each call with its time, for timelines; the log gets larger", .flag = &traces},
+        {"component", 0, "NAME", "The name under which reports on a workflow show this command", .value = &component},
+        {"codec", 0, "CODEC", "How to compress the log: zstd (the default), zlib, bzip2 or none", .value = &codec},
         {0},
     };
     const struct lk_cli_command command = {
         "lekha-run",
         "[OPTION...] [--] COMMAND [ARGUMENT...]",
-        "Runs a command and records the I/O of all its processes in one log. Exits as the command did.",
+        "Runs a command and records the I/O and MPI calls of all its processes in one log, which lekha-report "
+        "explains.\n"
+        "Without -o, the log gets a new name in the folder LEKHA_LOGDIR, or else in the current folder. lekha-run "
+        "exits\n"
+        "with the command's exit status.",
         "lekha-run --trace -o run.lekha -- dd if=in of=out bs=30000",
         options,
         .stops_at_operand = true,
     };
     char **words = argv + lk_cli_parse(&command, argc, argv);
     if (!*words)
-        lk_cli_wrong_usage("no command is given");
+        lk_cli_wrong_usage(
+            "no command is given; write the program to run after the options, as in lekha-run -o run.lekha ./app");
     if (output && (!*output || strcmp(output, "-") == 0))
         lk_cli_wrong_usage("the log must be a file, not '%s'", output);
     if (codec && lk_codec_find(codec) == LK_CODEC_COUNT)
-        lk_cli_wrong_usage("there is no codec '%s'", codec);
+        lk_cli_wrong_usage("--codec takes zstd, zlib, bzip2 or none, not '%s'", codec);
     const char *const variables[][2] = {{"LEKHA_LOGFILE", output},
                                         {"LEKHA_TRACE", traces ? "1" : NULL},
                                         {"LEKHA_COMPONENT", component},
                                         {"LEKHA_CODEC", codec}};
     for (size_t i = 0; i < LK_COUNT_OF(variables); i++)
         if (variables[i][1] && setenv(variables[i][0], variables[i][1], true) && lk_no_memory(&launcher.error))
-            return cannot_start(&launcher, 0);
+            return cannot_start(&launcher, words[0], 0);
 
     if (lk_launcher_prepare(&launcher, argv, words) != LEKHA_OK)
-        return cannot_start(&launcher, 0);
+        return cannot_start(&launcher, words[0], 0);
     if (launcher.settings.is_disabled) {
         lk_cli_say("nothing is recorded, as LEKHA_DISABLE or DARSHAN_DISABLE is set");
         execvp(words[0], words);
         int error = errno;
         lk_fail(&launcher.error, LEKHA_IO_ERROR, "%s: %m", words[0]);
-        return cannot_start(&launcher, error);
+        return cannot_start(&launcher, words[0], error);
     }
     ino_t earlier_log = inode_of(launcher.run.log_path);
     enum lekha_status status = lk_launcher_run(&launcher, words);
     lk_launcher_finish(&launcher, status == LEKHA_OK ? keep_notice : ignore_notice);
     print_notices();
     if (status != LEKHA_OK)
-        return cannot_start(&launcher, launcher.exec_error);
+        return cannot_start(&launcher, words[0], launcher.exec_error);
     bool has_chosen_name = output || launcher.settings.log_file || launcher.settings.darshan_log_file;
     if (!notices.has_named_log && !summarize(&launcher.run, earlier_log) && !has_chosen_name &&
         launcher.run.identity.rank <= 0)

@@ -17,12 +17,13 @@ static const char *layout = "trace", *every = "1", *metadata = "256";
 static struct lk_error error;
 
 static const struct lk_option options[] = {
-    {"output", 'o', "OUT", "The ADIOS file to write, by custom tau-metrics.bp", .value = &wanted.path},
-    {"layout", 0, "NAME", "trace (the default), metrics or profile", .value = &layout},
-    {"flops", 0, "COUNTER", "Metrics: the counter that holds the operations done so far", .value = &wanted.flops},
-    {"text", 0, "FOLDER", "Metrics: write a text file for each step there; -o is then optional",
+    {"output", 'o', "OUT", "The ADIOS file to write; TAU's tools expect the name tau-metrics.bp",
+     .value = &wanted.path},
+    {"layout", 0, "NAME", "What to write: trace (the default), metrics or profile", .value = &layout},
+    {"flops", 0, "COUNTER", "With --layout metrics: the counter of floating-point operations", .value = &wanted.flops},
+    {"text", 0, "FOLDER", "With --layout metrics: write a text file for each step there; -o is then optional",
      .value = &wanted.text_folder},
-    {"every", 0, "N", "Join N frames in each step", .value = &every},
+    {"every", 0, "N", "Put N frames into each step; 1 by default", .value = &every},
     {"metadata", 0, "N", "Describe the first N threads in attributes; 256 by default", .value = &metadata},
     {"follow", 'f', NULL, "Write the frames of a job on this node as they complete; IN is its log or its spool",
      .flag = &wanted.follows},
@@ -33,7 +34,10 @@ static const struct lk_option options[] = {
 static const struct lk_cli_command command = {
     .name = "lekha-to-adios",
     .usage = "-o OUT [OPTION...] IN...",
-    .summary = "Writes a run as TAU/SOS frames in an ADIOS file, one step for each frame.",
+    .summary = "Writes a run as an ADIOS file in the layout of TAU and SOS, for tools such as Chimbuko. Each step of "
+               "the file\n"
+               "holds one frame: an interval of the run that ends when the program calls lekha_frame, or every "
+               "LEKHA_FRAME_MS.",
     .example = "lekha-to-adios -o tau-metrics.bp run.lekha",
     .options = options,
 };
@@ -99,7 +103,7 @@ static void check_usage(int operands)
     wanted.frames_per_step = lk_cli_integer("--every", every, 1, INT32_MAX);
     wanted.described_threads = (uint64_t)lk_cli_integer("--metadata", metadata, 0, INT32_MAX);
     if (wanted.layout != LK_ADIOS_METRICS && (wanted.flops || wanted.text_folder))
-        lk_cli_wrong_usage("--flops and --text go with --layout metrics");
+        lk_cli_wrong_usage("--flops and --text work only with --layout metrics");
     if (!wanted.path && !wanted.text_folder)
         lk_cli_wrong_usage("name the output with -o");
     if (wanted.follows && operands != 1)

@@ -11,10 +11,10 @@ static const char *table_name;
 static bool verbatim;
 
 static const struct lk_option options[] = {
-    {"table", 't', "NAME", "The table; by default the first of records that has rows, as a rule posix",
+    {"table", 't', "NAME", "The table to write; by default the first that has records, usually posix",
      .value = &table_name},
-    {"output", 'o', "OUT", "The file to write, in place of standard output", .value = &export.path},
-    {"verbatim", 0, NULL, "Put no apostrophe before text that a spreadsheet would take for a formula",
+    {"output", 'o', "OUT", "Write to this file instead of standard output", .value = &export.path},
+    {"verbatim", 0, NULL, "Do not put an apostrophe before text that a spreadsheet would run as a formula",
      .flag = &verbatim},
     {"keep-going", 'k', NULL, LK_KEEP_GOING_HELP, .flag = &export.keeps_going},
     {.more = lk_selection_options},
@@ -23,34 +23,23 @@ static const struct lk_option options[] = {
 static const struct lk_cli_command command = {
     "lekha-to-csv",
     "[--table NAME] [-o OUT] [OPTION...] IN...",
-    "Writes one table of logs, TAU profiles, or folders and archives of them as CSV.",
+    "Writes one table as CSV. IN is a lekha or Darshan log, TAU profiles, a folder or archive of them, or an index.\n"
+    "lekha-query --tables lists the tables.",
     "lekha-to-csv --table posix -o files.csv run.lekha",
     options,
     false,
 };
 
-/* Lists the tables that have rows in `log`, or all tables if it is NULL. */
+/* Lists the tables that have rows in `log`. */
 static const char *list_tables(const struct lekha_log *log)
 {
     static char list[LK_TABLE_COUNT * 32];
     size_t used = 0;
     const struct lekha_table *table;
     for (size_t i = 0; used < sizeof list && (table = lekha_table_at(i)); i++)
-        if (!log || lekha_has_rows(log, table))
+        if (lekha_has_rows(log, table))
             used += (size_t)snprintf(list + used, sizeof list - used, "%s%s", used ? ", " : "", table->name);
     return used ? list : "none";
-}
-
-static const struct lekha_table *table_named(const char *name)
-{
-    const struct lekha_table *table;
-    for (size_t i = 0; (table = lekha_table_at(i)); i++)
-        if (strcasecmp(table->name, name) == 0)
-            return table;
-    for (size_t i = 0; *name && (table = lekha_table_at(i)); i++)
-        if (strcasecmp(table->module, name) == 0)
-            return table;
-    lk_cli_wrong_usage("there is no table '%s'; the tables are %s", name, list_tables(NULL));
 }
 
 static const struct lekha_table *first_with_rows(const struct lekha_log *log)
@@ -66,9 +55,10 @@ static enum lekha_status write_table(struct lekha_log *log, struct lk_output *ou
 {
     const struct lekha_table *table = chosen ?: first_with_rows(log);
     if (!lekha_has_rows(log, table))
-        lk_log_remark(log, "the table %s has no rows; these have: %s", table->name, list_tables(log));
+        lk_log_remark(log, "the table %s has no rows; the tables with rows are %s", table->name, list_tables(log));
     else if (!chosen)
-        lk_log_remark(log, "this is the table %s; --table chooses among %s", table->name, list_tables(log));
+        lk_log_remark(log, "this is the table %s; for another, give --table with one of %s", table->name,
+                      list_tables(log));
     return lk_write_csv(log, table, output, verbatim);
 }
 
@@ -76,7 +66,7 @@ int main(int argc, char **argv)
 {
     int first = lk_cli_parse(&command, argc, argv);
     const struct lk_selection *selection = lk_cli_selection();
-    chosen = table_name ? table_named(table_name) : NULL;
+    chosen = table_name ? lk_cli_table(table_name) : NULL;
     enum lekha_status status = lk_export_open_tables(&export, argv + first, selection, chosen, false);
     status = status ?: lk_export_write(&export, write_table);
     return lk_cli_finish(export.log, status);

@@ -14,7 +14,7 @@ static bool per_job;
 
 static const struct lk_option options[] = {
     {"output", 'o', "OUT.h5", "The file to write; for an MPI job, OUT.sym is written beside it", .value = &export.path},
-    {"per-job", 0, NULL, "Make each job a component of its own", .flag = &per_job},
+    {"per-job", 0, NULL, "Keep jobs apart, even if they have the same component name", .flag = &per_job},
     {"keep-going", 'k', NULL, LK_KEEP_GOING_HELP, .flag = &export.keeps_going},
     {.more = lk_selection_options},
 };
@@ -46,7 +46,9 @@ static enum lekha_status write_files(struct lekha_log *log, struct lk_output *ou
                    ?: lk_write_hdf5(log, output, &symbols);
     enum lekha_status status = lk_write_hdf5(log, output, NULL);
     if (status == LEKHA_OK)
-        lk_log_remark(log, "Loupe's .sym file was not written, as the output is no regular file");
+        lk_log_remark(
+            log,
+            "Loupe's .sym file was not written, as the output is not a regular file; name a file with -o to get it");
     return status;
 }
 
@@ -57,7 +59,7 @@ int main(int argc, char **argv)
     if (!export.path)
         lk_cli_wrong_usage("name the file to write with -o");
     if (strcmp(export.path, "-") == 0 && isatty(STDOUT_FILENO))
-        lk_cli_wrong_usage("HDF5 is not for a terminal; name a file with -o");
+        lk_cli_wrong_usage("HDF5 is binary, and is not written to a terminal; name a file with -o");
     name_symbols(export.path);
     for (int i = first; i < argc; i++)
         lk_cli_protect_input(symbols_path, argv[i]);

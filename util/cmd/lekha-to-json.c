@@ -16,14 +16,15 @@ static const char *layout_name;
 static bool as_lines, per_job;
 
 static const struct lk_option options[] = {
-    {"layout", 0, "NAME", "tables, the default: every table; workflow: a summary; perfetto: a timeline",
+    {"layout", 0, "NAME", "What to write: tables (the default), workflow (a summary) or perfetto (a timeline)",
      .value = &layout_name},
-    {"output", 'o', "OUT", "The file to write, in place of standard output", .value = &export.path},
-    {"outfile", 0, "OUT", "The same, by Chimbuko's name", .value = &export.path},
-    {"lines", 0, NULL, "Write the tables as JSON Lines, one row a line", .flag = &as_lines},
-    {"workflow", 'w', "META.json", "Start the workflow's metadata from this description",
+    {"output", 'o', "OUT", "Write to this file instead of standard output", .value = &export.path},
+    {"outfile", 0, "OUT", "The same as --output, for Chimbuko's scripts", .value = &export.path},
+    {"lines", 0, NULL, "Write the tables as JSON Lines, with one row on each line", .flag = &as_lines},
+    {"workflow", 'w', "META.json",
+     "Fill in this description of the workflow, in Chimbuko's format; implies --layout workflow",
      .value = &workflow.description_path},
-    {"per-job", 0, NULL, "Make each job a component of its own", .flag = &per_job},
+    {"per-job", 0, NULL, "Keep jobs apart, even if they have the same component name", .flag = &per_job},
     {"keep-going", 'k', NULL, LK_KEEP_GOING_HELP, .flag = &export.keeps_going},
     {.more = lk_selection_options},
 };
@@ -69,9 +70,9 @@ static const struct json_layout *choose_layout(void)
         if (++layout == layouts + LK_COUNT_OF(layouts))
             lk_cli_wrong_usage("--layout takes tables, workflow or perfetto, not '%s'", name);
     if (as_lines && layout->write != write_tables)
-        lk_cli_wrong_usage("--lines goes with --layout tables");
+        lk_cli_wrong_usage("--lines works only with --layout tables");
     if (workflow.description_path && layout->write != write_workflow)
-        lk_cli_wrong_usage("--workflow goes with --layout workflow");
+        lk_cli_wrong_usage("--workflow works only with --layout workflow");
     return layout;
 }
 

@@ -20,7 +20,7 @@ static const struct lk_option options[] = {
     {"once", 0, NULL, "Show one view and exit", .flag = &is_once},
     {"interval", 'd', "SECONDS", "The time between views, over which rates are measured; 1 by default",
      .value = &interval_text},
-    {"top", 'n', "N", "Show this many threads and files of each job, or all", .value = &top},
+    {"top", 'n', "N", "Show this many threads and files of each job, or 'all'", .value = &top},
     {"json", 0, NULL, "Write each view as one line of JSON", .flag = &as_json},
     {"prometheus", 0, NULL, "Write one view in Prometheus's text format and exit", .flag = &as_prometheus},
     {"all-users", 0, NULL, "Also show other users' jobs, which only root can read", .flag = &of_all_users},
@@ -92,9 +92,9 @@ static bool show(const struct lk_live_view *view)
 static int take_view(const struct lk_live_view *view, bool is_first)
 {
     if (log_path && !view->runs.size && !view->faults.size) {
-        lk_cli_say(is_first ? "%s: no job that is running on this node will write this log; if its spool is in an "
-                              "unusual place, set LEKHA_SPOOL as the job does"
-                            : "%s: the job has ended on this node",
+        lk_cli_say(is_first ? "%s: no job that is running on this node will write this log. For a job that has ended, "
+                              "use lekha-report; for one that runs with LEKHA_SPOOL set, set it here too"
+                            : "%s: the job has ended on this node; lekha-report reads its log",
                    log_path);
         return is_first || is_once ? LK_EXIT_FAILED : LK_EXIT_DONE;
     }
@@ -113,7 +113,7 @@ int main(int argc, char **argv)
     if (argc - first > 1)
         lk_cli_wrong_usage("name one log at most");
     if (as_json && as_prometheus)
-        lk_cli_wrong_usage("--json does not go with --prometheus");
+        lk_cli_wrong_usage("--json cannot be used with --prometheus");
     log_path = argv[first];
     is_once |= as_prometheus;
 

@@ -6,9 +6,11 @@ static const char *time_range;
 const struct lk_option lk_selection_options[] = {
     {"module", 0, "LIST", "Only these modules or tables, such as POSIX,STDIO", .values = &module_lists},
     {"path", 0, "PATTERN", "Only files that match, such as '*.h5' or /scratch; may be repeated", .values = &paths},
-    {"rank", 0, "LIST", "Only these ranks, such as 0,4-7; -1 stands for records of all ranks", .values = &rank_lists},
-    {"time", 0, "FROM:TO", "Only what overlaps these seconds of its job; either may be left out", .value = &time_range},
-    {"component", 0, "PATTERN", "Only the jobs of components that match; may be repeated", .values = &components},
+    {"rank", 0, "LIST", "Only these ranks, such as 0,4-7; -1 means the combined records of all ranks",
+     .values = &rank_lists},
+    {"time", 0, "FROM:TO", "Only this period, in seconds from the job's start, such as 10:20, 60: or :60",
+     .value = &time_range},
+    {"component", 0, "PATTERN", "Only the jobs whose component name matches; may be repeated", .values = &components},
     {0},
 };
 

@@ -14,13 +14,14 @@ static const char *path, *snapshots = "10";
 
 static const struct lk_option options[] = {
     {"output", 'o', "OUT", "The trace to write; its other files go beside it", .value = &path},
-    {"snapshots", 0, "N", "How many snapshots to spread over the trace; 10 by default", .value = &snapshots},
+    {"snapshots", 0, "N", "How many snapshots to write, from which a viewer can load a part; 10 by default",
+     .value = &snapshots},
     {"keep-going", 'k', NULL, LK_KEEP_GOING_HELP, .flag = &export.keeps_going},
     {.more = lk_selection_options},
 };
 
 static const struct lk_option vite_options[] = {
-    {"vite", 0, NULL, "Add empty calls of each caller, for a ViTE that ignores Leave records", .flag = &for_vite},
+    {"vite", 0, NULL, "Work around versions of ViTE that do not show where a nested call ends", .flag = &for_vite},
     {.more = options},
 };
 
