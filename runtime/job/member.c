@@ -213,7 +213,8 @@ bool lk_run_join(struct lk_run *run, const struct lk_settings *settings)
         run->header = NULL;
         run->membership = NULL;
         snprintf(run->scratch, sizeof run->scratch,
-                 "this process is not recorded: no folder can hold a spool (%s); set LEKHA_SPOOL",
+                 "this process is not recorded: no folder can hold a spool (%s); set LEKHA_SPOOL to a local folder "
+                 "that you can write to",
                  lk_error_text((int)-result));
         lk_say(run->scratch);
         return false;
@@ -257,7 +258,9 @@ static int leave_out_of_reach(struct lk_run *run)
     int fd = lk_run_check_log(run) ? -EACCES : lk_restore_if_last(run, true);
     if (fd < 0) {
         snprintf(run->scratch, sizeof run->scratch,
-                 "the run's last process cannot reach the spool or the log; " LK_KEPT_SPOOL_FORMAT, run->spool_path);
+                 "the log is not written, as the run's last process cannot reach the spool or the "
+                 "log; " LK_KEPT_SPOOL_FORMAT,
+                 run->spool_path);
         lk_say(run->scratch);
     }
     return fd;

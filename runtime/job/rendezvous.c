@@ -141,8 +141,8 @@ static void cancel(const struct leader *leader, bool warns)
     if (!rename_folder(leader, suffix, path))
         return;
     snprintf(text, sizeof text,
-             "only %ld of %d ranks answered: the others are not recorded, or do not see the log's folder. "
-             "LEKHA_MPI_COLLECTIVES=0 avoids the wait for them",
+             "only %ld of %d ranks answered at the job's start; the others run without lekha or cannot see the log's "
+             "folder. If that is intended, set LEKHA_MPI_COLLECTIVES=0 to avoid the wait for them",
              count_ranks(path, true), leader->ranks);
     if (warns)
         lk_say(text);

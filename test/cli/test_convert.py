@@ -62,7 +62,7 @@ def test_an_old_log_keeps_its_run_time_and_gets_released_versions():
     assert parts.modules["DXT_POSIX"] == (1, trace([segment], [], HOST))
     assert parts.modules["DXT_MPIIO"] == (2, trace([(-1, *segment[1:])], [], HOST))
     assert parts.modules["POSIX"][1][16:40] == words(HOST, 100, -1, -1)
-    assert "the threads of traced events" in messages
+    assert "the thread ids of traced events" in messages
 
 
 def test_a_log_of_darshan_2_becomes_one_of_darshan_3():
@@ -85,7 +85,7 @@ def test_a_run_of_ours_is_reduced_grouped_and_told_what_it_loses():
     assert parts.modules["DXT_MPIIO"][1] == trace([(0, 10, 2.0, 2.25)], [], HOST, 1, "node1", 1)
     assert parts.names == {1: "/scratch/run/a.h5", 2: "/scratchy/b.dat"}
     assert parts.metadata.startswith("lib_ver=3.4.7\nwritten_by=lekha ")
-    for loss in ("the columns of posix from closes on", "the table regions", "traced stream calls", "traced opens"):
+    for loss in ("additional POSIX counters, such as closes", "regions", "traced STDIO calls", "traced opens"):
         assert loss in messages
 
 
@@ -121,7 +121,7 @@ def test_texts_are_made_to_fit_and_the_mounts_in_use_come_first():
     assert parts.text.startswith("two lines xxx") and parts.text.endswith("x<TRUNCATED>\nnfs\t/used")
     assert parts.metadata.endswith("\nk=a b\n")
     assert (len(parts.names[1]), parts.names[3]) == (4095, "<3>")
-    for loss in ("the end of the command line", "mounts with blanks", "metadata beyond", "the ends of names"):
+    for loss in ("the end of the command line", "points with blanks", "metadata beyond", "the ends of names"):
         assert loss in messages
 
 

@@ -142,7 +142,7 @@ def test_bad_files_are_listed_with_their_cause_and_stop_nothing():
     bad = select("SELECT substr(path, -9), state, cause FROM logs WHERE cause NOT NULL ORDER BY 2")
     assert [row[:2] for row in bad] == [("cut.lekha", "damaged"), ("b.darshan", "unreadable")]
     assert all(cause in done.stderr for _, _, cause in bad) and "missing: No such file" in done.stderr
-    assert done.stderr.count("passed over") == 1 and "29 more" in done.stderr
+    assert done.stderr.count("skipped") == 1 and "29 more" in done.stderr
     assert select("SELECT count(*) FROM job_totals WHERE notices = 'damaged'") == [(1,)]
 
 

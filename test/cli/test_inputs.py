@@ -70,7 +70,7 @@ def test_a_folder_is_read_in_natural_order_past_its_strays():
     os.symlink("..", "logs/a/loop")
     out = merge("logs/")
     assert sizes(out) == [1, 2, 3, 4, 5]
-    assert {line.split(": ")[1] for line in out["said"].splitlines() if "passed over" in line} == {
+    assert {line.split(": ")[1] for line in out["said"].splitlines() if "skipped" in line} == {
         f"logs/{name}" for name in [*strays, "pipe", "dangling", "a/loop"]}
 
 
@@ -80,7 +80,7 @@ def test_many_strays_do_not_hide_a_warning():
     save("logs/a", log(1))
     save("logs/b", log(1))
     said = run("lekha-parser", "logs").stderr
-    assert "logs: passed over 130 more files" in said and "logs/b repeats" in said
+    assert "logs: skipped 130 more files" in said and "logs/b repeats" in said
 
 
 @pytest.mark.parametrize("packer", PACKERS)
@@ -96,7 +96,7 @@ def test_a_zip_is_read_with_names_beyond_ascii_and_archives_inside():
     inner = gzip.compress(tar({"b.gz": gzip.compress(log(2, 9000))}))
     save("all.zip", zipped({"résumé.txt": b"words", "é/a": log(1), "inner.tgz": inner}))
     out = merge("all.zip", env={"LC_ALL": "C"})
-    assert sizes(out) == [1, 2] and "all.zip/résumé.txt: passed over" in out["said"]
+    assert sizes(out) == [1, 2] and "all.zip/résumé.txt: skipped" in out["said"]
 
 
 def test_standard_input_may_be_a_file_and_a_pipe_may_have_a_name():
@@ -105,15 +105,15 @@ def test_standard_input_may_be_a_file_and_a_pipe_may_have_a_name():
     assert sizes(merge("/dev/stdin", input=log(2), text=False)) == [2]
 
 
-@pytest.mark.parametrize("content, reason", [(b"", "empty"), (b"words", "no known format"), (tar({}), "not a log"),
-                                             (tar({"x": b"words"}), "holds none"), (gzip.compress(b"x"), "holds none")])
+@pytest.mark.parametrize("content, reason", [(b"", "empty"), (b"words", "is none of them"), (tar({}), "not a log"),
+                                             (tar({"x": b"words"}), "no logs found"), (gzip.compress(b"x"), "no logs found")])
 def test_an_input_without_a_log_is_refused(content, reason):
     assert reason in run("lekha-merge", "-o", "out", save("input", content), status=1).stderr
 
 
 def test_an_empty_folder_and_an_endless_stream_are_refused():
     os.mkdir("empty")
-    assert "empty: not a log, and it holds none" in run("lekha-merge", "-o", "out", "empty", status=1).stderr
+    assert "empty: no logs found" in run("lekha-merge", "-o", "out", "empty", status=1).stderr
     assert "not a log" in run("lekha-merge", "-o", "out", "/dev/zero", status=1, timeout=20).stderr
 
 
@@ -197,7 +197,7 @@ def test_any_command_opens_many_logs_as_one_and_reports_their_damage():
     save("one/README", b"words")
     save("many.tar", tar({"a": log(1), "new": newer, "cut": log(2)[:-30], "again": log(1)}))
     done = run("lekha-parser", "--total", "one")
-    assert "total_POSIX_BYTES_WRITTEN: 1\n" in done.stdout and "one/README: passed over" in done.stderr
+    assert "total_POSIX_BYTES_WRITTEN: 1\n" in done.stdout and "one/README: skipped" in done.stderr
     done = run("lekha-parser", "--total", "many.tar", status=3)
     assert "total_POSIX_BYTES_WRITTEN: 3\n" in done.stdout
     assert all(part in done.stderr for part in ("many.tar/cut: ", "many.tar/new: ", "many.tar/again repeats"))
@@ -211,4 +211,4 @@ def test_if_libarchive_cannot_be_loaded_only_archives_are_refused():
         save(f"in/{name}", content)
     said = run("lekha-convert", "in", "out", status=3, env={"LD_LIBRARY_PATH": "broken"}).stderr
     assert sizes(native.read("out")) == [1]
-    assert re.findall(r"in/(.): .*cannot be loaded", said) == ["c", "d"] and "in/b: passed over" in said
+    assert re.findall(r"in/(.): .*cannot be loaded", said) == ["c", "d"] and "in/b: skipped" in said

@@ -250,7 +250,7 @@ def test_processes_that_cannot_be_taken_out_of_shared_records_are_refused():
     a, b, c = (write(host, piece(host=host)) for host in "abc")
     merge("--shared-redux", a, b, output="ab")
     merge("--shared-redux", b, c, output="bc")
-    assert "cannot be taken out" in run("lekha-merge", "-o", "out", "ab", "bc", status=1).stderr
+    assert "would be counted twice" in run("lekha-merge", "-o", "out", "ab", "bc", status=1).stderr
     assert not Path("out").exists()
 
 
@@ -276,7 +276,7 @@ def test_the_output_may_have_the_format_of_darshan():
 def test_two_names_for_one_id_get_a_remark():
     other = piece(run=8)
     other["names"][0]["name"] = "/data/g"
-    assert "named /data/g here, but keeps the name /data/f" in merge(write("a", piece()), write("b", other))["said"]
+    assert "named /data/g here and /data/f in an earlier" in merge(write("a", piece()), write("b", other))["said"]
 
 
 @pytest.mark.parametrize("text", [b"a\nnamed=b c\n", b"\xef\xbb\xbf# runs\r\n\r\n  a \r\nnamed=b c", b"a\rnamed=b c\r"])
@@ -309,7 +309,7 @@ def test_bad_inputs_are_all_named_and_nothing_is_written_unless_asked():
     Path("out.lekha").write_text("earlier")
     inputs = "missing", write("good", piece()), "text", damage(write("hurt", piece(run=8, start=1, size=5)), "trace")
     said = run("lekha-merge", "-o", "out.lekha", *inputs, status=1).stderr
-    assert all(part in said for part in ("missing: No such", "text: not a log", "hurt: the chunk", "3 inputs are bad"))
+    assert all(part in said for part in ("missing: No such", "text: not a log", "hurt: the chunk", "3 inputs are"))
     assert Path("out.lekha").read_text() == "earlier"
     out = merge("--keep-going", *inputs, status=3)
     assert (written(out), column(out["trace"], "job")) == (105, [0])

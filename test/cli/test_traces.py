@@ -271,7 +271,7 @@ def test_a_tag_or_rank_that_is_no_int_is_not_cut_to_fit_another(wide):
     log.transfer("MPI_Send", 0, 3, 4, peer=1, size=2)
     log.transfer("MPI_Recv", 1, 5, 6, peer=0, size=2)
     trace = export("json", log.write())
-    assert [message[3:] for message in trace.messages] == [(2, 3 * MS, 6 * MS)] and "makes no sense: 1" in trace.said
+    assert [message[3:] for message in trace.messages] == [(2, 3 * MS, 6 * MS)] and "is invalid: 1" in trace.said
 
 
 @each_format
@@ -324,7 +324,7 @@ def test_odd_names_stay_text_and_senseless_rows_are_counted(form):
     log.io("read", 5, 6, layer=9)
     trace = export(form, log.write())
     assert [call.name for call in trace.calls] == [name.replace('"', " ") if form == "otf" else name, "<12345>"]
-    assert "makes no sense: 3" in trace.said
+    assert "is invalid: 3" in trace.said
 
 
 def snapshot_of_folder():

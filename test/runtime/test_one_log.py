@@ -222,7 +222,8 @@ def test_a_log_that_cannot_be_written_costs_one_warning(mpi):
 
 def test_a_rank_without_the_timeline_is_marked():
     start(OPEN_MPI, "preload_inside", OPEN_MPI.command(3, *on_last_rank("DARSHAN_MOD_DISABLE=HEATMAP")))
-    assert check(3).notices("disabled") == ["rank 2 was set not to record what other ranks did: HEATMAP"]
+    assert check(3).notices("disabled") == [
+        "the settings of rank 2 turn off modules that other ranks record, so their totals lack this rank: HEATMAP"]
 
 
 @each_mpi

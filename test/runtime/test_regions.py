@@ -136,7 +136,7 @@ def test_any_order_of_entries_and_exits_is_well_nested():
 
 def test_a_report_names_component_rank_thread_and_regions():
     log = annotated("+outer +inner -outer", env={"LEKHA_COMPONENT": "sim", "PMI_RANK": 3, "PMI_SIZE": 4})
-    words = f'component sim, rank 3, thread {log.processes[0]["pid"]}: mismatch: exit of region "outer" while "inner"'
+    words = f'component sim, rank 3, thread {log.processes[0]["pid"]}: mismatch: region "outer" was ended'
     assert words in log.done.stderr and words in tools.run("lekha-parser", log.path).stdout
 
 

@@ -137,7 +137,7 @@ def test_a_preload_by_a_relative_path_or_a_bare_name_survives_a_change_of_folder
 def test_each_way_of_leaving_a_program_out_is_named():
     log = profile("sh", "-c", "env -u LD_PRELOAD true; LEKHA_DISABLE=1 /bin/true; LEKHA_LOGFILE=b.lekha /bin/true; :")
     assert causes(log) == ["it was started without the preload", "LEKHA_DISABLE or DARSHAN_DISABLE was set for it",
-                           "it has a log of its own"]
+                           "it was given a log of its own, which holds its I/O"]
 
 
 def test_a_program_that_fails_to_load_is_not_called_static():

@@ -138,8 +138,8 @@ static void tell_of_replacement(int fd, const struct lk_file *old)
         return;
     lk_renew_checks();
     snprintf(text, sizeof text,
-             "descriptor %d of %.200s was closed and reused by code that reaches no wrapper; calls in the milliseconds "
-             "before that was noticed may be credited to this file",
+             "descriptor %d of %.200s was closed and reused by code that lekha cannot intercept; a few milliseconds of "
+             "calls on another file may be counted for this one",
              fd, old->name->text);
     lk_spool_notice("unseen", text);
 }

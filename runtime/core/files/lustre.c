@@ -160,7 +160,8 @@ static void record(struct lk_file *file, const char *bytes, size_t size)
     note_growth(file, is_sound && counted.may_grow);
     if (!is_sound || object_size > LK_LARGEST_OBJECT) {
         if (!__atomic_exchange_n(&has_warned, true, __ATOMIC_RELAXED))
-            lk_spool_notice("layout", "the Lustre layout of some file has a form that lekha does not know");
+            lk_spool_notice("layout", "the Lustre layout of some file has a form that lekha does not know, so its "
+                                      "stripes are not recorded; its I/O is");
         return;
     }
     struct lk_spool_layout *layout = counted.components ? lk_spool_alloc(object_size) : NULL;

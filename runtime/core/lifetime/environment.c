@@ -221,7 +221,7 @@ const char *lk_environment_exclusion(char *const environment[])
         return "it was started without the preload";
     if (disable && strcmp(disable, find_entry(saved.settings, disable) ?: "") != 0)
         return "LEKHA_DISABLE or DARSHAN_DISABLE was set for it";
-    return has_own_log ? "it has a log of its own" : NULL;
+    return has_own_log ? "it was given a log of its own, which holds its I/O" : NULL;
 }
 
 size_t lk_environment_room(char *const environment[])

@@ -76,7 +76,9 @@ static void count_unrecorded_process(void)
     if (!lk_run.membership || (LK_LOAD_RELAXED(lk_run.header->flags) & LK_SPOOL_SANDBOXED))
         return;
     __atomic_fetch_add(&lk_run.header->unrecorded_processes, 1, __ATOMIC_RELAXED);
-    lk_run_warn(&lk_run, "a process is not recorded: there is no room for its spool; set LEKHA_SPOOL");
+    lk_run_warn(
+        &lk_run,
+        "a process is not recorded: there is no room for its spool; set LEKHA_SPOOL to a local folder with free space");
 }
 
 bool lk_image_begin(void)

@@ -169,7 +169,8 @@ static void *look_in_handle(void *handle, const char *name)
         return wrapper;
     }
     note_unseen(hooks, &hooks->has_noted_lookup,
-                "the program finds them with dlsym while several libraries define them, as it does here");
+                "the program finds them with dlsym and several libraries define them, as here; their file I/O is still "
+                "recorded");
     return found;
 }
 

@@ -197,13 +197,15 @@ size_t lk_papi_read(struct lk_recorder *recorder, uint64_t now, struct lk_spool_
         if (papi.fds[i] >= 0 && !still_has_event(i)) {
             papi.fds[i] = -1;
             papi.is_forked = false;
-            tell(counter_using(i), "is no longer counted, since the program has closed its descriptor", "");
+            tell(counter_using(i),
+                 "is no longer counted, since the program has closed the descriptor through which lekha read it", "");
         }
     }
     int64_t values[LK_MAX_PAPI_COUNTERS];
     if (lk_counter_plan_read(papi.plan, papi.fds, values) && !papi.has_told_of_estimates) {
         papi.has_told_of_estimates = true;
-        lk_spool_notice(NOTICE, "the counters are estimates, since their events had to take turns on the hardware");
+        lk_spool_notice(NOTICE, "the counters are estimates, since their events had to take turns on the hardware; "
+                                "name fewer in LEKHA_PAPI to get exact values");
     }
     size_t count = 0;
     for (size_t i = 0; i < papi.plan->counter_count; i++) {

@@ -172,13 +172,15 @@ void lk_mpi_choose_library(unsigned entry, uintptr_t caller)
         has_seen_init = true;
         lk_clear_weak_references();
         if (!install) {
-            warn("MPI calls are not recorded: this build has no adapter for the program's MPI library");
+            warn("MPI calls are not recorded: this build has no adapter for the program's MPI library; file I/O is "
+                 "still recorded. Build lekha with that library's mpicc to record them");
         } else if (!has_adapter) {
             has_adapter = true;
             profiled = (struct link_map){.l_addr = library->l_addr, .l_ld = library->l_ld};
             install();
         } else if (library->l_ld != profiled.l_ld) {
-            warn("MPI calls are not recorded in the second MPI library that the program has initialised");
+            warn("MPI calls are not recorded in the second MPI library that the program has initialised; lekha follows "
+                 "only the first");
         }
     }
     lk_last_searched_handle = NULL;

@@ -21,7 +21,7 @@ void lk_uring_unseen(void)
     if (!is_in_liburing && lk_is_recording() &&
         __atomic_exchange_n(&told, lk_process.image, __ATOMIC_RELAXED) != lk_process.image)
         lk_spool_notice("unseen",
-                        "the program uses io_uring in a way that cannot be followed; that I/O is not counted");
+                        "the program uses io_uring in a way that lekha cannot follow; that I/O is not counted");
 }
 
 void lk_uring_mapped(int fd, int64_t offset)

@@ -50,10 +50,12 @@ static enum lekha_status open_index(const char *path, size_t count, struct lk_ta
 {
     enum lekha_status status = lk_database_open(path, log);
     if (status == LEKHA_OK && count > 1)
-        return lk_fail(&(*log)->error, LEKHA_INVALID, "an index cannot be read together with other inputs");
+        return lk_fail(&(*log)->error, LEKHA_INVALID,
+                       "an index cannot be read together with other inputs; add those to it with lekha-index");
     if (status == LEKHA_OK && is_selecting(request.selection))
         return lk_fail(&(*log)->error, LEKHA_INVALID,
-                       "an index holds only totals, from which nothing can be cut; choose its rows with lekha-query");
+                       "an index holds only totals, so options such as --path and --time need the logs themselves; to "
+                       "choose rows of the index, use WHERE in lekha-query");
     return status;
 }
 

@@ -394,7 +394,7 @@ void lk_deliver_nothing(const struct lk_spool_header *header, lk_pack_listener *
     if (stat(path, &status) || lk_file_version(&status) == header->delivery.earlier_file ||
         status.st_mtime < header->origin_realtime_ns / 1000000000 - CLOCK_SKEW_SECONDS)
         listener("remark",
-                 "there is no log yet: no process of the program ran on this node, or the settings left all out");
+                 "there is no log yet: no process of the program ran on this node, or the settings exclude them all");
     /* The other nodes have kept a sidecar in case this spool had more to add. */
     struct lekha_log *log = NULL;
     struct lk_provenance found = {0};

@@ -134,13 +134,14 @@ static const char *reason_to_keep(const struct name_search *search, const struct
     if (header->flags & LK_SPOOL_KEEP_OLD_LOG)
         return "DARSHAN_LOGFILE exists already";
     if (occupant->kind != LOG)
-        return occupant->kind == EMPTY ? NULL : "a file that is not a log has the name";
+        return occupant->kind == EMPTY ? NULL : "the requested name belongs to a file that is not a log";
     if (header->delivery.flags & LK_DELIVERY_NAME_GENERATED)
-        return "another run has the name";
+        return "another run's log has the requested name";
     /* Clocks are compared only if the log was written during this run or after it. */
     if (occupant->version == header->delivery.earlier_file || occupant->end_ns <= start_of_run(search))
         return NULL;
-    return occupant->start_ns > search->piece->end_ns ? "a later run has the name" : "an overlapping run has the name";
+    return occupant->start_ns > search->piece->end_ns ? "a later run's log has the requested name"
+                                                      : "an overlapping run's log has the requested name";
 }
 
 static void join(struct lk_destination *destination, struct occupant *occupant, int number)

@@ -29,7 +29,9 @@ static enum lekha_status find_runtime(struct lk_launcher *launcher)
         return lk_fail(&launcher->error, LEKHA_IO_ERROR, "cannot find the runtime %s: %m", guess);
     if (strpbrk(library, " :"))
         return lk_fail(&launcher->error, LEKHA_INVALID,
-                       "the loader cannot preload %s, as the path holds a space or a colon", library);
+                       "the loader cannot preload %s, as the path holds a space or a colon; install lekha in a folder "
+                       "whose path has neither",
+                       library);
     return LEKHA_OK;
 }
 

@@ -97,8 +97,10 @@ void lk_log_add_line(struct lekha_log *log, struct lk_buffer *lines, const char 
     LK_EACH(typeof(const char *), earlier, *lines)
         if (strcmp(*earlier, text) == 0)
             return;
-    const char *line = count < MAX_LINES ? lk_arena_text(&log->lines, text, strlen(text))
-                                         : lk_arena_format(&log->lines, "%s: and more that is not listed", log->path);
+    const char *line =
+        count < MAX_LINES
+            ? lk_arena_text(&log->lines, text, strlen(text))
+            : lk_arena_format(&log->lines, "%s: there are more messages, which are not listed", log->path);
     line = line ?: "something is wrong, and no memory is left to say what";
     lk_buffer_add(lines, &line, sizeof line);
 }

@@ -44,7 +44,7 @@ static void note_jobs(struct lk_timeline *timeline)
     LK_EACH_ROW(catalog, modules, module) {
         incomplete += module->incomplete == 1 && module->module && strncmp(module->module, "DXT_", 4) == 0;
     }
-    note_loss(timeline, untraced, "jobs that have no trace, which lekha-run --trace records");
+    note_loss(timeline, untraced, "jobs that have no trace, and so no events (record them with lekha-run --trace)");
     note_loss(timeline, dropped, "events that were dropped during the run");
     note_loss(timeline, incomplete, "trace modules that the log marks as incomplete");
     note_loss(timeline, faults, "mistakes in annotations, which the log's notices name");
@@ -98,7 +98,7 @@ static enum lekha_status arrange(struct lk_timeline *timeline)
         set_clock(timeline);
         note_selection(timeline);
         note_jobs(timeline);
-        note_loss(timeline, store->unusable, "events left out for a time or a kind that makes no sense");
+        note_loss(timeline, store->unusable, "events left out because their time or kind is invalid");
         note_loss(timeline, store->unpaired, "messages left out as their other side is not in the trace");
     }
     return store->error.status;
@@ -131,7 +131,8 @@ void lk_timeline_close(struct lk_timeline *timeline)
     struct lk_timeline_store *store = timeline->store;
     if (!store)
         return;
-    note_loss(timeline, store->cut, "calls or regions that were shortened so that all are well nested");
+    note_loss(timeline, store->cut,
+              "calls or regions that were shortened because they ended after the one around them");
     struct lk_map *maps[] = {&timeline->processes,
                              &timeline->threads,
                              &timeline->functions,

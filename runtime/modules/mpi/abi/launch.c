@@ -90,12 +90,14 @@ static void gather_leaders(void)
 /* Without a notice, this rank's empty tables would suggest that it did no I/O. */
 static void note_disabled_modules(void)
 {
-    char names[LK_MODULE_LIST_SIZE] = "", text[sizeof names + 80];
+    char names[LK_MODULE_LIST_SIZE] = "", text[sizeof names + 128];
     uint32_t disabled = launch.modules & ~lk_settings.modules & LK_RECORDED_MODULES;
     if (!disabled || !lk_is_recording())
         return;
     lk_list_modules(names, disabled);
-    snprintf(text, sizeof text, "rank %d was set not to record what other ranks did:%s", lk_mpi.rank, names);
+    snprintf(text, sizeof text,
+             "the settings of rank %d turn off modules that other ranks record, so their totals lack this rank:%s",
+             lk_mpi.rank, names);
     lk_spool_notice("disabled", text);
 }
 

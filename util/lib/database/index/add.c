@@ -170,7 +170,7 @@ static enum lekha_status note_failure(void *context, struct lk_found_log *found)
 
 static void note_skipped(void *context, const char *line)
 {
-    lk_store_remark(((struct adding *)context)->store, line, strstr(line, "passed over") ?: line);
+    lk_store_remark(((struct adding *)context)->store, line, strstr(line, "skipped") ?: line);
 }
 
 /* A lasting index knows its logs by their absolute paths, so that it does not matter where lekha-index runs. */

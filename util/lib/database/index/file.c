@@ -110,8 +110,9 @@ static enum lekha_status check_version(struct lekha_log *index)
     enum lekha_status status = lk_database_number(index, "PRAGMA user_version", &version);
     if (status == LEKHA_OK && version != VERSION)
         return lk_fail(&index->error, LEKHA_TOO_NEW,
-                       "the index has version %" PRId64 ", and this release of lekha knows only version %d", version,
-                       VERSION);
+                       "the index has version %" PRId64
+                       ", and this release of lekha knows only version %d; index the logs again into a new file",
+                       version, VERSION);
     snprintf(index->storage.version, sizeof index->storage.version, "%d", VERSION);
     return status;
 }
@@ -166,7 +167,8 @@ enum lekha_status lk_database_open_to_add(const char *path, struct lekha_log **o
         if (!(*opened = lk_log_new(path, -1)))
             return LEKHA_NO_MEMORY;
         return fd < 0 ? lk_fail(&(*opened)->error, LEKHA_IO_ERROR, "cannot write: %s", strerror(error))
-                      : lk_fail(&(*opened)->error, LEKHA_INVALID, "it is not an index, and is left as it is");
+                      : lk_fail(&(*opened)->error, LEKHA_INVALID,
+                                "it is not an index, and is left as it is; -o names the index, and the logs follow it");
     }
     int64_t id;
     enum lekha_status status = connect_to(path, path, opened);

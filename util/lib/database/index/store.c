@@ -392,8 +392,9 @@ enum lekha_status lk_store_result(struct lk_store *store, FILE *result)
         }
     }
     if (store->storage.failed && !store->status)
-        store->status =
-            lk_fail(&store->index->error, LEKHA_IO_ERROR, "the results of some logs could not be read back");
+        store->status = lk_fail(&store->index->error, LEKHA_IO_ERROR,
+                                "the results of some logs could not be read back from the other processes; run "
+                                "lekha-index again to add them");
     if (lk_clock_ns(CLOCK_MONOTONIC) - store->began_ns > COMMIT_INTERVAL_NS)
         commit(store);
     return store->status;

@@ -135,7 +135,7 @@ static enum lekha_status read_log(void *context, struct lk_found_log *found)
 static void note_skipped(void *context, const char *line)
 {
     ((struct task_state *)context)->has_skipped = true;
-    send_remark(context, line, strstr(line, "passed over") ?: line);
+    send_remark(context, line, strstr(line, "skipped") ?: line);
 }
 
 /* The size and the latest change of a file, or of all that is in a folder; false if they cannot be had. */
@@ -182,7 +182,7 @@ static void read_file(struct task_state *task, const struct lk_index_message *kn
         stpcpy(task->cause, "out of memory");
     }
     if (task->state == LK_FILE_NOT_A_LOG && !task->has_skipped) {
-        snprintf(task->cause, sizeof task->cause, "%s: passed over: not a log", known->text);
+        snprintf(task->cause, sizeof task->cause, "%s: skipped: not a log", known->text);
         note_skipped(task, task->cause);
         *task->cause = '\0';
     }

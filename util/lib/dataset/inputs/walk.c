@@ -45,7 +45,7 @@ void lk_walk_fail(struct lk_walk *walk, struct lekha_log *log)
 
 void lk_walk_skip(struct lk_walk *walk, struct lekha_log *log, const char *reason)
 {
-    lk_fail(&log->error, LEKHA_NOT_A_LOG, "passed over: %s", reason);
+    lk_fail(&log->error, LEKHA_NOT_A_LOG, "skipped: %s", reason);
     if (walk->notes++ < MAX_NOTES && walk->visitor->note && walk->status == LEKHA_OK)
         walk->visitor->note(walk->visitor->context, log->error.message);
     lekha_close(log);
@@ -56,10 +56,13 @@ void lk_walk_skip_non_log(struct lk_walk *walk, struct lekha_log *log)
     if (walk->folders.count || walk->depth) {
         lk_walk_skip(walk, log, "not a log");
     } else {
-        lk_fail(&log->error, LEKHA_NOT_A_LOG, "not a log: %s",
-                !log->size             ? "the file is empty"
-                : lk_is_index(log->fd) ? "it is an index, for lekha-report, lekha-query and the exports of tables"
-                                       : "its first bytes match no known format");
+        lk_fail(
+            &log->error, LEKHA_NOT_A_LOG, "not a log: %s",
+            !log->size ? "the file is empty"
+            : lk_is_index(log->fd)
+                ? "it is an index, which holds only totals; give this command the logs themselves, or read the index "
+                  "with lekha-report or lekha-query"
+                : "lekha reads its own logs and spools, Darshan logs and TAU profiles, and this file is none of them");
         lk_walk_fail(walk, log);
     }
 }
@@ -107,11 +110,11 @@ static void walk_entry(struct lk_walk *walk, const struct lekha_log *folder, con
     if (!log)
         return;
     if (!S_ISREG(status.st_mode) && fstatat(folder->fd, entry->d_name, &status, 0) && errno != EACCES)
-        lk_walk_skip(walk, log, "a link that leads nowhere");
+        lk_walk_skip(walk, log, "a symbolic link whose target is missing");
     else if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode) && !S_ISLNK(status.st_mode))
         lk_walk_skip(walk, log, "neither a file nor a folder");
     else if (is_unfinished_output(entry->d_name))
-        lk_walk_skip(walk, log, "an output that is not finished");
+        lk_walk_skip(walk, log, "an output that a lekha command has not finished writing");
     else if (walk->visitor->list && !S_ISDIR(status.st_mode))
         list(walk, log);
     else if ((log->fd = openat(folder->fd, entry->d_name, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0)
@@ -235,13 +238,13 @@ enum lekha_status lk_visit_logs(const char *path, const struct lk_visitor *visit
     lk_index_free(&walk.folders);
     if (walk.notes > MAX_NOTES && visitor->note) {
         struct lk_error rest = {.subject = name};
-        lk_fail(&rest, LEKHA_NOT_A_LOG, "passed over %zu more files", walk.notes - MAX_NOTES);
+        lk_fail(&rest, LEKHA_NOT_A_LOG, "skipped %zu more files", walk.notes - MAX_NOTES);
         visitor->note(visitor->context, rest.message);
     }
     if (!walk.visits && walk.status == LEKHA_OK) {
         if (!(log = lk_log_new(name, -1)))
             return LEKHA_NO_MEMORY;
-        lk_fail(&log->error, LEKHA_NOT_A_LOG, "not a log, and it holds none");
+        lk_fail(&log->error, LEKHA_NOT_A_LOG, "no logs found: it holds no lekha log, Darshan log or TAU profile");
         lk_walk_fail(&walk, log);
     }
     return walk.status;

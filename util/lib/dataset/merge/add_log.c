@@ -208,8 +208,11 @@ static void add_names(struct merge_input *in)
         if (!known || !*known)
             lk_catalog_add(&in->merged->catalog, LK_TABLE(names), row);
         else if (row->name && *row->name && strcmp(known, row->name) != 0)
-            lk_log_remark(in->log, "id %" PRIu64 " is named %s here, but keeps the name %s of an earlier input",
-                          row->id, row->name, known);
+            lk_log_remark(
+                in->log,
+                "id %" PRIu64
+                " is named %s here and %s in an earlier input; the merged log shows both under the earlier name",
+                row->id, row->name, known);
     }
 }
 

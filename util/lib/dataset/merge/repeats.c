@@ -149,15 +149,17 @@ static void keep_best(const struct run_copy *first, const struct run_copy *end, 
 static void note_whole_repeat(struct lekha_log *merged, const struct lk_piece *piece)
 {
     char line[3 * PATH_MAX];
-    snprintf(line, sizeof line, "%s: warning: %s repeats what %s holds, which counts once", merged->path, piece->path,
-             piece->repeats);
+    snprintf(line, sizeof line, "%s: warning: %s repeats what %s holds; that data counts once", merged->path,
+             piece->path, piece->repeats);
     lk_remarks_add(&((struct lk_merge *)merged->state)->remarks, line, "repeats");
 }
 
 static enum lekha_status report_repeats(struct lekha_log *merged, const struct lk_piece *piece)
 {
     if (piece->conflicts_with)
-        lk_log_remark(merged, "warning: %s and %s are of the same run but differ in their records; both count",
+        lk_log_remark(merged,
+                      "warning: %s and %s are of the same run but differ in their records; both count, so totals may "
+                      "be too high unless you leave one out",
                       piece->path, piece->conflicts_with);
     if (!piece->repeats)
         return LEKHA_OK;
@@ -168,8 +170,8 @@ static enum lekha_status report_repeats(struct lekha_log *merged, const struct l
                       piece->repeated_members, piece->members, piece->path, piece->repeats);
     else
         return lk_fail(&merged->error, LEKHA_INVALID,
-                       "some processes of %s are in %s too, and cannot be taken out of its rows of all ranks; "
-                       "merge the logs that it was made from",
+                       "some processes of %s are in %s too, and would be counted twice, as its ranks are already added "
+                       "up; merge the logs that it was made from",
                        piece->path, piece->repeats);
     return LEKHA_OK;
 }

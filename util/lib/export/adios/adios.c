@@ -37,7 +37,8 @@ enum lekha_status lk_adios_write(struct lk_adios *adios, struct lekha_log *log, 
     lk_adios_load_frames(adios, log);
     if (adios->bp.status == LEKHA_OK && adios->bp.path && lk_bp_is_slow_with_many_steps &&
         LK_ITEM_COUNT(adios->steps, struct lk_frame_end) > MANY_STEPS)
-        lk_log_remark(log, "the time that ADIOS takes grows with the square of the steps; --every joins frames");
+        lk_log_remark(log, "this may take long, as the time that ADIOS takes grows with the square of the steps; "
+                           "--every N puts N frames into each step");
     if (adios->bp.status == LEKHA_OK)
         layouts[adios->options.layout](adios);
     return adios->bp.status;

@@ -76,7 +76,8 @@ void lk_bp_end_step(struct lk_bp *bp)
 void lk_bp_scalar(struct lk_bp *bp, const char *name, uint64_t value)
 {
     if (is_ready(bp) && value > UINT32_MAX)
-        lk_bp_fail(bp, "a step has more rows than the layout can count");
+        lk_bp_fail(bp, "a step has more rows than the layout can count; use a smaller --every, or select less with "
+                       "--rank or --time");
     if (is_ready(bp))
         lk_backend_put(bp, &(struct lk_bp_block){name, LK_BP_U32, .values = &(uint32_t){(uint32_t)value}, .size = 4});
 }

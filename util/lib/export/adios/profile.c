@@ -88,7 +88,8 @@ void lk_adios_write_profile(struct lk_adios *adios)
     uint64_t totals = count_rows(adios, LK_TABLE(regions)) + count_rows(adios, LK_TABLE(counters));
     if (!totals && !adios->bp.steps && adios->limit == INT64_MAX)
         lk_adios_note_log(adios, lk_fail(&adios->log->error, LEKHA_INVALID,
-                                         "the log has no regions or counters, of which profile frames are made"));
+                                         "the log has no regions or counters, which --layout profile needs; annotate "
+                                         "the program, or choose another layout"));
     struct lk_total_changes changes;
     lk_total_changes_open(adios, &changes, NULL);
     lk_bp_open(&adios->bp, LK_ITEM_COUNT(adios->steps, struct lk_frame_end), totals * LK_TOTAL_VALUES * ROW_BYTES);

@@ -44,7 +44,9 @@ static void learn_name(struct trace *trace, const struct lk_trace_item *item, st
         entry->is_memory = memory_name(&trace->items.timeline, counter);
         name = memory_name(&trace->items.timeline, counter) ?: counter->name;
         if (counter->has_negatives)
-            lk_log_remark(adios->log, "the layout has no signs, so values of '%.100s' below 0 are written as 0", name);
+            lk_log_remark(adios->log,
+                          "the layout holds only unsigned numbers, so values of '%.100s' below 0 are written as 0",
+                          name);
     } else if (item->kind == LK_ITEM_IO_BYTES) {
         snprintf(text, sizeof text, "%s bytes", LK_FUNCTION_AT(&trace->items.timeline, item->subject)->name);
     } else {

@@ -276,7 +276,8 @@ enum lekha_status lk_list_trace(struct lekha_log **log, const struct lk_selectio
                                    ? lk_layouts_load(&trace.layouts, *log)
                                    : LEKHA_OK;
     if (is_untraced_run(*log))
-        lk_log_remark(*log, "the log holds no trace; lekha-run --trace records each read and write");
+        lk_log_remark(
+            *log, "the log holds no trace; run the program again with lekha-run --trace to record each read and write");
     if (status == LEKHA_OK && lk_select(log, selection) == LEKHA_OK && (trace.listing = lk_listing_open(log))) {
         lk_listing_check(trace.listing, print_trace(&trace, options->all_events || selection->has_modules));
         status = lk_listing_close(trace.listing);

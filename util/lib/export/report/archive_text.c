@@ -190,8 +190,8 @@ static enum lekha_status show_jobs(struct lk_terminal *terminal, const struct lk
         lk_terminal_table(terminal, "rllrrrrrll");
     if (listing.uncertain)
         lk_terminal_line(terminal, LK_DIM, 2,
-                         "\"perhaps\": the job used many files in a folder above the path, which are not "
-                         "listed one by one. lekha-report --path on its log tells.");
+                         "\"perhaps\": the job used many files in a folder above the path, which are not listed one by "
+                         "one. To be sure, run lekha-report --path on its log.");
     return status;
 }
 
@@ -205,8 +205,9 @@ static void show_caveats(struct lk_terminal *terminal, const struct lk_archive_r
                          report->pending, LK_PLURAL(report->pending));
     if (report->bad_logs)
         lk_terminal_line(terminal, LK_ALERT, 2, "Logs that are damaged or cannot be read: %zu.%s", report->bad_logs,
-                         strcmp(report->index->storage.format, "index") == 0 ? " The index's table logs has each cause."
-                                                                             : "");
+                         strcmp(report->index->storage.format, "index") == 0
+                             ? " lekha-query 'SELECT path, cause FROM logs' lists the causes."
+                             : "");
     LK_EACH(const struct lk_caveat, kind, report->notices.items)
         lk_terminal_line(terminal, LK_PLAIN, 2, "Jobs with a notice of the kind %s: %s", kind->kind,
                          lk_as_count((double)kind->count).text);

@@ -23,7 +23,8 @@ enum lekha_status lk_write_folded_stacks(const struct lk_report *report, struct 
     struct lk_buffer sites = {0};
     struct lk_text text = {.output = output};
     if (!summary->sites)
-        return lk_fail(output->error, LEKHA_INVALID, "the input has no call stacks");
+        return lk_fail(output->error, LEKHA_INVALID,
+                       "the input has no call stacks; record the run with lekha-run, and without LEKHA_SITES=0");
     if (!lk_sites_find(summary, &query, &sites))
         text.status = lk_no_memory(output->error);
     LK_EACH(const struct lk_site, site, sites) {

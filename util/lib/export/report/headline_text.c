@@ -99,8 +99,8 @@ static void show_selection(struct lk_terminal *terminal, const struct lk_summary
     lk_terminal_line(terminal, LK_BOLD, 0, "Selection: %s", summary->selection);
     if (summary->total.covers_whole_run)
         lk_terminal_line(terminal, LK_ALERT, 0,
-                         "Without a trace, times, calls, bytes and findings cover the whole run. Record with --trace "
-                         "to have them cut.");
+                         "Without a trace, times, calls, bytes and findings cover the whole run. For exact figures, "
+                         "record with --trace.");
     if (bytes[LEKHA_READ] >= 0)
         lk_terminal_line(terminal, LK_PLAIN, 0, "By the heatmap, about %s were read and %s written in the window.",
                          lk_as_bytes(bytes[LEKHA_READ]).text, lk_as_bytes(bytes[LEKHA_WRITE]).text);

@@ -135,8 +135,9 @@ static json_int_t match_entries(struct lk_document *document, json_t *entries)
         if (listing && !listing->entry)
             listing->entry = entry;
         else
-            lk_log_remark(document->summary.log, "the component \"%s\" of %s matches no %sinput, and gets no figures",
-                          name, document->description_path, listing ? "further " : "");
+            lk_log_remark(document->summary.log,
+                          "the component \"%s\" of %s matches no %sinput, and gets no figures; check its name", name,
+                          document->description_path, listing ? "further " : "");
     }
     return highest;
 }

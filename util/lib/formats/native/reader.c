@@ -27,8 +27,8 @@ static enum lekha_status read_file_header(struct lekha_log *log)
     bool is_intact = lk_file_header_get(log->head, &header);
     if (header.major > LK_FORMAT_MAJOR && memcmp(log->head, LK_FILE_MAGIC, LK_MAGIC_SIZE) == 0)
         return lk_fail(&log->error, LEKHA_TOO_NEW,
-                       "the log has format version %u.%u, newer than the %d.x that this release reads%s", header.major,
-                       header.minor, LK_FORMAT_MAJOR, is_intact ? "" : " (or its header is damaged)");
+                       "the log has format version %u.%u, newer than the %d.x that this release reads%s; upgrade lekha",
+                       header.major, header.minor, LK_FORMAT_MAJOR, is_intact ? "" : " (or its header is damaged)");
     if (!is_intact) {
         lk_log_damage(log, "the file header is damaged");
         header = (struct lk_file_header){LK_FORMAT_MAJOR, LK_FORMAT_MINOR, LK_CODEC_NONE, 0};
@@ -47,10 +47,12 @@ static void remark_on_unknown_columns(struct lekha_log *log, const struct lekha_
         lk_batch_get_row(schemas, i, &row);
         const struct lekha_table *table = lk_table_by_id((uint64_t)row.table);
         if (!table)
-            lk_log_remark(log, "table %s is newer than this release, and is passed over", row.table_name ?: "?");
+            lk_log_remark(log, "table %s is newer than this release of lekha, and is skipped; upgrade lekha to read it",
+                          row.table_name ?: "?");
         else if (lk_column_by_id(table, (uint64_t)row.column) < 0)
-            lk_log_remark(log, "column %s.%s is newer than this release, and is passed over", table->name,
-                          row.name ?: "?");
+            lk_log_remark(log,
+                          "column %s.%s is newer than this release of lekha, and is skipped; upgrade lekha to read it",
+                          table->name, row.name ?: "?");
     }
 }
 

@@ -147,7 +147,7 @@ enum lekha_status lk_spool_next_events(struct lekha_scan *scan)
             cursor->in = (struct lk_cursor){events->bytes, events->bytes + block->used, false};
         has_memory = !cursor->in.at || add_events(spool, block, cursor, &scan->batch, target);
         if (cursor->in.overrun)
-            lk_log_damage(scan->log, "a block of events is damaged");
+            lk_log_damage(scan->log, "a block of events is damaged, so the trace lacks some calls");
         if (cursor->in.overrun || cursor->in.at == cursor->in.end) {
             *cursor = (struct event_cursor){0};
             scan->position++;

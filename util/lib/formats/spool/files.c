@@ -145,7 +145,7 @@ static bool find_in_file(const struct search *search)
         if (!is_extent(spool, &head)) {
             /* In a running spool, we may be in the middle of an extent that was published after we passed its head. */
             if (head.magic && !search->file.has_members)
-                lk_log_damage(search->log, "the spool has stretches that belong to no process");
+                lk_log_damage(search->log, "parts of the spool belong to no process, and are left out");
             at += LK_SPOOL_GRANULE;
             continue;
         }
@@ -194,7 +194,9 @@ static bool add_segment(struct lekha_log *log, int id)
     const struct lk_spool_extent *head = shmctl(id, IPC_STAT, &status) == 0 ? shmat(id, NULL, SHM_RDONLY) : MAP_FAILED;
     bool has_memory = true;
     if (head == MAP_FAILED || status.shm_segsz < sizeof *head || head->run != spool->header.run) {
-        lk_log_damage(log, "part of the spool was kept in the shared memory of %s, and cannot be had",
+        lk_log_damage(log,
+                      "part of the spool was kept in the shared memory of %s, and is missing here; convert the spool "
+                      "on that node",
                       spool->header.host);
     } else if (is_extent(spool, head)) {
         struct lk_held_extent extent = hold(head, malloc(status.shm_segsz), status.shm_segsz);

@@ -115,10 +115,11 @@ static bool add_unprofiled_notice(const struct lk_spool *spool, struct lk_catalo
     const struct lk_processes_row *row = &process->row;
     char text[96] = "it did not load the runtime";
     if (process->lacks_annex)
-        return lk_catalog_notice(catalog, row->job, row->process, "lost",
-                                 "the I/O of %s is missing: it could not open the run's spool, and had not handed over "
-                                 "its own. A container must end normally, and be able to write to the log's folder",
-                                 process->unrecorded_program);
+        return lk_catalog_notice(
+            catalog, row->job, row->process, "lost",
+            "the I/O of %s is missing: it ran where it could not open the run's spool, as in a container, and its own "
+            "data never arrived. Let the container end normally, and let it write to the log's folder",
+            process->unrecorded_program);
     if (row->ending == LEKHA_ENDING_SIGNAL)
         snprintf(text, sizeof text, "it was killed by signal %" PRId64 " before the runtime had started",
                  row->ending_code);
@@ -146,25 +147,29 @@ static bool add_process_notices(const struct lk_spool *spool, struct lk_catalog 
         (is_notable(LEKHA_READ, difference(row->unseen_bytes_read, process->uncounted_starts * READ_BY_LOADER),
                     row->kernel_bytes_read) ||
          is_notable(LEKHA_WRITE, row->unseen_bytes_written, row->kernel_bytes_written)))
-        added &= lk_catalog_notice(catalog, job, number, "unseen",
-                                   "the kernel counted %" PRId64 " more bytes read and %" PRId64
-                                   " more written than were seen, on files, pipes or devices",
-                                   row->unseen_bytes_read, row->unseen_bytes_written);
+        added &=
+            lk_catalog_notice(catalog, job, number, "unseen",
+                              "the kernel counted %" PRId64 " more bytes read and %" PRId64
+                              " more written than lekha saw, on files, pipes or devices; that I/O is not in the totals",
+                              row->unseen_bytes_read, row->unseen_bytes_written);
     if (process->unfinished_async)
         added &=
             lk_catalog_notice(catalog, job, number, "unseen",
-                              "%" PRIu64 " asynchronous operations are not counted, as their results were not seen",
+                              "%" PRIu64 " asynchronous operations are not counted, as lekha did not see them complete",
                               process->unfinished_async);
     if (row->dropped_events > 0)
-        added &= lk_catalog_notice(catalog, job, number, "dropped",
-                                   "%" PRId64 " trace events were dropped, though the counters hold them; " MORE_ROOM,
-                                   row->dropped_events) &&
+        added &= lk_catalog_notice(
+                     catalog, job, number, "dropped",
+                     "%" PRId64
+                     " trace events were dropped for lack of space, but the counters include those calls; " MORE_ROOM,
+                     row->dropped_events) &&
                  mark_incomplete(catalog, marked, job, "DXT_POSIX");
     if (process->cut_traces >> LEKHA_LAYER_MPIIO & 1)
         added &= mark_incomplete(catalog, marked, job, "DXT_MPIIO");
     if (process->unbinned_bytes)
         added &= lk_catalog_notice(catalog, job, number, "dropped",
-                                   "the heatmap lacks %" PRIu64 " bytes, though the counters hold them; " MORE_ROOM,
+                                   "the heatmap lacks %" PRIu64
+                                   " bytes for lack of space, but the counters include them; " MORE_ROOM,
                                    process->unbinned_bytes) &&
                  mark_incomplete(catalog, marked, job, "HEATMAP");
     if (row->folded_opens > 0)
@@ -186,7 +191,7 @@ static bool add_run_notices(const struct lk_spool_header *header, struct lk_cata
         const char *text;
     } losses[] = {
         {LK_SPOOL_LOST_FILE, "the spool was removed during the run, and part of it could not be restored"},
-        {LK_SPOOL_SUPERSEDED, "the run went on in a copy of this spool, which has what was recorded later"},
+        {LK_SPOOL_SUPERSEDED, "this spool lacks the later part of the run, which was recorded in a copy of it"},
         {LK_SPOOL_SANDBOXED, "a process with a seccomp filter could not be recorded"},
     };
     size_t before = LK_CATALOG_COUNT(catalog, notices);

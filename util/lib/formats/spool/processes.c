@@ -55,7 +55,7 @@ static bool sort_object(struct lekha_log *log, const struct lk_found *found)
     if (kind >= LK_OBJECT_KINDS || !least[kind] || (spool->is_live && is_history(kind, found)))
         return true;
     if (found->size < least[kind]) {
-        lk_log_damage(log, "the spool holds an object that is too small for its kind");
+        lk_log_damage(log, "a record in the spool is damaged, and is left out");
         return true;
     }
     return lk_buffer_add(&spool->found[kind], found, sizeof *found);

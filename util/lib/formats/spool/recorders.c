@@ -61,7 +61,7 @@ static bool take_recorder(struct lekha_log *log, const struct lk_found *found)
         spool->calls->memory_alignment = recorder->memory_alignment;
         memcpy(spool->calls->columns, recorder->columns, sizeof recorder->columns);
     } else if (!lk_spool_take_old_recorder(spool, &held, process->is_running, &totals, &latest)) {
-        lk_log_damage(log, "the spool holds an object that is too small for its kind");
+        lk_log_damage(log, "a record in the spool is damaged, and is left out");
         return true;
     }
     lk_spool_note_anchor(spool, latest);
@@ -79,9 +79,10 @@ static bool take_block(struct lekha_log *log, const struct lk_found *found)
     struct lk_block block = {*found, __atomic_load_n(&events->used, __ATOMIC_ACQUIRE)};
     lk_spool_touch(spool, 16 * LK_SPOOL_GRANULE);
     if (!table)
-        lk_log_remark(log, "table %u is newer than this release, and is passed over", events->table);
+        lk_log_remark(log, "table %u is newer than this release of lekha, and is skipped; upgrade lekha to read it",
+                      events->table);
     else if (table->kind != LK_EVENTS || events->fields > LK_EVENT_FIELDS || block.used > found->size - sizeof *events)
-        lk_log_damage(log, "a block of events is damaged");
+        lk_log_damage(log, "a block of events is damaged, so the trace lacks some calls");
     else if (block.used)
         return lk_buffer_add(&spool->blocks, &block, sizeof block);
     return true;
@@ -114,7 +115,7 @@ static bool find_entries(struct lekha_log *log, struct lk_held_recorder *held)
     uint64_t capacity = journal.object ? (journal.size - padding) / sizeof(struct lk_entry) : 0;
     if (written - first > capacity || count > written - first || held->traced - held->folded > count) {
         if (!is_running)
-            lk_log_damage(log, "a journal of calls is damaged");
+            lk_log_damage(log, "the record of a thread's latest calls is damaged, so the counters may lack them");
         return true;
     }
     const struct lk_entry *entries =
@@ -134,7 +135,7 @@ static bool find_entries(struct lekha_log *log, struct lk_held_recorder *held)
     while (entry < entries + count && is_sound(entry, entries + count))
         entry += entry->key.kind == LK_SHAPE ? 2 : 1;
     if (entry < entries + count)
-        lk_log_damage(log, "a journal of calls is damaged");
+        lk_log_damage(log, "the record of a thread's latest calls is damaged, so the counters may lack them");
     held->entries = entries;
     held->entry_count = (uint32_t)(entry - entries);
     return true;

@@ -192,7 +192,7 @@ static bool index_part(struct lekha_log *log, struct grouping *grouping, struct 
     const struct lekha_table *table = lk_part_table(part);
     struct lk_loaded_part loaded;
     if (!table) {
-        lk_log_remark(log, "a table is newer than this release, and is passed over");
+        lk_log_remark(log, "a table is newer than this release of lekha, and is skipped; upgrade lekha to read it");
     } else if (process && (!lk_part_load(spool, part, &loaded) || !is_usable(table, &loaded))) {
         lk_log_damage(log, "a row of table %s is damaged", table->name);
     } else if (process) {

@@ -112,9 +112,12 @@ static void describe_fault(const struct lk_catalog *catalog, const struct lk_reg
 {
     const char *name = lk_catalog_name(catalog, row->id) ?: "", *inner = lk_catalog_name(catalog, row->innermost) ?: "";
     switch (row->fault) {
-    case LEKHA_FAULT_EMPTY_STACK: snprintf(text, size, "exit of region \"%.200s\" on an empty stack", name); break;
+    case LEKHA_FAULT_EMPTY_STACK:
+        snprintf(text, size, "region \"%.200s\" was ended while no region was open", name);
+        break;
     case LEKHA_FAULT_MISMATCH:
-        snprintf(text, size, "mismatch: exit of region \"%.200s\" while \"%.200s\" was the innermost", name, inner);
+        snprintf(text, size, "mismatch: region \"%.200s\" was ended while \"%.200s\" was the innermost open region",
+                 name, inner);
         break;
     case LEKHA_FAULT_LEFT_OPEN: snprintf(text, size, "region \"%.200s\" was left open", name); break;
     case LEKHA_FAULT_TOO_DEEP:
@@ -179,7 +182,8 @@ static bool take_stack(struct lekha_log *log, const struct lk_found *found)
     return end_open_regions(log, found, &stack) &&
            (!stack.interrupted ||
             lk_catalog_notice(&log->catalog, process->row.job, process->row.process, NOTICE,
-                              "%s: %" PRIu64 " annotations are left out, as their signal handler had cut into another",
+                              "%s: %" PRIu64 " annotations are left out, as they were made in a signal handler that "
+                              "had interrupted another annotation",
                               owner, stack.interrupted));
 }
 

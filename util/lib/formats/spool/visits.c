@@ -189,7 +189,7 @@ enum lekha_status lk_spool_next_visits(struct lekha_scan *scan)
             pairing->in = (struct lk_cursor){bytes, bytes + block->used, false};
         has_memory = add_rows(scan->log->state, pairing, &scan->batch, target, false);
         if (pairing->in.overrun)
-            lk_log_damage(scan->log, "a block of events is damaged");
+            lk_log_damage(scan->log, "a block of events is damaged, so the trace lacks some calls");
         if (pairing->in.overrun || pairing->in.at == pairing->in.end) {
             pairing->in = (struct lk_cursor){0};
             pairing->current = 0;

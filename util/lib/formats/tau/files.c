@@ -158,7 +158,9 @@ static void parse_run_folder(struct lk_tau_run *run, struct lk_buffer *room)
         parse_folder(run, NULL, room);
     for (int i = 0; i < count; i++) {
         if (plain)
-            lk_log_remark(run->log, "%s is of another run than profile.*; name it to read it", metrics[i]->d_name);
+            lk_log_remark(run->log,
+                          "%s is of another run than profile.*, and is skipped; give it as an input to read it",
+                          metrics[i]->d_name);
         else
             parse_folder(run, metrics[i]->d_name, room);
     }
@@ -166,7 +168,8 @@ static void parse_run_folder(struct lk_tau_run *run, struct lk_buffer *room)
     if (!holds_merged(run->log->fd))
         return;
     if (plain || count > 0) {
-        lk_log_remark(run->log, MERGED_NAME " is passed over for the profile files beside it; name it to read it");
+        lk_log_remark(run->log, MERGED_NAME
+                      " is skipped in favour of the profile files beside it; give it as an input to read it");
     } else if ((fd = open_file(run, MERGED_NAME, &size)) >= 0) {
         lk_tau_parse_merged(run, MERGED_NAME, fd);
         close(fd);

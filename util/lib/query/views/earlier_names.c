@@ -98,8 +98,8 @@ bool lk_earlier_names_keep(struct lk_earlier_names *names, struct lekha_log *vie
     double share = selected_share(names);
     if (share > 0 && share < 1) {
         scale_sums(batch, row, share);
-        lk_log_remark(view, "a process used one name for several files and then renamed them; its counts are shared "
-                            "out by the sizes of those files");
+        lk_log_remark(view, "a process used one name for several files and then renamed them; their counts are "
+                            "estimates, divided in proportion to the files' sizes");
     }
     return share > 0;
 }

@@ -115,7 +115,7 @@ static void choose_jobs(struct lekha_log *log, struct select_view *state)
         if (any_matches(&state->selection->components, job->component, matches_component))
             log->catalog.failed |= lk_index_add(&state->jobs, (uint64_t)job->job) < 0;
     if (state->selection->components.size && !state->jobs.count)
-        lk_log_remark(log, "no component matches the selection");
+        lk_log_remark(log, "no component matches the selection; lekha-report --jobs lists the components");
 }
 
 static bool has_selected_path(const void *selection, const char *name)
@@ -157,7 +157,8 @@ static enum lekha_status choose_files(struct lekha_log *log, struct select_view 
             is_variable_of_selected(state, row->name, true))
             lk_catalog_add(&log->catalog, LK_TABLE(names), row);
     if (selects_files(selection) && !state->files.count && !state->earlier.leading.count)
-        lk_log_remark(log, "no file name matches the selection");
+        lk_log_remark(log, "no file name matches the selection; a pattern needs quotes, as in --path '*.h5', and "
+                           "lekha-report --top all lists the files");
     return LEKHA_OK;
 }
 
@@ -260,7 +261,8 @@ static void test_rows(struct lekha_log *log, struct lekha_batch *batch, bool *ke
         keeps_totals |= keep[row];
     }
     if (keeps_totals && selection->has_times && !selection->is_for_summary && lk_holds_totals(batch->table))
-        lk_log_remark(log, "--time keeps or drops rows of totals whole, so their figures cover the whole run");
+        lk_log_remark(log,
+                      "--time cannot split a record's counters, so those of the selected records cover the whole run");
     if (drops_shared)
         lk_log_remark(log, "records of all ranks together are left out; add rank -1 to the selection to keep them");
 }

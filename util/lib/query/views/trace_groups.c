@@ -140,7 +140,9 @@ static bool drop_unwanted(struct lk_trace_groups *groups, struct lekha_batch *ba
     for (size_t row = 0; row < batch->rows; row++)
         keep[row] = layers[row].u < LK_DXT_LAYER_COUNT && operations[row].u <= last_operation;
     if (lk_interface_of_trace_layer((int64_t)top_layer) < 0)
-        lk_log_remark(groups->log, "trace events of a layer that is newer than this release are passed over");
+        lk_log_remark(
+            groups->log,
+            "trace events of a layer that is newer than this release of lekha are skipped; upgrade lekha to read them");
     lk_batch_keep(batch, keep);
     return true;
 }

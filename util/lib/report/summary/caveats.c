@@ -69,7 +69,8 @@ static void list_excluded(struct lk_summary *summary)
 {
     double written = summary->excluded.bytes[LEKHA_WRITE];
     if (written > NOTABLE_BYTES && written > NOTABLE_SHARE * summary->total.bytes[LEKHA_WRITE])
-        lk_add_caveat(summary, "excluded", 1, "%s written to excluded paths is not counted; see LEKHA_EXCLUDE_DIRS",
+        lk_add_caveat(summary, "excluded", 1,
+                      "%s written to excluded paths is not counted; to record it, set LEKHA_EXCLUDE_DIRS=none",
                       lk_as_bytes(written).text);
 }
 
@@ -80,11 +81,12 @@ static void list_job_caveats(struct lk_summary *summary, const struct lk_job_sum
         lk_add_caveat(summary, "unfinished", 1, "a process was killed or still runs; its work so far is counted");
     if (job->has_overlap && job->is_time_estimated)
         lk_add_caveat(summary, "overlap", 1,
-                      "the log has only sums, and calls overlapped, as in threads or with MPI inside MPI-IO; "
-                      "elapsed times are estimated, and may be too high");
+                      "calls overlapped, as in threads, and the log has only the sum of their times; elapsed times are "
+                      "estimated, and may be too high");
     if (job->helper_count && lk_io_time(&job->helpers) >= NOTABLE_SHARE_OF_RUN * job->run_time)
         lk_add_caveat(summary, "helpers", 1,
-                      "%s of I/O by %zu process%s of no rank, such as mpirun, counts for files and interfaces",
+                      "%s of I/O by %zu process%s outside the ranks, such as mpirun, counts for the files, but not for "
+                      "the ranks' times",
                       lk_as_seconds(lk_io_time(&job->helpers)).text, job->helper_count,
                       job->helper_count == 1 ? "" : "es");
     if (job->covers_whole_run)
@@ -93,7 +95,8 @@ static void list_job_caveats(struct lk_summary *summary, const struct lk_job_sum
                       "bytes and findings cover the whole run");
     if (job->is_estimate)
         lk_add_caveat(summary, "estimated", 1,
-                      "for files of all ranks the log has only the sum and the slowest; the others get equal parts");
+                      "for files shared by all ranks, the log has only the total and the slowest rank; the other ranks "
+                      "are assumed to be equal");
 }
 
 bool lk_summary_list_caveats(struct lk_summary *summary)

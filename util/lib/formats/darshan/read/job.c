@@ -184,7 +184,10 @@ static enum lekha_status index_table(struct lekha_log *log, const struct lekha_t
             index_row(&log->catalog, batch, row);
     log->has_rows[lk_table_index(table)] = rows > 0;
     if (table == LK_TABLE(posix_streams) && rows)
-        lk_log_remark(log, "the POSIX records of files opened as streams (%zu) are in the table posix_streams", rows);
+        lk_log_remark(log,
+                      "the POSIX records of files opened as streams (%zu) are in the table posix_streams, and not "
+                      "among the POSIX counters",
+                      rows);
     return lekha_scan_close(scan);
 }
 

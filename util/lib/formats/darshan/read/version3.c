@@ -227,7 +227,8 @@ static void add_module(struct lekha_log *log, const struct log_header *header, s
 {
     const struct map_entry *entry = &header->entries[slot];
     if (!slot && entry->is_partial)
-        lk_log_remark(log, "darshan-merge made this log, and did not keep which modules were incomplete");
+        lk_log_remark(log, "darshan-merge made this log, and did not keep which modules were incomplete; if any was, "
+                           "its totals are too low");
     if (!is_known(slot)) {
         if (entry->region.size || (slot && entry->is_partial))
             lk_log_remark(log, "the unknown module in slot %zu (version %u, %" PRIu64 " bytes) is skipped", slot,

@@ -99,14 +99,24 @@ static void write_file(struct lk_darshan_writer *writer, struct lk_output *outpu
 static void note_lost_tables(struct lk_darshan_writer *writer)
 {
     const struct lk_catalog *catalog = &writer->log->catalog;
-    for (size_t i = 0; i < LK_TABLE_COUNT; i++)
-        if (writer->log->has_rows[i] && lk_tables[i].kind >= LK_RECORDS && !writer->is_written[i])
-            lk_darshan_note_loss(writer, "the table %s", lk_tables[i].name);
+    struct lk_buffer names = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < LK_TABLE_COUNT; i++) {
+        if (writer->log->has_rows[i] && lk_tables[i].kind >= LK_RECORDS && !writer->is_written[i]) {
+            if (count++)
+                lk_buffer_add(&names, ", ", 2);
+            lk_buffer_add(&names, lk_tables[i].name, strlen(lk_tables[i].name));
+        }
+    }
+    if (count && lk_darshan_check_memory(writer, !names.failed))
+        lk_darshan_note_loss(writer, "the table%s %.*s", count > 1 ? "s" : "", (int)names.size,
+                             (const char *)names.bytes);
+    lk_buffer_free(&names);
     bool has_details = false;
     LK_EACH_ROW(catalog, processes, process)
         has_details |= process->pid >= 0;
     if (has_details)
-        lk_darshan_note_loss(writer, "the details of processes");
+        lk_darshan_note_loss(writer, "the list of processes");
     if (LK_CATALOG_COUNT(catalog, notices))
         lk_darshan_note_loss(writer, "notices");
 }
@@ -132,14 +142,16 @@ enum lekha_status lk_write_darshan(struct lekha_log *log, struct lk_output *outp
         return LEKHA_NO_MEMORY;
     writer.status = lk_reduce(&writer.log, LK_REDUCE_MPI) ?: lk_flatten(&writer.log);
     if (LK_CATALOG_COUNT(&log->catalog, jobs) > 1)
-        lk_darshan_note_loss(&writer, "separate jobs (they become one, with their ranks in a row)");
+        lk_darshan_note_loss(&writer, "separate jobs (they become one job, with their ranks numbered consecutively)");
     if (writer.status == LEKHA_OK)
         write_modules_and_file(&writer, output);
 
     lk_log_carry_over(log, writer.log);
     if (writer.status == LEKHA_OK && writer.losses.size)
-        lk_log_remark(log, "Darshan's format has no place for %.*s", (int)writer.losses.size - 2,
-                      writer.losses.bytes + 2);
+        lk_log_remark(
+            log,
+            "the Darshan log is written, but its format cannot hold the following, which only a lekha log keeps: %.*s",
+            (int)writer.losses.size - 2, writer.losses.bytes + 2);
     if (writer.log->error.status != LEKHA_OK)
         lk_pass_on(&log->error, &writer.log->error);
     lk_streams_free(&writer.front);

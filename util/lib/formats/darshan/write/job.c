@@ -123,10 +123,10 @@ static size_t print_mounts(struct lk_darshan_writer *writer, enum mount_use *use
         if (uses[i] == CHOSEN)
             size += (size_t)snprintf(text + size, room + 1 - size, "\n%s\t%s", type_of(&mounts[i]), mounts[i].path);
         else if (uses[i] == USED)
-            lk_darshan_note_loss(writer,
-                                 mount_size(&mounts[i]) ? "some mounts in use" : "mounts with blanks in their names");
+            lk_darshan_note_loss(writer, mount_size(&mounts[i]) ? "some mount points that hold files of the job"
+                                                                : "mount points with blanks in their names");
         else
-            lk_darshan_note_loss(writer, "some mounts that hold none of the files");
+            lk_darshan_note_loss(writer, "some mount points that hold none of the files");
     }
     return size;
 }

@@ -42,7 +42,7 @@ static bool next_row(struct table_pass *pass, void *row)
     }
     const struct lekha_batch *batch = pass->rows.batch;
     if (pass->rows.next == 1 && has_lost_values(batch, pass->kept_columns))
-        lk_darshan_note_loss(pass->writer, "the columns of %s from %s on", batch->table->name,
+        lk_darshan_note_loss(pass->writer, "lekha's additional %s counters, such as %s", batch->table->module,
                              batch->table->columns[pass->kept_columns].name);
     return true;
 }

@@ -21,7 +21,7 @@ bool lk_darshan_check_memory(struct lk_darshan_writer *writer, bool has_memory)
 void lk_darshan_note_loss(struct lk_darshan_writer *writer, const char *format, ...)
 {
     struct lk_buffer *losses = &writer->losses;
-    char entry[256] = "; ";
+    char entry[32 * LK_TABLE_COUNT] = "; ";
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(entry + 2, sizeof entry - 2, format, arguments);

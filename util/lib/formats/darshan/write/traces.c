@@ -45,7 +45,7 @@ static void put_group(struct lk_darshan_writer *writer, struct lk_trace_groups *
         left -= count;
     }
     if (has_threads)
-        lk_darshan_note_loss(writer, "the threads of traced events");
+        lk_darshan_note_loss(writer, "the thread ids of traced events");
 }
 
 static void end_module(struct lk_darshan_writer *writer, enum lk_darshan_slot slot, uint64_t *start)
@@ -63,7 +63,7 @@ void lk_darshan_put_traces(struct lk_darshan_writer *writer)
     uint64_t start = lk_spill_size(&writer->modules.stored);
     for (const struct lk_trace_group *group; writer->status == LEKHA_OK && (group = lk_trace_groups_next(groups));) {
         if (group->layer == LEKHA_LAYER_STDIO)
-            lk_darshan_note_loss(writer, "traced stream calls");
+            lk_darshan_note_loss(writer, "traced STDIO calls");
         if (group->layer != LEKHA_LAYER_POSIX && group->layer != LEKHA_LAYER_MPIIO)
             continue;
         if (group->layer == LEKHA_LAYER_MPIIO && slot == LK_SLOT_DXT_POSIX)
