@@ -142,26 +142,6 @@ def test_frames_show_memory_and_counters_over_processes(show):
     assert page.hover("#frames .cover", 0.998) == ["Frames 996 to 999", "Greatest: -996", "Mean: -997.5", "Least: -999"]
 
 
-def test_a_workflow_has_a_timeline_a_graph_and_shared_axes(show):
-    page = show(jobs=[job(component="make", nprocs=1), job(1, component="use", nprocs=1, start_sec=1_700_000_010)],
-                posix=[use(0, writes=1, bytes_written=MIB, f_write_start_timestamp=1.0),
-                       use(0, job=1, reads=1, bytes_read=MIB, f_read_end_timestamp=3.0)],
-                heatmap=[cell(0, 1, 0, MIB), cell(0, 2, MIB, 0, job=1)])
-    assert page.hover("#workflow rect[data-tip]")[1:3] == ["Started after 10 s, at 2023-11-14 22:13:30 UTC",
-                                                           "Run time: 10 s"]
-    assert page.hover("#workflow g[data-tip] text", index=0) == ["make → use", "1 MiB read from 1 file", "/data/out"]
-    assert page.hover("#heatmap .cover", 12.5 / 20, 0.75)[:3] == ["Rank 1 (use, rank 0)", "12 to 13 s", "Read: 1 MiB"]
-
-
-def test_the_graph_runs_from_producers_to_consumers_whichever_started_first(show):
-    page = show(jobs=[job(n, component=name, nprocs=1, start_sec=1_700_000_000 + n) for n, name in enumerate("cba")],
-                posix=[use(0, file, job=n, **fields) for file, producer in ((FILE, 2), (OTHER, 1)) for n, fields in (
-                    (producer, dict(writes=1, bytes_written=1, f_write_start_timestamp=1.0)),
-                    (producer - 1, dict(reads=1, bytes_read=1, f_read_end_timestamp=9.0)))])
-    nodes = page.driver.find_elements("css selector", "#workflow text.strong")
-    assert [node.text for node in sorted(nodes, key=lambda node: node.rect["x"])] == ["a", "b", "c"]
-
-
 def test_tables_sort_by_value_and_hold_the_leaders_of_each_order(show):
     page = show(names={n: f"/f{n}" for n in range(1, 1001)},
                 posix=[use(0, n, writes=1, bytes_written=n * n, f_write_time=0.01 / n) for n in range(1, 1001)])

@@ -208,13 +208,19 @@ struct lk_transfers {
     double calls, bytes;
 };
 
+/* What the consumer of a flow read and mapped of one file, under the name by which it did. */
+struct lk_flow_file {
+    const char *name;
+    double bytes, mapped_bytes;
+};
+
 /* The files that one component wrote and another then read. A file that several wrote counts in full for each. */
 struct lk_flow {
     size_t producer, consumer;    /* Numbers of components; never equal. */
     struct lk_transfers read;     /* By the consumer, from all these files. */
     double mapped_bytes;          /* The length of its mappings of them, which `read` leaves out. */
     struct lk_transfers messages; /* That the producer sent to the consumer through MPI. */
-    struct lk_buffer files;       /* const char *: the names under which it read them, sorted. */
+    struct lk_buffer files;       /* struct lk_flow_file, by name. */
 };
 
 /* What the log could not see, had to drop, or has wrong. */

@@ -4,7 +4,7 @@ PAGE := util/lib/export/html/page
 PAGE_BASE := $(addprefix $(PAGE)/,units.js elements.js colours.js)
 PAGE_SCRIPTS := $(PAGE_BASE) $(filter-out $(PAGE_BASE) $(PAGE)/main.js,$(sort $(wildcard $(PAGE)/*.js))) $(PAGE)/main.js
 
-$(BUILD)/obj/page.js: $(PAGE_SCRIPTS)
+$(BUILD)/obj/page.js: $(addprefix util/lib/export/html/vendor/dagre/,dagre.min.js.LEGAL.txt dagre.min.js) $(PAGE_SCRIPTS)
 $(BUILD)/obj/page.css: $(PAGE)/style.css $(filter-out $(PAGE)/style.css,$(sort $(wildcard $(PAGE)/*.css)))
 $(BUILD)/obj/page.js $(BUILD)/obj/page.css:
 	@mkdir -p $(@D)

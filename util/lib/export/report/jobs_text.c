@@ -93,7 +93,7 @@ static void show_flows(struct lk_terminal *terminal, const struct lk_summary *su
                              LK_PLURAL(flow->messages.calls));
         if (!flow->files.size)
             continue;
-        size_t others = LK_ITEM_COUNT(flow->files, const char *) - 1;
+        size_t others = LK_ITEM_COUNT(flow->files, struct lk_flow_file) - 1;
         char more[48] = "";
         if (others)
             snprintf(more, sizeof more, " and %zu more file%s", others, LK_PLURAL(others));
@@ -102,8 +102,8 @@ static void show_flows(struct lk_terminal *terminal, const struct lk_summary *su
                                                     lk_as_bytes(flow->mapped_bytes).text)
                                         : lk_phrase("%s", lk_as_bytes(flow->read.bytes).text);
         lk_terminal_line(terminal, LK_PLAIN, 2, "%s -> %s: %s through %s%s", summary->components[flow->producer].name,
-                         summary->components[flow->consumer].name, volume.text, LK_ITEMS(flow->files, const char *)[0],
-                         more);
+                         summary->components[flow->consumer].name, volume.text,
+                         LK_ITEMS(flow->files, struct lk_flow_file)->name, more);
     }
 }
 

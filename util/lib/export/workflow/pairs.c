@@ -43,8 +43,8 @@ static void add_measured(struct pairs *pairs)
     LK_EACH(const struct lk_flow, flow, document->summary.flows) {
         json_t *pair = pair_of(pairs, document->listings[document->places[flow->producer]].key,
                                document->listings[document->places[flow->consumer]].key);
-        LK_EACH(typeof(const char *), name, flow->files)
-            lk_document_append(document, json_object_get(pair, "files"), json_string_nocheck(*name));
+        LK_EACH(const struct lk_flow_file, file, flow->files)
+            lk_document_append(document, json_object_get(pair, "files"), json_string_nocheck(file->name));
         set_volume(
             document, pair,
             (struct lk_transfers){flow->read.calls + flow->messages.calls, flow->read.bytes + flow->messages.bytes});

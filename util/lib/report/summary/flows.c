@@ -51,12 +51,14 @@ static void credit(struct flow_search *search, size_t producer, const struct lk_
     if (producer == fresh.consumer || search->credited[producer] == file)
         return;
     search->credited[producer] = file;
-    const char *name = lekha_name(summary->log, file->id) ?: "";
+    struct lk_flow_file part = {lekha_name(summary->log, file->id) ?: "",
+                                lk_or_zero(lk_file_measure(summary, file, LK_ROLE_BYTES_READ)),
+                                lk_or_zero(lk_all_uses(summary, file).measures[LK_ROLE_BYTES_MAPPED])};
     struct lk_flow *flow = lk_map_entry(&search->flows, lk_key_pair(producer, fresh.consumer), &fresh, sizeof fresh);
-    if (check(search, flow && lk_buffer_add(&flow->files, &name, sizeof name)) && flow) {
+    if (check(search, flow && lk_buffer_add(&flow->files, &part, sizeof part)) && flow) {
         flow->read.calls += lk_or_zero(lk_file_measure(summary, file, LK_ROLE_READS));
-        flow->read.bytes += lk_or_zero(lk_file_measure(summary, file, LK_ROLE_BYTES_READ));
-        flow->mapped_bytes += lk_or_zero(lk_all_uses(summary, file).measures[LK_ROLE_BYTES_MAPPED]);
+        flow->read.bytes += part.bytes;
+        flow->mapped_bytes += part.mapped_bytes;
     }
 }
 
@@ -196,18 +198,23 @@ static int by_pair(const void *left, const void *right)
 
 static int by_name(const void *a, const void *b)
 {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
+    return strcmp(((const struct lk_flow_file *)a)->name, ((const struct lk_flow_file *)b)->name);
 }
 
-static void sort_distinct_names(struct lk_buffer *files)
+static void add_up_by_name(struct lk_buffer *files)
 {
-    LK_SORT(*files, const char *, by_name);
-    const char **names = LK_ITEMS(*files, const char *);
+    LK_SORT(*files, struct lk_flow_file, by_name);
+    struct lk_flow_file *sums = LK_ITEMS(*files, struct lk_flow_file);
     size_t kept = 0;
-    for (size_t i = 0; i < LK_ITEM_COUNT(*files, const char *); i++)
-        if (!kept || strcmp(names[kept - 1], names[i]) != 0)
-            names[kept++] = names[i];
-    files->size = kept * sizeof *names;
+    LK_EACH(const struct lk_flow_file, file, *files) {
+        if (!kept || by_name(&sums[kept - 1], file) != 0) {
+            sums[kept++] = *file;
+        } else {
+            sums[kept - 1].bytes += file->bytes;
+            sums[kept - 1].mapped_bytes += file->mapped_bytes;
+        }
+    }
+    files->size = kept * sizeof *sums;
 }
 
 void lk_find_flows(struct lk_summary *summary)
@@ -231,7 +238,7 @@ void lk_find_flows(struct lk_summary *summary)
             find_producers(&search, file);
     summary->flows = search.flows.items;
     LK_EACH(struct lk_flow, flow, summary->flows)
-        sort_distinct_names(&flow->files);
+        add_up_by_name(&flow->files);
     LK_SORT(summary->flows, struct lk_flow, by_pair);
     lk_index_free(&search.flows.keys);
     lk_file_history_free(&search.history);

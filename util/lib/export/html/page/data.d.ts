@@ -34,10 +34,6 @@ interface Component extends Bytes {
     time_is_estimated: boolean; covers_whole_run: boolean;
 }
 
-interface Flow {
-    from: string; to: string; bytes: number; messages: number; message_bytes: number; file_count: number; files: string[];
-}
-
 interface Finding {
     title: string; text: string; remedy: string; component: string; jobs: number; seconds: Amount; share: Amount;
     culprit_count: number; culprits: { name: string; place: string | null; seconds: Amount }[];

@@ -13,20 +13,22 @@ function titleOf({components, component_count}) {
 const tile = (title, value, detail = false) => html("div", {class: "tile"}, html("span", {class: "note"}, title),
     html("b", {class: value === NOT_RECORDED ? "absent" : ""}, value), html("span", {class: "note"}, detail));
 
-/** @type {(title: string, seconds: Amount, whole: Amount, load?: Load) => HTMLElement} */
-function shareTile(title, seconds, whole, load) {
+/** @type {(title: string, seconds: Amount, whole: Amount, load?: Load, among?: string) => HTMLElement} */
+function shareTile(title, seconds, whole, load, among = "") {
     const share = ratio(seconds, whole), where = seconds && load && load.rank !== null ? ` on rank ${load.rank}` : "";
     return share === null ? tile(title, secondsText(seconds))
-        : tile(title, percentText(Math.min(share, 1)), secondsText(seconds) + where);
+        : tile(title, percentText(Math.min(share, 1)), secondsText(seconds) + where + among);
 }
 
 /** @type {(report: Report) => HTMLElement} */
-function tiles({total, jobs}) {
+function tiles({total, jobs, workflow}) {
     const job = total.jobs === 1 ? jobs[0] : undefined, where = !job || job.has_ranks ? ", slowest rank" : "";
     return html("div", {class: "tiles"},
         tile("Run time", secondsText(total.run_seconds), !job && `sum of ${counted(total.jobs, "job")}`),
-        shareTile(`I/O${where}`, total.io_seconds, total.run_seconds, job?.most_io),
-        shareTile(`MPI${where}`, total.mpi_seconds, total.run_seconds, job?.most_mpi),
+        shareTile(`I/O${where}`, total.io_seconds, workflow?.ioRunSeconds ?? total.run_seconds, job?.most_io,
+                  recordersText(total, workflow?.ioJobs)),
+        shareTile(`MPI${where}`, total.mpi_seconds, workflow?.mpiRunSeconds ?? total.run_seconds, job?.most_mpi,
+                  recordersText(total, workflow?.mpiJobs)),
         tile(where ? "Ranks" : "Processes", countText(total.ranks),
              !!job && job.active_ranks !== null && `${countText(job.active_ranks)} active in I/O`),
         tile("Read", bytesText(total.bytes_read)),

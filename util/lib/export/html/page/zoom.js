@@ -1,6 +1,6 @@
 /* The window of time and the range of ranks that all charts show. */
 
-/** @typedef {{time: Span | null, ranks: Span | null}} Zoom null stands for all that the page has. */
+/** @typedef {{time: Span | null, ranks: Span | null, dates?: Span}} Zoom null stands for all that the page has. */
 
 /** @type {Zoom} */
 let zoom = {time: null, ranks: null};
