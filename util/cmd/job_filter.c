@@ -136,23 +136,35 @@ bool lk_cli_filters_jobs(void)
     return users.size || filter.programs.size || filter.filesystems.size || dates || touched;
 }
 
-static void add_option_text(struct lk_buffer *text, const struct lk_option *option, const char *value)
+static void add_option(struct lk_buffer *words, const struct lk_option *option, const char *value)
 {
-    const char *const parts[] = {text->size ? " --" : "--", option->name, " ", value};
-    for (size_t i = 0; i < LK_COUNT_OF(parts); i++)
-        lk_buffer_add(text, parts[i], strlen(parts[i]));
+    const char *const pair[] = {option->name, value};
+    lk_cli_require_memory(lk_buffer_add(words, pair, sizeof pair));
+}
+
+const struct lk_buffer *lk_cli_job_filter_words(void)
+{
+    static struct lk_buffer words;
+    words.size = 0;
+    for (const struct lk_option *option = lk_job_filter_options; option;
+         option = option->name ? option + 1 : option->more) {
+        if (option->value && *option->value)
+            add_option(&words, option, *option->value);
+        if (option->values)
+            LK_EACH(typeof(const char *), value, *option->values)
+                add_option(&words, option, *value);
+    }
+    return &words;
 }
 
 const char *lk_cli_job_filter_text(void)
 {
     static struct lk_buffer text;
-    for (const struct lk_option *option = lk_job_filter_options; option;
-         option = option->name ? option + 1 : option->more) {
-        if (option->value && *option->value)
-            add_option_text(&text, option, *option->value);
-        if (option->values)
-            LK_EACH(typeof(const char *), value, *option->values)
-                add_option_text(&text, option, *value);
+    const struct lk_buffer *words = lk_cli_job_filter_words();
+    for (size_t i = 0; i < LK_ITEM_COUNT(*words, const char *); i++) {
+        const char *prefix = i % 2 ? " " : i ? " --" : "--", *word = LK_ITEMS(*words, const char *)[i];
+        lk_buffer_add(&text, prefix, strlen(prefix));
+        lk_buffer_add(&text, word, strlen(word));
     }
     if (text.size)
         lk_cli_require_memory(lk_buffer_add(&text, "", 1));

@@ -15,7 +15,10 @@ struct lk_job_filter *lk_cli_job_filter(void);
 /* Whether any of the five was given. */
 bool lk_cli_filters_jobs(void);
 
-/* Those five and the selection's, as the user could type them; NULL if there is none. It lasts until exit. */
+/* Those five and the selection's: const char *, the name of each and then its value. It lasts until exit. */
+const struct lk_buffer *lk_cli_job_filter_words(void);
+
+/* The same, as the user could type them; NULL if there is none. It lasts until exit. */
 const char *lk_cli_job_filter_text(void);
 
 /* The value of an option such as --date. Exits on wrong usage. */

@@ -1,4 +1,5 @@
 #include "cmd/job_filter.h"
+#include "database/archive/load.h"
 #include "database/database.h"
 #include "dataset/inputs.h"
 #include "dataset/merge.h"
@@ -99,12 +100,37 @@ static struct lk_archive_report plan_archive_report(const struct lk_job_filter *
     return report;
 }
 
+/* The page answers all questions at once. */
+static enum lk_exit make_archive_page(char *const *inputs, size_t count, const struct lk_selection *selection,
+                                      struct lk_job_filter *filter)
+{
+    struct lk_page_command given = {lk_cli_job_filter_words(), inputs, count, grouping ? choose_keys() : 0};
+    struct lk_archive_load load = {0};
+    struct lk_archive_report report = lk_archive_overview(filter, false);
+    report.top = LK_FINDINGS_IN_PAGE;
+    report.load = &load;
+    struct lekha_log *index;
+    enum lekha_status status =
+        lk_cli_open_archive(inputs, count, selection, filter, &index) ?: lk_archive_report_read(index, &report);
+    if (status == LEKHA_OK) {
+        struct lk_output output;
+        status = lk_output_open_mode(&output, page, lk_output_mode(index->is_private), &index->error)
+                     ?: lk_write_archive_html(&report, &given, &output);
+        status = lk_output_close(&output, status);
+    }
+    lk_archive_load_free(&load);
+    lk_archive_report_free(&report);
+    return lk_cli_finish(index, status);
+}
+
 static enum lk_exit report_on_archive(char *const *inputs, size_t count, const struct lk_selection *selection)
 {
-    if (page || is_brief || order || least_stake || merges)
-        lk_cli_wrong_usage("--html, --brief, --sort, --min-stake and --merge do not go with an index, or with choosing "
-                           "and grouping jobs");
+    if (is_brief || order || least_stake || merges)
+        lk_cli_wrong_usage("--brief, --sort, --min-stake and --merge do not go with an index, or with choosing and "
+                           "grouping jobs");
     struct lk_job_filter *filter = lk_cli_job_filter();
+    if (page)
+        return make_archive_page(inputs, count, selection, filter);
     struct lk_archive_report report = plan_archive_report(filter);
     bool has_default_limit = !as_json && !grouping;
     struct lk_archive_layout layout = {
@@ -128,7 +154,7 @@ static bool is_about_archive(char *const *inputs, size_t count)
 {
     if (grouping || lists_findings || lists_slower || lk_cli_filters_jobs() || lk_is_index_file(*inputs))
         return true;
-    return !merges && !page && !is_brief && !order && !least_stake && lk_is_archive_of_jobs(inputs, count);
+    return !merges && !is_brief && !order && !least_stake && lk_is_archive_of_jobs(inputs, count);
 }
 
 int main(int argc, char **argv)

@@ -47,6 +47,10 @@ struct lk_job_group {
     int64_t last_job;                 /* So that a job with several file systems counts once. */
 };
 
+static const struct lk_job_group lk_no_jobs = {
+    LK_UNKNOWN, LK_UNKNOWN, .run_time = LK_UNKNOWN,   LK_UNKNOWN, LK_UNKNOWN, {LK_UNKNOWN, LK_UNKNOWN},
+    LK_UNKNOWN, LK_UNKNOWN, {LK_UNKNOWN, LK_UNKNOWN}, LK_UNKNOWN};
+
 struct lk_grouping_of_jobs {
     unsigned keys;        /* Of enum lk_group_key. */
     struct lk_map groups; /* struct lk_job_group, by rising period and then by falling weight. */
@@ -78,6 +82,8 @@ struct lk_archive_report {
     struct lk_grouping_of_jobs groupings[LK_MAX_GROUPINGS]; /* Those with keys are filled. */
     bool wants_findings, wants_slower, wants_counts;
     size_t top; /* Findings beyond these have only their kind, program and numbers. */
+    struct lk_archive_load
+        *load; /* If set, it is filled, which needs the groupings of the overview. See archive/load.h. */
 
     struct lekha_log *index;
     struct lk_job_group total;

@@ -17,6 +17,20 @@ enum lekha_status lk_write_archive_text(const struct lk_archive_report *report, 
 enum lekha_status lk_write_archive_json(const struct lk_archive_report *report, const struct lk_archive_layout *layout,
                                         struct lk_output *output);
 
+/* The command that makes a page, from which the page derives those that make closer ones. */
+struct lk_page_command {
+    const struct lk_buffer *options; /* const char *: the name of each option that chose the jobs, and its value. */
+    char *const *inputs;
+    size_t input_count;
+    unsigned keys; /* Of --by, which chooses the first view of the load; or 0. */
+};
+
+enum { LK_FINDINGS_IN_PAGE = 300 };
+
+/* One page that needs no other file. It takes the overview, read with its load and LK_FINDINGS_IN_PAGE as `top`. */
+enum lekha_status lk_write_archive_html(const struct lk_archive_report *report, const struct lk_page_command *command,
+                                        struct lk_output *output);
+
 /* `names` say what each side is. */
 enum lekha_status lk_write_periods_text(const struct lk_period_comparison *comparison,
                                         const char *const names[LK_VERSIONS], const struct lk_archive_layout *layout,

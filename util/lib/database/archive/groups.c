@@ -28,10 +28,6 @@ enum selected_column {
     NOTICES
 };
 
-static const struct lk_job_group no_jobs = {
-    LK_UNKNOWN, LK_UNKNOWN, .run_time = LK_UNKNOWN,   LK_UNKNOWN, LK_UNKNOWN, {LK_UNKNOWN, LK_UNKNOWN},
-    LK_UNKNOWN, LK_UNKNOWN, {LK_UNKNOWN, LK_UNKNOWN}, LK_UNKNOWN};
-
 /* A week begins on Monday, and 1970 began on a Thursday. */
 static int64_t period_start(double start, unsigned keys)
 {
@@ -46,8 +42,7 @@ static int64_t period_start(double start, unsigned keys)
     return day * SECONDS_PER_DAY;
 }
 
-/* `part` is a job, or what it did on one file system. */
-static void add_to_group(struct lk_job_group *group, const struct lk_job_group *part)
+void lk_add_job_part(struct lk_job_group *group, const struct lk_job_group *part)
 {
     lk_add_known(&group->io_time, part->io_time);
     lk_add_known(&group->io_node_hours, part->io_node_hours);
@@ -76,7 +71,7 @@ static void add_to_grouping(struct lk_archive_report *report, struct lk_job_rows
     uint64_t key = lk_key_pair(lk_key_pair((uint64_t)uid, 0), (uint64_t)period);
     for (size_t i = 0; i < LK_COUNT_OF(texts); i++)
         key = texts[i] ? lk_key_text(key + i, texts[i]) : key;
-    struct lk_job_group *group = lk_map_entry(&grouping->groups, key, &no_jobs, sizeof no_jobs);
+    struct lk_job_group *group = lk_map_entry(&grouping->groups, key, &lk_no_jobs, sizeof lk_no_jobs);
     if (!lk_job_rows_check(rows, group))
         return;
     if (!group->jobs) {
@@ -86,7 +81,7 @@ static void add_to_grouping(struct lk_archive_report *report, struct lk_job_rows
         group->mount = lk_job_rows_keep(rows, &report->texts, texts[1]);
         group->component = lk_job_rows_keep(rows, &report->texts, texts[2]);
     }
-    add_to_group(group, part);
+    lk_add_job_part(group, part);
 }
 
 static void count_job(struct lk_archive_report *report, struct lk_job_rows *rows, const struct lk_job_group *job)
@@ -111,24 +106,31 @@ static void count_job(struct lk_archive_report *report, struct lk_job_rows *rows
     }
 }
 
-static bool needs_filesystems(const struct lk_archive_report *report, unsigned keys)
+static bool needs_filesystems(const struct lk_job_filter *filter, unsigned keys)
 {
-    return (keys & LK_BY_FILESYSTEM) || report->filter->filesystems.size;
+    return (keys & LK_BY_FILESYSTEM) || filter->filesystems.size;
 }
 
 /* The columns that SQLite finds last in a row are asked for only if they are needed. */
-static char *make_select(unsigned keys, bool by_filesystem, bool counts)
+static void start_parts(struct lk_job_rows *rows, unsigned keys, bool by_filesystem, bool counts)
 {
     const char *source = by_filesystem ? "fs" : "t";
-    return sqlite3_mprintf(
+    char *select = sqlite3_mprintf(
         "SELECT t.job, t.uid, t.program, t.start, t.ranks, t.run_seconds, t.mpi_seconds, t.node_hours, %s.io_seconds,"
         " %s.bytes_read, %s.bytes_written, %s, %s%s FROM job_totals AS t%s",
         source, source, source, by_filesystem ? "fs.mount" : "NULL", keys & LK_BY_COMPONENT ? "t.component" : "NULL",
         counts ? ", t.has_shared_files, t.has_own_files, t.interfaces, t.notices" : "",
         by_filesystem ? " CROSS JOIN job_filesystems AS fs USING (job)" : "");
+    lk_job_rows_start(rows, select, by_filesystem, "");
+    sqlite3_free(select);
 }
 
-static struct lk_job_group read_part(const struct lk_job_rows *rows, unsigned keys)
+void lk_job_parts_start(struct lk_job_rows *rows, unsigned keys)
+{
+    start_parts(rows, keys, needs_filesystems(rows->filter, keys), false);
+}
+
+struct lk_job_group lk_job_part(const struct lk_job_rows *rows, unsigned keys)
 {
     struct lk_job_group part = {
         .uid = keys & LK_BY_USER ? lk_row_integer(rows, UID) : LK_UNKNOWN,
@@ -152,29 +154,27 @@ static struct lk_job_group read_part(const struct lk_job_rows *rows, unsigned ke
 
 static enum lekha_status run_pass(struct lk_archive_report *report, bool by_filesystem)
 {
-    bool has_total = needs_filesystems(report, 0) == by_filesystem, counts = has_total && report->wants_counts;
+    bool has_total = needs_filesystems(report->filter, 0) == by_filesystem, counts = has_total && report->wants_counts;
     struct lk_grouping_of_jobs *groupings[LK_MAX_GROUPINGS];
     size_t count = 0;
     unsigned keys = 0;
     for (struct lk_grouping_of_jobs *grouping = report->groupings; grouping < report->groupings + LK_MAX_GROUPINGS;
          grouping++)
-        if (grouping->keys && needs_filesystems(report, grouping->keys) == by_filesystem)
+        if (grouping->keys && needs_filesystems(report->filter, grouping->keys) == by_filesystem)
             keys |= (groupings[count++] = grouping)->keys;
     if (!count && !has_total)
         return LEKHA_OK;
 
     struct lk_job_rows rows = {report->index, .filter = report->filter};
-    char *select = make_select(keys, by_filesystem, counts);
-    for (lk_job_rows_start(&rows, select, by_filesystem, ""); lk_job_rows_next(&rows);) {
-        struct lk_job_group part = read_part(&rows, keys);
+    for (start_parts(&rows, keys, by_filesystem, counts); lk_job_rows_next(&rows);) {
+        struct lk_job_group part = lk_job_part(&rows, keys);
         if (counts && (!report->total.jobs || report->total.last_job != part.last_job))
             count_job(report, &rows, &part);
         if (has_total)
-            add_to_group(&report->total, &part);
+            lk_add_job_part(&report->total, &part);
         for (size_t i = 0; i < count; i++)
             add_to_grouping(report, &rows, groupings[i], &part);
     }
-    sqlite3_free(select);
     return lk_job_rows_end(&rows);
 }
 
@@ -194,7 +194,7 @@ static int gravest_first(const void *left, const void *right)
 
 enum lekha_status lk_read_job_groups(struct lk_archive_report *report)
 {
-    report->total = no_jobs;
+    report->total = lk_no_jobs;
     enum lekha_status status = run_pass(report, false) ?: run_pass(report, true);
     for (int i = 0; status == LEKHA_OK && i < LK_MAX_GROUPINGS; i++)
         LK_SORT(report->groupings[i].groups.items, struct lk_job_group, in_report_order);

@@ -48,9 +48,18 @@ static inline const char *lk_row_text(const struct lk_job_rows *rows, int column
 /* A copy of a text, which may be NULL. */
 const char *lk_job_rows_keep(struct lk_job_rows *rows, struct lk_arena *texts, const char *text);
 
+/*
+ * Starts a scan of the parts of jobs, with these keys. A part is a job, or what it did on one file system if the keys
+ * or the filter name file systems.
+ */
+void lk_job_parts_start(struct lk_job_rows *rows, unsigned keys);
+struct lk_job_group lk_job_part(const struct lk_job_rows *rows, unsigned keys);
+void lk_add_job_part(struct lk_job_group *group, const struct lk_job_group *part);
+
 /* The parts of lk_archive_report_read. */
 enum lekha_status lk_read_job_groups(struct lk_archive_report *report);
 enum lekha_status lk_read_finding_costs(struct lk_archive_report *report);
 enum lekha_status lk_find_slower_runs(struct lk_archive_report *report);
+enum lekha_status lk_read_load(struct lk_archive_report *report);
 
 #endif

@@ -78,5 +78,6 @@ enum lekha_status lk_archive_report_read(struct lekha_log *index, struct lk_arch
     status = status ?: lk_read_job_groups(report);
     status = status ?: report->wants_findings ? lk_read_finding_costs(report) : LEKHA_OK;
     status = status ?: report->wants_slower ? lk_find_slower_runs(report) : LEKHA_OK;
+    status = status ?: report->load ? lk_read_load(report) : LEKHA_OK;
     return status ?: lk_database_run(index, "COMMIT");
 }

@@ -1,5 +1,5 @@
 /* Takes the place of all that needs SQLite in a build without it. No index can be opened then. */
-#include "database/archive.h"
+#include "database/archive/load.h"
 #include "database/database.h"
 
 #define UNUSED __attribute__((unused))
@@ -40,6 +40,14 @@ enum lekha_status lk_archive_report_read(struct lekha_log *index, struct lk_arch
 
 enum lekha_status lk_archive_list_jobs(struct lekha_log *index, const struct lk_job_filter *filter UNUSED,
                                        void (*visit)(void *context, const struct lk_listed_job *job) UNUSED,
+                                       void *context UNUSED)
+{
+    return refuse(index);
+}
+
+enum lekha_status lk_archive_visit_job(struct lekha_log *index, int64_t job UNUSED,
+                                       const struct lekha_table *table UNUSED, int limit UNUSED,
+                                       void (*visit)(void *context, const union lk_derived_row *row) UNUSED,
                                        void *context UNUSED)
 {
     return refuse(index);

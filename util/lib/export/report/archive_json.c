@@ -1,18 +1,22 @@
 /* The report of an archive and the comparison of two periods as JSON. Members that a job's report has mean the same. */
-#include "export/archive.h"
-#include "export/report/json.h"
+#include "export/report/archive_json.h"
 
 #include <sys/param.h>
 
-enum { FORMAT_VERSION = 1 };
+enum { FORMAT_VERSION = 1, MAX_NOTICES_IN_PAGE = 30 };
 
-static void put_user(struct lk_json *json, int64_t uid)
+static void put_text(struct lk_json *json, const char *key, const char *text)
+{
+    (json->in_page ? lk_json_short_string : lk_json_string)(json, key, text);
+}
+
+void lk_json_user(struct lk_json *json, int64_t uid)
 {
     lk_json_i64(json, "uid", uid);
     lk_json_string(json, "user", uid < 0 ? NULL : lk_as_user(uid).text);
 }
 
-static void put_group(struct lk_json *json, const char *key, const struct lk_job_group *group, unsigned keys)
+void lk_json_job_group(struct lk_json *json, const char *key, const struct lk_job_group *group, unsigned keys)
 {
     lk_json_object(json, key);
     if (keys & LK_BY_PERIOD) {
@@ -20,13 +24,13 @@ static void put_group(struct lk_json *json, const char *key, const struct lk_job
         lk_json_i64(json, "period_start", group->period);
     }
     if (keys & LK_BY_USER)
-        put_user(json, group->uid);
+        lk_json_user(json, group->uid);
     if (keys & LK_BY_PROGRAM)
-        lk_json_string(json, "program", group->program);
+        put_text(json, "program", group->program);
     if (keys & LK_BY_FILESYSTEM)
-        lk_json_string(json, "filesystem", group->mount);
+        put_text(json, "filesystem", group->mount);
     if (keys & LK_BY_COMPONENT)
-        lk_json_string(json, "name", group->component);
+        put_text(json, "name", group->component);
     lk_json_amount(json, "jobs", group->jobs);
     lk_json_amount(json, "ranks", group->ranks);
     lk_json_amount(json, "run_seconds", group->run_time);
@@ -47,31 +51,34 @@ static void put_grouping(struct lk_json *json, const struct lk_grouping_of_jobs 
             end = stpcpy(stpcpy(end, "_"), lk_group_key_names[i]);
     lk_json_array(json, grouping->keys == LK_BY_COMPONENT ? "components" : name);
     LK_EACH(const struct lk_job_group, group, grouping->groups.items)
-        put_group(json, NULL, group, grouping->keys);
+        lk_json_job_group(json, NULL, group, grouping->keys);
     lk_json_end_array(json);
+}
+
+void lk_json_finding_cost(struct lk_json *json, const struct lk_finding_cost *cost)
+{
+    lk_json_object(json, NULL);
+    put_text(json, "kind", cost->kind);
+    put_text(json, "program", cost->program);
+    lk_json_amount(json, "jobs", cost->jobs);
+    lk_json_amount(json, "node_hours", cost->node_hours);
+    put_text(json, "title", cost->title);
+    put_text(json, "log", cost->log);
+    put_text(json, "component", cost->component);
+    lk_json_amount(json, "seconds", cost->seconds);
+    lk_json_amount(json, "share", cost->share);
+    put_text(json, "culprit", cost->culprit);
+    put_text(json, "site", cost->site);
+    put_text(json, "text", cost->text);
+    put_text(json, "remedy", cost->remedy);
+    lk_json_end_object(json);
 }
 
 static void put_findings(struct lk_json *json, const struct lk_archive_report *report)
 {
     lk_json_array(json, "findings");
-    for (size_t i = 0; i < MIN(report->findings.keys.count, report->top); i++) {
-        const struct lk_finding_cost *cost = &LK_MAP_ITEMS(report->findings, struct lk_finding_cost)[i];
-        lk_json_object(json, NULL);
-        lk_json_string(json, "kind", cost->kind);
-        lk_json_string(json, "program", cost->program);
-        lk_json_amount(json, "jobs", cost->jobs);
-        lk_json_amount(json, "node_hours", cost->node_hours);
-        lk_json_string(json, "title", cost->title);
-        lk_json_string(json, "log", cost->log);
-        lk_json_string(json, "component", cost->component);
-        lk_json_amount(json, "seconds", cost->seconds);
-        lk_json_amount(json, "share", cost->share);
-        lk_json_string(json, "culprit", cost->culprit);
-        lk_json_string(json, "site", cost->site);
-        lk_json_string(json, "text", cost->text);
-        lk_json_string(json, "remedy", cost->remedy);
-        lk_json_end_object(json);
-    }
+    for (size_t i = 0; i < MIN(report->findings.keys.count, report->top); i++)
+        lk_json_finding_cost(json, &LK_MAP_ITEMS(report->findings, struct lk_finding_cost)[i]);
     lk_json_end_array(json);
 }
 
@@ -81,24 +88,28 @@ static void put_metrics(struct lk_json *json, const double values[LK_METRICS])
         lk_json_amount(json, lk_metric_names[metric], values[metric]);
 }
 
+void lk_json_like_runs(struct lk_json *json, const struct lk_like_runs *like)
+{
+    lk_json_object(json, NULL);
+    put_text(json, "program", like->program);
+    lk_json_user(json, like->uid);
+    lk_json_i64(json, "ranks", like->ranks);
+    lk_json_amount(json, "since", like->changed_at);
+    lk_json_amount(json, "node_hours", like->node_hours);
+    for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
+        lk_json_object(json, version ? "after" : "before");
+        lk_json_amount(json, "runs", like->runs[version]);
+        put_metrics(json, like->medians[version]);
+        lk_json_end_object(json);
+    }
+    lk_json_end_object(json);
+}
+
 static void put_like_runs(struct lk_json *json, const char *key, const struct lk_buffer *list)
 {
     lk_json_array(json, key);
-    LK_EACH(const struct lk_like_runs, like, *list) {
-        lk_json_object(json, NULL);
-        lk_json_string(json, "program", like->program);
-        put_user(json, like->uid);
-        lk_json_i64(json, "ranks", like->ranks);
-        lk_json_amount(json, "since", like->changed_at);
-        lk_json_amount(json, "node_hours", like->node_hours);
-        for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
-            lk_json_object(json, version ? "after" : "before");
-            lk_json_amount(json, "runs", like->runs[version]);
-            put_metrics(json, like->medians[version]);
-            lk_json_end_object(json);
-        }
-        lk_json_end_object(json);
-    }
+    LK_EACH(const struct lk_like_runs, like, *list)
+        lk_json_like_runs(json, like);
     lk_json_end_array(json);
 }
 
@@ -118,7 +129,7 @@ static void put_job(void *context, const struct lk_listed_job *job)
     lk_json_string(json, "program", row->program);
     lk_json_string(json, "command", row->command);
     lk_json_string(json, "source", row->source);
-    put_user(json, row->uid);
+    lk_json_user(json, row->uid);
     lk_json_i64(json, "job_id", row->job_id);
     lk_json_amount(json, "start", floor(row->start));
     lk_json_i64(json, "ranks", row->ranks);
@@ -141,19 +152,20 @@ static void put_caveat(struct lk_json *json, const char *kind, size_t count, con
     if (!count)
         return;
     lk_json_object(json, NULL);
-    lk_json_string(json, "kind", kind);
+    put_text(json, "kind", kind);
     lk_json_string(json, "text", text);
     lk_json_i64(json, "count", (int64_t)count);
     lk_json_end_object(json);
 }
 
-static void put_caveats(struct lk_json *json, const struct lk_archive_report *report)
+void lk_json_archive_caveats(struct lk_json *json, const struct lk_archive_report *report)
 {
     lk_json_array(json, "caveats");
     put_caveat(json, "pending", report->pending, "lekha-index has not finished, so some jobs may lack logs");
     put_caveat(json, "damaged", report->bad_logs, "some logs are damaged or cannot be read");
     LK_EACH(const struct lk_caveat, kind, report->notices.items)
-        if (strcmp(kind->kind, "damaged") != 0 || !report->bad_logs)
+        if ((strcmp(kind->kind, "damaged") != 0 || !report->bad_logs) &&
+            (!json->in_page || kind - LK_MAP_ITEMS(report->notices, struct lk_caveat) < MAX_NOTICES_IN_PAGE))
             put_caveat(json, kind->kind, kind->count, "some jobs have a notice of this kind");
     lk_json_end_array(json);
 }
@@ -167,7 +179,7 @@ enum lekha_status lk_write_archive_json(const struct lk_archive_report *report, 
     lk_json_i64(&json, "lekha_report", FORMAT_VERSION);
     lk_json_bool(&json, "is_archive", true);
     lk_json_string(&json, "selection", layout->selection);
-    put_group(&json, "total", &report->total, 0);
+    lk_json_job_group(&json, "total", &report->total, 0);
     for (int i = 0; i < LK_MAX_GROUPINGS; i++)
         if (report->groupings[i].keys)
             put_grouping(&json, &report->groupings[i]);
@@ -175,7 +187,7 @@ enum lekha_status lk_write_archive_json(const struct lk_archive_report *report, 
         put_findings(&json, report);
     if (report->wants_slower)
         put_like_runs(&json, "slower", &report->slower);
-    put_caveats(&json, report);
+    lk_json_archive_caveats(&json, report);
     if (report->wants_counts)
         lk_json_job_counts(&json, &report->counts);
     if (layout->lists_jobs) {

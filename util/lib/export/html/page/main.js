@@ -38,15 +38,18 @@ function showReport(report) {
 
 /**
  * A member of -1 was not recorded. In an array, such as the values of a counter, -1 is a number like any other.
- * @type {(text: string) => Promise<Report>}
+ * @type {(text: string) => Promise<Report | Archive>}
  */
 async function readReport(text) {
-    /** @type {Report} */
+    /** @type {Report | Archive} */
     const report = JSON.parse(text, (key, value) => value === -1 && isNaN(Number(key)) ? null : value);
+    if ("is_archive" in report)
+        return report;
     report.jobs.forEach((job, place) => Object.assign(job, report.placements[place]));
     for (const grid of [...report.heatmaps, ...report.offsets, ...report.messages ? [report.messages] : []])
         grid.planes = await Promise.all(grid.packed.map(plane => unpackPlane(plane, grid.x.count * grid.y.count)));
     return report;
 }
 
-readReport(document.getElementById("data")?.textContent ?? "").then(showReport);
+readReport(document.getElementById("data")?.textContent ?? "")
+    .then(report => "is_archive" in report ? showArchive(report) : showReport(report));
