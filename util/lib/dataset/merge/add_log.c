@@ -159,6 +159,9 @@ static void label_rows(struct merge_input *in, struct lekha_batch *batch)
                 member->has_heatmap = true;
             continue;
         }
+        /* Frames belong to no process, but they are names and not sums over ranks, so a repeat of them is harmless. */
+        if (batch->table == LK_TABLE(stack_frames))
+            continue;
         struct lk_content content = {1, piece->needs_fingerprint ? fingerprint(batch, row) : 0};
         add_content(&piece->all, content);
         add_content(member ? &member->content : &piece->shared, content);
