@@ -112,11 +112,17 @@ static void check_for_changes(void)
     }
 }
 
-LK_WRAPPER(int, dlclose, (void *handle))
+static void announce_unloading(void *unused __attribute__((unused)))
 {
     for (struct lk_library_hooks *hooks = first_hooks(); hooks; hooks = hooks->next)
         if (hooks->before_unloading)
             hooks->before_unloading();
+}
+
+LK_WRAPPER(int, dlclose, (void *handle))
+{
+    /* The hooks read the loaded libraries, which another thread may be unloading too. */
+    lk_with_objects_locked(announce_unloading, NULL);
     lk_unloading_begins();
     int result = LK_REAL(dlclose)(handle);
     lk_unloading_ends();
