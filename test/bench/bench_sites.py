@@ -16,6 +16,6 @@ def figures(setup: Setup) -> Iterator[Figure]:
     # Other work only ever adds time, and far more than the difference that is sought.
     times = [[loop(settings=settings) for settings in ([], lekha(setup, "LEKHA_SITES=0"), lekha(setup))]
              for _ in range(ROUNDS)]
-    bare, off, on = map(min, zip(*times))
+    bare, off, on = (min(row[column] for row in times) for column in range(3))
     yield Figure(f"LAMMPS slowed by, with sites off (best of {ROUNDS})", "%", 100 * (off / bare - 1), limit=1)
     yield Figure(f"LAMMPS slowed by, with sites on (best of {ROUNDS})", "%", 100 * (on / bare - 1), limit=1)

@@ -77,13 +77,13 @@ struct frame_program {
     int remembered_count;
 };
 
-#define TAKE(in, type)                                          \
-    ({                                                          \
-        type taken = 0;                                         \
-        const uint8_t *bytes = lk_bytes_take(in, sizeof(type)); \
-        if (bytes)                                              \
-            memcpy(&taken, bytes, sizeof taken);                \
-        taken;                                                  \
+#define TAKE(in, type)                                      \
+    ({                                                      \
+        type taken = 0;                                     \
+        if (sizeof taken <= (size_t)((in)->end - (in)->at)) \
+            memcpy(&taken, (in)->at, sizeof taken);         \
+        lk_bytes_take(in, sizeof taken);                    \
+        taken;                                              \
     })
 
 static int64_t take_signed(struct lk_cursor *in)

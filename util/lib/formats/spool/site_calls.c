@@ -154,8 +154,12 @@ static void add_thread(struct site_sharing *sharing, const struct lk_held_thread
 /* What a part gets of the rest. If no estimate says where that went, it goes by the calls. */
 static double weight_of(const struct site_part *part, int measure, int attempt)
 {
-    const double weights[] = {part->unseen[measure], part->unseen[LK_SITE_CALLS], part->amounts[LK_SITE_CALLS]};
-    return attempt < (int)LK_COUNT_OF(weights) ? weights[attempt] : 1;
+    switch (attempt) {
+    case 0: return part->unseen[measure];
+    case 1: return part->unseen[LK_SITE_CALLS];
+    case 2: return part->amounts[LK_SITE_CALLS];
+    default: return 1;
+    }
 }
 
 /* Makes one measure of some parts add up to its total. A kill may have left the samples a call ahead of that. */
