@@ -118,7 +118,7 @@ static void complain(struct lk_settings *settings, const char *where, const char
     if (settings->complaint_count == LK_MAX_COMPLAINTS)
         return;
     char *text = settings->complaints[settings->complaint_count++];
-    snprintf(text, LK_COMPLAINT_SIZE, "ignoring %.140s '%.60s%s': %s", where, value, strlen(value) > 60 ? "..." : "",
+    snprintf(text, LK_COMPLAINT_SIZE, "ignoring %.130s '%.60s%s': %s", where, value, strlen(value) > 60 ? "..." : "",
              fault);
 }
 
