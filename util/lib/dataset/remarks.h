@@ -1,9 +1,10 @@
-/* Remarks on many logs, of which those that say the same are listed once, with their number. A zeroed one is empty. */
+/* Remarks on many logs. If more than a few say the same, they are listed once, with their number. */
 #ifndef LK_DATASET_REMARKS_H
 #define LK_DATASET_REMARKS_H
 
 #include "model/log.h"
 
+/* A zeroed one is empty. */
 struct lk_remarks {
     struct lk_map kinds;
     struct lk_arena texts;
@@ -15,7 +16,7 @@ void lk_remarks_add(struct lk_remarks *remarks, const char *line, const char *gi
 /* Adds the remarks of a log. */
 void lk_remarks_add_all(struct lk_remarks *remarks, const struct lekha_log *log);
 
-/* Gives `log` the first line of each kind, and empties `remarks`. */
+/* Gives `log` the lines, and empties `remarks`. */
 void lk_remarks_hand_over(struct lk_remarks *remarks, struct lekha_log *log);
 
 void lk_remarks_free(struct lk_remarks *remarks);

@@ -1,10 +1,11 @@
 #include "database/archive/job_rows.h"
 
+#include "base/threads.h"
 #include "database/database.h"
 #include "database/index/file.h"
 
 #include <fnmatch.h>
-#include <string.h>
+#include <sys/param.h>
 
 /* matches(text, pattern) follows the shell's rules, as the other options of selection do. GLOB has others. */
 static void give_match(sqlite3_context *result, int count __attribute__((unused)), sqlite3_value **values)
@@ -83,66 +84,158 @@ static void add_conditions(sqlite3_str *sql, const struct lk_job_filter *filter,
     sqlite3_str_appendall(sql, needs_subquery ? ")" : "");
 }
 
-void lk_job_rows_start(struct lk_job_rows *rows, const char *select, bool has_filesystems, const char *tail)
+/* Begins a statement. With a path in the filter, it has the table `touched`, with each job's bytes there. */
+static sqlite3_str *begin_select(const struct lk_job_filter *filter)
 {
-    sqlite3 *connection = lk_database_connection(rows->index);
-    sqlite3_create_function(connection, "matches", 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, give_match, NULL, NULL);
     sqlite3_str *sql = sqlite3_str_new(NULL);
-    if (rows->filter->touched)
-        add_touched(sql, rows->filter->touched);
-    sqlite3_str_appendall(sql, select ?: "");
-    add_conditions(sql, rows->filter, has_filesystems);
-    sqlite3_str_appendf(sql, " %s", tail);
-    char *text = sqlite3_str_finish(sql);
-    if (lk_job_rows_check(rows, text && select) && sqlite3_prepare_v2(connection, text, -1, &rows->statement, NULL))
-        rows->status = lk_database_fail(rows->index);
-    sqlite3_free(text);
+    if (filter->touched)
+        add_touched(sql, filter->touched);
+    return sql;
 }
 
-bool lk_job_rows_next(struct lk_job_rows *rows)
+/* `sql` is NULL if memory ran out. */
+static enum lekha_status prepare(struct lekha_log *index, const char *sql, sqlite3_stmt **statement)
 {
-    int result = rows->status ? SQLITE_DONE : sqlite3_step(rows->statement);
-    if (result != SQLITE_ROW && result != SQLITE_DONE)
-        rows->status = lk_database_fail(rows->index);
-    return result == SQLITE_ROW;
+    sqlite3 *connection = lk_database_connection(index);
+    if (!sql)
+        return lk_no_memory(&index->error);
+    sqlite3_create_function(connection, "matches", 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, give_match, NULL, NULL);
+    return sqlite3_prepare_v2(connection, sql, -1, statement, NULL) ? lk_database_fail(index) : LEKHA_OK;
 }
 
-enum lekha_status lk_job_rows_end(struct lk_job_rows *rows)
+/* Below this, a further connection costs more than it saves. */
+enum { MIN_JOBS_PER_READER = 2000 };
+
+struct range_reader {
+    struct lekha_log *index;
+    sqlite3_stmt *statement;
+    const struct lk_job_scan *scan;
+    void *state; /* Of the range that it is reading. */
+};
+
+struct scan_of_ranges {
+    struct range_reader readers[LK_JOB_RANGES]; /* The first has the caller's index, and the others their own. */
+    int reader_count;
+    int64_t range_size;
+    size_t range_count;
+};
+
+/* An aggregate function gets a row's values in one call, which is much quicker than stepping to each row. */
+static void take_row(sqlite3_context *result, int count __attribute__((unused)), sqlite3_value **values)
 {
-    sqlite3_finalize(rows->statement);
-    rows->statement = NULL;
-    return rows->status;
+    const struct range_reader *reader = sqlite3_user_data(result);
+    if (!reader->scan->take(reader->state, values))
+        sqlite3_result_error_nomem(result);
 }
 
-bool lk_job_rows_check(struct lk_job_rows *rows, bool has_memory)
+static void give_nothing(sqlite3_context *result __attribute__((unused)))
 {
-    if (!has_memory && !rows->status)
-        rows->status = lk_no_memory(&rows->index->error);
-    return has_memory;
 }
 
-const char *lk_job_rows_keep(struct lk_job_rows *rows, struct lk_arena *texts, const char *text)
+/*
+ * The other table is the outer one of a join, because SQLite finds the same job or the next without a search. Only
+ * where few jobs are kept is it quicker to choose those first.
+ */
+static char *make_range_select(const struct lk_job_filter *filter, const struct lk_job_scan *scan)
 {
-    const char *copy = text ? lk_arena_text(texts, text, strlen(text)) : NULL;
-    lk_job_rows_check(rows, copy || !text);
-    return copy;
+    const char *other = scan->kind == LK_ROW_PER_FILESYSTEM ? "job_filesystems AS fs" : "job_findings AS f";
+    bool begins_with_jobs = scan->kind == LK_ROW_PER_JOB || filter->touched || filter->uids.size;
+    sqlite3_str *sql = begin_select(filter);
+    sqlite3_str_appendf(sql, "SELECT take_row(%s) FROM %s", scan->columns,
+                        begins_with_jobs ? "job_totals AS t" : other);
+    if (scan->kind != LK_ROW_PER_JOB)
+        sqlite3_str_appendf(sql, " CROSS JOIN %s USING (job)", begins_with_jobs ? other : "job_totals AS t");
+    add_conditions(sql, filter, scan->kind == LK_ROW_PER_FILESYSTEM);
+    sqlite3_str_appendall(sql, filter->touched ? "" : " AND job BETWEEN ?1 AND ?2");
+    return sqlite3_str_finish(sql);
+}
+
+static enum lekha_status start_reader(struct range_reader *reader, const struct lk_job_scan *scan, const char *sql)
+{
+    reader->scan = scan;
+    if (sqlite3_create_function(lk_database_connection(reader->index), "take_row", -1, SQLITE_UTF8, reader, NULL,
+                                take_row, give_nothing))
+        return lk_database_fail(reader->index);
+    return prepare(reader->index, sql, &reader->statement);
+}
+
+/* Fewer readers only take longer, so a failure here is none of the scan. */
+static void add_readers(struct scan_of_ranges *ranges, const char *sql, int wanted)
+{
+    const struct range_reader *first = ranges->readers;
+    for (; ranges->reader_count < wanted; ranges->reader_count++) {
+        struct range_reader *reader = &ranges->readers[ranges->reader_count];
+        if (!(reader->index = lk_database_open_again(first->index)) || start_reader(reader, first->scan, sql))
+            return;
+    }
+}
+
+static enum lekha_status read_range(void *context, int worker, size_t range, struct lk_error *error)
+{
+    struct scan_of_ranges *ranges = context;
+    struct range_reader *reader = &ranges->readers[worker];
+    int64_t first = (int64_t)range * ranges->range_size;
+    reader->state = (char *)reader->scan->states + range * reader->scan->state_size;
+    sqlite3_bind_int64(reader->statement, 1, first);
+    sqlite3_bind_int64(reader->statement, 2, first + (ranges->range_size - 1));
+    enum lekha_status status =
+        sqlite3_step(reader->statement) == SQLITE_ROW ? LEKHA_OK : lk_database_fail(reader->index);
+    sqlite3_reset(reader->statement);
+    return status ? lk_pass_on(error, &reader->index->error) : LEKHA_OK;
+}
+
+/* The savepoint holds a lock that keeps lekha-index from committing, so all connections see the same jobs. */
+enum lekha_status lk_scan_jobs(struct lekha_log *index, const struct lk_job_filter *filter,
+                               const struct lk_job_scan *scan)
+{
+    struct scan_of_ranges ranges = {{{.index = index}}, .reader_count = 1};
+    struct lk_error error = {.subject = index->path};
+    char *sql = make_range_select(filter, scan);
+    int64_t last_job = 0;
+    enum lekha_status status = lk_database_run(index, "SAVEPOINT scan");
+    status = status ?: lk_database_number(index, "SELECT max(max(job), 0) FROM job_totals", &last_job);
+    status = status ?: start_reader(ranges.readers, scan, sql);
+    if (status == LEKHA_OK) {
+        /* The jobs that touched a path are found through an index, and only once. */
+        ranges.range_count = filter->touched ? 1 : LK_JOB_RANGES;
+        ranges.range_size = last_job / LK_JOB_RANGES + 1;
+        int most = scan->state_size ? MIN(lk_processor_count(), (int)ranges.range_count) : 1;
+        add_readers(&ranges, sql, (int)MIN(most, last_job / MIN_JOBS_PER_READER));
+        if (lk_run_tasks_on(ranges.reader_count, ranges.range_count, read_range, &ranges, &error))
+            status = lk_pass_on(&index->error, &error);
+    }
+    for (int i = 0; i < LK_JOB_RANGES; i++) {
+        sqlite3_finalize(ranges.readers[i].statement);
+        lekha_close(i ? ranges.readers[i].index : NULL);
+    }
+    sqlite3_free(sql);
+    sqlite3_create_function(lk_database_connection(index), "take_row", -1, SQLITE_UTF8, NULL, NULL, NULL, NULL);
+    return status ?: lk_database_run(index, "RELEASE scan");
 }
 
 enum lekha_status lk_archive_list_jobs(struct lekha_log *index, const struct lk_job_filter *filter,
                                        void (*visit)(void *context, const struct lk_listed_job *job), void *context)
 {
     enum { TOTALS = LK_COLUMNS(job_totals) };
-    struct lk_job_rows rows = {index, .filter = filter};
-    lk_job_rows_start(&rows,
-                      filter->touched ? "SELECT t.*, touched.bytes_read, touched.bytes_written, NOT is_certain"
-                                        " FROM touched JOIN job_totals AS t USING (job)"
-                                      : "SELECT t.*, NULL, NULL, 0 FROM job_totals AS t",
-                      false, "ORDER BY t.start, t.job_id, t.job");
-    while (lk_job_rows_next(&rows)) {
-        struct lk_listed_job job = {.touched_bytes = {lk_row_number(&rows, TOTALS), lk_row_number(&rows, TOTALS + 1)},
-                                    .is_uncertain = lk_row_integer(&rows, TOTALS + 2)};
-        lk_database_read_row(rows.statement, LK_TABLE(job_totals), &job.totals);
+    sqlite3_str *sql = begin_select(filter);
+    sqlite3_str_appendall(sql, filter->touched ? "SELECT t.*, touched.bytes_read, touched.bytes_written, NOT is_certain"
+                                                 " FROM touched JOIN job_totals AS t USING (job)"
+                                               : "SELECT t.*, NULL, NULL, 0 FROM job_totals AS t");
+    add_conditions(sql, filter, false);
+    sqlite3_str_appendall(sql, " ORDER BY t.start, t.job_id, t.job");
+    char *text = sqlite3_str_finish(sql);
+    sqlite3_stmt *row = NULL;
+    enum lekha_status status = prepare(index, text, &row);
+    int result = SQLITE_DONE;
+    while (status == LEKHA_OK && (result = sqlite3_step(row)) == SQLITE_ROW) {
+        struct lk_listed_job job = {.touched_bytes = {lk_sql_number(sqlite3_column_value(row, TOTALS)),
+                                                      lk_sql_number(sqlite3_column_value(row, TOTALS + 1))},
+                                    .is_uncertain = sqlite3_column_int(row, TOTALS + 2)};
+        lk_database_read_row(row, LK_TABLE(job_totals), &job.totals);
         visit(context, &job);
     }
-    return lk_job_rows_end(&rows);
+    status = status ?: result == SQLITE_DONE ? LEKHA_OK : lk_database_fail(index);
+    sqlite3_finalize(row);
+    sqlite3_free(text);
+    return status;
 }

@@ -1,59 +1,62 @@
-/* Runs a SELECT over the jobs that a filter keeps. */
+/* Reads the jobs that a filter keeps: one row after another, or ranges of them on all processors. */
 #ifndef LK_DATABASE_ARCHIVE_JOB_ROWS_H
 #define LK_DATABASE_ARCHIVE_JOB_ROWS_H
 
 #include "database/archive.h"
 
 #include <sqlite3.h>
+#include <string.h>
 
-/* Starts as {index, filter}. After a failure, which is in index->error, there are no more rows. */
-struct lk_job_rows {
-    struct lekha_log *index;
-    const struct lk_job_filter *filter;
-    sqlite3_stmt *statement;
-    enum lekha_status status;
+/* The jobs are always divided into this many ranges, so that sums are rounded alike on every machine. */
+enum { LK_JOB_RANGES = 16 };
+
+/* In `columns`, job_totals is called t, job_filesystems fs and job_findings f. */
+struct lk_job_scan {
+    enum lk_job_rows_kind { LK_ROW_PER_JOB, LK_ROW_PER_FILESYSTEM, LK_ROW_PER_FINDING } kind;
+    const char *columns;
+
+    /* Gets the rows of one range by rising job, with that range's state. It returns false if memory ran out. */
+    bool (*take)(void *state, sqlite3_value **row);
+    void *states;      /* An array of LK_JOB_RANGES, by rising job. Each is used by one thread at a time. */
+    size_t state_size; /* Or 0: all ranges share one state, and are read in order. */
 };
 
-/*
- * `select` ends with its FROM, in which `job_totals` is called t. If it has `job_filesystems`, that is called fs, and
- * `has_filesystems` is set. With a path in the filter, the table `touched` has each job's bytes there. `tail` follows
- * the conditions.
- */
-void lk_job_rows_start(struct lk_job_rows *rows, const char *select, bool has_filesystems, const char *tail);
-bool lk_job_rows_next(struct lk_job_rows *rows);
-enum lekha_status lk_job_rows_end(struct lk_job_rows *rows);
-
-/* Takes the result of something that allocates. */
-bool lk_job_rows_check(struct lk_job_rows *rows, bool has_memory);
+enum lekha_status lk_scan_jobs(struct lekha_log *index, const struct lk_job_filter *filter,
+                               const struct lk_job_scan *scan);
 
 /* LK_UNKNOWN for NULL. */
-static inline double lk_row_number(const struct lk_job_rows *rows, int column)
+static inline double lk_sql_number(sqlite3_value *value)
 {
-    sqlite3_value *value = sqlite3_column_value(rows->statement, column);
-    return sqlite3_value_type(value) == SQLITE_NULL ? LK_UNKNOWN : sqlite3_value_double(value);
+    double number = sqlite3_value_double(value);
+    return number || sqlite3_value_type(value) != SQLITE_NULL ? number : LK_UNKNOWN;
 }
 
-static inline int64_t lk_row_integer(const struct lk_job_rows *rows, int column)
+static inline int64_t lk_sql_integer(sqlite3_value *value)
 {
-    sqlite3_value *value = sqlite3_column_value(rows->statement, column);
-    return sqlite3_value_type(value) == SQLITE_NULL ? LK_UNKNOWN : sqlite3_value_int64(value);
+    int64_t number = sqlite3_value_int64(value);
+    return number || sqlite3_value_type(value) != SQLITE_NULL ? number : LK_UNKNOWN;
 }
 
 /* It lasts until the next row. */
-static inline const char *lk_row_text(const struct lk_job_rows *rows, int column)
+static inline const char *lk_sql_text(sqlite3_value *value)
 {
-    return (const char *)sqlite3_column_text(rows->statement, column);
+    return (const char *)sqlite3_value_text(value);
 }
 
-/* A copy of a text, which may be NULL. */
-const char *lk_job_rows_keep(struct lk_job_rows *rows, struct lk_arena *texts, const char *text);
+/* Replaces `*text`, which may be NULL, by a copy. Returns false if memory ran out. */
+static inline bool lk_keep_text(struct lk_arena *texts, const char **text)
+{
+    return !*text || (*text = lk_arena_text(texts, *text, strlen(*text)));
+}
 
 /*
- * Starts a scan of the parts of jobs, with these keys. A part is a job, or what it did on one file system if the keys
- * or the filter name file systems.
+ * Visits the parts of jobs in order, with these keys. A part is a job, or what it did on one file system if the keys or
+ * the filter name file systems. Its texts last only for the visit, which returns false if memory ran out.
  */
-void lk_job_parts_start(struct lk_job_rows *rows, unsigned keys);
-struct lk_job_group lk_job_part(const struct lk_job_rows *rows, unsigned keys);
+enum lekha_status lk_visit_job_parts(struct lekha_log *index, const struct lk_job_filter *filter, unsigned keys,
+                                     bool (*visit)(void *context, const struct lk_job_group *part), void *context);
+
+/* `part` may also be a group of later jobs. */
 void lk_add_job_part(struct lk_job_group *group, const struct lk_job_group *part);
 
 /* The parts of lk_archive_report_read. */

@@ -1,10 +1,9 @@
-/* Compares runs only with their like, and by medians, so that neither more runs nor larger ones look like a slowdown.
- */
+/* Compares runs only with their like, and by medians, so that neither more runs nor larger ones look slower. */
 #include "base/order.h"
 #include "database/archive/job_rows.h"
 #include "model/combine.h"
 
-#include <string.h>
+#include <sys/param.h>
 
 /* A slowdown needs this many runs before it and after it, and this ratio and difference of their medians. */
 enum { LEAST_RUNS = 3 };
@@ -19,60 +18,90 @@ enum { LEAST_RUNS = 3 };
 
 /* Floats halve the memory of a million runs, and are exact enough for a median. */
 struct stored_run {
-    uint32_t owner; /* Its place among the owners. */
+    uint32_t previous; /* The number of its owner's run before it in the same range; or LK_NO_INDEX. */
     uint32_t version;
     double start;
     float values[LK_METRICS];
     float node_hours;
 };
 
-struct run_list {
-    struct lk_map owners; /* struct lk_like_runs, with only the user, the program and the ranks. */
-    struct lk_buffer runs;
-    struct lk_buffer scratch;
-    struct lk_arena *texts;
+/* A user, a program and a number of ranks. */
+struct run_owner {
+    int64_t uid, ranks;
+    const char *program;
+    uint32_t latest, count; /* Of its runs in one range that are still to be compared. */
 };
+
+/* The finished runs of one range of jobs. */
+struct range_of_runs {
+    enum lk_version version;
+    double jobs; /* Finished or not. */
+    struct lk_map owners;
+    struct lk_buffer runs;
+    struct lk_arena texts;
+};
+
+struct run_list {
+    struct range_of_runs ranges[LK_VERSIONS * LK_JOB_RANGES];
+    struct lk_arena *texts; /* For those of the results. */
+
+    /* Where next_class has got to. */
+    size_t range, next_owner;
+    const struct run_owner *owner;
+    struct lk_buffer runs; /* All of that owner. */
+    size_t next_run;
+
+    struct lk_buffer scratch;
+};
+
+static bool take_run(void *state, sqlite3_value **row)
+{
+    enum { UID = LK_METRICS, PROGRAM, RANKS, START, NODE_HOURS, FINISHED };
+    struct range_of_runs *range = state;
+    struct run_owner fresh = {lk_sql_integer(row[UID]), lk_sql_integer(row[RANKS]), lk_sql_text(row[PROGRAM]),
+                              LK_NO_INDEX, 0};
+    range->jobs++;
+    if (!fresh.program || lk_sql_integer(row[FINISHED]) == 0 || sqlite3_value_double(row[LK_METRIC_TIME]) <= 0)
+        return true;
+    uint64_t key = lk_key_text(lk_key_pair((uint64_t)fresh.uid, (uint64_t)fresh.ranks), fresh.program);
+    struct run_owner *owner = lk_map_entry(&range->owners, key, &fresh, sizeof fresh);
+    if (!owner || (!owner->count++ && !lk_keep_text(&range->texts, &owner->program)))
+        return false;
+    struct stored_run run = {owner->latest, range->version, lk_sql_number(row[START]),
+                             .node_hours = (float)lk_sql_number(row[NODE_HOURS])};
+    for (int metric = 0; metric < LK_METRICS; metric++)
+        run.values[metric] = (float)lk_sql_number(row[metric]);
+    owner->latest = (uint32_t)LK_ITEM_COUNT(range->runs, struct stored_run);
+    return lk_buffer_add(&range->runs, &run, sizeof run);
+}
 
 /* Counts all jobs in `*jobs`, and keeps those that finished. */
 static enum lekha_status collect_runs(struct run_list *list, struct lekha_log *index,
                                       const struct lk_job_filter *filter, enum lk_version version, double *jobs)
 {
-    enum { UID = LK_METRICS, PROGRAM, RANKS, START, NODE_HOURS, FINISHED };
-    struct lk_job_rows rows = {index, .filter = filter};
-    lk_job_rows_start(&rows,
-                      "SELECT run_seconds, io_seconds, mpi_seconds, bytes_read, bytes_written, reads + writes,"
-                      " metadata_calls, uid, program, ranks, start, node_hours, finished FROM job_totals AS t",
-                      false, "");
-    for (; lk_job_rows_next(&rows); ++*jobs) {
-        struct lk_like_runs fresh = {lk_row_integer(&rows, UID), lk_row_integer(&rows, RANKS),
-                                     .program = lk_row_text(&rows, PROGRAM)};
-        if (!fresh.program || lk_row_integer(&rows, FINISHED) == 0 || lk_row_number(&rows, LK_METRIC_TIME) <= 0)
-            continue;
-        size_t known = list->owners.keys.count;
-        uint64_t key = lk_key_text(lk_key_pair((uint64_t)fresh.uid, (uint64_t)fresh.ranks), fresh.program);
-        struct lk_like_runs *owner = lk_map_entry(&list->owners, key, &fresh, sizeof fresh);
-        struct stored_run *run = owner ? lk_buffer_add(&list->runs, NULL, sizeof *run) : NULL;
-        if (!lk_job_rows_check(&rows, run))
-            break;
-        if (list->owners.keys.count > known)
-            owner->program = lk_job_rows_keep(&rows, list->texts, fresh.program);
-        *run = (struct stored_run){(uint32_t)(owner - LK_MAP_ITEMS(list->owners, struct lk_like_runs)), version,
-                                   lk_row_number(&rows, START), .node_hours = (float)lk_row_number(&rows, NODE_HOURS)};
-        for (int metric = 0; metric < LK_METRICS; metric++)
-            run->values[metric] = (float)lk_row_number(&rows, metric);
-    }
-    return lk_job_rows_end(&rows);
+    struct range_of_runs *ranges = &list->ranges[(size_t)version * LK_JOB_RANGES];
+    for (int i = 0; i < LK_JOB_RANGES; i++)
+        ranges[i].version = version;
+    struct lk_job_scan scan = {LK_ROW_PER_JOB,
+                               "run_seconds, io_seconds, mpi_seconds, bytes_read, bytes_written, reads + writes,"
+                               " metadata_calls, uid, program, ranks, start, node_hours, finished",
+                               take_run, ranges, sizeof *ranges};
+    enum lekha_status status = lk_scan_jobs(index, filter, &scan);
+    for (int i = 0; i < LK_JOB_RANGES; i++)
+        *jobs += ranges[i].jobs;
+    return status;
 }
 
 static double volume(const struct stored_run *run)
 {
-    return fmax(lk_or_zero(run->values[LK_METRIC_READ]) + lk_or_zero(run->values[LK_METRIC_WRITTEN]), NEGLIGIBLE_BYTES);
+    double bytes = lk_or_zero(run->values[LK_METRIC_READ]) + lk_or_zero(run->values[LK_METRIC_WRITTEN]);
+    return MAX(bytes, NEGLIGIBLE_BYTES);
 }
 
-static int by_owner_and_volume(const void *left, const void *right)
+static int by_volume(const void *left, const void *right)
 {
-    const struct stored_run *a = left, *b = right;
-    return LK_COMPARE(a->owner, b->owner) ?: LK_COMPARE(volume(a), volume(b));
+    double a = volume(left), b = volume(right);
+    return LK_COMPARE(a, b);
 }
 
 static int by_version_and_start(const void *left, const void *right)
@@ -81,15 +110,70 @@ static int by_version_and_start(const void *left, const void *right)
     return LK_COMPARE(a->version, b->version) ?: LK_COMPARE(a->start, b->start);
 }
 
-/* Takes runs in the first order, and leaves those of the class that begins at `first` in the second. Returns how many.
- */
-static size_t next_class(struct stored_run *first, const struct stored_run *end)
+/* Fills list->runs with an owner's runs from all ranges, in the order of their jobs. */
+static void gather_runs(struct run_list *list, uint64_t key)
 {
-    size_t count = 1;
-    while (first + count < end && first[count].owner == first->owner &&
-           volume(&first[count]) < BYTES_FACTOR * volume(first))
-        count++;
-    qsort(first, count, sizeof *first, by_version_and_start);
+    list->runs.size = list->next_run = 0;
+    for (size_t i = list->range; i < LK_COUNT_OF(list->ranges); i++) {
+        const struct range_of_runs *range = &list->ranges[i];
+        struct run_owner *owner = LK_MAP_FIND(range->owners, struct run_owner, key);
+        struct stored_run *runs = owner ? lk_buffer_add(&list->runs, NULL, owner->count * sizeof *runs) : NULL;
+        for (uint32_t number = runs ? owner->latest : LK_NO_INDEX; number != LK_NO_INDEX;
+             number = runs[owner->count].previous)
+            runs[--owner->count] = LK_ITEMS(range->runs, struct stored_run)[number];
+    }
+}
+
+/* Leaves the next owner's runs in list->runs, with those of each class together. Returns false at the end. */
+static bool next_owner(struct run_list *list)
+{
+    do {
+        while (list->next_owner == list->ranges[list->range].owners.keys.count) {
+            list->next_owner = 0;
+            if (++list->range == LK_COUNT_OF(list->ranges))
+                return false;
+        }
+        const struct lk_map *owners = &list->ranges[list->range].owners;
+        list->owner = &LK_MAP_ITEMS(*owners, struct run_owner)[list->next_owner++];
+    } while (!list->owner->count);
+    gather_runs(list, list->ranges[list->range].owners.keys.keys[list->next_owner - 1]);
+    return !list->runs.failed;
+}
+
+/* Moves the runs of the class with the fewest bytes to the front, and returns how many they are. */
+static size_t split_off_class(struct run_list *list, struct stored_run *runs, size_t count)
+{
+    /* The runs of most owners are of one class, and need no sorting. */
+    if (!list->next_run) {
+        double least = INFINITY, most = 0;
+        for (size_t i = 0; i < count; i++) {
+            least = MIN(least, volume(&runs[i]));
+            most = MAX(most, volume(&runs[i]));
+        }
+        if (most < BYTES_FACTOR * least)
+            return count;
+        qsort(runs, count, sizeof *runs, by_volume);
+    }
+    size_t size = 1;
+    while (size < count && volume(&runs[size]) < BYTES_FACTOR * volume(runs))
+        size++;
+    return size;
+}
+
+/* Gives the next set of comparable runs, by version and start, and returns how many they are; 0 at the end. */
+static size_t next_class(struct run_list *list, struct stored_run **runs)
+{
+    if (list->next_run == LK_ITEM_COUNT(list->runs, struct stored_run) && !next_owner(list))
+        return 0;
+    *runs = LK_ITEMS(list->runs, struct stored_run) + list->next_run;
+    size_t count = split_off_class(list, *runs, LK_ITEM_COUNT(list->runs, struct stored_run) - list->next_run);
+    list->next_run += count;
+    for (size_t i = 1; i < count; i++) {
+        if (by_version_and_start(*runs + i - 1, *runs + i) > 0) {
+            qsort(*runs, count, sizeof **runs, by_version_and_start);
+            break;
+        }
+    }
     return count;
 }
 
@@ -118,7 +202,8 @@ static double quantile(struct run_list *list, const struct stored_run *runs, siz
 static struct lk_like_runs compare_sides(struct run_list *list, const struct stored_run *runs, size_t earlier,
                                          size_t count)
 {
-    struct lk_like_runs like = LK_MAP_ITEMS(list->owners, struct lk_like_runs)[runs->owner];
+    struct lk_like_runs like = {list->owner->uid, list->owner->ranks, .program = list->owner->program};
+    list->scratch.failed |= !lk_keep_text(list->texts, &like.program);
     like.runs[LK_BEFORE] = (double)earlier;
     like.runs[LK_AFTER] = (double)(count - earlier);
     like.changed_at = runs[earlier].start;
@@ -174,10 +259,15 @@ static int largest_change_first(const void *left, const void *right)
 static enum lekha_status finish(struct run_list *list, struct lk_buffer *results, struct lekha_log *index,
                                 enum lekha_status status)
 {
-    if (status == LEKHA_OK && (results->failed || list->scratch.failed))
+    if (status == LEKHA_OK && (results->failed || list->scratch.failed || list->runs.failed))
         status = lk_no_memory(&index->error);
-    LK_SORT(*results, struct lk_like_runs, largest_change_first);
-    lk_map_free(&list->owners);
+    if (status == LEKHA_OK)
+        LK_SORT(*results, struct lk_like_runs, largest_change_first);
+    for (struct range_of_runs *range = list->ranges; range < list->ranges + LK_COUNT_OF(list->ranges); range++) {
+        lk_map_free(&range->owners);
+        lk_buffer_free(&range->runs);
+        lk_arena_free(&range->texts);
+    }
     lk_buffer_free(&list->runs);
     lk_buffer_free(&list->scratch);
     return status;
@@ -187,14 +277,14 @@ enum lekha_status lk_find_slower_runs(struct lk_archive_report *report)
 {
     struct run_list list = {.texts = &report->texts};
     enum lekha_status status = collect_runs(&list, report->index, report->filter, LK_BEFORE, &(double){0});
-    LK_SORT(list.runs, struct stored_run, by_owner_and_volume);
-    struct stored_run *runs = LK_ITEMS(list.runs, struct stored_run);
-    for (size_t first = 0, count, all = LK_ITEM_COUNT(list.runs, struct stored_run); !status && first < all;
-         first += count) {
-        count = next_class(runs + first, runs + all);
-        size_t earlier = runs[first].start >= 0 ? find_rise(runs + first, count) : 0;
-        if (earlier && is_clearly_slower(&list, runs + first, earlier, count)) {
-            struct lk_like_runs like = compare_sides(&list, runs + first, earlier, count);
+    struct stored_run *runs;
+    for (size_t count; status == LEKHA_OK && (count = next_class(&list, &runs));) {
+        /* Runs whose start is unknown come first, and have no place in a history. */
+        for (; count && runs->start < 0; count--)
+            runs++;
+        size_t earlier = find_rise(runs, count);
+        if (earlier && is_clearly_slower(&list, runs, earlier, count)) {
+            struct lk_like_runs like = compare_sides(&list, runs, earlier, count);
             lk_buffer_add(&report->slower, &like, sizeof like);
         }
     }
@@ -225,16 +315,13 @@ enum lekha_status lk_compare_periods(struct lk_period_comparison *comparison)
         if (status != LEKHA_OK && index != comparison->indexes[LK_AFTER])
             lk_pass_on(&comparison->indexes[LK_AFTER]->error, &index->error);
     }
-    LK_SORT(list.runs, struct stored_run, by_owner_and_volume);
-    struct stored_run *runs = LK_ITEMS(list.runs, struct stored_run);
-    for (size_t first = 0, count, all = LK_ITEM_COUNT(list.runs, struct stored_run); !status && first < all;
-         first += count) {
+    struct stored_run *runs;
+    for (size_t count; status == LEKHA_OK && (count = next_class(&list, &runs));) {
         size_t earlier = 0;
-        count = next_class(runs + first, runs + all);
-        while (earlier < count && runs[first + earlier].version == LK_BEFORE)
+        while (earlier < count && runs[earlier].version == LK_BEFORE)
             earlier++;
         if (earlier && earlier < count) {
-            struct lk_like_runs like = compare_sides(&list, runs + first, earlier, count);
+            struct lk_like_runs like = compare_sides(&list, runs, earlier, count);
             add_pair(comparison, &like);
         }
     }

@@ -23,6 +23,7 @@ struct load_reader {
     struct lk_job_group job;                   /* The sum of the latest job's parts so far. */
     double dropped[JOB_MEASURES];              /* The most that any job has which is no longer among the leaders. */
     bool has_dropped;
+    unsigned keys; /* Of the current pass. */
 };
 
 static double measure_of_group(const void *item, int measure)
@@ -170,25 +171,29 @@ static bool end_job(struct load_reader *reader)
 }
 
 /* The parts of a job come one after another. */
-static enum lekha_status run_pass(struct load_reader *reader, unsigned keys)
+static bool add_part(void *context, const struct lk_job_group *part)
 {
-    struct lk_job_rows rows = {reader->report->index, .filter = reader->report->filter};
-    bool has_totals = keys & LK_BY_USER;
-    for (lk_job_parts_start(&rows, keys); lk_job_rows_next(&rows);) {
-        struct lk_job_group part = lk_job_part(&rows, keys);
-        bool is_new_job = !has_totals || !reader->job.jobs || reader->job.last_job != part.last_job;
-        if (has_totals && is_new_job) {
-            lk_job_rows_check(&rows, end_job(reader));
-            reader->load->undated_jobs += !is_dated(&part);
-        }
-        if (has_totals)
-            lk_add_job_part(&reader->job, &part);
-        if (is_dated(&part))
-            lk_job_rows_check(&rows, add_to_bins(reader, &part, keys, is_new_job));
+    struct load_reader *reader = context;
+    bool has_totals = reader->keys & LK_BY_USER;
+    bool is_new_job = !has_totals || !reader->job.jobs || reader->job.last_job != part->last_job;
+    if (has_totals && is_new_job) {
+        if (!end_job(reader))
+            return false;
+        reader->load->undated_jobs += !is_dated(part);
     }
     if (has_totals)
-        lk_job_rows_check(&rows, end_job(reader) && keep_leaders(reader));
-    return lk_job_rows_end(&rows);
+        lk_add_job_part(&reader->job, part);
+    return !is_dated(part) || add_to_bins(reader, part, reader->keys, is_new_job);
+}
+
+static enum lekha_status run_pass(struct load_reader *reader, unsigned keys)
+{
+    struct lekha_log *index = reader->report->index;
+    reader->keys = keys;
+    enum lekha_status status = lk_visit_job_parts(index, reader->report->filter, keys, add_part, reader);
+    if (status == LEKHA_OK && (keys & LK_BY_USER) && !(end_job(reader) && keep_leaders(reader)))
+        status = lk_no_memory(&index->error);
+    return status;
 }
 
 static int by_number(const void *left, const void *right)
@@ -213,18 +218,19 @@ enum lekha_status lk_read_load(struct lk_archive_report *report)
 enum lekha_status lk_archive_visit_job(struct lekha_log *index, int64_t job, const struct lekha_table *table, int limit,
                                        void (*visit)(void *context, const union lk_derived_row *row), void *context)
 {
-    static const struct lk_job_filter all_jobs;
-    struct lk_job_rows rows = {index, .filter = &all_jobs};
-    char select[64], tail[160];
-    sqlite3_snprintf(sizeof select, select, "SELECT * FROM %s", table->name);
-    sqlite3_snprintf(sizeof tail, tail, "AND job = %lld ORDER BY %s LIMIT %d", (long long)job,
-                     table == LK_TABLE(job_findings) ? "seconds DESC"
-                                                     : "io_seconds DESC, bytes_written DESC, bytes_read DESC",
-                     limit);
-    for (lk_job_rows_start(&rows, select, false, tail); lk_job_rows_next(&rows);) {
+    char sql[200];
+    sqlite3_snprintf(
+        sizeof sql, sql, "SELECT * FROM %s WHERE job = %lld ORDER BY %s LIMIT %d", table->name, (long long)job,
+        table == LK_TABLE(job_findings) ? "seconds DESC" : "io_seconds DESC, bytes_written DESC, bytes_read DESC",
+        limit);
+    sqlite3_stmt *statement;
+    int result = sqlite3_prepare_v2(lk_database_connection(index), sql, -1, &statement, NULL);
+    while (statement && (result = sqlite3_step(statement)) == SQLITE_ROW) {
         union lk_derived_row row;
-        lk_database_read_row(rows.statement, table, &row);
+        lk_database_read_row(statement, table, &row);
         visit(context, &row);
     }
-    return lk_job_rows_end(&rows);
+    enum lekha_status status = result == SQLITE_DONE ? LEKHA_OK : lk_database_fail(index);
+    sqlite3_finalize(statement);
+    return status;
 }

@@ -4,65 +4,93 @@
 #include "database/index/file.h"
 #include "model/combine.h"
 
-#include <string.h>
-
 static int costliest_first(const void *left, const void *right)
 {
     const struct lk_finding_cost *a = left, *b = right;
     return LK_COMPARE(b->node_hours, a->node_hours) ?: LK_COMPARE(a->worst_row, b->worst_row);
 }
 
-static enum lekha_status describe_worst(struct lk_archive_report *report, struct lk_finding_cost *cost)
+static enum lekha_status describe_worst(struct lk_archive_report *report, sqlite3_stmt *row,
+                                        struct lk_finding_cost *cost)
 {
-    static const struct lk_job_filter all_jobs;
-    struct lk_job_rows rows = {report->index, .filter = &all_jobs};
-    char tail[64];
-    sqlite3_snprintf(sizeof tail, tail, "AND f.rowid = %lld", (long long)cost->worst_row);
-    lk_job_rows_start(&rows,
-                      "SELECT f.title, f.text, f.remedy, f.culprit, f.site, t.log, t.component, f.seconds, f.share"
-                      " FROM job_findings AS f JOIN job_totals AS t USING (job)",
-                      false, tail);
     const char **texts[] = {&cost->title, &cost->text, &cost->remedy,   &cost->culprit,
                             &cost->site,  &cost->log,  &cost->component};
-    if (lk_job_rows_next(&rows)) {
-        for (size_t i = 0; i < LK_COUNT_OF(texts); i++)
-            *texts[i] = lk_job_rows_keep(&rows, &report->texts, lk_row_text(&rows, (int)i));
-        cost->seconds = lk_row_number(&rows, LK_COUNT_OF(texts));
-        cost->share = lk_row_number(&rows, LK_COUNT_OF(texts) + 1);
+    sqlite3_reset(row);
+    sqlite3_bind_int64(row, 1, cost->worst_row);
+    int result = sqlite3_step(row);
+    if (result != SQLITE_ROW)
+        return result == SQLITE_DONE ? LEKHA_OK : lk_database_fail(report->index);
+    for (size_t i = 0; i < LK_COUNT_OF(texts); i++) {
+        *texts[i] = (const char *)sqlite3_column_text(row, (int)i);
+        if (!lk_keep_text(&report->texts, texts[i]))
+            return lk_no_memory(&report->index->error);
     }
-    return lk_job_rows_end(&rows);
+    cost->seconds = lk_sql_number(sqlite3_column_value(row, LK_COUNT_OF(texts)));
+    cost->share = lk_sql_number(sqlite3_column_value(row, LK_COUNT_OF(texts) + 1));
+    return LEKHA_OK;
+}
+
+static enum lekha_status describe_costliest(struct lk_archive_report *report)
+{
+    sqlite3_stmt *row;
+    if (sqlite3_prepare_v2(lk_database_connection(report->index),
+                           "SELECT f.title, f.text, f.remedy, f.culprit, f.site, t.log, t.component, f.seconds, f.share"
+                           " FROM job_findings AS f JOIN job_totals AS t USING (job) WHERE f.rowid = ?",
+                           -1, &row, NULL))
+        return lk_database_fail(report->index);
+    enum lekha_status status = LEKHA_OK;
+    for (size_t i = 0; status == LEKHA_OK && i < report->top && i < report->findings.keys.count; i++)
+        status = describe_worst(report, row, &LK_MAP_ITEMS(report->findings, struct lk_finding_cost)[i]);
+    sqlite3_finalize(row);
+    return status;
+}
+
+/* `part` is one finding, or the cost in a later range of jobs. Returns false if memory ran out. */
+static bool add_cost(struct lk_archive_report *report, const struct lk_finding_cost *part)
+{
+    uint64_t key = lk_key_text(lk_key_text(0, part->kind), part->program);
+    struct lk_finding_cost *cost = LK_MAP_ENTRY(report->findings, struct lk_finding_cost, key);
+    if (!cost)
+        return false;
+    if (!cost->jobs) {
+        *cost = *part;
+        return lk_keep_text(&report->texts, &cost->kind) && lk_keep_text(&report->texts, &cost->program);
+    }
+    cost->jobs += part->jobs;
+    cost->node_hours += part->node_hours;
+    if (part->worst_node_hours > cost->worst_node_hours) {
+        cost->worst_node_hours = part->worst_node_hours;
+        cost->worst_row = part->worst_row;
+    }
+    return true;
+}
+
+static bool take_finding(void *range, sqlite3_value **row)
+{
+    enum { ROW, KIND, PROGRAM, NODE_HOURS };
+    double node_hours = lk_or_zero(sqlite3_value_double(row[NODE_HOURS]));
+    return add_cost(range, &(struct lk_finding_cost){.kind = lk_sql_text(row[KIND]) ?: "",
+                                                     .program = lk_sql_text(row[PROGRAM]),
+                                                     .jobs = 1,
+                                                     .node_hours = node_hours,
+                                                     .worst_node_hours = node_hours,
+                                                     .worst_row = sqlite3_value_int64(row[ROW])});
 }
 
 enum lekha_status lk_read_finding_costs(struct lk_archive_report *report)
 {
-    enum { ROW, KIND, PROGRAM, NODE_HOURS };
-    struct lk_job_rows rows = {report->index, .filter = report->filter};
-    lk_job_rows_start(
-        &rows,
-        "SELECT f.rowid, f.kind, t.program, f.node_hours FROM job_findings AS f JOIN job_totals AS t USING (job)",
-        false, "");
-    while (lk_job_rows_next(&rows)) {
-        const char *kind = lk_row_text(&rows, KIND) ?: "", *program = lk_row_text(&rows, PROGRAM);
-        double node_hours = lk_or_zero(lk_row_number(&rows, NODE_HOURS));
-        struct lk_finding_cost *cost =
-            LK_MAP_ENTRY(report->findings, struct lk_finding_cost, lk_key_text(lk_key_text(0, kind), program));
-        if (!lk_job_rows_check(&rows, cost))
-            break;
-        if (!cost->jobs++) {
-            cost->kind = lk_job_rows_keep(&rows, &report->texts, kind);
-            cost->program = lk_job_rows_keep(&rows, &report->texts, program);
-        }
-        cost->node_hours += node_hours;
-        if (cost->jobs == 1 || node_hours > cost->worst_node_hours) {
-            cost->worst_node_hours = node_hours;
-            cost->worst_row = lk_row_integer(&rows, ROW);
-        }
+    struct lk_archive_report ranges[LK_JOB_RANGES] = {0};
+    struct lk_job_scan scan = {LK_ROW_PER_FINDING, "f.rowid, f.kind, t.program, f.node_hours", take_finding, ranges,
+                               sizeof *ranges};
+    enum lekha_status status = lk_scan_jobs(report->index, report->filter, &scan);
+    for (struct lk_archive_report *range = ranges; range < ranges + LK_JOB_RANGES; range++) {
+        LK_EACH(const struct lk_finding_cost, cost, range->findings.items)
+            if (status == LEKHA_OK && !add_cost(report, cost))
+                status = lk_no_memory(&report->index->error);
+        lk_archive_report_free(range);
     }
-    enum lekha_status status = lk_job_rows_end(&rows);
     LK_SORT(report->findings.items, struct lk_finding_cost, costliest_first);
-    for (size_t i = 0; status == LEKHA_OK && i < report->top && i < report->findings.keys.count; i++)
-        status = describe_worst(report, &LK_MAP_ITEMS(report->findings, struct lk_finding_cost)[i]);
-    return status;
+    return status ?: describe_costliest(report);
 }
 
 /* One transaction keeps the parts consistent while lekha-index adds to the file. */

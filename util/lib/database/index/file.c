@@ -14,6 +14,9 @@
 
 enum { VERSION = 1, BUSY_TIMEOUT_MS = 600000, CACHE_KIB = 96 << 10, SMALL_CACHE_KIB = 8 << 10 };
 
+/* Most questions read a whole table, with a system call for each page. */
+enum { PAGE_BYTES = 16384 };
+
 const bool lk_has_database = true;
 
 /*
@@ -155,6 +158,20 @@ enum lekha_status lk_database_open(const char *path, struct lekha_log **index)
     return connect_to(path, path, index) ?: lk_database_run(*index, "PRAGMA query_only = 1") ?: check_version(*index);
 }
 
+/* Another file may have taken the name since. */
+struct lekha_log *lk_database_open_again(const struct lekha_log *index)
+{
+    const struct lk_database *database = index->state;
+    struct lekha_log *again = NULL;
+    int has_moved = true;
+    if (!database->is_temporary && lk_database_open(index->path, &again) == LEKHA_OK)
+        sqlite3_file_control(database->connection, "main", SQLITE_FCNTL_HAS_MOVED, &has_moved);
+    if (!has_moved)
+        return again;
+    lekha_close(again);
+    return NULL;
+}
+
 enum lekha_status lk_database_open_to_add(const char *path, struct lekha_log **opened)
 {
     struct stat file;
@@ -174,7 +191,7 @@ enum lekha_status lk_database_open_to_add(const char *path, struct lekha_log **o
     enum lekha_status status = connect_to(path, path, opened);
     struct lekha_log *index = *opened;
     status = status
-                 ?: lk_database_run(index, "PRAGMA cache_size = -%d; BEGIN IMMEDIATE", CACHE_KIB)
+                 ?: lk_database_run(index, "PRAGMA page_size = %d; PRAGMA cache_size = -%d; BEGIN IMMEDIATE", PAGE_BYTES, CACHE_KIB)
                         ?: lk_database_number(index, "PRAGMA application_id", &id);
     return status ?: (id ? LEKHA_OK : create_tables(index)) ?: lk_database_run(index, "COMMIT") ?: check_version(index);
 }

@@ -18,6 +18,9 @@ extern const struct lk_reader lk_database_reader;
 /* Fills a row struct from the first columns of the statement's row, whose texts last until its next step. */
 void lk_database_read_row(sqlite3_stmt *statement, const struct lekha_table *table, void *fields);
 
+/* A further connection to an index that is open for reading, for another thread; NULL if there can be none. */
+struct lekha_log *lk_database_open_again(const struct lekha_log *index);
+
 /* Runs statements that give no rows. The format is sqlite3_mprintf's, in which %Q quotes a text. */
 enum lekha_status lk_database_run(struct lekha_log *index, const char *format, ...);
 
