@@ -12,3 +12,5 @@ $(BUILD)/obj/page.js $(BUILD)/obj/page.css:
 
 $(BUILD)/obj/util/lib/export/html/html.o: $(BUILD)/obj/page.js $(BUILD)/obj/page.css $(PAGE)/head.html
 $(BUILD)/obj/util/lib/export/html/html.o: PART_CFLAGS := -Wa,-I$(BUILD)/obj,-I$(PAGE)
+# ccache does not see the files that the assembler includes, and would give an object with an earlier script.
+$(BUILD)/obj/util/lib/export/html/html.o: export CCACHE_DISABLE := 1
