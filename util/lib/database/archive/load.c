@@ -13,6 +13,7 @@ enum { MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR, WEEK = 7 * DAY };
 /* A job also leads by these. */
 enum { RUN_TIME = LK_LOAD_JOBS, IO_TIME, MPI_TIME, JOB_MEASURES };
 
+#define EARLIEST_START (365. * DAY) /* A job of 1970 comes from a clock that was never set. */
 #define LATEST_START 1e11
 #define LONGEST_RUN 1e9
 
@@ -95,7 +96,7 @@ static bool widen_bins(struct lk_archive_load *load)
 
 static bool is_dated(const struct lk_job_group *part)
 {
-    return part->starts.from > 0 && part->starts.from < LATEST_START;
+    return part->starts.from >= EARLIEST_START && part->starts.from < LATEST_START;
 }
 
 static bool add_to_bins(struct load_reader *reader, const struct lk_job_group *part, unsigned keys, bool is_new_job)
@@ -105,6 +106,8 @@ static bool add_to_bins(struct load_reader *reader, const struct lk_job_group *p
     while (until - from > load->step * LK_MAX_LOAD_BINS)
         if (!widen_bins(load))
             return false;
+    load->starts = (struct lk_dates){fmin(load->starts.from ?: INFINITY, part->starts.from),
+                                     fmax(load->starts.until, part->starts.from)};
     double amounts[LK_LOAD_JOBS];
     for (int measure = 0; measure < LK_LOAD_JOBS; measure++)
         amounts[measure] = lk_or_zero(measure_of_group(part, measure));

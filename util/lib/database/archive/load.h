@@ -36,6 +36,7 @@ struct lk_archive_load {
     size_t *orders[LK_LOAD_GROUPINGS]; /* The numbers of all groups, with the leaders by each measure first. */
     double step;                       /* The seconds of a bin: as few as LK_MAX_LOAD_BINS allow. */
     struct lk_map bins;                /* struct lk_load_bin, by rising number: only those in which a job ran. */
+    struct lk_dates starts;            /* Of the first job in a bin, and of the last. */
     double undated_jobs;               /* Their start is unknown, so they are in no bin. */
     struct lk_buffer leaders;          /* struct lk_job_group of one job each, the leaders by each measure first. */
 };

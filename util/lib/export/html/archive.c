@@ -90,8 +90,8 @@ static void put_grouping(struct lk_json *json, const struct lk_archive_report *r
 static void put_load(struct lk_json *json, const struct lk_archive_report *report)
 {
     const struct lk_archive_load *load = report->load;
-    lk_json_amount(json, "firstStart", report->total.starts.from);
-    lk_json_amount(json, "lastStart", report->total.starts.until);
+    lk_json_amount(json, "firstStart", load->starts.from);
+    lk_json_amount(json, "lastStart", load->starts.until);
     lk_json_amount(json, "undatedJobs", load->undated_jobs);
     lk_json_amount(json, "step", load->step);
     lk_json_array(json, "binStarts");

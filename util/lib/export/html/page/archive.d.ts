@@ -48,7 +48,8 @@ interface Archive {
     /** The words of the command; null if they are too many. The options are names and values in turn. */
     inputs: string[] | null; options: string[] | null;
     total: JobSums; caveats: { kind: string; text: string; count: number }[];
-    firstStart: Amount; lastStart: Amount; undatedJobs: number;
+    /** The first two are 0 if no job has a date. */
+    firstStart: number; lastStart: number; undatedJobs: number;
     /** The bins in which any job ran. Each lasts `step` seconds. */
     binStarts: number[]; step: number;
     /** By user, by program and by file system. */

@@ -5,12 +5,11 @@ const ARCHIVE_WARNINGS = new Map([["pending", "lekha-index has not finished, so 
 
 /** @type {(archive: Archive) => HTMLElement} */
 function archiveHead(archive) {
-    const {total, groupings, binStarts, lastStart} = archive, options = givenOptions(archive);
+    const {total, groupings, firstStart, lastStart} = archive, options = givenOptions(archive);
     const [users, programs] = groupings.map(({groups, otherCount}) => groups.length + otherCount);
-    const first = Math.max(archive.firstStart ?? 0, binStarts[0]), where = options.some(([name]) => name === "filesystem");
+    const [first, last] = [firstStart, lastStart].map(dayText), where = options.some(([name]) => name === "filesystem");
     return html("header", {}, html("h1", {}, shortened(archive.input, 90)),
-        binStarts.length > 0 && !!lastStart && lastStart < 1e11 &&
-            note(`Jobs that began ${dayText(first) === dayText(lastStart) ? "on" : `from ${dayText(first)} to`} ${dayText(lastStart)}`),
+        lastStart > 0 && note(`Jobs that began ${first === last ? "on" : `from ${first} to`} ${last}`),
         (!archive.options || options.length > 0) && html("p", {}, "Selection: ",
             archive.options ? html("code", {}, optionsText(options)) : "more options than the page has room for"),
         where && note("Bytes and time in I/O cover only the selected file systems. Findings and slowdowns are those of the whole jobs."),
@@ -37,7 +36,7 @@ function showArchive(archive) {
         {link: "Slowdowns", heading: "Comparable runs that got slower", content: slowdownsView(archive)},
         {link: "Users", heading: "Users", content: groupsView(archive, BY_USER)},
         {link: "Programs", heading: "Programs", content: groupsView(archive, BY_PROGRAM)},
-        {link: "Filesystems", heading: "File systems", content: groupsView(archive, BY_FILESYSTEM)},
+        {link: "Storage", heading: "File systems", content: groupsView(archive, BY_FILESYSTEM)},
         {link: "Jobs", heading: "The leading jobs", content: leadingJobsView(archive)},
         {link: "Caveats", heading: "What the logs could not see", content: archiveCaveatsView(archive)}];
     showPage(archive.input, archiveHead(archive), sections, archive.version);

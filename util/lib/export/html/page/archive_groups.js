@@ -49,7 +49,7 @@ function archiveCommand(archive, action, narrower) {
  */
 function closerArchiveCommand(archive, narrower) {
     const days = (zoom.dates ? [zoom.dates[0], zoom.dates[1] - 1] : [])
-        .map(moment => dayText(Math.min(Math.max(moment, archive.firstStart ?? 0), archive.lastStart ?? 0)));
+        .map(moment => dayText(Math.min(Math.max(moment, archive.firstStart), archive.lastStart)));
     return archiveCommand(archive, "--html closer.html",
                           [...narrower, ...days.length ? [["date", [...new Set(days)].join(":")]] : []]);
 }

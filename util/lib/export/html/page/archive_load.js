@@ -1,6 +1,6 @@
 /* An archive's load over calendar time, stacked by user, program or file system. */
 
-const LEAST_LOAD_BAR = 5;
+const LEAST_LOAD_BAR = 2.5;
 const SERIES_COLOURS = [COLOURS.read, COLOURS.write, COLOURS.mpi, COLOURS.metadata, "#56b4e9", COLOURS.sync, COLOURS.startup];
 const OTHERS_COLOUR = "var(--edge)";
 
@@ -72,9 +72,10 @@ function loadChart(archive, seriesOf, measure, height) {
         const spanOf = bar => [Math.max(columns.from + bar * columns.step, plot.across.from),
                                Math.min(columns.from + (bar + 1) * columns.step, plot.across.to)];
         const pixel = (plot.across.to - plot.across.from) / (plot.right - plot.left), least = plot.up.to / height;
+        const gap = columns.step > 6 * pixel ? pixel : 0;
         bars.forEach((amounts, bar) => {
             const [start, end] = spanOf(bar), sum = knownSum(amounts) ?? 0;
-            const from = Math.min(start, plot.across.to - 4 * pixel), to = Math.max(end - pixel, from + 3 * pixel);
+            const from = Math.min(start, plot.across.to - 2 * pixel), to = Math.max(end - gap, from + 2 * pixel);
             const scale = Math.max(1, 1.5 * least / sum); /* No bar that holds anything is too low to see. */
             let done = 0;
             amounts.forEach((amount, layer) => amount && plot.area.append(
@@ -113,8 +114,8 @@ function windowTable(archive, by) {
 
 /** @type {(archive: Archive) => Child[]} */
 function closerLoadNote(archive) {
-    const [from, to] = loadWindow(archive), isFinest = to - from < 50 * archive.step;
-    return !zoom.dates ? [note("Drag across the chart to zoom in, or press + on it.")] : [html("div", {class: "callout"},
+    const [from, to] = loadWindow(archive), isFinest = to - from < 100 * archive.step;
+    return [!!zoom.dates && html("div", {class: "callout"},
         isFinest && `This page holds nothing finer than ${stepText(archive.step).replace(/^\D/, "one $&")}. `,
         "For a page of the jobs that began on these days:", closerArchiveCommand(archive, []))];
 }
@@ -137,6 +138,6 @@ function loadView(archive) {
                    following(() => [...closerLoadNote(archive),
                                     !!zoom.dates && titled(periodText(...zoom.dates), windowTable(archive, by))])];
         }),
-        note("A job's amounts are spread evenly over its run. ",
+        note("Drag across the chart, or press + on it, to zoom in. A job's amounts are spread evenly over its run. ",
              undatedJobs > 0 && `The chart leaves out ${counted(undatedJobs, "job")} whose start is ${NOT_RECORDED}.`)];
 }

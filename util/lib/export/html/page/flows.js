@@ -104,8 +104,9 @@ function flowGraph(report, flows) {
     const names = [...new Set([...report.components.map(({name}) => name).filter(name => joined.has(name)), ...joined])];
     const nodes = names.map(name => {
         const component = report.components.find(component => component.name === name), title = nameLines(name);
-        const facts = component && `${secondsText(component.run_seconds)}, ` +
-            (component.jobs > 1 ? counted(component.jobs, "job") : counted(component.ranks, "rank"));
+        const hasRanks = report.jobs.some(job => job.component === name && job.has_ranks);
+        const facts = component && secondsText(component.run_seconds) + (component.jobs > 1 ? `, ${counted(component.jobs, "job")}`
+            : hasRanks ? `, ${counted(component.ranks, "rank")}` : "");
         return {name, component, lines: [...title, ...facts ? [facts] : []], boldLines: title.length};
     });
     const captions = flows.map(flow => [bytesText(flow.bytes || flow.bytes_mapped),
