@@ -55,7 +55,8 @@ static void write_report(struct use *use)
     bool is_ready =
         !lk_summary_read(use->log, &report.summary) && !lk_findings_find(&report.summary, 0, &report.findings);
     if (is_ready && use->varies) {
-        lk_write_html(&report.summary, &report.findings, &use->output);
+        lk_write_html(&report.summary, &report.findings,
+                      &(struct lk_page_request){.selection = &(struct lk_selection){0}}, &use->output);
     } else if (is_ready) {
         lk_write_report_text(&report, &use->output);
         lk_write_report_json(&report, &use->output);

@@ -56,12 +56,13 @@ static enum lk_item_order choose_order(void)
     lk_cli_wrong_usage("--sort takes time, bytes or calls, not '%s'", order);
 }
 
-static enum lekha_status write_report(struct lk_report *report, struct lekha_log *log)
+static enum lekha_status write_report(struct lk_report *report, struct lekha_log *log,
+                                      const struct lk_page_request *request)
 {
     struct lk_output output;
     enum lekha_status status = lk_output_open_mode(&output, path ?: "-", lk_output_mode(log->is_private), &log->error);
     if (status == LEKHA_OK)
-        status = page        ? lk_write_html(&report->summary, &report->findings, &output)
+        status = page        ? lk_write_html(&report->summary, &report->findings, request, &output)
                  : is_folded ? lk_write_folded_stacks(report, &output)
                  : as_json   ? lk_write_report_json(report, &output)
                  : is_brief  ? lk_write_report_brief(report, &output)
@@ -195,7 +196,7 @@ int main(int argc, char **argv)
     status = status ?: lk_findings_find(&report.summary, stake, &report.findings);
     if (status == LEKHA_OK && report.order != LK_BY_TIME)
         lk_summary_sort(&report.summary, report.order);
-    status = status ?: write_report(&report, log);
+    status = status ?: write_report(&report, log, &(struct lk_page_request){argv + first, count, selection});
     lk_buffer_free(&report.findings);
     lk_summary_free(&report.summary);
     return lk_cli_finish(log, status);

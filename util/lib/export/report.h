@@ -28,11 +28,19 @@ enum lekha_status lk_write_folded_stacks(const struct lk_report *report, struct 
 /* Three lines, marked so as to stand out after a program's own output. */
 enum lekha_status lk_write_report_brief(const struct lk_report *report, struct lk_output *output);
 
+/* What the user asked for, from which a page writes the commands for closer ones. */
+struct lk_page_request {
+    char *const *inputs;
+    size_t input_count;
+    const struct lk_selection *selection;
+};
+
 /*
  * One page that needs no other file and no network. This reads the log's events, lists the summary's caveats afresh,
- * and leaves the summary only the items that the page shows.
+ * and sorts its items by time.
  */
-enum lekha_status lk_write_html(struct lk_summary *summary, const struct lk_buffer *findings, struct lk_output *output);
+enum lekha_status lk_write_html(struct lk_summary *summary, const struct lk_buffer *findings,
+                                const struct lk_page_request *request, struct lk_output *output);
 
 /* These show at most `top` items. */
 enum lekha_status lk_write_comparison_text(const struct lk_comparison *comparison, size_t top,

@@ -9,14 +9,19 @@
 #include "report/summary.h"
 
 enum { LK_MAX_HEATMAPS = LK_INTERFACE_COUNT, LK_MAX_PLOTTED_FILES = 16, LK_MAX_SPANS = 10 };
-enum { LK_MAX_SERIES = 48, LK_SERIES_POINTS = 256, LK_RANK_BARS = 256 };
-enum { LK_CHART_CELLS = 256 }; /* The most along any axis of a grid. */
+enum { LK_MAX_SERIES = 48, LK_SERIES_POINTS = 256, LK_RANK_BARS = 1024 };
+enum { LK_CHART_CELLS = 256 };     /* The most along an axis of a plot of offsets, or of the matrix of messages. */
+enum { LK_MAP_CELLS = 512 * 256 }; /* The most in a heatmap. The fewer ranks it has, the finer its times are. */
+enum { LK_ACTIVITY_CLASSES = LK_TIME_MPI + 1, LK_ACTIVITY_UNITS = 1000000 /* In a second. */ };
 
 /* Where a job lies on the shared axes. */
 struct lk_job_axes {
     int64_t first_rank, ranks; /* `ranks` is 0 if the job cannot be placed. */
     double delay;
     double latest; /* No time of the job can be later. */
+
+    /* What the selection has left of it, in its own seconds and ranks. The charts hold nothing outside the window. */
+    struct lk_stretch window, selected_ranks;
 };
 
 /* A bar stands for several ranks, and shows the one with the most I/O time, so that no straggler is averaged away. */
@@ -32,6 +37,12 @@ struct lk_io_chart {
     double seconds; /* One unit of the grid's x. */
     int64_t calls;  /* 0 unless it comes from the trace. */
     struct lk_grid grid;
+};
+
+/* Time across and ranks up. Amount n % 2 of grid n / 2 is the time that processes spent in lk_time_class n. */
+struct lk_activity_chart {
+    double seconds; /* One unit of the grids' x, and the time between two samples. */
+    struct lk_grid grids[(LK_ACTIVITY_CLASSES + 1) / 2];
 };
 
 /* From the first to the last read, and write, of any rank; zeros if there was none. */
@@ -63,8 +74,11 @@ struct lk_charts {
     struct lk_job_axes *jobs; /* As the summary's. */
     int64_t ranks;
     double seconds;
+    struct lk_stretch shown_time, shown_ranks; /* The parts of those two axes that the selection has left. */
+    double latest_shown; /* Data may lie after the run time, and so after `shown_time`, but not after this. */
 
-    struct lk_rank_bar rank_bars[LK_RANK_BARS];
+    struct lk_activity_chart activity;
+    struct lk_rank_bar rank_bars[LK_RANK_BARS]; /* From the first shown rank on. */
     int64_t ranks_per_bar;
     struct lk_io_chart heatmaps[LK_MAX_HEATMAPS];                         /* Ranks up; those in use come first. */
     struct lk_io_chart offsets[LK_MAX_PLOTTED_FILES][LK_INTERFACE_COUNT]; /* Offsets up. */

@@ -1,11 +1,8 @@
 /* Puts the page together: its fixed parts, and between them the data. */
-#include "export/html/page.h"
+#include "export/html/contents.h"
 
 #include <lekha/version.h>
 #include <stdlib.h>
-#include <sys/param.h>
-
-enum { LEADERS = 150 };
 
 #define EMBED(name, file)                                                                   \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" file "\"\n.byte 0\n.popsection"); \
@@ -15,55 +12,40 @@ EMBED(lk_html_head, "head.html");
 EMBED(lk_html_style, "page.css");
 EMBED(lk_html_script, "page.js");
 
-/*
- * Leaves in the summary, which is sorted by bytes, only the leaders by each order, so that sorting a table puts the
- * right rows on top. They are interleaved, so that a list that is cut short still has the first of each order.
- */
-static bool keep_leaders(struct lk_summary *summary)
+/* The report's JSON, abridged. It has no files or call sites, of which the page has fuller lists. */
+static bool put_report(struct lk_json *json, const struct lk_page_contents *contents, const struct lk_charts *charts)
 {
-    struct lk_item(*leaders)[LEADERS][LK_ITEM_ORDERS] = calloc(LK_ITEM_KINDS, sizeof *leaders);
-    bool has_memory = leaders;
-    for (int turn = 0; has_memory && turn < LK_ITEM_ORDERS; turn++) {
-        if (turn)
-            lk_summary_sort(summary, (LK_BY_BYTES + turn) % LK_ITEM_ORDERS);
-        for (int kind = 0; kind < LK_ITEM_KINDS; kind++)
-            for (size_t i = 0; i < MIN(LEADERS, LK_ITEM_COUNT(summary->items[kind], struct lk_item)); i++)
-                leaders[kind][i][turn] = LK_ITEMS(summary->items[kind], struct lk_item)[i];
+    struct lk_summary abridged = *contents->summary;
+    size_t *order = lk_page_job_order(contents->summary);
+    if (!order)
+        return false;
+    lk_json_array(json, "itemCounts");
+    for (int kind = 0; kind < LK_ITEM_KINDS; kind++) {
+        lk_json_i64(json, NULL, (int64_t)LK_ITEM_COUNT(abridged.items[kind], struct lk_item));
+        abridged.items[kind] = kind == LK_FILES ? (struct lk_buffer){0} : contents->leaders[kind];
     }
-    for (int kind = 0; has_memory && kind < LK_ITEM_KINDS; kind++) {
-        struct lk_map kept = {0};
-        for (size_t i = 0; i < LEADERS * LK_ITEM_ORDERS; i++) {
-            const struct lk_item *item = &leaders[kind][i / LK_ITEM_ORDERS][i % LK_ITEM_ORDERS];
-            if (item->name)
-                lk_map_entry(&kept, lk_key_pair(lk_key_pair(item->id, item->site), item->component), item,
-                             sizeof *item);
-        }
-        has_memory = !kept.items.failed;
-        lk_index_free(&kept.keys);
-        lk_buffer_free(&summary->items[kind]);
-        summary->items[kind] = kept.items;
-    }
-    free(leaders);
-    return has_memory;
+    lk_json_end_array(json);
+    abridged.sites = NULL;
+    lk_json_report(&(struct lk_report_json){json, &abridged, contents->findings, SIZE_MAX, order, .is_abridged = true});
+    lk_json_placements(json, charts, order);
+    free(order);
+    return true;
 }
 
-/* The data is the report's JSON, abridged, and then the charts. */
-static bool put_data(struct lk_json *json, struct lk_summary *summary, const struct lk_buffer *findings,
-                     const struct lk_charts *charts)
+/* Each part takes no more than its share of the room that those before it have left. */
+static bool put_data(struct lk_json *json, const struct lk_page_contents *contents, const struct lk_charts *charts,
+                     const struct lk_page_request *request)
 {
     lk_json_object(json, NULL);
     lk_json_string(json, "version", LEKHA_VERSION);
-    lk_json_short_string(json, "input", summary->log->path);
-    lk_json_array(json, "itemCounts");
-    for (int kind = 0; kind < LK_ITEM_KINDS; kind++)
-        lk_json_i64(json, NULL, (int64_t)LK_ITEM_COUNT(summary->items[kind], struct lk_item));
-    lk_json_end_array(json);
-    size_t *order = keep_leaders(summary) ? lk_page_job_order(summary) : NULL;
-    if (!order)
+    lk_json_short_string(json, "input", contents->summary->log->path);
+    lk_json_request(json, request);
+    if (!put_report(json, contents, charts) || !lk_json_call_stacks(json, contents))
         return false;
-    lk_json_report(&(struct lk_report_json){json, summary, findings, SIZE_MAX, order, .is_abridged = true});
-    lk_json_placements(json, charts, order);
-    free(order);
+    lk_json_call_groups(json, contents->summary);
+    lk_json_variable_layers(json, contents);
+    if (!lk_json_file_tree(json, contents))
+        return false;
     lk_json_charts(json, charts);
     lk_json_end_object(json);
     return true;
@@ -89,20 +71,24 @@ enum lekha_status lk_page_end(struct lk_json *json)
     return lk_text_flush(&json->text);
 }
 
-static enum lekha_status write_page(struct lk_summary *summary, const struct lk_buffer *findings,
-                                    const struct lk_charts *charts, struct lk_output *output)
+static enum lekha_status write_page(const struct lk_page_contents *contents, const struct lk_charts *charts,
+                                    const struct lk_page_request *request, struct lk_output *output)
 {
     struct lk_json json = lk_page_begin(output);
-    if (!lk_summary_list_caveats(summary) || !put_data(&json, summary, findings, charts))
-        return lk_no_memory(&summary->log->error);
+    if (!lk_summary_list_caveats(contents->summary) || !put_data(&json, contents, charts, request))
+        return lk_no_memory(&contents->summary->log->error);
     return lk_page_end(&json);
 }
 
-enum lekha_status lk_write_html(struct lk_summary *summary, const struct lk_buffer *findings, struct lk_output *output)
+enum lekha_status lk_write_html(struct lk_summary *summary, const struct lk_buffer *findings,
+                                const struct lk_page_request *request, struct lk_output *output)
 {
     struct lk_charts charts;
+    struct lk_page_contents contents = {.summary = summary, findings};
     lk_summary_sort(summary, LK_BY_BYTES);
-    enum lekha_status status = lk_charts_read(summary, &charts) ?: write_page(summary, findings, &charts, output);
+    enum lekha_status status = lk_charts_read(summary, &charts) ?: lk_page_contents_read(&contents);
+    status = status ?: write_page(&contents, &charts, request, output);
+    lk_page_contents_free(&contents);
     lk_charts_free(&charts);
     return status;
 }

@@ -56,9 +56,6 @@ void lk_json_begin_list(struct lk_report_json *report, const char *key, uint64_t
 /* Whether the list gets entry `index` of `count`. If not, this ends the list. */
 bool lk_json_list_goes_on(const struct lk_report_json *report, size_t index, size_t count);
 
-/* html/charts.c: the shape is in page/data.d.ts. Heatmaps and offsets are left out once they would pass 5 MB. */
-void lk_json_charts(struct lk_json *json, const struct lk_charts *charts);
-
 /* Writes the member `elapsed`. */
 void lk_json_elapsed(struct lk_json *json, const struct lk_elapsed *elapsed);
 

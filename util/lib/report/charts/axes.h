@@ -4,6 +4,8 @@
 
 #include "report/charts.h"
 
+#define LK_FINEST_BIN 1e-8 /* Seconds. */
+
 /* Those of the job of the row that charts->records is at. */
 static inline const struct lk_job_axes *lk_current_axes(const struct lk_charts *charts)
 {
@@ -20,6 +22,15 @@ static inline struct lk_stretch lk_rank_at(const struct lk_job_axes *axes, int64
     return (struct lk_stretch){(double)(axes->first_rank + rank), (double)(axes->first_rank + rank)};
 }
 
+/* From the start of its first cell to the end of its last. */
+static inline struct lk_stretch lk_axis_extent(const struct lk_axis *axis)
+{
+    return (struct lk_stretch){(double)axis->first * axis->step, (double)axis->end * axis->step};
+}
+
+/* Opens a grid of at most `cells` over the shown times and ranks, as fine as that allows. `unit` is in seconds. */
+bool lk_open_rank_map(const struct lk_charts *charts, struct lk_grid *grid, double unit, int64_t cells);
+
 /* Numbers the first files of the summary that moved bytes, up to `count`; only those of `among`, unless it is empty. */
 void lk_choose_files(struct lk_charts *charts, size_t count, const struct lk_index *among, struct lk_index *chosen);
 
@@ -27,6 +38,7 @@ void lk_choose_files(struct lk_charts *charts, size_t count, const struct lk_ind
 void lk_place_jobs_on_axes(struct lk_charts *charts);
 
 void lk_chart_io(struct lk_charts *charts);
+void lk_chart_activity(struct lk_charts *charts);
 void lk_chart_spans(struct lk_charts *charts);
 void lk_chart_messages(struct lk_charts *charts);
 void lk_chart_frames(struct lk_charts *charts);

@@ -1,9 +1,57 @@
-/* The axes that all charts share, and the bars of time by rank. */
+/* The part of the axes that the charts show, and the bars of time by rank. */
+#include "query/views/selection_note.h"
 #include "report/charts/axes.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
+
+enum { MIN_MAP_COLUMNS = 256, MAX_MAP_COLUMNS = 2048 };
+
+static void widen(struct lk_stretch *whole, struct lk_stretch part, double offset)
+{
+    if (part.from < part.to)
+        *whole = (struct lk_stretch){fmin(whole->from, offset + part.from), fmax(whole->to, offset + part.to)};
+}
+
+static struct lk_stretch selected_ranks(const struct lk_selection_note *note, int64_t ranks)
+{
+    struct lk_stretch hull = {note->has_ranks ? INFINITY : 0, note->has_ranks ? 0 : (double)ranks};
+    LK_EACH(const struct lk_rank_range, range, note->ranks)
+        widen(&hull, (struct lk_stretch){fmax((double)range->first, 0), (double)MIN(range->last, ranks - 1) + 1}, 0);
+    return hull;
+}
+
+/* A selection that leaves nothing keeps the whole axes. */
+static void fit_axes(struct lk_charts *charts)
+{
+    const struct lk_catalog *catalog = &charts->summary->log->catalog;
+    struct lk_selection_note *notes = lk_selection_notes_read(catalog);
+    struct lk_stretch time = {INFINITY, 0}, ranks = {INFINITY, 0};
+    for (size_t i = 0; lk_records_check(&charts->records, notes) && i < charts->summary->job_count; i++) {
+        const struct lk_job_summary *job = &charts->summary->jobs[i];
+        struct lk_job_axes *axes = &charts->jobs[i];
+        double end = job->row->run_time > 0 ? job->row->run_time : isfinite(job->window.until) ? INFINITY : 0;
+        axes->window = (struct lk_stretch){fmax(job->window.from, 0), fmin(job->window.until, axes->latest)};
+        axes->selected_ranks = selected_ranks(&notes[i], MIN(axes->ranks, INT32_MAX));
+        widen(&time, (struct lk_stretch){axes->window.from, fmin(axes->window.to, end)}, axes->delay);
+        charts->latest_shown = fmax(charts->latest_shown, axes->delay + axes->window.to);
+        widen(&ranks, axes->selected_ranks, (double)axes->first_rank);
+    }
+    lk_selection_notes_free(notes, catalog);
+    charts->shown_time = time.to ? time : (struct lk_stretch){0, charts->seconds};
+    charts->shown_ranks = ranks.to ? ranks : (struct lk_stretch){0, (double)MIN(MAX(charts->ranks, 1), INT32_MAX)};
+}
+
+bool lk_open_rank_map(const struct lk_charts *charts, struct lk_grid *grid, double unit, int64_t cells)
+{
+    int64_t rows = 1;
+    while ((double)rows < charts->shown_ranks.to - charts->shown_ranks.from && rows * MIN_MAP_COLUMNS < cells)
+        rows *= 2;
+    return lk_grid_open(grid, MIN(cells / rows, MAX_MAP_COLUMNS), rows) &&
+           lk_grid_add(grid, (struct lk_stretch){charts->shown_time.from / unit, charts->shown_time.to / unit},
+                       charts->shown_ranks, 0, 0);
+}
 
 static void offer_rank(struct lk_rank_bar *bar, const struct lk_job_summary *job, const struct lk_rank_load *rank)
 {
@@ -12,15 +60,25 @@ static void offer_rank(struct lk_rank_bar *bar, const struct lk_job_summary *job
         *bar = (struct lk_rank_bar){job, rank};
 }
 
-static void offer_ranks(struct lk_charts *charts, const struct lk_job_summary *job, int64_t first_rank)
+/* Otherwise a rank that is not listed may be one that the selection left out. */
+static bool has_all_shown_ranks(const struct lk_charts *charts, const struct lk_job_summary *job)
+{
+    return job->ranks == job->rank_limit ||
+           (charts->summary->job_count == 1 && (double)job->ranks == charts->shown_ranks.to - charts->shown_ranks.from);
+}
+
+/* `first_bar_rank` is the job's own number for the first rank of bar 0. */
+static void offer_ranks(struct lk_charts *charts, const struct lk_job_summary *job, int64_t first_bar_rank)
 {
     size_t next = 0;
-    for (int64_t rank = 0, bar;
-         rank < job->rank_limit && (bar = (first_rank + rank) / charts->ranks_per_bar) < LK_RANK_BARS;) {
-        int64_t end = MIN(job->rank_limit, (bar + 1) * charts->ranks_per_bar - first_rank), unlisted = end - rank;
+    while (next < job->listed_count && job->listed[next].rank < first_bar_rank)
+        next++;
+    for (int64_t rank = MAX(first_bar_rank, 0), bar;
+         rank < job->rank_limit && (bar = (rank - first_bar_rank) / charts->ranks_per_bar) < LK_RANK_BARS;) {
+        int64_t end = MIN(job->rank_limit, (bar + 1) * charts->ranks_per_bar + first_bar_rank), unlisted = end - rank;
         for (; next < job->listed_count && job->listed[next].rank < end; next++, unlisted--)
             offer_rank(&charts->rank_bars[bar], job, &job->listed[next]);
-        if (unlisted > 0 && job->ranks == job->rank_limit)
+        if (unlisted > 0 && has_all_shown_ranks(charts, job))
             offer_rank(&charts->rank_bars[bar], job, &job->unlisted);
         rank = end;
     }
@@ -28,12 +86,12 @@ static void offer_ranks(struct lk_charts *charts, const struct lk_job_summary *j
 
 static void chart_ranks(struct lk_charts *charts)
 {
-    while (charts->ranks_per_bar * LK_RANK_BARS < MIN(charts->ranks, INT32_MAX))
+    while ((double)(charts->ranks_per_bar * LK_RANK_BARS) < charts->shown_ranks.to - charts->shown_ranks.from)
         charts->ranks_per_bar *= 2;
     for (size_t i = 0; i < charts->summary->job_count; i++) {
         const struct lk_job_summary *job = &charts->summary->jobs[i];
         if ((job->has_io_time || job->has_mpi) && charts->jobs[i].ranks)
-            offer_ranks(charts, job, charts->jobs[i].first_rank);
+            offer_ranks(charts, job, (int64_t)charts->shown_ranks.from - charts->jobs[i].first_rank);
     }
 }
 
@@ -54,7 +112,9 @@ enum lekha_status lk_charts_read(const struct lk_summary *summary, struct lk_cha
     charts->jobs = calloc(summary->job_count, sizeof *charts->jobs);
     if (lk_records_check(&charts->records, charts->jobs)) {
         lk_place_jobs_on_axes(charts);
+        fit_axes(charts);
         chart_ranks(charts);
+        lk_chart_activity(charts);
         lk_chart_io(charts);
         if (!lekha_has_rows(log, LK_TABLE(heatmap)) && !lekha_has_rows(log, LK_TABLE(trace)))
             lk_chart_spans(charts);
@@ -72,6 +132,8 @@ void lk_charts_free(struct lk_charts *charts)
     for (size_t file = 0; file < LK_MAX_PLOTTED_FILES; file++)
         for (size_t i = 0; i < LK_INTERFACE_COUNT; i++)
             lk_grid_free(&charts->offsets[file][i].grid);
+    for (size_t i = 0; i < LK_COUNT_OF(charts->activity.grids); i++)
+        lk_grid_free(&charts->activity.grids[i]);
     lk_grid_free(&charts->messages);
     lk_map_free(&charts->series);
     free(charts->jobs);

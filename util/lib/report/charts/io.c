@@ -7,22 +7,29 @@
 enum { OFFSET_CELLS = 128 };
 
 #define TRACE_UNIT 1e-6   /* Seconds. */
-#define FINEST_BIN 1e-8   /* Likewise. */
 #define CLOCK_SLACK (-1.) /* A call may seem to begin this much before its job, whose start is in whole seconds. */
 
-static bool open_chart(struct lk_io_chart *chart, const char *interface, uint64_t id, double seconds, int64_t rows)
-{
-    *chart = (struct lk_io_chart){.interface = interface, .id = id, .seconds = seconds};
-    return lk_grid_open(&chart->grid, LK_CHART_CELLS, rows);
-}
-
-/* The cells start out as fine as the whole run allows. */
 static bool open_heatmap(const struct lk_charts *charts, struct lk_io_chart *chart, const char *interface, uint64_t id,
                          double seconds)
 {
-    return open_chart(chart, interface, id, seconds, LK_CHART_CELLS) &&
-           lk_grid_add(&chart->grid, (struct lk_stretch){0, charts->seconds / seconds},
-                       (struct lk_stretch){0, (double)MIN(MAX(charts->ranks, 1), INT32_MAX)}, 0, 0);
+    *chart = (struct lk_io_chart){.interface = interface, .id = id, .seconds = seconds};
+    return lk_open_rank_map(charts, &chart->grid, seconds, LK_MAP_CELLS);
+}
+
+/* The part of a call or a bin that lies in the job's window, where 0 is its start and 1 its end. It may be empty. */
+static struct lk_stretch part_in_window(const struct lk_job_axes *axes, double start, double end)
+{
+    if (start >= axes->window.from && end <= axes->window.to)
+        return (struct lk_stretch){0, 1};
+    if (end <= axes->window.from || start >= axes->window.to)
+        return (struct lk_stretch){0, 0};
+    return (struct lk_stretch){MAX(axes->window.from - start, 0) / (end - start),
+                               (MIN(axes->window.to, end) - start) / (end - start)};
+}
+
+static struct lk_stretch part_of(double from, double length, struct lk_stretch part)
+{
+    return (struct lk_stretch){from + part.from * length, from + part.to * length};
 }
 
 static const char *interface_name(const char *heatmap)
@@ -49,7 +56,7 @@ static bool add_bin(struct lk_charts *charts, const struct lk_records *records)
     double bin = (double)LK_CELL(records, heatmap, bin).i, width = LK_CELL(records, heatmap, bin_width).f;
     struct lk_io_chart *map = heatmap_for(charts, id);
     if (!map || !lk_axes_have_rank(axes, records->rank) || bin < 0 ||
-        !(width >= FINEST_BIN && (bin + 1) * width <= axes->latest) || bytes[0] < -1 || bytes[1] < -1) {
+        !(width >= LK_FINEST_BIN && (bin + 1) * width <= axes->latest) || bytes[0] < -1 || bytes[1] < -1) {
         charts->impossible_rows += bytes[0] || bytes[1];
         return true;
     }
@@ -57,9 +64,11 @@ static bool add_bin(struct lk_charts *charts, const struct lk_records *records)
         return false;
     /* In this order, bins of the map's own width fall on whole numbers exactly. */
     double scale = width / map->seconds, from = axes->delay / map->seconds + bin * scale;
-    for (int direction = 0; direction < LK_DIRECTIONS; direction++)
-        if (bytes[direction] > 0 && !lk_grid_add(&map->grid, (struct lk_stretch){from, from + scale},
-                                                 lk_rank_at(axes, records->rank), direction, (double)bytes[direction]))
+    struct lk_stretch part = part_in_window(axes, bin * width, (bin + 1) * width);
+    for (int direction = 0; part.to > 0 && direction < LK_DIRECTIONS; direction++)
+        if (bytes[direction] > 0 &&
+            !lk_grid_add(&map->grid, part_of(from, scale, part), lk_rank_at(axes, records->rank), direction,
+                         (double)bytes[direction] * (part.to - part.from)))
             return false;
     return true;
 }
@@ -82,7 +91,7 @@ static size_t size_bin(int64_t size)
 }
 
 static bool plot_offset(struct lk_charts *charts, struct trace_charts *trace, struct lk_stretch time,
-                        struct lk_stretch bytes)
+                        struct lk_stretch offsets, double bytes)
 {
     const struct lk_records *records = &charts->records;
     uint64_t id = LK_CELL(records, trace, id).u;
@@ -94,11 +103,13 @@ static bool plot_offset(struct lk_charts *charts, struct trace_charts *trace, st
     if (file < 0 && (file = lk_index_add(&trace->files, id)) < 0)
         return false;
     struct lk_io_chart *plot = &charts->offsets[file][trace->interface];
-    if (!plot->grid.cells && !open_chart(plot, lk_interfaces[trace->interface].name, id, TRACE_UNIT, OFFSET_CELLS))
-        return false;
+    if (!plot->grid.cells) {
+        *plot = (struct lk_io_chart){.interface = lk_interfaces[trace->interface].name, id, TRACE_UNIT};
+        if (!lk_grid_open(&plot->grid, LK_CHART_CELLS, OFFSET_CELLS))
+            return false;
+    }
     plot->calls++;
-    return lk_grid_add(&plot->grid, time, bytes, (int)LK_CELL(records, trace, operation).i,
-                       (double)LK_CELL(records, trace, length).i);
+    return lk_grid_add(&plot->grid, time, offsets, (int)LK_CELL(records, trace, operation).i, bytes);
 }
 
 static bool add_call(struct lk_charts *charts, const struct lk_records *records, struct trace_charts *trace)
@@ -116,16 +127,21 @@ static bool add_call(struct lk_charts *charts, const struct lk_records *records,
         charts->impossible_rows++;
         return true;
     }
-    struct lk_stretch time = {(axes->delay + MAX(start, 0)) * (1 / TRACE_UNIT),
-                              (axes->delay + MAX(end, 0)) * (1 / TRACE_UNIT)};
+    start = MAX(start, 0);
+    end = MAX(end, 0);
+    struct lk_stretch part = part_in_window(axes, start, end);
+    if (!part.to)
+        return true;
+    struct lk_stretch time = part_of((axes->delay + start) * (1 / TRACE_UNIT), (end - start) * (1 / TRACE_UNIT), part);
+    double bytes = (double)length * (part.to - part.from);
     struct lk_io_chart *map = &trace->heatmaps[trace->interface];
     if (!map->grid.cells && !open_heatmap(charts, map, lk_interfaces[trace->interface].name, 0, TRACE_UNIT))
         return false;
     map->calls++;
     if (trace->interface == LK_INTERFACE_STDIO)
         charts->stream_sizes[operation][size_bin(length)]++;
-    return lk_grid_add(&map->grid, time, lk_rank_at(axes, records->rank), (int)operation, (double)length) &&
-           (offset < 0 || plot_offset(charts, trace, time, (struct lk_stretch){offset, offset + (double)length}));
+    return lk_grid_add(&map->grid, time, lk_rank_at(axes, records->rank), (int)operation, bytes) &&
+           (offset < 0 || plot_offset(charts, trace, time, part_of(offset, (double)length, part), bytes));
 }
 
 /* Darshan may trace only some files, and lists them. A few places stay free for files that have no counters. */

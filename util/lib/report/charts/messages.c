@@ -17,9 +17,10 @@ static bool add_messages(struct lk_charts *charts, int64_t receiver, double byte
     }
     if (!grid->cells && !lk_grid_open(grid, LK_CHART_CELLS, LK_CHART_CELLS))
         return false;
-    /* The matrix is square, and holds every rank of a job that sent anything. */
-    struct lk_stretch all = {(double)axes->first_rank, (double)(axes->first_rank + axes->ranks)};
-    if ((all.from < (double)grid->x.first * grid->x.step || all.to > (double)grid->x.end * grid->x.step) &&
+    /* Both axes hold every selected rank of a job that sent anything. Receivers may lie outside the selection. */
+    struct lk_stretch all = {(double)axes->first_rank + axes->selected_ranks.from,
+                             (double)axes->first_rank + axes->selected_ranks.to};
+    if (all.from < all.to && (all.from < lk_axis_extent(&grid->y).from || all.to > lk_axis_extent(&grid->y).to) &&
         !lk_grid_add(grid, all, all, 0, 0))
         return false;
     struct lk_stretch x = lk_rank_at(axes, receiver), y = lk_rank_at(axes, charts->records.rank);

@@ -47,7 +47,7 @@ void lk_place_jobs_on_axes(struct lk_charts *charts)
         /* Run times may be in whole seconds, and the last bin of a heatmap may reach past the end. */
         double latest = job->run_time > 0 ? fmin(2 * job->run_time + 60, MAX_SECONDS) : MAX_SECONDS;
         if (at.first_rank >= 0 && at.first_rank <= INT32_MAX && at.delay >= 0 && at.delay < MAX_SECONDS)
-            charts->jobs[i] = (struct lk_job_axes){at.first_rank, lk_job_ranks(job), at.delay, latest};
+            charts->jobs[i] = (struct lk_job_axes){at.first_rank, lk_job_ranks(job), at.delay, .latest = latest};
     }
     free(placements);
 }

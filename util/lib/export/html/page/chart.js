@@ -36,6 +36,7 @@
  * @property {(width: number) => number} [right] The right margin, for a chart of this width.
  * @property {number} [maxWidth]
  * @property {boolean} [isMap] It has no rules across the data.
+ * @property {boolean} [hasNoAxes]
  * @property {(plot: Plot) => Readout} draw
  */
 
@@ -46,8 +47,8 @@ let clipPaths = 0;
 function emptyPlot(plan, width) {
     const labels = typeof plan.up === "function" ? undefined : plan.up.labels;
     const left = Math.round(labels ? Math.min(14 + LETTER_WIDTH * greatest(labels.map(text => text.length)), 0.36 * width)
-        : USUAL_LEFT);
-    const right = width - (plan.right?.(width) ?? 16), top = CHART_TOP, bottom = top + plan.height;
+        : plan.hasNoAxes ? 0 : USUAL_LEFT);
+    const right = width - (plan.right?.(width) ?? (plan.hasNoAxes ? 0 : 16)), top = CHART_TOP, bottom = top + plan.height;
     const across = zoomed(plan.across), up = zoomed(typeof plan.up === "function" ? plan.up(across, right - left) : plan.up);
     /** @type {Plot["x"]} */
     const x = value => left + (value - across.from) / (across.to - across.from) * (right - left);
@@ -68,12 +69,18 @@ function emptyPlot(plan, width) {
 /** @type {(plan: ChartPlan, width: number) => {plot: Plot, readout: Readout}} */
 function drawChart(plan, width) {
     const plot = emptyPlot(plan, width), {root, across, up, left, top, bottom, right} = plot;
-    root.append(...axisUp(plot, !plan.isMap), ...across.title ? axisAcross(plot) : [], plot.area,
-                svg("path", {class: "frame", d: `M${left - 0.5} ${top}V${bottom + 0.5}H${right}`}));
+    if (!plan.hasNoAxes)
+        root.append(...axisUp(plot, !plan.isMap), ...across.title ? axisAcross(plot) : [],
+                    svg("path", {class: "frame", d: `M${left - 0.5} ${top}V${bottom + 0.5}H${right}`}));
+    root.append(plot.area);
     const readout = plan.draw(plot);
     root.append(svg("rect", {...plot.box(across.from, across.to, up.from, up.to), class: "cover"}));
     return {plot, readout};
 }
+
+/* A canvas does not follow the style by itself. */
+DARK_SCHEME.addEventListener("change", () =>
+    document.querySelectorAll(".chart").forEach(element => element.dispatchEvent(new Event("redraw"))));
 
 /** @type {(plan: ChartPlan) => HTMLElement} */
 function chart(plan) {
@@ -99,5 +106,6 @@ function chart(plan) {
     }).observe(element);
     if (follows)
         onZoom(element, redraw);
+    element.addEventListener("redraw", redraw);
     return element;
 }

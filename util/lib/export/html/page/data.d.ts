@@ -1,9 +1,9 @@
 /*
  * The page's data. Members in snake_case are the report's JSON (docs/report.md), abridged. Those in camelCase, and the
- * grids, come from charts.c. Times are seconds, and a pair is what was read and what was written.
+ * grids, come from the C files beside this folder. Times are seconds, and a pair is what was read and what was written.
  */
 
-/** null if the log does not record it; main.js makes that of the JSON's -1. */
+/** null if the log does not record it; read_data.js makes that of the JSON's -1. */
 type Amount = number | null;
 
 interface Bytes { bytes_read: Amount; bytes_written: Amount }
@@ -22,7 +22,7 @@ interface Ending { exit_status: Amount; signal: Amount }
 /** Where a job lies on the axes that all jobs share. */
 interface Placement { number: number; delay: number; firstRank: number }
 
-/** main.js adds the placement. */
+/** read_data.js adds the placement. */
 interface Job extends Bytes, Placement, Ending {
     has_ranks: boolean; first_failed: (Ending & { rank: Amount; pid: Amount }) | null;
     log: string | null; component: string; command: string | null; source: string | null; job_id: Amount; start: Amount;
@@ -31,12 +31,80 @@ interface Job extends Bytes, Placement, Ending {
 
 interface Component extends Bytes {
     name: string; jobs: number; ranks: number; run_seconds: Amount; io_seconds: Amount; mpi_seconds: Amount;
-    time_is_estimated: boolean; covers_whole_run: boolean;
+    time_is_estimated: boolean; covers_whole_run: boolean; elapsed: Elapsed;
+}
+
+interface Evidence {
+    type: "file" | "file_group" | "folder" | "mpi_call" | "dataset" | "call_site";
+    name: string; place: string | null; seconds: Amount; id: string | null; files?: number; is_estimate?: boolean;
 }
 
 interface Finding {
-    title: string; text: string; remedy: string; component: string; jobs: number; seconds: Amount; share: Amount;
-    culprit_count: number; culprits: { name: string; place: string | null; seconds: Amount }[];
+    title: string; text: string; remedy: string; component: string; job: number; jobs: number; seconds: Amount;
+    share: Amount; saving_seconds: Amount; cause: Amount; numbers: Record<string, Amount | undefined>;
+    culprit_count: number; culprits: Evidence[]; file_groups: Evidence[]; datasets: Evidence[]; call_sites: Evidence[];
+}
+
+interface Cost { calls: number; total_seconds: number }
+
+interface FileGroup extends Bytes {
+    name: string; component: string; files: number; seconds: Amount; total_seconds: Amount; calls: Amount;
+    metadata_calls: Amount; ranks: Amount;
+}
+
+interface Lookups extends Cost {
+    folder: string; component: string; seconds: Amount; failed_calls: number; kinds: Record<string, Cost>;
+    not_found: string[];
+}
+
+interface Variable extends Bytes {
+    name: string; file: string | null; files: number; component: string; interface: string; seconds: Amount;
+    total_seconds: Amount; library_seconds: Amount; storage_seconds: Amount; storage_is_estimate: boolean;
+    reads: Amount; writes: Amount; fill_bytes: Amount; fill_seconds: Amount; filters: Amount; chunk_bytes: Amount;
+    ranks: Amount;
+}
+
+interface Communication {
+    job: number; component: string; source: "sums" | "samples" | "trace" | null; waiting_seconds: Amount;
+    transfer_seconds: Amount; sizes: { messages: number; collectives: number }[];
+    late_ranks: { rank: number; component: string; seconds: number; from: Amount; until: Amount }[];
+}
+
+/** Threads that were in the same call at the end, or ranks that were in none. */
+interface CallGroup {
+    component: string; who: string; call: string | null; target: string; site: string; start: Amount; seconds: Amount;
+    hasEnded: boolean; isRunning: boolean;
+}
+
+/** A bar sums `step` ranks. `slowest` is there if the log has sums over all ranks, which the bars then lack. */
+interface RankBars {
+    step?: number; bars?: [firstRank: number, seconds: number, read: number, written: number][];
+    slowest?: [rank: number, seconds: number];
+}
+
+/** `totals` has reads, writes, their bytes, their seconds, and the seconds and the number of metadata calls. */
+interface Layer extends RankBars { name: string; totals: number[]; sizes: [bin: number, reads: number, writes: number][] }
+
+/**
+ * A folder, or with `values` a file. Folders are numbered from 1 in their order, and 0 is the top. The values are the
+ * totals of a FileNode, the seconds of the slowest rank, the ranks, and the component's number.
+ */
+type TreeEntry = [folder: number, name: string, values?: number[], id?: string, layers?: Layer[]];
+
+interface CallSite extends RankBars, Cost {
+    component: string; operation: number; action: string; callee: string | null; place: string; target: string | null;
+    seconds: number; bytes: number; estimated: boolean;
+}
+
+/** The caller is -1 for an outermost frame. */
+type StackFrame = [caller: number, label: string, origin: number];
+
+/** Some of a site's calls: those with one innermost frame, or those on one file and, unless it is -1, one variable. */
+type SitePart = [site: number, frameOrVariable: number, seconds: number, calls: number, bytes: number, file?: string];
+
+/** The inputs and the selection on the command line. A list is null if it is too long. */
+interface PageRequest {
+    inputs: string[] | null; paths: string[] | null; modules: string[] | null; ranks: number[][]; hasComponents: boolean;
 }
 
 interface InterfaceUse extends Bytes {
@@ -51,11 +119,11 @@ interface Item extends Partial<Bytes> {
 
 interface Cells { from: number; step: number; count: number }
 
-/** Two planes, row by row. charts.c gives the form of `packed`, from which the script fills `planes`. */
-interface Grid { x: Cells; y: Cells; packed: string[]; planes: Float64Array[] }
+/** Each plane has an amount for each cell, row by row. The script fills them from `packed`; numbers.c has its form. */
+interface Grid { x: Cells; y: Cells; packed: string[]; planes: Float32Array[] }
 
-/** `calls` is 0 unless it comes from the trace. */
-interface IoChart extends Grid { interface: string; file: string | null; calls: number }
+/** The planes are bytes read and written. `calls` is 0 unless it comes from the trace; else `finest` is a bin's width. */
+interface IoChart extends Grid { interface: string; file: string | null; calls: number; finest: number }
 
 /** A point is its number, and the least, mean and greatest value of `step` frames. */
 interface Series {
@@ -71,13 +139,27 @@ interface Report {
     findings: Finding[]; finding_count: number;
     interfaces: Record<string, InterfaceUse>;
     /** The leaders by time, bytes and calls, and how many there are of each kind in all. */
-    files: Item[]; sites: Item[]; regions: Item[]; itemCounts: number[];
+    sites: Item[]; regions: Item[]; itemCounts: number[];
+    request: PageRequest;
+    /** Each entry of `unlistedFiles` has a folder's number, a count of files and their totals. */
+    fileTree: TreeEntry[]; unlistedFiles: number[][]; tree: FileTree;
+    file_groups: FileGroup[]; lookups: Lookups[]; lookup_totals: Record<string, Cost>;
+    locks: (Cost & { name: string; component: string })[];
+    mapped_files: { name: string; component: string; bytes_mapped: Amount }[];
+    variables: Variable[]; variable_count: number; variableLayers: Layer[][];
+    callSites: CallSite[]; callSiteCount: number; stackFrames: StackFrame[]; stacks: SitePart[]; siteUses: SitePart[];
+    mpi: Communication[]; callGroups: CallGroup[]; callGroupCount: number; hangs: { job: number; text: string }[];
     total: Component; components: Component[]; component_count: number; flows: Flow[]; flow_count: number;
-    /** The longest jobs come first. */
+    /** The leaders by each measure come first. */
     jobs: Job[]; placements: Placement[];
-    ranksPerBar: number; rankBars: (Load | null)[];
-    span: Amount; rankCount: number; impossibleRows: number;
-    heatmaps: IoChart[]; hasMoreHeatmaps: boolean; messages?: Grid;
+    /** A bar has the rank that it shows and that rank's time in each class, or nothing. */
+    ranksPerBar: number; rankBars: number[][];
+    span: Amount; impossibleRows: number; hasTrace: boolean;
+    /** What the selection has left of the axes. read_data.js extends the first to all data, and keeps its length. */
+    shownTime: Span; shownSeconds: number; latestShown: number; hasWindowEnd: boolean; shownRanks: Span;
+    /** Its planes are the microseconds in the first five classes of time. Samples are `finest` apart. */
+    activity?: Grid & { finest: number };
+    heatmaps: IoChart[]; messages?: Grid; hasMoreMaps: boolean;
     /** Each side has its first and last moment, or zeros. */
     spans: { file: string | null; sides: number[][] }[];
     /** For each interface, its reads and its writes by size. Those of STDIO come from the trace. */

@@ -23,25 +23,28 @@ function valueRange({kind, points}) {
 /** @type {(series: Series, namesComponent: boolean) => HTMLElement} */
 function seriesChart(series, namesComponent) {
     const {name, title, units, write} = describeSeries(series), {points, step, lastFrame} = series;
-    const chart = plot({title: "Frame", from: 0, to: lastFrame + 1, isCells: true},
-                       {title, units, ...valueRange(series)}, {width: HALF_WIDTH, height: 190});
     /** @type {(point: number[]) => number} */
     const middle = ([number]) => (number * step + Math.min((number + 1) * step, lastFrame + 1)) / 2;
-    /** @type {(place: number) => string[]} */
-    const line = place => points.map(point => `${chart.x(middle(point))},${chart.y(point[place])}`);
-    chart.root.append(
-        svg("polygon", {points: [...line(1), ...line(3).reverse()].join(" "), fill: COLOURS.read, opacity: 0.2}),
-        svg("polyline", {points: line(2).join(" "), fill: "none", stroke: COLOURS.read, "stroke-width": 1.8}),
-        ...points.length > 50 ? [] : points.map(point =>
-            svg("circle", {cx: chart.x(middle(point)), cy: chart.y(point[2]), r: 2.6, fill: COLOURS.read})));
-    chart.onHover(x => {
+    /** @type {(x: number) => string} */
+    function describe(x) {
         const [number, least, mean, highest] =
             points.reduce((best, point) => Math.abs(middle(point) - x) < Math.abs(middle(best) - x) ? point : best);
         return tipText(rangeText("Frame", number * step, Math.min((number + 1) * step - 1, lastFrame)),
             ...least === highest ? [write(mean)]
                 : [`Greatest: ${write(highest)}`, `Mean: ${write(mean)}`, `Least: ${write(least)}`]);
-    });
-    return html("div", {}, html("h3", {}, namesComponent ? `${name} (${series.component})` : name), chart.element);
+    }
+    return html("div", {}, html("h3", {}, namesComponent ? `${name} (${series.component})` : name), chart({
+        name, across: {title: "Frame", from: 0, to: lastFrame + 1, isCells: true},
+        up: {title, units, ...valueRange(series)}, height: 140,
+        draw: ({x, y, root}) => {
+            /** @type {(place: number) => string[]} */
+            const line = place => points.map(point => `${x(middle(point))},${y(point[place])}`);
+            root.append(svg("g", {style: `fill: ${COLOURS.read}`},
+                svg("polygon", {points: [...line(1), ...line(3).reverse()].join(" "), opacity: 0.2}),
+                svg("polyline", {points: line(2).join(" "), fill: "none", stroke: COLOURS.read, "stroke-width": 1.8}),
+                ...points.length > 50 ? [] : points.map(point => svg("circle", {cx: x(middle(point)), cy: y(point[2]), r: 2.6}))));
+            return {describe, columns: {from: 0, step, count: points.length}};
+        }}));
 }
 
 /** @type {(report: Report) => Child[] | null} */

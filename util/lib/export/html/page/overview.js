@@ -1,4 +1,4 @@
-/* The head of the page, the findings and the caveats. */
+/* The head of the page, and the caveats. */
 
 const WARNINGS = new Map([["damaged", "The log is damaged. This report covers its intact part. "],
                           ["lost", "Some data was lost, so the figures may be too low. "]]);
@@ -20,6 +20,10 @@ function shareTile(title, seconds, whole, load, among = "") {
         : tile(title, percentText(Math.min(share, 1)), secondsText(seconds) + where + among);
 }
 
+/** @type {(title: string, bytes: Amount, seconds: Amount) => HTMLElement} */
+const bytesTile = (title, bytes, seconds) =>
+    tile(title, bytesText(bytes), !!bytes && !!seconds && `${rateText(bytes / seconds)} over the run`);
+
 /** @type {(report: Report) => HTMLElement} */
 function tiles({total, jobs, workflow}) {
     const job = total.jobs === 1 ? jobs[0] : undefined, where = !job || job.has_ranks ? ", slowest rank" : "";
@@ -31,8 +35,7 @@ function tiles({total, jobs, workflow}) {
                   recordersText(total, workflow?.mpiJobs)),
         tile(where ? "Ranks" : "Processes", countText(total.ranks),
              !!job && job.active_ranks !== null && `${countText(job.active_ranks)} active in I/O`),
-        tile("Read", bytesText(total.bytes_read)),
-        tile("Written", bytesText(total.bytes_written)));
+        bytesTile("Read", total.bytes_read, total.run_seconds), bytesTile("Written", total.bytes_written, total.run_seconds));
 }
 
 /** @type {(ending: Ending) => string} */
@@ -53,50 +56,26 @@ function pageHead(report) {
     return html("header", {}, html("h1", {}, titleOf(report)),
         !!job?.command && html("p", {class: "command"}, html("code", {}, job.command)),
         note(facts.filter(Boolean).join("  ·  ")),
-        report.selection !== null && html("p", {}, "Selection: ", html("code", {}, report.selection)),
+        report.selection !== null && html("p", {class: "callout"}, "This page covers only the selection ",
+                                           html("code", {}, html("b", {}, report.selection))),
         report.total.covers_whole_run && html("p", {class: "warning"},
-            "Without a trace, only the heatmap is cut to the window. ",
+            "Without a trace, only the charts over time are cut to the window. ",
             "Times, calls, bytes and findings cover the whole run."),
         !!job?.first_failed && html("p", {class: "warning"}, failureText(job)),
         !!warning && html("p", {class: "warning", role: "alert"}, html("b", {}, warning), gravest.text),
         tiles(report));
 }
 
-/** @type {(finding: Finding, namesComponent: boolean) => HTMLElement} */
-function findingCard(finding, namesComponent) {
-    const others = finding.culprit_count - finding.culprits.length;
-    const where = (namesComponent ? ` in ${finding.component}` : "") +
-        (finding.jobs > 1 ? ` (the worst of ${counted(finding.jobs, "job")})` : "");
-    return html("div", {class: "finding"},
-        html("div", {class: "stake"}, html("b", {}, secondsText(finding.seconds)),
-             note(finding.share === null ? "at stake" : `${percentText(finding.share)} of the run`)),
-        html("div", {}, html("h3", {}, finding.title + where), html("p", {}, finding.text),
-            html("ul", {}, ...finding.culprits.map(({name, place, seconds}) => html("li", {},
-                    html("code", {}, place ? `${name} in ${place}` : name),
-                    seconds !== null && html("span", {class: "note"}, ` ${secondsText(seconds)}`))),
-                others > 0 && html("li", {class: "note"}, `and ${countText(others)} more`)),
-            html("p", {}, html("b", {}, "Remedy: "), finding.remedy)));
-}
-
-/** @type {(report: Report) => Child[]} */
-function findingsView({findings, finding_count, component_count, total}) {
-    if (!findings.length)
-        return [html("p", {}, total.io_seconds === null && total.mpi_seconds === null
-            ? "None: the log records no time in I/O or MPI to judge by."
-            : "None: nothing that was recorded puts enough of the run time at stake.")];
-    return [...findings.map(finding => findingCard(finding, component_count > 1)),
-            findings.length > 1 && note("Ranked by the time at stake. Findings may overlap, so they do not add up."),
-            shortfallNote(findings.length, finding_count, "finding")];
-}
-
 /** @type {(report: Report) => Child[] | null} */
-function caveatsView({caveats, excluded, impossibleRows}) {
+function caveatsView({caveats, excluded, impossibleRows, hasMoreMaps}) {
     /** @type {[string, string][]} */
     const entries = caveats.map(({kind, text, count}) =>
         [kind, count > 1 ? `${text} (and ${countText(count - 1)} more)` : text]);
     if (impossibleRows)
         entries.push(["impossible", `The charts leave out ${counted(impossibleRows, "row")} ` +
                                     "with a time, rank or size that cannot be."]);
+    if (hasMoreMaps)
+        entries.push(["page size", "The page had no room for all of its maps. Select fewer ranks with --rank."]);
     if (excluded.calls || excluded.bytes_read || excluded.bytes_written)
         entries.push(["on excluded paths", `${counted(excluded.calls, "call")}, ${bytesText(excluded.bytes_read)} ` +
                                            `read, ${bytesText(excluded.bytes_written)} written`]);

@@ -48,8 +48,11 @@ function percentText(share) {
     return share > 0 && share < 0.001 ? "under 0.1%" : `${(100 * share).toFixed(share && share < 0.1 ? 1 : 0)}%`;
 }
 
+/** @type {(noun: string) => string} */
+const plural = noun => noun + (noun.endsWith("s") ? "es" : "s");
+
 /** @type {(count: Amount, noun: string) => string} */
-const counted = (count, noun) => `${countText(count)} ${noun}${count === 1 ? "" : "s"}`;
+const counted = (count, noun) => `${countText(count)} ${count === 1 ? noun : plural(noun)}`;
 
 /** @type {(bytes: Amount[]) => string[]} */
 const sidesLines = ([read, written]) => [`Read: ${bytesText(read)}`, `Written: ${bytesText(written)}`];
@@ -64,18 +67,18 @@ const knownSum = values => values.reduce((sum, value) => value === null ? sum : 
 const greatest = values => Array.from(values).reduce((most, value) => Math.max(most, value), 0);
 
 /**
- * Cell `index` of an axis, with as many digits as tell its two ends apart.
- * @type {(cells: Cells, index: number, units: Units) => string}
+ * With as many digits as tell its two ends apart.
+ * @type {(span: Span, units: Units) => string}
  */
-function cellText({from, step}, index, units) {
-    const start = from + index * step, [size, name] = unitFor(units, start + step);
-    const decimals = Math.min(12, Math.max(0, 1 - Math.floor(Math.log10(step / size))));
-    return `${[start, start + step].map(value => Number((value / size).toFixed(decimals))).join(" to ")} ${name}`;
+function spanText([from, to], units) {
+    const [size, name] = unitFor(units, to);
+    const decimals = Math.min(12, Math.max(0, 2 - Math.floor(Math.log10((to - from) / size)) || 0));
+    return `${[from, to].map(value => Number((value / size).toFixed(decimals))).join(" to ")} ${name}`;
 }
 
 /** @type {(noun: string, first: number, last: number) => string} */
 const rangeText = (noun, first, last) =>
-    first >= last ? `${noun} ${countText(first)}` : `${noun}s ${countText(first)} to ${countText(last)}`;
+    first >= last ? `${noun} ${countText(first)}` : `${plural(noun)} ${countText(first)} to ${countText(last)}`;
 
 /** @type {(text: string, length: number) => string} */
 const shortened = (text, length) =>

@@ -58,7 +58,7 @@ function componentDetails(report, name) {
         titled("Flows", flows.length > 0 && flowTable(flows, true)),
         titled("Jobs", jobs.length > 0 && jobTable(report, jobs, true)),
         titled("Findings", ...report.findings.filter(finding => finding.component === name)
-            .map(finding => findingCard(finding, false)))]};
+            .map(finding => findingCard(report, finding)))]};
 }
 
 /** @type {(report: Report) => Child[] | null} */

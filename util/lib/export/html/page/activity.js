@@ -1,0 +1,58 @@
+/* What the ranks were doing over time: I/O, MPI or neither. */
+
+const ACTIVITY_UNIT = 1e-6; /* The grid holds microseconds. */
+
+/** @type {(amounts: number[], seconds: number, ranks: number) => string[]} */
+function activityLines(amounts, seconds, ranks) {
+    const lines = amounts.flatMap((amount, part) =>
+        amount ? [`${PARTS[part][1]}: ${percentText(amount * ACTIVITY_UNIT / seconds / ranks)} of the time`] : []);
+    return lines.length ? lines : ["No I/O or MPI"];
+}
+
+/**
+ * A cell has the colour of the class with the most time, and is the stronger the more of its time is in any class.
+ * @type {(view: GridView, shows: boolean[]) => (cell: number) => Pixel | null}
+ */
+function activityColours({x, y, planes}, shows) {
+    const colours = planes.map((_, part) => pixelOf(PARTS[part][0])), whole = x.step * y.step / ACTIVITY_UNIT;
+    return cell => {
+        let sum = 0, most = 0, leader = 0;
+        for (let part = 0; part < planes.length; part++) {
+            const amount = shows[part] ? planes[part][cell] : 0;
+            sum += amount;
+            leader = amount > most ? part : leader;
+            most = Math.max(most, amount);
+        }
+        colours[leader][3] = 50 + 205 * Math.min(1, sum / whole);
+        return sum ? colours[leader] : null;
+    };
+}
+
+/** @type {(report: Report, grid: Grid) => Child[]} */
+function activityTotals(report, grid) {
+    const view = zoomedView(report, grid, [1, 1]), whole = zoomedSeconds(report) * lengthOf(zoom.ranks ?? report.shownRanks);
+    return [html("div", {class: "legend totals"}, html("b", {}, zoomText(report)), ...view.planes.map((plane, part) =>
+        sumOf(plane) > 0 && html("span", {}, html("i", {style: `background: ${PARTS[part][0]}`}),
+                                 `${PARTS[part][1]}: ${percentText(sumOf(plane) * ACTIVITY_UNIT / whole)}`)))];
+}
+
+/** @type {(report: Report) => Child[] | null} */
+function activityView(report) {
+    const grid = report.activity, used = grid?.planes.map(plane => plane.some(Boolean)) ?? [];
+    if (!grid || !used.includes(true))
+        return null;
+    /** @type {(choice: number) => Child[]} */
+    const draw = choice => {
+        const shows = used.map((_, part) => !choice || (PARTS[part][2] === "mpi") === (choice === 2));
+        /** @type {RankMap} */
+        const map = {name: "Time in I/O and MPI", grid, shows, unit: ACTIVITY_UNIT, lines: activityLines,
+                     write: amount => secondsText(amount * ACTIVITY_UNIT), rateAxis: {title: "Processes"},
+                     colours: view => activityColours(view, shows)};
+        return [following(() => activityTotals(report, grid)), sumsChart(report, map), mapChart(report, map)];
+    };
+    const hasBoth = used[4] && used.indexOf(true) < 4;
+    return [...hasBoth ? [switchable([["I/O and MPI", "I/O", "MPI"]], ([choice]) => draw(choice))] : draw(0),
+            note(`Each process was sampled every ${secondsText(grid.finest)}. A cell has the colour of what took most of ` +
+                 "its time. Blank is computing, other waiting, or not running."),
+            closerPage(report, grid, report.hasTrace ? 0 : grid.finest)];
+}

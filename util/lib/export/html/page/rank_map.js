@@ -1,0 +1,115 @@
+/* What the charts of ranks against time share: their axes, the chart of sums above, and the bars of sums beside. */
+
+/** @type {(report: Report) => string} */
+const rankTitle = ({total, jobs}) => total.jobs > 1 ? "Rank, job after job" : jobs[0]?.has_ranks ? "Rank" : "Process";
+
+/** @type {(report: Report) => Axis} */
+const ranksOfPage = report => rankAxis(rankTitle(report), ...report.shownRanks);
+
+/** @type {(report: Report) => Axis} */
+const timeOfPage = report => timeAxis(...report.shownTime);
+
+/**
+ * Names some ranks of the axis that all jobs share.
+ * @type {(report: Report, span: Span) => string}
+ */
+function ranksText({jobs, total}, [first, end]) {
+    const text = rangeText(total.jobs > 1 || jobs[0]?.has_ranks ? "Rank" : "Process", first, end - 1);
+    const job = total.jobs > 1 && jobs.find(job => job.firstRank <= first && end <= job.firstRank + job.ranks);
+    return job ? `${text} (${job.component}, ${rangeText("rank", first - job.firstRank, end - 1 - job.firstRank)})` : text;
+}
+
+/** @type {(width: number) => number} */
+const marginForSums = width => width < 560 ? 16 : 110;
+
+/**
+ * @typedef {object} RankMap
+ * @property {string} name
+ * @property {Grid} grid
+ * @property {boolean[]} shows Which of its planes are drawn.
+ * @property {Omit<Axis, "from" | "to">} rateAxis For the sums of all shown ranks, per second.
+ * @property {number} unit What turns the grid's amounts into those of that axis.
+ * @property {(amount: number) => string} write
+ * @property {(amounts: number[], seconds: number, ranks: number) => string[]} lines Describes any part of the map.
+ * @property {(view: GridView, plot: Plot) => (cell: number) => Pixel | null} colours
+ */
+
+/** @type {(report: Report, grid: Grid, most: number[]) => GridView} */
+const zoomedView = ({shownTime, shownRanks}, grid, most) =>
+    viewOf(grid, [zoom.time ?? shownTime, zoom.ranks ?? shownRanks], [shownTime, shownRanks], most);
+
+/** @type {(map: RankMap, amounts: number[], factor: number) => number[]} */
+const shownParts = ({shows}, amounts, factor) => amounts.map((amount, plane) => shows[plane] ? amount * factor : 0);
+
+/** @type {(report: Report, map: RankMap) => HTMLElement} */
+function sumsChart(report, map) {
+    /** @type {GridView} */ let view;
+    /** @type {number[][]} */ let sums, /** @type {number[][]} */ rates;
+    return chart({
+        name: `${map.name}, summed over the ranks`, across: {...timeOfPage(report), title: ""}, height: 84, right: marginForSums,
+        up: (across, pixels) => {
+            view = zoomedView(report, map.grid, [pixels, 1]);
+            sums = lineSums(view, false);
+            rates = sums.map((amounts, column) =>
+                shownParts(map, amounts, map.unit / lengthOf(cellSpan(view.x, column, spanOf(across))) || 0));
+            return {...map.rateAxis, from: 0, to: greatest(rates.map(sumOf)) || 1};
+        },
+        draw: plot => {
+            const ranks = zoom.ranks ?? report.shownRanks;
+            plot.area.append(stackedBars(rates, (column, low, high) =>
+                plot.box(...cellSpan(view.x, column, spanOf(plot.across)), low, high)));
+            return {columns: view.x, describe: time => {
+                const column = cellAt(view.x, time), span = cellSpan(view.x, column, spanOf(plot.across));
+                return tipText(zoom.ranks ? ranksText(report, ranks) : "All ranks", spanText(span, TIME_UNITS),
+                               ...map.lines(sums[column] ?? view.planes.map(() => 0), lengthOf(span), lengthOf(ranks)));
+            }};
+        }});
+}
+
+/** @type {(report: Report, map: RankMap, plot: Plot, view: GridView) => void} */
+function drawRowSums(report, map, plot, view) {
+    const sums = lineSums(view, true), bars = sums.map(amounts => shownParts(map, amounts, 1));
+    const most = greatest(bars.map(sumOf)), left = plot.right + 12, room = plot.width - left - 2;
+    if (room < 40 || !most)
+        return;
+    /** @type {(row: number, from: number, to: number) => Attributes} */
+    const boxOf = (row, from, to) => ({...plot.box(0, 0, ...cellSpan(view.y, row, spanOf(plot.up))),
+                                       x: left + from / most * room, width: (to - from) / most * room});
+    const cover = svg("rect", {class: "sums", x: left, width: room, y: plot.top, height: plot.bottom - plot.top});
+    /** @type {(event: PointerEvent) => void} */
+    const describe = ({clientY}) => {
+        const {bottom, height} = cover.getBoundingClientRect(), {from, to} = plot.up;
+        const row = cellAt(view.y, within(plot.up, from + (bottom - clientY) / height * (to - from)));
+        const ranks = cellSpan(view.y, row, [from, to]);
+        cover.setAttribute("data-tip", tipText(ranksText(report, ranks),
+            ...map.lines(sums[row] ?? view.planes.map(() => 0), zoomedSeconds(report), lengthOf(ranks))));
+    };
+    cover.addEventListener("pointermove", describe);
+    cover.addEventListener("pointerdown", describe);
+    plot.root.append(stackedBars(bars, boxOf), cover,
+                     svg("path", {class: "frame", d: `M${left} ${plot.bottom + 0.5}h${room}v4`}),
+                     label(plot.width, plot.bottom + 16, "end", map.write(most)),
+                     label(left + room / 2, plot.bottom + 36, "middle", "Sum of the row"));
+}
+
+/** @type {(report: Report, map: RankMap) => HTMLElement} */
+function mapChart(report, map) {
+    const size = note();
+    return html("div", {}, chart({
+        name: map.name, across: timeOfPage(report), up: ranksOfPage(report), right: marginForSums, isMap: true,
+        height: Math.max(Math.min(28 * lengthOf(report.shownRanks), 256), 60),
+        draw: plot => {
+            const view = zoomedView(report, map.grid, cellLimits(plot));
+            const isMerged = view.x.step > map.grid.x.step || view.y.step > map.grid.y.step;
+            paint(plot, view, map.colours(view, plot));
+            drawRowSums(report, map, plot, view);
+            refill(size, [`A cell is ${counted(view.y.step, "rank")} by ${secondsText(view.x.step)}. `,
+                          isMerged ? "Drag to zoom in on finer cells." : "These are the finest cells that the page has."]);
+            return {columns: view.x, rows: view.y, describe: (time, rank) => {
+                const times = cellSpan(view.x, cellAt(view.x, time), spanOf(plot.across));
+                const ranks = cellSpan(view.y, cellAt(view.y, rank), spanOf(plot.up));
+                return tipText(ranksText(report, ranks), spanText(times, TIME_UNITS),
+                               ...map.lines(amountsAt(view, time, rank), lengthOf(times), lengthOf(ranks)));
+            }};
+        }}), size);
+}

@@ -1,0 +1,62 @@
+/* What the processes were doing over time, from the samples that every run has. */
+#include "report/charts/axes.h"
+
+#include <math.h>
+
+#define NUDGE 1e-3 /* In steps. Moments often lie on the edges of cells, where rounding would scatter them. */
+
+/* A sample stands for one step around its moment. Samples as fine as the chart's unit stay whole, so cells are even. */
+static bool add_sample(struct lk_charts *charts, int class, double moment, double step)
+{
+    const struct lk_job_axes *axes = lk_current_axes(charts);
+    struct lk_activity_chart *chart = &charts->activity;
+    if (moment < axes->window.from || moment >= axes->window.to)
+        return true;
+    struct lk_stretch time = {fmax(moment - step / 2, axes->window.from), fmin(moment + step / 2, axes->window.to)};
+    time = (struct lk_stretch){(axes->delay + time.from) / chart->seconds, (axes->delay + time.to) / chart->seconds};
+    if (fabs(step / chart->seconds - 1) < NUDGE)
+        time.from = time.to = (axes->delay + moment) / chart->seconds + NUDGE;
+    return lk_grid_add(&chart->grids[class / 2], time, lk_rank_at(axes, charts->records.rank), class % 2,
+                       step * LK_ACTIVITY_UNITS);
+}
+
+static bool add_row(struct lk_charts *charts, struct lk_records *records)
+{
+    static const int columns[LK_ACTIVITY_CLASSES] = {[LK_TIME_READING] = LK_COL(activity, reading),
+                                                     [LK_TIME_WRITING] = LK_COL(activity, writing),
+                                                     [LK_TIME_SYNCING] = LK_COL(activity, syncing),
+                                                     [LK_TIME_METADATA] = LK_COL(activity, metadata),
+                                                     [LK_TIME_MPI] = LK_COL(activity, mpi)};
+    const struct lk_job_axes *axes = lk_current_axes(charts);
+    struct lk_activity_chart *chart = &charts->activity;
+    double start = LK_CELL(records, activity, start).f, step = LK_CELL(records, activity, step).f;
+    if (!lk_axes_have_rank(axes, records->rank) || !(step >= LK_FINEST_BIN && step < axes->latest) ||
+        !(fabs(start) < axes->latest)) {
+        charts->impossible_rows += !lk_is_helper(&charts->summary->jobs[records->job_index], records->rank);
+        return true;
+    }
+    chart->seconds = chart->seconds ?: step;
+    for (struct lk_grid *grid = chart->grids; grid < chart->grids + LK_COUNT_OF(chart->grids); grid++)
+        if (!grid->cells && !lk_open_rank_map(charts, grid, chart->seconds, LK_MAP_CELLS / 2))
+            return false;
+    for (int class = 0; class < LK_ACTIVITY_CLASSES; class ++) {
+        int64_t cell = lk_records_cell(records, columns[class]).i;
+        for (uint32_t mask = cell > 0 ? (uint32_t)cell : 0; mask; mask &= mask - 1)
+            if (!add_sample(charts, class, start + __builtin_ctz(mask) * step, step))
+                return false;
+    }
+    return true;
+}
+
+void lk_chart_activity(struct lk_charts *charts)
+{
+    struct lk_records *records = &charts->records;
+    for (lk_records_start(records, LK_TABLE(activity)); lk_records_next(records);)
+        lk_records_check(records, add_row(charts, records));
+
+    /* Samples past the run's end may have grown some of the grids, and all must have the same cells. */
+    struct lk_grid *grids = charts->activity.grids, *end = grids + LK_COUNT_OF(charts->activity.grids);
+    for (struct lk_grid *grid = grids; !records->status && grids->cells && grid < end; grid++)
+        for (const struct lk_grid *other = grids; other < end; other++)
+            lk_records_check(records, lk_grid_add(grid, lk_axis_extent(&other->x), lk_axis_extent(&other->y), 0, 0));
+}
