@@ -9,18 +9,21 @@ int64_t lk_usage_cpu_ns(const struct rusage *usage);
 
 /* These give nanoseconds, or -1 if the kernel does not tell. A `pid` of 0 is this process. */
 
-/* Of all its threads, ended ones too, and through every exec. A zombie still has it. */
+/*
+ * The CPU time of all threads of a process, including those that have ended or ran before an exec. It works on a zombie
+ * too.
+ */
 int64_t lk_process_cpu_ns(int pid);
 
 int64_t lk_thread_cpu_ns(void);
 
-/* Of the children that this process has waited for, with theirs. */
+/* The CPU time of the children that this process has waited for, including their own children. */
 int64_t lk_children_cpu_ns(void);
 
-/* How long the threads that it has now were ready to run and had no CPU. */
+/* How long the present threads of a process have been ready to run but had no CPU. */
 int64_t lk_process_cpu_wait_ns(int pid);
 
-/* The same of one thread of this process, or for 0 of its first. That is quicker. */
+/* The same for one thread of this process, which is quicker to read. A `thread` of 0 is the main thread. */
 int64_t lk_thread_cpu_wait_ns(int thread);
 
 #endif

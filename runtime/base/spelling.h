@@ -8,7 +8,7 @@
 /* Starts as {.word = what the user wrote}. */
 struct lk_nearest {
     const char *word;
-    size_t distance; /* Of the best name so far, plus 1. */
+    size_t distance; /* The best name's edit distance plus 1; 0 until a name is accepted. */
 };
 
 /*

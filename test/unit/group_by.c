@@ -141,9 +141,10 @@ TEST(a_query_adds_up_one_log_after_another_and_leaves_unrecorded_fields_absent)
         int64_t processes, bytes, calls;
         double last_end;
     };
-    const struct lk_query query = LK_QUERY(processes, LK_FIELD(processes, host, KEY), {LK_ROW_COUNT, LK_SUM},
-                                           LK_FIELD(processes, excluded_bytes_read, SUM),
-                                           LK_FIELD(processes, excluded_calls, SUM), LK_FIELD(processes, end, MAX));
+    const struct lk_group_query query =
+        LK_QUERY(processes, LK_FIELD(processes, host, KEY), {LK_ROW_COUNT, LK_SUM},
+                 LK_FIELD(processes, excluded_bytes_read, SUM), LK_FIELD(processes, excluded_calls, SUM),
+                 LK_FIELD(processes, end, MAX));
     struct lk_groups groups = {0}, received = {0};
     for (int first = 0; first < 10; first += 5) {
         struct lekha_log *log = log_of_processes(first, first + 5);

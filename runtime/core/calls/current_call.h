@@ -67,7 +67,10 @@ LK_INLINE void lk_add_overhead(struct lk_class_totals *totals, uint64_t ticks)
         totals->sample_ticks += ticks;
 }
 
-/* Ends an outermost call. It leaves the flight before it enters the totals, so that no kill counts it twice. */
+/*
+ * Ends an outermost call. It is removed from the calls in flight before it is added to the totals, so that a kill
+ * between the two cannot count it twice.
+ */
 LK_INLINE void lk_call_count(struct lk_spool_thread *thread, struct lk_spool_call *call, enum lk_time_class time_class,
                              uint64_t ticks, uint64_t end, uint64_t bytes)
 {

@@ -1,4 +1,4 @@
-/* What a thread learns of its time now and then: its class at the moments of the grid, and its time on a CPU. */
+/* The periodic readings of a thread: its class of time at each moment of the sampling grid, and its CPU time. */
 #ifndef LK_CORE_CALLS_THREAD_TIME_H
 #define LK_CORE_CALLS_THREAD_TIME_H
 

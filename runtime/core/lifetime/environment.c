@@ -1,5 +1,6 @@
 #include "core/lifetime/environment.h"
 
+#include "base/prefix.h"
 #include "base/system.h"
 #include "core/process.h"
 #include "core/system/sandbox.h"
@@ -32,11 +33,6 @@ static struct {
     char *settings[MAX_SETTINGS + 1];
     char library[PATH_MAX], text[TEXT_CAPACITY];
 } saved;
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 static size_t name_length(const char *entry)
 {
@@ -77,14 +73,15 @@ static size_t count_of(char *const environment[])
 /* Those that only the runtime sets and reads, anew for each exec. */
 static bool is_internal(const char *entry)
 {
-    return starts_with(entry, HIDE "=") || starts_with(entry, LK_SANDBOX_VARIABLE "=") ||
-           starts_with(entry, LK_ASSIGNMENT_VARIABLE "=");
+    return lk_starts_with(entry, HIDE "=") || lk_starts_with(entry, LK_SANDBOX_VARIABLE "=") ||
+           lk_starts_with(entry, LK_ASSIGNMENT_VARIABLE "=");
 }
 
 static bool is_setting(const char *entry)
 {
-    return (*entry == 'L' && starts_with(entry, "LEKHA_") && !starts_with(entry, RUN "=") && !is_internal(entry)) ||
-           (*entry == 'D' && (starts_with(entry, "DARSHAN_") || starts_with(entry, "DXT_ENABLE_IO_TRACE=")));
+    return (*entry == 'L' && lk_starts_with(entry, "LEKHA_") && !lk_starts_with(entry, RUN "=") &&
+            !is_internal(entry)) ||
+           (*entry == 'D' && (lk_starts_with(entry, "DARSHAN_") || lk_starts_with(entry, "DXT_ENABLE_IO_TRACE=")));
 }
 
 /* NULL if there is no entry, or no room. */
@@ -126,11 +123,6 @@ void lk_environment_save(void)
 bool lk_environment_preloads_us(void)
 {
     return saved.is_preloaded;
-}
-
-const char *lk_environment_library(void)
-{
-    return saved.library;
 }
 
 char *lk_environment_library_folder(char *folder)
@@ -267,9 +259,9 @@ char **lk_environment_rewrite(char *const environment[], const struct lk_preload
     struct copy copy = {room, text, stpcpy(text, HIDE "=")};
     for (size_t i = 0; i < count; i++) {
         char *entry = environment[i];
-        if (starts_with(entry, PRELOAD "="))
+        if (lk_starts_with(entry, PRELOAD "="))
             entry = preloads == entry + strlen(PRELOAD "=") ? preload_entry : NULL;
-        else if (is_internal(entry) || (sets_run && starts_with(entry, RUN "=")))
+        else if (is_internal(entry) || (sets_run && lk_starts_with(entry, RUN "=")))
             entry = NULL;
         if (entry)
             *copy.end++ = entry;

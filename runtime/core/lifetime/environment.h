@@ -21,9 +21,6 @@ bool lk_environment_preloads_us(void);
  */
 void lk_environment_hide(void);
 
-/* The absolute path of this library. */
-const char *lk_environment_library(void);
-
 /* Writes the folder that really holds this library to PATH_MAX bytes, and returns the end of the text. */
 char *lk_environment_library_folder(char *folder);
 

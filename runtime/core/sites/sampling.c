@@ -17,8 +17,8 @@
 #include <sys/param.h>
 
 enum {
-    SAMPLES = 512,    /* Points while a total grows e-fold; also the first calls of a class, which are all taken. */
-    TIME_SHARE = 400, /* Stacks that are taken early may cost one part in this many. */
+    SAMPLES = 512,         /* Samples while a total grows by a factor of e. This many first calls are all sampled. */
+    TIME_SHARE = 400,      /* Stacks that are taken early may cost one part in this many. */
     SAVED_TICKS = 1 << 27, /* The time whose share may be saved up: some 50 ms. */
     LONGEST_WAIT = 1 << 25,
 };
@@ -150,7 +150,8 @@ static bool takes_stacks(void)
 
 /*
  * `thread` is the record that the call is counted in. A signal handler may fork at any point. In the child, that record
- * and the call are then the parent's, and change under our eyes unless the recorder was busy at the fork.
+ * and the call then belong to the parent, which may change them while they are read here, unless the recorder was busy
+ * at the fork.
  */
 static void take_sample(struct lk_spool_thread *thread, const struct lk_spool_call *call, uint64_t end, uint64_t bytes)
 {
@@ -187,7 +188,10 @@ void lk_sample_buffered_call(union lk_call_label label, uint64_t bytes)
         stop_sampling(&lk_thread.saved->totals[label.time_class]);
 }
 
-/* The calls that were passed over are charged too, so that a busy thread soon waits the longest. */
+/*
+ * The calls that got no early stack count towards the cost too, so that a busy thread soon reaches the longest wait
+ * between early stacks.
+ */
 static void charge(struct lk_site_store *store, uint64_t before, uint64_t after)
 {
     uint64_t calls = 1;

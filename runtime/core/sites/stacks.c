@@ -17,7 +17,7 @@
 
 enum { MAX_TEXT = 1024, MAX_STEPS = 4 * LK_MAX_STACK_FRAMES };
 
-/* An entry that claims nothing, so that the list exists in a build without any interpreter. */
+/* An entry that recognises no binary, so that the linker's list exists in a build without any interpreter. */
 LK_INTERPRETER = {0};
 
 extern const struct lk_interpreter first_interpreter[] __asm__("__start_lk_interpreters")
@@ -25,7 +25,7 @@ extern const struct lk_interpreter first_interpreter[] __asm__("__start_lk_inter
 extern const struct lk_interpreter end_of_interpreters[] __asm__("__stop_lk_interpreters")
     __attribute__((visibility("hidden")));
 
-/* It goes on through a fork, whose child may still finish work in its parent's tables. */
+/* The numbering is not reset by a fork, since the child may still finish work in its parent's tables. */
 static uint32_t next_number(void)
 {
     static uint32_t last;
@@ -54,7 +54,7 @@ static uint32_t find_stored(uint64_t hash)
     return stored ? stored->number : 0;
 }
 
-/* Counters of files have the first claim on a spool that is filling up. */
+/* When the spool is filling up, the remaining room is kept for the counters of files. */
 static void *allocate(size_t size)
 {
     return lk_spool_pressure() == LK_ROOM_FOR_FILES ? lk_spool_alloc(size) : NULL;

@@ -21,9 +21,9 @@ struct lk_binary {
     const uint8_t *frame_table; /* .eh_frame_hdr, or NULL. */
     const uint8_t *build_id;
     uint32_t header_count, build_id_size;
-    uint64_t content, identity; /* A hash of its place, headers and build id; and one of those and its name. */
+    uint64_t content, identity; /* Hashes of its address, headers and build id; `identity` adds the name. */
     bool is_program, is_ours, is_libc;
-    bool may_be_unloaded; /* Some library has been since this one was found, so it must be found again. */
+    bool may_be_unloaded; /* A library was unloaded since this one was found, so look it up again. */
     struct lk_binary *next;
 
     /* Kept by core/sites. */

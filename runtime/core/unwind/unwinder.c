@@ -164,7 +164,7 @@ bool lk_unwind_step(struct lk_unwinding *frame)
     return true;
 }
 
-/* A thread that was in dlclose has not come along into the child of a fork. */
+/* A thread that was in dlclose at a fork does not exist in the child, so its call never ends there. */
 static void forget_unloading(void)
 {
     uint64_t begun = LK_LOAD_RELAXED(unloads_begun);

@@ -33,7 +33,10 @@ static bool begin_publishing(void)
     return lk_worker.published;
 }
 
-/* In this order, a worker that reads between two stores finds either the old region of its level or the new one. */
+/*
+ * The stores are ordered so that a worker which reads between two of them finds either the old region of its level or
+ * the new one.
+ */
 void lk_leader_publish(void)
 {
     if (LK_UNLIKELY(!lk_worker.published) && !begin_publishing())

@@ -12,8 +12,8 @@
 #include <string.h>
 
 enum {
-    MAX_FOLDERS = 1024,   /* With rows of their own, in one process. */
-    MAX_SPELLINGS = 8192, /* That are remembered. A folder has a new one after each change of the working directory. */
+    MAX_FOLDERS = 1024,   /* The most folders that get rows of their own in one process. */
+    MAX_SPELLINGS = 8192, /* The most folder paths that are cached. Each chdir gives a folder a new one. */
     SOUGHT_NAMES = 3,
     MAX_SAMPLES = 8, /* Failed calls of one spelling that are searched for different names. */
 };

@@ -18,7 +18,7 @@ struct mapping {
     size_t length;
     struct lk_file *file;
     bool is_writable;
-    struct lk_faults faults; /* The process's, up to the moment from which this file has not been given any. */
+    struct lk_faults faults; /* The process's page faults when this file was last given its share. */
 };
 
 static struct mapping *mappings;

@@ -14,7 +14,7 @@ enum {
     MAX_WINDOWS = 64,                           /* A larger range is sampled. */
     PRESENT_OR_SWAPPED_SHIFT = 62,
     TIME_FACTOR = 100,
-    SAVED_TICKS = 1000000000, /* Of idle time that may be drawn on at once, which pays for some milliseconds. */
+    SAVED_TICKS = 1000000000, /* The most run time that is saved up; it allows some milliseconds of work. */
 };
 
 /* The tick up to which the process's time has been used to pay for looks at pages. */

@@ -34,7 +34,7 @@ struct python_walker {
     bool is_embedded;
     struct python_walker *next_free;
     struct lk_python_reader reader;
-    uintptr_t file_object; /* That `file` has been read from during this walk. */
+    uintptr_t file_object; /* The Python string that `file` was copied from during this walk. */
     char file[1024], name[256];
     struct python_place places[CACHED_PLACES];
 };

@@ -1,11 +1,8 @@
 #include "modules/python/origins.h"
 
-#include <string.h>
+#include "base/prefix.h"
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
+#include <string.h>
 
 /* Whether the first `length` bytes of `word` are among words that each have a space after them. */
 static bool is_among(const char *word, size_t length, const char *words)
@@ -20,28 +17,28 @@ static bool is_among(const char *word, size_t length, const char *words)
 static bool is_typed_in(const char *file, const char *function)
 {
     if (strcmp(file, "<string>") == 0)
-        return !starts_with(function, "__");
+        return !lk_starts_with(function, "__");
     return is_among(file, strcspn(file, "->"), "<stdin <console <ipython <python ");
 }
 
 /* As lib/python3.11/, lib64/python3.13t/ and lib/python311.zip/ are. `folder` is what follows a slash. */
 static bool is_standard_library(const char *folder)
 {
-    folder += starts_with(folder, "lib/")     ? strlen("lib/")
-              : starts_with(folder, "lib64/") ? strlen("lib64/")
-                                              : strlen(folder);
-    if (!starts_with(folder, "python3"))
+    folder += lk_starts_with(folder, "lib/")     ? strlen("lib/")
+              : lk_starts_with(folder, "lib64/") ? strlen("lib64/")
+                                                 : strlen(folder);
+    if (!lk_starts_with(folder, "python3"))
         return false;
     folder += strlen("python");
     folder += strspn(folder, "0123456789.t");
-    return *folder == '/' || starts_with(folder, "zip/");
+    return *folder == '/' || lk_starts_with(folder, "zip/");
 }
 
 /* What pip writes for a package's command only calls the package. */
 static bool is_entry_point(const char *file, const char *function)
 {
     const char *name = strrchr(file, '/');
-    return name && name - file >= 4 && starts_with(name - 4, "/bin/") && !strchr(name, '.') &&
+    return name && name - file >= 4 && lk_starts_with(name - 4, "/bin/") && !strchr(name, '.') &&
            strcmp(function, "<module>") == 0;
 }
 
@@ -52,13 +49,13 @@ enum lekha_frame_origin lk_python_origin(const char *file, const char *function)
     enum lekha_frame_origin origin = is_entry_point(file, function) ? LEKHA_FRAME_OF_PACKAGE : LEKHA_FRAME_OF_USER;
     for (const char *folder = file; (folder = strchr(folder, '/'));) {
         folder++;
-        if (starts_with(folder, "site-packages/") || starts_with(folder, "dist-packages/")) {
+        if (lk_starts_with(folder, "site-packages/") || lk_starts_with(folder, "dist-packages/")) {
             const char *package = strchr(folder, '/') + 1;
             bool is_binding =
                 is_among(package, strcspn(package, "/-."), "h5py mpi4py netCDF4 h5netcdf pnetcdf adios2 lekha ");
             return is_binding ? LEKHA_FRAME_OF_RUNTIME : LEKHA_FRAME_OF_PACKAGE;
         }
-        if (*folder == 'l' && (is_standard_library(folder) || starts_with(folder, "lib/lekha/")))
+        if (*folder == 'l' && (is_standard_library(folder) || lk_starts_with(folder, "lib/lekha/")))
             origin = LEKHA_FRAME_OF_RUNTIME;
     }
     return origin;
@@ -66,5 +63,5 @@ enum lekha_frame_origin lk_python_origin(const char *file, const char *function)
 
 bool lk_python_is_import_machinery(const char *file)
 {
-    return starts_with(file, "<frozen importlib._bootstrap");
+    return lk_starts_with(file, "<frozen importlib._bootstrap");
 }

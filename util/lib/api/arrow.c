@@ -114,7 +114,7 @@ static enum lekha_status fill_columns(struct table_stream *state, struct lk_arro
     return LEKHA_OK;
 }
 
-/* Takes the columns, of which any may be NULL. */
+/* Takes ownership of the columns, of which any may be NULL. */
 static bool make_batch(struct lk_arrow_column **columns, size_t count, int64_t rows, struct ArrowArray *array)
 {
     struct ArrowArray *children = calloc(count + 1, sizeof *children + sizeof(void *));

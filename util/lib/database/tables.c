@@ -10,10 +10,10 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-/* Up to here, a merge is as quick as a temporary index and takes little memory. */
+/* Up to this many logs, a merge is as quick as a temporary index and takes little memory. */
 enum { MAX_MERGED_LOGS = 32 };
 
-/* A report tells more of merged logs, so it merges up to this many. */
+/* A report on merged logs has more detail than one on an index, so reports merge up to this many logs. */
 enum { MAX_LOGS_OF_WORKFLOW = 1000 };
 
 bool lk_is_index_file(const char *path)

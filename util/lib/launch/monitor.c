@@ -13,7 +13,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Looks come every hundredth of the run's age, within these bounds, and never take more than a small share of a CPU. */
+/*
+ * The time between checks is a hundredth of the run's age, within these bounds. It grows if the checks would take more
+ * than a small share of a CPU.
+ */
 #define SHORTEST_PERIOD_NS UINT64_C(100000000)
 #define LONGEST_PERIOD_NS UINT64_C(10000000000)
 enum { LOOKS_IN_AGE = 100, PERIOD_PER_COST = 200, MAX_EXTENTS = 64 };

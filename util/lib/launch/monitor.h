@@ -20,7 +20,7 @@ struct lk_monitor {
     unsigned extent_count;
 };
 
-/* Looks if that is due. Returns the nanoseconds until it is again, or UINT64_MAX if it never will be. */
+/* Checks the processes if a check is due. Returns the nanoseconds until the next, or UINT64_MAX if there is none. */
 uint64_t lk_monitor_poll(struct lk_monitor *monitor);
 
 /* Call it once the command has ended and before it is reaped. Takes a last look at it, and frees the monitor. */

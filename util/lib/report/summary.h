@@ -23,7 +23,7 @@
 #include "report/summary/variables.h"
 
 /* The first two equal LEKHA_READ and LEKHA_WRITE, and those before LK_TIME_MPI are I/O. */
-enum lk_time_class {
+enum lk_elapsed_class {
     LK_TIME_READING,
     LK_TIME_WRITING,
     LK_TIME_SYNCING,
@@ -42,10 +42,11 @@ struct lk_elapsed {
 };
 
 /* The sum of the classes from `first` to `last`; LK_UNKNOWN if none of them is known. */
-static inline double lk_elapsed_sum(const struct lk_elapsed *elapsed, enum lk_time_class first, enum lk_time_class last)
+static inline double lk_elapsed_sum(const struct lk_elapsed *elapsed, enum lk_elapsed_class first,
+                                    enum lk_elapsed_class last)
 {
     double sum = LK_UNKNOWN;
-    for (enum lk_time_class i = first; i <= last; i++)
+    for (enum lk_elapsed_class i = first; i <= last; i++)
         lk_add_known(&sum, elapsed->seconds[i]);
     return sum;
 }

@@ -22,7 +22,7 @@ enum { MAX_TASK_FILES = 256, TASKS_PER_PROCESSOR = 8, MAX_ROUND_TASKS = 192 };
 struct pending_task {
     FILE *request, *result; /* Scratch files, which later rounds use again. */
     uint64_t number;
-    struct lk_index_helper *helper; /* The one that it was sent to; or NULL. */
+    struct lk_index_helper *helper; /* The helper process that the task was sent to, or NULL. */
 };
 
 struct task_round {
@@ -35,7 +35,7 @@ struct adding {
     struct lk_indexing *indexing;
     struct lk_store *store;
     struct lk_exchange exchange;
-    char *own_path; /* The index's, as a walk would name it; or NULL. */
+    char *own_path; /* The index's own path, as a walk over the inputs would give it, or NULL. */
 
     struct task_round rounds[2], *next, *previous;
     size_t round_size;
@@ -71,7 +71,7 @@ static enum lekha_status store_result(struct adding *adding, struct pending_task
     return status;
 }
 
-/* Number 0 stores the round before, and is the only one that touches the index. */
+/* Part number 0 stores the results of the previous round, and is the only part that touches the index. */
 static enum lekha_status do_part_of_round(void *context, int worker __attribute__((unused)), size_t number,
                                           struct lk_error *error)
 {

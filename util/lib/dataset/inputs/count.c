@@ -7,7 +7,7 @@
 /* No archive below this size is unpacked to count its logs. */
 enum { SMALL_ARCHIVE_SIZE = 32 << 10 };
 
-/* These two count down the logs that are still allowed, and end the walk when there is none. */
+/* The next two functions count down the logs that are still allowed, and end the walk when the count is used up. */
 static enum lekha_status count_log(void *context, struct lk_found_log *found __attribute__((unused)))
 {
     return (*(size_t *)context)-- ? LEKHA_OK : LEKHA_TOO_LARGE;

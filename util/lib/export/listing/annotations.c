@@ -31,16 +31,16 @@ struct unit {
 
 #define KEY_FIELDS(table) LK_FIELD(table, job, KEY), LK_FIELD(table, id, KEY)
 
-static const struct lk_query region_query =
+static const struct lk_group_query region_query =
     LK_QUERY(regions, KEY_FIELDS(regions), {LK_ROW_COUNT, LK_SUM}, LK_FIELD(regions, calls, SUM),
              LK_FIELD(regions, inclusive_time, SUM), LK_FIELD(regions, inclusive_time, MAX),
              LK_FIELD(regions, exclusive_time, SUM), LK_FIELD(regions, io_time, SUM), LK_FIELD(regions, mpi_time, SUM),
              LK_FIELD(regions, bytes_read, SUM), LK_FIELD(regions, bytes_written, SUM));
-static const struct lk_query counter_query =
+static const struct lk_group_query counter_query =
     LK_QUERY(counters, KEY_FIELDS(counters), {LK_ROW_COUNT, LK_SUM}, LK_FIELD(counters, samples, SUM),
              LK_FIELD(counters, minimum, MIN), LK_FIELD(counters, maximum, MAX), LK_FIELD(counters, sum, SUM),
              LK_FIELD(counters, last_time, MAX), LK_FIELD(counters, last, WITH));
-static const struct lk_query unit_query =
+static const struct lk_group_query unit_query =
     LK_QUERY(counter_definitions, KEY_FIELDS(counter_definitions), LK_FIELD(counter_definitions, unit, SAME));
 
 static int by_job_and_name(const void *left, const void *right, void *log)

@@ -23,13 +23,13 @@ struct pair {
     int64_t rank, destination, messages, bytes;
 };
 
-static const struct lk_query by_rank = LK_QUERY(mpi_ranks, LK_FIELD(mpi_ranks, rank, KEY),
-                                                LK_FIELD(mpi_ranks, app_time, SUM), LK_FIELD(mpi_ranks, mpi_time, SUM));
-static const struct lk_query by_site =
+static const struct lk_group_query by_rank = LK_QUERY(
+    mpi_ranks, LK_FIELD(mpi_ranks, rank, KEY), LK_FIELD(mpi_ranks, app_time, SUM), LK_FIELD(mpi_ranks, mpi_time, SUM));
+static const struct lk_group_query by_site =
     LK_QUERY(mpi_calls, LK_FIELD(mpi_calls, function, KEY), LK_FIELD(mpi_calls, site, KEY),
              LK_FIELD(mpi_calls, calls, SUM), LK_FIELD(mpi_calls, time, SUM), LK_FIELD(mpi_calls, bytes_sent, SUM),
              LK_FIELD(mpi_calls, bytes_received, SUM), LK_FIELD(mpi_calls, bytes_collective, SUM));
-static const struct lk_query by_pair =
+static const struct lk_group_query by_pair =
     LK_QUERY(mpi_messages, LK_FIELD(mpi_messages, rank, KEY), LK_FIELD(mpi_messages, destination, KEY),
              LK_FIELD(mpi_messages, messages, SUM), LK_FIELD(mpi_messages, bytes, SUM));
 
@@ -78,7 +78,7 @@ static void print_calls(struct lk_listing *listing, const char *margin, bool sho
 {
     struct lk_text *text = &listing->text;
     struct lk_groups calls = {0};
-    struct lk_query query = by_site;
+    struct lk_group_query query = by_site;
     query.fields[1].rule = shows_sites ? LK_KEY : LK_NONE;
     lk_listing_check(listing, lk_group_by(listing->log, &query, &calls));
     LK_SORT(calls.rows.items, struct calls, longest_first);

@@ -42,7 +42,7 @@ static bool has_rows(const struct lekha_log *log, const struct lk_section *secti
 /* Darshan 2 stores the mount with each record. The first record of a file counts. */
 static void load_old_mounts(struct lk_listing *listing)
 {
-    static const struct lk_query query =
+    static const struct lk_group_query query =
         LK_QUERY(cp, LK_FIELD(cp, id, KEY), LK_FIELD(cp, mount_point, NONE), LK_FIELD(cp, fs_type, NONE));
     lk_listing_check(listing, lk_group_by(listing->log, &query, &listing->old_mounts));
 }

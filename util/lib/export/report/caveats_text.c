@@ -44,7 +44,7 @@ void lk_show_caveats(struct lk_terminal *terminal, const struct lk_report *repor
     if (*absent || summary->caveats.size || has_excluded)
         lk_terminal_heading(terminal, "What the log does not show");
     LK_EACH(const struct lk_caveat, caveat, summary->caveats)
-        if (strcmp(caveat->kind, "whole_run") != 0) /* That one stands under the title. */
+        if (strcmp(caveat->kind, "whole_run") != 0) /* That caveat is printed under the title. */
             lk_terminal_line(terminal, lk_is_loss(caveat) ? LK_ALERT : LK_PLAIN, 2, "%s: %s%s", caveat->kind,
                              caveat->text,
                              caveat->count > 1 ? lk_phrase(" (and %zu more)", caveat->count - 1).text : "");

@@ -54,7 +54,7 @@ bool lk_show_file_groups(struct lk_terminal *terminal, const struct lk_report *r
     return true;
 }
 
-/* Only where even the groups are far too many to list. */
+/* The folders are shown only if there are far too many groups of files to list. */
 static void show_folders(struct lk_terminal *terminal, const struct lk_report *report)
 {
     const struct lk_file_details *details = &report->summary.file_details;

@@ -8,9 +8,9 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum shape { OTHER, ON_DESCRIPTOR, ON_PATH, ON_FOLDER_AND_PATH };
+enum call_form { OTHER, ON_DESCRIPTOR, ON_PATH, ON_FOLDER_AND_PATH };
 
-static enum shape shape_of(long number)
+static enum call_form form_of(long number)
 {
     switch (number) {
     case SYS_read:
@@ -80,13 +80,13 @@ bool lk_find_blocked_call(int pid, int thread, struct lk_blocked_call *call)
     snprintf(name, sizeof name, "/proc/%d/task/%d/syscall", pid, thread);
     lk_read_text(name, text, sizeof text);
     long number = strtol(text, &rest, 10);
-    enum shape shape = rest == text ? OTHER : shape_of(number);
+    enum call_form form = rest == text ? OTHER : form_of(number);
     uint64_t first = strtoull(rest, &rest, 16), second = strtoull(rest, NULL, 16);
-    call->argument = shape == ON_FOLDER_AND_PATH ? second : shape == ON_PATH ? first : (uint32_t)first;
+    call->argument = form == ON_FOLDER_AND_PATH ? second : form == ON_PATH ? first : (uint32_t)first;
     call->is_fifo = false;
-    if (shape == OTHER || shape == ON_DESCRIPTOR)
-        return shape == ON_DESCRIPTOR && read_link(pid, (int)first, call->path);
-    if (!read_path(pid, shape == ON_PATH ? AT_FDCWD : (int)first, call->argument, call->path))
+    if (form == OTHER || form == ON_DESCRIPTOR)
+        return form == ON_DESCRIPTOR && read_link(pid, (int)first, call->path);
+    if (!read_path(pid, form == ON_PATH ? AT_FDCWD : (int)first, call->argument, call->path))
         return false;
     /* A stat of the path could hang like the thread, but the kernel says where that is waiting. */
     snprintf(name, sizeof name, "/proc/%d/task/%d/wchan", pid, thread);

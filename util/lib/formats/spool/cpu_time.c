@@ -21,7 +21,7 @@ static struct kernel_counts counts_at_end(const struct lk_spooled_process *proce
     struct kernel_counts counts = {-1, -1};
     if (process->watched) {
         counts.cpu_wait = (double)process->watched->cpu_wait_ns;
-        /* An early look says little of a process that went on for long. */
+        /* lekha-run's last reading of the CPU time is used only if it covers half of the process's life. */
         uint64_t seen = process->watched->when.ticks - process->start_ticks;
         if (seen >= (process->end_ticks - process->start_ticks) / 2)
             counts.cpu = (double)process->watched->cpu_ns;

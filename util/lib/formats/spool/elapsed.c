@@ -10,7 +10,9 @@
 
 enum { IO_CLASSES = LK_TIME_METADATA + 1, ACTIVITY_CLASSES = LK_TIME_MPI + 1, NO_CLASS = LK_TIME_CLASSES };
 
-/* The class that wins at each of some evenly spaced moments. Times are ticks after the origin. */
+/*
+ * For evenly spaced moments, the class of highest precedence that any thread was in. Times are ticks after the origin.
+ */
 struct grid {
     unsigned step_bits;
     uint64_t first;

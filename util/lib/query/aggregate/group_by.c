@@ -135,7 +135,7 @@ void lk_groups_free(struct lk_groups *groups)
     *groups = (struct lk_groups){0};
 }
 
-bool lk_groups_prepare(struct lk_groups *groups, const struct lk_query *query)
+bool lk_groups_prepare(struct lk_groups *groups, const struct lk_group_query *query)
 {
     static const struct lk_column_schema row_count = {"rows", "", .type = LEKHA_I64, .unit = LK_UNIT_COUNT};
     struct lekha_table *table = lk_arena_alloc(&groups->texts, sizeof *table);
@@ -152,7 +152,7 @@ bool lk_groups_prepare(struct lk_groups *groups, const struct lk_query *query)
     return true;
 }
 
-enum lekha_status lk_group_by(struct lekha_log *log, const struct lk_query *query, struct lk_groups *groups)
+enum lekha_status lk_group_by(struct lekha_log *log, const struct lk_group_query *query, struct lk_groups *groups)
 {
     bool has_memory = groups->table || lk_groups_prepare(groups, query);
     struct lekha_scan *scan = lekha_scan_open(log, query->table);

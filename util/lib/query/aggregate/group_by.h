@@ -6,7 +6,7 @@
  * sums of reals. Keys that hold a job's or a process's number mean something only within one log.
  *
  *     struct by_function { uint64_t function; double time; };
- *     static const struct lk_query query = LK_QUERY(mpi_calls, LK_FIELD(mpi_calls, function, KEY),
+ *     static const struct lk_group_query query = LK_QUERY(mpi_calls, LK_FIELD(mpi_calls, function, KEY),
  *                                                   LK_FIELD(mpi_calls, time, SUM));
  *     struct lk_groups groups = {0};
  *     status = lk_group_by(log, &query, &groups);
@@ -43,7 +43,7 @@ struct lk_field {
 enum { LK_ROW_COUNT = -1, LK_MAX_FIELDS = 16 };
 
 /* A row of the result has the fields in this order. A field with the rule WITH needs its leader among them. */
-struct lk_query {
+struct lk_group_query {
     const struct lekha_table *table;
     int field_count;
     struct lk_field fields[LK_MAX_FIELDS];
@@ -63,10 +63,10 @@ struct lk_query {
 /* clang-format on */
 
 /* Adds a log's rows to the groups, decoding only the query's columns. It may be called for one log after another. */
-enum lekha_status lk_group_by(struct lekha_log *log, const struct lk_query *query, struct lk_groups *groups);
+enum lekha_status lk_group_by(struct lekha_log *log, const struct lk_group_query *query, struct lk_groups *groups);
 
 /* Makes zeroed groups ready for the results of a query without reading a log; false if memory ran out. */
-bool lk_groups_prepare(struct lk_groups *groups, const struct lk_query *query);
+bool lk_groups_prepare(struct lk_groups *groups, const struct lk_group_query *query);
 
 /* Adds a row struct to the group with this key, and copies its text. Returns the group's row; NULL without memory. */
 void *lk_groups_add_under(struct lk_groups *groups, uint64_t key, const void *row);

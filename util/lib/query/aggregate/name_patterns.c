@@ -6,9 +6,9 @@
 #include <string.h>
 
 enum {
-    MIN_NUMBERED = 8,    /* Names that differ only in their numbers. */
-    MIN_LINES = 16,      /* That a wider pattern must replace. */
-    LINES_PER_GROUP = 4, /* What a group counts for in that. */
+    MIN_NUMBERED = 8,    /* The fewest names that form a group by differing only in their numbers. */
+    MIN_LINES = 16,      /* The fewest lines of a listing that a wider pattern must replace. */
+    LINES_PER_GROUP = 4, /* How many of those lines an existing group counts as. */
     MAX_LEVELS = 3,      /* Components at the end of a path that may differ freely. */
     MIN_HEX_DIGITS = 8,
     MAX_EXTENSION = 10,

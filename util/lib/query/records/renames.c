@@ -10,7 +10,7 @@
 enum { MAX_DEPTH = 200, WORK_PER_QUESTION = 64 };
 
 /* What happened to a name. Steps are sorted by `from` and `time`. */
-struct step {
+struct name_change {
     uint64_t from;
     double time;                    /* Files that were opened up to then are affected. */
     const struct lk_rename *rename; /* NULL if the name was removed or replaced, and the file has no other. */
@@ -49,7 +49,7 @@ static uint64_t key_of(const struct lk_rename *rename)
     return lk_key_pair(lk_key_pair((uint64_t)rename->job->job, rename->from), rename->to);
 }
 
-static void add_step(struct lk_renames *renames, struct step step)
+static void add_step(struct lk_renames *renames, struct name_change step)
 {
     lk_buffer_add(&renames->steps, &step, sizeof step);
 }
@@ -90,7 +90,7 @@ static void read_posix(struct lk_renames *renames, struct lk_records *records, s
         struct lk_rename rename = {LK_CELL(records, posix, renamed_from).u, LK_CELL(records, posix, id).u, records->job,
                                    .calls = 1};
         if (removed > 0 && lk_index_find(sources, rename.to) >= 0)
-            add_step(renames, (struct step){rename.to, .time = lk_job_interval(records->job).first + removed});
+            add_step(renames, (struct name_change){rename.to, .time = lk_job_interval(records->job).first + removed});
         if (!rename.from || rename.from == UINT64_MAX || rename.from == rename.to ||
             lk_index_find(known, key_of(&rename)) >= 0 || !has_name(renames, rename.from))
             continue;
@@ -102,11 +102,11 @@ static void read_posix(struct lk_renames *renames, struct lk_records *records, s
 
 static int by_name_and_time(const void *left, const void *right)
 {
-    const struct step *a = left, *b = right;
+    const struct name_change *a = left, *b = right;
     return LK_COMPARE(a->from, b->from) ?: LK_COMPARE(a->time, b->time) ?: LK_COMPARE(a->to, b->to);
 }
 
-static bool is_link(const struct step *step)
+static bool is_link(const struct name_change *step)
 {
     return step->rename && step->rename->kind == LEKHA_HARD_LINK;
 }
@@ -117,15 +117,15 @@ static bool is_link(const struct step *step)
  */
 static void settle_links(struct lk_renames *renames)
 {
-    struct step *steps = LK_ITEMS(renames->steps, struct step), *removal = NULL;
-    for (size_t i = LK_ITEM_COUNT(renames->steps, struct step); i-- > 0;) {
-        struct step *step = &steps[i];
+    struct name_change *steps = LK_ITEMS(renames->steps, struct name_change), *removal = NULL;
+    for (size_t i = LK_ITEM_COUNT(renames->steps, struct name_change); i-- > 0;) {
+        struct name_change *step = &steps[i];
         if (!step->rename)
             removal = step;
         else if (is_link(step) && (!removal || removal->from != step->from))
-            *step = (struct step){step->to, INFINITY, step->rename, .to = step->from};
+            *step = (struct name_change){step->to, INFINITY, step->rename, .to = step->from};
         else if (is_link(step) && !removal->rename)
-            *removal = (struct step){removal->from, removal->time, step->rename, .to = step->to};
+            *removal = (struct name_change){removal->from, removal->time, step->rename, .to = step->to};
     }
 }
 
@@ -134,30 +134,31 @@ static void list_steps(struct lk_renames *renames, const struct lk_index *source
     LK_EACH(const struct lk_rename, rename, renames->all) {
         renames->has_folders |= rename->kind == LEKHA_RENAMED_FOLDER || !rename->is_timed;
         if (rename->kind != LEKHA_SYMBOLIC_LINK && has_name(renames, rename->to))
-            add_step(renames, (struct step){rename->from, rename->when.last, rename, .to = rename->to});
+            add_step(renames, (struct name_change){rename->from, rename->when.last, rename, .to = rename->to});
     }
-    LK_SORT(renames->steps, struct step, by_name_and_time);
+    LK_SORT(renames->steps, struct name_change, by_name_and_time);
     settle_links(renames);
     LK_EACH(const struct lk_rename, rename, renames->all)
         if (rename->kind == LEKHA_RENAMED_FILE && rename->is_timed && rename->calls == 1 &&
             lk_index_find(sources, rename->to) >= 0)
-            add_step(renames, (struct step){rename->to, nextafter(rename->when.last, INFINITY), .to = rename->to});
-    LK_SORT(renames->steps, struct step, by_name_and_time);
-    for (size_t i = 0; i < LK_ITEM_COUNT(renames->steps, struct step); i++)
-        lk_map_entry(&renames->first_steps, LK_ITEMS(renames->steps, struct step)[i].from, &i, sizeof i);
+            add_step(renames,
+                     (struct name_change){rename->to, nextafter(rename->when.last, INFINITY), .to = rename->to});
+    LK_SORT(renames->steps, struct name_change, by_name_and_time);
+    for (size_t i = 0; i < LK_ITEM_COUNT(renames->steps, struct name_change); i++)
+        lk_map_entry(&renames->first_steps, LK_ITEMS(renames->steps, struct name_change)[i].from, &i, sizeof i);
 }
 
 /* Following. */
 
 /* The first step of a name at or after a time, or NULL. */
-static struct step *first_step(const struct lk_renames *renames, uint64_t id, double time)
+static struct name_change *first_step(const struct lk_renames *renames, uint64_t id, double time)
 {
     const size_t *first = LK_MAP_FIND(renames->first_steps, size_t, id);
     if (!first)
         return NULL;
     bool is_last = first + 1 == LK_MAP_ITEMS(renames->first_steps, size_t) + renames->first_steps.keys.count;
-    struct step *steps = LK_ITEMS(renames->steps, struct step);
-    size_t low = *first, end = is_last ? LK_ITEM_COUNT(renames->steps, struct step) : first[1];
+    struct name_change *steps = LK_ITEMS(renames->steps, struct name_change);
+    size_t low = *first, end = is_last ? LK_ITEM_COUNT(renames->steps, struct name_change) : first[1];
     for (size_t high = end; low < high;) {
         size_t middle = low + (high - low) / 2;
         if (steps[middle].time < time)
@@ -169,10 +170,11 @@ static struct step *first_step(const struct lk_renames *renames, uint64_t id, do
 }
 
 /* Finds the next step from `step` on that takes the files somewhere. `last` is the one before, or NULL. */
-static struct step *next_step(const struct lk_renames *renames, const struct named_files *files, struct step *step,
-                              const struct step *last, bool is_of_folder)
+static struct name_change *next_step(const struct lk_renames *renames, const struct named_files *files,
+                                     struct name_change *step, const struct name_change *last, bool is_of_folder)
 {
-    const struct step *end = LK_ITEMS(renames->steps, struct step) + LK_ITEM_COUNT(renames->steps, struct step);
+    const struct name_change *end =
+        LK_ITEMS(renames->steps, struct name_change) + LK_ITEM_COUNT(renames->steps, struct name_change);
     if (last && last->rename->is_timed && last->time >= files->opens.last)
         return NULL;
     for (uint64_t id = last ? last->from : step->from; step < end && step->from == id; step++) {
@@ -191,14 +193,15 @@ static struct step *next_step(const struct lk_renames *renames, const struct nam
 }
 
 /* The earliest step of the name or of a folder above it. `rest` is what follows that folder in the name. */
-static struct step *earliest_step(const struct lk_renames *renames, const struct named_files *files, const char **rest)
+static struct name_change *earliest_step(const struct lk_renames *renames, const struct named_files *files,
+                                         const char **rest)
 {
-    struct step *best = first_step(renames, files->id, files->opens.first);
+    struct name_change *best = first_step(renames, files->id, files->opens.first);
     best = best ? next_step(renames, files, best, NULL, false) : NULL;
     *rest = "";
     for (const char *slash = files->name; renames->has_folders && *slash && (slash = strchr(slash + 1, '/'));) {
         uint64_t folder = lk_hash(files->name, (size_t)(slash - files->name), 0);
-        struct step *step = first_step(renames, folder, files->opens.first);
+        struct name_change *step = first_step(renames, folder, files->opens.first);
         step = step ? next_step(renames, files, step, NULL, true) : NULL;
         if (step && (!best || step->time < best->time)) {
             best = step;
@@ -230,7 +233,7 @@ static const char *name_in_folder(struct lk_renames *renames, const char *folder
 
 static void follow(struct lk_renames *renames, struct named_files files);
 
-static void take_step(struct lk_renames *renames, struct step *step, const char *rest, double share, int depth)
+static void take_step(struct lk_renames *renames, struct name_change *step, const char *rest, double share, int depth)
 {
     const struct lk_rename *rename = step->rename;
     if (!*rest && step->end.name) {
@@ -249,20 +252,21 @@ static void take_step(struct lk_renames *renames, struct step *step, const char 
         memcpy(&step->end, renames->found.bytes + size, sizeof step->end);
 }
 
-static double weight_of(const struct step *step)
+static double weight_of(const struct name_change *step)
 {
     return fmax(step->rename->bytes, step->rename->calls);
 }
 
-#define EACH_STEP(step, last, first) \
-    for (struct step *step = (first); step; last = step, step = next_step(renames, &files, step + 1, last, *rest))
+#define EACH_STEP(step, last, first)               \
+    for (struct name_change *step = (first); step; \
+         last = step, step = next_step(renames, &files, step + 1, last, *rest))
 
 static void follow(struct lk_renames *renames, struct named_files files)
 {
     const char *rest = "";
     bool stops = files.depth > MAX_DEPTH || !renames->work_left ||
                  (renames->stops_at && renames->stops_at(renames->context, files.id, files.name));
-    struct step *first = stops ? NULL : earliest_step(renames, &files, &rest), *last = NULL;
+    struct name_change *first = stops ? NULL : earliest_step(renames, &files, &rest), *last = NULL;
     if (!first) {
         add_found(renames, files.id, files.name, files.share);
         return;
@@ -288,21 +292,21 @@ static void follow(struct lk_renames *renames, struct named_files files)
 
 static int later_first(const void *left, const void *right)
 {
-    return LK_COMPARE((*(struct step *const *)right)->time, (*(struct step *const *)left)->time);
+    return LK_COMPARE((*(struct name_change *const *)right)->time, (*(struct name_change *const *)left)->time);
 }
 
 /* From the last step back, so that each step of a long chain finds the end of the next one known. */
 static bool find_ends(struct lk_renames *renames)
 {
     struct lk_buffer order = {0};
-    LK_EACH(struct step, step, renames->steps)
+    LK_EACH(struct name_change, step, renames->steps)
         if (step->rename)
-            lk_buffer_add(&order, &step, sizeof(struct step *));
-    LK_SORT(order, struct step *, later_first);
-    for (size_t i = 0; i < LK_ITEM_COUNT(order, struct step *); i++) {
+            lk_buffer_add(&order, &step, sizeof(struct name_change *));
+    LK_SORT(order, struct name_change *, later_first);
+    for (size_t i = 0; i < LK_ITEM_COUNT(order, struct name_change *); i++) {
         renames->found.size = 0;
         renames->work_left += WORK_PER_QUESTION;
-        take_step(renames, LK_ITEMS(order, struct step *)[i], "", 1, 0);
+        take_step(renames, LK_ITEMS(order, struct name_change *)[i], "", 1, 0);
     }
     bool has_memory = !order.failed && !renames->found.failed;
     lk_buffer_free(&order);
@@ -320,7 +324,7 @@ void lk_renames_load(struct lk_renames *renames, struct lk_records *records)
     read_posix(renames, records, &known, &sources);
     records->orphans = orphans;
     list_steps(renames, &sources);
-    renames->work_left = WORK_PER_QUESTION * LK_ITEM_COUNT(renames->steps, struct step);
+    renames->work_left = WORK_PER_QUESTION * LK_ITEM_COUNT(renames->steps, struct name_change);
     lk_records_check(records, !renames->steps.failed && !renames->first_steps.items.failed && find_ends(renames));
     lk_index_free(&known);
     lk_index_free(&sources);

@@ -83,7 +83,7 @@ static const char *const public_names[] = {
     "total-mdhim-obj-stats",
 };
 
-static const struct lk_query public_columns[] = {
+static const struct lk_group_query public_columns[] = {
     LK_QUERY(mpi_calls, LK_FIELD(mpi_calls, function, KEY)),
     LK_QUERY(mpi_trace, LK_FIELD(mpi_trace, function, KEY)),
     LK_QUERY(mpi_collectives, LK_FIELD(mpi_collectives, function, KEY)),
@@ -202,7 +202,7 @@ static bool hide_batch(struct lekha_log *log, struct lekha_batch *batch, bool *k
     return true;
 }
 
-static enum lekha_status add_public_column(struct lekha_log *log, const struct lk_query *column)
+static enum lekha_status add_public_column(struct lekha_log *log, const struct lk_group_query *column)
 {
     struct anonymous_view *state = log->state;
     struct lk_groups ids = {0};

@@ -9,7 +9,7 @@
 
 struct lk_cut_job {
     double from, until;
-    bool has_window; /* And that leaves out some of the job. */
+    bool has_window; /* It has a window of time that leaves out part of the job. */
     bool is_traced;
     bool is_rebuilt[LK_TABLE_COUNT]; /* The trace covers this table. */
 };
@@ -29,7 +29,7 @@ struct lk_clip {
     double start, end, share;
 };
 
-/* In the order of the columns of `elapsed` and `activity`, which is that of precedence. */
+/* The classes are in order of precedence, as are the columns of `elapsed` and `activity`. */
 enum lk_cut_class { LK_CUT_WRITE, LK_CUT_READ, LK_CUT_SYNC, LK_CUT_METADATA, LK_CUT_MPI, LK_CUT_STARTUP };
 
 static inline struct lk_cut_job *lk_cut_job(const struct lk_cut *cut)

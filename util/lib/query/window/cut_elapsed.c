@@ -2,6 +2,7 @@
  * Makes the rows of `elapsed` and `activity` anew. The events give exact sums, in which calls inside other calls and
  * those of several threads overlap. Samples at evenly spaced moments of the window tell by how much.
  */
+#include "base/prefix.h"
 #include "query/window/cut.h"
 
 #include <string.h>
@@ -19,15 +20,10 @@ struct cut_process {
     uint8_t classes[MOMENTS]; /* A bit for each class that some call was in. */
 };
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 enum lk_cut_class lk_cut_class_of(const char *function)
 {
-    if (starts_with(function, "MPI_") && !starts_with(function, "MPI_File_"))
-        return starts_with(function, "MPI_Init") ? LK_CUT_STARTUP : LK_CUT_MPI;
+    if (lk_starts_with(function, "MPI_") && !lk_starts_with(function, "MPI_File_"))
+        return lk_starts_with(function, "MPI_Init") ? LK_CUT_STARTUP : LK_CUT_MPI;
     return strstr(function, "write")  ? LK_CUT_WRITE
            : strstr(function, "read") ? LK_CUT_READ
            : strstr(function, "sync") ? LK_CUT_SYNC

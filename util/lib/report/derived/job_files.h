@@ -15,7 +15,7 @@ struct lk_file_sums {
 struct lk_named_sums {
     size_t job; /* In the summary. */
     const char *path;
-    double weight; /* Its share of the job's time plus that of its bytes. */
+    double weight; /* Its share of the job's time plus its share of the job's bytes. */
     struct lk_file_sums sums;
 };
 

@@ -23,9 +23,9 @@ struct cost_claim {
 struct cause_search {
     struct lk_buffer claims;                      /* struct cost_claim, of the costs that several rules claim. */
     double claimed[LK_RULE_COUNT];                /* Seconds of all its claims. */
-    double lost[LK_RULE_COUNT][LK_RULE_COUNT];    /* Of those, what the remedy of each root cause removed. */
-    double left[LK_RULE_COUNT];                   /* The part of them that remains. */
-    double overlap[LK_RULE_COUNT][LK_RULE_COUNT]; /* Of those, what each rule with this effect claims too. */
+    double lost[LK_RULE_COUNT][LK_RULE_COUNT];    /* The claimed seconds that each root cause's remedy removed. */
+    double left[LK_RULE_COUNT];                   /* The part of the claims that remains. */
+    double overlap[LK_RULE_COUNT][LK_RULE_COUNT]; /* The claimed seconds that each possible cause claims too. */
 };
 
 #define EACH_RULE(number, bits)                                                                       \

@@ -12,7 +12,7 @@
 
 enum { OFTEN = 20 /* Times for each rank. */ };
 
-/* What a fault that multiplies the calls or the bytes of the layers below shows as down there. */
+/* The findings that appear in the lower layers when a layer multiplies the calls or the bytes that it is given. */
 #define EFFECTS_BELOW                                                                                                  \
     (LK_RULE_BIT(small_reads) | LK_RULE_BIT(small_writes) | LK_RULE_BIT(random_reads) | LK_RULE_BIT(random_writes) |   \
      LK_RULE_BIT(unaligned) | LK_RULE_BIT(repeated_reads) | LK_RULE_BIT(repeated_writes) | LK_RULE_BIT(seeks) |        \

@@ -32,7 +32,8 @@ enum { LK_MANY_CALLS = 1000, LK_SOME_CALLS = 100 };
     /* lookups.c */       R(failed_lookups) R(lookups) \
     /* balance.c */       R(one_stripe) R(few_aggregators) R(file_imbalance) R(imbalance) R(straggler) \
     /* processes.c */     R(startup) R(cpu_wait) \
-    /* communication.c */ R(hang) R(load_imbalance) R(small_messages) R(mpi_wait)
+    /* hang.c */          R(hang) \
+    /* communication.c */ R(load_imbalance) R(small_messages) R(mpi_wait)
 /* clang-format on */
 
 #define LK_RULE_NUMBER(kind) LK_RULE_##kind,

@@ -1,23 +1,19 @@
 /* Reads what is not a file: MPI calls, regions, counters and TAU's profiles; and heatmaps, for want of records. */
+#include "base/prefix.h"
 #include "format/hash.h"
 #include "query/records/autoperf.h"
 #include "report/summary/aggregates.h"
 
 #include <string.h>
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_mpiio(const char *function)
 {
-    return starts_with(function, "MPI_File_");
+    return lk_starts_with(function, "MPI_File_");
 }
 
 static bool is_adios(const char *name)
 {
-    return starts_with(name, "ADIOS ") || starts_with(name, "adios_");
+    return lk_starts_with(name, "ADIOS ") || lk_starts_with(name, "adios_");
 }
 
 #define NAME(records, table, column) (lekha_name((records)->log, LK_CELL(records, table, column).u) ?: "")
@@ -154,7 +150,7 @@ static void read_tau_timers(struct lk_summary *summary, struct lk_records *recor
             continue;
         const char *name = NAME(records, tau_timers, id), *groups = NAME(records, tau_timers, groups);
         bool is_time = LK_CELL(records, tau_timers, is_time).i == 1;
-        bool is_mpi = starts_with(name, "MPI_") || has_group(groups, "MPI");
+        bool is_mpi = lk_starts_with(name, "MPI_") || has_group(groups, "MPI");
         double time = is_time ? LK_AMOUNT(records, tau_timers, exclusive) : LK_UNKNOWN;
         struct lk_item item = {.id = LK_CELL(records, tau_timers, id).u,
                                .seconds = time < 0 ? LK_UNKNOWN : time / LK_MICROSECONDS,
@@ -202,7 +198,7 @@ static void read_tau_events(struct lk_summary *summary, struct lk_records *recor
             activity->sent_bytes += bytes;
         } else if (strcmp(name, "Message size received from all nodes") == 0) {
             activity->received_bytes += bytes;
-        } else if (starts_with(name, "Message size for ") && !strstr(name, "send") && !strstr(name, "recv")) {
+        } else if (lk_starts_with(name, "Message size for ") && !strstr(name, "send") && !strstr(name, "recv")) {
             activity->collective_bytes += bytes;
         } else if (add_adios_output(summary, name, LK_CELL(records, tau_events, samples).f, bytes)) {
             summary->tau_adios_bytes += bytes;

@@ -131,7 +131,7 @@ static uint64_t kind_of(const struct lk_process_time *process)
 }
 
 struct process_kind {
-    struct lk_buffer lives; /* struct lk_work. */
+    struct lk_buffer lives; /* struct lk_work_interval. */
     double summed, side_by_side;
 };
 
@@ -144,7 +144,7 @@ static double working_time(struct lk_summary *summary, struct lk_process_group g
     struct lk_map kinds = {0};
     for (const struct lk_process_time *member = group.members; member < group.members + group.count; member++) {
         struct process_kind *kind = LK_MAP_ENTRY(kinds, struct process_kind, kind_of(member));
-        struct lk_work life = {member->start, member->end, member->end - member->start};
+        struct lk_work_interval life = {member->start, member->end, member->end - member->start};
         if (lk_records_check(&summary->records, kind) && lk_buffer_add(&kind->lives, &life, sizeof life))
             kind->summed += life.seconds;
     }
@@ -157,24 +157,25 @@ static double working_time(struct lk_summary *summary, struct lk_process_group g
         const struct process_kind *kind = LK_MAP_FIND(kinds, struct process_kind, kind_of(member));
         double seconds = lk_or_zero(lk_elapsed_sum(&member->elapsed, LK_TIME_READING, LK_TIME_CPU_WAIT));
         if (kind)
-            lk_buffer_add(&work, &(struct lk_work){member->start, member->end, seconds / kind->side_by_side},
-                          sizeof(struct lk_work));
+            lk_buffer_add(&work, &(struct lk_work_interval){member->start, member->end, seconds / kind->side_by_side},
+                          sizeof(struct lk_work_interval));
     }
     lk_map_free(&kinds);
     return lk_longest_busy_time(summary, &work);
 }
 
 /* Gives the known classes from `first` to `last` this sum, and keeps their proportions. */
-static void scale_to(struct lk_elapsed *elapsed, enum lk_time_class first, enum lk_time_class last, double seconds)
+static void scale_to(struct lk_elapsed *elapsed, enum lk_elapsed_class first, enum lk_elapsed_class last,
+                     double seconds)
 {
     double sum = lk_elapsed_sum(elapsed, first, last);
-    for (enum lk_time_class i = first; i <= last && sum > 0; i++)
+    for (enum lk_elapsed_class i = first; i <= last && sum > 0; i++)
         if (elapsed->seconds[i] > 0)
             elapsed->seconds[i] *= seconds / sum;
 }
 
 /* Shrinks those classes to `room` if they exceed it, and returns the room that is left. */
-static double fit(struct lk_elapsed *elapsed, enum lk_time_class first, enum lk_time_class last, double room)
+static double fit(struct lk_elapsed *elapsed, enum lk_elapsed_class first, enum lk_elapsed_class last, double room)
 {
     double sum = lk_or_zero(lk_elapsed_sum(elapsed, first, last));
     if (sum > room)
@@ -193,7 +194,7 @@ static struct lk_elapsed unite(struct lk_summary *summary, struct lk_process_gro
     double most_io = 0, shares[LK_CALL_CLASSES];
     for (const struct lk_process_time *member = group.members; member < group.members + group.count; member++) {
         lk_elapsed_add(&sums, &member->elapsed, 1);
-        struct lk_work work = {member->start, member->end, lk_elapsed_io(&member->elapsed)};
+        struct lk_work_interval work = {member->start, member->end, lk_elapsed_io(&member->elapsed)};
         most_io = fmax(most_io, work.seconds);
         if (group.count > 1 && work.seconds > 0)
             lk_buffer_add(&io, &work, sizeof work);
@@ -262,8 +263,8 @@ static double io_time_within_lifetimes(struct lk_summary *summary, const struct 
         struct lk_process_group own = group_of(summary, (size_t)(job - summary->jobs), rank->rank, rank->rank);
         double seconds = lk_or_zero(lk_elapsed_io(&rank->elapsed));
         if (own.count == 1)
-            lk_buffer_add(&work, &(struct lk_work){own.members->start, own.members->end, seconds},
-                          sizeof(struct lk_work));
+            lk_buffer_add(&work, &(struct lk_work_interval){own.members->start, own.members->end, seconds},
+                          sizeof(struct lk_work_interval));
         else
             untimed += seconds;
     }

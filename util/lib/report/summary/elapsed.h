@@ -24,13 +24,13 @@ struct lk_process_group {
 };
 
 /* Work of so many seconds, which was done at some time between `start` and `end`. */
-struct lk_work {
+struct lk_work_interval {
     double start, end, seconds;
 };
 
 /*
  * overlap.c. The longest time during which any of the work can have gone on. That is the sum of the seconds unless the
- * intervals force some work to overlap. Frees the buffer of struct lk_work.
+ * intervals force some work to overlap. Frees the buffer of struct lk_work_interval.
  */
 double lk_longest_busy_time(struct lk_summary *summary, struct lk_buffer *work);
 

@@ -7,13 +7,13 @@
 #include "report/summary/elapsed.h"
 
 #define TIMESTAMP_RESOLUTION 2e-6
-#define LEAST_OVERLAP 0.01 /* Of the sum. Less than that may come from rounding. */
+#define LEAST_OVERLAP 0.01 /* A share of the summed time. A smaller overlap may come from rounding. */
 
 /* An item of summary->file_spans: the reads and writes of one process in one file. */
 struct file_span {
     size_t job;
     int64_t rank;
-    struct lk_work work;
+    struct lk_work_interval work;
     double metadata;
 };
 
@@ -23,12 +23,12 @@ void lk_note_file_span(struct lk_summary *summary, enum lk_interface_id interfac
     if (!lk_current_job(summary)->is_time_estimated || lk_interfaces[interface].layer != LK_IO_LAYER_SYSTEM ||
         (records->rank < 0 && lk_current_job(summary)->rank_limit > 1))
         return;
-    struct lk_work work = {INFINITY, -INFINITY, 0};
+    struct lk_work_interval work = {INFINITY, -INFINITY, 0};
     for (int direction = 0; direction < LK_DIRECTIONS; direction++) {
         double start = measures[LK_ROLE_READ_START + direction], end = measures[LK_ROLE_READ_END + direction];
         if (measures[LK_ROLE_READ_TIME + direction] > 0 && start > 0 && end >= start)
-            work = (struct lk_work){fmin(work.start, start), fmax(work.end, end + TIMESTAMP_RESOLUTION),
-                                    work.seconds + measures[LK_ROLE_READ_TIME + direction]};
+            work = (struct lk_work_interval){fmin(work.start, start), fmax(work.end, end + TIMESTAMP_RESOLUTION),
+                                             work.seconds + measures[LK_ROLE_READ_TIME + direction]};
     }
     if (!work.seconds)
         return;

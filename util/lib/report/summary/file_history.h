@@ -10,7 +10,7 @@ struct lk_file_write {
     const struct lk_job_summary *job;
     bool is_renamed_away;
     struct lk_interval when;
-    double earliest_start; /* Of this and the later ones up to `run_end`. */
+    double earliest_start; /* Among this write and the later ones up to `run_end`. */
     size_t run_end;        /* The next write that differs in name, component or `is_renamed_away`. */
 };
 

@@ -37,7 +37,7 @@ struct meeting {
     uint32_t first_waiter;
     struct lk_buffer absent;     /* uint32_t: nodes. */
     struct lk_buffer mismatched; /* The members that are in other functions at the same count. */
-    uint32_t deadlocked;         /* One of the absent that is, or LK_NO_INDEX. */
+    uint32_t deadlocked;         /* An absent member that is deadlocked, or LK_NO_INDEX. */
 };
 
 struct hang_search {
@@ -326,7 +326,7 @@ static bool is_whole_world(const struct hang_search *search, const size_t *deadl
     return (int64_t)deadlocked[node->world] >= search->summary->jobs[node->call->job].rank_limit;
 }
 
-/* Frees every rank that a free one may still serve. Returns whether it freed any. */
+/* Marks as not deadlocked each rank that waits for one which can still go on. Returns whether it marked any. */
 static bool free_ranks(struct hang_search *search, size_t *deadlocked, bool goes_down)
 {
     LK_EACH(struct meeting, meeting, search->meetings.items) {

@@ -146,7 +146,7 @@ static uint64_t group_key(const struct lk_thread_call *call, bool has_ended, boo
     return is_detailed ? mix_text(mix_text(key, call->file), call->inner_function) : key;
 }
 
-/* Round the world, so that the last rank of a ring is like the others. */
+/* The distance is modulo the number of ranks, so that the last rank of a ring is like the others. */
 static int64_t distance_to_peer(const struct lk_summary *summary, const struct lk_thread_call *call)
 {
     int64_t size = summary->jobs[call->job].rank_limit, rank = call->process->rank;

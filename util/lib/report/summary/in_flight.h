@@ -34,8 +34,8 @@ struct lk_call_group {
     struct lk_buffer ranks;             /* int64_t, rising and distinct. */
     size_t threads;
     bool has_ended;                                        /* Its ranks are in no call because they had ended. */
-    bool has_other_files, has_other_peers, has_other_tags; /* Some thread differs from the first in that. */
-    bool has_same_distance;                                /* Each one's first peer is as far from it as the first's. */
+    bool has_other_files, has_other_peers, has_other_tags; /* Whether any thread differs from the first. */
+    bool has_same_distance;                                /* All have their first peer at the same offset in ranks. */
     double start, seconds;                                 /* Of the call that has lasted longest. */
 };
 

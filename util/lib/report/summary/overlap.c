@@ -4,11 +4,11 @@
 
 static int by_start(const void *left, const void *right)
 {
-    return LK_COMPARE(((const struct lk_work *)left)->start, ((const struct lk_work *)right)->start);
+    return LK_COMPARE(((const struct lk_work_interval *)left)->start, ((const struct lk_work_interval *)right)->start);
 }
 
 /* The heap has the earliest end on top. */
-static void push(struct lk_work *heap, size_t *count, struct lk_work work)
+static void push(struct lk_work_interval *heap, size_t *count, struct lk_work_interval work)
 {
     size_t at = (*count)++;
     for (; at && heap[(at - 1) / 2].end > work.end; at = (at - 1) / 2)
@@ -16,9 +16,9 @@ static void push(struct lk_work *heap, size_t *count, struct lk_work work)
     heap[at] = work;
 }
 
-static void pop(struct lk_work *heap, size_t *count)
+static void pop(struct lk_work_interval *heap, size_t *count)
 {
-    struct lk_work last = heap[--*count];
+    struct lk_work_interval last = heap[--*count];
     size_t at = 0;
     for (size_t child; (child = 2 * at + 1) < *count; at = child) {
         child += child + 1 < *count && heap[child + 1].end < heap[child].end;
@@ -30,15 +30,15 @@ static void pop(struct lk_work *heap, size_t *count)
 }
 
 /*
- * One worker gets most done by always taking the work that is due first. The heap of open work takes the place of the
- * items that were already passed.
+ * This is earliest-deadline-first scheduling on one worker, which is optimal. The heap of unfinished work reuses the
+ * memory of the items that have been read.
  */
 double lk_longest_busy_time(struct lk_summary *summary, struct lk_buffer *work)
 {
     lk_records_check(&summary->records, !work->failed);
-    LK_SORT(*work, struct lk_work, by_start);
-    struct lk_work *items = LK_ITEMS(*work, struct lk_work);
-    size_t count = LK_ITEM_COUNT(*work, struct lk_work), open = 0;
+    LK_SORT(*work, struct lk_work_interval, by_start);
+    struct lk_work_interval *items = LK_ITEMS(*work, struct lk_work_interval);
+    size_t count = LK_ITEM_COUNT(*work, struct lk_work_interval), open = 0;
     double busy = 0;
     for (size_t next = 0; next < count;) {
         double now = items[next].start;
@@ -63,8 +63,8 @@ double lk_group_lifetime(struct lk_summary *summary, const struct lk_job_summary
     if (group.count > 1) {
         struct lk_buffer lives = {0};
         for (const struct lk_process_time *member = group.members; member < group.members + group.count; member++)
-            lk_buffer_add(&lives, &(struct lk_work){member->start, member->end, member->end - member->start},
-                          sizeof(struct lk_work));
+            lk_buffer_add(&lives, &(struct lk_work_interval){member->start, member->end, member->end - member->start},
+                          sizeof(struct lk_work_interval));
         lifetime = lk_longest_busy_time(summary, &lives);
     }
     if (lifetime <= 0 && !(job->is_cut && group.count))

@@ -22,8 +22,8 @@ struct moment_grid {
 };
 
 /* Where processes are in different classes, the first of these is that of their group. */
-static const enum lk_time_class precedence[LK_CALL_CLASSES] = {LK_TIME_WRITING, LK_TIME_READING, LK_TIME_SYNCING,
-                                                               LK_TIME_METADATA, LK_TIME_MPI};
+static const enum lk_elapsed_class precedence[LK_CALL_CLASSES] = {LK_TIME_WRITING, LK_TIME_READING, LK_TIME_SYNCING,
+                                                                  LK_TIME_METADATA, LK_TIME_MPI};
 
 #define MASK(records, column) (uint32_t) MAX(LK_CELL(records, activity, column).i, 0)
 

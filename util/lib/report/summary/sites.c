@@ -11,7 +11,7 @@ enum { MAX_DEPTH = 2048 };
 
 /* The calls of a job that have one stack, action and file. */
 struct site_use {
-    size_t job, place; /* The second is a number in `places`. */
+    size_t job, place; /* `place` is an index into `places`. */
     uint64_t site, stack, function, id, parent_file;
     enum lekha_site_operation operation;
     double seconds, calls, bytes;
@@ -156,7 +156,7 @@ void lk_sites_free(struct lk_sites *sites)
 /* A result while it is added up. */
 struct site_total {
     struct lk_site site;
-    const struct site_use *costliest, *costliest_file; /* The second has a file with a name. */
+    const struct site_use *costliest, *costliest_file; /* The second is the costliest use on a named file. */
     bool has_several_targets;
 };
 
@@ -404,19 +404,6 @@ bool lk_sites_find(const struct lk_summary *summary, const struct lk_site_query 
     lk_index_free(&search.files);
     lk_map_free(&search.totals);
     return !search.failed;
-}
-
-bool lk_top_site(const struct lk_summary *summary, const struct lk_site_query *query, struct lk_site *site)
-{
-    struct lk_buffer sites = {0};
-    bool is_found = false;
-    lk_sites_find(summary, query, &sites);
-    LK_EACH(const struct lk_site, candidate, sites) {
-        if (!is_found && (is_found = candidate->is_known))
-            *site = *candidate;
-    }
-    lk_buffer_free(&sites);
-    return is_found;
 }
 
 bool lk_sites_cover_mpi(const struct lk_summary *summary)

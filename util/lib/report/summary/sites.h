@@ -67,9 +67,6 @@ struct lk_site_query {
  */
 bool lk_sites_find(const struct lk_summary *summary, const struct lk_site_query *query, struct lk_buffer *sites);
 
-/* The first result whose place is known; false if there is none. */
-bool lk_top_site(const struct lk_summary *summary, const struct lk_site_query *query, struct lk_site *site);
-
 /* Whether every job that used MPI has its stacks, so that these sites can replace those of `mpi_calls`. */
 bool lk_sites_cover_mpi(const struct lk_summary *summary);
 

@@ -28,7 +28,7 @@ struct lk_mpi_rank {
 struct lk_mpi_world {
     uint32_t first, count;
     bool has_several_hosts;
-    bool is_cut;       /* To a window of time, to which only the samples can be trusted to keep. */
+    bool is_cut;       /* It is cut to a window of time, for which only the samples are reliable. */
     bool lacks_events; /* Some were dropped, so the n-th send need not be that of the n-th receive. */
     double origin, step;
     uint32_t moments;

@@ -136,7 +136,7 @@ struct exchanges {
     uint32_t least_peer;
 };
 
-/* Follows the peers downhill, and shortens the way for later ranks. */
+/* Follows `least_peer` to the end of its chain, and shortens the chain for later searches. */
 static uint32_t find_least(struct exchanges *ranks, uint32_t rank)
 {
     uint32_t least = rank;

@@ -1,0 +1,12 @@
+#ifndef LK_BASE_PREFIX_H
+#define LK_BASE_PREFIX_H
+
+#include <stdbool.h>
+#include <string.h>
+
+static inline bool lk_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+#endif
