@@ -18,13 +18,13 @@ static const char *dates, *touched;
 
 const struct lk_option lk_job_filter_options[] = {
     {"user", 'u', "USER", "Only the jobs of this user, by name or number; may be repeated", .values = &users},
-    {"program", 0, "PATTERN", "Only the jobs of programs that match; may be repeated", .values = &filter.programs},
-    {"date", 0, "DATES",
-     "Only the jobs that began then, in UTC: 2026-03, 2026-03-02:2026-03-08, 2026-W10, yesterday or 7d",
+    {"program", 0, "PATTERN", "Only the jobs of programs whose name matches, such as 'lmp*'; may be repeated",
+     .values = &filter.programs},
+    {"date", 0, "DATES", "Only the jobs that began in this period (UTC): 2026-03, 2026-03-02:2026-03-08, 2026-W10, 7d",
      .value = &dates},
     {"filesystem", 0, "PATTERN", "Only the I/O on file systems of this mount point or type; may be repeated",
      .values = &filter.filesystems},
-    {"touched", 0, "PATH", "Only the jobs that used this file, a file below this folder, or one that matches",
+    {"touched", 0, "PATH", "Only the jobs that used this file, a file in this folder, or a file matching this pattern",
      .value = &touched},
     {.more = lk_selection_options},
 };
@@ -182,11 +182,13 @@ enum lekha_status lk_cli_open_archive(char *const *paths, size_t count, const st
         struct stat file;
         if (strcmp(paths[i], "-") == 0 ||
             (stat(paths[i], &file) == 0 && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode)))
-            lk_cli_wrong_usage("jobs are chosen and grouped in files, folders or an index, and '%s' is none", paths[i]);
+            lk_cli_wrong_usage(
+                "'%s' is not a file or a folder; to choose or group jobs, save the input to a file first", paths[i]);
         if (!lk_is_index_file(paths[i]))
             continue;
         if (count > 1)
-            lk_cli_wrong_usage("the index %s cannot be read together with other inputs", paths[i]);
+            lk_cli_wrong_usage(
+                "the index %s cannot be read together with other inputs; add those to it with lekha-index", paths[i]);
         if (part.has_modules || part.has_times || part.paths.size || part.ranks.size)
             lk_cli_wrong_usage(
                 "an index holds only totals, so --module, --path, --rank and --time need the logs themselves;"
