@@ -5,7 +5,7 @@
 #include "export/report/json.h"
 
 /* The data ends before this size of the page, which leaves room for the script within 5 MB. */
-enum { LK_PAGE_DATA_END = 4700000 };
+enum { LK_PAGE_DATA_END = 4650000 };
 
 /* html.c. These write all that comes before the data, which is one JSON object, and all that comes after it. */
 struct lk_json lk_page_begin(struct lk_output *output);

@@ -5,16 +5,17 @@ const ACTIVITY_UNIT = 1e-6; /* The grid holds microseconds. */
 /** @type {(amounts: number[], seconds: number, ranks: number) => string[]} */
 function activityLines(amounts, seconds, ranks) {
     const lines = amounts.flatMap((amount, part) =>
-        amount ? [`${PARTS[part][1]}: ${percentText(amount * ACTIVITY_UNIT / seconds / ranks)} of the time`] : []);
+        amount ? [`${PARTS[part][1]}: ${percentText(Math.min(1, amount * ACTIVITY_UNIT / seconds / ranks))} of the time`] : []);
     return lines.length ? lines : ["No I/O or MPI"];
 }
 
 /**
  * A cell has the colour of the class with the most time, and is the stronger the more of its time is in any class.
- * @type {(view: GridView, shows: boolean[]) => (cell: number) => Pixel | null}
+ * @type {(view: GridView, plot: Plot, shows: boolean[]) => (cell: number) => Pixel | null}
  */
-function activityColours({x, y, planes}, shows) {
-    const colours = planes.map((_, part) => pixelOf(PARTS[part][0])), whole = x.step * y.step / ACTIVITY_UNIT;
+function activityColours(view, plot, shows) {
+    const {planes} = view, scale = perRankAndSecond(planes[0].map(() => ACTIVITY_UNIT), view, plot);
+    const colours = planes.map((_, part) => pixelOf(PARTS[part][0]));
     return cell => {
         let sum = 0, most = 0, leader = 0;
         for (let part = 0; part < planes.length; part++) {
@@ -23,7 +24,7 @@ function activityColours({x, y, planes}, shows) {
             leader = amount > most ? part : leader;
             most = Math.max(most, amount);
         }
-        colours[leader][3] = 50 + 205 * Math.min(1, sum / whole);
+        colours[leader][3] = 50 + 205 * Math.min(1, sum * scale[cell]);
         return sum ? colours[leader] : null;
     };
 }
@@ -47,7 +48,7 @@ function activityView(report) {
         /** @type {RankMap} */
         const map = {name: "Time in I/O and MPI", grid, shows, unit: ACTIVITY_UNIT, lines: activityLines,
                      write: amount => secondsText(amount * ACTIVITY_UNIT), rateAxis: {title: "Processes"},
-                     colours: view => activityColours(view, shows)};
+                     colours: (view, plot) => activityColours(view, plot, shows)};
         return [following(() => activityTotals(report, grid)), sumsChart(report, map), mapChart(report, map)];
     };
     const hasBoth = used[4] && used.indexOf(true) < 4;

@@ -54,7 +54,7 @@ function findingBody(report, finding) {
     return [html("p", {}, finding.text),
         html("ul", {}, ...[...groups, ...single].map(evidence => evidenceLine(report, component, evidence)),
              others > 0 && html("li", {class: "note"}, `and ${countText(others)} more`),
-             ...lines(finding.datasets), ...lines(finding.call_sites),
+             ...lines(finding.datasets), ...culprits[0]?.place && culprits[0].type === "mpi_call" ? [] : lines(finding.call_sites),
              !!job && rank !== null && report.total.jobs === 1 && rank < report.shownRanks[1] && html("li", {}, zoomLink({ranks: [job.firstRank + rank, job.firstRank + rank + 1]},
                                                               `Rank ${rank} in the charts`)),
              !!job && report.total.jobs > 1 && html("li", {}, detailsLink(() => jobDetails(report, job), "The job"))),

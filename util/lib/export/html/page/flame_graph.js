@@ -15,7 +15,13 @@ const FLAME_ROW = 19, MAX_FLAME_ROWS = 40;
  */
 
 /**
- * Unless `showsAll`, a stack keeps only the user's own frames, or its innermost one if it has none of those.
+ * Without its line, the places in one function would tell the reader nothing, so they share a frame.
+ * @type {(label: string) => string}
+ */
+const withoutOffset = label => label.replace(/ \(([^()]*)\+0x[0-9a-f]+\)$/, " ($1)");
+
+/**
+ * Unless `showsAll`, a stack keeps only the user's own frames, or those of packages if it has none.
  * @type {(report: Report, isWanted: (site: CallSite) => boolean, showsAll: boolean) => FlameNode}
  */
 function flameTree(report, isWanted, showsAll) {
@@ -25,7 +31,8 @@ function flameTree(report, isWanted, showsAll) {
     /** @type {(site: CallSite, frames: StackFrame[], seconds: number, calls: number) => void} */
     function add(site, frames, seconds, calls) {
         const path = [...report.component_count > 1 ? [[site.component, "var(--frame)"]] : [],
-                      ...frames.map(([, name, origin]) => [name, origin === USER_FRAME ? "var(--own-frame)" : "var(--frame)"]),
+                      ...frames.map(([, name, origin]) => [withoutOffset(name),
+                          origin === USER_FRAME ? "var(--own-frame)" : "var(--frame)"]),
                       [actionText(site), siteColour(site)]];
         let node = root;
         for (const [name, colour] of path) {
@@ -42,8 +49,8 @@ function flameTree(report, isWanted, showsAll) {
         const frames = stackOf(report, frame), highest = greatest(frames.map(([, , origin]) => origin));
         listed[number] = [listed[number][0] + seconds, listed[number][1] + calls];
         if (isWanted(report.callSites[number]))
-            add(report.callSites[number], (showsAll ? frames : frames.filter(([, , origin]) => origin === highest)
-                .slice(0, highest === USER_FRAME ? undefined : 1)).reverse(), seconds, calls);
+            add(report.callSites[number], frames.filter(([, , origin]) => showsAll || origin === highest).reverse(),
+                seconds, calls);
     }
     report.callSites.forEach((site, number) => {
         const rest = site.total_seconds - listed[number][0];
@@ -84,9 +91,9 @@ function flameChart(report, root, focus, refocus) {
                 const letters = Math.floor((plot.x(to) - plot.x(from) - 8) / LETTER_WIDTH), low = rows - row - 1;
                 plot.area.append(svg("rect", {...plot.box(from, to, low, low + 1), class: "flame", style: `fill: ${node.colour}`}));
                 if (letters > 2)
-                    plot.area.append(label(plot.x(from) + 4, plot.y(low) - 5, "start",
+                    plot.area.append(svg("svg", plot.box(from, to, low, low + 1), label(4, FLAME_ROW - 5, "start",
                         node.name.length > letters ? `${node.name.slice(0, letters - 1)}…` : node.name,
-                        {class: !node.site ? "plain" : node.colour === COLOURS.read ? "on-dark" : "on-light"}));
+                        {class: !node.site ? "plain" : node.colour === COLOURS.read ? "on-dark" : "on-light"})));
             }
             return {
                 stops: boxes.map(({row, from, to}) => [(from + to) / 2, rows - row - 0.5]),

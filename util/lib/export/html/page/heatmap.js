@@ -5,6 +5,13 @@ const bytesAndRates = (amounts, seconds) => sidesLines(amounts)
     .map((line, side) => amounts[side] ? `${line} (${rateText(amounts[side] / seconds)})` : line);
 
 /**
+ * Whether the selection's window ends inside a recorded bin, whose bytes were then shared out evenly.
+ * @type {(report: Report, map: IoChart) => boolean}
+ */
+const cutsBins = ({shownTime, hasWindowEnd}, {calls, finest}) => !calls && shownTime.slice(0, hasWindowEnd ? 2 : 1)
+    .some(end => Math.abs(end / finest - Math.round(end / finest)) > 1e-6);
+
+/**
  * The bytes and rates of whatever is in sight.
  * @type {(report: Report, map: IoChart) => Child[]}
  */
@@ -15,7 +22,7 @@ function heatmapTotals(report, map) {
         const bytes = sumOf(view.planes[side]);
         const peak = greatest(columns.map((amounts, column) => amounts[side] / lengths[column] || 0));
         return html("span", {}, html("i", {style: `background: ${PARTS[side][0]}`}),
-            `${name}: ${bytes && !view.isExact ? "about " : ""}${bytesText(bytes)}`,
+            `${name}: ${bytes && (!view.isExact || cutsBins(report, map)) ? "about " : ""}${bytesText(bytes)}`,
             bytes > 0 && `, ${rateText(bytes / seconds)} on average, ${rateText(peak)} at the peak`);
     }))];
 }
@@ -27,9 +34,10 @@ function heatmap(report, grid, shows) {
     const map = {
         name: `Bytes through ${grid.interface}`, grid, shows, unit: 1, write: bytesText, lines: bytesAndRates,
         rateAxis: {title: "Rate", units: BYTE_UNITS.map(([size, name]) => [size, `${name}/s`])},
-        colours: ({planes: [read, written]}) => {
-            const values = !shows[1] ? read : !shows[0] ? written : read.map((bytes, cell) => bytes + written[cell]);
-            const {colourOf, key} = colourScale(values, bytesText);
+        colours: (view, plot) => {
+            const [read, written] = view.planes;
+            const bytes = !shows[1] ? read : !shows[0] ? written : read.map((amount, cell) => amount + written[cell]);
+            const {colourOf, key} = colourScale(perRankAndSecond(bytes, view, plot), rateText, "for each rank");
             refill(scaleKey, [...key, grid.calls > 0 && html("span", {class: "note"},
                                                              `from ${counted(grid.calls, "traced call")}`)]);
             return colourOf;

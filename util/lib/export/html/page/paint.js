@@ -18,9 +18,9 @@ function pixelOf(colour) {
 
 /**
  * Colours the values on a logarithmic scale.
- * @type {(values: Float64Array, write: (value: number) => string) => {colourOf: (cell: number) => Pixel | null, key: Child[]}}
+ * @type {(values: Float64Array, write: (value: number) => string, where?: string) => {colourOf: (cell: number) => Pixel | null, key: Child[]}}
  */
-function colourScale(values, write) {
+function colourScale(values, write, where = "in a cell") {
     const ramp = DARK_SCHEME.matches ? DARK_RAMP : LIGHT_RAMP, levels = 64;
     let most = 0, smallest = Infinity;
     for (let cell = 0; cell < values.length; cell++) {
@@ -37,7 +37,7 @@ function colourScale(values, write) {
             key: !most ? [note("Nothing moved here.")] : [
                 html("span", {}, `${smallest < least ? "≤ " : ""}${write(least)}`, html("i", {class: "ramp", style: gradient}),
                      write(most)),
-                html("span", {class: "note"}, "in a cell, on a logarithmic scale; blank is none")]};
+                html("span", {class: "note"}, `${where}, on a logarithmic scale; blank is none`)]};
 }
 
 /**

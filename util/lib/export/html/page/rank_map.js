@@ -38,6 +38,19 @@ const marginForSums = width => width < 560 ? 16 : 110;
 const zoomedView = ({shownTime, shownRanks}, grid, most) =>
     viewOf(grid, [zoom.time ?? shownTime, zoom.ranks ?? shownRanks], [shownTime, shownRanks], most);
 
+/**
+ * The axes may cut the cells at their ends, which must not look emptier for that.
+ * @type {(amounts: Float64Array, view: GridView, plot: Plot) => Float64Array}
+ */
+function perRankAndSecond(amounts, {x, y}, {across, up}) {
+    const seconds = Array.from({length: x.count}, (_, column) => lengthOf(cellSpan(x, column, spanOf(across))));
+    const rates = new Float64Array(amounts.length);
+    for (let row = 0, cell = 0; row < y.count; row++)
+        for (let column = 0, ranks = lengthOf(cellSpan(y, row, spanOf(up))); column < x.count; column++, cell++)
+            rates[cell] = amounts[cell] && amounts[cell] / seconds[column] / ranks;
+    return rates;
+}
+
 /** @type {(map: RankMap, amounts: number[], factor: number) => number[]} */
 const shownParts = ({shows}, amounts, factor) => amounts.map((amount, plane) => shows[plane] ? amount * factor : 0);
 
@@ -103,8 +116,10 @@ function mapChart(report, map) {
             const isMerged = view.x.step > map.grid.x.step || view.y.step > map.grid.y.step;
             paint(plot, view, map.colours(view, plot));
             drawRowSums(report, map, plot, view);
-            refill(size, [`A cell is ${counted(view.y.step, "rank")} by ${secondsText(view.x.step)}. `,
-                          isMerged ? "Drag to zoom in on finer cells." : "These are the finest cells that the page has."]);
+            for (let rank = plot.up.from + 1; rank < plot.up.to && plot.y(0) - plot.y(1) > 8; rank++)
+                plot.root.append(svg("path", {class: "gap", d: `M${plot.left} ${Math.round(plot.y(rank)) + 0.5}H${plot.width}`}));
+            refill(size, [`A cell is ${counted(view.y.step, rankTitle(report) === "Process" ? "process" : "rank")} by ${secondsText(view.x.step)}. `,
+                          isMerged ? "Drag to zoom in on finer cells." : "Drag to zoom; the page has no finer cells."]);
             return {columns: view.x, rows: view.y, describe: (time, rank) => {
                 const times = cellSpan(view.x, cellAt(view.x, time), spanOf(plot.across));
                 const ranks = cellSpan(view.y, cellAt(view.y, rank), spanOf(plot.up));

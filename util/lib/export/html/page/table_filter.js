@@ -74,5 +74,5 @@ function rowFilter(columns, apply) {
     for (const [control, kind] of /** @type {const} */ ([[search, "input"], [bound, "input"], [choice, "change"]]))
         control.addEventListener(kind, update);
     suggest();
-    return [search, numeric.length > 0 && html("span", {class: "filter"}, choice, bound)];
+    return [search, numeric.length > 0 && html("span", {class: "filter"}, html("span", {class: "note"}, "Filter"), choice, bound)];
 }

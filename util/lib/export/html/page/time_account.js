@@ -54,6 +54,13 @@ function timeBarsOfJob(job) {
 /** @type {(bar: TimeBar) => string} */
 const barName = ({name, rank}) => rank === null ? name : `${name}: rank ${rank}`;
 
+/** @type {(parts: Amount[], part: number) => HTMLElement} */
+function accountCell(parts, part) {
+    const share = ratio(parts[part], knownSum(parts)) ?? 0;
+    return html("td", parts[part] === null ? {class: "absent"} : {}, secondsText(parts[part]),
+                share >= 0.01 && html("span", {class: "note"}, ` ${Math.round(100 * share)}%`));
+}
+
 /**
  * The bars, and below them the same as figures. The result is empty if they hold no time.
  * @type {(bars: TimeBar[]) => Child[]}
@@ -73,7 +80,7 @@ function timeAccount(bars) {
         html("div", {class: "scroll"}, html("table", {class: "account"},
             html("thead", {}, html("tr", {}, html("td"), ...classes.map(([, name]) => html("th", {scope: "col"}, name)))),
             html("tbody", {}, ...bars.map(bar => html("tr", {}, html("th", {scope: "row"}, barName(bar)), ...classes.map(([part]) =>
-                html("td", bar.parts[part] === null ? {class: "absent"} : {}, partText(bar.parts, part))))))))];
+                accountCell(bar.parts, part)))))))];
 }
 
 /** @type {(report: Report) => Child[] | null} */
@@ -133,5 +140,6 @@ function ranksView(report) {
         const count = [PARTS.length, IO_PARTS + 1, IO_PARTS][choice];
         return [partsLegend(bars.map(parts => parts.map((seconds, part) => part < count || !seconds ? seconds : 0))),
                 rankChart(report, count)];
-    }), ...estimateNotes(report)];
+    }), report.jobs.some(job => !job.has_ranks && job.ranks > 1) &&
+        note("The last class includes the time before a process started and after it ended."), ...estimateNotes(report)];
 }
