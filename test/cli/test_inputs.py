@@ -106,7 +106,8 @@ def test_standard_input_may_be_a_file_and_a_pipe_may_have_a_name():
 
 
 @pytest.mark.parametrize("content, reason", [(b"", "empty"), (b"words", "is none of them"), (tar({}), "not a log"),
-                                             (tar({"x": b"words"}), "no logs found"), (gzip.compress(b"x"), "no logs found")])
+                                             (tar({"x": b"words"}), "no logs found"),
+                                             (gzip.compress(b"x"), "no logs found")])
 def test_an_input_without_a_log_is_refused(content, reason):
     assert reason in run("lekha-merge", "-o", "out", save("input", content), status=1).stderr
 

@@ -37,7 +37,8 @@ def test_a_command_that_is_not_found_gets_its_remedy(command, remedy):
 
 
 @pytest.mark.parametrize("words", [
-    "lekha-to-csv -o", "lekha-to-json -o", "lekha-diff b.lekha -o", "lekha-query --tables -o"])
+    "lekha-report --html", "lekha-report -o", "lekha-to-csv -o", "lekha-to-json -o", "lekha-diff b.lekha -o",
+    "lekha-query --tables -o"])
 def test_a_log_that_the_shell_put_in_the_outputs_place_is_kept(words):
     write_job("a.lekha", 1)
     write_job("b.lekha", 2)

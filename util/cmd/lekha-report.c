@@ -15,22 +15,22 @@ static const char *path, *page, *top, *order, *least_stake, *grouping;
 static bool as_json, is_brief, lists_jobs, lists_findings, lists_slower, merges, shows_stacks, is_folded;
 
 static const struct lk_option options[] = {
-    {"top", 'n', "N", "Show this many files, call sites and regions, or all; up to 5 by default", .value = &top},
-    {"sort", 's', "KEY", "Order them by time (the default), bytes or calls", .value = &order},
-    {"min-stake", 0, "PERCENT", "Show findings with this much of the run at stake; 5 by default",
+    {"top", 'n', "N", "Show this many files, call sites and regions, or 'all'; up to 5 by default", .value = &top},
+    {"sort", 's', "KEY", "Sort those lists by time (the default), bytes or calls", .value = &order},
+    {"min-stake", 0, "PERCENT", "Show only findings that concern at least this share of the run time; 5 by default",
      .value = &least_stake},
-    {"jobs", 0, NULL, "Give every job a line, also in a single log", .flag = &lists_jobs},
+    {"jobs", 0, NULL, "List every job on a line of its own", .flag = &lists_jobs},
     {"stacks", 0, NULL, "Show the whole stack of each call site", .flag = &shows_stacks},
     {"folded", 0, NULL, "Write only the call stacks, in the form that flame graph tools read", .flag = &is_folded},
-    {"brief", 0, NULL, "Give only three lines", .flag = &is_brief},
+    {"brief", 0, NULL, "Print a summary of three lines", .flag = &is_brief},
     {"json", 0, NULL, "Write the report as JSON", .flag = &as_json},
-    {"html", 0, "OUT", "Write the report as one page with charts, which needs no other file", .value = &page},
-    {"output", 'o', "OUT", "The file to write, in place of standard output", .value = &path},
+    {"html", 0, "OUT", "Write the report to this file, as a self-contained web page with charts", .value = &page},
+    {"output", 'o', "OUT", "Write to this file instead of standard output", .value = &path},
     {"by", 0, "KEYS", "Add up the jobs by any of user, program, filesystem and component, and by day, week or month",
      .value = &grouping},
     {"findings", 0, NULL, "List the findings that cost all jobs the most node hours", .flag = &lists_findings},
     {"slower", 0, NULL, "List the programs whose comparable runs got slower", .flag = &lists_slower},
-    {"merge", 0, NULL, "Report on over 1,000 logs as on one workflow, with files and flows; this needs more memory",
+    {"merge", 0, NULL, "Treat even over 1,000 logs as one workflow, with its files; this needs more memory",
      .flag = &merges},
     {.more = lk_job_filter_options},
 };
@@ -38,10 +38,10 @@ static const struct lk_option options[] = {
 static const struct lk_cli_command command = {
     "lekha-report",
     "[OPTION...] IN...",
-    "Tells where the time and the bytes of a run went, and what to change. For the jobs of a workflow, also tells "
-    "which\n"
-    "component fed which. For an index or an archive of many jobs, tells who loads which file system and what got "
-    "slower.",
+    "Shows where the time and the bytes of a run went, and what to change. IN is a lekha or Darshan log, TAU "
+    "profiles,\n"
+    "or a folder of them. For several logs, it also shows which program read the files of which. For an index from\n"
+    "lekha-index, or over 1,000 logs, it shows who loads each file system and which programs got slower.",
     "lekha-report --top 10 --sort bytes run.lekha",
     options,
     false,
@@ -127,8 +127,8 @@ static enum lk_exit make_archive_page(char *const *inputs, size_t count, const s
 static enum lk_exit report_on_archive(char *const *inputs, size_t count, const struct lk_selection *selection)
 {
     if (is_brief || order || least_stake || merges)
-        lk_cli_wrong_usage("--brief, --sort, --min-stake and --merge do not go with an index, or with choosing and "
-                           "grouping jobs");
+        lk_cli_wrong_usage("--brief, --sort, --min-stake and --merge cannot be used with an index, or with options "
+                           "that choose or group jobs, such as --user and --by");
     struct lk_job_filter *filter = lk_cli_job_filter();
     if (page)
         return make_archive_page(inputs, count, selection, filter);
@@ -166,19 +166,20 @@ int main(int argc, char **argv)
     double stake = least_stake ? lk_cli_percent("--min-stake", least_stake) : LK_USUAL_LEAST_STAKE;
     const struct lk_selection *selection = lk_cli_selection();
     if (first == argc)
-        lk_cli_wrong_usage("name the logs to read");
+        lk_cli_wrong_usage("name the logs to read%s", page ? ", as in --html report.html run.lekha" : "");
     if (as_json && is_brief)
-        lk_cli_wrong_usage("--brief does not go with --json");
+        lk_cli_wrong_usage("--brief cannot be used with --json");
     if (is_folded && (as_json || is_brief || page))
-        lk_cli_wrong_usage("--folded does not go with --json, --brief or --html");
+        lk_cli_wrong_usage("--folded cannot be used with --json, --brief or --html");
     if (page && (as_json || is_brief || path))
-        lk_cli_wrong_usage("--html does not go with --json, --brief or --output");
+        lk_cli_wrong_usage("--html cannot be used with --json, --brief or --output");
     if (page && page[0] == '-' && page[1])
         lk_cli_wrong_usage("--html takes the file to write, as in --html report.html; for a file '%s', write ./%s",
                            page, page);
     path = page ?: path;
     for (int i = first; path && i < argc; i++)
         lk_cli_protect_input(path, argv[i]);
+    lk_cli_protect_logs(path);
 
     size_t count = (size_t)(argc - first);
     if (is_about_archive(argv + first, count))

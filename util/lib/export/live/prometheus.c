@@ -127,7 +127,7 @@ static void put_files(struct exposition *out, size_t most)
 {
     static const char *const gauges[LK_DIRECTIONS][2] = {
         {"file_read_bytes", "Bytes that the running processes have read from one of the largest files in use."},
-        {"file_written_bytes", "Bytes that they have written to it."}};
+        {"file_written_bytes", "Bytes that the running processes have written to one of the largest files in use."}};
     for (int direction = 0; direction < LK_DIRECTIONS; direction++) {
         begin_metric(out, gauges[direction][0], "gauge", gauges[direction][1]);
         LK_EACH(const struct lk_live_run, run, out->view->runs)

@@ -125,9 +125,9 @@ static enum lekha_status trim_range(struct lekha_log *log, struct lk_stored_modu
     enum lekha_status status = lk_darshan_cursor_close(&cursor);
     uint64_t whole_bytes = (is_first ? module->start : 0) + check.whole_bytes;
     if (status == LEKHA_OK && whole_bytes < range->raw_size) {
-        lk_log_damage(log,
-                      "the %s is damaged: %" PRIu64 " bytes of its content are no whole records%s and are left out",
-                      name, range->raw_size - whole_bytes, lk_module_is_trace(module) ? "" : " of at most 1 MiB,");
+        lk_log_damage(
+            log, "the %s is damaged: %" PRIu64 " bytes of its content do not form whole records%s and are left out",
+            name, range->raw_size - whole_bytes, lk_module_is_trace(module) ? "" : " of at most 1 MiB,");
         range->raw_size = whole_bytes;
     }
     if (check.bad_ranks)

@@ -209,7 +209,8 @@ static enum lekha_status add_range_of_names(struct lekha_log *log, const struct 
     if (cursor.status == LEKHA_OK && is_aligned && length > MAX_NAME)
         lk_log_damage(log, "a name is past the limit of %d MiB; it and the later names are left out", MAX_NAME >> 20);
     else if (cursor.status == LEKHA_OK && (cursor.available || !is_aligned))
-        lk_log_damage(log, "the %s is damaged: some of its content is no whole names and is left out", region->name);
+        lk_log_damage(log, "the %s is damaged: some of its content does not form whole names, and is left out",
+                      region->name);
     return lk_darshan_cursor_close(&cursor);
 }
 
