@@ -11,6 +11,12 @@ const char *lk_describe_call(struct lk_arena *texts, const struct lk_thread_call
 /* The file or the peers, such as "from rank 1, tag 77"; it may be empty. */
 const char *lk_describe_target(struct lk_arena *texts, const struct lk_thread_call *call);
 
+/* The same for a group of calls, and who is in them, such as "ranks 0-3, 7". */
+const char *lk_describe_group_target(struct lk_arena *texts, const struct lk_job_summary *job,
+                                     const struct lk_call_group *group);
+const char *lk_describe_owners(struct lk_arena *texts, const struct lk_job_summary *job,
+                               const struct lk_call_group *group);
+
 /* A whole sentence. */
 const char *lk_describe_hang(struct lk_arena *texts, const struct lk_hang_cause *cause);
 

@@ -62,8 +62,8 @@ const char *lk_describe_call(struct lk_arena *texts, const struct lk_thread_call
                                 : call->function;
 }
 
-static const char *describe_group_target(struct lk_arena *texts, const struct lk_job_summary *job,
-                                         const struct lk_call_group *group)
+const char *lk_describe_group_target(struct lk_arena *texts, const struct lk_job_summary *job,
+                                     const struct lk_call_group *group)
 {
     const struct lk_thread_call *first = group->first;
     if (group->has_other_peers && group->has_same_distance) {
@@ -80,9 +80,8 @@ static const char *describe_group_target(struct lk_arena *texts, const struct lk
     return lk_arena_format(texts, "%s (the first; the others differ)", target) ?: "";
 }
 
-/* Who is in a group of calls, such as "ranks 0-3, 7". */
-static const char *describe_owners(struct lk_arena *texts, const struct lk_job_summary *job,
-                                   const struct lk_call_group *group)
+const char *lk_describe_owners(struct lk_arena *texts, const struct lk_job_summary *job,
+                               const struct lk_call_group *group)
 {
     const struct lk_processes_row *process = group->first->process;
     size_t ranks = LK_ITEM_COUNT(group->ranks, int64_t);
@@ -101,10 +100,10 @@ static void add_group(struct lk_terminal *terminal, const struct lk_summary *sum
     const struct lk_thread_call *call = group->first;
     const struct lk_job_summary *job = &summary->jobs[call->job];
     struct lk_arena *texts = &terminal->texts;
-    const char *component = summary->components[job->component].name, *owners = describe_owners(texts, job, group);
+    const char *component = summary->components[job->component].name, *owners = lk_describe_owners(texts, job, group);
     if (call->function)
         LK_ROW(terminal, component, owners, lk_describe_call(texts, call), lk_as_seconds(lk_or_zero(group->start)).text,
-               lk_as_seconds(group->seconds).text, describe_group_target(texts, job, group),
+               lk_as_seconds(group->seconds).text, lk_describe_group_target(texts, job, group),
                call->site ? lk_short_name(texts, call->site) : "");
     else
         LK_ROW(terminal, component, owners, group->has_ended ? "(had ended)" : "(none)", "", "", "", "");
