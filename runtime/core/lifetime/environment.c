@@ -1,10 +1,10 @@
 #include "core/lifetime/environment.h"
 
-#include "base/prefix.h"
 #include "base/system.h"
 #include "core/process.h"
 #include "core/system/sandbox.h"
 #include "core/workers/workers.h"
+#include "format/prefix.h"
 #include "job/executable.h"
 
 #include <limits.h>

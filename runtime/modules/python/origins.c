@@ -1,6 +1,6 @@
 #include "modules/python/origins.h"
 
-#include "base/prefix.h"
+#include "format/prefix.h"
 
 #include <string.h>
 

@@ -113,14 +113,14 @@ static void put_like_runs(struct lk_json *json, const char *key, const struct lk
     lk_json_end_array(json);
 }
 
-struct job_writer {
+struct job_list_writer {
     struct lk_json *json;
     bool has_path;
 };
 
 static void put_job(void *context, const struct lk_listed_job *job)
 {
-    const struct job_writer *writer = context;
+    const struct job_list_writer *writer = context;
     struct lk_json *json = writer->json;
     const struct lk_job_totals_row *row = &job->totals;
     lk_json_object(json, NULL);
@@ -193,7 +193,7 @@ enum lekha_status lk_write_archive_json(const struct lk_archive_report *report, 
     if (layout->lists_jobs) {
         lk_json_array(&json, "jobs");
         status = lk_archive_list_jobs(report->index, report->filter, put_job,
-                                      &(struct job_writer){&json, report->filter->touched});
+                                      &(struct job_list_writer){&json, report->filter->touched});
         lk_json_end_array(&json);
     }
     lk_json_end_line(&json);

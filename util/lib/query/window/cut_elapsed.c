@@ -2,7 +2,7 @@
  * Makes the rows of `elapsed` and `activity` anew. The events give exact sums, in which calls inside other calls and
  * those of several threads overlap. Samples at evenly spaced moments of the window tell by how much.
  */
-#include "base/prefix.h"
+#include "format/prefix.h"
 #include "query/window/cut.h"
 
 #include <string.h>

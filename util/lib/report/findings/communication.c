@@ -1,6 +1,6 @@
 /* The rules about the time in MPI. Their times are means over the ranks: what an even division of work would save. */
-#include "base/prefix.h"
 #include "format/hash.h"
+#include "format/prefix.h"
 #include "report/findings/rules.h"
 
 #include <string.h>

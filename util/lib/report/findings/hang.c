@@ -1,6 +1,6 @@
 /* The rule about ranks that were stuck in MPI at the end of the log. */
-#include "base/prefix.h"
 #include "format/hash.h"
+#include "format/prefix.h"
 #include "report/findings/rules.h"
 
 static const struct lk_hang_cause *hang_of(const struct lk_rule_context *context)

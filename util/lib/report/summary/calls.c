@@ -1,6 +1,6 @@
 /* Reads what is not a file: MPI calls, regions, counters and TAU's profiles; and heatmaps, for want of records. */
-#include "base/prefix.h"
 #include "format/hash.h"
+#include "format/prefix.h"
 #include "query/records/autoperf.h"
 #include "report/summary/aggregates.h"
 

@@ -1,5 +1,5 @@
-#ifndef LK_BASE_PREFIX_H
-#define LK_BASE_PREFIX_H
+#ifndef LK_FORMAT_PREFIX_H
+#define LK_FORMAT_PREFIX_H
 
 #include <stdbool.h>
 #include <string.h>
