@@ -73,14 +73,16 @@ function loadChart(archive, seriesOf, measure, height) {
                                Math.min(columns.from + (bar + 1) * columns.step, plot.across.to)];
         const pixel = (plot.across.to - plot.across.from) / (plot.right - plot.left), least = plot.up.to / height;
         const gap = columns.step > 6 * pixel ? pixel : 0;
+        const outlines = layers.map(() => "");
         bars.forEach((amounts, bar) => {
             const [start, end] = spanOf(bar), sum = knownSum(amounts) ?? 0;
             const from = Math.min(start, plot.across.to - 2 * pixel), to = Math.max(end - gap, from + 2 * pixel);
             const scale = Math.max(1, 1.5 * least / sum); /* No bar that holds anything is too low to see. */
             let done = 0;
-            amounts.forEach((amount, layer) => amount && plot.area.append(
-                svg("rect", {...plot.box(from, to, done, done += scale * amount), fill: layers[layer].colour, class: "bar"})));
+            amounts.forEach((amount, layer) => outlines[layer] += !amount ? ""
+                : `M${plot.x(from)} ${plot.y(done)}H${plot.x(to)}V${plot.y(done += scale * amount)}H${plot.x(from)}z`);
         });
+        plot.area.append(...layers.map(({colour}, layer) => svg("path", {d: outlines[layer], fill: colour, class: "bar"})));
         return {columns, describe(x) {
             const bar = Math.min(cellAt(columns, x), columns.count - 1), [from, to] = spanOf(bar), sum = knownSum(bars[bar]) ?? 0;
             return tipText(periodText(from, to),
@@ -117,7 +119,9 @@ function closerLoadNote(archive) {
     const [from, to] = loadWindow(archive), isFinest = to - from < 100 * archive.step;
     return [!!zoom.dates && html("div", {class: "callout"},
         isFinest && `This page holds nothing finer than ${stepText(archive.step).replace(/^\D/, "one $&")}. `,
-        "For a page of the jobs that began on these days:", closerArchiveCommand(archive, []))];
+        ...dayText(archive.firstStart) === dayText(archive.lastStart)
+            ? ["For a closer page, open a user, a program or a job in the tables."]
+            : ["For a page of the jobs that began on these days:", closerArchiveCommand(archive, [])])];
 }
 
 /** @type {(archive: Archive) => Child[]} */

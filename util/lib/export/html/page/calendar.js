@@ -51,10 +51,8 @@ function calendarTicks({from, to}, wanted) {
         for (let at = startOfStep(from, step); at <= to; at += step)
             ticks.push([at, at % DAY ? momentText(at).slice(11, step < MINUTE ? 19 : 16) : dayText(at)]);
     }
-    const inside = ticks.filter(([at]) => at >= from);
-    if (!inside.length)
-        return [[(from + to) / 2, momentText((from + to) / 2)]];
-    return inside;
+    const inside = ticks.filter(([at]) => at >= from && at < to - rough / 4); /* A label at the very end would stick out. */
+    return inside.length ? inside : [[(from + to) / 2, momentText((from + to) / 2)]];
 }
 
 /** @type {(from: number, to: number) => Axis} */

@@ -39,7 +39,7 @@ function layOutGraph(sizes, edges, runsDown) {
     /** @type {(x: number, y: number) => string} */
     const at = (x, y) => (runsDown ? [y, x] : [x, y]).map(value => value.toFixed(1)).join(" ");
     const graph = new dagre.graphlib.Graph();
-    graph.setGraph({rankdir: "LR", nodesep: 16, edgesep: 10, ranksep: runsDown ? 56 : 64, marginx: 8, marginy: 8});
+    graph.setGraph({rankdir: "LR", nodesep: 16, edgesep: 10, ranksep: 68, marginx: 8, marginy: 8});
     sizes.forEach((size, n) => graph.setNode(`n${n}`, turned(size)));
     for (const {from, to, width, height} of edges)
         graph.setEdge(`n${from}`, `n${to}`, {...turned({width, height}), labelpos: "c"});
@@ -56,7 +56,7 @@ function layOutGraph(sizes, edges, runsDown) {
         const layers = [nodes[edges[n].from], ...course.slice(1, -1), nodes[edges[n].to]].map(({x}) => x);
         const tip = course[course.length - 1], way = Math.sign(tip.x - course[0].x), base = tip.x - way * ARROW_LENGTH;
         const bends = course.slice(1).map(({y}, before) => {
-            const from = layers[before] + way * halfOfLayer(layers[before]), fromY = course[before].y;
+            const from = layers[before] + way * (halfOfLayer(layers[before]) + (before ? 0 : ARROW_LENGTH)), fromY = course[before].y;
             const to = layers[before + 1] - way * (halfOfLayer(layers[before + 1]) + (before + 2 === course.length ? ARROW_LENGTH : 0));
             return `L${at(from, fromY)}C${at((from + to) / 2, fromY)} ${at((from + to) / 2, y)} ${at(to, y)}`;
         });
