@@ -120,7 +120,7 @@ def test_a_job_has_its_log_and_its_whole_command_and_opens_its_details(show):
         logs.write(f"sleep{n}.lekha", [job(0, "sleep", n, 0.5) | dict(run=n + 1)])
     logs.write("dd.lekha", [job(0, "dd", 7, 0.1, command=command) | dict(run=999)], posix=[wrote(0, "/out", 5 * MIB, 0.05)])
     page = show(*Path().glob("*.lekha"))
-    assert len(boxes(page, "#timeline .job")) == 441
+    assert len(boxes(page, "#job-times .job")) == 441
     element(page, "#jobs input").send_keys("word200")
     [row] = page.rows("#jobs")
     assert row[:2] == ["dd.lekha", "dd"] and "5 MiB" in row
@@ -137,14 +137,45 @@ def test_a_tile_divides_by_the_jobs_that_recorded_its_time(show):
 def test_jobs_that_overlap_stand_apart_and_each_is_reached_by_keyboard(show, width):
     page = show(logs.write("in.lekha", [job(0, "split", 0, 0.001), *(job(n, "work", 1, 5.0, command=f"work {n}") for n in (1, 2, 3)),
                                         job(4, "work", 2, 0.001, command="work 4"), job(5, "join", 7)]), width=width)
-    bars = boxes(page, "#timeline .job")
+    bars = boxes(page, "#job-times .job")
     assert len(bars) == 6 and not any(overlap(a, b) for a, b in combinations(bars, 2))
     assert all(bar["width"] >= 2 for bar in bars) and fits(page)
-    tips = [press(page, "#timeline .chart", Keys.ARROW_DOWN) for _ in range(5)]
+    tips = [press(page, "#job-times .chart", Keys.ARROW_DOWN) for _ in range(5)]
     assert [tip[0] for tip in tips] == ["work 1", "work 2", "work 3", "work 4", "join"]
     assert tips[-1][1:3] == ["Started after 7 s, at 2023-11-14 22:13:27 UTC", "Run time: 10 s"]
-    press(page, "#timeline .chart", Keys.ENTER)
+    press(page, "#job-times .chart", Keys.ENTER)
     assert page.texts("#details h2") == ["join"]
+
+
+def heat(number, width, written, rank=0):
+    return dict(job=number, rank=rank, id="heatmap:POSIX", bin_width=width, bins=10, bin=2, bytes_read=0, bytes_written=written)
+
+
+def test_jobs_that_follow_each_other_share_their_axes(show):
+    page = show(logs.write("in.lekha", [job(0, "make"), job(1, "use", 10)], heatmap=[heat(0, 1.0, 1), heat(1, 1.0, MIB)]))
+    assert page.hover("#heatmap .cover", 12.5 / 20, 0.75) == ["Rank 1 (use, rank 0)", "12 to 13 s", "Read: 0 B",
+                                                              "Written: 1 MiB (1 MiB/s)"]
+
+
+def test_jobs_that_lie_years_apart_are_each_drawn_in_their_own_time(show):
+    for name, start, width, written in ("old", 0, 100.0, GIB), ("new", 1500 * DAY, 0.5, 200 * MIB):
+        logs.write(f"{name}.lekha", [job(0, name, start, 10 * width, nprocs=2, ranking=logs.BY_MPI) | dict(run=start + 1)],
+                   heatmap=[heat(0, width, written, rank=1)], posix=[wrote(0, "/out", written, width)],
+                   trace=[dict(start=2 * width, end=3 * width, id="/out", layer=0, operation=logs.WRITE, offset=0, length=1)])
+    page = show("old.lekha", "new.lekha")
+    assert page.hover("#heatmap .cover", 0.25, 0.75)[:2] == ["Rank 1", "200 to 300 s"]
+    page.click("#heatmap", "new, new.lekha, 2027-12-23 22:13:20 UTC")
+    assert settled(page).hover("#heatmap .cover", 0.25, 0.75) == ["Rank 1", "1 to 1.5 s", "Read: 0 B", "Written: 200 MiB (400 MiB/s)"]
+    page.click("#offsets", "/out (POSIX; new, 2027-12-23 22:13:20 UTC)")
+    assert settled(page).hover("#offsets .cover")[1].startswith("1.2") and "days" not in page.text("main")
+    assert {"2025-01", "2026-01"} <= set(page.texts("#job-times text"))
+
+    press(page, "#heatmap .chart", "+")
+    assert page.texts("#heatmap .shell") == ["lekha-report --html closer.html --component new --time 0:3 new.lekha"]
+    press(page, "#heatmap .chart", Keys.ESCAPE)
+    follow(page, "#jobs", "old.lekha")
+    follow(page, "#details", "Zoom the charts to this job")
+    assert page.hover("#heatmap .cover", 0.25, 0.75)[1] == "200 to 300 s"
 
 
 def random_pairs(count, flows, seed):
@@ -230,7 +261,7 @@ def test_an_archive_shows_its_load_slowdowns_and_leading_jobs(show, archive):
         "2023-11-15 00:00 to 03:00 UTC", "Written: 3 MiB, or 292 B/s on average", "/scratch: 3 MiB", "/home: 3 KiB"]
     details = follow(page, "#jobs", f"{archive.parent}/logs/dd's log")
     assert f"dd {MARKUP}" in details and "/scratch/big" in details and page.texts("#made") == []
-    run(*shlex.split(page.texts("#details .closer")[0]))
+    run(*shlex.split(page.texts("#details .shell")[0]))
     assert data_of("job.html")["total"]["bytes_written"] == GIB
 
 
@@ -248,12 +279,12 @@ def test_a_zoom_gives_its_sums_and_the_command_for_a_closer_page(show, archive):
     assert sum(int(row[5]) for row in page.rows("#load") if len(row) > 1) <= 29
     script(page, "document.querySelector('#load .more button')?.click()")
     assert sum(int(row[5]) for row in page.rows("#load")) == 29 and "29 ran in" in page.text("#jobs")
-    run(*shlex.split(page.text("#load .closer")))
+    run(*shlex.split(page.text("#load .shell")))
     closer = data_of("closer.html")
     assert closer["options"] == ["date", "2023-11-24:2023-11-26", "filesystem", "lustre"]
     assert closer["total"]["bytes_written"] == 42 * MIB + GIB and closer["step"] < data_of()["step"]
     press(page, "#load .chart", Keys.ESCAPE)
-    assert page.texts("#load .closer") == []
+    assert page.texts("#load .shell") == []
 
 
 def test_the_load_can_be_read_by_keyboard_and_by_touch_on_a_phone(show, archive):
@@ -273,7 +304,7 @@ def test_a_program_opens_its_findings_and_its_command_chooses_only_that_program(
     page = show("--findings", "0.lekha", "1.lekha")
     assert "Small writes in a*b'c" in page.text("#findings") and "Remedy" in page.text("#findings")
     assert "Small writes" in follow(page, "#programs", "a*b'c")
-    run(*shlex.split(page.text("#details .closer")))
+    run(*shlex.split(page.text("#details .shell")))
     assert [each["program"] for each in data_of("closer.html")["jobs"]] == ["a*b'c"]
 
 

@@ -1,6 +1,7 @@
 /*
  * A log binned for drawing, in memory that follows neither its events nor its ranks. Each table is read once.
- * All jobs share one axis of time and one of ranks, placed as query/views.h says. Names point into the catalog.
+ * All jobs share one axis of time and one of ranks, placed as query/views.h says. If they lie far apart, time counts
+ * from each job's own start, and no map or plot holds several jobs. Names point into the catalog.
  */
 #ifndef LK_REPORT_CHARTS_H
 #define LK_REPORT_CHARTS_H
@@ -10,8 +11,9 @@
 
 enum { LK_MAX_HEATMAPS = LK_INTERFACE_COUNT, LK_MAX_PLOTTED_FILES = 16, LK_MAX_SPANS = 10 };
 enum { LK_MAX_SERIES = 48, LK_SERIES_POINTS = 256, LK_RANK_BARS = 1024 };
-enum { LK_CHART_CELLS = 256 };     /* The most along an axis of a plot of offsets, or of the matrix of messages. */
-enum { LK_MAP_CELLS = 512 * 256 }; /* The most in a heatmap. The fewer ranks it has, the finer its times are. */
+enum { LK_CHART_CELLS = 256 };       /* The most along an axis of a plot of offsets, or of the matrix of messages. */
+enum { LK_MAP_CELLS = 512 * 256 };   /* The most in a heatmap. The fewer ranks it has, the finer its times are. */
+enum { LK_MAX_JOBS_WITH_MAPS = 32 }; /* Of jobs that lie apart. */
 enum { LK_ACTIVITY_CLASSES = LK_TIME_MPI + 1, LK_ACTIVITY_UNITS = 1000000 /* In a second. */ };
 
 /* Where a job lies on the shared axes. */
@@ -22,6 +24,7 @@ struct lk_job_axes {
 
     /* What the selection has left of it, in its own seconds and ranks. The charts hold nothing outside the window. */
     struct lk_stretch window, selected_ranks;
+    struct lk_time_maps *maps; /* Those that it is drawn in; NULL if there is no room for it. */
 };
 
 /* A bar stands for several ranks, and shows the one with the most I/O time, so that no straggler is averaged away. */
@@ -37,12 +40,24 @@ struct lk_io_chart {
     double seconds; /* One unit of the grid's x. */
     int64_t calls;  /* 0 unless it comes from the trace. */
     struct lk_grid grid;
+    ssize_t job; /* Of a plot of offsets: the one job in it, or -1 for all. */
 };
 
 /* Time across and ranks up. Amount n % 2 of grid n / 2 is the time that processes spent in lk_time_class n. */
 struct lk_activity_chart {
     double seconds; /* One unit of the grids' x, and the time between two samples. */
     struct lk_grid grids[(LK_ACTIVITY_CLASSES + 1) / 2];
+};
+
+/* The maps of ranks against time: of all jobs, or of one that lies apart from the others. */
+struct lk_time_maps {
+    size_t job;                                /* That one. */
+    struct lk_stretch shown_time, shown_ranks; /* The parts of the two axes that the selection has left. */
+    double latest_shown; /* Data may lie after the run time, and so after `shown_time`, but not after this. */
+    int64_t cells;       /* The most in a heatmap. */
+    struct lk_activity_chart activity;
+    struct lk_io_chart heatmaps[LK_MAX_HEATMAPS];  /* Those in use come first. */
+    struct lk_io_chart traced[LK_INTERFACE_COUNT]; /* The trace's heatmaps, until they are compared with those. */
 };
 
 /* From the first to the last read, and write, of any rank; zeros if there was none. */
@@ -74,13 +89,14 @@ struct lk_charts {
     struct lk_job_axes *jobs; /* As the summary's. */
     int64_t ranks;
     double seconds;
-    struct lk_stretch shown_time, shown_ranks; /* The parts of those two axes that the selection has left. */
-    double latest_shown; /* Data may lie after the run time, and so after `shown_time`, but not after this. */
 
-    struct lk_activity_chart activity;
+    /* The first are of all jobs. If the jobs lie apart, those have only axes, and the leading jobs' own maps follow. */
+    struct lk_time_maps maps[1 + LK_MAX_JOBS_WITH_MAPS];
+    bool has_own_times;
+    size_t map_count;
+
     struct lk_rank_bar rank_bars[LK_RANK_BARS]; /* From the first shown rank on. */
     int64_t ranks_per_bar;
-    struct lk_io_chart heatmaps[LK_MAX_HEATMAPS];                         /* Ranks up; those in use come first. */
     struct lk_io_chart offsets[LK_MAX_PLOTTED_FILES][LK_INTERFACE_COUNT]; /* Offsets up. */
     struct lk_grid messages; /* Receivers across, senders up; bytes and messages in each cell. */
     struct lk_map series;    /* struct lk_series. */

@@ -9,25 +9,9 @@
 #include <sys/param.h>
 
 /* The load takes at most 2.9 MB. The jobs come last, and end early enough for one more of the largest size. */
-enum { GROUPS_BYTES = 200000, FINDINGS_BYTES = 300000, SLOWER_BYTES = 150000, WORDS_BYTES = 20000 };
+enum { GROUPS_BYTES = 200000, FINDINGS_BYTES = 300000, SLOWER_BYTES = 150000 };
 enum { JOBS_BYTES = 1500000, LARGEST_JOB_BYTES = 250000 };
 enum { FILESYSTEMS_OF_JOB = 4, FILES_OF_JOB = 4, FINDINGS_OF_JOB = 3 };
-
-/* Gives null for words that are too many to show. */
-static void put_words(struct lk_json *json, const char *key, const char *const *words, size_t count)
-{
-    size_t bytes = 0;
-    for (size_t i = 0; i < count; i++)
-        bytes += strlen(words[i]) + 1;
-    if (6 * bytes > WORDS_BYTES) { /* An escape in JSON is six times as long as its letter. */
-        lk_json_string(json, key, NULL);
-        return;
-    }
-    lk_json_array(json, key);
-    for (size_t i = 0; i < count; i++)
-        lk_json_string(json, NULL, words[i]);
-    lk_json_end_array(json);
-}
 
 static void put_others(struct lk_json *json, const struct lk_job_group *groups, const size_t *order, size_t count)
 {
@@ -233,9 +217,9 @@ enum lekha_status lk_write_archive_html(const struct lk_archive_report *report, 
     lk_json_bool(&json, "is_archive", true);
     lk_json_string(&json, "version", LEKHA_VERSION);
     lk_json_short_string(&json, "input", report->index->path);
-    put_words(&json, "inputs", (const char *const *)command->inputs, command->input_count);
-    put_words(&json, "options", LK_ITEMS(*command->options, const char *),
-              LK_ITEM_COUNT(*command->options, const char *));
+    lk_json_words(&json, "inputs", (const char *const *)command->inputs, command->input_count);
+    lk_json_words(&json, "options", LK_ITEMS(*command->options, const char *),
+                  LK_ITEM_COUNT(*command->options, const char *));
     lk_json_i64(&json, "firstGrouping", command->keys & LK_BY_USER ? 0 : command->keys & LK_BY_FILESYSTEM ? 2 : 1);
     lk_json_job_group(&json, "total", &report->total, 0);
     lk_json_archive_caveats(&json, report);

@@ -14,6 +14,7 @@ static bool put_io_chart(struct lk_json *json, const struct lk_io_chart *chart, 
     lk_json_short_string(json, "interface", chart->interface);
     lk_json_short_string(json, "file", file);
     lk_json_i64(json, "calls", chart->calls);
+    lk_json_i64(json, "job", chart->job);
     lk_json_real(json, "finest", chart->seconds);
     lk_json_end_object(json);
     return true;
@@ -40,11 +41,22 @@ static void put_series(struct lk_json *json, const struct lk_series *series)
     lk_json_end_object(json);
 }
 
-/* Returns false if any map had none. */
-static bool put_maps(struct lk_json *json, const struct lk_charts *charts)
+static void put_stretch(struct lk_json *json, const char *key, struct lk_stretch stretch)
 {
-    const struct lk_activity_chart *activity = &charts->activity;
+    lk_json_array(json, key);
+    lk_json_amount(json, NULL, stretch.from);
+    lk_json_amount(json, NULL, stretch.to);
+    lk_json_end_array(json);
+}
+
+/* Returns false if the page had no room for some map. */
+static bool put_time_maps(struct lk_json *json, const struct lk_time_maps *maps)
+{
+    const struct lk_activity_chart *activity = &maps->activity;
     bool has_all = true;
+    put_stretch(json, "shownTime", maps->shown_time);
+    lk_json_amount(json, "latestShown", maps->latest_shown);
+    put_stretch(json, "shownRanks", maps->shown_ranks);
     if (activity->grids->cells &&
         (has_all = lk_json_grids(json, "activity", activity->grids, LK_ACTIVITY_CLASSES, activity->seconds))) {
         lk_json_real(json, "finest", activity->seconds);
@@ -52,7 +64,22 @@ static bool put_maps(struct lk_json *json, const struct lk_charts *charts)
     }
     lk_json_array(json, "heatmaps");
     for (size_t i = 0; i < LK_MAX_HEATMAPS; i++)
-        has_all &= put_io_chart(json, &charts->heatmaps[i], NULL);
+        has_all &= put_io_chart(json, &maps->heatmaps[i], NULL);
+    lk_json_end_array(json);
+    return has_all;
+}
+
+/* Likewise. */
+static bool put_maps(struct lk_json *json, const struct lk_charts *charts)
+{
+    bool has_all = put_time_maps(json, charts->maps);
+    lk_json_array(json, "jobMaps");
+    for (size_t i = 1; i < charts->map_count; i++) {
+        lk_json_object(json, NULL);
+        lk_json_i64(json, "job", (int64_t)charts->maps[i].job);
+        has_all &= put_time_maps(json, &charts->maps[i]);
+        lk_json_end_object(json);
+    }
     lk_json_end_array(json);
     if (!charts->messages.cells)
         return has_all;
@@ -124,7 +151,7 @@ static void put_sizes(struct lk_json *json, const struct lk_charts *charts)
 /* A bar has the rank that it shows, and that rank's time in each class. */
 static void put_rank_bars(struct lk_json *json, const struct lk_charts *charts)
 {
-    double ranks = charts->shown_ranks.to - charts->shown_ranks.from;
+    double ranks = charts->maps->shown_ranks.to - charts->maps->shown_ranks.from;
     lk_json_i64(json, "ranksPerBar", charts->ranks_per_bar);
     lk_json_array(json, "rankBars");
     for (int64_t i = 0; i < LK_RANK_BARS && (double)(i * charts->ranks_per_bar) < ranks; i++) {
@@ -137,21 +164,10 @@ static void put_rank_bars(struct lk_json *json, const struct lk_charts *charts)
     lk_json_end_array(json);
 }
 
-static void put_stretch(struct lk_json *json, const char *key, struct lk_stretch stretch)
-{
-    lk_json_array(json, key);
-    lk_json_amount(json, NULL, stretch.from);
-    lk_json_amount(json, NULL, stretch.to);
-    lk_json_end_array(json);
-}
-
 void lk_json_charts(struct lk_json *json, const struct lk_charts *charts)
 {
     const struct lk_summary *summary = charts->summary;
     lk_json_amount(json, "span", charts->seconds);
-    put_stretch(json, "shownTime", charts->shown_time);
-    lk_json_amount(json, "latestShown", charts->latest_shown);
-    put_stretch(json, "shownRanks", charts->shown_ranks);
     lk_json_bool(json, "hasWindowEnd", summary->job_count && isfinite(summary->jobs->window.until));
     lk_json_bool(json, "hasTrace", lekha_has_rows(summary->log, LK_TABLE(trace)));
     lk_json_i64(json, "impossibleRows", charts->impossible_rows);

@@ -2,7 +2,6 @@
 #include "base/leaders.h"
 #include "export/html/command_text.h"
 #include "export/html/page.h"
-#include "report/charts/placement.h"
 
 #include <sys/param.h>
 
@@ -91,13 +90,14 @@ static double origin_of(const struct lk_summary *summary)
     return isfinite(origin) ? origin : 0;
 }
 
-static void put_workflow(struct lk_json *json, const struct lk_summary *summary, const size_t *order)
+static void put_workflow(struct lk_json *json, const struct lk_charts *charts, const size_t *order)
 {
+    const struct lk_summary *summary = charts->summary;
     size_t command_bytes = 0;
     for (size_t i = 0; i < summary->job_count; i++)
         command_bytes += strlen(summary->jobs[i].row->command ?: "");
     lk_json_object(json, "workflow");
-    lk_json_bool(json, "liesApart", lk_jobs_lie_apart(summary));
+    lk_json_bool(json, "liesApart", charts->has_own_times);
     lk_json_amount(json, "origin", origin_of(summary));
     put_divisor(json, summary, IO_TIME, "ioJobs", "ioRunSeconds");
     put_divisor(json, summary, MPI_TIME, "mpiJobs", "mpiRunSeconds");
@@ -121,5 +121,5 @@ void lk_json_placements(struct lk_json *json, const struct lk_charts *charts, co
     }
     lk_json_end_array(json);
     if (charts->summary->job_count > 1)
-        put_workflow(json, charts->summary, order);
+        put_workflow(json, charts, order);
 }

@@ -6,8 +6,7 @@
 
 enum { MAX_LIST_BYTES = 20000 };
 
-/* A command with some words missing would give another report, so a list that is too long is null. */
-static void put_words(struct lk_json *json, const char *key, const char *const *words, size_t count)
+void lk_json_words(struct lk_json *json, const char *key, const char *const *words, size_t count)
 {
     size_t bytes = 0;
     for (size_t i = 0; i < count; i++)
@@ -24,14 +23,14 @@ static void put_words(struct lk_json *json, const char *key, const char *const *
 
 static void put_list(struct lk_json *json, const char *key, const struct lk_buffer *words)
 {
-    put_words(json, key, LK_ITEMS(*words, const char *), LK_ITEM_COUNT(*words, const char *));
+    lk_json_words(json, key, LK_ITEMS(*words, const char *), LK_ITEM_COUNT(*words, const char *));
 }
 
 void lk_json_request(struct lk_json *json, const struct lk_page_request *request)
 {
     const struct lk_selection *selection = request->selection;
     lk_json_object(json, "request");
-    put_words(json, "inputs", (const char *const *)request->inputs, request->input_count);
+    lk_json_words(json, "inputs", (const char *const *)request->inputs, request->input_count);
     put_list(json, "paths", &selection->paths);
     put_list(json, "modules", &selection->module_lists);
     lk_json_bool(json, "hasComponents", selection->components.size);

@@ -9,7 +9,7 @@
 static bool add_sample(struct lk_charts *charts, int class, double moment, double step)
 {
     const struct lk_job_axes *axes = lk_current_axes(charts);
-    struct lk_activity_chart *chart = &charts->activity;
+    struct lk_activity_chart *chart = &axes->maps->activity;
     if (moment < axes->window.from || moment >= axes->window.to)
         return true;
     struct lk_stretch time = {fmax(moment - step / 2, axes->window.from), fmin(moment + step / 2, axes->window.to)};
@@ -28,16 +28,18 @@ static bool add_row(struct lk_charts *charts, struct lk_records *records)
                                                      [LK_TIME_METADATA] = LK_COL(activity, metadata),
                                                      [LK_TIME_MPI] = LK_COL(activity, mpi)};
     const struct lk_job_axes *axes = lk_current_axes(charts);
-    struct lk_activity_chart *chart = &charts->activity;
     double start = LK_CELL(records, activity, start).f, step = LK_CELL(records, activity, step).f;
     if (!lk_axes_have_rank(axes, records->rank) || !(step >= LK_FINEST_BIN && step < axes->latest) ||
         !(fabs(start) < axes->latest)) {
         charts->impossible_rows += !lk_is_helper(&charts->summary->jobs[records->job_index], records->rank);
         return true;
     }
+    if (!axes->maps)
+        return true;
+    struct lk_activity_chart *chart = &axes->maps->activity;
     chart->seconds = chart->seconds ?: step;
     for (struct lk_grid *grid = chart->grids; grid < chart->grids + LK_COUNT_OF(chart->grids); grid++)
-        if (!grid->cells && !lk_open_rank_map(charts, grid, chart->seconds, LK_MAP_CELLS / 2))
+        if (!grid->cells && !lk_open_rank_map(axes->maps, grid, chart->seconds, axes->maps->cells / 2))
             return false;
     for (int class = 0; class < LK_ACTIVITY_CLASSES; class ++) {
         int64_t cell = lk_records_cell(records, columns[class]).i;
@@ -55,8 +57,11 @@ void lk_chart_activity(struct lk_charts *charts)
         lk_records_check(records, add_row(charts, records));
 
     /* Samples past the run's end may have grown some of the grids, and all must have the same cells. */
-    struct lk_grid *grids = charts->activity.grids, *end = grids + LK_COUNT_OF(charts->activity.grids);
-    for (struct lk_grid *grid = grids; !records->status && grids->cells && grid < end; grid++)
-        for (const struct lk_grid *other = grids; other < end; other++)
-            lk_records_check(records, lk_grid_add(grid, lk_axis_extent(&other->x), lk_axis_extent(&other->y), 0, 0));
+    for (struct lk_time_maps *maps = charts->maps; maps < charts->maps + charts->map_count; maps++) {
+        struct lk_grid *grids = maps->activity.grids, *end = grids + LK_COUNT_OF(maps->activity.grids);
+        for (struct lk_grid *grid = grids; !records->status && grids->cells && grid < end; grid++)
+            for (const struct lk_grid *other = grids; other < end; other++)
+                lk_records_check(records,
+                                 lk_grid_add(grid, lk_axis_extent(&other->x), lk_axis_extent(&other->y), 0, 0));
+    }
 }

@@ -29,12 +29,12 @@ static inline struct lk_stretch lk_axis_extent(const struct lk_axis *axis)
 }
 
 /* Opens a grid of at most `cells` over the shown times and ranks, as fine as that allows. `unit` is in seconds. */
-bool lk_open_rank_map(const struct lk_charts *charts, struct lk_grid *grid, double unit, int64_t cells);
+bool lk_open_rank_map(const struct lk_time_maps *maps, struct lk_grid *grid, double unit, int64_t cells);
 
 /* Numbers the first files of the summary that moved bytes, up to `count`; only those of `among`, unless it is empty. */
 void lk_choose_files(struct lk_charts *charts, size_t count, const struct lk_index *among, struct lk_index *chosen);
 
-/* Sets `jobs`, `ranks` and `seconds`. */
+/* Sets `jobs`, `ranks`, `seconds` and `has_own_times`, and gives the jobs their maps. */
 void lk_place_jobs_on_axes(struct lk_charts *charts);
 
 void lk_chart_io(struct lk_charts *charts);

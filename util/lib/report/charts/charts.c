@@ -22,35 +22,47 @@ static struct lk_stretch selected_ranks(const struct lk_selection_note *note, in
     return hull;
 }
 
+static void fit_maps_to_job(struct lk_time_maps *maps, const struct lk_job_axes *axes, double end)
+{
+    widen(&maps->shown_time, (struct lk_stretch){axes->window.from, fmin(axes->window.to, end)}, axes->delay);
+    maps->latest_shown = fmax(maps->latest_shown, axes->delay + axes->window.to);
+    widen(&maps->shown_ranks, axes->selected_ranks, (double)axes->first_rank);
+}
+
 /* A selection that leaves nothing keeps the whole axes. */
 static void fit_axes(struct lk_charts *charts)
 {
     const struct lk_catalog *catalog = &charts->summary->log->catalog;
     struct lk_selection_note *notes = lk_selection_notes_read(catalog);
-    struct lk_stretch time = {INFINITY, 0}, ranks = {INFINITY, 0};
+    for (struct lk_time_maps *maps = charts->maps; maps < charts->maps + charts->map_count; maps++)
+        maps->shown_time = maps->shown_ranks = (struct lk_stretch){INFINITY, 0};
     for (size_t i = 0; lk_records_check(&charts->records, notes) && i < charts->summary->job_count; i++) {
         const struct lk_job_summary *job = &charts->summary->jobs[i];
         struct lk_job_axes *axes = &charts->jobs[i];
         double end = job->row->run_time > 0 ? job->row->run_time : isfinite(job->window.until) ? INFINITY : 0;
         axes->window = (struct lk_stretch){fmax(job->window.from, 0), fmin(job->window.until, axes->latest)};
         axes->selected_ranks = selected_ranks(&notes[i], MIN(axes->ranks, INT32_MAX));
-        widen(&time, (struct lk_stretch){axes->window.from, fmin(axes->window.to, end)}, axes->delay);
-        charts->latest_shown = fmax(charts->latest_shown, axes->delay + axes->window.to);
-        widen(&ranks, axes->selected_ranks, (double)axes->first_rank);
+        fit_maps_to_job(charts->maps, axes, end);
+        if (axes->maps)
+            fit_maps_to_job(axes->maps, axes, end);
     }
     lk_selection_notes_free(notes, catalog);
-    charts->shown_time = time.to ? time : (struct lk_stretch){0, charts->seconds};
-    charts->shown_ranks = ranks.to ? ranks : (struct lk_stretch){0, (double)MIN(MAX(charts->ranks, 1), INT32_MAX)};
+    for (struct lk_time_maps *maps = charts->maps; maps < charts->maps + charts->map_count; maps++) {
+        if (!maps->shown_time.to)
+            maps->shown_time = (struct lk_stretch){0, maps == charts->maps ? charts->seconds : 0};
+        if (!maps->shown_ranks.to)
+            maps->shown_ranks = (struct lk_stretch){0, (double)MIN(MAX(charts->ranks, 1), INT32_MAX)};
+    }
 }
 
-bool lk_open_rank_map(const struct lk_charts *charts, struct lk_grid *grid, double unit, int64_t cells)
+bool lk_open_rank_map(const struct lk_time_maps *maps, struct lk_grid *grid, double unit, int64_t cells)
 {
     int64_t rows = 1;
-    while ((double)rows < charts->shown_ranks.to - charts->shown_ranks.from && rows * MIN_MAP_COLUMNS < cells)
+    while ((double)rows < maps->shown_ranks.to - maps->shown_ranks.from && rows * MIN_MAP_COLUMNS < cells)
         rows *= 2;
     return lk_grid_open(grid, MIN(cells / rows, MAX_MAP_COLUMNS), rows) &&
-           lk_grid_add(grid, (struct lk_stretch){charts->shown_time.from / unit, charts->shown_time.to / unit},
-                       charts->shown_ranks, 0, 0);
+           lk_grid_add(grid, (struct lk_stretch){maps->shown_time.from / unit, maps->shown_time.to / unit},
+                       maps->shown_ranks, 0, 0);
 }
 
 static void offer_rank(struct lk_rank_bar *bar, const struct lk_job_summary *job, const struct lk_rank_load *rank)
@@ -64,7 +76,8 @@ static void offer_rank(struct lk_rank_bar *bar, const struct lk_job_summary *job
 static bool has_all_shown_ranks(const struct lk_charts *charts, const struct lk_job_summary *job)
 {
     return job->ranks == job->rank_limit ||
-           (charts->summary->job_count == 1 && (double)job->ranks == charts->shown_ranks.to - charts->shown_ranks.from);
+           (charts->summary->job_count == 1 &&
+            (double)job->ranks == charts->maps->shown_ranks.to - charts->maps->shown_ranks.from);
 }
 
 /* `first_bar_rank` is the job's own number for the first rank of bar 0. */
@@ -86,12 +99,13 @@ static void offer_ranks(struct lk_charts *charts, const struct lk_job_summary *j
 
 static void chart_ranks(struct lk_charts *charts)
 {
-    while ((double)(charts->ranks_per_bar * LK_RANK_BARS) < charts->shown_ranks.to - charts->shown_ranks.from)
+    while ((double)(charts->ranks_per_bar * LK_RANK_BARS) <
+           charts->maps->shown_ranks.to - charts->maps->shown_ranks.from)
         charts->ranks_per_bar *= 2;
     for (size_t i = 0; i < charts->summary->job_count; i++) {
         const struct lk_job_summary *job = &charts->summary->jobs[i];
         if ((job->has_io_time || job->has_mpi) && charts->jobs[i].ranks)
-            offer_ranks(charts, job, (int64_t)charts->shown_ranks.from - charts->jobs[i].first_rank);
+            offer_ranks(charts, job, (int64_t)charts->maps->shown_ranks.from - charts->jobs[i].first_rank);
     }
 }
 
@@ -106,7 +120,7 @@ void lk_choose_files(struct lk_charts *charts, size_t count, const struct lk_ind
 enum lekha_status lk_charts_read(const struct lk_summary *summary, struct lk_charts *charts)
 {
     struct lekha_log *log = summary->log;
-    *charts = (struct lk_charts){.summary = summary, .records.log = log, .ranks_per_bar = 1};
+    *charts = (struct lk_charts){.summary = summary, .records.log = log, .ranks_per_bar = 1, .map_count = 1};
     if (!summary->job_count)
         return LEKHA_OK;
     charts->jobs = calloc(summary->job_count, sizeof *charts->jobs);
@@ -127,13 +141,15 @@ enum lekha_status lk_charts_read(const struct lk_summary *summary, struct lk_cha
 
 void lk_charts_free(struct lk_charts *charts)
 {
-    for (size_t i = 0; i < LK_MAX_HEATMAPS; i++)
-        lk_grid_free(&charts->heatmaps[i].grid);
+    for (struct lk_time_maps *maps = charts->maps; maps < charts->maps + charts->map_count; maps++) {
+        for (size_t i = 0; i < LK_MAX_HEATMAPS; i++)
+            lk_grid_free(&maps->heatmaps[i].grid);
+        for (size_t i = 0; i < LK_COUNT_OF(maps->activity.grids); i++)
+            lk_grid_free(&maps->activity.grids[i]);
+    }
     for (size_t file = 0; file < LK_MAX_PLOTTED_FILES; file++)
         for (size_t i = 0; i < LK_INTERFACE_COUNT; i++)
             lk_grid_free(&charts->offsets[file][i].grid);
-    for (size_t i = 0; i < LK_COUNT_OF(charts->activity.grids); i++)
-        lk_grid_free(&charts->activity.grids[i]);
     lk_grid_free(&charts->messages);
     lk_map_free(&charts->series);
     free(charts->jobs);

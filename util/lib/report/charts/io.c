@@ -9,11 +9,11 @@ enum { OFFSET_CELLS = 128 };
 #define TRACE_UNIT 1e-6   /* Seconds. */
 #define CLOCK_SLACK (-1.) /* A call may seem to begin this much before its job, whose start is in whole seconds. */
 
-static bool open_heatmap(const struct lk_charts *charts, struct lk_io_chart *chart, const char *interface, uint64_t id,
+static bool open_heatmap(const struct lk_time_maps *maps, struct lk_io_chart *chart, const char *interface, uint64_t id,
                          double seconds)
 {
-    *chart = (struct lk_io_chart){.interface = interface, .id = id, .seconds = seconds};
-    return lk_open_rank_map(charts, &chart->grid, seconds, LK_MAP_CELLS);
+    *chart = (struct lk_io_chart){.interface = interface, .id = id, .seconds = seconds, .job = -1};
+    return lk_open_rank_map(maps, &chart->grid, seconds, maps->cells);
 }
 
 /* The part of a call or a bin that lies in the job's window, where 0 is its start and 1 its end. It may be empty. */
@@ -40,11 +40,11 @@ static const char *interface_name(const char *heatmap)
 }
 
 /* The map with this id, or an unused one, or NULL. */
-static struct lk_io_chart *heatmap_for(struct lk_charts *charts, uint64_t id)
+static struct lk_io_chart *heatmap_for(struct lk_time_maps *maps, uint64_t id)
 {
     for (size_t i = 0; i < LK_MAX_HEATMAPS; i++)
-        if (charts->heatmaps[i].id == id || !charts->heatmaps[i].grid.cells)
-            return &charts->heatmaps[i];
+        if (maps->heatmaps[i].id == id || !maps->heatmaps[i].grid.cells)
+            return &maps->heatmaps[i];
     return NULL;
 }
 
@@ -54,13 +54,16 @@ static bool add_bin(struct lk_charts *charts, const struct lk_records *records)
     uint64_t id = LK_CELL(records, heatmap, id).u;
     int64_t bytes[] = {LK_CELL(records, heatmap, bytes_read).i, LK_CELL(records, heatmap, bytes_written).i};
     double bin = (double)LK_CELL(records, heatmap, bin).i, width = LK_CELL(records, heatmap, bin_width).f;
-    struct lk_io_chart *map = heatmap_for(charts, id);
-    if (!map || !lk_axes_have_rank(axes, records->rank) || bin < 0 ||
+    struct lk_io_chart *map = axes->maps ? heatmap_for(axes->maps, id) : NULL;
+    if ((axes->maps && !map) || !lk_axes_have_rank(axes, records->rank) || bin < 0 ||
         !(width >= LK_FINEST_BIN && (bin + 1) * width <= axes->latest) || bytes[0] < -1 || bytes[1] < -1) {
         charts->impossible_rows += bytes[0] || bytes[1];
         return true;
     }
-    if (!map->grid.cells && !open_heatmap(charts, map, interface_name(lekha_name(records->log, id) ?: "?"), id, width))
+    if (!map)
+        return true;
+    if (!map->grid.cells &&
+        !open_heatmap(axes->maps, map, interface_name(lekha_name(records->log, id) ?: "?"), id, width))
         return false;
     /* In this order, bins of the map's own width fall on whole numbers exactly. */
     double scale = width / map->seconds, from = axes->delay / map->seconds + bin * scale;
@@ -74,10 +77,11 @@ static bool add_bin(struct lk_charts *charts, const struct lk_records *records)
 }
 
 struct trace_charts {
-    struct lk_index files;                           /* Numbered as charts->offsets. */
-    struct lk_io_chart heatmaps[LK_INTERFACE_COUNT]; /* Until they are compared with the recorded ones. */
-    int64_t layer;                                   /* Of the latest call. */
-    int interface;                                   /* Of that layer, or -1. */
+    struct lk_index files;               /* Numbered as charts->offsets. */
+    size_t owners[LK_MAX_PLOTTED_FILES]; /* If jobs lie apart: the number plus 1 of the job that each file is plotted
+                                            for. */
+    int64_t layer;                       /* Of the latest call. */
+    int interface;                       /* Of that layer, or -1. */
 };
 
 static size_t size_bin(int64_t size)
@@ -95,16 +99,22 @@ static bool plot_offset(struct lk_charts *charts, struct trace_charts *trace, st
 {
     const struct lk_records *records = &charts->records;
     uint64_t id = LK_CELL(records, trace, id).u;
-    ssize_t file = lk_index_find(&trace->files, id);
+    size_t owner = charts->has_own_times ? records->job_index + 1 : 0;
+    uint64_t key = id;
+    ssize_t file = lk_index_find(&trace->files, key);
+    if (file >= 0 && trace->owners[file] && trace->owners[file] != owner)
+        file = lk_index_find(&trace->files, key = lk_key_pair(id, owner));
     if (file < 0 && trace->files.count == LK_MAX_PLOTTED_FILES) {
         charts->has_more_files = true;
         return true;
     }
-    if (file < 0 && (file = lk_index_add(&trace->files, id)) < 0)
+    if (file < 0 && (file = lk_index_add(&trace->files, key)) < 0)
         return false;
+    trace->owners[file] = owner;
     struct lk_io_chart *plot = &charts->offsets[file][trace->interface];
     if (!plot->grid.cells) {
-        *plot = (struct lk_io_chart){.interface = lk_interfaces[trace->interface].name, id, TRACE_UNIT};
+        *plot = (struct lk_io_chart){
+            .interface = lk_interfaces[trace->interface].name, id, TRACE_UNIT, .job = (ssize_t)owner - 1};
         if (!lk_grid_open(&plot->grid, LK_CHART_CELLS, OFFSET_CELLS))
             return false;
     }
@@ -134,14 +144,17 @@ static bool add_call(struct lk_charts *charts, const struct lk_records *records,
         return true;
     struct lk_stretch time = part_of((axes->delay + start) * (1 / TRACE_UNIT), (end - start) * (1 / TRACE_UNIT), part);
     double bytes = (double)length * (part.to - part.from);
-    struct lk_io_chart *map = &trace->heatmaps[trace->interface];
-    if (!map->grid.cells && !open_heatmap(charts, map, lk_interfaces[trace->interface].name, 0, TRACE_UNIT))
-        return false;
-    map->calls++;
     if (trace->interface == LK_INTERFACE_STDIO)
         charts->stream_sizes[operation][size_bin(length)]++;
-    return lk_grid_add(&map->grid, time, lk_rank_at(axes, records->rank), (int)operation, bytes) &&
-           (offset < 0 || plot_offset(charts, trace, time, part_of(offset, (double)length, part), bytes));
+    if (offset >= 0 && !plot_offset(charts, trace, time, part_of(offset, (double)length, part), bytes))
+        return false;
+    if (!axes->maps)
+        return true;
+    struct lk_io_chart *map = &axes->maps->traced[trace->interface];
+    if (!map->grid.cells && !open_heatmap(axes->maps, map, lk_interfaces[trace->interface].name, 0, TRACE_UNIT))
+        return false;
+    map->calls++;
+    return lk_grid_add(&map->grid, time, lk_rank_at(axes, records->rank), (int)operation, bytes);
 }
 
 /* Darshan may trace only some files, and lists them. A few places stay free for files that have no counters. */
@@ -165,9 +178,9 @@ static double bytes_in(const struct lk_grid *grid)
 }
 
 /* The trace's map is the better one if its bins are finer and it misses no bytes. Darshan rounds each bin's down. */
-static void keep_better_heatmap(struct lk_charts *charts, struct lk_io_chart *traced)
+static void keep_better_heatmap(struct lk_time_maps *maps, struct lk_io_chart *traced)
 {
-    struct lk_io_chart *map = charts->heatmaps, *end = map + LK_MAX_HEATMAPS;
+    struct lk_io_chart *map = maps->heatmaps, *end = map + LK_MAX_HEATMAPS;
     while (map < end && map->grid.cells && strcmp(map->interface, traced->interface) != 0)
         map++;
     if (map < end && (!map->grid.cells || (traced->grid.x.step * traced->seconds < map->grid.x.step * map->seconds &&
@@ -195,8 +208,9 @@ void lk_chart_io(struct lk_charts *charts)
         lk_scan_choose(records->scan, columns[i]);
     while (lk_records_next(records))
         lk_records_check(records, add_call(charts, records, &trace));
-    for (int i = 0; i < LK_INTERFACE_COUNT; i++)
-        if (trace.heatmaps[i].grid.cells)
-            keep_better_heatmap(charts, &trace.heatmaps[i]);
+    for (struct lk_time_maps *maps = charts->maps; maps < charts->maps + charts->map_count; maps++)
+        for (int i = 0; i < LK_INTERFACE_COUNT; i++)
+            if (maps->traced[i].grid.cells)
+                keep_better_heatmap(maps, &maps->traced[i]);
     lk_index_free(&trace.files);
 }

@@ -1,6 +1,5 @@
 /* Where each job lies on the axes that all charts share. */
-#include "report/charts/placement.h"
-
+#include "base/leaders.h"
 #include "base/order.h"
 #include "query/views.h"
 #include "report/charts/axes.h"
@@ -11,13 +10,20 @@
 #define MAX_SECONDS 1e10 /* A greater time is not believed, and would not fit a grid. */
 #define LEAST_BUSY_SHARE 0.25
 
+enum { JOB_MEASURES = 3 };
+
 static int by_start(const void *left, const void *right)
 {
     return LK_COMPARE(((const struct lk_period *)left)->start, ((const struct lk_period *)right)->start);
 }
 
-bool lk_jobs_lie_apart(const struct lk_summary *summary)
+/*
+ * Whether no job runs for most of the time from the first start to the last end. A shared axis would then spend its
+ * cells on the pauses, and a cell's rate would be far below that of any job.
+ */
+static bool do_jobs_lie_apart(struct lk_charts *charts)
 {
+    const struct lk_summary *summary = charts->summary;
     struct lk_buffer periods = {0};
     for (const struct lk_job_summary *job = summary->jobs; job < summary->jobs + summary->job_count; job++)
         if (job->period.start > 0 && job->period.end >= job->period.start)
@@ -28,9 +34,32 @@ bool lk_jobs_lie_apart(const struct lk_summary *summary)
         busy += MAX(period->end, end) - MAX(period->start, end);
         end = MAX(period->end, end);
     }
-    bool lie_apart = !periods.failed && (double)busy < LEAST_BUSY_SHARE * (double)(end - first);
+    bool lie_apart =
+        lk_records_check(&charts->records, !periods.failed) && (double)busy < LEAST_BUSY_SHARE * (double)(end - first);
     lk_buffer_free(&periods);
     return lie_apart;
+}
+
+static double measure_of_job(const void *item, int measure)
+{
+    const struct lk_job_summary *job = item;
+    return (const double[JOB_MEASURES]){lk_both_directions(job->total.bytes), job->io_time, job->mpi_time}[measure];
+}
+
+/* The more jobs have maps, the fewer cells each gets. */
+static void give_own_maps(struct lk_charts *charts)
+{
+    const struct lk_summary *summary = charts->summary;
+    size_t *order =
+        lk_order_leaders(summary->jobs, summary->job_count, sizeof *summary->jobs, measure_of_job, JOB_MEASURES);
+    int64_t cells = LK_MAP_CELLS / (summary->job_count <= 2 ? 2 : summary->job_count <= 4 ? 4 : 8);
+    for (size_t i = 0; lk_records_check(&charts->records, order) && i < MIN(summary->job_count, LK_MAX_JOBS_WITH_MAPS);
+         i++) {
+        struct lk_time_maps *maps = charts->jobs[order[i]].maps = &charts->maps[charts->map_count++];
+        maps->job = order[i];
+        maps->cells = cells;
+    }
+    free(order);
 }
 
 void lk_place_jobs_on_axes(struct lk_charts *charts)
@@ -40,14 +69,23 @@ void lk_place_jobs_on_axes(struct lk_charts *charts)
         return;
     struct lk_jobs_row whole = lk_place_jobs(&charts->summary->log->catalog, placements);
     charts->ranks = whole.nprocs;
-    charts->seconds = whole.run_time < MAX_SECONDS ? whole.run_time : 0;
+    charts->has_own_times = do_jobs_lie_apart(charts);
+    charts->seconds = whole.run_time < MAX_SECONDS && !charts->has_own_times ? whole.run_time : 0;
+    charts->maps->cells = LK_MAP_CELLS;
     for (size_t i = 0; i < charts->summary->job_count; i++) {
         const struct lk_jobs_row *job = charts->summary->jobs[i].row;
         struct lk_placement at = placements[i];
+        if (charts->has_own_times) {
+            at.delay = 0;
+            charts->seconds = job->run_time < MAX_SECONDS ? fmax(charts->seconds, job->run_time) : charts->seconds;
+        }
         /* Run times may be in whole seconds, and the last bin of a heatmap may reach past the end. */
         double latest = job->run_time > 0 ? fmin(2 * job->run_time + 60, MAX_SECONDS) : MAX_SECONDS;
         if (at.first_rank >= 0 && at.first_rank <= INT32_MAX && at.delay >= 0 && at.delay < MAX_SECONDS)
             charts->jobs[i] = (struct lk_job_axes){at.first_rank, lk_job_ranks(job), at.delay, .latest = latest};
+        charts->jobs[i].maps = charts->has_own_times ? NULL : charts->maps;
     }
+    if (charts->has_own_times)
+        give_own_maps(charts);
     free(placements);
 }

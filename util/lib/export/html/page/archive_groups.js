@@ -10,28 +10,25 @@ const groupName = (by, {user, program, filesystem}) =>
     [user, program, filesystem][by] ?? (by === BY_FILESYSTEM ? "no known mount" : "unknown");
 
 /**
- * The option that chooses a group, if there is one. Patterns get escapes, so that they match only that name.
+ * The option that chooses a group, if there is one.
  * @type {(by: number, group: GroupKeys) => string[][]}
  */
 function optionOfGroup(by, {uid, program, filesystem}) {
-    const value = [uid, program, filesystem][by] ?? null, text = String(value);
-    return value === null ? [] : [[GROUPINGS[by].option, /[*?[]/.test(text) ? text.replace(/[*?[\\]/g, "\\$&") : text]];
+    const value = [uid, program, filesystem][by] ?? null;
+    return value === null ? [] : [[GROUPINGS[by].option, literalPattern(String(value))]];
 }
 
 /** @type {(archive: Archive) => string[][]} Each is a name and a value. */
 const givenOptions = ({options}) => (options ?? []).flatMap((name, n, words) => n % 2 ? [] : [[name, words[n + 1]]]);
 
 /** @type {(options: string[][]) => string} */
-const optionsText = options => options.map(([name, value]) => `--${name} ${quotedForShell(value)}`).join(" ");
-
-/** @type {(word: string) => string} */
-const quotedForShell = word => /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replace(/'/g, "'\\''")}'`;
+const optionsText = options => options.map(([name, value]) => `--${name} ${shellWord(value)}`).join(" ");
 
 /** @type {(path: string) => string} */
-const inputWord = path => quotedForShell(path.startsWith("-") ? `./${path}` : path);
+const inputWord = path => shellWord(path.startsWith("-") ? `./${path}` : path);
 
 /** @type {(text: string) => HTMLElement} */
-const commandLine = text => html("p", {}, html("code", {class: "closer"}, text));
+const commandLine = text => html("p", {class: "command"}, html("code", {class: "shell"}, text));
 
 /**
  * This page's own command, in which some options replace those of the same name.

@@ -38,10 +38,15 @@ function offsetChart({shownTime}, map) {
 }
 
 /** @type {(report: Report) => Child[] | null} */
-const offsetsView = report => !report.offsets.length ? null : [
-    switchable([report.offsets.map(map => `${map.file ?? "A file without a name"} (${map.interface})`)], ([choice]) =>
-        [...offsetChart(report, report.offsets[choice]), closerPage(report, report.offsets[choice], 0)]),
-    report.hasMoreOffsets && note("More files were traced. To plot another, select it with --path.")];
+function offsetsView(report) {
+    const plots = report.offsets.map(map => ({map, job: jobWithNumber(report, map.job ?? -1)}));
+    const labels = plots.map(({map, job}) =>
+        `${map.file ?? "A file without a name"} (${map.interface}${job ? `; ${job.component}, ${dateText(job.start)}` : ""})`);
+    return !plots.length ? null : [switchable([labels], ([choice]) => {
+        const {map, job} = plots[choice], own = reportOfJob(report, job);
+        return [...offsetChart(own, map), closerPage(own, map, 0)];
+    }), report.hasMoreOffsets && note("More files were traced. To plot another, select it with --path.")];
+}
 
 /** @type {(report: Report) => Child[] | null} */
 function spansView(report) {

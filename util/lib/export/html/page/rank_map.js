@@ -1,19 +1,28 @@
 /* What the charts of ranks against time share: their axes, the chart of sums above, and the bars of sums beside. */
 
 /** @type {(report: Report) => string} */
-const rankTitle = ({total, jobs}) => total.jobs > 1 ? "Rank, job after job" : jobs[0]?.has_ranks ? "Rank" : "Process";
+const rankTitle = ({total, jobs, ownJob}) => total.jobs > 1 && !ownJob ? "Rank, job after job" : jobs[0]?.has_ranks ? "Rank" : "Process";
+
+/**
+ * A job that is drawn alone keeps its place on the axis, but its ticks count from its own first rank.
+ * @type {(report: Report) => Axis}
+ */
+function ranksOfPage(report) {
+    const axis = rankAxis(rankTitle(report), ...report.shownRanks), first = report.ownJob?.firstRank;
+    return !first ? axis : {...axis, ticks: ({from, to}, wanted) =>
+        ticksOf({...axis, from: from - first, to: to - first}, wanted).ticks.map(([value, text]) => [value + first, text])};
+}
 
 /** @type {(report: Report) => Axis} */
-const ranksOfPage = report => rankAxis(rankTitle(report), ...report.shownRanks);
-
-/** @type {(report: Report) => Axis} */
-const timeOfPage = report => timeAxis(...report.shownTime);
+const timeOfPage = report => timeAxis(...report.shownTime, report.workflow?.liesApart ? "Time since the job's start" : undefined);
 
 /**
  * Names some ranks of the axis that all jobs share.
  * @type {(report: Report, span: Span) => string}
  */
-function ranksText({jobs, total}, [first, end]) {
+function ranksText({jobs, total, ownJob}, [first, end]) {
+    if (ownJob)
+        return rangeText(ownJob.has_ranks ? "Rank" : "Process", Math.max(first - ownJob.firstRank, 0), end - 1 - ownJob.firstRank);
     const text = rangeText(total.jobs > 1 || jobs[0]?.has_ranks ? "Rank" : "Process", first, end - 1);
     const job = total.jobs > 1 && jobs.find(job => job.firstRank <= first && end <= job.firstRank + job.ranks);
     return job ? `${text} (${job.component}, ${rangeText("rank", first - job.firstRank, end - 1 - job.firstRank)})` : text;

@@ -23,6 +23,20 @@ function endOfData({x, planes}) {
     return columns && x.from + columns * x.step;
 }
 
+/** @type {(maps: TimeMaps) => Grid[]} */
+const gridsOf = ({heatmaps, activity}) => [...heatmaps, ...activity ? [activity] : []];
+
+/**
+ * A run time may be in whole seconds, so bins, calls and other moments may lie after it.
+ * @type {(maps: TimeMaps, moments: number[]) => void}
+ */
+function extendToData(maps, moments) {
+    const [from, to] = maps.shownTime, last = greatest([...gridsOf(maps).map(endOfData), ...moments]);
+    const end = Math.max(to, Math.min(last, maps.latestShown));
+    maps.shownTime = [from, end > from ? end : from + 1];
+    maps.shownSeconds = to - from || lengthOf(maps.shownTime);
+}
+
 /** @type {(text: string) => Promise<Report | Archive>} */
 async function readReport(text) {
     /** @type {Report | Archive} */
@@ -31,15 +45,11 @@ async function readReport(text) {
     if ("is_archive" in report)
         return report;
     report.jobs.forEach((job, place) => Object.assign(job, report.placements[place]));
-    const maps = [...report.heatmaps, ...report.activity ? [report.activity] : []];
-    await Promise.all([...maps, ...report.offsets, ...report.messages ? [report.messages] : []].map(async grid =>
+    await Promise.all([...[report, ...report.jobMaps].flatMap(gridsOf), ...report.offsets,
+                       ...report.messages ? [report.messages] : []].map(async grid =>
         grid.planes = await Promise.all(grid.packed.map(plane => unpackPlane(plane, grid.x.count * grid.y.count)))));
     report.tree = buildFileTree(report);
-
-    // A run time may be in whole seconds, so bins and calls may end after it.
-    const [from, to] = report.shownTime, last = greatest([...maps.map(endOfData), ...report.spans.flatMap(({sides}) => sides.flat())]);
-    const end = Math.max(to, Math.min(last, report.latestShown));
-    report.shownTime = [from, end > from ? end : from + 1];
-    report.shownSeconds = to - from || lengthOf(report.shownTime);
+    report.jobMaps.forEach(maps => extendToData(maps, []));
+    extendToData(report, [...report.spans.flatMap(({sides}) => sides.flat()), ...report.jobMaps.map(maps => maps.shownTime[1])]);
     return report;
 }

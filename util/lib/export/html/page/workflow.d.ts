@@ -17,7 +17,14 @@ interface Workflow {
     jobs: ListedJob[];
 }
 
-interface Report { workflow?: Workflow }
+/** The members of a report that each job has for itself if the jobs lie apart. */
+type TimeMaps = Pick<Report, "shownTime" | "shownSeconds" | "latestShown" | "shownRanks" | "activity" | "heatmaps">;
+
+/** own_times.js sets `ownJob` in the copy of the report from which one job is drawn. */
+interface Report { workflow?: Workflow; jobMaps: (TimeMaps & { job: number })[]; ownJob?: Job }
+
+/** The number of the one job that a plot of offsets holds, if the jobs lie apart. */
+interface IoChart { job: Amount }
 
 /** The largest flows come first, and so do the largest files of each. */
 interface Flow {

@@ -63,7 +63,7 @@ function componentDetails(report, name) {
 
 /** @type {(report: Report) => Child[] | null} */
 const workflowView = report => !report.workflow ? null : [
-    html("h3", {}, "Timeline"), html("div", {id: "timeline"}, ...timeline(report, report.workflow)),
+    html("h3", {}, "Timeline"), html("div", {id: "job-times"}, ...timeline(report, report.workflow)),
     html("h3", {}, "Data flow"), ...flowsView(report),
     html("h3", {}, "Components"), html("div", {id: "components"}, table(report.components, [
         ["Component", component => component.name],
@@ -71,7 +71,7 @@ const workflowView = report => !report.workflow ? null : [
         ["Ranks", component => component.ranks, countText],
         ["Run time", component => component.run_seconds, secondsText],
         ["I/O, slowest rank", component => component.io_seconds, secondsText],
-        ["MPI, slowest rank", component => component.mpi_seconds, secondsText],
+        report.total.mpi_seconds !== null && ["MPI, slowest rank", component => component.mpi_seconds, secondsText],
         ["Read", component => component.bytes_read, bytesText],
         ["Written", component => component.bytes_written, bytesText],
     ], {open: component => componentDetails(report, component.name)})),
