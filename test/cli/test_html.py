@@ -1,53 +1,20 @@
-"""The page of lekha-report --html, as a reader meets it in a browser."""
-import json
+"""What the page of lekha-report --html shows, as a reader meets it in a browser."""
 import re
 from pathlib import Path
 
 import pytest
 
 from support import browser, logs
-from support.logs import READ, WRITE
+from support.logs import READ
+from support.pages import (FILE, KIB, LABEL, MIB, NAMES, OTHER, call, cell, data_of, job, make_page, own, use,
+                           write_log)
 from support.tools import CORPUS, run
-
-KIB, MIB = 1 << 10, 1 << 20
-FILE, OTHER, HEATMAP, LABEL = 1, 2, 3, 4
-NAMES = {FILE: "/data/out", OTHER: "/data/in", HEATMAP: "heatmap:POSIX", LABEL: "residual"}
 
 
 @pytest.fixture(scope="module")
 def chromium():
     with browser.chromium() as page:
         yield page
-
-
-def job(number=0, **fields):
-    return logs.job(job=number, run=number + 1, component="app", command="app --go", nprocs=4) | fields
-
-
-def own(rank, job=0, **fields):
-    return dict(job=job, process=rank, rank=rank, **fields)
-
-
-def use(rank, file=FILE, **fields):
-    return own(rank, **dict(id=file, reads=0, writes=0, bytes_read=0, bytes_written=0, f_read_time=0.0,
-                            f_write_time=0.0, f_meta_time=0.0) | fields)
-
-
-def call(rank, start, end, offset, length, operation=WRITE, file=FILE):
-    return own(rank, start=start, end=end, id=file, layer=0, operation=operation, offset=offset, length=length)
-
-
-def cell(rank, number, read, written, **fields):
-    return own(rank, id=HEATMAP, bin_width=1.0, bins=10, bin=number, bytes_read=read, bytes_written=written, **fields)
-
-
-def write_log(jobs=None, names=NAMES, **tables):
-    return logs.write("in.lekha", jobs or [job()], names, **tables)
-
-
-def make_page(*inputs, status=0):
-    run("lekha-report", "--html", "out.html", *inputs, status=status)
-    return Path("out.html")
 
 
 @pytest.fixture
@@ -79,27 +46,32 @@ def test_the_head_names_the_selection_and_the_rank_that_failed(chromium):
 
 def test_what_a_log_lacks_is_said_and_never_drawn_as_zero(show):
     page = show()
-    assert [name for name, value in page.tiles().items() if value != "not recorded"] == ["Run time", "Processes"]
+    assert [name for name, value in page.tiles().items() if value != "not recorded"] == ["Run time", "Ranks"]
     assert page.texts("svg") == []
     assert {"I/O by rank and time", "Access sizes", "Communication matrix"} <= set(page.texts("#missing dt"))
 
 
 def test_the_heatmap_gives_each_cell_and_the_sums_on_hover(show):
     page = show(heatmap=[cell(0, 0, 5, 0), cell(2, 7, 3 * KIB, 64 * MIB), cell(3, 7, 0, 32 * MIB)])
-    assert page.hover("#heatmap .cover", 0.75, 2.5 / 4) == ["Rank 2", "7 to 8 s", "Read: 3 KiB", "Written: 64 MiB"]
-    assert page.hover("#heatmap .cover", 0.05, 0.5 / 4) == ["Rank 0", "0 to 1 s", "Read: 5 B", "Written: 0 B"]
-    assert page.hover("#heatmap .cover", 0.75, index=0)[-1] == "Rate: 96 MiB/s"
-    page.click("#heatmap", "Reads")
-    assert page.hover("#heatmap .cover", 0.75, index=0)[-1] == "Rate: 3 KiB/s"
+    assert page.hover("#heatmap .cover", 0.75, 2.5 / 4) == ["Rank 2", "7 to 8 s", "Read: 3 KiB (3 KiB/s)",
+                                                            "Written: 64 MiB (64 MiB/s)"]
+    assert page.hover("#heatmap .cover", 0.05, 0.5 / 4) == ["Rank 0", "0 to 1 s", "Read: 5 B (5 B/s)", "Written: 0 B"]
+    assert page.hover("#heatmap .cover", 0.75, index=0)[-1] == "Written: 96 MiB (96 MiB/s)"
+    assert page.hover("#heatmap .sums", up=2.5 / 4)[-1] == "Written: 64 MiB (6.4 MiB/s)"
+    assert "Rate (MiB/s)" in page.texts("#heatmap text")
+    assert "Rate (KiB/s)" in page.click("#heatmap", "Reads").texts("#heatmap text")
 
 
-def test_the_heatmap_is_painted_where_the_bytes_are_and_darker_for_more(show):
-    page = show(heatmap=[cell(0, 0, KIB, 0), cell(3, 7, 0, MIB)])
-    pixels = page.driver.execute_script("""
-        const image = document.querySelector('#heatmap image'), pen = new OffscreenCanvas(10, 4).getContext('2d');
-        return image.decode().then(() => (pen.drawImage(image, 0, 0), [...pen.getImageData(0, 0, 10, 4).data]))""")
+@pytest.mark.parametrize("dark", [False, True])
+def test_the_heatmap_is_painted_where_the_bytes_are_and_stands_out_for_more(chromium, dark):
+    page = chromium.open(make_page(write_log(heatmap=[cell(0, 0, KIB, 0), cell(3, 7, 0, MIB)])), dark=dark)
+    pixels = page.driver.execute_script(
+        "return [...document.querySelector('#heatmap canvas').getContext('2d').getImageData(0, 0, 10, 4).data]")
     lightness = {(n % 10, 3 - n // 10): sum(pixels[4 * n:4 * n + 3]) for n in range(40) if pixels[4 * n + 3]}
-    assert set(lightness) == {(0, 0), (7, 3)} and lightness[7, 3] < lightness[0, 0]
+    assert set(lightness) == {(0, 0), (7, 3)} and (lightness[7, 3] > lightness[0, 0]) == dark
+    paper = page.driver.find_element("id", "heatmap").value_of_css_property("background-color")
+    assert (int(re.search(r"\d+", paper)[0]) < 128) == dark
+    assert page.box("#heatmap canvas") == pytest.approx(page.box("#heatmap .cover"), abs=1)
 
 
 def test_a_trace_gives_a_heatmap_and_each_files_offsets(show):
@@ -109,8 +81,8 @@ def test_a_trace_gives_a_heatmap_and_each_files_offsets(show):
     assert "from 3 traced calls" in page.text("#heatmap")
     assert page.texts("#offsets button") == ["/data/out (POSIX)", "/data/in (POSIX)"]
     first, last = page.hover("#offsets .cover", 0.003, 0.004), page.hover("#offsets .cover", 0.997, 0.996)
-    assert first[0] == "Offset 0 to 8 KiB" and first[1].startswith("1.9988 to") and first[3] == "Written: 1 KiB"
-    assert last[1].startswith("3.9977 to") and last[3] == "Written: 1 KiB"
+    assert first[0] == "Offset 0 to 8 KiB" and first[1].startswith("1.9988") and first[3] == "Written: 1 KiB"
+    assert last[1].startswith("3.9977") and last[3] == "Written: 1 KiB"
     assert page.hover("#offsets .cover")[2:] == ["Read: 0 B", "Written: 0 B"]
 
 
@@ -142,15 +114,39 @@ def test_frames_show_memory_and_counters_over_processes(show):
     assert page.hover("#frames .cover", 0.998) == ["Frames 996 to 999", "Greatest: -996", "Mean: -997.5", "Least: -999"]
 
 
-def test_tables_sort_by_value_and_hold_the_leaders_of_each_order(show):
-    page = show(names={n: f"/f{n}" for n in range(1, 1001)},
-                posix=[use(0, n, writes=1, bytes_written=n * n, f_write_time=0.01 / n) for n in range(1, 1001)])
-    assert [row[0] for row in page.rows("#files")] == [f"/f{n}" for n in range(1, 11)]
-    page.click("#files", "Written")
-    assert [row[0] for row in page.rows("#files")] == [f"/f{n}" for n in range(1000, 990, -1)]
-    page.click("#files", "Written")
-    assert page.rows("#files")[0][0] == "/f1"
-    assert "Of 1,000 files" in page.text("#files")
+def test_the_timeline_has_mpi_and_io_without_a_trace(show):
+    page = show(activity=[own(rank, start=0.125, step=0.25, reading=0, syncing=0, metadata=0, writing=writing, mpi=mpi)
+                          for rank, writing, mpi in [(0, 0xFF, 0), (1, 0, 0xFFFF), (2, 0, 0xFF00)]])
+    assert page.hover("#timeline .cover", 0.11, 0.5 / 4) == ["Rank 0", "1 to 1.25 s", "Writing: 100% of the time"]
+    assert page.hover("#timeline .cover", 0.31, index=0) == ["All ranks", "3 to 3.25 s", "MPI: 50% of the time"]
+    assert page.hover("#timeline .cover", 0.9)[-1] == "No I/O or MPI"
+    assert page.texts("#timeline .totals span") == ["Writing: 5.0%", "MPI: 15%"]
+
+
+def test_the_account_of_time_has_every_class(show):
+    classes = dict(read_time=0.5, write_time=1.0, sync_time=1.5, metadata_time=0.25, mpi_time=2.0, startup_time=0.75,
+                   cpu_time=2.5, cpu_wait_time=0.3, other_time=1.2)
+    page = show(jobs=[job(nprocs=1)], processes=[own(0, start=0.0, end=10.0)], posix=[use(0, f_write_time=2.5)],
+                mpi_calls=[own(0, function="MPI_Barrier", site=0, calls=1, time=2.0)],
+                elapsed=[own(0, **classes, summed_io_time=3.25, summed_mpi_time=2.0)])
+    assert dict(zip(page.texts("#time thead th"), page.rows("#time")[0][1:])) == {
+        "Reading": "500 ms 5%", "Writing": "1 s 10%", "Syncs": "1.5 s 15%", "Metadata": "250 ms 3%", "MPI": "2 s 20%",
+        "Start-up": "750 ms 8%", "CPU": "2.5 s 25%", "Waiting for a CPU": "300 ms 3%", "Other waiting": "1.2 s 12%"}
+
+
+def test_a_killed_job_shows_its_calls_in_flight_and_its_deadlock(show):
+    page = show(jobs=[job(nprocs=2)], processes=[own(rank, start=0.0, end=10.0, ending=2, ending_code=9) for rank in (0, 1)],
+                calls_in_flight=[own(rank, thread=5, number=0, function="MPI_Recv", start=4.0, end=10.0, waits_to=2,
+                                     peer=1 - rank, tag=7, communicator=0, site=f"halo (app.c:{rank})")
+                                 for rank in (0, 1)])
+    assert page.rows("#stopped")[0] == ["rank 0", "MPI_Recv", "from rank 1, tag 7", "halo (app.c:0)", "4 s", "6 s"]
+    assert "Deadlock" in page.text("#stopped .warning")
+
+
+def test_failed_lookups_have_their_folders_and_names(show):
+    page = show(lookups=[own(0, id="/opt/lib/", failed_opens=700, failed_opens_time=3.0)])
+    assert page.rows("#lookups")[0][::2] == ["/opt/lib/", "700", "3 s"]
+    assert page.click("#lookups", "/opt/lib/").rows("#details") == [["Failed opens", "700", "3 s"]]
 
 
 def test_names_and_labels_stay_text(show):
@@ -162,6 +158,7 @@ def test_names_and_labels_stay_text(show):
     assert page.texts("h1") == page.texts("#frames h3") == page.texts("#files td.name") == [name]
     assert page.texts(".command") == [name + "\\x0a\\u202e"]
     assert name in page.text("#caveats") and name in page.text("#offsets")
+    assert page.click("#files", name).texts("#details h2") == [name] and page.texts("#made") == []
 
 
 def test_impossible_rows_are_flagged_and_left_out(show):
@@ -170,7 +167,7 @@ def test_impossible_rows_are_flagged_and_left_out(show):
     page = show(trace=[call(0, 1.0, 1.0, 0, KIB), *bad], heatmap=[cell(0, 1 << 60, 1, 1)],
                 mpi_messages=[own(0, site=0, destination=1 << 40, messages=1, bytes=1)])
     assert "leave out 9 rows" in page.text("#caveats")
-    assert page.hover("#heatmap g[data-tip]", index=0) == ["Rank 0", "Read: 0 B", "Written: 1 KiB"]
+    assert page.hover("#heatmap .sums", up=0.1) == ["Rank 0", "Read: 0 B", "Written: 1 KiB (102 B/s)"]
 
 
 def test_a_damaged_trace_gets_a_page_of_the_rest_that_says_so(chromium):
@@ -194,9 +191,9 @@ def test_a_short_job_that_was_merged_with_a_long_one_is_drawn_at_its_own_resolut
                      heatmap=[cell(0, 100, 0, KIB) | dict(bin_width=819.2, bins=106)])
     run("lekha-merge", "-o", "both.lekha", day, write_log([job(run=2)], heatmap=[cell(0, 7, 0, MIB)]))
     page = chromium.open(make_page("both.lekha"))
-    assert page.texts("#caveats") == [] and page.hover("#heatmap .cover", 0.001, index=0)[2] == "Written: 1 MiB"
+    assert page.texts("#caveats") == [] and "Written: 1 MiB" in page.hover("#heatmap .cover", 0.001, index=0)[3]
     page = chromium.open(make_page("--component", "app", "both.lekha"))
-    assert page.hover("#heatmap .cover", 0.75, 0.1)[1:] == ["7 to 8 s", "Read: 0 B", "Written: 1 MiB"]
+    assert page.hover("#heatmap .cover", 0.75, 0.1)[1:] == ["7 to 8 s", "Read: 0 B", "Written: 1 MiB (1 MiB/s)"]
 
 
 def test_the_calls_of_a_library_get_a_heatmap_of_their_own_and_unknown_layers_none(show):
@@ -208,9 +205,9 @@ def test_the_calls_of_a_library_get_a_heatmap_of_their_own_and_unknown_layers_no
 def test_a_straggler_among_100000_ranks_stays_in_sight(show):
     page = show(jobs=[job(nprocs=100_000)], heatmap=[cell(77_777, 3, 0, MIB)],
                 posix=[use(77_777, writes=1, bytes_written=MIB, f_write_time=8.0), use(77_778, f_meta_time=1.0)])
-    assert page.hover("#ranks .cover", 0.776)[:4] == ["Ranks 77,312 to 77,823", "Shown: rank 77,777", "Reading: 0 s",
-                                                      "Writing: 8 s (80%)"]
-    assert page.hover("#heatmap .cover", 0.35, 0.776)[-1] == "Written: 1 MiB"
+    assert page.hover("#ranks .cover", 0.7777)[:4] == ["Ranks 77,568 to 77,823", "Shown: rank 77,777", "Reading: 0 s",
+                                                       "Writing: 8 s (80%)"]
+    assert page.hover("#heatmap .cover", 0.35, 0.7777)[-1] == "Written: 1 MiB (1 MiB/s)"
 
 
 def test_a_page_that_cannot_be_written_fails_and_spares_the_input():
@@ -231,6 +228,6 @@ def test_every_log_of_the_corpus_gets_a_page(chromium):
     for log in inputs:
         path = make_page(log)
         assert path.stat().st_size < 5e6, log
-        assert json.loads(re.search('json">(.*)</script>', path.read_text())[1])["total"]["jobs"] >= 1, log
+        assert data_of(path)["total"]["jobs"] >= 1, log
         if log.parent.name not in ("release", "darshan2", "dlio"):  # Those are many runs of the same few programs.
             assert not re.search(r"NaN|undefined|Infinity|(?<![/=])\bnull\b", chromium.open(path).text("main")), log

@@ -1,62 +1,47 @@
-"""The pages of the manual, and the examples in them.
-
-| A fenced block of | Is |
-| `sh`, `python` | Run. Those of a page run in order, in one shell. |
-| `text` | What the block before it must print. `...` stands for any text, and a time or share for any other. |
-| `LANGUAGE FILE` | Saved as FILE, which a later block must use |
-| `conf`, or no language | Only shown: another program's settings, or a drawing |
-
-The line `<!-- not run: REASON -->` above a block keeps it from running.
-"""
+"""Small logs for tests of the HTML page, and the pages of them."""
+import json
 import re
-from dataclasses import dataclass
+from pathlib import Path
 
-from support.tools import ROOT
+from support import logs
+from support.logs import WRITE
+from support.tools import run
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-FENCE = re.compile(r"^(?:<!-- not run: (?P<reason>[^\n]+) -->\n+)?(?P<indent> *)```(?P<language>\w*) ?(?P<file>\S*)\n"
-                   r"(?P<text>.*?)^ *```\n", re.M | re.S)
-MEASURED = r"(?:<?[\d.]+%|[\d.]+ [mun]?s\b|\d+\.\d{4,})"
-
-
-@dataclass
-class Block:
-    line: int
-    language: str
-    file: str
-    text: str
-    reason: str
-
-    @property
-    def is_run(self):
-        return self.language in ("sh", "python") and not self.file and not self.reason
+KIB, MIB = 1 << 10, 1 << 20
+FILE, OTHER, HEATMAP, LABEL = 1, 2, 3, 4
+NAMES = {FILE: "/data/out", OTHER: "/data/in", HEATMAP: "heatmap:POSIX", LABEL: "residual"}
 
 
-def blocks(page):
-    text = page.read_text()
-    return [Block(text.count("\n", 0, found.start("text")), found["language"], found["file"],
-                  re.sub(f"(?m)^{found['indent']}", "", found["text"]), found["reason"])
-            for found in FENCE.finditer(text)]
+def job(number=0, **fields):
+    return logs.job(job=number, run=number + 1, component="app", command="app --go", nprocs=4,
+                    ranking=logs.BY_MPI) | fields
 
 
-def prose(page):
-    return FENCE.sub("", page.read_text())
+def own(rank, job=0, **fields):
+    return dict(job=job, process=rank, rank=rank, **fields)
 
 
-def anchors(page):
-    """As GitHub makes them of headings."""
-    return {re.sub(r"[^\w\- ]", "", title).lower().replace(" ", "-")
-            for title in re.findall(r"(?m)^#+ (.*)", prose(page))}
+def use(rank, file=FILE, **fields):
+    return own(rank, **dict(id=file, reads=0, writes=0, bytes_read=0, bytes_written=0, f_read_time=0.0,
+                            f_write_time=0.0, f_meta_time=0.0) | fields)
 
 
-def is_shown(shown, printed):
-    """Whether `printed` is what a block of `text` shows. The amount of white space does not matter."""
-    first, *others = [MEASURED.join(map(re.escape, re.split(MEASURED, part.strip())))
-                      for part in " ".join(shown.split()).split("...")]
-    printed = " ".join(printed.split())
-    if not others:
-        return bool(re.fullmatch(first, printed))
-    found = re.match(first, printed)
-    for part in [*others[:-1], others[-1] + "$"]:
-        found = found and re.compile(part).search(printed, found.end())
-    return bool(found)
+def call(rank, start, end, offset, length, operation=WRITE, file=FILE):
+    return own(rank, start=start, end=end, id=file, layer=0, operation=operation, offset=offset, length=length)
+
+
+def cell(rank, number, read, written, **fields):
+    return own(rank, id=HEATMAP, bin_width=1.0, bins=10, bin=number, bytes_read=read, bytes_written=written, **fields)
+
+
+def write_log(jobs=None, names=NAMES, path="in.lekha", **tables):
+    return logs.write(path, jobs or [job()], names, **tables)
+
+
+def make_page(*inputs, status=0, path="out.html"):
+    run("lekha-report", "--html", path, *inputs, status=status)
+    return Path(path)
+
+
+def data_of(page):
+    return json.loads(re.search('json">(.*)</script>', page.read_text())[1])
