@@ -4,8 +4,8 @@
  */
 #include "log_maker.h"
 
-enum { SECONDS = 256, FILES = 5000, TRACED_FILES = 16, MAPS = 5, COUNTERS = 60, CHART_ROWS = 400000 };
-enum { FIRST_MAP = FILES + 1, TICKS = 1000000 };
+enum { SECONDS = 256, FILES = 50000, TRACED_FILES = 16, MAPS = 5, COUNTERS = 60, CHART_ROWS = 400000 };
+enum { FIRST_MAP = FILES + 1, TICKS = 1000000, STACKS = 5000, SAMPLES = 2048 };
 
 static struct log_maker maker;
 static int64_t ranks;
@@ -60,6 +60,42 @@ static void fill_counters(void *row, int64_t number)
     counter->last = -1e-20 * (double)random();
 }
 
+static void fill_activity(void *row, int64_t number)
+{
+    int64_t rank = below(ranks), first = number % (SAMPLES / LEKHA_ACTIVITY_SAMPLES) * LEKHA_ACTIVITY_SAMPLES;
+    int64_t is_io = random(), is_write = random();
+    double step = (double)SECONDS / SAMPLES;
+    *(struct lk_activity_row *)row = (struct lk_activity_row){0,
+                                                              rank,
+                                                              rank,
+                                                              (double)first * step,
+                                                              step,
+                                                              .writing = is_io & is_write,
+                                                              .reading = is_io & ~is_write,
+                                                              .mpi = ~is_io & random()};
+}
+
+/* Frames and sites borrow the names of files. */
+static void fill_frames(void *row, int64_t number)
+{
+    struct lk_stack_frames_row *frame = row;
+    frame->process = frame->rank = 0;
+    frame->stack = frame->function = 1 + (uint64_t)number;
+    frame->caller = frame->stack / 2;
+    frame->origin = LEKHA_FRAME_OF_USER;
+}
+
+static void fill_sites(void *row, int64_t number)
+{
+    struct lk_site_calls_row *site = row;
+    site->process = site->rank = number % ranks;
+    site->site = site->stack = 1 + (uint64_t)below(STACKS);
+    site->operation = LEKHA_SITE_WRITE;
+    site->id = 1 + (uint64_t)below(FILES);
+    site->calls = 1;
+    site->time = (double)below(1000) / 1000;
+}
+
 static void add_rows(const struct lekha_table *table, int64_t count, void (*fill)(void *, int64_t))
 {
     union lk_cell row[table->column_count];
@@ -76,12 +112,18 @@ static void add_records(void)
     MAKER_ADD(&maker, jobs, .component = "dense", .run_time = SECONDS, .nprocs = ranks, .finalized = 1,
               .source = "lekha");
     for (int number = 0; number < FILES + MAPS; number++) {
-        char name[400];
-        snprintf(name, sizeof name, number < FILES ? "/%0300d" : "heatmap:%d", number);
+        char name[40];
+        if (number < FILES)
+            snprintf(name, sizeof name, "/scratch/%d/%d", number % 100, number);
+        else
+            snprintf(name, sizeof name, "heatmap:%d", number);
         maker_add_name(&maker, 1 + (uint64_t)number, name);
     }
     add_rows(LK_TABLE(posix), ranks + FILES, fill_posix);
     add_rows(LK_TABLE(heatmap), MAPS * CHART_ROWS, fill_heatmap);
+    add_rows(LK_TABLE(activity), CHART_ROWS / 10, fill_activity);
+    add_rows(LK_TABLE(stack_frames), STACKS, fill_frames);
+    add_rows(LK_TABLE(site_calls), CHART_ROWS / 10, fill_sites);
     add_rows(LK_TABLE(mpi_messages), CHART_ROWS, fill_messages);
     add_rows(LK_TABLE(frame_counters), CHART_ROWS, fill_counters);
 }

@@ -144,7 +144,7 @@ def test_a_killed_job_shows_its_calls_in_flight_and_its_deadlock(show):
 
 
 def test_failed_lookups_have_their_folders_and_names(show):
-    page = show(lookups=[own(0, id="/opt/lib/", failed_opens=700, failed_opens_time=3.0)])
+    page = show(lookups=[own(0, id="/opt/lib/", failed_opens=700, failed_open_time=3.0)])
     assert page.rows("#lookups")[0][::2] == ["/opt/lib/", "700", "3 s"]
     assert page.click("#lookups", "/opt/lib/").rows("#details") == [["Failed opens", "700", "3 s"]]
 

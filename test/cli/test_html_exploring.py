@@ -251,7 +251,7 @@ def test_firefox_draws_each_kind_of_page_as_chromium_does(chromium):
     flow = [use(0, writes=1, bytes_written=MIB, f_write_start_timestamp=1.0),
             use(0, job=1, reads=1, bytes_read=MIB, f_read_end_timestamp=3.0)]
     log = write_log(**everything())
-    ARCHIVE
+    index(*(write_job(f"logs/{number}.lekha", number) for number in range(3)))
     pages = [make_page(log, path="run.html"), make_page("--time", "1:3", "--rank", "1", log, path="part.html"),
              make_page(write_log(jobs, path="flow.lekha", posix=flow), path="flow.html"),
              make_page("site.db", path="site.html")]
