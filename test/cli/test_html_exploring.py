@@ -177,7 +177,7 @@ def test_tables_sort_search_and_filter(show):
     page = show(posix=[use(0, f"/{'ab'[n % 2]}/F{n}.h5", writes=1, bytes_written=n * KIB, f_write_time=0.01 / n)
                        for n in range(1, 301)])
     assert names(page.click("#files", "As a list"))[:2] == ["/b/F1.h5", "/a/F2.h5"]
-    assert names(page.click("#files", "Written"))[:2] == ["/a/F300.h5", "/b/F299.h5"]
+    assert names(page.click("#files thead", "Written"))[:2] == ["/a/F300.h5", "/b/F299.h5"]
     assert len(names(page.click("#files", "Show 100 more"))) == 110
     assert names(page.type("#files input", "f2*9.H5 /b"))[:2] == ["/b/F299.h5", "/b/F289.h5"]
     page.click("#files .filter", "Written")

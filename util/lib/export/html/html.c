@@ -63,11 +63,12 @@ struct lk_json lk_page_begin(struct lk_output *output)
     return json;
 }
 
+/* The script is one block, in which a name that two of its files declare is an error. */
 enum lekha_status lk_page_end(struct lk_json *json)
 {
-    lk_text_string(&json->text, "</script>\n<script>\n\"use strict\";\n");
+    lk_text_string(&json->text, "</script>\n<script>\n\"use strict\";\n{\n");
     lk_text_string(&json->text, lk_html_script);
-    lk_text_string(&json->text, "</script>\n</body>\n</html>\n");
+    lk_text_string(&json->text, "}\n</script>\n</body>\n</html>\n");
     return lk_text_flush(&json->text);
 }
 

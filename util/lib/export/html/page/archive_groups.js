@@ -56,7 +56,7 @@ const sumsEntries = sums => [["Node hours", hoursText(sums.node_hours)], ["Node 
                              ["Read", bytesText(sums.bytes_read)], ["Written", bytesText(sums.bytes_written)]];
 
 /** @type {(archive: Archive, by: number, group: JobGroup) => Details} */
-function groupDetails(archive, by, group) {
+function jobGroupDetails(archive, by, group) {
     const option = optionOfGroup(by, group);
     const jobs = archive.jobs.filter(job => by === BY_USER ? job.uid === group.uid : by === BY_PROGRAM
         ? job.program === group.program : job.filesystems.some(({name}) => name === group.filesystem));
@@ -90,5 +90,5 @@ function groupsView(archive, by) {
         !sharesJobs && ["Share of I/O", group => ratio(group.io_node_hours, group.node_hours), percentText],
         ["Read", group => group.bytes_read, bytesText],
         ["Written", group => group.bytes_written, bytesText],
-    ], {sortedBy: "Node hours in I/O", open: group => group === others ? othersDetails(archive, by) : groupDetails(archive, by, group)})];
+    ], {sortedBy: "Node hours in I/O", open: group => group === others ? othersDetails(archive, by) : jobGroupDetails(archive, by, group)})];
 }

@@ -111,7 +111,7 @@ function windowTable(archive, by) {
     return table(rows, [[GROUPINGS[by].title, series => series.name], ...amounts,
                         ["Mean rate", series => (sumOfSeries(series, 1) + sumOfSeries(series, 2)) / (to - from), rateText]],
                  {isPlain: true, sortedBy: LOAD_MEASURES[0].name,
-                  open: ({group}) => group ? groupDetails(archive, by, group) : othersDetails(archive, by)});
+                  open: ({group}) => group ? jobGroupDetails(archive, by, group) : othersDetails(archive, by)});
 }
 
 /** @type {(archive: Archive) => Child[]} */
