@@ -31,7 +31,7 @@ def samples(item):
     return [dict(row, start=32 * number * item["step"], step=item["step"]) for number, row in rows.items()]
 
 
-def timed_log(members, path="in.lekha", job=None, with_elapsed=True, **more):
+def timed_log(members, path="in.lekha", job=None, with_elapsed=True, in_kernel=1.0, **more):
     """Each process writes to a file of its own. Process 0 is the parent of the others."""
     tables = dict(processes=[], elapsed=[], activity=[], posix=[])
     for number, item in enumerate(members):
@@ -46,7 +46,8 @@ def timed_log(members, path="in.lekha", job=None, with_elapsed=True, **more):
         tables["activity"] += [row | owner for row in samples(item)]
         if writes := item["calls"].get("write"):
             tables["posix"].append(dict(owner, id=f"/data/{number}", writes=1, bytes_written=MIB,
-                                        f_write_time=times["write_time"], f_write_start_timestamp=writes[0][0] + 1e-9,
+                                        f_write_time=in_kernel * times["write_time"],
+                                        f_write_start_timestamp=writes[0][0] + 1e-9,
                                         f_write_end_timestamp=float(writes[-1][1])))
     if not with_elapsed:
         del tables["elapsed"], tables["activity"]
@@ -208,3 +209,9 @@ def test_a_crowded_report_fits_a_screen_unless_the_user_asks_for_more():
     usual, full = (run("lekha-report", *options, log).stdout for options in ([], ["--top", 5]))
     assert len(usual.splitlines()) <= 50 < len(full.splitlines())
     assert "ns::Grid::alpha\n" in usual and "MPI_Send" not in usual and "MPI_Send" in full
+
+
+@pytest.mark.parametrize("in_kernel, told", [(1.0, []), (0.9, []), (0.25, ["45.0 s"])])
+def test_the_report_says_when_much_of_the_io_time_was_spent_on_recording(in_kernel, told):
+    caveats = report(timed_log([process(write=[(20, 80)])], job=WITHOUT_RANKS, in_kernel=in_kernel))["caveats"]
+    assert [caveat["text"].split(" of ")[0] for caveat in caveats if caveat["kind"] == "recording"] == told

@@ -2,13 +2,15 @@
 #include "base/order.h"
 #include "base/quantity.h"
 #include "query/catalog.h"
-#include "report/summary/aggregates.h"
+#include "report/summary/elapsed.h"
 
 #include <string.h>
 
 #define NOTABLE_BYTES 0x1p20
 #define NOTABLE_SHARE 0.1
 #define NOTABLE_SHARE_OF_RUN 0.01
+#define NOTABLE_RECORDING_SHARE 0.25
+#define NOTABLE_RECORDING_SECONDS 0.1
 
 static int gravest_first(const void *left, const void *right)
 {
@@ -74,6 +76,26 @@ static void list_excluded(struct lk_summary *summary)
                       lk_as_bytes(written).text);
 }
 
+/* The files' times run from the start of each real call to its end, and elapsed time from the wrapper's to its end. */
+static void list_recording_time(struct lk_summary *summary)
+{
+    const struct lk_job_summary *job = summary->jobs;
+    if (summary->job_count != 1 || summary->lacks_files || job->lacks_ranks || job->is_cut || job->covers_whole_run ||
+        job->is_time_estimated || job->row->finalized == 0)
+        return;
+    double summed = 0;
+    LK_EACH(const struct lk_process_time, process, summary->process_times.items)
+        summed += process->summed_io_time;
+    double share = summed > 0 ? 1 - lk_io_time(&job->total) / summed : 0;
+    double seconds = share * lk_elapsed_io(&job->mean.elapsed);
+    if (share > NOTABLE_RECORDING_SHARE && seconds > fmax(NOTABLE_RECORDING_SECONDS, NOTABLE_SHARE * job->run_time))
+        lk_add_caveat(summary, "recording", 1,
+                      "%s of the I/O time is in no file's time and in no finding: it is lekha's own work on each "
+                      "call%s",
+                      lk_as_seconds(seconds).text,
+                      summary->interfaces[LK_INTERFACE_STDIO].is_used ? ", and stream calls that a buffer served" : "");
+}
+
 static void list_job_caveats(struct lk_summary *summary, const struct lk_job_summary *job)
 {
     /* A job that lost data is not finalized either, though all its processes may have ended well. */
@@ -111,6 +133,7 @@ bool lk_summary_list_caveats(struct lk_summary *summary)
     }
     list_incomplete_modules(summary);
     list_excluded(summary);
+    list_recording_time(summary);
     if (summary->tau_adios_bytes > 0)
         lk_add_caveat(summary, "adios", 1, "%s went to ADIOS; the totals have only the bytes that TAU saw reach files",
                       lk_as_bytes(summary->tau_adios_bytes).text);
