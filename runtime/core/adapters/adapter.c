@@ -3,16 +3,25 @@
 #include "core/adapters/libraries.h"
 #include "core/files/files.h"
 #include "core/spool/spool.h"
+#include "core/system/sandbox.h"
+#include "core/unwind/readable.h"
 
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/param.h>
 
-typedef int64_t wrapped_function(LK_ENTRY_PARAMETERS);
+typedef int64_t wrapped_function(int64_t, int64_t, int64_t, int64_t, int64_t, int64_t, int64_t, int64_t, int64_t,
+                                 int64_t, int64_t, float);
 
 #define PASS_ON(next, w, real) next(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], real)
 
 static __thread struct lk_adapted_call *innermost __attribute__((tls_model("initial-exec")));
+
+LK_INLINE struct lk_adapted_call *if_intact(struct lk_adapted_call *call)
+{
+    return call && lk_canary_is_intact(&call->flight.canary) ? call : NULL;
+}
 
 /*
  * The innermost call whose frame is still there. A callback or a signal handler may have left one by longjmp. A handler
@@ -20,16 +29,13 @@ static __thread struct lk_adapted_call *innermost __attribute__((tls_model("init
  */
 LK_INLINE struct lk_adapted_call *enclosing_call(const void *stack)
 {
-    struct lk_adapted_call *call = innermost;
-    bool is_intact = call && call->flight.canary == ~(uintptr_t)&call->flight.canary;
-    return is_intact && ((uintptr_t)call >= (uintptr_t)stack || call->is_in_adapter) ? call : NULL;
+    struct lk_adapted_call *call = if_intact(innermost);
+    return call && ((uintptr_t)call >= (uintptr_t)stack || call->is_in_adapter) ? call : NULL;
 }
 
 static bool is_within(const struct lk_adapted_call *call, const struct lk_adapter *adapter)
 {
-    while (call && call->adapter != adapter)
-        call = call->outer;
-    return call;
+    return call && (call->open_adapters >> adapter->number & 1);
 }
 
 bool lk_is_in_library(const struct lk_adapter *adapter)
@@ -77,6 +83,7 @@ LK_PERSONALITY(end_unwound_call)
 {
     struct lk_adapted_call *call = actions & _UA_CLEANUP_PHASE ? enclosing_call(__builtin_dwarf_cfa()) : NULL;
     if (call && lk_is_attached()) {
+        call->outer = if_intact(call->outer);
         call->time = time_until(call, lk_now());
         lk_adapted_call_end(call, false);
     }
@@ -142,9 +149,26 @@ LK_INLINE bool is_counted(const struct lk_adapter *adapter, struct lk_library *l
     return adapter->counts_own_calls || !is_within(outer, adapter);
 }
 
-int64_t lk_adapter_call(struct lk_adapter *adapter, const char *symbol, unsigned entry, const int64_t *words,
+/* A coroutine's stack may end just above a caller that passed no arguments on it. */
+LK_INLINE void take_stack_arguments(int64_t *words, uintptr_t stack)
+{
+#ifdef __powerpc64__
+    enum { OFFSET = 32 + LK_REGISTER_WORDS * sizeof *words };
+#else
+    enum { OFFSET = 0 };
+#endif
+    uintptr_t first = stack + OFFSET, size = (LK_ENTRY_WORDS - LK_REGISTER_WORDS) * sizeof *words;
+    uintptr_t last = first + size - sizeof *words;
+    if (LK_LIKELY(lk_is_on_readable_stack(last, stack - 1)) || lk_sandbox_has_filters())
+        memcpy(words + LK_REGISTER_WORDS, (const void *)first, size);
+    else if (first < (last & -(uintptr_t)LK_SMALLEST_PAGE))
+        memcpy(words + LK_REGISTER_WORDS, (const void *)first, (last & -(uintptr_t)LK_SMALLEST_PAGE) - first);
+}
+
+int64_t lk_adapter_call(struct lk_adapter *adapter, const char *symbol, unsigned entry, int64_t words[LK_ENTRY_WORDS],
                         void *caller, void *stack, float real)
 {
+    take_stack_arguments(words, (uintptr_t)stack);
     struct lk_library *library = lk_library_for(adapter, (uintptr_t)caller, symbol);
     struct lk_library_function *function = library ? &library->functions[entry >> LK_ACTION_BITS] : NULL;
     wrapped_function *next = function ? LK_LOAD_RELAXED(function->next) : NULL;
@@ -161,6 +185,7 @@ int64_t lk_adapter_call(struct lk_adapter *adapter, const char *symbol, unsigned
 
     struct lk_adapted_call call = {
         adapter, library, words, action, .label.time_class = LK_TIME_METADATA, .outer = outer, .is_in_adapter = true};
+    call.open_adapters = (outer ? outer->open_adapters : 0) | 1U << adapter->number;
     call.flight.canary = ~(uintptr_t)&call.flight.canary;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     innermost = &call;
@@ -185,6 +210,8 @@ int64_t lk_adapter_call(struct lk_adapter *adapter, const char *symbol, unsigned
     call.is_in_adapter = true;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     innermost = &call;
+    /* The outer call may be another coroutine's, and may have ended while this one was suspended. */
+    call.outer = if_intact(call.outer);
     /* A callback may have forked, and this may be the child. */
     if (LK_LIKELY(lk_is_attached())) {
         call.time = time_until(&call, lk_now());

@@ -59,6 +59,7 @@ struct lk_adapted_call {
     struct lk_adapted_call *outer;
     struct lk_file_layer *labelled;
     uint64_t nested_library_ticks;
+    unsigned open_adapters; /* A bit for the number of this call's adapter, and for those of the calls around it. */
     bool is_in_adapter, has_ended;
 };
 

@@ -3,9 +3,9 @@
  * and at most one float. So each entry passes on as many as the longest function takes, and a function that takes fewer
  * ignores the rest.
  *
- * An entry has no data that needs relocating, so it costs a process nothing until it is called. A file of entries
- * includes only this header, and must be optimised: on POWER, unoptimised code would save the parameters in room that a
- * caller with fewer has not made.
+ * An entry declares only the arguments that come in registers, since a caller with fewer has made no room for the
+ * others. It has no data that needs relocating, so it costs a process nothing until it is called. A file of entries
+ * includes only this header.
  */
 #ifndef LK_CORE_ADAPTERS_ENTRIES_H
 #define LK_CORE_ADAPTERS_ENTRIES_H
@@ -14,16 +14,23 @@
 
 #include <stdint.h>
 
-enum { LK_MAX_ENTRIES = 1024, LK_ACTION_BITS = 20 };
+enum { LK_MAX_ENTRIES = 1024, LK_ACTION_BITS = 20, LK_ENTRY_WORDS = 11 };
 
-#define LK_ENTRY_PARAMETERS                                                                                       \
-    int64_t a, int64_t b, int64_t c, int64_t d, int64_t e, int64_t f, int64_t g, int64_t h, int64_t i, int64_t j, \
-        int64_t k, float real
+#ifdef __x86_64__
+enum { LK_REGISTER_WORDS = 6 };
+#define LK_ENTRY_PARAMETERS int64_t a, int64_t b, int64_t c, int64_t d, int64_t e, int64_t f, float real
+#define LK_ENTRY_REGISTERS a, b, c, d, e, f
+#else
+enum { LK_REGISTER_WORDS = 8 };
+#define LK_ENTRY_PARAMETERS \
+    int64_t a, int64_t b, int64_t c, int64_t d, int64_t e, int64_t f, int64_t g, int64_t h, float real
+#define LK_ENTRY_REGISTERS a, b, c, d, e, f, g, h
+#endif
 
 struct lk_adapter;
 
-/* `entry` is the entry's number in its file, above the bits of its action. */
-int64_t lk_adapter_call(struct lk_adapter *adapter, const char *symbol, unsigned entry, const int64_t *words,
+/* `entry` is the entry's number in its file, above the bits of its action. `words` gets the arguments on the stack. */
+int64_t lk_adapter_call(struct lk_adapter *adapter, const char *symbol, unsigned entry, int64_t words[LK_ENTRY_WORDS],
                         void *caller, void *stack, float real);
 
 /* Exports `symbol`, which is a string. `action` tells the adapter what the function does. */
@@ -34,7 +41,7 @@ int64_t lk_adapter_call(struct lk_adapter *adapter, const char *symbol, unsigned
     LK_EXPORT int64_t lk_wrap_entry_##number(LK_ENTRY_PARAMETERS) __asm__(symbol);               \
     int64_t lk_wrap_entry_##number(LK_ENTRY_PARAMETERS)                                          \
     {                                                                                            \
-        const int64_t words[] = {a, b, c, d, e, f, g, h, i, j, k};                               \
+        int64_t words[LK_ENTRY_WORDS] = {LK_ENTRY_REGISTERS};                                    \
         return lk_adapter_call(&(adapter), symbol, (number) << LK_ACTION_BITS | (action), words, \
                                __builtin_return_address(0), __builtin_dwarf_cfa(), real);        \
     }

@@ -1,9 +1,13 @@
 /* The less common ways of a call: within another, and after one that never ended. */
 #include "core/calls/current_call.h"
 
+#include "base/system.h"
 #include "core/calls/thread_time.h"
 #include "core/hooks.h"
+#include "core/system/sandbox.h"
+#include "core/unwind/readable.h"
 
+#include <signal.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -17,8 +21,17 @@ static bool encloses(const struct lk_spool_call *call, uintptr_t stack)
     if (!call->start)
         return call->stack > stack;
     if (call->label.kind == LK_LIBRARY_CALL)
-        return call->argument >= stack && *(const uintptr_t *)call->argument == ~(uintptr_t)call->argument;
+        return call->argument >= stack && lk_canary_is_intact((const uintptr_t *)call->argument);
     return call->stack > stack + (call->label.kind == LK_CALL_SCAN_FOLDER ? 0 : SIGNAL_FRAME_BYTES);
+}
+
+/* Whether this is a signal handler on an alternate stack, which may lie above that of the call that it interrupts. */
+static __attribute__((noinline)) bool interrupts_from_other_stack(const struct lk_spool_call *call)
+{
+    stack_t alternate;
+    bool were_optional = lk_sandbox_set_calls_optional(true), is_told = LK_SYS(sigaltstack, NULL, &alternate) == 0;
+    lk_sandbox_set_calls_optional(were_optional);
+    return is_told && (alternate.ss_flags & SS_ONSTACK) && call->stack - (uintptr_t)alternate.ss_sp > alternate.ss_size;
 }
 
 /* Frees a level and those inside it, the innermost first. */
@@ -31,7 +44,7 @@ static void release_from(struct lk_spool_thread *thread, const struct lk_spool_c
 struct lk_spool_call *lk_call_claim_slowly(struct lk_spool_thread *thread, uintptr_t stack, uint64_t start)
 {
     struct lk_spool_call *call = thread->calls, *end = call + LK_CALL_LEVELS;
-    while (call < end && call->stack && encloses(call, stack))
+    while (call < end && call->stack && (encloses(call, stack) || interrupts_from_other_stack(call)))
         call++;
     if (call == end)
         return NULL;

@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 /* The list may lead in a circle while another thread changes it. */
-enum { MAX_LOADED = 1 << 14, SMALLEST_PAGE = 4096 };
+enum { MAX_LOADED = 1 << 14 };
 
 extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
 
@@ -83,7 +83,7 @@ LK_CHECKS_FOR_RACES static const struct link_map *library_before(uintptr_t addre
     const struct link_map *best = NULL, *library = _r_debug.r_map->l_next;
     uintptr_t best_base = 0, checked_page = 0;
     for (int i = 0; library && i < MAX_LOADED; i++, library = library->l_next) {
-        uintptr_t first = (uintptr_t)library / SMALLEST_PAGE, last = (uintptr_t)(library + 1) / SMALLEST_PAGE;
+        uintptr_t first = (uintptr_t)library / LK_SMALLEST_PAGE, last = (uintptr_t)(library + 1) / LK_SMALLEST_PAGE;
         if ((first != checked_page || last != first) && !lk_is_readable(library, sizeof *library))
             break;
         checked_page = first;
@@ -100,13 +100,13 @@ LK_CHECKS_FOR_RACES static bool find_library(struct lk_binary *binary, uintptr_t
     const struct link_map *library = library_before(address);
     const ElfW(Ehdr) *start = library ? (const ElfW(Ehdr) *)library->l_addr : NULL;
     bool is_ours = start == &__ehdr_start;
-    if (!start || (uintptr_t)start % SMALLEST_PAGE || (!is_ours && !lk_is_readable(start, sizeof *start)) ||
+    if (!start || (uintptr_t)start % LK_SMALLEST_PAGE || (!is_ours && !lk_is_readable(start, sizeof *start)) ||
         memcmp(start->e_ident, ELFMAG, SELFMAG) != 0)
         return false;
     *binary = (struct lk_binary){library, (uintptr_t)start, .header_count = start->e_phnum, .is_ours = is_ours,
                                  .headers = (const ElfW(Phdr) *)((uintptr_t)start + start->e_phoff)};
     size_t size = binary->header_count * sizeof *binary->headers;
-    if ((start->e_phoff > SMALLEST_PAGE - MIN(size, SMALLEST_PAGE) && !lk_is_readable(binary->headers, size)) ||
+    if ((start->e_phoff > LK_SMALLEST_PAGE - MIN(size, LK_SMALLEST_PAGE) && !lk_is_readable(binary->headers, size)) ||
         !describe(binary, address))
         return false;
     binary->is_libc = strcmp(basename(library->l_name), "libc.so.6") == 0;

@@ -8,7 +8,6 @@
 #include <linux/futex.h>
 
 enum {
-    SMALLEST_PAGE = 4096,
     INITIAL_STACK = 32 << 10, /* The kernel maps more than this for a new program. */
     REMEMBERED_STACK = 1 << 20,
 };
@@ -33,7 +32,7 @@ bool lk_is_readable(const void *address, size_t size)
 {
     uintptr_t at = (uintptr_t)address, end = at + size;
     while (at < end && is_word_readable(at))
-        at = (at | (SMALLEST_PAGE - 1)) + 1;
+        at = (at | (LK_SMALLEST_PAGE - 1)) + 1;
     return at >= end && end >= (uintptr_t)address;
 }
 
@@ -45,7 +44,7 @@ static bool is_on_stack(uintptr_t address, uintptr_t top, uintptr_t *checked)
     for (uintptr_t low; address < (low = top - LK_LOAD_RELAXED(*checked));) {
         if (!is_word_readable(low - 1))
             return false;
-        LK_STORE_RELAXED(*checked, top - ((low - 1) & -(uintptr_t)SMALLEST_PAGE));
+        LK_STORE_RELAXED(*checked, top - ((low - 1) & -(uintptr_t)LK_SMALLEST_PAGE));
     }
     return true;
 }
@@ -59,6 +58,12 @@ struct lk_address_range lk_readable_stack_at(uintptr_t address)
     if (lk_thread.id != lk_process.pid && is_on_stack(address, own_top, &checked_of_own))
         return (struct lk_address_range){address, own_top};
     /* Any other stack, such as a coroutine's, may be freed at any time. */
-    uintptr_t page = address & -(uintptr_t)SMALLEST_PAGE;
-    return (struct lk_address_range){page, is_word_readable(address) ? page + SMALLEST_PAGE : page};
+    uintptr_t page = address & -(uintptr_t)LK_SMALLEST_PAGE;
+    return (struct lk_address_range){page, is_word_readable(address) ? page + LK_SMALLEST_PAGE : page};
+}
+
+bool lk_canary_is_intact(const uintptr_t *canary)
+{
+    uintptr_t address = (uintptr_t)canary;
+    return lk_is_on_readable_stack(address, (uintptr_t)__builtin_frame_address(0)) && *canary == ~address;
 }

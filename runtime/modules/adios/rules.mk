@@ -2,9 +2,6 @@
 
 $(RUNTIME): $(call objects,$(call sources,runtime/modules/adios))
 
-# core/adapters/entries.h gives the reason.
-$(BUILD)/obj/runtime/modules/adios/entries.o: PART_CFLAGS += -O2
-
 # Only the old system is sure to have ADIOS2's headers.
 LACK_HEADERS += $(if $(OLD_SYSTEM),,test/runtime/programs/adios/steps.c)
 $(BUILD)/tidy/test/runtime/programs/adios/%: TIDY_FLAGS += -idirafter $(OLD_SYSTEM)/include

@@ -2,8 +2,5 @@
 
 $(RUNTIME): $(call objects,$(call sources,runtime/modules/hdf5))
 
-# core/adapters/entries.h gives the reason.
-$(BUILD)/obj/runtime/modules/hdf5/entries.o: PART_CFLAGS += -O2
-
 $(BUILD)/tidy/test/runtime/programs/hdf5/%: TIDY_FLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags hdf5-mpich))
 $(BUILD)/tidy/test/bench/h5%: TIDY_FLAGS += $(hdf5_cflags)

@@ -80,7 +80,7 @@ struct lk_mpi_call {
     void *next;
     struct lk_mpi_site *site;
     struct lk_span span;
-    uintptr_t canary; /* The complement of this struct's address, for as long as the frame is intact. */
+    uintptr_t canary; /* The complement of its own address, for as long as the frame is intact. */
 
     /* A wrapper may change these before lk_mpi_call_start. */
     uint8_t time_class; /* enum lk_time_class */
@@ -119,7 +119,7 @@ LK_INLINE struct lk_mpi_call *lk_mpi_call_begin(struct lk_mpi_call *call)
 {
     call->next = lk_mpi_dispatch.target.next;
     call->site = lk_mpi_dispatch.target.site;
-    call->canary = ~(uintptr_t)call;
+    call->canary = ~(uintptr_t)&call->canary;
     call->time_class = LK_TIME_MPI;
     call->awaited_count = 0;
     call->is_collective = call->is_counted_later = call->has_file = call->is_plain = call->may_be_sample = false;

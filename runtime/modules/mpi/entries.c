@@ -1,6 +1,7 @@
 /* The exported MPI_ and PMPI_ names. In any ABI, each of their arguments is an integer or a pointer that fits a word.
  */
 #include "core/loader/loaded_objects.h"
+#include "core/unwind/readable.h"
 #include "modules/mpi/call.h"
 #include "modules/mpi/library.h"
 
@@ -30,7 +31,7 @@ bool lk_mpi_is_behind_tool(enum lk_mpi_function function)
 LK_INLINE bool is_nested(const uintptr_t *frame)
 {
     const struct lk_mpi_call *outer = lk_mpi_current;
-    return (uintptr_t)outer >= (uintptr_t)frame && outer->canary == ~(uintptr_t)outer;
+    return (uintptr_t)outer >= (uintptr_t)frame && lk_canary_is_intact(&outer->canary);
 }
 
 LK_INLINE struct lk_mpi_recent_site *recent_site(struct lk_mpi_thread *thread, uintptr_t address)

@@ -2,8 +2,5 @@
 
 $(RUNTIME): $(call objects,$(call sources,runtime/modules/netcdf))
 
-# core/adapters/entries.h gives the reason.
-$(BUILD)/obj/runtime/modules/netcdf/%_entries.o: PART_CFLAGS += -O2
-
 $(BUILD)/tidy/test/runtime/programs/netcdf/% $(BUILD)/tidy/test/bench/nc%: TIDY_FLAGS += $(openmpi_cflags)
 $(BUILD)/tidy/test/runtime/programs/netcdf/layers.c.ok: TIDY_FLAGS += -idirafter $(wildcard /usr/lib/*/netcdf/mpi/include)

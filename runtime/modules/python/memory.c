@@ -4,6 +4,7 @@
 #include "core/process.h"
 #include "core/sites/interpreters.h"
 #include "core/system/sandbox.h"
+#include "core/unwind/readable.h"
 #include "format/rows.h"
 
 #include <errno.h>
@@ -11,7 +12,7 @@
 #include <sys/param.h>
 #include <sys/uio.h>
 
-enum { SMALLEST_PAGE = 4096, USUAL_OBJECT = 256 };
+enum { USUAL_OBJECT = 256 };
 
 void lk_safe_memory_begin(struct lk_safe_memory *memory, bool copies, bool goes_down)
 {
@@ -22,12 +23,12 @@ void lk_safe_memory_begin(struct lk_safe_memory *memory, bool copies, bool goes_
 
 static bool view_page(struct lk_safe_memory *memory, uintptr_t address)
 {
-    uintptr_t page = address - address % SMALLEST_PAGE;
-    uintptr_t *known = &memory->readable_pages[page / SMALLEST_PAGE % LK_COUNT_OF(memory->readable_pages)];
+    uintptr_t page = address - address % LK_SMALLEST_PAGE;
+    uintptr_t *known = &memory->readable_pages[page / LK_SMALLEST_PAGE % LK_COUNT_OF(memory->readable_pages)];
     if (!page || (*known != page && !lk_is_readable((const void *)page, 1)))
         return false;
     memory->start = *known = page;
-    memory->size = SMALLEST_PAGE;
+    memory->size = LK_SMALLEST_PAGE;
     memory->bytes = (const uint8_t *)page;
     return true;
 }
@@ -35,7 +36,8 @@ static bool view_page(struct lk_safe_memory *memory, uintptr_t address)
 /* Where the kernel or a filter refuses the call, pages are checked instead. */
 static bool copy_range(struct lk_safe_memory *memory, uintptr_t address)
 {
-    uintptr_t page = address - address % SMALLEST_PAGE, end = page + MIN(address - page + USUAL_OBJECT, SMALLEST_PAGE);
+    uintptr_t page = address - address % LK_SMALLEST_PAGE,
+              end = page + MIN(address - page + USUAL_OBJECT, LK_SMALLEST_PAGE);
     uintptr_t start = memory->goes_down ? end - MIN(end - page, sizeof memory->copy) : address;
     struct iovec to = {memory->copy, end - start}, from = {(void *)start, end - start};
     bool were_optional = lk_sandbox_set_calls_optional(true);
