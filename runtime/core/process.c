@@ -1,6 +1,7 @@
 /* Starting to record: in a process, in the child of a fork, and in a thread. */
 #include "core/process.h"
 
+#include "base/cpu_time.h"
 #include "base/system.h"
 #include "core/calls/journal.h"
 #include "core/calls/thread_time.h"
@@ -13,6 +14,7 @@
 #include "core/spool/spool.h"
 #include "core/spool/spool_access.h"
 #include "core/system/private_descriptors.h"
+#include "core/system/sandbox.h"
 #include "core/workers/workers.h"
 
 #include <pthread.h>
@@ -137,15 +139,35 @@ void lk_after_fork_in_child(void)
         lk_recorders_after_fork(inherited);
 }
 
+static __thread struct lk_anchor fork_began;
+
 static void before_fork(void)
 {
+    if (lk_process.has_joined && !lk_process.is_off)
+        fork_began = lk_clock_anchor(lk_process.uses_tsc);
     lk_descriptors_lend();
     lk_worker_before_fork();
 }
 
+static void after_fork_in_child(void)
+{
+    lk_after_fork_in_child();
+    lk_process.unforked->forked = fork_began;
+}
+
 void lk_watch_forks(void)
 {
-    pthread_atfork(before_fork, NULL, lk_after_fork_in_child);
+    pthread_atfork(before_fork, NULL, after_fork_in_child);
+}
+
+/* The others leave no image, as a shell's many short subshells should cost nothing. */
+void lk_attach_if_busy_fork(void)
+{
+    enum { BUSY_NS = 10000000 };
+    uint64_t forked_ns = lk_process.unforked->forked.monotonic_ns;
+    if (!lk_process.unforked->epoch && forked_ns && !lk_process.is_off && !lk_sandbox_has_filters() &&
+        lk_clock_ns(CLOCK_MONOTONIC) - forked_ns >= BUSY_NS && lk_process_cpu_ns(0) >= BUSY_NS)
+        lk_attach();
 }
 
 void lk_recording_tidy(void)

@@ -11,7 +11,8 @@
 
 /* In a page that the kernel zeroes in the child of any kind of fork. */
 struct lk_unforked {
-    uint64_t epoch; /* Not 0 once this process records. Differs from that of every ancestor. */
+    uint64_t epoch;          /* Not 0 once this process records. Differs from that of every ancestor. */
+    struct lk_anchor forked; /* When the fork that made this process began; 0 if that is unknown. */
     struct lk_lock {
         int state, depth;
         uintptr_t owner;
@@ -97,6 +98,9 @@ void lk_after_fork_in_child(void);
 
 /* Has the child of a fork start afresh. May allocate. */
 void lk_watch_forks(void);
+
+/* As the child of a fork exits without a recorded call: starts to record it, if it has used much CPU time. */
+void lk_attach_if_busy_fork(void);
 
 /* Before an exec: clears what this thread has in the spool and no reader needs, so that the ended image packs small. */
 void lk_recording_tidy(void);

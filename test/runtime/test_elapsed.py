@@ -127,10 +127,26 @@ def test_several_threads_give_no_more_cpu_time_than_the_lifetime():
     assert row["cpu_time"] >= 0.09
 
 
-def test_a_fork_that_only_computes_counts_as_its_parent():
-    log = measure("compute_in_fork")
+@pytest.mark.parametrize("ending", ["silent", "writing", "unawaited"])
+def test_a_fork_has_the_time_for_which_it_computed_before_any_call(ending):
+    log = measure("compute_in_fork", ending)
+    assert_adds_up(log)
+    parent, child = log.tables["elapsed"]
+    assert_near(log, parent["cpu_time"], 0)
+    assert_near(log, child["cpu_time"], 0.1)
+
+
+@pytest.mark.parametrize("ending, cpu_time", [("killed", 0.1), ("brief", 0)])
+def test_a_fork_that_leaves_no_record_counts_as_its_parent(ending, cpu_time):
+    log = measure("compute_in_fork", ending)
     (row,) = log.tables["elapsed"]
-    assert_near(log, row["cpu_time"], 0.1)
+    assert_near(log, row["cpu_time"], cpu_time)
+
+
+def test_a_call_keeps_its_time_when_a_handler_on_a_higher_stack_makes_another():
+    log = measure("handler_on_higher_stack")
+    (row,) = log.tables["elapsed"]
+    assert_near(log, row["metadata_time"], summed(log, "metadata"), row)
 
 
 def test_waiting_for_a_cpu_is_told_from_sleeping():

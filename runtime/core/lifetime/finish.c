@@ -71,6 +71,7 @@ static void finish(int status, enum ending ending)
         return;
     if (stops_threads && ending == BY_EXIT)
         run_remaining_exit_handlers(NULL);
+    lk_attach_if_busy_fork();
     bool has_image = lk_process.unforked->epoch;
     uint64_t unflushed_bytes = has_image ? lk_recording_end(ending == BY_EXIT) : 0;
     lk_sandbox_set_calls_optional(true);

@@ -83,7 +83,8 @@ static void count_unrecorded_process(void)
 
 bool lk_image_begin(void)
 {
-    struct lk_anchor start = lk_clock_anchor(lk_process.uses_tsc);
+    struct lk_anchor forked = lk_process.unforked->forked;
+    struct lk_anchor start = forked.ticks ? forked : lk_clock_anchor(lk_process.uses_tsc);
     int64_t pid = LK_SYS(getpid, 0), parent_pid = LK_SYS(getppid, 0);
     bool is_fork = lineage.image, repeats_texts = !is_fork || lineage.texts_size <= LONGEST_REPEATED;
     /* A parent in another namespace has the pid 0. */

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 #include <time.h>
 
@@ -224,15 +225,52 @@ CASE(compute_and_die)
     raise(SIGKILL);
 }
 
+/* The argument says how the child ends. */
 CASE(compute_in_fork)
 {
-    pid_t child = fork();
-    if (!child) {
-        compute(0.1);
+    const char *how = arguments[0];
+    if (strcmp(how, "unawaited") == 0)
+        signal(SIGCHLD, SIG_IGN);
+    if (!fork()) {
+        compute(strcmp(how, "brief") ? 0.1 : 0);
+        if (strcmp(how, "writing") == 0)
+            put(create("result"), 1);
+        if (strcmp(how, "killed") == 0)
+            raise(SIGKILL);
         _exit(0);
     }
-    await_success(child);
+    wait(NULL);
     usleep(100000);
+}
+
+static void stat_in_handler(int number __attribute__((unused)))
+{
+    struct stat status;
+    CHECK(stat(".", &status) == 0);
+}
+
+static void *wait_for_lock(void *alternate_stack)
+{
+    CHECK(sigaltstack(alternate_stack, NULL) == 0);
+    int fd = open("lock", O_RDWR);
+    TIMED("metadata", CHECK(flock(fd, LOCK_EX) == 0));
+    return NULL;
+}
+
+/* The handler's stack is a part of the first thread's, and so lies above that of the thread which it interrupts. */
+CASE(handler_on_higher_stack)
+{
+    char memory[1 << 16];
+    pthread_t thread;
+    int fd = create("lock");
+    struct sigaction action = {.sa_handler = stat_in_handler, .sa_flags = SA_ONSTACK | SA_RESTART};
+    CHECK(flock(fd, LOCK_EX) == 0 && sigaction(SIGUSR1, &action, NULL) == 0);
+    stack_t alternate = {.ss_sp = memory, .ss_size = sizeof memory};
+    CHECK(pthread_create(&thread, NULL, wait_for_lock, &alternate) == 0);
+    for (int i = 0; i < 10; i++)
+        CHECK(usleep(20000) == 0 && pthread_kill(thread, SIGUSR1) == 0);
+    CHECK(close(fd) == 0 && pthread_join(thread, NULL) == 0);
+    print_intervals();
 }
 
 static void *compute_in_thread(void *unused)
