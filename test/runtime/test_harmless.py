@@ -13,9 +13,9 @@ from support.tools import BUILD, RUNTIME, program, run
 pytestmark = pytest.mark.usefixtures("lines")
 
 
-def hazard(case, only=None):
+def hazard(*case, only=None):
     """Without the launcher, since the runtime then has more to do."""
-    done = run(cases("hazards", "-Wl,-z,now"), case, env=preload(LEKHA_TRACE=1))
+    done = run(cases("hazards", "-Wl,-z,now", "-lm"), *case, env=preload(LEKHA_TRACE=1))
     assert not done.stdout and not done.stderr and not spools()
     return Profile("run.lekha", only=only)
 
@@ -45,6 +45,19 @@ def test_children_forked_beside_busy_threads_run():
 
 def test_cancelled_threads_leave_no_lock_behind():
     assert hazard("cancellation").moved("fifo") == (2, 2)
+
+
+def test_threads_start_while_another_unloads_libraries():
+    assert hazard("starts_threads_beside_unloading", "libanl.so.1").moved("out") == (0, 1)
+
+
+def test_a_library_that_patches_the_memory_functions_finds_those_of_libc():
+    assert hazard("looks_for_memory_functions").row("posix", "in")["mmaps"] == 1
+
+
+@pytest.mark.parametrize("traps", [(), ("traps",)])
+def test_no_floating_point_exception_is_raised(traps):
+    assert hazard("keeps_floating_point_flags", *traps, only=("jobs", "names", "posix")).moved("out") == (0, 90000)
 
 
 def test_errno_and_dlerror_are_kept():

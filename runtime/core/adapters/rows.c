@@ -110,7 +110,7 @@ uint64_t lk_take_share(uint64_t *amount, uint64_t weight, uint64_t weight_left)
 {
     uint64_t share = !weight                 ? 0
                      : weight >= weight_left ? *amount
-                                             : (uint64_t)((double)*amount * (double)weight / (double)weight_left);
+                                             : (uint64_t)((unsigned __int128)*amount * weight / weight_left);
     share = MIN(share, *amount);
     *amount -= share;
     return share;

@@ -5,6 +5,7 @@
  */
 #include "core/calls/heatmap.h"
 
+#include "base/float_state.h"
 #include "core/calls/journal.h"
 #include "core/hooks.h"
 #include "core/spool/spool.h"
@@ -41,6 +42,7 @@ static void widen(uint64_t *address, uint64_t doublings)
 
 void lk_advance_time(struct lk_recorder *recorder)
 {
+    LK_KEEP_FLOAT_STATE();
     struct lk_anchor now = lk_clock_anchor(lk_process.uses_tsc), origin = lk_process.origin;
     struct lk_change change = lk_change_begin(recorder);
     lk_set(&change, &recorder->saved->latest.ticks, now.ticks);
@@ -84,6 +86,7 @@ static struct lk_spool_heatmap *heatmap_of(struct lk_recorder *recorder, unsigne
 
 void lk_heat_spread(struct lk_recorder *recorder, const struct lk_entry *entries, size_t count)
 {
+    LK_KEEP_FLOAT_STATE();
     double bins_in_tick = rate_of(recorder) / bin_width_ns(recorder);
     for (const struct lk_entry *entry = entries; entry < entries + count; entry++) {
         struct lk_spool_heatmap *map = entry->length ? heatmap_of(recorder, entry->key.layer) : NULL;

@@ -1,6 +1,7 @@
 #include "core/calls/thread_time.h"
 
 #include "base/cpu_time.h"
+#include "base/float_state.h"
 #include "base/system.h"
 #include "core/calls/current_call.h"
 #include "core/spool/spool.h"
@@ -159,6 +160,7 @@ static bool take_reading(struct lk_spool_thread *thread, uint64_t now, uint64_t 
  */
 void lk_read_cpu_time(struct lk_spool_thread *thread, uint64_t now, uint64_t call_ticks)
 {
+    LK_KEEP_FLOAT_STATE();
     const typeof(last) before = last;
     if (!take_reading(thread, now, call_ticks) || now <= before.ticks || last.monotonic_ns <= before.monotonic_ns)
         return;

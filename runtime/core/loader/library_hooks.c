@@ -185,6 +185,27 @@ static void *find_nothing(void *handle __attribute__((unused)), const char *name
     return NULL;
 }
 
+/*
+ * Open MPI, UCX and libfabric overwrite the code of these functions, to learn when registered memory goes away. They
+ * must get libc's, which free() calls too. With our wrapper they would miss that, and send stale data.
+ */
+static bool is_patched_by_libraries(const char *name)
+{
+    static const char names[][sizeof "munmap"] = {"mmap", "mmap64", "munmap", "mremap"};
+    for (size_t i = 0; i < LK_COUNT_OF(names); i++) {
+        const char *rest = after_prefix(name, names[i]);
+        if (rest && !*rest)
+            return true;
+    }
+    return false;
+}
+
+/* If something before us defines the name, a search finds that, or is that wrapper's way to reach ours. */
+static bool may_find_our_wrapper(void *handle, const char *name, uintptr_t caller)
+{
+    return !lk_is_defined_before_us(name) && (handle == RTLD_DEFAULT || lk_object_holding(caller) == _r_debug.r_map);
+}
+
 /* Returns the function that is to do the work of this call of dlsym. */
 __attribute__((used, visibility("hidden"))) void *lk_choose_dlsym(void *handle, const char *name, uintptr_t caller);
 
@@ -200,6 +221,8 @@ void *lk_choose_dlsym(void *handle, const char *name, uintptr_t caller)
         lk_last_searched_handle = handle;
         check_for_changes();
     }
+    if (!has_handle && name && is_patched_by_libraries(name) && may_find_our_wrapper(handle, name, caller))
+        return look_behind_us;
     if (!name || !lk_library_hooks_for(name))
         return LK_LIBC(dlsym);
     if (has_handle)

@@ -1,5 +1,6 @@
 #include "core/loader/loaded_objects.h"
 
+#include "base/relaxed.h"
 #include "base/symbols.h"
 #include "core/lifetime/packer.h"
 #include "core/unwind/binaries.h"
@@ -76,6 +77,33 @@ const struct link_map *lk_object_at(uintptr_t address)
     struct address_search search = {.address = address};
     dl_iterate_phdr(match_address, &search);
     return search.object;
+}
+
+/* The start of glibc's struct dl_find_object, and room for the rest. */
+struct found_object {
+    uint64_t flags;
+    void *start, *end;
+    const struct link_map *object;
+    uint64_t rest[12];
+};
+
+/*
+ * Another thread may be freeing entries of the loader's list, by dlclose or in a dlopen that fails. Since glibc 2.35,
+ * the loader has a search that is safe against that. Before, the walk stops as early as it can: code lies below its
+ * object's dynamic section, and the entries that come and go are the last.
+ */
+const struct link_map *lk_object_holding(uintptr_t address)
+{
+    static int (*cache)(void *, struct found_object *);
+    int (*find)(void *, struct found_object *) = LK_LOAD_RELAXED(cache) ?: lk_find_libc_symbol("_dl_find_object");
+    struct found_object found;
+    LK_STORE_RELAXED(cache, find);
+    if (find)
+        return find((void *)address, &found) == 0 ? found.object : NULL;
+    const struct link_map *object = _r_debug.r_map;
+    while (object && (address < object->l_addr || address >= (uintptr_t)object->l_ld))
+        object = object->l_next;
+    return object;
 }
 
 bool lk_is_loaded(const ElfW(Dyn) * dynamic)

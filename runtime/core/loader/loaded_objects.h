@@ -25,6 +25,9 @@ bool lk_loaded_defines(const struct lk_loaded *object, const char *symbol);
 /* The loader's entry for the object that holds an address, or NULL. */
 const struct link_map *lk_object_at(uintptr_t address);
 
+/* The same for an address of code, without the loader's lock, so it is safe in a signal handler and after a fork. */
+const struct link_map *lk_object_holding(uintptr_t address);
+
 /* Whether an object with this dynamic section is still loaded. */
 bool lk_is_loaded(const ElfW(Dyn) * dynamic);
 

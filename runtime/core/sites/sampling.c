@@ -8,6 +8,7 @@
  * gaps are exponential, so no period of the program can fall in step with them. They widen as the total grows, so the
  * samples grow only with the logarithm of the calls. A sample counts for the inverse of its chance.
  */
+#include "base/float_state.h"
 #include "core/calls/current_call.h"
 #include "core/calls/events.h"
 #include "core/calls/thread_time.h"
@@ -105,8 +106,10 @@ static void add_to_latest(const struct lk_site_store *store, enum lk_site_measur
 void lk_site_add_bytes(uint64_t start, uint64_t bytes)
 {
     struct lk_recorder *recorder = bytes ? lk_enter() : NULL;
-    if (recorder && lk_site_store_of(recorder) && recorder->sites->latest.start == start)
+    if (recorder && lk_site_store_of(recorder) && recorder->sites->latest.start == start) {
+        LK_KEEP_FLOAT_STATE();
         add_to_latest(recorder->sites, LK_SITE_BYTES, bytes);
+    }
     if (recorder)
         lk_leave(recorder);
 }
@@ -115,6 +118,7 @@ void lk_site_add_bytes(uint64_t start, uint64_t bytes)
 static void sample(struct lk_recorder *recorder, struct lk_spool_thread *thread, const struct lk_spool_call *call,
                    uint64_t end, uint64_t bytes)
 {
+    LK_KEEP_FLOAT_STATE();
     struct lk_site_store *store = recorder->sites;
     struct lk_class_totals *totals = &thread->totals[call->label.time_class];
     uint64_t ticks = end - call->start, counted_ticks = call->start ? ticks + LK_RECORDING_TICKS : 0;

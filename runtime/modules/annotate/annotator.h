@@ -163,7 +163,4 @@ void lk_frames_retire(struct lk_annotator *annotator);
 void lk_function_place(const void *address, char *text);
 void lk_define_function(struct lk_annotation call, struct lk_label *function, const void *address);
 
-/* The loaded object that holds an address, if any does. */
-const struct link_map *lk_object_holding(uintptr_t address);
-
 #endif

@@ -7,16 +7,6 @@
 
 enum { LONGEST_OFFSET = sizeof "+0x0123456789abcdef" };
 
-/* The loader's list is read without its lock, which a signal handler could not take. */
-const struct link_map *lk_object_holding(uintptr_t address)
-{
-    const struct link_map *best = _r_debug.r_map;
-    for (const struct link_map *object = best; object; object = object->l_next)
-        if (object->l_addr <= address && (object->l_addr > best->l_addr || best->l_addr > address))
-            best = object;
-    return best;
-}
-
 static char *put_hex(char *out, uint64_t value)
 {
     for (int shift = (63 - __builtin_clzll(value | 1)) / 4 * 4; shift >= 0; shift -= 4)

@@ -3,6 +3,7 @@
  * handlers and after a fork, and the program may want it for itself. The command lekha-papi asks it once for each run
  * and node which of the kernel's events make up each counter, and every process then opens and reads those directly.
  */
+#include "base/float_state.h"
 #include "base/system.h"
 #include "core/hooks.h"
 #include "core/lifetime/packer.h"
@@ -193,6 +194,7 @@ static struct lk_spool_row *add_row(const char *counter)
 
 size_t lk_papi_read(struct lk_recorder *recorder, uint64_t now, struct lk_spool_row *changed[LK_MAX_PAPI_COUNTERS])
 {
+    LK_KEEP_FLOAT_STATE();
     for (size_t i = 0; i < papi.plan->event_count; i++) {
         if (papi.fds[i] >= 0 && !still_has_event(i)) {
             papi.fds[i] = -1;

@@ -2,6 +2,7 @@
  * Wrappers of the calls that start a thread, and of those in which the workers of a pool wait for work. They record
  * nothing, and only tell core/workers/workers.h which region the thread works for.
  */
+#include "core/loader/loaded_objects.h"
 #include "core/workers/workers.h"
 #include "modules/annotate/annotator.h"
 

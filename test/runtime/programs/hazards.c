@@ -2,6 +2,8 @@
 #include "cases.h"
 
 #include <dlfcn.h>
+#include <fenv.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -182,4 +184,65 @@ CASE(watches_children)
 {
     CHECK(sigaction(SIGCHLD, &(struct sigaction){.sa_handler = note_signal}, NULL) == 0);
     CHECK(wait(NULL) == -1 && errno == ECHILD);
+}
+
+static void *load_and_unload(void *name)
+{
+    for (;;) {
+        void *library = dlopen(name, RTLD_NOW);
+        CHECK(library && dlclose(library) == 0);
+    }
+}
+
+static void *do_nothing(void *unused)
+{
+    return unused;
+}
+
+/* Freed memory is overwritten, so following an entry that has left the loader's list is a crash. */
+CASE(starts_threads_beside_unloading)
+{
+    pthread_t thread;
+    CHECK(mallopt(M_PERTURB, 0x5a) && pthread_create(&thread, NULL, load_and_unload, arguments[0]) == 0);
+    for (int i = 0; i < 20000; i++)
+        CHECK(pthread_create(&thread, NULL, do_nothing, NULL) == 0 && pthread_join(thread, NULL) == 0);
+    put(create("out"), 1);
+    _exit(0);
+}
+
+/* As the memory hooks of MPI libraries look for the code that they overwrite. */
+CASE(looks_for_memory_functions)
+{
+    static const char *const names[] = {"mmap", "mmap64", "munmap", "mremap"};
+    void *libc = dlopen("libc.so.6", RTLD_NOW);
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        CHECK(dlsym(RTLD_DEFAULT, names[i]) == dlsym(libc, names[i]) &&
+              dlsym(RTLD_NEXT, names[i]) == dlsym(libc, names[i]));
+    CHECK(mmap(NULL, 1, PROT_READ, MAP_PRIVATE, open("in", O_RDONLY), 0) != MAP_FAILED);
+}
+
+static void *use_files_without_rounding(void *unused)
+{
+    feclearexcept(FE_ALL_EXCEPT);
+    int fd = open("out", O_WRONLY | O_CREAT | O_APPEND, 0644);
+    FILE *stream = open_stream("stream", "a");
+    for (int i = 0; i < 30000; i++) {
+        put(fd, 1);
+        CHECK(fwrite(block, 1, unknown(9), stream) == 9 && (i % 3000 || usleep(10000) == 0));
+    }
+    CHECK(fclose(stream) == 0 && !fetestexcept(FE_ALL_EXCEPT));
+    return unused;
+}
+
+/* With an argument, every floating-point exception is a trap, where the CPU can do that. */
+CASE(keeps_floating_point_flags)
+{
+    pthread_t thread;
+    if (arguments[0])
+        feenableexcept(FE_ALL_EXCEPT);
+    CHECK(pthread_create(&thread, NULL, use_files_without_rounding, NULL) == 0 && pthread_join(thread, NULL) == 0);
+    pid_t child = fork();
+    use_files_without_rounding(NULL);
+    if (child)
+        await_success(child);
 }

@@ -1,5 +1,6 @@
 #include "modules/mpi/abi/launch.h"
 
+#include "base/float_state.h"
 #include "base/system.h"
 #include "core/lifetime/image.h"
 #include "core/lifetime/packer.h"
@@ -46,7 +47,8 @@ void lk_mpi_launch_arrive(void)
 static int write_log_in_finalize(MPI_Comm comm __attribute__((unused)), int key __attribute__((unused)),
                                  void *value __attribute__((unused)), void *state __attribute__((unused)))
 {
-    struct lk_mpi_call call = {.canary = ~(uintptr_t)&call};
+    LK_KEEP_FLOAT_STATE();
+    struct lk_mpi_call call = {.canary = ~(uintptr_t)&call.canary};
     lk_mpi_current = &call;
     launch.stop_recording();
     LK_PMPI(Barrier)(MPI_COMM_WORLD);
@@ -73,6 +75,7 @@ static void agree_on_log_name(void)
 
 static void gather_leaders(void)
 {
+    LK_KEEP_FLOAT_STATE();
     struct lk_mpi_leaders *leaders = &launch.leaders;
     LK_PMPI(Allreduce)(&launch.rendezvous.node_modules, &launch.modules, 1, MPI_UINT32_T, MPI_BOR, MPI_COMM_WORLD);
     LK_PMPI(Comm_split)(MPI_COMM_WORLD, launch.rendezvous.is_leader ? 0 : MPI_UNDEFINED, lk_mpi.rank, &leaders->comm);

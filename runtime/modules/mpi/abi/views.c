@@ -1,4 +1,5 @@
 /* From file pointers and views to byte offsets. No call here may true_extent an error handler of the program's. */
+#include "base/float_state.h"
 #include "base/system.h"
 #include "modules/mpi/abi/files.h"
 
@@ -87,6 +88,7 @@ static int64_t block_elements(const struct lk_mpi_file *open, int64_t position, 
 /* Extrapolates from the `found` blocks that hold the first `done` elements. The first block may be a partial one. */
 static bool are_too_many(const struct lk_mpi_view *view, int64_t elements, int64_t done, int64_t found)
 {
+    LK_KEEP_FLOAT_STATE();
     double per_element = found >= 2 ? (double)found / (double)done : 0;
     return found == MAX_BLOCKS ||
            (double)elements * per_element * (double)view->filetype_elements * per_element > MAX_STEPS;
