@@ -1,6 +1,6 @@
 /*
  * Reads a log of any format that lekha knows, as typed tables in batches of columns. Link with -llekha-log.
- * docs/c-api.md has an example, docs/tables.md the tables.
+ * docs/exporting.md has an example, docs/tables.md the tables.
  *
  * A log and its scans belong to one thread at a time; different logs are independent.
  */

@@ -1,4 +1,4 @@
-"""Reads logs, folders and indexes. docs/data-frames.md has examples, and docs/tables.md the tables."""
+"""Reads logs, folders and indexes. docs/exporting.md has examples, and docs/tables.md the tables."""
 import ctypes
 import os
 from typing import Any, Dict, Iterable, Iterator, List, Optional, Sequence, Tuple, Union

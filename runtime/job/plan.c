@@ -1,4 +1,4 @@
-/* Decides which run a process belongs to. docs/logs.md has the rules. */
+/* Decides which run a process belongs to. docs/reference/runtime.md has the rules. */
 #include "job/plan.h"
 
 #include "base/clock.h"

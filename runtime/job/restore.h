@@ -1,7 +1,7 @@
 /*
  * Keeps a run going when its spool is moved or removed. A process that still maps a removed spool copies it to a new
  * file, from which all further room comes. Extents that are in use stay in the superseded file, since threads may be
- * writing to them, and are copied again when their processes leave. docs/spool.md has the details.
+ * writing to them, and are copied again when their processes leave. docs/reference/runtime.md has the details.
  *
  * Call these within lk_with_private_descriptors.
  */

@@ -1,4 +1,4 @@
-/* Masks the passwords and tokens in a command line, before it is recorded. docs/logs.md lists the forms. */
+/* Masks the passwords and tokens in a command line, before it is recorded. docs/running.md lists the forms. */
 #ifndef LK_JOB_SECRETS_H
 #define LK_JOB_SECRETS_H
 

@@ -89,7 +89,7 @@ def beside_peers(setup: Setup, seeds: list[Seed]) -> Iterator[Figure]:
 
 def questions() -> Iterator[tuple[str, list[str]]]:
     """The heading and the command of each of the manual's numbered questions."""
-    for heading, command in re.findall(r"(?ms)^### (\d+\. .*?)$.*?^```sh\n(.*?)^```", (ROOT / "docs/archive.md").read_text()):
+    for heading, command in re.findall(r"(?ms)^### (\d+\. .*?)$.*?^```sh\n(.*?)^```", (ROOT / "docs/site.md").read_text()):
         yield heading, shlex.split(command.replace("\\\n", " "))
 
 

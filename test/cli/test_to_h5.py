@@ -87,7 +87,8 @@ def test_the_two_lines_of_the_manual_give_a_data_frame():
                posix=[dict(OWNER, id=5, bytes_written=size) for size in (30, 12)])
     run("lekha-to-h5", "-o", "run.h5", "in.lekha")
     scope = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/hdf5.md").read_text(), re.S).group(1), scope)
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/exporting.md").read_text().split("\n## HDF5\n")[1],
+                   re.S).group(1), scope)
     assert scope["frame"].groupby("id_name").bytes_written.sum().to_dict() == {"/é": 42}
 
 

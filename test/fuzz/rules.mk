@@ -1,4 +1,4 @@
-# `make fuzz` runs each libFuzzer target of test/fuzz/targets under ASan and UBSan. See docs/fuzzing.md.
+# `make fuzz` runs each libFuzzer target of test/fuzz/targets under ASan and UBSan. See docs/development.md.
 
 FUZZ ?= $(basename $(notdir $(wildcard test/fuzz/targets/*.c)))
 FUZZ_SECONDS ?= 300

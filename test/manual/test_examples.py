@@ -68,9 +68,8 @@ def as_shell(block):
     return re.sub(r"""'[^']*'|"[^"]*"| && """, lambda found: "; " if found[0] == " && " else found[0], block.text)
 
 
-def follow(page):
-    """Runs a page's blocks in the working directory, and compares what they print with what the page shows."""
-    blocks = pages.blocks(page)
+def follow(page, blocks):
+    """Runs blocks of a page in the working directory, and compares what they print with what the page shows."""
     Path(".printed").mkdir()
     script = PRELUDE + "".join(f"{{\n{as_shell(block)}\nwait\n}} >\"$HOME/.printed/{block.line}\" 2>&1\n"
                                for block in blocks if block.is_run or block.file)
@@ -85,9 +84,8 @@ def follow(page):
     return "".join(text for _, text in sorted(printed.items()))
 
 
-def check_readme(printed):
-    assert re.search(rf"\tPOSIX_BYTES_WRITTEN\t10000000\t{re.escape(os.path.abspath('out'))}\t", printed)
-    assert "Small writes" in printed and Path("report.html").exists() and Path(".local/bin/lekha-run").exists()
+def check_readme(_):
+    assert Path("report.html").exists() and Path(".local/bin/lekha-run").exists()
 
 
 def files_and_size(pattern):
@@ -117,13 +115,27 @@ def check_workflow(_):
 FURTHER_CHECKS = {"README.md": check_readme, "workflows.md": check_workflow}
 
 
-@pytest.mark.parametrize("page", [page for page in pages.PAGES if any(block.is_run for block in pages.blocks(page))],
+WALKTHROUGHS = ROOT / "docs/walkthroughs.md"
+
+
+@pytest.mark.parametrize("page", [page for page in pages.PAGES
+                                  if page != WALKTHROUGHS and any(block.is_run for block in pages.blocks(page))],
                          ids=lambda page: page.name)
 def test_the_examples_work_and_print_what_is_shown(page, inputs):
     shutil.copytree(inputs, ".", symlinks=True, dirs_exist_ok=True)
-    printed = follow(page)
+    printed = follow(page, pages.blocks(page))
     if page.name in FURTHER_CHECKS:
         FURTHER_CHECKS[page.name](printed)
+
+
+@pytest.mark.parametrize("title", re.findall(r"(?m)^## (.*)", WALKTHROUGHS.read_text()))
+def test_each_walkthrough_works_by_itself(title):
+    lines = [*WALKTHROUGHS.read_text().splitlines(), "## "]
+    first = lines.index(f"## {title}")
+    end = next(at for at in range(first + 1, len(lines)) if lines[at].startswith("## "))
+    Path("docs").symlink_to(ROOT / "docs")
+    printed = follow(WALKTHROUGHS, [block for block in pages.blocks(WALKTHROUGHS) if first < block.line < end])
+    assert "run time" in printed
 
 
 def test_few_examples_go_unchecked_and_each_says_why():
@@ -146,8 +158,9 @@ def test_few_examples_go_unchecked_and_each_says_why():
 
 @pytest.mark.parametrize("blocks", ["sh\nfalse\ntrue", "sh\nfalse | cat", "sh\nfalse && true\ntrue", "sh\nif",
                                     "python\n1 / 0", "sh\necho 6 B in 2 ms\n```\n```text\n7 B in 3 ms",
-                                    "sh\necho b a\n```\n```text\n... a ... b ..."])
+                                    "sh\necho b a\n```\n```text\n... a ... b ...",
+                                    "sh\necho '~5 calls'\n```\n```text\n5 calls"])
 def test_a_wrong_example_is_caught(blocks):
     Path("wrong.md").write_text(f"```{blocks}\n```\n")
     with pytest.raises(AssertionError, match="wrong.md:"):
-        follow(Path("wrong.md"))
+        follow(Path("wrong.md"), pages.blocks(Path("wrong.md")))

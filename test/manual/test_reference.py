@@ -10,7 +10,7 @@ from support.tools import BUILD, ROOT, run
 COMMANDS = sorted(path.stem for path in (ROOT / "util/cmd").glob("lekha-*.c"))
 TEXTS = {page: page.read_text() for page in pages.PAGES}
 MANUAL = "\n".join(TEXTS.values())
-ABOUT_ALL_COMMANDS = ("inputs.md", "selection.md")
+ABOUT_ALL_COMMANDS = ("logs.md",)
 FLAG = r"(?<![\w-])--[a-z][\w-]*"
 SETTING = r"\b(?:LEKHA|DARSHAN|DXT)_[A-Z0-9_]*[A-Z0-9]\b"
 
@@ -54,7 +54,10 @@ def test_links_and_anchors_resolve():
 def test_the_readme_leads_to_every_page_and_comments_name_none_that_is_gone():
     readme, *others = pages.PAGES
     assert set(others) <= {ROOT / link for link in links(readme)}
-    assert {ROOT / name for name in re.findall(r"docs/[\w-]+\.md", source())} <= set(others)
+    code = "\n".join(path.read_text() for folder in ("maint", "python", "test") for path in (ROOT / folder).rglob("*")
+                     if path.suffix in (".c", ".h", ".mk", ".py"))
+    named = re.findall(r"docs/(?:reference/)?[\w-]+\.md", source() + code)
+    assert {ROOT / name for name in named} - set(others) == set()
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -87,7 +90,8 @@ def test_each_setting_and_constant_in_the_manual_exists():
 
 
 def test_the_c_api_has_each_public_function_and_no_other():
-    headers = "".join((BUILD / "include/lekha" / name).read_text() for name in ("log.h", "lekha.h"))
+    headers = "".join((BUILD / "include/lekha" / name).read_text() for name in ("log.h", "arrow.h", "lekha.h"))
     declared = set(re.findall(r"(?m)^\w.*?\b(lekha_\w+)\(.*\);$", headers))
     assert "lekha_open" in declared
-    assert set(re.findall(r"`(lekha_\w+)", TEXTS[ROOT / "docs/c-api.md"])) == declared
+    reference = TEXTS[ROOT / "docs/exporting.md"].split("\n## The C API\n")[1] + TEXTS[ROOT / "docs/annotations.md"]
+    assert set(re.findall(r"`(lekha_\w+)", reference)) == declared

@@ -1,4 +1,4 @@
-"""Reads and writes native logs as docs/log-format.md says, sharing no code with the product."""
+"""Reads and writes native logs as docs/reference/formats.md says, sharing no code with the product."""
 import bz2
 import re
 import struct

@@ -7,7 +7,7 @@
 #include "core/unwind/unwinder.h"
 #include "format/sites.h"
 
-/* The bounds of one recorder, which docs/call-sites.md states. */
+/* The bounds of one recorder, which docs/reference/measurement.md states. */
 enum {
     LK_MAX_WHOLE_STACKS = 2048, /* Further stacks are cut to their innermost LK_CUT_STACK_FRAMES. */
     LK_CUT_STACK_FRAMES = 8,

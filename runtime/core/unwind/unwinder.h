@@ -1,6 +1,6 @@
 /*
  * Walking the calling thread's stack. It takes no lock, calls no allocator, loads no library and keeps errno. It reads
- * no address that may be unmapped, and needs about half a KiB of stack. docs/call-sites.md says why it is our own.
+ * no address that may be unmapped, and needs about half a KiB of stack. docs/architecture.md says why it is our own.
  *
  *     struct lk_unwinding frame;
  *     for (lk_unwind_begin(&frame, unwinder); lk_unwind_step(&frame);)

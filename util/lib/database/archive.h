@@ -1,6 +1,6 @@
 /*
  * What an index says of many jobs: who loads which file system, what the findings cost, and what got slower.
- * docs/archive.md gives the rules. A number that no job recorded is LK_UNKNOWN, and text is the users' own.
+ * docs/site.md gives the rules. A number that no job recorded is LK_UNKNOWN, and text is the users' own.
  */
 #ifndef LK_DATABASE_ARCHIVE_H
 #define LK_DATABASE_ARCHIVE_H

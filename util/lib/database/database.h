@@ -1,5 +1,5 @@
 /*
- * An index: an SQLite file that holds the derived tables of many jobs. docs/archive.md describes it.
+ * An index: an SQLite file that holds the derived tables of many jobs. docs/site.md describes it.
  *
  * An open index is a log that has only those tables, and has the failures, damage and remarks of what is done with it.
  * The functions that open one set *index as lekha_open sets its log. The totals of a folder are computed through a

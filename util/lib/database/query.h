@@ -1,5 +1,5 @@
 /*
- * One SQL statement over any inputs. docs/archive.md describes the tables as SQL sees them.
+ * One SQL statement over any inputs. docs/exporting.md describes the tables as SQL sees them.
  *
  *     struct lk_query *query;
  *     status = lk_query_open(sql, paths, count, request, &query, &log);

@@ -1,6 +1,6 @@
 /*
  * Visits each log of an input: a file, a folder, an archive, a compressed file, a pipe, or "-" for standard input.
- * docs/inputs.md gives the order, and docs/limits.md the limits.
+ * docs/logs.md gives the order, and docs/limits.md the limits.
  *
  * A reader must reach its content through log->fd alone (openat in a folder). log->path is for messages and for
  * naming a component: inside an archive it is "ARCHIVE/MEMBER", which no system call can open.

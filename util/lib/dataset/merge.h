@@ -1,5 +1,5 @@
 /*
- * Merges logs into one; docs/merge.md has the rules. Logs are added one after another, and their rows wait in a
+ * Merges logs into one; docs/reference/measurement.md has the rules. Logs are added one after another, and their rows wait in a
  * scratch file, so memory follows jobs, processes and names. Links no reader but the native one.
  *
  *     struct lekha_log *merged = lk_merge_begin("name for messages");

@@ -1,4 +1,4 @@
-/* A log as TAU/SOS frames in an ADIOS file, one step for each frame. docs/adios.md gives the layouts. */
+/* A log as TAU/SOS frames in an ADIOS file, one step for each frame. docs/reference/formats.md gives the layouts. */
 #ifndef LK_EXPORT_ADIOS_H
 #define LK_EXPORT_ADIOS_H
 

@@ -1,4 +1,4 @@
-/* The report of an archive and the comparison of two periods, for the terminal or as JSON. See docs/archive.md. */
+/* The report of an archive and the comparison of two periods, for the terminal or as JSON. See docs/site.md. */
 #ifndef LK_EXPORT_ARCHIVE_H
 #define LK_EXPORT_ARCHIVE_H
 

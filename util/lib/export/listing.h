@@ -1,4 +1,4 @@
-/* A log as the text that Darshan's two parsers print. docs/parsers.md describes the lines. */
+/* A log as the text that Darshan's two parsers print. docs/from-darshan.md describes the lines. */
 #ifndef LK_EXPORT_LISTING_H
 #define LK_EXPORT_LISTING_H
 

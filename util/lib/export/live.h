@@ -1,4 +1,4 @@
-/* The three forms of lekha-top's view. docs/live.md shows them. */
+/* The three forms of lekha-top's view. docs/running.md shows them. */
 #ifndef LK_EXPORT_LIVE_H
 #define LK_EXPORT_LIVE_H
 

@@ -1,4 +1,4 @@
-/* Reports and comparisons, for the terminal, as JSON or as a page. docs/report.md, html.md and diff.md show them. */
+/* Reports and comparisons, for the terminal, as JSON or as a page. docs/report.md and html.md show them. */
 #ifndef LK_EXPORT_REPORT_H
 #define LK_EXPORT_REPORT_H
 

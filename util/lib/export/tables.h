@@ -1,4 +1,4 @@
-/* Exports of whole tables, and what they share. docs/json.md and hdf5.md give the layouts. */
+/* Exports of whole tables, and what they share. docs/reference/formats.md gives the layouts. */
 #ifndef LK_EXPORT_TABLES_H
 #define LK_EXPORT_TABLES_H
 
@@ -15,7 +15,7 @@ enum lekha_status lk_write_csv(struct lekha_log *log, const struct lekha_table *
 /* One field of text, by those rules. */
 void lk_csv_text(struct lk_text *text, const char *value, bool verbatim);
 
-/* Writes every table that has rows, as docs/json.md says: one document, or JSON Lines. */
+/* Writes every table that has rows, as docs/reference/formats.md says: one document, or JSON Lines. */
 enum lekha_status lk_write_json_tables(struct lekha_log *log, struct lk_output *output, bool as_lines);
 
 /* Whether the file may have Loupe's datasets, and so needs its symbols. */

@@ -1,4 +1,4 @@
-/* Exports of a timeline. docs/traces.md lists the records of each. */
+/* Exports of a timeline. docs/reference/formats.md lists the records of each. */
 #ifndef LK_EXPORT_TRACES_H
 #define LK_EXPORT_TRACES_H
 

@@ -1,4 +1,4 @@
-/* Chooses the file that a piece of a run goes into, by what is already there. docs/logs.md has the rules. */
+/* Chooses the file that a piece of a run goes into, by what is already there. docs/running.md has the rules. */
 #ifndef LK_LAUNCH_DESTINATION_H
 #define LK_LAUNCH_DESTINATION_H
 

@@ -30,7 +30,7 @@ void lk_deliver_nothing(const struct lk_spool_header *header, lk_pack_listener *
 
 enum lk_codec lk_pack_codec(const struct lk_spool_header *header);
 
-/* parts.c: the steps that lekha-pack takes for an MPI launch. docs/mpi-io.md gives their order. */
+/* parts.c: the steps that lekha-pack takes for an MPI launch. docs/reference/runtime.md gives their order. */
 
 /*
  * Writes a file header and the chunks of the launch's ranks on this node to `path`, and stores a digest of

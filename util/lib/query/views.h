@@ -49,7 +49,7 @@ bool lk_selection_has_rank(const struct lk_selection *selection, int64_t rank);
  */
 bool lk_holds_totals(const struct lekha_table *table);
 
-/* The part of a log that meets the conditions of docs/selection.md. The selection's lists must outlast the
+/* The part of a log that meets the conditions of docs/logs.md. The selection's lists must outlast the
  * scans. Each job gets a note of it; see views/selection_note.h. */
 enum lekha_status lk_select(struct lekha_log **log, const struct lk_selection *selection);
 
@@ -90,7 +90,7 @@ struct lk_placement lk_flatten_placement(const struct lekha_log *flat, int64_t j
 /* Without a view: sets `first_rank` and `delay` for each job of a catalog that has some, and returns the one job. */
 struct lk_jobs_row lk_place_jobs(const struct lk_catalog *from, struct lk_placement *placements);
 
-/* docs/convert.md says what each covers. */
+/* docs/logs.md says what each covers. */
 enum lk_secret {
     LK_SECRET_UID = 1,
     LK_SECRET_JOB_ID = 2,

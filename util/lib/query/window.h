@@ -1,4 +1,4 @@
-/* The selection that reports apply: one whose window of time cuts the totals too. docs/selection.md has the rules. */
+/* The selection that reports apply: one whose window of time cuts the totals too. docs/logs.md has the rules. */
 #ifndef LK_QUERY_WINDOW_H
 #define LK_QUERY_WINDOW_H
 

@@ -1,4 +1,4 @@
-/* What changed from one summary to another. docs/diff.md says what is paired with what. */
+/* What changed from one summary to another. docs/report.md says what is paired with what. */
 #ifndef LK_REPORT_COMPARISON_H
 #define LK_REPORT_COMPARISON_H
 

@@ -1,5 +1,6 @@
 /*
- * What is worth changing in a job, root causes first. docs/findings.md gives the rules and the model that ranks them.
+ * What is worth changing in a job, root causes first. docs/findings.md gives the rules, and
+ * docs/reference/measurement.md the model that ranks them.
  * Text is unescaped, as in a summary.
  */
 #ifndef LK_REPORT_FINDINGS_H

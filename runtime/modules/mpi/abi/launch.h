@@ -1,4 +1,4 @@
-/* What the ranks of a launch do together: meet, align their clocks and write the log. docs/mpi-io.md explains it. */
+/* What the ranks of a launch do together: meet, align their clocks and write the log. docs/reference/runtime.md explains it. */
 #ifndef LK_MODULES_MPI_ABI_LAUNCH_H
 #define LK_MODULES_MPI_ABI_LAUNCH_H
 

@@ -1,4 +1,4 @@
-/* Opening and making an index. docs/archive.md describes its tables. */
+/* Opening and making an index. docs/site.md describes its tables. */
 #include "database/index/file.h"
 
 #include "formats/index_file.h"

@@ -1,4 +1,4 @@
-/* The summary of a workflow in Chimbuko's layout. docs/workflows.md describes it. */
+/* The summary of a workflow in Chimbuko's layout. docs/reference/formats.md describes it. */
 #ifndef LK_EXPORT_WORKFLOW_WORKFLOW_H
 #define LK_EXPORT_WORKFLOW_WORKFLOW_H
 

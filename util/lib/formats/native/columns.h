@@ -1,4 +1,4 @@
-/* A batch as the payload of a chunk, before compression. docs/log-format.md specifies the bytes. */
+/* A batch as the payload of a chunk, before compression. docs/reference/formats.md specifies the bytes. */
 #ifndef LK_FORMATS_NATIVE_COLUMNS_H
 #define LK_FORMATS_NATIVE_COLUMNS_H
 

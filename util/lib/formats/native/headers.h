@@ -1,4 +1,4 @@
-/* The fixed parts of a native log: file header, chunk header and trailer. docs/log-format.md specifies them. */
+/* The fixed parts of a native log: file header, chunk header and trailer. docs/reference/formats.md specifies them. */
 #ifndef LK_FORMATS_NATIVE_HEADERS_H
 #define LK_FORMATS_NATIVE_HEADERS_H
 

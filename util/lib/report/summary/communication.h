@@ -1,4 +1,4 @@
-/* What a summary says of a job's communication through MPI. docs/mpi.md gives the methods. */
+/* What a summary says of a job's communication through MPI. docs/reference/measurement.md gives the methods. */
 #ifndef LK_REPORT_SUMMARY_COMMUNICATION_H
 #define LK_REPORT_SUMMARY_COMMUNICATION_H
 

@@ -1,5 +1,5 @@
 /*
- * The page's data. Members in snake_case are the report's JSON (docs/report.md), abridged. Those in camelCase, and the
+ * The page's data. Members in snake_case are the report's JSON (docs/reference/formats.md), abridged. Those in camelCase, and the
  * grids, come from the C files beside this folder. Times are seconds, and a pair is what was read and what was written.
  */
 
