@@ -1,6 +1,7 @@
 /*
- * The layout of a spool: the one file in which all processes of a run on a node record. docs/reference/runtime.md explains it.
- * Numbers are in the host's byte order. Structs only ever grow at their end, or into their `reserved` words.
+ * The layout of a spool: the one file in which all processes of a run on a node record. docs/reference/runtime.md
+ * explains it. Numbers are in the host's byte order. Structs only ever grow at their end, or into their `reserved`
+ * words.
  */
 #ifndef LK_FORMAT_SPOOL_H
 #define LK_FORMAT_SPOOL_H

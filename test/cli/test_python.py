@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import logs, pages
+from support import logs, manual
 from support.archive import index, write_job
 from support.tools import BUILD, ROOT, run
 
@@ -75,7 +75,7 @@ print([[tuple(row.values()) for row in reader.read_all().to_pylist()], *results]
 @needs_arrow
 def test_a_long_trace_comes_in_batches_and_the_manuals_example_writes_it_as_parquet():
     run("lekha-run", "--trace", "-o", "run.lekha", "dd", "if=/dev/zero", "of=out", "bs=3", "count=400000", "status=none")
-    (example,) = [block.text for block in pages.blocks(ROOT / "docs/exporting.md") if "parquet" in block.text]
+    (example,) = [block.text for block in manual.blocks(ROOT / "docs/exporting.md") if "parquet" in block.text]
     assert printed(example + """
 stored = pyarrow.parquet.ParquetFile("trace.parquet")
 writes = stored.read().to_pandas().query("operation == 1")

@@ -1,4 +1,4 @@
-"""Runs the examples of every page as a reader would type them. support/pages.py says how a page marks them."""
+"""Runs the examples of every page as a reader would type them. support/manual.py says how a page marks them."""
 import json
 import os
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import pages
+from support import manual
 from support.annotated import LINK
 from support.exports import TOP, components, pairs, started, write_profile
 from support.mpi import OPEN_MPI
@@ -79,7 +79,7 @@ def follow(page, blocks):
         f"{page.name}:{max(printed, default=0)} failed: {status.stderr}{printed.get(max(printed, default=0))}"
     for command, shown in zip(blocks, blocks[1:]):
         if shown.language == "text" and command.is_run:
-            assert pages.is_shown(shown.text, printed[command.line]), \
+            assert manual.is_shown(shown.text, printed[command.line]), \
                 f"{page.name}:{shown.line} does not show this:\n{printed[command.line][:5000]}"
     return "".join(text for _, text in sorted(printed.items()))
 
@@ -118,12 +118,12 @@ FURTHER_CHECKS = {"README.md": check_readme, "workflows.md": check_workflow}
 WALKTHROUGHS = ROOT / "docs/walkthroughs.md"
 
 
-@pytest.mark.parametrize("page", [page for page in pages.PAGES
-                                  if page != WALKTHROUGHS and any(block.is_run for block in pages.blocks(page))],
+@pytest.mark.parametrize("page", [page for page in manual.PAGES
+                                  if page != WALKTHROUGHS and any(block.is_run for block in manual.blocks(page))],
                          ids=lambda page: page.name)
 def test_the_examples_work_and_print_what_is_shown(page, inputs):
     shutil.copytree(inputs, ".", symlinks=True, dirs_exist_ok=True)
-    printed = follow(page, pages.blocks(page))
+    printed = follow(page, manual.blocks(page))
     if page.name in FURTHER_CHECKS:
         FURTHER_CHECKS[page.name](printed)
 
@@ -134,14 +134,14 @@ def test_each_walkthrough_works_by_itself(title):
     first = lines.index(f"## {title}")
     end = next(at for at in range(first + 1, len(lines)) if lines[at].startswith("## "))
     Path("docs").symlink_to(ROOT / "docs")
-    printed = follow(WALKTHROUGHS, [block for block in pages.blocks(WALKTHROUGHS) if first < block.line < end])
+    printed = follow(WALKTHROUGHS, [block for block in manual.blocks(WALKTHROUGHS) if first < block.line < end])
     assert "run time" in printed
 
 
 def test_few_examples_go_unchecked_and_each_says_why():
     excused = []
-    for page in pages.PAGES:
-        blocks = pages.blocks(page)
+    for page in manual.PAGES:
+        blocks = manual.blocks(page)
         assert 2 * len(blocks) == len(re.findall(r"(?m)^ *```", page.read_text())), page.name
         for at, block in enumerate(blocks):
             where = f"{page.name}:{block.line}"
@@ -163,4 +163,4 @@ def test_few_examples_go_unchecked_and_each_says_why():
 def test_a_wrong_example_is_caught(blocks):
     Path("wrong.md").write_text(f"```{blocks}\n```\n")
     with pytest.raises(AssertionError, match="wrong.md:"):
-        follow(Path("wrong.md"), pages.blocks(Path("wrong.md")))
+        follow(Path("wrong.md"), manual.blocks(Path("wrong.md")))

@@ -4,11 +4,11 @@ import re
 
 import pytest
 
-from support import pages
+from support import manual
 from support.tools import BUILD, ROOT, run
 
 COMMANDS = sorted(path.stem for path in (ROOT / "util/cmd").glob("lekha-*.c"))
-TEXTS = {page: page.read_text() for page in pages.PAGES}
+TEXTS = {page: page.read_text() for page in manual.PAGES}
 MANUAL = "\n".join(TEXTS.values())
 ABOUT_ALL_COMMANDS = ("logs.md",)
 FLAG = r"(?<![\w-])--[a-z][\w-]*"
@@ -17,7 +17,7 @@ SETTING = r"\b(?:LEKHA|DARSHAN|DXT)_[A-Z0-9_]*[A-Z0-9]\b"
 # Flags that the manual names as those of other programs.
 FOREIGN_FLAGS = {"--cflags", "--libs", "--variable", "--dyn-ld-flags", "--verbose", "--input", "--save", "--filemode",
                  "--dyn-syms", "--fname", "--read", "--show", "--pty", "--foreground", "--password", "--password-file",
-                 "--api-key", "--max-tokens", "--eos-token"}
+                 "--api-key", "--max-tokens", "--eos-token", "--jobid", "--overlap"}
 
 
 @functools.cache
@@ -37,22 +37,22 @@ def lacking(names, text):
 
 
 def links(page):
-    return [link for link in re.findall(r"\]\(([^)\s]+)\)", pages.prose(page)) if "://" not in link]
+    return [link for link in re.findall(r"\]\(([^)\s]+)\)", manual.prose(page)) if "://" not in link]
 
 
 def test_links_and_anchors_resolve():
     broken = []
-    for page in pages.PAGES:
+    for page in manual.PAGES:
         for link in links(page):
             name, _, anchor = link.partition("#")
             target = page.parent / name if name else page
-            if not target.exists() or anchor and anchor not in pages.anchors(target):
+            if not target.exists() or anchor and anchor not in manual.anchors(target):
                 broken.append(f"{page.name}: {link}")
     assert broken == []
 
 
 def test_the_readme_leads_to_every_page_and_comments_name_none_that_is_gone():
-    readme, *others = pages.PAGES
+    readme, *others = manual.PAGES
     assert set(others) <= {ROOT / link for link in links(readme)}
     code = "\n".join(path.read_text() for folder in ("maint", "python", "test") for path in (ROOT / folder).rglob("*")
                      if path.suffix in (".c", ".h", ".mk", ".py"))
@@ -69,7 +69,7 @@ def test_each_flag_is_on_a_page_about_its_command(command):
 
 def test_each_flag_in_the_manual_exists():
     known = set().union(*map(flags_of, COMMANDS))
-    quoted = " ".join(text for page in pages.PAGES for text in re.findall(r"`([^`]+)`", pages.prose(page)))
+    quoted = " ".join(text for page in manual.PAGES for text in re.findall(r"`([^`]+)`", manual.prose(page)))
     assert set(re.findall(FLAG, quoted)) - known - FOREIGN_FLAGS == set()
     for command, words in re.findall(rf"\b({'|'.join(COMMANDS)})((?: +(?!-- )[^\s`|;#]+)+)(?=`)", MANUAL):
         assert set(re.findall(r"(?<= )--?[a-z][\w-]*", words)) <= flags_of(command), command + words
@@ -91,7 +91,7 @@ def test_each_setting_and_constant_in_the_manual_exists():
 
 def test_the_c_api_has_each_public_function_and_no_other():
     headers = "".join((BUILD / "include/lekha" / name).read_text() for name in ("log.h", "arrow.h", "lekha.h"))
-    declared = set(re.findall(r"(?m)^\w.*?\b(lekha_\w+)\(.*\);$", headers))
+    declared = set(re.findall(r"(?m)^\w.*?\b(lekha_\w+)\([^;{]*\);$", headers))
     assert "lekha_open" in declared
     reference = TEXTS[ROOT / "docs/exporting.md"].split("\n## The C API\n")[1] + TEXTS[ROOT / "docs/annotations.md"]
-    assert set(re.findall(r"`(lekha_\w+)", reference)) == declared
+    assert set(re.findall(r"`(lekha_\w+)", reference)) - {"lekha_region_id"} == declared

@@ -1,6 +1,6 @@
 /*
- * Merges logs into one; docs/reference/measurement.md has the rules. Logs are added one after another, and their rows wait in a
- * scratch file, so memory follows jobs, processes and names. Links no reader but the native one.
+ * Merges logs into one; docs/reference/measurement.md has the rules. Logs are added one after another, and their rows
+ * wait in a scratch file, so memory follows jobs, processes and names. Links no reader but the native one.
  *
  *     struct lekha_log *merged = lk_merge_begin("name for messages");
  *     status = lk_merge_add(merged, log, NULL);     for each log, which may then be closed

@@ -1,4 +1,5 @@
-/* Which run a log, or a piece of one, comes from. It is kept in the log's metadata. docs/reference/runtime.md has the rules. */
+/* Which run a log, or a piece of one, comes from. It is kept in the log's metadata. docs/reference/runtime.md has the
+ * rules. */
 #ifndef LK_LAUNCH_PROVENANCE_H
 #define LK_LAUNCH_PROVENANCE_H
 

@@ -1,4 +1,5 @@
-/* What the ranks of a launch do together: meet, align their clocks and write the log. docs/reference/runtime.md explains it. */
+/* What the ranks of a launch do together: meet, align their clocks and write the log. docs/reference/runtime.md
+ * explains it. */
 #ifndef LK_MODULES_MPI_ABI_LAUNCH_H
 #define LK_MODULES_MPI_ABI_LAUNCH_H
 

@@ -27,8 +27,8 @@ struct lk_trace_item {
 };
 
 /*
- * A thread's items are in order already and need only merging, for which base/sort.h would be slower: docs/architecture.md
- * has the figure. So they go to a spill file, at a few bytes each.
+ * A thread's items are in order already and need only merging, for which base/sort.h would be slower:
+ * docs/architecture.md has the figure. So they go to a spill file, at a few bytes each.
  *
  * An item is stored as a byte with its kind and two lengths, the time since the last item, the subject and, unless it
  * is an entry or an exit, the amount. Each number is copied as 8 bytes that the next partly overwrites, which needs no

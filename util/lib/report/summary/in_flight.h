@@ -1,4 +1,4 @@
-/* Where the processes of a killed, hung or running job stood. docs/live.md explains it. */
+/* Where the processes of a killed, hung or running job stood. docs/report.md explains it. */
 #ifndef LK_REPORT_SUMMARY_IN_FLIGHT_H
 #define LK_REPORT_SUMMARY_IN_FLIGHT_H
 
