@@ -9,6 +9,7 @@ import shutil
 import signal
 import stat
 import subprocess
+import sys
 import tarfile
 import time
 from pathlib import Path
@@ -287,3 +288,41 @@ def test_the_index_of_the_public_logs_agrees_with_their_reports():
         total = json.loads(run("lekha-report", "--json", log).stdout)["total"]
         assert (read or 0, written or 0) == (max(total["bytes_read"], 0), max(total["bytes_written"], 0))
         assert (written or 0, seconds or 0) == (of_files, pytest.approx(max(total["io_seconds"], 0)))
+
+
+def sums_agree(path="site.db"):
+    """Whether the files and the file systems of each job add up to its totals."""
+    columns = "bytes_read", "bytes_written", "reads", "writes", "metadata_calls", "files", "io_seconds", "summed_io_seconds"
+    totals = select(f"SELECT {', '.join(f'total({c})' for c in columns)} FROM job_totals GROUP BY job", path)
+    return all(select(f"SELECT {', '.join(f'total(r.{c})' for c in columns)} FROM job_totals LEFT JOIN {table} r"
+                      " USING (job) GROUP BY job", path) == [pytest.approx(row, rel=1e-9) for row in totals]
+               for table in ("job_files", "job_filesystems"))
+
+
+@pytest.mark.parametrize("other_files", [0, 300])
+def test_renamed_files_have_their_last_names_and_failed_lookups_their_folder(other_files):
+    os.mkdir("absent")
+    script = f"""if True:
+        import os
+        for size in 1001, 2003, 7:
+            with open("state.tmp", "w") as file:
+                file.write("x" * size)
+            os.rename("state.tmp", f"state{{size}}")
+        for number in range(500):
+            os.path.exists(f"absent/{{number}}")
+        for number in range({other_files}):
+            open(f"empty{{number}}", "w").close()"""
+    run("lekha-run", "-o", "a.lekha", "--", sys.executable, "-S", "-c", script)
+    index("a.lekha")
+    assert sums_agree() and select("SELECT metadata_calls > 500 + 2 * %d FROM job_totals" % other_files) == [(1,)]
+    assert select("SELECT path, bytes_written FROM job_files WHERE path GLOB '*/state[12.]*'") in (
+        order := [(os.path.abspath(f"state{size}"), size) for size in (1001, 2003)], order[::-1])
+    if not other_files:
+        assert select(f"SELECT files, metadata_calls FROM job_files WHERE path = '{os.getcwd()}/absent'") == [(0, 500)]
+    assert "a.lekha" in run("lekha-report", "--json", "--touched", "state2003", "site.db").stdout
+
+
+@pytest.mark.corpus
+def test_the_rows_of_every_public_log_add_up_to_its_totals():
+    index(CORPUS / "tau", CORPUS / "darshan/constructed")
+    assert select("SELECT count(DISTINCT source) FROM job_totals") == [(2,)] and sums_agree()

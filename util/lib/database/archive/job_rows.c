@@ -57,7 +57,8 @@ static void add_touched(sqlite3_str *sql, const char *path)
         sqlite3_str_appendf(sql, "path = %.*Q OR path >= %.*Q || '/' AND path < %.*Q || '0'", length, path, length,
                             path, length, path);
     }
-    sqlite3_str_appendall(sql, " UNION ALL SELECT job, 0, NULL, NULL FROM job_files WHERE is_group AND path IN (NULL");
+    sqlite3_str_appendall(
+        sql, " UNION ALL SELECT job, 0, NULL, NULL FROM job_files WHERE is_group AND files AND path IN (NULL");
     for (int i = 0; i < length; i++)
         if (path[i] == '/')
             sqlite3_str_appendf(sql, ", %.*Q", i + 1, path);

@@ -34,22 +34,108 @@ static int by_job(const void *left, const void *right)
     return LK_COMPARE(a->job, b->job) ?: strcmp(a->path, b->path);
 }
 
+static struct lk_file_sums sums_of_file(const struct lk_summary *summary, const struct lk_job_file *file)
+{
+    struct lk_item item = lk_file_item(summary, file);
+    return (struct lk_file_sums){
+        0, item.metadata_calls, item.total_seconds,
+        .calls = {lk_file_measure(summary, file, LK_ROLE_READS), lk_file_measure(summary, file, LK_ROLE_WRITES)},
+        .bytes = {item.bytes[LEKHA_READ], item.bytes[LEKHA_WRITE]}};
+}
+
+/* The entry lasts until the next is made. NULL if memory ran out. */
+static struct lk_file_sums *entry_of(struct lk_map *paths, size_t job, uint64_t id, const char *path)
+{
+    struct lk_named_sums fresh = {job, path, .sums = no_files};
+    struct lk_named_sums *entry = lk_map_entry(paths, lk_key_pair(job, id), &fresh, sizeof fresh);
+    return entry ? &entry->sums : NULL;
+}
+
+static void add_to_file(struct lk_summary *summary, struct lk_map *paths, size_t job, uint64_t id,
+                        struct lk_file_sums part)
+{
+    struct lk_file_sums *sums = entry_of(paths, job, id, lk_summary_name(summary, id));
+    if (!sums)
+        return;
+    add_sums(sums, &part);
+    sums->files = 1;
+}
+
+/* Takes that share of `whole` out of `*rest`. A count is rounded down, so that the parts never exceed their whole. */
+static double take_share(double *rest, double whole, double share, bool is_count)
+{
+    if (whole < 0)
+        return LK_UNKNOWN;
+    double part = fmin(is_count ? floor(whole * share * (1 + 1e-14)) : whole * share, *rest);
+    *rest -= part;
+    return part;
+}
+
+/* One name may have stood for several files in turn. All was added to the largest of them, and the others get theirs.
+ */
+static void move_renamed_part(struct lk_summary *summary, struct lk_map *paths, const struct lk_renamed_part *share)
+{
+    const struct lk_job_file *file = &LK_MAP_ITEMS(summary->files, struct lk_job_file)[share->file];
+    uint64_t largest = lk_listed_id(summary, file->job, file->id);
+    struct lk_file_sums *rest = largest == share->later_id ? NULL : entry_of(paths, file->job, largest, "");
+    if (!rest)
+        return;
+    struct lk_file_sums whole = sums_of_file(summary, file), part = no_files;
+    part.summed_seconds = take_share(&rest->summed_seconds, whole.summed_seconds, share->seconds, false);
+    part.metadata_calls = take_share(&rest->metadata_calls, whole.metadata_calls, share->metadata_calls, true);
+    for (int i = 0; i < LK_DIRECTIONS; i++) {
+        part.calls[i] = take_share(&rest->calls[i], whole.calls[i], share->bytes[i], true);
+        part.bytes[i] = take_share(&rest->bytes[i], whole.bytes[i], share->bytes[i], true);
+    }
+    add_to_file(summary, paths, file->job, share->later_id, part);
+}
+
+/* Failed calls and others that no file's row has count at their folder, which does not become one of the `files`. */
+static void add_lookups(struct lk_summary *summary, struct lk_map *paths, const struct lk_folder_lookups *folder)
+{
+    int length = (int)strlen(folder->name);
+    length -= length > 1 && folder->name[length - 1] == '/';
+    const char *path = lk_summary_text(summary, "%.*s", length, folder->name);
+    struct lk_file_sums *sums = entry_of(paths, folder->job, lk_name_id(path), path);
+    if (sums)
+        add_sums(sums, &(struct lk_file_sums){0, folder->all.calls, folder->all.seconds, {0, 0}, {0, 0}});
+}
+
+/* A TAU profile may have a job's I/O and no file. */
+static void add_unnamed_io(const struct lk_summary *summary, struct lk_map *paths)
+{
+    struct lk_index named = {0};
+    LK_EACH(const struct lk_named_sums, path, paths->items)
+        paths->items.failed |= lk_index_add(&named, path->job) < 0;
+    for (size_t number = 0; number < summary->job_count; number++) {
+        const struct lk_job_summary *job = &summary->jobs[number];
+        bool has_io = job->io_time > 0 || lk_both_directions(job->total.bytes) > 0;
+        struct lk_file_sums *sums =
+            has_io && lk_index_find(&named, number) < 0 ? entry_of(paths, number, 0, "<unknown>") : NULL;
+        if (!sums)
+            continue;
+        sums->files = LK_UNKNOWN;
+        sums->summed_seconds = job->has_io_time ? lk_io_time(&job->total) : LK_UNKNOWN;
+        for (int i = 0; job->has_bytes && i < LK_DIRECTIONS; i++)
+            sums->bytes[i] = job->total.bytes[i];
+    }
+    lk_index_free(&named);
+}
+
 bool lk_list_job_files(struct lk_summary *summary, struct lk_buffer *files)
 {
-    LK_EACH(const struct lk_job_file, file, summary->files.items) {
-        if (file->is_duplicate)
-            continue;
-        struct lk_item item = lk_file_item(summary, file);
-        struct lk_named_sums named = {
-            .job = file->job,
-            .path = lk_summary_name(summary, item.id),
-            .sums = {1, item.metadata_calls, item.total_seconds,
-                     .calls = {lk_file_measure(summary, file, LK_ROLE_READS),
-                               lk_file_measure(summary, file, LK_ROLE_WRITES)},
-                     .bytes = {item.bytes[LEKHA_READ], item.bytes[LEKHA_WRITE]}},
-        };
-        lk_buffer_add(files, &named, sizeof named);
-    }
+    struct lk_map paths = {0};
+    LK_EACH(const struct lk_job_file, file, summary->files.items)
+        if (!file->is_duplicate)
+            add_to_file(summary, &paths, file->job, lk_listed_id(summary, file->job, file->id),
+                        sums_of_file(summary, file));
+    LK_EACH(const struct lk_renamed_part, part, summary->file_details.renamed_parts)
+        move_renamed_part(summary, &paths, part);
+    LK_EACH(const struct lk_folder_lookups, folder, summary->file_details.lookups)
+        add_lookups(summary, &paths, folder);
+    add_unnamed_io(summary, &paths);
+    lk_index_free(&paths.keys);
+    *files = paths.items;
     LK_SORT(*files, struct lk_named_sums, by_job);
     return !files->failed;
 }
@@ -166,7 +252,7 @@ static bool give_folder_rows(const struct lk_job_summary *job, const struct lk_f
     bool has_memory = true;
     LK_EACH(const struct lk_folder, folder, tree->folders.items) {
         const struct lk_file_sums *sums = &rows++->sums;
-        if (!has_memory || !sums->files)
+        if (!has_memory || (!sums->files && sums->metadata_calls <= 0))
             continue;
         char *path = strndup(folder->length ? folder->path : "", folder->length);
         has_memory = path && give_row(job, path, true, sums, sink);

@@ -5,7 +5,7 @@
 #include "report/derived.h"
 #include "report/summary.h"
 
-/* Sums over some files of a job. All but `files` may be LK_UNKNOWN. */
+/* Sums over some files of a job. Each may be LK_UNKNOWN. */
 struct lk_file_sums {
     double files, metadata_calls;
     double summed_seconds;
@@ -19,7 +19,10 @@ struct lk_named_sums {
     struct lk_file_sums sums;
 };
 
-/* Lists every file of the summary as a struct lk_named_sums, by rising job; false if memory ran out. */
+/*
+ * Lists every file of the summary as a struct lk_named_sums, by rising job and under its last name, and every folder
+ * that has lookups. Returns false if memory ran out.
+ */
 bool lk_list_job_files(struct lk_summary *summary, struct lk_buffer *files);
 
 struct lk_file_sums lk_sum_files(const struct lk_named_sums *files, size_t count);

@@ -28,6 +28,7 @@ void lk_file_details_free(struct lk_file_details *details)
     lk_buffer_free(&details->locks);
     lk_buffer_free(&details->mappings);
     lk_buffer_free(&details->groups);
+    lk_buffer_free(&details->renamed_parts);
     lk_buffer_free(&details->busy_folders);
     lk_folder_tree_free(&details->folders);
     lk_map_free(&details->group_numbers);

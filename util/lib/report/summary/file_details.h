@@ -69,6 +69,13 @@ struct lk_busy_folder {
     struct lk_file_totals totals;
 };
 
+/* The part of what was done under one name that is listed under a later one. The shares are from 0 to 1. */
+struct lk_renamed_part {
+    size_t file; /* Its number in the summary's `files`. */
+    uint64_t later_id;
+    double seconds, metadata_calls, bytes[LK_DIRECTIONS];
+};
+
 /* A zeroed one is empty. */
 struct lk_file_details {
     struct lk_buffer lookups;                          /* struct lk_folder_lookups, by falling time. */
@@ -79,6 +86,7 @@ struct lk_file_details {
     struct lk_buffer groups;                           /* struct lk_file_group. They cover every file once. */
     struct lk_folder_tree folders;                     /* Of all components. */
     struct lk_buffer busy_folders;                     /* struct lk_busy_folder, by falling time. */
+    struct lk_buffer renamed_parts;                    /* struct lk_renamed_part */
 
     struct lk_map group_numbers; /* uint32_t, by lk_key_pair(component, id). */
     struct lk_map later_ids;     /* uint64_t, by lk_key_pair(job, id): the name under which a renamed file is listed. */

@@ -138,8 +138,16 @@ static void list_portions(struct division *division, struct lk_map *items)
         const struct portion *largest =
             LK_MAP_FIND(division->portions, struct portion, lk_key_pair(key, whole->later_id));
         whole->later_id = !largest || size_of(portion) > size_of(largest) ? portion->later_id : whole->later_id;
-        if (!portion->file->is_duplicate)
-            add_item(summary, items, item_of(summary, portion, whole));
+        if (portion->file->is_duplicate)
+            continue;
+        add_item(summary, items, item_of(summary, portion, whole));
+        struct lk_renamed_part part = {
+            (size_t)(portion->file - LK_MAP_ITEMS(summary->files, struct lk_job_file)),
+            portion->later_id,
+            part_of(1, portion, whole, SECONDS),
+            part_of(1, portion, whole, METADATA_CALLS),
+            {part_of(1, portion, whole, BYTES_READ), part_of(1, portion, whole, BYTES_WRITTEN)}};
+        lk_records_check(&summary->records, lk_buffer_add(&summary->file_details.renamed_parts, &part, sizeof part));
     }
     LK_EACH(const struct portion, whole, division->wholes.items)
         lk_records_check(&summary->records, lk_map_entry(&summary->file_details.later_ids, key_of(whole->file),
