@@ -3,16 +3,19 @@ import json
 import os
 import random
 import shutil
+import sqlite3
+import subprocess
 import time
 from collections import Counter
+from contextlib import closing
 from datetime import datetime, timezone
 
 import pytest
 
 from support import logs
-from support.archive import index, write_job
+from support.archive import TABLES, index, select, write_job
 from support.logs import EPOCH
-from support.tools import run
+from support.tools import BUILD, run
 
 DAY = 86400
 
@@ -188,3 +191,20 @@ def test_names_stay_text_and_bad_logs_are_told_of():
     index("logs", status=3)
     text = run("lekha-report", "site.db").stdout
     assert "\\x1b[2Jevil" in text and "\x1b" not in text and "damaged or cannot be read: 1" in text
+
+
+def test_an_index_that_several_threads_read_gives_the_sums_of_plain_sql(archive):
+    shutil.copy(archive[0] / "site.db", "site.db")
+    with closing(sqlite3.connect("site.db")) as connection, connection:
+        for table in TABLES:
+            others = ", ".join([row[1] for row in connection.execute(f"PRAGMA table_info({table})")][1:])
+            for doubling in range(8):
+                connection.execute(f"INSERT INTO {table} SELECT job + {60 << doubling}, {others} FROM {table}")
+    groups = report("--by", "user,filesystem", "site.db")["by_user_filesystem"]
+    assert sorted((group["uid"], group["filesystem"], group["jobs"], group["bytes_written"]) for group in groups) == select(
+        "SELECT uid, mount, count(*), sum(f.bytes_written) FROM job_totals JOIN job_filesystems f USING (job)"
+        " GROUP BY 1, 2 ORDER BY 1, 2")
+    whole = run("lekha-report", "--json", "site.db").stdout
+    assert json.loads(whole)["total"]["jobs"] == 60 << 8
+    assert whole == subprocess.check_output([BUILD / "bin/lekha-report", "--json", "site.db"], text=True,
+                                            preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]))
