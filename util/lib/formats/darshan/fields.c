@@ -10,6 +10,12 @@ static bool is_stored(const struct lk_darshan_field *field, unsigned version)
     return lk_version_in(version, field->since, field->until);
 }
 
+static bool belongs_to(const struct lk_darshan_field *field, const struct lekha_table *table)
+{
+    return field->table == (int)lk_table_index(table) ||
+           (field->table == LK_FIELD_ANY_TABLE && table->kind == LK_RECORDS);
+}
+
 size_t lk_fields_size(const struct lk_darshan_field *fields, unsigned version)
 {
     int size = 0;
@@ -43,6 +49,13 @@ static bool decode_words(const struct lk_darshan_field *field, bool swapped, con
 {
     size_t count = (size_t)field->size / sizeof *cells;
     uint64_t any = 0, sum = 0;
+    /* Nearly all words are of this kind, and the first of them is seldom 0. */
+    if (field->kind == LK_FIELD_WORDS && !swapped) {
+        memcpy(cells, bytes, count * sizeof *cells);
+        for (size_t i = 0; i < count && !any; i++)
+            any = cells[i].u;
+        return any;
+    }
     for (size_t i = 0; i < count; i++) {
         uint64_t word = lk_darshan_word(bytes, i, swapped);
         any |= word;
@@ -60,7 +73,7 @@ bool lk_fields_decode(const struct lk_darshan_field *fields, struct lk_record_fo
     bool counts = false;
     for (const struct lk_darshan_field *field = fields; field->kind != LK_FIELD_END; field++) {
         bool is_ours = field->table == (int)lk_table_index(table);
-        bool is_wanted = is_ours || (field->table == LK_FIELD_ANY_TABLE && table->kind == LK_RECORDS);
+        bool is_wanted = belongs_to(field, table);
         if (!is_stored(field, format.version)) {
             if (is_ours && field->is_zero_if_missing)
                 memset((union lk_cell *)row + field->column, 0, (size_t)field->size);
@@ -82,6 +95,30 @@ bool lk_fields_decode(const struct lk_darshan_field *fields, struct lk_record_fo
         bytes += field->size;
     }
     return counts;
+}
+
+bool lk_fields_locate(const struct lk_darshan_field *fields, unsigned version, const struct lekha_table *table,
+                      int *words)
+{
+    enum { WORD = sizeof(uint64_t) };
+    for (int c = 0; c < table->column_count; c++) {
+        words[c] = -1;
+        if (table->columns[c].type == LEKHA_TEXT)
+            return false;
+    }
+    int offset = 0;
+    for (const struct lk_darshan_field *field = fields; field->kind != LK_FIELD_END; field++) {
+        if (!is_stored(field, version))
+            continue;
+        if (field->kind != LK_FIELD_SKIP && belongs_to(field, table)) {
+            if (field->kind != LK_FIELD_WORDS || offset % WORD)
+                return false;
+            for (int i = 0; i < field->size / WORD; i++)
+                words[field->column + i] = offset / WORD + i;
+        }
+        offset += field->size;
+    }
+    return true;
 }
 
 static void encode_uuid(const char *text, uint8_t *bytes)

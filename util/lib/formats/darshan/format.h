@@ -122,6 +122,13 @@ size_t lk_fields_size(const struct lk_darshan_field *fields, unsigned version);
 bool lk_fields_decode(const struct lk_darshan_field *fields, struct lk_record_format format, const uint8_t *bytes,
                       const struct lekha_table *table, void *row, char room[LK_DARSHAN_TEXT_CAPACITY]);
 
+/*
+ * For each column of the table, sets the number of the record's word that holds it, or -1 if none does. Returns false
+ * if some column is more than a copy of a word.
+ */
+bool lk_fields_locate(const struct lk_darshan_field *fields, unsigned version, const struct lekha_table *table,
+                      int *words);
+
 /* Encodes a row struct into zeroed bytes, in this host's byte order. Text that does not fit is cut. */
 void lk_fields_encode(const struct lk_darshan_field *fields, unsigned version, const void *row, uint8_t *bytes);
 

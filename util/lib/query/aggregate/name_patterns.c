@@ -65,7 +65,8 @@ static uint64_t shape_of(const struct lk_patterned_name *file, int levels)
     kept = kept == name ? extension : kept;
     uint64_t hash = lk_key_pair(file->kind, 0);
     for (const char *at = name; at < kept;) {
-        size_t digits = number_length(name, at, kept);
+        bool is_in_word = at > name && is_letter(*at) && is_letter(at[-1]);
+        size_t digits = is_in_word || *at == '/' ? 0 : number_length(name, at, kept);
         hash = digits ? hash_byte(hash, '*') : hash_byte(hash, *at);
         at += digits ?: 1;
     }

@@ -21,10 +21,18 @@ _Static_assert(LK_ROLE_COUNT <= 64, "a bit for each role");
 struct measure_source {
     int column, role; /* `role` is -1 if there is no measure. */
     double *size;     /* Or NULL. */
+    double value_of_zero;
 };
+
+/* Timestamps and marks enter no total, so one that is not above 0 just means "none" and is not called impossible. */
+static bool is_amount(int role)
+{
+    return role < 0 || (columns[role].unit != LK_UNIT_TIMESTAMP && columns[role].unit != LK_UNIT_NUMBER);
+}
 
 static void add_source(struct lk_file_scan *scan, struct measure_source source)
 {
+    source.value_of_zero = is_amount(source.role) ? 0 : LK_UNKNOWN;
     lk_scan_choose(scan->records->scan, source.column);
     lk_records_check(scan->records, lk_buffer_add(&scan->sources, &source, sizeof source));
 }
@@ -41,10 +49,10 @@ void lk_file_scan_start(struct lk_file_scan *scan)
             continue;
         lk_scan_choose(scan->records->scan, entry->column);
         if ((int)entry->role < LK_MEASURE_COUNT)
-            add_source(scan, (struct measure_source){entry->column, entry->role, NULL});
+            add_source(scan, (struct measure_source){entry->column, entry->role, .size = NULL});
         for (int bin = 0; (direction == LEKHA_READ || direction == LEKHA_WRITE) && bin < LK_SIZE_BINS; bin++) {
             int role = bin < SMALL_SIZE_BINS ? LK_ROLE_SMALL_READS + direction : -1;
-            add_source(scan, (struct measure_source){entry->column + bin, role, &scan->sizes[direction][bin]});
+            add_source(scan, (struct measure_source){entry->column + bin, role, .size = &scan->sizes[direction][bin]});
         }
     }
 }
@@ -64,14 +72,12 @@ static uint64_t file_of_row(const struct lk_file_scan *scan)
     return lekha_name(log, parent) ? parent : id;
 }
 
-/* Timestamps and marks enter no total, so one that is not above 0 just means "none" and is not called impossible. */
 static double read_source(struct lk_records *records, const struct measure_source *source)
 {
-    enum lk_unit unit = source->role < 0 ? LK_UNIT_COUNT : columns[source->role].unit;
-    if (unit != LK_UNIT_TIMESTAMP && unit != LK_UNIT_NUMBER)
+    if (is_amount(source->role))
         return lk_amount(records, source->column);
     union lk_cell cell = lk_records_cell(records, source->column);
-    double value = unit == LK_UNIT_TIMESTAMP ? cell.f : (double)cell.i;
+    double value = columns[source->role].unit == LK_UNIT_TIMESTAMP ? cell.f : (double)cell.i;
     return value > 0 && isfinite(value) ? value : LK_UNKNOWN;
 }
 
@@ -82,9 +88,13 @@ bool lk_file_scan_next(struct lk_file_scan *scan)
         return false;
     }
     scan->record.file = file_of_row(scan);
-    lk_row_clear(&lk_measures_table, scan->record.measures);
+    for (int role = 0; role < LK_MEASURE_COUNT; role++)
+        scan->record.measures[role] = LK_UNKNOWN;
+    const struct lk_column *stored = scan->records->batch->columns;
+    size_t row = scan->records->row;
     LK_EACH(const struct measure_source, source, scan->sources) {
-        double value = read_source(scan->records, source);
+        /* Most counters are 0. */
+        double value = stored[source->column].cells[row].u ? read_source(scan->records, source) : source->value_of_zero;
         if (source->role >= 0)
             lk_add_known(&scan->record.measures[source->role], value);
         if (source->size)

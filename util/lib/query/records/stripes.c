@@ -1,6 +1,11 @@
 #include "query/records/stripes.h"
 
-#include "model/rows.h"
+/* NULL if the file has a layout already, as it has one record for each rank. */
+static struct lk_lustre_layout *add_layout(struct lk_layouts *layouts, uint64_t id)
+{
+    struct lk_lustre_layout fresh = {LK_ITEM_COUNT(layouts->components, struct lk_stripe_component), 0};
+    return lk_layout_of(layouts, id) ? NULL : lk_map_entry(&layouts->files, id, &fresh, sizeof fresh);
+}
 
 static void add_stripe(struct lk_layouts *layouts, struct lk_lustre_layout *layout, const struct lk_lustre_row *row)
 {
@@ -16,17 +21,26 @@ static void add_stripe(struct lk_layouts *layouts, struct lk_lustre_layout *layo
 
 enum lekha_status lk_layouts_load(struct lk_layouts *layouts, struct lekha_log *log)
 {
-    struct lk_rows rows = {.scan = lekha_scan_open(log, LK_TABLE(lustre))};
+    static const int columns[] = {LK_COL(lustre, id),          LK_COL(lustre, component),   LK_COL(lustre, stripe),
+                                  LK_COL(lustre, ost_id),      LK_COL(lustre, ext_start),   LK_COL(lustre, ext_end),
+                                  LK_COL(lustre, stripe_size), LK_COL(lustre, stripe_count)};
+    struct lekha_scan *scan = lekha_scan_open(log, LK_TABLE(lustre));
+    for (size_t c = 0; c < LK_COUNT_OF(columns); c++)
+        lk_scan_choose(scan, columns[c]);
     struct lk_lustre_layout *layout = NULL;
-    for (struct lk_lustre_row row; lk_rows_next(&rows, &row);) {
-        struct lk_lustre_layout fresh = {LK_ITEM_COUNT(layouts->components, struct lk_stripe_component), 0};
-        if (lk_lustre_begins_record(&row))
-            layout = lk_layout_of(layouts, row.id) ? NULL : lk_map_entry(&layouts->files, row.id, &fresh, sizeof fresh);
-        if (layout)
-            add_stripe(layouts, layout, &row);
+    struct lk_lustre_row row = {0};
+    for (const struct lekha_batch *batch; (batch = lekha_scan_next(scan));) {
+        for (size_t i = 0; i < batch->rows; i++) {
+            for (size_t c = 0; c < LK_COUNT_OF(columns); c++)
+                ((union lk_cell *)&row)[columns[c]] = batch->columns[columns[c]].cells[i];
+            if (lk_lustre_begins_record(&row))
+                layout = add_layout(layouts, row.id);
+            if (layout)
+                add_stripe(layouts, layout, &row);
+        }
     }
     bool has_failed = layouts->files.items.failed || layouts->components.failed || layouts->targets.failed;
-    return lekha_scan_close(rows.scan) ?: has_failed ? lk_no_memory(&log->error) : LEKHA_OK;
+    return lekha_scan_close(scan) ?: has_failed ? lk_no_memory(&log->error) : LEKHA_OK;
 }
 
 const struct lk_lustre_layout *lk_layout_of(const struct lk_layouts *layouts, uint64_t id)

@@ -204,8 +204,8 @@ enum lekha_status lk_darshan_add_processes(struct lekha_log *log)
     for (struct lk_stored_module *module = darshan->modules; module < darshan->modules + LK_SLOT_COUNT; module++) {
         if (module->layout && (lk_module_is_trace(module) ? log->options.reads_events : log->options.reads_records))
             lk_module_prefetch(log, module);
-        for (size_t i = 0; module->layout && i < LK_TABLE_COUNT; i++)
-            log->has_rows[i] |= lk_module_feeds(module, &lk_tables[i]);
+        if (module->layout)
+            lk_module_mark_tables(module, log->has_rows);
     }
     /* A killed run leaves a log for each rank, which lists that rank alone. */
     struct lk_jobs_row *job = LK_CATALOG_ROWS(&log->catalog, jobs);

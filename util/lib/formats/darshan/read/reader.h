@@ -104,8 +104,8 @@ void lk_module_free(struct lk_stored_module *module);
 
 /* rows.c */
 
-/* Whether the module can have rows of the table. */
-bool lk_module_feeds(const struct lk_stored_module *module, const struct lekha_table *table);
+/* Sets the entries of the tables that get rows from the module, and leaves the others. */
+void lk_module_mark_tables(const struct lk_stored_module *module, bool is_fed[LK_TABLE_COUNT]);
 
 enum lekha_status lk_darshan_next(struct lekha_scan *scan);
 void lk_darshan_end_scan(struct lekha_scan *scan);

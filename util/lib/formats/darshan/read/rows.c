@@ -5,7 +5,10 @@
 #include <sys/param.h>
 
 /* Batches of this size stay in the processor's cache. */
-enum { BATCH_CELLS = 1 << 14, COMPONENT_SIZE = 72, WORD = sizeof(uint64_t) };
+enum { BATCH_CELLS = 1 << 14, COMPONENT_SIZE = 72, RANK_WORD = 1, WORD = sizeof(uint64_t) };
+
+/* From this many rows on, it is quicker to fill one column after another than one row after another. */
+enum { MIN_COLUMN_ROWS = 8 };
 
 /* scan->position is the slot of the module being read. */
 struct module_scan {
@@ -18,20 +21,32 @@ struct module_scan {
     size_t segment_size;
     struct lk_heatmap_row first_map;
     bool has_first_map, has_sync_times;
+    bool has_streams; /* The module's POSIX records also count the calls of stdio. */
+    bool is_plain;    /* Each record is one row, in which each field is the word that `words` names, or a constant. */
+    int *words;       /* As lk_fields_locate fills them. They lie behind `row`. */
     struct lk_buffer sync_columns; /* int: the columns of APMPI that count only if `has_sync_times`. */
 
     union lk_cell row[]; /* Of the scanned table. */
 };
 
-bool lk_module_feeds(const struct lk_stored_module *module, const struct lekha_table *table)
+void lk_module_mark_tables(const struct lk_stored_module *module, bool is_fed[LK_TABLE_COUNT])
 {
     const struct lk_darshan_module *layout = module->layout;
     for (const struct lk_darshan_field *field = layout->record; field->kind != LK_FIELD_END; field++)
-        if (field->table == (int)lk_table_index(table) && table->kind >= LK_RECORDS &&
+        if ((unsigned)field->table < LK_TABLE_COUNT && lk_tables[field->table].kind >= LK_RECORDS &&
             lk_version_in(module->format.version, field->since, field->until))
-            return true;
-    return table == layout->header_table || (table == LK_TABLE(trace) && lk_module_is_trace(module)) ||
-           (table == LK_TABLE(mdhim_servers) && layout->table == LK_TABLE(mdhim));
+            is_fed[field->table] = true;
+    if (layout->header_table)
+        is_fed[lk_table_index(layout->header_table)] = true;
+    is_fed[lk_table_index(LK_TABLE(trace))] |= lk_module_is_trace(module);
+    is_fed[lk_table_index(LK_TABLE(mdhim_servers))] |= layout->table == LK_TABLE(mdhim);
+}
+
+static bool feeds(const struct lk_stored_module *module, const struct lekha_table *table)
+{
+    bool is_fed[LK_TABLE_COUNT] = {0};
+    lk_module_mark_tables(module, is_fed);
+    return is_fed[lk_table_index(table)];
 }
 
 static int64_t word_at(const struct module_scan *state, const uint8_t *bytes, int64_t index)
@@ -52,6 +67,45 @@ static bool decode(struct module_scan *state, const struct lk_darshan_record *re
                             table, row, state->text);
 }
 
+/* Copies one word of each of `count` items to a column, after the batch's rows. The items are `size` bytes apart. */
+static void copy_words(struct lekha_batch *batch, int column, const struct module_scan *state, const uint8_t *first,
+                       size_t size, size_t count)
+{
+    if (!lk_batch_needs(batch, column))
+        return;
+    const struct lk_column_schema *schema = &batch->table->columns[column];
+    union lk_cell *cells = batch->columns[column].cells + batch->rows;
+    bool *absent = batch->columns[column].absent + batch->rows, swapped = state->module->format.swapped;
+    uint64_t lacking = schema->type == LEKHA_F64 ? (union lk_cell){.f = -1}.u : UINT64_MAX;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t value = lk_darshan_word(first + i * size, 0, swapped);
+        cells[i].u = value;
+        absent[i] = value == lacking;
+    }
+    if (schema->unit == LK_UNIT_SIGNED)
+        memset(absent, false, count);
+}
+
+/* Appends that many copies of the batch's last row, with the next stripes and their OSTs. */
+static bool add_further_stripes(struct lekha_batch *batch, const struct module_scan *state, const uint8_t *osts,
+                                size_t count)
+{
+    size_t first = batch->rows;
+    if (!lk_batch_reserve(batch, first + count))
+        return false;
+    for (int c = 0; c < batch->table->column_count; c++) {
+        if (!lk_batch_needs(batch, c))
+            continue;
+        lk_batch_fill(batch, c, first, count, batch->columns[c].cells[first - 1]);
+        memset(batch->columns[c].absent + first, batch->columns[c].absent[first - 1], count);
+    }
+    for (size_t i = 0; i < count; i++)
+        LK_CELLS(batch, lustre, stripe)[first + i].u = i + 1;
+    copy_words(batch, LK_COL(lustre, ost_id), state, osts, WORD, count);
+    batch->rows += count;
+    return true;
+}
+
 static bool add_stripes(struct lekha_batch *batch, const struct module_scan *state, struct lk_lustre_row *row,
                         const uint8_t *osts)
 {
@@ -62,6 +116,8 @@ static bool add_stripes(struct lekha_batch *batch, const struct module_scan *sta
         row->ost_id = word_at(state, osts, row->stripe);
         if (!lk_batch_add_row(batch, row))
             return false;
+        if (row->stripe_count > MIN_COLUMN_ROWS)
+            return add_further_stripes(batch, state, osts + WORD, (size_t)row->stripe_count - 1);
     }
     return true;
 }
@@ -184,9 +240,11 @@ static bool decode_posix(struct module_scan *state, const struct lk_darshan_reco
                          const struct lekha_table *table)
 {
     struct lk_posix_streams_row row;
-    decode(state, record, LK_TABLE(posix_streams), &row);
-    lk_fields_decode(state->module->layout->record, state->module->format, record->bytes, LK_TABLE(posix), &row,
-                     state->text);
+    row.fopens = -1;
+    decode(state, record, state->has_streams ? LK_TABLE(posix_streams) : LK_TABLE(posix), &row);
+    if (state->has_streams)
+        lk_fields_decode(state->module->layout->record, state->module->format, record->bytes, LK_TABLE(posix), &row,
+                         state->text);
     row.mmaps = MAX(row.mmaps, -1); /* Some releases added up the ranks' "not measured". */
     memcpy(state->row, &row, (size_t)table->column_count * sizeof *state->row);
     return (row.fopens > 0) == (table == LK_TABLE(posix_streams));
@@ -257,19 +315,39 @@ static bool add_rows(struct lekha_scan *scan, struct module_scan *state, const s
            (!state->sync_columns.failed && lk_batch_add_row(&scan->batch, state->row));
 }
 
-/* Copies word `word` of each segment to a column. */
-static void copy_field(struct lekha_batch *batch, int column, const struct module_scan *state, const uint8_t *segments,
-                       size_t count, size_t word)
+/* How many of the next plain records, up to `limit`, are in memory and need no correction. */
+static size_t count_plain_records(const struct module_scan *state, const struct lekha_table *table, size_t size,
+                                  size_t limit)
 {
-    union lk_cell *cells = batch->columns[column].cells + batch->rows;
-    bool *absent = batch->columns[column].absent + batch->rows, swapped = state->module->format.swapped;
-    uint64_t lacking = batch->table->columns[column].type == LEKHA_F64 ? (union lk_cell){.f = -1}.u : UINT64_MAX;
-    size_t size = state->segment_size;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t value = lk_darshan_word(segments + i * size, word, swapped);
-        cells[i].u = value;
-        absent[i] = value == lacking;
+    int64_t ranks = ((const struct lk_darshan *)state->cursor.log->state)->nprocs;
+    int mmaps = table == LK_TABLE(posix) ? state->words[LK_COL(posix, mmaps)] : -1;
+    size_t count = 0;
+    for (limit = MIN(limit, state->cursor.available / size); count < limit; count++) {
+        const uint8_t *record = state->cursor.next + count * size;
+        int64_t rank = word_at(state, record, RANK_WORD);
+        if (rank < -1 || rank >= ranks || (mmaps >= 0 && word_at(state, record, mmaps) < -1))
+            break;
     }
+    return count;
+}
+
+/* Adds `count` records from `first` on, which is at the cursor. */
+static bool add_plain_records(struct lekha_batch *batch, struct module_scan *state,
+                              const struct lk_darshan_record *first, size_t count)
+{
+    if (!lk_batch_reserve(batch, batch->rows + count)) {
+        state->cursor.status = lk_no_memory(&state->cursor.log->error);
+        return false;
+    }
+    decode(state, first, batch->table, state->row);
+    for (int c = 0; c < batch->table->column_count; c++) {
+        if (state->words[c] < 0)
+            fill_column(batch, c, batch->rows, count, state->row);
+        else
+            copy_words(batch, c, state, first->bytes + (size_t)state->words[c] * WORD, first->size, count);
+    }
+    batch->rows += count;
+    return lk_darshan_take(&state->cursor, count * first->size);
 }
 
 /* Adds up to `limit` of the current record's writes or, once those are done, of its reads. */
@@ -288,8 +366,7 @@ static bool add_segments(struct lekha_batch *batch, struct module_scan *state, s
     bool has_offsets = layer_of(state->module) == LEKHA_LAYER_POSIX || state->module->format.version > 1;
     uint64_t copied = 0;
     for (size_t word = has_offsets ? 0 : 1; word < MIN(state->segment_size / WORD, LK_COUNT_OF(fields)); word++) {
-        if (lk_batch_needs(batch, fields[word]))
-            copy_field(batch, fields[word], state, segments, count, word);
+        copy_words(batch, fields[word], state, segments + word * WORD, state->segment_size, count);
         copied |= UINT64_C(1) << fields[word];
     }
     struct lk_trace_row same;
@@ -317,6 +394,10 @@ static bool advance(struct lekha_scan *scan, struct module_scan *state, size_t t
     struct lk_darshan_record record;
     if (!lk_record_peek(cursor, state->module, &record))
         return false;
+    size_t plain =
+        state->is_plain ? count_plain_records(state, scan->batch.table, record.size, target - scan->batch.rows) : 0;
+    if (plain >= MIN_COLUMN_ROWS)
+        return add_plain_records(&scan->batch, state, &record, plain);
     bool is_valid = record.has_valid_rank;
     if (scan->batch.table == LK_TABLE(trace)) {
         if (is_valid && record.arrays_size) {
@@ -344,13 +425,26 @@ static size_t likely_rows(const struct module_scan *state, const struct lekha_ta
     return (size_t)MIN(target, (state->cursor.available + state->cursor.left) / min_size + 1);
 }
 
+static void begin_module(struct module_scan *state, const struct lk_stored_module *module,
+                         const struct lekha_table *table)
+{
+    const struct lk_darshan_module *layout = module->layout;
+    state->module = module;
+    state->has_streams = feeds(module, LK_TABLE(posix_streams));
+    state->words = (int *)(state->row + table->column_count);
+    state->is_plain = table == layout->table && layout != &lk_darshan_cp && !layout->header &&
+                      !layout->arrays[0].item_size && !state->has_streams &&
+                      lk_fields_locate(layout->record, module->format.version, table, state->words);
+    state->words[LK_COL_PROCESS] = RANK_WORD;
+}
+
 /* Opens the next intact range of the modules that feed the table. The cursor stays zeroed if none is left. */
 static enum lekha_status begin_range(struct lekha_scan *scan, struct module_scan *state, size_t target)
 {
     struct lk_darshan *darshan = scan->log->state;
     for (; scan->position < LK_SLOT_COUNT; scan->position++, state->next_range = 0) {
         struct lk_stored_module *module = &darshan->modules[scan->position];
-        if (!module->layout || !lk_module_feeds(module, scan->batch.table))
+        if (!module->layout || !feeds(module, scan->batch.table))
             continue;
         enum lekha_status status = lk_module_verify(scan->log, module);
         if (status != LEKHA_OK)
@@ -364,7 +458,7 @@ static enum lekha_status begin_range(struct lekha_scan *scan, struct module_scan
                                                        .available = module->trace_records.size};
         else
             lk_module_open(&state->cursor, scan->log, module, range);
-        state->module = module;
+        begin_module(state, module, scan->batch.table);
         size_t rows = likely_rows(state, scan->batch.table, target);
         return lk_batch_reserve(&scan->batch, rows) ? LEKHA_OK : lk_no_memory(&scan->log->error);
     }
@@ -382,7 +476,8 @@ static enum lekha_status end_range(struct lekha_scan *scan, struct module_scan *
 enum lekha_status lk_darshan_next(struct lekha_scan *scan)
 {
     size_t target = BATCH_CELLS / (size_t)scan->batch.table->column_count;
-    size_t size = sizeof(struct module_scan) + (size_t)scan->batch.table->column_count * sizeof(union lk_cell);
+    size_t size =
+        sizeof(struct module_scan) + (size_t)scan->batch.table->column_count * (sizeof(union lk_cell) + sizeof(int));
     struct module_scan *state = scan->state = scan->state ?: calloc(1, size);
     if (!state)
         return lk_no_memory(&scan->log->error);
