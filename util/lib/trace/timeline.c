@@ -1,15 +1,15 @@
 /* Opening and closing a timeline, and saying what it lacks. */
+#include "base/heap.h"
 #include "query/catalog.h"
 #include "query/views/selection_note.h"
 #include "trace/store.h"
 
 #include <inttypes.h>
-#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-enum { KEPT_BUFFER = 8 << 20, KEPT_HEAP = 24 << 20 };
+enum { KEPT_BUFFER_MIB = 8, KEPT_HEAP_MIB = 24 };
 
 static void note(struct lk_timeline *timeline, const char *text)
 {
@@ -111,9 +111,7 @@ enum lekha_status lk_timeline_open(struct lk_timeline *timeline, struct lekha_lo
     *timeline = (struct lk_timeline){.log = log, .options = *options, .store = store};
     if (!store)
         return lk_no_memory(&log->error);
-    /* Otherwise malloc returns each table's buffers to the kernel, and the next table faults them in again. */
-    mallopt(M_MMAP_THRESHOLD, KEPT_BUFFER);
-    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP);
+    lk_keep_freed_memory(KEPT_BUFFER_MIB, KEPT_HEAP_MIB);
     store->error.subject = log->error.subject;
     store->records = LK_RECORD_SORTER(struct lk_trace_record, 3, &store->error);
     store->transfers = LK_RECORD_SORTER(struct lk_transfer, 3, &store->error);

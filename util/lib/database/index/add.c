@@ -15,9 +15,11 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-/* Each task of two rounds has two open files. Early tasks are small, so that a few large logs still use every
- * processor. */
-enum { MAX_TASK_FILES = 256, TASKS_PER_PROCESSOR = 8, MAX_ROUND_TASKS = 192 };
+/*
+ * Each task of two rounds has two open files. Tasks grow slowly from one file, so that a few large logs still use every
+ * processor, and the last round is a small part of the work.
+ */
+enum { MAX_TASK_FILES = 256, TASKS_PER_PROCESSOR = 16, MAX_ROUND_TASKS = 192 };
 
 struct pending_task {
     FILE *request, *result; /* Scratch files, which later rounds use again. */
@@ -108,7 +110,7 @@ static enum lekha_status run_round(struct adding *adding)
     adding->previous = adding->next;
     adding->next = stored;
     stored->count = 0;
-    adding->task_size = MIN(2 * adding->task_size, MAX_TASK_FILES);
+    adding->task_size = MIN(adding->task_size + adding->task_size / 8 + 1, MAX_TASK_FILES);
     return status ? lk_pass_on(&adding->index->error, &error) : LEKHA_OK;
 }
 

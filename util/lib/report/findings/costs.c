@@ -153,13 +153,13 @@ bool lk_cost_file(const struct lk_rule_context *context, const struct lk_job_fil
 double lk_check_file(const struct lk_finding_rule *rule, struct lk_rule_context *context,
                      const struct lk_file_costs *file, struct lk_match *match)
 {
-    *match = (struct lk_match){.gain = 1};
+    *match = lk_no_match;
     context->direction = rule->direction;
     if (!rule->check_file || !rule->check_file(context, file, match))
         return 0;
     double seconds = 0;
     for (enum lk_cost cost = 0; cost < LK_FILE_COSTS; cost++) {
-        match->parts[cost] = fmin(lk_or_zero(match->parts[cost]), 1);
+        match->parts[cost] = match->parts[cost] > 1 ? 1 : lk_or_zero(match->parts[cost]);
         seconds += match->parts[cost] * file->seconds[cost];
     }
     return seconds;

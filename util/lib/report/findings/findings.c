@@ -10,6 +10,8 @@
 #define RULE_ADDRESS(kind) &lk_rule_##kind,
 const struct lk_finding_rule *const lk_finding_rules[LK_RULE_COUNT] = {LK_RULES(RULE_ADDRESS)};
 
+const struct lk_match lk_no_match = {.gain = 1};
+
 /* A finding before it is put into words, which only the worst job's is. */
 struct kept_finding {
     struct lk_rule_context context;
@@ -101,7 +103,7 @@ static void check_job(struct finding_search *search, struct lk_rule_context *con
     uint64_t found = 0;
     for (size_t rule = 0; rule < LK_RULE_COUNT; rule++) {
         if (lk_finding_rules[rule]->check_job) {
-            struct lk_match match = {.gain = 1};
+            struct lk_match match = lk_no_match;
             double seconds = 0;
             if (lk_finding_rules[rule]->check_job(context, &match, &seconds))
                 tallies[rule] =

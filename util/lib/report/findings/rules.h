@@ -120,6 +120,9 @@ struct lk_match {
     double count, whole, bytes;
 };
 
+/* What a rule starts from. Copying it is several times as quick as clearing a match in place. */
+extern const struct lk_match lk_no_match;
+
 /* What a rule found in all of a job. */
 struct lk_tally {
     double seconds, saving; /* Elapsed. */
