@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from support import darshan, native
+from support.archive import TABLES as DERIVED
+from support.archive import contents, index, write_job
 from support.darshan import FILE, build, column, record, tables
 from support.listing import job, make_log
 from support.listing import record as row
@@ -17,6 +19,7 @@ PUBLIC = {("jobs", "source"), ("jobs", "source_version"), ("mounts", "type"), ("
 NUMBERS = {"uid", "job_id", "pid", "parent_pid", "csjobid", "application_id", "run", "oid_hi", "oid_lo",
            "stack", "caller"}
 PLACES_IN_CODE = {("stack_frames", "line"), ("stack_frames", "offset")}
+STORED = [table for table in native.TABLES if table not in ("chunks", "columns", *DERIVED)]
 
 
 def id_columns(table):
@@ -33,7 +36,7 @@ def secret_row(table):
 
 
 def test_no_text_or_id_of_any_table_survives_and_all_else_does():
-    before = {table: [secret_row(table)] for table in native.TABLES if table not in ("chunks", "columns")}
+    before = {table: [secret_row(table)] for table in STORED}
     after, _ = tables(native.write("in.lekha", before), "--obfuscate", "--key", 5)
     new_id = after["names"][0]["id"]
     assert new_id != SECRET_ID
@@ -50,13 +53,22 @@ def test_no_text_or_id_of_any_table_survives_and_all_else_does():
 
 def test_without_a_key_two_copies_share_nothing_that_was_hidden():
     """So nobody can confirm a guess by anonymising it and comparing."""
-    before = {table: [secret_row(table)] for table in native.TABLES if table not in ("chunks", "columns")}
+    before = {table: [secret_row(table)] for table in STORED}
     first, second = (tables(native.write("in.lekha", before), "--obfuscate")[0] for _ in range(2))
     hidden = [(table, name) for table, (row,) in before.items() for name, value in row.items()
               if value in (SECRET_ID, SECRET_NUMBER, "/secret") and (table, name) != ("notices", "text")]
     assert len(hidden) > 50
     assert [(table, name) for table, name in hidden if first[table][0][name] == second[table][0][name]] == []
     assert first["posix"][0]["id"] == first["trace"][0]["id"] == first["names"][0]["id"]
+
+
+def test_the_tables_derived_from_an_anonymised_log_keep_its_totals_and_no_secret():
+    write_job("in.lekha", 1, {"/scratch/secret/file": 77}, uid=SECRET_NUMBER, command="/secret/program")
+    run("lekha-convert", "--obfuscate", "in.lekha", "out.lekha")
+    index("out.lekha")
+    rows = contents()
+    assert all(77 in rows[table][0] for table in ("job_totals", "job_filesystems", "job_files"))
+    assert not re.search(f"secret|scratch|{SECRET_NUMBER}", str(rows).replace(str(Path.cwd()), ""))
 
 
 @pytest.mark.parametrize("part, field", [("uid", "uid"), ("jobid", "job_id"), ("exe", "command"), ("names", "run")])
