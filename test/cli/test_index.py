@@ -61,7 +61,8 @@ def test_a_job_of_many_files_has_few_rows_and_exact_totals(seed):
     assert len(rows) <= 200 and ("/d1/largest", 0, 1, 10 ** 9) in rows
     expected = {}
     for name, size in files.items():
-        row = max((path for path, is_group, _, _ in rows if path == name or is_group and name.startswith(path)), key=len)
+        row = max((path for path, is_group, _, _ in rows if path == name or is_group and name.startswith(path)),
+                  key=len)
         expected[row] = [sum(pair) for pair in zip(expected.get(row, (0, 0)), (1, size))]
     assert {path: [count, size] for path, _, count, size in rows} == expected
 
@@ -130,6 +131,28 @@ def test_a_job_that_reuses_the_id_of_a_removed_one_is_added_beside_it():
     native.write("new", darshan_piece(start=90000, size=20))
     index("new")
     assert select(SUMS) == [(2, 21)]
+
+
+@pytest.mark.parametrize("kind", ["native", "serial"])
+def test_a_job_counts_once_when_its_logs_give_way_to_a_conversion_or_a_merge(kind):
+    def write_piece(rank):
+        native.write(f"logs/{rank}",
+                     piece((rank,), pid=1000 + rank, ranking=logs.BY_MPI, nprocs=3) if kind == "native" else
+                     darshan_piece((0,), nsec=rank + 1, size=100, command=f"app {rank}", component="app"))
+
+    os.mkdir("logs")
+    write_piece(0)
+    write_piece(1)
+    index("logs")
+    write_piece(2)
+    for command, old, new in (("lekha-merge", ["logs/0", "logs/1", "logs/2"], ["-o", "logs/all.lekha"]),
+                              ("lekha-convert", ["logs/all.lekha"], ["--bzip2", "logs/smaller.lekha"])):
+        run(command, *old, *new)
+        for path in old:
+            os.remove(path)
+        index("logs")
+        assert select("SELECT ranks, bytes_written, log FROM job_totals") == [(3, 300, os.path.abspath(new[-1]))]
+        assert sums_agree() and select("SELECT count(DISTINCT job) FROM job_files") == [(1,)]
 
 
 def test_bad_files_are_listed_with_their_cause_and_stop_nothing():
@@ -253,7 +276,8 @@ def test_a_large_folder_gives_the_tables_that_its_merge_gives(name, selection):
     logs.write("logs/slow", [logs.job(-5, run=98)], posix=[
         dict(id="/scratch/out1x", opens=1, writes=50000, size_write_0_100=50000, bytes_written=1, f_write_time=8.0)])
     run("lekha-merge", "-o", "all.lekha", "logs")
-    streamed, merged = ([row | dict(log=None) for row in table(name, *selection, each)] for each in ("logs", "all.lekha"))
+    streamed, merged = ([row | dict(log=None) for row in table(name, *selection, each)]
+                        for each in ("logs", "all.lekha"))
     assert streamed == merged != []
 
 
@@ -261,7 +285,8 @@ def test_exports_have_the_derived_tables_of_a_log_and_of_an_index():
     write_job("a.lekha", 0)
     index("a.lekha")
     for source in "a.lekha", "site.db":
-        assert json.loads(run("lekha-to-json", source).stdout)["tables"]["job_totals"]["rows"][0]["bytes_written"] == 1000
+        tables = json.loads(run("lekha-to-json", source).stdout)["tables"]
+        assert tables["job_totals"]["rows"][0]["bytes_written"] == 1000
         assert table("job_files", source)[0]["path"] == "/scratch/out0"
         run("lekha-to-h5", "-o", "out.h5", source)
         assert "1000" in run("h5dump", "-d", "/job_totals/bytes_written", "out.h5").stdout
@@ -292,7 +317,7 @@ def test_the_index_of_the_public_logs_agrees_with_their_reports():
 
 def sums_agree(path="site.db"):
     """Whether the files and the file systems of each job add up to its totals."""
-    columns = "bytes_read", "bytes_written", "reads", "writes", "metadata_calls", "files", "io_seconds", "summed_io_seconds"
+    columns = "bytes_read bytes_written reads writes metadata_calls files io_seconds summed_io_seconds".split()
     totals = select(f"SELECT {', '.join(f'total({c})' for c in columns)} FROM job_totals GROUP BY job", path)
     return all(select(f"SELECT {', '.join(f'total(r.{c})' for c in columns)} FROM job_totals LEFT JOIN {table} r"
                       " USING (job) GROUP BY job", path) == [pytest.approx(row, rel=1e-9) for row in totals]

@@ -29,14 +29,18 @@ enum { USUAL_TASK_FILES = 64, MAX_TASK_FAMILIES = 4096 };
     S(END_PENDING,   "DELETE FROM lekha_pending_families WHERE family = ?1") \
     S(SET_COUNTED,   "UPDATE lekha_log_families SET is_counted = 1 WHERE family = ?1") \
     S(ADD_JOB,       "INSERT INTO lekha_job_families VALUES (?1, ?2)") \
-    S(DROP_JOBS,     "DELETE FROM lekha_job_families WHERE family = ?1") \
+    S(DROP_JOBS,     "DELETE FROM lekha_job_families WHERE family = ?1 AND ?2 IN (job, -1)") \
+    S(FIND_EARLIER,  "SELECT old.job FROM lekha_job_families JOIN job_totals AS old USING (job), job_totals AS new" \
+                     " WHERE family = ?1 AND new.job = ?2 AND old.job < ?3 AND abs(old.start - new.start) < 1e-6" \
+                     " AND old.command IS new.command AND ifnull(old.bytes_read, 0) <= ifnull(new.bytes_read, 0)" \
+                     " AND ifnull(old.bytes_written, 0) <= ifnull(new.bytes_written, 0)") \
     S(NEXT_FAMILY,   "SELECT rowid, family FROM temp.lekha_queue WHERE rowid > ?1 ORDER BY rowid LIMIT 1") \
     S(LIST_LOGS,     "SELECT log, fingerprint, is_counted, path FROM lekha_log_families JOIN logs USING (log)" \
                      " WHERE family = ?1 ORDER BY path")
 /* clang-format on */
 
 #define STATEMENT_NAME(name, sql) name,
-#define STATEMENT_TEXT(name, sql) sql,
+#define STATEMENT_TEXT(name, sql) [name] = (sql),
 enum statement { STATEMENTS(STATEMENT_NAME) STATEMENT_COUNT };
 
 struct lk_store {
@@ -50,8 +54,10 @@ struct lk_store {
     uint64_t began_ns; /* When the transaction began; 0 outside one. */
     bool was_empty;
     int64_t next_job;
-    int64_t log; /* The one whose result is being stored; 0 in the result of a merge. */
-    int64_t job; /* The one whose rows are being stored; -1 if they are dropped. */
+    int64_t log;           /* The one whose result is being stored; 0 in the result of a merge. */
+    int64_t job;           /* The one whose rows are being stored; -1 if they are dropped. */
+    int64_t family;        /* Of that job. */
+    int64_t first_new_job; /* Of a result whose jobs go beside the old ones of their family; else 0. */
     bool has_queue;
     int64_t queue_position;
 };
@@ -95,7 +101,8 @@ static void prepare_table(struct lk_store *store, const struct lekha_table *tabl
     sqlite3_str_appendall(insert, ")");
     prepare(store, &store->inserts[lk_table_index(table)], sqlite3_str_finish(insert));
     prepare(store, &store->deletes[lk_table_index(table)],
-            sqlite3_mprintf("DELETE FROM %s WHERE job IN (SELECT job FROM lekha_job_families WHERE family = ?1)",
+            sqlite3_mprintf("DELETE FROM %s WHERE job IN"
+                            " (SELECT job FROM lekha_job_families WHERE family = ?1 AND ?2 IN (job, -1))",
                             table->name));
 }
 
@@ -328,13 +335,34 @@ static void end_file(struct lk_store *store, const struct lk_index_message *end)
     store->log = 0;
 }
 
+/* `job` is -1 for all of the family. */
+static void drop_jobs(struct lk_store *store, int64_t family, int64_t job)
+{
+    for (size_t i = 0; i < LK_TABLE_COUNT; i++)
+        if (store->deletes[i])
+            run(store, store->deletes[i], (const int64_t[3]){family, job}, NULL);
+    RUN(store, DROP_JOBS, NULL, family, job);
+}
+
+/*
+ * A removed log may have been converted, merged with the other pieces, or packed from a spool. Its job is then an
+ * earlier state of the new one: it has the same start and command, and no more bytes.
+ */
+static void drop_earlier_state(struct lk_store *store)
+{
+    sqlite3_stmt *earlier = RUN(store, FIND_EARLIER, NULL, store->family, store->job, store->first_new_job);
+    int64_t job = earlier ? sqlite3_column_int64(earlier, 0) : -1;
+    sqlite3_reset(earlier);
+    if (job >= 0)
+        drop_jobs(store, store->family, job);
+}
+
 static void end_pending(struct lk_store *store, int64_t family, bool replaces_jobs)
 {
-    for (size_t i = 0; replaces_jobs && i < LK_TABLE_COUNT; i++)
-        if (store->deletes[i])
-            run(store, store->deletes[i], (const int64_t[3]){family}, NULL);
     if (replaces_jobs)
-        RUN(store, DROP_JOBS, NULL, family);
+        drop_jobs(store, family, -1);
+    else
+        store->first_new_job = store->next_job;
     RUN(store, SET_COUNTED, NULL, family);
     RUN(store, END_PENDING, NULL, family);
 }
@@ -345,6 +373,7 @@ static void begin_job(struct lk_store *store, int64_t family, int64_t fingerprin
     bool must_wait = store->log && RUN(store, FIND_FAMILY, NULL, family);
     if (store->log)
         RUN(store, LINK, must_wait ? "" : "counted", store->log, family, fingerprint);
+    store->family = family;
     store->job = must_wait ? -1 : store->next_job++;
     if (must_wait)
         RUN(store, ADD_PENDING, NULL, family);
@@ -370,12 +399,15 @@ static void add_row(struct lk_store *store, const struct lekha_table *table, con
     }
     check(store, sqlite3_step(insert));
     sqlite3_reset(insert);
+    if (store->first_new_job && table == LK_TABLE(job_totals))
+        drop_earlier_state(store);
 }
 
 enum lekha_status lk_store_result(struct lk_store *store, FILE *result)
 {
     struct lk_index_message message;
     begin(store);
+    store->first_new_job = 0;
     while (!store->status && lk_message_read(result, &store->storage, &message)) {
         const int64_t *numbers = message.numbers;
         switch (message.kind) {
