@@ -34,6 +34,7 @@ static enum lk_exit list_schema(char **inputs, size_t count, struct lk_table_req
 {
     const struct lekha_table *table = table_name ? lk_cli_table(table_name) : NULL;
     bool opens = count && !table;
+    request.ignores_ranks = true;
     struct lekha_log *log = opens ? NULL : lk_log_new("the tables", -1);
     enum lekha_status status = opens ? lk_open_tables(inputs, count, request, &log) : log ? LEKHA_OK : LEKHA_NO_MEMORY;
     if (status != LEKHA_OK)

@@ -13,6 +13,6 @@ enum lekha_status lk_export_open_tables(struct lk_export *export, char **operand
         return status ?: lk_select_and_derive(&export->log, selection);
     }
     lk_export_take_inputs(export, operands);
-    struct lk_table_request request = {selection, export->keeps_going, lk_wants_table(only)};
+    struct lk_table_request request = {selection, export->keeps_going, .wants = lk_wants_table(only)};
     return lk_open_tables(export->inputs, export->input_count, request, &export->log) ?: lk_export_check_inputs(export);
 }

@@ -71,7 +71,8 @@ enum lekha_status lk_open_tables(char *const *paths, size_t count, struct lk_tab
         return lk_database_open_temporary(count == 1 ? paths[0] : "the inputs", log)
                    ?: lk_database_add(*log, paths, count, &indexing) ?: lk_database_number_jobs(*log);
     }
-    struct lk_read_options options = {.skips_idle_ranks = request.wants != LK_WANTS_ANY_TABLE};
+    bool ignores_ranks = request.ignores_ranks && !(request.selection && request.selection->ranks.size);
+    struct lk_read_options options = {.skips_idle_ranks = request.wants != LK_WANTS_ANY_TABLE || ignores_ranks};
     enum lekha_status status = lk_open_inputs(paths, count, options, request.skips_unreadable, log);
     if (status != LEKHA_OK || request.wants != LK_WANTS_DERIVED_TABLES || !is_selecting(request.selection))
         return status ?: lk_select_and_derive(log, request.selection);

@@ -10,6 +10,7 @@ struct lk_table_request {
 
     /* What will be scanned, where that is known. For many logs it saves the merge, and other tables may be empty. */
     enum lk_wanted_tables { LK_WANTS_ANY_TABLE, LK_WANTS_DERIVED_TABLES, LK_WANTS_JOBS } wants;
+    bool ignores_ranks; /* No process or rank of any row will be looked at, so those without records may be left out. */
 };
 
 static inline enum lk_wanted_tables lk_wants_table(const struct lekha_table *table)

@@ -16,7 +16,7 @@ struct lk_query {
     sqlite3 *virtual_tables; /* A database in memory; or NULL. */
     sqlite3_stmt *statement;
     enum lekha_status status;
-    bool reads[LK_TABLE_COUNT];
+    bool reads[LK_TABLE_COUNT], reads_ranks;
     struct lk_arena blobs; /* Of the current row, as text. */
 };
 
@@ -29,12 +29,16 @@ static void give_user_name(sqlite3_context *result, int count UNUSED, sqlite3_va
 }
 
 /* SQLite counts attaching a file and setting a pragma as reading. */
-static int authorise(void *context, int action, const char *name, const char *detail UNUSED,
-                     const char *database UNUSED, const char *view UNUSED)
+static int authorise(void *context, int action, const char *name, const char *column, const char *database UNUSED,
+                     const char *view UNUSED)
 {
     const struct lekha_table *table = action == SQLITE_READ && name ? lekha_table_find(name) : NULL;
-    if (table)
-        ((struct lk_query *)context)->reads[lk_table_index(table)] = true;
+    struct lk_query *query = context;
+    if (table) {
+        query->reads[lk_table_index(table)] = true;
+        query->reads_ranks |=
+            table == LK_TABLE(processes) || (column && (strcmp(column, "process") == 0 || strcmp(column, "rank") == 0));
+    }
     bool is_harmless_pragma = action == SQLITE_PRAGMA && name && sqlite3_stricmp(name, "table_info") == 0;
     return action == SQLITE_ATTACH || (action == SQLITE_PRAGMA && !is_harmless_pragma) ? SQLITE_DENY : SQLITE_OK;
 }
@@ -99,6 +103,7 @@ enum lekha_status lk_query_open(const char *sql, char *const *paths, size_t coun
         return LEKHA_NO_MEMORY;
     enum lekha_status status = lk_is_index_file(paths[0]) ? LEKHA_OK : check_on_virtual_tables(query, sql);
     request.wants = wanted_tables(query);
+    request.ignores_ranks = !query->reads_ranks;
     if (status == LEKHA_OK) {
         lekha_close(query->log);
         status = lk_open_tables(paths, count, request, &query->log);
