@@ -12,7 +12,7 @@ from datetime import datetime, timezone
 
 import pytest
 
-from support import logs
+from support import darshan, logs
 from support.archive import TABLES, index, select, write_job
 from support.logs import EPOCH
 from support.tools import BUILD, run
@@ -34,8 +34,10 @@ def archive(tmp_path_factory):
     folder, chance, rows = tmp_path_factory.mktemp("archive"), random.Random(5), []
     for number in range(60):
         start, uid, program = chance.randrange(70 * DAY), chance.choice([0, 7001, 7002]), chance.choice(["wrf", "vasp"])
-        sizes = {mount: chance.randrange(10 ** 9) for mount in chance.sample(["/scratch", "/home"], chance.choice([1, 2]))}
-        write_job(f"{folder}/logs/{number}", number, {f"{mount}/{uid}/f{number}": size for mount, size in sizes.items()},
+        sizes = {mount: chance.randrange(10 ** 9)
+                 for mount in chance.sample(["/scratch", "/home"], chance.choice([1, 2]))}
+        write_job(f"{folder}/logs/{number}", number,
+                  {f"{mount}/{uid}/f{number}": size for mount, size in sizes.items()},
                   start=start, uid=uid, command=f"/bin/{program} {number}")
         rows += [(start, uid, program, mount, size) for mount, size in sizes.items()]
     index(folder / "logs", output=folder / "site.db")
@@ -77,7 +79,8 @@ def test_jobs_are_chosen_and_the_report_names_the_choice(archive, options, keeps
     folder, rows = archive
     kept = [row for row in rows if keeps(row)]
     got = report(*options, folder / "site.db")
-    assert (got["total"]["bytes_written"], got["total"]["jobs"]) == (sum(row[4] for row in kept), len({row[0] for row in kept}))
+    assert (got["total"]["bytes_written"], got["total"]["jobs"]) == (
+        sum(row[4] for row in kept), len({row[0] for row in kept}))
     assert got["total"]["node_hours"] == pytest.approx(got["total"]["jobs"] * 10 / 3600)
     assert got["total"]["io_node_hours"] == pytest.approx(len(kept) / 3600)
     assert sum(group["bytes_written"] for group in got["by_filesystem"]) == got["total"]["bytes_written"]
@@ -92,9 +95,11 @@ def test_recent_days_count_from_now():
 
 
 @pytest.mark.parametrize("words, said", [
-    (["--date", "2023-02-30"], "takes dates"), (["--date", "2024:2023"], "before the start"), (["--date", "23-1-1"], "takes"),
+    (["--date", "2023-02-30"], "takes dates"), (["--date", "2024:2023"], "before the start"),
+    (["--date", "23-1-1"], "takes"),
     (["--user", "no one"], "no user"), (["--by", "year"], "'year'"), (["--by", "day,week"], "at most one"),
-    (["--path", "/scratch"], "--touched"), (["--rank", "0"], "need the logs"), (["--touched", "nowhere"], "absolute")])
+    (["--path", "/scratch"], "--touched"), (["--rank", "0"], "need the logs"), (["--touched", "nowhere"], "absolute"),
+    (["--date", "2023-W53"], "takes dates"), (["--date", "2023-W00"], "takes dates"), (["--folded"], "--folded")])
 def test_what_an_index_cannot_answer_is_refused(archive, words, said):
     assert said in run("lekha-report", *words, archive[0] / "site.db", status=2).stderr
 
@@ -112,9 +117,20 @@ def test_the_jobs_that_touched_a_path():
     assert touched("/scratch/data/") == [(1, 3, True), (2, 8, True)]
     assert touched("*.h5") == touched("/scratch/d[a]ta/*5") == [(1, 1, True)]
     assert touched("/scratch/it's é") == touched("/scratch/it's é*") == [(2, 16, True)]
+    assert touched("/scratch/*/sub") == touched("*/su?/") == [(1, 2, True)]
     assert touched("/home") == [(3, sum(range(701, 1001)), True)]
     assert touched("/home/many/0299") == [(3, -1, False)] and touched("/home/other") == []
     assert "perhaps" in run("lekha-report", "--touched", "/home/many/0299", "site.db").stdout
+
+
+def test_a_path_is_found_with_and_without_its_links_and_brackets_are_letters_too():
+    here = os.getcwd()
+    os.makedirs("real/run[1]")
+    os.symlink("real", "link")
+    write_job("logs/a", 1, {f"{here}/real/gone/x": 1, f"{here}/real/run[1]/x": 2})
+    write_job("logs/b", 2, {f"{here}/link/gone/x": 4, f"{here}/link/run[1]/x": 8})
+    for path, written in (f"{here}/link/gone", [1, 4]), ("link/run[1]", [2, 8]), ("./link", [3, 12]), ("real", [3]):
+        assert [job["touched"]["bytes_written"] for job in report("--touched", path, "logs")["jobs"]] == written
 
 
 def test_findings_rank_by_the_node_hours_of_all_their_jobs():
@@ -128,7 +144,8 @@ def test_findings_rank_by_the_node_hours_of_all_their_jobs():
     for number, job in enumerate([("long", 1, 9.0), ("wide", 8, 4.0), ("wide", 8, 5.0), ("fine", 8, 0.001)]):
         small_writes(number, *job)
     costs = [cost for cost in report("--findings", "logs")["findings"] if cost["kind"] == "small_writes"]
-    assert [(cost["program"], cost["jobs"], cost["log"]) for cost in costs] == [("wide", 2, "logs/2"), ("long", 1, "logs/0")]
+    assert [(cost["program"], cost["jobs"], cost["log"]) for cost in costs] == [
+        ("wide", 2, "logs/2"), ("long", 1, "logs/0")]
     assert [cost["node_hours"] * 3600 for cost in costs] == [pytest.approx(72, rel=0.1), pytest.approx(9, rel=0.1)]
 
 
@@ -137,8 +154,10 @@ def history():
     chance, number = random.Random(2), 0
     for day in range(0, 46, 2):
         is_late = date(day * DAY).strftime("%m-%d") >= "12-10"
-        runs = [("slowed", 150 if is_late else 100, 10 ** 9, 1), ("grown", 300 if is_late else 100, 10 ** (9 + is_late), 1),
-                ("noisy", chance.choice([60, 100, 160]), 10 ** 9, 1), ("killed", 500 if is_late else 100, 10 ** 9, not is_late),
+        runs = [("slowed", 150 if is_late else 100, 10 ** 9, 1),
+                ("grown", 300 if is_late else 100, 10 ** (9 + is_late), 1),
+                ("noisy", chance.choice([60, 100, 160]), 10 ** 9, 1),
+                ("killed", 500 if is_late else 100, 10 ** 9, not is_late),
                 *[("busier", 100, 10 ** 9, 1)] * (3 if is_late else 1)]
         for program, seconds, size, finished in runs:
             number += 1
@@ -164,7 +183,8 @@ def test_two_periods_are_compared_by_their_like_runs():
     assert (change["slowed"], change["busier"]) == pytest.approx((1.5, 1), rel=0.02)
     assert (got["after"]["jobs"], got["after"]["compared"]) == (70, 50)
     run("lekha-diff", "--threshold", "5", "--program", "busier", *periods)
-    assert "seconds grew" in run("lekha-diff", "--threshold", "seconds=20", "--program", "slowed", *periods, status=1).stderr
+    done = run("lekha-diff", "--threshold", "seconds=20", "--program", "slowed", *periods, status=1)
+    assert "seconds grew" in done.stderr
     assert "No run of B" in run("lekha-diff", "--program", "grown", *periods).stdout
     run("lekha-diff", "--like-runs", "--threshold", "5", "--program", "busier", "logs/11", "logs/12")
     run("lekha-diff", "--threshold", "5", "--component", "busier", "logs/11", "logs/12", status=1)
@@ -179,9 +199,11 @@ def test_over_a_thousand_logs_are_not_merged_unless_asked():
     streamed, merged = json.loads(done.stdout), report("--merge", "logs")
     assert "flows" in merged and streamed["is_archive"] and done.stderr.count("\n") == 1 and "999 more" in done.stderr
     for member, names in ("jobs", ("job_id", "start", "component", "io_seconds")), ("components", ("name", "jobs")):
-        assert sorted(logs.column(streamed[member], *names, "bytes_written")) == logs.column(merged[member], *names, "bytes_written")
+        assert sorted(logs.column(streamed[member], *names, "bytes_written")) == logs.column(
+            merged[member], *names, "bytes_written")
     assert streamed["job_counts"] == merged["job_counts"]
-    assert all(streamed["total"][name] == merged["total"][name] for name in ("jobs", "ranks", "run_seconds", "bytes_written"))
+    assert all(streamed["total"][name] == merged["total"][name]
+               for name in ("jobs", "ranks", "run_seconds", "bytes_written"))
 
 
 def test_names_stay_text_and_bad_logs_are_told_of():
@@ -201,10 +223,26 @@ def test_an_index_that_several_threads_read_gives_the_sums_of_plain_sql(archive)
             for doubling in range(8):
                 connection.execute(f"INSERT INTO {table} SELECT job + {60 << doubling}, {others} FROM {table}")
     groups = report("--by", "user,filesystem", "site.db")["by_user_filesystem"]
-    assert sorted((group["uid"], group["filesystem"], group["jobs"], group["bytes_written"]) for group in groups) == select(
+    assert sorted((group["uid"], group["filesystem"], group["jobs"], group["bytes_written"])
+                  for group in groups) == select(
         "SELECT uid, mount, count(*), sum(f.bytes_written) FROM job_totals JOIN job_filesystems f USING (job)"
         " GROUP BY 1, 2 ORDER BY 1, 2")
     whole = run("lekha-report", "--json", "site.db").stdout
     assert json.loads(whole)["total"]["jobs"] == 60 << 8
     assert whole == subprocess.check_output([BUILD / "bin/lekha-report", "--json", "site.db"], text=True,
                                             preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]))
+
+
+@pytest.mark.parametrize("words", [
+    ["lekha-report"], ["lekha-report", "--by", "user"], ["lekha-to-csv", "-t", "jobs"],
+    ["lekha-to-csv", "-t", "job_files"],
+    ["lekha-index", "-o", "site.db"], ["lekha-query", "--tables"], ["lekha-query", "SELECT sum(opens) FROM posix"]])
+def test_memory_for_totals_does_not_follow_the_ranks_that_logs_claim(words):
+    def peak_kib(ranks):
+        os.mkdir(str(ranks))
+        for number in range(12):
+            darshan.build({"POSIX": (4, darshan.record()[0])}, f"{ranks}/{number}", nprocs=ranks)
+        done = run("/usr/bin/time", "--format=%M", BUILD / "bin" / words[0], *words[1:], ranks)
+        return int(done.stderr.split()[-1])
+
+    assert peak_kib(65536) < peak_kib(4) + 20000

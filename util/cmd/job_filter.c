@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { SECONDS_PER_DAY = 86400 };
 
@@ -41,8 +42,8 @@ static int64_t uid_of(const char *user)
 static bool read_calendar_date(const char *text, struct lk_dates *span)
 {
     int year, month = 1, day = 1, ends[3] = {0};
-    int count =
-        sscanf(text, "%4d%n-%2d%n-%2d%n", &year, &ends[0], &month, &ends[1], &day, &ends[2]); // NOLINT(cert-err34-c)
+    // NOLINTNEXTLINE(cert-err34-c)
+    int count = sscanf(text, "%4d%n-%2d%n-%2d%n", &year, &ends[0], &month, &ends[1], &day, &ends[2]);
     if (count < 1 || ends[0] != 4 || text[ends[count - 1]] || month < 1 || month > 12)
         return false;
     struct tm first = {.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day}, next = first;
@@ -51,18 +52,19 @@ static bool read_calendar_date(const char *text, struct lk_dates *span)
     return first.tm_mday == day;
 }
 
-/* The first week of a year is the one with the 4th of January. */
+/* The first week of a year is the one with the 4th of January, and a week belongs to the year of its Thursday. */
 static bool read_week(const char *text, struct lk_dates *span)
 {
     int year, week, end = 0;
-    if (sscanf(text, "%4d-%*1[Ww]%2d%n", &year, &week, &end) != 2 || text[end] || week < 1 ||
-        week > 53) // NOLINT(cert-err34-c)
+    // NOLINTNEXTLINE(cert-err34-c)
+    if (sscanf(text, "%4d-%*1[Ww]%2d%n", &year, &week, &end) != 2 || text[end] || text[4] != '-')
         return false;
     struct tm fourth = {.tm_year = year - 1900, .tm_mday = 4};
     double monday = (double)timegm(&fourth);
     monday += (7 * (week - 1) - (fourth.tm_wday + 6) % 7) * SECONDS_PER_DAY;
     *span = (struct lk_dates){monday, monday + 7 * SECONDS_PER_DAY};
-    return true;
+    struct tm thursday;
+    return gmtime_r(&(time_t){(time_t)monday + 3L * SECONDS_PER_DAY}, &thursday) && thursday.tm_year == year - 1900;
 }
 
 static bool read_recent(const char *text, struct lk_dates *span)
@@ -105,15 +107,35 @@ struct lk_dates lk_cli_dates(const char *option, const char *text)
     return (struct lk_dates){first_span.from, until};
 }
 
-/* A log has absolute paths without links. A file that no longer exists can only be named by such a path. */
-static const char *absolute_path(const char *path)
+/* Follows the symbolic links in as much of an absolute path as exists. NULL if that is nothing but the root. */
+static char *resolve_start(const char *path)
 {
-    static char resolved[PATH_MAX];
-    if (realpath(path, resolved))
-        return resolved;
-    if (!*path || !strchr("/*<", *path))
-        lk_cli_wrong_usage("--touched takes an absolute path, an existing one, or a pattern such as '*/%s'", path);
-    return path;
+    char start[PATH_MAX], resolved[PATH_MAX], *whole = NULL;
+    snprintf(start, sizeof start, "%s", path);
+    while (*start && !realpath(start, resolved))
+        *strrchr(start, '/') = '\0';
+    if (*start && strcmp(resolved, "/") != 0 && asprintf(&whole, "%s%s", resolved, path + strlen(start)) < 0)
+        lk_cli_require_memory(NULL);
+    return whole;
+}
+
+/* A log may name a file by the path that the program used, or by its path without links, so both are looked for. */
+static void choose_touched(const char *path)
+{
+    if (*path == '/') {
+        filter.touched = path;
+        filter.touched_alias = resolve_start(path);
+    } else if (!(filter.touched = realpath(path, NULL))) {
+        if (!*path || !strchr("*<", *path))
+            lk_cli_wrong_usage("--touched takes an absolute path, an existing one, or a pattern such as '*/%s'", path);
+        filter.touched = path;
+    } else if (!strstr(path, "..")) {
+        char *folder = get_current_dir_name(), *typed = NULL;
+        const char *rest = strcmp(path, ".") == 0 ? "" : strncmp(path, "./", 2) == 0 ? path + 2 : path;
+        if (folder && asprintf(&typed, "%s/%s", folder, rest) >= 0)
+            filter.touched_alias = typed;
+        free(folder);
+    }
 }
 
 struct lk_job_filter *lk_cli_job_filter(void)
@@ -127,7 +149,8 @@ struct lk_job_filter *lk_cli_job_filter(void)
     }
     if ((filter.has_dates = dates))
         filter.dates = lk_cli_dates("--date", dates);
-    filter.touched = touched ? absolute_path(touched) : NULL;
+    if (touched)
+        choose_touched(touched);
     return &filter;
 }
 

@@ -124,11 +124,17 @@ static enum lk_exit make_archive_page(char *const *inputs, size_t count, const s
     return lk_cli_finish(index, status);
 }
 
+/* These options describe the report of a run. */
+static bool needs_merge(void)
+{
+    return merges || is_brief || order || least_stake || shows_stacks || is_folded;
+}
+
 static enum lk_exit report_on_archive(char *const *inputs, size_t count, const struct lk_selection *selection)
 {
-    if (is_brief || order || least_stake || merges)
-        lk_cli_wrong_usage("--brief, --sort, --min-stake and --merge cannot be used with an index, or with options "
-                           "that choose or group jobs, such as --user and --by");
+    if (needs_merge())
+        lk_cli_wrong_usage("--brief, --sort, --min-stake, --stacks, --folded and --merge cannot be used with an index, "
+                           "or with options that choose or group jobs, such as --user and --by");
     struct lk_job_filter *filter = lk_cli_job_filter();
     if (page)
         return make_archive_page(inputs, count, selection, filter);
@@ -150,12 +156,11 @@ static enum lk_exit report_on_archive(char *const *inputs, size_t count, const s
     return lk_cli_finish(index, status);
 }
 
-/* Some options describe the report of a run, and so ask for the merge. */
 static bool is_about_archive(char *const *inputs, size_t count)
 {
     if (grouping || lists_findings || lists_slower || lk_cli_filters_jobs() || lk_is_index_file(*inputs))
         return true;
-    return !merges && !is_brief && !order && !least_stake && lk_is_archive_of_jobs(inputs, count);
+    return !needs_merge() && lk_is_archive_of_jobs(inputs, count);
 }
 
 int main(int argc, char **argv)

@@ -19,7 +19,8 @@ struct lk_job_filter {
     struct lk_buffer uids;                 /* int64_t */
     struct lk_buffer programs, components; /* const char *: shell patterns. */
     struct lk_buffer filesystems; /* const char *: patterns of a mount point or a type. Only their I/O counts. */
-    const char *touched;          /* A file, a folder or a pattern. */
+    const char *touched;          /* A file or a folder, or a pattern of either. */
+    const char *touched_alias;    /* Another path of the same, which counts as well; or NULL. */
     bool has_dates;
     struct lk_dates dates; /* Of a job's start. */
 };

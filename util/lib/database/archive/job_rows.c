@@ -38,30 +38,62 @@ static void add_patterns(sqlite3_str *sql, const struct lk_buffer *patterns, con
     sqlite3_str_appendall(sql, patterns->size ? ")" : "");
 }
 
-/*
- * A row is certain if it lies at or below the path. That of a folder above it may or may not cover such a file. Each
- * condition is a range of paths, for which there is an index.
- */
-static void add_touched(sqlite3_str *sql, const char *path)
+/* lies_at(path, pattern): the path or a folder above it is the pattern, or matches it. */
+static void give_lies_at(sqlite3_context *result, int count __attribute__((unused)), sqlite3_value **values)
 {
-    int length = (int)strcspn(path, "*?[");
+    const char *path = lk_sql_text(values[0]) ?: "", *pattern = lk_sql_text(values[1]) ?: "";
+    size_t length = strlen(pattern);
+    bool is_literal = strncmp(path, pattern, length) == 0 && (!path[length] || path[length] == '/');
+    sqlite3_result_int(result, is_literal || fnmatch(pattern, path, FNM_LEADING_DIR) == 0);
+}
+
+static int length_without_slash(const char *path)
+{
+    int length = (int)strlen(path);
+    return length - (length && path[length - 1] == '/');
+}
+
+/* The length of the start that all paths share which lie at a path or pattern. */
+static int fixed_length(const char *path)
+{
+    return is_pattern(path) ? (int)strcspn(path, "*?[\\") : length_without_slash(path);
+}
+
+/* Each condition is a range of paths, for which there is an index. */
+static void add_paths_at(sqlite3_str *sql, const char *path)
+{
+    int length = fixed_length(path);
+    if (is_pattern(path))
+        sqlite3_str_appendf(sql, "path >= %.*Q AND path < %.*Q || x'ff' AND lies_at(path, %.*Q)", length, path, length,
+                            path, length_without_slash(path), path);
+    else
+        sqlite3_str_appendf(sql, "path = %.*Q OR path >= %.*Q || '/' AND path < %.*Q || '0'", length, path, length,
+                            path, length, path);
+}
+
+static void add_folders_above(sqlite3_str *sql, const char *path)
+{
+    for (int i = 0, length = fixed_length(path); i < length; i++)
+        if (path[i] == '/')
+            sqlite3_str_appendf(sql, ", %.*Q", i + 1, path);
+}
+
+/* A row is certain if it lies at or below the path. That of a folder above it may or may not cover such a file. */
+static void add_touched(sqlite3_str *sql, const char *path, const char *alias)
+{
     sqlite3_str_appendall(sql,
                           "WITH touched AS (SELECT job, max(is_certain) AS is_certain, sum(bytes_read) AS bytes_read,"
                           " sum(bytes_written) AS bytes_written FROM (SELECT job, 1 AS is_certain, bytes_read,"
                           " bytes_written FROM job_files WHERE ");
-    if (is_pattern(path)) {
-        sqlite3_str_appendf(sql, "path >= %.*Q AND path < %.*Q || x'ff' AND matches(path, %Q)", length, path, length,
-                            path, path);
-    } else {
-        length -= length && path[length - 1] == '/';
-        sqlite3_str_appendf(sql, "path = %.*Q OR path >= %.*Q || '/' AND path < %.*Q || '0'", length, path, length,
-                            path, length, path);
+    add_paths_at(sql, path);
+    if (alias) {
+        sqlite3_str_appendall(sql, " OR ");
+        add_paths_at(sql, alias);
     }
     sqlite3_str_appendall(
         sql, " UNION ALL SELECT job, 0, NULL, NULL FROM job_files WHERE is_group AND files AND path IN (NULL");
-    for (int i = 0; i < length; i++)
-        if (path[i] == '/')
-            sqlite3_str_appendf(sql, ", %.*Q", i + 1, path);
+    add_folders_above(sql, path);
+    add_folders_above(sql, alias ?: "");
     sqlite3_str_appendall(sql, ")) GROUP BY job) ");
 }
 
@@ -90,7 +122,7 @@ static sqlite3_str *begin_select(const struct lk_job_filter *filter)
 {
     sqlite3_str *sql = sqlite3_str_new(NULL);
     if (filter->touched)
-        add_touched(sql, filter->touched);
+        add_touched(sql, filter->touched, filter->touched_alias);
     return sql;
 }
 
@@ -101,6 +133,8 @@ static enum lekha_status prepare(struct lekha_log *index, const char *sql, sqlit
     if (!sql)
         return lk_no_memory(&index->error);
     sqlite3_create_function(connection, "matches", 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, give_match, NULL, NULL);
+    sqlite3_create_function(connection, "lies_at", 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, give_lies_at, NULL,
+                            NULL);
     return sqlite3_prepare_v2(connection, sql, -1, statement, NULL) ? lk_database_fail(index) : LEKHA_OK;
 }
 
