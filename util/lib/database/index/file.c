@@ -47,6 +47,13 @@ enum lekha_status lk_database_fail(struct lekha_log *index)
     if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
         return lk_fail(&index->error, LEKHA_DAMAGED, "the index is damaged (%s); remove it, and index the logs again",
                        sqlite3_errmsg(connection));
+    if (sqlite3_extended_errcode(connection) == SQLITE_READONLY_ROLLBACK)
+        return lk_fail(
+            &index->error, LEKHA_IO_ERROR,
+            "lekha-index was interrupted, and only a user who may write to the index can undo its last step; "
+            "ask the owner to run lekha-index again");
+    if (sqlite3_extended_errcode(connection) == SQLITE_READONLY_DIRECTORY)
+        return lk_fail(&index->error, LEKHA_IO_ERROR, "cannot write to its folder, where SQLite keeps a journal");
     if (((struct lk_database *)index->state)->is_temporary)
         return lk_fail(&index->error, LEKHA_IO_ERROR, "%s, in a scratch file (set TMPDIR to move it)",
                        sqlite3_errmsg(connection));
@@ -151,8 +158,7 @@ static enum lekha_status connect_to(const char *name, const char *file, struct l
     return LEKHA_OK;
 }
 
-/* The file is opened for writing where that is allowed, as SQLite must undo what a killed lekha-index left half done.
- */
+/* The file is opened for writing if that is allowed, as SQLite must undo what a killed lekha-index left half done. */
 enum lekha_status lk_database_open(const char *path, struct lekha_log **index)
 {
     return connect_to(path, path, index) ?: lk_database_run(*index, "PRAGMA query_only = 1") ?: check_version(*index);
