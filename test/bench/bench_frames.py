@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from harness import Figure, Setup, measure
 
-EVENTS = 10_000_000
+EVENTS = int(os.environ.get("LEKHA_BENCH_EVENTS", "10000000"))
 OURS = "import lekha; print(len(lekha.open('{}').table('trace').to_pandas()))"
 THEIRS = """
 import darshan, pandas
