@@ -34,7 +34,8 @@ def printed(script, python=DEBIAN):
     needed = run("ldd", BUILD / "lib/liblekha-log.so").stdout.split()
     done = run(python, "-B", "-c", f"import lekha\nCOLUMNS = {COLUMNS}\n{script}", env={
         "PYTHONPATH": BUILD / "lib/lekha", "ASAN_OPTIONS": "detect_leaks=0:exitcode=99",
-        "LD_PRELOAD": " ".join(word for word in needed if word.startswith("/") and ("libasan" in word or "stdc++" in word)
+        "LD_PRELOAD": " ".join(word for word in needed if word.startswith("/")
+                               and ("libasan" in word or "stdc++" in word)
                                and any("libasan" in each for each in needed))})
     assert not done.stderr
     return ast.literal_eval(done.stdout.splitlines()[-1])
@@ -73,8 +74,22 @@ print([[tuple(row.values()) for row in reader.read_all().to_pylist()], *results]
 
 
 @needs_arrow
+def test_polars_and_duckdb_join_tables_on_ids_of_64_bits():
+    """DuckDB hands the bounds of a join to pyarrow as signed numbers, unless it is told not to, as the manual does."""
+    assert printed("""
+import duckdb, polars
+posix, names = (lekha.open("a.lekha").table(name) for name in ("posix", "names"))
+duckdb.sql("SET disabled_optimizers = 'join_filter_pushdown'")
+print([duckdb.sql("SELECT id FROM posix JOIN names USING (id) WHERE name = '/big' ORDER BY id").fetchall(),
+       polars.DataFrame(posix).join(polars.DataFrame(names), on="id")
+       .filter(name="/big").select("id").sort("id").rows()])
+""", CONDA) == [[(3,), (BIG,)]] * 2
+
+
+@needs_arrow
 def test_a_long_trace_comes_in_batches_and_the_manuals_example_writes_it_as_parquet():
-    run("lekha-run", "--trace", "-o", "run.lekha", "dd", "if=/dev/zero", "of=out", "bs=3", "count=400000", "status=none")
+    run("lekha-run", "--trace", "-o", "run.lekha", "dd", "if=/dev/zero", "of=out", "bs=3", "count=400000",
+        "status=none")
     (example,) = [block.text for block in manual.blocks(ROOT / "docs/exporting.md") if "parquet" in block.text]
     assert printed(example + """
 stored = pyarrow.parquet.ParquetFile("trace.parquet")
@@ -101,7 +116,8 @@ def test_the_summary_and_the_findings_are_the_reports():
     logs.write("b.lekha", posix=[dict(id="/f", opens=1, writes=50000, size_write_0_100=50000, bytes_written=1,
                                       f_write_time=8.0)])
     report = json.loads(run("lekha-report", "--json", "--top", "all", os.path.abspath("b.lekha")).stdout)
-    assert printed('log = lekha.open("b.lekha"); print((log.summary(), log.findings()))') == (report, report["findings"])
+    assert printed('log = lekha.open("b.lekha"); print((log.summary(), log.findings()))') == (
+        report, report["findings"])
     assert report["findings"][0]["kind"] == "small_writes"
 
 
@@ -112,7 +128,8 @@ def test_failures_are_exceptions_that_name_their_cause():
 from lekha import *
 results = [open is lekha.open]
 for text in ['open("none")', 'open("text")', 'open("a.lekha", rank="x")', 'open("a.lekha").table("posx")',
-             'open("a.lekha").table("posix", ["raeds"])', 'open("cut").table("posix").to_pandas()', 'open("cut").summary()']:
+             'open("a.lekha").table("posix", ["raeds"])', 'open("cut").table("posix").to_pandas()',
+             'open("cut").summary()']:
     try:
         eval("lekha." + text)
     except Exception as error:
