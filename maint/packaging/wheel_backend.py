@@ -1,4 +1,7 @@
-"""Builds the wheel for pip. The work is make's, so a general backend would add only a download, which clusters often forbid."""
+"""Builds the wheel for pip.
+
+The work is make's, so a general backend would add only a download, which clusters often forbid.
+"""
 import base64
 import hashlib
 import os
@@ -27,8 +30,8 @@ WHEEL = f"Wheel-Version: 1.0\nGenerator: lekha\nRoot-Is-Purelib: false\nTag: {TA
 
 def _build_library(folder: str) -> bytes:
     library = f"{folder}/lib/liblekha-log.so.0"
-    subprocess.run(["make", "-s", f"-j{len(os.sched_getaffinity(0))}", f"BUILD={folder}", "CFLAGS=" + os.environ.get("CFLAGS", "-O2"),
-                    library], cwd=ROOT, check=True)
+    subprocess.run(["make", "-s", f"-j{len(os.sched_getaffinity(0))}", f"BUILD={folder}",
+                    "CFLAGS=" + os.environ.get("CFLAGS", "-O2"), library], cwd=ROOT, check=True)
     return Path(library).read_bytes()
 
 
@@ -39,10 +42,12 @@ def _digest(content: bytes) -> str:
 def build_wheel(wheel_directory: str, config_settings: Optional[Dict[str, str]] = None,
                 metadata_directory: Optional[str] = None) -> str:
     """The setting `build` names a folder in which make has built lekha already."""
-    files = {f"lekha/{path.name}": path.read_bytes() for path in sorted((ROOT / "python/lekha").iterdir()) if path.is_file()}
+    files = {f"lekha/{path.name}": path.read_bytes()
+             for path in sorted((ROOT / "python/lekha").iterdir()) if path.is_file()}
     built = (config_settings or {}).get("build")
     with tempfile.TemporaryDirectory() as folder:
-        files["lekha/liblekha-log.so.0"] = (ROOT / built / "lib/liblekha-log.so.0").read_bytes() if built else _build_library(folder)
+        files["lekha/liblekha-log.so.0"] = ((ROOT / built / "lib/liblekha-log.so.0").read_bytes() if built
+                                            else _build_library(folder))
     files.update({f"{INFO}/METADATA": METADATA.encode(), f"{INFO}/WHEEL": WHEEL.encode()})
     record = "".join(f"{name},sha256={_digest(content)},{len(content)}\n" for name, content in files.items())
     files[f"{INFO}/RECORD"] = f"{record}{INFO}/RECORD,,\n".encode()

@@ -18,7 +18,7 @@ class _AbsentRuntime:
 
 
 def _load() -> Any:
-    """The runtime that is preloaded, or else the one this package came with. Its calls are too short to drop the GIL."""
+    """The runtime that is preloaded, or else the one this package came with. Its short calls keep the GIL."""
     process = ctypes.PyDLL(None)
     if hasattr(process, "lekha_frame"):
         return process

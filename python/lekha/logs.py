@@ -83,7 +83,8 @@ class Table:
     def _start(self, stream: library.Stream, flags: int = 0) -> library.Stream:
         columns = None if self._wanted is None else _texts(self._wanted)
         table = library.load().lekha_table_find(self.name.encode())
-        self._handle.check(library.load().lekha_arrow_stream(self._handle.pointer, table, columns, self._flags | flags, stream))
+        status = library.load().lekha_arrow_stream(self._handle.pointer, table, columns, self._flags | flags, stream)
+        self._handle.check(status)
         return stream
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
@@ -180,8 +181,8 @@ class Log:
         if self._report is None:
             handle = _Handle()
             with tempfile.TemporaryFile() as file:
-                handle.check(library.load().lekha_write_report(_texts(self._paths), _texts(self._options), file.fileno(),
-                                                               handle.pointer))
+                handle.check(library.load().lekha_write_report(_texts(self._paths), _texts(self._options),
+                                                               file.fileno(), handle.pointer))
                 if not self._allows_damage and any(handle.damage()):
                     raise DamagedLogError(next(handle.damage()))
                 file.seek(0)
@@ -201,10 +202,13 @@ def open(inputs: Union[Path, Iterable[Path]], *, module: Patterns = None, path: 
     The keywords select as the commands' options of those names do. Reading a damaged input raises DamagedLogError,
     unless `allow_damage` is set.
     """
-    options = [f"{name}={os.fsdecode(value)}" for name, values in dict(module=module, path=path, component=component).items()
+    options = [f"{name}={os.fsdecode(value)}"
+               for name, values in dict(module=module, path=path, component=component).items()
                if values is not None for value in ([values] if isinstance(values, (str, os.PathLike)) else values)]
     if rank is not None:
-        options.append(f"rank={','.join(map(str, rank)) if isinstance(rank, Iterable) and not isinstance(rank, str) else rank}")
+        ranks = map(str, rank) if isinstance(rank, Iterable) and not isinstance(rank, str) else [str(rank)]
+        options.append("rank=" + ",".join(ranks))
     if time is not None:
-        options.append(f"time={time if isinstance(time, str) else ':'.join('' if end is None else str(end) for end in time)}")
+        ends = [time] if isinstance(time, str) else ["" if end is None else str(end) for end in time]
+        options.append("time=" + ":".join(ends))
     return Log([inputs] if isinstance(inputs, (str, bytes, os.PathLike)) else list(inputs), options, allow_damage)

@@ -18,7 +18,8 @@ BIG_ID = 2 ** 64 - 2
 def copy():
     """Writes in.lekha, and returns a database with the same rows."""
     chance = random.Random(1)
-    posix = [dict(rank=rank, id=file, bytes_written=chance.choice([None, 0, 5, 2 ** 60 + 1]), f_write_time=chance.random())
+    posix = [dict(rank=rank, id=file, bytes_written=chance.choice([None, 0, 5, 2 ** 60 + 1]),
+                  f_write_time=chance.random())
              for rank in range(40) for file in chance.sample([1, 2, 3, 4, BIG_ID], 3)]
     names = {1: "/a", 2: "/b", 3: "/B", BIG_ID: "/big"}
     logs.write("in.lekha", [logs.job(nprocs=40)], names, process=lambda rank: dict(host=f"n{rank % 3}"), posix=posix)
@@ -38,7 +39,8 @@ def copy():
     "SELECT rank, id, id_name, bytes_written, f_write_time FROM posix",
     "SELECT count(*), count(bytes_written), count(id_name) FROM posix; -- all",
     f"SELECT rank FROM posix WHERE id = '{BIG_ID}' OR id = 2",
-    "SELECT name, host, max(bytes_written) FROM posix JOIN names USING (id) JOIN processes USING (process) GROUP BY 1, 2",
+    "SELECT name, host, max(bytes_written) FROM posix JOIN names USING (id) JOIN processes USING (process)"
+    " GROUP BY 1, 2",
     "SELECT rank, name FROM posix LEFT JOIN names USING (id) WHERE name IS NULL",
     "SELECT a.rank, b.rank FROM posix a JOIN posix b ON a.bytes_written = b.bytes_written AND a.id_name = b.id_name",
     "SELECT a.rank, b.id FROM posix a JOIN posix b ON a.rank = b.id",
@@ -46,7 +48,8 @@ def copy():
     "SELECT count(*) FROM posix JOIN names ON id_name = name COLLATE NOCASE",
     "SELECT count(*) FROM names, processes",
     "SELECT host, (SELECT count(*) FROM posix WHERE posix.process = p.process AND id IN (1, 3)) FROM processes p",
-    "SELECT rank, rank() OVER (ORDER BY f_write_time) FROM posix WHERE id_name IN (SELECT name FROM names WHERE id < '3')",
+    "SELECT rank, rank() OVER (ORDER BY f_write_time) FROM posix"
+    " WHERE id_name IN (SELECT name FROM names WHERE id < '3')",
 ])
 def test_a_statement_gives_what_it_gives_on_real_tables(copy, sql):
     expected = sorted(copy.execute(sql).fetchall(), key=repr)
@@ -68,9 +71,9 @@ def test_derived_tables_join_the_others_in_a_small_folder_a_large_one_and_an_ind
 
 @pytest.mark.parametrize("source", ["a.lekha", "site.db"])
 @pytest.mark.parametrize("sql", [
-    "DELETE FROM job_totals", "DROP TABLE job_files", "UPDATE job_totals SET uid = 0 RETURNING uid", "VACUUM INTO 'new'",
-    "ATTACH 'new' AS other", "PRAGMA user_version = 9", "SELECT 1; DELETE FROM job_totals", "CREATE TABLE x (y)", "BEGIN",
-    " -- nothing"])
+    "DELETE FROM job_totals", "DROP TABLE job_files", "UPDATE job_totals SET uid = 0 RETURNING uid",
+    "VACUUM INTO 'new'", "ATTACH 'new' AS other", "PRAGMA user_version = 9", "SELECT 1; DELETE FROM job_totals",
+    "CREATE TABLE x (y)", "BEGIN", " -- nothing"])
 def test_nothing_is_ever_changed(source, sql):
     index(write_job("a.lekha", 0))
     before = {path: path.read_bytes() for path in Path().iterdir()}

@@ -31,8 +31,10 @@ def test_a_wheel_reads_logs_and_marks_regions_outside_the_checkout():
 
 
 def test_pip_builds_the_library_from_a_git_url():
-    run("sh", "-ec", """mkdir copy; cd "$0"; cp -r Makefile pyproject.toml README.md docs include maint python runtime test util "$OLDPWD/copy"
-        cd "$OLDPWD/copy"; git init -q; git add .; git -c user.name=a -c user.email=a@example.org commit -qm copy""", ROOT)
+    run("sh", "-ec", """mkdir copy; cd "$0"
+        cp -r Makefile pyproject.toml README.md docs include maint python runtime test util "$OLDPWD/copy"
+        cd "$OLDPWD/copy"; git init -q; git add .
+        git -c user.name=a -c user.email=a@example.org commit -qm copy""", ROOT)
     run(*PIP, "install", "--no-index", "--target", "site", f"git+file://{Path.cwd()}/copy", timeout=900,
         env={"CFLAGS": "-O0", "MAKEFLAGS": ""})
     run("rm", "-r", "copy")

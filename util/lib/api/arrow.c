@@ -128,7 +128,7 @@ static bool make_batch(struct lk_arrow_column **columns, size_t count, int64_t r
                                  .release = release_batch,
                                  .private_data = children};
     for (size_t i = 0; i < count; i++) {
-        if (children && columns[i])
+        if (list && columns[i])
             has_memory &= lk_arrow_column_finish(columns[i], list[array->n_children++] = &children[i]);
         else
             lk_arrow_column_free(columns[i]);
@@ -139,17 +139,21 @@ static bool make_batch(struct lk_arrow_column **columns, size_t count, int64_t r
 static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *array)
 {
     struct table_stream *state = stream->private_data;
-    struct lk_arrow_column *columns[state->field_count];
+    size_t count = (size_t)state->field_count;
+    struct lk_arrow_column **columns = calloc(count, sizeof(struct lk_arrow_column *));
+    if (!columns)
+        return fail(state, LEKHA_NO_MEMORY);
     enum lekha_status status = state->error.status;
-    for (int i = 0; i < state->field_count; i++)
+    for (size_t i = 0; i < count; i++)
         if (!(columns[i] = lk_arrow_column_new(state->table, state->fields[i])))
             status = LEKHA_NO_MEMORY;
     int64_t rows = 0;
     pthread_mutex_lock(&state->log->stream_lock);
     status = status ?: fill_columns(state, columns, &rows);
     pthread_mutex_unlock(&state->log->stream_lock);
-    if (!make_batch(columns, (size_t)state->field_count, rows, array))
+    if (!make_batch(columns, count, rows, array))
         status = status ?: LEKHA_NO_MEMORY;
+    free(columns);
     if (status != LEKHA_OK || !rows)
         release_batch(array);
     return fail(state, status);

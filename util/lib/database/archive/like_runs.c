@@ -223,9 +223,9 @@ static size_t find_rise(const struct stored_run *runs, size_t count)
     double whole = 0, earlier = 0, best_score = 0, best_rise = 0;
     size_t best = 0;
     for (size_t i = 0; i < count; i++)
-        whole += log(runs[i].values[LK_METRIC_TIME]);
+        whole += log((double)runs[i].values[LK_METRIC_TIME]);
     for (size_t i = 1; i + LEAST_RUNS <= count; i++) {
-        earlier += log(runs[i - 1].values[LK_METRIC_TIME]);
+        earlier += log((double)runs[i - 1].values[LK_METRIC_TIME]);
         double rise = (whole - earlier) / (double)(count - i) - earlier / (double)i;
         double score = rise * sqrt((double)i * (double)(count - i));
         if (i >= LEAST_RUNS && score > best_score) {

@@ -12,19 +12,16 @@
 /* The words after each kind name its three numbers and its text. */
 enum lk_index_message_kind {
     /* In a task. With families, its files are merged, and only the jobs of those families are wanted. */
-    LK_MESSAGE_FAMILY, /* The family; whether its jobs replace those in the index. The result repeats this on success.
-                        */
-    LK_MESSAGE_FILE,   /* The size and modification time that the index has, or -1; whether the user named it. The path.
-                        */
+    LK_MESSAGE_FAMILY, /* The family; whether its jobs replace those in the index. A result repeats this on success. */
+    LK_MESSAGE_FILE,   /* The size and time that the index has, or -1; whether the user named it. The path. */
 
     /* In a result. A file's jobs come between its LK_MESSAGE_FILE, with its present size and time, and its end. */
-    LK_MESSAGE_FILE_END,  /* An enum lk_file_state; whether it is private; whether to try again. The first cause of
-                             damage. */
+    LK_MESSAGE_FILE_END,  /* An enum lk_file_state; whether it is private; whether to try again. The first damage. */
     LK_MESSAGE_UNCHANGED, /* In place of all that. */
-    LK_MESSAGE_JOB,    /* The family, and a fingerprint that is equal in copies of the file. The job's rows follow. */
-    LK_MESSAGE_ROW,    /* The table's index. In place of a text, the row. */
-    LK_MESSAGE_DAMAGE, /* The line. */
-    LK_MESSAGE_REMARK, /* Where in the line its gist begins; see lk_remarks_add. The line. */
+    LK_MESSAGE_JOB,       /* The family, and a fingerprint that is equal in copies of the file. Its rows follow. */
+    LK_MESSAGE_ROW,       /* The table's index. In place of a text, the row. */
+    LK_MESSAGE_DAMAGE,    /* The line. */
+    LK_MESSAGE_REMARK,    /* Where in the line its gist begins; see lk_remarks_add. The line. */
 };
 
 enum lk_file_state { LK_FILE_READ, LK_FILE_DAMAGED, LK_FILE_UNREADABLE, LK_FILE_NOT_A_LOG, LK_FILE_STATES };

@@ -1,7 +1,14 @@
 /* Reads the tables of an index as those of a log. */
+#include "database/archive/load.h"
 #include "database/index/file.h"
 
 #include <stdlib.h>
+
+/* Room for a row of any table that an index has. */
+union index_row {
+    struct lk_jobs_row job;
+    union lk_derived_row derived;
+};
 
 static enum lekha_status start_scan(struct lekha_scan *scan)
 {
@@ -40,9 +47,9 @@ void lk_database_read_row(sqlite3_stmt *statement, const struct lekha_table *tab
 
 static bool add_row(struct lekha_batch *batch, sqlite3_stmt *statement)
 {
-    union lk_cell row[batch->table->column_count];
-    lk_database_read_row(statement, batch->table, row);
-    return lk_batch_add_row(batch, row);
+    union index_row row;
+    lk_database_read_row(statement, batch->table, &row);
+    return lk_batch_add_row(batch, &row);
 }
 
 /* `position` becomes 1 at the end, where a further step would start the statement again. */

@@ -5,8 +5,7 @@
 #include "database/database.h"
 #include "database/index/messages.h"
 
-/* Does the task that `task` holds from its position on, and appends the result. A bad log is a result, not a failure.
- */
+/* Does the task that `task` holds from its position on, and appends the result. A bad log is no failure. */
 enum lekha_status lk_task_run(FILE *task, FILE *result, const struct lk_indexing *indexing, struct lk_error *error);
 
 /* An empty scratch file for either; NULL on failure. */

@@ -336,7 +336,7 @@ static int give_value(sqlite3_vtab_cursor *base, sqlite3_context *result, int co
 static int give_row_number(sqlite3_vtab_cursor *base, sqlite3_int64 *number)
 {
     const struct virtual_cursor *cursor = (struct virtual_cursor *)base;
-    *number = (sqlite3_int64)(cursor->earlier_rows + cursor->row + 1);
+    *number = (sqlite3_int64)cursor->earlier_rows + (sqlite3_int64)cursor->row + 1;
     return SQLITE_OK;
 }
 

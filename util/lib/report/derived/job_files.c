@@ -71,8 +71,7 @@ static double take_share(double *rest, double whole, double share, bool is_count
     return part;
 }
 
-/* One name may have stood for several files in turn. All was added to the largest of them, and the others get theirs.
- */
+/* One name may have stood for several files in turn. The largest of them got all, and gives the others their parts. */
 static void move_renamed_part(struct lk_summary *summary, struct lk_map *paths, const struct lk_renamed_part *share)
 {
     const struct lk_job_file *file = &LK_MAP_ITEMS(summary->files, struct lk_job_file)[share->file];
