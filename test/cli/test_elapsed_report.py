@@ -119,6 +119,25 @@ def test_coupled_jobs_are_one_run_and_each_has_its_own_ranks():
     assert known(total["elapsed"]) == approx(dict(write=3, mpi=6, other=1))
 
 
+@pytest.mark.parametrize("script_run, script_writes, seconds", [(1, 1.0, 100), (1, 60.0, 130), (2, 1.0, 170)])
+def test_the_time_that_a_script_waits_for_its_jobs_counts_once(script_run, script_writes, seconds):
+    """A script of 100 s holds jobs of 30 s and 40 s. Only its waiting can be theirs, and only if it started them."""
+    parts = [("sh", script_run, 0, 100.0, script_writes), ("solve", 1, 10, 30.0, 5.0), ("plot", 1, 50, 40.0, 2.0)]
+    jobs = [logs.job(job=number, run=number + 1, component=name, ranking=logs.BY_MPI if number else logs.BY_START)
+            | dict(nprocs=1, start_sec=1000 + start, end_sec=1000 + start + int(length), run_time=length)
+            for number, (name, _, start, length, _) in enumerate(parts)]
+    log = logs.write(
+        "in.lekha", jobs,
+        metadata=[dict(job=number, key="lekha_run", value=str(part[1])) for number, part in enumerate(parts)],
+        processes=[dict(job=number, process=0, rank=0, start=0.0, end=part[3]) for number, part in enumerate(parts)],
+        elapsed=[dict(job=number, process=0, rank=0, write_time=writes, mpi_time=0.0, other_time=length - writes)
+                 for number, (*_, length, writes) in enumerate(parts)])
+    found = report(log)
+    assert [part["run_seconds"] for part in found["components"]] == [100, 30, 40]
+    assert (found["total"]["run_seconds"], found["total"]["io_seconds"]) == approx((seconds, script_writes + 7))
+    assert sum(known(found["total"]["elapsed"]).values()) == approx(seconds)
+
+
 @pytest.mark.parametrize("members, io", [(IN_TURN, 60), (POOL, 10)], ids=["in turn", "pool"])
 def test_a_log_of_sums_gets_an_estimate_from_its_timestamps(members, io):
     log = timed_log(members, job=WITHOUT_RANKS, with_elapsed=False, metadata=[dict(key="lekha_run", value="1")])

@@ -8,7 +8,7 @@ bool lk_is_loss(const struct lk_caveat *caveat)
 }
 
 /* Only our own runtime watches for everything, and only if no caveat says that some data is missing. */
-static const char *reason_for_absence(const struct lk_summary *summary)
+const char *lk_reason_for_absence(const struct lk_summary *summary)
 {
     bool saw_all = summary->job_count;
     for (const struct lk_job_summary *job = summary->jobs; job < summary->jobs + summary->job_count; job++) {
@@ -53,5 +53,5 @@ void lk_show_caveats(struct lk_terminal *terminal, const struct lk_report *repor
                          lk_as_count(excluded->calls).text, LK_PLURAL(excluded->calls),
                          lk_as_bytes(excluded->bytes[LEKHA_READ]).text, lk_as_bytes(excluded->bytes[LEKHA_WRITE]).text);
     if (*absent)
-        lk_terminal_line(terminal, LK_PLAIN, 2, "%s: %s", reason_for_absence(summary), absent);
+        lk_terminal_line(terminal, LK_PLAIN, 2, "%s: %s", lk_reason_for_absence(summary), absent);
 }

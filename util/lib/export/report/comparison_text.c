@@ -47,10 +47,12 @@ static void show_total(struct lk_terminal *terminal, const struct lk_difference 
 {
     lk_terminal_heading(terminal, "Totals (elapsed times, on the slowest rank)");
     LK_ROW(terminal, "", "A", "B", "change", "");
-    for (enum lk_metric metric = 0; metric < LK_METRICS; metric++)
-        LK_ROW(terminal, labels[metric], lk_as_metric(metric, total->values[LK_BEFORE][metric]).text,
-               lk_as_metric(metric, total->values[LK_AFTER][metric]).text, difference(total, metric).text,
-               proportion(total, metric).text);
+    for (enum lk_metric metric = 0; metric < LK_METRICS; metric++) {
+        double before = total->values[LK_BEFORE][metric], after = total->values[LK_AFTER][metric];
+        if (before >= 0 || after >= 0)
+            LK_ROW(terminal, labels[metric], lk_as_metric(metric, before).text, lk_as_metric(metric, after).text,
+                   difference(total, metric).text, proportion(total, metric).text);
+    }
     lk_terminal_table(terminal, "lrrrr");
 }
 
@@ -169,9 +171,12 @@ enum lekha_status lk_write_comparison_text(const struct lk_comparison *compariso
     lk_terminal_open(&terminal, output);
     for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
         const struct lk_summary *summary = &comparison->summaries[version];
-        lk_terminal_line(&terminal, LK_BOLD, 0, "%s: %s (%zu job%s, %s rank%s)", letters[version], summary->log->path,
+        bool are_processes = summary->job_count == 1 && !summary->jobs->has_ranks;
+        const char *unit =
+            summary->total.ranks == 1 ? (are_processes ? "process" : "rank") : (are_processes ? "processes" : "ranks");
+        lk_terminal_line(&terminal, LK_BOLD, 0, "%s: %s (%zu job%s, %s %s)", letters[version], summary->log->path,
                          summary->job_count, LK_PLURAL(summary->job_count),
-                         lk_as_count((double)summary->total.ranks).text, LK_PLURAL(summary->total.ranks));
+                         lk_as_count((double)summary->total.ranks).text, unit);
     }
     const struct lk_summary *summaries = comparison->summaries;
     for (enum lk_version version = 0; version < LK_VERSIONS; version++) {

@@ -73,12 +73,14 @@ void lk_show_job_counts(struct lk_terminal *terminal, const struct lk_job_counts
         fifths[0], fifths[1], fifths[2], fifths[3], fifths[4], counts->without_io_share);
 }
 
-static void add_component(struct lk_terminal *terminal, const struct lk_component_summary *component)
+static void add_component(struct lk_terminal *terminal, const struct lk_component_summary *component,
+                          const char *no_mpi)
 {
     LK_ROW(terminal, lk_as_count((double)component->jobs).text, lk_as_count((double)component->ranks).text,
            lk_as_seconds(component->run_time).text, lk_as_seconds(component->io_time).text,
-           lk_as_seconds(component->mpi_time).text, lk_as_bytes(component->bytes[LEKHA_READ]).text,
-           lk_as_bytes(component->bytes[LEKHA_WRITE]).text, component->name ?: "(total)");
+           component->mpi_time < 0 ? no_mpi : lk_as_seconds(component->mpi_time).text,
+           lk_as_bytes(component->bytes[LEKHA_READ]).text, lk_as_bytes(component->bytes[LEKHA_WRITE]).text,
+           component->name ?: "(total)");
 }
 
 static void show_flows(struct lk_terminal *terminal, const struct lk_summary *summary)
@@ -117,11 +119,12 @@ void lk_show_jobs(struct lk_terminal *terminal, const struct lk_report *report)
         show_lines(terminal, report);
         lk_show_job_counts(terminal, (struct lk_job_counts[]){lk_count_jobs(summary)});
     }
+    const char *no_mpi = lk_reason_for_absence(summary);
     lk_terminal_heading(terminal, "Components, in order of start (times are those of each job's slowest rank)");
     LK_ROW(terminal, "jobs", "ranks", "run time", "I/O", "MPI", "read", "written", "component");
     for (size_t i = 0; i < summary->component_count; i++)
-        add_component(terminal, &summary->components[i]);
-    add_component(terminal, &summary->total);
+        add_component(terminal, &summary->components[i], no_mpi);
+    add_component(terminal, &summary->total, no_mpi);
     lk_terminal_table(terminal, summary->total.mpi_time >= 0 ? "rrrrrrrl" : "rrrr-rrl");
     show_flows(terminal, summary);
 }

@@ -49,6 +49,9 @@ extern const char *const lk_time_class_names[LK_TIME_CLASSES];
 
 bool lk_is_loss(const struct lk_caveat *caveat);
 
+/* Says why an interface has no figures: "not used", "not recorded" or "not in the selection". */
+const char *lk_reason_for_absence(const struct lk_summary *summary);
+
 /* The first two lines of the brief report. */
 struct lk_sentence lk_headline(const struct lk_summary *summary);
 struct lk_sentence lk_volume(const struct lk_summary *summary);

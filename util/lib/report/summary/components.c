@@ -4,6 +4,7 @@
 #include "query/catalog.h"
 #include "report/summary/aggregates.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 /* The times of one job, or of those coupled jobs of a launch that are in one component or in the total. */
@@ -12,6 +13,20 @@ struct run_times {
     int64_t start; /* That of its first job, as in a period. */
     double run_time, io_time, mpi_time, ranks;
     struct lk_elapsed elapsed; /* Summed over the ranks. */
+    uint64_t script;           /* The key of the script that started it, in `scripts`; or 0. */
+};
+
+/* The first job of one of our runs, if it has no ranks. The later jobs of that run are those that it waited for. */
+struct script {
+    int64_t end;
+    double idle_time; /* Its waiting, less what later jobs have already accounted for. */
+};
+
+/* What ties jobs together. The keys of the last two maps include the component or total that is being added up. */
+struct job_ties {
+    struct lk_map run_ids;  /* For the number of each of our jobs, a hash of its run's id. */
+    struct lk_map launches; /* Of struct run_times. */
+    struct lk_map scripts;  /* Of struct script. */
 };
 
 /* The ranks over which the workflow summary takes its means. */
@@ -52,7 +67,22 @@ static void add_to_run(struct run_times *run, const struct lk_job_summary *job)
     lk_elapsed_add(&run->elapsed, &job->mean.elapsed, (double)job->ranks);
 }
 
-static void add_run(const struct run_times *run)
+/* A script waits while the jobs that it started run, so that time must not count for both. */
+static void remove_script_waiting(const struct run_times *run, struct job_ties *ties)
+{
+    struct script *script = run->script ? LK_MAP_FIND(ties->scripts, struct script, run->script) : NULL;
+    if (!script || run->start < 0)
+        return;
+    double overlap = fmin(fmin(run->run_time, (double)(script->end - run->start) / LK_MICROSECONDS), script->idle_time);
+    if (overlap <= 0)
+        return;
+    double *waiting = &run->owner->elapsed.seconds[LK_TIME_OTHER];
+    script->idle_time -= overlap;
+    run->owner->run_time -= overlap;
+    *waiting = fmax(0, *waiting - overlap);
+}
+
+static void add_run(const struct run_times *run, struct job_ties *ties)
 {
     struct lk_component_summary *owner = run->owner;
     struct lk_elapsed mean = lk_unknown_elapsed;
@@ -65,18 +95,43 @@ static void add_run(const struct run_times *run)
     lk_add_known(&owner->io_time, run->io_time);
     lk_add_known(&owner->mpi_time, run->mpi_time);
     owner->runs++;
+    remove_script_waiting(run, ties);
+}
+
+/* Returns the key of the script that started the job, or 0. The first job of a run is noted as its script. */
+static uint64_t find_script(const struct lk_component_summary *owner, const struct lk_job_summary *job,
+                            struct job_ties *ties)
+{
+    const uint64_t *run = LK_MAP_FIND(ties->run_ids, uint64_t, (uint64_t)job->row->job);
+    if (!run)
+        return 0;
+    uint64_t key = lk_key_pair(*run, (uintptr_t)owner);
+    if (LK_MAP_FIND(ties->scripts, struct script, key))
+        return key;
+    if (!job->has_ranks && job->run_time > 0) {
+        struct script script = {job->period.end, fmin(job->mean.elapsed.seconds[LK_TIME_OTHER], job->run_time)};
+        lk_map_entry(&ties->scripts, key, &script, sizeof script);
+    }
+    return 0;
 }
 
 /* Jobs come in order of start. The times of coupled ones wait in `launches` until all have come. */
-static void add_times(struct lk_component_summary *owner, const struct lk_job_summary *job, struct lk_map *launches)
+static void add_times(struct lk_component_summary *owner, const struct lk_job_summary *job, struct job_ties *ties)
 {
-    struct run_times own = {owner, job->period.start, LK_UNKNOWN, LK_UNKNOWN, LK_UNKNOWN, 0, lk_unknown_elapsed};
+    struct run_times own = {owner,
+                            job->period.start,
+                            LK_UNKNOWN,
+                            LK_UNKNOWN,
+                            LK_UNKNOWN,
+                            0,
+                            lk_unknown_elapsed,
+                            find_script(owner, job, ties)};
     struct run_times *run =
-        job->world ? lk_map_entry(launches, lk_key_pair(job->world, (uintptr_t)owner), &own, sizeof own) : &own;
+        job->world ? lk_map_entry(&ties->launches, lk_key_pair(job->world, (uintptr_t)owner), &own, sizeof own) : &own;
     if (run)
         add_to_run(run, job);
     if (run == &own)
-        add_run(run);
+        add_run(run, ties);
     lk_add_known(&owner->summed_io_time, job->has_io_time ? lk_io_time(&job->total) : LK_UNKNOWN);
     lk_add_known(&owner->summed_mpi_time, job->has_mpi ? job->total.mpi : LK_UNKNOWN);
     owner->is_time_estimated |= job->is_time_estimated;
@@ -86,7 +141,7 @@ static void add_times(struct lk_component_summary *owner, const struct lk_job_su
         ((union lk_cell *)&owner->activity)[field].f += ((const union lk_cell *)&job->activity)[field].f;
 }
 
-static void add_job(struct lk_component_summary *owner, const struct lk_job_summary *job, struct lk_map *launches)
+static void add_job(struct lk_component_summary *owner, const struct lk_job_summary *job, struct job_ties *ties)
 {
     if (!owner->jobs++) {
         owner->first_job = job;
@@ -96,7 +151,7 @@ static void add_job(struct lk_component_summary *owner, const struct lk_job_summ
     if (!job->is_empty) {
         owner->ranks += job->ranks;
         owner->processes += job->has_timers ? job->seen_ranks : job->ranks;
-        add_times(owner, job, launches);
+        add_times(owner, job, ties);
     }
     for (int direction = 0; direction < LK_DIRECTIONS && job->has_bytes; direction++)
         lk_add_known(&owner->bytes[direction], job->total.bytes[direction]);
@@ -134,7 +189,10 @@ void lk_form_components(struct lk_summary *summary)
 {
     struct lk_buffer order = {0};
     struct lk_index names = {0};
-    struct lk_map launches = {0};
+    struct job_ties ties = {0};
+    LK_EACH_ROW(&summary->log->catalog, metadata, row)
+        if (row->value && strcmp(row->key ?: "", "lekha_run") == 0)
+            lk_map_entry(&ties.run_ids, (uint64_t)row->job, &(uint64_t){lk_name_id(row->value)}, sizeof(uint64_t));
     for (struct lk_job_summary *job = summary->jobs; job < summary->jobs + summary->job_count; job++) {
         job->period = lk_period_of(job);
         if (!job->has_timers)
@@ -153,17 +211,20 @@ void lk_form_components(struct lk_summary *summary)
             *component = empty_component(lk_component_of(job->row));
         job->component = (size_t)number;
         job->first_rank = component->next_rank;
-        add_job(component, job, &launches);
-        add_job(&summary->total, job, &launches);
+        add_job(component, job, &ties);
+        add_job(&summary->total, job, &ties);
     }
-    LK_EACH(const struct run_times, run, launches.items)
-        add_run(run);
-    lk_records_check(&summary->records, !launches.items.failed);
+    LK_EACH(const struct run_times, run, ties.launches.items)
+        add_run(run, &ties);
+    lk_records_check(&summary->records,
+                     !ties.run_ids.items.failed && !ties.launches.items.failed && !ties.scripts.items.failed);
     summary->component_count = names.count;
     /* A component whose start is unknown may have lasted longer than all the others together. */
     for (size_t i = 0; i < summary->component_count; i++)
         summary->total.period.elapsed = MAX(summary->total.period.elapsed, summary->components[i].period.elapsed);
-    lk_map_free(&launches);
+    lk_map_free(&ties.run_ids);
+    lk_map_free(&ties.launches);
+    lk_map_free(&ties.scripts);
     lk_index_free(&names);
     lk_buffer_free(&order);
 }
