@@ -268,6 +268,15 @@ def test_findings_carry_the_ids_of_their_files_and_datasets():
     assert "Dataset: /t (40.0 s)" in run("lekha-report", "in.lekha").stdout
 
 
+def test_prefill_is_blamed_on_the_filled_variable_and_not_on_a_costlier_one():
+    both = dict(file_rec_id="/data/f", writes=10, bytes_written=100 * MIB)
+    findings = findings_of(ranks=1, netcdf_var=[dict(both, id="/data/f:/packed", f_write_time=40.0, fill_bytes=0),
+                                                dict(both, id="/data/f:/filled", f_write_time=20.0,
+                                                     fill_bytes=100 * MIB)])
+    (finding,) = [finding for finding in findings if finding["kind"] == "prefill"]
+    assert [variable["name"] for variable in finding["datasets"]] == ["/filled"]
+
+
 def test_files_that_are_named_alike_are_blamed_together():
     finding = findings_of(**CAUSES["small files"][0])[0]
     (group,) = finding["file_groups"]

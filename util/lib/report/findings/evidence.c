@@ -95,13 +95,14 @@ static void find_files(struct evidence_search *search, const struct lk_finding_r
 }
 
 /* A series of files repeats the names of its datasets, so those of one name count as one. */
-static void find_datasets(struct evidence_search *search)
+static void find_datasets(struct evidence_search *search, const struct lk_finding_rule *rule)
 {
     const struct lk_rule_context *context = search->context;
     struct lk_map sums = {0};
     for (size_t i = 0; i < context->variables.count; i++) {
         const struct lk_variable *variable = context->variables.items[i];
-        if (variable->total_seconds <= 0 || lk_index_find(&search->files, variable->file) < 0)
+        if (variable->total_seconds <= 0 || lk_index_find(&search->files, variable->file) < 0 ||
+            (rule == &lk_rule_prefill && variable->fill_bytes <= 0))
             continue;
         struct evidence_sum *sum =
             add_to_sum(context->summary, &sums, lk_name_id(variable->name), variable->total_seconds, variable->seconds);
@@ -161,7 +162,7 @@ void lk_describe_finding(const struct lk_finding_rule *rule, struct lk_rule_cont
         find_sites(context, (struct lk_site_query){.operations = rule->site_operations}, finding);
     } else if (rule->check_file) {
         find_files(&search, rule);
-        find_datasets(&search);
+        find_datasets(&search, rule);
         if (search.files.count)
             find_sites(context,
                        (struct lk_site_query){.operations = blamed_operations(tally),
