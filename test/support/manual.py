@@ -6,7 +6,8 @@
 | `LANGUAGE FILE` | Saved as FILE, which a later block must use |
 | `conf`, or no language | Only shown: another program's settings, or a drawing |
 
-The figures that vary are times, shares, dates, and estimates with a `~`, which a run may also get exactly.
+The figures that vary are times, rates, shares, dates, the numbers of findings, and estimates with a `~`, which a run
+may also get exactly. The rows under "Where the time went" are not compared, since the load decides their columns.
 The line `<!-- not run: REASON -->` above a block keeps it from running.
 """
 import re
@@ -17,7 +18,7 @@ from support.tools import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *sorted((ROOT / "docs/reference").glob("*.md"))]
 FENCE = re.compile(r"^(?:<!-- not run: (?P<reason>[^\n]+) -->\n+)?(?P<indent> *)```(?P<language>\w*) ?(?P<file>\S*)\n"
                    r"(?P<text>.*?)^ *```\n", re.M | re.S)
-MEASURED = r"(?:[<+-]?[\d.]+%|[~+-]?[\d.]+ [mun]?s\b|\d+\.\d{4,}|\d{4}-\d\d-\d\d(?: \d\d:\d\d:\d\d)?)"
+MEASURED = r"(?:[<+-]?[\d.]+%|[~+-]?[\d.]+ (?:[mun]?s|[KMG]?i?B/s)\b|\d+\.\d{4,}|\d{4}-\d\d-\d\d(?: \d\d:\d\d:\d\d)?)"
 NUMBER = r"\d[\d,.]*(?: [KMG]?i?B\b)?"
 
 
@@ -58,6 +59,8 @@ def as_pattern(shown):
 
 def is_shown(shown, printed):
     """Whether `printed` is what a block of `text` shows. The amount of white space does not matter."""
+    shown = re.sub(r"(?m)^(Where the time went.*\n)(?: .*\n)+", r"\1...", shown)
+    shown, printed = (re.sub(r"(?m)^  \d+\. ", "  N. ", text) for text in (shown, printed))
     first, *others = [as_pattern(part.strip()) for part in " ".join(shown.split()).split("...")]
     printed = " ".join(printed.split())
     if not others:
