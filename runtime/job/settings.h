@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Darshan's names, and two of ours. Those from LUSTRE on are accepted in lists, though nothing records them. */
+/* Darshan's names, and two of ours. Those from DFS on are accepted in lists, though nothing records them. */
 /* clang-format off */
 #define LK_MODULES(X) \
     X(POSIX, "POSIX") X(STDIO, "STDIO") X(MPIIO, "MPI-IO") X(H5F, "H5F") X(H5D, "H5D") X(HEATMAP, "HEATMAP") \
@@ -20,7 +20,7 @@
 enum { LK_MODULES(LK_MODULE_NUMBER) LK_MODULE_COUNT };
 enum {
     LK_MODULES(LK_MODULE_BIT) LK_ALL_MODULES = (1 << LK_MODULE_COUNT) - 1,
-    LK_RECORDED_MODULES = LK_MODULE_LUSTRE - 1,
+    LK_RECORDED_MODULES = LK_MODULE_DFS - 1,
     LK_TRACE_MODULES = LK_MODULE_DXT_POSIX | LK_MODULE_DXT_STDIO | LK_MODULE_DXT_MPIIO,
 };
 

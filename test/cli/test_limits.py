@@ -163,5 +163,5 @@ def test_nested_counts_do_not_stall_the_program():
 
 def test_a_wish_for_what_is_not_recorded_gets_a_warning():
     assert warnings(DARSHAN_MOD_ENABLE="*") == warnings(DARSHAN_MOD_DISABLE="LUSTRE") == []
-    modules, ldms = warnings(DARSHAN_MOD_ENABLE="DXT_POSIX,LUSTRE,DAOS", DARSHAN_LDMS_ENABLE=1)
-    assert "'LUSTRE DAOS'" in modules and "LDMS" in ldms
+    modules, ldms = warnings(DARSHAN_MOD_ENABLE="DXT_POSIX,DFS,DAOS", DARSHAN_LDMS_ENABLE=1)
+    assert "'DFS DAOS'" in modules and "LDMS" in ldms

@@ -92,6 +92,11 @@ def test_nothing_is_asked_of_other_file_systems_or_with_the_module_off():
     assert not Path("requests").exists()
 
 
+def test_enabling_the_module_by_name_gets_no_warning():
+    log = mocked(*touching("f"), env={"DARSHAN_MOD_ENABLE": "LUSTRE"}, f=plain([1]))
+    assert log.tables["lustre"] and log.done.stderr == ""
+
+
 def test_a_file_that_ranks_share_has_one_record():
     source = Path("ranks.c")
     source.write_text("#include <mpi.h>\n#include <stdio.h>\n"
