@@ -6,8 +6,8 @@
 | `LANGUAGE FILE` | Saved as FILE, which a later block must use |
 | `conf`, or no language | Only shown: another program's settings, or a drawing |
 
-The figures that vary are times, rates, shares, dates, the numbers of findings, and estimates with a `~`, which a run
-may also get exactly. The rows under "Where the time went" are not compared, since the load decides their columns.
+The figures that vary are times, node hours, rates, shares, dates, the numbers of findings, and estimates with a `~`,
+which a run may also get exactly. The rows under "Where the time went" are not compared: the load decides their columns.
 The line `<!-- not run: REASON -->` above a block keeps it from running.
 """
 import re
@@ -18,7 +18,8 @@ from support.tools import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *sorted((ROOT / "docs/reference").glob("*.md"))]
 FENCE = re.compile(r"^(?:<!-- not run: (?P<reason>[^\n]+) -->\n+)?(?P<indent> *)```(?P<language>\w*) ?(?P<file>\S*)\n"
                    r"(?P<text>.*?)^ *```\n", re.M | re.S)
-MEASURED = r"(?:[<+-]?[\d.]+%|[~+-]?[\d.]+ (?:[mun]?s|[KMG]?i?B/s)\b|\d+\.\d{4,}|\d{4}-\d\d-\d\d(?: \d\d:\d\d:\d\d)?)"
+MEASURED = (r"(?:[<+-]?[\d.]+%|[~+-]?[\d.]+ (?:[mun]?s|[KMG]?i?B/s)\b|\d+\.\d{4,}|<?\b0\.0\d\d\b|"
+            r"\d{4}-\d\d-\d\d(?: \d\d:\d\d:\d\d)?)")
 NUMBER = r"\d[\d,.]*(?: [KMG]?i?B\b)?"
 
 
