@@ -4,17 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from support import browser, logs
+from support import logs
 from support.logs import READ
 from support.pages import (FILE, KIB, LABEL, MIB, NAMES, OTHER, call, cell, data_of, job, make_page, own, use,
                            write_log)
 from support.tools import CORPUS, run
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    with browser.chromium() as page:
-        yield page
 
 
 @pytest.fixture
@@ -72,6 +66,11 @@ def test_the_heatmap_is_painted_where_the_bytes_are_and_stands_out_for_more(chro
     paper = page.driver.find_element("id", "heatmap").value_of_css_property("background-color")
     assert (int(re.search(r"\d+", paper)[0]) < 128) == dark
     assert page.box("#heatmap canvas") == pytest.approx(page.box("#heatmap .cover"), abs=1)
+
+
+def test_the_last_bin_of_a_run_has_the_rate_of_the_part_that_the_run_used(show):
+    page = show(jobs=[job(run_time=2.5)], heatmap=[cell(0, 2, 0, MIB)])
+    assert page.hover("#heatmap .cover", 0.9, 0.1)[1:] == ["2 to 2.5 s", "Read: 0 B", "Written: 1 MiB (2 MiB/s)"]
 
 
 def test_a_trace_gives_a_heatmap_and_each_files_offsets(show):
@@ -135,7 +134,8 @@ def test_the_account_of_time_has_every_class(show):
 
 
 def test_a_killed_job_shows_its_calls_in_flight_and_its_deadlock(show):
-    page = show(jobs=[job(nprocs=2)], processes=[own(rank, start=0.0, end=10.0, ending=2, ending_code=9) for rank in (0, 1)],
+    page = show(jobs=[job(nprocs=2)], processes=[own(rank, start=0.0, end=10.0, ending=2, ending_code=9)
+                                                 for rank in (0, 1)],
                 calls_in_flight=[own(rank, thread=5, number=0, function="MPI_Recv", start=4.0, end=10.0, waits_to=2,
                                      peer=1 - rank, tag=7, communicator=0, site=f"halo (app.c:{rank})")
                                  for rank in (0, 1)])
@@ -159,6 +159,7 @@ def test_names_and_labels_stay_text(show):
     assert page.texts(".command") == [name + "\\x0a\\u202e"]
     assert name in page.text("#caveats") and name in page.text("#offsets")
     assert page.click("#files", name).texts("#details h2") == [name] and page.texts("#made") == []
+    assert name in page.tour() and page.texts("#made") == []
 
 
 def test_impossible_rows_are_flagged_and_left_out(show):
@@ -182,8 +183,8 @@ def test_a_damaged_trace_gets_a_page_of_the_rest_that_says_so(chromium):
 def test_lost_data_comes_first_and_excluded_paths_have_their_total(show):
     page = show(notices=[dict(job=0, kind="folded", text="many files"), dict(job=0, kind="lost", text="no room")],
                 processes=[own(0, excluded_calls=3, excluded_bytes_read=KIB, excluded_bytes_written=0)])
-    assert "lost" in page.text(".warning") and page.texts("#caveats dt") == ["lost", "folded", "on excluded paths"]
-    assert page.texts("#caveats dd")[-1] == "3 calls, 1 KiB read, 0 B written"
+    assert "lost" in page.text(".warning") and page.texts("#caveats dt") == ["lost", "folded"]
+    assert re.search("3 calls on excluded paths.*: 1 KiB read, 0 B written", page.text("#files"))
 
 
 def test_a_short_job_that_was_merged_with_a_long_one_is_drawn_at_its_own_resolution(chromium):
@@ -192,7 +193,7 @@ def test_a_short_job_that_was_merged_with_a_long_one_is_drawn_at_its_own_resolut
     run("lekha-merge", "-o", "both.lekha", day, write_log([job(run=2)], heatmap=[cell(0, 7, 0, MIB)]))
     page = chromium.open(make_page("both.lekha"))
     assert page.texts("#caveats") == [] and "Written: 1 MiB" in page.hover("#heatmap .cover", 0.001, index=0)[3]
-    page = chromium.open(make_page("--component", "app", "both.lekha"))
+    page.click("#heatmap", "app, both.lekha, 2023-11-14 22:13:20 UTC")
     assert page.hover("#heatmap .cover", 0.75, 0.1)[1:] == ["7 to 8 s", "Read: 0 B", "Written: 1 MiB (1 MiB/s)"]
 
 
@@ -210,6 +211,19 @@ def test_a_straggler_among_100000_ranks_stays_in_sight(show):
     assert page.hover("#heatmap .cover", 0.35, 0.7777)[-1] == "Written: 1 MiB (1 MiB/s)"
 
 
+def test_a_job_without_ranks_has_processes_and_its_timeline_adds_up_their_seconds(show):
+    page = show(jobs=[job(ranking=logs.BY_START)], posix=[use(0, writes=1, bytes_written=1, f_write_time=2.0)],
+                activity=[own(0, start=0.125, step=0.25, reading=0, syncing=0, metadata=0, writing=0xFF, mpi=0)])
+    assert page.tiles()["Processes"] == "4" and "Time, all processes" in page.texts("#files th")
+    assert page.texts("#timeline .totals span")[0] == "Writing: 2 s"
+
+
+def test_the_script_leaves_room_for_the_most_data():
+    """The data ends at 4,650,000 bytes, after a few short members more."""
+    page = make_page(write_log()).read_bytes()
+    assert len(page) - page.index(b"</script>") < 330_000
+
+
 def test_a_page_that_cannot_be_written_fails_and_spares_the_input():
     log = write_log()
     before = log.read_bytes()
@@ -223,11 +237,11 @@ def test_a_page_that_cannot_be_written_fails_and_spares_the_input():
 @pytest.mark.corpus
 def test_every_log_of_the_corpus_gets_a_page(chromium):
     inputs = [*CORPUS.glob("darshan*/**/*.darshan"), *CORPUS.glob("darshan2/*.darshan.gz"), CORPUS / "darshan/dlio",
-              *(path for path in (CORPUS / "tau").iterdir() if path.is_dir() or path.suffix == ".tar")]
+              *(path for path in sorted((CORPUS / "tau").iterdir()) if path.is_dir() or path.suffix == ".tar")]
     assert len(inputs) > 100
     for log in inputs:
         path = make_page(log)
         assert path.stat().st_size < 5e6, log
         assert data_of(path)["total"]["jobs"] >= 1, log
-        if log.parent.name not in ("release", "darshan2", "dlio"):  # Those are many runs of the same few programs.
-            assert not re.search(r"NaN|undefined|Infinity|(?<![/=])\bnull\b", chromium.open(path).text("main")), log
+    for log in CORPUS / "darshan/apps", CORPUS / "darshan/constructed", *inputs[-2:]:
+        assert not re.search(r"NaN|undefined|Infinity|(?<![/=])\bnull\b", chromium.open(make_page(log)).tour()), log

@@ -17,12 +17,6 @@ MAP, TOTALS = "#heatmap .cover", "#heatmap .totals"
 USER_FRAME = 2
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    with browser.chromium() as page:
-        yield page
-
-
 @pytest.fixture
 def show(chromium):
     return lambda *options, width=1240, **tables: chromium.open(make_page(*options, write_log(**tables)), width)
@@ -39,7 +33,8 @@ def everything():
     return dict(
         heatmap=bins(), trace=[call(0, 1.0, 2.0, 0, MIB), call(1, 8.0, 9.0, MIB, MIB)],
         activity=[own(0, start=0.125, step=0.25, writing=0xFF, reading=0, syncing=0, metadata=0, mpi=0xFF00)],
-        posix=[use(rank, writes=50_000, size_write_0_100=50_000, bytes_written=(rank + 1) * MIB, f_write_time=3.0 + rank)
+        posix=[use(rank, writes=50_000, size_write_0_100=50_000, bytes_written=(rank + 1) * MIB,
+                   f_write_time=3.0 + rank)
                for rank in (0, 1)] + [use(2, OTHER, reads=1, size_read_1m_4m=1, bytes_read=2 * MIB, f_read_time=0.1)],
         h5d=[use(rank, "/data/out:/pressure", file_rec_id=FILE, writes=10, size_write_agg_100k_1m=10,
                  bytes_written=(rank + 1) * MIB, f_write_time=3.0 + rank) for rank in (0, 1)],
@@ -47,7 +42,8 @@ def everything():
         mpi_messages=[own(0, site=0, destination=2, messages=5, bytes=KIB)],
         stack_frames=[dict(stack=number, caller=caller, function=name, file="app.c", line=line, origin=USER_FRAME)
                       for number, (name, caller, line) in enumerate(frames, 1)],
-        site_calls=[own(rank, site="save (app.c:20)", stack=2, operation=1, function="H5Dwrite", id="/data/out:/pressure",
+        site_calls=[own(rank, site="save (app.c:20)", stack=2, operation=1, function="H5Dwrite",
+                        id="/data/out:/pressure",
                         parent_file=FILE, calls=10, time=3.0 + rank, bytes=(rank + 1) * MIB, estimated=0)
                     for rank in (0, 1)] +
         [own(0, site="meet (app.c:30)", stack=3, operation=5, function="MPI_Barrier", id=0, calls=5, time=1.0, bytes=0,
@@ -74,9 +70,12 @@ def names(page):
 
 def test_a_drag_zooms_all_charts_and_gives_the_bytes_and_rates_in_it(show):
     page = show(**everything())
+    top = page.box(MAP)["top"]
     assert page.texts("#zoom:not([hidden])") == [] and "Written: 550 MiB, 55 MiB/s on average" in page.text(TOTALS)
     page.drag(MAP, (0.15, 0.1), (0.35, 0.4))
     assert page.texts("#zoom span") == ["Zoomed to 1 to 4 s, ranks 0 to 1"]
+    assert page.driver.find_elements("css selector", MAP)[-1].location["y"] - page.driver.execute_script(
+        "return scrollY") == pytest.approx(top, abs=2)
     assert f"Written: {(1 + 2) * (2 + 3 + 4)} MiB, 9 MiB/s on average, 12 MiB/s at the peak" in page.text(TOTALS)
     assert page.hover(MAP, 0.99, 0.99)[:2] == ["Rank 1", "3 to 4 s"]
     assert page.hover("#timeline .cover", 0.01, 0.1)[:2] == ["Rank 0", "1 to 1.25 s"]
@@ -86,6 +85,13 @@ def test_a_drag_zooms_all_charts_and_gives_the_bytes_and_rates_in_it(show):
     assert page.drag(MAP, (0.4, 0.5), (0.5, 0.5)).texts("#zoom span") == ["Zoomed to 2 to 3 s, ranks 0 to 1"]
     assert "1 to 4 s" in page.click("#zoom", "Back").text(TOTALS)
     assert "550 MiB" in page.click("#zoom", "Reset").text(TOTALS) and page.texts("#zoom:not([hidden]), .shell") == []
+
+
+def test_a_short_window_of_a_long_run_has_its_ticks_in_seconds(show):
+    page = show(jobs=[job(run_time=9e6)], heatmap=[cell(0, 1000, 0, MIB) | dict(bin_width=5000.0, bins=1800)])
+    assert "Time since the start (days)" in page.texts("#heatmap text")
+    page.drag(MAP, (0.5, 0.5), (0.6, 0.5)).drag(MAP, (0.5, 0.5), (0.52, 0.5))
+    assert "Time since the start (s)" in page.texts("#heatmap text")
 
 
 def test_a_zoom_reveals_finer_cells_and_calls_a_cut_cell_an_estimate(show):
@@ -101,7 +107,7 @@ def test_a_zoom_reveals_finer_cells_and_calls_a_cut_cell_an_estimate(show):
 @pytest.mark.parametrize("name", ["it's $(touch made) *.lekha", "-line\nbreak \udce9\\ ' é.lekha"])
 def test_the_command_for_a_closer_page_runs_and_keeps_the_selection(chromium, name):
     write_log(path=name, trace=[call(rank, 1.0, 9.0, 0, 8 * MIB) for rank in range(4)])
-    page = chromium.open(make_page("--rank", "0,2-", "--path", "/d* t", "--path", "o?t", "--", name), 1240)
+    page = chromium.open(make_page("--rank", "0,2-", "--path", "/d* t", "--path", "o?t", "--", name))
     page = run_shown_command(page.drag(MAP, (0.25, 0.1), (0.5, 0.6)), "#heatmap")
     assert re.search(r"--path 'o\?t' --rank 0,2 --time 2\.[45]\d*:[45]\.\d*$", page.text("header .callout"))
     assert "Written: 5.0" in page.text(TOTALS) and not Path("made").exists()
@@ -130,9 +136,11 @@ def test_a_long_call_does_not_coarsen_the_page_of_a_short_window(show):
 
 @pytest.mark.corpus
 def test_real_logs_fit_a_selection_and_list_all_their_files(chromium):
-    page = chromium.open(make_page("--time", "50:60", "--rank", "0-15", CORPUS / "darshan/apps/e3sm_io_heatmap_only.darshan"))
+    page = chromium.open(make_page("--time", "50:60", "--rank", "0-15",
+                                   CORPUS / "darshan/apps/e3sm_io_heatmap_only.darshan"))
     assert page.hover(MAP, 0.01, 0.01)[:2] == ["Rank 0", "50 to 51.2 s"]
     assert page.hover(MAP, 0.99, 0.99)[:2] == ["Rank 15", "57.6 to 60 s"]
+    assert page.texts("header .totals span") == page.texts(f"{TOTALS} span")
     page = chromium.open(make_page(CORPUS / "darshan/apps/imbalanced-io.darshan")).click("#files", "As a list")
     assert len(set(names(page.click("#files", "Show all 1,030 rows")))) == 1030
 
@@ -141,6 +149,7 @@ def test_the_keyboard_reads_values_and_zooms(show):
     page = show(heatmap=bins())
     focus(page, "#heatmap .chart")
     assert page.press(Keys.RIGHT, Keys.RIGHT, Keys.UP).tip()[::3] == ["Rank 1", "Written: 6 MiB (6 MiB/s)"]
+    assert page.press(Keys.END).tip() == ["Rank 1", "Read: 0 B", "Written: 110 MiB (11 MiB/s)"]
     page.press(Keys.RIGHT, Keys.UP, held=Keys.SHIFT).press(Keys.ENTER)
     assert page.texts("#zoom span") == ["Zoomed to 2 to 4 s, ranks 1 to 2"]
     assert "0 to 10 s" in page.press(Keys.ESCAPE).text(TOTALS)
@@ -161,7 +170,7 @@ def test_nothing_overflows_or_breaks_inside_a_word_and_the_rates_stay_with_their
     assert (rates["left"], rates["right"]) == (cells["left"], cells["right"]) and cells["right"] < width
     page.drag(MAP, (0.1, 0.5), (0.5, 0.5)).click("#files", "out")
     assert page.driver.execute_script("""
-        const faults = [document.documentElement, ...document.querySelectorAll('section, .panel')]
+        const faults = [document.documentElement, ...document.querySelectorAll('section, .panel, .scroll')]
             .filter(box => box.scrollWidth > box.clientWidth).map(box => `${box.id} overflows`);
         for (const heading of document.querySelectorAll('h1, h2, h3, th, th button, dt'))
             for (const text of [...heading.childNodes].filter(node => node.data))
@@ -213,14 +222,14 @@ def test_every_byte_is_under_a_row_when_the_page_cannot_name_all_files(chromium)
     for top in "/d0/", "/d6/", "/":
         assert sum(size for name, size in found.items() if name.startswith(top)) == sum(
             size for name, size in sizes.items() if name.startswith(top))
-    page = chromium.open(path, 1240)
+    page = chromium.open(path)
     assert page.rows("#files")[0][:2] == ["/", "2,501"]
     assert run_shown_command(page.click("#files", "d3/"), "#details").rows("#files")[0][:2] == ["/d3/", "357"]
 
 
 def test_a_finding_leads_to_its_file_dataset_and_call_site_and_back(show):
     page = show(**everything()).click("#findings", "/data/out")
-    assert facts(page)["Written"] == "3 MiB" and facts(page)["Slowest rank's time"] == "4 s"
+    assert facts(page)["Written"] == "3 MiB" and facts(page)["Time, slowest rank"] == "4 s"
     assert [row[:1] + row[4:7] for row in page.rows("#details")[:2]] == [["HDF5", "20", "3 MiB", "7 s"],
                                                                          ["POSIX", "100,000", "3 MiB", "7 s"]]
     assert page.hover("#details .cover", 0.45, index=0)[-1] == "Writes: 20"
@@ -236,10 +245,20 @@ def test_a_finding_leads_to_its_file_dataset_and_call_site_and_back(show):
     assert "Findings" not in page.click("#files", "in").text("#details") and "Only rank 2" in page.text("#details")
 
 
+def test_a_group_of_files_opens_from_its_finding_and_from_its_table(show):
+    page = show(posix=[use(0, f"/in/{n}.jpg", opens=1, reads=1, bytes_read=KIB, f_meta_time=0.002)
+                       for n in range(2000)])
+    assert facts(page.click("#findings", "/in/*.jpg"))["Files"] == "2,000"
+    page.click("#details", "Close").click("#files", "By pattern").click("#files", "/in/*.jpg")
+    assert facts(page)["Read"] == "1.95 MiB" and page.rows("#details")[0][0] == "/in/0.jpg"
+
+
 def test_the_flame_graph_divides_the_time_by_stack(show):
     page = show(**everything())
-    assert page.hover("#code .cover", 0.5, 2.5 / 4) == ["main (app.c:9)", "8 s on all ranks together (100%)", "25 calls"]
-    assert [page.hover("#code .cover", across, 0.1)[0] for across in (0.87, 0.88)] == ["write (H5Dwrite)", "MPI_Barrier"]
+    assert page.hover("#code .cover", 0.5, 2.5 / 4) == \
+        ["main (app.c:9)", "8 s on all ranks together (100%)", "25 calls"]
+    assert [page.hover("#code .cover", across, 0.1)[0] for across in (0.87, 0.88)] == \
+        ["write (H5Dwrite)", "MPI_Barrier"]
     assert page.drag("#code .cover", (0.9, 0.4), (0.9, 0.4)).hover("#code .cover", 0.1, 0.1)[0] == "MPI_Barrier"
     assert page.press(Keys.DOWN, Keys.DOWN, Keys.DOWN, Keys.ENTER).texts("#details h2") == ["meet (app.c:30)"]
     page.click("#details", "Close").click("#code", "I/O")
@@ -256,5 +275,5 @@ def test_firefox_draws_each_kind_of_page_as_chromium_does(chromium):
              make_page(write_log(jobs, path="flow.lekha", posix=flow), path="flow.html"),
              make_page("site.db", path="site.html")]
     assert browser.load_in_firefox(pages) == [
-        dict(headings=chromium.open(page, 1240).texts("h2"), charts=len(chromium.texts(".chart > svg")), overflows=False)
+        dict(headings=chromium.open(page).texts("h2"), charts=len(chromium.texts(".chart > svg")), overflows=False)
         for page in pages]

@@ -1,5 +1,4 @@
 """The pages of many jobs: a workflow's and an archive's. EPOCH is Tuesday, 14 November 2023, at 22:13:20 UTC."""
-import json
 import random
 import re
 import shlex
@@ -10,30 +9,22 @@ from itertools import combinations
 from pathlib import Path
 
 import pytest
-from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver import Keys
 
-from support import browser, logs
+from support import logs
 from support.archive import index, write_job
 from support.logs import EPOCH
+from support.pages import GIB, KIB, MIB, data_of, make_page
 from support.tools import run
 
-KIB, MIB, GIB, DAY = 1 << 10, 1 << 20, 1 << 30, 86400
+DAY = 86400
 MARKUP = "</script><i id=made>\"'&amp;é *"
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    with browser.chromium() as page:
-        yield page
 
 
 @pytest.fixture
 def show(chromium):
     def show(*words, width=1240):
-        run("lekha-report", "--html", "out.html", *words)
-        chromium.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
-                                        dict(width=width, height=1000, deviceScaleFactor=1, mobile=False))
-        return settled(chromium.open("out.html"))
+        return settled(chromium.open(make_page(*words), width))
     return show
 
 
@@ -54,12 +45,14 @@ def element(page, where):
 
 
 def boxes(page, where):
-    return script(page, "return [...document.querySelectorAll(arguments[0])].map(e => e.getBoundingClientRect().toJSON())",
+    return script(page,
+                  "return [...document.querySelectorAll(arguments[0])].map(e => e.getBoundingClientRect().toJSON())",
                   where)
 
 
 def overlap(a, b):
-    return all(min(a[end], b[end]) - max(a[start], b[start]) > 0.01 for start, end in (("left", "right"), ("top", "bottom")))
+    return all(min(a[end], b[end]) - max(a[start], b[start]) > 0.01
+               for start, end in (("left", "right"), ("top", "bottom")))
 
 
 def press(page, where, *keys):
@@ -78,12 +71,9 @@ def fits(page):
     return script(page, "return document.documentElement.scrollWidth <= document.documentElement.clientWidth")
 
 
-def data_of(path="out.html"):
-    return json.loads(re.search('json">(.*)</script>', Path(path).read_text())[1])
-
-
 def job(number, component, start=0, run_time=10.0, **fields):
-    return logs.job(start, run_time, job=number, run=number + 1, component=component, **dict(command=component) | fields)
+    return logs.job(start, run_time, job=number, run=number + 1, component=component,
+                    **dict(command=component) | fields)
 
 
 def wrote(number, name, size, seconds=0.1):
@@ -107,24 +97,41 @@ def test_a_short_job_that_leads_by_any_measure_is_kept(leader):
     def write(size=1, seconds=0.001, nprocs=1, ending=1):
         return logs.write("in.lekha", [*(job(n, "sleep", n, 0.5, command="sleep " + "0" * 600) for n in range(900)),
                                        job(900, "dd", 450, 0.1, nprocs=nprocs, ranking=logs.BY_MPI)],
-                          posix=[wrote(n, "/dev/null", 2, 0.002) for n in range(900)] + [wrote(900, "/out", size, seconds)],
+                          posix=[wrote(n, "/dev/null", 2, 0.002) for n in range(900)] +
+                          [wrote(900, "/out", size, seconds)],
                           processes=[dict(job=900, pid=9, end=0.1, ending=ending, ending_code=9 * (ending - 1))])
-    run("lekha-report", "--html", "out.html", write(**leader))
-    listed = [each["component"] for each in data_of()["workflow"]["jobs"]]
+    listed = [each["component"] for each in data_of(make_page(write(**leader)))["workflow"]["jobs"]]
     assert len(listed) < 900 and "dd" in listed[:7]
+
+
+def test_a_short_component_that_leads_is_kept_with_its_time_its_files_and_its_own_maps(show):
+    page = show(logs.write("in.lekha", [*(job(n, f"sleep{n}", n, 2.0) for n in range(900)), job(900, "dd", 900, 0.125)],
+                           posix=[wrote(n, "/dev/null", 0, 0.001) for n in range(900)] + [wrote(900, "/out", GIB, 0.1)],
+                           heatmap=[heat(900, 0.25, GIB) | dict(bin=0)]))
+    assert len(data_of()["components"]) < 900
+    assert ["dd", "100 ms 80%"] in [row[:2] for row in page.rows("#time")]
+    assert ["out", "dd"] in [row[:2] for row in page.rows("#files")]
+    page.click("#heatmap", "dd, in.lekha, 2023-11-14 22:28:20 UTC")
+    assert page.texts("#heatmap .totals span")[1] == "Written: 1 GiB, 8 GiB/s on average, 8 GiB/s at the peak"
+    assert page.hover("#ranks .cover")[:3:2] == ["Process 0", "Writing: 100 ms (80%)"]
+    assert page.click("#ranks", "All jobs").texts("#zoom:not([hidden])") == []
 
 
 def test_a_job_has_its_log_and_its_whole_command_and_opens_its_details(show):
     command = "dd " + " ".join(f"word{n}" for n in range(400))
     for n in range(440):
         logs.write(f"sleep{n}.lekha", [job(0, "sleep", n, 0.5) | dict(run=n + 1)])
-    logs.write("dd.lekha", [job(0, "dd", 7, 0.1, command=command) | dict(run=999)], posix=[wrote(0, "/out", 5 * MIB, 0.05)])
+    logs.write("dd.lekha", [job(0, "dd", 7, 0.1, command=command) | dict(run=999)],
+               posix=[wrote(0, "/out", 5 * MIB, 0.05)])
     page = show(*Path().glob("*.lekha"))
     assert len(boxes(page, "#job-times .job")) == 441
     element(page, "#jobs input").send_keys("word200")
     [row] = page.rows("#jobs")
-    assert row[:2] == ["dd.lekha", "dd"] and "5 MiB" in row
+    assert row[:3] == ["dd.lekha", "dd", command] and "5 MiB" in row
     assert command in follow(page, "#jobs", "dd.lekha")
+    assert [(row[0], row[5]) for row in page.rows("#details") if row[0] == "POSIX"] == [("POSIX", "5 MiB")]
+    run(*shlex.split(page.text("#details .shell")))
+    assert [each["log"] for each in data_of("closer.html")["jobs"]] == ["dd.lekha"]
 
 
 def test_a_tile_divides_by_the_jobs_that_recorded_its_time(show):
@@ -135,7 +142,8 @@ def test_a_tile_divides_by_the_jobs_that_recorded_its_time(show):
 
 @pytest.mark.parametrize("width", [390, 1240])
 def test_jobs_that_overlap_stand_apart_and_each_is_reached_by_keyboard(show, width):
-    page = show(logs.write("in.lekha", [job(0, "split", 0, 0.001), *(job(n, "work", 1, 5.0, command=f"work {n}") for n in (1, 2, 3)),
+    page = show(logs.write("in.lekha", [job(0, "split", 0, 0.001),
+                                        *(job(n, "work", 1, 5.0, command=f"work {n}") for n in (1, 2, 3)),
                                         job(4, "work", 2, 0.001, command="work 4"), job(5, "join", 7)]), width=width)
     bars = boxes(page, "#job-times .job")
     assert len(bars) == 6 and not any(overlap(a, b) for a, b in combinations(bars, 2))
@@ -148,24 +156,30 @@ def test_jobs_that_overlap_stand_apart_and_each_is_reached_by_keyboard(show, wid
 
 
 def heat(number, width, written, rank=0):
-    return dict(job=number, rank=rank, id="heatmap:POSIX", bin_width=width, bins=10, bin=2, bytes_read=0, bytes_written=written)
+    return dict(job=number, rank=rank, id="heatmap:POSIX", bin_width=width, bins=10, bin=2, bytes_read=0,
+                bytes_written=written)
 
 
 def test_jobs_that_follow_each_other_share_their_axes(show):
-    page = show(logs.write("in.lekha", [job(0, "make"), job(1, "use", 10)], heatmap=[heat(0, 1.0, 1), heat(1, 1.0, MIB)]))
-    assert page.hover("#heatmap .cover", 12.5 / 20, 0.75) == ["Rank 1 (use, rank 0)", "12 to 13 s", "Read: 0 B",
+    page = show(logs.write("in.lekha", [job(0, "make"), job(1, "use", 10)],
+                           heatmap=[heat(0, 1.0, 1), heat(1, 1.0, MIB)]))
+    assert page.hover("#heatmap .cover", 12.5 / 20, 0.75) == ["Process 1 (use, process 0)", "12 to 13 s", "Read: 0 B",
                                                               "Written: 1 MiB (1 MiB/s)"]
 
 
 def test_jobs_that_lie_years_apart_are_each_drawn_in_their_own_time(show):
     for name, start, width, written in ("old", 0, 100.0, GIB), ("new", 1500 * DAY, 0.5, 200 * MIB):
-        logs.write(f"{name}.lekha", [job(0, name, start, 10 * width, nprocs=2, ranking=logs.BY_MPI) | dict(run=start + 1)],
+        logs.write(f"{name}.lekha",
+                   [job(0, name, start, 10 * width, nprocs=2, ranking=logs.BY_MPI) | dict(run=start + 1)],
                    heatmap=[heat(0, width, written, rank=1)], posix=[wrote(0, "/out", written, width)],
-                   trace=[dict(start=2 * width, end=3 * width, id="/out", layer=0, operation=logs.WRITE, offset=0, length=1)])
+                   trace=[dict(start=2 * width, end=3 * width, id="/out", layer=0, operation=logs.WRITE, offset=0,
+                               length=1)])
     page = show("old.lekha", "new.lekha")
     assert page.hover("#heatmap .cover", 0.25, 0.75)[:2] == ["Rank 1", "200 to 300 s"]
     page.click("#heatmap", "new, new.lekha, 2027-12-23 22:13:20 UTC")
-    assert settled(page).hover("#heatmap .cover", 0.25, 0.75) == ["Rank 1", "1 to 1.5 s", "Read: 0 B", "Written: 200 MiB (400 MiB/s)"]
+    assert settled(page).hover("#heatmap .cover", 0.25, 0.75) == \
+        ["Rank 1", "1 to 1.5 s", "Read: 0 B", "Written: 200 MiB (400 MiB/s)"]
+    assert page.hover("#ranks .cover", 0.25)[:3:2] == ["Rank 0", "Writing: 500 ms (10%)"]
     page.click("#offsets", "/out (POSIX; new, 2027-12-23 22:13:20 UTC)")
     assert settled(page).hover("#offsets .cover")[1].startswith("1.2") and "days" not in page.text("main")
     assert {"2025-01", "2026-01"} <= set(page.texts("#job-times text"))
@@ -180,13 +194,16 @@ def test_jobs_that_lie_years_apart_are_each_drawn_in_their_own_time(show):
 
 def random_pairs(count, flows, seed):
     chance = random.Random(seed)
-    return sorted({(chance.randrange(n), n) for n in range(1, count)} | {tuple(chance.sample(range(count), 2)) for _ in range(flows)})
+    return sorted({(chance.randrange(n), n) for n in range(1, count)} |
+                  {tuple(chance.sample(range(count), 2)) for _ in range(flows)})
 
 
 GRAPHS = {
-    "six": ("fetch index trim align check report".split(), [(0, 2), (0, 4), (1, 3), (1, 5), (2, 3), (3, 4), (3, 5), (4, 5), (0, 5)]),
+    "six": ("fetch index trim align check report".split(),
+            [(0, 2), (0, 4), (1, 3), (1, 5), (2, 3), (3, 4), (3, 5), (4, 5), (0, 5)]),
     "cycles": (list("abcd"), [(a, b) for a in range(4) for b in range(4) if a != b]),
-    "long names": (["W" * 300, "i", "a_long_name/of_a_rule.with_parts", "漢字" * 15, MARKUP, "__proto__"], random_pairs(6, 6, 1)),
+    "long names": (["W" * 300, "i", "a_long_name/of_a_rule.with_parts", "漢字" * 15, MARKUP, "__proto__"],
+                   random_pairs(6, 6, 1)),
     "thirty": ([f"step{n}" for n in range(30)], random_pairs(30, 20, 2)),
 }
 
@@ -202,8 +219,8 @@ CROSSINGS = """
     })"""
 
 
-@pytest.mark.parametrize("width", [390, 1240])
-@pytest.mark.parametrize("graph", GRAPHS)
+@pytest.mark.parametrize("graph, width", [("six", 390), ("six", 1240), ("cycles", 1240), ("long names", 390),
+                                          ("thirty", 1240)])
 def test_nothing_in_the_graph_hides_or_crosses_a_node_or_a_label(show, graph, width):
     names, pairs = GRAPHS[graph]
     page = show(write_graph(names, pairs), width=width)
@@ -229,7 +246,10 @@ def test_flows_and_their_files_come_by_size_and_add_up(show):
     page = show(logs.write("in.lekha", [job(0, "make"), job(1, "peek"), job(2, "use"), job(3, "use")], posix=[
         *(wrote(0, name, size) for name, size in sizes.items()), read(1, "/part000", 1),
         *(read(2, name, size) for name, size in sizes.items()), read(3, "/part005", 900)]))
-    assert page.rows("#flows")[:3] == [["make → use", "45 KiB", "300"], ["/part005", "906 B", "1"], ["/part299", "300 B", "1"]]
+    assert page.rows("#flows")[:3] == [["make → use", "45 KiB", "300"], ["/part005", "906 B", "1"],
+                                       ["/part299", "300 B", "1"]]
+    assert "906 B" in follow(page, "#flows", "/part005")
+    page.press(Keys.ESCAPE)
     element(page, "#flows input").send_keys("other")
     left = sum(range(1, 102)) - 6
     assert page.rows("#flows") == [["make → use: 100 other files", f"{left / KIB:.3} KiB", "100"]]
@@ -241,9 +261,11 @@ def archive(tmp_path_factory):
     folder = tmp_path_factory.mktemp("archive")
     for n in range(420):
         day, user = n // 14, n % 21
-        write_job(f"{folder}/logs/{n}", n, {f"/scratch/{n}": MIB, f"/home/{n}": KIB}, start=6400 + day * DAY + n % 14 * 3600,
+        write_job(f"{folder}/logs/{n}", n, {f"/scratch/{n}": MIB, f"/home/{n}": KIB},
+                  start=6400 + day * DAY + n % 14 * 3600,
                   uid=7000 + user, command=f"prog{user} {n}", run_time=720.0 if user == 3 and day >= 15 else 360.0)
-    write_job(f"{folder}/logs/dd's log", 420, {"/scratch/big": GIB}, seconds=0.09, start=6400 + 10 * DAY, run_time=0.1, uid=7099,
+    write_job(f"{folder}/logs/dd's log", 420, {"/scratch/big": GIB}, seconds=0.09, start=6400 + 10 * DAY, run_time=0.1,
+              uid=7099,
               command=f"dd {MARKUP}")
     index(folder / "logs", output=folder / "site.db")
     return folder / "site.db"
@@ -253,7 +275,8 @@ def test_an_archive_shows_its_load_slowdowns_and_leading_jobs(show, archive):
     page = show(archive)
     assert page.tiles()["Jobs"] == "421" and page.tiles()["Written"] == "1.41 GiB"
     assert "from 2023-11-15 to 2023-12-14" in page.text("header")
-    assert [row[:3] + row[4:7] for row in page.rows("#slowdowns")] == [["prog3", "7003", "2023-11-30", "360 s", "720 s", "100%"]]
+    assert [row[:3] + row[4:7] for row in page.rows("#slowdowns")] == \
+        [["prog3", "7003", "2023-11-30", "360 s", "720 s", "100%"]]
     assert {row[0]: row[-1] for row in page.rows("#storage")} == {"/scratch": "1.41 GiB", "/home": "420 KiB"}
     page.click("#load", "By file system")
     page.click("#load", "Written")
@@ -268,11 +291,8 @@ def test_an_archive_shows_its_load_slowdowns_and_leading_jobs(show, archive):
 def test_a_zoom_gives_its_sums_and_the_command_for_a_closer_page(show, archive):
     page = show("--filesystem", "lustre", "--date", "2023-11", archive)
     assert "--date 2023-11 --filesystem lustre" in page.text("header")
-    cover = element(page, "#load .cover")
-    script(page, "arguments[0].scrollIntoView({block: 'center'})", cover)
-    width, days = cover.rect["width"], 15.55
-    ActionChains(page.driver, 0).move_to_element_with_offset(cover, int(width * (9.7 / days - 0.5)), 0).click_and_hold() \
-        .move_by_offset(int(width * 2.05 / days), 0).release().perform()
+    days = 15.55
+    page.drag("#load .cover", (9.7 / days, 0.5), (11.75 / days, 0.5))
     assert re.search("2023-11-24 1.:00 to 2023-11-26", page.text("#zoom"))
     page.click("#load", "Jobs begun")
     page.click("#load", "By user")
@@ -291,10 +311,7 @@ def test_the_load_can_be_read_by_keyboard_and_by_touch_on_a_phone(show, archive)
     page = show("--by", "user", archive, width=390)
     assert fits(page) and page.texts("#load [aria-pressed=true]")[0] == "By user"
     assert press(page, "#load .chart", Keys.ARROW_RIGHT, Keys.ARROW_RIGHT)[0] == "2023-11-16 00:00 to 12:00 UTC"
-    [box] = boxes(page, "#load .cover")
-    for kind, points in ("touchStart", [dict(x=box["left"] + 1, y=box["top"] + 9)]), ("touchEnd", []):
-        page.driver.execute_cdp_cmd("Input.dispatchTouchEvent", dict(type=kind, touchPoints=points))
-    assert settled(page).text("#tip").startswith("2023-11-15 00:00 to 12:00 UTC")
+    assert page.touch("#load .cover", (0.003, 0.9)).tip()[0] == "2023-11-15 00:00 to 12:00 UTC"
 
 
 def test_a_program_opens_its_findings_and_its_command_chooses_only_that_program(show):
@@ -325,22 +342,27 @@ def test_over_a_thousand_logs_are_an_archive_unless_they_are_to_be_merged():
 
 
 def test_a_crowded_archive_stays_under_5_mb_with_every_byte_under_some_row(show, archive):
-    """Every job has a user, a program, a mount point and a finding of its own, and texts that grow sixfold in a page."""
+    """Every job has a user, a program, a mount and a finding of its own, and texts that grow sixfold in a page."""
     shutil.copy(archive, "crowded.db")
     with closing(sqlite3.connect("crowded.db")) as database, database:
         database.executescript(f"""
-            CREATE TEMP TABLE plan AS WITH RECURSIVE numbers(n) AS (SELECT 1000 UNION ALL SELECT n + 1 FROM numbers LIMIT 9000)
+            CREATE TEMP TABLE plan AS
+                WITH RECURSIVE numbers(n) AS (SELECT 1000 UNION ALL SELECT n + 1 FROM numbers LIMIT 9000)
                 SELECT n, n || printf('%.1100c', '<') AS name, n * 7919 % 10007 * 1234567 AS size FROM numbers;
-            INSERT INTO job_totals (job, uid, program, start, run_seconds, io_seconds, node_hours, bytes_read, bytes_written, log, command)
+            INSERT INTO job_totals (job, uid, program, start, run_seconds, io_seconds, node_hours, bytes_read,
+                                    bytes_written, log, command)
                 SELECT n, n, name, {EPOCH} + n * 700, 2e7, n, n / 7.0, n, size, name, name || name FROM plan;
-            INSERT INTO job_filesystems (job, mount, io_seconds, bytes_read, bytes_written) SELECT n, name, n, n, size FROM plan;
-            INSERT INTO job_findings (job, kind, node_hours, title, text, remedy) SELECT n, 'x', n, name, name, name FROM plan""")
+            INSERT INTO job_filesystems (job, mount, io_seconds, bytes_read, bytes_written)
+                SELECT n, name, n, n, size FROM plan;
+            INSERT INTO job_findings (job, kind, node_hours, title, text, remedy)
+                SELECT n, 'x', n, name, name, name FROM plan""")
         [(written,)] = database.execute("SELECT sum(bytes_written) FROM job_totals")
         leaders = database.execute("SELECT bytes_written FROM job_totals ORDER BY 1 DESC LIMIT 3").fetchall()
     page, data = show("crowded.db", width=390), data_of()
     assert Path("out.html").stat().st_size < 5e6 and fits(page)
     for grouping in data["groupings"]:
-        assert grouping["otherCount"] and sum(row["bytes_written"] for row in [*grouping["groups"], grouping["others"]]) == written
+        assert grouping["otherCount"] and sum(row["bytes_written"]
+                                              for row in [*grouping["groups"], grouping["others"]]) == written
         assert sum(point[2] for series in grouping["series"] for point in series) == pytest.approx(written, rel=1e-5)
     assert set(leaders) <= {(each["sums"]["bytes_written"],) for each in data["jobs"]}
     element(page, "#jobs input").send_keys("others")

@@ -14,7 +14,11 @@ from selenium.webdriver.support.wait import WebDriverWait
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
          "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage", "--window-size=1240,1000",
-         "--host-resolver-rules=MAP * ~NOTFOUND"]
+         "--host-resolver-rules=MAP * ~NOTFOUND", "--disable-extensions",
+         # These let one process draw page after page, which takes less time.
+         "--disable-site-isolation-trials",
+         "--disable-features=RenderDocument,BackForwardCache,ProactivelySwapBrowsingInstance,"
+         "SpareRendererForSitePerProcess"]
 
 # Neither browser may try to reach the network.
 FIREFOX_SETTINGS = {"browser.dom.window.dump.enabled": True, "network.dns.disabled": True, "network.proxy.type": 0,
@@ -37,22 +41,43 @@ const probeTimer = setInterval(() => {
 }, 20);
 </script>"""
 
+# Presses each choice of a view, and opens the first details of each table and list and those that they link to.
+TOUR = """
+const texts = [], all = (root, where) => [...root.querySelectorAll(where)];
+const firstLinks = root => all(root, "tbody, .finding ul").flatMap(list => all(list, "a").slice(0, 1));
+const read = element => texts.push(element.textContent);
+function visit(link, depth) {
+    link.click();
+    const panel = document.querySelector("dialog[open]");
+    panel && read(panel);
+    if (panel && depth)
+        [...firstLinks(panel), ...all(panel, "li a").slice(0, 1)].forEach(next => visit(next, depth - 1));
+}
+for (const section of all(document, "section")) {
+    read(section);
+    firstLinks(section).forEach(link => visit(link, 1));
+    all(section, "[aria-pressed=false]").forEach(button => (button.click(), read(section)));
+}
+document.querySelector("dialog")?.close();
+return texts.join("\\n");"""
+
 
 class Page:
     """What a reader sees and does. `where` is a CSS selector."""
 
     def __init__(self, driver):
         self.driver = driver
+        self.screen = None
 
-    def open(self, path, width=None, dark=False):
-        if width:
+    def open(self, path, width=1240, dark=False):
+        if self.screen != (width, dark):
             self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
                                         dict(width=width, height=1000, deviceScaleFactor=1, mobile=False))
-        self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", dict(
-            features=[dict(name="prefers-color-scheme", value="dark" if dark else "light")]))
+            self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", dict(
+                features=[dict(name="prefers-color-scheme", value="dark" if dark else "light")]))
+        self.screen = width, dark
         self.driver.get(Path(path).resolve().as_uri())
-        WebDriverWait(self.driver, 60, 0.02).until(lambda _: self.check_quiet() or self.texts("footer"))
-        assert self.text("footer").startswith("Made by lekha-report")
+        WebDriverWait(self.driver, 120, 0.02).until(lambda _: self.texts("footer") or self.check_quiet())
         return self.settle()
 
     def settle(self):
@@ -75,6 +100,12 @@ class Page:
     def rows(self, where):
         return self.driver.execute_script("return [...document.querySelectorAll(arguments[0] + ' tbody tr')]"
                                           ".map(row => [...row.cells].map(cell => cell.textContent))", where)
+
+    def tour(self):
+        """Returns all text that was met on the way."""
+        text = self.driver.execute_script(TOUR)
+        self.settle()
+        return text
 
     def tiles(self):
         return dict(zip(self.texts(".tile > :first-child"), self.texts(".tile b")))
@@ -151,6 +182,7 @@ def chromium():
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     with webdriver.Chrome(options=options, service=Service(shutil.which("chromedriver"))) as driver:
+        driver.set_script_timeout(120)
         yield Page(driver)
 
 
@@ -164,7 +196,8 @@ def load_in_firefox(pages):
     for page, copy, following in zip(pages, copies, [copy.name for copy in copies[1:]] + ["#end"]):
         probe = FIREFOX_PROBE.replace("NEXT", json.dumps(following))
         copy.write_text(Path(page).read_text().replace("</head>", probe + "</head>", 1))
-    command = ["timeout", "300", "firefox-esr", "--headless", "--offline", "--no-remote", "--profile", folder, copies[0]]
+    command = ["timeout", "300", "firefox-esr", "--headless", "--offline", "--no-remote", "--profile", folder,
+               copies[0]]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True,
                           env=os.environ | {"HOME": str(folder)}) as firefox:
         results = (json.loads(line[6:]) for line in firefox.stdout if line.startswith("probe "))

@@ -7,7 +7,7 @@ from support import logs
 from support.logs import WRITE
 from support.tools import run
 
-KIB, MIB = 1 << 10, 1 << 20
+KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 FILE, OTHER, HEATMAP, LABEL = 1, 2, 3, 4
 NAMES = {FILE: "/data/out", OTHER: "/data/in", HEATMAP: "heatmap:POSIX", LABEL: "residual"}
 
@@ -43,5 +43,5 @@ def make_page(*inputs, status=0, path="out.html"):
     return Path(path)
 
 
-def data_of(page):
-    return json.loads(re.search('json">(.*)</script>', page.read_text())[1])
+def data_of(page="out.html"):
+    return json.loads(re.search('json">(.*)</script>', Path(page).read_text())[1])

@@ -1,4 +1,4 @@
-/* Single files, variables and call sites taken apart by interface, by size of call and by rank. */
+/* Single files, variables, call sites and jobs taken apart by interface, by size of call and by rank. */
 #ifndef LK_REPORT_BREAKDOWNS_H
 #define LK_REPORT_BREAKDOWNS_H
 
@@ -8,7 +8,7 @@
 enum { LK_BREAKDOWN_BARS = 64 };
 enum { LK_ROW_OF_BYTES, LK_ROW_OF_TIME };
 
-/* What one subject did through one interface, summed over the jobs of its component. */
+/* What one subject did through one interface, summed over the jobs of its component unless it is a job. */
 struct lk_breakdown {
     double measures[LK_MEASURE_COUNT]; /* By role. A call site has none. */
     double sizes[LK_DIRECTIONS][LK_SIZE_BINS];
@@ -30,6 +30,7 @@ struct lk_breakdowns {
 uint64_t lk_file_subject(size_t component, uint64_t id);
 uint64_t lk_variable_subject(const struct lk_variable *variable);
 uint64_t lk_site_subject(const struct lk_summary *summary, const struct lk_site *site);
+uint64_t lk_job_subject(size_t job);
 
 /* Reads the tables of files and of call sites once more. Free the breakdowns even if this fails. */
 enum lekha_status lk_breakdowns_read(const struct lk_summary *summary, struct lk_breakdowns *breakdowns);

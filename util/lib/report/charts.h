@@ -1,7 +1,8 @@
 /*
  * A log binned for drawing, in memory that follows neither its events nor its ranks. Each table is read once.
  * All jobs share one axis of time and one of ranks, placed as query/views.h says. If they lie far apart, time counts
- * from each job's own start, and no map or plot holds several jobs. Names point into the catalog.
+ * from each job's own start, and no map or plot holds several jobs. A leading job has maps of its own then, and also if
+ * it would be a speck on the shared axes. Names point into the catalog.
  */
 #ifndef LK_REPORT_CHARTS_H
 #define LK_REPORT_CHARTS_H
@@ -10,10 +11,10 @@
 #include "report/summary.h"
 
 enum { LK_MAX_HEATMAPS = LK_INTERFACE_COUNT, LK_MAX_PLOTTED_FILES = 16, LK_MAX_SPANS = 10 };
-enum { LK_MAX_SERIES = 48, LK_SERIES_POINTS = 256, LK_RANK_BARS = 1024 };
+enum { LK_MAX_SERIES = 48, LK_SERIES_POINTS = 256, LK_RANK_BARS = 1024, LK_OWN_RANK_BARS = 256 };
 enum { LK_CHART_CELLS = 256 };       /* The most along an axis of a plot of offsets, or of the matrix of messages. */
 enum { LK_MAP_CELLS = 512 * 256 };   /* The most in a heatmap. The fewer ranks it has, the finer its times are. */
-enum { LK_MAX_JOBS_WITH_MAPS = 32 }; /* Of jobs that lie apart. */
+enum { LK_MAX_JOBS_WITH_MAPS = 32 }; /* Of their own. */
 enum { LK_ACTIVITY_CLASSES = LK_TIME_MPI + 1, LK_ACTIVITY_UNITS = 1000000 /* In a second. */ };
 
 /* Where a job lies on the shared axes. */
@@ -24,7 +25,7 @@ struct lk_job_axes {
 
     /* What the selection has left of it, in its own seconds and ranks. The charts hold nothing outside the window. */
     struct lk_stretch window, selected_ranks;
-    struct lk_time_maps *maps; /* Those that it is drawn in; NULL if there is no room for it. */
+    struct lk_time_maps *maps[3]; /* Those that it is drawn in, followed by NULL. */
 };
 
 /* A bar stands for several ranks, and shows the one with the most I/O time, so that no straggler is averaged away. */
@@ -49,15 +50,20 @@ struct lk_activity_chart {
     struct lk_grid grids[(LK_ACTIVITY_CLASSES + 1) / 2];
 };
 
-/* The maps of ranks against time: of all jobs, or of one that lies apart from the others. */
+/* The maps of ranks against time: of all jobs, or of one. */
 struct lk_time_maps {
     size_t job;                                /* That one. */
     struct lk_stretch shown_time, shown_ranks; /* The parts of the two axes that the selection has left. */
+    double first_second,
+        first_rank;      /* Where the grids count from, so that their cells fit that job's bins and ranks. */
     double latest_shown; /* Data may lie after the run time, and so after `shown_time`, but not after this. */
+    double data_end;     /* Of all that the maps hold. */
     int64_t cells;       /* The most in a heatmap. */
     struct lk_activity_chart activity;
     struct lk_io_chart heatmaps[LK_MAX_HEATMAPS];  /* Those in use come first. */
     struct lk_io_chart traced[LK_INTERFACE_COUNT]; /* The trace's heatmaps, until they are compared with those. */
+    struct lk_rank_bar *rank_bars;                 /* From the first shown rank on. */
+    int64_t bar_count, ranks_per_bar;
 };
 
 /* From the first to the last read, and write, of any rank; zeros if there was none. */
@@ -90,13 +96,11 @@ struct lk_charts {
     int64_t ranks;
     double seconds;
 
-    /* The first are of all jobs. If the jobs lie apart, those have only axes, and the leading jobs' own maps follow. */
+    /* The first are of all jobs, and have only axes if the jobs lie apart. The leading jobs' own maps follow. */
     struct lk_time_maps maps[1 + LK_MAX_JOBS_WITH_MAPS];
     bool has_own_times;
     size_t map_count;
 
-    struct lk_rank_bar rank_bars[LK_RANK_BARS]; /* From the first shown rank on. */
-    int64_t ranks_per_bar;
     struct lk_io_chart offsets[LK_MAX_PLOTTED_FILES][LK_INTERFACE_COUNT]; /* Offsets up. */
     struct lk_grid messages; /* Receivers across, senders up; bytes and messages in each cell. */
     struct lk_map series;    /* struct lk_series. */

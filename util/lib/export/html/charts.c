@@ -4,6 +4,8 @@
 #include <math.h>
 #include <sys/param.h>
 
+enum { MAX_BAR_BYTES = 14 * (1 + LK_TIME_CLASSES) };
+
 /* Returns false if the page has no room for the chart. */
 static bool put_io_chart(struct lk_json *json, const struct lk_io_chart *chart, const char *file)
 {
@@ -49,13 +51,33 @@ static void put_stretch(struct lk_json *json, const char *key, struct lk_stretch
     lk_json_end_array(json);
 }
 
+/* A bar has the rank that it shows, and that rank's time in each class. Returns false if there is no room for them. */
+static bool put_rank_bars(struct lk_json *json, const struct lk_time_maps *maps)
+{
+    bool has_room = lk_json_size(json) + (uint64_t)maps->bar_count * MAX_BAR_BYTES < LK_PAGE_DATA_END;
+    lk_json_i64(json, "ranksPerBar", MAX(maps->ranks_per_bar, 1));
+    lk_json_array(json, "rankBars");
+    for (int64_t i = 0; has_room && i < maps->bar_count; i++) {
+        const struct lk_rank_load *shown = maps->rank_bars[i].shown;
+        double values[1 + LK_TIME_CLASSES] = {shown ? (double)shown->rank : LK_UNKNOWN};
+        if (shown)
+            memcpy(values + 1, shown->elapsed.seconds, sizeof shown->elapsed.seconds);
+        lk_json_numbers(json, NULL, values, shown ? LK_COUNT_OF(values) : 0);
+    }
+    lk_json_end_array(json);
+    return has_room;
+}
+
 /* Returns false if the page had no room for some map. */
 static bool put_time_maps(struct lk_json *json, const struct lk_time_maps *maps)
 {
     const struct lk_activity_chart *activity = &maps->activity;
-    bool has_all = true;
+    bool has_bars = put_rank_bars(json, maps), has_all = true;
     put_stretch(json, "shownTime", maps->shown_time);
     lk_json_amount(json, "latestShown", maps->latest_shown);
+    lk_json_amount(json, "dataEnd", maps->data_end);
+    lk_json_real(json, "firstSecond", maps->first_second);
+    lk_json_amount(json, "firstRank", maps->first_rank);
     put_stretch(json, "shownRanks", maps->shown_ranks);
     if (activity->grids->cells &&
         (has_all = lk_json_grids(json, "activity", activity->grids, LK_ACTIVITY_CLASSES, activity->seconds))) {
@@ -66,7 +88,7 @@ static bool put_time_maps(struct lk_json *json, const struct lk_time_maps *maps)
     for (size_t i = 0; i < LK_MAX_HEATMAPS; i++)
         has_all &= put_io_chart(json, &maps->heatmaps[i], NULL);
     lk_json_end_array(json);
-    return has_all;
+    return has_all && has_bars;
 }
 
 /* Likewise. */
@@ -148,22 +170,6 @@ static void put_sizes(struct lk_json *json, const struct lk_charts *charts)
     lk_json_end_object(json);
 }
 
-/* A bar has the rank that it shows, and that rank's time in each class. */
-static void put_rank_bars(struct lk_json *json, const struct lk_charts *charts)
-{
-    double ranks = charts->maps->shown_ranks.to - charts->maps->shown_ranks.from;
-    lk_json_i64(json, "ranksPerBar", charts->ranks_per_bar);
-    lk_json_array(json, "rankBars");
-    for (int64_t i = 0; i < LK_RANK_BARS && (double)(i * charts->ranks_per_bar) < ranks; i++) {
-        const struct lk_rank_load *shown = charts->rank_bars[i].shown;
-        double values[1 + LK_TIME_CLASSES] = {shown ? (double)shown->rank : LK_UNKNOWN};
-        if (shown)
-            memcpy(values + 1, shown->elapsed.seconds, sizeof shown->elapsed.seconds);
-        lk_json_numbers(json, NULL, values, shown ? LK_COUNT_OF(values) : 0);
-    }
-    lk_json_end_array(json);
-}
-
 void lk_json_charts(struct lk_json *json, const struct lk_charts *charts)
 {
     const struct lk_summary *summary = charts->summary;
@@ -171,7 +177,6 @@ void lk_json_charts(struct lk_json *json, const struct lk_charts *charts)
     lk_json_bool(json, "hasWindowEnd", summary->job_count && isfinite(summary->jobs->window.until));
     lk_json_bool(json, "hasTrace", lekha_has_rows(summary->log, LK_TABLE(trace)));
     lk_json_i64(json, "impossibleRows", charts->impossible_rows);
-    put_rank_bars(json, charts);
     put_spans(json, charts);
     put_sizes(json, charts);
     lk_json_bool(json, "hasMoreMaps", !put_maps(json, charts));

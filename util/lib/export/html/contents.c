@@ -1,6 +1,7 @@
-/* Chooses the files, variables and call sites of a page, and reads their details. */
+/* Chooses the files, variables, call sites and jobs of a page, and reads their details. */
 #include "export/html/contents.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 /* By each order. More would not fit the page. */
@@ -73,6 +74,8 @@ static bool choose_subjects(struct lk_page_contents *contents)
         const struct lk_site *site = &LK_ITEMS(contents->sites, struct lk_site)[i];
         has_memory &= lk_index_add(subjects, lk_site_subject(contents->summary, site)) >= 0;
     }
+    for (size_t i = 0; contents->summary->job_count > 1 && i < MIN(LK_DETAILED_JOBS, contents->summary->job_count); i++)
+        has_memory &= lk_index_add(subjects, lk_job_subject(contents->job_order[i])) >= 0;
     return has_memory;
 }
 
@@ -80,7 +83,7 @@ enum lekha_status lk_page_contents_read(struct lk_page_contents *contents)
 {
     struct lk_summary *summary = contents->summary;
     if (!choose_leaders(contents) || !lk_sites_find(summary, &(struct lk_site_query){0}, &contents->sites) ||
-        !choose_subjects(contents))
+        !lk_page_order_jobs(contents) || !choose_subjects(contents))
         return lk_no_memory(&summary->log->error);
     return lk_breakdowns_read(summary, &contents->breakdowns);
 }
@@ -90,5 +93,7 @@ void lk_page_contents_free(struct lk_page_contents *contents)
     for (int kind = 0; kind < LK_ITEM_KINDS; kind++)
         lk_buffer_free(&contents->leaders[kind]);
     lk_buffer_free(&contents->sites);
+    free(contents->job_order);
+    free(contents->component_order);
     lk_breakdowns_free(&contents->breakdowns);
 }

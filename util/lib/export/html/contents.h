@@ -6,7 +6,7 @@
 #include "report/breakdowns.h"
 
 /* How many of each may get details, if the page has room. */
-enum { LK_DETAILED_FILES = 3000, LK_DETAILED_VARIABLES = 500, LK_DETAILED_SITES = 1000 };
+enum { LK_DETAILED_FILES = 3000, LK_DETAILED_VARIABLES = 500, LK_DETAILED_SITES = 1000, LK_DETAILED_JOBS = 300 };
 
 /* A zeroed one, with its first two members set, is empty. */
 struct lk_page_contents {
@@ -14,6 +14,7 @@ struct lk_page_contents {
     const struct lk_buffer *findings;
     struct lk_buffer leaders[LK_ITEM_KINDS]; /* struct lk_item, those that the page should keep first. */
     struct lk_buffer sites;                  /* struct lk_site, by place and by falling time. */
+    size_t *job_order, *component_order;     /* The numbers of all, those that the page should keep first. */
     struct lk_breakdowns breakdowns;
 };
 
@@ -37,6 +38,11 @@ void lk_json_numbers(struct lk_json *json, const char *key, const double *values
  * through the grids. The caller ends the object. Returns false, and writes nothing, if the page has no room for it.
  */
 bool lk_json_grids(struct lk_json *json, const char *key, const struct lk_grid *grids, int planes, double x_unit);
+
+/* jobs.c. The first sets the two orders, and returns false if memory ran out. */
+bool lk_page_order_jobs(struct lk_page_contents *contents);
+void lk_json_jobs_of_page(struct lk_json *json, const struct lk_page_contents *contents,
+                          const struct lk_charts *charts);
 
 /* request.c */
 void lk_json_request(struct lk_json *json, const struct lk_page_request *request);

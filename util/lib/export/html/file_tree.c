@@ -152,7 +152,7 @@ bool lk_json_file_tree(struct lk_json *json, const struct lk_page_contents *cont
     struct tree_writer writer = {json, &contents->summary->file_details.folders, .listed_folders = 1,
                                  .start = lk_json_size(json), lk_page_limit(json, ROOM_SHARE) - lk_json_size(json)};
     size_t count = writer.tree->folders.keys.count;
-    if (!(writer.folders = malloc((count + 1) * sizeof *writer.folders)))
+    if (!(writer.folders = calloc(count + 1, sizeof *writer.folders)))
         return false;
     for (size_t i = 0; i < count; i++)
         writer.folders[i] = (struct tree_folder){.number = i == 0, .rest = LK_NO_FILES};

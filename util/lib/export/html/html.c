@@ -13,12 +13,9 @@ EMBED(lk_html_style, "page.css");
 EMBED(lk_html_script, "page.js");
 
 /* The report's JSON, abridged. It has no files or call sites, of which the page has fuller lists. */
-static bool put_report(struct lk_json *json, const struct lk_page_contents *contents, const struct lk_charts *charts)
+static void put_report(struct lk_json *json, const struct lk_page_contents *contents, const struct lk_charts *charts)
 {
     struct lk_summary abridged = *contents->summary;
-    size_t *order = lk_page_job_order(contents->summary);
-    if (!order)
-        return false;
     lk_json_array(json, "itemCounts");
     for (int kind = 0; kind < LK_ITEM_KINDS; kind++) {
         lk_json_i64(json, NULL, (int64_t)LK_ITEM_COUNT(abridged.items[kind], struct lk_item));
@@ -26,10 +23,9 @@ static bool put_report(struct lk_json *json, const struct lk_page_contents *cont
     }
     lk_json_end_array(json);
     abridged.sites = NULL;
-    lk_json_report(&(struct lk_report_json){json, &abridged, contents->findings, SIZE_MAX, order, .is_abridged = true});
-    lk_json_placements(json, charts, order);
-    free(order);
-    return true;
+    lk_json_report(&(struct lk_report_json){json, &abridged, contents->findings, SIZE_MAX, contents->job_order,
+                                            contents->component_order, .is_abridged = true});
+    lk_json_jobs_of_page(json, contents, charts);
 }
 
 /* Each part takes no more than its share of the room that those before it have left. */
@@ -40,7 +36,8 @@ static bool put_data(struct lk_json *json, const struct lk_page_contents *conten
     lk_json_string(json, "version", LEKHA_VERSION);
     lk_json_short_string(json, "input", contents->summary->log->path);
     lk_json_request(json, request);
-    if (!put_report(json, contents, charts) || !lk_json_call_stacks(json, contents))
+    put_report(json, contents, charts);
+    if (!lk_json_call_stacks(json, contents))
         return false;
     lk_json_call_groups(json, contents->summary);
     lk_json_variable_layers(json, contents);

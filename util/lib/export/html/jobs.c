@@ -1,11 +1,14 @@
 /* Which jobs of a workflow the page lists, and where they lie on its axes. page/workflow.d.ts has the shape. */
 #include "base/leaders.h"
 #include "export/html/command_text.h"
-#include "export/html/page.h"
+#include "export/html/contents.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
-enum { MAX_PLACEMENTS = 1000 }; /* More jobs than that never fit the abridged report. */
+#define LAYERS_SHARE 0.06 /* Of what is left of the page. */
+
+enum { MAX_PLACEMENTS = 1000 }; /* More jobs or components than that never fit the abridged report. */
 enum { MAX_LIST_BYTES = 400000 };
 enum job_measure { RUN_TIME, IO_TIME, WRITTEN, READ, MPI_TIME, RANKS, FAILURE, JOB_MEASURES };
 
@@ -28,9 +31,29 @@ static double measure_of_job(const void *item, int measure)
                                         [FAILURE] = has_failed(job)}[measure];
 }
 
-size_t *lk_page_job_order(const struct lk_summary *summary)
+/* The components follow their leading jobs. */
+static bool order_components(struct lk_page_contents *contents)
 {
-    return lk_order_leaders(summary->jobs, summary->job_count, sizeof *summary->jobs, measure_of_job, JOB_MEASURES);
+    const struct lk_summary *summary = contents->summary;
+    bool *is_placed = calloc(summary->component_count + 1, sizeof *is_placed);
+    size_t *order = contents->component_order = calloc(summary->component_count + 1, sizeof *order), count = 0;
+    bool has_memory = is_placed && order;
+    for (size_t i = 0; has_memory && i < summary->job_count; i++) {
+        size_t component = summary->jobs[contents->job_order[i]].component;
+        if (!is_placed[component])
+            order[count++] = component;
+        is_placed[component] = true;
+    }
+    free(is_placed);
+    return has_memory;
+}
+
+bool lk_page_order_jobs(struct lk_page_contents *contents)
+{
+    const struct lk_summary *summary = contents->summary;
+    contents->job_order =
+        lk_order_leaders(summary->jobs, summary->job_count, sizeof *summary->jobs, measure_of_job, JOB_MEASURES);
+    return contents->job_order && order_components(contents);
 }
 
 static void put_job(struct lk_json *json, const struct lk_summary *summary, size_t number, bool has_whole_command)
@@ -109,16 +132,24 @@ static void put_workflow(struct lk_json *json, const struct lk_charts *charts, c
     lk_json_end_object(json);
 }
 
-void lk_json_placements(struct lk_json *json, const struct lk_charts *charts, const size_t *order)
+void lk_json_jobs_of_page(struct lk_json *json, const struct lk_page_contents *contents, const struct lk_charts *charts)
 {
+    const size_t *order = contents->job_order;
+    uint64_t layers_end = lk_page_limit(json, LAYERS_SHARE);
     lk_json_array(json, "placements");
     for (size_t i = 0; i < MIN(charts->summary->job_count, MAX_PLACEMENTS); i++) {
         lk_json_object(json, NULL);
         lk_json_i64(json, "number", (int64_t)order[i]);
         lk_json_real(json, "delay", charts->jobs[order[i]].delay);
         lk_json_i64(json, "firstRank", charts->jobs[order[i]].first_rank);
+        if (i < LK_DETAILED_JOBS && lk_json_size(json) < layers_end)
+            lk_json_layers(json, "layers", &contents->breakdowns, lk_job_subject(order[i]));
         lk_json_end_object(json);
     }
+    lk_json_end_array(json);
+    lk_json_array(json, "componentNumbers");
+    for (size_t i = 0; i < MIN(charts->summary->component_count, MAX_PLACEMENTS); i++)
+        lk_json_i64(json, NULL, (int64_t)contents->component_order[i]);
     lk_json_end_array(json);
     if (charts->summary->job_count > 1)
         put_workflow(json, charts, order);

@@ -14,10 +14,4 @@ enum lekha_status lk_page_end(struct lk_json *json);
 /* request.c. A command with some words missing would give another report, so a list that is too long is null. */
 void lk_json_words(struct lk_json *json, const char *key, const char *const *words, size_t count);
 
-/* jobs.c. The numbers of all jobs, those that the page should keep first. The caller frees it; NULL without memory. */
-size_t *lk_page_job_order(const struct lk_summary *summary);
-
-/* Where the first jobs of that order lie on the shared axes. */
-void lk_json_placements(struct lk_json *json, const struct lk_charts *charts, const size_t *order);
-
 #endif

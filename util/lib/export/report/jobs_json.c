@@ -145,7 +145,8 @@ void lk_json_components(struct lk_report_json *report)
         lk_json_i64(report->json, "component_count", (int64_t)count);
     lk_json_begin_list(report, "components", LK_ABRIDGED_LIST_BYTES);
     for (size_t i = 0; lk_json_list_goes_on(report, i, count); i++)
-        put_component(report, NULL, &report->summary->components[i]);
+        put_component(report, NULL,
+                      &report->summary->components[report->component_order ? report->component_order[i] : i]);
 }
 
 void lk_json_jobs(struct lk_report_json *report)

@@ -12,8 +12,9 @@ struct lk_report_json {
     struct lk_json *json;
     const struct lk_summary *summary;
     const struct lk_buffer *findings;
-    size_t top;              /* The most items of each kind. */
-    const size_t *job_order; /* The numbers of all jobs; NULL for the summary's order. */
+    size_t top;                    /* The most items of each kind. */
+    const size_t *job_order;       /* The numbers of all jobs; NULL for the summary's order. */
+    const size_t *component_order; /* Likewise. */
 
     /*
      * Bounds the size. Long texts lose their middle, a flow names three files, and each list ends after

@@ -22,6 +22,16 @@ static inline struct lk_stretch lk_rank_at(const struct lk_job_axes *axes, int64
     return (struct lk_stretch){(double)(axes->first_rank + rank), (double)(axes->first_rank + rank)};
 }
 
+/* The same in the grids of some maps. */
+static inline struct lk_stretch lk_row_in(const struct lk_time_maps *maps, const struct lk_job_axes *axes, int64_t rank)
+{
+    return lk_rank_at(axes, rank - (int64_t)maps->first_rank);
+}
+
+/* Goes through the maps that a job is drawn in. */
+#define LK_EACH_MAPS(name, axes) \
+    for (struct lk_time_maps *const *name##_at = (axes)->maps, *name; (name = *name##_at); name##_at++)
+
 /* From the start of its first cell to the end of its last. */
 static inline struct lk_stretch lk_axis_extent(const struct lk_axis *axis)
 {

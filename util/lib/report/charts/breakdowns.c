@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum subject_kind { FILE_SUBJECT, VARIABLE_SUBJECT, SITE_SUBJECT };
+enum subject_kind { FILE_SUBJECT, VARIABLE_SUBJECT, SITE_SUBJECT, JOB_SUBJECT };
 
 struct breakdown_reader {
     const struct lk_summary *summary;
@@ -39,6 +39,11 @@ uint64_t lk_site_subject(const struct lk_summary *summary, const struct lk_site 
 {
     return site_key(summary->jobs[site->job].component, site->operation, site->function,
                     site->is_known ? site->place : NULL);
+}
+
+uint64_t lk_job_subject(size_t job)
+{
+    return subject_key(JOB_SUBJECT, 0, job);
 }
 
 const struct lk_breakdown *lk_breakdown_of(const struct lk_breakdowns *breakdowns, uint64_t subject,
@@ -108,6 +113,7 @@ static void read_files(struct breakdown_reader *reader, const struct lk_file_tab
         const uint64_t *variable = LK_MAP_FIND(reader->variables, uint64_t, lk_key_pair(job, id));
         add_record(reader, lk_file_subject(summary->jobs[job].component, lk_listed_id(summary, job, scan.record.file)),
                    &scan);
+        add_record(reader, lk_job_subject(job), &scan);
         if (variable)
             add_record(reader, *variable, &scan);
     }

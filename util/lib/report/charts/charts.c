@@ -43,8 +43,8 @@ static void fit_axes(struct lk_charts *charts)
         axes->window = (struct lk_stretch){fmax(job->window.from, 0), fmin(job->window.until, axes->latest)};
         axes->selected_ranks = selected_ranks(&notes[i], MIN(axes->ranks, INT32_MAX));
         fit_maps_to_job(charts->maps, axes, end);
-        if (axes->maps)
-            fit_maps_to_job(axes->maps, axes, end);
+        LK_EACH_MAPS(maps, axes)
+            fit_maps_to_job(maps, axes, end);
     }
     lk_selection_notes_free(notes, catalog);
     for (struct lk_time_maps *maps = charts->maps; maps < charts->maps + charts->map_count; maps++) {
@@ -60,9 +60,11 @@ bool lk_open_rank_map(const struct lk_time_maps *maps, struct lk_grid *grid, dou
     int64_t rows = 1;
     while ((double)rows < maps->shown_ranks.to - maps->shown_ranks.from && rows * MIN_MAP_COLUMNS < cells)
         rows *= 2;
-    return lk_grid_open(grid, MIN(cells / rows, MAX_MAP_COLUMNS), rows) &&
-           lk_grid_add(grid, (struct lk_stretch){maps->shown_time.from / unit, maps->shown_time.to / unit},
-                       maps->shown_ranks, 0, 0);
+    struct lk_stretch time = {fmax(maps->shown_time.from - maps->first_second, 0) / unit,
+                              fmax(maps->shown_time.to - maps->first_second, 0) / unit};
+    struct lk_stretch ranks = {fmax(maps->shown_ranks.from - maps->first_rank, 0),
+                               maps->shown_ranks.to - maps->first_rank};
+    return lk_grid_open(grid, MIN(cells / rows, MAX_MAP_COLUMNS), rows) && lk_grid_add(grid, time, ranks, 0, 0);
 }
 
 static void offer_rank(struct lk_rank_bar *bar, const struct lk_job_summary *job, const struct lk_rank_load *rank)
@@ -73,39 +75,49 @@ static void offer_rank(struct lk_rank_bar *bar, const struct lk_job_summary *job
 }
 
 /* Otherwise a rank that is not listed may be one that the selection left out. */
-static bool has_all_shown_ranks(const struct lk_charts *charts, const struct lk_job_summary *job)
+static bool has_all_shown_ranks(const struct lk_job_summary *job, const struct lk_job_axes *axes)
 {
-    return job->ranks == job->rank_limit ||
-           (charts->summary->job_count == 1 &&
-            (double)job->ranks == charts->maps->shown_ranks.to - charts->maps->shown_ranks.from);
+    return job->ranks == job->rank_limit || (double)job->ranks == axes->selected_ranks.to - axes->selected_ranks.from;
 }
 
-/* `first_bar_rank` is the job's own number for the first rank of bar 0. */
-static void offer_ranks(struct lk_charts *charts, const struct lk_job_summary *job, int64_t first_bar_rank)
+static void offer_ranks(struct lk_time_maps *maps, const struct lk_job_summary *job, const struct lk_job_axes *axes)
 {
+    int64_t first_bar_rank = (int64_t)maps->shown_ranks.from - axes->first_rank; /* In the job's own numbers. */
+    int64_t limit = MIN(job->rank_limit, (int64_t)axes->selected_ranks.to);
+    int64_t rank = (int64_t)fmin(axes->selected_ranks.from, (double)limit), bar;
     size_t next = 0;
-    while (next < job->listed_count && job->listed[next].rank < first_bar_rank)
+    while (next < job->listed_count && job->listed[next].rank < rank)
         next++;
-    for (int64_t rank = MAX(first_bar_rank, 0), bar;
-         rank < job->rank_limit && (bar = (rank - first_bar_rank) / charts->ranks_per_bar) < LK_RANK_BARS;) {
-        int64_t end = MIN(job->rank_limit, (bar + 1) * charts->ranks_per_bar + first_bar_rank), unlisted = end - rank;
+    while (rank < limit && (bar = (rank - first_bar_rank) / maps->ranks_per_bar) < maps->bar_count) {
+        int64_t end = MIN(limit, (bar + 1) * maps->ranks_per_bar + first_bar_rank), unlisted = end - rank;
         for (; next < job->listed_count && job->listed[next].rank < end; next++, unlisted--)
-            offer_rank(&charts->rank_bars[bar], job, &job->listed[next]);
-        if (unlisted > 0 && has_all_shown_ranks(charts, job))
-            offer_rank(&charts->rank_bars[bar], job, &job->unlisted);
+            offer_rank(&maps->rank_bars[bar], job, &job->listed[next]);
+        if (unlisted > 0 && has_all_shown_ranks(job, axes))
+            offer_rank(&maps->rank_bars[bar], job, &job->unlisted);
         rank = end;
     }
 }
 
+static bool open_rank_bars(struct lk_time_maps *maps, int64_t most)
+{
+    int64_t ranks = (int64_t)(maps->shown_ranks.to - maps->shown_ranks.from);
+    for (maps->ranks_per_bar = 1; maps->ranks_per_bar * most < ranks;)
+        maps->ranks_per_bar *= 2;
+    maps->rank_bars = calloc((size_t)most, sizeof *maps->rank_bars);
+    maps->bar_count = maps->rank_bars ? howmany(ranks, maps->ranks_per_bar) : 0;
+    return maps->rank_bars;
+}
+
 static void chart_ranks(struct lk_charts *charts)
 {
-    while ((double)(charts->ranks_per_bar * LK_RANK_BARS) <
-           charts->maps->shown_ranks.to - charts->maps->shown_ranks.from)
-        charts->ranks_per_bar *= 2;
+    for (size_t i = charts->has_own_times; i < charts->map_count; i++)
+        if (!lk_records_check(&charts->records, open_rank_bars(&charts->maps[i], i ? LK_OWN_RANK_BARS : LK_RANK_BARS)))
+            return;
     for (size_t i = 0; i < charts->summary->job_count; i++) {
         const struct lk_job_summary *job = &charts->summary->jobs[i];
-        if ((job->has_io_time || job->has_mpi) && charts->jobs[i].ranks)
-            offer_ranks(charts, job, (int64_t)charts->maps->shown_ranks.from - charts->jobs[i].first_rank);
+        if (job->has_io_time || job->has_mpi)
+            LK_EACH_MAPS(maps, &charts->jobs[i])
+                offer_ranks(maps, job, &charts->jobs[i]);
     }
 }
 
@@ -120,7 +132,7 @@ void lk_choose_files(struct lk_charts *charts, size_t count, const struct lk_ind
 enum lekha_status lk_charts_read(const struct lk_summary *summary, struct lk_charts *charts)
 {
     struct lekha_log *log = summary->log;
-    *charts = (struct lk_charts){.summary = summary, .records.log = log, .ranks_per_bar = 1, .map_count = 1};
+    *charts = (struct lk_charts){.summary = summary, .records.log = log, .map_count = 1};
     if (!summary->job_count)
         return LEKHA_OK;
     charts->jobs = calloc(summary->job_count, sizeof *charts->jobs);
@@ -146,6 +158,8 @@ void lk_charts_free(struct lk_charts *charts)
             lk_grid_free(&maps->heatmaps[i].grid);
         for (size_t i = 0; i < LK_COUNT_OF(maps->activity.grids); i++)
             lk_grid_free(&maps->activity.grids[i]);
+        free(maps->rank_bars);
+        maps->rank_bars = NULL;
     }
     for (size_t file = 0; file < LK_MAX_PLOTTED_FILES; file++)
         for (size_t i = 0; i < LK_INTERFACE_COUNT; i++)

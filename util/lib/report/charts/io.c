@@ -48,30 +48,57 @@ static struct lk_io_chart *heatmap_for(struct lk_time_maps *maps, uint64_t id)
     return NULL;
 }
 
+/*
+ * The part of a bin over which its bytes are spread. That is less than all if the run ends inside it, or a short job
+ * would seem slow. Some ranks may outlast the recorded run time a little, so a later bin keeps a quarter at least.
+ */
+static double used_part_of_bin(double bin, double width, double run_time)
+{
+    double part = run_time / width - bin;
+    return part > 0 && part < 1 ? MAX(part, bin ? 0.25 : 0) : 1;
+}
+
+static bool add_bin_to_maps(struct lk_charts *charts, struct lk_time_maps *maps, const int64_t *bytes, double bin,
+                            double width)
+{
+    const struct lk_records *records = &charts->records;
+    const struct lk_job_axes *axes = lk_current_axes(charts);
+    uint64_t id = LK_CELL(records, heatmap, id).u;
+    struct lk_io_chart *map = heatmap_for(maps, id);
+    if (!map) {
+        charts->impossible_rows += maps == axes->maps[0] && (bytes[0] || bytes[1]);
+        return true;
+    }
+    if (!map->grid.cells && !open_heatmap(maps, map, interface_name(lekha_name(records->log, id) ?: "?"), id, width))
+        return false;
+    /* In this order, bins of the map's own width fall on whole numbers exactly. */
+    double scale = width / map->seconds, from = (axes->delay - maps->first_second) / map->seconds + bin * scale;
+    double used = used_part_of_bin(bin, width, charts->summary->jobs[records->job_index].row->run_time);
+    struct lk_stretch part = part_in_window(axes, bin * width, (bin + used) * width);
+    struct lk_stretch time = part_of(from, used * scale, part);
+    for (int direction = 0; part.to > 0 && direction < LK_DIRECTIONS; direction++) {
+        if (bytes[direction] <= 0)
+            continue;
+        maps->data_end = MAX(maps->data_end, maps->first_second + time.to * map->seconds);
+        if (!lk_grid_add(&map->grid, time, lk_row_in(maps, axes, records->rank), direction,
+                         (double)bytes[direction] * (part.to - part.from)))
+            return false;
+    }
+    return true;
+}
+
 static bool add_bin(struct lk_charts *charts, const struct lk_records *records)
 {
     const struct lk_job_axes *axes = lk_current_axes(charts);
-    uint64_t id = LK_CELL(records, heatmap, id).u;
     int64_t bytes[] = {LK_CELL(records, heatmap, bytes_read).i, LK_CELL(records, heatmap, bytes_written).i};
     double bin = (double)LK_CELL(records, heatmap, bin).i, width = LK_CELL(records, heatmap, bin_width).f;
-    struct lk_io_chart *map = axes->maps ? heatmap_for(axes->maps, id) : NULL;
-    if ((axes->maps && !map) || !lk_axes_have_rank(axes, records->rank) || bin < 0 ||
+    if (!lk_axes_have_rank(axes, records->rank) || bin < 0 ||
         !(width >= LK_FINEST_BIN && (bin + 1) * width <= axes->latest) || bytes[0] < -1 || bytes[1] < -1) {
         charts->impossible_rows += bytes[0] || bytes[1];
         return true;
     }
-    if (!map)
-        return true;
-    if (!map->grid.cells &&
-        !open_heatmap(axes->maps, map, interface_name(lekha_name(records->log, id) ?: "?"), id, width))
-        return false;
-    /* In this order, bins of the map's own width fall on whole numbers exactly. */
-    double scale = width / map->seconds, from = axes->delay / map->seconds + bin * scale;
-    struct lk_stretch part = part_in_window(axes, bin * width, (bin + 1) * width);
-    for (int direction = 0; part.to > 0 && direction < LK_DIRECTIONS; direction++)
-        if (bytes[direction] > 0 &&
-            !lk_grid_add(&map->grid, part_of(from, scale, part), lk_rank_at(axes, records->rank), direction,
-                         (double)bytes[direction] * (part.to - part.from)))
+    LK_EACH_MAPS(maps, axes)
+        if (!add_bin_to_maps(charts, maps, bytes, bin, width))
             return false;
     return true;
 }
@@ -148,13 +175,18 @@ static bool add_call(struct lk_charts *charts, const struct lk_records *records,
         charts->stream_sizes[operation][size_bin(length)]++;
     if (offset >= 0 && !plot_offset(charts, trace, time, part_of(offset, (double)length, part), bytes))
         return false;
-    if (!axes->maps)
-        return true;
-    struct lk_io_chart *map = &axes->maps->traced[trace->interface];
-    if (!map->grid.cells && !open_heatmap(axes->maps, map, lk_interfaces[trace->interface].name, 0, TRACE_UNIT))
-        return false;
-    map->calls++;
-    return lk_grid_add(&map->grid, time, lk_rank_at(axes, records->rank), (int)operation, bytes);
+    LK_EACH_MAPS(maps, axes) {
+        struct lk_io_chart *map = &maps->traced[trace->interface];
+        if (!map->grid.cells && !open_heatmap(maps, map, lk_interfaces[trace->interface].name, 0, TRACE_UNIT))
+            return false;
+        map->calls++;
+        maps->data_end = MAX(maps->data_end, (time.to + 1) * TRACE_UNIT);
+        double begin = (axes->delay - maps->first_second + start) * (1 / TRACE_UNIT);
+        if (!lk_grid_add(&map->grid, part_of(begin, (end - start) * (1 / TRACE_UNIT), part),
+                         lk_row_in(maps, axes, records->rank), (int)operation, bytes))
+            return false;
+    }
+    return true;
 }
 
 /* Darshan may trace only some files, and lists them. A few places stay free for files that have no counters. */

@@ -11,6 +11,7 @@
 #define LEAST_BUSY_SHARE 0.25
 
 enum { JOB_MEASURES = 3 };
+enum { SPECK_RATIO = 8, MAX_SINGLE_ROWS = 256 };
 
 static int by_start(const void *left, const void *right)
 {
@@ -46,6 +47,13 @@ static double measure_of_job(const void *item, int measure)
     return (const double[JOB_MEASURES]){lk_both_directions(job->total.bytes), job->io_time, job->mpi_time}[measure];
 }
 
+/* Whether the job takes so little of a shared axis that its cells would be far coarser than it needs. */
+static bool is_speck(const struct lk_charts *charts, size_t job)
+{
+    return charts->summary->jobs[job].row->run_time * SPECK_RATIO < charts->seconds ||
+           (charts->ranks > MAX_SINGLE_ROWS && charts->jobs[job].ranks < charts->ranks / SPECK_RATIO);
+}
+
 /* The more jobs have maps, the fewer cells each gets. */
 static void give_own_maps(struct lk_charts *charts)
 {
@@ -53,10 +61,16 @@ static void give_own_maps(struct lk_charts *charts)
     size_t *order =
         lk_order_leaders(summary->jobs, summary->job_count, sizeof *summary->jobs, measure_of_job, JOB_MEASURES);
     int64_t cells = LK_MAP_CELLS / (summary->job_count <= 2 ? 2 : summary->job_count <= 4 ? 4 : 8);
-    for (size_t i = 0; lk_records_check(&charts->records, order) && i < MIN(summary->job_count, LK_MAX_JOBS_WITH_MAPS);
-         i++) {
-        struct lk_time_maps *maps = charts->jobs[order[i]].maps = &charts->maps[charts->map_count++];
+    size_t count = lk_records_check(&charts->records, order) ? summary->job_count : 0;
+    for (size_t i = 0; i < count && charts->map_count < LK_COUNT_OF(charts->maps); i++) {
+        if (summary->jobs[order[i]].is_empty || !charts->jobs[order[i]].ranks ||
+            !(charts->has_own_times || is_speck(charts, order[i])))
+            continue;
+        struct lk_time_maps *maps = &charts->maps[charts->map_count++];
+        charts->jobs[order[i]].maps[charts->has_own_times ? 0 : 1] = maps;
         maps->job = order[i];
+        maps->first_second = charts->jobs[order[i]].delay;
+        maps->first_rank = (double)charts->jobs[order[i]].first_rank;
         maps->cells = cells;
     }
     free(order);
@@ -83,9 +97,9 @@ void lk_place_jobs_on_axes(struct lk_charts *charts)
         double latest = job->run_time > 0 ? fmin(2 * job->run_time + 60, MAX_SECONDS) : MAX_SECONDS;
         if (at.first_rank >= 0 && at.first_rank <= INT32_MAX && at.delay >= 0 && at.delay < MAX_SECONDS)
             charts->jobs[i] = (struct lk_job_axes){at.first_rank, lk_job_ranks(job), at.delay, .latest = latest};
-        charts->jobs[i].maps = charts->has_own_times ? NULL : charts->maps;
+        charts->jobs[i].maps[0] = charts->has_own_times ? NULL : charts->maps;
     }
-    if (charts->has_own_times)
+    if (charts->summary->job_count > 1)
         give_own_maps(charts);
     free(placements);
 }

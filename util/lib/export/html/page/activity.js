@@ -24,24 +24,32 @@ function activityColours(view, plot, shows) {
             leader = amount > most ? part : leader;
             most = Math.max(most, amount);
         }
-        colours[leader][3] = 50 + 205 * Math.min(1, sum * scale[cell]);
+        colours[leader][3] = 70 + 185 * Math.min(1, sum * scale[cell]);
         return sum ? colours[leader] : null;
     };
 }
 
-/** @type {(report: Report, grid: Grid) => Child[]} */
+/**
+ * Shares of the time mean something only for the ranks of one job, which all run from its start to its end.
+ * @type {(report: Report, grid: Grid) => Child[]}
+ */
 function activityTotals(report, grid) {
     const view = zoomedView(report, grid, [1, 1]), whole = zoomedSeconds(report) * lengthOf(zoom.ranks ?? report.shownRanks);
-    return [html("div", {class: "legend totals"}, html("b", {}, zoomText(report)), ...view.planes.map((plane, part) =>
-        sumOf(plane) > 0 && html("span", {}, html("i", {style: `background: ${PARTS[part][0]}`}),
-                                 `${PARTS[part][1]}: ${percentText(sumOf(plane) * ACTIVITY_UNIT / whole)}`)))];
+    const hasShares = report.jobs.length === 1 && report.jobs[0].has_ranks;
+    return [html("div", {class: "legend totals"}, html("b", {}, zoomText(report)), ...view.planes.map((plane, part) => {
+        const seconds = sumOf(plane) * ACTIVITY_UNIT;
+        return seconds > 0 && html("span", {}, html("i", {style: `background: ${PARTS[part][0]}`}),
+                                   `${PARTS[part][1]}: ${hasShares ? percentText(seconds / whole) : secondsText(seconds)}`);
+    }), !hasShares && html("span", {class: "note"}, "summed over the processes"))];
 }
 
 /** @type {(report: Report) => Child[] | null} */
-function activityView(report) {
-    const grid = report.activity, used = grid?.planes.map(plane => plane.some(Boolean)) ?? [];
-    if (!grid || !used.includes(true))
-        return null;
+const activityView = report => byJob(report, ({activity}) => !!activity?.planes.some(plane => plane.some(Boolean)),
+                                     shown => shown.activity ? activityCharts(shown, shown.activity) : []);
+
+/** @type {(report: Report, grid: Grid & {finest: number}) => Child[]} */
+function activityCharts(report, grid) {
+    const used = grid.planes.map(plane => plane.some(Boolean));
     /** @type {(choice: number) => Child[]} */
     const draw = choice => {
         const shows = used.map((_, part) => !choice || (PARTS[part][2] === "mpi") === (choice === 2));
@@ -55,5 +63,5 @@ function activityView(report) {
     return [...hasBoth ? [switchable([["I/O and MPI", "I/O", "MPI"]], ([choice]) => draw(choice))] : draw(0),
             note(`Each process was sampled every ${secondsText(grid.finest)}. A cell has the colour of what took most of ` +
                  "its time. Blank is computing, other waiting, or not running."),
-            closerPage(report, grid, report.hasTrace ? 0 : grid.finest)];
+            closerPage(report, cellOf(grid), report.hasTrace ? 0 : grid.finest)];
 }

@@ -25,7 +25,8 @@ interface Grouping {
 /** The texts, `seconds` and `share` are those of the job that it costs most. */
 interface FindingCost {
     kind: string; program: string | null; jobs: number; node_hours: number; title: string | null; log: string | null;
-    seconds: Amount; share: Amount; culprit: string | null; site: string | null; text: string | null; remedy: string | null;
+    seconds: Amount; share: Amount; culprit: string | null; site: string | null; text: string | null;
+    remedy: string | null;
 }
 
 interface Medians extends Bytes { runs: number; seconds: Amount; io_seconds: Amount; mpi_seconds: Amount }

@@ -12,7 +12,8 @@ function archiveHead(archive) {
         lastStart > 0 && note(`Jobs that began ${first === last ? "on" : `from ${first} to`} ${last}`),
         (!archive.options || options.length > 0) && html("p", {}, "Selection: ",
             archive.options ? html("code", {}, optionsText(options)) : "more options than the page has room for"),
-        where && note("Bytes and time in I/O cover only the selected file systems. Findings and slowdowns are those of the whole jobs."),
+        where && note("Bytes and time in I/O cover only the selected file systems. Findings and slowdowns are those " +
+                      "of the whole jobs."),
         ...archive.caveats.map(({kind}) => ARCHIVE_WARNINGS.has(kind) &&
             html("p", {class: "warning", role: "alert"}, ARCHIVE_WARNINGS.get(kind) ?? "")),
         !total.jobs ? html("p", {class: "callout"}, options.length ? "No job matches the selection." : "There are no jobs.")

@@ -10,10 +10,12 @@ const jobPageCommand = log => !!log && commandLine(`lekha-report --html job.html
 
 /** @type {(archive: Archive, finding: FindingCost) => Details} */
 const findingCostDetails = (archive, finding) => ({kind: "Finding", title: findingCostTitle(finding), content: [
-    definitions([["Jobs", countText(finding.jobs)], ["Node hours to save", hoursText(finding.node_hours)], ["Remedy", finding.remedy]]),
+    definitions([["Jobs", countText(finding.jobs)], ["Node hours to save", hoursText(finding.node_hours)],
+                 ["Remedy", finding.remedy]]),
     titled("In the job that it costs most", definitions([
         ["Evidence", finding.text], ["At stake", `${secondsText(finding.seconds)}, ${percentText(finding.share)} of the run`],
-        ["Culprit", finding.culprit && html("code", {}, finding.culprit)], ["Call site", finding.site && html("code", {}, finding.site)]]),
+        ["Culprit", finding.culprit && html("code", {}, finding.culprit)],
+        ["Call site", finding.site && html("code", {}, finding.site)]]),
         jobPageCommand(finding.log)),
     titled("A closer page", finding.program !== null && closerArchiveCommand(archive, optionOfGroup(BY_PROGRAM, finding)))]});
 
@@ -61,7 +63,8 @@ const slowdownDetails = (archive, like) => ({kind: "Slowdown", title: groupName(
 
 /** @type {(archive: Archive, slower: Slowdown[], isPlain?: boolean) => HTMLElement} */
 const slowdownTable = (archive, slower, isPlain = false) => table(slower, [
-    ["Program", like => like.program], ["User", like => like.user], ["Since", like => like.since > 0 && like.since < 1e11 ? dayText(like.since) : null],
+    ["Program", like => like.program], ["User", like => like.user],
+    ["Since", like => like.since > 0 && like.since < 1e11 ? dayText(like.since) : null],
     ["Ranks", like => like.ranks, countText],
     ["Median before", like => like.before.seconds, secondsText],
     ["Median since", like => like.after.seconds, secondsText],

@@ -90,5 +90,6 @@ function groupsView(archive, by) {
         !sharesJobs && ["Share of I/O", group => ratio(group.io_node_hours, group.node_hours), percentText],
         ["Read", group => group.bytes_read, bytesText],
         ["Written", group => group.bytes_written, bytesText],
-    ], {sortedBy: "Node hours in I/O", open: group => group === others ? othersDetails(archive, by) : jobGroupDetails(archive, by, group)})];
+    ], {sortedBy: "Node hours in I/O", open: group => group === others ? othersDetails(archive, by)
+        : jobGroupDetails(archive, by, group)})];
 }

@@ -2,7 +2,8 @@
 
 /** @type {(title: string, places: JobPlace[], absent: string) => Child} */
 const placeTable = (title, places, absent) => places.length > 0 && table(places, [
-    [title, place => place.name ?? absent], ["Files", place => place.files, countText], ["I/O", place => place.io_seconds, secondsText],
+    [title, place => place.name ?? absent], ["Files", place => place.files, countText],
+    ["I/O", place => place.io_seconds, secondsText],
     ["Read", place => place.bytes_read, bytesText], ["Written", place => place.bytes_written, bytesText]], {isPlain: true});
 
 /** @type {(archive: Archive, job: ArchivedJob) => Details} */
@@ -16,7 +17,7 @@ function archivedJobDetails(archive, job) {
             html("p", {}, "This row is the sum of the jobs that lead by no measure. To list all jobs:"),
             archiveCommand(archive, "--jobs", [])]};
     return {kind: "Job", title: groupName(BY_PROGRAM, job), content: [
-        definitions([["Command", !!job.command && html("code", {}, job.command)], ["Log", job.log && html("code", {}, job.log)],
+        definitions([["Command", !!job.command && commandBox(job.command)], ["Log", job.log && html("code", {}, job.log)],
             ["User", groupName(BY_USER, job)], ["Job id", String(job.job_id ?? "")], ["Started", dateText(job.start)],
             job.finished === 0 && ["Ending", "A process was killed, or still ran."],
             ["Ranks", countText(sums.ranks) + (job.nodes ? ` on ${counted(job.nodes, "node")}` : "")],
@@ -26,7 +27,8 @@ function archivedJobDetails(archive, job) {
             ["Interfaces", job.interfaces?.replace(/,/g, ", ") ?? null], ["Files", countText(job.files ?? null)]]),
         titled("Its costliest findings", job.findings.length > 0 && table(job.findings, [
             ["Finding", finding => finding.title ?? finding.kind], ["Culprit", finding => finding.culprit ?? ""],
-            ["At stake", finding => finding.seconds, secondsText], ["Of the run", finding => finding.share, percentText]], {isPlain: true})),
+            ["At stake", finding => finding.seconds, secondsText],
+            ["Of the run", finding => finding.share, percentText]], {isPlain: true})),
         titled("Its costliest file systems", placeTable("File system", job.filesystems, groupName(BY_FILESYSTEM, {}))),
         titled("Its costliest files", placeTable("File or folder", job.costliestFiles, "unknown")),
         titled("The job's own page", jobPageCommand(job.log))]};
@@ -59,7 +61,8 @@ function leadingJobsView(archive) {
         const span = zoom.dates;
         const jobs = !span ? [...archive.jobs, ...others] : archive.jobs.filter(({start, sums}) =>
             start && start < span[1] && start + (sums.run_seconds ?? 0) >= span[0]);
-        return [!!span && note(`Of the page's ${counted(archive.jobs.length, "job")}, ${countText(jobs.length)} ran in ${periodText(...span)}.`),
+        return [!!span && note(`Of the page's ${counted(archive.jobs.length, "job")}, ${countText(jobs.length)} ran ` +
+                               `in ${periodText(...span)}.`),
                 jobs.length > 0 && archivedJobTable(archive, jobs)];
     }), note("The leaders by node hours, time in I/O, bytes, run time and MPI time come first. ",
              others.length > 0 && `The page lists ${countText(archive.jobs.length)} of ${counted(archive.total.jobs, "job")}, ` +

@@ -137,7 +137,8 @@ function loadView(archive) {
             const by = order[choice], measure = measures[chosenMeasure], seriesOf = () => seriesInWindow(archive, by);
             return by === BY_FILESYSTEM && measure >= MEASURES_OF_FILESYSTEMS
                 ? [note("A job may use several file systems, so only its bytes and its time in I/O are shared out among them.")]
-                : [following(() => [legend(colouredSeries(seriesOf(), measure).map(({colour, name}) => [colour, shortened(name, 32)]))]),
+                : [following(() => [legend(colouredSeries(seriesOf(), measure)
+                       .map(({colour, name}) => [colour, shortened(name, 32)]))]),
                    loadChart(archive, seriesOf, measure, 260),
                    following(() => [...closerLoadNote(archive),
                                     !!zoom.dates && titled(periodText(...zoom.dates), windowTable(archive, by))])];

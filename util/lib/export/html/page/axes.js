@@ -16,13 +16,22 @@
  */
 
 const LETTER_WIDTH = 6.7; /* In pixels, of a chart's text on average. */
+const TEXT_RULER = /** @type {CanvasRenderingContext2D} */ (document.createElement("canvas").getContext("2d"));
+
+/**
+ * In pixels, in the font of a chart.
+ * @type {(text: string, isBold?: boolean) => number}
+ */
+function textWidth(text, isBold = false) {
+    TEXT_RULER.font = `${isBold ? "bold " : ""}12px system-ui, sans-serif`;
+    return TEXT_RULER.measureText(text).width;
+}
 
 /** @type {(title: string, from: number, to: number) => Axis} */
 const rankAxis = (title, from, to) => ({title, from, to, isCells: true, follows: "ranks"});
 
 /** @type {(from: number, to: number, title?: string) => Axis} */
-const timeAxis = (from, to, title = "Time since the start") =>
-    ({title, from, to, units: to - from > 36000 ? LONG_TIME_UNITS : TIME_UNITS, follows: "time"});
+const timeAxis = (from, to, title = "Time since the start") => ({title, from, to, units: TIME_UNITS, follows: "time"});
 
 /** @type {(labels: string[], title?: string) => Axis} */
 const labelAxis = (labels, title = "") => ({title, from: 0, to: labels.length, labels});
@@ -31,13 +40,20 @@ const labelAxis = (labels, title = "") => ({title, from: 0, to: labels.length, l
 const tickText = value => value && (Math.abs(value) >= 1e7 || Math.abs(value) < 1e-4) ? value.toExponential()
     : Number.isInteger(value) ? countText(value) : String(value);
 
+/**
+ * Hours and days go by the length of the axis, so that a short window late in a long run has its ticks in seconds.
+ * @type {(axis: Axis) => [size: number, name: string]}
+ */
+const unitOfAxis = ({from, to, units}) => !units ? [1, ""]
+    : units === TIME_UNITS && to - from > 36000 ? unitFor(LONG_TIME_UNITS, (to - from) / 4) : unitFor(units, to);
+
 /** @type {(axis: Axis, wanted: number) => {title: string, ticks: [number, string][]}} */
 function ticksOf(axis, wanted) {
     if (axis.ticks)
         return {title: axis.title, ticks: axis.ticks(axis, wanted)};
     if (axis.labels)
         return {title: axis.title, ticks: axis.labels.map((label, index) => [index + 0.5, label])};
-    const [size, unit] = axis.units ? unitFor(axis.units, axis.to) : [1, ""];
+    const [size, unit] = unitOfAxis(axis);
     const isWhole = axis.isWhole || axis.isCells || unit === "B";
     const rough = Math.max((axis.to - axis.from) / size / wanted, isWhole ? 1 / size : 0);
     const power = 10 ** Math.floor(Math.log10(rough));
@@ -58,13 +74,13 @@ const label = (x, y, anchor, text, more = {}) => svg("text", {x, y, "text-anchor
  */
 function axisAcross({across, x, left, right, bottom}) {
     const room = across.isCells ? 12 + 8 * countText(across.to).length : 85;
-    const {title, ticks} = ticksOf(across, Math.max(3, Math.round((right - left) / room)));
+    const {title, ticks} = ticksOf(across, Math.max(across.ticks ? 3 : 4, Math.round((right - left) / room)));
     const gap = ticks.length > 1 ? x(ticks[1][0]) - x(ticks[0][0]) : Infinity;
     /** @type {(texts: string[]) => number} */
     const widthOf = texts => LETTER_WIDTH * greatest(texts.map(text => text.length));
     const breaks = !!across.labels && widthOf(across.labels) > gap;
     const lines = ticks.map(([, text]) => breaks ? text.split(/ (?=\S*$)/) : [text]);
-    const every = Math.ceil(widthOf(lines.flat()) / gap) || 1;
+    const every = Math.ceil((widthOf(lines.flat()) + 6) / gap) || 1;
     return [...ticks.flatMap(([value], index) => index % every ? [] : [
         svg("line", {class: "frame", x1: x(value), x2: x(value), y1: bottom, y2: bottom + 4}),
         ...lines[index].map((line, row) => label(x(value), bottom + 16 + 12 * row, "middle", line))]),

@@ -21,6 +21,7 @@
  * What the pointer and the keyboard find in a chart. Points are in the units of its axes.
  * @typedef {object} Readout
  * @property {(x: number, y: number) => string} describe A tipText, or "" where there is nothing.
+ * @property {(y: number) => string} [describeRow] The same for a whole row, which the key End asks for.
  * @property {(x: number, y: number) => Details | null} [open] For a click, and for Enter.
  * @property {Cells} [columns] The steps of the arrow keys, and the edges that a zoom snaps to.
  * @property {Cells} [rows]
@@ -40,7 +41,7 @@
  * @property {(plot: Plot) => Readout} draw
  */
 
-const CHART_TOP = 9, USUAL_LEFT = 62;
+const CHART_TOP = 9, USUAL_LEFT = 66;
 let clipPaths = 0;
 
 /** @type {(plan: ChartPlan, width: number) => Plot} */

@@ -126,7 +126,10 @@ function chartInput(element) {
             return;
         if (!cursor)
             showCursor();
-        if (cursor && obey(event, cursor)) {
+        if (cursor && event.key === "End" && readout.describeRow) {
+            event.preventDefault();
+            showTip(readout.describeRow(cursor[1]), coverBox().right, coverBox().top + plot.y(cursor[1]) - plot.top);
+        } else if (cursor && obey(event, cursor)) {
             event.preventDefault();
             if (document.activeElement === element)
                 showCursor();

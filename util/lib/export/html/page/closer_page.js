@@ -10,6 +10,12 @@ function zoomText(report) {
         who[0].toLowerCase() + who.slice(1);
 }
 
+/** @type {(report: Report) => string} */
+function zoomedPartText(report) {
+    const shown = reportInZoom(report) ?? report;
+    return (shown.ownJob ? `${shortened(shown.ownJob.component, 30)}, ` : "") + zoomText(shown);
+}
+
 /**
  * A word that a shell takes as it is. The page's data has a byte that is no part of UTF-8 as \xNN already.
  * @type {(word: string) => string}
@@ -52,9 +58,10 @@ function pageCommand({request: {inputs}}, options) {
 
 /** @type {(report: Report, job: Job | undefined) => string[]} */
 function zoomOptions({request, shownTime, shownRanks, hasWindowEnd, total}, job) {
-    const {delay = 0, firstRank = 0} = job ?? {}, time = zoom.time ?? (shownTime[0] || hasWindowEnd ? shownTime : null);
+    const {delay = 0, firstRank = 0} = job ?? {}, time = zoom.time ?? (shownTime[0] > delay || hasWindowEnd ? shownTime : null);
     const [first, end] = (zoom.ranks ?? shownRanks).map(rank => Math.max(0, rank - firstRank));
-    const ranks = (request.ranks.length ? request.ranks : zoom.ranks ? [[0, Infinity]] : [])
+    const ranks = (request.ranks.length ? request.ranks
+        : zoom.ranks && (first > 0 || end < (job?.ranks ?? Infinity)) ? [[0, Infinity]] : [])
         .map(([from, last]) => [Math.max(from, first), Math.min(last, end - 1)]).filter(([from, last]) => from <= last)
         .map(([from, last]) => from < last ? `${from}-${last}` : from);
     const decimals = time ? Math.min(9, Math.max(0, 4 - Math.floor(Math.log10(lengthOf(time))))) : 0;
@@ -65,19 +72,26 @@ function zoomOptions({request, shownTime, shownRanks, hasWindowEnd, total}, job)
             ...ranks.length ? ["--rank", ranks.join(",")] : []];
 }
 
+/** @typedef {{seconds: number, ranks: number}} CellSize */
+
+/** @type {(grid: Grid) => CellSize} */
+const cellOf = ({x, y}) => ({seconds: x.step, ranks: y.step});
+
 /**
- * Appears after a zoom. `finestInLog` is in seconds, and is 0 if the log has every call.
- * @type {(report: Report, grid: Grid, finestInLog: number) => HTMLElement}
+ * Appears after a zoom, under a chart whose finest cells have some size. `finestInLog` is in seconds, and is 0 if the
+ * log has every call.
+ * @type {(report: Report, cell: CellSize, finestInLog: number) => HTMLElement}
  */
-const closerPage = (report, grid, finestInLog) => following(() => {
-    if (!zoom.time && !zoom.ranks)
+const closerPage = (report, cell, finestInLog) => following(() => {
+    const ranks = lengthOf(zoom.ranks ?? report.shownRanks);
+    if (!zoom.time && ranks >= lengthOf(report.shownRanks))
         return [];
-    const job = zoomedJob(report), isFinest = zoomedSeconds(report) / grid.x.step < 200;
-    const logHasMore = grid.y.step > 1 || grid.x.step > 1.5 * finestInLog;
+    const job = zoomedJob(report), logHasMore = cell.ranks > 1 || cell.seconds > 1.5 * finestInLog;
+    const isFinest = zoomedSeconds(report) < 200 * cell.seconds || (cell.ranks > 1 && ranks < 64 * cell.ranks);
     return [html("div", {class: "callout"},
         html("p", {}, isFinest && html("b", {}, logHasMore ? "This page has no finer data. "
                                                            : "Neither this page nor the log has finer data. "),
              isFinest && !logHasMore && "A run with lekha-run --trace records every call. ",
              `This makes a page of just this part${report.total.jobs > 1 && job ? ` of ${job.component}` : ""}:`),
-        pageCommand(report, zoomOptions(report, job)))];
+        pageCommand(reportOfJob(report, job), zoomOptions(report, job)))];
 });

@@ -1,6 +1,7 @@
 /*
- * The page's data. Members in snake_case are the report's JSON (docs/reference/formats.md), abridged. Those in camelCase, and the
- * grids, come from the C files beside this folder. Times are seconds, and a pair is what was read and what was written.
+ * The page's data. Members in snake_case are the report's JSON (docs/reference/formats.md), abridged. Those in
+ * camelCase, and the grids, come from the C files beside this folder.
+ * Times are seconds, and a pair is what was read and what was written.
  */
 
 /** null if the log does not record it; read_data.js makes that of the JSON's -1. */
@@ -19,8 +20,8 @@ interface Load { rank: Amount; io_seconds: Amount; mpi_seconds: Amount; elapsed:
 
 interface Ending { exit_status: Amount; signal: Amount }
 
-/** Where a job lies on the axes that all jobs share. */
-interface Placement { number: number; delay: number; firstRank: number }
+/** Where a job lies on the axes that all jobs share. The leading ones of several jobs have their layers. */
+interface Placement { number: number; delay: number; firstRank: number; layers?: Layer[] }
 
 /** read_data.js adds the placement. */
 interface Job extends Bytes, Placement, Ending {
@@ -29,9 +30,10 @@ interface Job extends Bytes, Placement, Ending {
     run_seconds: Amount; ranks: number; active_ranks: Amount; most_io: Load; most_mpi: Load; mean: Load;
 }
 
+/** read_data.js adds the number, by which they are in order of start. */
 interface Component extends Bytes {
-    name: string; jobs: number; ranks: number; run_seconds: Amount; io_seconds: Amount; mpi_seconds: Amount;
-    time_is_estimated: boolean; covers_whole_run: boolean; elapsed: Elapsed;
+    number: number; name: string; jobs: number; ranks: number; run_seconds: Amount; io_seconds: Amount;
+    mpi_seconds: Amount; time_is_estimated: boolean; covers_whole_run: boolean; elapsed: Elapsed;
 }
 
 interface Evidence {
@@ -83,7 +85,9 @@ interface RankBars {
 }
 
 /** `totals` has reads, writes, their bytes, their seconds, and the seconds and the number of metadata calls. */
-interface Layer extends RankBars { name: string; totals: number[]; sizes: [bin: number, reads: number, writes: number][] }
+interface Layer extends RankBars {
+    name: string; totals: number[]; sizes: [bin: number, reads: number, writes: number][];
+}
 
 /**
  * A folder, or with `values` a file. Folders are numbered from 1 in their order, and 0 is the top. The values are the
@@ -104,7 +108,8 @@ type SitePart = [site: number, frameOrVariable: number, seconds: number, calls: 
 
 /** The inputs and the selection on the command line. A list is null if it is too long. */
 interface PageRequest {
-    inputs: string[] | null; paths: string[] | null; modules: string[] | null; ranks: number[][]; hasComponents: boolean;
+    inputs: string[] | null; paths: string[] | null; modules: string[] | null; ranks: number[][];
+    hasComponents: boolean;
 }
 
 interface InterfaceUse extends Bytes {
@@ -122,7 +127,7 @@ interface Cells { from: number; step: number; count: number }
 /** Each plane has an amount for each cell, row by row. The script fills them from `packed`; numbers.c has its form. */
 interface Grid { x: Cells; y: Cells; packed: string[]; planes: Float32Array[] }
 
-/** The planes are bytes read and written. `calls` is 0 unless it comes from the trace; else `finest` is a bin's width. */
+/** The planes are bytes read and written. `calls` is 0 unless it comes from the trace; else `finest` is one bin. */
 interface IoChart extends Grid { interface: string; file: string | null; calls: number; finest: number }
 
 /** A point is its number, and the least, mean and greatest value of `step` frames. */
@@ -149,14 +154,17 @@ interface Report {
     variables: Variable[]; variable_count: number; variableLayers: Layer[][];
     callSites: CallSite[]; callSiteCount: number; stackFrames: StackFrame[]; stacks: SitePart[]; siteUses: SitePart[];
     mpi: Communication[]; callGroups: CallGroup[]; callGroupCount: number; hangs: { job: number; text: string }[];
-    total: Component; components: Component[]; component_count: number; flows: Flow[]; flow_count: number;
+    total: Component; flows: Flow[]; flow_count: number;
+    /** In the order of their leading jobs. read_data.js puts a few in order of start. */
+    components: Component[]; componentNumbers: number[]; component_count: number;
     /** The leaders by each measure come first. */
     jobs: Job[]; placements: Placement[];
     /** A bar has the rank that it shows and that rank's time in each class, or nothing. */
     ranksPerBar: number; rankBars: number[][];
     span: Amount; impossibleRows: number; hasTrace: boolean;
     /** What the selection has left of the axes. read_data.js extends the first to all data, and keeps its length. */
-    shownTime: Span; shownSeconds: number; latestShown: number; hasWindowEnd: boolean; shownRanks: Span;
+    shownTime: Span; shownSeconds: number; latestShown: number; dataEnd: number; hasWindowEnd: boolean;
+    shownRanks: Span;
     /** Its planes are the microseconds in the first five classes of time. Samples are `finest` apart. */
     activity?: Grid & { finest: number };
     heatmaps: IoChart[]; messages?: Grid; hasMoreMaps: boolean;

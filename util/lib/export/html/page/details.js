@@ -49,6 +49,19 @@ function actionLink(act, ...children) {
 const detailsLink = (make, ...children) => actionLink(() => openDetails(make()), ...children);
 
 /**
+ * Leads to the first section that matches a selector.
+ * @type {(where: string, text: string, act?: () => void) => HTMLElement}
+ */
+const sectionLink = (where, text, act) => actionLink(() => {
+    DETAILS_PANEL.close();
+    act?.();
+    document.querySelector(where)?.scrollIntoView();
+}, text);
+
+/** @type {(change: Partial<Zoom>, text: string) => HTMLElement} */
+const zoomLink = (change, text) => sectionLink("#timeline, #heatmap, #ranks", text, () => zoomTo(change));
+
+/**
  * Terms and what they stand for. An entry that is false, or has no value, is left out.
  * @type {(entries: ([term: string, value: Child] | false)[]) => HTMLElement}
  */

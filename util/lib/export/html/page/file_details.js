@@ -6,7 +6,7 @@ const pathCommand = (report, pattern, reason) => html("div", {class: "callout"},
 
 /** @type {(totals: Amount[]) => [string, string][]} */
 const totalsFacts = ([seconds, calls, metadata, read, written]) => [
-    ["Time, all ranks", secondsText(seconds)], ["Read", bytesText(read)], ["Written", bytesText(written)],
+    [TERMS.summed, secondsText(seconds)], ["Read", bytesText(read)], ["Written", bytesText(written)],
     ["Calls", `${countText(calls)} reads and writes, ${countText(metadata)} others`]];
 
 /** @type {(report: Report, node: FileNode) => Details} */
@@ -20,7 +20,7 @@ function fileDetails(report, {path, totals, file}) {
     const rate = ratio(knownSum(totals.slice(3)), seconds), plots = report.offsets.filter(map => map.file === path);
     return {kind: "File", title: path, content: [
         definitions([report.component_count > 1 && ["Component", component], ...totalsFacts(totals),
-            ["Slowest rank's time", secondsText(seconds)], !!rate && ["Rate in that time", rateText(rate)], ["Ranks", countText(ranks)],
+            [TERMS.slowest, secondsText(seconds)], !!rate && ["Rate in that time", rateText(rate)], [TERMS.ranks, countText(ranks)],
             !!lock && ["Locks", `${counted(lock.calls, "call")}, ${secondsText(lock.total_seconds)}`],
             !!mapping && ["Mapped into memory", `${bytesText(mapping.bytes_mapped)}, which the bytes above leave out`]]),
         findingsAbout(report, component, evidence => evidence.type === "file" ? evidence.id === id
@@ -69,7 +69,7 @@ function groupDetails(report, pattern, component) {
     return {kind: "Group of files", title: pattern, content: [
         !!group && definitions([["Files", countText(group.files)],
             ...totalsFacts([group.total_seconds, group.calls, group.metadata_calls, group.bytes_read, group.bytes_written]),
-            ["Slowest rank's time", secondsText(group.seconds)], ["Ranks", countText(group.ranks)]]),
+            [TERMS.slowest, secondsText(group.seconds)], [TERMS.ranks, countText(group.ranks)]]),
         findingsAbout(report, component, evidence => evidence.type === "file_group" && evidence.name === pattern),
         files.length > 0 && titled("Files", filesTable(report, files, {isPlain: true})), sitesOfFiles(report, files),
         files.length < (group?.files ?? 1) && pathCommand(report, pattern.split("*").map(literalPattern).join("*"),

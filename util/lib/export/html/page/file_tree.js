@@ -23,13 +23,14 @@ const totalOfNodes = nodes => ({files: sumOf(nodes.map(node => node.files)),
  * @type {(report: Report) => FileTree}
  */
 function buildFileTree({fileTree, unlistedFiles, components}) {
+    const names = new Map(components.map(({number, name}) => [number, name]));
     /** @type {(path: string, name: string) => FileNode & {children: FileNode[]}} */
     const folder = (path, name) => ({path, name, files: 0, totals: [], children: []});
     const folders = [folder("", "")], files = /** @type {FileNode[]} */ ([]);
     for (const [parent, name, values, id, layers] of fileTree) {
         const path = folders[parent].path + name, [seconds, ranks, component] = values?.slice(5) ?? [];
         const file = values && {path, name: name || ".", files: 1, totals: values.slice(0, 5).map(amountOf), file: {
-            seconds: amountOf(seconds), ranks: amountOf(ranks), component: components[component]?.name ?? "", id, layers}};
+            seconds: amountOf(seconds), ranks: amountOf(ranks), component: names.get(component) ?? "", id, layers}};
         folders[parent].children.push(file ? files[files.push(file) - 1] : folders[folders.push(folder(path, name)) - 1]);
     }
     for (const [parent, count, ...totals] of unlistedFiles) {
@@ -56,15 +57,15 @@ function filesText(nodes) {
 const filesTable = (report, nodes, options = {}) => table(nodes, [
     ["File", node => node.path],
     report.component_count > 1 && ["Component", node => node.file?.component ?? ""],
-    ["Files", node => node.files, countText],
-    ["Time, all ranks", node => node.totals[0], secondsText],
+    !!options.childrenOf && ["Files", node => node.files, countText],
+    [TERMS.summed, node => node.totals[0], secondsText],
     ["Read", node => node.totals[3], bytesText],
     ["Written", node => node.totals[4], bytesText],
     ["Calls", node => node.totals[1], countText],
     ["Metadata calls", node => node.totals[2], countText],
-    !options.isPlain && ["Slowest rank's time", node => node.file ? node.file.seconds : "", secondsText],
-    !options.isPlain && ["Ranks", node => node.file ? node.file.ranks : "", countText],
-], {sortedBy: report.total.io_seconds === null ? "Written" : "Time, all ranks", describeMatches: filesText,
+    !options.isPlain && [TERMS.slowest, node => node.file ? node.file.seconds : "", secondsText],
+    !options.isPlain && [TERMS.ranks, node => node.file ? node.file.ranks : "", countText],
+], {sortedBy: report.total.io_seconds === null ? "Written" : TERMS.summed, describeMatches: filesText,
     open: node => node.file ? fileDetails(report, node) : folderDetails(report, node), ...options});
 
 /**
@@ -76,7 +77,8 @@ function treeTable(report) {
     /** @type {(node: FileNode) => number} */
     const weight = ({totals}) => (root.totals[0] ? totals[0] : knownSum(totals.slice(3))) ?? 0;
     return filesTable(report, root.children ?? [], {childrenOf: node => node.children, nameInTree: node => node.name,
-                                                    startsOpen: node => root.files <= FIRST_ROWS || weight(node) > 0.35 * weight(root)});
+                                                    startsOpen: node => root.files <= FIRST_ROWS ||
+                                                        weight(node) > 0.35 * weight(root)});
 }
 
 /** @type {(report: Report) => Child[] | null} */
@@ -89,15 +91,20 @@ function filesView(report) {
             ["Files named like", group => group.name],
             report.component_count > 1 && ["Component", group => group.component],
             ["Files", group => group.files, countText],
-            ["Time, all ranks", group => group.total_seconds, secondsText],
+            [TERMS.summed, group => group.total_seconds, secondsText],
             ["Read", group => group.bytes_read, bytesText],
             ["Written", group => group.bytes_written, bytesText],
             ["Calls", group => group.calls, countText],
             ["Metadata calls", group => group.metadata_calls, countText],
-            ["Slowest rank's time", group => group.seconds, secondsText],
-        ], {sortedBy: "Time, all ranks", open: group => groupDetails(report, group.name, group.component)})]);
-    return !root.files ? null : [html("p", {}, `${filesText([root])} on all ranks together.`),
+            [TERMS.slowest, group => group.seconds, secondsText],
+        ], {sortedBy: TERMS.summed, open: group => groupDetails(report, group.name, group.component)})]);
+    const {calls, bytes_read: read, bytes_written: written} = report.excluded;
+    const excluded = !!(calls || read || written) &&
+        note(`Not listed are ${counted(calls, "call")} on excluded paths, such as /proc and /dev: ` +
+             `${bytesText(read)} read, ${bytesText(written)} written.`);
+    return !root.files ? (excluded ? [excluded] : null) : [html("p", {}, `${filesText([root])} on ${TERMS.allRanks} together.`),
         switchable([views.map(([name]) => name)], ([choice]) => [views[choice][1]()]),
         files.length < root.files && note(`The page names the ${counted(files.length, "file")} with the most time, bytes or calls, ` +
-            "and a search finds only those. The others are added up in their folders, which give the command for a closer page.")];
+            "and a search finds only those. The others are added up in their folders, which give the command for a closer page."),
+        excluded];
 }

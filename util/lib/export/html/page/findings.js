@@ -36,7 +36,8 @@ function evidenceLine(report, component, evidence) {
     const text = html("code", {}, place && type !== "call_site" ? `${name} in ${place}` : name);
     return html("li", {}, type === "dataset" && "Dataset ", type === "call_site" && `${place} from `,
         make ? detailsLink(make, text) : text, seconds !== null &&
-        html("span", {class: "note"}, ` ${files ? `${counted(files, "file")}, ` : ""}${is_estimate ? "~" : ""}${secondsText(seconds)}`));
+        html("span", {class: "note"},
+             ` ${files ? `${counted(files, "file")}, ` : ""}${is_estimate ? "~" : ""}${secondsText(seconds)}`));
 }
 
 /**
@@ -55,9 +56,13 @@ function findingBody(report, finding) {
         html("ul", {}, ...[...groups, ...single].map(evidence => evidenceLine(report, component, evidence)),
              others > 0 && html("li", {class: "note"}, `and ${countText(others)} more`),
              ...lines(finding.datasets), ...culprits[0]?.place && culprits[0].type === "mpi_call" ? [] : lines(finding.call_sites),
-             !!job && rank !== null && report.total.jobs === 1 && rank < report.shownRanks[1] && html("li", {}, zoomLink({ranks: [job.firstRank + rank, job.firstRank + rank + 1]},
-                                                              `Rank ${rank} in the charts`)),
-             !!job && report.total.jobs > 1 && html("li", {}, detailsLink(() => jobDetails(report, job), "The job"))),
+             !!job && rank !== null && job.firstRank + rank < report.shownRanks[1] && html("li", {},
+                 zoomLink({time: null, ranks: [job.firstRank + rank, job.firstRank + rank + 1]},
+                          `${TERMS.rank} ${rank} in the charts`)),
+             !!job && report.total.jobs > 1 && html("li", {}, "In the job ",
+                 detailsLink(() => jobDetails(report, job), html("code", {}, job.log?.split("/").pop() ?? job.component))),
+             report.total.jobs === 1 && !evidenceOf(finding).length &&
+                 html("li", {}, sectionLink("#ranks", `The time of each ${TERMS.rank.toLowerCase()}`))),
         html("p", {}, html("b", {}, "Remedy: "), finding.remedy)];
 }
 

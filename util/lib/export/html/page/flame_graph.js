@@ -21,6 +21,24 @@ const FLAME_ROW = 19, MAX_FLAME_ROWS = 40;
 const withoutOffset = label => label.replace(/ \(([^()]*)\+0x[0-9a-f]+\)$/, " ($1)");
 
 /**
+ * A program without symbols has only addresses. Unless `showsAll`, those that follow each other share its name.
+ * @type {(frames: StackFrame[], showsAll: boolean) => [name: string, origin: number][]}
+ */
+function frameNames(frames, showsAll) {
+    const names = frames.map(([, label]) => showsAll ? withoutOffset(label) : withoutOffset(label).replace(/\+0x[0-9a-f]+$/, ""));
+    return frames.flatMap(([, label, origin], n) => names[n] === names[n - 1] && /\+0x[0-9a-f]+$/.test(label) ? []
+        : [[names[n], origin]]);
+}
+
+/** @type {(text: string, pixels: number) => string} */
+function cutToWidth(text, pixels) {
+    if (pixels < 3 * LETTER_WIDTH)
+        return "";
+    const width = textWidth(text), letters = Math.floor(text.length * (pixels - 14) / width);
+    return width <= pixels ? text : letters < 2 ? "" : `${text.slice(0, letters)}…`;
+}
+
+/**
  * Unless `showsAll`, a stack keeps only the user's own frames, or those of packages if it has none.
  * @type {(report: Report, isWanted: (site: CallSite) => boolean, showsAll: boolean) => FlameNode}
  */
@@ -31,7 +49,7 @@ function flameTree(report, isWanted, showsAll) {
     /** @type {(site: CallSite, frames: StackFrame[], seconds: number, calls: number) => void} */
     function add(site, frames, seconds, calls) {
         const path = [...report.component_count > 1 ? [[site.component, "var(--frame)"]] : [],
-                      ...frames.map(([, name, origin]) => [withoutOffset(name),
+                      ...frameNames(frames, showsAll).map(([name, origin]) => [name,
                           origin === USER_FRAME ? "var(--own-frame)" : "var(--frame)"]),
                       [actionText(site), siteColour(site)]];
         let node = root;
@@ -88,18 +106,17 @@ function flameChart(report, root, focus, refocus) {
         height: FLAME_ROW * rows,
         draw: plot => {
             for (const {node, row, from, to} of boxes) {
-                const letters = Math.floor((plot.x(to) - plot.x(from) - 8) / LETTER_WIDTH), low = rows - row - 1;
+                const text = cutToWidth(node.name, plot.x(to) - plot.x(from) - 6), low = rows - row - 1;
                 plot.area.append(svg("rect", {...plot.box(from, to, low, low + 1), class: "flame", style: `fill: ${node.colour}`}));
-                if (letters > 2)
-                    plot.area.append(svg("svg", plot.box(from, to, low, low + 1), label(4, FLAME_ROW - 5, "start",
-                        node.name.length > letters ? `${node.name.slice(0, letters - 1)}…` : node.name,
+                if (text)
+                    plot.area.append(svg("svg", plot.box(from, to, low, low + 1), label(4, FLAME_ROW - 5, "start", text,
                         {class: !node.site ? "plain" : node.colour === COLOURS.read ? "on-dark" : "on-light"})));
             }
             return {
                 stops: boxes.map(({row, from, to}) => [(from + to) / 2, rows - row - 0.5]),
                 describe: (x, y) => {
                     const node = nodeAt(x, y);
-                    return !node ? "" : tipText(node.name, `${secondsText(node.seconds)} on all ranks together ` +
+                    return !node ? "" : tipText(node.name, `${secondsText(node.seconds)} on ${TERMS.allRanks} together ` +
                         `(${percentText(node.seconds / root.seconds)})`, counted(Math.round(node.calls), "call"));
                 },
                 open: (x, y) => {
@@ -125,6 +142,6 @@ function flameGraph(report) {
             return graph;
         }
         return [root.seconds > 0 && show(root) && holder];
-    }), note("Callers are on top, and a frame is as wide as the time in I/O and MPI below it, summed over the ranks. " +
+    }), note(`Callers are on top, and a frame is as wide as the time in I/O and MPI below it, summed over ${TERMS.allRanks}. ` +
              "Choose a frame to widen it, or a coloured call for its details.")];
 }

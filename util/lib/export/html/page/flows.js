@@ -2,7 +2,7 @@
 
 const MAX_DRAWN_FLOWS = 70, NAME_LETTERS = 22, LEAST_GRAPH_SCALE = 0.8, ROWS_OF_OPEN_FLOWS = 14;
 
-/** @typedef {{name: string, flow: Flow, bytes: number, mapped: number, files: Amount, parts?: FlowRow[]}} FlowRow */
+/** @typedef {{name: string, flow: Flow, bytes: number, mapped: number, files: Amount, isFile?: boolean, parts?: FlowRow[]}} FlowRow */
 
 /** @type {(flow: Flow) => string} */
 const flowName = flow => `${flow.from} → ${flow.to}`;
@@ -18,7 +18,8 @@ const flowAmounts = ({bytes, bytes_mapped, messages, message_bytes, file_count})
  * @type {(flow: Flow) => FlowRow[]}
  */
 function partsOfFlow(flow) {
-    const parts = flow.files.map(({name, bytes, bytes_mapped}) => ({name, flow, bytes, mapped: bytes_mapped, files: 1}));
+    /** @type {FlowRow[]} */
+    const parts = flow.files.map(({name, bytes, bytes_mapped}) => ({name, flow, bytes, mapped: bytes_mapped, files: 1, isFile: true}));
     const others = flow.file_count - parts.length;
     if (others)
         parts.push({name: counted(others, "other file"), flow, files: others,
@@ -29,8 +30,11 @@ function partsOfFlow(flow) {
     return parts;
 }
 
-/** @type {(flows: Flow[], isPlain?: boolean) => HTMLElement} */
-function flowTable(flows, isPlain = false) {
+/** @type {(report: Report, flows: Flow[], isPlain?: boolean) => HTMLElement} */
+function flowTable(report, flows, isPlain = false) {
+    /** @type {(row: FlowRow) => FileNode | undefined} As the consumer used it. */
+    const fileOf = ({isFile, name, flow}) =>
+        isFile ? report.tree.files.find(({path, file}) => path === name && file?.component === flow.to) : undefined;
     /** @type {FlowRow[]} */
     const rows = flows.map(flow => ({name: flowName(flow), flow, bytes: flow.bytes, mapped: flow.bytes_mapped,
                                      files: flow.file_count, parts: partsOfFlow(flow)}));
@@ -41,12 +45,13 @@ function flowTable(flows, isPlain = false) {
         ["Passed on", row => row.bytes, bytesText],
         flows.some(flow => flow.bytes_mapped) && ["Mapped", row => row.mapped, bytesText],
         ["Files", row => row.files, countText],
-    ], {isPlain, childrenOf: row => row.parts, nameInTree: row => row.name, startsOpen: row => opened.has(row)});
+    ], {isPlain, childrenOf: row => row.parts, nameInTree: row => row.name, startsOpen: row => opened.has(row),
+        canOpen: row => !!fileOf(row), open: row => fileDetails(report, /** @type {FileNode} */ (fileOf(row)))});
 }
 
-/** @type {(flow: Flow) => Details} */
-const flowDetails = flow => ({kind: "Flow", title: flowName(flow),
-                              content: [html("p", {}, `${flowAmounts(flow).join("; ")}.`), flowTable([flow], true)]});
+/** @type {(report: Report, flow: Flow) => Details} */
+const flowDetails = (report, flow) => ({kind: "Flow", title: flowName(flow),
+    content: [html("p", {}, `${flowAmounts(flow).join("; ")}.`), flowTable(report, [flow], true)]});
 
 /**
  * Takes the largest flow of each component first, so that a crowded graph loses edges before it loses nodes.
@@ -93,13 +98,9 @@ const textBox = ({x, y, width, height}, lines, boldLines) => [
 
 /** @type {(report: Report, flows: Flow[]) => HTMLElement} */
 function flowGraph(report, flows) {
-    const pen = /** @type {CanvasRenderingContext2D} */ (document.createElement("canvas").getContext("2d"));
     /** @type {(lines: string[], boldLines: number, margin: number) => GraphSize} */
     const sizeOf = (lines, boldLines, margin) => ({height: 15 * lines.length + margin, width: 8 + margin +
-        greatest(lines.map((line, n) => {
-            pen.font = `${n < boldLines ? "bold " : ""}12px system-ui, sans-serif`;
-            return Math.ceil(pen.measureText(line).width);
-        }))});
+        greatest(lines.map((line, n) => Math.ceil(textWidth(line, n < boldLines))))});
     const joined = new Set(flows.flatMap(({from, to}) => [from, to]));
     const names = [...new Set([...report.components.map(({name}) => name).filter(name => joined.has(name)), ...joined])];
     const nodes = names.map(name => {
@@ -126,7 +127,7 @@ function flowGraph(report, flows) {
         ...flows.map((flow, n) => graphPart("edge",
             tipText(flowName(flow), ...flowAmounts(flow), ...flow.files.slice(0, 3).map(file => file.name),
                     flow.file_count > 3 && "…"),
-            () => flowDetails(flow),
+            () => flowDetails(report, flow),
             svg("path", {class: "course", d: courses[n].path,
                          "stroke-width": 1.2 + 3.3 * Math.sqrt(ratio(flow.bytes + flow.bytes_mapped, largest) ?? 0)}),
             svg("path", {d: courses[n].arrow}), ...textBox(courses[n].label, captions[n], 0))));
@@ -153,5 +154,5 @@ function flowsView(report) {
         flowGraph(report, drawn),
         drawn.length < flow_count && note(`The graph has ${countText(drawn.length)} of ${counted(flow_count, "flow")}: ` +
                                           "the largest of each component, and then the largest of the rest."),
-        html("div", {id: "flows"}, flowTable(flows)), shortfallNote(flows.length, flow_count, "flow")];
+        html("div", {id: "flows"}, flowTable(report, flows)), shortfallNote(flows.length, flow_count, "flow")];
 }

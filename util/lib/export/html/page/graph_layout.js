@@ -57,7 +57,8 @@ function layOutGraph(sizes, edges, runsDown) {
         const tip = course[course.length - 1], way = Math.sign(tip.x - course[0].x), base = tip.x - way * ARROW_LENGTH;
         const bends = course.slice(1).map(({y}, before) => {
             const from = layers[before] + way * (halfOfLayer(layers[before]) + (before ? 0 : ARROW_LENGTH)), fromY = course[before].y;
-            const to = layers[before + 1] - way * (halfOfLayer(layers[before + 1]) + (before + 2 === course.length ? ARROW_LENGTH : 0));
+            const to = layers[before + 1] - way * (halfOfLayer(layers[before + 1]) +
+                (before + 2 === course.length ? ARROW_LENGTH : 0));
             return `L${at(from, fromY)}C${at((from + to) / 2, fromY)} ${at((from + to) / 2, y)} ${at(to, y)}`;
         });
         return {label: turned(labels[n]), path: `M${at(course[0].x, course[0].y)}${bends.join("")}L${at(base, tip.y)}`,

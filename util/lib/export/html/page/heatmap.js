@@ -8,17 +8,17 @@ const bytesAndRates = (amounts, seconds) => sidesLines(amounts)
  * Whether the selection's window ends inside a recorded bin, whose bytes were then shared out evenly.
  * @type {(report: Report, map: IoChart) => boolean}
  */
-const cutsBins = ({shownTime, hasWindowEnd}, {calls, finest}) => !calls && shownTime.slice(0, hasWindowEnd ? 2 : 1)
-    .some(end => Math.abs(end / finest - Math.round(end / finest)) > 1e-6);
+const cutsBins = ({shownTime, hasWindowEnd, ownJob}, {calls, finest}) => !calls && shownTime.slice(0, hasWindowEnd ? 2 : 1)
+    .map(end => (end - (ownJob?.delay ?? 0)) / finest).some(bins => Math.abs(bins - Math.round(bins)) > 1e-4);
 
 /**
  * The bytes and rates of whatever is in sight.
- * @type {(report: Report, map: IoChart) => Child[]}
+ * @type {(report: Report, map: IoChart, heading?: string) => Child[]}
  */
-function heatmapTotals(report, map) {
+function heatmapTotals(report, map, heading = zoomText(report)) {
     const view = zoomedView(report, map, [Infinity, 1]), columns = lineSums(view, false), seconds = zoomedSeconds(report);
     const lengths = columns.map((_, column) => lengthOf(cellSpan(view.x, column, zoom.time ?? report.shownTime)));
-    return [html("div", {class: "legend totals"}, html("b", {}, zoomText(report)), ...["Read", "Written"].map((name, side) => {
+    return [html("div", {class: "legend totals"}, html("b", {}, heading), ...["Read", "Written"].map((name, side) => {
         const bytes = sumOf(view.planes[side]);
         const peak = greatest(columns.map((amounts, column) => amounts[side] / lengths[column] || 0));
         return html("span", {}, html("i", {style: `background: ${PARTS[side][0]}`}),
@@ -37,19 +37,22 @@ function heatmap(report, grid, shows) {
         colours: (view, plot) => {
             const [read, written] = view.planes;
             const bytes = !shows[1] ? read : !shows[0] ? written : read.map((amount, cell) => amount + written[cell]);
-            const {colourOf, key} = colourScale(perRankAndSecond(bytes, view, plot), rateText, "for each rank");
+            const {colourOf, key} = colourScale(perRankAndSecond(bytes, view, plot), rateText, `for each ${TERMS.rank.toLowerCase()}`);
             refill(scaleKey, [...key, grid.calls > 0 && html("span", {class: "note"},
                                                              `from ${counted(grid.calls, "traced call")}`)]);
             return colourOf;
         }};
     return [following(() => heatmapTotals(report, grid)), sumsChart(report, map), mapChart(report, map), scaleKey,
-            closerPage(report, grid, report.hasTrace ? 0 : grid.finest)];
+            closerPage(report, cellOf(grid), report.hasTrace ? 0 : grid.finest)];
 }
 
+/** @type {(report: Report) => IoChart[]} */
+const heatmapsByBytes = ({heatmaps}) => heatmaps.map(map => ({map, bytes: sumOf(map.planes.map(sumOf))}))
+    .sort((a, b) => b.bytes - a.bytes).map(({map}) => map);
+
 /** @type {(report: Report) => Child[] | null} */
-function heatmapView(report) {
-    const maps = report.heatmaps.map(map => ({map, bytes: sumOf(map.planes.map(sumOf))}))
-        .sort((a, b) => b.bytes - a.bytes).map(({map}) => map);
-    return !maps.length ? null : [switchable([maps.map(map => map.interface), ["Both ways", "Reads", "Writes"]],
-        ([choice, way]) => heatmap(report, maps[choice], [way !== 2, way !== 1]))];
-}
+const heatmapView = report => byJob(report, ({heatmaps}) => heatmaps.length > 0, shown => {
+    const maps = heatmapsByBytes(shown);
+    return [switchable([maps.map(map => map.interface), ["Both ways", "Reads", "Writes"]],
+                       ([choice, way]) => heatmap(shown, maps[choice], [way !== 2, way !== 1]))];
+});

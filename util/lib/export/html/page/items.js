@@ -12,9 +12,9 @@ function itemDetails(report, kind, item) {
     return {kind: kind === "sites" ? "MPI call" : "Region", title: item.name, content: [
         definitions([!!item.place && ["Called from", html("code", {}, item.place)],
             report.component_count > 1 && ["Component", item.component],
-            ["Time, slowest rank", secondsText(item.seconds)], ["Time, all ranks", secondsText(item.total_seconds)],
+            [TERMS.slowest, secondsText(item.seconds)], [TERMS.summed, secondsText(item.total_seconds)],
             ["Calls", countText(item.calls)], [ITEM_KINDS[kind].sides[0], bytesText(itemBytes(item)[0])],
-            [ITEM_KINDS[kind].sides[1], bytesText(itemBytes(item)[1])], ["Ranks", countText(item.ranks)]]),
+            [ITEM_KINDS[kind].sides[1], bytesText(itemBytes(item)[1])], [TERMS.ranks, countText(item.ranks)]]),
         findingsAbout(report, item.component, ({type, name, place}) =>
             kind === "sites" && type === "mpi_call" && name === item.name && (!place || place === item.place)),
         sites.length > 0 && titled(`All call sites of ${item.name}`, sitesTable(report, sites, true))]};
@@ -22,17 +22,17 @@ function itemDetails(report, kind, item) {
 
 /** @type {(report: Report, kind: keyof ITEM_KINDS) => Child[] | null} */
 function itemsTable(report, kind) {
-    const items = report[kind], {number, noun, heading, sides} = ITEM_KINDS[kind], slowest = "Time, slowest rank";
+    const items = report[kind], {number, noun, heading, sides} = ITEM_KINDS[kind], slowest = TERMS.slowest;
     return !items.length ? null : [table(items, [
         [heading, item => item.name],
         items.some(item => item.place) && ["Called from", item => item.place ?? null],
         report.component_count > 1 && ["Component", item => item.component],
         [slowest, item => item.seconds, secondsText],
-        ["Time, all ranks", item => item.total_seconds, secondsText],
+        [TERMS.summed, item => item.total_seconds, secondsText],
         [sides[0], item => itemBytes(item)[0], bytesText],
         [sides[1], item => itemBytes(item)[1], bytesText],
         ["Calls", item => item.calls, countText],
-        ["Ranks", item => item.ranks, countText],
+        [TERMS.ranks, item => item.ranks, countText],
     ], {sortedBy: slowest, open: item => itemDetails(report, kind, item)}),
     kind === "regions" && note("A region's time leaves out the regions inside it."),
     items.length < report.itemCounts[number] &&

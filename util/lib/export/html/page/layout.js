@@ -12,6 +12,8 @@ function showPage(title, header, sections, version) {
         header,
         html("main", {}, ...shown.map(({link, heading, content}) =>
             html("section", {id: link.toLowerCase()}, html("h2", {}, heading), ...content ?? []))),
-        html("footer", {}, `Made by lekha-report ${version}.`));
+        html("footer", {}, `Made by lekha-report ${version}. `,
+             "On a chart, the arrow keys read values, Shift with them selects, Enter zooms or opens, + and - zoom, " +
+             "and Escape resets."));
     showTips();
 }

@@ -7,13 +7,13 @@ const lookupKindText = kind => kind[0].toUpperCase() + kind.slice(1).replace(/_/
 function lookupsDetails(report, {folder, component, kinds, not_found, seconds}) {
     const sites = report.callSites.filter(site => site.component === component && site.operation === FAILED_LOOKUP);
     return {kind: "Lookups in a folder", title: folder, content: [
-        definitions([report.component_count > 1 && ["Component", component], ["Time", secondsText(seconds)],
+        definitions([report.component_count > 1 && ["Component", component], [TERMS.slowest, secondsText(seconds)],
                      not_found.length > 0 && ["Not found, among others", html("code", {}, not_found.join(", "))]]),
         findingsAbout(report, component, evidence => evidence.type === "folder" && evidence.name === folder),
         titled("Calls", table(Object.entries(kinds), [
             ["Kind", ([kind]) => lookupKindText(kind)],
             ["Calls", ([, cost]) => cost.calls, countText],
-            ["Time, all ranks", ([, cost]) => cost.total_seconds, secondsText]], {isPlain: true, sortedBy: "Calls"})),
+            [TERMS.summed, ([, cost]) => cost.total_seconds, secondsText]], {isPlain: true, sortedBy: "Calls"})),
         sites.length > 0 && titled("Call sites of failed lookups, in any folder", sitesTable(report, sites, true))]};
 }
 
@@ -27,7 +27,7 @@ const lookupsView = report => !report.lookups.length ? null : [
         ["Not found, among others", lookups => lookups.not_found.join(", ")],
         ["Failed calls", lookups => lookups.failed_calls, countText],
         ["All calls", lookups => lookups.calls, countText],
-        ["Time", lookups => lookups.seconds, secondsText],
-        ["Time, all ranks", lookups => lookups.total_seconds, secondsText],
-    ], {sortedBy: "Time", open: lookups => lookupsDetails(report, lookups)}),
+        [TERMS.slowest, lookups => lookups.seconds, secondsText],
+        [TERMS.summed, lookups => lookups.total_seconds, secondsText],
+    ], {sortedBy: TERMS.slowest, open: lookups => lookupsDetails(report, lookups)}),
     note("Calls by path that opened no file, such as the search for a library or a module. The folders with the most time.")];

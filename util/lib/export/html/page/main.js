@@ -11,8 +11,7 @@ const SECTIONS = [
     ["Caveats", "What the log could not see", caveatsView],
     ["Workflow", "Workflow", workflowView],
     ["Timeline", "Timeline of I/O and MPI", activityView],
-    ["Heatmap", "I/O by rank and time", report => ownTimesView(report) ?? heatmapView(report),
-     "The log has neither a heatmap nor a trace of reads and writes."],
+    ["Heatmap", "I/O by rank and time", heatmapView, "The log has neither a heatmap nor a trace of reads and writes."],
     ["Spans", "When files were in use", spansView],
     ["Ranks", "Time by rank", ranksView, "The log has no times of I/O or MPI calls."],
     ["Code", "Call sites", callSitesView, "The log has no call stacks."],
@@ -38,7 +37,7 @@ function showReport(report) {
     if (absent.length)
         views.push({link: "Missing", heading: "Not recorded", reason: undefined, content: [definitions(absent)]});
     showPage(titleOf(report), pageHead(report), views, report.version);
-    document.body.append(zoomBar(() => zoom.dates ? periodText(...zoom.dates) : zoomText(report)));
+    document.body.append(zoomBar(() => zoom.dates ? periodText(...zoom.dates) : zoomedPartText(report)));
 }
 
 readReport(document.getElementById("data")?.textContent ?? "")

@@ -18,7 +18,7 @@ function matrix(report, grid, which) {
     const scaleKey = html("div", {class: "legend"});
     return [chart({
         name: "Communication matrix", across: {title: "Receiving rank", from, to, isCells: true}, isMap: true,
-        up: rankAxis("Sending rank", ...bounds[1]), height: Math.min(side, innerWidth - 110), maxWidth: side + 78,
+        up: rankAxis("Sending rank", ...bounds[1]), height: Math.min(side, innerWidth - 110), maxWidth: side + 82,
         draw: plot => {
             const view = viewOf(grid, [[from, to], spanOf(plot.up)], bounds, cellLimits(plot));
             const {colourOf, key} = colourScale(view.planes[which], which ? messagesText : bytesText);
@@ -63,13 +63,6 @@ function waitingView(report, {source, waiting_seconds, transfer_seconds, late_ra
         counts.flat().some(Boolean) && titled("Sizes of messages",
             ...sizesChart(counts, ["Messages", "Collective calls"], [COLOURS.mpi, COLOURS.cpuWait]))];
 }
-
-/** @type {(change: Partial<Zoom>, text: string) => HTMLElement} */
-const zoomLink = (change, text) => actionLink(() => {
-    DETAILS_PANEL.close();
-    zoomTo(change);
-    document.querySelector("#timeline, #heatmap, #ranks")?.scrollIntoView();
-}, text);
 
 /** @type {(report: Report) => Child[] | null} */
 function mpiView(report) {

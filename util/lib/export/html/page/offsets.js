@@ -32,7 +32,7 @@ function offsetChart({shownTime}, map) {
                         ...sidesLines(amountsAt(view, x, y)))};
         }}),
         following(() => [note(
-            `${counted(map.calls, "call")} of all ranks${zoom.ranks ? ", not only of those in the zoom" : ""}. A call is a ` +
+            `${counted(map.calls, "call")} of ${TERMS.allRanks}${zoom.ranks ? ", not only of those in the zoom" : ""}. A call is a ` +
             `line from its start and first byte to its end and last byte. The page's finest cell is ` +
             `${bytesText(map.y.step)} by ${secondsText(map.x.step)}.`)])];
 }
@@ -44,7 +44,7 @@ function offsetsView(report) {
         `${map.file ?? "A file without a name"} (${map.interface}${job ? `; ${job.component}, ${dateText(job.start)}` : ""})`);
     return !plots.length ? null : [switchable([labels], ([choice]) => {
         const {map, job} = plots[choice], own = reportOfJob(report, job);
-        return [...offsetChart(own, map), closerPage(own, map, 0)];
+        return [...offsetChart(own, map), closerPage(own, {seconds: map.x.step, ranks: 1}, 0)];
     }), report.hasMoreOffsets && note("More files were traced. To plot another, select it with --path.")];
 }
 

@@ -26,14 +26,14 @@ const bytesTile = (title, bytes, seconds) =>
 
 /** @type {(report: Report) => HTMLElement} */
 function tiles({total, jobs, workflow}) {
-    const job = total.jobs === 1 ? jobs[0] : undefined, where = !job || job.has_ranks ? ", slowest rank" : "";
+    const job = total.jobs === 1 ? jobs[0] : undefined;
     return html("div", {class: "tiles"},
         tile("Run time", secondsText(total.run_seconds), !job && `sum of ${counted(total.jobs, "job")}`),
-        shareTile(`I/O${where}`, total.io_seconds, workflow?.ioRunSeconds ?? total.run_seconds, job?.most_io,
+        shareTile(TERMS.io, total.io_seconds, workflow?.ioRunSeconds ?? total.run_seconds, job?.most_io,
                   recordersText(total, workflow?.ioJobs)),
-        shareTile(`MPI${where}`, total.mpi_seconds, workflow?.mpiRunSeconds ?? total.run_seconds, job?.most_mpi,
+        shareTile(TERMS.mpi, total.mpi_seconds, workflow?.mpiRunSeconds ?? total.run_seconds, job?.most_mpi,
                   recordersText(total, workflow?.mpiJobs)),
-        tile(where ? "Ranks" : "Processes", countText(total.ranks),
+        tile(TERMS.ranks, countText(total.ranks),
              !!job && job.active_ranks !== null && `${countText(job.active_ranks)} active in I/O`),
         bytesTile("Read", total.bytes_read, total.run_seconds), bytesTile("Written", total.bytes_written, total.run_seconds));
 }
@@ -58,26 +58,25 @@ function pageHead(report) {
         note(facts.filter(Boolean).join("  ·  ")),
         report.selection !== null && html("p", {class: "callout"}, "This page covers only the selection ",
                                            html("code", {}, html("b", {}, report.selection))),
-        report.total.covers_whole_run && html("p", {class: "warning"},
-            "Without a trace, only the charts over time are cut to the window. ",
-            "Times, calls, bytes and findings cover the whole run."),
+        report.total.covers_whole_run && html("div", {class: "warning"},
+            html("p", {}, "Without a trace, only the charts over time are cut to the window. ",
+                 "The other times, calls, bytes and findings cover the whole run."),
+            ...heatmapsByBytes(report).slice(0, 1)
+                .flatMap(map => heatmapTotals(report, map, `In the window, through ${map.interface}`))),
         !!job?.first_failed && html("p", {class: "warning"}, failureText(job)),
         !!warning && html("p", {class: "warning", role: "alert"}, html("b", {}, warning), gravest.text),
         tiles(report));
 }
 
 /** @type {(report: Report) => Child[] | null} */
-function caveatsView({caveats, excluded, impossibleRows, hasMoreMaps}) {
+function caveatsView({caveats, impossibleRows, hasMoreMaps}) {
     /** @type {[string, string][]} */
     const entries = caveats.map(({kind, text, count}) =>
-        [kind, count > 1 ? `${text} (and ${countText(count - 1)} more)` : text]);
+        [kind.replace(/_/g, " "), count > 1 ? `${text} (and ${countText(count - 1)} more)` : text]);
     if (impossibleRows)
         entries.push(["impossible", `The charts leave out ${counted(impossibleRows, "row")} ` +
                                     "with a time, rank or size that cannot be."]);
     if (hasMoreMaps)
         entries.push(["page size", "The page had no room for all of its maps. Select fewer ranks with --rank."]);
-    if (excluded.calls || excluded.bytes_read || excluded.bytes_written)
-        entries.push(["on excluded paths", `${counted(excluded.calls, "call")}, ${bytesText(excluded.bytes_read)} ` +
-                                           `read, ${bytesText(excluded.bytes_written)} written`]);
     return entries.length ? [definitions(entries)] : null;
 }

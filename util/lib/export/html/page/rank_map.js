@@ -1,7 +1,8 @@
 /* What the charts of ranks against time share: their axes, the chart of sums above, and the bars of sums beside. */
 
 /** @type {(report: Report) => string} */
-const rankTitle = ({total, jobs, ownJob}) => total.jobs > 1 && !ownJob ? "Rank, job after job" : jobs[0]?.has_ranks ? "Rank" : "Process";
+const rankTitle = ({total, jobs, ownJob}) => total.jobs > 1 && !ownJob ? `${TERMS.rank}, job after job`
+    : jobs[0]?.has_ranks ? "Rank" : "Process";
 
 /**
  * A job that is drawn alone keeps its place on the axis, but its ticks count from its own first rank.
@@ -23,9 +24,12 @@ const timeOfPage = report => timeAxis(...report.shownTime, report.workflow?.lies
 function ranksText({jobs, total, ownJob}, [first, end]) {
     if (ownJob)
         return rangeText(ownJob.has_ranks ? "Rank" : "Process", Math.max(first - ownJob.firstRank, 0), end - 1 - ownJob.firstRank);
-    const text = rangeText(total.jobs > 1 || jobs[0]?.has_ranks ? "Rank" : "Process", first, end - 1);
+    const text = rangeText(TERMS.rank, first, end - 1);
     const job = total.jobs > 1 && jobs.find(job => job.firstRank <= first && end <= job.firstRank + job.ranks);
-    return job ? `${text} (${job.component}, ${rangeText("rank", first - job.firstRank, end - 1 - job.firstRank)})` : text;
+    if (!job)
+        return text;
+    const own = rangeText(job.has_ranks ? "rank" : "process", first - job.firstRank, end - 1 - job.firstRank);
+    return `${text} (${job.component}, ${own})`;
 }
 
 /** @type {(width: number) => number} */
@@ -82,18 +86,27 @@ function sumsChart(report, map) {
                 plot.box(...cellSpan(view.x, column, spanOf(plot.across)), low, high)));
             return {columns: view.x, describe: time => {
                 const column = cellAt(view.x, time), span = cellSpan(view.x, column, spanOf(plot.across));
-                return tipText(zoom.ranks ? ranksText(report, ranks) : "All ranks", spanText(span, TIME_UNITS),
+                return tipText(zoom.ranks ? ranksText(report, ranks) : `All ${TERMS.ranks.toLowerCase()}`, spanText(span, TIME_UNITS),
                                ...map.lines(sums[column] ?? view.planes.map(() => 0), lengthOf(span), lengthOf(ranks)));
             }};
         }});
 }
 
-/** @type {(report: Report, map: RankMap, plot: Plot, view: GridView) => void} */
+/**
+ * Returns what describes the row of a rank, which the keyboard reaches even if there is no room for the bars.
+ * @type {(report: Report, map: RankMap, plot: Plot, view: GridView) => (rank: number) => string}
+ */
 function drawRowSums(report, map, plot, view) {
     const sums = lineSums(view, true), bars = sums.map(amounts => shownParts(map, amounts, 1));
+    /** @type {(rank: number) => string} */
+    function describeRow(rank) {
+        const row = cellAt(view.y, rank), ranks = cellSpan(view.y, row, spanOf(plot.up));
+        return tipText(ranksText(report, ranks),
+                       ...map.lines(sums[row] ?? view.planes.map(() => 0), zoomedSeconds(report), lengthOf(ranks)));
+    }
     const most = greatest(bars.map(sumOf)), left = plot.right + 12, room = plot.width - left - 2;
     if (room < 40 || !most)
-        return;
+        return describeRow;
     /** @type {(row: number, from: number, to: number) => Attributes} */
     const boxOf = (row, from, to) => ({...plot.box(0, 0, ...cellSpan(view.y, row, spanOf(plot.up))),
                                        x: left + from / most * room, width: (to - from) / most * room});
@@ -101,10 +114,7 @@ function drawRowSums(report, map, plot, view) {
     /** @type {(event: PointerEvent) => void} */
     const describe = ({clientY}) => {
         const {bottom, height} = cover.getBoundingClientRect(), {from, to} = plot.up;
-        const row = cellAt(view.y, within(plot.up, from + (bottom - clientY) / height * (to - from)));
-        const ranks = cellSpan(view.y, row, [from, to]);
-        cover.setAttribute("data-tip", tipText(ranksText(report, ranks),
-            ...map.lines(sums[row] ?? view.planes.map(() => 0), zoomedSeconds(report), lengthOf(ranks))));
+        cover.setAttribute("data-tip", describeRow(within(plot.up, from + (bottom - clientY) / height * (to - from))));
     };
     cover.addEventListener("pointermove", describe);
     cover.addEventListener("pointerdown", describe);
@@ -112,6 +122,7 @@ function drawRowSums(report, map, plot, view) {
                      svg("path", {class: "frame", d: `M${left} ${plot.bottom + 0.5}h${room}v4`}),
                      label(plot.width, plot.bottom + 16, "end", map.write(most)),
                      label(left + room / 2, plot.bottom + 36, "middle", "Sum of the row"));
+    return describeRow;
 }
 
 /** @type {(report: Report, map: RankMap) => HTMLElement} */
@@ -124,12 +135,13 @@ function mapChart(report, map) {
             const view = zoomedView(report, map.grid, cellLimits(plot));
             const isMerged = view.x.step > map.grid.x.step || view.y.step > map.grid.y.step;
             paint(plot, view, map.colours(view, plot));
-            drawRowSums(report, map, plot, view);
+            const describeRow = drawRowSums(report, map, plot, view);
             for (let rank = plot.up.from + 1; rank < plot.up.to && plot.y(0) - plot.y(1) > 8; rank++)
                 plot.root.append(svg("path", {class: "gap", d: `M${plot.left} ${Math.round(plot.y(rank)) + 0.5}H${plot.width}`}));
-            refill(size, [`A cell is ${counted(view.y.step, rankTitle(report) === "Process" ? "process" : "rank")} by ${secondsText(view.x.step)}. `,
+            const noun = rankTitle(report).startsWith("Process") ? "process" : "rank";
+            refill(size, [`A cell is ${counted(view.y.step, noun)} by ${secondsText(view.x.step)}. `,
                           isMerged ? "Drag to zoom in on finer cells." : "Drag to zoom; the page has no finer cells."]);
-            return {columns: view.x, rows: view.y, describe: (time, rank) => {
+            return {columns: view.x, rows: view.y, describeRow, describe: (time, rank) => {
                 const times = cellSpan(view.x, cellAt(view.x, time), spanOf(plot.across));
                 const ranks = cellSpan(view.y, cellAt(view.y, rank), spanOf(plot.up));
                 return tipText(ranksText(report, ranks), spanText(times, TIME_UNITS),

@@ -13,16 +13,6 @@ function markUnknown(value) {
     }
 }
 
-/** @type {(grid: Grid) => number} */
-function endOfData({x, planes}) {
-    let columns = 0;
-    for (const plane of planes)
-        for (let first = 0; first < plane.length; first += x.count)
-            for (let column = x.count; column > columns; column--)
-                columns = plane[first + column - 1] ? column : columns;
-    return columns && x.from + columns * x.step;
-}
-
 /** @type {(maps: TimeMaps) => Grid[]} */
 const gridsOf = ({heatmaps, activity}) => [...heatmaps, ...activity ? [activity] : []];
 
@@ -31,7 +21,7 @@ const gridsOf = ({heatmaps, activity}) => [...heatmaps, ...activity ? [activity]
  * @type {(maps: TimeMaps, moments: number[]) => void}
  */
 function extendToData(maps, moments) {
-    const [from, to] = maps.shownTime, last = greatest([...gridsOf(maps).map(endOfData), ...moments]);
+    const [from, to] = maps.shownTime, last = greatest([maps.dataEnd, ...moments]);
     const end = Math.max(to, Math.min(last, maps.latestShown));
     maps.shownTime = [from, end > from ? end : from + 1];
     maps.shownSeconds = to - from || lengthOf(maps.shownTime);
@@ -45,11 +35,23 @@ async function readReport(text) {
     if ("is_archive" in report)
         return report;
     report.jobs.forEach((job, place) => Object.assign(job, report.placements[place]));
+    report.components.forEach((component, place) => component.number = report.componentNumbers[place]);
+    if (report.component_count <= MAX_TIME_BARS)
+        report.components.sort((a, b) => a.number - b.number);
+    if (!report.jobs.some(job => job.has_ranks))
+        useTermsOfProcesses();
     await Promise.all([...[report, ...report.jobMaps].flatMap(gridsOf), ...report.offsets,
                        ...report.messages ? [report.messages] : []].map(async grid =>
         grid.planes = await Promise.all(grid.packed.map(plane => unpackPlane(plane, grid.x.count * grid.y.count)))));
     report.tree = buildFileTree(report);
-    report.jobMaps.forEach(maps => extendToData(maps, []));
+    for (const maps of report.jobMaps) {
+        for (const {x, y} of gridsOf(maps)) {
+            x.from += maps.firstSecond;
+            y.from += maps.firstRank;
+        }
+        extendToData(maps, []);
+    }
     extendToData(report, [...report.spans.flatMap(({sides}) => sides.flat()), ...report.jobMaps.map(maps => maps.shownTime[1])]);
+    report.ownReports = reportsOfJobs(report);
     return report;
 }

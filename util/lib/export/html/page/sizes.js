@@ -23,7 +23,8 @@ function sizesChart(sizes, names = ["Reads", "Writes"], colours = [COLOURS.read,
             }));
             return {describe: x => {
                 const bin = Math.floor(x), upper = SIZE_EDGES[bin + 1];
-                return tipText([bin && `Above ${SIZE_EDGES[bin]}`, upper && `${bin ? "up" : "Up"} to ${upper}`].filter(Boolean).join(", "),
+                return tipText([bin && `Above ${SIZE_EDGES[bin]}`,
+                                upper && `${bin ? "up" : "Up"} to ${upper}`].filter(Boolean).join(", "),
                                ...names.map((name, side) => `${name}: ${countText(sizes[side][bin])}`));
             }};
         }})];
@@ -52,7 +53,7 @@ function interfacesView({interfaces}) {
         ["Written", use => use.bytes_written, bytesText],
         ["Writes", use => use.writes, countText],
         ["Metadata calls", use => use.metadata_calls, countText],
-        ["Time, slowest rank", use => use.seconds, secondsText],
+        [TERMS.slowest, use => use.seconds, secondsText],
         ["Rate", use => ratio(knownSum([use.bytes_read, use.bytes_written]), use.seconds), rateText],
     ]), uses.length > 1 && note("A call may pass through several interfaces, so the rows do not add up.")];
 }

@@ -1,6 +1,6 @@
 /* Tables that can be sorted, searched and filtered, and whose rows may form a tree. */
 
-const FIRST_ROWS = 10, MORE_ROWS = 100, LONG_CELL = 24, LONGEST_CELL = 160;
+const FIRST_ROWS = 10, MORE_ROWS = 100;
 
 /**
  * A heading, a row's value, and how to write it. A column without the last holds text.
@@ -13,6 +13,7 @@ const FIRST_ROWS = 10, MORE_ROWS = 100, LONG_CELL = 24, LONGEST_CELL = 160;
  * @typedef {object} TableOptions
  * @property {string} [sortedBy] A heading.
  * @property {(row: Row) => Details} [open] With this, the first cell of a row is a link to its details.
+ * @property {(row: Row) => boolean} [canOpen] If only some rows have details.
  * @property {boolean} [isPlain] It has no search unless it is long, as suits the panel of details.
  * @property {(row: Row) => Row[] | undefined} [childrenOf] The rows of a tree. A search lists the leaves that match.
  * @property {(row: Row) => string} [nameInTree] In place of the first column.
@@ -32,24 +33,13 @@ function compareCells(a, b, sign) {
 
 const NAME_ORDER = new Intl.Collator("en", {numeric: true});
 
-/** @type {(value: Amount | string, write?: (value: Amount) => string) => HTMLElement} */
-function tableCell(value, write) {
-    if (value === null)
-        return html("td", {class: write ? "absent" : "name absent"}, NOT_RECORDED);
-    if (typeof value === "number" && write)
-        return html("td", write === bytesText ? {"data-tip": counted(value, "byte")} : {}, write(value));
-    const text = String(value);
-    return html("td", {class: write ? "" : text.length > LONG_CELL ? "name long" : "name",
-                       ...text.length > LONGEST_CELL && {"data-tip": tipText(text)}}, shortened(text, LONGEST_CELL));
-}
-
 /** @type {<Row>(rows: Row[], columns: (Column<Row> | false)[], options?: TableOptions<Row>) => HTMLElement} */
-function table(rows, wanted, {sortedBy, open, isPlain, childrenOf, nameInTree, startsOpen, describeMatches} = {}) {
+function table(rows, wanted, {sortedBy, open, canOpen, isPlain, childrenOf, nameInTree, startsOpen, describeMatches} = {}) {
     /** @typedef {typeof rows[0]} Row */
-    const columns = wanted.flatMap(column => column ? [column] : []);
     /** @type {(row: Row) => Row[]} */
     const leavesOf = row => childrenOf?.(row)?.flatMap(leavesOf) ?? [row];
     const leaves = childrenOf ? rows.flatMap(leavesOf) : rows;
+    const columns = wanted.flatMap((column, index) => column && (!index || leaves.some(row => column[1](row) !== "")) ? [column] : []);
     /** @type {Map<Row[], number>} How many rows of each list are shown. */
     const limits = new Map();
     /** @type {Map<Row, boolean>} */
@@ -77,17 +67,17 @@ function table(rows, wanted, {sortedBy, open, isPlain, childrenOf, nameInTree, s
     /** @type {(row: Row, depth: number) => HTMLElement[]} */
     function linesOfRow(row, depth) {
         const inTree = childrenOf && !matches, children = childrenOf?.(row);
-        const cells = columns.map(([, valueOf, write], index) =>
-            tableCell(!index && inTree && nameInTree ? nameInTree(row) : valueOf(row), write));
+        const link = open && (!canOpen || canOpen(row)) ? detailsLink.bind(null, () => open(row)) : null;
+        const cells = columns.map(([title, valueOf, write], index) => index ? tableCell(title, valueOf(row), write, null)
+            : tableCell("", inTree && nameInTree ? nameInTree(row) : valueOf(row), write, link));
         const isOpen = !!children && (openRows.get(row) ?? !!startsOpen?.(row));
-        if (open)
-            cells[0].append(detailsLink(() => open(row), ...Array.from(cells[0].childNodes)));
         if (inTree)
-            filled(cells[0], {class: "name long branch", style: `--depth: ${depth}`}, []);
+            filled(cells[0], {class: "name long branch"}, []);
         if (children)
             cells[0].prepend(button("", changing(() => openRows.set(row, !isOpen)),
                 {class: "toggle", "aria-expanded": String(isOpen), "aria-label": `Contents of ${cells[0].textContent}`}));
-        return [html("tr", {}, ...cells), ...isOpen ? linesOf(children, depth + 1) : []];
+        return [html("tr", inTree ? {class: "branch", style: `--depth: ${depth}`} : {}, ...cells),
+                ...isOpen ? linesOf(children, depth + 1) : []];
     }
 
     /** @type {(list: Row[], depth: number) => HTMLElement[]} */
@@ -96,8 +86,8 @@ function table(rows, wanted, {sortedBy, open, isPlain, childrenOf, nameInTree, s
         const left = list.length - limit, lines = sorted(list).slice(0, limit).flatMap(row => linesOfRow(row, depth));
         /** @type {(text: string, count: number) => HTMLElement} */
         const offer = (text, count) => button(text, changing(() => limits.set(list, limit + count)));
-        return left <= 0 ? lines : [...lines, html("tr", {class: "more"},
-            html("td", {colspan: columns.length, class: childrenOf && !matches ? "branch" : "", style: `--depth: ${depth}`},
+        return left <= 0 ? lines : [...lines, html("tr", {class: "more", style: `--depth: ${depth}`},
+            html("td", {colspan: columns.length, class: childrenOf && !matches ? "branch" : ""},
                  left > MORE_ROWS && offer(`Show ${MORE_ROWS} more`, MORE_ROWS),
                  left <= 20 * MORE_ROWS ? offer(`Show all ${counted(list.length, "row")}`, left)
                      : html("span", {class: "note"}, `of ${countText(left)}`)))];
@@ -110,19 +100,22 @@ function table(rows, wanted, {sortedBy, open, isPlain, childrenOf, nameInTree, s
             show();
         })));
 
+    const {element, fit} = fitted(html("table", {}, html("thead", {}, html("tr", {}, ...heads)), body));
+
     function show() {
         heads.forEach((head, index) => index === sortColumn
             ? head.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending") : head.removeAttribute("aria-sort"));
         body.replaceChildren(...linesOf(matches ?? rows, 0));
         refill(status, [matches && `${countText(matches.length)} of ${counted(leaves.length, "row")}` +
                                    (matches.length && describeMatches ? `: ${describeMatches(matches)}` : "")]);
+        fit();
     }
 
     show();
     return html("div", {class: "table"},
-        leaves.length > (isPlain ? FIRST_ROWS + 2 : 1) && html("div", {class: "controls"}, ...rowFilter(columns, test => {
+        leaves.length > (isPlain ? FIRST_ROWS + 2 : 1) && html("div", {class: "controls"}, ...rowFilter(columns, sortedBy, test => {
             matches = test && leaves.filter(test);
             show();
         }), status),
-        html("div", {class: "scroll"}, html("table", {}, html("thead", {}, html("tr", {}, ...heads)), body)));
+        element);
 }

@@ -44,14 +44,14 @@ function searchFor(query) {
 
 /**
  * The controls. They call `apply` with a test of rows, or with null once they ask for nothing.
- * @type {<Row>(columns: Column<Row>[], apply: (test: ((row: Row) => boolean) | null) => void) => Child[]}
+ * @type {<Row>(columns: Column<Row>[], firstChoice: string | undefined, apply: (test: ((row: Row) => boolean) | null) => void) => Child[]}
  */
-function rowFilter(columns, apply) {
+function rowFilter(columns, firstChoice, apply) {
     const numeric = columns.filter(([, , write]) => write && write !== String);
     const texts = columns.filter(column => !numeric.includes(column) || column[2] === dateText);
     const search = filled(document.createElement("input"), {type: "search", placeholder: "Search", "aria-label": "Search"}, []);
     const choice = filled(document.createElement("select"), {"aria-label": "Column to filter"},
-                          numeric.map(([title]) => html("option", {}, title)));
+                          numeric.map(([title]) => html("option", title === firstChoice ? {selected: ""} : {}, title)));
     const bound = filled(document.createElement("input"), {type: "search", class: "bound", "aria-label": "Condition"}, []);
     const suggest = () => {
         const write = numeric[choice.selectedIndex]?.[2];

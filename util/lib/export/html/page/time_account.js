@@ -1,4 +1,4 @@
-/* Where the time went: on the slowest ranks and on average, and by rank. */
+/* Where the time went: on the slowest ranks and on average, or in each component. */
 
 /** @type {[colour: string, name: string, key: keyof Elapsed][]} In the order of enum lk_time_class. */
 const PARTS = [[COLOURS.read, "Reading", "read"], [COLOURS.write, "Writing", "write"], [COLOURS.sync, "Syncs", "sync"],
@@ -54,92 +54,54 @@ function timeBarsOfJob(job) {
 /** @type {(bar: TimeBar) => string} */
 const barName = ({name, rank}) => rank === null ? name : `${name}: rank ${rank}`;
 
-/** @type {(parts: Amount[], part: number) => HTMLElement} */
-function accountCell(parts, part) {
+/** @type {(name: string, parts: Amount[], part: number) => HTMLElement} */
+function accountCell(name, parts, part) {
     const share = ratio(parts[part], knownSum(parts)) ?? 0;
-    return html("td", parts[part] === null ? {class: "absent"} : {}, secondsText(parts[part]),
+    return html("td", {"data-title": name, class: parts[part] === null ? "absent" : ""}, secondsText(parts[part]),
                 share >= 0.01 && html("span", {class: "note"}, ` ${Math.round(100 * share)}%`));
 }
 
+/** @type {(bars: TimeBar[], inShares: boolean) => HTMLElement} */
+function accountChart(bars, inShares) {
+    const lanes = [...bars].reverse();
+    const lengths = lanes.map(({parts}) =>
+        parts.map(seconds => inShares ? 100 * (ratio(seconds, knownSum(parts)) ?? 0) : seconds ?? 0));
+    return chart({
+        name: "Where the time went", isMap: true, height: 28 * lanes.length, up: labelAxis(lanes.map(({name}) => shortened(name, 24))),
+        across: inShares ? {title: "Share of the run time (%)", from: 0, to: 100}
+            : {title: "Time", from: 0, to: greatest(lengths.map(sumOf)), units: TIME_UNITS},
+        draw: plot => {
+            plot.area.append(stackedBars(lengths, (lane, from, to) => plot.box(from, to, lane + 0.14, lane + 0.86)));
+            return {describe: (_, y) => tipText(barName(lanes[Math.floor(y)]), ...partsLines(lanes[Math.floor(y)].parts))};
+        }});
+}
+
 /**
- * The bars, and below them the same as figures. The result is empty if they hold no time.
+ * The bars, and below them the same as figures. The result is empty if they hold no time. Bars of different lengths can
+ * be drawn as shares, and are so at first if the shortest would be too short to read.
  * @type {(bars: TimeBar[]) => Child[]}
  */
 function timeAccount(bars) {
-    const lanes = [...bars].reverse(), all = lanes.map(({parts}) => parts), longest = greatest(all.map(parts => knownSum(parts) ?? 0));
+    const all = bars.map(({parts}) => parts), sums = all.map(parts => knownSum(parts) ?? 0), longest = greatest(sums);
     if (!longest)
         return [];
-    const classes = namedParts(all).filter(([part]) => all.some(parts => parts[part] !== 0));
-    return [partsLegend(all), chart({
-        name: "Where the time went", across: {title: "Time", from: 0, to: longest, units: TIME_UNITS}, isMap: true,
-        up: labelAxis(lanes.map(({name}) => shortened(name, 24))), height: 28 * lanes.length,
-        draw: plot => {
-            plot.area.append(stackedBars(all, (lane, from, to) => plot.box(from, to, lane + 0.14, lane + 0.86)));
-            return {describe: (_, y) => tipText(barName(lanes[Math.floor(y)]), ...partsLines(all[Math.floor(y)]))};
-        }}),
-        html("div", {class: "scroll"}, html("table", {class: "account"},
-            html("thead", {}, html("tr", {}, html("td"), ...classes.map(([, name]) => html("th", {scope: "col"}, name)))),
-            html("tbody", {}, ...bars.map(bar => html("tr", {}, html("th", {scope: "row"}, barName(bar)), ...classes.map(([part]) =>
-                accountCell(bar.parts, part)))))))];
+    const classes = namedParts(all).filter(([part]) => all.some(parts => parts[part]));
+    const shortest = Math.min(...sums), scales = shortest < longest / 100 ? ["Shares", "Seconds"] : ["Seconds", "Shares"];
+    /** @type {(choices: number[]) => Child[]} */
+    const draw = ([choice]) => [partsLegend(all), accountChart(bars, scales[choice] === "Shares")];
+    return [...shortest < 0.9 * longest ? [switchable([scales], draw)] : draw([0]), fitted(html("table", {class: "account"},
+        html("thead", {}, html("tr", {}, html("td"), ...classes.map(([, name]) => html("th", {scope: "col"}, name)))),
+        html("tbody", {}, ...bars.map(bar => html("tr", {}, html("th", {scope: "row"}, shortened(barName(bar), 60)),
+                                                  ...classes.map(([part, name]) => accountCell(name, bar.parts, part))))))).element];
 }
 
 /** @type {(report: Report) => Child[] | null} */
 function timeView(report) {
-    const {components, jobs, total, component_count} = report;
-    const longest = components.filter(({io_seconds, mpi_seconds}) => io_seconds !== null || mpi_seconds !== null)
-        .sort((a, b) => (b.run_seconds ?? 0) - (a.run_seconds ?? 0)).slice(0, MAX_TIME_BARS);
+    const {components, jobs, total} = report;
+    const timed = components.filter(({io_seconds, mpi_seconds}) => io_seconds !== null || mpi_seconds !== null);
     const account = timeAccount(total.jobs === 1 ? timeBarsOfJob(jobs[0])
-        : components.filter(component => longest.includes(component)).map(component => timeBar(component.name, component)));
+        : timed.slice(0, MAX_TIME_BARS).map(component => timeBar(component.name, component)));
     return !account.length ? null : [...account, ...estimateNotes(report), total.jobs > 1 &&
-        note(`The mean rank of each ${component_count > MAX_TIME_BARS ? "of the longest components" : "component"}, ` +
-             "summed over its jobs.")];
-}
-
-/**
- * Where bars must share pixels, the one with the most I/O time stands for them, so that no straggler is hidden.
- * @type {(report: Report, partCount: number) => HTMLElement}
- */
-function rankChart(report, partCount) {
-    const bars = report.rankBars.map(values => values.map(value => value < 0 ? null : value));
-    const all = {from: report.shownRanks[0], step: report.ranksPerBar, count: bars.length}, size = note();
-    /** @type {(bar: Amount[]) => number} */
-    const ioTime = bar => bar.length ? knownSum(bar.slice(1, 1 + IO_PARTS)) ?? 0 : -1;
-    /** @type {Cells} */ let cells;
-    /** @type {Amount[][]} */ let shown;
-    return html("div", {}, chart({
-        name: "Time by rank", across: ranksOfPage(report), height: 190,
-        up: (across, pixels) => {
-            const {first, merged} = cells = visibleCells(all, spanOf(across), report.shownRanks, pixels / 2);
-            shown = Array.from({length: cells.count}, (_, index) => bars.slice(first + index * merged,
-                    Math.min(first + (index + 1) * merged, cellAt(all, across.to - 0.5) + 1))
-                .reduce((best, bar) => ioTime(bar) > ioTime(best) ? bar : best));
-            const to = greatest(shown.map(bar => knownSum(bar.slice(1, 1 + partCount)) ?? 0)) || 1;
-            return {title: "Time", from: 0, to, units: TIME_UNITS};
-        },
-        draw: plot => {
-            const gap = cells.count > 100 ? 0 : 0.08 * cells.step;
-            plot.area.append(stackedBars(shown.map(bar => bar.slice(1, 1 + partCount)), (bar, low, high) => {
-                const [from, to] = cellSpan(cells, bar, report.shownRanks);
-                return plot.box(from + gap, Math.max(to - gap, from + gap), low, high);
-            }));
-            refill(size, [cells.step > 1 && `A bar stands for ${counted(cells.step, "rank")}, and shows the one with the most ` +
-                          "I/O time. ", zoom.time && "These times are not cut to the zoom's window."]);
-            return {columns: cells, describe: x => {
-                const [rank, ...parts] = shown[cellAt(cells, x)] ?? [];
-                return tipText(ranksText(report, cellSpan(cells, cellAt(cells, x), report.shownRanks)),
-                               cells.step > 1 && typeof rank === "number" && `Shown: rank ${countText(rank)}`,
-                               ...parts.length ? partsLines(parts) : [NOT_RECORDED]);
-            }};
-        }}), size);
-}
-
-/** @type {(report: Report) => Child[] | null} */
-function ranksView(report) {
-    const bars = report.rankBars.flatMap(values => values.length ? [values.slice(1).map(value => value < 0 ? null : value)] : []);
-    return !bars.length ? null : [switchable([["All time", "I/O and MPI", "I/O"]], ([choice]) => {
-        const count = [PARTS.length, IO_PARTS + 1, IO_PARTS][choice];
-        return [partsLegend(bars.map(parts => parts.map((seconds, part) => part < count || !seconds ? seconds : 0))),
-                rankChart(report, count)];
-    }), report.jobs.some(job => !job.has_ranks && job.ranks > 1) &&
-        note("The last class includes the time before a process started and after it ended."), ...estimateNotes(report)];
+        note(`A component's times are summed over its jobs${jobs.some(job => job.has_ranks) ? ", each on its mean rank" : ""}.`,
+             timed.length > MAX_TIME_BARS && " These are the leading components; the details of the others have theirs.")];
 }

@@ -36,8 +36,8 @@ function lanesOf(stays) {
 const jobTip = ({liesApart, origin}, job) => tipText(shortened(job.command ?? job.component, 150),
     liesApart ? `Started at ${dateText(job.start)}`
         : `Started after ${secondsText(Math.max(0, Number(((job.start ?? 0) - origin).toFixed(5))))}, at ${dateText(job.start)}`,
-    `Run time: ${secondsText(job.run_seconds)}`, `Ranks: ${countText(job.ranks)}`,
-    `I/O on the slowest rank: ${secondsText(job.io_seconds)}`, ...sidesLines([job.bytes_read, job.bytes_written]),
+    `Run time: ${secondsText(job.run_seconds)}`, `${TERMS.ranks}: ${countText(job.ranks)}`,
+    `${TERMS.io}: ${secondsText(job.io_seconds)}`, ...sidesLines([job.bytes_read, job.bytes_written]),
     hasFailed(job) && `Failed: ${failureOf(job)}`);
 
 /** @type {(report: Report, workflow: Workflow) => Child[]} */

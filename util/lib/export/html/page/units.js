@@ -11,7 +11,7 @@ const TIME_UNITS = [[1e-9, "ns"], [1e-6, "µs"], [1e-3, "ms"], [1, "s"]];
 /** @type {Units} */
 const LONG_TIME_UNITS = [...TIME_UNITS, [3600, "h"], [86400, "days"]];
 /** @type {Units} */
-const COUNT_UNITS = [[1, ""], [1e6, "millions"], [1e9, "billions"]];
+const COUNT_UNITS = [[1, ""], [1e3, "thousands"], [1e6, "millions"], [1e9, "billions"]];
 
 /** @type {(units: Units, value: number) => [number, string]} */
 const unitFor = (units, value) => units.filter(([size]) => size <= Math.abs(value)).pop() ?? units[0];
@@ -34,7 +34,8 @@ const countText = value => value === null ? NOT_RECORDED : WHOLE_NUMBERS.format(
 /** @type {(value: Amount) => string} */
 const bytesText = value => inUnits(value, BYTE_UNITS);
 /** @type {(value: Amount) => string} */
-const secondsText = value => inUnits(value, TIME_UNITS);
+const secondsText = value => (value ?? 0) >= 1e5 ? inUnits(value, LONG_TIME_UNITS.slice(0, -1))
+    : inUnits(value && value < 1e-9 ? 0 : value, TIME_UNITS);
 /** @type {(value: Amount) => string} */
 const rateText = value => value === null ? NOT_RECORDED : `${bytesText(value)}/s`;
 /** @type {(seconds: Amount) => string} */

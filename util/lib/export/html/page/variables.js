@@ -14,14 +14,14 @@ function variableDetails(report, variable) {
     return {kind: variable.interface === "HDF5" ? "Dataset" : "Variable", title: name, content: [
         definitions([report.component_count > 1 && ["Component", component],
             !!variable.file && ["In", file ? detailsLink(() => fileDetails(report, file), files) : files],
-            ["Time, slowest rank", secondsText(variable.seconds)], ["Time, all ranks", secondsText(total)],
+            [TERMS.slowest, secondsText(variable.seconds)], [TERMS.summed, secondsText(total)],
             storage !== null && !!total && [`Inside ${variable.interface}`, part(variable.library_seconds)],
             storage !== null && !!total && ["In MPI and system calls", part(storage)],
             ["Read", `${bytesText(variable.bytes_read)} in ${counted(variable.reads, "call")}`],
             ["Written", `${bytesText(variable.bytes_written)} in ${counted(variable.writes, "call")}`],
             !!fill_bytes && ["Prefill", `${bytesText(fill_bytes)}, ${secondsText(variable.fill_seconds)}`],
             !!chunk_bytes && ["Chunks", bytesText(chunk_bytes) + (filters ? `, through ${counted(filters, "filter")}` : "")],
-            ["Ranks", countText(variable.ranks)]]),
+            [TERMS.ranks, countText(variable.ranks)]]),
         findingsAbout(report, component, evidence => evidence.type === "dataset" && evidence.name === name),
         ...layersBreakdown(report.variableLayers[number] ?? []),
         siteUsesTable(report, component, report.siteUses.filter(use => use[1] === number))]};
@@ -33,13 +33,13 @@ const variablesTable = (report, variables, isPlain) => table(variables, [
     !isPlain && ["In", variableFiles],
     !isPlain && report.component_count > 1 && ["Component", variable => variable.component],
     ["Library", variable => variable.interface],
-    ["Time, slowest rank", variable => variable.seconds, secondsText],
+    [TERMS.slowest, variable => variable.seconds, secondsText],
     ["Inside the library", variable => ratio(variable.library_seconds, variable.total_seconds), percentText],
     ["Read", variable => variable.bytes_read, bytesText],
     ["Written", variable => variable.bytes_written, bytesText],
     variables.some(variable => variable.fill_bytes) && ["Prefill", variable => variable.fill_bytes, bytesText],
     ["Calls", variable => knownSum([variable.reads, variable.writes]), countText],
-], {sortedBy: "Time, slowest rank", isPlain, open: variable => variableDetails(report, variable)});
+], {sortedBy: TERMS.slowest, isPlain, open: variable => variableDetails(report, variable)});
 
 /** @type {(report: Report) => Child[] | null} */
 const variablesView = report => !report.variables.length ? null : [variablesTable(report, report.variables, false),

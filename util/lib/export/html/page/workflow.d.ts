@@ -17,11 +17,15 @@ interface Workflow {
     jobs: ListedJob[];
 }
 
-/** The members of a report that each job has for itself if the jobs lie apart. */
-type TimeMaps = Pick<Report, "shownTime" | "shownSeconds" | "latestShown" | "shownRanks" | "activity" | "heatmaps">;
+/** The members of a report that a leading job has for itself, if the jobs lie apart or it is a small one. */
+type TimeMaps = Pick<Report, "shownTime" | "shownSeconds" | "latestShown" | "dataEnd" | "shownRanks" |
+                             "activity" | "heatmaps" | "ranksPerBar" | "rankBars">;
 
-/** own_times.js sets `ownJob` in the copy of the report from which one job is drawn. */
-interface Report { workflow?: Workflow; jobMaps: (TimeMaps & { job: number })[]; ownJob?: Job }
+/** Its grids count from `firstSecond` and `firstRank` until read_data.js has moved them onto the shared axes. */
+interface JobMaps extends TimeMaps { job: number; firstSecond: number; firstRank: number }
+
+/** job_maps.js makes `ownReports`: a copy of the report for each of `jobMaps`, with its `ownJob`. */
+interface Report { workflow?: Workflow; jobMaps: JobMaps[]; ownReports: Report[]; ownJob?: Job }
 
 /** The number of the one job that a plot of offsets holds, if the jobs lie apart. */
 interface IoChart { job: Amount }

@@ -25,11 +25,12 @@ const remainder = (total, parts) => total === null ? null : Math.max(0, total - 
 function listedJobDetails(report, job) {
     const whole = report.jobs[report.workflow?.jobs.indexOf(job) ?? -1];
     return whole ? jobDetails(report, {...whole, command: job.command}) : {kind: "Job", title: job.component, content: [
-        definitions([["Command", job.command && html("code", {}, job.command)], ["Log", job.log && html("code", {}, job.log)],
+        definitions([["Command", job.command && commandBox(job.command)], ["Log", job.log && html("code", {}, job.log)],
                      ["Started", job.start !== null && dateText(job.start)], ["Failed", failureOf(job)],
-                     ["Ranks", countText(job.ranks)], ["Run time", secondsText(job.run_seconds)],
-                     ["I/O, slowest rank", secondsText(job.io_seconds)], ["MPI, slowest rank", secondsText(job.mpi_seconds)],
-                     ["Read", bytesText(job.bytes_read)], ["Written", bytesText(job.bytes_written)]])]};
+                     [TERMS.ranks, countText(job.ranks)], ["Run time", secondsText(job.run_seconds)],
+                     [TERMS.io, secondsText(job.io_seconds)], [TERMS.mpi, secondsText(job.mpi_seconds)],
+                     ["Read", bytesText(job.bytes_read)], ["Written", bytesText(job.bytes_written)]]),
+        ownPageCommand(report, job)]};
 }
 
 /** @type {(report: Report, jobs: ListedJob[], isPlain?: boolean) => HTMLElement} */
@@ -38,9 +39,9 @@ const jobTable = (report, jobs, isPlain = false) => table(jobs, [
     !isPlain && ["Component", job => job.component],
     ["Command", job => job.command],
     !isPlain && ["Started", job => job.start, dateText],
-    ["Ranks", job => job.ranks, countText],
+    [TERMS.ranks, job => job.ranks, countText],
     ["Run time", job => job.run_seconds, secondsText],
-    ["I/O, slowest rank", job => job.io_seconds, secondsText],
+    [TERMS.io, job => job.io_seconds, secondsText],
     ["Read", job => job.bytes_read, bytesText],
     ["Written", job => job.bytes_written, bytesText],
     jobs.some(hasFailed) && ["Failure", failureOf],
@@ -51,12 +52,15 @@ function componentDetails(report, name) {
     const component = report.components.find(component => component.name === name);
     const jobs = report.workflow?.jobs.filter(job => job.component === name) ?? [];
     const flows = report.flows.filter(flow => flow.from === name || flow.to === name);
+    const files = report.tree.files.filter(({file}) => file?.component === name);
     return {kind: "Component", title: name, content: [
         !!component && definitions([["Jobs", countText(component.jobs)], ["Run time", secondsText(component.run_seconds)],
-            ["I/O, slowest rank", secondsText(component.io_seconds)], ["MPI, slowest rank", secondsText(component.mpi_seconds)],
+            [TERMS.io, secondsText(component.io_seconds)], [TERMS.mpi, secondsText(component.mpi_seconds)],
             ["Read", bytesText(component.bytes_read)], ["Written", bytesText(component.bytes_written)]]),
-        titled("Flows", flows.length > 0 && flowTable(flows, true)),
+        !!component && titled("Where the time went", ...timeAccount([timeBar(name, component)])),
+        titled("Flows", flows.length > 0 && flowTable(report, flows, true)),
         titled("Jobs", jobs.length > 0 && jobTable(report, jobs, true)),
+        titled("Files", files.length > 0 && filesTable(report, files, {isPlain: true})),
         titled("Findings", ...report.findings.filter(finding => finding.component === name)
             .map(finding => findingCard(report, finding)))]};
 }
@@ -68,10 +72,10 @@ const workflowView = report => !report.workflow ? null : [
     html("h3", {}, "Components"), html("div", {id: "components"}, table(report.components, [
         ["Component", component => component.name],
         ["Jobs", component => component.jobs, countText],
-        ["Ranks", component => component.ranks, countText],
+        [TERMS.ranks, component => component.ranks, countText],
         ["Run time", component => component.run_seconds, secondsText],
-        ["I/O, slowest rank", component => component.io_seconds, secondsText],
-        report.total.mpi_seconds !== null && ["MPI, slowest rank", component => component.mpi_seconds, secondsText],
+        [TERMS.io, component => component.io_seconds, secondsText],
+        report.total.mpi_seconds !== null && [TERMS.mpi, component => component.mpi_seconds, secondsText],
         ["Read", component => component.bytes_read, bytesText],
         ["Written", component => component.bytes_written, bytesText],
     ], {open: component => componentDetails(report, component.name)})),

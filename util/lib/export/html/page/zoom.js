@@ -28,12 +28,18 @@ function following(draw) {
     return element;
 }
 
-/** @type {(next: Zoom) => void} */
+/**
+ * What follows the zoom may change its height, so the page scrolls to keep the chart or the list in use where it was.
+ * @type {(next: Zoom) => void}
+ */
 function applyZoom(next) {
+    const inUse = document.activeElement?.closest("main *"), top = inUse?.getBoundingClientRect().top ?? 0;
     zoom = next;
     for (const element of Array.from(document.querySelectorAll(".follows")))
         if (element.isConnected)
             zoomListeners.get(element)?.();
+    if (inUse?.isConnected)
+        scrollBy(0, inUse.getBoundingClientRect().top - top);
 }
 
 /** @type {(change: Partial<Zoom>) => void} */
@@ -41,7 +47,10 @@ function zoomTo(change) {
     const next = {...zoom, ...change};
     if (JSON.stringify(next) === JSON.stringify(zoom))
         return;
-    earlierZooms.push(zoom);
+    if (Object.values(next).some(Boolean))
+        earlierZooms.push(zoom);
+    else
+        earlierZooms.length = 0;
     applyZoom(next);
 }
 
