@@ -229,7 +229,8 @@ def test_a_rank_without_the_timeline_is_marked():
 @each_mpi
 def test_a_rank_starved_of_memory_is_marked_and_keeps_its_counts(mpi):
     log = mpi.profile(8, mpi.program(UNEVEN), "starved", trace=True)
-    assert written(log) == [(rank, 100000) for rank in range(8)] and os.path.getsize("shared") == 800000
+    by_rank = [sum(row["bytes_written"] for row in log.tables["posix"] if row["rank"] == rank) for rank in range(8)]
+    assert by_rank == [100000] * 8 and os.path.getsize("shared") == 800000
     (starved,) = [row["process"] for row in log.processes if row["rank"] == 5]
     assert {row["process"] for row in log.tables["notices"]} == {starved}
     assert sum(row["lost_calls"] for row in log.processes) <= 1  # An MPI call from a place that is new.

@@ -91,9 +91,8 @@ static void point_to(struct lk_spool_record *record, uintptr_t counters)
     __atomic_thread_fence(__ATOMIC_RELEASE);
 }
 
-static struct lk_spool_counters *new_counters(size_t size)
+static struct lk_spool_counters *publish_counters(struct lk_spool_counters *counters)
 {
-    struct lk_spool_counters *counters = lk_spool_alloc(size);
     if (counters)
         lk_object_publish(&counters->object, LK_OBJECT_PART);
     return counters;
@@ -108,7 +107,7 @@ static bool pack(struct lk_counter_store *store, const struct lk_working_row *ro
     struct lk_spool_counters **unused = &store->unused_packed[size / LK_PACKED_SIZE_STEP], *packed = *unused;
     if (packed)
         *unused = (struct lk_spool_counters *)packed->words[0];
-    else if (!(packed = new_counters(size)))
+    else if (!(packed = publish_counters(lk_spool_alloc(size))))
         return false;
     memset(bytes + length, 0, LK_PACKED_SIZE_STEP);
     memcpy(packed->words, bytes, size - sizeof *packed);
@@ -119,16 +118,16 @@ static bool pack(struct lk_counter_store *store, const struct lk_working_row *ro
     return true;
 }
 
-static struct lk_spool_counters *new_row(unsigned layer)
+static size_t row_size(unsigned layer)
 {
-    return new_counters(sizeof(struct lk_spool_counters) + words_of(layer) * sizeof(uint64_t));
+    return sizeof(struct lk_spool_counters) + words_of(layer) * sizeof(uint64_t);
 }
 
 static bool set_aside_folded(struct lk_counter_store *store, unsigned layer)
 {
     struct lk_working_row *row = &store->folded[layer];
-    row->record = row->record ?: lk_spool_alloc(sizeof *row->record);
-    row->object = row->object ?: row->record ? new_row(layer) : NULL;
+    row->record = row->record ?: lk_spool_alloc_from_reserve(sizeof *row->record);
+    row->object = row->object ?: row->record ? publish_counters(lk_spool_alloc_from_reserve(row_size(layer))) : NULL;
     return row->object;
 }
 
@@ -150,7 +149,8 @@ static struct lk_working_row *take_row(struct lk_counter_store *store, unsigned 
     struct lk_working_row *newest = store->newest[layer], *row;
     if (store->working_counts[layer] >= SPARE_ROWS + lk_descriptors_open() && pack(store, newest->next))
         return store->newest[layer] = newest->next;
-    struct lk_spool_counters *object = set_aside_folded(store, layer) ? new_row(layer) : NULL;
+    struct lk_spool_counters *object =
+        set_aside_folded(store, layer) ? publish_counters(lk_spool_alloc(row_size(layer))) : NULL;
     if (!object || !(row = lk_heap_alloc(sizeof *row)))
         return NULL;
     *row = (struct lk_working_row){object, NULL, newest ? newest->next : row};

@@ -16,6 +16,7 @@ enum {
     FIRST_EXTENT = 16 << 10,
     LARGEST_EXTENT = 1 << 20,
     RESIDENT_EXTENTS = 3,
+    RESERVE = 2 << 10,            /* The end of each extent, which is used only if no other extent can be had. */
     TICKS_BEFORE_RETRY = 1 << 23, /* A few milliseconds. */
 };
 
@@ -100,7 +101,7 @@ static struct lk_spool_extent *take_extent(struct lk_extent_request *request)
 static bool grow(size_t object_size)
 {
     size_t least = whole_pages(FIRST_EXTENT);
-    while (least < object_size + sizeof(struct lk_spool_extent))
+    while (least < object_size + sizeof(struct lk_spool_extent) + RESERVE)
         least *= 2;
     size_t doubled = spool.recent[0] ? MIN(2 * spool.recent[0]->size, LARGEST_EXTENT) : 0;
     struct lk_extent_request request = {spool.image, spool.sequence, MAX(least, doubled),
@@ -131,7 +132,8 @@ void *lk_spool_alloc(size_t size)
 {
     for (bool has_room = size <= LK_LARGEST_OBJECT; has_room;) {
         struct lk_spool_extent *extent = __atomic_load_n(&spool.recent[0], __ATOMIC_ACQUIRE);
-        void *object = extent ? lk_extent_alloc(extent, size) : NULL;
+        bool fits = extent && LK_LOAD_RELAXED(extent->used) + size + RESERVE <= extent->size;
+        void *object = fits ? lk_extent_alloc(extent, size) : NULL;
         if (object)
             return object;
         lk_lock();
@@ -139,6 +141,13 @@ void *lk_spool_alloc(size_t size)
         lk_unlock();
     }
     return NULL;
+}
+
+void *lk_spool_alloc_from_reserve(size_t size)
+{
+    void *object = lk_spool_alloc(size);
+    struct lk_spool_extent *extent = __atomic_load_n(&spool.recent[0], __ATOMIC_ACQUIRE);
+    return object || !extent ? object : lk_extent_alloc(extent, size);
 }
 
 void *lk_spool_alloc_alone(size_t size)

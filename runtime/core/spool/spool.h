@@ -15,6 +15,9 @@ enum { LK_LARGEST_OBJECT = 32 << 10 };
  */
 void *lk_spool_alloc(size_t size);
 
+/* The same for what keeps the totals exact. A little room is kept for it, should the process be able to map no more. */
+void *lk_spool_alloc_from_reserve(size_t size);
+
 /*
  * Returns an object that fills a new extent of `size` bytes, or NULL if a trace may not have that much. Releasing it
  * unmaps it: its contents stay in the spool, but its address may be used again.
