@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/param.h>
 
 #define ELLIPSIS "..."
@@ -21,8 +22,10 @@ void lk_command_read(struct lk_command *command)
 {
     long length = LK_SYS(readlinkat, AT_FDCWD, "/proc/self/exe", command->executable, sizeof command->executable - 1);
     command->executable[MAX(length, 0)] = '\0';
-    length = lk_read_text("/proc/self/cmdline", command->words, sizeof command->words);
     /* A container or a chroot may lack /proc. */
+    if (length < 0)
+        strncat(command->executable, (const char *)getauxval(AT_EXECFN) ?: "", sizeof command->executable - 1);
+    length = lk_read_text("/proc/self/cmdline", command->words, sizeof command->words);
     if (length < 0)
         length = stpncpy(command->words, program_invocation_name, sizeof command->words - 1) - command->words;
     set_length(command, (size_t)length);

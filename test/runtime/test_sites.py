@@ -187,7 +187,7 @@ def test_a_program_that_is_gone_or_rebuilt_gives_offsets_and_says_why(flags, aft
     log = profile("sh", "-c", "./app plain && " + afterwards)
     (name,) = [name for name, site in sites(log, WRITE).items() if site.bytes == 100]
     assert re.fullmatch(r"app\+0x\w+ <- app\+0x\w+", name)
-    assert [reason in text for text in log.notices("symbols")] == [True]
+    assert [reason in text for text in log.notices("symbols")] == [True] and not log.done.stderr
 
 
 def test_the_processes_of_a_script_share_their_frames():

@@ -25,14 +25,17 @@ static struct {
     } gravest[MAX_NOTICES + 1];
 } notices;
 
-/* A failure has no kind, and is printed at once. I/O that was not seen is left for whoever reads the log. */
+/*
+ * A failure has no kind, and is printed at once. Ordinary runs have I/O that is not seen, and programs that are gone
+ * before their call sites are named, so those are left for whoever reads the log.
+ */
 static void keep_notice(const char *kind, const char *text)
 {
     bool names_log = strstr(text, ", so the log is ");
     notices.has_named_log |= names_log;
     if (!kind || names_log)
         lk_cli_say("%s", text);
-    if (!kind || names_log || strcmp(kind, "unseen") == 0)
+    if (!kind || names_log || strcmp(kind, "unseen") == 0 || strcmp(kind, "symbols") == 0)
         return;
     int rank = lk_loss_rank(kind);
     size_t place = MIN(notices.count, MAX_NOTICES);
