@@ -252,7 +252,7 @@ struct lk_h5_dataset *lk_h5_dataset_opened(struct lk_h5_library *library, lk_hid
     lk_h5_restore_errors(&library->api, &errors);
     if (dataset) {
         struct lk_h5_tables *tables = lk_h5_lock(library);
-        dataset->ids += lk_map_put(&tables->datasets, (uint64_t)id, dataset);
+        LK_STORE_RELAXED(dataset->ids, dataset->ids + lk_map_put(&tables->datasets, (uint64_t)id, dataset));
         lk_h5_unlock(library);
     } else {
         lk_lose_call();
@@ -282,7 +282,7 @@ void lk_h5_forget(struct lk_h5_library *library, lk_hid id)
     struct lk_h5_tables *tables = lk_h5_lock(library);
     struct lk_h5_dataset *dataset = lk_map_take(&tables->datasets, (uint64_t)id);
     if (dataset)
-        dataset->ids--;
+        LK_STORE_RELAXED(dataset->ids, dataset->ids - 1);
     lk_map_take(&tables->files, (uint64_t)id);
     lk_h5_unlock(library);
 }

@@ -64,7 +64,7 @@ LK_INLINE void begin_init(struct lk_mpi_call *call)
 {
     int saved_errno = errno;
     lk_mpi_call_begin(call)->time_class = LK_TIME_STARTUP;
-    lk_mpi_await(call, &(struct lk_mpi_awaited){.wait = {LEKHA_WAITS_FOR_GROUP, -1, -1}});
+    lk_mpi_await(call, &(struct lk_mpi_awaited){.wait = {LEKHA_WAITS_FOR_GROUP, .peer = -1, .tag = -1}});
     lk_mpi_call_start(call);
     lk_mpi_launch_arrive();
     lk_mpi_leaf = LK_IN_MPI_INIT;
