@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from support import darshan, native
-from support.archive import TABLES as DERIVED
 from support.archive import contents, index, write_job
 from support.darshan import FILE, build, column, record, tables
 from support.listing import job, make_log
@@ -19,7 +18,6 @@ PUBLIC = {("jobs", "source"), ("jobs", "source_version"), ("mounts", "type"), ("
 NUMBERS = {"uid", "job_id", "pid", "parent_pid", "csjobid", "application_id", "run", "oid_hi", "oid_lo",
            "stack", "caller"}
 PLACES_IN_CODE = {("stack_frames", "line"), ("stack_frames", "offset")}
-STORED = [table for table in native.TABLES if table not in ("chunks", "columns", *DERIVED)]
 
 
 def id_columns(table):
@@ -36,7 +34,7 @@ def secret_row(table):
 
 
 def test_no_text_or_id_of_any_table_survives_and_all_else_does():
-    before = {table: [secret_row(table)] for table in STORED}
+    before = {table: [secret_row(table)] for table in native.STORED}
     after, _ = tables(native.write("in.lekha", before), "--obfuscate", "--key", 5)
     new_id = after["names"][0]["id"]
     assert new_id != SECRET_ID
@@ -53,7 +51,7 @@ def test_no_text_or_id_of_any_table_survives_and_all_else_does():
 
 def test_without_a_key_two_copies_share_nothing_that_was_hidden():
     """So nobody can confirm a guess by anonymising it and comparing."""
-    before = {table: [secret_row(table)] for table in STORED}
+    before = {table: [secret_row(table)] for table in native.STORED}
     first, second = (tables(native.write("in.lekha", before), "--obfuscate")[0] for _ in range(2))
     hidden = [(table, name) for table, (row,) in before.items() for name, value in row.items()
               if value in (SECRET_ID, SECRET_NUMBER, "/secret") and (table, name) != ("notices", "text")]

@@ -42,17 +42,18 @@ def test_every_table_is_exported_with_its_schema_and_values():
     draw = {"i64": lambda: chance.randrange(2**40), "u64": lambda: chance.randrange(2**64 - 1), "f64": chance.random,
             "text": lambda: f"t{chance.random()}"}
     written = {name: [{column: draw[kind]() if column != "job" else 0 for column, kind in table.columns.values()}]
-               for name, table in native.TABLES.items() if name not in ("chunks", "columns")}
+               for name, table in native.STORED.items()}
     native.write("in.lekha", written)
     document = to_json("in.lekha")
     assert (document["format"], document["version"], document["damage"]) == ("lekha-tables", 1, [])
-    assert set(document["tables"]) == set(written)
+    assert set(written) <= set(document["tables"]) <= set(native.TABLES)
     for name, table in document["tables"].items():
         assert table["version"] == native.TABLES[name].version
         assert [(column["name"], column["type"]) for column in table["columns"]] == \
             list(native.TABLES[name].columns.values())
-        for row in (table["rows"][0], to_csv("--table", name, "in.lekha")[0]):
-            assert {key: type(value)(row[key]) for key, value in written[name][0].items()} == written[name][0]
+    for name, (wanted,) in written.items():
+        for row in (document["tables"][name]["rows"][0], to_csv("--table", name, "in.lekha")[0]):
+            assert {key: type(value)(row[key]) for key, value in wanted.items()} == wanted
     units = {column["name"]: column["unit"] for column in document["tables"]["posix"]["columns"]}
     assert (units["bytes_read"], units["f_read_time"]) == ("bytes", "seconds")
 

@@ -48,7 +48,7 @@ class SmallDisk:
 @pytest.fixture
 def disk():
     os.mkdir("small")
-    with subprocess.Popen(["unshare", "-rm", "sh", "-ec", "mount -t tmpfs -o size=4m none small; echo; cat"],
+    with subprocess.Popen(["unshare", "-rm", "sh", "-ec", "mount -t tmpfs -o size=8m none small; echo; cat"],
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         assert holder.stdout.readline()
         yield SmallDisk(holder)

@@ -32,7 +32,7 @@ def test_every_table_comes_back_with_its_schema_and_absent_fields_as_minus_one()
     values = dict(i64=lambda: chance.randrange(-2 ** 63, 2 ** 63), u64=lambda: chance.randrange(1, 4),
                   f64=lambda: chance.uniform(0, 1e9), text=lambda: "é" * chance.randrange(9))
     tables = {name: [{column: values[kind]() for column, kind in table.columns.values()} | OWNER, OWNER]
-              for name, table in native.TABLES.items() if table.id >= 16}
+              for name, table in native.STORED.items() if table.id >= 16}
     tables["mpi_ranks"][0]["world_size"] = 1
     names = {1: "/one", 2: "/twö"}
     native.write("in.lekha", dict(jobs=[JOB], names=[dict(id=i, name=name) for i, name in names.items()], **tables))
@@ -97,7 +97,7 @@ def test_a_log_without_mpi_gets_its_tables_and_a_reason():
     said = run("lekha-to-h5", "-o", "out.h5", "in.lekha").stderr
     assert said.count("\n") == 1 and "Loupe" in said and "MPI" in said
     assert sorted(os.listdir()) == ["in.lekha", "out.h5"]
-    assert list(h5py.File("out.h5")) == ["jobs", "names", "trace"]
+    assert list(h5py.File("out.h5")) == ["job_totals", "jobs", "names", "trace"]
 
 
 def test_selection_applies_and_a_pipe_gets_the_same_bytes():

@@ -18,8 +18,8 @@ from support.profile import Profile
 from support.tools import BUILD, ROOT, run
 
 NAME = f"lekha-{VERSION}"
-OPTIONAL = "openmpi mpich hdf5 libarchive libdeflate jansson elfutils otf otf2 adios".split()
-EXPORTERS = {"lekha-to-h5", "lekha-to-otf", "lekha-to-otf2", "lekha-to-adios"}
+OPTIONAL = "openmpi mpich hdf5 libarchive libdeflate jansson elfutils otf otf2 adios sqlite".split()
+NEED_LIBRARIES = {"lekha-to-h5", "lekha-to-otf", "lekha-to-otf2", "lekha-to-adios", "lekha-index", "lekha-query"}
 QUICK = ["CFLAGS=-O0", "WERROR=1", "-j2"]
 NOBODY = 65534
 
@@ -119,15 +119,16 @@ def test_from_the_archive_it_builds_with_no_optional_library_and_follows_changed
         return used_libraries(said), set(COMMANDS) - set(os.listdir("prefix/bin"))
 
     for mpi, other in (OPEN_MPI, MPICH), (MPICH, OPEN_MPI):
-        assert install("WITHOUT=all", f"WITH={mpi.name},hdf5") == ({mpi.name, "hdf5"}, EXPORTERS - {"lekha-to-h5"})
+        found = install("WITHOUT=all", f"WITH={mpi.name},hdf5")
+        assert found == ({mpi.name, "hdf5"}, NEED_LIBRARIES - {"lekha-to-h5"})
         assert calls(profile_ranks(other, user)) == {}
         log = profile_ranks(mpi, user)
         assert calls(log)["MPI_Barrier"][0] == 2 and "without elfutils" in log.notices("symbols")[0]
 
-    assert install("WITHOUT=all") == (set(), EXPORTERS)
+    assert install("WITHOUT=all") == (set(), NEED_LIBRARIES)
     shutil.rmtree(NAME)
     pages = Path("prefix/share/man/man1")
-    assert sorted(page.stem for page in pages.iterdir()) == sorted(set(COMMANDS) - EXPORTERS)
+    assert sorted(page.stem for page in pages.iterdir()) == sorted(set(COMMANDS) - NEED_LIBRARIES)
     assert (pages / "lekha-run.1").read_bytes() == (BUILD / "share/man/man1/lekha-run.1").read_bytes()
     assert "MPI_Init" not in exports("prefix/lib/liblekha.so") and calls(profile_ranks(MPICH, user)) == {}
     record_and_convert(user)

@@ -93,7 +93,7 @@ def test_the_format_needs_no_heap_no_stdio_and_no_globals():
     found = [line.split()[:2] for line in run("nm", "--portability", "format.o").stdout.splitlines()]
     assert ["lk_name_id", "T"] in found
     called = {name for name, kind in found if kind == "U" and not name.startswith("lekha_")}
-    assert called <= {"memcpy", "memmove", "memset", "memcmp", "strlen"}
+    assert called <= {"memcpy", "memmove", "memset", "memcmp", "strlen", "strncmp"}
     assert [name for name, kind in found if kind not in "UTtRr"] == []
 
 

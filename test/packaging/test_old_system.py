@@ -78,7 +78,7 @@ def test_every_wrapper_of_libc_has_a_function_or_a_fallback_on_the_old_system():
     old = names(*(SYSROOT / "lib64" / name for name in ("libc.so.6", "libpthread.so.0", "libdl.so.2", "librt.so.1")))
     old |= {name.replace("__isoc99_", "__isoc23_") for name in old}
     fallbacks = set(re.findall(r"(?m)^ +OFFER\((\w+),", (ROOT / "runtime/base/libc/fallbacks.c").read_text()))
-    of_other_libraries = re.compile(r"lekha_|P?MPIX?_|H5|(__)?io_uring_|__asan_")
+    of_other_libraries = re.compile(r"lekha_|P?MPIX?_|H5|nc(mpi)?_|_ZN6adios2|(__)?io_uring_|__asan_")
     assert len(old) > 2000
     assert {name for name in names(RUNTIME) - old - fallbacks if not of_other_libraries.match(name)} == set()
 

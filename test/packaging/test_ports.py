@@ -49,4 +49,6 @@ def test_the_runtime_counts_exactly_on_another_processor(machine, qemu, other_fl
         "-o", "linked", input="int main(int count, char **words) { return count; }")
     run(*emulator[:3], "linked", "a", "b", status=3)
     assert "liblekha.so.0" in run("readelf", "-d", "linked").stdout
+    # With large pages, QEMU takes the end of the loader's last page for unmapped, but only in vector loads.
+    emulator += ["-cpu", "max,sve=off"] if machine == "aarch64" else []
     check_run(emulator, compiler, [other_flags, "-D_FORTIFY_SOURCE=2"], 65536)

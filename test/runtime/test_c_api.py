@@ -21,7 +21,7 @@ def test_it_learns_of_absence_damage_and_failure():
 
 
 def test_the_library_exports_what_its_header_declares():
-    header = (ROOT / "include/lekha/log.h").read_text()
+    header = "".join((ROOT / "include/lekha" / name).read_text() for name in ("log.h", "arrow.h"))
     exported = {line.split()[-1]
                 for line in run("nm", "-D", "--defined-only", BUILD / "lib/liblekha-log.so").stdout.splitlines()}
     assert exported == set(re.findall(r"\b(lekha_\w+)\(", header))

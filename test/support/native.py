@@ -27,6 +27,8 @@ def documented_tables():
 
 
 TABLES = documented_tables()
+# The tables of a log's data: not those that describe the file, nor those that readers derive from the others.
+STORED = {name: table for name, table in TABLES.items() if name not in ("chunks", "columns") and name[:4] != "job_"}
 
 
 def signed(word):
