@@ -9,7 +9,8 @@ from support.tools import BUILD, ROOT, RUNTIME, run
 FORMAT, BASE, JOB, LIB = "runtime/format/", "runtime/base/", "runtime/job/", "util/lib/"
 CORE, MODULES = "runtime/core/", "runtime/modules/"
 SHARED = [FORMAT, BASE, JOB]
-LIBRARY = [LIB + name + "/" for name in "base model query formats dataset trace report database export api launch".split()]
+LIBRARY = [LIB + name + "/"
+           for name in "base model query formats dataset trace report database export api launch".split()]
 
 # What the files whose path begins so may use, beside each other and include/. The longest beginning counts.
 MAY_USE = {
