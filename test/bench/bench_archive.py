@@ -89,13 +89,14 @@ def index_anew(setup: Setup, folder: str) -> Words:
 
 def beside_peers(setup: Setup, seeds: list[Seed]) -> Iterator[Figure]:
     fill("varied", seeds, COMPARED_LOGS)
-    analyzer = [setup.darshan / "bin/darshan-analyzer", "varied"] if setup.darshan else None
-    ours, report, *peer = medians([
+    analyzer: Words = [setup.darshan / "bin/darshan-analyzer", "varied"] if setup.darshan else []
+    ours, report, *others = medians([
         lambda: measure(index_anew(setup, "varied"), quiet=True).seconds,
         lambda: measure([setup.command("lekha-report"), "varied"], quiet=True).seconds,
         *([lambda: measure(analyzer, quiet=True).seconds] if analyzer else [])], rounds=3)
-    yield Figure(f"Indexing {COMPARED_LOGS:,} logs", "s", ours, *peer, ratio=3, peer_name="darshan-analyzer")
-    yield Figure("The report of that folder", "s", report, *peer, peer_name="darshan-analyzer")
+    peer = others[0] if others else None
+    yield Figure(f"Indexing {COMPARED_LOGS:,} logs", "s", ours, peer, ratio=3, peer_name="darshan-analyzer")
+    yield Figure("The report of that folder", "s", report, peer, peer_name="darshan-analyzer")
     yield Figure("Its peak memory", "MiB",
                  measure_alone([setup.command("lekha-report"), "varied"], quiet=True).peak_mib)
 
