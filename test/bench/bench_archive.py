@@ -15,8 +15,8 @@ from pathlib import Path
 from bench_merge import record
 from harness import ROOT, Figure, Setup, Words, measure, measure_alone, medians
 
-COMPARED_LOGS, PYDARSHAN_LOGS = 5000, 500
 LARGEST = int(os.environ.get("LEKHA_BENCH_LOGS", "1000000"))
+COMPARED_LOGS = min(5000, LARGEST // 10)
 HEADER_SIZE, REGIONS, METADATA_SIZE, MAX_JOB_SIZE = 1328, 130, 1024, 4096
 NUMBERS = struct.Struct("<7q")
 YEAR_2026, DAYS = 1767225600, 360
@@ -103,12 +103,9 @@ def beside_peers(setup: Setup, seeds: list[Seed]) -> Iterator[Figure]:
     environment = {"LD_LIBRARY_PATH": f"{setup.darshan}/lib"}
     if subprocess.run([sys.executable, "-c", "import darshan.cli.job_stats"], env=os.environ | environment,
                       stderr=subprocess.DEVNULL).returncode == 0:
-        fill("fewer", seeds, PYDARSHAN_LOGS)
-        stats: Words = [sys.executable, "-m", "darshan", "job_stats", "--csv", *Path("fewer").glob("*/*")]
-        ours, theirs = medians([lambda: measure(index_anew(setup, "fewer"), quiet=True).seconds,
-                                lambda: measure(stats, environment, quiet=True).seconds], rounds=1)
-        yield Figure(f"Indexing {PYDARSHAN_LOGS} logs", "s", ours, theirs, ratio=1 / 50,
-                     peer_name="PyDarshan's job_stats")
+        stats: Words = [sys.executable, "-m", "darshan", "job_stats", "--csv", *Path("varied").glob("*/*")]
+        yield Figure(f"Indexing {COMPARED_LOGS:,} logs", "s", ours, measure(stats, environment, quiet=True).seconds,
+                     ratio=1 / 50, peer_name="PyDarshan's job_stats")
 
 
 def questions() -> Iterator[tuple[str, list[str]]]:

@@ -61,11 +61,11 @@ static void add_totals(int64_t rank)
     snprintf(host, sizeof host, "node%" PRId64, rank / RANKS_PER_HOST);
     MAKER_ADD(&maker, processes, 0, rank, rank, host, FIRST_PID + rank, 1, "/bin/stage", "stage", .end = run_time(),
               .ending = LEKHA_ENDING_FINALIZE);
-    MAKER_ADD(&maker, mpi_ranks, 0, rank, rank, run_time(), run_time() / 5, ranks);
+    MAKER_ADD(&maker, mpi_ranks, 0, rank, rank, run_time(), run_time() / 5, .world_size = ranks);
     MAKER_ADD(&maker, mpi_calls, 0, rank, rank, exchange, site, steps, run_time() / 10, 8 * steps, 8 * steps, 0);
     MAKER_ADD(&maker, mpi_calls, 0, rank, rank, collective, site, steps, run_time() / 10, 0, 0, 8 * steps);
     MAKER_ADD(&maker, mpi_messages, 0, rank, rank, site, (rank + 1) % ranks, steps, 8 * steps);
-    MAKER_ADD(&maker, mpi_communicators, 0, rank, rank, 0, rank, ranks, 0, 0, 0);
+    MAKER_ADD(&maker, mpi_communicators, 0, rank, rank, 0, rank, .size = ranks);
     MAKER_ADD(&maker, regions, 0, rank, rank, FIRST_PID + rank, region, steps, run_time() * 0.8, run_time() * 0.8,
               .bytes_written = steps * BLOCK, .writes = steps);
 }
