@@ -1,11 +1,11 @@
 /* A statement runs on an index itself, and on other inputs through virtual tables. */
 #include "database/query.h"
 
+#include "base/user_name.h"
 #include "database/database.h"
 #include "database/sql/hints.h"
 #include "database/sql/virtual_tables.h"
 
-#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,8 +24,7 @@ struct lk_query {
 static void give_user_name(sqlite3_context *result, int count UNUSED, sqlite3_value **values)
 {
     int64_t uid = sqlite3_value_type(*values) == SQLITE_INTEGER ? sqlite3_value_int64(*values) : -1;
-    const struct passwd *user = uid >= 0 && uid < UINT32_MAX ? getpwuid((uid_t)uid) : NULL;
-    sqlite3_result_text(result, user ? user->pw_name : (const char *)sqlite3_value_text(*values), -1, SQLITE_TRANSIENT);
+    sqlite3_result_text(result, lk_user_name(uid) ?: (const char *)sqlite3_value_text(*values), -1, SQLITE_TRANSIENT);
 }
 
 /* SQLite counts attaching a file and setting a pragma as reading. */
