@@ -9,13 +9,14 @@ import time
 from collections import Counter
 from contextlib import closing
 from datetime import datetime, timezone
+from pathlib import Path
 
 import pytest
 
 from support import darshan, logs
 from support.archive import TABLES, index, select, write_job
 from support.logs import EPOCH
-from support.tools import BUILD, run
+from support.tools import BUILD, ROOT, run
 
 DAY = 86400
 
@@ -131,6 +132,22 @@ def test_a_path_is_found_with_and_without_its_links_and_brackets_are_letters_too
     write_job("logs/b", 2, {f"{here}/link/gone/x": 4, f"{here}/link/run[1]/x": 8})
     for path, written in (f"{here}/link/gone", [1, 4]), ("link/run[1]", [2, 8]), ("./link", [3, 12]), ("real", [3]):
         assert [job["touched"]["bytes_written"] for job in report("--touched", path, "logs")["jobs"]] == written
+
+
+def test_a_finding_names_its_line_of_source_and_stands_for_its_consequences():
+    run("cc", "-g", "-O2", ROOT / "docs/examples/heat.c", "-o", "heat")
+    run("lekha-run", "-o", "a.lekha", "./heat")
+    index("a.lekha")
+    roots = select("SELECT kind, site FROM job_findings WHERE cause IS NULL")
+    assert "heat.c:" in dict(roots)["small_writes"]
+    minor = select("SELECT 1 FROM job_findings, job_totals WHERE cause NOT NULL AND saving_seconds < run_seconds / 20")
+    assert len(report("--findings", "site.db")["findings"]) == len(select("SELECT 1 FROM job_findings")) - len(minor)
+
+
+def test_each_user_is_looked_up_once(archive):
+    run("strace", "-f", "-etrace=openat", "-ocalls", BUILD / "bin/lekha-report", "--jobs", archive[0] / "site.db",
+        env={"ASAN_OPTIONS": "detect_leaks=0"})
+    assert Path("calls").read_text().count('"/etc/passwd"') <= len({row[1] for row in archive[1]})
 
 
 def test_findings_rank_by_the_node_hours_of_all_their_jobs():

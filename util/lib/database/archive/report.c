@@ -3,6 +3,7 @@
 #include "database/archive/job_rows.h"
 #include "database/index/file.h"
 #include "model/combine.h"
+#include "report/findings.h"
 
 static int costliest_first(const void *left, const void *right)
 {
@@ -65,9 +66,14 @@ static bool add_cost(struct lk_archive_report *report, const struct lk_finding_c
     return true;
 }
 
+/* A consequence is left out if little of it remains once its cause is remedied, as the report of a run sets it aside.
+ */
 static bool take_finding(void *range, sqlite3_value **row)
 {
-    enum { ROW, KIND, PROGRAM, NODE_HOURS };
+    enum { ROW, KIND, PROGRAM, NODE_HOURS, HAS_CAUSE, SAVING, RUN_TIME };
+    if (sqlite3_value_int(row[HAS_CAUSE]) &&
+        sqlite3_value_double(row[SAVING]) < LK_USUAL_LEAST_STAKE * sqlite3_value_double(row[RUN_TIME]))
+        return true;
     double node_hours = lk_or_zero(sqlite3_value_double(row[NODE_HOURS]));
     return add_cost(range, &(struct lk_finding_cost){.kind = lk_sql_text(row[KIND]) ?: "",
                                                      .program = lk_sql_text(row[PROGRAM]),
@@ -80,8 +86,10 @@ static bool take_finding(void *range, sqlite3_value **row)
 enum lekha_status lk_read_finding_costs(struct lk_archive_report *report)
 {
     struct lk_archive_report ranges[LK_JOB_RANGES] = {0};
-    struct lk_job_scan scan = {LK_ROW_PER_FINDING, "f.rowid, f.kind, t.program, f.node_hours", take_finding, ranges,
-                               sizeof *ranges};
+    struct lk_job_scan scan = {
+        LK_ROW_PER_FINDING,
+        "f.rowid, f.kind, t.program, f.node_hours, f.cause NOT NULL, f.saving_seconds, t.run_seconds", take_finding,
+        ranges, sizeof *ranges};
     enum lekha_status status = lk_scan_jobs(report->index, report->filter, &scan);
     for (struct lk_archive_report *range = ranges; range < ranges + LK_JOB_RANGES; range++) {
         LK_EACH(const struct lk_finding_cost, cost, range->findings.items)

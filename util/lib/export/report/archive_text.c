@@ -1,22 +1,24 @@
 /* The report of an archive and the comparison of two periods, for the terminal. */
+#include "base/user_name.h"
 #include "export/archive.h"
 #include "export/report/text.h"
 
-#include <pwd.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <time.h>
 
 enum { REMEDIES_SHOWN = 3, JOBS_ALIGNED_AT_ONCE = 10000 };
 
+#define LEAST_HOURS 0.001
+
 const char *const lk_group_key_names[] = {"user", "program", "filesystem", "component", "day", "week", "month", NULL};
 
 struct lk_quantity lk_as_user(int64_t uid)
 {
     struct lk_quantity name = {"unknown"};
-    const struct passwd *user = uid >= 0 && uid < UINT32_MAX ? getpwuid((uid_t)uid) : NULL;
+    const char *user = lk_user_name(uid);
     if (user)
-        snprintf(name.text, sizeof name.text, "%s", user->pw_name);
+        snprintf(name.text, sizeof name.text, "%s", user);
     else if (uid >= 0)
         snprintf(name.text, sizeof name.text, "%jd", (intmax_t)uid);
     return name;
@@ -44,15 +46,29 @@ static struct lk_quantity as_hours(double hours)
 {
     struct lk_quantity text = lk_as_count(hours < 0 ? hours : round(hours));
     if (hours >= 0 && hours < 100)
-        snprintf(text.text, sizeof text.text, hours && hours < 0.001 ? "<0.001" : hours < 1 ? "%.3f" : "%.1f", hours);
+        snprintf(text.text, sizeof text.text,
+                 hours && hours < LEAST_HOURS ? "<0.001"
+                 : hours < 1                  ? "%.3f"
+                                              : "%.1f",
+                 hours);
     return text;
 }
 
 static struct lk_quantity as_change(double before, double after)
 {
     struct lk_quantity text = {"-"};
-    if (before > 0 && after >= 0)
-        snprintf(text.text, sizeof text.text, "%+.0f%%", 100 * (after - before) / before);
+    if (before > 0 && after >= 0) {
+        double percent = round(100 * (after - before) / before);
+        snprintf(text.text, sizeof text.text, percent ? "%+.0f%%" : "%.0f%%", percent ?: 0);
+    }
+    return text;
+}
+
+static struct lk_quantity as_change_of_hours(double hours)
+{
+    struct lk_quantity text = {"~0"};
+    if (fabs(hours) >= LEAST_HOURS)
+        snprintf(text.text, sizeof text.text, "%c%.20s", hours < 0 ? '-' : '+', as_hours(fabs(hours)).text);
     return text;
 }
 
@@ -127,8 +143,8 @@ static void show_findings(struct lk_terminal *terminal, const struct lk_archive_
     lk_terminal_table(terminal, "rrlll");
     show_more(terminal, report->findings.keys.count, count);
     for (const struct lk_finding_cost *cost = costs; cost < costs + MIN(count, REMEDIES_SHOWN); cost++)
-        lk_terminal_line(terminal, LK_PLAIN, 2, "%s%s%s: %s", cost->program ?: "unknown", cost->site ? ", at " : "",
-                         cost->site ?: "", cost->remedy ?: "");
+        lk_terminal_line(terminal, LK_PLAIN, 2, "%s in %s%s%s: %s", cost->title ?: cost->kind,
+                         cost->program ?: "unknown", cost->site ? ", from " : "", cost->site ?: "", cost->remedy ?: "");
 }
 
 static void show_like_runs(struct lk_terminal *terminal, const struct lk_buffer *list, size_t top, bool shows_date)
@@ -148,7 +164,7 @@ static void show_like_runs(struct lk_terminal *terminal, const struct lk_buffer 
             lk_phrase("%s -> %s", lk_as_seconds(before[LK_METRIC_IO_TIME]).text,
                       lk_as_seconds(after[LK_METRIC_IO_TIME]).text)
                 .text,
-            lk_phrase("%s%s", like->node_hours < 0 ? "-" : "+", as_hours(fabs(like->node_hours)).text).text);
+            as_change_of_hours(like->node_hours).text);
     }
     lk_terminal_table(terminal, shows_date ? "llrlrrrrr" : "llr-rrrrr");
     show_more(terminal, count, top);

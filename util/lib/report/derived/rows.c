@@ -120,7 +120,7 @@ static bool derive_finding(struct derivation *derivation, const struct lk_findin
         .cause = finding->cause < 0 ? NULL : LK_ITEMS(derivation->findings, struct lk_finding)[finding->cause].kind,
         .title = finding->title,
         .culprit = finding->culprits.count ? culprit->name : NULL,
-        .site = finding->sites.count ? site->place ?: site->name : NULL,
+        .site = finding->sites.count ? site->name : NULL,
         .text = finding->text,
         .remedy = finding->remedy,
     };
@@ -154,8 +154,9 @@ static bool derive_jobs(struct derivation *derivation)
 enum lekha_status lk_derive_rows(struct lekha_log *log, struct lk_row_sink sink)
 {
     struct derivation derivation = {.sink = sink};
-    enum lekha_status status = lk_summary_read(log, &derivation.summary)
-                                   ?: lk_findings_of_each_job(&derivation.summary, LK_USUAL_LEAST_STAKE, &derivation.findings);
+    enum lekha_status status =
+        lk_summary_read(log, &derivation.summary)
+            ?: lk_findings_of_each_job(&derivation.summary, LK_USUAL_LEAST_STAKE, &derivation.findings);
     if (status == LEKHA_OK && !derive_jobs(&derivation))
         status = lk_no_memory(&log->error);
     status = status ?: derivation.summary.records.status;
