@@ -129,6 +129,20 @@ def test_a_page_of_a_selection_fits_its_axes_to_it(show):
     assert [page.hover("#ranks .cover", across)[0] for across in (0.01, 0.99)] == ["Rank 1", "Rank 2"]
 
 
+def test_the_axis_leaves_out_the_gaps_between_selected_ranks(show):
+    ranks = [3, 4, 200, 511]
+    page = show("--rank", "511,3-4,4,200", jobs=[job(nprocs=512)], heatmap=[cell(n, 1, 0, n * MIB) for n in range(512)],
+                posix=[use(n, f_write_time=n / 100) for n in range(512)],
+                mpi_messages=[own(200, site=0, destination=511, messages=5, bytes=KIB)])
+    for row, rank in enumerate(ranks):
+        assert page.hover(MAP, 0.15, (row + 0.5) / 4)[::3] == [f"Rank {rank}", f"Written: {rank} MiB ({rank} MiB/s)"]
+    assert page.hover("#ranks .cover", 0.6)[:3:2] == ["Rank 200", "Writing: 2 s (20%)"]
+    assert page.hover("#messages .cover", 0.998, 0.6)[::2] == ["From: Rank 200", "1 KiB in 5 messages"]
+    assert {"200", "511"} <= set(page.texts("#heatmap text"))
+    assert page.drag(MAP, (0.5, 0.3), (0.5, 0.6)).text("#zoom span").endswith("2 of the ranks 4 to 200")
+    assert run_shown_command(page, "#heatmap").texts(f"{TOTALS} span")[1].startswith("Written: 204 MiB")
+
+
 def test_a_long_call_does_not_coarsen_the_page_of_a_short_window(show):
     page = show("--time", "5:5.001", trace=[call(0, 0.0, 10.0, 0, 10_000 * MIB)])
     assert "Written: 1 MiB" in page.text(TOTALS) and re.search(r"A cell is 1 rank by \d µs", page.text("#heatmap"))

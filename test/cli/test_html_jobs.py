@@ -50,6 +50,12 @@ def boxes(page, where):
                   where)
 
 
+def job_bars(page):
+    outlines = script(page, "return document.querySelector('#job-times .job').getAttribute('d')")
+    bars = [map(float, bar) for bar in re.findall(r"M(\S+) (.+?)h(.+?)v(.+?)h", outlines)]
+    return [dict(left=x, top=y, right=x + width, bottom=y + height, width=width) for x, y, width, height in bars]
+
+
 def overlap(a, b):
     return all(min(a[end], b[end]) - max(a[start], b[start]) > 0.01
                for start, end in (("left", "right"), ("top", "bottom")))
@@ -124,7 +130,7 @@ def test_a_job_has_its_log_and_its_whole_command_and_opens_its_details(show):
     logs.write("dd.lekha", [job(0, "dd", 7, 0.1, command=command) | dict(run=999)],
                posix=[wrote(0, "/out", 5 * MIB, 0.05)])
     page = show(*Path().glob("*.lekha"))
-    assert len(boxes(page, "#job-times .job")) == 441
+    assert len(job_bars(page)) == 441
     element(page, "#jobs input").send_keys("word200")
     [row] = page.rows("#jobs")
     assert row[:3] == ["dd.lekha", "dd", command] and "5 MiB" in row
@@ -145,7 +151,7 @@ def test_jobs_that_overlap_stand_apart_and_each_is_reached_by_keyboard(show, wid
     page = show(logs.write("in.lekha", [job(0, "split", 0, 0.001),
                                         *(job(n, "work", 1, 5.0, command=f"work {n}") for n in (1, 2, 3)),
                                         job(4, "work", 2, 0.001, command="work 4"), job(5, "join", 7)]), width=width)
-    bars = boxes(page, "#job-times .job")
+    bars = job_bars(page)
     assert len(bars) == 6 and not any(overlap(a, b) for a, b in combinations(bars, 2))
     assert all(bar["width"] >= 2 for bar in bars) and fits(page)
     tips = [press(page, "#job-times .chart", Keys.ARROW_DOWN) for _ in range(5)]

@@ -17,6 +17,11 @@ enum { LK_MAP_CELLS = 512 * 256 };   /* The most in a heatmap. The fewer ranks i
 enum { LK_MAX_JOBS_WITH_MAPS = 32 }; /* Of their own. */
 enum { LK_ACTIVITY_CLASSES = LK_TIME_MPI + 1, LK_ACTIVITY_UNITS = 1000000 /* In a second. */ };
 
+/* Selected ranks that follow each other, and the row of the first of them. */
+struct lk_rank_run {
+    int64_t first, end, row;
+};
+
 /* Where a job lies on the shared axes. */
 struct lk_job_axes {
     int64_t first_rank, ranks; /* `ranks` is 0 if the job cannot be placed. */
@@ -25,6 +30,13 @@ struct lk_job_axes {
 
     /* What the selection has left of it, in its own seconds and ranks. The charts hold nothing outside the window. */
     struct lk_stretch window, selected_ranks;
+
+    /* The same ranks as rows. A rank's row is its number, unless the job is the only one and has `runs` without gaps.
+     */
+    struct lk_stretch rows;
+    const struct lk_rank_run *runs;
+    size_t run_count;
+
     struct lk_time_maps *maps[3]; /* Those that it is drawn in, followed by NULL. */
 };
 
@@ -92,7 +104,8 @@ struct lk_series {
 struct lk_charts {
     const struct lk_summary *summary;
     struct lk_records records;
-    struct lk_job_axes *jobs; /* As the summary's. */
+    struct lk_job_axes *jobs;   /* As the summary's. */
+    struct lk_buffer rank_runs; /* What the `runs` of a job point into. */
     int64_t ranks;
     double seconds;
 

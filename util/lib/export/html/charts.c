@@ -170,6 +170,16 @@ static void put_sizes(struct lk_json *json, const struct lk_charts *charts)
     lk_json_end_object(json);
 }
 
+static void put_rank_runs(struct lk_json *json, const struct lk_charts *charts)
+{
+    lk_json_array(json, "rankRuns");
+    for (size_t i = 0; charts->jobs && i < charts->jobs->run_count; i++) {
+        const struct lk_rank_run *run = &charts->jobs->runs[i];
+        lk_json_numbers(json, NULL, (double[]){(double)run->row, (double)run->first}, 2);
+    }
+    lk_json_end_array(json);
+}
+
 void lk_json_charts(struct lk_json *json, const struct lk_charts *charts)
 {
     const struct lk_summary *summary = charts->summary;
@@ -177,6 +187,7 @@ void lk_json_charts(struct lk_json *json, const struct lk_charts *charts)
     lk_json_bool(json, "hasWindowEnd", summary->job_count && isfinite(summary->jobs->window.until));
     lk_json_bool(json, "hasTrace", lekha_has_rows(summary->log, LK_TABLE(trace)));
     lk_json_i64(json, "impossibleRows", charts->impossible_rows);
+    put_rank_runs(json, charts);
     put_spans(json, charts);
     put_sizes(json, charts);
     lk_json_bool(json, "hasMoreMaps", !put_maps(json, charts));

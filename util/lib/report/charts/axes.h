@@ -17,15 +17,15 @@ static inline bool lk_axes_have_rank(const struct lk_job_axes *axes, int64_t ran
     return rank >= 0 && rank < axes->ranks;
 }
 
-static inline struct lk_stretch lk_rank_at(const struct lk_job_axes *axes, int64_t rank)
-{
-    return (struct lk_stretch){(double)(axes->first_rank + rank), (double)(axes->first_rank + rank)};
-}
+/* rank_runs.c. The first sorts `ranges`, of struct lk_rank_range, and returns false if memory ran out. */
+bool lk_close_rank_gaps(struct lk_job_axes *axes, struct lk_buffer *ranges, struct lk_buffer *runs);
+int64_t lk_row_among_runs(const struct lk_job_axes *axes, int64_t rank);
 
-/* The same in the grids of some maps. */
+/* Where a rank lies in the grids of some maps. */
 static inline struct lk_stretch lk_row_in(const struct lk_time_maps *maps, const struct lk_job_axes *axes, int64_t rank)
 {
-    return lk_rank_at(axes, rank - (int64_t)maps->first_rank);
+    double row = (double)(axes->first_rank + (axes->runs ? lk_row_among_runs(axes, rank) : rank)) - maps->first_rank;
+    return (struct lk_stretch){row, row};
 }
 
 /* Goes through the maps that a job is drawn in. */
@@ -47,6 +47,7 @@ void lk_choose_files(struct lk_charts *charts, size_t count, const struct lk_ind
 /* Sets `jobs`, `ranks`, `seconds` and `has_own_times`, and gives the jobs their maps. */
 void lk_place_jobs_on_axes(struct lk_charts *charts);
 
+void lk_chart_ranks(struct lk_charts *charts);
 void lk_chart_io(struct lk_charts *charts);
 void lk_chart_activity(struct lk_charts *charts);
 void lk_chart_spans(struct lk_charts *charts);

@@ -1,4 +1,4 @@
-/* The part of the axes that the charts show, and the bars of time by rank. */
+/* The part of the axes that the charts show, and the reading of all charts. */
 #include "query/views/selection_note.h"
 #include "report/charts/axes.h"
 
@@ -26,7 +26,7 @@ static void fit_maps_to_job(struct lk_time_maps *maps, const struct lk_job_axes 
 {
     widen(&maps->shown_time, (struct lk_stretch){axes->window.from, fmin(axes->window.to, end)}, axes->delay);
     maps->latest_shown = fmax(maps->latest_shown, axes->delay + axes->window.to);
-    widen(&maps->shown_ranks, axes->selected_ranks, (double)axes->first_rank);
+    widen(&maps->shown_ranks, axes->rows, (double)axes->first_rank);
 }
 
 /* A selection that leaves nothing keeps the whole axes. */
@@ -41,7 +41,9 @@ static void fit_axes(struct lk_charts *charts)
         struct lk_job_axes *axes = &charts->jobs[i];
         double end = job->row->run_time > 0 ? job->row->run_time : isfinite(job->window.until) ? INFINITY : 0;
         axes->window = (struct lk_stretch){fmax(job->window.from, 0), fmin(job->window.until, axes->latest)};
-        axes->selected_ranks = selected_ranks(&notes[i], MIN(axes->ranks, INT32_MAX));
+        axes->rows = axes->selected_ranks = selected_ranks(&notes[i], MIN(axes->ranks, INT32_MAX));
+        if (charts->summary->job_count == 1 && axes->rows.from < axes->rows.to)
+            lk_records_check(&charts->records, lk_close_rank_gaps(axes, &notes[i].ranks, &charts->rank_runs));
         fit_maps_to_job(charts->maps, axes, end);
         LK_EACH_MAPS(maps, axes)
             fit_maps_to_job(maps, axes, end);
@@ -67,60 +69,6 @@ bool lk_open_rank_map(const struct lk_time_maps *maps, struct lk_grid *grid, dou
     return lk_grid_open(grid, MIN(cells / rows, MAX_MAP_COLUMNS), rows) && lk_grid_add(grid, time, ranks, 0, 0);
 }
 
-static void offer_rank(struct lk_rank_bar *bar, const struct lk_job_summary *job, const struct lk_rank_load *rank)
-{
-    double lead = bar->job ? lk_io_time(&rank->load) - lk_io_time(&bar->shown->load) : 1;
-    if (lead > 0 || (lead == 0 && rank->load.mpi > bar->shown->load.mpi))
-        *bar = (struct lk_rank_bar){job, rank};
-}
-
-/* Otherwise a rank that is not listed may be one that the selection left out. */
-static bool has_all_shown_ranks(const struct lk_job_summary *job, const struct lk_job_axes *axes)
-{
-    return job->ranks == job->rank_limit || (double)job->ranks == axes->selected_ranks.to - axes->selected_ranks.from;
-}
-
-static void offer_ranks(struct lk_time_maps *maps, const struct lk_job_summary *job, const struct lk_job_axes *axes)
-{
-    int64_t first_bar_rank = (int64_t)maps->shown_ranks.from - axes->first_rank; /* In the job's own numbers. */
-    int64_t limit = MIN(job->rank_limit, (int64_t)axes->selected_ranks.to);
-    int64_t rank = (int64_t)fmin(axes->selected_ranks.from, (double)limit), bar;
-    size_t next = 0;
-    while (next < job->listed_count && job->listed[next].rank < rank)
-        next++;
-    while (rank < limit && (bar = (rank - first_bar_rank) / maps->ranks_per_bar) < maps->bar_count) {
-        int64_t end = MIN(limit, (bar + 1) * maps->ranks_per_bar + first_bar_rank), unlisted = end - rank;
-        for (; next < job->listed_count && job->listed[next].rank < end; next++, unlisted--)
-            offer_rank(&maps->rank_bars[bar], job, &job->listed[next]);
-        if (unlisted > 0 && has_all_shown_ranks(job, axes))
-            offer_rank(&maps->rank_bars[bar], job, &job->unlisted);
-        rank = end;
-    }
-}
-
-static bool open_rank_bars(struct lk_time_maps *maps, int64_t most)
-{
-    int64_t ranks = (int64_t)(maps->shown_ranks.to - maps->shown_ranks.from);
-    for (maps->ranks_per_bar = 1; maps->ranks_per_bar * most < ranks;)
-        maps->ranks_per_bar *= 2;
-    maps->rank_bars = calloc((size_t)most, sizeof *maps->rank_bars);
-    maps->bar_count = maps->rank_bars ? howmany(ranks, maps->ranks_per_bar) : 0;
-    return maps->rank_bars;
-}
-
-static void chart_ranks(struct lk_charts *charts)
-{
-    for (size_t i = charts->has_own_times; i < charts->map_count; i++)
-        if (!lk_records_check(&charts->records, open_rank_bars(&charts->maps[i], i ? LK_OWN_RANK_BARS : LK_RANK_BARS)))
-            return;
-    for (size_t i = 0; i < charts->summary->job_count; i++) {
-        const struct lk_job_summary *job = &charts->summary->jobs[i];
-        if (job->has_io_time || job->has_mpi)
-            LK_EACH_MAPS(maps, &charts->jobs[i])
-                offer_ranks(maps, job, &charts->jobs[i]);
-    }
-}
-
 void lk_choose_files(struct lk_charts *charts, size_t count, const struct lk_index *among, struct lk_index *chosen)
 {
     LK_EACH(const struct lk_item, file, charts->summary->items[LK_FILES])
@@ -139,7 +87,7 @@ enum lekha_status lk_charts_read(const struct lk_summary *summary, struct lk_cha
     if (lk_records_check(&charts->records, charts->jobs)) {
         lk_place_jobs_on_axes(charts);
         fit_axes(charts);
-        chart_ranks(charts);
+        lk_chart_ranks(charts);
         lk_chart_activity(charts);
         lk_chart_io(charts);
         if (!lekha_has_rows(log, LK_TABLE(heatmap)) && !lekha_has_rows(log, LK_TABLE(trace)))
@@ -166,6 +114,7 @@ void lk_charts_free(struct lk_charts *charts)
             lk_grid_free(&charts->offsets[file][i].grid);
     lk_grid_free(&charts->messages);
     lk_map_free(&charts->series);
+    lk_buffer_free(&charts->rank_runs);
     free(charts->jobs);
     charts->jobs = NULL;
 }

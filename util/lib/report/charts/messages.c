@@ -18,12 +18,14 @@ static bool add_messages(struct lk_charts *charts, int64_t receiver, double byte
     if (!grid->cells && !lk_grid_open(grid, LK_CHART_CELLS, LK_CHART_CELLS))
         return false;
     /* Both axes hold every selected rank of a job that sent anything. Receivers may lie outside the selection. */
-    struct lk_stretch all = {(double)axes->first_rank + axes->selected_ranks.from,
-                             (double)axes->first_rank + axes->selected_ranks.to};
-    if (all.from < all.to && (all.from < lk_axis_extent(&grid->y).from || all.to > lk_axis_extent(&grid->y).to) &&
-        !lk_grid_add(grid, all, all, 0, 0))
+    double first = (double)axes->first_rank;
+    struct lk_stretch columns = {first + axes->selected_ranks.from, first + axes->selected_ranks.to};
+    struct lk_stretch rows = {first + axes->rows.from, first + axes->rows.to}, filled = lk_axis_extent(&grid->y);
+    if (rows.from < rows.to && (rows.from < filled.from || rows.to > filled.to) &&
+        !lk_grid_add(grid, columns, rows, 0, 0))
         return false;
-    struct lk_stretch x = lk_rank_at(axes, receiver), y = lk_rank_at(axes, charts->records.rank);
+    struct lk_stretch x = {first + (double)receiver, first + (double)receiver};
+    struct lk_stretch y = lk_row_in(charts->maps, axes, charts->records.rank);
     return lk_grid_add(grid, x, y, 0, bytes) && lk_grid_add(grid, x, y, 1, messages);
 }
 

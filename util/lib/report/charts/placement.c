@@ -50,7 +50,8 @@ static double measure_of_job(const void *item, int measure)
 /* Whether the job takes so little of a shared axis that its cells would be far coarser than it needs. */
 static bool is_speck(const struct lk_charts *charts, size_t job)
 {
-    return charts->summary->jobs[job].row->run_time * SPECK_RATIO < charts->seconds ||
+    const struct lk_job_summary *summary = &charts->summary->jobs[job];
+    return summary->row->run_time * SPECK_RATIO < charts->seconds || summary->lacks_ranks ||
            (charts->ranks > MAX_SINGLE_ROWS && charts->jobs[job].ranks < charts->ranks / SPECK_RATIO);
 }
 

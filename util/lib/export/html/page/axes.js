@@ -74,7 +74,7 @@ const label = (x, y, anchor, text, more = {}) => svg("text", {x, y, "text-anchor
  */
 function axisAcross({across, x, left, right, bottom}) {
     const room = across.isCells ? 12 + 8 * countText(across.to).length : 85;
-    const {title, ticks} = ticksOf(across, Math.max(across.ticks ? 3 : 4, Math.round((right - left) / room)));
+    const {title, ticks} = ticksOf(across, Math.max(across.follows === "dates" ? 3 : 4, Math.round((right - left) / room)));
     const gap = ticks.length > 1 ? x(ticks[1][0]) - x(ticks[0][0]) : Infinity;
     /** @type {(texts: string[]) => number} */
     const widthOf = texts => LETTER_WIDTH * greatest(texts.map(text => text.length));

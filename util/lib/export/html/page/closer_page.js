@@ -57,9 +57,11 @@ function pageCommand({request: {inputs}}, options) {
 }
 
 /** @type {(report: Report, job: Job | undefined) => string[]} */
-function zoomOptions({request, shownTime, shownRanks, hasWindowEnd, total}, job) {
-    const {delay = 0, firstRank = 0} = job ?? {}, time = zoom.time ?? (shownTime[0] > delay || hasWindowEnd ? shownTime : null);
-    const [first, end] = (zoom.ranks ?? shownRanks).map(rank => Math.max(0, rank - firstRank));
+function zoomOptions(report, job) {
+    const {request, shownTime, shownRanks, hasWindowEnd, total} = report;
+    const delay = job?.delay ?? 0, time = zoom.time ?? (shownTime[0] > delay || hasWindowEnd ? shownTime : null);
+    const [firstRow, endRow] = zoom.ranks ?? shownRanks, own = {...report, ownJob: job};
+    const first = rankAtRow(own, firstRow), end = rankAtRow(own, endRow - 1) + 1;
     const ranks = (request.ranks.length ? request.ranks
         : zoom.ranks && (first > 0 || end < (job?.ranks ?? Infinity)) ? [[0, Infinity]] : [])
         .map(([from, last]) => [Math.max(from, first), Math.min(last, end - 1)]).filter(([from, last]) => from <= last)

@@ -165,6 +165,8 @@ interface Report {
     /** What the selection has left of the axes. read_data.js extends the first to all data, and keeps its length. */
     shownTime: Span; shownSeconds: number; latestShown: number; dataEnd: number; hasWindowEnd: boolean;
     shownRanks: Span;
+    /** Empty unless the axis of ranks leaves out the gaps of a selection. Ranks follow each other within a run. */
+    rankRuns: [row: number, rank: number][];
     /** Its planes are the microseconds in the first five classes of time. Samples are `finest` apart. */
     activity?: Grid & { finest: number };
     heatmaps: IoChart[]; messages?: Grid; hasMoreMaps: boolean;

@@ -49,6 +49,7 @@ function findingBody(report, finding) {
     const single = culprits.filter(({name}) => !groups.some(group => matchesPattern(group.name, name)));
     const others = finding.culprit_count - single.length - sumOf(groups.map(({files}) => files ?? 0));
     const job = report.jobs.find(({number}) => number === finding.job), rank = numbers.rank ?? null;
+    const row = job && rank !== null ? rowOfRank(report, job, rank) : Infinity;
     /** @type {(list: Evidence[]) => Child[]} */
     const lines = list => list.filter(({seconds}) => (seconds ?? 0) >= 0.02 * (list[0].seconds ?? 0))
         .map(evidence => evidenceLine(report, component, evidence));
@@ -56,12 +57,11 @@ function findingBody(report, finding) {
         html("ul", {}, ...[...groups, ...single].map(evidence => evidenceLine(report, component, evidence)),
              others > 0 && html("li", {class: "note"}, `and ${countText(others)} more`),
              ...lines(finding.datasets), ...culprits[0]?.place && culprits[0].type === "mpi_call" ? [] : lines(finding.call_sites),
-             !!job && rank !== null && job.firstRank + rank < report.shownRanks[1] && html("li", {},
-                 zoomLink({time: null, ranks: [job.firstRank + rank, job.firstRank + rank + 1]},
-                          `${TERMS.rank} ${rank} in the charts`)),
+             row < report.shownRanks[1] && html("li", {},
+                 zoomLink({time: null, ranks: [row, row + 1]}, `${TERMS.rank} ${rank} in the charts`)),
              !!job && report.total.jobs > 1 && html("li", {}, "In the job ",
                  detailsLink(() => jobDetails(report, job), html("code", {}, job.log?.split("/").pop() ?? job.component))),
-             report.total.jobs === 1 && !evidenceOf(finding).length &&
+             report.total.jobs === 1 && report.total.ranks > 1 && !evidenceOf(finding).length &&
                  html("li", {}, sectionLink("#ranks", `The time of each ${TERMS.rank.toLowerCase()}`))),
         html("p", {}, html("b", {}, "Remedy: "), finding.remedy)];
 }

@@ -4,7 +4,7 @@
 
 /** @type {(title: string, header: HTMLElement, sections: Section[], version: string) => void} */
 function showPage(title, header, sections, version) {
-    const shown = sections.filter(section => section.content);
+    const shown = sections.filter(section => section.content?.length);
     document.title = visible(`${title} – lekha report`);
     document.body.append(
         html("nav", {}, html("div", {}, html("b", {}, "lekha"),

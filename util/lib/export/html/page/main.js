@@ -35,7 +35,8 @@ function showReport(report) {
     /** @type {[string, string][]} */
     const absent = views.flatMap(({heading, content, reason}) => !content && reason ? [[heading, reason]] : []);
     if (absent.length)
-        views.push({link: "Missing", heading: "Not recorded", reason: undefined, content: [definitions(absent)]});
+        views.push({link: "Missing", reason: undefined, content: [definitions(absent)],
+                    heading: report.selection === null ? "Not recorded" : "Not recorded, or not in the selection"});
     showPage(titleOf(report), pageHead(report), views, report.version);
     document.body.append(zoomBar(() => zoom.dates ? periodText(...zoom.dates) : zoomedPartText(report)));
 }

@@ -15,10 +15,11 @@ function matrix(report, grid, which) {
     const bounds = [[grid.x.from, Math.min(endOf(grid.x), grid.x.step > 1 && !report.selection ? end : Infinity)],
                     [grid.y.from, Math.min(endOf(grid.y), end)]];
     const [from, to] = zoom.ranks ? filledSpan(grid, [bounds[0], zoom.ranks], false) : bounds[0];
-    const scaleKey = html("div", {class: "legend"});
+    const scaleKey = html("div", {class: "legend"}), receivers = {...report, rankRuns: []};
     return [chart({
         name: "Communication matrix", across: {title: "Receiving rank", from, to, isCells: true}, isMap: true,
-        up: rankAxis("Sending rank", ...bounds[1]), height: Math.min(side, innerWidth - 110), maxWidth: side + 82,
+        up: {...ranksOfPage(report), title: "Sending rank", from: bounds[1][0], to: bounds[1][1]},
+        height: Math.min(side, innerWidth - 110), maxWidth: side + 82,
         draw: plot => {
             const view = viewOf(grid, [[from, to], spanOf(plot.up)], bounds, cellLimits(plot));
             const {colourOf, key} = colourScale(view.planes[which], which ? messagesText : bytesText);
@@ -27,7 +28,7 @@ function matrix(report, grid, which) {
             return {columns: view.x, rows: view.y, describe: (receiver, sender) => {
                 const [bytes, messages] = amountsAt(view, receiver, sender);
                 return tipText(`From: ${ranksText(report, cellSpan(view.y, cellAt(view.y, sender), spanOf(plot.up)))}`,
-                               `To: ${ranksText(report, cellSpan(view.x, cellAt(view.x, receiver), bounds[0]))}`,
+                               `To: ${ranksText(receivers, cellSpan(view.x, cellAt(view.x, receiver), bounds[0]))}`,
                                `${view.isExact ? "" : "About "}${bytesText(bytes)} in ${messagesText(messages)}`);
             }};
         }}), scaleKey, note("Messages from one rank to another, whatever the zoom in time; collectives are not in it." +

@@ -26,12 +26,12 @@ const bytesTile = (title, bytes, seconds) =>
 
 /** @type {(report: Report) => HTMLElement} */
 function tiles({total, jobs, workflow}) {
-    const job = total.jobs === 1 ? jobs[0] : undefined;
+    const job = total.jobs === 1 ? jobs[0] : undefined, ranked = job?.has_ranks ? job : undefined;
     return html("div", {class: "tiles"},
         tile("Run time", secondsText(total.run_seconds), !job && `sum of ${counted(total.jobs, "job")}`),
-        shareTile(TERMS.io, total.io_seconds, workflow?.ioRunSeconds ?? total.run_seconds, job?.most_io,
+        shareTile(TERMS.io, total.io_seconds, workflow?.ioRunSeconds ?? total.run_seconds, ranked?.most_io,
                   recordersText(total, workflow?.ioJobs)),
-        shareTile(TERMS.mpi, total.mpi_seconds, workflow?.mpiRunSeconds ?? total.run_seconds, job?.most_mpi,
+        shareTile(TERMS.mpi, total.mpi_seconds, workflow?.mpiRunSeconds ?? total.run_seconds, ranked?.most_mpi,
                   recordersText(total, workflow?.mpiJobs)),
         tile(TERMS.ranks, countText(total.ranks),
              !!job && job.active_ranks !== null && `${countText(job.active_ranks)} active in I/O`),
@@ -58,6 +58,7 @@ function pageHead(report) {
         note(facts.filter(Boolean).join("  ·  ")),
         report.selection !== null && html("p", {class: "callout"}, "This page covers only the selection ",
                                            html("code", {}, html("b", {}, report.selection))),
+        report.selection !== null && !report.total.ranks && html("p", {class: "warning"}, "No rank matches the selection."),
         report.total.covers_whole_run && html("div", {class: "warning"},
             html("p", {}, "Without a trace, only the charts over time are cut to the window. ",
                  "The other times, calls, bytes and findings cover the whole run."),

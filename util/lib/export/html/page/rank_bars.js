@@ -40,7 +40,8 @@ function rankChart(report, partCount) {
 }
 
 /** @type {(report: Report) => Child[] | null} */
-const ranksView = report => byJob(report, ({rankBars}) => rankBars.some(bar => bar.length), rankCharts);
+const ranksView = report => report.total.jobs === 1 && report.total.ranks === 1 ? []
+    : byJob(report, ({rankBars}) => rankBars.some(bar => bar.length), rankCharts);
 
 /** @type {(report: Report) => Child[]} */
 function rankCharts(report) {

@@ -1,36 +1,4 @@
-/* What the charts of ranks against time share: their axes, the chart of sums above, and the bars of sums beside. */
-
-/** @type {(report: Report) => string} */
-const rankTitle = ({total, jobs, ownJob}) => total.jobs > 1 && !ownJob ? `${TERMS.rank}, job after job`
-    : jobs[0]?.has_ranks ? "Rank" : "Process";
-
-/**
- * A job that is drawn alone keeps its place on the axis, but its ticks count from its own first rank.
- * @type {(report: Report) => Axis}
- */
-function ranksOfPage(report) {
-    const axis = rankAxis(rankTitle(report), ...report.shownRanks), first = report.ownJob?.firstRank;
-    return !first ? axis : {...axis, ticks: ({from, to}, wanted) =>
-        ticksOf({...axis, from: from - first, to: to - first}, wanted).ticks.map(([value, text]) => [value + first, text])};
-}
-
-/** @type {(report: Report) => Axis} */
-const timeOfPage = report => timeAxis(...report.shownTime, report.workflow?.liesApart ? "Time since the job's start" : undefined);
-
-/**
- * Names some ranks of the axis that all jobs share.
- * @type {(report: Report, span: Span) => string}
- */
-function ranksText({jobs, total, ownJob}, [first, end]) {
-    if (ownJob)
-        return rangeText(ownJob.has_ranks ? "Rank" : "Process", Math.max(first - ownJob.firstRank, 0), end - 1 - ownJob.firstRank);
-    const text = rangeText(TERMS.rank, first, end - 1);
-    const job = total.jobs > 1 && jobs.find(job => job.firstRank <= first && end <= job.firstRank + job.ranks);
-    if (!job)
-        return text;
-    const own = rangeText(job.has_ranks ? "rank" : "process", first - job.firstRank, end - 1 - job.firstRank);
-    return `${text} (${job.component}, ${own})`;
-}
+/* What the charts of ranks against time share: the chart of sums above, and the bars of sums beside. */
 
 /** @type {(width: number) => number} */
 const marginForSums = width => width < 560 ? 16 : 110;

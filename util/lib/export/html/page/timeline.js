@@ -68,10 +68,15 @@ function timeline(report, workflow) {
             return shown.map((stay, n) => ({...stay, to: Math.max(stay.to, stay.from + LEAST_BAR * pixel),
                                             y: top - (rows[n] + 0.5) * pitch, half: Math.max(0.4 * pitch, pitch / 2 - 1)}));
         });
-        plot.area.append(...bars.map(bar => svg("rect", {
-            ...plot.box(Math.max(bar.from, from), Math.max(Math.min(bar.to - 0.7 * pixel, to), from + pixel, bar.from),
-                        bar.y - bar.half, bar.y + bar.half),
-            class: hasFailed(bar.job) ? "job failed" : "job"})));
+        /** @type {(bar: typeof bars[0]) => string} */
+        function outline(bar) {
+            const end = Math.max(Math.min(bar.to - 0.7 * pixel, to), from + pixel, bar.from);
+            const {x, y, width, height} = plot.box(Math.max(bar.from, from), end, bar.y - bar.half, bar.y + bar.half);
+            return `M${x} ${y}h${width}v${height}h${-width}z`;
+        }
+        for (const failed of [false, true])
+            plot.area.append(svg("path", {class: failed ? "job failed" : "job",
+                                          d: bars.filter(bar => hasFailed(bar.job) === failed).map(outline).join("")}));
         /** @type {(x: number, y: number) => ListedJob | undefined} */
         const jobAt = (x, y) => bars.map(bar => ({job: bar.job, distance: Math.hypot(
                 Math.max(bar.from - x, x - bar.to, 0) / pixel, Math.max(Math.abs(y - bar.y) - bar.half, 0))}))
