@@ -75,6 +75,8 @@ int main(int argc, char **argv)
     struct lk_indexing indexing = {.helpers = own.size > 1 ? own.size - 1 : 0};
     enum lekha_status status = lk_database_open_to_add(path, &index);
     status = status ?: lk_database_add(index, argv + first, (size_t)(argc - first), &indexing);
+    if (status == LEKHA_OK && indexing.unreadable && !indexing.read && !indexing.unchanged)
+        status = lk_fail(&index->error, LEKHA_NOT_A_LOG, "nothing was added, as no log could be read");
     enum lk_exit result = lk_cli_finish(index, status);
     if (status == LEKHA_OK)
         printf("logs read: %zu (%zu damaged), unreadable: %zu, files unchanged: %zu, jobs in the index: %zu\n",

@@ -19,7 +19,10 @@ enum lekha_status lk_database_open(const char *path, struct lekha_log **index)
 
 enum lekha_status lk_database_open_temporary(const char *name, struct lekha_log **index)
 {
-    return lk_database_open(name, index);
+    if (!(*index = lk_log_new(name, -1)))
+        return LEKHA_NO_MEMORY;
+    return lk_fail(&(*index)->error, LEKHA_INVALID,
+                   "choosing, grouping or pairing jobs needs SQLite, and lekha was built without it");
 }
 
 enum lekha_status lk_database_add(struct lekha_log *index, char *const *paths UNUSED, size_t count UNUSED,
