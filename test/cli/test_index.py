@@ -170,6 +170,29 @@ def test_bad_files_are_listed_with_their_cause_and_stop_nothing():
     assert select("SELECT count(*) FROM job_totals WHERE notices = 'damaged'") == [(1,)]
 
 
+def test_a_copy_of_a_whole_archive_gets_one_remark():
+    totals = fill(count=100)
+    shutil.copytree("logs", "copy")
+    (line,) = index("logs", "copy").stderr.splitlines()
+    assert "repeats what" in line and line.endswith("(and the same for 99 more)") and select(SUMS) == [totals]
+
+
+def test_logs_that_cannot_be_merged_hold_up_no_other_job():
+    os.mkdir("logs")
+    for rank in range(3):
+        native.write(f"part{rank}", piece(host=f"n{rank}"))
+        for number in range(10):
+            native.write(f"logs/{number}.{rank}", piece(host=f"n{rank}", run=100 + number, job_id=number))
+    run("lekha-merge", "--shared-redux", "-o", "logs/5a", "part0", "part1")
+    run("lekha-merge", "--shared-redux", "-o", "logs/5b", "part1", "part2")
+    assert index("logs", status=3).stderr.count("counted twice") == 1
+    assert sorted(select("SELECT bytes_written FROM job_totals")) == [(200,)] + [(300,)] * 10
+
+
+def test_a_run_that_can_read_nothing_fails():
+    assert "no log could be read" in index("unmounted", status=1).stderr
+
+
 def test_tar_archives_and_an_index_among_its_logs():
     totals = fill()
     with tarfile.open("logs/again.tar.gz", "w:gz") as archive:

@@ -33,6 +33,9 @@ bool lk_merge_can_go_on(const struct lekha_log *merged);
 /* Joins the pieces of each job, and leaves out with a remark what was added twice. */
 enum lekha_status lk_merge_end(struct lekha_log *merged);
 
+/* The remarks that lk_merge_end will hand to the log. */
+struct lk_remarks *lk_merge_remarks(struct lekha_log *merged);
+
 /*
  * Jobs that may be pieces or copies of one another have the same family, and so has the job that they are joined to.
  * So a log whose families no other log has need not be merged with any.

@@ -18,6 +18,10 @@ struct remark_kind {
 
 void lk_remarks_add(struct lk_remarks *remarks, const char *line, const char *gist)
 {
+    if (remarks->forward) {
+        remarks->forward(remarks->context, line, gist);
+        return;
+    }
     uint64_t key = lk_name_id(gist);
     if (remarks->kinds.keys.count >= MAX_KINDS && lk_index_find(&remarks->kinds.keys, key) < 0)
         return;

@@ -8,6 +8,10 @@
 struct lk_remarks {
     struct lk_map kinds;
     struct lk_arena texts;
+
+    /* If set, it gets each remark in place of the list, for a caller that counts those of many lists together. */
+    void (*forward)(void *context, const char *line, const char *gist);
+    void *context;
 };
 
 /* `line` names its file. `gist` is equal in the remarks that say the same, as the text after the file's name is. */

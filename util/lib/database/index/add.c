@@ -185,12 +185,20 @@ static enum lekha_status add_input(struct adding *adding, const char *path)
     return status == LEKHA_NO_MEMORY ? lk_no_memory(&adding->index->error) : status;
 }
 
+/* A family that cannot be merged fails its whole task, so those that stay pending are tried again in smaller tasks. */
 static enum lekha_status merge_families(struct adding *adding)
 {
+    enum { MAX_TASK_FAMILIES = 4096, SHRINKING = 8 };
     enum lekha_status status = LEKHA_OK;
-    for (bool is_written = true; status == LEKHA_OK && is_written;)
-        status = begin_task(adding) ?: lk_store_ask_for_families(adding->store, latest_request(adding), &is_written);
-    return status ?: finish_rounds(adding);
+    bool has_any = true;
+    for (size_t limit = MAX_TASK_FAMILIES; status == LEKHA_OK && has_any && limit; limit /= SHRINKING) {
+        status = lk_store_queue_families(adding->store, &has_any);
+        for (bool is_written = has_any; status == LEKHA_OK && is_written;)
+            status = begin_task(adding)
+                         ?: lk_store_ask_for_families(adding->store, latest_request(adding), limit, &is_written);
+        status = status ?: finish_rounds(adding);
+    }
+    return status;
 }
 
 static enum lekha_status prepare(struct adding *adding)

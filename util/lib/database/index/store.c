@@ -9,8 +9,8 @@
 /* A commit waits for the disk, and rewrites every page of the indexes that has changed. */
 #define COMMIT_INTERVAL_NS UINT64_C(3000000000)
 
-/* A task gets more than the usual number of families only while they need no further file, as those of one tar do. */
-enum { USUAL_TASK_FILES = 64, MAX_TASK_FAMILIES = 4096 };
+/* A task with this many files gets further families only if they need no other file, as those of one tar do. */
+enum { USUAL_TASK_FILES = 64 };
 
 /* clang-format off */
 #define STATEMENTS(S) \
@@ -58,7 +58,6 @@ struct lk_store {
     int64_t job;           /* The one whose rows are being stored; -1 if they are dropped. */
     int64_t family;        /* Of that job. */
     int64_t first_new_job; /* Of a result whose jobs go beside the old ones of their family; else 0. */
-    bool has_queue;
     int64_t queue_position;
 };
 
@@ -275,22 +274,26 @@ static bool add_family(struct lk_store *store, int64_t family, struct family_tas
     return fits;
 }
 
-enum lekha_status lk_store_ask_for_families(struct lk_store *store, FILE *stream, bool *is_written)
+enum lekha_status lk_store_queue_families(struct lk_store *store, bool *has_any)
+{
+    static const char sql[] =
+        "DELETE FROM temp.lekha_queue;"
+        "INSERT INTO temp.lekha_queue SELECT family FROM lekha_pending_families AS pending ORDER BY"
+        " (SELECT min(log) FROM lekha_log_families WHERE family = pending.family), family";
+    begin(store);
+    sqlite3_reset(store->statements[NEXT_FAMILY]);
+    store->status = store->status ?: lk_database_run(store->index, "%s", sql);
+    store->queue_position = 0;
+    *has_any = RUN(store, NEXT_FAMILY, NULL, 0);
+    return store->status;
+}
+
+enum lekha_status lk_store_ask_for_families(struct lk_store *store, FILE *stream, size_t limit, bool *is_written)
 {
     struct family_task task = {0};
     begin(store);
-    if (!store->has_queue)
-        store->status =
-            store->status
-                ?: lk_database_run(
-                       store->index,
-                       "DELETE FROM temp.lekha_queue; INSERT INTO temp.lekha_queue SELECT family FROM "
-                       "lekha_pending_families AS pending"
-                       " ORDER BY (SELECT min(log) FROM lekha_log_families WHERE family = pending.family), family");
-    store->has_queue = true;
     size_t count = 0;
-    for (sqlite3_stmt *next; count < MAX_TASK_FAMILIES && (next = RUN(store, NEXT_FAMILY, NULL, store->queue_position));
-         count++) {
+    for (sqlite3_stmt *next; count < limit && (next = RUN(store, NEXT_FAMILY, NULL, store->queue_position)); count++) {
         int64_t position = sqlite3_column_int64(next, 0);
         if (!add_family(store, sqlite3_column_int64(next, 1), &task))
             break;

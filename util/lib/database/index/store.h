@@ -19,11 +19,11 @@ void lk_store_remark(struct lk_store *store, const char *line, const char *gist)
 /* Writes the message that asks for a file, with what the index knows of it. */
 enum lekha_status lk_store_ask_for_file(struct lk_store *store, FILE *task, const char *path, bool is_named);
 
-/*
- * Writes a task for the next few pending families, and sets `*is_written`; it stays false when all have had their turn.
- * Call it only once the results of all files are stored.
- */
-enum lekha_status lk_store_ask_for_families(struct lk_store *store, FILE *task, bool *is_written);
+/* Queues the pending families, and sets `*has_any`. Call it only once all results are stored. */
+enum lekha_status lk_store_queue_families(struct lk_store *store, bool *has_any);
+
+/* Writes a task for up to `limit` families from the queue, and sets `*is_written`; it is false at the queue's end. */
+enum lekha_status lk_store_ask_for_families(struct lk_store *store, FILE *task, size_t limit, bool *is_written);
 
 /* Stores a whole result, from the stream's position on. It commits now and then, between results. */
 enum lekha_status lk_store_result(struct lk_store *store, FILE *result);

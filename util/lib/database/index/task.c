@@ -3,6 +3,7 @@
 #include "base/scratch.h"
 #include "dataset/inputs.h"
 #include "dataset/merge.h"
+#include "dataset/remarks.h"
 #include "query/catalog.h"
 #include "query/window.h"
 #include "report/derived.h"
@@ -26,6 +27,7 @@ struct task_state {
 
     /* For a task with families. */
     struct lk_map families; /* int64_t: the second number of its message. */
+    size_t families_sent;
     struct lekha_log *merged;
 
     /* Of the file that is being read. */
@@ -73,9 +75,21 @@ static bool identify_jobs(struct task_state *task, const struct lekha_log *log)
     return !task->identities.items.failed;
 }
 
+/* This makes the index drop the families' old jobs, so it waits until the new ones have been computed. */
+static void send_families(struct task_state *task)
+{
+    for (; task->families_sent < task->families.keys.count; task->families_sent++) {
+        int64_t family = (int64_t)task->families.keys.keys[task->families_sent];
+        int64_t replaces_jobs = LK_MAP_ITEMS(task->families, int64_t)[task->families_sent];
+        lk_message_write(task->result,
+                         &(struct lk_index_message){LK_MESSAGE_FAMILY, .numbers = {family, replaces_jobs}});
+    }
+}
+
 static bool send_row(void *context, const struct lekha_table *table, const void *row)
 {
     struct task_state *task = context;
+    send_families(task);
     if (table == LK_TABLE(job_totals) || table == LK_TABLE(jobs)) {
         const struct job_identity *job = LK_MAP_FIND(task->identities, struct job_identity, *(const uint64_t *)row);
         task->skips_job = !job || (task->merged && lk_index_find(&task->families.keys, job->family) < 0);
@@ -214,14 +228,26 @@ static enum lekha_status merge_log(void *context, struct lk_found_log *found)
     return lk_merge_can_go_on(task->merged) ? LEKHA_OK : status;
 }
 
+static void forward_remark(void *context, const char *line, const char *gist)
+{
+    struct task_state *task = context;
+    send_remark(task, lk_log_without_path(task->merged, line), gist);
+}
+
+static struct lekha_log *begin_merge(struct task_state *task)
+{
+    struct lekha_log *merged = lk_merge_begin("the pieces of a job");
+    if (merged)
+        *lk_merge_remarks(merged) = (struct lk_remarks){.forward = forward_remark, .context = task};
+    return merged;
+}
+
 static void finish_merge(struct task_state *task, enum lekha_status status)
 {
     status = status ?: task->logs ? lk_merge_end(task->merged) ?: lk_merge_note_origins(task->merged) : LEKHA_OK;
-    for (size_t i = 0; status == LEKHA_OK && i < task->families.keys.count; i++)
-        lk_message_write(task->result, &(struct lk_index_message){
-                                           LK_MESSAGE_FAMILY, .numbers = {(int64_t)task->families.keys.keys[i],
-                                                                          LK_MAP_ITEMS(task->families, int64_t)[i]}});
     status = status ?: task->logs ? send_jobs(task, &task->merged) : LEKHA_OK;
+    if (status == LEKHA_OK)
+        send_families(task);
     LK_EACH(typeof(const char *), line, task->merged->remarks)
         send_remark(task, *line, lk_log_without_path(task->merged, *line));
     if (status != LEKHA_OK)
@@ -236,7 +262,7 @@ enum lekha_status lk_task_run(FILE *stream, FILE *result, const struct lk_indexi
     enum lekha_status merging = LEKHA_OK;
     while (!storage.failed && lk_message_read(stream, &storage, &message)) {
         if (message.kind == LK_MESSAGE_FAMILY) {
-            task.merged = task.merged ?: lk_merge_begin("the pieces of a job");
+            task.merged = task.merged ?: begin_merge(&task);
             storage.failed = !task.merged || !lk_map_entry(&task.families, (uint64_t)message.numbers[0],
                                                            &message.numbers[1], sizeof(int64_t));
         } else if (task.merged) {

@@ -113,6 +113,11 @@ static enum lekha_status read_scratch(struct lekha_log *merged)
     return LEKHA_OK;
 }
 
+struct lk_remarks *lk_merge_remarks(struct lekha_log *merged)
+{
+    return &((struct lk_merge *)merged->state)->remarks;
+}
+
 enum lekha_status lk_merge_end(struct lekha_log *merged)
 {
     struct lk_merge *merge = merged->state;

@@ -1,7 +1,10 @@
 /* Finds what was added more than once, and keeps the fullest copy. */
+#include "dataset/merge.h"
 #include "dataset/merge/pieces.h"
 
+#include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 /* Two readings of a spool may place a start a little apart. No pid is reused this soon. */
 enum { PID_TOLERANCE_NS = 100000000 };
@@ -145,29 +148,31 @@ static void keep_best(const struct run_copy *first, const struct run_copy *end, 
     }
 }
 
-/* A folder that is given twice would otherwise get a line for each log. */
-static void note_whole_repeat(struct lekha_log *merged, const struct lk_piece *piece)
+/* Warnings with one `ending` are counted, or a folder that is given twice would get a line for each log. */
+__attribute__((format(printf, 3, 4))) static void warn(struct lekha_log *merged, const char *ending, const char *format,
+                                                       ...)
 {
-    char line[3 * PATH_MAX];
-    snprintf(line, sizeof line, "%s: warning: %s repeats what %s holds; that data counts once", merged->path,
-             piece->path, piece->repeats);
-    lk_remarks_add(&((struct lk_merge *)merged->state)->remarks, line, "repeats");
+    char start[3 * PATH_MAX], line[4 * PATH_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(start, sizeof start, format, arguments);
+    va_end(arguments);
+    snprintf(line, sizeof line, "%s: warning: %s%s", merged->path, start, ending);
+    lk_remarks_add(lk_merge_remarks(merged), line, line + strlen(line) - strlen(ending));
 }
 
 static enum lekha_status report_repeats(struct lekha_log *merged, const struct lk_piece *piece)
 {
     if (piece->conflicts_with)
-        lk_log_remark(merged,
-                      "warning: %s and %s are of the same run but differ in their records; both count, so totals may "
-                      "be too high unless you leave one out",
-                      piece->path, piece->conflicts_with);
+        warn(merged, "; both count, so totals may be too high unless you leave one out",
+             "%s and %s are of the same run but differ in their records", piece->path, piece->conflicts_with);
     if (!piece->repeats)
         return LEKHA_OK;
     if (piece->is_dropped)
-        note_whole_repeat(merged, piece);
+        warn(merged, "; that data counts once", "%s repeats what %s holds", piece->path, piece->repeats);
     else if (!piece->shared.rows)
-        lk_log_remark(merged, "warning: %zu of the %zu processes of a job in %s are in %s too, and count once",
-                      piece->repeated_members, piece->members, piece->path, piece->repeats);
+        warn(merged, ", and count once", "%zu of the %zu processes of a job in %s are in %s too",
+             piece->repeated_members, piece->members, piece->path, piece->repeats);
     else
         return lk_fail(&merged->error, LEKHA_INVALID,
                        "some processes of %s are in %s too, and would be counted twice, as its ranks are already added "
