@@ -19,7 +19,7 @@ $(BUILD)/bench/%: $(BUILD)/obj/test/bench/%.o $(UTIL_ARCHIVE)
 	@mkdir -p $(@D)
 	$(UTIL_LINK) $^ $(sqlite_libs) $(UTIL_LIBS) -o $@
 
-$(BUILD)/tidy/test/runtime/programs/faults/%: TIDY_FLAGS += $(mpich_cflags) $(hdf5_cflags)
+$(addprefix $(BUILD)/tidy/test/runtime/programs/,faults/% sites/% coroutines%): TIDY_FLAGS += $(mpich_cflags) $(hdf5_cflags)
 
 PYTEST = CC='$(CC)' LEKHA_TEST_CORPUS='$(abspath $(CORPUS))' LEKHA_TEST_OLD_SYSTEM='$(abspath $(OLD_SYSTEM))' \
 	$(PYTHON) -B -m pytest -c test/pytest.ini -n $(JOBS)

@@ -130,12 +130,12 @@ bool lk_posix_count_on_file(struct lk_recorder *recorder, struct lk_file *file, 
                             struct lk_meta meta, const struct lk_cell_update *updates, size_t update_count);
 
 /* The two updates by which an open at the tick `start` notes that the file's earlier content is gone. */
-#define LK_EMPTIED_BY_OPEN(table, start, is_new, truncates)                                             \
-    (struct lk_cell_update){LK_SET_EMPTY_CELLS, LK_COL(table, f_first_emptied_timestamp),               \
-                            (is_new) || (truncates) ? (start) : 0},                                     \
-        (struct lk_cell_update)                                                                         \
-    {                                                                                                   \
-        LK_RAISE_CELLS, LK_COL(table, f_last_emptied_timestamp), !(is_new) && (truncates) ? (start) : 0 \
+#define LK_EMPTIED_BY_OPEN(table, start, is_new, truncates)                                               \
+    (struct lk_cell_update){LK_SET_EMPTY_CELLS, LK_COL(table, f_first_emptied_timestamp),                 \
+                            (is_new) || (truncates) ? (start) : 0},                                       \
+        (struct lk_cell_update)                                                                           \
+    {                                                                                                     \
+        LK_RAISE_CELLS, LK_COL(table, f_last_emptied_timestamp), (is_new) ? 0 : (truncates) ? (start) : 0 \
     }
 
 struct statx;

@@ -330,7 +330,7 @@ static void *read_pipe(void *unused)
 CASE(hang)
 {
     const char *how = arguments[0];
-    signal(SIGUSR1, write_in_handler);
+    CHECK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = write_in_handler, .sa_flags = SA_RESTART}, NULL) == 0);
     signal(SIGUSR2, jump_out);
     mkfifo("fifo", 0600);
     int fd = strcmp(how, "open") ? open("fifo", O_RDWR) : -1;

@@ -55,9 +55,9 @@ static long get_attribute(const struct seccomp_notif *call)
     dprintf(requests, "%s\n", path);
     close(requests);
     char *suffix = path + strlen(path);
-    strcpy(suffix, ".grown");
+    stpcpy(suffix, ".grown");
     if (!status.st_size || access(path, F_OK))
-        strcpy(suffix, ".lov");
+        stpcpy(suffix, ".lov");
     int fd = open(path, O_RDONLY);
     if (fd < 0)
         return -ENODATA;

@@ -80,9 +80,9 @@ enum lekha_status lk_write_query_csv(struct lk_query *query, struct lk_output *o
 }
 
 /* A join may have two columns of one name, of which a reader of JSON would keep one. The later ones get a number. */
-static bool make_keys(struct lk_query *query, const char **keys, struct lk_arena *texts)
+static bool make_keys(struct lk_query *query, const char **keys, int count, struct lk_arena *texts)
 {
-    for (int c = 0; c < lk_query_column_count(query); c++) {
+    for (int c = 0; c < count; c++) {
         const char *name = lk_query_column_name(query, c);
         int earlier = 0;
         for (int other = 0; other < c; other++)
@@ -99,7 +99,7 @@ enum lekha_status lk_write_query_json(struct lk_query *query, struct lk_output *
     struct lk_arena texts = {0};
     int count = lk_query_column_count(query);
     const char *keys[count];
-    if (!make_keys(query, keys, &texts))
+    if (!make_keys(query, keys, count, &texts))
         json.text.status = lk_no_memory(output->error);
     lk_json_array(&json, NULL);
     while (json.text.status == LEKHA_OK && lk_query_next(query)) {

@@ -166,12 +166,12 @@ static void generated(void)
     ((void (*)(void (*)(void)))memory)(put);
 }
 
-static int stay_in_loader(struct dl_phdr_info *info __attribute__((unused)), size_t size,
+static int stay_in_loader(struct dl_phdr_info *info __attribute__((unused)), size_t size __attribute__((unused)),
                           void *unused __attribute__((unused)))
 {
     sink = 1;
-    while (size)
-        pause();
+    while (pause())
+        ;
     return 0;
 }
 

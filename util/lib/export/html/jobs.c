@@ -14,9 +14,10 @@ enum job_measure { RUN_TIME, IO_TIME, WRITTEN, READ, MPI_TIME, RANKS, FAILURE, J
 
 static bool has_failed(const struct lk_job_summary *job)
 {
-    const struct lk_processes_row *main = job->outcome.main;
+    const struct lk_processes_row *main_process = job->outcome.main;
     return job->outcome.first_failed ||
-           (main && (main->ending == LEKHA_ENDING_SIGNAL || (main->ending == LEKHA_ENDING_EXIT && main->ending_code)));
+           (main_process && (main_process->ending == LEKHA_ENDING_SIGNAL ||
+                             (main_process->ending == LEKHA_ENDING_EXIT && main_process->ending_code)));
 }
 
 static double measure_of_job(const void *item, int measure)
@@ -59,7 +60,7 @@ bool lk_page_order_jobs(struct lk_page_contents *contents)
 static void put_job(struct lk_json *json, const struct lk_summary *summary, size_t number, bool has_whole_command)
 {
     const struct lk_job_summary *job = &summary->jobs[number];
-    const struct lk_processes_row *main = job->outcome.main;
+    const struct lk_processes_row *main_process = job->outcome.main;
     int64_t start = job->period.start;
     lk_json_object(json, NULL);
     lk_json_short_string(json, "component", summary->components[job->component].name);
@@ -73,7 +74,7 @@ static void put_job(struct lk_json *json, const struct lk_summary *summary, size
     lk_json_amount(json, "mpi_seconds", job->mpi_time);
     lk_json_bytes(json, job->has_bytes ? job->total.bytes : (const double[]){LK_UNKNOWN, LK_UNKNOWN});
     if (has_failed(job)) {
-        const struct lk_processes_row *failed = job->outcome.first_failed ?: main;
+        const struct lk_processes_row *failed = job->outcome.first_failed ?: main_process;
         lk_json_i64(json, failed->ending == LEKHA_ENDING_SIGNAL ? "signal" : "exit_status", failed->ending_code);
     }
     lk_json_end_object(json);

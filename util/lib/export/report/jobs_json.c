@@ -33,10 +33,12 @@ static void put_outcome(const struct lk_report_json *report, const struct lk_job
 {
     static const char *const endings[] = {"unknown", "exited", "killed", "running", "finalized"};
     struct lk_json *json = report->json;
-    const struct lk_processes_row *main = job->outcome.main, *first = job->outcome.first_failed;
-    lk_json_string(json, "ending", endings[main && (uint64_t)main->ending < LK_COUNT_OF(endings) ? main->ending : 0]);
-    put_ending(json, main);
-    lk_json_i64(json, "failed_ranks", main && job->has_ranks ? job->outcome.failed_ranks : LK_UNKNOWN);
+    const struct lk_processes_row *main_process = job->outcome.main, *first = job->outcome.first_failed;
+    lk_json_string(
+        json, "ending",
+        endings[main_process && (uint64_t)main_process->ending < LK_COUNT_OF(endings) ? main_process->ending : 0]);
+    put_ending(json, main_process);
+    lk_json_i64(json, "failed_ranks", main_process && job->has_ranks ? job->outcome.failed_ranks : LK_UNKNOWN);
     if (!first) {
         lk_json_string(json, "first_failed", NULL);
         return;

@@ -56,12 +56,13 @@ static struct lk_sentence first_failure(const struct lk_job_summary *job)
 static const char *describe_failure(struct lk_terminal *terminal, const struct lk_summary *summary,
                                     const struct lk_job_summary *job)
 {
-    const struct lk_processes_row *main = job->outcome.main, *first = job->outcome.first_failed;
-    bool names_first = first && (first != main || (job->has_ranks && job->rank_limit > 1));
-    bool has_ended = main && (main->ending == LEKHA_ENDING_SIGNAL || main->ending == LEKHA_ENDING_EXIT);
-    struct lk_sentence ending = has_ended && !(names_first && first == main) ? what_happened(main)
-                                : job->has_ranks                             ? lk_phrase("failed")
-                                                                             : lk_phrase("had a crash");
+    const struct lk_processes_row *main_process = job->outcome.main, *first = job->outcome.first_failed;
+    bool names_first = first && (first != main_process || (job->has_ranks && job->rank_limit > 1));
+    bool has_ended =
+        main_process && (main_process->ending == LEKHA_ENDING_SIGNAL || main_process->ending == LEKHA_ENDING_EXIT);
+    struct lk_sentence ending = has_ended && !(names_first && first == main_process) ? what_happened(main_process)
+                                : job->has_ranks                                     ? lk_phrase("failed")
+                                                                                     : lk_phrase("had a crash");
     const char *text = lk_arena_format(&terminal->texts, "The job %s%s%s.%s%s",
                                        summary->job_count > 1 ? summary->components[job->component].name : "",
                                        summary->job_count > 1 ? " " : "", ending.text, names_first ? " " : "",
