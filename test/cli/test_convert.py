@@ -54,6 +54,16 @@ def test_a_native_log_is_recompressed_without_loss(option, codec):
     assert struct.unpack_from("<I", Path("read.lekha").read_bytes(), 12) == (codec,)
 
 
+def test_only_chunks_that_can_gain_are_compressed():
+    tables(make_log(posix=[row(closes=3)]), "--zstd")
+    data, at, codecs = Path("read.lekha").read_bytes(), 32, set()
+    while data.startswith(b"\xf1LKCHUNK", at):
+        codec, _, _, stored, raw = struct.unpack_from("<5I", data, at + 12)
+        codecs.add((raw >= 256, codec))
+        at += 40 + stored
+    assert codecs == {(False, 0), (True, 3)}
+
+
 def test_an_old_log_keeps_its_run_time_and_gets_released_versions():
     segment = (0, 1, 0.5, 1.0)
     parts, messages = to_darshan(build({"POSIX": (3, record(version=3)[0]), "DXT_MPIIO": (1, trace([segment], [])),

@@ -10,6 +10,9 @@
 /* Columns are already predicted, so higher levels gain little and cost much. */
 enum { ZSTD_LEVEL = 1, ZLIB_LEVEL = 4, BZIP2_BLOCK = 9, SMALLEST_OWN_BLOCK = 2048 };
 
+/* Below this size, zstd's own choice of hash table takes longer to clear than the data to compress. */
+enum { SMALL_INPUT = 16 << 10, SMALL_HASH_BITS = 11 };
+
 static const char *const names[LK_CODEC_COUNT] = {"none", "zlib", "bzip2", "zstd"};
 
 /* Making a context takes longer than reading a small log, so the last one freed waits here for the next log. */
@@ -37,6 +40,7 @@ static size_t pack_zstd(struct lk_compressor *compressor, const struct lk_buffer
         return 0;
     ZSTD_CCtx_reset(context, ZSTD_reset_session_only);
     ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, ZSTD_LEVEL);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, raw->size < SMALL_INPUT ? SMALL_HASH_BITS : 0);
     ZSTD_CCtx_setPledgedSrcSize(context, raw->size);
     ZSTD_outBuffer out = {space, capacity, 0};
     ZSTD_inBuffer in = {raw->bytes, 0, 0};

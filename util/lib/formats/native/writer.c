@@ -11,6 +11,9 @@
 /* Rows wait in a pool for each table. It is written once its text passes this size, far below a chunk's limit. */
 enum { POOLED_TEXT = 4 << 20, SCRATCH_CHUNKS_PER_BATCH = 8 };
 
+/* A codec takes tens of microseconds to start on a chunk, and gains next to nothing on one below this size. */
+enum { SMALLEST_COMPRESSED = 256 };
+
 struct lk_native_writer {
     struct lk_output *output;
     enum lekha_status status;
@@ -41,11 +44,12 @@ static void emit(struct lk_native_writer *writer, const void *bytes, size_t size
 /* A catalog that would expand past the readers' limit is not compressed. */
 static enum lk_codec choose_codec(struct lk_native_writer *writer, const struct lekha_batch *batch)
 {
+    enum lk_codec codec = writer->raw.size < SMALLEST_COMPRESSED ? LK_CODEC_NONE : writer->header.codec;
     if (batch->table->kind != LK_CATALOG)
-        return writer->header.codec;
+        return codec;
     writer->catalog_size += writer->raw.size + batch->rows * (size_t)batch->table->column_count * sizeof(union lk_cell);
     bool is_within = writer->catalog_size <= LK_CATALOG_FIXED / 2 + LK_CATALOG_MULTIPLE * writer->output->size;
-    return is_within ? writer->header.codec : LK_CODEC_NONE;
+    return is_within ? codec : LK_CODEC_NONE;
 }
 
 static void write_chunk(struct lk_native_writer *writer, const struct lekha_batch *batch)
