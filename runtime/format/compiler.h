@@ -3,8 +3,21 @@
 #define LK_FORMAT_COMPILER_H
 
 #define LK_INLINE static inline __attribute__((always_inline))
-#define LK_LIKELY(condition) __builtin_expect(!!(condition), 1)
-#define LK_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* gcc takes a plain hint for nine times in ten, so it would find a path that passes twenty such checks improbable. */
+#if __GNUC__ >= 9 && !defined(__clang__)
+#define LK_EXPECT(condition, value) __builtin_expect_with_probability(!!(condition), value, 0.995)
+#else
+#define LK_EXPECT(condition, value) __builtin_expect(!!(condition), value)
+#endif
+#define LK_LIKELY(condition) LK_EXPECT(condition, 1)
+#define LK_UNLIKELY(condition) LK_EXPECT(condition, 0)
+
+/*
+ * For a zeroed variable of several KiB. The linker puts these after the small ones, which then share a few pages. Each
+ * page that a process touches costs it a fault.
+ */
+#define LK_LARGE __attribute__((section(".bss.large")))
 
 /* Before a loop of at most 16 rounds whose number is known when compiling. */
 #if __GNUC__ >= 8 || defined(__clang__)

@@ -73,15 +73,16 @@ LK_INLINE struct lk_folded lk_fold_transfers(struct lk_change *change, const str
     lk_fold_timestamps(layer, side, cells, start, entries[count - 1].end);
     if (layer->max_byte[0] && LK_LIKELY(past_highest))
         cells[layer->max_byte[side]] = lk_max(cells[layer->max_byte[side]], past_highest - 1);
-    if (LK_LIKELY(entries->key.column))
-        lk_add(change, &cells[entries->key.column], count);
+    lk_add(change, &cells[entries->key.column], entries->key.column ? count : 0);
     lk_add(change, &cells[layer->bytes[side]], bytes);
     lk_add(change, &cells[layer->time[side]], busy);
     LK_UNROLL
     for (int trait = 0; trait < LK_TRAITS; trait++)
         if (layer->traits[trait][0])
             lk_add(change, &cells[layer->traits[trait][side]], traits >> LK_TRAIT_BITS * trait & LK_MAX_FOLDED);
-    while (bins) {
+    if (layer->first_size_bin[0] && count == 1)
+        lk_add(change, &cells[layer->first_size_bin[side] + lk_size_bin(entries->length)], 1);
+    while (bins && count > 1) {
         unsigned bin = (unsigned)__builtin_ctzll(bins) / LK_TRAIT_BITS, shift = LK_TRAIT_BITS * bin;
         lk_add(change, &cells[layer->first_size_bin[side] + bin], bins >> shift & LK_MAX_FOLDED);
         bins &= ~((uint64_t)LK_MAX_FOLDED << shift);

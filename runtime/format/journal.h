@@ -16,8 +16,7 @@ enum lk_entry_kind {
     LK_SET_CELLS,
     LK_SET_EMPTY_CELLS,
     LK_RAISE_CELLS,
-    /* Two of these in a row hold the words of an access's shape, which is counted in the tally of sizes. They have one
-       key, so grouping keeps them together. */
+    /* Two of these in a row hold the words of an access's shape, which is counted in the tally of sizes. */
     LK_SHAPE,
 };
 
@@ -39,7 +38,7 @@ enum {
 
 #define LK_TRAIT_BIT(trait) (1U << LK_TRAIT_BITS * (trait))
 
-/* Entries that have equal keys are folded together. */
+/* Entries in a row that have equal keys are folded together. */
 union lk_entry_key {
     struct {
         uint32_t name; /* The serial of the file's name. */

@@ -93,7 +93,10 @@ struct lk_spool_wait {
 /* The outermost calls of one class that have ended. Their time includes that of recording them. */
 struct lk_class_totals {
     uint64_t ticks, calls, bytes;
-    uint64_t sample_ticks, sample_calls, sample_bytes; /* The runtime's own: the call that passes one is sampled. */
+    struct lk_class_sampling { /* The runtime's own; see core/sites/sampling.c. */
+        uint64_t gap;          /* The call whose weight uses this up is sampled. */
+        uint64_t tick_weight, call_weight, byte_weight;
+    } sampling;
 };
 
 /* It passes to a later thread when its thread ends, and the sums go on. */

@@ -94,7 +94,7 @@ static void end_call(struct lk_spool_thread *thread, int level, uint64_t end, ui
     if (level + 1 < LK_CALL_LEVELS && call[1].stack)
         release_from(thread, call + 1);
     if (time_class != LK_UNTIMED && lk_call_is_outermost(thread, call)) {
-        lk_call_count(thread, call, time_class, ticks, start + ticks, bytes);
+        lk_call_count(thread, call, time_class, ticks, 0, start + ticks, bytes);
         return;
     }
     if (time_class != LK_UNTIMED && level) {
@@ -163,7 +163,7 @@ void lk_call_sample(struct lk_spool_call *call, uint64_t end, uint64_t bytes)
     }
     uint64_t next_moment = lk_samples_add(thread, time_class, call->start, end);
     thread->next_sample = MIN(MIN(next, next_moment), thread->next_reading);
-    lk_add_overhead(&thread->totals[time_class], lk_span_since(end).end - end);
+    thread->totals[time_class].ticks += lk_span_since(end).end - end;
 }
 
 void lk_current_call_start_thread(struct lk_spool_thread *thread)
@@ -180,7 +180,7 @@ static void clear_unused(struct lk_spool_thread *thread, struct lk_spool_call *f
     memset(first, 0, (size_t)(thread->calls + LK_CALL_LEVELS - first) * sizeof *first);
     thread->next_reading = thread->next_sample = 0;
     for (struct lk_class_totals *totals = thread->totals; totals < thread->totals + LK_TIME_CLASSES; totals++)
-        totals->sample_calls = totals->sample_ticks = totals->sample_bytes = 0;
+        totals->sampling = (struct lk_class_sampling){0};
     if (first == thread->calls)
         thread->early_start = thread->early_stack = 0;
 }

@@ -30,7 +30,7 @@ LK_INLINE struct lk_spool_call *lk_call_claim(struct lk_spool_thread *thread, un
 {
     struct lk_spool_call *call = thread->calls;
     uintptr_t stack = (uintptr_t)__builtin_dwarf_cfa();
-    if (LK_LIKELY(!call->stack && start < thread->next_reading))
+    if (LK_LIKELY(!call->stack) && LK_LIKELY(start < thread->next_reading))
         call->stack = stack;
     else if (!(call = lk_call_claim_slowly(thread, stack, start)))
         return NULL;
@@ -52,31 +52,31 @@ LK_INLINE void lk_call_release(struct lk_spool_call *call)
     call->stack = 0;
 }
 
-/* Whether a call that adds this much to its class is to have its stack taken; see core/sites/sampling.c. */
-LK_INLINE bool lk_call_is_chosen(const struct lk_class_totals *totals, uint64_t ticks, uint64_t bytes)
+/* The largest of a call's parts of the calls, the time and the bytes of its class; see core/sites/sampling.c. */
+LK_INLINE uint64_t lk_call_weight(const struct lk_class_sampling *sampling, uint64_t ticks, uint64_t bytes)
 {
-    return totals->calls >= totals->sample_calls || totals->ticks + ticks > totals->sample_ticks ||
-           totals->bytes + bytes > totals->sample_bytes;
+    uint64_t by_ticks, by_bytes;
+    if (LK_UNLIKELY(__builtin_mul_overflow(ticks, sampling->tick_weight, &by_ticks)) ||
+        LK_UNLIKELY(__builtin_mul_overflow(bytes, sampling->byte_weight, &by_bytes)))
+        return UINT64_MAX;
+    uint64_t larger = by_ticks > by_bytes ? by_ticks : by_bytes;
+    return larger > sampling->call_weight ? larger : sampling->call_weight;
 }
 
-/* Adds time that is no call's own. It must not bring the next sample nearer, or the call after it would be favoured. */
-LK_INLINE void lk_add_overhead(struct lk_class_totals *totals, uint64_t ticks)
+/* Whether a call is to have its stack taken. If not, it has brought the next sample nearer. Ask once for each call. */
+LK_INLINE bool lk_call_is_chosen(struct lk_class_sampling *sampling, uint64_t ticks, uint64_t bytes)
 {
-    totals->ticks += ticks;
-    if (totals->sample_ticks && totals->sample_ticks != UINT64_MAX)
-        totals->sample_ticks += ticks;
+    uint64_t weight = lk_call_weight(sampling, ticks, bytes), gap = sampling->gap;
+    if (LK_UNLIKELY(weight >= gap))
+        return true;
+    sampling->gap = gap - weight;
+    return false;
 }
 
-/*
- * Ends an outermost call. It is removed from the calls in flight before it is added to the totals, so that a kill
- * between the two cannot count it twice.
- */
-LK_INLINE void lk_call_count(struct lk_spool_thread *thread, struct lk_spool_call *call, enum lk_time_class time_class,
-                             uint64_t ticks, uint64_t end, uint64_t bytes)
+/* It is removed from the calls in flight before it is added to the totals, so that a kill cannot count it twice. */
+LK_INLINE void lk_call_add_to_totals(struct lk_spool_call *call, struct lk_class_totals *totals, uint64_t ticks,
+                                     uint64_t bytes)
 {
-    struct lk_class_totals *totals = &thread->totals[time_class];
-    if (LK_UNLIKELY(end >= thread->next_sample || lk_call_is_chosen(totals, ticks, bytes)))
-        lk_call_sample(call, end, bytes);
     call->start = 0;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     totals->ticks += ticks;
@@ -84,6 +84,16 @@ LK_INLINE void lk_call_count(struct lk_spool_thread *thread, struct lk_spool_cal
     totals->bytes += bytes;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     call->stack = 0;
+}
+
+/* Ends an outermost call that took `ticks`. Recording it takes `later_ticks` more. */
+LK_INLINE void lk_call_count(struct lk_spool_thread *thread, struct lk_spool_call *call, enum lk_time_class time_class,
+                             uint64_t ticks, uint64_t later_ticks, uint64_t end, uint64_t bytes)
+{
+    struct lk_class_totals *totals = &thread->totals[time_class];
+    if (LK_UNLIKELY(end >= thread->next_sample) || lk_call_is_chosen(&totals->sampling, ticks, bytes))
+        lk_call_sample(call, end, bytes);
+    lk_call_add_to_totals(call, totals, ticks + later_ticks, bytes);
 }
 
 /* System calls and stream calls. */
@@ -116,6 +126,14 @@ LK_INLINE void lk_system_call_begin(union lk_call_label label, uint64_t argument
     }
 }
 
+/* The same for the hot path: the thread is attached, and the label has a name. */
+LK_INLINE void lk_file_call_begin(union lk_call_label label, uint64_t start)
+{
+    struct lk_spool_call *call = lk_call_claim(lk_thread.saved, label, start);
+    if (LK_LIKELY(call))
+        lk_call_publish(call, start);
+}
+
 /* Call it whether or not the call succeeded, and after recording it: the program sees that time as the call's too. */
 void lk_system_call_end(uint64_t start, uint64_t bytes);
 
@@ -126,9 +144,9 @@ void lk_call_end_at(uint64_t start, uint64_t end, uint64_t bytes);
 LK_INLINE void lk_system_call_end_at(enum lk_call_kind kind, uint64_t start, uint64_t end, uint64_t bytes)
 {
     struct lk_spool_thread *thread = lk_thread.saved;
-    if (LK_LIKELY(lk_is_attached() && thread->calls->start == start && thread->calls->label.kind == kind))
-        lk_call_count(thread, thread->calls, lk_file_call_label(kind, 0, 0).time_class,
-                      end - start + LK_RECORDING_TICKS, end, bytes);
+    if (lk_is_attached() && LK_LIKELY(thread->calls->start == start) && LK_LIKELY(thread->calls->label.kind == kind))
+        lk_call_count(thread, thread->calls, lk_file_call_label(kind, 0, 0).time_class, end - start, LK_RECORDING_TICKS,
+                      end, bytes);
     else
         lk_call_end_at(start, end, bytes);
 }
@@ -150,12 +168,12 @@ void lk_buffered_calls_end(uint64_t start, uint64_t end, uint64_t ticks, uint64_
 LK_INLINE void lk_buffered_call_end(enum lk_call_kind kind, const uint32_t *name, uint64_t start, uint64_t bytes)
 {
     struct lk_spool_thread *thread = lk_thread.saved;
-    if (LK_UNLIKELY(!lk_is_attached() || (start ? thread->calls->start != start : thread->calls->stack != 0))) {
+    if (!lk_is_attached() || LK_UNLIKELY(start ? thread->calls->start != start : thread->calls->stack != 0)) {
         lk_call_end_at(start, start, bytes);
         return;
     }
     struct lk_class_totals *totals = &thread->totals[lk_file_call_label(kind, 0, 0).time_class];
-    if (LK_UNLIKELY(totals->calls >= totals->sample_calls || totals->bytes + bytes > totals->sample_bytes))
+    if (lk_call_is_chosen(&totals->sampling, 0, bytes))
         lk_sample_buffered_call(lk_file_call_label(kind, *name, 0), bytes);
     totals->calls++;
     totals->bytes += bytes;
@@ -167,7 +185,7 @@ LK_INLINE void lk_buffered_call_end(enum lk_call_kind kind, const uint32_t *name
 LK_INLINE void lk_add_recording_time(enum lk_time_class time_class, uint64_t ticks)
 {
     if (lk_is_attached() && !lk_thread.saved->calls->stack)
-        lk_add_overhead(&lk_thread.saved->totals[time_class], ticks);
+        lk_thread.saved->totals[time_class].ticks += ticks;
 }
 
 /* Calls of libraries, such as MPI and HDF5. */
@@ -260,7 +278,7 @@ LK_INLINE void lk_library_call_end(struct lk_library_call *call, uint64_t end, u
     call->nested_ticks = saved->nested_ticks;
     call->system_ticks = saved->system_ticks;
     if (LK_LIKELY(saved == lk_thread.saved->calls && !saved[1].stack && saved->label.time_class != LK_UNTIMED))
-        lk_call_count(lk_thread.saved, saved, saved->label.time_class, end - saved->start + LK_RECORDING_TICKS, end,
+        lk_call_count(lk_thread.saved, saved, saved->label.time_class, end - saved->start, LK_RECORDING_TICKS, end,
                       bytes);
     else
         lk_call_end_at(saved->start, end, bytes);

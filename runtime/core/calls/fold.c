@@ -1,7 +1,7 @@
 /*
- * Emptying a journal. Its entries go into the trace in their order, are then grouped by key, and are folded a batch at
- * a time. Each of these steps is a change that also moves one of the recorder's marks. So after a kill, each entry is
- * either in the counters or left for the reader, and likewise for the trace.
+ * Emptying a journal. Its entries go into the trace, and are then folded in batches: runs of entries that have one key.
+ * Each of these steps is a change that also moves one of the recorder's marks. So after a kill, each entry is either in
+ * the counters or left for the reader, and likewise for the trace.
  */
 #include "format/fold.h"
 
@@ -48,11 +48,16 @@ LK_INLINE size_t tally_batch(struct lk_change *change, const struct lk_layer_col
     return (size_t)(entry - first);
 }
 
+LK_INLINE bool is_tallied(const struct lk_entry *entry)
+{
+    return entry->key.kind <= LEKHA_WRITE && LK_LIKELY(!(entry->key.options & LK_NOT_COUNTED));
+}
+
 /* Returns how many entries from `first` on are folded together. */
 LK_INLINE size_t begin_batch(struct lk_change *change, const struct lk_layer_columns *layer,
                              struct lk_counters *counters, const struct lk_entry *first, const struct lk_entry *end)
 {
-    if (first->key.kind <= LEKHA_WRITE && LK_LIKELY(!(first->key.options & LK_NOT_COUNTED)))
+    if (is_tallied(first))
         return tally_batch(change, layer, counters, first, end);
     const struct lk_entry *entry = first + 1;
     while (first->key.kind <= LK_OTHER_CALL && entry < end && entry->key.all == first->key.all &&
@@ -101,28 +106,52 @@ static void trace_entries(struct lk_recorder *recorder)
     }
 }
 
+/* Adds entries to the cells and the heatmap, and moves the mark. Returns false if the heatmap still lacks them. */
+LK_INLINE bool fold_cells(struct lk_recorder *recorder, struct lk_change *change, unsigned layer,
+                          struct lk_counters *counters, const struct lk_entry *first, size_t count)
+{
+    unsigned kind = first->key.kind;
+    bool is_in_heatmap = kind <= LK_OTHER_CALL && (first->key.options & LK_IN_HEATMAP);
+    struct lk_folded folded = lk_fold(change, lk_layer_columns(layer), counters->cells, first, count);
+    lk_add(change, &recorder->saved->folded, count);
+    uint64_t *heat = is_in_heatmap && folded.first_start
+                         ? lk_heat_cell(recorder, layer, kind, folded.first_start, first[count - 1].end)
+                         : NULL;
+    if (heat)
+        lk_add(change, heat, folded.bytes);
+    return heat || !is_in_heatmap;
+}
+
 /* Folds some entries from `first` on, and returns how many. */
-LK_INLINE size_t fold_batch(struct lk_recorder *recorder, unsigned layer_number, struct lk_counters *counters,
+LK_INLINE size_t fold_batch(struct lk_recorder *recorder, unsigned layer, struct lk_counters *counters,
                             const struct lk_entry *first, const struct lk_entry *end)
 {
-    const struct lk_layer_columns *layer = lk_layer_columns(layer_number);
-    struct lk_spool_recorder *saved = recorder->saved;
-    unsigned options = first->key.kind <= LK_OTHER_CALL ? first->key.options : 0;
-    end = MIN(end, first + LK_MAX_FOLDED);
     struct lk_change change = lk_change_begin(recorder);
-    size_t count = begin_batch(&change, layer, counters, first, end);
-    struct lk_folded folded = lk_fold(&change, layer, counters->cells, first, count);
-    uint64_t *heat =
-        options & LK_IN_HEATMAP && folded.first_start
-            ? lk_heat_cell(recorder, layer_number, first->key.kind, folded.first_start, first[count - 1].end)
-            : NULL;
-    if (heat)
-        lk_add(&change, heat, folded.bytes);
-    lk_add(&change, &saved->folded, count);
+    size_t count = begin_batch(&change, lk_layer_columns(layer), counters, first, MIN(end, first + LK_MAX_FOLDED));
+    bool is_whole = fold_cells(recorder, &change, layer, counters, first, count);
     lk_change_commit(&change);
-    if (LK_UNLIKELY(options & LK_IN_HEATMAP && !heat))
+    if (LK_UNLIKELY(!is_whole))
         lk_heat_spread(recorder, first, count);
     return count;
+}
+
+/*
+ * The same for a batch of one, as when calls take turns among files. This compiles to code without loops. The tallies
+ * come last, so that the cells are on their way from memory when a branch there is mispredicted.
+ */
+LK_INLINE void fold_one(struct lk_recorder *recorder, unsigned layer, struct lk_counters *counters,
+                        const struct lk_entry *entry, uint8_t kind)
+{
+    /* No store to a cell can change a copy, so a constant `kind` gives constant columns. */
+    struct lk_entry copy = *entry;
+    copy.key.kind = kind;
+    struct lk_change change = lk_change_begin(recorder);
+    bool is_whole = fold_cells(recorder, &change, layer, counters, &copy, 1);
+    if (is_tallied(&copy))
+        tally_batch(&change, lk_layer_columns(layer), counters, entry, entry + 1);
+    lk_change_commit(&change);
+    if (LK_UNLIKELY(!is_whole))
+        lk_heat_spread(recorder, entry, 1);
 }
 
 static size_t fold_shape(struct lk_recorder *recorder, struct lk_counters *counters, const struct lk_entry *entries)
@@ -159,8 +188,51 @@ static __attribute__((noinline)) size_t fold_library_batch(struct lk_recorder *r
     return fold_batch(recorder, first->key.layer, counters, first, end);
 }
 
+/* Each of the other layers has its own, in which the columns are constants. */
+#define DEFINE_FOLD(number, table)                                                          \
+    static __attribute__((noinline))                                                        \
+    size_t fold_##table##_batch(struct lk_recorder *recorder, struct lk_counters *counters, \
+                                const struct lk_entry *first, const struct lk_entry *end)   \
+    {                                                                                       \
+        return fold_batch(recorder, number, counters, first, end);                          \
+    }
+
+LK_STORAGE_LAYERS(DEFINE_FOLD)
+
 #define FOLD_IN_LAYER(number, table) \
-    case number: entry += fold_batch(recorder, number, counters, entry, end); break;
+    case number: return fold_##table##_batch(recorder, counters, first, end);
+
+/* System calls are the ones that are both quick and likely to take turns among kinds and files. */
+LK_INLINE void fold_system_call(struct lk_recorder *recorder, struct lk_counters *counters,
+                                const struct lk_entry *entry)
+{
+    if (entry->key.kind == LEKHA_READ)
+        fold_one(recorder, LEKHA_LAYER_POSIX, counters, entry, LEKHA_READ);
+    else if (entry->key.kind == LEKHA_WRITE)
+        fold_one(recorder, LEKHA_LAYER_POSIX, counters, entry, LEKHA_WRITE);
+    else if (entry->key.kind == LK_OTHER_CALL)
+        fold_one(recorder, LEKHA_LAYER_POSIX, counters, entry, LK_OTHER_CALL);
+    else
+        fold_one(recorder, LEKHA_LAYER_POSIX, counters, entry, entry->key.kind);
+}
+
+/* Folds some entries from `first` on, and returns how many. */
+LK_INLINE size_t fold_next(struct lk_recorder *recorder, const struct lk_entry *first, const struct lk_entry *end)
+{
+    struct lk_counters *counters = lk_counters_of(&recorder->counters, first->key.name, first->key.layer);
+    if (LK_UNLIKELY(!counters) && !(counters = folded_counters(recorder, first)))
+        return lose_entry(recorder, first);
+    if (LK_UNLIKELY(first->key.kind == LK_SHAPE))
+        return fold_shape(recorder, counters, first);
+    if (first->key.layer == LEKHA_LAYER_POSIX && (first + 1 == end || first[1].key.all != first->key.all)) {
+        fold_system_call(recorder, counters, first);
+        return 1;
+    }
+    switch (first->key.layer) {
+        LK_STORAGE_LAYERS(FOLD_IN_LAYER)
+    default: return fold_library_batch(recorder, counters, first, end);
+    }
+}
 
 void lk_journal_fold(struct lk_recorder *recorder)
 {
@@ -168,23 +240,11 @@ void lk_journal_fold(struct lk_recorder *recorder)
     if (lk_settings.modules & LK_TRACE_MODULES)
         trace_entries(recorder);
     __atomic_store_n(&recorder->saved->traced, recorder->saved->written, __ATOMIC_RELEASE);
-    lk_journal_group(recorder);
     const struct lk_entry *end = recorder->next_entry;
     if (recorder->counters.unpacked)
         lk_counters_prefetch(&recorder->counters, recorder->journal, end);
-    for (const struct lk_entry *entry = recorder->journal; entry < end;) {
-        struct lk_counters *counters = lk_counters_of(&recorder->counters, entry->key.name, entry->key.layer);
-        if (LK_UNLIKELY(!counters) && !(counters = folded_counters(recorder, entry))) {
-            entry += lose_entry(recorder, entry);
-        } else if (LK_UNLIKELY(entry->key.kind == LK_SHAPE)) {
-            entry += fold_shape(recorder, counters, entry);
-        } else {
-            switch (entry->key.layer) {
-                LK_STORAGE_LAYERS(FOLD_IN_LAYER)
-            default: entry += fold_library_batch(recorder, counters, entry, end);
-            }
-        }
-    }
+    for (const struct lk_entry *entry = recorder->journal; entry < end;)
+        entry += fold_next(recorder, entry, end);
     __atomic_store_n(&recorder->saved->first, recorder->saved->written, __ATOMIC_RELEASE);
     recorder->next_entry = recorder->journal;
 }

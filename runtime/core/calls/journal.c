@@ -7,56 +7,26 @@
 
 #include <string.h>
 
-/*
- * Most processes make few calls, and get a small journal. A busy thread gets a large one. It uses only a part of that,
- * which stays in the CPU's first cache, unless its calls take turns among keys and gain from being grouped.
- */
-enum {
-    FIRST_ENTRIES = 16,
-    USUAL_ENTRIES = 126,
-    MAX_ENTRIES = 496,
-    FOLDS_BEFORE_GROWING = 64,
-    KEY_BITS = 11,
-    SAMPLES = 8
-};
+/* Most processes make few calls, and get a small journal. A busy thread gets one that still fits the first cache. */
+enum { FIRST_ENTRIES = 16, MAX_ENTRIES = 126, FOLDS_BEFORE_GROWING = 64 };
 
-/* What a busy thread needs to group its entries. It is too large for the stack of a signal handler. */
-struct lk_grouping {
-    struct lk_spool_object *spare_journal;
-    uint16_t slots[1 << KEY_BITS]; /* A hash table: the position of a key's first entry, plus 1. */
-    uint16_t numbers[MAX_ENTRIES]; /* Of each entry's key. */
-    uint16_t places[MAX_ENTRIES];  /* By that number: how many entries have it, and then where the next one goes. */
-};
-
-static struct lk_spool_object *new_journal(size_t entries)
+/* Replaces the journal, which must be empty. False if there is no room. */
+static bool use_new_journal(struct lk_recorder *recorder, size_t capacity)
 {
-    struct lk_spool_object *object = lk_spool_alloc((entries + 1) * sizeof(struct lk_entry));
-    if (object)
-        lk_object_publish(object, LK_OBJECT_PART);
-    return object;
-}
-
-static struct lk_entry *entries_in(struct lk_spool_object *journal)
-{
-    return (struct lk_entry *)((char *)journal + lk_journal_padding((uintptr_t)journal));
-}
-
-/* The new journal must hold the same entries as the old, in any order. */
-static void use_journal(struct lk_recorder *recorder, struct lk_spool_object *journal, size_t capacity)
-{
-    size_t count = (size_t)(recorder->next_entry - recorder->journal);
+    struct lk_spool_object *journal = lk_spool_alloc((capacity + 1) * sizeof(struct lk_entry));
+    if (!journal)
+        return false;
+    lk_object_publish(journal, LK_OBJECT_PART);
     __atomic_store_n(&recorder->saved->journal, (uintptr_t)journal, __ATOMIC_RELEASE);
-    recorder->journal = entries_in(journal);
-    recorder->next_entry = recorder->journal + count;
+    recorder->journal = (struct lk_entry *)((char *)journal + lk_journal_padding((uintptr_t)journal));
+    recorder->next_entry = recorder->journal;
     recorder->end_of_journal = recorder->journal + capacity;
+    return true;
 }
 
 bool lk_journal_create(struct lk_recorder *recorder)
 {
-    struct lk_spool_object *journal = new_journal(FIRST_ENTRIES);
-    if (journal)
-        use_journal(recorder, journal, FIRST_ENTRIES);
-    return journal;
+    return use_new_journal(recorder, FIRST_ENTRIES);
 }
 
 void lk_journal_make_room(struct lk_recorder *recorder)
@@ -73,63 +43,12 @@ void lk_journal_make_room(struct lk_recorder *recorder)
                           : kind == LEKHA_WRITE ? LK_TIME_WRITE
                                                 : LK_TIME_METADATA,
                           recorder->folded_at - start);
-    if (recorder->grouping || ++recorder->folds != FOLDS_BEFORE_GROWING || lk_spool_pressure() > LK_ROOM_FOR_FILES)
+    if (recorder->has_large_journal || ++recorder->folds != FOLDS_BEFORE_GROWING ||
+        lk_spool_pressure() > LK_ROOM_FOR_FILES)
         return;
-    struct lk_spool_object *large = new_journal(MAX_ENTRIES);
-    struct lk_grouping *grouping = large ? lk_heap_alloc(sizeof *grouping) : NULL;
-    if (grouping && (grouping->spare_journal = new_journal(MAX_ENTRIES))) {
-        recorder->grouping = grouping;
-        memset(recorder->journal, 0, FIRST_ENTRIES * sizeof *recorder->journal);
-        use_journal(recorder, large, MAX_ENTRIES);
-    }
-}
-
-/* Numbers the distinct keys by first appearance, and gives each entry's number and each number's count. */
-static size_t number_keys(struct lk_grouping *grouping, const struct lk_entry *entries, size_t count)
-{
-    uint16_t *slots = memset(grouping->slots, 0, sizeof grouping->slots), *numbers = grouping->numbers;
-    size_t key_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        size_t at = entries[i].key.all * 0x9e3779b97f4a7c15 >> (64 - KEY_BITS);
-        while (slots[at] && entries[slots[at] - 1].key.all != entries[i].key.all)
-            at = (at + 1) % LK_COUNT_OF(grouping->slots);
-        if (slots[at]) {
-            grouping->places[numbers[i] = numbers[slots[at] - 1]]++;
-        } else {
-            slots[at] = (uint16_t)(i + 1);
-            grouping->places[numbers[i] = (uint16_t)key_count++] = 1;
-        }
-    }
-    return key_count;
-}
-
-/* A counting sort. It is stable, so the values that are set in one cell keep their order. */
-void lk_journal_group(struct lk_recorder *recorder)
-{
-    struct lk_grouping *grouping = recorder->grouping;
-    const struct lk_entry *entries = recorder->journal;
-    size_t count = (size_t)(recorder->next_entry - entries), changes = 0;
-    if (!grouping || count < 2 * SAMPLES)
-        return;
-    for (size_t i = 1, step = count / SAMPLES | 1; i < count; i += step)
-        changes += entries[i].key.all != entries[i - 1].key.all;
-    /* Scattering the calls on one file among those on many others would have its row packed and unpacked for each. */
-    bool takes_turns = changes > SAMPLES / 4 && !recorder->counters.unpacked;
-    recorder->end_of_journal = recorder->journal + (takes_turns ? MAX_ENTRIES : USUAL_ENTRIES);
-    size_t key_count = takes_turns ? number_keys(grouping, entries, count) : count;
-    if (key_count > count / 2)
-        return;
-    for (size_t key = 0, place = 0; key < key_count; key++) {
-        size_t size = grouping->places[key];
-        grouping->places[key] = (uint16_t)place;
-        place += size;
-    }
-    struct lk_spool_object *grouped = grouping->spare_journal;
-    struct lk_entry *to = entries_in(grouped);
-    for (size_t i = 0; i < count; i++)
-        to[grouping->places[grouping->numbers[i]]++] = entries[i];
-    grouping->spare_journal = (struct lk_spool_object *)recorder->saved->journal;
-    use_journal(recorder, grouped, MAX_ENTRIES);
+    struct lk_entry *small = recorder->journal;
+    if ((recorder->has_large_journal = use_new_journal(recorder, MAX_ENTRIES)))
+        memset(small, 0, FIRST_ENTRIES * sizeof *small);
 }
 
 void lk_journal_tidy(struct lk_recorder *recorder)
@@ -139,11 +58,9 @@ void lk_journal_tidy(struct lk_recorder *recorder)
         lk_journal_fold(recorder);
     if (!recorder->saved->folded)
         return;
-    const struct lk_entry *end = recorder->journal + (recorder->grouping ? MAX_ENTRIES : FIRST_ENTRIES);
+    const struct lk_entry *end = recorder->journal + (recorder->has_large_journal ? MAX_ENTRIES : FIRST_ENTRIES);
     memset(recorder->next_entry, 0, (size_t)(end - recorder->next_entry) * sizeof *end);
     memset(recorder->saved->undo, 0, sizeof recorder->saved->undo);
-    if (recorder->grouping)
-        memset(entries_in(recorder->grouping->spare_journal), 0, MAX_ENTRIES * sizeof(struct lk_entry));
 }
 
 /* A region counts system calls and stream calls. Those of libraries reach it through them. */

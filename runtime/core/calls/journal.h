@@ -32,9 +32,6 @@ enum { LK_MAX_CALL_ENTRIES = 8 };
 /* Folds all entries into the counters, the heatmaps and the trace. */
 void lk_journal_fold(struct lk_recorder *recorder);
 
-/* Puts entries that have equal keys next to each other, if that makes for fewer batches. They must be in the trace. */
-void lk_journal_group(struct lk_recorder *recorder);
-
 /* Folds the journal, which is full, and makes a busy thread's larger. */
 void lk_journal_make_room(struct lk_recorder *recorder);
 
@@ -70,9 +67,9 @@ LK_INLINE void lk_entry_fill(const struct lk_recorder *recorder, struct lk_entry
     bool is_transfer = call.kind <= LEKHA_WRITE;
     enum lk_activity activity = is_transfer ? (enum lk_activity)call.kind : call.activity;
     unsigned allowed = (is_transfer ? LK_IN_HEATMAP : 0) | (call.kind < LK_OTHER_CALL ? LK_IN_TRACE : 0);
-    union lk_entry_key key = {{file->name, file->layer, (uint8_t)call.kind, (uint8_t)call.column,
-                               (uint8_t)((file->options & allowed & ~call.without) | activity | call.options)}};
-    LK_STORE_RELAXED(entry->key.all, key.all);
+    union lk_entry_key kept = {{UINT32_MAX, UINT8_MAX, 0, 0, (uint8_t)(allowed & ~call.without)}};
+    union lk_entry_key own = {{0, 0, (uint8_t)call.kind, (uint8_t)call.column, (uint8_t)(activity | call.options)}};
+    LK_STORE_RELAXED(entry->key.all, (LK_LOAD_RELAXED(file->key) & kept.all) | own.all);
     if (is_transfer && !(call.options & LK_NOT_COUNTED)) {
         call.traits |= LK_LOAD_RELAXED(file->last_transfer) == 2 - call.kind ? LK_TRAIT_BIT(LK_SWITCHES_DIRECTION) : 0;
         LK_STORE_RELAXED(file->last_transfer, (uint8_t)(1 + call.kind));
@@ -86,7 +83,7 @@ LK_INLINE void lk_entry_fill(const struct lk_recorder *recorder, struct lk_entry
     entry->stride = is_transfer ? call.stride : call.time_column;
     if (LK_UNLIKELY(LK_LOAD_RELAXED(file->owner) != recorder->number))
         lk_entry_share(recorder, file, entry, span->busy_before);
-    else if (activity == LK_NO_ACTIVITY || span->end == span->start || (call.options & LK_NOT_COUNTED))
+    else if (activity == LK_NO_ACTIVITY || LK_UNLIKELY(span->end == span->start) || (call.options & LK_NOT_COUNTED))
         entry->busy = 0;
     else
         entry->busy = lk_busy_add(&file->busy[activity], span);

@@ -45,10 +45,9 @@ struct lk_recorder {
     uint64_t horizon; /* Up to this tick, the heatmaps' current bin lasts and the latest anchor is recent enough. */
 
     struct lk_entry *journal;
-    struct lk_grouping *grouping; /* NULL while the journal is small. */
-    uint64_t folded_at;           /* When the journal was last emptied for want of room. */
-    uint32_t folds;               /* Of the small journal. */
-    bool is_free;
+    uint64_t folded_at; /* When the journal was last emptied for want of room. */
+    uint32_t folds;     /* Of the small journal. */
+    bool has_large_journal, is_free;
     uint64_t bin, bin_start, doublings;        /* Of the heatmaps. */
     struct lk_recorder *next_of_thread, *next; /* A ring, and the list of all. */
     void *call_sites; /* A module's table of them, which passes to a later thread with the rows that it leads to. */
@@ -78,7 +77,7 @@ struct lk_recorder *lk_enter_slowly(void);
 LK_INLINE struct lk_recorder *lk_enter(void)
 {
     struct lk_recorder *recorder = lk_thread.recorder;
-    if (LK_UNLIKELY(!lk_is_attached() || recorder->is_busy))
+    if (!lk_is_attached() || LK_UNLIKELY(recorder->is_busy))
         return lk_enter_slowly();
     recorder->is_busy = true;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);

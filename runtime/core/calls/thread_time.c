@@ -52,7 +52,7 @@ static uint64_t include_preparation(struct lk_spool_thread *thread, enum lk_time
 {
     uint64_t seen_start =
         follows_preparation(start) ? MIN(MAX(preparation.start, lk_process.image->start.ticks), start) : start;
-    lk_add_overhead(&thread->totals[time_class], start - seen_start);
+    thread->totals[time_class].ticks += start - seen_start;
     preparation = (typeof(preparation)){0};
     return seen_start;
 }

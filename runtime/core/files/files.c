@@ -154,7 +154,7 @@ void lk_file_take_status(struct lk_file *file, const struct stat *status)
                      S_ISREG(status->st_mode) || S_ISBLK(status->st_mode) || LK_LOAD_RELAXED(file->is_folded));
     LK_STORE_RELAXED(file->may_block, S_ISFIFO(status->st_mode) || S_ISCHR(status->st_mode));
     for (struct lk_file_layer *use = __atomic_load_n(&file->layers, __ATOMIC_ACQUIRE); use; use = use->next)
-        LK_STORE_RELAXED(use->alignment, alignment);
+        LK_STORE_RELAXED(use->alignment, alignment ?: 1);
 }
 
 void lk_file_rename(struct lk_file *label, const struct lk_file *named)
@@ -174,8 +174,8 @@ static struct lk_file_layer *folded_layer(uint8_t layer, uint8_t options)
     struct lk_file *file = all_folded();
     lk_lock();
     if (!folded_layers[layer].file)
-        folded_layers[layer] =
-            (struct lk_file_layer){.name = LK_FOLDED_SERIAL, .layer = layer, .options = options, .file = file};
+        folded_layers[layer] = (struct lk_file_layer){
+            .name = LK_FOLDED_SERIAL, .layer = layer, .options = options, .alignment = 1, .file = file};
     lk_unlock();
     return &folded_layers[layer];
 }
@@ -189,7 +189,7 @@ static struct lk_file_layer *add_layer(struct lk_file *file, uint8_t layer, uint
         if (!added && !(added = lk_heap_alloc(sizeof *added)))
             return folded_layer(layer, options);
         *added = (struct lk_file_layer){.name = file->name->serial,
-                                        .alignment = (uint32_t)LK_LOAD_RELAXED(file->name->alignment),
+                                        .alignment = (uint32_t)LK_LOAD_RELAXED(file->name->alignment) ?: 1,
                                         .layer = layer,
                                         .options = options,
                                         .file = file,

@@ -30,17 +30,30 @@ struct lk_layer {
     uint32_t trace_module; /* The one under which they are traced. */
 };
 
-/* What the threads share of one file in one layer. Its counters are in the spool, apart for each recorder. */
+/*
+ * What the threads share of one file in one layer. Its counters are in the spool, apart for each recorder. A call needs
+ * only the first 64 bytes.
+ */
 struct lk_file_layer {
     union lk_busy busy[LK_ACTIVITIES];
-    uint32_t name;          /* The serial of the file's name. */
-    uint32_t owner;         /* The number of the only recorder that has counted a call; 0, or LK_SHARED. */
-    uint32_t alignment;     /* The block size of its file system; 0 if unknown. */
-    uint8_t layer, options; /* For the keys of its entries. */
-    uint8_t last_transfer;  /* 1 + LEKHA_READ or LEKHA_WRITE; 0 before any. */
+    union {
+        struct {
+            uint32_t name; /* The serial of the file's name. */
+            uint8_t layer;
+            uint8_t last_transfer; /* 1 + LEKHA_READ or LEKHA_WRITE; 0 before any. */
+            uint8_t unused, options;
+        };
+        uint64_t key; /* The name, the layer and the options lie as in union lk_entry_key. */
+    };
+    uint32_t owner;     /* The number of the only recorder that has counted a call; 0, or LK_SHARED. */
+    uint32_t alignment; /* The block size of its file system; 1 if unknown. */
     struct lk_file *file;
     struct lk_file_layer *next;
 };
+
+_Static_assert(offsetof(struct lk_file_layer, options) - offsetof(struct lk_file_layer, key) ==
+                   offsetof(union lk_entry_key, options),
+               "a layer's key has the layout of an entry's");
 
 #define LK_SHARED UINT32_MAX
 

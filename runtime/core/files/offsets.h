@@ -6,8 +6,8 @@
 
 LK_INLINE bool lk_offset_is_known(const struct lk_description *description)
 {
-    return !LK_LOAD_RELAXED(description->is_moved_unseen) &&
-           LK_LOAD_RELAXED(description->lending) == LK_LOAD_RELAXED(lk_descriptors.lending);
+    return LK_LIKELY(!LK_LOAD_RELAXED(description->is_moved_unseen)) &&
+           LK_LIKELY(LK_LOAD_RELAXED(description->lending) == LK_LOAD_RELAXED(lk_descriptors.lending));
 }
 
 /* Notes that the program moves the offset itself. Once a stream does too, neither side knows it. */
@@ -40,7 +40,7 @@ LK_INLINE int64_t lk_offset_advance(struct lk_description *description, int fd, 
         return lk_offset_from_kernel(description, fd, moved);
 #ifdef __x86_64__
     /* One instruction is safe from a signal handler. Only other threads need the lock, which waits for every store. */
-    if (!LK_LOAD_RELAXED(lk_process.has_threads)) {
+    if (LK_LIKELY(!LK_LOAD_RELAXED(lk_process.has_threads))) {
         __asm__("xaddq %0, %1" : "+r"(moved), "+m"(description->offset) : : "cc");
         return moved;
     }

@@ -3,10 +3,11 @@
  *
  * While calls are rare, each has its stack taken before it starts, within a fixed share of the time.
  *
- * Any other call is chosen as it ends, with a chance that grows with its part of its class's calls, time and bytes so
- * far. For each of the three, points fall at random on the running total, and the call that passes one is chosen. The
- * gaps are exponential, so no period of the program can fall in step with them. They widen as the total grows, so the
- * samples grow only with the logarithm of the calls. A sample counts for the inverse of its chance.
+ * Any other call is chosen as it ends, with a chance that grows with its weight: the largest of its parts of its
+ * class's calls, time and bytes so far. Points fall at random on the running sum of the weights, and the call that
+ * passes one is chosen. The gaps are exponential, so no period of the program can fall in step with them. The weights
+ * shrink as the totals grow, so the samples grow only with the logarithm of the calls. A sample counts for the inverse
+ * of its chance.
  */
 #include "base/float_state.h"
 #include "core/calls/current_call.h"
@@ -24,6 +25,9 @@ enum {
     LONGEST_WAIT = 1 << 25,
 };
 
+/* The weight on which one point is expected. */
+#define POINT (UINT64_C(1) << 50)
+
 /* The negative logarithm of a uniform number, by its series. The runtime does not link libm. */
 static double draw_exponential(struct lk_site_store *store)
 {
@@ -34,15 +38,9 @@ static double draw_exponential(struct lk_site_store *store)
     return (zeros + 1) * 0.6931471805599453 - 2 * z * (1 + z2 * (1. / 3 + z2 * (1. / 5 + z2 / 7)));
 }
 
-static uint64_t next_point(struct lk_site_store *store, uint64_t total)
+static uint64_t weight_of_unit(uint64_t total)
 {
-    return total + (uint64_t)((double)total * draw_exponential(store) / SAMPLES);
-}
-
-/* How many points are expected on the stretch that a call adds to a total. */
-static double points_on(uint64_t amount, uint64_t total)
-{
-    return !amount ? 0 : SAMPLES * (double)amount / (total ? (double)total : 1);
+    return SAMPLES * POINT / MAX(total, 1);
 }
 
 /* For how many calls beside itself a sample stands: 1 / chance - 1, which is 1 / (e^points - 1). */
@@ -121,12 +119,11 @@ static void sample(struct lk_recorder *recorder, struct lk_spool_thread *thread,
     LK_KEEP_FLOAT_STATE();
     struct lk_site_store *store = recorder->sites;
     struct lk_class_totals *totals = &thread->totals[call->label.time_class];
-    uint64_t ticks = end - call->start, counted_ticks = call->start ? ticks + LK_RECORDING_TICKS : 0;
+    uint64_t ticks = end - call->start;
     bool is_early = call->start && thread->early_start == call->start;
-    double others = is_early || !totals->sample_calls
+    double others = is_early || !totals->sampling.call_weight
                         ? 0
-                        : others_for(points_on(1, totals->calls) + points_on(counted_ticks, totals->ticks) +
-                                     points_on(bytes, totals->bytes));
+                        : others_for((double)lk_call_weight(&totals->sampling, ticks, bytes) / (double)POINT);
     uint32_t stack = is_early ? (uint32_t)thread->early_stack : lk_stack_take(store);
     store->latest =
         (struct lk_latest_sample){lk_site_row(store, key_of(recorder, call, stack), ticks), call->start, others};
@@ -135,16 +132,18 @@ static void sample(struct lk_recorder *recorder, struct lk_spool_thread *thread,
     add_to_latest(store, LK_SITE_BYTES, bytes);
     if (stack && call->start && (lk_settings.modules & LK_TRACE_MODULES))
         trace_call(recorder, &(struct lk_span){call->start, end, 0}, stack);
-    if (totals->calls + 1 >= SAMPLES) {
-        totals->sample_calls = next_point(store, totals->calls + 1);
-        totals->sample_ticks = next_point(store, totals->ticks + counted_ticks);
-        totals->sample_bytes = next_point(store, totals->bytes + bytes);
-    }
+    if (totals->calls + 1 >= SAMPLES)
+        totals->sampling = (struct lk_class_sampling){
+            .gap = (uint64_t)(draw_exponential(store) * (double)POINT),
+            .tick_weight = weight_of_unit(totals->ticks + ticks),
+            .call_weight = weight_of_unit(totals->calls + 1),
+            .byte_weight = weight_of_unit(totals->bytes + bytes),
+        };
 }
 
 static void stop_sampling(struct lk_class_totals *totals)
 {
-    totals->sample_calls = totals->sample_ticks = totals->sample_bytes = UINT64_MAX;
+    totals->sampling = (struct lk_class_sampling){.gap = UINT64_MAX};
 }
 
 static bool takes_stacks(void)
@@ -154,21 +153,24 @@ static bool takes_stacks(void)
 
 /*
  * `thread` is the record that the call is counted in. A signal handler may fork at any point. In the child, that record
- * and the call then belong to the parent, which may change them while they are read here, unless the recorder was busy
- * at the fork.
+ * and the call then belong to the parent. The child may also have ended the call for its parent, whose next handler
+ * then uses the same level; so the call is copied before it is looked at.
  */
-static void take_sample(struct lk_spool_thread *thread, const struct lk_spool_call *call, uint64_t end, uint64_t bytes)
+static void take_sample(struct lk_spool_thread *thread, const struct lk_spool_call *in_flight, uint64_t end,
+                        uint64_t bytes)
 {
     struct lk_recorder *recorder = lk_enter();
     if (!recorder)
         return;
+    const struct lk_spool_call call = *in_flight;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
     if (thread == lk_thread.saved && lk_site_store_of(recorder)) {
-        struct lk_class_totals *totals = &thread->totals[call->label.time_class];
-        if (call->label.time_class > LK_TIME_MPI)
+        struct lk_class_totals *totals = &thread->totals[call.label.time_class];
+        if (call.label.time_class > LK_TIME_MPI)
             stop_sampling(totals);
-        else if (!call->start || thread->early_start == call->start ||
-                 lk_call_is_chosen(totals, end - call->start + LK_RECORDING_TICKS, bytes))
-            sample(recorder, thread, call, end, bytes);
+        else if (!end || (call.start && (thread->early_start == call.start ||
+                                         lk_call_is_chosen(&totals->sampling, end - call.start, bytes))))
+            sample(recorder, thread, &call, end, bytes);
     }
     lk_leave(recorder);
 }

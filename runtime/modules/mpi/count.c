@@ -209,11 +209,11 @@ LK_INLINE bool ends_plainly(const struct lk_mpi_call *call, uint64_t duration)
 {
     if (!call->is_plain || call->is_collective || !lk_is_attached())
         return false;
-    const struct lk_spool_thread *thread = lk_thread.saved;
+    struct lk_spool_thread *thread = lk_thread.saved;
     return thread->calls[0].start == call->span.start && !thread->calls[1].stack && !lk_thread.region &&
            !lk_thread.recorder->is_busy && call->span.end < thread->next_sample &&
-           !lk_call_is_chosen(&thread->totals[LK_TIME_MPI], duration + LK_RECORDING_TICKS, 0) &&
-           (!call->awaited_count || call->site->unassigned_ticks + duration < LEAST_ASSIGNED_TICKS);
+           (!call->awaited_count || call->site->unassigned_ticks + duration < LEAST_ASSIGNED_TICKS) &&
+           !lk_call_is_chosen(&thread->totals[LK_TIME_MPI].sampling, duration, 0);
 }
 
 void lk_mpi_count_call(struct lk_mpi_call *call, uint64_t bytes)
@@ -225,7 +225,8 @@ void lk_mpi_count_call(struct lk_mpi_call *call, uint64_t bytes)
     }
     struct lk_mpi_site *site = call->site;
     struct lk_recorder *recorder = lk_thread.recorder;
-    lk_call_count(lk_thread.saved, lk_thread.saved->calls, LK_TIME_MPI, duration + LK_RECORDING_TICKS, end, 0);
+    lk_call_add_to_totals(lk_thread.saved->calls, &lk_thread.saved->totals[LK_TIME_MPI], duration + LK_RECORDING_TICKS,
+                          0);
     recorder->is_busy = true;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     struct lk_change change = lk_change_begin(recorder);

@@ -41,10 +41,7 @@ LK_INLINE bool lk_timed_call_begin(struct lk_timed_call *call, int fd, enum lk_c
     call->span = lk_span_begin(&call->counted_in->busy[lk_activity_of(kind)]);
     if (lk_check_is_due(call->description, call->span.start))
         return false;
-    struct lk_spool_call *current = lk_call_claim(
-        lk_thread.saved, lk_file_call_label(kind, call->counted_in->name, LEKHA_LAYER_POSIX), call->span.start);
-    if (LK_LIKELY(current))
-        lk_call_publish(current, call->span.start);
+    lk_file_call_begin(lk_file_call_label(kind, call->counted_in->name, LEKHA_LAYER_POSIX), call->span.start);
     return true;
 }
 
@@ -62,19 +59,14 @@ LK_INLINE void lk_timed_call_return(struct lk_timed_call *call, enum lk_call_kin
 LK_INLINE struct lk_recorder *lk_timed_call_end(struct lk_timed_call *call)
 {
     struct lk_recorder *recorder = lk_enter();
-    if (LK_LIKELY(recorder)) {
-        __builtin_prefetch(recorder->next_entry);
-        __builtin_prefetch(recorder->saved);
-    }
-    if (!call->span.end)
+    if (LK_UNLIKELY(!call->span.end))
         lk_span_end(&call->span);
     return recorder;
 }
 
-/* An alignment of 0 is unknown. */
 LK_INLINE bool lk_is_misaligned(uint64_t value, uint64_t alignment)
 {
-    return alignment && (LK_LIKELY(powerof2(alignment)) ? value & (alignment - 1) : value % alignment);
+    return LK_LIKELY(powerof2(alignment)) ? value & (alignment - 1) : value % alignment;
 }
 
 /* Where a write that went to the end of the file began. */

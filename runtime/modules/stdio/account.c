@@ -36,17 +36,22 @@ void lk_stdio_count(struct lk_file *file, enum lekha_operation operation, const 
     lk_leave(recorder);
 }
 
-/* A call that only moved the buffer's pointer did no I/O. It gets a time and no duration, from one read of the clock.
- */
-LK_INLINE struct lk_span span_of(const struct lk_stream_call *call, enum lekha_operation operation, uint64_t bytes)
+/* Whether the buffer's pointer has moved by just the bytes of the call, which has then done no I/O. */
+LK_INLINE bool has_moved_by(const struct lk_stream_call *call, enum lekha_operation operation, uint64_t bytes)
 {
     const struct lk_stream *stream = call->stream;
     ptrdiff_t moved = operation == LEKHA_READ ? call->fp->_IO_read_ptr - LK_LOAD_RELAXED(stream->read_mark)
                                               : call->fp->_IO_write_ptr - LK_LOAD_RELAXED(stream->write_mark);
+    return moved == (ptrdiff_t)bytes;
+}
+
+/* A call that the buffer has served gets a time and no duration, from one read of the clock. */
+static struct lk_span span_of(const struct lk_stream_call *call, enum lekha_operation operation, uint64_t bytes)
+{
     struct lk_span span = call->span;
     if (!span.start)
         span.end = span.start = call->marked ?: lk_now();
-    else if (call->may_be_buffered && moved == (ptrdiff_t)bytes)
+    else if (call->may_be_buffered && has_moved_by(call, operation, bytes))
         span.end = span.start;
     else
         lk_span_end(&span);
@@ -70,23 +75,29 @@ static void end_sample(uint64_t start, uint64_t bytes)
     lk_buffered_calls_end(start, span.end, ticks + calls.count * typical, bytes);
 }
 
-/* Ends the call as the thread's current one. */
-LK_INLINE void end_current(const struct lk_stream_call *call, enum lekha_operation operation, uint64_t start,
-                           bool is_buffered, uint64_t bytes)
+LK_INLINE void end_untimed(const struct lk_file_layer *file, enum lekha_operation operation, uint64_t start,
+                           uint64_t bytes)
 {
-    if (LK_UNLIKELY(!is_buffered || !call->stream->is_io_time)) {
+    lk_buffered_calls.count++;
+    lk_buffered_call_end(operation == LEKHA_READ ? LK_CALL_READ : LK_CALL_WRITE, &file->name, start, bytes);
+}
+
+/* Ends the call as the thread's current one. */
+static void end_current(const struct lk_stream_call *call, enum lekha_operation operation, uint64_t start,
+                        bool is_buffered, uint64_t bytes)
+{
+    if (!is_buffered || !call->stream->is_io_time) {
         if (start)
             lk_system_call_end(start, bytes);
-    } else if (LK_UNLIKELY(call->is_sample)) {
+    } else if (call->is_sample) {
         end_sample(start, bytes);
     } else {
-        lk_buffered_calls.count++;
-        lk_buffered_call_end(operation == LEKHA_READ ? LK_CALL_READ : LK_CALL_WRITE, &call->stream->counted_in->name,
-                             start, bytes);
+        end_untimed(call->stream->counted_in, operation, start, bytes);
     }
 }
 
-LK_INLINE void end_transfer(struct lk_stream_call *call, enum lekha_operation operation, uint64_t calls, uint64_t bytes)
+static __attribute__((noinline)) void end_any_transfer(struct lk_stream_call *call, enum lekha_operation operation,
+                                                       uint64_t calls, uint64_t bytes)
 {
     struct lk_stream *stream = call->stream;
     uint64_t marked = call->marked;
@@ -116,6 +127,29 @@ LK_INLINE void end_transfer(struct lk_stream_call *call, enum lekha_operation op
     end_current(call, operation, marked, is_buffered, bytes);
 }
 
+/* Most calls are served by the buffer, and need only these steps of end_any_transfer. */
+LK_INLINE void end_transfer(struct lk_stream_call *call, enum lekha_operation operation, uint64_t calls, uint64_t bytes)
+{
+    struct lk_stream *stream = call->stream;
+    struct lk_recorder *recorder = NULL;
+    if (LK_UNLIKELY(!call->is_usual) || LK_UNLIKELY(calls != 1) || LK_UNLIKELY(!has_moved_by(call, operation, bytes)) ||
+        LK_UNLIKELY(LK_LOAD_RELAXED(stream->user) != &lk_thread) ||
+        (operation == LEKHA_READ && LK_UNLIKELY(LK_LOAD_RELAXED(stream->pushed_back))) ||
+        LK_UNLIKELY(!(recorder = lk_enter()))) {
+        end_any_transfer(call, operation, calls, bytes);
+        return;
+    }
+    struct lk_file_layer *file = stream->counted_in;
+    uint64_t marked = call->marked, now = marked ?: lk_now();
+    int64_t offset = LK_LOAD_RELAXED(stream->position);
+    LK_STORE_RELAXED(stream->position, offset + (int64_t)bytes);
+    lk_record(recorder, file, &(struct lk_span){now, now, 0}, describe_transfer(operation, offset, bytes));
+    lk_leave(recorder);
+    lk_stream_mark(stream, call->fp);
+    __atomic_store_n(&stream->is_in_call, false, __ATOMIC_RELEASE);
+    end_untimed(file, operation, marked, bytes);
+}
+
 void lk_stream_end_read(struct lk_stream_call *call, uint64_t calls, uint64_t bytes)
 {
     end_transfer(call, LEKHA_READ, calls, bytes);
@@ -141,11 +175,12 @@ void lk_stdio_count_event(struct lk_file *file, enum lk_stdio_event event, const
         [LK_STDIO_SEEK] = {LK_OTHER_CALL, LK_COL(stdio, seeks), .activity = LK_META},
         [LK_STDIO_FLUSH] = {LEKHA_SYNC, LK_COL(stdio, flushes), .activity = LK_WRITING},
     };
+    bool creates = event == LK_STDIO_CREATE, truncates = event == LK_STDIO_TRUNCATE;
     const struct lk_cell_update updates[] = {
-        {LK_ADD_TO_CELLS, LK_COL(stdio, creates), event == LK_STDIO_CREATE || event == LK_STDIO_TMPFILE},
+        {LK_ADD_TO_CELLS, LK_COL(stdio, creates), creates || event == LK_STDIO_TMPFILE},
         {LK_SET_CELLS, LK_COL(stdio, temporary), event == LK_STDIO_TMPFILE},
         {LK_ADD_TO_CELLS, LK_COL(stdio, fdopens), event == LK_STDIO_FDOPEN},
-        LK_EMPTIED_BY_OPEN(stdio, span->start, event == LK_STDIO_CREATE, event == LK_STDIO_TRUNCATE),
+        LK_EMPTIED_BY_OPEN(stdio, span->start, creates, truncates),
     };
     struct lk_recorder *recorder = lk_enter();
     if (!recorder)

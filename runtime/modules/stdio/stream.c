@@ -195,10 +195,17 @@ static bool must_learn_position(const struct lk_stream *stream, enum lk_activity
            (!lk_offset_is_known(stream->description) || stream->description->appends);
 }
 
-bool lk_stream_begin_slowly(struct lk_stream_call *call, FILE *fp, enum lk_locking locking, enum lk_activity activity,
-                            size_t size)
+bool lk_stream_take(struct lk_stream_call *call, FILE *fp, enum lk_locking locking, enum lk_activity activity,
+                    size_t size)
 {
-    struct lk_stream *stream = lk_stream_of(fp);
+    call->marked = 0;
+    call->is_usual = false;
+    struct lk_stream *stream = lk_stream_if_ready(fp, activity, size);
+    if (stream) {
+        lk_stream_take_ready(call, stream, fp, size == LK_ANY_SIZE ? lk_now() : 0);
+        return true;
+    }
+    stream = lk_stream_of(fp);
     if (!stream)
         return false;
     call->stream = stream;

@@ -44,6 +44,7 @@ struct lk_stream_call {
     struct lk_span span; /* The start is 0 if the buffer is sure to serve the call. */
     uint64_t marked;     /* The start under which it is the thread's current call, or 0. */
     bool is_sample;      /* It is timed even if the buffer serves it. */
+    bool is_usual; /* It is no sample, is I/O time, and may be served by the buffer of this thread's own stream. */
     bool may_be_buffered, is_locked, is_first_user;
     struct _pthread_cleanup_buffer unlocking;
 };
@@ -62,8 +63,8 @@ struct lk_stream *lk_stream_of(FILE *fp);
 
 LK_INLINE bool lk_stream_has_moved(const struct lk_stream *stream, const FILE *fp)
 {
-    return fp->_IO_write_ptr != LK_LOAD_RELAXED(stream->write_mark) ||
-           fp->_IO_read_ptr != LK_LOAD_RELAXED(stream->read_mark);
+    return LK_UNLIKELY(fp->_IO_write_ptr != LK_LOAD_RELAXED(stream->write_mark)) ||
+           LK_UNLIKELY(fp->_IO_read_ptr != LK_LOAD_RELAXED(stream->read_mark));
 }
 
 LK_INLINE void lk_stream_mark(struct lk_stream *stream, const FILE *fp)
@@ -78,33 +79,39 @@ LK_INLINE bool lk_buffer_may_serve(const FILE *fp, enum lk_activity activity, si
 {
     ptrdiff_t room =
         activity == LK_READING ? fp->_IO_read_end - fp->_IO_read_ptr : fp->_IO_write_end - fp->_IO_write_ptr;
-    return activity != LK_META && room > 0 && (size == LK_ANY_SIZE || size <= (size_t)room) &&
-           (activity == LK_READING || fp->_IO_write_ptr != fp->_IO_write_base);
+    return activity != LK_META && LK_LIKELY(room > 0) && (size == LK_ANY_SIZE || LK_LIKELY(size <= (size_t)room)) &&
+           (activity == LK_READING || LK_LIKELY(fp->_IO_write_ptr != fp->_IO_write_base));
 }
 
-/* Also takes the stream for this thread, counts what inlined code has moved, and learns the position if need be. */
-bool lk_stream_begin_slowly(struct lk_stream_call *call, FILE *fp, enum lk_locking locking, enum lk_activity activity,
-                            size_t size);
-
-/* False if the call is only to be passed on. Otherwise one of the lk_stream_end functions must follow. */
-LK_INLINE bool lk_stream_take(struct lk_stream_call *call, FILE *fp, enum lk_locking locking, enum lk_activity activity,
-                              size_t size)
+/* The stream, if its buffer may serve the call and nothing has to be done first; else NULL. */
+LK_INLINE struct lk_stream *lk_stream_if_ready(const FILE *fp, enum lk_activity activity, size_t size)
 {
-    call->marked = 0;
-    struct lk_slot *slot = lk_is_attached() && fp ? lk_slot_of(fp->_fileno) : NULL;
-    struct lk_stream *stream = slot ? slot->attached : NULL;
-    if (LK_UNLIKELY(!stream || stream->fp != fp || LK_LOAD_RELAXED(stream->user) != &lk_thread ||
-                    LK_LOAD_RELAXED(stream->is_in_call) || lk_stream_has_moved(stream, fp) ||
-                    !lk_buffer_may_serve(fp, activity, size)))
-        return lk_stream_begin_slowly(call, fp, locking, activity, size);
+    struct lk_slot *slot = lk_is_attached() && LK_LIKELY(fp) ? lk_slot_of(fp->_fileno) : NULL;
+    struct lk_stream *stream = LK_LIKELY(slot) ? slot->attached : NULL;
+    if (LK_UNLIKELY(!stream) || LK_UNLIKELY(stream->fp != fp) ||
+        LK_UNLIKELY(LK_LOAD_RELAXED(stream->user) != &lk_thread) || LK_UNLIKELY(LK_LOAD_RELAXED(stream->is_in_call)) ||
+        lk_stream_has_moved(stream, fp) || !lk_buffer_may_serve(fp, activity, size))
+        return NULL;
+    return stream;
+}
+
+/* Takes a stream that is ready. `start` is as in the call's span. */
+LK_INLINE void lk_stream_take_ready(struct lk_stream_call *call, struct lk_stream *stream, FILE *fp, uint64_t start)
+{
     LK_STORE_RELAXED(stream->is_in_call, true);
     call->stream = stream;
     call->fp = fp;
     call->may_be_buffered = call->is_first_user = true;
-    call->span.start = size == LK_ANY_SIZE ? lk_now() : 0;
+    call->span.start = start;
     call->span.busy_before = 0;
-    return true;
 }
+
+/*
+ * Takes the stream for this thread, counts what inlined code has moved, and learns the position if need be. False if
+ * the call is only to be passed on. Otherwise one of the lk_stream_end functions must follow.
+ */
+bool lk_stream_take(struct lk_stream_call *call, FILE *fp, enum lk_locking locking, enum lk_activity activity,
+                    size_t size);
 
 /* `file` is the one under which the stream is counted, which for a pipe or a terminal may be <STDOUT> or its like. */
 LK_INLINE bool lk_is_io_time(const struct lk_stream *stream, const struct lk_file *file,
@@ -132,13 +139,27 @@ LK_INLINE void lk_stream_call_mark(struct lk_stream_call *call, enum lk_call_kin
 LK_INLINE bool lk_stream_begin(struct lk_stream_call *call, FILE *fp, enum lk_locking locking,
                                enum lk_activity activity, size_t size)
 {
+    enum lk_call_kind kind = activity == LK_READING   ? LK_CALL_READ
+                             : activity == LK_WRITING ? LK_CALL_WRITE
+                                                      : LK_CALL_SEEK;
+    /* The clock is read first, so that the checks run while the CPU waits for it. */
+    uint64_t start = size == LK_ANY_SIZE && activity != LK_META && lk_is_attached() ? lk_now() : 0;
+    struct lk_stream *stream = start || size != LK_ANY_SIZE ? lk_stream_if_ready(fp, activity, size) : NULL;
+    if (LK_LIKELY(stream) && LK_LIKELY(stream->is_io_time) &&
+        LK_LIKELY(lk_buffered_calls.count < lk_buffered_calls.due)) {
+        lk_stream_take_ready(call, stream, fp, start);
+        call->is_sample = false;
+        call->is_usual = true;
+        call->marked = start;
+        if (size == LK_ANY_SIZE)
+            lk_file_call_begin(lk_file_call_label(kind, stream->counted_in->name, LEKHA_LAYER_STDIO), start);
+        return true;
+    }
     if (!lk_stream_take(call, fp, locking, activity, size))
         return false;
     call->is_sample = lk_buffered_calls.count >= lk_buffered_calls.due && call->stream->is_io_time;
-    if (size == LK_ANY_SIZE || LK_UNLIKELY(!call->may_be_buffered || call->is_sample))
-        lk_stream_call_mark(call, activity == LK_READING   ? LK_CALL_READ
-                                  : activity == LK_WRITING ? LK_CALL_WRITE
-                                                           : LK_CALL_SEEK);
+    if (size == LK_ANY_SIZE || !call->may_be_buffered || call->is_sample)
+        lk_stream_call_mark(call, kind);
     return true;
 }
 

@@ -56,7 +56,8 @@ LK_INLINE uint64_t mark_dprintf(int fd, const struct lk_description *description
 }
 
 #define LK_VDPRINTF(name, params, args)                                            \
-    LK_WRAPPER(int, name, params)                                                  \
+    LK_WRAPPER(int, name, params);                                                 \
+    LK_INLINE int inlined_##name params                                            \
     {                                                                              \
         struct lk_description spare, *description = lk_description_of(fd, &spare); \
         uint64_t start = description ? mark_dprintf(fd, description) : 0;          \
@@ -65,6 +66,10 @@ LK_INLINE uint64_t mark_dprintf(int fd, const struct lk_description *description
             count_dprintf(fd, description, start, result);                         \
         lk_system_call_end(start, result > 0 ? (uint64_t)result : 0);              \
         return result;                                                             \
+    }                                                                              \
+    int lk_wrap_##name params                                                      \
+    {                                                                              \
+        return inlined_##name args;                                                \
     }
 
 /* clang-format off */

@@ -6,9 +6,10 @@
 
 #include <stdarg.h>
 
-/* `end` ends the call, and can use `call` and `result`. */
+/* `end` ends the call, and can use `call` and `result`. The body is also inlined_NAME, for LK_VARIADIC. */
 #define LK_ON_STREAM(type, name, params, args, fp, locking, activity, size, end) \
-    LK_WRAPPER(type, name, params)                                               \
+    LK_WRAPPER(type, name, params);                                              \
+    LK_INLINE type inlined_##name params                                         \
     {                                                                            \
         struct lk_stream_call call;                                              \
         if (!lk_stream_begin(&call, fp, locking, activity, size))                \
@@ -16,15 +17,19 @@
         type result = LK_REAL(name) args;                                        \
         end;                                                                     \
         return result;                                                           \
+    }                                                                            \
+    type lk_wrap_##name params                                                   \
+    {                                                                            \
+        return inlined_##name args;                                              \
     }
 
-/* A function with "...", passed on to the wrapper of its own family's v form, which finds them as `rest`. */
+/* A function with "...", passed on to the v form of its own family, which finds them as `rest`. */
 #define LK_VARIADIC(name, params, v_name, args) \
     LK_WRAPPER(int, name, params)               \
     {                                           \
         va_list rest;                           \
         va_start(rest, format);                 \
-        int result = lk_wrap_##v_name args;     \
+        int result = inlined_##v_name args;     \
         va_end(rest);                           \
         return result;                          \
     }
