@@ -187,30 +187,29 @@ static void add_host_frames(struct lk_stack_builder *stack, struct lk_unwinding 
         stack->count = count;
 }
 
-static void unwind(struct lk_site_store *store)
+/* Returns whether the frames depend on the native stack alone, and not on the state of an interpreter. */
+static bool unwind(struct lk_stack_builder *stack, struct lk_unwinding *frame)
 {
-    struct lk_stack_builder *stack = &store->builder;
-    struct lk_unwinding frame;
     bool has_asked = false;
     stack->count = 0;
-    lk_unwind_begin(&frame, &store->unwinder);
-    for (int step = 0; step < MAX_STEPS && lk_unwind_step(&frame); step++) {
-        struct lk_binary *binary = frame.place->binary;
+    for (int step = 0; step < MAX_STEPS && lk_unwind_step(frame); step++) {
+        struct lk_binary *binary = frame->place->binary;
         uint32_t count = stack->count;
         if (binary && binary->is_ours)
             continue;
         if (!count)
-            stack->stack_pointer = frame.stack;
+            stack->stack_pointer = frame->stack;
         if (binary && !has_asked && (has_asked = interpreter_in(binary))) {
             if (binary->interpreter->add_frames(stack, binary->loaded) && stack->count > count)
-                add_host_frames(stack, &frame);
+                add_host_frames(stack, frame);
             if (stack->count > count)
-                return;
+                return false;
         }
-        if (!add_frame(stack, binary, frame.address & ~LK_INTERPRETED))
-            return;
+        if (!add_frame(stack, binary, frame->address & ~LK_INTERPRETED))
+            return !has_asked;
     }
-    drop_start_frames(stack, &frame);
+    drop_start_frames(stack, frame);
+    return !has_asked;
 }
 
 static uint64_t hash_of(const struct lk_stack_builder *stack)
@@ -258,12 +257,23 @@ static __attribute__((noinline)) uint32_t store_stack(struct lk_site_store *stor
 uint32_t lk_stack_take(struct lk_site_store *store)
 {
     struct lk_stack_builder *stack = &store->builder;
-    unwind(store);
+    struct lk_unwinding frame;
+    lk_unwind_begin(&frame, &store->unwinder);
+    for (int i = 0; i < LK_RECENT_STACKS; i++)
+        if (store->recent_numbers[i] && lk_unwind_repeats(&frame, &store->recent_walks[i]))
+            return store->recent_numbers[i];
+    store->recent_numbers[store->next_recent] = 0;
+    lk_unwind_note(&frame, &store->recent_walks[store->next_recent]);
+    bool is_native = unwind(stack, &frame);
     uint64_t hash = hash_of(stack);
     uint32_t known = find_stored(hash);
     if (!known && store->stack_count >= LK_MAX_WHOLE_STACKS && stack->count > LK_CUT_STACK_FRAMES) {
         stack->count = LK_CUT_STACK_FRAMES;
         known = find_stored(hash = hash_of(stack));
+    }
+    if (known && is_native) {
+        store->recent_numbers[store->next_recent] = known;
+        store->next_recent = (store->next_recent + 1) % LK_RECENT_STACKS;
     }
     if (known || !stack->count || store->stack_count == LK_MAX_STACKS)
         return known;

@@ -17,6 +17,8 @@ enum {
     LK_MAX_FILES_OF_SITES = 4096,
 };
 
+enum { LK_RECENT_STACKS = 8 };
+
 struct lk_stack_builder {
     struct lk_site_store *store;
     uint32_t count;
@@ -42,6 +44,11 @@ struct lk_site_store {
 
     struct lk_unwinder unwinder;
     struct lk_stack_builder builder;
+
+    /* Kept by stacks.c: stacks that have recurred, so that they need not be unwound again. */
+    uint32_t next_recent;
+    uint32_t recent_numbers[LK_RECENT_STACKS]; /* 0 where the walk is not to be used. */
+    struct lk_walk recent_walks[LK_RECENT_STACKS];
 };
 
 /* NULL if there is no memory, or if a signal handler has forked during lk_enter and this is the child. */

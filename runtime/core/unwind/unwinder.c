@@ -30,6 +30,7 @@ static void check_for_unloads(struct lk_unwinder *unwinder)
     if (LK_LIKELY(unwinder->unloads == __atomic_load_n(&unloads_begun, __ATOMIC_ACQUIRE)))
         return;
     unwinder->unloads = ended;
+    unwinder->clearings++;
     unwinder->misses = 0;
     memset(unwinder->places, 0, sizeof *unwinder->places << unwinder->place_bits);
     for (struct lk_binary *binary = unwinder->binaries; binary; binary = binary->next)
@@ -105,18 +106,48 @@ void lk_unwind_prepare(struct lk_unwinding *frame, struct lk_unwinder *unwinder)
     for (int i = 0; i < LK_SAVED_REGISTERS; i++)
         frame->saved[i] = (uintptr_t)&frame->live[i];
     frame->unwinder = unwinder;
+    frame->noted = NULL;
     frame->readable = (struct lk_address_range){0, 0};
     frame->place = place_of(unwinder, frame->address ?: 1, false);
 }
 
 /* A word of the stack, or 0 if it cannot be read. */
-LK_CHECKS_FOR_RACES static inline uintptr_t load(struct lk_unwinding *frame, uintptr_t address)
+LK_CHECKS_FOR_RACES static inline uintptr_t read_word(struct lk_unwinding *frame, uintptr_t address)
 {
     if (LK_UNLIKELY(!address || address % sizeof address))
         return 0;
     if (LK_UNLIKELY(!lk_range_holds(frame->readable, address)))
         frame->readable = lk_readable_stack_at(address);
     return lk_range_holds(frame->readable, address) ? *(const uintptr_t *)address : 0;
+}
+
+LK_INLINE uintptr_t load(struct lk_unwinding *frame, uintptr_t address)
+{
+    uintptr_t value = read_word(frame, address);
+    struct lk_walk *walk = frame->noted;
+    if (walk && walk->word_count++ < LK_MAX_WALK_WORDS)
+        walk->words[walk->word_count - 1] = (struct lk_stack_word){address, value};
+    return value;
+}
+
+void lk_unwind_note(struct lk_unwinding *frame, struct lk_walk *walk)
+{
+    walk->stack = frame->stack;
+    walk->clearings = frame->unwinder->clearings;
+    walk->word_count = 0;
+    frame->noted = walk;
+}
+
+/* Each address follows from the words before it, so this reads only what the steps would. */
+bool lk_unwind_repeats(struct lk_unwinding *frame, const struct lk_walk *walk)
+{
+    if (walk->stack != frame->stack || walk->clearings != frame->unwinder->clearings ||
+        walk->word_count > LK_MAX_WALK_WORDS)
+        return false;
+    for (const struct lk_stack_word *word = walk->words; word < walk->words + walk->word_count; word++)
+        if (read_word(frame, word->address) != word->value)
+            return false;
+    return true;
 }
 
 /* Where the rule puts a value, or 0. */

@@ -24,8 +24,21 @@ struct lk_unwinder {
     struct lk_code_place *places; /* A cache. */
     uint32_t place_bits, misses;
     uint64_t unloads;
+    uint64_t clearings; /* How often the cache has been emptied. */
     struct lk_binary *binaries;
     struct lk_code_place first_places[32];
+};
+
+enum { LK_MAX_WALK_WORDS = 48 };
+
+/* All that the frames of a walk depend on, given the place in the code that began it. */
+struct lk_walk {
+    uintptr_t stack;
+    uint64_t clearings;
+    size_t word_count; /* Above LK_MAX_WALK_WORDS if they did not fit. */
+    struct lk_stack_word {
+        uintptr_t address, value;
+    } words[LK_MAX_WALK_WORDS]; /* In the order in which they were read. */
 };
 
 struct lk_unwinding {
@@ -37,6 +50,7 @@ struct lk_unwinding {
     const struct lk_code_place *place;   /* Valid until the next step. */
     struct lk_address_range readable;
     struct lk_unwinder *unwinder;
+    struct lk_walk *noted; /* Or NULL. */
 };
 
 /* For lk_unwind_begin. */
@@ -69,6 +83,12 @@ LK_INLINE void lk_unwind_begin(struct lk_unwinding *frame, struct lk_unwinder *u
 
 /* Moves to the caller's frame. False at the end of the stack, or where it cannot be followed. */
 bool lk_unwind_step(struct lk_unwinding *frame);
+
+/* Before the first step: has the walk noted in `walk`. */
+void lk_unwind_note(struct lk_unwinding *frame, struct lk_walk *walk);
+
+/* Before the first step: whether the steps would give the same frames as in a noted walk. This is far quicker. */
+bool lk_unwind_repeats(struct lk_unwinding *frame, const struct lk_walk *walk);
 
 /* Whether the stack ends at this frame by design, as it does in _start. */
 static inline bool lk_unwind_is_outermost(const struct lk_unwinding *frame)
