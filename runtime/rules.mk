@@ -23,7 +23,8 @@ $(call remember,runtime-flags,$(RUNTIME_CFLAGS))
 $(call objects,$(call sources,runtime)): $(CONFIG)/runtime-flags
 
 # Symbols are bound at load, since a lazy binding in a signal handler needs much stack. The library is never unloaded.
-RUNTIME_LDFLAGS := -Wl,-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions $(OPTIONAL_LDFLAGS)
+# Sorting the sections puts the variables that are marked LK_LARGE last.
+RUNTIME_LDFLAGS := -Wl,-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions,--sort-section=name $(OPTIONAL_LDFLAGS)
 RUNTIME_LDFLAGS += -Wl,--version-script=runtime/versions.map,--undefined=lk_link_versions
 
 HIDE_WRAPPERS := $(BUILD)/maint/hide-wrappers

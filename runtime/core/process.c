@@ -26,8 +26,8 @@ static struct lk_unforked before_start;
 
 struct lk_process lk_process = {.unforked = &before_start};
 __thread struct lk_thread lk_thread = {.epoch = LK_EPOCH_NEW};
-struct lk_settings lk_settings;
-struct lk_run lk_run;
+struct lk_settings lk_settings LK_LARGE;
+struct lk_run lk_run LK_LARGE;
 
 /* The child of a fork forgets all that its parent knew, and meets its descriptors anew like an executed program. */
 static bool begin_image(void)

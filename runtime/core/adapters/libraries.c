@@ -28,7 +28,7 @@ static struct lk_adapter *adapters[MAX_ADAPTERS];
 static unsigned adapter_count;
 
 /* From a page of code to the library that it calls. */
-static struct lk_binding_cache libraries_by_caller[MAX_ADAPTERS];
+static struct lk_binding_cache libraries_by_caller[MAX_ADAPTERS] LK_LARGE;
 
 /* If a call's return address says nothing, as after a tail call, it goes where the thread's last call went. */
 static __thread struct lk_library *last_called[MAX_ADAPTERS] __attribute__((tls_model("initial-exec")));

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-struct lk_descriptors lk_descriptors;
+struct lk_descriptors lk_descriptors LK_LARGE;
 
 /* The child of a fork cannot ask the kernel about these, so it keeps what its parent knew. */
 static void keep_only_foreign(void)

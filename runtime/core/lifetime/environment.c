@@ -32,7 +32,7 @@ static struct {
     size_t setting_count, names_size, text_used;
     char *settings[MAX_SETTINGS + 1];
     char library[PATH_MAX], text[TEXT_CAPACITY];
-} saved;
+} saved LK_LARGE;
 
 static size_t name_length(const char *entry)
 {

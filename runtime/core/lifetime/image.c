@@ -24,7 +24,7 @@ static struct {
     uint64_t image, texts_image; /* The numbers of the latest image and of the first; 0 until there is one. */
     size_t texts_size;
     char texts[sizeof(struct lk_command) + COMPONENT_SIZE]; /* As in struct lk_spool_image. */
-} lineage;
+} lineage LK_LARGE;
 
 void lk_image_describe(const struct lk_command *command, uint32_t flags)
 {

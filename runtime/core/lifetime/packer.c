@@ -28,7 +28,7 @@ static struct {
     char path[PATH_MAX + 32];
     char *arguments[6], *environment[7];
     char stacks[2][STACK_SIZE] __attribute__((aligned(16)));
-} packer;
+} packer LK_LARGE;
 
 static void prepare_command(const char *command, const char *const *arguments)
 {

@@ -13,7 +13,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-static struct lk_command command;
+static struct lk_command command LK_LARGE;
 
 bool lk_join_run(void)
 {

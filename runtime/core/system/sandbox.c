@@ -33,7 +33,7 @@ static struct {
         int count;
     } calls[CALL_COUNTERS];
     struct sock_filter code[CODE_CAPACITY];
-} sandbox;
+} sandbox LK_LARGE;
 
 static __thread struct {
     bool is_known, are_calls_optional;

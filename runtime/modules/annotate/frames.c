@@ -18,7 +18,7 @@ static struct {
     uint64_t intervals;           /* Those since the run began that have been dealt with. */
     struct lk_spool_row *retired; /* Rows that threads which have ended changed during this frame. */
     char status[LK_STATUS_SIZE];
-} frame;
+} frame LK_LARGE;
 
 static void begin_process(void)
 {
