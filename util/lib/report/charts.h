@@ -104,6 +104,7 @@ struct lk_series {
 struct lk_charts {
     const struct lk_summary *summary;
     struct lk_records records;
+    struct lk_grid_queue queue; /* Of the heatmaps and the plots of offsets, while they are read. */
     struct lk_job_axes *jobs;   /* As the summary's. */
     struct lk_buffer rank_runs; /* What the `runs` of a job point into. */
     int64_t ranks;

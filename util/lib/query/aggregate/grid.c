@@ -107,3 +107,28 @@ bool lk_grid_add(struct lk_grid *grid, struct lk_stretch x, struct lk_stretch y,
         follow_line(grid, &across, &up, which, amount);
     return true;
 }
+
+static bool complete(struct lk_grid_addition *addition)
+{
+    struct lk_grid *grid = addition->grid;
+    addition->grid = NULL;
+    return !grid || lk_grid_add(grid, addition->x, addition->y, addition->which, addition->amount);
+}
+
+bool lk_grid_queue_add(struct lk_grid_queue *queue, struct lk_grid *grid, struct lk_stretch x, struct lk_stretch y,
+                       int which, double amount)
+{
+    struct lk_grid_addition *place = &queue->pending[queue->next++ % LK_GRID_QUEUE_LENGTH];
+    __builtin_prefetch(lk_grid_cell(grid, range_of(&grid->x, x).first, range_of(&grid->y, y).first), 1);
+    bool has_memory = complete(place);
+    *place = (struct lk_grid_addition){grid, x, y, which, amount};
+    return has_memory;
+}
+
+bool lk_grid_queue_flush(struct lk_grid_queue *queue)
+{
+    bool has_memory = true;
+    for (int i = 0; i < LK_GRID_QUEUE_LENGTH; i++)
+        has_memory &= complete(&queue->pending[queue->next++ % LK_GRID_QUEUE_LENGTH]);
+    return has_memory;
+}

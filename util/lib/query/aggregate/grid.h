@@ -34,6 +34,25 @@ void lk_grid_free(struct lk_grid *grid);
 /* Spreads an amount evenly along the line from (x.from, y.from) to (x.to, y.to). `which` is 0 or 1. */
 bool lk_grid_add(struct lk_grid *grid, struct lk_stretch x, struct lk_stretch y, int which, double amount);
 
+/*
+ * Scattered additions mostly wait for memory. A queue asks for each one's cell at once, and adds to it some calls
+ * later. A zeroed queue is empty. Its grids must not move, and are complete only after the flush.
+ */
+enum { LK_GRID_QUEUE_LENGTH = 8 };
+struct lk_grid_queue {
+    struct lk_grid_addition {
+        struct lk_grid *grid; /* NULL in a free place. */
+        struct lk_stretch x, y;
+        int which;
+        double amount;
+    } pending[LK_GRID_QUEUE_LENGTH];
+    unsigned next;
+};
+
+bool lk_grid_queue_add(struct lk_grid_queue *queue, struct lk_grid *grid, struct lk_stretch x, struct lk_stretch y,
+                       int which, double amount);
+bool lk_grid_queue_flush(struct lk_grid_queue *queue);
+
 /* The two amounts of a cell that is in use. */
 static inline double *lk_grid_cell(const struct lk_grid *grid, int64_t column, int64_t row)
 {

@@ -65,7 +65,7 @@ bool lk_open_rank_map(const struct lk_time_maps *maps, struct lk_grid *grid, dou
     struct lk_stretch time = {fmax(maps->shown_time.from - maps->first_second, 0) / unit,
                               fmax(maps->shown_time.to - maps->first_second, 0) / unit};
     struct lk_stretch ranks = {fmax(maps->shown_ranks.from - maps->first_rank, 0),
-                               maps->shown_ranks.to - maps->first_rank};
+                               fmax(maps->shown_ranks.to - maps->first_rank, 0)};
     return lk_grid_open(grid, MIN(cells / rows, MAX_MAP_COLUMNS), rows) && lk_grid_add(grid, time, ranks, 0, 0);
 }
 

@@ -80,8 +80,8 @@ static bool add_bin_to_maps(struct lk_charts *charts, struct lk_time_maps *maps,
         if (bytes[direction] <= 0)
             continue;
         maps->data_end = MAX(maps->data_end, maps->first_second + time.to * map->seconds);
-        if (!lk_grid_add(&map->grid, time, lk_row_in(maps, axes, records->rank), direction,
-                         (double)bytes[direction] * (part.to - part.from)))
+        if (!lk_grid_queue_add(&charts->queue, &map->grid, time, lk_row_in(maps, axes, records->rank), direction,
+                               (double)bytes[direction] * (part.to - part.from)))
             return false;
     }
     return true;
@@ -146,7 +146,8 @@ static bool plot_offset(struct lk_charts *charts, struct trace_charts *trace, st
             return false;
     }
     plot->calls++;
-    return lk_grid_add(&plot->grid, time, offsets, (int)LK_CELL(records, trace, operation).i, bytes);
+    return lk_grid_queue_add(&charts->queue, &plot->grid, time, offsets, (int)LK_CELL(records, trace, operation).i,
+                             bytes);
 }
 
 static bool add_call(struct lk_charts *charts, const struct lk_records *records, struct trace_charts *trace)
@@ -182,8 +183,8 @@ static bool add_call(struct lk_charts *charts, const struct lk_records *records,
         map->calls++;
         maps->data_end = MAX(maps->data_end, (time.to + 1) * TRACE_UNIT);
         double begin = (axes->delay - maps->first_second + start) * (1 / TRACE_UNIT);
-        if (!lk_grid_add(&map->grid, part_of(begin, (end - start) * (1 / TRACE_UNIT), part),
-                         lk_row_in(maps, axes, records->rank), (int)operation, bytes))
+        if (!lk_grid_queue_add(&charts->queue, &map->grid, part_of(begin, (end - start) * (1 / TRACE_UNIT), part),
+                               lk_row_in(maps, axes, records->rank), (int)operation, bytes))
             return false;
     }
     return true;
@@ -240,6 +241,7 @@ void lk_chart_io(struct lk_charts *charts)
         lk_scan_choose(records->scan, columns[i]);
     while (lk_records_next(records))
         lk_records_check(records, add_call(charts, records, &trace));
+    lk_records_check(records, lk_grid_queue_flush(&charts->queue));
     for (struct lk_time_maps *maps = charts->maps; maps < charts->maps + charts->map_count; maps++)
         for (int i = 0; i < LK_INTERFACE_COUNT; i++)
             if (maps->traced[i].grid.cells)
