@@ -1,5 +1,8 @@
 /* The findings, with links to their evidence, and from the evidence back. */
 
+/** @type {Partial<Record<Evidence["type"], string>>} Files are in #files. */
+const TABLES_OF_EVIDENCE = {mpi_call: "#mpi", folder: "#lookups", dataset: "#datasets", call_site: "#code"};
+
 /** @type {(finding: Finding) => Evidence[]} */
 const evidenceOf = finding => [...finding.file_groups, ...finding.culprits, ...finding.datasets, ...finding.call_sites];
 
@@ -49,13 +52,14 @@ function findingBody(report, finding) {
     const single = culprits.filter(({name}) => !groups.some(group => matchesPattern(group.name, name)));
     const others = finding.culprit_count - single.length - sumOf(groups.map(({files}) => files ?? 0));
     const job = report.jobs.find(({number}) => number === finding.job), rank = numbers.rank ?? null;
+    const tableOfOthers = TABLES_OF_EVIDENCE[culprits[0]?.type] ?? "#files";
     const row = job && rank !== null ? rowOfRank(report, job, rank) : Infinity;
     /** @type {(list: Evidence[]) => Child[]} */
     const lines = list => list.filter(({seconds}) => (seconds ?? 0) >= 0.02 * (list[0].seconds ?? 0))
         .map(evidence => evidenceLine(report, component, evidence));
     return [html("p", {}, finding.text),
         html("ul", {}, ...[...groups, ...single].map(evidence => evidenceLine(report, component, evidence)),
-             others > 0 && html("li", {class: "note"}, `and ${countText(others)} more`),
+             others > 0 && html("li", {class: "note"}, sectionLink(tableOfOthers, `and ${countText(others)} more`)),
              ...lines(finding.datasets), ...culprits[0]?.place && culprits[0].type === "mpi_call" ? [] : lines(finding.call_sites),
              row < report.shownRanks[1] && html("li", {},
                  zoomLink({time: null, ranks: [row, row + 1]}, `${TERMS.rank} ${rank} in the charts`)),
