@@ -95,6 +95,11 @@ def test_errors_name_what_is_wrong(source, sql, words):
     assert all(word in done.stderr for word in words) and not done.stdout
 
 
+@pytest.mark.parametrize("start", ["-- bytes = all\n", "--bytes\r\n", "\ufeff/* bytes */"])
+def test_sql_may_come_from_a_file_that_begins_with_a_comment(start):
+    assert query(start + "SELECT bytes_written FROM posix; -- done\n", write_job("a.lekha", 0)) == [(1000,)]
+
+
 def test_tables_and_columns_can_be_listed():
     index(write_job("a.lekha", 0))
     listed = [{line.split()[0] for line in run("lekha-query", *words).stdout.splitlines()}

@@ -1,6 +1,7 @@
 #include "cmd/selection.h"
 #include "export/query_result.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -55,8 +56,20 @@ static enum lekha_status write_rows(struct lk_query *query, struct lekha_log *lo
     return lk_output_close(&output, status);
 }
 
+/* SQL from a file often begins with a comment, which a space in front keeps from being taken for an option. */
+static void mark_commented_sql(char **words)
+{
+    for (; *words; words++) {
+        const char *word = *words;
+        bool is_sql = strncmp(word, "--", 2) == 0 && strchr(word, '\n') && strcspn(word, " \t\n") < strcspn(word, "=");
+        if (is_sql && asprintf(words, " %s", word) < 0)
+            lk_cli_require_memory(NULL);
+    }
+}
+
 int main(int argc, char **argv)
 {
+    mark_commented_sql(argv + 1);
     int first = lk_cli_parse(&command, argc, argv);
     struct lk_table_request request = {lk_cli_selection(), .skips_unreadable = true};
     bool lists = lists_tables || table_name;
