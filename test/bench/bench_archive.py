@@ -1,4 +1,8 @@
-"""Indexing an archive beside darshan-analyzer and PyDarshan, its growth, and the manual's questions on the index."""
+"""Indexing an archive beside darshan-analyzer and PyDarshan, its growth, and the manual's questions on the index.
+
+The million logs and their index take 5 GB of TMPDIR. A disk may take longer to delete them than to index them, so
+/dev/shm suits best. LEKHA_BENCH_LOGS sets another number.
+"""
 import os
 import random
 import re
