@@ -1,7 +1,8 @@
 /*
  * Choosing the calls whose stack is taken. There are two ways, and docs/call-sites.md gives their accuracy.
  *
- * While calls are rare, each has its stack taken before it starts, within a fixed share of the time.
+ * While calls are rare, each has its stack taken before it starts, within a fixed share of the time. So has the call
+ * after each of a class's first calls: it is most likely another of them, whose stack would be taken anyway.
  *
  * Any other call is chosen as it ends, with a chance that grows with its weight: the largest of its parts of its
  * class's calls, time and bytes so far. Points fall at random on the running sum of the weights, and the call that
@@ -139,6 +140,8 @@ static void sample(struct lk_recorder *recorder, struct lk_spool_thread *thread,
             .call_weight = weight_of_unit(totals->calls + 1),
             .byte_weight = weight_of_unit(totals->bytes + bytes),
         };
+    else if (call->start)
+        lk_thread.next_stack = 0;
 }
 
 static void stop_sampling(struct lk_class_totals *totals)

@@ -56,7 +56,7 @@ static const char *after_qualifiers(const char *at)
 const char *lk_short_name(struct lk_arena *arena, const char *name)
 {
     char *result = strstr(name, "::") || strpbrk(name, "<(") ? lk_arena_text(arena, name, strlen(name)) : NULL;
-    if (!result || *name == '<')
+    if (!result || *name == '<' || strncmp(name, LK_PROBABLY, strlen(LK_PROBABLY)) == 0)
         return name;
     char *end = result;
     bool has_parameters = false;

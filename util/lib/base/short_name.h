@@ -4,6 +4,9 @@
 
 #include "base/arena.h"
 
+/* Begins the name of a call site that is a guess. It is short already, and this is no return type. */
+#define LK_PROBABLY "probably "
+
 /*
  * Drops the return type, template arguments, parameters and qualifiers of a demangled name, so that
  * "void ns::Grid<double, 3>::save(int) const (io.cpp:7)" becomes "ns::Grid::save (io.cpp:7)". A place in parentheses

@@ -25,8 +25,7 @@ static bool is_history(uint32_t kind, const struct lk_found *found)
     const struct lk_spool_record *record = found->object;
     if (kind == LK_OBJECT_RECORD)
         return found->size >= sizeof *record && (__atomic_load_n(&record->counters, __ATOMIC_RELAXED) & LK_PACKED);
-    return kind == LK_OBJECT_EVENTS || kind == LK_OBJECT_START || kind == LK_OBJECT_CHILD || kind == LK_OBJECT_SAMPLE ||
-           kind == LK_OBJECT_SITE;
+    return kind == LK_OBJECT_EVENTS || kind == LK_OBJECT_START || kind == LK_OBJECT_CHILD || kind == LK_OBJECT_SAMPLE;
 }
 
 static bool sort_object(struct lekha_log *log, const struct lk_found *found)

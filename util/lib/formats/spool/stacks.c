@@ -322,25 +322,76 @@ static struct stored_frame frame_at(const struct lk_spool *spool, uint32_t image
     return frame;
 }
 
-/* The site that all stacks had which ended in the same frame, at the same depth; else 0. Scripts may be anywhere. */
-static uint64_t usual_site(struct lekha_log *log, uint32_t image, struct stored_frame innermost, uint64_t stack_pointer)
+/*
+ * Whether a stack ends in the frame that made a call in flight, at the same depth. The depth says nothing of a script,
+ * and its system calls come through the same few frames from all its lines, so only their file tells those apart.
+ */
+static bool ends_like(const struct lk_spool *spool, const struct lk_found *found, const struct lk_spool_call *call,
+                      struct stored_frame caller, bool has_same_file)
+{
+    struct stored_frame frames[LK_MAX_STACK_FRAMES];
+    const struct lk_spool_call_stack *stack = found->object;
+    size_t count = read_frames(spool->stacks, found, frames);
+    bool is_of_script = false;
+    for (size_t i = 0; i < count; i++)
+        is_of_script |= frames[i].object && frames[i].object->kind == LK_OBJECT_FUNCTION;
+    if (!count || !frames->object ||
+        !(is_of_script ? call->label.kind == LK_LIBRARY_CALL || has_same_file : stack->stack_pointer == call->stack))
+        return false;
+    /* The interpreter's own frames are not stored. */
+    return frames->object->kind == LK_OBJECT_FUNCTION ||
+           (frames->object->key == caller.object->key && frames->value == caller.value);
+}
+
+/* Adds the sites of the earlier calls that were like one in flight. MPI's own site suffices for want of a `caller`. */
+static void find_like_sites(struct lekha_log *log, uint32_t image, const struct lk_spool_call *call,
+                            struct stored_frame caller, struct lk_index *sites)
 {
     struct lk_spool *spool = log->state;
-    struct lk_buffer candidates = lk_objects_of_image(spool, LK_OBJECT_CALL_STACK, image);
-    struct stored_frame frames[LK_MAX_STACK_FRAMES];
-    uint64_t site = 0;
+    struct lk_site_key key = lk_site_key_of(call, 0);
+    /* Calls that are not timed have stacks, but no rows. */
+    bool has_rows = key.time_class <= LK_TIME_MPI;
+    struct lk_buffer candidates = lk_objects_of_image(spool, has_rows ? LK_OBJECT_SITE : LK_OBJECT_CALL_STACK, image);
     LK_EACH(const struct lk_found, found, candidates) {
-        const struct lk_spool_call_stack *stack = found->object;
-        size_t count = stack->stack_pointer == stack_pointer ? read_frames(spool->stacks, found, frames) : 0;
-        if (!count || !frames->object || frames->object->key != innermost.object->key ||
-            frames->value != innermost.value)
-            continue;
-        uint64_t other = lk_spool_name_stack(log, image, stack->number).site;
-        if ((site && site != other) || (frames[count - 1].object && frames[count - 1].object->kind != LK_OBJECT_BINARY))
-            return 0;
-        site = other;
+        struct lk_site_key other = key;
+        if (has_rows)
+            other = ((const struct lk_spool_site *)found->object)->key;
+        else
+            other.stack = ((const struct lk_spool_call_stack *)found->object)->number;
+        const struct numbered_object *stack = find_object(spool->stacks, image, other.stack);
+        if (stack && stack->kind == LK_OBJECT_CALL_STACK && other.kind == key.kind && other.function == key.function &&
+            other.mpi_site == key.mpi_site &&
+            (!caller.object ||
+             ends_like(spool, &stack->found, call, caller, has_rows && key.name && other.name == key.name)))
+            spool->stacks->failed |= lk_index_add(sites, lk_spool_name_stack(log, image, other.stack).site) < 0;
     }
-    return site;
+}
+
+static bool begins_with(const char *text, const char *start)
+{
+    return start && strncmp(text, start, strlen(start)) == 0;
+}
+
+/*
+ * Returns the name "probably A or B" from the sites of like calls. It is 0 if there are none or too many, or if they
+ * add nothing to one of the two names that are `certain`.
+ */
+static uint64_t probable_site(struct lekha_log *log, const struct lk_index *sites, const uint64_t certain[2])
+{
+    enum { MAX_ALTERNATIVES = 3 };
+    struct lk_spool_stacks *stacks = ((struct lk_spool *)log->state)->stacks;
+    const char *text = LK_PROBABLY;
+    if (!sites->count || sites->count > MAX_ALTERNATIVES)
+        return 0;
+    for (size_t i = 0; text && i < sites->count; i++) {
+        const char *name = lekha_name(log, sites->keys[i]);
+        if (!name || begins_with(name, lekha_name(log, certain[0])) || begins_with(name, lekha_name(log, certain[1])))
+            return 0;
+        text = check(stacks, lk_arena_format(&stacks->texts, "%s%s%s", text, i ? " or " : "", name));
+    }
+    uint64_t id = 0;
+    stacks->failed |= !lk_spool_add_name(&log->catalog, text, &id);
+    return id;
 }
 
 struct lk_stack_ids lk_spool_stack_in_flight(struct lekha_log *log, const struct lk_held_thread *thread,
@@ -350,18 +401,22 @@ struct lk_stack_ids lk_spool_stack_in_flight(struct lekha_log *log, const struct
     if (thread->saved.early_start == call->start)
         return lk_spool_name_stack(log, thread->image, thread->saved.early_stack);
     struct stored_frame frame = frame_at(spool, thread->image, call->caller);
-    if (!frame.object)
+    /* MPI's own site lies past the frames of a Fortran binding. */
+    uint64_t mpi_site = lk_spool_name(spool, thread->image, lk_site_key_of(call, 0).mpi_site).id;
+    if (!frame.object && !mpi_site)
         return (struct lk_stack_ids){0};
-    name_frames(log, &frame, 1);
-    bool is_library = true;
+    size_t count = frame.object != NULL;
+    name_frames(log, &frame, count);
+    bool is_runtime = true;
     LK_EACH(const struct lk_frame, named, spool->stacks->scratch)
-        is_library &= named->origin == LEKHA_FRAME_OF_RUNTIME;
-    struct lk_stack_ids ids = name_stack(log, thread->image, &frame, 1);
-    const char *usual = is_library ? lekha_name(log, usual_site(log, thread->image, frame, call->stack)) : NULL;
-    if (usual && (usual = check(spool->stacks, lk_arena_format(&spool->stacks->texts, "probably %s", usual))))
-        spool->stacks->failed |= !lk_spool_add_name(&log->catalog, usual, &ids.site);
-    else if (is_library && call->label.kind == LK_LIBRARY_CALL && call->site)
-        ids.site = lk_spool_name(spool, thread->image, call->site).id;
+        is_runtime &= named->origin == LEKHA_FRAME_OF_RUNTIME;
+    struct lk_stack_ids ids = name_stack(log, thread->image, &frame, count);
+    struct lk_index sites = {0};
+    find_like_sites(log, thread->image, call, frame, &sites);
+    ids.site = probable_site(log, &sites, (uint64_t[]){ids.site, mpi_site})
+                   ?: is_runtime && mpi_site ? mpi_site
+                                             : ids.site;
+    lk_index_free(&sites);
     return ids;
 }
 
