@@ -107,7 +107,10 @@ def test_sites_are_paired_after_a_rebuild_that_moved_their_lines():
     calls = {change["place"].split()[3]: (change["a"]["calls"], change["b"]["calls"])
              for change in site_changes() if change["a"] and change["a"]["name"] == "write"}
     assert calls == {"first": (30, 90), "second": (10, 30)}
-    assert "write in helper (shares.c:" in run("lekha-diff", "--top", "all", "a.lekha", "b.lekha").stdout
+    moved = re.sub(r"(?<=:)\d+", lambda line: str(int(line[0]) + 7), FIRST)
+    assert f"write in {moved} (was {FIRST})" in run("lekha-diff", "--top", "all", "a.lekha", "b.lekha").stdout
+    assert (FIRST, moved) in [(change["a"]["place"], change["b"]["place"]) for change in site_changes()
+                              if change["a"] and change["b"]]
 
 
 def test_the_trace_exports_name_sites():

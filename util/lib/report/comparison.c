@@ -183,7 +183,7 @@ static void pair_items(struct lk_comparison *comparison, enum lk_item_kind kind)
                 break;
             change->kind = kind;
             change->component = component;
-            change->place = change->names[version] ? change->place : place;
+            change->places[version] = change->places[version] ?: place;
             add_item(change, version, item);
         }
     }
@@ -211,7 +211,7 @@ static void add_site(struct lk_difference *change, enum lk_version version, cons
                            .bytes = {receives ? site->bytes : 0, receives ? 0 : site->bytes},
                            .metadata_calls = moves_data ? 0 : site->calls};
     change->kind = LK_SITES;
-    change->place = change->names[version] ? change->place : site->place;
+    change->places[version] = change->places[version] ?: site->place;
     change->is_estimate |= site->is_estimate;
     add_item(change, version, &item);
 }

@@ -27,10 +27,10 @@ static inline bool lk_metric_is_time(enum lk_metric metric)
 
 /* The total, a component or an item, on both sides. */
 struct lk_difference {
-    enum lk_item_kind kind;         /* Of an item. */
-    const char *component;          /* NULL in the total. */
-    const char *names[LK_VERSIONS]; /* NULL on a side that lacks it. */
-    const char *place;
+    enum lk_item_kind kind;                 /* Of an item. */
+    const char *component;                  /* NULL in the total. */
+    const char *names[LK_VERSIONS];         /* NULL on a side that lacks it. */
+    const char *places[LK_VERSIONS];        /* Of a call site: its costliest line on each side, or NULL. */
     double values[LK_VERSIONS][LK_METRICS]; /* 0 on a side that lacks it; LK_UNKNOWN if not recorded. */
     double weight;                          /* The largest change of a metric, as a part of that metric's total. */
 

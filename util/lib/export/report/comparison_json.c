@@ -16,6 +16,8 @@ static void put_sides(struct lk_json *json, const struct lk_difference *change, 
         lk_json_object(json, sides[version]);
         if (change->component)
             lk_json_string(json, "name", change->names[version]);
+        if (change->places[version])
+            lk_json_string(json, "place", change->places[version]);
         for (enum lk_metric metric = 0; metric < LK_METRICS; metric++)
             if (!is_item || (metric != LK_METRIC_IO_TIME && metric != LK_METRIC_MPI_TIME))
                 lk_json_amount(json, lk_metric_names[metric], change->values[version][metric]);
@@ -34,7 +36,7 @@ static void put_items(struct lk_json *json, const struct lk_comparison *comparis
         lk_json_object(json, NULL);
         lk_json_string(json, "kind", kinds[change->kind]);
         lk_json_string(json, "component", change->component);
-        lk_json_string(json, "place", change->place);
+        lk_json_string(json, "place", change->places[LK_AFTER] ?: change->places[LK_BEFORE]);
         lk_json_bool(json, "estimated", change->is_estimate);
         lk_json_amount(json, "weight", change->weight);
         put_sides(json, change, true);

@@ -99,13 +99,17 @@ static void show_components(struct lk_terminal *terminal, const struct lk_compar
 static void add_item(struct lk_terminal *terminal, const struct lk_difference *change)
 {
     const char *before = change->names[LK_BEFORE], *after = change->names[LK_AFTER], *remark = presence(change);
-    bool has_moved = change->kind == LK_FILES && before && after && strcmp(before, after) != 0;
-    const char *note = has_moved             ? lk_arena_format(&terminal->texts, " (was %s)", before)
-                       : *remark             ? lk_arena_format(&terminal->texts, " (%s)", remark)
-                       : change->is_estimate ? " (estimated)"
-                                             : "";
-    const char *name = lk_arena_format(&terminal->texts, "%s%s%s%s", after ?: before, change->place ? " in " : "",
-                                       change->place ?: "", note ?: "");
+    const char *place = change->places[LK_AFTER] ?: change->places[LK_BEFORE];
+    const char *earlier = change->kind == LK_FILES ? before : change->places[LK_BEFORE];
+    const char *later = change->kind == LK_FILES ? after : change->places[LK_AFTER];
+    bool has_moved = earlier && later && strcmp(earlier, later) != 0;
+    const char *note =
+        has_moved ? lk_arena_format(&terminal->texts, " (%swas %s)", change->is_estimate ? "estimated; " : "", earlier)
+        : *remark ? lk_arena_format(&terminal->texts, " (%s)", remark)
+        : change->is_estimate ? " (estimated)"
+                              : "";
+    const char *name =
+        lk_arena_format(&terminal->texts, "%s%s%s%s", after ?: before, place ? " in " : "", place ?: "", note ?: "");
     terminal->cells.failed |= !note || !name;
     LK_ROW(terminal, difference(change, LK_METRIC_TIME).text, proportion(change, LK_METRIC_TIME).text,
            difference(change, LK_METRIC_READ).text, difference(change, LK_METRIC_WRITTEN).text,
