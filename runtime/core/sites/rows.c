@@ -2,13 +2,16 @@
 #include "core/sites/store.h"
 #include "core/spool/spool.h"
 
-/* A call that takes this part of its site's time so far gets a row for its file even so. */
-enum { COSTLY_SHARE = 16 };
+enum {
+    COSTLY_SHARE = 16, /* A call that takes this part of its site's time so far gets a row for its file even so. */
+    /* So does one each time the site's samples have grown by this part, to show which kinds of file it uses later. */
+    EXAMPLE_SHARE = 8,
+};
 
 /* What the rows that differ only in their file have in common. */
 struct site_files {
     uint32_t count;
-    uint64_t ticks;
+    uint64_t ticks, samples, next_example;
     struct lk_spool_site *latest;
 };
 
@@ -48,7 +51,9 @@ static struct lk_spool_site *row_of(struct lk_site_store *store, struct site_fil
     if (row || !key.name)
         return row ?: add_row(store, &key);
     bool has_room = store->file_count < LK_MAX_FILES_OF_SITES && lk_spool_pressure() == LK_ROOM_FOR_FILES;
-    if (has_room && (files->count < LK_MAX_FILES_OF_SITE || ticks > files->ticks / COSTLY_SHARE)) {
+    if (has_room && (files->count < LK_MAX_FILES_OF_SITE || ticks > files->ticks / COSTLY_SHARE ||
+                     files->samples >= files->next_example)) {
+        files->next_example = files->samples + files->samples / EXAMPLE_SHARE;
         files->count++;
         store->file_count++;
         return add_row(store, &key);
@@ -64,5 +69,6 @@ struct lk_spool_site *lk_site_row(struct lk_site_store *store, struct lk_site_ke
         return NULL;
     files->latest = row_of(store, files, key, ticks);
     files->ticks += ticks;
+    files->samples++;
     return files->latest;
 }

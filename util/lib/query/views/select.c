@@ -5,6 +5,7 @@
 #include "query/views/earlier_names.h"
 #include "query/views/selection_note.h"
 #include "query/views/shared_rows.h"
+#include "query/views/unnamed_files.h"
 #include "query/views/view.h"
 
 #include <fnmatch.h>
@@ -18,6 +19,7 @@ struct select_view {
     struct lk_index jobs;                 /* The source's numbers of the jobs that are kept, by their new numbers. */
     struct lk_index files;                /* The ids that are kept. */
     struct lk_earlier_names earlier;
+    struct lk_unnamed_files unnamed;
 };
 
 static bool is_same_module(const char *a, const char *b)
@@ -176,18 +178,30 @@ static void test_entries(const struct select_view *state, struct lekha_batch *ba
     }
 }
 
-/* A dataset's row is kept if its file is. A row without an id belongs to no file, and is dropped. */
-static void test_files(struct lekha_log *log, struct lekha_batch *batch, bool *keep)
+/* A dataset's row is kept if its file is. */
+static bool is_file_selected(struct lekha_log *log, struct lekha_batch *batch, size_t row, uint64_t id, uint64_t file)
 {
     struct select_view *state = log->state;
-    int id = lekha_column_find(batch->table, "id"), file = lk_role_columns(batch->table).of[LK_ROLE_PARENT_FILE];
-    if (batch->table == LK_TABLE(site_calls))
-        file = LK_COL(site_calls, parent_file);
-    for (size_t row = 0; row < batch->rows; row++)
-        keep[row] = id >= 0 && (lk_index_find(&state->files, batch->columns[id].cells[row].u) >= 0 ||
-                                (file >= 0 && lk_index_find(&state->files, batch->columns[file].cells[row].u) >= 0) ||
-                                lk_earlier_names_keep(&state->earlier, log, batch, row,
-                                                      batch->columns[file < 0 ? id : file].cells[row].u));
+    return lk_index_find(&state->files, id) >= 0 || lk_index_find(&state->files, file) >= 0 ||
+           lk_earlier_names_keep(&state->earlier, log, batch, row, file);
+}
+
+/* A row without an id belongs to no file, and is dropped. */
+static void test_files(struct lekha_log *log, struct lekha_batch *batch, bool *keep)
+{
+    const struct select_view *state = log->state;
+    bool is_of_sites = batch->table == LK_TABLE(site_calls);
+    int id_column = lekha_column_find(batch->table, "id");
+    int file_column =
+        is_of_sites ? LK_COL(site_calls, parent_file) : lk_role_columns(batch->table).of[LK_ROLE_PARENT_FILE];
+    if (id_column < 0)
+        memset(keep, false, batch->rows);
+    for (size_t row = 0; id_column >= 0 && row < batch->rows; row++) {
+        uint64_t id = batch->columns[id_column].cells[row].u;
+        uint64_t file = file_column < 0 ? 0 : batch->columns[file_column].cells[row].u;
+        keep[row] = is_file_selected(log, batch, row, id, file && file != UINT64_MAX ? file : id) ||
+                    (is_of_sites && lk_unnamed_files_keep(&state->unnamed, batch, row));
+    }
 }
 
 static bool overlaps(const struct lk_selection *selection, const struct lekha_batch *batch, size_t row)
@@ -279,8 +293,8 @@ static bool rewrite(struct lekha_log *log, struct lekha_batch *batch, bool *keep
 static bool reads_column(const struct lekha_table *table, int column)
 {
     enum lk_unit unit = table->columns[column].unit;
-    return table == LK_TABLE(heatmap) || table == LK_TABLE(activity) || unit == LK_UNIT_NAME || lk_unit_is_time(unit) ||
-           strcmp(table->columns[column].name, "layer") == 0 ||
+    return table == LK_TABLE(heatmap) || table == LK_TABLE(activity) || table == LK_TABLE(site_calls) ||
+           unit == LK_UNIT_NAME || lk_unit_is_time(unit) || strcmp(table->columns[column].name, "layer") == 0 ||
            strcmp(table->columns[column].name, "bytes_written") == 0 || lk_narrowing_reads_column(table, column);
 }
 
@@ -290,6 +304,7 @@ static void close_view(struct lekha_log *log)
     lk_index_free(&state->jobs);
     lk_index_free(&state->files);
     lk_earlier_names_free(&state->earlier);
+    lk_unnamed_files_free(&state->unnamed);
 }
 
 static void remark_on_ranks(struct lekha_log *log, const struct lk_selection *selection)
@@ -317,6 +332,9 @@ enum lekha_status lk_select(struct lekha_log **log, const struct lk_selection *s
     enum lekha_status status = choose_files(*log, state);
     if (status != LEKHA_OK)
         return status;
+    state->unnamed = (struct lk_unnamed_files){is_file_selected, .view = *log};
+    if (selects_files(selection) && lk_unnamed_files_find(&state->unnamed, state->view.source) != LEKHA_OK)
+        return lk_pass_on(&(*log)->error, &state->view.source->error);
     for (size_t i = 0; i < LK_TABLE_COUNT; i++)
         (*log)->has_rows[i] &=
             !selection->has_modules || selection->tables[i] || is_kept_whole(selection, &lk_tables[i]);

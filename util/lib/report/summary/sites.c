@@ -31,9 +31,10 @@ struct linked_frame {
 };
 
 struct lk_sites {
-    struct lk_buffer uses; /* struct site_use, by job. */
-    struct lk_map places;  /* struct place_time. */
-    struct lk_map frames;  /* struct linked_frame, by stack. */
+    struct lk_buffer uses;  /* struct site_use, by job. */
+    struct lk_map places;   /* struct place_time. */
+    struct lk_map frames;   /* struct linked_frame, by stack. */
+    struct lk_map io_times; /* double: the summed time of its sites of I/O, by job. */
     struct lk_index jobs_with_mpi;
     struct lk_arena texts;
 };
@@ -94,12 +95,14 @@ static void read_use(struct lk_sites *sites, struct lk_records *records, struct 
     struct place_time *place = LK_MAP_ENTRY(sites->places, struct place_time, place_key(row.job, &row));
     struct site_use *use =
         lk_map_entry(uses, lk_key_pair(lk_key_pair(place_key(row.job, &row), row.stack), row.id), &row, sizeof row);
-    if (!lk_records_check(records, place && use))
+    double *io_time = LK_MAP_ENTRY(sites->io_times, double, row.job);
+    if (!lk_records_check(records, place && use && io_time))
         return;
     if (operation == LEKHA_SITE_MPI)
         lk_records_check(records, lk_index_add(&sites->jobs_with_mpi, row.job) >= 0);
     double seconds = lk_or_zero(LK_AMOUNT(records, site_calls, time));
     use->place = (size_t)(place - LK_MAP_ITEMS(sites->places, struct place_time));
+    *io_time += operation == LEKHA_SITE_MPI ? 0 : seconds;
     use->seconds += seconds;
     use->calls += lk_or_zero(LK_AMOUNT(records, site_calls, calls));
     use->bytes += lk_or_zero(LK_AMOUNT(records, site_calls, bytes));
@@ -146,6 +149,7 @@ void lk_sites_free(struct lk_sites *sites)
     lk_buffer_free(&sites->uses);
     lk_map_free(&sites->places);
     lk_map_free(&sites->frames);
+    lk_map_free(&sites->io_times);
     lk_index_free(&sites->jobs_with_mpi);
     lk_arena_free(&sites->texts);
     free(sites);
@@ -160,12 +164,18 @@ struct site_total {
     bool has_several_targets;
 };
 
+/* How many files a stack names, and how many of those a query asks for. */
+struct named_files {
+    double all, wanted;
+};
+
 struct site_search {
     const struct lk_summary *summary;
     const struct lk_site_query *query;
     struct lk_index ids;
     struct lk_map totals;  /* struct site_total. */
     struct lk_index files; /* Of lk_key_pair(a total's key, id). */
+    struct lk_map named;   /* struct named_files, by place and stack. */
     bool failed;
 };
 
@@ -179,6 +189,39 @@ static uint64_t file_of(const struct site_search *search, const struct site_use 
     return lk_listed_id(search->summary, use->job, is_id(use->parent_file) ? use->parent_file : use->id);
 }
 
+static bool has_wanted_id(const struct site_search *search, const struct site_use *use)
+{
+    return !search->query->ids || lk_index_find(&search->ids, use->id) >= 0 ||
+           lk_index_find(&search->ids, use->parent_file) >= 0 || lk_index_find(&search->ids, file_of(search, use)) >= 0;
+}
+
+static void count_named_files(struct site_search *search, const struct site_use *first, const struct site_use *end)
+{
+    uint64_t unnamed = lk_name_id(LEKHA_OTHER_FILES);
+    for (const struct site_use *use = first; use < end; use++)
+        if (use->id == unnamed)
+            search->failed |= !LK_MAP_ENTRY(search->named, struct named_files, lk_key_pair(use->place, use->stack));
+    for (const struct site_use *use = first; search->named.keys.count && use < end; use++) {
+        struct named_files *named = LK_MAP_FIND(search->named, struct named_files, lk_key_pair(use->place, use->stack));
+        if (named && use->id != unnamed) {
+            named->all++;
+            named->wanted += has_wanted_id(search, use);
+        }
+    }
+}
+
+/* The part of a use that is on the query's files. Unnamed files go like the stack's others, if most of those do. */
+static double wanted_share(const struct site_search *search, const struct site_use *use)
+{
+    if (has_wanted_id(search, use))
+        return 1;
+    const struct named_files *named =
+        LK_MAP_FIND(search->named, struct named_files, lk_key_pair(use->place, use->stack));
+    return named && use->id == lk_name_id(LEKHA_OTHER_FILES) && named->wanted > fmax(named->all / 2, 1)
+               ? named->wanted / named->all
+               : 0;
+}
+
 static bool is_wanted(const struct site_search *search, const struct site_use *use)
 {
     const struct lk_site_query *query = search->query;
@@ -186,8 +229,7 @@ static bool is_wanted(const struct site_search *search, const struct site_use *u
         return false;
     if (query->function && strcmp(query->function, lekha_name(search->summary->log, use->function) ?: "") != 0)
         return false;
-    return !query->ids || lk_index_find(&search->ids, use->id) >= 0 ||
-           lk_index_find(&search->ids, use->parent_file) >= 0 || lk_index_find(&search->ids, file_of(search, use)) >= 0;
+    return wanted_share(search, use) > 0;
 }
 
 /* The name of a dataset within its file; NULL if the use is of no dataset. */
@@ -212,15 +254,28 @@ static bool is_costlier(const struct site_use *use, const struct site_use *other
     return !other || use->seconds > other->seconds || (use->seconds == other->seconds && use->calls > other->calls);
 }
 
+/*
+ * A site's time includes lekha's recording and the calls that a stream's buffer served, as the time of a whole run
+ * does. That of selected files has neither, so their sites are scaled down to it by this factor.
+ */
+static double scale_of(const struct lk_summary *summary, const struct site_use *use)
+{
+    const double *in_sites = summary->lacks_files && use->operation != LEKHA_SITE_MPI
+                                 ? LK_MAP_FIND(summary->sites->io_times, double, use->job)
+                                 : NULL;
+    double in_files = lk_io_time(&summary->jobs[use->job].total);
+    return in_sites && *in_sites > in_files ? in_files / *in_sites : 1;
+}
+
 /* A part of a site's calls is taken to overlap among threads and ranks as all of them do. */
 static double elapsed_time_of(const struct lk_summary *summary, const struct site_use *use)
 {
     const struct place_time *place = &LK_MAP_ITEMS(summary->sites->places, struct place_time)[use->place];
     double (*at_stake)(const struct lk_job_summary *, double, double) =
         use->operation == LEKHA_SITE_MPI ? lk_mpi_at_stake : lk_io_at_stake;
-    return place->total > 0 ? lk_or_zero(at_stake(&summary->jobs[use->job], place->total, place->slowest)) *
-                                  use->seconds / place->total
-                            : 0;
+    double scale = scale_of(summary, use);
+    double seconds = at_stake(&summary->jobs[use->job], scale * place->total, scale * place->slowest);
+    return place->total > 0 ? lk_or_zero(seconds) * use->seconds / place->total : 0;
 }
 
 /* The jobs of a component add up. */
@@ -239,11 +294,12 @@ static void add_use(struct site_search *search, const struct site_use *use, uint
         return;
     total->site.file_count += search->files.count > known;
     total->site.has_more_files |= is_unnamed;
-    total->site.total_seconds += use->seconds;
-    total->site.calls += use->calls;
-    total->site.bytes += use->bytes;
-    total->site.is_estimate |= use->is_estimate;
-    total->site.seconds += elapsed_time_of(search->summary, use);
+    double share = wanted_share(search, use);
+    total->site.total_seconds += share * scale_of(search->summary, use) * use->seconds;
+    total->site.calls += round(share * use->calls);
+    total->site.bytes += round(share * use->bytes);
+    total->site.is_estimate |= use->is_estimate || share < 1;
+    total->site.seconds += share * elapsed_time_of(search->summary, use);
     if (is_costlier(use, total->costliest))
         total->costliest = use;
     if (is_named && total->costliest_file && !total->has_several_targets)
@@ -389,6 +445,8 @@ bool lk_sites_find(const struct lk_summary *summary, const struct lk_site_query 
     struct site_search search = {.summary = summary, .query = query};
     for (size_t i = 0; query->ids && i < query->id_count; i++)
         search.failed |= is_id(query->ids[i]) && lk_index_add(&search.ids, query->ids[i]) < 0;
+    if (query->ids)
+        count_named_files(&search, first, end);
     if (query->detail == LK_SITES_BY_TARGET)
         add_by_target(&search, first, end);
     for (const struct site_use *use = first; query->detail != LK_SITES_BY_TARGET && use < end; use++)
@@ -402,6 +460,7 @@ bool lk_sites_find(const struct lk_summary *summary, const struct lk_site_query 
                 (void *)&query->order);
     lk_index_free(&search.ids);
     lk_index_free(&search.files);
+    lk_map_free(&search.named);
     lk_map_free(&search.totals);
     return !search.failed;
 }

@@ -13,12 +13,14 @@ struct lk_summary;
 struct lk_site {
     size_t job; /* In summary->jobs; of several, the one with the most time in one stack. */
     enum lekha_site_operation operation;
+    bool is_known;        /* Whether `place` is. */
+    bool has_more_files;  /* There are others beside `file_count`, which the log does not name. */
+    bool is_estimate;     /* The figures come from samples, and reports mark them with ~. */
     const char *action;   /* For people: "write", "open", "failed stat", "MPI_Allreduce". Never NULL. */
     const char *function; /* The library's function or the kind of call; NULL if unknown. */
 
     /* "checkpoint (io.f90:212) <- main (run.f90:88)", or "unknown". Never NULL. */
     const char *place;
-    bool is_known;
     const struct lk_frame *frame, *caller; /* The two frames of `place`. Either may be NULL. */
     const struct lk_frame *stack;          /* Of the whole stacks that lead there, the one with the most time. */
 
@@ -26,12 +28,10 @@ struct lk_site {
     const char *target, *short_target; /* The second is without the file's folder. */
     uint64_t id;                       /* Of the file or dataset, if there is just one; else 0. */
     double file_count;                 /* The files or datasets that are known. */
-    bool has_more_files;               /* There are others, which the log does not name. */
 
     double seconds;       /* Elapsed, as lk_io_at_stake and lk_mpi_at_stake give it. */
     double total_seconds; /* Summed over threads, processes and ranks. */
     double calls, bytes;
-    bool is_estimate; /* These figures come from samples, and reports mark them with ~. */
 };
 
 #define LK_SITE_BIT(operation) (1U << LEKHA_SITE_##operation)
@@ -53,7 +53,10 @@ struct lk_site_query {
     unsigned operations;              /* Of LK_SITE_BIT; 0 for all. */
     const char *function;             /* As in struct lk_site, such as "seek" or "MPI_Allreduce"; NULL for all. */
 
-    /* Only the calls on these files, datasets or folders of failed look-ups. A file includes its datasets. */
+    /*
+     * Only the calls on these files, datasets or folders of failed look-ups. A file includes its datasets. A stack's
+     * calls on files that the log does not name count too, if most of its named files are among these.
+     */
     const uint64_t *ids;
     size_t id_count;
 
