@@ -100,14 +100,22 @@ LK_WRAPPER(void, closefrom, (int first))
     LK_REAL(closefrom)(first);
 }
 
+/* Shells duplicate pipes all the time, and that never blocks, so only a recorded file's call is marked. */
+LK_INLINE uint64_t mark_dup(const struct lk_call *call)
+{
+    return call->counted_in ? lk_call_mark(call, LK_CALL_DUP) : 0;
+}
+
 #define LK_DUP(name, params, args, new_fd)    \
     LK_WRAPPER(int, name, params)             \
     {                                         \
         struct lk_call call;                  \
         if (!lk_dup_begin(&call, fd, new_fd)) \
             return LK_REAL(name) args;        \
+        uint64_t start = mark_dup(&call);     \
         int result = LK_REAL(name) args;      \
         lk_posix_duplicated(&call, result);   \
+        lk_system_call_end(start, 0);         \
         return result;                        \
     }
 
@@ -133,9 +141,12 @@ LK_INLINE int control(int (*real)(int, int, ...), int fd, int command, void *arg
         return result;
     }
     bool duplicates = (command == F_DUPFD || command == F_DUPFD_CLOEXEC) && lk_dup_begin(&call, fd, -1);
+    uint64_t start = duplicates ? mark_dup(&call) : 0;
     int result = real(fd, command, argument);
-    if (duplicates)
+    if (duplicates) {
         lk_posix_duplicated(&call, result);
+        lk_system_call_end(start, 0);
+    }
     struct lk_description *description =
         command == F_SETFL && !result && lk_tracks_descriptors() ? lk_description_known(fd) : NULL;
     if (description)

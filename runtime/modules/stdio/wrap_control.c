@@ -88,6 +88,7 @@ LK_FREOPEN(freopen64)
 LK_WRAPPER(FILE *, fdopen, (int fd, const char *mode))
 {
     uint64_t start = lk_name_begin();
+    lk_system_call_begin(lk_file_call_label(LK_CALL_DUP, 0, LEKHA_LAYER_STDIO), (uint64_t)fd, start);
     FILE *fp = LK_REAL(fdopen)(fd, mode);
     struct lk_span span = start ? lk_span_since(start) : (struct lk_span){0};
     struct lk_stream *stream = lk_stream_of(fp);
@@ -95,6 +96,9 @@ LK_WRAPPER(FILE *, fdopen, (int fd, const char *mode))
         stream->description->appends |= *mode == 'a';
         lk_stdio_count_event(stream->file, LK_STDIO_FDOPEN, &span);
     }
+    if (start && (!stream || !stream->is_io_time))
+        lk_system_call_is_untimed();
+    lk_system_call_end(start, 0);
     return fp;
 }
 

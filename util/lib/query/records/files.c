@@ -1,6 +1,7 @@
 #include "query/records/files.h"
 
 #include "format/hash.h"
+#include "query/catalog.h"
 
 #include <math.h>
 #include <string.h>
@@ -37,12 +38,27 @@ static void add_source(struct lk_file_scan *scan, struct measure_source source)
     lk_records_check(scan->records, lk_buffer_add(&scan->sources, &source, sizeof source));
 }
 
+static void choose_false_opens(struct lk_file_scan *scan)
+{
+    const struct lekha_table *table = scan->table->table;
+    bool is_posix = table == LK_TABLE(posix) || table == LK_TABLE(posix_streams);
+    scan->duplicates = is_posix                   ? lekha_column_find(table, "dups")
+                       : table == LK_TABLE(stdio) ? LK_COL(stdio, fdopens)
+                                                  : -1;
+    scan->filenos = is_posix ? lekha_column_find(table, "filenos") : -1;
+    if (scan->duplicates >= 0)
+        lk_scan_choose(scan->records->scan, scan->duplicates);
+    if (scan->filenos >= 0)
+        lk_scan_choose(scan->records->scan, scan->filenos);
+}
+
 void lk_file_scan_start(struct lk_file_scan *scan)
 {
     lk_records_start(scan->records, scan->table->table);
     if (!scan->records->scan)
         return;
     scan->columns = lk_role_columns(scan->table->table);
+    choose_false_opens(scan);
     for (const struct lk_column_role *entry = scan->table->roles(); entry->column >= 0; entry++) {
         int direction = (int)entry->role - LK_ROLE_READ_SIZES;
         if (scan->unwanted >> entry->role & 1)
@@ -81,6 +97,22 @@ static double read_source(struct lk_records *records, const struct measure_sourc
     return value > 0 && isfinite(value) ? value : LK_UNKNOWN;
 }
 
+/*
+ * As in Darshan, the counters of opens include dup and fdopen, and in its own logs fileno. Those only give another
+ * handle on a file that is open, so they count as other metadata calls.
+ */
+static void move_false_opens(struct lk_file_scan *scan)
+{
+    double *measures = scan->record.measures, filenos = lk_amount(scan->records, scan->filenos);
+    double calls = lk_or_zero(lk_amount(scan->records, scan->duplicates)) +
+                   (filenos > 0 && lk_job_is_from(scan->records->job, "darshan") ? filenos : 0);
+    calls = fmin(calls, measures[LK_ROLE_OPENS]);
+    if (calls > 0) {
+        measures[LK_ROLE_OPENS] -= calls;
+        lk_add_known(&measures[LK_ROLE_METADATA_CALLS], calls);
+    }
+}
+
 bool lk_file_scan_next(struct lk_file_scan *scan)
 {
     if (!lk_records_next(scan->records)) {
@@ -100,5 +132,7 @@ bool lk_file_scan_next(struct lk_file_scan *scan)
         if (source->size)
             *source->size += lk_or_zero(value);
     }
+    if (scan->duplicates >= 0)
+        move_false_opens(scan);
     return true;
 }

@@ -34,6 +34,7 @@ struct lk_file_scan {
     struct lk_role_columns columns;
     struct lk_file_record record; /* The current row. */
     struct lk_buffer sources;     /* The columns that make up its measures. */
+    int duplicates, filenos;      /* The columns of the calls that count as opens but open nothing, or -1. */
 };
 
 /* These work like lk_records_start and lk_records_next. Only columns that have a role are decoded. */

@@ -42,6 +42,16 @@ static bool has_blocked_opens(const struct lk_file_costs *file)
            file->seconds[LK_COST_OPENING] * file->spread > SLOW_CALL * count_calls(file, LK_ROLE_OPENS);
 }
 
+/* The stats, seeks and dups that a language's library makes at each open go with it. */
+static void claim_calls_of_opens(const struct lk_file_costs *file, double opens, struct lk_match *match)
+{
+    double stats = count_calls(file, LK_ROLE_STATS), seeks = count_calls(file, LK_ROLE_SEEKS);
+    double others = count_calls(file, LK_ROLE_METADATA_CALLS) - stats - seeks;
+    match->parts[LK_COST_STATS] = 4 * opens / fmax(stats, 1);
+    match->parts[LK_COST_SEEKING] = 4 * opens / fmax(seeks, 1);
+    match->parts[LK_COST_OTHER_METADATA] = others > 0 ? 4 * opens / others : 0;
+}
+
 /* Packing the files would remove their opens and stats, and join their few short transfers. */
 static bool check_small_files(const struct lk_rule_context *context, const struct lk_file_costs *file,
                               struct lk_match *match)
@@ -54,8 +64,7 @@ static bool check_small_files(const struct lk_rule_context *context, const struc
         return false;
     lk_claim(match, LK_COST_READING, LK_COST_WRITING, lk_fixed_cost_part(fmin(calls, 4 * opens), calls, bytes));
     match->parts[LK_COST_OPENING] = match->parts[LK_COST_REMOVING] = 1;
-    match->parts[LK_COST_STATS] = 4 * opens / fmax(count_calls(file, LK_ROLE_STATS), 1);
-    match->parts[LK_COST_SEEKING] = 4 * opens / fmax(count_calls(file, LK_ROLE_SEEKS), 1);
+    claim_calls_of_opens(file, opens, match);
     match->parts[LK_COST_MPIIO_METADATA] = 1;
     lk_set_amounts(match, 1, opens, bytes);
     return true;
@@ -94,7 +103,6 @@ const struct lk_finding_rule lk_rule_small_files = {"small_files",
                                                     .check_file = check_small_files,
                                                     .describe = describe_small_files};
 
-/* The stat and the seek that a language's library makes at each open would go too. */
 static bool check_reopening(const struct lk_rule_context *context, const struct lk_file_costs *file,
                             struct lk_match *match)
 {
@@ -103,8 +111,7 @@ static bool check_reopening(const struct lk_rule_context *context, const struct 
     if (opens < OFTEN * needed || has_blocked_opens(file))
         return false;
     match->parts[LK_COST_OPENING] = 1 - needed / opens;
-    match->parts[LK_COST_STATS] = 4 * opens / fmax(count_calls(file, LK_ROLE_STATS), 1);
-    match->parts[LK_COST_SEEKING] = 4 * opens / fmax(count_calls(file, LK_ROLE_SEEKS), 1);
+    claim_calls_of_opens(file, opens, match);
     if (file->library)
         match->parts[LK_COST_LIBRARY_METADATA] = 2 * opens / fmax(lk_measure(file->library, LK_ROLE_OPENS), 1);
     lk_set_amounts(match, opens, count_calls(file, LK_ROLE_UNLINKS), count_bytes(file));
