@@ -43,7 +43,7 @@ bool lk_show_file_groups(struct lk_terminal *terminal, const struct lk_report *r
         shown += group->totals.files;
     lk_terminal_heading(terminal, "Top files by %s (%s of %s)", order, lk_as_count(shown).text,
                         lk_as_count((double)files).text);
-    LK_ROW(terminal, "time", "read", "written", "calls", "ranks", "files", "component", "file");
+    LK_ROW(terminal, "time", "read", "written", "calls", lk_ranks_heading(summary), "files", "component", "file");
     LK_EACH(const struct lk_file_group, group, top)
         LK_ROW(terminal, lk_as_seconds(group->seconds).text, lk_as_bytes(group->totals.bytes[LEKHA_READ]).text,
                lk_as_bytes(group->totals.bytes[LEKHA_WRITE]).text, lk_as_count(group->totals.calls).text,
@@ -61,7 +61,8 @@ static void show_folders(struct lk_terminal *terminal, const struct lk_report *r
     size_t count = lines_for(report, LK_ITEM_COUNT(details->busy_folders, struct lk_busy_folder));
     if (!count || LK_ITEM_COUNT(details->groups, struct lk_file_group) <= MANY_GROUPS)
         return;
-    lk_terminal_heading(terminal, "Top folders (each without the others; times are summed over ranks)");
+    lk_terminal_heading(terminal, "Top folders (each without the others; times are summed over %s)",
+                        lk_ranks_heading(&report->summary));
     LK_ROW(terminal, "time", "read", "written", "calls", "files", "folder");
     for (size_t i = 0; i < count; i++) {
         const struct lk_busy_folder *folder = &LK_ITEMS(details->busy_folders, struct lk_busy_folder)[i];
@@ -107,7 +108,7 @@ static void show_locks(struct lk_terminal *terminal, const struct lk_report *rep
     size_t count = lines_for(report, LK_ITEM_COUNT(summary->file_details.locks, struct lk_file_locks));
     if (!count || !matters(summary, total[LK_ROLE_LOCKS], total[LK_ROLE_LOCK_TIME]))
         return;
-    lk_terminal_heading(terminal, "File locks (times are summed over ranks)");
+    lk_terminal_heading(terminal, "File locks (times are summed over %s)", lk_ranks_heading(&report->summary));
     LK_ROW(terminal, "time", "calls", "component", "file");
     for (size_t i = 0; i < count; i++) {
         const struct lk_file_locks *file = &LK_ITEMS(summary->file_details.locks, struct lk_file_locks)[i];

@@ -50,6 +50,14 @@ const char *lk_rank_word(const struct lk_job_summary *job, int64_t count)
     return job->has_ranks ? count == 1 ? "rank" : "ranks" : count == 1 ? "process" : "processes";
 }
 
+const char *lk_ranks_heading(const struct lk_summary *summary)
+{
+    for (size_t i = 0; i < summary->job_count; i++)
+        if (summary->jobs[i].has_ranks)
+            return "ranks";
+    return "processes";
+}
+
 static size_t count_lines(const struct lk_text *text)
 {
     size_t lines = 0;

@@ -36,6 +36,9 @@ bool lk_is_worth_room(const struct lk_report *report, double seconds);
 /* "rank", "ranks", "process" or "processes". */
 const char *lk_rank_word(const struct lk_job_summary *job, int64_t count);
 
+/* "ranks", or "processes" if no job has any. */
+const char *lk_ranks_heading(const struct lk_summary *summary);
+
 /* Such as "exit status 0" or "killed by signal 9 (SIGKILL)"; empty if the log does not tell. `process` may be NULL. */
 struct lk_sentence lk_ending(const struct lk_processes_row *process);
 

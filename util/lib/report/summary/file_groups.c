@@ -12,7 +12,8 @@
 struct job_group {
     size_t job, group;
     double summed, shared, slowest_alone; /* Seconds: of all, on files of several ranks, and on one rank's own files. */
-    double ranks_sharing, ranks_alone;
+    double ranks_sharing, ranks_alone;    /* The most that one file has, and those that have files of their own. */
+    double ranks_seen;                    /* On any of its files; 0 unless count_ranks was needed. */
 };
 
 static struct lk_file_totals totals_of(const struct lk_item *file)
@@ -71,6 +72,36 @@ static bool add_to_job_group(struct lk_map *parts, struct lk_map *ranks, size_t 
     return part && !ranks->items.failed;
 }
 
+static const uint32_t *group_number(const struct lk_summary *summary, size_t job, uint64_t id)
+{
+    return LK_MAP_FIND(summary->file_details.group_numbers, uint32_t, lk_key_pair(summary->jobs[job].component, id));
+}
+
+/* Files that are shared by some ranks may each have different ones, which only a second reading of the tables tells. */
+static void count_ranks(struct lk_summary *summary, struct lk_map *parts)
+{
+    struct lk_records *records = &summary->records, before = *records;
+    struct lk_index seen = {0};
+    bool is_needed = false;
+    LK_EACH(const struct job_group, part, parts->items)
+        is_needed |= part->ranks_sharing > 0 && part->ranks_sharing < (double)summary->jobs[part->job].ranks;
+    for (size_t i = 0; is_needed && i < LK_FILE_TABLE_COUNT; i++) {
+        struct lk_file_scan scan = {records, &lk_file_tables[i],
+                                    .unwanted = ~(UINT64_C(1) << LK_ROLE_ID | UINT64_C(1) << LK_ROLE_PARENT_FILE)};
+        for (lk_file_scan_start(&scan); lk_file_scan_next(&scan);) {
+            size_t job = records->job_index, known = seen.count;
+            const uint32_t *group = group_number(summary, job, lk_listed_id(summary, job, scan.record.file));
+            uint64_t key = group ? lk_key_pair(job, *group) : 0;
+            struct job_group *part = group && records->rank >= 0 ? LK_MAP_FIND(*parts, struct job_group, key) : NULL;
+            if (part && lk_records_check(records, lk_index_add(&seen, lk_key_pair(key, (uint64_t)records->rank)) >= 0))
+                part->ranks_seen += (double)(seen.count - known);
+        }
+    }
+    lk_index_free(&seen);
+    records->orphans = before.orphans;
+    records->impossible = before.impossible;
+}
+
 /* Ranks that each have files of their own work at the same time, so their times do not add up. */
 static bool time_groups(struct lk_summary *summary)
 {
@@ -79,15 +110,15 @@ static bool time_groups(struct lk_summary *summary)
     struct lk_map parts = {0}, ranks = {0};
     bool has_memory = true;
     LK_EACH(const struct lk_item, file, summary->job_items[LK_FILES].rows.items) {
-        const uint32_t *number =
-            LK_MAP_FIND(details->group_numbers, uint32_t, lk_key_pair(summary->jobs[file->job].component, file->id));
+        const uint32_t *number = group_number(summary, file->job, file->id);
         if (number && groups[*number].totals.files > 1)
             has_memory &= add_to_job_group(&parts, &ranks, *number, file);
     }
+    count_ranks(summary, &parts);
     LK_EACH(const struct job_group, part, parts.items) {
         lk_add_known(&groups[part->group].seconds,
                      lk_io_at_stake(&summary->jobs[part->job], part->summed, part->shared + part->slowest_alone));
-        groups[part->group].ranks += fmax(part->ranks_sharing, part->ranks_alone);
+        groups[part->group].ranks += fmax(part->ranks_seen, fmax(part->ranks_sharing, part->ranks_alone));
     }
     lk_map_free(&parts);
     lk_map_free(&ranks);
