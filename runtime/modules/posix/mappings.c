@@ -17,8 +17,8 @@ struct mapping {
     uintptr_t address; /* 0 if the entry is free. */
     size_t length;
     struct lk_file *file;
-    bool is_writable;
-    struct lk_faults faults; /* The process's page faults when this file was last given its share. */
+    bool is_writable, is_inherited; /* The second is set in the child of a fork. */
+    struct lk_faults faults;        /* The process's page faults when this file was last given its share. */
 };
 
 static struct mapping *mappings;
@@ -76,7 +76,13 @@ static uintptr_t overlap(const struct mapping *mapping, uintptr_t address, size_
                : 0;
 }
 
-/* The same, but the caller then has the entry to itself, until it stores an address. */
+/* For a thread that has met one of the mappings. It may be the first that the thread, or a fork, has to record. */
+static bool attach(void)
+{
+    return lk_is_recording() && lk_is_attached();
+}
+
+/* The same as overlap, but the caller then has the entry to itself, until it stores an address. */
 static uintptr_t claim_overlap(struct mapping *mapping, uintptr_t address, size_t length)
 {
     uintptr_t own = overlap(mapping, address, length);
@@ -110,6 +116,7 @@ void lk_mapping_made(struct lk_file *file, uintptr_t address, size_t length, boo
     LK_STORE_RELAXED(mapping->length, length);
     LK_STORE_RELAXED(mapping->file, file);
     mapping->is_writable = is_writable;
+    mapping->is_inherited = false;
     store_faults(mapping, length >= MIN_EXAMINED_BYTES ? lk_faults_so_far() : (struct lk_faults){0});
     __atomic_store_n(&mapping->address, address, __ATOMIC_RELEASE);
 }
@@ -133,6 +140,8 @@ static void end_part(const struct mapping *mapping, uintptr_t address, size_t le
 {
     struct lk_faults faults = length >= MIN_EXAMINED_BYTES ? take_faults(mapping->file) : (struct lk_faults){0};
     int64_t touched = length >= MIN_EXAMINED_BYTES ? lk_bytes_touched(address, length) : -1;
+    if (mapping->is_inherited && touched <= 0)
+        return;
     const struct lk_cell_update updates[] = {
         {LK_ADD_TO_CELLS, LK_COL(mappings, bytes_examined), touched < 0 ? 0 : length},
         {LK_ADD_TO_CELLS, LK_COL(mappings, bytes_touched), (uint64_t)MAX(touched, 0)},
@@ -140,7 +149,8 @@ static void end_part(const struct mapping *mapping, uintptr_t address, size_t le
         {LK_ADD_TO_CELLS, LK_COL(mappings, minor_faults), faults.minor},
         {LK_RAISE_CELLS, LK_COL(mappings, last_timestamp), lk_now()},
     };
-    record(mapping->file, is_last ? LK_COL(mappings, ended) : 0, updates, LK_COUNT_OF(updates));
+    record(mapping->file, is_last && !mapping->is_inherited ? LK_COL(mappings, ended) : 0, updates,
+           LK_COUNT_OF(updates));
 }
 
 /* A hole in the middle of a mapping is ignored, and its pages later count as untouched. */
@@ -148,6 +158,8 @@ void lk_mappings_end(uintptr_t address, size_t length)
 {
     uintptr_t end = roundup(address + length, (uintptr_t)getpagesize());
     EACH_ENTRY(mapping) {
+        if (!overlap(mapping, address, length) || !attach())
+            continue;
         uintptr_t own = claim_overlap(mapping, address, length), own_end = own ? own + mapping->length : 0;
         uintptr_t from = MAX(own, address), until = MIN(own_end, end);
         if (!own)
@@ -180,7 +192,8 @@ static void count_growth(const struct mapping *mapping, uint64_t bytes)
 void lk_mapping_moved(uintptr_t old_address, uintptr_t address, size_t length)
 {
     EACH_ENTRY(mapping) {
-        if (!__sync_bool_compare_and_swap(&mapping->address, old_address, CLAIMED))
+        if (LK_LOAD_RELAXED(mapping->address) != old_address || !attach() ||
+            !__sync_bool_compare_and_swap(&mapping->address, old_address, CLAIMED))
             continue;
         if (length > mapping->length)
             count_growth(mapping, length - mapping->length);
@@ -195,16 +208,17 @@ void lk_mapping_moved(uintptr_t old_address, uintptr_t address, size_t length)
 struct lk_file *lk_file_mapped_at(uintptr_t address)
 {
     EACH_ENTRY(mapping)
-        if (overlap(mapping, address, 1))
+        if (overlap(mapping, address, 1) && attach())
             return LK_LOAD_RELAXED(mapping->file);
     return NULL;
 }
 
-static void forget_mappings(void)
+/* A child's page tables start without the file's pages, and its faults from 0, which here would mean "unknown". */
+static void inherit_mappings(void)
 {
-    if (mappings) {
-        mappings = NULL;
-        entries_used = lk_live_mappings = 0;
+    EACH_ENTRY(mapping) {
+        mapping->is_inherited = true;
+        store_faults(mapping, (struct lk_faults){.minor = 1});
     }
 }
 
@@ -215,4 +229,4 @@ static uint64_t end_all(bool flushes_streams __attribute__((unused)))
     return 0;
 }
 
-LK_HOOKS = {.image_begins = forget_mappings, .catch_up = end_all};
+LK_HOOKS = {.image_begins = inherit_mappings, .catch_up = end_all};

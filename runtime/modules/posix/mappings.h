@@ -1,6 +1,6 @@
 /*
  * The mappings of recorded files that are large, or through which the file can be changed. They are kept so that msync
- * finds its file, and so that their pages can be looked at as they end.
+ * finds its file, and so that their pages can be looked at as they end. The child of a fork keeps its parent's.
  */
 #ifndef LK_MODULES_POSIX_MAPPINGS_H
 #define LK_MODULES_POSIX_MAPPINGS_H
@@ -14,7 +14,7 @@ extern uint32_t lk_live_mappings;
 /* If this is false, no address needs a look-up. Allocators may ask while they start. */
 LK_INLINE bool lk_has_mappings(void)
 {
-    return LK_UNLIKELY(LK_LOAD_RELAXED(lk_live_mappings)) && lk_is_attached();
+    return LK_UNLIKELY(LK_LOAD_RELAXED(lk_live_mappings));
 }
 
 void lk_mapping_made(struct lk_file *file, uintptr_t address, size_t length, bool is_writable);
