@@ -380,7 +380,7 @@ CASE(hang_in_write)
 {
     int fd = create("out");
     put(fd, 10);
-    signal(SIGXFSZ, stop_forever);
+    CHECK(sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = stop_forever}, NULL) == 0);
     CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){1 << 30, 1 << 30}) == 0);
     CHECK(pwrite(fd, block, 1, 1 << 30) == 1);
 }

@@ -99,8 +99,10 @@ enum lekha_status lk_write_query_json(struct lk_query *query, struct lk_output *
     struct lk_arena texts = {0};
     int count = lk_query_column_count(query);
     const char *keys[count];
-    if (!make_keys(query, keys, count, &texts))
-        json.text.status = lk_no_memory(output->error);
+    if (!make_keys(query, keys, count, &texts)) {
+        lk_arena_free(&texts);
+        return lk_no_memory(output->error);
+    }
     lk_json_array(&json, NULL);
     while (json.text.status == LEKHA_OK && lk_query_next(query)) {
         lk_json_object(&json, NULL);
