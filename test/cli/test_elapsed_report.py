@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 
 from support import logs, native
+from support.archive import query
 from support.exports import components
 from support.reports import MIB, each, job_log, report, table_rows
 from support.tools import CORPUS, run
@@ -119,23 +120,38 @@ def test_coupled_jobs_are_one_run_and_each_has_its_own_ranks():
     assert known(total["elapsed"]) == approx(dict(write=3, mpi=6, other=1))
 
 
-@pytest.mark.parametrize("script_run, script_writes, seconds", [(1, 1.0, 100), (1, 60.0, 130), (2, 1.0, 170)])
-def test_the_time_that_a_script_waits_for_its_jobs_counts_once(script_run, script_writes, seconds):
-    """A script of 100 s holds jobs of 30 s and 40 s. Only its waiting can be theirs, and only if it started them."""
-    parts = [("sh", script_run, 0, 100.0, script_writes), ("solve", 1, 10, 30.0, 5.0), ("plot", 1, 50, 40.0, 2.0)]
+def script_log(*parts):
+    """Each part is a job on one host: its name, the id of its run, its start, its length and its time in writes."""
     jobs = [logs.job(job=number, run=number + 1, component=name, ranking=logs.BY_MPI if number else logs.BY_START)
             | dict(nprocs=1, start_sec=1000 + start, end_sec=1000 + start + int(length), run_time=length)
             for number, (name, _, start, length, _) in enumerate(parts)]
-    log = logs.write(
+    return logs.write(
         "in.lekha", jobs,
         metadata=[dict(job=number, key="lekha_run", value=str(part[1])) for number, part in enumerate(parts)],
-        processes=[dict(job=number, process=0, rank=0, start=0.0, end=part[3]) for number, part in enumerate(parts)],
+        processes=[dict(job=number, process=0, rank=0, host="node", start=0.0, end=part[3])
+                   for number, part in enumerate(parts)],
         elapsed=[dict(job=number, process=0, rank=0, write_time=writes, mpi_time=0.0, other_time=length - writes)
                  for number, (*_, length, writes) in enumerate(parts)])
-    found = report(log)
+
+
+@pytest.mark.parametrize("script_run, script_writes, seconds", [(1, 1.0, 100), (1, 60.0, 100), (2, 1.0, 170)])
+def test_the_time_that_a_script_waits_for_its_jobs_counts_once(script_run, script_writes, seconds):
+    """A script of 100 s holds jobs of 30 s and 40 s. Their time is part of its own only if it started them."""
+    found = report(script_log(("sh", script_run, 0, 100.0, script_writes), ("solve", 1, 10, 30.0, 5.0),
+                              ("plot", 1, 50, 40.0, 2.0)))
     assert [part["run_seconds"] for part in found["components"]] == [100, 30, 40]
     assert (found["total"]["run_seconds"], found["total"]["io_seconds"]) == approx((seconds, script_writes + 7))
     assert sum(known(found["total"]["elapsed"]).values()) == approx(seconds)
+
+
+def test_stages_that_run_at_once_share_the_time_and_the_node():
+    """Within a script of 100 s, two stages write all the time, from 10 s to 70 s and from 30 s to 100 s."""
+    log = script_log(("sh", 1, 0, 100.0, 0.0), ("a", 1, 10, 60.0, 60.0), ("b", 1, 30, 70.0, 70.0))
+    total = report(log)["total"]
+    assert total["run_seconds"] == approx(100) == sum(known(total["elapsed"]).values())
+    assert 90 <= round(total["io_seconds"]) <= 100
+    assert dict(query("SELECT component, node_hours * 3600 FROM job_totals", log)) == approx(
+        dict(sh=10, a=20 + 40 / 2, b=40 / 2 + 30))
 
 
 @pytest.mark.parametrize("members, io", [(IN_TURN, 60), (POOL, 10)], ids=["in turn", "pool"])

@@ -1,10 +1,12 @@
 """The report's times and endings agree with what real programs measure and do."""
+import shlex
 import signal
 from pathlib import Path
 
 import pytest
 from pytest import approx
 
+from support.archive import query
 from support.mpi import OPEN_MPI
 from support.reports import report
 from support.tools import program, run
@@ -46,3 +48,15 @@ def test_the_first_rank_that_failed_is_named():
     run("lekha-run", "-o", "run.lekha", "--", *OPEN_MPI.command(3, "sh", "-c", rank), status=3)
     (job,) = report("run.lekha")["jobs"]
     assert (job["exit_status"], job["first_failed"]["rank"], job["first_failed"]["exit_status"]) == (3, 2, 3)
+
+
+@pytest.mark.parametrize("stage, components", [("", ["stuck"]),
+                                               ("LEKHA_COMPONENT=copy cp run.sh copy", ["sh", "stuck", "copy"])])
+def test_the_only_launch_of_a_script_is_named_after_its_program(stage, components):
+    launch = OPEN_MPI.command(2, OPEN_MPI.program("test/runtime/programs/mpi/stuck.c"), "finalize", "finalize")
+    name = Path(launch[-3]).name
+    Path("run.sh").write_text(f"{shlex.join(map(str, launch))}\n{stage}\n")
+    run("lekha-run", "-o", "run.lekha", "--", "sh", "run.sh")
+    assert [part["name"] for part in report("run.lekha")["components"]] == [
+        name if part == "stuck" else part for part in components]
+    assert query("SELECT program FROM job_totals WHERE has_ranks", "run.lekha") == [(name,)]

@@ -14,7 +14,7 @@ enum { LEKHA_MAX_JOB_FILES = 200 };
 #define LEKHA_JOB_TOTAL_COLUMNS(X) \
     X(1,  job,               I64,  NUMBER,  KEY,  "The job's number in this log or index") \
     X(2,  uid,               I64,  NUMBER,  NONE, "The user's id") \
-    X(3,  program,           TEXT, NUMBER,  NONE, "The file name of the command's first word") \
+    X(3,  program,           TEXT, NUMBER,  NONE, "The file name of its executable, or of an interpreter's script") \
     X(4,  start,             F64,  NUMBER,  MIN,  "Start, in seconds since 1970") \
     X(5,  ranks,             I64,  COUNT,   SUM,  "Ranks; in a job without ranks, its processes") \
     X(6,  nodes,             I64,  COUNT,   SUM,  "Hosts that it ran on; absent if the log does not name them") \
@@ -23,7 +23,7 @@ enum { LEKHA_MAX_JOB_FILES = 200 };
     X(9,  mpi_seconds,       F64,  SECONDS, SUM,  "Elapsed time in MPI, on the slowest rank") \
     X(10, bytes_read,        I64,  BYTES,   SUM,  "Bytes read, counted once through the layers") \
     X(11, bytes_written,     I64,  BYTES,   SUM,  "Bytes written, likewise") \
-    X(12, node_hours,        F64,  NUMBER,  SUM,  "Run time by nodes, in hours; without `nodes`, 64 ranks count as a node") \
+    X(12, node_hours,        F64,  NUMBER,  SUM,  "Run time by its share of nodes; without `nodes`, 64 ranks count as a node") \
     X(13, job_id,            I64,  NUMBER,  NONE, "The scheduler's job id, or else the first process's pid") \
     X(14, files,             I64,  COUNT,   SUM,  "Files and folders that it used") \
     X(15, reads,             I64,  COUNT,   SUM,  "Calls that read, counted once through the layers") \

@@ -133,12 +133,28 @@ struct lk_listed_job {
 enum lekha_status lk_archive_list_jobs(struct lekha_log *index, const struct lk_job_filter *filter,
                                        void (*visit)(void *context, const struct lk_listed_job *job), void *context);
 
+enum lk_unlike_reason {
+    LK_OTHER_BYTES, /* The other side has runs of that user, program and ranks, but none with about as many bytes. */
+    LK_ONE_SIDE,    /* It has no finished run of them at all. */
+    LK_UNFINISHED,  /* These runs did not finish, or their run time is unknown. */
+};
+
+/* The runs of a user, a program and a number of ranks that have no like run on the other side, for one reason. */
+struct lk_unlike_runs {
+    int64_t uid, ranks;
+    const char *program; /* NULL if unknown. */
+    enum lk_unlike_reason reason;
+    double runs[LK_VERSIONS];
+    double seconds[LK_VERSIONS], bytes[LK_VERSIONS]; /* Medians of the run time and of the bytes moved. */
+};
+
 /* Two sets of jobs, compared by their like runs. The caller zeroes it and fills the first two fields. */
 struct lk_period_comparison {
     struct lekha_log *indexes[LK_VERSIONS];
     struct lk_job_filter filters[LK_VERSIONS];
 
     struct lk_buffer pairs;       /* struct lk_like_runs that have runs on both sides, the largest change first. */
+    struct lk_buffer unlike;      /* struct lk_unlike_runs: all other runs, by reason and then the most first. */
     struct lk_difference total;   /* What as many runs as the later side has take at each side's medians. */
     double jobs[LK_VERSIONS];     /* All that the filter keeps. */
     double compared[LK_VERSIONS]; /* Those of them that finished, and have a like run on the other side. */
@@ -150,6 +166,7 @@ enum lekha_status lk_compare_periods(struct lk_period_comparison *comparison);
 static inline void lk_period_comparison_free(struct lk_period_comparison *comparison)
 {
     lk_buffer_free(&comparison->pairs);
+    lk_buffer_free(&comparison->unlike);
     lk_arena_free(&comparison->texts);
 }
 

@@ -27,6 +27,12 @@ bool lk_job_is_from(const struct lk_jobs_row *job, const char *profiler);
 /* The file name of the first word of `command`, which may be NULL. */
 const char *lk_program_name(const char *command, size_t *length);
 
+/* Whether that is `program`. */
+bool lk_runs_program(const char *command, const char *program);
+
+/* The script or module, if `command` gives one to an interpreter; else the same as lk_program_name. */
+const char *lk_script_name(const char *command, size_t *length);
+
 /* Never NULL or empty. */
 const char *lk_component_of(const struct lk_jobs_row *job);
 

@@ -96,6 +96,7 @@ struct lk_period {
 struct lk_job_summary {
     const struct lk_jobs_row *row;
     const struct lk_processes_row *first_process; /* Of its lowest rank; or NULL. */
+    const char *program_command;                  /* The command that names its program; or NULL. */
     const char *origin;                           /* The log that it was read from. */
     size_t component;
 
@@ -111,6 +112,8 @@ struct lk_job_summary {
     int64_t present_ranks;     /* Those of `seen_ranks` that are neither helpers nor without a number. */
     bool is_empty;             /* A selection left none of its ranks; `ranks` is then 1 all the same. */
     uint64_t world;            /* Equal in the coupled jobs of one MPI launch; else 0. */
+    uint64_t script;           /* Equal in the jobs that one profiled command started; 0 in those of other profilers. */
+    double node_share;         /* Its part of the time of its hosts, which those jobs may share; at most 1. */
     int64_t first_rank;        /* In the workflow summary, ranks count on through the jobs of a component. */
     double run_time;           /* If the job is cut to a window of time, the part of it that lies in there. */
     double io_time, mpi_time;  /* Elapsed: on the slowest rank in each, or without ranks in any process. */
@@ -160,7 +163,7 @@ static inline bool lk_is_helper(const struct lk_job_summary *job, int64_t rank)
     return job->has_known_ranks && rank >= job->rank_limit;
 }
 
-/* Its jobs added up, as if they ran one after another. The coupled jobs of one launch count as one. */
+/* Its jobs added up. Time during which several jobs of one launch or of one script ran counts once. */
 struct lk_component_summary {
     const char *name;
     const struct lk_job_summary *first_job; /* The one that started first. */

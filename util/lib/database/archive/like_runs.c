@@ -29,13 +29,14 @@ struct stored_run {
 struct run_owner {
     int64_t uid, ranks;
     const char *program;
+    bool is_unfinished;     /* Runs that cannot be compared with any have an owner of their own. */
     uint32_t latest, count; /* Of its runs in one range that are still to be compared. */
 };
 
-/* The finished runs of one range of jobs. */
+/* The runs of one range of jobs. */
 struct range_of_runs {
     enum lk_version version;
-    double jobs; /* Finished or not. */
+    double jobs;
     struct lk_map owners;
     struct lk_buffer runs;
     struct lk_arena texts;
@@ -59,11 +60,11 @@ static bool take_run(void *state, sqlite3_value **row)
     enum { UID = LK_METRICS, PROGRAM, RANKS, START, NODE_HOURS, FINISHED };
     struct range_of_runs *range = state;
     struct run_owner fresh = {lk_sql_integer(row[UID]), lk_sql_integer(row[RANKS]), lk_sql_text(row[PROGRAM]),
-                              LK_NO_INDEX, 0};
+                              .latest = LK_NO_INDEX};
     range->jobs++;
-    if (!fresh.program || lk_sql_integer(row[FINISHED]) == 0 || sqlite3_value_double(row[LK_METRIC_TIME]) <= 0)
-        return true;
-    uint64_t key = lk_key_text(lk_key_pair((uint64_t)fresh.uid, (uint64_t)fresh.ranks), fresh.program);
+    fresh.is_unfinished = lk_sql_integer(row[FINISHED]) == 0 || sqlite3_value_double(row[LK_METRIC_TIME]) <= 0;
+    uint64_t key = lk_key_text(lk_key_pair((uint64_t)fresh.uid, 2 * (uint64_t)fresh.ranks + fresh.is_unfinished),
+                               fresh.program ?: "");
     struct run_owner *owner = lk_map_entry(&range->owners, key, &fresh, sizeof fresh);
     if (!owner || (!owner->count++ && !lk_keep_text(&range->texts, &owner->program)))
         return false;
@@ -75,7 +76,7 @@ static bool take_run(void *state, sqlite3_value **row)
     return lk_buffer_add(&range->runs, &run, sizeof run);
 }
 
-/* Counts all jobs in `*jobs`, and keeps those that finished. */
+/* Adds the number of jobs to `*jobs`. */
 static enum lekha_status collect_runs(struct run_list *list, struct lekha_log *index,
                                       const struct lk_job_filter *filter, enum lk_version version, double *jobs)
 {
@@ -90,6 +91,11 @@ static enum lekha_status collect_runs(struct run_list *list, struct lekha_log *i
     for (int i = 0; i < LK_JOB_RANGES; i++)
         *jobs += ranges[i].jobs;
     return status;
+}
+
+static bool can_compare(const struct run_owner *owner)
+{
+    return owner->program && !owner->is_unfinished;
 }
 
 static double volume(const struct stored_run *run)
@@ -282,7 +288,7 @@ enum lekha_status lk_find_slower_runs(struct lk_archive_report *report)
         /* Runs whose start is unknown come first, and have no place in a history. */
         for (; count && runs->start < 0; count--)
             runs++;
-        size_t earlier = find_rise(runs, count);
+        size_t earlier = can_compare(list.owner) ? find_rise(runs, count) : 0;
         if (earlier && is_clearly_slower(&list, runs, earlier, count)) {
             struct lk_like_runs like = compare_sides(&list, runs, earlier, count);
             lk_buffer_add(&report->slower, &like, sizeof like);
@@ -303,6 +309,43 @@ static void add_pair(struct lk_period_comparison *comparison, const struct lk_li
     }
 }
 
+/* `runs` are those of the current owner that are in no pair. The buffer is left empty. */
+static void add_unlike(struct lk_period_comparison *comparison, struct run_list *list, struct lk_buffer *runs)
+{
+    const struct run_owner *owner = list->owner;
+    struct lk_unlike_runs unlike = {owner->uid, owner->ranks, .program = owner->program};
+    bool has_side[LK_VERSIONS] = {false};
+    LK_EACH(const struct stored_run, run, list->runs)
+        has_side[run->version] = true;
+    unlike.reason = owner->is_unfinished                                          ? LK_UNFINISHED
+                    : owner->program && has_side[LK_BEFORE] && has_side[LK_AFTER] ? LK_OTHER_BYTES
+                                                                                  : LK_ONE_SIDE;
+    /* From here on, a run's bytes read stand for all that it moved. */
+    LK_EACH(struct stored_run, run, *runs) {
+        unlike.runs[run->version]++;
+        run->values[LK_METRIC_READ] = (float)lk_known_sum(run->values[LK_METRIC_READ], run->values[LK_METRIC_WRITTEN]);
+    }
+    LK_SORT(*runs, struct stored_run, by_version_and_start);
+    const struct stored_run *side = LK_ITEMS(*runs, struct stored_run);
+    for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
+        size_t count = (size_t)unlike.runs[version];
+        unlike.seconds[version] = count ? quantile(list, side, count, LK_METRIC_TIME, 0.5) : LK_UNKNOWN;
+        unlike.bytes[version] = count ? quantile(list, side, count, LK_METRIC_READ, 0.5) : LK_UNKNOWN;
+        side += count;
+    }
+    list->scratch.failed |=
+        !lk_keep_text(list->texts, &unlike.program) || !lk_buffer_add(&comparison->unlike, &unlike, sizeof unlike);
+    runs->size = 0;
+}
+
+static int by_reason_and_runs(const void *left, const void *right)
+{
+    const struct lk_unlike_runs *a = left, *b = right;
+    return LK_COMPARE(a->reason, b->reason)
+               ?: LK_COMPARE(b->runs[LK_BEFORE] + b->runs[LK_AFTER], a->runs[LK_BEFORE] + a->runs[LK_AFTER])
+               ?: strcmp(a->program ?: "", b->program ?: "") ?: LK_COMPARE(a->uid, b->uid) ?: LK_COMPARE(a->ranks, b->ranks);
+}
+
 enum lekha_status lk_compare_periods(struct lk_period_comparison *comparison)
 {
     struct run_list list = {.texts = &comparison->texts};
@@ -316,14 +359,21 @@ enum lekha_status lk_compare_periods(struct lk_period_comparison *comparison)
             lk_pass_on(&comparison->indexes[LK_AFTER]->error, &index->error);
     }
     struct stored_run *runs;
+    struct lk_buffer unpaired = {0};
     for (size_t count; status == LEKHA_OK && (count = next_class(&list, &runs));) {
         size_t earlier = 0;
         while (earlier < count && runs[earlier].version == LK_BEFORE)
             earlier++;
-        if (earlier && earlier < count) {
+        if (can_compare(list.owner) && earlier && earlier < count) {
             struct lk_like_runs like = compare_sides(&list, runs, earlier, count);
             add_pair(comparison, &like);
+        } else {
+            list.scratch.failed |= !lk_buffer_add(&unpaired, runs, count * sizeof *runs);
         }
+        if (unpaired.size && list.next_run == LK_ITEM_COUNT(list.runs, struct stored_run))
+            add_unlike(comparison, &list, &unpaired);
     }
+    lk_buffer_free(&unpaired);
+    LK_SORT(comparison->unlike, struct lk_unlike_runs, by_reason_and_runs);
     return finish(&list, &comparison->pairs, comparison->indexes[LK_AFTER], status);
 }

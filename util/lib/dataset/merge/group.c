@@ -23,21 +23,14 @@ struct open_job {
     bool failed;
 };
 
-static bool is_program(const char *component, const char *command)
-{
-    size_t length;
-    const char *name = lk_program_name(command, &length);
-    return strncmp(component, name, length) == 0 && !component[length];
-}
-
 /* The component that the user chose; NULL if it is just a program's name, which may differ between pieces. */
 static const char *chosen_component(const struct lk_piece *piece)
 {
     const char *component = piece->job.component;
-    if (!component || is_program(component, piece->job.command))
+    if (!component || lk_runs_program(piece->job.command, component))
         return NULL;
     for (const struct lk_piece_member *member = piece->first_member; member; member = member->next)
-        if (is_program(component, member->row.executable) || is_program(component, member->row.command))
+        if (lk_runs_program(member->row.executable, component) || lk_runs_program(member->row.command, component))
             return NULL;
     return component;
 }

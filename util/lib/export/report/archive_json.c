@@ -113,6 +113,28 @@ static void put_like_runs(struct lk_json *json, const char *key, const struct lk
     lk_json_end_array(json);
 }
 
+static void put_unlike_runs(struct lk_json *json, const struct lk_buffer *list)
+{
+    static const char *const reasons[] = {"other_bytes", "one_side", "unfinished"};
+    lk_json_array(json, "not_compared");
+    LK_EACH(const struct lk_unlike_runs, unlike, *list) {
+        lk_json_object(json, NULL);
+        put_text(json, "program", unlike->program);
+        lk_json_user(json, unlike->uid);
+        lk_json_i64(json, "ranks", unlike->ranks);
+        lk_json_string(json, "reason", reasons[unlike->reason]);
+        for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
+            lk_json_object(json, version ? "after" : "before");
+            lk_json_amount(json, "runs", unlike->runs[version]);
+            lk_json_amount(json, "seconds", unlike->seconds[version]);
+            lk_json_amount(json, "bytes", unlike->bytes[version]);
+            lk_json_end_object(json);
+        }
+        lk_json_end_object(json);
+    }
+    lk_json_end_array(json);
+}
+
 struct job_list_writer {
     struct lk_json *json;
     bool has_path;
@@ -218,6 +240,7 @@ enum lekha_status lk_write_periods_json(const struct lk_period_comparison *compa
         lk_json_end_object(&json);
     }
     put_like_runs(&json, "like_runs", &comparison->pairs);
+    put_unlike_runs(&json, &comparison->unlike);
     lk_json_end_line(&json);
     return lk_text_flush(&json.text);
 }

@@ -170,6 +170,43 @@ static void show_like_runs(struct lk_terminal *terminal, const struct lk_buffer 
     show_more(terminal, count, top);
 }
 
+static struct lk_sentence describe_reason(const struct lk_unlike_runs *unlike)
+{
+    bool has_before = unlike->runs[LK_BEFORE] > 0, has_after = unlike->runs[LK_AFTER] > 0;
+    if (unlike->reason == LK_UNFINISHED)
+        return lk_phrase("did not finish");
+    if (!unlike->program)
+        return lk_phrase("the program is unknown");
+    if (unlike->reason == LK_ONE_SIDE)
+        return lk_phrase("no finished run with these ranks in %s", has_before ? "B" : "A");
+    if (has_before && has_after)
+        return lk_phrase("the bytes moved differ: %s -> %s", lk_as_bytes(unlike->bytes[LK_BEFORE]).text,
+                         lk_as_bytes(unlike->bytes[LK_AFTER]).text);
+    return lk_phrase("no run in %s moved about %s", has_before ? "B" : "A",
+                     lk_as_bytes(unlike->bytes[has_before ? LK_BEFORE : LK_AFTER]).text);
+}
+
+static void show_unlike_runs(struct lk_terminal *terminal, const struct lk_buffer *list, size_t top)
+{
+    size_t count = LK_ITEM_COUNT(*list, struct lk_unlike_runs);
+    if (!count)
+        return;
+    lk_terminal_heading(terminal, "Runs that cannot be compared");
+    LK_ROW(terminal, "program", "user", "ranks", "runs", "median run time", "why");
+    for (size_t i = 0; i < MIN(count, top); i++) {
+        const struct lk_unlike_runs *unlike = &LK_ITEMS(*list, struct lk_unlike_runs)[i];
+        LK_ROW(terminal, unlike->program ?: "unknown", lk_as_user(unlike->uid).text,
+               lk_as_count((double)unlike->ranks).text,
+               lk_phrase("%.0f -> %.0f", unlike->runs[LK_BEFORE], unlike->runs[LK_AFTER]).text,
+               lk_phrase("%s -> %s", unlike->runs[LK_BEFORE] ? lk_as_seconds(unlike->seconds[LK_BEFORE]).text : "none",
+                         unlike->runs[LK_AFTER] ? lk_as_seconds(unlike->seconds[LK_AFTER]).text : "none")
+                   .text,
+               describe_reason(unlike).text);
+    }
+    lk_terminal_table(terminal, "llrrrl");
+    show_more(terminal, count, top);
+}
+
 struct job_listing {
     struct lk_terminal *terminal;
     bool has_path;
@@ -275,6 +312,7 @@ enum lekha_status lk_write_periods_text(const struct lk_period_comparison *compa
     if (!comparison->pairs.size) {
         lk_terminal_line(&terminal, LK_PLAIN, 2,
                          "No run of B has the user, program and ranks of one of A, and about as many bytes.");
+        show_unlike_runs(&terminal, &comparison->unlike, layout->top);
         return lk_terminal_close(&terminal);
     }
     lk_terminal_heading(&terminal, "The comparable runs of B, at the medians of each side");
@@ -288,5 +326,6 @@ enum lekha_status lk_write_periods_text(const struct lk_period_comparison *compa
     lk_terminal_table(&terminal, "lrrr");
     lk_terminal_heading(&terminal, "Comparable runs, the largest change first");
     show_like_runs(&terminal, &comparison->pairs, layout->top, false);
+    show_unlike_runs(&terminal, &comparison->unlike, layout->top);
     return lk_terminal_close(&terminal);
 }

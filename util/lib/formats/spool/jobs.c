@@ -1,7 +1,8 @@
 /*
  * Sorts a spool's processes into jobs and gives them ranks. There is one job for each component and each launch of
  * ranked processes. In an MPI launch whose ranks were given no component, each program is one.
- * Unranked processes join the launch of their component if there is just one.
+ * Unranked processes join the launch of their component if there is just one, but a script that also runs named stages
+ * stays a job of its own.
  */
 #include "base/clock.h"
 #include "base/order.h"
@@ -82,9 +83,11 @@ static bool assign_jobs(struct lk_spool *spool, member *members, size_t count)
 {
     struct lk_map launches = {0}; /* uint64_t by component: the key of its only launch, or 0 if it has several. */
     struct lk_map programs = {0};
+    bool has_named_stages = false;
     find_programs(members, count, &programs);
     for (size_t i = 0; i < count; i++) {
         const struct lk_image *image = members[i]->rank_image;
+        has_named_stages |= *image->component != 0;
         uint64_t key = key_of(&programs, image);
         uint64_t *launch =
             is_ranked(image) ? lk_map_entry(&launches, lk_name_id(image->component), &key, sizeof key) : NULL;
@@ -95,7 +98,8 @@ static bool assign_jobs(struct lk_spool *spool, member *members, size_t count)
     bool has_memory = !launches.items.failed && !programs.items.failed;
     for (size_t i = 0; has_memory && i < count; i++) {
         const struct lk_image *image = members[i]->rank_image;
-        const uint64_t *launch = LK_MAP_FIND(launches, uint64_t, lk_name_id(image->component));
+        bool may_join = *image->component || !has_named_stages;
+        const uint64_t *launch = may_join ? LK_MAP_FIND(launches, uint64_t, lk_name_id(image->component)) : NULL;
         struct lk_spooled_job fresh = {.key = launch && *launch ? *launch : key_of(&programs, image)};
         const struct lk_spooled_job *job = lk_map_entry(&jobs, fresh.key, &fresh, sizeof fresh);
         if ((has_memory = job))
@@ -304,9 +308,8 @@ static bool add_job(struct lekha_log *log, const struct lk_map *launchers, membe
         .source_version = "1.0",
     };
     const struct lk_image *mpi_image = find_mpi_image(members, count);
-    /* A script or a wrapper that starts a rank may be the same for all the programs of a launch, and so cannot name
-     * them. */
-    const char *command = mpi_image && is_ranked(members[0]->rank_image) ? mpi_image->command : job.command;
+    /* The program that calls MPI_Init names the job, whatever script or wrapper led to it. */
+    const char *command = mpi_image ? mpi_image->command : job.command;
     char program[PATH_MAX];
     snprintf(program, sizeof program, "%.*s", (int)strcspn(command, " "), command);
     job.component = *members[0]->rank_image->component ? members[0]->rank_image->component : basename(program);

@@ -45,7 +45,8 @@ static bool list_notices(struct derivation *derivation)
 static double node_hours(const struct lk_job_summary *job, double seconds)
 {
     double nodes = job->hosts ? (double)job->hosts : ceil((double)job->ranks / RANKS_PER_UNKNOWN_NODE);
-    return seconds < 0 ? LK_UNKNOWN : seconds * (job->has_ranks || job->hosts ? nodes : 1) / SECONDS_PER_HOUR;
+    return seconds < 0 ? LK_UNKNOWN
+                       : seconds * (job->has_ranks || job->hosts ? nodes : 1) * job->node_share / SECONDS_PER_HOUR;
 }
 
 static bool derive_totals(struct derivation *derivation, const struct lk_job_summary *job, struct lk_file_sums files)
@@ -62,8 +63,12 @@ static bool derive_totals(struct derivation *derivation, const struct lk_job_sum
     if (lekha_damage(log, 0) && strcmp(log->storage.format, "merge") != 0)
         add_word(&notices, "damaged");
     size_t length;
-    const char *name = lk_program_name(row->command, &length);
+    const char *name = lk_script_name(job->program_command, &length);
     char *program = strndup(name, length);
+    /* As in a merge, a job without a component is named after its executable. */
+    size_t executable_length;
+    name = lk_program_name(row->command, &executable_length);
+    char *executable = strndup(name, executable_length);
 
     struct lk_job_totals_row totals = {
         .job = row->job,
@@ -94,15 +99,17 @@ static bool derive_totals(struct derivation *derivation, const struct lk_job_sum
         .has_shared_files = job->has_shared_files,
         .has_own_files = job->has_own_files,
         .finished = row->finalized,
-        .component = (!row->component || !*row->component) && length ? program : lk_component_of(row),
+        .component = (!row->component || !*row->component) && executable_length ? executable : lk_component_of(row),
         .interfaces = interfaces.text,
         .notices = *notices.text ? notices.text : NULL,
         .source = row->source,
         .log = job->origin,
         .command = row->command,
     };
-    bool has_memory = program && derivation->sink.take(derivation->sink.context, LK_TABLE(job_totals), &totals);
+    bool has_memory =
+        program && executable && derivation->sink.take(derivation->sink.context, LK_TABLE(job_totals), &totals);
     free(program);
+    free(executable);
     return has_memory;
 }
 

@@ -75,6 +75,9 @@ struct lk_period lk_period_of(const struct lk_job_summary *job);
 /* components.c. It comes after all tables are read and the ranks are compared. */
 void lk_form_components(struct lk_summary *summary);
 
+/* nodes.c. Sets each job's `node_share`, once the jobs have their periods. */
+void lk_share_nodes(struct lk_summary *summary);
+
 /* Adds `factor` times each known class of `part`. */
 void lk_elapsed_add(struct lk_elapsed *total, const struct lk_elapsed *part, double factor);
 extern const struct lk_elapsed lk_unknown_elapsed;

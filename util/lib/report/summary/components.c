@@ -4,7 +4,6 @@
 #include "query/catalog.h"
 #include "report/summary/aggregates.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 /* The times of one job, or of those coupled jobs of a launch that are in one component or in the total. */
@@ -13,20 +12,24 @@ struct run_times {
     int64_t start; /* That of its first job, as in a period. */
     double run_time, io_time, mpi_time, ranks;
     struct lk_elapsed elapsed; /* Summed over the ranks. */
-    uint64_t script;           /* The key of the script that started it, in `scripts`; or 0. */
+    uint64_t script;           /* Its key in `scripts`; or 0. */
 };
 
-/* The first job of one of our runs, if it has no ranks. The later jobs of that run are those that it waited for. */
-struct script {
-    int64_t end;
-    double idle_time; /* Its waiting, less what later jobs have already accounted for. */
+/* A script and the jobs that it started, as far as they are in one component or in the total. They may overlap. */
+struct script_times {
+    struct lk_component_summary *owner;
+    size_t runs;
+    int64_t end;                        /* The latest of its jobs so far. */
+    double covered;                     /* The time during which any of them ran. */
+    double run_time, io_time, mpi_time; /* Summed over the runs, as is `elapsed`. */
+    double most_io_time, most_mpi_time; /* Of any one run. */
+    struct lk_elapsed elapsed;
 };
 
-/* What ties jobs together. The keys of the last two maps include the component or total that is being added up. */
+/* What ties jobs together. The keys of both maps include the component or total that is being added up. */
 struct job_ties {
-    struct lk_map run_ids;  /* For the number of each of our jobs, a hash of its run's id. */
     struct lk_map launches; /* Of struct run_times. */
-    struct lk_map scripts;  /* Of struct script. */
+    struct lk_map scripts;  /* Of struct script_times. */
 };
 
 /* The ranks over which the workflow summary takes its means. */
@@ -67,52 +70,79 @@ static void add_to_run(struct run_times *run, const struct lk_job_summary *job)
     lk_elapsed_add(&run->elapsed, &job->mean.elapsed, (double)job->ranks);
 }
 
-/* A script waits while the jobs that it started run, so that time must not count for both. */
-static void remove_script_waiting(const struct run_times *run, struct job_ties *ties)
+static struct script_times empty_script(struct lk_component_summary *owner)
 {
-    struct script *script = run->script ? LK_MAP_FIND(ties->scripts, struct script, run->script) : NULL;
-    if (!script || run->start < 0)
+    return (struct script_times){owner, .run_time = LK_UNKNOWN, LK_UNKNOWN, LK_UNKNOWN, .elapsed = lk_unknown_elapsed};
+}
+
+/*
+ * Time during which several jobs ran counts once. It is taken from the waiting first, since that is what a script does
+ * while its stages run, and then from the other classes alike.
+ */
+static void remove_overlap(struct script_times *script)
+{
+    double *seconds = script->elapsed.seconds, overlap = script->run_time - script->covered;
+    if (script->runs < 2 || overlap <= 0)
         return;
-    double overlap = fmin(fmin(run->run_time, (double)(script->end - run->start) / LK_MICROSECONDS), script->idle_time);
-    if (overlap <= 0)
-        return;
-    double *waiting = &run->owner->elapsed.seconds[LK_TIME_OTHER];
-    script->idle_time -= overlap;
-    run->owner->run_time -= overlap;
-    *waiting = fmax(0, *waiting - overlap);
+    double waiting = lk_or_zero(seconds[LK_TIME_OTHER]), busy = script->run_time - waiting;
+    double scale = busy > script->covered ? script->covered / busy : 1;
+    for (enum lk_elapsed_class i = 0; i < LK_TIME_OTHER; i++)
+        seconds[i] *= seconds[i] > 0 ? scale : 1;
+    seconds[LK_TIME_OTHER] = fmax(0, waiting - overlap);
+    script->run_time = script->covered;
+    if (script->io_time > 0)
+        script->io_time = fmin(fmax(scale * script->io_time, script->most_io_time), script->covered);
+    if (script->mpi_time > 0)
+        script->mpi_time = fmin(fmax(scale * script->mpi_time, script->most_mpi_time), script->covered);
+}
+
+static void add_script(struct script_times *script)
+{
+    struct lk_component_summary *owner = script->owner;
+    remove_overlap(script);
+    lk_elapsed_add(&owner->elapsed, &script->elapsed, 1);
+    lk_add_known(&owner->run_time, script->run_time);
+    lk_add_known(&owner->io_time, script->io_time);
+    lk_add_known(&owner->mpi_time, script->mpi_time);
+    owner->runs += script->runs;
 }
 
 static void add_run(const struct run_times *run, struct job_ties *ties)
 {
-    struct lk_component_summary *owner = run->owner;
+    struct script_times own = empty_script(run->owner);
+    struct script_times *script =
+        (run->script ? LK_MAP_FIND(ties->scripts, struct script_times, run->script) : NULL) ?: &own;
     struct lk_elapsed mean = lk_unknown_elapsed;
     lk_elapsed_add(&mean, &run->elapsed, 1 / run->ranks);
     if (run->run_time >= 0)
         mean.seconds[LK_TIME_OTHER] =
             fmax(0, run->run_time - lk_or_zero(lk_elapsed_sum(&mean, LK_TIME_READING, LK_TIME_CPU_WAIT)));
-    lk_elapsed_add(&owner->elapsed, &mean, 1);
-    lk_add_known(&owner->run_time, run->run_time);
-    lk_add_known(&owner->io_time, run->io_time);
-    lk_add_known(&owner->mpi_time, run->mpi_time);
-    owner->runs++;
-    remove_script_waiting(run, ties);
+    lk_elapsed_add(&script->elapsed, &mean, 1);
+    lk_add_known(&script->run_time, run->run_time);
+    lk_add_known(&script->io_time, run->io_time);
+    lk_add_known(&script->mpi_time, run->mpi_time);
+    script->most_io_time = fmax(script->most_io_time, run->io_time);
+    script->most_mpi_time = fmax(script->most_mpi_time, run->mpi_time);
+    script->runs++;
+    if (script == &own)
+        add_script(script);
 }
 
-/* Returns the key of the script that started the job, or 0. The first job of a run is noted as its script. */
-static uint64_t find_script(const struct lk_component_summary *owner, const struct lk_job_summary *job,
-                            struct job_ties *ties)
+/* Notes when the job ran among those of its script. Returns the script's key, or 0 if the job has none. */
+static uint64_t join_script(struct lk_component_summary *owner, const struct lk_job_summary *job, struct job_ties *ties)
 {
-    const uint64_t *run = LK_MAP_FIND(ties->run_ids, uint64_t, (uint64_t)job->row->job);
-    if (!run)
+    if (!job->script || job->period.start < 0 || job->run_time < 0)
         return 0;
-    uint64_t key = lk_key_pair(*run, (uintptr_t)owner);
-    if (LK_MAP_FIND(ties->scripts, struct script, key))
-        return key;
-    if (!job->has_ranks && job->run_time > 0) {
-        struct script script = {job->period.end, fmin(job->mean.elapsed.seconds[LK_TIME_OTHER], job->run_time)};
-        lk_map_entry(&ties->scripts, key, &script, sizeof script);
-    }
-    return 0;
+    uint64_t key = lk_key_pair(job->script, (uintptr_t)owner);
+    struct script_times fresh = empty_script(owner), *script = lk_map_entry(&ties->scripts, key, &fresh, sizeof fresh);
+    if (!script)
+        return 0;
+    if (script->end <= job->period.start)
+        script->covered += job->run_time;
+    else if (script->end < job->period.end)
+        script->covered += (double)(job->period.end - script->end) / LK_MICROSECONDS;
+    script->end = MAX(script->end, job->period.end);
+    return key;
 }
 
 /* Jobs come in order of start. The times of coupled ones wait in `launches` until all have come. */
@@ -125,7 +155,7 @@ static void add_times(struct lk_component_summary *owner, const struct lk_job_su
                             LK_UNKNOWN,
                             0,
                             lk_unknown_elapsed,
-                            find_script(owner, job, ties)};
+                            join_script(owner, job, ties)};
     struct run_times *run =
         job->world ? lk_map_entry(&ties->launches, lk_key_pair(job->world, (uintptr_t)owner), &own, sizeof own) : &own;
     if (run)
@@ -190,9 +220,6 @@ void lk_form_components(struct lk_summary *summary)
     struct lk_buffer order = {0};
     struct lk_index names = {0};
     struct job_ties ties = {0};
-    LK_EACH_ROW(&summary->log->catalog, metadata, row)
-        if (row->value && strcmp(row->key ?: "", "lekha_run") == 0)
-            lk_map_entry(&ties.run_ids, (uint64_t)row->job, &(uint64_t){lk_name_id(row->value)}, sizeof(uint64_t));
     for (struct lk_job_summary *job = summary->jobs; job < summary->jobs + summary->job_count; job++) {
         job->period = lk_period_of(job);
         if (!job->has_timers)
@@ -216,13 +243,13 @@ void lk_form_components(struct lk_summary *summary)
     }
     LK_EACH(const struct run_times, run, ties.launches.items)
         add_run(run, &ties);
-    lk_records_check(&summary->records,
-                     !ties.run_ids.items.failed && !ties.launches.items.failed && !ties.scripts.items.failed);
+    LK_EACH(struct script_times, script, ties.scripts.items)
+        add_script(script);
+    lk_records_check(&summary->records, !ties.launches.items.failed && !ties.scripts.items.failed);
     summary->component_count = names.count;
     /* A component whose start is unknown may have lasted longer than all the others together. */
     for (size_t i = 0; i < summary->component_count; i++)
         summary->total.period.elapsed = MAX(summary->total.period.elapsed, summary->components[i].period.elapsed);
-    lk_map_free(&ties.run_ids);
     lk_map_free(&ties.launches);
     lk_map_free(&ties.scripts);
     lk_index_free(&names);

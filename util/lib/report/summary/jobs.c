@@ -53,6 +53,11 @@ static void count_processes(struct lk_summary *summary)
             job->hosts += is_new(summary, &hosts, process->job, lk_name_id(process->host));
         if (!job->first_process || (uint64_t)process->rank < (uint64_t)job->first_process->rank)
             job->first_process = process;
+        /* The command of a job with ranks may be that of a script, while its component is named after their program. */
+        if (job->row->ranking == LEKHA_RANKED_BY_MPI && !lk_is_helper(job, process->rank) &&
+            !lk_runs_program(job->program_command, lk_component_of(job->row)) &&
+            lk_runs_program(process->command, lk_component_of(job->row)))
+            job->program_command = process->command;
         lk_add_known(&summary->excluded.calls, (double)process->excluded_calls);
         lk_add_known(&summary->excluded.bytes[LEKHA_READ], (double)process->excluded_bytes_read);
         lk_add_known(&summary->excluded.bytes[LEKHA_WRITE], (double)process->excluded_bytes_written);
@@ -73,6 +78,8 @@ static void read_metadata(struct lk_summary *summary, const struct lk_metadata_r
         job->rank_limit = ranks;
         job->has_known_ranks = true;
     }
+    if (strcmp(row->key, "lekha_run") == 0)
+        job->script = lk_name_id(row->value);
     if (strcmp(row->key, LK_ORIGIN_KEY) == 0)
         job->origin = row->value;
     if (strcmp(row->key, LEKHA_WORLD_KEY) == 0 && lk_job_is_from(job->row, "lekha"))
@@ -149,7 +156,9 @@ void lk_describe_jobs(struct lk_summary *summary)
     LK_EACH_ROW(catalog, jobs, row)
         summary->jobs[summary->job_count++] =
             (struct lk_job_summary){.row = row,
+                                    .program_command = row->command,
                                     .origin = summary->log->path,
+                                    .node_share = 1,
                                     .rank_limit = lk_job_ranks(row),
                                     .is_time_estimated = true,
                                     .window = {-INFINITY, INFINITY},

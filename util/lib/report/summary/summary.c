@@ -110,6 +110,7 @@ enum lekha_status lk_summary_read(struct lekha_log *log, struct lk_summary *summ
     lk_count_files_once(summary);
     lk_compare_ranks(summary);
     lk_form_components(summary);
+    lk_share_nodes(summary);
     lk_find_outcomes(summary);
     lk_list_files(summary);
     for (enum lk_item_kind kind = 0; kind < LK_ITEM_KINDS; kind++)
