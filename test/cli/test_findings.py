@@ -260,6 +260,17 @@ def test_imbalance_is_blamed_on_the_calls_in_which_the_others_wait():
     assert [(call["name"], call["seconds"]) for call in finding["culprits"]] == [("MPI_Barrier", approx(15))]
 
 
+@pytest.mark.parametrize("cpu, cpu_wait, kind, advice", [(20.0, 70.0, "mpi_wait", "rank 1 has no CPU"),
+                                                         (60.0, 30.0, "load_imbalance", "move work")])
+def test_a_rank_that_is_late_for_want_of_a_cpu_is_not_told_to_give_up_work(cpu, cpu_wait, kind, advice):
+    """Rank 0 computes for 20 s and waits 10 s for a CPU. Rank 1 arrives 60 s later, with the same work or with more."""
+    elapsed = [dict(rank=0, cpu_time=20.0, cpu_wait_time=10.0, mpi_time=60.0, other_time=10.0),
+               dict(rank=1, cpu_time=cpu, cpu_wait_time=cpu_wait, mpi_time=0.0, other_time=10.0)]
+    found = {finding["kind"]: finding["remedy"]
+             for finding in findings_of(ranks=2, elapsed=elapsed, mpi_calls=mpi_times("MPI_Barrier", 60.0, 0.0))}
+    assert advice in found[kind] and ("load_imbalance" in found) == (kind == "load_imbalance")
+
+
 def test_findings_carry_the_ids_of_their_files_and_datasets():
     (finding,) = findings_of(**FAULTS["amplification"][0])
     (file,), (variable,) = finding["culprits"], finding["datasets"]

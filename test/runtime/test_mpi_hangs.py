@@ -46,6 +46,14 @@ def causes(found):
     return [(cause["kind"], cause["waiting"], cause["awaited"]) for cause in found["hangs"]]
 
 
+def hang_finding(found):
+    """In a deadlock no rank is late, so a load imbalance can have only the time before it."""
+    findings = {finding["kind"]: finding for finding in found["findings"]}
+    before = max(row["start"] for row in found["in_flight"])
+    assert findings.get("load_imbalance", dict(seconds=0))["seconds"] <= before
+    return findings["hang"]
+
+
 def awaited(found):
     return [[(party["kind"], party["peer"], party["tag"], party["communicator"] != 0) for party in row["waits_for"]]
             for row in found["in_flight"]]
@@ -61,6 +69,7 @@ def test_a_cycle_is_named_with_world_ranks_tags_and_sites(mpi):
     assert place(STUCK, "The receive that hangs") in receive["site"] and receive["seconds"] >= BLOCKED_SECONDS
     text = run("lekha-report", "run.lekha").stdout
     assert "from rank 2, tag 77, in a communicator of 3" in text and "0 -> 2 -> 1 -> 0" in text
+    assert "peers and tags" in hang_finding(found)["remedy"]
 
 
 @each_mpi
@@ -77,3 +86,9 @@ def test_ranks_that_never_joined_or_had_finished_are_named(mpi):
 def test_probes_windows_and_nonblocking_collectives_say_what_they_wait_for(mpi, calls, wanted, cause):
     found = hang(mpi, *calls)
     assert awaited(found) == wanted and causes(found) == [("cycle", [0, 1], []), cause]
+    assert "same collective calls" in hang_finding(found)["remedy"]
+
+
+def test_a_rank_that_skipped_ahead_to_a_collective_is_named_in_the_remedy():
+    remedy = hang_finding(hang(OPEN_MPI, "world-recv", "world-barrier"))["remedy"]
+    assert "rank 1 is in MPI_Barrier" in remedy and "tags" not in remedy

@@ -70,3 +70,19 @@ def test_a_deadlock_is_the_cause_of_its_time_in_mpi():
     findings = findings_of("hang", "faulty")
     assert [call["name"] for call in findings["hang"]["culprits"]] == ["MPI_Recv"]
     assert findings["hang"]["cause"] == -1 and findings["hang"]["numbers"]["ranks"] == 2
+
+
+@pytest.mark.parametrize("form", ["formatted", "listed", "stream", "flushed", "direct"])
+def test_text_from_fortran_is_found_with_an_estimate_near_the_programs_own_time(form):
+    """The last two forms write binary data in pieces of the size that text has."""
+    command = program(f"{FOLDER}/checkpoint.f90", "-g", compiler="gfortran")
+    seconds = float(run("lekha-run", "-o", "run.lekha", "--", command, form).stdout)
+    is_text = form in ("formatted", "listed")
+    findings = report("--min-stake", 5 * is_text, "run.lekha")["findings"]
+    found = [finding for finding in findings if finding["kind"] == "text_output"]
+    assert len(found) == is_text
+    for finding in found:
+        assert finding["is_estimate"] and seconds / 10 < finding["seconds"] <= seconds
+        assert finding["numbers"]["bytes"] == Path("state").stat().st_size
+        assert "checkpoint.f90" in finding["call_sites"][0]["name"]
+        assert "Bulk data written as text: ~" in run("lekha-report", "run.lekha").stdout

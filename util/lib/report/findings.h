@@ -49,6 +49,7 @@ struct lk_finding {
     double saving;    /* The seconds that its remedy is expected to save, after those of the findings before it. */
     ssize_t cause;    /* The place in the list of the finding whose remedy also removes most of this one; or -1. */
     bool is_resolved; /* It has a cause, whose remedy leaves too little of it to be worth a remedy of its own. */
+    bool is_estimate; /* The time at stake comes from a model, since it is spent outside the recorded calls. */
     struct lk_number {
         const char *name; /* NULL ends the list. */
         double value;

@@ -29,9 +29,10 @@ __attribute__((format(printf, 1, 2))) static struct phrase phrase(const char *fo
 
 static struct phrase stake(const struct lk_finding *finding)
 {
+    const char *mark = finding->is_estimate ? "~" : "";
     if (finding->share < 0)
-        return phrase("%s: %s at stake", finding->title, lk_as_seconds(finding->seconds).text);
-    return phrase("%s: %s at stake, %s of the run", finding->title, lk_as_seconds(finding->seconds).text,
+        return phrase("%s: %s%s at stake", finding->title, mark, lk_as_seconds(finding->seconds).text);
+    return phrase("%s: %s%s at stake, %s of the run", finding->title, mark, lk_as_seconds(finding->seconds).text,
                   lk_as_share(finding->share, 1).text);
 }
 
@@ -180,6 +181,7 @@ void lk_json_finding(const struct lk_report_json *report, const struct lk_findin
     lk_json_amount(json, "seconds", finding->seconds);
     lk_json_amount(json, "share", finding->share);
     lk_json_amount(json, "saving_seconds", finding->saving);
+    lk_json_bool(json, "is_estimate", finding->is_estimate);
     lk_json_i64(json, "cause", finding->cause);
     put_text(report, "component", summary->components[summary->jobs[finding->job].component].name);
     lk_json_i64(json, "job", (int64_t)finding->job);

@@ -119,13 +119,41 @@ static double claim_waiting(const struct lk_rule_context *context, struct lk_mat
     return for_io;
 }
 
+/* The waiting for ranks that were late, which leaves out that in a deadlock. */
+static double waiting_for_late_ranks(const struct lk_communication *found)
+{
+    return lk_or_zero(found->waiting - found->deadlocked);
+}
+
+/*
+ * Whether the late rank was late mostly for want of a CPU. On a busy node a rank with more work also waits longer for a
+ * CPU, so only its waiting beyond the mean rank's for as much computing counts.
+ */
+static bool is_late_for_cpu(const struct lk_rule_context *context, const struct lk_communication *found)
+{
+    const struct lk_job_summary *job = context->job;
+    const double *mean = job->mean.elapsed.seconds;
+    if (!found->late_count || &context->summary->jobs[found->late->job] != job || mean[LK_TIME_CPU] <= 0)
+        return false;
+    for (size_t i = 0; i < job->listed_count; i++) {
+        const double *late = job->listed[i].elapsed.seconds;
+        if (job->listed[i].rank == found->late->rank && late[LK_TIME_CPU_WAIT] > 0)
+            return late[LK_TIME_CPU_WAIT] - mean[LK_TIME_CPU_WAIT] * fmax(late[LK_TIME_CPU] / mean[LK_TIME_CPU], 1) >
+                   waiting_for_late_ranks(found) / 2;
+    }
+    return false;
+}
+
 /* If the late rank is in I/O, the remedy of that I/O should come first, so it counts for less here. */
 static bool check_load(const struct lk_rule_context *context, struct lk_match *match, double *seconds)
 {
     match->gain = 1 - (1 - LK_VAGUE_GAIN) * claim_waiting(context, match);
-    *seconds = context->waiting;
+    struct lk_communication found = find_waiting(context);
+    *seconds = waiting_for_late_ranks(&found);
+    if (*seconds > 0)
+        match->parts[LK_COST_MPI_WAITING] *= *seconds / context->waiting;
     return (*seconds - context->waiting_for_io >= LEAST_WAITING || *seconds >= LEAST_WAITING_FOR_IO) &&
-           find_waiting(context).late_count > 0;
+           found.late_count > 0 && !is_late_for_cpu(context, &found);
 }
 
 static const char *name_rank(const struct lk_description *about, const struct lk_late_rank *late)
@@ -148,6 +176,11 @@ static const char *load_remedy(const struct lk_description *about, const struct 
     if (about->context->waiting_for_io > found->waiting / 2)
         return lk_summary_text(
             summary, "The others wait while %s does I/O: shorten that, or overlap it with their work.", first);
+    if (is_late_for_cpu(about->context, found))
+        return lk_summary_text(summary,
+                               "The others wait while %s has no CPU: give each rank a core of its own, and look for "
+                               "other work on the node.",
+                               first);
     if (found->main_late_ranks > 1 && 2 * found->main_late_ranks > job->ranks)
         return lk_summary_text(summary,
                                "The ranks take turns being late, %s most. Even out the work within each step, or "
@@ -213,20 +246,21 @@ static void add_waiting_calls(const struct lk_description *about)
     double explained = 0;
     for (size_t i = 0; i < context->mpi_calls.count; i++)
         explained += waiting_in(context, context->mpi_calls.items[i]);
-    if (explained < context->waiting / 2) {
+    if (explained < about->tally->seconds / 2) {
         add_all_calls(about);
         return;
     }
     for (size_t i = 0; i < context->mpi_calls.count; i++) {
         const struct lk_item *call = context->mpi_calls.items[i];
         if (waiting_in(context, call) > 0)
-            add_call(about, call, waiting_in(context, call) * context->waiting / explained);
+            add_call(about, call, waiting_in(context, call) * about->tally->seconds / explained);
     }
 }
 
 static void describe_load(const struct lk_description *about)
 {
     struct lk_communication found = find_waiting(about->context);
+    found.waiting = waiting_for_late_ranks(&found);
     add_waiting_calls(about);
     if (found.source > LK_WAITING_FROM_SUMS)
         lk_set_text(about, "Ranks waited a mean of %s in MPI for others to arrive, %s of it for %s.",
@@ -381,7 +415,7 @@ static void describe_mpi(const struct lk_description *about)
                 "Ranks spent a mean of %s communicating; their time in MPI runs from %s (rank %jd) to %s (rank %jd).",
                 lk_as_seconds(about->tally->seconds).text, lk_as_seconds(least_time).text, (intmax_t)least->rank,
                 lk_as_seconds(most_time).text, (intmax_t)most->rank);
-    if (found.late_count && found.waiting > about->tally->seconds / 2)
+    if (found.late_count && waiting_for_late_ranks(&found) > about->tally->seconds / 2)
         about->finding->remedy = load_remedy(about, &found);
     else
         lk_set_remedy(about, "Send less data or send it less often, overlap the messages with computing, or use fewer "

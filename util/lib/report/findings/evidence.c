@@ -140,7 +140,8 @@ static unsigned blamed_operations(const struct lk_tally *tally)
 }
 
 /* A bare address, as in a stripped program, would tell the reader of a finding nothing. */
-static void find_sites(const struct lk_rule_context *context, struct lk_site_query query, struct lk_finding *finding)
+void lk_find_finding_sites(const struct lk_rule_context *context, struct lk_site_query query,
+                           struct lk_finding *finding)
 {
     struct lk_buffer sites = {0};
     query.job = context->job;
@@ -159,22 +160,22 @@ void lk_describe_finding(const struct lk_finding_rule *rule, struct lk_rule_cont
     struct evidence_search search = {context, tally, .finding = finding};
     context->direction = rule->direction;
     if (rule->site_operations && rule->site_operations != LK_SITE_BIT(MPI)) {
-        find_sites(context, (struct lk_site_query){.operations = rule->site_operations}, finding);
+        lk_find_finding_sites(context, (struct lk_site_query){.operations = rule->site_operations}, finding);
     } else if (rule->check_file) {
         find_files(&search, rule);
         find_datasets(&search, rule);
         if (search.files.count)
-            find_sites(context,
-                       (struct lk_site_query){.operations = blamed_operations(tally),
-                                              .ids = search.files.keys,
-                                              .id_count = search.files.count},
-                       finding);
+            lk_find_finding_sites(context,
+                                  (struct lk_site_query){.operations = blamed_operations(tally),
+                                                         .ids = search.files.keys,
+                                                         .id_count = search.files.count},
+                                  finding);
     }
     lk_index_free(&search.files);
     lk_map_free(&search.groups);
     rule->describe(&(struct lk_description){context, tally, lk_language_of(context, finding), finding});
     if (rule->site_operations == LK_SITE_BIT(MPI) && finding->culprits.count)
-        find_sites(context,
-                   (struct lk_site_query){.operations = LK_SITE_BIT(MPI), .function = finding->culprits.worst->name},
-                   finding);
+        lk_find_finding_sites(
+            context, (struct lk_site_query){.operations = LK_SITE_BIT(MPI), .function = finding->culprits.worst->name},
+            finding);
 }

@@ -231,6 +231,7 @@ static void list_findings(struct lk_summary *summary, struct finding_search *sea
             .share = job->run_time > 0 ? fmin(kept->tally.seconds / job->run_time, 1) : LK_UNKNOWN,
             .saving = kept->ranking.saving,
             .cause = root == i ? -1 : (ssize_t)root,
+            .is_estimate = lk_finding_rules[kept->rule]->is_estimate,
             .is_resolved = root != i && kept->ranking.saving < seconds_for(job, LK_USUAL_LEAST_STAKE),
         };
         lk_describe_finding(lk_finding_rules[kept->rule], &kept->context, &kept->tally, &finding);

@@ -58,6 +58,27 @@ static void add_hung_calls(const struct lk_description *about)
     lk_index_free(&seen);
 }
 
+/* A rank of the cycle that is in a collective call which others have not joined; NULL if there is none. */
+static const struct lk_thread_call *collective_in_cycle(const struct lk_rule_context *context,
+                                                        const struct lk_hang_cause *cycle)
+{
+    struct lk_summary *summary = context->summary;
+    struct lk_index members = {0};
+    const struct lk_thread_call *found = NULL;
+    LK_EACH(const int64_t, rank, cycle->waiting)
+        lk_records_check(&summary->records, lk_index_add(&members, (uint64_t)*rank) >= 0);
+    LK_EACH(const struct lk_thread_call, call, summary->in_flight.calls) {
+        const struct lk_job_summary *job = &summary->jobs[call->job];
+        bool is_of_world = job == context->job || (job->world && job->world == context->job->world);
+        if (!found && is_of_world && call->is_stuck && call->awaited_count == 1 &&
+            call->awaited->waits_to == LEKHA_WAITS_FOR_GROUP &&
+            lk_index_find(&members, (uint64_t)call->process->rank) >= 0)
+            found = call;
+    }
+    lk_index_free(&members);
+    return found;
+}
+
 static void describe_hang(const struct lk_description *about)
 {
     const struct lk_hang_cause *cause = hang_of(about->context);
@@ -67,7 +88,21 @@ static void describe_hang(const struct lk_description *about)
     lk_set_text(about, "At the end of the log, %s of %s ranks had been in one MPI call for up to %s.",
                 lk_as_count(about->tally->count).text, lk_as_count((double)about->context->job->ranks).text,
                 lk_as_seconds(about->tally->seconds).text);
-    if (cause->kind == LK_HANG_CYCLE)
+    const struct lk_thread_call *collective =
+        cause->kind == LK_HANG_CYCLE ? collective_in_cycle(about->context, cause) : NULL;
+    if (collective)
+        lk_set_remedy(
+            about,
+            "All ranks must make the same collective calls in the same order: rank %jd is in %s while others "
+            "wait for it in another call. Look for a branch in which it skips or delays that call%s.",
+            (intmax_t)collective->process->rank, collective->function,
+            LK_BY_LANGUAGE(about, [LK_PYTHON] = " (mpi4py makes allreduce and its like of sends and receives)"));
+    else if (cause->kind == LK_HANG_MISMATCH)
+        lk_set_remedy(about,
+                      "All ranks must make the same collective calls in the same order: look for a branch that takes "
+                      "rank %jd to %s and rank %jd to %s.",
+                      (intmax_t)waiting[0], cause->function, awaited, cause->awaited_function ?: "another function");
+    else if (cause->kind == LK_HANG_CYCLE)
         lk_set_remedy(about,
                       "The ranks wait for each other, rank %jd among them. Check peers and tags, and post the "
                       "receives first (MPI_Irecv) or use MPI_Sendrecv.",

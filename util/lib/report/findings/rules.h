@@ -28,6 +28,7 @@ enum { LK_MANY_CALLS = 1000, LK_SOME_CALLS = 100 };
     /* libraries.c */     R(small_library_calls) R(library_metadata) R(library_time) \
     /* transfers.c */     R(small_reads) R(small_writes) R(random_reads) R(random_writes) R(unaligned) \
                           R(small_stream_calls) R(frequent_syncs) R(repeated_reads) R(repeated_writes) \
+    /* text.c */          R(text_output) \
     /* metadata.c */      R(small_files) R(reopening) R(seeks) R(repeated_stats) R(metadata) R(lock_waits) \
     /* lookups.c */       R(failed_lookups) R(lookups) \
     /* balance.c */       R(one_stripe) R(few_aggregators) R(file_imbalance) R(imbalance) R(straggler) \
@@ -153,6 +154,7 @@ struct lk_finding_rule {
     double seconds_for_any_count; /* If above 0, this much at stake needs no `least_count`. */
     uint64_t effects;             /* The bits of the kinds that this fault brings about where both are found. */
     unsigned site_operations;     /* For a rule of the whole job: the LK_SITE_BIT of the calls at fault. */
+    bool is_estimate;             /* Its stake comes from a model, and is no measured time. */
 
     /* Both return false if they find nothing, and else fill a zeroed match whose gain is 1. */
     bool (*check_file)(const struct lk_rule_context *context, const struct lk_file_costs *file, struct lk_match *match);
@@ -245,6 +247,10 @@ void lk_describe_finding(const struct lk_finding_rule *rule, struct lk_rule_cont
                          struct lk_finding *finding);
 
 void lk_add_evidence(struct lk_evidence_list *list, struct lk_evidence evidence);
+
+/* Adds the sites in the job that the query finds. */
+void lk_find_finding_sites(const struct lk_rule_context *context, struct lk_site_query query,
+                           struct lk_finding *finding);
 
 /* wording.c */
 enum lk_language lk_language_of(const struct lk_rule_context *context, const struct lk_finding *finding);

@@ -26,6 +26,7 @@ struct lk_communication {
      */
     enum lk_waiting_source source;
     double waiting, transfer;
+    double deadlocked; /* The part of `waiting` that no late rank caused, since the awaited ranks were stuck too. */
 
     struct lk_late_rank late[LK_MAX_LATE_RANKS]; /* By falling `seconds`. */
     size_t late_count;

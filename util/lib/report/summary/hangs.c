@@ -410,9 +410,11 @@ static void explain_meeting(struct hang_search *search, uint32_t index)
         if (!cause || meeting->first_waiter != index)
             return;
         cause->awaited_function = NODE(search, *LK_ITEMS(meeting->mismatched, uint32_t))->call->function;
-        LK_EACH(const uint32_t, other, meeting->mismatched)
+        LK_EACH(const uint32_t, other, meeting->mismatched) {
+            NODE(search, *other)->call->is_stuck = true;
             if (strcmp(NODE(search, *other)->call->function, cause->awaited_function) == 0)
                 add_awaited(search, cause, *other);
+        }
     }
 }
 
@@ -435,6 +437,7 @@ static void explain(struct hang_search *search, bool are_finalizing)
         const struct rank_node *node = NODE(search, i);
         if (!node->is_blocked || is_in(node, "MPI_Finalize") != are_finalizing)
             continue;
+        node->call->is_stuck |= node->is_deadlocked;
         if (node->meeting != LK_NO_INDEX)
             explain_meeting(search, i);
         else

@@ -25,7 +25,7 @@ struct lk_thread_call {
     struct lk_awaited_party awaited[LK_MAX_AWAITED_PARTIES]; /* Ranks only, and no files. */
     size_t awaited_count;
     double start, seconds;
-    bool is_stuck; /* Its rank is among the waiting ones of some cause of a hang. */
+    bool is_stuck; /* Its rank is deadlocked, or waits in some cause of a hang. */
 };
 
 /* Threads that are in the same call at the same site, or ranks that are in none. */

@@ -214,7 +214,9 @@ static void split_time(const struct lk_waiting_analysis *analysis, struct job_to
             fmin(traced + fmin(unpaired, lk_or_zero(rank->waiting[job->estimate] - traced)), rank->mpi_time);
         result->source = job->paired_time > job->mpi_time / 2 ? LK_WAITING_FROM_TRACE : job->estimate;
         job->caused += waiting / job->ranks;
-        waiting = fmax(waiting, fmin(rank->stuck_time, rank->mpi_time));
+        double deadlocked = lk_or_zero(fmin(rank->stuck_time, rank->mpi_time) - waiting);
+        waiting += deadlocked;
+        result->deadlocked += deadlocked / job->ranks;
         result->waiting += waiting / job->ranks;
         result->transfer += (rank->mpi_time - waiting) / job->ranks;
         job->blame_source =
