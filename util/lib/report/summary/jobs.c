@@ -153,6 +153,7 @@ void lk_describe_jobs(struct lk_summary *summary)
     summary->components = calloc(LK_CATALOG_COUNT(catalog, jobs) + 1, sizeof *summary->components);
     if (!lk_records_check(&summary->records, summary->jobs && summary->components))
         return;
+    summary->job_count = 0;
     LK_EACH_ROW(catalog, jobs, row)
         summary->jobs[summary->job_count++] =
             (struct lk_job_summary){.row = row,
