@@ -32,11 +32,11 @@ def log():
 def printed(script, python=DEBIAN):
     """What the script prints, as a Python value. A library that has sanitizers needs their runtimes loaded first."""
     needed = run("ldd", BUILD / "lib/liblekha-log.so").stdout.split()
+    asan = [word for word in needed if word.startswith("/") and "libasan" in word]
+    cxx = [str(path) for path in Path(python).parent.parent.glob("lib/libstdc++.so.6")] or ["libstdc++.so.6"]
     done = run(python, "-B", "-c", f"import lekha\nCOLUMNS = {COLUMNS}\n{script}", env={
         "PYTHONPATH": BUILD / "lib/lekha", "ASAN_OPTIONS": "detect_leaks=0:exitcode=99",
-        "LD_PRELOAD": " ".join(word for word in needed if word.startswith("/")
-                               and ("libasan" in word or "stdc++" in word)
-                               and any("libasan" in each for each in needed))})
+        "LD_PRELOAD": " ".join(asan and asan + cxx)})
     assert not done.stderr
     return ast.literal_eval(done.stdout.splitlines()[-1])
 
