@@ -246,7 +246,7 @@ def test_a_crowded_report_fits_a_screen_unless_the_user_asks_for_more():
     assert "ns::Grid::alpha\n" in usual and "MPI_Send" not in usual and "MPI_Send" in full
 
 
-@pytest.mark.parametrize("in_kernel, told", [(1.0, []), (0.9, []), (0.25, ["45.0 s"])])
+@pytest.mark.parametrize("in_kernel, told", [(1.0, []), (0.9, []), (0.25, ["only 25%"])])
 def test_the_report_says_when_much_of_the_io_time_was_spent_on_recording(in_kernel, told):
     caveats = report(timed_log([process(write=[(20, 80)])], job=WITHOUT_RANKS, in_kernel=in_kernel))["caveats"]
     assert [caveat["text"].split(" of ")[0] for caveat in caveats if caveat["kind"] == "recording"] == told

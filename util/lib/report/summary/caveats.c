@@ -90,10 +90,13 @@ static void list_recording_time(struct lk_summary *summary)
     double seconds = share * lk_elapsed_io(&job->mean.elapsed);
     if (share > NOTABLE_RECORDING_SHARE && seconds > fmax(NOTABLE_RECORDING_SECONDS, NOTABLE_SHARE * job->run_time))
         lk_add_caveat(summary, "recording", 1,
-                      "%s of the I/O time is in no file's time and in no finding: it is lekha's own work on each "
-                      "call%s",
-                      lk_as_seconds(seconds).text,
-                      summary->interfaces[LK_INTERFACE_STDIO].is_used ? ", and stream calls that a buffer served" : "");
+                      "only %s of the I/O time is in the files' times and the findings; the rest was spent around "
+                      "many quick calls, %sin recording them%s",
+                      lk_as_share(1 - share, 1).text,
+                      summary->interfaces[LK_INTERFACE_STDIO].is_used ? "in streams' buffers or " : "",
+                      job->mean.elapsed.seconds[LK_TIME_CPU_WAIT] > NOTABLE_SHARE * job->run_time
+                          ? ", and includes waiting for a CPU"
+                          : "");
 }
 
 static void list_job_caveats(struct lk_summary *summary, const struct lk_job_summary *job)
