@@ -18,7 +18,8 @@ static void show_items(struct lk_terminal *terminal, const struct lk_report *rep
         return;
     lk_terminal_heading(terminal, "Top %s by %s (%zu of %s)", lk_item_titles[kind], orders[report->order], count,
                         lk_as_count((double)all).text);
-    LK_ROW(terminal, "time", heads[kind][0], heads[kind][1], "calls", "ranks", "component", heads[kind][2], "");
+    LK_ROW(terminal, "time", heads[kind][0], heads[kind][1], "calls", lk_ranks_heading(summary), "component",
+           heads[kind][2], "");
     char columns[] = "r--rr-ll";
     for (size_t i = 0; i < count; i++) {
         const struct lk_item *item = &LK_ITEMS(summary->items[kind], struct lk_item)[i];
