@@ -161,10 +161,15 @@ static const char *hide_text(const struct anonymous_view *state, enum hiding hid
     return room;
 }
 
-/* Darshan's tools need the version of the library that wrote a log, and reports need to know a launch's ranks. */
-static bool is_public_entry(const struct lekha_batch *batch, size_t row)
+/*
+ * Darshan's tools need the version of the library that wrote a log, and reports need to know a launch's ranks.
+ * They also ask which jobs have the same run id, which its hash still tells.
+ */
+static bool is_public_entry(const struct lekha_batch *batch, int c, size_t row)
 {
     const char *key = batch->table == LK_TABLE(metadata) ? LK_CELLS(batch, metadata, key)[row].text : "";
+    if (strcmp(key, "lekha_run") == 0)
+        return batch->columns[c].cells == LK_CELLS(batch, metadata, key);
     return strcmp(key, "lib_ver") == 0 || strcmp(key, LEKHA_RANKS_KEY) == 0 || strcmp(key, LEKHA_WORLD_KEY) == 0;
 }
 
@@ -174,7 +179,7 @@ static bool hide_column(const struct anonymous_view *state, struct lekha_batch *
     union lk_cell last = {0}, hidden = {0};
     bool has_last = false;
     for (size_t row = 0; row < batch->rows; row++) {
-        if (column->absent[row] || is_public_entry(batch, row))
+        if (column->absent[row] || is_public_entry(batch, c, row))
             continue;
         union lk_cell cell = column->cells[row];
         if (hiding >= AS_TEXT) {

@@ -98,7 +98,7 @@ static bool derive_totals(struct derivation *derivation, const struct lk_job_sum
         .has_ranks = job->has_ranks,
         .has_shared_files = job->has_shared_files,
         .has_own_files = job->has_own_files,
-        .finished = row->finalized,
+        .finished = lk_has_only_stopped_workers(&job->outcome) && !strstr(notices.text, "lost") ? 1 : row->finalized,
         .component = (!row->component || !*row->component) && executable_length ? executable : lk_component_of(row),
         .interfaces = interfaces.text,
         .notices = *notices.text ? notices.text : NULL,

@@ -20,7 +20,9 @@ static bool is_hung_call(const struct lk_rule_context *context, const struct lk_
 /* The count is that of the ranks that were in such calls. */
 static bool check_hang(const struct lk_rule_context *context, struct lk_match *match, double *seconds)
 {
-    if (!context->job->has_unfinished_process || context->job->is_cut || !hang_of(context))
+    const struct lk_hang_cause *cause = hang_of(context);
+    if (!cause || context->job->is_cut ||
+        (!context->job->has_unfinished_process && cause->kind != LK_HANG_CYCLE && cause->kind != LK_HANG_MISMATCH))
         return false;
     double mean = 0;
     LK_EACH(const struct lk_call_group, group, context->summary->in_flight.groups) {

@@ -102,7 +102,8 @@ static void list_recording_time(struct lk_summary *summary)
 static void list_job_caveats(struct lk_summary *summary, const struct lk_job_summary *job)
 {
     /* A job that lost data is not finalized either, though all its processes may have ended well. */
-    if (job->row->finalized == 0 && (job->has_unfinished_process || !find_caveat(summary, "lost")))
+    if (job->row->finalized == 0 && !lk_has_only_stopped_workers(&job->outcome) &&
+        (job->has_unfinished_process || !find_caveat(summary, "lost")))
         lk_add_caveat(summary, "unfinished", 1, "a process was killed or still runs; its work so far is counted");
     if (job->has_overlap && job->is_time_estimated)
         lk_add_caveat(summary, "overlap", 1,

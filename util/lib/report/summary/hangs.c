@@ -82,10 +82,14 @@ bool lk_had_ended(const struct lk_processes_row *process, double time)
            (process->ending != LEKHA_ENDING_RUNNING && process->end < time - KILLING_SECONDS);
 }
 
+/* A launcher's signal may make a rank exit from within its call. If the others soon follow, it was stuck to the end. */
 static bool is_gone(const struct hang_search *search, const struct rank_node *node)
 {
-    return is_in(node, "MPI_Finalize") ||
-           lk_had_ended(node->call->process, search->summary->jobs[node->call->job].row->run_time);
+    const struct lk_thread_call *call = node->call;
+    double end = search->summary->jobs[call->job].row->run_time;
+    bool was_stuck =
+        call->awaited_count && call->seconds >= BLOCKED_SECONDS && call->process->end >= end - KILLING_SECONDS;
+    return is_in(node, "MPI_Finalize") || (!was_stuck && lk_had_ended(call->process, end));
 }
 
 static int by_value(const void *left, const void *right)

@@ -87,11 +87,23 @@ static process_row origin_of_failure(const struct lk_map *families, process_row 
     return process;
 }
 
+/* That is how Python's pools end their idle workers. */
+static bool is_stopped_worker(process_row process, process_row parent)
+{
+    return process->ending == LEKHA_ENDING_SIGNAL && process->ending_code == SIGTERM && parent &&
+           lk_has_ended_well(parent) && process->executable && parent->executable &&
+           strcmp(process->executable, parent->executable) == 0;
+}
+
 static void add_process(struct lk_job_summary *job, const struct lk_map *families, process_row process)
 {
     struct lk_outcome *outcome = &job->outcome;
     const struct family *family = LK_MAP_FIND(*families, struct family, key_of(process, process->parent_pid));
     process_row parent = family && family->process != process ? family->process : NULL;
+    if (is_stopped_worker(process, parent))
+        outcome->stopped_workers++;
+    else if (process->ending != LEKHA_ENDING_EXIT && process->ending != LEKHA_ENDING_FINALIZE)
+        outcome->cut_short++;
     if (!parent && (weight(process) > weight(outcome->main) ||
                     (lk_has_failed(process) && earlier_failure(outcome->main, process) == process)))
         outcome->main = process;

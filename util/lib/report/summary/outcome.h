@@ -16,6 +16,9 @@ struct lk_outcome {
     const struct lk_processes_row *first_failed;
     int64_t failed_ranks;
     struct lk_processes_row launcher; /* Stands for mpirun, which has no row. Only its ending is known. */
+
+    /* Of the processes that did not exit: workers that a parent stopped before it ended well, and all others. */
+    size_t stopped_workers, cut_short;
 };
 
 static inline bool lk_has_failed(const struct lk_processes_row *process)
@@ -27,5 +30,11 @@ static inline bool lk_has_failed(const struct lk_processes_row *process)
 struct lk_summary;
 
 void lk_find_outcomes(struct lk_summary *summary);
+
+/* Whether the job's only processes that did not exit are such workers, so that it did all its work. */
+static inline bool lk_has_only_stopped_workers(const struct lk_outcome *outcome)
+{
+    return outcome->stopped_workers && !outcome->cut_short;
+}
 
 #endif
