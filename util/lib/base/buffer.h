@@ -26,6 +26,6 @@ void lk_buffer_free(struct lk_buffer *buffer);
 
 #define LK_EACH(type, item, buffer)                                                                           \
     for (type *item = LK_ITEMS(buffer, type), *item##_end = item ? item + LK_ITEM_COUNT(buffer, type) : NULL; \
-         item < item##_end; item++)
+         item && item < item##_end; item++)
 
 #endif
