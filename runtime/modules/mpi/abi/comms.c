@@ -34,7 +34,11 @@ void lk_mpi_comm_release(struct lk_mpi_comm *comm)
 {
     if (!comm || comm == &lk_mpi_world || __atomic_sub_fetch(&comm->references, 1, __ATOMIC_ACQ_REL))
         return;
-    LK_PMPI(Group_free)(&comm->peers);
+    /* Open MPI 5 frees what the program has left at the end of MPI_Finalize, where a call would abort the job. */
+    int is_finalized = 1;
+    LK_PMPI(Finalized)(&is_finalized);
+    if (!is_finalized)
+        LK_PMPI(Group_free)(&comm->peers);
     free(comm->world_ranks.slots);
     if (!comm->row || lk_mpi.traces) {
         free(comm);
