@@ -27,9 +27,9 @@ def moved(tmp_path_factory):
 
 
 def test_a_staged_tree_has_every_part_and_all_may_use_it():
-    make_with_build("install", f"DESTDIR={Path.cwd()}/a stage", "PREFIX=/opt/lekha", umask=0o077)
-    root = Path("a stage/opt/lekha")
-    assert os.listdir("a stage") == ["opt"] and sorted(os.listdir(root / "bin")) == COMMANDS
+    make_with_build("install", f"DESTDIR={Path.cwd()}/our stage", "PREFIX=/opt/lekha", umask=0o077)
+    root = Path("our stage/opt/lekha")
+    assert os.listdir("our stage") == ["opt"] and sorted(os.listdir(root / "bin")) == COMMANDS
     assert tree(root / "include") == tree(ROOT / "include") and (root / "include/lekha/lekha.f90").exists()
     assert tree(root / "lib/lekha") == sorted([*INTERNAL, *(name + "-static" for name in INTERNAL), "manifest", "lekha",
                                                *(f"lekha/{path.name}" for path in (ROOT / "python/lekha").glob("*.*"))])
@@ -37,7 +37,7 @@ def test_a_staged_tree_has_every_part_and_all_may_use_it():
     for path in root.rglob("*"):
         runs = path.is_dir() or path.read_bytes().startswith((b"\x7fELF", b"#!"))
         assert stat.S_IMODE(path.stat().st_mode) in ([0o755] if runs and "doc" not in path.parts else [0o644, 0o755])
-        assert path.is_dir() or b"a stage" not in path.read_bytes()
+        assert path.is_dir() or b"our stage" not in path.read_bytes()
 
 
 def test_uninstall_removes_what_was_installed_and_nothing_else():
@@ -47,7 +47,8 @@ def test_uninstall_removes_what_was_installed_and_nothing_else():
     before = tree(Path("prefix"))
     prefix = install()
     install()
-    run("/usr/bin/python3", "-c", "import lekha", env={"PYTHONPATH": prefix / "lib/lekha"})
+    run("/usr/bin/python3", "-E", "-c", "import lekha", cwd=prefix / "lib/lekha")
+    assert list(prefix.rglob("*.pyc"))
     (prefix / "include/other.h").touch()
     make_with_build("uninstall", f"PREFIX={prefix}", "WITHOUT=all")
     assert tree(prefix) == sorted([*before, "include", "include/other.h"])
