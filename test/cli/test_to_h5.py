@@ -97,7 +97,7 @@ def test_a_log_without_mpi_gets_its_tables_and_a_reason():
     said = run("lekha-to-h5", "-o", "out.h5", "in.lekha").stderr
     assert said.count("\n") == 1 and "Loupe" in said and "MPI" in said
     assert sorted(os.listdir()) == ["in.lekha", "out.h5"]
-    assert list(h5py.File("out.h5")) == ["job_totals", "jobs", "names", "trace"]
+    assert sorted(h5py.File("out.h5")) == ["job_totals", "jobs", "names", "trace"]
 
 
 def test_selection_applies_and_a_pipe_gets_the_same_bytes():

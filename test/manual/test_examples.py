@@ -12,6 +12,7 @@ from support import manual
 from support.annotated import LINK
 from support.exports import TOP, components, pairs, started, write_profile
 from support.mpi import OPEN_MPI
+from support.mpi import need_launches_of_several_programs
 from support.tools import BUILD, ROOT, run
 
 # A pipeline fails if any part does. `make` acts on the tree under test, which it must not rebuild. Debian
@@ -133,6 +134,8 @@ def test_each_walkthrough_works_by_itself(title):
     lines = [*WALKTHROUGHS.read_text().splitlines(), "## "]
     first = lines.index(f"## {title}")
     end = next(at for at in range(first + 1, len(lines)) if lines[at].startswith("## "))
+    if any(" : -n " in line for line in lines[first:end]):
+        need_launches_of_several_programs()
     Path("docs").symlink_to(ROOT / "docs")
     printed = follow(WALKTHROUGHS, [block for block in manual.blocks(WALKTHROUGHS) if first < block.line < end])
     assert "run time" in printed

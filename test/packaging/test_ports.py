@@ -1,5 +1,6 @@
 """The runtime, cross-compiled and run under QEMU. QEMU cannot start the packer as we do, so the spool stays."""
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -51,4 +52,5 @@ def test_the_runtime_counts_exactly_on_another_processor(machine, qemu, other_fl
     assert "liblekha.so.0" in run("readelf", "-d", "linked").stdout
     # With large pages, QEMU takes the end of the loader's last page for unmapped, but only in vector loads.
     emulator += ["-cpu", "max,sve=off"] if machine == "aarch64" else []
-    check_run(emulator, compiler, [other_flags, "-D_FORTIFY_SOURCE=2"], 65536)
+    has_large_pages = not re.search("QEMU_PAGESIZE +deprecated", run(qemu, "--help").stdout)
+    check_run(emulator, compiler, [other_flags, "-D_FORTIFY_SOURCE=2"], 65536 if has_large_pages else 4096)

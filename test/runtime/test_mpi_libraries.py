@@ -108,7 +108,9 @@ def test_a_handle_among_several_mpis_gets_a_notice_even_if_the_program_is_killed
 
 @pytest.mark.parametrize("steps, count", [([], 0), (use(0), 1), ([*use(0), "close:0"], 1)],
                          ids=["loaded", "used", "unloaded"])
-def test_a_plugin_that_is_bound_past_us_gets_a_notice_if_it_uses_mpi(steps, count):
+def test_a_plugin_that_is_bound_past_us_gets_a_notice_if_it_uses_mpi(steps, count, monkeypatch):
+    """A newer UCX would otherwise replace dlclose, and lekha would then not see the plugin go."""
+    monkeypatch.setenv("UCX_MEM_EVENTS", "no")
     assert len(mpi_notices(host("deep", plugin(MPICH), *steps))) == count
 
 

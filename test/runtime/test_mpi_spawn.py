@@ -46,7 +46,7 @@ def test_spawned_ranks_are_a_job_of_their_own_in_the_same_log(mpi, way):
     ranks, trace = (2, True) if way == "inside" else (1, False)
     log = start(mpi, way, ranks, mpi.program(SPAWN), "once", trace=trace)
     check_files(log, "parent", "child", "together")
-    if mpi is SPAWNING_OPEN_MPI and way in ("around", "preload"):
+    if mpi is SPAWNING_OPEN_MPI and IS_OPEN_MPI_4 and way in ("around", "preload"):
         assert not any("lekha-spawn" in (row["earlier_commands"] or "") for row in log.processes)
     assert log.done.stdout == "spawn [child]\n" * 2
     assert [(job["nprocs"], job["component"]) for job in log.tables["jobs"]] == [(ranks, "spawn"), (2, "spawn")]

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from pytest import approx
 
-from support.mpi import OPEN_MPI, each_mpi
+from support.mpi import OPEN_MPI, each_mpi, need_launches_of_several_programs
 from support.profile import Profile, profile
 from support.reports import MIB, report
 from support.tools import BUILD, run
@@ -74,6 +74,7 @@ def coupled(mpi, way):
 
 @pytest.mark.parametrize("way", ["named", "scripts", "around"])
 def test_coupled_components_have_their_own_ranks_and_a_flow(way):
+    need_launches_of_several_programs()
     log = coupled(OPEN_MPI, way)
     run("lekha-convert", "--obfuscate", log.path, "hidden.lekha")
     found, hidden = report(log.path), report("hidden.lekha")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import tools
-from support.mpi import IS_OPEN_MPI_4, OPEN_MPI, each_mpi
+from support.mpi import IS_OPEN_MPI_4, OPEN_MPI, each_mpi, need_launches_of_several_programs
 from support.profile import Profile, pick, preload, spools
 
 FOLDER = "test/runtime/programs/mpi"
@@ -142,6 +142,7 @@ def test_hosts_add_what_mpi_finalize_did_not_see(mpi, how, hosts):
 @pytest.mark.parametrize("first", [1, 3], ids=["side by side", "on one host"])
 def test_coupled_programs_on_several_hosts_are_a_job_each(hosts, first):
     """The ranks go round the hosts, so that each has one program or both."""
+    need_launches_of_several_programs()
     shutil.copy(OPEN_MPI.program(LIFE), "other")
     launcher, second = hosts(OPEN_MPI)[:-1], 2 if first == 1 else 3
     tools.run(LEKHA_RUN, "-o", os.path.abspath("run.lekha"), "--", *launcher, first, OPEN_MPI.program(LIFE), ":",
@@ -155,6 +156,7 @@ def test_coupled_programs_on_several_hosts_are_a_job_each(hosts, first):
 
 
 @pytest.mark.parametrize("way", ["around", "inside"])
+@pytest.mark.skipif(not IS_OPEN_MPI_4, reason="without lekha too, Open MPI 5.0.7 loses a daemon in MPI_Comm_accept")
 def test_ranks_that_are_spawned_on_other_hosts_end_in_the_same_log(way, hosts):
     launcher, ours = [*hosts(OPEN_MPI)[:-1], 3], [LEKHA_RUN, "-o", os.path.abspath("run.lekha"), "--"]
     tools.run(*(ours + launcher if way == "around" else launcher + ours), OPEN_MPI.program(f"{FOLDER}/spawn.c"), "once")

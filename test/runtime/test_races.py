@@ -27,10 +27,10 @@ def runtime():
 
 
 def settings(runtime, trace=False):
-    """The symbolizer, or a log file, would call our wrappers before the detector has started."""
+    """The symbolizer, a log file or UCX's memory hooks would call our wrappers while the detector is not running."""
     options = "symbolize=0 io_sync=0 exitcode=0"
     return ["env", *(f"{name}={value}" for name, value in preload(
-        LD_PRELOAD=runtime, LEKHA_TRACE=int(trace), TSAN_OPTIONS=options).items())]
+        LD_PRELOAD=runtime, LEKHA_TRACE=int(trace), TSAN_OPTIONS=options, UCX_MEM_EVENTS="no").items())]
 
 
 def races(done, part=CHECKED / "lib/liblekha.so"):

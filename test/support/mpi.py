@@ -37,13 +37,19 @@ ON_ONE_NODE = {"plm": "isolated", "btl": "self,vader", "btl_vader_single_copy_me
                "oob_tcp_if_include": "lo", "odls_base_sigkill_timeout": "0"} if IS_OPEN_MPI_4 else {
                "btl": "self,sm", "smsc": "^cma", "osc": "sm,rdma"}
 OPEN_MPI = Mpi("openmpi", (
-    "env", "HWLOC_COMPONENTS=-opencl,-gl,-pci,-linuxio", "mpirun.openmpi", "--allow-run-as-root", "--oversubscribe",
-    "--bind-to", "none", "--mca", "pml", "ob1", "--mca", "mpi_yield_when_idle", "1",
+    "env", "HWLOC_COMPONENTS=-opencl,-gl,-pci,-linuxio", "PMIX_MCA_gds=hash", "mpirun.openmpi", "--allow-run-as-root",
+    "--oversubscribe", "--bind-to", "none", "--mca", "pml", "ob1", "--mca", "mpi_yield_when_idle", "1",
     *(word for setting in ON_ONE_NODE.items() for word in ("--mca", *setting))))
 MPICH = Mpi("mpich", ("env", "HWLOC_COMPONENTS=-opencl,-gl,-pci,-linuxio", "UCX_TLS=self,sm", "mpirun.mpich",
                       "-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo"))
 
 each_mpi = pytest.mark.parametrize("mpi", [OPEN_MPI, MPICH], ids=lambda mpi: mpi.name)
+
+
+def need_launches_of_several_programs():
+    """Debian's Open MPI 5 crashes on them without lekha too (open-mpi/ompi#13303). Version 4 is never excused."""
+    if not IS_OPEN_MPI_4 and OPEN_MPI.run(1, "true", ":", "-n", 1, "true", status=None).returncode:
+        pytest.skip("this Open MPI cannot start several programs in one launch")
 
 
 def calls(log, rank=None):

@@ -94,10 +94,10 @@ struct found_object {
  */
 const struct link_map *lk_object_holding(uintptr_t address)
 {
-    static int (*cache)(void *, struct found_object *);
+    static void *cache;
     int (*find)(void *, struct found_object *) = LK_LOAD_RELAXED(cache) ?: lk_find_libc_symbol("_dl_find_object");
     struct found_object found;
-    LK_STORE_RELAXED(cache, find);
+    LK_STORE_RELAXED(cache, (void *)find);
     if (find)
         return find((void *)address, &found) == 0 ? found.object : NULL;
     const struct link_map *object = _r_debug.r_map;

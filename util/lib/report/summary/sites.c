@@ -165,7 +165,7 @@ struct site_total {
 };
 
 /* How many files a stack names, and how many of those a query asks for. */
-struct named_files {
+struct files_of_site {
     double all, wanted;
 };
 
@@ -175,7 +175,7 @@ struct site_search {
     struct lk_index ids;
     struct lk_map totals;  /* struct site_total. */
     struct lk_index files; /* Of lk_key_pair(a total's key, id). */
-    struct lk_map named;   /* struct named_files, by place and stack. */
+    struct lk_map named;   /* struct files_of_site, by place and stack. */
     bool failed;
 };
 
@@ -200,9 +200,9 @@ static void count_named_files(struct site_search *search, const struct site_use 
     uint64_t unnamed = lk_name_id(LEKHA_OTHER_FILES);
     for (const struct site_use *use = first; use < end; use++)
         if (use->id == unnamed)
-            search->failed |= !LK_MAP_ENTRY(search->named, struct named_files, lk_key_pair(use->place, use->stack));
+            search->failed |= !LK_MAP_ENTRY(search->named, struct files_of_site, lk_key_pair(use->place, use->stack));
     for (const struct site_use *use = first; search->named.keys.count && use < end; use++) {
-        struct named_files *named = LK_MAP_FIND(search->named, struct named_files, lk_key_pair(use->place, use->stack));
+        struct files_of_site *named = LK_MAP_FIND(search->named, struct files_of_site, lk_key_pair(use->place, use->stack));
         if (named && use->id != unnamed) {
             named->all++;
             named->wanted += has_wanted_id(search, use);
@@ -215,8 +215,8 @@ static double wanted_share(const struct site_search *search, const struct site_u
 {
     if (has_wanted_id(search, use))
         return 1;
-    const struct named_files *named =
-        LK_MAP_FIND(search->named, struct named_files, lk_key_pair(use->place, use->stack));
+    const struct files_of_site *named =
+        LK_MAP_FIND(search->named, struct files_of_site, lk_key_pair(use->place, use->stack));
     return named && use->id == lk_name_id(LEKHA_OTHER_FILES) && named->wanted > fmax(named->all / 2, 1)
                ? named->wanted / named->all
                : 0;
