@@ -178,6 +178,25 @@ def test_debug_information_is_found_beside_the_program_and_never_sought_on_a_ser
     assert FIRST not in sites(profile("./app", "plain", log="second.lekha", env=server), WRITE)
 
 
+def test_lines_are_found_under_a_small_limit_on_the_stack():
+    assert FIRST in sites(profile(shares(), "plain", wrapper=("prlimit", f"--stack={160 << 10}")), WRITE)
+
+
+@pytest.mark.parametrize("is_preloaded", [False, True])
+def test_debug_information_that_memory_cannot_hold_costs_only_the_lines(is_preloaded):
+    """libdw needs over 100 bytes for each of the lines."""
+    Path("app.c").write_text('#include <stdio.h>\nint main(void) {\n'
+                             r'__asm__(".rept 600000\n.loc 1 1\nnop\n.endr");'
+                             '\nreturn fputs("12345", fopen("out", "w")) < 0; }')
+    run("gcc", "-g", "app.c", "-o", "app")
+    launcher = [] if is_preloaded else [BUILD / "bin/lekha-run", "-o", "run.lekha"]
+    assert not run("prlimit", f"--as={64 << 20}", *launcher, "./app", env=preload() if is_preloaded else {}).stderr
+    log = Profile("run.lekha")
+    assert log.moved("out") == (0, 5) and log.job["finalized"] and not spools()
+    assert [name.startswith("main (app+0x") for name in sites(log, WRITE)] == [True]
+    assert ["may lack their lines" in text for text in log.notices("symbols")] == [True]
+
+
 @pytest.mark.parametrize("flags", [(), ("-Wl,--build-id=none",)], ids=str)
 @pytest.mark.parametrize("afterwards, reason", [("rm app", "No such file"), ("cp other app", "has changed"),
                                                 ("truncate -s 100 app", "has changed")])

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* Each takes a descriptor or two, and a script may run thousands of different programs. */
+/* Each takes a few descriptors and perhaps a process, and a script may run thousands of different programs. */
 enum { MAX_OPEN = 64 };
 
 struct opened_binary {
@@ -50,6 +50,16 @@ bool lk_binaries_find(struct lekha_log *log, struct lk_binaries *binaries, int64
                       uint64_t build_id, struct lk_symbols **symbols)
 {
     return lk_binaries_open(log, binaries, job, path, lekha_name(log, build_id), true, symbols);
+}
+
+bool lk_binaries_check(struct lekha_log *log, const struct lk_binaries *binaries, int64_t job, const char *path,
+                       struct lk_symbols *symbols)
+{
+    return !symbols || !lk_symbols_take_failure(symbols) ||
+           lk_catalog_notice(&log->catalog, job, -1, "symbols",
+                             "%s in %s may lack their lines: its debug information cannot be read, or needs more "
+                             "memory than there is",
+                             binaries->kind_of_address, path);
 }
 
 void lk_binaries_close(struct lk_binaries *binaries)

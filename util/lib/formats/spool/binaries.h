@@ -24,6 +24,11 @@ bool lk_binaries_open(struct lekha_log *log, struct lk_binaries *binaries, int64
 /* The same with lines, given the id of a build id's name. */
 bool lk_binaries_find(struct lekha_log *log, struct lk_binaries *binaries, int64_t job, const char *path,
                       uint64_t build_id, struct lk_symbols **symbols);
+
+/* Call it after each look-up. It adds a notice if that found the debug information unreadable. `symbols` may be NULL.
+ */
+bool lk_binaries_check(struct lekha_log *log, const struct lk_binaries *binaries, int64_t job, const char *path,
+                       struct lk_symbols *symbols);
 void lk_binaries_close(struct lk_binaries *binaries);
 
 /* Adds `text` to the names and sets *id to its id. If `text` is NULL, *id becomes the absent value. */

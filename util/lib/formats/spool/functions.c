@@ -27,7 +27,8 @@ static bool resolve(struct lekha_log *log, struct lk_binaries *binaries, struct 
     struct lk_source_location location =
         symbols ? lk_symbols_find(symbols, strtoull(offset + 1, NULL, 16)) : (struct lk_source_location){0};
     row->line = location.file ? location.line : -1;
-    has_memory = has_memory && lk_spool_add_name(&log->catalog, basename(path), &row->group) &&
+    has_memory = has_memory && lk_binaries_check(log, binaries, row->job, path, symbols) &&
+                 lk_spool_add_name(&log->catalog, basename(path), &row->group) &&
                  lk_spool_add_name(&log->catalog, location.file, &row->file) &&
                  lk_spool_rename(&log->catalog, row->id, location.function ?: basename(label));
     free(path);

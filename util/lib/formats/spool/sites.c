@@ -35,7 +35,8 @@ static bool resolve(struct lekha_log *log, struct lk_binaries *binaries, struct 
     struct lk_source_location location =
         symbols ? lk_symbols_find(symbols, (uint64_t)site->offset - 1) : (struct lk_source_location){0};
     site->line = location.file ? location.line : -1;
-    return lk_spool_add_name(&log->catalog, location.function, &site->caller) &&
+    return lk_binaries_check(log, binaries, site->job, object, symbols) &&
+           lk_spool_add_name(&log->catalog, location.function, &site->caller) &&
            lk_spool_add_name(&log->catalog, location.file, &site->file) &&
            rename_site(&log->catalog, site, object, location) &&
            lk_map_entry(&spool->sites, site->site, site, sizeof *site);

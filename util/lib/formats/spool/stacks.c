@@ -107,10 +107,12 @@ static struct code_frames look_up(struct lekha_log *log, struct numbered_object 
     enum lekha_frame_origin origin = lk_origin_of_binary(binary->path);
     struct lk_symbols *symbols;
     struct lk_source_location locations[LK_MAX_INLINED] = {0};
-    stacks->failed |= !lk_binaries_open(log, &stacks->binaries, process_of(spool, binary->found.image)->job,
-                                        binary->path, binary->identity, origin != LEKHA_FRAME_OF_RUNTIME, &symbols);
+    int64_t job = process_of(spool, binary->found.image)->job;
+    stacks->failed |= !lk_binaries_open(log, &stacks->binaries, job, binary->path, binary->identity,
+                                        origin != LEKHA_FRAME_OF_RUNTIME, &symbols);
     /* The return address may belong to the next line. */
     int count = symbols ? lk_symbols_find_inlined(symbols, offset - 1, locations) : 1;
+    stacks->failed |= !lk_binaries_check(log, &stacks->binaries, job, binary->path, symbols);
     struct code_frame *frames = check(stacks, lk_arena_alloc(&stacks->texts, (size_t)count * sizeof *frames));
     for (int i = 0; frames && i < count; i++) {
         const char *function = copy_of(stacks, locations[i].function), *file = copy_of(stacks, locations[i].file);

@@ -8,9 +8,13 @@
 
 #ifdef LK_WITHOUT_LIBDW
 
-struct lk_debug_info *lk_debug_info_open(int fd __attribute__((unused)), const char **why)
+const char *lk_debug_info_load(void)
 {
-    *why = "lekha was built without elfutils";
+    return "lekha was built without elfutils";
+}
+
+struct lk_debug_info *lk_debug_info_open(int fd __attribute__((unused)))
+{
     return NULL;
 }
 
@@ -19,10 +23,6 @@ int lk_debug_info_find(struct lk_debug_info *info __attribute__((unused)), uint6
                        struct lk_source_location locations[LK_MAX_INLINED] __attribute__((unused)))
 {
     return 0;
-}
-
-void lk_debug_info_close(struct lk_debug_info *info __attribute__((unused)))
-{
 }
 
 #else
@@ -35,13 +35,14 @@ void lk_debug_info_close(struct lk_debug_info *info __attribute__((unused)))
 #include <elfutils/libdw.h>
 #include <pthread.h>
 #include <string.h>
+#include <unistd.h>
 
 /* clang-format off */
 #define FUNCTIONS(X) \
-    X(dwarf_begin) X(dwarf_end) X(dwarf_addrdie) X(dwarf_get_units) X(dwarf_cu_info) X(dwarf_dieoffset) \
+    X(dwarf_begin) X(dwarf_new_oom_handler) X(dwarf_addrdie) X(dwarf_get_units) X(dwarf_cu_info) \
     X(dwarf_ranges) X(dwarf_haspc) X(dwarf_child) X(dwarf_siblingof) X(dwarf_tag) X(dwarf_getsrc_die) \
     X(dwarf_linesrc) X(dwarf_lineno) X(dwarf_getsrcfiles) X(dwarf_filesrc) X(dwarf_attr) X(dwarf_attr_integrate) \
-    X(dwarf_formstring) X(dwarf_formudata)
+    X(dwarf_formstring) X(dwarf_formudata) X(dwarf_dieoffset)
 /* clang-format on */
 #define FIELD(name) typeof(name) *name;
 #define FIND(name) dw.is_loaded &= library && (dw.name = dlsym(library, #name));
@@ -73,28 +74,28 @@ static void load_libdw(void)
     FUNCTIONS(FIND)
 }
 
-struct lk_debug_info *lk_debug_info_open(int fd, const char **why)
+const char *lk_debug_info_load(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_libdw);
-    struct lk_debug_info *info = dw.is_loaded ? calloc(1, sizeof *info) : NULL;
-    if (info && (info->dwarf = dw.dwarf_begin(fd, DWARF_C_READ)))
-        return info;
-    *why = dw.is_loaded ? "its debug information cannot be read" : LK_LIBDW_SONAME " cannot be loaded";
-    free(info);
-    return NULL;
+    return dw.is_loaded ? NULL : LK_LIBDW_SONAME " cannot be loaded";
 }
 
-void lk_debug_info_close(struct lk_debug_info *info)
+/* libdw's own handler would run the exit handlers. */
+static __attribute__((noreturn)) void end_without_memory(void)
 {
-    if (!info)
-        return;
-    LK_EACH(struct lk_buffer, functions, info->functions.items)
-        lk_buffer_free(functions);
-    lk_map_free(&info->functions);
-    lk_buffer_free(&info->units);
-    dw.dwarf_end(info->dwarf);
+    _exit(1);
+}
+
+struct lk_debug_info *lk_debug_info_open(int fd)
+{
+    struct lk_debug_info *info = calloc(1, sizeof *info);
+    if (info && (info->dwarf = dw.dwarf_begin(fd, DWARF_C_READ))) {
+        dw.dwarf_new_oom_handler(info->dwarf, end_without_memory);
+        return info;
+    }
     free(info);
+    return NULL;
 }
 
 /* The linker leaves code that it has discarded at address 0. */

@@ -111,11 +111,13 @@ void lk_elf_close(struct lk_elf_file *file)
 
 char *lk_elf_string(const struct lk_elf_file *file, const Elf64_Shdr *section, uint64_t offset, struct lk_arena *texts)
 {
-    char text[MAX_NAME];
-    for (size_t size = 256; size <= sizeof text && offset < section->sh_size; size *= 16) {
-        ssize_t got = pread(file->fd, text, MIN(size, section->sh_size - offset), (off_t)(section->sh_offset + offset));
+    for (size_t size = 256; size <= MAX_NAME && offset < section->sh_size; size *= 16) {
+        char *text = lk_arena_alloc(texts, size);
+        ssize_t got =
+            text ? pread(file->fd, text, MIN(size, section->sh_size - offset), (off_t)(section->sh_offset + offset))
+                 : 0;
         if (got > 0 && memchr(text, '\0', (size_t)got))
-            return *text ? lk_arena_text(texts, text, strlen(text)) : NULL;
+            return *text ? text : NULL;
     }
     return NULL;
 }

@@ -1,6 +1,6 @@
 #include "formats/spool/symbols/symbols.h"
 
-#include "formats/spool/symbols/debug_info.h"
+#include "formats/spool/symbols/debug_reader.h"
 #include "formats/spool/symbols/elf_file.h"
 
 #include <dlfcn.h>
@@ -13,7 +13,8 @@
 
 struct lk_symbols {
     struct lk_elf_file binary, separate; /* The second holds the debug information that was stripped from the first. */
-    struct lk_debug_info *debug_info;
+    struct lk_debug_reader reader;
+    bool has_untold_failure;
     struct lk_arena texts; /* Of the latest result. */
 };
 
@@ -85,9 +86,9 @@ struct lk_symbols *lk_symbols_open(const char *path, const char *identity, bool 
         return NULL;
     }
     if (wants_lines && symbols->binary.has_debug_info)
-        symbols->debug_info = lk_debug_info_open(symbols->binary.fd, why);
+        *why = lk_debug_reader_start(&symbols->reader, symbols->binary.fd);
     else if (wants_lines && find_separate_file(symbols, path))
-        symbols->debug_info = lk_debug_info_open(symbols->separate.fd, why);
+        *why = lk_debug_reader_start(&symbols->reader, symbols->separate.fd);
     return symbols;
 }
 
@@ -98,9 +99,12 @@ int lk_symbols_find_inlined(struct lk_symbols *symbols, uint64_t address,
     struct lk_elf_file *file = symbols->separate.has_all_symbols ? &symbols->separate : &symbols->binary;
     const char *symbol = lk_elf_function_at(file, address, &symbols->texts);
     int count =
-        symbols->debug_info ? lk_debug_info_find(symbols->debug_info, address, symbol, &symbols->texts, locations) : 0;
-    if (!count)
-        locations[count++] = (struct lk_source_location){.function = symbol};
+        symbols->reader.pid ? lk_debug_reader_find(&symbols->reader, address, symbol, &symbols->texts, locations) : 0;
+    symbols->has_untold_failure |= count < 0;
+    if (count <= 0) {
+        *locations = (struct lk_source_location){.function = symbol};
+        count = 1;
+    }
     for (int i = 0; i < count; i++)
         locations[i].function = demangled(&symbols->texts, locations[i].function);
     return count;
@@ -112,11 +116,18 @@ struct lk_source_location lk_symbols_find(struct lk_symbols *symbols, uint64_t a
     return locations[lk_symbols_find_inlined(symbols, address, locations) - 1];
 }
 
+bool lk_symbols_take_failure(struct lk_symbols *symbols)
+{
+    bool has_failed = symbols->has_untold_failure;
+    symbols->has_untold_failure = false;
+    return has_failed;
+}
+
 void lk_symbols_close(struct lk_symbols *symbols)
 {
     if (!symbols)
         return;
-    lk_debug_info_close(symbols->debug_info);
+    lk_debug_reader_stop(&symbols->reader);
     lk_elf_close(&symbols->binary);
     lk_elf_close(&symbols->separate);
     lk_arena_free(&symbols->texts);

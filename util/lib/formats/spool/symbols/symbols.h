@@ -20,7 +20,7 @@ struct lk_source_location {
 
 /*
  * `identity` is the build id in hex, a fingerprint, or NULL. Returns NULL if the file is unreadable or has another.
- * Sets *why then, and also if `wants_lines` and the file has debug information that cannot be read; else clears it.
+ * Sets *why then, and also if `wants_lines` and the file has debug information but no reader starts; else clears it.
  */
 struct lk_symbols *lk_symbols_open(const char *path, const char *identity, bool wants_lines, const char **why);
 
@@ -30,6 +30,9 @@ struct lk_source_location lk_symbols_find(struct lk_symbols *symbols, uint64_t a
 /* The function at an address, then each that is inlined in the one before. Returns their number, at least 1. */
 int lk_symbols_find_inlined(struct lk_symbols *symbols, uint64_t address,
                             struct lk_source_location locations[LK_MAX_INLINED]);
+
+/* True once after a look-up has found that the debug information cannot be read. Later ones give only functions. */
+bool lk_symbols_take_failure(struct lk_symbols *symbols);
 
 /* Accepts NULL. */
 void lk_symbols_close(struct lk_symbols *symbols);
