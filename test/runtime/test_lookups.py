@@ -109,3 +109,9 @@ def test_a_file_is_found_under_the_name_that_it_was_given(case):
     lookups(case)
     written = {Path(entry["name"]).name: entry["bytes_written"] for entry in report("run.lekha")["files"]}
     assert written == dict(out=1000) | (dict(other=7) if case == "exchange" else {})
+
+
+def test_a_link_may_be_read_into_the_buffer_of_its_path():
+    log = lookups("link_into_its_path")
+    assert sum(row["readlinks"] for row in log.tables["lookups"]) == 1
+    assert not any("else" in log.names[row["id"]] for row in log.tables["lookups"])

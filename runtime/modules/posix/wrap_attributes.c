@@ -3,16 +3,30 @@
 #include "modules/posix/side_calls.h"
 
 #include <fcntl.h>
+#include <string.h>
 
 #define CWD AT_FDCWD
 
 #define LK_ACCESS(name, params, args, folder) \
     LK_BY_FOLDER(ACCESS, int, name, params, args, folder, !result, accesses, failed_stats)
 
+/* A program may read a link into the buffer of its path, which is then gone and may have lost its NUL. */
+static const char *unless_overwritten(const char *path, const char *to, ssize_t length)
+{
+    if (length <= 0 || (uintptr_t)to + (size_t)length <= (uintptr_t)path)
+        return path;
+    if ((uintptr_t)to <= (uintptr_t)path)
+        return NULL;
+    size_t before = (uintptr_t)to - (uintptr_t)path;
+    return before >= PATH_MAX || strnlen(path, before) < before ? path : NULL;
+}
+
 /* EINVAL says that the path is there and is no link. */
 #define LK_READLINK(name, params, args, folder)                                                                 \
-    LK_BY_FOLDER(READLINK, ssize_t, name, params, args, folder, result >= 0 || (errno == EINVAL && (int)n > 0), \
-                 readlinks, failed_stats)
+    LK_BY_NAME(READLINK, path, ssize_t, name, params, args,                                                     \
+               result >= 0 || (errno == EINVAL && (int)n > 0)                                                   \
+                   ? lk_count_lookup(start, folder, unless_overwritten(path, to, result), LK_LOOKUP(readlinks)) \
+                   : lk_count_failure(start, folder, path, LK_LOOKUP(failed_stats)))
 #define LK_REALPATH(name, params, args) \
     LK_BY_FOLDER(READLINK, char *, name, params, args, CWD, result, readlinks, failed_stats)
 

@@ -167,3 +167,13 @@ CASE(exchange)
     put(create("out"), 7);
     CHECK(renameat2(AT_FDCWD, "other", AT_FDCWD, "out", RENAME_EXCHANGE) == 0);
 }
+
+/* The target fills the buffer, which has no NUL then and is the last that can be read. */
+CASE(link_into_its_path)
+{
+    size_t page = (size_t)getpagesize();
+    char *pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(pages != MAP_FAILED && mprotect(pages + page, page, PROT_NONE) == 0 && symlink("else/where", "lib/l") == 0);
+    char *path = memcpy(pages + page - 8, "lib/l", sizeof "lib/l"), *volatile same = path;
+    CHECK(readlink(path, same, 8) == 8 && memcmp(path, "else/whe", 8) == 0);
+}
