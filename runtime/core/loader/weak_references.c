@@ -4,17 +4,9 @@
  * as it would be without us.
  */
 #include "base/symbols.h"
-#include "base/system.h"
 #include "core/loader/library_hooks.h"
 #include "core/loader/loaded_objects.h"
-
-#include <sys/mman.h>
-#include <unistd.h>
-
-/* The pages that the loader made read-only after relocating them. */
-struct relro_pages {
-    uintptr_t start, end;
-};
+#include "core/loader/relro.h"
 
 static bool is_weak_reference_to_wrapper(const ElfW(Sym) * symbol, const char *names)
 {
@@ -37,37 +29,20 @@ static bool may_have_such_references(const struct link_map *object)
     return false;
 }
 
-static void clear_slot(void **slot, struct relro_pages relro, uintptr_t page_size)
-{
-    uintptr_t page = (uintptr_t)slot & -page_size;
-    bool is_read_only = page >= relro.start && page < relro.end;
-    if (is_read_only && LK_SYS(mprotect, page, page_size, PROT_READ | PROT_WRITE) < 0)
-        return;
-    *slot = NULL;
-    if (is_read_only)
-        LK_SYS(mprotect, page, page_size, PROT_READ);
-}
-
 static int clear_in_object(struct dl_phdr_info *info, size_t size __attribute__((unused)),
                            void *unused __attribute__((unused)))
 {
     struct link_map object = {.l_addr = info->dlpi_addr};
-    struct relro_pages relro = {0};
-    uintptr_t page_size = (uintptr_t)getpagesize();
-    for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum; segment++) {
-        uintptr_t start = object.l_addr + segment->p_vaddr;
+    for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum; segment++)
         if (segment->p_type == PT_DYNAMIC)
-            object.l_ld = (ElfW(Dyn) *)start;
-        else if (segment->p_type == PT_GNU_RELRO)
-            relro = (struct relro_pages){start & -page_size, (start + segment->p_memsz) & -page_size};
-    }
+            object.l_ld = (ElfW(Dyn) *)(object.l_addr + segment->p_vaddr);
     if (!may_have_such_references(&object))
         return 0;
     for (struct lk_references reference = {.object = &object}; lk_references_next(&reference);)
         if (is_weak_reference_to_wrapper(&reference.symbols[reference.symbol_index], reference.names) &&
             *reference.slot && *reference.slot == lk_symbol_in(lk_own_object(), reference.name) &&
             !lk_find_symbol(reference.name))
-            clear_slot(reference.slot, relro, page_size);
+            lk_rebind(reference.slot, NULL, object.l_addr, info->dlpi_phdr, info->dlpi_phnum);
     return 0;
 }
 

@@ -1,5 +1,6 @@
 /* Taking a stack, and storing each distinct one in the spool with the binaries and functions that it names. */
 #include "base/system.h"
+#include "base/valgrind.h"
 #include "core/files/key_trie.h"
 #include "core/hooks.h"
 #include "core/sites/interpreters.h"
@@ -254,7 +255,7 @@ static __attribute__((noinline)) uint32_t store_stack(struct lk_site_store *stor
     return publish(store, &stored->object, LK_OBJECT_CALL_STACK, hash, stored->number);
 }
 
-uint32_t lk_stack_take(struct lk_site_store *store)
+LK_INLINE uint32_t take_stack(struct lk_site_store *store)
 {
     struct lk_stack_builder *stack = &store->builder;
     struct lk_unwinding frame;
@@ -278,4 +279,12 @@ uint32_t lk_stack_take(struct lk_site_store *store)
     if (known || !stack->count || store->stack_count == LK_MAX_STACKS)
         return known;
     return store_stack(store, hash);
+}
+
+uint32_t lk_stack_take(struct lk_site_store *store)
+{
+    lk_valgrind_change_silence(1);
+    uint32_t number = take_stack(store);
+    lk_valgrind_change_silence(-1);
+    return number;
 }

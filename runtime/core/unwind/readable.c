@@ -1,6 +1,7 @@
 #include "core/unwind/readable.h"
 
 #include "base/system.h"
+#include "base/valgrind.h"
 #include "core/process.h"
 #include "core/system/sandbox.h"
 
@@ -23,7 +24,9 @@ static bool is_word_readable(uintptr_t address)
 {
     uint32_t unused = 0;
     bool were_optional = lk_sandbox_set_calls_optional(true);
+    lk_valgrind_change_silence(1);
     long result = LK_SYS(futex, address & -sizeof unused, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, &unused, 0);
+    lk_valgrind_change_silence(-1);
     lk_sandbox_set_calls_optional(were_optional);
     return result == 0 || result == -EAGAIN;
 }
