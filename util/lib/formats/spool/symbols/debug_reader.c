@@ -3,6 +3,7 @@
 #include "formats/spool/symbols/debug_info.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -108,13 +109,10 @@ static _Noreturn void run_child(int fd, int socket)
     _exit(0);
 }
 
-const char *lk_debug_reader_start(struct lk_debug_reader *reader, int fd)
+static const char *start_child(struct lk_debug_reader *reader, int fd)
 {
     int ends[2];
     sigset_t all, mask;
-    const char *why = lk_debug_info_load();
-    if (why)
-        return why;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return strerror(errno);
     /* The child keeps all signals blocked, so that none runs a handler of the parent's. */
@@ -133,6 +131,17 @@ const char *lk_debug_reader_start(struct lk_debug_reader *reader, int fd)
     }
     *reader = (struct lk_debug_reader){pid, ends[0]};
     return NULL;
+}
+
+/* One starts at a time. A child that had another's end of a socket would hide that one's death. */
+const char *lk_debug_reader_start(struct lk_debug_reader *reader, int fd)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    const char *why = lk_debug_info_load();
+    pthread_mutex_lock(&lock);
+    why = why ?: start_child(reader, fd);
+    pthread_mutex_unlock(&lock);
+    return why;
 }
 
 int lk_debug_reader_find(struct lk_debug_reader *reader, uint64_t address, const char *symbol, struct lk_arena *texts,
