@@ -4,7 +4,6 @@
 #include "base/cpu_time.h"
 #include "base/system.h"
 #include "core/calls/journal.h"
-#include "core/calls/thread_time.h"
 #include "core/files/descriptors.h"
 #include "core/files/path_cache.h"
 #include "core/files/paths.h"
@@ -78,7 +77,6 @@ bool lk_attach(void)
     if (lk_process.unforked == &before_start && !map_unforked_page())
         return false;
     lk_thread.epoch = LK_EPOCH_NEW;
-    uint64_t start = lk_process.has_joined ? lk_now() : 0;
     lk_lock();
     if (!lk_process.unforked->epoch && !lk_process.is_off)
         lk_process.is_off = !(lk_process.has_joined || lk_join_run()) || !begin_image();
@@ -89,8 +87,6 @@ bool lk_attach(void)
         lk_thread.epoch = lk_thread.recorder ? lk_process.unforked->epoch : LK_EPOCH_NEW;
     }
     lk_unlock();
-    if (start && lk_is_attached())
-        lk_note_preparation(start, lk_now());
     return lk_is_attached();
 }
 

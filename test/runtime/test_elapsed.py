@@ -44,10 +44,10 @@ def lifetime(log, row):
     return process["end"] - process["start"]
 
 
-def assert_near(log, found, expected, row=None):
+def assert_near(log, found, expected, *rows):
     """Within 5 points. A wait for a CPU between two calls lies inside the program's interval, and in no call."""
     margin = 0.05 * log.job["run_time"]
-    assert expected - margin - (seconds(row, "cpu_wait") if row else 0) <= found <= expected + margin
+    assert expected - margin - sum(seconds(row, "cpu_wait") for row in rows) <= found <= expected + margin
 
 
 def assert_adds_up(log):
@@ -86,7 +86,7 @@ def test_the_samples_tell_how_far_processes_overlap(case):
     (step,) = {row["step"] for row in log.tables["activity"]}
     assert log.job["run_time"] / step < 2100
     total = sum(seconds(row, *IO) for row in log.tables["elapsed"])
-    assert_near(log, total * len(busy) / sum(busy.values()), united(log, *IO))
+    assert_near(log, total * len(busy) / sum(busy.values()), united(log, *IO), *log.tables["elapsed"])
 
 
 def test_tiny_calls_include_the_cost_of_recording_them():

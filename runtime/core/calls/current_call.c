@@ -163,7 +163,9 @@ void lk_call_sample(struct lk_spool_call *call, uint64_t end, uint64_t bytes)
     }
     uint64_t next_moment = lk_samples_add(thread, time_class, call->start, end);
     thread->next_sample = MIN(MIN(next, next_moment), thread->next_reading);
-    thread->totals[time_class].ticks += lk_span_since(end).end - end;
+    /* The stacks of first and rare calls cost far more than quick calls do, and would make any start look like I/O. */
+    if (thread->early_start != call->start)
+        thread->totals[time_class].ticks += lk_span_since(end).end - end;
 }
 
 void lk_current_call_start_thread(struct lk_spool_thread *thread)

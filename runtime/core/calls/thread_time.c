@@ -31,32 +31,6 @@ static __thread struct {
     bool lacks_room;
 } own __attribute__((tls_model("initial-exec")));
 
-/* The runtime's latest work ahead of a call's start. Both are 0 once a timed call has ended since. */
-static __thread struct {
-    uint64_t start, end;
-} preparation __attribute__((tls_model("initial-exec")));
-
-static bool follows_preparation(uint64_t start)
-{
-    enum { SAME_CALL_TICKS = 1 << 17 };
-    return preparation.end && start - preparation.end < SAME_CALL_TICKS;
-}
-
-void lk_note_preparation(uint64_t start, uint64_t end)
-{
-    preparation = (typeof(preparation)){follows_preparation(start) ? preparation.start : start, end};
-}
-
-/* Returns the start of a call as the program saw it, and adds to the totals by how much that is earlier. */
-static uint64_t include_preparation(struct lk_spool_thread *thread, enum lk_time_class time_class, uint64_t start)
-{
-    uint64_t seen_start =
-        follows_preparation(start) ? MIN(MAX(preparation.start, lk_process.image->start.ticks), start) : start;
-    thread->totals[time_class].ticks += start - seen_start;
-    preparation = (typeof(preparation)){0};
-    return seen_start;
-}
-
 static void set_sample(struct lk_spool_samples *samples, uint64_t moment, unsigned value)
 {
     unsigned place = lk_moment_place(moment), shift = place % 2 * 4;
@@ -82,7 +56,6 @@ static struct lk_spool_samples *add_samples(struct lk_spool_thread *thread, uint
 
 uint64_t lk_samples_add(struct lk_spool_thread *thread, enum lk_time_class time_class, uint64_t start, uint64_t end)
 {
-    start = include_preparation(thread, time_class, start);
     end = lk_span_since(end).end;
     uint64_t origin = lk_process.origin.ticks, from = MAX(start, origin) - origin, until = MAX(end, origin) - origin;
     struct lk_spool_samples *samples = own.samples;

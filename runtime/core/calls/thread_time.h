@@ -25,11 +25,4 @@ void lk_samples_thin(struct lk_spool_thread *thread);
 void lk_thread_time_begin(struct lk_spool_thread *thread);
 void lk_thread_time_end(struct lk_spool_thread *thread);
 
-/*
- * Notes work that the runtime does within a call before it reads the call's start, such as making a new thread ready to
- * record. The program sees that as the call's time, so it is added to the call, which must take the slow path at its
- * end.
- */
-void lk_note_preparation(uint64_t start, uint64_t end);
-
 #endif

@@ -13,7 +13,6 @@
 #include "base/float_state.h"
 #include "core/calls/current_call.h"
 #include "core/calls/events.h"
-#include "core/calls/thread_time.h"
 #include "core/hooks.h"
 #include "core/sites/store.h"
 
@@ -231,7 +230,6 @@ uint64_t lk_take_stack_early(uint64_t now)
         __atomic_store_n(&thread->early_stack, lk_stack_take(store), __ATOMIC_RELAXED);
         charge(store, before, now = lk_now());
         __atomic_store_n(&thread->early_start, now, __ATOMIC_RELEASE);
-        lk_note_preparation(before, now);
         thread->next_sample = 0;
     }
     lk_leave(recorder);
