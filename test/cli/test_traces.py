@@ -442,3 +442,14 @@ def test_only_their_own_commands_link_the_trace_libraries():
     linking = [name for name in sorted(os.listdir(tools.BUILD / "bin"))
                if b"libopen-trace-format" in (tools.BUILD / "bin" / name).read_bytes()]
     assert linking == ["lekha-to-otf", "lekha-to-otf2"]
+
+
+def test_a_snapshot_moves_off_a_short_message():
+    log = Log()
+    for time in range(10, 110, 10):
+        log.transfer("MPI_Send", 0, time - 0.3, time - 0.1, peer=1, size=8)
+        log.transfer("MPI_Recv", 1, time - 5, time + 0.6, peer=0, size=8)
+    trace = export("otf2", log.write())
+    assert len(trace.of("MPI_SEND")) == 10 and "MPI_SEND" not in {record.kind for record in trace.snapshots}
+    times = sorted({record.time for record in trace.snapshots if record.kind == "SNAPSHOT_START"})
+    assert [round(time / MS, -1) for time in times] == list(range(10, 110, 10))

@@ -131,6 +131,7 @@ void lk_pair_messages(struct lk_timeline *timeline, const uint32_t *threads)
         bool has_send = lead <= 0 && send->is_in_window, has_receive = lead >= 0 && receive->is_in_window;
         if (has_send && has_receive) {
             uint32_t sender = threads[send->thread], receiver = threads[receive->thread];
+            lk_note_message_in_flight(timeline, send->start, receive->start + receive->duration);
             add_message(timeline, LK_TRACE_SEND, send, sender, receiver, receive->start + receive->duration, ++pair);
             add_message(timeline, LK_TRACE_RECEIVE, receive, receiver, sender, receive->start + receive->duration,
                         pair);

@@ -97,8 +97,9 @@ struct lk_timeline_store {
     struct lk_mounts mounts;
     size_t *worlds; /* From lk_world_of_each_job. */
     struct lk_arena texts;
-    int64_t first_start; /* Nanoseconds since 1970; -1 if no job has a start. */
-    uint64_t shift;      /* The stored time of `origin`. */
+    int64_t first_start;         /* Nanoseconds since 1970; -1 if no job has a start. */
+    uint64_t shift;              /* The stored time of `origin`. */
+    int64_t *messages_in_flight; /* For snapshots.c, at each of its moments. */
     uint64_t serial;
     uint64_t unusable, unpaired, cut;
 };
@@ -148,6 +149,13 @@ uint32_t lk_find_peer(struct lk_timeline *timeline, uint32_t communicator, int64
 enum lekha_status lk_load_communicators(struct lk_timeline *timeline);
 void lk_pair_messages(struct lk_timeline *timeline, const uint32_t *threads);
 void lk_arrange_communicators(struct lk_timeline *timeline);
+
+/* snapshots.c. Messages are noted, by their stored times, between the first two, once the clock is set. */
+void lk_begin_snapshots(struct lk_timeline *timeline);
+void lk_finish_snapshots(struct lk_timeline *timeline);
+void lk_note_message_in_flight(struct lk_timeline *timeline, uint64_t from, uint64_t until);
+/* Snapshots count from 0. Past the last, the time is LK_NEVER. */
+uint64_t lk_snapshot_time(const struct lk_timeline *timeline, unsigned number);
 
 /* handles.c */
 void lk_pair_openings(struct lk_timeline *timeline, const uint32_t *threads);

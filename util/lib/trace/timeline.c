@@ -91,11 +91,13 @@ static enum lekha_status arrange(struct lk_timeline *timeline)
                        "--trace, or with Darshan's DXT_ENABLE_IO_TRACE=1");
     uint32_t *threads = lk_arrange_threads(timeline);
     if (threads) {
+        set_clock(timeline);
+        lk_begin_snapshots(timeline);
         lk_pair_messages(timeline, threads);
+        lk_finish_snapshots(timeline);
         lk_pair_openings(timeline, threads);
         lk_arrange_communicators(timeline);
         lk_sort_finish(&store->records);
-        set_clock(timeline);
         note_selection(timeline);
         note_jobs(timeline);
         note_loss(timeline, store->unusable, "events left out because their time or kind is invalid");
@@ -158,6 +160,7 @@ void lk_timeline_close(struct lk_timeline *timeline)
     lk_buffer_free(&store->members);
     lk_mounts_free(&store->mounts);
     free(store->worlds);
+    free(store->messages_in_flight);
     lk_arena_free(&store->texts);
     free(store);
     *timeline = (struct lk_timeline){0};

@@ -41,8 +41,7 @@ INLINE bool push(struct walk *walk, struct lk_trace_records *list, const struct 
 
 static void plan_snapshot(struct walk *walk)
 {
-    uint64_t wanted = walk->timeline->options.snapshots, step = walk->timeline->length / (wanted + 1);
-    walk->snapshot_time = step && walk->snapshots < wanted ? step * ++walk->snapshots : LK_NEVER;
+    walk->snapshot_time = lk_snapshot_time(walk->timeline, walk->snapshots++);
 }
 
 static struct lk_trace_records drop_ended(struct lk_trace_records *list, uint64_t time, bool are_files)
