@@ -99,3 +99,22 @@ def test_bad_inputs_are_named():
     assert "B: damaged: " in run("lekha-diff", log, "cut", status=3).stdout
     assert "missing" in run("lekha-diff", "missing", log, status=1).stderr
     run("lekha-diff", log, status=2)
+
+
+def images(folder, count, **sizes):
+    return [writer(f"{folder}/class{n % 4}/img_{n // 4}.npy", sizes.get(f"n{n}", 1), 0.01) for n in range(count)]
+
+
+@pytest.mark.parametrize("folder", ["/one/data", "/two/run/images"])
+def test_the_files_of_a_data_set_are_one_line(folder):
+    a, b = job_log("a", posix=images("/one/data", 200)), job_log("b", posix=images(folder, 300))
+    (change,) = diff(a, b)["changes"]
+    assert [(change[side]["files"], change[side]["bytes_written"]) for side in "ab"] == [(200, 200 * MIB),
+                                                                                         (300, 300 * MIB)]
+    assert change["b"]["seconds"] == pytest.approx(3.0)
+    assert "img_*.npy (200 files, then 300)" in run("lekha-diff", a, b).stdout
+
+
+def test_the_one_file_of_a_data_set_that_changed_keeps_its_name():
+    a, b = job_log("a", posix=images("/data", 200)), job_log("b", posix=images("/data", 200, n5=9))
+    assert pairs(diff(a, b)) == [("/data/class1/img_1.npy",) * 2]

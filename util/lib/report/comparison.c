@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/order.h"
 #include "format/hash.h"
+#include "query/aggregate/name_patterns.h"
 
 #include <math.h>
 #include <string.h>
@@ -122,7 +123,7 @@ static void pair_by_last_name(struct lk_comparison *comparison, struct lk_buffer
     struct lk_difference *changes = LK_ITEMS(*files, struct lk_difference);
     for (size_t i = 0; i < LK_ITEM_COUNT(*files, struct lk_difference); i++) {
         enum lk_version version = changes[i].names[LK_BEFORE] ? LK_BEFORE : LK_AFTER;
-        if (changes[i].names[LK_BEFORE] && changes[i].names[LK_AFTER])
+        if (!changes[i].names[LK_BEFORE] == !changes[i].names[LK_AFTER])
             continue;
         uint64_t key = lk_key_pair(lk_name_id(changes[i].component), lk_name_id(basename(changes[i].names[version])));
         struct same_names *same_names = entry_of(comparison, &pairs, key, sizeof *same_names);
@@ -137,13 +138,15 @@ static void pair_by_last_name(struct lk_comparison *comparison, struct lk_buffer
         struct lk_difference *before = &changes[found->places[LK_BEFORE]], *after = &changes[found->places[LK_AFTER]];
         before->names[LK_AFTER] = after->names[LK_AFTER];
         memcpy(before->values[LK_AFTER], after->values[LK_AFTER], sizeof after->values[LK_AFTER]);
+        before->seconds_in_group[LK_AFTER] = after->seconds_in_group[LK_AFTER];
+        before->files[LK_AFTER] = after->files[LK_AFTER];
         *after = (struct lk_difference){0};
     }
     lk_map_free(&pairs);
 }
 
 /* Time is weighed against the run, so that noise in a short one does not outrank a change of bytes. */
-static void keep_changed(struct lk_comparison *comparison, const struct lk_buffer *changes)
+static void weigh(const struct lk_comparison *comparison, const struct lk_buffer *changes)
 {
     double totals[LK_VERSIONS][LK_METRICS] = {0};
     for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
@@ -160,9 +163,88 @@ static void keep_changed(struct lk_comparison *comparison, const struct lk_buffe
             if (lk_growth(change, metric))
                 change->weight = fmax(change->weight, fabs(lk_growth(change, metric)) /
                                                           fmax(totals[LK_BEFORE][metric], totals[LK_AFTER][metric]));
+    }
+}
+
+static void keep_changed(struct lk_comparison *comparison, const struct lk_buffer *changes)
+{
+    weigh(comparison, changes);
+    LK_EACH(const struct lk_difference, change, *changes)
         if (change->weight > 0 || !change->names[LK_BEFORE] != !change->names[LK_AFTER])
             lk_buffer_add(&comparison->items, change, sizeof *change);
+}
+
+/* Files that were used side by side share the time of their group in the report. */
+static double time_in_group(const struct lk_summary *summary, const struct lk_item *file)
+{
+    const struct lk_file_details *details = &summary->file_details;
+    const uint32_t *number = LK_MAP_FIND(details->group_numbers, uint32_t, lk_key_pair(file->component, file->id));
+    const struct lk_file_group *group = number ? &LK_ITEMS(details->groups, struct lk_file_group)[*number] : NULL;
+    return group && group->seconds >= 0 && group->totals.seconds > 0
+               ? group->seconds * lk_or_zero(file->total_seconds) / group->totals.seconds
+               : file->seconds;
+}
+
+static void add_to_group(struct lk_difference *group, const char *pattern, const struct lk_difference *file)
+{
+    group->kind = LK_FILES;
+    group->component = file->component;
+    for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
+        if (!file->names[version])
+            continue;
+        for (enum lk_metric metric = 0; metric < LK_METRICS; metric++) {
+            if (!group->files[version])
+                group->values[version][metric] = LK_UNKNOWN;
+            lk_add_known(&group->values[version][metric],
+                         metric == LK_METRIC_TIME ? file->seconds_in_group[version] : file->values[version][metric]);
+        }
+        group->names[version] = pattern;
+        group->files[version]++;
     }
+}
+
+/*
+ * Replaces files that are named alike by their group. The names of both runs are grouped together, so that the two
+ * sides agree. A file that has much of its group's change keeps its own line. False if memory ran out.
+ */
+static bool group_files(struct lk_comparison *comparison, struct lk_buffer *files)
+{
+    struct lk_buffer names = {0}, patterns = {0}, kept = {0};
+    weigh(comparison, files);
+    LK_EACH(const struct lk_difference, file, *files) {
+        const char *path = file->names[LK_AFTER] ?: file->names[LK_BEFORE];
+        if (path)
+            lk_buffer_add(&names, &(struct lk_patterned_name){path, lk_name_id(file->component), file->weight, 0},
+                          sizeof(struct lk_patterned_name));
+    }
+    struct lk_patterned_name *name = LK_ITEMS(names, struct lk_patterned_name);
+    bool has_memory = !names.failed && lk_group_names(name, LK_ITEM_COUNT(names, struct lk_patterned_name), &patterns,
+                                                      &comparison->summaries[LK_AFTER].texts);
+    size_t count = LK_ITEM_COUNT(patterns, const char *);
+    size_t *sizes = has_memory ? calloc(count + 1, sizeof *sizes) : NULL;
+    has_memory = sizes && lk_buffer_add(&kept, NULL, (count + 1) * sizeof(struct lk_difference)) && kept.bytes;
+    if (has_memory) {
+        LK_EACH(const struct lk_patterned_name, each, names)
+            sizes[each->group]++;
+        LK_EACH(const struct lk_difference, file, *files) {
+            if (!file->names[LK_BEFORE] && !file->names[LK_AFTER])
+                continue;
+            uint32_t group = name++->group;
+            if (sizes[group] == 1)
+                lk_buffer_add(&kept, file, sizeof *file);
+            else
+                add_to_group(&LK_ITEMS(kept, struct lk_difference)[group], LK_ITEMS(patterns, const char *)[group],
+                             file);
+        }
+    }
+    LK_EACH(struct lk_difference, change, kept)
+        change->weight = 0;
+    lk_buffer_free(files);
+    *files = kept;
+    lk_buffer_free(&names);
+    lk_buffer_free(&patterns);
+    free(sizes);
+    return has_memory && !kept.failed;
 }
 
 static void pair_items(struct lk_comparison *comparison, enum lk_item_kind kind)
@@ -185,10 +267,15 @@ static void pair_items(struct lk_comparison *comparison, enum lk_item_kind kind)
             change->component = component;
             change->places[version] = change->places[version] ?: place;
             add_item(change, version, item);
+            if (kind == LK_FILES)
+                change->seconds_in_group[version] = time_in_group(&summaries[version], item);
         }
     }
-    if (kind == LK_FILES && !comparison->items.failed)
+    if (kind == LK_FILES && !comparison->items.failed) {
         pair_by_last_name(comparison, &pairs.items);
+        comparison->items.failed |= !group_files(comparison, &pairs.items);
+        pair_by_last_name(comparison, &pairs.items);
+    }
     keep_changed(comparison, &pairs.items);
     lk_map_free(&pairs);
 }

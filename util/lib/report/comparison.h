@@ -32,6 +32,8 @@ struct lk_difference {
     const char *names[LK_VERSIONS];         /* NULL on a side that lacks it. */
     const char *places[LK_VERSIONS];        /* Of a call site: its costliest line on each side, or NULL. */
     double values[LK_VERSIONS][LK_METRICS]; /* 0 on a side that lacks it; LK_UNKNOWN if not recorded. */
+    size_t files[LK_VERSIONS];              /* Of a group of files, whose pattern is its name; else 0. */
+    double seconds_in_group[LK_VERSIONS];   /* Of a file: its part of the time of its group in the report. */
     double weight;                          /* The largest change of a metric, as a part of that metric's total. */
 
     /* Of a call site whose values come from samples: the changes that sampling alone could explain. */

@@ -16,6 +16,8 @@ static void put_sides(struct lk_json *json, const struct lk_difference *change, 
         lk_json_object(json, sides[version]);
         if (change->component)
             lk_json_string(json, "name", change->names[version]);
+        if (change->files[version])
+            lk_json_i64(json, "files", (int64_t)change->files[version]);
         if (change->places[version])
             lk_json_string(json, "place", change->places[version]);
         for (enum lk_metric metric = 0; metric < LK_METRICS; metric++)

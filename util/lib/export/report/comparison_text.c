@@ -96,6 +96,16 @@ static void show_components(struct lk_terminal *terminal, const struct lk_compar
     lk_terminal_table(terminal, "rrrrrrrll");
 }
 
+/* For a group of files; NULL if memory ran out. */
+static const char *file_count(struct lk_terminal *terminal, const struct lk_difference *change)
+{
+    size_t before = change->files[LK_BEFORE], after = change->files[LK_AFTER], count = after ?: before;
+    if (before && after && before != after)
+        return lk_arena_format(&terminal->texts, " (%s files, then %s)", lk_as_count((double)before).text,
+                               lk_as_count((double)after).text);
+    return count ? lk_arena_format(&terminal->texts, " (%s files)", lk_as_count((double)count).text) : "";
+}
+
 static void add_item(struct lk_terminal *terminal, const struct lk_difference *change)
 {
     const char *before = change->names[LK_BEFORE], *after = change->names[LK_AFTER], *remark = presence(change);
@@ -108,9 +118,10 @@ static void add_item(struct lk_terminal *terminal, const struct lk_difference *c
         : *remark ? lk_arena_format(&terminal->texts, " (%s)", remark)
         : change->is_estimate ? " (estimated)"
                               : "";
-    const char *name =
-        lk_arena_format(&terminal->texts, "%s%s%s%s", after ?: before, place ? " in " : "", place ?: "", note ?: "");
-    terminal->cells.failed |= !note || !name;
+    const char *count = file_count(terminal, change);
+    const char *name = lk_arena_format(&terminal->texts, "%s%s%s%s%s", after ?: before, count ?: "",
+                                       place ? " in " : "", place ?: "", note ?: "");
+    terminal->cells.failed |= !count || !note || !name;
     LK_ROW(terminal, difference(change, LK_METRIC_TIME).text, proportion(change, LK_METRIC_TIME).text,
            difference(change, LK_METRIC_READ).text, difference(change, LK_METRIC_WRITTEN).text,
            difference(change, LK_METRIC_CALLS).text, difference(change, LK_METRIC_METADATA_CALLS).text,
