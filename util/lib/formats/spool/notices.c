@@ -131,6 +131,28 @@ static bool add_unprofiled_notice(const struct lk_spool *spool, struct lk_catalo
                              process->unrecorded_program, process->unrecorded_cause ?: text);
 }
 
+/* What streams can have read ahead is no unseen call, and is only worth a notice if it exceeds what the program read.
+ */
+static bool add_gap_notice(struct lk_catalog *catalog, const struct lk_spooled_process *process)
+{
+    const struct lk_processes_row *row = &process->row;
+    int64_t gap = difference(row->unseen_bytes_read, process->uncounted_starts * READ_BY_LOADER);
+    if (is_notable(LEKHA_READ, difference(gap, process->stream_refills * BUFSIZ), row->kernel_bytes_read) ||
+        is_notable(LEKHA_WRITE, row->unseen_bytes_written, row->kernel_bytes_written))
+        return lk_catalog_notice(
+            catalog, row->job, row->process, "unseen",
+            "the kernel counted %" PRId64 " more bytes read and %" PRId64
+            " more written than lekha saw, on files, pipes or devices; that I/O is not in the totals",
+            row->unseen_bytes_read, row->unseen_bytes_written);
+    if (is_notable(LEKHA_READ, gap, row->kernel_bytes_read) && gap > row->kernel_bytes_read / 2)
+        return lk_catalog_notice(
+            catalog, row->job, row->process, "unseen",
+            "the kernel counted %" PRId64 " more bytes read than the program used, most likely as "
+            "streams filled their buffers after each open and seek; the totals have only what it used",
+            row->unseen_bytes_read);
+    return true;
+}
+
 static bool add_process_notices(const struct lk_spool *spool, struct lk_catalog *catalog, struct lk_index *marked,
                                 const struct lk_spooled_process *process)
 {
@@ -143,15 +165,8 @@ static bool add_process_notices(const struct lk_spool *spool, struct lk_catalog 
         added &= mark_incomplete(catalog, marked, job, "POSIX");
     if (process->unrecorded_program)
         added &= add_unprofiled_notice(spool, catalog, process);
-    if (!process->has_unrecorded_child && !sandboxed &&
-        (is_notable(LEKHA_READ, difference(row->unseen_bytes_read, process->uncounted_starts * READ_BY_LOADER),
-                    row->kernel_bytes_read) ||
-         is_notable(LEKHA_WRITE, row->unseen_bytes_written, row->kernel_bytes_written)))
-        added &=
-            lk_catalog_notice(catalog, job, number, "unseen",
-                              "the kernel counted %" PRId64 " more bytes read and %" PRId64
-                              " more written than lekha saw, on files, pipes or devices; that I/O is not in the totals",
-                              row->unseen_bytes_read, row->unseen_bytes_written);
+    if (!process->has_unrecorded_child && !sandboxed)
+        added &= add_gap_notice(catalog, process);
     if (process->unfinished_async)
         added &=
             lk_catalog_notice(catalog, job, number, "unseen",

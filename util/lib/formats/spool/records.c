@@ -103,6 +103,8 @@ static void take_totals(struct lk_spooled_process *process, const struct lekha_t
         return;
     bool is_posix = table == LK_TABLE(posix);
     process->seen_bytes[LEKHA_READ] += row->cells[is_posix ? LK_COL(posix, bytes_read) : LK_COL(stdio, bytes_read)];
+    if (!is_posix && row->cells[LK_COL(stdio, bytes_read)])
+        process->stream_refills += row->cells[LK_COL(stdio, opens)] + row->cells[LK_COL(stdio, seeks)];
     process->seen_bytes[LEKHA_WRITE] +=
         row->cells[is_posix ? LK_COL(posix, bytes_written) : LK_COL(stdio, bytes_written)];
 }

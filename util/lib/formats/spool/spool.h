@@ -55,6 +55,7 @@ struct lk_spooled_process {
     bool is_left_out, is_running, has_records;
     bool has_unrecorded_child; /* That child's notice explains why the kernel counted more here. */
     uint64_t start_ticks, end_ticks;
+    uint64_t stream_refills; /* Opens and seeks of streams that were read: each may leave a buffer partly unused. */
     uint64_t seen_bytes[2], bytes_of_children[2], own_bytes[2] /* The runtime's. */;
     int64_t kernel_bytes[2]; /* With those of the children it waited for; -1 if unknown. */
     uint64_t unfinished_async, folder_stat_ticks, unbinned_bytes, cut_traces;
