@@ -158,6 +158,13 @@ struct lk_job_summary {
 double lk_io_at_stake(const struct lk_job_summary *job, double summed, double on_slowest_rank);
 double lk_mpi_at_stake(const struct lk_job_summary *job, double summed, double on_slowest_rank);
 
+/*
+ * The factor for a file's summed time before it goes to lk_io_at_stake. It is above 1 if the file's calls overlapped
+ * less than those of the job's other files, below 1 if they overlapped more, and 1 if that is not known.
+ */
+struct lk_summary;
+double lk_file_weight(const struct lk_summary *summary, size_t job, uint64_t id);
+
 static inline bool lk_is_helper(const struct lk_job_summary *job, int64_t rank)
 {
     return job->has_known_ranks && rank >= job->rank_limit;
@@ -256,6 +263,7 @@ struct lk_summary {
     struct lk_buffer caveats;              /* struct lk_caveat, the gravest first. */
     struct lk_in_flight in_flight;
     struct lk_file_details file_details;
+    struct lk_map file_weights; /* double, by lk_key_pair(job, id); see lk_file_weight. */
     struct lk_variables variables;
     struct lk_sites *sites; /* NULL if the log has none. */
     struct lk_excluded {

@@ -51,7 +51,8 @@ static void add_file(struct evidence_search *search, const struct lk_file_costs 
     struct lk_summary *summary = search->context->summary;
     struct lk_evidence_list *culprits = &search->finding->culprits;
     uint64_t id = lk_listed_id(summary, file->file->job, file->file->id);
-    double elapsed = lk_io_at_stake(search->context->job, seconds * file->spread, seconds);
+    double summed = seconds * file->spread * lk_file_weight(summary, file->file->job, file->file->id);
+    double elapsed = lk_io_at_stake(search->context->job, summed, seconds);
     if (!culprits->count || elapsed > culprits->worst->seconds)
         search->tally->worst = *file;
     lk_add_evidence(
@@ -59,10 +60,9 @@ static void add_file(struct evidence_search *search, const struct lk_file_costs 
     lk_records_check(&summary->records, lk_index_add(&search->files, file->file->id) >= 0);
 
     const struct lk_file_group *group = lk_group_of_file(summary, file->file->job, file->file->id);
-    struct evidence_sum *sum =
-        group && group->totals.files >= MIN_GROUP_FILES
-            ? add_to_sum(summary, &search->groups, (uintptr_t)group, seconds * file->spread, seconds)
-            : NULL;
+    struct evidence_sum *sum = group && group->totals.files >= MIN_GROUP_FILES
+                                   ? add_to_sum(summary, &search->groups, (uintptr_t)group, summed, seconds)
+                                   : NULL;
     if (sum)
         sum->evidence =
             (struct lk_evidence){LK_EVIDENCE_FILE_GROUP, .name = group->name, .files = sum->evidence.files + 1};
@@ -139,18 +139,25 @@ static unsigned blamed_operations(const struct lk_tally *tally)
                                       : LK_SITE_BIT(METADATA);
 }
 
-/* A bare address, as in a stripped program, would tell the reader of a finding nothing. */
+/*
+ * A bare address, as in a stripped program, would tell the reader of a finding nothing. A site's time includes its
+ * recording and calls that are not at fault, so the sites are scaled down to share the time at stake.
+ */
 void lk_find_finding_sites(const struct lk_rule_context *context, struct lk_site_query query,
                            struct lk_finding *finding)
 {
     struct lk_buffer sites = {0};
     query.job = context->job;
     lk_records_check(&context->summary->records, lk_sites_find(context->summary, &query, &sites));
+    double all = 0;
+    LK_EACH(const struct lk_site, site, sites)
+        all += site->seconds;
+    double scale = finding->seconds > 0 && all > finding->seconds ? finding->seconds / all : 1;
     LK_EACH(const struct lk_site, site, sites)
         if (site->frame && (site->frame->function || site->frame->file) && site->seconds > 0)
             lk_add_evidence(&finding->sites,
                             (struct lk_evidence){LK_EVIDENCE_CALL_SITE, .name = site->place, .place = site->action,
-                                                 .seconds = site->seconds, .is_estimate = site->is_estimate});
+                                                 .seconds = scale * site->seconds, .is_estimate = site->is_estimate});
     lk_buffer_free(&sites);
 }
 

@@ -56,8 +56,9 @@ static void check_files(struct finding_search *search, struct lk_rule_context *c
             if (lk_records_check(&context->summary->records, of_rank))
                 on_slowest_rank[rule] = fmax(on_slowest_rank[rule], *of_rank += seconds);
             struct lk_tally *tally = &tallies[rule];
-            tally->seconds += seconds * file.spread;
-            tally->saving += seconds * file.spread * match.gain;
+            double summed = seconds * file.spread * lk_file_weight(context->summary, file.file->job, file.file->id);
+            tally->seconds += summed;
+            tally->saving += summed * match.gain;
             tally->count += match.count;
             tally->whole += match.whole;
             tally->bytes += match.bytes;

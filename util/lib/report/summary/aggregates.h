@@ -106,6 +106,10 @@ void lk_account_rank(struct lk_summary *summary, struct lk_job_summary *job, str
 struct lk_rank_load lk_account_together(struct lk_summary *summary, struct lk_job_summary *job,
                                         const struct lk_rank_load *ranks, size_t count, const struct lk_load *sum);
 
+/* file_weights.c and sites.c, in this order, once files are listed. */
+void lk_weigh_files(struct lk_summary *summary);
+void lk_weigh_sites(struct lk_summary *summary);
+
 /* files.c. Files are counted once all tables are read. */
 void lk_read_files(struct lk_summary *summary);
 void lk_count_files_once(struct lk_summary *summary);

@@ -52,7 +52,8 @@ static bool form_groups(struct lk_summary *summary)
     return has_memory;
 }
 
-static bool add_to_job_group(struct lk_map *parts, struct lk_map *ranks, size_t group, const struct lk_item *file)
+static bool add_to_job_group(struct lk_map *parts, struct lk_map *ranks, size_t group, const struct lk_item *file,
+                             double weight)
 {
     uint64_t key = lk_key_pair(file->job, group);
     struct job_group fresh = {file->job, group, .summed = LK_UNKNOWN};
@@ -68,7 +69,7 @@ static bool add_to_job_group(struct lk_map *parts, struct lk_map *ranks, size_t 
         part->ranks_sharing = fmax(part->ranks_sharing, file->ranks);
     }
     if (part)
-        lk_add_known(&part->summed, file->total_seconds);
+        lk_add_known(&part->summed, file->total_seconds * weight);
     return part && !ranks->items.failed;
 }
 
@@ -112,7 +113,7 @@ static bool time_groups(struct lk_summary *summary)
     LK_EACH(const struct lk_item, file, summary->job_items[LK_FILES].rows.items) {
         const uint32_t *number = group_number(summary, file->job, file->id);
         if (number && groups[*number].totals.files > 1)
-            has_memory &= add_to_job_group(&parts, &ranks, *number, file);
+            has_memory &= add_to_job_group(&parts, &ranks, *number, file, lk_file_weight(summary, file->job, file->id));
     }
     count_ranks(summary, &parts);
     LK_EACH(const struct job_group, part, parts.items) {

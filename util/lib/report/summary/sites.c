@@ -21,6 +21,7 @@ struct site_use {
 /* How the time of one site and action of a job divides among the ranks. The rows of a rank are adjacent. */
 struct place_time {
     double total, slowest, of_last_rank;
+    double on_files, weighted; /* Its time on files that have a weight, without that and with it. */
     int64_t last_rank;
 };
 
@@ -142,6 +143,22 @@ void lk_read_sites(struct lk_summary *summary)
     }
 }
 
+void lk_weigh_sites(struct lk_summary *summary)
+{
+    if (!summary->sites || !summary->file_weights.keys.count)
+        return;
+    LK_EACH(const struct site_use, use, summary->sites->uses) {
+        struct place_time *place = &LK_MAP_ITEMS(summary->sites->places, struct place_time)[use->place];
+        const double *weight =
+            LK_MAP_FIND(summary->file_weights, double, lk_key_pair(use->job, use->id))
+                ?: LK_MAP_FIND(summary->file_weights, double, lk_key_pair(use->job, use->parent_file));
+        if (weight && use->operation != LEKHA_SITE_MPI) {
+            place->on_files += use->seconds;
+            place->weighted += use->seconds * *weight;
+        }
+    }
+}
+
 void lk_sites_free(struct lk_sites *sites)
 {
     if (!sites)
@@ -202,7 +219,8 @@ static void count_named_files(struct site_search *search, const struct site_use 
         if (use->id == unnamed)
             search->failed |= !LK_MAP_ENTRY(search->named, struct files_of_site, lk_key_pair(use->place, use->stack));
     for (const struct site_use *use = first; search->named.keys.count && use < end; use++) {
-        struct files_of_site *named = LK_MAP_FIND(search->named, struct files_of_site, lk_key_pair(use->place, use->stack));
+        struct files_of_site *named =
+            LK_MAP_FIND(search->named, struct files_of_site, lk_key_pair(use->place, use->stack));
         if (named && use->id != unnamed) {
             named->all++;
             named->wanted += has_wanted_id(search, use);
@@ -273,7 +291,7 @@ static double elapsed_time_of(const struct lk_summary *summary, const struct sit
     const struct place_time *place = &LK_MAP_ITEMS(summary->sites->places, struct place_time)[use->place];
     double (*at_stake)(const struct lk_job_summary *, double, double) =
         use->operation == LEKHA_SITE_MPI ? lk_mpi_at_stake : lk_io_at_stake;
-    double scale = scale_of(summary, use);
+    double scale = scale_of(summary, use) * (place->on_files > 0 ? place->weighted / place->on_files : 1);
     double seconds = at_stake(&summary->jobs[use->job], scale * place->total, scale * place->slowest);
     return place->total > 0 ? lk_or_zero(seconds) * use->seconds / place->total : 0;
 }

@@ -63,11 +63,12 @@ static void name_items(struct lk_summary *summary, struct lk_buffer *items, enum
 }
 
 /* Calls on one file may overlap, or follow one another in several processes. Neither is more than the job's time. */
-static double elapsed_time_of(const struct lk_job_summary *job, const struct lk_item *item, enum lk_item_kind kind)
+static double elapsed_time_of(const struct lk_summary *summary, const struct lk_item *item, enum lk_item_kind kind)
 {
+    const struct lk_job_summary *job = &summary->jobs[item->job];
+    double weighted = item->total_seconds * lk_file_weight(summary, item->job, item->id);
     double limit = kind == LK_FILES && !job->helper_count ? job->io_time : job->run_time;
-    double in_turn =
-        job->has_ranks || kind != LK_FILES ? LK_UNKNOWN : lk_io_at_stake(job, item->total_seconds, LK_UNKNOWN);
+    double in_turn = job->has_ranks || kind != LK_FILES ? LK_UNKNOWN : lk_io_at_stake(job, weighted, LK_UNKNOWN);
     return item->seconds < 0 || limit < 0 ? item->seconds : fmax(fmin(item->seconds, limit), in_turn);
 }
 
@@ -75,7 +76,7 @@ static double elapsed_time_of(const struct lk_job_summary *job, const struct lk_
 static void add_to_component(struct lk_summary *summary, struct lk_groups *groups, struct lk_item item,
                              enum lk_item_kind kind)
 {
-    item.seconds = elapsed_time_of(&summary->jobs[item.job], &item, kind);
+    item.seconds = elapsed_time_of(summary, &item, kind);
     item.component = summary->jobs[item.job].component;
     lk_records_check(&summary->records, summary->component_count == summary->job_count
                                             ? lk_buffer_add(&groups->rows.items, &item, sizeof item)
@@ -113,6 +114,8 @@ enum lekha_status lk_summary_read(struct lekha_log *log, struct lk_summary *summ
     lk_share_nodes(summary);
     lk_find_outcomes(summary);
     lk_list_files(summary);
+    lk_weigh_files(summary);
+    lk_weigh_sites(summary);
     for (enum lk_item_kind kind = 0; kind < LK_ITEM_KINDS; kind++)
         list_items(summary, kind);
     lk_find_file_details(summary);
@@ -167,6 +170,7 @@ void lk_summary_free(struct lk_summary *summary)
     lk_file_details_free(&summary->file_details);
     lk_variables_free(&summary->variables);
     lk_sites_free(summary->sites);
+    lk_map_free(&summary->file_weights);
     lk_layouts_free(&summary->layouts);
     lk_arena_free(&summary->texts);
     free(summary->jobs);

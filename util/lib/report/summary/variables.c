@@ -86,7 +86,7 @@ static double chunk_bytes(const struct lk_file_scan *scan)
     return elements < 0 || element_size < 0 ? LK_UNKNOWN : elements * element_size;
 }
 
-/* A name that does not begin with its file's, as after --obfuscate, is shown whole. */
+/* A name that does not begin with its file's, as after --obfuscate, is shown whole. The file has its last name. */
 static void name_variable(struct lk_summary *summary, struct lk_variable *variable)
 {
     variable->name = lk_summary_name(summary, variable->id);
@@ -95,6 +95,8 @@ static void name_variable(struct lk_summary *summary, struct lk_variable *variab
     if (length && strncmp(variable->name, variable->file_name, length) == 0 && variable->name[length] == ':' &&
         variable->name[length + 1])
         variable->name += length + 1;
+    if (variable->file_name)
+        variable->file_name = lk_summary_name(summary, lk_listed_id(summary, variable->job, variable->file));
 }
 
 /* The entry of the current row's variable, which then has a total too; NULL if memory ran out. */
