@@ -14,6 +14,9 @@
 /* The kernel puts at least this much on the stack for a signal handler. */
 enum { SIGNAL_FRAME_BYTES = 512 };
 
+/* Up to this many calls of a class, over one in eight has its stack taken. */
+enum { FIRST_CALLS = 4096 };
+
 /* Whether the wrapper of a call is still among the callers of the code whose stack pointer is `stack`. */
 static bool encloses(const struct lk_spool_call *call, uintptr_t stack)
 {
@@ -164,7 +167,7 @@ void lk_call_sample(struct lk_spool_call *call, uint64_t end, uint64_t bytes)
     uint64_t next_moment = lk_samples_add(thread, time_class, call->start, end);
     thread->next_sample = MIN(MIN(next, next_moment), thread->next_reading);
     /* The stacks of first and rare calls cost far more than quick calls do, and would make any start look like I/O. */
-    if (thread->early_start != call->start)
+    if (thread->early_start != call->start && thread->totals[time_class].calls >= FIRST_CALLS)
         thread->totals[time_class].ticks += lk_span_since(end).end - end;
 }
 
