@@ -14,7 +14,7 @@ assignments = $(foreach name,$(1),$(call quoted,$(name)=$($(name))))
 found = $(filter $(1),$(FOUND))
 
 # Goals that compile nothing need no libraries, and leave the configuration alone.
-BUILD_GOALS := $(filter-out clean uninstall format,$(or $(MAKECMDGOALS),all))
+BUILD_GOALS := $(filter-out clean uninstall format old-system newer-libraries data-frames,$(or $(MAKECMDGOALS),all))
 COMMAND_LINE := $(foreach name,$(.VARIABLES),$(if $(filter command,$(origin $(name))),$(name)))
 
 ifneq ($(BUILD_GOALS),)

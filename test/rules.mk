@@ -44,7 +44,7 @@ THREADED_TESTS := test/cli/test_parser_threads.py test/cli/test_traces.py test/c
 	-k 'parser_threads or long_tables or busy_threads'
 
 build-races: $(RUNTIME)
-	$(MAKE) BUILD=$(BUILD)/threads RUNTIME_FROM=$(BUILD) SANITIZE=thread CFLAGS='-O1 -g1' WITHOUT=hdf5 all
+	$(MAKE) BUILD=$(BUILD)/threads RUNTIME_FROM=$(BUILD) SANITIZE=thread CFLAGS='-O0 -g1' WITHOUT=hdf5 all
 
 check-races: build-races
 	$(call run_tests,$(BUILD)/threads,$(THREADED_TESTS))

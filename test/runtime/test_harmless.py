@@ -106,7 +106,8 @@ def test_a_program_built_with_a_sanitizer_runs():
     ["sh", "-c", "echo a; echo b >&2; exit 3"], ["ls", "-l", "in", "missing"],
     ["bash", "-c", "cat <(cat in) | wc; ls /proc/$$/fd"],
     ["/usr/bin/python3", "-c", "import h5py, subprocess; print(subprocess.run(['cat', 'in']))"],
-    ["mpiexec.mpich", "-n", "2", "echo", "same"]], ids=lambda command: command[0])
+    # Hydra dies of SIGPIPE if all ranks end before it has passed on the end of its standard input.
+    ["mpiexec.mpich", "-n", "2", "sh", "-c", "[ $PMI_RANK = 1 ] || cat; echo same"]], ids=lambda command: command[0])
 def test_programs_run_unchanged(command, binding):
     plain, profiled = run(*command, status=None), run(*command, status=None, env=preload(**binding))
     assert (profiled.returncode, profiled.stdout, profiled.stderr) == (plain.returncode, plain.stdout, plain.stderr)
