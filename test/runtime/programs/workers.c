@@ -223,7 +223,7 @@ static void openmp(void)
         IN(size == 1 ? "first" : "second")
         IN(size == 100 ? "inner" : "loop")
 #pragma omp parallel num_threads(3)
-            put(size);
+        put(size);
     }
 #pragma omp parallel num_threads(3)
     put(1000);
