@@ -3,6 +3,7 @@ import random
 from pathlib import Path
 
 import pytest
+import zstandard
 
 from support.profile import Profile, pick
 from support.tools import ROOT, run
@@ -11,15 +12,19 @@ DATA = ROOT / "test/data"
 OUT = "/tmp/demo-data/out"
 
 
-def converted(path, status=0):
-    run("lekha-convert", path, "copy.lekha", status=status)
-    return Profile("copy.lekha")
+def stored(name):
+    """A spool of version 2 is mostly zeros, so it is kept compressed."""
+    content = (DATA / name).read_bytes()
+    return zstandard.decompress(content) if name.endswith(".zst") else content
 
 
-@pytest.mark.parametrize("name, block",
-                         [("native-1.0.lekha", 30000), ("traced-1.spool", 30000), ("counted-1.spool", 100)])
+@pytest.mark.parametrize("name, block", [
+    ("native-1.0.lekha", 30000), ("traced-1.spool", 30000), ("counted-1.spool", 100),
+    ("native-1.0-of-0.2.lekha", 30000), ("traced-2.spool.zst", 30000), ("counted-2.spool.zst", 100)])
 def test_it_has_what_dd_did(name, block):
-    log = converted(DATA / name)
+    Path("stored").write_bytes(stored(name))
+    run("lekha-convert", "stored", "copy.lekha")
+    log = Profile("copy.lekha")
     writes = [("w", offset, min(block, 100000 - offset)) for offset in range(0, 100000, block)]
     assert pick(log.row("posix", OUT), "writes", "bytes_written", "max_byte_written") == (len(writes), 100000, 99999)
     assert log.transfers(OUT) == (writes if block == 30000 else [])
@@ -35,8 +40,9 @@ def test_a_cut_spool_says_so():
         assert done.returncode in (1, 3) and "cut: " in done.stderr
 
 
-def test_an_altered_spool_never_crashes_its_reader():
-    generator, whole = random.Random(7), (DATA / "traced-1.spool").read_bytes()
+@pytest.mark.parametrize("name", ["traced-1.spool", "traced-2.spool.zst"])
+def test_an_altered_spool_never_crashes_its_reader(name):
+    generator, whole = random.Random(7), stored(name)
     used = [at for at, byte in enumerate(whole) if byte and at >= 8]
     for _ in range(150):
         altered = bytearray(whole)
