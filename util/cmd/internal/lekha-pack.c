@@ -1,4 +1,5 @@
 /* Writes the log of a spool. The runtime starts it when the last process of a run ends, and a site's epilogue may. */
+#include "base/heap.h"
 #include "base/system.h"
 #include "launch/pack.h"
 
@@ -6,6 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+/* Each table's batch then takes the memory that the one before it has freed. */
+enum { KEPT_BUFFER_MIB = 8, KEPT_HEAP_MIB = 16 };
 
 /* The notices are in the log; the program's standard error gets only what is not. */
 static void tell(const char *kind, const char *text)
@@ -35,6 +39,7 @@ static enum lekha_status write_part(const char *spool, const char *path, char *n
 int main(int argc, char **argv)
 {
     fill_standard_descriptors();
+    lk_keep_freed_memory(KEPT_BUFFER_MIB, KEPT_HEAP_MIB);
     if (argc == 2 && *argv[1] != '-')
         return lk_pack(argv[1], tell) != LEKHA_OK;
     if (argc == 3 && strcmp(argv[2], "snapshot") == 0)

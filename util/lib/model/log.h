@@ -22,6 +22,7 @@ struct lekha_scan {
     size_t position; /* The reader's own; 0 at first. */
     void *state;     /* Likewise; NULL at first. */
     bool *chosen;    /* See lk_scan_choose; NULL until then. */
+    bool is_last;    /* A reader may set it if no rows follow this batch, and the batch's arena holds all its text. */
 };
 
 /*

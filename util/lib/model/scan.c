@@ -4,6 +4,7 @@
 #include "base/progress.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 struct lekha_scan *lekha_scan_open(struct lekha_log *log, const struct lekha_table *table)
 {
@@ -35,8 +36,12 @@ static enum lekha_status next_from_catalog(struct lekha_scan *scan)
 {
     const struct lk_catalog *catalog = &scan->log->catalog;
     const struct lekha_table *table = scan->batch.table;
-    size_t count = lk_catalog_count(catalog, table), target = lk_batch_target(table);
-    while (scan->position < count && scan->batch.rows < target)
+    size_t count = lk_catalog_count(catalog, table),
+           rows = MIN(count - MIN(scan->position, count), lk_batch_target(table));
+    if (!lk_batch_reserve(&scan->batch, rows))
+        return lk_no_memory(&scan->log->error);
+    scan->is_last = scan->position + rows == count;
+    while (scan->batch.rows < rows)
         if (!lk_batch_add_row(&scan->batch, lk_catalog_row(catalog, table, scan->position++)))
             return lk_no_memory(&scan->log->error);
     return LEKHA_OK;

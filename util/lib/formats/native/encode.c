@@ -75,31 +75,51 @@ static uint64_t divide_integers(const struct column_output *column)
     return divisor ?: 1;
 }
 
+/* Call it for the rows in order, after begin_residuals. */
+static inline __attribute__((always_inline)) uint64_t residual(const struct lk_column_coder *coder,
+                                                               enum lk_predictor predictor, size_t row)
+{
+    const uint64_t *integers = LK_ITEMS(coder->integers, uint64_t);
+    uint64_t predicted = 0;
+    if (predictor == LK_FROM_ROW_ABOVE) {
+        predicted = row ? integers[row - 1] : 0;
+    } else if (predictor == LK_FROM_COLUMN_BEFORE) {
+        predicted = LK_ITEMS(coder->integers_before, uint64_t)[row];
+    } else if (predictor == LK_FROM_SAME_KEY) {
+        uint64_t *latest = &LK_ITEMS(coder->latest_of_key, uint64_t)[LK_ITEMS(coder->keys, uint64_t)[row]];
+        predicted = *latest;
+        *latest = integers[row];
+    }
+    return lk_zigzag(integers[row] - predicted);
+}
+
+/* Returns a copy, which the compiler can keep in registers while bytes are written. */
+static struct lk_column_coder begin_residuals(const struct lk_column_coder *coder, enum lk_predictor predictor)
+{
+    if (predictor == LK_FROM_SAME_KEY)
+        memset(coder->latest_of_key.bytes, 0, coder->key_count * sizeof(uint64_t));
+    return *coder;
+}
+
 /* Writes the residuals of the first `rows` integers to `out`, and returns the end. */
 static uint8_t *put_residuals(const struct lk_column_coder *coder, enum lk_predictor predictor, size_t rows,
                               uint8_t *out)
 {
-    const uint64_t *integers = LK_ITEMS(coder->integers, uint64_t), *keys = LK_ITEMS(coder->keys, uint64_t);
-    const uint64_t *before = LK_ITEMS(coder->integers_before, uint64_t);
-    uint64_t *latest = memset(coder->latest_of_key.bytes, 0, coder->key_count * sizeof(uint64_t)), above = 0;
-    for (size_t row = 0; row < rows; row++) {
-        uint64_t predicted = 0;
-        if (predictor == LK_FROM_ROW_ABOVE) {
-            predicted = above;
-        } else if (predictor == LK_FROM_COLUMN_BEFORE) {
-            predicted = before[row];
-        } else if (predictor == LK_FROM_SAME_KEY) {
-            predicted = latest[keys[row]];
-            latest[keys[row]] = integers[row];
-        }
-        above = integers[row];
-        out = lk_varint_put(out, lk_zigzag(above - predicted));
-    }
+    const struct lk_column_coder copy = begin_residuals(coder, predictor);
+    for (size_t row = 0; row < rows; row++)
+        out = lk_varint_put(out, residual(&copy, predictor, row));
     return out;
 }
 
-/* The predictor whose residuals in a sample have the fewest significant bits. `room` is scratch. */
-static enum lk_predictor choose_predictor(const struct lk_column_coder *coder, size_t rows, uint8_t *room)
+/* The significant bits of a varint: the value's, and the mark of each byte but the last. */
+static unsigned varint_bits(uint64_t value)
+{
+    unsigned highest = 63 - (unsigned)__builtin_clzll(value | 1);
+    return highest + highest / 7 + (value != 0);
+}
+
+/* The predictor whose residuals in a sample have the fewest significant bits. */
+static enum lk_predictor choose_predictor(const struct lk_column_coder *coder, size_t rows)
 {
     enum lk_predictor best = LK_FROM_ZERO;
     size_t least = SIZE_MAX, sample = MIN(rows, coder->samples_few_rows ? FEW_SAMPLE_ROWS : SAMPLE_ROWS);
@@ -107,9 +127,10 @@ static enum lk_predictor choose_predictor(const struct lk_column_coder *coder, s
         if ((predictor == LK_FROM_COLUMN_BEFORE && !coder->has_integers_before) ||
             (predictor == LK_FROM_SAME_KEY && !coder->key_count))
             continue;
+        const struct lk_column_coder copy = begin_residuals(coder, predictor);
         size_t bits = 0;
-        for (uint8_t *at = room, *end = put_residuals(coder, predictor, sample, room); at < end; at++)
-            bits += (size_t)(31 - __builtin_clz(2u * *at + 1));
+        for (size_t row = 0; row < sample && bits < least; row++)
+            bits += varint_bits(residual(&copy, predictor, row));
         if (bits < least) {
             least = bits;
             best = predictor;
@@ -125,7 +146,7 @@ static void put_integers(const struct column_output *column, uint64_t factor)
     uint8_t *room = lk_buffer_room(column->out, 1 + column->rows * LK_VARINT_MAX);
     if (!room)
         return;
-    room[0] = (uint8_t)choose_predictor(column->coder, column->rows, room + 1);
+    room[0] = (uint8_t)choose_predictor(column->coder, column->rows);
     column->out->size += (size_t)(put_residuals(column->coder, room[0], column->rows, room + 1) - room);
     lk_column_coder_advance(column->coder);
 }

@@ -162,8 +162,15 @@ enum lekha_status lk_native_put_table(struct lk_native_writer *writer, struct le
     if (!lekha_has_rows(log, table))
         return writer->status;
     struct lekha_scan *scan = lekha_scan_open(log, table);
-    for (const struct lekha_batch *batch; writer->status == LEKHA_OK && (batch = lekha_scan_next(scan));)
-        lk_native_put(writer, batch);
+    for (const struct lekha_batch *batch; writer->status == LEKHA_OK && (batch = lekha_scan_next(scan));) {
+        /* Rows that no others will join need not wait in the pool. */
+        if (scan->is_last && !writer->pools[lk_table_index(table)].rows && batch->texts.total < POOLED_TEXT) {
+            writer->is_used[lk_table_index(table)] = true;
+            write_chunk(writer, batch);
+        } else {
+            lk_native_put(writer, batch);
+        }
+    }
     if (lekha_scan_close(scan) != LEKHA_OK && writer->status == LEKHA_OK)
         writer->status = lk_pass_on(writer->output->error, &log->error);
     return writer->status;

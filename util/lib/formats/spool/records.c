@@ -31,12 +31,23 @@ struct grouping {
     uint32_t process;
     struct lk_map places; /* uint32_t by key: its record's position in its table's list. */
     size_t first_stream, first_file;
+    int key_ends[LK_TABLE_COUNT]; /* end_of_keys of each table, or 0 until it is needed. */
 };
 
-static uint64_t key_of(const struct lk_loaded_part *loaded, const struct lekha_table *table)
+/* The column after the last of the key. In a wide table, most columns come after it. */
+static int end_of_keys(const struct lekha_table *table)
+{
+    int end = table->column_count;
+    while (end > LK_OWNER_COLUMNS && table->columns[end - 1].rule != LK_KEY)
+        end--;
+    return end;
+}
+
+/* No column from `end` on is part of the key. */
+static uint64_t key_of(const struct lk_loaded_part *loaded, const struct lekha_table *table, int end)
 {
     uint64_t key = table->id;
-    for (int c = LK_OWNER_COLUMNS; c < loaded->columns; c++)
+    for (int c = LK_OWNER_COLUMNS; c < MIN(end, loaded->columns); c++)
         if (table->columns[c].rule == LK_KEY)
             key = lk_key_pair(key, loaded->cells[c]);
     return key;
@@ -93,9 +104,10 @@ static void take_totals(struct lk_spooled_process *process, const struct lekha_t
                         const struct lk_loaded_part *row)
 {
     /* Whether a stream counts is settled with its record. */
-    process->has_records |= table == LK_TABLE(posix)     ? has_more_than_stats(row)
-                            : table == LK_TABLE(lookups) ? has_long_search(row)
-                                                         : table != LK_TABLE(stdio);
+    if (!process->has_records)
+        process->has_records = table == LK_TABLE(posix)     ? has_more_than_stats(row)
+                               : table == LK_TABLE(lookups) ? has_long_search(row)
+                                                            : table != LK_TABLE(stdio);
     for (int c = LK_OWNER_COLUMNS; c < row->columns; c++)
         if (table->columns[c].unit == LK_UNIT_TIMESTAMP && row->cells[c] != UINT64_MAX)
             process->end_ticks = MAX(process->end_ticks, row->cells[c]);
@@ -199,9 +211,11 @@ static bool index_part(struct lekha_log *log, struct grouping *grouping, struct 
         lk_log_damage(log, "a row of table %s is damaged", table->name);
     } else if (process) {
         uint32_t index = lk_image_at(spool, part->image)->process;
+        int *key_end = &grouping->key_ends[lk_table_index(table)];
+        *key_end = *key_end ?: end_of_keys(table);
         take_totals(process, table, &loaded);
         return (index == grouping->process || end_process(spool, grouping, index)) &&
-               add_part(spool, grouping, table, key_of(&loaded, table), part);
+               add_part(spool, grouping, table, key_of(&loaded, table, *key_end), part);
     }
     return true;
 }
@@ -363,26 +377,32 @@ static bool add_record(struct lk_spool *spool, const struct lk_spooled_record *r
     return lk_batch_add_row(batch, row);
 }
 
+/* The batches of a table are of one size, so that the last is no remainder that a writer would copy into a pool. */
+static size_t rows_per_batch(const struct lekha_table *table, size_t total)
+{
+    return total ? howmany(total, howmany(total, lk_batch_target(table))) : 0;
+}
+
 enum lekha_status lk_spool_next_records(struct lekha_scan *scan)
 {
     struct lk_spool *spool = scan->log->state;
-    const struct lk_buffer *records = &spool->records[lk_table_index(scan->batch.table)];
+    struct lekha_batch *batch = &scan->batch;
+    const struct lk_buffer *records = &spool->records[lk_table_index(batch->table)];
+    const struct lk_buffer *extra = &spool->extra_rows[lk_table_index(batch->table)];
+    size_t row_size = (size_t)batch->table->column_count * sizeof(union lk_cell);
+    size_t record_count = LK_ITEM_COUNT(*records, struct lk_spooled_record);
+    size_t total = record_count + extra->size / row_size, target = rows_per_batch(batch->table, total);
     struct tallies tallies = {0};
-    bool has_memory = true;
-    size_t target = lk_batch_target(scan->batch.table);
-    while (has_memory && scan->position < LK_ITEM_COUNT(*records, struct lk_spooled_record) &&
-           scan->batch.rows < target) {
+    bool has_memory = lk_batch_reserve(batch, target);
+    while (has_memory && scan->position < record_count && batch->rows < target) {
         const struct lk_spooled_record *record = &LK_ITEMS(*records, struct lk_spooled_record)[scan->position++];
-        has_memory = record->first_part == LK_NO_INDEX || add_record(spool, record, &tallies, &scan->batch);
+        has_memory = record->first_part == LK_NO_INDEX || add_record(spool, record, &tallies, batch);
     }
     for (int list = 0; list < LK_TALLY_LISTS; list++)
         lk_buffer_free(&tallies.entries[list]);
-    const struct lk_buffer *extra = &spool->extra_rows[lk_table_index(scan->batch.table)];
-    size_t size = (size_t)scan->batch.table->column_count * sizeof(union lk_cell);
-    for (size_t at; has_memory && scan->batch.rows < target &&
-                    (at = (scan->position - LK_ITEM_COUNT(*records, struct lk_spooled_record)) * size) < extra->size;
-         scan->position++)
-        has_memory = lk_batch_add_row(&scan->batch, extra->bytes + at);
+    while (has_memory && scan->position < total && batch->rows < target)
+        has_memory = lk_batch_add_row(batch, extra->bytes + (scan->position++ - record_count) * row_size);
+    scan->is_last = scan->position == total;
     return has_memory ? LEKHA_OK : lk_no_memory(&scan->log->error);
 }
 
@@ -402,7 +422,7 @@ static uint64_t digest_parts(struct lk_spool *spool, uint32_t first, const struc
     EACH_PART(part, loaded, spool, first) {
         if (part->form == LK_PART_ROW)
             digest += lk_hash(loaded.cells, (size_t)loaded.columns * sizeof *loaded.cells, table->id);
-        uint64_t key = part->form == LK_PART_ROW ? 0 : key_of(&loaded, table);
+        uint64_t key = part->form == LK_PART_ROW ? 0 : key_of(&loaded, table, loaded.columns);
         for (int c = LK_OWNER_COLUMNS; key && c < loaded.columns; c++)
             if (loaded.cells[c] && is_digested(table, c))
                 digest += loaded.cells[c] * (lk_key_pair(key + (uint64_t)c, 0) | 1);

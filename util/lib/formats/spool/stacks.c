@@ -208,6 +208,38 @@ static uint64_t list_frame(struct lekha_log *log, int64_t job, uint64_t caller, 
     return row.stack;
 }
 
+/* A frame that `stack_frames` has. Its texts last as long as the spool is open. */
+struct listed_frame {
+    struct lk_frame frame;
+    int64_t job;
+    uint64_t stack;
+};
+
+static bool is_same_frame(const struct lk_frame *a, const struct lk_frame *b)
+{
+    return a->function == b->function && a->file == b->file && a->object == b->object && a->line == b->line &&
+           a->offset == b->offset && a->origin == b->origin;
+}
+
+/* Lists stacks->scratch, and returns its stack. The outer frames are mostly those of the stack before. */
+static uint64_t list_frames(struct lekha_log *log, int64_t job)
+{
+    struct lk_spool_stacks *stacks = ((struct lk_spool *)log->state)->stacks;
+    const struct lk_frame *frames = LK_ITEMS(stacks->scratch, struct lk_frame);
+    const struct listed_frame *latest = LK_ITEMS(stacks->latest, struct listed_frame);
+    size_t count = LK_ITEM_COUNT(stacks->scratch, struct lk_frame), at = 0;
+    size_t most_shared = MIN(count, LK_ITEM_COUNT(stacks->latest, struct listed_frame));
+    uint64_t stack = 0;
+    while (at < most_shared && latest[at].job == job && is_same_frame(&latest[at].frame, &frames[at]))
+        stack = latest[at++].stack;
+    stacks->latest.size = at * sizeof *latest;
+    for (; at < count && !stacks->failed; at++) {
+        stack = list_frame(log, job, stack, &frames[at]);
+        check(stacks, lk_buffer_add(&stacks->latest, &(struct listed_frame){frames[at], job, stack}, sizeof *latest));
+    }
+    return stack;
+}
+
 static const char *short_label(struct lk_arena *texts, struct lk_frame frame)
 {
     frame.function = frame.function ? lk_short_name(texts, frame.function) : NULL;
@@ -240,10 +272,9 @@ static struct lk_stack_ids name_stack(struct lekha_log *log, uint32_t image, con
     if (!ids || ids->stack)
         return ids ? *ids : (struct lk_stack_ids){0};
     name_frames(log, stored, count);
-    const struct lk_frame *innermost = NULL;
-    LK_EACH(const struct lk_frame, frame, stacks->scratch)
-        ids->stack = list_frame(log, job, ids->stack, innermost = frame);
-    ids->site = innermost ? name_site(log, innermost) : 0;
+    size_t named = LK_ITEM_COUNT(stacks->scratch, struct lk_frame);
+    ids->stack = list_frames(log, job);
+    ids->site = named ? name_site(log, &LK_ITEMS(stacks->scratch, struct lk_frame)[named - 1]) : 0;
     return *ids;
 }
 
@@ -475,6 +506,7 @@ void lk_spool_free_stacks(struct lk_spool *spool)
         lk_map_free(maps[i]);
     lk_index_free(&stacks->listed);
     lk_buffer_free(&stacks->scratch);
+    lk_buffer_free(&stacks->latest);
     lk_arena_free(&stacks->texts);
     free(stacks);
 }

@@ -19,6 +19,7 @@ struct lk_spool_stacks {
     struct lk_map named;      /* struct lk_stack_ids, by job and unnamed frames. */
     struct lk_index listed;   /* The rows of `stack_frames`, by job and stack. */
     struct lk_buffer scratch; /* The frames of one stack. */
+    struct lk_buffer latest;  /* struct listed_frame: the stack that was listed last. */
     struct lk_arena texts;
     bool failed; /* Memory ran out. */
 };
