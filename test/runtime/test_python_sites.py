@@ -117,6 +117,37 @@ with contextlib.ExitStack() as exits:
 
 
 @each_python
+def test_lines_of_long_code_are_right_in_any_order_and_after_it_is_replaced(python):
+    """Each version writes at other lines. Its table of lines overwrites the first's, as if it had got its address."""
+    log = run_script(python, """
+import ctypes, threading
+from package import put
+def compiled(version):
+    lines = ["x = 0"] + [""] * (2 + version) + ["for turn in 0, 1:"]
+    for step in range(24):
+        lines += [" x = turn + 1"] * 40
+        line = len(lines) + 1 - version
+        lines += [" if (turn, version) == (%d, %d): put(who + str(%d + version))" % (step % 2, step // 8, line)]
+    code = compile("\\n".join(lines), "long.py", "exec")
+    return code, code.co_linetable if hasattr(code, "co_linetable") else code.co_lnotab
+def run(who):
+    code, table = compiled(0)
+    for version in range(3):
+        other_table = compiled(version)[1]
+        assert len(other_table) == len(table)
+        ctypes.memmove(table, other_table, len(table))
+        exec(code, {"put": put, "who": who, "version": version})
+run("main")
+threading.Thread(target=run, args=["thread"]).start()
+""")
+    for who in "main", "thread":
+        lines = [int(path.name[len(who):]) for path in Path().glob(f"{who}[0-9]*")]
+        assert len(lines) == 24
+        assert {line: places(log, calls(log, f"{who}{line}")) for line in lines} == {
+            line: {("<module>", "long.py", line)} for line in lines}
+
+
+@each_python
 def test_the_workers_of_each_start_method_have_sites(python):
     log = run_script(python, """
 import multiprocessing

@@ -21,6 +21,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct lk_binary;
 struct lk_stack_builder;
 
 struct lk_interpreter {
@@ -32,7 +33,7 @@ struct lk_interpreter {
 
     /* Calls lk_stack_add_frame for each frame of the calling thread, the innermost first. Returns whether
      * a program of the user's embeds the interpreter, so that the frames beyond it matter. */
-    bool (*add_frames)(struct lk_stack_builder *stack, const struct link_map *binary);
+    bool (*add_frames)(struct lk_stack_builder *stack, const struct lk_binary *binary);
 };
 
 /* Begins the definition of a file's interpreter. The linker gathers them. */

@@ -201,7 +201,7 @@ static bool unwind(struct lk_stack_builder *stack, struct lk_unwinding *frame)
         if (!count)
             stack->stack_pointer = frame->stack;
         if (binary && !has_asked && (has_asked = interpreter_in(binary))) {
-            if (binary->interpreter->add_frames(stack, binary->loaded) && stack->count > count)
+            if (binary->interpreter->add_frames(stack, binary) && stack->count > count)
                 add_host_frames(stack, frame);
             if (stack->count > count)
                 return false;

@@ -3,7 +3,10 @@
 #include "core/loader/loaded_objects.h"
 #include "core/process.h"
 #include "core/sites/interpreters.h"
+#include "core/unwind/binaries.h"
 #include "format/hash.h"
+#include "format/rows.h"
+#include "modules/python/mix.h"
 #include "modules/python/objects.h"
 #include "modules/python/origins.h"
 
@@ -82,7 +85,10 @@ static struct python_place *find_place(struct python_walker *walker, const struc
 {
     const uint64_t words[] = {frame->code, frame->instruction, code->file,
                               code->name,  code->line_table,   (uint64_t)code->first_line};
-    uint64_t key = lk_hash(words, sizeof words, 0) | 1;
+    uint64_t key = 0;
+    for (size_t i = 0; i < LK_COUNT_OF(words); i++)
+        key = lk_python_mix(key ^ words[i]);
+    key |= 1;
     struct python_place *place = &walker->places[(key >> 1) % CACHED_PLACES];
     if (place->key == key &&
         (!place->file_hash || (read_file_name(walker, code) && place->file_hash == (lk_name_id(walker->file) | 1))))
@@ -160,8 +166,9 @@ static bool is_embedded(const struct link_map *binary)
 }
 
 /* The numbers of functions do not outlast a fork. */
-static bool prepare_walker(struct python_walker *walker, const struct link_map *binary)
+static bool prepare_walker(struct python_walker *walker, const struct lk_binary *interpreter)
 {
+    const struct link_map *binary = interpreter->loaded;
     if (walker->dynamic_section == binary->l_ld && walker->epoch == lk_thread.epoch)
         return true;
     if (walker->dynamic_section)
@@ -169,6 +176,8 @@ static bool prepare_walker(struct python_walker *walker, const struct link_map *
     walker->dynamic_section = lk_python_describe(binary, &walker->reader.python) ? binary->l_ld : (const void *)walker;
     walker->epoch = lk_thread.epoch;
     walker->is_embedded = is_embedded(binary);
+    walker->reader.memory.static_data =
+        lk_binary_segment(interpreter, walker->reader.python.code_type.addresses[0], PF_R);
     return walker->dynamic_section == binary->l_ld;
 }
 
@@ -179,7 +188,7 @@ static bool is_in(const struct link_map *binary)
 }
 
 /* A signal handler that cuts into a walk gets native frames. */
-static bool add_frames(struct lk_stack_builder *stack, const struct link_map *binary)
+static bool add_frames(struct lk_stack_builder *stack, const struct lk_binary *binary)
 {
     struct python_walker *walker = own_walker = own_walker ?: take_walker();
     if (!walker || walker->is_busy)

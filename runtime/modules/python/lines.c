@@ -1,67 +1,123 @@
 /* CPython describes the three forms in Objects/lnotab_notes.txt and InternalDocs/code_objects.md. */
 #include "modules/python/lines.h"
 
-static bool has_more(const struct lk_line_table *table)
+#include "format/rows.h"
+#include "modules/python/mix.h"
+
+#include <sys/param.h>
+
+enum { SHORTEST_MARKED = 128 }; /* A search of fewer bytes is quick, and must not displace a mark. */
+
+struct line_decoder {
+    struct lk_line_table table;
+    struct lk_line_position at;
+};
+
+LK_INLINE bool has_more(const struct line_decoder *decoder)
 {
-    return table->next < table->end && !table->memory->has_failed;
+    return decoder->at.used < decoder->table.size && !decoder->table.memory->has_failed;
 }
 
-static uint8_t next_byte(struct lk_line_table *table)
+LK_INLINE uint8_t next_byte(struct line_decoder *decoder)
 {
-    return has_more(table) ? lk_safe_byte(table->memory, table->next++) : 0;
+    const struct lk_line_table *table = &decoder->table;
+    return decoder->at.used < table->size ? lk_safe_byte(table->memory, table->start + decoder->at.used++) : 0;
 }
 
-/* Up to 3.9: pairs of a step in the bytecode and the change of line that takes effect there. */
-static int64_t line_by_starts(struct lk_line_table *table, int64_t line, int64_t offset)
+/* Up to 3.9: a pair of a step in the bytecode and the change of line that takes effect there. */
+LK_INLINE void pass_start(struct line_decoder *decoder)
 {
-    while (has_more(table) && (offset -= next_byte(table)) >= 0)
-        line += (int8_t)next_byte(table);
-    return line;
+    decoder->at.offset += next_byte(decoder);
+    decoder->at.line += (int8_t)next_byte(decoder);
 }
 
-/* 3.10: pairs of a range's length and its change of line. */
-static int64_t line_by_ranges(struct lk_line_table *table, int64_t line, int64_t offset)
+/* 3.10: a pair of a range's length and its change of line. Returns whether the range has a line. */
+LK_INLINE bool pass_range(struct line_decoder *decoder)
 {
-    while (has_more(table)) {
-        offset -= next_byte(table);
-        int change = (next_byte(table) ^ 0x80) - 0x80;
-        line += change == INT8_MIN ? 0 : change;
-        if (offset < 0)
-            return change == INT8_MIN ? 0 : line;
-    }
-    return 0;
+    decoder->at.offset += next_byte(decoder);
+    int change = (next_byte(decoder) ^ 0x80) - 0x80;
+    decoder->at.line += change == INT8_MIN ? 0 : change;
+    return change != INT8_MIN;
 }
 
 /* Six bits a byte, the lowest first; the lowest bit of all is the sign. */
-static int64_t signed_varint(struct lk_line_table *table)
+LK_INLINE int64_t signed_varint(struct line_decoder *decoder)
 {
     int64_t value = 0;
     for (int shift = 0, byte = 64; byte & 64 && shift < 36; shift += 6)
-        value |= (int64_t)((byte = next_byte(table)) & 63) << shift;
+        value |= (int64_t)((byte = next_byte(decoder)) & 63) << shift;
     return value & 1 ? -(value >> 1) : value >> 1;
 }
 
-/* From 3.11: entries whose first byte alone has its top bit set. It gives their form and their range's length. */
-static int64_t line_by_locations(struct lk_line_table *table, int64_t line, int64_t offset)
+/*
+ * From 3.11: an entry whose first byte alone has its top bit set. It gives the entry's form and its range's length.
+ * Returns whether the range has a line.
+ */
+LK_INLINE bool pass_location(struct line_decoder *decoder)
 {
     enum { SAME_LINE = 10, NO_COLUMNS = 13, LONG_FORM, NO_LOCATION };
-    while (has_more(table)) {
-        int head = next_byte(table), form = head >> 3 & 15;
-        if (!(head & 0x80))
-            continue;
-        if (form == NO_COLUMNS || form == LONG_FORM)
-            line += signed_varint(table);
-        else if (form > SAME_LINE && form < NO_COLUMNS)
-            line += form - SAME_LINE;
-        if ((offset -= 2 * (int64_t)((head & 7) + 1)) < 0)
-            return form == NO_LOCATION ? 0 : line;
-    }
-    return 0;
+    int head = next_byte(decoder), form = head >> 3 & 15;
+    if (!(head & 0x80))
+        return false;
+    if (form == NO_COLUMNS || form == LONG_FORM)
+        decoder->at.line += signed_varint(decoder);
+    else if (form > SAME_LINE && form < NO_COLUMNS)
+        decoder->at.line += form - SAME_LINE;
+    decoder->at.offset += 2 * (int64_t)((head & 7) + 1);
+    return form != NO_LOCATION;
 }
 
-int64_t lk_python_line(struct lk_line_table table, int minor, int64_t first_line, int64_t offset)
+/* Moves `position` on to the entry that reaches past `offset`, and returns the line there; 0 if there is none. */
+static int64_t search(const struct lk_line_table *table, struct lk_line_position *position, int64_t first_line,
+                      int64_t offset)
+{
+    struct line_decoder decoder = {*table, *position};
+    struct lk_line_position before = *position;
+    bool has_line = false;
+    while (decoder.at.offset <= offset && has_more(&decoder)) {
+        before = decoder.at;
+        if (table->minor < 10)
+            pass_start(&decoder);
+        else
+            has_line = table->minor == 10 ? pass_range(&decoder) : pass_location(&decoder);
+    }
+    *position = before;
+    bool is_found = decoder.at.offset > offset;
+    if (table->minor < 10)
+        return first_line + (is_found ? before.line : decoder.at.line);
+    return is_found && has_line ? first_line + decoder.at.line : 0;
+}
+
+/*
+ * The checksums of adjoining parts of a table add up to that of the whole. Both ends are rounded up to whole words,
+ * which cannot leave the table's last page, as its start is aligned.
+ */
+static uint64_t checksum(const struct lk_line_table *table, uintptr_t from, uintptr_t to)
+{
+    uint64_t sum = 0;
+    for (uintptr_t at = roundup(from, sizeof sum); at < to; at += sizeof sum) {
+        uint64_t salt = (at + (uint64_t)table->minor) * 0xd6e8feb86659fd93;
+        sum += lk_python_mix(lk_safe_number(table->memory, table->start + at, sizeof sum) + salt);
+    }
+    return sum;
+}
+
+int64_t lk_python_line(const struct lk_line_table *table, struct lk_line_marks *marks, int64_t first_line,
+                       int64_t offset)
 {
     if (offset < 0)
         return first_line;
-    return (minor < 10 ? line_by_starts : minor == 10 ? line_by_ranges : line_by_locations)(&table, first_line, offset);
+    struct lk_line_mark *slot = &marks->of_tables[lk_python_mix(table->start) % LK_COUNT_OF(marks->of_tables)];
+    struct lk_line_mark mark = *slot;
+    if (mark.table != table->start || mark.position.offset > offset || mark.position.used > table->size ||
+        mark.checksum != checksum(table, 0, mark.position.used))
+        mark = (struct lk_line_mark){.table = table->start};
+    uintptr_t checked = mark.position.used;
+    int64_t line = search(table, &mark.position, first_line, offset);
+    if (mark.position.used >= SHORTEST_MARKED) {
+        mark.checksum += checksum(table, checked, mark.position.used);
+        if (!table->memory->has_failed)
+            *slot = mark;
+    }
+    return line;
 }

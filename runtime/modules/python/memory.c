@@ -4,7 +4,6 @@
 #include "core/process.h"
 #include "core/sites/interpreters.h"
 #include "core/system/sandbox.h"
-#include "core/unwind/readable.h"
 #include "format/rows.h"
 
 #include <errno.h>
@@ -36,8 +35,10 @@ static bool view_page(struct lk_safe_memory *memory, uintptr_t address)
 /* Where the kernel or a filter refuses the call, pages are checked instead. */
 static bool copy_range(struct lk_safe_memory *memory, uintptr_t address)
 {
+    /* A read that goes on where the last copy ended is of a long object. */
+    bool goes_on = !memory->goes_down && address == memory->start + memory->size;
     uintptr_t page = address - address % LK_SMALLEST_PAGE,
-              end = page + MIN(address - page + USUAL_OBJECT, LK_SMALLEST_PAGE);
+              end = page + MIN(address - page + (goes_on ? sizeof memory->copy : USUAL_OBJECT), LK_SMALLEST_PAGE);
     uintptr_t start = memory->goes_down ? end - MIN(end - page, sizeof memory->copy) : address;
     struct iovec to = {memory->copy, end - start}, from = {(void *)start, end - start};
     bool were_optional = lk_sandbox_set_calls_optional(true);
@@ -54,19 +55,21 @@ static bool copy_range(struct lk_safe_memory *memory, uintptr_t address)
 
 bool lk_safe_memory_seek(struct lk_safe_memory *memory, uintptr_t address)
 {
-    memory->has_failed = memory->has_failed || !(memory->copies ? copy_range : view_page)(memory, address);
+    if (memory->has_failed)
+        return false;
+    if (lk_range_holds(memory->static_data, address)) {
+        memory->start = memory->static_data.start;
+        memory->size = memory->static_data.end - memory->start;
+        memory->bytes = (const uint8_t *)memory->start;
+    } else {
+        memory->has_failed = !(memory->copies ? copy_range : view_page)(memory, address);
+    }
     return !memory->has_failed;
 }
 
-__attribute__((no_sanitize_thread)) uint64_t lk_safe_number(struct lk_safe_memory *memory, uintptr_t address,
-                                                            size_t size)
+uint64_t lk_safe_number_by_bytes(struct lk_safe_memory *memory, uintptr_t address, size_t size)
 {
     uint64_t number = 0;
-    uintptr_t at = address - memory->start;
-    if (size == sizeof number && address % sizeof number == 0 && at < memory->size && memory->size - at >= size) {
-        __builtin_memcpy(&number, memory->bytes + at, sizeof number);
-        return number;
-    }
     for (size_t i = 0; i < size; i++)
         number |= (uint64_t)lk_safe_byte(memory, address + i) << 8 * i;
     return number;

@@ -2,11 +2,12 @@
  * Reading an interpreter's objects without its lock. A thread's own frames stand still while it is in a call, with two
  * exceptions. A signal handler may find them half changed; and the main thread frees those of the others as it
  * finalises the interpreter. So the main thread checks each page before it reads it, and the others have the kernel
- * copy what they read.
+ * copy what they read. Only the interpreter's static data need neither, as they stay mapped while it is on the stack.
  */
 #ifndef LK_MODULES_PYTHON_MEMORY_H
 #define LK_MODULES_PYTHON_MEMORY_H
 
+#include "core/unwind/readable.h"
 #include "format/compiler.h"
 
 #include <stdbool.h>
@@ -25,6 +26,8 @@ struct lk_safe_memory {
 
     uintptr_t readable_pages[32];
     uint8_t copy[2048];
+
+    struct lk_address_range static_data; /* It is kept from walk to walk, and may be empty. */
 };
 
 void lk_safe_memory_begin(struct lk_safe_memory *memory, bool copies, bool goes_down);
@@ -40,8 +43,22 @@ __attribute__((no_sanitize_thread)) static inline uint8_t lk_safe_byte(struct lk
     return ((const volatile uint8_t *)memory->bytes)[address - memory->start];
 }
 
-/* A little-endian number of `size` bytes. */
-uint64_t lk_safe_number(struct lk_safe_memory *memory, uintptr_t address, size_t size);
+/* As lk_safe_number, for a number that may reach past the end of the latest range. */
+uint64_t lk_safe_number_by_bytes(struct lk_safe_memory *memory, uintptr_t address, size_t size);
+
+/* A little-endian number of 1 to 8 bytes. */
+__attribute__((no_sanitize_thread)) static inline uint64_t lk_safe_number(struct lk_safe_memory *memory,
+                                                                          uintptr_t address, size_t size)
+{
+    uint64_t word;
+    if (LK_UNLIKELY(address - memory->start >= memory->size) && !lk_safe_memory_seek(memory, address))
+        return 0;
+    uintptr_t at = address - memory->start;
+    if (LK_UNLIKELY(memory->size - at < sizeof word))
+        return lk_safe_number_by_bytes(memory, address, size);
+    __builtin_memcpy(&word, memory->bytes + at, sizeof word);
+    return word & UINT64_MAX >> 8 * (sizeof word - size);
+}
 
 LK_INLINE uintptr_t lk_safe_word(struct lk_safe_memory *memory, uintptr_t address)
 {

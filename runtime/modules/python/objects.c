@@ -1,7 +1,6 @@
 #include "modules/python/objects.h"
 
 #include "core/process.h"
-#include "modules/python/lines.h"
 
 enum {
     FIRST_OWNER_IN_C = 3, /* Of CPython's enum _frameowner. */
@@ -117,7 +116,7 @@ uint32_t lk_python_current_line(struct lk_python_reader *reader, const struct lk
         return 0;
     uint64_t size = lk_safe_word(&reader->memory, code->line_table + reader->python.at.size);
     uintptr_t start = code->line_table + reader->python.at.bytes_data;
-    struct lk_line_table table = {&reader->memory, start, start + (size <= LONGEST_TABLE ? size : 0)};
-    int64_t line = lk_python_line(table, reader->python.minor, code->first_line, offset);
+    struct lk_line_table table = {&reader->memory, start, size <= LONGEST_TABLE ? size : 0, reader->python.minor};
+    int64_t line = lk_python_line(&table, &reader->line_marks, code->first_line, offset);
     return line > 0 && line <= INT32_MAX && !reader->memory.has_failed ? (uint32_t)line : 0;
 }

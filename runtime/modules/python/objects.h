@@ -3,12 +3,14 @@
 #define LK_MODULES_PYTHON_OBJECTS_H
 
 #include "modules/python/layout.h"
+#include "modules/python/lines.h"
 #include "modules/python/memory.h"
 
 /* Frames lie side by side, so they are read through a memory of their own. */
 struct lk_python_reader {
     struct lk_python python;
     struct lk_safe_memory frames, memory;
+    struct lk_line_marks line_marks;
 };
 
 /* Each of these is read at once, since reading elsewhere in between may cost a system call. */
