@@ -7,6 +7,7 @@ import pytest
 
 from support import live
 from support.mpi import OPEN_MPI
+from support.profile import spools
 from support.reports import report
 from support.tools import program, run
 from support.waiting import eventually
@@ -25,7 +26,7 @@ def hung_site(function, *command):
         eventually(lambda: os.path.exists("stuck") and [row for row in stuck_threads() if row["seconds"] > 0.2])
         (seen,) = stuck_threads()
         os.kill(seen["pid"], signal.SIGKILL)
-    eventually(lambda: os.path.exists("run.lekha") and not live.runs())
+    eventually(lambda: os.path.exists("run.lekha") and not spools())
     (logged,) = [row for row in report("run.lekha")["in_flight"] if row["function"] == function]
     assert logged["site"] == seen["site"] and f"  {seen['site']}\n" in run("lekha-report", "run.lekha").stdout
     return logged["site"]

@@ -7,6 +7,7 @@ import pytest
 
 from support import live
 from support.mpi import MPICH, OPEN_MPI, each_mpi, place
+from support.profile import spools
 from support.reports import report
 from support.tools import run
 from support.waiting import eventually
@@ -35,7 +36,7 @@ def hang(mpi, *calls):
         (seen,) = live.runs("run.lekha")
         for row in ranks.values():
             os.kill(row["pid"], signal.SIGCONT)
-    eventually(lambda: os.path.exists("run.lekha") and not live.runs())
+    eventually(lambda: os.path.exists("run.lekha") and not spools())
     found = report("run.lekha")
     assert {row["rank"]: row["function"] for row in found["in_flight"]} == wanted
     assert causes(seen) == causes(found)
