@@ -1,7 +1,7 @@
 # Lint, formatting and generated pages.
 
 C_FILES := $(sort $(shell find docs include runtime util test maint -name '*.[ch]'))
-SHELL_FILES := .ci/run maint/packaging/completion.bash $(shell grep -lE '^#!/bin/(ba)?sh' --exclude='*.md' -r docs maint test)
+SHELL_FILES := .ci/run maint/packaging/completion.bash $(shell grep -IlE '^#!/bin/(ba)?sh' --exclude='*.md' -r docs maint test)
 TYPED_PYTHON := $(shell find docs maint python test/bench -name '*.py')
 
 # A stamp records that a file passed clang-tidy. A part whose files need more flags sets TIDY_FLAGS for its stamps.
