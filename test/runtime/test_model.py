@@ -18,7 +18,9 @@ TABLES = ("jobs", "processes", "names", "notices", "posix", "stdio", "trace", "h
           "calls_in_flight")
 COLUMNS = {"posix": model.POSIX_COLUMNS, "stdio": model.STDIO_COLUMNS}
 
-KINDS = {model.CLOSE: "close", model.DUP: "dup", model.SEEK: "seek", model.READ: "read", model.WRITE: "write",
+# A call by path has a file only if lekha-run has seen it blocked.
+KINDS = {model.OPEN: "open", model.FOPEN: "open", model.STAT: "stat",
+         model.CLOSE: "close", model.DUP: "dup", model.SEEK: "seek", model.READ: "read", model.WRITE: "write",
          model.PREAD: "read", model.PWRITE: "write", model.FSTAT: "fstat", model.FCLOSE: "close", model.FSEEK: "seek",
          model.FREAD: "read", model.FWRITE: "write", model.FPRINTF: "write", model.FGETS: "read", model.FFLUSH: "write"}
 

@@ -28,17 +28,21 @@ def runtime():
 
 def settings(runtime, trace=False):
     """The symbolizer, a log file or UCX's memory hooks would call our wrappers while the detector is not running."""
-    options = "symbolize=0 io_sync=0 exitcode=0"
+    options = "symbolize=0 io_sync=0 exitcode=0 history_size=5"
     return ["env", *(f"{name}={value}" for name, value in preload(
         LD_PRELOAD=runtime, LEKHA_TRACE=int(trace), TSAN_OPTIONS=options, UCX_MEM_EVENTS="no").items())]
 
 
 def races(done, part=CHECKED / "lib/liblekha.so"):
-    """The source lines of each race within that part. The detector cannot see the locks of libc or of MPI."""
+    """The source lines of each race whose two accesses are known to lie within that part.
+
+    The detector cannot see the locks of libc or of MPI. So it also reports, for example, that we use a word of the
+    stack in which MPI's thread has once woken this one.
+    """
     assert "ERROR" not in done.stderr and "FATAL" not in done.stderr
     pairs = {tuple(ACCESS.findall(report)) for report in done.stderr.split("=" * 18)}
     return [tools.run("addr2line", "-fsp", "-e", part, *(address for _, address in pair)).stdout
-            for pair in pairs if pair and all(name == part.name for name, _ in pair)]
+            for pair in pairs if len(pair) == 2 and all(name == part.name for name, _ in pair)]
 
 
 def checked(source, *flags):
