@@ -87,7 +87,7 @@ void lk_json_flows(struct lk_report_json *report)
         flows = &sorted;
     }
     lk_json_begin_list(report, "flows", LK_ABRIDGED_LIST_BYTES);
-    for (size_t i = 0; lk_json_list_goes_on(report, i, LK_ITEM_COUNT(*flows, struct lk_flow)) && flows->bytes; i++)
+    for (size_t i = 0; lk_json_list_goes_on(report, i, LK_ITEM_COUNT(*flows, struct lk_flow)); i++)
         put_flow(report, &LK_ITEMS(*flows, struct lk_flow)[i]);
     lk_buffer_free(&sorted);
 }

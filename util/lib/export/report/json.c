@@ -65,14 +65,6 @@ void lk_json_begin_list(struct lk_report_json *report, const char *key, uint64_t
     report->list_end = report->is_abridged ? lk_json_size(report->json) + abridged_bytes : UINT64_MAX;
 }
 
-bool lk_json_list_goes_on(const struct lk_report_json *report, size_t index, size_t count)
-{
-    if (index < count && lk_json_size(report->json) < report->list_end)
-        return true;
-    lk_json_end_array(report->json);
-    return false;
-}
-
 void lk_json_bytes(struct lk_json *json, const double bytes[LK_DIRECTIONS])
 {
     lk_json_amount(json, "bytes_read", round(bytes[LEKHA_READ]));

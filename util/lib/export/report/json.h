@@ -51,11 +51,22 @@ void lk_json_component_name(const struct lk_report_json *report, const char *key
 /* Writes bytes_read and bytes_written. */
 void lk_json_bytes(struct lk_json *json, const double bytes[LK_DIRECTIONS]);
 
+static inline uint64_t lk_json_size(const struct lk_json *json)
+{
+    return json->text.output->size + json->text.used;
+}
+
 /* Opens a list that an abridged report ends after `abridged_bytes`. */
 void lk_json_begin_list(struct lk_report_json *report, const char *key, uint64_t abridged_bytes);
 
 /* Whether the list gets entry `index` of `count`. If not, this ends the list. */
-bool lk_json_list_goes_on(const struct lk_report_json *report, size_t index, size_t count);
+static inline bool lk_json_list_goes_on(const struct lk_report_json *report, size_t index, size_t count)
+{
+    if (index < count && lk_json_size(report->json) < report->list_end)
+        return true;
+    lk_json_end_array(report->json);
+    return false;
+}
 
 /* Writes the member `elapsed`. */
 void lk_json_elapsed(struct lk_json *json, const struct lk_elapsed *elapsed);
@@ -65,10 +76,5 @@ void lk_json_rank_load(struct lk_json *json, const char *key, const struct lk_jo
 
 /* Like lk_json_string, but a text of over 1,000 bytes loses its middle. */
 void lk_json_short_string(struct lk_json *json, const char *key, const char *text);
-
-static inline uint64_t lk_json_size(const struct lk_json *json)
-{
-    return json->text.output->size + json->text.used;
-}
 
 #endif
