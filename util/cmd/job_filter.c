@@ -195,7 +195,7 @@ const char *lk_cli_job_filter_text(void)
 }
 
 enum lekha_status lk_cli_open_archive(char *const *paths, size_t count, const struct lk_selection *selection,
-                                      struct lk_job_filter *jobs, struct lekha_log **index)
+                                      struct lk_job_filter *jobs, bool shows_files, struct lekha_log **index)
 {
     /* A job's component is known only once its pieces are joined. */
     struct lk_selection part = *selection;
@@ -218,7 +218,7 @@ enum lekha_status lk_cli_open_archive(char *const *paths, size_t count, const st
                 " --touched finds the jobs that used a path, and --date those of some days");
         return lk_database_open(paths[i], index);
     }
-    struct lk_indexing indexing = {.selection = &part};
+    struct lk_indexing indexing = {.selection = &part, .omits_files = !shows_files && !jobs->touched};
     enum lekha_status status = lk_database_open_temporary(count == 1 ? paths[0] : "the inputs", index)
                                    ?: lk_database_add(*index, paths, count, &indexing);
     return status ?: indexing.read ? LEKHA_OK : lk_fail(&(*index)->error, LEKHA_NOT_A_LOG, "no log could be read");

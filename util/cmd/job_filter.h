@@ -26,9 +26,10 @@ struct lk_dates lk_cli_dates(const char *option, const char *text);
 
 /*
  * Opens an index, or makes a temporary one of the selected part of the logs. Exits on wrong usage, as when the
- * selection would have to cut the totals of an index.
+ * selection would have to cut the totals of an index. A temporary index has the jobs' files only if the caller
+ * `shows_files` or the filter needs them.
  */
 enum lekha_status lk_cli_open_archive(char *const *paths, size_t count, const struct lk_selection *selection,
-                                      struct lk_job_filter *filter, struct lekha_log **index);
+                                      struct lk_job_filter *filter, bool shows_files, struct lekha_log **index);
 
 #endif

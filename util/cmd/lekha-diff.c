@@ -145,7 +145,7 @@ static enum lk_exit compare_periods(char *const *inputs, size_t count, size_t mo
     for (enum lk_version version = 0; version < LK_VERSIONS; version++) {
         if (version < count)
             statuses[version] =
-                lk_cli_open_archive(inputs + version, 1, selection, filter, &comparison.indexes[version]);
+                lk_cli_open_archive(inputs + version, 1, selection, filter, false, &comparison.indexes[version]);
         comparison.filters[version] = *filter;
         comparison.filters[version].has_dates |= periods[version] != NULL;
         comparison.filters[version].dates = dates[version];

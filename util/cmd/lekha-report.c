@@ -112,7 +112,7 @@ static enum lk_exit make_archive_page(char *const *inputs, size_t count, const s
     report.load = &load;
     struct lekha_log *index;
     enum lekha_status status =
-        lk_cli_open_archive(inputs, count, selection, filter, &index) ?: lk_archive_report_read(index, &report);
+        lk_cli_open_archive(inputs, count, selection, filter, true, &index) ?: lk_archive_report_read(index, &report);
     if (status == LEKHA_OK) {
         struct lk_output output;
         status = lk_output_open_mode(&output, page, lk_output_mode(index->is_private), &index->error)
@@ -145,7 +145,7 @@ static enum lk_exit report_on_archive(char *const *inputs, size_t count, const s
         lists_jobs || (filter->touched && !grouping) || (as_json && report.wants_counts && !lk_is_index_file(*inputs))};
     struct lekha_log *index;
     enum lekha_status status =
-        lk_cli_open_archive(inputs, count, selection, filter, &index) ?: lk_archive_report_read(index, &report);
+        lk_cli_open_archive(inputs, count, selection, filter, false, &index) ?: lk_archive_report_read(index, &report);
     if (status == LEKHA_OK) {
         struct lk_output output;
         status = lk_output_open_mode(&output, path ?: "-", lk_output_mode(index->is_private), &index->error)

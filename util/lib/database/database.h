@@ -35,6 +35,7 @@ struct lk_indexing {
     /* For a temporary index. */
     const struct lk_selection *selection; /* The part of each job that counts; or NULL. */
     bool lists_jobs;                      /* It gets the table `jobs` in place of the derived ones. */
+    bool omits_files;                     /* Its table `job_files` stays empty. */
 
     int64_t helpers; /* How many other processes are in lk_database_help for this index. */
 

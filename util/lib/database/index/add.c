@@ -13,7 +13,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 /*
  * Each task of two rounds has two open files. Tasks grow slowly from one file, so that a few large logs still use every
@@ -45,12 +44,12 @@ struct adding {
     size_t files_in_task, task_size;
 };
 
-static enum lekha_status empty_stream(FILE **stream, struct lk_error *error)
+static enum lekha_status rewind_stream(FILE **stream, struct lk_error *error)
 {
     if (!*stream)
         return (*stream = lk_task_stream(error)) ? LEKHA_OK : error->status;
     rewind(*stream);
-    return ftruncate(fileno(*stream), 0) ? lk_fail(error, LEKHA_IO_ERROR, "cannot empty a scratch file: %m") : LEKHA_OK;
+    return LEKHA_OK;
 }
 
 static enum lekha_status do_here(const struct adding *adding, struct pending_task *task, struct lk_error *error)
@@ -58,7 +57,7 @@ static enum lekha_status do_here(const struct adding *adding, struct pending_tas
     if (fflush(task->request) || ferror(task->request))
         return lk_fail(error, LEKHA_IO_ERROR, "cannot write a scratch file (set TMPDIR to move it): %m");
     rewind(task->request);
-    return empty_stream(&task->result, error) ?: lk_task_run(task->request, task->result, adding->indexing, error);
+    return rewind_stream(&task->result, error) ?: lk_task_run(task->request, task->result, adding->indexing, error);
 }
 
 static enum lekha_status store_result(struct adding *adding, struct pending_task *task)
@@ -102,6 +101,8 @@ static void deal_tasks(struct adding *adding)
 
 static enum lekha_status run_round(struct adding *adding)
 {
+    for (size_t i = 0; i < adding->next->count; i++)
+        lk_message_write(adding->next->tasks[i].request, &(struct lk_index_message){.kind = LK_MESSAGE_END});
     deal_tasks(adding);
     struct lk_error error = {0};
     enum lekha_status status =
@@ -132,7 +133,7 @@ static enum lekha_status begin_task(struct adding *adding)
     struct pending_task *task = &adding->next->tasks[adding->next->count++];
     task->number = adding->tasks_begun++;
     task->helper = NULL;
-    return status ?: empty_stream(&task->request, &adding->index->error);
+    return status ?: rewind_stream(&task->request, &adding->index->error);
 }
 
 /* The index, its journal and the helpers' files may lie among the logs. */

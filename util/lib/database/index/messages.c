@@ -58,10 +58,8 @@ static bool place_row(char *body, size_t size, struct lk_index_message *message)
 bool lk_message_read(FILE *stream, struct lk_buffer *storage, struct lk_index_message *message)
 {
     struct message_head head;
-    size_t got = fread_unlocked(&head, 1, sizeof head, stream);
-    if (!got && !ferror_unlocked(stream))
-        return false;
-    bool is_known = got == sizeof head && head.kind <= LK_MESSAGE_REMARK && head.body_size <= MAX_BODY_SIZE;
+    bool is_known = fread_unlocked(&head, sizeof head, 1, stream) == 1 && head.kind <= LK_MESSAGE_END &&
+                    head.body_size <= MAX_BODY_SIZE;
     char *body = is_known ? lk_buffer_room(storage, (size_t)head.body_size + 1) : NULL;
     bool is_whole = body && fread_unlocked(body, head.body_size, 1, stream) == 1;
     if (is_whole) {
@@ -71,5 +69,5 @@ bool lk_message_read(FILE *stream, struct lk_buffer *storage, struct lk_index_me
         is_whole = head.kind != LK_MESSAGE_ROW || place_row(body, head.body_size, message);
     }
     storage->failed |= !is_whole;
-    return is_whole;
+    return is_whole && head.kind != LK_MESSAGE_END;
 }

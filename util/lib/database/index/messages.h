@@ -22,6 +22,8 @@ enum lk_index_message_kind {
     LK_MESSAGE_ROW,       /* The table's index. In place of a text, the row. */
     LK_MESSAGE_DAMAGE,    /* The line. */
     LK_MESSAGE_REMARK,    /* Where in the line its gist begins; see lk_remarks_add. The line. */
+
+    LK_MESSAGE_END, /* Ends a task or a result. A scratch file is used again, so older bytes may follow. */
 };
 
 enum lk_file_state { LK_FILE_READ, LK_FILE_DAMAGED, LK_FILE_UNREADABLE, LK_FILE_NOT_A_LOG, LK_FILE_STATES };
@@ -40,7 +42,7 @@ struct lk_index_message {
 void lk_message_write(FILE *stream, const struct lk_index_message *message);
 
 /*
- * Reads the next message, which lasts until `storage` is used again. Returns false at the end, and also, with
+ * Reads the next message, which lasts until `storage` is used again. Returns false at LK_MESSAGE_END, and also, with
  * `storage->failed` set, if memory ran out or the stream is not what lk_message_write made.
  */
 bool lk_message_read(FILE *stream, struct lk_buffer *storage, struct lk_index_message *message);

@@ -418,6 +418,7 @@ enum lekha_status lk_store_result(struct lk_store *store, FILE *result)
         case LK_MESSAGE_FILE: begin_file(store, &message); break;
         case LK_MESSAGE_FILE_END: end_file(store, &message); break;
         case LK_MESSAGE_UNCHANGED: store->indexing->unchanged++; break;
+        case LK_MESSAGE_END: break;
         case LK_MESSAGE_JOB: begin_job(store, numbers[0], numbers[1]); break;
         case LK_MESSAGE_ROW: add_row(store, message.table, message.row); break;
         case LK_MESSAGE_DAMAGE: lk_log_add_line(store->index, &store->index->damage, message.text); break;

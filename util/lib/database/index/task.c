@@ -98,7 +98,7 @@ static bool send_row(void *context, const struct lekha_table *table, const void 
                              &(struct lk_index_message){LK_MESSAGE_JOB,
                                                         .numbers = {(int64_t)job->family, (int64_t)job->fingerprint}});
     }
-    if (!task->skips_job)
+    if (!task->skips_job && !(table == LK_TABLE(job_files) && task->indexing->omits_files))
         lk_message_write(task->result, &(struct lk_index_message){LK_MESSAGE_ROW, .table = table, .row = row});
     return true;
 }
@@ -275,6 +275,7 @@ enum lekha_status lk_task_run(FILE *stream, FILE *result, const struct lk_indexi
     }
     if (task.merged && !storage.failed)
         finish_merge(&task, merging);
+    send_text(&task, LK_MESSAGE_END, 0, NULL);
     enum lekha_status status = storage.failed ? lk_no_memory(error) : LEKHA_OK;
     if (status == LEKHA_OK && (fflush(result) || ferror(result)))
         status = lk_fail_about(error, LK_SCRATCH_NAME, LEKHA_IO_ERROR, "cannot write: %m");

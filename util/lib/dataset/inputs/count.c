@@ -15,9 +15,9 @@ static enum lekha_status count_log(void *context, struct lk_found_log *found __a
 
 static enum lekha_status count_file(void *context, const char *path, bool is_named __attribute__((unused)))
 {
-    struct lekha_log *log = lk_log_new(path, -1);
-    bool is_archive =
-        log && lk_log_inspect(log) == LEKHA_OK && log->size > SMALL_ARCHIVE_SIZE && lk_has_archive_magic(log);
+    struct stat file;
+    struct lekha_log *log = stat(path, &file) == 0 && file.st_size > SMALL_ARCHIVE_SIZE ? lk_log_new(path, -1) : NULL;
+    bool is_archive = log && lk_log_inspect(log) == LEKHA_OK && !log->is_folder && lk_has_archive_magic(log);
     lekha_close(log);
     struct lk_visitor members = {count_log, .context = context,
                                  .options = {.skips_hosts = true, .skips_idle_ranks = true}};
