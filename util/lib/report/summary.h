@@ -286,6 +286,12 @@ struct lk_summary {
 /* Reads no table of events. Free the summary whether or not this fails, and before the log. */
 enum lekha_status lk_summary_read(struct lekha_log *log, struct lk_summary *summary);
 
+/*
+ * The same without what only a reader of a report needs: the files are in no groups or folders, the items are in no
+ * order, and there are no caveats. The findings are the same, but name no groups of files.
+ */
+enum lekha_status lk_summary_read_totals(struct lekha_log *log, struct lk_summary *summary);
+
 void lk_summary_free(struct lk_summary *summary);
 
 /* The job with this number in the log; NULL if the catalog has none, as after damage. */

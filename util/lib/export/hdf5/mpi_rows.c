@@ -55,8 +55,9 @@ static struct lk_mpi_row from_native_row(enum lk_mpi_row_kind kind, const union 
 static enum lekha_status visit_autoperf_rows(struct lekha_log *log, enum lk_mpi_row_kind kind, lk_mpi_visitor *visit,
                                              void *context)
 {
-    struct lk_autoperf_function functions[LK_MAX_AUTOPERF_FUNCTIONS];
-    size_t count = kind == LK_MPI_CALLS ? lk_autoperf_functions(functions) : 0;
+    size_t count;
+    const struct lk_autoperf_function *functions = lk_autoperf_functions(&count);
+    count = kind == LK_MPI_CALLS ? count : 0;
     struct lk_rows rows = {.scan = lekha_scan_open(log, LK_TABLE(apmpi))};
     for (union mpi_table_row row; lk_rows_next(&rows, &row);) {
         const struct lk_jobs_row *job = lk_catalog_job(&log->catalog, row.autoperf.job);

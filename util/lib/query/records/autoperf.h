@@ -4,8 +4,6 @@
 
 #include "model/schema.h"
 
-enum { LK_MAX_AUTOPERF_FUNCTIONS = LK_COLUMNS(apmpi) };
-
 enum lk_mpi_bytes { LK_BYTES_RECEIVED, LK_BYTES_SENT, LK_BYTES_COLLECTIVE, LK_MPI_BYTES_KINDS };
 
 struct lk_autoperf_function {
@@ -14,7 +12,7 @@ struct lk_autoperf_function {
     enum lk_mpi_bytes kind;    /* What `bytes` counts. A call that sends and receives has one figure, taken as sent. */
 };
 
-/* Lists the functions, and returns how many there are. */
-size_t lk_autoperf_functions(struct lk_autoperf_function functions[LK_MAX_AUTOPERF_FUNCTIONS]);
+/* The functions that the table has columns for. */
+const struct lk_autoperf_function *lk_autoperf_functions(size_t *count);
 
 #endif

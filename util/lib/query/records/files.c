@@ -5,36 +5,53 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { SMALL_SIZE_BINS = 4 }; /* Those bins reach 100 KiB. */
 
 const double lk_size_bin_limits[LK_SIZE_BINS - 1] = {100,    0x1p10,      10 * 0x1p10,  100 * 0x1p10, 0x1p20,
                                                      0x1p22, 10 * 0x1p20, 100 * 0x1p20, 0x1p30};
 
-#define MEASURE_COLUMN(role, units, combined, text) {#role, text, 0, LEKHA_F64, LK_UNIT_##units, .rule = LK_##combined},
-
-static const struct lk_column_schema columns[] = {LEKHA_MEASURE_ROLES(MEASURE_COLUMN)};
-const struct lekha_table lk_measures_table = {"measures", .columns = columns, LK_MEASURE_COUNT};
-
 _Static_assert(LK_ROLE_COUNT <= 64, "a bit for each role");
+
+void lk_measures_clear(double measures[LK_MEASURE_COUNT])
+{
+#define UNKNOWN_MEASURE(role, unit, rule, text) LK_UNKNOWN,
+    static const double unknown[] = {LEKHA_MEASURE_ROLES(UNKNOWN_MEASURE)};
+    memcpy(measures, unknown, sizeof unknown);
+}
+
+static double least_above_zero(double a, double b)
+{
+    return b > 0 && (a <= 0 || b < a) ? b : a;
+}
+
+void lk_measures_add(double total[restrict LK_MEASURE_COUNT], const double part[restrict LK_MEASURE_COUNT])
+{
+#define RULE_SUM lk_known_sum
+#define RULE_MAX MAX
+#define RULE_MIN_NONZERO least_above_zero
+#define ADD_MEASURE(role, unit, rule, text) \
+    total[LK_ROLE_##role] = RULE_##rule(total[LK_ROLE_##role], part[LK_ROLE_##role]);
+    LEKHA_MEASURE_ROLES(ADD_MEASURE)
+}
 
 /* One column on its way into a measure, into a total of calls by size, or into both. */
 struct measure_source {
-    int column, role; /* `role` is -1 if there is no measure. */
-    double *size;     /* Or NULL. */
-    double value_of_zero;
+    int column;
+    bool is_real;
+    bool is_amount;         /* Timestamps and marks are not: one that is not above 0 means "none". */
+    double *measure, *size; /* Either may be NULL. */
 };
 
-/* Timestamps and marks enter no total, so one that is not above 0 just means "none" and is not called impossible. */
-static bool is_amount(int role)
+/* `role` is -1 if the column adds to no measure. */
+static void add_source(struct lk_file_scan *scan, int column, int role, double *size)
 {
-    return role < 0 || (columns[role].unit != LK_UNIT_TIMESTAMP && columns[role].unit != LK_UNIT_NUMBER);
-}
-
-static void add_source(struct lk_file_scan *scan, struct measure_source source)
-{
-    source.value_of_zero = is_amount(source.role) ? 0 : LK_UNKNOWN;
-    lk_scan_choose(scan->records->scan, source.column);
+#define IS_AMOUNT(role, unit, rule, text) LK_UNIT_##unit != LK_UNIT_TIMESTAMP &&LK_UNIT_##unit != LK_UNIT_NUMBER,
+    static const bool is_amount[] = {LEKHA_MEASURE_ROLES(IS_AMOUNT)};
+    struct measure_source source = {column, scan->table->table->columns[column].type == LEKHA_F64,
+                                    role < 0 || is_amount[role], role < 0 ? NULL : &scan->record.measures[role], size};
+    lk_scan_choose(scan->records->scan, column);
     lk_records_check(scan->records, lk_buffer_add(&scan->sources, &source, sizeof source));
 }
 
@@ -63,12 +80,13 @@ void lk_file_scan_start(struct lk_file_scan *scan)
         int direction = (int)entry->role - LK_ROLE_READ_SIZES;
         if (scan->unwanted >> entry->role & 1)
             continue;
-        lk_scan_choose(scan->records->scan, entry->column);
         if ((int)entry->role < LK_MEASURE_COUNT)
-            add_source(scan, (struct measure_source){entry->column, entry->role, .size = NULL});
+            add_source(scan, entry->column, entry->role, NULL);
+        else
+            lk_scan_choose(scan->records->scan, entry->column);
         for (int bin = 0; (direction == LEKHA_READ || direction == LEKHA_WRITE) && bin < LK_SIZE_BINS; bin++) {
             int role = bin < SMALL_SIZE_BINS ? LK_ROLE_SMALL_READS + direction : -1;
-            add_source(scan, (struct measure_source){entry->column + bin, role, .size = &scan->sizes[direction][bin]});
+            add_source(scan, entry->column + bin, role, &scan->sizes[direction][bin]);
         }
     }
 }
@@ -88,13 +106,32 @@ static uint64_t file_of_row(const struct lk_file_scan *scan)
     return lekha_name(log, parent) ? parent : id;
 }
 
-static double read_source(struct lk_records *records, const struct measure_source *source)
+static void read_sources(struct lk_file_scan *scan)
 {
-    if (is_amount(source->role))
-        return lk_amount(records, source->column);
-    union lk_cell cell = lk_records_cell(records, source->column);
-    double value = columns[source->role].unit == LK_UNIT_TIMESTAMP ? cell.f : (double)cell.i;
-    return value > 0 && isfinite(value) ? value : LK_UNKNOWN;
+    const struct lk_column *stored = scan->records->batch->columns;
+    size_t row = scan->records->row;
+    double surely_possible = lk_longest_duration(scan->records);
+    lk_measures_clear(scan->record.measures);
+    LK_EACH(const struct measure_source, source, scan->sources) {
+        union lk_cell cell = stored[source->column].cells[row];
+        /* Most counters are 0 or absent. */
+        if (!cell.u) {
+            if (source->is_amount && source->measure)
+                *source->measure = lk_or_zero(*source->measure);
+            continue;
+        }
+        double value = source->is_real ? cell.f : (double)cell.i;
+        if (value == LK_UNKNOWN)
+            continue;
+        if (!(value > 0 && value <= surely_possible))
+            value = source->is_amount              ? lk_amount(scan->records, source->column)
+                    : value > 0 && isfinite(value) ? value
+                                                   : LK_UNKNOWN;
+        if (source->measure)
+            lk_add_known(source->measure, value);
+        if (source->size)
+            *source->size += lk_or_zero(value);
+    }
 }
 
 /*
@@ -120,18 +157,7 @@ bool lk_file_scan_next(struct lk_file_scan *scan)
         return false;
     }
     scan->record.file = file_of_row(scan);
-    for (int role = 0; role < LK_MEASURE_COUNT; role++)
-        scan->record.measures[role] = LK_UNKNOWN;
-    const struct lk_column *stored = scan->records->batch->columns;
-    size_t row = scan->records->row;
-    LK_EACH(const struct measure_source, source, scan->sources) {
-        /* Most counters are 0. */
-        double value = stored[source->column].cells[row].u ? read_source(scan->records, source) : source->value_of_zero;
-        if (source->role >= 0)
-            lk_add_known(&scan->record.measures[source->role], value);
-        if (source->size)
-            *source->size += lk_or_zero(value);
-    }
+    read_sources(scan);
     if (scan->duplicates >= 0)
         move_false_opens(scan);
     return true;

@@ -15,8 +15,9 @@ struct lk_file_record {
     double measures[LK_MEASURE_COUNT]; /* By role; LK_UNKNOWN if not recorded. */
 };
 
-/* Describes an array of measures as a row, so that lk_combine can add those up. */
-extern const struct lekha_table lk_measures_table;
+/* The first makes every measure unknown. The second combines each by the rule of its role. */
+void lk_measures_clear(double measures[LK_MEASURE_COUNT]);
+void lk_measures_add(double total[restrict LK_MEASURE_COUNT], const double part[restrict LK_MEASURE_COUNT]);
 
 /* Opens, stats, seeks and the like. */
 static inline double lk_metadata_calls(const double *measures)
@@ -24,7 +25,7 @@ static inline double lk_metadata_calls(const double *measures)
     return lk_known_sum(measures[LK_ROLE_OPENS], measures[LK_ROLE_METADATA_CALLS]);
 }
 
-/* The caller sets the first four members, and zeroes the others. */
+/* The caller sets the first four members, and zeroes the others. It must not be moved once it has started. */
 struct lk_file_scan {
     struct lk_records *records;
     const struct lk_file_table *table;

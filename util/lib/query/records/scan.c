@@ -43,7 +43,7 @@ bool lk_records_seek(struct lk_records *records)
     return false;
 }
 
-static double longest_duration(const struct lk_records *records)
+double lk_longest_duration(const struct lk_records *records)
 {
     double run_time = lk_job_run_time(records->job);
     double of_one_rank = run_time > 0 ? MIN(MAX_OVERLAP * (run_time + 1), MAX_SECONDS) : MAX_SECONDS;
@@ -60,7 +60,7 @@ double lk_amount(struct lk_records *records, int column)
     const struct lk_column_schema *schema = &records->batch->table->columns[column];
     double value = schema->type == LEKHA_F64 ? cell.f : (double)cell.i;
     if (value == LK_UNKNOWN ||
-        (value >= 0 && value <= (schema->unit == LK_UNIT_SECONDS ? longest_duration(records) : 0x1p128)))
+        (value >= 0 && value <= (schema->unit == LK_UNIT_SECONDS ? lk_longest_duration(records) : 0x1p128)))
         return value;
     if (!records->impossible.count++) {
         records->impossible.table = records->batch->table;

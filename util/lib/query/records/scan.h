@@ -66,6 +66,9 @@ static inline bool lk_records_check(struct lk_records *records, bool has_memory)
  */
 double lk_amount(struct lk_records *records, int column);
 
+/* The limit for durations in the current row. Those for counts and sizes are higher. */
+double lk_longest_duration(const struct lk_records *records);
+
 #define LK_CELL(records, table, column) lk_records_cell(records, LK_COL(table, column))
 #define LK_AMOUNT(records, table, column) lk_amount(records, LK_COL(table, column))
 

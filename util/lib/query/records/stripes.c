@@ -7,7 +7,9 @@ static struct lk_lustre_layout *add_layout(struct lk_layouts *layouts, uint64_t 
     return lk_layout_of(layouts, id) ? NULL : lk_map_entry(&layouts->files, id, &fresh, sizeof fresh);
 }
 
-static void add_stripe(struct lk_layouts *layouts, struct lk_lustre_layout *layout, const struct lk_lustre_row *row)
+/* Adds `count` rows, of which all after the first are further stripes of its component. */
+static void add_stripes(struct lk_layouts *layouts, struct lk_lustre_layout *layout, const struct lk_lustre_row *row,
+                        const union lk_cell *targets, size_t count)
 {
     struct lk_stripe_component fresh = {row->ext_start, row->ext_end, row->stripe_size, row->stripe_count,
                                         .first_target = LK_ITEM_COUNT(layouts->targets, int64_t)};
@@ -15,8 +17,8 @@ static void add_stripe(struct lk_layouts *layouts, struct lk_lustre_layout *layo
         layout->component_count++;
     struct lk_stripe_component *components = LK_ITEMS(layouts->components, struct lk_stripe_component);
     if (row->stripe >= 0 && layout->component_count &&
-        lk_buffer_add(&layouts->targets, &row->ost_id, sizeof row->ost_id))
-        components[layout->first_component + layout->component_count - 1].target_count++;
+        lk_buffer_add(&layouts->targets, targets, count * sizeof *targets))
+        components[layout->first_component + layout->component_count - 1].target_count += count;
 }
 
 enum lekha_status lk_layouts_load(struct lk_layouts *layouts, struct lekha_log *log)
@@ -30,13 +32,16 @@ enum lekha_status lk_layouts_load(struct lk_layouts *layouts, struct lekha_log *
     struct lk_lustre_layout *layout = NULL;
     struct lk_lustre_row row = {0};
     for (const struct lekha_batch *batch; (batch = lekha_scan_next(scan));) {
-        for (size_t i = 0; i < batch->rows; i++) {
+        const union lk_cell *stripes = LK_CELLS(batch, lustre, stripe);
+        for (size_t first = 0, end; first < batch->rows; first = end) {
             for (size_t c = 0; c < LK_COUNT_OF(columns); c++)
-                ((union lk_cell *)&row)[columns[c]] = batch->columns[columns[c]].cells[i];
+                ((union lk_cell *)&row)[columns[c]] = batch->columns[columns[c]].cells[first];
+            for (end = first + 1; row.stripe >= 0 && end < batch->rows && stripes[end].i > 0;)
+                end++;
             if (lk_lustre_begins_record(&row))
                 layout = add_layout(layouts, row.id);
             if (layout)
-                add_stripe(layouts, layout, &row);
+                add_stripes(layouts, layout, &row, LK_CELLS(batch, lustre, ost_id) + first, end - first);
         }
     }
     bool has_failed = layouts->files.items.failed || layouts->components.failed || layouts->targets.failed;

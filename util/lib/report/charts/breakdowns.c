@@ -61,7 +61,7 @@ static struct lk_breakdown *part_for(struct breakdown_reader *reader, uint64_t s
     size_t known = parts->keys.count;
     struct lk_breakdown *part = LK_MAP_ENTRY(*parts, struct lk_breakdown, lk_key_pair(subject, interface));
     if (lk_records_check(&reader->records, part) && parts->keys.count > known) {
-        lk_row_clear(&lk_measures_table, part->measures);
+        lk_measures_clear(part->measures);
         part->slowest_rank = LK_UNKNOWN;
     }
     return part;
@@ -88,7 +88,7 @@ static void add_record(struct breakdown_reader *reader, uint64_t subject, const 
     const double *measures = scan->record.measures;
     if (!part)
         return;
-    lk_combine(&lk_measures_table, part->measures, measures);
+    lk_measures_add(part->measures, measures);
     for (int direction = 0; direction < LK_DIRECTIONS; direction++)
         for (int bin = 0; bin < LK_SIZE_BINS; bin++)
             part->sizes[direction][bin] += scan->sizes[direction][bin];

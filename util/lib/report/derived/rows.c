@@ -162,7 +162,7 @@ enum lekha_status lk_derive_rows(struct lekha_log *log, struct lk_row_sink sink)
 {
     struct derivation derivation = {.sink = sink};
     enum lekha_status status =
-        lk_summary_read(log, &derivation.summary)
+        lk_summary_read_totals(log, &derivation.summary)
             ?: lk_findings_of_each_job(&derivation.summary, LK_USUAL_LEAST_STAKE, &derivation.findings);
     if (status == LEKHA_OK && !derive_jobs(&derivation))
         status = lk_no_memory(&log->error);

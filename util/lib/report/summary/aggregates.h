@@ -130,11 +130,12 @@ void lk_read_lookups(struct lk_summary *summary);
 /* listed_files.c. Fills summary->job_items[LK_FILES], in which a renamed file has its last name. */
 void lk_list_files(struct lk_summary *summary);
 
-/* file_details.c. Once the items are listed, the first calls the three that follow it. */
-void lk_find_file_details(struct lk_summary *summary);
+/* file_groups.c, locks.c and mappings.c, once the items are listed. */
 void lk_group_files(struct lk_summary *summary);
 void lk_list_locks(struct lk_summary *summary);
 void lk_read_mappings(struct lk_summary *summary);
+
+/* file_details.c */
 void lk_file_details_free(struct lk_file_details *details);
 
 /* flows.c. Renames of files and of their folders are followed, whoever made them. */

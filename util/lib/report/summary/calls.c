@@ -67,12 +67,20 @@ static void read_mpi(struct lk_summary *summary, struct lk_records *records)
 /* Items take their names from the catalog, so those of AutoPerf's functions are added to it. */
 static void read_autoperf(struct lk_summary *summary, struct lk_records *records)
 {
-    struct lk_autoperf_function functions[LK_MAX_AUTOPERF_FUNCTIONS];
-    size_t count = lekha_has_rows(summary->log, LK_TABLE(apmpi)) ? lk_autoperf_functions(functions) : 0;
-    for (size_t i = 0; i < count; i++)
+    if (!lekha_has_rows(summary->log, LK_TABLE(apmpi)))
+        return;
+    size_t count;
+    const struct lk_autoperf_function *functions = lk_autoperf_functions(&count);
+    lk_records_start(records, LK_TABLE(apmpi));
+    lk_scan_choose(records->scan, LK_COL(apmpi, mpi_total_comm_time));
+    for (const struct lk_autoperf_function *function = functions; function < functions + count; function++) {
+        lk_scan_choose(records->scan, function->calls);
+        lk_scan_choose(records->scan, function->bytes);
+        lk_scan_choose(records->scan, function->seconds);
         lk_records_check(records,
-                         lk_catalog_add_name(&summary->log->catalog, lk_name_id(functions[i].name), functions[i].name));
-    for (lk_records_start(records, LK_TABLE(apmpi)); lk_records_next(records);) {
+                         lk_catalog_add_name(&summary->log->catalog, lk_name_id(function->name), function->name));
+    }
+    while (lk_records_next(records)) {
         double seconds = LK_AMOUNT(records, apmpi, mpi_total_comm_time);
         add_mpi_time(summary, seconds);
         lk_current_job(summary)->activity.mpi_time += lk_or_zero(seconds) * LK_MICROSECONDS;

@@ -1,4 +1,4 @@
-/* The order in which the details of files are gathered, and access to them. */
+/* Access to the details of files. */
 #include "report/summary/aggregates.h"
 
 uint64_t lk_listed_id(const struct lk_summary *summary, size_t job, uint64_t id)
@@ -13,13 +13,6 @@ const struct lk_file_group *lk_group_of_file(const struct lk_summary *summary, s
     uint64_t key = lk_key_pair(summary->jobs[job].component, lk_listed_id(summary, job, id));
     const uint32_t *number = LK_MAP_FIND(details->group_numbers, uint32_t, key);
     return number ? &LK_ITEMS(details->groups, struct lk_file_group)[*number] : NULL;
-}
-
-void lk_find_file_details(struct lk_summary *summary)
-{
-    lk_group_files(summary);
-    lk_list_locks(summary);
-    lk_read_mappings(summary);
 }
 
 void lk_file_details_free(struct lk_file_details *details)

@@ -166,7 +166,7 @@ static bool choose_folders(struct lk_summary *summary)
 
 void lk_group_files(struct lk_summary *summary)
 {
-    if (summary->records.status || !lk_records_check(&summary->records, form_groups(summary) && time_groups(summary)))
+    if (!lk_records_check(&summary->records, form_groups(summary) && time_groups(summary)))
         return;
     lk_folder_tree_finish(&summary->file_details.folders);
     lk_records_check(&summary->records, choose_folders(summary));

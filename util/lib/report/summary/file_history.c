@@ -101,10 +101,10 @@ static bool can_carry_data(const char *name)
 struct lk_file_record lk_all_uses(const struct lk_summary *summary, const struct lk_job_file *file)
 {
     struct lk_file_record all = {.file = file->id};
-    lk_row_clear(&lk_measures_table, all.measures);
+    lk_measures_clear(all.measures);
     for (enum lk_interface_id i = 0; i < LK_INTERFACE_COUNT; i++)
         if (file->uses[i])
-            lk_combine(&lk_measures_table, all.measures, lk_use_of(summary, file, i)->measures);
+            lk_measures_add(all.measures, lk_use_of(summary, file, i)->measures);
     return all;
 }
 

@@ -5,6 +5,7 @@
 #include "report/summary/aggregates.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 /* What one rank did in one use, beyond the use's `even`. It waits until it is known whether that use counts. */
 struct rank_part {
@@ -15,7 +16,7 @@ struct rank_part {
 
 static bool is_stream(enum lk_interface_id interface)
 {
-    return lk_interfaces[interface].layer == LK_IO_LAYER_STREAM;
+    return interface == LK_INTERFACE_STDIO;
 }
 
 /* The tables of these interfaces are read last, so that their rows can tell whether the file has any other use. */
@@ -128,7 +129,7 @@ static struct lk_file_use *add_to_use(struct lk_summary *summary, enum lk_interf
     struct lk_job_file *file = lk_map_entry(&summary->files, lk_key_pair(fresh.job, fresh.id), &fresh, sizeof fresh);
     struct lk_file_use *use = file ? lk_use_of(summary, file, interface) : NULL;
     if (use) {
-        lk_combine(&lk_measures_table, use->measures, record->measures);
+        lk_measures_add(use->measures, record->measures);
     } else if (file && (use = lk_buffer_add(&summary->file_uses, NULL, sizeof *use))) {
         use->file = (size_t)(file - LK_MAP_ITEMS(summary->files, struct lk_job_file));
         use->interface = interface;
@@ -165,7 +166,7 @@ void lk_read_files(struct lk_summary *summary)
 {
     for (int i = 0; i < LK_INTERFACE_COUNT; i++) {
         summary->interfaces[i].files = summary->interfaces[i].seconds = LK_UNKNOWN;
-        lk_row_clear(&lk_measures_table, summary->interfaces[i].total.measures);
+        lk_measures_clear(summary->interfaces[i].total.measures);
     }
     for (int is_last = false; is_last <= true; is_last++)
         for (size_t i = 0; i < LK_FILE_TABLE_COUNT; i++)
@@ -229,25 +230,33 @@ static void finish_use(struct lk_summary *summary, struct lk_file_use *use)
         *(use->ranks > 1 ? &job->has_shared_files : &job->has_own_files) = true;
     lk_add_known(&interface->seconds, is_timed(use) ? 0 : LK_UNKNOWN);
     lk_add_known(&interface->files, 1);
-    lk_combine(&lk_measures_table, interface->total.measures, use->measures);
+    lk_measures_add(interface->total.measures, use->measures);
 }
 
-/* The file's next use, from interface *next on, that counts if `chosen` does; NULL after the last. */
-static const struct lk_file_use *next_counted(const struct lk_summary *summary, const struct lk_job_file *file,
-                                              enum lk_interface_id chosen, enum lk_interface_id *next)
+/* The uses of a file that count, in the order of their interfaces. */
+struct counted_uses {
+    const struct lk_file_use *uses[2];
+    size_t count;
+};
+
+/* That of streams counts beside the `chosen` one. */
+static struct counted_uses counted_uses(const struct lk_summary *summary, const struct lk_job_file *file,
+                                        enum lk_interface_id chosen)
 {
-    for (; *next < LK_INTERFACE_COUNT; ++*next)
-        if (file->uses[*next] && (*next == chosen || is_stream(*next)))
-            return lk_use_of(summary, file, (*next)++);
-    return NULL;
+    const enum lk_interface_id interfaces[] = {MIN(chosen, LK_INTERFACE_STDIO), MAX(chosen, LK_INTERFACE_STDIO)};
+    struct counted_uses counted = {0};
+    for (size_t i = 0; i < LK_COUNT_OF(interfaces); i++)
+        if (file->uses[interfaces[i]])
+            counted.uses[counted.count++] = lk_use_of(summary, file, interfaces[i]);
+    return counted;
 }
 
 double lk_file_measure(const struct lk_summary *summary, const struct lk_job_file *file, enum lk_role role)
 {
+    struct counted_uses counted = counted_uses(summary, file, file->counted);
     double sum = LK_UNKNOWN;
-    enum lk_interface_id next = 0;
-    for (const struct lk_file_use *use; (use = next_counted(summary, file, file->counted, &next));)
-        lk_add_known(&sum, use->measures[role]);
+    for (size_t i = 0; i < counted.count; i++)
+        lk_add_known(&sum, counted.uses[i]->measures[role]);
     return sum;
 }
 
@@ -261,8 +270,10 @@ struct lk_item lk_file_item(const struct lk_summary *summary, const struct lk_jo
                            LK_UNKNOWN,
                            {LK_UNKNOWN, LK_UNKNOWN},
                            .metadata_calls = LK_UNKNOWN};
-    enum lk_interface_id next = 0;
-    for (const struct lk_file_use *use, *before = NULL; (use = next_counted(summary, file, file->timed, &next));) {
+    struct counted_uses timed = counted_uses(summary, file, file->timed);
+    const struct lk_file_use *before = NULL;
+    for (size_t i = 0; i < timed.count; i++) {
+        const struct lk_file_use *use = timed.uses[i];
         item.ranks = fmax(item.ranks, use->ranks);
         if (!is_timed(use))
             continue;
@@ -272,8 +283,9 @@ struct lk_item lk_file_item(const struct lk_summary *summary, const struct lk_jo
         lk_add_known(&item.total_seconds, lk_use_time(use));
         before = use;
     }
-    next = 0;
-    for (const struct lk_file_use *use; (use = next_counted(summary, file, file->counted, &next));) {
+    struct counted_uses counted = counted_uses(summary, file, file->counted);
+    for (size_t i = 0; i < counted.count; i++) {
+        const struct lk_file_use *use = counted.uses[i];
         item.ranks = fmax(item.ranks, use->ranks);
         lk_add_known(&item.metadata_calls, lk_metadata_calls(use->measures));
         for (int direction = 0; direction < LK_DIRECTIONS; direction++) {

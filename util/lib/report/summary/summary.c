@@ -95,7 +95,7 @@ static void list_items(struct lk_summary *summary, enum lk_item_kind kind)
     name_items(summary, &summary->job_items[kind].rows.items, kind);
 }
 
-enum lekha_status lk_summary_read(struct lekha_log *log, struct lk_summary *summary)
+enum lekha_status lk_summary_read_totals(struct lekha_log *log, struct lk_summary *summary)
 {
     *summary = (struct lk_summary){.log = log, .records.log = log};
     enum lekha_status *status = &summary->records.status;
@@ -118,13 +118,22 @@ enum lekha_status lk_summary_read(struct lekha_log *log, struct lk_summary *summ
     lk_weigh_sites(summary);
     for (enum lk_item_kind kind = 0; kind < LK_ITEM_KINDS; kind++)
         list_items(summary, kind);
-    lk_find_file_details(summary);
+    lk_list_locks(summary);
+    lk_read_mappings(summary);
     lk_read_variables(summary);
-    lk_summary_sort(summary, LK_BY_TIME);
     lk_find_flows(summary);
     lk_read_communication(summary);
-    lk_summary_list_caveats(summary);
     return *status;
+}
+
+enum lekha_status lk_summary_read(struct lekha_log *log, struct lk_summary *summary)
+{
+    if (lk_summary_read_totals(log, summary) != LEKHA_OK)
+        return summary->records.status;
+    lk_group_files(summary);
+    lk_summary_sort(summary, LK_BY_TIME);
+    lk_summary_list_caveats(summary);
+    return summary->records.status;
 }
 
 static double weight(const struct lk_item *item, enum lk_item_order order)

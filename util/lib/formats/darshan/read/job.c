@@ -178,6 +178,7 @@ static void index_row(struct lk_catalog *catalog, const struct lekha_batch *batc
 static enum lekha_status index_table(struct lekha_log *log, const struct lekha_table *table)
 {
     struct lekha_scan *scan = lekha_scan_open(log, table);
+    lk_scan_choose(scan, LK_DARSHAN_COL_ID);
     size_t rows = 0;
     for (const struct lekha_batch *batch; (batch = lekha_scan_next(scan)); rows += batch->rows)
         for (size_t row = 0; row < batch->rows; row++)

@@ -7,8 +7,8 @@
 /* Batches of this size stay in the processor's cache. */
 enum { BATCH_CELLS = 1 << 14, COMPONENT_SIZE = 72, RANK_WORD = 1, WORD = sizeof(uint64_t) };
 
-/* From this many rows on, it is quicker to fill one column after another than one row after another. */
-enum { MIN_COLUMN_ROWS = 8 };
+/* From this many records or stripes on, it is quicker to fill one column after another than one row after another. */
+enum { MIN_RECORDS_BY_COLUMN = 2, MIN_STRIPES_BY_COLUMN = 8 };
 
 /* scan->position is the slot of the module being read. */
 struct module_scan {
@@ -116,7 +116,7 @@ static bool add_stripes(struct lekha_batch *batch, const struct module_scan *sta
         row->ost_id = word_at(state, osts, row->stripe);
         if (!lk_batch_add_row(batch, row))
             return false;
-        if (row->stripe_count > MIN_COLUMN_ROWS)
+        if (row->stripe_count > MIN_STRIPES_BY_COLUMN)
             return add_further_stripes(batch, state, osts + WORD, (size_t)row->stripe_count - 1);
     }
     return true;
@@ -341,6 +341,8 @@ static bool add_plain_records(struct lekha_batch *batch, struct module_scan *sta
     }
     decode(state, first, batch->table, state->row);
     for (int c = 0; c < batch->table->column_count; c++) {
+        if (!lk_batch_needs(batch, c))
+            continue;
         if (state->words[c] < 0)
             fill_column(batch, c, batch->rows, count, state->row);
         else
@@ -396,7 +398,7 @@ static bool advance(struct lekha_scan *scan, struct module_scan *state, size_t t
         return false;
     size_t plain =
         state->is_plain ? count_plain_records(state, scan->batch.table, record.size, target - scan->batch.rows) : 0;
-    if (plain >= MIN_COLUMN_ROWS)
+    if (plain >= MIN_RECORDS_BY_COLUMN)
         return add_plain_records(&scan->batch, state, &record, plain);
     bool is_valid = record.has_valid_rank;
     if (scan->batch.table == LK_TABLE(trace)) {
