@@ -29,6 +29,8 @@ def test_a_man_page_has_the_usual_sections_and_all_of_the_help(name):
         "NAME", "SYNOPSIS", "DESCRIPTION", "OPTIONS", "EXIT STATUS", "ENVIRONMENT", "EXAMPLE", "SEE ALSO"]
     for line in re.sub(r"(?m)^(Usage|Options|Example):", "", run(name, "--help").stdout).splitlines():
         assert "".join(line.split()) in "".join(page.split())
+    for option in re.findall(r"(?m)^  (?:-\w,|   ) (--\S+)", run(name, "--help").stdout):
+        assert re.search(rf"(?m)^ +(-\w, )?{option}( \S+)?$", page), f"{option} has no entry of its own"
     for other, section in re.findall(r"(lekha-[\w-]+)\((\d)\)", page):
         assert (BUILD / f"share/man/man{section}/{other}.{section}").exists()
     for topic in re.findall(r"[\w-]+\.md", page):

@@ -51,7 +51,8 @@ static void print_help(const struct lk_cli_command *command, const struct lk_opt
         const struct lk_option *option = options[i];
         int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
         width += printf("--%s %s", option->name, option->argument ?: "");
-        printf("%*s %s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "", option->help);
+        /* At least two spaces, by which maint/packaging/man-page tells the meaning from the argument. */
+        printf("%*s  %s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "", option->help);
     }
     printf("\nExample:\n  %s\n", command->example);
 }
@@ -151,7 +152,7 @@ static void warn_of_output_as_operand(const struct lk_option *option, const char
         return;
     for (size_t i = 0; i < LK_COUNT_OF(endings); i++)
         if (strcasecmp(strrchr(last, '.') ?: "", endings[i]) == 0 && access(last, F_OK) != 0)
-            lk_cli_say("%s is taken for an input; if it is the file to write, put %s before it", last,
+            lk_cli_say("%s is being read as an input; if it is the file to write, put %s before it", last,
                        strcmp(endings[i], ".html") == 0 ? "--html" : "-o");
 }
 
