@@ -28,7 +28,7 @@ static const struct lk_option options[] = {
     {"obfuscate_jobid", 0, NULL, "Hide the ids of jobs, processes and threads", .flag = &hides_job_id},
     {"obfuscate_exe", 0, NULL, "Hide command lines and the names of components", .flag = &hides_commands},
     {"obfuscate_names", 0, NULL, "Hide the names and ids of files, regions and counters", .flag = &hides_names},
-    {"key", 0, "N", "Hash with this secret number, so that a name hides alike in each log; random by default",
+    {"key", 0, "N", "The secret for hiding names; logs with the same key get the same ids; random by default",
      .value = &key_text},
     {.more = lk_selection_options},
 };

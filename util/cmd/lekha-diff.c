@@ -24,7 +24,7 @@ static bool as_json, compares_like_runs, merges;
 
 static const struct lk_option options[] = {
     {"threshold", 't', "[WHAT=]PERCENT",
-     "Exit with 1 if WHAT, or any total, grew by more than PERCENT; may be repeated", .values = &thresholds},
+     "Exit with 1 if WHAT (by default, any total) grew by over PERCENT; may be repeated", .values = &thresholds},
     {"top", 'n', "N", "Show this many changes, or 'all'; 10 by default", .value = &top},
     {"json", 0, NULL, "Write the comparison as JSON", .flag = &as_json},
     {"output", 'o', "OUT", "Write to this file instead of standard output", .value = &path},
@@ -44,7 +44,7 @@ static const struct lk_cli_command command = {
     "Shows what changed from run A to run B, largest change first, by component, file, call site and region.\n"
     "Each is a lekha or Darshan log, TAU profiles, or a folder of them. Given an index or over 1,000 logs, it\n"
     "compares the runs that have the same user, program, number of ranks and about the same amount of data.\n"
-    "WHAT is seconds, io_seconds, mpi_seconds, bytes_read, bytes_written, calls or metadata_calls.",
+    "In --threshold, WHAT is seconds, io_seconds, mpi_seconds, bytes_read, bytes_written, calls or metadata_calls.",
     "lekha-diff --threshold io_seconds=20 --threshold bytes_written=0 before.darshan after.lekha",
     options,
     false,

@@ -18,7 +18,7 @@ static const struct lk_option options[] = {
      .values = &lists},
     {"shared-redux", 0, NULL, "Combine the records of a file that all ranks of a job used into one, of rank -1",
      .flag = &shared_redux},
-    {"job-end-time", 0, "SECONDS", "The end (Unix time) for jobs that recorded none, or if all did, for the last job",
+    {"job-end-time", 0, "SECONDS", "Set the end, in Unix time, of the jobs that lack one, or else of the last job",
      .value = &end_time},
     {"keep-going", 'k', NULL, LK_KEEP_GOING_HELP, .flag = &keep_going},
     {.more = lk_selection_options},

@@ -110,7 +110,7 @@ static __attribute__((noinline)) void warn_of_unknown_version(const struct lk_ad
     int saved_errno = errno;
     char text[240];
     snprintf(text, sizeof text,
-             "calls of %s %s are passed on and not counted, as only %s are known; its file I/O is still recorded",
+             "calls of %s %s are not counted, as lekha supports only %s; its file I/O is still recorded",
              adapter->hooks.name, *library->version ? library->version : "?", adapter->known_versions);
     lk_spool_notice("unseen", text);
     lk_run_warn(&lk_run, text);

@@ -60,7 +60,8 @@ static void note_unseen(const struct lk_library_hooks *hooks, bool *has_noted, c
     int saved_errno = errno;
     char text[200];
     if (lk_is_recording() && !__atomic_exchange_n(has_noted, true, __ATOMIC_RELAXED)) {
-        snprintf(text, sizeof text, "%s calls are not recorded where %s", hooks->name, how);
+        snprintf(text, sizeof text, "%s calls are not recorded, as %s; their file I/O is still recorded", hooks->name,
+                 how);
         lk_spool_notice("unseen", text);
     }
     errno = saved_errno;
@@ -69,11 +70,10 @@ static void note_unseen(const struct lk_library_hooks *hooks, bool *has_noted, c
 static __attribute__((noinline)) void library_starts(struct lk_library_hooks *hooks, uintptr_t caller)
 {
     if (lk_object_at(caller) == _r_debug.r_map || !lk_find_symbol(hooks->marker))
-        note_unseen(hooks, &hooks->has_noted_static_copy,
-                    "the library is linked statically, as it is here; its file I/O is still recorded");
+        note_unseen(hooks, &hooks->has_noted_static_copy, "the library is linked statically");
     else if (hooks->has_missed_call && hooks->has_missed_call())
         note_unseen(hooks, &hooks->has_noted_static_copy,
-                    "they are bound within a library, as by -Bsymbolic here; their file I/O is still recorded");
+                    "a library makes them internally (it may be linked with -Bsymbolic)");
 }
 
 LK_WRAPPER(char *, getenv, (const char *name))
@@ -174,9 +174,7 @@ static void *look_in_handle(void *handle, const char *name)
         __atomic_store_n(&hooks->by_handle, library->l_ld, __ATOMIC_RELAXED);
         return wrapper;
     }
-    note_unseen(hooks, &hooks->has_noted_lookup,
-                "the program finds them with dlsym and several libraries define them, as here; their file I/O is still "
-                "recorded");
+    note_unseen(hooks, &hooks->has_noted_lookup, "the program finds them with dlsym and several libraries define them");
     return found;
 }
 

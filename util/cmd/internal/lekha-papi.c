@@ -82,7 +82,7 @@ static const char *load_papi(const char *path)
         for (int minor = 0; minor < 10; minor++)
             if (papi.start(major << 24 | minor << 16) > 0)
                 return papi.start_pfm() == 0 ? NULL : "libpfm did not start";
-    return "it did not start as a release from 5 to 7";
+    return "it did not start; lekha needs PAPI 5, 6 or 7";
 }
 
 /* Returns the event's place in the plan; -1 if the kernel does not count it for a process, or -2 if the plan is full.

@@ -73,7 +73,7 @@ static enum lekha_status refuse(const struct lk_file_set *files, const char *end
 {
     char reason[PATH_MAX];
     snprintf(reason, sizeof reason,
-             "%s%s is in the way, and is not known to be only a part of an earlier trace; choose another name",
+             "%s%s is in the way, and may hold more than an earlier trace; move it, or choose another name",
              files->stem, ending);
     return lk_file_set_fail(files, reason);
 }

@@ -60,7 +60,7 @@ static void print_members(struct lk_listing *listing)
     if (count == 1 && jobs->component && *jobs->component)
         lk_listing_comment(listing, "component: %s", jobs->component);
     if (count > 1)
-        lk_listing_comment(listing, "jobs: %zu, shown as one: times count from the earliest start, and ranks run on",
+        lk_listing_comment(listing, "jobs: %zu, shown as one, with consecutive ranks and times from the earliest start",
                            count);
     for (size_t i = 0; count > 1 && i < count; i++) {
         struct lk_placement placement = lk_flatten_placement(listing->log, jobs[i].job);

@@ -315,7 +315,7 @@ enum lekha_status lk_write_periods_text(const struct lk_period_comparison *compa
         show_unlike_runs(&terminal, &comparison->unlike, layout->top);
         return lk_terminal_close(&terminal);
     }
-    lk_terminal_heading(&terminal, "The comparable runs of B, at the medians of each side");
+    lk_terminal_heading(&terminal, "Totals for the comparable runs of B, if each took the median of A or of B");
     LK_ROW(&terminal, "", "A", "B", "change");
     for (enum lk_metric metric = 0; metric < LK_METRICS; metric++) {
         double before = comparison->total.values[LK_BEFORE][metric], after = comparison->total.values[LK_AFTER][metric];

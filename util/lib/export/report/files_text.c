@@ -61,7 +61,7 @@ static void show_folders(struct lk_terminal *terminal, const struct lk_report *r
     size_t count = lines_for(report, LK_ITEM_COUNT(details->busy_folders, struct lk_busy_folder));
     if (!count || LK_ITEM_COUNT(details->groups, struct lk_file_group) <= MANY_GROUPS)
         return;
-    lk_terminal_heading(terminal, "Top folders (each without the others; times are summed over %s)",
+    lk_terminal_heading(terminal, "Top folders (without the listed folders below them; times are summed over %s)",
                         lk_ranks_heading(&report->summary));
     LK_ROW(terminal, "time", "read", "written", "calls", "files", "folder");
     for (size_t i = 0; i < count; i++) {
@@ -133,7 +133,7 @@ static void show_mappings(struct lk_terminal *terminal, const struct lk_report *
         lk_add_known(&bytes, file->bytes);
     if (!count || (bytes >= 0 && bytes < fmin(MANY_MAPPED_BYTES, lk_both_directions(summary->total.bytes) / 100)))
         return;
-    lk_terminal_heading(terminal, "Mapped files (%zu of %s; no part of the bytes read and written%s)", count,
+    lk_terminal_heading(terminal, "Mapped files (%zu of %s; not included in the bytes read and written%s)", count,
                         lk_as_count((double)all).text, bytes < 0 ? "" : "; ~ marks an estimate");
     LK_ROW(terminal, "mapped", "writable", "touched", "major faults", "component", "file");
     for (size_t i = 0; i < count; i++) {

@@ -38,7 +38,8 @@ struct lk_sentence lk_headline(const struct lk_summary *summary)
     if (summary->job_count > 1)
         return lk_phrase("%s, on the slowest rank of each of %zu jobs.", taken.text, summary->job_count);
     if (lk_is_helper(job, job->slowest_io.rank))
-        return lk_phrase("%s in %s beside the ranks.", taken.text, job->helper_count > 1 ? "processes" : "a process");
+        return lk_phrase("%s in %s other than the ranks.", taken.text,
+                         job->helper_count > 1 ? "processes" : "a process");
     if (job->ranks == 1)
         return lk_phrase("%s.", taken.text);
     if (!job->has_ranks)

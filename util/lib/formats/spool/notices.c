@@ -190,7 +190,7 @@ static bool add_process_notices(const struct lk_spool *spool, struct lk_catalog 
     if (row->folded_opens > 0)
         added &= lk_catalog_notice(
             catalog, job, number, "folded",
-            "%" PRId64 " times a file was counted under <FOLDED> and not its own name; totals are exact; " MORE_ROOM,
+            "%" PRId64 " opens were counted under <FOLDED> for lack of space, but totals are exact; " MORE_ROOM,
             row->folded_opens);
     if (row->lost_calls > 0)
         added &= lk_catalog_notice(catalog, job, number, "lost", "%" PRId64 " calls could not be counted at all%s",

@@ -127,8 +127,7 @@ static void mark_jobs(struct lekha_log *log, struct lk_cut *cut)
         lk_catalog_add_metadata(&log->catalog, job, LK_CUT_KEY, "1");
         if (!has_told)
             lk_catalog_notice(&log->catalog, job, -1, "untraced",
-                              "these are not in the trace, and so are left out of the chosen period: stats and seeks "
-                              "on each file%s%s",
+                              "--time leaves out what the trace does not hold: the stats and seeks of each file%s%s",
                               *names.bytes ? ", and the tables " : "", (const char *)names.bytes);
         has_told = true;
     }

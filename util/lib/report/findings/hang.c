@@ -93,12 +93,11 @@ static void describe_hang(const struct lk_description *about)
     const struct lk_thread_call *collective =
         cause->kind == LK_HANG_CYCLE ? collective_in_cycle(about->context, cause) : NULL;
     if (collective)
-        lk_set_remedy(
-            about,
-            "All ranks must make the same collective calls in the same order: rank %jd is in %s while others "
-            "wait for it in another call. Look for a branch in which it skips or delays that call%s.",
-            (intmax_t)collective->process->rank, collective->function,
-            LK_BY_LANGUAGE(about, [LK_PYTHON] = " (mpi4py makes allreduce and its like of sends and receives)"));
+        lk_set_remedy(about,
+                      "All ranks must make the same collective calls in the same order: rank %jd is in %s while others "
+                      "wait for it in another call. Look for a branch in which it skips or delays that call%s.",
+                      (intmax_t)collective->process->rank, collective->function,
+                      LK_BY_LANGUAGE(about, [LK_PYTHON] = " (in mpi4py, calls like allreduce use sends and receives)"));
     else if (cause->kind == LK_HANG_MISMATCH)
         lk_set_remedy(about,
                       "All ranks must make the same collective calls in the same order: look for a branch that takes "

@@ -1,5 +1,5 @@
 /*
- * What the rules for findings share. docs/findings.md describes the model.
+ * What the rules for findings share. docs/reference/measurement.md describes the model.
  *
  * The time of each file, and the job's time outside files, is divided into costs that do not overlap. A rule claims
  * parts of those costs, and says how much of its claim the remedy would save. Which finding is the cause of which then

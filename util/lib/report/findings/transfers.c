@@ -340,8 +340,8 @@ static void describe_repeats(const struct lk_description *about)
 {
     const struct lk_tally *tally = about->tally;
     bool reads = about->context->direction == LEKHA_READ;
-    lk_set_text(about, "%s were %s in a span of only %s: each byte about %s times.", lk_as_bytes(tally->bytes).text,
-                reads ? "read" : "written", lk_as_bytes(tally->whole).text,
+    lk_set_text(about, "%s were %s, but the data spans only %s, so each byte was moved about %s times.",
+                lk_as_bytes(tally->bytes).text, reads ? "read" : "written", lk_as_bytes(tally->whole).text,
                 lk_as_count(tally->bytes / tally->whole).text);
     lk_set_remedy(about, "%s",
                   reads ? rereading_remedy(about)

@@ -1,4 +1,4 @@
-/* What the files that account for elapsed time share. docs/report.md gives the method. */
+/* What the files that account for elapsed time share. docs/reference/measurement.md gives the method. */
 #ifndef LK_REPORT_SUMMARY_ELAPSED_H
 #define LK_REPORT_SUMMARY_ELAPSED_H
 

@@ -1,6 +1,6 @@
 /*
  * The state of the analysis that splits MPI time into waiting and transfer. There are three methods, each in a file of
- * its own; docs/mpi.md explains them. All note in summary->records.status if memory runs out.
+ * its own; docs/reference/measurement.md explains them. All note in summary->records.status if memory runs out.
  *
  * A world is the ranks of one MPI_COMM_WORLD, which may be several jobs. Times count from the start of one of those.
  */
