@@ -189,16 +189,11 @@ struct lk_spool_object {
     uint32_t size, kind;
 };
 
-enum { LK_PACKED_BLOCK_WORDS = 512 };
-
-/*
- * In an archive extent: the first `size` bytes of an extent whose image has ended. Each block of LK_PACKED_BLOCK_WORDS
- * words is stored as a uint16_t length and that many bytes in the form of format/packed_words.h.
- */
+/* In an archive extent: the first `size` bytes of an extent whose image has ended; see format/packed_words.h. */
 struct lk_spool_packed_extent {
     struct lk_spool_object object;
     uint64_t size;
-    uint8_t blocks[];
+    uint8_t tight_words[];
 };
 
 enum lk_image_flag {
@@ -211,6 +206,7 @@ enum lk_image_flag {
     LK_IMAGE_RANK_EXCLUDED = 64, /* By its rank in MPI, whatever it recorded before it knew that. */
     LK_IMAGE_FORKED = 128,       /* It began with a fork, and so is the first image of its process. */
     LK_IMAGE_EXECUTING = 256,    /* It has called exec, which has not failed. */
+    LK_IMAGE_ABORTING = 512,     /* It is in MPI_Abort, which has set `end` and `exit_status`. */
 };
 
 /* What a program's restrictions on itself did to the recording, the gravest last. */

@@ -10,9 +10,7 @@
 #include <unistd.h>
 
 /* Copies that are larger than LARGEST_SHARED get an archive extent of their own, so that little room is left over. */
-enum { ARCHIVE_EXTENT = 16 << 10, LARGEST_SHARED = 6 << 10 };
-
-_Static_assert(sizeof((struct lk_run *)0)->scratch >= LK_PACKED_CAPACITY(LK_PACKED_BLOCK_WORDS), "A block must fit");
+enum { ARCHIVE_EXTENT = 32 << 10, LARGEST_SHARED = 6 << 10 };
 
 /* `used` may lag behind the last object. */
 static size_t used_bytes(const struct lk_spool_extent *extent, size_t size)
@@ -21,20 +19,6 @@ static size_t used_bytes(const struct lk_spool_extent *extent, size_t size)
     for (uint32_t taken; at < size && (taken = ((const struct lk_spool_object *)((const char *)extent + at))->size);)
         at += roundup((size_t)taken, sizeof(uint64_t));
     return MIN(at, size);
-}
-
-/* Returns the size of the packed blocks, and stores as many as fit in the `capacity` of `out`. */
-static size_t pack(const uint64_t *words, size_t count, uint8_t *scratch, uint8_t *out, size_t capacity)
-{
-    size_t size = 0;
-    for (size_t first = 0; first < count; first += LK_PACKED_BLOCK_WORDS) {
-        uint16_t length =
-            (uint16_t)lk_pack_words_tightly(words + first, MIN(count - first, LK_PACKED_BLOCK_WORDS), scratch);
-        if (out && size + sizeof length + length <= capacity)
-            memcpy(mempcpy(out + size, &length, sizeof length), scratch, length);
-        size += sizeof length + length;
-    }
-    return size;
 }
 
 struct archived_extent {
@@ -84,16 +68,15 @@ enum lk_archiving lk_archive_extent(const struct lk_room *room, struct lk_spool_
         return LK_ARCHIVED;
     }
     const uint64_t *words = (const uint64_t *)extent;
-    uint8_t *scratch = (uint8_t *)room->run->scratch;
     size_t used = used_bytes(extent, size), count = used / sizeof *words;
-    size_t packed_size = pack(words, count, scratch, NULL, 0);
+    size_t packed_size = lk_pack_words_tightly(words, count, NULL, 0);
     struct archived_extent copy = {0};
     if (packed_size > size - size / 4)
         return LK_NOT_WORTH_PACKING;
     if (!alloc_copy(room, sizeof *copy.packed + packed_size, &copy))
         return LK_ARCHIVE_FULL;
     copy.packed->size = used;
-    pack(words, count, scratch, copy.packed->blocks, packed_size);
+    lk_pack_words_tightly(words, count, copy.packed->tight_words, packed_size);
     lk_object_publish(&copy.packed->object, LK_OBJECT_PACKED_EXTENT);
     LK_SYS(munmap, copy.archive, copy.archive_size);
     vacate(extent, used);

@@ -84,7 +84,7 @@ bool lk_room_allows(const struct lk_room *room, size_t size, enum lk_need need)
 
 uint64_t lk_room_length_for(const struct lk_spool_header *header, uint64_t end)
 {
-    return MAX(MIN(end + LK_SPOOL_HEADROOM + end / 16, usable_limit(header)), end);
+    return MAX(MIN(end + LK_SPOOL_HEADROOM + end / 32, usable_limit(header)), end);
 }
 
 /* By fallocate of the last byte, since ftruncate would shorten the file if another process had been faster. */

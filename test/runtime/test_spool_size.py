@@ -2,6 +2,7 @@
 import os
 import random
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -27,15 +28,27 @@ def test_an_ended_process_keeps_under_2_kib(how):
     _, first_length, first_storage = measured("in_turn", 50, how)
     os.remove("out")
     log, length, storage = measured("in_turn", 50 + count, how, "a long argument " * 200)
-    # Each of the four further threads has rows of call sites too.
-    limit = 2048 + 4 * 192 * (how == "threads")
-    assert storage - first_storage < limit * count and length - first_length < limit * count
+    assert storage - first_storage < 2048 * count and length - first_length < 2048 * count
     rows = log.rows("posix", "out")
     assert [row["bytes_written"] for row in rows] == [10] * (50 + count) and not notices(log)
     children = [log.processes[row["process"]] for row in rows]
     assert len({child["pid"] for child in children}) == 50 + count
     assert all("a long argument " * 200 in child["earlier_commands" if how == "exec" else "command"] + " "
                for child in children)
+
+
+@pytest.mark.parametrize("how", ["written", "mapped", "renamed"])
+def test_each_name_of_a_closed_file_keeps_under_250_bytes_besides_its_text(how):
+    count = 10000
+    script = '"$0" closed_files "$@"; LEKHA_DISABLE=1 cp "$LEKHA_SPOOL"/* copy'
+    record("launched", "sh", "-c", script, cases("children"), count, how, only=("jobs", "names", "processes"))
+    spool = Path("copy").read_bytes()
+    # An extent's header gives its size and how much of it is in use.
+    used = sum(int.from_bytes(spool[at + 48:at + 56], sys.byteorder) for at in range(0, len(spool), 4096)
+               if spool.startswith(b"LKEXTENT", at))
+    names = count * (2 if how == "renamed" else 1)
+    text = -(-(len(os.path.abspath("old00000")) + 1) // 8) * 8
+    assert names * text < used < names * (text + 250)
 
 
 def test_processes_that_ran_at_once_give_their_storage_back():

@@ -56,11 +56,12 @@ void lk_journal_tidy(struct lk_recorder *recorder)
     lk_confirm_open(recorder);
     if (recorder->next_entry - recorder->journal > FIRST_ENTRIES / 2)
         lk_journal_fold(recorder);
+    if (recorder->saved->undo->address)
+        memset(recorder->saved->undo, 0, sizeof recorder->saved->undo);
     if (!recorder->saved->folded)
         return;
     const struct lk_entry *end = recorder->journal + (recorder->has_large_journal ? MAX_ENTRIES : FIRST_ENTRIES);
     memset(recorder->next_entry, 0, (size_t)(end - recorder->next_entry) * sizeof *end);
-    memset(recorder->saved->undo, 0, sizeof recorder->saved->undo);
 }
 
 /* A region counts system calls and stream calls. Those of libraries reach it through them. */

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <time.h>
 
@@ -104,6 +105,31 @@ static void create_files(long count)
         append(path);
         CHECK(unlink(path) == 0);
     }
+}
+
+/* COUNT HOW: each file is written and removed, and may be "mapped" or "renamed" in between. */
+CASE(closed_files)
+{
+    for (int i = 0; i < number_argument(0); i++) {
+        char old[32], new[32];
+        sprintf(old, "old%05d", i);
+        sprintf(new, strcmp(arguments[1], "renamed") == 0 ? "new%05d" : "old%05d", i);
+        int fd = open(old, O_RDWR | O_CREAT, 0644);
+        put(fd, 10);
+        if (strcmp(arguments[1], "mapped") == 0)
+            CHECK(munmap(mmap(NULL, 10, PROT_WRITE, MAP_SHARED, fd, 0), 10) == 0);
+        close(fd);
+        CHECK((strcmp(old, new) == 0 || rename(old, new) == 0) && unlink(new) == 0);
+    }
+}
+
+/* HOW PATH */
+CASE(empty)
+{
+    if (strcmp(arguments[0], "truncate") == 0)
+        CHECK(truncate(arguments[1], 0) == 0);
+    else
+        CHECK(fclose(open_stream(arguments[1], "w")) == 0);
 }
 
 /* HOW CHILDREN FILES */

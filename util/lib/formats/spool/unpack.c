@@ -45,30 +45,13 @@ static bool list_copies(struct lekha_log *log, const struct lk_held_extent *arch
     return true;
 }
 
-/* `words` is zeroed. Blocks of zeros are not written, so that they take no memory. */
-static bool unpack_copy(const struct copy *copy, uint64_t *words)
-{
-    const uint8_t *in = copy->packed->blocks, *end = in + copy->packed_size;
-    for (size_t first = 0, count = copy->size / sizeof *words; first < count; first += LK_PACKED_BLOCK_WORDS) {
-        uint16_t length;
-        if ((size_t)(end - in) < sizeof length)
-            return false;
-        memcpy(&length, in, sizeof length);
-        in += sizeof length;
-        if (length > end - in ||
-            (length && !lk_unpack_tight_words(in, length, words + first, MIN(count - first, LK_PACKED_BLOCK_WORDS))))
-            return false;
-        in += length;
-    }
-    return true;
-}
-
-/* Unpacks a copy to `words`, and adds the extent that will be at spool->unpacked + at. */
+/* Unpacks a copy to the zeroed `words`, and adds the extent that will be at spool->unpacked + at. */
 static bool add_extent(struct lekha_log *log, const struct copy *copy, uint64_t *words, size_t at)
 {
     struct lk_spool *spool = log->state;
     const struct lk_spool_extent *head = (const void *)words;
-    if (!unpack_copy(copy, words) || head->magic != LK_EXTENT_MAGIC || head->run != spool->header.run) {
+    if (!lk_unpack_tight_words(copy->packed->tight_words, copy->packed_size, words, copy->size / sizeof *words) ||
+        head->magic != LK_EXTENT_MAGIC || head->run != spool->header.run) {
         lk_log_damage(log, "the records of some ended processes are damaged");
         return true;
     }
