@@ -126,11 +126,14 @@ long lk_spool_file_try_folders(const struct lk_run *run, long (*try_folder)(cons
     return result;
 }
 
-/* The folder may be shared with other users, who must neither read the spool nor lead us to another file. */
-static bool is_private_file(const struct stat *status)
+/*
+ * The folder may be shared with other users, who must neither read the spool nor lead us to another file. A file that
+ * is only joined is not written unless it is a spool, so it stays usable after a job's `chmod -R` or `cp -l`.
+ */
+static bool may_use(const struct lk_spool_file *file, const struct stat *status)
 {
-    return S_ISREG(status->st_mode) && status->st_uid == LK_SYS(geteuid, 0) && status->st_nlink <= 1 &&
-           !(status->st_mode & (S_IRWXG | S_IRWXO));
+    return S_ISREG(status->st_mode) && status->st_uid == LK_SYS(geteuid, 0) &&
+           (!file->fill || (status->st_nlink <= 1 && !(status->st_mode & (S_IRWXG | S_IRWXO))));
 }
 
 static int open_same_file(const char *path, uint64_t device, uint64_t inode)
@@ -220,7 +223,7 @@ static long map_head(const char *path, struct lk_spool_file *file)
 static long lock_as_member(struct lk_spool_file *file, int fd)
 {
     struct stat status;
-    long result = LK_SYS(fstat, fd, &status) ?: is_private_file(&status) ? 0 : -EPERM;
+    long result = LK_SYS(fstat, fd, &status) ?: may_use(file, &status) ? 0 : -EPERM;
     result = result ?: MIN(lk_lock_byte(fd, F_OFD_SETLKW, F_RDLCK, LK_MEMBERS_BYTE), 0);
     if (result)
         return result;

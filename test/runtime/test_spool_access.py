@@ -43,6 +43,24 @@ def test_a_job_may_clean_the_spools_folder(mode, cleaning, ending):
 
 
 @in_both_modes
+@pytest.mark.parametrize("emptying", [': >"$f"', 'truncate -s 0 "$f"', 'cp /dev/null "$f"', '"$0" empty truncate "$f"',
+                                      '"$0" empty fopen "$f"'])
+def test_a_job_may_empty_the_files_of_the_spools_folder(mode, emptying):
+    script = f'printf 123 >a; for f in "$LEKHA_SPOOL"/*; do {emptying}; done; {write("b", 5)}; printf 45 >>a'
+    log = record(mode, "sh", "-ec", script, cases("children"))
+    (emptied,) = spools()
+    assert emptied.stat().st_size == 0
+    emptied.unlink()
+    assert_whole(log, a=5, b=5)
+
+
+@in_both_modes
+@pytest.mark.parametrize("change", ['chmod -R a+rX "$LEKHA_SPOOL"', 'cp -al "$LEKHA_SPOOL" linked'])
+def test_a_job_may_share_or_link_the_files_of_the_spools_folder(mode, change):
+    assert_whole(record(mode, "sh", "-ec", f"{write('a', 5)}; {change}; {write('b', 7)}; true"), a=5, b=7)
+
+
+@in_both_modes
 def test_a_static_program_may_remove_it(mode):
     script = f'{write("a", 5)}; "$0" remove "$LEKHA_SPOOL"/*; printf 123 >b'
     log = record(mode, "sh", "-ec", script, cases("children", "-static"))

@@ -1,4 +1,5 @@
 /* Wrappers of the calls that move data or work on an open descriptor. */
+#include "core/spool/truncation.h"
 #include "modules/posix/timed_call.h"
 
 /* `after` counts the call. It and `bytes` can use `call` and `result`. */
@@ -64,6 +65,14 @@
 #define BUFFER ((uintptr_t)buffer)
 #define VECTOR (result > 0 ? lk_vector_addresses(vector, n) : 0)
 
+#define LK_FTRUNCATE(name)                                                                                \
+    LK_WRAPPER(int, name, (int fd, off_t n))                                                              \
+    {                                                                                                     \
+        if (lk_truncate_if_spool(fd, n))                                                                  \
+            return 0;                                                                                     \
+        LK_GENERAL_BODY(int, name, (fd, n), LK_CALL_RESIZE, 0, if (!result) lk_posix_truncated(&call, n)) \
+    }
+
 /* clang-format off */
 LK_READ(read,          (int fd, void *buffer, size_t n),                        (fd, buffer, n),           LK_AT_CURSOR, BUFFER)
 LK_READ(__read,        (int fd, void *buffer, size_t n),                        (fd, buffer, n),           LK_AT_CURSOR, BUFFER)
@@ -103,8 +112,8 @@ LK_SYNC(fsync,           (int fd),                                    (fd),     
 LK_SYNC(fdatasync,       (int fd),                                    (fd),               fdsyncs)
 LK_SYNC(sync_file_range, (int fd, off_t at, off_t n, unsigned flags), (fd, at, n, flags), fdsyncs)
 
-LK_ON_DESCRIPTOR(int, ftruncate, (int fd, off_t n), (fd, n), LK_CALL_RESIZE, if (!result) lk_posix_truncated(&call, n))
-LK_ON_DESCRIPTOR(int, ftruncate64, (int fd, off_t n), (fd, n), LK_CALL_RESIZE, if (!result) lk_posix_truncated(&call, n))
+LK_FTRUNCATE(ftruncate)
+LK_FTRUNCATE(ftruncate64)
 LK_RESIZE(fallocate,         (int fd, int mode, off_t at, off_t n), (fd, mode, at, n), LK_TIMED(fallocates, f_fallocate_time))
 LK_RESIZE(fallocate64,       (int fd, int mode, off_t at, off_t n), (fd, mode, at, n), LK_TIMED(fallocates, f_fallocate_time))
 LK_RESIZE(posix_fallocate,   (int fd, off_t at, off_t n),           (fd, at, n),       LK_TIMED(fallocates, f_fallocate_time))

@@ -1,4 +1,5 @@
 /* Wrappers of the calls that make, copy and close descriptors. */
+#include "core/spool/truncation.h"
 #include "core/workers/workers.h"
 #include "modules/posix/side_calls.h"
 
@@ -13,6 +14,8 @@ static bool takes_mode(int flags)
 }
 
 #define LK_OPEN_BODY(name, args, folder, flags, mode)                   \
+    if ((flags)&O_TRUNC)                                                \
+        lk_before_truncation(folder, path);                             \
     uint64_t start = lk_name_mark(lk_name_begin(), LK_CALL_OPEN, path); \
     int fd = LK_REAL(name) args;                                        \
     lk_posix_opened(start, fd, folder, path, flags, mode);              \

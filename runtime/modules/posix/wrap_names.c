@@ -1,4 +1,5 @@
 /* Wrappers of the calls that look at or change the namespace. */
+#include "core/spool/truncation.h"
 #include "modules/posix/by_name.h"
 #include "modules/posix/renames.h"
 
@@ -35,9 +36,16 @@
     LK_BY_FOLDER(LINK, int, name, params, args, folder, !result, links, failed_changes)
 #define LK_MKDIR(type, name, params, args, folder, succeeded) \
     LK_BY_NAME(MKDIR, path, type, name, params, args, lk_posix_named(start, folder, path, LK_MAKES_FOLDER, succeeded))
-#define LK_TRUNCATE(name)                                                         \
-    LK_BY_NAME(TRUNCATE, path, int, name, (const char *path, off_t n), (path, n), \
-               lk_posix_named(start, AT_FDCWD, path, n ? LK_TRUNCATES : LK_EMPTIES, !result))
+#define LK_TRUNCATE(name)                                                              \
+    LK_WRAPPER(int, name, (const char *path, off_t n))                                 \
+    {                                                                                  \
+        lk_before_truncation(AT_FDCWD, path);                                          \
+        uint64_t start = lk_name_mark(lk_name_begin(), LK_CALL_TRUNCATE, path);        \
+        int result = LK_REAL(name)(path, n);                                           \
+        lk_posix_named(start, AT_FDCWD, path, n ? LK_TRUNCATES : LK_EMPTIES, !result); \
+        lk_system_call_end(start, 0);                                                  \
+        return result;                                                                 \
+    }
 #define LK_SCANDIR(name)                                                                                \
     LK_BY_NAME(SCAN_FOLDER, path, int, name, (const char *path, void *list, void *filter, void *order), \
                (path, list, filter, order), lk_posix_named(start, AT_FDCWD, path, LK_SCANS_FOLDER, result >= 0))

@@ -1,5 +1,6 @@
 /* Wrappers of the calls that open, close, position and flush a stream. */
 #include "core/files/lustre.h"
+#include "core/spool/truncation.h"
 #include "modules/posix/lookups.h"
 #include "modules/stdio/wrappers.h"
 
@@ -54,9 +55,16 @@ LK_INLINE struct lk_file *begin_close(FILE *fp, struct lk_span *span, uint64_t *
     return file;
 }
 
-#define LK_FOPEN(name, params, args, path, flags)                           \
+LK_INLINE void before_open(const char *path, const char *mode)
+{
+    if (*mode == 'w')
+        lk_before_truncation(AT_FDCWD, path);
+}
+
+#define LK_FOPEN(name, params, args, path, mode, flags)                     \
     LK_WRAPPER(FILE *, name, params)                                        \
     {                                                                       \
+        before_open(path, mode);                                            \
         uint64_t start = lk_name_mark(lk_name_begin(), LK_CALL_OPEN, path); \
         FILE *fp = LK_REAL(name) args;                                      \
         opened(start, fp, path, flags);                                     \
@@ -64,14 +72,15 @@ LK_INLINE struct lk_file *begin_close(FILE *fp, struct lk_span *span, uint64_t *
         return fp;                                                          \
     }
 
-LK_FOPEN(fopen, (const char *path, const char *mode), (path, mode), path, fp ? flags_of(mode) : 0)
-LK_FOPEN(fopen64, (const char *path, const char *mode), (path, mode), path, fp ? flags_of(mode) : 0)
-LK_FOPEN(tmpfile, (void), (), NULL, O_TMPFILE)
-LK_FOPEN(tmpfile64, (void), (), NULL, O_TMPFILE)
+LK_FOPEN(fopen, (const char *path, const char *mode), (path, mode), path, mode, fp ? flags_of(mode) : 0)
+LK_FOPEN(fopen64, (const char *path, const char *mode), (path, mode), path, mode, fp ? flags_of(mode) : 0)
+LK_FOPEN(tmpfile, (void), (), NULL, "", O_TMPFILE)
+LK_FOPEN(tmpfile64, (void), (), NULL, "", O_TMPFILE)
 
 #define LK_FREOPEN(name)                                                      \
     LK_WRAPPER(FILE *, name, (const char *path, const char *mode, FILE *old)) \
     {                                                                         \
+        before_open(path, mode);                                              \
         uint64_t closing = 0;                                                 \
         begin_close(old, &(struct lk_span){0}, &closing);                     \
         lk_system_call_end(closing, 0);                                       \
