@@ -42,7 +42,7 @@ def test_failed_calls_count_under_their_folder_and_make_no_record_of_a_file():
 def test_a_path_that_the_kernel_did_not_read_is_not_read():
     log = lookups("bad_paths")
     assert [(log.names[row["id"]], counts(row)) for row in log.tables["lookups"]] == [
-        ("<OTHER FOLDERS>", dict(failed_opens=1, failed_stats=4))]
+        ("<OTHER FOLDERS>", dict(failed_opens=2, failed_stats=4, attribute_calls=1))]
 
 
 def test_calls_that_succeed_count_by_kind():

@@ -36,6 +36,17 @@ static const char *unless_overwritten(const char *path, const char *to, ssize_t 
 #define LK_SET(name, params, args, folder) \
     LK_BY_FOLDER(SET_ATTRIBUTES, int, name, params, args, folder, !result, attribute_calls, failed_changes)
 
+/* With nothing to set, the kernel succeeds without reading the path. */
+static const char *if_used(const char *path, const struct timespec *times)
+{
+    return times && times[0].tv_nsec == UTIME_OMIT && times[1].tv_nsec == UTIME_OMIT ? NULL : path;
+}
+
+LK_BY_NAME(SET_ATTRIBUTES, path, int, utimensat, (int folder, const char *path, const void *times, int flags),
+           (folder, path, times, flags),
+           result ? lk_count_failure(start, folder, path, LK_LOOKUP(failed_changes))
+                  : lk_count_lookup(start, folder, if_used(path, times), LK_LOOKUP(attribute_calls)))
+
 #define LK_OF_DESCRIPTOR(type, name, params, args) \
     LK_SIDE_CALL(type, name, params, args, LK_CALL_ATTRIBUTES, LK_TIMED(attribute_calls, f_attribute_time))
 
@@ -72,7 +83,6 @@ LK_SET(utime,        (const char *path, const void *times),                     
 LK_SET(utimes,       (const char *path, const void *times),                              (path, times),                      CWD)
 LK_SET(lutimes,      (const char *path, const void *times),                              (path, times),                      CWD)
 LK_SET(futimesat,    (int folder, const char *path, const void *times),                  (folder, path, times),              folder)
-LK_SET(utimensat,    (int folder, const char *path, const void *times, int flags),       (folder, path, times, flags),       folder)
 LK_SET(removexattr,  (const char *path, const char *key),                                (path, key),                        CWD)
 LK_SET(lremovexattr, (const char *path, const char *key),                                (path, key),                        CWD)
 LK_SET(setxattr,  (const char *path, const char *key, const void *from, size_t n, int flags), (path, key, from, n, flags), CWD)

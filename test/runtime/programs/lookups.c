@@ -68,6 +68,8 @@ CASE(bad_paths)
     CHECK(munmap(unreadable += PATH_MAX, PATH_MAX) == 0);
     FAILS(stat(unreadable, &status), EFAULT);
     FAILS(open(unreadable, O_RDONLY) < 0, EFAULT);
+    FAILS(creat(unreadable, 0644) < 0, EFAULT);
+    CHECK(utimensat(AT_FDCWD, unreadable, (struct timespec[]){{0, UTIME_OMIT}, {0, UTIME_OMIT}}, 0) == 0);
     FAILS(faccessat(AT_FDCWD, unreadable, 0x7000, 0), EINVAL);
     FAILS(readlink(unreadable, block, unknown(0)) < 0, EINVAL);
     FAILS(stat(endless, &status), ENAMETOOLONG);
