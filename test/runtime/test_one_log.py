@@ -11,6 +11,7 @@ import pytest
 from support import tools
 from support.mpi import IS_OPEN_MPI_4, OPEN_MPI, each_mpi, need_launches_of_several_programs
 from support.profile import Profile, pick, preload, spools
+from support.reports import report
 
 FOLDER = "test/runtime/programs/mpi"
 LIFE, UNEVEN = f"{FOLDER}/life.c", f"{FOLDER}/uneven.c"
@@ -118,6 +119,15 @@ def test_a_job_that_ends_badly_loses_nothing(mpi, how, way):
     start(mpi, way, mpi.command(3), how, status=None)
     await_packers()
     assert check(3).job["finalized"] == 0 or how == "unfinalized"
+
+
+@each_mpi
+@pytest.mark.parametrize("way", ["around", "preload_inside"])
+def test_the_rank_that_aborts_is_the_first_that_failed(mpi, way):
+    start(mpi, way, mpi.command(3), "abort", status=None)
+    await_packers()
+    (job,) = report("run.lekha")["jobs"]
+    assert pick(job["first_failed"], "rank", "exit_status") == (2, 5)
 
 
 @each_mpi

@@ -165,6 +165,19 @@ void lk_image_end(int exit_status, uint64_t unflushed)
     __atomic_fetch_or(&image->flags, LK_IMAGE_EXITED | (is_counted ? LK_IMAGE_KERNEL_COUNTED : 0), __ATOMIC_RELEASE);
 }
 
+void lk_image_note_abort(int exit_status)
+{
+    if (!lk_is_recording())
+        return;
+    struct lk_spool_image *image = lk_process.image;
+    image->end = lk_clock_anchor(lk_process.uses_tsc);
+    image->exit_status = exit_status;
+    if (exit_status >= 0)
+        __atomic_fetch_or(&image->flags, LK_IMAGE_ABORTING, __ATOMIC_RELEASE);
+    else
+        __atomic_fetch_and(&image->flags, ~(uint32_t)LK_IMAGE_ABORTING, __ATOMIC_RELAXED);
+}
+
 struct lk_spool_start *lk_image_note_start(long pid, uint64_t ticks, const char *program, const char *cause)
 {
     if (!lk_is_recording())

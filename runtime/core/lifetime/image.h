@@ -18,6 +18,9 @@ bool lk_image_begin(void);
 /* Notes that the process exits. The status is -1 if unknown; `unflushed` are the bytes that exit will yet write. */
 void lk_image_end(int exit_status, uint64_t unflushed);
 
+/* Notes that the process is ending its MPI job with that status; -1 takes the note back. */
+void lk_image_note_abort(int exit_status);
+
 /* Keeps the gravest effect, with its first call. It only stores, so it is safe anywhere. */
 void lk_image_note_sandbox(enum lk_sandbox_effect effect, long call);
 

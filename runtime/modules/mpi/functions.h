@@ -31,7 +31,8 @@
 #define LK_MPI_LIFECYCLE(X) \
     X(Init, (int *argc, char ***argv), (argc, argv), , ) \
     X(Init_thread, (int *argc, char ***argv, int required, int *provided), (argc, argv, required, provided), , ) \
-    X(Finalize, (void), (unused), , ) /* Its entry passes on a word that nothing reads. */
+    X(Finalize, (void), (unused), , ) /* Its entry passes on a word that nothing reads. */ \
+    X(Abort, (MPI_Comm comm, int status), (comm, status), , )
 #define LK_MPI_SPAWNING(X) \
     X(Comm_spawn, (const char *command, char **argv, int count, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *made, \
                    int *errors), (command, argv, count, info, root, comm, made, errors), , ) \

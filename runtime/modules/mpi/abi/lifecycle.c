@@ -1,6 +1,6 @@
 /*
- * The wrappers of MPI_Init and MPI_Finalize. They run even in a process that does not record, since the other ranks
- * expect it to take part in lekha's collectives.
+ * The wrappers of MPI_Init, MPI_Finalize and MPI_Abort. They run even in a process that does not record, since the
+ * other ranks expect it to take part in lekha's collectives.
  */
 #include "core/lifetime/image.h"
 #include "modules/mpi/abi/awaited.h"
@@ -131,6 +131,16 @@ static int wrap_Finalize(void)
     return lk_mpi_call_end(result);
 }
 
+/* MPICH's launcher kills all ranks alike, this one included, so only this note tells which of them failed. */
+static int wrap_Abort(MPI_Comm comm, int status)
+{
+    typeof(&MPI_Abort) next = lk_mpi_dispatch.target.next;
+    lk_image_note_abort(status & 0xff);
+    int result = next(comm, status);
+    lk_image_note_abort(-1);
+    return result;
+}
+
 void LK_MPI_INSTALL(void)
 {
     lk_mpi.counts = lk_is_recording() && (lk_settings.modules & LK_MODULE_APMPI);
@@ -138,4 +148,5 @@ void LK_MPI_INSTALL(void)
     lk_mpi.wrappers[LK_MPI_Init] = wrap_Init;
     lk_mpi.wrappers[LK_MPI_Init_thread] = wrap_Init_thread;
     lk_mpi.wrappers[LK_MPI_Finalize] = wrap_Finalize;
+    lk_mpi.wrappers[LK_MPI_Abort] = wrap_Abort;
 }

@@ -182,7 +182,7 @@ static void take_image(const struct lk_spool *spool, struct lk_spooled_process *
     const struct lk_spool_image *head = &image->head;
     const uint64_t kernel_bytes[] = {
         [LEKHA_READ] = head->kernel_bytes_read, [LEKHA_WRITE] = head->kernel_bytes_written};
-    bool has_exited = head->flags & LK_IMAGE_EXITED;
+    bool has_exited = head->flags & (LK_IMAGE_EXITED | LK_IMAGE_ABORTING);
     if (!process->image_count++)
         process->first_image = (uint32_t)(image - lk_image_at(spool, 0));
     process->is_left_out = (process->image_count == 1 || process->is_left_out) && (head->flags & LK_IMAGE_LEFT_OUT);

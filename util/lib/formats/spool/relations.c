@@ -240,6 +240,10 @@ static void take_child(const struct relating *relating, const struct lk_found *f
     if (process->row.ending != LEKHA_ENDING_EXIT)
         process->end_ticks = MAX(process->end_ticks, child->ticks);
     process->is_reaped = true;
+    /* The status that a rank gave to MPI_Abort says more than the signal with which its launcher then ended it. */
+    if (process->image_count &&
+        (lk_image_at(relating->spool, process->first_image + process->image_count - 1)->head.flags & LK_IMAGE_ABORTING))
+        return;
     process->row.ending = WIFSIGNALED(status) ? LEKHA_ENDING_SIGNAL : LEKHA_ENDING_EXIT;
     process->row.ending_code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
     process->lacks_annex &= process->row.ending != LEKHA_ENDING_EXIT || process->row.ending_code != NOT_STARTED;
