@@ -188,6 +188,22 @@ def test_the_log_may_go_to_an_inherited_pipe():
     assert Profile("piped.lekha").moved("out") == (0, os.path.getsize("out"))
 
 
+def test_the_log_may_go_to_a_fifo():
+    os.mkfifo("run.lekha")
+    with open(os.open("run.lekha", os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        run(*LAUNCHER, "cp", "/bin/true", "out")
+        Path("piped.lekha").write_bytes(reader.read())
+    assert Profile("piped.lekha").moved("out") == (0, os.path.getsize("out"))
+
+
+def test_a_fifo_that_nobody_reads_stays_and_the_log_goes_beside_it():
+    os.mkfifo("run.lekha")
+    done = run(*LAUNCHER, "cp", "/bin/true", "out")
+    (log,) = Path().glob("run.*.lekha")
+    assert Path("run.lekha").is_fifo() and log.name in done.stderr
+    assert Profile(log).moved("out") == (0, os.path.getsize("out"))
+
+
 def test_no_process_is_left_when_the_launcher_is_killed(launch):
     listener = Listener(launch)
     (witness,) = set(children(listener.launcher.pid)) - {listener.pid}

@@ -29,6 +29,7 @@
 #define JOINED ".joined"
 
 enum { CLOCK_SKEW_SECONDS = 1, MIN_PAUSE_US = 1000, MAX_PAUSE_US = 1000000, LARGE_PIECE_SIZE = 1 << 20 };
+enum { READER_WAIT_MS = 2000, READER_PAUSE_MS = 10 };
 
 struct delivery {
     struct lekha_log *piece;
@@ -356,6 +357,26 @@ static enum lekha_status deliver_to_file(struct delivery *delivery, bool exists)
     return status;
 }
 
+/* Returns -1 if no reader comes within a short time, since the end of the job must not wait for one. */
+static int open_with_reader(const char *path)
+{
+    int fd;
+    for (int waited_ms = 0; (fd = open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)) < 0 && errno == ENXIO &&
+                            waited_ms < READER_WAIT_MS;
+         waited_ms += READER_PAUSE_MS)
+        usleep(READER_PAUSE_MS * 1000);
+    return fd;
+}
+
+static enum lekha_status deliver_to_stream(const struct delivery *delivery, int fd)
+{
+    struct lekha_log *piece = delivery->piece;
+    struct lk_output output = {.fd = fd, .path = strdup(delivery->requested), .error = &piece->error};
+    fcntl(fd, F_SETFL, 0);
+    return lk_output_close(&output, output.path ? lk_write_log(piece, &output, lk_pack_codec(delivery->header))
+                                                : lk_no_memory(&piece->error));
+}
+
 enum lekha_status lk_deliver(struct lekha_log *piece, const struct lk_spool_header *header, bool is_file,
                              lk_pack_listener *listener)
 {
@@ -366,10 +387,13 @@ enum lekha_status lk_deliver(struct lekha_log *piece, const struct lk_spool_head
     if (!is_file && !lk_provenance_record(piece, header))
         return lk_no_memory(&piece->error);
     bool exists = lstat(delivery.requested, &file) == 0, is_link = exists && S_ISLNK(file.st_mode);
-    /* A pipe or a device takes each piece as it comes. */
+    /* A pipe or a device takes each piece as it comes. A FIFO that nobody reads is like any file that is no log. */
     if (exists && (!is_link || stat(delivery.requested, &file) == 0) && !S_ISREG(file.st_mode) &&
-        !S_ISDIR(file.st_mode))
-        return lk_save(piece, delivery.requested, lk_pack_codec(header));
+        !S_ISDIR(file.st_mode)) {
+        int fd = open_with_reader(delivery.requested);
+        if (fd >= 0 || errno != ENXIO)
+            return fd >= 0 ? deliver_to_stream(&delivery, fd) : cannot_write(&delivery, piece, errno);
+    }
     if (!is_link || !realpath(delivery.requested, delivery.path))
         stpcpy(delivery.path, delivery.requested);
     if (is_file)
