@@ -1,4 +1,5 @@
 #include "base/compress.h"
+#include "base/own_stack.h"
 #include "cmd/cli.h"
 #include "cmd/progress.h"
 #include "launch/launcher.h"
@@ -110,7 +111,7 @@ static int end_as(int status)
     return 128 + WTERMSIG(status);
 }
 
-int main(int argc, char **argv)
+static int launch(int argc, char **argv)
 {
     static struct lk_launcher launcher;
     const char *output = NULL, *component = NULL, *codec = NULL;
@@ -170,4 +171,9 @@ int main(int argc, char **argv)
         launcher.run.identity.rank <= 0)
         lk_cli_say("the log is %s", launcher.run.log_path);
     return end_as(launcher.wait_status);
+}
+
+int main(int argc, char **argv)
+{
+    return lk_main_with_stack(launch, argc, argv);
 }

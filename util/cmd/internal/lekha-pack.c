@@ -1,5 +1,6 @@
 /* Writes the log of a spool. The runtime starts it when the last process of a run ends, and a site's epilogue may. */
 #include "base/heap.h"
+#include "base/own_stack.h"
 #include "base/system.h"
 #include "launch/pack.h"
 
@@ -36,7 +37,7 @@ static enum lekha_status write_part(const char *spool, const char *path, char *n
                          path);
 }
 
-int main(int argc, char **argv)
+static int run(int argc, char **argv)
 {
     fill_standard_descriptors();
     lk_keep_freed_memory(KEPT_BUFFER_MIB, KEPT_HEAP_MIB);
@@ -55,4 +56,9 @@ int main(int argc, char **argv)
           "Writes the log that the run asked for and removes its spool, unless the run is still going.\n",
           stderr);
     return 2;
+}
+
+int main(int argc, char **argv)
+{
+    return lk_main_with_stack(run, argc, argv);
 }

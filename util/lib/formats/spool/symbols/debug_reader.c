@@ -1,20 +1,19 @@
 #include "formats/spool/symbols/debug_reader.h"
 
+#include "base/own_stack.h"
 #include "formats/spool/symbols/debug_info.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
-#include <ucontext.h>
 #include <unistd.h>
 
-enum { STACK_SIZE = 2 << 20, MESSAGE_TEXTS = 2 * LK_MAX_INLINED };
+enum { MESSAGE_TEXTS = 2 * LK_MAX_INLINED };
 
 /*
  * A question is an address with one location, whose function is the symbol. An answer has the locations of the address.
@@ -80,8 +79,9 @@ static int receive_locations(int socket, uint64_t *address, struct lk_arena *tex
 }
 
 /* It ends by _exit, since the streams and the exit handlers are the parent's. */
-static _Noreturn void answer_questions(int fd, int socket)
+static _Noreturn void answer_questions(void *descriptors)
 {
+    int fd = ((int *)descriptors)[0], socket = ((int *)descriptors)[1];
     struct lk_debug_info *info = lk_debug_info_open(fd);
     struct lk_source_location locations[LK_MAX_INLINED];
     struct lk_arena texts = {0};
@@ -95,17 +95,10 @@ static _Noreturn void answer_questions(int fd, int socket)
 /* The child dumps no core and prints nothing. Its stack is its own, so that `ulimit -s` does not bound it. */
 static _Noreturn void run_child(int fd, int socket)
 {
-    ucontext_t context;
     prctl(PR_SET_DUMPABLE, 0);
     if (fd != STDERR_FILENO && socket != STDERR_FILENO)
         close(STDERR_FILENO);
-    void *stack = mmap(NULL, STACK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
-    if (stack != MAP_FAILED && mprotect(stack, (size_t)getpagesize(), PROT_NONE) == 0 && getcontext(&context) == 0) {
-        context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_SIZE};
-        context.uc_link = NULL;
-        makecontext(&context, (void (*)(void))answer_questions, 2, fd, socket);
-        setcontext(&context);
-    }
+    lk_switch_stack(answer_questions, (int[]){fd, socket});
     _exit(0);
 }
 
