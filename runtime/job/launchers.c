@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { MAX_ANCESTORS = 32, NAME_SIZE = 20 };
 
@@ -47,18 +48,72 @@ static bool is_interpreter(const char *executable)
            strncmp(name, "perl", strlen("perl")) == 0;
 }
 
+static const char *next_word(const struct lk_command *command, const char *word)
+{
+    word += strlen(word) + 1;
+    return word < command->words + command->length ? word : NULL;
+}
+
+/* The word that names a launcher, or NULL. */
+static const char *launcher_word(const struct lk_command *command)
+{
+    const char *word = command->words;
+    if (lk_starts_ranks(*command->executable ? command->executable : word))
+        return word;
+    if (!is_interpreter(command->executable))
+        return NULL;
+    /* The script is the first word that is not an option, unless -c makes that word a command. */
+    while ((word = next_word(command, word)) && *word == '-')
+        if (word[1] != '-' && strchr(word, 'c'))
+            return NULL;
+    return word && lk_starts_ranks(word) ? word : NULL;
+}
+
 bool lk_command_starts_ranks(const struct lk_command *command)
 {
-    if (lk_starts_ranks(command->executable))
-        return true;
-    if (!is_interpreter(command->executable))
-        return false;
-    /* The script is the first word that is not an option, unless -c makes that word a command. */
-    const char *word = command->words, *end = word + command->length;
-    while ((word += strlen(word) + 1) < end && *word == '-')
-        if (word[1] != '-' && strchr(word, 'c'))
-            return false;
-    return word < end && lk_starts_ranks(word);
+    return launcher_word(command);
+}
+
+static bool is_program_in(const char *folder, size_t length, const char *name)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    return (size_t)snprintf(path, sizeof path, "%.*s%s%s", (int)length, folder, length ? "/" : "", name) <
+               sizeof path &&
+           LK_SYS(newfstatat, AT_FDCWD, path, &status, 0) == 0 && S_ISREG(status.st_mode) && (status.st_mode & S_IXUSR);
+}
+
+/* mpirun also looks in the working directory. */
+static bool is_program(const char *word)
+{
+    const char *folder = strchr(word, '/') ? "" : lk_variable("PATH") ?: "";
+    for (size_t length; *folder; folder += length + (folder[length] == ':'))
+        if (is_program_in(folder, length = strcspn(folder, ":"), word))
+            return true;
+    return is_program_in("", 0, word);
+}
+
+/*
+ * Which options take a value differs between launchers, and a value may be a program's name, as in `srun -p test`. So a
+ * word that may be a value counts only if the next word that cannot be one is no program.
+ */
+const char *lk_command_program(const struct lk_command *command)
+{
+    const char *previous = launcher_word(command), *found = NULL;
+    for (const char *word; previous && (word = next_word(command, previous)); previous = word) {
+        if (*word == '-')
+            continue;
+        bool may_be_value = *previous == '-' && !strchr(previous, '=');
+        if (!is_program(word)) {
+            if (found && !may_be_value)
+                break;
+        } else if (!may_be_value) {
+            return word;
+        } else {
+            found = found ?: word;
+        }
+    }
+    return found ?: command->words;
 }
 
 /* The task inherits the prologue's variable. They differ in that the task's pid is still slurmstepd's in the prologue.

@@ -16,6 +16,9 @@ bool lk_starts_ranks(const char *executable);
 /* The same for a command that has not been joined yet. It also knows launchers that are scripts, as Intel MPI's is. */
 bool lk_command_starts_ranks(const struct lk_command *command);
 
+/* The word after which a log is named: the first, or for a launcher the program that it will start. */
+const char *lk_command_program(const struct lk_command *command);
+
 /* Whether this is a site's script that Slurm runs before or after each task, in the task's environment. */
 bool lk_is_task_hook(void);
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/system.h"
 #include "format/rows.h"
+#include "job/launchers.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -130,7 +131,7 @@ static void append_file_name(struct lk_run *run, const char *program, const char
     append(run, name);
 }
 
-void lk_run_name_log(struct lk_run *run, const struct lk_settings *settings, const char *program)
+void lk_run_name_log(struct lk_run *run, const struct lk_settings *settings, const struct lk_command *command)
 {
     const char *file = settings->log_file ?: settings->darshan_log_file;
     const char *path = file ?: settings->log_folder ?: settings->dated_log_root;
@@ -141,7 +142,7 @@ void lk_run_name_log(struct lk_run *run, const struct lk_settings *settings, con
     if (!file && !settings->log_folder)
         append_date(run, settings);
     if (!file)
-        append_file_name(run, program, settings->format);
+        append_file_name(run, lk_command_program(command), settings->format);
 }
 
 int lk_run_check_log(struct lk_run *run)

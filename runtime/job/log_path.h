@@ -4,9 +4,8 @@
 
 #include "job/run.h"
 
-/* Fills run->log_path from the settings, and makes the folders of a dated tree. `program` is the command's first word.
- */
-void lk_run_name_log(struct lk_run *run, const struct lk_settings *settings, const char *program);
+/* Fills run->log_path from the settings, and makes the folders of a dated tree. */
+void lk_run_name_log(struct lk_run *run, const struct lk_settings *settings, const struct lk_command *command);
 
 /*
  * Whether a path names a regular file that has content and is not known to be a log, in lekha's format or Darshan's.

@@ -18,6 +18,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#define NO_RUN "none"
+
 enum { MAX_KEYS = 1000, MAX_MOUNT_TEXT = 1 << 20, ROOM_TO_START = 32 << 10 };
 
 struct joining {
@@ -204,6 +206,21 @@ static void give_warnings(struct lk_run *run, const struct lk_settings *settings
     }
 }
 
+/* Descendants try again, as their limits and folders may differ. A LEKHA_RUN that names no run keeps them silent. */
+static void report_failure(struct lk_run *run, int error)
+{
+    if (!run->is_inherited)
+        stpcpy(run->variable, "LEKHA_RUN=" NO_RUN);
+    if (strcmp(lk_variable("LEKHA_RUN") ?: "", NO_RUN) == 0)
+        return;
+    snprintf(run->scratch, sizeof run->scratch, "this process is not recorded: no folder can hold a spool (%s); %s",
+             lk_error_text(error),
+             error == EFBIG    ? "raise ulimit -f"
+             : error == EMFILE ? "raise ulimit -n"
+                               : "set LEKHA_SPOOL to a local folder that you can write to");
+    lk_say(run->scratch);
+}
+
 bool lk_run_join(struct lk_run *run, const struct lk_settings *settings)
 {
     struct joining joining = {.run = run};
@@ -212,11 +229,7 @@ bool lk_run_join(struct lk_run *run, const struct lk_settings *settings)
     if (result) {
         run->header = NULL;
         run->membership = NULL;
-        snprintf(run->scratch, sizeof run->scratch,
-                 "this process is not recorded: no folder can hold a spool (%s); set LEKHA_SPOOL to a local folder "
-                 "that you can write to",
-                 lk_error_text((int)-result));
-        lk_say(run->scratch);
+        report_failure(run, (int)-result);
         return false;
     }
     /* A container or another user is not expected to reach the folder that was chosen for the run. */

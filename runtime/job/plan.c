@@ -97,7 +97,8 @@ static uint64_t id_of_launch(const struct lk_run *run)
     return lk_hash(words, sizeof words, 0);
 }
 
-bool lk_run_plan(struct lk_run *run, const struct lk_settings *settings, const char *program, bool inherits)
+bool lk_run_plan(struct lk_run *run, const struct lk_settings *settings, const struct lk_command *command,
+                 bool inherits)
 {
     int saved_errno = errno;
     run->destination = destination_of(settings);
@@ -113,7 +114,7 @@ bool lk_run_plan(struct lk_run *run, const struct lk_settings *settings, const c
     /* Slurm's task prologue has the task's rank, and must not be taken for an earlier run of the task. */
     bool has_peers = run->identity.root_rank >= 0 && !lk_is_task_hook();
     run->id = has_peers ? id_of_launch(run) : lk_run_unique_number(run);
-    lk_run_name_log(run, settings, program);
+    lk_run_name_log(run, settings, command);
     struct stat file;
     bool is_named = settings->log_file || settings->darshan_log_file;
     run->ancestry = (struct lk_ancestry){

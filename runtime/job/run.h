@@ -7,6 +7,7 @@
 
 #include "format/spool.h"
 #include "job/ancestry.h"
+#include "job/command.h"
 #include "job/identity.h"
 
 /* Ends a message about a log that cannot be written. */
@@ -39,9 +40,10 @@ struct lk_run {
 
 /*
  * Works out which run this process belongs to and where its log goes; false if no setting asks for a log.
- * `program` is the first word of the command. A launcher passes false for `inherits`.
+ * `command` has not been joined yet. A launcher passes false for `inherits`.
  */
-bool lk_run_plan(struct lk_run *run, const struct lk_settings *settings, const char *program, bool inherits);
+bool lk_run_plan(struct lk_run *run, const struct lk_settings *settings, const struct lk_command *command,
+                 bool inherits);
 
 /* Becomes a member, and gives the settings' complaints. Returns false, with a warning, if no folder will do. */
 bool lk_run_join(struct lk_run *run, const struct lk_settings *settings);

@@ -1,5 +1,6 @@
 """What schedulers and launchers say of a job: its id, its launches, and which processes are only the launcher's."""
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -87,3 +88,14 @@ def test_without_proc_a_process_is_still_known_by_its_program():
     run("unshare", "--mount", *["--map-root-user"] * (os.getuid() != 0), "sh", "-ec",
         'mount -n -t tmpfs none /proc; exec env "$@"', "sh", *settings, "touch", "out")
     assert Profile("run.lekha").job["command"] == "touch"
+
+
+@pytest.mark.parametrize("words, name", [
+    ("-n 2 ./solver in", "solver"), ("-p test --ntasks=2 solver cat", "solver"), ("--label cat in sort", "cat"),
+    ("--hostfile ./in -v ./solver", "solver"), ("--version", "srun")])
+def test_a_log_in_a_folder_is_named_after_the_program_that_a_launcher_starts(words, name, lines):
+    shutil.copy("/bin/true", "solver")
+    Path("srun").write_text("#!/bin/sh\nSLURM_PROCID=0 SLURM_NTASKS=1 cat in\n")
+    Path("srun").chmod(0o755)
+    run("lekha-run", "./srun", *words.split(), env={"LOGNAME": "me"})
+    assert [path.name.split("_")[:2] for path in Path().glob("*.lekha")] == [["me", name]]

@@ -56,12 +56,19 @@ def test_a_limit_on_file_size_harms_nothing_and_loses_nothing():
     assert totals()["POSIX_BYTES_WRITTEN"] == "500" and log.job["finalized"] and not log.notices("folded")
 
 
-@pytest.mark.parametrize("blocks", [0, 1, 40])
-def test_a_limit_on_file_size_from_the_start_harms_nothing(blocks):
-    script = f'ulimit -f {blocks}; LD_PRELOAD="$0" LEKHA_LOGFILE=run.lekha exec wc -c in'
-    done = run("sh", "-c", script, RUNTIME)
-    assert done.stdout == "1000 in\n" and (done.stderr.count("\n") == 1 or Profile("run.lekha").job["finalized"])
-    assert not spools()
+@pytest.mark.parametrize("start", ['LD_PRELOAD="$0" LEKHA_LOGFILE=run.lekha exec', 'exec "$1" -o run.lekha'])
+@pytest.mark.parametrize("limit", ["-f 0", "-f 1", "-f 40", "-n 4"])
+def test_without_a_spool_the_program_runs_and_one_message_names_the_limit(start, limit):
+    script = f'ulimit {limit}; {start} sh -c "wc -c in; wc -l in; exit 3"'
+    done = run("sh", "-c", script, RUNTIME, BUILD / "bin/lekha-run", status=3)
+    assert done.stdout == "1000 in\n100 in\n" and not spools()
+    assert done.stderr.count("\n") == 1 and f"raise ulimit {limit[:2]}" in done.stderr
+
+
+@pytest.mark.parametrize("start", ['LD_PRELOAD="$0" LEKHA_LOGFILE=run.lekha exec', 'exec "$1" -o run.lekha'])
+def test_a_small_limit_on_the_stack_loses_nothing(start):
+    done = run("sh", "-c", f"ulimit -s 48; {start} cp in out", RUNTIME, BUILD / "bin/lekha-run")
+    assert Profile("run.lekha").moved("out") == (0, 1000) and not done.stderr and not spools()
 
 
 def test_without_its_folder_the_log_stays_in_the_spool_and_one_message_says_where():

@@ -190,3 +190,10 @@ def test_the_launcher_prints_the_gravest_notice_first():
                f"{static}; {static}; {static}; {static}; {cases('sandbox', '-lseccomp')} strict prctl")
     first, *others, last = done.stderr.splitlines()
     assert "seccomp" in first and ["static" in line for line in others] == [True] * 2 and "more notices" in last
+
+
+@pytest.mark.parametrize("more, output", [("", "none unset"), (" ${ASSIGNED:=set}", "none set")])
+def test_the_shells_of_wordexp_belong_to_the_run(more, output):
+    done = run(cases("starts"), "expands", "$(printf 12345 >>out; echo ${LEKHA_RUN:-none})" + more, env=preload())
+    assert (done.stdout, done.stderr) == (f"{output}\n" * 3, "")
+    assert Profile("run.lekha").moved("out") == (0, 15) and len(list(Path().glob("*.lekha"))) == 1

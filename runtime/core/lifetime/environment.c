@@ -173,7 +173,7 @@ void lk_environment_hide(void)
 /* The entry RUN=... that our descendants should get, or NULL. */
 static char *own_run(void)
 {
-    return lk_process.has_joined ? lk_run.variable : saved.inherited_run;
+    return *lk_run.variable ? lk_run.variable : saved.inherited_run;
 }
 
 /* A run that is neither ours nor the one that we inherited was begun by this program, which is a launcher. */
@@ -301,6 +301,31 @@ char **lk_environment_extend(char *const environment[], char **room)
     struct lk_preload preload = {.library = is_preloaded ? saved.library : NULL,
                                  .form = is_preloaded ? LK_PRELOAD_PLAIN : LK_PRELOAD_NONE};
     return lk_environment_rewrite(environment, &preload, room, lk_environment_room(environment));
+}
+
+/* The array is never freed, since other threads may be reading it. It is used again while the program adds nothing. */
+bool lk_environment_show_run(void)
+{
+    static char **roomy;
+    lk_lock();
+    size_t count = count_of(environ);
+    bool is_missing = !find_entry(environ, RUN) && !find_entry(environ, HIDE);
+    if (is_missing && environ != roomy && (roomy = lk_heap_alloc((count + 3) * sizeof *roomy)) && count)
+        memcpy(roomy, environ, count * sizeof *roomy);
+    bool is_added = is_missing && roomy;
+    if (is_added) {
+        roomy[count + 1] = HIDE "=" RUN;
+        __atomic_store_n(&roomy[count], lk_run.variable, __ATOMIC_RELEASE);
+        __atomic_store_n(&environ, roomy, __ATOMIC_RELEASE);
+    }
+    lk_unlock();
+    return is_added;
+}
+
+void lk_environment_hide_run(void)
+{
+    unsetenv(HIDE);
+    unsetenv(RUN);
 }
 
 void lk_environment_forward(const char *list_name)

@@ -17,8 +17,7 @@ void lk_environment_save(void);
 /* Whether this program was started with the runtime in LD_PRELOAD. */
 bool lk_environment_preloads_us(void);
 
-/* Takes out of `environ` what our parent added. This is the only time that the runtime changes a program's `environ`.
- */
+/* Takes out of `environ` what our parent added. */
 void lk_environment_hide(void);
 
 /* Writes the folder that really holds this library to PATH_MAX bytes, and returns the end of the text. */
@@ -45,6 +44,13 @@ char **lk_environment_rewrite(char *const environment[], const struct lk_preload
 
 /* The same for a program that is sure to be able to load this library. */
 char **lk_environment_extend(char *const environment[], char **room);
+
+/*
+ * For a function of libc that starts a program out of our sight: puts LEKHA_RUN into `environ`. If it returns true,
+ * call the second function afterwards.
+ */
+bool lk_environment_show_run(void);
+void lk_environment_hide_run(void);
 
 /* In mpirun: has it hand our variables to the ranks on other nodes. Allocates. */
 void lk_environment_forward(const char *list_name);

@@ -4,7 +4,9 @@
  */
 #include "base/libc/fallbacks.h"
 #include "core/files/descriptors.h"
+#include "core/lifetime/environment.h"
 #include "core/lifetime/image.h"
+#include "core/spool/spool_access.h"
 #include "modules/process/children.h"
 
 #include <errno.h>
@@ -17,6 +19,7 @@
 #include <sys/param.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <wordexp.h>
 
 enum { SHELL_NOT_STARTED = 127 };
 
@@ -285,4 +288,20 @@ LK_WRAPPER(FILE *, popen, (const char *command, const char *mode))
     FILE *stream = open_piped_command(command, reads, !strchr(mode, 'e'));
     pthread_setcancelstate(state, NULL);
     return stream;
+}
+
+/* It gives its shells `environ` itself. Since it may also set variables, no other thread can rely on those meanwhile.
+ */
+LK_WRAPPER(int, wordexp, (const char *words, wordexp_t *found, int flags))
+{
+    if ((flags & WRDE_NOCMD) || !(strchr(words, '`') || strstr(words, "$(")) || !lk_is_recording())
+        return LK_REAL(wordexp)(words, found, flags);
+    lk_spool_before_start(false);
+    lk_descriptors_lend();
+    bool is_shown = lk_environment_show_run();
+    int result = LK_REAL(wordexp)(words, found, flags);
+    if (is_shown)
+        lk_environment_hide_run();
+    lk_descriptors_return();
+    return result;
 }

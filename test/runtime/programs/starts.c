@@ -7,6 +7,7 @@
 #include <spawn.h>
 #include <stdbool.h>
 #include <sys/syscall.h>
+#include <wordexp.h>
 
 static bool is(const char *how)
 {
@@ -185,4 +186,16 @@ CASE(observes_popen)
     printf("%d %s", fileno(first), fgets(line, sizeof line, first));
     printf("status %d\n", pclose(first));
     printf("child %d\n", wait(NULL));
+}
+
+/* WORDS */
+CASE(expands)
+{
+    for (int i = 0; i < 3; i++) {
+        wordexp_t found;
+        CHECK(wordexp(arguments[0], &found, WRDE_SHOWERR) == 0);
+        printf("%s %s\n", found.we_wordv[0], getenv("ASSIGNED") ?: "unset");
+        wordfree(&found);
+        CHECK(!getenv("LEKHA_RUN") && !getenv("LEKHA_HIDE"));
+    }
 }

@@ -74,11 +74,13 @@ enum lekha_status lk_launcher_prepare(struct lk_launcher *launcher, char **own_w
     if (launcher->settings.is_disabled)
         return LEKHA_OK;
     lk_inherited_save(&launcher->inherited);
-    if (!lk_run_plan(run, &launcher->settings, command[0], false)) {
+    struct lk_command line;
+    lk_command_from_words(&line, command);
+    if (!lk_run_plan(run, &launcher->settings, &line, false)) {
         /* Through the environment, so that the command's processes agree with us. */
         if (setenv("LEKHA_LOGDIR", launcher->settings.log_folder = ".", true))
             return lk_no_memory(&launcher->error);
-        lk_run_plan(run, &launcher->settings, command[0], false);
+        lk_run_plan(run, &launcher->settings, &line, false);
     }
     if ((errno = lk_run_check_log(run)))
         return lk_fail(&launcher->error, LEKHA_IO_ERROR, "cannot write the log %s: %m", run->log_path);
@@ -89,11 +91,8 @@ enum lekha_status lk_launcher_prepare(struct lk_launcher *launcher, char **own_w
     if (status != LEKHA_OK)
         return status;
     lk_witness_start(&launcher->witness, own_words, command);
-    if (!lk_run_join(run, &launcher->settings)) {
-        lk_witness_end(&launcher->witness);
-        return lk_fail(&launcher->error, LEKHA_IO_ERROR, "the command was not started");
-    }
-    lk_launcher_image_begin(&launcher->image, run, &launcher->settings, command);
+    if (lk_run_join(run, &launcher->settings))
+        lk_launcher_image_begin(&launcher->image, run, &launcher->settings, &line);
     return putenv(run->variable) ? lk_no_memory(&launcher->error) : LEKHA_OK;
 }
 
@@ -143,11 +142,26 @@ static void wait_for_end(struct lk_launcher *launcher, struct lk_forwarder *forw
     lk_monitor_finish(&monitor);
 }
 
+static enum lekha_status cannot_execute(struct lk_launcher *launcher, const char *program, int error)
+{
+    errno = launcher->exec_error = error;
+    return lk_fail(&launcher->error, LEKHA_IO_ERROR, "%s: %m", program);
+}
+
+/* For want of a spool, a descriptor or a process, the command takes our place and runs as under plain LD_PRELOAD. */
+static enum lekha_status execute_in_place(struct lk_launcher *launcher, char *const *command)
+{
+    lk_witness_end(&launcher->witness);
+    lk_inherited_restore(&launcher->inherited);
+    execvp(command[0], command);
+    return cannot_execute(launcher, command[0], errno);
+}
+
 enum lekha_status lk_launcher_run(struct lk_launcher *launcher, char *const *command)
 {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-        return lk_fail(&launcher->error, LEKHA_IO_ERROR, "cannot start %s: %m", command[0]);
+    if (!launcher->run.header || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return execute_in_place(launcher, command);
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
@@ -159,21 +173,18 @@ enum lekha_status lk_launcher_run(struct lk_launcher *launcher, char *const *com
         close(ends[0]);
         become_command(launcher, command, ends[1]);
     }
-    launcher->exec_error = child < 0 ? errno : 0;
+    if (child < 0)
+        return execute_in_place(launcher, command);
     close(ends[1]);
     struct lk_forwarder forwarder = {.witness = &launcher->witness, .command = child};
-    if (child > 0) {
-        lk_forward_early_signals(&forwarder);
-        lk_inherited_close_descriptors(&launcher->inherited, launcher->run.log_path);
-        send(ends[0], "", 1, MSG_NOSIGNAL);
-        launcher->exec_error = wait_for_exec(&forwarder, ends[0]);
-    }
+    lk_forward_early_signals(&forwarder);
+    lk_inherited_close_descriptors(&launcher->inherited, launcher->run.log_path);
+    send(ends[0], "", 1, MSG_NOSIGNAL);
+    int error = wait_for_exec(&forwarder, ends[0]);
     close(ends[0]);
-    if (launcher->exec_error) {
-        if (child > 0)
-            waitpid(child, NULL, 0);
-        errno = launcher->exec_error;
-        return lk_fail(&launcher->error, LEKHA_IO_ERROR, "%s: %m", command[0]);
+    if (error) {
+        waitpid(child, NULL, 0);
+        return cannot_execute(launcher, command[0], error);
     }
     lk_launcher_image_note_start(&launcher->image, child, started, command[0], launcher->unprofiled_cause);
     wait_for_end(launcher, &forwarder);
@@ -186,5 +197,6 @@ void lk_launcher_finish(struct lk_launcher *launcher, lk_pack_listener *listener
     signal(SIGPIPE, SIG_IGN);
     lk_inherited_regain_stderr(&launcher->inherited);
     lk_witness_end(&launcher->witness);
-    lk_launcher_image_finish(&launcher->image, listener);
+    if (launcher->run.header)
+        lk_launcher_image_finish(&launcher->image, listener);
 }

@@ -27,7 +27,10 @@ struct lk_launcher {
  */
 enum lekha_status lk_launcher_prepare(struct lk_launcher *launcher, char **own_words, char *const *command);
 
-/* Runs the command to its end, passing on the signals that are sent to this process. Leaves all signals blocked. */
+/*
+ * Runs the command to its end, passing on the signals that are sent to this process. Leaves all signals blocked.
+ * If there is no spool, or no child can be started, this process becomes the command.
+ */
 enum lekha_status lk_launcher_run(struct lk_launcher *launcher, char *const *command);
 
 /* Has the log written. If processes of the run go on, the last of them writes it again. */

@@ -18,14 +18,13 @@
 enum { COMPONENT_SIZE = 256, CAUSE_SIZE = 1024, STRAGGLER_WAIT_MS = 300 };
 
 void lk_launcher_image_begin(struct lk_launcher_image *own, struct lk_run *run, const struct lk_settings *settings,
-                             char *const *command)
+                             struct lk_command *command)
 {
-    struct lk_command line;
-    lk_command_from_words(&line, command);
-    lk_command_join(&line);
-    size_t image_size = sizeof(struct lk_spool_image) + 1 + strlen(line.words) + 1 + COMPONENT_SIZE;
+    size_t program_length = strlen(command->words);
+    lk_command_join(command);
+    size_t image_size = sizeof(struct lk_spool_image) + 1 + command->length + 1 + COMPONENT_SIZE;
     size_t notes_size =
-        sizeof(struct lk_spool_start) + strnlen(command[0], PATH_MAX) + CAUSE_SIZE + 2 * sizeof(struct lk_spool_child);
+        sizeof(struct lk_spool_start) + program_length + 1 + CAUSE_SIZE + 2 * sizeof(struct lk_spool_child);
     size_t size = roundup(sizeof(struct lk_spool_extent) + image_size + notes_size, (size_t)getpagesize());
     struct lk_anchor start = lk_clock_anchor(run->header->flags & LK_SPOOL_TSC);
     lk_run_set_owner(run, lk_pid_namespace(), getpid());
@@ -43,7 +42,7 @@ void lk_launcher_image_begin(struct lk_launcher_image *own, struct lk_run *run, 
     image->ranks = run->identity.ranks;
     image->world = run->identity.world;
     image->start = start;
-    snprintf(stpcpy(image->texts + 1, line.words) + 1, COMPONENT_SIZE, "%s", settings->component ?: "");
+    snprintf(stpcpy(image->texts + 1, command->words) + 1, COMPONENT_SIZE, "%s", settings->component ?: "");
     lk_object_publish(&image->object, LK_OBJECT_IMAGE);
 }
 

@@ -16,9 +16,9 @@ struct lk_launcher_image {
     int child_io; /* Its /proc/PID/io, or -1. */
 };
 
-/* Call it once the run has been joined. */
+/* Call it once the run has been joined. It joins the words of `command`. */
 void lk_launcher_image_begin(struct lk_launcher_image *image, struct lk_run *run, const struct lk_settings *settings,
-                             char *const *command);
+                             struct lk_command *command);
 
 /* The time by the spool's clock. */
 uint64_t lk_launcher_image_now(const struct lk_launcher_image *image);
