@@ -16,8 +16,7 @@ SETTING = r"\b(?:LEKHA|DARSHAN|DXT)_[A-Z0-9_]*[A-Z0-9]\b"
 
 # Flags that the manual names as those of other programs.
 FOREIGN_FLAGS = {"--cflags", "--libs", "--variable", "--dyn-ld-flags", "--verbose", "--input", "--save", "--filemode",
-                 "--dyn-syms", "--fname", "--read", "--show", "--pty", "--foreground", "--password", "--password-file",
-                 "--api-key", "--max-tokens", "--eos-token", "--jobid", "--overlap"}
+                 "--dyn-syms", "--fname", "--read", "--foreground", "--password", "--api-key", "--jobid", "--overlap"}
 
 
 @functools.cache
