@@ -25,6 +25,7 @@ static const struct program_option {
     {" curl ", " -u --user -U --proxy-user ", AFTER_COLON},
     {" mysql mysqldump mysqladmin mysqlimport mariadb mariadb-dump ", " -p ", ATTACHED_VALUE},
     {" sshpass mongosh mongodump ", " -p ", WHOLE_VALUE},
+    {" zip unzip ", " -P ", WHOLE_VALUE},
     {" redis-cli valkey-cli ", " -a ", WHOLE_VALUE},
     {" lekha-convert ", " --key ", WHOLE_VALUE},
 };
@@ -117,7 +118,7 @@ static bool is_secret_name(const struct name_parts *name, const char *value)
                                   "last next image placeholder initializer separator ");
     if (strcmp(last, "key") == 0)
         return is_one_of(before, " api access auth account app client master encryption license private sas "
-                                 "subscription ") &&
+                                 "subscription wandb openai ") &&
                !strchr("/.~", *value);
     /* PWD is the shell's folder, and encoders and compilers have numbered and named passes. */
     if (strcmp(last, "pwd") == 0)
@@ -125,7 +126,7 @@ static bool is_secret_name(const struct name_parts *name, const char *value)
     if (strcmp(last, "pass") == 0)
         return is_one_of(before, " db user admin root login auth proxy smtp ftp ssh sql mysql pg redis ") ||
                ((!*before || name->is_upper_case) && strspn(value, DIGITS) != strcspn(value, SHELL_SEPARATORS));
-    return is_one_of(last, " apikey accesskey secretkey sshpass authorization bearer jwt ");
+    return is_one_of(last, " apikey accesskey secretkey sshpass passcode authorization bearer jwt ");
 }
 
 /* Replaces the text from `start` to `end`, and returns where the scan goes on. */
@@ -262,7 +263,8 @@ static char *scan_option(struct scan *scan, char *start, char *end)
     if (!is_programs) {
         struct name_parts name = split_name(start, end);
         bool is_switch = *end != '=' && is_one_of(name.before_last, " no ask prompt show print with use skip ");
-        if (is_switch || !is_secret_name(&name, value))
+        bool signs_url = start > scan->word && strchr("?&", start[-1]) && is_one_of(name.last, " sig signature ");
+        if (is_switch || !(signs_url || is_secret_name(&name, value)))
             return end;
     }
     char *value_end = end_of_value(scan, start, value);

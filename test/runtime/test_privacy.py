@@ -42,6 +42,14 @@ def test_no_secret_reaches_the_log_or_the_spool():
         assert b"max-tokens" in Path(path).read_bytes() and b"hunter2" not in Path(path).read_bytes()
 
 
+def test_a_url_that_is_tried_as_a_file_leaves_no_secret():
+    urls = ["https://me:hunter2@host/data", "https://host/data?X-Amz-Signature=hunter2&part=1", "az://c/b?sig=hunter2"]
+    log = profile("sh", "-c", 'cat "$@" "$LEKHA_SPOOL"/*.spool >spool', "sh", *urls, status=1,
+                  env={"LEKHA_CODEC": "none"})
+    assert log.row("lookups", "<OTHER FOLDERS>")["failed_opens"] == 3 and "=***&part=1" in log.job["command"]
+    assert b"hunter2" not in Path("run.lekha").read_bytes() + Path("spool").read_bytes()
+
+
 class Tree:
     """A tree of logs for all users, beside a copy of lekha that all may run."""
 

@@ -115,6 +115,9 @@ LK_INLINE struct lk_file_call describe(unsigned column)
 __attribute__((noinline)) static void count_slowly(struct lk_recorder *recorder, struct lk_path path, size_t length,
                                                    uint64_t key, struct lk_span span, unsigned column, bool is_missing)
 {
+    /* Many programs try a URL as a file first. It names no folder, and may hold a password. */
+    if (path.text && strstr(path.text, "://"))
+        path.text = NULL;
     struct spelling *spelling = path.text ? lk_trie_find(&lookups.spellings, key) : NULL;
     struct lk_file_layer *layer = spelling    ? spelling->counted_in
                                   : path.text ? meet_folder(recorder, &path, length, key)
