@@ -12,6 +12,7 @@ struct lk_ancestry {
     uint64_t root_start_ns, earlier_file; /* When the root began, and what was at the log's path then. */
     uint64_t is_log_named;                /* 1 if a setting gave the log's whole name. */
     uint64_t includes_launcher;           /* 1 if the root is no MPI rank, so that any mpirun runs below it. */
+    uint64_t job_id;                      /* The root's job id plus 1, or 0 if it has none. */
     uint64_t launch;            /* A unique number for the nearest recorded mpirun above this process; 0 if none. */
     uint64_t launcher_identity; /* The `variables_hash` of the nearest recorded launcher above this process. */
 

@@ -97,11 +97,18 @@ static uint64_t id_of_launch(const struct lk_run *run)
     return lk_hash(words, sizeof words, 0);
 }
 
+/* sbatch and qsub -V hand the environment of one job to the next. Where each job names its log, that is a new run. */
+static bool is_another_job(const struct lk_run *run)
+{
+    return !run->ancestry.is_log_named && run->identity.rank < 0 && run->identity.job_id >= 0 && run->ancestry.job_id &&
+           run->ancestry.job_id != (uint64_t)run->identity.job_id + 1;
+}
+
 bool lk_run_plan(struct lk_run *run, const struct lk_settings *settings, const struct lk_command *command,
                  bool inherits)
 {
     int saved_errno = errno;
-    run->destination = destination_of(settings);
+    bool asks_for_log = (run->destination = destination_of(settings));
     run->is_inherited = inherits && inherit(run);
     errno = saved_errno;
     if (!run->destination)
@@ -109,6 +116,7 @@ bool lk_run_plan(struct lk_run *run, const struct lk_settings *settings, const s
     struct utsname system;
     snprintf(run->host, sizeof run->host, "%s", LK_SYS(uname, &system) ? "" : system.nodename);
     run->identity = lk_identity_read(settings, &run->ancestry);
+    run->is_inherited &= !(asks_for_log && is_another_job(run));
     if (run->is_inherited)
         return true;
     /* Slurm's task prologue has the task's rank, and must not be taken for an earlier run of the task. */
@@ -125,6 +133,7 @@ bool lk_run_plan(struct lk_run *run, const struct lk_settings *settings, const s
             is_named && LK_SYS(newfstatat, AT_FDCWD, run->log_path, &file, 0) == 0 ? lk_file_version(&file) : 0,
         .is_log_named = is_named,
         .includes_launcher = !run->identity.is_by_mpi,
+        .job_id = (uint64_t)run->identity.job_id + 1,
     };
     return true;
 }

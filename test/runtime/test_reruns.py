@@ -42,6 +42,15 @@ def test_in_a_folder_each_rerun_gets_a_log_of_its_own(shell):
     assert sorted(written(log) for log in Path().glob("*.lekha")) == [[(0, 1)], [(0, 2)], [(0, 3)]]
 
 
+def test_a_job_that_was_submitted_with_the_environment_of_a_run_gets_a_log_of_its_own():
+    first = run(LEKHA_RUN[0], "sh", "-c", "echo 1 >first; env -0", env={"SLURM_JOB_ID": 76}).stdout
+    exported = dict(entry.split("=", 1) for entry in first.split("\0") if entry)
+    run("sh", "-c", "echo 22 >second", env={**exported, "SLURM_JOB_ID": 77})
+    logs = [Profile(path) for path in Path().glob("*.lekha")]
+    assert sorted((log.job["job_id"], log.moved("first")[1], log.moved("second")[1]) for log in logs) == [
+        (76, 2, 0), (77, 0, 3)]
+
+
 @pytest.mark.parametrize("shell", [{}, *SHELLS.values()], ids=["plain", *SHELLS])
 @pytest.mark.parametrize("first_to_end", [0, 1])
 def test_runs_that_overlap_both_keep_their_logs(shell, first_to_end):
