@@ -51,10 +51,12 @@ static __attribute__((noinline)) void *dispatch_slowly(unsigned entry)
     uintptr_t destination = lk_mpi_destination(entry, address);
     void *next = (void *)(destination & ~(LK_MPI_UNPROFILED | LK_MPI_GUESSED));
     void *wrapper = lk_mpi.wrappers[function];
-    if (!wrapper || is_inner_call || (destination & LK_MPI_UNPROFILED))
+    /* MPI_Abort is not counted, so it needs no site. An error handler calls it from inside another call. */
+    bool is_abort = function == LK_MPI_Abort;
+    if (!wrapper || (is_inner_call && !is_abort) || (destination & LK_MPI_UNPROFILED))
         return next;
     struct lk_mpi_site *site = NULL;
-    if (lk_is_recording())
+    if (!is_abort && lk_is_recording())
         site = lk_mpi_site_find(entry, address, frame) ?: lk_mpi_site_identify(entry, address, frame);
     if (LK_UNLIKELY(site && site->is_ignored)) {
         if (function > LK_MPI_LAST_ALWAYS_WRAPPED)

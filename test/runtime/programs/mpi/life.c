@@ -15,6 +15,11 @@ static void put(int fd)
         abort();
 }
 
+static void abort_job(MPI_Comm *comm, int *error __attribute__((unused)), ...)
+{
+    MPI_Abort(*comm, 5);
+}
+
 int main(int argc, char **argv)
 {
     int rank, ranks, fd = open("shared", O_WRONLY | O_CREAT | O_APPEND, 0666);
@@ -34,6 +39,13 @@ int main(int argc, char **argv)
     MPI_Barrier(MPI_COMM_WORLD);
     if (strcmp(how, "abort") == 0 && rank == ranks - 1)
         MPI_Abort(MPI_COMM_WORLD, 5);
+    if (strcmp(how, "handler") == 0) {
+        MPI_Errhandler handler;
+        MPI_Comm_create_errhandler(abort_job, &handler);
+        MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+        MPI_Send(buffer, 1, MPI_BYTE, rank == ranks - 1 ? ranks : MPI_PROC_NULL, 0, MPI_COMM_WORLD);
+        sleep(60);
+    }
     if (strcmp(how, "kill") == 0 && rank == ranks - 1)
         raise(SIGKILL);
     if (strcmp(how, "abort") == 0 || strcmp(how, "kill") == 0)

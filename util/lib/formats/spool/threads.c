@@ -59,6 +59,11 @@ bool lk_spool_take_threads(struct lekha_log *log)
         copy_thread(found->object, &held);
         for (; recorders_left && recorder->found.image < found->image; recorders_left--)
             recorder++;
+        /* What MPI_Abort does on its way out is not where the program stood. */
+        const struct lk_spool_image *image = &lk_image_at(spool, found->image)->head;
+        while ((image->flags & LK_IMAGE_ABORTING) && held.depth &&
+               held.saved.calls[held.depth - 1].start > image->end.ticks)
+            held.depth--;
         for (uint32_t level = 0; level < held.depth; level++) {
             struct lk_spool_call *call = &held.saved.calls[level];
             if (!is_sound(call)) {
