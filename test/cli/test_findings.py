@@ -126,6 +126,7 @@ CAUSES = {
                                    [("fragmented_calls", {"small_writes"})]),
     "a seek for each small write": (dict(ranks=1, posix=[calls("write", 5000, 4 * KIB, seeks=5000, f_meta_time=10.0)]),
                                     [("small_writes", {"seeks", "metadata"})]),
+    "few small writes that are slow": (dict(ranks=1, posix=[calls("write", 300, 512)]), [("small_writes", set())]),
     "seeks alone": (dict(ranks=1, posix=[dict(opens=1, seeks=10 ** 6, f_meta_time=30.0)]), [("seeks", {"metadata"})]),
     "opens alone": (dict(ranks=1, posix=[dict(opens=5000, f_meta_time=30.0)]), [("reopening", {"metadata"})]),
     "stats alone": (dict(ranks=1, posix=[dict(opens=1, stats=5000, f_meta_time=30.0)]),
