@@ -4,6 +4,7 @@ import platform
 import re
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -197,3 +198,19 @@ def test_the_shells_of_wordexp_belong_to_the_run(more, output):
     done = run(cases("starts"), "expands", "$(printf 12345 >>out; echo ${LEKHA_RUN:-none})" + more, env=preload())
     assert (done.stdout, done.stderr) == (f"{output}\n" * 3, "")
     assert Profile("run.lekha").moved("out") == (0, 15) and len(list(Path().glob("*.lekha"))) == 1
+
+
+@pytest.mark.parametrize("starter", [
+    ["sh", "-c", '"$@" >/dev/null 2>&1 & until grep -qx cp /proc/$!/comm; do :; done', "sh", "env"],
+    [sys.executable, "-Ic", "import os, subprocess, sys; os.putenv(*sys.argv[1].split('='));"
+                            "subprocess.Popen(sys.argv[2:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)"]])
+def test_a_program_that_is_still_loading_when_the_run_ends_is_not_called_unrecorded(starter, lines):
+    """The loader waits in the open of a FIFO that it is asked to preload."""
+    os.mkfifo("slow")
+    try:
+        done = profile(*starter, f"LD_PRELOAD={RUNTIME} ./slow", "cp", "in", "out").done
+    finally:
+        open("slow", "w").close()
+    eventually(lambda: Profile("run.lekha").moved("out") == (0, 1000) and not spools())
+    log = Profile("run.lekha")
+    assert (done.stderr, log.notices("unprofiled"), log.job["finalized"]) == ("", [], 1)

@@ -206,23 +206,27 @@ static void take_image(const struct lk_spool *spool, struct lk_spooled_process *
     }
 }
 
+bool lk_spool_shares_our_pids(struct lk_spool *spool, uint64_t pid_namespace)
+{
+    char boot_id[sizeof spool->header.boot_id];
+    if (!spool->has_read_boot_id) {
+        lk_read_text("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id);
+        spool->is_from_this_boot = strcmp(boot_id, spool->header.boot_id) == 0;
+        spool->own_namespace = lk_pid_namespace();
+        spool->has_read_boot_id = true;
+    }
+    return spool->is_from_this_boot && may_be_equal(pid_namespace, spool->own_namespace);
+}
+
 /* The pid of a process in another namespace means nothing here, but the lock on its first extent does. */
 static void note_running(struct lk_spool *spool)
 {
-    char boot_id[sizeof spool->header.boot_id] = "";
-    uint64_t own_namespace = 0;
     LK_EACH(struct lk_spooled_process, process, spool->processes) {
         const struct lk_image *last = lk_image_at(spool, process->first_image + process->image_count - 1);
         if (process->row.ending == LEKHA_ENDING_EXIT)
             continue;
-        if (!*boot_id) {
-            lk_read_text("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id);
-            own_namespace = lk_pid_namespace();
-            spool->is_from_this_boot = strcmp(boot_id, spool->header.boot_id) == 0;
-        }
-        if (last->head.birth && may_be_equal(last->head.pid_namespace, own_namespace))
-            process->is_running = process->is_known_by_pid =
-                spool->is_from_this_boot && lk_process_birth(last->head.pid) == last->head.birth;
+        if (lk_spool_shares_our_pids(spool, last->head.pid_namespace) && last->head.birth)
+            process->is_running = process->is_known_by_pid = lk_process_birth(last->head.pid) == last->head.birth;
         else
             process->is_running = first_extent_of(spool, last)->is_mapped;
         if (process->is_running)

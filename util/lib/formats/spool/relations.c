@@ -1,5 +1,6 @@
 /* What processes noted of each other: who started whom, how children ended, and programs that left no image. */
 #include "base/order.h"
+#include "base/system.h"
 #include "format/regions.h"
 #include "formats/spool/spool.h"
 
@@ -295,15 +296,25 @@ static void find_parent(const struct relating *relating, struct lk_spooled_proce
         process->row.parent_pid = lk_process_at(relating->spool, process->parent)->row.pid;
 }
 
-/* The program is in the log by way of its own annex, so neither it nor its parent has anything to report. */
-static void accept_receipt(struct lk_spooled_process *process)
+/* A program is no member of the run between its exec and the runtime's start, so the others may all end meanwhile. */
+static bool is_still_loading(struct lk_spool *spool, const struct lk_spooled_process *process)
+{
+    if (!process->unrecorded_program || process->unrecorded_cause || process->lacks_annex || process->is_reaped)
+        return false;
+    return process->image_count
+               ? process->is_running
+               : lk_spool_shares_our_pids(spool, process->pid_namespace) && lk_process_birth(process->row.pid);
+}
+
+/* The program joins the log by way of another spool, so neither it nor its parent has anything to report here. */
+static void leave_to_other_spool(struct lk_spooled_process *process)
 {
     process->lacks_annex = false;
     process->unrecorded_program = NULL;
     process->is_left_out |= !process->image_count;
     process->kernel_bytes[LEKHA_READ] = process->kernel_bytes[LEKHA_WRITE] = -1;
     process->has_unrecorded_child = true;
-    if (process->row.ending == LEKHA_ENDING_UNKNOWN)
+    if (process->row.ending == LEKHA_ENDING_UNKNOWN || process->row.ending == LEKHA_ENDING_RUNNING)
         process->row.ending = LEKHA_ENDING_EXIT;
 }
 
@@ -324,8 +335,8 @@ bool lk_spool_relate_processes(struct lekha_log *log)
         LK_EACH(struct lk_found, found, spool->found[LK_OBJECT_WATCHED])
             take_watched(&relating, found);
         LK_EACH(struct lk_spooled_process, process, spool->processes)
-            if (process->lacks_annex && spool->has_receipts)
-                accept_receipt(process);
+            if ((process->lacks_annex && spool->has_receipts) || is_still_loading(spool, process))
+                leave_to_other_spool(process);
     }
     lk_buffer_free(&relating.entries);
     return has_memory;

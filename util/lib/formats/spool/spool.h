@@ -102,10 +102,11 @@ struct lk_part_plan {
 };
 
 struct lk_spool {
-    const struct lk_part_plan *part; /* NULL if all is read. */
-    bool is_part_short;              /* The part lacks something that the spool holds. */
-    bool is_live;                    /* Only what formats/spool/live.h names is read. */
-    bool is_from_this_boot;          /* Known only if some process has not exited. */
+    const struct lk_part_plan *part;          /* NULL if all is read. */
+    bool is_part_short;                       /* The part lacks something that the spool holds. */
+    bool is_live;                             /* Only what formats/spool/live.h names is read. */
+    bool has_read_boot_id, is_from_this_boot; /* These and the next are set by lk_spool_shares_our_pids. */
+    uint64_t own_namespace;
     bool has_mpi_launcher;
     struct lk_spool_header header;
     struct lk_buffer files; /* struct lk_mapped_file. */
@@ -187,6 +188,9 @@ const char *lk_spool_next_text(const struct lk_found *found, const char *text);
 
 /* images.c: finds the images, and groups them into processes. */
 bool lk_spool_find_images(struct lekha_log *log);
+
+/* Whether the spool's pids in that namespace, which is 0 if unknown, name the same processes for this reader. */
+bool lk_spool_shares_our_pids(struct lk_spool *spool, uint64_t pid_namespace);
 struct lk_spooled_process *lk_spool_add_process(struct lk_spool *spool, int64_t pid, int64_t parent_pid,
                                                 uint64_t start);
 
