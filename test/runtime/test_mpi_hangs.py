@@ -28,7 +28,7 @@ def hang(mpi, *calls):
         ranks.update({row["rank"]: row for row in live.threads("run.lekha") if row["thread"] == row["pid"]})
         return {rank: row["function"] for rank, row in ranks.items()} == wanted
 
-    with live.running(*mpi.command(len(calls), mpi.program(STUCK), *calls)):
+    with live.running(*mpi.command(len(calls), mpi.program(STUCK), *calls)) as job:
         eventually(have_arrived)
         for row in ranks.values():
             os.kill(row["pid"], signal.SIGSTOP)
@@ -36,6 +36,11 @@ def hang(mpi, *calls):
         (seen,) = live.runs("run.lekha")
         for row in ranks.values():
             os.kill(row["pid"], signal.SIGCONT)
+        # Without lekha too, Open MPI 4's mpirun hangs or crashes if the last rank to die is one in MPI_Finalize.
+        for row in ranks.values():
+            if row["function"] == "MPI_Finalize" and mpi is OPEN_MPI:
+                os.kill(row["pid"], signal.SIGKILL)
+                job.wait()
     eventually(lambda: os.path.exists("run.lekha") and not spools())
     found = report("run.lekha")
     assert {row["rank"]: row["function"] for row in found["in_flight"]} == wanted
