@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from support.intervals import union
 from support.mpi import each_mpi
 from support.profile import cases
 from support.spool import MODES, record
@@ -11,7 +12,7 @@ from support.spool import MODES, record
 IO = ("write", "read", "sync", "metadata")
 CLASSES = (*IO, "mpi", "startup", "cpu", "cpu_wait", "other")
 MASKS = ("writing", "reading", "syncing", "metadata")
-TABLES = ("jobs", "names", "processes", "elapsed", "activity", "calls_in_flight")
+TABLES = ("jobs", "names", "processes", "elapsed", "activity", "calls_in_flight", "trace")
 
 
 def measure(*case, mode="launched", wrapper=(), **options):
@@ -27,14 +28,6 @@ def summed(log, *kinds):
     return sum(end - start for start, end in intervals(log, *kinds))
 
 
-def united(log, *kinds):
-    total = reached = 0
-    for start, end in intervals(log, *kinds):
-        total += max(end - max(start, reached), 0)
-        reached = max(reached, end)
-    return total
-
-
 def seconds(row, *classes):
     return sum(row[f"{name}_time"] or 0 for name in classes)
 
@@ -44,10 +37,17 @@ def lifetime(log, row):
     return process["end"] - process["start"]
 
 
-def assert_near(log, found, expected, *rows):
+def assert_near(log, found, expected, row=None):
     """Within 5 points. A wait for a CPU between two calls lies inside the program's interval, and in no call."""
     margin = 0.05 * log.job["run_time"]
-    assert expected - margin - sum(seconds(row, "cpu_wait") for row in rows) <= found <= expected + margin
+    assert expected - margin - (seconds(row, "cpu_wait") if row else 0) <= found <= expected + margin
+
+
+def assert_is_union(log, found):
+    """Within 5 points of the time in any call, which lies between that of the trace and that which the program saw."""
+    margin = 0.05 * log.job["run_time"]
+    traced = [(row["start"], row["end"]) for row in log.tables["trace"] if log.names[row["id"]] != "<STDOUT>"]
+    assert union(traced) - margin <= found <= union(intervals(log, *IO)) + margin
 
 
 def assert_adds_up(log):
@@ -68,16 +68,16 @@ def test_each_class_has_the_time_of_its_calls(mode):
 
 @pytest.mark.parametrize("case", ["thread_pool", "turns", "lockstep"])
 def test_the_calls_of_threads_count_once_where_they_overlap(case):
-    log = measure(case)
+    log = measure(case, env={"LEKHA_TRACE": 1})
     assert_adds_up(log)
     (row,) = log.tables["elapsed"]
-    assert_near(log, seconds(row, *IO), united(log, *IO), row)
+    assert_is_union(log, seconds(row, *IO))
     assert seconds(row, *IO) - 1e-6 <= row["summed_io_time"] <= 1.05 * summed(log, *IO) + 0.05 * log.job["run_time"]
 
 
 @pytest.mark.parametrize("case", ["processes_in_turn", "process_pool"])
 def test_the_samples_tell_how_far_processes_overlap(case):
-    log = measure(case)
+    log = measure(case, env={"LEKHA_TRACE": 1})
     assert_adds_up(log)
     busy = collections.Counter()
     for row in log.tables["activity"]:
@@ -86,7 +86,7 @@ def test_the_samples_tell_how_far_processes_overlap(case):
     (step,) = {row["step"] for row in log.tables["activity"]}
     assert log.job["run_time"] / step < 2100
     total = sum(seconds(row, *IO) for row in log.tables["elapsed"])
-    assert_near(log, total * len(busy) / sum(busy.values()), united(log, *IO), *log.tables["elapsed"])
+    assert_is_union(log, total * len(busy) / sum(busy.values()))
 
 
 def test_tiny_calls_include_the_cost_of_recording_them():
@@ -153,11 +153,13 @@ def test_waiting_for_a_cpu_is_told_from_sleeping():
     log = measure("crowd", wrapper=("taskset", "-c", min(os.sched_getaffinity(0))))
     children = [row for row in log.tables["elapsed"] if row["process"]]
     assert len(children) == 3
-    waited = summed(log, "compute") - 3 * 0.05
+    waited = summed(log, "waited")
     assert sum(row["cpu_wait_time"] for row in children) >= 0.8 * waited > 0
     for row in children:
         assert_near(log, row["cpu_time"], 0.05)
-        assert_near(log, row["other_time"], 0.05)
+    # Beside the sleep, that has the time for which the host of a virtual machine took the CPU away.
+    asleep = summed(log, "compute_and_sleep") - waited - 3 * 0.05
+    assert_near(log, sum(row["other_time"] for row in children) / 3, asleep / 3)
 
 
 # A shell that was started unseen may have had children before, so only one that it starts can tell.

@@ -7,30 +7,26 @@ import pytest
 from pytest import approx
 
 from support.archive import query
+from support.intervals import union
 from support.mpi import OPEN_MPI
+from support.profile import profile
 from support.reports import report
 from support.tools import program, run
 
 
-def union(intervals):
-    total = reached = 0
-    for start, end in sorted(intervals):
-        total += max(0, end - max(start, reached))
-        reached = max(reached, end)
-    return total
-
-
 @pytest.mark.parametrize("workers", ["threads", "pool", "turns"])
 def test_io_time_is_the_time_during_which_any_worker_was_in_a_call(workers):
-    done = run("lekha-run", "--trace", "-o", "run.lekha", "--", program("test/runtime/programs/timed_writers.c"),
-               workers)
-    measured = union(tuple(map(float, line.split())) for line in done.stdout.splitlines())
-    total = report("run.lekha")["total"]
+    """The trace lacks the time for recording the calls, and a worker's clock has its waits for a CPU between them."""
+    log = profile(program("test/runtime/programs/timed_writers.c"), workers, trace=True)
+    starts, ends, cpu_times = zip(*(map(float, line.split()) for line in log.done.stdout.splitlines()))
+    in_calls = union((row["start"], row["end"]) for row in log.rows("trace", "out"))
+    measured, total = union(zip(starts, ends)), report("run.lekha")["total"]
     margin, classes = 0.05 * total["run_seconds"], total["elapsed"].values()
-    assert total["io_seconds"] == approx(measured, abs=margin) and not total["time_is_estimated"]
+    assert (sum if workers == "turns" else max)(cpu_times) - margin <= in_calls <= measured + 1e-3
+    assert in_calls - margin <= total["io_seconds"] <= measured + margin and not total["time_is_estimated"]
     assert sum(seconds for seconds in classes if seconds > 0) == approx(total["run_seconds"])
     halves = [report("--time", window, "run.lekha")["total"] for window in (":0.07", "0.07:")]
-    assert sum(half["io_seconds"] for half in halves) == approx(measured, abs=margin)
+    assert in_calls - margin <= sum(half["io_seconds"] for half in halves) <= measured + margin
     assert sum(half["bytes_written"] for half in halves) == approx(total["bytes_written"], abs=8)
 
 

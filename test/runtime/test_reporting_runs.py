@@ -32,10 +32,12 @@ def test_small_writes_are_found_and_their_cure_shows_in_the_diff():
 def test_one_rank_of_eight_that_does_the_io_makes_the_headline():
     rank = 'if [ $RANK = 0 ]; then dd if=/dev/zero of=out bs=4k count=20000 status=none; fi; sleep 0.2'
     launch = f"for n in 0 1 2 3 4 5 6 7; do RANK=$n WORLD_SIZE=8 sh -c '{rank}' & done; wait"
-    profile("sh", "-c", launch)
+    elapsed = profile("sh", "-c", launch).tables["elapsed"]
     (job,) = report("run.lekha")["jobs"]
     assert (job["ranks"], job["active_ranks"], job["most_io"]["rank"]) == (8, 1, 0)
-    assert job["mean"]["io_seconds"] == pytest.approx(job["most_io"]["io_seconds"] / 8, rel=0.1)
+    seconds = [sum(row["summed_io_time"] for row in elapsed if row["rank"] == rank) for rank in range(8)]
+    assert job["mean"]["io_seconds"] == pytest.approx(sum(seconds) / 8, rel=0.02)
+    assert job["most_io"]["io_seconds"] == pytest.approx(seconds[0], rel=0.02)
     assert "on the slowest rank; 1 of 8 ranks active." in run("lekha-report", "run.lekha").stdout
 
 

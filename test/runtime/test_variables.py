@@ -10,13 +10,13 @@ from support.profile import Profile, pick, profile
 from support.reports import each, job_log, report, table_rows
 from support.tools import run
 
-# Prints the seconds of `costly`, which the program's text defines.
+# Prints the seconds of `costly`, which the program's text defines, by a clock of its choice.
 PYTHON = """
 import h5py, numpy, time
-def timed(costly):
-    start = time.monotonic()
+def timed(costly, clock=time.monotonic):
+    start = clock()
     costly()
-    print(time.monotonic() - start)
+    print(clock() - start)
 file = h5py.File("out.h5", "w", rdcc_nbytes=64 << 20)
 file["cheap"] = numpy.ones(1000)
 """
@@ -69,7 +69,7 @@ noise = numpy.random.default_rng(1).integers(0, 50, 1 << 18).astype("i4")
 packed = file.create_dataset("packed", noise.shape, "i4", chunks=(1 << 16,), compression="gzip", compression_opts=6)
 plain = file.create_dataset("plain", noise.shape, "i4", chunks=(1 << 16,))
 packed[:] = plain[:] = noise
-timed({call})""")
+timed({call}, time.thread_time)""")
     row, packed = log.row("h5d", "out.h5:/packed"), listed["/packed"]
     assert pick(packed, "filters", "chunk_bytes") == (1, 4 << 16) and listed["/plain"]["filters"] == 0
     in_calls = row["f_meta_time"] + row["f_deferred_time"]

@@ -284,14 +284,24 @@ CASE(parallel_compute)
     in_threads(compute_in_thread, 4);
 }
 
+/* The seconds for which the kernel has kept this thread waiting for a CPU. */
+static double cpu_wait(void)
+{
+    double nanoseconds;
+    FILE *counts = open_stream("/proc/thread-self/schedstat", "r");
+    CHECK(fscanf(counts, "%*f %lf", &nanoseconds) == 1 && fclose(counts) == 0);
+    return nanoseconds / 1e9;
+}
+
 /* All are bound to one CPU by the test, so each waits while the others compute. */
 CASE(crowd)
 {
     for (int i = 0; i < 3; i++) {
         if (!fork()) {
             create_own(i);
-            TIMED("compute", compute(0.05));
-            usleep(50000);
+            double before = cpu_wait();
+            TIMED("compute_and_sleep", (compute(0.05), usleep(50000)));
+            dprintf(STDOUT_FILENO, "waited %.9f %.9f\n", before, cpu_wait());
             print_intervals();
             exit(0);
         }

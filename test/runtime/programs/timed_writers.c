@@ -1,6 +1,6 @@
 /*
- * timed_writers threads|pool|turns: four workers each write for a while, and print when they began and ended. The
- * program then sleeps. With "turns" the workers are processes that run one after another.
+ * timed_writers threads|pool|turns: four workers each write for a while, and print when they began and ended, and
+ * the CPU time in between. The program then sleeps. With "turns" the workers are processes that run one after another.
  */
 #include <fcntl.h>
 #include <pthread.h>
@@ -14,21 +14,27 @@ enum { WORKERS = 4, REST_MICROSECONDS = 400000 };
 
 #define WRITING_SECONDS 0.1
 
-static double now(void)
+static double read_clock(clockid_t clock)
 {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(clock, &time);
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static double now(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
 }
 
 static void *work(void *unused)
 {
     static char block[1 << 20];
-    double start = now();
+    double cpu_before = read_clock(CLOCK_THREAD_CPUTIME_ID), start = now();
     int file = open("out", O_WRONLY | O_CREAT, 0600);
     while (pwrite(file, block, sizeof block, 0) > 0 && now() - start < WRITING_SECONDS)
         continue;
-    dprintf(STDOUT_FILENO, "%.6f %.6f\n", start, now());
+    double end = now();
+    dprintf(STDOUT_FILENO, "%.6f %.6f %.6f\n", start, end, read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_before);
     return unused;
 }
 
