@@ -15,6 +15,8 @@ from support.tools import BUILD, program, run
 
 FIRST = label("shares.c", ("helper", "the transfer"), ("first", "from first"))
 SECOND = label("shares.c", ("helper", "the transfer"), ("second", "from second"))
+# One process's share has a standard deviation of up to 1.7 points. For so many together, 5 points are six of them.
+PROCESSES = 4
 
 
 def shares(*flags, compiler=None):
@@ -79,6 +81,11 @@ def test_sites_are_past_hdf5_and_count_only_the_outermost_call(is_static):
                          run("lekha-report", "--top", "all", "run.lekha").stdout)
 
 
+def profile_often(*command, **options):
+    """Each process draws its own samples."""
+    return profile("sh", "-ec", '"$@"; ' * PROCESSES, "sh", *command, **options)
+
+
 def accounts(log):
     """What the program says of its two callers: calls, bytes and seconds."""
     totals = {"first": [0, 0, 0], "second": [0, 0, 0]}
@@ -87,18 +94,18 @@ def accounts(log):
     return totals["first"], totals["second"]
 
 
-@pytest.mark.parametrize("mode, count", [("periodic", 50000), ("stream", 200000), ("threads", 20000),
-                                         ("phases", 200000), ("one-slow", 1000000)])
+@pytest.mark.parametrize("mode, count", [("periodic", 20000), ("stream", 50000), ("threads", 20000),
+                                         ("phases", 80000), ("one-slow", 250000)])
 def test_totals_are_exact_and_shares_are_right_within_five_points(mode, count):
-    log = profile(shares(), mode, count)
+    log = profile_often(shares(), mode, count)
     found, (first, second) = sites(log, WRITE), accounts(log)
     assert set(found) == {FIRST, SECOND} and found[FIRST].estimated
     for measure, index in ("calls", 0), ("bytes", 1):
         ours, total = [getattr(found[name], measure) for name in (FIRST, SECOND)], first[index] + second[index]
         assert sum(ours) == total and ours[0] / total == pytest.approx(first[index] / total, abs=0.05)
-    (elapsed,) = log.tables["elapsed"]
+    in_io = sum(row["summed_io_time"] for row in log.tables["elapsed"])
     time = found[FIRST].time + found[SECOND].time
-    assert sum(row["time"] for row in log.tables["site_calls"]) == pytest.approx(elapsed["summed_io_time"], abs=1e-6)
+    assert sum(row["time"] for row in log.tables["site_calls"]) == pytest.approx(in_io, abs=1e-6)
     assert sum(row["sampled_calls"] for row in log.tables["site_calls"]) < (first[0] + second[0]) / 5
     # The program's clock also sees it preempted around its calls, which only a call as slow as this one outweighs.
     if mode == "one-slow":
@@ -106,7 +113,7 @@ def test_totals_are_exact_and_shares_are_right_within_five_points(mode, count):
 
 
 def test_shares_of_time_are_those_of_the_whole_trace():
-    log = profile(shares(), "periodic", 20000, trace=True)
+    log = profile_often(shares(), "periodic", 5000, trace=True)
     times = {16: 0, 144: 0, 0: 0}
     for event in log.rows("trace", "out.dat"):
         times[event["length"]] += event["end"] - event["start"]
@@ -118,14 +125,15 @@ def test_shares_of_time_are_those_of_the_whole_trace():
 @each_mpi
 @pytest.mark.parametrize("rounds", [10, 30000])
 def test_mpi_sites_have_their_callers(mpi, rounds):
-    log = mpi.profile(1, mpi.program(SOURCES + "exchange.c"), rounds)
+    log = mpi.profile(PROCESSES, mpi.program(SOURCES + "exchange.c"), rounds)
+    total = PROCESSES * rounds
     found = sites(log, MPI, "MPI_Bcast")
     small, large = (found[label("exchange.c", ("share", "the broadcast"), ("main", f"the {size} one"))]
                     for size in ("small", "large"))
-    assert (small.calls + large.calls, small.bytes + large.bytes) == (2 * rounds, 1000 * rounds)
-    assert (2 * rounds, 0, 0, 1000 * rounds) == calls(log)["MPI_Bcast"] and small.estimated == (rounds > 10)
-    assert (small.calls / rounds / 2, small.bytes / rounds / 1000) == pytest.approx((0.5, 0.1), abs=0.05)
-    assert sum(site.calls for site in sites(log, MPI, "MPI_Barrier").values()) == rounds // 1000
+    assert (small.calls + large.calls, small.bytes + large.bytes) == (2 * total, 1000 * total)
+    assert (2 * total, 0, 0, 1000 * total) == calls(log)["MPI_Bcast"] and small.estimated == (rounds > 10)
+    assert (small.calls / total / 2, small.bytes / total / 1000) == pytest.approx((0.5, 0.1), abs=0.05)
+    assert sum(site.calls for site in sites(log, MPI, "MPI_Barrier").values()) == total // 1000
 
 
 def test_totals_stay_exact_past_the_bound_on_stacks():

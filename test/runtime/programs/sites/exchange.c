@@ -1,4 +1,4 @@
-/* Two callers of one function that calls MPI, with messages of different sizes. */
+/* Two callers of one function that calls MPI, with messages of different sizes. No rank waits for another. */
 #include <mpi.h>
 #include <stdlib.h>
 
@@ -6,7 +6,7 @@ static char data[1000];
 
 static __attribute__((noinline)) void share(int size)
 {
-    if (MPI_Bcast(data, size, MPI_BYTE, 0, MPI_COMM_WORLD)) /* the broadcast */
+    if (MPI_Bcast(data, size, MPI_BYTE, 0, MPI_COMM_SELF)) /* the broadcast */
         abort();
 }
 
@@ -17,7 +17,7 @@ int main(int argc, char **argv)
         share(100); /* the small one */
         share(900); /* the large one */
         if (i % 1000 == 999)
-            MPI_Barrier(MPI_COMM_WORLD); /* the barrier */
+            MPI_Barrier(MPI_COMM_SELF); /* the barrier */
     }
     return MPI_Finalize();
 }
