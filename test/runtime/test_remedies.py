@@ -15,9 +15,10 @@ FOLDER = "test/runtime/programs/faults"
 FAULTS = {kind: source for source in ("serial", "library", "parallel")
           for kind in re.findall(r"(?m)^FAULT\((\w+)\)", (ROOT / FOLDER / f"{source}.c").read_text())}
 
-# The other kinds rest on counts, so they are found or not however busy the machine is. These rest on times, which the
-# programs set far beyond this stake, and which a busy machine brings about too, but less.
-STAKES = dict(load_imbalance=15, mpiio_time=15)
+# The other kinds rest on counts, so they are found or not however busy the machine is. These rest on times, which a
+# busy machine brings about too. Here is how long each mended program sleeps; the rest of its time it has been held up.
+SLEEPS = dict(load_imbalance=0.5, mpiio_time=0.4, mpi_wait=0.4, lock_waits=0.3, library_time=0)
+LEAST_SECONDS = 0.1  # No finding of these kinds has less at stake.
 
 # These need ROMIO's ways. The others run under Open MPI, whose waiting ranks give up their CPU.
 NEED_ROMIO = {"data_sieving", "independent_mpiio", "mpiio_time"}
@@ -32,17 +33,21 @@ def command_of(kind):
     return [program(source, *flags.split()), kind]
 
 
-def findings_of(kind, form, stake=0):
+def findings_of(kind, form):
+    """What the program prints goes to the file `seconds`."""
     Path(form).mkdir()
     status = None if (kind, form) == ("hang", "faulty") else 0
-    run("lekha-run", "-o", "run.lekha", "--", *command_of(kind), form, 1, cwd=form, status=status)
-    return {finding["kind"]: finding for finding in report("--min-stake", stake, f"{form}/run.lekha")["findings"]}
+    done = run("lekha-run", "-o", "run.lekha", "--", *command_of(kind), form, 1, cwd=form, status=status)
+    Path("seconds").write_text(done.stdout)
+    return {finding["kind"]: finding for finding in report("--min-stake", 0, f"{form}/run.lekha")["findings"]}
 
 
 @pytest.mark.parametrize("kind", sorted(FAULTS.keys() - {"cpu_wait"}))
 def test_the_finding_goes_with_its_fault(kind):
-    assert kind in findings_of(kind, "faulty", STAKES.get(kind, 0))
-    assert kind not in findings_of(kind, "mended", STAKES.get(kind, 0))
+    assert kind in findings_of(kind, "faulty")
+    if finding := findings_of(kind, "mended").get(kind):
+        assert kind in SLEEPS, finding
+        assert LEAST_SECONDS <= finding["seconds"] <= float(Path("seconds").read_text()) - SLEEPS[kind]
 
 
 def test_waiting_for_a_cpu_is_found_as_far_as_the_program_measures_it():

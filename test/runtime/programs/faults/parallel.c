@@ -9,6 +9,7 @@
 enum { RANKS = 2, BLOCK = 4 * KIB };
 
 static int rank;
+static double init_seconds;
 
 static MPI_File open_data(const char *hint, const char *value)
 {
@@ -172,10 +173,10 @@ FAULT(hang)
     exchange(RECORD, 1);
 }
 
-/* Around each step it exchanges the whole field, or only its edge. */
+/* Around each step it exchanges the whole field, or only its edge. It goes on for longer if MPI_Init was slow. */
 FAULT(mpi_wait)
 {
-    double end = MPI_Wtime() + 0.6;
+    double end = MPI_Wtime() + 0.4 + init_seconds;
     for (int goes_on = 1; goes_on; MPI_Bcast(&goes_on, 1, MPI_INT, 0, MPI_COMM_WORLD)) {
         exchange(is_faulty ? 4 * MIB : 64 * KIB, 10);
         goes_on = is_faulty && MPI_Wtime() < end;
@@ -183,13 +184,19 @@ FAULT(mpi_wait)
     usleep(400000);
 }
 
-static void measure(void (*work)(void))
+static void start_mpi(void)
 {
     MPI_Init(NULL, NULL);
+}
+
+/* Its own calls are not recorded, so that all the ranks' waiting lies within the seconds that it prints. */
+static void measure(void (*work)(void))
+{
+    init_seconds = seconds_in(start_mpi);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Barrier(MPI_COMM_WORLD);
+    PMPI_Barrier(MPI_COMM_WORLD);
     double seconds = seconds_in(work), longest;
-    MPI_Reduce(&seconds, &longest, 1, MPI_DOUBLE, MPI_MAX, 0, MPI_COMM_WORLD);
+    PMPI_Reduce(&seconds, &longest, 1, MPI_DOUBLE, MPI_MAX, 0, MPI_COMM_WORLD);
     if (rank == 0)
         printf("%f\n", longest);
     MPI_Finalize();
