@@ -46,7 +46,7 @@ def test_every_table_is_exported_with_its_schema_and_values():
     native.write("in.lekha", written)
     document = to_json("in.lekha")
     assert (document["format"], document["version"], document["damage"]) == ("lekha-tables", 1, [])
-    assert set(written) <= set(document["tables"]) <= set(native.TABLES)
+    assert set(document["tables"]) == {*written, "job_totals", "job_filesystems", "job_files", "job_findings"}
     for name, table in document["tables"].items():
         assert table["version"] == native.TABLES[name].version
         assert [(column["name"], column["type"]) for column in table["columns"]] == \

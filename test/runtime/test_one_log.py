@@ -4,6 +4,7 @@ import shutil
 import socket
 import subprocess
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -241,13 +242,19 @@ def test_a_rank_without_the_timeline_is_marked():
 @each_mpi
 def test_a_rank_starved_of_memory_is_marked_and_keeps_its_counts(mpi):
     log = mpi.profile(8, mpi.program(UNEVEN), "starved", trace=True)
-    by_rank = [sum(row["bytes_written"] for row in log.tables["posix"] if row["rank"] == rank) for rank in range(8)]
-    assert by_rank == [100000] * 8 and os.path.getsize("shared") == 800000
+    others = [rank for rank in range(8) if rank != 5]
+    shared, folded = dict(written(log)), dict(written(log, "<FOLDED>"))
+    assert [shared[rank] for rank in others] == [100000] * 7 and os.path.getsize("shared") == 800000
+    assert list(folded) == [5] and shared.get(5, 0) + folded[5] == 100000
+    traced = Counter(row["rank"] for row in log.rows("trace", "shared") if row["operation"] == 1)
+    assert [traced[rank] for rank in others] == [1000] * 7
     (starved,) = [row["process"] for row in log.processes if row["rank"] == 5]
     assert {row["process"] for row in log.tables["notices"]} == {starved}
     assert sum(row["lost_calls"] for row in log.processes) <= 1  # An MPI call from a place that is new.
     (missing,) = [int(text.split()[3]) for text in log.notices("dropped") if text.startswith("the heatmap lacks ")]
-    assert 0 < missing <= 100000 and log.total("heatmap:POSIX", "bytes_written", ["heatmap"]) == 800000 - missing
+    mapped = [sum(row["bytes_written"] for row in log.rows("heatmap", "heatmap:POSIX") if row["rank"] == rank)
+              for rank in range(8)]
+    assert missing > 0 and mapped == [100000 - missing * (rank == 5) for rank in range(8)]
     assert {"HEATMAP", "DXT_POSIX"} <= {row["module"] for row in log.tables["modules"] if row["incomplete"]}
 
 
