@@ -1,8 +1,10 @@
 """Frames: when they end, and the memory and totals that they record."""
 import pytest
 
-from support.annotated import annotated, by_name
-from support.profile import profile
+from support import live
+from support.annotated import annotated, by_name, command
+from support.profile import Profile, profile
+from support.waiting import eventually
 
 MIB = 1 << 20
 CALLED, INTERVAL, EXIT = range(3)
@@ -52,12 +54,23 @@ def test_an_interval_gives_frames_to_a_program_that_was_not_changed():
     assert all(row["peak_resident"] >= row["resident"] > MIB for row in frames)
 
 
-def test_a_silent_process_gets_its_frames_from_the_launcher():
-    log = annotated("fork( +a sleep:250 keep:30 sleep:250 -a )", env={"LEKHA_FRAME_MS": 50})
-    frames = [row for row in log.tables["frames"] if row["process"] == 1]
-    assert len(frames) >= 7 and frames[-1]["cause"] == EXIT
+def test_a_silent_process_gets_its_frames_from_the_launcher(monkeypatch):
+    def of_child(rows):
+        return [row for row in rows if row["process"] == 1]
+
+    def await_frames(count, least_resident):
+        eventually(lambda: sum(row["resident"] > least_resident for row in of_child(live.so_far("frames"))) >= count)
+
+    monkeypatch.setenv("LEKHA_FRAME_MS", "50")
+    with live.running(*command("fork( +a input keep:30 input -a )")) as job:
+        await_frames(3, 0)
+        live.go_on(job)
+        await_frames(5, 30 * MIB)
+        job.communicate(b"\n")
+    frames = of_child(Profile("run.lekha").tables["frames"])
+    assert len(frames) >= 9 and frames[-1]["cause"] == EXIT
     assert all(row["frame"] < after["frame"] and row["end"] == after["start"] for row, after in zip(frames, frames[1:]))
-    assert frames[-3]["resident"] - frames[1]["resident"] == pytest.approx(30 * MIB, abs=2 * MIB)
+    assert frames[-2]["resident"] - frames[2]["resident"] == pytest.approx(30 * MIB, abs=2 * MIB)
 
 
 def test_an_interval_adds_no_thread_and_catches_no_signal():

@@ -10,20 +10,20 @@ from support.mpi import OPEN_MPI
 from support.profile import spools
 from support.reports import report
 from support.tools import program, run
-from support.waiting import eventually
+from support.waiting import eventually, stays_asleep
 
 PYTHON = "/usr/bin/python3"
 # A thread's first 512 calls of a kind have their stack taken before they start.
 FEW, MANY = 300, 3000
 
 
-def hung_site(function, *command):
-    """The site in the log, after checking that lekha-top showed the same. The program makes `stuck` just before."""
+def hung_site(function, is_stuck, *command):
+    """The site in the log, after checking that lekha-top showed the same. `is_stuck` knows the call that hangs."""
     def stuck_threads():
         return [row for row in live.threads("run.lekha") if row["function"] == function]
 
     with live.running(*command):
-        eventually(lambda: os.path.exists("stuck") and [row for row in stuck_threads() if row["seconds"] > 0.2])
+        eventually(lambda: [row for row in stuck_threads() if row["seconds"] > 0.2 and is_stuck(row)])
         (seen,) = stuck_threads()
         os.kill(seen["pid"], signal.SIGKILL)
     eventually(lambda: os.path.exists("run.lekha") and not spools())
@@ -33,43 +33,47 @@ def hung_site(function, *command):
 
 
 def mpi4py_site(steps, body):
-    """Rank 1 answers all but the last receive."""
+    """Rank 1 answers all but the last receive, which the tag tells from an earlier one that is only slow."""
     Path("script.py").write_text(f"""from mpi4py import MPI
 import time
 world, data, steps = MPI.COMM_WORLD, bytearray(8), {steps}
 if world.rank:
     for step in range(steps - 1):
-        world.Send(data, 0)
-    open("stuck", "w")
+        world.Send(data, 0, step)
     time.sleep(600)
 time.sleep(0.05)
 for step in range(steps):
 {body}
 """)
-    return hung_site("MPI_Recv", *OPEN_MPI.command(2, PYTHON, "script.py"))
+    return hung_site("MPI_Recv", lambda row: [party["tag"] for party in row["waits_for"]] == [steps - 1],
+                     *OPEN_MPI.command(2, PYTHON, "script.py"))
 
 
 def test_an_early_call_of_mpi4py_has_its_very_line():
-    body = "    if step < steps - 1: world.Recv(data, 1)\n    else: world.Recv(data, 1)"
-    assert mpi4py_site(FEW, body) == "<module> (script.py:12)"
+    body = "    if step < steps - 1: world.Recv(data, 1, step)\n    else: world.Recv(data, 1, step)"
+    assert mpi4py_site(FEW, body) == "<module> (script.py:11)"
 
 
 def test_a_later_one_has_the_lines_of_the_calls_like_it():
-    site = mpi4py_site(MANY, "    if step % 2: world.Recv(data, 1)\n    else: world.Recv(data, 1)")
-    odd, even = "<module> (script.py:11)", "<module> (script.py:12)"
+    site = mpi4py_site(MANY, "    if step % 2: world.Recv(data, 1, step)\n    else: world.Recv(data, 1, step)")
+    odd, even = "<module> (script.py:10)", "<module> (script.py:11)"
     assert site in (odd, f"probably {odd} or {even}", f"probably {even} or {odd}")
+
+
+def is_asleep(row):
+    return stays_asleep(row["pid"], 0)
 
 
 def locking_site(steps, file):
     """The last lock of the loop hangs if it is on `waiter`, and else the one after the loop."""
     Path("script.py").write_text(f"""import fcntl, os
 holder, waiter, other = (os.open(name, os.O_CREAT | os.O_RDWR) for name in ("lock", "lock", "other"))
-os.system("flock -s %d; touch stuck" % os.dup2(holder, 9))
+os.system("flock -s %d" % os.dup2(holder, 9))
 for step in range({steps}):
     fcntl.flock({file}, fcntl.LOCK_EX if step == {steps} - 1 else fcntl.LOCK_SH)
 fcntl.flock(waiter, fcntl.LOCK_EX)
 """)
-    return hung_site("lock", PYTHON, "script.py")
+    return hung_site("lock", is_asleep, PYTHON, "script.py")
 
 
 @pytest.mark.parametrize("steps, file, wanted", [(FEW // 3, "other", "<module> (script.py:6)"),
@@ -90,11 +94,11 @@ def test_a_call_from_an_installed_library_has_the_line_that_called_that():
 #include <sys/file.h>
 int take(int fd, int how);
 int main(void) {{
-    int holder = open("stuck", O_CREAT | O_RDWR, 0600), waiter = open("stuck", O_RDWR), taken = !flock(holder, LOCK_SH);
+    int holder = open("lock", O_CREAT | O_RDWR, 0600), waiter = open("lock", O_RDWR), taken = !flock(holder, LOCK_SH);
     for (volatile int step = 0; step <= {MANY}; step++)
         taken += take(waiter, step < {MANY} ? LOCK_SH : LOCK_EX);
     return taken;
 }}
 """)
     app = program(Path("app.c").resolve(), Path("site-packages/libtake.so").resolve())
-    assert hung_site("lock", app) in ("main (app.c:7)", "probably main (app.c:7)")
+    assert hung_site("lock", is_asleep, app) in ("main (app.c:7)", "probably main (app.c:7)")

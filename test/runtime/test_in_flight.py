@@ -11,15 +11,10 @@ import pytest
 from support.mpi import each_mpi
 from support.profile import Profile, cases, preload, spools
 from support.tools import BUILD, run
-from support.waiting import eventually
+from support.waiting import eventually, stays_asleep
 
 HANG = 0.3
 RUNNING = 3
-
-
-def is_blocked(pid):
-    threads = Path(f"/proc/{pid}/task").glob("*/stat")
-    return all(path.read_text().rpartition(")")[2].split()[0] == "S" for path in threads)
 
 
 @contextlib.contextmanager
@@ -29,8 +24,7 @@ def hung(*case, launcher=(BUILD / "bin/lekha-run", "-o", "run.lekha", "--"), env
                           env={**os.environ, **(env or {})}) as job:
         pid = int(job.stdout.readline())
         try:
-            eventually(lambda: is_blocked(pid))
-            time.sleep(HANG)
+            eventually(lambda: stays_asleep(pid, HANG))
             yield job, pid
         finally:
             with contextlib.suppress(ProcessLookupError):
@@ -96,7 +90,7 @@ def test_a_call_stays_in_flight_while_a_signal_handler_does_io():
     with hung("hang", "read") as (job, pid):
         os.kill(pid, signal.SIGUSR1)
         job.stdout.readline()
-        eventually(lambda: is_blocked(pid))
+        eventually(lambda: stays_asleep(pid, 0))
     log = Profile("run.lekha")
     assert calls(log) == [("read", "fifo")] and log.tables["elapsed"][0]["write_time"] > 0
     assert_hung(log)
@@ -106,7 +100,7 @@ def test_a_call_that_longjmp_has_left_is_not_in_flight():
     with hung("hang", "read") as (job, pid):
         os.kill(pid, signal.SIGUSR2)
         job.stdout.readline()
-        eventually(lambda: is_blocked(pid))
+        eventually(lambda: stays_asleep(pid, 0))
     assert not calls(Profile("run.lekha"))
 
 
@@ -124,8 +118,7 @@ def test_a_child_lives_as_long_as_the_parent_that_waits_for_it():
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**os.environ, **preload()}) as job:
         child = int(job.stdout.readline())
         parent = int(Path(f"/proc/{child}/stat").read_text().rpartition(")")[2].split()[1])
-        eventually(lambda: is_blocked(child) and is_blocked(parent))
-        time.sleep(HANG)
+        eventually(lambda: stays_asleep(parent, 0) and stays_asleep(child, HANG))
         for pid in parent, child:
             os.kill(pid, signal.SIGKILL)
             eventually(lambda: not Path(f"/proc/{pid}/fd/0").exists())

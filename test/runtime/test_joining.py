@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from support.profile import Profile
-from support.ranks import PACK, eventually, killed_writer, slurm_task, spools_of_nodes, writer, written
+from support.ranks import PACK, killed_writer, slurm_task, spools_of_nodes, writer, written
 from support.tools import program, run
+from support.waiting import eventually
 
 
 def faulty(fault=""):

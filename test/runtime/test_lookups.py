@@ -77,7 +77,7 @@ def test_a_wait_for_a_lock_is_io_time_but_none_of_darshans_times():
     log = lookups("locks")
     waited = float(log.done.stdout)
     parent, child = sorted(log.rows("posix", "out"), key=lambda row: row["process"])
-    assert (parent["locks"], child["locks"]) == (4, 1) and parent["f_lock_time"] == approx(waited, rel=0.25, abs=0.05)
+    assert (parent["locks"], child["locks"]) == (4, 1) and 0.2 <= parent["f_lock_time"] <= waited + 1e-4
     assert parent["f_meta_time"] == approx(parent["f_open_time"], abs=1e-8)
     summary = report("run.lekha")
     assert summary["total"]["io_seconds"] >= 0.9 * parent["f_lock_time"]

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from support import tools
-from support.profile import cases, profile
+from support import live, tools
+from support.profile import Profile, cases, profile
+from support.waiting import eventually
 
 FAULTS = "perf::PAGE-FAULTS"
 # The kernel also counts the faults of a program's start, and lekha those of its end.
@@ -40,11 +41,19 @@ def test_derived_events_follow_their_formulas():
     assert (totals(log, "NONE"), totals(log, "MIXED")) == ({pid: 0}, {pid: int(7.5 * faults)})
 
 
-def test_a_program_that_makes_no_call_has_rates_in_every_frame():
-    log = counted(FAULTS, "silent", env={"LEKHA_FRAME_MS": 50})
+def test_a_program_that_makes_no_call_has_rates_in_every_frame(monkeypatch):
+    """For each byte of input it touches 2,000 pages, and then waits for the next."""
+    monkeypatch.setenv("LEKHA_PAPI", FAULTS)
+    monkeypatch.setenv("LEKHA_FRAME_MS", "50")
+    with live.running(cases("faults"), "silent") as job:
+        for pages in 2000, 4000, 6000:
+            live.go_on(job)
+            eventually(lambda: any(row["last"] >= pages for row in live.so_far("frame_counters")))
+        faults = int(job.communicate()[0].split()[1])
+    log = Profile("run.lekha")
     values = [row["last"] for row in sorted(log.tables["frame_counters"], key=lambda row: row["end"])]
     assert len(set(values)) >= 4 and values == sorted(values)
-    assert values[-1] == pytest.approx(*kernels(log).values(), abs=SLACK)
+    assert values[-1] == pytest.approx(faults, abs=SLACK)
     tools.run("lekha-to-adios", "--layout", "metrics", "--flops", FAULTS, "--text", "rates", log.path)
     last = max(Path("rates").glob("performance.metrics.*.txt")).read_text().splitlines()[1].split(", ")
     seconds = max(row["end"] for row in log.tables["frames"]) - log.processes[0]["start"]

@@ -11,6 +11,7 @@ import pytest
 from support import native
 from support.profile import Profile, cases, pick, preload, profile, spools
 from support.tools import BUILD, run
+from support.waiting import eventually
 
 UNKNOWN, EXIT, SIGNAL, RUNNING = range(4)
 POOL = """
@@ -42,13 +43,6 @@ def recover():
     (spool,) = spools()
     run("lekha-merge", "--output", "recovered.lekha", spool)
     return Profile("recovered.lekha")
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 @pytest.mark.parametrize("how, status, ending", [

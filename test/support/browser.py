@@ -78,7 +78,8 @@ class Page:
         self.screen = width, dark
         self.driver.get(Path(path).resolve().as_uri())
         WebDriverWait(self.driver, 120, 0.02).until(lambda _: self.texts("footer") or self.check_quiet())
-        return self.settle()
+        # The graph of flows chooses its direction one frame later than the charts are drawn.
+        return self.settle().settle()
 
     def settle(self):
         """A chart is drawn in the frame after it got its place."""

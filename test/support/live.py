@@ -3,6 +3,7 @@ import contextlib
 import json
 import subprocess
 
+from support import native
 from support.tools import BUILD, run
 
 
@@ -15,6 +16,19 @@ def running(*command, log="run.lekha"):
             yield job
         finally:
             job.terminate()
+
+
+def so_far(table):
+    """The rows that the job's log would have if the job ended now."""
+    done = run("lekha-convert", "run.lekha", "now.lekha", status=None)
+    assert done.returncode == 0 or "No such file" in done.stderr, done.stderr
+    return [] if done.returncode else native.read("now.lekha", [table])[table]
+
+
+def go_on(job):
+    """Gives a byte to a job that waits for its standard input."""
+    job.stdin.write(b"\n")
+    job.stdin.flush()
 
 
 def runs(*words):

@@ -1,7 +1,6 @@
 """Runs the ranks of a launch by hand, each with the variables that a launcher would give it."""
 import os
 import subprocess
-import time
 from pathlib import Path
 
 from support.profile import preload
@@ -53,10 +52,3 @@ def written(log):
     lines = [line.split("\t") for line in run("lekha-parser", "--per-rank", log).stdout.splitlines()]
     return sorted((int(line[1]), int(line[4])) for line in lines
                   if line[3:4] == ["POSIX_BYTES_WRITTEN"] and line[5].endswith("/out"))
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)

@@ -8,6 +8,7 @@
  *   names:N          N regions with different names             touch:FILE    makes it
  *   thread( ... )    runs those in a thread, until `join`       fork( ... )   in a child, and waits for that
  *   repeat:N( ... )  runs those N times                         exec          runs the rest in a new image
+ *   input            waits for a byte of standard input
  *   frame, kill, define, alarms
  */
 #include <errno.h>
@@ -116,6 +117,8 @@ static void act(char **word, const char *argument, long number)
     } else if (IS("await:")) {
         for (int tries = 0; access(argument, F_OK); tries++)
             check(usleep(2000) == 0 && tries < 30000);
+    } else if (IS("input")) {
+        check(read(STDIN_FILENO, bytes, 1) == 1);
     } else if (IS("touch:")) {
         close(creat(argument, 0600));
     } else if (IS("names:")) {

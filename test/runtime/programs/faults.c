@@ -49,8 +49,8 @@ int main(int count, char **words)
     pthread_t thread;
     if (strcmp(mode, "reuse") == 0)
         return reuse_descriptors();
-    for (int i = 0; strcmp(mode, "silent") == 0 && i < 40; i++)
-        touch((void *)100), usleep(10000);
+    for (char byte; strcmp(mode, "silent") == 0 && read(STDIN_FILENO, &byte, 1) == 1;)
+        touch((void *)2000);
     if (*mode)
         return touch((void *)2000), report();
     pthread_create(&thread, NULL, touch, (void *)4000);

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/statvfs.h>
@@ -113,7 +114,18 @@ CASE(many_folders)
     raise((int)number_argument(1));
 }
 
-/* Prints how long the parent waited for the lock. */
+/* The kernel lists a process that waits for a lock after an arrow. */
+static bool waits_for_lock(pid_t pid)
+{
+    bool waits = false;
+    FILE *locks = open_stream("/proc/locks", "r");
+    for (int waiter; !waits && fgets(block, sizeof block, locks);)
+        waits = sscanf(block, "%*d: -> POSIX %*s %*s %d", &waiter) == 1 && waiter == pid;
+    fclose(locks);
+    return waits;
+}
+
+/* The parent waits for the lock for at least 0.2 s. It prints how long all its calls on locks took. */
 CASE(locks)
 {
     int fd = create("out"), ready[2];
@@ -121,17 +133,19 @@ CASE(locks)
     CHECK(pipe(ready) == 0);
     pid_t child = fork();
     if (!child) {
-        CHECK(lockf(fd, F_LOCK, 0) == 0 && write(ready[1], "", 1) == 1 && read(ready[0], block, 0) == 0);
+        CHECK(lockf(fd, F_LOCK, 0) == 0 && write(ready[1], "", 1) == 1);
+        while (!waits_for_lock(getppid()))
+            usleep(1000);
         usleep(200000);
         _exit(0);
     }
     get(ready[0], 1);
     double start = now();
     CHECK(fcntl(fd, F_SETLKW, &all) == 0);
-    printf("%f\n", now() - start);
-    await_success(child);
     CHECK(flock(fd, LOCK_EX) == 0 && fcntl(fd, F_GETLK, &all) == 0 && fcntl(fd, F_GETFD) == 0);
     FAILS(flock(open("out", O_RDONLY), LOCK_EX | LOCK_NB), EWOULDBLOCK);
+    printf("%f\n", now() - start);
+    await_success(child);
 }
 
 static char *map(const char *path, size_t size, int protection)

@@ -238,6 +238,7 @@ static void threads(void)
 /* Rank 0 computes for 0.3 s while rank 1 waits for it. */
 static void late(void)
 {
+    PMPI_Barrier(WORLD); /* The ranks may leave MPI_Init far apart. */
     if (rank == 0)
         usleep(300000);
     MPI_Barrier(WORLD);

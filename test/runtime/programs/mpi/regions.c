@@ -9,6 +9,7 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (int step = 1; step <= 3; step++) {
+        PMPI_Barrier(MPI_COMM_WORLD); /* Unrecorded. It keeps rank 0 from getting steps ahead. */
         lekha_region_begin("exchange");
         if (rank == 0) {
             usleep(30000);
