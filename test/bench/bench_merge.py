@@ -47,7 +47,8 @@ def figures(setup: Setup) -> Iterator[Figure]:
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(USUAL_OPEN_FILES, limits[0]), limits[1]))
     (short,) = medians([lambda: ours(*few).seconds], rounds=3)
-    long, reduced = ours("few", "more"), ours("--shared-redux", "few", "more")
+    # The first reading of a file also stores its access time, which the median above leaves out as well.
+    reduced, long = ours("--shared-redux", "few", "more"), ours("few", "more")
     resource.setrlimit(resource.RLIMIT_NOFILE, limits)
 
     peer = None
