@@ -15,9 +15,8 @@ enum { LEAST_BATCH_CELLS = 1 << 21 };
 struct table_stream {
     struct lekha_log *log;
     const struct lekha_table *table;
-    struct lekha_scan *scan;
+    struct lekha_scan *scan; /* NULL once it has ended. */
     unsigned flags;
-    bool is_at_end;
     struct lk_error error;
     int field_count;
     struct lk_arrow_field fields[];
@@ -96,19 +95,25 @@ static void release_batch(struct ArrowArray *array)
     array->release = NULL;
 }
 
+/* Other streams may use the log between two calls, so only a scan that ends within one call can read ahead. */
 static enum lekha_status fill_columns(struct table_stream *state, struct lk_arrow_column **columns, int64_t *rows)
 {
-    while (!state->is_at_end &&
-           ((state->flags & LEKHA_ARROW_ONE_BATCH) || *rows * state->field_count < LEAST_BATCH_CELLS)) {
+    bool takes_all = state->flags & LEKHA_ARROW_ONE_BATCH, has_memory = true;
+    if (takes_all)
+        lk_scan_read_ahead(state->scan);
+    while (state->scan && (takes_all || *rows * state->field_count < LEAST_BATCH_CELLS)) {
         const struct lekha_batch *batch = lekha_scan_next(state->scan);
-        state->is_at_end = !batch;
-        for (int i = 0; batch && i < state->field_count; i++)
-            if (!lk_arrow_column_append(columns[i], state->log, batch))
-                return lk_no_memory(&state->error);
-        *rows += batch ? (int64_t)batch->rows : 0;
+        for (int i = 0; batch && has_memory && i < state->field_count; i++)
+            has_memory = lk_arrow_column_append(columns[i], state->log, batch);
+        if (batch && has_memory) {
+            *rows += (int64_t)batch->rows;
+            continue;
+        }
+        enum lekha_status status = lekha_scan_close(state->scan);
+        state->scan = NULL;
+        if (!has_memory || status != LEKHA_OK)
+            return has_memory ? lk_pass_on(&state->error, &state->log->error) : lk_no_memory(&state->error);
     }
-    if (state->scan->status != LEKHA_OK)
-        return lk_pass_on(&state->error, &state->log->error);
     if (lekha_damage(state->log, 0) && !(state->flags & LEKHA_ARROW_ALLOW_DAMAGE))
         return lk_fail(&state->error, LEKHA_DAMAGED, "%s", lekha_damage(state->log, 0));
     return LEKHA_OK;

@@ -1,5 +1,6 @@
 #include "api/arrow_columns.h"
 
+#include "base/pages.h"
 #include "base/text.h"
 #include "format/hash.h"
 
@@ -154,7 +155,7 @@ bool lk_arrow_column_append(struct lk_arrow_column *column, const struct lekha_l
                             const struct lekha_batch *batch)
 {
     const struct lk_column *source = &batch->columns[column->field.column];
-    size_t count = batch->rows;
+    size_t count = batch->rows, capacity = column->values.capacity;
     bool has_memory = column->field.is_name
                           ? append_names(column, log, source, count)
                           : append_nulls(column, source->absent, count) &&
@@ -162,6 +163,8 @@ bool lk_arrow_column_append(struct lk_arrow_column *column, const struct lekha_l
                                                             : lk_buffer_add(&column->values, source->cells,
                                                                             count * sizeof *source->cells) != NULL);
     column->rows += (int64_t)count;
+    if (column->values.capacity > MAX(capacity, 2 * (size_t)LK_HUGE_PAGE))
+        lk_prefer_huge_pages(column->values.bytes);
     return has_memory;
 }
 

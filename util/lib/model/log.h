@@ -23,6 +23,7 @@ struct lekha_scan {
     void *state;     /* Likewise; NULL at first. */
     bool *chosen;    /* See lk_scan_choose; NULL until then. */
     bool is_last;    /* A reader may set it if no rows follow this batch, and the batch's arena holds all its text. */
+    struct lk_read_ahead *ahead; /* See lk_scan_read_ahead; NULL until then. */
 };
 
 /*
@@ -30,6 +31,12 @@ struct lekha_scan {
  * are always filled; see lk_batch_needs for the others. `scan` may be NULL, and `column` -1 for none.
  */
 void lk_scan_choose(struct lekha_scan *scan, int column);
+
+/*
+ * Before its first batch, lets a long scan decode its next batches on another thread while the caller works on the
+ * last. Until the scan has ended or is closed, the caller may use only the catalog of the log. `scan` may be NULL.
+ */
+void lk_scan_read_ahead(struct lekha_scan *scan);
 
 /* A format, or a view of another log. */
 struct lk_reader {

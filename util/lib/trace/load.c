@@ -1,6 +1,5 @@
 /* One pass over each table of events, which turns each row into a record of its thread. */
 
-#include "trace/prefetch_scan.h"
 #include "trace/store.h"
 
 #include <math.h>
@@ -305,10 +304,9 @@ INLINE enum lekha_status load(struct lk_timeline *timeline, const struct lekha_t
                               bool (*take)(struct event_row *))
 {
     struct event_row row = {.timeline = timeline, .store = timeline->store, .process = LK_NO_INDEX};
-    struct lk_prefetch_scan scan;
-    lk_prefetch_scan_open(&scan, timeline->log, table);
-    for (const struct lekha_batch *batch;
-         row.store->error.status == LEKHA_OK && (batch = lk_prefetch_scan_next(&scan));) {
+    struct lekha_scan *scan = lekha_scan_open(timeline->log, table);
+    lk_scan_read_ahead(scan);
+    for (const struct lekha_batch *batch; row.store->error.status == LEKHA_OK && (batch = lekha_scan_next(scan));) {
         row.columns = batch->columns;
         for (row.at = 0; row.at < batch->rows && row.store->error.status == LEKHA_OK;) {
             size_t end = select_thread(&row, batch->rows, table != LK_TABLE(frames) && table != LK_TABLE(comments));
@@ -318,7 +316,7 @@ INLINE enum lekha_status load(struct lk_timeline *timeline, const struct lekha_t
     }
     lk_sort_flush(&row.store->records);
     lk_sort_flush(&row.store->transfers);
-    return lk_prefetch_scan_close(&scan) ?: row.store->error.status;
+    return lekha_scan_close(scan) ?: row.store->error.status;
 }
 
 enum lekha_status lk_load_events(struct lk_timeline *timeline)

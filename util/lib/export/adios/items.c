@@ -1,8 +1,6 @@
 /* Walks the threads and reads the messages, to count the items of each step and to store them for merging. */
 #include "export/adios/items.h"
 
-#include "trace/prefetch_scan.h"
-
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -206,12 +204,11 @@ static void take_messages(struct lk_trace_items *items, const struct lekha_batch
 /* Messages bypass the timeline, which drops one that lacks its other side: in a running job that may be yet to come. */
 static void read_messages(struct lk_trace_items *items)
 {
-    struct lk_prefetch_scan scan;
-    lk_prefetch_scan_open(&scan, items->adios->log, LK_TABLE(mpi_transfers));
-    for (const struct lekha_batch *batch;
-         items->adios->bp.status == LEKHA_OK && (batch = lk_prefetch_scan_next(&scan));)
+    struct lekha_scan *scan = lekha_scan_open(items->adios->log, LK_TABLE(mpi_transfers));
+    lk_scan_read_ahead(scan);
+    for (const struct lekha_batch *batch; items->adios->bp.status == LEKHA_OK && (batch = lekha_scan_next(scan));)
         take_messages(items, batch);
-    lk_adios_note_log(items->adios, lk_prefetch_scan_close(&scan));
+    lk_adios_note_log(items->adios, lekha_scan_close(scan));
 }
 
 void lk_trace_items_open(struct lk_trace_items *items, struct lk_adios *adios)

@@ -231,7 +231,9 @@ void lk_chart_io(struct lk_charts *charts)
         LK_COL_START,          LK_COL_END,           LK_COL(trace, id), LK_COL(trace, layer), LK_COL(trace, operation),
         LK_COL(trace, offset), LK_COL(trace, length)};
     struct lk_records *records = &charts->records;
-    for (lk_records_start(records, LK_TABLE(heatmap)); lk_records_next(records);)
+    lk_records_start(records, LK_TABLE(heatmap));
+    lk_scan_read_ahead(records->scan);
+    while (lk_records_next(records))
         lk_records_check(records, add_bin(charts, records));
 
     struct trace_charts trace = {.layer = -1, .interface = -1};
@@ -239,6 +241,7 @@ void lk_chart_io(struct lk_charts *charts)
     lk_records_start(records, LK_TABLE(trace));
     for (size_t i = 0; i < LK_COUNT_OF(columns); i++)
         lk_scan_choose(records->scan, columns[i]);
+    lk_scan_read_ahead(records->scan);
     while (lk_records_next(records))
         lk_records_check(records, add_call(charts, records, &trace));
     lk_records_check(records, lk_grid_queue_flush(&charts->queue));
