@@ -15,14 +15,14 @@ def life(ranks, hosts=1, ending=2, code=15, **exceptions):
                  ending_code=code) | exceptions.get(f"r{rank}", {}) for rank in range(ranks)]
 
 
-def timed(in_mpi, waits, hosts=1, **tables):
-    """`in_mpi` has, for each rank, a function that says whether it is in MPI at a time."""
+def timed(in_mpi, waits, hosts=1, r0={}, **tables):
+    """`in_mpi` has, for each rank, a function that says whether it is in MPI at a time. `r0` is as in `life`."""
     masks = [dict(rank=rank, start=32 * STEP * row, step=STEP,
                   mpi=sum(is_in((32 * row + bit) * STEP) << bit for bit in range(32)))
              for rank, is_in in enumerate(in_mpi) for row in range(int(RUN / STEP / 32))]
     seconds = [STEP * sum(bin(row["mpi"]).count("1") for row in masks if row["rank"] == rank)
                for rank in range(len(in_mpi))]
-    log = job_log(ranks=len(in_mpi), processes=life(len(in_mpi), hosts, 1, 0), activity=masks,
+    log = job_log(ranks=len(in_mpi), processes=life(len(in_mpi), hosts, 1, 0, r0=r0), activity=masks,
                   mpi_ranks=each(len(in_mpi), world_size=len(in_mpi)),
                   elapsed=[dict(rank=rank, mpi_time=time, other_time=RUN - time) for rank, time in enumerate(seconds)],
                   mpi_waits=[dict(row, rank=rank, site="main", time=row.get("time", seconds[rank]))
@@ -77,6 +77,16 @@ def test_short_calls_on_different_nodes_are_compared_by_their_sums():
     assert timed(alike, [[BARRIER]] * 2, hosts=2)["waiting_seconds"] == 0
     found = timed([alike[0], lambda time: int(time / STEP) % 10 == 1], [[BARRIER]] * 2, hosts=2)
     assert found["source"] == "sums" and late(found) == {1: approx((50 - 10) / 2)}
+
+
+@pytest.mark.parametrize("in_finalize, late_ranks", [([2, 20], {1: 30}), ([20, 2], {1: 39})])
+def test_a_slow_shutdown_is_no_waiting_but_an_early_arrival_in_mpi_finalize_is(in_finalize, late_ranks):
+    """Rank 0 waits for 60 s in barriers. It then ends while rank 1 still shuts down, or it waits for rank 1 again."""
+    finalize = [dict(BARRIER, function="MPI_Finalize", collectives=1, time=float(time)) for time in in_finalize]
+    found = timed([lambda time: time < 60 or 80 <= time < 80 + in_finalize[0], during(100 - in_finalize[1], 100)],
+                  [[dict(BARRIER, time=60.0), finalize[0]], [dict(BARRIER, time=0.0), finalize[1]]],
+                  r0=dict(end=80 + in_finalize[0] - STEP / 2))
+    assert found["source"] == "samples" and late(found) == approx(late_ranks, abs=0.2)
 
 
 def test_a_trace_tells_waiting_from_transfer_within_a_call():

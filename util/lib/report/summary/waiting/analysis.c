@@ -9,7 +9,10 @@
 
 enum { MAX_MOMENTS = 4096, MIN_MOMENTS = 256, MAX_RANK_MOMENTS = 4 << 20 };
 
-/* The samples are preferred, since they tell when; but a lower bound from sums that is well above them is right. */
+/*
+ * The samples are preferred, since they tell when; but a lower bound from sums that is well above them is right.
+ * MPI_Finalize gives no such bound, as each rank goes on to shut down by itself.
+ */
 #define LEAST_SHARE_OF_SUMS 0.9
 #define MAIN_SHARE 0.75
 
@@ -174,7 +177,7 @@ static void find_dependencies(struct lk_waiting_analysis *analysis)
 
 /* Sums over the ranks of one job. */
 struct job_totals {
-    double ranks, mpi_time, paired_time, waiting[LK_WAITING_SOURCES];
+    double ranks, mpi_time, paired_time, in_finalize, waiting[LK_WAITING_SOURCES];
     bool lacks_elapsed;
     enum lk_waiting_source estimate, blame_source;
     double caused; /* The mean waiting for late ranks, which leaves out that in a deadlock. */
@@ -188,6 +191,7 @@ static void add_up_ranks(const struct lk_waiting_analysis *analysis, struct job_
         job->ranks++;
         job->mpi_time += lk_or_zero(rank->mpi_time);
         job->paired_time += rank->paired_time;
+        job->in_finalize += rank->in_finalize;
         job->lacks_elapsed |= rank->mpi_time < 0;
         for (int source = 0; source < LK_WAITING_SOURCES; source++) {
             rank->waiting[source] = fmin(rank->waiting[source], lk_or_zero(rank->mpi_time));
@@ -206,8 +210,8 @@ static void split_time(const struct lk_waiting_analysis *analysis, struct job_to
         struct lk_communication *result = &summary->jobs[rank->job].communication;
         if (job->lacks_elapsed || lk_world_of_rank(analysis, i)->count < 2 || summary->jobs[rank->job].lacks_ranks)
             continue;
-        bool has_samples =
-            job->waiting[LK_WAITING_FROM_SAMPLES] >= LEAST_SHARE_OF_SUMS * job->waiting[LK_WAITING_FROM_SUMS];
+        bool has_samples = job->waiting[LK_WAITING_FROM_SAMPLES] >=
+                           LEAST_SHARE_OF_SUMS * (job->waiting[LK_WAITING_FROM_SUMS] - job->in_finalize);
         job->estimate = has_samples ? LK_WAITING_FROM_SAMPLES : LK_WAITING_FROM_SUMS;
         double traced = rank->waiting[LK_WAITING_FROM_TRACE], unpaired = lk_or_zero(rank->mpi_time - rank->paired_time);
         double waiting =

@@ -20,6 +20,7 @@ struct lk_mpi_rank {
     double start, end; /* Of its life. */
     double mpi_time;   /* Elapsed. */
     double waiting[LK_WAITING_SOURCES];
+    double in_finalize; /* The part of its waiting from sums that lies in MPI_Finalize. */
     double stuck_time;  /* In a call that hangs. */
     double paired_time; /* In the calls for which the trace shows the other side. */
 };

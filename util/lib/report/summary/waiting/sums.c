@@ -17,6 +17,7 @@ struct share {
     uint64_t key_without_site;
     uint32_t rank, group_size;
     double calls, seconds;
+    bool is_finalize;
 };
 
 static bool synchronises(const char *function)
@@ -62,7 +63,8 @@ static void list_shares(struct lk_waiting_analysis *analysis, struct lk_buffer *
                               dependency->waiter,
                               LK_MAP_FIND(groups, struct group, group)->size,
                               dependency->collectives,
-                              dependency->seconds};
+                              dependency->seconds,
+                              strcmp(lekha_name(analysis->summary->log, dependency->function), "MPI_Finalize") == 0};
         lk_buffer_add(shares, &share, sizeof share);
     }
     lk_analysis_check(analysis, !groups.items.failed && !shares->failed);
@@ -92,6 +94,7 @@ static bool compare_members(struct lk_waiting_analysis *analysis, const struct s
     for (size_t i = 0; i < count; i++) {
         struct lk_mpi_rank *rank = lk_mpi_rank_at(analysis, shares[i].rank);
         rank->waiting[LK_WAITING_FROM_SUMS] += shares[i].seconds - least;
+        rank->in_finalize += shares[i].is_finalize ? shares[i].seconds - least : 0;
         waited += shares[i].seconds - least;
         if (i + 1 < count && lk_mpi_rank_at(analysis, shares[i + 1].rank)->job == rank->job)
             continue;
