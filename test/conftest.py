@@ -23,6 +23,13 @@ def own_folder(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("TSAN_OPTIONS", "exitcode=99")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_folder_for_open_mpi(tmp_path_factory):
+    """An mpirun that ends removes the folder in which one of another worker is just starting (open-mpi/ompi#8510)."""
+    folder = str(tmp_path_factory.mktemp("mpi"))
+    os.environ.update(OMPI_MCA_orte_tmpdir_base=folder, PRTE_MCA_prte_tmpdir_base=folder)
+
+
 def pytest_configure():
     """A run in the background or under nohup ignores these, and the commands under test would inherit that."""
     signal.signal(signal.SIGINT, signal.default_int_handler)

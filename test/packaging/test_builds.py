@@ -34,7 +34,8 @@ def user(monkeypatch):
     """Moves to an ordinary user's home, and gives the options that run a command as that user."""
     with tempfile.TemporaryDirectory() as home:
         monkeypatch.chdir(home)
-        monkeypatch.delenv("LEKHA_SPOOL")
+        for name in "LEKHA_SPOOL", "OMPI_MCA_orte_tmpdir_base", "PRTE_MCA_prte_tmpdir_base":
+            monkeypatch.delenv(name)
         options = {"env": {"HOME": home, "TMPDIR": home, "PATH": f"{home}/prefix/bin:/usr/bin:/bin"}}
         if os.geteuid() == 0:
             os.chown(home, NOBODY, NOBODY)
