@@ -1,5 +1,6 @@
 #include "cmd/job_filter.h"
 
+#include "base/heap.h"
 #include "database/database.h"
 
 #include <ctype.h>
@@ -218,6 +219,7 @@ enum lekha_status lk_cli_open_archive(char *const *paths, size_t count, const st
                 " --touched finds the jobs that used a path, and --date those of some days");
         return lk_database_open(paths[i], index);
     }
+    lk_keep_memory_between_logs();
     struct lk_indexing indexing = {.selection = &part, .omits_files = !shows_files && !jobs->touched};
     enum lekha_status status = lk_database_open_temporary(count == 1 ? paths[0] : "the inputs", index)
                                    ?: lk_database_add(*index, paths, count, &indexing);

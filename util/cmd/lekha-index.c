@@ -9,9 +9,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* Each Darshan log has buffers of up to this size, of which it fills a small part. */
-enum { KEPT_BUFFER_MIB = 30, KEPT_HEAP_MIB = 64 };
-
 static const char *path;
 
 static const struct lk_option options[] = {
@@ -66,7 +63,7 @@ int main(int argc, char **argv)
     for (int i = first; i < argc; i++)
         check_input(argv[i]);
     signal(SIGXFSZ, SIG_IGN);
-    lk_keep_freed_memory(KEPT_BUFFER_MIB, KEPT_HEAP_MIB);
+    lk_keep_memory_between_logs();
 
     struct lk_launched_rank own = lk_launched_rank();
     if (own.rank > 0)

@@ -240,8 +240,8 @@ struct counted_uses {
 };
 
 /* That of streams counts beside the `chosen` one. */
-static struct counted_uses counted_uses(const struct lk_summary *summary, const struct lk_job_file *file,
-                                        enum lk_interface_id chosen)
+static inline struct counted_uses counted_uses(const struct lk_summary *summary, const struct lk_job_file *file,
+                                               enum lk_interface_id chosen)
 {
     const enum lk_interface_id interfaces[] = {MIN(chosen, LK_INTERFACE_STDIO), MAX(chosen, LK_INTERFACE_STDIO)};
     struct counted_uses counted = {0};
