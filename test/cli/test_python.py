@@ -86,6 +86,15 @@ print([duckdb.sql("SELECT id FROM posix JOIN names USING (id) WHERE name = '/big
 """, CONDA) == [[(3,), (BIG,)]] * 2
 
 
+@pytest.mark.parametrize("path", ["run.lekha", "run.darshan"])
+def test_a_long_trace_reaches_pandas_whole_and_in_order(path):
+    run("lekha-run", "--trace", "-o", path, "dd", "if=/dev/zero", "of=out", "bs=3", "count=150000", "status=none")
+    assert printed(f"""
+writes = lekha.open("{path}").table("trace").to_pandas().query("operation == 1")
+print((list(writes.offset) == list(range(0, 450000, 3)), set(writes.id_name)))
+""") == (True, {os.path.abspath("out")})
+
+
 @needs_arrow
 def test_a_long_trace_comes_in_batches_and_the_manuals_example_writes_it_as_parquet():
     run("lekha-run", "--trace", "-o", "run.lekha", "dd", "if=/dev/zero", "of=out", "bs=3", "count=400000",
