@@ -9,7 +9,7 @@ from support.profile import profile
 from support.reports import report
 
 PHASES = """
-import fcntl, json, threading, time
+import fcntl, json, os, threading, time
 def lock(path):
     with open(path, "wb", buffering=0) as file:
         file.write(b"x")
@@ -19,14 +19,19 @@ def in_pool(path):
     lock(path)
 def alone(path):
     lock(path)
+def waiters():
+    with open("/proc/locks") as locks:
+        return {fields[6] for fields in map(str.split, locks) if fields[1] == "->" and fields[5] == str(os.getpid())}
 def phase(work, paths):
+    start = time.monotonic()
     held = [open(path, "wb") for path in paths]
     for file in held:
         fcntl.flock(file, fcntl.LOCK_EX)
     threads = [threading.Thread(target=work, args=[path]) for path in paths]
     for thread in threads:
         thread.start()
-    start = time.monotonic()
+    while len(waiters()) < len(paths):
+        time.sleep(0.001)
     time.sleep(0.06 if len(paths) == 1 else 0.6)
     for file in held:
         file.close()
@@ -55,14 +60,15 @@ def python(source, *words):
 
 
 def test_a_pool_is_not_credited_with_the_time_of_files_that_were_used_alone():
+    """Each phase waits in its calls for 0.6 s at least, and for no longer than it measures."""
     own = json.loads(python(PHASES).done.stdout)
     found = report("--top", "all", "run.lekha")
-    margin = 0.1 * found["total"]["run_seconds"]
+    margin = 0.05 * found["total"]["run_seconds"]
     for phase, pattern in ("alone", "alone_*.dat"), ("in_pool", "pool_*.bin"):
         (group,) = [group for group in found["file_groups"] if group["name"].endswith(pattern)]
-        assert group["seconds"] == pytest.approx(own[phase], abs=margin)
+        assert 0.6 - margin <= group["seconds"] <= own[phase] + margin
         sites = [site["seconds"] for site in found["call_sites"] if f"<- {phase} " in site["place"]]
-        assert sum(sites) == pytest.approx(own[phase], abs=margin)
+        assert 0.6 - margin <= sum(sites) <= own[phase] + margin
 
 
 @pytest.mark.parametrize("size, has_notice", [(3000, False), (8, True)])

@@ -31,6 +31,14 @@ def hung(*case, launcher=(BUILD / "bin/lekha-run", "-o", "run.lekha", "--"), env
                 os.kill(pid, signal.SIGKILL)
 
 
+def parent_of(pid):
+    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
+
+
+def has_ended(pid):
+    return not os.path.exists(f"/proc/{pid}/exe")
+
+
 def read_spool():
     run("lekha-merge", "--output", "now.lekha", *spools())
     return Profile("now.lekha")
@@ -117,7 +125,7 @@ def test_a_child_lives_as_long_as_the_parent_that_waits_for_it():
     with subprocess.Popen(["sh", "-c", '"$@"; read line; true', "sh", cases("elapsed"), "hang", "child"], text=True,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**os.environ, **preload()}) as job:
         child = int(job.stdout.readline())
-        parent = int(Path(f"/proc/{child}/stat").read_text().rpartition(")")[2].split()[1])
+        parent = parent_of(child)
         eventually(lambda: stays_asleep(parent, 0) and stays_asleep(child, HANG))
         for pid in parent, child:
             os.kill(pid, signal.SIGKILL)
@@ -145,12 +153,15 @@ def test_ranks_that_mpirun_kills_have_their_time_in_mpi(mpi, is_launched):
     with subprocess.Popen([*launcher, *map(str, command)], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True,
                           stdin=subprocess.DEVNULL, env={**os.environ, **({} if is_launched else preload())}) as job:
         try:
-            eventually(lambda: job.stdout.readline() and job.stdout.readline())
+            ranks = [int(job.stdout.readline().split()[1]) for _ in range(2)]
+            parents = [parent_of(rank) for rank in ranks]
             eventually(lambda: calls(read_spool()) == [("MPI_Recv", "")] * 2)
             time.sleep(HANG)
         finally:
             job.terminate()
             job.communicate()
+    # Hydra's proxy may outlive mpirun, and would then write the log.
+    eventually(lambda: all(map(has_ended, ranks + parents)))
     eventually(lambda: not spools() or all(row["ending"] != RUNNING for row in read_spool().processes))
     log = read_spool() if spools() else Profile("run.lekha")
     assert calls(log) == [("MPI_Recv", "")] * 2
