@@ -16,7 +16,8 @@ SETTING = r"\b(?:LEKHA|DARSHAN|DXT)_[A-Z0-9_]*[A-Z0-9]\b"
 
 # Flags that the manual names as those of other programs.
 FOREIGN_FLAGS = {"--cflags", "--libs", "--variable", "--dyn-ld-flags", "--verbose", "--input", "--save", "--filemode",
-                 "--dyn-syms", "--fname", "--read", "--foreground", "--password", "--api-key", "--jobid", "--overlap"}
+                 "--dyn-syms", "--fname", "--read", "--foreground", "--password", "--api-key", "--jobid", "--overlap",
+                 "--monotonic"}
 
 
 @functools.cache
