@@ -15,12 +15,15 @@ from support.mpi import OPEN_MPI
 from support.mpi import need_launches_of_several_programs
 from support.tools import BUILD, ROOT, run
 
-# A pipeline fails if any part does. `make` acts on the tree under test, which it must not rebuild. Debian
-# renames the bpls of ADIOS2.
+# A pipeline fails if any part does. `make` acts on the tree under test, which it must not rebuild; the goal
+# `dist`, which is not made either, keeps it from configuring that tree anew. Debian renames the bpls of ADIOS2.
 PRELUDE = f"""
 set -euo pipefail
 PREFIX={shlex.quote(str(BUILD))}
-make() {{ command make -s -C {shlex.quote(str(ROOT))} BUILD={shlex.quote(os.path.relpath(BUILD, ROOT))} -o all "$@"; }}
+make() {{
+    command make -s -C {shlex.quote(str(ROOT))} BUILD={shlex.quote(os.path.relpath(BUILD, ROOT))} \\
+        -o all -o dist dist "$@"
+}}
 if command -v bpls.serial >/dev/null; then bpls() {{ bpls.serial "$@"; }}; fi
 """
 
