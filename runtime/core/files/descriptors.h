@@ -95,10 +95,8 @@ LK_INLINE struct lk_description *lk_description_known(int fd)
 /* Whether a call that begins now should go through lk_description_of, to have its description checked. */
 LK_INLINE bool lk_check_is_due(const struct lk_description *description, uint64_t now)
 {
-    if (LK_LIKELY(now < lk_thread.next_check))
-        return false;
-    return LK_UNLIKELY((int64_t)(now - LK_LOAD_RELAXED(description->last_used)) > LK_PAUSE) ||
-           LK_UNLIKELY(now - lk_thread.next_check >= LK_CHECK_BUDGET);
+    bool has_paused = (int64_t)(now - LK_LOAD_RELAXED(description->last_used)) > LK_PAUSE;
+    return LK_UNLIKELY(now >= lk_thread.next_check + (has_paused ? 0 : LK_CHECK_BUDGET));
 }
 
 /* Has the next look-up check a description that has been in use for long, so that a replacement gets its notice. */

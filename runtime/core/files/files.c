@@ -4,11 +4,13 @@
 #include "core/spool/spool.h"
 #include "format/hash.h"
 
+#include <linux/magic.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/statfs.h>
 
-enum { ROOTS = 256, DEVICES = 16, LUSTRE_TYPE = 0x0bd00bd0, LUSTRE_ALIGNMENT = 1 << 20, USUAL_ALIGNMENT = 4096 };
+enum { ROOTS = 256, DEVICES = 16, LUSTRE_ALIGNMENT = 1 << 20, USUAL_ALIGNMENT = 4096 };
+enum { LUSTRE_TYPE = 0x0bd00bd0, XFS_TYPE = 0x58465342 };
 
 struct lk_file lk_excluded_file, lk_nameless_file;
 
@@ -22,9 +24,10 @@ static struct {
 static struct lk_file folded_file;
 static struct lk_file_layer folded_layers[LK_MAX_LAYERS];
 
-/* A hash of the device in the upper half. The lower has its block size, plus ON_LUSTRE if it is. */
+/* A hash of the device in the upper half. The lower has its block size, plus whichever of these flags apply. */
 static uint64_t file_systems[DEVICES];
 #define ON_LUSTRE (UINT32_C(1) << 31)
+#define IS_LOCAL (UINT32_C(1) << 30)
 
 void lk_files_reset(void)
 {
@@ -137,8 +140,10 @@ static uint32_t file_system_of(const char *name, uint64_t device)
     struct statfs system;
     if (LK_SYS(statfs, name, &system))
         return USUAL_ALIGNMENT;
-    uint32_t found =
-        system.f_type == LUSTRE_TYPE ? ON_LUSTRE | LUSTRE_ALIGNMENT : (uint32_t)MIN(system.f_bsize, 1 << 30);
+    uint32_t type = (uint32_t)system.f_type;
+    bool is_local = type == EXT4_SUPER_MAGIC || type == XFS_TYPE || type == BTRFS_SUPER_MAGIC || type == TMPFS_MAGIC;
+    uint32_t found = type == LUSTRE_TYPE ? ON_LUSTRE | LUSTRE_ALIGNMENT
+                                         : (is_local ? IS_LOCAL : 0) | (uint32_t)MIN(system.f_bsize, 1 << 29);
     LK_STORE_RELAXED(file_systems[hash % DEVICES], hash << 32 | found);
     return found;
 }
@@ -147,7 +152,8 @@ void lk_file_take_status(struct lk_file *file, const struct stat *status)
 {
     if (!file->modules)
         return;
-    uint32_t system = file_system_of(file->name->text, status->st_dev), alignment = system & ~ON_LUSTRE;
+    uint32_t system = file_system_of(file->name->text, status->st_dev), alignment = system & ~(ON_LUSTRE | IS_LOCAL);
+    LK_STORE_RELAXED(file->is_local, system & IS_LOCAL);
     LK_STORE_RELAXED(file->is_on_lustre, (system & ON_LUSTRE) && S_ISREG(status->st_mode));
     LK_STORE_RELAXED(file->name->alignment, (int32_t)alignment);
     LK_STORE_RELAXED(file->is_regular,

@@ -19,6 +19,7 @@ struct lk_file {
     uint64_t fingerprint;                       /* Of its status when it was last seen unchanging; see path_cache.h. */
     struct lk_file *branches[LK_FILE_BRANCHES]; /* Files lie in a trie, by the bits of their ids. */
     bool is_regular, may_block, exists, was_created, is_folded;
+    bool is_local;                      /* Its status is sure to cost no round trip to a server. */
     bool is_on_lustre, layout_may_grow; /* These three are for core/files/lustre.h. */
     uint32_t layout_hash;               /* 0 until a layout has been read. */
 };

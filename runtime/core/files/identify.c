@@ -4,14 +4,21 @@
 #include "core/files/lustre.h"
 #include "core/files/path_cache.h"
 #include "core/spool/spool.h"
+#include "core/system/sandbox.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/sysmacros.h>
+
+static uint64_t inode_key(uint64_t device, uint64_t number)
+{
+    return (number * 0x9e3779b97f4a7c15 + device) ?: 1;
+}
 
 static uint64_t inode_of(const struct stat *status)
 {
-    return (status->st_ino * 0x9e3779b97f4a7c15 + status->st_dev) ?: 1;
+    return inode_key(status->st_dev, status->st_ino);
 }
 
 /* Completes a description that is not confirmed. `status` may be NULL. */
@@ -144,13 +151,25 @@ static void tell_of_replacement(int fd, const struct lk_file *old)
     lk_spool_notice("unseen", text);
 }
 
+/* It asks for nothing else. Once a file's times have been read, Linux 6.13 and later take longer over the next writes.
+ */
+static bool is_on_inode(int fd, uint64_t inode)
+{
+    struct statx status;
+    bool were_optional = lk_sandbox_set_calls_optional(true);
+    bool is_told = LK_SYS(statx, fd, "", AT_EMPTY_PATH, STATX_INO, &status) == 0;
+    lk_sandbox_set_calls_optional(were_optional);
+    return is_told && inode == inode_key(makedev(status.stx_dev_major, status.stx_dev_minor), status.stx_ino);
+}
+
 /* Returns the file that `fd` is open on if that is no longer the description's, and else NULL. */
 static struct lk_file *other_file(struct lk_recorder *recorder, const struct lk_description *description, int fd)
 {
-    /* The name first: asking for the status may cost a parallel file system a round trip. */
+    /* The name costs several times as much as a local file's inode, but far less than a round trip to a server. */
     struct stat status;
     const struct lk_file *old = description->file;
     if (description->certainty == LK_FOREIGN ||
+        (LK_LOAD_RELAXED(old->is_local) && is_on_inode(fd, description->inode)) ||
         (old->modules && lk_descriptor_path(fd, recorder->name) && strcmp(recorder->name, old->name->text) == 0) ||
         (description->inode && (LK_SYS(fstat, fd, &status) || inode_of(&status) == description->inode)))
         return NULL;
