@@ -28,11 +28,10 @@ struct lk_hooks {
     uint64_t (*time_passes)(struct lk_recorder *recorder, struct lk_anchor now);
 
     /*
-     * An outermost timed call has returned at the tick `end`, and is still in flight. Its wrapper is among the callers,
-     * and holds no recorder. Returns the tick from which the thread's next such call is to come here; an earlier one
-     * may come too. lk_thread.saved->totals has all the calls before this one.
+     * An outermost timed call has returned at the tick `end`, and is a sample for its site. It is still in flight. Its
+     * wrapper is among the callers, and holds no recorder. lk_thread.saved->totals has all the calls before this one.
      */
-    uint64_t (*call_ends)(const struct lk_spool_call *call, uint64_t end, uint64_t bytes);
+    void (*call_is_sampled)(const struct lk_spool_call *call, uint64_t end, uint64_t bytes);
 
     /* At exit, records the calls that the module knows of but has not counted. Returns the bytes yet to be flushed. */
     uint64_t (*catch_up)(bool flushes_streams);

@@ -2,6 +2,8 @@
 #ifndef LK_FORMAT_COMPILER_H
 #define LK_FORMAT_COMPILER_H
 
+#include <stdint.h>
+
 #define LK_INLINE static inline __attribute__((always_inline))
 
 /* gcc takes a plain hint for nine times in ten, so it would find a path that passes twenty such checks improbable. */
@@ -25,5 +27,11 @@
 #else
 #define LK_UNROLL
 #endif
+
+/* As MAX, but each argument is evaluated once. */
+LK_INLINE uint64_t lk_max(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
 
 #endif

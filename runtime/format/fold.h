@@ -27,11 +27,6 @@ LK_INLINE unsigned lk_size_bin(uint64_t size)
     return bin + (size > edges[bin]);
 }
 
-LK_INLINE uint64_t lk_max(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
-}
-
 /* Entries are in the order of their ends, but an asynchronous call may have begun before those ahead of it. */
 LK_INLINE void lk_fold_timestamps(const struct lk_layer_columns *layer, unsigned kind, uint64_t *cells, uint64_t start,
                                   uint64_t end)

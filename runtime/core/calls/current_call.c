@@ -151,24 +151,41 @@ void lk_buffered_calls_end(uint64_t start, uint64_t end, uint64_t ticks, uint64_
     }
 }
 
-void lk_call_sample(struct lk_spool_call *call, uint64_t end, uint64_t bytes)
+void lk_call_sample(struct lk_spool_call *call, uint64_t end, uint64_t bytes, bool is_chosen)
 {
     struct lk_spool_thread *thread = own_thread();
     enum lk_time_class time_class = call->label.time_class;
     if (!lk_call_belongs_to(thread, call) || time_class == LK_UNTIMED)
         return;
-    if (end >= thread->next_reading)
+    bool is_early = thread->early_start == call->start, reads_cpu_time = end >= thread->next_reading;
+    if (reads_cpu_time)
         lk_read_cpu_time(thread, end, MAX(end - call->start, 1));
-    uint64_t next = UINT64_MAX;
-    LK_EACH_HOOK(module, call_ends) {
-        uint64_t wanted = module->call_ends(call, end, bytes);
-        next = wanted < next ? wanted : next;
+    if (is_chosen || is_early)
+        LK_EACH_HOOK(module, call_is_sampled)
+            module->call_is_sampled(call, end, bytes);
+    uint64_t now = is_chosen || is_early || reads_cpu_time ? lk_span_since(end).end : end;
+    if (now >= thread->next_sample) {
+        uint64_t next_moment = lk_samples_add(thread, time_class, call->start, now);
+        thread->next_sample = MIN(next_moment, thread->next_reading);
     }
-    uint64_t next_moment = lk_samples_add(thread, time_class, call->start, end);
-    thread->next_sample = MIN(MIN(next, next_moment), thread->next_reading);
     /* The stacks of first and rare calls cost far more than quick calls do, and would make any start look like I/O. */
-    if (thread->early_start != call->start && thread->totals[time_class].calls >= FIRST_CALLS)
-        thread->totals[time_class].ticks += lk_span_since(end).end - end;
+    if (!is_early && thread->totals[time_class].calls >= FIRST_CALLS)
+        thread->totals[time_class].ticks += now - end;
+}
+
+/* The samples must cover whatever the totals do, or else it counts again for each thread that overlaps it. */
+void lk_add_recording_time(enum lk_time_class time_class, uint64_t start, uint64_t end)
+{
+    struct lk_spool_thread *thread = own_thread();
+    if (!thread || thread->calls->stack)
+        return;
+    thread->totals[time_class].ticks += end - start;
+    if (end < thread->next_sample)
+        return;
+    thread->calls->stack = (uintptr_t)__builtin_dwarf_cfa();
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    lk_samples_add(thread, time_class, start, end);
+    lk_call_release(thread->calls);
 }
 
 void lk_current_call_start_thread(struct lk_spool_thread *thread)

@@ -22,7 +22,7 @@ enum { LK_RECORDING_TICKS = 64 };
 
 /* For this header alone. */
 struct lk_spool_call *lk_call_claim_slowly(struct lk_spool_thread *thread, uintptr_t stack, uint64_t start);
-void lk_call_sample(struct lk_spool_call *call, uint64_t end, uint64_t bytes);
+void lk_call_sample(struct lk_spool_call *call, uint64_t end, uint64_t bytes, bool is_chosen);
 void lk_sample_buffered_call(union lk_call_label label, uint64_t bytes);
 
 /* Takes the next free level, and fills in all but the start. NULL if there is none. */
@@ -55,12 +55,11 @@ LK_INLINE void lk_call_release(struct lk_spool_call *call)
 /* The largest of a call's parts of the calls, the time and the bytes of its class; see core/sites/sampling.c. */
 LK_INLINE uint64_t lk_call_weight(const struct lk_class_sampling *sampling, uint64_t ticks, uint64_t bytes)
 {
-    uint64_t by_ticks, by_bytes;
-    if (LK_UNLIKELY(__builtin_mul_overflow(ticks, sampling->tick_weight, &by_ticks)) ||
-        LK_UNLIKELY(__builtin_mul_overflow(bytes, sampling->byte_weight, &by_bytes)))
+    int64_t by_ticks, by_bytes;
+    if (LK_UNLIKELY(__builtin_mul_overflow((int64_t)bytes, (int64_t)sampling->byte_weight, &by_bytes)) ||
+        LK_UNLIKELY(__builtin_mul_overflow((int64_t)ticks, (int64_t)sampling->tick_weight, &by_ticks)))
         return UINT64_MAX;
-    uint64_t larger = by_ticks > by_bytes ? by_ticks : by_bytes;
-    return larger > sampling->call_weight ? larger : sampling->call_weight;
+    return lk_max(lk_max((uint64_t)by_bytes, sampling->call_weight), (uint64_t)by_ticks);
 }
 
 /* Whether a call is to have its stack taken. If not, it has brought the next sample nearer. Ask once for each call. */
@@ -91,8 +90,9 @@ LK_INLINE void lk_call_count(struct lk_spool_thread *thread, struct lk_spool_cal
                              uint64_t ticks, uint64_t later_ticks, uint64_t end, uint64_t bytes)
 {
     struct lk_class_totals *totals = &thread->totals[time_class];
-    if (LK_UNLIKELY(end >= thread->next_sample) || lk_call_is_chosen(&totals->sampling, ticks, bytes))
-        lk_call_sample(call, end, bytes);
+    bool is_chosen = lk_call_is_chosen(&totals->sampling, ticks, bytes);
+    if (LK_UNLIKELY(is_chosen) || LK_UNLIKELY(end >= thread->next_sample))
+        lk_call_sample(call, end, bytes, is_chosen);
     lk_call_add_to_totals(call, totals, ticks + later_ticks, bytes);
 }
 
@@ -163,15 +163,11 @@ void lk_system_calls_abandon(void);
  */
 void lk_buffered_calls_end(uint64_t start, uint64_t end, uint64_t ticks, uint64_t bytes);
 
-/* Counts one that is not timed. `name` leads to the serial of its file's name. `start` is 0 unless it has been marked.
- */
-LK_INLINE void lk_buffered_call_end(enum lk_call_kind kind, const uint32_t *name, uint64_t start, uint64_t bytes)
+/* Counts an outermost one that is not timed. `name` leads to the serial of its file's name. `start` is 0 unless it has
+ * been marked. */
+LK_INLINE void lk_buffered_call_count(struct lk_spool_thread *thread, enum lk_call_kind kind, const uint32_t *name,
+                                      uint64_t start, uint64_t bytes)
 {
-    struct lk_spool_thread *thread = lk_thread.saved;
-    if (!lk_is_attached() || LK_UNLIKELY(start ? thread->calls->start != start : thread->calls->stack != 0)) {
-        lk_call_end_at(start, start, bytes);
-        return;
-    }
     struct lk_class_totals *totals = &thread->totals[lk_file_call_label(kind, 0, 0).time_class];
     if (lk_call_is_chosen(&totals->sampling, 0, bytes))
         lk_sample_buffered_call(lk_file_call_label(kind, *name, 0), bytes);
@@ -181,12 +177,18 @@ LK_INLINE void lk_buffered_call_end(enum lk_call_kind kind, const uint32_t *name
         lk_call_release(thread->calls);
 }
 
-/* Adds work that the runtime has done after a call's end was read. Within a call, that one's time has it already. */
-LK_INLINE void lk_add_recording_time(enum lk_time_class time_class, uint64_t ticks)
+/* The same for one that may lie within another call. */
+LK_INLINE void lk_buffered_call_end(enum lk_call_kind kind, const uint32_t *name, uint64_t start, uint64_t bytes)
 {
-    if (lk_is_attached() && !lk_thread.saved->calls->stack)
-        lk_thread.saved->totals[time_class].ticks += ticks;
+    struct lk_spool_thread *thread = lk_thread.saved;
+    if (lk_is_attached() && (start ? thread->calls->start == start : !thread->calls->stack))
+        lk_buffered_call_count(thread, kind, name, start, bytes);
+    else
+        lk_call_end_at(start, start, bytes);
 }
+
+/* Adds work that the runtime has done after a call's end was read. Within a call, that one's time has it already. */
+void lk_add_recording_time(enum lk_time_class time_class, uint64_t start, uint64_t end);
 
 /* Calls of libraries, such as MPI and HDF5. */
 

@@ -42,7 +42,7 @@ void lk_journal_make_room(struct lk_recorder *recorder)
     lk_add_recording_time(kind == LEKHA_READ    ? LK_TIME_READ
                           : kind == LEKHA_WRITE ? LK_TIME_WRITE
                                                 : LK_TIME_METADATA,
-                          recorder->folded_at - start);
+                          start, recorder->folded_at);
     if (recorder->has_large_journal || ++recorder->folds != FOLDS_BEFORE_GROWING ||
         lk_spool_pressure() > LK_ROOM_FOR_FILES)
         return;

@@ -60,12 +60,17 @@ LK_INLINE void lk_journal_commit(struct lk_recorder *recorder, size_t count, uin
 void lk_entry_share(const struct lk_recorder *recorder, struct lk_file_layer *file, struct lk_entry *entry,
                     uint64_t busy_before);
 
-/* Fills in the entry of a call. A span without a duration is left out of the file's busy time. */
-LK_INLINE void lk_entry_fill(const struct lk_recorder *recorder, struct lk_entry *entry, struct lk_file_layer *file,
-                             const struct lk_span *span, struct lk_file_call call)
+LK_INLINE enum lk_activity lk_call_activity(struct lk_file_call call)
+{
+    return call.kind <= LEKHA_WRITE ? (enum lk_activity)call.kind : call.activity;
+}
+
+/* Fills in the entry of a call, but for what it adds to the file's busy time. */
+LK_INLINE void lk_entry_describe(struct lk_entry *entry, struct lk_file_layer *file, const struct lk_span *span,
+                                 struct lk_file_call call)
 {
     bool is_transfer = call.kind <= LEKHA_WRITE;
-    enum lk_activity activity = is_transfer ? (enum lk_activity)call.kind : call.activity;
+    enum lk_activity activity = lk_call_activity(call);
     unsigned allowed = (is_transfer ? LK_IN_HEATMAP : 0) | (call.kind < LK_OTHER_CALL ? LK_IN_TRACE : 0);
     union lk_entry_key kept = {{UINT32_MAX, UINT8_MAX, 0, 0, (uint8_t)(allowed & ~call.without)}};
     union lk_entry_key own = {{0, 0, (uint8_t)call.kind, (uint8_t)call.column, (uint8_t)(activity | call.options)}};
@@ -81,6 +86,14 @@ LK_INLINE void lk_entry_fill(const struct lk_recorder *recorder, struct lk_entry
     entry->offset = is_transfer ? call.offset : -1;
     entry->length = call.length;
     entry->stride = is_transfer ? call.stride : call.time_column;
+}
+
+/* Fills in the entry of a call. A span without a duration is left out of the file's busy time. */
+LK_INLINE void lk_entry_fill(const struct lk_recorder *recorder, struct lk_entry *entry, struct lk_file_layer *file,
+                             const struct lk_span *span, struct lk_file_call call)
+{
+    enum lk_activity activity = lk_call_activity(call);
+    lk_entry_describe(entry, file, span, call);
     if (LK_UNLIKELY(LK_LOAD_RELAXED(file->owner) != recorder->number))
         lk_entry_share(recorder, file, entry, span->busy_before);
     else if (activity == LK_NO_ACTIVITY || LK_UNLIKELY(span->end == span->start) || (call.options & LK_NOT_COUNTED))
@@ -117,6 +130,31 @@ LK_INLINE void lk_record(struct lk_recorder *recorder, struct lk_file_layer *fil
 {
     lk_entry_fill(recorder, lk_journal_reserve(recorder, 1), file, span, call);
     lk_journal_commit(recorder, 1, span->end);
+}
+
+/*
+ * lk_enter, lk_record and lk_leave for a call without a duration, in the usual case. That needs no other function, so
+ * the caller saves no registers. In any other case it returns false, and has recorded nothing.
+ */
+LK_INLINE bool lk_record_instant(struct lk_file_layer *file, uint64_t now, struct lk_file_call call)
+{
+    struct lk_recorder *recorder = lk_thread.recorder;
+    if (!lk_is_attached() || LK_UNLIKELY(recorder->is_busy))
+        return false;
+    recorder->is_busy = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    struct lk_entry *entry = recorder->next_entry;
+    if (LK_UNLIKELY(entry >= recorder->end_of_journal) || LK_UNLIKELY(now >= recorder->horizon) ||
+        LK_UNLIKELY(lk_thread.region) || LK_UNLIKELY(LK_LOAD_RELAXED(file->owner) != recorder->number)) {
+        lk_leave(recorder);
+        return false;
+    }
+    lk_entry_describe(entry, file, &(struct lk_span){now, now, 0}, call);
+    entry->busy = 0;
+    __atomic_store_n(&recorder->saved->written, recorder->saved->written + 1, __ATOMIC_RELEASE);
+    recorder->next_entry = entry + 1;
+    lk_leave(recorder);
+    return true;
 }
 
 /* Counts a call on a file that the module does not record. `operation` matters only if bytes were moved. */

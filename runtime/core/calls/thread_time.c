@@ -56,7 +56,6 @@ static struct lk_spool_samples *add_samples(struct lk_spool_thread *thread, uint
 
 uint64_t lk_samples_add(struct lk_spool_thread *thread, enum lk_time_class time_class, uint64_t start, uint64_t end)
 {
-    end = lk_span_since(end).end;
     uint64_t origin = lk_process.origin.ticks, from = MAX(start, origin) - origin, until = MAX(end, origin) - origin;
     struct lk_spool_samples *samples = own.samples;
     /* Most short processes never have a call that covers a moment. */

@@ -8,8 +8,7 @@
 
 /* The caller of these keeps a level of the thread's calls taken, so that a signal handler does not enter them again. */
 
-/* Notes an outermost call in the thread's samples, with the work on it since its `end`. Returns the tick of the next
- * moment. */
+/* Notes an outermost call, or the work on one, in the thread's samples. Returns the tick of the next moment. */
 uint64_t lk_samples_add(struct lk_spool_thread *thread, enum lk_time_class time_class, uint64_t start, uint64_t end);
 
 /*

@@ -56,6 +56,9 @@ struct lk_interpreted_function {
  */
 uint32_t lk_stack_function(struct lk_stack_builder *stack, const struct lk_interpreted_function *function);
 
+/* Whether a signal has interrupted the interpreter, whose frames may then be half changed. */
+bool lk_stack_is_in_handler(const struct lk_stack_builder *stack);
+
 /* `line` is 0 if it is unknown. Returns false once the stack is full, or if `function` is 0; stop then. */
 bool lk_stack_add_frame(struct lk_stack_builder *stack, uint32_t function, uint32_t line);
 

@@ -9,6 +9,9 @@
  * passes one is chosen. The gaps are exponential, so no period of the program can fall in step with them. The weights
  * shrink as the totals grow, so the samples grow only with the logarithm of the calls. A sample counts for the inverse
  * of its chance.
+ *
+ * After a long run of samples from one site and file, fewer are taken. That site then gets all the calls between them,
+ * which the totals give exactly.
  */
 #include "base/float_state.h"
 #include "core/calls/current_call.h"
@@ -19,7 +22,9 @@
 #include <sys/param.h>
 
 enum {
-    SAMPLES = 512,         /* Samples while a total grows by a factor of e. This many first calls are all sampled. */
+    SAMPLES = 512, /* Samples while a total grows by a factor of e. This many first calls are all sampled. */
+    LONG_RUN = 64,
+    SAMPLES_IN_RUN = 160,  /* Takes the place of SAMPLES. */
     TIME_SHARE = 400,      /* Stacks that are taken early may cost one part in this many. */
     SAVED_TICKS = 1 << 27, /* The time whose share may be saved up: some 50 ms. */
     LONGEST_WAIT = 1 << 25,
@@ -36,11 +41,6 @@ static double draw_exponential(struct lk_site_store *store)
     int zeros = __builtin_clzll(bits);
     double mantissa = (double)(bits << zeros >> 11) * 0x1p-52, z = (mantissa - 1) / (mantissa + 1), z2 = z * z;
     return (zeros + 1) * 0.6931471805599453 - 2 * z * (1 + z2 * (1. / 3 + z2 * (1. / 5 + z2 / 7)));
-}
-
-static uint64_t weight_of_unit(uint64_t total)
-{
-    return SAMPLES * POINT / MAX(total, 1);
 }
 
 /* For how many calls beside itself a sample stands: 1 / chance - 1, which is 1 / (e^points - 1). */
@@ -112,33 +112,63 @@ void lk_site_add_bytes(uint64_t start, uint64_t bytes)
         lk_leave(recorder);
 }
 
+/* If a class is in a long run, gives its site the calls since the last sample, and returns that site. Else NULL. */
+static const struct lk_spool_site *extend_run(const struct lk_site_run *run, const struct lk_class_totals *totals)
+{
+    /* The weights differ if another of the thread's recorders has taken a sample since. */
+    if (run->length < LONG_RUN || run->after.sampling.call_weight != totals->sampling.call_weight)
+        return NULL;
+    run->row->unseen[LK_SITE_CALLS] += (float)(totals->calls - run->after.calls);
+    run->row->unseen[LK_SITE_TICKS] += (float)(totals->ticks - run->after.ticks);
+    run->row->unseen[LK_SITE_BYTES] += (float)(totals->bytes - run->after.bytes);
+    return run->row;
+}
+
+/* Sets the chances of the calls after a sample, which is not in the totals yet. */
+static void choose_next(struct lk_site_store *store, enum lk_time_class time_class, struct lk_class_totals *totals,
+                        uint64_t ticks, uint64_t bytes)
+{
+    struct lk_site_run *run = &store->runs[time_class];
+    struct lk_spool_site *row = store->latest.row;
+    /* The totals of MPI have no bytes. */
+    run->length = row && row == run->row && time_class != LK_TIME_MPI ? MIN(run->length + 1, LONG_RUN) : 0;
+    run->row = row;
+    run->after.ticks = totals->ticks + ticks;
+    run->after.calls = totals->calls + 1;
+    run->after.bytes = totals->bytes + bytes;
+    uint64_t whole = (run->length == LONG_RUN ? SAMPLES_IN_RUN : SAMPLES) * POINT;
+    totals->sampling = run->after.sampling = (struct lk_class_sampling){
+        .gap = (uint64_t)(draw_exponential(store) * (double)POINT),
+        .tick_weight = whole / MAX(run->after.ticks, 1),
+        .call_weight = whole / run->after.calls,
+        .byte_weight = whole / MAX(run->after.bytes, 1),
+    };
+}
+
 /* `call` has no start if it was not timed. */
 static void sample(struct lk_recorder *recorder, struct lk_spool_thread *thread, const struct lk_spool_call *call,
                    uint64_t end, uint64_t bytes)
 {
     LK_KEEP_FLOAT_STATE();
     struct lk_site_store *store = recorder->sites;
-    struct lk_class_totals *totals = &thread->totals[call->label.time_class];
+    enum lk_time_class time_class = call->label.time_class;
+    struct lk_class_totals *totals = &thread->totals[time_class];
     uint64_t ticks = end - call->start;
     bool is_early = call->start && thread->early_start == call->start;
-    double others = is_early || !totals->sampling.call_weight
+    uint32_t stack = is_early ? (uint32_t)thread->early_stack : lk_stack_take(store);
+    struct lk_spool_site *row = lk_site_row(store, key_of(recorder, call, stack), ticks);
+    bool is_in_run = extend_run(&store->runs[time_class], totals) == row;
+    double others = is_in_run || is_early || !totals->sampling.call_weight
                         ? 0
                         : others_for((double)lk_call_weight(&totals->sampling, ticks, bytes) / (double)POINT);
-    uint32_t stack = is_early ? (uint32_t)thread->early_stack : lk_stack_take(store);
-    store->latest =
-        (struct lk_latest_sample){lk_site_row(store, key_of(recorder, call, stack), ticks), call->start, others};
+    store->latest = (struct lk_latest_sample){row, call->start, others};
     add_to_latest(store, LK_SITE_CALLS, 1);
     add_to_latest(store, LK_SITE_TICKS, ticks);
     add_to_latest(store, LK_SITE_BYTES, bytes);
     if (stack && call->start && (lk_settings.modules & LK_TRACE_MODULES))
         trace_call(recorder, &(struct lk_span){call->start, end, 0}, stack);
     if (totals->calls + 1 >= SAMPLES)
-        totals->sampling = (struct lk_class_sampling){
-            .gap = (uint64_t)(draw_exponential(store) * (double)POINT),
-            .tick_weight = weight_of_unit(totals->ticks + ticks),
-            .call_weight = weight_of_unit(totals->calls + 1),
-            .byte_weight = weight_of_unit(totals->bytes + bytes),
-        };
+        choose_next(store, time_class, totals, ticks, bytes);
     else if (call->start)
         lk_thread.next_stack = 0;
 }
@@ -170,14 +200,13 @@ static void take_sample(struct lk_spool_thread *thread, const struct lk_spool_ca
         struct lk_class_totals *totals = &thread->totals[call.label.time_class];
         if (call.label.time_class > LK_TIME_MPI)
             stop_sampling(totals);
-        else if (!end || (call.start && (thread->early_start == call.start ||
-                                         lk_call_is_chosen(&totals->sampling, end - call.start, bytes))))
+        else if (!end || call.start)
             sample(recorder, thread, &call, end, bytes);
     }
     lk_leave(recorder);
 }
 
-static uint64_t call_ends(const struct lk_spool_call *call, uint64_t end, uint64_t bytes)
+static void call_is_sampled(const struct lk_spool_call *call, uint64_t end, uint64_t bytes)
 {
     struct lk_spool_thread *thread = lk_thread.saved;
     if (!takes_stacks())
@@ -185,7 +214,6 @@ static uint64_t call_ends(const struct lk_spool_call *call, uint64_t end, uint64
             stop_sampling(&thread->totals[i]);
     else if ((uintptr_t)call - (uintptr_t)thread < sizeof *thread)
         take_sample(thread, call, end, bytes);
-    return UINT64_MAX;
 }
 
 void lk_sample_buffered_call(union lk_call_label label, uint64_t bytes)
@@ -236,4 +264,4 @@ uint64_t lk_take_stack_early(uint64_t now)
     return now;
 }
 
-LK_HOOKS = {.call_ends = call_ends};
+LK_HOOKS = {.call_is_sampled = call_is_sampled};

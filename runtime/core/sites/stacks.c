@@ -150,6 +150,11 @@ bool lk_stack_add_frame(struct lk_stack_builder *stack, uint32_t function, uint3
     return function && add_frame(stack, NULL, LK_INTERPRETED | (uint64_t)function << 32 | line);
 }
 
+bool lk_stack_is_in_handler(const struct lk_stack_builder *stack)
+{
+    return stack->is_in_handler;
+}
+
 static const struct lk_interpreter *interpreter_in(struct lk_binary *binary)
 {
     if (LK_LIKELY(binary->is_examined))
@@ -193,7 +198,9 @@ static bool unwind(struct lk_stack_builder *stack, struct lk_unwinding *frame)
 {
     bool has_asked = false;
     stack->count = 0;
+    stack->is_in_handler = false;
     for (int step = 0; step < MAX_STEPS && lk_unwind_step(frame); step++) {
+        stack->is_in_handler |= frame->place->rule.is_signal_frame;
         struct lk_binary *binary = frame->place->binary;
         uint32_t count = stack->count;
         if (binary && binary->is_ours)

@@ -6,6 +6,7 @@
 #include "core/handle_map.h"
 #include "core/unwind/unwinder.h"
 #include "format/sites.h"
+#include "format/threads.h"
 
 /* The bounds of one recorder, which docs/reference/measurement.md states. */
 enum {
@@ -22,6 +23,7 @@ enum { LK_RECENT_STACKS = 8 };
 struct lk_stack_builder {
     struct lk_site_store *store;
     uint32_t count;
+    bool is_in_handler;
     uintptr_t stack_pointer; /* Of the innermost frame. */
     struct lk_taken_frame {
         struct lk_binary *binary; /* NULL for interpreted and generated code. */
@@ -41,6 +43,11 @@ struct lk_site_store {
         uint64_t start;
         double others;
     } latest;
+    struct lk_site_run { /* The latest samples of a class, as far as they have one row. */
+        struct lk_spool_site *row;
+        uint32_t length;
+        struct lk_class_totals after; /* The last of them. */
+    } runs[LK_TIME_CLASSES];
 
     struct lk_unwinder unwinder;
     struct lk_stack_builder builder;

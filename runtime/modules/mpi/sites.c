@@ -224,14 +224,13 @@ static uint64_t bytes_of(const struct lk_mpi_site *site)
 }
 
 /* A wrapper works out the bytes of messages only after the call has ended, and so after its stack was taken. */
-static uint64_t note_bytes(const struct lk_spool_call *ended, uint64_t end __attribute__((unused)),
-                           uint64_t bytes __attribute__((unused)))
+static void note_bytes(const struct lk_spool_call *ended, uint64_t end __attribute__((unused)),
+                       uint64_t bytes __attribute__((unused)))
 {
     struct lk_mpi_call *call = lk_mpi_current;
     if (call && ended->label.time_class == LK_TIME_MPI && ended->argument == (uintptr_t)&call->in_flight.canary &&
         (call->may_be_sample = call->site && call->site->cells))
         call->bytes_before = bytes_of(call->site);
-    return UINT64_MAX;
 }
 
 void lk_mpi_complete_sample(const struct lk_mpi_call *call)
@@ -239,4 +238,4 @@ void lk_mpi_complete_sample(const struct lk_mpi_call *call)
     lk_site_add_bytes(call->span.start, bytes_of(call->site) - call->bytes_before);
 }
 
-LK_HOOKS = {.call_ends = note_bytes};
+LK_HOOKS = {.call_is_sampled = note_bytes};

@@ -114,7 +114,8 @@ static bool add_place(struct lk_stack_builder *stack, struct python_walker *walk
 
 static void walk(struct lk_stack_builder *stack, struct python_walker *walker)
 {
-    struct lk_python_frame frame = {.previous = lk_python_innermost_frame(&walker->reader)};
+    struct lk_python_frame frame = {.previous =
+                                        lk_python_innermost_frame(&walker->reader, lk_stack_is_in_handler(stack))};
     struct lk_python_code code;
     bool is_innermost = true, calls_worker = false;
     walker->file_object = 0;
@@ -176,7 +177,7 @@ static bool prepare_walker(struct python_walker *walker, const struct lk_binary 
     walker->dynamic_section = lk_python_describe(binary, &walker->reader.python) ? binary->l_ld : (const void *)walker;
     walker->epoch = lk_thread.epoch;
     walker->is_embedded = is_embedded(binary);
-    walker->reader.memory.static_data =
+    walker->reader.memory.static_data = walker->reader.codes.static_data =
         lk_binary_segment(interpreter, walker->reader.python.code_type.addresses[0], PF_R);
     return walker->dynamic_section == binary->l_ld;
 }

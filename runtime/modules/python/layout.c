@@ -77,6 +77,7 @@ static bool take_fixed_layout(const struct link_map *binary, struct lk_python *p
     enum { TYPE_NAME = 24 };
     const struct fixed_layout *layout = &fixed_layouts[python->minor - OLDEST];
     python->at = layout->at;
+    python->is_free_threaded = false;
     return basic_size(binary, "PyCode_Type", TYPE_NAME, "code") == layout->code_size &&
            (!layout->frame_size || basic_size(binary, "PyFrame_Type", TYPE_NAME, "frame") == layout->frame_size);
 }
@@ -89,7 +90,8 @@ static bool take_described_layout(const struct link_map *binary, struct lk_pytho
     const struct table_shape *shape = &table_shapes[python->minor - FIRST_SELF_DESCRIBING];
     const uint64_t *frame = table + shape->frame, *code = table + shape->code, *bytes = table + shape->bytes,
                    *text = table + shape->text, type_name = table[shape->type + 1];
-    bool has_bytecode_per_thread = table[2] && python->minor > 13;
+    python->is_free_threaded = table[2];
+    bool has_bytecode_per_thread = python->is_free_threaded && python->minor > 13;
     python->at = (struct lk_python_offsets){
         .current_frame = (uint16_t)table[shape->thread + 4],
         .previous = (uint16_t)frame[1],

@@ -25,6 +25,7 @@ struct lk_python_type {
 
 struct lk_python {
     int minor; /* As in 3.11. */
+    bool is_free_threaded;
     struct lk_python_offsets at;
     struct lk_python_type code_type, text_type, bytes_type;
 

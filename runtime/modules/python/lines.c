@@ -92,12 +92,21 @@ static int64_t search(const struct lk_line_table *table, struct lk_line_position
  * The checksums of adjoining parts of a table add up to that of the whole. Both ends are rounded up to whole words,
  * which cannot leave the table's last page, as its start is aligned.
  */
-static uint64_t checksum(const struct lk_line_table *table, uintptr_t from, uintptr_t to)
+__attribute__((no_sanitize_thread)) static uint64_t checksum(const struct lk_line_table *table, uintptr_t from,
+                                                             uintptr_t to)
 {
-    uint64_t sum = 0;
-    for (uintptr_t at = roundup(from, sizeof sum); at < to; at += sizeof sum) {
-        uint64_t salt = (at + (uint64_t)table->minor) * 0xd6e8feb86659fd93;
-        sum += lk_python_mix(lk_safe_number(table->memory, table->start + at, sizeof sum) + salt);
+    const uint64_t salt_step = 0xd6e8feb86659fd93;
+    struct lk_safe_memory *memory = table->memory;
+    uint64_t sum = 0, word;
+    for (uintptr_t at = roundup(from, sizeof sum); at < to && !memory->has_failed;) {
+        uint64_t salt = (at / sizeof word + (uint64_t)table->minor) * salt_step;
+        sum += lk_python_mix(lk_safe_number(memory, table->start + at, sizeof word) + salt);
+        /* That read has left the following words in view. */
+        uintptr_t view = memory->start - table->start, end = memory->has_failed ? 0 : view + memory->size;
+        for (at += sizeof word; at < to && at + sizeof word <= end; at += sizeof word) {
+            __builtin_memcpy(&word, memory->bytes + (at - view), sizeof word);
+            sum += lk_python_mix(word + (salt += salt_step));
+        }
     }
     return sum;
 }

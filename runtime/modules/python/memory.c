@@ -13,11 +13,18 @@
 
 enum { USUAL_OBJECT = 256 };
 
-void lk_safe_memory_begin(struct lk_safe_memory *memory, bool copies, bool goes_down)
+static void forget_pages(struct lk_safe_memory *memory)
+{
+    memset(memory->readable_pages, 0, sizeof memory->readable_pages);
+}
+
+void lk_safe_memory_begin(struct lk_safe_memory *memory, bool copies, bool goes_down, bool is_in_handler)
 {
     memset(memory, 0, offsetof(struct lk_safe_memory, copy));
     memory->copies = copies;
     memory->goes_down = goes_down;
+    if (is_in_handler)
+        forget_pages(memory);
 }
 
 static bool view_page(struct lk_safe_memory *memory, uintptr_t address)
@@ -50,6 +57,7 @@ static bool copy_range(struct lk_safe_memory *memory, uintptr_t address)
     if (copied > 0 || copied == -EFAULT)
         return copied == (long)to.iov_len;
     memory->copies = false;
+    forget_pages(memory);
     return view_page(memory, address);
 }
 

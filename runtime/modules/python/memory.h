@@ -1,8 +1,9 @@
 /*
  * Reading an interpreter's objects without its lock. A thread's own frames stand still while it is in a call, with two
  * exceptions. A signal handler may find them half changed; and the main thread frees those of the others as it
- * finalises the interpreter. So the main thread checks each page before it reads it, and the others have the kernel
- * copy what they read. Only the interpreter's static data need neither, as they stay mapped while it is on the stack.
+ * finalises the interpreter. So the main thread checks each page before it first reads it, and afresh in a handler.
+ * The others have the kernel copy whatever may be freed. Only the interpreter's static data need neither, as they stay
+ * mapped while it is on the stack.
  */
 #ifndef LK_MODULES_PYTHON_MEMORY_H
 #define LK_MODULES_PYTHON_MEMORY_H
@@ -24,13 +25,15 @@ struct lk_safe_memory {
     uintptr_t start, size;
     const uint8_t *bytes;
 
-    uintptr_t readable_pages[32];
     uint8_t copy[2048];
 
-    struct lk_address_range static_data; /* It is kept from walk to walk, and may be empty. */
+    /* These are kept from walk to walk. */
+    struct lk_address_range static_data; /* It may be empty. */
+    uintptr_t readable_pages[128];
 };
 
-void lk_safe_memory_begin(struct lk_safe_memory *memory, bool copies, bool goes_down);
+/* A handler may meet a stale pointer, whose page may have been unmapped since it was checked. */
+void lk_safe_memory_begin(struct lk_safe_memory *memory, bool copies, bool goes_down, bool is_in_handler);
 
 /* Makes that range hold `address`. False if it is bad. */
 bool lk_safe_memory_seek(struct lk_safe_memory *memory, uintptr_t address);

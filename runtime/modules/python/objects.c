@@ -8,22 +8,29 @@ enum {
     LONGEST_TEXT = 1 << 16,
 };
 
-uintptr_t lk_python_innermost_frame(struct lk_python_reader *reader)
+uintptr_t lk_python_innermost_frame(struct lk_python_reader *reader, bool is_in_handler)
 {
     const struct lk_python *python = &reader->python;
     bool is_main = lk_thread.id == lk_process.pid;
-    lk_safe_memory_begin(&reader->frames, !is_main, python->at.bytecode);
-    lk_safe_memory_begin(&reader->memory, !is_main, false);
+    /*
+     * From 3.9, finalisation leaves a thread's references alone, and with a GIL a frame has one to its code. From 3.12,
+     * it may free the code's names all the same.
+     */
+    bool keeps_code = python->minor >= 9 && !python->is_free_threaded, keeps_names = keeps_code && python->minor < 12;
+    lk_safe_memory_begin(&reader->frames, !is_main, python->at.bytecode, is_in_handler);
+    lk_safe_memory_begin(&reader->codes, !is_main && !keeps_code, false, is_in_handler);
+    lk_safe_memory_begin(&reader->memory, !is_main && !keeps_names, false, is_in_handler);
     /* Finalisation frees the states of the other threads, which still hold their addresses. */
     uintptr_t state = is_main || python->is_initialized() ? (uintptr_t)python->thread_state() : 0;
     if (state && python->at.cframe)
-        state = lk_safe_word(&reader->memory, state + python->at.cframe);
-    return state ? lk_safe_word(&reader->memory, state + python->at.current_frame) : 0;
+        state = lk_safe_word(&reader->frames, state + python->at.cframe);
+    return state ? lk_safe_word(&reader->frames, state + python->at.current_frame) : 0;
 }
 
-static bool has_type(struct lk_python_reader *reader, uintptr_t object, const struct lk_python_type *type)
+static bool has_type(const struct lk_python_reader *reader, struct lk_safe_memory *memory, uintptr_t object,
+                     const struct lk_python_type *type)
 {
-    uintptr_t found = lk_safe_word(&reader->memory, object + reader->python.at.type);
+    uintptr_t found = lk_safe_word(memory, object + reader->python.at.type);
     return found && (found == type->addresses[0] || found == type->addresses[1]);
 }
 
@@ -45,7 +52,7 @@ bool lk_python_read_text(struct lk_python_reader *reader, uintptr_t object, char
 {
     enum { KIND = 7, COMPACT = 8, ASCII = 16, LONGEST_CHARACTER = 4 };
     const struct lk_python_offsets *at = &reader->python.at;
-    if (!has_type(reader, object, &reader->python.text_type))
+    if (!has_type(reader, &reader->memory, object, &reader->python.text_type))
         return false;
     uint64_t length = lk_safe_word(&reader->memory, object + at->size);
     uint64_t state = lk_safe_number(&reader->memory, object + at->text_state, 2) >> at->text_kind_shift,
@@ -78,8 +85,10 @@ struct lk_python_frame lk_python_read_frame(struct lk_python_reader *reader, uin
 bool lk_python_read_code(struct lk_python_reader *reader, uintptr_t object, struct lk_python_code *code)
 {
     const struct lk_python_offsets *at = &reader->python.at;
-    struct lk_safe_memory *memory = &reader->memory;
-    if (!has_type(reader, object, &reader->python.code_type))
+    struct lk_safe_memory *memory = &reader->codes;
+    /* The address is from a copy of the frame, which is sound if it was made before finalisation began. */
+    if ((lk_thread.id != lk_process.pid && !reader->python.is_initialized()) ||
+        !has_type(reader, memory, object, &reader->python.code_type))
         return false;
     *code = (struct lk_python_code){
         .file = lk_safe_word(memory, object + at->filename),
@@ -112,7 +121,7 @@ uint32_t lk_python_current_line(struct lk_python_reader *reader, const struct lk
                                 const struct lk_python_code *code)
 {
     int64_t offset = instruction_offset(reader, frame, code);
-    if (!has_type(reader, code->line_table, &reader->python.bytes_type) || offset < -2)
+    if (!has_type(reader, &reader->memory, code->line_table, &reader->python.bytes_type) || offset < -2)
         return 0;
     uint64_t size = lk_safe_word(&reader->memory, code->line_table + reader->python.at.size);
     uintptr_t start = code->line_table + reader->python.at.bytes_data;

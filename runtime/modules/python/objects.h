@@ -6,10 +6,10 @@
 #include "modules/python/lines.h"
 #include "modules/python/memory.h"
 
-/* Frames lie side by side, so they are read through a memory of their own. */
+/* Frames lie side by side, and code objects need less care than the rest. So each has a memory of its own. */
 struct lk_python_reader {
     struct lk_python python;
-    struct lk_safe_memory frames, memory;
+    struct lk_safe_memory frames, codes, memory;
     struct lk_line_marks line_marks;
 };
 
@@ -26,7 +26,7 @@ struct lk_python_code {
 };
 
 /* Begins a walk, and returns the address of the calling thread's innermost frame, or 0. */
-uintptr_t lk_python_innermost_frame(struct lk_python_reader *reader);
+uintptr_t lk_python_innermost_frame(struct lk_python_reader *reader, bool is_in_handler);
 
 struct lk_python_frame lk_python_read_frame(struct lk_python_reader *reader, uintptr_t frame);
 bool lk_python_read_code(struct lk_python_reader *reader, uintptr_t object, struct lk_python_code *code);

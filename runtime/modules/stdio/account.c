@@ -37,11 +37,11 @@ void lk_stdio_count(struct lk_file *file, enum lekha_operation operation, const 
 }
 
 /* Whether the buffer's pointer has moved by just the bytes of the call, which has then done no I/O. */
-LK_INLINE bool has_moved_by(const struct lk_stream_call *call, enum lekha_operation operation, uint64_t bytes)
+LK_INLINE bool has_moved_by(const struct lk_stream *stream, const FILE *fp, enum lekha_operation operation,
+                            uint64_t bytes)
 {
-    const struct lk_stream *stream = call->stream;
-    ptrdiff_t moved = operation == LEKHA_READ ? call->fp->_IO_read_ptr - LK_LOAD_RELAXED(stream->read_mark)
-                                              : call->fp->_IO_write_ptr - LK_LOAD_RELAXED(stream->write_mark);
+    ptrdiff_t moved = operation == LEKHA_READ ? fp->_IO_read_ptr - LK_LOAD_RELAXED(stream->read_mark)
+                                              : fp->_IO_write_ptr - LK_LOAD_RELAXED(stream->write_mark);
     return moved == (ptrdiff_t)bytes;
 }
 
@@ -51,7 +51,7 @@ static struct lk_span span_of(const struct lk_stream_call *call, enum lekha_oper
     struct lk_span span = call->span;
     if (!span.start)
         span.end = span.start = call->marked ?: lk_now();
-    else if (call->may_be_buffered && has_moved_by(call, operation, bytes))
+    else if (call->may_be_buffered && has_moved_by(call->stream, call->fp, operation, bytes))
         span.end = span.start;
     else
         lk_span_end(&span);
@@ -60,26 +60,19 @@ static struct lk_span span_of(const struct lk_stream_call *call, enum lekha_oper
 
 /*
  * A sample that is far slower than its bytes explain was interrupted, which says nothing of the calls it stands for.
- * The distance to the next varies, so that it does not keep step with a loop, and starts small for threads of few
- * calls.
+ * The distance to the next varies, so that it does not keep step with a loop. It grows with the samples so far, since
+ * the more there are, the less one more adds.
  */
 static void end_sample(uint64_t start, uint64_t bytes)
 {
-    enum { SLOWEST_TICKS = 1 << 14, SLOWEST_TICKS_PER_BYTE = 64, LEAST_DISTANCE = 16, DISTANCES = 31 };
+    enum { SLOWEST_TICKS = 1 << 14, SLOWEST_TICKS_PER_BYTE = 64, LONGEST_MEAN_DISTANCE = 128 };
     struct lk_span span = lk_span_since(start);
     uint64_t ticks = span.end - span.start,
              typical = MIN(ticks, SLOWEST_TICKS + SLOWEST_TICKS_PER_BYTE * MIN(bytes, BUFSIZ));
     struct lk_buffered_calls calls = lk_buffered_calls;
-    uint32_t due = calls.due < LEAST_DISTANCE ? calls.due + 1 : LEAST_DISTANCE + (uint32_t)(span.end % DISTANCES);
-    lk_buffered_calls = (struct lk_buffered_calls){0, due};
+    uint32_t mean = MIN(calls.mean_distance + 1, LONGEST_MEAN_DISTANCE);
+    lk_buffered_calls = (struct lk_buffered_calls){0, mean / 2 + (uint32_t)(span.end >> 4) % mean, mean};
     lk_buffered_calls_end(start, span.end, ticks + calls.count * typical, bytes);
-}
-
-LK_INLINE void end_untimed(const struct lk_file_layer *file, enum lekha_operation operation, uint64_t start,
-                           uint64_t bytes)
-{
-    lk_buffered_calls.count++;
-    lk_buffered_call_end(operation == LEKHA_READ ? LK_CALL_READ : LK_CALL_WRITE, &file->name, start, bytes);
 }
 
 /* Ends the call as the thread's current one. */
@@ -92,12 +85,13 @@ static void end_current(const struct lk_stream_call *call, enum lekha_operation 
     } else if (call->is_sample) {
         end_sample(start, bytes);
     } else {
-        end_untimed(call->stream->counted_in, operation, start, bytes);
+        lk_buffered_calls.count++;
+        lk_buffered_call_end(lk_stream_call_kind((enum lk_activity)operation), &call->stream->counted_in->name, start,
+                             bytes);
     }
 }
 
-static __attribute__((noinline)) void end_any_transfer(struct lk_stream_call *call, enum lekha_operation operation,
-                                                       uint64_t calls, uint64_t bytes)
+void lk_stream_end_transfer(struct lk_stream_call *call, enum lekha_operation operation, uint64_t calls, uint64_t bytes)
 {
     struct lk_stream *stream = call->stream;
     uint64_t marked = call->marked;
@@ -127,37 +121,44 @@ static __attribute__((noinline)) void end_any_transfer(struct lk_stream_call *ca
     end_current(call, operation, marked, is_buffered, bytes);
 }
 
-/* Most calls are served by the buffer, and need only these steps of end_any_transfer. */
-LK_INLINE void end_transfer(struct lk_stream_call *call, enum lekha_operation operation, uint64_t calls, uint64_t bytes)
+static __attribute__((noinline)) void end_usual_slowly(struct lk_stream *stream, FILE *fp, uint64_t marked,
+                                                       uint64_t calls, uint64_t bytes, enum lekha_operation operation)
 {
-    struct lk_stream *stream = call->stream;
-    struct lk_recorder *recorder = NULL;
-    if (LK_UNLIKELY(!call->is_usual) || LK_UNLIKELY(calls != 1) || LK_UNLIKELY(!has_moved_by(call, operation, bytes)) ||
-        LK_UNLIKELY(LK_LOAD_RELAXED(stream->user) != &lk_thread) ||
-        (operation == LEKHA_READ && LK_UNLIKELY(LK_LOAD_RELAXED(stream->pushed_back))) ||
-        LK_UNLIKELY(!(recorder = lk_enter()))) {
-        end_any_transfer(call, operation, calls, bytes);
+    struct lk_stream_call call;
+    lk_stream_take_usual(&call, stream, fp, marked);
+    lk_stream_end_transfer(&call, operation, calls, bytes);
+}
+
+/* Most calls are served by the buffer, and need only these steps of lk_stream_end_transfer. */
+LK_INLINE void end_usual(struct lk_stream *stream, FILE *fp, uint64_t marked, uint64_t calls, uint64_t bytes,
+                         enum lekha_operation operation)
+{
+    struct lk_spool_thread *thread = lk_thread.saved;
+    struct lk_file_layer *file = stream->counted_in;
+    bool is_plain = LK_LIKELY(calls == 1) && LK_LIKELY(has_moved_by(stream, fp, operation, bytes)) &&
+                    LK_LIKELY(LK_LOAD_RELAXED(stream->user) == &lk_thread) &&
+                    (operation == LEKHA_WRITE || LK_LIKELY(!LK_LOAD_RELAXED(stream->pushed_back)));
+    int64_t offset = LK_LOAD_RELAXED(stream->position);
+    if (!is_plain || LK_UNLIKELY(thread->calls->start != marked) ||
+        !lk_record_instant(file, marked ?: lk_now(), describe_transfer(operation, offset, bytes))) {
+        end_usual_slowly(stream, fp, marked, calls, bytes, operation);
         return;
     }
-    struct lk_file_layer *file = stream->counted_in;
-    uint64_t marked = call->marked, now = marked ?: lk_now();
-    int64_t offset = LK_LOAD_RELAXED(stream->position);
     LK_STORE_RELAXED(stream->position, offset + (int64_t)bytes);
-    lk_record(recorder, file, &(struct lk_span){now, now, 0}, describe_transfer(operation, offset, bytes));
-    lk_leave(recorder);
-    lk_stream_mark(stream, call->fp);
+    lk_stream_mark(stream, fp);
     __atomic_store_n(&stream->is_in_call, false, __ATOMIC_RELEASE);
-    end_untimed(file, operation, marked, bytes);
+    lk_buffered_calls.count++;
+    lk_buffered_call_count(thread, lk_stream_call_kind((enum lk_activity)operation), &file->name, marked, bytes);
 }
 
-void lk_stream_end_read(struct lk_stream_call *call, uint64_t calls, uint64_t bytes)
+void lk_stream_end_usual_read(struct lk_stream *stream, FILE *fp, uint64_t marked, uint64_t calls, uint64_t bytes)
 {
-    end_transfer(call, LEKHA_READ, calls, bytes);
+    end_usual(stream, fp, marked, calls, bytes, LEKHA_READ);
 }
 
-void lk_stream_end_write(struct lk_stream_call *call, uint64_t calls, uint64_t bytes)
+void lk_stream_end_usual_write(struct lk_stream *stream, FILE *fp, uint64_t marked, uint64_t calls, uint64_t bytes)
 {
-    end_transfer(call, LEKHA_WRITE, calls, bytes);
+    end_usual(stream, fp, marked, calls, bytes, LEKHA_WRITE);
 }
 
 void lk_stream_end_unread(struct lk_stream_call *call, uint64_t bytes)

@@ -199,8 +199,7 @@ bool lk_stream_take(struct lk_stream_call *call, FILE *fp, enum lk_locking locki
                     size_t size)
 {
     call->marked = 0;
-    call->is_usual = false;
-    struct lk_stream *stream = lk_stream_if_ready(fp, activity, size);
+    struct lk_stream *stream = lk_is_attached() ? lk_stream_if_ready(fp, activity, size) : NULL;
     if (stream) {
         lk_stream_take_ready(call, stream, fp, size == LK_ANY_SIZE ? lk_now() : 0);
         return true;

@@ -49,9 +49,10 @@ struct lk_stream_call {
     struct _pthread_cleanup_buffer unlocking;
 };
 
-/* Of the calls that buffers serve, a thread times one in about 32. That one stands for those since the last. */
+/* Of the calls that buffers serve, a thread times ever fewer, down to one in about 128. That one stands for those since
+ * the last. */
 struct lk_buffered_calls {
-    uint32_t count, due;
+    uint32_t count, due, mean_distance;
 };
 
 #pragma GCC visibility push(hidden)
@@ -83,10 +84,10 @@ LK_INLINE bool lk_buffer_may_serve(const FILE *fp, enum lk_activity activity, si
            (activity == LK_READING || LK_LIKELY(fp->_IO_write_ptr != fp->_IO_write_base));
 }
 
-/* The stream, if its buffer may serve the call and nothing has to be done first; else NULL. */
+/* For a thread that is attached: the stream, if its buffer may serve the call and nothing has to be done first. */
 LK_INLINE struct lk_stream *lk_stream_if_ready(const FILE *fp, enum lk_activity activity, size_t size)
 {
-    struct lk_slot *slot = lk_is_attached() && LK_LIKELY(fp) ? lk_slot_of(fp->_fileno) : NULL;
+    struct lk_slot *slot = LK_LIKELY(fp) ? lk_slot_of(fp->_fileno) : NULL;
     struct lk_stream *stream = LK_LIKELY(slot) ? slot->attached : NULL;
     if (LK_UNLIKELY(!stream) || LK_UNLIKELY(stream->fp != fp) ||
         LK_UNLIKELY(LK_LOAD_RELAXED(stream->user) != &lk_thread) || LK_UNLIKELY(LK_LOAD_RELAXED(stream->is_in_call)) ||
@@ -135,37 +136,72 @@ LK_INLINE void lk_stream_call_mark(struct lk_stream_call *call, enum lk_call_kin
     lk_system_call_begin(lk_stream_label(call->stream, kind), (uint64_t)call->fp->_fileno, call->marked);
 }
 
+LK_INLINE enum lk_call_kind lk_stream_call_kind(enum lk_activity activity)
+{
+    return activity == LK_READING ? LK_CALL_READ : activity == LK_WRITING ? LK_CALL_WRITE : LK_CALL_SEEK;
+}
+
 /* Takes the stream, and marks the call unless the buffer is sure to serve it. The result is as above. */
 LK_INLINE bool lk_stream_begin(struct lk_stream_call *call, FILE *fp, enum lk_locking locking,
                                enum lk_activity activity, size_t size)
 {
-    enum lk_call_kind kind = activity == LK_READING   ? LK_CALL_READ
-                             : activity == LK_WRITING ? LK_CALL_WRITE
-                                                      : LK_CALL_SEEK;
-    /* The clock is read first, so that the checks run while the CPU waits for it. */
-    uint64_t start = size == LK_ANY_SIZE && activity != LK_META && lk_is_attached() ? lk_now() : 0;
-    struct lk_stream *stream = start || size != LK_ANY_SIZE ? lk_stream_if_ready(fp, activity, size) : NULL;
-    if (LK_LIKELY(stream) && LK_LIKELY(stream->is_io_time) &&
-        LK_LIKELY(lk_buffered_calls.count < lk_buffered_calls.due)) {
-        lk_stream_take_ready(call, stream, fp, start);
-        call->is_sample = false;
-        call->is_usual = true;
-        call->marked = start;
-        if (size == LK_ANY_SIZE)
-            lk_file_call_begin(lk_file_call_label(kind, stream->counted_in->name, LEKHA_LAYER_STDIO), start);
-        return true;
-    }
     if (!lk_stream_take(call, fp, locking, activity, size))
         return false;
+    call->is_usual = false;
     call->is_sample = lk_buffered_calls.count >= lk_buffered_calls.due && call->stream->is_io_time;
     if (size == LK_ANY_SIZE || !call->may_be_buffered || call->is_sample)
-        lk_stream_call_mark(call, kind);
+        lk_stream_call_mark(call, lk_stream_call_kind(activity));
     return true;
 }
 
+/* Describes a usual call, which has taken its stream. `start` is as in its span. */
+LK_INLINE void lk_stream_take_usual(struct lk_stream_call *call, struct lk_stream *stream, FILE *fp, uint64_t start)
+{
+    lk_stream_take_ready(call, stream, fp, start);
+    call->is_sample = false;
+    call->is_usual = true;
+    call->marked = start;
+}
+
+/* The hot path: lk_stream_begin for a usual call. False if this is none; nothing has then been done. */
+LK_INLINE bool lk_stream_begin_usual(struct lk_stream_call *call, FILE *fp, enum lk_activity activity, size_t size)
+{
+    if (activity == LK_META || !lk_is_attached() || LK_UNLIKELY(lk_buffered_calls.count >= lk_buffered_calls.due))
+        return false;
+    /* The clock is read first, so that the checks run while the CPU waits for it. */
+    uint64_t start = size == LK_ANY_SIZE ? lk_now() : 0;
+    struct lk_stream *stream = lk_stream_if_ready(fp, activity, size);
+    if (LK_UNLIKELY(!stream) || LK_UNLIKELY(!stream->is_io_time))
+        return false;
+    lk_stream_take_usual(call, stream, fp, start);
+    if (size == LK_ANY_SIZE)
+        lk_file_call_begin(
+            lk_file_call_label(lk_stream_call_kind(activity), stream->counted_in->name, LEKHA_LAYER_STDIO), start);
+    return true;
+}
+
+/* For the two functions below. A usual call is passed in registers. */
+void lk_stream_end_usual_read(struct lk_stream *stream, FILE *fp, uint64_t marked, uint64_t calls, uint64_t bytes);
+void lk_stream_end_usual_write(struct lk_stream *stream, FILE *fp, uint64_t marked, uint64_t calls, uint64_t bytes);
+void lk_stream_end_transfer(struct lk_stream_call *call, enum lekha_operation operation, uint64_t calls,
+                            uint64_t bytes);
+
 /* `bytes` were moved. A call that reports no progress has `calls` 0. */
-void lk_stream_end_read(struct lk_stream_call *call, uint64_t calls, uint64_t bytes);
-void lk_stream_end_write(struct lk_stream_call *call, uint64_t calls, uint64_t bytes);
+LK_INLINE void lk_stream_end_read(struct lk_stream_call *call, uint64_t calls, uint64_t bytes)
+{
+    if (call->is_usual)
+        lk_stream_end_usual_read(call->stream, call->fp, call->marked, calls, bytes);
+    else
+        lk_stream_end_transfer(call, LEKHA_READ, calls, bytes);
+}
+
+LK_INLINE void lk_stream_end_write(struct lk_stream_call *call, uint64_t calls, uint64_t bytes)
+{
+    if (call->is_usual)
+        lk_stream_end_usual_write(call->stream, call->fp, call->marked, calls, bytes);
+    else
+        lk_stream_end_transfer(call, LEKHA_WRITE, calls, bytes);
+}
 
 void lk_stream_unlock(struct lk_stream_call *call);
 

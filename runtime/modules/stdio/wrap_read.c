@@ -30,21 +30,15 @@ LK_ON_STREAM(int, ungetc, (int c, FILE *fp), (c, fp), fp, LK_LOCKING, LK_READING
              lk_stream_end_unread(&call, result != EOF))
 
 /* Asked for as bytes, so that a last item that is not whole is counted too. */
-#define LK_FREAD(name, params, args, locking)                        \
-    LK_WRAPPER(size_t, name, params)                                 \
-    {                                                                \
-        struct lk_stream_call call;                                  \
-        size_t item = size, bytes;                                   \
-        if (__builtin_mul_overflow(size, n, &bytes) || !bytes ||     \
-            !lk_stream_begin(&call, fp, locking, LK_READING, bytes)) \
-            return LK_REAL(name) args;                               \
-        size_t items = n;                                            \
-        size = 1;                                                    \
-        n = bytes;                                                   \
-        bytes = LK_REAL(name) args;                                  \
-        items = bytes == n ? items : bytes / item;                   \
-        lk_stream_end_read(&call, items > 0, bytes);                 \
-        return items;                                                \
+#define LK_FREAD(name, params, args, locking)                                                   \
+    LK_WRAPPER(size_t, name, params)                                                            \
+    {                                                                                           \
+        size_t item = size, items = n, bytes;                                                   \
+        if (__builtin_mul_overflow(size, n, &bytes) || !bytes)                                  \
+            return LK_REAL(name) args;                                                          \
+        LK_WITH_STREAM(fp, locking, LK_READING, bytes, LK_REAL(name) args, size = 1; n = bytes; \
+                       bytes = LK_REAL(name) args; items = bytes == n ? items : bytes / item;   \
+                       lk_stream_end_read(&call, items > 0, bytes); return items;)              \
     }
 
 /* strlen alone stops short in a line that holds NUL bytes. */

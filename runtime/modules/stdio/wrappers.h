@@ -6,21 +6,34 @@
 
 #include <stdarg.h>
 
+/*
+ * Runs `body`, which makes the real call and ends `call`, or else returns `passed_on`. The usual call has a variable of
+ * its own, which the compiler can keep in registers.
+ */
+#define LK_WITH_STREAM(fp, locking, activity, size, passed_on, body)       \
+    {                                                                      \
+        struct lk_stream_call call;                                        \
+        if (LK_LIKELY(lk_stream_begin_usual(&call, fp, activity, size))) { \
+            body                                                           \
+        }                                                                  \
+    }                                                                      \
+    struct lk_stream_call call;                                            \
+    if (!lk_stream_begin(&call, fp, locking, activity, size))              \
+        return passed_on;                                                  \
+    body
+
 /* `end` ends the call, and can use `call` and `result`. The body is also inlined_NAME, for LK_VARIADIC. */
-#define LK_ON_STREAM(type, name, params, args, fp, locking, activity, size, end) \
-    LK_WRAPPER(type, name, params);                                              \
-    LK_INLINE type inlined_##name params                                         \
-    {                                                                            \
-        struct lk_stream_call call;                                              \
-        if (!lk_stream_begin(&call, fp, locking, activity, size))                \
-            return LK_REAL(name) args;                                           \
-        type result = LK_REAL(name) args;                                        \
-        end;                                                                     \
-        return result;                                                           \
-    }                                                                            \
-    type lk_wrap_##name params                                                   \
-    {                                                                            \
-        return inlined_##name args;                                              \
+#define LK_ON_STREAM(type, name, params, args, fp, locking, activity, size, end)                                 \
+    LK_WRAPPER(type, name, params);                                                                              \
+    LK_INLINE type inlined_##name params                                                                         \
+    {                                                                                                            \
+        size_t wanted = size;                                                                                    \
+        LK_WITH_STREAM(fp, locking, activity, wanted, LK_REAL(name) args, type result = LK_REAL(name) args; end; \
+                       return result;)                                                                           \
+    }                                                                                                            \
+    type lk_wrap_##name params                                                                                   \
+    {                                                                                                            \
+        return inlined_##name args;                                                                              \
     }
 
 /* A function with "...", passed on to the v form of its own family, which finds them as `rest`. */
@@ -42,12 +55,12 @@
 #endif
 
 /* For calls that count only if they moved something. */
-static inline void lk_stream_end_reading(struct lk_stream_call *call, int64_t bytes)
+LK_INLINE void lk_stream_end_reading(struct lk_stream_call *call, int64_t bytes)
 {
     lk_stream_end_read(call, bytes > 0, bytes > 0 ? (uint64_t)bytes : 0);
 }
 
-static inline void lk_stream_end_writing(struct lk_stream_call *call, int64_t bytes)
+LK_INLINE void lk_stream_end_writing(struct lk_stream_call *call, int64_t bytes)
 {
     lk_stream_end_write(call, bytes > 0, bytes > 0 ? (uint64_t)bytes : 0);
 }
