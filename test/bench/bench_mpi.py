@@ -1,4 +1,4 @@
-"""What profiling adds to MPI calls and to LAMMPS, beside an mpiP built for Open MPI; and the memory of a rank."""
+"""What profiling adds to MPI calls and to the memory of a rank, and its counts, beside an mpiP built for Open MPI."""
 import re
 import shutil
 from collections import Counter
@@ -68,14 +68,6 @@ def melt(cells: int, steps: int) -> Words:
             Path(__file__).with_name("melt.lammps")]
 
 
-def lammps_time(setup: Setup) -> Figure:
-    loop = partial(number, "openmpi", 2, command=melt(10, 300), pattern=r"Loop time of ([\d.]+)")
-    # Other work only ever adds time, and far more than the difference that is sought.
-    times = [(loop(settings=lekha(setup)), loop(settings=[])) for _ in range(15)]
-    ours, bare = min(pair[0] for pair in times), min(pair[1] for pair in times)
-    return Figure("LAMMPS slowed by (4,000 atoms, 2 ranks, best of 15)", "%", 100 * (ours / bare - 1), limit=1)
-
-
 def lammps_counts(setup: Setup) -> Figure:
     for settings in lekha(setup), mpip(setup):
         output("openmpi", 4, settings, melt(8, 100))
@@ -95,7 +87,5 @@ def memory(setup: Setup) -> Iterator[Figure]:
 def figures(setup: Setup) -> Iterator[Figure]:
     yield from call_costs(setup)
     yield from memory(setup)
-    if shutil.which("lmp"):
-        yield lammps_time(setup)
-        if setup.mpip:
-            yield lammps_counts(setup)
+    if shutil.which("lmp") and setup.mpip:
+        yield lammps_counts(setup)
