@@ -5,7 +5,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-enum { MAX_COLUMNS = 16, MIN_WIDTH = 40, GAP = 2, HANGING = 2 };
+enum { MIN_WIDTH = 40, GAP = 2, HANGING = 2 };
 
 static const char *const styles[] = {"\033[0m", "\033[1m", "\033[2m", "\033[1;33m", "\033[32m"};
 
@@ -131,7 +131,8 @@ void lk_terminal_table(struct lk_terminal *terminal, const char *columns)
     if (!lk_buffer_add(&terminal->cells, "", 1) || terminal->cells.failed)
         return;
     const char *first = (const char *)terminal->cells.bytes;
-    size_t widths[MAX_COLUMNS] = {0}, column = 0;
+    size_t widths[strlen(columns)], column = 0;
+    memset(widths, 0, sizeof widths);
     for (const char *at = first; *at;) {
         size_t size = strcspn(at, "\t\n");
         widths[column] = MAX(widths[column], width_of(at, size));
