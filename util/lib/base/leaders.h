@@ -1,10 +1,13 @@
-/* Orders a list so that, wherever it is cut, it keeps the items that lead by each of several measures. */
+/*
+ * Orders a list so that, wherever it is cut, it keeps its leaders: the items with the most of each of several
+ * measures, such as time and bytes.
+ */
 #ifndef LK_BASE_LEADERS_H
 #define LK_BASE_LEADERS_H
 
 #include <stddef.h>
 
-/* An item leads by nothing in which it has 0 or less. */
+/* A measure of 0 or less gives the item no place by that measure. */
 typedef double lk_measure_of(const void *item, int measure);
 
 /*

@@ -24,12 +24,6 @@ const givenOptions = ({options}) => (options ?? []).flatMap((name, n, words) => 
 /** @type {(options: string[][]) => string} */
 const optionsText = options => options.map(([name, value]) => `--${name} ${shellWord(value)}`).join(" ");
 
-/** @type {(path: string) => string} */
-const inputWord = path => shellWord(path.startsWith("-") ? `./${path}` : path);
-
-/** @type {(text: string) => HTMLElement} */
-const commandLine = text => html("p", {class: "command"}, html("code", {class: "shell"}, text));
-
 /**
  * This page's own command, in which some options replace those of the same name.
  * @type {(archive: Archive, action: string, narrower: string[][]) => HTMLElement}
@@ -73,7 +67,7 @@ function jobGroupDetails(archive, by, group) {
 
 /** @type {(archive: Archive, by: number) => Details} */
 const othersDetails = (archive, by) => ({kind: GROUPINGS[by].title, title: "others", content: [
-    html("p", {}, `This row is the sum of the ${GROUPINGS[by].noun}s that lead by no measure. To list them all:`),
+    html("p", {}, `This row is the sum of the ${GROUPINGS[by].noun}s that are not shown one by one. To list them all:`),
     archiveCommand(archive, `--by ${GROUPINGS[by].option}`, [])]});
 
 /** @type {(archive: Archive, by: number) => Child[]} */

@@ -14,7 +14,7 @@ function archivedJobDetails(archive, job) {
         (seconds && sums.run_seconds ? ` (${percentText(Math.min(seconds / sums.run_seconds, 1))})` : "");
     if (sums.jobs > 1 || job.log === undefined)
         return {kind: "Jobs", title: "others", content: [
-            html("p", {}, "This row is the sum of the jobs that lead by no measure. To list all jobs:"),
+            html("p", {}, "This row is the sum of the jobs that the page has no room for. To list all jobs:"),
             archiveCommand(archive, "--jobs", [])]};
     return {kind: "Job", title: groupName(BY_PROGRAM, job), content: [
         definitions([["Command", !!job.command && commandBox(job.command)], ["Log", job.log && html("code", {}, job.log)],
@@ -64,7 +64,7 @@ function leadingJobsView(archive) {
         return [!!span && note(`Of the page's ${counted(archive.jobs.length, "job")}, ${countText(jobs.length)} ran ` +
                                `in ${periodText(...span)}.`),
                 jobs.length > 0 && archivedJobTable(archive, jobs)];
-    }), note("The leaders by node hours, time in I/O, bytes, run time and MPI time come first. ",
+    }), note("The jobs with the most node hours, time in I/O, bytes, run time or MPI time come first. ",
              others.length > 0 && `The page lists ${countText(archive.jobs.length)} of ${counted(archive.total.jobs, "job")}, ` +
                                   "and one row adds up the others.")];
 }

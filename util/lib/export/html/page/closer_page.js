@@ -48,13 +48,15 @@ function zoomedJob({jobs, shownTime, shownRanks}) {
  */
 const literalPattern = name => name.replace(/[*?[\\]/g, "[$&]").replace(/\[\\]/g, "[\\\\]");
 
+/** @type {(path: string) => string} */
+const inputWord = path => shellWord(/^-./.test(path) ? `./${path}` : path);
+
+/** @type {(text: string) => HTMLElement} */
+const commandLine = text => html("p", {class: "command"}, html("code", {class: "shell"}, text));
+
 /** @type {(report: Report, options: string[]) => HTMLElement} */
-function pageCommand({request: {inputs}}, options) {
-    const logs = inputs?.map(input => shellWord(/^-./.test(input) ? `./${input}` : input)) ?? ["LOG..."];
-    const code = html("code", {class: "shell"},
-                      ["lekha-report --html closer.html", ...options.map(shellWord), ...logs].join(" "));
-    return html("p", {class: "command"}, code);
-}
+const pageCommand = ({request: {inputs}}, options) =>
+    commandLine(["lekha-report --html closer.html", ...options.map(shellWord), ...inputs?.map(inputWord) ?? ["LOG..."]].join(" "));
 
 /** @type {(report: Report, job: Job | undefined) => string[]} */
 function zoomOptions(report, job) {

@@ -43,7 +43,7 @@ interface Evidence {
 
 interface Finding {
     title: string; text: string; remedy: string; component: string; job: number; jobs: number; seconds: Amount;
-    share: Amount; saving_seconds: Amount; cause: Amount; numbers: Record<string, Amount | undefined>;
+    share: Amount; saving_seconds: Amount; is_estimate: boolean; cause: Amount; numbers: Record<string, Amount | undefined>;
     culprit_count: number; culprits: Evidence[]; file_groups: Evidence[]; datasets: Evidence[]; call_sites: Evidence[];
 }
 

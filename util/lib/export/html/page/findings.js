@@ -77,7 +77,7 @@ function findingCard(report, finding) {
         (finding.jobs > 1 ? ` (the worst of ${counted(finding.jobs, "job")})` : "");
     const consequences = report.findings.filter(({cause}) => cause === number);
     return html("div", {class: "finding"},
-        html("div", {class: "stake"}, html("b", {}, secondsText(seconds)),
+        html("div", {class: "stake"}, html("b", {}, (finding.is_estimate ? "~" : "") + secondsText(seconds)),
              note(share === null ? "at stake" : `${percentText(share)} of the run`),
              saving !== null && saving < 0.9 * (seconds ?? 0) && note(`The remedy may save ${secondsText(saving)}`)),
         html("div", {}, html("h3", {}, finding.title + where), ...findingBody(report, finding),

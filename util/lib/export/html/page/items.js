@@ -36,5 +36,5 @@ function itemsTable(report, kind) {
     ], {sortedBy: slowest, open: item => itemDetails(report, kind, item)}),
     kind === "regions" && note("A region's time leaves out the regions inside it."),
     items.length < report.itemCounts[number] &&
-        note(`Of ${counted(report.itemCounts[number], noun)}, the table holds the leaders by time, bytes and calls.`)];
+        note(`Of ${counted(report.itemCounts[number], noun)}, the table holds those with the most time, bytes or calls.`)];
 }

@@ -40,7 +40,7 @@ const secondsText = value => (value ?? 0) >= 1e5 ? inUnits(value, LONG_TIME_UNIT
 const rateText = value => value === null ? NOT_RECORDED : `${bytesText(value)}/s`;
 /** @type {(seconds: Amount) => string} */
 const dateText = seconds => seconds === null || seconds <= 0 || seconds > 1e11 ? NOT_RECORDED
-    : `${new Date(1000 * seconds).toISOString().slice(0, 19).replace("T", " ")} UTC`;
+    : `${momentText(seconds)} UTC`;
 
 /** @type {(share: Amount) => string} */
 function percentText(share) {

@@ -87,7 +87,7 @@ function jobsView(report) {
     /** @type {(key: "run_seconds" | "bytes_read" | "bytes_written") => Amount} */
     const left = key => remainder(total[key], jobs.map(job => job[key]));
     return !workflow ? null : [jobTable(report, jobs),
-        note("The leaders by run time, I/O time, bytes, MPI time and ranks come first, with the jobs that failed. ",
+        note("The jobs with the most run time, I/O time, bytes, MPI time or ranks come first, with those that failed. ",
              others > 0 && `The page has no room for the other ${counted(others, "job")}, which ran for ` +
                  `${secondsText(left("run_seconds"))}, read ${bytesText(left("bytes_read"))} and wrote ` +
                  `${bytesText(left("bytes_written"))}; lekha-report --jobs lists all.`)];
