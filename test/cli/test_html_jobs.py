@@ -373,3 +373,11 @@ def test_a_crowded_archive_stays_under_5_mb_with_every_byte_under_some_row(show,
     assert set(leaders) <= {(each["sums"]["bytes_written"],) for each in data["jobs"]}
     element(page, "#jobs input").send_keys("others")
     assert page.rows("#jobs")[0][0] == f"others ({9421 - len(data['jobs']):,} jobs)"
+
+
+def test_a_job_whose_exit_status_is_unknown_has_not_failed():
+    jobs = [logs.job(job=number, run=number, component=name) for number, name in enumerate(["unknown", "failed"])]
+    processes = [dict(job=number, pid=9, ending=1, ending_code=code) for number, code in enumerate([None, 3])]
+    make_page(logs.write("in.lekha", jobs, processes=processes))
+    assert {job["component"]: job.get("exit_status") for job in data_of()["workflow"]["jobs"]} == dict(
+        unknown=None, failed=3)

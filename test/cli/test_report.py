@@ -159,6 +159,29 @@ def test_impossible_times_are_flagged_and_kept_out(value):
     assert caveat["kind"] == "impossible" and "posix.f_write_time" in caveat["text"]
 
 
+def test_a_fault_counts_once_however_often_its_table_is_read():
+    found = report(job_log(ranks=2, mpi_ranks=[*each(2, mpi_time=1.0), dict(job=9, mpi_time=1.0)],
+                           elapsed=[dict(rank=0, mpi_time=1.0), dict(rank=1, mpi_time=-7.0)],
+                           processes=each(2, start=0.0, end=100.0)))
+    caveats = {caveat["kind"]: caveat for caveat in found["caveats"]}
+    assert caveats["impossible"]["count"] == 1 and caveats["orphaned"]["text"].startswith("1 row")
+
+
+@pytest.mark.parametrize("order, folder", [("time", "slow"), ("bytes", "large"), ("calls", "busy")])
+def test_the_groups_of_files_in_json_follow_the_order(order, folder):
+    kinds = dict(slow=dict(f_write_time=3.0), large=dict(bytes_written=GIB), busy=dict(writes=500))
+    rows = [dict(WRITER, id=f"/{name}/{n}.{name}", **most) for name, most in kinds.items() for n in range(10)]
+    (group,) = report("--top", 1, "--sort", order, job_log(posix=rows))["file_groups"]
+    assert group["name"] == f"/{folder}/*.{folder}"
+
+
+def test_ranges_of_ranks_may_overlap_and_come_in_any_order():
+    rows = [dict(WRITER, rank=rank, bytes_written=1 << rank) for rank in range(8)]
+    log = job_log(ranks=8, posix=[*rows, dict(WRITER, rank=-1, id="/shared", bytes_written=8 * MIB)])
+    (job,) = report("--rank", "7-,2,1-3,3,5,7", log)["jobs"]
+    assert (job["ranks"], job["bytes_written"]) == (5, 0b10101110 + 5 * MIB)
+
+
 @pytest.mark.parametrize("order, expected", [("time", range(11, 1, -1)), ("BYTES", range(10))])
 def test_the_top_ten_files_have_one_row_each_with_ranks_combined(order, expected):
     rows = [row for n in range(12) for row in each(id=f"/data/{n}", bytes_written=(20 - n) * MIB, f_write_time=n / 4)]

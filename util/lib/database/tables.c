@@ -34,12 +34,6 @@ bool lk_is_archive_of_jobs(char *const *paths, size_t count)
     return lk_has_database && lk_has_more_logs(paths, count, MAX_LOGS_OF_WORKFLOW);
 }
 
-static bool is_selecting(const struct lk_selection *selection)
-{
-    return selection && (selection->has_modules || selection->has_times || selection->paths.size ||
-                         selection->components.size || selection->ranks.size);
-}
-
 enum lekha_status lk_select_and_derive(struct lekha_log **log, const struct lk_selection *selection)
 {
     return lk_merge_note_origins(*log) ?: (selection ? lk_select(log, selection) : LEKHA_OK) ?: lk_add_derived_tables(log);
@@ -52,7 +46,7 @@ static enum lekha_status open_index(const char *path, size_t count, struct lk_ta
     if (status == LEKHA_OK && count > 1)
         return lk_fail(&(*log)->error, LEKHA_INVALID,
                        "an index cannot be read together with other inputs; add those to it with lekha-index");
-    if (status == LEKHA_OK && is_selecting(request.selection))
+    if (status == LEKHA_OK && lk_is_selecting(request.selection))
         return lk_fail(&(*log)->error, LEKHA_INVALID,
                        "an index holds only totals, so options such as --path and --time need the logs themselves; to "
                        "choose rows of the index, use WHERE in lekha-query");
@@ -74,7 +68,7 @@ enum lekha_status lk_open_tables(char *const *paths, size_t count, struct lk_tab
     bool ignores_ranks = request.ignores_ranks && !(request.selection && request.selection->ranks.size);
     struct lk_read_options options = {.skips_idle_ranks = request.wants != LK_WANTS_ANY_TABLE || ignores_ranks};
     enum lekha_status status = lk_open_inputs(paths, count, options, request.skips_unreadable, log);
-    if (status != LEKHA_OK || request.wants != LK_WANTS_DERIVED_TABLES || !is_selecting(request.selection))
+    if (status != LEKHA_OK || request.wants != LK_WANTS_DERIVED_TABLES || !lk_is_selecting(request.selection))
         return status ?: lk_select_and_derive(log, request.selection);
     /* Unlike the other tables, totals get the selected ranks' part of the records of all ranks. */
     return lk_merge_note_origins(*log) ?: lk_select_for_summary(log, request.selection) ?: lk_add_derived_tables(log);

@@ -40,8 +40,8 @@ bool lk_selection_add_module(struct lk_selection *selection, const char *name);
 enum lekha_status lk_selection_add(struct lk_selection *selection, const char *option, const char *value,
                                    struct lk_error *error);
 
-/* Whether rows of this rank are kept. */
-bool lk_selection_has_rank(const struct lk_selection *selection, int64_t rank);
+/* Whether it sets any condition. `selection` may be NULL. */
+bool lk_is_selecting(const struct lk_selection *selection);
 
 /*
  * Whether the table's rows are totals over the run. That holds if the schema sums any of its columns, so a new table is

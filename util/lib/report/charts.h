@@ -2,7 +2,7 @@
  * A log binned for drawing, in memory that follows neither its events nor its ranks. Each table is read once.
  * All jobs share one axis of time and one of ranks, placed as query/views.h says. If they lie far apart, time counts
  * from each job's own start, and no map or plot holds several jobs. A leading job has maps of its own then, and also if
- * it would be a speck on the shared axes. Names point into the catalog.
+ * it would be too small to read on the shared axes. Names point into the catalog.
  */
 #ifndef LK_REPORT_CHARTS_H
 #define LK_REPORT_CHARTS_H

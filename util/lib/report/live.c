@@ -166,7 +166,7 @@ static void arrange_processes(struct live_reading *reading)
     }
 }
 
-static int by_business(const void *left, const void *right)
+static int busiest_first(const void *left, const void *right)
 {
     const struct lk_live_file *a = left, *b = right;
     return LK_COMPARE(lk_both_directions(b->rates), lk_both_directions(a->rates)) ?: LK_COMPARE(lk_both_directions(b->bytes), lk_both_directions(a->bytes)) ?: strcmp(a->name, b->name);
@@ -194,7 +194,7 @@ static void find_files(struct live_reading *reading)
         for (int direction = 0; direction < LK_DIRECTIONS; direction++)
             file->rates[direction] = fmin(figures.rates[direction], run->figures.rates[direction]);
     }
-    LK_SORT(run->files, struct lk_live_file, by_business);
+    LK_SORT(run->files, struct lk_live_file, busiest_first);
 }
 
 static double read_clock(clockid_t clock)

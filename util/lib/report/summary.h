@@ -18,6 +18,7 @@
 #include "report/summary/communication.h"
 #include "report/summary/file_details.h"
 #include "report/summary/in_flight.h"
+#include "report/summary/item_order.h"
 #include "report/summary/outcome.h"
 #include "report/summary/sites.h"
 #include "report/summary/variables.h"
@@ -197,7 +198,6 @@ struct lk_interface_summary {
 };
 
 enum lk_item_kind { LK_FILES, LK_SITES, LK_REGIONS, LK_ITEM_KINDS };
-enum lk_item_order { LK_BY_TIME, LK_BY_BYTES, LK_BY_CALLS, LK_ITEM_ORDERS };
 
 /* A file, an MPI call site or a region, over all ranks of one component. summary.c has its table. */
 struct lk_item {
@@ -214,6 +214,12 @@ struct lk_item {
     double metadata_calls;              /* Of a file: opens, stats, seeks and the like, which `calls` leaves out. */
     int64_t last_rank;                  /* Of the latest row, to count `ranks`. Of a job's file: the slowest. */
 };
+
+static inline struct lk_file_totals lk_totals_of_file(const struct lk_item *file)
+{
+    return (struct lk_file_totals){
+        1, file->total_seconds, file->calls, file->metadata_calls, {file->bytes[LEKHA_READ], file->bytes[LEKHA_WRITE]}};
+}
 
 struct lk_transfers {
     double calls, bytes;
@@ -240,6 +246,9 @@ struct lk_caveat {
     const char *text; /* The first of its kind. */
     size_t count;     /* How many there are of that kind. */
 };
+
+/* For qsort: the gravest kind first. */
+int lk_compare_caveats(const void *left, const void *right);
 
 /* A zeroed one is empty. */
 struct lk_summary {

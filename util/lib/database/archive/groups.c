@@ -283,12 +283,6 @@ static int in_report_order(const void *left, const void *right)
                ?: strcmp(a->mount ?: "", b->mount ?: "");
 }
 
-static int gravest_first(const void *left, const void *right)
-{
-    const struct lk_caveat *a = left, *b = right;
-    return LK_COMPARE(lk_notice_rank(a->kind), lk_notice_rank(b->kind)) ?: strcmp(a->kind, b->kind);
-}
-
 enum lekha_status lk_read_job_groups(struct lk_archive_report *report)
 {
     report->total = lk_no_jobs;
@@ -296,6 +290,6 @@ enum lekha_status lk_read_job_groups(struct lk_archive_report *report)
     for (int i = 0; status == LEKHA_OK && i < LK_MAX_GROUPINGS; i++)
         LK_SORT(report->groupings[i].groups.items, struct lk_job_group, in_report_order);
     if (status == LEKHA_OK)
-        LK_SORT(report->notices.items, struct lk_caveat, gravest_first);
+        LK_SORT(report->notices.items, struct lk_caveat, lk_compare_caveats);
     return status;
 }

@@ -10,7 +10,7 @@
 
 enum { MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR, WEEK = 7 * DAY };
 
-/* A job also leads by these. */
+/* Further measures by which the leading jobs are chosen. */
 enum { RUN_TIME = LK_LOAD_JOBS, IO_TIME, MPI_TIME, JOB_MEASURES };
 
 #define EARLIEST_START (365. * DAY) /* A job of 1970 comes from a clock that was never set. */

@@ -22,7 +22,7 @@
 
 enum { ARRIVAL_SECONDS = 30, RESULT_SECONDS = 120, IDLE_SECONDS = 900, MIN_PAUSE_US = 500, MAX_PAUSE_US = 200000 };
 
-/* A helper that finds this in its folder knows that it has been taken on, and not left over from a killed run. */
+/* A helper that finds this in its folder knows that it has been admitted, and not left over from a killed run. */
 #define WELCOME "welcome"
 
 /* Pauses for a tenth of the time waited so far. Returns false once that time is over `seconds`. */
@@ -59,7 +59,7 @@ static int is_helper_folder(const struct dirent *entry)
     return *entry->d_name != '.' && strlen(entry->d_name) < sizeof((struct lk_index_helper *)0)->name;
 }
 
-static void take_on(struct lk_exchange *exchange, const char *name)
+static void admit_helper(struct lk_exchange *exchange, const char *name)
 {
     char path[PATH_MAX];
     struct lk_index_helper helper = {.processors = (int)MIN(MAX(strtol(name, NULL, 10), 1), 1024)};
@@ -83,7 +83,7 @@ enum lekha_status lk_exchange_open(struct lk_exchange *exchange, struct lekha_lo
         struct dirent **entries = NULL;
         int found = scandir(exchange->folder, &entries, is_helper_folder, alphasort);
         for (int i = 0; i < found; i++) {
-            take_on(exchange, entries[i]->d_name);
+            admit_helper(exchange, entries[i]->d_name);
             free(entries[i]);
         }
         free(entries);

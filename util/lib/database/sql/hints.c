@@ -1,6 +1,7 @@
 #include "database/sql/hints.h"
 
 #include "base/spelling.h"
+#include "format/prefix.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -63,8 +64,8 @@ enum lekha_status lk_explain_sql_error(sqlite3 *connection, const char *sql, str
 {
     char message[256];
     sqlite3_snprintf(sizeof message, message, "%s", sqlite3_errmsg(connection));
-    bool is_column = strncmp(message, "no such column: ", strlen("no such column: ")) == 0;
-    if (!is_column && strncmp(message, "no such table: ", strlen("no such table: ")) != 0)
+    bool is_column = lk_starts_with(message, "no such column: ");
+    if (!is_column && !lk_starts_with(message, "no such table: "))
         return lk_fail_about(error, NULL, LEKHA_INVALID, "in the SQL: %s", message);
 
     const char *unknown = strchr(message, ':') + 2, *dot = strrchr(unknown, '.');

@@ -148,15 +148,8 @@ void lk_adios_load_frames(struct lk_adios *adios, struct lekha_log *log)
 /* The position of the first that is not below `key`. */
 static size_t search(const struct lk_buffer *list, struct lk_frame_end key, int (*compare)(const void *, const void *))
 {
-    size_t low = 0, high = LK_ITEM_COUNT(*list, struct lk_frame_end);
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (compare(&LK_ITEMS(*list, struct lk_frame_end)[middle], &key) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    const struct lk_frame_end *ends = LK_ITEMS(*list, struct lk_frame_end);
+    return LK_LOWER_BOUND(i, 0, LK_ITEM_COUNT(*list, struct lk_frame_end), compare(&ends[i], &key) < 0);
 }
 
 int64_t lk_adios_step_at(const struct lk_adios *adios, const struct lk_adios_process *process, double time,

@@ -70,17 +70,11 @@ static bool list_folder(struct tree_writer *writer, uint32_t number, double shar
     return has_room(writer, share);
 }
 
-static bool holds(const struct lk_file_totals *part, const struct lk_file_totals *all, double share)
-{
-    return part->files > share * all->files || lk_or_zero(part->seconds) > share * lk_or_zero(all->seconds) ||
-           lk_both_directions(part->bytes) > share * lk_both_directions(all->bytes);
-}
-
 static void list_large_folders(struct tree_writer *writer)
 {
     for (int halvings = 1; 1.0 / (1 << halvings) > LEAST_FOLDER_PART; halvings++)
         for (uint32_t number = 1; number < writer->tree->folders.keys.count; number++)
-            if (holds(&folder_at(writer, number)->all, &folder_at(writer, 0)->all, 1.0 / (1 << halvings)) &&
+            if (lk_holds_share(&folder_at(writer, number)->all, &folder_at(writer, 0)->all, 1.0 / (1 << halvings)) &&
                 !list_folder(writer, number, FOLDERS_SHARE))
                 return;
 }
@@ -124,8 +118,7 @@ static bool put_rests(struct tree_writer *writer, const struct lk_summary *summa
         uint32_t folder = folder_of(writer, file);
         if (folder == LK_NO_INDEX)
             return false;
-        struct lk_file_totals totals = {1, file->total_seconds, file->calls, file->metadata_calls,
-                                        .bytes = {file->bytes[LEKHA_READ], file->bytes[LEKHA_WRITE]}};
+        struct lk_file_totals totals = lk_totals_of_file(file);
         lk_file_totals_add(&writer->folders[folder].rest, &totals);
     }
     lk_json_array(writer->json, "unlistedFiles");

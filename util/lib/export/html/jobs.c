@@ -12,14 +12,6 @@ enum { MAX_PLACEMENTS = 1000 }; /* More jobs or components than that never fit t
 enum { MAX_LIST_BYTES = 400000 };
 enum job_measure { RUN_TIME, IO_TIME, WRITTEN, READ, MPI_TIME, RANKS, FAILURE, JOB_MEASURES };
 
-static bool has_failed(const struct lk_job_summary *job)
-{
-    const struct lk_processes_row *main_process = job->outcome.main;
-    return job->outcome.first_failed ||
-           (main_process && (main_process->ending == LEKHA_ENDING_SIGNAL ||
-                             (main_process->ending == LEKHA_ENDING_EXIT && main_process->ending_code)));
-}
-
 static double measure_of_job(const void *item, int measure)
 {
     const struct lk_job_summary *job = item;
@@ -29,7 +21,7 @@ static double measure_of_job(const void *item, int measure)
                                         [READ] = job->total.bytes[LEKHA_READ],
                                         [MPI_TIME] = job->mpi_time,
                                         [RANKS] = (double)job->ranks - 1,
-                                        [FAILURE] = has_failed(job)}[measure];
+                                        [FAILURE] = lk_job_has_failed(&job->outcome)}[measure];
 }
 
 /* The components follow their leading jobs. */
@@ -73,7 +65,7 @@ static void put_job(struct lk_json *json, const struct lk_summary *summary, size
     lk_json_amount(json, "io_seconds", job->io_time);
     lk_json_amount(json, "mpi_seconds", job->mpi_time);
     lk_json_bytes(json, job->has_bytes ? job->total.bytes : (const double[]){LK_UNKNOWN, LK_UNKNOWN});
-    if (has_failed(job)) {
+    if (lk_job_has_failed(&job->outcome)) {
         const struct lk_processes_row *failed = job->outcome.first_failed ?: main_process;
         lk_json_i64(json, failed->ending == LEKHA_ENDING_SIGNAL ? "signal" : "exit_status", failed->ending_code);
     }

@@ -113,7 +113,10 @@ static void print_own_tables(struct lk_listing *listing, const struct lk_selecti
 /* Shared files are reduced to rank -1 only if that rank is selected; otherwise each rank shows its own part. */
 static enum lekha_status open_views(struct lekha_log **log, const struct lk_selection *selection, bool per_rank)
 {
-    bool reduces = !per_rank && lk_selection_has_rank(selection, -1);
+    bool keeps_shared = !selection->ranks.size;
+    LK_EACH(const struct lk_rank_range, range, selection->ranks)
+        keeps_shared |= range->first < 0;
+    bool reduces = !per_rank && keeps_shared;
     return lk_reduce(log, reduces ? LK_REDUCE_MPI : LK_REDUCE_PER_RANK) ?: lk_select(log, selection);
 }
 

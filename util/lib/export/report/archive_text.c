@@ -299,8 +299,6 @@ enum lekha_status lk_write_periods_text(const struct lk_period_comparison *compa
                                         const char *const names[LK_VERSIONS], const struct lk_archive_layout *layout,
                                         struct lk_output *output)
 {
-    static const char *const labels[LK_METRICS] = {"run time", "I/O time",         "MPI time",      "read",
-                                                   "written",  "reads and writes", "metadata calls"};
     struct lk_terminal terminal;
     lk_terminal_open(&terminal, output);
     for (enum lk_version version = 0; version < LK_VERSIONS; version++)
@@ -320,8 +318,8 @@ enum lekha_status lk_write_periods_text(const struct lk_period_comparison *compa
     for (enum lk_metric metric = 0; metric < LK_METRICS; metric++) {
         double before = comparison->total.values[LK_BEFORE][metric], after = comparison->total.values[LK_AFTER][metric];
         if (before >= 0)
-            LK_ROW(&terminal, labels[metric], lk_as_metric(metric, before).text, lk_as_metric(metric, after).text,
-                   as_change(before, after).text);
+            LK_ROW(&terminal, lk_metric_labels[metric], lk_as_metric(metric, before).text,
+                   lk_as_metric(metric, after).text, as_change(before, after).text);
     }
     lk_terminal_table(&terminal, "lrrr");
     lk_terminal_heading(&terminal, "Comparable runs, the largest change first");

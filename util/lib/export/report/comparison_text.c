@@ -2,8 +2,8 @@
 
 #include <sys/param.h>
 
-static const char *const labels[LK_METRICS] = {"run time", "I/O time",         "MPI time",      "read",
-                                               "written",  "reads and writes", "metadata calls"};
+const char *const lk_metric_labels[LK_METRICS] = {"run time", "I/O time",         "MPI time",      "read",
+                                                  "written",  "reads and writes", "metadata calls"};
 static const char *const kinds[LK_ITEM_KINDS] = {"file", "call", "region"};
 static const char *const letters[LK_VERSIONS] = {"A", "B"};
 
@@ -50,8 +50,8 @@ static void show_total(struct lk_terminal *terminal, const struct lk_difference 
     for (enum lk_metric metric = 0; metric < LK_METRICS; metric++) {
         double before = total->values[LK_BEFORE][metric], after = total->values[LK_AFTER][metric];
         if (before >= 0 || after >= 0)
-            LK_ROW(terminal, labels[metric], lk_as_metric(metric, before).text, lk_as_metric(metric, after).text,
-                   difference(total, metric).text, proportion(total, metric).text);
+            LK_ROW(terminal, lk_metric_labels[metric], lk_as_metric(metric, before).text,
+                   lk_as_metric(metric, after).text, difference(total, metric).text, proportion(total, metric).text);
     }
     lk_terminal_table(terminal, "lrrrr");
 }

@@ -10,6 +10,6 @@ bool lk_top_groups(const struct lk_summary *summary, enum lk_item_order order, d
                    struct lk_buffer *top);
 
 /* Shows the top files with one line for each group. False if it showed nothing, as single files serve as well. */
-bool lk_show_file_groups(struct lk_terminal *terminal, const struct lk_report *report, const char *order);
+bool lk_show_file_groups(struct lk_terminal *terminal, const struct lk_report *report);
 
 #endif

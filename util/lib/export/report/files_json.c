@@ -24,7 +24,8 @@ static void put_totals(struct lk_json *json, const struct lk_file_totals *totals
 static void put_groups(struct lk_report_json *report)
 {
     struct lk_buffer top = {0};
-    lk_top_groups(report->summary, LK_BY_TIME, 2, report->top, &top);
+    if (!lk_top_groups(report->summary, report->order, 2, report->top, &top))
+        report->json->text.status = lk_no_memory(report->json->text.output->error);
     EACH_ENTRY(struct lk_file_group, group, report, "file_groups", top) {
         lk_json_text(report, "name", group->name);
         lk_json_component_name(report, "component", group->component);

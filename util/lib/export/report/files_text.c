@@ -29,7 +29,7 @@ static struct lk_quantity if_known(double value, struct lk_quantity (*show)(doub
     return value < 0 ? (struct lk_quantity){"-"} : show(value);
 }
 
-bool lk_show_file_groups(struct lk_terminal *terminal, const struct lk_report *report, const char *order)
+bool lk_show_file_groups(struct lk_terminal *terminal, const struct lk_report *report)
 {
     const struct lk_summary *summary = &report->summary;
     size_t files = LK_ITEM_COUNT(summary->items[LK_FILES], struct lk_item);
@@ -41,8 +41,8 @@ bool lk_show_file_groups(struct lk_terminal *terminal, const struct lk_report *r
     double shown = 0;
     LK_EACH(const struct lk_file_group, group, top)
         shown += group->totals.files;
-    lk_terminal_heading(terminal, "Top files by %s (%s of %s)", order, lk_as_count(shown).text,
-                        lk_as_count((double)files).text);
+    lk_terminal_heading(terminal, "Top files by %s (%s of %s)", lk_item_order_names[report->order],
+                        lk_as_count(shown).text, lk_as_count((double)files).text);
     LK_ROW(terminal, "time", "read", "written", "calls", lk_ranks_heading(summary), "files", "component", "file");
     LK_EACH(const struct lk_file_group, group, top)
         LK_ROW(terminal, lk_as_seconds(group->seconds).text, lk_as_bytes(group->totals.bytes[LEKHA_READ]).text,

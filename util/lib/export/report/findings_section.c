@@ -7,33 +7,19 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { PHRASE_SIZE = 128, LINE_SIZE = 1024, NUMBER_INDENT = 2, BODY_INDENT = 5, CONSEQUENCE_INDENT = 7 };
+enum { LINE_SIZE = 1024, NUMBER_INDENT = 2, BODY_INDENT = 5, CONSEQUENCE_INDENT = 7 };
 enum { SHOWN_CULPRITS = 2, EXPLAINED_CONSEQUENCES = 2 };
 
 #define MINOR_EVIDENCE 0.1 /* Evidence with less than this part of the worst one's time is only counted. */
 #define NEARLY_ALL 0.9     /* A saving of this part of the stake is not worth a figure of its own. */
 
-struct phrase {
-    char text[PHRASE_SIZE];
-};
-
-__attribute__((format(printf, 1, 2))) static struct phrase phrase(const char *format, ...)
-{
-    struct phrase made;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(made.text, sizeof made.text, format, arguments);
-    va_end(arguments);
-    return made;
-}
-
-static struct phrase stake(const struct lk_finding *finding)
+static struct lk_sentence stake(const struct lk_finding *finding)
 {
     const char *mark = finding->is_estimate ? "~" : "";
     if (finding->share < 0)
-        return phrase("%s: %s%s at stake", finding->title, mark, lk_as_seconds(finding->seconds).text);
-    return phrase("%s: %s%s at stake, %s of the run", finding->title, mark, lk_as_seconds(finding->seconds).text,
-                  lk_as_share(finding->share, 1).text);
+        return lk_phrase("%s: %s%s at stake", finding->title, mark, lk_as_seconds(finding->seconds).text);
+    return lk_phrase("%s: %s%s at stake, %s of the run", finding->title, mark, lk_as_seconds(finding->seconds).text,
+                     lk_as_share(finding->share, 1).text);
 }
 
 static void show_heading(struct lk_terminal *terminal, const struct lk_summary *summary,
@@ -41,13 +27,14 @@ static void show_heading(struct lk_terminal *terminal, const struct lk_summary *
 {
     const struct lk_component_summary *component = &summary->components[summary->jobs[finding->job].component];
     bool has_several = summary->job_count > 1;
-    lk_terminal_line(
-        terminal, LK_ALERT, NUMBER_INDENT, "%zu. %s%s%s%s%s", number, stake(finding).text, has_several ? " of " : "",
-        has_several ? component->name : "",
-        component->jobs > 1 ? phrase(" (the worst of %zu of its %zu jobs)", finding->jobs, component->jobs).text : "",
-        finding->saving < NEARLY_ALL * finding->seconds
-            ? phrase("; the remedy may save %s", lk_as_seconds(finding->saving).text).text
-            : "");
+    lk_terminal_line(terminal, LK_ALERT, NUMBER_INDENT, "%zu. %s%s%s%s%s", number, stake(finding).text,
+                     has_several ? " of " : "", has_several ? component->name : "",
+                     component->jobs > 1
+                         ? lk_phrase(" (the worst of %zu of its %zu jobs)", finding->jobs, component->jobs).text
+                         : "",
+                     finding->saving < NEARLY_ALL * finding->seconds
+                         ? lk_phrase("; the remedy may save %s", lk_as_seconds(finding->saving).text).text
+                         : "");
 }
 
 /* `all` counts the things that the list stands for, of which a group of files has several. */
@@ -63,9 +50,9 @@ static void show_evidence(struct lk_terminal *terminal, const struct lk_evidence
         bool has_more = all && item + 1 == list->worst + listed;
         lk_terminal_line(terminal, LK_PLAIN, BODY_INDENT, "%s%s%s%s (%s%s%s)%s", label, item->name, place ? " in " : "",
                          place ?: "",
-                         item->files ? phrase("%s files, ", lk_as_count((double)item->files).text).text : "",
+                         item->files ? lk_phrase("%s files, ", lk_as_count((double)item->files).text).text : "",
                          item->is_estimate ? "~" : "", lk_as_seconds(item->seconds).text,
-                         has_more ? phrase(" and %s more", lk_as_count((double)all).text).text : "");
+                         has_more ? lk_phrase(" and %s more", lk_as_count((double)all).text).text : "");
     }
 }
 
@@ -99,7 +86,7 @@ static void show_consequences(struct lk_terminal *terminal, const struct lk_find
     for (const struct lk_finding *finding = first; finding < end && finding->cause >= 0; finding++) {
         if (finding == first)
             lk_terminal_line(terminal, LK_DIM, BODY_INDENT, "That would also remove most of:");
-        struct phrase label = phrase("%s (%s)", finding->title, lk_as_seconds(finding->seconds).text);
+        struct lk_sentence label = lk_phrase("%s (%s)", finding->title, lk_as_seconds(finding->seconds).text);
         if (finding->is_resolved && finding >= first + EXPLAINED_CONSEQUENCES) {
             if (used < sizeof others)
                 used += (size_t)snprintf(others + used, sizeof others - used, "%s%s", used ? "; " : "", label.text);
@@ -133,19 +120,14 @@ void lk_show_verdict(struct lk_terminal *terminal, const struct lk_report *repor
         causes += finding->cause < 0;
     lk_terminal_line(terminal, causes ? LK_ALERT : LK_PLAIN, 0, "lekha: %s%s. See lekha-report %s",
                      causes ? stake(LK_ITEMS(report->findings, struct lk_finding)).text : "No findings",
-                     causes > 1 ? phrase(", and %zu more finding%s", causes - 1, LK_PLURAL(causes - 1)).text : "",
+                     causes > 1 ? lk_phrase(", and %zu more finding%s", causes - 1, LK_PLURAL(causes - 1)).text : "",
                      report->summary.log->path);
-}
-
-static void put_text(const struct lk_report_json *report, const char *key, const char *text)
-{
-    (report->is_abridged ? lk_json_short_string : lk_json_string)(report->json, key, text);
 }
 
 /* An id is written as text, because JavaScript's numbers cannot hold 64 bits. */
 static void put_id(struct lk_json *json, const char *key, uint64_t id)
 {
-    lk_json_string(json, key, id ? phrase("%" PRIu64, id).text : NULL);
+    lk_json_string(json, key, id ? lk_phrase("%" PRIu64, id).text : NULL);
 }
 
 static void put_evidence(const struct lk_report_json *report, const char *key, const struct lk_evidence_list *list)
@@ -156,8 +138,8 @@ static void put_evidence(const struct lk_report_json *report, const char *key, c
     lk_json_array(json, key);
     for (const struct lk_evidence *item = list->worst; item < list->worst + MIN(list->count, LK_MAX_EVIDENCE); item++) {
         lk_json_object(json, NULL);
-        put_text(report, "name", item->name);
-        put_text(report, "place", item->place);
+        lk_json_text(report, "name", item->name);
+        lk_json_text(report, "place", item->place);
         lk_json_amount(json, "seconds", item->seconds);
         lk_json_string(json, "type", types[item->type]);
         put_id(json, "id", item->id);
@@ -173,7 +155,6 @@ static void put_evidence(const struct lk_report_json *report, const char *key, c
 
 void lk_json_finding(const struct lk_report_json *report, const struct lk_finding *finding)
 {
-    const struct lk_summary *summary = report->summary;
     struct lk_json *json = report->json;
     lk_json_object(json, NULL);
     lk_json_string(json, "kind", finding->kind);
@@ -183,11 +164,11 @@ void lk_json_finding(const struct lk_report_json *report, const struct lk_findin
     lk_json_amount(json, "saving_seconds", finding->saving);
     lk_json_bool(json, "is_estimate", finding->is_estimate);
     lk_json_i64(json, "cause", finding->cause);
-    put_text(report, "component", summary->components[summary->jobs[finding->job].component].name);
+    lk_json_component_name(report, "component", report->summary->jobs[finding->job].component);
     lk_json_i64(json, "job", (int64_t)finding->job);
     lk_json_i64(json, "jobs", (int64_t)finding->jobs);
-    put_text(report, "text", finding->text);
-    put_text(report, "remedy", finding->remedy);
+    lk_json_text(report, "text", finding->text);
+    lk_json_text(report, "remedy", finding->remedy);
     lk_json_object(json, "numbers");
     for (const struct lk_number *number = finding->numbers; number->name; number++)
         lk_json_amount(json, number->name, number->value);

@@ -19,7 +19,7 @@ static void put_stack(struct lk_text *text, const struct lk_frame *frame)
 enum lekha_status lk_write_folded_stacks(const struct lk_report *report, struct lk_output *output)
 {
     const struct lk_summary *summary = &report->summary;
-    struct lk_site_query query = {.detail = LK_SITES_BY_STACK, .order = lk_site_order_of(report->order)};
+    struct lk_site_query query = {.detail = LK_SITES_BY_STACK, .order = report->order};
     struct lk_buffer sites = {0};
     struct lk_text text = {.output = output};
     if (!summary->sites)
@@ -28,9 +28,7 @@ enum lekha_status lk_write_folded_stacks(const struct lk_report *report, struct 
     if (!lk_sites_find(summary, &query, &sites))
         text.status = lk_no_memory(output->error);
     LK_EACH(const struct lk_site, site, sites) {
-        double count = round(report->order == LK_BY_BYTES   ? site->bytes
-                             : report->order == LK_BY_CALLS ? site->calls
-                                                            : site->total_seconds * 1e6);
+        double count = round(lk_amount_in_order(report->order, site->total_seconds * 1e6, site->bytes, site->calls));
         if (count < 1)
             continue;
         put_frame(&text, summary->components[summary->jobs[site->job].component].name);

@@ -9,15 +9,14 @@ const char *const lk_item_titles[LK_ITEM_KINDS] = {"files", "MPI call sites", "r
 
 static void show_items(struct lk_terminal *terminal, const struct lk_report *report, enum lk_item_kind kind)
 {
-    static const char *const orders[] = {"time", "bytes", "calls"};
     static const char *const heads[][3] = {
         {"read", "written", "file"}, {"received", "sent", "call"}, {"read", "written", "region"}};
     const struct lk_summary *summary = &report->summary;
     size_t all = LK_ITEM_COUNT(summary->items[kind], struct lk_item), count = MIN(all, report->top);
-    if (!count || (kind == LK_FILES && lk_show_file_groups(terminal, report, orders[report->order])))
+    if (!count || (kind == LK_FILES && lk_show_file_groups(terminal, report)))
         return;
-    lk_terminal_heading(terminal, "Top %s by %s (%zu of %s)", lk_item_titles[kind], orders[report->order], count,
-                        lk_as_count((double)all).text);
+    lk_terminal_heading(terminal, "Top %s by %s (%zu of %s)", lk_item_titles[kind], lk_item_order_names[report->order],
+                        count, lk_as_count((double)all).text);
     LK_ROW(terminal, "time", heads[kind][0], heads[kind][1], "calls", lk_ranks_heading(summary), "component",
            heads[kind][2], "");
     char columns[] = "r--rr-ll";

@@ -42,12 +42,9 @@ static void show_lines(struct lk_terminal *terminal, const struct lk_report *rep
     lk_terminal_heading(terminal, "Jobs");
     LK_ROW(terminal, "job id", "start (UTC)", "ranks", "run time", "I/O", "MPI", "read", "written", "component", "log");
     for (const struct lk_job_summary *job = summary->jobs; job < summary->jobs + count; job++) {
-        char id[24] = "-";
-        if (job->row->job_id >= 0)
-            snprintf(id, sizeof id, "%jd", (intmax_t)job->row->job_id);
-        LK_ROW(terminal, id, lk_as_date(job->row->start_sec).text,
-               lk_as_count(job->is_empty ? 0 : (double)job->ranks).text, lk_as_seconds(job->run_time).text,
-               lk_as_share_of_run(job->io_time, job->run_time).text,
+        LK_ROW(terminal, job->row->job_id < 0 ? "-" : lk_phrase("%jd", (intmax_t)job->row->job_id).text,
+               lk_as_date(job->row->start_sec).text, lk_as_count(job->is_empty ? 0 : (double)job->ranks).text,
+               lk_as_seconds(job->run_time).text, lk_as_share_of_run(job->io_time, job->run_time).text,
                lk_as_share_of_run(job->mpi_time, job->run_time).text,
                lk_as_bytes(job->has_bytes ? job->total.bytes[LEKHA_READ] : LK_UNKNOWN).text,
                lk_as_bytes(job->has_bytes ? job->total.bytes[LEKHA_WRITE] : LK_UNKNOWN).text,
@@ -96,16 +93,14 @@ static void show_flows(struct lk_terminal *terminal, const struct lk_summary *su
         if (!flow->files.size)
             continue;
         size_t others = LK_ITEM_COUNT(flow->files, struct lk_flow_file) - 1;
-        char more[48] = "";
-        if (others)
-            snprintf(more, sizeof more, " and %zu more file%s", others, LK_PLURAL(others));
+        struct lk_sentence more = lk_phrase(" and %zu more file%s", others, LK_PLURAL(others));
         struct lk_sentence volume = flow->mapped_bytes
                                         ? lk_phrase("%s read and %s mapped", lk_as_bytes(flow->read.bytes).text,
                                                     lk_as_bytes(flow->mapped_bytes).text)
                                         : lk_phrase("%s", lk_as_bytes(flow->read.bytes).text);
         lk_terminal_line(terminal, LK_PLAIN, 2, "%s -> %s: %s through %s%s", summary->components[flow->producer].name,
                          summary->components[flow->consumer].name, volume.text,
-                         LK_ITEMS(flow->files, struct lk_flow_file)->name, more);
+                         LK_ITEMS(flow->files, struct lk_flow_file)->name, others ? more.text : "");
     }
 }
 

@@ -70,15 +70,10 @@ static const char *describe_failure(struct lk_terminal *terminal, const struct l
     return text ?: "The job failed.";
 }
 
-static bool has_failed(const struct lk_job_summary *job)
-{
-    return lk_has_failed(job->outcome.main) || job->outcome.first_failed;
-}
-
 const char *lk_first_failure(struct lk_terminal *terminal, const struct lk_summary *summary)
 {
     for (const struct lk_job_summary *job = summary->jobs; job < summary->jobs + summary->job_count; job++)
-        if (has_failed(job))
+        if (lk_job_has_failed(&job->outcome))
             return describe_failure(terminal, summary, job);
     return NULL;
 }
@@ -87,7 +82,7 @@ void lk_show_failures(struct lk_terminal *terminal, const struct lk_summary *sum
 {
     size_t count = 0;
     for (const struct lk_job_summary *job = summary->jobs; job < summary->jobs + summary->job_count; job++)
-        if (has_failed(job) && count++ < MAX_FAILURES)
+        if (lk_job_has_failed(&job->outcome) && count++ < MAX_FAILURES)
             lk_terminal_line(terminal, LK_ALERT, 0, "%s%s", prefix, describe_failure(terminal, summary, job));
     if (count > MAX_FAILURES)
         lk_terminal_line(terminal, LK_ALERT, 0, "%sIn all, %zu jobs failed.", prefix, count);

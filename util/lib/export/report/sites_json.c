@@ -51,7 +51,7 @@ static void put_site(const struct lk_report_json *report, const struct lk_site *
 void lk_json_sites(struct lk_report_json *report)
 {
     struct lk_site_query query = {.detail = report->shows_stacks ? LK_SITES_BY_STACK : LK_SITES_BY_TARGET,
-                                  .order = lk_site_order_of(report->order)};
+                                  .order = report->order};
     struct lk_buffer sites = {0};
     struct lk_text *text = &report->json->text;
     if (!lk_sites_find(report->summary, &query, &sites))

@@ -9,9 +9,4 @@
 lk_text_section lk_show_sites;
 lk_json_section lk_json_sites;
 
-static inline enum lk_site_order lk_site_order_of(enum lk_item_order order)
-{
-    return order == LK_BY_BYTES ? LK_SITES_BY_BYTES : order == LK_BY_CALLS ? LK_SITES_BY_CALLS : LK_SITES_BY_TIME;
-}
-
 #endif

@@ -24,10 +24,9 @@ static void add_site(struct lk_terminal *terminal, const struct lk_report *repor
 
 static void show_table(struct lk_terminal *terminal, const struct lk_report *report, bool is_mpi)
 {
-    static const char *const orders[] = {"time", "bytes", "calls"};
     struct lk_site_query query = {.operations = is_mpi ? LK_SITE_BIT(MPI) : LK_IO_SITES,
                                   .detail = report->shows_stacks ? LK_SITES_BY_STACK : LK_SITES_BY_TARGET,
-                                  .order = lk_site_order_of(report->order)};
+                                  .order = report->order};
     struct lk_buffer sites = {0};
     terminal->cells.failed |= !lk_sites_find(&report->summary, &query, &sites);
     size_t all = LK_ITEM_COUNT(sites, struct lk_site), count = MIN(all, report->top);
@@ -36,7 +35,7 @@ static void show_table(struct lk_terminal *terminal, const struct lk_report *rep
         has_estimates |= LK_ITEMS(sites, struct lk_site)[i].is_estimate;
     if (count) {
         lk_terminal_heading(terminal, "Top %scall %s by %s (%zu of %s%s)", is_mpi ? "MPI " : "",
-                            report->shows_stacks ? "stacks" : "sites", orders[report->order], count,
+                            report->shows_stacks ? "stacks" : "sites", lk_item_order_names[report->order], count,
                             lk_as_count((double)all).text, has_estimates ? "; ~ marks an estimate from samples" : "");
         LK_ROW(terminal, "component", "calls", "bytes", "time", "of run", "call", "file", "site");
         for (size_t i = 0; i < count; i++)

@@ -11,6 +11,7 @@
 #define LK_PLURAL(count) ((count) == 1 ? "" : "s")
 
 extern const char *const lk_item_titles[LK_ITEM_KINDS];
+extern const char *const lk_metric_labels[LK_METRICS];
 
 /* A time as a percentage of the run, and at most 100. */
 static inline struct lk_quantity lk_as_share_of_run(double seconds, double run_time)

@@ -7,9 +7,7 @@
 
 static double weight(const struct lk_file_group *group, enum lk_item_order order)
 {
-    return order == LK_BY_TIME    ? group->seconds
-           : order == LK_BY_CALLS ? group->totals.calls
-                                  : lk_both_directions(group->totals.bytes);
+    return lk_amount_in_order(order, group->seconds, lk_both_directions(group->totals.bytes), group->totals.calls);
 }
 
 static int heavier_first(const void *left, const void *right, void *order)
@@ -29,9 +27,7 @@ bool lk_top_groups(const struct lk_summary *summary, enum lk_item_order order, d
         lk_buffer_free(top);
         return false;
     }
-    size_t all = LK_ITEM_COUNT(*top, struct lk_file_group);
-    if (all)
-        qsort_r(top->bytes, all, sizeof(struct lk_file_group), heavier_first, &order);
-    top->size = MIN(all, count) * sizeof(struct lk_file_group);
+    LK_SORT_WITH(*top, struct lk_file_group, heavier_first, &order);
+    top->size = MIN(LK_ITEM_COUNT(*top, struct lk_file_group), count) * sizeof(struct lk_file_group);
     return true;
 }

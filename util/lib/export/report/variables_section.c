@@ -28,7 +28,6 @@ static const char *describe(struct lk_terminal *terminal, const struct lk_variab
 
 void lk_show_variables(struct lk_terminal *terminal, const struct lk_report *report)
 {
-    static const char *const orders[] = {"time", "bytes", "calls"};
     const struct lk_summary *summary = &report->summary;
     const struct lk_variable *variables = LK_ITEMS(summary->variables.totals, struct lk_variable);
     size_t all = LK_ITEM_COUNT(summary->variables.totals, struct lk_variable), count = MIN(all, report->top);
@@ -41,8 +40,8 @@ void lk_show_variables(struct lk_terminal *terminal, const struct lk_report *rep
         has_fill |= variables[i].fill_bytes > 0;
         is_hdf5 &= variables[i].interface == LK_INTERFACE_HDF5;
     }
-    lk_terminal_heading(terminal, "Top %s by %s (%zu of %s)", is_hdf5 ? "datasets" : "variables", orders[report->order],
-                        count, lk_as_count((double)all).text);
+    lk_terminal_heading(terminal, "Top %s by %s (%zu of %s)", is_hdf5 ? "datasets" : "variables",
+                        lk_item_order_names[report->order], count, lk_as_count((double)all).text);
     LK_ROW(terminal, "time", "in library", "in storage", "read", "written", "prefill", "calls", "component",
            is_hdf5 ? "dataset" : "variable");
     for (const struct lk_variable *variable = variables; variable < variables + count; variable++)

@@ -68,14 +68,8 @@ static struct cursor cursor_at(const struct relating *relating, int64_t pid, uin
 {
     const struct pid_entry *entries = LK_ITEMS(relating->entries, struct pid_entry),
                            wanted = {.pid = pid, .start_ticks = ticks};
-    size_t later = 0;
-    for (size_t end = LK_ITEM_COUNT(relating->entries, struct pid_entry); later < end;) {
-        size_t middle = later + (end - later) / 2;
-        if (by_pid_and_start(&entries[middle], &wanted) <= 0)
-            later = middle + 1;
-        else
-            end = middle;
-    }
+    size_t later = LK_LOWER_BOUND(i, 0, LK_ITEM_COUNT(relating->entries, struct pid_entry),
+                                  by_pid_and_start(&entries[i], &wanted) <= 0);
     return (struct cursor){relating, pid, pid_namespace, goes_forwards ? later : later - 1, goes_forwards, 0};
 }
 

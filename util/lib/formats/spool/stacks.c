@@ -1,8 +1,10 @@
 /* Naming call stacks. The runtime stores binaries and offsets, and the rest comes from the binaries as they are now. */
 #include "formats/spool/stacks.h"
 
+#include "base/order.h"
 #include "base/short_name.h"
 #include "format/hash.h"
+#include "format/prefix.h"
 #include "format/sites.h"
 #include "format/varint.h"
 #include "formats/spool/counters.h"
@@ -325,16 +327,9 @@ void lk_spool_finish_site_events(const struct lk_spool *spool, uint32_t image, s
 struct lk_buffer lk_objects_of_image(const struct lk_spool *spool, enum lk_object_kind kind, uint32_t image)
 {
     struct lk_found *found = LK_ITEMS(spool->found[kind], struct lk_found);
-    size_t count = LK_ITEM_COUNT(spool->found[kind], struct lk_found), low = 0, high = count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (found[middle].image < image)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    while (high < count && found[high].image == image)
-        high++;
+    size_t count = LK_ITEM_COUNT(spool->found[kind], struct lk_found);
+    size_t low = LK_LOWER_BOUND(i, 0, count, found[i].image < image);
+    size_t high = LK_LOWER_BOUND(i, low, count, found[i].image == image);
     return (struct lk_buffer){.bytes = high > low ? (uint8_t *)(found + low) : NULL, (high - low) * sizeof *found};
 }
 
@@ -402,7 +397,7 @@ static void find_like_sites(struct lekha_log *log, uint32_t image, const struct 
 
 static bool begins_with(const char *text, const char *start)
 {
-    return start && strncmp(text, start, strlen(start)) == 0;
+    return start && lk_starts_with(text, start);
 }
 
 /*

@@ -14,6 +14,12 @@ void lk_file_totals_add(struct lk_file_totals *total, const struct lk_file_total
         lk_add_known(&total->bytes[direction], part->bytes[direction]);
 }
 
+bool lk_holds_share(const struct lk_file_totals *part, const struct lk_file_totals *all, double share)
+{
+    return part->files > share * all->files || lk_or_zero(part->seconds) > share * lk_or_zero(all->seconds) ||
+           lk_both_directions(part->bytes) > share * lk_both_directions(all->bytes);
+}
+
 static struct lk_folder *folder_at(const struct lk_folder_tree *tree, uint32_t number)
 {
     return &LK_MAP_ITEMS(tree->folders, struct lk_folder)[number];

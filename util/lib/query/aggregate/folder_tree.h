@@ -24,6 +24,9 @@ struct lk_file_totals {
 
 void lk_file_totals_add(struct lk_file_totals *total, const struct lk_file_totals *part);
 
+/* Whether `part` has more than that share of the files, of the time or of the bytes. */
+bool lk_holds_share(const struct lk_file_totals *part, const struct lk_file_totals *all, double share);
+
 struct lk_folder {
     const char *path; /* Its name is the first `length` bytes of this, and ends in a slash. */
     uint32_t length;

@@ -10,6 +10,14 @@ enum { LK_SIZE_BINS = 10 }; /* Those of LEKHA_SIZE_BIN_COLUMNS. */
 /* The largest size in each bin but the last. */
 extern const double lk_size_bin_limits[LK_SIZE_BINS - 1];
 
+static inline int lk_size_bin(double bytes)
+{
+    int bin = 0;
+    while (bin < LK_SIZE_BINS - 1 && bytes > lk_size_bin_limits[bin])
+        bin++;
+    return bin;
+}
+
 struct lk_file_record {
     uint64_t file;                     /* For a dataset or variable, the file that holds it. */
     double measures[LK_MEASURE_COUNT]; /* By role; LK_UNKNOWN if not recorded. */
@@ -18,6 +26,12 @@ struct lk_file_record {
 /* The first makes every measure unknown. The second combines each by the rule of its role. */
 void lk_measures_clear(double measures[LK_MEASURE_COUNT]);
 void lk_measures_add(double total[restrict LK_MEASURE_COUNT], const double part[restrict LK_MEASURE_COUNT]);
+
+/* The time of reads, writes and metadata calls together; 0 if none is known. */
+static inline double lk_time_in_calls(const double *measures)
+{
+    return lk_both_directions(&measures[LK_ROLE_READ_TIME]) + lk_or_zero(measures[LK_ROLE_METADATA_TIME]);
+}
 
 /* Opens, stats, seeks and the like. */
 static inline double lk_metadata_calls(const double *measures)

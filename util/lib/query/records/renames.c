@@ -158,14 +158,8 @@ static struct name_change *first_step(const struct lk_renames *renames, uint64_t
         return NULL;
     bool is_last = first + 1 == LK_MAP_ITEMS(renames->first_steps, size_t) + renames->first_steps.keys.count;
     struct name_change *steps = LK_ITEMS(renames->steps, struct name_change);
-    size_t low = *first, end = is_last ? LK_ITEM_COUNT(renames->steps, struct name_change) : first[1];
-    for (size_t high = end; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (steps[middle].time < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t end = is_last ? LK_ITEM_COUNT(renames->steps, struct name_change) : first[1];
+    size_t low = LK_LOWER_BOUND(i, *first, end, steps[i].time < time);
     return low < end ? &steps[low] : NULL;
 }
 
@@ -316,13 +310,11 @@ static bool find_ends(struct lk_renames *renames)
 void lk_renames_load(struct lk_renames *renames, struct lk_records *records)
 {
     struct lk_index known = {0}, sources = {0};
-    size_t orphans = records->orphans;
     renames->log = records->log;
     read_renames(renames, records, &known);
     LK_EACH(const struct lk_rename, rename, renames->all)
         lk_records_check(records, lk_index_add(&sources, rename->from) >= 0);
     read_posix(renames, records, &known, &sources);
-    records->orphans = orphans;
     list_steps(renames, &sources);
     renames->work_left = WORK_PER_QUESTION * LK_ITEM_COUNT(renames->steps, struct name_change);
     lk_records_check(records, !renames->steps.failed && !renames->first_steps.items.failed && find_ends(renames));

@@ -17,14 +17,27 @@ int64_t lk_job_ranks(const struct lk_jobs_row *job)
 
 void lk_records_start(struct lk_records *records, const struct lekha_table *table)
 {
+    records->scans++;
     if (!records->status && lekha_has_rows(records->log, table))
         lk_records_check(records, (records->scan = lekha_scan_open(records->log, table)) != NULL);
+}
+
+static struct lk_counting_scans *counting_scans(struct lk_records *records)
+{
+    return &records->counted_by[lk_table_index(records->batch->table)];
+}
+
+/* Whether the current scan counts a fault. It does unless an earlier one has, whose number is then in `*first`. */
+static bool counts_fault(const struct lk_records *records, unsigned *first)
+{
+    *first = *first ?: records->scans;
+    return *first == records->scans;
 }
 
 bool lk_records_seek(struct lk_records *records)
 {
     const struct lk_catalog *catalog = &records->log->catalog;
-    for (; !records->status; records->row++, records->orphans++) {
+    for (; !records->status; records->row++) {
         if (!records->batch || records->row == records->batch->rows) {
             records->row = 0;
             if (!(records->batch = lekha_scan_next(records->scan)))
@@ -35,6 +48,7 @@ bool lk_records_seek(struct lk_records *records)
             records->rank = lk_records_cell(records, LK_COL_RANK).i;
             return true;
         }
+        records->orphans += counts_fault(records, &counting_scans(records)->of_orphans);
     }
     enum lekha_status status = records->scan ? lekha_scan_close(records->scan) : LEKHA_OK;
     records->status = records->status ?: status;
@@ -62,7 +76,7 @@ double lk_amount(struct lk_records *records, int column)
     if (value == LK_UNKNOWN ||
         (value >= 0 && value <= (schema->unit == LK_UNIT_SECONDS ? lk_longest_duration(records) : 0x1p128)))
         return value;
-    if (!records->impossible.count++) {
+    if (counts_fault(records, &counting_scans(records)->of_impossible) && !records->impossible.count++) {
         records->impossible.table = records->batch->table;
         records->impossible.column = schema->name;
         records->impossible.value = value;

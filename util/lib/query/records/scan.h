@@ -25,6 +25,12 @@ struct lk_records {
         double value;
     } impossible; /* How many values lk_amount has refused, and the first of them. */
 
+    /* A table may be read many times. Each kind of fault is counted only by the first scan of it that meets any. */
+    unsigned scans;
+    struct lk_counting_scans {
+        unsigned of_orphans, of_impossible; /* The value of `scans` during that scan, or 0. */
+    } counted_by[LK_TABLE_COUNT];
+
     struct lekha_scan *scan; /* lk_scan_choose may narrow it after lk_records_start. */
     const struct lekha_batch *batch;
     size_t row;

@@ -14,7 +14,7 @@
 
 struct select_view {
     struct lk_view view;
-    struct lk_selection copy;
+    struct lk_selection copy;             /* Its `ranks` are the view's own, and united. */
     const struct lk_selection *selection; /* That copy. */
     struct lk_index jobs;                 /* The source's numbers of the jobs that are kept, by their new numbers. */
     struct lk_index files;                /* The ids that are kept. */
@@ -53,17 +53,20 @@ bool lk_selection_add_module(struct lk_selection *selection, const char *name)
     return is_known;
 }
 
-bool lk_selection_has_rank(const struct lk_selection *selection, int64_t rank)
+static bool has_rank(const struct select_view *state, int64_t rank)
 {
-    LK_EACH(const struct lk_rank_range, range, selection->ranks)
-        if (rank >= range->first && rank <= range->last)
-            return true;
-    return !selection->ranks.size;
+    return !state->selection->ranks.size || lk_count_ranks_in(&state->selection->ranks, rank, rank);
 }
 
 static bool selects_files(const struct lk_selection *selection)
 {
     return selection->paths.size || selection->ids.size;
+}
+
+bool lk_is_selecting(const struct lk_selection *selection)
+{
+    return selection && (selection->has_modules || selection->has_times || selects_files(selection) ||
+                         selection->ranks.size || selection->components.size);
 }
 
 /* A name that holds brackets or stars is also matched by itself, as pasted from a listing. */
@@ -174,7 +177,7 @@ static void test_entries(const struct select_view *state, struct lekha_batch *ba
         if (batch->table == LK_TABLE(modules) && selection->has_modules)
             keep[row] &= has_module(selection, LK_CELLS(batch, modules, module)[row].text);
         if (batch->table == LK_TABLE(processes))
-            keep[row] &= lk_selection_has_rank(selection, LK_CELLS(batch, processes, rank)[row].i);
+            keep[row] &= has_rank(state, LK_CELLS(batch, processes, rank)[row].i);
     }
 }
 
@@ -265,7 +268,7 @@ static void test_rows(struct lekha_log *log, struct lekha_batch *batch, bool *ke
                      (!selection->has_times || is_whole || overlaps(selection, batch, row));
     }
     for (size_t row = 0; row < batch->rows; row++) {
-        if (keep[row] && !lk_selection_has_rank(selection, ranks[row].i)) {
+        if (keep[row] && !has_rank(state, ranks[row].i)) {
             const struct lk_jobs_row *job = lk_catalog_job(&log->catalog, jobs[row].i);
             bool is_shared = ranks[row].i == -1;
             keep[row] = is_shared && job && selection->is_for_summary &&
@@ -301,6 +304,7 @@ static bool reads_column(const struct lekha_table *table, int column)
 static void close_view(struct lekha_log *log)
 {
     struct select_view *state = log->state;
+    lk_buffer_free(&state->copy.ranks);
     lk_index_free(&state->jobs);
     lk_index_free(&state->files);
     lk_earlier_names_free(&state->earlier);
@@ -320,14 +324,17 @@ static void remark_on_ranks(struct lekha_log *log, const struct lk_selection *se
 enum lekha_status lk_select(struct lekha_log **log, const struct lk_selection *selection)
 {
     static const struct lk_view_type type = {rewrite, .reads_column = reads_column, .close = close_view};
-    if (!selection->has_modules && !selection->has_times && !selects_files(selection) && !selection->ranks.size &&
-        !selection->components.size)
+    if (!lk_is_selecting(selection))
         return LEKHA_OK;
     struct select_view *state = lk_view_open(log, &type, sizeof *state);
     if (!state)
         return LEKHA_NO_MEMORY;
     state->copy = *selection;
     state->selection = &state->copy;
+    state->copy.ranks = (struct lk_buffer){0};
+    if (selection->ranks.size && !lk_buffer_add(&state->copy.ranks, selection->ranks.bytes, selection->ranks.size))
+        return lk_no_memory(&(*log)->error);
+    lk_unite_rank_ranges(&state->copy.ranks);
     choose_jobs(*log, state);
     enum lekha_status status = choose_files(*log, state);
     if (status != LEKHA_OK)

@@ -12,6 +12,36 @@
 #define TIME_KEY "lekha_selected_time"   /* Two numbers of seconds. */
 #define FILES_KEY "lekha_selected_files" /* "some". */
 
+static int by_first_rank(const void *left, const void *right)
+{
+    return LK_COMPARE(((const struct lk_rank_range *)left)->first, ((const struct lk_rank_range *)right)->first);
+}
+
+void lk_unite_rank_ranges(struct lk_buffer *ranges)
+{
+    LK_SORT(*ranges, struct lk_rank_range, by_first_rank);
+    struct lk_rank_range *kept = LK_ITEMS(*ranges, struct lk_rank_range);
+    size_t count = 0;
+    LK_EACH(const struct lk_rank_range, range, *ranges) {
+        struct lk_rank_range *last = count ? &kept[count - 1] : NULL;
+        if (last && (range->first <= last->last || range->first - 1 == last->last))
+            last->last = MAX(last->last, range->last);
+        else if (range->first <= range->last)
+            kept[count++] = *range;
+    }
+    ranges->size = count * sizeof *kept;
+}
+
+int64_t lk_count_ranks_in(const struct lk_buffer *united, int64_t first, int64_t last)
+{
+    const struct lk_rank_range *ranges = LK_ITEMS(*united, struct lk_rank_range);
+    size_t end = LK_ITEM_COUNT(*united, struct lk_rank_range);
+    int64_t count = 0;
+    for (size_t at = LK_LOWER_BOUND(i, 0, end, ranges[i].last < first); at < end && ranges[at].first <= last; at++)
+        count += MIN(ranges[at].last, last) - MAX(ranges[at].first, first) + 1;
+    return count;
+}
+
 static void read_ranks(struct lk_selection_note *note, const char *text)
 {
     note->has_ranks = true;
@@ -64,6 +94,8 @@ struct lk_selection_note *lk_selection_notes_read(const struct lk_catalog *catal
             return NULL;
         }
     }
+    for (size_t job = 0; notes && job < LK_CATALOG_COUNT(catalog, jobs); job++)
+        lk_unite_rank_ranges(&notes[job].ranks);
     return notes;
 }
 
@@ -80,25 +112,6 @@ const char *lk_selection_options_of(const struct lk_catalog *catalog)
         if (row->process < 0 && strcmp(row->key ?: "", OPTIONS_KEY) == 0)
             return row->value;
     return NULL;
-}
-
-static int by_first_rank(const void *left, const void *right)
-{
-    return LK_COMPARE(((const struct lk_rank_range *)left)->first, ((const struct lk_rank_range *)right)->first);
-}
-
-int64_t lk_selection_note_count_ranks(struct lk_selection_note *note, int64_t first, int64_t last)
-{
-    int64_t count = note->has_ranks ? 0 : last - first + 1;
-    LK_SORT(note->ranks, struct lk_rank_range, by_first_rank);
-    LK_EACH(const struct lk_rank_range, range, note->ranks) {
-        int64_t from = MAX(range->first, first), to = MIN(range->last, last);
-        if (from <= to) {
-            count += to - from + 1;
-            first = to + 1;
-        }
-    }
-    return count;
 }
 
 static void put_patterns(FILE *text, const char *option, const struct lk_buffer *patterns)

@@ -15,7 +15,7 @@
 /* What all selections so far have left of one job. A zeroed one says that nothing was selected. */
 struct lk_selection_note {
     const char *options;    /* The catalog's own text; or NULL. */
-    struct lk_buffer ranks; /* struct lk_rank_range; they may overlap. */
+    struct lk_buffer ranks; /* struct lk_rank_range, united. */
     double from, until;
     bool has_ranks, has_times, lacks_files, is_cut;
 };
@@ -27,8 +27,17 @@ void lk_selection_notes_free(struct lk_selection_note *notes, const struct lk_ca
 /* The options of the first job that has a note; NULL if none has. */
 const char *lk_selection_options_of(const struct lk_catalog *catalog);
 
-/* How many of the ranks from `first` to `last` are kept. */
-int64_t lk_selection_note_count_ranks(struct lk_selection_note *note, int64_t first, int64_t last);
+/* Sorts a buffer of struct lk_rank_range, and joins the ranges that overlap or touch. */
+void lk_unite_rank_ranges(struct lk_buffer *ranges);
+
+/* How many of the ranks from `first` to `last` lie in such ranges. */
+int64_t lk_count_ranks_in(const struct lk_buffer *united, int64_t first, int64_t last);
+
+/* How many of them are kept. */
+static inline int64_t lk_selection_note_count_ranks(const struct lk_selection_note *note, int64_t first, int64_t last)
+{
+    return note->has_ranks ? lk_count_ranks_in(&note->ranks, first, last) : last - first + 1;
+}
 
 /* Whether the selected time is all of the job's. */
 static inline bool lk_window_holds_job(const struct lk_selection_note *note, const struct lk_jobs_row *job)

@@ -42,8 +42,7 @@ static double selected_share(double of_slowest, bool has_slowest, double selecte
 bool lk_narrow_shared_row(struct lekha_batch *batch, size_t row, const struct lk_selection *selection, int64_t ranks)
 {
     struct lk_role_columns columns = lk_role_columns(batch->table);
-    struct lk_selection_note note = {.ranks = selection->ranks, .has_ranks = true};
-    double selected = ranks > 0 ? (double)lk_selection_note_count_ranks(&note, 0, ranks - 1) : 0, all = (double)ranks;
+    double selected = ranks > 0 ? (double)lk_count_ranks_in(&selection->ranks, 0, ranks - 1) : 0, all = (double)ranks;
     /* A layout is that of the file, whichever ranks used it. */
     if (batch->table == LK_TABLE(lustre))
         return selected > 0;
@@ -51,7 +50,7 @@ bool lk_narrow_shared_row(struct lekha_batch *batch, size_t row, const struct lk
         return columns.of[LK_ROLE_ID] >= 0 && selected;
     int slowest_column = columns.of[LK_ROLE_SLOWEST_RANK];
     int64_t slowest = slowest_column < 0 ? -1 : batch->columns[slowest_column].cells[row].i;
-    bool has_slowest = slowest >= 0 && lk_selection_has_rank(selection, slowest);
+    bool has_slowest = slowest >= 0 && lk_count_ranks_in(&selection->ranks, slowest, slowest);
     double of_time = share_of_slowest(batch, row, &columns, times, LK_COUNT_OF(times));
     double of_bytes = share_of_slowest(batch, row, &columns, bytes, LK_COUNT_OF(bytes));
     if (slowest < 0 || slowest >= ranks || of_time <= 1 / all)
@@ -73,8 +72,6 @@ bool lk_narrow_shared_row(struct lekha_batch *batch, size_t row, const struct lk
             cell->i = llround(fmin(of_bytes * (double)cell->i, 0x1p62));
     }
     if (selected == 1)
-        LK_EACH(const struct lk_rank_range, range, selection->ranks)
-            if (range->first < ranks)
-                batch->columns[LK_COL_RANK].cells[row].i = range->first;
+        batch->columns[LK_COL_RANK].cells[row].i = LK_ITEMS(selection->ranks, struct lk_rank_range)->first;
     return true;
 }

@@ -1,4 +1,5 @@
 /* Makes the rows of MPI calls, regions and counters anew from their events. */
+#include "format/prefix.h"
 #include "query/window/cut.h"
 
 #include <string.h>
@@ -180,7 +181,7 @@ static void add_calls_in_flight(struct lk_cut *cut, struct lk_records *records)
             !lk_cut_clip(lk_cut_job(cut), call.start, call.end, &clip))
             continue;
         const char *name = lekha_name(records->log, call.function) ?: "";
-        if (strncmp(name, "MPI_", strlen("MPI_")) == 0)
+        if (lk_starts_with(name, "MPI_"))
             add_call(cut, call.function, call.site == UINT64_MAX ? 0 : call.site, NULL, clip);
         else if (call.waits_to == LEKHA_WAITS_FOR_FILE)
             lk_cut_add_time(cut, lk_cut_class_of(name), clip);

@@ -51,14 +51,6 @@ static const struct lekha_table *table_of_layer(int64_t layer)
     return NULL;
 }
 
-static int size_bin(double bytes)
-{
-    int bin = 0;
-    while (bin < LK_SIZE_BINS - 1 && bytes > lk_size_bin_limits[bin])
-        bin++;
-    return bin;
-}
-
 /* A call that reaches out of the window counts, with the share of its bytes that its time has. Returns those. */
 static double add_transfer(struct traced_use *use, const struct lk_records *records, int direction, struct lk_clip clip,
                            bool is_further_block)
@@ -75,7 +67,7 @@ static double add_transfer(struct traced_use *use, const struct lk_records *reco
     measures[LK_ROLE_READ_TIME] += clip.end - clip.start;
     measures[LK_ROLE_SEQUENTIAL_READS] += offset < 0 || offset >= use->last_offsets[direction];
     use->last_offsets[direction] = offset + length;
-    use->sizes[direction][size_bin(length)]++;
+    use->sizes[direction][lk_size_bin(length)]++;
     return bytes;
 }
 

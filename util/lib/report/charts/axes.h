@@ -17,8 +17,8 @@ static inline bool lk_axes_have_rank(const struct lk_job_axes *axes, int64_t ran
     return rank >= 0 && rank < axes->ranks;
 }
 
-/* rank_runs.c. The first sorts `ranges`, of struct lk_rank_range, and returns false if memory ran out. */
-bool lk_close_rank_gaps(struct lk_job_axes *axes, struct lk_buffer *ranges, struct lk_buffer *runs);
+/* rank_runs.c. The first takes the ranks of a selection's note, and returns false if memory ran out. */
+bool lk_close_rank_gaps(struct lk_job_axes *axes, const struct lk_buffer *ranges, struct lk_buffer *runs);
 int64_t lk_row_among_runs(const struct lk_job_axes *axes, int64_t rank);
 
 /* Where a rank lies in the grids of some maps. */

@@ -92,8 +92,7 @@ static void add_record(struct breakdown_reader *reader, uint64_t subject, const 
     for (int direction = 0; direction < LK_DIRECTIONS; direction++)
         for (int bin = 0; bin < LK_SIZE_BINS; bin++)
             part->sizes[direction][bin] += scan->sizes[direction][bin];
-    add_to_rank(records, part, &measures[LK_ROLE_BYTES_READ],
-                lk_both_directions(&measures[LK_ROLE_READ_TIME]) + lk_or_zero(measures[LK_ROLE_METADATA_TIME]));
+    add_to_rank(records, part, &measures[LK_ROLE_BYTES_READ], lk_time_in_calls(measures));
     double slowest = records->rank < 0 ? lk_amount(records, scan->columns.of[LK_ROLE_SLOWEST_TIME]) : 0;
     if (slowest > part->slowest_seconds) {
         part->slowest_seconds = slowest;

@@ -111,16 +111,6 @@ struct trace_charts {
     int interface;                       /* Of that layer, or -1. */
 };
 
-static size_t size_bin(int64_t size)
-{
-    static const int64_t edges[LK_SIZE_BINS] = {100,     1 << 10,  10 << 10,  100 << 10, 1 << 20,
-                                                4 << 20, 10 << 20, 100 << 20, 1 << 30,   INT64_MAX};
-    size_t bin = 0;
-    while (size > edges[bin])
-        bin++;
-    return bin;
-}
-
 static bool plot_offset(struct lk_charts *charts, struct trace_charts *trace, struct lk_stretch time,
                         struct lk_stretch offsets, double bytes)
 {
@@ -173,7 +163,7 @@ static bool add_call(struct lk_charts *charts, const struct lk_records *records,
     struct lk_stretch time = part_of((axes->delay + start) * (1 / TRACE_UNIT), (end - start) * (1 / TRACE_UNIT), part);
     double bytes = (double)length * (part.to - part.from);
     if (trace->interface == LK_INTERFACE_STDIO)
-        charts->stream_sizes[operation][size_bin(length)]++;
+        charts->stream_sizes[operation][lk_size_bin((double)length)]++;
     if (offset >= 0 && !plot_offset(charts, trace, time, part_of(offset, (double)length, part), bytes))
         return false;
     LK_EACH_MAPS(maps, axes) {

@@ -1,4 +1,5 @@
 /* Who sent how much to whom. */
+#include "format/prefix.h"
 #include "report/charts/axes.h"
 
 #include <math.h>
@@ -42,8 +43,7 @@ void lk_chart_messages(struct lk_charts *charts)
     for (lk_records_start(records, LK_TABLE(tau_events)); lk_records_next(records);) {
         const char *name = lekha_name(records->log, LK_CELL(records, tau_events, id).u) ?: "";
         double samples = LK_CELL(records, tau_events, samples).f;
-        if (LK_CELL(records, tau_events, kind).i != LEKHA_EVENT_PLAIN || samples == 0 ||
-            strncmp(name, prefix, strlen(prefix)) != 0)
+        if (LK_CELL(records, tau_events, kind).i != LEKHA_EVENT_PLAIN || samples == 0 || !lk_starts_with(name, prefix))
             continue;
         char *end;
         int64_t receiver = strtol(name + strlen(prefix), &end, 10);

@@ -11,7 +11,7 @@
 #define LEAST_BUSY_SHARE 0.25
 
 enum { JOB_MEASURES = 3 };
-enum { SPECK_RATIO = 8, MAX_SINGLE_ROWS = 256 };
+enum { TOO_SMALL_RATIO = 8, MAX_SINGLE_ROWS = 256 };
 
 static int by_start(const void *left, const void *right)
 {
@@ -48,11 +48,11 @@ static double measure_of_job(const void *item, int measure)
 }
 
 /* Whether the job takes so little of a shared axis that its cells would be far coarser than it needs. */
-static bool is_speck(const struct lk_charts *charts, size_t job)
+static bool is_too_small_for_axes(const struct lk_charts *charts, size_t job)
 {
     const struct lk_job_summary *summary = &charts->summary->jobs[job];
-    return summary->row->run_time * SPECK_RATIO < charts->seconds || summary->lacks_ranks ||
-           (charts->ranks > MAX_SINGLE_ROWS && charts->jobs[job].ranks < charts->ranks / SPECK_RATIO);
+    return summary->row->run_time * TOO_SMALL_RATIO < charts->seconds || summary->lacks_ranks ||
+           (charts->ranks > MAX_SINGLE_ROWS && charts->jobs[job].ranks < charts->ranks / TOO_SMALL_RATIO);
 }
 
 /* The more jobs have maps, the fewer cells each gets. */
@@ -65,7 +65,7 @@ static void give_own_maps(struct lk_charts *charts)
     size_t count = lk_records_check(&charts->records, order) ? summary->job_count : 0;
     for (size_t i = 0; i < count && charts->map_count < LK_COUNT_OF(charts->maps); i++) {
         if (summary->jobs[order[i]].is_empty || !charts->jobs[order[i]].ranks ||
-            !(charts->has_own_times || is_speck(charts, order[i])))
+            !(charts->has_own_times || is_too_small_for_axes(charts, order[i])))
             continue;
         struct lk_time_maps *maps = &charts->maps[charts->map_count++];
         charts->jobs[order[i]].maps[charts->has_own_times ? 0 : 1] = maps;

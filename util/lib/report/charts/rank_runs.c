@@ -7,15 +7,9 @@
 
 enum { MAX_RUNS = 2000 }; /* With more, the axis keeps its gaps. */
 
-static int by_first_rank(const void *left, const void *right)
-{
-    return LK_COMPARE(((const struct lk_rank_range *)left)->first, ((const struct lk_rank_range *)right)->first);
-}
-
-bool lk_close_rank_gaps(struct lk_job_axes *axes, struct lk_buffer *ranges, struct lk_buffer *runs)
+bool lk_close_rank_gaps(struct lk_job_axes *axes, const struct lk_buffer *ranges, struct lk_buffer *runs)
 {
     int64_t end = 0, row = (int64_t)axes->selected_ranks.from;
-    LK_SORT(*ranges, struct lk_rank_range, by_first_rank);
     LK_EACH(const struct lk_rank_range, range, *ranges) {
         struct lk_rank_run run = {MAX(range->first, end), MIN(range->last, (int64_t)axes->selected_ranks.to - 1) + 1,
                                   row};
@@ -36,8 +30,6 @@ bool lk_close_rank_gaps(struct lk_job_axes *axes, struct lk_buffer *ranges, stru
 
 int64_t lk_row_among_runs(const struct lk_job_axes *axes, int64_t rank)
 {
-    const struct lk_rank_run *run = axes->runs;
-    for (size_t count = axes->run_count; count > 1; count -= count / 2)
-        run += run[count / 2].first <= rank ? count / 2 : 0;
+    const struct lk_rank_run *run = &axes->runs[LK_LOWER_BOUND(i, 1, axes->run_count, axes->runs[i].first <= rank) - 1];
     return run->row + MIN(MAX(rank, run->first), run->end - 1) - run->first;
 }

@@ -135,13 +135,11 @@ static bool is_late_for_cpu(const struct lk_rule_context *context, const struct 
     const double *mean = job->mean.elapsed.seconds;
     if (!found->late_count || &context->summary->jobs[found->late->job] != job || mean[LK_TIME_CPU] <= 0)
         return false;
-    for (size_t i = 0; i < job->listed_count; i++) {
-        const double *late = job->listed[i].elapsed.seconds;
-        if (job->listed[i].rank == found->late->rank && late[LK_TIME_CPU_WAIT] > 0)
-            return late[LK_TIME_CPU_WAIT] - mean[LK_TIME_CPU_WAIT] * fmax(late[LK_TIME_CPU] / mean[LK_TIME_CPU], 1) >
-                   waiting_for_late_ranks(found) / 2;
-    }
-    return false;
+    const struct lk_rank_load *rank = lk_listed_rank(job, found->late->rank);
+    const double *late = rank ? rank->elapsed.seconds : NULL;
+    return late && late[LK_TIME_CPU_WAIT] > 0 &&
+           late[LK_TIME_CPU_WAIT] - mean[LK_TIME_CPU_WAIT] * fmax(late[LK_TIME_CPU] / mean[LK_TIME_CPU], 1) >
+               waiting_for_late_ranks(found) / 2;
 }
 
 /* If the late rank is in I/O, the remedy of that I/O should come first, so it counts for less here. */
@@ -206,27 +204,24 @@ static int64_t late_rank_of(const struct lk_job_summary *job, size_t number)
     return found->late_count && found->late->job == number ? found->late->rank : LK_UNKNOWN;
 }
 
-/* The summary has counted this table's faults already, so it is read through records of its own. */
 static void read_late_times(struct lk_summary *summary, struct lk_late_times *times)
 {
-    struct lk_records records = {.log = summary->log};
+    struct lk_records *records = &summary->records;
     size_t job = SIZE_MAX;
     int64_t late = LK_UNKNOWN;
     times->is_read = true;
-    for (lk_records_start(&records, LK_TABLE(mpi_calls)); lk_records_next(&records);) {
-        if (records.job_index != job) {
-            job = records.job_index;
+    for (lk_records_start(records, LK_TABLE(mpi_calls)); lk_records_next(records);) {
+        if (records->job_index != job) {
+            job = records->job_index;
             late = late_rank_of(&summary->jobs[job], job);
         }
-        if (late < 0 || late != records.rank)
+        if (late < 0 || late != records->rank)
             continue;
-        double *seconds = LK_MAP_ENTRY(times->seconds, double,
-                                       key_of_call(records.job_index, LK_CELL(&records, mpi_calls, function).u,
-                                                   LK_CELL(&records, mpi_calls, site).u));
-        if (lk_records_check(&records, seconds))
-            *seconds += lk_or_zero(LK_AMOUNT(&records, mpi_calls, time));
+        uint64_t key = key_of_call(job, LK_CELL(records, mpi_calls, function).u, LK_CELL(records, mpi_calls, site).u);
+        double *seconds = LK_MAP_ENTRY(times->seconds, double, key);
+        if (lk_records_check(records, seconds))
+            *seconds += lk_or_zero(LK_AMOUNT(records, mpi_calls, time));
     }
-    summary->records.status = summary->records.status ?: records.status;
 }
 
 /* The late rank does not wait, so the others' waiting in a call is the time by which they exceed it there. */

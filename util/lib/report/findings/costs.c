@@ -1,4 +1,5 @@
 /* Divides the time of a file into the costs that rules claim, and holds the model of what a call costs. */
+#include "format/prefix.h"
 #include "report/findings/rules.h"
 
 #include <string.h>
@@ -113,8 +114,7 @@ static void add_upper_layer(struct lk_file_costs *costs, const struct lk_file_us
 /* Time on standard streams and devices is mostly waiting for whatever is at their other end. */
 static bool is_stored(const char *name)
 {
-    return strncmp(name, "<STD", strlen("<STD")) != 0 &&
-           (strncmp(name, "/dev/", strlen("/dev/")) != 0 || strncmp(name, "/dev/shm/", strlen("/dev/shm/")) == 0);
+    return !lk_starts_with(name, "<STD") && (!lk_starts_with(name, "/dev/") || lk_starts_with(name, "/dev/shm/"));
 }
 
 bool lk_cost_file(const struct lk_rule_context *context, const struct lk_job_file *file, struct lk_file_costs *costs)

@@ -58,18 +58,6 @@ static bool find_written_files(const struct lk_rule_context *context, struct lk_
     return has_more;
 }
 
-static const struct lk_elapsed *elapsed_of(const struct lk_job_summary *job, int64_t rank)
-{
-    size_t low = 0, high = job->has_ranks ? job->listed_count : 0;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (job->listed[middle].rank == rank)
-            return &job->listed[middle].elapsed;
-        *(job->listed[middle].rank < rank ? &low : &high) = job->listed[middle].rank < rank ? middle + 1 : middle;
-    }
-    return &job->mean.elapsed;
-}
-
 /*
  * Adds a file's formatting to its slowest rank, and returns the seconds. Computing takes longer on a busy node. It must
  * fit between the file's writes, and in the time that the rank computed or was ready to.
@@ -78,7 +66,8 @@ static double add_file(struct lk_map *ranks, const struct lk_job_summary *job, c
 {
     struct formatting fresh = {job->has_ranks ? use->slowest.rank : 0, 0};
     struct formatting *sum = lk_map_entry(ranks, (uint64_t)fresh.rank, &fresh, sizeof fresh);
-    const struct lk_elapsed *elapsed = elapsed_of(job, fresh.rank);
+    const struct lk_rank_load *listed = job->has_ranks ? lk_listed_rank(job, fresh.rank) : NULL;
+    const struct lk_elapsed *elapsed = &(listed ?: &job->mean)->elapsed;
     double running = elapsed->seconds[LK_TIME_CPU], ready = lk_elapsed_sum(elapsed, LK_TIME_CPU, LK_TIME_CPU_WAIT);
     if (!sum || running <= 0)
         return 0;

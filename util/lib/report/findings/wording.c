@@ -1,4 +1,5 @@
 /* Helps the rules to put a finding into words, in the terms of the program's own language and library. */
+#include "format/prefix.h"
 #include "report/findings/rules.h"
 
 #include <ctype.h>
@@ -34,7 +35,7 @@ static bool runs_python(const char *command)
         size_t length = strcspn(word, " ");
         const char *slash = memrchr(word, '/', length), *name = slash ? slash + 1 : word;
         word += length;
-        if ((strncmp(name, "python", strlen("python")) == 0 &&
+        if ((lk_starts_with(name, "python") &&
              name + strlen("python") + strspn(name + strlen("python"), "0123456789.") == word) ||
             (length > strlen(".py") && strncmp(word - strlen(".py"), ".py", strlen(".py")) == 0))
             return true;

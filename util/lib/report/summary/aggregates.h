@@ -33,7 +33,7 @@ struct lk_job_file {
 
 static inline double lk_use_time(const struct lk_file_use *use)
 {
-    return lk_both_directions(&use->measures[LK_ROLE_READ_TIME]) + lk_or_zero(use->measures[LK_ROLE_METADATA_TIME]);
+    return lk_time_in_calls(use->measures);
 }
 
 /* NULL if the file was not used that way. */
@@ -86,6 +86,9 @@ extern const struct lk_elapsed lk_unknown_elapsed;
 struct lk_rank_load *lk_rank_of(struct lk_summary *summary, size_t job, int64_t rank);
 void lk_load_add(struct lk_load *total, const struct lk_load *part, double factor);
 void lk_compare_ranks(struct lk_summary *summary);
+
+/* Once the ranks are compared: a rank among the job's `listed`, or NULL. */
+const struct lk_rank_load *lk_listed_rank(const struct lk_job_summary *job, int64_t rank);
 
 /* Adds a load to the current row's rank, or equal shares of it to all ranks. I/O time in it is that of TAU's timers. */
 void lk_add_row_to_rank(struct lk_summary *summary, struct lk_load load);
@@ -140,5 +143,6 @@ void lk_file_details_free(struct lk_file_details *details);
 
 /* flows.c. Renames of files and of their folders are followed, whoever made them. */
 void lk_find_flows(struct lk_summary *summary);
+void lk_sort_flows(struct lk_summary *summary);
 
 #endif

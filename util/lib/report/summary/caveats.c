@@ -12,7 +12,7 @@
 #define NOTABLE_RECORDING_SHARE 0.25
 #define NOTABLE_RECORDING_SECONDS 0.1
 
-static int gravest_first(const void *left, const void *right)
+int lk_compare_caveats(const void *left, const void *right)
 {
     const struct lk_caveat *a = left, *b = right;
     return LK_COMPARE(lk_notice_rank(a->kind), lk_notice_rank(b->kind)) ?: strcmp(a->kind, b->kind);
@@ -48,7 +48,8 @@ static void list_damage(struct lk_summary *summary)
         lk_add_caveat(summary, "damaged", 1, "the input is damaged, and only its intact part is reported: %s",
                       lk_log_without_path(log, lekha_damage(log, i)));
     if (records->orphans)
-        lk_add_caveat(summary, "orphaned", 1, "%zu rows are left out, as their job is not known", records->orphans);
+        lk_add_caveat(summary, "orphaned", 1, "%zu row%s left out, as the log lacks the job", records->orphans,
+                      records->orphans == 1 ? " is" : "s are");
     if (records->impossible.count)
         lk_add_caveat(summary, "impossible", records->impossible.count,
                       "impossible values are left out of the totals, such as %g in %s.%s", records->impossible.value,
@@ -143,6 +144,6 @@ bool lk_summary_list_caveats(struct lk_summary *summary)
                       lk_as_bytes(summary->tau_adios_bytes).text);
     for (size_t i = 0; i < summary->job_count; i++)
         list_job_caveats(summary, &summary->jobs[i]);
-    LK_SORT(summary->caveats, struct lk_caveat, gravest_first);
+    LK_SORT(summary->caveats, struct lk_caveat, lk_compare_caveats);
     return summary->records.status == LEKHA_OK;
 }

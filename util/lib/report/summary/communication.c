@@ -25,10 +25,7 @@ static void count_size(struct lk_summary *summary, enum lk_size_kind kind, int64
     if (!job->is_cut || bytes < 0)
         return;
     job->communication.has_sizes = true;
-    int bin = 0;
-    while (bin < LK_SIZE_BINS - 1 && (double)bytes > lk_size_bin_limits[bin])
-        bin++;
-    job->communication.sizes[kind][bin]++;
+    job->communication.sizes[kind][lk_size_bin((double)bytes)]++;
 }
 
 /* For the jobs that are cut to a window of time. */
@@ -44,12 +41,6 @@ static void read_traced_sizes(struct lk_summary *summary)
         count_size(summary, LK_COLLECTIVE_PARTS,
                    LK_CELL(records, mpi_collectives, bytes_sent).i
                        ?: LK_CELL(records, mpi_collectives, bytes_received).i);
-}
-
-static int by_pair(const void *left, const void *right)
-{
-    const struct lk_flow *a = left, *b = right;
-    return LK_COMPARE(a->producer, b->producer) ?: LK_COMPARE(a->consumer, b->consumer);
 }
 
 /* `components` has the component of each world's ranks, and `pairs` numbers the flows as the summary lists them. */
@@ -90,7 +81,7 @@ static void find_message_flows(struct lk_summary *summary, const size_t *worlds)
     LK_EACH(const struct lk_flow, flow, summary->flows)
         lk_records_check(&summary->records, lk_index_add(&pairs, lk_key_pair(flow->producer, flow->consumer)) >= 0);
     add_messages(summary, worlds, &components, &pairs);
-    LK_SORT(summary->flows, struct lk_flow, by_pair);
+    lk_sort_flows(summary);
     lk_index_free(&pairs);
     lk_map_free(&components);
 }

@@ -105,15 +105,8 @@ void lk_read_elapsed(struct lk_summary *summary)
 static size_t place_of(const struct lk_summary *summary, size_t job, int64_t rank)
 {
     const struct lk_process_time *all = LK_MAP_ITEMS(summary->process_times, struct lk_process_time);
-    size_t at = 0;
-    for (size_t end = LK_ITEM_COUNT(summary->process_times.items, struct lk_process_time); at < end;) {
-        size_t middle = at + (end - at) / 2;
-        if (all[middle].job < job || (all[middle].job == job && all[middle].row->rank < rank))
-            at = middle + 1;
-        else
-            end = middle;
-    }
-    return at;
+    return LK_LOWER_BOUND(i, 0, LK_ITEM_COUNT(summary->process_times.items, struct lk_process_time),
+                          all[i].job < job || (all[i].job == job && all[i].row->rank < rank));
 }
 
 static struct lk_process_group group_of(const struct lk_summary *summary, size_t job, int64_t first_rank,

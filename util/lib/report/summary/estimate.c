@@ -57,14 +57,8 @@ void lk_sort_file_spans(struct lk_summary *summary)
 double lk_overlap_of_files(struct lk_summary *summary, size_t job, int64_t first_rank, int64_t last_rank)
 {
     const struct file_span *spans = LK_ITEMS(summary->file_spans, struct file_span), first = {job, .rank = first_rank};
-    size_t count = LK_ITEM_COUNT(summary->file_spans, struct file_span), at = 0;
-    for (size_t end = count; at < end;) {
-        size_t middle = at + (end - at) / 2;
-        if (by_job_and_rank(&spans[middle], &first) < 0)
-            at = middle + 1;
-        else
-            end = middle;
-    }
+    size_t count = LK_ITEM_COUNT(summary->file_spans, struct file_span);
+    size_t at = LK_LOWER_BOUND(i, 0, count, by_job_and_rank(&spans[i], &first) < 0);
     struct lk_buffer work = {0};
     double transfers = 0, metadata = 0;
     for (; at < count && spans[at].job == job && spans[at].rank <= last_rank; at++) {

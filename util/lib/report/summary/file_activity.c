@@ -1,5 +1,6 @@
 /* The files' part in the workflow summary, which keeps ADIOS's time and bytes apart from other I/O. */
 #include "format/hash.h"
+#include "format/prefix.h"
 #include "report/summary/aggregates.h"
 
 #include <string.h>
@@ -9,7 +10,7 @@ static bool has_adios_name(const char *path)
 {
     for (const char *at = path; (at = strstr(at, ".bp"));) {
         at += strlen(".bp");
-        at += strncmp(at, ".dir", strlen(".dir")) == 0 ? strlen(".dir") : *at >= '3' && *at <= '5';
+        at += lk_starts_with(at, ".dir") ? strlen(".dir") : *at >= '3' && *at <= '5';
         if (!*at || *at == '/')
             return true;
     }
@@ -29,7 +30,7 @@ static bool serves_stream(const struct lk_summary *summary, const struct lk_job_
     const char *slash = strrchr(path, '/'), *dot = strrchr(path, '.');
     const char *folder_dot = slash ? memrchr(path, '.', (size_t)(slash - path)) : NULL;
     return (slash && is_stream(summary, file->job, path, (size_t)(slash - path))) ||
-           (folder_dot && strncmp(folder_dot, ".dir/", strlen(".dir/")) == 0 &&
+           (folder_dot && lk_starts_with(folder_dot, ".dir/") &&
             is_stream(summary, file->job, path, (size_t)(folder_dot - path))) ||
            (dot && strcmp(dot, ".sst") == 0 && is_stream(summary, file->job, path, (size_t)(dot - path)));
 }

@@ -80,7 +80,6 @@ struct lk_renamed_part {
 struct lk_file_details {
     struct lk_buffer lookups;                          /* struct lk_folder_lookups, by falling time. */
     struct lk_call_cost lookup_kinds[LK_LOOKUP_KINDS]; /* Of all jobs and folders. */
-    bool has_lookups;                                  /* The log records such calls. */
     struct lk_buffer locks;                            /* struct lk_file_locks, by falling time. */
     struct lk_buffer mappings;                         /* struct lk_file_mappings, by falling length. */
     struct lk_buffer groups;                           /* struct lk_file_group. They cover every file once. */

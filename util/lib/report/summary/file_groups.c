@@ -16,12 +16,6 @@ struct job_group {
     double ranks_seen;                    /* On any of its files; 0 unless count_ranks was needed. */
 };
 
-static struct lk_file_totals totals_of(const struct lk_item *file)
-{
-    return (struct lk_file_totals){
-        1, file->total_seconds, file->calls, file->metadata_calls, {file->bytes[LEKHA_READ], file->bytes[LEKHA_WRITE]}};
-}
-
 static bool form_groups(struct lk_summary *summary)
 {
     struct lk_file_details *details = &summary->file_details;
@@ -38,7 +32,7 @@ static bool form_groups(struct lk_summary *summary)
     }
     for (size_t i = 0; has_memory && i < count; i++) {
         struct lk_file_group *group = &LK_ITEMS(details->groups, struct lk_file_group)[names[i].group];
-        struct lk_file_totals totals = totals_of(&files[i]);
+        struct lk_file_totals totals = lk_totals_of_file(&files[i]);
         group->component = files[i].component;
         lk_file_totals_add(&group->totals, &totals);
         group->seconds = group->totals.files == 1 ? files[i].seconds : LK_UNKNOWN;
@@ -81,7 +75,7 @@ static const uint32_t *group_number(const struct lk_summary *summary, size_t job
 /* Files that are shared by some ranks may each have different ones, which only a second reading of the tables tells. */
 static void count_ranks(struct lk_summary *summary, struct lk_map *parts)
 {
-    struct lk_records *records = &summary->records, before = *records;
+    struct lk_records *records = &summary->records;
     struct lk_index seen = {0};
     bool is_needed = false;
     LK_EACH(const struct job_group, part, parts->items)
@@ -99,8 +93,6 @@ static void count_ranks(struct lk_summary *summary, struct lk_map *parts)
         }
     }
     lk_index_free(&seen);
-    records->orphans = before.orphans;
-    records->impossible = before.impossible;
 }
 
 /* Ranks that each have files of their own work at the same time, so their times do not add up. */
@@ -126,13 +118,6 @@ static bool time_groups(struct lk_summary *summary)
     return has_memory;
 }
 
-static bool holds_much(const struct lk_file_totals *part, const struct lk_file_totals *all)
-{
-    return part->files > MIN_FOLDER_SHARE * all->files ||
-           lk_or_zero(part->seconds) > MIN_FOLDER_SHARE * lk_or_zero(all->seconds) ||
-           lk_both_directions(part->bytes) > MIN_FOLDER_SHARE * lk_both_directions(all->bytes);
-}
-
 static int busier_first(const void *left, const void *right)
 {
     const struct lk_busy_folder *a = left, *b = right;
@@ -151,7 +136,7 @@ static bool choose_folders(struct lk_summary *summary)
     for (size_t i = 0; i < count; i++)
         unlisted[i] = folders[i].own;
     for (size_t i = count; i-- > 1;) {
-        if (!holds_much(&unlisted[i], &folders->all)) {
+        if (!lk_holds_share(&unlisted[i], &folders->all, MIN_FOLDER_SHARE)) {
             lk_file_totals_add(&unlisted[folders[i].parent], &unlisted[i]);
             continue;
         }

@@ -1,6 +1,7 @@
 #include "report/summary/file_history.h"
 
 #include "base/order.h"
+#include "format/prefix.h"
 
 #include <string.h>
 
@@ -93,8 +94,8 @@ static bool can_carry_data(const char *name)
 {
     static const char *const prefixes[] = {"<", "/proc/", "/sys/", "/dev/"};
     for (size_t i = 0; name && i < LK_COUNT_OF(prefixes); i++)
-        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
-            return strncmp(name, "/dev/shm/", strlen("/dev/shm/")) == 0;
+        if (lk_starts_with(name, prefixes[i]))
+            return lk_starts_with(name, "/dev/shm/");
     return true;
 }
 
@@ -164,14 +165,12 @@ static int by_name_and_time(const void *left, const void *right)
 
 void lk_file_history_read(struct lk_file_history *history, struct lk_summary *summary)
 {
-    size_t orphans = summary->records.orphans;
     if (!lk_records_check(&summary->records,
                           (history->files = calloc(summary->files.keys.count + 1, sizeof *history->files))))
         return;
     read_table(history, summary, LK_TABLE(posix));
     read_table(history, summary, LK_TABLE(stdio));
     read_mappings(history, summary);
-    summary->records.orphans = orphans;
     read_renames(history, &summary->renames);
     for (size_t i = 0; i < summary->files.keys.count; i++)
         list_write(history, summary, i);
@@ -186,14 +185,8 @@ void lk_file_history_read(struct lk_file_history *history, struct lk_summary *su
 static double find_loss(const struct lk_buffer *list, uint64_t id, double time, bool is_after)
 {
     const struct loss *losses = LK_ITEMS(*list, struct loss), wanted = {id, time};
-    size_t later = 0, count = LK_ITEM_COUNT(*list, struct loss);
-    for (size_t end = count; later < end;) {
-        size_t middle = later + (end - later) / 2;
-        if (by_name_and_time(&losses[middle], &wanted) <= 0)
-            later = middle + 1;
-        else
-            end = middle;
-    }
+    size_t count = LK_ITEM_COUNT(*list, struct loss);
+    size_t later = LK_LOWER_BOUND(i, 0, count, by_name_and_time(&losses[i], &wanted) <= 0);
     size_t at = is_after ? later : later - 1;
     return at < count && losses[at].id == id ? losses[at].time : is_after ? INFINITY : -INFINITY;
 }

@@ -65,14 +65,7 @@ static void credit(struct flow_search *search, size_t producer, const struct lk_
 /* Whether any write of the run that begins at `first` falls into the alias's time. */
 static bool has_write_in_time(const struct lk_file_write *writes, size_t first, const struct alias *alias)
 {
-    size_t end = writes[first].run_end, low = first;
-    for (size_t high = end; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (writes[middle].when.last < alias->since)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t end = writes[first].run_end, low = LK_LOWER_BOUND(i, first, end, writes[i].when.last < alias->since);
     /* What another job wrote under a temporary name, and renamed itself, went elsewhere. */
     for (; alias->renamer && low < end && writes[low].is_renamed_away && writes[low].earliest_start <= alias->until;
          low++)
@@ -196,6 +189,11 @@ static int by_pair(const void *left, const void *right)
     return LK_COMPARE(a->producer, b->producer) ?: LK_COMPARE(a->consumer, b->consumer);
 }
 
+void lk_sort_flows(struct lk_summary *summary)
+{
+    LK_SORT(summary->flows, struct lk_flow, by_pair);
+}
+
 static int by_name(const void *a, const void *b)
 {
     return strcmp(((const struct lk_flow_file *)a)->name, ((const struct lk_flow_file *)b)->name);
@@ -239,7 +237,7 @@ void lk_find_flows(struct lk_summary *summary)
     summary->flows = search.flows.items;
     LK_EACH(struct lk_flow, flow, summary->flows)
         add_up_by_name(&flow->files);
-    LK_SORT(summary->flows, struct lk_flow, by_pair);
+    lk_sort_flows(summary);
     lk_index_free(&search.flows.keys);
     lk_file_history_free(&search.history);
     lk_map_free(&search.first_origin);

@@ -7,6 +7,7 @@
 
 #include "base/order.h"
 #include "format/hash.h"
+#include "format/prefix.h"
 
 #include <signal.h>
 #include <string.h>
@@ -21,8 +22,8 @@ enum { MAX_PASSES = 1000, MAX_COMPARED_MEMBERS = 1 << 24 };
 struct rank_node {
     struct lk_thread_call *call; /* Its longest MPI call, or else any entry of its rank. */
     size_t world;
-    uint32_t meeting; /* If it waits for a group; else LK_NO_INDEX. */
-    uint32_t walk;    /* The search for cycles that came here first, plus 1. */
+    uint32_t collective; /* If it waits for a group; else LK_NO_INDEX. */
+    uint32_t walk;       /* The search for cycles that came here first, plus 1. */
     bool is_blocked, is_deadlocked;
 };
 
@@ -33,7 +34,7 @@ struct group_member {
 };
 
 /* One collective call, and the members that it lacks. */
-struct meeting {
+struct collective {
     uint32_t first_waiter;
     struct lk_buffer absent;     /* uint32_t: nodes. */
     struct lk_buffer mismatched; /* The members that are in other functions at the same count. */
@@ -44,12 +45,12 @@ struct hang_search {
     struct lk_summary *summary;
     struct lk_map nodes;      /* By world and rank. */
     struct lk_buffer members; /* By communicator and node. */
-    struct lk_map meetings, causes;
+    struct lk_map collectives, causes;
     size_t compared;
 };
 
 #define NODE(search, index) (&LK_MAP_ITEMS((search)->nodes, struct rank_node)[index])
-#define MEETING(search, index) (&LK_MAP_ITEMS((search)->meetings, struct meeting)[index])
+#define COLLECTIVE(search, index) (&LK_MAP_ITEMS((search)->collectives, struct collective)[index])
 
 static bool check(const struct hang_search *search, bool has_memory)
 {
@@ -69,7 +70,7 @@ static uint32_t node_of(const struct hang_search *search, size_t world, int64_t 
 
 static bool is_in(const struct rank_node *node, const char *prefix)
 {
-    return node->call->function && strncmp(node->call->function, prefix, strlen(prefix)) == 0;
+    return node->call->function && lk_starts_with(node->call->function, prefix);
 }
 
 bool lk_had_ended(const struct lk_processes_row *process, double time)
@@ -77,8 +78,7 @@ bool lk_had_ended(const struct lk_processes_row *process, double time)
     int64_t code = process->ending_code;
     bool is_fault =
         code > 0 && code != SIGTERM && code != SIGKILL && code != SIGINT && code != SIGHUP && code != SIGXCPU;
-    return process->ending == LEKHA_ENDING_EXIT || process->ending == LEKHA_ENDING_FINALIZE ||
-           (process->ending == LEKHA_ENDING_SIGNAL && is_fault) ||
+    return lk_has_finished(process) || (process->ending == LEKHA_ENDING_SIGNAL && is_fault) ||
            (process->ending != LEKHA_ENDING_RUNNING && process->end < time - KILLING_SECONDS);
 }
 
@@ -113,7 +113,7 @@ static bool find_nodes(struct hang_search *search, const size_t *worlds)
 {
     bool has_waiters = false;
     LK_EACH(struct lk_thread_call, call, search->summary->in_flight.calls) {
-        struct rank_node fresh = {call, worlds[call->job], .meeting = LK_NO_INDEX};
+        struct rank_node fresh = {call, worlds[call->job], .collective = LK_NO_INDEX};
         if (lk_is_helper(&search->summary->jobs[call->job], call->process->rank))
             continue;
         struct rank_node *node =
@@ -212,9 +212,9 @@ static bool is_init_or_finalize(const struct rank_node *node)
     return is_in(node, "MPI_Init") || is_in(node, "MPI_Finalize");
 }
 
-static void list_absent_ranks(struct hang_search *search, struct meeting *meeting)
+static void list_absent_ranks(struct hang_search *search, struct collective *collective)
 {
-    const struct rank_node *waiter = NODE(search, meeting->first_waiter);
+    const struct rank_node *waiter = NODE(search, collective->first_waiter);
     const char *function = is_in(waiter, "MPI_Init") ? "MPI_Init" : "MPI_Finalize";
     search->compared += node_count(search);
     for (uint32_t i = 0; i < node_count(search); i++) {
@@ -222,7 +222,7 @@ static void list_absent_ranks(struct hang_search *search, struct meeting *meetin
         bool is_past_init = is_in(waiter, "MPI_Init") && find_member(search, i, 0);
         if (node->world == waiter->world && !is_in(node, function) && !is_past_init &&
             node->call->process->ending != LEKHA_ENDING_FINALIZE)
-            check(search, lk_buffer_add(&meeting->absent, &i, sizeof i));
+            check(search, lk_buffer_add(&collective->absent, &i, sizeof i));
     }
 }
 
@@ -230,9 +230,10 @@ static void list_absent_ranks(struct hang_search *search, struct meeting *meetin
  * A member that is in no such call may have left it already, as the root of a broadcast does. Its count tells.
  * Of two functions that do not match, only the later in the alphabet lists the other, so that the pair is named once.
  */
-static void list_absent_members(struct hang_search *search, struct meeting *meeting, const struct group_member *own)
+static void list_absent_members(struct hang_search *search, struct collective *collective,
+                                const struct group_member *own)
 {
-    const struct rank_node *waiter = NODE(search, meeting->first_waiter);
+    const struct rank_node *waiter = NODE(search, collective->first_waiter);
     const struct group_member *all = LK_ITEMS(search->members, struct group_member),
                               *end = all + LK_ITEM_COUNT(search->members, struct group_member), *member = own;
     while (member > all && member[-1].communicator == own->communicator)
@@ -240,16 +241,16 @@ static void list_absent_members(struct hang_search *search, struct meeting *meet
     for (; member < end && member->communicator == own->communicator; member++, search->compared++) {
         const struct rank_node *node = NODE(search, member->node);
         if (member->collectives < own->collectives)
-            check(search, lk_buffer_add(&meeting->absent, &member->node, sizeof member->node));
+            check(search, lk_buffer_add(&collective->absent, &member->node, sizeof member->node));
         else if (member->collectives == own->collectives &&
                  is_in_group_call(node, waiter->call->awaited->communicator) && !is_nonblocking(node) &&
                  !is_nonblocking(waiter) && !is_init_or_finalize(node) &&
                  strcmp(node->call->function, waiter->call->function) < 0)
-            check(search, lk_buffer_add(&meeting->mismatched, &member->node, sizeof member->node));
+            check(search, lk_buffer_add(&collective->mismatched, &member->node, sizeof member->node));
     }
 }
 
-static uint32_t find_meeting(struct hang_search *search, uint32_t index)
+static uint32_t find_collective(struct hang_search *search, uint32_t index)
 {
     const struct rank_node *node = NODE(search, index);
     const struct group_member *own =
@@ -257,18 +258,18 @@ static uint32_t find_meeting(struct hang_search *search, uint32_t index)
     if (!own && !is_init_or_finalize(node))
         return LK_NO_INDEX;
     uint64_t key = own ? lk_key_pair(own->communicator, (uint64_t)own->collectives) : node->world;
-    struct meeting fresh = {index, .deadlocked = LK_NO_INDEX};
-    struct meeting *meeting =
-        lk_map_entry(&search->meetings, lk_key_pair(key, lk_name_id(node->call->function)), &fresh, sizeof fresh);
-    if (!check(search, meeting))
+    struct collective fresh = {index, .deadlocked = LK_NO_INDEX};
+    struct collective *collective =
+        lk_map_entry(&search->collectives, lk_key_pair(key, lk_name_id(node->call->function)), &fresh, sizeof fresh);
+    if (!check(search, collective))
         return LK_NO_INDEX;
-    if (meeting->first_waiter == index && search->compared < MAX_COMPARED_MEMBERS) {
+    if (collective->first_waiter == index && search->compared < MAX_COMPARED_MEMBERS) {
         if (own)
-            list_absent_members(search, meeting, own);
+            list_absent_members(search, collective, own);
         else
-            list_absent_ranks(search, meeting);
+            list_absent_ranks(search, collective);
     }
-    return (uint32_t)(meeting - MEETING(search, 0));
+    return (uint32_t)(collective - COLLECTIVE(search, 0));
 }
 
 /* The target of a lock or a flush need not make any call. */
@@ -280,7 +281,7 @@ static void find_blocked(struct hang_search *search)
         node->is_blocked = call->awaited_count && call->seconds >= BLOCKED_SECONDS && !is_in(node, "MPI_Win_lock") &&
                            !is_in(node, "MPI_Win_unlock") && !is_in(node, "MPI_Win_flush");
         if (node->is_blocked && is_in_group_call(node, call->awaited->communicator))
-            node->is_blocked = (node->meeting = find_meeting(search, i)) != LK_NO_INDEX;
+            node->is_blocked = (node->collective = find_collective(search, i)) != LK_NO_INDEX;
         node->is_deadlocked = node->is_blocked && !is_gone(search, node);
     }
 }
@@ -301,8 +302,8 @@ static uint32_t find_blocker(const struct hang_search *search, uint32_t index, b
 {
     const struct rank_node *node = NODE(search, index);
     const struct lk_thread_call *call = node->call;
-    if (node->meeting != LK_NO_INDEX)
-        return MEETING(search, node->meeting)->deadlocked;
+    if (node->collective != LK_NO_INDEX)
+        return COLLECTIVE(search, node->collective)->deadlocked;
     uint32_t blocker = LK_NO_INDEX;
     bool may_be_any = call->awaited_count == LK_MAX_AWAITED_PARTIES, has_wildcard = false;
     for (const struct lk_awaited_party *party = call->awaited; party < call->awaited + call->awaited_count; party++) {
@@ -333,11 +334,11 @@ static bool is_whole_world(const struct hang_search *search, const size_t *deadl
 /* Marks as not deadlocked each rank that waits for one which can still go on. Returns whether it marked any. */
 static bool free_ranks(struct hang_search *search, size_t *deadlocked, bool goes_down)
 {
-    LK_EACH(struct meeting, meeting, search->meetings.items) {
-        meeting->deadlocked = LK_NO_INDEX;
-        LK_EACH(const uint32_t, absent, meeting->absent)
-            if (meeting->deadlocked == LK_NO_INDEX && NODE(search, *absent)->is_deadlocked)
-                meeting->deadlocked = *absent;
+    LK_EACH(struct collective, collective, search->collectives.items) {
+        collective->deadlocked = LK_NO_INDEX;
+        LK_EACH(const uint32_t, absent, collective->absent)
+            if (collective->deadlocked == LK_NO_INDEX && NODE(search, *absent)->is_deadlocked)
+                collective->deadlocked = *absent;
     }
     bool has_freed = false;
     for (uint32_t step = 0; step < node_count(search); step++) {
@@ -397,24 +398,24 @@ static void find_cycles(struct hang_search *search)
     free(deadlocked);
 }
 
-static void explain_meeting(struct hang_search *search, uint32_t index)
+static void explain_collective(struct hang_search *search, uint32_t index)
 {
     const struct rank_node *node = NODE(search, index);
-    const struct meeting *meeting = MEETING(search, node->meeting);
+    const struct collective *collective = COLLECTIVE(search, node->collective);
     uint64_t function = lk_name_id(node->call->function);
-    if (meeting->absent.size) {
+    if (collective->absent.size) {
         struct lk_hang_cause *cause = add_waiter(search, LK_HANG_NOT_JOINED, function, node);
-        LK_EACH(const uint32_t, absent, meeting->absent) {
-            if (meeting->first_waiter != index)
+        LK_EACH(const uint32_t, absent, collective->absent) {
+            if (collective->first_waiter != index)
                 break;
             add_awaited(search, cause, *absent);
         }
-    } else if (meeting->mismatched.size) {
+    } else if (collective->mismatched.size) {
         struct lk_hang_cause *cause = add_waiter(search, LK_HANG_MISMATCH, function, node);
-        if (!cause || meeting->first_waiter != index)
+        if (!cause || collective->first_waiter != index)
             return;
-        cause->awaited_function = NODE(search, *LK_ITEMS(meeting->mismatched, uint32_t))->call->function;
-        LK_EACH(const uint32_t, other, meeting->mismatched) {
+        cause->awaited_function = NODE(search, *LK_ITEMS(collective->mismatched, uint32_t))->call->function;
+        LK_EACH(const uint32_t, other, collective->mismatched) {
             NODE(search, *other)->call->is_stuck = true;
             if (strcmp(NODE(search, *other)->call->function, cause->awaited_function) == 0)
                 add_awaited(search, cause, *other);
@@ -442,8 +443,8 @@ static void explain(struct hang_search *search, bool are_finalizing)
         if (!node->is_blocked || is_in(node, "MPI_Finalize") != are_finalizing)
             continue;
         node->call->is_stuck |= node->is_deadlocked;
-        if (node->meeting != LK_NO_INDEX)
-            explain_meeting(search, i);
+        if (node->collective != LK_NO_INDEX)
+            explain_collective(search, i);
         else
             explain_requests(search, node);
     }
@@ -467,11 +468,11 @@ void lk_find_hang_causes(struct lk_summary *summary, const size_t *worlds)
             sort_distinct(&cause->waiting);
         sort_distinct(&cause->awaited);
     }
-    LK_EACH(struct meeting, meeting, search.meetings.items) {
-        lk_buffer_free(&meeting->absent);
-        lk_buffer_free(&meeting->mismatched);
+    LK_EACH(struct collective, collective, search.collectives.items) {
+        lk_buffer_free(&collective->absent);
+        lk_buffer_free(&collective->mismatched);
     }
-    lk_map_free(&search.meetings);
+    lk_map_free(&search.collectives);
     lk_map_free(&search.nodes);
     lk_index_free(&search.causes.keys);
     lk_buffer_free(&search.members);

@@ -1,6 +1,7 @@
 /* Reads the calls in flight, and groups the threads that are alike. */
 #include "base/order.h"
 #include "format/hash.h"
+#include "format/prefix.h"
 #include "report/summary/hangs.h"
 
 #include <string.h>
@@ -75,7 +76,7 @@ static void read_calls(struct lk_summary *summary)
 
 static bool is_mpi_call(const struct lk_thread_call *call)
 {
-    return call->function && (call->awaited_count || strncmp(call->function, "MPI_", strlen("MPI_")) == 0);
+    return call->function && (call->awaited_count || lk_starts_with(call->function, "MPI_"));
 }
 
 /* Adds an entry without a function for a rank that has none yet. `listed` has the processes and ranks that do. */

@@ -48,7 +48,7 @@ static void count_processes(struct lk_summary *summary)
         job->seen_ranks += is_new_rank;
         job->present_ranks += is_new_rank && process->rank >= 0 && !lk_is_helper(job, process->rank);
         job->has_shared_ranks |= !is_new_rank && process->rank >= 0;
-        job->has_unfinished_process |= process->ending != LEKHA_ENDING_EXIT && process->ending != LEKHA_ENDING_FINALIZE;
+        job->has_unfinished_process |= !lk_has_finished(process);
         if (process->host && *process->host)
             job->hosts += is_new(summary, &hosts, process->job, lk_name_id(process->host));
         if (!job->first_process || (uint64_t)process->rank < (uint64_t)job->first_process->rank)
@@ -97,7 +97,7 @@ static void find_converted_jobs_without_ranks(struct lk_summary *summary)
     }
 }
 
-static void count_ranks(struct lk_job_summary *job, struct lk_selection_note *note)
+static void count_ranks(struct lk_job_summary *job, const struct lk_selection_note *note)
 {
     int64_t selected = lk_selection_note_count_ranks(note, 0, job->rank_limit - 1);
     job->lacks_ranks = selected < job->rank_limit;

@@ -40,9 +40,8 @@ static void divide_row(struct division *division, const struct lk_file_record *r
     struct portion row = {
         LK_MAP_FIND(summary->files, struct lk_job_file, lk_key_pair(records->job_index, record->file)),
         record->file,
-        {lk_both_directions(&measures[LK_ROLE_READ_TIME]) + lk_or_zero(measures[LK_ROLE_METADATA_TIME]),
-         lk_both_directions(&measures[LK_ROLE_READS]), lk_metadata_calls(measures), measures[LK_ROLE_BYTES_READ],
-         measures[LK_ROLE_BYTES_WRITTEN], 1}};
+        {lk_time_in_calls(measures), lk_both_directions(&measures[LK_ROLE_READS]), lk_metadata_calls(measures),
+         measures[LK_ROLE_BYTES_READ], measures[LK_ROLE_BYTES_WRITTEN], 1}};
     struct lk_interval opens = lk_row_opens(summary->log, records->batch, records->row);
     if (!row.file || !lk_records_check(records, lk_renames_follow(&summary->renames, records->job, record->file, opens,
                                                                   measures[LK_ROLE_BYTES_WRITTEN])))
@@ -61,7 +60,7 @@ static void divide_row(struct division *division, const struct lk_file_record *r
 static void divide_files(struct division *division)
 {
     struct lk_summary *summary = division->summary;
-    struct lk_records *records = &summary->records, before = *records;
+    struct lk_records *records = &summary->records;
     double sizes[LK_DIRECTIONS][LK_SIZE_BINS] = {{0}};
     for (size_t i = 0; summary->renames.steps.size && i < LK_FILE_TABLE_COUNT; i++) {
         struct lk_file_scan scan = {records, &lk_file_tables[i], .sizes = sizes};
@@ -73,8 +72,6 @@ static void divide_files(struct division *division)
             if (lk_renames_concern(&summary->renames, scan.record.file))
                 divide_row(division, &scan.record);
     }
-    records->orphans = before.orphans;
-    records->impossible = before.impossible;
 }
 
 static double part_of(double value, const struct portion *portion, const struct portion *whole, int amount)

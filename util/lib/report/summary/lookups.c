@@ -107,7 +107,6 @@ void lk_read_lookups(struct lk_summary *summary)
     }
     LK_SORT(folders.items, struct lk_folder_lookups, slower_first);
     summary->file_details.lookups = folders.items;
-    summary->file_details.has_lookups = folders.items.size;
     lk_index_free(&folders.keys);
     lk_map_free(&ranks);
 }

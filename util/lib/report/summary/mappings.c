@@ -36,7 +36,7 @@ static void find_parents_of_killed_forks(struct lk_summary *summary, struct lk_i
     struct lk_index killed = {0};
     bool has_memory = true;
     LK_EACH_ROW(catalog, processes, process)
-        if (process->ending != LEKHA_ENDING_EXIT && process->ending != LEKHA_ENDING_FINALIZE)
+        if (!lk_has_finished(process))
             has_memory &= lk_index_add(&killed, program_key(process, process->parent_pid)) >= 0;
     LK_EACH_ROW(catalog, processes, process)
         if (killed.count && lk_index_find(&killed, program_key(process, process->pid)) >= 0)

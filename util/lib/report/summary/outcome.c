@@ -102,7 +102,7 @@ static void add_process(struct lk_job_summary *job, const struct lk_map *familie
     process_row parent = family && family->process != process ? family->process : NULL;
     if (is_stopped_worker(process, parent))
         outcome->stopped_workers++;
-    else if (process->ending != LEKHA_ENDING_EXIT && process->ending != LEKHA_ENDING_FINALIZE)
+    else if (!lk_has_finished(process))
         outcome->cut_short++;
     if (!parent && (weight(process) > weight(outcome->main) ||
                     (lk_has_failed(process) && earlier_failure(outcome->main, process) == process)))

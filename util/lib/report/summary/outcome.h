@@ -21,10 +21,21 @@ struct lk_outcome {
     size_t stopped_workers, cut_short;
 };
 
+/* Whether it exited or reached MPI_Finalize. If not, it was killed, still runs, or ended in an unknown way. */
+static inline bool lk_has_finished(const struct lk_processes_row *process)
+{
+    return process->ending == LEKHA_ENDING_EXIT || process->ending == LEKHA_ENDING_FINALIZE;
+}
+
 static inline bool lk_has_failed(const struct lk_processes_row *process)
 {
     return process && (process->ending == LEKHA_ENDING_SIGNAL ||
                        (process->ending == LEKHA_ENDING_EXIT && process->ending_code > 0));
+}
+
+static inline bool lk_job_has_failed(const struct lk_outcome *outcome)
+{
+    return lk_has_failed(outcome->main) || outcome->first_failed;
 }
 
 struct lk_summary;

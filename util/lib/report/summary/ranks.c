@@ -18,6 +18,12 @@ struct lk_rank_load *lk_rank_of(struct lk_summary *summary, size_t job, int64_t 
     return found;
 }
 
+const struct lk_rank_load *lk_listed_rank(const struct lk_job_summary *job, int64_t rank)
+{
+    size_t at = LK_LOWER_BOUND(i, 0, job->listed_count, job->listed[i].rank < rank);
+    return at < job->listed_count && job->listed[at].rank == rank ? &job->listed[at] : NULL;
+}
+
 void lk_load_add(struct lk_load *total, const struct lk_load *part, double factor)
 {
     total->metadata += factor * part->metadata;

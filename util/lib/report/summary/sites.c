@@ -426,11 +426,10 @@ static bool finish_total(const struct site_search *search, struct site_total *to
 static int heavier_first(const void *left, const void *right, void *context)
 {
     const struct lk_site *a = left, *b = right;
-    enum lk_site_order order = *(const enum lk_site_order *)context;
-    int first = order == LK_SITES_BY_BYTES   ? LK_COMPARE(b->bytes, a->bytes)
-                : order == LK_SITES_BY_CALLS ? LK_COMPARE(b->calls, a->calls)
-                                             : LK_COMPARE(b->seconds, a->seconds);
-    return first ?: LK_COMPARE(b->total_seconds, a->total_seconds) ?: LK_COMPARE(b->calls, a->calls)
+    enum lk_item_order order = *(const enum lk_item_order *)context;
+    double x = lk_amount_in_order(order, a->seconds, a->bytes, a->calls);
+    double y = lk_amount_in_order(order, b->seconds, b->bytes, b->calls);
+    return LK_COMPARE(y, x) ?: LK_COMPARE(b->total_seconds, a->total_seconds) ?: LK_COMPARE(b->calls, a->calls)
                ?: strcmp(a->place, b->place) ?: strcmp(a->action, b->action) ?: strcmp(a->target ?: "", b->target ?: "")
                ?: LK_COMPARE(a->job, b->job);
 }
@@ -439,12 +438,7 @@ static int heavier_first(const void *left, const void *right, void *context)
 static const struct site_use *first_use_of(const struct lk_sites *sites, size_t job)
 {
     const struct site_use *uses = LK_ITEMS(sites->uses, struct site_use);
-    size_t low = 0, high = LK_ITEM_COUNT(sites->uses, struct site_use);
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        *(uses[middle].job < job ? &low : &high) = uses[middle].job < job ? middle + 1 : middle;
-    }
-    return uses + low;
+    return uses + LK_LOWER_BOUND(i, 0, LK_ITEM_COUNT(sites->uses, struct site_use), uses[i].job < job);
 }
 
 static uint64_t detail_of(enum lk_site_detail detail, const struct site_use *use)
@@ -473,9 +467,7 @@ bool lk_sites_find(const struct lk_summary *summary, const struct lk_site_query 
     LK_EACH(struct site_total, total, search.totals.items)
         search.failed =
             search.failed || !finish_total(&search, total) || !lk_buffer_add(sites, &total->site, sizeof total->site);
-    if (sites->size)
-        qsort_r(sites->bytes, LK_ITEM_COUNT(*sites, struct lk_site), sizeof(struct lk_site), heavier_first,
-                (void *)&query->order);
+    LK_SORT_WITH(*sites, struct lk_site, heavier_first, (void *)&query->order);
     lk_index_free(&search.ids);
     lk_index_free(&search.files);
     lk_map_free(&search.named);

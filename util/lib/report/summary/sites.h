@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "model/frames.h"
+#include "report/summary/item_order.h"
 
 struct lk_job_summary;
 struct lk_summary;
@@ -45,8 +46,6 @@ enum lk_site_detail {
     LK_SITES_BY_FILE,   /* Each single file or dataset. */
 };
 
-enum lk_site_order { LK_SITES_BY_TIME, LK_SITES_BY_BYTES, LK_SITES_BY_CALLS };
-
 /* A zeroed one asks for all sites, by place and by falling time. */
 struct lk_site_query {
     const struct lk_job_summary *job; /* NULL for all. */
@@ -61,7 +60,7 @@ struct lk_site_query {
     size_t id_count;
 
     enum lk_site_detail detail;
-    enum lk_site_order order;
+    enum lk_item_order order;
 };
 
 /*

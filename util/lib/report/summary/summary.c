@@ -136,9 +136,11 @@ enum lekha_status lk_summary_read(struct lekha_log *log, struct lk_summary *summ
     return summary->records.status;
 }
 
+const char *const lk_item_order_names[LK_ITEM_ORDERS] = {"time", "bytes", "calls"};
+
 static double weight(const struct lk_item *item, enum lk_item_order order)
 {
-    return order == LK_BY_TIME ? item->seconds : order == LK_BY_CALLS ? item->calls : lk_both_directions(item->bytes);
+    return lk_amount_in_order(order, item->seconds, lk_both_directions(item->bytes), item->calls);
 }
 
 static int heavier_first(const void *left, const void *right, void *order)
@@ -152,9 +154,8 @@ static int heavier_first(const void *left, const void *right, void *order)
 void lk_summary_sort(struct lk_summary *summary, enum lk_item_order order)
 {
     for (struct lk_buffer *items = summary->items; items < summary->items + LK_ITEM_KINDS; items++)
-        if (items->size)
-            qsort_r(items->bytes, LK_ITEM_COUNT(*items, struct lk_item), sizeof(struct lk_item), heavier_first, &order);
-    lk_variables_sort(&summary->variables, (int)order);
+        LK_SORT_WITH(*items, struct lk_item, heavier_first, &order);
+    lk_variables_sort(&summary->variables, order);
 }
 
 void lk_summary_free(struct lk_summary *summary)

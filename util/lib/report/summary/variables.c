@@ -54,7 +54,7 @@ static void add_time(struct timing *timing, const struct lk_file_scan *scan, con
     const struct lk_records *records = scan->records;
     const double *measures = scan->record.measures;
     double deferred = lk_or_zero(amount(scan, LK_ROLE_DEFERRED_TIME)), ranks = (double)job->ranks;
-    double own = lk_both_directions(&measures[LK_ROLE_READ_TIME]) + lk_or_zero(measures[LK_ROLE_METADATA_TIME]);
+    double own = lk_time_in_calls(measures);
     timing->total += own + deferred;
     timing->deferred += deferred;
     lk_add_known(&timing->storage, measures[LK_ROLE_STORAGE_TIME]);
@@ -248,15 +248,11 @@ static void list_variable(struct lk_summary *summary, struct lk_buffer *list, st
 void lk_read_variables(struct lk_summary *summary)
 {
     struct reading reading = {.summary = summary};
-    /* The files' totals came from the same rows, and have already noted what is wrong with those. */
-    struct lk_records before = summary->records;
     for (int interface = LK_INTERFACE_COUNT - 1; interface >= 0; interface--)
         for (const struct lk_file_table *table = lk_file_tables; table < lk_file_tables + LK_FILE_TABLE_COUNT; table++)
             if ((int)table->interface == interface && lekha_has_rows(summary->log, table->table) &&
                 lk_role_columns(table->table).of[LK_ROLE_DEFERRED_TIME] >= 0)
                 read_table(&reading, table);
-    summary->records.orphans = before.orphans;
-    summary->records.impossible = before.impossible;
 
     LK_EACH(struct entry, entry, reading.in_files.items) {
         if (summary->records.status || is_made_by_library(summary, &entry->variable))
@@ -276,26 +272,23 @@ void lk_read_variables(struct lk_summary *summary)
     lk_map_free(&reading.totals);
 }
 
-static double weight(const struct lk_variable *variable, int order)
+static double weight(const struct lk_variable *variable, enum lk_item_order order)
 {
-    return order == LK_BY_TIME ? variable->seconds
-                               : lk_both_directions(order == LK_BY_CALLS ? variable->calls : variable->bytes);
+    return lk_amount_in_order(order, variable->seconds, lk_both_directions(variable->bytes),
+                              lk_both_directions(variable->calls));
 }
 
 static int heavier_first(const void *left, const void *right, void *order)
 {
     const struct lk_variable *a = left, *b = right;
-    double x = weight(a, *(int *)order), y = weight(b, *(int *)order);
+    double x = weight(a, *(enum lk_item_order *)order), y = weight(b, *(enum lk_item_order *)order);
     return LK_COMPARE(y, x) ?: strcmp(a->name, b->name) ?: LK_COMPARE(a->component, b->component)
                ?: LK_COMPARE(a->interface, b->interface);
 }
 
-void lk_variables_sort(struct lk_variables *variables, int order)
+void lk_variables_sort(struct lk_variables *variables, enum lk_item_order order)
 {
-    struct lk_buffer *totals = &variables->totals;
-    if (totals->size)
-        qsort_r(totals->bytes, LK_ITEM_COUNT(*totals, struct lk_variable), sizeof(struct lk_variable), heavier_first,
-                &order);
+    LK_SORT_WITH(variables->totals, struct lk_variable, heavier_first, &order);
 }
 
 void lk_variables_free(struct lk_variables *variables)

@@ -8,6 +8,7 @@
 #define LK_REPORT_SUMMARY_VARIABLES_H
 
 #include "query/records/files.h"
+#include "report/summary/item_order.h"
 
 struct lk_summary;
 
@@ -38,8 +39,8 @@ struct lk_variables {
 /* Fills summary->variables, once the files are counted and the components are formed. */
 void lk_read_variables(struct lk_summary *summary);
 
-/* Puts the totals in falling order, by an enum lk_item_order. */
-void lk_variables_sort(struct lk_variables *variables, int order);
+/* Puts the totals in falling order. */
+void lk_variables_sort(struct lk_variables *variables, enum lk_item_order order);
 
 void lk_variables_free(struct lk_variables *variables);
 

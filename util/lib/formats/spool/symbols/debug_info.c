@@ -116,14 +116,7 @@ static int by_start(const void *left, const void *right)
 static bool find_range(const struct lk_buffer *sorted, Dwarf_Addr address, Dwarf_Die *entry)
 {
     const struct code_range *ranges = LK_ITEMS(*sorted, struct code_range);
-    size_t low = 0, high = LK_ITEM_COUNT(*sorted, struct code_range);
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (ranges[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = LK_LOWER_BOUND(i, 0, LK_ITEM_COUNT(*sorted, struct code_range), ranges[i].start <= address);
     if (!low || address >= ranges[low - 1].end)
         return false;
     *entry = ranges[low - 1].entry;

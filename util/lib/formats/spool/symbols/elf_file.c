@@ -166,13 +166,7 @@ const char *lk_elf_function_at(struct lk_elf_file *file, uint64_t address, struc
     const Elf64_Sym *functions = LK_ITEMS(file->functions, Elf64_Sym), *best = NULL;
     size_t first = 0, end = LK_ITEM_COUNT(file->functions, Elf64_Sym);
     if (file->lookups >= LOOKUPS_BEFORE_SORTING) {
-        while (first < end) {
-            size_t middle = (first + end) / 2;
-            if (functions[middle].st_value <= address)
-                first = middle + 1;
-            else
-                end = middle;
-        }
+        end = LK_LOWER_BOUND(i, 0, end, functions[i].st_value <= address);
         first = end - MIN(end, MAX_ALIASES);
     }
     /* In a stripped object, the nearest symbol is usually another function's. */

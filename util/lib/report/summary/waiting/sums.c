@@ -4,6 +4,7 @@
  * same rank is always the last.
  */
 #include "base/order.h"
+#include "format/prefix.h"
 #include "report/summary/waiting/analysis.h"
 
 #include <string.h>
@@ -25,7 +26,7 @@ static bool synchronises(const char *function)
     static const char *const prefixes[] = {"MPI_Barrier",  "MPI_All",      "MPI_Reduce_scatter", "MPI_Comm_split",
                                            "MPI_Comm_dup", "MPI_Finalize", "MPI_Win_fence"};
     for (size_t i = 0; function && i < LK_COUNT_OF(prefixes); i++)
-        if (strncmp(function, prefixes[i], strlen(prefixes[i])) == 0)
+        if (lk_starts_with(function, prefixes[i]))
             return true;
     return false;
 }

@@ -134,12 +134,8 @@ static void compare_members(struct call_pairing *pairing, struct lk_buffer *memb
     const struct side *sides = LK_ITEMS(*members, struct side);
     size_t count = LK_ITEM_COUNT(*members, struct side);
     for (size_t i = 0; i < count; i++) {
-        size_t began = i, later = count;
-        while (later - began > 1) {
-            size_t middle = began + (later - began) / 2;
-            *(sides[middle].start <= sides[i].end ? &began : &later) = middle;
-        }
-        add_wait(pairing, &sides[i], &sides[began]);
+        size_t too_late = LK_LOWER_BOUND(other, i + 1, count, sides[other].start <= sides[i].end);
+        add_wait(pairing, &sides[i], &sides[too_late - 1]);
     }
     members->size = 0;
 }
