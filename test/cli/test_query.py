@@ -122,3 +122,11 @@ def test_text_stays_text_in_each_form():
 def test_a_damaged_log_gives_its_intact_rows_and_says_so():
     Path("cut").write_bytes(write_job("a.lekha", 0).read_bytes()[:-40])
     assert query("SELECT bytes_written FROM posix", "cut", status=3) == [(1000,)]
+
+
+def test_each_job_of_a_log_has_its_own_mounts():
+    jobs = [logs.job(job=number, run=number) for number in range(3)]
+    mounts = [dict(job=job, path=path, type="ext4") for job, path in [(2, "/a"), (0, "/a/b"), (2, "/"), (0, "/")]]
+    log = logs.write("in.lekha", jobs, mounts=mounts, posix=[dict(job=job, id="/a/b/f", opens=1) for job in range(3)])
+    shown = run("lekha-query", "--csv", "SELECT job, mount FROM job_filesystems", log).stdout
+    assert shown.split()[1:] == ["0,/a/b", "1,", "2,/a"]

@@ -65,6 +65,10 @@ struct lk_mounts {
 /* Gathers the mounts of one job; false if memory ran out. They stay the catalog's, which must get no more. */
 bool lk_mounts_load(struct lk_mounts *mounts, const struct lk_catalog *catalog, int64_t job);
 
+/* For many jobs in turn, in one pass over the catalog. The result of the second lies in `all`, and is never freed. */
+bool lk_mounts_load_each_job(struct lk_mounts *all, const struct lk_catalog *catalog);
+struct lk_mounts lk_mounts_of_job(const struct lk_mounts *all, const struct lk_jobs_row *job);
+
 /* The longest mount point that holds `name`, the first stored among equals; NULL if none does or `name` is NULL. */
 const struct lk_mounts_row *lk_mount_of(const struct lk_mounts *mounts, const char *name);
 

@@ -11,6 +11,7 @@
 struct mount_entry {
     const struct lk_mounts_row *row;
     size_t length;
+    int64_t job;                      /* 0 if the jobs are not kept apart. */
     const struct mount_entry *parent; /* The longest earlier entry that is a prefix of this one. */
 };
 
@@ -18,7 +19,7 @@ struct mount_entry {
 static int compare_entries(const void *left, const void *right)
 {
     const struct mount_entry *a = left, *b = right;
-    return strcmp(a->row->path, b->row->path) ?: a->row < b->row ? 1 : -1;
+    return LK_COMPARE(a->job, b->job) ?: strcmp(a->row->path, b->row->path) ?: LK_COMPARE(b->row, a->row);
 }
 
 static const struct mount_entry *longest_prefix(const struct mount_entry *entry, const char *name)
@@ -28,18 +29,49 @@ static const struct mount_entry *longest_prefix(const struct mount_entry *entry,
     return entry;
 }
 
+static void add_entry(struct lk_mounts *mounts, const struct lk_mounts_row *row, int64_t job)
+{
+    if (row->path && *row->path)
+        lk_buffer_add(&mounts->entries, &(struct mount_entry){row, strlen(row->path), job, NULL},
+                      sizeof(struct mount_entry));
+}
+
+static bool link_entries(struct lk_mounts *mounts)
+{
+    LK_SORT(mounts->entries, struct mount_entry, compare_entries);
+    struct mount_entry *entries = LK_ITEMS(mounts->entries, struct mount_entry);
+    for (size_t i = 1; i < LK_ITEM_COUNT(mounts->entries, struct mount_entry); i++)
+        if (entries[i].job == entries[i - 1].job)
+            entries[i].parent = longest_prefix(&entries[i - 1], entries[i].row->path);
+    return !mounts->entries.failed;
+}
+
 bool lk_mounts_load(struct lk_mounts *mounts, const struct lk_catalog *catalog, int64_t job)
 {
     *mounts = (struct lk_mounts){.by_plain_prefix = lk_job_is_from(lk_catalog_job(catalog, job), "darshan")};
     LK_EACH_ROW(catalog, mounts, row)
-        if ((row->job == job || job == LK_MOUNTS_OF_ALL_JOBS) && row->path && *row->path)
-            lk_buffer_add(&mounts->entries, &(struct mount_entry){row, strlen(row->path), NULL},
-                          sizeof(struct mount_entry));
-    LK_SORT(mounts->entries, struct mount_entry, compare_entries);
-    struct mount_entry *entries = LK_ITEMS(mounts->entries, struct mount_entry);
-    for (size_t i = 1; i < LK_ITEM_COUNT(mounts->entries, struct mount_entry); i++)
-        entries[i].parent = longest_prefix(&entries[i - 1], entries[i].row->path);
-    return !mounts->entries.failed;
+        if (row->job == job || job == LK_MOUNTS_OF_ALL_JOBS)
+            add_entry(mounts, row, 0);
+    return link_entries(mounts);
+}
+
+bool lk_mounts_load_each_job(struct lk_mounts *all, const struct lk_catalog *catalog)
+{
+    *all = (struct lk_mounts){0};
+    LK_EACH_ROW(catalog, mounts, row)
+        add_entry(all, row, row->job);
+    return link_entries(all);
+}
+
+struct lk_mounts lk_mounts_of_job(const struct lk_mounts *all, const struct lk_jobs_row *job)
+{
+    struct mount_entry *entries = LK_ITEMS(all->entries, struct mount_entry);
+    size_t count = LK_ITEM_COUNT(all->entries, struct mount_entry);
+    size_t first = LK_LOWER_BOUND(i, 0, count, entries[i].job < job->job);
+    size_t end = LK_LOWER_BOUND(i, first, count, entries[i].job == job->job);
+    return (struct lk_mounts){
+        {first < end ? (uint8_t *)&entries[first] : NULL, .size = (end - first) * sizeof *entries},
+        lk_job_is_from(job, "darshan")};
 }
 
 static bool ends_at_component(const struct mount_entry *entry, const char *name)
@@ -50,14 +82,8 @@ static bool ends_at_component(const struct mount_entry *entry, const char *name)
 const struct lk_mounts_row *lk_mount_of(const struct lk_mounts *mounts, const char *name)
 {
     const struct mount_entry *entries = LK_ITEMS(mounts->entries, struct mount_entry);
-    size_t low = 0, high = name ? LK_ITEM_COUNT(mounts->entries, struct mount_entry) : 0;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (strcmp(entries[middle].row->path, name) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t count = name ? LK_ITEM_COUNT(mounts->entries, struct mount_entry) : 0;
+    size_t low = LK_LOWER_BOUND(i, 0, count, strcmp(entries[i].row->path, name) <= 0);
     const struct mount_entry *entry = low ? longest_prefix(&entries[low - 1], name) : NULL;
     while (entry && !mounts->by_plain_prefix && !ends_at_component(entry, name))
         entry = entry->parent;

@@ -161,12 +161,11 @@ struct filesystem {
     struct lk_file_sums sums;
 };
 
-bool lk_derive_filesystems(const struct lk_summary *summary, const struct lk_job_summary *job,
-                           const struct lk_named_sums *files, size_t count, struct lk_row_sink sink)
+bool lk_derive_filesystems(const struct lk_job_summary *job, struct lk_mounts mounts, const struct lk_named_sums *files,
+                           size_t count, struct lk_row_sink sink)
 {
-    struct lk_mounts mounts = {0};
     struct lk_map used = {0}; /* struct filesystem */
-    bool has_memory = !count || lk_mounts_load(&mounts, &summary->log->catalog, job->row->job);
+    bool has_memory = true;
     for (size_t i = 0; has_memory && i < count; i++) {
         const struct filesystem fresh = {lk_mount_of(&mounts, files[i].path), no_files};
         struct filesystem *filesystem = lk_map_entry(&used, (uintptr_t)fresh.mount, &fresh, sizeof fresh);
@@ -180,7 +179,6 @@ bool lk_derive_filesystems(const struct lk_summary *summary, const struct lk_job
         has_memory = has_memory && sink.take(sink.context, LK_TABLE(job_filesystems), &row);
     }
     lk_map_free(&used);
-    lk_mounts_free(&mounts);
     return has_memory;
 }
 

@@ -2,6 +2,7 @@
 #ifndef LK_REPORT_DERIVED_JOB_FILES_H
 #define LK_REPORT_DERIVED_JOB_FILES_H
 
+#include "query/catalog.h"
 #include "report/derived.h"
 #include "report/summary.h"
 
@@ -28,8 +29,8 @@ bool lk_list_job_files(struct lk_summary *summary, struct lk_buffer *files);
 struct lk_file_sums lk_sum_files(const struct lk_named_sums *files, size_t count);
 
 /* These take all files of one job. The second reorders them. Both give false if memory ran out. */
-bool lk_derive_filesystems(const struct lk_summary *summary, const struct lk_job_summary *job,
-                           const struct lk_named_sums *files, size_t count, struct lk_row_sink sink);
+bool lk_derive_filesystems(const struct lk_job_summary *job, struct lk_mounts mounts, const struct lk_named_sums *files,
+                           size_t count, struct lk_row_sink sink);
 bool lk_derive_files(const struct lk_job_summary *job, struct lk_named_sums *files, size_t count,
                      struct lk_row_sink sink);
 

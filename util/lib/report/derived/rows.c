@@ -27,7 +27,8 @@ static void add_word(struct word_list *list, const char *word)
 struct derivation {
     struct lk_summary summary;
     struct lk_buffer findings, files;
-    struct lk_map notices; /* struct word_list, by the job's number. */
+    struct lk_mounts mounts; /* Of each job. */
+    struct lk_map notices;   /* struct word_list, by the job's number. */
     struct lk_row_sink sink;
 };
 
@@ -137,7 +138,8 @@ static bool derive_finding(struct derivation *derivation, const struct lk_findin
 static bool derive_jobs(struct derivation *derivation)
 {
     struct lk_summary *summary = &derivation->summary;
-    bool has_memory = list_notices(derivation) && lk_list_job_files(summary, &derivation->files);
+    bool has_memory = list_notices(derivation) && lk_list_job_files(summary, &derivation->files) &&
+                      lk_mounts_load_each_job(&derivation->mounts, &summary->log->catalog);
     const struct lk_finding *findings = LK_ITEMS(derivation->findings, struct lk_finding);
     size_t file_count = LK_ITEM_COUNT(derivation->files, struct lk_named_sums), next_file = 0;
     size_t finding_count = LK_ITEM_COUNT(derivation->findings, struct lk_finding), next_finding = 0;
@@ -150,7 +152,8 @@ static bool derive_jobs(struct derivation *derivation)
             count++;
         next_file += count;
         has_memory = derive_totals(derivation, job, lk_sum_files(files, count)) &&
-                     lk_derive_filesystems(summary, job, files, count, derivation->sink) &&
+                     lk_derive_filesystems(job, lk_mounts_of_job(&derivation->mounts, job->row), files, count,
+                                           derivation->sink) &&
                      lk_derive_files(job, files, count, derivation->sink);
         while (has_memory && next_finding < finding_count && findings[next_finding].job == number)
             has_memory = derive_finding(derivation, &findings[next_finding++]);
@@ -168,6 +171,7 @@ enum lekha_status lk_derive_rows(struct lekha_log *log, struct lk_row_sink sink)
         status = lk_no_memory(&log->error);
     status = status ?: derivation.summary.records.status;
     lk_map_free(&derivation.notices);
+    lk_mounts_free(&derivation.mounts);
     lk_buffer_free(&derivation.files);
     lk_buffer_free(&derivation.findings);
     lk_summary_free(&derivation.summary);
