@@ -61,7 +61,8 @@ static struct lk_span span_of(const struct lk_stream_call *call, enum lekha_oper
 /*
  * A sample that is far slower than its bytes explain was interrupted, which says nothing of the calls it stands for.
  * The distance to the next varies, so that it does not keep step with a loop. It grows with the samples so far, since
- * the more there are, the less one more adds.
+ * the more there are, the less one more adds. A sample takes a slower path than the other calls, so those get no more
+ * than the time that has passed outside timed calls since the last.
  */
 static void end_sample(uint64_t start, uint64_t bytes)
 {
@@ -71,8 +72,11 @@ static void end_sample(uint64_t start, uint64_t bytes)
              typical = MIN(ticks, SLOWEST_TICKS + SLOWEST_TICKS_PER_BYTE * MIN(bytes, BUFSIZ));
     struct lk_buffered_calls calls = lk_buffered_calls;
     uint32_t mean = MIN(calls.mean_distance + 1, LONGEST_MEAN_DISTANCE);
-    lk_buffered_calls = (struct lk_buffered_calls){0, mean / 2 + (uint32_t)(span.end >> 4) % mean, mean};
-    lk_buffered_calls_end(start, span.end, ticks + calls.count * typical, bytes);
+    uint64_t outside_calls = start - lk_current_call_total_ticks();
+    uint64_t others = MIN(calls.count * typical, (uint64_t)MAX((int64_t)(outside_calls - calls.outside_calls), 0));
+    lk_buffered_calls =
+        (struct lk_buffered_calls){0, mean / 2 + (uint32_t)(span.end >> 4) % mean, mean, outside_calls - others};
+    lk_buffered_calls_end(start, span.end, ticks + others, bytes);
 }
 
 /* Ends the call as the thread's current one. */

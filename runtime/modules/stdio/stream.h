@@ -53,6 +53,7 @@ struct lk_stream_call {
  * the last. */
 struct lk_buffered_calls {
     uint32_t count, due, mean_distance;
+    uint64_t outside_calls; /* At the last sample: the clock, less the thread's time in calls. */
 };
 
 #pragma GCC visibility push(hidden)
