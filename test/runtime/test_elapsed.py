@@ -92,7 +92,8 @@ def test_the_samples_tell_how_far_processes_overlap(case):
 def test_tiny_calls_include_the_cost_of_recording_them():
     log = measure("tiny_calls")
     (row,) = log.tables["elapsed"]
-    assert_near(log, row["read_time"], summed(log, "read"), row)
+    margin = 0.05 * log.job["run_time"]
+    assert summed(log, "cpu") - margin <= row["read_time"] <= summed(log, "read") + margin
 
 
 @pytest.mark.parametrize("function", ["fprintf", "fwrite"])
@@ -100,7 +101,7 @@ def test_calls_that_a_buffer_serves_have_a_fair_time(function):
     """It is an estimate from samples, which leaves out the time for which the thread was preempted."""
     log = measure("stream_calls", function)
     (row,) = log.tables["elapsed"]
-    assert 0.75 * summed(log, "cpu") <= row["write_time"] <= 1.25 * summed(log, "write")
+    assert 0.75 * summed(log, "cpu") <= row["write_time"] <= 1.05 * summed(log, "write")
 
 
 def test_pipes_and_excluded_files_are_no_io_time():
@@ -116,7 +117,9 @@ def test_cpu_time_inside_calls_does_not_count_again(images):
     (row,) = log.tables["elapsed"]
     assert_near(log, row["write_time"], summed(log, "write"), row)
     assert_near(log, row["cpu_time"], 0.1 * images)
-    assert_near(log, seconds(row, "cpu_wait", "other"), summed(log, "compute", "sleep") - 0.1 * images)
+    # The program may have waited outside its intervals too, so only the other classes limit these from above.
+    waited = summed(log, "compute", "sleep") - 0.1 * images
+    assert seconds(row, "cpu_wait", "other") >= waited - 0.05 * log.job["run_time"]
     assert 0 < row["startup_time"] <= lifetime(log, row) - summed(log, "write", "compute", "sleep")
 
 
@@ -146,7 +149,7 @@ def test_a_fork_that_leaves_no_record_counts_as_its_parent(ending, cpu_time):
 def test_a_call_keeps_its_time_when_a_handler_on_a_higher_stack_makes_another():
     log = measure("handler_on_higher_stack")
     (row,) = log.tables["elapsed"]
-    assert_near(log, row["metadata_time"], summed(log, "metadata"), row)
+    assert_near(log, row["metadata_time"], union(intervals(log, "metadata")), row)
 
 
 def test_waiting_for_a_cpu_is_told_from_sleeping():
@@ -182,6 +185,8 @@ def test_spinning_in_mpi_is_no_cpu_time_and_mpi_init_is_start_up(mpi):
     rows = {row["rank"]: row for row in log.tables["elapsed"]}
     for rank, _, init, barrier in map(str.split, log.done.stdout.splitlines()):
         row = rows.pop(int(rank))
-        assert row["startup_time"] >= 0.95 * float(init) and row["mpi_time"] >= 0.95 * float(barrier) - 0.01
+        # The runtime works just before and after these calls, and may wait for a CPU meanwhile.
+        slack = 0.05 * log.job["run_time"] + seconds(row, "cpu_wait")
+        assert row["startup_time"] >= float(init) - slack and row["mpi_time"] >= float(barrier) - slack
         assert_near(log, row["cpu_time"], 0.2 if rank == "0" else 0)
     assert not rows

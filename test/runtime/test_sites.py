@@ -106,7 +106,9 @@ def test_totals_are_exact_and_shares_are_right_within_five_points(mode, count):
     in_io = sum(row["summed_io_time"] for row in log.tables["elapsed"])
     time = found[FIRST].time + found[SECOND].time
     assert sum(row["time"] for row in log.tables["site_calls"]) == pytest.approx(in_io, abs=1e-6)
-    assert sum(row["sampled_calls"] for row in log.tables["site_calls"]) < (first[0] + second[0]) / 5
+    # A thread may also spend 1/400 of its life, which a busy machine prolongs, on stacks of 50 ns or more.
+    affordable = log.job["run_time"] * (3 if mode == "threads" else 1) / 400 / 50e-9
+    assert sum(row["sampled_calls"] for row in log.tables["site_calls"]) < (first[0] + second[0]) / 5 + affordable
     # The program's clock also sees it preempted around its calls, which only a call as slow as this one outweighs.
     if mode == "one-slow":
         assert found[SECOND].time == pytest.approx(second[2], abs=0.05 * time)

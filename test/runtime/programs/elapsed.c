@@ -182,7 +182,9 @@ CASE(tiny_calls)
 {
     int fd = create_own(0);
     put(fd, 1);
+    double cpu = read_clock(CLOCK_THREAD_CPUTIME_ID);
     TIMED("read", for (int i = 0; i < 300000; i++) CHECK(pread(fd, block, 1, 0) == 1));
+    dprintf(STDOUT_FILENO, "cpu 0 %.9f\n", read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu);
     usleep(50000);
     print_intervals();
 }
@@ -198,6 +200,7 @@ CASE(stream_calls)
     else
         for (int i = 0; i < 2000000; i++)
             fwrite(block, 1, unknown(8), stream);
+    CHECK(fflush(stream) == 0);
     note("write", start);
     printf("cpu 0 %.9f\n", read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu);
     usleep(50000);
@@ -252,8 +255,7 @@ static void stat_in_handler(int number __attribute__((unused)))
 static void *wait_for_lock(void *alternate_stack)
 {
     CHECK(sigaltstack(alternate_stack, NULL) == 0);
-    int fd = open("lock", O_RDWR);
-    TIMED("metadata", CHECK(flock(fd, LOCK_EX) == 0));
+    TIMED("metadata", CHECK(flock(open("lock", O_RDWR), LOCK_EX) == 0));
     return NULL;
 }
 
@@ -262,14 +264,16 @@ CASE(handler_on_higher_stack)
 {
     char memory[1 << 16];
     pthread_t thread;
-    int fd = create("lock");
+    int fd;
+    TIMED("metadata", CHECK(flock(fd = create("lock"), LOCK_EX) == 0));
     struct sigaction action = {.sa_handler = stat_in_handler, .sa_flags = SA_ONSTACK | SA_RESTART};
-    CHECK(flock(fd, LOCK_EX) == 0 && sigaction(SIGUSR1, &action, NULL) == 0);
+    CHECK(sigaction(SIGUSR1, &action, NULL) == 0);
     stack_t alternate = {.ss_sp = memory, .ss_size = sizeof memory};
     CHECK(pthread_create(&thread, NULL, wait_for_lock, &alternate) == 0);
     for (int i = 0; i < 10; i++)
         CHECK(usleep(20000) == 0 && pthread_kill(thread, SIGUSR1) == 0);
-    CHECK(close(fd) == 0 && pthread_join(thread, NULL) == 0);
+    TIMED("metadata", CHECK(close(fd) == 0));
+    CHECK(pthread_join(thread, NULL) == 0);
     print_intervals();
 }
 
