@@ -65,7 +65,7 @@ static double cpu_in_calls(const struct lk_spool *spool, const struct lk_spooled
     for (const struct lk_held_thread *thread = threads; thread < threads + count; thread++) {
         uint64_t ticks = lk_timed_ticks(&thread->saved);
         ended += (double)(ticks - MIN(thread->saved.idle_call_ticks, ticks)) * spool->ns_per_tick;
-        if (thread->image + 1 != process->first_image + process->image_count)
+        if (!lk_is_last_image(spool, thread->image))
             continue;
         const struct lk_spool_call *call = lk_timed_call_in_flight(thread);
         unexplained -= (double)thread->saved.cpu_ns;
@@ -82,8 +82,7 @@ struct lk_time_outside_calls lk_time_outside_calls(const struct lk_spool *spool,
     double loading = 0, loading_cpu = 0;
     add_loading(spool, process, &loading, &loading_cpu);
     struct lk_time_outside_calls outside = {loading / 1e9, -1, -1};
-    struct kernel_counts counts =
-        counts_at_end(process, &lk_image_at(spool, process->first_image + process->image_count - 1)->head);
+    struct kernel_counts counts = counts_at_end(process, &lk_last_image(spool, process)->head);
     if (counts.cpu <= 0 || process->unrecorded_program)
         return outside;
     double cpu = MAX(counts.cpu - loading_cpu - cpu_in_calls(spool, process, threads, count, counts.cpu), 0);

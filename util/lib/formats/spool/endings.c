@@ -17,17 +17,12 @@ double lk_process_start_ns(const struct lk_spool *spool, const struct lk_spooled
     return ns * lk_clock_drift(&spool->header);
 }
 
-static bool is_last_image(const struct lk_spooled_process *process, uint32_t image)
-{
-    return image + 1 == process->first_image + process->image_count;
-}
-
 /* Notes which children a process was waiting for at its end. */
 static void note_waits(struct lk_spool *spool)
 {
     LK_EACH(struct lk_held_thread, thread, spool->threads) {
         struct lk_spooled_process *process = lk_process_at(spool, lk_image_at(spool, thread->image)->process);
-        for (uint32_t level = 0; level < thread->depth && is_last_image(process, thread->image); level++)
+        for (uint32_t level = 0; level < thread->depth && lk_is_last_image(spool, thread->image); level++)
             if (thread->saved.calls[level].label.kind == LK_CALL_WAIT && process->awaited_pid != -1)
                 process->awaited_pid = (int64_t)thread->saved.calls[level].argument;
     }
@@ -40,7 +35,7 @@ static bool was_watched_by(const struct lk_spool *spool, const struct lk_spooled
     if (!parent->image_count || parent->is_running || child->row.parent_pid != parent->row.pid)
         return false;
     return parent->awaited_pid == -1 || parent->awaited_pid == child->row.pid ||
-           (lk_image_at(spool, parent->first_image + parent->image_count - 1)->head.flags & LK_IMAGE_STARTS_RANKS);
+           (lk_last_image(spool, parent)->head.flags & LK_IMAGE_STARTS_RANKS);
 }
 
 void lk_spool_settle_ends(struct lk_spool *spool)

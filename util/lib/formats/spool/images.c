@@ -222,7 +222,7 @@ bool lk_spool_shares_our_pids(struct lk_spool *spool, uint64_t pid_namespace)
 static void note_running(struct lk_spool *spool)
 {
     LK_EACH(struct lk_spooled_process, process, spool->processes) {
-        const struct lk_image *last = lk_image_at(spool, process->first_image + process->image_count - 1);
+        const struct lk_image *last = lk_last_image(spool, process);
         if (process->row.ending == LEKHA_ENDING_EXIT)
             continue;
         if (lk_spool_shares_our_pids(spool, last->head.pid_namespace) && last->head.birth)

@@ -153,8 +153,7 @@ static bool is_worth_listing(const struct lk_spool *spool, const struct lk_held_
     const struct lk_spooled_process *process = process_of(spool, thread);
     bool has_succeeded = process->row.ending == LEKHA_ENDING_EXIT && !process->row.ending_code;
     return thread->depth && !spool->part && !process->is_left_out && !lk_image_at(spool, thread->image)->exec_ticks &&
-           thread->image + 1 == process->first_image + process->image_count &&
-           (!has_succeeded || lk_timed_call_in_flight(thread));
+           lk_is_last_image(spool, thread->image) && (!has_succeeded || lk_timed_call_in_flight(thread));
 }
 
 static uint64_t id_or_absent(const struct lk_spool *spool, const struct lk_held_thread *thread, uint32_t serial)

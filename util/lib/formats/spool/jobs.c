@@ -282,8 +282,7 @@ static bool add_launcher_ending(struct lekha_log *log, int64_t job, const struct
     size_t most_steps = LK_ITEM_COUNT(spool->processes, struct lk_spooled_process);
     for (size_t step = 0; step < most_steps && process->parent != LK_NO_INDEX; step++) {
         process = lk_process_at(spool, process->parent);
-        if (process->image_count &&
-            (lk_image_at(spool, process->first_image + process->image_count - 1)->head.flags & LK_IMAGE_STARTS_RANKS))
+        if (process->image_count && (lk_last_image(spool, process)->head.flags & LK_IMAGE_STARTS_RANKS))
             launcher = &process->row;
     }
     if (!launcher || launcher->ending_code < 0 ||

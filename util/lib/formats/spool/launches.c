@@ -9,14 +9,9 @@
 /* If a rank ends this soon after MPI_Finalize and has recorded nothing since, the log is not written again. */
 #define GRACE_NS 2e9
 
-static const struct lk_image *last_image(const struct lk_spool *spool, const struct lk_spooled_process *process)
-{
-    return lk_image_at(spool, process->first_image + MAX(process->image_count, 1) - 1);
-}
-
 static bool starts_ranks(const struct lk_spool *spool, const struct lk_spooled_process *process)
 {
-    return last_image(spool, process)->head.flags & LK_IMAGE_STARTS_RANKS;
+    return lk_last_image(spool, process)->head.flags & LK_IMAGE_STARTS_RANKS;
 }
 
 /* Returns the image in which the process was an MPI rank, or else its last. */
@@ -25,7 +20,7 @@ static const struct lk_image *own_rank_image(const struct lk_spool *spool, const
     for (uint32_t i = process->image_count; i-- > 0;)
         if (lk_image_at(spool, process->first_image + i)->head.ranking == LEKHA_RANKED_BY_MPI)
             return lk_image_at(spool, process->first_image + i);
-    return last_image(spool, process);
+    return lk_last_image(spool, process);
 }
 
 /* A process without a rank shares that of an MPI ancestor. If mpirun is nearer, it is a helper such as ssh, and left
@@ -75,7 +70,7 @@ void lk_spool_place_processes(struct lk_spool *spool)
         has_mpi |= image->head.flags & (LK_IMAGE_STARTS_RANKS | LK_IMAGE_CALLED_MPI_INIT);
     }
     LK_EACH(struct lk_spooled_process, process, spool->processes) {
-        process->rank_image = last_image(spool, process);
+        process->rank_image = lk_last_image(spool, process);
         if (has_mpi)
             assign_rank_image(spool, process);
         if (spool->part)

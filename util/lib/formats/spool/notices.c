@@ -111,7 +111,6 @@ static bool add_sandbox_notice(struct lk_catalog *catalog, const struct lk_proce
 static bool add_unprofiled_notice(const struct lk_spool *spool, struct lk_catalog *catalog,
                                   const struct lk_spooled_process *process)
 {
-    enum { NOT_STARTED = 127 };
     const struct lk_processes_row *row = &process->row;
     char text[96] = "it did not load the runtime";
     if (process->lacks_annex)
@@ -123,8 +122,8 @@ static bool add_unprofiled_notice(const struct lk_spool *spool, struct lk_catalo
     if (row->ending == LEKHA_ENDING_SIGNAL)
         snprintf(text, sizeof text, "it was killed by signal %" PRId64 " before the runtime had started",
                  row->ending_code);
-    else if (row->ending == LEKHA_ENDING_EXIT && row->ending_code == NOT_STARTED)
-        snprintf(text, sizeof text, "it failed to start (exit status %d)", NOT_STARTED);
+    else if (row->ending == LEKHA_ENDING_EXIT && row->ending_code == LK_NOT_STARTED)
+        snprintf(text, sizeof text, "it failed to start (exit status %d)", LK_NOT_STARTED);
     else if (spool->header.unrecorded_processes)
         snprintf(text, sizeof text, "it found no room in the spool, or did not load the runtime");
     return lk_catalog_notice(catalog, row->job, row->process, "unprofiled", "the I/O of %s is not recorded: %s",

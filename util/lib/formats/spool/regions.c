@@ -13,21 +13,15 @@
 
 enum { MAX_NOTICES = 20 /* For each process. */ };
 
-static bool is_last_image(const struct lk_spool *spool, uint32_t image)
-{
-    const struct lk_spooled_process *process = lk_process_at(spool, lk_image_at(spool, image)->process);
-    return image + 1 == process->first_image + process->image_count;
-}
-
 uint64_t lk_image_end(const struct lk_spool *spool, uint32_t image)
 {
-    return is_last_image(spool, image) ? lk_process_at(spool, lk_image_at(spool, image)->process)->end_ticks
-                                       : lk_image_at(spool, image + 1)->head.start.ticks;
+    return lk_is_last_image(spool, image) ? lk_process_at(spool, lk_image_at(spool, image)->process)->end_ticks
+                                          : lk_image_at(spool, image + 1)->head.start.ticks;
 }
 
 bool lk_image_is_running(const struct lk_spool *spool, uint32_t image)
 {
-    return is_last_image(spool, image) && lk_process_at(spool, lk_image_at(spool, image)->process)->is_running;
+    return lk_is_last_image(spool, image) && lk_process_at(spool, lk_image_at(spool, image)->process)->is_running;
 }
 
 void lk_spool_note_stacks(struct lk_spool *spool)

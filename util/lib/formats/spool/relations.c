@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 
 /* Bounds a search among the processes of many containers, which all have the same few pids. */
-enum { MAX_NAMESAKES = 1024, NOT_STARTED = 127 };
+enum { MAX_NAMESAKES = 1024 };
 
 /* A pid is used again, and in several namespaces at once. So a look-up takes a time and a namespace too. */
 struct pid_entry {
@@ -236,12 +236,11 @@ static void take_child(const struct relating *relating, const struct lk_found *f
         process->end_ticks = MAX(process->end_ticks, child->ticks);
     process->is_reaped = true;
     /* The status that a rank gave to MPI_Abort says more than the signal with which its launcher then ended it. */
-    if (process->image_count &&
-        (lk_image_at(relating->spool, process->first_image + process->image_count - 1)->head.flags & LK_IMAGE_ABORTING))
+    if (process->image_count && (lk_last_image(relating->spool, process)->head.flags & LK_IMAGE_ABORTING))
         return;
     process->row.ending = WIFSIGNALED(status) ? LEKHA_ENDING_SIGNAL : LEKHA_ENDING_EXIT;
     process->row.ending_code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
-    process->lacks_annex &= process->row.ending != LEKHA_ENDING_EXIT || process->row.ending_code != NOT_STARTED;
+    process->lacks_annex &= process->row.ending != LEKHA_ENDING_EXIT || process->row.ending_code != LK_NOT_STARTED;
     if (child->kernel_bytes_read >= 0 && process->kernel_bytes[LEKHA_READ] < 0) {
         process->kernel_bytes[LEKHA_READ] = child->kernel_bytes_read;
         process->kernel_bytes[LEKHA_WRITE] = child->kernel_bytes_written;

@@ -10,6 +10,10 @@
 #include "format/threads.h"
 #include "model/log.h"
 
+#include <sys/param.h>
+
+enum { LK_NOT_STARTED = 127 }; /* The exit status of a program that could not be loaded. */
+
 /* A file of the spool: the first, or an annex. */
 struct lk_mapped_file {
     uint8_t *bytes; /* Private and writable, so that the reader can complete what a process left unfinished. */
@@ -85,11 +89,6 @@ struct lk_spooled_record {
     uint32_t process, first_part, borrowed;
 };
 
-struct lk_record_part {
-    struct lk_found found;
-    uint32_t next;
-};
-
 struct lk_block {
     struct lk_found found;
     uint64_t used; /* As it stood at opening, so that all scans agree. */
@@ -127,7 +126,7 @@ struct lk_spool {
     struct lk_buffer found[LK_OBJECT_KINDS];           /* struct lk_found, by kind and in order of the images. */
     struct lk_buffer threads, live_threads;            /* Of struct lk_held_thread and struct lk_live_thread. */
     struct lk_map blocked; /* The latest struct lk_found of that kind, by lk_key_pair(pid, thread). */
-    struct lk_buffer parts, blocks, records[LK_TABLE_COUNT];
+    struct lk_buffer blocks, records[LK_TABLE_COUNT];
     struct lk_buffer extra_rows[LK_TABLE_COUNT]; /* Row structs that follow the records, or replace the events. */
     struct lk_map sites;                         /* struct lk_mpi_sites_row, resolved, by site. */
     struct lk_spool_stacks *stacks;              /* See stacks.h. */
@@ -142,6 +141,19 @@ static inline struct lk_image *lk_image_at(const struct lk_spool *spool, uint32_
 static inline struct lk_spooled_process *lk_process_at(const struct lk_spool *spool, uint32_t index)
 {
     return &LK_ITEMS(spool->processes, struct lk_spooled_process)[index];
+}
+
+/* For a process that left no image, this is the image that started it. */
+static inline struct lk_image *lk_last_image(const struct lk_spool *spool, const struct lk_spooled_process *process)
+{
+    return lk_image_at(spool, process->first_image + MAX(process->image_count, 1) - 1);
+}
+
+/* Whether an image is the last of its process. It must have one. */
+static inline bool lk_is_last_image(const struct lk_spool *spool, uint32_t image)
+{
+    const struct lk_spooled_process *process = lk_process_at(spool, lk_image_at(spool, image)->process);
+    return image + 1 == process->first_image + process->image_count;
 }
 
 /* The process of an object; NULL if it is a launcher's or is left out. */
