@@ -48,7 +48,9 @@ int main(int argc, char **argv)
     }
     if (strcmp(how, "kill") == 0 && rank == ranks - 1)
         raise(SIGKILL);
-    if (strcmp(how, "abort") == 0 || strcmp(how, "kill") == 0)
+    if (strcmp(how, "exit") == 0 && rank == ranks - 1)
+        return 0;
+    if (strcmp(how, "abort") == 0 || strcmp(how, "kill") == 0 || strcmp(how, "exit") == 0)
         sleep(60);
     if (strcmp(how, "unfinalized") == 0)
         return 0;

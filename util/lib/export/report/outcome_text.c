@@ -38,8 +38,9 @@ static struct lk_sentence what_happened(const struct lk_processes_row *process)
 static struct lk_sentence first_failure(const struct lk_job_summary *job)
 {
     const struct lk_processes_row *first = job->outcome.first_failed;
+    const char *fault = lk_has_failed(first) ? "" : ", without calling MPI_Finalize";
     struct lk_sentence when =
-        first->end >= 0 ? lk_phrase(" at %s", lk_as_seconds(first->end).text) : lk_phrase("%s", "");
+        first->end >= 0 ? lk_phrase(" at %s%s", lk_as_seconds(first->end).text, fault) : lk_phrase("%s", fault);
     if (job->outcome.failed_ranks > 1)
         return lk_phrase("Of %s ranks that failed, rank %jd was first: it %s%s.",
                          lk_as_count((double)job->outcome.failed_ranks).text, (intmax_t)first->rank,

@@ -95,11 +95,21 @@ static bool is_stopped_worker(process_row process, process_row parent)
            strcmp(process->executable, parent->executable) == 0;
 }
 
+static process_row parent_of(const struct lk_map *families, process_row process)
+{
+    const struct family *family = LK_MAP_FIND(*families, struct family, key_of(process, process->parent_pid));
+    return family && family->process != process ? family->process : NULL;
+}
+
+static bool is_first_of_rank(const struct lk_job_summary *job, process_row parent, process_row process)
+{
+    return process->rank >= 0 && !lk_is_helper(job, process->rank) && (!parent || parent->rank != process->rank);
+}
+
 static void add_process(struct lk_job_summary *job, const struct lk_map *families, process_row process)
 {
     struct lk_outcome *outcome = &job->outcome;
-    const struct family *family = LK_MAP_FIND(*families, struct family, key_of(process, process->parent_pid));
-    process_row parent = family && family->process != process ? family->process : NULL;
+    process_row parent = parent_of(families, process);
     if (is_stopped_worker(process, parent))
         outcome->stopped_workers++;
     else if (!lk_has_finished(process))
@@ -112,10 +122,43 @@ static void add_process(struct lk_job_summary *job, const struct lk_map *familie
     if (!job->has_ranks) {
         if (!parent || has_crashed(process))
             outcome->first_failed = earlier_failure(outcome->first_failed, origin_of_failure(families, process));
-    } else if (process->rank >= 0 && !lk_is_helper(job, process->rank) && (!parent || parent->rank != process->rank)) {
+    } else if (is_first_of_rank(job, parent, process)) {
         outcome->failed_ranks++;
         outcome->first_failed = earlier_failure(outcome->first_failed, process);
     }
+}
+
+/* Marks the jobs that were cut short, and whose logs show that no rank returned from MPI_Finalize. */
+static void find_unfinalized(const struct lk_summary *summary, bool *is_unfinalized)
+{
+    for (size_t i = 0; i < summary->job_count; i++) {
+        const struct lk_job_summary *job = &summary->jobs[i];
+        is_unfinalized[i] = job->has_mpi && !job->is_cut && !job->lacks_ranks && job->outcome.cut_short;
+    }
+    LK_EACH(const struct lk_item, call, summary->job_items[LK_SITES].rows.items)
+        is_unfinalized[call->job] &=
+            call->calls <= 0 || strcmp(lekha_name(summary->log, call->id) ?: "", "MPI_Finalize") != 0;
+}
+
+/* A rank that exits with status 0 but without MPI_Finalize makes the launcher kill the others. */
+static void blame_early_exits(struct lk_summary *summary, const struct lk_map *families)
+{
+    bool *is_unfinalized = calloc(summary->job_count + 1, sizeof *is_unfinalized);
+    if (!lk_records_check(&summary->records, is_unfinalized))
+        return;
+    find_unfinalized(summary, is_unfinalized);
+    LK_EACH_ROW(&summary->log->catalog, processes, process) {
+        struct lk_job_summary *job = lk_summary_job(summary, process->job);
+        if (!job || !is_unfinalized[job - summary->jobs] || process->ending != LEKHA_ENDING_EXIT ||
+            process->ending_code != 0 || !is_first_of_rank(job, parent_of(families, process), process))
+            continue;
+        struct lk_outcome *outcome = &job->outcome;
+        if (!outcome->first_failed || process->end < outcome->first_failed->end) {
+            outcome->failed_ranks += !outcome->first_failed || lk_has_failed(outcome->first_failed);
+            outcome->first_failed = process;
+        }
+    }
+    free(is_unfinalized);
 }
 
 static void add_launcher(struct lk_outcome *outcome, long status)
@@ -136,6 +179,7 @@ void lk_find_outcomes(struct lk_summary *summary)
         if (job)
             add_process(job, &families, process);
     }
+    blame_early_exits(summary, &families);
     lk_map_free(&families);
     LK_EACH_ROW(&summary->log->catalog, metadata, row) {
         struct lk_job_summary *job = lk_summary_job(summary, row->job);

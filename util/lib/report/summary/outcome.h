@@ -11,7 +11,8 @@ struct lk_outcome {
 
     /*
      * The rank that failed first, or without ranks the process where the failure of `main` began, or one that crashed.
-     * One that exited with an error or crashed comes before those that were stopped from outside.
+     * One that exited with an error or crashed comes before those that were stopped from outside. An exit with
+     * status 0 is a failure if it came before MPI_Finalize, and before the other ranks were stopped.
      */
     const struct lk_processes_row *first_failed;
     int64_t failed_ranks;
