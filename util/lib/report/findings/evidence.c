@@ -122,7 +122,7 @@ static void find_datasets(struct evidence_search *search, const struct lk_findin
 }
 
 /* A site is that of the program's own call, which under a library need not be of the kind that costs the time. */
-static unsigned blamed_operations(const struct lk_tally *tally)
+static unsigned blamed_operations(const struct lk_tally *tally, bool is_direct)
 {
     enum lk_cost worst = 0;
     for (enum lk_cost cost = 0; cost < LK_FILE_COSTS; cost++)
@@ -130,8 +130,9 @@ static unsigned blamed_operations(const struct lk_tally *tally)
     if (worst == LK_COST_MPIIO_METADATA || (worst == LK_COST_OPENING && !tally->worst.library))
         return LK_SITE_BIT(METADATA);
     const struct lk_file_use *top = tally->worst.library ?: tally->worst.mpiio;
-    if (top && (tally->worst.contents.fill_bytes > 0 || worst > LK_COST_WRITING ||
-                !lk_measure(top, LK_ROLE_READS + (int)worst)))
+    if (top && !is_direct &&
+        (tally->worst.contents.fill_bytes > 0 || worst > LK_COST_WRITING ||
+         !lk_measure(top, LK_ROLE_READS + (int)worst)))
         return LK_IO_SITES;
     return worst == LK_COST_READING   ? LK_SITE_BIT(READ)
            : worst == LK_COST_WRITING ? LK_SITE_BIT(WRITE)
@@ -170,10 +171,13 @@ void lk_describe_finding(const struct lk_finding_rule *rule, struct lk_rule_cont
         lk_find_finding_sites(context, (struct lk_site_query){.operations = rule->site_operations}, finding);
     } else if (rule->check_file) {
         find_files(&search, rule);
-        find_datasets(&search, rule);
+        bool is_direct = (rule == &lk_rule_small_reads || rule == &lk_rule_small_writes) &&
+                         lk_is_used_directly(context, &tally->worst, rule->direction);
+        if (!is_direct)
+            find_datasets(&search, rule);
         if (search.files.count)
             lk_find_finding_sites(context,
-                                  (struct lk_site_query){.operations = blamed_operations(tally),
+                                  (struct lk_site_query){.operations = blamed_operations(tally, is_direct),
                                                          .ids = search.files.keys,
                                                          .id_count = search.files.count},
                                   finding);

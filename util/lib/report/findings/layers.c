@@ -37,18 +37,43 @@ static bool are_comparable(const struct lk_rule_context *context, const struct l
            !(context->job->is_cut && lk_measure_both(upper, LK_ROLE_READS) < OFTEN * upper->workers);
 }
 
+/*
+ * The part of `lower` that the program made itself, as when it copies a file that a library wrote. Sites do not tell
+ * system calls from streams, so where a file has both, all of its streams are taken to be the program's.
+ */
+static struct lk_direct_use direct_part(const struct lk_rule_context *context, const struct lk_file_costs *file,
+                                        const struct lk_file_use *lower)
+{
+    if (lower == file->mpiio)
+        return (struct lk_direct_use){0};
+    struct lk_direct_use direct = lk_direct_use_of(context->summary, file->file->job, file->file->id);
+    for (int i = 0; lower != file->stream && i < LK_DIRECTIONS; i++) {
+        direct.calls[i] = fmax(direct.calls[i] - lk_measure(file->stream, LK_ROLE_READS + i), 0);
+        direct.bytes[i] = fmax(direct.bytes[i] - lk_measure(file->stream, LK_ROLE_BYTES_READ + i), 0);
+    }
+    return direct;
+}
+
+bool lk_is_used_directly(const struct lk_rule_context *context, const struct lk_file_costs *file, int direction)
+{
+    return file->system && 2 * direct_part(context, file, file->system).calls[direction] >
+                               lk_measure(file->system, LK_ROLE_READS + direction);
+}
+
 static bool is_amplified(const struct lk_rule_context *context, const struct lk_file_costs *file,
                          const struct lk_file_use *upper, const struct lk_file_use *lower)
 {
     return are_comparable(context, file, upper, lower) &&
-           lk_measure_both(lower, LK_ROLE_BYTES_READ) >= AMPLIFIED * lk_measure_both(upper, LK_ROLE_BYTES_READ);
+           lk_measure_both(lower, LK_ROLE_BYTES_READ) - lk_both_directions(direct_part(context, file, lower).bytes) >=
+               AMPLIFIED * lk_measure_both(upper, LK_ROLE_BYTES_READ);
 }
 
 static bool is_fragmented(const struct lk_rule_context *context, const struct lk_file_costs *file,
                           const struct lk_file_use *upper, const struct lk_file_use *lower)
 {
     return are_comparable(context, file, upper, lower) &&
-           lk_measure_both(lower, LK_ROLE_SMALL_READS) >= FRAGMENTED * lk_measure_both(upper, LK_ROLE_READS) &&
+           lk_measure_both(lower, LK_ROLE_SMALL_READS) - lk_both_directions(direct_part(context, file, lower).calls) >=
+               FRAGMENTED * lk_measure_both(upper, LK_ROLE_READS) &&
            lk_mean_size(lower) <= LK_SMALL_CALL;
 }
 
@@ -140,10 +165,22 @@ const struct lk_finding_rule lk_rule_data_sieving = {"data_sieving",
                                                      .check_file = check_sieving,
                                                      .describe = describe_sieving};
 
+/*
+ * A copy inside the kernel, as cp makes, has no site on its source. It shows as large reads of a file that the library
+ * was not asked to read, and that it wrote only once.
+ */
+static bool was_copied(const struct lk_file_costs *file)
+{
+    return !file->mpiio && lk_measure(file->library, LK_ROLE_READS) <= 0 &&
+           lk_measure(file->system, LK_ROLE_READS) > lk_measure(file->system, LK_ROLE_SMALL_READS) &&
+           lk_measure(file->system, LK_ROLE_BYTES_WRITTEN) <
+               AMPLIFIED * lk_measure(file->library, LK_ROLE_BYTES_WRITTEN);
+}
+
 static bool check_amplification(const struct lk_rule_context *context, const struct lk_file_costs *file,
                                 struct lk_match *match)
 {
-    if (!is_amplified(context, file, file->library, below_library(file)))
+    if (!is_amplified(context, file, file->library, below_library(file)) || was_copied(file))
         return false;
     match->parts[LK_COST_MPIIO_TRANSFERS] = match->parts[LK_COST_LIBRARY_TRANSFERS] =
         claim_surplus(file->library, below_library(file), match);

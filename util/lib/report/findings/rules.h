@@ -272,6 +272,9 @@ const char *lk_program_code_remedy(const struct lk_description *about);
 /* How to make the collective calls of MPI-IO through the library that the worst file was used with. */
 const char *lk_collective_calls(const struct lk_description *about);
 
+/* layers.c. Whether most of a file's system calls in one direction were the program's own, and not a library's. */
+bool lk_is_used_directly(const struct lk_rule_context *context, const struct lk_file_costs *file, int direction);
+
 /* layers.c. Whether collective calls would merge the ranks' calls on this file into much larger ones. */
 bool lk_would_collectives_help(const struct lk_rule_context *context, const struct lk_file_costs *file);
 

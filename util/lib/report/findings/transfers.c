@@ -104,16 +104,17 @@ static void describe_small(const struct lk_description *about)
     int direction = about->context->direction;
     double calls = lk_measure_both(file->system, LK_ROLE_READS),
            consecutive = file->system->measures[LK_ROLE_CONSECUTIVE];
+    bool is_direct = lk_is_used_directly(about->context, file, direction);
     lk_describe_calls(about, verbs[direction], "were of 100 KiB or less");
     if (about->tally->is_program_code)
         lk_set_remedy(about, "%s", lk_program_code_remedy(about));
-    else if (lk_is_collective(file->mpiio))
+    else if (!is_direct && lk_is_collective(file->mpiio))
         lk_set_remedy(about, "MPI-IO made these calls: let each call of the program cover a large range of the file "
                              "without holes, or try the hints cb_buffer_size and romio_ds_write.");
     else if (lk_would_collectives_help(about->context, file))
         lk_set_remedy(about, "Gather the ranks' pieces into calls of 1 MiB or more, as collective MPI-IO does (%s).",
                       lk_collective_calls(about));
-    else if (lk_measure_both(file->library, LK_ROLE_READS) > 0)
+    else if (!is_direct && lk_measure_both(file->library, LK_ROLE_READS) > 0)
         lk_set_remedy(about, "%s made these calls. %s", lk_interfaces[file->library->interface].name,
                       library_remedy(about));
     else if (count_jumps(file->system, direction) > 0)

@@ -36,6 +36,7 @@ struct lk_sites {
     struct lk_map places;   /* struct place_time. */
     struct lk_map frames;   /* struct linked_frame, by stack. */
     struct lk_map io_times; /* double: the summed time of its sites of I/O, by job. */
+    struct lk_map direct;   /* struct lk_direct_use, by job and file. */
     struct lk_index jobs_with_mpi;
     struct lk_arena texts;
 };
@@ -120,6 +121,27 @@ static int by_job(const void *left, const void *right)
     return LK_COMPARE(a->job, b->job) ?: LK_COMPARE(a->stack, b->stack) ?: LK_COMPARE(a->id, b->id);
 }
 
+static void sum_direct_uses(struct lk_sites *sites, struct lk_records *records)
+{
+    const uint64_t kinds[] = {[LEKHA_SITE_READ] = lk_name_id("read"), [LEKHA_SITE_WRITE] = lk_name_id("write")};
+    LK_EACH(const struct site_use, use, sites->uses) {
+        if (use->operation > LEKHA_SITE_WRITE || use->function != kinds[use->operation])
+            continue;
+        struct lk_direct_use *sum = LK_MAP_ENTRY(sites->direct, struct lk_direct_use, lk_key_pair(use->job, use->id));
+        if (!lk_records_check(records, sum))
+            return;
+        sum->calls[use->operation] += use->calls;
+        sum->bytes[use->operation] += use->bytes;
+    }
+}
+
+struct lk_direct_use lk_direct_use_of(const struct lk_summary *summary, size_t job, uint64_t id)
+{
+    const struct lk_direct_use *sum =
+        summary->sites ? LK_MAP_FIND(summary->sites->direct, struct lk_direct_use, lk_key_pair(job, id)) : NULL;
+    return sum ? *sum : (struct lk_direct_use){0};
+}
+
 void lk_read_sites(struct lk_summary *summary)
 {
     struct lk_records *records = &summary->records;
@@ -137,6 +159,7 @@ void lk_read_sites(struct lk_summary *summary)
     for (lk_records_start(records, LK_TABLE(stack_frames)); lk_records_next(records);)
         read_frame(sites, records);
     link_frames(sites);
+    sum_direct_uses(sites, records);
     if (!sites->uses.size) {
         lk_sites_free(sites);
         summary->sites = NULL;
@@ -167,6 +190,7 @@ void lk_sites_free(struct lk_sites *sites)
     lk_map_free(&sites->places);
     lk_map_free(&sites->frames);
     lk_map_free(&sites->io_times);
+    lk_map_free(&sites->direct);
     lk_index_free(&sites->jobs_with_mpi);
     lk_arena_free(&sites->texts);
     free(sites);

@@ -69,6 +69,14 @@ struct lk_site_query {
  */
 bool lk_sites_find(const struct lk_summary *summary, const struct lk_site_query *query, struct lk_buffer *sites);
 
+/* The reads and writes that a program made on a file itself, by system calls or streams and outside any library. */
+struct lk_direct_use {
+    double calls[LEKHA_SITE_WRITE + 1], bytes[LEKHA_SITE_WRITE + 1];
+};
+
+/* All 0 if the log has no sites, or they do not name the file. */
+struct lk_direct_use lk_direct_use_of(const struct lk_summary *summary, size_t job, uint64_t id);
+
 /* Whether every job that used MPI has its stacks, so that these sites can replace those of `mpi_calls`. */
 bool lk_sites_cover_mpi(const struct lk_summary *summary);
 
