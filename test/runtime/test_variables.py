@@ -105,3 +105,23 @@ def test_variables_follow_the_order_that_is_asked_for():
                                 dataset("/large", rank=0, f_write_time=1.0, bytes_written=99, writes=1)])
     for order, first in {"time": "/slow", "bytes": "/large", "calls": "/slow"}.items():
         assert [item["name"] for item in report("--sort", order, "--top", 1, log)["variables"]] == [first]
+
+
+def test_the_times_of_processes_that_use_a_variable_in_turn_add_up():
+    turns = [dict(rank=rank, writes=1, bytes_written=10, f_write_time=5.0) for rank in range(3)]
+    processes = [dict(process=rank, rank=rank, start=10.0 * rank, end=10.0 * rank + 9) for rank in range(3)]
+    log = job_log(ranks=3, job=dict(ranking=0), h5d=[dataset("/p", **turn) for turn in turns], processes=processes)
+    assert report(log)["variables"][0]["seconds"] == 15
+
+
+@pytest.mark.parametrize("reading", ["while copy.read(1024): pass", "shutil.copy('out.h5', 'copy')"])
+def test_a_library_is_not_blamed_for_what_the_program_reads_of_its_file_directly(reading):
+    profile(sys.executable, "-c", PYTHON + """
+import shutil
+file["big"] = numpy.ones(1 << 19)
+file.close()
+with open("out.h5", "rb", buffering=0) as copy:
+    """ + reading)
+    found = report("--min-stake", 0, "run.lekha")["findings"]
+    assert not {"amplification", "fragmented_calls"} & {finding["kind"] for finding in found}
+    assert "HDF5 made these calls" not in json.dumps(found)

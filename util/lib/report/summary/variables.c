@@ -14,6 +14,7 @@ enum { CHUNK_DIMENSIONS = 5 };
 struct timing {
     double total, storage, deferred;
     double slowest; /* Of the ranks that have rows of their own, in the current job. */
+    double summed;  /* Over those ranks. */
     double shared;  /* What rows of all ranks and earlier jobs add to that. */
     double latest, ranks;
     size_t job;
@@ -49,8 +50,17 @@ static double amount(const struct lk_file_scan *scan, enum lk_role role)
     return lk_amount(scan->records, scan->columns.of[role]);
 }
 
-static void add_time(struct timing *timing, const struct lk_file_scan *scan, const struct lk_job_summary *job)
+/* In a job without ranks, the times of processes that take turns add up. */
+static double elapsed_time(const struct lk_summary *summary, const struct timing *timing)
 {
+    const struct lk_job_summary *job = &summary->jobs[timing->job];
+    double in_turn = job->has_ranks ? LK_UNKNOWN : lk_io_at_stake(job, timing->summed, LK_UNKNOWN);
+    return timing->shared + fmax(timing->slowest, in_turn);
+}
+
+static void add_time(const struct lk_summary *summary, struct timing *timing, const struct lk_file_scan *scan)
+{
+    const struct lk_job_summary *job = lk_current_job(summary);
     const struct lk_records *records = scan->records;
     const double *measures = scan->record.measures;
     double deferred = lk_or_zero(amount(scan, LK_ROLE_DEFERRED_TIME)), ranks = (double)job->ranks;
@@ -59,8 +69,8 @@ static void add_time(struct timing *timing, const struct lk_file_scan *scan, con
     timing->deferred += deferred;
     lk_add_known(&timing->storage, measures[LK_ROLE_STORAGE_TIME]);
     if (timing->job != records->job_index) {
-        timing->shared += timing->slowest;
-        timing->slowest = timing->latest = timing->ranks = 0;
+        timing->shared = elapsed_time(summary, timing);
+        timing->slowest = timing->summed = timing->latest = timing->ranks = 0;
         timing->job = records->job_index;
     }
     if (records->rank < 0) {
@@ -73,6 +83,7 @@ static void add_time(struct timing *timing, const struct lk_file_scan *scan, con
         timing->rank = records->rank;
         timing->latest = 0;
     }
+    timing->summed += own + deferred;
     timing->latest += own + deferred;
     timing->slowest = fmax(timing->slowest, timing->latest);
 }
@@ -129,9 +140,8 @@ static void add_row(struct reading *reading, const struct lk_file_scan *scan)
         return;
     struct lk_variable *variable = &entry->variable;
     int level = variable->interface == scan->table->interface ? CALLED : BENEATH;
-    const struct lk_job_summary *job = lk_current_job(reading->summary);
-    add_time(&entry->timings[level], scan, job);
-    add_time(&LK_MAP_ITEMS(reading->totals, struct entry)[entry->total].timings[level], scan, job);
+    add_time(reading->summary, &entry->timings[level], scan);
+    add_time(reading->summary, &LK_MAP_ITEMS(reading->totals, struct entry)[entry->total].timings[level], scan);
     variable->filters = fmax(variable->filters, amount(scan, LK_ROLE_FILTERS));
     variable->chunk_bytes = fmax(variable->chunk_bytes, chunk_bytes(scan));
     lk_add_known(&variable->fill_bytes, amount(scan, LK_ROLE_FILL_BYTES));
@@ -194,7 +204,7 @@ static void finish_variable(const struct lk_summary *summary, struct entry *entr
 {
     struct lk_variable *variable = &entry->variable;
     const struct timing *timing = longer_timing(entry);
-    variable->seconds = timing->shared + timing->slowest;
+    variable->seconds = elapsed_time(summary, timing);
     variable->total_seconds = timing->total;
     variable->deferred_seconds = timing->deferred;
     variable->storage_seconds = timing->storage;
@@ -264,7 +274,7 @@ void lk_read_variables(struct lk_summary *summary)
     LK_EACH(struct entry, total, reading.totals.items) {
         if (summary->records.status || !total->variable.files)
             continue;
-        total->variable.seconds = longer_timing(total)->shared + longer_timing(total)->slowest;
+        total->variable.seconds = elapsed_time(summary, longer_timing(total));
         total->variable.ranks = fmax(total->variable.ranks, total->timings[CALLED].ranks);
         list_variable(summary, &summary->variables.totals, &total->variable);
     }
