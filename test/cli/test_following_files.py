@@ -102,3 +102,11 @@ def test_a_flow_gives_mapped_bytes_apart_from_those_read():
     logs = record("put f 5000", "a"), record("py \"mmap.mmap(os.open('f', 0), 0, prot=mmap.PROT_READ)[0]\"", "b")
     assert [(flow["bytes"], flow["bytes_mapped"]) for flow in report(*logs)["flows"]] == [(0, 5000)]
     assert "4.88 KiB mapped" in run("lekha-report", *logs).stdout
+
+
+@pytest.mark.parametrize("pattern, size", [("run/a", 1), ("./a", 3), ("run/", 5), ("./run", 5), ("data/*/a", 3),
+                                           ("un/a", 0), ("/run/a", 0)])
+def test_a_relative_path_selects_its_file_in_any_folder(pattern, size):
+    log = job_log(posix=[dict(id=f"/data/{name}", bytes_written=amount)
+                         for name, amount in [("run/a", 1), ("rerun/a", 2), ("run/b", 4)]])
+    assert sum(written("--path", pattern, log).values()) == size

@@ -75,13 +75,26 @@ static bool matches(const char *pattern, const char *name, int flags)
     return strcmp(pattern, name) == 0 || fnmatch(pattern, name, flags) == 0;
 }
 
+static bool matches_start(const char *pattern, const char *path)
+{
+    size_t length = strlen(pattern);
+    return (length && pattern[length - 1] == '/' && strncmp(pattern, path, length) == 0) ||
+           matches(pattern, path, FNM_LEADING_DIR);
+}
+
+/* A relative path, such as out/a.h5 or ./a.h5, may begin in any folder. */
 static bool matches_path(const char *pattern, const char *name)
 {
     const char *slash = strrchr(name, '/');
-    size_t length = strlen(pattern);
-    if (length && pattern[length - 1] == '/' && strncmp(pattern, name, length) == 0)
+    if (matches_start(pattern, name) || (slash && matches(pattern, slash + 1, 0)))
         return true;
-    return matches(pattern, name, FNM_LEADING_DIR) || (slash && matches(pattern, slash + 1, 0));
+    if (*pattern == '/' || *pattern == '*' || !strchr(pattern, '/'))
+        return false;
+    pattern += strncmp(pattern, "./", 2) == 0 ? 2 : 0;
+    for (slash = strchr(name, '/'); slash; slash = strchr(slash + 1, '/'))
+        if (matches_start(pattern, slash + 1))
+            return true;
+    return false;
 }
 
 static bool matches_component(const char *pattern, const char *name)
