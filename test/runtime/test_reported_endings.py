@@ -1,11 +1,14 @@
 """How processes ended must not distort what a report says of their job."""
 import sys
+import time
+from pathlib import Path
 
 import pytest
 from pytest import approx
 
 from support import logs
 from support.archive import query
+from support.profile import preload, spools
 from support.reports import report
 from support.tools import run
 
@@ -49,3 +52,26 @@ def test_ranks_that_exit_from_within_a_deadlock_are_still_deadlocked():
                               waits_to=RECEIVE, peer=1 - rank, tag=7, communicator=0) for rank in range(2)])
     found = report(log)
     assert [cause["kind"] for cause in found["hangs"]] == ["cycle"] and found["findings"][0]["kind"] == "hang"
+
+
+@pytest.mark.parametrize("function, culprit", [("MPI_Init", 1), ("MPI_Finalize", 0)])
+def test_an_exit_with_status_0_is_blamed_only_before_mpi_finalize(function, culprit):
+    log = logs.write("in.lekha", [logs.job(run_time=10.0, nprocs=2, ranking=logs.BY_MPI)],
+                     process=lambda rank: dict(pid=1 + rank, end=9.0 - rank, ending=2 - rank, ending_code=9 - 9 * rank),
+                     mpi_calls=[dict(rank=1, function=function, calls=1, time=1.0)])
+    assert report(log)["jobs"][0]["first_failed"]["rank"] == culprit
+
+
+def test_a_process_that_becomes_a_daemon_has_exited_and_its_child_is_followed():
+    text = """import ctypes, os
+here = os.getcwd()
+assert ctypes.CDLL(None).daemon(0, 0) == 0 and os.getsid(0) == os.getpid()
+os.write(1, b"to nowhere")
+with open(here[1:] + "/out", "wb") as file: file.write(bytes(100))"""
+    assert run(sys.executable, "-IS", "-c", text, env=preload()).stdout == ""
+    deadline = time.monotonic() + 60
+    while (spools() or not Path("run.lekha").exists()) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert query("SELECT finished, bytes_written FROM job_totals", "run.lekha") == [(1, 100)]
+    assert [file["name"] for file in report("run.lekha")["files"] if file["bytes_written"] > 0] == [
+        str(Path("out").resolve())]

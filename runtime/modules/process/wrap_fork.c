@@ -1,6 +1,7 @@
-/* Wrappers of the calls that make a process without running the handlers of pthread_atfork. */
+/* Wrappers of the calls that make a process, where the handlers of pthread_atfork do not run or are not enough. */
 #include "core/files/descriptors.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -17,6 +18,28 @@ LK_WRAPPER(int, clone, (int (*function)(void *), void *stack, int flags, void *a
 {
     lk_before_clone((unsigned)flags);
     return LK_REAL(clone)(function, stack, flags, argument, a, b, c);
+}
+
+/* libc's own would end the parent, and change the child's folder and descriptors, by calls that have no wrapper. */
+LK_WRAPPER(int, daemon, (int keeps_folder, int keeps_streams))
+{
+    pid_t child = fork();
+    if (child > 0)
+        _exit(0);
+    if (child < 0 || setsid() < 0)
+        return -1;
+    if (!keeps_folder)
+        (void)!chdir("/");
+    if (keeps_streams)
+        return 0;
+    int null = open("/dev/null", O_RDWR);
+    if (null < 0)
+        return -1;
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        dup2(null, fd);
+    if (null > STDERR_FILENO)
+        close(null);
+    return 0;
 }
 
 #if defined(__x86_64__) || defined(__aarch64__) || (defined(__powerpc64__) && _CALL_ELF == 2)
