@@ -19,7 +19,7 @@ def show(chromium):
 def test_the_summary_goes_by_the_slowest_rank_and_gives_findings(show):
     page = show(jobs=[job(nprocs=8, ranking=logs.BY_MPI)],
                 posix=[use(0, writes=100_000, size_write_0_100=100_000, bytes_written=3 * MIB, f_write_time=5.0)])
-    assert page.tiles() == {"Run time": "10 s", "I/O, slowest rank": "50%", "MPI, slowest rank": "not recorded",
+    assert page.tiles() == {"Run time": "10 s", "I/O, slowest rank": "50%", "MPI, slowest rank": "not used",
                             "Ranks": "8", "Read": "0 B", "Written": "3 MiB"}
     assert "1 active" in page.text(".tiles")
     assert "/data/out" in page.text("#findings") and "Remedy" in page.text("#findings")
@@ -38,9 +38,14 @@ def test_the_head_names_the_selection_and_the_rank_that_failed(chromium):
     assert "Rank 1 failed first: killed by signal 11" in head
 
 
+@pytest.mark.parametrize("source, reason", [("lekha", "not used"), ("darshan", "not recorded")])
+def test_the_tile_of_mpi_says_why_it_has_no_figure(show, source, reason):
+    assert show(jobs=[job(source=source)], posix=[use(0)]).tiles()["MPI, slowest rank"] == reason
+
+
 def test_what_a_log_lacks_is_said_and_never_drawn_as_zero(show):
     page = show()
-    assert [name for name, value in page.tiles().items() if value != "not recorded"] == ["Run time", "Ranks"]
+    assert [name for name, value in page.tiles().items() if not value.startswith("not ")] == ["Run time", "Ranks"]
     assert page.texts("svg") == []
     assert {"I/O by rank and time", "Access sizes", "Communication matrix"} <= set(page.texts("#missing dt"))
 

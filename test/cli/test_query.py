@@ -9,7 +9,7 @@ import pytest
 
 from support import logs
 from support.archive import index, query, write_job
-from support.tools import run
+from support.tools import BUILD, run
 
 BIG_ID = 2 ** 64 - 2
 
@@ -130,3 +130,11 @@ def test_each_job_of_a_log_has_its_own_mounts():
     log = logs.write("in.lekha", jobs, mounts=mounts, posix=[dict(job=job, id="/a/b/f", opens=1) for job in range(3)])
     shown = run("lekha-query", "--csv", "SELECT job, mount FROM job_filesystems", log).stdout
     assert shown.split()[1:] == ["0,/a/b", "1,", "2,/a"]
+
+
+def test_the_text_of_a_table_with_many_columns_has_them_all(copy):
+    sql = "SELECT " + ", ".join(f"{number} AS c{number}" for number in range(300))
+    head, row = run("sh", "-c", '"$0" "$1" in.lekha | head -c 100000', BUILD / "bin/lekha-query",
+                    sql).stdout.splitlines()
+    assert (head.split(), row.split()) == ([f"c{n}" for n in range(300)], [str(n) for n in range(300)])
+    assert len(head) == len(row) == sum(len(f"  c{n}") for n in range(300))

@@ -97,7 +97,7 @@ def test_without_a_trace_every_output_says_that_it_covers_the_whole_run():
     total = report("--time", "50:55", log)["total"]
     assert (total["run_seconds"], total["io_seconds"], total["covers_whole_run"]) == (100, 30, True)
     page = run("lekha-report", "--time", "50:55", log).stdout
-    assert "30% of the whole run" in page and "2.00 MiB written in the window" in page
+    assert "The selected I/O took 30% of the whole run" in page and "2.00 MiB written in the window" in page
     assert "whole run" in run("lekha-diff", "--time", "50:55", log, log).stdout
     assert "whole run" in run("lekha-to-csv", "-t", "posix", "--time", "50:55", log).stderr
     document = json.loads(run("lekha-to-json", "--layout", "workflow", "--time", "50:55", log).stdout)

@@ -1,5 +1,6 @@
 /* Puts the page together: its fixed parts, and between them the data. */
 #include "export/html/contents.h"
+#include "export/report/text.h"
 
 #include <lekha/version.h>
 #include <stdlib.h>
@@ -35,6 +36,7 @@ static bool put_data(struct lk_json *json, const struct lk_page_contents *conten
     lk_json_object(json, NULL);
     lk_json_string(json, "version", LEKHA_VERSION);
     lk_json_short_string(json, "input", contents->summary->log->path);
+    lk_json_string(json, "absence", lk_reason_for_absence(contents->summary));
     lk_json_request(json, request);
     put_report(json, contents, charts);
     if (!lk_json_call_stacks(json, contents))

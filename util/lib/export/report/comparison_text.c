@@ -198,7 +198,9 @@ enum lekha_status lk_write_comparison_text(const struct lk_comparison *compariso
         if (summaries[version].selection)
             lk_terminal_line(
                 &terminal, LK_PLAIN, 0, "%s: Selection: %s%s", letters[version], summaries[version].selection,
-                summaries[version].total.covers_whole_run ? "; without a trace, the figures cover the whole run" : "");
+                summaries[version].total.covers_whole_run
+                    ? "; without a trace, the figures are those of the files then in use, over the whole run"
+                    : "");
         lk_show_failures(&terminal, &summaries[version], version == LK_BEFORE ? "A: " : "B: ");
     }
     bool has_components = LK_ITEM_COUNT(comparison->components, struct lk_difference) > 1;

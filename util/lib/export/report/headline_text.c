@@ -11,8 +11,9 @@ static struct lk_sentence time_in_io(const struct lk_summary *summary)
         is_cut |= job->is_cut;
         is_rough |= job->has_overlap && job->io_time < lk_io_time(&job->slowest_io.load);
     }
+    bool lacks_files = summary->lacks_files || total->covers_whole_run;
     struct lk_sentence subject =
-        lk_phrase("%s took%s", summary->lacks_files ? "The selected I/O" : "I/O", is_rough ? " an estimated" : "");
+        lk_phrase("%s took%s", lacks_files ? "The selected I/O" : "I/O", is_rough ? " an estimated" : "");
     if (total->run_time <= 0)
         return lk_phrase("%s %s", subject.text, lk_as_seconds(total->io_time).text);
     return lk_phrase("%s %s of the %s%s (%s of %s)", subject.text,
@@ -100,8 +101,8 @@ static void show_selection(struct lk_terminal *terminal, const struct lk_summary
     lk_terminal_line(terminal, LK_BOLD, 0, "Selection: %s", summary->selection);
     if (summary->total.covers_whole_run)
         lk_terminal_line(terminal, LK_ALERT, 0,
-                         "Without a trace, times, calls, bytes and findings cover the whole run. For exact figures, "
-                         "record with --trace.");
+                         "Without a trace, the window only chooses the files that were in use in it. Their times, "
+                         "calls, bytes and findings cover the whole run. For exact figures, record with --trace.");
     if (bytes[LEKHA_READ] >= 0)
         lk_terminal_line(terminal, LK_PLAIN, 0, "By the heatmap, about %s were read and %s written in the window.",
                          lk_as_bytes(bytes[LEKHA_READ]).text, lk_as_bytes(bytes[LEKHA_WRITE]).text);

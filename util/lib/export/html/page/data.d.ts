@@ -138,6 +138,8 @@ interface Series {
 
 interface Report {
     selection: string | null;
+    /** Why an interface has no figures: "not used", "not recorded" or "not in the selection". */
+    absence: string;
     version: string; input: string;
     caveats: { kind: string; text: string; count: number }[];
     excluded: Bytes & { calls: Amount };

@@ -11,7 +11,7 @@ function titleOf({components, component_count}) {
 
 /** @type {(title: string, value: string, detail?: string | false) => HTMLElement} */
 const tile = (title, value, detail = false) => html("div", {class: "tile"}, html("span", {class: "note"}, title),
-    html("b", {class: value === NOT_RECORDED ? "absent" : ""}, value), html("span", {class: "note"}, detail));
+    html("b", {class: value.startsWith("not ") ? "absent" : ""}, value), html("span", {class: "note"}, detail));
 
 /** @type {(title: string, seconds: Amount, whole: Amount, load?: Load, among?: string) => HTMLElement} */
 function shareTile(title, seconds, whole, load, among = "") {
@@ -25,14 +25,14 @@ const bytesTile = (title, bytes, seconds) =>
     tile(title, bytesText(bytes), !!bytes && !!seconds && `${rateText(bytes / seconds)} over the run`);
 
 /** @type {(report: Report) => HTMLElement} */
-function tiles({total, jobs, workflow}) {
+function tiles({total, jobs, workflow, absence}) {
     const job = total.jobs === 1 ? jobs[0] : undefined, ranked = job?.has_ranks ? job : undefined;
     return html("div", {class: "tiles"},
         tile("Run time", secondsText(total.run_seconds), !job && `sum of ${counted(total.jobs, "job")}`),
         shareTile(TERMS.io, total.io_seconds, workflow?.ioRunSeconds ?? total.run_seconds, ranked?.most_io,
                   recordersText(total, workflow?.ioJobs)),
-        shareTile(TERMS.mpi, total.mpi_seconds, workflow?.mpiRunSeconds ?? total.run_seconds, ranked?.most_mpi,
-                  recordersText(total, workflow?.mpiJobs)),
+        total.mpi_seconds === null ? tile(TERMS.mpi, absence) : shareTile(TERMS.mpi, total.mpi_seconds,
+            workflow?.mpiRunSeconds ?? total.run_seconds, ranked?.most_mpi, recordersText(total, workflow?.mpiJobs)),
         tile(TERMS.ranks, countText(total.ranks),
              !!job && job.active_ranks !== null && `${countText(job.active_ranks)} active in I/O`),
         bytesTile("Read", total.bytes_read, total.run_seconds), bytesTile("Written", total.bytes_written, total.run_seconds));
@@ -44,7 +44,8 @@ const endingText = ({exit_status, signal}) =>
 
 /** @type {(job: Job) => string} */
 const failureText = ({first_failed: first, has_ranks}) =>
-    first ? `${has_ranks ? `Rank ${first.rank}` : `Process ${first.pid}`} failed first: ${endingText(first)}.` : "";
+    first ? `${has_ranks ? `Rank ${first.rank}` : `Process ${first.pid}`} failed first: ${endingText(first)}` +
+        `${first.exit_status === 0 ? ", without calling MPI_Finalize" : ""}.` : "";
 
 /** @type {(report: Report) => HTMLElement} */
 function pageHead(report) {
@@ -61,7 +62,7 @@ function pageHead(report) {
         report.selection !== null && !report.total.ranks && html("p", {class: "warning"}, "No rank matches the selection."),
         report.total.covers_whole_run && html("div", {class: "warning"},
             html("p", {}, "Without a trace, only the charts over time are cut to the window. ",
-                 "The other times, calls, bytes and findings cover the whole run."),
+                 "The other figures and the findings are those of the files then in use, over the whole run."),
             ...heatmapsByBytes(report).slice(0, 1)
                 .flatMap(map => heatmapTotals(report, map, `In the window, through ${map.interface}`))),
         !!job?.first_failed && html("p", {class: "warning"}, failureText(job)),
