@@ -69,6 +69,12 @@ def test_a_call_that_never_returned_counts_in_the_window():
     assert found["total"]["mpi_seconds"] == 6 and by_name(found["sites"], "seconds") == {"MPI_Recv": (6,)}
 
 
+@pytest.mark.parametrize("function, kind", [("read", "read"), ("readdir", "metadata"), ("readlink", "metadata")])
+def test_a_call_that_never_returned_keeps_its_kind_in_the_window(function, kind):
+    log = traced_log(calls_in_flight=[dict(rank=0, number=0, function=function, start=90.0, end=100.0, waits_to=0)])
+    assert report("--time", "92:98", log)["total"]["elapsed"][kind] == 6
+
+
 def test_a_window_without_events_is_empty_and_not_the_whole_run():
     found = report("--time", "92:98", traced_log())
     assert [found["total"][key] for key in ("io_seconds", "mpi_seconds", "bytes_written")] == [0, 0, 0]

@@ -24,6 +24,8 @@ enum lk_cut_class lk_cut_class_of(const char *function)
 {
     if (lk_starts_with(function, "MPI_") && !lk_starts_with(function, "MPI_File_"))
         return lk_starts_with(function, "MPI_Init") ? LK_CUT_STARTUP : LK_CUT_MPI;
+    if (strcmp(function, "readdir") == 0 || strcmp(function, "readlink") == 0)
+        return LK_CUT_METADATA;
     return strstr(function, "write")  ? LK_CUT_WRITE
            : strstr(function, "read") ? LK_CUT_READ
            : strstr(function, "sync") ? LK_CUT_SYNC
