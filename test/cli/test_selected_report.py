@@ -71,7 +71,8 @@ def test_a_call_that_never_returned_counts_in_the_window():
 
 @pytest.mark.parametrize("function, kind", [("read", "read"), ("readdir", "metadata"), ("readlink", "metadata")])
 def test_a_call_that_never_returned_keeps_its_kind_in_the_window(function, kind):
-    log = traced_log(calls_in_flight=[dict(rank=0, number=0, function=function, start=90.0, end=100.0, waits_to=0)])
+    log = traced_log(calls_in_flight=each(2, number=0, function=function, start=90.0, end=100.0, waits_to=0),
+                     elapsed=each(2, read_time=10.0, metadata_time=10.0, other_time=80.0, summed_io_time=20.0))
     assert report("--time", "92:98", log)["total"]["elapsed"][kind] == 6
 
 
