@@ -4,6 +4,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -223,3 +224,14 @@ def test_the_processes_of_a_script_share_their_frames():
     log = profile("sh", "-c", f"for i in 1 2 3 4 5; do {shares()} plain; done")
     assert sites(log, WRITE)[FIRST].calls == 5
     assert [log.names.get(row["function"]) for row in log.tables["stack_frames"]].count("helper") == 1
+
+
+def test_a_selected_component_keeps_its_stacks_and_leaves_no_rows_of_others():
+    for name in "first", "second":
+        profile(sys.executable, "-IS", "-c", f"def {name}(): open('out', 'wb', 0).write(b'x')\n{name}()", log=name,
+                env=dict(LEKHA_COMPONENT=name))
+    for name in "first", "second":
+        selected = run("lekha-report", "--folded", "--component", name, "first", "second").stdout
+        assert name in selected and sorted(selected.splitlines()) == sorted(
+            run("lekha-report", "--folded", name).stdout.splitlines())
+        assert "orphaned" not in run("lekha-report", "--component", name, "first", "second").stdout

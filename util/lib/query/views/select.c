@@ -268,9 +268,12 @@ static void test_rows(struct lekha_log *log, struct lekha_batch *batch, bool *ke
     int layer = selection->has_modules ? lekha_column_find(batch->table, "layer") : -1;
     union lk_cell *jobs = batch->columns[LK_COL_JOB].cells, *ranks = batch->columns[LK_COL_RANK].cells;
     bool keeps_totals = false, drops_shared = false, is_whole = is_kept_whole(selection, batch->table);
-    /* All ranks and files share the frames of their stacks. */
-    if (batch->table == LK_TABLE(stack_frames))
+    /* All ranks and files of a job share the frames of their stacks. */
+    if (batch->table == LK_TABLE(stack_frames)) {
+        for (size_t row = 0; row < batch->rows; row++)
+            keep[row] &= (jobs[row].i = renumber(state, jobs[row].i)) >= 0 || !selection->components.size;
         return;
+    }
     if (selects_files(selection) && !is_whole)
         test_files(log, batch, keep);
     for (size_t row = 0; row < batch->rows; row++) {
