@@ -232,6 +232,7 @@ def test_a_job_that_was_stopped_as_a_whole_has_a_signal_or_its_launchers_status_
     tables["metadata"] = [dict(job=0, key="lekha_launcher_status", value="143")]
     (job,) = report(native.write("stopped.lekha", tables))["jobs"]
     assert (job["exit_status"], job["signal"], job["first_failed"]) == (status, signal, None)
+    assert report("--rank", 1, "stopped.lekha")["jobs"][0]["first_failed"] is None
 
 
 def test_a_crowded_report_fits_a_screen_unless_the_user_asks_for_more():

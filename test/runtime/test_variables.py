@@ -125,3 +125,13 @@ with open("out.h5", "rb", buffering=0) as copy:
     found = report("--min-stake", 0, "run.lekha")["findings"]
     assert not {"amplification", "fragmented_calls"} & {finding["kind"] for finding in found}
     assert "HDF5 made these calls" not in json.dumps(found)
+
+
+def test_a_window_that_leaves_out_a_dataset_does_not_blame_hdf5_for_its_bytes():
+    def writing(start, end, mebibytes):
+        return dict(writes=10, bytes_written=mebibytes << 20, f_write_time=end - start, f_write_start_timestamp=start,
+                    f_write_end_timestamp=end)
+
+    log = job_log(ranks=1, posix=[writing(1.0, 90.0, 1100) | dict(f_write_time=20.0)],
+                  h5d=[dataset("/a", **writing(1.0, 40.0, 100)), dataset("/b", **writing(50.0, 90.0, 1000))])
+    assert "amplification" not in [finding["kind"] for finding in report("--time", "5:10", log)["findings"]]

@@ -26,7 +26,8 @@ static const struct lk_file_use *below_library(const struct lk_file_costs *file)
 
 /*
  * Whether the calls of `lower` can be set against those of `upper`. They cannot if they took longer, since the program
- * then also used the file directly. Aggregators work for other ranks, which a selection may have left out.
+ * then also used the file directly. Aggregators work for other ranks, which a selection may have left out. A window
+ * without a trace may leave out some of a file's variables, and keep all of its system calls.
  */
 static bool are_comparable(const struct lk_rule_context *context, const struct lk_file_costs *file,
                            const struct lk_file_use *upper, const struct lk_file_use *lower)
@@ -34,6 +35,7 @@ static bool are_comparable(const struct lk_rule_context *context, const struct l
     return upper && lower && lk_measure_both(upper, LK_ROLE_BYTES_READ) > 0 &&
            lk_measure_both(lower, LK_ROLE_READ_TIME) <= TIMER_SLACK * lk_use_time(upper) &&
            !(context->job->lacks_ranks && lower == file->system && lk_measure(file->mpiio, LK_ROLE_COLLECTIVE) > 0) &&
+           !(context->job->covers_whole_run && upper == file->library) &&
            !(context->job->is_cut && lk_measure_both(upper, LK_ROLE_READS) < OFTEN * upper->workers);
 }
 

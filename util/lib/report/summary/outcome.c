@@ -190,7 +190,7 @@ void lk_find_outcomes(struct lk_summary *summary)
      * status. */
     for (struct lk_job_summary *job = summary->jobs; job < summary->jobs + summary->job_count; job++) {
         struct lk_outcome *outcome = &job->outcome;
-        if (job->ranks > 1 && outcome->failed_ranks == job->ranks &&
+        if ((job->ranks > 1 || job->lacks_ranks) && outcome->first_failed && outcome->failed_ranks == job->ranks &&
             distance_from_cause(outcome->first_failed) == TOLD_TO_STOP) {
             outcome->main = outcome->first_failed;
             outcome->first_failed = NULL;
