@@ -2,16 +2,19 @@
 #ifndef LK_BASE_CLOCK_H
 #define LK_BASE_CLOCK_H
 
+#include "base/time_namespace.h"
 #include "format/spool.h"
 
 #include <stdbool.h>
 #include <time.h>
 
+/* CLOCK_MONOTONIC is given as the node counts it, so that processes in different time namespaces agree. */
 static inline uint64_t lk_clock_ns(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    uint64_t ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return clock == CLOCK_MONOTONIC ? ns - (uint64_t)lk_time_offsets.monotonic_ns : ns;
 }
 
 static inline uint64_t lk_clock_ticks(bool uses_tsc)

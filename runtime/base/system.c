@@ -1,5 +1,7 @@
 #include "base/system.h"
 
+#include "base/time_namespace.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -79,7 +81,8 @@ uint64_t lk_process_birth(int64_t pid)
         if (at && pid && field == FLAGS_FIELD && (strtoul(at, NULL, 10) & IS_EXITING))
             return 0;
     }
-    return at ? strtoull(at, NULL, 10) : 0;
+    /* The kernel gives the time in hundredths of a second, by the clock of the reader's time namespace. */
+    return at ? strtoull(at, NULL, 10) - (uint64_t)(lk_time_offsets.boot_ns / 10000000) : 0;
 }
 
 void lk_read_kernel_bytes(int fd, int64_t *bytes_read, int64_t *bytes_written)

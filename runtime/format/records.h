@@ -21,6 +21,7 @@ struct lk_undo {
 /* What a recorder counts apart from any file's record. */
 struct lk_recorder_totals {
     uint64_t excluded_calls, excluded_bytes[2], other_bytes[2]; /* By enum lekha_operation. */
+    uint64_t scratch_bytes_written;                             /* A part of the excluded bytes. */
     uint64_t dropped_events, folded_opens;
     uint64_t folder_stats, folder_stat_ticks;
     uint64_t unbinned_bytes; /* Those that no heatmap had room for. */

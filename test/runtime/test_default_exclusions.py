@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from support.mpi import each_mpi
 from support.profile import Profile
+from support.reports import report
 from support.tools import BUILD, run
 
 DATA = ["/var/tmp/a", "/var/lib/app/a", "/var/scratch/a", "/opt/data/a", "/dev/shm/a", "/dev/shm/run/12:0:0",
@@ -45,3 +47,13 @@ def test_a_list_of_folders_takes_the_place_of_the_systems():
     assert recorded(DARSHAN_EXCLUDE_DIRS="none") == {*DATA, *NOT_DATA, *SYSTEM}
     assert recorded(DARSHAN_EXCLUDE_DIRS="/var/,/dev") == {
         path for path in DATA + NOT_DATA + SYSTEM if not path.startswith(("/var/", "/dev"))}
+
+
+@each_mpi
+def test_only_the_programs_own_writes_to_excluded_paths_get_a_caveat(mpi):
+    """UCX fills its shared memory with several MiB of zeros for each rank."""
+    program = mpi.program("test/runtime/programs/mpi/barrier.c")
+    assert "excluded" not in [caveat["kind"] for caveat in report(mpi.profile(2, program, "run").path)["caveats"]]
+    log = mpi.profile(2, "sh", "-c", 'dd if=/dev/zero of=/dev/null bs=1M count=2 status=none; exec "$0" run', program)
+    assert [caveat["text"].split(" written")[0] for caveat in report(log.path)["caveats"]
+            if caveat["kind"] == "excluded"] == ["4.00 MiB"]

@@ -8,7 +8,7 @@ from pytest import approx
 
 from support import logs
 from support.archive import query
-from support.profile import preload, profile, spools
+from support.profile import preload, spools
 from support.reports import report
 from support.tools import run
 
@@ -75,14 +75,3 @@ with open(here[1:] + "/out", "wb") as file: file.write(bytes(100))"""
     assert query("SELECT finished, bytes_written FROM job_totals", "run.lekha") == [(1, 100)]
     assert [file["name"] for file in report("run.lekha")["files"] if file["bytes_written"] > 0] == [
         str(Path("out").resolve())]
-
-
-@pytest.mark.skipif(Path("/sys/devices/system/clocksource/clocksource0/current_clocksource").read_text() != "tsc\n",
-                    reason="only the CPU's counter shows that a clock is shifted")
-@pytest.mark.parametrize("offset", [0, 100_000])
-def test_a_process_with_another_clock_gets_a_notice(offset):
-    enter = ["unshare", "--user", "--map-root-user", "--time", "--monotonic", offset, "--fork"]
-    if run(*enter, "true", status=None).returncode:
-        pytest.skip("this system allows no time namespace")
-    notices = profile(*enter, "sleep", "0.1").notices("clock")
-    assert bool(notices) == bool(offset)

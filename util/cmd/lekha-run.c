@@ -1,5 +1,6 @@
 #include "base/compress.h"
 #include "base/own_stack.h"
+#include "base/time_namespace.h"
 #include "cmd/cli.h"
 #include "cmd/progress.h"
 #include "launch/launcher.h"
@@ -175,5 +176,6 @@ static int launch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    lk_time_offsets_update();
     return lk_main_with_stack(launch, argc, argv);
 }

@@ -66,7 +66,8 @@ enum lekha_ending {
     X(25, lost_calls,             I64,  COUNT,   SUM,  "Calls that could not be counted at all") \
     X(26, folder_stats,           I64,  COUNT,   SUM,  "Calls of the stat family on directories and links") \
     X(27, folder_stat_time,       F64,  SECONDS, SUM,  "Their summed duration") \
-    X(28, pid_namespace,          I64,  NUMBER,  NONE, "Inode of its pid namespace; 0 if this row lacks its last program")
+    X(28, pid_namespace,          I64,  NUMBER,  NONE, "Inode of its pid namespace; 0 if this row lacks its last program") \
+    X(29, scratch_bytes_written,  I64,  BYTES,   SUM,  "The part of `excluded_bytes_written` that went to MPI's own scratch files")
 
 #define LEKHA_NAME_COLUMNS(X) \
     X(1, id,   U64,  NAME,   KEY,  "The id: as a rule the hash of the name that Darshan uses too") \

@@ -166,6 +166,8 @@ LK_INLINE void lk_count_unrecorded(struct lk_recorder *recorder, const struct lk
     totals->excluded_calls += file != &lk_nameless_file;
     if (bytes)
         (file == &lk_nameless_file ? totals->other_bytes : totals->excluded_bytes)[operation] += bytes;
+    if (file == &lk_scratch_file && operation == LEKHA_WRITE)
+        totals->scratch_bytes_written += bytes;
 }
 
 /* The same outside lk_enter. */

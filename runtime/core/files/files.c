@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "core/spool/spool.h"
 #include "format/hash.h"
+#include "job/scratch_files.h"
 
 #include <linux/magic.h>
 #include <string.h>
@@ -12,7 +13,7 @@
 enum { ROOTS = 256, DEVICES = 16, LUSTRE_ALIGNMENT = 1 << 20, USUAL_ALIGNMENT = 4096 };
 enum { LUSTRE_TYPE = 0x0bd00bd0, XFS_TYPE = 0x58465342 };
 
-struct lk_file lk_excluded_file, lk_nameless_file;
+struct lk_file lk_excluded_file, lk_scratch_file, lk_nameless_file;
 
 /* The trie only grows, by one atomic store for each file, so that opening a new file takes no lock. */
 static struct {
@@ -126,7 +127,7 @@ struct lk_file *lk_file_at(struct lk_recorder *recorder, char *name)
         return file;
     uint32_t modules = lk_settings_modules_for(&lk_settings, name);
     if (!modules)
-        return &lk_excluded_file;
+        return lk_is_scratch_file(name) ? &lk_scratch_file : &lk_excluded_file;
     file = lk_spool_pressure() == LK_ROOM_FOR_FILES ? add(name, id, modules) : NULL;
     return file ?: fold(recorder, name, modules);
 }

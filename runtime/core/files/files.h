@@ -58,9 +58,12 @@ _Static_assert(offsetof(struct lk_file_layer, options) - offsetof(struct lk_file
 
 #define LK_SHARED UINT32_MAX
 
-/* These two stand for every path that the settings exclude, and for all that has none: pipes, sockets and so on. */
+/*
+ * These stand for what gets no record: a path that the settings exclude; a scratch file of the MPI library or of ours,
+ * which is excluded too; and all that has no path, such as pipes and sockets.
+ */
 #pragma GCC visibility push(hidden)
-extern struct lk_file lk_excluded_file, lk_nameless_file;
+extern struct lk_file lk_excluded_file, lk_scratch_file, lk_nameless_file;
 #pragma GCC visibility pop
 
 /*

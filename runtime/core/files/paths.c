@@ -98,7 +98,7 @@ static struct lk_file *file_named(struct lk_recorder *recorder)
     if (lk_thread.library_call)
         LK_EACH_HOOK(module, is_library_file)
             if (module->is_library_file(recorder->name))
-                return &lk_excluded_file;
+                return &lk_scratch_file;
     return lk_file_at(recorder, recorder->name);
 }
 

@@ -83,6 +83,8 @@ static void count_unrecorded_process(void)
 
 bool lk_image_begin(void)
 {
+    if (lineage.image)
+        lk_time_offsets_update(); /* A fork enters the namespace that its parent has made with unshare. */
     struct lk_anchor forked = lk_process.unforked->forked;
     struct lk_anchor start = forked.ticks ? forked : lk_clock_anchor(lk_process.uses_tsc);
     int64_t pid = LK_SYS(getpid, 0), parent_pid = LK_SYS(getppid, 0);

@@ -24,6 +24,7 @@ bool lk_join_run(void)
     lk_command_read(&command);
     if (lk_settings.is_disabled)
         return false;
+    lk_time_offsets_update();
     if (!lk_run_plan(&lk_run, &lk_settings, &command, true)) {
         for (size_t i = 0; i < lk_settings.complaint_count; i++)
             lk_say(lk_settings.complaints[i]);

@@ -57,9 +57,9 @@ static __attribute__((noinline)) bool truncate_successor(int fd, off_t length)
            replace_with_empty_file(AT_FDCWD, path) && LK_SYS(truncate, path, length) == 0;
 }
 
-/* Spools are excluded from the record, so no other file costs a system call. */
+/* Spools count as scratch files, so no other file costs a system call. */
 bool lk_truncate_if_spool(int fd, off_t length)
 {
     const struct lk_description *description = lk_is_attached() ? lk_description_known(fd) : NULL;
-    return description && LK_LOAD_RELAXED(description->file) == &lk_excluded_file && truncate_successor(fd, length);
+    return description && LK_LOAD_RELAXED(description->file) == &lk_scratch_file && truncate_successor(fd, length);
 }

@@ -1,7 +1,9 @@
-/* Wrappers of the calls after which a process may be unable to open or lengthen the spool. */
+/* Wrappers of the calls after which a process may be unable to open or lengthen the spool, or has another clock. */
 #include "base/symbols.h"
 #include "base/system.h"
+#include "base/time_namespace.h"
 #include "core/files/descriptors.h"
+#include "core/process.h"
 #include "core/spool/spool_access.h"
 #include "core/system/sandbox.h"
 
@@ -49,7 +51,10 @@ LK_WRAPPER(int, unshare, (int flags))
 LK_WRAPPER(int, setns, (int fd, int kinds))
 {
     lk_spool_before_clone(kinds ? (unsigned)kinds & (CLONE_NEWNS | CLONE_NEWUSER) : CLONE_NEWNS);
-    return LK_REAL(setns)(fd, kinds);
+    int result = LK_REAL(setns)(fd, kinds);
+    if (!result && lk_is_recording())
+        lk_time_offsets_update();
+    return result;
 }
 
 /* The new limit is not read, since the kernel answers a bad pointer with an error and not a signal. */

@@ -2,6 +2,7 @@
 #include "base/heap.h"
 #include "base/own_stack.h"
 #include "base/system.h"
+#include "base/time_namespace.h"
 #include "launch/pack.h"
 
 #include <stdio.h>
@@ -60,5 +61,6 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    lk_time_offsets_update();
     return lk_main_with_stack(run, argc, argv);
 }

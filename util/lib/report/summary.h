@@ -277,7 +277,8 @@ struct lk_summary {
     struct lk_sites *sites; /* NULL if the log has none. */
     struct lk_excluded {
         double calls, bytes[LK_DIRECTIONS];
-    } excluded; /* I/O on excluded paths, which no other figure includes. */
+        double scratch_bytes; /* Those written to the MPI library's own files; 0 if unknown. */
+    } excluded;               /* I/O on excluded paths, which no other figure includes. */
 
     /* What the above and the findings are made from; summary/aggregates.h has the types. */
     struct lk_records records;

@@ -1,6 +1,7 @@
 /* Finds the images in a spool's extents, and groups them into processes. */
 #include "base/order.h"
 #include "base/system.h"
+#include "base/time_namespace.h"
 #include "formats/spool/spool.h"
 #include "job/slots.h"
 
@@ -213,6 +214,7 @@ bool lk_spool_shares_our_pids(struct lk_spool *spool, uint64_t pid_namespace)
         lk_read_text("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id);
         spool->is_from_this_boot = strcmp(boot_id, spool->header.boot_id) == 0;
         spool->own_namespace = lk_pid_namespace();
+        lk_time_offsets_update(); /* For the start times by which processes are known. */
         spool->has_read_boot_id = true;
     }
     return spool->is_from_this_boot && may_be_equal(pid_namespace, spool->own_namespace);

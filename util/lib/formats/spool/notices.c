@@ -1,11 +1,9 @@
 /* Notices of what a log lacks: lost data, dropped detail, and I/O that the kernel counted and we did not. */
-#include "base/clock.h"
 #include "base/order.h"
 #include "format/hash.h"
 #include "formats/spool/spool.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
@@ -154,23 +152,6 @@ static bool add_gap_notice(struct lk_catalog *catalog, const struct lk_spooled_p
     return true;
 }
 
-/*
- * The seconds by which a process's monotonic clock was ahead of the run's, or 0. A time namespace shifts that clock but
- * not the CPU's counter, whose rate follows from the life of the process itself, if that was long enough.
- */
-static double clock_offset(const struct lk_spool *spool, const struct lk_spooled_process *process)
-{
-    enum { LEAST_LIFE_NS = 10000000, LEAST_OFFSET_NS = 1000000000 };
-    const struct lk_spool_image *head =
-        process->image_count ? &lk_image_at(spool, process->first_image + process->image_count - 1)->head : NULL;
-    if (!head || !(head->flags & LK_IMAGE_EXITED) || head->end.monotonic_ns < head->start.monotonic_ns + LEAST_LIFE_NS)
-        return 0;
-    struct lk_anchor origin = spool->header.origin;
-    double age = (double)(int64_t)(head->start.ticks - origin.ticks) * lk_clock_rate(head->start, head->end);
-    double offset = (double)(int64_t)(head->start.monotonic_ns - origin.monotonic_ns) - age;
-    return fabs(offset) > fmax(LEAST_OFFSET_NS, fabs(age) / 10) ? offset / 1e9 : 0;
-}
-
 static bool add_process_notices(const struct lk_spool *spool, struct lk_catalog *catalog, struct lk_index *marked,
                                 const struct lk_spooled_process *process)
 {
@@ -185,13 +166,6 @@ static bool add_process_notices(const struct lk_spool *spool, struct lk_catalog 
         added &= add_unprofiled_notice(spool, catalog, process);
     if (!process->has_unrecorded_child && !sandboxed)
         added &= add_gap_notice(catalog, process);
-    double offset = clock_offset(spool, process);
-    if (offset != 0)
-        added &=
-            lk_catalog_notice(catalog, job, number, "clock",
-                              "the clock of a process differed from the run's by %.0f s, as in a time namespace, so "
-                              "the times are wrong; calls and bytes are right",
-                              offset);
     if (process->unfinished_async)
         added &=
             lk_catalog_notice(catalog, job, number, "unseen",

@@ -30,6 +30,7 @@ static void add_totals(struct lk_spooled_process *process, const struct lk_recor
     add_to(&process->row.excluded_calls, totals->excluded_calls);
     add_to(&process->row.excluded_bytes_read, totals->excluded_bytes[LEKHA_READ]);
     add_to(&process->row.excluded_bytes_written, totals->excluded_bytes[LEKHA_WRITE]);
+    add_to(&process->row.scratch_bytes_written, totals->scratch_bytes_written);
     add_to(&process->row.other_bytes_read, totals->other_bytes[LEKHA_READ]);
     add_to(&process->row.other_bytes_written, totals->other_bytes[LEKHA_WRITE]);
     add_to(&process->row.dropped_events, totals->dropped_events);

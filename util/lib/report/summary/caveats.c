@@ -67,10 +67,13 @@ static void list_incomplete_modules(struct lk_summary *summary)
     }
 }
 
-/* Every program reads libraries and settings from excluded paths, so only writing shows that data went there. */
+/*
+ * Every program reads libraries and settings from excluded paths, so only writing shows that data went there. What an
+ * MPI library writes to set up its shared memory is not data.
+ */
 static void list_excluded(struct lk_summary *summary)
 {
-    double written = summary->excluded.bytes[LEKHA_WRITE];
+    double written = summary->excluded.bytes[LEKHA_WRITE] - summary->excluded.scratch_bytes;
     if (written > NOTABLE_BYTES && written > NOTABLE_SHARE * summary->total.bytes[LEKHA_WRITE])
         lk_add_caveat(summary, "excluded", 1,
                       "%s written to excluded paths is not counted; to record it, set LEKHA_EXCLUDE_DIRS=none",

@@ -39,7 +39,7 @@ static bool is_new(struct lk_summary *summary, struct lk_index *seen, int64_t jo
 static void count_processes(struct lk_summary *summary)
 {
     struct lk_index ranks = {0}, hosts = {0};
-    summary->excluded = (struct lk_excluded){LK_UNKNOWN, {LK_UNKNOWN, LK_UNKNOWN}};
+    summary->excluded = (struct lk_excluded){LK_UNKNOWN, {LK_UNKNOWN, LK_UNKNOWN}, 0};
     LK_EACH_ROW(&summary->log->catalog, processes, process) {
         struct lk_job_summary *job = lk_summary_job(summary, process->job);
         if (!job)
@@ -61,6 +61,7 @@ static void count_processes(struct lk_summary *summary)
         lk_add_known(&summary->excluded.calls, (double)process->excluded_calls);
         lk_add_known(&summary->excluded.bytes[LEKHA_READ], (double)process->excluded_bytes_read);
         lk_add_known(&summary->excluded.bytes[LEKHA_WRITE], (double)process->excluded_bytes_written);
+        lk_add_known(&summary->excluded.scratch_bytes, (double)process->scratch_bytes_written);
     }
     lk_index_free(&ranks);
     lk_index_free(&hosts);
@@ -134,7 +135,7 @@ static void apply_selections(struct lk_summary *summary)
         summary->selection = summary->selection ?: notes[i].options;
         summary->lacks_files |= notes[i].lacks_files;
         if (notes[i].lacks_files || summary->jobs[i].is_cut)
-            summary->excluded = (struct lk_excluded){LK_UNKNOWN, {LK_UNKNOWN, LK_UNKNOWN}};
+            summary->excluded = (struct lk_excluded){LK_UNKNOWN, {LK_UNKNOWN, LK_UNKNOWN}, 0};
     }
     lk_selection_notes_free(notes, &summary->log->catalog);
 }
