@@ -99,6 +99,16 @@ struct lk_class_totals {
     } sampling;
 };
 
+/* A thread's latest series of MPI calls that only asked, as MPI_Test does, and got the answer no. */
+struct lk_spool_polls {
+    uint64_t start, end; /* Of the first and the latest. `start` is 0 if there is no series. */
+    uint64_t count, ticks;
+    uint64_t mpi_calls;     /* The thread's total once its latest poll has ended. A higher total ends the series. */
+    uint64_t waits_key;     /* A hash of the thread's `waits` if all the polls had the same ones, and else 0. */
+    uint64_t caller, stack; /* These four are the first poll's, as in struct lk_spool_call. */
+    uint32_t function, site;
+};
+
 /* It passes to a later thread when its thread ends, and the sums go on. */
 struct lk_spool_thread {
     struct lk_spool_object object;
@@ -116,6 +126,7 @@ struct lk_spool_thread {
     uint64_t early_start, early_stack; /* The latest call whose stack was taken before it started, and that stack. */
     uint64_t wait_count;
     struct lk_spool_wait waits[LK_MAX_WAITS];
+    struct lk_spool_polls polls;
 };
 
 LK_INLINE uint64_t lk_timed_ticks(const struct lk_spool_thread *thread)

@@ -98,3 +98,29 @@ def test_probes_windows_and_nonblocking_collectives_say_what_they_wait_for(mpi, 
 def test_a_rank_that_skipped_ahead_to_a_collective_is_named_in_the_remedy():
     remedy = hang_finding(hang(OPEN_MPI, "world-recv", "world-barrier"))["remedy"]
     assert "rank 1 is in MPI_Barrier" in remedy and "tags" not in remedy
+
+
+def poll(mpi, *calls, polling):
+    """The report of a job that is ended once the ranks `polling` have been seen in their loops."""
+    with live.running(*mpi.command(len(calls), mpi.program(STUCK), *calls)):
+        eventually(lambda: {row["rank"] for row in live.threads("run.lekha") if row["polls"]} >= polling)
+    eventually(lambda: os.path.exists("run.lekha") and not spools())
+    found = report("run.lekha")
+    assert {row["rank"] for row in found["in_flight"] if row["polls"]} == polling
+    return found
+
+
+@each_mpi
+def test_ranks_that_poll_each_other_are_a_cycle(mpi):
+    found = poll(mpi, "world-test", "world-iprobe", polling={0, 1})
+    assert awaited(found) == [[("receive", 1, 81, False)], [("receive", 0, 80, False)]]
+    assert causes(found) == [("cycle", [0, 1], [])]
+    test = found["in_flight"][0]
+    assert place(STUCK, "The poll that finds nothing") in test["site"] and test["seconds"] >= BLOCKED_SECONDS
+    assert "MPI_Test (polling)" in run("lekha-report", "run.lekha").stdout
+    assert found["jobs"][0]["most_mpi"]["mpi_seconds"] <= found["jobs"][0]["run_seconds"]
+
+
+def test_a_rank_that_polls_between_other_work_is_not_blocked():
+    found = poll(MPICH, "world-test", "world-seldom", polling={0})
+    assert causes(found) == [("busy", [0], [1])]

@@ -59,7 +59,8 @@ enum lekha_wait { LEKHA_WAITS_FOR_FILE, LEKHA_WAITS_TO_SEND, LEKHA_WAITS_TO_RECE
     X(11, id,           U64, NAME,   NONE, "The file or dataset; absent if there is none") \
     X(12, peer,         I64, NUMBER, NONE, "The other side's rank in MPI_COMM_WORLD; absent if any will do") \
     X(13, tag,          I64, NUMBER, NONE, "The message's tag; absent if any will do") \
-    X(14, communicator, I64, NUMBER, NONE, "Its number, the same in all members; 0 is MPI_COMM_WORLD")
+    X(14, communicator, I64, NUMBER, NONE, "Its number, the same in all members; 0 is MPI_COMM_WORLD") \
+    X(15, polls,        I64, COUNT,  NONE, "If the row stands for a loop of unanswered polls, their number; else absent")
 
 /* clang-format on */
 

@@ -213,6 +213,7 @@ void lk_current_call_end_thread(void)
     release_from(thread, thread->calls);
     lk_thread_time_end(thread);
     clear_unused(thread, thread->calls);
+    thread->polls = (struct lk_spool_polls){0};
     thread->id = 0;
 }
 

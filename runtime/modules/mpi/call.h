@@ -88,6 +88,7 @@ struct lk_mpi_call {
     bool is_collective;    /* All members of `awaited[0]` make this call, and it blocks. */
     bool is_counted_later; /* The wrapper's own code calls lk_mpi_count_call, once it knows the bytes. */
     bool has_file;         /* Whether the next two are set. Either may be NULL. */
+    bool is_poll;          /* polls.h: whether it may belong to a series. Only the wrappers of polls set it. */
     bool is_plain;         /* It is its thread's only call, in the class MPI, and need only be counted. */
     const struct lk_file_layer *file;
     struct lk_mpi_site *posted_at; /* Of the file request that it waits for. That site gets the time. */

@@ -3,6 +3,7 @@
 #include "modules/mpi/abi/files.h"
 #include "modules/mpi/abi/messages.h"
 #include "modules/mpi/abi/spawn.h"
+#include "modules/mpi/polls.h"
 
 #define WRAPPER(name, params, args, before, after)                         \
     static int wrap_##name params                                          \

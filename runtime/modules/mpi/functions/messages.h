@@ -76,32 +76,42 @@
     X(Parrived, (MPI_Request request, int part, int *flag), (request, part, flag), , )
 
 /* `done` is the number of requests that completed. `indices` lists them; if it is NULL, they are the first ones. */
+#define LK_MPI_END_WAIT(done, indices) \
+    if (wait.claimed) \
+        lk_mpi_wait_end(call, &wait, result, result == MPI_SUCCESS || result == MPI_ERR_IN_STATUS ? done : 0, indices)
+
 #define LK_MPI_COMPLETION(X, name, params, args, count, requests, statuses, done, indices) \
     X(name, params, args, \
       struct lk_mpi_wait wait; statuses = lk_mpi_wait_begin(call, &wait, count, requests, statuses), \
-      if (wait.claimed) \
-          lk_mpi_wait_end(call, &wait, result, result == MPI_SUCCESS || result == MPI_ERR_IN_STATUS ? done : 0, indices))
+      LK_MPI_END_WAIT(done, indices))
+
+/* The same for a call that returns at once. `is_answered` tells whether it found anything. */
+#define LK_MPI_POLL(X, name, params, args, count, requests, statuses, done, indices, is_answered) \
+    X(name, params, args, \
+      struct lk_mpi_wait wait; statuses = lk_mpi_wait_begin(call, &wait, count, requests, statuses); \
+      lk_mpi_poll_begin(call), \
+      lk_mpi_poll_end(call, result || (is_answered)); LK_MPI_END_WAIT(done, indices))
 
 #define LK_MPI_REQUESTS(X) \
     LK_MPI_COMPLETION(X, Wait, (MPI_Request *request, MPI_Status *status), (request, status), \
                       1, request, status, 1, NULL) \
-    LK_MPI_COMPLETION(X, Test, (MPI_Request *request, int *flag, MPI_Status *status), (request, flag, status), \
-                      1, request, status, *flag != 0, NULL) \
+    LK_MPI_POLL(X, Test, (MPI_Request *request, int *flag, MPI_Status *status), (request, flag, status), \
+                1, request, status, *flag != 0, NULL, *flag) \
     LK_MPI_COMPLETION(X, Waitany, (int count, MPI_Request *requests, int *index, MPI_Status *status), \
                       (count, requests, index, status), count, requests, status, *index != MPI_UNDEFINED, index) \
-    LK_MPI_COMPLETION(X, Testany, (int count, MPI_Request *requests, int *index, int *flag, MPI_Status *status), \
-                      (count, requests, index, flag, status), count, requests, status, \
-                      *flag && *index != MPI_UNDEFINED, index) \
+    LK_MPI_POLL(X, Testany, (int count, MPI_Request *requests, int *index, int *flag, MPI_Status *status), \
+                (count, requests, index, flag, status), count, requests, status, \
+                *flag && *index != MPI_UNDEFINED, index, *flag) \
     LK_MPI_COMPLETION(X, Waitall, (int count, MPI_Request *requests, MPI_Status *statuses), (count, requests, statuses), \
                       count, requests, statuses, count, NULL) \
-    LK_MPI_COMPLETION(X, Testall, (int count, MPI_Request *requests, int *flag, MPI_Status *statuses), \
-                      (count, requests, flag, statuses), count, requests, statuses, *flag ? count : 0, NULL) \
+    LK_MPI_POLL(X, Testall, (int count, MPI_Request *requests, int *flag, MPI_Status *statuses), \
+                (count, requests, flag, statuses), count, requests, statuses, *flag ? count : 0, NULL, *flag) \
     LK_MPI_COMPLETION(X, Waitsome, (int count, MPI_Request *requests, int *done, int *indices, MPI_Status *statuses), \
                       (count, requests, done, indices, statuses), count, requests, statuses, *done, indices) \
-    LK_MPI_COMPLETION(X, Testsome, (int count, MPI_Request *requests, int *done, int *indices, MPI_Status *statuses), \
-                      (count, requests, done, indices, statuses), count, requests, statuses, *done, indices) \
-    LK_MPI_COMPLETION(X, Request_get_status, (MPI_Request request, int *flag, MPI_Status *status), \
-                      (request, flag, status), 1, &request, status, *flag != 0, NULL) \
+    LK_MPI_POLL(X, Testsome, (int count, MPI_Request *requests, int *done, int *indices, MPI_Status *statuses), \
+                (count, requests, done, indices, statuses), count, requests, statuses, *done, indices, *done) \
+    LK_MPI_POLL(X, Request_get_status, (MPI_Request request, int *flag, MPI_Status *status), \
+                (request, flag, status), 1, &request, status, *flag != 0, NULL, *flag) \
     X(Start, (MPI_Request *request), (request), struct lk_mpi_wait wait; lk_mpi_claim(&wait, 1, request), \
       lk_mpi_start(call, &wait, result)) \
     X(Startall, (int count, MPI_Request *requests), (count, requests), \
@@ -111,13 +121,13 @@
     X(Probe, (int from, int tag, MPI_Comm comm, MPI_Status *status), (from, tag, comm, status), \
       lk_mpi_await_receive(call, from, tag, comm), ) \
     X(Iprobe, (int from, int tag, MPI_Comm comm, int *flag, MPI_Status *status), (from, tag, comm, flag, status), \
-      lk_mpi_await_receive(call, from, tag, comm), ) \
+      lk_mpi_await_receive(call, from, tag, comm); lk_mpi_poll_begin(call), lk_mpi_poll_end(call, result || *flag)) \
     X(Mprobe, (int from, int tag, MPI_Comm comm, MPI_Message *message, MPI_Status *status), \
       (from, tag, comm, message, status), lk_mpi_await_receive(call, from, tag, comm), \
       LK_IF_OK(lk_mpi_message_match(comm, *message))) \
     X(Improbe, (int from, int tag, MPI_Comm comm, int *flag, MPI_Message *message, MPI_Status *status), \
-      (from, tag, comm, flag, message, status), lk_mpi_await_receive(call, from, tag, comm), \
-      LK_IF_OK(*flag ? lk_mpi_message_match(comm, *message) : (void)0)) \
+      (from, tag, comm, flag, message, status), lk_mpi_await_receive(call, from, tag, comm); lk_mpi_poll_begin(call), \
+      lk_mpi_poll_end(call, result || *flag); LK_IF_OK(*flag ? lk_mpi_message_match(comm, *message) : (void)0)) \
     X(Buffer_detach, (void *address, int *size), (address, size), , )
 
 /* clang-format on */

@@ -5,6 +5,7 @@
 #include <mpi.h>
 #include <stdbool.h>
 #include <string.h>
+#include <unistd.h>
 
 static bool is(const char *call, const char *name)
 {
@@ -18,6 +19,25 @@ static void wait_for_requests(int peer, MPI_Comm comm)
     MPI_Issend(&words[0], 1, MPI_INT, peer, 8, comm, &requests[0]);
     MPI_Irecv(&words[1], 1, MPI_INT, peer, 9, comm, &requests[1]);
     MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+}
+
+/* A rank that sleeps between its polls stands for one that works. */
+static void poll_message(int peer, MPI_Comm comm, bool sleeps)
+{
+    for (int flag = 0; !flag;) {
+        MPI_Iprobe(peer, 80, comm, &flag, MPI_STATUS_IGNORE);
+        if (sleeps)
+            usleep(100000);
+    }
+}
+
+static void poll_request(int peer, MPI_Comm comm)
+{
+    static int word;
+    static MPI_Request request;
+    MPI_Irecv(&word, 1, MPI_INT, peer, 81, comm, &request);
+    for (int flag = 0; !flag;)
+        MPI_Test(&request, &flag, MPI_STATUS_IGNORE); /* The poll that finds nothing. */
 }
 
 static void wait_for_epoch(int peer, MPI_Comm comm, MPI_Win window)
@@ -54,6 +74,10 @@ int main(int argc, char **argv)
         MPI_Probe(MPI_ANY_SOURCE, 79, comm, MPI_STATUS_IGNORE);
     else if (is(call, "waitall"))
         wait_for_requests(peer, comm);
+    else if (is(call, "iprobe") || is(call, "seldom"))
+        poll_message(peer, comm, is(call, "seldom"));
+    else if (is(call, "test"))
+        poll_request(peer, comm);
     else if (is(call, "barrier"))
         MPI_Barrier(comm);
     else if (is(call, "ibarrier") && MPI_Ibarrier(comm, &request) == MPI_SUCCESS)

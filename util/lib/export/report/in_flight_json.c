@@ -22,6 +22,7 @@ void lk_json_thread_call(const struct lk_report_json *report, const struct lk_th
     struct lk_json *json = report->json;
     lk_json_text(report, "function", call->function);
     lk_json_text(report, "inner_function", call->inner_function);
+    lk_json_i64(json, "polls", MAX(call->polls, 0));
     lk_json_amount(json, "start", call->function ? call->start : LK_UNKNOWN);
     lk_json_amount(json, "seconds", call->function ? call->seconds : LK_UNKNOWN);
     lk_json_text(report, "site", call->site);

@@ -58,6 +58,8 @@ const char *lk_describe_target(struct lk_arena *texts, const struct lk_thread_ca
 
 const char *lk_describe_call(struct lk_arena *texts, const struct lk_thread_call *call)
 {
+    if (call->polls > 0)
+        return lk_arena_format(texts, "%s (polling)", call->function) ?: "";
     return call->inner_function ? lk_arena_format(texts, "%s > %s", call->function, call->inner_function) ?: ""
                                 : call->function;
 }

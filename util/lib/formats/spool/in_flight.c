@@ -2,6 +2,7 @@
 #include "formats/spool/binaries.h"
 #include "formats/spool/blocked.h"
 #include "formats/spool/counters.h"
+#include "formats/spool/stacks.h"
 #include "formats/spool/threads.h"
 
 #include <stdio.h>
@@ -152,8 +153,25 @@ static bool is_worth_listing(const struct lk_spool *spool, const struct lk_held_
 {
     const struct lk_spooled_process *process = process_of(spool, thread);
     bool has_succeeded = process->row.ending == LEKHA_ENDING_EXIT && !process->row.ending_code;
-    return thread->depth && !spool->part && !process->is_left_out && !lk_image_at(spool, thread->image)->exec_ticks &&
+    return !spool->part && !process->is_left_out && !lk_image_at(spool, thread->image)->exec_ticks &&
            lk_is_last_image(spool, thread->image) && (!has_succeeded || lk_timed_call_in_flight(thread));
+}
+
+/*
+ * Whether the thread's latest polls stand for a wait: they have lasted a second, and go on to the end. A program that
+ * looks for messages between pieces of its work spends too little of its time in them.
+ */
+static bool is_polling(const struct lk_spool *spool, const struct lk_held_thread *thread)
+{
+    enum { SECOND_NS = 1000000000, TIME_PER_POLLING_TIME = 10 };
+    const struct lk_spool_polls *polls = &thread->saved.polls;
+    uint64_t calls = thread->saved.totals[LK_TIME_MPI].calls, end = lk_flight_end(spool, thread->image);
+    bool is_in_poll = calls < polls->mpi_calls;
+    bool is_between_polls = calls == polls->mpi_calls && !thread->depth &&
+                            lk_spool_ns(spool, end) - lk_spool_ns(spool, polls->end) < SECOND_NS;
+    return polls->start && polls->start < polls->end && (is_in_poll || is_between_polls) &&
+           lk_spool_ns(spool, end) - lk_spool_ns(spool, polls->start) >= SECOND_NS &&
+           polls->ticks >= (polls->end - polls->start) / TIME_PER_POLLING_TIME;
 }
 
 static uint64_t id_or_absent(const struct lk_spool *spool, const struct lk_held_thread *thread, uint32_t serial)
@@ -172,11 +190,12 @@ static bool describe_system_call(struct lekha_log *log, const struct lk_held_thr
            (!path || lk_spool_add_name(&log->catalog, path, &row->id));
 }
 
-static bool list_call(struct lekha_log *log, const struct lk_held_thread *thread, uint32_t level, int64_t *number)
+/* `site` is 0 if no stack gave one. `polls` is -1 for a single call. */
+static bool list_call(struct lekha_log *log, const struct lk_held_thread *thread, const struct lk_spool_call *call,
+                      uint64_t site, int64_t polls, int64_t *number)
 {
     struct lk_spool *spool = log->state;
     const struct lk_spooled_process *process = process_of(spool, thread);
-    const struct lk_spool_call *call = &thread->saved.calls[level];
     double start_ns = lk_spool_ns(spool, call->start) - (double)lk_job_of(spool, process)->offset_ns;
     struct lk_calls_in_flight_row row;
     lk_row_clear(LK_TABLE(calls_in_flight), &row);
@@ -187,10 +206,11 @@ static bool list_call(struct lekha_log *log, const struct lk_held_thread *thread
     row.start = MIN(lk_seconds_on_grid(start_ns, (double)spool->header.resolution_ns), process->row.end);
     row.end = process->row.end;
     row.id = id_or_absent(spool, thread, call->label.name);
-    row.site = thread->sites[level] ?: UINT64_MAX;
+    row.site = site ?: UINT64_MAX;
+    row.polls = polls;
     if (call->label.kind == LK_LIBRARY_CALL) {
         row.function = id_or_absent(spool, thread, call->function);
-        row.site = call->site && !thread->sites[level] ? id_or_absent(spool, thread, call->site) : row.site;
+        row.site = call->site && !site ? id_or_absent(spool, thread, call->site) : row.site;
         row.waits_to = call->label.name ? LEKHA_WAITS_FOR_FILE : -1;
     } else if (!describe_system_call(log, thread, call, &row)) {
         return false;
@@ -213,14 +233,32 @@ static bool list_call(struct lekha_log *log, const struct lk_held_thread *thread
     return !rows->failed;
 }
 
+static bool list_thread(struct lekha_log *log, const struct lk_held_thread *thread)
+{
+    int64_t number = 0;
+    if (is_polling(log->state, thread)) {
+        const struct lk_spool_polls *polls = &thread->saved.polls;
+        struct lk_spool_call loop = {
+            .stack = polls->stack,
+            .start = polls->start,
+            .label = {{.time_class = LK_TIME_MPI, .kind = LK_LIBRARY_CALL, .has_waits = polls->waits_key != 0}},
+            .caller = polls->caller,
+            .function = polls->function,
+            .site = polls->site};
+        uint64_t site = lk_spool_stack_in_flight(log, thread, &loop).site;
+        return list_call(log, thread, &loop, site, (int64_t)MIN(polls->count, INT64_MAX), &number);
+    }
+    for (uint32_t level = 0; level < thread->depth; level++)
+        if (!list_call(log, thread, &thread->saved.calls[level], thread->sites[level], -1, &number))
+            return false;
+    return true;
+}
+
 bool lk_spool_list_calls_in_flight(struct lekha_log *log)
 {
     struct lk_spool *spool = log->state;
-    LK_EACH(struct lk_held_thread, thread, spool->threads) {
-        int64_t number = 0;
-        for (uint32_t level = 0; level < thread->depth && is_worth_listing(spool, thread); level++)
-            if (!list_call(log, thread, level, &number))
-                return false;
-    }
+    LK_EACH(struct lk_held_thread, thread, spool->threads)
+        if (is_worth_listing(spool, thread) && !list_thread(log, thread))
+            return false;
     return true;
 }

@@ -170,14 +170,14 @@ static void add_call(struct lk_cut *cut, uint64_t function, uint64_t site, const
     lk_cut_add_time(cut, lk_cut_class_of(lekha_name(records->log, function) ?: "MPI_"), clip);
 }
 
-/* A call that never returned has no event. */
+/* A call that never returned has no event. The polls of a loop have theirs. */
 static void add_calls_in_flight(struct lk_cut *cut, struct lk_records *records)
 {
     for (lk_records_start(records, LK_TABLE(calls_in_flight)); lk_records_next(records);) {
         struct lk_calls_in_flight_row call;
         struct lk_clip clip;
         lk_batch_get_row(records->batch, records->row, &call);
-        if (call.number != 0 || !lk_cut_job(cut)->is_traced ||
+        if (call.number != 0 || call.polls > 0 || !lk_cut_job(cut)->is_traced ||
             !lk_cut_clip(lk_cut_job(cut), call.start, call.end, &clip))
             continue;
         const char *name = lekha_name(records->log, call.function) ?: "";

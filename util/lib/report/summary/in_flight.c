@@ -36,6 +36,7 @@ static void add_row(struct lk_summary *summary, struct lk_thread_call *call, con
     if (!call->function) {
         call->function = function;
         call->site = name_or_null(summary, row->site);
+        call->polls = row->polls;
         call->start = isfinite(row->start) ? row->start : 0;
         call->seconds = isfinite(row->end - row->start) ? lk_or_zero(row->end - row->start) : 0;
     } else if (row->start != call->start || strcmp(function, call->function) != 0) {

@@ -25,6 +25,7 @@ struct lk_thread_call {
     struct lk_awaited_party awaited[LK_MAX_AWAITED_PARTIES]; /* Ranks only, and no files. */
     size_t awaited_count;
     double start, seconds;
+    int64_t polls; /* Above 0 if it stands for a loop of that many calls, none of which found anything. */
     bool is_stuck; /* Its rank is deadlocked, or waits in some cause of a hang. */
 };
 

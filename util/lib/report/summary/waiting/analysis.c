@@ -168,7 +168,9 @@ static void find_dependencies(struct lk_waiting_analysis *analysis)
     }
     for (lk_records_start(records, LK_TABLE(calls_in_flight)); lk_records_next(records);) {
         double seconds = LK_CELL(records, calls_in_flight, end).f - LK_CELL(records, calls_in_flight, start).f;
-        if (LK_CELL(records, calls_in_flight, waits_to).i > LEKHA_WAITS_FOR_FILE)
+        /* Polls have returned, so their time is among the waits above. */
+        if (LK_CELL(records, calls_in_flight, waits_to).i > LEKHA_WAITS_FOR_FILE &&
+            LK_CELL(records, calls_in_flight, polls).i <= 0)
             add_dependency(analysis, (struct lk_dependency){.seconds = seconds},
                            LK_CELL(records, calls_in_flight, peer).i);
     }
