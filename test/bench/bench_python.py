@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy
-from harness import Figure, Setup
-from profilers import BARE, lekha, medians_by_name, run
+from harness import Figure, Setup, percent_slower
+from profilers import BARE, lekha, run
 
-SAMPLES, SHAPE, EPOCHS, ROUNDS = 2000, (3, 128, 128), 4, 7
+SAMPLES, SHAPE, EPOCHS, ROUNDS = 2000, (3, 128, 128), 1, 31
 
 
 def figures(setup: Setup) -> Iterator[Figure]:
@@ -17,6 +17,6 @@ def figures(setup: Setup) -> Iterator[Figure]:
         numpy.savez_compressed(f"samples/{number}.npz", image=generator.integers(0, 32, SHAPE, dtype=numpy.uint8))
     for workers in "serial", "threads", "processes":
         command = [sys.executable, str(Path(__file__).with_name("loader.py")), workers, str(EPOCHS)]
-        times = medians_by_name([BARE, lekha(setup)], lambda profiler: run(command, profiler).seconds, ROUNDS)
-        yield Figure(f"A Python loader of {SAMPLES:,} small files, {workers}: slowed by ({times['bare']:.1f} s bare)",
-                     "%", 100 * (times["lekha"] / times["bare"] - 1), limit=3)
+        (percent,) = percent_slower(lambda: run(command, BARE).seconds, [lambda: run(command, lekha(setup)).seconds],
+                                    ROUNDS)
+        yield Figure(f"A Python loader of {SAMPLES:,} small files, {workers}: slowed by", "%", percent, limit=3)

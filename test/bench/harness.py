@@ -81,6 +81,17 @@ def peak_mib(command: Words, env: Mapping[str, str | Path] | None = None) -> flo
     return measure_alone(command, env).peak_mib
 
 
+def percent_slower(bare: Callable[[], float], contenders: Sequence[Callable[[], float]], rounds: int) -> list[float]:
+    """For differences smaller than the machine's drift: the median, over rounds, beside the bare run of that round."""
+    ratios = []
+    for number in range(rounds):
+        runs = [bare, *contenders]
+        step = -1 if number % 2 else 1  # Whatever a run leaves behind for the next reaches both sides alike.
+        base, *times = [run() for run in runs[::step]][::step]
+        ratios.append([time / base for time in times])
+    return [100 * (statistics.median(column) - 1) for column in zip(*ratios)]
+
+
 def medians(contenders: Sequence[Callable[[], float]], rounds: int = 5) -> list[float]:
     """Runs the contenders in turn, so that drift in the machine's speed reaches all alike."""
     results = [[contender() for contender in contenders] for _ in range(rounds)]
