@@ -9,6 +9,7 @@ from support import native
 from support.building import exports
 from support.profile import Profile, cases, pick, preload, profile, spools
 from support.tools import BUILD, RUNTIME, program, run
+from support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("lines")
 
@@ -111,6 +112,9 @@ def test_a_program_built_with_a_sanitizer_runs():
 def test_programs_run_unchanged(command, binding):
     plain, profiled = run(*command, status=None), run(*command, status=None, env=preload(**binding))
     assert (profiled.returncode, profiled.stdout, profiled.stderr) == (plain.returncode, plain.stdout, plain.stderr)
+    # The last process writes the log, and bash does not wait for that of a substitution.
+    if command[0] == "bash":
+        eventually(Path("run.lekha").exists)
     assert plain.stdout and Profile("run.lekha").job["finalized"]
 
 

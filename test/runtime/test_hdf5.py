@@ -124,7 +124,7 @@ def test_a_common_access_is_found_after_many_rare_ones(serial, distinct, inexact
 
 def test_errors_look_as_they_do_without_us_and_failed_calls_are_not_counted(serial):
     def seen(done):
-        return done.stdout, re.sub(r"thread \d+", "", done.stderr)
+        return done.stdout, re.sub(r"thread \d+|time = .*", "", done.stderr)
     bare = run(serial, "errors")
     os.remove("f.h5")
     log = profile(serial, "errors")
