@@ -190,10 +190,11 @@ def test_a_running_process_shows_its_open_regions_without_a_fault():
 
 
 def test_without_room_the_totals_stay_exact_and_the_loss_is_counted():
-    log = annotated("+all repeat:400000( +a -a ) -all", trace=True, env={"LEKHA_SPOOL_LIMIT": 1})
-    assert by_name(log, "regions")["a"]["calls"] == 400000
+    """On a fast machine a visit takes only two bytes, and this many still need over 1 MiB."""
+    log = annotated("+all repeat:600000( +a -a ) -all", trace=True, env={"LEKHA_SPOOL_LIMIT": 1})
+    assert by_name(log, "regions")["a"]["calls"] == 600000
     dropped = log.processes[0]["dropped_events"]
-    assert dropped > 0 and len(visits(log)) + dropped == 400001 and not faults(log)
+    assert dropped > 0 and len(visits(log)) + dropped == 600001 and not faults(log)
 
 
 def test_a_signal_handler_may_annotate():
